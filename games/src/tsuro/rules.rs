@@ -1,0 +1,214 @@
+//! Tsuro as a [`Game`]: the checks, the events and the views.
+
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::state::Player;
+use super::{Event, HAND, MAX_SEATS, MAX_SIZE, Move, Setup, Stone, Tile, TileId, Tsuro, View};
+use super::{deck, picture};
+use crate::game::{check_turn, sealed::Sealed};
+use crate::params::{unused, within};
+use crate::{Actor, Game, ParamError, Params, RuleError, Seat, Told};
+
+fn size_and_seats(params: Params) -> Result<(usize, usize), ParamError> {
+    unused(Tsuro::NAME, "k", params.k)?;
+    unused(Tsuro::NAME, "max_voids", params.max_voids)?;
+    let size = within(Tsuro::NAME, "size", params.size.unwrap_or(6), 3..=MAX_SIZE)?;
+    let seats = within(Tsuro::NAME, "seats", params.seats.unwrap_or(2), 2..=MAX_SEATS)?;
+    Ok((size, seats))
+}
+
+fn check_setup(Setup { size, deck, starts }: &Setup) -> Result<(), RuleError> {
+    size_and_seats(Params::new(Some(*size), Some(starts.len()), None))
+        .map_err(|error| RuleError(error.message))?;
+    let tiles = size * size - 1;
+    if !deck.iter().map(|tile| tile.id.index()).eq(0..tiles) {
+        return Err(RuleError(format!("the deck must hold {tiles} tiles, in id order from 0")));
+    }
+    let border = deck::border(*size);
+    for (seat, start) in starts.iter().enumerate() {
+        if !border.contains(start) || starts[..seat].contains(start) {
+            return Err(RuleError(format!("seat {seat} does not start on a free border port")));
+        }
+    }
+    Ok(())
+}
+
+impl Tsuro {
+    fn tile(&self, id: TileId) -> Tile {
+        Tile { id, paths: self.deck[id.index()][0] }
+    }
+
+    fn stones(&self) -> Vec<Option<Stone>> {
+        self.players.iter().map(|player| player.stone).collect()
+    }
+
+    fn playable(&self, seat: Seat) -> &[TileId] {
+        if self.actor() == Actor::Seat(seat) { self.hand(seat) } else { &[] }
+    }
+}
+
+impl Sealed for Tsuro {}
+
+impl Game for Tsuro {
+    const NAME: &'static str = "tsuro";
+    const MOVE_KEYS: &'static [&'static str] = &["tile", "rotation"];
+
+    type Setup = Setup;
+    type View = View;
+    type Move = Move;
+    type Chance = TileId;
+    type Event = Event;
+
+    fn complete(params: Params) -> Result<Params, ParamError> {
+        let (size, seats) = size_and_seats(params)?;
+        Ok(Params::new(Some(size), Some(seats), None))
+    }
+
+    fn arrange(params: Params, rng: &mut dyn Rng) -> Result<Setup, ParamError> {
+        let (size, seats) = size_and_seats(params)?;
+        Ok(Setup { size, deck: deck::deck(size, rng), starts: deck::starts(size, seats, rng) })
+    }
+
+    fn new(setup: &Setup) -> Result<Self, RuleError> {
+        check_setup(setup)?;
+        let mut game = Self::bare(setup);
+        game.players.extend(setup.starts.iter().map(|&start| Player::new(Some(start))));
+        game.pile.extend(setup.deck.iter().map(|tile| tile.id));
+        game.waiting.extend((0..HAND).flat_map(|_| Seat::all(setup.starts.len())));
+        Ok(game)
+    }
+
+    fn sample(setup: &Setup, view: &View, seat: Seat, rng: &mut dyn Rng) -> Self {
+        let mut game = Self::bare(setup);
+        for (cell, placed) in game.board.iter_mut().zip(view.board.iter().flatten()) {
+            *cell = placed.map(|placed| Move { tile: placed.tile, rotation: placed.rotation });
+        }
+        let mut unseen = view.unseen.clone();
+        unseen.shuffle(rng);
+        for (index, (&stone, &held)) in view.stones.iter().zip(&view.hand_sizes).enumerate() {
+            let mut player = Player::new(stone);
+            if index == seat.index() {
+                player.hand.extend(view.hand.iter().map(|tile| tile.id));
+            } else {
+                player.hand.extend(unseen.drain(..held));
+            }
+            game.players.push(player);
+        }
+        unseen.sort_unstable();
+        game.pile.extend(unseen);
+        game.waiting.extend(view.waiting.iter().copied());
+        game.next = seat.index();
+        game
+    }
+
+    fn seats(&self) -> usize {
+        self.players.len()
+    }
+
+    fn actor(&self) -> Actor {
+        self.to_act()
+    }
+
+    fn legal(&self, seat: Seat) -> Vec<Move> {
+        let rotations = |&tile| (0..4).map(move |rotation| Move { tile, rotation });
+        self.playable(seat).iter().flat_map(rotations).collect()
+    }
+
+    fn distinct(&self, seat: Seat) -> Vec<Move> {
+        let mut moves: Vec<Move> = Vec::new();
+        for choice in self.playable(seat).iter().flat_map(|&tile| self.moves_of(tile)) {
+            // A large deck holds several copies of a tile.
+            if moves.iter().all(|&kept| self.paths(kept) != self.paths(choice)) {
+                moves.push(choice);
+            }
+        }
+        moves
+    }
+
+    fn apply(&mut self, seat: Seat, choice: Move) {
+        self.lay(seat, choice);
+    }
+
+    fn play(&mut self, seat: Seat, choice: Move) -> Result<Vec<Told<Event>>, RuleError> {
+        check_turn(self, seat)?;
+        if !self.hand(seat).contains(&choice.tile) {
+            let held: Vec<u8> = self.hand(seat).iter().map(|tile| tile.0).collect();
+            return Err(RuleError(format!("tile {} is not in the hand {held:?}", choice.tile)));
+        }
+        if choice.rotation > 3 {
+            return Err(RuleError(format!("rotation is 0 to 3, not {}", choice.rotation)));
+        }
+        let Stone { row, col, .. } = self.stone(seat).expect("the mover is in");
+        self.lay(seat, choice);
+        let moved = Event::Moved { seat, choice, row, col, stones: self.stones() };
+        let outs = Seat::all(self.seats())
+            .filter(|other| self.players[other.index()].lasted == self.step)
+            .map(|other| Self::out_event(other, "off_board"));
+        Ok(std::iter::once(moved).chain(outs).map(Told::openly).collect())
+    }
+
+    fn chances(&self) -> Vec<TileId> {
+        if self.actor() == Actor::Chance { self.pile.to_vec() } else { Vec::new() }
+    }
+
+    fn resolve(&mut self, tile: TileId) -> Result<Told<Event>, RuleError> {
+        if self.actor() != Actor::Chance {
+            return Err(RuleError(format!("tile {tile} is drawn when no draw is due")));
+        }
+        if !self.pile.contains(&tile) {
+            return Err(RuleError(format!("tile {tile} is not in the pile")));
+        }
+        let seat = self.draw(tile);
+        Ok(Told {
+            public: Event::Dealt { seat, tile: None },
+            private: Some((seat, Event::Dealt { seat, tile: Some(self.tile(tile)) })),
+        })
+    }
+
+    fn forfeit(&mut self, seats: &[Seat]) {
+        if self.actor() == Actor::Over {
+            return;
+        }
+        self.step += 1;
+        for &seat in seats {
+            if self.is_in(seat) {
+                self.put_out(seat);
+            }
+        }
+    }
+
+    fn out_event(seat: Seat, reason: &str) -> Event {
+        Event::Out { seat, reason: reason.to_owned() }
+    }
+
+    fn is_in(&self, seat: Seat) -> bool {
+        self.stone(seat).is_some()
+    }
+
+    fn rank(&self, seat: Seat) -> usize {
+        let lasted = self.players[seat.index()].lasted;
+        1 + self.players.iter().filter(|other| other.lasted > lasted).count()
+    }
+
+    fn view(&self, seat: Seat) -> View {
+        let others = Seat::all(self.seats()).filter(|&other| other != seat);
+        let mut unseen: Vec<TileId> =
+            others.flat_map(|other| self.hand(other)).chain(&self.pile).copied().collect();
+        unseen.sort_unstable();
+        let row = |row| (0..self.size).map(|col| self.cell(row, col)).collect();
+        View {
+            board: (0..self.size).map(row).collect(),
+            stones: self.stones(),
+            hand: self.hand(seat).iter().map(|&id| self.tile(id)).collect(),
+            hand_sizes: self.players.iter().map(|player| player.hand.len()).collect(),
+            pile: self.pile.len(),
+            waiting: self.waiting.to_vec(),
+            unseen,
+        }
+    }
+
+    fn picture(setup: &Setup, history: &[Event]) -> String {
+        picture::of_history(setup, history)
+    }
+}

@@ -1,0 +1,157 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{MAX_SIZE, Mark, Move};
+use crate::RuleError;
+
+/// A square of cells. On the wire it is a list of rows, such as `["x..", ".o.", "..."]`;
+/// [`str::parse`] takes the rows joined by `/`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Board {
+    size: usize,
+    cells: Vec<Option<Mark>>,
+    free: usize,
+}
+
+impl Board {
+    /// An empty board.
+    pub fn new(size: usize) -> Self {
+        Self { size, cells: vec![None; size * size], free: size * size }
+    }
+
+    /// The board's side.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The mark on a cell; `None` if it is empty or off the board.
+    pub fn get(&self, Move { row, col }: Move) -> Option<Mark> {
+        if row < self.size && col < self.size { self.cells[row * self.size + col] } else { None }
+    }
+
+    /// How many cells are empty.
+    pub fn free(&self) -> usize {
+        self.free
+    }
+
+    /// Every cell and its mark, row by row.
+    pub fn cells(&self) -> impl Iterator<Item = (Move, Option<Mark>)> {
+        let places =
+            (0..self.size).flat_map(|row| (0..self.size).map(move |col| Move { row, col }));
+        places.zip(self.cells.iter().copied())
+    }
+
+    /// The empty cells, row by row.
+    pub fn empty_cells(&self) -> impl Iterator<Item = Move> {
+        self.cells().filter_map(|(cell, mark)| mark.is_none().then_some(cell))
+    }
+
+    /// Whether `mark` on `cell` is, or would be, one of `k` or more in a row.
+    pub fn makes_line(&self, cell: Move, mark: Mark, k: usize) -> bool {
+        let run = |down: isize, right: isize| {
+            let step = |at: &Move| {
+                Some(Move {
+                    row: at.row.checked_add_signed(down)?,
+                    col: at.col.checked_add_signed(right)?,
+                })
+            };
+            std::iter::successors(step(&cell), step)
+                .take_while(|&at| self.get(at) == Some(mark))
+                .count()
+        };
+        [(0, 1), (1, 0), (1, 1), (1, -1)]
+            .into_iter()
+            .any(|(down, right)| 1 + run(down, right) + run(-down, -right) >= k)
+    }
+
+    /// Whether `mark` has `k` or more in a row anywhere.
+    pub fn has_line(&self, mark: Mark, k: usize) -> bool {
+        self.cells().any(|(cell, held)| held == Some(mark) && self.makes_line(cell, mark, k))
+    }
+
+    pub(super) fn put(&mut self, cell: Move, mark: Mark) {
+        self.cells[cell.row * self.size + cell.col] = Some(mark);
+        self.free -= 1;
+    }
+
+    pub(super) fn check_free(&self, cell: Move) -> Result<(), RuleError> {
+        if cell.row >= self.size || cell.col >= self.size {
+            let last = self.size.saturating_sub(1);
+            return Err(RuleError(format!(
+                "{cell} is off the board; rows and columns are 0 to {last}"
+            )));
+        }
+        match self.get(cell) {
+            Some(mark) => Err(RuleError(format!("{cell} already holds {}", mark.letter()))),
+            None => Ok(()),
+        }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = char>> {
+        let letter = |cell: &Option<Mark>| cell.map_or('.', Mark::letter);
+        self.cells.chunks(self.size.max(1)).map(move |row| row.iter().map(letter))
+    }
+}
+
+impl TryFrom<Vec<String>> for Board {
+    type Error = RuleError;
+
+    fn try_from(rows: Vec<String>) -> Result<Self, RuleError> {
+        let size = rows.len();
+        if !(1..=MAX_SIZE).contains(&size) {
+            return Err(RuleError(format!("a board has 1 to {MAX_SIZE} rows, not {size}")));
+        }
+        let mut board = Board::new(size);
+        for (row, text) in rows.iter().enumerate() {
+            let cells = text.chars().count();
+            if cells != size {
+                return Err(RuleError(format!(
+                    "row {row} has {cells} cells, but the board has {size} rows and must be square"
+                )));
+            }
+            for (col, letter) in text.chars().enumerate() {
+                match letter {
+                    'x' | 'X' => board.put(Move { row, col }, Mark::X),
+                    'o' | 'O' => board.put(Move { row, col }, Mark::O),
+                    '.' => {}
+                    _ => {
+                        return Err(RuleError(format!(
+                            "row {row} holds {letter:?}; a cell is x, o or ."
+                        )));
+                    }
+                }
+            }
+        }
+        Ok(board)
+    }
+}
+
+impl From<Board> for Vec<String> {
+    fn from(board: Board) -> Self {
+        board.rows().map(String::from_iter).collect()
+    }
+}
+
+impl FromStr for Board {
+    type Err = RuleError;
+
+    fn from_str(text: &str) -> Result<Self, RuleError> {
+        text.split('/').map(|row| row.trim().to_owned()).collect::<Vec<_>>().try_into()
+    }
+}
+
+impl fmt::Display for Board {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = self.size.saturating_sub(1).to_string().len();
+        write!(f, "{:width$}", "")?;
+        (0..self.size).try_for_each(|col| write!(f, " {col:>width$}"))?;
+        for (row, mut letters) in self.rows().enumerate() {
+            write!(f, "\n{row:>width$}")?;
+            letters.try_for_each(|letter| write!(f, " {letter:>width$}"))?;
+        }
+        writeln!(f)
+    }
+}

@@ -1,0 +1,150 @@
+use rand::Rng;
+
+use super::turns::Ending;
+use super::{Board, Event, Mark, Move, Setup, Ttt, View};
+use crate::game::{check_turn, sealed::Sealed};
+use crate::{Actor, Game, ParamError, Params, RuleError, Seat, Told};
+
+const DEFAULT_MAX_VOIDS: usize = 20;
+
+/// Tic-tac-toe in which both seats choose at once: the game `ttt-simultaneous`.
+///
+/// A move stays hidden until the other seat's is in. If they are the same cell, both are void.
+#[derive(Clone, Debug)]
+pub struct Simultaneous {
+    board: Board,
+    k: usize,
+    max_voids: usize,
+    voids: usize,
+    chosen: [Option<Move>; 2],
+    ending: Ending,
+}
+
+impl Simultaneous {
+    fn on(board: Board, setup: &Setup) -> Self {
+        Self {
+            board,
+            k: setup.k,
+            max_voids: setup.max_voids.unwrap_or(DEFAULT_MAX_VOIDS),
+            voids: 0,
+            chosen: [None; 2],
+            ending: Ending::default(),
+        }
+    }
+
+    /// The marks so far.
+    pub fn board(&self) -> &Board {
+        &self.board
+    }
+
+    /// Takes a seat's choice. When both are in, settles the round and returns them.
+    fn choose(&mut self, seat: Seat, choice: Move) -> Option<[Move; 2]> {
+        self.chosen[seat.index()] = Some(choice);
+        let both = [self.chosen[0]?, self.chosen[1]?];
+        self.chosen = [None; 2];
+        if both[0] == both[1] {
+            self.voids += 1;
+            return Some(both);
+        }
+        self.voids = 0;
+        for (mark, cell) in [Mark::X, Mark::O].into_iter().zip(both) {
+            self.board.put(cell, mark);
+            self.ending.lines[mark as usize] = self.board.makes_line(cell, mark, self.k);
+        }
+        Some(both)
+    }
+}
+
+impl Sealed for Simultaneous {}
+
+impl Game for Simultaneous {
+    const NAME: &'static str = "ttt-simultaneous";
+    const MOVE_KEYS: &'static [&'static str] = Ttt::MOVE_KEYS;
+
+    type Setup = Setup;
+    type View = View;
+    type Move = Move;
+    type Chance = ();
+    type Event = Event;
+
+    fn complete(mut params: Params) -> Result<Params, ParamError> {
+        params.max_voids.get_or_insert(DEFAULT_MAX_VOIDS);
+        Setup::checked(Self::NAME, params).map(Setup::params)
+    }
+
+    fn arrange(params: Params, _: &mut dyn Rng) -> Result<Setup, ParamError> {
+        Setup::checked(Self::NAME, Self::complete(params)?)
+    }
+
+    fn new(setup: &Setup) -> Result<Self, RuleError> {
+        Ok(Self::on(setup.empty_board(Self::NAME)?, setup))
+    }
+
+    /// A view does not count the voids so far, so the sample starts with none.
+    fn sample(setup: &Setup, view: &View, _: Seat, _: &mut dyn Rng) -> Self {
+        Self::on(view.board.clone(), setup)
+    }
+
+    fn seats(&self) -> usize {
+        2
+    }
+
+    fn actor(&self) -> Actor {
+        if self.ending.has_come() || self.board.free() <= 1 || self.voids >= self.max_voids {
+            return Actor::Over;
+        }
+        match self.chosen {
+            [None, None] => Actor::Several(Seat::all(2).collect()),
+            [None, _] => Actor::Seat(Seat::new(0)),
+            _ => Actor::Seat(Seat::new(1)),
+        }
+    }
+
+    fn legal(&self, seat: Seat) -> Vec<Move> {
+        let to_move = self.actor().seats().contains(&seat);
+        if to_move { self.board.empty_cells().collect() } else { Vec::new() }
+    }
+
+    fn apply(&mut self, seat: Seat, choice: Move) {
+        self.choose(seat, choice);
+    }
+
+    fn play(&mut self, seat: Seat, choice: Move) -> Result<Vec<Told<Event>>, RuleError> {
+        check_turn(self, seat)?;
+        self.board.check_free(choice)?;
+        let events = match self.choose(seat, choice) {
+            None => Vec::new(),
+            Some([x, o]) if x == o => vec![Event::Void { seat: None, choice }],
+            Some(both) => {
+                Seat::all(2).zip(both).map(|(seat, choice)| Event::Moved { seat, choice }).collect()
+            }
+        };
+        Ok(events.into_iter().map(Told::openly).collect())
+    }
+
+    fn forfeit(&mut self, seats: &[Seat]) {
+        if self.actor() != Actor::Over {
+            seats.iter().for_each(|seat| self.ending.forfeits[seat.index()] = true);
+        }
+    }
+
+    fn out_event(seat: Seat, reason: &str) -> Event {
+        Ttt::out_event(seat, reason)
+    }
+
+    fn is_in(&self, seat: Seat) -> bool {
+        !self.ending.forfeits[seat.index()]
+    }
+
+    fn rank(&self, seat: Seat) -> usize {
+        self.ending.rank(seat)
+    }
+
+    fn view(&self, seat: Seat) -> View {
+        View { board: self.board.clone(), mark: Mark::of(seat) }
+    }
+
+    fn picture(setup: &Setup, history: &[Event]) -> String {
+        setup.picture(history)
+    }
+}

@@ -1,0 +1,155 @@
+//! What agents are told of tic-tac-toe, and what they answer.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Board, MAX_SIZE};
+use crate::params::within;
+use crate::{ParamError, Params, RuleError, Seat};
+
+/// What is fixed for a match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The board's side.
+    pub size: usize,
+    /// How many in a row win. If it is over `size`, the game is a draw.
+    pub k: usize,
+    /// In the simultaneous game, how many collisions in a row make a draw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_voids: Option<usize>,
+}
+
+impl Setup {
+    pub(super) fn checked(game: &str, params: Params) -> Result<Self, ParamError> {
+        within(game, "seats", params.seats.unwrap_or(2), 2..=2)?;
+        let size = within(game, "size", params.size.unwrap_or(3), 1..=MAX_SIZE)?;
+        let k = within(game, "k", params.k.unwrap_or(size.min(5)), 1..=1000)?;
+        let max_voids = params.max_voids.map(|most| within(game, "max_voids", most, 1..=1000));
+        Ok(Self { size, k, max_voids: max_voids.transpose()? })
+    }
+
+    pub(super) fn params(self) -> Params {
+        Params { size: Some(self.size), seats: Some(2), k: Some(self.k), max_voids: self.max_voids }
+    }
+
+    pub(super) fn empty_board(self, game: &str) -> Result<Board, RuleError> {
+        Self::checked(game, self.params()).map_err(|error| RuleError(error.message))?;
+        Ok(Board::new(self.size))
+    }
+
+    pub(super) fn picture(self, history: &[Event]) -> String {
+        let mut board = Board::new(self.size);
+        for event in history {
+            if let Event::Moved { seat, choice } = event
+                && board.check_free(*choice).is_ok()
+            {
+                board.put(*choice, Mark::of(*seat));
+            }
+        }
+        board.to_string()
+    }
+}
+
+/// A side. Seat 0 is `x`, and goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    /// Seat 0.
+    X,
+    /// Seat 1.
+    O,
+}
+
+impl Mark {
+    /// The mark that `seat` plays.
+    pub const fn of(seat: Seat) -> Mark {
+        if seat.index() == 0 { Mark::X } else { Mark::O }
+    }
+
+    /// The seat that plays this mark.
+    pub const fn seat(self) -> Seat {
+        Seat::new(self as usize)
+    }
+
+    /// The opponent's mark.
+    pub const fn other(self) -> Mark {
+        match self {
+            Mark::X => Mark::O,
+            Mark::O => Mark::X,
+        }
+    }
+
+    /// `x` or `o`.
+    pub const fn letter(self) -> char {
+        match self {
+            Mark::X => 'x',
+            Mark::O => 'o',
+        }
+    }
+}
+
+/// A cell to mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Move {
+    /// 0 is on top.
+    pub row: usize,
+    /// 0 is on the left.
+    pub col: usize,
+}
+
+impl fmt::Display for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "row {} col {}", self.row, self.col)
+    }
+}
+
+/// What one seat may know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct View {
+    /// The marks so far.
+    pub board: Board,
+    /// This seat's mark.
+    pub mark: Mark,
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.board.fmt(f)
+    }
+}
+
+/// Something that happened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// A seat marked a cell.
+    #[non_exhaustive]
+    Moved {
+        /// Who marked it.
+        seat: Seat,
+        /// The cell.
+        #[serde(rename = "move")]
+        choice: Move,
+    },
+    /// In the simultaneous game, both picked the same cell, and must choose again.
+    #[non_exhaustive]
+    Void {
+        /// Always `None`: it happened to both.
+        seat: Option<Seat>,
+        /// The cell, which stays empty.
+        #[serde(rename = "move")]
+        choice: Move,
+    },
+    /// A seat forfeited.
+    #[non_exhaustive]
+    Out {
+        /// Who forfeited.
+        seat: Seat,
+        /// The fault, such as `turn_timeout`.
+        reason: String,
+    },
+}
