@@ -31,6 +31,8 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
     const NAME: &'static str;
     /// The keys of a move on the wire. Each holds an integer.
     const MOVE_KEYS: &'static [&'static str];
+    /// Whether a match can begin with random moves, drawn from [`Game::openings`].
+    const HAS_OPENINGS: bool = false;
 
     /// What is fixed for a match, and known to all.
     type Setup: Wire;
@@ -72,7 +74,7 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
         self.legal(seat)
     }
 
-    /// The moves from which a random opening is drawn; none if the game has no such openings.
+    /// The moves from which a random opening is drawn.
     fn openings(&self) -> Vec<Self::Move> {
         Vec::new()
     }

@@ -11,5 +11,5 @@ pub mod ttt;
 
 pub use game::{Actor, Game, RuleError, Told, Wire};
 pub use params::{ParamError, Params};
-pub use registry::{GAMES, Visitor, complete, visit};
+pub use registry::{GAMES, Visitor, complete, has_openings, visit};
 pub use seat::Seat;

@@ -30,6 +30,11 @@ macro_rules! registry {
         /// The name of every game.
         pub const GAMES: &[&str] = &[$(<$game>::NAME),*];
 
+        /// [`Game::HAS_OPENINGS`] for the game called `name`.
+        pub fn has_openings(name: &str) -> bool {
+            $(name == <$game>::NAME && <$game>::HAS_OPENINGS)||*
+        }
+
         /// Calls `visitor` with the game called `name`.
         pub fn visit<V: Visitor>(name: &str, visitor: V) -> Result<V::Output, ParamError> {
             $(if name == <$game>::NAME {

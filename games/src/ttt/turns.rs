@@ -53,6 +53,7 @@ impl Sealed for Ttt {}
 impl Game for Ttt {
     const NAME: &'static str = "ttt";
     const MOVE_KEYS: &'static [&'static str] = &["row", "col"];
+    const HAS_OPENINGS: bool = true;
 
     type Setup = Setup;
     type View = View;

@@ -1,0 +1,90 @@
+//! A match as a run of steps. The referee makes the steps and a replay reads them, and both come
+//! through here, so they cannot disagree about what a step means.
+
+use turnstone_games::{Actor, Seat};
+
+use crate::erased::{AnyGame, Telling};
+use crate::{Penalty, SeatResult, Step};
+
+pub(crate) struct Course {
+    game: Box<dyn AnyGame>,
+    penalties: Vec<Penalty>,
+    /// The seats that were in when the turn just played was opened. Only they can still be faulted.
+    contenders: Vec<Seat>,
+    /// Seats whose fault took effect only after a move had ended the game.
+    too_late: Vec<Seat>,
+}
+
+impl Course {
+    pub(crate) fn new(game: Box<dyn AnyGame>) -> Self {
+        let contenders = Seat::all(game.seats()).collect();
+        Self { game, penalties: Vec::new(), contenders, too_late: Vec::new() }
+    }
+
+    pub(crate) fn game(&self) -> &dyn AnyGame {
+        self.game.as_ref()
+    }
+
+    pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<Telling>, String> {
+        match step {
+            Step::Chance { outcome } => self.game.resolve(outcome).map(|telling| vec![telling]),
+            Step::Move { seat, choice, .. } => {
+                self.contenders.retain(|&seat| self.game.is_in(seat));
+                self.game.play(*seat, choice)
+            }
+            Step::Faults { faults } => self.penalize(faults),
+            Step::Reconnect { seat } if seat.index() < self.game.seats() => Ok(Vec::new()),
+            Step::Reconnect { seat } => Err(format!("there is no seat {seat}")),
+        }
+    }
+
+    fn penalize(&mut self, faults: &[Penalty]) -> Result<Vec<Telling>, String> {
+        for penalty in faults {
+            let seat = penalty.seat;
+            if !self.contenders.contains(&seat) || self.penalty(seat).is_some() {
+                return Err(format!("seat {seat} is not in the match, so it can earn no fault"));
+            }
+            self.penalties.push(penalty.clone());
+            if self.game.actor() == Actor::Over {
+                self.too_late.push(seat);
+            }
+        }
+        Ok(self.game.forfeit(faults))
+    }
+
+    fn penalty(&self, seat: Seat) -> Option<&Penalty> {
+        self.penalties.iter().find(|penalty| penalty.seat == seat)
+    }
+
+    /// Lower is better. A seat that faulted while the last turn was open gave up before that move
+    /// was made, so it falls below the others who were then in, whatever the move did.
+    fn standing(&self, seat: Seat) -> (u8, usize) {
+        if self.too_late.contains(&seat) {
+            (1, 0)
+        } else if self.contenders.contains(&seat) {
+            (0, self.game.rank(seat))
+        } else {
+            (2, self.game.rank(seat))
+        }
+    }
+
+    /// The winners, and each seat's result.
+    pub(crate) fn results(&self, players: &[String]) -> (Vec<Seat>, Vec<SeatResult>) {
+        let seats = Seat::all(self.game.seats());
+        let rank = |seat| {
+            1 + seats.clone().filter(|&other| self.standing(other) < self.standing(seat)).count()
+        };
+        let winners: Vec<Seat> =
+            seats.clone().filter(|&seat| rank(seat) == 1 && self.penalty(seat).is_none()).collect();
+        let result = |(seat, name): (Seat, &String)| SeatResult {
+            seat,
+            name: name.clone(),
+            rank: rank(seat),
+            score: if winners.contains(&seat) { 1.0 / winners.len() as f64 } else { 0.0 },
+            fault: self.penalty(seat).map(|penalty| penalty.fault),
+            detail: self.penalty(seat).map(|penalty| penalty.detail.clone()),
+        };
+        let results = seats.clone().zip(players).map(result).collect();
+        (winners, results)
+    }
+}

@@ -1,0 +1,222 @@
+//! What an agent sends.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::codec::encode;
+use crate::{Code, Line, Mistake, PROTOCOL, Table, no_such};
+
+const TYPES: [&str; 7] = ["hello", "lobbies", "join", "ready", "move", "leave", "ping"];
+
+/// A line from an agent.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AgentMessage {
+    /// The first line.
+    Hello(Hello),
+    /// Asks for the list of lobbies.
+    Lobbies,
+    /// Asks to be seated.
+    Join(Box<Join>),
+    /// Leaves the lobby, and forfeits any match.
+    Leave,
+    /// Asks for a `pong`.
+    Ping,
+    /// Answers a request.
+    #[serde(untagged)]
+    Reply(Reply),
+}
+
+/// Says who is connecting. The first of `resume`, `token` and `name` that the server knows is used.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hello {
+    /// The protocol's version.
+    pub protocol: u64,
+    /// A guest's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// An entrant's secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// The `session` of an earlier `welcome`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume: Option<String>,
+}
+
+impl Default for Hello {
+    fn default() -> Self {
+        Self { protocol: PROTOCOL, name: None, token: None, resume: None }
+    }
+}
+
+/// Asks to be seated in a lobby, match after match.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Join {
+    /// The lobby's name.
+    pub lobby: String,
+    /// Stop after this many matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matches: Option<u64>,
+    /// Opens the lobby as a practice table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<Table>,
+    /// At a practice table, the seat to ask for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seat: Option<usize>,
+}
+
+/// An answer to `start` or `turn`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reply {
+    /// Answers `start`.
+    Ready {
+        /// The request's id.
+        id: u64,
+    },
+    /// Answers `turn`.
+    Move {
+        /// The request's id.
+        id: u64,
+        /// The move, not yet checked against any game.
+        #[serde(rename = "move")]
+        choice: Value,
+    },
+}
+
+impl Reply {
+    /// The id of the request that this answers.
+    pub fn id(&self) -> u64 {
+        match self {
+            Self::Ready { id } | Self::Move { id, .. } => *id,
+        }
+    }
+
+    /// The reply as a line.
+    pub fn line(&self) -> Line {
+        encode(self)
+    }
+}
+
+impl AgentMessage {
+    /// Reads a line as generously as the protocol allows.
+    pub fn parse(line: &[u8]) -> Result<Self, Mistake> {
+        let mut message = json(line)?;
+        let Some(kind) = message.get("type").and_then(Value::as_str) else {
+            let advice = r#"a message is a JSON object with a `type`, such as {"type":"ping"}"#;
+            return Err(Mistake::new(Code::BadMessage, advice));
+        };
+        match kind {
+            "hello" => {
+                check_protocol(&message["protocol"])?;
+                read("hello", &message, Code::BadMessage).map(Self::Hello)
+            }
+            "join" => join(&mut message).map(|join| Self::Join(Box::new(join))),
+            "ready" => Ok(Self::Reply(Reply::Ready { id: id("ready", &message)? })),
+            "move" => {
+                let id = id("move", &message)?;
+                let missing = || {
+                    Mistake::new(Code::BadMessage, "`move` needs a field `move`: one of `legal`")
+                };
+                let choice = message.get_mut("move").map(Value::take).ok_or_else(missing)?;
+                Ok(Self::Reply(Reply::Move { id, choice }))
+            }
+            "lobbies" => Ok(Self::Lobbies),
+            "leave" => Ok(Self::Leave),
+            "ping" => Ok(Self::Ping),
+            other => Err(Mistake::new(Code::BadMessage, no_such("message type", other, TYPES))),
+        }
+    }
+
+    /// The message as a line.
+    pub fn line(&self) -> Line {
+        encode(self)
+    }
+}
+
+fn json(line: &[u8]) -> Result<Value, Mistake> {
+    // These messages never quote the line: it may hold a token, and they reach the match's record.
+    let text = str::from_utf8(line).map_err(|error| {
+        let byte = error.valid_up_to() + 1;
+        Mistake::new(
+            Code::BadJson,
+            format!("byte {byte} of the line is not UTF-8; encode your text as UTF-8"),
+        )
+    })?;
+    let mut value = serde_json::from_str(text).map_err(|error| {
+        let message =
+            format!("the line is not JSON ({error}); send one JSON object, then a newline");
+        Mistake::new(Code::BadJson, message)
+    })?;
+    make_whole(&mut value);
+    Ok(value)
+}
+
+/// Turns `3.0` into `3` throughout, as some languages have only floating-point numbers.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            let whole = number
+                .as_f64()
+                .filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64);
+            if let Some(float) = whole {
+                *number = (float as i64).into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        _ => {}
+    }
+}
+
+fn read<T: DeserializeOwned>(what: &str, value: &Value, code: Code) -> Result<T, Mistake> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let field = if error.path().iter().len() == 0 {
+            String::new()
+        } else {
+            format!(", `{}`", error.path())
+        };
+        let cause = error.inner().to_string();
+        let cause = ["usize", "u64"]
+            .iter()
+            .fold(cause, |text, rust| text.replace(rust, "a whole number from 0"));
+        Mistake::new(code, format!("in `{what}`{field}: {cause}"))
+    })
+}
+
+fn id(what: &str, message: &Value) -> Result<u64, Mistake> {
+    let advice = || format!("`{what}` needs an `id`: the number in the request that it answers");
+    message["id"].as_u64().ok_or_else(|| Mistake::new(Code::BadMessage, advice()))
+}
+
+fn check_protocol(asked: &Value) -> Result<(), Mistake> {
+    if asked.is_number() && *asked != PROTOCOL {
+        let message = format!("this server speaks protocol {PROTOCOL}, not {asked}");
+        return Err(Mistake::new(Code::UnsupportedProtocol, message));
+    }
+    Ok(())
+}
+
+fn join(message: &mut Value) -> Result<Join, Mistake> {
+    let table = message.get_mut("table").map(Value::take).unwrap_or_default();
+    let mut join: Join = read("join", message, Code::BadMessage)?;
+    if join.matches == Some(0) {
+        return Err(Mistake::new(
+            Code::BadMessage,
+            "`matches` must be 1 or more; leave it out to play on",
+        ));
+    }
+    if !(table.is_object() || table.is_null()) {
+        return Err(Mistake::new(
+            Code::BadTable,
+            r#"`table` must be an object, such as {"game":"tsuro"}"#,
+        ));
+    }
+    join.table = read("table", &table, Code::BadTable)?;
+    Ok(join)
+}

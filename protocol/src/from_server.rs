@@ -1,0 +1,197 @@
+//! What a server sends.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+use turnstone_games::Seat;
+
+use crate::codec::encode;
+use crate::{End, Line, PROTOCOL, Terms};
+
+/// A line from a server. What depends on the game is left as JSON.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ServerMessage {
+    /// Answers `hello`.
+    Welcome(Welcome),
+    /// Answers `lobbies`.
+    Lobbies {
+        /// The listed lobbies.
+        lobbies: Vec<LobbyInfo>,
+    },
+    /// Answers `join`.
+    Joined {
+        /// The lobby's name.
+        lobby: String,
+    },
+    /// Begins or resumes a match, and asks for `ready`.
+    Start(Start),
+    /// Asks for a move.
+    Turn(Turn),
+    /// Ends a match.
+    End(End),
+    /// Names a mistake.
+    Error(ErrorMessage),
+    /// Keeps a quiet connection alive.
+    Heartbeat,
+    /// Answers `ping`.
+    Pong,
+    /// The last line of a connection.
+    Bye {
+        /// Why it is closing.
+        reason: Bye,
+    },
+    /// Something happened in the match. This is the whole line, which reads as the game's event.
+    #[serde(untagged)]
+    Event(Box<RawValue>),
+}
+
+impl ServerMessage {
+    /// Reads a line. A type that this release does not know gives `None`.
+    pub fn parse(line: &[u8]) -> Result<Option<Self>, serde_json::Error> {
+        #[derive(Deserialize)]
+        struct Typed {
+            r#type: String,
+        }
+        fn field<T: DeserializeOwned>(line: &[u8], key: &str) -> Result<T, serde_json::Error> {
+            T::deserialize(&serde_json::from_slice::<Value>(line)?[key])
+        }
+        // Two passes, because serde cannot keep raw JSON inside a tagged enum.
+        Ok(Some(match serde_json::from_slice::<Typed>(line)?.r#type.as_str() {
+            "welcome" => Self::Welcome(serde_json::from_slice(line)?),
+            "lobbies" => Self::Lobbies { lobbies: field(line, "lobbies")? },
+            "joined" => Self::Joined { lobby: field(line, "lobby")? },
+            "start" => Self::Start(serde_json::from_slice(line)?),
+            "event" => Self::Event(serde_json::from_slice(line)?),
+            "turn" => Self::Turn(serde_json::from_slice(line)?),
+            "end" => Self::End(serde_json::from_slice(line)?),
+            "error" => Self::Error(serde_json::from_slice(line)?),
+            "heartbeat" => Self::Heartbeat,
+            "pong" => Self::Pong,
+            "bye" => Self::Bye { reason: field(line, "reason")? },
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The message as a line.
+    pub fn line(&self) -> Line {
+        encode(self)
+    }
+}
+
+/// Opens or resumes a session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Welcome {
+    /// The protocol's version.
+    pub protocol: u64,
+    /// The name that the agent plays under, which may not be the one it asked for.
+    pub name: String,
+    /// The secret that resumes this session.
+    pub session: String,
+    /// Whether an earlier session goes on. If not, the agent must `join`.
+    pub resumed: bool,
+}
+
+impl Welcome {
+    /// A welcome in this protocol.
+    pub fn new(name: &str, session: &str, resumed: bool) -> Self {
+        Self { protocol: PROTOCOL, name: name.to_owned(), session: session.to_owned(), resumed }
+    }
+}
+
+/// A listed lobby.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LobbyInfo {
+    /// The name to `join`.
+    pub name: String,
+    /// What is played there.
+    #[serde(flatten)]
+    pub terms: Terms,
+    /// Whether only entrants may join.
+    pub needs_token: bool,
+    /// How many agents are in it.
+    pub members: usize,
+}
+
+impl LobbyInfo {
+    /// A line of the list.
+    pub fn new(name: &str, terms: &Terms, needs_token: bool, members: usize) -> Self {
+        Self { name: name.to_owned(), terms: terms.clone(), needs_token, members }
+    }
+}
+
+/// Begins or resumes a match.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Start {
+    /// What `ready` must carry.
+    pub id: u64,
+    /// The match's id.
+    #[serde(rename = "match")]
+    pub match_id: String,
+    /// The game's name.
+    pub game: String,
+    /// This agent's seat.
+    pub seat: Seat,
+    /// Each seat's name.
+    pub players: Vec<String>,
+    /// The time to answer this.
+    pub init_ms: u64,
+    /// The time to answer each turn.
+    pub turn_ms: u64,
+    /// Allowed on top of each limit, for the network.
+    #[serde(default)]
+    pub grace_ms: u64,
+    /// The game's setup.
+    pub setup: Box<RawValue>,
+    /// Whether the match was already under way.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumed: bool,
+}
+
+/// Asks for a move.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Turn {
+    /// What `move` must carry.
+    pub id: u64,
+    /// What is left for this reply.
+    pub time_ms: u64,
+    /// What is left in the bank.
+    #[serde(default)]
+    pub overtime_ms: u64,
+    /// The game's view.
+    pub view: Box<RawValue>,
+    /// The list of legal moves.
+    pub legal: Box<RawValue>,
+}
+
+/// Names a mistake.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ErrorMessage {
+    /// A [`Code`](crate::Code), or one from a later release.
+    pub code: String,
+    /// The cause and the mend.
+    pub message: String,
+    /// Whether the connection will close.
+    pub fatal: bool,
+}
+
+/// Why a connection is closing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Bye {
+    /// The matches asked for have been played.
+    Done,
+    /// Another connection took this one's place.
+    Replaced,
+    /// The server is stopping. Only after this should an agent reconnect.
+    Shutdown,
+    /// A reason from a later release.
+    #[serde(other)]
+    Other,
+}

@@ -1,0 +1,28 @@
+//! Turnstone's messages, and the referee and record that give them meaning.
+//!
+//! Nothing here does I/O or reads a clock. `protocol.md` in the repository is the manual for the wire.
+
+mod codec;
+mod course;
+mod erased;
+mod from_agent;
+mod from_server;
+mod mistake;
+mod record;
+mod referee;
+mod results;
+mod table;
+
+pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
+pub use from_agent::{AgentMessage, Hello, Join, Reply};
+pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
+pub use mistake::{Code, Mistake, no_such, printable};
+pub use record::{Frame, Penalty, Record, RecordError, Step};
+pub use referee::{Effect, Input, Plan, Player, Referee};
+pub use results::{End, Fault, Outcome, SeatResult};
+pub use table::{Limits, Table, Terms};
+
+/// The version of the protocol that this crate speaks.
+pub const PROTOCOL: u64 = 1;
+/// The port on which a server listens for agents unless told otherwise.
+pub const DEFAULT_PORT: u16 = 7878;

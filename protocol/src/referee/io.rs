@@ -1,0 +1,95 @@
+//! What goes into the referee, and what comes out.
+
+use turnstone_games::Seat;
+
+use crate::{Line, Mistake, Record, Reply, Terms};
+
+/// A match that is about to begin.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The match's id.
+    pub match_id: String,
+    /// What is played.
+    pub terms: Terms,
+    /// Who plays, by seat.
+    pub players: Vec<Player>,
+    /// The key of the ChaCha20 generator that sets up and deals. Whoever knows it knows every hand.
+    pub seed: [u8; 32],
+    /// For the record: where it is played.
+    pub lobby: Option<String>,
+    /// For the record: milliseconds since 1970.
+    pub started_ms: u64,
+}
+
+impl Plan {
+    /// A plan with no lobby and no date.
+    pub fn new(match_id: String, terms: Terms, players: Vec<Player>, seed: [u8; 32]) -> Self {
+        Self { match_id, terms, players, seed, lobby: None, started_ms: 0 }
+    }
+
+    /// The players' names, by seat.
+    pub fn names(&self) -> Vec<String> {
+        self.players.iter().map(|player| player.name.clone()).collect()
+    }
+}
+
+/// Who sits in a seat.
+#[derive(Clone, Debug)]
+pub struct Player {
+    pub(super) name: String,
+    pub(super) next_id: u64,
+    pub(super) house: bool,
+}
+
+impl Player {
+    /// An agent whose first request in this match gets `next_id`.
+    pub fn new(name: impl Into<String>, next_id: u64) -> Self {
+        Self { name: name.into(), next_id, house: false }
+    }
+
+    /// One of the server's own bots, whose delays are the server's.
+    pub fn house(name: impl Into<String>) -> Self {
+        Self { house: true, ..Self::new(name, 1) }
+    }
+}
+
+/// Something that happened at a seat.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Input {
+    /// The request with this id is written to the socket, so its clock starts.
+    Written(u64),
+    /// All that was waiting on the socket has been given to the referee, as [`Effect::Drain`] asked.
+    Drained,
+    /// The agent answered.
+    Reply(Reply),
+    /// The agent sent a line that is wrong. The referee tells it so.
+    Mistake(Mistake),
+    /// The connection is lost, and may come back.
+    Away,
+    /// The agent has a new connection. Its requests go on from this id at least.
+    Back(u64),
+    /// The agent will not come back, for this reason.
+    Gone(String),
+    /// The agent sent `leave`.
+    Left,
+}
+
+/// Something that the referee's driver must do, in order.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Effect {
+    /// Send a seat this line.
+    Send(Seat, Line),
+    /// Send a seat the request with this id, then report [`Input::Written`] or [`Input::Away`].
+    Ask(Seat, u64, Line),
+    /// Give the referee all that is waiting on a seat's socket, then report [`Input::Drained`].
+    Drain(Seat),
+    /// A seat let the request with this id expire, so its agent may still be busy with it.
+    Expired(Seat, u64),
+    /// Show spectators this line.
+    Publish(Line),
+    /// The match is over. Keep the record, then send each seat its [`Record::end`].
+    Finished(Box<Record>),
+}

@@ -1,0 +1,171 @@
+//! Opens and settles rounds: the part of the referee that moves the game on.
+
+use std::time::Duration;
+
+use serde_json::json;
+use turnstone_games::{Actor, Seat};
+
+use super::chair::{Asked, Presence};
+use super::{Effect, Referee};
+use crate::codec::encode;
+use crate::erased::value;
+use crate::record::FORMAT;
+use crate::{Penalty, Record, ServerMessage, Start, Step, Turn};
+
+impl Referee {
+    pub(super) fn open_first_round(&mut self) {
+        let opening = json!({
+            "type": "start",
+            "match": self.plan.match_id,
+            "game": self.plan.terms.game,
+            "players": self.plan.names(),
+            "setup": self.course.game().setup(),
+        });
+        self.effects.push(Effect::Publish(encode(&opening)));
+        for seat in Seat::all(self.chairs.len()) {
+            self.chairs[seat.index()].open(Asked::Ready, self.plan.terms.limits.init_ms);
+            self.send_start(Duration::ZERO, seat, false);
+        }
+    }
+
+    /// Applies the round's moves in seat order, then all its faults at once, and goes on.
+    pub(super) fn settle_round(&mut self, now: Duration) {
+        let mut faults = Vec::new();
+        for seat in Seat::all(self.chairs.len()) {
+            let chair = &mut self.chairs[seat.index()];
+            faults.extend(chair.pending.take().map(|(fault, detail)| Penalty {
+                seat,
+                fault,
+                detail,
+            }));
+            if let Some((choice, took)) = chair.answer.take() {
+                self.take(Step::Move {
+                    seat,
+                    choice,
+                    think_ms: Some(took.as_micros() as f64 / 1000.0),
+                });
+            }
+        }
+        if !faults.is_empty() {
+            self.take(Step::Faults { faults });
+        }
+        while let Some(step) = self.random_step() {
+            self.take(step);
+        }
+        match self.course.game().actor() {
+            Actor::Over => self.finish(),
+            actor => {
+                for &seat in actor.seats() {
+                    self.chairs[seat.index()].open(Asked::Move, self.plan.terms.limits.turn_ms);
+                    self.send_turn(now, seat);
+                }
+            }
+        }
+    }
+
+    /// A draw that is due, or the next move of a random opening.
+    fn random_step(&mut self) -> Option<Step> {
+        let game = self.course.game();
+        if let Some(outcome) = game.deal(&mut self.dealer) {
+            return Some(Step::Chance { outcome });
+        }
+        let left = std::mem::take(&mut self.opening).checked_sub(1)?;
+        let seat = *game.actor().seats().first()?;
+        let choice = game.opening(&mut self.dealer)?;
+        self.opening = left;
+        Some(Step::Move { seat, choice, think_ms: None })
+    }
+
+    fn take(&mut self, step: Step) {
+        for telling in
+            self.course.apply(&step).expect("the referee checks each step before it takes it")
+        {
+            for (seat, chair) in Seat::all(self.chairs.len()).zip(&mut self.chairs) {
+                let line = telling.seen_by(seat);
+                chair.events.push(line.clone());
+                if chair.presence == Presence::Here {
+                    self.effects.push(Effect::Send(seat, line.clone()));
+                }
+            }
+            self.unpublished.push(telling.public);
+        }
+        self.steps.push(step);
+    }
+
+    pub(super) fn send_start(&mut self, now: Duration, seat: Seat, resumed: bool) {
+        let limits = self.plan.terms.limits;
+        let chair = &mut self.chairs[seat.index()];
+        let id = chair.fresh_id();
+        let mut init_ms = limits.init_ms;
+        if let Some(request) =
+            chair.request.as_mut().filter(|request| request.asked == Asked::Ready)
+        {
+            request.id = Some(id);
+            request.clock.release(now, &mut chair.purse);
+            init_ms = millis(request.clock.left(now, chair.purse).0);
+        }
+        if resumed {
+            chair.presence = Presence::Returning(id);
+        }
+        let start = Start {
+            id,
+            match_id: self.plan.match_id.clone(),
+            game: self.plan.terms.game.clone(),
+            seat,
+            players: self.plan.names(),
+            init_ms,
+            turn_ms: limits.turn_ms,
+            grace_ms: limits.grace_ms,
+            setup: self.course.game().setup(),
+            resumed,
+        };
+        self.effects.push(Effect::Ask(seat, id, ServerMessage::Start(start).line()));
+    }
+
+    /// Sends the seat its open turn, if it has one, or holds the turn until the seat is back.
+    pub(super) fn send_turn(&mut self, now: Duration, seat: Seat) {
+        let chair = &mut self.chairs[seat.index()];
+        let Some(mut request) = chair.request.take() else { return };
+        if chair.presence == Presence::Here {
+            request.clock.release(now, &mut chair.purse);
+            let id = *request.id.get_or_insert_with(|| chair.fresh_id());
+            let (time, overtime) = request.clock.left(now, chair.purse);
+            let game = self.course.game();
+            let turn = Turn {
+                id,
+                time_ms: millis(time),
+                overtime_ms: millis(overtime),
+                view: game.view(seat),
+                legal: game.legal(seat),
+            };
+            self.effects.push(Effect::Ask(seat, id, ServerMessage::Turn(turn).line()));
+        } else {
+            request.clock.hold(now);
+        }
+        chair.request = Some(request);
+    }
+
+    fn finish(&mut self) {
+        self.over = true;
+        self.publish();
+        let players = self.plan.names();
+        let (winners, results) = self.course.results(&players);
+        self.effects.push(Effect::Finished(Box::new(Record {
+            format: FORMAT,
+            match_id: self.plan.match_id.clone(),
+            lobby: self.plan.lobby.clone(),
+            started_ms: self.plan.started_ms,
+            game: self.plan.terms.game.clone(),
+            players,
+            limits: self.plan.terms.limits,
+            setup: value(&self.course.game().setup()),
+            steps: std::mem::take(&mut self.steps),
+            winners,
+            results,
+        })));
+    }
+}
+
+fn millis(time: Duration) -> u64 {
+    time.as_millis() as u64
+}

@@ -1,0 +1,7 @@
+//! The referee, driven by hand on a clock that the test sets.
+#![cfg(test)]
+
+mod bench;
+mod clocks;
+mod records;
+mod rounds;
