@@ -1,0 +1,127 @@
+//! The trait that a student implements, and what it is given.
+
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use std::time::Duration;
+
+use crate::brain::Desk;
+use crate::{Analysis, Budget, End, Game, Seat};
+
+/// A player of one game. A new one is built for each match.
+///
+/// ```
+/// use turnstone_sdk::rand::{rngs::StdRng, seq::IndexedRandom};
+/// use turnstone_sdk::ttt::{Move, Ttt};
+/// use turnstone_sdk::{Agent, LocalMatch, Player, Start, Table, Turn};
+///
+/// struct Dice(StdRng);
+///
+/// impl Agent for Dice {
+///     type Game = Ttt;
+///
+///     fn new(start: &Start<Ttt>) -> Self {
+///         Dice(start.rng())
+///     }
+///
+///     fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
+///         *turn.legal.choose(&mut self.0).unwrap()
+///     }
+/// }
+///
+/// let dice = Player::of::<Dice>("dice");
+/// let record = LocalMatch::new(Table::new("ttt")).play(&[dice.clone(), dice])?;
+/// assert!(record.results.iter().all(|result| result.fault.is_none()));
+/// # Ok::<(), turnstone_sdk::Error>(())
+/// ```
+pub trait Agent: Send + 'static {
+    /// The game it plays.
+    type Game: Game;
+
+    /// Gets ready for a match. It may work until [`Start::budget`] is spent.
+    fn new(start: &Start<Self::Game>) -> Self;
+
+    /// Picks one of `turn.legal`.
+    fn choose(&mut self, turn: &Turn<Self::Game>) -> <Self::Game as Game>::Move;
+
+    /// Hears each event, its own moves and dealt tiles among them.
+    fn observe(&mut self, _event: &<Self::Game as Game>::Event) {}
+
+    /// Hears how the match ended.
+    fn finish(&mut self, _end: &End) {}
+}
+
+/// What an agent is told before a match.
+#[non_exhaustive]
+pub struct Start<'a, G: Game> {
+    /// The board's size, the whole deck, and so on.
+    pub setup: &'a G::Setup,
+    /// This agent's seat.
+    pub seat: Seat,
+    /// Each seat's name.
+    pub players: &'a [String],
+    /// The limit on getting ready.
+    pub init_time: Duration,
+    /// The limit on each move.
+    pub turn_time: Duration,
+    /// What may be spent in [`Agent::new`].
+    pub budget: &'a Budget,
+    pub(crate) seed: u64,
+}
+
+impl<G: Game> Start<'_, G> {
+    /// A random generator. In a match with a seed it repeats, and so will an agent that uses only this one.
+    pub fn rng(&self) -> StdRng {
+        StdRng::seed_from_u64(self.seed)
+    }
+}
+
+/// What an agent is told on its turn.
+#[non_exhaustive]
+pub struct Turn<'a, G: Game> {
+    /// What is fixed for the match.
+    pub setup: &'a G::Setup,
+    /// This agent's seat.
+    pub seat: Seat,
+    /// All that this seat may know of the position.
+    pub view: &'a G::View,
+    /// The legal moves. There is at least one.
+    pub legal: &'a [G::Move],
+    /// Every event so far, oldest first.
+    pub history: &'a [G::Event],
+    /// What may be spent on this move. Its deadline already allows for the network.
+    pub budget: &'a Budget,
+    pub(crate) desk: &'a Desk,
+}
+
+impl<G: Game> Turn<'_, G> {
+    /// Whether it is time to return a move. Call it once for each position that you search.
+    pub fn should_stop(&self) -> bool {
+        self.budget.spend(1)
+    }
+
+    /// Sets the move that is sent if [`Agent::choose`] has not returned in time, or panics.
+    /// Until you call this, that is the first legal move.
+    pub fn propose(&self, choice: G::Move) {
+        self.desk.propose(&choice);
+    }
+
+    /// Says what the search found, for `--verbose` to print.
+    pub fn report(&self, analysis: &Analysis<G::Move>) {
+        self.desk.report(analysis);
+    }
+
+    /// A full position that fits the view, with whatever is hidden drawn at random.
+    pub fn sample(&self, rng: &mut dyn Rng) -> G {
+        G::sample(self.setup, self.view, self.seat, rng)
+    }
+
+    /// A [`Turn::sample`] that is always the same, for when what is hidden does not matter.
+    pub fn state(&self) -> G {
+        self.sample(&mut StdRng::seed_from_u64(0))
+    }
+
+    /// The legal moves, less those that only repeat another, such as turns of a symmetric tile.
+    pub fn distinct(&self) -> Vec<G::Move> {
+        self.state().distinct(self.seat)
+    }
+}

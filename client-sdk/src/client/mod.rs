@@ -1,0 +1,139 @@
+//! Plays on a server, and gets back to it when the connection is lost.
+
+mod dial;
+mod visit;
+
+use std::time::{Duration, Instant};
+
+use turnstone_protocol::{Hello, Join, ServerMessage};
+
+use self::visit::{Parting, Visit};
+use crate::{End, Error, Player, Table};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// Where to play, and as whom. [`Player::run`] makes one from the command line.
+///
+/// ```no_run
+/// # fn demo(player: turnstone_sdk::Player) -> Result<(), turnstone_sdk::Error> {
+/// use turnstone_sdk::{Client, Notice};
+///
+/// Client::new("localhost:7878", "tsuro").matches(3).play(&player, |notice| {
+///     if let Notice::Ended(end) = notice {
+///         println!("{}", end.outcome);
+///     }
+/// })
+/// # }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Client {
+    server: String,
+    hello: Hello,
+    join: Join,
+    retry: Duration,
+}
+
+/// Something for a program to show its user.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Notice<'a> {
+    /// A message from the server. One that a reconnect repeats is given only once.
+    #[doc(hidden)]
+    Heard(&'a ServerMessage),
+    /// A match is over.
+    Ended(&'a End),
+    /// What the agent gave [`Turn::report`](crate::Turn::report), as text.
+    Analysis(&'a str),
+    /// Something went wrong, and play goes on.
+    Warning(&'a str),
+}
+
+impl Client {
+    /// Plays in `lobby` on `server`, which is `HOST` or `HOST:PORT`.
+    pub fn new(server: &str, lobby: &str) -> Self {
+        let mut join = Join::default();
+        join.lobby = lobby.to_owned();
+        Self {
+            server: server.to_owned(),
+            hello: Hello::default(),
+            join,
+            retry: Duration::from_secs(120),
+        }
+    }
+
+    /// Asks for this name, and not the player's own.
+    pub fn name(mut self, name: &str) -> Self {
+        self.hello.name = Some(name.to_owned());
+        self
+    }
+
+    /// Plays as the entrant whose token this is.
+    pub fn token(mut self, token: &str) -> Self {
+        self.hello.token = Some(token.to_owned());
+        self
+    }
+
+    /// Stops after this many matches.
+    pub fn matches(mut self, count: u64) -> Self {
+        self.join.matches = Some(count);
+        self
+    }
+
+    /// Opens the lobby as a practice table.
+    pub fn table(mut self, table: Table) -> Self {
+        self.join.table = Some(table);
+        self
+    }
+
+    /// Asks for this seat at a practice table.
+    pub fn seat(mut self, seat: usize) -> Self {
+        self.join.seat = Some(seat);
+        self
+    }
+
+    /// How long to go on trying after the connection is lost. The default is two minutes.
+    pub fn retry_for(mut self, time: Duration) -> Self {
+        self.retry = time;
+        self
+    }
+
+    /// Plays until the matches are done, telling `watch` what happens.
+    /// If the first connection fails, that is an error at once.
+    pub fn play(&self, player: &Player, mut watch: impl FnMut(Notice<'_>)) -> Result<(), Error> {
+        let server = &self.server;
+        let mut visit = Visit::new(self, player);
+        let mut lost: Option<Instant> = None;
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let parting = match dial::dial(server) {
+                Ok(socket) => visit.over(socket, &mut watch)?,
+                Err(why) => Parting::Unanswered(why),
+            };
+            match (parting, lost) {
+                (Parting::Done, _) => return Ok(()),
+                (Parting::Lost(why), _) => {
+                    watch(Notice::Warning(&format!(
+                        "lost the connection to {server}: {why}; reconnecting"
+                    )));
+                    (lost, pause) = (Some(Instant::now()), FIRST_PAUSE);
+                }
+                (Parting::Unanswered(why), None) => {
+                    return Err(Error::Network(format!(
+                        "cannot reach {server}: {why}; is `turnstone serve` running there?"
+                    )));
+                }
+                (Parting::Unanswered(why), Some(since)) if since.elapsed() >= self.retry => {
+                    let seconds = self.retry.as_secs();
+                    return Err(Error::Network(format!(
+                        "could not get back to {server} in {seconds} s: {why}"
+                    )));
+                }
+                (Parting::Unanswered(_), Some(_)) => pause = LONGEST_PAUSE.min(2 * pause),
+            }
+            // At random, so that a whole class does not come back in the same instant.
+            std::thread::sleep(pause.mul_f64(rand::random_range(0.5..1.0)));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Shows a session at a terminal: results on standard output, the rest on standard error.
+
+use std::io::{Write, stderr, stdout};
+
+use serde_json::from_str;
+use serde_json::value::RawValue;
+use turnstone_games::{Visitor, visit};
+use turnstone_protocol::{self as wire, ServerMessage, printable};
+
+use crate::{End, Game, Notice};
+
+pub(crate) struct Console {
+    verbose: bool,
+    start: Option<wire::Start>,
+    events: Vec<Box<RawValue>>,
+}
+
+impl Console {
+    pub(crate) fn new(verbose: bool) -> Self {
+        Self { verbose, start: None, events: Vec::new() }
+    }
+
+    pub(crate) fn show(&mut self, notice: Notice<'_>) {
+        match notice {
+            Notice::Heard(message) => self.hear(message),
+            // A closed pipe is no reason to forfeit a match, so write errors are ignored.
+            Notice::Ended(end) => drop(writeln!(stdout(), "{}", self.summary(end))),
+            Notice::Analysis(text) if self.verbose => note(text),
+            Notice::Analysis(_) => {}
+            Notice::Warning(text) => note(&format!("warning: {text}")),
+        }
+    }
+
+    fn hear(&mut self, message: &ServerMessage) {
+        match message {
+            ServerMessage::Welcome(welcome) => {
+                note(&format!("connected as {}", printable(&welcome.name)))
+            }
+            ServerMessage::Joined { lobby } => {
+                note(&format!("joined {}; waiting for a table", printable(lobby)))
+            }
+            ServerMessage::Start(start) => {
+                let wire::Start { game, seat, players, .. } = start;
+                note(&printable(&format!(
+                    "playing {game} in seat {seat}, with {}",
+                    players.join(", ")
+                )));
+                self.start = Some(start.clone());
+                self.events.clear();
+            }
+            ServerMessage::Event(event) => self.events.push(event.clone()),
+            ServerMessage::Turn(_) if self.verbose => note(&self.picture()),
+            _ => {}
+        }
+    }
+
+    fn picture(&self) -> String {
+        self.start.as_ref().and_then(|start| visit(&start.game, self).ok()?).unwrap_or_default()
+    }
+
+    fn summary(&self, end: &End) -> String {
+        let mut text = self.picture();
+        let outcome = if end.void { "void".to_owned() } else { end.outcome.to_string() };
+        text += &format!("match {}: {outcome}\n", printable(&end.match_id));
+        for result in &end.results {
+            let ours = self.start.as_ref().is_some_and(|start| start.seat == result.seat);
+            text += &format!("{} {result}\n", if ours { '>' } else { ' ' });
+        }
+        text.extend(end.replay.iter().map(|url| format!("replay: {}\n", printable(url))));
+        text
+    }
+}
+
+impl Visitor for &Console {
+    type Output = Option<String>;
+
+    fn visit<G: Game>(self) -> Option<String> {
+        let setup = from_str(self.start.as_ref()?.setup.get()).ok()?;
+        let history: Vec<G::Event> =
+            self.events.iter().filter_map(|event| from_str(event.get()).ok()).collect();
+        Some(G::picture(&setup, &history))
+    }
+}
+
+fn note(text: &str) {
+    let _ = writeln!(stderr(), "{text}");
+}

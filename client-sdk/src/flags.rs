@@ -1,0 +1,153 @@
+//! The command line of a student's program, which is also that of `turnstone connect`.
+
+use std::io::{IsTerminal, stdin, stdout};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Parser, value_parser};
+use turnstone_protocol::{DEFAULT_PORT, Limits};
+
+use crate::console::Console;
+use crate::{Client, Error, Player, Table, stdio};
+
+/// The flags of `turnstone connect`, for a program with a [`clap`] command line of its own.
+#[derive(Args, Clone)]
+#[command(about = None, long_about = None)]
+pub struct Flags {
+    /// The server, as HOST or HOST:PORT
+    #[arg(long, value_name = "ADDR")]
+    server: Option<String>,
+    /// The lobby to join [default: the one named after the agent's game]
+    #[arg(long, value_name = "NAME")]
+    lobby: Option<String>,
+    /// The name to play under
+    #[arg(long)]
+    name: Option<String>,
+    /// An entrant's token
+    #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
+    token: Option<String>,
+    /// Stop after this many matches [default: play on]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    matches: Option<u64>,
+    /// How long to go on trying when the connection is lost
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    retry: u64,
+    /// On each turn, print the board and what the agent made of it
+    #[arg(long)]
+    verbose: bool,
+    #[command(flatten)]
+    practice: Practice,
+}
+
+#[derive(Args, Clone, Default, PartialEq)]
+#[command(next_help_heading = "Practice table (any of these opens one)")]
+struct Practice {
+    /// tsuro, ttt or ttt-simultaneous [default: the agent's game]
+    #[arg(long)]
+    game: Option<String>,
+    /// The board's side
+    #[arg(long, value_name = "N")]
+    size: Option<usize>,
+    /// Tic-tac-toe: how many in a row win
+    #[arg(long)]
+    k: Option<usize>,
+    /// How many play [default: 2, or one more than the bots]
+    #[arg(long, value_name = "N")]
+    seats: Option<usize>,
+    /// House bots to play against, such as safe,minimax; other seats wait for agents
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1..)]
+    bots: Option<Vec<String>>,
+    /// The seat to ask for, from 0
+    #[arg(long, value_name = "N")]
+    seat: Option<usize>,
+    /// The time to get ready
+    #[arg(long, value_name = "MS")]
+    init_ms: Option<u64>,
+    /// The time for each move
+    #[arg(long, value_name = "MS")]
+    turn_ms: Option<u64>,
+    /// Makes the deals and the seating repeat
+    #[arg(long)]
+    seed: Option<u64>,
+}
+
+impl Practice {
+    fn table(&self, player: &Player) -> Result<Option<Table>, Error> {
+        if *self == Self::default() {
+            return Ok(None);
+        }
+        let mut table = match (&self.game, player.games().as_slice()) {
+            (Some(game), _) => Table::new(game),
+            (None, [only]) => Table::new(*only),
+            (None, games) => {
+                return Err(Error::Setup(format!("add --game, and one of {}", games.join(", "))));
+            }
+        };
+        (table.size, table.k, table.seats, table.bots) =
+            (self.size, self.k, self.seats, self.bots.clone());
+        (table.init_ms, table.turn_ms, table.seed) = (self.init_ms, self.turn_ms, self.seed);
+        table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        player.check_plays(&table.game)?;
+        Ok(Some(table))
+    }
+}
+
+impl Flags {
+    /// Plays as the flags say, and prints each match. With no `--server`, that is this machine.
+    pub fn connect(&self, player: &Player) -> Result<(), Error> {
+        let table = self.practice.table(player)?;
+        let lobby = self.lobby.clone().unwrap_or_else(|| match table {
+            Some(_) => format!("practice-{:08x}", rand::random::<u32>()),
+            None => player.games().first().copied().unwrap_or_default().to_owned(),
+        });
+        let server = self.server.clone().unwrap_or_else(|| format!("127.0.0.1:{DEFAULT_PORT}"));
+        let mut client = Client::new(&server, &lobby).retry_for(Duration::from_secs(self.retry));
+        client = self.name.as_deref().into_iter().fold(client, Client::name);
+        client = self
+            .token
+            .as_deref()
+            .filter(|token| !token.is_empty())
+            .into_iter()
+            .fold(client, Client::token);
+        client = self.matches.into_iter().fold(client, Client::matches);
+        client = self.practice.seat.into_iter().fold(client, Client::seat);
+        client = table.into_iter().fold(client, Client::table);
+        let mut console = Console::new(self.verbose);
+        client.play(player, |notice| console.show(notice))
+    }
+
+    fn serve_stdio(&self, player: &Player) -> Result<(), Error> {
+        let wants_server =
+            self.lobby.is_some() || self.matches.is_some() || self.practice != Practice::default();
+        if wants_server || stdin().is_terminal() {
+            let lobby =
+                self.lobby.as_deref().or(player.games().first().copied()).unwrap_or_default();
+            return Err(Error::Setup(format!(
+                "to play, start `turnstone serve`, and run this with `--server 127.0.0.1:{DEFAULT_PORT} --lobby {lobby}`. \
+                 With no --server it speaks JSON on standard input and output. See --help."
+            )));
+        }
+        let mut console = Console::new(self.verbose);
+        stdio::play(player, stdin(), stdout(), &mut |notice| console.show(notice))
+    }
+}
+
+/// An agent for a Turnstone server. With no --server, it plays over standard input and output.
+#[derive(Parser)]
+struct Program {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Player {
+    /// A whole `main`: reads the flags of `turnstone connect` and plays on that server, or over
+    /// standard input and output if there is no `--server`.
+    pub fn run(&self) -> ExitCode {
+        let Program { flags } = Program::parse();
+        let played =
+            if flags.server.is_some() { flags.connect(self) } else { flags.serve_stdio(self) };
+        let Err(error) = played else { return ExitCode::SUCCESS };
+        eprintln!("error: {error}");
+        ExitCode::from(if matches!(error, Error::Setup(_)) { 2 } else { 1 })
+    }
+}

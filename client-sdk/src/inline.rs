@@ -1,0 +1,52 @@
+use std::time::Duration;
+
+use turnstone_protocol::{Reply, ServerMessage};
+
+use crate::brain::{Brain, Desk};
+use crate::{Budget, Error, Player};
+
+/// Runs a player on the caller's thread, line in and line out, for a host that has its own threads
+/// and clocks. Nothing cuts the agent short, and its panics are the caller's.
+pub struct Inline {
+    player: Player,
+    think: Duration,
+    seed: u64,
+    brain: Option<Box<dyn Brain>>,
+}
+
+impl Inline {
+    /// Each request gets a budget of `think`, or half its limit if that is less.
+    pub fn new(player: Player, think: Duration, seed: u64) -> Self {
+        Self { player, think, seed, brain: None }
+    }
+
+    /// Takes one of the server's lines, and gives the reply if it is a request.
+    pub fn hear(&mut self, line: &str) -> Result<Option<String>, Error> {
+        let garbled = |error: serde_json::Error| Error::Garbled(error.to_string());
+        let budget = |limit_ms| Budget::time(self.think.min(Duration::from_millis(limit_ms) / 2));
+        let reply = match (ServerMessage::parse(line.as_bytes()).map_err(garbled)?, &mut self.brain)
+        {
+            (Some(ServerMessage::Start(start)), _) => {
+                let build = self.player.builder(&start.game)?;
+                self.brain =
+                    Some(build(&start, &budget(start.init_ms), self.seed).map_err(garbled)?);
+                Some(Reply::Ready { id: start.id })
+            }
+            (Some(ServerMessage::Turn(turn)), Some(brain)) => {
+                let desk = Desk::new(budget(turn.time_ms));
+                brain.choose(&turn, &desk).map_err(garbled)?;
+                desk.work().best.take().map(|choice| Reply::Move { id: turn.id, choice })
+            }
+            (Some(ServerMessage::Event(event)), Some(brain)) => {
+                brain.observe(&event);
+                None
+            }
+            (Some(ServerMessage::End(end)), Some(brain)) => {
+                brain.finish(&end);
+                None
+            }
+            _ => None,
+        };
+        Ok(reply.map(|reply| reply.line().to_string()))
+    }
+}

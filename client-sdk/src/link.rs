@@ -1,0 +1,92 @@
+//! Brings a stream's lines and the agent's wake-ups to one thread, which can then wait on both.
+
+use std::io::{ErrorKind, Read};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Instant;
+
+use turnstone_protocol::{LineBuffer, SERVER_LINE_LIMIT, ServerMessage};
+
+use crate::thinker::Wake;
+
+pub(crate) enum News {
+    /// A message, and when it arrived.
+    Message(ServerMessage, Instant),
+    Garbled(String),
+    Closed(String),
+}
+
+pub(crate) struct Inbox {
+    /// Each item names the stream it came from. A wake-up is `None`.
+    sender: SyncSender<Option<(u64, News)>>,
+    receiver: Receiver<Option<(u64, News)>>,
+    stream: u64,
+}
+
+impl Inbox {
+    pub(crate) fn new() -> Self {
+        let (sender, receiver) = sync_channel(64);
+        Self { sender, receiver, stream: 0 }
+    }
+
+    pub(crate) fn waker(&self) -> Wake {
+        let sender = self.sender.clone();
+        // A full inbox will wake its owner anyway.
+        Arc::new(move || drop(sender.try_send(None)))
+    }
+
+    /// Reads `stream` on a new thread. Whatever still comes from an earlier stream is dropped.
+    pub(crate) fn listen(&mut self, stream: impl Read + Send + 'static) {
+        self.stream += 1;
+        let (number, sender) = (self.stream, self.sender.clone());
+        std::thread::spawn(move || {
+            let post = |news| sender.send(Some((number, news))).is_ok();
+            post(read_all(stream, post));
+        });
+    }
+
+    /// Waits for news. Gives `None` at a wake-up or at `deadline`.
+    pub(crate) fn wait(&self, deadline: Option<Instant>) -> Option<News> {
+        let item = match deadline {
+            Some(deadline) => {
+                self.receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
+            }
+            None => self.receiver.recv().ok(),
+        };
+        item.flatten().and_then(|(stream, news)| (stream == self.stream).then_some(news))
+    }
+}
+
+/// Posts each message, and returns what ended the stream. A line cut short by the end is dropped.
+fn read_all(mut stream: impl Read, post: impl Fn(News) -> bool) -> News {
+    let mut lines = LineBuffer::new(SERVER_LINE_LIMIT);
+    let mut chunk = [0; 16 * 1024];
+    loop {
+        match stream.read(&mut chunk) {
+            Ok(0) => return News::Closed("the other side closed the connection".to_owned()),
+            Ok(count) => lines.push(&chunk[..count]),
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return News::Closed(error.to_string()),
+        }
+        let arrived = Instant::now();
+        loop {
+            let line = match lines.next_line() {
+                Ok(Some([])) => continue,
+                Ok(Some(line)) => line,
+                Ok(None) => break,
+                Err(error) => return News::Garbled(error.to_string()),
+            };
+            match ServerMessage::parse(line) {
+                Ok(message) => {
+                    if message.is_some_and(|message| !post(News::Message(message, arrived))) {
+                        return News::Closed("nobody is listening".to_owned());
+                    }
+                }
+                Err(error) => {
+                    let opening = String::from_utf8_lossy(&line[..line.len().min(40)]);
+                    return News::Garbled(format!("a line began {opening:?} ({error})"));
+                }
+            }
+        }
+    }
+}

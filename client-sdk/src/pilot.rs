@@ -1,0 +1,229 @@
+//! Keeps an agent's deadlines. The pilot hears the server's messages, hands the work to a thinker,
+//! and answers each request when the agent does or when time is nearly up. It does no I/O, so a
+//! socket, a pipe and a local match all drive it alike.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use turnstone_protocol::{self as wire, Reply, ServerMessage};
+
+use crate::brain::Desk;
+use crate::thinker::{Job, Thinker, Wake};
+use crate::{Budget, Error, Notice, Player};
+
+/// How long [`Agent::finish`](crate::Agent::finish) may hold up the end of the program.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+pub(crate) struct Pilot {
+    player: Player,
+    wake: Wake,
+    sitting: Option<Sitting>,
+    /// The network's delay, there and back.
+    pub(crate) round_trip: Duration,
+    /// If set, the agent's budget is this many positions and not time.
+    pub(crate) nodes: Option<u64>,
+    pub(crate) seed: Option<u64>,
+}
+
+/// The match in hand.
+struct Sitting {
+    match_id: String,
+    thinker: Thinker,
+    grace: Duration,
+    events: usize,
+    /// After a reconnect the events come again, and this many of them are old.
+    repeats: usize,
+    open: Option<Request>,
+    /// The last move sent, in case it was lost and the turn comes again.
+    last_move: Option<Reply>,
+    due: Option<Reply>,
+}
+
+struct Request {
+    id: u64,
+    desk: Arc<Desk>,
+    send_at: Instant,
+    /// `None` for a `start`.
+    legal: Option<Box<RawValue>>,
+}
+
+/// How long to search, and when to answer whatever the search is doing.
+fn plan(limit: Duration, grace: Duration, round_trip: Duration) -> (Duration, Duration) {
+    // A busy machine can hold a thread back for tens of milliseconds. The grace may cover that.
+    let jitter = (limit / 3).min(Duration::from_millis(40)).saturating_sub(grace);
+    let step = (limit / 40).min(Duration::from_millis(50));
+    let send = limit.saturating_sub(round_trip + jitter + step).max(limit / 10);
+    (send.saturating_sub(step), send)
+}
+
+impl Pilot {
+    pub(crate) fn new(player: Player, wake: Wake) -> Self {
+        Self { player, wake, sitting: None, round_trip: Duration::ZERO, nodes: None, seed: None }
+    }
+
+    /// Takes in a message that arrived at `arrived`. Returns false if it repeats an earlier one.
+    pub(crate) fn hear(
+        &mut self,
+        message: &ServerMessage,
+        arrived: Instant,
+    ) -> Result<bool, Error> {
+        let grace = self.sitting.as_ref().map_or(Duration::ZERO, |sitting| sitting.grace);
+        let (nodes, round_trip) = (self.nodes, self.round_trip);
+        let request = |id, limit_ms, grace, legal| {
+            let (search, send) = plan(Duration::from_millis(limit_ms), grace, round_trip);
+            let budget = nodes.map_or_else(
+                || Budget::time(search.saturating_sub(arrived.elapsed())),
+                Budget::nodes,
+            );
+            Request { id, desk: Arc::new(Desk::new(budget)), send_at: arrived + send, legal }
+        };
+        match (message, &mut self.sitting) {
+            (ServerMessage::Start(start), Some(sitting))
+                if start.resumed && sitting.match_id == start.match_id =>
+            {
+                sitting.resume(start.id);
+                return Ok(false);
+            }
+            (ServerMessage::Start(start), _) => {
+                let grace = Duration::from_millis(start.grace_ms);
+                self.begin(start, grace, request(start.id, start.init_ms, grace, None))?;
+            }
+            (ServerMessage::Event(_), Some(sitting)) if sitting.repeats > 0 => {
+                sitting.repeats -= 1;
+                return Ok(false);
+            }
+            (ServerMessage::Event(event), Some(sitting)) => {
+                sitting.events += 1;
+                sitting.thinker.give(Job::Observe(event.clone()));
+            }
+            (ServerMessage::Turn(turn), Some(sitting)) => {
+                sitting.turn(turn, request(turn.id, turn.time_ms, grace, Some(turn.legal.clone())));
+            }
+            (ServerMessage::End(end), Some(sitting)) if sitting.match_id == end.match_id => {
+                (sitting.open, sitting.due) = (None, None);
+                sitting.thinker.give(Job::Finish(end.clone()));
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    fn begin(
+        &mut self,
+        start: &wire::Start,
+        grace: Duration,
+        request: Request,
+    ) -> Result<(), Error> {
+        let thinker = Thinker::spawn(self.player.builder(&start.game)?, Arc::clone(&self.wake))?;
+        let seed = self.seed.unwrap_or_else(rand::random);
+        thinker.give(Job::Begin { start: start.clone(), seed, desk: Arc::clone(&request.desk) });
+        let match_id = start.match_id.clone();
+        let open = Some(request);
+        self.sitting = Some(Sitting {
+            match_id,
+            thinker,
+            grace,
+            events: 0,
+            repeats: 0,
+            open,
+            last_move: None,
+            due: None,
+        });
+        Ok(())
+    }
+
+    /// When [`Pilot::reply`] must be called, if the pilot has not been woken before.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        Some(self.sitting.as_ref()?.open.as_ref()?.send_at)
+    }
+
+    /// The reply to send now, if there is one.
+    pub(crate) fn reply(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<Reply> {
+        let sitting = self.sitting.as_mut()?;
+        if sitting.due.is_some() {
+            return sitting.due.take();
+        }
+        let is_due =
+            |open: &mut Request| open.desk.work().ended.is_some() || Instant::now() >= open.send_at;
+        let reply = sitting.open.take_if(is_due)?.answer(watch);
+        if matches!(reply, Reply::Move { .. }) {
+            sitting.last_move = Some(reply.clone());
+        }
+        Some(reply)
+    }
+}
+
+impl Drop for Pilot {
+    fn drop(&mut self) {
+        if let Some(Sitting { thinker, open, .. }) = self.sitting.take() {
+            drop(open);
+            thinker.retire(FAREWELL);
+        }
+    }
+}
+
+impl Sitting {
+    fn resume(&mut self, id: u64) {
+        self.repeats = self.events;
+        match &mut self.open {
+            Some(getting_ready) if getting_ready.legal.is_none() => getting_ready.id = id,
+            _ => self.due = Some(Reply::Ready { id }),
+        }
+    }
+
+    fn turn(&mut self, turn: &wire::Turn, request: Request) {
+        if self.last_move.as_ref().is_some_and(|sent| sent.id() == turn.id) {
+            self.due = self.last_move.clone();
+        } else if self.open.as_ref().is_none_or(|open| open.id != turn.id) {
+            self.thinker.give(Job::Choose(turn.clone(), Arc::clone(&request.desk)));
+            self.open = Some(request);
+        }
+    }
+}
+
+impl Request {
+    fn answer(&self, watch: &mut dyn FnMut(Notice<'_>)) -> Reply {
+        let work = std::mem::take(&mut *self.desk.work());
+        if let Some(analysis) = &work.analysis {
+            watch(Notice::Analysis(analysis));
+        }
+        if let Err(why) =
+            work.ended.unwrap_or_else(|| Err("was still working near the deadline".to_owned()))
+        {
+            let sent = match (&self.legal, &work.best) {
+                (None, _) => "`ready`",
+                (_, Some(_)) => "the move it had proposed",
+                (_, None) => "the first legal move",
+            };
+            watch(Notice::Warning(&format!("the agent {why}, so the SDK sent {sent}")));
+        }
+        let Some(legal) = &self.legal else { return Reply::Ready { id: self.id } };
+        let first_legal =
+            || serde_json::from_str::<Value>(legal.get()).unwrap_or_default()[0].clone();
+        Reply::Move { id: self.id, choice: work.best.unwrap_or_else(first_legal) }
+    }
+}
+
+impl Drop for Request {
+    /// A search whose request is answered, or whose match is gone, has nothing left to work for.
+    fn drop(&mut self) {
+        self.desk.budget.stop();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plan_allows_for_the_network_and_a_busy_machine() {
+        let ms = Duration::from_millis;
+        assert_eq!(plan(ms(1000), ms(250), ms(0)), (ms(950), ms(975)));
+        assert_eq!(plan(ms(1000), ms(250), ms(200)), (ms(750), ms(775)));
+        assert_eq!(plan(ms(1000), ms(0), ms(0)), (ms(910), ms(935)));
+        assert_eq!(plan(ms(1000), ms(0), ms(5000)), (ms(75), ms(100)));
+        assert_eq!(plan(ms(0), ms(0), ms(0)), (ms(0), ms(0)));
+    }
+}

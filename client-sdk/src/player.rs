@@ -1,0 +1,129 @@
+use std::fmt;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use turnstone_protocol as wire;
+
+use crate::brain::{self, Brain};
+use crate::{Agent, Budget, Game, Start};
+
+pub(crate) type Builder =
+    Arc<dyn Fn(&wire::Start, &Budget, u64) -> serde_json::Result<Box<dyn Brain>> + Send + Sync>;
+
+/// A whole `main` for one agent: [`Player::run`] for a player with this name.
+pub fn run<A: Agent>(name: &str) -> ExitCode {
+    Player::of::<A>(name).run()
+}
+
+/// A name, and an agent for each game that it plays.
+///
+/// ```
+/// use turnstone_sdk::{Agent, Game, Player, Start, Turn, tsuro::Tsuro, ttt::Ttt};
+/// # use std::marker::PhantomData;
+///
+/// struct First<G>(PhantomData<G>);
+///
+/// impl<G: Game> Agent for First<G> {
+///     type Game = G;
+///     fn new(_: &Start<G>) -> Self { First(PhantomData) }
+///     fn choose(&mut self, turn: &Turn<G>) -> G::Move { turn.legal[0] }
+/// }
+///
+/// let player = Player::of::<First<Tsuro>>("first").and::<First<Ttt>>();
+/// assert_eq!(player.games(), ["tsuro", "ttt"]);
+/// ```
+#[derive(Clone)]
+pub struct Player {
+    name: String,
+    builders: Vec<(&'static str, Builder)>,
+}
+
+impl Player {
+    /// A player that has no agent yet.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), builders: Vec::new() }
+    }
+
+    /// A player of `A`'s game.
+    pub fn of<A: Agent>(name: &str) -> Self {
+        Self::new(name).and::<A>()
+    }
+
+    /// Also plays `A`'s game, with `A`.
+    #[must_use]
+    pub fn and<A: Agent>(self) -> Self {
+        self.with(A::new)
+    }
+
+    /// Like [`Player::and`], but `make` builds the agent, so that it can be given settings.
+    #[must_use]
+    pub fn with<A: Agent>(
+        mut self,
+        make: impl Fn(&Start<A::Game>) -> A + Send + Sync + 'static,
+    ) -> Self {
+        self.builders.retain(|(game, _)| *game != A::Game::NAME);
+        let builder: Builder =
+            Arc::new(move |start, budget, seed| brain::build(&make, start, budget, seed));
+        self.builders.push((A::Game::NAME, builder));
+        self
+    }
+
+    /// The name that it asks for.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The games that it plays.
+    pub fn games(&self) -> Vec<&'static str> {
+        self.builders.iter().map(|(game, _)| *game).collect()
+    }
+
+    /// Fails unless it plays `game`.
+    pub fn check_plays(&self, game: &str) -> Result<(), Error> {
+        self.builder(game).map(drop)
+    }
+
+    pub(crate) fn builder(&self, game: &str) -> Result<Builder, Error> {
+        let found = self.builders.iter().find(|(played, _)| *played == game);
+        found.map(|(_, builder)| Arc::clone(builder)).ok_or_else(|| {
+            Error::Setup(format!(
+                "{} plays {}, not {game:?}",
+                self.name,
+                self.games().join(" and ")
+            ))
+        })
+    }
+}
+
+impl fmt::Debug for Player {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Player").field("name", &self.name).field("games", &self.games()).finish()
+    }
+}
+
+/// Why play could not begin or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The table or the flags are wrong, or the player does not play the game.
+    #[error("{0}")]
+    Setup(String),
+    /// There is no connection, or it was lost for good.
+    #[error("{0}")]
+    Network(String),
+    /// The server sent an error after which play cannot go on.
+    #[error("the server refused ({code}): {message}")]
+    #[non_exhaustive]
+    Refused {
+        /// The error's code, such as `unknown_lobby`.
+        code: String,
+        /// Its cause and mend.
+        message: String,
+    },
+    /// Another connection took this one's place.
+    #[error("another connection with this token or session has taken this one's place")]
+    Replaced,
+    /// What came is not Turnstone's protocol.
+    #[error("the other side does not speak Turnstone's protocol: {0}")]
+    Garbled(String),
+}

@@ -1,0 +1,221 @@
+//! The SDK against a server that the test plays by hand.
+#![cfg(test)]
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use turnstone_sdk::ttt::{Move, Ttt};
+use turnstone_sdk::{Agent, Client, Error, Notice, Player, Start, Turn};
+
+/// An agent whose every turn is the test's closure.
+struct Puppet(std::sync::Arc<dyn Fn(&Turn<Ttt>) -> Move + Send + Sync>);
+
+impl Agent for Puppet {
+    type Game = Ttt;
+
+    fn new(_: &Start<Ttt>) -> Self {
+        unreachable!("built by `Player::with`")
+    }
+
+    fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
+        (self.0)(turn)
+    }
+}
+
+struct Stage {
+    listener: TcpListener,
+    /// Gives the number of `end`s that the client told of.
+    client: JoinHandle<Result<usize, Error>>,
+}
+
+fn stage(matches: u64, choose: impl Fn(&Turn<Ttt>) -> Move + Send + Sync + 'static) -> Stage {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let client = Client::new(&listener.local_addr().unwrap().to_string(), "ttt").matches(matches);
+    let choose = std::sync::Arc::new(choose);
+    let player = Player::new("ada").with(move |_| Puppet(choose.clone()));
+    let client = std::thread::spawn(move || {
+        let mut ends = 0;
+        client.play(&player, |notice| ends += usize::from(matches!(notice, Notice::Ended(_))))?;
+        Ok(ends)
+    });
+    Stage { listener, client }
+}
+
+struct Peer(BufReader<TcpStream>);
+
+impl Peer {
+    /// Accepts a connection and welcomes it. Returns its `hello` too.
+    fn greet(stage: &Stage, resumed: bool) -> (Self, Value) {
+        let socket = stage.listener.accept().unwrap().0;
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let mut peer = Self(BufReader::new(socket));
+        let hello = peer.expect("hello");
+        peer.send(json!({"type": "welcome", "protocol": 1, "name": "ada", "session": "s1", "resumed": resumed}));
+        (peer, hello)
+    }
+
+    fn seated(stage: &Stage) -> Self {
+        let (mut peer, _) = Self::greet(stage, false);
+        peer.expect("join");
+        peer.send(json!({"type": "joined", "lobby": "ttt"}));
+        peer.start(1, false);
+        peer
+    }
+
+    fn send(&mut self, message: Value) {
+        self.0.get_mut().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    fn expect(&mut self, kind: &str) -> Value {
+        loop {
+            let mut line = String::new();
+            self.0.read_line(&mut line).unwrap();
+            let message: Value = serde_json::from_str(&line).unwrap();
+            match message["type"].as_str().unwrap() {
+                "ping" => self.send(json!({"type": "pong"})),
+                "lobbies" => {}
+                other => {
+                    assert_eq!(other, kind);
+                    return message;
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, id: u64, resumed: bool) {
+        self.send(json!({"type": "start", "id": id, "match": "m", "game": "ttt", "seat": 1, "players": ["bob", "ada"],
+            "init_ms": 60_000, "turn_ms": 60_000, "setup": {"size": 3, "k": 3}, "resumed": resumed}));
+        assert_eq!(self.expect("ready")["id"], id);
+        self.send(
+            json!({"type": "event", "kind": "moved", "seat": 0, "move": {"row": 0, "col": 0}}),
+        );
+    }
+
+    fn ask(&mut self, id: u64, time_ms: u64) {
+        self.send(json!({"type": "turn", "id": id, "time_ms": time_ms, "overtime_ms": 0,
+            "view": {"board": ["x..", "...", "..."], "mark": "o"},
+            "legal": [{"row": 0, "col": 1}, {"row": 1, "col": 1}, {"row": 2, "col": 2}]}));
+    }
+
+    fn turn(&mut self, id: u64, time_ms: u64) -> Value {
+        self.ask(id, time_ms);
+        let reply = self.expect("move");
+        assert_eq!(reply["id"], id);
+        reply["move"].clone()
+    }
+
+    fn end(&mut self) {
+        self.send(
+            json!({"type": "end", "match": "m", "outcome": "win", "winners": [1], "results": []}),
+        );
+    }
+}
+
+fn blocker() -> (std::sync::mpsc::Sender<()>, Mutex<Receiver<()>>) {
+    let (release, gate) = channel();
+    (release, Mutex::new(gate))
+}
+
+#[test]
+fn a_search_that_never_returns_still_sends_its_proposal() {
+    let (_release, gate) = blocker();
+    let stage = stage(1, move |turn| {
+        turn.propose(turn.legal[1]);
+        let _ = gate.lock().unwrap().recv();
+        turn.legal[2]
+    });
+    let mut peer = Peer::seated(&stage);
+    assert_eq!(peer.turn(2, 2000), json!({"row": 1, "col": 1}));
+    assert_eq!(
+        peer.turn(3, 10),
+        json!({"row": 0, "col": 1}),
+        "a stuck agent plays the first legal move"
+    );
+}
+
+#[test]
+fn a_panic_sends_the_proposal_and_the_agent_plays_on() {
+    let stage = stage(1, |turn| {
+        turn.propose(turn.legal[1]);
+        assert!(turn.history.len() > 1, "this panic is part of the test");
+        turn.legal[2]
+    });
+    let mut peer = Peer::seated(&stage);
+    assert_eq!(peer.turn(2, 3_600_000), json!({"row": 1, "col": 1}));
+    peer.send(json!({"type": "event", "kind": "moved", "seat": 1, "move": {"row": 1, "col": 1}}));
+    assert_eq!(peer.turn(3, 3_600_000), json!({"row": 2, "col": 2}));
+}
+
+#[test]
+fn a_resumed_match_keeps_its_agent_its_history_and_its_lost_move() {
+    let (told, histories) = channel();
+    let stage = stage(2, move |turn| {
+        told.send(turn.history.len()).unwrap();
+        turn.legal[2]
+    });
+    let first_move = Peer::seated(&stage).turn(2, 60_000);
+
+    let (mut peer, hello) = Peer::greet(&stage, true);
+    assert_eq!(hello["resume"], "s1");
+    peer.start(3, true);
+    assert_eq!(peer.turn(2, 60_000), first_move);
+    peer.send(json!({"type": "event", "kind": "moved", "seat": 1, "move": first_move}));
+    peer.send(json!({"type": "event", "kind": "from_the_future"}));
+    peer.send(json!({"type": "from_the_future"}));
+    peer.turn(4, 60_000);
+    assert_eq!(histories.try_iter().collect::<Vec<_>>(), [1, 2]);
+
+    peer.end();
+    peer.end();
+    peer.send(json!({"type": "bye", "reason": "done"}));
+    assert_eq!(stage.client.join().unwrap().unwrap(), 1, "a repeated `end` counts once");
+}
+
+#[test]
+fn after_a_restart_it_joins_again_for_the_matches_that_are_left() {
+    let stage = stage(3, |turn| turn.legal[0]);
+    let mut peer = Peer::seated(&stage);
+    peer.end();
+    peer.send(json!({"type": "bye", "reason": "shutdown"}));
+    let (mut peer, _) = Peer::greet(&stage, false);
+    assert_eq!(peer.expect("join")["matches"], 2);
+    peer.send(json!({"type": "bye", "reason": "replaced"}));
+    assert!(matches!(stage.client.join().unwrap(), Err(Error::Replaced)));
+}
+
+#[test]
+fn the_deadline_allows_for_the_measured_delay() {
+    let (told, times) = channel();
+    let stage = stage(1, move |turn| {
+        told.send(turn.budget.deadline().unwrap() - std::time::Instant::now()).unwrap();
+        turn.legal[0]
+    });
+    let socket = stage.listener.accept().unwrap().0;
+    let mut peer = Peer(BufReader::new(socket));
+    peer.expect("hello");
+    std::thread::sleep(Duration::from_millis(500));
+    peer.send(
+        json!({"type": "welcome", "protocol": 1, "name": "ada", "session": "s1", "resumed": false}),
+    );
+    peer.expect("join");
+    peer.start(1, false);
+    peer.turn(2, 60_000);
+    assert!(times.recv().unwrap() < Duration::from_millis(59_500));
+}
+
+#[test]
+fn a_server_of_another_protocol_is_named_as_such() {
+    let stage = stage(1, |turn| turn.legal[0]);
+    let mut socket = stage.listener.accept().unwrap().0;
+    socket.write_all(b"HTTP/1.1 400 Bad Request\r\n").unwrap();
+    let error = stage.client.join().unwrap().unwrap_err().to_string();
+    assert!(
+        error.contains("does not speak Turnstone's protocol: a line began \"HTTP/1.1 400"),
+        "{error}"
+    );
+}
