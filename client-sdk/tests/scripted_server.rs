@@ -13,7 +13,8 @@ use turnstone_sdk::ttt::{Move, Ttt};
 use turnstone_sdk::{Agent, Client, Error, Notice, Player, Start, Turn};
 
 /// An agent whose every turn is the test's closure.
-struct Puppet(std::sync::Arc<dyn Fn(&Turn<Ttt>) -> Move + Send + Sync>);
+struct Puppet(std::sync::Arc<Strings>);
+type Strings = dyn Fn(&Turn<Ttt>) -> Move + Send + Sync;
 
 impl Agent for Puppet {
     type Game = Ttt;

@@ -1,0 +1,126 @@
+//! The server's settings, checked.
+
+mod file;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use turnstone_protocol::{Limits, Terms, no_such};
+
+use crate::House;
+
+/// A server's settings. `docs/server.md` in the repository lists the keys of the file.
+///
+/// It holds tokens, so it cannot be printed.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where to listen for agents.
+    pub listen: Option<String>,
+    /// Where to serve web pages.
+    pub http: Option<String>,
+    /// The folder for what the server keeps.
+    pub data: Option<PathBuf>,
+    /// The address at which others reach the web pages.
+    pub public_url: Option<String>,
+    /// The clocks of a table that sets none.
+    pub(crate) limits: Limits,
+    pub(crate) heartbeat: Duration,
+    pub(crate) bot_time: Duration,
+    pub(crate) bot_threads: usize,
+    pub(crate) lobbies: Vec<LobbyConfig>,
+    /// Each token, and the entrant that it stands for.
+    pub(crate) tokens: HashMap<String, String>,
+}
+
+/// A settings file that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct ConfigError {
+    file: String,
+    line: Option<usize>,
+    message: String,
+}
+
+impl Config {
+    /// Reads a TOML file. If it has no lobby, the lobbies are those of the TOML in `defaults`.
+    /// A relative `data` folder is taken from where the file is.
+    pub fn load(path: &Path, defaults: &str, house: &dyn House) -> Result<Self, ConfigError> {
+        let file = path.display().to_string();
+        let unreadable = |error| ConfigError {
+            file: file.clone(),
+            line: None,
+            message: format!("cannot read it: {error}"),
+        };
+        let text = decode(&std::fs::read(path).map_err(unreadable)?);
+        let mut config = file::parse(&file, &text, Some(defaults), house)?;
+        config.data = config.data.map(|data| path.parent().unwrap_or(path).join(data));
+        Ok(config)
+    }
+
+    /// Reads TOML. `name` stands for the file in errors.
+    pub fn parse(name: &str, text: &str, house: &dyn House) -> Result<Self, ConfigError> {
+        file::parse(name, text, None, house)
+    }
+
+    /// The listed lobbies' names.
+    pub fn lobby_names(&self) -> impl Iterator<Item = &str> {
+        self.lobbies.iter().map(|lobby| lobby.name.as_str())
+    }
+}
+
+/// Text as editors on any system save it.
+fn decode(bytes: &[u8]) -> String {
+    let usual =
+        if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    // A byte-order mark, of UTF-8 or UTF-16, overrides the guess.
+    usual.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct LobbyConfig {
+    pub(crate) name: String,
+    pub(crate) terms: Terms,
+    /// At a practice table each of these takes a seat. Elsewhere they fill the empty seats, in turn.
+    pub(crate) bots: Vec<String>,
+    /// How long an agent waits for others before bots make up the table.
+    pub(crate) fill_after: Option<Duration>,
+    /// If set, only these may join.
+    pub(crate) entrants: Option<HashSet<String>>,
+    pub(crate) connections: usize,
+    pub(crate) practice: bool,
+    pub(crate) seed: Option<u64>,
+}
+
+impl LobbyConfig {
+    pub(crate) fn new(name: &str, terms: Terms, bots: Vec<String>) -> Self {
+        let name = name.to_owned();
+        Self {
+            name,
+            terms,
+            bots,
+            fill_after: None,
+            entrants: None,
+            connections: 1,
+            practice: false,
+            seed: None,
+        }
+    }
+
+    pub(crate) fn agent_seats(&self) -> usize {
+        self.terms.seats() - if self.practice { self.bots.len() } else { 0 }
+    }
+
+    pub(crate) fn check_bots(&self, house: &dyn House) -> Result<(), String> {
+        let offered = house.bots(&self.terms.game);
+        match self.bots.iter().find(|bot| !offered.contains(bot)) {
+            Some(bot) => Err(no_such(
+                &format!("{} bot", self.terms.game),
+                bot,
+                offered.iter().map(String::as_str),
+            )),
+            None => Ok(()),
+        }
+    }
+}

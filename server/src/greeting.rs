@@ -1,0 +1,106 @@
+//! A connection until its `hello` has been accepted.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use tracing::debug;
+use turnstone_protocol::{AgentMessage, Bye, Code, Hello, Line, Mistake, ServerMessage};
+
+use crate::hub::Hub;
+use crate::link::{DRAIN_READS, Incoming, Link};
+use crate::mail::Mail;
+use crate::session::Session;
+
+/// The time for `hello`, and for mending a `hello` or `join` that was refused.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+
+struct Greeting {
+    link: Link,
+    deadline: Instant,
+    /// The last refusal of a `hello`.
+    refusal: Option<Mistake>,
+    /// The last other mistake, which may be why no `hello` was understood.
+    mistake: Option<Mistake>,
+    drain_reads: usize,
+}
+
+pub(crate) async fn greet(hub: Arc<Hub>, link: Link) {
+    let deadline = Instant::now() + PATIENCE;
+    let mut greeting = Greeting { link, deadline, refusal: None, mistake: None, drain_reads: 0 };
+    let last_line = loop {
+        let hello = match greeting.next_hello(&hub).await {
+            Ok(hello) => hello,
+            Err(last_line) => break last_line,
+        };
+        if let Some(mailbox) = hello.resume.as_deref().and_then(|secret| hub.find_session(secret))
+            && let Ok(permit) = mailbox.reserve().await
+        {
+            return permit.send(Mail::Resume(Box::new(greeting.link)));
+        }
+        match hub.admit(&hello) {
+            Ok((ticket, mailbox)) => return Session::spawn(hub, ticket, mailbox, greeting.link),
+            Err(mistake) if mistake.code == Code::BadToken => break Some(fatal(&mistake)),
+            Err(mistake) => greeting.refuse(mistake),
+        }
+    };
+    last_line.iter().for_each(|line| greeting.link.send(line));
+    greeting.link.close().await;
+}
+
+fn fatal(mistake: &Mistake) -> Line {
+    debug!(code = %mistake.code, "closing");
+    mistake.line(true)
+}
+
+impl Greeting {
+    /// Waits for a `hello`. If there will be none, gives the last line to send.
+    async fn next_hello(&mut self, hub: &Hub) -> Result<Hello, Option<Line>> {
+        loop {
+            while let Some(incoming) = self.link.next_line() {
+                self.link.allowance.charge_line().map_err(|flood| fatal(&flood))?;
+                let mistake = match incoming {
+                    Incoming::Message(AgentMessage::Hello(hello)) => return Ok(hello),
+                    Incoming::Message(_) => Mistake::new(
+                        Code::BadMessage,
+                        r#"send {"type":"hello","protocol":1,"name":"..."} first"#,
+                    ),
+                    Incoming::Mistake(mistake) => mistake,
+                    Incoming::Fatal(mistake) => return Err(Some(fatal(&mistake))),
+                    Incoming::Closed { .. } => return Err(None),
+                };
+                self.link.send(&mistake.line(false));
+                self.mistake = Some(mistake);
+            }
+            if Instant::now() >= self.deadline {
+                self.drain_reads += 1;
+                if self.drain_reads > DRAIN_READS || !self.link.read_waiting().await {
+                    return Err(Some(fatal(&self.too_late())));
+                }
+                continue;
+            }
+            tokio::select! {
+                () = hub.stop.cancelled() => return Err(Some(ServerMessage::Bye { reason: Bye::Shutdown }.line())),
+                _ = self.link.progress(true) => {}
+                () = sleep_until(self.deadline) => {}
+            }
+        }
+    }
+
+    fn refuse(&mut self, mistake: Mistake) {
+        self.link.send(&mistake.line(false));
+        if self.refusal.replace(mistake).is_none() {
+            self.deadline = Instant::now() + PATIENCE;
+        }
+    }
+
+    fn too_late(&mut self) -> Mistake {
+        self.refusal.take().unwrap_or_else(|| {
+            let cause = match &self.mistake {
+                Some(mistake) => format!("the last error was {mistake}"),
+                None => "end it with a newline, and flush".to_owned(),
+            };
+            Mistake::new(Code::HelloTimeout, format!("no `hello` came within 10 s; {cause}"))
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Entering and leaving lobbies.
+
+use turnstone_protocol::{Code, Join, Mistake, Table, no_such};
+
+use super::lobby::{Lobby, Member};
+use super::{Hub, SessionId, Ticket, names};
+use crate::config::LobbyConfig;
+use crate::mail::Mailbox;
+
+impl Hub {
+    /// Makes the session a member of the lobby, which it has not left its old one for yet.
+    /// If instead it is to take over an older session of the same entrant, gives that one's mailbox.
+    pub(crate) fn join(&self, ticket: &Ticket, join: &Join) -> Result<Option<Mailbox>, Mistake> {
+        let asked =
+            join.table.as_ref().map(|table| self.practice(&join.lobby, table)).transpose()?;
+        let mut state = self.state();
+        let config = match (state.lobbies.get(&join.lobby).map(|lobby| &lobby.config), &asked) {
+            (Some(open), Some(asked)) if open != asked => {
+                let message = format!(
+                    "{:?} is open with another table; pick a new name, or leave out `table`",
+                    open.name
+                );
+                return Err(Mistake::new(Code::BadTable, message));
+            }
+            (Some(config), _) | (None, Some(config)) => config.clone(),
+            (None, None) => {
+                let listed = self.config.lobbies.iter().map(|lobby| lobby.name.as_str());
+                return Err(Mistake::new(
+                    Code::UnknownLobby,
+                    no_such("lobby", &join.lobby, listed),
+                ));
+            }
+        };
+        check_entry(&config, ticket, join)?;
+        let lobby = state.lobbies.entry(join.lobby.clone()).or_insert_with(|| Lobby::new(config));
+        if lobby.members.contains_key(&ticket.id) {
+            return Ok(None);
+        }
+        if ticket.is_entrant
+            && let Some(old) = lobby.displaced(&ticket.name)
+        {
+            (old.arrival, old.away) = (ticket.id, false);
+            return Ok(Some(old.mailbox.clone()));
+        }
+        let (name, mailbox) = (ticket.name.clone(), ticket.mailbox.clone());
+        lobby.members.insert(
+            ticket.id,
+            Member { name, mailbox, seat: join.seat, away: false, arrival: ticket.id },
+        );
+        Ok(None)
+    }
+
+    /// A practice lobby closes with its last member.
+    pub(crate) fn leave(&self, lobby: &str, session: SessionId) {
+        let mut state = self.state();
+        let Some(left) = state.lobbies.get_mut(lobby) else { return };
+        left.queue.retain(|waiting| waiting.session != session);
+        left.members.remove(&session);
+        if left.config.practice && left.members.is_empty() {
+            state.lobbies.remove(lobby);
+        }
+    }
+
+    pub(crate) fn mark_away(&self, lobby: &str, session: SessionId, away: bool) {
+        if let Some(member) =
+            self.state().lobbies.get_mut(lobby).and_then(|lobby| lobby.members.get_mut(&session))
+        {
+            member.away = away;
+        }
+    }
+
+    fn practice(&self, name: &str, table: &Table) -> Result<LobbyConfig, Mistake> {
+        let bad = |why: String| Mistake::new(Code::BadTable, why);
+        names::check(name).map_err(|why| bad(format!("for the lobby, {why}")))?;
+        let terms = table.terms(self.config.limits).map_err(|error| bad(error.message))?;
+        let mut config = LobbyConfig::new(name, terms, table.bots.clone().unwrap_or_default());
+        config.check_bots(self.services.house.as_ref()).map_err(bad)?;
+        config.bots.sort();
+        (config.practice, config.seed) = (true, table.seed);
+        Ok(config)
+    }
+}
+
+fn check_entry(config: &LobbyConfig, ticket: &Ticket, join: &Join) -> Result<(), Mistake> {
+    let (lobby, seats) = (&config.name, config.terms.seats());
+    if config
+        .entrants
+        .as_ref()
+        .is_some_and(|entrants| !ticket.is_entrant || !entrants.contains(&ticket.name))
+    {
+        let message = format!("{lobby:?} is for its entrants only; send its token in `hello`");
+        return Err(Mistake::new(Code::NotAllowed, message));
+    }
+    match join.seat {
+        Some(_) if !config.practice => {
+            let message =
+                format!("seats in {lobby:?} are drawn at random; `seat` is for practice tables");
+            Err(Mistake::new(Code::NotAllowed, message))
+        }
+        Some(seat) if seat >= seats => Err(Mistake::new(
+            Code::BadTable,
+            format!("`seat` must be 0 to {}, not {seat}", seats - 1),
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,148 @@
+//! What sessions share: the names, the secrets and the lobbies.
+//!
+//! It sits behind one lock, which is never held across an await and is not touched during a match.
+
+mod joining;
+mod lobby;
+pub(crate) mod names;
+mod seating;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use turnstone_protocol::{Code, Hello, LobbyInfo, Mistake};
+
+use self::lobby::Lobby;
+use self::names::Names;
+use crate::mail::{self, Mail, Mailbox};
+use crate::{Config, Services};
+
+pub(crate) type SessionId = u64;
+
+pub(crate) struct Hub {
+    pub(crate) config: Config,
+    pub(crate) services: Services,
+    pub(crate) tasks: TaskTracker,
+    pub(crate) stop: CancellationToken,
+    bot_processors: Arc<Semaphore>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    last_session: SessionId,
+    secrets: HashMap<String, Mailbox>,
+    names: Names,
+    lobbies: HashMap<String, Lobby>,
+}
+
+/// Who a session is.
+pub(crate) struct Ticket {
+    pub(crate) id: SessionId,
+    pub(crate) name: String,
+    pub(crate) secret: String,
+    pub(crate) mailbox: Mailbox,
+    pub(crate) is_entrant: bool,
+    /// Whether it keeps its name from other guests.
+    holds_name: bool,
+}
+
+impl Hub {
+    pub(crate) fn new(config: Config, services: Services) -> Self {
+        let mut state = State::default();
+        for name in config.tokens.values().collect::<std::collections::BTreeSet<_>>() {
+            state.names.claim(name);
+        }
+        state.lobbies.extend(
+            config.lobbies.iter().map(|lobby| (lobby.name.clone(), Lobby::new(lobby.clone()))),
+        );
+        Self {
+            bot_processors: Arc::new(Semaphore::new(config.bot_threads)),
+            config,
+            services,
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new(),
+            state: Mutex::new(state),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn find_session(&self, secret: &str) -> Option<Mailbox> {
+        self.state().secrets.get(secret).cloned()
+    }
+
+    /// Opens a session for a `hello` that resumes none.
+    pub(crate) fn admit(&self, hello: &Hello) -> Result<(Ticket, mpsc::Receiver<Mail>), Mistake> {
+        let mut state = self.state();
+        let name = match (&hello.token, &hello.name) {
+            (Some(token), _) => self.config.tokens.get(token.trim()).cloned().ok_or_else(|| {
+                Mistake::new(
+                    Code::BadToken,
+                    "that token is not on this server; check it, or send only a `name`",
+                )
+            })?,
+            (None, Some(name)) => {
+                names::check_agent(name).map_err(|why| Mistake::new(Code::BadName, why))?;
+                state.names.claim(name)
+            }
+            (None, None) if hello.resume.is_some() => {
+                let message = "that session has expired or the server has restarted; send a `name` or `token`";
+                return Err(Mistake::new(Code::UnknownSession, message));
+            }
+            (None, None) => {
+                return Err(Mistake::new(Code::BadName, "`hello` needs a `name`, or a `token`"));
+            }
+        };
+        let (mailbox, mail) = mail::mailbox();
+        let secret = format!("{:032x}", rand::random::<u128>());
+        state.secrets.insert(secret.clone(), mailbox.clone());
+        state.last_session += 1;
+        let is_entrant = hello.token.is_some();
+        Ok((
+            Ticket {
+                id: state.last_session,
+                name,
+                secret,
+                mailbox,
+                is_entrant,
+                holds_name: !is_entrant,
+            },
+            mail,
+        ))
+    }
+
+    /// From now on `secret` resumes this session, and its old one does not.
+    pub(crate) fn rekey(&self, ticket: &mut Ticket, secret: String) {
+        let mut state = self.state();
+        state.secrets.remove(&ticket.secret);
+        state.secrets.insert(secret.clone(), ticket.mailbox.clone());
+        ticket.secret = secret;
+    }
+
+    pub(crate) fn release_name(&self, ticket: &mut Ticket) {
+        if std::mem::take(&mut ticket.holds_name) {
+            self.state().names.release(&ticket.name);
+        }
+    }
+
+    pub(crate) fn forget(&self, ticket: &mut Ticket) {
+        self.release_name(ticket);
+        self.state().secrets.remove(&ticket.secret);
+    }
+
+    pub(crate) fn lobbies(&self) -> Vec<LobbyInfo> {
+        let state = self.state();
+        let listed =
+            self.config.lobbies.iter().filter_map(|config| state.lobbies.get(&config.name));
+        let info = |Lobby { config, members, .. }: &Lobby| {
+            LobbyInfo::new(&config.name, &config.terms, config.entrants.is_some(), members.len())
+        };
+        listed.map(info).collect()
+    }
+}

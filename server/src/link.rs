@@ -1,0 +1,213 @@
+//! One connection, as lines in and lines out.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::io::ErrorKind;
+use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+use turnstone_protocol::{AGENT_LINE_LIMIT, AgentMessage, Code, LineBuffer, Mistake};
+
+use crate::flood::Allowance;
+
+/// A client that takes this long to accept what is waiting for it has stopped reading.
+const WRITE_PATIENCE: Duration = Duration::from_secs(10);
+/// So has one for which this much is waiting.
+const OUTBOX_LIMIT: usize = 4 * 1024 * 1024;
+/// How long a closing connection gets to take its last lines.
+const LINGER: Duration = Duration::from_secs(2);
+const CHUNK: usize = 8 * 1024;
+/// A drain reads at most this many times, so that a steady flow cannot hold off a timeout.
+pub(crate) const DRAIN_READS: usize = 64;
+
+/// A two-way stream of bytes that an agent is on the other end of.
+pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin + 'static {
+    /// Whether the system holds input that has not been read.
+    ///
+    /// This must ask the system, as the runtime's idea of it lags: when a stopped process runs
+    /// again, its timers fire before it has learned which sockets are readable.
+    fn has_waiting(&self) -> bool;
+}
+
+impl Transport for TcpStream {
+    fn has_waiting(&self) -> bool {
+        let peeked = socket2::SockRef::from(self).peek(&mut [MaybeUninit::uninit()]);
+        peeked.is_ok_and(|count| count > 0)
+    }
+}
+
+impl Transport for DuplexStream {
+    fn has_waiting(&self) -> bool {
+        false
+    }
+}
+
+/// What a connection has done.
+pub(crate) enum Progress {
+    /// Bytes came, or the end of them: see [`Link::next_line`].
+    Read,
+    /// The request with this id is written.
+    Written(u64),
+}
+
+/// What a connection brings.
+pub(crate) enum Incoming {
+    Message(AgentMessage),
+    Mistake(Mistake),
+    /// A mistake after which the connection must close.
+    Fatal(Mistake),
+    /// Every line has been given, and no more will come. `clean` is false if it was cut.
+    Closed {
+        clean: bool,
+    },
+}
+
+pub(crate) struct Link {
+    stream: Box<dyn Transport>,
+    lines: LineBuffer,
+    pub(crate) allowance: Allowance,
+    /// Set at the end of the input, to whether it was a clean one.
+    ended: Option<bool>,
+    outbox: Vec<u8>,
+    sent: usize,
+    /// Each request in the outbox, and the offset at which it ends.
+    requests: VecDeque<(u64, usize)>,
+    /// When the outbox last went from empty to not, and so also when the link was last quiet.
+    pub(crate) last_sent: Instant,
+}
+
+impl Link {
+    pub(crate) fn new(stream: Box<dyn Transport>) -> Self {
+        Self {
+            stream,
+            lines: LineBuffer::new(AGENT_LINE_LIMIT),
+            allowance: Allowance::new(),
+            ended: None,
+            outbox: Vec::new(),
+            sent: 0,
+            requests: VecDeque::new(),
+            last_sent: Instant::now(),
+        }
+    }
+
+    /// Queues a line. Lines that are queued together go out in one write.
+    pub(crate) fn send(&mut self, line: &str) {
+        if self.outbox.is_empty() {
+            self.last_sent = Instant::now();
+        }
+        self.outbox.extend_from_slice(line.as_bytes());
+        self.outbox.push(b'\n');
+    }
+
+    pub(crate) fn ask(&mut self, id: u64, line: &str) {
+        self.send(line);
+        self.requests.push_back((id, self.outbox.len()));
+    }
+
+    /// When the client will count as having stopped reading.
+    pub(crate) fn stalls_at(&self) -> Option<Instant> {
+        let patience =
+            if self.outbox.len() > OUTBOX_LIMIT { Duration::ZERO } else { WRITE_PATIENCE };
+        (!self.outbox.is_empty()).then_some(self.last_sent + patience)
+    }
+
+    /// The next of the lines that have been read.
+    pub(crate) fn next_line(&mut self) -> Option<Incoming> {
+        loop {
+            return Some(match self.lines.next_line() {
+                Ok(None) => Incoming::Closed { clean: self.ended? },
+                Ok(Some([])) => match self.allowance.charge_blank() {
+                    Ok(()) => continue,
+                    Err(flood) => Incoming::Fatal(flood),
+                },
+                Ok(Some(line)) => match AgentMessage::parse(line) {
+                    Ok(message) => Incoming::Message(message),
+                    Err(mistake) if mistake.code == Code::UnsupportedProtocol => {
+                        Incoming::Fatal(mistake)
+                    }
+                    Err(mistake) => Incoming::Mistake(mistake),
+                },
+                Err(long) => Incoming::Fatal(Mistake::new(Code::LineTooLong, long.to_string())),
+            });
+        }
+    }
+
+    /// Writes what is queued, and reads if `reading`, until there is something to tell. Cancel safe.
+    pub(crate) async fn progress(&mut self, reading: bool) -> Progress {
+        poll_fn(|cx| {
+            if let Poll::Ready(Err(_)) = self.poll_write(cx) {
+                // What the agent sent before it went is still to be read.
+                self.outbox = Vec::new();
+                self.sent = 0;
+                self.requests.clear();
+            }
+            if let Some((id, _)) = self.requests.pop_front_if(|(_, end)| *end <= self.sent) {
+                return Poll::Ready(Progress::Written(id));
+            }
+            if reading { self.poll_read(cx).map(|()| Progress::Read) } else { Poll::Pending }
+        })
+        .await
+    }
+
+    /// Reads once if anything has already arrived, and says whether it did.
+    pub(crate) async fn read_waiting(&mut self) -> bool {
+        let read = poll_fn(|cx| match self.poll_read(cx) {
+            Poll::Ready(()) => Poll::Ready(true),
+            Poll::Pending if self.stream.has_waiting() => Poll::Pending,
+            Poll::Pending => Poll::Ready(false),
+        });
+        // The runtime's fairness budget must not make a readable stream look empty.
+        tokio::task::unconstrained(read).await
+    }
+
+    /// Sends what is queued, shuts this side, and drains the other: closing a socket with unread
+    /// input resets it, which can destroy the last line. Says whether the agent closed in turn.
+    pub(crate) async fn close(mut self) -> bool {
+        let close = async {
+            poll_fn(|cx| self.poll_write(cx)).await?;
+            self.stream.shutdown().await?;
+            tokio::io::copy(&mut self.stream, &mut tokio::io::sink()).await
+        };
+        matches!(tokio::time::timeout(LINGER, close).await, Ok(Ok(_)))
+    }
+
+    fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.ended.is_some() {
+            return Poll::Ready(());
+        }
+        let mut chunk = [MaybeUninit::uninit(); CHUNK];
+        let mut chunk = ReadBuf::uninit(&mut chunk);
+        match ready!(Pin::new(&mut self.stream).poll_read(cx, &mut chunk)) {
+            Ok(()) if chunk.filled().is_empty() => {
+                self.lines.finish();
+                self.ended = Some(true);
+            }
+            Ok(()) => self.lines.push(chunk.filled()),
+            Err(_) => self.ended = Some(false),
+        }
+        Poll::Ready(())
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>) -> Poll<std::io::Result<()>> {
+        if self.outbox.is_empty() {
+            return Poll::Ready(Ok(()));
+        }
+        while self.sent < self.outbox.len() {
+            match ready!(Pin::new(&mut self.stream).poll_write(cx, &self.outbox[self.sent..]))? {
+                0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
+                count => self.sent += count,
+            }
+        }
+        ready!(Pin::new(&mut self.stream).poll_flush(cx))?;
+        self.requests.iter_mut().for_each(|(_, end)| *end = 0);
+        self.sent = 0;
+        self.outbox.clear();
+        self.outbox.shrink_to(CHUNK);
+        Poll::Ready(Ok(()))
+    }
+}

@@ -1,0 +1,145 @@
+//! Drives one referee: carries reports to it, and its effects to the seats, the feed and the archive.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until};
+use tracing::{Instrument, debug, error, info};
+use turnstone_games::Seat;
+use turnstone_protocol::{Code, Effect, End, Line, Mistake, Plan, Record, Referee, ServerMessage};
+
+use crate::Feed;
+use crate::hub::Hub;
+use crate::mail::{Lease, Mail, Mailbox, Order, Report};
+
+/// Plays a match to its end. If that panics or fails, only this match is lost, and by nobody's fault.
+pub(crate) async fn supervise(hub: Arc<Hub>, plan: Plan, seats: Vec<Mailbox>) {
+    let (match_id, players) = (plan.match_id.clone(), plan.names());
+    info!(game = plan.terms.game, ?players, "match begins");
+    let (reports, inbox) = mpsc::channel(64);
+    for (seat, mailbox) in Seat::all(seats.len()).zip(&seats) {
+        // If the session has gone, the lease is dropped, and that tells the referee.
+        let _ = mailbox.send(Mail::Seated(Lease::new(seat, reports.clone()))).await;
+    }
+    let played =
+        hub.tasks.spawn(play(Arc::clone(&hub), plan, seats.clone(), inbox).in_current_span()).await;
+    let ended = |end| Mail::Ended(ServerMessage::End(end).line());
+    match played.unwrap_or_else(|panic| Err(panic.to_string())) {
+        Ok(Some(record)) => {
+            for (seat, mailbox) in Seat::all(seats.len()).zip(&seats) {
+                let _ = mailbox.send(ended(record.end(seat))).await;
+            }
+        }
+        Ok(None) => info!("match is void, as the server is stopping"),
+        Err(why) => {
+            error!(why, "match is void, as the server failed");
+            let apology = Mistake::new(
+                Code::Internal,
+                "the server failed, so this match is void; it is not your fault",
+            );
+            for mailbox in &seats {
+                let _ = mailbox.send(Mail::Orders(vec![Order::Send(apology.line(false))])).await;
+                let _ = mailbox.send(ended(End::void(&match_id, &players))).await;
+            }
+        }
+    }
+}
+
+struct Table {
+    referee: Referee,
+    began: Instant,
+    seats: Vec<Mailbox>,
+    feed: watch::Sender<Vec<Line>>,
+    record: Option<Record>,
+}
+
+/// Gives the record once it is kept, or `None` if the server stops first.
+async fn play(
+    hub: Arc<Hub>,
+    plan: Plan,
+    seats: Vec<Mailbox>,
+    mut inbox: mpsc::Receiver<(Seat, Report)>,
+) -> Result<Option<Record>, String> {
+    let (feed, public) = Feed::open(&plan.match_id, plan.lobby.as_deref().unwrap_or_default());
+    hub.services.audience.iter().for_each(|audience| audience.opened(public.clone()));
+    let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
+    let mut table = Table { referee, began: Instant::now(), seats, feed, record: None };
+    table.carry_out(effects).await;
+    let record = loop {
+        if let Some(record) = table.record.take() {
+            break record;
+        }
+        let deadline = table.referee.deadline().map(|after| table.began + after);
+        tokio::select! {
+            biased;
+            () = hub.stop.cancelled() => return Ok(None),
+            () = sleep_until(deadline.unwrap_or(table.began)), if deadline.is_some() => {
+                let effects = table.referee.tick(table.began.elapsed());
+                table.carry_out(effects).await;
+            }
+            Some((seat, report)) = inbox.recv() => table.hear(seat, report).await?,
+        }
+    };
+    // What was already on its way still gets its answer.
+    inbox.close();
+    while let Some((seat, report)) = inbox.recv().await {
+        table.hear(seat, report).await?;
+    }
+    let record = keep(&hub, record).await?;
+    let end = json!({"type": "end", "match": record.match_id, "winners": record.winners, "results": record.results});
+    table.feed.send_modify(|lines| lines.push(end.to_string().into()));
+    Ok(Some(record))
+}
+
+async fn keep(hub: &Hub, record: Record) -> Result<Record, String> {
+    for result in record.results.iter().filter(|result| result.fault.is_some()) {
+        info!(%result, "fault");
+    }
+    info!(winners = ?record.winners.iter().map(|seat| seat.index()).collect::<Vec<_>>(), "match ends");
+    let Some(archive) = hub.services.archive.clone() else { return Ok(record) };
+    let kept = tokio::task::spawn_blocking(move || (archive.keep(&record), record)).await;
+    let (kept, record) = kept.map_err(|panic| panic.to_string())?;
+    if let Err(error) = kept {
+        error!(%error, record = %record.to_json(), "cannot keep the record, so here it is");
+    }
+    Ok(record)
+}
+
+impl Table {
+    async fn hear(&mut self, seat: Seat, report: Report) -> Result<(), String> {
+        let effects = match report {
+            Report::Input(input) => self.referee.hear(self.began.elapsed(), seat, input),
+            Report::Echo(line) => vec![Effect::Send(seat, line)],
+            Report::Broke(why) => return Err(format!("the house bot in seat {seat} broke: {why}")),
+        };
+        self.carry_out(effects).await;
+        Ok(())
+    }
+
+    async fn carry_out(&mut self, effects: Vec<Effect>) {
+        if effects.is_empty() {
+            return;
+        }
+        let mut orders: Vec<Vec<Order>> = self.seats.iter().map(|_| Vec::new()).collect();
+        for effect in effects {
+            match effect {
+                Effect::Send(seat, line) => orders[seat.index()].push(Order::Send(line)),
+                Effect::Ask(seat, id, line) => orders[seat.index()].push(Order::Ask(id, line)),
+                Effect::Drain(seat) => orders[seat.index()].push(Order::Drain),
+                Effect::Expired(seat, id) => orders[seat.index()].push(Order::Expired(id)),
+                Effect::Publish(line) => {
+                    debug!(%line);
+                    self.feed.send_modify(|lines| lines.push(line));
+                }
+                Effect::Finished(record) => self.record = Some(*record),
+                _ => {}
+            }
+        }
+        for (mailbox, orders) in
+            self.seats.iter().zip(orders).filter(|(_, orders)| !orders.is_empty())
+        {
+            let _ = mailbox.send(Mail::Orders(orders)).await;
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What a session does with the agent's lines.
+
+use tokio::time::Instant;
+use tracing::debug;
+use turnstone_protocol::{AgentMessage, Code, Input, Join, Mistake, Reply, ServerMessage};
+
+use super::{Place, Session};
+use crate::greeting::PATIENCE;
+use crate::link::{DRAIN_READS, Incoming, Link};
+
+impl Session {
+    /// Handles the lines that have been read. Unless `all`, it pauses while the match is behind.
+    pub(super) fn take_lines(&mut self, all: bool) {
+        while all || !matches!(&self.place, Place::Seated(lease) if lease.is_backed_up()) {
+            match self.link.as_mut().and_then(Link::next_line) {
+                None => return,
+                Some(Incoming::Closed { clean }) => self.closed(clean),
+                Some(Incoming::Fatal(mistake)) => self.expel(&mistake),
+                Some(Incoming::Message(AgentMessage::Reply(reply)))
+                    if self.unanswered.contains(&reply.id()) =>
+                {
+                    self.first_reply(reply);
+                }
+                Some(_) if self.floods() => {}
+                Some(Incoming::Message(message)) => self.handle(message),
+                Some(Incoming::Mistake(mistake)) => self.object(mistake),
+            }
+        }
+    }
+
+    /// Handles everything that has already arrived.
+    pub(super) async fn drain(&mut self) {
+        self.take_lines(true);
+        for _ in 0..DRAIN_READS {
+            let Some(link) = &mut self.link else { return };
+            if !link.read_waiting().await {
+                return;
+            }
+            self.take_lines(true);
+        }
+    }
+
+    /// Counts a line, and closes the connection if it is one too many.
+    fn floods(&mut self) -> bool {
+        let flood = self.link.as_mut().and_then(|link| link.allowance.charge_line().err());
+        flood.inspect(|flood| self.expel(flood)).is_some()
+    }
+
+    fn first_reply(&mut self, reply: Reply) {
+        self.unanswered.retain(|&id| id != reply.id());
+        self.overdue.take_if(|(id, _)| *id == reply.id());
+        self.link.iter_mut().for_each(|link| link.allowance.reward_reply());
+        if matches!(self.place, Place::Seated(_)) {
+            // It has read this match's lines, and so the last match's `end` before them.
+            self.doubtful_end = None;
+        }
+        self.tell(Input::Reply(reply));
+    }
+
+    fn handle(&mut self, message: AgentMessage) {
+        match message {
+            AgentMessage::Reply(reply) => self.tell(Input::Reply(reply)),
+            AgentMessage::Ping => self.answer(ServerMessage::Pong.line()),
+            AgentMessage::Lobbies => {
+                self.answer(ServerMessage::Lobbies { lobbies: self.hub.lobbies() }.line())
+            }
+            AgentMessage::Join(join) => self.join(*join),
+            AgentMessage::Leave => self.leave(),
+            _ => self
+                .object(Mistake::new(Code::BadMessage, "this connection has already said `hello`")),
+        }
+    }
+
+    fn object(&mut self, mistake: Mistake) {
+        debug!(code = %mistake.code, "mistake");
+        if mistake.code == Code::BadTable {
+            self.refuse(mistake)
+        } else {
+            self.tell(Input::Mistake(mistake))
+        }
+    }
+
+    /// An agent with no lobby would wait for ever, so it gets a time in which to find one.
+    fn refuse(&mut self, mistake: Mistake) {
+        self.answer(mistake.line(false));
+        if self.lobby.is_none() {
+            let deadline =
+                self.refusal.take().map_or_else(|| Instant::now() + PATIENCE, |(_, at)| at);
+            self.refusal = Some((mistake, deadline));
+        }
+    }
+
+    pub(super) fn join(&mut self, join: Join) {
+        let joined = ServerMessage::Joined { lobby: join.lobby.clone() }.line();
+        if self.lobby.as_ref() == Some(&join.lobby) {
+            return match self.hub.join(&self.ticket, &join) {
+                Ok(_) => self.answer(joined),
+                Err(mistake) => self.refuse(mistake),
+            };
+        }
+        self.withdraw();
+        let playing = !matches!(self.place, Place::Idle);
+        // An entrant's join may move its connection to another session, which a match could not follow.
+        if playing && (self.lobby.is_some() || self.ticket.is_entrant) {
+            let advice = "a match is under way; wait for its `end` before you join another lobby";
+            return self.object(Mistake::new(Code::BadMessage, advice));
+        }
+        match self.hub.join(&self.ticket, &join) {
+            Err(mistake) => self.refuse(mistake),
+            Ok(Some(older)) => self.hand_over(older, join),
+            Ok(None) => {
+                debug!(lobby = join.lobby, "joined");
+                self.leave_lobby();
+                // The match that it has walked out of is not one of those it now asks for.
+                self.matches_left = join.matches.map(|count| count.saturating_add(playing.into()));
+                (self.lobby, self.refusal) = (Some(join.lobby), None);
+                self.answer(joined);
+            }
+        }
+    }
+
+    fn leave(&mut self) {
+        self.leave_lobby();
+        self.matches_left = None;
+        if let Place::Promised { left } = &mut self.place {
+            *left = true;
+        }
+        self.tell(Input::Left);
+    }
+
+    pub(super) fn leave_lobby(&mut self) {
+        self.withdraw();
+        if let Some(lobby) = self.lobby.take() {
+            self.hub.leave(&lobby, self.ticket.id);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A session's way into a match, through it, and out.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use turnstone_protocol::{Input, Line};
+
+use super::{Place, Session};
+use crate::mail::{Lease, Order, Report};
+
+/// How long an agent that timed out is left to finish thinking, before it is seated regardless.
+const RECOVERY: Duration = Duration::from_secs(10);
+/// How many requests with no reply are remembered. Only reconnects leave more than one.
+const UNANSWERED_KEPT: usize = 4;
+
+impl Session {
+    /// Asks for a seat, if the agent is free to play.
+    pub(super) fn queue_up(&mut self) {
+        let free =
+            matches!(self.place, Place::Idle) && self.link.is_some() && self.overdue.is_none();
+        if let Some(lobby) = self.lobby.as_ref().filter(|_| free) {
+            self.hub.offer(lobby, self.ticket.id, self.next_id);
+            self.place = Place::Queued;
+        }
+    }
+
+    /// Stops asking for a seat. One may have been given already.
+    pub(super) fn withdraw(&mut self) {
+        if let (Place::Queued, Some(lobby)) = (&self.place, &self.lobby) {
+            let in_time = self.hub.withdraw(lobby, self.ticket.id);
+            self.place = if in_time { Place::Idle } else { Place::Promised { left: false } };
+        }
+    }
+
+    pub(super) fn sit(&mut self, lease: Lease) {
+        let before = std::mem::replace(&mut self.place, Place::Seated(lease));
+        self.unanswered.clear();
+        if matches!(before, Place::Promised { left: true }) {
+            self.tell(Input::Left);
+        }
+        if self.link.is_none() {
+            self.tell(Input::Away);
+        }
+    }
+
+    pub(super) async fn obey(&mut self, orders: Vec<Order>) {
+        for order in orders {
+            match order {
+                Order::Send(line) => self.send(&line),
+                Order::Ask(id, line) => self.ask(id, &line),
+                Order::Drain => {
+                    self.drain().await;
+                    self.tell(Input::Drained);
+                }
+                Order::Expired(id) if self.unanswered.contains(&id) => {
+                    self.overdue = Some((id, Instant::now() + RECOVERY));
+                }
+                Order::Expired(_) => {}
+            }
+        }
+    }
+
+    fn ask(&mut self, id: u64, line: &str) {
+        self.next_id = self.next_id.max(id + 1);
+        self.unanswered.retain(|&other| other != id);
+        self.unanswered.insert(0, id);
+        self.unanswered.truncate(UNANSWERED_KEPT);
+        self.link.iter_mut().for_each(|link| link.ask(id, line));
+    }
+
+    pub(super) fn stand(&mut self, end: Line) {
+        self.send(&end);
+        self.doubtful_end = Some(end);
+        if let Place::Seated(lease) = std::mem::replace(&mut self.place, Place::Idle) {
+            for report in lease.into_backlog() {
+                match report {
+                    Report::Input(input) => self.tell(input),
+                    Report::Echo(line) => self.send(&line),
+                    Report::Broke(_) => {}
+                }
+            }
+        }
+        self.matches_left = self.matches_left.map(|left| left.saturating_sub(1));
+        if self.matches_left == Some(0) {
+            self.leave_lobby();
+            self.hub.release_name(&mut self.ticket);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The server, as agents meet it.
+#![cfg(test)]
+
+mod clocks;
+mod config;
+mod hosting;
+mod lobbies;
+mod mistakes;
+mod reconnects;
+mod rig;
