@@ -110,3 +110,29 @@ impl Search<'_> {
 fn main() -> std::process::ExitCode {
     Player::of::<Expectiminimax>("expectiminimax").run()
 }
+
+#[test]
+fn more_search_wins_more() {
+    use turnstone_sdk::{LocalMatch, Table};
+
+    struct Hasty;
+    impl Agent for Hasty {
+        type Game = Tsuro;
+        fn new(_: &Start<Tsuro>) -> Self {
+            Self
+        }
+        fn choose(&mut self, turn: &Turn<Tsuro>) -> Move {
+            let found = Search { turn, me: turn.seat }.best_move(&turn.state(), 0);
+            found.map_or(turn.legal[0], |(choice, _)| choice)
+        }
+    }
+
+    let players = [Player::of::<Expectiminimax>("deep"), Player::of::<Hasty>("hasty")];
+    let score = |seed| {
+        let record =
+            LocalMatch::new(Table::new("tsuro")).seed(seed).nodes(3000).play(&players).unwrap();
+        record.results[0].score
+    };
+    let total: f64 = (0..30).map(score).sum();
+    assert!(total > 18.0, "{total} of 30");
+}

@@ -17,6 +17,11 @@ pub(crate) struct Telling {
 }
 
 impl Telling {
+    /// The seat that is told more than the others.
+    pub(crate) fn confidant(&self) -> Option<Seat> {
+        self.private.as_ref().map(|(seat, _)| *seat)
+    }
+
     pub(crate) fn seen_by(&self, seat: Seat) -> &Line {
         match &self.private {
             Some((owner, line)) if *owner == seat => line,

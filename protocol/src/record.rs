@@ -96,6 +96,8 @@ pub struct Frame<'a> {
     pub step: &'a Step,
     /// For a move, the move in words.
     pub choice: Option<String>,
+    /// For a draw, the seat that drew.
+    pub drawer: Option<Seat>,
     /// The seats that it put out.
     pub out: Vec<Seat>,
 }
@@ -176,9 +178,10 @@ impl Record {
         for (number, step) in (1..).zip(&self.steps) {
             let mut out: Vec<Seat> =
                 Seat::all(seats).filter(|&seat| course.game().is_in(seat)).collect();
-            if let Err(why) = course.apply(step) {
-                return untrue(format!("step {number} breaks the rules: {why}"));
-            }
+            let drawer = match course.apply(step) {
+                Ok(tellings) => tellings.iter().find_map(erased::Telling::confidant),
+                Err(why) => return untrue(format!("step {number} breaks the rules: {why}")),
+            };
             let game = course.game();
             out.retain(|&seat| !game.is_in(seat));
             let choice = if let Step::Move { choice, .. } = step {
@@ -186,7 +189,7 @@ impl Record {
             } else {
                 None
             };
-            watch(Frame { step, choice, out }, &|| game.picture());
+            watch(Frame { step, choice, drawer, out }, &|| game.picture());
         }
         if course.game().actor() != Actor::Over {
             return untrue("the steps stop before the game is over".to_owned());

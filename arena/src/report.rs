@@ -1,0 +1,175 @@
+//! Adds up a series.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+use turnstone_protocol::{Step, printable};
+
+use crate::interval::interval;
+use crate::{Played, Series};
+
+/// How a series came out. As JSON, this is what `turnstone match --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many matches were played.
+    pub games: usize,
+    /// How many deals they were played on. Each is one sample of the intervals.
+    pub deals: usize,
+    /// The seed that gives these deals again.
+    pub seed: u64,
+    /// In the order given.
+    pub agents: Vec<Standing>,
+}
+
+/// How one agent did.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Its name.
+    pub name: String,
+    /// Its mean share of the win.
+    pub score: f64,
+    /// The foot of the score's 95% interval.
+    pub low: f64,
+    /// The top of that interval.
+    pub high: f64,
+    /// Its score in each seat; `None` where it never sat.
+    pub by_seat: Vec<Option<f64>>,
+    /// How many matches it forfeited.
+    pub faults: usize,
+    /// Its earliest fault, in words.
+    pub first_fault: Option<String>,
+    /// The mean time of a move.
+    pub think_ms: f64,
+    /// The time of its slowest move.
+    pub max_think_ms: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f64,
+    count: usize,
+}
+
+impl Mean {
+    fn add(&mut self, value: f64) {
+        self.sum += value;
+        self.count += 1;
+    }
+
+    fn get(&self) -> Option<f64> {
+        (self.count > 0).then(|| self.sum / self.count as f64)
+    }
+}
+
+/// One agent's matches, by their place in the series, so that the order they end in cannot matter.
+#[derive(Default)]
+struct Ledger {
+    /// The seat and the score.
+    games: BTreeMap<usize, (usize, f64)>,
+    faults: BTreeMap<usize, String>,
+    think: Mean,
+    slowest: f64,
+}
+
+pub(crate) struct Tally<'a> {
+    series: &'a Series,
+    ledgers: Vec<Ledger>,
+}
+
+impl<'a> Tally<'a> {
+    pub(crate) fn new(series: &'a Series) -> Self {
+        Self { series, ledgers: series.agents.iter().map(|_| Ledger::default()).collect() }
+    }
+
+    pub(crate) fn add(&mut self, Played { index, seating, record, .. }: &Played) {
+        for (result, &agent) in record.results.iter().zip(seating) {
+            let ledger = &mut self.ledgers[agent];
+            ledger.games.insert(*index, (result.seat.index(), result.score));
+            if let Some(fault) = result.fault {
+                let detail = result.detail.as_deref().unwrap_or_default();
+                ledger.faults.insert(*index, format!("game {}: {fault}: {detail}", index + 1));
+            }
+        }
+        for step in &record.steps {
+            if let Step::Move { seat, think_ms: Some(ms), .. } = step {
+                let ledger = &mut self.ledgers[seating[seat.index()]];
+                ledger.think.add(*ms);
+                ledger.slowest = ledger.slowest.max(*ms);
+            }
+        }
+    }
+
+    pub(crate) fn report(&self) -> Report {
+        let seats = self.ledgers.len();
+        let standing = |(ledger, agent): (&Ledger, &turnstone_sdk::Player)| {
+            ledger.standing(agent.name(), seats)
+        };
+        Report {
+            games: self.ledgers[0].games.len(),
+            deals: self.ledgers[0].by_deal(seats).len(),
+            seed: self.series.seed,
+            agents: self.ledgers.iter().zip(&self.series.agents).map(standing).collect(),
+        }
+    }
+}
+
+impl Ledger {
+    /// Matches on one deal share its luck, so together they are one sample.
+    fn by_deal(&self, seats: usize) -> Vec<f64> {
+        let mut deals: BTreeMap<usize, Mean> = BTreeMap::new();
+        for (index, &(_, score)) in &self.games {
+            deals.entry(index / seats).or_default().add(score);
+        }
+        deals.values().filter_map(Mean::get).collect()
+    }
+
+    fn standing(&self, name: &str, seats: usize) -> Standing {
+        let (mut all, mut by_seat) = (Mean::default(), vec![Mean::default(); seats]);
+        for &(seat, score) in self.games.values() {
+            all.add(score);
+            by_seat[seat].add(score);
+        }
+        let score = all.get().unwrap_or_default();
+        let (low, high) = interval(&self.by_deal(seats));
+        Standing {
+            name: name.to_owned(),
+            score,
+            low: low.min(score),
+            high: high.max(score),
+            by_seat: by_seat.iter().map(Mean::get).collect(),
+            faults: self.faults.len(),
+            first_fault: self.faults.values().next().cloned(),
+            think_ms: self.think.get().unwrap_or_default(),
+            max_think_ms: self.slowest,
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<String> = self.agents.iter().map(|agent| printable(&agent.name)).collect();
+        let width = names.iter().map(|name| name.chars().count()).fold("agent".len(), usize::max);
+        writeln!(f, "{} games on {} deals, --seed {}\n", self.games, self.deals, self.seed)?;
+        write!(f, "{:width$}   score    95% interval  faults  mean ms   max ms", "agent")?;
+        (0..names.len()).try_for_each(|seat| write!(f, "  seat {seat}"))?;
+        for (agent, name) in self.agents.iter().zip(&names) {
+            let Standing { faults, think_ms, max_think_ms, .. } = agent;
+            let [score, low, high] = [agent.score, agent.low, agent.high].map(|part| 100.0 * part);
+            write!(f, "\n{name:width$}  {score:5.1}%  {low:5.1} to {high:5.1}")?;
+            write!(f, "  {faults:6}  {think_ms:7.1}  {max_think_ms:7.1}")?;
+            for score in &agent.by_seat {
+                let text = score.map_or("-".to_owned(), |score| format!("{:.1}%", 100.0 * score));
+                write!(f, "  {text:>6}")?;
+            }
+        }
+        for (agent, name) in self.agents.iter().zip(&names) {
+            if let Some(fault) = &agent.first_fault {
+                write!(f, "\nfirst fault of {name}: {}", printable(fault))?;
+            }
+        }
+        Ok(())
+    }
+}

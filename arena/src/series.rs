@@ -1,0 +1,115 @@
+//! Plays the matches, fairly and on several threads.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::sync_channel;
+
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha20Rng;
+use turnstone_protocol::Limits;
+use turnstone_sdk::{Error, LocalMatch, Notice, Player, Record, Seat, Table};
+
+use crate::Report;
+use crate::report::Tally;
+
+/// Matches among the same agents. Each deal is played once with each agent in each seat.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Series {
+    /// The game and its clocks.
+    pub table: Table,
+    /// One for each seat.
+    pub agents: Vec<Player>,
+    /// How many matches to play.
+    pub games: usize,
+    /// Fixes the deals and the seating.
+    pub seed: u64,
+    /// How many matches run at once.
+    pub jobs: usize,
+    /// If not empty, each agent's own time for a move, up to the table's.
+    pub turn_ms: Vec<u64>,
+    /// If set, each move gets this many positions and no clock, so that the series repeats exactly.
+    pub nodes: Option<u64>,
+}
+
+/// One finished match of a series.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Played {
+    /// Its place in the series, from 0.
+    pub index: usize,
+    /// For each seat, which of the series' agents sat there.
+    pub seating: Vec<usize>,
+    /// What happened.
+    pub record: Record,
+    /// What the SDK had to say of the agents, such as that one panicked.
+    pub warnings: Vec<String>,
+}
+
+impl Series {
+    /// One round of `agents` at `table`, on one thread, with seed 0.
+    pub fn new(table: Table, agents: Vec<Player>) -> Self {
+        let games = agents.len();
+        Self { table, agents, games, seed: 0, jobs: 1, turn_ms: Vec::new(), nodes: None }
+    }
+
+    /// Fails if these agents cannot play at this table.
+    pub fn check(&self) -> Result<(), Error> {
+        let mut table = self.table.clone();
+        table.seats = Some(self.agents.len());
+        table.terms(Limits::default()).map_err(|error| match error.key {
+            "seats" => Error::Setup(format!("each agent takes a seat, and {error}")),
+            _ => Error::Setup(error.message),
+        })?;
+        self.agents.iter().try_for_each(|agent| agent.check_plays(&table.game))
+    }
+
+    /// Plays the series, and shows `watch` each match as it ends.
+    /// If `watch` breaks, the matches in hand are finished and no more begin.
+    pub fn play(&self, mut watch: impl FnMut(&Played) -> ControlFlow<()>) -> Result<Report, Error> {
+        self.check()?;
+        let next = &AtomicUsize::new(0);
+        let mut tally = Tally::new(self);
+        std::thread::scope(|scope| {
+            let (finished, results) = sync_channel(0);
+            for finished in vec![finished; self.jobs.min(self.games).max(1)] {
+                let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+                let mut indexes = indexes.take_while(|&index| index < self.games);
+                scope.spawn(move || indexes.all(|index| finished.send(self.game(index)).is_ok()));
+            }
+            for played in results {
+                let played = played?;
+                tally.add(&played);
+                if watch(&played).is_break() {
+                    next.fetch_max(self.games, Relaxed);
+                }
+            }
+            Ok(tally.report())
+        })
+    }
+
+    fn game(&self, index: usize) -> Result<Played, Error> {
+        let seats = self.agents.len();
+        let mut rng = ChaCha20Rng::seed_from_u64(self.seed);
+        rng.set_stream((index / seats) as u64);
+        let mut game = LocalMatch::new(self.table.clone()).seed(rng.random());
+        // Rotation alone would give each agent the same neighbours in every match.
+        let mut seating: Vec<usize> = (0..seats).collect();
+        seating.shuffle(&mut rng);
+        seating.rotate_right(index % seats);
+        for (seat, &agent) in Seat::all(seats).zip(&seating) {
+            game = self.turn_ms.get(agent).into_iter().fold(game, |game, &ms| game.hurry(seat, ms));
+        }
+        game = self.nodes.into_iter().fold(game, LocalMatch::nodes);
+        let players: Vec<Player> =
+            seating.iter().map(|&agent| self.agents[agent].clone()).collect();
+        let mut warnings = Vec::new();
+        let record = game.watch(&players, |seat, notice| {
+            if let Notice::Warning(text) = notice {
+                warnings.push(format!("{}: {text}", players[seat.index()].name()));
+            }
+        })?;
+        Ok(Played { index, seating, record, warnings })
+    }
+}

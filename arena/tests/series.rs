@@ -1,0 +1,93 @@
+//! Series of matches, on node budgets.
+#![cfg(test)]
+
+use std::ops::ControlFlow;
+
+use turnstone_arena::{Report, Series};
+use turnstone_sdk::ttt::{Move, Ttt};
+use turnstone_sdk::{Agent, Player, Record, Start, Table, Turn};
+
+fn series(game: &str, names: &[&str], games: usize) -> Series {
+    let agents = names.iter().map(|name| turnstone_agents::player(name).unwrap()).collect();
+    let mut series = Series::new(Table::new(game), agents);
+    (series.games, series.nodes, series.jobs) = (games, Some(100_000), 3);
+    series
+}
+
+/// The report, and each match's seating and record in the order of the series.
+fn play(series: &Series) -> (Report, Vec<(Vec<usize>, Record)>) {
+    let mut seen = Vec::new();
+    let report = series.play(|played| {
+        seen.push((played.index, (played.seating.clone(), played.record.clone())));
+        ControlFlow::Continue(())
+    });
+    seen.sort_by_key(|(index, _)| *index);
+    (report.unwrap(), seen.into_iter().map(|(_, game)| game).collect())
+}
+
+#[test]
+fn each_agent_has_each_seat_once_on_each_deal() {
+    let (report, games) = play(&series("tsuro", &["safe", "random", "safe"], 12));
+    assert_eq!((report.games, report.deals), (12, 4));
+    for deal in games.chunks(3) {
+        for seat in 0..3 {
+            let mut sat: Vec<usize> = deal.iter().map(|(seating, _)| seating[seat]).collect();
+            sat.sort_unstable();
+            assert_eq!(sat, [0, 1, 2]);
+            let (record, first) = (&deal[seat].1, &deal[0].1);
+            assert_eq!((&record.setup, &record.steps[..9]), (&first.setup, &first.steps[..9]));
+        }
+    }
+    assert_ne!(games[0].1.steps[..9], games[3].1.steps[..9]);
+    let total: f64 = report.agents.iter().map(|agent| agent.score).sum();
+    assert!((total - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn a_seed_repeats_a_series_on_any_number_of_threads() {
+    let results = |seed, jobs| {
+        let mut series = series("tsuro", &["safe", "safe"], 20);
+        (series.seed, series.jobs) = (seed, jobs);
+        let games = play(&series).1.into_iter();
+        games.map(|(seating, record)| (seating, record.setup, record.results)).collect::<Vec<_>>()
+    };
+    assert_eq!(results(7, 1), results(7, 4));
+    assert_ne!(results(7, 1), results(8, 1));
+}
+
+#[test]
+fn all_draws_have_an_interval_around_a_half() {
+    let (report, _) = play(&series("ttt", &["alphabeta", "alphabeta"], 4));
+    for agent in report.agents {
+        assert_eq!((agent.score, agent.by_seat), (0.5, vec![Some(0.5); 2]));
+        assert!(0.0 < agent.low && agent.low < 0.4 && 0.6 < agent.high && agent.high < 1.0);
+    }
+}
+
+#[test]
+fn faults_are_counted_and_the_first_is_told() {
+    struct Astray;
+    impl Agent for Astray {
+        type Game = Ttt;
+        fn new(_: &Start<Ttt>) -> Self {
+            Self
+        }
+        fn choose(&mut self, _: &Turn<Ttt>) -> Move {
+            Move { row: 9, col: 9 }
+        }
+    }
+    let mut series = series("ttt", &["random"], 20);
+    series.agents.push(Player::of::<Astray>("astray\n"));
+    let (report, _) = play(&series);
+    let [winner, loser] = &report.agents[..] else { panic!("two agents") };
+    assert_eq!((winner.score, winner.high, winner.faults), (1.0, 1.0, 0));
+    assert_eq!((loser.score, loser.low, loser.faults), (0.0, 0.0, 20));
+    assert_eq!([winner.low, loser.high].map(|edge| (100.0 * edge).round()), [68.0, 32.0]);
+    assert!(report.to_string().contains("first fault of astray\\n: game 1: illegal_move: "));
+}
+
+#[test]
+fn a_series_that_is_stopped_reports_what_was_played() {
+    let report = series("ttt", &["random"; 2], 1000).play(|_| ControlFlow::Break(())).unwrap();
+    assert!((1..=4).contains(&report.games), "{}", report.games);
+}

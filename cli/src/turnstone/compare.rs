@@ -1,0 +1,137 @@
+//! `turnstone match`.
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::{Context, Result, ensure};
+use clap::value_parser;
+use indicatif::{ProgressBar, ProgressStyle};
+use turnstone_arena::Series;
+use turnstone_protocol::printable;
+use turnstone_sdk::{Error, Player, Table, rand};
+
+use crate::records::Folder;
+
+/// An agent that warns in one game tends to in all, so only the first few are printed.
+const WARNINGS_SHOWN: usize = 5;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[arg(value_name = "AGENT", num_args = 2.., required = true, help = crate::agent_help())]
+    agents: Vec<String>,
+    /// tsuro, ttt or ttt-simultaneous [default: the one that all the agents play]
+    #[arg(long)]
+    game: Option<String>,
+    /// The board's side
+    #[arg(long, value_name = "N")]
+    size: Option<usize>,
+    /// Tic-tac-toe: how many in a row win
+    #[arg(long)]
+    k: Option<usize>,
+    /// Tic-tac-toe: start each pair of games from N random moves near the centre
+    #[arg(long, value_name = "N")]
+    opening: Option<usize>,
+    /// How many games [default: 100, rounded up to a multiple of the agents]
+    #[arg(long, value_name = "N")]
+    games: Option<NonZeroUsize>,
+    /// The time for each move, or one for each agent, such as 20,200 [default: 3000]
+    #[arg(long, value_name = "MS", value_delimiter = ',', value_parser = value_parser!(u64).range(1..))]
+    turn_ms: Vec<u64>,
+    /// The time to get ready [default: 5000]
+    #[arg(long, value_name = "MS")]
+    init_ms: Option<u64>,
+    /// Allowed on top of each limit [default: 250]
+    #[arg(long, value_name = "MS")]
+    grace_ms: Option<u64>,
+    /// Give each move this many positions and no clock, so that the games repeat exactly
+    #[arg(long, value_name = "N", conflicts_with_all = ["turn_ms", "init_ms", "grace_ms"])]
+    nodes: Option<u64>,
+    /// Makes the deals repeat [default: random, and printed]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// How many games run at once [default: one for each core]
+    #[arg(long, value_name = "J", value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Save each game in this folder, for `turnstone replay`
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    fn series(&self) -> Result<Series, Error> {
+        let agents = self.agents.iter().map(|name| turnstone_agents::player(name));
+        let agents = agents.collect::<Result<Vec<_>, _>>()?;
+        let (seats, times) = (agents.len(), self.turn_ms.len());
+        if times > 1 && times != seats {
+            return Err(Error::Setup(format!(
+                "--turn-ms has {times} times for {seats} agents; give one, or one for each"
+            )));
+        }
+        let mut table = Table::new(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
+        (table.size, table.k, table.opening) = (self.size, self.k, self.opening);
+        (table.init_ms, table.grace_ms) = (self.init_ms, self.grace_ms);
+        table.turn_ms = self.turn_ms.iter().copied().max();
+        let mut series = Series::new(table, agents);
+        series.games = self.games.map_or(100_usize.next_multiple_of(seats), NonZeroUsize::get);
+        series.seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        series.jobs = self.jobs.map_or_else(cores, usize::from);
+        (series.turn_ms, series.nodes) = (self.turn_ms.clone(), self.nodes);
+        series.check()?;
+        Ok(series)
+    }
+}
+
+fn common_game<'a>(agents: &[Player]) -> Result<&'a str, Error> {
+    let mut games = agents[0].games();
+    games.retain(|game| agents.iter().all(|agent| agent.games().contains(game)));
+    match games[..] {
+        [only] => Ok(only),
+        [] => Err(Error::Setup("there is no game that all these agents play".to_owned())),
+        _ => Err(Error::Setup(format!("add --game, and one of {}", games.join(", ")))),
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let series = args.series()?;
+    let (games, seats) = (series.games, series.agents.len());
+    let folder = args.record.clone().map(Folder::open).transpose()?;
+    if games % seats != 0 {
+        eprintln!("warning: {games} is no multiple of {seats}, so the seats do not come out even");
+    }
+    let interrupted = crate::signals::flag()?;
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} games, {eta} left")?;
+    let bar = ProgressBar::new(games as u64).with_style(style);
+    bar.tick();
+    let (mut warnings, mut saved) = (0, Ok(()));
+    let report = series.play(|played| {
+        bar.inc(1);
+        let number = format!("{:01$}", played.index + 1, games.to_string().len());
+        for warning in &played.warnings {
+            warnings += 1;
+            if warnings <= WARNINGS_SHOWN {
+                bar.suspend(|| eprintln!("warning: game {number}: {}", printable(warning)));
+            }
+        }
+        if let (Some(folder), Ok(())) = (&folder, &saved) {
+            let written =
+                folder.save(&format!("{number}-{}", played.record.match_id), &played.record);
+            saved = written.with_context(|| format!("cannot save game {number}"));
+        }
+        let stop = saved.is_err() || interrupted.load(Relaxed);
+        if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    bar.finish_and_clear();
+    if warnings > WARNINGS_SHOWN {
+        eprintln!("warning: and {} more", warnings - WARNINGS_SHOWN);
+    }
+    crate::print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
+    saved?;
+    ensure!(report.games == games, "stopped after {} of {games} games", report.games);
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! The `turnstone` program: arguments in, calls out.
+
+mod compare;
+mod house;
+mod records;
+mod replay;
+mod serve;
+mod signals;
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write, stdout};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use turnstone_protocol::printable;
+use turnstone_sdk::{Error, Flags};
+
+/// A game server for Tsuro and tic-tac-toe agents.
+#[derive(Parser)]
+#[command(name = "turnstone", version)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Host the lobbies
+    Serve(serve::Args),
+    /// Put an agent on a server
+    Connect {
+        #[arg(help = agent_help())]
+        agent: String,
+        #[command(flatten)]
+        flags: Box<Flags>,
+    },
+    /// Compare agents, with no server
+    Match(Box<compare::Args>),
+    /// Show a recorded match, or check it against the rules
+    Replay(replay::Args),
+}
+
+fn agent_help() -> String {
+    format!("A built-in agent: {}", turnstone_agents::NAMES.join(", "))
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Serve(args) => serve::run(args),
+        Command::Connect { agent, flags } => Ok(flags.connect(&turnstone_agents::player(&agent)?)?),
+        Command::Match(args) => compare::run(&args),
+        Command::Replay(args) => replay::run(&args),
+    }
+}
+
+/// Prints a result. A reader that has had enough, such as `head`, is no error.
+fn print(text: impl Display) -> Result<()> {
+    match writeln!(stdout(), "{text}") {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Program::parse().command) else { return ExitCode::SUCCESS };
+    eprintln!("error: {}", printable(&format!("{error:#}")));
+    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Setup(_))) { 2 } else { 1 })
+}

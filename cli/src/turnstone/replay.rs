@@ -1,0 +1,66 @@
+//! `turnstone replay`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use turnstone_protocol::{Frame, Record, Step, printable};
+use turnstone_sdk::Seat;
+
+use crate::print;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A file from `match --record DIR` or `serve --data DIR`
+    record: PathBuf,
+    /// Show nothing; only check that the steps are legal and give the recorded result
+    #[arg(long)]
+    verify: bool,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let file = || args.record.display().to_string();
+    let bytes = std::fs::read(&args.record).with_context(|| format!("cannot read {}", file()))?;
+    let record = Record::parse(&String::from_utf8_lossy(&bytes)).with_context(file)?;
+    let title = printable(&format!("{} match {}", record.game, record.match_id));
+    if args.verify {
+        record.verify().with_context(file)?;
+        return print(format_args!("ok: {title} follows the rules"));
+    }
+    let mut shown = print(&title);
+    let replayed = record.replay(|frame, board| {
+        for text in story(&record, &frame).into_iter().chain(frame.choice.map(|_| board())) {
+            if shown.is_ok() {
+                shown = print(text);
+            }
+        }
+    });
+    replayed.with_context(file)?;
+    shown?;
+    record.results.iter().try_for_each(print)
+}
+
+/// One step in words.
+fn story(record: &Record, frame: &Frame) -> Vec<String> {
+    let who = |seat: &Seat| format!("seat {seat} ({})", record.players[seat.index()]);
+    let lines = match frame.step {
+        Step::Move { seat, think_ms, .. } => {
+            let choice = frame.choice.as_deref().unwrap_or_default();
+            let time = think_ms.map_or("the random opening".to_owned(), |ms| format!("{ms:.1} ms"));
+            let outs = frame.out.iter().map(|seat| format!("{} is out", who(seat)));
+            [format!("{} plays {choice}, in {time}", who(seat))].into_iter().chain(outs).collect()
+        }
+        Step::Faults { faults, .. } => faults
+            .iter()
+            .map(|lapse| {
+                format!("{} forfeits: {}: {}", who(&lapse.seat), lapse.fault, lapse.detail)
+            })
+            .collect(),
+        Step::Reconnect { seat, .. } => vec![format!("{} reconnects", who(seat))],
+        Step::Chance { outcome, .. } => match frame.drawer {
+            Some(seat) => vec![format!("{} draws tile {outcome}", who(&seat))],
+            None => Vec::new(),
+        },
+        _ => Vec::new(),
+    };
+    lines.iter().map(|line| printable(line)).collect()
+}
