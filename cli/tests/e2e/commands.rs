@@ -1,0 +1,83 @@
+//! `match` and `replay`.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::shell::{fails, files, in_crate, json_of, read, succeeds, turnstone};
+
+#[test]
+fn match_reports_each_agent_in_the_order_given() {
+    let args = "match random minimax --game tsuro --games 20 --nodes 300 --seed 1";
+    let report = json_of(turnstone(args).arg("--json"));
+    let [random, minimax] = &report["agents"].as_array().unwrap()[..] else { panic!("two") };
+    assert_eq!(
+        json!([report["games"], random["name"], minimax["faults"]]),
+        json!([20, "random", 0])
+    );
+    let figure = |key: &str| minimax[key].as_f64().unwrap();
+    assert!(0.5 < figure("low") && figure("low") < figure("score") && figure("think_ms") > 0.0);
+    let table = succeeds(&mut turnstone(args));
+    assert!(table.contains(&format!("minimax  {:5.1}%", 100.0 * figure("score"))), "{table}");
+}
+
+#[test]
+fn match_saves_records_that_replay() {
+    let folder = TempDir::new().unwrap();
+    let args = "match random random --game ttt --size 9 --opening 3 --games 4 --nodes 1 --record";
+    succeeds(turnstone(args).arg(folder.path()));
+    let records = files(folder.path());
+    assert_eq!(records.len(), 4);
+    for record in records {
+        let shown = succeeds(turnstone("replay").arg(record));
+        assert_eq!(shown.matches("in the random opening").count(), 3);
+    }
+}
+
+#[test]
+fn match_names_what_is_wrong_with_its_arguments() {
+    for (args, words) in [
+        ("safe alphabeta", "no game that all these agents play"),
+        ("random random", "add --game"),
+        ("safe safe --game chess", "choose from tsuro, ttt, ttt-simultaneous"),
+        ("safe safe --size 17", "`size` must be 3 to 16"),
+        ("random random random --game ttt", "each agent takes a seat"),
+        ("safe safe --turn-ms 1,2,3", "3 times for 2 agents"),
+        ("safe sfe", r#"did you mean "safe"?"#),
+    ] {
+        fails(&mut turnstone(&format!("match {args}")), 2, words);
+    }
+}
+
+#[test]
+fn replay_tells_why_a_seat_lost() {
+    let shown = succeeds(turnstone("replay").arg(in_crate("tests/fixtures/record-1-tsuro.json")));
+    for words in [
+        "seat 1 (guest) draws tile 6\n",
+        "seat 0 (bot:safe) plays tile 5 rotation 0",
+        "seat 1 (guest) forfeits: illegal_move: tile 99 is not in the hand",
+        "seat 2 (bot:safe) is out",
+    ] {
+        assert!(shown.contains(words), "{words} is not in {shown}");
+    }
+}
+
+#[test]
+fn verify_refuses_what_is_not_a_true_record() {
+    let folder = TempDir::new().unwrap();
+    let honest: Value = serde_json::from_str(&read("tests/fixtures/record-1-ttt.json")).unwrap();
+    let changed = |pointer, value| {
+        let mut record = honest.clone();
+        *record.pointer_mut(pointer).unwrap() = value;
+        record.to_string()
+    };
+    for (text, words) in [
+        (changed("/winners", json!([1])), "not those that the steps give"),
+        (changed("/steps/1/move", json!({"row": 1, "col": 1})), "step 2 breaks the rules"),
+        (changed("/format", json!(99)), "upgrade Turnstone"),
+        (honest.to_string()[..99].to_owned(), "r.json: this is not a match record"),
+    ] {
+        std::fs::write(folder.path().join("r.json"), text).unwrap();
+        fails(turnstone("replay --verify r.json").current_dir(&folder), 1, words);
+    }
+    fails(turnstone("replay gone.json").current_dir(&folder), 1, "cannot read gone.json");
+}

@@ -1,0 +1,8 @@
+//! The programs, run as a user runs them.
+#![cfg(test)]
+
+mod commands;
+mod manual;
+mod released;
+mod serving;
+mod shell;

@@ -1,0 +1,43 @@
+//! The examples in the docs work.
+
+use std::process::Command;
+
+use crate::released::check_dialogue;
+use crate::shell::{Host, QUICK, read, succeeds};
+
+/// The fenced blocks of one language in a page.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = read(&format!("../{page}"));
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced
+        .filter_map(|block| block.strip_prefix(&format!("{language}\n")))
+        .map(Into::into)
+        .collect()
+}
+
+#[test]
+fn the_python_agent_plays_a_match() {
+    let host = Host::start(QUICK);
+    let (_, port) = host.address.rsplit_once(':').unwrap();
+    let agent = blocks("protocol.md", "python")[0].replace("7878", port);
+    let python = if cfg!(windows) { "python" } else { "python3" };
+    let shown = succeeds(Command::new(python).arg("-c").arg(agent));
+    assert!(shown.starts_with("{'type': 'end'"), "{shown}");
+    assert_eq!(shown.matches("'fault': None").count(), 4, "{shown}");
+}
+
+#[test]
+fn every_example_of_a_message_parses() {
+    let unwrapped = blocks("protocol.md", "json").concat().replace("\n ", " ");
+    check_dialogue(unwrapped.lines());
+    let kinds = "hello welcome lobbies join joined start ready turn move event end error leave ping pong heartbeat bye";
+    for kind in kinds.split(' ') {
+        assert!(unwrapped.contains(&format!(r#"{{"type":"{kind}""#)), "no example of {kind}");
+    }
+}
+
+#[test]
+fn the_example_of_settings_starts_a_server() {
+    let host = Host::start(&blocks("docs/server.md", "toml")[0]);
+    assert!(host.log().contains("lobbies: open, graded"));
+}

@@ -1,0 +1,113 @@
+//! What earlier releases wrote and said must still hold. Add fixtures, and never edit one.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, from_str, from_value, json};
+use turnstone_protocol::{AgentMessage, Record, ServerMessage};
+use turnstone_sdk::Game;
+use turnstone_sdk::tsuro::Tsuro;
+use turnstone_sdk::ttt::Ttt;
+
+use crate::shell::{Host, files, in_crate, read};
+
+/// Whether `now` has all that `then` had. It may have more fields.
+fn keeps(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| keeps(now, then)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
+        }
+        _ => now == then,
+    }
+}
+
+/// Reads each line of a dialogue into its types, and checks that writing it again loses nothing.
+/// A line is `> ` and the agent's JSON, or `< ` and the server's.
+pub(crate) fn check_dialogue<'a>(lines: impl IntoIterator<Item = &'a str>) {
+    let mut game = Value::Null;
+    for line in lines {
+        let (side, text) = line.split_at(2);
+        let then: Value = from_str(text).unwrap_or_else(|error| panic!("{error}: {line}"));
+        let written = match side {
+            "> " => AgentMessage::parse(text.as_bytes()).unwrap().line(),
+            _ => ServerMessage::parse(text.as_bytes()).unwrap().unwrap().line(),
+        };
+        let mut now: Value = from_str(&written).unwrap();
+        if then["type"] == "start" {
+            game = then["game"].clone();
+        }
+        if game == "tsuro" {
+            retype::<Tsuro>(&mut now)
+        } else {
+            retype::<Ttt>(&mut now)
+        }
+        assert!(keeps(&now, &then), "{now} has lost part of {then}");
+    }
+}
+
+/// Passes the parts of a message that depend on the game through the game's own types.
+fn retype<G: Game>(message: &mut Value) {
+    match message["type"].as_str().unwrap() {
+        "start" => {
+            message["setup"] = json!(from_value::<G::Setup>(message["setup"].take()).unwrap())
+        }
+        "move" => message["move"] = json!(from_value::<G::Move>(message["move"].take()).unwrap()),
+        "turn" => {
+            message["view"] = json!(from_value::<G::View>(message["view"].take()).unwrap());
+            message["legal"] = json!(from_value::<Vec<G::Move>>(message["legal"].take()).unwrap());
+        }
+        "event" => {
+            *message = json!(from_value::<G::Event>(message.take()).unwrap());
+            message["type"] = json!("event");
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn every_record_opens_whole_and_replays() {
+    let mut records = files(&in_crate("tests/fixtures"));
+    records.retain(|path| path.extension().is_some_and(|kind| kind == "json"));
+    assert!(records.len() >= 2);
+    for path in records {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let record = Record::parse(&text).unwrap();
+        record.verify().unwrap();
+        assert!(keeps(&json!(record), &from_str(&text).unwrap()), "{path:?}");
+    }
+}
+
+#[test]
+fn the_transcripts_still_read() {
+    for game in ["tsuro", "ttt"] {
+        let text = read(&format!("tests/fixtures/transcript-{game}.txt"));
+        check_dialogue(text.lines().map(|line| line.split_once(' ').unwrap().1));
+    }
+}
+
+#[test]
+fn a_server_still_answers_as_in_the_transcript() {
+    let host = Host::start("");
+    let mut wires = HashMap::new();
+    for line in read("tests/fixtures/transcript-ttt.txt").lines() {
+        let [who, side, text] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        let wire = wires.entry(who.to_owned()).or_insert_with(|| host.dial());
+        let mut then: Value = from_str(text).unwrap();
+        if side == ">" {
+            wire.send(&then);
+            continue;
+        }
+        let now = wire.next();
+        for varies in ["session", "match", "message"] {
+            if let Some(value) = then.get_mut(varies) {
+                assert!(now[varies].is_string(), "{now}");
+                *value = now[varies].clone();
+            }
+        }
+        assert!(keeps(&now, &then), "{now} is not {then}");
+    }
+}

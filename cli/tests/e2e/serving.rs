@@ -1,0 +1,126 @@
+//! `serve` and `connect`.
+
+use serde_json::json;
+
+use crate::shell::{Host, QUICK, fails, files, succeeds, turnstone};
+
+#[test]
+fn connect_plays_a_game_and_the_server_keeps_its_record() {
+    let host = Host::start(QUICK);
+    let args = format!("connect safe --server {} --lobby tsuro --matches 1", host.address);
+    let shown = succeeds(&mut turnstone(&args));
+    assert_eq!(shown.matches("+-------+-------+-------+-------+-------+-------+").count(), 7);
+    assert_eq!((shown.matches("  bot:").count(), shown.matches("\n> rank ").count()), (3, 1));
+    let [record] = &files(&host.folder.path().join("data/records"))[..] else { panic!("one") };
+    let id = record.file_stem().unwrap().to_str().unwrap();
+    assert!(shown.contains(id) && host.log().matches(id).count() > 3);
+    assert!(succeeds(turnstone("replay --verify").arg(record)).starts_with("ok: tsuro match"));
+}
+
+#[test]
+fn with_no_lobby_in_its_settings_it_has_the_default_ones() {
+    let host = Host::start("");
+    let mut ada = host.dial();
+    ada.send(&json!({"type": "hello", "protocol": 1, "name": "ada"}));
+    ada.send(&json!({"type": "lobbies"}));
+    let listed = ada.until(&["lobbies"]);
+    let lobbies = listed["lobbies"].as_array().unwrap().iter();
+    let shapes: Vec<_> =
+        lobbies.map(|at| json!([at["name"], at["size"], at["seats"], at["k"]])).collect();
+    let expected = json!([
+        ["tsuro", 6, 4, null],
+        ["tsuro-duel", 6, 2, null],
+        ["ttt", 3, 2, 3],
+        ["ttt-8-4", 8, 2, 4],
+        ["gomoku", 15, 2, 5]
+    ]);
+    assert_eq!(json!(shapes), expected);
+}
+
+#[test]
+fn each_mistake_at_the_command_line_gets_one_clear_line() {
+    let host = Host::start(QUICK);
+    let address = host.address.clone();
+    fails(&mut turnstone(&format!("serve --listen {address}")), 1, "the port is in use");
+    let connect = |rest| turnstone(&format!("connect --server {address} {rest}"));
+    fails(&mut connect("minmax"), 2, r#"did you mean "minimax"?"#);
+    fails(&mut connect("safe --lobby tsuor"), 1, r#"did you mean "tsuro"?"#);
+    fails(&mut connect("safe --bots sfae"), 1, r#"did you mean "safe"?"#);
+    fails(&mut connect("safe --game ttt"), 2, r#"safe plays tsuro, not "ttt""#);
+    fails(&mut connect("safe --token nonsense"), 1, "bad_token");
+    std::fs::write(host.folder.path().join("bad.toml"), "\nturn_sm = 5").unwrap();
+    let mut serve = turnstone("serve --config bad.toml");
+    fails(serve.current_dir(&host.folder), 1, "bad.toml, line 2");
+    let mut serve = turnstone("serve --listen 127.0.0.1:0 --data bad.toml");
+    fails(serve.current_dir(&host.folder), 1, "cannot keep records in bad.toml");
+}
+
+#[test]
+fn a_server_that_is_not_there_gets_one_clear_line() {
+    // Bound and not listening, so that no other test's server can be given this port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let args = format!("connect safe --server {}", socket.local_addr().unwrap());
+    fails(&mut turnstone(&args), 1, "is `turnstone serve` running there?");
+}
+
+#[test]
+fn logs_and_records_hold_no_secret_and_no_forged_line() {
+    let host = Host::start(&format!("{QUICK}entrants = {{ ada = 'secret-of-ada' }}"));
+    let mut stranger = host.dial();
+    stranger.send(&json!({"type": "hello", "protocol": 1, "token": "secret-of-nobody"}));
+    assert_eq!(stranger.next()["code"], "bad_token");
+    let mut ada = host.dial();
+    ada.send(&json!({"type": "hello", "protocol": 1, "token": "secret-of-ada"}));
+    let session = ada.next()["session"].as_str().unwrap().to_owned();
+    ada.send(&json!({"type": "join", "lobby": "x\nFORGED"}));
+    let mut ada = host.dial();
+    ada.send(&json!({"type": "hello", "protocol": 1, "resume": session, "token": "secret-of-ada"}));
+    ada.send(&json!({"type": "join", "lobby": "tsuro", "matches": 1}));
+    ada.play_out();
+    let record = std::fs::read_to_string(&files(&host.folder.path().join("data/records"))[0]);
+    let kept = host.log() + &record.unwrap();
+    assert!(kept.contains("match ends"), "{kept}");
+    for unwanted in ["secret-of", &session, "\nFORGED"] {
+        assert!(!kept.contains(unwanted), "{unwanted} is in {kept}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_says_bye_and_exits_cleanly() {
+    for signal in ["INT", "TERM"] {
+        let mut host = Host::start(QUICK);
+        let mut ada = host.dial();
+        ada.send(&json!({"type": "hello", "protocol": 1, "name": "ada"}));
+        ada.send(&json!({"type": "join", "lobby": "tsuro"}));
+        ada.until(&["start"]);
+        host.signal(signal);
+        assert_eq!(ada.next(), json!({"type": "bye", "reason": "shutdown"}));
+        drop(ada);
+        assert_eq!(host.wait(), Some(0));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_is_stopped_for_longer_than_a_turn_faults_nobody() {
+    let host = Host::start("");
+    let table = json!({"game": "ttt-simultaneous", "init_ms": 60000, "turn_ms": 2000, "grace_ms": 0, "max_voids": 1});
+    let mut agents = ["ada", "bob"].map(|name| {
+        let mut agent = host.dial();
+        agent.send(&json!({"type": "hello", "protocol": 1, "name": name}));
+        agent.send(&json!({"type": "join", "lobby": "p", "table": table}));
+        agent
+    });
+    for agent in &mut agents {
+        let start = agent.until(&["start"]);
+        agent.answer(&start);
+    }
+    let turns = agents.each_mut().map(|agent| agent.until(&["turn"]));
+    host.signal("STOP");
+    agents.iter_mut().zip(&turns).for_each(|(agent, turn)| agent.answer(turn));
+    std::thread::sleep(std::time::Duration::from_millis(2300));
+    host.signal("CONT");
+    assert_eq!(agents[0].until(&["end"])["winners"], json!([0, 1]));
+}
