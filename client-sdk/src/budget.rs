@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 /// ```
 #[derive(Debug)]
 pub struct Budget {
+    began: Instant,
     deadline: Option<Instant>,
     most_nodes: Option<u64>,
     nodes: AtomicU64,
@@ -32,6 +33,7 @@ impl Budget {
     /// A budget that ends only at [`Budget::stop`].
     pub fn unlimited() -> Self {
         Self {
+            began: Instant::now(),
             deadline: None,
             most_nodes: None,
             nodes: AtomicU64::new(0),
@@ -56,6 +58,22 @@ impl Budget {
     /// How many positions have been counted.
     pub fn nodes_spent(&self) -> u64 {
         self.nodes.load(Relaxed)
+    }
+
+    /// How much of it has gone, from 0 to 1, for deciding whether another iteration will fit.
+    ///
+    /// ```
+    /// let budget = turnstone_sdk::Budget::nodes(1000);
+    /// budget.spend(250);
+    /// assert_eq!(budget.share_spent(), 0.25);
+    /// ```
+    pub fn share_spent(&self) -> f64 {
+        match (self.deadline, self.most_nodes) {
+            _ if self.is_spent() => 1.0,
+            (Some(end), _) => self.began.elapsed().div_duration_f64(end - self.began).min(1.0),
+            (_, Some(most)) => self.nodes_spent() as f64 / most as f64,
+            _ => 0.0,
+        }
     }
 
     /// When the search should stop, if the budget is one of time.

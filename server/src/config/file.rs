@@ -203,8 +203,18 @@ impl Source<'_> {
             let message = plain
                 .iter()
                 .fold(error.message().to_owned(), |text, (rust, words)| text.replace(rust, words));
-            self.complain(error.span(), message.trim().replace('\n', "; "))
+            let hint = error.span().and_then(|span| self.lookalike(span.start)).unwrap_or_default();
+            self.complain(error.span(), message.trim().replace('\n', "; ") + &hint)
         })
+    }
+
+    /// Names a character on this byte's line that a word processor put for a plain one.
+    fn lookalike(self, byte: usize) -> Option<String> {
+        let start = self.text.get(..byte)?.rfind('\n').map_or(0, |newline| newline + 1);
+        let is_odd = |c: &char| !c.is_ascii() && (c.is_whitespace() || "“”‘’".contains(*c));
+        let odd = self.text[start..].lines().next()?.chars().find(is_odd)?;
+        let kind = if odd.is_whitespace() { "space" } else { "quote" };
+        Some(format!("; the line has the {kind} U+{:04X}, so type a plain one", u32::from(odd)))
     }
 
     /// Puts `error` at its key, at the top level or in the lobby with this index.

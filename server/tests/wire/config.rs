@@ -24,6 +24,10 @@ fn a_wrong_key_or_value_names_the_file_the_line_and_the_choices() {
             format!("{LOBBY}seets = 4"),
             "line 4: unknown key `seets`, expected one of `name`, `game`",
         ),
+        (
+            "\ndata =\u{a0}'a'".to_owned(),
+            "line 2: missing opening quote, expected `'`; the line has the space U+00A0",
+        ),
         (format!("{LOBBY}\nseats = 9"), "line 5: `seats` must be 2 to 8"),
         (format!("{LOBBY}k = 3"), "line 4: tsuro has no `k`"),
         (
