@@ -133,7 +133,7 @@ impl Ledger {
             by_seat[seat].add(score);
         }
         let score = all.get().unwrap_or_default();
-        let (low, high) = interval(&self.by_deal(seats));
+        let (low, high) = interval(&self.by_deal(seats), seats);
         Standing {
             name: name.to_owned(),
             score,
