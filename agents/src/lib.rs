@@ -9,6 +9,7 @@
 //! # Ok::<(), turnstone_sdk::Error>(())
 //! ```
 
+mod bits;
 mod random;
 mod tsuro;
 mod ttt;
@@ -19,18 +20,32 @@ use turnstone_sdk::ttt::{Simultaneous, Ttt};
 use turnstone_sdk::{Error, Player};
 
 use self::random::Random;
+pub use self::tsuro::analyse_tsuro;
+
+/// What this crate's own trainer and benchmarks need. It may change in any release.
+#[doc(hidden)]
+pub mod workshop {
+    pub use crate::tsuro::bench::speeds as tsuro_speeds;
+    pub use crate::tsuro::train::Course;
+}
 
 /// The name of every built-in player.
-pub const NAMES: &[&str] = &["random", "safe", "minimax", "alphabeta"];
+pub const NAMES: &[&str] = &["random", "safe", "mcts", "minimax", "alphabeta"];
 
-/// The built-in player called `name`.
+/// The built-in player called `name`. `minimax` may have settings, as in `minimax:threads=4`.
 pub fn player(name: &str) -> Result<Player, Error> {
     let player = Player::new(name);
+    if let Some(text) = name.strip_prefix("minimax:") {
+        let settings =
+            tsuro::Settings::parse(text).map_err(|why| Error::Setup(format!("minimax: {why}")))?;
+        return Ok(player.with(move |start| tsuro::Minimax::with(settings.clone(), start)));
+    }
     Ok(match name {
         "random" => {
             player.and::<Random<Tsuro>>().and::<Random<Ttt>>().and::<Random<Simultaneous>>()
         }
         "safe" => player.and::<tsuro::Safe>(),
+        "mcts" => player.and::<tsuro::Mcts>(),
         "minimax" => player.and::<tsuro::Minimax>(),
         "alphabeta" => player.and::<ttt::AlphaBeta>(),
         _ => return Err(Error::Setup(no_such("agent", name, NAMES.iter().copied()))),

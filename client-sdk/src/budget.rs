@@ -60,6 +60,11 @@ impl Budget {
         self.nodes.load(Relaxed)
     }
 
+    /// How many more may be, if the budget is one of positions.
+    pub fn nodes_left(&self) -> Option<u64> {
+        self.most_nodes.map(|most| most.saturating_sub(self.nodes_spent()))
+    }
+
     /// How much of it has gone, from 0 to 1, for deciding whether another iteration will fit.
     ///
     /// ```

@@ -55,7 +55,8 @@ fn plan(limit: Duration, grace: Duration, round_trip: Duration) -> (Duration, Du
     let jitter = (limit / 3).min(Duration::from_millis(40)).saturating_sub(grace);
     let step = (limit / 40).min(Duration::from_millis(50));
     let send = limit.saturating_sub(round_trip + jitter + step).max(limit / 10);
-    (send.saturating_sub(step), send)
+    let winding_up = step.max((limit / 5).min(Duration::from_millis(1)));
+    (send.saturating_sub(winding_up), send)
 }
 
 impl Pilot {

@@ -1,7 +1,15 @@
-//! The Tsuro players.
+//! The Tsuro players. `docs/tsuro-agent.md` in the repository explains `minimax`.
 
+pub(crate) mod bench;
+mod eval;
+mod fast;
+mod mcts;
 mod minimax;
+mod position;
 mod safe;
+pub(crate) mod train;
 
-pub(crate) use self::minimax::Minimax;
+pub(crate) use self::mcts::Mcts;
+pub use self::minimax::analyse_tsuro;
+pub(crate) use self::minimax::{Minimax, Settings};
 pub(crate) use self::safe::Safe;

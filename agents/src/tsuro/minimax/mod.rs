@@ -1,108 +1,170 @@
-//! Expectiminimax for Tsuro, as a textbook gives it.
-//!
-//! On our turn we take the best move. On an opponent's we cannot see its hand, so we work out the
-//! worst that each unseen tile could do to us, and weigh each by the chance that it is the most
-//! harmful tile in that hand. When we draw, we average over the tiles that could come.
+//! The strongest Tsuro player. To read it, start at `search`, then `menu` and `odds`.
 
-use turnstone_sdk::tsuro::{Move, TileId, Tsuro, best_of_hand};
-use turnstone_sdk::{Actor, Agent, Game, Seat, Start, Turn};
+mod beliefs;
+mod endgame;
+mod menu;
+mod odds;
+mod root;
+mod search;
+mod settings;
+#[cfg(test)]
+mod tests;
 
-pub(crate) struct Minimax;
+use turnstone_sdk::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use turnstone_sdk::tsuro::{Event, HAND, MAX_SEATS, Move, Setup, Tsuro, View};
+use turnstone_sdk::{Agent, Analysis, Budget, Seat, Start, Turn};
+
+use self::beliefs::Beliefs;
+pub(crate) use self::root::Root;
+use self::search::{Odds, Search};
+pub(crate) use self::settings::Settings;
+use super::fast::{Deal, Deck, KINDS, Way};
+use super::position::Position;
+
+pub(crate) const EVEN_ODDS: Odds = [[1.0; KINDS]; MAX_SEATS];
+
+/// The positions searched while getting ready.
+const REHEARSAL: u64 = 100;
+
+pub(crate) struct Minimax {
+    settings: Settings,
+    deck: Deck,
+    rng: Xoshiro256PlusPlus,
+    beliefs: Beliefs,
+    /// The game as the moves since my last turn have left it; `None` after a forfeit, until my next.
+    followed: Option<Position>,
+}
 
 impl Agent for Minimax {
     type Game = Tsuro;
 
-    fn new(_: &Start<Tsuro>) -> Self {
-        Self
+    fn new(start: &Start<Tsuro>) -> Self {
+        Self::with(Settings::default(), start)
     }
 
     fn choose(&mut self, turn: &Turn<Tsuro>) -> Move {
-        let search = Search { turn, me: turn.seat };
-        let mut best = turn.legal[0];
-        for depth in 0..turn.setup.deck.len() {
-            let Some((choice, _)) = search.best_move(&turn.state(), depth) else { break };
-            best = choice;
-            turn.propose(best);
+        let analysis =
+            self.analyse(turn.view, turn.seat, turn.budget, |choice| turn.propose(choice));
+        turn.report(&analysis);
+        analysis.moves[0].0
+    }
+
+    fn observe(&mut self, event: &Event) {
+        match event {
+            Event::Moved { choice, .. } => self.watch(self.deck.way(*choice)),
+            Event::Out { reason, .. } if reason != "off_board" => self.followed = None,
+            _ => {}
         }
-        best
     }
 }
 
-/// Each method gives our expected share of the win, or `None` once time is up.
-struct Search<'a> {
-    turn: &'a Turn<'a, Tsuro>,
-    me: Seat,
-}
-
-impl Search<'_> {
-    fn value(&self, game: &Tsuro, depth: usize) -> Option<f64> {
-        if self.turn.should_stop() {
-            return None;
-        }
-        match game.actor() {
-            Actor::Over => Some(game.score(self.me)),
-            _ if !game.is_in(self.me) => Some(0.0),
-            _ if depth == 0 => Some(self.estimate(game)),
-            Actor::Chance => self.draw(game, depth),
-            Actor::Seat(seat) if seat != self.me => self.reply(game, seat, depth - 1),
-            _ => self.best_move(game, depth - 1).map(|(_, value)| value),
-        }
+impl Minimax {
+    pub(crate) fn with(settings: Settings, start: &Start<Tsuro>) -> Self {
+        let mut agent =
+            Self::fresh(settings, start.setup, Xoshiro256PlusPlus::from_rng(&mut start.rng()));
+        let opening = Deal::opening(start.setup, &mut agent.rng);
+        let me = start.seat.index();
+        agent.followed = Some(Position::new(&opening, me, 0, agent.skill(me)));
+        // No tile is dealt yet. A rehearsal on a made-up hand gets the tables built and the weights
+        // into the processor's cache, which would else be charged to the first turn.
+        let budget = &Budget::nodes(if start.budget.is_spent() { 0 } else { REHEARSAL });
+        let root = Root { network: &agent.settings.network, odds: &EVEN_ODDS, budget, threads: 1 };
+        root.analyse(&mut Position::new(&opening, 0, HAND, agent.skill(0)), &mut agent.rng, |_| {});
+        agent
     }
 
-    fn after(&self, game: &Tsuro, seat: Seat, choice: Move, depth: usize) -> Option<f64> {
-        let mut next = game.clone();
-        next.lay(seat, choice);
-        self.value(&next, depth)
+    fn fresh(settings: Settings, setup: &Setup, rng: Xoshiro256PlusPlus) -> Self {
+        Self { settings, deck: Deck::new(setup), rng, beliefs: Beliefs::new(), followed: None }
     }
 
-    /// A max node.
-    fn best_move(&self, game: &Tsuro, depth: usize) -> Option<(Move, f64)> {
-        let values = game
-            .distinct(self.me)
-            .into_iter()
-            .map(|choice| Some((choice, self.after(game, self.me, choice, depth)?)));
-        values.collect::<Option<Vec<_>>>()?.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))
+    fn skill(&self, me: usize) -> [f32; MAX_SEATS] {
+        let mut skill = if self.settings.skill { self.beliefs.skill } else { [1.0; MAX_SEATS] };
+        skill[me] = 1.0;
+        skill
     }
 
-    /// A min node, under a chance node for the hand that we cannot see.
-    fn reply(&self, game: &Tsuro, opponent: Seat, depth: usize) -> Option<f64> {
-        let mut harms = Vec::new();
-        for tile in self.unseen(game) {
-            let mut rotations =
-                game.moves_of(tile).map(|choice| self.after(game, opponent, choice, depth));
-            harms.push(rotations.try_fold(1.0, |worst: f64, value| Some(worst.min(value?)))?);
-        }
-        harms.sort_by(f64::total_cmp);
-        let chances = best_of_hand(harms.len(), game.hand(opponent).len());
-        Some(harms.iter().zip(chances).map(|(value, chance)| value * chance).sum())
-    }
-
-    /// A chance node. The sampled pile stands in for the unseen tiles.
-    fn draw(&self, game: &Tsuro, depth: usize) -> Option<f64> {
-        let mut total = 0.0;
-        for &tile in game.pile() {
-            let mut next = game.clone();
-            // Which tile an opponent draws is hidden, and near the leaves ours is never played.
-            if next.draw(tile) != self.me || depth < game.seats() {
-                return self.value(&next, depth);
-            }
-            total += self.value(&next, depth)?;
-        }
-        Some(total / game.pile().len() as f64)
-    }
-
-    /// The guess at a leaf: an even share, a little more for each tile of ours that is safe to play.
-    fn estimate(&self, game: &Tsuro) -> f64 {
-        let is_safe = |&&tile: &&TileId| {
-            game.moves_of(tile).any(|choice| game.landing(self.me, choice).is_some())
+    fn analyse(
+        &mut self,
+        view: &View,
+        seat: Seat,
+        budget: &Budget,
+        propose: impl Fn(Move),
+    ) -> Analysis<Move> {
+        let me = seat.index();
+        let mut position =
+            Position::new(&Deal::from_view(&self.deck, view, me), me, HAND, self.skill(me));
+        let choice = |way: &Way| self.deck.choice(&view.hand, way);
+        let Settings { network, threads, search, hands, endgame, .. } = &self.settings;
+        let odds = if *hands { self.beliefs.odds(&position) } else { EVEN_ODDS };
+        let nothing = Budget::nodes(0);
+        let root = Root {
+            network,
+            odds: &odds,
+            budget: if *search { budget } else { &nothing },
+            threads: *threads,
         };
-        let safe = game.hand(self.me).iter().filter(is_safe).count();
-        let still_in = Seat::all(game.seats()).filter(|&seat| game.is_in(seat)).count();
-        (0.7 + 0.1 * safe as f64) / still_in as f64
+        let solved = endgame.then(|| endgame::solve(&mut position)).flatten();
+        let found = solved.unwrap_or_else(|| {
+            root.analyse(&mut position, &mut self.rng, |way| propose(choice(way)))
+        });
+        self.followed = Some(position);
+        let moves = found.moves.iter().map(|&(way, value)| (choice(way), value)).collect();
+        let mut analysis = Analysis::new(moves, found.depth, found.nodes);
+        analysis.proven = found.proven;
+        analysis
     }
 
-    fn unseen(&self, game: &Tsuro) -> Vec<TileId> {
-        let opponents = Seat::all(game.seats()).filter(|&seat| seat != self.me);
-        opponents.flat_map(|seat| game.hand(seat)).chain(game.pile()).copied().collect()
+    /// Takes in a move, my own or an opponent's.
+    fn watch(&mut self, way: &Way) {
+        let Some(mut position) = self.followed.take() else { return };
+        let (me, mover) = (position.me, position.mover());
+        if mover != me
+            && position.now.round.alive.has(me)
+            && (self.settings.skill || self.settings.hands)
+        {
+            position.skill = self.skill(me);
+            position.skill[mover] = 1.0;
+            let budget = Budget::unlimited();
+            let mut search =
+                Search::new(&self.settings.network, &EVEN_ODDS, &budget, &mut self.rng);
+            let menu = search.menu(&mut position, KINDS, 0);
+            self.beliefs.weigh(&position, &menu, way);
+        }
+        self.beliefs.follow(&mut position, way);
+        self.followed = Some(position);
     }
+}
+
+/// What `minimax` makes of a Tsuro position, as `seat` sees it on its turn.
+///
+/// It gives each different move with the seat's chance of winning after it, the best first. With no
+/// history to go by, it takes the opponents to be skilled, and their hands to be any of the unseen tiles.
+///
+/// ```
+/// use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
+/// use turnstone_sdk::tsuro::Tsuro;
+/// use turnstone_sdk::{Actor, Budget, Game, Params, Seat};
+///
+/// let setup = Tsuro::arrange(Params::default(), &mut StdRng::seed_from_u64(1))?;
+/// let mut game = Tsuro::new(&setup)?;
+/// while game.actor() == Actor::Chance {
+///     game.draw(game.pile()[0]);
+/// }
+/// let seat = Seat::new(0);
+/// let analysis = turnstone_agents::analyse_tsuro(&setup, &game.view(seat), seat, &Budget::nodes(5000));
+/// assert!(game.landing(seat, analysis.moves[0].0).is_some());
+/// assert!(analysis.depth > 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Panics
+/// If `view` is not what `seat` sees on its turn in a match with this `setup`.
+pub fn analyse_tsuro(setup: &Setup, view: &View, seat: Seat, budget: &Budget) -> Analysis<Move> {
+    let settings = Settings { skill: false, ..Settings::default() };
+    Minimax::fresh(settings, setup, Xoshiro256PlusPlus::seed_from_u64(0)).analyse(
+        view,
+        seat,
+        budget,
+        |_| {},
+    )
 }

@@ -1,0 +1,54 @@
+//! Learns the weights of `minimax`'s evaluation from self-play.
+//! With its defaults, it rebuilds the ones that come with the crate.
+
+use std::error::Error;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+use turnstone_agents::workshop::Course;
+
+/// Learns the weights of minimax's evaluation from self-play.
+#[derive(Parser)]
+struct Args {
+    /// Where to write them. Try them as the agent minimax:weights=FILE
+    file: PathBuf,
+    /// Start from these weights, and not from nothing
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// How many games to learn from
+    #[arg(long, value_name = "N", default_value_t = 1_200_000)]
+    games: usize,
+    /// The positions searched for each move; 0 looks one move ahead
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    nodes: u64,
+    /// The size of the first steps
+    #[arg(long, default_value_t = 0.002)]
+    rate: f32,
+    /// Fixes every random choice
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+fn train(Args { file, from, games, nodes, rate, seed }: Args) -> Result<(), Box<dyn Error>> {
+    let blame = |path: &PathBuf, error| format!("{}: {error}", path.display());
+    let start =
+        from.map(|from| std::fs::read(&from).map_err(|error| blame(&from, error))).transpose()?;
+    // Opened first, so that a bad path costs no training, and emptied last, so that Ctrl-C costs no weights.
+    let opened = std::fs::File::options().write(true).create(true).truncate(false).open(&file);
+    let mut out = opened.map_err(|error| blame(&file, error))?;
+    let began = Instant::now();
+    let weights = Course { games, nodes, rate, seed }.run(start.as_deref(), |played, loss| {
+        eprintln!("{played} of {games} games, loss {loss:.4}, {} s", began.elapsed().as_secs());
+    })?;
+    out.write_all(&weights)?;
+    Ok(out.set_len(weights.len() as u64)?)
+}
+
+fn main() -> ExitCode {
+    let Err(error) = train(Args::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,273 @@
+//! The numbered facts about one seat that the network weighs.
+//!
+//! A *group* is a small table of facts, with a side for each thing that it combines, such as a cell's
+//! distance and its number of neighbours. A change here needs new weights.
+
+use super::survey::{HORIZON, MOVE, NEVER, Runner, SHAPES, Survey};
+use super::window::FAR;
+use crate::bits::{bits, pack};
+use crate::tsuro::fast::{KINDS, Kinds};
+use crate::tsuro::position::Position;
+
+/// The facts that hold for one seat. One may hold several times over.
+pub(super) struct Facts {
+    list: [u16; 128],
+    count: usize,
+}
+
+impl Facts {
+    pub(super) const NONE: Self = Self { list: [0; 128], count: 0 };
+
+    #[inline(always)]
+    fn push(&mut self, fact: u16) {
+        self.push_if(true, fact);
+    }
+
+    /// Has no branch, as a processor cannot guess which facts hold.
+    #[inline(always)]
+    fn push_if(&mut self, holds: bool, fact: u16) {
+        self.list[self.count % 128] = fact;
+        self.count += usize::from(holds);
+    }
+
+    #[inline(always)]
+    pub(super) fn iter(&self) -> impl Iterator<Item = usize> {
+        self.list[..self.count].iter().map(|&fact| fact.into())
+    }
+}
+
+struct Group<const N: usize> {
+    start: usize,
+    sides: [usize; N],
+}
+
+impl<const N: usize> Group<N> {
+    const fn end(&self) -> usize {
+        let (mut size, mut side) = (1, 0);
+        while side < N {
+            size *= self.sides[side];
+            side += 1;
+        }
+        self.start + size
+    }
+
+    /// The fact for these values. A value too great for its side counts as the greatest.
+    #[inline(always)]
+    fn fact(&self, values: [usize; N]) -> u16 {
+        let index = values
+            .iter()
+            .zip(self.sides)
+            .fold(0, |index, (&value, side)| index * side + value.min(side - 1));
+        (self.start + index) as u16
+    }
+}
+
+const fn group<const N: usize>(start: usize, sides: [usize; N]) -> Group<N> {
+    Group { start, sides }
+}
+
+/// Each cell in contention: its distance, the race to it, and its shape.
+const CELL: Group<3> = group(0, [5, 6, SHAPES]);
+/// Each exit: how surely the hand has it, then the cell beyond: its danger, neighbours, live ports.
+const EXIT: Group<4> = group(CELL.end(), [4, 4, 4, 4]);
+/// Known tiles that are safe, hidden tiles, and the chance that one of those is safe.
+const SAFETY: Group<3> = group(EXIT.end(), [4, 4, CHANCES]);
+/// Another stone faces this cell: whether this seat lays the tile, whether that is the next move,
+/// and the chance that it can put the other out and stay in.
+const ATTACK: Group<3> = group(SAFETY.end(), [2, 2, CHANCES]);
+/// The same, for the chance that it has no way to stay in unless the other does too.
+const ESCORT: Group<2> = group(ATTACK.end(), [2, CHANCES]);
+/// The cells that it gets to first, and whether it is cut off from everyone.
+const TERRITORY: Group<2> = group(ESCORT.end(), [24, 2]);
+/// Its lead in those over its rival, who moves first, and whether the two are cut off.
+const LEAD: Group<3> = group(TERRITORY.end(), [17, 2, 2]);
+/// Its territory against the moves that it needs to last until the tiles run out.
+const SLACK: Group<1> = group(LEAD.end(), [13]);
+/// The distance to its rival and back, and who moves first.
+const RIVAL: Group<2> = group(SLACK.end(), [8, 2]);
+/// How many stones are one and two moves away.
+const CROWD: Group<2> = group(RIVAL.end(), [3, 4]);
+/// Each known tile, early, midway and late.
+const KNOWN: Group<2> = group(CROWD.end(), [KINDS, 3]);
+/// Each tile that a hidden one could be, when there are few.
+const UNSEEN: Group<1> = group(KNOWN.end(), [KINDS]);
+/// The tiles left, and whether it is the mover.
+const CLOCK: Group<2> = group(UNSEEN.end(), [48, 2]);
+/// How many are in, and how many of those move before it.
+const ORDER: Group<2> = group(CLOCK.end(), [7, 8]);
+/// Its tiles, and those in the pile.
+const SUPPLY: Group<2> = group(ORDER.end(), [4, 5]);
+/// Its skill, and the mean of the others'.
+const SKILL: Group<2> = group(SUPPLY.end(), [5, 5]);
+/// Cells in its reach, in steps of two.
+const REACH: Group<1> = group(SKILL.end(), [16]);
+
+pub(super) const FEATURES: usize = REACH.end();
+
+/// A chance is put in one of these bands: none, seven between, and certain.
+const CHANCES: usize = 9;
+
+#[inline(always)]
+fn band(chance: f32) -> usize {
+    [0.001, 0.15, 0.35, 0.55, 0.75, 0.9, 0.97, 0.999].iter().filter(|&&edge| chance > edge).count()
+}
+
+/// One seat's hand, as far as it is known.
+struct Holding {
+    known: Kinds,
+    hidden: usize,
+    unseen: Kinds,
+    /// One over the number of hands that the hidden tiles could be, counted in order.
+    per_hand: f32,
+}
+
+impl Holding {
+    #[inline(always)]
+    fn new(position: &Position, seat: usize) -> Self {
+        let known = Kinds::of(position.known(seat));
+        let unseen = position.now.unseen;
+        let hidden = position.hidden(seat).min(unseen.len());
+        let per_hand = 1.0 / hands(unseen.len(), hidden);
+        Self { known, hidden, unseen, per_hand }
+    }
+
+    /// The chance that a hidden tile is one of `wanted`. Copies of a kind count once.
+    #[inline(always)]
+    fn hidden_chance(&self, wanted: Kinds) -> f32 {
+        1.0 - hands(Kinds(self.unseen.0 & !wanted.0).len(), self.hidden) * self.per_hand
+    }
+
+    #[inline(always)]
+    fn chance(&self, wanted: Kinds) -> f32 {
+        self.hidden_chance(wanted).max(f32::from(self.known.0 & wanted.0 != 0))
+    }
+}
+
+/// The ways to draw `held` of `tiles`, in order.
+#[inline(always)]
+fn hands(tiles: usize, held: usize) -> f32 {
+    static HANDS: [[f32; 4]; KINDS + 1] = {
+        let (mut table, mut tiles) = ([[0.0; 4]; KINDS + 1], 0);
+        while tiles <= KINDS {
+            let n = tiles as f32;
+            table[tiles] = [1.0, n, n * (n - 1.0), n * (n - 1.0) * (n - 2.0)];
+            tiles += 1;
+        }
+        table
+    };
+    HANDS[tiles][held]
+}
+
+/// Puts the facts about the `order`-th seat to move in `facts`, and says which is its rival:
+/// the nearest, or if none can be reached, the one with the most room.
+#[inline(always)]
+pub(super) fn describe(
+    position: &Position,
+    survey: &Survey,
+    order: usize,
+    facts: &mut Facts,
+) -> usize {
+    let runner = &survey.runners[order];
+    let holding = Holding::new(position, runner.seat);
+    facts.count = 0;
+    cells(survey, runner, facts);
+    hand(position, survey, runner, &holding, facts);
+    table(position, survey, order, facts);
+
+    let (mut rival, mut nearest, mut crowd) = (0, (u8::MAX, usize::MAX), [0, 0]);
+    for (index, other) in survey.runners.iter().enumerate().filter(|&(index, _)| index != order) {
+        let distance = match position.window.place(other.cell) {
+            FAR if other.cell != runner.cell => HORIZON,
+            place => runner.arrival[place] / MOVE,
+        };
+        crowd[0] += usize::from(distance <= 1);
+        crowd[1] += usize::from(distance == 2);
+        let key = (distance, 64 - other.territory);
+        if key < nearest {
+            (rival, nearest) = (index, key);
+        }
+    }
+    let (other, first) = (&survey.runners[rival], usize::from(order < rival));
+    let apart = usize::from(nearest.0 > HORIZON);
+    facts.push(CROWD.fact(crowd));
+    facts.push(RIVAL.fact([usize::from(nearest.0.min(6)) + apart, first]));
+    facts.push(TERRITORY.fact([runner.territory, apart]));
+    facts.push(LEAD.fact([(8 + runner.territory).saturating_sub(other.territory), first, apart]));
+    if other.cell == runner.cell {
+        let (layer, victim) = if order < rival { (runner, other) } else { (other, runner) };
+        let holding = Holding::new(position, layer.seat);
+        let kill = holding.chance((layer.safe & !victim.safe).kinds());
+        facts.push(ATTACK.fact([first, usize::from(order.min(rival) == 0), band(kill)]));
+        facts.push(ESCORT.fact([first, band(holding.chance((!victim.safe).kinds()))]));
+    }
+    rival
+}
+
+#[inline(always)]
+fn cells(survey: &Survey, runner: &Runner, facts: &mut Facts) {
+    // All the places at once, in bytes, which the compiler makes into a few vector steps.
+    let (mut distances, mut races, mut contested) = ([0; 64], [0; 64], [0; 64]);
+    for place in 0..64 {
+        let (own, other) = (runner.arrival[place], runner.others[place]);
+        let limit = other.saturating_add(MOVE);
+        contested[place] = u8::from(own <= limit);
+        distances[place] = own / MOVE;
+        // 0 is behind by under a move, and 5 is a cell that nobody else can reach.
+        races[place] = (limit.wrapping_sub(own) / MOVE).min(4).max(5 * u8::from(other == NEVER));
+    }
+    for place in bits(pack(&contested) & runner.reach & !(1 << FAR)) {
+        facts.push(
+            CELL.fact([distances[place], races[place], survey.shapes[place]].map(usize::from)),
+        );
+    }
+}
+
+#[inline(always)]
+fn hand(
+    position: &Position,
+    survey: &Survey,
+    runner: &Runner,
+    holding: &Holding,
+    facts: &mut Facts,
+) {
+    let (window, ports) = (&position.window, position.board.ports(runner.cell));
+    for (end, ways) in ports.iter().zip(runner.exits) {
+        let chance = holding.chance(ways.kinds());
+        let place = window.place(end.cell());
+        let sureness = [0.45, 0.75, 0.999].iter().filter(|&&edge| chance > edge).count();
+        let danger = usize::from(runner.others[place] / MOVE);
+        let beyond = survey.links[place] & !window.bit(runner.cell);
+        let neighbours = beyond.count_ones() as usize + 3 * usize::from(place == FAR);
+        let back = ports.iter().filter(|other| other.cell() == end.cell()).count();
+        let onward = usize::from(survey.live[place]).saturating_sub(back + 1) * 2 / 3;
+        facts.push_if(
+            end.is_port() & (chance >= 0.001),
+            EXIT.fact([sureness, danger, neighbours, onward]),
+        );
+    }
+    let (known, safe) = (position.known(runner.seat), runner.safe.kinds());
+    let known_safe = known.iter().filter(|&&kind| safe.has(kind)).count();
+    facts.push(SAFETY.fact([known_safe, holding.hidden, band(holding.hidden_chance(safe))]));
+    let stage = usize::from(runner.territory < 10) + usize::from(runner.territory < 5);
+    known.iter().for_each(|kind| facts.push(KNOWN.fact([kind.index(), stage])));
+    if holding.hidden > 0 && holding.unseen.len() <= holding.hidden + 2 {
+        holding.unseen.iter().for_each(|kind| facts.push(UNSEEN.fact([kind.index()])));
+    }
+}
+
+#[inline(always)]
+fn table(position: &Position, survey: &Survey, order: usize, facts: &mut Facts) {
+    let (runner, round) = (&survey.runners[order], &position.now.round);
+    let (alive, left) = (survey.runners.len(), position.tiles_left());
+    let clock = if left < 36 { left } else { 36 + (left - 36) / 12 };
+    facts.push(CLOCK.fact([clock, order]));
+    facts.push(ORDER.fact([alive - 2, order]));
+    facts.push(SUPPLY.fact([round.held(runner.seat), round.pile()]));
+    facts.push(REACH.fact([Kinds(runner.reach).len() / 2]));
+    let needed = (left + alive - 1 - order) as u32 / alive as u32;
+    facts.push(SLACK.fact([(6 + runner.territory).saturating_sub(needed as usize)]));
+    let own = position.skill[runner.seat];
+    let all: f32 = survey.runners.iter().map(|other| position.skill[other.seat]).sum();
+    let skills = [own, (all - own) / (alive - 1) as f32];
+    facts.push(SKILL.fact(skills.map(|skill| (4.0 * skill + 0.5) as usize)));
+}

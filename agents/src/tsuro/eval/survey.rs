@@ -1,0 +1,130 @@
+//! Measures a position: how the empty cells are linked, who gets to each first, and which tiles
+//! would keep each stone in.
+//!
+//! Everything here is inlined, so that it is compiled for each processor that `network` is.
+
+use arrayvec::ArrayVec;
+use turnstone_sdk::tsuro::MAX_SEATS;
+
+use super::window::FAR;
+use crate::bits::bits;
+use crate::tsuro::fast::{Cell, Ways};
+use crate::tsuro::position::Position;
+
+/// When a stone could first face a cell: eight ticks for each move that it needs, and one for each
+/// seat that moves before it.
+pub(super) type Time = u8;
+pub(super) const MOVE: Time = MAX_SEATS as Time;
+pub(super) const NEVER: Time = Time::MAX;
+/// Longer trips count as this many moves.
+pub(super) const HORIZON: Time = 7;
+
+/// A cell has up to one, two, three, four or more neighbours, and no, few or many live ports to spare.
+pub(super) const SHAPES: usize = 5 * 3;
+
+pub(super) struct Survey {
+    /// For each place of the window, the other empty cells that its ports lead to.
+    pub(super) links: [u64; 64],
+    /// How many of its ports do so.
+    pub(super) live: [u8; 64],
+    /// Those two in one number below [`SHAPES`].
+    pub(super) shapes: [u8; 64],
+    /// The seats that are in, in the order of play from the mover.
+    pub(super) runners: ArrayVec<Runner, MAX_SEATS>,
+}
+
+pub(super) struct Runner {
+    pub(super) seat: usize,
+    pub(super) cell: Cell,
+    pub(super) arrival: [Time; 64],
+    /// The earliest arrival of any other seat.
+    pub(super) others: [Time; 64],
+    /// The cells that it could get to.
+    pub(super) reach: u64,
+    /// How many cells it could get to first.
+    pub(super) territory: usize,
+    /// For each port of its cell, the ways that would take it out by that port.
+    pub(super) exits: [Ways; 8],
+    /// The ways that would keep it in.
+    pub(super) safe: Ways,
+}
+
+/// The other empty cells that this one's ports lead to, and how many of the ports do.
+#[inline(always)]
+fn links(position: &Position, cell: Cell) -> (u64, u8) {
+    let (mut links, mut live) = (0, 0);
+    let elsewhere = !position.window.bit(cell) | 1 << FAR;
+    for end in position.board.ports(cell) {
+        let link = position.window.bit(end.cell()) & elsewhere;
+        links |= link;
+        live += u8::from(link != 0);
+    }
+    (links, live)
+}
+
+impl Survey {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        // A cell beyond the window is taken to be in the open.
+        Self { links: [0; 64], live: [8; 64], shapes: [0; 64], runners: ArrayVec::new() }
+    }
+
+    #[inline(always)]
+    pub(super) fn measure(&mut self, position: &Position) {
+        for place in bits(position.now.open) {
+            let (links, live) = links(position, position.window.cells[place]);
+            (self.links[place], self.live[place]) = (links, live);
+            self.shapes[place] = links.count_ones() as u8;
+        }
+        for (shape, live) in self.shapes.iter_mut().zip(self.live) {
+            let neighbours = *shape;
+            *shape = 3 * (neighbours.clamp(1, 5) - 1) + (live - neighbours).div_ceil(2).min(2);
+        }
+        let (mut first, mut second) = ([NEVER; 64], [NEVER; 64]);
+        for (order, seat) in (0..).zip(position.now.round.alive.from(position.mover())) {
+            let runner = self.run(position, seat, order);
+            for place in 0..64 {
+                second[place] = second[place].min(first[place].max(runner.arrival[place]));
+                first[place] = first[place].min(runner.arrival[place]);
+            }
+            self.runners.push(runner);
+        }
+        for runner in &mut self.runners {
+            let mut territory = 0_u8;
+            for place in 0..64 {
+                let own = runner.arrival[place];
+                runner.others[place] =
+                    if own == first[place] { second[place] } else { first[place] };
+                territory += u8::from(own < runner.others[place]);
+            }
+            runner.territory = territory.into();
+        }
+    }
+
+    /// A breadth-first search from one stone, as if every tile could be had.
+    #[inline(always)]
+    fn run(&self, position: &Position, seat: usize, order: Time) -> Runner {
+        let cell = position.board.stone(seat).cell();
+        let mut arrival = [NEVER; 64];
+        let mut reach = position.window.bit(cell);
+        let mut frontier = links(position, cell).0;
+        let mut time = order;
+        arrival[position.window.place(cell)] = time;
+        while frontier != 0 {
+            time = (time + MOVE).min(HORIZON * MOVE + order);
+            reach |= frontier;
+            let mut next = 0;
+            for place in bits(frontier) {
+                arrival[place] = time;
+                next |= self.links[place];
+            }
+            frontier = next & !reach;
+        }
+        let exits = position.board.exits(seat);
+        let mut safe = Ways::NONE;
+        for (end, &ways) in position.board.ports(cell).iter().zip(&exits) {
+            safe = safe | if end.is_port() { ways } else { Ways::NONE };
+        }
+        Runner { seat, cell, arrival, others: [NEVER; 64], reach, territory: 0, exits, safe }
+    }
+}

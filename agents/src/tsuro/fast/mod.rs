@@ -1,0 +1,14 @@
+//! Tsuro for search. It has the same rules as [`Tsuro`](turnstone_sdk::tsuro::Tsuro), but keeps
+//! only what still matters: the ends of the paths, and the kinds of the tiles.
+
+mod board;
+mod deal;
+mod round;
+#[cfg(test)]
+pub(crate) mod tests;
+mod tiles;
+
+pub(crate) use self::board::{Board, CELLS, Cell};
+pub(crate) use self::deal::Deal;
+pub(crate) use self::round::{Round, Seats};
+pub(crate) use self::tiles::{Deck, Hand, KINDS, Kind, Kinds, Way, Ways};

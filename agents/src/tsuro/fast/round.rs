@@ -1,0 +1,135 @@
+//! What everyone at the table knows, apart from the board: who is in, who moves, and who draws.
+
+use turnstone_sdk::tsuro::{HAND, MAX_SEATS, View};
+
+use crate::bits::bits;
+
+/// A set of seats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seats(pub(super) u8);
+
+impl Seats {
+    pub(crate) fn has(self, seat: usize) -> bool {
+        self.0 >> seat & 1 == 1
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub(crate) fn without(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+
+    pub(crate) fn iter(self) -> impl Iterator<Item = usize> {
+        bits(self.0.into())
+    }
+
+    /// In the order of play, beginning at `seat`.
+    pub(crate) fn from(self, seat: usize) -> impl Iterator<Item = usize> {
+        bits(self.0.rotate_right(seat as u32).into()).map(move |after| (seat + after) % MAX_SEATS)
+    }
+
+    /// Each seat's share of the win, if these are the winners.
+    pub(crate) fn shares(self) -> [f32; MAX_SEATS] {
+        std::array::from_fn(|seat| if self.has(seat) { 1.0 / self.len() as f32 } else { 0.0 })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Round {
+    pub(crate) alive: Seats,
+    /// Set when the game is over.
+    pub(crate) winners: Option<Seats>,
+    mover: u8,
+    held: [u8; MAX_SEATS],
+    pile: u8,
+    /// The seats that are owed a tile, four bits each, the first in the lowest.
+    queue: u128,
+    queued: u8,
+}
+
+impl Round {
+    pub(crate) fn from_view(view: &View, mover: usize) -> Self {
+        let stones = view.stones.iter().enumerate();
+        let alive = Seats(stones.map(|(seat, stone)| u8::from(stone.is_some()) << seat).sum());
+        let held = std::array::from_fn(|seat| view.hand_sizes.get(seat).map_or(0, |&n| n as u8));
+        let (mover, pile) = (mover as u8, view.pile as u8);
+        let mut round = Self { alive, winners: None, mover, held, pile, queue: 0, queued: 0 };
+        view.waiting.iter().for_each(|seat| round.owe(seat.index()));
+        round
+    }
+
+    /// The round after the opening deal, of which `deal` is told each tile's seat.
+    pub(crate) fn opening(seats: usize, tiles: usize, deal: impl FnMut(usize)) -> Self {
+        let (alive, held) = (Seats(u8::MAX >> (MAX_SEATS - seats)), [0; MAX_SEATS]);
+        let pile = tiles as u8;
+        let mut round = Self { alive, winners: None, mover: 0, held, pile, queue: 0, queued: 0 };
+        (0..HAND * seats).for_each(|tile| round.owe(tile % seats));
+        round.serve(deal);
+        round
+    }
+
+    pub(crate) fn mover(&self) -> usize {
+        self.mover.into()
+    }
+
+    pub(crate) fn held(&self, seat: usize) -> usize {
+        self.held[seat].into()
+    }
+
+    pub(crate) fn pile(&self) -> usize {
+        self.pile.into()
+    }
+
+    /// The mover has laid a tile, and `standing` are still in. `deal` is told who then draws.
+    pub(crate) fn advance(&mut self, standing: Seats, deal: impl FnMut(usize)) {
+        let (mover, before) = (self.mover(), self.alive);
+        self.held[mover] -= 1;
+        self.owe(mover);
+        self.alive = standing;
+        if standing.len() <= 1 {
+            self.winners = Some(if standing.len() == 1 { standing } else { before });
+            return;
+        }
+        before.without(standing).iter().for_each(|seat| self.put_out(seat));
+        self.serve(deal);
+        // A seat with no tile passes. When none has one, all the tiles have been played.
+        match standing.from(mover + 1).find(|&seat| self.held[seat] > 0) {
+            Some(next) => self.mover = next as u8,
+            None => self.winners = Some(standing),
+        }
+    }
+
+    fn put_out(&mut self, seat: usize) {
+        self.pile += std::mem::take(&mut self.held[seat]);
+        for _ in 0..self.queued {
+            let owed = self.first_owed();
+            if owed != seat {
+                self.owe(owed);
+            }
+        }
+    }
+
+    fn serve(&mut self, mut deal: impl FnMut(usize)) {
+        while self.pile > 0 && self.queued > 0 {
+            let seat = self.first_owed();
+            self.pile -= 1;
+            self.held[seat] += 1;
+            deal(seat);
+        }
+    }
+
+    fn owe(&mut self, seat: usize) {
+        self.queue |= (seat as u128) << (4 * self.queued);
+        self.queued += 1;
+    }
+
+    fn first_owed(&mut self) -> usize {
+        let seat = self.queue as usize % MAX_SEATS;
+        self.queue >>= 4;
+        self.queued -= 1;
+        seat
+    }
+}

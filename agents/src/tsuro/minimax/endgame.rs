@@ -1,0 +1,47 @@
+//! With two seats in and an empty pile, the unseen tiles are the opponent's hand. Nothing is hidden
+//! and nothing is left to chance, so alpha-beta gives the exact value.
+
+use turnstone_sdk::Analysis;
+
+use crate::tsuro::fast::{Kind, Way};
+use crate::tsuro::position::Position;
+
+/// Each move's exact value, if the position is such an ending.
+pub(super) fn solve(position: &mut Position) -> Option<Analysis<&'static Way>> {
+    let round = &position.now.round;
+    if round.alive.len() != 2 || round.pile() > 0 || position.hidden(position.me) > 0 {
+        return None;
+    }
+    let (mut nodes, depth) = (0, position.tiles_left());
+    let value = |way| {
+        (way, position.clone().after(way, |next| alpha_beta(next, 0.0, 1.0, &mut nodes)).into())
+    };
+    let mut analysis = Analysis::new(position.known_moves().map(value).collect(), depth, 0);
+    (analysis.nodes, analysis.proven) = (nodes, true);
+    Some(analysis)
+}
+
+fn moves(position: &Position) -> Vec<&'static Way> {
+    if position.mover() == position.me {
+        position.known_moves().collect()
+    } else {
+        position.now.unseen.iter().flat_map(Kind::ways).collect()
+    }
+}
+
+/// My share of the win, or the nearer of `alpha` and `beta` if it is not between them.
+fn alpha_beta(position: &mut Position, mut alpha: f32, mut beta: f32, nodes: &mut u64) -> f32 {
+    *nodes += 1;
+    if let Some(winners) = position.now.round.winners {
+        return winners.shares()[position.me].clamp(alpha, beta);
+    }
+    let mine = position.mover() == position.me;
+    for way in moves(position) {
+        let value = position.after(way, |next| alpha_beta(next, alpha, beta, nodes));
+        *(if mine { &mut alpha } else { &mut beta }) = value;
+        if alpha >= beta {
+            break;
+        }
+    }
+    if mine { alpha } else { beta }
+}

@@ -1,0 +1,112 @@
+//! The moves that a seat might make in one position, and what to expect from its choice.
+
+use arrayvec::ArrayVec;
+use turnstone_sdk::tsuro::MAX_SEATS;
+
+use super::odds::{Holding, best_held};
+use crate::tsuro::fast::{KINDS, Way};
+use crate::tsuro::position::Shares;
+
+/// How much worse than the expected choice a move can look and still be worth a closer look,
+/// where the game is even.
+const DOUBT: f32 = 0.06;
+
+/// About the chance that a careless seat picks any one safe move of its hand.
+const CARELESS: f32 = 0.15;
+
+pub(super) struct Item {
+    pub(super) way: &'static Way,
+    pub(super) holding: Holding,
+    /// Whether the mover stays in.
+    pub(super) safe: bool,
+    /// Whether there is anything below it to search.
+    pub(super) open: bool,
+    pub(super) shares: Shares,
+}
+
+pub(super) struct Menu {
+    pub(super) mover: usize,
+    /// How many of the mover's tiles are hidden.
+    pub(super) hidden: usize,
+    /// The chance that the mover plays its best, and not just any safe move.
+    pub(super) skill: f32,
+    /// The rotations of a tile are side by side.
+    pub(super) items: Vec<Item>,
+}
+
+pub(super) fn add(sum: &mut Shares, weight: f32, shares: &Shares) {
+    sum.iter_mut().zip(shares).for_each(|(sum, share)| *sum += weight * share);
+}
+
+impl Menu {
+    fn tiles(&self) -> impl Iterator<Item = &[Item]> {
+        self.items.chunk_by(|a, b| a.way.kind == b.way.kind)
+    }
+
+    /// The max^n step: the mover turns a tile whichever way is best for itself.
+    fn best<'a>(&self, rotations: &'a [Item]) -> &'a Item {
+        let better = |a: &'a Item, b: &'a Item| {
+            if b.shares[self.mover] > a.shares[self.mover] { b } else { a }
+        };
+        rotations.iter().fold(&rotations[0], better)
+    }
+
+    /// The expectation step: each tile counts by the chance that it is the best that the mover holds.
+    pub(super) fn expectation(&self) -> Shares {
+        let mut tiles: ArrayVec<&Item, KINDS> =
+            self.tiles().map(|rotations| self.best(rotations)).collect();
+        tiles.sort_by(|a, b| b.shares[self.mover].total_cmp(&a.shares[self.mover]));
+        let careless = if self.skill < 1.0 { self.any_safe_move() } else { None };
+        let mut expected = [0.0; MAX_SEATS];
+        for (tile, chance) in
+            tiles.iter().zip(best_held(tiles.iter().map(|tile| tile.holding), self.hidden))
+        {
+            match careless.filter(|_| tile.safe) {
+                Some(careless) => {
+                    add(&mut expected, chance * self.skill, &tile.shares);
+                    add(&mut expected, chance * (1.0 - self.skill), &careless);
+                }
+                None => add(&mut expected, chance, &tile.shares),
+            }
+        }
+        expected
+    }
+
+    /// The mean of the safe moves, if there are any.
+    fn any_safe_move(&self) -> Option<Shares> {
+        let (mut sum, mut total) = ([0.0; MAX_SEATS], 0.0);
+        for item in self.items.iter().filter(|item| item.safe) {
+            // A tile that looks the same when it is turned stands for several legal moves.
+            let weight = item.holding.weight() / item.way.kind.ways().len() as f32;
+            add(&mut sum, weight, &item.shares);
+            total += weight;
+        }
+        (total > 0.0).then(|| sum.map(|share| share / total))
+    }
+
+    /// The open items, each with a weight in step with the chance that it is played, likeliest first.
+    /// The values may be a little wrong, so a close second best gets its part too.
+    pub(super) fn likeliest(&self) -> Vec<(usize, f32)> {
+        let par = self.expectation()[self.mover];
+        let doubt = DOUBT * 2.0 * (par * (1.0 - par)).max(1e-6).sqrt();
+        let per_weight =
+            self.hidden as f32 / self.tiles().map(|tile| tile[0].holding.weight()).sum::<f32>();
+        let mut weights = Vec::with_capacity(self.items.len());
+        for rotations in self.tiles() {
+            let best = self.best(rotations).shares[self.mover];
+            let held = match rotations[0].holding {
+                Holding::Known => 1.0,
+                unseen => (unseen.weight() * per_weight).min(1.0),
+            };
+            let chosen = 1.0 / (1.0 + ((par - best) / doubt).min(30.0).exp());
+            for item in rotations {
+                let turned = ((item.shares[self.mover] - best) / doubt).max(-30.0).exp();
+                let weight = held * (self.skill * chosen * turned + (1.0 - self.skill) * CARELESS);
+                weights.push((weights.len(), weight));
+            }
+        }
+        weights.retain(|&(index, _)| self.items[index].open);
+        weights.sort_by(|a, b| b.1.total_cmp(&a.1));
+        weights
+    }
+}

@@ -1,0 +1,68 @@
+//! What can follow `minimax:` in an agent's name, such as `threads=4,skill=off`.
+
+use std::sync::Arc;
+
+use turnstone_protocol::no_such;
+
+use crate::tsuro::eval::Network;
+
+const KEYS: [&str; 6] = ["threads", "weights", "search", "skill", "hands", "endgame"];
+const MOST_THREADS: usize = 256;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(super) network: Arc<Network>,
+    pub(super) threads: usize,
+    // Each idea can be switched off, to measure what it is worth.
+    pub(super) search: bool,
+    pub(super) skill: bool,
+    pub(super) hands: bool,
+    pub(super) endgame: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            network: Network::trained(),
+            threads: 1,
+            search: true,
+            skill: true,
+            hands: true,
+            endgame: true,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let mut settings = Self::default();
+        for setting in text.split(',') {
+            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let switch = || match value {
+                "on" => Ok(true),
+                "off" => Ok(false),
+                _ => Err(format!("`{key}` must be on or off, not {value:?}")),
+            };
+            match key {
+                "threads" => {
+                    let threads =
+                        value.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count));
+                    settings.threads = threads
+                        .ok_or(format!("`threads` must be 1 to {MOST_THREADS}, not {value:?}"))?;
+                }
+                "weights" => {
+                    let bytes = std::fs::read(value).map_err(|error| error.to_string());
+                    let network = bytes.and_then(|bytes| Network::from_bytes(&bytes));
+                    settings.network =
+                        Arc::new(network.map_err(|why| format!("cannot use {value:?}: {why}"))?);
+                }
+                "search" => settings.search = switch()?,
+                "skill" => settings.skill = switch()?,
+                "hands" => settings.hands = switch()?,
+                "endgame" => settings.endgame = switch()?,
+                _ => return Err(no_such("setting", key, KEYS)),
+            }
+        }
+        Ok(settings)
+    }
+}

@@ -1,0 +1,127 @@
+//! A position as one seat knows it.
+//!
+//! A hand has *known* tiles and *hidden* ones. Opponents' tiles are all hidden, and so is any that
+//! this seat draws during a search. A hidden tile could be any of the unseen.
+
+use turnstone_sdk::tsuro::MAX_SEATS;
+
+use super::eval::Window;
+use super::fast::{Board, Cell, Deal, Hand, KINDS, Kind, Kinds, Round, Way};
+
+/// Each seat's expected share of the win.
+pub(crate) type Shares = [f32; MAX_SEATS];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Position {
+    pub(crate) board: Board,
+    pub(crate) window: Window,
+    /// The seat whose knowledge this is.
+    pub(crate) me: usize,
+    /// For each seat, the chance that it plays to win, and not just at random among its safe moves.
+    pub(crate) skill: [f32; MAX_SEATS],
+    pub(crate) now: Now,
+}
+
+/// The small part of a position that a move changes, apart from the board.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Now {
+    pub(crate) round: Round,
+    /// My known tiles.
+    known: Hand,
+    /// How many tiles of each kind are unseen.
+    copies: [u8; KINDS],
+    pub(crate) unseen: Kinds,
+    pub(crate) unseen_tiles: usize,
+    /// The window's cells that are empty.
+    pub(crate) open: u64,
+}
+
+impl Now {
+    fn hide(&mut self, kind: Kind) {
+        self.copies[kind.index()] += 1;
+        self.unseen.0 |= 1 << kind.index();
+        self.unseen_tiles += 1;
+    }
+
+    fn reveal(&mut self, kind: Kind) {
+        self.copies[kind.index()] -= 1;
+        self.unseen.0 ^= u64::from(self.copies[kind.index()] == 0) << kind.index();
+        self.unseen_tiles -= 1;
+    }
+}
+
+impl Position {
+    /// What `me` knows of `deal`, if it has looked at only its `known` oldest tiles.
+    pub(crate) fn new(deal: &Deal, me: usize, known: usize, skill: [f32; MAX_SEATS]) -> Self {
+        let (window, open) = Window::around(&deal.board, deal.round.alive.from(me));
+        let mut now = Now {
+            round: deal.round,
+            known: Hand::new(),
+            copies: [0; KINDS],
+            unseen: Kinds::default(),
+            unseen_tiles: 0,
+            open,
+        };
+        deal.hands.iter().flatten().chain(&deal.pile).for_each(|&kind| now.hide(kind));
+        for &kind in deal.hands[me].iter().take(known) {
+            now.reveal(kind);
+            now.known.push(kind);
+        }
+        Self { board: deal.board.clone(), window, me, skill, now }
+    }
+
+    pub(crate) fn mover(&self) -> usize {
+        self.now.round.mover()
+    }
+
+    pub(crate) fn known(&self, seat: usize) -> &[Kind] {
+        if seat == self.me { &self.now.known } else { &[] }
+    }
+
+    pub(crate) fn hidden(&self, seat: usize) -> usize {
+        self.now.round.held(seat) - self.known(seat).len()
+    }
+
+    pub(crate) fn copies(&self, kind: Kind) -> usize {
+        self.now.copies[kind.index()].into()
+    }
+
+    /// How many tiles have yet to be laid.
+    pub(crate) fn tiles_left(&self) -> usize {
+        self.now.unseen_tiles + self.now.known.len()
+    }
+
+    /// The mover lays a tile: a known one of that kind if it has one, and else a hidden one.
+    /// Returns the cell that it went on.
+    pub(crate) fn play(&mut self, way: &Way) -> Cell {
+        let mover = self.mover();
+        match self.known(mover).iter().position(|&kind| kind == way.kind) {
+            Some(place) => _ = self.now.known.remove(place),
+            None => self.now.reveal(way.kind),
+        }
+        let cell = self.board.stone(mover).cell();
+        self.board.lay(cell, way);
+        self.now.open &= !self.window.bit(cell);
+        let standing = self.board.standing();
+        if !standing.has(self.me) {
+            self.now.known.take().into_iter().for_each(|kind| self.now.hide(kind));
+        }
+        self.now.round.advance(standing, |_| {});
+        cell
+    }
+
+    /// Plays `way`, looks at the position that it leads to, and takes it back.
+    pub(crate) fn after<T>(&mut self, way: &Way, look: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.now.clone();
+        let cell = self.play(way);
+        let seen = look(self);
+        self.board.lift(cell, way);
+        self.now = before;
+        seen
+    }
+
+    /// The mover's different moves with its known tiles.
+    pub(crate) fn known_moves(&self) -> impl Iterator<Item = &'static Way> + use<> {
+        Kinds::of(self.known(self.mover())).iter().flat_map(Kind::ways)
+    }
+}

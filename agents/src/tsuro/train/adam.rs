@@ -1,0 +1,47 @@
+//! Kingma and Ba's optimiser, with weight decay.
+
+use crate::tsuro::eval::{Network, Row};
+
+const MEAN_MEMORY: f32 = 0.9;
+const SQUARE_MEMORY: f32 = 0.999;
+/// Also damps the steps of facts that are so rare that their slopes are mostly noise.
+const EPSILON: f32 = 1e-3;
+const DECAY: f32 = 0.01;
+/// Added to each slope, so that the means for a fact that never holds do not become subnormal and slow.
+const TRICKLE: f32 = 1e-12;
+
+pub(super) struct Adam {
+    means: Network,
+    squares: Network,
+    steps: i32,
+}
+
+impl Adam {
+    pub(super) fn new() -> Self {
+        Self { means: Network::zero(), squares: Network::zero(), steps: 0 }
+    }
+
+    /// Steps down the sum of the gradients, and sets them to zero.
+    pub(super) fn step<const N: usize>(
+        &mut self,
+        network: &mut Network,
+        mut gradients: [&mut Network; N],
+        rate: f32,
+    ) {
+        self.steps += 1;
+        let warmth = (1.0 - SQUARE_MEMORY.powi(self.steps)).sqrt();
+        let stride = rate * warmth / (1.0 - MEAN_MEMORY.powi(self.steps));
+        for (row, Row(weights)) in network.0.iter_mut().enumerate() {
+            let slopes =
+                gradients.each_mut().map(|sum| std::mem::replace(&mut sum.0[row], Row::ZERO));
+            let (means, squares) = (&mut self.means.0[row].0, &mut self.squares.0[row].0);
+            for (at, weight) in weights.iter_mut().enumerate() {
+                let slope = slopes.iter().fold(TRICKLE, |sum, slope| sum + slope.0[at]);
+                means[at] += (1.0 - MEAN_MEMORY) * (slope - means[at]);
+                squares[at] += (1.0 - SQUARE_MEMORY) * (slope * slope - squares[at]);
+                *weight -=
+                    stride * means[at] / (squares[at].sqrt() + EPSILON) + rate * DECAY * *weight;
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Plays the games that are learned from.
+
+use turnstone_sdk::rand::seq::IndexedRandom;
+use turnstone_sdk::rand::{Rng, RngExt};
+use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Tsuro};
+use turnstone_sdk::{Budget, Game, Params};
+
+use crate::tsuro::eval::{Network, Pass};
+use crate::tsuro::fast::{Deal, Way};
+use crate::tsuro::minimax::{EVEN_ODDS, Root};
+use crate::tsuro::position::Position;
+
+/// How often each is played.
+const SIZES: &[(usize, u32)] =
+    &[(3, 2), (4, 8), (5, 8), (6, 140), (7, 8), (8, 5), (9, 5), (10, 2), (12, 2), (16, 1)];
+const SEATS: &[(usize, u32)] = &[(2, 28), (3, 7), (4, 28), (5, 4), (6, 5), (7, 3), (8, 25)];
+/// How often a skilled seat tries a random safe move, so that poor positions are learned too.
+const EXPLORATION: f64 = 0.02;
+
+pub(super) struct Played {
+    /// The position before each move, and whether that move was an exploration.
+    pub(super) moves: Vec<(Deal, bool)>,
+    pub(super) end: Deal,
+    /// What the table believes of each seat's skill. The truth was drawn with these chances.
+    repute: [f32; MAX_SEATS],
+    pub(super) skilled: Vec<usize>,
+}
+
+impl Played {
+    /// What a skilled seat believes: it knows its own skill.
+    pub(super) fn skill_seen_by(&self, seat: usize) -> [f32; MAX_SEATS] {
+        let mut skill = self.repute;
+        skill[seat] = 1.0;
+        skill
+    }
+}
+
+fn pick(choices: &[(usize, u32)], rng: &mut impl Rng) -> Option<usize> {
+    choices.choose_weighted(rng, |choice| choice.1).ok().map(|choice| choice.0)
+}
+
+/// A game among skilled seats and ones that only play safe.
+pub(super) fn play(network: &Network, nodes: u64, pass: &mut Pass, rng: &mut impl Rng) -> Played {
+    let params = Params::new(pick(SIZES, rng), pick(SEATS, rng), None);
+    let setup = Tsuro::arrange(params, rng).expect("the sizes and seats are allowed");
+    let (least, most) = *[(4, 4), (3, 4), (2, 4), (0, 4), (0, 1)].choose(rng).expect("some");
+    let mut repute = [0.0; MAX_SEATS].map(|_| rng.random_range(least..=most) as f32 / 4.0);
+    repute[rng.random_range(0..setup.starts.len())] = 1.0;
+    let skilled =
+        (0..setup.starts.len()).filter(|&seat| rng.random::<f32>() < repute[seat]).collect();
+    let mut game = Played { moves: Vec::new(), end: Deal::opening(&setup, rng), repute, skilled };
+    while game.end.round.winners.is_none() {
+        let mover = game.end.round.mover();
+        let skilled = game.skilled.contains(&mover);
+        let explores = skilled && rng.random_bool(EXPLORATION);
+        let way = if skilled && !explores {
+            let position = Position::new(&game.end, mover, HAND, game.skill_seen_by(mover));
+            choose(network, position, nodes, pass, rng)
+        } else {
+            game.end.safe_move(rng)
+        };
+        game.moves.push((game.end.clone(), explores));
+        game.end.play(way, rng);
+    }
+    game
+}
+
+fn choose(
+    network: &Network,
+    mut position: Position,
+    nodes: u64,
+    pass: &mut Pass,
+    rng: &mut impl Rng,
+) -> &'static Way {
+    if nodes > 0 {
+        let root = Root { network, odds: &EVEN_ODDS, budget: &Budget::nodes(nodes), threads: 1 };
+        return root.analyse(&mut position, rng, |_| {}).moves[0].0;
+    }
+    let (me, moves) = (position.me, position.known_moves());
+    let value = |way| {
+        let lost = position.board.loses(me, way);
+        (
+            way,
+            if lost { -1.0 } else { position.after(way, |next| network.evaluate(next, pass)[me]) },
+        )
+    };
+    moves.map(value).max_by(|a, b| a.1.total_cmp(&b.1)).expect("the mover has a tile").0
+}
