@@ -85,10 +85,10 @@ impl Menu {
     }
 
     /// The open items, each with a weight in step with the chance that it is played, likeliest first.
-    /// The values may be a little wrong, so a close second best gets its part too.
-    pub(super) fn likeliest(&self) -> Vec<(usize, f32)> {
+    /// The values may be a little wrong, so a close second best gets its part too, but less as `focus` falls.
+    pub(super) fn likeliest(&self, focus: f32) -> Vec<(usize, f32)> {
         let par = self.expectation()[self.mover];
-        let doubt = DOUBT * 2.0 * (par * (1.0 - par)).max(1e-6).sqrt();
+        let doubt = DOUBT * focus * 2.0 * (par * (1.0 - par)).max(1e-6).sqrt();
         let per_weight =
             self.hidden as f32 / self.tiles().map(|tile| tile[0].holding.weight()).sum::<f32>();
         let mut weights = Vec::with_capacity(self.items.len());

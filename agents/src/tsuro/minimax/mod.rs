@@ -4,6 +4,7 @@ mod beliefs;
 mod endgame;
 mod menu;
 mod odds;
+mod playouts;
 mod root;
 mod search;
 mod settings;
@@ -68,7 +69,13 @@ impl Minimax {
         // No tile is dealt yet. A rehearsal on a made-up hand gets the tables built and the weights
         // into the processor's cache, which would else be charged to the first turn.
         let budget = &Budget::nodes(if start.budget.is_spent() { 0 } else { REHEARSAL });
-        let root = Root { network: &agent.settings.network, odds: &EVEN_ODDS, budget, threads: 1 };
+        let root = Root {
+            network: &agent.settings.network,
+            odds: &EVEN_ODDS,
+            budget,
+            threads: 1,
+            playouts: None,
+        };
         root.analyse(&mut Position::new(&opening, 0, HAND, agent.skill(0)), &mut agent.rng, |_| {});
         agent
     }
@@ -91,10 +98,10 @@ impl Minimax {
         propose: impl Fn(Move),
     ) -> Analysis<Move> {
         let me = seat.index();
-        let mut position =
-            Position::new(&Deal::from_view(&self.deck, view, me), me, HAND, self.skill(me));
+        let seen = Deal::from_view(&self.deck, view, me);
+        let mut position = Position::new(&seen, me, HAND, self.skill(me));
         let choice = |way: &Way| self.deck.choice(&view.hand, way);
-        let Settings { network, threads, search, hands, endgame, .. } = &self.settings;
+        let Settings { network, threads, search, hands, playouts, endgame, .. } = &self.settings;
         let odds = if *hands { self.beliefs.odds(&position) } else { EVEN_ODDS };
         let nothing = Budget::nodes(0);
         let root = Root {
@@ -102,6 +109,7 @@ impl Minimax {
             odds: &odds,
             budget: if *search { budget } else { &nothing },
             threads: *threads,
+            playouts: playouts.then_some(&seen),
         };
         let solved = endgame.then(|| endgame::solve(&mut position)).flatten();
         let found = solved.unwrap_or_else(|| {

@@ -6,9 +6,10 @@ use turnstone_sdk::{Analysis, Budget};
 
 use super::menu::Item;
 use super::odds::Holding;
+use super::playouts::Opinion;
 use super::search::{LEAST_EFFORT, Odds, Search};
 use crate::tsuro::eval::Network;
-use crate::tsuro::fast::Way;
+use crate::tsuro::fast::{Deal, Way};
 use crate::tsuro::position::Position;
 
 /// Each move's effort in the first round.
@@ -28,6 +29,8 @@ pub(crate) struct Root<'a> {
     pub(crate) odds: &'a Odds,
     pub(crate) budget: &'a Budget,
     pub(crate) threads: usize,
+    /// The same position for playouts, if they are wanted.
+    pub(crate) playouts: Option<&'a Deal>,
 }
 
 struct Candidate {
@@ -53,14 +56,7 @@ impl Root<'_> {
         rng: &mut impl Rng,
         mut propose: impl FnMut(&'static Way),
     ) -> Analysis<&'static Way> {
-        let (me, mut search) =
-            (position.me, Search::new(self.network, self.odds, self.budget, rng));
-        let candidate = |way| {
-            let item = search.item(&mut position.clone(), way, Holding::Known);
-            Candidate { value: item.shares[me], weight: 0.0, item }
-        };
-        let mut moves: Vec<Candidate> = position.known_moves().map(candidate).collect();
-        self.budget.spend(moves.len() as u64);
+        let (mut moves, opinion) = self.first_look(position, rng);
         let (mut effort, mut depth, mut exhausted, mut finished) = (FIRST_EFFORT, 1, false, false);
         // The share of the budget that one unit of effort has been seen to cost.
         let mut price = 0.0;
@@ -77,7 +73,10 @@ impl Root<'_> {
                 break;
             }
             let items: Vec<&Item> = contenders.iter().map(|&index| &moves[index].item).collect();
-            let Some(finding) = self.round(position, &items, effort, rng) else { break };
+            let Some(mut finding) = self.round(position, &items, effort, rng) else { break };
+            for (value, item) in finding.values.iter_mut().zip(&items).filter(|_| finding.guessed) {
+                *value = opinion.blend(item.way, *value);
+            }
             price = (self.budget.share_spent() as f32 - spent) / (effort * items.len() as f32);
             let open = moves.iter().filter(|candidate| candidate.item.open).count();
             finished = !finding.guessed && contenders.len() == open;
@@ -88,6 +87,27 @@ impl Root<'_> {
         }
         let values = moves.iter().map(|candidate| (candidate.item.way, candidate.value.into()));
         Analysis::new(values.collect(), depth, self.budget.nodes_spent())
+    }
+
+    /// Each move with the network's guess, and what playouts make of it.
+    fn first_look(&self, position: &mut Position, rng: &mut impl Rng) -> (Vec<Candidate>, Opinion) {
+        let (me, mut search) =
+            (position.me, Search::new(self.network, self.odds, self.budget, rng));
+        let items: Vec<Item> =
+            position.known_moves().map(|way| search.item(position, way, Holding::Known)).collect();
+        self.budget.spend(items.len() as u64);
+        let guesses: Vec<_> =
+            items.iter().filter(|item| item.open).map(|item| (item.way, item.shares[me])).collect();
+        let opinion = self
+            .playouts
+            .map(|seen| Opinion::of(seen, &guesses, self.budget, rng))
+            .unwrap_or_default();
+        let candidate = |item: Item| Candidate {
+            value: opinion.blend(item.way, item.shares[me]),
+            weight: 0.0,
+            item,
+        };
+        (items.into_iter().map(candidate).collect(), opinion)
     }
 
     /// Each thread searches every contender with its own sample of the tiles, and they are averaged.

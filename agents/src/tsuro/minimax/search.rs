@@ -16,7 +16,7 @@ use crate::tsuro::position::{Position, Shares};
 
 /// A node with less effort than this is not worth opening.
 pub(super) const LEAST_EFFORT: f32 = 12.0;
-/// A node tries `WIDTH_FACTOR * effort^WIDTH_POWER` unseen tiles: 3 at the least, and 32 at an effort of 900.
+/// A node tries `WIDTH_FACTOR * effort^WIDTH_POWER` unseen tiles: 3 at the least, and in a duel 32 at an effort of 900.
 const WIDTH_FACTOR: f32 = 0.55;
 const WIDTH_POWER: f32 = 0.6;
 /// Beside a sample of the tiles, the network's guess counts as this many of them for each hidden one.
@@ -61,7 +61,8 @@ impl<'a> Search<'a> {
         ply: usize,
     ) -> Option<Shares> {
         self.depth = self.depth.max(ply + 1);
-        let width = ((WIDTH_FACTOR * effort.powf(WIDTH_POWER)) as usize).max(HAND);
+        let width =
+            ((WIDTH_FACTOR * focus(position) * effort.powf(WIDTH_POWER)) as usize).max(HAND);
         let mut menu = self.menu(position, width, ply);
         if self.budget.spend(menu.items.len() as u64) {
             return None;
@@ -89,7 +90,7 @@ impl<'a> Search<'a> {
             self.guessed |= menu.items.iter().any(|item| item.open);
             return Some(());
         }
-        let likeliest = menu.likeliest();
+        let likeliest = menu.likeliest(focus(position));
         let mut total = 0.0;
         let fits = |&&(_, weight): &&(usize, f32)| {
             let fits = effort * weight >= LEAST_EFFORT * (total + weight);
@@ -165,4 +166,10 @@ impl<'a> Search<'a> {
             Item { way, holding, safe, open, shares: self.network.evaluate(next, &mut self.pass) }
         })
     }
+}
+
+/// 1 for two seats, and less for more: a line must then be longer to come round to my next turn, so
+/// the search must be narrower.
+fn focus(position: &Position) -> f32 {
+    (2.0 / position.now.round.alive.len() as f32).sqrt()
 }

@@ -6,7 +6,7 @@ use turnstone_protocol::no_such;
 
 use crate::tsuro::eval::Network;
 
-const KEYS: [&str; 6] = ["threads", "weights", "search", "skill", "hands", "endgame"];
+const KEYS: [&str; 7] = ["threads", "weights", "search", "skill", "hands", "playouts", "endgame"];
 const MOST_THREADS: usize = 256;
 
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub(crate) struct Settings {
     pub(super) search: bool,
     pub(super) skill: bool,
     pub(super) hands: bool,
+    pub(super) playouts: bool,
     pub(super) endgame: bool,
 }
 
@@ -28,6 +29,7 @@ impl Default for Settings {
             search: true,
             skill: true,
             hands: true,
+            playouts: true,
             endgame: true,
         }
     }
@@ -59,6 +61,7 @@ impl Settings {
                 "search" => settings.search = switch()?,
                 "skill" => settings.skill = switch()?,
                 "hands" => settings.hands = switch()?,
+                "playouts" => settings.playouts = switch()?,
                 "endgame" => settings.endgame = switch()?,
                 _ => return Err(no_such("setting", key, KEYS)),
             }

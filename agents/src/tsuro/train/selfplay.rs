@@ -73,7 +73,13 @@ fn choose(
     rng: &mut impl Rng,
 ) -> &'static Way {
     if nodes > 0 {
-        let root = Root { network, odds: &EVEN_ODDS, budget: &Budget::nodes(nodes), threads: 1 };
+        let root = Root {
+            network,
+            odds: &EVEN_ODDS,
+            budget: &Budget::nodes(nodes),
+            threads: 1,
+            playouts: None,
+        };
         return root.analyse(&mut position, rng, |_| {}).moves[0].0;
     }
     let (me, moves) = (position.me, position.known_moves());

@@ -1,0 +1,72 @@
+//! A second opinion for a full table, where a search barely gets round to the next turn.
+//!
+//! Random safe playouts judge a move less well than the network does, but they see to the end of the
+//! game and make other mistakes. So a blend of the two beats either.
+
+use turnstone_sdk::Budget;
+use turnstone_sdk::rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use crate::tsuro::fast::{Deal, Way};
+
+/// With fewer seats in, the search sees far enough by itself.
+const LEAST_SEATS: usize = 4;
+/// For each seat that is in beyond two, the share of the budget that they get, and of the blend.
+const SHARE: f64 = 0.045;
+const TRUST: f32 = 0.06;
+/// With this many playouts for each move they have half of that trust.
+const FEW: f32 = 200.0;
+const MOST: u32 = 20_000;
+
+#[derive(Default)]
+pub(super) struct Opinion {
+    /// Their part in the blend.
+    trust: f32,
+    values: Vec<(&'static Way, f32)>,
+}
+
+impl Opinion {
+    /// Plays out each of `guesses`, the mover's moves with the network's values.
+    pub(super) fn of(
+        seen: &Deal,
+        guesses: &[(&'static Way, f32)],
+        budget: &Budget,
+        rng: &mut impl Rng,
+    ) -> Self {
+        let (seats, me) = (seen.round.alive.len(), seen.round.mover());
+        if seats < LEAST_SEATS || guesses.len() < 2 {
+            return Self::default();
+        }
+        let (mut deal, mut sums, mut count) = (seen.clone(), vec![0.0; guesses.len()], 0);
+        while count < MOST && budget.share_spent() < SHARE * (seats - 2) as f64 {
+            let seed = rng.random();
+            for (sum, (way, _)) in sums.iter_mut().zip(guesses) {
+                // Every move meets the same hands.
+                let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
+                deal.sample(seen, rng);
+                deal.play(way, rng);
+                *sum += deal.playout(rng)[me];
+            }
+            count += 1;
+            // In the time of one evaluation, a playout lays about 64 tiles.
+            budget.spend((guesses.len() * (1 + seen.pile.len() / 64)) as u64);
+        }
+        // Only their differences count: the network knows better how good the position is as a whole.
+        let means = sums.iter().map(|sum| sum / count.max(1) as f32);
+        let offset = (guesses.iter().map(|guess| guess.1).sum::<f32>()
+            - means.clone().sum::<f32>())
+            / guesses.len() as f32;
+        Self {
+            trust: TRUST * (seats - 2) as f32 * count as f32 / (count as f32 + FEW),
+            values: guesses
+                .iter()
+                .zip(means)
+                .map(|(guess, mean)| (guess.0, (mean + offset).clamp(0.0, 1.0)))
+                .collect(),
+        }
+    }
+
+    pub(super) fn blend(&self, way: &Way, value: f32) -> f32 {
+        let own = self.values.iter().find(|&&(played, _)| played == way);
+        own.map_or(value, |(_, own)| value + self.trust * (own - value))
+    }
+}
