@@ -16,8 +16,8 @@ use crate::tsuro::position::Position;
 const FIRST_EFFORT: f32 = 32.0;
 /// How many times greater it is in each round than in the last.
 const GROWTH: f32 = 6.0;
-/// Far more than any budget, and far less than an `f32` holds.
-const MOST_EFFORT: f32 = 1e15;
+/// Only a tiny tree gets through a round of this effort. What it still leaves out is too unlikely to matter.
+const MOST_EFFORT: f32 = 1e12;
 /// Scales how far behind the best a move can be and stay in contention.
 const MARGIN: f32 = 2.0;
 /// When the leader falls, the moves that were left out fall with it, but by no more than this, so
@@ -79,11 +79,11 @@ impl Root<'_> {
             }
             price = (self.budget.share_spent() as f32 - spent) / (effort * items.len() as f32);
             let open = moves.iter().filter(|candidate| candidate.item.open).count();
-            finished = !finding.guessed && contenders.len() == open;
+            finished = !finding.guessed && contenders.len() == open || effort > MOST_EFFORT;
             exhausted = !finding.guessed;
             depth = depth.max(finding.depth);
             update(&mut moves, &contenders, &finding, effort);
-            effort = (effort * GROWTH).min(MOST_EFFORT);
+            effort *= GROWTH;
         }
         let values = moves.iter().map(|candidate| (candidate.item.way, candidate.value.into()));
         Analysis::new(values.collect(), depth, self.budget.nodes_spent())
