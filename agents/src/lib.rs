@@ -21,16 +21,18 @@ use turnstone_sdk::{Error, Player};
 
 use self::random::Random;
 pub use self::tsuro::analyse_tsuro;
+pub use self::ttt::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt};
 
 /// What this crate's own trainer and benchmarks need. It may change in any release.
 #[doc(hidden)]
 pub mod workshop {
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::train::Course;
+    pub use crate::ttt::fit::fit as fit_gomoku;
 }
 
 /// The name of every built-in player.
-pub const NAMES: &[&str] = &["random", "safe", "mcts", "minimax", "alphabeta"];
+pub const NAMES: &[&str] = &["random", "safe", "mcts", "minimax", "alphabeta", "threat", "nash"];
 
 /// The built-in player called `name`. `minimax` may have settings, as in `minimax:threads=4`.
 pub fn player(name: &str) -> Result<Player, Error> {
@@ -48,6 +50,8 @@ pub fn player(name: &str) -> Result<Player, Error> {
         "mcts" => player.and::<tsuro::Mcts>(),
         "minimax" => player.and::<tsuro::Minimax>(),
         "alphabeta" => player.and::<ttt::AlphaBeta>(),
+        "threat" => player.and::<ttt::Threat>(),
+        "nash" => player.and::<ttt::Nash>(),
         _ => return Err(Error::Setup(no_such("agent", name, NAMES.iter().copied()))),
     })
 }

@@ -12,12 +12,18 @@ pub struct Inline {
     think: Duration,
     seed: u64,
     brain: Option<Box<dyn Brain>>,
+    analysis: Option<String>,
 }
 
 impl Inline {
     /// Each request gets a budget of `think`, or half its limit if that is less.
     pub fn new(player: Player, think: Duration, seed: u64) -> Self {
-        Self { player, think, seed, brain: None }
+        Self { player, think, seed, brain: None, analysis: None }
+    }
+
+    /// What the agent gave [`Turn::report`](crate::Turn::report) on its last turn, as text.
+    pub fn analysis(&self) -> Option<&str> {
+        self.analysis.as_deref()
     }
 
     /// Takes one of the server's lines, and gives the reply if it is a request.
@@ -35,6 +41,7 @@ impl Inline {
             (Some(ServerMessage::Turn(turn)), Some(brain)) => {
                 let desk = Desk::new(budget(turn.time_ms));
                 brain.choose(&turn, &desk).map_err(garbled)?;
+                self.analysis = desk.work().analysis.take();
                 desk.work().best.take().map(|choice| Reply::Move { id: turn.id, choice })
             }
             (Some(ServerMessage::Event(event)), Some(brain)) => {

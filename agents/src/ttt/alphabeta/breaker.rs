@@ -1,0 +1,117 @@
+//! Shows that a side cannot win, by searching a simpler game in which only its lines count.
+//!
+//! If Breaker can spoil all of Maker's lines without any threat of its own, it can do so in the real
+//! game too. The converse is false, so a failure here proves nothing.
+
+use multiversion::multiversion;
+
+use super::gaps::{Cells, Gaps};
+use super::pairing::pairing;
+use crate::ttt::meter::{Meter, Stop};
+use crate::ttt::table::Table;
+
+/// Breaker looks for a pairing after this many of its moves, and failing that searches a few of them.
+/// Missing a defence is safe.
+const GLANCES: usize = 12;
+const TRIES: usize = 3;
+/// A node here costs about as much as this many in the real game.
+const COST: u64 = 4;
+
+/// If Breaker holds, its *zone*: it would still hold if Maker had every cell outside these.
+pub(super) type Defence = Option<Cells>;
+
+pub(super) struct Breaker(Table<Defence>);
+
+impl Breaker {
+    pub(super) fn new() -> Self {
+        Self(Table::new())
+    }
+
+    pub(super) fn holds(
+        &mut self,
+        gaps: Gaps,
+        makers_turn: bool,
+        meter: &mut Meter,
+    ) -> Result<bool, Stop> {
+        let defence =
+            if makers_turn { attack(self, gaps, meter) } else { defend(self, gaps, meter) };
+        Ok(defence?.is_some())
+    }
+}
+
+// These count bits all the time, which older processors cannot do in one step, so each is compiled twice.
+
+/// Maker is to move, and Breaker needs an answer to everything.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+pub(super) fn attack(
+    breaker: &mut Breaker,
+    mut gaps: Gaps,
+    meter: &mut Meter<'_>,
+) -> Result<Defence, Stop> {
+    meter.count(COST)?;
+    let mut nearly = 0;
+    for &line in gaps.0.iter().filter(|line| line.count_ones() <= 2) {
+        // A last gap, or a fork.
+        if line.count_ones() < 2
+            || line & nearly != 0
+                && gaps
+                    .0
+                    .iter()
+                    .any(|&other| other.count_ones() == 2 && other != line && other & line != 0)
+        {
+            return Ok(None);
+        }
+        nearly |= line;
+    }
+    let (twins, crossings) = gaps.drop_twins();
+    let key = gaps.key();
+    if let Some(known) = breaker.0.get(key) {
+        return Ok(known.map(|zone| zone | twins));
+    }
+    let at_once = pairing(&gaps).or(crossings.is_harmless().then_some(crossings.cells));
+    let mut defence = at_once;
+    if at_once.is_none() {
+        let (moves, mut zone) = crossings.moves(&gaps);
+        // An answer to one move is also an answer to every move outside its zone.
+        let mut unanswered = Cells::MAX;
+        for cell in moves {
+            if unanswered >> cell & 1 == 1 {
+                let Some(answer) = defend(breaker, gaps.made(cell), meter)? else {
+                    breaker.0.put(key, None);
+                    return Ok(None);
+                };
+                unanswered &= answer;
+                zone |= answer;
+            }
+        }
+        defence = Some(zone);
+    }
+    breaker.0.put(key, defence);
+    Ok(defence.map(|zone| zone | twins))
+}
+
+/// Breaker is to move, and needs one move that holds.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn defend(breaker: &mut Breaker, mut gaps: Gaps, meter: &mut Meter<'_>) -> Result<Defence, Stop> {
+    let (twins, crossings) = gaps.drop_twins();
+    let moves = match gaps.0.iter().min_by_key(|line| line.count_ones()) {
+        None => return Ok(Some(twins)),
+        Some(0) => return Ok(None),
+        Some(line) if line.count_ones() == 1 => {
+            [line.trailing_zeros() as usize].into_iter().collect()
+        }
+        Some(_) => crossings.moves(&gaps).0,
+    };
+    for &cell in moves.iter().take(GLANCES) {
+        meter.count(COST / 2)?;
+        if let Some(zone) = pairing(&gaps.broken(cell)) {
+            return Ok(Some(zone | twins | 1 << cell));
+        }
+    }
+    for cell in moves.into_iter().take(TRIES) {
+        if let Some(zone) = attack(breaker, gaps.broken(cell), meter)? {
+            return Ok(Some(zone | twins | 1 << cell));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,167 @@
+//! One side's live lines as sets of empty cells, and the ways to show, with no search, that the
+//! other side can spoil them all. Call the two sides Maker and Breaker.
+
+use arrayvec::ArrayVec;
+use turnstone_sdk::ttt::Mark;
+
+use crate::bits::bits;
+use crate::ttt::grid::Grid;
+use crate::ttt::table::scramble;
+
+pub(super) const MOST_LINES: usize = 128;
+
+/// A set of cells, a bit for each.
+pub(super) type Cells = u64;
+
+/// For each line, the cells that Maker still needs.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Gaps(pub(super) ArrayVec<Cells, MOST_LINES>);
+
+/// For each cell, the set of the lines through it.
+pub(super) struct Crossings {
+    pub(super) lines: [u128; 64],
+    /// The sum over those lines of 2^-gaps, with [`ONE`] for 1.
+    pub(super) danger: [u64; 64],
+    total_danger: u64,
+    pub(super) cells: Cells,
+}
+
+const ONE: u64 = 1 << 40;
+
+impl Gaps {
+    /// `maker`'s lines, if they have no more than 64 empty cells among them.
+    pub(super) fn of(grid: &Grid, maker: Mark) -> Option<Self> {
+        if grid.live_lines(maker) as usize > MOST_LINES {
+            return None;
+        }
+        let mut cells: ArrayVec<usize, 64> = ArrayVec::new();
+        for cell in grid.empty_cells().filter(|&cell| grid.tally(cell, maker).weight() > 0) {
+            cells.try_push(cell).ok()?;
+        }
+        // On a small board a cell keeps its own number, so that one search can use another's results.
+        let bit = |cell| {
+            1_u64
+                << if grid.size <= 8 { cell } else { cells.partition_point(|&other| other < cell) }
+        };
+        let mut gaps = Self::default();
+        for (&cell, direction) in
+            cells.iter().flat_map(|cell| (0..4).map(move |direction| (cell, direction)))
+        {
+            if grid.tallies(cell, maker)[direction].weight() == 0 {
+                continue;
+            }
+            let fan = grid.fan(cell, direction);
+            for (place, counts) in grid.lines(&fan, direction) {
+                // Each line is taken once, from its first gap.
+                if counts[maker.other() as usize] == 0
+                    && grid.gaps(&fan, place).next() == Some(cell)
+                {
+                    gaps.0.push(grid.gaps(&fan, place).map(bit).sum());
+                }
+            }
+        }
+        Some(gaps)
+    }
+
+    #[inline(always)]
+    pub(super) fn key(&self) -> u64 {
+        self.0.iter().fold(0, |key, &line| key.wrapping_add(scramble(line)))
+    }
+
+    /// After Maker marks `cell`. A line whose gaps include all of another's no longer matters.
+    #[inline(always)]
+    pub(super) fn made(&self, cell: usize) -> Self {
+        let shrunk =
+            || self.0.iter().filter(|&&line| line >> cell & 1 == 1).map(|line| line ^ 1 << cell);
+        let mut next = Self(shrunk().collect());
+        let count = next.0.len();
+        for &line in self.0.iter().filter(|&&line| line >> cell & 1 == 0) {
+            if next.0[..count].iter().all(|short| short & !line != 0) {
+                next.0.push(line);
+            }
+        }
+        next
+    }
+
+    /// After Breaker marks `cell`.
+    #[inline(always)]
+    pub(super) fn broken(&self, cell: usize) -> Self {
+        Self(self.0.iter().copied().filter(|line| line >> cell & 1 == 0).collect())
+    }
+
+    #[inline(always)]
+    pub(super) fn crossings(&self) -> Crossings {
+        let mut crossings =
+            Crossings { lines: [0; 64], danger: [0; 64], total_danger: 0, cells: 0 };
+        for (index, &line) in self.0.iter().enumerate() {
+            let danger = ONE >> line.count_ones().min(40);
+            for cell in bits(line) {
+                crossings.lines[cell] |= 1 << index;
+                crossings.danger[cell] += danger;
+            }
+            crossings.total_danger += danger;
+            crossings.cells |= line;
+        }
+        crossings
+    }
+
+    /// Removes lines by *twins*: two cells that lie on just the same lines. Breaker answers one with
+    /// the other, which spoils those lines and costs it nothing elsewhere. Returns the twins.
+    #[inline(always)]
+    pub(super) fn drop_twins(&mut self) -> (Cells, Crossings) {
+        let mut twins = 0;
+        loop {
+            let crossings = self.crossings();
+            let (mut left, all) = (u128::MAX, &crossings.lines);
+            for (index, &line) in self.0.iter().enumerate() {
+                let same = |(one, other): &(usize, usize)| (all[*one] ^ all[*other]) & left == 0;
+                if let Some((one, other)) =
+                    pairs(line).take_while(|_| left >> index & 1 == 1).find(same)
+                {
+                    twins |= 1 << one | 1 << other;
+                    left &= !all[one];
+                }
+            }
+            if left == u128::MAX {
+                return (twins, crossings);
+            }
+            let mut index = 0..;
+            self.0.retain(|_| index.next().is_some_and(|index| left >> index & 1 == 1));
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn pairs(cells: Cells) -> impl Iterator<Item = (usize, usize)> {
+    bits(cells)
+        .flat_map(move |one| bits(cells & !(u64::MAX >> (63 - one))).map(move |other| (one, other)))
+}
+
+impl Crossings {
+    /// The bound of Erdos and Selfridge, with Maker to move. A finished line has a danger of 1. If the
+    /// total is below 1 on Breaker's turn, Breaker keeps it so, by taking the most dangerous cell.
+    #[inline(always)]
+    pub(super) fn is_harmless(&self) -> bool {
+        self.total_danger + self.danger.iter().max().unwrap_or(&0) < ONE
+    }
+
+    /// The cells worth a move, most dangerous first, and the cells that stand in for the rest.
+    /// A cell is never better than another that lies on all of its lines.
+    #[inline(always)]
+    pub(super) fn moves(&self, gaps: &Gaps) -> (ArrayVec<usize, 64>, Cells) {
+        let (mut moves, mut betters) = (ArrayVec::new(), 0);
+        for cell in bits(self.cells) {
+            let line = gaps.0[self.lines[cell].trailing_zeros() as usize];
+            let covers = |&other: &usize| {
+                self.lines[cell] & !self.lines[other] == 0
+                    && (self.lines[cell] != self.lines[other] || other < cell)
+            };
+            match bits(line).find(covers) {
+                Some(better) => betters |= 1 << better,
+                None => moves.push(cell),
+            }
+        }
+        moves.sort_by_key(|&cell| std::cmp::Reverse(self.danger[cell]));
+        (moves, betters)
+    }
+}

@@ -1,0 +1,186 @@
+//! The exact player. To read it, start at `prover`, then `solver`; `breaker` and `gaps` show draws.
+
+mod breaker;
+mod gaps;
+mod moves;
+mod pairing;
+mod prover;
+mod solver;
+#[cfg(test)]
+mod tests;
+
+use std::time::{Duration, Instant};
+
+use turnstone_sdk::ttt::{Board, Mark, Move, Ttt};
+use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
+
+use self::prover::Prover;
+pub use self::solver::Value;
+use self::solver::{Candidate, Solver};
+use super::grid::{Cell, Grid};
+use super::lookahead::{Judge, Lookahead, share};
+use super::meter::Meter;
+use super::tally::LEVELS;
+
+/// The node budget for each millisecond of a turn. A desktop core gets through it in about half the
+/// time. On a much slower one the clock ends the search first, and then it may not repeat.
+const NODES_PER_MS: u64 = 900;
+
+pub(crate) struct AlphaBeta {
+    turn_time: Duration,
+    /// Kept from turn to turn, so that a win once found is not lost.
+    prover: Prover,
+}
+
+impl Agent for AlphaBeta {
+    type Game = Ttt;
+
+    fn new(start: &Start<Ttt>) -> Self {
+        Self { turn_time: start.turn_time, prover: Prover::new() }
+    }
+
+    fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
+        let mut grid = Grid::of(&turn.view.board, turn.setup.k);
+        let analysis =
+            self.analyse(&mut grid, turn.view.mark, turn.budget, |choice| turn.propose(choice));
+        turn.report(&analysis);
+        analysis.moves[0].0
+    }
+}
+
+impl AlphaBeta {
+    fn node_budget(&self, budget: &Budget) -> u64 {
+        // Given much less than a turn, as a house bot is, it halves, so that small delays change nothing.
+        let left =
+            budget.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let mut time = self.turn_time;
+        while left.is_some_and(|left| left < time / 2) {
+            time /= 2;
+        }
+        budget.nodes_left().unwrap_or(time.as_micros() as u64 * NODES_PER_MS / 1000)
+    }
+
+    fn analyse(
+        &mut self,
+        grid: &mut Grid,
+        mover: Mark,
+        budget: &Budget,
+        propose: impl Fn(Move),
+    ) -> Analysis<Move> {
+        let nodes = self.node_budget(budget);
+        let (mut meter, size) = (Meter::new(budget, nodes), grid.size);
+        let choice = |cell: Cell| Move { row: cell / size, col: cell % size };
+
+        // A guess comes first: it is the move if nothing is proven, and picks among moves of equal value.
+        let mut guess = Lookahead::new(grid, mover);
+        propose(choice(guess.moves[0].0));
+        meter.within(nodes / 4, |meter| {
+            while guess.can_deepen(grid) && guess.deepen(grid, meter).is_ok() {}
+        });
+        let rank = |cell| guess.moves.iter().position(|&(guessed, _)| guessed == cell);
+
+        let mut solver = Solver::new(grid, &mut self.prover, mover);
+        solver.candidates.sort_by_key(|candidate| rank(candidate.cell).unwrap_or(usize::MAX));
+        propose(choice(solver.best().cell));
+        while solver.value().is_none() && solver.deepen(&mut meter).is_ok() {
+            propose(choice(solver.best().cell));
+        }
+        let _stopped = meter.within(nodes / 4, |meter| solver.refine(meter));
+
+        let best = solver.best().cell;
+        let valued = |candidate: &Candidate| {
+            let (least, most) = candidate.bounds();
+            let guessed = rank(candidate.cell).map(|rank| share(guess.moves[rank].1));
+            let value = guessed.or((least == most || candidate.cell == best).then_some(0.5))?;
+            Some((choice(candidate.cell), value.clamp(least.share(), most.share())))
+        };
+        let moves = solver.candidates.iter().filter_map(valued).collect();
+        let mut analysis = Analysis::new(moves, solver.plies_seen().max(guess.depth), meter.nodes);
+        analysis.moves.sort_by_key(|&(other, _)| other != choice(best));
+        analysis.proven = solver.value().is_some();
+        analysis
+    }
+}
+
+impl Value {
+    fn share(self) -> f64 {
+        f64::from(self as u8) / 2.0
+    }
+}
+
+/// The guess of `alphabeta` counts live lines, and more for those that lack less.
+impl Judge for Grid {
+    fn grid(&self) -> &Grid {
+        self
+    }
+
+    fn place(&mut self, cell: Cell, side: Mark) {
+        Grid::place(self, cell, side);
+    }
+
+    fn undo(&mut self) {
+        Grid::undo(self);
+    }
+
+    fn promise(&self, cell: Cell, mover: Mark) -> i32 {
+        (self.tally(cell, mover).weight() + self.tally(cell, mover.other()).weight()) as i32
+    }
+
+    fn score(&self, mover: Mark) -> i32 {
+        let worth = |side| -> i32 {
+            let line = |marks: usize| {
+                marks * marks + (1 << (2 * (LEVELS + 1).saturating_sub(self.k - marks)))
+            };
+            (1..self.k)
+                .map(|marks| self.lines_lacking(side, self.k - marks) as i32 * line(marks) as i32)
+                .sum()
+        };
+        (worth(mover) * 5 / 4 - worth(mover.other())).clamp(-100_000, 100_000) / 2
+    }
+
+    fn width(_: i32) -> usize {
+        16
+    }
+}
+
+/// The exact value of a position, and a move that keeps it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Solution {
+    /// For the side to move; `None` if the budget ran out first.
+    pub value: Option<Value>,
+    /// `None` if the value is not known, or the game is over.
+    pub best: Option<Move>,
+    /// The work done, in positions. One of the costlier kinds counts as several.
+    pub nodes: u64,
+}
+
+/// Solves the tic-tac-toe position on `board`, with `k` in a row to win and `mover` to move.
+/// Another thread can follow its progress, or stop it, through `budget`.
+///
+/// ```
+/// use turnstone_agents::{Value, solve_ttt};
+/// use turnstone_sdk::{Budget, ttt::Mark};
+///
+/// let solution = solve_ttt(&"x../.../..o".parse()?, 3, Mark::X, &Budget::unlimited());
+/// assert_eq!(solution.value, Some(Value::Win));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Panics
+/// If `k` is 0.
+pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solution {
+    let over = |value| Solution { value: Some(value), best: None, nodes: 0 };
+    match [mover.other(), mover].map(|side| board.has_line(side, k)) {
+        [true, _] => return over(Value::Loss),
+        [_, true] => return over(Value::Win),
+        _ if board.free() == 0 => return over(Value::Draw),
+        _ => {}
+    }
+    let (mut grid, mut prover, mut meter) =
+        (Grid::of(board, k), Prover::new(), Meter::new(budget, u64::MAX));
+    let mut solver = Solver::new(&mut grid, &mut prover, mover);
+    while solver.value().is_none() && solver.deepen(&mut meter).is_ok() {}
+    let (value, best) = (solver.value(), solver.best().cell);
+    Solution { value, best: value.map(|_| grid.choice(best)), nodes: meter.nodes }
+}

@@ -1,0 +1,52 @@
+//! The moves that an exact search must try, best first.
+
+use std::cmp::Reverse;
+
+use turnstone_sdk::ttt::Mark;
+
+use crate::ttt::grid::{Cell, Grid};
+
+/// For a mover that has no win and nothing to block. If any move keeps the position's value, one of
+/// these does. None is left if the other side has a fork that cannot be stopped.
+pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark) -> Vec<Cell> {
+    let mut moves = grid.defences(mover).unwrap_or_else(|| {
+        grid.empty_cells()
+            .filter(|&cell| weight(grid, cell) > 0 && !is_dominated(grid, cell))
+            .collect()
+    });
+    // Both sides look first at the lines of the one whose win is in question.
+    let promise = |&cell: &Cell| {
+        let (attack, defence) = (grid.tally(cell, attacker), grid.tally(cell, attacker.other()));
+        // A cell that leaves several lines two marks short is the start of a fork.
+        let sharp = (4 * attack.lacking(3).saturating_sub(1)) << grid.k.min(20).saturating_sub(4);
+        let score = 3 * (attack.weight() as usize + sharp) + 2 * defence.weight() as usize;
+        (Reverse(score), grid.off_centre(cell))
+    };
+    moves.sort_by_cached_key(promise);
+    moves
+}
+
+/// 0 for a *dead* cell, which is on no live line. An extra mark never hurts, so that is as bad as a pass.
+fn weight(grid: &Grid, cell: Cell) -> u32 {
+    grid.tally(cell, Mark::X).weight() + grid.tally(cell, Mark::O).weight()
+}
+
+/// Whether another empty cell lies on every live line through this one, and so does all that it does.
+/// Of two cells on just the same lines, the first is kept.
+fn is_dominated(grid: &Grid, cell: Cell) -> bool {
+    let is_live = |&direction: &usize| {
+        [Mark::X, Mark::O].iter().any(|&side| grid.tallies(cell, side)[direction].weight() > 0)
+    };
+    let mut directions = (0..4).filter(is_live);
+    // Lines in two directions meet in this cell alone.
+    let (Some(direction), None) = (directions.next(), directions.next()) else { return false };
+    let fan = grid.fan(cell, direction);
+    let mut starts = grid
+        .lines(&fan, direction)
+        .filter(|(_, counts)| counts.contains(&0))
+        .map(|(place, _)| place);
+    let Some(first) = starts.next() else { return false };
+    let shared = (starts.last().unwrap_or(first)..first + grid.k).map(|place| fan.cell(place));
+    let rank = |cell| (weight(grid, cell), Reverse(cell));
+    shared.filter(|&other| grid.mark(other).is_none()).any(|other| rank(other) > rank(cell))
+}

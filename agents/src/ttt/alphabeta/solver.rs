@@ -1,0 +1,233 @@
+//! The top of the exact search. For each move it asks two questions, ever more deeply: do I then
+//! win, and does the other side?
+
+use turnstone_sdk::ttt::Mark;
+
+use super::gaps::Gaps;
+use super::moves::worthwhile;
+use super::prover::{Answer, Prover, Question};
+use crate::ttt::grid::{Cell, Grid};
+use crate::ttt::meter::{Meter, Stop};
+use crate::ttt::table::Keys;
+use crate::ttt::tactics::Duty;
+
+const MINE: usize = 0;
+const THEIRS: usize = 1;
+
+/// What a position is worth to the side to move, with best play by both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Value {
+    /// The other side can force a line.
+    Loss,
+    /// Neither can.
+    Draw,
+    /// It can force a line.
+    Win,
+}
+
+pub(super) struct Candidate {
+    pub(super) cell: Cell,
+    /// Whether I win after it, and whether the other side does.
+    answers: [Answer; 2],
+    /// Its place in the order of attack.
+    rank: u32,
+}
+
+impl Candidate {
+    /// The least and the most that it can be worth.
+    pub(super) fn bounds(&self) -> (Value, Value) {
+        match self.answers {
+            [Answer::Wins(_), _] => (Value::Win, Value::Win),
+            [_, Answer::Wins(_)] => (Value::Loss, Value::Loss),
+            [mine, theirs] => (
+                if theirs == Answer::Held { Value::Draw } else { Value::Loss },
+                if mine == Answer::Held { Value::Draw } else { Value::Win },
+            ),
+        }
+    }
+}
+
+pub(super) struct Solver<'a> {
+    grid: &'a mut Grid,
+    prover: &'a mut Prover,
+    mover: Mark,
+    keys: Keys,
+    /// Among moves of equal value, the earlier is preferred.
+    pub(super) candidates: Vec<Candidate>,
+    pub(super) depth: u16,
+}
+
+impl<'a> Solver<'a> {
+    /// The game must not be over.
+    pub(super) fn new(grid: &'a mut Grid, prover: &'a mut Prover, mover: Mark) -> Self {
+        let (keys, duty) = (Keys::of(grid), grid.duty(mover));
+        let mut cells = match duty {
+            Duty::Win(cell) | Duty::Block(cell) | Duty::Lose(cell) => vec![cell],
+            Duty::Free => worthwhile(grid, mover, mover),
+        };
+        if cells.is_empty() {
+            let fork = grid.forks(mover.other()).next().map(|(cell, _)| cell);
+            cells.extend(fork.or(grid.empty_cells().next()));
+        }
+        let mut seen = std::collections::HashSet::new();
+        cells.retain(|&cell| seen.insert(keys.with(grid, cell, mover).canonical()));
+        let mine = if matches!(duty, Duty::Win(_)) { Answer::Wins(1) } else { Answer::Open };
+        let candidate = |(rank, cell)| Candidate { cell, answers: [mine, Answer::Open], rank };
+        prover.fullest = grid.played.len() + 1;
+        Self {
+            grid,
+            prover,
+            mover,
+            keys,
+            candidates: (1..).zip(cells).map(candidate).collect(),
+            depth: 0,
+        }
+    }
+
+    /// How many plies ahead the longest line has gone.
+    pub(super) fn plies_seen(&self) -> usize {
+        self.prover.fullest - self.grid.played.len()
+    }
+
+    /// The first of the moves that are sure of the most.
+    pub(super) fn best(&self) -> &Candidate {
+        let lost = |candidate: &Candidate| candidate.bounds().1 == Value::Loss;
+        let merit = |candidate: &&Candidate| (candidate.bounds().0, !lost(candidate));
+        self.candidates.iter().rev().max_by_key(merit).expect("there is a move")
+    }
+
+    pub(super) fn value(&self) -> Option<Value> {
+        let least = self.best().bounds().0;
+        self.candidates.iter().all(|candidate| candidate.bounds().1 <= least).then_some(least)
+    }
+
+    fn question(&self, whose: usize, plies: u16, depth: u16) -> Question {
+        let attacker = [self.mover, self.mover.other()][whose];
+        Question { keys: self.keys, attacker, mover: self.mover, plies, depth }
+    }
+
+    /// The moves for which a question is open and still matters, in the order to ask it.
+    fn open(&self, whose: usize) -> Vec<usize> {
+        let enough = [Value::Win, Value::Draw][whose];
+        let matters = |&index: &usize| {
+            let (least, most) = self.candidates[index].bounds();
+            least < enough && most >= enough
+        };
+        let mut open: Vec<usize> = (0..self.candidates.len()).filter(matters).collect();
+        if whose == MINE {
+            open.sort_by_key(|&index| self.candidates[index].rank);
+        }
+        if self.best().bounds().0 >= enough { Vec::new() } else { open }
+    }
+
+    /// One iteration.
+    pub(super) fn deepen(&mut self, meter: &mut Meter) -> Result<(), Stop> {
+        let before = meter.nodes;
+        for whose in [MINE, THEIRS] {
+            let mut rank = 1_u32;
+            for index in self.open(whose) {
+                let cost = rank.ilog2() as u16;
+                if cost > self.depth {
+                    break;
+                }
+                let question = self.question(whose, self.grid.free() as u16, self.depth);
+                let answer = self.prover.after(
+                    self.grid,
+                    &question,
+                    self.candidates[index].cell,
+                    cost,
+                    meter,
+                )?;
+                self.candidates[index].answers[whose] = answer;
+                match (whose, answer) {
+                    (_, Answer::Open) => rank += 1,
+                    (MINE, Answer::Wins(_)) | (THEIRS, Answer::Held) => break,
+                    _ => {}
+                }
+            }
+        }
+        // Draws are mostly shown by Breaker, so it gets a good share of the work while it has any.
+        let allowance = 2 * (meter.nodes - before) + 256;
+        for whose in [THEIRS, MINE] {
+            let _paused = meter.within(allowance, |meter| self.spoil(whose, meter));
+        }
+        self.depth += 1;
+        meter.count(1)
+    }
+
+    /// Tries to close one question for each move by the search of one side's lines alone.
+    fn spoil(&mut self, whose: usize, meter: &mut Meter) -> Result<(), Stop> {
+        let maker = [self.mover, self.mover.other()][whose];
+        for index in self.open(whose) {
+            self.grid.place(self.candidates[index].cell, self.mover);
+            let gaps = Gaps::of(self.grid, maker);
+            self.grid.undo();
+            let Some(gaps) = gaps else { break };
+            if self.prover.breaker.holds(gaps, whose == THEIRS, meter)? {
+                self.candidates[index].answers[whose] = Answer::Held;
+                if whose == THEIRS {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The answer for one move when only a win in `plies` counts, deepened until it is known.
+    fn settle(
+        &mut self,
+        whose: usize,
+        cell: Cell,
+        plies: u16,
+        meter: &mut Meter,
+    ) -> Result<Answer, Stop> {
+        let mut depth = 0;
+        loop {
+            let question = self.question(whose, plies, depth);
+            match self.prover.after(self.grid, &question, cell, 0, meter)? {
+                Answer::Open => depth += 2,
+                answer => return Ok(answer),
+            }
+        }
+    }
+
+    /// In a position that is won or lost, puts first the quickest win or the slowest loss.
+    /// If it is stopped, the first move still keeps the value.
+    pub(super) fn refine(&mut self, meter: &mut Meter) -> Result<(), Stop> {
+        let whose = match self.value() {
+            Some(Value::Win) => MINE,
+            Some(Value::Loss) => THEIRS,
+            _ => return Ok(()),
+        };
+        let length = |candidate: &Candidate| match candidate.answers[whose] {
+            Answer::Wins(plies) => plies,
+            _ => u16::MAX,
+        };
+        self.candidates.sort_by_key(|candidate| {
+            if whose == MINE { length(candidate) } else { u16::MAX - length(candidate) }
+        });
+        let longest = length(&self.candidates[0]);
+        for plies in (2..longest).filter(|plies| plies % 2 == longest % 2) {
+            let mut found = None;
+            for index in 0..self.candidates.len() {
+                let answer = self.settle(whose, self.candidates[index].cell, plies, meter)?;
+                // I look for a move that wins this soon, or one that does not lose this soon.
+                if matches!(answer, Answer::Wins(_)) == (whose == MINE) {
+                    found = Some((index, answer));
+                    break;
+                }
+            }
+            match (found, whose) {
+                (None, MINE) => {}
+                (None, _) => break,
+                (Some((index, _)), THEIRS) => self.candidates[..=index].rotate_right(1),
+                (Some((index, answer)), _) => {
+                    self.candidates[index].answers[MINE] = answer;
+                    self.candidates[..=index].rotate_right(1);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}

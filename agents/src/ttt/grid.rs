@@ -1,0 +1,281 @@
+//! The board as its *lines*: every run of k cells. A line is *live* for a side until the other side
+//! marks it. Each cell keeps a tally of the live lines through it, which a move updates in time that
+//! depends on k and not on the size of the board.
+
+use std::ops::Range;
+
+use turnstone_sdk::ttt::{Board, Mark, Move};
+
+use super::tally::Tally;
+
+/// A cell's number, row by row.
+pub(crate) type Cell = usize;
+
+/// The step in rows and in columns of each direction.
+const DIRECTIONS: [(isize, isize); 4] = [(0, 1), (1, 0), (1, 1), (1, -1)];
+
+/// The lines through one cell in one direction.
+#[derive(Clone, Debug)]
+pub(crate) struct Fan {
+    /// The first cell of the first line. Each other line begins one step on.
+    first: Cell,
+    step: usize,
+    lines: usize,
+}
+
+impl Fan {
+    pub(crate) fn cell(&self, place: usize) -> Cell {
+        self.first + place * self.step
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Grid {
+    pub(crate) size: usize,
+    pub(crate) k: usize,
+    marks: Vec<Option<Mark>>,
+    /// For each cell and direction, each side's marks on the line that begins there.
+    counts: Vec<[[u8; 2]; 4]>,
+    /// For each cell, side and direction.
+    tallies: Vec<[[Tally; 4]; 2]>,
+    /// The tally of one line, by its marks.
+    worth: Vec<Tally>,
+    /// For each side, its live lines by their marks.
+    live: [Vec<u32>; 2],
+    /// The cells that are marked, in order.
+    pub(crate) played: Vec<Cell>,
+    /// The cells up to two steps from a mark, in a direction of play.
+    near: Vec<Cell>,
+    is_near: Vec<bool>,
+    /// For each side, the first cell and direction of each line that has come to lack two marks or fewer.
+    /// Some have since died.
+    ripe: [Vec<(Cell, usize)>; 2],
+    /// Before each move, the lengths of `near` and of the mover's `ripe`.
+    lengths: Vec<(usize, usize)>,
+    /// Room to work in: what a move changes on each line of a fan, for the mover and the other side.
+    changes: Vec<[Tally; 2]>,
+}
+
+impl Grid {
+    pub(crate) fn new(size: usize, k: usize) -> Self {
+        // No line fits either way, and this keeps the tables small.
+        let (cells, k) = (size * size, k.min(size + 1));
+        let mut grid = Self {
+            size,
+            k,
+            marks: vec![None; cells],
+            counts: vec![[[0; 2]; 4]; cells],
+            tallies: vec![Default::default(); cells],
+            worth: (0..=k).map(|marks| Tally::of(marks, k)).collect(),
+            live: [vec![0; k + 1], vec![0; k + 1]],
+            played: Vec::new(),
+            near: Vec::new(),
+            ripe: Default::default(),
+            lengths: Vec::new(),
+            changes: vec![Default::default(); k],
+            is_near: vec![false; cells],
+        };
+        let mut crossings = 0;
+        for (cell, direction) in
+            (0..cells).flat_map(|cell| (0..4).map(move |direction| (cell, direction)))
+        {
+            let lines = grid.fan(cell, direction).lines;
+            grid.tallies[cell]
+                .iter_mut()
+                .for_each(|side| side[direction] = grid.worth[0].times(lines));
+            if k <= 2 && grid.room(cell, direction).1 + 1 >= k {
+                grid.ripe.iter_mut().for_each(|ripe| ripe.push((cell, direction)));
+            }
+            crossings += lines;
+        }
+        grid.live.iter_mut().for_each(|live| live[0] = (crossings / k) as u32);
+        grid
+    }
+
+    pub(crate) fn of(board: &Board, k: usize) -> Self {
+        let mut grid = Self::new(board.size(), k);
+        for (cell, (_, mark)) in board.cells().enumerate() {
+            mark.into_iter().for_each(|mark| grid.place(cell, mark));
+        }
+        grid
+    }
+
+    pub(crate) fn cell(&self, Move { row, col }: Move) -> Cell {
+        row * self.size + col
+    }
+
+    pub(crate) fn choice(&self, cell: Cell) -> Move {
+        Move { row: cell / self.size, col: cell % self.size }
+    }
+
+    pub(crate) fn mark(&self, cell: Cell) -> Option<Mark> {
+        self.marks[cell]
+    }
+
+    pub(crate) fn free(&self) -> usize {
+        self.marks.len() - self.played.len()
+    }
+
+    pub(crate) fn empty_cells(&self) -> impl Iterator<Item = Cell> {
+        (0..self.marks.len()).filter(|&cell| self.marks[cell].is_none())
+    }
+
+    /// The empty cells that are near a mark. There are none on an empty board.
+    pub(crate) fn near_cells(&self) -> impl Iterator<Item = Cell> {
+        self.near.iter().copied().filter(|&cell| self.marks[cell].is_none())
+    }
+
+    /// The squared distance from the centre, in half cells.
+    pub(crate) fn off_centre(&self, cell: Cell) -> usize {
+        let Move { row, col } = self.choice(cell);
+        [row, col].map(|line| (2 * line + 1).abs_diff(self.size).pow(2)).iter().sum()
+    }
+
+    pub(crate) fn tallies(&self, cell: Cell, side: Mark) -> &[Tally; 4] {
+        &self.tallies[cell][side as usize]
+    }
+
+    pub(crate) fn tally(&self, cell: Cell, side: Mark) -> Tally {
+        let [a, b, c, d] = *self.tallies(cell, side);
+        a + b + c + d
+    }
+
+    /// How many live lines of `side` lack just this many marks.
+    pub(crate) fn lines_lacking(&self, side: Mark, marks: usize) -> u32 {
+        self.k.checked_sub(marks).map_or(0, |has| self.live[side as usize][has])
+    }
+
+    /// The fewest marks that `side` needs for a line; `None` if it has no live line.
+    pub(crate) fn least_lacking(&self, side: Mark) -> Option<usize> {
+        self.live[side as usize].iter().rev().position(|&lines| lines > 0)
+    }
+
+    pub(crate) fn live_lines(&self, side: Mark) -> u32 {
+        self.live[side as usize].iter().sum()
+    }
+
+    /// How many steps there are from `cell` to the border, backward and forward.
+    fn room(&self, cell: Cell, direction: usize) -> (usize, usize) {
+        let (row, col) = (cell as u32 / self.size as u32, cell as u32 % self.size as u32);
+        let (up, left) = (row as usize, col as usize);
+        let (down, right) = (self.size - 1 - up, self.size - 1 - left);
+        [
+            (left, right),
+            (up, down),
+            (up.min(left), down.min(right)),
+            (up.min(right), down.min(left)),
+        ][direction]
+    }
+
+    fn step(&self, direction: usize) -> usize {
+        let (down, right) = DIRECTIONS[direction];
+        (down * self.size as isize + right) as usize
+    }
+
+    pub(crate) fn fan(&self, cell: Cell, direction: usize) -> Fan {
+        let (back, forward) = self.room(cell, direction);
+        let (back, forward, step) =
+            (back.min(self.k - 1), forward.min(self.k - 1), self.step(direction));
+        Fan { first: cell - back * step, step, lines: (back + forward + 2).saturating_sub(self.k) }
+    }
+
+    /// Every cell of the fan's lines.
+    pub(crate) fn span(&self, fan: &Fan) -> Range<usize> {
+        0..if fan.lines == 0 { 0 } else { fan.lines + self.k - 1 }
+    }
+
+    /// Each line of the fan, as the place where it begins and each side's marks on it.
+    pub(crate) fn lines(
+        &self,
+        fan: &Fan,
+        direction: usize,
+    ) -> impl Iterator<Item = (usize, [u8; 2])> {
+        (0..fan.lines).map(move |place| (place, self.counts[fan.cell(place)][direction]))
+    }
+
+    /// The empty cells of the line of the fan that begins at `place`.
+    pub(crate) fn gaps(&self, fan: &Fan, place: usize) -> impl Iterator<Item = Cell> {
+        (place..place + self.k)
+            .map(|place| fan.cell(place))
+            .filter(|&cell| self.marks[cell].is_none())
+    }
+
+    /// The gaps of each live line of `side` that lacks just this many marks, 1 or 2.
+    /// A cell comes once for each such line through it.
+    pub(crate) fn cells_lacking(&self, side: Mark, marks: usize) -> impl Iterator<Item = Cell> {
+        let ripe =
+            if self.lines_lacking(side, marks) > 0 { &self.ripe[side as usize][..] } else { &[] };
+        let lacks = move |&&(first, direction): &&(Cell, usize)| {
+            let counts = self.counts[first][direction];
+            counts[side.other() as usize] == 0
+                && usize::from(counts[side as usize]) + marks == self.k
+        };
+        let cells = |&(first, direction): &(Cell, usize)| {
+            let step = self.step(direction);
+            (0..self.k).map(move |place| first + place * step)
+        };
+        ripe.iter().rev().filter(lacks).flat_map(cells).filter(|&cell| self.marks[cell].is_none())
+    }
+
+    pub(crate) fn place(&mut self, cell: Cell, side: Mark) {
+        self.marks[cell] = Some(side);
+        self.played.push(cell);
+        self.lengths.push((self.near.len(), self.ripe[side as usize].len()));
+        for direction in 0..4 {
+            self.recount::<true>(cell, direction, side);
+            let ((back, forward), step) = (self.room(cell, direction), self.step(direction));
+            for steps in 0..=back.min(2) + forward.min(2) {
+                let other = cell - back.min(2) * step + steps * step;
+                if !std::mem::replace(&mut self.is_near[other], true) {
+                    self.near.push(other);
+                }
+            }
+        }
+    }
+
+    /// Takes back the last move, and says where it was.
+    pub(crate) fn undo(&mut self) -> Cell {
+        let cell = self.played.pop().expect("a move was made");
+        let side = self.marks[cell].take().expect("its cell is marked");
+        (0..4).for_each(|direction| self.recount::<false>(cell, direction, side));
+        let (near, ripe) = self.lengths.pop().expect("one for each move");
+        self.ripe[side as usize].truncate(ripe);
+        self.near.drain(near..).for_each(|cell| self.is_near[cell] = false);
+        cell
+    }
+
+    /// Adds or removes one of `side`'s marks on each line through `cell` in one direction.
+    fn recount<const ADD: bool>(&mut self, cell: Cell, direction: usize, side: Mark) {
+        let (fan, us, them) = (self.fan(cell, direction), side as usize, side.other() as usize);
+        let sign = if ADD { 1 } else { -1 };
+        // A cell's change is the sum over the last k lines, so one running sum serves the whole fan.
+        let mut running = [Tally::default(); 2];
+        for place in self.span(&fan) {
+            if place < fan.lines {
+                let counts = &mut self.counts[fan.cell(place)][direction];
+                counts[us] -= u8::from(!ADD);
+                let (ours, theirs) = (usize::from(counts[us]), usize::from(counts[them]));
+                counts[us] += u8::from(ADD);
+                let (grows, dies) = (theirs == 0, ours == 0);
+                let shift =
+                    |lines: &mut u32, by: i32| *lines = lines.wrapping_add_signed(sign * by);
+                shift(&mut self.live[us][ours], -i32::from(grows));
+                shift(&mut self.live[us][ours + 1], grows.into());
+                shift(&mut self.live[them][theirs], -i32::from(dies));
+                let gain = (self.worth[ours + 1] - self.worth[ours]).times(grows.into());
+                self.changes[place] = [gain, self.worth[theirs].times(dies.into())];
+                running = [0, 1].map(|side| running[side] + self.changes[place][side]);
+                if ADD && grows && ours + 3 == self.k {
+                    self.ripe[us].push((fan.cell(place), direction));
+                }
+            }
+            if place >= self.k {
+                running = [0, 1].map(|side| running[side] - self.changes[place - self.k][side]);
+            }
+            let ([gain, loss], tallies) = (running, &mut self.tallies[fan.cell(place)]);
+            let (own, other) = (tallies[us][direction], tallies[them][direction]);
+            (tallies[us][direction], tallies[them][direction]) =
+                if ADD { (own + gain, other - loss) } else { (own - gain, other + loss) };
+        }
+    }
+}

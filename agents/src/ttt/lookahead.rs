@@ -1,0 +1,237 @@
+//! Alpha-beta to a depth, with a guess at the leaves, for positions too large to solve.
+//! A [`Judge`] supplies the guess and says which moves look best.
+
+use std::cmp::Reverse;
+
+use turnstone_sdk::ttt::Mark;
+
+use super::grid::{Cell, Grid};
+use super::meter::{Meter, Stop};
+use super::table::{Table, mark_key};
+use super::tactics::Duty;
+
+/// The score of a win at once. Each ply of delay takes one off.
+const WIN: i32 = 1_000_000;
+/// A score beyond this is a win or a loss.
+const DECIDED: i32 = WIN - 20_000;
+/// Depth is counted in half plies, so that a nearly forced move can cost less than a free one.
+const PLY: i32 = 2;
+const MOST_PLIES: i32 = 100;
+/// At the root, moves this close to the best get exact scores, for the analysis.
+const CLOSE: i32 = 10;
+const ROOT_WIDTH: usize = 40;
+
+pub(super) trait Judge {
+    fn grid(&self) -> &Grid;
+    fn place(&mut self, cell: Cell, side: Mark);
+    fn undo(&mut self);
+    /// How good a move looks, for trying the best first.
+    fn promise(&self, cell: Cell, mover: Mark) -> i32;
+    /// How good a quiet position is for the mover. About 200 is a clear edge.
+    fn score(&self, mover: Mark) -> i32;
+    /// How many moves to try, with this many plies to go.
+    fn width(plies: i32) -> usize;
+    /// How many plies to take off the search of the move with this rank, unless it then surprises.
+    fn reduction(_rank: usize) -> i32 {
+        0
+    }
+    /// Whether the mover has a forced win beyond the leaves.
+    fn wins_beyond(&mut self, _mover: Mark, _meter: &mut Meter) -> bool {
+        false
+    }
+}
+
+/// A score of this much is odds of e to 1.
+pub(super) const SPREAD: f64 = 250.0;
+
+/// A score as an expected share of the win.
+pub(super) fn share(score: i32) -> f64 {
+    (1.0 / (1.0 + (-f64::from(score) / SPREAD).exp())).clamp(0.01, 0.99)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    best: u16,
+    depth: i16,
+    least: i32,
+    most: i32,
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    key: u64,
+    mover: Mark,
+    depth: i32,
+    ply: i32,
+}
+
+pub(super) struct Lookahead {
+    mover: Mark,
+    table: Table<Entry>,
+    /// The moves at the root with their scores, best first. All but those near the best are upper bounds.
+    pub(super) moves: Vec<(Cell, i32)>,
+    /// The plies of the last iteration that was finished.
+    pub(super) depth: usize,
+}
+
+/// The moves to consider when nothing is forced, best first.
+fn candidates(
+    judge: &impl Judge,
+    mover: Mark,
+    forced: Option<Vec<Cell>>,
+    width: usize,
+) -> Vec<Cell> {
+    let rank = |cell| (Reverse(judge.promise(cell, mover)), cell);
+    let mut ranked: Vec<_> = match forced {
+        Some(cells) => cells.into_iter().map(rank).collect(),
+        None => judge.grid().near_cells().map(rank).collect(),
+    };
+    if ranked.len() > width {
+        ranked.select_nth_unstable(width);
+        ranked.truncate(width);
+    }
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(_, cell)| cell).collect()
+}
+
+impl Lookahead {
+    /// The board must have an empty cell.
+    pub(super) fn new(judge: &impl Judge, mover: Mark) -> Self {
+        let grid = judge.grid();
+        let forced = match grid.duty(mover) {
+            Duty::Win(cell) | Duty::Block(cell) | Duty::Lose(cell) => Some(vec![cell]),
+            Duty::Free => grid.defences(mover).filter(|cells| !cells.is_empty()),
+        };
+        let mut moves = candidates(judge, mover, forced, ROOT_WIDTH);
+        if moves.is_empty() {
+            moves.extend(grid.empty_cells().min_by_key(|&cell| grid.off_centre(cell)));
+        }
+        Self {
+            mover,
+            table: Table::new(),
+            moves: moves.into_iter().map(|cell| (cell, 0)).collect(),
+            depth: 0,
+        }
+    }
+
+    /// Whether another iteration could change the best move, or is needed to give it a score.
+    pub(super) fn can_deepen(&self, grid: &Grid) -> bool {
+        let to_the_end = grid.free().min(MOST_PLIES.min(WIN - self.moves[0].1.abs()) as usize);
+        self.depth < if self.moves.len() > 1 { to_the_end } else { 1 }
+    }
+
+    /// Searches one ply deeper. If it is stopped, a better move that it has found still comes first.
+    pub(super) fn deepen<J: Judge>(
+        &mut self,
+        judge: &mut J,
+        meter: &mut Meter,
+    ) -> Result<(), Stop> {
+        let root = Node { key: 0, mover: self.mover, depth: PLY * (self.depth as i32 + 1), ply: 0 };
+        let mut best = -WIN;
+        for rank in 0..self.moves.len() {
+            let (cell, floor) = (self.moves[rank].0, (best - CLOSE).max(-WIN));
+            let score = self.try_move(judge, root, (cell, rank, PLY), (floor, WIN), meter)?;
+            self.moves[rank].1 = score;
+            best = best.max(score);
+            self.moves[..=rank].sort_by_key(|&(_, score)| Reverse(score));
+        }
+        self.depth += 1;
+        Ok(())
+    }
+
+    /// A move's score. Any move but the first is expected to fail, which a cheap search can confirm.
+    fn try_move<J: Judge>(
+        &mut self,
+        judge: &mut J,
+        node: Node,
+        (cell, rank, cost): (Cell, usize, i32),
+        (alpha, beta): (i32, i32),
+        meter: &mut Meter,
+    ) -> Result<i32, Stop> {
+        judge.place(cell, node.mover);
+        let key = node.key ^ mark_key(cell, node.mover);
+        let mut search = |cost: i32, beta: i32| {
+            let next = Node {
+                key,
+                mover: node.mover.other(),
+                depth: node.depth - cost,
+                ply: node.ply + 1,
+            };
+            self.negamax(judge, next, -beta, -alpha, meter).map(|score| -score)
+        };
+        let mut score = Ok(WIN);
+        let reduction = PLY * J::reduction(rank).min(node.depth / PLY - 2).max(0);
+        if rank > 0 && (reduction > 0 || beta > alpha + 1) {
+            score = search(cost + reduction, alpha + 1);
+        }
+        if score.is_ok_and(|score| score > alpha) {
+            score = search(cost, beta);
+        }
+        judge.undo();
+        score
+    }
+
+    /// The score for the mover. If it is not between `alpha` and `beta`, it is only a bound.
+    fn negamax<J: Judge>(
+        &mut self,
+        judge: &mut J,
+        node: Node,
+        mut alpha: i32,
+        beta: i32,
+        meter: &mut Meter,
+    ) -> Result<i32, Stop> {
+        let (grid, Node { key, mover, depth, ply }) = (judge.grid(), node);
+        meter.count(1 + grid.k as u64 / 8)?;
+        match grid.duty(mover) {
+            Duty::Win(_) => return Ok(WIN - ply - 1),
+            Duty::Lose(_) => return Ok(ply + 2 - WIN),
+            _ if grid.free() == 0 || ply >= MOST_PLIES => return Ok(0),
+            Duty::Block(cell) => {
+                return self.try_move(judge, node, (cell, 0, 0), (alpha, beta), meter);
+            }
+            Duty::Free if grid.forks(mover).next().is_some() => return Ok(WIN - ply - 3),
+            Duty::Free => {}
+        }
+        let entry = self.table.get(key);
+        match entry.filter(|entry| i32::from(entry.depth) >= depth) {
+            Some(Entry { least, most, .. }) if least >= beta || least == most => return Ok(least),
+            Some(Entry { most, .. }) if most <= alpha => return Ok(most),
+            _ => {}
+        }
+        let defences = grid.defences(mover);
+        if depth <= if defences.is_some() { -PLY } else { 0 } {
+            let score = judge.score(mover);
+            return Ok(if score < beta && judge.wins_beyond(mover, meter) {
+                DECIDED + 100 - ply
+            } else {
+                score
+            });
+        }
+        let (cost, width) =
+            if defences.is_some() { (PLY / 2, usize::MAX) } else { (PLY, J::width(depth / PLY)) };
+        meter.count(1 + grid.played.len() as u64 / 16)?;
+        let mut moves = candidates(judge, mover, defences, width);
+        if let Some(remembered) =
+            entry.map(|entry| usize::from(entry.best)).filter(|_| !moves.is_empty())
+        {
+            moves.retain(|&cell| cell != remembered);
+            moves.insert(0, remembered);
+        }
+        let (floor, mut best) = (alpha, (0, ply + 4 - WIN));
+        for (rank, cell) in moves.into_iter().enumerate() {
+            // A threat forces a free reply, so it must cost in full or a run of them would never end.
+            let cost = if judge.grid().tally(cell, mover).lacking(2) > 0 { PLY } else { cost };
+            let score = self.try_move(judge, node, (cell, rank, cost), (alpha, beta), meter)?;
+            best = if score > best.1 || rank == 0 { (cell, score) } else { best };
+            alpha = alpha.max(score);
+            if alpha >= beta {
+                break;
+            }
+        }
+        // A position always has the same number of marks, so its ply and its score need no adjusting.
+        let (least, most) =
+            (if best.1 > floor { best.1 } else { -WIN }, if best.1 < beta { best.1 } else { WIN });
+        self.table.put(key, Entry { best: best.0 as u16, depth: depth as i16, least, most });
+        Ok(best.1)
+    }
+}

@@ -1,0 +1,50 @@
+//! Counts a search's nodes, against the budget and against an allowance of its own.
+
+use turnstone_sdk::Budget;
+
+/// Work between looks at the clock.
+const BATCH: u64 = 64;
+
+/// The search must stop. What it had finished before is good.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stop;
+
+pub(crate) struct Meter<'a> {
+    budget: &'a Budget,
+    pub(crate) nodes: u64,
+    reported: u64,
+    /// The count at which all searching ends.
+    most: u64,
+    /// The count at which the present piece of work ends.
+    pause: u64,
+}
+
+impl<'a> Meter<'a> {
+    pub(crate) fn new(budget: &'a Budget, most: u64) -> Self {
+        Self { budget, nodes: 0, reported: 0, most, pause: most }
+    }
+
+    /// Counts a node that costs as much as `nodes` plain ones.
+    pub(crate) fn count(&mut self, nodes: u64) -> Result<(), Stop> {
+        self.nodes += nodes;
+        if self.nodes >= self.reported + BATCH
+            && self.budget.spend(self.nodes - std::mem::replace(&mut self.reported, self.nodes))
+        {
+            self.most = 0;
+        }
+        if self.nodes > self.pause.min(self.most) { Err(Stop) } else { Ok(()) }
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
+        self.nodes > self.most
+    }
+
+    /// Does `work` with at most this many nodes.
+    pub(crate) fn within<T>(&mut self, nodes: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.pause;
+        self.pause = outer.min(self.nodes.saturating_add(nodes));
+        let done = work(self);
+        self.pause = outer;
+        done
+    }
+}

@@ -1,0 +1,160 @@
+//! Each round of the simultaneous game is a matrix game, whose payoffs are the values of the next
+//! rounds: 1 for a win, 0 for a draw and -1 for a loss.
+
+use std::cmp::Reverse;
+
+use turnstone_sdk::ttt::Mark;
+
+use super::matrix::{Matrix, TOLERANCE};
+use crate::ttt::grid::{Cell, Grid};
+use crate::ttt::lookahead::{Judge, share};
+use crate::ttt::meter::{Meter, Stop};
+use crate::ttt::table::{Keys, Table};
+
+#[derive(Clone, Copy, Default)]
+struct Known {
+    value: f64,
+    /// How many rounds ahead it looked; [`EXACT`] if it guessed at nothing.
+    rounds: usize,
+}
+
+pub(super) const EXACT: usize = usize::MAX;
+
+pub(super) struct Rounds {
+    pub(super) grid: Grid,
+    me: Mark,
+    max_voids: usize,
+    /// Only this many of the most promising cells are considered.
+    pub(super) width: usize,
+    values: Table<Known>,
+    pure: Table<bool>,
+}
+
+/// A round, solved.
+pub(super) struct Solved {
+    pub(super) cells: Vec<Cell>,
+    pub(super) matrix: Matrix,
+    pub(super) value: f64,
+    pub(super) exact: bool,
+}
+
+impl Rounds {
+    pub(super) fn new(grid: Grid, me: Mark, max_voids: usize) -> Self {
+        Self { grid, me, max_voids, width: usize::MAX, values: Table::new(), pure: Table::new() }
+    }
+
+    /// Looks at the position after I take `mine` and the other side `theirs`; or gives the result,
+    /// if that ends the game.
+    fn after<T>(
+        &mut self,
+        keys: Keys,
+        [mine, theirs]: [Cell; 2],
+        look: impl FnOnce(&mut Self, Keys) -> T,
+    ) -> Result<T, f64> {
+        let moves = [(mine, self.me), (theirs, self.me.other())];
+        let [won, lost] = moves.map(|(cell, side)| self.grid.tally(cell, side).lacking(1) > 0);
+        if won || lost || self.grid.free() <= 3 {
+            return Err(f64::from(won) - f64::from(lost));
+        }
+        let keys = moves.iter().fold(keys, |keys, &(cell, side)| keys.with(&self.grid, cell, side));
+        moves.iter().for_each(|&(cell, side)| self.grid.place(cell, side));
+        let seen = look(self, keys);
+        moves.iter().for_each(|_| _ = self.grid.undo());
+        Ok(seen)
+    }
+
+    fn is_dead(&self) -> bool {
+        self.grid.live_lines(Mark::X) + self.grid.live_lines(Mark::O) == 0
+    }
+
+    fn known(&mut self, keys: Keys, rounds: usize, meter: &mut Meter) -> Result<Known, Stop> {
+        meter.count(2)?;
+        if self.is_dead() {
+            return Ok(Known { value: 0.0, rounds: EXACT });
+        }
+        if let Some(known) =
+            self.values.get(keys.canonical()).filter(|known| known.rounds >= rounds)
+        {
+            return Ok(known);
+        }
+        if rounds == 0 {
+            let lead = self.grid.score(self.me) - self.grid.score(self.me.other());
+            return Ok(Known { value: share(lead) - 0.5, rounds });
+        }
+        let Solved { value, exact, .. } = self.solve(keys, 0, rounds, meter)?;
+        let known = Known { value, rounds: if exact { EXACT } else { rounds } };
+        self.values.put(keys.canonical(), known);
+        Ok(known)
+    }
+
+    /// Solves the round in hand, after this many collisions in a row, looking `rounds` ahead.
+    pub(super) fn solve(
+        &mut self,
+        keys: Keys,
+        voids: usize,
+        rounds: usize,
+        meter: &mut Meter,
+    ) -> Result<Solved, Stop> {
+        let mut cells: Vec<Cell> = self.grid.empty_cells().collect();
+        let mut exact = cells.len() <= self.width;
+        if !exact {
+            meter.count(cells.len() as u64 / 8)?;
+            cells.sort_by_cached_key(|&cell| {
+                (Reverse(self.grid.promise(cell, self.me)), self.grid.off_centre(cell))
+            });
+            cells.truncate(self.width);
+        }
+        let mut matrix = Matrix(Vec::new());
+        for &mine in &cells {
+            let payoff = |&theirs: &Cell| {
+                let next = (mine != theirs).then(|| {
+                    self.after(keys, [mine, theirs], |this, keys| {
+                        this.known(keys, rounds - 1, meter)
+                    })
+                });
+                let known = next
+                    .unwrap_or(Err(0.0))
+                    .unwrap_or_else(|value| Ok(Known { value, rounds: EXACT }))?;
+                exact &= known.rounds == EXACT;
+                Ok(known.value)
+            };
+            matrix.0.push(cells.iter().map(payoff).collect::<Result<_, _>>()?);
+        }
+        // A collision leads to this same round with one fewer to spare, and the last is a draw.
+        // So work back from the last, until the value settles.
+        let mut value = 0.0;
+        for _ in voids..self.max_voids.max(voids + 1) {
+            (0..cells.len()).for_each(|at| matrix.0[at][at] = value);
+            meter.count(cells.len().pow(2) as u64)?;
+            let earlier = std::mem::replace(&mut value, matrix.value().ok_or(Stop)?);
+            if (earlier - value).abs() < TOLERANCE {
+                break;
+            }
+        }
+        Ok(Solved { cells, matrix, value, exact })
+    }
+
+    /// Whether I can avoid losing with no dice, against an opponent who knows what I will pick.
+    /// I could never win that way, as it could pick the same cell until the game is drawn.
+    pub(super) fn holds_purely(&mut self, keys: Keys, meter: &mut Meter) -> Result<bool, Stop> {
+        meter.count(2)?;
+        if let Some(holds) = self.pure.get(keys.canonical()).or(self.is_dead().then_some(true)) {
+            return Ok(holds);
+        }
+        let cells: Vec<Cell> = self.grid.empty_cells().collect();
+        let mut holds = false;
+        'mine: for &mine in &cells {
+            for &theirs in cells.iter().filter(|&&theirs| theirs != mine) {
+                let next =
+                    self.after(keys, [mine, theirs], |this, keys| this.holds_purely(keys, meter));
+                if !next.unwrap_or_else(|result| Ok(result >= 0.0))? {
+                    continue 'mine;
+                }
+            }
+            holds = true;
+            break;
+        }
+        self.pure.put(keys.canonical(), holds);
+        Ok(holds)
+    }
+}

@@ -1,0 +1,132 @@
+//! What a mark on each empty cell would make, kept up to date move by move.
+
+use std::sync::Arc;
+
+use turnstone_sdk::ttt::Mark;
+
+use super::space::Space;
+use super::worth::{Pattern, Worth, Worths};
+use crate::ttt::grid::{Cell, Grid};
+use crate::ttt::lookahead::Judge;
+use crate::ttt::meter::Meter;
+use crate::ttt::tally::{LEVELS, Tally};
+
+/// What a mark would make in one direction, by Gomoku's names, which are for k = 5. For any k, a
+/// *four* lacks one mark, a *three* two and a *two* three. An *open* one lies on more than one line.
+///
+/// | 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 |
+/// |---|---|---|---|---|---|---|---|
+/// | nothing | two | open two | three | open three | four | open four | five |
+fn shape(tally: Tally) -> Pattern {
+    tally.best().map_or(0, |(marks, lines)| (2 * (LEVELS - marks) + lines.min(2)).min(7) as Pattern)
+}
+
+pub(super) struct Patterns {
+    pub(super) grid: Grid,
+    pub(super) space: Space,
+    pub(super) worths: Arc<Worths>,
+    /// For each cell and side.
+    pub(super) patterns: Vec<[Pattern; 2]>,
+    /// For each side, the worth of all the empty cells, over that of an empty board.
+    totals: [Worth; 2],
+    /// What each move changed, for undoing it: the totals, and how long the log was.
+    saved: Vec<([Worth; 2], usize)>,
+    log: Vec<(Cell, [Pattern; 2])>,
+}
+
+/// At a leaf, a run of fours is looked for with this many nodes. Long runs would starve the main search.
+const LEAF_NODES: u64 = 8;
+const SIDES: [Mark; 2] = [Mark::X, Mark::O];
+
+impl Patterns {
+    pub(super) fn new(size: usize, k: usize) -> Self {
+        let grid = Grid::new(size, k);
+        let pattern = |cell| {
+            grid.tallies(cell, Mark::X)
+                .iter()
+                .rev()
+                .fold(0, |rest, &tally| rest << 3 | shape(tally))
+        };
+        let patterns = (0..size * size).map(|cell| [pattern(cell); 2]).collect();
+        Self {
+            grid,
+            space: Space::new(),
+            worths: Worths::fitted(),
+            patterns,
+            totals: Default::default(),
+            saved: Vec::new(),
+            log: Vec::new(),
+        }
+    }
+
+    fn worth(&self, cell: Cell, side: Mark) -> Worth {
+        self.worths.of(self.patterns[cell][side as usize])
+    }
+}
+
+impl Judge for Patterns {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn place(&mut self, cell: Cell, side: Mark) {
+        self.saved.push((self.totals, self.log.len()));
+        self.grid.place(cell, side);
+        self.totals = SIDES.map(|side| self.totals[side as usize] - self.worth(cell, side));
+        for direction in 0..4 {
+            let fan = self.grid.fan(cell, direction);
+            for other in self.grid.span(&fan).map(|place| fan.cell(place)) {
+                if self.grid.mark(other).is_some() {
+                    continue;
+                }
+                self.log.push((other, self.patterns[other]));
+                for side in SIDES {
+                    let shape = shape(self.grid.tallies(other, side)[direction]);
+                    let pattern = &mut self.patterns[other][side as usize];
+                    let old = std::mem::replace(
+                        pattern,
+                        *pattern & !(7 << (3 * direction)) | shape << (3 * direction),
+                    );
+                    self.totals[side as usize] =
+                        self.totals[side as usize] + self.worths.of(*pattern) - self.worths.of(old);
+                }
+            }
+        }
+    }
+
+    fn undo(&mut self) {
+        self.grid.undo();
+        let (totals, length) = self.saved.pop().expect("a move was made");
+        self.totals = totals;
+        self.log.drain(length..).for_each(|(cell, patterns)| self.patterns[cell] = patterns);
+    }
+
+    fn promise(&self, cell: Cell, mover: Mark) -> i32 {
+        let [own, other] = [mover, mover.other()]
+            .map(|side| self.worths.urgency(self.patterns[cell][side as usize]));
+        let shapes = 8 * (3 * own + 2 * other);
+        shapes + self.grid.promise(cell, mover)
+    }
+
+    fn score(&self, mover: Mark) -> i32 {
+        let (own, other) = (self.totals[mover as usize], self.totals[mover.other() as usize]);
+        // Long lines have no shape until they are nearly full, so there the plain count must guide.
+        let lines = if self.grid.k > 5 { self.grid.score(mover) } else { 0 };
+        (own.moving - other.waiting) / 16 + lines
+    }
+
+    fn width(plies: i32) -> usize {
+        6 + 2 * plies as usize
+    }
+
+    fn reduction(rank: usize) -> i32 {
+        i32::from(rank >= 4) + i32::from(rank >= 11)
+    }
+
+    fn wins_beyond(&mut self, mover: Mark, meter: &mut Meter) -> bool {
+        self.grid.lines_lacking(mover, 2) > 0
+            && meter.within(LEAF_NODES, |meter| {
+                matches!(self.space.wins(&mut self.grid, mover, 0, meter), Ok(Some(_)))
+            })
+    }
+}
