@@ -6,6 +6,7 @@ mod records;
 mod replay;
 mod serve;
 mod signals;
+mod solve;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stdout};
@@ -37,6 +38,8 @@ enum Command {
     },
     /// Compare agents, with no server
     Match(Box<compare::Args>),
+    /// Find the exact value of a tic-tac-toe position
+    Solve(solve::Args),
     /// Show a recorded match, or check it against the rules
     Replay(replay::Args),
 }
@@ -50,6 +53,7 @@ fn run(command: Command) -> Result<()> {
         Command::Serve(args) => serve::run(args),
         Command::Connect { agent, flags } => Ok(flags.connect(&turnstone_agents::player(&agent)?)?),
         Command::Match(args) => compare::run(&args),
+        Command::Solve(args) => solve::run(&args),
         Command::Replay(args) => replay::run(&args),
     }
 }

@@ -52,7 +52,7 @@ pub(crate) fn flag() -> io::Result<Arc<AtomicBool>> {
         runtime.block_on(async {
             signals.first().await;
             raised.store(true, Relaxed);
-            eprintln!("finishing the games in hand; press Ctrl-C again to stop at once");
+            eprintln!("finishing the work in hand; press Ctrl-C again to stop at once");
             std::future::pending::<()>().await;
         });
     });

@@ -2,7 +2,9 @@
 #![cfg(test)]
 
 mod commands;
+mod files;
 mod manual;
 mod released;
 mod serving;
 mod shell;
+mod solving;

@@ -1,0 +1,118 @@
+//! A move file on the disk, which may be a named pipe.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, channel, sync_channel};
+use std::time::{Duration, SystemTime};
+
+use super::follower::Snapshot;
+use super::notation::decode;
+
+/// A hundred whole games on the largest board would be less.
+const MOST_BYTES: usize = 8 << 20;
+
+fn is_pipe(path: &Path) -> bool {
+    #[cfg(unix)]
+    let is_pipe = |data: Metadata| std::os::unix::fs::FileTypeExt::is_fifo(&data.file_type());
+    #[cfg(not(unix))]
+    let is_pipe = |_: Metadata| false;
+    fs::metadata(path).is_ok_and(is_pipe)
+}
+
+pub(super) struct MoveFile {
+    pub(super) path: PathBuf,
+    /// For a named pipe, what has come through it, and the thread that waits for more.
+    piped: Option<(Vec<u8>, Receiver<Vec<u8>>)>,
+}
+
+impl MoveFile {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, piped: None }
+    }
+
+    /// What is stored in it. A pipe stores nothing, and nor does a file that is not there.
+    pub(super) fn stored(&self) -> io::Result<Snapshot> {
+        if is_pipe(&self.path) {
+            return Ok(Snapshot::default());
+        }
+        let file = match File::open(&self.path) {
+            // Windows refuses while the other program has the file open.
+            Err(error) if error.kind() == ErrorKind::NotFound || cfg!(windows) => {
+                return Ok(Snapshot::default());
+            }
+            opened => opened?,
+        };
+        // The time is taken first, so that old text never comes with a new time.
+        let (written, mut bytes) = (file.metadata()?.modified().ok(), Vec::new());
+        (&file).take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        snapshot(&bytes, written)
+    }
+
+    /// What is stored in it, or all that has come through it. It never waits.
+    pub(super) fn read(&mut self) -> io::Result<Snapshot> {
+        if self.piped.is_none() && is_pipe(&self.path) {
+            self.piped = Some((Vec::new(), listen(self.path.clone())));
+        }
+        let Some((bytes, more)) = &mut self.piped else { return self.stored() };
+        bytes.extend(more.try_iter().take(64).flatten());
+        snapshot(bytes, None)
+    }
+
+    pub(super) fn empty(&self) -> io::Result<()> {
+        if is_pipe(&self.path) { Ok(()) } else { File::create(&self.path).map(drop) }
+    }
+
+    /// Appends a line in one write. A pipe takes it only when it has a reader, for which this waits.
+    pub(super) fn append(&self, line: &str, patience: Duration) -> io::Result<()> {
+        let (path, line, (done, result)) = (self.path.clone(), format!("{line}\n"), channel());
+        let patience = if is_pipe(&path) { patience } else { Duration::MAX };
+        std::thread::spawn(move || {
+            let write = || {
+                File::options().append(true).create(true).open(&path)?.write_all(line.as_bytes())
+            };
+            // A reader that opens the pipe for each move can close it just as this opens it.
+            let mut tries = std::iter::repeat_with(write);
+            done.send(tries.find(|tried| {
+                !tried.as_ref().is_err_and(|error| error.kind() == ErrorKind::BrokenPipe)
+            }))
+        });
+        let written = result.recv_timeout(patience).ok().flatten();
+        written.unwrap_or_else(|| {
+            Err(io::Error::new(ErrorKind::TimedOut, "nobody is reading this pipe"))
+        })
+    }
+
+    /// Dates it no earlier than `other`, so that the next game takes none of `other`'s moves for new.
+    pub(super) fn outdate(&self, other: &Self) -> io::Result<()> {
+        match (self.stored()?.written, other.stored()?.written) {
+            (Some(own), Some(theirs)) if own < theirs => {
+                File::options().write(true).open(&self.path)?.set_modified(theirs)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn snapshot(bytes: &[u8], written: Option<SystemTime>) -> io::Result<Snapshot> {
+    if bytes.len() > MOST_BYTES {
+        return Err(io::Error::other("it has over 8 MB, which is not a game's moves"));
+    }
+    Ok(Snapshot { text: decode(bytes), written })
+}
+
+fn listen(path: PathBuf) -> Receiver<Vec<u8>> {
+    let (pieces, more) = sync_channel(64);
+    std::thread::spawn(move || -> Option<()> {
+        let mut buffer = [0; 4096];
+        loop {
+            // Held for writing too, the pipe never ends, and no move is lost between two writers.
+            let held = File::options().read(true).write(true).open(&path);
+            let mut pipe = held.or_else(|_| File::open(&path)).ok()?;
+            while let Ok(count @ 1..) = pipe.read(&mut buffer) {
+                pieces.send(buffer[..count].to_vec()).ok()?;
+            }
+        }
+    });
+    more
+}

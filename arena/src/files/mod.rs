@@ -1,0 +1,149 @@
+//! Tic-tac-toe against another program, through `xmoves.txt` and `omoves.txt`.
+
+mod disk;
+mod follower;
+mod leftovers;
+mod notation;
+mod seated;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
+use turnstone_sdk::ttt::{Mark, Move, Ttt};
+use turnstone_sdk::{Actor, Error, Game, Outcome, Params, Player};
+
+use self::disk::MoveFile;
+use self::follower::Follower;
+use self::seated::Seated;
+
+/// The file is looked at this often. Unlike a system's notices of change, that works on a shared folder too.
+const POLL: Duration = Duration::from_millis(20);
+
+/// One side of a game that is played through files.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileGame {
+    /// The board's side.
+    pub size: usize,
+    /// How many in a row win.
+    pub k: usize,
+    /// The side that this program plays.
+    pub mark: Mark,
+    /// Where the two files are.
+    pub folder: PathBuf,
+    /// The agent's time for each move.
+    pub turn_time: Duration,
+    /// The longest wait for each of the other side's moves.
+    pub wait: Duration,
+}
+
+/// Why a game through files has no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// The game's size is wrong, or the agent cannot play it.
+    #[error(transparent)]
+    Agent(#[from] Error),
+    /// A file cannot be used, or holds a bad move, or no move came. This names the file, and the line if there is one.
+    #[error("{0}")]
+    File(String),
+}
+
+fn blame(file: &MoveFile, line: Option<usize>, why: impl std::fmt::Display) -> FileError {
+    let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+    let path = file.path.strip_prefix(".").unwrap_or(&file.path);
+    FileError::File(format!("{}{line}: {why}", path.display()))
+}
+
+impl FileGame {
+    /// A game in the working folder, with a second for each move, that waits for ever.
+    pub fn new(size: usize, k: usize, mark: Mark) -> Self {
+        Self {
+            size,
+            k,
+            mark,
+            folder: ".".into(),
+            turn_time: Duration::from_secs(1),
+            wait: Duration::MAX,
+        }
+    }
+
+    /// Plays to the end. `tell` is given each move in words, with the agent's analysis and the board.
+    pub fn play(&self, player: &Player, mut tell: impl FnMut(&str)) -> Result<Outcome, FileError> {
+        // Any k that is more than the size is the same game, in which no line fits.
+        let params =
+            Params::new(Some(self.size), None, Some(self.k.min(self.size.saturating_add(1))));
+        let setup = Ttt::arrange(params, &mut StdRng::seed_from_u64(0))
+            .map_err(|error| Error::Setup(error.message))?;
+        let mut game = Ttt::new(&setup).map_err(|error| Error::Setup(error.to_string()))?;
+        let mut agent = Seated::new(player, &setup, self.mark, self.turn_time)?;
+
+        let [own, mut theirs] = [self.mark, self.mark.other()]
+            .map(|mark| MoveFile::new(self.folder.join(format!("{}moves.txt", mark.letter()))));
+        let [own_before, theirs_before] =
+            [&own, &theirs].map(|file| file.stored().map_err(|error| blame(file, None, error)));
+        let stale = leftovers::stale(self.mark, &own_before?, theirs_before?, &game);
+        let mut follower = Follower::new(self.mark.other(), stale);
+        own.empty().map_err(|error| blame(&own, None, error))?;
+
+        while let Actor::Seat(seat) = game.actor() {
+            let (mark, mine) = (Mark::of(seat), seat == self.mark.seat());
+            let (line, choice) = if mine {
+                (0, agent.choose(&game, &mut tell)?)
+            } else {
+                self.await_move(&mut theirs, &mut follower)?
+            };
+            let written = notation::write(mark, choice);
+            let Ok(events) = game.play(seat, choice) else {
+                let size = self.size;
+                let why = if game.board().get(choice).is_some() {
+                    "that cell is taken".to_owned()
+                } else {
+                    format!("it is off the {size} by {size} board")
+                };
+                return Err(match mine {
+                    true => Error::Garbled(format!("{} chose {written}, and {why}", player.name()))
+                        .into(),
+                    false => blame(&theirs, Some(line), format!("{written} is not legal: {why}")),
+                });
+            };
+            if mine {
+                own.append(&written, self.wait).map_err(|error| blame(&own, None, error))?;
+            }
+            events.iter().try_for_each(|event| agent.observe(&event.public))?;
+            tell(&format!("{written} ({choice})\n{}", game.board()));
+        }
+        // The result stands even if the date cannot be set.
+        let _ = own.outdate(&theirs);
+        Ok(match [self.mark, self.mark.other()].map(|mark| game.rank(mark.seat())) {
+            [1, 1] => Outcome::Draw,
+            [1, _] => Outcome::Win,
+            _ => Outcome::Lose,
+        })
+    }
+
+    fn await_move(
+        &self,
+        file: &mut MoveFile,
+        follower: &mut Follower,
+    ) -> Result<(usize, Move), FileError> {
+        let began = Instant::now();
+        follower.begin_wait();
+        loop {
+            let snapshot = file.read().map_err(|error| blame(file, None, error))?;
+            let found = follower.look(&snapshot, began.elapsed());
+            if let Some(found) = found.map_err(|(line, why)| blame(file, Some(line), why))? {
+                return Ok(found);
+            }
+            if began.elapsed() >= self.wait {
+                return Err(blame(
+                    file,
+                    None,
+                    format!("no new move came in {} s", self.wait.as_secs_f64()),
+                ));
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}

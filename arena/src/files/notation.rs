@@ -1,0 +1,93 @@
+//! A move in a file: the mark, the row from 1, and the column in letters, as in `x1a` or `o30ab`.
+
+use turnstone_sdk::ttt::{Mark, Move};
+
+pub(super) fn write(mark: Mark, Move { row, col }: Move) -> String {
+    let letter = |index: usize| char::from(b'a' + (index % 26) as u8);
+    let first = (col >= 26).then(|| letter(col / 26 - 1));
+    format!(
+        "{}{}{}",
+        mark.letter(),
+        row + 1,
+        String::from_iter(first.into_iter().chain([letter(col)]))
+    )
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reading {
+    /// It may be off the board.
+    Move(Move),
+    /// The start of a move.
+    Unfinished,
+    Nonsense,
+}
+
+/// Reads one of `mark`'s moves, in any case and with any spaces.
+pub(super) fn read(mark: Mark, line: &str) -> Reading {
+    let text = line.split_whitespace().collect::<String>().to_ascii_lowercase();
+    let Some(rest) = text.strip_prefix(mark.letter()) else { return Reading::Nonsense };
+    let letters = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+    if letters.is_empty() {
+        return Reading::Unfinished;
+    }
+    let row =
+        rest[..rest.len() - letters.len()].parse::<usize>().ok().and_then(|row| row.checked_sub(1));
+    let digit = |col: usize, c: u8| {
+        col.checked_mul(26)
+            .filter(|_| c.is_ascii_lowercase())?
+            .checked_add(usize::from(c - b'a') + 1)
+    };
+    match (row, letters.bytes().try_fold(0, digit)) {
+        (Some(row), Some(col)) => Reading::Move(Move { row, col: col - 1 }),
+        _ => Reading::Nonsense,
+    }
+}
+
+/// A file's bytes as text with LF line ends. A move is ASCII, so it is enough to drop what UTF-16
+/// and byte-order marks add.
+pub(super) fn decode(bytes: &[u8]) -> String {
+    let plain: Vec<u8> =
+        bytes.iter().copied().filter(|byte| ![0, 0xfe, 0xff].contains(byte)).collect();
+    String::from_utf8_lossy(&plain)
+        .replace('\u{feff}', "")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_run_on_after_z() {
+        for (col, text) in
+            [(0, "x1a"), (25, "x1z"), (26, "x1aa"), (51, "x1az"), (52, "x1ba"), (99, "x1cv")]
+        {
+            assert_eq!(write(Mark::X, Move { row: 0, col }), text);
+            assert_eq!(read(Mark::X, text), Reading::Move(Move { row: 0, col }));
+        }
+    }
+
+    #[test]
+    fn reading_is_generous_and_never_guesses() {
+        assert_eq!(read(Mark::O, "\t O 12\u{a0}B "), Reading::Move(Move { row: 11, col: 1 }));
+        for text in ["o", "O12"] {
+            assert_eq!(read(Mark::O, text), Reading::Unfinished);
+        }
+        for text in [
+            "x1a",
+            "1a",
+            "oa1",
+            "oa",
+            "o0a",
+            "o1a2",
+            "o1é",
+            "o-1a",
+            "o1ao2b",
+            "o99999999999999999999a",
+            "o1zzzzzzzzzzzzzzzz",
+        ] {
+            assert_eq!(read(Mark::O, text), Reading::Nonsense, "{text}");
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The `ttt` program: tic-tac-toe against another program, through two files.
+
+use std::io::{Write, stderr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Parser, value_parser};
+use turnstone_arena::{FileError, FileGame};
+use turnstone_protocol::printable;
+use turnstone_sdk::ttt::Mark;
+use turnstone_sdk::{Error, Outcome};
+
+/// Plays tic-tac-toe through xmoves.txt and omoves.txt, and prints win, lose or draw.
+///
+/// x goes first. Each side appends its moves to its own file, one on each line: the mark, the row
+/// from 1 and the column letter. x1a is the upper left, and after z comes aa.
+#[derive(Parser)]
+#[command(name = "ttt", version)]
+struct Args {
+    /// The board's side, 1 to 100
+    #[arg(value_name = "N", value_parser = size)]
+    size: usize,
+    /// How many in a row win
+    #[arg(value_name = "K", value_parser = count)]
+    k: usize,
+    /// The side to play
+    #[arg(value_name = "x|o", value_parser = mark)]
+    mark: Mark,
+    /// A built-in agent: alphabeta, threat or random
+    #[arg(long, default_value = "alphabeta")]
+    agent: String,
+    /// The time for each move
+    #[arg(long, value_name = "MS", default_value_t = 1000, value_parser = value_parser!(u64).range(1..=3_600_000))]
+    turn_ms: u64,
+    /// The folder that holds the two files
+    #[arg(long, default_value = ".")]
+    dir: PathBuf,
+    /// Give up if a move of the other side takes longer than this [default: wait for ever]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    wait: Option<Duration>,
+    /// Print each move, the board and the agent's analysis on standard error
+    #[arg(long)]
+    verbose: bool,
+}
+
+/// Assignments write the usage as `[x|o]`, and the brackets get typed too.
+fn bare(text: &str) -> &str {
+    text.trim().trim_start_matches('[').trim_end_matches(']')
+}
+
+fn count(text: &str) -> Result<usize, &'static str> {
+    bare(text).parse().ok().filter(|&count| count > 0).ok_or("give a whole number from 1")
+}
+
+fn size(text: &str) -> Result<usize, &'static str> {
+    count(text).ok().filter(|&size| size <= turnstone_sdk::ttt::MAX_SIZE).ok_or("give 1 to 100")
+}
+
+fn mark(text: &str) -> Result<Mark, &'static str> {
+    match bare(text) {
+        "x" | "X" => Ok(Mark::X),
+        "o" | "O" => Ok(Mark::O),
+        _ => Err("give the letter x or o"),
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("give a number of seconds, such as 30 or 0.5")
+}
+
+fn play(args: Args) -> Result<Outcome, FileError> {
+    let mut game = FileGame::new(args.size, args.k, args.mark);
+    game.folder = args.dir;
+    game.turn_time = Duration::from_millis(args.turn_ms);
+    game.wait = args.wait.unwrap_or(game.wait);
+    game.play(&turnstone_agents::player(&args.agent)?, |text| {
+        if args.verbose {
+            let _ = writeln!(stderr(), "{text}");
+        }
+    })
+}
+
+fn main() -> ExitCode {
+    match play(Args::parse()) {
+        Ok(outcome) => ExitCode::from(u8::from(writeln!(std::io::stdout(), "{outcome}").is_err())),
+        Err(error) => {
+            eprintln!("error: {}", printable(&error.to_string()));
+            ExitCode::from(if matches!(error, FileError::Agent(Error::Setup(_))) { 2 } else { 1 })
+        }
+    }
+}

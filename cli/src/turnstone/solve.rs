@@ -1,0 +1,172 @@
+//! `turnstone solve`.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value as Json, json};
+use turnstone_agents::{Value, solve_simultaneous, solve_ttt};
+use turnstone_sdk::ttt::{Board, Mark, Simultaneous, Ttt};
+use turnstone_sdk::{Budget, Error, Game, Params};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The game
+    #[arg(long, default_value = Ttt::NAME, value_parser = [Ttt::NAME, Simultaneous::NAME])]
+    game: String,
+    /// The board's side [default: that of --board, or 3]
+    #[arg(long, value_name = "N")]
+    size: Option<usize>,
+    /// How many in a row win [default: the size, or 5 if that is less]
+    #[arg(long)]
+    k: Option<usize>,
+    /// The position, as rows of x, o and . joined by /, such as x../.o./... [default: empty]
+    #[arg(long, value_name = "ROWS")]
+    board: Option<Board>,
+    /// The side to solve for [default: x if both have as many marks, and o if x has one more]
+    #[arg(long, value_name = "MARK", value_parser = ["x", "o"])]
+    to_move: Option<String>,
+    /// Answer `unknown` after this long [default: no limit]
+    #[arg(long, value_name = "MS")]
+    time_ms: Option<u64>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+struct Puzzle {
+    board: Board,
+    k: usize,
+    mover: Mark,
+    /// Set in the simultaneous game.
+    max_voids: Option<usize>,
+}
+
+impl Args {
+    fn puzzle(&self) -> Result<Puzzle, String> {
+        let drawn = self.board.as_ref().map(Board::size);
+        if let Some((size, drawn)) = self.size.zip(drawn).filter(|(size, drawn)| size != drawn) {
+            return Err(format!("--size is {size}, but --board has {drawn} rows"));
+        }
+        let complete = if self.game == Ttt::NAME { Ttt::complete } else { Simultaneous::complete };
+        let params = complete(Params::new(self.size.or(drawn), None, self.k))
+            .map_err(|error| error.message)?;
+        let (size, k) = (params.size.unwrap_or_default(), params.k.unwrap_or_default());
+        let board = self.board.clone().unwrap_or_else(|| Board::new(size));
+        let [xs, os] = [Mark::X, Mark::O]
+            .map(|mark| board.cells().filter(|cell| cell.1 == Some(mark)).count());
+        let in_turns = params.max_voids.is_none();
+        let mover = match self.to_move.as_deref() {
+            Some("x") => Mark::X,
+            Some(_) => Mark::O,
+            None if xs == os => Mark::X,
+            None if xs == os + 1 && in_turns => Mark::O,
+            None => {
+                return Err(format!(
+                    "no game leads to {xs} x and {os} o; to solve it all the same, add --to-move x or o"
+                ));
+            }
+        };
+        if in_turns && board.has_line(mover, k) {
+            return Err(format!(
+                "{} is to move but already has {k} in a row, so no game leads here",
+                mover.letter()
+            ));
+        }
+        Ok(Puzzle { board, k, mover, max_voids: params.max_voids })
+    }
+}
+
+impl Puzzle {
+    /// The answer as JSON and in words; `None` if the budget runs out.
+    fn answer(&self, budget: &Budget) -> Option<(Json, String)> {
+        let Self { board, k, mover, max_voids } = self;
+        let (side, other) = (mover.letter(), mover.other().letter());
+        let Some(max_voids) = *max_voids else {
+            let solution = solve_ttt(board, *k, *mover, budget);
+            let value = match solution.value? {
+                Value::Win => "win",
+                Value::Draw => "draw",
+                Value::Loss => "loss",
+            };
+            let best = solution
+                .best
+                .map_or("the game is over".to_owned(), |best| format!("best move: {best}"));
+            let words = format!("{value} for {side}\n{best}\n{} nodes", solution.nodes);
+            return Some((
+                json!({"value": value, "best": solution.best, "nodes": solution.nodes}),
+                words,
+            ));
+        };
+        let found = solve_simultaneous(board, *k, max_voids, *mover, budget)?;
+        let mut words = format!(
+            "value {} for {side} and {} for {other} (1 is a win, -1 a loss)\n",
+            found.value,
+            0.0 - found.value
+        );
+        words += &if found.strategy.is_empty() {
+            "the game is over\n".to_owned()
+        } else {
+            format!("strategy for {side}:\n")
+        };
+        words.extend(
+            found
+                .strategy
+                .iter()
+                .map(|(cell, chance)| format!("  {:5.1}%  {cell}\n", 100.0 * chance)),
+        );
+        words += &format!(
+            "the best pure strategy is sure of {}\n{} nodes",
+            found.pure_value, found.nodes
+        );
+        let pick = |(cell, chance): &(_, f64)| json!({"move": cell, "chance": chance});
+        let strategy: Vec<Json> = found.strategy.iter().map(pick).collect();
+        Some((
+            json!({"value": found.value, "strategy": strategy, "pure_value": found.pure_value, "nodes": found.nodes}),
+            words,
+        ))
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let puzzle = args.puzzle().map_err(Error::Setup)?;
+    let interrupted = crate::signals::flag()?;
+    let budget =
+        &args.time_ms.map_or_else(Budget::unlimited, |ms| Budget::time(Duration::from_millis(ms)));
+    let progress = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{spinner} {human_pos} nodes in {elapsed}")?);
+    let answer = std::thread::scope(|scope| -> Result<_> {
+        let (done, answer) = channel();
+        // A line of play on the largest board is 10,000 calls deep.
+        std::thread::Builder::new()
+            .stack_size(64 << 20)
+            .spawn_scoped(scope, move || done.send(puzzle.answer(budget)))?;
+        let mut next_line = Duration::from_secs(1);
+        loop {
+            match answer.recv_timeout(Duration::from_millis(100)) {
+                Err(RecvTimeoutError::Timeout) if interrupted.load(Relaxed) => budget.stop(),
+                Err(RecvTimeoutError::Timeout) => progress.set_position(budget.nodes_spent()),
+                answer => return Ok(answer?),
+            }
+            // In a log there is no spinner, so it gets a line now and then.
+            if progress.is_hidden() && progress.elapsed() >= next_line {
+                eprintln!("{} nodes in {} s", budget.nodes_spent(), next_line.as_secs());
+                next_line *= 2;
+            }
+        }
+    })?;
+    progress.finish_and_clear();
+    let (known, nodes) = (answer.is_some(), budget.nodes_spent());
+    let unknown = || {
+        (
+            json!({"value": "unknown", "best": null, "nodes": nodes}),
+            format!("unknown\n{nodes} nodes"),
+        )
+    };
+    let (json, words) = answer.unwrap_or_else(unknown);
+    crate::print(if args.json { json.to_string() } else { words })?;
+    ensure!(known || !interrupted.load(Relaxed), "stopped before the answer was known");
+    Ok(())
+}
