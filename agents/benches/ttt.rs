@@ -13,7 +13,7 @@ use turnstone_sdk::{Actor, Budget, Game};
 
 /// What is not solved in this time is given up.
 const PATIENCE: Duration = Duration::from_secs(3);
-const PLOT_PATIENCE: Duration = Duration::from_secs(10);
+const PLOT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The baseline: alpha-beta with nothing added. `None` if the budget runs out.
 fn textbook(game: &Ttt, mover: Mark, mut alpha: i8, beta: i8, budget: &Budget) -> Option<i8> {
@@ -75,14 +75,14 @@ fn plot(file: &str) -> Result<(), Box<dyn Error>> {
         (SVGBackend::new(file, (640, 400)).into_drawing_area(), PLOT_PATIENCE.as_millis() as f64);
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
-        .caption("Time to solve the empty board (a cross: not solved in 10 s)", ("sans-serif", 18))
+        .caption("Time to solve the empty board (a cross: not solved in 5 s)", ("sans-serif", 18))
         .margin(12)
         .x_label_area_size(40)
         .y_label_area_size(60)
         .build_cartesian_2d(2..13_usize, (0.01..2.0 * limit).log_scale())?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .x_desc("n")
         .y_desc("milliseconds")
         .y_label_formatter(&|ms| format!("{ms}"))

@@ -44,6 +44,14 @@ fn the_empty_boards_have_their_known_values() {
 }
 
 #[test]
+fn long_lines_on_a_large_board_are_a_draw() {
+    for (size, k) in [(9, 7), (12, 9), (30, 30)] {
+        let solution = solve_ttt(&Board::new(size), k, Mark::X, &Budget::nodes(50_000));
+        assert_eq!(solution.value, Some(turnstone_agents::Value::Draw), "{size}, {k}");
+    }
+}
+
+#[test]
 fn the_known_positions_are_solved_and_played_right() {
     let positions = known::positions();
     assert_eq!(positions.len(), 200);

@@ -150,6 +150,11 @@ impl Grid {
         self.live[side as usize].iter().rev().position(|&lines| lines > 0)
     }
 
+    /// The sum over `side`'s live lines of 2^-n, where n is the marks that the line lacks.
+    pub(crate) fn danger(&self, side: Mark) -> f64 {
+        self.live[side as usize].iter().fold(0.0, |sum, &lines| sum / 2.0 + f64::from(lines))
+    }
+
     pub(crate) fn live_lines(&self, side: Mark) -> u32 {
         self.live[side as usize].iter().sum()
     }

@@ -93,7 +93,9 @@ impl Prover {
         let &Question { attacker, mover, plies, depth, .. } = question;
         let attacking = mover == attacker;
         let moves_left = usize::from(plies + u16::from(attacking)) / 2;
-        if grid.least_lacking(attacker).is_none_or(|marks| marks > moves_left) {
+        let too_slow = grid.least_lacking(attacker).is_none_or(|marks| marks > moves_left);
+        // The bound of Erdos and Selfridge. The attacker's move can at most double the danger.
+        if too_slow || grid.danger(attacker) < if attacking { 0.5 } else { 1.0 } {
             return Ok(Answer::Held);
         }
         match grid.duty(mover) {
