@@ -1,7 +1,7 @@
 //! A second opinion for a full table, where a search barely gets round to the next turn.
 //!
 //! Random safe playouts judge a move less well than the network does, but they see to the end of the
-//! game and make other mistakes. So a blend of the two beats either.
+//! game and make other mistakes. So the two are blended.
 
 use turnstone_sdk::Budget;
 use turnstone_sdk::rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
