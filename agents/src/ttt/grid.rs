@@ -112,6 +112,11 @@ impl Grid {
         self.marks[cell]
     }
 
+    /// The marked cells with their marks, in order.
+    pub(crate) fn marked(&self) -> impl Iterator<Item = (Cell, Mark)> {
+        self.played.iter().filter_map(|&cell| Some((cell, self.marks[cell]?)))
+    }
+
     pub(crate) fn free(&self) -> usize {
         self.marks.len() - self.played.len()
     }

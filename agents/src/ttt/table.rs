@@ -23,8 +23,7 @@ pub(crate) struct Keys([u64; 8]);
 
 impl Keys {
     pub(crate) fn of(grid: &Grid) -> Self {
-        let marks = grid.played.iter().filter_map(|&cell| Some((cell, grid.mark(cell)?)));
-        marks.fold(Self::default(), |keys, (cell, side)| keys.with(grid, cell, side))
+        grid.marked().fold(Self::default(), |keys, (cell, side)| keys.with(grid, cell, side))
     }
 
     pub(crate) fn with(mut self, grid: &Grid, cell: Cell, side: Mark) -> Self {

@@ -101,8 +101,12 @@ impl<'a> Solver<'a> {
         self.candidates.iter().all(|candidate| candidate.bounds().1 <= least).then_some(least)
     }
 
+    fn side(&self, whose: usize) -> Mark {
+        [self.mover, self.mover.other()][whose]
+    }
+
     fn question(&self, whose: usize, plies: u16, depth: u16) -> Question {
-        let attacker = [self.mover, self.mover.other()][whose];
+        let attacker = self.side(whose);
         Question { keys: self.keys, attacker, mover: self.mover, plies, depth }
     }
 
@@ -157,7 +161,7 @@ impl<'a> Solver<'a> {
 
     /// Tries to close one question for each move by the search of one side's lines alone.
     fn spoil(&mut self, whose: usize, meter: &mut Meter) -> Result<(), Stop> {
-        let maker = [self.mover, self.mover.other()][whose];
+        let maker = self.side(whose);
         for index in self.open(whose) {
             self.grid.place(self.candidates[index].cell, self.mover);
             let gaps = Gaps::of(self.grid, maker);

@@ -43,7 +43,7 @@ impl Threat {
     /// Adds the marks that are new since the last turn.
     fn catch_up(&mut self, board: &Board) {
         let grid = &self.0.grid;
-        if grid.played.iter().any(|&cell| board.get(grid.choice(cell)) != grid.mark(cell)) {
+        if grid.marked().any(|(cell, side)| board.get(grid.choice(cell)) != Some(side)) {
             self.0 = Patterns::new(grid.size, grid.k);
         }
         for (cell, (_, mark)) in board.cells().enumerate() {

@@ -47,7 +47,7 @@ impl Space {
         threes: u8,
         meter: &mut Meter,
     ) -> Result<Option<Cell>, Stop> {
-        let marks = grid.played.iter().filter_map(|&cell| Some(mark_key(cell, grid.mark(cell)?)));
+        let marks = grid.marked().map(|(cell, side)| mark_key(cell, side));
         let key = marks.fold(attacker as u64, |key, mark| key ^ mark);
         self.attack(
             grid,
