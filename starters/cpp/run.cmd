@@ -1,0 +1,18 @@
+@echo off
+rem Builds agent.exe if a source has changed, then runs it.
+setlocal
+set "out=%~dp0build"
+if not exist "%out%" mkdir "%out%"
+
+rem A batch file cannot compare dates, so this compares the sources with those last built.
+type "%~dp0*.cpp" "%~dp0*.h*" "%~dp0CMakeLists.txt" >"%out%\sources.now" 2>nul
+fc /b "%out%\sources.now" "%out%\sources.built" >nul 2>nul
+if errorlevel 1 (
+    rem Standard input and output may be carrying a match, so the build gets neither.
+    cmake -S "%~dp0." -B "%out%" <nul 1>&2
+    if errorlevel 1 exit /b 1
+    cmake --build "%out%" --config Release <nul 1>&2
+    if errorlevel 1 exit /b 1
+    copy /y "%out%\sources.now" "%out%\sources.built" >nul
+)
+"%~dp0agent.exe" %*
