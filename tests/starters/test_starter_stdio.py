@@ -1,0 +1,76 @@
+"""Each starter with no server: standard input and output, and the command line."""
+
+import os
+import pty
+import shutil
+from pathlib import Path
+
+import pytest
+from starter_kit import BEGIN, CHOOSE, end, error, event, heard, move, ready, start, turn
+
+
+def test_plays_match_after_match_and_keeps_printing_apart(probe):
+    agent = probe()
+    for match in ("m1", "m2"):
+        agent.send({"type": "novelty"}, start(1, match, novelty=[1]))
+        assert agent.receive() == ready(1)
+        agent.send(event("moved", 0), {"type": "event", "kind": "novelty"}, turn(2) | {"new": {}})
+        assert agent.receive() == move(2)
+        agent.send(error("stale", fatal=False), end(match))
+    out, err = agent.finish(0)
+    assert out == ""
+    assert heard(err) == [BEGIN, "hear moved 0", CHOOSE, "finish win"] * 2
+    assert err.count("the server says stale: mend it thus") == 2
+
+
+def test_the_agents_exception_is_shown_with_its_trace(probe):
+    _, err = probe().finish(1, start(1), turn(2, legal=[]))
+    assert "the probe broke" in err
+    assert "choose" in err.replace(CHOOSE, "")
+
+
+def test_help_lists_the_flags(starter):
+    out, _ = starter("--help").finish(0)
+    flags = "server lobby name token matches retry game size k seats bots seat init-ms turn-ms seed"
+    assert [flag for flag in flags.split() if f"--{flag} " not in out] == []
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        ("--colour red", ["--colour"]),
+        ("--lobby", ["--lobby"]),
+        ("--size big", ["--size", "big"]),
+        ("--matches 0", ["at least 1"]),
+        ("--lobby ttt", ["add `--server"]),
+        ("--seat 0", ["add `--server"]),
+        ("--server 127.0.0.1:99999", ["HOST:PORT"]),
+        ("--server 127.0.0.1:0 --ca ca.pem", ["--ca"]),
+        ("--server ws://127.0.0.1:0", ["turnstone connect", "--server ws://127.0.0.1:0"]),
+        ("--server wss://127.0.0.1:0", ["turnstone connect", "--server wss://127.0.0.1:0"]),
+    ],
+)
+def test_a_wrong_command_line_is_explained(starter, args, words):
+    starter(*args.split()).fails(2, *words)
+
+
+def test_at_a_terminal_it_says_how_to_use_it(starter_commands, launch, language):
+    keyboard, terminal = pty.openpty()
+    # Java sees a terminal only if the output is one too.
+    command = ["sh", "-c", 'exec "$@" >&0', "sh", *starter_commands[language]]
+    try:
+        launch(command, stdin=terminal).fails(2, "add `--server")
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+
+
+@pytest.mark.parametrize(("language", "source"), [("java", "Agent.java"), ("cpp", "agent.cpp")])
+def test_only_a_change_is_built(starter_commands, launch, tmp_path, language, source):
+    folder = shutil.copytree(Path(starter_commands[language][-1]).parent, tmp_path / "copy")
+    command = ["sh", folder / "run.sh"]
+    assert launch(command).finish(0) == ("", "")
+    (folder / source).write_text("#include <no-such-header>\n")
+    out, err = launch(command).finish(1)
+    assert out == ""
+    assert source in err
