@@ -1,6 +1,7 @@
 //! The command line of a student's program, which is also that of `turnstone connect`.
 
 use std::io::{IsTerminal, stdin, stdout};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,9 +15,12 @@ use crate::{Client, Error, Player, Table, stdio};
 #[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
 pub struct Flags {
-    /// The server, as HOST or HOST:PORT
+    /// The server, as HOST or HOST:PORT, or with tls://, ws:// or wss:// in front
     #[arg(long, value_name = "ADDR")]
     server: Option<String>,
+    /// Trust the certificates in this PEM file, and not the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
     /// The lobby to join [default: the one named after the agent's game]
     #[arg(long, value_name = "NAME")]
     lobby: Option<String>,
@@ -42,7 +46,7 @@ pub struct Flags {
 #[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Practice table (any of these opens one)")]
 struct Practice {
-    /// tsuro, ttt or ttt-simultaneous [default: the agent's game]
+    /// tsuro, ttt or ttt-simultaneous [default: the agent's game; with --k, ttt]
     #[arg(long)]
     game: Option<String>,
     /// The board's side
@@ -76,13 +80,10 @@ impl Practice {
         if *self == Self::default() {
             return Ok(None);
         }
-        let mut table = match (&self.game, player.games().as_slice()) {
-            (Some(game), _) => Table::new(game),
-            (None, [only]) => Table::new(*only),
-            (None, games) => {
-                return Err(Error::Setup(format!("add --game, and one of {}", games.join(", "))));
-            }
-        };
+        let usual = if self.k.is_some() { "ttt" } else { "tsuro" };
+        let games = player.games();
+        let own = games.first().filter(|_| !games.contains(&usual)).copied();
+        let mut table = Table::new(self.game.as_deref().or(own).unwrap_or(usual));
         (table.size, table.k, table.seats, table.bots) =
             (self.size, self.k, self.seats, self.bots.clone());
         (table.init_ms, table.turn_ms, table.seed) = (self.init_ms, self.turn_ms, self.seed);
@@ -109,6 +110,7 @@ impl Flags {
             .filter(|token| !token.is_empty())
             .into_iter()
             .fold(client, Client::token);
+        client = self.ca.iter().fold(client, Client::ca);
         client = self.matches.into_iter().fold(client, Client::matches);
         client = self.practice.seat.into_iter().fold(client, Client::seat);
         client = table.into_iter().fold(client, Client::table);

@@ -15,6 +15,7 @@
 //! - **Tests.** [`LocalMatch`] plays agents against each other with no socket.
 //! - **Several games.** A [`Player`] holds an agent for each.
 //! - **The network.** [`Client`] reconnects by itself, and allows for the delay that it measures.
+//!   The features `tls` and `websocket` add `tls://`, `ws://` and `wss://` addresses.
 
 mod agent;
 mod analysis;
@@ -26,6 +27,7 @@ mod flags;
 mod inline;
 mod link;
 mod local;
+mod mind;
 mod pilot;
 mod player;
 mod stdio;
@@ -42,3 +44,9 @@ pub use player::{Error, Player, run};
 pub use rand;
 pub use turnstone_games::{Actor, Game, Params, Seat, tsuro, ttt};
 pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
+
+/// What `turnstone` needs to seat a program as a [`Player`]. It may change in any release.
+#[doc(hidden)]
+pub mod host {
+    pub use crate::mind::{Mind, Said, Wake};
+}

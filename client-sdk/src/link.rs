@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use turnstone_protocol::{LineBuffer, SERVER_LINE_LIMIT, ServerMessage};
 
-use crate::thinker::Wake;
+use crate::mind::Wake;
 
 pub(crate) enum News {
     /// A message, and when it arrived.
@@ -81,6 +81,10 @@ fn read_all(mut stream: impl Read, post: impl Fn(News) -> bool) -> News {
                     if message.is_some_and(|message| !post(News::Message(message, arrived))) {
                         return News::Closed("nobody is listening".to_owned());
                     }
+                }
+                Err(_) if line.starts_with(b"HTTP/") => {
+                    let advice = "it is a web server; give the agents' port, or a ws:// address";
+                    return News::Garbled(advice.to_owned());
                 }
                 Err(error) => {
                     let opening = String::from_utf8_lossy(&line[..line.len().min(40)]);

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha20Rng;
 use turnstone_protocol::{self as wire, Effect, Input, Limits, Plan, Referee, ServerMessage};
 
 use crate::link::Inbox;
-use crate::pilot::Pilot;
+use crate::mind::{Mind, Said};
 use crate::{Error, Notice, Player, Record, Seat, Table};
 
 const HOUR_MS: u64 = 3_600_000;
@@ -85,13 +85,10 @@ impl LocalMatch {
         mut watch: impl FnMut(Seat, Notice<'_>),
     ) -> Result<Record, Error> {
         let mut rng = ChaCha20Rng::seed_from_u64(self.table.seed.unwrap_or_else(rand::random));
-        let plan = self.plan(players, rng.random())?;
-        let inbox = Inbox::new();
-        let mut pilots: Vec<Pilot> =
-            players.iter().map(|player| Pilot::new(player.clone(), inbox.waker())).collect();
-        for pilot in &mut pilots {
-            (pilot.nodes, pilot.seed) = (self.nodes, Some(rng.random()));
-        }
+        let (deal, inbox) = (rng.random(), Inbox::new());
+        let mind = |player: &Player| player.mind(inbox.waker(), self.nodes, Some(rng.random()));
+        let mut minds: Vec<Box<dyn Mind>> = players.iter().map(mind).collect();
+        let plan = self.plan(players, &minds, deal)?;
         let began = Instant::now();
         let (mut referee, effects) =
             Referee::begin(plan).map_err(|error| Error::Setup(error.message))?;
@@ -100,15 +97,15 @@ impl LocalMatch {
             let mut drains = Vec::new();
             while let Some(effect) = effects.pop_front() {
                 match effect {
-                    Effect::Send(seat, line) => self.deliver(seat, &mut pilots, &line)?,
+                    Effect::Send(seat, line) => self.deliver(seat, &mut minds, &line)?,
                     Effect::Ask(seat, id, line) => {
                         effects.extend(referee.hear(began.elapsed(), seat, Input::Written(id)));
-                        self.deliver(seat, &mut pilots, &line)?;
+                        self.deliver(seat, &mut minds, &line)?;
                     }
                     Effect::Drain(seat) => drains.push(seat),
                     Effect::Finished(record) => {
-                        for (seat, pilot) in Seat::all(players.len()).zip(&mut pilots) {
-                            pilot.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
+                        for (seat, mind) in Seat::all(players.len()).zip(&mut minds) {
+                            mind.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
                         }
                         return Ok(*record);
                     }
@@ -116,14 +113,17 @@ impl LocalMatch {
                 }
             }
             if drains.is_empty() {
-                let deadlines = pilots.iter().filter_map(Pilot::deadline);
+                let deadlines = minds.iter().filter_map(|mind| mind.deadline());
                 inbox.wait(deadlines.chain(referee.deadline().map(|after| began + after)).min());
             }
-            for (seat, pilot) in Seat::all(players.len()).zip(&mut pilots) {
-                let reply = pilot.reply(&mut |notice| watch(seat, notice)).map(Input::Reply);
-                for input in
-                    reply.into_iter().chain(drains.contains(&seat).then_some(Input::Drained))
-                {
+            for (seat, mind) in Seat::all(players.len()).zip(&mut minds) {
+                let said = std::iter::from_fn(|| mind.poll(&mut |notice| watch(seat, notice)));
+                let inputs = said.map(|said| match said {
+                    Said::Reply(reply) => Input::Reply(reply),
+                    Said::Mistake(mistake) => Input::Mistake(mistake),
+                    Said::Gone(why) => Input::Gone(why),
+                });
+                for input in inputs.chain(drains.contains(&seat).then_some(Input::Drained)) {
                     effects.extend(referee.hear(began.elapsed(), seat, input));
                 }
             }
@@ -131,7 +131,12 @@ impl LocalMatch {
         }
     }
 
-    fn plan(&self, players: &[Player], seed: [u8; 32]) -> Result<Plan, Error> {
+    fn plan(
+        &self,
+        players: &[Player],
+        minds: &[Box<dyn Mind>],
+        seed: [u8; 32],
+    ) -> Result<Plan, Error> {
         let mut table = self.table.clone();
         table.seats.get_or_insert(players.len());
         if self.nodes.is_some() {
@@ -139,14 +144,16 @@ impl LocalMatch {
         }
         let terms = table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         players.iter().try_for_each(|player| player.check_plays(&terms.game))?;
-        let seats = players.iter().map(|player| wire::Player::new(player.name(), 1)).collect();
+        let seated = players.iter().zip(minds);
+        let seats =
+            seated.map(|(player, mind)| wire::Player::new(player.name(), mind.next_id())).collect();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
         plan.started_ms =
             SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
         Ok(plan)
     }
 
-    fn deliver(&self, seat: Seat, pilots: &mut [Pilot], line: &str) -> Result<(), Error> {
+    fn deliver(&self, seat: Seat, minds: &mut [Box<dyn Mind>], line: &str) -> Result<(), Error> {
         let arrived = Instant::now();
         let parsed = ServerMessage::parse(line.as_bytes())
             .map_err(|error| Error::Garbled(error.to_string()))?;
@@ -158,6 +165,6 @@ impl LocalMatch {
                 _ => {}
             }
         }
-        pilots[seat.index()].hear(&message, arrived).map(drop)
+        minds[seat.index()].hear(&message, arrived)
     }
 }

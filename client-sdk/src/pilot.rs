@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use turnstone_protocol::{self as wire, Reply, ServerMessage};
 
 use crate::brain::Desk;
-use crate::thinker::{Job, Thinker, Wake};
+use crate::mind::{Mind, Said, Wake};
+use crate::thinker::{Job, Thinker};
 use crate::{Budget, Error, Notice, Player};
 
 /// How long [`Agent::finish`](crate::Agent::finish) may hold up the end of the program.
@@ -21,10 +22,10 @@ pub(crate) struct Pilot {
     wake: Wake,
     sitting: Option<Sitting>,
     /// The network's delay, there and back.
-    pub(crate) round_trip: Duration,
+    round_trip: Duration,
     /// If set, the agent's budget is this many positions and not time.
-    pub(crate) nodes: Option<u64>,
-    pub(crate) seed: Option<u64>,
+    nodes: Option<u64>,
+    seed: Option<u64>,
 }
 
 /// The match in hand.
@@ -32,13 +33,7 @@ struct Sitting {
     match_id: String,
     thinker: Thinker,
     grace: Duration,
-    events: usize,
-    /// After a reconnect the events come again, and this many of them are old.
-    repeats: usize,
     open: Option<Request>,
-    /// The last move sent, in case it was lost and the turn comes again.
-    last_move: Option<Reply>,
-    due: Option<Reply>,
 }
 
 struct Request {
@@ -60,55 +55,8 @@ fn plan(limit: Duration, grace: Duration, round_trip: Duration) -> (Duration, Du
 }
 
 impl Pilot {
-    pub(crate) fn new(player: Player, wake: Wake) -> Self {
-        Self { player, wake, sitting: None, round_trip: Duration::ZERO, nodes: None, seed: None }
-    }
-
-    /// Takes in a message that arrived at `arrived`. Returns false if it repeats an earlier one.
-    pub(crate) fn hear(
-        &mut self,
-        message: &ServerMessage,
-        arrived: Instant,
-    ) -> Result<bool, Error> {
-        let grace = self.sitting.as_ref().map_or(Duration::ZERO, |sitting| sitting.grace);
-        let (nodes, round_trip) = (self.nodes, self.round_trip);
-        let request = |id, limit_ms, grace, legal| {
-            let (search, send) = plan(Duration::from_millis(limit_ms), grace, round_trip);
-            let budget = nodes.map_or_else(
-                || Budget::time(search.saturating_sub(arrived.elapsed())),
-                Budget::nodes,
-            );
-            Request { id, desk: Arc::new(Desk::new(budget)), send_at: arrived + send, legal }
-        };
-        match (message, &mut self.sitting) {
-            (ServerMessage::Start(start), Some(sitting))
-                if start.resumed && sitting.match_id == start.match_id =>
-            {
-                sitting.resume(start.id);
-                return Ok(false);
-            }
-            (ServerMessage::Start(start), _) => {
-                let grace = Duration::from_millis(start.grace_ms);
-                self.begin(start, grace, request(start.id, start.init_ms, grace, None))?;
-            }
-            (ServerMessage::Event(_), Some(sitting)) if sitting.repeats > 0 => {
-                sitting.repeats -= 1;
-                return Ok(false);
-            }
-            (ServerMessage::Event(event), Some(sitting)) => {
-                sitting.events += 1;
-                sitting.thinker.give(Job::Observe(event.clone()));
-            }
-            (ServerMessage::Turn(turn), Some(sitting)) => {
-                sitting.turn(turn, request(turn.id, turn.time_ms, grace, Some(turn.legal.clone())));
-            }
-            (ServerMessage::End(end), Some(sitting)) if sitting.match_id == end.match_id => {
-                (sitting.open, sitting.due) = (None, None);
-                sitting.thinker.give(Job::Finish(end.clone()));
-            }
-            _ => {}
-        }
-        Ok(true)
+    pub(crate) fn new(player: Player, wake: Wake, nodes: Option<u64>, seed: Option<u64>) -> Self {
+        Self { player, wake, sitting: None, round_trip: Duration::ZERO, nodes, seed }
     }
 
     fn begin(
@@ -121,38 +69,57 @@ impl Pilot {
         let seed = self.seed.unwrap_or_else(rand::random);
         thinker.give(Job::Begin { start: start.clone(), seed, desk: Arc::clone(&request.desk) });
         let match_id = start.match_id.clone();
-        let open = Some(request);
-        self.sitting = Some(Sitting {
-            match_id,
-            thinker,
-            grace,
-            events: 0,
-            repeats: 0,
-            open,
-            last_move: None,
-            due: None,
-        });
+        self.sitting = Some(Sitting { match_id, thinker, grace, open: Some(request) });
+        Ok(())
+    }
+}
+
+impl Mind for Pilot {
+    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
+        let grace = self.sitting.as_ref().map_or(Duration::ZERO, |sitting| sitting.grace);
+        let (nodes, round_trip) = (self.nodes, self.round_trip);
+        let request = |id, limit_ms, grace, legal| {
+            let (search, send) = plan(Duration::from_millis(limit_ms), grace, round_trip);
+            let budget = nodes.map_or_else(
+                || Budget::time(search.saturating_sub(arrived.elapsed())),
+                Budget::nodes,
+            );
+            Request { id, desk: Arc::new(Desk::new(budget)), send_at: arrived + send, legal }
+        };
+        match (message, &mut self.sitting) {
+            (ServerMessage::Start(start), _) => {
+                let grace = Duration::from_millis(start.grace_ms);
+                self.begin(start, grace, request(start.id, start.init_ms, grace, None))?;
+            }
+            (ServerMessage::Event(event), Some(sitting)) => {
+                sitting.thinker.give(Job::Observe(event.clone()));
+            }
+            (ServerMessage::Turn(turn), Some(sitting)) => {
+                let request = request(turn.id, turn.time_ms, grace, Some(turn.legal.clone()));
+                sitting.thinker.give(Job::Choose(turn.clone(), Arc::clone(&request.desk)));
+                sitting.open = Some(request);
+            }
+            (ServerMessage::End(end), Some(sitting)) if sitting.match_id == end.match_id => {
+                sitting.open = None;
+                sitting.thinker.give(Job::Finish(end.clone()));
+            }
+            _ => {}
+        }
         Ok(())
     }
 
-    /// When [`Pilot::reply`] must be called, if the pilot has not been woken before.
-    pub(crate) fn deadline(&self) -> Option<Instant> {
+    fn deadline(&self) -> Option<Instant> {
         Some(self.sitting.as_ref()?.open.as_ref()?.send_at)
     }
 
-    /// The reply to send now, if there is one.
-    pub(crate) fn reply(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<Reply> {
-        let sitting = self.sitting.as_mut()?;
-        if sitting.due.is_some() {
-            return sitting.due.take();
-        }
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
         let is_due =
             |open: &mut Request| open.desk.work().ended.is_some() || Instant::now() >= open.send_at;
-        let reply = sitting.open.take_if(is_due)?.answer(watch);
-        if matches!(reply, Reply::Move { .. }) {
-            sitting.last_move = Some(reply.clone());
-        }
-        Some(reply)
+        Some(Said::Reply(self.sitting.as_mut()?.open.take_if(is_due)?.answer(watch)))
+    }
+
+    fn allow_for(&mut self, round_trip: Duration) {
+        self.round_trip = round_trip;
     }
 }
 
@@ -161,25 +128,6 @@ impl Drop for Pilot {
         if let Some(Sitting { thinker, open, .. }) = self.sitting.take() {
             drop(open);
             thinker.retire(FAREWELL);
-        }
-    }
-}
-
-impl Sitting {
-    fn resume(&mut self, id: u64) {
-        self.repeats = self.events;
-        match &mut self.open {
-            Some(getting_ready) if getting_ready.legal.is_none() => getting_ready.id = id,
-            _ => self.due = Some(Reply::Ready { id }),
-        }
-    }
-
-    fn turn(&mut self, turn: &wire::Turn, request: Request) {
-        if self.last_move.as_ref().is_some_and(|sent| sent.id() == turn.id) {
-            self.due = self.last_move.clone();
-        } else if self.open.as_ref().is_none_or(|open| open.id != turn.id) {
-            self.thinker.give(Job::Choose(turn.clone(), Arc::clone(&request.desk)));
-            self.open = Some(request);
         }
     }
 }

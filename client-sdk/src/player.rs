@@ -5,10 +5,14 @@ use std::sync::Arc;
 use turnstone_protocol as wire;
 
 use crate::brain::{self, Brain};
+use crate::mind::{Mind, Wake};
+use crate::pilot::Pilot;
 use crate::{Agent, Budget, Game, Start};
 
 pub(crate) type Builder =
     Arc<dyn Fn(&wire::Start, &Budget, u64) -> serde_json::Result<Box<dyn Brain>> + Send + Sync>;
+
+type Outsider = Arc<dyn Fn(Wake) -> Box<dyn Mind> + Send + Sync>;
 
 /// A whole `main` for one agent: [`Player::run`] for a player with this name.
 pub fn run<A: Agent>(name: &str) -> ExitCode {
@@ -36,12 +40,39 @@ pub fn run<A: Agent>(name: &str) -> ExitCode {
 pub struct Player {
     name: String,
     builders: Vec<(&'static str, Builder)>,
+    /// For a program, its games and how to reach it.
+    outside: Option<(&'static [&'static str], Outsider)>,
 }
 
 impl Player {
     /// A player that has no agent yet.
     pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), builders: Vec::new() }
+        Self { name: name.to_owned(), builders: Vec::new(), outside: None }
+    }
+
+    /// A player of `games` that is not written on this SDK.
+    #[doc(hidden)]
+    pub fn outside(
+        name: &str,
+        games: &'static [&'static str],
+        mind: impl Fn(Wake) -> Box<dyn Mind> + Send + Sync + 'static,
+    ) -> Self {
+        Self { outside: Some((games, Arc::new(mind))), ..Self::new(name) }
+    }
+
+    /// Whether [`Player::outside`] made it.
+    #[doc(hidden)]
+    pub fn is_outside(&self) -> bool {
+        self.outside.is_some()
+    }
+
+    /// What answers for this player. A budget of `nodes` and a `seed` hold only for an [`Agent`].
+    #[doc(hidden)]
+    pub fn mind(&self, wake: Wake, nodes: Option<u64>, seed: Option<u64>) -> Box<dyn Mind> {
+        match &self.outside {
+            Some((_, mind)) => mind(wake),
+            None => Box::new(Pilot::new(self.clone(), wake, nodes, seed)),
+        }
     }
 
     /// A player of `A`'s game.
@@ -75,12 +106,15 @@ impl Player {
 
     /// The games that it plays.
     pub fn games(&self) -> Vec<&'static str> {
-        self.builders.iter().map(|(game, _)| *game).collect()
+        match &self.outside {
+            Some((games, _)) => games.to_vec(),
+            None => self.builders.iter().map(|(game, _)| *game).collect(),
+        }
     }
 
     /// Fails unless it plays `game`.
     pub fn check_plays(&self, game: &str) -> Result<(), Error> {
-        self.builder(game).map(drop)
+        if self.games().contains(&game) { Ok(()) } else { self.builder(game).map(drop) }
     }
 
     pub(crate) fn builder(&self, game: &str) -> Result<Builder, Error> {
@@ -123,6 +157,9 @@ pub enum Error {
     /// Another connection took this one's place.
     #[error("another connection with this token or session has taken this one's place")]
     Replaced,
+    /// A program that was to play could not.
+    #[error("{0}")]
+    Program(String),
     /// What came is not Turnstone's protocol.
     #[error("the other side does not speak Turnstone's protocol: {0}")]
     Garbled(String),

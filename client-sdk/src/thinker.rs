@@ -10,14 +10,12 @@ use serde_json::value::RawValue;
 use turnstone_protocol as wire;
 
 use crate::brain::{Brain, Desk};
+use crate::mind::Wake;
 use crate::player::Builder;
 use crate::{End, Error};
 
 /// Room for a deep recursive search, even in a debug build.
 const STACK_BYTES: usize = 32 * 1024 * 1024;
-
-/// Called when a desk has finished work on it.
-pub(crate) type Wake = Arc<dyn Fn() + Send + Sync>;
 
 pub(crate) enum Job {
     Begin { start: wire::Start, seed: u64, desk: Arc<Desk> },

@@ -215,8 +215,5 @@ fn a_server_of_another_protocol_is_named_as_such() {
     let mut socket = stage.listener.accept().unwrap().0;
     socket.write_all(b"HTTP/1.1 400 Bad Request\r\n").unwrap();
     let error = stage.client.join().unwrap().unwrap_err().to_string();
-    assert!(
-        error.contains("does not speak Turnstone's protocol: a line began \"HTTP/1.1 400"),
-        "{error}"
-    );
+    assert!(error.contains("does not speak Turnstone's protocol: it is a web server"), "{error}");
 }

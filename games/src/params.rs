@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The choices that shape a match. Whatever is `None` takes the game's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Params {
     /// The board's side.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A place at the table. Seats count from 0 and move in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Seat(u8);
 

@@ -11,6 +11,7 @@ const TYPES: [&str; 7] = ["hello", "lobbies", "join", "ready", "move", "leave", 
 
 /// A line from an agent.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AgentMessage {
@@ -31,6 +32,7 @@ pub enum AgentMessage {
 
 /// Says who is connecting. The first of `resume`, `token` and `name` that the server knows is used.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hello {
     /// The protocol's version.
@@ -54,6 +56,7 @@ impl Default for Hello {
 
 /// Asks to be seated in a lobby, match after match.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Join {
     /// The lobby's name.
@@ -71,6 +74,7 @@ pub struct Join {
 
 /// An answer to `start` or `turn`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reply {
@@ -85,6 +89,7 @@ pub enum Reply {
         id: u64,
         /// The move, not yet checked against any game.
         #[serde(rename = "move")]
+        #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Move"))]
         choice: Value,
     },
 }

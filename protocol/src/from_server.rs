@@ -9,6 +9,7 @@ use crate::{End, Line, PROTOCOL, Terms};
 
 /// A line from a server. What depends on the game is left as JSON.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ServerMessage {
@@ -43,7 +44,7 @@ pub enum ServerMessage {
     },
     /// Something happened in the match. This is the whole line, which reads as the game's event.
     #[serde(untagged)]
-    Event(Box<RawValue>),
+    Event(#[cfg_attr(feature = "schema", schemars(with = "crate::schema::Event"))] Box<RawValue>),
 }
 
 impl ServerMessage {
@@ -81,6 +82,7 @@ impl ServerMessage {
 
 /// Opens or resumes a session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Welcome {
     /// The protocol's version.
@@ -102,6 +104,7 @@ impl Welcome {
 
 /// A listed lobby.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LobbyInfo {
     /// The name to `join`.
@@ -124,6 +127,7 @@ impl LobbyInfo {
 
 /// Begins or resumes a match.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Start {
     /// What `ready` must carry.
@@ -145,6 +149,7 @@ pub struct Start {
     #[serde(default)]
     pub grace_ms: u64,
     /// The game's setup.
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Setup"))]
     pub setup: Box<RawValue>,
     /// Whether the match was already under way.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -153,6 +158,7 @@ pub struct Start {
 
 /// Asks for a move.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Turn {
     /// What `move` must carry.
@@ -163,16 +169,19 @@ pub struct Turn {
     #[serde(default)]
     pub overtime_ms: u64,
     /// The game's view.
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::View"))]
     pub view: Box<RawValue>,
     /// The list of legal moves.
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<crate::schema::Move>"))]
     pub legal: Box<RawValue>,
 }
 
 /// Names a mistake.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ErrorMessage {
-    /// A [`Code`](crate::Code), or one from a later release.
+    /// Its kind, such as `illegal_move`. Later releases add kinds.
     pub code: String,
     /// The cause and the mend.
     pub message: String,
@@ -182,6 +191,7 @@ pub struct ErrorMessage {
 
 /// Why a connection is closing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Bye {

@@ -11,16 +11,21 @@ mod mistake;
 mod record;
 mod referee;
 mod results;
+#[cfg(feature = "schema")]
+mod schema;
 mod table;
 
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
-pub use mistake::{Code, Mistake, no_such, printable};
+pub use mistake::{Code, Mistake, counted, no_such, printable};
 pub use record::{Frame, Penalty, Record, RecordError, Step};
 pub use referee::{Effect, Input, Plan, Player, Referee};
 pub use results::{End, Fault, Outcome, SeatResult};
+#[cfg(feature = "schema")]
+pub use schema::schema;
 pub use table::{Limits, Table, Terms};
+pub use turnstone_games::GAMES;
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;

@@ -42,6 +42,8 @@ pub enum Code {
     HelloTimeout,
     /// Too many lines came too fast.
     TooMany,
+    /// The port speaks TLS, and the client does not.
+    TlsRequired,
     /// The server broke. It is nobody's fault.
     Internal,
 }
@@ -110,4 +112,16 @@ pub fn printable(text: &str) -> String {
     let escape =
         |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() };
     text.chars().map(escape).collect()
+}
+
+/// A count with its noun, which takes an `s` unless there is one: "1 game", "2 games".
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with("ch") {
+        "es"
+    } else {
+        "s"
+    };
+    format!("{count} {noun}{ending}")
 }

@@ -9,6 +9,7 @@ use crate::printable;
 
 /// Why a seat forfeited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Fault {
@@ -35,6 +36,7 @@ impl fmt::Display for Fault {
 
 /// How a match ended for one seat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// It is first, alone.
@@ -53,6 +55,7 @@ impl fmt::Display for Outcome {
 
 /// One seat's line in the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SeatResult {
     /// Whose it is.
@@ -87,6 +90,7 @@ impl fmt::Display for SeatResult {
 
 /// The end of a match, as one seat is told it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct End {
     /// The match's id.

@@ -9,6 +9,7 @@ const HOUR_MS: u64 = 3_600_000;
 
 /// A match's clocks, in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Limits {
     /// The time to answer `start`.
@@ -31,6 +32,7 @@ impl Default for Limits {
 
 /// A table as it is asked for. Whatever is `None` takes its default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are those of `Params`, `Limits` and `Terms`")]
 pub struct Table {
@@ -53,6 +55,7 @@ pub struct Table {
 
 /// A checked table with its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Terms {
     /// The game's name.

@@ -1,12 +1,15 @@
 //! Plays on a server, and gets back to it when the connection is lost.
 
 mod dial;
+mod resume;
 mod visit;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use turnstone_protocol::{Hello, Join, ServerMessage};
 
+use self::dial::Dialer;
 use self::visit::{Parting, Visit};
 use crate::{End, Error, Player, Table};
 
@@ -30,6 +33,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 #[must_use]
 pub struct Client {
     server: String,
+    ca: Option<PathBuf>,
     hello: Hello,
     join: Join,
     retry: Duration,
@@ -51,12 +55,14 @@ pub enum Notice<'a> {
 }
 
 impl Client {
-    /// Plays in `lobby` on `server`, which is `HOST` or `HOST:PORT`.
+    /// Plays in `lobby` on `server`, which is `HOST` or `HOST:PORT`. With the features `tls` and
+    /// `websocket`, it may begin with `tls://`, `ws://` or `wss://`.
     pub fn new(server: &str, lobby: &str) -> Self {
         let mut join = Join::default();
         join.lobby = lobby.to_owned();
         Self {
             server: server.to_owned(),
+            ca: None,
             hello: Hello::default(),
             join,
             retry: Duration::from_secs(120),
@@ -72,6 +78,12 @@ impl Client {
     /// Plays as the entrant whose token this is.
     pub fn token(mut self, token: &str) -> Self {
         self.hello.token = Some(token.to_owned());
+        self
+    }
+
+    /// Trusts the certificates in this PEM file, and not the system's.
+    pub fn ca(mut self, file: impl Into<PathBuf>) -> Self {
+        self.ca = Some(file.into());
         self
     }
 
@@ -103,12 +115,13 @@ impl Client {
     /// If the first connection fails, that is an error at once.
     pub fn play(&self, player: &Player, mut watch: impl FnMut(Notice<'_>)) -> Result<(), Error> {
         let server = &self.server;
+        let dialer = Dialer::new(server, self.ca.as_deref())?;
         let mut visit = Visit::new(self, player);
         let mut lost: Option<Instant> = None;
         let mut pause = FIRST_PAUSE;
         loop {
-            let parting = match dial::dial(server) {
-                Ok(socket) => visit.over(socket, &mut watch)?,
+            let parting = match dialer.dial() {
+                Ok(socket) => visit.over(&socket, &mut watch)?,
                 Err(why) => Parting::Unanswered(why),
             };
             match (parting, lost) {
@@ -120,9 +133,7 @@ impl Client {
                     (lost, pause) = (Some(Instant::now()), FIRST_PAUSE);
                 }
                 (Parting::Unanswered(why), None) => {
-                    return Err(Error::Network(format!(
-                        "cannot reach {server}: {why}; is `turnstone serve` running there?"
-                    )));
+                    return Err(Error::Network(format!("cannot reach {server}: {why}")));
                 }
                 (Parting::Unanswered(why), Some(since)) if since.elapsed() >= self.retry => {
                     let seconds = self.retry.as_secs();

@@ -1,15 +1,15 @@
 //! A session on a server, carried over one connection after another.
 
 use std::collections::VecDeque;
-use std::io::Write;
-use std::net::{Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
-use turnstone_protocol::{AgentMessage, Bye, ErrorMessage, ServerMessage, printable};
+use turnstone_protocol::{AgentMessage, Bye, Code, ErrorMessage, Reply, ServerMessage, printable};
 
+use super::dial::Socket;
+use super::resume::{Resumer, Verdict};
 use super::{Client, Notice};
 use crate::link::{Inbox, News};
-use crate::pilot::Pilot;
+use crate::mind::{Mind, Said};
 use crate::{Error, Player};
 
 const PING_EVERY: Duration = Duration::from_secs(2);
@@ -29,7 +29,14 @@ pub(super) struct Visit<'a> {
     client: &'a Client,
     player: &'a Player,
     inbox: Inbox,
-    pilot: Pilot,
+    mind: Box<dyn Mind>,
+    resumer: Resumer,
+    /// Whether the agent has ever answered a request.
+    has_answered: bool,
+    /// Whether the next `stale` is for a reply that only said that the agent is free.
+    expects_stale: bool,
+    /// Whether it has left the lobby to forfeit a match, and must join again at the end.
+    forfeited: bool,
     session: Option<String>,
     joined: bool,
     played: u64,
@@ -45,7 +52,11 @@ impl<'a> Visit<'a> {
     pub(super) fn new(client: &'a Client, player: &'a Player) -> Self {
         let inbox = Inbox::new();
         Self {
-            pilot: Pilot::new(player.clone(), inbox.waker()),
+            mind: player.mind(inbox.waker(), None, None),
+            resumer: Resumer::default(),
+            has_answered: false,
+            expects_stale: false,
+            forfeited: false,
             client,
             player,
             inbox,
@@ -63,27 +74,24 @@ impl<'a> Visit<'a> {
     /// Plays over `socket` for as long as it lasts.
     pub(super) fn over(
         &mut self,
-        socket: TcpStream,
+        socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Result<Parting, Error> {
         self.welcomed = false;
         self.outbox.clear();
-        match socket.try_clone() {
-            Ok(reader) => self.inbox.listen(reader),
-            Err(error) => return Ok(self.lost(error.to_string())),
-        }
-        let parting = self.converse(&socket, watch);
-        if matches!(parting, Err(Error::Setup(_))) {
+        self.inbox.listen(socket.clone());
+        let parting = self.converse(socket, watch);
+        if matches!(parting, Err(Error::Setup(_) | Error::Program(_))) {
             // The table should not wait for an agent that cannot play there.
-            let _ = writeln!(&socket, "{}", AgentMessage::Leave.line());
+            let _ = socket.send(&format!("{}\n", AgentMessage::Leave.line()));
         }
-        let _ = socket.shutdown(Shutdown::Both);
+        socket.close();
         parting
     }
 
     fn converse(
         &mut self,
-        mut socket: &TcpStream,
+        socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Result<Parting, Error> {
         let mut hello = self.client.hello.clone();
@@ -94,11 +102,11 @@ impl<'a> Visit<'a> {
         let mut last_heard = Instant::now();
         let mut next_ping = last_heard + PING_EVERY;
         loop {
-            if let Err(error) = socket.write_all(std::mem::take(&mut self.outbox).as_bytes()) {
+            if let Err(error) = socket.send(&std::mem::take(&mut self.outbox)) {
                 return Ok(self.lost(error.to_string()));
             }
             let deadline = self
-                .pilot
+                .mind
                 .deadline()
                 .filter(|_| self.welcomed)
                 .map_or(next_ping, |due| due.min(next_ping));
@@ -116,10 +124,10 @@ impl<'a> Visit<'a> {
                 }
                 None => {}
             }
-            if self.welcomed
-                && let Some(reply) = self.pilot.reply(watch)
+            while self.welcomed
+                && let Some(said) = self.mind.poll(watch)
             {
-                self.send(&AgentMessage::Reply(reply));
+                self.relay(said, watch)?;
             }
             if Instant::now() >= next_ping {
                 next_ping = Instant::now() + PING_EVERY;
@@ -129,6 +137,38 @@ impl<'a> Visit<'a> {
                 }
             }
         }
+    }
+
+    fn relay(&mut self, said: Said, watch: &mut dyn FnMut(Notice<'_>)) -> Result<(), Error> {
+        match said {
+            Said::Reply(reply) => {
+                self.has_answered = true;
+                let reply = self.resumer.pass(reply);
+                self.send(&AgentMessage::Reply(reply));
+            }
+            // The mind has warned of it, and the server could only count it toward a flood.
+            Said::Mistake(_) => {}
+            Said::Gone(why) if !self.has_answered => {
+                return Err(Error::Program(format!("the program {why}")));
+            }
+            Said::Gone(why) => {
+                watch(Notice::Warning(&format!("the program {why}; it forfeits this match")));
+                self.forfeited = true;
+                self.send(&AgentMessage::Leave);
+            }
+        }
+        Ok(())
+    }
+
+    fn join(&mut self) {
+        let mut join = self.client.join.clone();
+        join.matches = join.matches.map(|wanted| wanted.saturating_sub(self.played));
+        self.forfeited = false;
+        self.send(&AgentMessage::Join(Box::new(join)));
+    }
+
+    fn is_done(&self) -> bool {
+        self.client.join.matches.is_some_and(|wanted| wanted > 0 && self.played >= wanted)
     }
 
     fn hear(
@@ -144,9 +184,7 @@ impl<'a> Visit<'a> {
                 self.session = Some(welcome.session.clone());
                 self.joined &= welcome.resumed;
                 if !self.joined {
-                    let mut join = self.client.join.clone();
-                    join.matches = join.matches.map(|wanted| wanted.saturating_sub(self.played));
-                    self.send(&AgentMessage::Join(Box::new(join)));
+                    self.join();
                 }
             }
             ServerMessage::Joined { .. } => {
@@ -166,6 +204,22 @@ impl<'a> Visit<'a> {
                 self.last_end = Some(end.match_id.clone());
                 self.played += 1;
                 watch(Notice::Ended(end));
+                // After a timeout the server waits for the late reply, which will never come.
+                if let Some(id) = self.resumer.abandon() {
+                    self.expects_stale = true;
+                    self.send(&AgentMessage::Reply(Reply::Ready { id }));
+                }
+                match (self.forfeited, self.is_done()) {
+                    (true, true) => return Ok(Some(Parting::Done)),
+                    (true, false) => self.join(),
+                    _ => {}
+                }
+            }
+            ServerMessage::Error(error)
+                if self.expects_stale && error.code == Code::Stale.to_string() =>
+            {
+                self.expects_stale = false;
+                return Ok(None);
             }
             ServerMessage::Error(ErrorMessage { code, message, fatal, .. }) => {
                 let (code, message) = (printable(code), printable(message));
@@ -181,8 +235,13 @@ impl<'a> Visit<'a> {
             ServerMessage::Bye { .. } => return Ok(Some(Parting::Done)),
             _ => {}
         }
-        if self.pilot.hear(message, arrived)? {
-            watch(Notice::Heard(message));
+        match self.resumer.hear(message) {
+            Verdict::New => {
+                self.mind.hear(message, arrived)?;
+                watch(Notice::Heard(message));
+            }
+            Verdict::Answered(reply) => self.send(&AgentMessage::Reply(reply)),
+            Verdict::Old => {}
         }
         Ok(None)
     }
@@ -191,11 +250,11 @@ impl<'a> Visit<'a> {
         let Some(asked) = self.asked.take() else { return };
         self.delays.push_front(arrived.saturating_duration_since(asked));
         self.delays.truncate(DELAYS_KEPT);
-        self.pilot.round_trip = self.delays.iter().copied().max().unwrap_or_default();
+        self.mind.allow_for(self.delays.iter().copied().max().unwrap_or_default());
     }
 
     fn lost(&self, why: String) -> Parting {
-        if self.client.join.matches.is_some_and(|wanted| wanted > 0 && self.played >= wanted) {
+        if self.is_done() {
             Parting::Done
         } else if self.welcomed {
             Parting::Lost(why)

@@ -6,6 +6,7 @@ use crate::RuleError;
 
 /// One of a cell's eight ports, 0 to 7 clockwise from the left port of the top edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "u8")]
 pub struct Port(u8);
 
@@ -55,6 +56,7 @@ impl TryFrom<u8> for Port {
 
 /// How a tile joins the ports: for each port, the one at the other end of its path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "[u8; 8]")]
 pub struct Paths([u8; 8]);
 
@@ -101,6 +103,7 @@ impl TryFrom<[u8; 8]> for Paths {
 
 /// A tile's place in the deck. It says nothing of the order of the draw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct TileId(pub u8);
 
@@ -119,6 +122,7 @@ impl fmt::Display for TileId {
 
 /// A tile, not rotated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tile {
     /// Its place in the deck.
     pub id: TileId,

@@ -9,6 +9,7 @@ use crate::Seat;
 
 /// What is fixed for a match.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TsuroSetup"))]
 #[non_exhaustive]
 pub struct Setup {
     /// The board's side.
@@ -22,6 +23,7 @@ pub struct Setup {
 
 /// A stone: the empty cell it faces, and the port by which it will enter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Stone {
     /// The cell's row; 0 is on top.
     pub row: usize,
@@ -33,6 +35,7 @@ pub struct Stone {
 
 /// A tile on the board.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Placed {
     /// Which tile it is.
     pub tile: TileId,
@@ -44,6 +47,7 @@ pub struct Placed {
 
 /// A tile from the hand, to be laid on the cell that the mover's stone faces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TsuroMove"))]
 pub struct Move {
     /// Which tile.
     pub tile: TileId,
@@ -59,6 +63,7 @@ impl fmt::Display for Move {
 
 /// What one seat may know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TsuroView"))]
 #[non_exhaustive]
 pub struct View {
     /// The cells, by row and then column.
@@ -79,6 +84,7 @@ pub struct View {
 
 /// Something that happened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TsuroEvent"))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {

@@ -9,6 +9,7 @@ use crate::RuleError;
 /// A square of cells. On the wire it is a list of rows, such as `["x..", ".o.", "..."]`;
 /// [`str::parse`] takes the rows joined by `/`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Board {
     size: usize,

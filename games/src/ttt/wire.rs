@@ -10,6 +10,7 @@ use crate::{ParamError, Params, RuleError, Seat};
 
 /// What is fixed for a match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TttSetup"))]
 #[non_exhaustive]
 pub struct Setup {
     /// The board's side.
@@ -54,6 +55,7 @@ impl Setup {
 
 /// A side. Seat 0 is `x`, and goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Mark {
     /// Seat 0.
@@ -92,6 +94,7 @@ impl Mark {
 
 /// A cell to mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TttMove"))]
 pub struct Move {
     /// 0 is on top.
     pub row: usize,
@@ -107,6 +110,7 @@ impl fmt::Display for Move {
 
 /// What one seat may know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TttView"))]
 #[non_exhaustive]
 pub struct View {
     /// The marks so far.
@@ -123,6 +127,7 @@ impl fmt::Display for View {
 
 /// Something that happened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "TttEvent"))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {

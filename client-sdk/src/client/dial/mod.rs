@@ -1,0 +1,78 @@
+//! Opens a connection: TCP, with TLS and WebSocket on top if the address asks for them.
+
+mod address;
+mod socket;
+#[cfg(feature = "tls")]
+mod tls;
+#[cfg(feature = "websocket")]
+mod websocket;
+
+use std::io;
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::path::Path;
+use std::time::Duration;
+
+use self::address::Address;
+pub(super) use self::socket::Socket;
+use crate::Error;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) struct Dialer {
+    address: Address,
+    #[cfg(feature = "tls")]
+    trust: Option<tls::Trust>,
+}
+
+impl Dialer {
+    /// `ca` is a file of certificates to trust in place of the system's.
+    pub(super) fn new(server: &str, ca: Option<&Path>) -> Result<Self, Error> {
+        let address = Address::parse(server).map_err(Error::Setup)?;
+        if ca.is_some() && !address.tls {
+            let why = format!("--ca is for a tls:// or wss:// address, and {server} is not one");
+            return Err(Error::Setup(why));
+        }
+        Ok(Self {
+            #[cfg(feature = "tls")]
+            trust: address.tls.then(|| tls::Trust::load(ca)).transpose().map_err(Error::Setup)?,
+            address,
+        })
+    }
+
+    pub(super) fn dial(&self) -> Result<Socket, String> {
+        let tcp = self.reach();
+        let tcp = tcp.map_err(|error| format!("{error}; is `turnstone serve` running there?"))?;
+        Socket::build(tcp, |stream| {
+            #[cfg(feature = "tls")]
+            let stream = match &self.trust {
+                Some(trust) => trust.secure(stream, &self.address.host)?,
+                None => stream,
+            };
+            #[cfg(feature = "websocket")]
+            let stream = match &self.address.url {
+                Some(url) => websocket::upgrade(stream, url)?,
+                None => stream,
+            };
+            Ok(stream)
+        })
+    }
+
+    /// Tries each address of the host, and gives the first failure if none answers.
+    fn reach(&self) -> io::Result<TcpStream> {
+        let mut first_failure = None;
+        for address in (self.address.host.as_str(), self.address.port).to_socket_addrs()? {
+            match open(address) {
+                Ok(socket) => return Ok(socket),
+                Err(error) => drop(first_failure.get_or_insert(error)),
+            }
+        }
+        Err(first_failure.unwrap_or_else(|| io::Error::other("the name has no address")))
+    }
+}
+
+fn open(address: SocketAddr) -> io::Result<TcpStream> {
+    let socket = TcpStream::connect_timeout(&address, PATIENCE)?;
+    socket.set_nodelay(true)?;
+    socket.set_write_timeout(Some(PATIENCE))?;
+    Ok(socket)
+}

@@ -1,0 +1,99 @@
+//! A connection that one thread reads while another writes.
+//!
+//! TLS and WebSocket each keep one state for both directions, so they sit behind a lock. The
+//! reader waits for bytes outside that lock, and then lets the layers read the socket just once.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+const HANDSHAKE: Duration = Duration::from_secs(10);
+
+pub(super) trait Stream: Read + Write + Send {}
+impl<T: Read + Write + Send> Stream for T {}
+
+/// Clones share the connection.
+#[derive(Clone)]
+pub(crate) struct Socket {
+    base: Base,
+    top: Arc<Mutex<Box<dyn Stream>>>,
+}
+
+#[derive(Clone)]
+struct Base {
+    tcp: Arc<TcpStream>,
+    /// How many more times the layers may read.
+    reads: Arc<AtomicUsize>,
+}
+
+impl Socket {
+    /// `layer` does the handshakes, and may read as it likes.
+    pub(super) fn build(
+        tcp: TcpStream,
+        layer: impl FnOnce(Box<dyn Stream>) -> Result<Box<dyn Stream>, String>,
+    ) -> Result<Self, String> {
+        let base = Base { tcp: Arc::new(tcp), reads: Arc::new(AtomicUsize::new(usize::MAX)) };
+        base.tcp.set_read_timeout(Some(HANDSHAKE)).map_err(|error| error.to_string())?;
+        let top = layer(Box::new(base.clone()))?;
+        base.tcp.set_read_timeout(None).map_err(|error| error.to_string())?;
+        base.reads.store(0, Relaxed);
+        Ok(Self { base, top: Arc::new(Mutex::new(top)) })
+    }
+
+    fn top(&self) -> MutexGuard<'_, Box<dyn Stream>> {
+        self.top.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn send(&self, lines: &str) -> io::Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let mut top = self.top();
+        top.write_all(lines.as_bytes())?;
+        top.flush()
+    }
+
+    pub(crate) fn close(&self) {
+        let _ = self.base.tcp.shutdown(Shutdown::Both);
+    }
+}
+
+impl Read for Socket {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.top().read(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                // Each line has its own end, so it does not matter that TLS was not closed.
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(0),
+                read => return read,
+            }
+            self.base.tcp.peek(&mut [0])?;
+            self.base.reads.store(1, Relaxed);
+        }
+    }
+}
+
+impl Read for Base {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let allowed = self.reads.fetch_update(Relaxed, Relaxed, |reads| reads.checked_sub(1));
+        allowed.map_err(|_| ErrorKind::WouldBlock)?;
+        (&*self.tcp).read(buffer).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+                io::Error::new(ErrorKind::TimedOut, "the other side does not answer")
+            }
+            _ => error,
+        })
+    }
+}
+
+impl Write for Base {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self.tcp).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
