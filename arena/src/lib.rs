@@ -1,11 +1,19 @@
-//! Agents on one machine: a series of matches with no server, its statistics, and
-//! tic-tac-toe through files.
+//! Agents on one machine: programs as agents, a series of matches with its statistics, the
+//! checker, and tic-tac-toe through files.
 
+mod agent;
+mod check;
 mod files;
 mod interval;
+mod program;
 mod report;
+mod sequential;
 mod series;
 
+pub use agent::{Chatter, agent};
+pub use check::{Check, Finding};
 pub use files::{FileError, FileGame};
+pub use program::end_programs;
 pub use report::{Report, Standing};
+pub use sequential::Decision;
 pub use series::{Played, Series};

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
-use turnstone_protocol::{Step, printable};
+use turnstone_protocol::{Step, counted, printable};
 
 use crate::interval::interval;
-use crate::{Played, Series};
+use crate::sequential::Test;
+use crate::{Decision, Played, Series};
 
 /// How a series came out. As JSON, this is what `turnstone match --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,6 +22,12 @@ pub struct Report {
     pub seed: u64,
     /// In the order given.
     pub agents: Vec<Standing>,
+    /// What the sequential test found, if the series had a margin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    /// That margin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
 }
 
 /// How one agent did.
@@ -77,11 +84,34 @@ struct Ledger {
 pub(crate) struct Tally<'a> {
     series: &'a Series,
     ledgers: Vec<Ledger>,
+    test: Option<Test>,
+    /// How many deals the test has been given.
+    tested: usize,
+    decision: Decision,
 }
 
 impl<'a> Tally<'a> {
     pub(crate) fn new(series: &'a Series) -> Self {
-        Self { series, ledgers: series.agents.iter().map(|_| Ledger::default()).collect() }
+        let ledgers = series.agents.iter().map(|_| Ledger::default()).collect();
+        let test = series.margin.map(Test::new);
+        Self { series, ledgers, test, tested: 0, decision: Decision::Undecided }
+    }
+
+    pub(crate) fn is_decided(&self) -> bool {
+        self.decision != Decision::Undecided
+    }
+
+    /// Deals are tested in their order, not as they end: the short games are no fair sample.
+    fn test(&mut self) -> Option<()> {
+        while !self.is_decided() {
+            let score = |game| Some(self.ledgers[0].games.get(&(2 * self.tested + game))?.1);
+            // If both forfeit, neither scores, and that says nothing of who is stronger.
+            let other = |game| Some(self.ledgers[1].games.get(&(2 * self.tested + game))?.1);
+            let lead = score(0)? + score(1)? - other(0)? - other(1)?;
+            self.decision = self.test.as_mut()?.add(0.5 + lead / 4.0);
+            self.tested += 1;
+        }
+        None
     }
 
     pub(crate) fn add(&mut self, Played { index, seating, record, .. }: &Played) {
@@ -100,6 +130,7 @@ impl<'a> Tally<'a> {
                 ledger.slowest = ledger.slowest.max(*ms);
             }
         }
+        self.test();
     }
 
     pub(crate) fn report(&self) -> Report {
@@ -112,6 +143,8 @@ impl<'a> Tally<'a> {
             deals: self.ledgers[0].by_deal(seats).len(),
             seed: self.series.seed,
             agents: self.ledgers.iter().zip(&self.series.agents).map(standing).collect(),
+            decision: self.test.as_ref().map(|_| self.decision),
+            margin: self.series.margin,
         }
     }
 }
@@ -152,7 +185,9 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<String> = self.agents.iter().map(|agent| printable(&agent.name)).collect();
         let width = names.iter().map(|name| name.chars().count()).fold("agent".len(), usize::max);
-        writeln!(f, "{} games on {} deals, --seed {}\n", self.games, self.deals, self.seed)?;
+        let [games, deals] =
+            [(self.games, "game"), (self.deals, "deal")].map(|(count, noun)| counted(count, noun));
+        writeln!(f, "{games} on {deals}, --seed {}\n", self.seed)?;
         write!(f, "{:width$}   score    95% interval  faults  mean ms   max ms", "agent")?;
         (0..names.len()).try_for_each(|seat| write!(f, "  seat {seat}"))?;
         for (agent, name) in self.agents.iter().zip(&names) {
@@ -170,6 +205,17 @@ impl fmt::Display for Report {
                 write!(f, "\nfirst fault of {name}: {}", printable(fault))?;
             }
         }
-        Ok(())
+        let points = 100.0 * self.margin.unwrap_or_default();
+        match self.decision {
+            None => Ok(()),
+            Some(Decision::First) => write!(f, "\n\ndecided: the first, {}, is stronger", names[0]),
+            Some(Decision::Second) => {
+                write!(f, "\n\ndecided: the second, {}, is stronger", names[1])
+            }
+            Some(Decision::Even) => {
+                write!(f, "\n\ndecided: each scores within {points:.1} points of 50%")
+            }
+            Some(Decision::Undecided) => write!(f, "\n\nundecided: it takes more games"),
+        }
     }
 }

@@ -11,6 +11,7 @@ use turnstone_protocol::Limits;
 use turnstone_sdk::{Error, LocalMatch, Notice, Player, Record, Seat, Table};
 
 use crate::Report;
+use crate::program::programs_ended;
 use crate::report::Tally;
 
 /// Matches among the same agents. Each deal is played once with each agent in each seat.
@@ -31,6 +32,9 @@ pub struct Series {
     pub turn_ms: Vec<u64>,
     /// If set, each move gets this many positions and no clock, so that the series repeats exactly.
     pub nodes: Option<u64>,
+    /// If set, the series stops once it is known which of two agents is stronger, or that each
+    /// one's true score is within this of a half.
+    pub margin: Option<f64>,
 }
 
 /// One finished match of a series.
@@ -51,7 +55,16 @@ impl Series {
     /// One round of `agents` at `table`, on one thread, with seed 0.
     pub fn new(table: Table, agents: Vec<Player>) -> Self {
         let games = agents.len();
-        Self { table, agents, games, seed: 0, jobs: 1, turn_ms: Vec::new(), nodes: None }
+        Self {
+            table,
+            agents,
+            games,
+            seed: 0,
+            jobs: 1,
+            turn_ms: Vec::new(),
+            nodes: None,
+            margin: None,
+        }
     }
 
     /// Fails if these agents cannot play at this table.
@@ -62,6 +75,18 @@ impl Series {
             "seats" => Error::Setup(format!("each agent takes a seat, and {error}")),
             _ => Error::Setup(error.message),
         })?;
+        if self.nodes.is_some() && self.agents.iter().any(Player::is_outside) {
+            let why = "only built-in agents count positions; give a program --turn-ms, not --nodes";
+            return Err(Error::Setup(why.to_owned()));
+        }
+        if self
+            .margin
+            .is_some_and(|margin| self.agents.len() != 2 || !(0.001..0.5).contains(&margin))
+        {
+            let why =
+                "--until-decided needs two agents, and a --margin from 0.1 to under 50 points";
+            return Err(Error::Setup(why.to_owned()));
+        }
         self.agents.iter().try_for_each(|agent| agent.check_plays(&table.game))
     }
 
@@ -78,10 +103,11 @@ impl Series {
                 let mut indexes = indexes.take_while(|&index| index < self.games);
                 scope.spawn(move || indexes.all(|index| finished.send(self.game(index)).is_ok()));
             }
-            for played in results {
+            let is_cut_short = || self.agents.iter().any(Player::is_outside) && programs_ended();
+            for played in results.into_iter().take_while(|_| !is_cut_short()) {
                 let played = played?;
                 tally.add(&played);
-                if watch(&played).is_break() {
+                if watch(&played).is_break() || tally.is_decided() {
                     next.fetch_max(self.games, Relaxed);
                 }
             }

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, channel, sync_channel};
 use std::time::{Duration, SystemTime};
 
+use turnstone_sdk::ttt::Mark;
+
 use super::follower::Snapshot;
 use super::notation::decode;
 
@@ -27,8 +29,8 @@ pub(super) struct MoveFile {
 }
 
 impl MoveFile {
-    pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, piped: None }
+    pub(super) fn of(mark: Mark, folder: &Path) -> Self {
+        Self { path: folder.join(format!("{}moves.txt", mark.letter())), piped: None }
     }
 
     /// What is stored in it. A pipe stores nothing, and nor does a file that is not there.

@@ -2,6 +2,7 @@
 
 mod disk;
 mod follower;
+mod hosted;
 mod leftovers;
 mod notation;
 mod seated;
@@ -15,6 +16,7 @@ use turnstone_sdk::{Actor, Error, Game, Outcome, Params, Player};
 
 use self::disk::MoveFile;
 use self::follower::Follower;
+pub(crate) use self::hosted::Hosted;
 use self::seated::Seated;
 
 /// The file is looked at this often. Unlike a system's notices of change, that works on a shared folder too.
@@ -79,8 +81,8 @@ impl FileGame {
         let mut game = Ttt::new(&setup).map_err(|error| Error::Setup(error.to_string()))?;
         let mut agent = Seated::new(player, &setup, self.mark, self.turn_time)?;
 
-        let [own, mut theirs] = [self.mark, self.mark.other()]
-            .map(|mark| MoveFile::new(self.folder.join(format!("{}moves.txt", mark.letter()))));
+        let [own, mut theirs] =
+            [self.mark, self.mark.other()].map(|mark| MoveFile::of(mark, &self.folder));
         let [own_before, theirs_before] =
             [&own, &theirs].map(|file| file.stored().map_err(|error| blame(file, None, error)));
         let stale = leftovers::stale(self.mark, &own_before?, theirs_before?, &game);
@@ -103,7 +105,7 @@ impl FileGame {
                     format!("it is off the {size} by {size} board")
                 };
                 return Err(match mine {
-                    true => Error::Garbled(format!("{} chose {written}, and {why}", player.name()))
+                    true => Error::Program(format!("{} chose {written}, and {why}", player.name()))
                         .into(),
                     false => blame(&theirs, Some(line), format!("{written} is not legal: {why}")),
                 });
@@ -116,11 +118,13 @@ impl FileGame {
         }
         // The result stands even if the date cannot be set.
         let _ = own.outdate(&theirs);
-        Ok(match [self.mark, self.mark.other()].map(|mark| game.rank(mark.seat())) {
+        let outcome = match [self.mark, self.mark.other()].map(|mark| game.rank(mark.seat())) {
             [1, 1] => Outcome::Draw,
             [1, _] => Outcome::Win,
             _ => Outcome::Lose,
-        })
+        };
+        agent.finish(&game, outcome)?;
+        Ok(outcome)
     }
 
     fn await_move(

@@ -1,15 +1,29 @@
-//! Gives an agent the lines that a server would.
+//! Gives an agent the lines that a server would, and waits for each answer.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use turnstone_protocol::{Limits, ServerMessage};
+use turnstone_sdk::host::{Mind, Said};
 use turnstone_sdk::ttt::{Event, Mark, Move, Setup, Ttt};
-use turnstone_sdk::{Error, Game, Inline, Player};
+use turnstone_sdk::{Error, Game, Inline, Notice, Outcome, Player, Seat};
+
+/// There is no referee here, so a program may be this late before it is given up.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+enum Agent {
+    BuiltIn(Inline),
+    /// With the channel on which it wakes this thread.
+    Program(Box<dyn Mind>, Receiver<()>),
+}
 
 pub(super) struct Seated {
-    agent: Inline,
+    agent: Agent,
     mark: Mark,
     turn_ms: u64,
+    id: u64,
 }
 
 impl Seated {
@@ -19,32 +33,106 @@ impl Seated {
         mark: Mark,
         turn_time: Duration,
     ) -> Result<Self, Error> {
-        let turn_ms = turn_time.as_millis() as u64;
-        let mut agent = Inline::new(player.clone(), turn_time, rand::random());
+        player.check_plays(Ttt::NAME)?;
+        let agent = if player.is_outside() {
+            let (wake, woken) = sync_channel(1);
+            let wake = Arc::new(move || wake.try_send(()).unwrap_or(()));
+            Agent::Program(player.mind(wake, None, None), woken)
+        } else {
+            Agent::BuiltIn(Inline::new(player.clone(), turn_time, rand::random()))
+        };
+        let (turn_ms, init_ms) = (turn_time.as_millis() as u64, Limits::default().init_ms);
+        let mut seated = Self { agent, mark, turn_ms, id: 1 };
         let start = json!({
-            "type": "start", "id": 0, "match": "files", "game": Ttt::NAME, "seat": mark.seat(),
-            "players": ["x", "o"], "init_ms": turn_ms, "turn_ms": turn_ms, "setup": setup,
+            "type": "start", "id": 1, "match": "files", "game": Ttt::NAME, "seat": mark.seat(),
+            "players": ["x", "o"], "init_ms": init_ms, "turn_ms": turn_ms, "setup": setup,
         });
-        agent.hear(&start.to_string())?;
-        Ok(Self { agent, mark, turn_ms })
+        seated.ask(&start, init_ms, |_| {})?;
+        Ok(seated)
     }
 
-    pub(super) fn choose(&mut self, game: &Ttt, mut tell: impl FnMut(&str)) -> Result<Move, Error> {
+    pub(super) fn choose(&mut self, game: &Ttt, tell: impl FnMut(&str)) -> Result<Move, Error> {
         let seat = self.mark.seat();
         // An inline agent takes half of a turn's limit. Nothing here is lost by being late, so it is given double.
+        let time_ms = self.turn_ms * if matches!(self.agent, Agent::BuiltIn(_)) { 2 } else { 1 };
+        self.id += 1;
         let turn = json!({
-            "type": "turn", "id": 1, "time_ms": 2 * self.turn_ms, "view": game.view(seat), "legal": game.legal(seat),
+            "type": "turn", "id": self.id, "time_ms": time_ms, "view": game.view(seat), "legal": game.legal(seat),
         });
-        let reply = self.agent.hear(&turn.to_string())?.unwrap_or_default();
-        self.agent.analysis().into_iter().for_each(&mut tell);
-        let choice = serde_json::from_str::<Value>(&reply)
-            .and_then(|mut reply| serde_json::from_value(reply["move"].take()));
-        choice.map_err(|error| Error::Garbled(error.to_string()))
+        let choice = self.ask(&turn, time_ms, tell)?["move"].take();
+        let bad =
+            |error| Error::Program(format!("the agent's move is not one of `legal`: {error}"));
+        serde_json::from_value(choice).map_err(bad)
     }
 
     pub(super) fn observe(&mut self, event: &Event) -> Result<(), Error> {
         let mut line = json!(event);
         line["type"] = "event".into();
-        self.agent.hear(&line.to_string()).map(drop)
+        self.tell(&line).map(drop)
+    }
+
+    pub(super) fn finish(&mut self, game: &Ttt, outcome: Outcome) -> Result<(), Error> {
+        let winners: Vec<Seat> = Seat::all(2).filter(|&seat| game.rank(seat) == 1).collect();
+        let result = |seat| {
+            let (rank, score) = (game.rank(seat), game.score(seat));
+            json!({"seat": seat, "name": Mark::of(seat), "rank": rank, "score": score, "fault": null})
+        };
+        let results: Vec<Value> = Seat::all(2).map(result).collect();
+        let end = json!({
+            "type": "end", "match": "files", "outcome": outcome, "winners": winners, "results": results,
+        });
+        self.tell(&end).map(drop)
+    }
+
+    /// Gives a built-in agent's reply, which comes at once.
+    fn tell(&mut self, line: &Value) -> Result<Option<String>, Error> {
+        let line = line.to_string();
+        match (&mut self.agent, ServerMessage::parse(line.as_bytes())) {
+            (Agent::BuiltIn(agent), _) => agent.hear(&line),
+            (Agent::Program(mind, _), Ok(Some(message))) => {
+                mind.hear(&message, Instant::now()).map(|()| None)
+            }
+            _ => Err(Error::Garbled(line)),
+        }
+    }
+
+    fn ask(
+        &mut self,
+        request: &Value,
+        ms: u64,
+        mut tell: impl FnMut(&str),
+    ) -> Result<Value, Error> {
+        let reply = self.tell(request)?.unwrap_or_default();
+        let (mind, woken) = match &mut self.agent {
+            Agent::Program(mind, woken) => (mind, woken),
+            Agent::BuiltIn(agent) => {
+                agent.analysis().into_iter().for_each(tell);
+                return Ok(serde_json::from_str(&reply).unwrap_or_default());
+            }
+        };
+        let limit = Instant::now() + Duration::from_millis(ms) + PATIENCE;
+        let mut watch = |notice: Notice<'_>| {
+            if let Notice::Warning(text) = notice {
+                tell(text);
+            }
+        };
+        loop {
+            match mind.poll(&mut watch) {
+                Some(Said::Reply(reply)) if reply.id() == self.id => return Ok(json!(reply)),
+                Some(Said::Gone(why)) => return Err(Error::Program(format!("the program {why}"))),
+                Some(_) => {}
+                None if Instant::now() >= limit => {
+                    let (kind, seconds) = (&request["type"], PATIENCE.as_secs());
+                    return Err(Error::Program(format!(
+                        "the program did not answer {kind} within {ms} ms and {seconds} s more; \
+                         `turnstone check` can say why"
+                    )));
+                }
+                None => {
+                    let until = mind.deadline().unwrap_or(limit);
+                    let _ = woken.recv_timeout(until.saturating_duration_since(Instant::now()));
+                }
+            }
+        }
     }
 }

@@ -1,0 +1,98 @@
+//! The cases. Each is a real match under the referee, against built-in agents, on a fixed deal.
+
+use std::time::Duration;
+
+use serde_json::from_str;
+use turnstone_protocol::{Start, Turn};
+use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
+use turnstone_sdk::tsuro::Tsuro;
+use turnstone_sdk::{Game, Table};
+
+use super::failure::Failure;
+use super::rehearsal::Rehearsal;
+use super::subject::Subject;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Twist {
+    None,
+    /// The match is played to its end. In the others, the opponents leave after a few turns.
+    Whole,
+    /// On the agent's first turn, every move puts it out.
+    Doomed,
+    Opening,
+    /// Each message has a field too many, and messages of no known type come between.
+    Novelties,
+    SecondMatch,
+    Hurried,
+}
+
+pub(super) struct Case {
+    pub(super) name: &'static str,
+    /// `None` for the first game that is checked.
+    pub(super) game: Option<&'static str>,
+    /// The size, the seats, and the agent's seat.
+    shape: Option<(usize, usize, usize)>,
+    twist: Twist,
+}
+
+const fn case(
+    name: &'static str,
+    game: &'static str,
+    shape: (usize, usize, usize),
+    twist: Twist,
+) -> Case {
+    Case { name, game: Some(game), shape: Some(shape), twist }
+}
+
+const fn any_game(name: &'static str, twist: Twist) -> Case {
+    Case { name, game: None, shape: None, twist }
+}
+
+pub(super) const CASES: &[Case] = &[
+    case("tsuro, a whole match", "tsuro", (6, 2, 0), Twist::Whole),
+    case("tsuro, 3 by 3", "tsuro", (3, 2, 1), Twist::Whole),
+    case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Twist::None),
+    case("tsuro, eight seats", "tsuro", (6, 8, 7), Twist::None),
+    case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Twist::None),
+    case("tsuro, every move fatal", "tsuro", (3, 4, 3), Twist::Doomed),
+    case("tic-tac-toe as x", "ttt", (3, 2, 0), Twist::Whole),
+    case("tic-tac-toe as o, after an opening", "ttt", (8, 2, 1), Twist::Opening),
+    case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Twist::None),
+    case("simultaneous tic-tac-toe", "ttt-simultaneous", (3, 2, 0), Twist::Whole),
+    any_game("unknown types and fields", Twist::Novelties),
+    any_game("a second match", Twist::SecondMatch),
+    any_game("the time limits", Twist::Hurried),
+];
+
+impl Case {
+    /// Gives the time of the slowest move.
+    pub(super) fn play(&self, game: &str, subject: &mut Subject) -> Result<Duration, Failure> {
+        let mut table = Table::new(game);
+        (table.size, table.seats) = self.shape.map(|(size, seats, _)| (size, seats)).unzip();
+        table.opening = (self.twist == Twist::Opening).then_some(3);
+        table.turn_ms = Some(if self.twist == Twist::Hurried { 100 } else { 500 });
+        let seat = self.shape.map_or(0, |(.., seat)| seat);
+        let rehearsal = |seat, seed| Rehearsal::new(&table, seat, seed, self.twist);
+        let is_fit = |&seed: &u8| {
+            let first = rehearsal(seat, seed).first_turn();
+            first.is_some_and(|(start, turn)| {
+                is_doomed(&start, &turn) == (self.twist == Twist::Doomed)
+            })
+        };
+        let seed = (0..=u8::MAX).find(is_fit).expect("a test finds a deal for every case");
+        let slowest = rehearsal(seat, seed).play(subject)?;
+        if self.twist != Twist::SecondMatch {
+            return Ok(slowest);
+        }
+        let second = rehearsal(1, seed + 1).play(subject).map_err(Failure::in_second_match)?;
+        Ok(slowest.max(second))
+    }
+}
+
+fn is_doomed(start: &Start, turn: &Turn) -> bool {
+    let (Ok(setup), Ok(view)) = (from_str(start.setup.get()), from_str(turn.view.get())) else {
+        return false;
+    };
+    let game = Tsuro::sample(&setup, &view, start.seat, &mut StdRng::seed_from_u64(0));
+    game.legal(start.seat).into_iter().all(|choice| game.landing(start.seat, choice).is_none())
+}

@@ -1,0 +1,105 @@
+//! The usual mistakes, each in words and with its mend.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use turnstone_protocol::{Code, ErrorMessage, Mistake};
+
+use super::subject::Request;
+use crate::program::quote;
+
+pub(super) struct Failure {
+    pub(super) what: String,
+    pub(super) mend: String,
+    /// The end of the program's standard error.
+    pub(super) last_lines: Vec<String>,
+    /// Whether no case can pass until this is mended.
+    pub(super) is_hopeless: bool,
+    is_crash: bool,
+}
+
+impl Failure {
+    pub(super) fn new(what: impl Into<String>, mend: &str) -> Self {
+        let (what, mend) = (what.into(), mend.to_owned());
+        Self { what, mend, last_lines: Vec::new(), is_hopeless: false, is_crash: false }
+    }
+
+    pub(super) fn hopeless(self, is_hopeless: bool) -> Self {
+        Self { is_hopeless, ..self }
+    }
+
+    pub(super) fn crash(what: String, last_lines: Vec<String>) -> Self {
+        let mend =
+            "keep running until the input ends; if it plays only one game, check it with --game";
+        Self { last_lines, is_crash: true, ..Self::new(what, mend) }
+    }
+
+    /// Gives a crash the mend that its case makes likely.
+    pub(super) fn if_crash(self, mend: &str) -> Self {
+        if self.is_crash { Self { mend: mend.to_owned(), ..self } } else { self }
+    }
+
+    pub(super) fn in_second_match(self) -> Self {
+        let failure =
+            self.if_crash("do not stop at `end`; a new `start` may follow, in another seat");
+        Self {
+            what: format!("in the second match, {}", failure.what),
+            is_hopeless: false,
+            ..failure
+        }
+    }
+
+    pub(super) fn not_flushed(kind: &str) -> Self {
+        let what = format!("output not flushed: the {kind} came only when the input ended");
+        let mend = "flush after each line, as with print(..., flush=True), std::endl or flush(), \
+                    and read one line at a time";
+        Self::new(what, mend)
+    }
+
+    pub(super) fn no_newline(kind: &str) -> Self {
+        Self::new(format!("the {kind} has no newline"), "end each message with \\n")
+    }
+
+    pub(super) fn too_slow(request: Request, took: Duration) -> Self {
+        let (kind, ms, took) = (request.kind, request.ms, took.as_millis());
+        let mend = match kind {
+            "start" => "answer within `init_ms`, which has to cover the program's start-up",
+            _ => "read `time_ms` in each `turn`, and stop searching before it has passed",
+        };
+        Self::new(
+            format!("too slow: `{kind}` allowed {ms} ms, and the answer took {took} ms"),
+            mend,
+        )
+    }
+
+    pub(super) fn wrong_id(request: Request, sent: u64) -> Self {
+        let Request { id, kind, .. } = request;
+        let what = format!("wrong `id`: `{kind}` had id {id}, and the answer has {sent}");
+        Self::new(what, "copy the `id` of each request into its answer, and answer it just once")
+    }
+
+    /// A line that is no message.
+    pub(super) fn unreadable(line: &[u8], mistake: &Mistake, is_stdout: bool) -> Self {
+        let quoted = quote(line);
+        match (mistake.code, line) {
+            (Code::BadJson, b"{") => {
+                Self::new("the JSON is spread over several lines", "write it with no indenting")
+            }
+            (Code::BadJson, [b'{', ..]) => Self::new(
+                format!("{quoted} is not JSON"),
+                "write each message with a JSON library, such as json.dumps, on a line of its own",
+            ),
+            _ if is_stdout && !line.starts_with(b"{") => Self::new(
+                format!("debug text on standard output: {quoted}"),
+                "print it on standard error; standard output is for replies alone",
+            ),
+            _ => Self::new(format!("{quoted} is not a message"), &mistake.message),
+        }
+    }
+
+    pub(super) fn bad_move(choice: &Value, error: &ErrorMessage) -> Self {
+        let why = error.message.split(';').next().unwrap_or_default();
+        let what = format!("illegal move {}: {why}", quote(choice.to_string().as_bytes()));
+        Self::new(what, "send one of the turn's `legal`, as it is")
+    }
+}

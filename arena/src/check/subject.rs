@@ -1,0 +1,255 @@
+//! The agent under test, on pipes or on a socket, and the finding out of why it does not answer.
+
+use std::io::{self, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use turnstone_protocol::{AgentMessage, Bye, End, Limits, Reply, ServerMessage, Welcome};
+
+use super::failure::Failure;
+use crate::program::{Child, CommandLine, Echo, Heard, Pipe, quote};
+
+/// How long past its limit an answer is waited for, to tell a slow agent from a silent one.
+const OVERDUE: Duration = Duration::from_secs(3);
+/// How long an agent gets to give up its buffered output, once its input has ended.
+const LAST_GASP: Duration = Duration::from_secs(2);
+/// How long a socket agent gets to say `hello` and `join`, or to come back.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) enum Source {
+    Program(CommandLine),
+    Listener(TcpListener),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub(super) id: u64,
+    pub(super) kind: &'static str,
+    pub(super) ms: u64,
+    /// If not, a move may take the default limit, so that slowness fails only its own case.
+    pub(super) is_strict: bool,
+}
+
+pub(super) struct Subject {
+    pipe: Pipe,
+    child: Option<Child>,
+    is_closed: bool,
+    pub(super) next_id: u64,
+    /// Ends the match that a failure broke off.
+    pub(super) unfinished: Option<End>,
+}
+
+/// Shuts its side of the socket when it is dropped, as a pipe would.
+struct Outgoing(TcpStream);
+
+impl Write for Outgoing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl Drop for Outgoing {
+    fn drop(&mut self) {
+        let _ = self.0.shutdown(Shutdown::Write);
+    }
+}
+
+impl Source {
+    /// The agent for the next case: a fresh run of a program, or the connection that there is.
+    pub(super) fn supply<'a>(
+        &self,
+        slot: &'a mut Option<Subject>,
+    ) -> Result<&'a mut Subject, Failure> {
+        let subject = match (self, slot.take()) {
+            (Self::Program(command), _) => {
+                let (child, input, output) =
+                    Child::spawn(command, &[], Path::new("."), &Echo::in_all(0, "")).map_err(
+                        |why| Failure::new(format!("it {why}"), "try it by hand").hopeless(true),
+                    )?;
+                Subject::new(Pipe::new(input, output), Some(child))
+            }
+            (_, Some(mut subject)) if !subject.is_closed => {
+                subject.break_off();
+                subject
+            }
+            (Self::Listener(listener), earlier) => {
+                let socket = accept(listener, earlier.map(|_| Instant::now() + PATIENCE));
+                let pipe =
+                    socket.and_then(|socket| Ok(Pipe::new(Outgoing(socket.try_clone()?), socket)));
+                let mut subject = Subject::new(
+                    pipe.map_err(|error| {
+                        let what = format!("it did not connect again ({error})");
+                        Failure::new(what, "stay connected until `bye`").hopeless(true)
+                    })?,
+                    None,
+                );
+                subject.greet().map_err(|failure| failure.hopeless(true))?;
+                subject
+            }
+        };
+        Ok(slot.insert(subject))
+    }
+}
+
+fn accept(listener: &TcpListener, deadline: Option<Instant>) -> io::Result<TcpStream> {
+    listener.set_nonblocking(deadline.is_some())?;
+    loop {
+        match listener.accept() {
+            Ok((socket, _)) => {
+                socket.set_nonblocking(false)?;
+                return socket.set_nodelay(true).map(|()| socket);
+            }
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+            Err(_) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+            Err(_) => std::thread::sleep(Duration::from_millis(20)),
+        }
+    }
+}
+
+impl Subject {
+    fn new(pipe: Pipe, child: Option<Child>) -> Self {
+        Self { pipe, child, is_closed: false, next_id: 1, unfinished: None }
+    }
+
+    pub(super) fn send(&self, line: &str) {
+        // One that does not read will be found silent.
+        self.pipe.send(line);
+    }
+
+    fn greet(&mut self) -> Result<(), Failure> {
+        let deadline = Instant::now() + PATIENCE;
+        let order = |what| Failure::new(what, "send `hello`, then `join`");
+        let AgentMessage::Hello(hello) = self.message("`hello`", deadline)? else {
+            return Err(order("its first message is not `hello`"));
+        };
+        if hello.name.is_none() && hello.token.is_none() {
+            return Err(Failure::new("its `hello` names nobody", "add a `name` or a `token`"));
+        }
+        self.send(&ServerMessage::Welcome(Welcome::new("you", "check", false)).line());
+        let AgentMessage::Join(join) = self.message("`join`", deadline)? else {
+            return Err(order("its second message is not `join`"));
+        };
+        self.send(&ServerMessage::Joined { lobby: join.lobby }.line());
+        Ok(())
+    }
+
+    /// Ends a failed match, and lets what the agent still has to say of it go by.
+    fn break_off(&mut self) {
+        let Some(end) = self.unfinished.take() else { return };
+        self.send(&ServerMessage::End(end).line());
+        let until = Instant::now() + Duration::from_millis(300);
+        while Instant::now() < until && matches!(self.pipe.next(until), Some(Heard::Line(_))) {}
+    }
+
+    pub(super) fn dismiss(mut self) {
+        if self.child.is_none() && !self.is_closed {
+            self.send(&ServerMessage::Bye { reason: Bye::Done }.line());
+            self.pipe.close_input();
+            self.pipe.next(Instant::now() + LAST_GASP);
+        }
+    }
+
+    /// Waits for the answer to a request that has just been sent. Gives its time too.
+    pub(super) fn answer(&mut self, request: Request) -> Result<(Reply, Duration), Failure> {
+        let (asked, usual) = (Instant::now(), Limits::default());
+        let ms = if request.is_strict { request.ms } else { usual.turn_ms };
+        let limit = Duration::from_millis(ms + usual.grace_ms);
+        self.next_id = request.id + 1;
+        let owed = format!("answer to `{}`", request.kind);
+        let message = self.message(&owed, asked + limit + OVERDUE);
+        let is_first = request.id == 1;
+        let message = message.map_err(|failure| {
+            let is_hopeless = failure.is_hopeless && (is_first || self.child.is_none());
+            failure.hopeless(is_hopeless)
+        })?;
+        let wanted = if request.kind == "start" { "ready" } else { "move" };
+        match message {
+            AgentMessage::Reply(reply) if reply.id() != request.id => {
+                Err(Failure::wrong_id(request, reply.id()))
+            }
+            AgentMessage::Reply(_) if asked.elapsed() > limit => {
+                Err(Failure::too_slow(request, asked.elapsed()))
+            }
+            AgentMessage::Reply(reply)
+                if matches!(reply, Reply::Ready { .. }) == (wanted == "ready") =>
+            {
+                Ok((reply, asked.elapsed()))
+            }
+            AgentMessage::Hello(_) | AgentMessage::Join(_) if self.child.is_some() => {
+                Err(Failure::new(
+                    "it sent `hello` or `join`",
+                    "on standard output, send only `ready` and `move`",
+                ))
+            }
+            other => Err(Failure::new(
+                format!("its {owed} is {}", quote(other.line().as_bytes())),
+                &format!("answer `{}` with `{wanted}`", request.kind),
+            )),
+        }
+    }
+
+    fn message(&mut self, owed: &str, deadline: Instant) -> Result<AgentMessage, Failure> {
+        loop {
+            let line = match self.pipe.next(deadline).filter(|_| Instant::now() < deadline) {
+                Some(Heard::Line(line)) if line.is_empty() => continue,
+                Some(Heard::Line(line)) => line,
+                Some(Heard::TooLong) => return Err(self.close(Failure::no_newline(owed))),
+                Some(Heard::Closed) => return Err(self.close(self.crash(owed))),
+                None => {
+                    let failure = self.silence(owed).hopeless(true);
+                    return Err(self.close(failure));
+                }
+            };
+            let is_stdout = self.child.is_some();
+            match AgentMessage::parse(&line) {
+                Ok(AgentMessage::Ping) if !is_stdout => self.send(&ServerMessage::Pong.line()),
+                Ok(AgentMessage::Lobbies) if !is_stdout => {
+                    self.send(&ServerMessage::Lobbies { lobbies: Vec::new() }.line());
+                }
+                Ok(message) => return Ok(message),
+                Err(mistake) => return Err(Failure::unreadable(&line, &mistake, is_stdout)),
+            }
+        }
+    }
+
+    fn close(&mut self, failure: Failure) -> Failure {
+        self.is_closed = true;
+        failure
+    }
+
+    fn crash(&self, owed: &str) -> Failure {
+        let fate = self.child.as_ref().map_or("closed the connection".to_owned(), Child::fate);
+        let last_lines = self.child.as_ref().map(Child::last_lines).unwrap_or_default();
+        Failure::crash(format!("it {fate}, with no {owed}"), last_lines)
+    }
+
+    /// Ends the agent's input. Most programs then exit, and what they had buffered comes out.
+    fn silence(&mut self, owed: &str) -> Failure {
+        if self.pipe.is_mid_line() {
+            return Failure::no_newline(owed);
+        }
+        self.pipe.close_input();
+        match (self.pipe.next(Instant::now() + LAST_GASP), &self.child) {
+            (Some(Heard::Line(line)), _) if !line.is_empty() => Failure::not_flushed(owed),
+            (heard, child) => {
+                let mend = match heard {
+                    Some(Heard::Closed) => {
+                        "answer each `start` with `ready` and each `turn` with `move`, and flush"
+                    }
+                    _ if child.is_some() => {
+                        "it is stuck, far too slow, or not reading its standard input; for an agent that opens a socket, use `check --listen`"
+                    }
+                    _ => "it is stuck or far too slow; read `time_ms`, and flush after each line",
+                };
+                Failure::new(format!("no {owed} came"), mend)
+            }
+        }
+    }
+}

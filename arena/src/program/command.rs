@@ -1,0 +1,77 @@
+//! A command line, split and checked.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf, absolute};
+use std::process::Command;
+
+#[derive(Debug)]
+pub(crate) struct CommandLine {
+    program: PathBuf,
+    args: Vec<OsString>,
+}
+
+#[cfg(not(windows))]
+fn split(line: &str) -> Option<Vec<String>> {
+    shlex::split(line)
+}
+
+#[cfg(windows)]
+fn split(line: &str) -> Option<Vec<String>> {
+    Some(winsplit::split(line))
+}
+
+impl CommandLine {
+    /// Splits `line` as this system's shell would, and finds the program. Nothing is expanded.
+    pub(crate) fn parse(line: &str) -> Result<Self, String> {
+        let words = split(line).ok_or_else(|| format!("a quote is not closed in {line:?}"))?;
+        let (name, args) = words.split_first().ok_or("the agent's command line is empty")?;
+        let found = which::which(name).map_err(|_| why_not(name, line))?;
+        // Not `canonicalize`: a virtual environment's Python must be run by its link.
+        let program = absolute(found).map_err(|error| format!("cannot run {name}: {error}"))?;
+        Ok(Self { program, args: args.iter().map(Into::into).collect() })
+    }
+
+    /// The same command, for another working folder: arguments that name files here still do.
+    pub(crate) fn movable(mut self) -> Self {
+        for arg in self.args.iter_mut().filter(|arg| Path::new(arg).exists()) {
+            *arg = absolute(&*arg).map_or_else(|_| arg.clone(), Into::into);
+        }
+        self
+    }
+
+    /// A name to play under: that of the script, or else of the program.
+    pub(crate) fn short_name(&self) -> String {
+        let script = self.args.iter().map(Path::new).find(|path| path.is_file());
+        let stem = script.unwrap_or(&self.program).file_stem().unwrap_or_default();
+        stem.to_string_lossy().chars().take(40).collect()
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        // The program gets the match, and has no use for anyone's secrets.
+        command.args(&self.args).env_remove("TURNSTONE_TOKEN").env_remove("TURNSTONE_ADMIN_TOKEN");
+        command
+    }
+}
+
+fn why_not(name: &str, line: &str) -> String {
+    let path = Path::new(name);
+    let runner = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("py") => Some("python3"),
+        Some("js") => Some("node"),
+        Some("jar") => Some("java -jar"),
+        _ => None,
+    };
+    let why = match runner {
+        _ if !path.exists() && Path::new(line).exists() => {
+            "the path has a space, so quote it once more, inside the command line".to_owned()
+        }
+        _ if !path.exists() && path.components().count() > 1 => "there is no such file".to_owned(),
+        _ if !path.exists() => "there is no such program on the PATH".to_owned(),
+        _ if path.is_dir() => "it is a folder".to_owned(),
+        Some(runner) => format!("it is not executable; write \"{runner} {name}\", in quotes"),
+        None if path.components().count() == 1 => format!("it is not on the PATH; write ./{name}"),
+        None => format!("it is not executable; try `chmod +x {name}`"),
+    };
+    format!("cannot run {name}: {why}")
+}

@@ -1,0 +1,79 @@
+//! A program's standard error: always read, shown up to a cap, and its last words kept.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Read, Write, stderr};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use turnstone_protocol::printable;
+
+const LONGEST_LINE: u64 = 4096;
+const LINES_KEPT: usize = 20;
+
+/// Clones share the cap.
+#[derive(Clone, Debug)]
+pub(crate) struct Echo {
+    prefix: String,
+    left: Arc<AtomicUsize>,
+    /// What `left` is set to at each match.
+    refill: Option<usize>,
+}
+
+/// The last lines of one run.
+pub(super) struct Tail {
+    lines: Arc<Mutex<VecDeque<String>>>,
+    /// Never sent to. It disconnects at the end of the stream.
+    open: Receiver<()>,
+}
+
+impl Echo {
+    pub(crate) fn for_each_match(bytes: usize) -> Self {
+        Self { prefix: String::new(), left: Arc::new(bytes.into()), refill: Some(bytes) }
+    }
+
+    pub(crate) fn in_all(bytes: usize, name: &str) -> Self {
+        let prefix = format!("[{}] ", printable(name));
+        Self { prefix, left: Arc::new(bytes.into()), refill: None }
+    }
+
+    pub(crate) fn begin_match(&self) {
+        self.refill.inspect(|&bytes| self.left.store(bytes, Relaxed));
+    }
+
+    pub(super) fn drain(&self, stream: impl Read + Send + 'static) -> Tail {
+        let (echo, lines, (pulse, open)) = (self.clone(), Arc::default(), channel());
+        let tail = Tail { lines: Arc::clone(&lines), open };
+        std::thread::spawn(move || {
+            let (_pulse, mut stream, mut bytes) = (pulse, BufReader::new(stream), Vec::new());
+            while let Ok(1..) = (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
+                let line = String::from_utf8_lossy(bytes.trim_ascii_end()).replace('\t', "    ");
+                echo.show(&line);
+                bytes.clear();
+                let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+                lines.truncate(LINES_KEPT - 1);
+                lines.push_front(line);
+            }
+        });
+        tail
+    }
+
+    fn show(&self, line: &str) {
+        let cost = self.prefix.len() + line.len() + 1;
+        let spend = |left: usize| (left > 0).then(|| left.saturating_sub(cost));
+        let Ok(left) = self.left.fetch_update(Relaxed, Relaxed, spend) else { return };
+        let cut = "(no more of the program's standard error is shown)";
+        let line = if left > cost { line } else { cut };
+        let _ = writeln!(stderr(), "{}{}", self.prefix, printable(line));
+    }
+}
+
+impl Tail {
+    /// The last lines that are not blank, oldest first, after waiting `patience` for the end.
+    pub(super) fn lines(&self, patience: Duration) -> Vec<String> {
+        let _ = self.open.recv_timeout(patience);
+        let lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        lines.iter().rev().filter(|line| !line.trim().is_empty()).cloned().collect()
+    }
+}
