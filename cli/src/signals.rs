@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-pub(crate) struct Signals {
+/// The signals that ask a program to stop.
+pub struct Signals {
     #[cfg(unix)]
     kinds: (Signal, Signal),
     #[cfg(windows)]
@@ -16,7 +17,7 @@ pub(crate) struct Signals {
 
 impl Signals {
     /// Starts to listen at once, so that no signal is missed. Call it inside a runtime.
-    pub(crate) fn new() -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         #[cfg(unix)]
         let kinds = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         #[cfg(windows)]
@@ -25,12 +26,11 @@ impl Signals {
     }
 
     /// Waits for the first signal.
-    pub(crate) async fn first(mut self) {
+    pub async fn first(mut self) {
         self.next().await;
         tokio::spawn(async move {
             self.next().await;
-            eprintln!("error: stopped by a second signal");
-            std::process::exit(1);
+            exit("a second signal");
         });
     }
 
@@ -42,19 +42,39 @@ impl Signals {
     }
 }
 
-/// For a command with no runtime: a flag that the first signal raises.
-pub(crate) fn flag() -> io::Result<Arc<AtomicBool>> {
+fn exit(cause: &str) -> ! {
+    turnstone_arena::end_programs();
+    eprintln!("error: stopped by {cause}");
+    std::process::exit(1);
+}
+
+/// For a command with no runtime: calls `act`, on a thread of its own, at the first signal.
+fn on_first(act: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let signals = runtime.block_on(async { Signals::new() })?;
-    let flag = Arc::new(AtomicBool::new(false));
-    let raised = Arc::clone(&flag);
     std::thread::spawn(move || {
         runtime.block_on(async {
             signals.first().await;
-            raised.store(true, Relaxed);
-            eprintln!("finishing the work in hand; press Ctrl-C again to stop at once");
+            act();
             std::future::pending::<()>().await;
         });
     });
+    Ok(())
+}
+
+/// A flag that the first signal raises. That also ends any program that is playing.
+pub fn flag() -> io::Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let raised = Arc::clone(&flag);
+    on_first(move || {
+        raised.store(true, Relaxed);
+        eprintln!("finishing the work in hand; press Ctrl-C again to stop at once");
+        turnstone_arena::end_programs();
+    })?;
     Ok(flag)
+}
+
+/// Makes the first signal end any program that is playing, and then this one.
+pub fn exit_on_first() -> io::Result<()> {
+    on_first(|| exit("a signal"))
 }

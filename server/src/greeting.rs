@@ -25,8 +25,7 @@ struct Greeting {
     drain_reads: usize,
 }
 
-pub(crate) async fn greet(hub: Arc<Hub>, link: Link) {
-    let deadline = Instant::now() + PATIENCE;
+pub(crate) async fn greet(hub: Arc<Hub>, link: Link, deadline: Instant) {
     let mut greeting = Greeting { link, deadline, refusal: None, mistake: None, drain_reads: 0 };
     let last_line = loop {
         let hello = match greeting.next_hello(&hub).await {

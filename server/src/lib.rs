@@ -6,6 +6,7 @@
 
 mod bots;
 mod config;
+mod door;
 mod feed;
 mod flood;
 mod greeting;
@@ -15,21 +16,22 @@ mod mail;
 mod match_task;
 mod services;
 mod session;
+mod tls;
+mod web;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpStream};
-use tracing::{Instrument, info, info_span, warn};
+use tokio::net::TcpListener;
+use tokio::time::Instant;
+use tracing::{Instrument, info, info_span};
 
 pub use self::config::{Config, ConfigError};
+use self::door::Port;
 pub use self::feed::Feed;
 use self::hub::Hub;
 pub use self::link::Transport;
 pub use self::services::{Archive, Audience, Bot, House, Services};
-
-/// How long to wait after `accept` fails, as it will again at once if descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+pub use self::tls::{Tls, TlsError};
 
 /// A handle to a server. Clones share it.
 #[derive(Clone)]
@@ -45,7 +47,9 @@ impl Server {
 
     /// Serves one connection of any kind, on a task of its own. `peer` names it in the logs.
     pub fn accept(&self, stream: impl Transport, peer: &str) {
-        let greeting = greeting::greet(Arc::clone(&self.hub), link::Link::new(Box::new(stream)));
+        let (link, deadline) =
+            (link::Link::new(Box::new(stream)), Instant::now() + greeting::PATIENCE);
+        let greeting = greeting::greet(Arc::clone(&self.hub), link, deadline);
         self.hub.tasks.spawn(greeting.instrument(info_span!("connection", peer)));
     }
 
@@ -54,39 +58,22 @@ impl Server {
         self.hub.start_demo();
     }
 
+    /// Serves the web port too, until the server stops.
+    pub fn open_web(&self, listener: TcpListener) {
+        let port = Port::Web(web::Web::new(Arc::clone(&self.hub)));
+        let listen = door::listen(Arc::clone(&self.hub), listener, port);
+        tokio::spawn(self.hub.stop.clone().run_until_cancelled_owned(listen));
+    }
+
     /// Accepts connections until `stop` completes. Then voids the running matches, says `bye` to
     /// every agent, and returns when those lines are out.
     pub async fn run(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         tokio::select! {
-            () = self.listen(listener) => {}
+            () = door::listen(Arc::clone(&self.hub), listener, Port::Agents) => {}
             () = stop => info!("stopping"),
         }
         self.hub.stop.cancel();
         self.hub.tasks.close();
         self.hub.tasks.wait().await;
     }
-
-    async fn listen(&self, listener: TcpListener) {
-        loop {
-            match listener.accept().await {
-                Ok((socket, peer)) => {
-                    if let Err(error) = tune(&socket) {
-                        warn!(%peer, %error, "cannot set the socket's options");
-                    }
-                    self.accept(socket, &peer.to_string());
-                }
-                Err(error) => {
-                    warn!(%error, "cannot accept a connection");
-                    tokio::time::sleep(ACCEPT_PAUSE).await;
-                }
-            }
-        }
-    }
-}
-
-fn tune(socket: &TcpStream) -> std::io::Result<()> {
-    // With heartbeats, this finds a peer that vanished, which would else be seated again and again.
-    #[cfg(target_os = "linux")]
-    socket2::SockRef::from(socket).set_tcp_user_timeout(Some(Duration::from_secs(30)))?;
-    socket.set_nodelay(true)
 }

@@ -20,7 +20,7 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(10);
 /// So has one for which this much is waiting.
 const OUTBOX_LIMIT: usize = 4 * 1024 * 1024;
 /// How long a closing connection gets to take its last lines.
-const LINGER: Duration = Duration::from_secs(2);
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
 const CHUNK: usize = 8 * 1024;
 /// A drain reads at most this many times, so that a steady flow cannot hold off a timeout.
 pub(crate) const DRAIN_READS: usize = 64;

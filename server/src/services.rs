@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use turnstone_protocol::Record;
 
-use crate::Feed;
+use crate::{Feed, Tls};
 
 /// The parts that the host supplies.
 #[derive(Clone)]
@@ -17,12 +17,16 @@ pub struct Services {
     pub archive: Option<Arc<dyn Archive>>,
     /// Who watches live matches.
     pub audience: Option<Arc<dyn Audience>>,
+    /// If set, both ports speak TLS and nothing else.
+    pub tls: Option<Tls>,
+    /// The zips that the web port offers, by file name.
+    pub starters: Vec<(String, Vec<u8>)>,
 }
 
 impl Services {
-    /// These house bots, with no archive and no audience.
+    /// These house bots, and nothing else.
     pub fn new(house: Arc<dyn House>) -> Self {
-        Self { house, archive: None, audience: None }
+        Self { house, archive: None, audience: None, tls: None, starters: Vec::new() }
     }
 }
 

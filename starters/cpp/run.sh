@@ -9,6 +9,7 @@ build() (
     if echo '#include <nlohmann/json_fwd.hpp>' | $compiler -E -x c++ - >/dev/null 2>&1; then
         # Built aside and then moved, so that two agents can start at once.
         # -rdynamic puts the functions' names in the trace of a crash.
+        # shellcheck disable=SC2086
         $compiler -std=c++17 ${CXXFLAGS:--O2} -Wall -rdynamic ./*.cpp -o "agent-$$"
         mv -f "agent-$$" agent
     elif command -v cmake >/dev/null; then

@@ -1,1 +1,130 @@
-//! x
+//! The starters: a small agent for each language, to write out or to serve as a zip.
+
+use std::io::{self, Cursor, Write};
+use std::path::Path;
+
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+/// Where the Rust starter's manifest names the SDK.
+const SDK_SOURCE: &str = r#"path = "../turnstone/client-sdk""#;
+
+macro_rules! starters {
+    ($($language:literal: [$($file:literal),*]),*) => {
+        /// The languages that have a starter.
+        pub const LANGUAGES: &[&str] = &[$($language),*];
+
+        fn sources(language: &str) -> Option<&'static [(&'static str, &'static str)]> {
+            match language {
+                $($language => Some(&[$(($file, include_str!(concat!("../", $language, "/", $file)))),*]),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+starters! {
+    "python": ["README.md", "agent.py", "rules.py", "turnstone.py"],
+    "javascript": ["README.md", "agent.js", "rules.js", "turnstone.js", "package.json"],
+    "java": ["README.md", "Agent.java", "Rules.java", "Turnstone.java", "pom.xml", "run.sh", "run.cmd"],
+    "cpp": ["README.md", "agent.cpp", "rules.hpp", "turnstone.hpp", "CMakeLists.txt", "run.sh", "run.cmd"],
+    "rust": ["README.md", "Cargo.toml.in", "src/main.rs"]
+}
+
+/// The files of one starter.
+#[derive(Clone, Debug)]
+pub struct Starter {
+    language: String,
+    files: Vec<(&'static str, String)>,
+}
+
+impl Starter {
+    /// The starter for one of [`LANGUAGES`]. For Rust, `sdk` says where the SDK comes from: a git
+    /// URL, a version, or a folder. With none, that is a copy of Turnstone beside the starter.
+    pub fn new(language: &str, sdk: Option<&str>) -> Option<Self> {
+        // A folder that holds a `Cargo.toml` would be left out of this package, so it has another name.
+        let file = |&(name, text): &(&'static str, &str)| match (name.strip_suffix(".in"), sdk) {
+            (Some(name), Some(sdk)) => (name, text.replace(SDK_SOURCE, &dependency(sdk))),
+            (manifest, _) => (manifest.unwrap_or(name), text.to_owned()),
+        };
+        Some(Self {
+            language: language.to_owned(),
+            files: sources(language)?.iter().map(file).collect(),
+        })
+    }
+
+    /// Writes it into `folder`, which is made if need be. If any of its files is there, nothing is written.
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        if let Some((name, _)) = self.files.iter().find(|(name, _)| folder.join(name).exists()) {
+            let why = format!("it already has a file {name}; choose a new folder");
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, why));
+        }
+        for (name, text) in &self.files {
+            let path = folder.join(name);
+            std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            let mut options = std::fs::File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode(text) | 0o222);
+            options.write(true).create_new(true).open(path)?.write_all(text.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// A zip that holds it in one folder.
+    pub fn zip(&self) -> io::Result<Vec<u8>> {
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, text) in &self.files {
+            let options = SimpleFileOptions::default().unix_permissions(mode(text));
+            zip.start_file(format!("{}-agent/{name}", self.language), options)?;
+            zip.write_all(text.as_bytes())?;
+        }
+        Ok(zip.finish()?.into_inner())
+    }
+}
+
+fn mode(text: &str) -> u32 {
+    if text.starts_with("#!") { 0o755 } else { 0o644 }
+}
+
+fn dependency(sdk: &str) -> String {
+    let is_version = sdk.contains('.') && sdk.split('.').all(|part| part.parse::<u32>().is_ok());
+    let key = if sdk.contains("://") {
+        "git"
+    } else if is_version {
+        "version"
+    } else {
+        "path"
+    };
+    // A JSON string is a TOML string too.
+    format!("{key} = {}", serde_json::Value::from(sdk))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_of_each_folder_is_listed() {
+        fn walk(folder: &Path) -> usize {
+            let count = |path: std::path::PathBuf| if path.is_dir() { walk(&path) } else { 1 };
+            folder.read_dir().unwrap().map(|entry| count(entry.unwrap().path())).sum()
+        }
+        for language in LANGUAGES {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(language);
+            assert_eq!(walk(&folder), sources(language).unwrap().len(), "{language}");
+        }
+    }
+
+    #[test]
+    fn the_sdk_may_be_a_url_a_version_or_a_folder() {
+        for (sdk, source) in [
+            ("https://example.edu/t.git", r#"{ git = "https://example.edu/t.git", "#),
+            ("0.1", r#"{ version = "0.1", "#),
+            (r#"C:\a "b""#, r#"{ path = "C:\\a \"b\"", "#),
+        ] {
+            let files = Starter::new("rust", Some(sdk)).unwrap().files;
+            let (_, manifest) = files.iter().find(|(name, _)| *name == "Cargo.toml").unwrap();
+            assert!(manifest.contains(source), "{manifest}");
+        }
+    }
+}

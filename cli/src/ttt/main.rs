@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, value_parser};
-use turnstone_arena::{FileError, FileGame};
+use turnstone_arena::{Chatter, FileError, FileGame};
 use turnstone_protocol::printable;
 use turnstone_sdk::ttt::Mark;
 use turnstone_sdk::{Error, Outcome};
@@ -27,7 +27,7 @@ struct Args {
     /// The side to play
     #[arg(value_name = "x|o", value_parser = mark)]
     mark: Mark,
-    /// A built-in agent: alphabeta, threat or random
+    /// A built-in agent (alphabeta, threat, random), or a command line such as "python3 agent.py"
     #[arg(long, default_value = "alphabeta")]
     agent: String,
     /// The time for each move
@@ -75,7 +75,12 @@ fn play(args: Args) -> Result<Outcome, FileError> {
     game.folder = args.dir;
     game.turn_time = Duration::from_millis(args.turn_ms);
     game.wait = args.wait.unwrap_or(game.wait);
-    game.play(&turnstone_agents::player(&args.agent)?, |text| {
+    let player = turnstone_arena::agent(&args.agent, Chatter::Alone)?;
+    if player.is_outside() {
+        let watched = turnstone_cli::signals::exit_on_first();
+        watched.map_err(|error| Error::Program(format!("cannot watch for Ctrl-C: {error}")))?;
+    }
+    game.play(&player, |text| {
         if args.verbose {
             let _ = writeln!(stderr(), "{text}");
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use turnstone_arena::Series;
+use turnstone_arena::{Chatter, Decision, Series};
 use turnstone_protocol::printable;
 use turnstone_sdk::{Error, Player, Table, rand};
 
@@ -16,10 +16,12 @@ use crate::records::Folder;
 
 /// An agent that warns in one game tends to in all, so only the first few are printed.
 const WARNINGS_SHOWN: usize = 5;
+/// Where `--until-decided` gives up. The default margin takes about a thousand.
+const MOST_GAMES: usize = 1_000_000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[arg(value_name = "AGENT", num_args = 2.., required = true, help = crate::agent_help())]
+    #[arg(value_name = "AGENT", required = true, help = crate::agent_help())]
     agents: Vec<String>,
     /// tsuro, ttt or ttt-simultaneous [default: the one that all the agents play]
     #[arg(long)]
@@ -36,6 +38,13 @@ pub(crate) struct Args {
     /// How many games [default: 100, rounded up to a multiple of the agents]
     #[arg(long, value_name = "N")]
     games: Option<NonZeroUsize>,
+    /// Play until a sequential test says which of two agents is stronger, or that they are even;
+    /// --games is then the most to play
+    #[arg(long)]
+    until_decided: bool,
+    /// Agents are even if each truly scores within this many points of 50% [default: 5]
+    #[arg(long, value_name = "POINTS", requires = "until_decided")]
+    margin: Option<f64>,
     /// The time for each move, or one for each agent, such as 20,200 [default: 3000]
     #[arg(long, value_name = "MS", value_delimiter = ',', value_parser = value_parser!(u64).range(1..))]
     turn_ms: Vec<u64>,
@@ -64,20 +73,30 @@ pub(crate) struct Args {
 
 impl Args {
     fn series(&self) -> Result<Series, Error> {
-        let agents = self.agents.iter().map(|name| turnstone_agents::player(name));
+        let agents = self.agents.iter().map(|name| turnstone_arena::agent(name, Chatter::Among));
         let agents = agents.collect::<Result<Vec<_>, _>>()?;
+        if agents.len() < 2 {
+            return Err(Error::Setup("a match needs two agents or more".to_owned()));
+        }
         let (seats, times) = (agents.len(), self.turn_ms.len());
         if times > 1 && times != seats {
             return Err(Error::Setup(format!(
                 "--turn-ms has {times} times for {seats} agents; give one, or one for each"
             )));
         }
+        if self.opening > Some(0) && self.agents.iter().any(|name| name.starts_with("files:")) {
+            return Err(Error::Setup(
+                "the move files cannot tell of a random --opening".to_owned(),
+            ));
+        }
         let mut table = Table::new(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
         (table.size, table.k, table.opening) = (self.size, self.k, self.opening);
         (table.init_ms, table.grace_ms) = (self.init_ms, self.grace_ms);
         table.turn_ms = self.turn_ms.iter().copied().max();
         let mut series = Series::new(table, agents);
-        series.games = self.games.map_or(100_usize.next_multiple_of(seats), NonZeroUsize::get);
+        let usual = if self.until_decided { MOST_GAMES } else { 100_usize.next_multiple_of(seats) };
+        series.games = self.games.map_or(usual, NonZeroUsize::get);
+        series.margin = self.until_decided.then(|| self.margin.unwrap_or(5.0) / 100.0);
         series.seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         series.jobs = self.jobs.map_or_else(cores, usize::from);
@@ -105,7 +124,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         eprintln!("warning: {games} is no multiple of {seats}, so the seats do not come out even");
     }
     let interrupted = crate::signals::flag()?;
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} games, {eta} left")?;
+    let style = ProgressStyle::with_template(match args.until_decided {
+        true => "{spinner} {pos} games in {elapsed}, undecided",
+        false => "{wide_bar} {pos}/{len} games, {eta} left",
+    })?;
     let bar = ProgressBar::new(games as u64).with_style(style);
     bar.tick();
     let (mut warnings, mut saved) = (0, Ok(()));
@@ -132,6 +154,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     crate::print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
     saved?;
-    ensure!(report.games == games, "stopped after {} of {games} games", report.games);
+    let is_decided = report.decision.is_some_and(|decision| decision != Decision::Undecided);
+    ensure!(is_decided || report.games == games, "stopped after {} of {games} games", report.games);
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! The `turnstone` program: arguments in, calls out.
 
+mod check;
 mod compare;
 mod house;
+mod new;
 mod records;
 mod replay;
 mod serve;
-mod signals;
 mod solve;
 
 use std::fmt::Display;
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use turnstone_arena::Chatter;
+use turnstone_cli::signals;
 use turnstone_protocol::printable;
 use turnstone_sdk::{Error, Flags};
 
@@ -29,6 +32,8 @@ struct Program {
 enum Command {
     /// Host the lobbies
     Serve(serve::Args),
+    /// Write out a starter agent
+    New(new::Args),
     /// Put an agent on a server
     Connect {
         #[arg(help = agent_help())]
@@ -38,20 +43,34 @@ enum Command {
     },
     /// Compare agents, with no server
     Match(Box<compare::Args>),
+    /// Test an agent against the protocol
+    Check(check::Args),
     /// Find the exact value of a tic-tac-toe position
     Solve(solve::Args),
     /// Show a recorded match, or check it against the rules
     Replay(replay::Args),
+    /// Print the JSON Schema of the protocol
+    Schema,
 }
 
 fn agent_help() -> String {
-    format!("A built-in agent: {}", turnstone_agents::NAMES.join(", "))
+    let names = turnstone_agents::NAMES.join(", ");
+    format!(
+        "A built-in agent ({names}), a command line such as \"python3 agent.py\", or files:COMMAND"
+    )
 }
 
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Serve(args) => serve::run(args),
-        Command::Connect { agent, flags } => Ok(flags.connect(&turnstone_agents::player(&agent)?)?),
+        Command::New(args) => new::run(&args),
+        Command::Connect { agent, flags } => {
+            let player = turnstone_arena::agent(&agent, Chatter::Alone)?;
+            signals::exit_on_first()?;
+            Ok(flags.connect(&player)?)
+        }
+        Command::Check(args) => check::run(&args),
+        Command::Schema => print(format_args!("{:#}", turnstone_protocol::schema())),
         Command::Match(args) => compare::run(&args),
         Command::Solve(args) => solve::run(&args),
         Command::Replay(args) => replay::run(&args),

@@ -9,13 +9,15 @@ use tokio::net::TcpListener;
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
 use turnstone_protocol::DEFAULT_PORT;
-use turnstone_server::{Config, Server, Services};
+use turnstone_sdk::Error;
+use turnstone_server::{Config, Server, Services, Tls};
 
 use crate::house::BuiltIns;
 use crate::records::Folder;
 use crate::signals::Signals;
 
 const LOBBIES: &str = include_str!("lobbies.toml");
+const USUAL_WEB: &str = "127.0.0.1:8080";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,10 +25,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where agents connect; 0.0.0.0:7878 lets other machines in [default: 127.0.0.1:7878]
-    #[arg(long, value_name = "ADDR", value_parser = address)]
+    #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
     listen: Option<String>,
-    /// Where web pages are served. This release has none
-    #[arg(long, value_name = "ADDR", value_parser = address)]
+    /// The web port [default: 127.0.0.1:8080, or a free port if that is in use]
+    #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
     http: Option<String>,
     /// Keep the record of each match in this folder
     #[arg(long, value_name = "DIR")]
@@ -34,58 +36,97 @@ pub(crate) struct Args {
     /// The address at which others reach the web pages
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
+    /// Speak TLS on both ports, with the certificate and its chain in this PEM file
+    #[arg(long, value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in a PEM file
+    #[arg(long, value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// The git URL of Turnstone, from which the Rust starter's zip takes the SDK
+    #[arg(long, value_name = "URL")]
+    sdk: Option<String>,
     /// Keep house bots playing each other
     #[arg(long)]
     demo: bool,
 }
 
-fn address(text: &str) -> Result<String, &'static str> {
-    let port = text.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
-    port.map(|_| text.to_owned()).ok_or("write HOST:PORT, such as 0.0.0.0:7878")
-}
-
 #[tokio::main]
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let config = match &args.config {
-        Some(path) => Config::load(path, LOBBIES, &BuiltIns)?,
-        None => Config::parse("the default lobbies", LOBBIES, &BuiltIns)?,
-    };
-    let default = format!("127.0.0.1:{DEFAULT_PORT}");
-    let listener =
-        bind(args.listen.as_ref().or(config.listen.as_ref()).unwrap_or(&default)).await?;
-    let mut services = Services::new(Arc::new(BuiltIns));
-    let records = args.data.as_ref().or(config.data.as_ref()).map(|data| data.join("records"));
-    if let Some(records) = &records {
-        services.archive = Some(Arc::new(Folder::open(records.clone())?));
-    }
-    let signals = Signals::new()?;
-
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     logs.with_writer(stderr).with_ansi(stderr().is_terminal()).log_internal_errors(false).init();
+
+    let demo = args.demo;
+    let config = args.config()?;
+    let default = format!("127.0.0.1:{DEFAULT_PORT}");
+    let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
+    let services = services(&config)?;
+    let web = match &config.http {
+        Some(address) => bind(address, "--http").await?,
+        None => match TcpListener::bind(USUAL_WEB).await {
+            Ok(web) => web,
+            Err(error) => {
+                warn!("cannot listen on {USUAL_WEB} ({error}), so the web port is another");
+                bind("127.0.0.1:0", "--http").await?
+            }
+        },
+    };
+    let signals = Signals::new()?;
+
     info!("lobbies: {}", config.lobby_names().collect::<Vec<_>>().join(", "));
-    match records {
-        Some(records) => info!("records go to {}", records.display()),
-        None => info!("no records are kept; add --data DIR to keep them"),
-    }
-    if [&args.http, &config.http, &args.public_url, &config.public_url].iter().any(|a| a.is_some())
-    {
-        warn!("this release has no web pages, so `http` and `public_url` are not used");
-    }
+    let scheme = if services.tls.is_some() { "https" } else { "http" };
     crate::print(format_args!("listening on {}", listener.local_addr()?))?;
+    crate::print(format_args!("web pages at {scheme}://{}", web.local_addr()?))?;
 
     let server = Server::new(config, services);
-    if args.demo {
+    server.open_web(web);
+    if demo {
         server.start_demo();
     }
     server.run(listener, signals.first()).await;
     Ok(())
 }
 
-async fn bind(address: &str) -> Result<TcpListener> {
+impl Args {
+    /// The file's settings, with the flags laid over them.
+    fn config(self) -> Result<Config> {
+        let mut config = match &self.config {
+            Some(path) => Config::load(path, LOBBIES, &BuiltIns)?,
+            None => Config::parse("the default lobbies", LOBBIES, &BuiltIns)?,
+        };
+        config.listen = self.listen.or(config.listen);
+        config.http = self.http.or(config.http);
+        config.data = self.data.or(config.data);
+        config.public_url = self.public_url.or(config.public_url);
+        config.tls_cert = self.tls_cert.or(config.tls_cert);
+        config.tls_key = self.tls_key.or(config.tls_key);
+        config.sdk = self.sdk.or(config.sdk);
+        Ok(config)
+    }
+}
+
+fn services(config: &Config) -> Result<Services> {
+    let mut services = Services::new(Arc::new(BuiltIns));
+    services.starters = crate::new::zips(config.sdk.as_deref())?;
+    services.tls = match (&config.tls_cert, &config.tls_key) {
+        (Some(cert), Some(key)) => Some(Tls::load(cert, key)?),
+        (None, None) => None,
+        _ => Err(Error::Setup("TLS needs both --tls-cert and --tls-key".to_owned()))?,
+    };
+    match config.data.as_ref().map(|data| data.join("records")) {
+        Some(records) => {
+            services.archive = Some(Arc::new(Folder::open(records.clone())?));
+            info!("records go to {}", records.display());
+        }
+        None => info!("no records are kept; add --data DIR to keep them"),
+    }
+    Ok(services)
+}
+
+async fn bind(address: &str, flag: &str) -> Result<TcpListener> {
     TcpListener::bind(address).await.map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => anyhow!(
-            "cannot listen on {address}: the port is in use; stop what holds it, or pick another with --listen"
+            "cannot listen on {address}: the port is in use; stop what holds it, or pick another with {flag}"
         ),
         _ => anyhow!("cannot listen on {address}: {error}"),
     })

@@ -42,6 +42,7 @@ fn match_names_what_is_wrong_with_its_arguments() {
         ("safe safe --size 17", "`size` must be 3 to 16"),
         ("random random random --game ttt", "each agent takes a seat"),
         ("safe safe --turn-ms 1,2,3", "3 times for 2 agents"),
+        ("safe safe safe --until-decided", "needs two agents"),
         ("safe sfe", r#"did you mean "safe"?"#),
     ] {
         fails(&mut turnstone(&format!("match {args}")), 2, words);
@@ -80,4 +81,15 @@ fn verify_refuses_what_is_not_a_true_record() {
         fails(turnstone("replay --verify r.json").current_dir(&folder), 1, words);
     }
     fails(turnstone("replay gone.json").current_dir(&folder), 1, "cannot read gone.json");
+}
+
+#[test]
+fn until_decided_stops_with_a_verdict() {
+    let decide = |agents| {
+        turnstone(&format!("match {agents} --until-decided --nodes 2000 --seed 1 --jobs 1"))
+    };
+    let report = json_of(decide("random safe").arg("--json"));
+    assert!(report["decision"] == "second" && report["games"].as_u64() < Some(100), "{report}");
+    assert!(succeeds(&mut decide("alphabeta alphabeta")).contains("within 5.0 points of 50%"));
+    assert!(succeeds(&mut decide("safe safe --games 4")).contains("undecided"));
 }

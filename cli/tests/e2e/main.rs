@@ -1,9 +1,11 @@
 //! The programs, run as a user runs them.
 #![cfg(test)]
 
+mod checking;
 mod commands;
 mod files;
 mod manual;
+mod programs;
 mod released;
 mod serving;
 mod shell;

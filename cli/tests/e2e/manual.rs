@@ -3,10 +3,10 @@
 use std::process::Command;
 
 use crate::released::check_dialogue;
-use crate::shell::{Host, QUICK, read, succeeds};
+use crate::shell::{Host, PYTHON, QUICK, read, succeeds, turnstone};
 
 /// The fenced blocks of one language in a page.
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = read(&format!("../{page}"));
     let fenced = text.split("```").skip(1).step_by(2);
     fenced
@@ -20,8 +20,7 @@ fn the_python_agent_plays_a_match() {
     let host = Host::start(QUICK);
     let (_, port) = host.address.rsplit_once(':').unwrap();
     let agent = blocks("protocol.md", "python")[0].replace("7878", port);
-    let python = if cfg!(windows) { "python" } else { "python3" };
-    let shown = succeeds(Command::new(python).arg("-c").arg(agent));
+    let shown = succeeds(Command::new(PYTHON).arg("-c").arg(agent));
     assert!(shown.starts_with("{'type': 'end'"), "{shown}");
     assert_eq!(shown.matches("'fault': None").count(), 4, "{shown}");
 }
@@ -40,4 +39,10 @@ fn every_example_of_a_message_parses() {
 fn the_example_of_settings_starts_a_server() {
     let host = Host::start(&blocks("docs/server.md", "toml")[0]);
     assert!(host.log().contains("lobbies: open, graded"));
+}
+
+#[test]
+fn the_committed_schema_is_fresh() {
+    let is_fresh = succeeds(&mut turnstone("schema")) == read("../protocol.schema.json");
+    assert!(is_fresh, "run `cargo run -- schema > protocol.schema.json`");
 }

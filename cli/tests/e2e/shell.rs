@@ -13,6 +13,13 @@ use tempfile::TempDir;
 pub(crate) const QUICK: &str = "init_ms = 60000\nturn_ms = 60000\nbot_ms = 2\n\
     [[lobby]]\nname = 'tsuro'\ngame = 'tsuro'\nseats = 4\nbots = ['safe', 'minimax']\nfill_ms = 1\n";
 
+pub(crate) const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+
+/// The command line of `flawed.py` with this flaw.
+pub(crate) fn flawed(flaw: &str) -> String {
+    format!("{PYTHON} \"{}\" {flaw}", in_crate("tests/e2e/flawed.py").display())
+}
+
 pub(crate) fn in_crate(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -66,13 +73,15 @@ impl Host {
     pub(crate) fn start(settings: &str) -> Self {
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("settings.toml"), settings).unwrap();
-        let mut child = turnstone("serve --config settings.toml --data data --listen 127.0.0.1:0")
-            .current_dir(&folder)
-            .env("RUST_LOG", "trace")
-            .stdout(Stdio::piped())
-            .stderr(std::fs::File::create(folder.path().join("log")).unwrap())
-            .spawn()
-            .unwrap();
+        let mut child = turnstone(
+            "serve --config settings.toml --data data --listen 127.0.0.1:0 --http 127.0.0.1:0",
+        )
+        .current_dir(&folder)
+        .env("RUST_LOG", "trace")
+        .stdout(Stdio::piped())
+        .stderr(std::fs::File::create(folder.path().join("log")).unwrap())
+        .spawn()
+        .unwrap();
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
         let mut host = Self { child, address: String::new(), folder };
         let line = line.unwrap_or_else(|| panic!("{}", host.log())).unwrap();

@@ -24,6 +24,9 @@ struct File {
     http: Option<String>,
     data: Option<PathBuf>,
     public_url: Option<String>,
+    tls_cert: Option<PathBuf>,
+    tls_key: Option<PathBuf>,
+    sdk: Option<String>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
     overtime_ms: Option<u64>,
@@ -112,21 +115,17 @@ impl File {
         // Half the processors are left for the sockets, so that bots cannot make an agent late.
         let half = std::thread::available_parallelism().map_or(1, |count| count.get().div_ceil(2));
         for (key, address) in [("listen", &self.listen), ("http", &self.http)] {
-            let has_port = |address: &String| {
-                address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
-            };
-            if let Some(address) = address.as_ref().filter(|address| !has_port(address)) {
-                return Err(ParamError::new(
-                    key,
-                    format!("`{key}` must be HOST:PORT, such as \"0.0.0.0:7878\", not {address:?}"),
-                ));
-            }
+            let checked = address.as_deref().map(Config::check_address).transpose();
+            checked.map_err(|why| ParamError::new(key, format!("`{key}` {why}")))?;
         }
         Ok(Config {
             listen: self.listen.clone(),
             http: self.http.clone(),
             data: self.data.clone(),
             public_url: self.public_url.clone(),
+            tls_cert: self.tls_cert.clone(),
+            tls_key: self.tls_key.clone(),
+            sdk: self.sdk.clone(),
             limits: table_with_clocks!(GAMES[0], self).terms(Limits::default())?.limits,
             heartbeat: Duration::from_millis(number(
                 "heartbeat_ms",

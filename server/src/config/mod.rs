@@ -24,6 +24,12 @@ pub struct Config {
     pub data: Option<PathBuf>,
     /// The address at which others reach the web pages.
     pub public_url: Option<String>,
+    /// The PEM file of the certificate and its chain.
+    pub tls_cert: Option<PathBuf>,
+    /// The PEM file of its private key.
+    pub tls_key: Option<PathBuf>,
+    /// Where the Rust starter's zip takes the SDK from.
+    pub sdk: Option<String>,
     /// The clocks of a table that sets none.
     pub(crate) limits: Limits,
     pub(crate) heartbeat: Duration,
@@ -45,7 +51,7 @@ pub struct ConfigError {
 
 impl Config {
     /// Reads a TOML file. If it has no lobby, the lobbies are those of the TOML in `defaults`.
-    /// A relative `data` folder is taken from where the file is.
+    /// A relative path is taken from where the file is.
     pub fn load(path: &Path, defaults: &str, house: &dyn House) -> Result<Self, ConfigError> {
         let file = path.display().to_string();
         let unreadable = |error| ConfigError {
@@ -55,13 +61,24 @@ impl Config {
         };
         let text = decode(&std::fs::read(path).map_err(unreadable)?);
         let mut config = file::parse(&file, &text, Some(defaults), house)?;
-        config.data = config.data.map(|data| path.parent().unwrap_or(path).join(data));
+        for named in
+            [&mut config.data, &mut config.tls_cert, &mut config.tls_key].into_iter().flatten()
+        {
+            *named = path.parent().unwrap_or(path).join(&named);
+        }
         Ok(config)
     }
 
     /// Reads TOML. `name` stands for the file in errors.
     pub fn parse(name: &str, text: &str, house: &dyn House) -> Result<Self, ConfigError> {
         file::parse(name, text, None, house)
+    }
+
+    /// Says what is wrong with an address to listen on, if it is not HOST:PORT.
+    pub fn check_address(address: &str) -> Result<String, String> {
+        let port = address.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
+        let wrong = || format!("must be HOST:PORT, such as \"0.0.0.0:7878\", not {address:?}");
+        port.map(|_| address.to_owned()).ok_or_else(wrong)
     }
 
     /// The listed lobbies' names.

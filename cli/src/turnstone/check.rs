@@ -1,0 +1,48 @@
+//! `turnstone check`.
+
+use std::net::TcpListener;
+
+use anyhow::{Context, Result, ensure};
+use turnstone_arena::Check;
+use turnstone_protocol::counted;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The agent's command line, such as "python3 agent.py"
+    #[arg(required_unless_present = "listen", conflicts_with = "listen")]
+    command: Option<String>,
+    /// Wait for an agent that connects by TCP
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7878")]
+    listen: Option<String>,
+    /// Only the cases of these games: tsuro, ttt, ttt-simultaneous
+    #[arg(long, value_name = "GAMES", value_delimiter = ',', default_value = "tsuro,ttt")]
+    game: Vec<String>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let check = match &args.listen {
+        None => Check::program(args.command.as_deref().unwrap_or_default())?,
+        Some(address) => {
+            let listener = TcpListener::bind(address).with_context(|| {
+                format!(
+                    "cannot listen on {address}; stop any server there, or give another address"
+                )
+            })?;
+            eprintln!("start the agent; waiting for it on {}", listener.local_addr()?);
+            Check::socket(listener)
+        }
+    };
+    let check = check.only(&args.game)?;
+    turnstone_cli::signals::exit_on_first()?;
+    let (mut cases, mut passed, mut printed) = (0, 0, Ok(()));
+    check.run(|finding| {
+        cases += 1;
+        passed += usize::from(finding.passed == Some(true));
+        if printed.is_ok() {
+            printed = crate::print(finding);
+        }
+    });
+    printed?;
+    ensure!(passed == cases, "{passed} of {} passed", counted(cases, "case"));
+    crate::print(format_args!("all {cases} cases passed"))
+}

@@ -1,0 +1,207 @@
+//! Programs as agents, sound and flawed.
+
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::shell::{Host, QUICK, fails, flawed, json_of, succeeds, turnstone};
+
+/// Limits that no sound program can miss on a busy machine.
+const SLACK: &str = "--init-ms 60000 --turn-ms 60000";
+
+/// The flawed agent's line of the report, after playing `random`, and the standard error.
+fn series(flaw: &str, flags: &str, folder: &TempDir) -> (Value, String) {
+    let mut command = turnstone(&format!("match --game ttt --jobs 1 --json {flags}"));
+    let Output { status, stdout, stderr } =
+        command.args([&flawed(flaw), "random"]).current_dir(folder).output().unwrap();
+    let said = String::from_utf8(stderr).unwrap();
+    assert!(status.success(), "{said}");
+    (serde_json::from_slice::<Value>(&stdout).unwrap()["agents"][0].take(), said)
+}
+
+#[test]
+fn a_program_is_started_again_only_when_it_must_be() {
+    for (flaw, faults, starts) in
+        [("none", 0, 1), ("one-match", 0, 4), ("crash-once", 1, 2), ("debug", 0, 1)]
+    {
+        let (agent, said) = series(flaw, &format!("--games 4 {SLACK}"), &TempDir::new().unwrap());
+        assert_eq!(
+            (&agent["faults"], said.matches("] started").count()),
+            (&json!(faults), starts),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_broken_program_forfeits_each_game_for_a_stated_reason() {
+    for (flaw, words) in [
+        (
+            "crash",
+            "exited with status 1 before it answered `start`; its standard error ended `ValueError: a bug`",
+        ),
+        ("endless", "wrote over 500 lines that answer nothing, such as `spam`"),
+        ("endless-line", "wrote over 64 KiB with no newline"),
+    ] {
+        let (agent, _) = series(flaw, &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
+        assert_eq!(agent["faults"], 2);
+        assert!(agent["first_fault"].as_str().unwrap().contains(words), "{agent}");
+    }
+}
+
+#[test]
+fn until_decided_ends_against_a_program_that_always_loses() {
+    let mut command = turnstone(&format!("match --until-decided --jobs 1 --json {SLACK} safe"));
+    assert_eq!(json_of(command.arg(flawed("crash")))["decision"], "first");
+}
+
+#[test]
+fn standard_error_is_drained_and_shown_up_to_a_cap() {
+    let (agent, said) = series("chatty", &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
+    assert_eq!(agent["faults"], 0);
+    assert!(said.contains("] chatter") && said.len() < 17_000, "{}", said.len());
+    assert!(said.ends_with("standard error is shown)\n"));
+}
+
+#[test]
+fn connect_carries_a_program_and_goes_on_after_a_crash() {
+    let (host, folder) = (Host::start(QUICK), TempDir::new().unwrap());
+    let connect = |flaw| {
+        let mut command = turnstone(&format!(
+            "connect --server {} --matches 2 --bots safe --seat 0",
+            host.address
+        ));
+        command.arg(flawed(flaw)).current_dir(&folder);
+        command
+    };
+    let shown = succeeds(&mut connect("crash-once"));
+    let own: Vec<&str> = shown.lines().filter(|line| line.starts_with("> rank")).collect();
+    assert!(own.len() == 2 && own[0].contains("(left:") && own[1].ends_with("flawed"), "{shown}");
+
+    let Output { status, stderr, .. } = connect("crash").output().unwrap();
+    let said = String::from_utf8(stderr).unwrap();
+    assert_eq!(
+        (status.code(), said.matches("error: the program exited with status 1").count()),
+        (Some(1), 1)
+    );
+}
+
+#[test]
+fn a_files_program_plays_unchanged_and_ttt_carries_a_program() {
+    let ttt = env!("CARGO_BIN_EXE_ttt");
+    let mut command = turnstone(&format!("match --games 4 --json {SLACK} alphabeta"));
+    let report = json_of(command.arg(format!("files:\"{ttt}\" --turn-ms 60000")));
+    assert_eq!(
+        json!([report["agents"][1]["score"], report["agents"][1]["faults"]]),
+        json!([0.5, 0])
+    );
+
+    let mut command = turnstone(&format!("match --games 2 --json {SLACK} random"));
+    let report = json_of(
+        command.arg(format!("files:\"{ttt}\" --agent \"{}\"", flawed("none").replace('"', "\\\""))),
+    );
+    assert_eq!(report["agents"][1]["faults"], 0, "{report}");
+
+    let folder = TempDir::new().unwrap();
+    let mut broken = Command::new(ttt);
+    let output = broken
+        .args(["3", "3", "x", "--agent", &flawed("crash")])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert_eq!((output.status.code(), output.stdout), (Some(1), Vec::new()));
+}
+
+#[test]
+fn a_program_that_cannot_be_run_is_named_before_any_game() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("agent.py"), "").unwrap();
+    for (agent, words) in [
+        ("./gone", "cannot run ./gone: there is no such file"),
+        ("no-such-program x", "there is no such program on the PATH"),
+        ("files:./gone", "there is no such file"),
+        ("", "there is no agent"),
+        #[cfg(unix)]
+        ("./agent.py", "it is not executable; write \"python3 ./agent.py\""),
+        #[cfg(unix)]
+        ("python3 'agent.py", "a quote is not closed"),
+    ] {
+        fails(turnstone("match safe").arg(agent).current_dir(&folder), 2, words);
+    }
+    fails(turnstone("match safe --nodes 5").arg(flawed("none")), 2, "give a program --turn-ms");
+}
+
+#[test]
+fn new_writes_a_starter_that_runs_and_overwrites_nothing() {
+    let folder = TempDir::new().unwrap();
+    succeeds(turnstone("new python mine").current_dir(&folder));
+    let agent = format!("{} mine/agent.py", crate::shell::PYTHON);
+    let mut command = turnstone(&format!("match --games 2 --json {SLACK} safe"));
+    assert_eq!(json_of(command.arg(agent).current_dir(&folder))["agents"][1]["faults"], 0);
+    fails(turnstone("new java mine").current_dir(&folder), 1, "already has a file README.md");
+    assert!(!folder.path().join("mine/Agent.java").exists());
+    fails(turnstone("new pyton x").current_dir(&folder), 2, "did you mean \"python\"?");
+    fails(
+        turnstone("new rust x --sdk nowhere").current_dir(&folder),
+        2,
+        "the SDK is not in nowhere",
+    );
+}
+
+#[cfg(target_os = "linux")]
+mod families {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    use super::*;
+
+    /// Waits until the processes that the agent told of have gone. They would sleep for longer.
+    fn all_go(folder: &TempDir) {
+        let pids = std::fs::read_to_string(folder.path().join("pids")).unwrap();
+        let is_gone = |pid| {
+            let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
+            stat.map_or(true, |stat| stat.contains(") Z "))
+        };
+        let mut looks =
+            (0..300).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(50)));
+        assert!(looks.any(|_| pids.split_whitespace().all(is_gone)), "{pids} still run");
+    }
+
+    #[test]
+    fn a_timeout_ends_the_program_and_its_children_and_costs_one_game() {
+        let folder = TempDir::new().unwrap();
+        let (agent, said) =
+            series("hang-once", "--games 4 --init-ms 60000 --turn-ms 3000", &folder);
+        assert_eq!((&agent["faults"], said.matches("] started").count()), (&json!(1), 2));
+        assert!(agent["first_fault"].as_str().unwrap().contains("turn_timeout"));
+        all_go(&folder);
+    }
+
+    #[test]
+    fn ctrl_c_ends_the_program_and_its_children() {
+        let host = Host::start(QUICK);
+        let connect = format!("connect --server {}", host.address);
+        let series = format!("match {SLACK} --jobs 1 safe");
+        for args in [&connect, &series, "check"] {
+            let folder = TempDir::new().unwrap();
+            let mut command = turnstone(args);
+            command
+                .arg(flawed("deaf"))
+                .current_dir(&folder)
+                .stderr(Stdio::piped())
+                .stdout(Stdio::null());
+            let mut child = command.spawn().unwrap();
+            let said = BufReader::new(child.stderr.take().unwrap());
+            while !std::fs::read(folder.path().join("pids")).is_ok_and(|pids| pids.ends_with(b"\n"))
+            {
+                assert!(child.try_wait().unwrap().is_none());
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            }
+            succeeds(Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())));
+            assert!(said.lines().any(|line| line.unwrap().starts_with("error: stopped")), "{args}");
+            assert_eq!(child.wait().unwrap().code(), Some(1));
+            all_go(&folder);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `/agent`: turns a request into a WebSocket, and hands that to the same greeting as any connection.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use hyper::upgrade::Parts;
+use hyper_util::rt::TokioIo;
+use tokio::time::Instant;
+use tracing::Instrument;
+use tungstenite::handshake::server::create_response_with_body;
+
+use super::frames::Frames;
+use crate::Transport;
+use crate::greeting::{PATIENCE, greet};
+use crate::hub::Hub;
+use crate::link::Link;
+
+pub(super) async fn upgrade(State(hub): State<Arc<Hub>>, mut request: Request) -> Response {
+    let Ok(response) = create_response_with_body(&request, Body::empty) else {
+        let why = "agents connect here by WebSocket, with ws:// or wss://\n";
+        return (StatusCode::BAD_REQUEST, why).into_response();
+    };
+    let (upgrade, tasks) = (hyper::upgrade::on(&mut request), hub.tasks.clone());
+    let visit = async move {
+        // The stream itself is taken back, since a drain must be able to ask its socket.
+        let stream = upgrade.await.ok()?.downcast::<TokioIo<Box<dyn Transport>>>();
+        let Parts { io, read_buf, .. } = stream.ok()?;
+        let frames = Frames::new(io.into_inner(), read_buf.into()).await;
+        greet(hub, Link::new(Box::new(frames)), Instant::now() + PATIENCE).await;
+        Some(())
+    };
+    tasks.spawn(visit.in_current_span());
+    response
+}
