@@ -8,6 +8,8 @@ mod erased;
 mod from_agent;
 mod from_server;
 mod mistake;
+#[doc(hidden)]
+pub mod names;
 mod record;
 mod referee;
 mod results;
@@ -19,13 +21,13 @@ pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIM
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
 pub use mistake::{Code, Mistake, counted, no_such, printable};
-pub use record::{Frame, Penalty, Record, RecordError, Step};
+pub use record::{Frame, Penalty, Record, RecordError, Step, Tag};
 pub use referee::{Effect, Input, Plan, Player, Referee};
 pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::schema;
 pub use table::{Limits, Table, Terms};
-pub use turnstone_games::GAMES;
+pub use turnstone_games::{GAMES, Seat};
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;

@@ -99,7 +99,8 @@ impl Mistake {
 pub fn no_such<'a>(kind: &str, asked: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
     let asked: String = asked.chars().take(80).collect();
     let choices: Vec<&str> = choices.into_iter().collect();
-    let distance = |choice: &str| strsim::damerau_levenshtein(&asked.to_lowercase(), choice);
+    let distance =
+        |choice: &str| strsim::damerau_levenshtein(&asked.to_lowercase(), &choice.to_lowercase());
     let nearest =
         choices.iter().min_by_key(|choice| distance(choice)).filter(|choice| distance(choice) <= 2);
     let guess = nearest.map(|choice| format!(" (did you mean {choice:?}?)")).unwrap_or_default();

@@ -22,6 +22,9 @@ pub struct Record {
     pub match_id: String,
     /// Where it was played, if on a server.
     pub lobby: Option<String>,
+    /// Its place in a tournament, whose name is that of the lobby.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tournament: Option<Tag>,
     /// When it began, in milliseconds since 1970.
     pub started_ms: u64,
     /// The game's name.
@@ -38,6 +41,18 @@ pub struct Record {
     pub winners: Vec<Seat>,
     /// A line for each seat, in seat order.
     pub results: Vec<SeatResult>,
+}
+
+/// A match's place in a tournament.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tag {
+    /// Its number in the schedule, from 0.
+    pub fixture: usize,
+    /// Its phase, from 0.
+    pub phase: usize,
+    /// The seats whose entrants did not come.
+    pub absent: Vec<Seat>,
 }
 
 /// One thing that happened.

@@ -2,7 +2,7 @@
 
 use turnstone_games::Seat;
 
-use crate::{Line, Mistake, Record, Reply, Terms};
+use crate::{Line, Mistake, Record, Reply, Tag, Terms};
 
 /// A match that is about to begin.
 #[derive(Clone, Debug)]
@@ -20,17 +20,39 @@ pub struct Plan {
     pub lobby: Option<String>,
     /// For the record: milliseconds since 1970.
     pub started_ms: u64,
+    /// For the record: its place in a tournament.
+    pub tournament: Option<Tag>,
+    /// If set, the players' names are aliases. Each seat is then told this name of its own, and no other.
+    pub own_names: Option<Vec<String>>,
 }
 
 impl Plan {
     /// A plan with no lobby and no date.
     pub fn new(match_id: String, terms: Terms, players: Vec<Player>, seed: [u8; 32]) -> Self {
-        Self { match_id, terms, players, seed, lobby: None, started_ms: 0 }
+        Self {
+            match_id,
+            terms,
+            players,
+            seed,
+            lobby: None,
+            started_ms: 0,
+            tournament: None,
+            own_names: None,
+        }
     }
 
     /// The players' names, by seat.
     pub fn names(&self) -> Vec<String> {
         self.players.iter().map(|player| player.name.clone()).collect()
+    }
+
+    /// The names as `seat` is told them.
+    pub fn names_for(&self, seat: Seat) -> Vec<String> {
+        let Some(own) = &self.own_names else { return self.names() };
+        let name = |other: Seat| {
+            if other == seat { own[seat.index()].clone() } else { format!("seat {other}") }
+        };
+        Seat::all(own.len()).map(name).collect()
     }
 }
 

@@ -1,0 +1,243 @@
+//! What an admin can do to a tournament. Each action is checked, and becomes entries for the journal.
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::Fault;
+use turnstone_protocol::names::BOT_PREFIX;
+
+use crate::ledger::Slot;
+use crate::schedule::league;
+use crate::{Entry, Format, Ledger, Pass, Person, Rules, Stage, State, Status, hash_token};
+
+const MOST_MATCHES: usize = 1_000_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    Start {
+        #[serde(default)]
+        present: bool,
+    },
+    Pause {
+        #[serde(default)]
+        reason: String,
+    },
+    Add {
+        people: Vec<Person>,
+    },
+    /// With no names, for everyone.
+    Reissue {
+        names: Vec<String>,
+    },
+    Mark {
+        name: String,
+        status: Status,
+        #[serde(default)]
+        reason: String,
+    },
+    MakeUp {
+        #[serde(default)]
+        present: bool,
+    },
+    Void {
+        #[serde(rename = "match")]
+        match_id: String,
+        #[serde(default)]
+        drop: bool,
+        #[serde(default)]
+        reason: String,
+    },
+    Rematch {
+        name: String,
+        fault: Option<Fault>,
+        #[serde(default)]
+        reason: String,
+    },
+}
+
+type Done = Result<(Vec<Entry>, Vec<Pass>), String>;
+
+impl Ledger {
+    /// The first entries of a tournament.
+    pub fn create(
+        rules: &Rules,
+        mut people: Vec<Person>,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Done {
+        rules.check(bots).map_err(|(_, error)| error.message)?;
+        let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
+        people.extend(rules.baselines.iter().map(baseline));
+        let (entered, passes) = Self::new(rules.clone()).enter(people, bots)?;
+        Ok((vec![Entry::Created { rules: rules.clone() }, entered], passes))
+    }
+
+    /// `connected` is by entrant.
+    pub fn act(
+        &self,
+        action: Action,
+        connected: &[bool],
+        bots: &dyn Fn(&str) -> Vec<String>,
+        rng: &mut dyn Rng,
+    ) -> Done {
+        let entries = match action {
+            Action::Start { present } => self.start(present, connected, rng)?,
+            Action::Pause { .. } if self.state == State::Waiting => {
+                return Err("it has not started".to_owned());
+            }
+            Action::Pause { reason } => vec![Entry::Paused { reason }],
+            Action::Add { people } => {
+                return self.enter(people, bots).map(|(entry, passes)| (vec![entry], passes));
+            }
+            Action::Reissue { names } => return self.reissue(&names),
+            Action::Mark { name, status, reason } => {
+                vec![Entry::Marked { entrant: self.find(&name)?, status, reason }]
+            }
+            Action::MakeUp { present } => self.make_up(present, connected, rng)?,
+            Action::Void { match_id, drop, reason } => {
+                let found =
+                    self.results().find(|(.., outcome)| outcome.match_id == match_id.trim());
+                let (fixture, _, outcome) = found
+                    .ok_or_else(|| format!("no match that counts here has the id {match_id:?}"))?;
+                vec![Entry::Voided {
+                    matches: vec![(fixture, outcome.match_id.clone())],
+                    again: !drop,
+                    reason,
+                }]
+            }
+            Action::Rematch { name, fault, reason } => vec![self.rematch(&name, fault, &reason)?],
+        };
+        Ok((entries, Vec::new()))
+    }
+
+    fn start(
+        &self,
+        present: bool,
+        connected: &[bool],
+        rng: &mut dyn Rng,
+    ) -> Result<Vec<Entry>, String> {
+        match self.state {
+            State::Finished => {
+                Err("it has finished; `make-up`, `rematch` and `void` can add matches".to_owned())
+            }
+            State::Running | State::Paused if present => {
+                Err("it is already scheduled, so --present comes too late".to_owned())
+            }
+            State::Running => Ok(Vec::new()),
+            State::Paused => Ok(vec![Entry::Started { present }]),
+            State::Waiting => {
+                let ledger = Self { present_only: present, ..self.clone() };
+                ledger.check_field(connected)?;
+                Ok(vec![Entry::Started { present }, ledger.next_entry(connected, rng)])
+            }
+        }
+    }
+
+    pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), String> {
+        let (first, count) = (&self.rules.phases[0], self.field(0, connected).len());
+        let fewest = if first.format == Format::League { first.seats() } else { 2 };
+        let who = if self.present_only { "connected" } else { "entered" };
+        match self.scheduled() {
+            _ if count < fewest => Err(format!(
+                "a table needs {fewest} entrants, and there are {count} {who}; add entrants or baselines"
+            )),
+            matches if matches > MOST_MATCHES => Err(format!(
+                "that is {matches} matches, and the most is {MOST_MATCHES}; lower `games`"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn reissue(&self, names: &[String]) -> Done {
+        let mut who = names.iter().map(|name| self.find(name)).collect::<Result<Vec<_>, _>>()?;
+        if names.is_empty() {
+            who.extend(0..self.entrants.len());
+        }
+        who.sort_unstable();
+        who.dedup();
+        who.retain(|&entrant| self.entrants[entrant].bot().is_none());
+        if who.is_empty() {
+            return Err("a baseline has no token".to_owned());
+        }
+        let passes: Vec<Pass> =
+            who.iter().map(|&entrant| self.entrants[entrant].issue_pass()).collect();
+        let token_hashes =
+            who.into_iter().zip(passes.iter().map(|pass| hash_token(&pass.token))).collect();
+        Ok((vec![Entry::Reissued { token_hashes }], passes))
+    }
+
+    fn rematch(&self, name: &str, kind: Option<Fault>, reason: &str) -> Result<Entry, String> {
+        let entrant = self.find(name)?;
+        let mut matches = Vec::new();
+        for (number, fixture, outcome) in self.results() {
+            let seat = fixture.seats.iter().position(|&seated| seated == entrant);
+            let fault = seat
+                .filter(|_| fixture.only_for.is_none_or(|one| one == entrant))
+                .and_then(|seat| outcome.seats[seat].fault);
+            if fault.is_some() && (kind.is_none() || fault == kind) {
+                matches.push((number, outcome.match_id.clone()));
+            }
+        }
+        let (name, kind) = (
+            &self.entrants[entrant].name,
+            kind.map_or("a fault".to_owned(), |kind| kind.to_string()),
+        );
+        if matches.is_empty() {
+            return Err(format!("{name} has lost no match by {kind}"));
+        }
+        let reason = format!("lost by {name} through {kind}. {reason}")
+            .trim_end_matches([' ', '.'])
+            .to_owned();
+        Ok(Entry::Voided { matches, again: true, reason })
+    }
+
+    /// Schedules whoever has missed a league that was open to all.
+    fn make_up(
+        &self,
+        present: bool,
+        connected: &[bool],
+        rng: &mut dyn Rng,
+    ) -> Result<Vec<Entry>, String> {
+        let mut entries = Vec::new();
+        for (phase, rules) in self.rules.phases.iter().enumerate() {
+            let Some(first) = self
+                .stages_of(phase)
+                .next()
+                .filter(|stage| stage.round_games > 0 && rules.top.is_none())
+            else {
+                continue;
+            };
+            let is_here = |entrant: usize| {
+                !present || connected[entrant] || self.entrants[entrant].bot().is_some()
+            };
+            let able: Vec<usize> = (0..self.entrants.len())
+                .filter(|&entrant| self.may_play(entrant, phase) && is_here(entrant))
+                .collect();
+            let is_in = self.in_phase(phase);
+            let field: Vec<usize> =
+                able.iter().copied().filter(|&entrant| !is_in[entrant]).collect();
+            if field.is_empty() {
+                continue;
+            }
+            if able.len() < rules.seats() {
+                return Err(format!(
+                    "a table needs {} entrants, and there are {}",
+                    rules.seats(),
+                    able.len()
+                ));
+            }
+            let kept =
+                self.fixtures.iter().zip(&self.slots).filter(|(fixture, slot)| {
+                    fixture.phase == phase && !matches!(slot, Slot::Dropped)
+                });
+            let rounds = kept.map(|(fixture, _)| fixture.round + 1).max().unwrap_or(0);
+            let stage = Stage { phase, field, round_games: first.round_games, ties: Vec::new() };
+            let fixtures = league::make_up(rules, &stage, &able, rounds * stage.round_games, rng);
+            entries.push(Entry::Scheduled { stage, fixtures });
+        }
+        if entries.is_empty() {
+            let who = if present { "nobody who is connected" } else { "nobody" };
+            return Err(format!("{who} has missed a league that has begun"));
+        }
+        Ok(entries)
+    }
+}

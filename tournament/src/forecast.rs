@@ -1,0 +1,206 @@
+//! A dry run: the whole tournament on paper, to see its schedule and how long it will take.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::time::Duration;
+
+use rand::Rng;
+use rand::seq::{IndexedRandom, SliceRandom};
+use turnstone_games::{Actor, Game, Visitor, visit};
+use turnstone_protocol::{Terms, counted};
+
+use crate::journal::SeatOutcome;
+use crate::schedule::league::Shape;
+use crate::{Entry, Floor, Format, Ledger, Logged, Outcome, Presence, sheet};
+
+/// How many games are played to learn how long one is.
+const SAMPLES: usize = 40;
+
+/// The tournament as it would go if everyone came and used all of `turn_ms`.
+pub struct Forecast {
+    ledger: Ledger,
+    /// How long each phase takes.
+    pub times: Vec<Duration>,
+}
+
+impl Forecast {
+    pub fn of(mut ledger: Ledger, rng: &mut dyn Rng) -> Result<Self, String> {
+        let everyone = vec![true; ledger.entrants.len()];
+        ledger.check_field(&everyone)?;
+        let (mut times, mut lengths) =
+            (vec![Duration::ZERO; ledger.rules.phases.len()], HashMap::new());
+        loop {
+            let entry = ledger.next_entry(&everyone, rng);
+            let Entry::Scheduled { stage, .. } = &entry else { return Ok(Self { ledger, times }) };
+            let phase = stage.phase;
+            ledger.apply(&Logged { at_ms: 0, entry });
+            times[phase] += play_out(&mut ledger, |terms| {
+                let key = (phase, terms.params.size, terms.seats());
+                let turns: &Vec<u32> = lengths
+                    .entry(key)
+                    .or_insert_with(|| visit(&terms.game, Sampler(terms, rng)).unwrap_or_default());
+                Duration::from_millis(terms.limits.turn_ms)
+                    * turns.choose(rng).copied().unwrap_or(0)
+            });
+        }
+    }
+
+    /// Each phase in a sentence.
+    pub fn summary(&self) -> Vec<String> {
+        let line = |(phase, time): (usize, &Duration)| {
+            let (rules, ledger) = (&self.ledger.rules.phases[phase], &self.ledger);
+            let entrants = ledger.stages_of(phase).next().map_or(0, |stage| stage.field.len());
+            let played: Vec<_> =
+                ledger.results().filter(|(_, fixture, _)| fixture.phase == phase).collect();
+            let rounds = played.iter().map(|(_, fixture, _)| fixture.round + 1).max().unwrap_or(0);
+            let each = match rules.format {
+                Format::League => format!(
+                    "a league of {} each",
+                    counted(rounds * Shape::of(rules, entrants).round_games, "match")
+                ),
+                Format::Knockout => "a knockout".to_owned(),
+            };
+            let (matches, rounds) = (counted(played.len(), "match"), counted(rounds, "round"));
+            format!(
+                "phase {}: {}, {entrants} entrants in {each}: {matches} in {rounds}, about {}",
+                phase + 1,
+                rules.game,
+                spoken(*time)
+            )
+        };
+        let total = format!(
+            "in all about {}, if every move takes all of turn_ms",
+            spoken(self.times.iter().sum())
+        );
+        self.times.iter().enumerate().map(line).chain([total]).collect()
+    }
+
+    /// The schedule as CSV. Where it hangs on results, entrants go by their seed.
+    pub fn schedule_csv(&self) -> String {
+        let ledger = &self.ledger;
+        let widest = ledger.fixtures.iter().map(|fixture| fixture.seats.len()).max().unwrap_or(0);
+        let header = ["phase", "round", "game", "size"].map(str::to_owned).into_iter();
+        let header = header.chain((0..widest).map(|seat| format!("seat {seat}"))).collect();
+        let rows = ledger.fixtures.iter().map(|fixture| {
+            let rules = &ledger.rules.phases[fixture.phase];
+            let is_known = rules.top.is_none()
+                && (rules.format == Format::League || fixture.phase + fixture.round == 0);
+            let seeds =
+                ledger.stages_of(fixture.phase).next().map_or(&[][..], |stage| &stage.field);
+            let name = |&entrant: &usize| match is_known {
+                true => sheet::text(&ledger.entrants[entrant].name),
+                false => format!(
+                    "seed {}",
+                    1 + seeds.iter().take_while(|&&other| other != entrant).count()
+                ),
+            };
+            let size = rules.terms(fixture.size, fixture.seats.len()).params.size.unwrap_or(0);
+            let cells = [
+                (fixture.phase + 1).to_string(),
+                (fixture.round + 1).to_string(),
+                rules.game.clone(),
+                size.to_string(),
+            ];
+            cells.into_iter().chain(fixture.seats.iter().map(name)).collect()
+        });
+        sheet::write(std::iter::once(header).chain(rows))
+    }
+}
+
+impl Ledger {
+    /// A word for each league whose `games` must be rounded up.
+    pub fn roundings(&self) -> Vec<String> {
+        let note = |(index, phase): (usize, &crate::Phase)| {
+            let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());
+            let able =
+                (0..self.entrants.len()).filter(|&entrant| self.may_play(entrant, index)).count();
+            let Shape { games, seats, .. } =
+                Shape::of(phase, scheduled.unwrap_or(able.min(phase.top.unwrap_or(able))));
+            let (games, why) = match (phase.format, seats) {
+                (Format::Knockout, _) => {
+                    (phase.games().next_multiple_of(seats), "each has every seat equally often")
+                }
+                (Format::League, 2) => (games, "all pairs meet equally often"),
+                (Format::League, _) => (games, "the tables come out even"),
+            };
+            (games > phase.games()).then(|| {
+                format!(
+                    "phase {}: `games` is rounded up from {} to {games}, so that {why}",
+                    index + 1,
+                    phase.games()
+                )
+            })
+        };
+        self.rules.phases.iter().enumerate().filter_map(note).collect()
+    }
+}
+
+fn spoken(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds => format!("{} min", (seconds + 30) / 60),
+    }
+}
+
+/// Plays what is scheduled, in the order that a server would, and gives the time that it takes.
+fn play_out(ledger: &mut Ledger, mut length: impl FnMut(&Terms) -> Duration) -> Duration {
+    let mut floor = Floor::new(ledger, HashSet::new());
+    let mut presence = vec![Presence::Expected(ledger.rules.connections()); ledger.entrants.len()];
+    let (mut now, mut ends) = (Duration::ZERO, BinaryHeap::new());
+    loop {
+        for number in floor.pick(ledger, &mut presence, now) {
+            let fixture = &ledger.fixtures[number];
+            let terms = ledger.rules.phases[fixture.phase].terms(fixture.size, fixture.seats.len());
+            ends.push(Reverse((now + length(&terms), number)));
+        }
+        let Some(Reverse((end, fixture))) = ends.pop() else { break };
+        now = end;
+        floor.finish(fixture, ledger, true);
+        for &entrant in &ledger.fixtures[fixture].seats {
+            if let Presence::Expected(free) = &mut presence[entrant] {
+                *free += 1;
+            }
+        }
+        let seats = vec![SeatOutcome::default(); ledger.fixtures[fixture].seats.len()];
+        let outcome = Outcome { match_id: String::new(), seats };
+        ledger
+            .apply(&Logged { at_ms: 0, entry: Entry::Played { fixture, outcome, elapsed_ms: 0 } });
+    }
+    floor.cut().into_iter().for_each(|entry| ledger.apply(&Logged { at_ms: 0, entry }));
+    now
+}
+
+/// Counts the turns of games between players that only avoid losing at once.
+struct Sampler<'a>(&'a Terms, &'a mut dyn Rng);
+
+impl Visitor for Sampler<'_> {
+    type Output = Vec<u32>;
+
+    fn visit<G: Game>(self) -> Vec<u32> {
+        let Self(terms, rng) = self;
+        let sample = |_| {
+            let (mut game, mut turns) = (G::new(&G::arrange(terms.params, rng).ok()?).ok()?, 0);
+            loop {
+                let actor = game.actor();
+                match actor {
+                    Actor::Over => return Some(turns),
+                    Actor::Chance => drop(game.resolve(*game.chances().choose(rng)?)),
+                    _ => turns += 1,
+                }
+                for &seat in actor.seats() {
+                    let mut legal = game.legal(seat);
+                    legal.shuffle(rng);
+                    let survives = |&&choice: &&G::Move| {
+                        let mut next = game.clone();
+                        next.apply(seat, choice);
+                        next.is_in(seat)
+                    };
+                    game.apply(seat, *legal.iter().find(survives).or(legal.first())?);
+                }
+            }
+        };
+        // Long games vary less, and cost more.
+        let cells = terms.params.size.unwrap_or(1).pow(2);
+        (0..SAMPLES.min(1 + 20_000 / cells)).filter_map(sample).collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! What is stored of a tournament. Every release must read what an earlier one wrote, so fields
+//! and kinds may be added, with defaults, and none is renamed or removed.
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::{Fault, Record, Step};
+
+use crate::{Entrant, Rules, Status};
+
+/// A win has this many shares, so that it splits exactly among any of up to eight seats.
+pub(crate) const WIN: u32 = 840;
+
+/// An entry, and when it was made, in milliseconds since 1970.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Logged {
+    pub at_ms: u64,
+    pub entry: Entry,
+}
+
+/// Entrants, phases and fixtures are numbered from 0, in the order that they were added.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Created {
+        rules: Rules,
+    },
+    Entered {
+        entrants: Vec<Entrant>,
+    },
+    Reissued {
+        token_hashes: Vec<(usize, String)>,
+    },
+    Marked {
+        entrant: usize,
+        status: Status,
+        reason: String,
+    },
+    /// With `present`, an entrant is first scheduled only while it is connected.
+    Started {
+        present: bool,
+    },
+    Paused {
+        reason: String,
+    },
+    Scheduled {
+        stage: Stage,
+        fixtures: Vec<Fixture>,
+    },
+    /// A league ran out of time, and ends after this many rounds.
+    Cut {
+        phase: usize,
+        rounds: usize,
+    },
+    /// `elapsed_ms` is how long the newest phase had been running.
+    Played {
+        fixture: usize,
+        outcome: Outcome,
+        elapsed_ms: u64,
+    },
+    Voided {
+        matches: Vec<(usize, String)>,
+        again: bool,
+        reason: String,
+    },
+    Finished,
+}
+
+/// What is scheduled at once: a league, a make-up for one, or a round of a knockout.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stage {
+    pub phase: usize,
+    /// Whose matches these are. In a knockout, best seed first and with those that have a bye.
+    pub field: Vec<usize>,
+    /// In a league, how many matches each plays in a round.
+    pub round_games: usize,
+    /// In a knockout, who meets whom.
+    pub ties: Vec<Vec<usize>>,
+}
+
+/// A scheduled match.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fixture {
+    pub phase: usize,
+    pub round: usize,
+    pub size: Option<usize>,
+    /// The entrant in each seat.
+    pub seats: Vec<usize>,
+    /// In a make-up, the one entrant whose score it counts for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_for: Option<usize>,
+}
+
+/// All that the standings take from a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    #[serde(rename = "match")]
+    pub match_id: String,
+    pub seats: Vec<SeatOutcome>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SeatOutcome {
+    /// Its part of the 840 shares of the win.
+    pub shares: u32,
+    pub fault: Option<Fault>,
+    pub absent: bool,
+    pub reconnects: u32,
+    pub moves: u32,
+    pub think_us: u64,
+    pub slowest_us: u64,
+}
+
+impl Outcome {
+    /// `record` must follow the rules.
+    pub fn of(record: &Record) -> Self {
+        let absent = record.tournament.as_ref().map_or(&[][..], |tag| &tag.absent);
+        let seats = record.results.iter().map(|result| SeatOutcome {
+            shares: (result.score * f64::from(WIN)).round() as u32,
+            fault: result.fault,
+            absent: absent.contains(&result.seat),
+            ..SeatOutcome::default()
+        });
+        let mut seats: Vec<SeatOutcome> = seats.collect();
+        for step in &record.steps {
+            match step {
+                Step::Reconnect { seat, .. } => seats[seat.index()].reconnects += 1,
+                Step::Move { seat, think_ms: Some(ms), .. } => {
+                    let (seat, us) = (&mut seats[seat.index()], (ms * 1000.0).round() as u64);
+                    (seat.moves, seat.slowest_us) = (seat.moves + 1, seat.slowest_us.max(us));
+                    seat.think_us = seat.think_us.saturating_add(us);
+                }
+                _ => {}
+            }
+        }
+        Self { match_id: record.match_id.clone(), seats }
+    }
+}

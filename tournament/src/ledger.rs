@@ -1,0 +1,276 @@
+//! A tournament as its journal leaves it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::{counted, names, no_such};
+
+use crate::{Entrant, Entry, Fixture, Logged, Outcome, Rules, Stage, Status};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Waiting,
+    Running,
+    Paused,
+    Finished,
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Slot {
+    Pending,
+    Played(Arc<Outcome>),
+    Dropped,
+}
+
+/// What is large is shared, so that a copy for a reader is cheap.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    pub rules: Rules,
+    pub entrants: Arc<Vec<Entrant>>,
+    pub state: State,
+    /// Why it is paused.
+    pub reason: Option<String>,
+    pub stages: Vec<Stage>,
+    pub fixtures: Arc<Vec<Fixture>>,
+    pub(crate) slots: Vec<Slot>,
+    pub played: usize,
+    pub pending: usize,
+    /// How long the newest phase had been running at its last result.
+    pub elapsed_ms: u64,
+    pub(crate) present_only: bool,
+    /// What was done, other than playing: when, and in words.
+    pub log: Arc<Vec<(u64, String)>>,
+    /// How many entries it has taken.
+    pub version: usize,
+}
+
+impl Ledger {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            rules,
+            entrants: Arc::default(),
+            state: State::Waiting,
+            reason: None,
+            stages: Vec::new(),
+            fixtures: Arc::default(),
+            slots: Vec::new(),
+            played: 0,
+            pending: 0,
+            elapsed_ms: 0,
+            present_only: false,
+            log: Arc::default(),
+            version: 0,
+        }
+    }
+
+    /// Adds up a journal.
+    pub fn open(journal: &[Logged]) -> Result<Self, String> {
+        let Some(Logged { entry: Entry::Created { rules }, .. }) = journal.first() else {
+            return Err("its journal does not begin with its creation".to_owned());
+        };
+        let mut ledger = Self::new(rules.clone());
+        for (number, logged) in (1..).zip(journal) {
+            if !ledger.fits(&logged.entry) {
+                return Err(format!("entry {number} of its journal does not fit those before"));
+            }
+            ledger.apply(logged);
+        }
+        Ok(ledger)
+    }
+
+    /// Whether all that `entry` refers to exists.
+    pub(crate) fn fits(&self, entry: &Entry) -> bool {
+        let known = |entrants: &[usize]| entrants.iter().all(|&one| one < self.entrants.len());
+        match entry {
+            Entry::Reissued { token_hashes } => token_hashes.iter().all(|(one, _)| known(&[*one])),
+            Entry::Marked { entrant, .. } => known(&[*entrant]),
+            Entry::Scheduled { stage, fixtures } => {
+                let fits =
+                    |fixture: &Fixture| fixture.phase == stage.phase && known(&fixture.seats);
+                let is_known = known(&stage.field) && stage.ties.iter().all(|tie| known(tie));
+                stage.phase < self.rules.phases.len() && is_known && fixtures.iter().all(fits)
+            }
+            Entry::Played { fixture, outcome, .. } => {
+                matches!(self.slots.get(*fixture), Some(Slot::Pending))
+                    && outcome.seats.len() == self.fixtures[*fixture].seats.len()
+            }
+            Entry::Voided { matches, .. } => matches.iter().all(|(at, _)| *at < self.slots.len()),
+            _ => true,
+        }
+    }
+
+    pub fn apply(&mut self, Logged { at_ms, entry }: &Logged) {
+        self.version += 1;
+        if let Some(words) = self.describe(entry) {
+            Arc::make_mut(&mut self.log).push((*at_ms, words));
+        }
+        match entry {
+            Entry::Created { .. } => {}
+            Entry::Entered { entrants } => {
+                Arc::make_mut(&mut self.entrants).extend_from_slice(entrants)
+            }
+            Entry::Reissued { token_hashes } => {
+                for (entrant, hash) in token_hashes {
+                    Arc::make_mut(&mut self.entrants)[*entrant].token_hash = Some(hash.clone());
+                }
+            }
+            Entry::Marked { entrant, status, .. } => {
+                Arc::make_mut(&mut self.entrants)[*entrant].status = *status
+            }
+            Entry::Started { present } => {
+                (self.state, self.reason) = (State::Running, None);
+                self.present_only |= present;
+            }
+            Entry::Paused { reason } => {
+                (self.state, self.reason) = (State::Paused, Some(reason.clone()))
+            }
+            Entry::Scheduled { stage, fixtures } => {
+                if self.phase().is_none_or(|phase| stage.phase > phase) {
+                    self.elapsed_ms = 0;
+                }
+                self.stages.push(stage.clone());
+                Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
+                self.slots.resize(self.fixtures.len(), Slot::Pending);
+                self.pending += fixtures.len();
+            }
+            Entry::Cut { phase, rounds } => {
+                let is_late = |at: &usize| {
+                    self.fixtures[*at].phase == *phase && self.fixtures[*at].round >= *rounds
+                };
+                let late: Vec<usize> = self.pending_fixtures().filter(is_late).collect();
+                late.into_iter().for_each(|fixture| self.set(fixture, Slot::Dropped));
+            }
+            Entry::Played { fixture, outcome, elapsed_ms } => {
+                self.set(*fixture, Slot::Played(Arc::new(outcome.clone())));
+                self.elapsed_ms = self.elapsed_ms.max(*elapsed_ms);
+            }
+            Entry::Voided { matches, again, .. } => {
+                for (fixture, _) in matches {
+                    self.set(*fixture, if *again { Slot::Pending } else { Slot::Dropped });
+                }
+            }
+            Entry::Finished => self.state = State::Finished,
+        }
+        if self.state == State::Finished && self.pending > 0 {
+            // Its agents have been sent home, and must be back before it goes on.
+            self.state = State::Paused;
+            self.reason = Some("there are more matches to play".to_owned());
+        }
+    }
+
+    fn set(&mut self, fixture: usize, slot: Slot) {
+        let counts = |slot: &Slot| {
+            [matches!(slot, Slot::Pending), matches!(slot, Slot::Played(_))].map(usize::from)
+        };
+        let ([was_pending, was_played], [pending, played]) =
+            (counts(&self.slots[fixture]), counts(&slot));
+        self.pending = self.pending + pending - was_pending;
+        self.played = self.played + played - was_played;
+        self.slots[fixture] = slot;
+    }
+
+    /// An entry in words; `None` for a result.
+    pub fn describe(&self, entry: &Entry) -> Option<String> {
+        let some = |names: Vec<&str>| match names.len() {
+            1..=3 => names.join("; "),
+            count => counted(count, "entrant"),
+        };
+        let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
+        let because =
+            |reason: &str| if reason.is_empty() { String::new() } else { format!(": {reason}") };
+        Some(match entry {
+            Entry::Played { .. } => return None,
+            Entry::Created { .. } => "created".to_owned(),
+            Entry::Entered { entrants } => {
+                format!("entered {}", some(entrants.iter().map(|one| one.name.as_str()).collect()))
+            }
+            Entry::Reissued { token_hashes } => format!(
+                "issued a new token to {}",
+                some(token_hashes.iter().map(|(one, _)| name(one)).collect())
+            ),
+            Entry::Marked { entrant, status, reason } => {
+                let verb = match status {
+                    Status::Active => "reinstated",
+                    Status::Withdrawn => "withdrew",
+                    Status::Disqualified => "disqualified",
+                };
+                format!("{verb} {}{}", name(entrant), because(reason))
+            }
+            Entry::Started { present: true } => "started, with those present".to_owned(),
+            Entry::Started { present: false } => "started".to_owned(),
+            Entry::Paused { reason } => format!("paused{}", because(reason)),
+            Entry::Scheduled { stage, fixtures } => {
+                let (matches, field) = (
+                    counted(fixtures.len(), "match"),
+                    some(stage.field.iter().map(name).collect()),
+                );
+                format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
+            }
+            Entry::Cut { phase, rounds } => format!(
+                "ended phase {} after {}, as its time is up",
+                phase + 1,
+                counted(*rounds, "round")
+            ),
+            Entry::Voided { matches, again, reason } => {
+                let which = match &matches[..] {
+                    [(_, id)] => format!("match {id}"),
+                    _ => counted(matches.len(), "match"),
+                };
+                format!(
+                    "voided {which}{}{}",
+                    if *again { ", to be played again" } else { "" },
+                    because(reason)
+                )
+            }
+            Entry::Finished => "finished".to_owned(),
+        })
+    }
+
+    /// The newest phase that has been scheduled.
+    pub fn phase(&self) -> Option<usize> {
+        self.stages.iter().map(|stage| stage.phase).max()
+    }
+
+    pub(crate) fn stages_of(&self, phase: usize) -> impl Iterator<Item = &Stage> {
+        self.stages.iter().filter(move |stage| stage.phase == phase)
+    }
+
+    /// For each entrant, whether it has been scheduled in `phase`.
+    pub(crate) fn in_phase(&self, phase: usize) -> Vec<bool> {
+        let mut is_in = vec![false; self.entrants.len()];
+        self.stages_of(phase)
+            .flat_map(|stage| &stage.field)
+            .for_each(|&entrant| is_in[entrant] = true);
+        is_in
+    }
+
+    pub(crate) fn pending_fixtures(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&fixture| matches!(self.slots[fixture], Slot::Pending))
+    }
+
+    /// The matches that count, each with its fixture's number.
+    pub fn results(&self) -> impl Iterator<Item = (usize, &Fixture, &Outcome)> {
+        self.slots.iter().enumerate().filter_map(|(number, slot)| match slot {
+            Slot::Played(outcome) => Some((number, &self.fixtures[number], &**outcome)),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<usize, String> {
+        let found =
+            self.entrants.iter().position(|one| names::fold(&one.name) == names::fold(name));
+        found.ok_or_else(|| {
+            let complaint =
+                no_such("entrant", name, self.entrants.iter().map(|one| one.name.as_str()));
+            let (guess, _all) = complaint.rsplit_once("; choose from").unwrap_or((&complaint, ""));
+            format!("{guess}; `status` lists them")
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! What a tournament does next, once every scheduled match is played.
+
+use rand::Rng;
+
+use crate::schedule::{knockout, league};
+use crate::{Entry, Format, Ledger, Stage, Status};
+
+impl Ledger {
+    /// The next round of a knockout, the next phase, or the finish. `connected` is by entrant.
+    pub fn next_entry(&self, connected: &[bool], rng: &mut dyn Rng) -> Entry {
+        let current = self.phase();
+        if let Some(phase) =
+            current.filter(|&phase| self.rules.phases[phase].format == Format::Knockout)
+        {
+            let survivors = self.survivors(phase);
+            if survivors.len() > 1 {
+                return self.schedule(phase, survivors, rng);
+            }
+        }
+        match current.map_or(0, |phase| phase + 1) {
+            next if next < self.rules.phases.len() => {
+                self.schedule(next, self.field(next, connected), rng)
+            }
+            _ => Entry::Finished,
+        }
+    }
+
+    pub(crate) fn may_play(&self, entrant: usize, phase: usize) -> bool {
+        let entrant = &self.entrants[entrant];
+        entrant.status == Status::Active && !entrant.sits_out.contains(&phase)
+    }
+
+    /// Who plays in a new phase, best seed first.
+    pub(crate) fn field(&self, phase: usize, connected: &[bool]) -> Vec<usize> {
+        let last = phase.checked_sub(1);
+        let was_in =
+            last.map_or_else(|| vec![false; self.entrants.len()], |last| self.in_phase(last));
+        let is_baseline = |entrant: usize| self.entrants[entrant].bot().is_some();
+        let mut field = self.seeding();
+        field.retain(|&entrant| self.may_play(entrant, phase));
+        if let Some(top) = self.rules.phases[phase].top {
+            // A baseline is a yardstick, and takes no student's place.
+            field.retain(|&entrant| was_in[entrant] && !is_baseline(entrant));
+            field.truncate(top);
+        } else if self.present_only {
+            field.retain(|&entrant| was_in[entrant] || connected[entrant] || is_baseline(entrant));
+        }
+        field
+    }
+
+    /// Who goes on from the newest round of a knockout, best seed first.
+    fn survivors(&self, phase: usize) -> Vec<usize> {
+        let Some(bracket) = self.brackets(phase).pop() else { return Vec::new() };
+        let beaten: Vec<usize> = bracket
+            .ties
+            .iter()
+            .flat_map(|tie| &tie.entrants[tie.advancing..])
+            .map(|&(entrant, _)| entrant)
+            .collect();
+        let field = self.stages_of(phase).last().map_or(&[][..], |stage| &stage.field);
+        field
+            .iter()
+            .copied()
+            .filter(|entrant| !beaten.contains(entrant) && self.may_play(*entrant, phase))
+            .collect()
+    }
+
+    fn schedule(&self, phase: usize, field: Vec<usize>, rng: &mut dyn Rng) -> Entry {
+        let rules = &self.rules.phases[phase];
+        let mut stage = Stage { phase, field, ..Stage::default() };
+        let fixtures = match rules.format {
+            _ if stage.field.len() < 2 => Vec::new(),
+            Format::League => league::schedule(rules, &mut stage, rng),
+            Format::Knockout => {
+                knockout::schedule(rules, &mut stage, self.stages_of(phase).count(), rng)
+            }
+        };
+        Entry::Scheduled { stage, fixtures }
+    }
+
+    /// How many matches are scheduled, with those of the phases and rounds to come.
+    pub fn scheduled(&self) -> usize {
+        let mut total = self.played + self.pending;
+        if self.state == crate::State::Finished {
+            return total;
+        }
+        if let Some(stage) =
+            self.stages.iter().rev().find(|stage| Some(stage.phase) == self.phase())
+        {
+            let rules = &self.rules.phases[stage.phase];
+            if rules.format == Format::Knockout {
+                total +=
+                    knockout::matches(rules, knockout::survivors(rules.seats(), stage.field.len()));
+            }
+        }
+        let mut before = self.entrants.len();
+        for phase in self.phase().map_or(0, |phase| phase + 1)..self.rules.phases.len() {
+            let rules = &self.rules.phases[phase];
+            let may_play = |entrant: &usize| {
+                self.may_play(*entrant, phase)
+                    && (rules.top.is_none() || self.entrants[*entrant].bot().is_none())
+            };
+            let count = (0..self.entrants.len()).filter(may_play).count();
+            before = rules.top.map_or(count, |top| top.min(count).min(before));
+            total += match rules.format {
+                Format::League => league::Shape::of(rules, before).matches(),
+                Format::Knockout => knockout::matches(rules, before),
+            };
+        }
+        total
+    }
+}

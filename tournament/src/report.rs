@@ -1,0 +1,82 @@
+//! What a server tells an admin.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Ledger, Pass, State, Status};
+
+/// What an action did.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Receipt {
+    pub passes: Vec<Pass>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Progress {
+    pub name: String,
+    pub state: State,
+    /// Why it is not going on.
+    pub reason: Option<String>,
+    /// From 1; `None` before the start.
+    pub phase: Option<usize>,
+    pub phases: usize,
+    pub played: usize,
+    pub scheduled: usize,
+    pub running: usize,
+    pub entrants: Vec<Attendee>,
+    pub log: Vec<Happening>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attendee {
+    pub name: String,
+    pub status: Status,
+    pub connected: bool,
+    /// Whether it is forfeiting its matches.
+    pub absent: bool,
+    pub played: usize,
+    pub to_play: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Happening {
+    pub at_ms: u64,
+    pub what: String,
+}
+
+impl Ledger {
+    /// `connected` is by entrant. A baseline always is.
+    pub fn progress(&self, connected: &[bool], is_absent: impl Fn(usize) -> bool) -> Progress {
+        let attendee = |(index, one): (usize, &crate::Entrant)| Attendee {
+            name: one.name.clone(),
+            status: one.status,
+            connected: connected[index] || one.bot().is_some(),
+            absent: is_absent(index),
+            played: 0,
+            to_play: 0,
+        };
+        let mut entrants: Vec<Attendee> = self.entrants.iter().enumerate().map(attendee).collect();
+        for (_, fixture, _) in self.results() {
+            fixture.seats.iter().for_each(|&entrant| entrants[entrant].played += 1);
+        }
+        for fixture in self.pending_fixtures() {
+            self.fixtures[fixture].seats.iter().for_each(|&entrant| entrants[entrant].to_play += 1);
+        }
+        Progress {
+            name: self.rules.name.clone(),
+            state: self.state,
+            reason: self.reason.clone().filter(|reason| !reason.is_empty()),
+            phase: self.phase().map(|phase| phase + 1),
+            phases: self.rules.phases.len(),
+            played: self.played,
+            scheduled: self.scheduled(),
+            running: 0,
+            entrants,
+            log: self
+                .log
+                .iter()
+                .map(|(at_ms, what)| Happening { at_ms: *at_ms, what: what.clone() })
+                .collect(),
+        }
+    }
+}

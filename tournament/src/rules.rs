@@ -1,0 +1,193 @@
+//! The tournament file.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use turnstone_games::ParamError;
+use turnstone_protocol::{Limits, Table, Terms, names, no_such};
+
+use crate::written::{FileError, Source, number};
+
+const DAY_MS: u64 = 86_400_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rules {
+    pub name: String,
+    pub roster: String,
+    pub name_column: Option<String>,
+    #[serde(default)]
+    pub baselines: Vec<String>,
+    #[serde(default)]
+    pub anonymous: bool,
+    pub absent_ms: Option<u64>,
+    pub connections: Option<u64>,
+    #[serde(default, rename = "phase")]
+    pub phases: Vec<Phase>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    League,
+    Knockout,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "`size` must be a whole number, or a list of them")]
+enum Sizes {
+    One(usize),
+    Several(Vec<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Phase {
+    #[serde(default)]
+    pub format: Format,
+    pub game: String,
+    size: Option<Sizes>,
+    seats: Option<usize>,
+    k: Option<usize>,
+    max_voids: Option<usize>,
+    opening: Option<usize>,
+    games: Option<u64>,
+    minutes: Option<f64>,
+    pub top: Option<usize>,
+    init_ms: Option<u64>,
+    turn_ms: Option<u64>,
+    overtime_ms: Option<u64>,
+    grace_ms: Option<u64>,
+    reconnect_ms: Option<u64>,
+    absent_ms: Option<u64>,
+}
+
+/// What is wrong, and in which phase.
+type Flaw = (Option<usize>, ParamError);
+
+impl Rules {
+    /// `bots` gives the built-in agents that play a game.
+    pub fn parse(
+        source: Source<'_>,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Result<Self, FileError> {
+        let rules: Self = source.read()?;
+        let blame = |(phase, error): Flaw| source.blame(phase.map(|at| ("phase", at)), &error);
+        rules.check(bots).map_err(blame)?;
+        Ok(rules)
+    }
+
+    pub fn check(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Result<(), Flaw> {
+        let own = |key, why: String| (None, ParamError::new(key, why));
+        names::check(&self.name).map_err(|why| own("name", why))?;
+        if self.name.chars().all(|c| c == '.') || self.name.trim() != self.name {
+            return Err(own(
+                "name",
+                "a name needs more than dots, and no space at its ends".into(),
+            ));
+        }
+        number("absent_ms", self.absent_ms, 0, 0..=DAY_MS).map_err(|error| (None, error))?;
+        number("connections", self.connections, 1, 1..=64).map_err(|error| (None, error))?;
+        if self.phases.is_empty() {
+            return Err(own("phase", "add a [[phase]], with at least its `game`".into()));
+        }
+        for (index, phase) in self.phases.iter().enumerate() {
+            phase.check(index == 0).map_err(|error| (Some(index), error))?;
+        }
+        self.baselines.iter().try_for_each(|name| {
+            self.check_baseline(name, bots).map_err(|why| own("baselines", why))
+        })
+    }
+
+    pub(crate) fn check_baseline(
+        &self,
+        name: &str,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Result<(), String> {
+        let mut offered: Vec<String> =
+            self.phases.iter().flat_map(|phase| bots(&phase.game)).collect();
+        offered.sort();
+        offered.dedup();
+        let refusal =
+            || no_such("baseline for these games called", name, offered.iter().map(String::as_str));
+        offered.iter().any(|bot| bot == name).then_some(()).ok_or_else(refusal)
+    }
+
+    pub fn connections(&self) -> usize {
+        self.connections.unwrap_or(1) as usize
+    }
+
+    /// How long an entrant may be away, in this phase, before it forfeits.
+    pub fn patience(&self, phase: usize) -> Duration {
+        Duration::from_millis(self.phases[phase].absent_ms.or(self.absent_ms).unwrap_or(60_000))
+    }
+}
+
+impl Phase {
+    fn check(&self, is_first: bool) -> Result<(), ParamError> {
+        let refuse = |key, why: &str| Err(ParamError::new(key, why));
+        if self.sizes().is_empty() {
+            return refuse("size", "the list of sizes is empty");
+        }
+        self.sizes().into_iter().try_for_each(|size| self.table(size, self.seats()).map(drop))?;
+        number("games", self.games, 1, 1..=10_000)?;
+        number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
+        let fewest = if self.format == Format::League { self.seats() } else { 2 };
+        match (self.top, self.minutes) {
+            (Some(_), _) if is_first => refuse("top", "`top` needs an earlier phase to rank by"),
+            (Some(top), _) if top < fewest => {
+                refuse("top", &format!("`top` must be at least {fewest}, to fill a table"))
+            }
+            (_, Some(_)) if self.format == Format::Knockout => {
+                refuse("minutes", "a knockout cannot stop early, so it has no `minutes`")
+            }
+            (_, Some(minutes)) if !(minutes > 0.0 && minutes < 1e6) => {
+                refuse("minutes", "`minutes` must be over 0, and under a million")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn seats(&self) -> usize {
+        self.seats.unwrap_or(2)
+    }
+
+    /// How many matches are asked for each entrant, or in a knockout for each tie.
+    pub fn games(&self) -> usize {
+        self.games.unwrap_or(10) as usize
+    }
+
+    pub fn time(&self) -> Option<Duration> {
+        self.minutes.map(|minutes| Duration::from_secs_f64(60.0 * minutes))
+    }
+
+    /// `None` is the game's default.
+    pub(crate) fn sizes(&self) -> Vec<Option<usize>> {
+        match &self.size {
+            None => vec![None],
+            Some(Sizes::One(size)) => vec![Some(*size)],
+            Some(Sizes::Several(sizes)) => sizes.iter().copied().map(Some).collect(),
+        }
+    }
+
+    fn table(&self, size: Option<usize>, seats: usize) -> Result<Terms, ParamError> {
+        let mut table = Table::new(&self.game);
+        (table.size, table.seats, table.k) = (size, Some(seats), self.k);
+        (table.max_voids, table.opening) = (self.max_voids, self.opening);
+        (table.init_ms, table.turn_ms) = (self.init_ms, self.turn_ms.or(Some(500)));
+        (table.overtime_ms, table.grace_ms) = (self.overtime_ms, self.grace_ms);
+        table.reconnect_ms = self.reconnect_ms;
+        table.terms(Limits::default())
+    }
+
+    /// The terms of one of its matches.
+    pub fn terms(&self, size: Option<usize>, seats: usize) -> Terms {
+        self.table(size, seats).expect("each size was checked with the most seats")
+    }
+
+    /// The terms that stand for it in a list of lobbies.
+    pub fn usual_terms(&self) -> Terms {
+        self.terms(self.sizes()[0], self.seats())
+    }
+}

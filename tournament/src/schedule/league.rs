@@ -1,0 +1,124 @@
+//! A league: rounds after each of which all have played equally often.
+
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::{seats, tables};
+use crate::{Fixture, Phase, Stage};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub(crate) entrants: usize,
+    pub(crate) seats: usize,
+    /// The fewest matches for each entrant that fill a whole number of tables.
+    pub(crate) round_games: usize,
+    /// The matches for each entrant in all.
+    pub(crate) games: usize,
+}
+
+impl Shape {
+    pub(crate) fn of(phase: &Phase, entrants: usize) -> Self {
+        let seats = phase.seats().min(entrants).max(1);
+        let round_games =
+            (1..seats).find(|games| (entrants * games).is_multiple_of(seats)).unwrap_or(seats);
+        let games = match seats {
+            1 => 0,
+            2 => phase.games().next_multiple_of(entrants - 1),
+            _ => phase.games().next_multiple_of(round_games),
+        };
+        Self { entrants, seats, round_games, games }
+    }
+
+    pub(crate) fn matches(self) -> usize {
+        self.entrants * self.games / self.seats
+    }
+}
+
+pub(crate) fn schedule(phase: &Phase, stage: &mut Stage, rng: &mut dyn Rng) -> Vec<Fixture> {
+    let shape = Shape::of(phase, stage.field.len());
+    let Shape { entrants, seats, round_games, games } = shape;
+    stage.round_games = round_games;
+    let mut field = stage.field.clone();
+    field.shuffle(rng);
+    let order = if seats == 2 {
+        round_robin(entrants, games / (entrants - 1))
+    } else {
+        seats::assign(&tables::draw(shape, phase.time().is_some(), rng), entrants, seats)
+    };
+    let sizes = phase.sizes();
+    let fixture = |(index, table): (usize, &[usize])| {
+        // Each entrant plays once in a pass, so going by passes gives all the same sizes.
+        let pass = index * seats / entrants;
+        // A pair meets on one size from both seats, before it moves on.
+        let turn =
+            if seats == 2 { pass % (entrants - 1) + pass / (entrants - 1) / 2 } else { pass };
+        let (round, size) = (pass / round_games, sizes[turn % sizes.len()]);
+        let seats = table.iter().map(|&place| field[place]).collect();
+        Fixture { phase: stage.phase, round, size, seats, only_for: None }
+    };
+    order.chunks(seats).enumerate().map(fixture).collect()
+}
+
+/// Every pair, `cycles` times, with the seats changed each time. Pairs follow each other in one list.
+fn round_robin(count: usize, cycles: usize) -> Vec<usize> {
+    let mut pairs: Vec<[usize; 2]> = Vec::new();
+    if count % 2 == 1 {
+        // In a round, each plays first against the one `gap` ahead, and second against the one behind.
+        for gap in 1..=count / 2 {
+            let (early, late): (Vec<usize>, _) =
+                (0..count).partition(|one| (one / gap).is_multiple_of(2));
+            pairs.extend(early.into_iter().chain(late).map(|one| [one, (one + gap) % count]));
+        }
+    } else {
+        // One stays, and the rest turn in a ring. Alternate tables swap seats, so each alternates too.
+        let ring = count - 1;
+        for round in 0..ring {
+            pairs.push(if round % 2 == 0 { [ring, round] } else { [round, ring] });
+            for step in 1..count / 2 {
+                let (ahead, behind) = ((round + step) % ring, (round + ring - step) % ring);
+                pairs.push(if step % 2 == 0 { [behind, ahead] } else { [ahead, behind] });
+            }
+        }
+    }
+    let cycle =
+        |cycle: usize| pairs.iter().flat_map(move |pair| [pair[cycle % 2], pair[1 - cycle % 2]]);
+    (0..cycles).flat_map(cycle).collect()
+}
+
+/// `games` matches for each of the stage's field, against `others` in turn. They count for the latecomer alone.
+pub(crate) fn make_up(
+    phase: &Phase,
+    stage: &Stage,
+    others: &[usize],
+    games: usize,
+    rng: &mut dyn Rng,
+) -> Vec<Fixture> {
+    let (count, sizes, mut fixtures) = (phase.seats(), phase.sizes(), Vec::new());
+    for &latecomer in &stage.field {
+        let pool: Vec<usize> = others.iter().copied().filter(|&other| other != latecomer).collect();
+        let mut queue: Vec<usize> = Vec::new();
+        for game in 0..games {
+            let mut seats: Vec<usize> = Vec::new();
+            while seats.len() < count - 1 {
+                match queue.iter().position(|other| !seats.contains(other)) {
+                    Some(next) => seats.push(queue.remove(next)),
+                    None => {
+                        queue.extend(&pool);
+                        queue.shuffle(rng);
+                    }
+                }
+            }
+            seats.insert(game % count, latecomer);
+            let (round, size) = (game / stage.round_games, sizes[game / count % sizes.len()]);
+            fixtures.push(Fixture {
+                phase: stage.phase,
+                round,
+                size,
+                seats,
+                only_for: Some(latecomer),
+            });
+        }
+    }
+    fixtures.sort_by_key(|fixture| fixture.round);
+    fixtures
+}

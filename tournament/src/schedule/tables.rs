@@ -1,0 +1,96 @@
+//! Tables of three or more, at which every pair meets about equally often.
+//!
+//! The schedule is one long list: pass after pass of all the entrants, cut into tables. Two
+//! entrants change places within a pass whenever that evens out how often pairs meet. The work grows
+//! with the number of matches alone.
+
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+
+use super::league::Shape;
+
+/// How many changes are tried for each place in a pass.
+const TRIES: usize = 24;
+/// A small league gets at least this many tries in all.
+const LEAST_TRIES: usize = 400_000;
+/// How readily a change for the worse is made at first, to get out of a dead end.
+const HEAT: f64 = 1.0;
+
+struct Draft {
+    shape: Shape,
+    order: Vec<usize>,
+    /// How often each pair meets.
+    met: Vec<u16>,
+}
+
+pub(super) fn draw(shape: Shape, may_stop_early: bool, rng: &mut dyn Rng) -> Vec<usize> {
+    let Shape { entrants, seats, games, .. } = shape;
+    let mut draft = Draft { shape, order: Vec::new(), met: vec![0; entrants * entrants] };
+    for pass in 0..games {
+        let mut fresh: Vec<usize> = (0..entrants).collect();
+        fresh.shuffle(rng);
+        // A table may straddle two passes, and must not get anyone twice.
+        let seated = &draft.order[draft.order.len() / seats * seats..];
+        fresh.sort_by_key(|entrant| seated.contains(entrant));
+        fresh.into_iter().for_each(|entrant| draft.push(entrant));
+        draft.improve(pass, 0.0, rng);
+    }
+    // Going over it again, with all the passes in view, evens out the whole at the cost of its start.
+    let sweeps = if may_stop_early { 0 } else { (LEAST_TRIES / (entrants * games * TRIES)).max(1) };
+    for sweep in (0..sweeps).rev() {
+        let heat = HEAT * sweep as f64 / sweeps as f64;
+        (0..games).for_each(|pass| draft.improve(pass, heat, rng));
+    }
+    draft.order
+}
+
+impl Draft {
+    /// The others at the table of this place in the list.
+    fn company(&self, place: usize) -> impl Iterator<Item = usize> {
+        let start = place / self.shape.seats * self.shape.seats;
+        let table = start..self.order.len().min(start + self.shape.seats);
+        table.filter(move |&other| other != place).map(|other| self.order[other])
+    }
+
+    fn count(&mut self, place: usize, change: i16) {
+        let (one, entrants) = (self.order[place], self.shape.entrants);
+        for other in self.company(place).collect::<Vec<_>>() {
+            for pair in [one * entrants + other, other * entrants + one] {
+                self.met[pair] = self.met[pair].wrapping_add_signed(change);
+            }
+        }
+    }
+
+    fn push(&mut self, entrant: usize) {
+        self.order.push(entrant);
+        self.count(self.order.len() - 1, 1);
+    }
+
+    /// Half of what it adds to the sum of the squared counts to put `newcomer` at this place.
+    fn cost(&self, place: usize, newcomer: usize) -> Option<i32> {
+        let met = |one: usize, other: usize| i32::from(self.met[one * self.shape.entrants + other]);
+        let change = |other| {
+            (other != newcomer).then(|| met(newcomer, other) + 1 - met(self.order[place], other))
+        };
+        self.company(place).map(change).sum()
+    }
+
+    fn improve(&mut self, pass: usize, heat: f64, rng: &mut dyn Rng) {
+        let places = pass * self.shape.entrants..(pass + 1) * self.shape.entrants;
+        for here in places.clone().cycle().take(TRIES * places.len()) {
+            let there = rng.random_range(places.clone());
+            let costs = self.cost(here, self.order[there]).zip(self.cost(there, self.order[here]));
+            // A change that costs nothing is made now and then, to get off a plateau.
+            let is_better = |(a, b): (i32, i32)| match a + b {
+                ..0 => true,
+                0 => rng.random_ratio(1, 8),
+                worse => heat > 0.0 && rng.random_bool((-f64::from(worse) / heat).exp()),
+            };
+            if here != there && costs.is_some_and(is_better) {
+                [here, there].into_iter().for_each(|place| self.count(place, -1));
+                self.order.swap(here, there);
+                [here, there].into_iter().for_each(|place| self.count(place, 1));
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! CSV for spreadsheets.
+
+use turnstone_protocol::Fault;
+
+use crate::roster::columns::{Kind, kind};
+use crate::{Pass, Row, Standings};
+
+const FAULTS: [Fault; 5] =
+    [Fault::InitTimeout, Fault::TurnTimeout, Fault::IllegalMove, Fault::Disconnected, Fault::Left];
+
+/// A spreadsheet runs a cell that begins like a formula. An apostrophe in front keeps it text.
+pub(crate) fn text(cell: &str) -> String {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        || cell.starts_with(['\t', '\r']);
+    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+}
+
+pub(crate) fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    rows.into_iter().for_each(|row| writer.write_record(row).expect("it writes to memory"));
+    String::from_utf8_lossy(&writer.into_inner().expect("it writes to memory")).into_owned()
+}
+
+/// Every heading that these rows have, in order.
+fn headings<'a>(rows: impl Iterator<Item = &'a Vec<(String, String)>>) -> Vec<&'a str> {
+    let mut all: Vec<&str> = Vec::new();
+    for (heading, _) in rows.flatten() {
+        if !all.contains(&heading.as_str()) {
+            all.push(heading);
+        }
+    }
+    all
+}
+
+fn cell(extra: &[(String, String)], heading: &str) -> String {
+    let value = extra.iter().find(|(own, _)| own == heading).map_or("", |(_, value)| value);
+    if value.parse::<f64>().is_ok() && !value.starts_with('+') {
+        value.to_owned()
+    } else {
+        text(value)
+    }
+}
+
+/// `name,token`, and what a mail merge needs to send each to the right person.
+pub fn passes_csv(passes: &[Pass]) -> String {
+    let all = headings(passes.iter().map(|pass| &pass.extra));
+    let of_kind = |wanted| all.iter().copied().filter(move |heading| kind(heading) == Some(wanted));
+    let has_namesakes = passes.iter().any(|pass| pass.name.ends_with(" (2)"));
+    let email = of_kind(Kind::Email).next();
+    let ids: Vec<&str> = of_kind(Kind::Id).filter(|_| has_namesakes).collect();
+    let has_aliases = passes.iter().any(|pass| pass.alias != pass.name);
+    let header =
+        ["name", "token"].into_iter().chain(email.map(|_| "email")).chain(ids.iter().copied());
+    let header = header.chain(has_aliases.then_some("alias")).map(text).collect();
+    let row = |pass: &Pass| {
+        let others = email.iter().chain(&ids).map(|heading| cell(&pass.extra, heading));
+        let alias = has_aliases.then(|| text(&pass.alias));
+        [text(&pass.name), pass.token.clone()].into_iter().chain(others).chain(alias).collect()
+    };
+    write(std::iter::once(header).chain(passes.iter().map(row)))
+}
+
+/// The sheet for the grade book.
+pub fn standings_csv(Standings { rows }: &Standings) -> String {
+    let own = "rank name played score mean wins draws rating rating_low rating_high walkovers absent faults";
+    let mut header: Vec<String> = own.split(' ').map(str::to_owned).collect();
+    header.extend(FAULTS.iter().map(Fault::to_string));
+    header.extend(["reconnects", "think_ms", "max_think_ms", "status", "alias"].map(str::to_owned));
+    let extra = headings(rows.iter().map(|row| &row.extra));
+    for heading in &extra {
+        let is_taken = header.iter().any(|own| own.eq_ignore_ascii_case(heading));
+        header.push(if is_taken { format!("roster {heading}") } else { text(heading) });
+    }
+    let short = |number: f64| ((number * 1e6).round() / 1e6).to_string();
+    let line = |row: &Row| {
+        let mut cells = vec![row.rank.to_string(), text(&row.name), row.played.to_string()];
+        cells.extend([row.score, row.mean, row.wins.into(), row.draws.into()].map(short));
+        cells.extend(
+            row.rating
+                .map_or_else(Default::default, |own| [own.rating, own.low, own.high].map(short)),
+        );
+        let faults = FAULTS.iter().map(|fault| row.faults.get(fault).copied().unwrap_or(0));
+        let counts =
+            [row.walkovers, row.absent, row.faults.values().sum()].into_iter().chain(faults);
+        cells.extend(counts.chain([row.reconnects]).map(|count| count.to_string()));
+        cells.extend([short(row.think_ms), short(row.max_think_ms)]);
+        cells.extend([format!("{:?}", row.status).to_lowercase(), text(&row.alias)]);
+        cells.extend(extra.iter().map(|heading| cell(&row.extra, heading)));
+        cells
+    };
+    write(std::iter::once(header).chain(rows.iter().map(line)))
+}

@@ -1,0 +1,229 @@
+//! Who is ahead.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::Fault;
+
+use crate::journal::{SeatOutcome, WIN};
+use crate::rating::{self, Contest};
+use crate::schedule::knockout;
+use crate::{Fixture, Format, Ledger, Rating, Status};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standings {
+    /// Best first.
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    #[serde(skip)]
+    pub entrant: usize,
+    /// Those who are level share one: 1, 1, 3.
+    pub rank: usize,
+    pub name: String,
+    pub alias: String,
+    pub status: Status,
+    pub played: u32,
+    /// The sum of its shares of the win.
+    pub score: f64,
+    pub mean: f64,
+    /// Matches that it won alone, and in which it shared first place.
+    pub wins: u32,
+    pub draws: u32,
+    pub rating: Option<Rating>,
+    /// Matches from which an opponent was absent.
+    pub walkovers: u32,
+    /// Matches from which it was absent. They are not among its faults.
+    pub absent: u32,
+    pub faults: BTreeMap<Fault, u32>,
+    pub reconnects: u32,
+    pub think_ms: f64,
+    pub max_think_ms: f64,
+    pub extra: Vec<(String, String)>,
+}
+
+/// A round of a knockout.
+#[derive(Clone, Debug)]
+pub struct Bracket {
+    pub byes: Vec<usize>,
+    pub ties: Vec<Tie>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tie {
+    /// Each entrant and its score, best first.
+    pub entrants: Vec<(usize, f64)>,
+    /// How many of them go on.
+    pub advancing: usize,
+}
+
+/// One entrant's matches, added up.
+#[derive(Clone, Default)]
+struct Sum {
+    row: Row,
+    shares: u64,
+    moves: u64,
+    think_us: u64,
+}
+
+impl Sum {
+    fn add(&mut self, seat: &SeatOutcome, lacks_someone: bool) {
+        let row = &mut self.row;
+        row.played += 1;
+        row.wins += u32::from(seat.shares == WIN);
+        row.draws += u32::from((1..WIN).contains(&seat.shares));
+        row.walkovers += u32::from(lacks_someone && !seat.absent);
+        row.absent += u32::from(seat.absent);
+        if let Some(fault) = seat.fault.filter(|_| !seat.absent) {
+            *row.faults.entry(fault).or_default() += 1;
+        }
+        row.reconnects += seat.reconnects;
+        row.max_think_ms = row.max_think_ms.max(seat.slowest_us as f64 / 1000.0);
+        self.shares += u64::from(seat.shares);
+        self.moves += u64::from(seat.moves);
+        self.think_us = self.think_us.saturating_add(seat.think_us);
+    }
+
+    fn score(&self) -> f64 {
+        self.shares as f64 / f64::from(WIN)
+    }
+
+    /// One division of whole numbers, so that equal means are equal to the last bit.
+    fn mean(&self) -> f64 {
+        self.shares as f64 / (f64::from(WIN) * f64::from(self.row.played.max(1)))
+    }
+
+    fn lapses(&self) -> u32 {
+        self.row.faults.values().sum::<u32>() + self.row.absent
+    }
+}
+
+/// What entrants are ranked by; more is better. It is how far one got, and how well one did there.
+type Merit = (bool, usize, u64);
+
+impl Ledger {
+    fn sums(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Sum> {
+        let mut sums = vec![Sum::default(); self.entrants.len()];
+        for (_, fixture, outcome) in self.results().filter(|(_, fixture, _)| counts(fixture)) {
+            let lacks_someone = outcome.seats.iter().any(|seat| seat.absent);
+            for (&entrant, seat) in fixture.seats.iter().zip(&outcome.seats) {
+                if fixture.only_for.is_none_or(|one| one == entrant) {
+                    sums[entrant].add(seat, lacks_someone);
+                }
+            }
+        }
+        sums
+    }
+
+    /// The rounds of a knockout so far. A tie goes by score, then fewer faults, then the better seed.
+    pub fn brackets(&self, phase: usize) -> Vec<Bracket> {
+        let bracket = |(round, stage): (usize, &crate::Stage)| {
+            let sums = self.sums(|fixture| fixture.phase == phase && fixture.round == round);
+            let next = self.stages_of(phase).nth(round + 1);
+            let tie = |seeded: &Vec<usize>| {
+                let mut order = seeded.clone();
+                // Once the next round is drawn, nothing changes who is in it.
+                let is_out = |one: &usize| {
+                    next.map_or(!self.may_play(*one, phase), |next| !next.field.contains(one))
+                };
+                order.sort_by_key(|&one| {
+                    (is_out(&one), Reverse(sums[one].shares), sums[one].lapses())
+                });
+                let advancing =
+                    knockout::advancing(self.rules.phases[phase].seats(), stage.field.len());
+                Tie {
+                    entrants: order.into_iter().map(|one| (one, sums[one].score())).collect(),
+                    advancing,
+                }
+            };
+            let byes =
+                stage.field.iter().filter(|one| !stage.ties.iter().any(|tie| tie.contains(one)));
+            Bracket { byes: byes.copied().collect(), ties: stage.ties.iter().map(tie).collect() }
+        };
+        self.stages_of(phase).enumerate().map(bracket).collect()
+    }
+
+    /// Leagues that are open to all add up. Any other phase ranks its own field above the rest.
+    fn merits(&self, phases: std::ops::Range<usize>) -> Vec<Merit> {
+        let mut merits: Vec<Merit> =
+            self.entrants.iter().map(|one| (one.status != Status::Disqualified, 0, 0)).collect();
+        let (mut level, mut first) = (0, phases.start);
+        let is_open = |phase: usize| {
+            self.rules.phases[phase].format == Format::League
+                && self.rules.phases[phase].top.is_none()
+        };
+        for phase in phases.clone().filter(|&phase| self.stages_of(phase).next().is_some()) {
+            if phase == phases.start || !is_open(phase) || !is_open(phase - 1) {
+                (level, first) = (level + 1, phase);
+            }
+            if self.rules.phases[phase].format == Format::League {
+                let (sums, is_in) = (
+                    self.sums(|fixture| (first..=phase).contains(&fixture.phase)),
+                    self.in_phase(phase),
+                );
+                for entrant in (0..merits.len()).filter(|&entrant| is_in[entrant]) {
+                    // For numbers from 0, the bits are in the same order.
+                    (merits[entrant].1, merits[entrant].2) =
+                        (level, sums[entrant].mean().to_bits());
+                }
+                continue;
+            }
+            for Bracket { byes, ties } in self.brackets(phase) {
+                level += 1;
+                let is_final = byes.is_empty() && ties.len() == 1;
+                let placed = ties.iter().flat_map(|tie| {
+                    tie.entrants.iter().rev().zip(0..).map(|(&(one, _), place)| (one, place))
+                });
+                for (entrant, place) in placed.chain(byes.iter().map(|&one| (one, 0))) {
+                    (merits[entrant].1, merits[entrant].2) =
+                        (level, if is_final { place } else { 0 });
+                }
+            }
+        }
+        merits
+    }
+
+    /// Every entrant, best first. Those who are level go by fewer faults, then by the roster's order.
+    pub(crate) fn seeding(&self) -> Vec<usize> {
+        let (merits, sums) = (self.merits(0..self.rules.phases.len()), self.sums(|_| true));
+        let mut order: Vec<usize> = (0..merits.len()).collect();
+        order.sort_by_key(|&entrant| (Reverse(merits[entrant]), sums[entrant].lapses()));
+        order
+    }
+
+    /// The standings of one phase, or of the whole.
+    pub fn standings(&self, phase: Option<usize>) -> Standings {
+        let phases = phase.map_or(0..self.rules.phases.len(), |phase| phase..phase + 1);
+        let counts = |fixture: &Fixture| phases.contains(&fixture.phase);
+        let contests = self.results().filter(|(_, fixture, _)| counts(fixture)).map(
+            |(_, fixture, outcome)| {
+                let present =
+                    fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
+                present.map(|(&entrant, seat)| (entrant, seat.shares)).collect::<Contest>()
+            },
+        );
+        let ratings = rating::fit(self.entrants.len(), contests.collect());
+        let (merits, is_in) =
+            (self.merits(phases.clone()), phase.map(|phase| self.in_phase(phase)));
+        let row = |(entrant, sum): (usize, Sum)| {
+            let crate::Entrant { name, alias, extra, status, .. } = self.entrants[entrant].clone();
+            let (score, mean, rating) = (sum.score(), sum.mean(), ratings[entrant]);
+            let think_ms = (sum.think_us / sum.moves.max(1)) as f64 / 1000.0;
+            Row { entrant, name, alias, status, score, mean, rating, think_ms, extra, ..sum.row }
+        };
+        let mut rows: Vec<Row> = self.sums(counts).into_iter().enumerate().map(row).collect();
+        rows.retain(|row| is_in.as_ref().is_none_or(|is_in| is_in[row.entrant]));
+        // By alias, or the order would give away the names behind them.
+        rows.sort_by_cached_key(|row| (Reverse(merits[row.entrant]), row.alias.clone()));
+        for place in 0..rows.len() {
+            let level_with = place
+                .checked_sub(1)
+                .filter(|&above| merits[rows[above].entrant] == merits[rows[place].entrant]);
+            rows[place].rank = level_with.map_or(place + 1, |above| rows[above].rank);
+        }
+        Standings { rows }
+    }
+}

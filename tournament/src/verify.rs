@@ -1,0 +1,106 @@
+//! Checks a tournament's standings against its records.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::Record;
+
+use crate::{Entry, Ledger, Logged, Outcome, Row, Standings, State};
+
+/// All of a tournament but its records.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Export {
+    pub name: String,
+    pub state: State,
+    pub played: usize,
+    pub scheduled: usize,
+    pub standings: Vec<Row>,
+    /// The standings of each phase alone.
+    pub phases: Vec<Vec<Row>>,
+    /// How many records there are, with those of voided matches.
+    pub stored: usize,
+    /// The journal, with no result and no hash of a token.
+    pub journal: Vec<Logged>,
+}
+
+impl Export {
+    pub fn of(mut journal: Vec<Logged>) -> Result<Self, String> {
+        let ledger = Ledger::open(&journal)?;
+        journal.retain_mut(|logged| {
+            match &mut logged.entry {
+                Entry::Entered { entrants } => {
+                    entrants.iter_mut().for_each(|one| one.token_hash = None)
+                }
+                Entry::Reissued { token_hashes } => {
+                    token_hashes.iter_mut().for_each(|(_, hash)| hash.clear())
+                }
+                _ => {}
+            }
+            !matches!(logged.entry, Entry::Played { .. })
+        });
+        Ok(Self {
+            name: ledger.rules.name.clone(),
+            state: ledger.state,
+            played: ledger.played,
+            scheduled: ledger.scheduled(),
+            standings: ledger.standings(None).rows,
+            phases: (0..ledger.rules.phases.len())
+                .map(|phase| ledger.standings(Some(phase)).rows)
+                .collect(),
+            stored: ledger.version - journal.len(),
+            journal,
+        })
+    }
+}
+
+/// Replays every record by the rules, adds them up afresh, and compares that with the export's
+/// standings. From the journal it takes only the roster, the schedule and which matches are void.
+pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> {
+    let mut ledger = Ledger::open(&export.journal)?;
+    let voided = export.journal.iter().flat_map(|logged| match &logged.entry {
+        Entry::Voided { matches, .. } => &matches[..],
+        _ => &[],
+    });
+    let voided: HashSet<&str> = voided.map(|(_, id)| id.as_str()).collect();
+    for record in records.iter().filter(|record| !voided.contains(record.match_id.as_str())) {
+        let untrue = |why: &str| format!("match {}: {why}", record.match_id);
+        record.verify().map_err(|error| untrue(&error.to_string()))?;
+        let fixture =
+            record.tournament.as_ref().ok_or_else(|| untrue("it is from no tournament"))?.fixture;
+        let entry = Entry::Played { fixture, outcome: Outcome::of(record), elapsed_ms: 0 };
+        if !ledger.fits(&entry) {
+            return Err(untrue("its place in the schedule is another match's, or there is none"));
+        }
+        let scheduled = &ledger.fixtures[fixture];
+        let seated = scheduled.seats.iter().map(|&entrant| &ledger.entrants[entrant].alias);
+        if !seated.eq(&record.players) || record.game != ledger.rules.phases[scheduled.phase].game {
+            return Err(untrue("its players or its game are not those of the schedule"));
+        }
+        ledger.apply(&Logged { at_ms: 0, entry });
+    }
+    if ledger.played != export.played {
+        return Err(format!(
+            "{} matches are counted, and {} have records",
+            export.played, ledger.played
+        ));
+    }
+    if export.state == State::Finished && ledger.pending > 0 {
+        return Err(format!(
+            "it has finished, and {} scheduled matches have no record",
+            ledger.pending
+        ));
+    }
+    let standings = ledger.standings(None);
+    let written = |row: &Row| serde_json::to_string(row).unwrap_or_default();
+    let claimed: HashSet<String> = export.standings.iter().map(written).collect();
+    let differs = |row: &&Row| !claimed.contains(&written(row));
+    match standings.rows.iter().find(differs) {
+        Some(Row { name, rank, score, played, .. }) => Err(format!(
+            "the line of {name:?} is not what the records give: rank {rank}, with {score} from {played} matches"
+        )),
+        None if standings.rows.len() != export.standings.len() => {
+            Err("the standings have a line too many".to_owned())
+        }
+        None => Ok(standings),
+    }
+}

@@ -1,0 +1,106 @@
+//! Files that people write: their encodings, and complaints that name a line.
+
+use std::ops::{Range, RangeInclusive};
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+use turnstone_games::ParamError;
+
+/// A file that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct FileError {
+    file: String,
+    line: Option<usize>,
+    message: String,
+}
+
+impl FileError {
+    #[doc(hidden)]
+    pub fn new(file: &str, line: Option<usize>, message: &str) -> Self {
+        Self { file: file.to_owned(), line, message: turnstone_protocol::printable(message) }
+    }
+}
+
+/// Text as editors and spreadsheets on any system save it, with LF line ends.
+pub fn decode(bytes: &[u8]) -> String {
+    let zeros = |from: usize| bytes.iter().skip(from).step_by(2).filter(|&&byte| byte == 0).count();
+    let guess = match (zeros(0), zeros(1)) {
+        (even, odd) if odd > even => encoding_rs::UTF_16LE,
+        (1.., _) => encoding_rs::UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
+    };
+    // A byte-order mark overrides the guess.
+    guess.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Checks a number's range.
+pub fn number(
+    key: &'static str,
+    value: Option<u64>,
+    default: u64,
+    range: RangeInclusive<u64>,
+) -> Result<u64, ParamError> {
+    let (value, (low, high)) = (value.unwrap_or(default), range.clone().into_inner());
+    let refusal = || ParamError::new(key, format!("`{key}` must be {low} to {high}, not {value}"));
+    range.contains(&value).then_some(value).ok_or_else(refusal)
+}
+
+/// A TOML file.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+impl Source<'_> {
+    pub fn read<T: DeserializeOwned>(self) -> Result<T, FileError> {
+        // Only the message is taken: toml's own display quotes the line, which may hold a token.
+        toml::from_str(self.text).map_err(|error: toml::de::Error| {
+            let plain = [
+                ("usize", "a whole number from 0"),
+                ("u64", "a whole number from 0"),
+                ("f64", "a number"),
+                ("field", "key"),
+            ];
+            let message = plain
+                .iter()
+                .fold(error.message().to_owned(), |text, (rust, words)| text.replace(rust, words));
+            let hint = error.span().and_then(|span| self.lookalike(span.start)).unwrap_or_default();
+            self.complain(error.span(), &(message.trim().replace('\n', "; ") + &hint))
+        })
+    }
+
+    /// Names a character on this byte's line that a word processor put for a plain one.
+    fn lookalike(self, byte: usize) -> Option<String> {
+        let start = self.text.get(..byte)?.rfind('\n').map_or(0, |newline| newline + 1);
+        let is_odd = |c: &char| !c.is_ascii() && (c.is_whitespace() || "“”‘’".contains(*c));
+        let odd = self.text[start..].lines().next()?.chars().find(is_odd)?;
+        let kind = if odd.is_whitespace() { "space" } else { "quote" };
+        Some(format!("; the line has the {kind} U+{:04X}, so type a plain one", u32::from(odd)))
+    }
+
+    /// Puts `error` at its key: at the top level, or in a list's table with this index.
+    pub fn blame(self, place: Option<(&str, usize)>, error: &ParamError) -> FileError {
+        let span = DeTable::parse(self.text).ok().and_then(|root| {
+            let Some((list, index)) = place else {
+                return root.get_ref().get(error.key).map(Spanned::span);
+            };
+            let DeValue::Array(tables) = root.get_ref().get(list)?.get_ref() else { return None };
+            let table = tables.get(index)?;
+            Some(table.get_ref().get(error.key).unwrap_or(table).span())
+        });
+        self.complain(span, &error.message)
+    }
+
+    fn complain(self, span: Option<Range<usize>>, message: &str) -> FileError {
+        let line = span.map(|span| line_of(self.text, span.start));
+        FileError::new(self.name, line, message)
+    }
+}
+
+pub(crate) fn line_of(text: &str, byte: usize) -> usize {
+    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
+}

@@ -1,0 +1,297 @@
+//! Whole tournaments, played on paper.
+#![cfg(test)]
+
+use std::collections::{HashMap, HashSet};
+
+use rand::{SeedableRng, rngs::StdRng};
+use serde_json::json;
+use turnstone_tournament::written::Source;
+use turnstone_tournament::{Entry, Forecast, Ledger, Logged, Person, Rules, State, standings_csv};
+
+fn bots(game: &str) -> Vec<String> {
+    vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
+}
+
+fn rules(text: &str) -> Result<Rules, String> {
+    let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
+    Rules::parse(Source { name: "t.toml", text: &text }, &bots).map_err(|error| error.to_string())
+}
+
+struct Paper {
+    ledger: Ledger,
+    rng: StdRng,
+}
+
+impl Paper {
+    /// The entrants are e00, e01 and so on.
+    fn new(entrants: usize, text: &str) -> Self {
+        let people =
+            (0..entrants).map(|index| Person { name: format!("e{index:02}"), extra: Vec::new() });
+        let (entries, _) = Ledger::create(&rules(text).unwrap(), people.collect(), &bots).unwrap();
+        let journal: Vec<_> = entries.into_iter().map(|entry| Logged { at_ms: 0, entry }).collect();
+        Self { ledger: Ledger::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        // Through JSON, as the store takes it.
+        let entry = serde_json::from_value(json!(entry)).unwrap();
+        self.ledger.apply(&Logged { at_ms: 0, entry });
+    }
+
+    /// The first `connected` entrants are.
+    fn act(&mut self, action: serde_json::Value, connected: usize) -> Result<(), String> {
+        let connected: Vec<bool> =
+            (0..self.ledger.entrants.len()).map(|index| index < connected).collect();
+        let action = serde_json::from_value(action).unwrap();
+        let (entries, _) = self.ledger.act(action, &connected, &bots, &mut self.rng)?;
+        entries.into_iter().for_each(|entry| self.apply(entry));
+        Ok(())
+    }
+
+    fn start(mut self) -> Self {
+        self.act(json!({"action": "start"}), 0).unwrap();
+        self
+    }
+
+    /// Plays to the finish. The strongest at each table share the win.
+    fn play(&mut self, strength: impl Fn(usize) -> usize) {
+        while self.ledger.state != State::Finished {
+            let done: HashSet<usize> = self.ledger.results().map(|(number, ..)| number).collect();
+            for (fixture, table) in self
+                .ledger
+                .fixtures
+                .clone()
+                .iter()
+                .enumerate()
+                .filter(|(number, _)| !done.contains(number))
+            {
+                let best = table.seats.iter().map(|&one| strength(one)).max().unwrap();
+                let winners = table.seats.iter().filter(|&&one| strength(one) == best).count();
+                let seat = |&one: &usize| {
+                    let shares = if strength(one) == best { 840 / winners } else { 0 };
+                    json!({"shares": shares, "absent": false, "reconnects": 0, "moves": 0, "think_us": 0, "slowest_us": 0})
+                };
+                let outcome = json!({"match": format!("m{fixture}"), "seats": table.seats.iter().map(seat).collect::<Vec<_>>()});
+                self.apply(Entry::Played {
+                    fixture,
+                    outcome: serde_json::from_value(outcome).unwrap(),
+                    elapsed_ms: 0,
+                });
+            }
+            let entry =
+                self.ledger.next_entry(&vec![false; self.ledger.entrants.len()], &mut self.rng);
+            self.apply(entry);
+        }
+    }
+
+    fn ranking(&self) -> String {
+        let rows = self.ledger.standings(None).rows;
+        rows.iter().map(|row| format!("{}:{}", row.rank, row.name)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn spread(counts: impl Iterator<Item = usize> + Clone) -> usize {
+    counts.clone().max().unwrap() - counts.min().unwrap()
+}
+
+#[test]
+fn a_league_is_level_and_balanced_whatever_the_class() {
+    let classes =
+        (2..=8).flat_map(|seats| [seats, seats + 1, 10, 13].map(|entrants| (entrants, seats, 9)));
+    for (entrants, seats, games) in
+        classes.chain([(37, 4, 100), (37, 2, 70), (24, 2, 23), (24, 6, 50)])
+    {
+        let paper = Paper::new(
+            entrants,
+            &format!("[[phase]]; game = 'tsuro'; seats = {seats}; games = {games}"),
+        );
+        let foretold = paper.ledger.scheduled();
+        let fixtures = paper.start().ledger.fixtures;
+        assert_eq!(fixtures.len(), foretold);
+        let (mut sat, mut met) = (vec![vec![0; seats]; entrants], HashMap::<_, usize>::new());
+        for round in fixtures.chunk_by(|a, b| a.round == b.round) {
+            for table in round.iter().map(|fixture| &fixture.seats) {
+                assert_eq!(table.iter().collect::<HashSet<_>>().len(), seats);
+                for (seat, &one) in table.iter().enumerate() {
+                    sat[one][seat] += 1;
+                    table
+                        .iter()
+                        .filter(|&&other| other < one)
+                        .for_each(|&other| *met.entry((other, one)).or_default() += 1);
+                }
+            }
+            assert_eq!(
+                spread(sat.iter().map(|own| own.iter().sum())),
+                0,
+                "not level after a round"
+            );
+            assert!(seats == 2 || sat.iter().all(|own| spread(own.iter().copied()) <= 1));
+        }
+        assert!(
+            sat[0].iter().sum::<usize>() >= games
+                && sat.iter().all(|own| spread(own.iter().copied()) <= 1)
+        );
+        let pairs = (0..entrants).flat_map(|one| (0..one).map(move |other| (other, one)));
+        let uneven = spread(pairs.map(|pair| met.get(&pair).copied().unwrap_or(0)));
+        assert!(
+            uneven <= if seats == 2 { 0 } else { 3 },
+            "{entrants} at {seats}: pairs differ by {uneven}"
+        );
+    }
+}
+
+#[test]
+fn rounding_up_gets_a_word_and_sizes_are_shared_out() {
+    let paper =
+        Paper::new(10, "[[phase]]; game = 'tsuro'; seats = 4; games = 11; size = [5, 6, 7]")
+            .start();
+    assert_eq!(
+        paper.ledger.roundings(),
+        ["phase 1: `games` is rounded up from 11 to 12, so that the tables come out even"]
+    );
+    for (entrant, size) in (0..10).flat_map(|entrant| [5, 6, 7].map(|size| (entrant, size))) {
+        let own = paper
+            .ledger
+            .fixtures
+            .iter()
+            .filter(|one| one.seats.contains(&entrant) && one.size == Some(size));
+        assert!((2..=6).contains(&own.count()));
+    }
+}
+
+#[test]
+fn the_top_of_a_league_go_on_to_a_seeded_knockout() {
+    let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; games = 8; [[phase]]; format = 'knockout'; game = 'tsuro'; top = 6; games = 3";
+    let mut paper = Paper::new(8, text).start();
+    let foretold = paper.ledger.scheduled();
+    paper.play(|entrant| entrant);
+    assert_eq!((paper.ledger.played, foretold), (36 + 5 * 4, 36 + 5 * 4));
+    assert_eq!(paper.ledger.brackets(1)[0].byes, [7, 6]);
+    assert_eq!(paper.ranking(), "1:e07 2:e06 3:e04 3:e05 5:e02 5:e03 7:bot:safe 8:e01 9:e00");
+}
+
+#[test]
+fn a_drawn_tie_goes_to_the_better_seed_at_any_table() {
+    for seats in 2..=5 {
+        let mut paper = Paper::new(
+            11,
+            &format!("[[phase]]; format = 'knockout'; game = 'tsuro'; seats = {seats}; games = 1"),
+        )
+        .start();
+        let foretold = paper.ledger.scheduled();
+        paper.play(|_| 0);
+        assert!(
+            paper.ranking().starts_with("1:e00 2:e01") && paper.ledger.played == foretold,
+            "{}",
+            paper.ranking()
+        );
+    }
+}
+
+#[test]
+fn open_leagues_add_up_and_a_baseline_sits_out_a_game_that_it_lacks() {
+    let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; seats = 3; games = 3; [[phase]]; game = 'ttt'; games = 1";
+    let mut paper = Paper::new(2, text).start();
+    paper.play(|_| 0);
+    let lines: Vec<_> = paper
+        .ledger
+        .standings(None)
+        .rows
+        .into_iter()
+        .map(|row| (row.rank, row.played, row.score))
+        .collect();
+    // Three thirds are exactly one.
+    assert_eq!(lines, [(1, 4, 1.5), (1, 4, 1.5), (3, 3, 1.0)]);
+}
+
+#[test]
+fn a_make_up_counts_for_the_latecomer_alone() {
+    let mut paper = Paper::new(7, "[[phase]]; game = 'tsuro'; seats = 3; games = 6");
+    let present = json!({"action": "start", "present": true});
+    assert!(
+        paper
+            .act(present.clone(), 2)
+            .unwrap_err()
+            .contains("needs 3 entrants, and there are 2 connected")
+    );
+    paper.act(present, 5).unwrap();
+    paper.play(|entrant| entrant);
+    let before = paper.ledger.standings(Some(0)).rows;
+    paper.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
+    paper.act(json!({"action": "make_up"}), 0).unwrap();
+    assert_eq!((paper.ledger.state, paper.ledger.pending), (State::Paused, 18));
+    paper.play(|entrant| entrant);
+    let after = paper.ledger.standings(None).rows;
+    assert!(
+        after.iter().all(|row| row.played == 6)
+            && after.iter().any(|row| (row.rank, row.name.as_str()) == (1, "late"))
+    );
+    assert!(
+        before
+            .iter()
+            .all(|old| after.iter().any(|new| (&new.name, new.score) == (&old.name, old.score)))
+    );
+    assert!(paper.act(json!({"action": "make_up"}), 0).unwrap_err().contains("nobody has missed"));
+}
+
+#[test]
+fn a_void_match_leaves_the_standings_and_the_disqualified_come_last() {
+    let mut paper = Paper::new(3, "[[phase]]; game = 'ttt'; games = 2").start();
+    paper.play(|entrant| entrant);
+    paper.act(json!({"action": "void", "match": "m0", "drop": true}), 0).unwrap();
+    assert_eq!(
+        (paper.ledger.played, paper.ledger.scheduled(), paper.ledger.state),
+        (2, 2, State::Finished)
+    );
+    assert!(paper.act(json!({"action": "void", "match": "m0"}), 0).is_err());
+    paper
+        .act(
+            json!({"action": "mark", "name": "E02", "status": "disqualified", "reason": "copied"}),
+            0,
+        )
+        .unwrap();
+    assert!(paper.ranking().ends_with("3:e02"));
+    assert_eq!(paper.ledger.log.last().unwrap().1, "disqualified e02: copied");
+}
+
+#[test]
+fn a_spreadsheet_gets_no_formula() {
+    let mut paper = Paper::new(0, "[[phase]]; game = 'ttt'");
+    let extra = json!([["score", "-1.5"], ["=h", "@SUM(A1)"]]);
+    paper
+        .act(json!({"action": "add", "people": [{"name": "=1+1,\"x\"", "extra": extra}]}), 0)
+        .unwrap();
+    let sheet = standings_csv(&paper.ledger.standings(None));
+    let [header, row] = sheet.lines().collect::<Vec<_>>()[..] else { panic!("{sheet}") };
+    assert!(
+        header.starts_with("rank,name,played,score,mean,") && header.ends_with(",roster score,'=h")
+    );
+    assert!(
+        row.starts_with("1,\"'=1+1,\"\"x\"\"\",0,0,0,") && row.ends_with(",-1.5,'@SUM(A1)"),
+        "{row}"
+    );
+}
+
+#[test]
+fn a_dry_run_stops_at_the_last_round_that_fits() {
+    let text = "[[phase]]; game = 'tsuro'; seats = 4; games = 400; minutes = 10";
+    let forecast = Forecast::of(Paper::new(9, text).ledger, &mut StdRng::seed_from_u64(1)).unwrap();
+    assert!((480..=630).contains(&forecast.times[0].as_secs()), "{:?}", forecast.summary());
+}
+
+#[test]
+fn a_wrong_file_names_its_line() {
+    for (text, words) in [
+        ("", "add a [[phase]]"),
+        ("[[phase]]; game = 'ttt'; seats = 3", "line 5: `seats` must be 2"),
+        ("[[phase]]; game = 'tsuro'; size = [6, 99]", "line 5: `size` must be 3 to 16"),
+        ("[[phase]]; game = 'ttt'; top = 2", "line 5: `top` needs an earlier phase"),
+        ("[[phase]]; game = 'ttt'; format = 'swiss'", "line 5: unknown variant `swiss`"),
+        ("[[phase]]; game = 'ttt'; gmaes = 2", "line 5: unknown key `gmaes`"),
+        ("[[phase]]; game = 'ttt'; minutes = nan", "line 5: `minutes` must be over 0"),
+        ("baselines = ['safe']; [[phase]]; game = 'ttt'", "line 3: there is no baseline"),
+    ] {
+        let error = rules(text).unwrap_err();
+        assert!(error.contains(words), "{error}");
+    }
+}
