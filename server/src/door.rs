@@ -27,14 +27,14 @@ pub(crate) enum Port {
     Web(Web),
 }
 
-pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener, port: Port) {
+pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener, port: Port, tls: Option<Tls>) {
     loop {
         match listener.accept().await {
             Ok((socket, peer)) => {
                 if let Err(error) = tune(&socket) {
                     warn!(%peer, %error, "cannot set the socket's options");
                 }
-                let visit = receive(Arc::clone(&hub), socket, port.clone());
+                let visit = receive(Arc::clone(&hub), socket, port.clone(), tls.clone());
                 hub.tasks.spawn(visit.instrument(info_span!("connection", %peer)));
             }
             Err(error) => {
@@ -52,12 +52,11 @@ fn tune(socket: &TcpStream) -> std::io::Result<()> {
     socket.set_nodelay(true)
 }
 
-async fn receive(hub: Arc<Hub>, socket: TcpStream, port: Port) {
+async fn receive(hub: Arc<Hub>, socket: TcpStream, port: Port, tls: Option<Tls>) {
     let deadline = Instant::now() + PATIENCE;
     let mut opening = [0; 5];
     let peek = hub.stop.run_until_cancelled(timeout_at(deadline, socket.peek(&mut opening))).await;
     let count = peek.and_then(|peek| peek.ok()?.ok()).unwrap_or(0);
-    let tls = hub.services.tls.clone();
     let stream: Box<dyn Transport> = match (&opening[..count], tls, &port) {
         ([HANDSHAKE, ..], Some(Tls(acceptor)), _) => {
             let handshake = Box::pin(timeout(PATIENCE, acceptor.accept(socket)));

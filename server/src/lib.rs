@@ -1,8 +1,8 @@
 //! Turnstone's game server.
 //!
 //! A connection is greeted, then belongs to a *session*, which outlives it. The *hub* seats
-//! sessions in *lobbies*, and each match is a task that drives a referee. The server knows no agent
-//! and no disk: its host supplies those as [`Services`].
+//! sessions in *lobbies*, and each match is a task that drives a referee. A *director* runs each
+//! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
 mod bots;
 mod config;
@@ -16,22 +16,28 @@ mod mail;
 mod match_task;
 mod services;
 mod session;
+mod store;
 mod tls;
+mod tournaments;
 mod web;
 
 use std::sync::Arc;
 
 use tokio::net::TcpListener;
 use tokio::time::Instant;
-use tracing::{Instrument, info, info_span};
+use tracing::{Instrument, info, info_span, warn};
+pub use turnstone_tournament::written::FileError as ConfigError;
 
-pub use self::config::{Config, ConfigError};
+pub use self::config::Config;
 use self::door::Port;
 pub use self::feed::Feed;
 use self::hub::Hub;
 pub use self::link::Transport;
-pub use self::services::{Archive, Audience, Bot, House, Services};
+pub use self::services::{Audience, Bot, House, Services};
+pub use self::store::{DataFolder, Store, StoreError};
 pub use self::tls::{Tls, TlsError};
+#[doc(hidden)]
+pub use self::tournaments::{Admin, Refusal};
 
 /// A handle to a server. Clones share it.
 #[derive(Clone)]
@@ -40,9 +46,23 @@ pub struct Server {
 }
 
 impl Server {
-    /// A server with these lobbies and nobody connected.
+    /// A server with these lobbies and nobody connected. The tournaments in its store go on.
+    /// Call it inside a runtime.
     pub fn new(config: Config, services: Services) -> Self {
-        Self { hub: Arc::new(Hub::new(config, services)) }
+        let hub = Arc::new(Hub::new(config, services));
+        for ledger in hub.services.store.take_tournaments() {
+            if hub.config.lobby_names().any(|name| name == ledger.rules.name) {
+                warn!(lobby = ledger.rules.name, "a tournament takes the place of this lobby");
+            }
+            tournaments::Director::spawn(&hub, ledger);
+        }
+        Self { hub }
+    }
+
+    /// Its tournaments.
+    #[doc(hidden)]
+    pub fn admin(&self) -> Admin {
+        Admin(Arc::clone(&self.hub))
     }
 
     /// Serves one connection of any kind, on a task of its own. `peer` names it in the logs.
@@ -60,18 +80,31 @@ impl Server {
 
     /// Serves the web port too, until the server stops.
     pub fn open_web(&self, listener: TcpListener) {
+        self.open(listener, self.hub.services.tls.clone());
+    }
+
+    /// Serves the same without TLS, for commands on this machine. Give it a loopback port.
+    pub fn open_local_web(&self, listener: TcpListener) {
+        self.open(listener, None);
+    }
+
+    fn open(&self, listener: TcpListener, tls: Option<Tls>) {
         let port = Port::Web(web::Web::new(Arc::clone(&self.hub)));
-        let listen = door::listen(Arc::clone(&self.hub), listener, port);
+        let listen = door::listen(Arc::clone(&self.hub), listener, port, tls);
         tokio::spawn(self.hub.stop.clone().run_until_cancelled_owned(listen));
     }
 
-    /// Accepts connections until `stop` completes. Then voids the running matches, says `bye` to
-    /// every agent, and returns when those lines are out.
+    /// Accepts connections until `stop` completes, and then does [`Server::stop`].
     pub async fn run(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         tokio::select! {
-            () = door::listen(Arc::clone(&self.hub), listener, Port::Agents) => {}
+            () = door::listen(Arc::clone(&self.hub), listener, Port::Agents, self.hub.services.tls.clone()) => {}
             () = stop => info!("stopping"),
         }
+        self.stop().await;
+    }
+
+    /// Voids the running matches, says `bye` to every agent, and returns when those lines are out.
+    pub async fn stop(&self) {
         self.hub.stop.cancel();
         self.hub.tasks.close();
         self.hub.tasks.wait().await;

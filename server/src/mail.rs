@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use tokio::sync::mpsc::{self, error::TrySendError};
 use turnstone_games::Seat;
-use turnstone_protocol::{Input, Join, Line};
+use turnstone_protocol::{Input, Join, Line, Mistake};
 
 use crate::link::Link;
 
@@ -28,6 +28,10 @@ pub(crate) enum Mail {
     Resume(Box<Link>),
     /// The same entrant has joined on a new session, which takes this one's place.
     TakeOver(Box<Successor>),
+    /// The session's tournament has finished.
+    Closing,
+    /// The session may not stay, for this reason.
+    TurnOut(Mistake),
 }
 
 pub(crate) struct Successor {

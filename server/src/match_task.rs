@@ -1,4 +1,4 @@
-//! Drives one referee: carries reports to it, and its effects to the seats, the feed and the archive.
+//! Drives one referee: carries reports to it, and its effects to the seats, the feed and the store.
 
 use std::sync::Arc;
 
@@ -12,23 +12,38 @@ use turnstone_protocol::{Code, Effect, End, Line, Mistake, Plan, Record, Referee
 use crate::Feed;
 use crate::hub::Hub;
 use crate::mail::{Lease, Mail, Mailbox, Order, Report};
+use crate::store::Write;
+use crate::tournaments::Booking;
 
 /// Plays a match to its end. If that panics or fails, only this match is lost, and by nobody's fault.
-pub(crate) async fn supervise(hub: Arc<Hub>, plan: Plan, seats: Vec<Mailbox>) {
-    let (match_id, players) = (plan.match_id.clone(), plan.names());
-    info!(game = plan.terms.game, ?players, "match begins");
+pub(crate) async fn supervise(
+    hub: Arc<Hub>,
+    plan: Plan,
+    seats: Vec<Mailbox>,
+    booking: Option<Booking>,
+) {
+    info!(game = plan.terms.game, players = ?plan.names(), "match begins");
     let (reports, inbox) = mpsc::channel(64);
     for (seat, mailbox) in Seat::all(seats.len()).zip(&seats) {
         // If the session has gone, the lease is dropped, and that tells the referee.
         let _ = mailbox.send(Mail::Seated(Lease::new(seat, reports.clone()))).await;
     }
-    let played =
-        hub.tasks.spawn(play(Arc::clone(&hub), plan, seats.clone(), inbox).in_current_span()).await;
-    let ended = |end| Mail::Ended(ServerMessage::End(end).line());
+    let booking = booking.map(Arc::new);
+    let play = play(Arc::clone(&hub), plan.clone(), seats.clone(), inbox, booking.clone());
+    let played = hub.tasks.spawn(play.in_current_span()).await;
+    let ended = |mut end: End, seat| {
+        if plan.own_names.is_some() {
+            end.results
+                .iter_mut()
+                .zip(plan.names_for(seat))
+                .for_each(|(result, name)| result.name = name);
+        }
+        Mail::Ended(ServerMessage::End(end).line())
+    };
     match played.unwrap_or_else(|panic| Err(panic.to_string())) {
         Ok(Some(record)) => {
             for (seat, mailbox) in Seat::all(seats.len()).zip(&seats) {
-                let _ = mailbox.send(ended(record.end(seat))).await;
+                let _ = mailbox.send(ended(record.end(seat), seat)).await;
             }
         }
         Ok(None) => info!("match is void, as the server is stopping"),
@@ -38,9 +53,12 @@ pub(crate) async fn supervise(hub: Arc<Hub>, plan: Plan, seats: Vec<Mailbox>) {
                 Code::Internal,
                 "the server failed, so this match is void; it is not your fault",
             );
-            for mailbox in &seats {
+            if let Some(booking) = booking {
+                booking.cancel().await;
+            }
+            for (seat, mailbox) in Seat::all(seats.len()).zip(&seats) {
                 let _ = mailbox.send(Mail::Orders(vec![Order::Send(apology.line(false))])).await;
-                let _ = mailbox.send(ended(End::void(&match_id, &players))).await;
+                let _ = mailbox.send(ended(End::void(&plan.match_id, &plan.names()), seat)).await;
             }
         }
     }
@@ -60,6 +78,7 @@ async fn play(
     plan: Plan,
     seats: Vec<Mailbox>,
     mut inbox: mpsc::Receiver<(Seat, Report)>,
+    booking: Option<Arc<Booking>>,
 ) -> Result<Option<Record>, String> {
     let (feed, public) = Feed::open(&plan.match_id, plan.lobby.as_deref().unwrap_or_default());
     hub.services.audience.iter().for_each(|audience| audience.opened(public.clone()));
@@ -86,24 +105,27 @@ async fn play(
     while let Some((seat, report)) = inbox.recv().await {
         table.hear(seat, report).await?;
     }
-    let record = keep(&hub, record).await?;
+    if !keep(&hub, &record, booking.as_deref()).await {
+        return Ok(None);
+    }
     let end = json!({"type": "end", "match": record.match_id, "winners": record.winners, "results": record.results});
     table.feed.send_modify(|lines| lines.push(end.to_string().into()));
     Ok(Some(record))
 }
 
-async fn keep(hub: &Hub, record: Record) -> Result<Record, String> {
+/// Says whether the result stands.
+async fn keep(hub: &Hub, record: &Record, booking: Option<&Booking>) -> bool {
     for result in record.results.iter().filter(|result| result.fault.is_some()) {
         info!(%result, "fault");
     }
     info!(winners = ?record.winners.iter().map(|seat| seat.index()).collect::<Vec<_>>(), "match ends");
-    let Some(archive) = hub.services.archive.clone() else { return Ok(record) };
-    let kept = tokio::task::spawn_blocking(move || (archive.keep(&record), record)).await;
-    let (kept, record) = kept.map_err(|panic| panic.to_string())?;
-    if let Err(error) = kept {
+    if let Some(booking) = booking {
+        return booking.settle(hub, record).await;
+    }
+    if let Err(error) = hub.services.store.write(Write::record(record, &[])).await {
         error!(%error, record = %record.to_json(), "cannot keep the record, so here it is");
     }
-    Ok(record)
+    true
 }
 
 impl Table {

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use turnstone_protocol::Record;
-
-use crate::{Feed, Tls};
+use crate::{Feed, Store, Tls};
 
 /// The parts that the host supplies.
 #[derive(Clone)]
@@ -13,8 +11,10 @@ use crate::{Feed, Tls};
 pub struct Services {
     /// The house bots.
     pub house: Arc<dyn House>,
-    /// Where finished matches go.
-    pub archive: Option<Arc<dyn Archive>>,
+    /// Where matches and tournaments are kept.
+    pub store: Store,
+    /// The token of the admin API, which is closed without one.
+    pub admin_token: Option<String>,
     /// Who watches live matches.
     pub audience: Option<Arc<dyn Audience>>,
     /// If set, both ports speak TLS and nothing else.
@@ -24,9 +24,9 @@ pub struct Services {
 }
 
 impl Services {
-    /// These house bots, and nothing else.
-    pub fn new(house: Arc<dyn House>) -> Self {
-        Self { house, archive: None, audience: None, tls: None, starters: Vec::new() }
+    /// These house bots, this store, and nothing else.
+    pub fn new(house: Arc<dyn House>, store: Store) -> Self {
+        Self { house, store, admin_token: None, audience: None, tls: None, starters: Vec::new() }
     }
 }
 
@@ -43,12 +43,6 @@ pub trait House: Send + Sync {
 pub trait Bot: Send {
     /// Takes a line, and gives the reply if the line is a request. An error voids the match.
     fn hear(&mut self, line: &str) -> Result<Option<String>, String>;
-}
-
-/// Keeps finished matches.
-pub trait Archive: Send + Sync {
-    /// Keeps a record, on a thread where it may block. No `end` is sent until this returns.
-    fn keep(&self, record: &Record) -> std::io::Result<()>;
 }
 
 /// Watches live matches.

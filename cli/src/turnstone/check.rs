@@ -5,12 +5,13 @@ use std::net::TcpListener;
 use anyhow::{Context, Result, ensure};
 use turnstone_arena::Check;
 use turnstone_protocol::counted;
+use turnstone_sdk::Error;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The agent's command line, such as "python3 agent.py"
     #[arg(required_unless_present = "listen", conflicts_with = "listen")]
-    command: Option<String>,
+    command: Vec<String>,
     /// Wait for an agent that connects by TCP
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7878")]
     listen: Option<String>,
@@ -21,7 +22,14 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let check = match &args.listen {
-        None => Check::program(args.command.as_deref().unwrap_or_default())?,
+        None if args.command.len() > 1 => {
+            let line = args.command.join(" ");
+            return Err(Error::Setup(format!(
+                "put the command in quotes: turnstone check {line:?}"
+            ))
+            .into());
+        }
+        None => Check::program(&args.command.concat())?,
         Some(address) => {
             let listener = TcpListener::bind(address).with_context(|| {
                 format!(

@@ -4,13 +4,16 @@ mod check;
 mod compare;
 mod house;
 mod new;
+mod place;
 mod records;
 mod replay;
 mod serve;
 mod solve;
+mod tournament;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stdout};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -19,6 +22,7 @@ use turnstone_arena::Chatter;
 use turnstone_cli::signals;
 use turnstone_protocol::printable;
 use turnstone_sdk::{Error, Flags};
+use turnstone_server::DataFolder;
 
 /// A game server for Tsuro and tic-tac-toe agents.
 #[derive(Parser)]
@@ -47,6 +51,17 @@ enum Command {
     Check(check::Args),
     /// Find the exact value of a tic-tac-toe position
     Solve(solve::Args),
+    /// Run a tournament on a running server
+    Tournament(Box<tournament::Args>),
+    /// Copy a server's store to a new file, even while it runs
+    Backup {
+        file: PathBuf,
+        /// The server's data folder
+        #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = place::USUAL_DATA)]
+        data: PathBuf,
+    },
+    /// Fail unless a server answers
+    Health(place::Place),
     /// Show a recorded match, or check it against the rules
     Replay(replay::Args),
     /// Print the JSON Schema of the protocol
@@ -73,6 +88,12 @@ fn run(command: Command) -> Result<()> {
         Command::Schema => print(format_args!("{:#}", turnstone_protocol::schema())),
         Command::Match(args) => compare::run(&args),
         Command::Solve(args) => solve::run(&args),
+        Command::Tournament(args) => tournament::run(*args),
+        Command::Backup { file, data } => {
+            DataFolder::new(data).back_up(&file)?;
+            print(format_args!("the store is copied to {}", file.display()))
+        }
+        Command::Health(place) => print(place.as_guest()?.text("/healthz")?.trim()),
         Command::Replay(args) => replay::run(&args),
     }
 }

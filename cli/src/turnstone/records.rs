@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use turnstone_sdk::Record;
-use turnstone_server::Archive;
 
 pub(crate) struct Folder(PathBuf);
 
@@ -20,25 +19,16 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Writes `name.json` whole or not at all, and returns once it is on the disk.
+    /// Writes `name.json` whole or not at all.
     pub(crate) fn save(&self, name: &str, record: &Record) -> io::Result<()> {
         let mut draft = self.draft()?;
         draft.write_all((record.to_json() + "\n").as_bytes())?;
-        draft.as_file().sync_all()?;
         draft.persist(self.0.join(format!("{name}.json")))?;
-        #[cfg(unix)]
-        std::fs::File::open(&self.0)?.sync_all()?;
         Ok(())
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {
         // Unlike a usual temporary file, it gets the permissions of any other new file.
         tempfile::Builder::new().make_in(&self.0, |path| std::fs::File::create_new(path))
-    }
-}
-
-impl Archive for Folder {
-    fn keep(&self, record: &Record) -> io::Result<()> {
-        self.save(&record.match_id, record)
     }
 }

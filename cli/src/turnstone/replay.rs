@@ -1,6 +1,6 @@
 //! `turnstone replay`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use turnstone_protocol::{Frame, Record, Step, printable};
@@ -10,16 +10,21 @@ use crate::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A file from `match --record DIR` or `serve --data DIR`
-    record: PathBuf,
+    /// A file from `match --record`, `tournament export --records` or a replay's page
+    #[arg(value_name = "RECORD", required = true)]
+    records: Vec<PathBuf>,
     /// Show nothing; only check that the steps are legal and give the recorded result
     #[arg(long)]
     verify: bool,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let file = || args.record.display().to_string();
-    let bytes = std::fs::read(&args.record).with_context(|| format!("cannot read {}", file()))?;
+    args.records.iter().try_for_each(|path| show(path, args))
+}
+
+fn show(path: &Path, args: &Args) -> Result<()> {
+    let file = || path.display().to_string();
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", file()))?;
     let record = Record::parse(&String::from_utf8_lossy(&bytes)).with_context(file)?;
     let title = printable(&format!("{} match {}", record.game, record.match_id));
     if args.verify {

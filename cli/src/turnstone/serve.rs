@@ -1,23 +1,23 @@
 //! `turnstone serve`.
 
 use std::io::{ErrorKind, IsTerminal, stderr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use tokio::net::TcpListener;
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
 use turnstone_protocol::DEFAULT_PORT;
 use turnstone_sdk::Error;
-use turnstone_server::{Config, Server, Services, Tls};
+use turnstone_server::{Config, DataFolder, Server, Services, Store, Tls};
 
 use crate::house::BuiltIns;
-use crate::records::Folder;
+use crate::place::{USUAL_DATA, USUAL_WEB};
 use crate::signals::Signals;
 
 const LOBBIES: &str = include_str!("lobbies.toml");
-const USUAL_WEB: &str = "127.0.0.1:8080";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -30,11 +30,11 @@ pub(crate) struct Args {
     /// The web port [default: 127.0.0.1:8080, or a free port if that is in use]
     #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
     http: Option<String>,
-    /// Keep the record of each match in this folder
-    #[arg(long, value_name = "DIR")]
+    /// The folder for records and tournaments [default: turnstone-data]
+    #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA")]
     data: Option<PathBuf>,
     /// The address at which others reach the web pages
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", env = "TURNSTONE_PUBLIC_URL")]
     public_url: Option<String>,
     /// Speak TLS on both ports, with the certificate and its chain in this PEM file
     #[arg(long, value_name = "FILE")]
@@ -52,15 +52,21 @@ pub(crate) struct Args {
 
 #[tokio::main]
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| EnvFilter::new("info,rusqlite_migration=warn"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     logs.with_writer(stderr).with_ansi(stderr().is_terminal()).log_internal_errors(false).init();
 
+    // Past a limit on the size of a file, the write should fail as on a full disk, and not end the process.
+    #[cfg(unix)]
+    let _too_large = tokio::signal::unix::signal(25.into())?;
     let demo = args.demo;
     let config = args.config()?;
     let default = format!("127.0.0.1:{DEFAULT_PORT}");
     let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
-    let services = services(&config)?;
+    let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
+    let folder = DataFolder::new(&data);
+    let services = services(&config, &folder)?;
     let web = match &config.http {
         Some(address) => bind(address, "--http").await?,
         None => match TcpListener::bind(USUAL_WEB).await {
@@ -74,12 +80,25 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let signals = Signals::new()?;
 
     info!("lobbies: {}", config.lobby_names().collect::<Vec<_>>().join(", "));
-    let scheme = if services.tls.is_some() { "https" } else { "http" };
-    crate::print(format_args!("listening on {}", listener.local_addr()?))?;
-    crate::print(format_args!("web pages at {scheme}://{}", web.local_addr()?))?;
-
-    let server = Server::new(config, services);
+    info!("data is in {}", data.display());
+    let is_secure = services.tls.is_some();
+    let (server, web_address) = (Server::new(config, services), reachable(&web)?);
     server.open_web(web);
+    // A certificate is not for loopback, so under TLS the commands on this machine get a port of their own.
+    let mut local_address = web_address;
+    if is_secure {
+        let local = bind("127.0.0.1:0", "--http").await?;
+        local_address = local.local_addr()?;
+        server.open_local_web(local);
+    }
+    if let Err(error) = folder.set_address(&format!("http://{local_address}")) {
+        warn!(%error, "cannot note the address, so give the admin commands --http");
+    }
+    crate::print(format_args!("listening on {}", listener.local_addr()?))?;
+    crate::print(format_args!(
+        "web pages at http{}://{web_address}",
+        if is_secure { "s" } else { "" }
+    ))?;
     if demo {
         server.start_demo();
     }
@@ -105,22 +124,30 @@ impl Args {
     }
 }
 
-fn services(config: &Config) -> Result<Services> {
-    let mut services = Services::new(Arc::new(BuiltIns));
+fn services(config: &Config, folder: &DataFolder) -> Result<Services> {
+    let mut services =
+        Services::new(Arc::new(BuiltIns), Store::open(folder, config.practice_bytes)?);
     services.starters = crate::new::zips(config.sdk.as_deref())?;
     services.tls = match (&config.tls_cert, &config.tls_key) {
         (Some(cert), Some(key)) => Some(Tls::load(cert, key)?),
         (None, None) => None,
         _ => Err(Error::Setup("TLS needs both --tls-cert and --tls-key".to_owned()))?,
     };
-    match config.data.as_ref().map(|data| data.join("records")) {
-        Some(records) => {
-            services.archive = Some(Arc::new(Folder::open(records.clone())?));
-            info!("records go to {}", records.display());
-        }
-        None => info!("no records are kept; add --data DIR to keep them"),
-    }
+    services.admin_token = Some(folder.make_admin_token().context("cannot keep the admin token")?);
     Ok(services)
+}
+
+/// The listener's address, with loopback in place of "every address".
+fn reachable(listener: &TcpListener) -> Result<SocketAddr> {
+    let mut address = listener.local_addr()?;
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    Ok(address)
 }
 
 async fn bind(address: &str, flag: &str) -> Result<TcpListener> {

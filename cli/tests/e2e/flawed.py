@@ -50,6 +50,8 @@ for line in sys.stdin.buffer:
         elif flaw == "crash-once" and first_time():
             open("pids", "w").close()
             sys.exit("a bug")
+        elif flaw == "panics":
+            print("warning: the agent panicked (oops), so the SDK sent a move", file=sys.stderr)
         elif flaw == "debug":
             print("thinking")
         elif flaw == "chatty":

@@ -10,3 +10,4 @@ mod released;
 mod serving;
 mod shell;
 mod solving;
+mod tournaments;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::shell::{Host, QUICK, fails, files, succeeds, turnstone};
+use crate::shell::{Host, QUICK, fails, succeeds, turnstone};
 
 #[test]
 fn connect_plays_a_game_and_the_server_keeps_its_record() {
@@ -11,9 +11,10 @@ fn connect_plays_a_game_and_the_server_keeps_its_record() {
     let shown = succeeds(&mut turnstone(&args));
     assert_eq!(shown.matches("+-------+-------+-------+-------+-------+-------+").count(), 7);
     assert_eq!((shown.matches("  bot:").count(), shown.matches("\n> rank ").count()), (3, 1));
-    let [record] = &files(&host.folder.path().join("data/records"))[..] else { panic!("one") };
-    let id = record.file_stem().unwrap().to_str().unwrap();
-    assert!(shown.contains(id) && host.log().matches(id).count() > 3);
+    let id = &shown.split_once("match ").unwrap().1[..36];
+    assert!(host.log().matches(id).count() > 3);
+    let record = host.folder.path().join("record.json");
+    std::fs::write(&record, host.get(&format!("/api/matches/{id}"))).unwrap();
     assert!(succeeds(turnstone("replay --verify").arg(record)).starts_with("ok: tsuro match"));
 }
 
@@ -52,7 +53,7 @@ fn each_mistake_at_the_command_line_gets_one_clear_line() {
     let mut serve = turnstone("serve --config bad.toml");
     fails(serve.current_dir(&host.folder), 1, "bad.toml, line 2");
     let mut serve = turnstone("serve --listen 127.0.0.1:0 --data bad.toml");
-    fails(serve.current_dir(&host.folder), 1, "cannot keep records in bad.toml");
+    fails(serve.current_dir(&host.folder), 1, "cannot keep data in bad.toml");
 }
 
 #[test]
@@ -77,9 +78,8 @@ fn logs_and_records_hold_no_secret_and_no_forged_line() {
     let mut ada = host.dial();
     ada.send(&json!({"type": "hello", "protocol": 1, "resume": session, "token": "secret-of-ada"}));
     ada.send(&json!({"type": "join", "lobby": "tsuro", "matches": 1}));
-    ada.play_out();
-    let record = std::fs::read_to_string(&files(&host.folder.path().join("data/records"))[0]);
-    let kept = host.log() + &record.unwrap();
+    let end = ada.play_out();
+    let kept = host.log() + &host.get(&format!("/api/matches/{}", end["match"].as_str().unwrap()));
     assert!(kept.contains("match ends"), "{kept}");
     for unwanted in ["secret-of", &session, "\nFORGED"] {
         assert!(!kept.contains(unwanted), "{unwanted} is in {kept}");

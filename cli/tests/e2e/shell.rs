@@ -31,7 +31,10 @@ pub(crate) fn read(path: &str) -> String {
 /// `turnstone` with these arguments, which are split at spaces.
 pub(crate) fn turnstone(args: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_turnstone"));
-    command.args(args.split_whitespace()).env_remove("TURNSTONE_TOKEN").stdin(Stdio::null());
+    command.args(args.split_whitespace()).stdin(Stdio::null());
+    for name in ["TURNSTONE_TOKEN", "TURNSTONE_ADMIN_TOKEN", "TURNSTONE_DATA"] {
+        command.env_remove(name);
+    }
     command
 }
 
@@ -66,6 +69,7 @@ pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
 pub(crate) struct Host {
     child: Child,
     pub(crate) address: String,
+    pub(crate) url: String,
     pub(crate) folder: TempDir,
 }
 
@@ -73,20 +77,48 @@ impl Host {
     pub(crate) fn start(settings: &str) -> Self {
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("settings.toml"), settings).unwrap();
-        let mut child = turnstone(
-            "serve --config settings.toml --data data --listen 127.0.0.1:0 --http 127.0.0.1:0",
-        )
-        .current_dir(&folder)
-        .env("RUST_LOG", "trace")
-        .stdout(Stdio::piped())
-        .stderr(std::fs::File::create(folder.path().join("log")).unwrap())
-        .spawn()
-        .unwrap();
-        let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
-        let mut host = Self { child, address: String::new(), folder };
-        let line = line.unwrap_or_else(|| panic!("{}", host.log())).unwrap();
-        host.address = line.strip_prefix("listening on ").unwrap().to_owned();
-        host
+        let (child, address, url) = Self::launch(&folder, "127.0.0.1:0").unwrap();
+        Self { child, address, url, folder }
+    }
+
+    /// Gives the log if it does not come up.
+    fn launch(folder: &TempDir, listen: &str) -> Result<(Child, String, String), String> {
+        let log = folder.path().join("log");
+        let mut child =
+            turnstone("serve --config settings.toml --data data --http 127.0.0.1:0 --listen")
+                .arg(listen)
+                .current_dir(folder)
+                .env("RUST_LOG", "trace")
+                .stdout(Stdio::piped())
+                .stderr(std::fs::File::options().create(true).append(true).open(&log).unwrap())
+                .spawn()
+                .unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let mut words = lines.map(|line| line.unwrap().rsplit(' ').next().unwrap().to_owned());
+        let Some((address, url)) = words.next().zip(words.next()) else {
+            child.wait().unwrap();
+            return Err(std::fs::read_to_string(log).unwrap());
+        };
+        Ok((child, address, url))
+    }
+
+    pub(crate) fn kill_and_restart(&mut self) {
+        self.child.kill().unwrap();
+        self.wait();
+        // Another test may hold the port for a moment.
+        let tries = (0..100).map(|_| Self::launch(&self.folder, &self.address));
+        (self.child, _, self.url) = tries.flatten().next().unwrap();
+    }
+
+    pub(crate) fn get(&self, path: &str) -> String {
+        let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+        agent
+            .get(format!("{}{path}", self.url))
+            .call()
+            .unwrap()
+            .body_mut()
+            .read_to_string()
+            .unwrap()
     }
 
     pub(crate) fn log(&self) -> String {

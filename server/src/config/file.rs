@@ -1,19 +1,16 @@
 //! Reads the settings file, and ties each complaint to its line.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
 use turnstone_games::{GAMES, ParamError};
-use turnstone_protocol::{Limits, Table};
+use turnstone_protocol::{Limits, Table, names};
+use turnstone_tournament::written::{Source, number};
 
-use super::{Config, ConfigError, LobbyConfig};
-use crate::House;
-use crate::hub::names;
+use super::{Config, LobbyConfig};
+use crate::{ConfigError, House};
 
 const SHORTEST_TOKEN: usize = 8;
 
@@ -27,6 +24,9 @@ struct File {
     tls_cert: Option<PathBuf>,
     tls_key: Option<PathBuf>,
     sdk: Option<String>,
+    practice_mb: Option<u64>,
+    guests: Option<bool>,
+    practice: Option<bool>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
     overtime_ms: Option<u64>,
@@ -79,35 +79,21 @@ pub(super) fn parse(
     house: &dyn House,
 ) -> Result<Config, ConfigError> {
     let source = Source { name, text };
-    let file = source.read()?;
-    let mut config = file.settings().map_err(|error| source.blame(None, error))?;
+    let file: File = source.read()?;
+    let mut config = file.settings().map_err(|error| source.blame(None, &error))?;
     let (source, lobbies) = match defaults {
         Some(text) if file.lobby.is_empty() => {
             let defaults = Source { name: "the default lobbies", text };
-            (defaults, defaults.read()?.lobby)
+            (defaults, defaults.read::<File>()?.lobby)
         }
         _ => (source, file.lobby),
     };
     for (index, lobby) in lobbies.into_iter().enumerate() {
-        lobby.add_to(&mut config, house).map_err(|error| source.blame(Some(index), error))?;
+        lobby
+            .add_to(&mut config, house)
+            .map_err(|error| source.blame(Some(("lobby", index)), &error))?;
     }
     Ok(config)
-}
-
-fn number(
-    key: &'static str,
-    value: Option<u64>,
-    default: u64,
-    range: RangeInclusive<u64>,
-) -> Result<u64, ParamError> {
-    let value = value.unwrap_or(default);
-    let refusal = || {
-        ParamError::new(
-            key,
-            format!("`{key}` must be {} to {}, not {value}", range.start(), range.end()),
-        )
-    };
-    range.contains(&value).then_some(value).ok_or_else(refusal)
 }
 
 impl File {
@@ -126,6 +112,9 @@ impl File {
             tls_cert: self.tls_cert.clone(),
             tls_key: self.tls_key.clone(),
             sdk: self.sdk.clone(),
+            practice_bytes: number("practice_mb", self.practice_mb, 200, 1..=1_000_000)? << 20,
+            guests: self.guests.unwrap_or(true),
+            practice: self.practice.unwrap_or(true),
             limits: table_with_clocks!(GAMES[0], self).terms(Limits::default())?.limits,
             heartbeat: Duration::from_millis(number(
                 "heartbeat_ms",
@@ -181,64 +170,5 @@ fn add_token(config: &mut Config, entrant: &str, token: &str) -> Result<(), Stri
             Err(format!("{other:?} and {entrant:?} have the same token"))
         }
         _ => Ok(()),
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Source<'a> {
-    name: &'a str,
-    text: &'a str,
-}
-
-impl Source<'_> {
-    fn read(self) -> Result<File, ConfigError> {
-        // Only the message is taken: toml's own display quotes the line, which may hold a token.
-        toml::from_str(self.text).map_err(|error: toml::de::Error| {
-            let plain = [
-                ("usize", "a whole number from 0"),
-                ("u64", "a whole number from 0"),
-                ("field", "key"),
-            ];
-            let message = plain
-                .iter()
-                .fold(error.message().to_owned(), |text, (rust, words)| text.replace(rust, words));
-            let hint = error.span().and_then(|span| self.lookalike(span.start)).unwrap_or_default();
-            self.complain(error.span(), message.trim().replace('\n', "; ") + &hint)
-        })
-    }
-
-    /// Names a character on this byte's line that a word processor put for a plain one.
-    fn lookalike(self, byte: usize) -> Option<String> {
-        let start = self.text.get(..byte)?.rfind('\n').map_or(0, |newline| newline + 1);
-        let is_odd = |c: &char| !c.is_ascii() && (c.is_whitespace() || "“”‘’".contains(*c));
-        let odd = self.text[start..].lines().next()?.chars().find(is_odd)?;
-        let kind = if odd.is_whitespace() { "space" } else { "quote" };
-        Some(format!("; the line has the {kind} U+{:04X}, so type a plain one", u32::from(odd)))
-    }
-
-    /// Puts `error` at its key, at the top level or in the lobby with this index.
-    fn blame(self, lobby: Option<usize>, error: ParamError) -> ConfigError {
-        let span = DeTable::parse(self.text).ok().and_then(|root| {
-            let Some(index) = lobby else {
-                return root.get_ref().get(error.key).map(Spanned::span);
-            };
-            let DeValue::Array(lobbies) = root.get_ref().get("lobby")?.get_ref() else {
-                return None;
-            };
-            let lobby = lobbies.get(index)?;
-            Some(lobby.get_ref().get(error.key).unwrap_or(lobby).span())
-        });
-        self.complain(span, error.message)
-    }
-
-    fn complain(self, span: Option<Range<usize>>, message: String) -> ConfigError {
-        let line = span.map(|span| {
-            1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
-        });
-        ConfigError {
-            file: self.name.to_owned(),
-            line,
-            message: turnstone_protocol::printable(&message),
-        }
     }
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use turnstone_protocol::{Limits, Terms, no_such};
+use turnstone_tournament::written::decode;
 
-use crate::House;
+use crate::{ConfigError, House};
 
 /// A server's settings. `docs/server.md` in the repository lists the keys of the file.
 ///
@@ -30,6 +31,10 @@ pub struct Config {
     pub tls_key: Option<PathBuf>,
     /// Where the Rust starter's zip takes the SDK from.
     pub sdk: Option<String>,
+    /// How many bytes of records from outside tournaments are kept.
+    pub practice_bytes: u64,
+    pub(crate) guests: bool,
+    pub(crate) practice: bool,
     /// The clocks of a table that sets none.
     pub(crate) limits: Limits,
     pub(crate) heartbeat: Duration,
@@ -40,25 +45,12 @@ pub struct Config {
     pub(crate) tokens: HashMap<String, String>,
 }
 
-/// A settings file that cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
-pub struct ConfigError {
-    file: String,
-    line: Option<usize>,
-    message: String,
-}
-
 impl Config {
     /// Reads a TOML file. If it has no lobby, the lobbies are those of the TOML in `defaults`.
     /// A relative path is taken from where the file is.
     pub fn load(path: &Path, defaults: &str, house: &dyn House) -> Result<Self, ConfigError> {
         let file = path.display().to_string();
-        let unreadable = |error| ConfigError {
-            file: file.clone(),
-            line: None,
-            message: format!("cannot read it: {error}"),
-        };
+        let unreadable = |error| ConfigError::new(&file, None, &format!("cannot read it: {error}"));
         let text = decode(&std::fs::read(path).map_err(unreadable)?);
         let mut config = file::parse(&file, &text, Some(defaults), house)?;
         for named in
@@ -85,14 +77,6 @@ impl Config {
     pub fn lobby_names(&self) -> impl Iterator<Item = &str> {
         self.lobbies.iter().map(|lobby| lobby.name.as_str())
     }
-}
-
-/// Text as editors on any system save it.
-fn decode(bytes: &[u8]) -> String {
-    let usual =
-        if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    // A byte-order mark, of UTF-8 or UTF-16, overrides the guess.
-    usual.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[derive(Clone, PartialEq)]

@@ -1,9 +1,10 @@
 //! Entering and leaving lobbies.
 
-use turnstone_protocol::{Code, Join, Mistake, Table, no_such};
+use turnstone_protocol::{Code, Join, Mistake, Table, names, no_such};
 
+use super::halls::Badge;
 use super::lobby::{Lobby, Member};
-use super::{Hub, SessionId, Ticket, names};
+use super::{Hub, SessionId, Ticket};
 use crate::config::LobbyConfig;
 use crate::mail::Mailbox;
 
@@ -13,7 +14,11 @@ impl Hub {
     pub(crate) fn join(&self, ticket: &Ticket, join: &Join) -> Result<Option<Mailbox>, Mistake> {
         let asked =
             join.table.as_ref().map(|table| self.practice(&join.lobby, table)).transpose()?;
+        let tournaments = self.tournaments.names();
         let mut state = self.state();
+        let badge = ticket.token_hash.as_ref().and_then(|hash| state.badges.get(hash));
+        let is_hall = state.lobbies.get(&join.lobby).is_some_and(|lobby| lobby.hall.is_some());
+        let entrant = is_hall.then(|| Badge::check(badge, &join.lobby)).transpose()?;
         let config = match (state.lobbies.get(&join.lobby).map(|lobby| &lobby.config), &asked) {
             (Some(open), Some(asked)) if open != asked => {
                 let message = format!(
@@ -24,7 +29,8 @@ impl Hub {
             }
             (Some(config), _) | (None, Some(config)) => config.clone(),
             (None, None) => {
-                let listed = self.config.lobbies.iter().map(|lobby| lobby.name.as_str());
+                let listed =
+                    self.config.lobby_names().chain(tournaments.iter().map(String::as_str));
                 return Err(Mistake::new(
                     Code::UnknownLobby,
                     no_such("lobby", &join.lobby, listed),
@@ -36,7 +42,7 @@ impl Hub {
         if lobby.members.contains_key(&ticket.id) {
             return Ok(None);
         }
-        if ticket.is_entrant
+        if ticket.is_entrant()
             && let Some(old) = lobby.displaced(&ticket.name)
         {
             (old.arrival, old.away) = (ticket.id, false);
@@ -45,7 +51,15 @@ impl Hub {
         let (name, mailbox) = (ticket.name.clone(), ticket.mailbox.clone());
         lobby.members.insert(
             ticket.id,
-            Member { name, mailbox, seat: join.seat, away: false, arrival: ticket.id },
+            Member {
+                name,
+                mailbox,
+                seat: join.seat,
+                token_hash: ticket.token_hash.clone(),
+                entrant,
+                away: false,
+                arrival: ticket.id,
+            },
         );
         Ok(None)
     }
@@ -56,20 +70,26 @@ impl Hub {
         let Some(left) = state.lobbies.get_mut(lobby) else { return };
         left.queue.retain(|waiting| waiting.session != session);
         left.members.remove(&session);
+        left.ring();
         if left.config.practice && left.members.is_empty() {
             state.lobbies.remove(lobby);
         }
     }
 
     pub(crate) fn mark_away(&self, lobby: &str, session: SessionId, away: bool) {
-        if let Some(member) =
-            self.state().lobbies.get_mut(lobby).and_then(|lobby| lobby.members.get_mut(&session))
-        {
-            member.away = away;
+        if let Some(lobby) = self.state().lobbies.get_mut(lobby) {
+            lobby.members.entry(session).and_modify(|member| member.away = away);
+            lobby.ring();
         }
     }
 
     fn practice(&self, name: &str, table: &Table) -> Result<LobbyConfig, Mistake> {
+        if !self.config.practice {
+            return Err(Mistake::new(
+                Code::NotAllowed,
+                "this server has no practice tables; join a listed lobby",
+            ));
+        }
         let bad = |why: String| Mistake::new(Code::BadTable, why);
         names::check(name).map_err(|why| bad(format!("for the lobby, {why}")))?;
         let terms = table.terms(self.config.limits).map_err(|error| bad(error.message))?;
@@ -86,7 +106,7 @@ fn check_entry(config: &LobbyConfig, ticket: &Ticket, join: &Join) -> Result<(),
     if config
         .entrants
         .as_ref()
-        .is_some_and(|entrants| !ticket.is_entrant || !entrants.contains(&ticket.name))
+        .is_some_and(|entrants| !ticket.is_entrant() || !entrants.contains(&ticket.name))
     {
         let message = format!("{lobby:?} is for its entrants only; send its token in `hello`");
         return Err(Mistake::new(Code::NotAllowed, message));

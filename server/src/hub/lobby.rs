@@ -8,6 +8,7 @@ use rand_chacha::ChaCha20Rng;
 use tokio::time::Instant;
 
 use super::SessionId;
+use super::halls::Hall;
 use crate::config::LobbyConfig;
 use crate::mail::Mailbox;
 
@@ -16,6 +17,8 @@ pub(super) struct Lobby {
     pub(super) members: HashMap<SessionId, Member>,
     /// The members that are free to play, longest waiting first.
     pub(super) queue: VecDeque<Waiting>,
+    /// For a tournament.
+    pub(super) hall: Option<Hall>,
     matches: u64,
 }
 
@@ -23,6 +26,9 @@ pub(super) struct Member {
     pub(super) name: String,
     pub(super) mailbox: Mailbox,
     pub(super) seat: Option<usize>,
+    pub(super) token_hash: Option<String>,
+    /// In a tournament, its entrant's number.
+    pub(super) entrant: Option<usize>,
     pub(super) away: bool,
     /// The session that it last joined on. Higher is newer.
     pub(super) arrival: SessionId,
@@ -30,18 +36,39 @@ pub(super) struct Member {
 
 pub(super) struct Waiting {
     pub(super) session: SessionId,
+    pub(super) entrant: Option<usize>,
     pub(super) next_id: u64,
     pub(super) since: Instant,
 }
 
-pub(super) enum Occupant {
-    Agent { name: String, next_id: u64, mailbox: Mailbox },
+pub(crate) enum Occupant {
+    Agent {
+        name: String,
+        next_id: u64,
+        mailbox: Mailbox,
+    },
     Bot(String),
+    /// An entrant that has not come.
+    Absent,
 }
 
 impl Lobby {
     pub(super) fn new(config: LobbyConfig) -> Self {
-        Self { config, members: HashMap::new(), queue: VecDeque::new(), matches: 0 }
+        Self { config, members: HashMap::new(), queue: VecDeque::new(), hall: None, matches: 0 }
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.hall.as_ref().is_some_and(|hall| hall.is_over)
+    }
+
+    /// Tells a tournament's director that something has changed here.
+    pub(super) fn ring(&self) {
+        self.hall.iter().for_each(|hall| hall.bell.notify_one());
+    }
+
+    pub(super) fn occupant(&self, waiting: &Waiting) -> Occupant {
+        let Member { name, mailbox, .. } = &self.members[&waiting.session];
+        Occupant::Agent { name: name.clone(), next_id: waiting.next_id, mailbox: mailbox.clone() }
     }
 
     /// The member that a new connection of this entrant replaces: one that is away, whose seat the
@@ -90,13 +117,8 @@ impl Lobby {
         let bots = self.config.bots.iter().cycle().take(count - party.len());
         let mut unseated: Vec<Occupant> = bots.cloned().map(Occupant::Bot).collect();
         let mut seats: Vec<Option<Occupant>> = (0..count).map(|_| None).collect();
-        for Waiting { session, next_id, .. } in party {
-            let member = &self.members[&session];
-            let agent = Occupant::Agent {
-                name: member.name.clone(),
-                next_id,
-                mailbox: member.mailbox.clone(),
-            };
+        for waiting in party {
+            let (member, agent) = (&self.members[&waiting.session], self.occupant(&waiting));
             match member.seat.filter(|&seat| seats[seat].is_none()) {
                 Some(seat) => seats[seat] = Some(agent),
                 None => unseated.push(agent),

@@ -2,9 +2,10 @@
 //!
 //! It sits behind one lock, which is never held across an await and is not touched during a match.
 
+mod halls;
 mod joining;
 mod lobby;
-pub(crate) mod names;
+mod names;
 mod seating;
 
 use std::collections::HashMap;
@@ -14,10 +15,15 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use turnstone_protocol::{Code, Hello, LobbyInfo, Mistake};
+use turnstone_tournament::hash_token;
 
+pub(crate) use self::halls::Attendance;
+use self::halls::Badge;
 use self::lobby::Lobby;
+pub(crate) use self::lobby::Occupant;
 use self::names::Names;
 use crate::mail::{self, Mail, Mailbox};
+use crate::tournaments::Directory;
 use crate::{Config, Services};
 
 pub(crate) type SessionId = u64;
@@ -27,6 +33,7 @@ pub(crate) struct Hub {
     pub(crate) services: Services,
     pub(crate) tasks: TaskTracker,
     pub(crate) stop: CancellationToken,
+    pub(crate) tournaments: Directory,
     bot_processors: Arc<Semaphore>,
     state: Mutex<State>,
 }
@@ -36,6 +43,8 @@ struct State {
     last_session: SessionId,
     secrets: HashMap<String, Mailbox>,
     names: Names,
+    /// By the hash of the token.
+    badges: HashMap<String, Badge>,
     lobbies: HashMap<String, Lobby>,
 }
 
@@ -45,17 +54,22 @@ pub(crate) struct Ticket {
     pub(crate) name: String,
     pub(crate) secret: String,
     pub(crate) mailbox: Mailbox,
-    pub(crate) is_entrant: bool,
+    /// For an entrant.
+    token_hash: Option<String>,
     /// Whether it keeps its name from other guests.
     holds_name: bool,
+}
+
+impl Ticket {
+    pub(crate) fn is_entrant(&self) -> bool {
+        self.token_hash.is_some()
+    }
 }
 
 impl Hub {
     pub(crate) fn new(config: Config, services: Services) -> Self {
         let mut state = State::default();
-        for name in config.tokens.values().collect::<std::collections::BTreeSet<_>>() {
-            state.names.claim(name);
-        }
+        config.tokens.values().for_each(|name| state.names.reserve(name));
         state.lobbies.extend(
             config.lobbies.iter().map(|lobby| (lobby.name.clone(), Lobby::new(lobby.clone()))),
         );
@@ -63,6 +77,7 @@ impl Hub {
             bot_processors: Arc::new(Semaphore::new(config.bot_threads)),
             config,
             services,
+            tournaments: Directory::default(),
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
             state: Mutex::new(state),
@@ -79,16 +94,28 @@ impl Hub {
 
     /// Opens a session for a `hello` that resumes none.
     pub(crate) fn admit(&self, hello: &Hello) -> Result<(Ticket, mpsc::Receiver<Mail>), Mistake> {
+        let token_hash = hello.token.as_deref().map(hash_token);
         let mut state = self.state();
+        let badged =
+            token_hash.as_ref().and_then(|hash| state.badges.get(hash)).map(|badge| &badge.name);
         let name = match (&hello.token, &hello.name) {
-            (Some(token), _) => self.config.tokens.get(token.trim()).cloned().ok_or_else(|| {
-                Mistake::new(
-                    Code::BadToken,
-                    "that token is not on this server; check it, or send only a `name`",
-                )
-            })?,
+            (Some(token), _) => {
+                self.config.tokens.get(token.trim()).or(badged).cloned().ok_or_else(|| {
+                    Mistake::new(
+                        Code::BadToken,
+                        "that token is not on this server; check it, or send only a `name`",
+                    )
+                })?
+            }
+            (None, Some(_)) if !self.config.guests => {
+                return Err(Mistake::new(
+                    Code::NotAllowed,
+                    "this server takes no guests; send your `token`",
+                ));
+            }
             (None, Some(name)) => {
-                names::check_agent(name).map_err(|why| Mistake::new(Code::BadName, why))?;
+                turnstone_protocol::names::check_agent(name)
+                    .map_err(|why| Mistake::new(Code::BadName, why))?;
                 state.names.claim(name)
             }
             (None, None) if hello.resume.is_some() => {
@@ -103,18 +130,8 @@ impl Hub {
         let secret = format!("{:032x}", rand::random::<u128>());
         state.secrets.insert(secret.clone(), mailbox.clone());
         state.last_session += 1;
-        let is_entrant = hello.token.is_some();
-        Ok((
-            Ticket {
-                id: state.last_session,
-                name,
-                secret,
-                mailbox,
-                is_entrant,
-                holds_name: !is_entrant,
-            },
-            mail,
-        ))
+        let (id, holds_name) = (state.last_session, token_hash.is_none());
+        Ok((Ticket { id, name, secret, mailbox, token_hash, holds_name }, mail))
     }
 
     /// From now on `secret` resumes this session, and its old one does not.
@@ -137,12 +154,15 @@ impl Hub {
     }
 
     pub(crate) fn lobbies(&self) -> Vec<LobbyInfo> {
+        let mut names: Vec<String> = self.config.lobby_names().map(str::to_owned).collect();
+        let tournaments = self.tournaments.names();
+        names.retain(|name| !tournaments.contains(name));
         let state = self.state();
-        let listed =
-            self.config.lobbies.iter().filter_map(|config| state.lobbies.get(&config.name));
-        let info = |Lobby { config, members, .. }: &Lobby| {
-            LobbyInfo::new(&config.name, &config.terms, config.entrants.is_some(), members.len())
+        let listed = names.iter().chain(&tournaments).filter_map(|name| state.lobbies.get(name));
+        let info = |Lobby { config, members, hall, .. }: &Lobby| {
+            let needs_token = config.entrants.is_some() || hall.is_some();
+            LobbyInfo::new(&config.name, &config.terms, needs_token, members.len())
         };
-        listed.map(info).collect()
+        listed.filter(|lobby| !lobby.is_over()).map(info).collect()
     }
 }

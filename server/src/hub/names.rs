@@ -1,53 +1,22 @@
-//! Who may be called what.
+//! The names in use.
 
 use std::collections::HashSet;
 
-const LONGEST: usize = 80;
-pub(crate) const BOT_PREFIX: &str = "bot:";
+use turnstone_protocol::names::{LONGEST, fold};
 
-/// Says what is wrong with the name of an agent or a lobby.
-pub(crate) fn check(name: &str) -> Result<(), String> {
-    // Line separators and direction overrides would let a name disguise the text around it.
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let length = name.chars().count();
-    if name.trim().is_empty() {
-        Err(format!("a name cannot be blank; give 1 to {LONGEST} characters"))
-    } else if length > LONGEST {
-        Err(format!("a name is at most {LONGEST} characters, not {length}"))
-    } else if let Some(control) = name.chars().find(|&c| steers(c)) {
-        Err(format!("a name cannot hold the control character {control:?}"))
-    } else {
-        Ok(())
-    }
-}
-
-/// [`check`], for an agent.
-pub(crate) fn check_agent(name: &str) -> Result<(), String> {
-    check(name)?;
-    if fold(name).starts_with(BOT_PREFIX) {
-        return Err(format!(
-            "names that begin with {BOT_PREFIX:?} are for house bots; choose another"
-        ));
-    }
-    Ok(())
-}
-
-/// Names that differ only in case or in surrounding space are the same name.
-fn fold(name: &str) -> String {
-    name.trim().to_lowercase()
-}
-
-/// The names in use.
 #[derive(Default)]
-pub(super) struct Names(HashSet<String>);
+pub(super) struct Names {
+    guests: HashSet<String>,
+    /// Entrants' names and aliases, which are never given to a guest.
+    reserved: HashSet<String>,
+}
 
 impl Names {
     /// Takes `wanted`, or a numbered form of it if that is in use.
     pub(super) fn claim(&mut self, wanted: &str) -> String {
         let mut name = wanted.to_owned();
         let mut number = 1;
-        while !self.0.insert(fold(&name)) {
+        while self.reserved.contains(&fold(&name)) || !self.guests.insert(fold(&name)) {
             number += 1;
             let suffix = format!("-{number}");
             name =
@@ -56,7 +25,11 @@ impl Names {
         name
     }
 
+    pub(super) fn reserve(&mut self, name: &str) {
+        self.reserved.insert(fold(name));
+    }
+
     pub(super) fn release(&mut self, name: &str) {
-        self.0.remove(&fold(name));
+        self.guests.remove(&fold(name));
     }
 }

@@ -1,27 +1,41 @@
 //! Turns waiting members into matches.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use rand::RngExt;
+use rand::{Rng, RngExt};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 use tracing::{Instrument, info_span};
-use turnstone_protocol::{Plan, Player};
+use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::{Input, Plan, Player, Terms};
 
 use super::lobby::{Lobby, Occupant, Waiting};
-use super::names::BOT_PREFIX;
 use super::{Hub, SessionId};
-use crate::{bots, mail, match_task};
+use crate::mail::{self, Mail, Mailbox, Report};
+use crate::tournaments::{Booking, now_ms};
+use crate::{bots, match_task};
 
 const DEMO_PAUSE: Duration = Duration::from_secs(2);
 
 impl Hub {
     /// Puts a member in the queue for a seat. Its next request will have `next_id`.
-    pub(crate) fn offer(self: &Arc<Self>, lobby: &str, session: SessionId, next_id: u64) {
+    /// Returns false if the lobby will seat nobody again.
+    pub(crate) fn offer(self: &Arc<Self>, lobby: &str, session: SessionId, next_id: u64) -> bool {
         let mut state = self.state();
-        let Some(open) = state.lobbies.get_mut(lobby) else { return };
-        open.queue.push_back(Waiting { session, next_id, since: Instant::now() });
+        let Some(open) = state.lobbies.get_mut(lobby) else { return true };
+        // One that is no longer a member is about to be told why.
+        let Some(member) = open.members.get(&session) else { return true };
+        if open.is_over() {
+            return false;
+        }
+        open.queue.push_back(Waiting {
+            session,
+            entrant: member.entrant,
+            next_id,
+            since: Instant::now(),
+        });
+        open.ring();
         self.seat(open);
         if let Some(wait) = open.config.fill_after.filter(|_| !open.queue.is_empty()) {
             let (hub, lobby) = (Arc::clone(self), lobby.to_owned());
@@ -30,6 +44,7 @@ impl Hub {
                 hub.state().lobbies.get_mut(&lobby).map(|open| hub.seat(open))
             });
         }
+        true
     }
 
     /// Takes a member out of the queue. Returns false if it is too late, as it has been given a seat.
@@ -61,7 +76,8 @@ impl Hub {
     }
 
     fn seat(self: &Arc<Self>, lobby: &mut Lobby) {
-        while !self.stop.is_cancelled()
+        while lobby.hall.is_none()
+            && !self.stop.is_cancelled()
             && let Some(party) = lobby.take_party()
         {
             self.begin(lobby, party);
@@ -71,24 +87,59 @@ impl Hub {
     fn begin(self: &Arc<Self>, lobby: &mut Lobby, party: Vec<Waiting>) -> JoinHandle<()> {
         let mut rng = lobby.next_rng();
         let deal = rng.random();
-        let occupants = lobby.arrange(party, &mut rng);
-        let sit = |occupant| match occupant {
-            Occupant::Agent { name, next_id, mailbox } => (Player::new(name, next_id), mailbox),
-            Occupant::Bot(name) => {
-                (Player::house(format!("{BOT_PREFIX}{name}")), self.hire(name, rng.random()))
-            }
-        };
-        let (players, seats) = occupants.into_iter().map(sit).unzip();
-        let mut plan =
-            Plan::new(uuid::Uuid::new_v4().to_string(), lobby.config.terms.clone(), players, deal);
-        plan.lobby = Some(lobby.config.name.clone());
-        plan.started_ms =
-            SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-        let span = info_span!(parent: None, "match", id = plan.match_id, lobby = lobby.config.name);
-        self.tasks.spawn(match_task::supervise(Arc::clone(self), plan, seats).instrument(span))
+        let named = lobby.arrange(party, &mut rng).into_iter().map(|occupant| match &occupant {
+            Occupant::Agent { name, .. } => (name.clone(), occupant),
+            Occupant::Bot(name) => (format!("{BOT_PREFIX}{name}"), occupant),
+            Occupant::Absent => (String::new(), occupant),
+        });
+        let (plan, seats) =
+            self.lay_table(&lobby.config.name, lobby.config.terms.clone(), named, deal, &mut rng);
+        self.start_match(plan, seats, None)
     }
 
-    fn hire(self: &Arc<Self>, name: String, seed: u64) -> mail::Mailbox {
+    /// Plans a match for these occupants, each with the name to play under. `rng` seeds the bots.
+    pub(crate) fn lay_table(
+        self: &Arc<Self>,
+        lobby: &str,
+        terms: Terms,
+        occupants: impl Iterator<Item = (String, Occupant)>,
+        deal: [u8; 32],
+        rng: &mut dyn Rng,
+    ) -> (Plan, Vec<Mailbox>) {
+        let sit = |(name, occupant)| match occupant {
+            Occupant::Agent { next_id, mailbox, .. } => (Player::new(name, next_id), mailbox),
+            Occupant::Bot(bot) => (Player::house(name), self.hire(bot, rng.random())),
+            Occupant::Absent => (Player::new(name, 1), self.excuse()),
+        };
+        let (players, seats) = occupants.map(sit).unzip();
+        let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, players, deal);
+        (plan.lobby, plan.started_ms) = (Some(lobby.to_owned()), now_ms());
+        (plan, seats)
+    }
+
+    pub(crate) fn start_match(
+        self: &Arc<Self>,
+        plan: Plan,
+        seats: Vec<Mailbox>,
+        booking: Option<Booking>,
+    ) -> JoinHandle<()> {
+        let span = info_span!(parent: None, "match", id = plan.match_id, lobby = plan.lobby);
+        self.tasks
+            .spawn(match_task::supervise(Arc::clone(self), plan, seats, booking).instrument(span))
+    }
+
+    /// Stands in for an absent entrant, to give up its seat.
+    fn excuse(&self) -> Mailbox {
+        let (mailbox, mut mail) = mail::mailbox();
+        self.tasks.spawn(async move {
+            if let Some(Mail::Seated(mut lease)) = mail.recv().await {
+                lease.report(Report::Input(Input::Gone("was absent".to_owned())));
+            }
+        });
+        mailbox
+    }
+
+    fn hire(self: &Arc<Self>, name: String, seed: u64) -> Mailbox {
         let (mailbox, mail) = mail::mailbox();
         let hub = Arc::clone(self);
         self.tasks.spawn(async move {

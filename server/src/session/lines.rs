@@ -101,7 +101,7 @@ impl Session {
         self.withdraw();
         let playing = !matches!(self.place, Place::Idle);
         // An entrant's join may move its connection to another session, which a match could not follow.
-        if playing && (self.lobby.is_some() || self.ticket.is_entrant) {
+        if playing && (self.lobby.is_some() || self.ticket.is_entrant()) {
             let advice = "a match is under way; wait for its `end` before you join another lobby";
             return self.object(Mistake::new(Code::BadMessage, advice));
         }

@@ -19,8 +19,12 @@ impl Session {
         let free =
             matches!(self.place, Place::Idle) && self.link.is_some() && self.overdue.is_none();
         if let Some(lobby) = self.lobby.as_ref().filter(|_| free) {
-            self.hub.offer(lobby, self.ticket.id, self.next_id);
-            self.place = Place::Queued;
+            if self.hub.offer(lobby, self.ticket.id, self.next_id) {
+                self.place = Place::Queued;
+            } else {
+                self.leave_lobby();
+                self.matches_left = Some(0);
+            }
         }
     }
 

@@ -120,6 +120,13 @@ impl Session {
             Mail::Ended(end) => self.stand(end),
             Mail::Resume(link) => self.resume(*link),
             Mail::TakeOver(successor) => self.take_over(*successor),
+            // It asks for a seat again, and learns that there will be none.
+            Mail::Closing => self.withdraw(),
+            Mail::TurnOut(mistake) => {
+                self.tell(Input::Gone("was turned out by the admin".to_owned()));
+                self.expel(&mistake);
+                self.finished = true;
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! The web port.
 
+mod admin;
+mod api;
 mod frames;
 mod socket;
 mod starters;
@@ -27,9 +29,12 @@ impl Web {
     pub(crate) fn new(hub: Arc<Hub>) -> Self {
         let router = Router::new()
             .route("/", get(starters::list))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/api/matches/{id}", get(api::record))
             .route("/agent", get(socket::upgrade))
             .route("/starters/{file}", get(starters::download))
-            .with_state(Arc::clone(&hub));
+            .with_state(Arc::clone(&hub))
+            .merge(admin::routes(&hub));
         Self { hub, router }
     }
 

@@ -1,37 +1,25 @@
-//! What the server does for its host: records, feeds, and bots that fail.
+//! What the server does for its host: feeds, and bots that fail.
 
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use turnstone_protocol::Record;
-use turnstone_server::{Archive, Audience, Feed, Services};
+use turnstone_server::{Audience, Feed};
 
-use crate::rig::{Rig, TestHouse, faults};
+use crate::rig::{Rig, faults, services};
 
-struct Hook<F>(F);
+struct Hook(UnboundedSender<Feed>);
 
-impl<F: Fn(&Record) -> std::io::Result<()> + Send + Sync> Archive for Hook<F> {
-    fn keep(&self, record: &Record) -> std::io::Result<()> {
-        (self.0)(record)
-    }
-}
-
-impl Audience for Hook<UnboundedSender<Feed>> {
+impl Audience for Hook {
     fn opened(&self, feed: Feed) {
+        assert_ne!(feed.lobby(), "cursed", "this panic is part of the test");
         self.0.send(feed).unwrap();
     }
 }
 
-fn archiving(keep: impl Fn(&Record) -> std::io::Result<()> + Send + Sync + 'static) -> Rig {
-    let mut services = Services::new(Arc::new(TestHouse));
-    services.archive = Some(Arc::new(Hook(keep)));
-    Rig::with(services, "")
-}
-
 fn watched() -> (Rig, UnboundedReceiver<Feed>) {
     let (sender, feeds) = unbounded_channel();
-    let mut services = Services::new(Arc::new(TestHouse));
+    let mut services = services();
     services.audience = Some(Arc::new(Hook(sender)));
     (Rig::with(services, ""), feeds)
 }
@@ -45,36 +33,8 @@ async fn read_all(mut feed: Feed) -> Vec<Value> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn end_waits_until_the_record_is_kept() {
-    let (handed, mut records) = unbounded_channel();
-    let (release, gate) = mpsc::channel();
-    let gate = Mutex::new(gate);
-    let rig = archiving(move |record| {
-        handed.send(record.clone()).unwrap();
-        gate.lock().unwrap().recv().unwrap()
-    });
-    let (mut x, _o, _) = rig.duel(json!({})).await;
-    x.send(json!({"type": "leave"})).await;
-    let record = records.recv().await.unwrap();
-    record.verify().unwrap();
-    x.next("event").await;
-    tokio::select! {
-        biased;
-        early = x.line() => panic!("{early:?} came before the record was kept"),
-        () = async { for _ in 0..100 { tokio::task::yield_now().await } } => {}
-    }
-    // An archive that fails is logged, and the players still get their result.
-    release.send(Err(std::io::Error::other("the disk is full"))).unwrap();
-    let end = x.next("end").await;
-    assert_eq!((&end["match"], &end["results"]), (&json!(record.match_id), &json!(record.results)));
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_panic_voids_only_its_own_match() {
-    let rig = archiving(|record| {
-        assert_ne!(record.lobby.as_deref(), Some("cursed"), "this panic is part of the test");
-        Ok(())
-    });
+    let (rig, _feeds) = watched();
     let (mut x, mut o, turn) = rig.duel(json!({})).await;
     for (lobby, bot) in [("cursed", "first"), ("fine", "panics")] {
         let mut agent = rig.guest("eve").await;

@@ -1,6 +1,7 @@
 //! The server, as agents meet it.
 #![cfg(test)]
 
+mod class;
 mod clocks;
 mod config;
 mod hosting;
@@ -8,3 +9,5 @@ mod lobbies;
 mod mistakes;
 mod reconnects;
 mod rig;
+mod storing;
+mod tournaments;

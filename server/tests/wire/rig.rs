@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use turnstone_server::{Bot, Config, House, Server, Services, Transport};
+use turnstone_server::{Bot, Config, House, Server, Services, Store, Transport};
 
 pub(crate) const LOBBIES: &str = r#"
 [[lobby]]
@@ -67,6 +67,10 @@ pub(crate) fn plain_reply(request: &Value) -> Option<Value> {
     }
 }
 
+pub(crate) fn services() -> Services {
+    Services::new(Arc::new(TestHouse), Store::in_memory())
+}
+
 pub(crate) struct Rig {
     pub(crate) server: Server,
     tcp: Option<(SocketAddr, oneshot::Sender<()>, JoinHandle<()>)>,
@@ -74,7 +78,7 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn in_memory() -> Self {
-        Self::with(Services::new(Arc::new(TestHouse)), "")
+        Self::with(services(), "")
     }
 
     pub(crate) fn with(services: Services, settings: &str) -> Self {
@@ -84,8 +88,7 @@ impl Rig {
 
     /// Its clocks are long, so that a busy machine cannot make an agent late.
     pub(crate) async fn on_tcp() -> Self {
-        let mut rig =
-            Self::with(Services::new(Arc::new(TestHouse)), "init_ms = 100000\nturn_ms = 100000");
+        let mut rig = Self::with(services(), "init_ms = 100000\nturn_ms = 100000");
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (address, server, (stop, stopped)) =
             (listener.local_addr().unwrap(), rig.server.clone(), oneshot::channel());
@@ -183,6 +186,11 @@ impl Agent {
 
     pub(crate) async fn send(&mut self, message: Value) {
         self.write(format!("{message}\n").as_bytes()).await;
+    }
+
+    /// [`Agent::send`], to a server that may have closed.
+    pub(crate) async fn try_send(&mut self, message: Value) {
+        let _ = self.stream.write_all(format!("{message}\n").as_bytes()).await;
     }
 
     pub(crate) async fn read_to_end(&mut self, bytes: &mut Vec<u8>) {

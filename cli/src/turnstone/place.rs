@@ -1,0 +1,133 @@
+//! Where a running server is, for the commands that talk to its web port.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use turnstone_server::DataFolder;
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+
+pub(crate) const USUAL_DATA: &str = "turnstone-data";
+pub(crate) const USUAL_WEB: &str = "127.0.0.1:8080";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The server")]
+pub(crate) struct Place {
+    /// The server's data folder, which holds its admin token and its address
+    #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = USUAL_DATA, global = true)]
+    data: PathBuf,
+    /// Its web port, as HOST:PORT or a URL. From another machine, set TURNSTONE_ADMIN_TOKEN too
+    #[arg(long, value_name = "ADDR", global = true)]
+    http: Option<String>,
+    /// With https://, trust the certificates in this PEM file, and not the system's
+    #[arg(long, value_name = "FILE", global = true)]
+    ca: Option<PathBuf>,
+}
+
+pub(crate) struct Remote {
+    agent: ureq::Agent,
+    url: String,
+    token: String,
+}
+
+/// The server could not be reached, which may pass.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot reach {0}: {1}; is `turnstone serve` running there?")]
+pub(crate) struct Unreachable(String, String);
+
+impl Place {
+    pub(crate) fn as_guest(&self) -> Result<Remote> {
+        let address = self.http.clone().or_else(|| DataFolder::new(&self.data).address().ok());
+        let address = address.as_deref().unwrap_or(USUAL_WEB).trim_end_matches('/');
+        let url =
+            if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
+        let mut config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .proxy(None)
+            .timeout_connect(Some(Duration::from_secs(5)))
+            .timeout_global(Some(Duration::from_secs(300)));
+        if url.starts_with("https://") {
+            config = config.tls_config(self.trust()?);
+        }
+        Ok(Remote { agent: config.build().into(), url, token: String::new() })
+    }
+
+    pub(crate) fn as_admin(&self) -> Result<Remote> {
+        let given =
+            std::env::var("TURNSTONE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        let token = given.map_or_else(|| DataFolder::new(&self.data).admin_token(), Ok).with_context(|| {
+            let folder = self.data.display();
+            format!("give the server's --data, or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
+        })?;
+        Ok(Remote { token: token.trim().to_owned(), ..self.as_guest()? })
+    }
+
+    fn trust(&self) -> Result<TlsConfig> {
+        let roots: Vec<Certificate> = match &self.ca {
+            Some(file) => {
+                let pem = std::fs::read(file)
+                    .with_context(|| format!("cannot read {}", file.display()))?;
+                let certificate =
+                    |item| if let Ok(PemItem::Certificate(one)) = item { Some(one) } else { None };
+                ureq::tls::parse_pem(&pem).filter_map(certificate).collect()
+            }
+            None => rustls_native_certs::load_native_certs()
+                .certs
+                .iter()
+                .map(|der| Certificate::from_der(der).to_owned())
+                .collect(),
+        };
+        #[allow(deprecated, reason = "it has no post-quantum key exchange, but builds anywhere")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        Ok(TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(provider)
+            .root_certs(RootCerts::new_with_certs(&roots))
+            .build())
+    }
+}
+
+impl Remote {
+    pub(crate) fn text(&self, path: &str) -> Result<String> {
+        let request = self.agent.get(format!("{}{path}", self.url));
+        self.answer(request.header("Authorization", format!("Bearer {}", self.token)).call())
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.parse(&self.text(path)?)
+    }
+
+    pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        let request =
+            self.agent.post(format!("{}{path}", self.url)).content_type("application/json");
+        let sent = request
+            .header("Authorization", format!("Bearer {}", self.token))
+            .send(serde_json::to_string(body)?);
+        self.parse(&self.answer(sent)?)
+    }
+
+    fn parse<T: DeserializeOwned>(&self, text: &str) -> Result<T> {
+        serde_json::from_str(text)
+            .with_context(|| format!("{} is not a Turnstone server of this release", self.url))
+    }
+
+    fn answer(
+        &self,
+        response: Result<ureq::http::Response<ureq::Body>, ureq::Error>,
+    ) -> Result<String> {
+        let lost = |error: ureq::Error| anyhow!(Unreachable(self.url.clone(), error.to_string()));
+        let mut response = response.map_err(lost)?;
+        let text =
+            response.body_mut().with_config().limit(1 << 30).read_to_string().map_err(lost)?;
+        if response.status().is_success() {
+            return Ok(text);
+        }
+        match serde_json::from_str::<Value>(&text).unwrap_or_default()["error"].as_str() {
+            Some(why) => bail!("{why}"),
+            None => bail!("{} answered {}: {:.200}", self.url, response.status(), text.trim()),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `turnstone tournament create`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+use turnstone_sdk::rand;
+use turnstone_server::House;
+use turnstone_tournament::written::{Source, decode};
+use turnstone_tournament::{Forecast, Ledger, Logged, Person, Rules, roster};
+
+use super::{note, show};
+use crate::house::BuiltIns;
+use crate::place::Place;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The tournament's TOML file
+    file: PathBuf,
+    /// Create nothing; print the schedule, and about how long it will take. It needs no server
+    #[arg(long)]
+    dry_run: bool,
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
+}
+
+pub(super) fn read_roster(file: &Path, name_column: Option<&str>) -> Result<Vec<Person>> {
+    let name = file.display().to_string();
+    let roster = roster::read(&name, &read(file)?, name_column)?;
+    roster.notes.iter().for_each(|text| note(&format!("{name}, {text}")));
+    Ok(roster.people)
+}
+
+pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
+    let bots = |game: &str| BuiltIns.bots(game);
+    let source =
+        Source { name: &args.file.display().to_string(), text: &decode(&read(&args.file)?) };
+    let rules = Rules::parse(source, &bots)?;
+    let people =
+        read_roster(&args.file.with_file_name(&rules.roster), rules.name_column.as_deref())?;
+    if !args.dry_run {
+        let creation = json!({"rules": rules, "people": people});
+        return show(&place.as_admin()?.post("/admin/tournaments", &creation)?);
+    }
+    let (entries, _) = Ledger::create(&rules, people, &bots).map_err(|why| anyhow!(why))?;
+    let journal: Vec<Logged> =
+        entries.into_iter().map(|entry| Logged { at_ms: 0, entry }).collect();
+    let ledger = Ledger::open(&journal).map_err(|why| anyhow!(why))?;
+    ledger.roundings().iter().for_each(|text| note(text));
+    let forecast = Forecast::of(ledger, &mut rand::rng()).map_err(|why| anyhow!(why))?;
+    crate::print(forecast.schedule_csv().trim_end())?;
+    forecast.summary().iter().for_each(|text| note(text));
+    Ok(())
+}

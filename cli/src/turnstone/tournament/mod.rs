@@ -1,0 +1,186 @@
+//! `turnstone tournament`.
+
+mod create;
+mod export;
+mod status;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use turnstone_protocol::{Fault, printable};
+use turnstone_tournament::{Action, Person, Receipt, Status, passes_csv, roster};
+
+use crate::place::Place;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Create one from a TOML file, and print each entrant's token, once
+    Create(create::Args),
+    /// Name the server's tournaments
+    List,
+    /// Start it, or go on after a pause
+    Start {
+        name: String,
+        /// Schedule only the entrants that are connected; `make-up` adds the rest
+        #[arg(long)]
+        present: bool,
+    },
+    /// Start no more matches. A finished tournament then lets its agents in again
+    Pause {
+        name: String,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Show its progress, and who is connected
+    Status(status::Args),
+    /// Show all that has been done to it
+    Log { name: String },
+    /// Print the standings, for the grade book
+    Export(export::Args),
+    /// Replay every record, and check the standings against them
+    Verify(export::Verify),
+    /// Enter latecomers, and print their tokens. bot:NAME enters a baseline
+    Add {
+        name: String,
+        #[arg(value_name = "ENTRANT", required_unless_present = "roster")]
+        entrants: Vec<String>,
+        /// A roster of the latecomers alone
+        #[arg(long, value_name = "FILE")]
+        roster: Option<PathBuf>,
+    },
+    /// Print new tokens. The old ones stop working at once
+    Reissue {
+        name: String,
+        #[arg(value_name = "ENTRANT", required_unless_present = "all", conflicts_with = "all")]
+        entrants: Vec<String>,
+        /// For every entrant
+        #[arg(long)]
+        all: bool,
+    },
+    /// Take an entrant out. Its results stand, and it forfeits what is left
+    Withdraw(Target),
+    /// As withdraw, and rank the entrant last
+    Disqualify(Target),
+    /// Undo withdraw or disqualify
+    Reinstate(Target),
+    /// Schedule the entrants that a league began without
+    MakeUp {
+        name: String,
+        /// Only those that are connected, against those that are
+        #[arg(long)]
+        present: bool,
+    },
+    /// Take a match out of the standings, and play it again
+    Void {
+        name: String,
+        /// The match's id
+        #[arg(value_name = "MATCH")]
+        match_id: String,
+        /// Do not play it again
+        #[arg(long)]
+        drop: bool,
+        #[command(flatten)]
+        why: Why,
+    },
+    /// Play again the matches that an entrant lost by a fault or by absence
+    Rematch {
+        #[command(flatten)]
+        target: Target,
+        /// Only those with this fault; absence is `disconnected`
+        #[arg(long, value_parser = ["init_timeout", "turn_timeout", "illegal_move", "disconnected", "left"])]
+        fault: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Why {
+    /// For the log
+    #[arg(long, default_value = "", hide_default_value = true)]
+    reason: String,
+}
+
+#[derive(clap::Args)]
+struct Target {
+    name: String,
+    entrant: String,
+    #[command(flatten)]
+    why: Why,
+}
+
+impl Target {
+    fn mark(self, status: Status) -> (String, Action) {
+        (
+            self.name,
+            Action::Mark { name: roster::typed(&self.entrant), status, reason: self.why.reason },
+        )
+    }
+}
+
+fn path(name: &str) -> String {
+    format!("/admin/tournaments/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+}
+
+pub(crate) fn run(Args { command, place }: Args) -> Result<()> {
+    let typed =
+        |names: Vec<String>| names.iter().map(|name| roster::typed(name)).collect::<Vec<_>>();
+    let (name, action) = match command {
+        Command::Create(args) => return create::run(&args, &place),
+        Command::Status(args) => return status::run(&args, &place),
+        Command::Log { name } => return status::log(&name, &place),
+        Command::Export(args) => return export::run(&args, &place),
+        Command::Verify(args) => return export::verify(&args, &place),
+        Command::List => {
+            let names: Vec<String> = place.as_admin()?.get("/admin/tournaments")?;
+            return names.iter().try_for_each(crate::print);
+        }
+        Command::Start { name, present } => (name, Action::Start { present }),
+        Command::Pause { name, why } => (name, Action::Pause { reason: why.reason }),
+        Command::Add { name, entrants, roster } => {
+            let mut people = roster
+                .map(|file| create::read_roster(&file, None))
+                .transpose()?
+                .unwrap_or_default();
+            people
+                .extend(typed(entrants).into_iter().map(|name| Person { name, extra: Vec::new() }));
+            (name, Action::Add { people })
+        }
+        Command::Reissue { name, entrants, .. } => {
+            (name, Action::Reissue { names: typed(entrants) })
+        }
+        Command::Withdraw(target) => target.mark(Status::Withdrawn),
+        Command::Disqualify(target) => target.mark(Status::Disqualified),
+        Command::Reinstate(target) => target.mark(Status::Active),
+        Command::MakeUp { name, present } => (name, Action::MakeUp { present }),
+        Command::Void { name, match_id, drop, why } => {
+            (name, Action::Void { match_id, drop, reason: why.reason })
+        }
+        Command::Rematch { target: Target { name, entrant, why }, fault } => {
+            let fault: Option<Fault> = serde_json::from_value(fault.into())?;
+            (name, Action::Rematch { name: roster::typed(&entrant), fault, reason: why.reason })
+        }
+    };
+    show(&place.as_admin()?.post(&path(&name), &action)?)
+}
+
+fn note(text: &str) {
+    eprintln!("{}", printable(text));
+}
+
+fn show(Receipt { passes, notes }: &Receipt) -> Result<()> {
+    notes.iter().for_each(|text| note(text));
+    if passes.is_empty() {
+        return Ok(());
+    }
+    note("keep these tokens: they are not shown again");
+    crate::print(passes_csv(passes).trim_end())
+        .context("`turnstone tournament reissue` makes new tokens")
+}

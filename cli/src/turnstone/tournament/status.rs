@@ -1,0 +1,109 @@
+//! `turnstone tournament status` and `log`.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use turnstone_protocol::printable;
+use turnstone_tournament::{Attendee, Progress, State, Status};
+
+use super::{note, path};
+use crate::place::{Place, Unreachable};
+use crate::print;
+
+/// How long `--watch` waits for a server that has gone.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    name: String,
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print a line whenever it changes, until it has finished
+    #[arg(long)]
+    watch: bool,
+}
+
+pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
+    let look = || place.as_admin()?.get::<Progress>(&path(&args.name));
+    let mut progress = look()?;
+    if !args.watch {
+        let roll = progress.entrants.iter().map(line);
+        let text = std::iter::once(headline(&progress)).chain(roll).collect::<Vec<_>>().join("\n");
+        return print(if args.json { serde_json::to_string(&progress)? } else { text });
+    }
+    let (mut shown, mut lost) = (String::new(), None);
+    let mut pace = (Instant::now(), progress.played);
+    loop {
+        if progress.state != State::Running || progress.played < pace.1 {
+            pace = (Instant::now(), progress.played);
+        }
+        if std::mem::replace(&mut shown, headline(&progress)) != shown {
+            print(if args.json {
+                serde_json::to_string(&progress)?
+            } else {
+                shown.clone() + &time_left(&progress, pace)
+            })?;
+        }
+        if progress.state == State::Finished {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_secs(1));
+        match look() {
+            Ok(now) => (progress, lost) = (now, None),
+            Err(error) if error.is::<Unreachable>() && lost.is_none() => {
+                note("the server has gone; waiting for it");
+                lost = Some(Instant::now());
+            }
+            Err(error) if lost.is_none_or(|since| since.elapsed() > PATIENCE) => return Err(error),
+            Err(_) => {}
+        }
+    }
+}
+
+fn headline(progress: &Progress) -> String {
+    let Progress { name, state, played, scheduled, phases, entrants, .. } = progress;
+    let phase =
+        progress.phase.map(|phase| format!(", phase {phase} of {phases}")).unwrap_or_default();
+    let reason = progress.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let (connected, all) = (entrants.iter().filter(|one| one.connected).count(), entrants.len());
+    printable(&format!(
+        "{name}: {state}{reason}{phase}; {played} of {scheduled} matches played; {connected} of {all} connected"
+    ))
+}
+
+/// At the pace since `since`, when `before` had been played.
+fn time_left(progress: &Progress, (since, before): (Instant, usize)) -> String {
+    let (done, left) = (progress.played - before, progress.scheduled - progress.played);
+    if done < 10 || left == 0 {
+        return String::new();
+    }
+    format!(
+        "; about {:.0} min left",
+        (since.elapsed().as_secs_f64() * left as f64 / done as f64 / 60.0).ceil()
+    )
+}
+
+fn line(one: &Attendee) -> String {
+    let presence = match one.status {
+        Status::Withdrawn => "withdrawn",
+        Status::Disqualified => "disqualified",
+        Status::Active if one.connected => "connected",
+        Status::Active if one.absent => "absent",
+        Status::Active => "away",
+    };
+    format!(
+        "{presence:12} {:5} played {:5} to play  {}",
+        one.played,
+        one.to_play,
+        printable(&one.name)
+    )
+}
+
+pub(super) fn log(name: &str, place: &Place) -> Result<()> {
+    let progress: Progress = place.as_admin()?.get(&path(name))?;
+    progress.log.iter().try_for_each(|happening| {
+        let at = jiff::Timestamp::from_millisecond(happening.at_ms as i64)?;
+        print(format_args!("{at:.0}  {}", printable(&happening.what)))
+    })
+}

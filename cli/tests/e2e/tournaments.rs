@@ -1,0 +1,176 @@
+//! `turnstone tournament`, from a class list to a grade sheet.
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::manual::blocks;
+use crate::shell::{Host, fails, files, json_of, succeeds, turnstone};
+
+const RULES: &str = "name = 'hw 5/a'\nroster = 'class.csv'\nbaselines = ['random']\n[[phase]]\ngame = 'tsuro'\n\
+    seats = 3\ngames = 58\ninit_ms = 60000\nturn_ms = 60000\n";
+const ROSTER: &str =
+    "AI class\n\nName;E-mail;Group\n李雷;l@x.edu;1\n=cmd;c@x.edu;2\nteam 3;t@x.edu;2\n";
+
+fn admin(host: &Host, args: &str) -> Command {
+    let mut command = turnstone(&format!("tournament {args} --data data"));
+    command.current_dir(&host.folder);
+    command
+}
+
+/// [`admin`], for the tournament of [`RULES`].
+fn on_it(host: &Host, args: &str) -> Command {
+    let mut command = admin(host, args);
+    command.arg("hw 5/a");
+    command
+}
+
+fn create(host: &Host, rules: &str) -> Command {
+    std::fs::write(host.folder.path().join("hw.toml"), rules).unwrap();
+    std::fs::write(host.folder.path().join("class.csv"), ROSTER).unwrap();
+    admin(host, "create hw.toml")
+}
+
+#[test]
+fn killed_three_times_it_counts_every_match_once() {
+    let mut host = Host::start("");
+    let tokens = succeeds(&mut create(&host, RULES));
+    let rows: Vec<Vec<&str>> = tokens.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(
+        (&rows[0][..], rows[2][0], rows[2][2]),
+        (&["name", "token", "email"][..], "'=cmd", "c@x.edu")
+    );
+    let connect = |row: &Vec<&str>| {
+        let mut agent =
+            turnstone(&format!("connect safe --server {} --token {}", host.address, row[1]));
+        agent
+            .args(["--lobby", "hw 5/a"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    let agents: Vec<_> = rows[1..].iter().map(connect).collect();
+    let status = |host: &Host| json_of(&mut on_it(host, "status --json"));
+    while !status(&host)["entrants"].as_array().unwrap().iter().all(|one| one["connected"] == true)
+    {
+    }
+    succeeds(&mut on_it(&host, "start"));
+    let mut played = 0;
+    for _ in 0..3 {
+        let before = played;
+        while played <= before.min(79) {
+            played = status(&host)["played"].as_u64().unwrap();
+        }
+        host.kill_and_restart();
+        assert!(status(&host)["played"].as_u64().unwrap() >= played);
+    }
+    assert!(
+        succeeds(&mut on_it(&host, "status --watch"))
+            .contains("finished, phase 1 of 1; 80 of 80 matches played")
+    );
+    agents.into_iter().for_each(|mut agent| assert!(agent.wait().unwrap().success()));
+
+    let sheet = succeeds(&mut on_it(&host, "export --records games"));
+    let lines: Vec<Vec<&str>> = sheet.lines().map(|line| line.split(',').collect()).collect();
+    assert!(
+        lines[1..].iter().all(|line| (line[2], line[11], line[12]) == ("60", "0", "0")),
+        "{sheet}"
+    );
+    assert_eq!(
+        lines[1..].iter().map(|line| line[3].parse::<f64>().unwrap()).sum::<f64>().round(),
+        80.0
+    );
+    assert!(lines[0].ends_with(&["E-mail", "Group"]) && lines[4][1] == "bot:random", "{sheet}");
+    assert_eq!(files(&host.folder.path().join("games")).len(), 80);
+    assert!(succeeds(&mut on_it(&host, "verify")).starts_with("ok: 80 matches"));
+    assert!(!host.log().contains(rows[1][1]));
+
+    let mut whole: Value = json_of(&mut on_it(&host, "export --json"));
+    whole["records"].as_array_mut().unwrap().pop();
+    std::fs::write(host.folder.path().join("hw.json"), whole.to_string()).unwrap();
+    fails(
+        &mut admin(&host, "verify --file hw.json"),
+        1,
+        "80 matches are counted, and 79 have records",
+    );
+}
+
+#[test]
+fn each_action_is_logged() {
+    let host = Host::start("");
+    succeeds(&mut create(&host, RULES));
+    succeeds(&mut on_it(&host, "start"));
+    assert!(succeeds(on_it(&host, "add").arg("late")).starts_with("name,token\nlate,t"));
+    assert_eq!(succeeds(&mut on_it(&host, "reissue --all")).lines().count(), 5);
+    succeeds(&mut on_it(&host, "make-up"));
+    succeeds(&mut on_it(&host, "pause --reason lunch"));
+    succeeds(on_it(&host, "disqualify --reason copied").arg("李雷"));
+    succeeds(on_it(&host, "reinstate").arg("李雷"));
+    succeeds(on_it(&host, "withdraw").arg("Team 3"));
+    let log = succeeds(&mut on_it(&host, "log"));
+    let said: Vec<&str> = log.lines().map(|line| line.split_once("Z  ").unwrap().1).collect();
+    let last = [
+        "scheduled 60 matches in phase 1 for late",
+        "paused: lunch",
+        "disqualified 李雷: copied",
+        "reinstated 李雷",
+        "withdrew team 3",
+    ];
+    assert!(said.ends_with(&last), "{log}");
+    assert_eq!(succeeds(&mut admin(&host, "list")), "hw 5/a\n");
+    succeeds(turnstone("backup copy.db --data data").current_dir(&host.folder));
+}
+
+#[test]
+fn each_slip_gets_one_clear_line() {
+    let host = Host::start("");
+    succeeds(&mut create(&host, RULES));
+    fails(&mut create(&host, RULES), 1, "there is already a tournament");
+    fails(
+        &mut create(&host, &RULES.replace("hw 5/a", "tsuro")),
+        1,
+        "there is already a tournament or lobby",
+    );
+    fails(&mut create(&host, &RULES.replace("class.csv", "gone.csv")), 1, "cannot read gone.csv");
+    fails(&mut admin(&host, "start hw5/a"), 1, "did you mean \"hw 5/a\"?");
+    fails(&mut on_it(&host, "start --present"), 1, "there are 1 connected");
+    fails(on_it(&host, "withdraw").arg("team3"), 1, "did you mean \"team 3\"?");
+    fails(on_it(&host, "add").arg("TEAM 3"), 1, "is already entered");
+    fails(on_it(&host, "status").env("TURNSTONE_ADMIN_TOKEN", "guess"), 1, "not the admin token");
+    fails(turnstone("tournament list").current_dir(&host.folder), 1, "give the server's --data");
+    fails(
+        turnstone("backup x.db").current_dir(&host.folder),
+        1,
+        "there is no store in turnstone-data",
+    );
+    let mut second = turnstone("serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --data data");
+    fails(second.current_dir(&host.folder), 1, "another server is using data");
+
+    let token = host.folder.path().join("data/admin.token");
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&token.metadata().unwrap()) & 0o777, 0o600);
+    let mut remote = turnstone(&format!("tournament list --http {}", host.url));
+    assert_eq!(
+        succeeds(remote.env("TURNSTONE_ADMIN_TOKEN", std::fs::read_to_string(token).unwrap())),
+        "hw 5/a\n"
+    );
+}
+
+#[test]
+fn the_manuals_file_has_a_dry_run_that_creates_nothing() {
+    let host = Host::start("");
+    let mut dry_run = create(
+        &host,
+        &blocks("docs/run-a-tournament.md", "toml")[0].replace("roster.csv", "class.csv"),
+    );
+    let output = dry_run.arg("--dry-run").output().unwrap();
+    let (schedule, said) =
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    assert!(
+        schedule.starts_with("phase,round,game,size,seat 0,") && schedule.contains("李雷"),
+        "{said}"
+    );
+    assert!(said.contains("in all about"), "{said}");
+    assert_eq!(succeeds(&mut admin(&host, "list")), "");
+}

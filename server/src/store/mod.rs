@@ -1,0 +1,155 @@
+//! The store: SQLite, written by a thread of its own and read on blocking threads.
+
+mod folder;
+mod queries;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+
+use rusqlite::{Connection, ErrorCode};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use turnstone_protocol::Record;
+use turnstone_tournament::Ledger;
+
+pub use self::folder::DataFolder;
+pub(crate) use self::writer::Write;
+use self::writer::{Job, Writer};
+
+/// How many queries run at once.
+const READERS: usize = 2;
+
+/// Where matches and tournaments are kept. Clones share it.
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    medium: Medium,
+    /// The tournaments that were found at the start, until a server takes them.
+    found: Mutex<Vec<Ledger>>,
+}
+
+enum Medium {
+    Disk(Disk),
+    /// No thread is needed, so a simulated clock can be used.
+    Memory(Mutex<Writer>),
+}
+
+struct Disk {
+    file: PathBuf,
+    writer: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+    readers: Arc<Mutex<Vec<Connection>>>,
+    turns: Arc<Semaphore>,
+    _lock: std::fs::File,
+}
+
+/// Why the store cannot be opened, read or written.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(String);
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self(match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => "the disk is full".to_owned(),
+            Some(ErrorCode::SystemIoFailure) => format!("the disk is full or failing ({error})"),
+            _ => error.to_string(),
+        })
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Store {
+    /// Opens the store in a folder, making both if need be, and keeps other servers out of it.
+    /// Past `practice_bytes`, the oldest records that are from no tournament are removed.
+    pub fn open(folder: &DataFolder, practice_bytes: u64) -> Result<Self, StoreError> {
+        let (_lock, file) = (folder.claim()?, folder.database());
+        let in_file =
+            |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
+        let connection = Connection::open(&file).map_err(|error| in_file(error.into()))?;
+        let writer = Writer::new(connection, practice_bytes).map_err(in_file)?;
+        let found = Mutex::new(queries::ledgers(writer.connection()).map_err(in_file)?);
+        let (jobs, queue) = mpsc::channel(1024);
+        let thread =
+            std::thread::Builder::new().name("store".to_owned()).spawn(|| writer.serve(queue));
+        let writer = Some((jobs, thread.map_err(|error| StoreError(error.to_string()))?));
+        let (readers, turns) = (Arc::default(), Arc::new(Semaphore::new(READERS)));
+        Ok(Self(Arc::new(Inner {
+            medium: Medium::Disk(Disk { file, writer, readers, turns, _lock }),
+            found,
+        })))
+    }
+
+    /// A store that lasts as long as the process, for tests.
+    pub fn in_memory() -> Self {
+        let writer = Connection::open_in_memory()
+            .map_err(Into::into)
+            .and_then(|memory| Writer::new(memory, 64 << 20));
+        let medium =
+            Medium::Memory(Mutex::new(writer.expect("an empty database takes the schema")));
+        Self(Arc::new(Inner { medium, found: Mutex::default() }))
+    }
+
+    /// The record of a finished match.
+    pub async fn record(&self, match_id: &str) -> Result<Option<Record>, StoreError> {
+        let text = self.record_json(match_id).await?;
+        text.map(|text| Record::parse(&text).map_err(|error| StoreError(error.to_string())))
+            .transpose()
+    }
+
+    pub(crate) fn take_tournaments(&self) -> Vec<Ledger> {
+        std::mem::take(&mut lock(&self.0.found))
+    }
+
+    /// Writes all of it or none. What belongs to a tournament is then safe from a power cut.
+    pub(crate) async fn write(&self, write: Arc<Write>) -> Result<(), StoreError> {
+        let jobs = match &self.0.medium {
+            Medium::Memory(writer) => return lock(writer).commit(&[write]),
+            Medium::Disk(disk) => disk.writer.as_ref().map(|(jobs, _)| jobs),
+        };
+        let (done, result) = oneshot::channel();
+        if let Some(jobs) = jobs {
+            let _ = jobs.send((write, done)).await;
+        }
+        result.await.unwrap_or_else(|_| Err(StoreError("the store has stopped".to_owned())))
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let disk = match &self.0.medium {
+            Medium::Memory(writer) => return query(lock(writer).connection()),
+            Medium::Disk(disk) => disk,
+        };
+        let (file, readers) = (disk.file.clone(), Arc::clone(&disk.readers));
+        let turn = Arc::clone(&disk.turns).acquire_owned().await;
+        let work = tokio::task::spawn_blocking(move || {
+            let (_turn, spare) = (turn, lock(&readers).pop());
+            let connection = spare.map_or_else(|| reader(&file), Ok)?;
+            let answer = query(&connection);
+            lock(&readers).push(connection);
+            answer
+        });
+        work.await.map_err(|panic| StoreError(panic.to_string()))?
+    }
+}
+
+fn reader(file: &Path) -> Result<Connection, StoreError> {
+    Ok(Connection::open_with_flags(file, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?)
+}
+
+impl Drop for Disk {
+    /// The writer closes last, and so folds the log into the one file.
+    fn drop(&mut self) {
+        lock(&self.readers).clear();
+        if let Some((jobs, thread)) = self.writer.take() {
+            drop(jobs);
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What is asked of the store.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use turnstone_tournament::{Ledger, Logged};
+
+use super::{Store, StoreError};
+
+/// A page of records ends once it has this many bytes.
+const PAGE_BYTES: usize = 2 << 20;
+
+fn journal(connection: &Connection, tournament: &str) -> Result<Vec<Logged>, StoreError> {
+    let mut select = connection
+        .prepare_cached("SELECT at_ms, entry FROM journal WHERE tournament = ? ORDER BY seq")?;
+    let rows = select.query_and_then([tournament], |row| {
+        let entry = serde_json::from_str(&row.get::<_, String>(1)?);
+        let entry = entry.map_err(|error| {
+            StoreError(format!("the journal of {tournament:?} cannot be read: {error}"))
+        })?;
+        Ok(Logged { at_ms: row.get::<_, i64>(0)? as u64, entry })
+    });
+    rows?.collect()
+}
+
+/// Every tournament, oldest first.
+pub(super) fn ledgers(connection: &Connection) -> Result<Vec<Ledger>, StoreError> {
+    let mut select = connection
+        .prepare("SELECT tournament FROM journal GROUP BY tournament ORDER BY min(seq)")?;
+    let ledgers = select.query_and_then([], |row| {
+        let name: String = row.get(0)?;
+        Ledger::open(&journal(connection, &name)?)
+            .map_err(|why| StoreError(format!("tournament {name:?}: {why}")))
+    });
+    ledgers?.collect()
+}
+
+impl Store {
+    pub(crate) async fn journal(&self, tournament: &str) -> Result<Vec<Logged>, StoreError> {
+        let tournament = tournament.to_owned();
+        self.read(move |connection| journal(connection, &tournament)).await
+    }
+
+    pub(crate) async fn record_json(&self, match_id: &str) -> Result<Option<String>, StoreError> {
+        let id = match_id.to_owned();
+        self.read(move |connection| {
+            let mut select =
+                connection.prepare_cached("SELECT record FROM matches WHERE id = ?")?;
+            Ok(select.query_one([id], |row| row.get(0)).optional()?)
+        })
+        .await
+    }
+
+    /// A page of a tournament's records, in the order that they were stored, less the first `skip`.
+    pub(crate) async fn records(
+        &self,
+        tournament: &str,
+        skip: u32,
+    ) -> Result<Vec<String>, StoreError> {
+        let tournament = tournament.to_owned();
+        self.read(move |connection| {
+            let mut select = connection.prepare_cached(
+                "SELECT record FROM matches WHERE tournament = ? ORDER BY seq LIMIT -1 OFFSET ?",
+            )?;
+            let (mut rows, mut page, mut bytes) =
+                (select.query(params![tournament, skip])?, Vec::new(), 0);
+            while bytes < PAGE_BYTES
+                && let Some(row) = rows.next()?
+            {
+                let record: String = row.get(0)?;
+                bytes += record.len();
+                page.push(record);
+            }
+            Ok(page)
+        })
+        .await
+    }
+}

@@ -1,0 +1,195 @@
+//! The one connection that writes. Whatever waits while it commits goes into the next commit together.
+
+use std::sync::Arc;
+
+use rusqlite::{Connection, Transaction, params};
+use rusqlite_migration::{M, Migrations};
+use tokio::sync::{mpsc, oneshot};
+use turnstone_protocol::{Record, SeatResult};
+use turnstone_tournament::Logged;
+
+use super::StoreError;
+
+/// Each takes a store from one version to the next. Add to the list, and never change a released one.
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
+const LARGEST_BATCH: usize = 256;
+
+pub(super) type Job = (Arc<Write>, oneshot::Sender<Result<(), StoreError>>);
+
+/// A match, some entries of a tournament's journal, or a match with its entry.
+pub(crate) struct Write {
+    tournament: Option<String>,
+    kept: Option<Kept>,
+    entries: Vec<(u64, String)>,
+}
+
+struct Kept {
+    id: String,
+    lobby: String,
+    game: String,
+    started_ms: u64,
+    results: Vec<SeatResult>,
+    json: String,
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("what is stored has only string keys")
+}
+
+impl Write {
+    pub(crate) fn journal(tournament: &str, entries: &[Logged]) -> Arc<Self> {
+        Self::new(Some(tournament.to_owned()), None, entries)
+    }
+
+    pub(crate) fn record(record: &Record, entries: &[Logged]) -> Arc<Self> {
+        let kept = Kept {
+            id: record.match_id.clone(),
+            lobby: record.lobby.clone().unwrap_or_default(),
+            game: record.game.clone(),
+            started_ms: record.started_ms,
+            results: record.results.clone(),
+            json: record.to_json(),
+        };
+        Self::new(record.tournament.as_ref().map(|_| kept.lobby.clone()), Some(kept), entries)
+    }
+
+    fn new(tournament: Option<String>, kept: Option<Kept>, entries: &[Logged]) -> Arc<Self> {
+        let entries = entries.iter().map(|logged| (logged.at_ms, json(&logged.entry))).collect();
+        Arc::new(Self { tournament, kept, entries })
+    }
+
+    /// Gives the bytes that it adds to the practice records.
+    fn insert(&self, batch: &Transaction<'_>) -> rusqlite::Result<u64> {
+        if let Some(Kept { id, lobby, game, started_ms, results, json: record }) = &self.kept {
+            let mut insert = batch.prepare_cached(
+                "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            )?;
+            let (started_ms, bytes) = (*started_ms as i64, record.len() as i64);
+            // A commit that seemed to fail may have been made, and must not count twice.
+            if insert.execute(params![
+                id,
+                lobby,
+                self.tournament,
+                game,
+                started_ms,
+                bytes,
+                json(results),
+                record
+            ])? == 0
+            {
+                return Ok(0);
+            }
+            let (seq, mut insert) = (
+                batch.last_insert_rowid(),
+                batch.prepare_cached("INSERT INTO seats VALUES (?, ?, ?, ?, ?)")?,
+            );
+            for SeatResult { name, seat, score, fault, .. } in results {
+                insert.execute(params![
+                    name,
+                    seq,
+                    seat.index() as i64,
+                    score,
+                    fault.map(|fault| fault.to_string())
+                ])?;
+            }
+        }
+        for (at_ms, entry) in &self.entries {
+            let mut insert = batch.prepare_cached(
+                "INSERT INTO journal (tournament, at_ms, entry) VALUES (?, ?, ?)",
+            )?;
+            insert.execute(params![self.tournament, *at_ms as i64, entry])?;
+        }
+        Ok(self
+            .kept
+            .as_ref()
+            .filter(|_| self.tournament.is_none())
+            .map_or(0, |kept| kept.json.len() as u64))
+    }
+}
+
+pub(super) struct Writer {
+    connection: Connection,
+    practice_bytes: u64,
+    practice_cap: u64,
+    is_synced: bool,
+}
+
+impl Writer {
+    pub(super) fn new(mut connection: Connection, practice_cap: u64) -> Result<Self, StoreError> {
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if version as usize > MIGRATIONS.len() {
+            let ours = MIGRATIONS.len();
+            return Err(StoreError(format!(
+                "a newer release wrote it (version {version}; this one reads up to {ours}); upgrade Turnstone"
+            )));
+        }
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
+        )?;
+        let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut connection);
+        migrated.map_err(|error| StoreError(error.to_string()))?;
+        let sum = "SELECT coalesce(sum(bytes), 0) FROM matches WHERE tournament IS NULL";
+        let practice_bytes = connection.query_one(sum, [], |row| row.get::<_, i64>(0))? as u64;
+        Ok(Self { connection, practice_bytes, practice_cap, is_synced: true })
+    }
+
+    pub(super) fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    pub(super) fn serve(mut self, mut queue: mpsc::Receiver<Job>) {
+        let mut jobs = Vec::new();
+        while queue.blocking_recv_many(&mut jobs, LARGEST_BATCH) > 0 {
+            let (writes, waiting): (Vec<_>, Vec<_>) = jobs.drain(..).unzip();
+            let result = self.commit(&writes);
+            waiting.into_iter().for_each(|done| drop(done.send(result.clone())));
+        }
+    }
+
+    pub(super) fn commit(&mut self, writes: &[Arc<Write>]) -> Result<(), StoreError> {
+        // Without the sync, a commit outlives the process but may not outlive the power.
+        let needs_sync = writes.iter().any(|write| write.tournament.is_some());
+        if needs_sync != self.is_synced {
+            self.connection.pragma_update(
+                None,
+                "synchronous",
+                if needs_sync { "FULL" } else { "NORMAL" },
+            )?;
+            self.is_synced = needs_sync;
+        }
+        let batch = self.connection.transaction()?;
+        // What is over the cap goes first, so that a new record's link works for a while at least.
+        let mut bytes = self.practice_bytes;
+        if bytes > self.practice_cap {
+            bytes -= prune(&batch, bytes - self.practice_cap)?;
+        }
+        for write in writes {
+            bytes += write.insert(&batch)?;
+        }
+        batch.commit()?;
+        self.practice_bytes = bytes;
+        Ok(())
+    }
+}
+
+/// Removes the oldest practice records, to at least `excess` bytes or a batch's worth. Gives their bytes.
+fn prune(batch: &Transaction<'_>, excess: u64) -> rusqlite::Result<u64> {
+    let mut oldest = batch.prepare_cached(
+        "SELECT seq, bytes FROM matches WHERE tournament IS NULL ORDER BY seq LIMIT 1024",
+    )?;
+    let (mut rows, mut freed, mut last) = (oldest.query([])?, 0, 0_i64);
+    while freed < excess
+        && let Some(row) = rows.next()?
+    {
+        (last, freed) = (row.get(0)?, freed + row.get::<_, i64>(1)? as u64);
+    }
+    drop(rows);
+    let seats = "DELETE FROM seats WHERE (name, seq) IN (
+        SELECT value ->> 'name', seq FROM matches, json_each(results) WHERE tournament IS NULL AND seq <= ?)";
+    batch.prepare_cached(seats)?.execute([last])?;
+    batch
+        .prepare_cached("DELETE FROM matches WHERE tournament IS NULL AND seq <= ?")?
+        .execute([last])?;
+    Ok(freed)
+}

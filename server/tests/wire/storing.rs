@@ -1,0 +1,136 @@
+//! The store on a real disk.
+
+use std::time::Duration;
+
+use rusqlite::Connection;
+use serde_json::json;
+use tempfile::TempDir;
+use turnstone_server::{DataFolder, Store};
+use turnstone_tournament::State;
+
+use crate::class::Class;
+use crate::rig::{Rig, services};
+
+const DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
+
+fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
+    let mut services = services();
+    services.store = Store::open(&DataFolder::new(folder.path()), cap).unwrap();
+    let store = services.store.clone();
+    (Rig::with(services, "turn_ms = 100000\ninit_ms = 100000"), store)
+}
+
+/// Makes every new record fail, or lets them through again.
+fn jam(folder: &TempDir, on: bool) {
+    let trigger =
+        "CREATE TRIGGER jam BEFORE INSERT ON matches BEGIN SELECT raise(FAIL, 'no room'); END";
+    let database = Connection::open(folder.path().join("turnstone.db")).unwrap();
+    database.execute_batch(if on { trigger } else { "DROP TRIGGER jam" }).unwrap();
+}
+
+async fn practise(rig: &Rig) -> String {
+    let mut agent = rig.guest("eve").await;
+    agent
+        .join(json!({"lobby": "p", "matches": 1, "table": {"game": "ttt", "bots": ["first"]}}))
+        .await;
+    agent.play_out().await.pop().unwrap()["match"].as_str().unwrap().to_owned()
+}
+
+#[tokio::test]
+async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
+    let folder = TempDir::new().unwrap();
+    let (rig, store) = open(&folder, 1 << 20);
+    let class = Class::new(rig, "a b", DUELS).await;
+    jam(&folder, true);
+    class.send_in("b", 0).await;
+    let mut a = class.enter("a").await;
+    class.start().await;
+    let ended = tokio::spawn(async move { (a.play_out().await.pop().unwrap(), a) });
+    let paused = class.until(|progress| progress.state == State::Paused).await;
+    assert!(
+        paused.played == 0 && paused.reason.unwrap().contains("no room") && !ended.is_finished()
+    );
+    // A practice match is not held up by it.
+    let lost = practise(&class.rig).await;
+    assert!(store.record(&lost).await.unwrap().is_none());
+
+    jam(&folder, false);
+    let (end, _a) = ended.await.unwrap();
+    assert!(store.record(end["match"].as_str().unwrap()).await.unwrap().is_some());
+    assert_eq!(class.until(|progress| progress.played == 1).await.state, State::Paused);
+    class.send_in("a", 0).await;
+    class.start().await;
+    assert!(class.finish().await.values().all(|row| row.played == 4 && row.faults.is_empty()));
+}
+
+#[tokio::test]
+async fn a_backup_made_in_mid_match_goes_on_by_itself_with_a_fresh_deal() {
+    let (folder, copy) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let class = Class::new(open(&folder, 1 << 20).0, "a b", &DUELS.replace("ttt", "tsuro")).await;
+    class.send_in("b", 0).await;
+    let mut a = class.enter("a").await;
+    class.start().await;
+    a.play_out().await;
+    let cut_short = a.next("start").await;
+    let backup = copy.path().join("turnstone.db");
+    DataFolder::new(folder.path()).back_up(&backup).unwrap();
+    assert!(
+        DataFolder::new(folder.path())
+            .back_up(&backup)
+            .unwrap_err()
+            .to_string()
+            .contains("it exists")
+    );
+    let stored = String::from_utf8_lossy(&std::fs::read(&backup).unwrap()).into_owned();
+    assert!(stored.contains("a@private") && !stored.contains(&class.tokens["a"]));
+
+    let class = Class { rig: open(&copy, 1 << 20).0, tokens: class.tokens };
+    assert_eq!(class.progress().await.played, 1);
+    class.send_in("a b", 0).await;
+    assert!(class.finish().await.values().all(|row| row.played == 4 && row.faults.is_empty()));
+    assert!(class.export().await.1.iter().all(|record| record.match_id != cut_short["match"]));
+}
+
+#[tokio::test]
+async fn only_practice_records_are_pruned() {
+    let folder = TempDir::new().unwrap();
+    let (rig, store) = open(&folder, 3000);
+    let class = Class::new(rig, "a b", DUELS).await;
+    class.send_in("a b", 0).await;
+    class.start().await;
+    class.finish().await;
+    let mut ids = Vec::new();
+    for _ in 0..10 {
+        ids.push(practise(&class.rig).await);
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+    assert!(
+        store.record(&ids[0]).await.unwrap().is_none()
+            && store.record(&ids[9]).await.unwrap().is_some()
+    );
+    class.finish().await;
+    let database = Connection::open(folder.path().join("turnstone.db")).unwrap();
+    let count = |table| {
+        database
+            .query_one(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, i64>(0))
+            .unwrap()
+    };
+    assert!(count("matches") < 10 && count("seats") == 2 * count("matches"));
+}
+
+#[test]
+fn a_store_that_is_in_use_too_new_or_no_store_is_refused() {
+    let folder = TempDir::new().unwrap();
+    let (data, file) = (DataFolder::new(folder.path()), folder.path().join("turnstone.db"));
+    let refusal = || Store::open(&data, 1).err().unwrap().to_string();
+    let first = Store::open(&data, 1).unwrap();
+    assert!(refusal().contains("another server is using"));
+    drop(first);
+    Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    let before = std::fs::read(&file).unwrap();
+    assert!(
+        refusal().contains("a newer release wrote it") && std::fs::read(&file).unwrap() == before
+    );
+    std::fs::write(&file, "these are somebody's notes, and no database").unwrap();
+    assert!(refusal().contains("not a database"));
+}

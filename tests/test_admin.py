@@ -1,0 +1,77 @@
+"""A tournament on a disk that fills, and the admin API under TLS and under guessing."""
+
+import csv
+import json
+import os
+import resource
+import signal
+import subprocess
+import time
+import urllib.error
+import urllib.request
+
+import pytest
+
+RULES = """name = "hw"
+roster = "class.txt"
+[[phase]]
+game = "tsuro"
+games = 40
+init_ms = 60000
+turn_ms = 60000
+"""
+
+
+@pytest.fixture
+def admin(turnstone, tmp_path):
+    (tmp_path / "hw.toml").write_text(RULES)
+    (tmp_path / "class.txt").write_text("one\ntwo\n")
+
+    def run(*args, **env):
+        command = [turnstone, "tournament", *args]
+        env = {**os.environ, **env}
+        return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300, env=env)
+
+    return run
+
+
+def test_a_full_disk_pauses_the_tournament_and_loses_nothing(serve, admin, turnstone, tmp_path):
+    # A limit on the size of a file stands in for the disk. The server must not die of its signal.
+    host = serve()
+    passes = csv.DictReader(admin("create", "hw.toml").splitlines())
+    connect = [turnstone, "connect", "safe", "--server", host.address, "--lobby", "hw", "--token"]
+    agents = [subprocess.Popen([*connect, row["token"]], stdout=subprocess.PIPE) for row in passes]
+    try:
+        room = (tmp_path / "turnstone-data/turnstone.db-wal").stat().st_size + 200_000
+        resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        admin("start", "hw")
+        while (status := json.loads(admin("status", "hw", "--json")))["state"] == "running":
+            time.sleep(0.05)
+        assert status["state"] == "paused" and "the disk is full" in status["reason"]
+        assert 0 < status["played"] < 40
+
+        resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        admin("start", "hw")
+        told = [agent.communicate(timeout=300)[0].count(b"\nmatch ") for agent in agents]
+    finally:
+        for agent in agents:
+            agent.send_signal(signal.SIGKILL)
+    assert told == [40, 40]
+    assert admin("verify", "hw").startswith("ok: 40 matches")
+
+
+def test_under_tls_the_commands_work_from_here_and_from_afar(serve, admin, certificates, tmp_path):
+    host = serve("--tls-cert", certificates.cert, "--tls-key", certificates.key)
+    admin("create", "hw.toml")
+    token = (tmp_path / "turnstone-data/admin.token").read_text()
+    afar = ["list", "--data", "elsewhere", "--http", host.url, "--ca", certificates.ca]
+    assert admin(*afar, TURNSTONE_ADMIN_TOKEN=token) == "hw\n"
+
+
+@pytest.mark.parametrize("path", ["", "/hw", "/hw/export", "/hw/records"])
+def test_no_admin_route_is_open(serve, admin, path):
+    host = serve()
+    admin("create", "hw.toml")
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        urllib.request.urlopen(f"{host.url}/admin/tournaments{path}")
+    assert refusal.value.status == 401
