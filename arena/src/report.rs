@@ -206,6 +206,11 @@ impl fmt::Display for Report {
             }
         }
         let points = 100.0 * self.margin.unwrap_or_default();
+        if let Some(faults @ 1..) =
+            self.decision.map(|_| self.agents.iter().map(|agent| agent.faults).sum())
+        {
+            write!(f, "\n\nwarning: {} went into the verdict as losses", counted(faults, "fault"))?;
+        }
         match self.decision {
             None => Ok(()),
             Some(Decision::First) => write!(f, "\n\ndecided: the first, {}, is stronger", names[0]),

@@ -605,10 +605,21 @@ private:
     std::_Exit(1);
 }
 
+// The program is lost anyway, so it is worth the risk of printing from a signal handler.
+inline void show_segfault(int) {
+    std::fputs("error: segmentation fault; -fsanitize=address would say where\n", stderr);
+#ifdef TURNSTONE_BACKTRACE
+    void* frames[64];
+    backtrace_symbols_fd(frames, backtrace(frames, 64), 2);
+#endif
+    std::_Exit(1);
+}
+
 }  // namespace detail
 
 inline int run(int argc, char** argv, const std::string& name, const NewAgent& new_agent) {
     std::set_terminate(detail::show_crash);
+    std::signal(SIGSEGV, detail::show_segfault);
     detail::prepare_system();
     try {
         const Json flags = detail::read_flags({argv + 1, argv + argc}, name);

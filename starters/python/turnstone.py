@@ -202,7 +202,7 @@ class Connection:
                 self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         except ssl.SSLCertVerificationError as error:
             raise FatalError(
-                f"the certificate of {host} is refused: {error.verify_message}; "
+                f"the certificate of {host} is refused: {error.verify_message.rstrip('.')}; "
                 "check the address, or give your class's authority with --ca FILE"
             ) from error
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError) as error:

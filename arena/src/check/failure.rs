@@ -29,9 +29,21 @@ impl Failure {
     }
 
     pub(super) fn crash(what: String, last_lines: Vec<String>) -> Self {
-        let mend =
-            "keep running until the input ends; if it plays only one game, check it with --game";
+        let mend = match what.contains("status 0") || what.contains("closed") {
+            true => "keep running until the input ends",
+            false => {
+                "find the error in what it printed; if it plays only one game, check it with --game"
+            }
+        };
         Self { last_lines, is_crash: true, ..Self::new(what, mend) }
+    }
+
+    /// The Rust SDK plays on after a panic, and only says so.
+    pub(super) fn covered_panic(last_lines: Vec<String>) -> Option<Self> {
+        let what =
+            last_lines.iter().find_map(|line| line.strip_prefix("warning: the agent panicked"))?;
+        let (what, _) = what.split_once(", so the SDK sent")?;
+        Some(Self::new(format!("it panicked{what}"), "mend that, though the SDK moves for it"))
     }
 
     /// Gives a crash the mend that its case makes likely.

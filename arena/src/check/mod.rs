@@ -37,6 +37,11 @@ pub struct Finding {
 impl Check {
     /// Checks a program that speaks on standard input and output.
     pub fn program(command: &str) -> Result<Self, Error> {
+        if command.starts_with("files:") {
+            return Err(Error::Setup(
+                "a files: program speaks no protocol; try it with `turnstone match`".to_owned(),
+            ));
+        }
         Ok(Self::new(Source::Program(CommandLine::parse(command).map_err(Error::Setup)?)))
     }
 

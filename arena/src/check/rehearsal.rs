@@ -114,7 +114,7 @@ impl<'a> Rehearsal<'a> {
             }
         }
         subject.unfinished = None;
-        Ok(slowest)
+        subject.confession().map_or(Ok(slowest), Err)
     }
 
     fn tell(&self, subject: &mut Subject, message: &ServerMessage) {

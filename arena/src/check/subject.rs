@@ -148,6 +148,11 @@ impl Subject {
         while Instant::now() < until && matches!(self.pipe.next(until), Some(Heard::Line(_))) {}
     }
 
+    /// What a program has said of itself that fails it, though it answered well.
+    pub(super) fn confession(&self) -> Option<Failure> {
+        Failure::covered_panic(self.child.as_ref()?.last_lines())
+    }
+
     pub(super) fn dismiss(mut self) {
         if self.child.is_none() && !self.is_closed {
             self.send(&ServerMessage::Bye { reason: Bye::Done }.line());

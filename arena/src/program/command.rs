@@ -39,11 +39,14 @@ impl CommandLine {
         self
     }
 
-    /// A name to play under: that of the script, or else of the program.
+    /// A name to play under: that of the script or the program, or of its folder if that says nothing.
     pub(crate) fn short_name(&self) -> String {
         let script = self.args.iter().map(Path::new).find(|path| path.is_file());
-        let stem = script.unwrap_or(&self.program).file_stem().unwrap_or_default();
-        stem.to_string_lossy().chars().take(40).collect()
+        let path = absolute(script.unwrap_or(&self.program)).unwrap_or_default();
+        let mut stems = path.ancestors().filter_map(|part| part.file_stem()?.to_str());
+        let is_bland =
+            |stem: &&str| ["agent", "main", "run", "target", "debug", "release"].contains(stem);
+        stems.find(|stem| !is_bland(stem)).unwrap_or("agent").chars().take(40).collect()
     }
 
     pub(super) fn command(&self) -> Command {
