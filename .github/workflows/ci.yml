@@ -14,6 +14,10 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: bash .ci/run
+        env:
+          RUST_IMAGE: rust:1.95-slim-bookworm
+          BASE_IMAGE: debian:bookworm-slim
+          PYTHON_IMAGE: python:3-slim-bookworm
 
   programs:
     strategy:

@@ -1,0 +1,18 @@
+#!/bin/sh
+# The demo's instructor. If the server goes down meanwhile, it is simply run again.
+set -eu
+
+tournament() {
+    turnstone tournament --http server:8080 "$@"
+}
+
+if [ ! -e /tokens/demo.csv ] || ! tournament status demo >/dev/null; then
+    tournament create demo.toml >/tokens/new || tournament reissue demo --all >/tokens/new
+    mv /tokens/new /tokens/demo.csv
+fi
+if tournament status demo --json | grep -q '"state":"waiting"'; then
+    tournament start demo
+fi
+tournament status demo --watch
+tournament verify demo
+tournament export demo

@@ -1,0 +1,161 @@
+"""The real Dockerfile and Compose file, and the sandbox. `scripts/test-docker` runs these."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PROJECT = f"turnstone-test-{os.getpid()}"
+# Free ports, on loopback alone.
+ENV = {**os.environ, "AGENT_PORT": "127.0.0.1:", "WEB_PORT": "127.0.0.1:"}
+ENV["COMPOSE_PROJECT_NAME"] = PROJECT
+HAS_PLUGIN = subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0
+COMPOSE = ["docker", "compose"] if HAS_PLUGIN else ["docker-compose"]
+
+
+def run(*command, cwd=ROOT):
+    done = subprocess.run(command, cwd=cwd, env=ENV, capture_output=True, text=True, timeout=3000)
+    assert done.returncode == 0, f"{command}: {done.stdout[-3000:]}{done.stderr[-3000:]}"
+    return done.stdout
+
+
+def compose(*args):
+    return run(*COMPOSE, "--profile", "demo", *args)
+
+
+def container(service):
+    labels = [f"com.docker.compose.project={PROJECT}", f"com.docker.compose.service={service}"]
+    return run("docker", "ps", "-aq", *(f"--filter=label={label}" for label in labels)).strip()
+
+
+def inspect(service):
+    return json.loads(run("docker", "inspect", container(service)))[0]
+
+
+def admin(*args):
+    return run("docker", "exec", container("server"), "turnstone", "tournament", *args)
+
+
+def until(condition):
+    for _ in range(1200):
+        try:
+            if found := condition():
+                return found
+        except AssertionError:
+            pass
+        time.sleep(0.25)
+    pytest.fail(compose("logs", "--tail", "30"))
+
+
+def played():
+    return json.loads(admin("status", "demo", "--json"))["played"]
+
+
+def standings():
+    return {row["name"]: row for row in csv.DictReader(admin("export", "demo").splitlines())}
+
+
+@pytest.fixture
+def server():
+    try:
+        run(*COMPOSE, "up", "--detach", "--build")
+        until(lambda: inspect("server")["State"]["Health"]["Status"] == "healthy")
+        yield
+    finally:
+        compose("down", "--volumes", "--timeout", "1")
+
+
+def cut_off_in_mid_match(service):
+    """Tries until the cut falls on a turn, which then shows as a slow move or a reconnect."""
+    (network,) = inspect(service)["NetworkSettings"]["Networks"]
+    for _ in range(8):
+        run("docker", "network", "disconnect", network, container(service))
+        time.sleep(3)
+        run("docker", "network", "connect", network, container(service))
+        before = played()
+        until(lambda before=before: played() > before)
+        row = standings()["python"]
+        if float(row["max_think_ms"]) > 1000 or int(row["reconnects"]) > 0:
+            return
+    pytest.fail("no cut fell in a match")
+
+
+def test_the_demo_outlives_a_cut_cable_and_three_kills(server):
+    assert run("docker", "exec", container("server"), "id", "-u").strip() != "0"
+    compose("up", "--detach", "--build")
+    until(lambda: played() > 0)
+    cut_off_in_mid_match("python-agent")
+    for _ in range(3):
+        before = played()
+        assert before < 36, "the demo is too short for this test"
+        run("docker", "kill", "--signal", "KILL", container("server"))
+        until(lambda: not inspect("server")["State"]["Running"])
+        run("docker", "start", container("server"))
+        until(lambda before=before: played() > before)
+
+    def is_done(service):
+        state = inspect(service)["State"]
+        return (state["Status"], state["ExitCode"]) == ("exited", 0)
+
+    until(lambda: all(map(is_done, ["instructor", "rust-agent", "python-agent"])))
+    rows = standings()
+    counts = {name: (row["played"], row["faults"], row["absent"]) for name, row in rows.items()}
+    finalist, baseline = ("36", "0", "0"), ("32", "0", "0")
+    expected = {"rust": finalist, "python": finalist, "bot:safe": baseline, "bot:mcts": baseline}
+    assert counts == expected
+    assert sum(float(row["score"]) for row in rows.values()) == pytest.approx(36)
+    assert len(json.loads(admin("export", "demo", "--json"))["records"]) == 36
+    assert "ok: 36 matches" in run("docker", "logs", container("instructor"))
+
+    compose("stop", "server")
+    assert inspect("server")["State"]["ExitCode"] == 0
+    compose("rm", "--force", "server")
+    run(*COMPOSE, "up", "--detach")
+    assert until(standings) == rows
+
+
+def test_the_manuals_recipe_works(server, tmp_path):
+    manual = (ROOT / "docs/run-a-tournament.md").read_text()
+    (function,) = re.findall(r"^turnstone\(\) .*$", manual, re.MULTILINE)
+    backup = re.findall(
+        r"^(?:turnstone backup|docker compose exec .* cat) .*$", manual, re.MULTILINE
+    )
+    lines = [function, "turnstone tournament create demo.toml", *backup]
+    script = "\n".join(lines).replace("docker compose", shlex.join(COMPOSE))
+    script = script.replace("> hw5.db", f"> {tmp_path}/hw5.db")
+    assert run("sh", "-ec", script).startswith("name,token\nrust,t")
+    assert (tmp_path / "hw5.db").read_bytes().startswith(b"SQLite format 3")
+
+
+def test_the_sandbox_has_no_network_and_goes_with_its_program(turnstone, tmp_path):
+    shutil.copytree(ROOT / "starters/python", tmp_path / "mine")
+    (tmp_path / "mine/stubborn.py").write_text(
+        "import json, signal, socket, sys\n"
+        "signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+        "names = [name for _, name in socket.if_nameindex()]\n"
+        "print(json.dumps({'type': 'ready', 'id': json.loads(input())['id']}), flush=True)\n"
+        "print('eth0' in names, file=sys.stderr, flush=True)\n"
+        "while True: pass\n"
+    )
+
+    def series(script, turn_ms):
+        agent = [ROOT / "scripts/sandbox", os.environ["PYTHON_IMAGE"], "mine", "python3", script]
+        flags = f"--games 2 --jobs 1 --init-ms 60000 --turn-ms {turn_ms} --json".split()
+        command = [turnstone, "match", shlex.join(map(str, agent)), "safe", *flags]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        sys.stderr.write(done.stderr)
+        return json.loads(done.stdout)["agents"][0]["faults"], done.stderr
+
+    assert series("agent.py", 60000)[0] == 0
+    faults, said = series("stubborn.py", 1000)
+    assert faults > 0 and "] False" in said
+    until(lambda: "stubborn.py" not in run("docker", "ps", "--no-trunc"))
