@@ -23,11 +23,12 @@ use self::random::Random;
 pub use self::tsuro::analyse_tsuro;
 pub use self::ttt::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt};
 
-/// What this crate's own trainer and benchmarks need. It may change in any release.
+/// What this workspace's trainers, benchmarks and reviews need. It may change in any release.
 #[doc(hidden)]
 pub mod workshop {
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::train::Course;
+    pub use crate::ttt::analyse_ttt;
     pub use crate::ttt::fit::fit as fit_gomoku;
 }
 

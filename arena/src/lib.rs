@@ -1,5 +1,5 @@
 //! Agents on one machine: programs as agents, a series of matches with its statistics, the
-//! checker, and tic-tac-toe through files.
+//! checker, reviews, and tic-tac-toe through files.
 
 mod agent;
 mod check;
@@ -7,6 +7,7 @@ mod files;
 mod interval;
 mod program;
 mod report;
+mod review;
 mod sequential;
 mod series;
 
@@ -15,5 +16,6 @@ pub use check::{Check, Finding};
 pub use files::{FileError, FileGame};
 pub use program::end_programs;
 pub use report::{Report, Standing};
+pub use review::{Remark, Review};
 pub use sequential::Decision;
 pub use series::{Played, Series};

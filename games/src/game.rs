@@ -124,6 +124,10 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
 
     /// The board after `history`, as text.
     fn picture(setup: &Self::Setup, history: &[Self::Event]) -> String;
+
+    /// What draws a match for the server's pages.
+    #[doc(hidden)]
+    fn artist(setup: &Self::Setup) -> Box<dyn crate::art::Artist<Self::Event>>;
 }
 
 /// Who is to act.

@@ -115,6 +115,8 @@ pub struct Frame<'a> {
     pub drawer: Option<Seat>,
     /// The seats that it put out.
     pub out: Vec<Seat>,
+    /// What spectators were told of it.
+    pub events: Vec<crate::Line>,
 }
 
 /// A record that cannot be read, or is not true to the rules.
@@ -193,10 +195,12 @@ impl Record {
         for (number, step) in (1..).zip(&self.steps) {
             let mut out: Vec<Seat> =
                 Seat::all(seats).filter(|&seat| course.game().is_in(seat)).collect();
-            let drawer = match course.apply(step) {
-                Ok(tellings) => tellings.iter().find_map(erased::Telling::confidant),
+            let tellings = match course.apply(step) {
+                Ok(tellings) => tellings,
                 Err(why) => return untrue(format!("step {number} breaks the rules: {why}")),
             };
+            let drawer = tellings.iter().find_map(erased::Telling::confidant);
+            let events = tellings.into_iter().map(|telling| telling.public).collect();
             let game = course.game();
             out.retain(|&seat| !game.is_in(seat));
             let choice = if let Step::Move { choice, .. } = step {
@@ -204,7 +208,7 @@ impl Record {
             } else {
                 None
             };
-            watch(Frame { step, choice, drawer, out }, &|| game.picture());
+            watch(Frame { step, choice, drawer, out, events }, &|| game.picture());
         }
         if course.game().actor() != Actor::Over {
             return untrue("the steps stop before the game is over".to_owned());

@@ -7,6 +7,7 @@
 #![allow(missing_docs, reason = "no item here is promised to others")]
 
 mod actions;
+mod cross;
 mod entrants;
 mod floor;
 mod forecast;

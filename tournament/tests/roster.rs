@@ -33,6 +33,7 @@ fn every_encoding_gives_the_same_people() {
 fn every_layout_gives_the_same_names() {
     for text in [
         CLEAN,
+        &format!("```csv\n{CLEAN}```\n"),
         "E-Mail;NAME\nz@x;Zoë Müller\np@x;O'Neil, Pat\nj@x;José",
         "sep=;\nStudent;ID\nZoë Müller;1\nO'Neil, Pat;2\nJosé;3\n",
         "Team\tMembers\n Zoë Müller \ta, b\nO'Neil, Pat\tc\nJosé\t\n",

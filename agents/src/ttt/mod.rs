@@ -12,8 +12,17 @@ mod tactics;
 mod tally;
 mod threat;
 
+use turnstone_sdk::ttt::{Board, Mark, Move};
+use turnstone_sdk::{Analysis, Budget};
+
 pub(crate) use self::alphabeta::AlphaBeta;
 pub use self::alphabeta::{Solution, Value, solve_ttt};
 pub(crate) use self::nash::Nash;
 pub use self::nash::{Equilibrium, solve_simultaneous};
 pub(crate) use self::threat::{Threat, fit};
+
+/// What the stronger agent for this board makes of a position that is not over.
+pub fn analyse_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Analysis<Move> {
+    let consider = if board.size() > 8 && k > 4 { Threat::consider } else { AlphaBeta::consider };
+    consider(board, k, mover, budget)
+}

@@ -12,6 +12,7 @@
 //!      5   4
 //! ```
 
+mod art;
 mod deck;
 mod odds;
 mod picture;

@@ -211,4 +211,8 @@ impl Game for Tsuro {
     fn picture(setup: &Setup, history: &[Event]) -> String {
         picture::of_history(setup, history)
     }
+
+    fn artist(setup: &Setup) -> Box<dyn crate::art::Artist<Event>> {
+        Box::new(super::art::Painter::new(setup))
+    }
 }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{MAX_SIZE, Mark, Move};
 use crate::RuleError;
 
+/// The four ways that a line can run: down, and to the right.
+pub(super) const WAYS: [(isize, isize); 4] = [(0, 1), (1, 0), (1, 1), (1, -1)];
+
 /// A square of cells. On the wire it is a list of rows, such as `["x..", ".o.", "..."]`;
 /// [`str::parse`] takes the rows joined by `/`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -52,20 +55,29 @@ impl Board {
 
     /// Whether `mark` on `cell` is, or would be, one of `k` or more in a row.
     pub fn makes_line(&self, cell: Move, mark: Mark, k: usize) -> bool {
-        let run = |down: isize, right: isize| {
+        WAYS.into_iter().any(|way| self.line_through(cell, mark, way, k).is_some())
+    }
+
+    /// The two ends of `mark`'s run through `cell` along one of [`WAYS`], if it is `k` or longer.
+    pub(super) fn line_through(
+        &self,
+        cell: Move,
+        mark: Mark,
+        (down, right): (isize, isize),
+        k: usize,
+    ) -> Option<[Move; 2]> {
+        let end = |sign: isize| {
             let step = |at: &Move| {
-                Some(Move {
-                    row: at.row.checked_add_signed(down)?,
-                    col: at.col.checked_add_signed(right)?,
-                })
+                let next = Move {
+                    row: at.row.checked_add_signed(sign * down)?,
+                    col: at.col.checked_add_signed(sign * right)?,
+                };
+                (self.get(next) == Some(mark)).then_some(next)
             };
-            std::iter::successors(step(&cell), step)
-                .take_while(|&at| self.get(at) == Some(mark))
-                .count()
+            std::iter::successors(Some(cell), step).last().unwrap_or(cell)
         };
-        [(0, 1), (1, 0), (1, 1), (1, -1)]
-            .into_iter()
-            .any(|(down, right)| 1 + run(down, right) + run(-down, -right) >= k)
+        let [from, to] = [-1, 1].map(end);
+        (1 + from.row.abs_diff(to.row).max(from.col.abs_diff(to.col)) >= k).then_some([from, to])
     }
 
     /// Whether `mark` has `k` or more in a row anywhere.

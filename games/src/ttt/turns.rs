@@ -148,4 +148,8 @@ impl Game for Ttt {
     fn picture(setup: &Setup, history: &[Event]) -> String {
         setup.picture(history)
     }
+
+    fn artist(setup: &Setup) -> Box<dyn crate::art::Artist<Event>> {
+        Box::new(super::art::Painter::new(*setup))
+    }
 }

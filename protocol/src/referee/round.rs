@@ -59,8 +59,27 @@ impl Referee {
                     self.chairs[seat.index()].open(Asked::Move, self.plan.terms.limits.turn_ms);
                     self.send_turn(now, seat);
                 }
+                self.announce(actor.seats());
             }
         }
+    }
+
+    /// Tells spectators whose clocks are running.
+    fn announce(&mut self, seats: &[Seat]) {
+        #[derive(serde::Serialize)]
+        #[serde(tag = "type", rename = "turn")]
+        struct Clocks<'a> {
+            seats: &'a [Seat],
+            time_ms: u64,
+            overtime_ms: Vec<u64>,
+        }
+        let overtime_ms =
+            seats.iter().map(|seat| millis(self.chairs[seat.index()].purse.overtime)).collect();
+        self.unpublished.push(encode(&Clocks {
+            seats,
+            time_ms: self.plan.terms.limits.turn_ms,
+            overtime_ms,
+        }));
     }
 
     /// A draw that is due, or the next move of a random opening.

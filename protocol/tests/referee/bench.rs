@@ -57,6 +57,7 @@ impl Bench {
                     }
                 }
                 Effect::Drain(seat) => self.input(seat.index(), Input::Drained),
+                Effect::Publish(line) if line.starts_with(r#"{"type":"turn""#) => {}
                 Effect::Publish(line) => self.published.push(from_str(&line).unwrap()),
                 Effect::Finished(record) => {
                     record.verify().unwrap();

@@ -55,6 +55,8 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
         seen = start;
         let mut cells: Vec<String> = record.iter().map(tidy).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
+        // What is copied from a chat comes between two such fences.
+        cells.pop_if(|last| last.starts_with("```"));
         lines.extend((!cells.is_empty()).then_some(Line { number, cells }));
     }
     lines

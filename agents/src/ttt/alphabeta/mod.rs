@@ -49,6 +49,18 @@ impl Agent for AlphaBeta {
 }
 
 impl AlphaBeta {
+    /// What it makes of a position with no help from earlier turns. Only `budget` limits it.
+    pub(super) fn consider(
+        board: &Board,
+        k: usize,
+        mover: Mark,
+        budget: &Budget,
+    ) -> Analysis<Move> {
+        let left = budget.deadline().map(|end| end.saturating_duration_since(Instant::now()));
+        let mut agent = Self { turn_time: left.unwrap_or_default(), prover: Prover::new() };
+        agent.analyse(&mut Grid::of(board, k), mover, budget, |_| {})
+    }
+
     fn node_budget(&self, budget: &Budget) -> u64 {
         // Given much less than a turn, as a house bot is, it halves, so that small delays change nothing.
         let left =

@@ -40,6 +40,18 @@ impl Agent for Threat {
 }
 
 impl Threat {
+    /// What it makes of a position with no help from earlier turns.
+    pub(super) fn consider(
+        board: &Board,
+        k: usize,
+        mover: Mark,
+        budget: &Budget,
+    ) -> Analysis<Move> {
+        let mut agent = Self(Patterns::new(board.size(), k));
+        agent.catch_up(board);
+        agent.analyse(mover, budget, |_| {})
+    }
+
     /// Adds the marks that are new since the last turn.
     fn catch_up(&mut self, board: &Board) {
         let grid = &self.0.grid;

@@ -1,0 +1,44 @@
+//! Boards as SVG. They have classes and no styles, and hold no text that a user wrote.
+
+use crate::Seat;
+
+/// Draws a match, event by event. What it draws for each event goes on top of what is there.
+pub trait Artist<E>: Send {
+    /// What is drawn before any event.
+    fn canvas(&self) -> Canvas;
+
+    /// What a public event adds; `None` if it does not show.
+    fn draw(&mut self, event: &E) -> Option<Stroke>;
+}
+
+/// An empty board.
+#[derive(Clone, Debug)]
+pub struct Canvas {
+    /// The `viewBox`.
+    pub view_box: String,
+    /// What lies under the strokes.
+    pub under: String,
+    /// What stays over them, such as stones.
+    pub over: String,
+}
+
+/// One event's part of the picture.
+#[derive(Clone, Debug)]
+pub struct Stroke {
+    /// Whose doing it is.
+    pub seat: Option<Seat>,
+    /// What was done, worded to follow the seat's name.
+    pub words: String,
+    /// SVG elements.
+    pub ink: String,
+}
+
+impl Stroke {
+    pub(crate) fn out(seat: Seat, reason: &str) -> Self {
+        let words = match reason {
+            "off_board" => "runs off the board".to_owned(),
+            fault => format!("forfeits ({})", fault.replace('_', " ")),
+        };
+        Self { seat: Some(seat), words, ink: format!(r#"<g data-out="{seat}"/>"#) }
+    }
+}

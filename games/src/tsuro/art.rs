@@ -1,0 +1,178 @@
+//! Tsuro as SVG. Every path meets its cell's edge at a right angle, so paths join smoothly across tiles.
+
+use super::{Event, Paths, Port, Setup, Stone};
+use crate::art::{Artist, Canvas, Stroke};
+
+const CELL: i32 = 60;
+/// Where each port is in its cell.
+const SPOTS: [(i32, i32); 8] =
+    [(20, 0), (40, 0), (60, 20), (60, 40), (40, 60), (20, 60), (0, 40), (0, 20)];
+/// For each edge, the way into the cell.
+const INWARD: [(i32, i32); 4] = [(0, 1), (-1, 0), (0, -1), (1, 0)];
+
+pub(super) struct Painter {
+    setup: Setup,
+    board: Vec<Option<Paths>>,
+    stones: Vec<Option<Stone>>,
+}
+
+fn point(Stone { row, col, port }: Stone) -> (i32, i32) {
+    let (x, y) = SPOTS[port.index()];
+    (col as i32 * CELL + x, row as i32 * CELL + y)
+}
+
+/// The curve from where a stone stands to another port of its cell.
+fn curve(from: Stone, exit: Port) -> String {
+    let (start, end) = (point(from), point(Stone { port: exit, ..from }));
+    let gap = f64::from(start.0 - end.0).hypot(f64::from(start.1 - end.1));
+    let pull = if from.port.index() / 2 == exit.index() / 2 { 18 } else { (0.42 * gap) as i32 };
+    let control = |(x, y): (i32, i32), port: Port| {
+        let (right, down) = INWARD[port.index() / 2];
+        format!("{} {}", x + pull * right, y + pull * down)
+    };
+    format!("C{} {} {} {}", control(start, from.port), control(end, exit), end.0, end.1)
+}
+
+fn face(id: usize, paths: Paths) -> String {
+    let line = |port: Port| {
+        let from = Stone { row: 0, col: 0, port };
+        let ((x, y), curve) = (point(from), curve(from, paths.exit(port)));
+        // The wider line under each makes one path seem to pass over another.
+        format!(
+            r#"<path class="casing" d="M{x} {y}{curve}"/><path class="way" d="M{x} {y}{curve}"/>"#
+        )
+    };
+    let lines: String =
+        Port::all().filter(|&port| port.index() < paths.exit(port).index()).map(line).collect();
+    format!(
+        r#"<g id="tile-{id}"><rect class="tile" x=".4" y=".4" width="59.2" height="59.2" rx="3"/>{lines}</g>"#
+    )
+}
+
+impl Painter {
+    pub(super) fn new(setup: &Setup) -> Self {
+        let stones = setup.starts.iter().copied().map(Some).collect();
+        Self { setup: setup.clone(), board: vec![None; setup.size * setup.size], stones }
+    }
+
+    /// The way that a stone goes, to an empty cell or the border.
+    fn trail(&self, start: Stone) -> String {
+        let ((x, y), size, mut at) = (point(start), self.setup.size, Some(start));
+        let mut path = format!("M{x} {y}");
+        while let Some(stone) = at
+            && let Some(paths) = self.board[stone.row * size + stone.col]
+        {
+            let exit = paths.exit(stone.port);
+            path += &curve(stone, exit);
+            at = exit.beyond(stone.row, stone.col, size).map(|(row, col)| Stone {
+                row,
+                col,
+                port: exit.across(),
+            });
+        }
+        path
+    }
+}
+
+impl Artist<Event> for Painter {
+    fn canvas(&self) -> Canvas {
+        let (size, side) = (self.setup.size as i32, self.setup.size as i32 * CELL);
+        let faces: String =
+            self.setup.deck.iter().map(|tile| face(tile.id.index(), tile.paths)).collect();
+        let grid: String =
+            (1..size).map(|line| format!("M{0} 0V{side}M0 {0}H{side}", line * CELL)).collect();
+        let ticks = (0..3 * size).filter(|third| third % 3 > 0).map(|third| third * CELL / 3);
+        let ticks: String =
+            ticks.map(|at| format!("M{at} 0v-5M{at} {side}v5M0 {at}h-5M{side} {at}h5")).collect();
+        // On a large board the stones are drawn larger, so that they can still be read.
+        let scale = 0.7 + f64::from(size) / 20.0;
+        let stone = |(seat, &start): (usize, &Stone)| {
+            let (x, y) = point(start);
+            format!(
+                r#"<g class="stone s{seat}" data-seat="{seat}" transform="translate({x} {y})"><g transform="scale({scale:.2})"><circle r="9"/><text y="4">{seat}</text></g></g>"#
+            )
+        };
+        Canvas {
+            view_box: format!("-16 -16 {0} {0}", side + 32),
+            under: format!(
+                r#"<defs>{faces}</defs><rect class="felt" width="{side}" height="{side}" rx="3"/><path class="grid" d="{grid}"/><path class="ticks" d="{ticks}"/>"#
+            ),
+            over: self.setup.starts.iter().enumerate().map(stone).collect(),
+        }
+    }
+
+    fn draw(&mut self, event: &Event) -> Option<Stroke> {
+        let (seat, choice, row, col, stones) = match event {
+            Event::Moved { seat, choice, row, col, stones } => (*seat, *choice, *row, *col, stones),
+            Event::Out { seat, reason } => {
+                *self.stones.get_mut(seat.index())? = None;
+                return Some(Stroke::out(*seat, reason));
+            }
+            Event::Dealt { .. } => return None,
+        };
+        let paths = self.setup.deck.get(choice.tile.index())?.paths.rotated(choice.rotation);
+        *self.board.get_mut(row * self.setup.size + col)? = Some(paths);
+        let (x, y, tile, angle) =
+            (col as i32 * CELL, row as i32 * CELL, choice.tile, 90 * u32::from(choice.rotation));
+        let mut ink = format!(
+            r##"<use href="#tile-{tile}" transform="translate({x} {y}) rotate({angle} 30 30)"/><rect class="latest" x="{x}" y="{y}" width="60" height="60" rx="3"/>"##
+        );
+        for (moved, stone) in self.stones.iter().enumerate() {
+            if let Some(stone) = stone.filter(|stone| (stone.row, stone.col) == (row, col)) {
+                // The stitching tells the trails apart without their colours.
+                let trail = self.trail(stone);
+                ink += &format!(
+                    r#"<path class="trail s{moved}" data-trail="{moved}" d="{trail}"/><path class="stitch s{moved}" d="{trail}"/>"#
+                );
+            }
+        }
+        self.stones.clone_from(stones);
+        Some(Stroke { seat: Some(seat), words: format!("lays {choice}"), ink })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{SeedableRng, rngs::StdRng};
+
+    use super::*;
+    use crate::tsuro::Tsuro;
+    use crate::{Actor, Game, Params};
+
+    #[test]
+    fn each_trail_runs_from_where_the_stone_was_to_where_the_rules_put_it() {
+        let setup = Tsuro::arrange(Params::new(None, Some(8), None), &mut StdRng::seed_from_u64(1))
+            .unwrap();
+        let (mut game, mut painter, mut checked) =
+            (Tsuro::new(&setup).unwrap(), Painter::new(&setup), 0);
+        while game.actor() != Actor::Over {
+            let Actor::Seat(seat) = game.actor() else {
+                game.draw(game.pile()[0]);
+                continue;
+            };
+            let (before, legal) = (game.stone(seat).unwrap(), game.legal(seat));
+            let choice = *legal
+                .iter()
+                .find(|&&choice| game.landing(seat, choice).is_some())
+                .unwrap_or(&legal[0]);
+            let told = game.play(seat, choice).unwrap();
+            let ink: String = told
+                .iter()
+                .filter_map(|told| painter.draw(&told.public))
+                .map(|stroke| stroke.ink)
+                .collect();
+            let trail = ink
+                .split(&format!(r#"data-trail="{seat}" d=""#))
+                .nth(1)
+                .unwrap()
+                .split('"')
+                .next()
+                .unwrap();
+            let ((x, y), after) = (point(before), game.stone(seat).map(point));
+            assert!(trail.starts_with(&format!("M{x} {y}C")));
+            assert!(after.is_none_or(|(x, y)| trail.ends_with(&format!(" {x} {y}"))));
+            checked += usize::from(after.is_some());
+        }
+        assert!(checked > 15);
+    }
+}

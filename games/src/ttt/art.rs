@@ -1,0 +1,89 @@
+//! Tic-tac-toe as SVG. A cell is 10 wide.
+
+use super::{Board, Event, Mark, Move, Setup};
+use crate::art::{Artist, Canvas, Stroke};
+
+pub(super) struct Painter {
+    board: Board,
+    k: usize,
+}
+
+impl Painter {
+    pub(super) fn new(setup: Setup) -> Self {
+        Self { board: Board::new(setup.size), k: setup.k }
+    }
+
+    /// A line through each run of `k` or more that `cell` is in.
+    fn winning_lines(&self, cell: Move, mark: Mark) -> String {
+        let line = |way| {
+            let ends = self.board.line_through(cell, mark, way, self.k)?;
+            let [from, to] = ends.map(|end| format!("{} {}", 10 * end.col + 5, 10 * end.row + 5));
+            Some(format!(r#"<path class="winning" d="M{from}L{to}"/>"#))
+        };
+        super::board::WAYS.into_iter().filter_map(line).collect()
+    }
+}
+
+impl Artist<Event> for Painter {
+    fn canvas(&self) -> Canvas {
+        let (size, side) = (self.board.size(), 10 * self.board.size());
+        let grid: String =
+            (1..size).map(|line| format!("M{0} 0V{side}M0 {0}H{side}", 10 * line)).collect();
+        // The numbers keep their size on the page, so a large board has room for only some.
+        let font = side as f64 / 36.0;
+        let label = |index: usize| {
+            let (middle, off) = (10 * index + 5, -0.9 * font);
+            format!(
+                r#"<text x="{middle}" y="{off:.2}">{index}</text><text x="{off:.2}" y="{middle}">{index}</text>"#
+            )
+        };
+        let labels: String = (0..size).step_by(if size > 20 { 5 } else { 1 }).map(label).collect();
+        Canvas {
+            view_box: format!("{0:.2} {0:.2} {1:.2} {1:.2}", -1.8 * font, side as f64 + 2.4 * font),
+            under: format!(
+                r#"<rect class="paper" width="{side}" height="{side}"/><path class="grid" d="{grid}"/><g class="labels" font-size="{font:.2}">{labels}</g>"#
+            ),
+            over: String::new(),
+        }
+    }
+
+    fn draw(&mut self, event: &Event) -> Option<Stroke> {
+        let square = |class, Move { row, col }| {
+            format!(
+                r#"<rect class="{class}" x="{}" y="{}" width="10" height="10"/>"#,
+                10 * col,
+                10 * row
+            )
+        };
+        Some(match event {
+            Event::Out { seat, reason } => Stroke::out(*seat, reason),
+            Event::Void { choice, .. } => Stroke {
+                seat: None,
+                words: format!("both pick {choice}, and must choose again"),
+                ink: square("clash", *choice),
+            },
+            Event::Moved { seat, choice } => {
+                let (mark, x, y) = (Mark::of(*seat), 10 * choice.col, 10 * choice.row);
+                self.board.check_free(*choice).ok()?;
+                self.board.put(*choice, mark);
+                // On a large board a mark fills more of its cell.
+                let (class, reach) =
+                    if self.board.size() > 20 { ("mark bold", 3.2) } else { ("mark", 2.5) };
+                let (x, y, across) = (x as f64 + 5.0, y as f64 + 5.0, 2.0 * reach);
+                let shape = match mark {
+                    Mark::X => format!(
+                        r#"<path class="{class} s0" d="M{:.1} {:.1}l{across} {across}m0-{across}l-{across} {across}"/>"#,
+                        x - reach,
+                        y - reach
+                    ),
+                    Mark::O => format!(
+                        r#"<circle class="{class} s1" cx="{x}" cy="{y}" r="{:.1}"/>"#,
+                        reach + 0.2
+                    ),
+                };
+                let ink = square("fresh", *choice) + &shape + &self.winning_lines(*choice, mark);
+                Stroke { seat: Some(*seat), words: format!("marks {choice}"), ink }
+            }
+        })
+    }
+}
