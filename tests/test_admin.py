@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import resource
-import signal
 import subprocess
 import time
 import urllib.error
@@ -40,7 +39,8 @@ def test_a_full_disk_pauses_the_tournament_and_loses_nothing(serve, admin, turns
     host = serve()
     passes = csv.DictReader(admin("create", "hw.toml").splitlines())
     connect = [turnstone, "connect", "safe", "--server", host.address, "--lobby", "hw", "--token"]
-    agents = [subprocess.Popen([*connect, row["token"]], stdout=subprocess.PIPE) for row in passes]
+    with open(tmp_path / "told", "a") as told:
+        agents = [subprocess.Popen([*connect, row["token"]], stdout=told) for row in passes]
     try:
         room = (tmp_path / "turnstone-data/turnstone.db-wal").stat().st_size + 200_000
         resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
@@ -52,11 +52,11 @@ def test_a_full_disk_pauses_the_tournament_and_loses_nothing(serve, admin, turns
 
         resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         admin("start", "hw")
-        told = [agent.communicate(timeout=300)[0].count(b"\nmatch ") for agent in agents]
+        assert [agent.wait(timeout=300) for agent in agents] == [0, 0]
     finally:
         for agent in agents:
-            agent.send_signal(signal.SIGKILL)
-    assert told == [40, 40]
+            agent.kill()
+    assert (tmp_path / "told").read_text().count("match ") == 80
     assert admin("verify", "hw").startswith("ok: 40 matches")
 
 

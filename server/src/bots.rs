@@ -13,6 +13,7 @@ pub(crate) async fn play(
     bot: Option<Box<dyn Bot>>,
     mut mailbox: mpsc::Receiver<Mail>,
     processors: Arc<Semaphore>,
+    pace: Option<std::time::Duration>,
 ) {
     let Some(Mail::Seated(mut lease)) = mailbox.recv().await else { return };
     let mut bot = bot.ok_or_else(|| "the host has no such bot".to_owned());
@@ -33,6 +34,9 @@ pub(crate) async fn play(
                 Order::Expired(_) => {}
                 Order::Ask(id, line) => {
                     unheard.push(line);
+                    if let Some(pace) = pace {
+                        tokio::time::sleep(pace).await;
+                    }
                     let _permit = processors.acquire().await;
                     if mailbox.is_closed() {
                         return;

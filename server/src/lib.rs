@@ -14,6 +14,7 @@ mod hub;
 mod link;
 mod mail;
 mod match_task;
+mod polite;
 mod services;
 mod session;
 mod store;
@@ -30,19 +31,24 @@ pub use turnstone_tournament::written::FileError as ConfigError;
 
 pub use self::config::Config;
 use self::door::Port;
+#[doc(hidden)]
 pub use self::feed::Feed;
 use self::hub::Hub;
 pub use self::link::Transport;
-pub use self::services::{Audience, Bot, House, Services};
+#[doc(hidden)]
+pub use self::services::Audience;
+pub use self::services::{Bot, House, Reviewer, Services};
 pub use self::store::{DataFolder, Store, StoreError};
 pub use self::tls::{Tls, TlsError};
 #[doc(hidden)]
 pub use self::tournaments::{Admin, Refusal};
+pub use self::web::replay_html;
 
 /// A handle to a server. Clones share it.
 #[derive(Clone)]
 pub struct Server {
     hub: Arc<Hub>,
+    web: web::Web,
 }
 
 impl Server {
@@ -56,7 +62,7 @@ impl Server {
             }
             tournaments::Director::spawn(&hub, ledger);
         }
-        Self { hub }
+        Self { web: web::Web::new(Arc::clone(&hub)), hub }
     }
 
     /// Its tournaments.
@@ -73,13 +79,22 @@ impl Server {
         self.hub.tasks.spawn(greeting.instrument(info_span!("connection", peer)));
     }
 
+    /// Serves one connection as the web port would, on a task of its own.
+    pub fn accept_web(&self, stream: impl Transport) {
+        self.hub.tasks.spawn(self.web.clone().serve(Box::new(stream)));
+    }
+
     /// Keeps house bots playing each other in every lobby that has them.
     pub fn start_demo(&self) {
         self.hub.start_demo();
     }
 
-    /// Serves the web port too, until the server stops.
-    pub fn open_web(&self, listener: TcpListener) {
+    /// Serves the web port too, until the server stops. Each `end` then links to its replay there:
+    /// at the `public_url` of the settings, or else at `url`.
+    pub fn open_web(&self, listener: TcpListener, url: &str) {
+        self.hub
+            .web_url
+            .get_or_init(|| self.hub.config.public_url.as_deref().unwrap_or(url).to_owned());
         self.open(listener, self.hub.services.tls.clone());
     }
 
@@ -89,13 +104,16 @@ impl Server {
     }
 
     fn open(&self, listener: TcpListener, tls: Option<Tls>) {
-        let port = Port::Web(web::Web::new(Arc::clone(&self.hub)));
+        let port = Port::Web(self.web.clone());
         let listen = door::listen(Arc::clone(&self.hub), listener, port, tls);
         tokio::spawn(self.hub.stop.clone().run_until_cancelled_owned(listen));
     }
 
     /// Accepts connections until `stop` completes, and then does [`Server::stop`].
     pub async fn run(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        self.hub
+            .agent_port
+            .get_or_init(|| listener.local_addr().map_or(0, |address| address.port()));
         tokio::select! {
             () = door::listen(Arc::clone(&self.hub), listener, Port::Agents, self.hub.services.tls.clone()) => {}
             () = stop => info!("stopping"),

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, debug, error, info};
 use turnstone_games::Seat;
-use turnstone_protocol::{Code, Effect, End, Line, Mistake, Plan, Record, Referee, ServerMessage};
+use turnstone_protocol::{Code, Effect, End, Mistake, Plan, Record, Referee, ServerMessage};
 
-use crate::Feed;
+use crate::feed::Publisher;
 use crate::hub::Hub;
 use crate::mail::{Lease, Mail, Mailbox, Order, Report};
 use crate::store::Write;
@@ -32,6 +32,11 @@ pub(crate) async fn supervise(
     let play = play(Arc::clone(&hub), plan.clone(), seats.clone(), inbox, booking.clone());
     let played = hub.tasks.spawn(play.in_current_span()).await;
     let ended = |mut end: End, seat| {
+        end.replay = hub
+            .web_url
+            .get()
+            .filter(|_| !end.void)
+            .map(|url| format!("{url}/matches/{}", plan.match_id));
         if plan.own_names.is_some() {
             end.results
                 .iter_mut()
@@ -64,11 +69,11 @@ pub(crate) async fn supervise(
     }
 }
 
-struct Table {
+struct Table<'a> {
     referee: Referee,
     began: Instant,
     seats: Vec<Mailbox>,
-    feed: watch::Sender<Vec<Line>>,
+    feed: Publisher<'a>,
     record: Option<Record>,
 }
 
@@ -80,8 +85,8 @@ async fn play(
     mut inbox: mpsc::Receiver<(Seat, Report)>,
     booking: Option<Arc<Booking>>,
 ) -> Result<Option<Record>, String> {
-    let (feed, public) = Feed::open(&plan.match_id, plan.lobby.as_deref().unwrap_or_default());
-    hub.services.audience.iter().for_each(|audience| audience.opened(public.clone()));
+    let feed = hub.feeds.open(&plan);
+    hub.services.audience.iter().for_each(|audience| audience.opened(feed.feed.clone()));
     let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
     let mut table = Table { referee, began: Instant::now(), seats, feed, record: None };
     table.carry_out(effects).await;
@@ -109,7 +114,7 @@ async fn play(
         return Ok(None);
     }
     let end = json!({"type": "end", "match": record.match_id, "winners": record.winners, "results": record.results});
-    table.feed.send_modify(|lines| lines.push(end.to_string().into()));
+    table.feed.publish(end.to_string().into());
     Ok(Some(record))
 }
 
@@ -128,7 +133,7 @@ async fn keep(hub: &Hub, record: &Record, booking: Option<&Booking>) -> bool {
     true
 }
 
-impl Table {
+impl Table<'_> {
     async fn hear(&mut self, seat: Seat, report: Report) -> Result<(), String> {
         let effects = match report {
             Report::Input(input) => self.referee.hear(self.began.elapsed(), seat, input),
@@ -152,7 +157,7 @@ impl Table {
                 Effect::Expired(seat, id) => orders[seat.index()].push(Order::Expired(id)),
                 Effect::Publish(line) => {
                     debug!(%line);
-                    self.feed.send_modify(|lines| lines.push(line));
+                    self.feed.publish(line);
                 }
                 Effect::Finished(record) => self.record = Some(*record),
                 _ => {}

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use turnstone_protocol::{Record, Seat};
+
 use crate::{Feed, Store, Tls};
 
 /// The parts that the host supplies.
@@ -15,7 +17,9 @@ pub struct Services {
     pub store: Store,
     /// The token of the admin API, which is closed without one.
     pub admin_token: Option<String>,
-    /// Who watches live matches.
+    /// What the button on a replay asks.
+    pub reviewer: Option<Arc<dyn Reviewer>>,
+    #[doc(hidden)]
     pub audience: Option<Arc<dyn Audience>>,
     /// If set, both ports speak TLS and nothing else.
     pub tls: Option<Tls>,
@@ -26,7 +30,15 @@ pub struct Services {
 impl Services {
     /// These house bots, this store, and nothing else.
     pub fn new(house: Arc<dyn House>, store: Store) -> Self {
-        Self { house, store, admin_token: None, audience: None, tls: None, starters: Vec::new() }
+        Self {
+            house,
+            store,
+            admin_token: None,
+            reviewer: None,
+            audience: None,
+            tls: None,
+            starters: Vec::new(),
+        }
     }
 }
 
@@ -45,7 +57,14 @@ pub trait Bot: Send {
     fn hear(&mut self, line: &str) -> Result<Option<String>, String>;
 }
 
-/// Watches live matches.
+/// Judges the moves of a finished match.
+pub trait Reviewer: Send + Sync {
+    /// Gives one seat's review as JSON, in a bounded time, on a thread where it may block.
+    fn review(&self, record: &Record, seat: Seat) -> Result<String, String>;
+}
+
+/// Watches every match, for tests.
+#[doc(hidden)]
 pub trait Audience: Send + Sync {
     /// Is given each match's feed as it begins. It must not block.
     fn opened(&self, feed: Feed);

@@ -7,6 +7,7 @@ mod new;
 mod place;
 mod records;
 mod replay;
+mod review;
 mod serve;
 mod solve;
 mod tournament;
@@ -64,6 +65,8 @@ enum Command {
     Health(place::Place),
     /// Show a recorded match, or check it against the rules
     Replay(replay::Args),
+    /// Find the moves of a recorded match that lost it
+    Review(review::Args),
     /// Print the JSON Schema of the protocol
     Schema,
 }
@@ -94,6 +97,7 @@ fn run(command: Command) -> Result<()> {
             print(format_args!("the store is copied to {}", file.display()))
         }
         Command::Health(place) => print(place.as_guest()?.text("/healthz")?.trim()),
+        Command::Review(args) => review::run(&args),
         Command::Replay(args) => replay::run(&args),
     }
 }

@@ -1,11 +1,17 @@
-//! A folder of match records, one file each.
+//! Match records as files.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use turnstone_sdk::Record;
+
+pub(crate) fn read(path: &Path) -> Result<Record> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Record::parse(&turnstone_tournament::written::decode(&bytes))
+        .with_context(|| path.display().to_string())
+}
 
 pub(crate) struct Folder(PathBuf);
 

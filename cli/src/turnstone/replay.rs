@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use turnstone_protocol::{Frame, Record, Step, printable};
-use turnstone_sdk::Seat;
+use turnstone_sdk::{Error, Seat};
 
 use crate::print;
 
@@ -16,16 +16,29 @@ pub(crate) struct Args {
     /// Show nothing; only check that the steps are legal and give the recorded result
     #[arg(long)]
     verify: bool,
+    /// Write the viewer of the web pages to this file, which opens with no server
+    #[arg(long, value_name = "FILE", conflicts_with = "verify")]
+    html: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    if args.html.as_ref().is_some_and(|page| args.records.len() > 1 || args.records.contains(page))
+    {
+        return Err(
+            Error::Setup("--html takes one record, and a file of another name".to_owned()).into()
+        );
+    }
     args.records.iter().try_for_each(|path| show(path, args))
 }
 
 fn show(path: &Path, args: &Args) -> Result<()> {
     let file = || path.display().to_string();
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", file()))?;
-    let record = Record::parse(&String::from_utf8_lossy(&bytes)).with_context(file)?;
+    let record = crate::records::read(path)?;
+    if let Some(page) = &args.html {
+        let html = turnstone_server::replay_html(&record).with_context(file)?;
+        return std::fs::write(page, html)
+            .with_context(|| format!("cannot write {}", page.display()));
+    }
     let title = printable(&format!("{} match {}", record.game, record.match_id));
     if args.verify {
         record.verify().with_context(file)?;

@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA")]
     data: Option<PathBuf>,
     /// The address at which others reach the web pages
-    #[arg(long, value_name = "URL", env = "TURNSTONE_PUBLIC_URL")]
+    #[arg(long, value_name = "URL", env = "TURNSTONE_PUBLIC_URL", value_parser = Config::check_url)]
     public_url: Option<String>,
     /// Speak TLS on both ports, with the certificate and its chain in this PEM file
     #[arg(long, value_name = "FILE")]
@@ -82,8 +82,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     info!("lobbies: {}", config.lobby_names().collect::<Vec<_>>().join(", "));
     info!("data is in {}", data.display());
     let is_secure = services.tls.is_some();
-    let (server, web_address) = (Server::new(config, services), reachable(&web)?);
-    server.open_web(web);
+    let web_address = reachable(&web)?;
+    let url = format!("http{}://{web_address}", if is_secure { "s" } else { "" });
+    match &config.public_url {
+        Some(public) => info!("others reach the pages at {public}"),
+        None if !listener.local_addr()?.ip().is_loopback() => {
+            warn!("with no --public-url, replay links lead to {url}")
+        }
+        None => {}
+    }
+    let server = Server::new(config, services);
+    server.open_web(web, &url);
     // A certificate is not for loopback, so under TLS the commands on this machine get a port of their own.
     let mut local_address = web_address;
     if is_secure {
@@ -95,10 +104,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         warn!(%error, "cannot note the address, so give the admin commands --http");
     }
     crate::print(format_args!("listening on {}", listener.local_addr()?))?;
-    crate::print(format_args!(
-        "web pages at http{}://{web_address}",
-        if is_secure { "s" } else { "" }
-    ))?;
+    crate::print(format_args!("web pages at {url}"))?;
     if demo {
         server.start_demo();
     }
@@ -127,6 +133,7 @@ impl Args {
 fn services(config: &Config, folder: &DataFolder) -> Result<Services> {
     let mut services =
         Services::new(Arc::new(BuiltIns), Store::open(folder, config.practice_bytes)?);
+    services.reviewer = Some(Arc::new(crate::review::ForPages));
     services.starters = crate::new::zips(config.sdk.as_deref())?;
     services.tls = match (&config.tls_cert, &config.tls_key) {
         (Some(cert), Some(key)) => Some(Tls::load(cert, key)?),

@@ -93,3 +93,21 @@ fn until_decided_stops_with_a_verdict() {
     assert!(succeeds(&mut decide("alphabeta alphabeta")).contains("within 5.0 points of 50%"));
     assert!(succeeds(&mut decide("safe safe --games 4")).contains("undecided"));
 }
+
+#[test]
+fn review_goes_over_each_seat_of_any_game() {
+    let folder = TempDir::new().unwrap();
+    let args = "match random random --game ttt-simultaneous --size 2 --games 1 --nodes 1 --record";
+    succeeds(turnstone(args).arg(folder.path()));
+    for record in [in_crate("tests/fixtures/record-1-ttt.json"), files(folder.path()).remove(0)] {
+        let review = json_of(turnstone("review --json --time-ms 10000").arg(&record));
+        assert_eq!(review["seats"][0]["moves"][0]["proven"], true, "{review}");
+        fails(turnstone("review --seat 2").arg(record), 1, "there is no seat 2");
+    }
+    let shown =
+        succeeds(turnstone("review --seat 0").arg(in_crate("tests/fixtures/record-1-tsuro.json")));
+    assert!(
+        shown.starts_with("seat 0 (bot:safe): ") && shown.contains("%  tile 5 rotation 0"),
+        "{shown}"
+    );
+}

@@ -25,6 +25,7 @@ struct File {
     tls_key: Option<PathBuf>,
     sdk: Option<String>,
     practice_mb: Option<u64>,
+    password: Option<String>,
     guests: Option<bool>,
     practice: Option<bool>,
     init_ms: Option<u64>,
@@ -104,15 +105,24 @@ impl File {
             let checked = address.as_deref().map(Config::check_address).transpose();
             checked.map_err(|why| ParamError::new(key, format!("`{key}` {why}")))?;
         }
+        if self.password.as_ref().is_some_and(|password| password.trim().is_empty()) {
+            return Err(ParamError::new(
+                "password",
+                "`password` is blank; give one, or leave it out",
+            ));
+        }
+        let public_url = self.public_url.as_deref().map(Config::check_url).transpose();
         Ok(Config {
             listen: self.listen.clone(),
             http: self.http.clone(),
             data: self.data.clone(),
-            public_url: self.public_url.clone(),
+            public_url: public_url
+                .map_err(|why| ParamError::new("public_url", format!("`public_url` {why}")))?,
             tls_cert: self.tls_cert.clone(),
             tls_key: self.tls_key.clone(),
             sdk: self.sdk.clone(),
             practice_bytes: number("practice_mb", self.practice_mb, 200, 1..=1_000_000)? << 20,
+            password: self.password.clone(),
             guests: self.guests.unwrap_or(true),
             practice: self.practice.unwrap_or(true),
             limits: table_with_clocks!(GAMES[0], self).terms(Limits::default())?.limits,

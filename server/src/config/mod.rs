@@ -33,6 +33,7 @@ pub struct Config {
     pub sdk: Option<String>,
     /// How many bytes of records from outside tournaments are kept.
     pub practice_bytes: u64,
+    pub(crate) password: Option<String>,
     pub(crate) guests: bool,
     pub(crate) practice: bool,
     /// The clocks of a table that sets none.
@@ -71,6 +72,21 @@ impl Config {
         let port = address.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
         let wrong = || format!("must be HOST:PORT, such as \"0.0.0.0:7878\", not {address:?}");
         port.map(|_| address.to_owned()).ok_or_else(wrong)
+    }
+
+    /// A `public_url` with no slash at its end, or what is wrong with it.
+    pub fn check_url(url: &str) -> Result<String, String> {
+        let parsed = url.parse::<axum::http::Uri>().ok();
+        let is_bare = parsed.is_some_and(|uri| {
+            matches!(uri.scheme_str(), Some("http" | "https"))
+                && uri.path_and_query().is_none_or(|path| path == "/")
+        });
+        let wrong = || {
+            format!(
+                "must be a scheme and a host, such as \"https://class.example.edu\", not {url:?}"
+            )
+        };
+        is_bare.then(|| url.trim_end_matches('/').to_owned()).ok_or_else(wrong)
     }
 
     /// The listed lobbies' names.

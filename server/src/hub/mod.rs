@@ -9,7 +9,7 @@ mod names;
 mod seating;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -22,7 +22,9 @@ use self::halls::Badge;
 use self::lobby::Lobby;
 pub(crate) use self::lobby::Occupant;
 use self::names::Names;
+use crate::feed::Feeds;
 use crate::mail::{self, Mail, Mailbox};
+use crate::polite::Crew;
 use crate::tournaments::Directory;
 use crate::{Config, Services};
 
@@ -33,6 +35,11 @@ pub(crate) struct Hub {
     pub(crate) services: Services,
     pub(crate) tasks: TaskTracker,
     pub(crate) stop: CancellationToken,
+    pub(crate) feeds: Feeds,
+    /// Draws replays, and fits ratings for the pages.
+    pub(crate) pages: Crew,
+    pub(crate) web_url: OnceLock<String>,
+    pub(crate) agent_port: OnceLock<u16>,
     pub(crate) tournaments: Directory,
     bot_processors: Arc<Semaphore>,
     state: Mutex<State>,
@@ -77,6 +84,10 @@ impl Hub {
             bot_processors: Arc::new(Semaphore::new(config.bot_threads)),
             config,
             services,
+            feeds: Feeds::default(),
+            pages: Crew::new("pages", 2),
+            web_url: OnceLock::new(),
+            agent_port: OnceLock::new(),
             tournaments: Directory::default(),
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),

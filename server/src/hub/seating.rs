@@ -17,6 +17,8 @@ use crate::tournaments::{Booking, now_ms};
 use crate::{bots, match_task};
 
 const DEMO_PAUSE: Duration = Duration::from_secs(2);
+/// The wait before each move of a match that is only there to be watched.
+const DEMO_PACE: Duration = Duration::from_millis(600);
 
 impl Hub {
     /// Puts a member in the queue for a seat. Its next request will have `next_id`.
@@ -106,12 +108,16 @@ impl Hub {
         deal: [u8; 32],
         rng: &mut dyn Rng,
     ) -> (Plan, Vec<Mailbox>) {
+        let occupants: Vec<_> = occupants.collect();
+        let is_demo = self.config.lobby_names().any(|name| name == lobby)
+            && occupants.iter().all(|(_, one)| matches!(one, Occupant::Bot(_)));
+        let pace = is_demo.then_some(DEMO_PACE);
         let sit = |(name, occupant)| match occupant {
             Occupant::Agent { next_id, mailbox, .. } => (Player::new(name, next_id), mailbox),
-            Occupant::Bot(bot) => (Player::house(name), self.hire(bot, rng.random())),
+            Occupant::Bot(bot) => (Player::house(name), self.hire(bot, rng.random(), pace)),
             Occupant::Absent => (Player::new(name, 1), self.excuse()),
         };
-        let (players, seats) = occupants.map(sit).unzip();
+        let (players, seats) = occupants.into_iter().map(sit).unzip();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, players, deal);
         (plan.lobby, plan.started_ms) = (Some(lobby.to_owned()), now_ms());
         (plan, seats)
@@ -139,12 +145,12 @@ impl Hub {
         mailbox
     }
 
-    fn hire(self: &Arc<Self>, name: String, seed: u64) -> Mailbox {
+    fn hire(self: &Arc<Self>, name: String, seed: u64, pace: Option<Duration>) -> Mailbox {
         let (mailbox, mail) = mail::mailbox();
         let hub = Arc::clone(self);
         self.tasks.spawn(async move {
             let bot = hub.services.house.hire(&name, hub.config.bot_time, seed);
-            bots::play(bot, mail, Arc::clone(&hub.bot_processors)).await;
+            bots::play(bot, mail, Arc::clone(&hub.bot_processors), pace).await;
         });
         mailbox
     }

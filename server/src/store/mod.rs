@@ -1,6 +1,7 @@
 //! The store: SQLite, written by a thread of its own and read on blocking threads.
 
 mod folder;
+mod listing;
 mod queries;
 mod writer;
 
@@ -14,6 +15,7 @@ use turnstone_protocol::Record;
 use turnstone_tournament::Ledger;
 
 pub use self::folder::DataFolder;
+pub(crate) use self::listing::{Filter, Listed, Listing, Only};
 pub(crate) use self::writer::Write;
 use self::writer::{Job, Writer};
 

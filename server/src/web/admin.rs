@@ -1,54 +1,25 @@
 //! `/admin`: the API behind `turnstone tournament`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::Mutex;
-use tokio::time::{sleep, timeout};
 use tracing::warn;
-use turnstone_tournament::{Action, Export, Person, Progress, Receipt, Rules, hash_token};
+use turnstone_tournament::{Action, Export, Person, Progress, Receipt, Rules};
 
+use super::gate::{Gate, credentials};
 use crate::hub::Hub;
 use crate::{Admin, Refusal};
 
 /// Enough for the largest roster with a grade book's columns.
 const BODY_LIMIT: usize = 16 << 20;
-
-/// Checks a secret, and slows down those who guess.
-pub(super) struct Gate {
-    hash: Option<String>,
-    queue: Mutex<()>,
-}
-
-impl Gate {
-    /// With no secret, nobody gets through.
-    pub(super) fn new(secret: Option<&str>) -> Arc<Self> {
-        Arc::new(Self { hash: secret.map(hash_token), queue: Mutex::new(()) })
-    }
-
-    /// A wrong guess waits a second, behind the other wrong guesses. The right one never waits, so
-    /// nobody can be locked out. Hashes are compared, so the time tells nothing of the secret.
-    pub(super) async fn admits(&self, guess: &str) -> bool {
-        if self.hash == Some(hash_token(guess)) {
-            return true;
-        }
-        let wait = async {
-            let _turn = self.queue.lock().await;
-            sleep(Duration::from_secs(1)).await;
-        };
-        let _ = timeout(Duration::from_secs(10), wait).await;
-        false
-    }
-}
 
 pub(super) fn routes(hub: &Arc<Hub>) -> Router {
     Router::new()
@@ -62,8 +33,7 @@ pub(super) fn routes(hub: &Arc<Hub>) -> Router {
 }
 
 async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let token = header.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+    let token = credentials(&request, "Bearer").unwrap_or_default();
     if gate.admits(token).await {
         return next.run(request).await;
     }
@@ -136,20 +106,4 @@ async fn records(
 ) -> Result<Response, Refusal> {
     let records = admin.records(&name, page.skip).await?.join(",");
     Ok(([(CONTENT_TYPE, "application/json")], format!("[{records}]")).into_response())
-}
-
-#[cfg(test)]
-mod tests {
-    use tokio::time::Instant;
-
-    use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn wrong_guesses_queue_up_and_the_right_one_does_not() {
-        let (gate, began) = (Gate::new(Some("right")), Instant::now());
-        let timed = async |guess| (gate.admits(guess).await, began.elapsed().as_secs());
-        let answers = tokio::join!(timed("a"), timed("b"), timed("right"), timed(""));
-        assert_eq!(answers, ((false, 1), (false, 2), (true, 0), (false, 3)));
-        assert!(!Gate::new(None).admits("").await);
-    }
 }

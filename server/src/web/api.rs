@@ -1,19 +1,124 @@
-//! `/api`: what anyone may read.
+//! `/api`: what the pages show, as JSON.
 
-use std::sync::Arc;
-
-use axum::extract::{Path, State};
+use axum::Json;
+use axum::extract::{Path, Query};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
+use super::{Shared, Site};
 use crate::Refusal;
-use crate::hub::Hub;
+use crate::store::{Filter, Listing};
+
+type Answer = Result<Json<Value>, Refusal>;
+
+/// A page of a list that is in memory.
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Window {
+    #[serde(default)]
+    offset: usize,
+    limit: Option<usize>,
+}
+
+impl Window {
+    /// The page, and the `offset` of the next.
+    fn of<T>(self, all: &[T]) -> (&[T], Option<usize>) {
+        let from = self.offset.min(all.len());
+        let to = all.len().min(from + self.limit.unwrap_or(50).clamp(1, 200));
+        (&all[from..to], (to < all.len()).then_some(to))
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    pub(super) name: String,
+    pub(super) before: Option<i64>,
+}
+
+pub(super) fn not_live() -> Refusal {
+    Refusal::Unknown("no running match has that id".to_owned())
+}
+
+impl Site {
+    pub(super) async fn list(&self, filter: Filter) -> Result<Listing, Refusal> {
+        let mut listing = self.hub.services.store.list(filter).await?;
+        listing
+            .matches
+            .iter_mut()
+            .for_each(|one| one.lobby = one.lobby.take().and_then(|lobby| self.listed(&lobby)));
+        Ok(listing)
+    }
+}
+
+pub(super) async fn status(site: Shared) -> Json<Value> {
+    Json(
+        json!({"version": env!("CARGO_PKG_VERSION"), "lobbies": site.hub.lobbies(), "tournaments": site.hub.tournaments.names()}),
+    )
+}
+
+pub(super) async fn live(site: Shared, Query(window): Query<Window>) -> Json<Value> {
+    let bills = site.hub.feeds.bills();
+    let (page, next) = window.of(&bills);
+    let matches = page.iter().map(|bill| {
+        json!({"match": bill.match_id, "lobby": site.listed(&bill.lobby), "game": bill.game, "players": bill.players, "started_ms": bill.started_ms})
+    });
+    Json(json!({"matches": matches.collect::<Vec<_>>(), "next": next}))
+}
+
+pub(super) async fn lines(
+    site: Shared,
+    Path(id): Path<String>,
+    Query(window): Query<Window>,
+) -> Answer {
+    let feed = site.hub.feeds.get(&id).ok_or_else(not_live)?;
+    let (page, next) = {
+        let lines = feed.lines.borrow();
+        let (page, next) = window.of(&lines.all);
+        (page.to_vec(), next)
+    };
+    let lines: Vec<Value> =
+        page.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    Ok(Json(json!({"lines": lines, "next": next})))
+}
+
+pub(super) async fn matches(
+    site: Shared,
+    Query(filter): Query<Filter>,
+) -> Result<Json<Listing>, Refusal> {
+    site.list(filter).await.map(Json)
+}
 
 pub(super) async fn record(
-    State(hub): State<Arc<Hub>>,
+    site: Shared,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let record = hub.services.store.record_json(&id).await?;
-    let record = record.ok_or_else(|| Refusal::Unknown("no such match".to_owned()))?;
+    let record = site.hub.services.store.record_json(&id).await?;
+    let record =
+        record.ok_or_else(|| Refusal::Unknown("no finished match has that id".to_owned()))?;
     Ok(([(CONTENT_TYPE, "application/json")], record))
+}
+
+pub(super) async fn player(site: Shared, Query(Named { name, .. }): Query<Named>) -> Answer {
+    Ok(Json(json!(site.hub.services.store.career(&name).await?)))
+}
+
+pub(super) async fn tournament(
+    site: Shared,
+    Path(name): Path<String>,
+    Query(window): Query<Window>,
+) -> Answer {
+    let summary = site.summary(&name).await?;
+    let (page, next) = window.of(&summary.table.lines);
+    let standings = page.iter().map(|line| {
+        let mut row = json!(line);
+        row["connected"] = summary.is_connected(line).into();
+        row
+    });
+    let (progress, table) = (&summary.progress, &summary.table);
+    Ok(Json(json!({
+        "name": name, "state": progress.state, "phase": progress.phase, "phases": progress.phases,
+        "played": progress.played, "scheduled": progress.scheduled,
+        "standings": standings.collect::<Vec<_>>(), "next": next, "cross": table.cross, "knockouts": table.knockouts,
+    })))
 }

@@ -68,7 +68,8 @@ async fn the_feed_has_the_whole_match_and_no_hand() {
 
     let feed = feeds.recv().await.unwrap();
     assert_eq!(feed.lobby(), "with-bots");
-    let lines = read_all(feed).await;
+    let mut lines = read_all(feed).await;
+    lines.retain(|line| line["type"] != "turn");
     let [start, events @ .., end] = lines.as_slice() else { panic!() };
     assert_eq!([&start["type"], &end["type"]], ["start", "end"]);
     assert_eq!(events, heard);

@@ -11,3 +11,4 @@ mod reconnects;
 mod rig;
 mod storing;
 mod tournaments;
+mod web;

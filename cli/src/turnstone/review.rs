@@ -1,0 +1,50 @@
+//! `turnstone review`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::value_parser;
+use serde_json::json;
+use turnstone_arena::Review;
+use turnstone_sdk::{Record, Seat};
+use turnstone_server::Reviewer;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A match's record, as for `replay`
+    record: PathBuf,
+    /// Only this seat, from 0 [default: each]
+    #[arg(long, value_name = "N")]
+    seat: Option<u8>,
+    /// The time for each move
+    #[arg(long, value_name = "MS", default_value_t = 200, value_parser = value_parser!(u64).range(1..=3_600_000))]
+    time_ms: u64,
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let record = crate::records::read(&args.record)?;
+    let seats = args
+        .seat
+        .map_or(0..record.players.len().min(255), |seat| seat.into()..usize::from(seat) + 1);
+    let mut reviews = Vec::new();
+    for seat in seats.map(Seat::new) {
+        let review = Review::of(&record, seat, Duration::from_millis(args.time_ms), Duration::MAX);
+        let review = review.with_context(|| args.record.display().to_string())?;
+        if args.json { reviews.push(review) } else { crate::print(review)? }
+    }
+    if args.json { crate::print(json!({"seats": reviews})) } else { Ok(()) }
+}
+
+/// Reviews for the button on a replay.
+pub(crate) struct ForPages;
+
+impl Reviewer for ForPages {
+    fn review(&self, record: &Record, seat: Seat) -> Result<String, String> {
+        let review = Review::of(record, seat, Duration::from_millis(200), Duration::from_secs(10));
+        review.map(|review| json!(review).to_string()).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,110 @@
+//! Lists of finished matches, for the pages.
+
+use rusqlite::named_params;
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::SeatResult;
+
+use super::{Store, StoreError};
+
+const MOST: u32 = 200;
+
+/// Which matches, newest first.
+#[derive(Clone, Default, Deserialize)]
+pub(crate) struct Filter {
+    pub(crate) player: Option<String>,
+    /// With `player`.
+    pub(crate) only: Option<Only>,
+    pub(crate) tournament: Option<String>,
+    /// The `seq` of the last match of the page before.
+    pub(crate) before: Option<i64>,
+    pub(crate) limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Only {
+    Faults,
+    /// With no fault.
+    Losses,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Listing {
+    pub(crate) matches: Vec<Listed>,
+    /// The `before` of the next page, if there is one.
+    pub(crate) next: Option<i64>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Listed {
+    pub(crate) seq: i64,
+    #[serde(rename = "match")]
+    pub(crate) match_id: String,
+    pub(crate) lobby: Option<String>,
+    pub(crate) game: String,
+    pub(crate) started_ms: u64,
+    pub(crate) results: Vec<SeatResult>,
+}
+
+/// One name's stored matches, added up.
+#[derive(Serialize)]
+pub(crate) struct Career {
+    pub(crate) played: u32,
+    pub(crate) score: f64,
+    pub(crate) wins: u32,
+    pub(crate) losses: u32,
+    pub(crate) faults: u32,
+}
+
+impl Store {
+    pub(crate) async fn list(&self, filter: Filter) -> Result<Listing, StoreError> {
+        let Filter { player, only, tournament, before, limit } = filter;
+        let (only, limit) = (
+            match only {
+                Some(Only::Faults) => "fault IS NOT NULL",
+                Some(Only::Losses) => "fault IS NULL AND score = 0",
+                None => "1",
+            },
+            limit.unwrap_or(50).clamp(1, MOST),
+        );
+        // Each has a plan of its own, which walks one index.
+        let rows = match (&player, &tournament) {
+            (Some(_), _) => format!(
+                "seats JOIN matches USING (seq) WHERE name = :player AND {only} AND (:tournament IS NULL OR tournament = :tournament)"
+            ),
+            (None, Some(_)) => {
+                "matches WHERE :player IS NULL AND tournament = :tournament".to_owned()
+            }
+            (None, None) => "matches WHERE :player IS NULL AND :tournament IS NULL".to_owned(),
+        };
+        let sql = format!(
+            "SELECT seq, id, lobby, game, started_ms, results FROM {rows} AND seq < :before GROUP BY seq ORDER BY seq DESC LIMIT :limit"
+        );
+        self.read(move |connection| {
+            let asked = named_params! {":player": player, ":tournament": tournament, ":before": before.unwrap_or(i64::MAX), ":limit": limit + 1};
+            let mut select = connection.prepare_cached(&sql)?;
+            let found = select.query_map(asked, |row| {
+                let results = serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default();
+                let started_ms = row.get::<_, i64>(4)? as u64;
+                Ok(Listed { seq: row.get(0)?, match_id: row.get(1)?, lobby: row.get(2)?, game: row.get(3)?, started_ms, results })
+            });
+            let mut matches = found?.collect::<Result<Vec<_>, _>>()?;
+            let has_more = matches.len() > limit as usize;
+            matches.truncate(limit as usize);
+            Ok(Listing { next: matches.last().filter(|_| has_more).map(|last| last.seq), matches })
+        })
+        .await
+    }
+
+    pub(crate) async fn career(&self, name: &str) -> Result<Career, StoreError> {
+        let name = name.to_owned();
+        self.read(move |connection| {
+            let sums = "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1), count(*) FILTER (WHERE score = 0), count(fault)
+                FROM seats WHERE name = ?";
+            Ok(connection.prepare_cached(sums)?.query_one([name], |row| {
+                Ok(Career { played: row.get(0)?, score: row.get(1)?, wins: row.get(2)?, losses: row.get(3)?, faults: row.get(4)? })
+            })?)
+        })
+        .await
+    }
+}

@@ -1,0 +1,51 @@
+// Keeps the parts of a page that are marked data-refresh up to date, through any restart of the server.
+
+const REFRESH_MS = 2000;
+
+export function sleep(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+export function showOffline(isOffline) {
+  document.getElementById("offline").hidden = !isOffline;
+}
+
+/** Asks until the server answers. Gives null for what is not there. */
+export async function fetchText(path) {
+  for (;;) {
+    try {
+      // From the origin, as the page's own address may have a password in it.
+      const response = await fetch(new URL(path, location.origin), { signal: AbortSignal.timeout(15000) });
+      const text = await response.text();
+      showOffline(response.status >= 500);
+      if (response.status < 500) return response.ok ? text : null;
+    } catch {
+      showOffline(true);
+    }
+    await sleep(1000);
+  }
+}
+
+export async function fetchPage(path) {
+  const text = await fetchText(path);
+  return text && new DOMParser().parseFromString(text, "text/html");
+}
+
+async function refresh() {
+  const fresh = await fetchPage(location.pathname + location.search);
+  for (const part of document.querySelectorAll("[data-refresh]")) {
+    const replacement = fresh?.getElementById(part.id);
+    // Someone at the keyboard would lose their place.
+    const isInUse = part.querySelector(":focus-visible");
+    if (replacement && !isInUse && !replacement.isEqualNode(part)) part.replaceWith(replacement);
+  }
+}
+
+async function keepFresh() {
+  for (;;) {
+    await sleep(REFRESH_MS);
+    if (!document.hidden) await refresh();
+  }
+}
+
+if (document.querySelector("[data-refresh]")) keepFresh();

@@ -1,0 +1,142 @@
+// A person as an agent: this speaks the protocol over the WebSocket, and watches the board as a spectator does.
+
+import { button, pickCell, pickTile } from "./hands.js";
+import { follow } from "./match.js";
+import { fetchPage, showOffline } from "./page.js";
+import { Viewer } from "./viewer.js";
+
+const BOT_TABLE_SECONDS = 600;
+const form = document.getElementById("setup");
+const status = document.getElementById("status");
+const table = document.getElementById("table");
+const fields = form.elements;
+
+/** Shows only the fields and the bots that go with what is chosen. */
+function fitForm() {
+  const fit = (element) => {
+    const chosen = [fields.game.value, fields.opponent.value === "" && "classmate"];
+    element.hidden = !element.dataset.for.split(" ").some((word) => chosen.includes(word));
+    (element.control ?? element).disabled = element.hidden;
+  };
+  form.querySelectorAll("option[data-for]").forEach(fit);
+  if (fields.opponent.selectedOptions[0].hidden) form.querySelector("option[data-for]:enabled").selected = true;
+  form.querySelectorAll("label[data-for]").forEach(fit);
+}
+
+function joinMessage() {
+  const { game, size, k, seats = 2, opponent, lobby, seconds = BOT_TABLE_SECONDS } = Object.fromEntries(new FormData(form));
+  const asked = { game, size: Number(size), seats: Number(seats), k: k && Number(k), turn_ms: 1000 * seconds };
+  const bots = opponent ? Array(seats - 1).fill(opponent) : [];
+  const name = lobby ?? `person-${Math.random().toString(36).slice(2)}`;
+  return { type: "join", lobby: name, matches: 1, table: { ...asked, bots, init_ms: 30000, reconnect_ms: 60000 } };
+}
+
+class Seat {
+  constructor() {
+    this.join = joinMessage();
+    this.turn = new AbortController();
+    // Messages are handled one at a time, since `start` waits for its board.
+    this.queue = Promise.resolve();
+    this.connect();
+  }
+
+  connect() {
+    this.socket = new WebSocket(`${location.origin.replace("http", "ws")}/agent`);
+    this.socket.onopen = () => {
+      showOffline(false);
+      this.send({ type: "hello", protocol: 1, name: fields.player.value, token: fields.token?.value, resume: this.session });
+    };
+    this.socket.onmessage = ({ data }) => {
+      const message = JSON.parse(data);
+      this.queue = this.queue.then(() => this[`on_${message.type}`]?.(message));
+    };
+    this.socket.onclose = () => this.queue.then(() => {
+      this.turn.abort();
+      if (this.isOver) return;
+      showOffline(true);
+      setTimeout(() => this.connect(), 1000);
+    });
+  }
+
+  send(message) {
+    if (this.socket.readyState === WebSocket.OPEN) this.socket.send(JSON.stringify(message));
+  }
+
+  on_welcome({ session, resumed }) {
+    this.session = session;
+    if (!resumed) this.send(this.join);
+  }
+
+  on_joined({ lobby }) {
+    form.hidden = true;
+    table.replaceChildren();
+    status.textContent = `Waiting for the table “${lobby}” to fill. A classmate's agent joins it with --lobby and that name.`;
+  }
+
+  async on_start({ id, match, seat, game }) {
+    Object.assign(this, { seat, pick: game === "tsuro" ? pickTile : pickCell });
+    if (this.root?.dataset.match !== match) {
+      this.root = (await fetchPage(`/matches/${match}`)).querySelector(".viewer");
+      table.replaceChildren(this.root);
+      const viewer = new Viewer(this.root);
+      viewer.seats[seat].querySelector(".name").append(" (you)");
+      if ("live" in this.root.dataset) follow(viewer);
+    }
+    status.textContent = "Waiting for the others.";
+    this.send({ type: "ready", id });
+  }
+
+  on_turn(turn) {
+    this.turn.abort();
+    this.turn = new AbortController();
+    status.textContent = "Your move.";
+    this.pick(this.root, turn, this.seat, this.turn.signal).then((move) => {
+      this.send({ type: "move", id: turn.id, move });
+      this.turn.abort();
+      status.textContent = "Waiting for the others.";
+    });
+  }
+
+  on_event({ kind, seat }) {
+    if (kind !== "out" || seat !== this.seat) return;
+    this.turn.abort();
+    status.textContent = "You are out.";
+  }
+
+  on_end({ match, outcome, void: isVoid }) {
+    this.stop();
+    const replay = Object.assign(document.createElement("a"), { className: "button", href: `/matches/${match}` });
+    replay.textContent = "Replay and review";
+    const words = isVoid ? "The server broke, so it is void." : { win: "You win!", lose: "You lose.", draw: "A draw." }[outcome];
+    const again = button("Play again", () => {
+      form.hidden = false;
+      [table, status].forEach((part) => part.replaceChildren());
+    });
+    status.replaceChildren(words, again, replay);
+  }
+
+  on_error({ message, fatal }) {
+    status.textContent = message;
+    if (!fatal && form.hidden && this.root) return;
+    this.stop();
+    form.hidden = false;
+  }
+
+  stop() {
+    this.isOver = true;
+    this.turn.abort();
+    this.socket.close();
+    form.querySelector("button").disabled = false;
+  }
+}
+
+fields.game.addEventListener("change", () => {
+  fields.size.value = fields.game.value === "tsuro" ? 6 : 3;
+});
+form.addEventListener("change", fitForm);
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  form.querySelector("button").disabled = true;
+  new Seat();
+});
+fitForm();

@@ -1,0 +1,39 @@
+//! A game's artist with its type erased: lines go in, and SVG comes out.
+
+use serde::Deserialize;
+use serde_json::Value;
+use turnstone_games::art::{Artist, Canvas, Stroke};
+use turnstone_games::{Game, Visitor, visit};
+
+type Brush = Box<dyn FnMut(&str) -> Option<Stroke> + Send>;
+
+pub(super) struct Easel {
+    pub(super) canvas: Canvas,
+    brush: Brush,
+}
+
+impl Easel {
+    pub(super) fn new(game: &str, setup: &Value) -> Option<Self> {
+        struct Hire<'a>(&'a Value);
+        impl Visitor for Hire<'_> {
+            type Output = Option<Easel>;
+            fn visit<G: Game>(self) -> Option<Easel> {
+                let mut artist: Box<dyn Artist<G::Event>> =
+                    G::artist(&G::Setup::deserialize(self.0).ok()?);
+                let canvas = artist.canvas();
+                Some(Easel {
+                    canvas,
+                    brush: Box::new(move |line| artist.draw(&serde_json::from_str(line).ok()?)),
+                })
+            }
+        }
+        visit(game, Hire(setup)).ok()?
+    }
+
+    /// What an event adds to the board, and the event in a sentence.
+    pub(super) fn draw(&mut self, event: &str, players: &[String]) -> Option<(String, String)> {
+        let Stroke { seat, words, ink } = (self.brush)(event)?;
+        let name = seat.and_then(|seat| players.get(seat.index()));
+        Some((ink, name.map_or_else(|| words.clone(), |name| format!("{name} {words}"))))
+    }
+}

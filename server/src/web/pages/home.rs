@@ -1,0 +1,97 @@
+//! The home page.
+
+use axum::http::header::HOST;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, Uri};
+use maud::{Markup, html};
+use turnstone_protocol::{DEFAULT_PORT, LobbyInfo};
+
+use super::{Page, encoded, game_name, layout, lists};
+use crate::store::Filter;
+use crate::web::{Shared, Site};
+
+pub(in crate::web) async fn home(site: Shared, headers: HeaderMap) -> Page {
+    let recent = site.list(Filter { limit: Some(12), ..Filter::default() }).await?;
+    let mut tournaments = Vec::new();
+    for name in site.hub.tournaments.names().iter().rev().take(10) {
+        tournaments.push(site.progress(name).await?);
+    }
+    let body = html! {
+        h1.unseen { "Turnstone" }
+        div.columns {
+            div {
+                section #tournaments.card data-refresh hidden[tournaments.is_empty()] {
+                    h2 { "Tournaments" }
+                    ul.matches {
+                        @for one in &tournaments {
+                            li {
+                                span.what { a href={ "/tournaments/" (encoded(&one.name)) } { bdi { (one.name) } } }
+                                progress value=(one.played) max=(one.scheduled.max(1)) aria-label="Matches played" {}
+                                span.badge { (one.state) }
+                            }
+                        }
+                    }
+                }
+                section #live.card data-refresh { h2 { "Live" } (lists::live(&site, None)) }
+                section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&recent.matches, None)) }
+            }
+            div {
+                section.card { h2 { "Connect an agent" } (connecting(&site, &headers)) }
+                section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site.hub.lobbies())) }
+            }
+        }
+    };
+    Ok(layout("Home", "page.js", &body))
+}
+
+/// The lines to paste, for the name by which this visitor knows the server.
+fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
+    let public: Option<Uri> = site.hub.config.public_url.as_ref().and_then(|url| url.parse().ok());
+    let visited = || headers.get(HOST)?.to_str().ok()?.parse::<Authority>().ok();
+    let web = public.as_ref().and_then(|url| url.authority().cloned()).or_else(visited);
+    let web = web.unwrap_or_else(|| Authority::from_static("localhost"));
+    let has_tls = site.hub.services.tls.is_some();
+    let is_https = public.map_or(has_tls, |url| url.scheme_str() == Some("https"));
+    let port = site.hub.agent_port.get().copied().unwrap_or(DEFAULT_PORT);
+    let server = format!("{}{}:{port}", if has_tls { "tls://" } else { "" }, web.host());
+    let lobby = site.hub.config.lobby_names().next().unwrap_or("LOBBY");
+    let lobby =
+        if lobby.chars().all(|c| c.is_alphanumeric() || c == '-') { lobby } else { "LOBBY" };
+    html! {
+        ol.steps {
+            li {
+                "Unpack a starter:"
+                span.starters {
+                    @for (file, _) in &site.hub.services.starters { a.button href={ "/starters/" (file) } { (file) } }
+                }
+            }
+            li { "In its folder, play a match:" pre tabindex="0" { "python3 agent.py --server " (server) " --lobby " (lobby) " --matches 1" } }
+            li { "Open the replay link that it prints, to see why it won or lost." }
+        }
+        p { "If your network lets only the web through:" }
+        pre tabindex="0" { "turnstone connect \"python3 agent.py\" --server " (if is_https { "wss" } else { "ws" }) "://" (web) " --lobby " (lobby) }
+        p { "Or " a href="/play" { "take a seat yourself" } "." }
+    }
+}
+
+fn lobbies(lobbies: &[LobbyInfo]) -> Markup {
+    html! {
+        div.scroll tabindex="0" { table {
+            thead { tr { th { "Name" } th { "Game" } th.number { "Move" } th.number { "Here" } } }
+            tbody {
+                @for LobbyInfo { name, terms, needs_token, members, .. } in lobbies {
+                    @let size = terms.params.size.unwrap_or(0);
+                    tr {
+                        td { code { (name) } @if *needs_token { " " span.badge { "token" } } }
+                        td {
+                            (game_name(&terms.game)) " "
+                            small { (size) "×" (size) ", " @match terms.params.k { Some(k) => { (k) " in a row" }, None => { (terms.seats()) " seats" } } }
+                        }
+                        td.number { (terms.limits.turn_ms as f64 / 1000.0) " s" }
+                        td.number { (members) }
+                    }
+                }
+            }
+        } }
+    }
+}

@@ -1,0 +1,74 @@
+//! Lists of matches.
+
+use maud::{Markup, html};
+
+use super::{game_name, player_link};
+use crate::store::Listed;
+use crate::tournaments::now_ms;
+use crate::web::Site;
+
+const LIVE_SHOWN: usize = 12;
+
+fn ago(then_ms: u64) -> String {
+    match now_ms().saturating_sub(then_ms) / 60_000 {
+        0 => "just now".to_owned(),
+        minutes @ ..120 => format!("{minutes} min ago"),
+        minutes @ ..2880 => format!("{} h ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / 1440),
+    }
+}
+
+fn title(id: &str, game: &str, lobby: Option<&str>) -> Markup {
+    html! {
+        span.what {
+            a href={ "/matches/" (id) } { (game_name(game)) }
+            small { bdi { (lobby.unwrap_or("practice")) } }
+        }
+    }
+}
+
+/// The running matches, of all lobbies or of one.
+pub(super) fn live(site: &Site, lobby: Option<&str>) -> Markup {
+    let mut bills = site.hub.feeds.bills();
+    bills.retain(|bill| lobby.is_none_or(|lobby| lobby == bill.lobby));
+    html! {
+        ul.matches {
+            @for bill in bills.iter().take(LIVE_SHOWN) {
+                li {
+                    (title(&bill.match_id, &bill.game, site.listed(&bill.lobby).as_deref()))
+                    span.who { @for name in &bill.players { span { (player_link(name)) } } }
+                    a.badge.live href={ "/matches/" (bill.match_id) } { "Watch" }
+                }
+            }
+            @if bills.is_empty() { li.quiet { "No match is running." } }
+            @if bills.len() > LIVE_SHOWN { li.quiet { "And " (bills.len() - LIVE_SHOWN) " more." } }
+        }
+    }
+}
+
+/// With `player`, each of its faults is spelled out.
+pub(super) fn finished(matches: &[Listed], player: Option<&str>) -> Markup {
+    html! {
+        ul.matches {
+            @for one in matches {
+                li {
+                    (title(&one.match_id, &one.game, one.lobby.as_deref()))
+                    span.who {
+                        @for result in &one.results {
+                            span.won[result.score > 0.0] {
+                                @if result.score > 0.0 { span role="img" aria-label="first:" { "★ " } }
+                                (player_link(&result.name))
+                                @if result.fault.is_some() { " " span.badge.fault { "fault" } }
+                            }
+                        }
+                        @for detail in one.results.iter().filter(|result| Some(&*result.name) == player).filter_map(|result| result.detail.as_ref()) {
+                            span.detail.sentence { (detail) }
+                        }
+                    }
+                    small { (ago(one.started_ms)) }
+                }
+            }
+            @if matches.is_empty() { li.quiet { "None." } }
+        }
+    }
+}

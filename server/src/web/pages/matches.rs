@@ -1,0 +1,79 @@
+//! A match's page: live while it runs, then its replay, which can also be one file.
+
+use axum::extract::Path;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use maud::{DOCTYPE, PreEscaped, html};
+use sha2::{Digest, Sha256};
+use turnstone_protocol::{Record, RecordError};
+
+use super::reel::Reel;
+use super::{Page, encoded, game_name, head, layout, viewer};
+use crate::Refusal;
+use crate::web::Shared;
+use crate::web::files::{BOARD_STYLE, PAGE_STYLE, VIEWER};
+
+pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Page {
+    let heading = |game: &str, lobby: &str| {
+        html! {
+            h1 {
+                (game_name(game)) " "
+                small {
+                    @if site.is_tournament(lobby) { a href={ "/tournaments/" (encoded(lobby)) } { bdi { (lobby) } } }
+                    @else { bdi { (site.listed(lobby).as_deref().unwrap_or("practice")) } }
+                }
+            }
+        }
+    };
+    // A match is stored before it leaves this list, so asking in this order always finds it.
+    let feed = site.hub.feeds.get(&id);
+    if let Some(json) = site.hub.services.store.record_json(&id).await? {
+        let draw = move || {
+            let record = Record::parse(&json)?;
+            Ok::<_, RecordError>((viewer::replay(&record, &Reel::of(&record)?, true), record))
+        };
+        let drawn = site.hub.pages.run(draw).await.map_err(Refusal::Failed)?;
+        let (viewer, record) = drawn.map_err(|error| Refusal::Failed(error.to_string()))?;
+        let body = html! {
+            div.heading {
+                (heading(&record.game, record.lobby.as_deref().unwrap_or_default()))
+                a.button href={ "/api/matches/" (id) } download={ (id) ".json" } { "Download the record" }
+            }
+            (viewer)
+        };
+        return Ok(layout(&record.players.join(" – "), "match.js", &body));
+    }
+    let unknown = || Refusal::Unknown("there is no such match".to_owned());
+    let feed = feed.ok_or_else(unknown)?;
+    let (canvas, bill) = (feed.canvas().await.ok_or_else(unknown)?, &feed.bill);
+    let body = html! { div.heading { (heading(&bill.game, &bill.lobby)) span.badge.live { "Live" } } (viewer::live(bill, &canvas)) };
+    Ok(layout(&bill.players.join(" – "), "match.js", &body))
+}
+
+/// A match's replay as one page that needs no server.
+pub fn replay_html(record: &Record) -> Result<String, RecordError> {
+    let viewer = viewer::replay(record, &Reel::of(record)?, false);
+    let script =
+        format!("{VIEWER}\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n");
+    let style = format!("{PAGE_STYLE}{BOARD_STYLE}");
+    let [script_hash, style_hash] =
+        [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
+    let policy = format!(
+        "default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'"
+    );
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                (head(&record.players.join(" – ")))
+                meta http-equiv="Content-Security-Policy" content=(policy);
+                style { (PreEscaped(style)) }
+            }
+            body {
+                main { div.heading { h1 { (game_name(&record.game)) " " small { (record.match_id) } } } (viewer) }
+                script type="module" { (PreEscaped(script)) }
+            }
+        }
+    };
+    Ok(page.into_string())
+}

@@ -1,0 +1,114 @@
+//! The pages. `html!` escapes all that it is given; only a board's SVG, which holds no user's text, goes in as it is.
+
+mod home;
+mod lists;
+mod matches;
+mod play;
+mod player;
+mod reel;
+mod tournament;
+mod viewer;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use maud::{DOCTYPE, Markup, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub(super) use self::home::home;
+pub(super) use self::matches::a_match;
+pub use self::matches::replay_html;
+pub(super) use self::play::play;
+pub(super) use self::player::player;
+pub(super) use self::tournament::{projector, tournament};
+use crate::{Refusal, StoreError};
+
+type Page = Result<Html<String>, Sorry>;
+
+/// A refusal, as a page.
+pub(super) struct Sorry(Refusal);
+
+impl From<Refusal> for Sorry {
+    fn from(refusal: Refusal) -> Self {
+        Self(refusal)
+    }
+}
+
+impl From<StoreError> for Sorry {
+    fn from(error: StoreError) -> Self {
+        Self(Refusal::Failed(error.to_string()))
+    }
+}
+
+impl IntoResponse for Sorry {
+    fn into_response(self) -> Response {
+        let (status, title) = match self.0 {
+            Refusal::Unknown(_) => (StatusCode::NOT_FOUND, "Not found"),
+            _ => (StatusCode::SERVICE_UNAVAILABLE, "Something went wrong"),
+        };
+        let body = html! { h1 { (title) } p.sentence { (self.0) "." } p { a href="/" { "See what is on" } } };
+        (status, layout(title, "page.js", &body)).into_response()
+    }
+}
+
+pub(super) async fn nothing_here() -> Sorry {
+    Sorry(Refusal::Unknown("there is no such page".to_owned()))
+}
+
+fn head(title: &str) -> Markup {
+    html! {
+        meta charset="utf-8";
+        meta name="viewport" content="width=device-width, initial-scale=1";
+        title { (title) " · Turnstone" }
+    }
+}
+
+/// `script` is the page's module, and its name without `.js` is the page's class.
+fn layout(title: &str, script: &str, body: &Markup) -> Html<String> {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                (head(title))
+                link rel="icon" href="/assets/icon.svg";
+                link rel="stylesheet" href="/assets/page.css";
+                link rel="stylesheet" href="/assets/board.css";
+                script type="module" src={ "/assets/" (script) } {}
+            }
+            body class={ "is-" (script.trim_end_matches(".js")) } {
+                header.top {
+                    nav aria-label="Site" {
+                        a.brand href="/" { img src="/assets/icon.svg" alt="" width="26" height="26"; "Turnstone" }
+                        a href="/play" { "Play" }
+                        a href="/projector" { "Projector" }
+                        span #offline role="status" hidden { "Reconnecting…" }
+                    }
+                }
+                main { (body) }
+            }
+        }
+    };
+    Html(page.into_string())
+}
+
+fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+/// A name goes in the query, as `..` could not go in a path. `bdi` keeps its script's direction to itself.
+fn player_link(name: &str) -> Markup {
+    html! { a href={ "/player?name=" (encoded(name)) } { bdi { (name) } } }
+}
+
+fn game_name(game: &str) -> &str {
+    match game {
+        "tsuro" => "Tsuro",
+        "ttt" => "Tic-tac-toe",
+        "ttt-simultaneous" => "Simultaneous tic-tac-toe",
+        other => other,
+    }
+}
+
+/// A score with at most two decimals.
+fn short(score: f64) -> String {
+    ((100.0 * score).round() / 100.0).to_string()
+}

@@ -1,0 +1,49 @@
+//! A player's page. It begins with what went wrong, since that is what a student comes for.
+
+use axum::extract::Query;
+use maud::html;
+
+use super::{Page, encoded, layout, lists};
+use crate::store::{Filter, Only};
+use crate::web::Shared;
+use crate::web::api::Named;
+
+pub(in crate::web) async fn player(
+    site: Shared,
+    Query(Named { name, before }): Query<Named>,
+) -> Page {
+    let list = |only, limit, before| {
+        site.list(Filter {
+            player: Some(name.clone()),
+            only,
+            before,
+            limit: Some(limit),
+            tournament: None,
+        })
+    };
+    let career = site.hub.services.store.career(&name).await?;
+    let (faults, losses) =
+        (list(Some(Only::Faults), 10, None).await?, list(Some(Only::Losses), 10, None).await?);
+    let all = list(None, 30, before).await?;
+    let body = html! {
+        h1 { bdi { (name) } }
+        dl #career.figures data-refresh {
+            div { dt { "Matches" } dd { (career.played) } }
+            div { dt { "Mean score" } dd { (format!("{:.0}%", 100.0 * career.score / f64::from(career.played.max(1)))) } }
+            div { dt { "Won" } dd { (career.wins) } }
+            div { dt { "Shared" } dd { (career.played - career.wins - career.losses) } }
+            div { dt { "Lost" } dd { (career.losses) } }
+            div { dt { "By a fault" } dd { (career.faults) } }
+        }
+        @if before.is_none() {
+            section #faults.card data-refresh { h2 { "Latest faults" } (lists::finished(&faults.matches, Some(&name))) }
+            section #losses.card data-refresh { h2 { "Latest losses" } (lists::finished(&losses.matches, Some(&name))) }
+        }
+        section #all.card data-refresh {
+            h2 { "All matches" }
+            (lists::finished(&all.matches, Some(&name)))
+            @if let Some(next) = all.next { p { a rel="next" href={ "/player?name=" (encoded(&name)) "&before=" (next) } { "Older" } } }
+        }
+    };
+    Ok(layout(&name, "page.js", &body))
+}

@@ -1,0 +1,69 @@
+//! A record, cut into the scenes of a replay.
+
+use turnstone_games::art::Canvas;
+use turnstone_protocol::{Frame, Record, RecordError, Step};
+
+use crate::web::easel::Easel;
+
+pub(super) struct Reel {
+    pub(super) canvas: Canvas,
+    /// The first is the start, after any deal.
+    pub(super) scenes: Vec<Scene>,
+}
+
+#[derive(Default)]
+pub(super) struct Scene {
+    pub(super) ink: String,
+    pub(super) sentences: Vec<String>,
+    /// Its moves, by their place in the record. Only moves that are made at once share a scene.
+    pub(super) steps: Vec<usize>,
+    pub(super) think_ms: Vec<f64>,
+    /// Each seat's tiles at its end, in a game that deals any.
+    pub(super) hands: Vec<Vec<u64>>,
+}
+
+impl Reel {
+    pub(super) fn of(record: &Record) -> Result<Self, RecordError> {
+        record.verify()?;
+        let easel = Easel::new(&record.game, &record.setup);
+        let mut easel =
+            easel.ok_or_else(|| RecordError::Untrue("its game has no picture".to_owned()))?;
+        let mut scenes =
+            vec![Scene { sentences: vec!["The start".to_owned()], ..Scene::default() }];
+        let (mut next, mut hands, mut index) = (Scene::default(), Vec::<Vec<u64>>::new(), 0);
+        record.replay(|frame, _| {
+            follow_hands(&mut hands, &frame, record.players.len());
+            for (ink, words) in
+                frame.events.iter().filter_map(|event| easel.draw(event, &record.players))
+            {
+                next.ink += &ink;
+                next.sentences.push(words);
+            }
+            if let Step::Move { think_ms, .. } = frame.step {
+                next.steps.push(index);
+                next.think_ms.extend(think_ms);
+            }
+            if !next.sentences.is_empty() {
+                scenes.push(std::mem::take(&mut next));
+            }
+            scenes.last_mut().into_iter().for_each(|scene| scene.hands.clone_from(&hands));
+            index += 1;
+        })?;
+        Ok(Self { canvas: easel.canvas, scenes })
+    }
+}
+
+fn follow_hands(hands: &mut Vec<Vec<u64>>, frame: &Frame<'_>, seats: usize) {
+    match (frame.step, frame.drawer) {
+        (Step::Chance { outcome, .. }, Some(seat)) => {
+            hands.resize(seats, Vec::new());
+            hands[seat.index()].extend(outcome.as_u64());
+        }
+        _ if hands.is_empty() => return,
+        (Step::Move { seat, choice, .. }, _) => {
+            hands[seat.index()].retain(|&tile| choice["tile"] != tile)
+        }
+        _ => {}
+    }
+    frame.out.iter().for_each(|seat| hands[seat.index()].clear());
+}

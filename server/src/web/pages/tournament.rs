@@ -1,0 +1,171 @@
+//! A tournament's page, and the view for a projector.
+
+use axum::extract::{Path, Query};
+use maud::{Markup, html};
+use serde::Deserialize;
+use turnstone_tournament::{Progress, Rating, State};
+
+use super::{Page, encoded, layout, lists, player_link, short};
+use crate::store::Filter;
+use crate::web::Shared;
+use crate::web::summary::{Knockout, Line, Summary, Table};
+
+/// As many lines as a lecture hall can read.
+const PROJECTED: usize = 14;
+
+pub(in crate::web) async fn tournament(site: Shared, Path(name): Path<String>) -> Page {
+    let summary = site.summary(&name).await?;
+    let recent = site
+        .list(Filter { tournament: Some(name.clone()), limit: Some(8), ..Filter::default() })
+        .await?;
+    let body = html! {
+        div.heading {
+            h1 { bdi { (name) } }
+            a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
+        }
+        section #progress data-refresh { (progress(&summary.progress)) }
+        div #knockouts data-refresh { @for knockout in &summary.table.knockouts { (bracket(knockout)) } }
+        section.card { h2 { "Standings" } div.scroll tabindex="0" { div #standings data-refresh { (standings(&summary, usize::MAX)) } } }
+        section.card {
+            h2 { "Cross table" }
+            p.quiet { "Each row's score in the matches that it played with each column's entrant." }
+            div.scroll tabindex="0" { div #cross data-refresh { (cross_table(&summary.table)) } }
+        }
+        div.columns.even {
+            section #live.card data-refresh { h2 { "Live" } (lists::live(&site, Some(&name))) }
+            section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&recent.matches, None)) }
+        }
+    };
+    Ok(layout(&name, "page.js", &body))
+}
+
+#[derive(Deserialize)]
+pub(in crate::web) struct Chosen {
+    tournament: Option<String>,
+}
+
+/// With no tournament named it follows the one that is running, or else shows any match.
+pub(in crate::web) async fn projector(
+    site: Shared,
+    Query(Chosen { mut tournament }): Query<Chosen>,
+) -> Page {
+    for name in site.hub.tournaments.names() {
+        if tournament.is_none()
+            && matches!(site.progress(&name).await?.state, State::Running | State::Paused)
+        {
+            tournament = Some(name);
+        }
+    }
+    let aside = match &tournament {
+        Some(name) => {
+            let summary = site.summary(name).await?;
+            html! { h1 { bdi { (name) } } (progress(&summary.progress)) (standings(&summary, PROJECTED)) }
+        }
+        None => {
+            let recent = site.list(Filter { limit: Some(8), ..Filter::default() }).await?;
+            html! { h1 { "Recent matches" } (lists::finished(&recent.matches, None)) }
+        }
+    };
+    let body = html! {
+        div #screen { p.quiet { "Waiting for the first match to end…" } }
+        aside #aside data-refresh data-tournament=[&tournament] { (aside) }
+    };
+    Ok(layout(tournament.as_deref().unwrap_or("Projector"), "projector.js", &body))
+}
+
+fn progress(progress: &Progress) -> Markup {
+    let Progress { state, played, scheduled, phase, phases, entrants, .. } = progress;
+    html! {
+        p.progress {
+            span.badge.live[*state == State::Running] { (state) }
+            @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
+            span { (played) " of " (scheduled) " matches" }
+            span { (entrants.iter().filter(|one| one.connected).count()) " of " (entrants.len()) " connected" }
+            progress value=(played) max=(scheduled.max(&1)) aria-label="Matches played" {}
+        }
+    }
+}
+
+fn standings(summary: &Summary, most: usize) -> Markup {
+    let lines = &summary.table.lines[..most.min(summary.table.lines.len())];
+    let ratings = lines.iter().filter_map(|line| line.rating);
+    let (least, highest) = ratings.fold((1500.0, 1501.0), |(least, highest): (f64, f64), one| {
+        (least.min(one.low), highest.max(one.high))
+    });
+    let interval = |Rating { rating, low, high }| {
+        let [at, from, to] = [rating, low, high]
+            .map(|points| format!("{:.1}", 4.0 + 152.0 * (points - least) / (highest - least)));
+        html! {
+            svg.interval viewBox="0 0 160 12" role="img" aria-label={ (low) " to " (high) } {
+                title { (low) " to " (high) }
+                path d={ "M" (from) " 6H" (to) } {}
+                circle cx=(at) cy="6" r="3.5" {}
+            }
+        }
+    };
+    let presence = |line: &Line| {
+        if summary.is_connected(line) { ("●", "connected") } else { ("○", "not connected") }
+    };
+    html! {
+        table.standings {
+            thead { tr {
+                th.number { "#" } th { "Entrant" } th.number.extra { "Played" } th.number.extra { "Score" } th.number { "Mean" }
+                th.number { "Rating" } th { "95% interval" } th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra { "Think" }
+            } }
+            tbody { @for line in lines { tr.retired[!line.active] {
+                td.number { (line.rank) }
+                th scope="row" { @let (sign, words) = presence(line); span.presence role="img" aria-label=(words) title=(words) { (sign) } (player_link(&line.name)) }
+                td.number.extra { (line.played) }
+                td.number.extra { (short(line.score)) }
+                td.number { strong { (format!("{:.1}%", 100.0 * line.mean)) } }
+                td.number { @if let Some(one) = line.rating { (one.rating) small { " ±" (one.high - one.rating) } } }
+                td { @if let Some(one) = line.rating { (interval(one)) } }
+                td.number.extra { (line.faults.values().sum::<u32>()) }
+                td.number.extra { (line.absent) }
+                td.number.extra { (format!("{:.0} ms", line.think_ms)) }
+            } } }
+        }
+    }
+}
+
+fn cross_table(Table { lines, cross, .. }: &Table) -> Markup {
+    // From 0, where the other took every win between them, to 4.
+    let heat = |own: f64, other: f64| {
+        if own + other > 0.0 { (4.0 * own / (own + other)).round() } else { 2.0 }
+    };
+    html! {
+        table.cross {
+            thead { tr { td {} @for (place, line) in (1..=cross.len()).zip(lines) { th scope="col" title=(line.name) { (place) } } } }
+            tbody { @for (row, (line, scores)) in lines.iter().zip(cross).enumerate() { tr {
+                th scope="row" { small { (row + 1) } " " (player_link(&line.name)) }
+                @for (col, score) in scores.iter().enumerate() {
+                    @match score.zip(cross[col][row]) {
+                        Some((own, other)) => td class={ "heat" (heat(own, other)) } title={ (short(own)) " to " (short(other)) } { (short((10.0 * own).round() / 10.0)) },
+                        None => td {},
+                    }
+                }
+            } } }
+        }
+    }
+}
+
+fn bracket(Knockout { phase, rounds }: &Knockout) -> Markup {
+    html! {
+        section.card {
+            h2 { "Knockout " small { "phase " (phase) } }
+            div.bracket {
+                @for (number, round) in (1..).zip(rounds) {
+                    div.round {
+                        h3 { @if round.byes.is_empty() && round.ties.len() == 1 { "Final" } @else { "Round " (number) } }
+                        div.ties {
+                            @for name in &round.byes { ol.tie { li.ahead { (player_link(name)) small { "bye" } } } }
+                            @for tie in &round.ties {
+                                ol.tie { @for side in tie { li.ahead[side.ahead && side.score > 0.0] { (player_link(&side.name)) span { (short(side.score)) } } } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

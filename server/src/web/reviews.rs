@@ -1,0 +1,114 @@
+//! Reviews: a short queue, and one thread that gives way to everything else.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::Json;
+use axum::extract::{Path, Query};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::json;
+use turnstone_protocol::{Record, Seat};
+
+use super::{Shared, Site};
+use crate::{Refusal, Reviewer, polite};
+
+const MOST_WAITING: usize = 16;
+const MOST_KEPT: usize = 128;
+
+type Key = (String, Seat);
+
+#[derive(Default)]
+pub(super) struct Desk(Mutex<Trays>);
+
+#[derive(Default)]
+struct Trays {
+    /// The first is being worked on.
+    waiting: VecDeque<(Key, Arc<Record>)>,
+    done: VecDeque<(Key, Result<String, String>)>,
+}
+
+impl Desk {
+    fn trays(&self) -> MutexGuard<'_, Trays> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn work(&self, reviewer: &dyn Reviewer) {
+        let mut next = self.trays().waiting.front().cloned();
+        while let Some((key, record)) = next {
+            let review = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                reviewer.review(&record, key.1)
+            }));
+            let mut trays = self.trays();
+            trays.done.truncate(MOST_KEPT - 1);
+            trays
+                .done
+                .push_front((key, review.unwrap_or_else(|_| Err("the reviewer broke".to_owned()))));
+            trays.waiting.pop_front();
+            next = trays.waiting.front().cloned();
+        }
+    }
+}
+
+impl Trays {
+    fn answer(&self, key: &Key) -> Option<Response> {
+        if let Some(ahead) = self.waiting.iter().position(|(other, _)| other == key) {
+            return Some((StatusCode::ACCEPTED, Json(json!({"ahead": ahead}))).into_response());
+        }
+        let (_, review) = self.done.iter().find(|(other, _)| other == key)?;
+        Some(
+            review
+                .clone()
+                .map(|json| ([(CONTENT_TYPE, "application/json")], json))
+                .map_err(Refusal::Failed)
+                .into_response(),
+        )
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Asked {
+    seat: Seat,
+}
+
+/// Answers 202 until the review is there, so a client just asks again.
+pub(super) async fn ask(
+    site: Shared,
+    Path(id): Path<String>,
+    Query(Asked { seat }): Query<Asked>,
+) -> Result<Response, Refusal> {
+    let key = (id, seat);
+    if let Some(answer) = site.reviews.trays().answer(&key) {
+        return Ok(answer);
+    }
+    let reviewer = site
+        .hub
+        .services
+        .reviewer
+        .clone()
+        .ok_or_else(|| Refusal::Unknown("this server has no reviewer".to_owned()))?;
+    let record = site
+        .hub
+        .services
+        .store
+        .record(&key.0)
+        .await?
+        .filter(|record| seat.index() < record.players.len());
+    let record = record
+        .ok_or_else(|| Refusal::Unknown("no finished match has that id and seat".to_owned()))?;
+    let mut trays = site.reviews.trays();
+    if trays.answer(&key).is_none() && trays.waiting.len() < MOST_WAITING {
+        if trays.waiting.is_empty() {
+            let site: Arc<Site> = Arc::clone(&site);
+            let started = polite::spawn("review", move || site.reviews.work(reviewer.as_ref()));
+            started.map_err(|error| Refusal::Failed(error.to_string()))?;
+        }
+        trays.waiting.push_back((key.clone(), Arc::new(record)));
+    }
+    let full = json!({"error": "too many reviews are waiting; try again in a minute"});
+    Ok(trays
+        .answer(&key)
+        .unwrap_or_else(|| (StatusCode::TOO_MANY_REQUESTS, Json(full)).into_response()))
+}

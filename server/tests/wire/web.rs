@@ -1,0 +1,233 @@
+//! The web port, as bytes.
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+use tokio::time::{Instant, timeout};
+use turnstone_protocol::{Record, Seat};
+use turnstone_server::Reviewer;
+
+use crate::class::Class;
+use crate::rig::{Rig, faults, services};
+
+impl Rig {
+    async fn ask(&self, request: &str, headers: &str, buffer: usize) -> DuplexStream {
+        let (mut ours, theirs) = tokio::io::duplex(buffer);
+        self.server.accept_web(theirs);
+        ours.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n").as_bytes()).await.unwrap();
+        ours
+    }
+
+    /// The status, and the whole answer.
+    async fn fetch(&self, request: &str, headers: &str) -> (u16, String) {
+        let mut answer = String::new();
+        self.ask(request, headers, 1 << 20).await.read_to_string(&mut answer).await.unwrap();
+        (answer[9..12].parse().unwrap(), answer)
+    }
+
+    async fn get(&self, path: &str) -> String {
+        self.fetch(&format!("GET {path}"), "").await.1
+    }
+
+    pub(crate) async fn api(&self, path: &str) -> Value {
+        serde_json::from_str(self.get(path).await.split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
+    /// Plays a practice match, and gives its id.
+    async fn practise(&self, name: &str) -> String {
+        let mut agent = self.guest(name).await;
+        agent.join(json!({"lobby": "p", "matches": 1, "seat": 1, "table": {"game": "ttt", "bots": ["first"]}})).await;
+        let end = agent.play_out().await.pop().unwrap();
+        agent.bye("done").await;
+        end["match"].as_str().unwrap().to_owned()
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_shows_a_hand_the_pile_or_a_seed_before_the_end() {
+    let rig = Rig::in_memory();
+    let mut eve = rig.guest("eve").await;
+    let table = json!({"game": "tsuro", "bots": ["first", "first"], "seed": 987_654_321_u64, "turn_ms": 60000});
+    eve.join(json!({"lobby": "hidden-table", "matches": 1, "seat": 2, "table": table})).await;
+    let id = eve.answer("start").await["match"].as_str().unwrap().to_owned();
+    let turn = eve.after_events("turn").await;
+
+    let mut seen = Vec::new();
+    let mut stream = rig.ask(&format!("GET /api/live/{id}/stream"), "", 1 << 20).await;
+    timeout(Duration::from_secs(1), stream.read_to_end(&mut seen)).await.unwrap_err();
+    let mut seen = String::from_utf8(seen).unwrap();
+    let paths = "/ /projector /player?name=eve /api/status /api/live /api/matches /matches/ID /api/matches/ID /api/live/ID?limit=200";
+    for path in paths.replace("ID", &id).split(' ') {
+        seen += &rig.get(path).await;
+    }
+    seen += &rig.fetch(&format!("POST /api/matches/{id}/review?seat=0"), "").await.1;
+    for secret in [
+        "987654321",
+        "seed",
+        "hidden-table",
+        "\"hand",
+        "data-hands",
+        "pile",
+        "unseen\":",
+        "\"outcome",
+        "\"tile\":{",
+    ] {
+        assert!(!seen.contains(secret), "{secret}");
+    }
+    // The deck is no secret. Any other mention of a tile is of one that is on the board.
+    let laid: Vec<&Value> = turn["view"]["board"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|row| row.as_array().unwrap())
+        .map(|cell| &cell["tile"])
+        .collect();
+    let mentions =
+        ["#tile-", "tile ", "\"tile\":"].into_iter().flat_map(|sign| seen.split(sign).skip(1));
+    let named: Vec<u64> = mentions
+        .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+        .collect();
+    assert!(named.len() >= 6 && named.iter().all(|tile| laid.contains(&&json!(tile))), "{named:?}");
+
+    eve.reply(&turn).await;
+    eve.play_out().await;
+    assert!(rig.get(&format!("/matches/{id}")).await.contains("data-hands"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_anonymous_tournament_shows_no_name_and_no_column() {
+    let class = Class::new(
+        Rig::in_memory(),
+        "Quill Zork",
+        "anonymous = true; [[phase]]; game = 'ttt'; format = 'knockout'",
+    )
+    .await;
+    class.send_in("Quill Zork", 0).await;
+    class.start().await;
+    let alias = class.finish().await["Zork"].alias.clone();
+    let id = class.export().await.1.remove(0).match_id;
+    for path in format!(
+        "/ /tournaments/hw /projector?tournament=hw /api/tournaments/hw /api/matches /matches/{id}"
+    )
+    .split(' ')
+    {
+        let page = class.rig.get(path).await;
+        assert!(
+            page.contains(&alias) && !page.contains("Zork") && !page.contains("@private"),
+            "{path}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_not_there_is_a_plain_404_under_the_same_policy() {
+    let rig = Rig::in_memory();
+    for path in [
+        "/matches/nope",
+        "/api/matches/'%20OR%201",
+        "/api/live/x/stream",
+        "/tournaments/%3Cscript%3E",
+        "/assets/x",
+        "/else",
+    ] {
+        let (status, page) = rig.fetch(&format!("GET {path}"), "").await;
+        assert!(status == 404 && !page.contains("<script>"), "{page}");
+        assert!(page.contains("content-security-policy: default-src 'none'; script-src 'self';"));
+    }
+    assert_eq!(rig.fetch("GET /api/matches?limit=many", "").await.0, 400);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_password_guards_the_pages_and_the_api_but_not_the_agents() {
+    let rig = Rig::with(services(), "password = 'sesame'");
+    for path in ["/", "/api/matches", "/matches/x", "/assets/page.js", "/starters/python.zip"] {
+        // As a browser sends "any:sesame", and "any:guess".
+        let status = async |pair: &str| {
+            rig.fetch(&format!("GET {path}"), &format!("Authorization: Basic {pair}\r\n")).await.0
+        };
+        assert_eq!([status("").await, status("YW55Omd1ZXNz").await], [401, 401]);
+        assert_ne!(status("YW55OnNlc2FtZQ==").await, 401);
+    }
+    assert_eq!(
+        [rig.fetch("GET /healthz", "").await.0, rig.fetch("GET /agent", "").await.0],
+        [200, 400]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn lists_come_in_pages_newest_first() {
+    let rig = Rig::in_memory();
+    let mut ids = Vec::new();
+    for name in ["a/b", "other", "a/b", "a/b"] {
+        ids.push(rig.practise(name).await);
+    }
+    let first = rig.api("/api/matches?player=a%2Fb&only=losses&limit=2").await;
+    let second = rig.api(&format!("/api/matches?player=a%2Fb&before={}", first["next"])).await;
+    let listed = [&first["matches"][0], &first["matches"][1], &second["matches"][0]]
+        .map(|one| one["match"].as_str().unwrap());
+    assert_eq!((listed, &second["next"]), ([&*ids[3], &ids[2], &ids[0]], &Value::Null));
+    assert_eq!(rig.api("/api/matches?player=a%2Fb&only=faults").await["matches"], json!([]));
+    assert_eq!(
+        rig.api("/api/player?name=a%2Fb").await,
+        json!({"played": 3, "score": 0.0, "wins": 0, "losses": 3, "faults": 0})
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn five_hundred_spectators_half_of_them_stalled_delay_no_match() {
+    let rig = Rig::in_memory();
+    let (mut x, mut o, turn) = rig.duel(json!({"size": 12, "k": 13})).await;
+    let id = rig.api("/api/live").await["matches"][0]["match"].as_str().unwrap().to_owned();
+    let mut spectators = Vec::new();
+    for _ in 0..500 {
+        spectators.push(rig.ask(&format!("GET /api/live/{id}/stream"), "", 256).await);
+    }
+    let read = |mut stream: DuplexStream| {
+        tokio::spawn(async move {
+            let mut text = String::new();
+            stream.read_to_string(&mut text).await.map(|_| text).unwrap()
+        })
+    };
+    let readers: Vec<_> = spectators.drain(..250).map(read).collect();
+    let began = Instant::now();
+    x.reply(&turn).await;
+    let (mut heard, _) = tokio::join!(x.play_out(), o.play_out());
+    // The clock moves only while something waits for it.
+    assert_eq!(
+        (began.elapsed(), faults(&heard.pop().unwrap())),
+        (Duration::ZERO, json!([null, null]))
+    );
+    for reader in readers {
+        let text = reader.await.unwrap();
+        assert!(text.matches("\"ink\"").count() == 144 && text.contains("\"over\":true"));
+    }
+}
+
+struct Held(Mutex<mpsc::Receiver<()>>);
+
+impl Reviewer for Held {
+    fn review(&self, record: &Record, seat: Seat) -> Result<String, String> {
+        let _ = self.0.lock().unwrap().recv();
+        Ok(json!([record.match_id, seat]).to_string())
+    }
+}
+
+#[tokio::test]
+async fn reviews_wait_in_a_bounded_queue_while_matches_go_on() {
+    let ((release, held), mut services) = (mpsc::channel(), services());
+    services.reviewer = Some(Arc::new(Held(Mutex::new(held))));
+    let rig = Rig::with(services, "turn_ms = 100000\ninit_ms = 100000");
+    let review =
+        async |id: &str| rig.fetch(&format!("POST /api/matches/{id}/review?seat=1"), "").await;
+    let mut ids = Vec::new();
+    for place in 0..17 {
+        ids.push(rig.practise("eve").await);
+        assert_eq!(review(&ids[place]).await.0, if place < 16 { 202 } else { 429 });
+    }
+    assert!(review(&ids[3]).await.1.ends_with(r#"{"ahead":3}"#));
+    drop(release);
+    while review(&ids[15]).await.0 == 202 {}
+    assert!(review(&ids[3]).await.1.ends_with(&format!(r#"["{}",1]"#, ids[3])));
+}

@@ -1,0 +1,111 @@
+"""Headless Chromium, and agents that a test moves by hand."""
+
+import csv
+import json
+import shutil
+import socket
+import subprocess
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    # The system's browser, so that Playwright need not download one.
+    names = ["google-chrome", "chromium", "chromium-browser"]
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "install Chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which a script's error, a dialog, a breach of policy or another host fails the test."""
+    context = browser.new_context()
+    page, troubles = context.new_page(), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda line: "Security Policy" in line.text and troubles.append(line.text))
+    own = ("http://127.0.0.1:", "file:")
+    page.on("request", lambda ask: ask.url.startswith(own) or troubles.append(ask.url))
+    yield page
+    context.close()
+    assert troubles == []
+
+
+class Puppet:
+    def __init__(self, host, name, **join):
+        self.socket = socket.create_connection(tuple(host.address.split(":")), timeout=60)
+        self.lines = map(json.loads, self.socket.makefile(encoding="utf-8"))
+        self.send(type="hello", protocol=1, name=name)
+        self.send(type="join", matches=1, **join)
+        self.until("joined")
+
+    def send(self, **message):
+        self.socket.sendall(json.dumps(message).encode() + b"\n")
+
+    def until(self, *kinds):
+        return next(message for message in self.lines if message["type"] in kinds)
+
+    def ready(self):
+        start = self.until("start")
+        self.send(type="ready", id=start["id"])
+        return start["match"]
+
+    def move(self, **move):
+        turn = self.until("turn")
+        self.send(type="move", id=turn["id"], move=move or turn["legal"][0])
+        return turn
+
+
+@pytest.fixture
+def puppet():
+    puppets = []
+
+    def make(*args, **join):
+        puppets.append(Puppet(*args, **join))
+        return puppets[-1]
+
+    yield make
+    for one in puppets:
+        one.socket.close()
+
+
+@pytest.fixture
+def finished_tournament(turnstone, tmp_path):
+    """Plays the tournament "cup/1" among these names, and gives its grade sheet."""
+
+    def play(host, names):
+        clocks = "init_ms = 60000\nturn_ms = 60000\n"
+        (tmp_path / "cup.toml").write_text(
+            f'name = "cup/1"\nroster = "cup.txt"\nbaselines = ["random"]\n'
+            f'[[phase]]\ngame = "tsuro"\nseats = 3\ngames = 12\n{clocks}'
+            f'[[phase]]\nformat = "knockout"\ngame = "tsuro"\ntop = 3\ngames = 2\n{clocks}'
+        )
+        (tmp_path / "cup.txt").write_text("name\n" + "\n".join(names), encoding="utf-8")
+
+        def admin(*args):
+            command = [turnstone, "tournament", *args]
+            return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300)
+
+        connect = [turnstone, "connect", "safe", "--server", host.address, "--lobby", "cup/1"]
+        agents = [
+            subprocess.Popen([*connect, "--token", row["token"]], stdout=subprocess.DEVNULL)
+            for row in csv.DictReader(admin("create", "cup.toml").splitlines())
+        ]
+        try:
+            admin("start", "cup/1")
+            admin("status", "cup/1", "--watch")
+        finally:
+            for agent in agents:
+                agent.kill()
+                agent.wait()
+        return list(csv.DictReader(admin("export", "cup/1").splitlines()))
+
+    return play

@@ -1,0 +1,181 @@
+"""The pages, as a person uses them."""
+
+import json
+import re
+import subprocess
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect
+
+NASTY = ["<img src=x onerror=alert(1)>", "a/b", "李雷", ".."]
+SLOW = {"init_ms": 120000, "turn_ms": 120000}
+SHOWN = ".layers > :not(.later)"
+
+
+def duel(host, puppet, names=NASTY):
+    table = {"game": "ttt", **SLOW}
+    x, o = (puppet(host, names[seat], lobby="t", table=table, seat=seat) for seat in (0, 1))
+    return x, o, [x.ready(), o.ready()][0]
+
+
+def test_the_demo_shows_matches_being_played(serve, page):
+    page.goto(serve("--demo").url)
+    expect(page.locator("#live").get_by_role("link", name="Watch").first).to_be_visible()
+    page.locator("#recent .what a").first.click()
+    expect(page.locator(".viewer .badge.won").first).to_be_visible()
+
+
+def test_a_live_match_is_followed_into_its_replay_and_reviewed(serve, puppet, page):
+    host = serve()
+    x, o, match = duel(host, puppet)
+    x.move(row=1, col=1)
+    page.goto(f"{host.url}/matches/{match}")
+    expect(page.locator(".caption")).to_have_text(f"{NASTY[0]} marks row 1 col 1")
+    expect(page.locator(".clock")).to_have_text(["", re.compile(r"\d+ s")])
+    o.move(row=0, col=1)
+    expect(page.locator(f"{SHOWN} .mark")).to_have_count(2)
+    for player, row, col in [(x, 0, 0), (o, 2, 2), (x, 1, 0), (o, 1, 2), (x, 2, 0)]:
+        player.move(row=row, col=col)
+    assert x.until("end")["replay"] == page.url
+    expect(page.locator(".result")).to_have_text(["★ won", "rank 2"])
+    assert page.locator(f"{SHOWN} .winning").get_attribute("d") == "M5 5L5 25"
+
+    page.get_by_role("button", name="Review the moves of a/b").click()
+    expect(page.locator(".slip")).to_contain_text("Chance 0%. Better: row")
+    assert page.url.endswith("#2")
+    page.locator(".seats").get_by_role("link", name=NASTY[0]).click()
+    expect(page.locator("h1")).to_have_text(NASTY[0])
+
+
+def test_a_replay_is_stepped_through_online_and_as_a_file(serve, puppet, page, turnstone, tmp_path):
+    host = serve()
+    table = {"game": "tsuro", "bots": ["safe"], "seed": 3, **SLOW}
+    ada = puppet(host, NASTY[0], lobby="t", table=table, seat=1)
+    ada.ready()
+    view = ada.move(tile=200, rotation=0)["view"]
+    page.goto(ada.until("end")["replay"] + "#1")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the record").click()
+    file = tmp_path / "replay.html"
+    subprocess.run([turnstone, "replay", download.value.path(), "--html", file], check=True)
+
+    for url in (page.url, f"{file.as_uri()}#1"):
+        page.goto(url)
+        expect(page.locator(".detail")).to_contain_text("tile 200 is not in the hand")
+        expect(page.locator(".moves [aria-current] small")).to_contain_text(" ms")
+        hand = page.locator(".seats li").nth(1).locator(".hand title")
+        expect(hand).to_have_text([f"tile {tile['id']}" for tile in view["hand"]])
+        stone = page.locator(".stone.s0")
+        moved = stone.get_attribute("transform")
+        x, y = (round(float(part)) for part in re.findall(r"[\d.e-]{1,30}(?=[ )])", moved))
+        across, down = [(20, 0), (40, 0), (60, 20), (60, 40), (40, 60), (20, 60), (0, 40), (0, 20)][
+            view["stones"][0]["port"]
+        ]
+        assert (x, y) == (
+            60 * view["stones"][0]["col"] + across,
+            60 * view["stones"][0]["row"] + down,
+        )
+        page.keyboard.press("ArrowLeft")
+        expect(page.locator(f"{SHOWN} use")).to_have_count(0)
+        assert stone.get_attribute("transform") != moved
+        page.get_by_role("button", name="Play").click()
+        expect(page.locator(".caption")).to_have_text(f"{NASTY[0]} forfeits (illegal move)")
+        assert page.url.endswith("#2")
+        assert (
+            page.locator(".tile").first.evaluate("tile => getComputedStyle(tile).fill")
+            != "rgb(0, 0, 0)"
+        )
+
+
+def test_the_standings_are_those_of_the_grade_sheet(serve, finished_tournament, page):
+    host = serve()
+    sheet = finished_tournament(host, NASTY)
+    page.goto(host.url)
+    page.locator("#tournaments").get_by_role("link", name="cup/1").click()
+    expect(page.locator(".standings tbody a")).to_have_text([row["name"] for row in sheet])
+    ratings = page.locator(".standings tbody td:nth-child(6)")
+    expect(ratings).to_contain_text([row["rating"] for row in sheet])
+    expect(page.locator(".cross tbody tr")).to_have_count(5)
+    expect(page.locator(".round").last).to_contain_text(sheet[0]["name"])
+    for row in sheet:
+        page.locator(".standings").get_by_role("link", name=row["name"], exact=True).click()
+        expect(page.locator("h1")).to_have_text(row["name"])
+        expect(page.locator("#career dd").first).to_have_text(row["played"])
+        page.go_back()
+
+    page.clock.install()
+    page.get_by_role("link", name="Projector view").click()
+    first = page.locator("#screen .viewer").get_attribute("data-match")
+    expect(page.locator("#aside .standings tbody tr")).to_have_count(5)
+    page.clock.run_for(60_000)
+    expect(page.locator("#screen .viewer")).not_to_have_attribute("data-match", first)
+
+
+@pytest.mark.parametrize("game", ["tsuro", "ttt", "ttt-simultaneous"])
+def test_a_person_plays_by_clicking(serve, page, game):
+    host = serve()
+    page.goto(f"{host.url}/play")
+    page.get_by_label("Your name").fill(NASTY[0])
+    page.get_by_label("Game").select_option(game)
+    page.get_by_role("button", name="Play").click()
+    replay, foreseen = page.get_by_role("link", name="Replay and review"), []
+    while expect(page.locator(".picker").or_(replay)).to_be_visible() or not replay.is_visible():
+        picker = page.locator(".picker").element_handle()
+        if game == "tsuro":
+            page.locator(".tile-button").last.click()
+            page.get_by_role("button", name="Turn").click()
+            foreseen.append(page.locator(".doom").count())
+            page.get_by_role("button", name="Place").click()
+        else:
+            board = page.locator(".paper").bounding_box()
+            for cell in range(9):
+                if picker.is_visible():
+                    across, down = (cell % 3 + 0.5) / 3, (cell // 3 + 0.5) / 3
+                    page.mouse.click(
+                        board["x"] + across * board["width"], board["y"] + down * board["height"]
+                    )
+        picker.wait_for_element_state("hidden")
+    with urllib.request.urlopen(f"{host.url}/api{replay.get_attribute('href')}") as answer:
+        record = json.load(answer)
+    own = record["results"][record["players"].index(NASTY[0])]
+    assert [result["fault"] for result in record["results"]] == [None, None]
+    expect(page.locator("#status")).to_contain_text(
+        {0: "lose", 0.5: "draw", 1: "win"}[own["score"]]
+    )
+    # A move that was shown to be fatal was the last.
+    assert sum(foreseen[:-1]) == 0 and not (foreseen[-1:] == [1] and own["score"] == 1)
+
+
+def test_a_person_plays_a_classmate_by_keyboard(serve, puppet, page):
+    host = serve()
+    page.goto(f"{host.url}/play")
+    page.get_by_label("Game").select_option("ttt-simultaneous")
+    page.get_by_label("Against").select_option("")
+    page.get_by_label("Table name").fill("ours")
+    page.get_by_label("Seconds").fill("120")
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_contain_text("“ours”")
+    mate = puppet(host, "mate", lobby="ours")
+    mate.ready()
+    mate.move(row=0, col=0)
+    expect(page.locator(".picker")).to_contain_text("Row 1, col 1")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    assert mate.until("turn")["view"]["board"][1] in ("..x", "..o")
+
+
+def test_pages_recover_from_a_restart(serve, puppet, page):
+    host = serve()
+    *_, match = duel(host, puppet)
+    page.goto(f"{host.url}/matches/{match}")
+    home = page.context.new_page()
+    home.goto(host.url)
+    expect(home.locator("#live")).to_contain_text(NASTY[0])
+    host.kill()
+    expect(page.locator("#offline")).to_be_visible()
+    host = serve("--http", host.url.removeprefix("http://"))
+    expect(page.locator(".caption")).to_contain_text("this match is void")
+    duel(host, puppet, ["new", "newer"])
+    expect(home.locator("#live")).to_contain_text("newer")
+    expect(home.locator("#offline")).to_be_hidden()
