@@ -26,7 +26,7 @@ impl Signals {
     }
 
     /// Waits for the first signal.
-    pub async fn first(mut self) {
+    async fn first(mut self) {
         self.next().await;
         tokio::spawn(async move {
             self.next().await;
@@ -34,7 +34,8 @@ impl Signals {
         });
     }
 
-    async fn next(&mut self) {
+    /// Waits for a signal, and leaves later ones to the caller.
+    pub async fn next(&mut self) {
         tokio::select! {
             _ = self.kinds.0.recv() => {}
             _ = self.kinds.1.recv() => {}

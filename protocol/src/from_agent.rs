@@ -138,6 +138,27 @@ impl AgentMessage {
         }
     }
 
+    /// [`AgentMessage::parse`], for a line that may nest lists and objects only so deep.
+    pub fn parse_within(line: &[u8], deepest: usize) -> Result<Self, Mistake> {
+        let (mut depth, mut in_text, mut bytes) = (0, false, line.iter());
+        while let Some(byte) = bytes.next() {
+            match (in_text, byte) {
+                (_, b'"') => in_text = !in_text,
+                (true, b'\\') => drop(bytes.next()),
+                (false, b'[' | b'{') if depth == deepest => {
+                    return Err(Mistake::new(
+                        Code::BadJson,
+                        format!("the line nests lists and objects over {deepest} deep"),
+                    ));
+                }
+                (false, b'[' | b'{') => depth += 1,
+                (false, b']' | b'}') => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+        }
+        Self::parse(line)
+    }
+
     /// The message as a line.
     pub fn line(&self) -> Line {
         encode(self)

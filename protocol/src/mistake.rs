@@ -42,6 +42,8 @@ pub enum Code {
     HelloTimeout,
     /// Too many lines came too fast.
     TooMany,
+    /// The server has no room for another connection or table.
+    ServerFull,
     /// The port speaks TLS, and the client does not.
     TlsRequired,
     /// The server broke. It is nobody's fault.

@@ -10,14 +10,16 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tracing::{Instrument, debug, info_span, warn};
 use turnstone_protocol::{Code, Mistake};
 
+use crate::foyer::Place;
 use crate::greeting::{self, PATIENCE};
 use crate::hub::Hub;
-use crate::link::{LINGER, Link};
+use crate::link::LINGER;
 use crate::web::Web;
 use crate::{Tls, Transport};
 
 /// How long to wait after `accept` fails, as it will again at once if descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
+const WARN_EVERY: Duration = Duration::from_secs(10);
 /// The first byte of every TLS connection.
 const HANDSHAKE: u8 = 0x16;
 
@@ -28,17 +30,27 @@ pub(crate) enum Port {
 }
 
 pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener, port: Port, tls: Option<Tls>) {
+    let foyer = if matches!(port, Port::Agents) { &hub.greeting } else { &hub.browsing };
+    let mut warned: Option<Instant> = None;
     loop {
         match listener.accept().await {
             Ok((socket, peer)) => {
                 if let Err(error) = tune(&socket) {
                     warn!(%peer, %error, "cannot set the socket's options");
                 }
-                let visit = receive(Arc::clone(&hub), socket, port.clone(), tls.clone());
+                let visit =
+                    receive(Arc::clone(&hub), socket, foyer.enter(), port.clone(), tls.clone());
                 hub.tasks.spawn(visit.instrument(info_span!("connection", %peer)));
             }
             Err(error) => {
-                warn!(%error, "cannot accept a connection");
+                if warned.is_none_or(|at| at.elapsed() > WARN_EVERY) {
+                    warn!(%error, "cannot accept a connection");
+                    warned = Some(Instant::now());
+                }
+                // Whoever is waiting may be an entrant, which these have not shown themselves to be.
+                [&hub.greeting, &hub.browsing]
+                    .into_iter()
+                    .for_each(|foyer| foyer.turn_out_oldest());
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }
@@ -52,15 +64,16 @@ fn tune(socket: &TcpStream) -> std::io::Result<()> {
     socket.set_nodelay(true)
 }
 
-async fn receive(hub: Arc<Hub>, socket: TcpStream, port: Port, tls: Option<Tls>) {
+async fn receive(hub: Arc<Hub>, socket: TcpStream, place: Place, port: Port, tls: Option<Tls>) {
     let deadline = Instant::now() + PATIENCE;
     let mut opening = [0; 5];
-    let peek = hub.stop.run_until_cancelled(timeout_at(deadline, socket.peek(&mut opening))).await;
+    let peek =
+        place.lost.run_until_cancelled(timeout_at(deadline, socket.peek(&mut opening))).await;
     let count = peek.and_then(|peek| peek.ok()?.ok()).unwrap_or(0);
     let stream: Box<dyn Transport> = match (&opening[..count], tls, &port) {
         ([HANDSHAKE, ..], Some(Tls(acceptor)), _) => {
             let handshake = Box::pin(timeout(PATIENCE, acceptor.accept(socket)));
-            match hub.stop.run_until_cancelled(handshake).await {
+            match place.lost.run_until_cancelled(handshake).await {
                 Some(Ok(Ok(stream))) => Box::new(stream),
                 Some(Ok(Err(error))) => return debug!(%error, "the TLS handshake failed"),
                 _ => return,
@@ -89,8 +102,8 @@ async fn receive(hub: Arc<Hub>, socket: TcpStream, port: Port, tls: Option<Tls>)
         (_, None, _) => Box::new(socket),
     };
     match port {
-        Port::Agents => greeting::greet(hub, Link::new(stream), deadline).await,
-        Port::Web(web) => web.serve(stream).await,
+        Port::Agents => greeting::greet(hub, stream, place, deadline).await,
+        Port::Web(web) => web.serve(stream, place).await,
     }
 }
 

@@ -73,6 +73,10 @@ impl Feeds {
         self.lock().get(match_id).cloned()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.lock().len()
+    }
+
     /// Oldest first.
     pub(crate) fn bills(&self) -> Vec<Arc<Bill>> {
         let mut bills: Vec<_> = self.lock().values().map(|feed| Arc::clone(&feed.bill)).collect();

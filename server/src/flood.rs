@@ -3,8 +3,8 @@
 use tokio::time::Instant;
 use turnstone_protocol::{Code, Mistake};
 
-const BURST: f64 = 500.0;
-const PER_SECOND: f64 = 100.0;
+/// The bucket holds what comes in over this many seconds.
+const BURST_SECONDS: f64 = 5.0;
 /// A reply earns a few lines, so that an agent may ping on every turn however fast it plays.
 const EARNED_BY_REPLY: f64 = 4.0;
 const BLANK_LINE: f64 = 0.02;
@@ -13,16 +13,18 @@ const BLANK_LINE: f64 = 0.02;
 #[derive(Debug)]
 pub(crate) struct Allowance {
     lines: f64,
+    per_second: f64,
     refilled: Instant,
 }
 
 impl Allowance {
-    pub(crate) fn new() -> Self {
-        Self { lines: BURST, refilled: Instant::now() }
+    pub(crate) fn new(per_second: usize) -> Self {
+        let per_second = per_second as f64;
+        Self { lines: BURST_SECONDS * per_second, per_second, refilled: Instant::now() }
     }
 
     pub(crate) fn reward_reply(&mut self) {
-        self.lines = BURST.min(self.lines + EARNED_BY_REPLY);
+        self.lines = (BURST_SECONDS * self.per_second).min(self.lines + EARNED_BY_REPLY);
     }
 
     pub(crate) fn charge_line(&mut self) -> Result<(), Mistake> {
@@ -35,14 +37,17 @@ impl Allowance {
 
     fn charge(&mut self, cost: f64) -> Result<(), Mistake> {
         let now = Instant::now();
-        self.lines =
-            BURST.min(self.lines + (now - self.refilled).as_secs_f64() * PER_SECOND) - cost;
+        self.lines = (BURST_SECONDS * self.per_second)
+            .min(self.lines + (now - self.refilled).as_secs_f64() * self.per_second)
+            - cost;
         self.refilled = now;
         if self.lines >= 0.0 {
             return Ok(());
         }
-        let message =
-            format!("too many lines; apart from replies, send at most {PER_SECOND} a second");
+        let message = format!(
+            "too many lines; apart from replies, send at most {} a second",
+            self.per_second
+        );
         Err(Mistake::new(Code::TooMany, message))
     }
 }

@@ -7,6 +7,8 @@ use tokio::time::{Instant, sleep_until};
 use tracing::debug;
 use turnstone_protocol::{AgentMessage, Bye, Code, Hello, Line, Mistake, ServerMessage};
 
+use crate::Transport;
+use crate::foyer::Place;
 use crate::hub::Hub;
 use crate::link::{DRAIN_READS, Incoming, Link};
 use crate::mail::Mail;
@@ -17,6 +19,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Greeting {
     link: Link,
+    place: Place,
     deadline: Instant,
     /// The last refusal of a `hello`.
     refusal: Option<Mistake>,
@@ -25,8 +28,16 @@ struct Greeting {
     drain_reads: usize,
 }
 
-pub(crate) async fn greet(hub: Arc<Hub>, link: Link, deadline: Instant) {
-    let mut greeting = Greeting { link, deadline, refusal: None, mistake: None, drain_reads: 0 };
+/// `hello` is due by `deadline`. Until then the connection has this place in the foyer.
+pub(crate) async fn greet(
+    hub: Arc<Hub>,
+    stream: Box<dyn Transport>,
+    place: Place,
+    deadline: Instant,
+) {
+    let link = Link::new(stream, &hub.config.caps);
+    let mut greeting =
+        Greeting { link, place, deadline, refusal: None, mistake: None, drain_reads: 0 };
     let last_line = loop {
         let hello = match greeting.next_hello(&hub).await {
             Ok(hello) => hello,
@@ -35,16 +46,37 @@ pub(crate) async fn greet(hub: Arc<Hub>, link: Link, deadline: Instant) {
         if let Some(mailbox) = hello.resume.as_deref().and_then(|secret| hub.find_session(secret))
             && let Ok(permit) = mailbox.reserve().await
         {
+            greeting.link.counted = Some(hub.census.connections.add());
             return permit.send(Mail::Resume(Box::new(greeting.link)));
         }
         match hub.admit(&hello) {
-            Ok((ticket, mailbox)) => return Session::spawn(hub, ticket, mailbox, greeting.link),
-            Err(mistake) if mistake.code == Code::BadToken => break Some(fatal(&mistake)),
+            Ok((ticket, mailbox)) => {
+                greeting.link.counted = Some(hub.census.connections.add());
+                return Session::spawn(hub, ticket, mailbox, greeting.link);
+            }
+            Err(mistake) if matches!(mistake.code, Code::BadToken | Code::ServerFull) => {
+                break Some(fatal(&mistake));
+            }
             Err(mistake) => greeting.refuse(mistake),
         }
     };
     last_line.iter().for_each(|line| greeting.link.send(line));
-    greeting.link.close().await;
+    // One that has lost its place is not waited for, or a flood would hold its sockets after all.
+    let (lost, close) = (greeting.place.lost.clone(), greeting.link.close());
+    let is_turned_out = async {
+        lost.cancelled().await;
+        tokio::time::sleep(if hub.stop.is_cancelled() {
+            PATIENCE
+        } else {
+            Duration::from_millis(10)
+        })
+        .await;
+    };
+    tokio::select! {
+        biased;
+        _ = close => {}
+        () = is_turned_out => {}
+    }
 }
 
 fn fatal(mistake: &Mistake) -> Line {
@@ -79,7 +111,11 @@ impl Greeting {
                 continue;
             }
             tokio::select! {
-                () = hub.stop.cancelled() => return Err(Some(ServerMessage::Bye { reason: Bye::Shutdown }.line())),
+                biased;
+                () = self.place.lost.cancelled() => return Err(Some(match hub.stop.is_cancelled() {
+                    true => ServerMessage::Bye { reason: Bye::Shutdown }.line(),
+                    false => fatal(&hub.full("too many connections have yet to say `hello`, and this is the oldest")),
+                })),
                 _ = self.link.progress(true) => {}
                 () = sleep_until(self.deadline) => {}
             }

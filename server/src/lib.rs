@@ -5,10 +5,12 @@
 //! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
 mod bots;
+mod census;
 mod config;
 mod door;
 mod feed;
 mod flood;
+mod foyer;
 mod greeting;
 mod hub;
 mod link;
@@ -73,15 +75,14 @@ impl Server {
 
     /// Serves one connection of any kind, on a task of its own. `peer` names it in the logs.
     pub fn accept(&self, stream: impl Transport, peer: &str) {
-        let (link, deadline) =
-            (link::Link::new(Box::new(stream)), Instant::now() + greeting::PATIENCE);
-        let greeting = greeting::greet(Arc::clone(&self.hub), link, deadline);
+        let (place, deadline) = (self.hub.greeting.enter(), Instant::now() + greeting::PATIENCE);
+        let greeting = greeting::greet(Arc::clone(&self.hub), Box::new(stream), place, deadline);
         self.hub.tasks.spawn(greeting.instrument(info_span!("connection", peer)));
     }
 
     /// Serves one connection as the web port would, on a task of its own.
     pub fn accept_web(&self, stream: impl Transport) {
-        self.hub.tasks.spawn(self.web.clone().serve(Box::new(stream)));
+        self.hub.tasks.spawn(self.web.clone().serve(Box::new(stream), self.hub.browsing.enter()));
     }
 
     /// Keeps house bots playing each other in every lobby that has them.
@@ -119,6 +120,28 @@ impl Server {
             () = stop => info!("stopping"),
         }
         self.stop().await;
+    }
+
+    /// Starts no more matches, and returns when the running ones have ended or `drain_ms` has passed.
+    /// Meanwhile agents can still come back to their seats.
+    pub async fn drain(&self) {
+        self.hub.draining.cancel();
+        let (running, time) = (|| self.hub.census.earnest.get(), self.hub.config.drain);
+        if running() > 0 {
+            info!(
+                "finishing the running matches, for up to {time:?}; signal again to stop at once"
+            );
+        }
+        let deadline = Instant::now() + time;
+        while running() > 0 && Instant::now() < deadline {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    }
+
+    /// The figures of `/api/status`.
+    #[doc(hidden)]
+    pub fn figures(&self) -> serde_json::Value {
+        self.hub.figures()
     }
 
     /// Voids the running matches, says `bye` to every agent, and returns when those lines are out.

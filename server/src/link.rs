@@ -13,6 +13,8 @@ use tokio::net::TcpStream;
 use tokio::time::Instant;
 use turnstone_protocol::{AGENT_LINE_LIMIT, AgentMessage, Code, LineBuffer, Mistake};
 
+use crate::census::Counted;
+use crate::config::Caps;
 use crate::flood::Allowance;
 
 /// A client that takes this long to accept what is waiting for it has stopped reading.
@@ -71,6 +73,9 @@ pub(crate) struct Link {
     stream: Box<dyn Transport>,
     lines: LineBuffer,
     pub(crate) allowance: Allowance,
+    json_depth: usize,
+    /// Set once it has been welcomed.
+    pub(crate) counted: Option<Counted>,
     /// Set at the end of the input, to whether it was a clean one.
     ended: Option<bool>,
     outbox: Vec<u8>,
@@ -82,11 +87,13 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) fn new(stream: Box<dyn Transport>) -> Self {
+    pub(crate) fn new(stream: Box<dyn Transport>, caps: &Caps) -> Self {
         Self {
             stream,
             lines: LineBuffer::new(AGENT_LINE_LIMIT),
-            allowance: Allowance::new(),
+            allowance: Allowance::new(caps.lines_per_second),
+            json_depth: caps.json_depth,
+            counted: None,
             ended: None,
             outbox: Vec::new(),
             sent: 0,
@@ -125,7 +132,7 @@ impl Link {
                     Ok(()) => continue,
                     Err(flood) => Incoming::Fatal(flood),
                 },
-                Ok(Some(line)) => match AgentMessage::parse(line) {
+                Ok(Some(line)) => match AgentMessage::parse_within(line, self.json_depth) {
                     Ok(message) => Incoming::Message(message),
                     Err(mistake) if mistake.code == Code::UnsupportedProtocol => {
                         Incoming::Fatal(mistake)
@@ -168,6 +175,7 @@ impl Link {
     /// Sends what is queued, shuts this side, and drains the other: closing a socket with unread
     /// input resets it, which can destroy the last line. Says whether the agent closed in turn.
     pub(crate) async fn close(mut self) -> bool {
+        self.counted = None;
         let close = async {
             poll_fn(|cx| self.poll_write(cx)).await?;
             self.stream.shutdown().await?;

@@ -6,8 +6,9 @@
 use std::collections::VecDeque;
 
 use tokio::sync::mpsc::{self, error::TrySendError};
+use tokio::time::Instant;
 use turnstone_games::Seat;
-use turnstone_protocol::{Input, Join, Line, Mistake};
+use turnstone_protocol::{Input, Join, Line, Mistake, Reply};
 
 use crate::link::Link;
 
@@ -51,6 +52,8 @@ pub(crate) enum Order {
 /// To a match.
 pub(crate) enum Report {
     Input(Input),
+    /// An agent's first answer to a request, and when it was read.
+    Answer(Reply, Instant),
     /// A line to be sent back to the seat, so that it follows the answers to earlier reports.
     Echo(Line),
     /// A house bot has failed, for this reason.

@@ -1,13 +1,16 @@
 //! Drives one referee: carries reports to it, and its effects to the seats, the feed and the store.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, debug, error, info};
 use turnstone_games::Seat;
-use turnstone_protocol::{Code, Effect, End, Mistake, Plan, Record, Referee, ServerMessage};
+use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::{Code, Effect, End, Input, Mistake, Plan, Record, Referee, ServerMessage};
 
 use crate::feed::Publisher;
 use crate::hub::Hub;
@@ -53,6 +56,7 @@ pub(crate) async fn supervise(
         }
         Ok(None) => info!("match is void, as the server is stopping"),
         Err(why) => {
+            hub.census.void.fetch_add(1, Relaxed);
             error!(why, "match is void, as the server failed");
             let apology = Mistake::new(
                 Code::Internal,
@@ -70,7 +74,10 @@ pub(crate) async fn supervise(
 }
 
 struct Table<'a> {
+    hub: &'a Hub,
     referee: Referee,
+    /// When the latest answer was read, and the request that it led to, until that is written.
+    relay: Option<(Instant, Seat, u64)>,
     began: Instant,
     seats: Vec<Mailbox>,
     feed: Publisher<'a>,
@@ -88,17 +95,24 @@ async fn play(
     let feed = hub.feeds.open(&plan);
     hub.services.audience.iter().for_each(|audience| audience.opened(feed.feed.clone()));
     let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
-    let mut table = Table { referee, began: Instant::now(), seats, feed, record: None };
+    let mut table =
+        Table { hub: &hub, referee, relay: None, began: Instant::now(), seats, feed, record: None };
     table.carry_out(effects).await;
+    let stop = hub.stop.child_token();
+    let (mut stop, mut timer) = (pin!(stop.cancelled()), pin!(sleep_until(table.began)));
     let record = loop {
         if let Some(record) = table.record.take() {
             break record;
         }
+        // Each turn's deadline is later than the last, and it is cheaper to let the timer fire early than to move it.
         let deadline = table.referee.deadline().map(|after| table.began + after);
+        if let Some(deadline) = deadline.filter(|&at| timer.is_elapsed() || at < timer.deadline()) {
+            timer.as_mut().reset(deadline);
+        }
         tokio::select! {
             biased;
-            () = hub.stop.cancelled() => return Ok(None),
-            () = sleep_until(deadline.unwrap_or(table.began)), if deadline.is_some() => {
+            () = &mut stop => return Ok(None),
+            () = &mut timer, if deadline.is_some() => {
                 let effects = table.referee.tick(table.began.elapsed());
                 table.carry_out(effects).await;
             }
@@ -120,6 +134,7 @@ async fn play(
 
 /// Says whether the result stands.
 async fn keep(hub: &Hub, record: &Record, booking: Option<&Booking>) -> bool {
+    hub.census.count(record);
     for result in record.results.iter().filter(|result| result.fault.is_some()) {
         info!(%result, "fault");
     }
@@ -136,7 +151,26 @@ async fn keep(hub: &Hub, record: &Record, booking: Option<&Booking>) -> bool {
 impl Table<'_> {
     async fn hear(&mut self, seat: Seat, report: Report) -> Result<(), String> {
         let effects = match report {
-            Report::Input(input) => self.referee.hear(self.began.elapsed(), seat, input),
+            Report::Input(input) => {
+                if let Input::Written(id) = input
+                    && let Some((since, ..)) =
+                        self.relay.take_if(|relay| (relay.1, relay.2) == (seat, id))
+                {
+                    self.hub.census.latency.add(since.elapsed());
+                }
+                self.referee.hear(self.began.elapsed(), seat, input)
+            }
+            Report::Answer(reply, at) => {
+                let effects = self.referee.hear(self.began.elapsed(), seat, Input::Reply(reply));
+                // A house bot's wait for a thread is no delay to anyone's clock.
+                let is_agent =
+                    |seat: Seat| !self.feed.feed.bill.players[seat.index()].starts_with(BOT_PREFIX);
+                self.relay = effects.iter().find_map(|effect| match *effect {
+                    Effect::Ask(next, id, _) if is_agent(next) => Some((at, next, id)),
+                    _ => None,
+                });
+                effects
+            }
             Report::Echo(line) => vec![Effect::Send(seat, line)],
             Report::Broke(why) => return Err(format!("the house bot in seat {seat} broke: {why}")),
         };

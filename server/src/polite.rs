@@ -3,11 +3,13 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 type Job = Box<dyn FnOnce() + Send>;
+/// The threads that have nothing to do. They end when this is dropped.
+type Idle = Mutex<Vec<Sender<Job>>>;
 
 /// Starts a thread at a low priority. Only Linux has one for each thread.
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
@@ -23,42 +25,63 @@ pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Res
 pub(crate) struct Crew {
     name: &'static str,
     turns: Arc<Semaphore>,
-    /// The threads that have nothing to do.
-    idle: Arc<Mutex<Vec<Sender<Job>>>>,
+    /// `None` in a simulation, where the work is done on the spot.
+    idle: Option<Arc<Idle>>,
 }
 
+/// The right to one of a crew's threads.
+pub(crate) struct Turn<'a>(&'a Crew, Option<OwnedSemaphorePermit>);
+
 impl Crew {
-    pub(crate) fn new(name: &'static str, threads: usize) -> Self {
-        Self { name, turns: Arc::new(Semaphore::new(threads)), idle: Arc::default() }
+    pub(crate) fn new(name: &'static str, threads: usize, is_simulated: bool) -> Self {
+        Self {
+            name,
+            turns: Arc::new(Semaphore::new(threads)),
+            idle: (!is_simulated).then(Arc::default),
+        }
     }
 
-    /// Waits for a thread, and does `work` on it. An error is a panic, or a thread that could not be started.
+    /// Waits, first come first served, until a thread is free.
+    pub(crate) async fn turn(&self) -> Turn<'_> {
+        Turn(self, Arc::clone(&self.turns).acquire_owned().await.ok())
+    }
+
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, String> {
-        let turn: OwnedSemaphorePermit =
-            Arc::clone(&self.turns).acquire_owned().await.map_err(|error| error.to_string())?;
-        let spare = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let thread = spare.map_or_else(|| self.hire(), Ok).map_err(|error| error.to_string())?;
-        let ((done, result), idle, own) =
-            (oneshot::channel(), Arc::clone(&self.idle), thread.clone());
-        let job = move || {
-            let outcome = catch_unwind(AssertUnwindSafe(work));
-            idle.lock().unwrap_or_else(PoisonError::into_inner).push(own);
-            drop((turn, done.send(outcome)));
-        };
-        let _ = thread.send(Box::new(job));
-        result
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| format!("a thread for {} panicked", self.name))
+        self.turn().await.run(work).await
     }
 
     fn hire(&self) -> io::Result<Sender<Job>> {
         let (jobs, queue): (_, Receiver<Job>) = channel();
         spawn(self.name, move || queue.into_iter().for_each(|job| job()))?;
         Ok(jobs)
+    }
+}
+
+impl Turn<'_> {
+    /// An error is a panic, or a thread that could not be started.
+    pub(crate) async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, String> {
+        let Self(crew, permit) = self;
+        let work = move || catch_unwind(AssertUnwindSafe(work)).ok();
+        let panicked = || format!("a thread for {} panicked", crew.name);
+        let Some(idle) = &crew.idle else { return work().ok_or_else(panicked) };
+        let spare = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let thread = spare.map_or_else(|| crew.hire(), Ok).map_err(|error| error.to_string())?;
+        let ((done, result), idle, own): (_, Weak<Idle>, _) =
+            (oneshot::channel(), Arc::downgrade(idle), thread.clone());
+        let job = move || {
+            let outcome = work();
+            if let Some(idle) = idle.upgrade() {
+                idle.lock().unwrap_or_else(PoisonError::into_inner).push(own);
+            }
+            drop((permit, done.send(outcome)));
+        };
+        let _ = thread.send(Box::new(job));
+        result.await.ok().flatten().ok_or_else(panicked)
     }
 }

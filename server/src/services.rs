@@ -21,6 +21,9 @@ pub struct Services {
     pub reviewer: Option<Arc<dyn Reviewer>>,
     #[doc(hidden)]
     pub audience: Option<Arc<dyn Audience>>,
+    /// For tests on a simulated clock: no thread is used, and every deal and schedule comes from this seed.
+    #[doc(hidden)]
+    pub simulation: Option<u64>,
     /// If set, both ports speak TLS and nothing else.
     pub tls: Option<Tls>,
     /// The zips that the web port offers, by file name.
@@ -36,6 +39,7 @@ impl Services {
             admin_token: None,
             reviewer: None,
             audience: None,
+            simulation: None,
             tls: None,
             starters: Vec::new(),
         }

@@ -82,14 +82,15 @@ impl Source<'_> {
         Some(format!("; the line has the {kind} U+{:04X}, so type a plain one", u32::from(odd)))
     }
 
-    /// Puts `error` at its key: at the top level, or in a list's table with this index.
+    /// Puts `error` at its key: at the top level, or in a table, which in a list has this index.
     pub fn blame(self, place: Option<(&str, usize)>, error: &ParamError) -> FileError {
         let span = DeTable::parse(self.text).ok().and_then(|root| {
             let Some((list, index)) = place else {
                 return root.get_ref().get(error.key).map(Spanned::span);
             };
-            let DeValue::Array(tables) = root.get_ref().get(list)?.get_ref() else { return None };
-            let table = tables.get(index)?;
+            let list = root.get_ref().get(list)?;
+            let table =
+                if let DeValue::Array(tables) = list.get_ref() { tables.get(index)? } else { list };
             Some(table.get_ref().get(error.key).unwrap_or(table).span())
         });
         self.complain(span, &error.message)

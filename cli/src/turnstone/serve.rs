@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
 use turnstone_protocol::DEFAULT_PORT;
@@ -45,6 +45,9 @@ pub(crate) struct Args {
     /// The git URL of Turnstone, from which the Rust starter's zip takes the SDK
     #[arg(long, value_name = "URL")]
     sdk: Option<String>,
+    /// Write each line of the log as JSON
+    #[arg(long)]
+    log_json: bool,
     /// Keep house bots playing each other
     #[arg(long)]
     demo: bool,
@@ -52,16 +55,12 @@ pub(crate) struct Args {
 
 #[tokio::main]
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let filter = EnvFilter::try_from_default_env()
-        .unwrap_or_else(|_| EnvFilter::new("info,rusqlite_migration=warn"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    logs.with_writer(stderr).with_ansi(stderr().is_terminal()).log_internal_errors(false).init();
-
+    start_log(args.log_json);
     // Past a limit on the size of a file, the write should fail as on a full disk, and not end the process.
     #[cfg(unix)]
     let _too_large = tokio::signal::unix::signal(25.into())?;
     let demo = args.demo;
-    let config = args.config()?;
+    let mut config = args.config()?;
     let default = format!("127.0.0.1:{DEFAULT_PORT}");
     let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
     let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
@@ -69,16 +68,22 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let services = services(&config, &folder)?;
     let web = match &config.http {
         Some(address) => bind(address, "--http").await?,
-        None => match TcpListener::bind(USUAL_WEB).await {
+        None => match bind(USUAL_WEB, "--http").await {
             Ok(web) => web,
             Err(error) => {
-                warn!("cannot listen on {USUAL_WEB} ({error}), so the web port is another");
+                warn!("{error}; meanwhile the web port is another");
                 bind("127.0.0.1:0", "--http").await?
             }
         },
     };
-    let signals = Signals::new()?;
+    let mut signals = Signals::new()?;
 
+    // There is no such limit on Windows, where this gives what it is asked for.
+    let files =
+        rlimit::increase_nofile_limit(1 << 20).context("cannot raise the limit on open files")?;
+    if let Some(limits) = config.fit_open_files(files) {
+        warn!("only {files} files may be open, so the limits are now {limits}");
+    }
     info!("lobbies: {}", config.lobby_names().collect::<Vec<_>>().join(", "));
     info!("data is in {}", data.display());
     let is_secure = services.tls.is_some();
@@ -108,8 +113,30 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if demo {
         server.start_demo();
     }
-    server.run(listener, signals.first()).await;
+    let stop = async {
+        signals.next().await;
+        tokio::select! {
+            () = server.drain() => {}
+            () = signals.next() => {}
+        }
+    };
+    server.run(listener, stop).await;
     Ok(())
+}
+
+fn start_log(as_json: bool) {
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| EnvFilter::new("info,rusqlite_migration=warn"));
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_writer(stderr)
+        .log_internal_errors(false);
+    if as_json {
+        log.json().flatten_event(true).with_span_list(false).init()
+    } else {
+        log.with_ansi(stderr().is_terminal()).init()
+    }
 }
 
 impl Args {
@@ -158,7 +185,21 @@ fn reachable(listener: &TcpListener) -> Result<SocketAddr> {
 }
 
 async fn bind(address: &str, flag: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+    let open = async {
+        let mut failure = ErrorKind::AddrNotAvailable.into();
+        for place in lookup_host(address).await? {
+            let socket = if place.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+            // On Windows this would let another program take the port.
+            socket.set_reuseaddr(cfg!(unix))?;
+            // After a restart a whole class connects at once, which the usual queue of 128 cannot hold.
+            match socket.bind(place).and_then(|()| socket.listen(4096)) {
+                Ok(listener) => return Ok(listener),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    };
+    open.await.map_err(|error: std::io::Error| match error.kind() {
         ErrorKind::AddrInUse => anyhow!(
             "cannot listen on {address}: the port is in use; stop what holds it, or pick another with {flag}"
         ),

@@ -9,7 +9,7 @@ use turnstone_games::{GAMES, ParamError};
 use turnstone_protocol::{Limits, Table, names};
 use turnstone_tournament::written::{Source, number};
 
-use super::{Config, LobbyConfig};
+use super::{Caps, Config, LobbyConfig};
 use crate::{ConfigError, House};
 
 const SHORTEST_TOKEN: usize = 8;
@@ -36,6 +36,9 @@ struct File {
     heartbeat_ms: Option<u64>,
     bot_ms: Option<u64>,
     bot_threads: Option<u64>,
+    drain_ms: Option<u64>,
+    #[serde(default)]
+    limits: super::caps::Asked,
     #[serde(default)]
     lobby: Vec<Lobby>,
 }
@@ -81,7 +84,8 @@ pub(super) fn parse(
 ) -> Result<Config, ConfigError> {
     let source = Source { name, text };
     let file: File = source.read()?;
-    let mut config = file.settings().map_err(|error| source.blame(None, &error))?;
+    let caps = file.limits.check().map_err(|error| source.blame(Some(("limits", 0)), &error))?;
+    let mut config = file.settings(caps).map_err(|error| source.blame(None, &error))?;
     let (source, lobbies) = match defaults {
         Some(text) if file.lobby.is_empty() => {
             let defaults = Source { name: "the default lobbies", text };
@@ -98,7 +102,7 @@ pub(super) fn parse(
 }
 
 impl File {
-    fn settings(&self) -> Result<Config, ParamError> {
+    fn settings(&self, caps: Caps) -> Result<Config, ParamError> {
         // Half the processors are left for the sockets, so that bots cannot make an agent late.
         let half = std::thread::available_parallelism().map_or(1, |count| count.get().div_ceil(2));
         for (key, address) in [("listen", &self.listen), ("http", &self.http)] {
@@ -126,6 +130,8 @@ impl File {
             guests: self.guests.unwrap_or(true),
             practice: self.practice.unwrap_or(true),
             limits: table_with_clocks!(GAMES[0], self).terms(Limits::default())?.limits,
+            caps,
+            drain: Duration::from_millis(number("drain_ms", self.drain_ms, 20_000, 0..=3_600_000)?),
             heartbeat: Duration::from_millis(number(
                 "heartbeat_ms",
                 self.heartbeat_ms,

@@ -1,5 +1,6 @@
 //! The server's settings, checked.
 
+mod caps;
 mod file;
 
 use std::collections::{HashMap, HashSet};
@@ -9,6 +10,7 @@ use std::time::Duration;
 use turnstone_protocol::{Limits, Terms, no_such};
 use turnstone_tournament::written::decode;
 
+pub(crate) use self::caps::Caps;
 use crate::{ConfigError, House};
 
 /// A server's settings. `docs/server.md` in the repository lists the keys of the file.
@@ -38,6 +40,8 @@ pub struct Config {
     pub(crate) practice: bool,
     /// The clocks of a table that sets none.
     pub(crate) limits: Limits,
+    pub(crate) caps: Caps,
+    pub(crate) drain: Duration,
     pub(crate) heartbeat: Duration,
     pub(crate) bot_time: Duration,
     pub(crate) bot_threads: usize,
@@ -87,6 +91,12 @@ impl Config {
             )
         };
         is_bare.then(|| url.trim_end_matches('/').to_owned()).ok_or_else(wrong)
+    }
+
+    /// Lowers the limits on connections, if need be, so that with this many open files there is
+    /// always room for entrants. Gives the new limits in words, if there are any.
+    pub fn fit_open_files(&mut self, files: u64) -> Option<String> {
+        self.caps.fit(files.try_into().unwrap_or(usize::MAX))
     }
 
     /// The listed lobbies' names.

@@ -9,7 +9,7 @@ use turnstone_tournament::{Ledger, State, Status};
 use super::Hub;
 use super::lobby::{Lobby, Occupant};
 use crate::config::LobbyConfig;
-use crate::mail::{Mail, Mailbox};
+use crate::mail::Mail;
 
 /// What a tournament's token stands for.
 #[derive(Clone)]
@@ -76,6 +76,7 @@ impl Hub {
         config.connections = ledger.rules.connections();
         let lobby = state.lobbies.entry(name.clone()).or_insert_with(|| Lobby::new(config.clone()));
         let is_over = ledger.state == State::Finished;
+        state.practice_tables -= usize::from(lobby.config.practice);
         (lobby.config, lobby.hall) = (config, Some(Hall { bell: Arc::clone(bell), is_over }));
         lobby.members.retain(|_, member| {
             let badge = member.token_hash.as_ref().and_then(|hash| state.badges.get(hash));
@@ -89,10 +90,6 @@ impl Hub {
             stays
         });
         lobby.queue.retain(|waiting| lobby.members.contains_key(&waiting.session));
-    }
-
-    fn post(&self, mailbox: Mailbox, mail: Mail) {
-        self.tasks.spawn(async move { mailbox.send(mail).await.is_ok() });
     }
 
     /// Nobody comes or goes while `work` runs.

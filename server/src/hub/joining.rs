@@ -38,6 +38,14 @@ impl Hub {
             }
         };
         check_entry(&config, ticket, join)?;
+        if !state.lobbies.contains_key(&join.lobby) {
+            if state.practice_tables >= self.config.caps.practice_tables {
+                return Err(self.full(
+                    "all the practice tables are in use; try again later, or join a listed lobby",
+                ));
+            }
+            state.practice_tables += 1;
+        }
         let lobby = state.lobbies.entry(join.lobby.clone()).or_insert_with(|| Lobby::new(config));
         if lobby.members.contains_key(&ticket.id) {
             return Ok(None);
@@ -73,6 +81,7 @@ impl Hub {
         left.ring();
         if left.config.practice && left.members.is_empty() {
             state.lobbies.remove(lobby);
+            state.practice_tables -= 1;
         }
     }
 

@@ -1,6 +1,6 @@
 //! One lobby: its members, and who sits down with whom.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -14,7 +14,7 @@ use crate::mail::Mailbox;
 
 pub(super) struct Lobby {
     pub(super) config: LobbyConfig,
-    pub(super) members: HashMap<SessionId, Member>,
+    pub(super) members: BTreeMap<SessionId, Member>,
     /// The members that are free to play, longest waiting first.
     pub(super) queue: VecDeque<Waiting>,
     /// For a tournament.
@@ -54,7 +54,7 @@ pub(crate) enum Occupant {
 
 impl Lobby {
     pub(super) fn new(config: LobbyConfig) -> Self {
-        Self { config, members: HashMap::new(), queue: VecDeque::new(), hall: None, matches: 0 }
+        Self { config, members: BTreeMap::new(), queue: VecDeque::new(), hall: None, matches: 0 }
     }
 
     pub(super) fn is_over(&self) -> bool {
@@ -83,13 +83,12 @@ impl Lobby {
         candidates.min_by_key(|member| (!member.away, member.arrival))
     }
 
-    /// The generator for the next match: fresh from the system's, unless the table has a seed.
-    pub(super) fn next_rng(&mut self) -> ChaCha20Rng {
+    /// The generator for the next match, if the table has a seed.
+    pub(super) fn next_rng(&mut self) -> Option<ChaCha20Rng> {
         self.matches += 1;
-        let Some(seed) = self.config.seed else { return rand::make_rng() };
-        let mut rng = ChaCha20Rng::seed_from_u64(seed);
+        let mut rng = ChaCha20Rng::seed_from_u64(self.config.seed?);
         rng.set_stream(self.matches);
-        rng
+        Some(rng)
     }
 
     /// Takes a table's worth from the queue, if there is one or bots may make it up.

@@ -2,6 +2,7 @@
 //!
 //! It sits behind one lock, which is never held across an await and is not touched during a match.
 
+mod admission;
 mod halls;
 mod joining;
 mod lobby;
@@ -9,21 +10,26 @@ mod names;
 mod seating;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use tokio::sync::{Semaphore, mpsc};
+use rand::SeedableRng;
+use rand_chacha::ChaCha20Rng;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use turnstone_protocol::{Code, Hello, LobbyInfo, Mistake};
-use turnstone_tournament::hash_token;
+use turnstone_protocol::LobbyInfo;
 
+pub(crate) use self::admission::Ticket;
 pub(crate) use self::halls::Attendance;
 use self::halls::Badge;
 use self::lobby::Lobby;
 pub(crate) use self::lobby::Occupant;
 use self::names::Names;
+use crate::census::Census;
 use crate::feed::Feeds;
-use crate::mail::{self, Mail, Mailbox};
+use crate::foyer::Foyer;
+use crate::mail::{Mail, Mailbox};
 use crate::polite::Crew;
 use crate::tournaments::Directory;
 use crate::{Config, Services};
@@ -35,13 +41,23 @@ pub(crate) struct Hub {
     pub(crate) services: Services,
     pub(crate) tasks: TaskTracker,
     pub(crate) stop: CancellationToken,
+    /// Cancelled once no more matches may start, which is before `stop` or with it.
+    pub(crate) draining: CancellationToken,
+    pub(crate) census: Census,
+    /// The connections that have yet to say `hello`, and those of the web port.
+    pub(crate) greeting: Foyer,
+    pub(crate) browsing: Foyer,
+    pub(crate) bots: Crew,
+    pub(crate) baselines: Crew,
+    /// Draws up schedules and exports.
+    pub(crate) clerks: Crew,
     pub(crate) feeds: Feeds,
     /// Draws replays, and fits ratings for the pages.
     pub(crate) pages: Crew,
     pub(crate) web_url: OnceLock<String>,
     pub(crate) agent_port: OnceLock<u16>,
     pub(crate) tournaments: Directory,
-    bot_processors: Arc<Semaphore>,
+    generators: AtomicU64,
     state: Mutex<State>,
 }
 
@@ -50,27 +66,12 @@ struct State {
     last_session: SessionId,
     secrets: HashMap<String, Mailbox>,
     names: Names,
+    /// By the hash of the token, oldest first.
+    token_sessions: HashMap<String, Vec<(SessionId, Mailbox)>>,
+    practice_tables: usize,
     /// By the hash of the token.
     badges: HashMap<String, Badge>,
     lobbies: HashMap<String, Lobby>,
-}
-
-/// Who a session is.
-pub(crate) struct Ticket {
-    pub(crate) id: SessionId,
-    pub(crate) name: String,
-    pub(crate) secret: String,
-    pub(crate) mailbox: Mailbox,
-    /// For an entrant.
-    token_hash: Option<String>,
-    /// Whether it keeps its name from other guests.
-    holds_name: bool,
-}
-
-impl Ticket {
-    pub(crate) fn is_entrant(&self) -> bool {
-        self.token_hash.is_some()
-    }
 }
 
 impl Hub {
@@ -80,17 +81,26 @@ impl Hub {
         state.lobbies.extend(
             config.lobbies.iter().map(|lobby| (lobby.name.clone(), Lobby::new(lobby.clone()))),
         );
+        let crew = |name, threads| Crew::new(name, threads, services.simulation.is_some());
+        let stop = CancellationToken::new();
         Self {
-            bot_processors: Arc::new(Semaphore::new(config.bot_threads)),
+            draining: stop.child_token(),
+            census: Census::default(),
+            greeting: Foyer::new(config.caps.greeting, &stop),
+            browsing: Foyer::new(config.caps.web_connections, &stop),
+            bots: crew("bots", config.bot_threads),
+            baselines: crew("baselines", config.bot_threads),
+            clerks: crew("schedules", 2),
+            pages: crew("pages", 2),
             config,
             services,
             feeds: Feeds::default(),
-            pages: Crew::new("pages", 2),
+            generators: AtomicU64::new(0),
             web_url: OnceLock::new(),
             agent_port: OnceLock::new(),
             tournaments: Directory::default(),
             tasks: TaskTracker::new(),
-            stop: CancellationToken::new(),
+            stop,
             state: Mutex::new(state),
         }
     }
@@ -99,69 +109,32 @@ impl Hub {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn find_session(&self, secret: &str) -> Option<Mailbox> {
-        self.state().secrets.get(secret).cloned()
+    /// A fresh generator: from the system's, unless this is a simulation.
+    pub(crate) fn rng(&self) -> ChaCha20Rng {
+        let Some(seed) = self.services.simulation else { return rand::make_rng() };
+        let mut rng = ChaCha20Rng::seed_from_u64(seed);
+        rng.set_stream(self.generators.fetch_add(1, Relaxed));
+        rng
     }
 
-    /// Opens a session for a `hello` that resumes none.
-    pub(crate) fn admit(&self, hello: &Hello) -> Result<(Ticket, mpsc::Receiver<Mail>), Mistake> {
-        let token_hash = hello.token.as_deref().map(hash_token);
-        let mut state = self.state();
-        let badged =
-            token_hash.as_ref().and_then(|hash| state.badges.get(hash)).map(|badge| &badge.name);
-        let name = match (&hello.token, &hello.name) {
-            (Some(token), _) => {
-                self.config.tokens.get(token.trim()).or(badged).cloned().ok_or_else(|| {
-                    Mistake::new(
-                        Code::BadToken,
-                        "that token is not on this server; check it, or send only a `name`",
-                    )
-                })?
-            }
-            (None, Some(_)) if !self.config.guests => {
-                return Err(Mistake::new(
-                    Code::NotAllowed,
-                    "this server takes no guests; send your `token`",
-                ));
-            }
-            (None, Some(name)) => {
-                turnstone_protocol::names::check_agent(name)
-                    .map_err(|why| Mistake::new(Code::BadName, why))?;
-                state.names.claim(name)
-            }
-            (None, None) if hello.resume.is_some() => {
-                let message = "that session has expired or the server has restarted; send a `name` or `token`";
-                return Err(Mistake::new(Code::UnknownSession, message));
-            }
-            (None, None) => {
-                return Err(Mistake::new(Code::BadName, "`hello` needs a `name`, or a `token`"));
-            }
-        };
-        let (mailbox, mail) = mail::mailbox();
-        let secret = format!("{:032x}", rand::random::<u128>());
-        state.secrets.insert(secret.clone(), mailbox.clone());
-        state.last_session += 1;
-        let (id, holds_name) = (state.last_session, token_hash.is_none());
-        Ok((Ticket { id, name, secret, mailbox, token_hash, holds_name }, mail))
+    /// Sends mail without waiting for room.
+    fn post(&self, mailbox: Mailbox, mail: Mail) {
+        self.tasks.spawn(async move { mailbox.send(mail).await.is_ok() });
     }
 
-    /// From now on `secret` resumes this session, and its old one does not.
-    pub(crate) fn rekey(&self, ticket: &mut Ticket, secret: String) {
-        let mut state = self.state();
-        state.secrets.remove(&ticket.secret);
-        state.secrets.insert(secret.clone(), ticket.mailbox.clone());
-        ticket.secret = secret;
-    }
-
-    pub(crate) fn release_name(&self, ticket: &mut Ticket) {
-        if std::mem::take(&mut ticket.holds_name) {
-            self.state().names.release(&ticket.name);
-        }
-    }
-
-    pub(crate) fn forget(&self, ticket: &mut Ticket) {
-        self.release_name(ticket);
-        self.state().secrets.remove(&ticket.secret);
+    pub(crate) fn figures(&self) -> Value {
+        let (census, state) = (&self.census, self.state());
+        let members: usize = state.lobbies.values().map(|lobby| lobby.members.len()).sum();
+        json!({
+            "connections": {
+                "agents": census.connections.get(), "greeting": self.greeting.len(), "web": self.browsing.len(),
+                "refused": census.refused.load(Relaxed),
+            },
+            "sessions": state.secrets.len(), "members": members, "practice_tables": state.practice_tables, "bots": census.bots.get(),
+            "matches": {"running": self.feeds.len(), "finished": census.finished.load(Relaxed), "void": census.void.load(Relaxed)},
+            "faults": census.faults(),
+            "turn_latency_ms": census.latency.summary(),
+        })
     }
 
     pub(crate) fn lobbies(&self) -> Vec<LobbyInfo> {

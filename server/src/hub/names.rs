@@ -17,7 +17,8 @@ impl Names {
         let mut name = wanted.to_owned();
         let mut number = 1;
         while self.reserved.contains(&fold(&name)) || !self.guests.insert(fold(&name)) {
-            number += 1;
+            // Counting through a crowd of one name would take longer for each of them.
+            number += if number < 100 { 1 } else { rand::random_range(1..100_000) };
             let suffix = format!("-{number}");
             name =
                 wanted.trim().chars().take(LONGEST - suffix.len()).chain(suffix.chars()).collect();

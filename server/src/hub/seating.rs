@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use rand::{Rng, RngExt};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
@@ -12,13 +13,12 @@ use turnstone_protocol::{Input, Plan, Player, Terms};
 
 use super::lobby::{Lobby, Occupant, Waiting};
 use super::{Hub, SessionId};
+use crate::bots::{self, Occasion};
 use crate::mail::{self, Mail, Mailbox, Report};
+use crate::match_task;
 use crate::tournaments::{Booking, now_ms};
-use crate::{bots, match_task};
 
 const DEMO_PAUSE: Duration = Duration::from_secs(2);
-/// The wait before each move of a match that is only there to be watched.
-const DEMO_PACE: Duration = Duration::from_millis(600);
 
 impl Hub {
     /// Puts a member in the queue for a seat. Its next request will have `next_id`.
@@ -73,13 +73,13 @@ impl Hub {
                     sleep(DEMO_PAUSE).await;
                 }
             };
-            tokio::spawn(self.stop.clone().run_until_cancelled_owned(play_on));
+            tokio::spawn(self.draining.clone().run_until_cancelled_owned(play_on));
         }
     }
 
     fn seat(self: &Arc<Self>, lobby: &mut Lobby) {
         while lobby.hall.is_none()
-            && !self.stop.is_cancelled()
+            && !self.draining.is_cancelled()
             && let Some(party) = lobby.take_party()
         {
             self.begin(lobby, party);
@@ -87,37 +87,37 @@ impl Hub {
     }
 
     fn begin(self: &Arc<Self>, lobby: &mut Lobby, party: Vec<Waiting>) -> JoinHandle<()> {
-        let mut rng = lobby.next_rng();
+        let mut rng = lobby.next_rng().unwrap_or_else(|| self.rng());
         let deal = rng.random();
+        let occasion = if party.is_empty() { Occasion::Demo } else { Occasion::Practice };
         let named = lobby.arrange(party, &mut rng).into_iter().map(|occupant| match &occupant {
             Occupant::Agent { name, .. } => (name.clone(), occupant),
             Occupant::Bot(name) => (format!("{BOT_PREFIX}{name}"), occupant),
             Occupant::Absent => (String::new(), occupant),
         });
-        let (plan, seats) =
-            self.lay_table(&lobby.config.name, lobby.config.terms.clone(), named, deal, &mut rng);
-        self.start_match(plan, seats, None)
+        let (plan, seats) = self.lay_table(
+            (&lobby.config.name, lobby.config.terms.clone()),
+            named,
+            occasion,
+            (deal, &mut rng),
+        );
+        self.start_match(plan, seats, occasion, None)
     }
 
     /// Plans a match for these occupants, each with the name to play under. `rng` seeds the bots.
     pub(crate) fn lay_table(
         self: &Arc<Self>,
-        lobby: &str,
-        terms: Terms,
+        (lobby, terms): (&str, Terms),
         occupants: impl Iterator<Item = (String, Occupant)>,
-        deal: [u8; 32],
-        rng: &mut dyn Rng,
+        occasion: Occasion,
+        (deal, rng): ([u8; 32], &mut dyn Rng),
     ) -> (Plan, Vec<Mailbox>) {
-        let occupants: Vec<_> = occupants.collect();
-        let is_demo = self.config.lobby_names().any(|name| name == lobby)
-            && occupants.iter().all(|(_, one)| matches!(one, Occupant::Bot(_)));
-        let pace = is_demo.then_some(DEMO_PACE);
         let sit = |(name, occupant)| match occupant {
             Occupant::Agent { next_id, mailbox, .. } => (Player::new(name, next_id), mailbox),
-            Occupant::Bot(bot) => (Player::house(name), self.hire(bot, rng.random(), pace)),
+            Occupant::Bot(bot) => (Player::house(name), self.hire(bot, rng.random(), occasion)),
             Occupant::Absent => (Player::new(name, 1), self.excuse()),
         };
-        let (players, seats) = occupants.into_iter().map(sit).unzip();
+        let (players, seats) = occupants.map(sit).unzip();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, players, deal);
         (plan.lobby, plan.started_ms) = (Some(lobby.to_owned()), now_ms());
         (plan, seats)
@@ -127,11 +127,13 @@ impl Hub {
         self: &Arc<Self>,
         plan: Plan,
         seats: Vec<Mailbox>,
+        occasion: Occasion,
         booking: Option<Booking>,
     ) -> JoinHandle<()> {
         let span = info_span!(parent: None, "match", id = plan.match_id, lobby = plan.lobby);
-        self.tasks
-            .spawn(match_task::supervise(Arc::clone(self), plan, seats, booking).instrument(span))
+        let counted = (occasion != Occasion::Demo).then(|| self.census.earnest.add());
+        let play = match_task::supervise(Arc::clone(self), plan, seats, booking);
+        self.tasks.spawn(play.map(|()| drop(counted)).instrument(span))
     }
 
     /// Stands in for an absent entrant, to give up its seat.
@@ -145,13 +147,9 @@ impl Hub {
         mailbox
     }
 
-    fn hire(self: &Arc<Self>, name: String, seed: u64, pace: Option<Duration>) -> Mailbox {
+    fn hire(self: &Arc<Self>, name: String, seed: u64, occasion: Occasion) -> Mailbox {
         let (mailbox, mail) = mail::mailbox();
-        let hub = Arc::clone(self);
-        self.tasks.spawn(async move {
-            let bot = hub.services.house.hire(&name, hub.config.bot_time, seed);
-            bots::play(bot, mail, Arc::clone(&hub.bot_processors), pace).await;
-        });
+        self.tasks.spawn(bots::play(Arc::clone(self), name, seed, occasion, mail));
         mailbox
     }
 }

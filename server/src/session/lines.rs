@@ -7,6 +7,7 @@ use turnstone_protocol::{AgentMessage, Code, Input, Join, Mistake, Reply, Server
 use super::{Place, Session};
 use crate::greeting::PATIENCE;
 use crate::link::{DRAIN_READS, Incoming, Link};
+use crate::mail::Report;
 
 impl Session {
     /// Handles the lines that have been read. Unless `all`, it pauses while the match is behind.
@@ -50,11 +51,10 @@ impl Session {
         self.unanswered.retain(|&id| id != reply.id());
         self.overdue.take_if(|(id, _)| *id == reply.id());
         self.link.iter_mut().for_each(|link| link.allowance.reward_reply());
-        if matches!(self.place, Place::Seated(_)) {
-            // It has read this match's lines, and so the last match's `end` before them.
-            self.doubtful_end = None;
-        }
-        self.tell(Input::Reply(reply));
+        let Place::Seated(lease) = &mut self.place else { return self.tell(Input::Reply(reply)) };
+        // It has read this match's lines, and so the last match's `end` before them.
+        self.doubtful_end = None;
+        lease.report(Report::Answer(reply, Instant::now()));
     }
 
     fn handle(&mut self, message: AgentMessage) {

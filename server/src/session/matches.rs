@@ -79,6 +79,7 @@ impl Session {
             for report in lease.into_backlog() {
                 match report {
                     Report::Input(input) => self.tell(input),
+                    Report::Answer(reply, _) => self.tell(Input::Reply(reply)),
                     Report::Echo(line) => self.send(&line),
                     Report::Broke(_) => {}
                 }

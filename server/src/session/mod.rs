@@ -123,7 +123,7 @@ impl Session {
             // It asks for a seat again, and learns that there will be none.
             Mail::Closing => self.withdraw(),
             Mail::TurnOut(mistake) => {
-                self.tell(Input::Gone("was turned out by the admin".to_owned()));
+                self.tell(Input::Gone(format!("was turned out: {}", mistake.message)));
                 self.expel(&mistake);
                 self.finished = true;
             }

@@ -103,8 +103,8 @@ impl Admin {
     pub async fn export(&self, name: &str) -> Result<Export, Refusal> {
         self.look(name).await?;
         let journal = self.0.services.store.journal(name).await?;
-        let export = tokio::task::spawn_blocking(|| Export::of(journal)).await;
-        export.map_err(stopping)?.map_err(Refusal::Failed)
+        let export = self.0.clerks.run(|| Export::of(journal)).await;
+        export.flatten().map_err(Refusal::Failed)
     }
 
     /// A page of records as JSON, after the first `skip`.

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rand::RngExt;
-use rand_chacha::ChaCha20Rng;
 use tokio::sync::{Notify, mpsc};
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info, info_span};
 use turnstone_protocol::{Seat, Tag, printable};
@@ -17,6 +15,7 @@ use turnstone_tournament::{
 
 use super::roll::Roll;
 use super::{Booking, Command, Refusal, dated};
+use crate::bots::Occasion;
 use crate::hub::{Hub, Occupant};
 use crate::store::Write;
 
@@ -62,9 +61,13 @@ impl Director {
         let (bell, mut commands) = (Arc::clone(&self.bell), Vec::new());
         loop {
             let called = Instant::now();
-            while self.ledger.state == State::Running && self.advance().await {}
+            while self.ledger.state == State::Running
+                && !self.hub.draining.is_cancelled()
+                && self.advance().await
+            {}
             let absence = self.roll.next_absence(&self.ledger, called);
             tokio::select! {
+                biased;
                 _ = inbox.recv_many(&mut commands, 256) => {}
                 () = bell.notified() => {}
                 () = sleep_until(absence.unwrap_or(called)), if absence.is_some() => {}
@@ -110,11 +113,9 @@ impl Director {
     async fn act(&mut self, action: Action) -> Result<Receipt, Refusal> {
         let (ledger, connected, house) =
             (Arc::clone(&self.ledger), self.connected(), Arc::clone(&self.hub.services.house));
-        let was_waiting = ledger.state == State::Waiting;
-        let act =
-            move || ledger.act(action, &connected, &|game| house.bots(game), &mut rand::rng());
-        let acted =
-            spawn_blocking(act).await.map_err(|panic| Refusal::Failed(panic.to_string()))?;
+        let (was_waiting, mut rng) = (ledger.state == State::Waiting, self.hub.rng());
+        let act = move || ledger.act(action, &connected, &|game| house.bots(game), &mut rng);
+        let acted = self.hub.clerks.run(act).await.map_err(Refusal::Failed)?;
         let (entries, passes) = acted.map_err(Refusal::Wrong)?;
         let mut notes: Vec<String> =
             entries.iter().filter_map(|entry| self.ledger.describe(entry)).collect();
@@ -179,13 +180,14 @@ impl Director {
             Some(cut) => Ok(cut),
             None if self.ledger.pending > 0 => return false,
             None => {
-                let (ledger, connected) = (Arc::clone(&self.ledger), self.connected());
-                spawn_blocking(move || ledger.next_entry(&connected, &mut rand::rng())).await
+                let (ledger, connected, mut rng) =
+                    (Arc::clone(&self.ledger), self.connected(), self.hub.rng());
+                self.hub.clerks.run(move || ledger.next_entry(&connected, &mut rng)).await
             }
         };
         let stored = match entry {
             Ok(entry) => self.record(vec![entry]).await.map_err(|why| why.to_string()),
-            Err(panic) => Err(panic.to_string()),
+            Err(panic) => Err(panic),
         };
         stored
             .map_err(|why| {
@@ -225,9 +227,13 @@ impl Director {
             let terms = ledger.rules.phases[fixture.phase].terms(fixture.size, occupants.len());
             let entrants = fixture.seats.iter().map(|&entrant| &ledger.entrants[entrant]);
             let named = entrants.clone().map(|one| one.alias.clone()).zip(occupants);
-            let mut rng: ChaCha20Rng = rand::make_rng();
-            let (mut plan, seats) =
-                self.hub.lay_table(&ledger.rules.name, terms, named, rng.random(), &mut rng);
+            let mut rng = self.hub.rng();
+            let (mut plan, seats) = self.hub.lay_table(
+                (&ledger.rules.name, terms),
+                named,
+                Occasion::Tournament,
+                (rng.random(), &mut rng),
+            );
             plan.tournament = Some(tag);
             plan.own_names =
                 ledger.rules.anonymous.then(|| entrants.map(|one| one.name.clone()).collect());
@@ -236,7 +242,7 @@ impl Director {
                 director: self.commands.clone(),
                 began: (Instant::now(), elapsed),
             };
-            self.hub.start_match(plan, seats, Some(booking));
+            self.hub.start_match(plan, seats, Occasion::Tournament, Some(booking));
         }
     }
 

@@ -18,16 +18,13 @@ use super::gate::{Gate, credentials};
 use crate::hub::Hub;
 use crate::{Admin, Refusal};
 
-/// Enough for the largest roster with a grade book's columns.
-const BODY_LIMIT: usize = 16 << 20;
-
 pub(super) fn routes(hub: &Arc<Hub>) -> Router {
     Router::new()
         .route("/admin/tournaments", get(list).post(create))
         .route("/admin/tournaments/{name}", get(status).post(act))
         .route("/admin/tournaments/{name}/export", get(export))
         .route("/admin/tournaments/{name}/records", get(records))
-        .layer(DefaultBodyLimit::max(BODY_LIMIT))
+        .layer(DefaultBodyLimit::max(hub.config.caps.body_kb << 10))
         .route_layer(from_fn_with_state(Gate::new(hub.services.admin_token.as_deref()), guard))
         .with_state(Admin(Arc::clone(hub)))
 }

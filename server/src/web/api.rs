@@ -52,9 +52,11 @@ impl Site {
 }
 
 pub(super) async fn status(site: Shared) -> Json<Value> {
-    Json(
-        json!({"version": env!("CARGO_PKG_VERSION"), "lobbies": site.hub.lobbies(), "tournaments": site.hub.tournaments.names()}),
-    )
+    let mut status = site.hub.figures();
+    status["version"] = env!("CARGO_PKG_VERSION").into();
+    status["lobbies"] = json!(site.hub.lobbies());
+    status["tournaments"] = json!(site.hub.tournaments.names());
+    Json(status)
 }
 
 pub(super) async fn live(site: Shared, Query(window): Query<Window>) -> Json<Value> {

@@ -15,10 +15,11 @@ mod summary;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::HeaderValue;
+use axum::extract::State;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
+use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::{get, post};
@@ -32,6 +33,7 @@ use self::gate::Gate;
 pub use self::pages::replay_html;
 pub(crate) use self::stream::Show;
 use crate::Transport;
+use crate::foyer::Place;
 use crate::hub::Hub;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -41,7 +43,6 @@ const BUFFER: usize = 64 * 1024;
 
 #[derive(Clone)]
 pub(crate) struct Web {
-    hub: Arc<Hub>,
     router: Router,
 }
 
@@ -52,7 +53,7 @@ struct Site {
     reviews: reviews::Desk,
 }
 
-type Shared = axum::extract::State<Arc<Site>>;
+type Shared = State<Arc<Site>>;
 
 impl Web {
     pub(crate) fn new(hub: Arc<Hub>) -> Self {
@@ -85,24 +86,32 @@ impl Web {
             public = public.layer(from_fn_with_state(Gate::new(Some(password)), gate::password));
         }
         let router = Router::new()
-            .route("/healthz", get(async || "ok\n"))
+            .route("/healthz", get(health))
             .route("/agent", get(socket::upgrade))
             .with_state(Arc::clone(&hub))
             .merge(admin::routes(&hub))
             .merge(public)
             .layer(map_response(with_headers));
-        Self { hub, router }
+        Self { router }
     }
 
     /// Answers the requests of one connection.
-    pub(crate) fn serve(self, stream: Box<dyn Transport>) -> BoxFuture<'static, ()> {
+    pub(crate) fn serve(self, stream: Box<dyn Transport>, place: Place) -> BoxFuture<'static, ()> {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .max_buf_size(BUFFER)
             .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router))
             .with_upgrades();
         // Boxed, or each agent's task would be as large as this.
-        Box::pin(self.hub.stop.clone().run_until_cancelled_owned(connection).map(drop))
+        Box::pin(place.lost.clone().run_until_cancelled_owned(connection).map(|_| drop(place)))
+    }
+}
+
+async fn health(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
+    if hub.draining.is_cancelled() {
+        (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
+    } else {
+        (StatusCode::OK, "ok\n")
     }
 }
 

@@ -16,7 +16,6 @@ use super::frames::Frames;
 use crate::Transport;
 use crate::greeting::{PATIENCE, greet};
 use crate::hub::Hub;
-use crate::link::Link;
 
 pub(super) async fn upgrade(State(hub): State<Arc<Hub>>, mut request: Request) -> Response {
     let Ok(response) = create_response_with_body(&request, Body::empty) else {
@@ -29,7 +28,8 @@ pub(super) async fn upgrade(State(hub): State<Arc<Hub>>, mut request: Request) -
         let stream = upgrade.await.ok()?.downcast::<TokioIo<Box<dyn Transport>>>();
         let Parts { io, read_buf, .. } = stream.ok()?;
         let frames = Frames::new(io.into_inner(), read_buf.into()).await;
-        greet(hub, Link::new(Box::new(frames)), Instant::now() + PATIENCE).await;
+        let place = hub.greeting.enter();
+        greet(hub, Box::new(frames), place, Instant::now() + PATIENCE).await;
         Some(())
     };
     tasks.spawn(visit.in_current_span());

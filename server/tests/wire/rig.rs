@@ -68,7 +68,9 @@ pub(crate) fn plain_reply(request: &Value) -> Option<Value> {
 }
 
 pub(crate) fn services() -> Services {
-    Services::new(Arc::new(TestHouse), Store::in_memory())
+    let mut services = Services::new(Arc::new(TestHouse), Store::in_memory());
+    services.simulation = Some(1);
+    services
 }
 
 pub(crate) struct Rig {

@@ -16,6 +16,7 @@ const DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_
 fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
     let mut services = services();
     services.store = Store::open(&DataFolder::new(folder.path()), cap).unwrap();
+    services.simulation = None;
     let store = services.store.clone();
     (Rig::with(services, "turn_ms = 100000\ninit_ms = 100000"), store)
 }

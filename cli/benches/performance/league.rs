@@ -1,0 +1,167 @@
+//! Tournaments at scale.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use turnstone_sdk::{Inline, rand};
+use turnstone_server::{Bot, Config, House, Server, Services, Store};
+use turnstone_tournament::written::Source;
+use turnstone_tournament::{Action, Entry, Forecast, Ledger, Logged, Person, Rules, State};
+
+use crate::crowd::Crowd;
+use crate::host::Host;
+use crate::load::LOBBY;
+
+fn rules_file(games: usize) -> String {
+    format!(
+        "name = 'hw'\nroster = 'class.txt'\n[[phase]]\ngame = 'tsuro'\nseats = 4\ngames = {games}\n"
+    )
+}
+
+fn people(count: usize) -> Vec<Person> {
+    (0..count).map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() }).collect()
+}
+
+fn ledger(entrants: usize, games: usize) -> Result<Ledger> {
+    let rules = Rules::parse(Source { name: "", text: &rules_file(games) }, &|_| Vec::new())?;
+    let (entries, _) =
+        Ledger::create(&rules, people(entrants), &|_| Vec::new()).map_err(|why| anyhow!(why))?;
+    Ledger::open(&entries.into_iter().map(|entry| Logged { at_ms: 0, entry }).collect::<Vec<_>>())
+        .map_err(|why| anyhow!(why))
+}
+
+pub(crate) async fn league() -> Result<()> {
+    let (host, mut crowd) = (Host::turnstone(LOBBY)?, Crowd::new(0, true));
+    let began = Instant::now();
+    crowd.add_guests(&host.address, 200, &json!({"lobby": "open"})).await?;
+    crowd.until(|tally| tally.ends >= 40_000).await?;
+    println!("10000 matches in an open lobby: {:.1?}", began.elapsed());
+    drop((crowd, host));
+
+    let (host, mut crowd) = (Host::turnstone("")?, Crowd::new(0, true));
+    let names: Vec<String> = people(200).into_iter().map(|person| person.name).collect();
+    std::fs::write(host.folder.path().join("class.txt"), names.join("\n"))?;
+    std::fs::write(host.folder.path().join("hw.toml"), rules_file(200))?;
+    for row in host.tournament("create hw.toml")?.lines().skip(1) {
+        crowd
+            .add(&host.address, json!({"token": row.split(',').nth(1)}), json!({"lobby": "hw"}))
+            .await?;
+    }
+    let began = Instant::now();
+    host.tournament("start hw")?;
+    crowd.until(|tally| tally.ends >= 40_000).await?;
+    println!(
+        "as a league of 200: {:.1?}, {:.1} moves a match, faults {}",
+        began.elapsed(),
+        crowd.tally().moves as f64 / 1e4,
+        host.get("/api/status")?["faults"]
+    );
+    for command in ["export hw", "verify hw"] {
+        let (began, output) = (Instant::now(), host.tournament(command)?);
+        println!(
+            "{command}: {:.2?}; {:.40}",
+            began.elapsed(),
+            output.lines().last().unwrap_or_default()
+        );
+    }
+    Ok(())
+}
+
+pub(crate) fn schedule() -> Result<()> {
+    let mut first = None;
+    for (entrants, games) in [(200, 200), (2000, 200), (37, 100)] {
+        let (ledger, mut runs) = (ledger(entrants, games)?, Vec::new());
+        let mut met = vec![0; entrants * entrants];
+        for _ in 0..3 {
+            let began = Instant::now();
+            let entry = ledger.next_entry(&vec![true; entrants], &mut rand::rng());
+            runs.push(began.elapsed());
+            let Entry::Scheduled { fixtures, .. } = entry else { unreachable!("it has a phase") };
+            met.fill(0);
+            for seats in fixtures.iter().map(|fixture| &fixture.seats) {
+                seats.iter().for_each(|one| {
+                    seats.iter().for_each(|other| met[one * entrants + other] += 1)
+                });
+            }
+        }
+        runs.sort();
+        let pairs = || {
+            (0..entrants)
+                .flat_map(|one| (0..one).map(move |other| one * entrants + other))
+                .map(|pair| met[pair])
+        };
+        let (ratio, fewest, most) =
+            (runs[1].div_duration_f64(*first.get_or_insert(runs[1])), pairs().min(), pairs().max());
+        println!(
+            "{entrants} entrants, {games} games each: {:.0?}, {ratio:.1} times the first; pairs meet {fewest:?} to {most:?} times",
+            runs[1]
+        );
+    }
+    Ok(())
+}
+
+struct NoBots;
+
+impl House for NoBots {
+    fn bots(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn hire(&self, _: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
+        None
+    }
+}
+
+/// The real server, on a simulated clock, with agents that take all their 500 ms.
+pub(crate) async fn forecast() -> Result<()> {
+    let ledger = ledger(37, 100)?;
+    let foretold =
+        Forecast::of(ledger.clone(), &mut rand::rng()).map_err(|why| anyhow!(why))?.times[0];
+    for name in ["safe", "minimax"] {
+        let mut services = Services::new(Arc::new(NoBots), Store::in_memory());
+        services.simulation = Some(1);
+        let server = Server::new(Config::parse("", "", &NoBots)?, services);
+        for pass in server.admin().create(ledger.rules.clone(), people(37)).await?.passes {
+            let (ours, theirs) = tokio::io::duplex(1 << 16);
+            server.accept(theirs, "simulated");
+            let agent = Inline::new(
+                turnstone_agents::player(name)?,
+                Duration::from_micros(300),
+                rand::random(),
+            );
+            tokio::spawn(take_part(ours, pass.token, agent));
+        }
+        let began = tokio::time::Instant::now();
+        server.admin().act("hw", Action::Start { present: false }).await?;
+        while server.admin().look("hw").await?.1.state != State::Finished {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        let (took, faults) = (began.elapsed(), server.figures()["faults"].take());
+        let off = 100.0 * (foretold.div_duration_f64(took) - 1.0);
+        println!(
+            "37 of {name}: foretold {foretold:.0?}, took {took:.0?}, {off:+.1}%; faults {faults}"
+        );
+    }
+    Ok(())
+}
+
+async fn take_part(stream: DuplexStream, token: String, mut agent: Inline) -> Result<()> {
+    let mut lines = BufReader::new(stream).lines();
+    let opening = format!(
+        "{}\n{}\n",
+        json!({"type": "hello", "protocol": 1, "token": token}),
+        json!({"type": "join", "lobby": "hw"})
+    );
+    lines.get_mut().write_all(opening.as_bytes()).await?;
+    while let Some(line) = lines.next_line().await? {
+        let Some(reply) = agent.hear(&line)? else { continue };
+        if line.starts_with(r#"{"type":"turn""#) {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+        lines.get_mut().write_all((reply + "\n").as_bytes()).await?;
+    }
+    Ok(())
+}

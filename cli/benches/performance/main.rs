@@ -1,0 +1,53 @@
+//! The figures of `docs/performance.md`. It needs Linux, and stays on loopback.
+//!
+//! `cargo bench -p turnstone-cli --bench performance` runs them all. Names after `--` choose some.
+
+mod crowd;
+mod floor;
+mod host;
+mod league;
+mod load;
+
+use anyhow::{Result, ensure};
+
+const NAMES: [&str; 9] = [
+    "cpu",
+    "latency",
+    "spectators",
+    "quiet",
+    "timeouts",
+    "memory",
+    "league",
+    "schedule",
+    "forecast",
+];
+
+fn main() -> Result<()> {
+    let asked: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    rlimit::increase_nofile_limit(1 << 20)?;
+    if asked == ["floor"] {
+        return floor::serve();
+    }
+    ensure!(asked.iter().all(|name| NAMES.contains(&&**name)), "choose from {}", NAMES.join(", "));
+    for name in
+        NAMES.into_iter().filter(|name| asked.is_empty() || asked.contains(&name.to_string()))
+    {
+        println!("\n{name}");
+        // All the agents share one thread, and go when it does.
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_all().start_paused(name == "forecast").build()?.block_on(async {
+            match name {
+                "cpu" => load::cpu().await,
+                "latency" => load::latency().await,
+                "spectators" => load::spectators().await,
+                "quiet" => load::quiet().await,
+                "timeouts" => load::timeouts().await,
+                "memory" => load::memory().await,
+                "league" => league::league().await,
+                "schedule" => league::schedule(),
+                _ => league::forecast().await,
+            }
+        })?;
+    }
+    Ok(())
+}
