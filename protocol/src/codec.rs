@@ -1,5 +1,6 @@
 //! Turns bytes into lines.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -15,7 +16,14 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub type Line = Arc<str>;
 
 pub(crate) fn encode(message: &impl Serialize) -> Line {
-    serde_json::to_string(message).expect("messages have only string keys").into()
+    thread_local! {
+        static DRAFT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    }
+    DRAFT.with_borrow_mut(|draft| {
+        draft.clear();
+        serde_json::to_writer(&mut *draft, message).expect("messages have only string keys");
+        str::from_utf8(draft).expect("JSON is UTF-8").into()
+    })
 }
 
 /// A line went past the limit. The stream cannot be read further.

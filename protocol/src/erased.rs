@@ -1,5 +1,7 @@
 //! A game with its type erased, so that the referee and everything above it is not generic.
 
+use std::cell::OnceCell;
+
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
@@ -36,9 +38,10 @@ pub(crate) trait AnyGame: Send {
     fn actor(&self) -> Actor;
     fn is_in(&self, seat: Seat) -> bool;
     fn rank(&self, seat: Seat) -> usize;
-    fn setup(&self) -> Box<RawValue>;
-    fn view(&self, seat: Seat) -> Box<RawValue>;
-    fn legal(&self, seat: Seat) -> Box<RawValue>;
+    fn setup(&self) -> Value;
+    fn raw_setup(&self) -> Box<RawValue>;
+    /// A seat's `turn`. It is most of what a server writes, so it goes straight from the game's types to text.
+    fn turn(&self, seat: Seat, id: u64, time_ms: u64, overtime_ms: u64) -> Line;
     /// Checks an agent's move without making it, and gives it back with only the game's own keys.
     fn check(&self, seat: Seat, choice: &Value) -> Result<Value, Mistake>;
     fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<Telling>, String>;
@@ -71,12 +74,13 @@ impl Visitor for Source<'_> {
             Source::Recorded(setup) => G::Setup::deserialize(setup).map_err(text)?,
         };
         let state = G::new(&setup).map_err(text)?;
-        Ok(Box::new(Typed { setup, state, history: Vec::new() }))
+        Ok(Box::new(Typed { setup, raw_setup: OnceCell::new(), state, history: Vec::new() }))
     }
 }
 
 struct Typed<G: Game> {
     setup: G::Setup,
+    raw_setup: OnceCell<Box<RawValue>>,
     state: G,
     /// The public events, from which the picture is drawn.
     history: Vec<G::Event>,
@@ -114,16 +118,33 @@ impl<G: Game> AnyGame for Typed<G> {
         self.state.rank(seat)
     }
 
-    fn setup(&self) -> Box<RawValue> {
-        raw(&self.setup)
+    fn setup(&self) -> Value {
+        value(&self.setup)
     }
 
-    fn view(&self, seat: Seat) -> Box<RawValue> {
-        raw(&self.state.view(seat))
+    fn raw_setup(&self) -> Box<RawValue> {
+        self.raw_setup
+            .get_or_init(|| to_raw_value(&self.setup).expect("a setup has only string keys"))
+            .clone()
     }
 
-    fn legal(&self, seat: Seat) -> Box<RawValue> {
-        raw(&self.state.legal(seat))
+    fn turn(&self, seat: Seat, id: u64, time_ms: u64, overtime_ms: u64) -> Line {
+        #[derive(Serialize)]
+        #[serde(tag = "type", rename = "turn")]
+        struct Turn<V, M> {
+            id: u64,
+            time_ms: u64,
+            overtime_ms: u64,
+            view: V,
+            legal: Vec<M>,
+        }
+        encode(&Turn {
+            id,
+            time_ms,
+            overtime_ms,
+            view: self.state.view(seat),
+            legal: self.state.legal(seat),
+        })
     }
 
     fn check(&self, seat: Seat, choice: &Value) -> Result<Value, Mistake> {
@@ -188,10 +209,6 @@ fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
-fn raw(data: &impl Serialize) -> Box<RawValue> {
-    to_raw_value(data).expect("a game's data has only string keys")
-}
-
-pub(crate) fn value(data: &impl Serialize) -> Value {
+fn value(data: &impl Serialize) -> Value {
     serde_json::to_value(data).expect("a game's data has only string keys")
 }

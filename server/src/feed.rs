@@ -86,9 +86,9 @@ impl Feeds {
 }
 
 impl Publisher<'_> {
-    pub(crate) fn publish(&self, line: Line) {
+    pub(crate) fn publish(&self, fresh: Vec<Line>) {
         self.lines.send_modify(|lines| {
-            lines.all.push(line);
+            lines.all.extend(fresh);
             lines.latest = Instant::now();
         });
     }

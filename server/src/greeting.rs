@@ -43,6 +43,12 @@ pub(crate) async fn greet(
             Ok(hello) => hello,
             Err(last_line) => break last_line,
         };
+        if let Some([welcome, end, bye]) =
+            hello.resume.as_deref().and_then(|secret| hub.farewell(secret))
+        {
+            [welcome, end].iter().for_each(|line| greeting.link.send(line));
+            break Some(bye);
+        }
         if let Some(mailbox) = hello.resume.as_deref().and_then(|secret| hub.find_session(secret))
             && let Ok(permit) = mailbox.reserve().await
         {
@@ -65,12 +71,8 @@ pub(crate) async fn greet(
     let (lost, close) = (greeting.place.lost.clone(), greeting.link.close());
     let is_turned_out = async {
         lost.cancelled().await;
-        tokio::time::sleep(if hub.stop.is_cancelled() {
-            PATIENCE
-        } else {
-            Duration::from_millis(10)
-        })
-        .await;
+        tokio::time::sleep(if hub.stop.is_set() { PATIENCE } else { Duration::from_millis(10) })
+            .await;
     };
     tokio::select! {
         biased;
@@ -112,7 +114,7 @@ impl Greeting {
             }
             tokio::select! {
                 biased;
-                () = self.place.lost.cancelled() => return Err(Some(match hub.stop.is_cancelled() {
+                () = self.place.lost.cancelled() => return Err(Some(match hub.stop.is_set() {
                     true => ServerMessage::Bye { reason: Bye::Shutdown }.line(),
                     false => fatal(&hub.full("too many connections have yet to say `hello`, and this is the oldest")),
                 })),

@@ -19,6 +19,7 @@ mod match_task;
 mod polite;
 mod services;
 mod session;
+mod stop;
 mod store;
 mod tls;
 mod tournaments;
@@ -107,7 +108,7 @@ impl Server {
     fn open(&self, listener: TcpListener, tls: Option<Tls>) {
         let port = Port::Web(self.web.clone());
         let listen = door::listen(Arc::clone(&self.hub), listener, port, tls);
-        tokio::spawn(self.hub.stop.clone().run_until_cancelled_owned(listen));
+        tokio::spawn(self.hub.stop.token.clone().run_until_cancelled_owned(listen));
     }
 
     /// Accepts connections until `stop` completes, and then does [`Server::stop`].
@@ -146,7 +147,7 @@ impl Server {
 
     /// Voids the running matches, says `bye` to every agent, and returns when those lines are out.
     pub async fn stop(&self) {
-        self.hub.stop.cancel();
+        self.hub.stop.set();
         self.hub.tasks.close();
         self.hub.tasks.wait().await;
     }

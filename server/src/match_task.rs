@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::time::{Instant, sleep_until};
-use tracing::{Instrument, debug, error, info};
+use tracing::{Instrument, Span, debug, error, info};
 use turnstone_games::Seat;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Code, Effect, End, Input, Mistake, Plan, Record, Referee, ServerMessage};
@@ -32,8 +32,15 @@ pub(crate) async fn supervise(
         let _ = mailbox.send(Mail::Seated(Lease::new(seat, reports.clone()))).await;
     }
     let booking = booking.map(Arc::new);
-    let play = play(Arc::clone(&hub), plan.clone(), seats.clone(), inbox, booking.clone());
-    let played = hub.tasks.spawn(play.in_current_span()).await;
+    let play = play(
+        Arc::clone(&hub),
+        plan.clone(),
+        seats.clone(),
+        inbox,
+        booking.clone(),
+        Span::current(),
+    );
+    let played = hub.tasks.spawn(play).await;
     let ended = |mut end: End, seat| {
         end.replay = hub
             .web_url
@@ -75,6 +82,8 @@ pub(crate) async fn supervise(
 
 struct Table<'a> {
     hub: &'a Hub,
+    /// It is entered only to log, as entering it at every wake-up costs as much as the rules do.
+    span: Span,
     referee: Referee,
     /// When the latest answer was read, and the request that it led to, until that is written.
     relay: Option<(Instant, Seat, u64)>,
@@ -91,15 +100,23 @@ async fn play(
     seats: Vec<Mailbox>,
     mut inbox: mpsc::Receiver<(Seat, Report)>,
     booking: Option<Arc<Booking>>,
+    span: Span,
 ) -> Result<Option<Record>, String> {
     let feed = hub.feeds.open(&plan);
     hub.services.audience.iter().for_each(|audience| audience.opened(feed.feed.clone()));
     let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
-    let mut table =
-        Table { hub: &hub, referee, relay: None, began: Instant::now(), seats, feed, record: None };
+    let mut table = Table {
+        hub: &hub,
+        span: span.clone(),
+        referee,
+        relay: None,
+        began: Instant::now(),
+        seats,
+        feed,
+        record: None,
+    };
     table.carry_out(effects).await;
-    let stop = hub.stop.child_token();
-    let (mut stop, mut timer) = (pin!(stop.cancelled()), pin!(sleep_until(table.began)));
+    let (mut stop, mut timer) = (pin!(hub.stop.wait()), pin!(sleep_until(table.began)));
     let record = loop {
         if let Some(record) = table.record.take() {
             break record;
@@ -124,11 +141,11 @@ async fn play(
     while let Some((seat, report)) = inbox.recv().await {
         table.hear(seat, report).await?;
     }
-    if !keep(&hub, &record, booking.as_deref()).await {
+    if !keep(&hub, &record, booking.as_deref()).instrument(span).await {
         return Ok(None);
     }
     let end = json!({"type": "end", "match": record.match_id, "winners": record.winners, "results": record.results});
-    table.feed.publish(end.to_string().into());
+    table.feed.publish(vec![end.to_string().into()]);
     Ok(Some(record))
 }
 
@@ -183,6 +200,7 @@ impl Table<'_> {
             return;
         }
         let mut orders: Vec<Vec<Order>> = self.seats.iter().map(|_| Vec::new()).collect();
+        let mut public = Vec::new();
         for effect in effects {
             match effect {
                 Effect::Send(seat, line) => orders[seat.index()].push(Order::Send(line)),
@@ -190,17 +208,23 @@ impl Table<'_> {
                 Effect::Drain(seat) => orders[seat.index()].push(Order::Drain),
                 Effect::Expired(seat, id) => orders[seat.index()].push(Order::Expired(id)),
                 Effect::Publish(line) => {
-                    debug!(%line);
-                    self.feed.publish(line);
+                    debug!(parent: &self.span, line = %line);
+                    public.push(line);
                 }
                 Effect::Finished(record) => self.record = Some(*record),
                 _ => {}
             }
         }
+        if !public.is_empty() {
+            self.feed.publish(public);
+        }
         for (mailbox, orders) in
             self.seats.iter().zip(orders).filter(|(_, orders)| !orders.is_empty())
         {
-            let _ = mailbox.send(Mail::Orders(orders)).await;
+            // There is nearly always room, and asking first is much the cheaper.
+            if let Err(TrySendError::Full(mail)) = mailbox.try_send(Mail::Orders(orders)) {
+                let _ = mailbox.send(mail).await;
+            }
         }
     }
 }

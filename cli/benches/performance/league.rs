@@ -96,7 +96,7 @@ pub(crate) fn schedule() -> Result<()> {
         let (ratio, fewest, most) =
             (runs[1].div_duration_f64(*first.get_or_insert(runs[1])), pairs().min(), pairs().max());
         println!(
-            "{entrants} entrants, {games} games each: {:.0?}, {ratio:.1} times the first; pairs meet {fewest:?} to {most:?} times",
+            "{entrants} entrants, {games} games each: {:.2?}, {ratio:.1} times the first; pairs meet {fewest:?} to {most:?} times",
             runs[1]
         );
     }

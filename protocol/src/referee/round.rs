@@ -2,25 +2,33 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde::Serialize;
+use serde_json::value::RawValue;
 use turnstone_games::{Actor, Seat};
 
 use super::chair::{Asked, Presence};
 use super::{Effect, Referee};
 use crate::codec::encode;
-use crate::erased::value;
 use crate::record::FORMAT;
-use crate::{Penalty, Record, ServerMessage, Start, Step, Turn};
+use crate::{Penalty, Record, ServerMessage, Start, Step};
 
 impl Referee {
     pub(super) fn open_first_round(&mut self) {
-        let opening = json!({
-            "type": "start",
-            "match": self.plan.match_id,
-            "game": self.plan.terms.game,
-            "players": self.plan.names(),
-            "setup": self.course.game().setup(),
-        });
+        #[derive(Serialize)]
+        #[serde(tag = "type", rename = "start")]
+        struct Opening<'a> {
+            r#match: &'a str,
+            game: &'a str,
+            players: Vec<String>,
+            setup: Box<RawValue>,
+        }
+        let (plan, setup) = (&self.plan, self.course.game().raw_setup());
+        let opening = Opening {
+            r#match: &plan.match_id,
+            game: &plan.terms.game,
+            players: plan.names(),
+            setup,
+        };
         self.effects.push(Effect::Publish(encode(&opening)));
         for seat in Seat::all(self.chairs.len()) {
             self.chairs[seat.index()].open(Asked::Ready, self.plan.terms.limits.init_ms);
@@ -66,7 +74,7 @@ impl Referee {
 
     /// Tells spectators whose clocks are running.
     fn announce(&mut self, seats: &[Seat]) {
-        #[derive(serde::Serialize)]
+        #[derive(Serialize)]
         #[serde(tag = "type", rename = "turn")]
         struct Clocks<'a> {
             seats: &'a [Seat],
@@ -135,7 +143,7 @@ impl Referee {
             init_ms,
             turn_ms: limits.turn_ms,
             grace_ms: limits.grace_ms,
-            setup: self.course.game().setup(),
+            setup: self.course.game().raw_setup(),
             resumed,
         };
         self.effects.push(Effect::Ask(seat, id, ServerMessage::Start(start).line()));
@@ -149,15 +157,8 @@ impl Referee {
             request.clock.release(now, &mut chair.purse);
             let id = *request.id.get_or_insert_with(|| chair.fresh_id());
             let (time, overtime) = request.clock.left(now, chair.purse);
-            let game = self.course.game();
-            let turn = Turn {
-                id,
-                time_ms: millis(time),
-                overtime_ms: millis(overtime),
-                view: game.view(seat),
-                legal: game.legal(seat),
-            };
-            self.effects.push(Effect::Ask(seat, id, ServerMessage::Turn(turn).line()));
+            let turn = self.course.game().turn(seat, id, millis(time), millis(overtime));
+            self.effects.push(Effect::Ask(seat, id, turn));
         } else {
             request.clock.hold(now);
         }
@@ -178,7 +179,7 @@ impl Referee {
             game: self.plan.terms.game.clone(),
             players,
             limits: self.plan.terms.limits,
-            setup: value(&self.course.game().setup()),
+            setup: self.course.game().setup(),
             steps: std::mem::take(&mut self.steps),
             winners,
             results,

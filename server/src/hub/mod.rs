@@ -3,6 +3,7 @@
 //! It sits behind one lock, which is never held across an await and is not touched during a match.
 
 mod admission;
+mod farewells;
 mod halls;
 mod joining;
 mod lobby;
@@ -31,6 +32,7 @@ use crate::feed::Feeds;
 use crate::foyer::Foyer;
 use crate::mail::{Mail, Mailbox};
 use crate::polite::Crew;
+use crate::stop::Stop;
 use crate::tournaments::Directory;
 use crate::{Config, Services};
 
@@ -40,7 +42,7 @@ pub(crate) struct Hub {
     pub(crate) config: Config,
     pub(crate) services: Services,
     pub(crate) tasks: TaskTracker,
-    pub(crate) stop: CancellationToken,
+    pub(crate) stop: Stop,
     /// Cancelled once no more matches may start, which is before `stop` or with it.
     pub(crate) draining: CancellationToken,
     pub(crate) census: Census,
@@ -66,6 +68,7 @@ struct State {
     last_session: SessionId,
     secrets: HashMap<String, Mailbox>,
     names: Names,
+    farewells: farewells::Farewells,
     /// By the hash of the token, oldest first.
     token_sessions: HashMap<String, Vec<(SessionId, Mailbox)>>,
     practice_tables: usize,
@@ -82,12 +85,12 @@ impl Hub {
             config.lobbies.iter().map(|lobby| (lobby.name.clone(), Lobby::new(lobby.clone()))),
         );
         let crew = |name, threads| Crew::new(name, threads, services.simulation.is_some());
-        let stop = CancellationToken::new();
+        let stop = Stop::default();
         Self {
-            draining: stop.child_token(),
+            draining: stop.token.child_token(),
             census: Census::default(),
-            greeting: Foyer::new(config.caps.greeting, &stop),
-            browsing: Foyer::new(config.caps.web_connections, &stop),
+            greeting: Foyer::new(config.caps.greeting, &stop.token),
+            browsing: Foyer::new(config.caps.web_connections, &stop.token),
             bots: crew("bots", config.bot_threads),
             baselines: crew("baselines", config.bot_threads),
             clerks: crew("schedules", 2),

@@ -72,7 +72,7 @@ impl Session {
     }
 
     fn object(&mut self, mistake: Mistake) {
-        debug!(code = %mistake.code, "mistake");
+        debug!(name = self.ticket.name, code = %mistake.code, "mistake");
         if mistake.code == Code::BadTable {
             self.refuse(mistake)
         } else {
@@ -109,7 +109,7 @@ impl Session {
             Err(mistake) => self.refuse(mistake),
             Ok(Some(older)) => self.hand_over(older, join),
             Ok(None) => {
-                debug!(lobby = join.lobby, "joined");
+                debug!(name = self.ticket.name, lobby = join.lobby, "joined");
                 self.leave_lobby();
                 // The match that it has walked out of is not one of those it now asks for.
                 self.matches_left = join.matches.map(|count| count.saturating_add(playing.into()));

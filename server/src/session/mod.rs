@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
-use tracing::{Instrument, debug, info, info_span};
+use tracing::{debug, info};
 use turnstone_protocol::{Bye, Input, Line, Mistake, ServerMessage};
 
 use crate::hub::{Hub, Ticket};
@@ -21,7 +21,7 @@ use crate::link::{Link, Progress};
 use crate::mail::{Lease, Mail, Report};
 
 /// How long a session outlives its connection.
-const AFTERLIFE: Duration = Duration::from_secs(60);
+pub(crate) const AFTERLIFE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Session {
     hub: Arc<Hub>,
@@ -57,7 +57,6 @@ enum Place {
 impl Session {
     pub(crate) fn spawn(hub: Arc<Hub>, ticket: Ticket, mail: mpsc::Receiver<Mail>, link: Link) {
         info!(name = ticket.name, "welcome");
-        let span = info_span!(parent: None, "session", name = ticket.name);
         let mut session = Self {
             hub: Arc::clone(&hub),
             ticket,
@@ -74,12 +73,12 @@ impl Session {
             finished: false,
         };
         session.welcome(false);
-        hub.tasks.spawn(session.run(mail).instrument(span));
+        hub.tasks.spawn(session.run(mail));
     }
 
     async fn run(mut self, mut mail: mpsc::Receiver<Mail>) {
-        let stop = self.hub.stop.child_token();
-        let mut stop = std::pin::pin!(stop.cancelled());
+        let hub = Arc::clone(&self.hub);
+        let mut stop = std::pin::pin!(hub.stop.wait());
         let mut timer = std::pin::pin!(sleep_until(Instant::now()));
         loop {
             self.take_lines(false);
@@ -134,19 +133,19 @@ impl Session {
         let Some(link) = &self.link else { return self.away_since + AFTERLIFE };
         let deadlines =
             [self.overdue.map(|(_, until)| until), self.refusal.as_ref().map(|(_, at)| *at)];
-        let beat = link.last_sent + self.hub.config.heartbeat;
-        // A write can finish without waking this loop, so a heartbeat still ahead counts even now.
-        let write = match link.stalls_at() {
-            Some(stall) if beat <= Instant::now() => stall,
-            stall => stall.map_or(beat, |stall| stall.min(beat)),
-        };
+        let (now, heartbeat) = (Instant::now(), self.hub.config.heartbeat);
+        let beat = link.last_sent + heartbeat;
+        // A write can finish without waking this loop, so it must look again by the next heartbeat.
+        let write = link
+            .stalls_at()
+            .map_or(beat, |stall| stall.min(if beat > now { beat } else { now + heartbeat }));
         deadlines.into_iter().flatten().fold(write, Instant::min)
     }
 
     async fn check_timers(&mut self) {
         let now = Instant::now();
         if self.link.is_none() && now >= self.away_since + AFTERLIFE {
-            debug!("the session has expired");
+            debug!(name = self.ticket.name, "the session has expired");
             self.finished = true;
         }
         self.overdue.take_if(|(_, until)| now >= *until);
@@ -159,7 +158,7 @@ impl Session {
         let Some(link) = &mut self.link else { return };
         match link.stalls_at() {
             Some(stall) if now >= stall => {
-                info!("dropped, as it has stopped reading");
+                info!(name = self.ticket.name, "dropped, as it has stopped reading");
                 self.link = None;
                 self.went_away();
             }

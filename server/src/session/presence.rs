@@ -17,7 +17,7 @@ impl Session {
     }
 
     pub(super) fn resume(&mut self, link: Link) {
-        info!("resumed");
+        info!(name = self.ticket.name, "resumed");
         self.adopt(link);
         self.welcome(true);
         self.repeat_end();
@@ -40,7 +40,7 @@ impl Session {
     }
 
     pub(super) fn take_over(&mut self, Successor { link, secret, next_id, join }: Successor) {
-        info!("taken over by a new connection");
+        info!(name = self.ticket.name, "taken over by a new connection");
         self.hub.rekey(&mut self.ticket, secret);
         self.adopt(link);
         self.next_id = self.next_id.max(next_id);
@@ -71,14 +71,14 @@ impl Session {
 
     /// The agent has closed its side, or the connection was cut.
     pub(super) fn closed(&mut self, clean: bool) {
-        info!(clean, "disconnected");
+        info!(name = self.ticket.name, clean, "disconnected");
         self.linger();
         self.went_away();
     }
 
     /// Closes the connection for a mistake. The session can still be resumed.
     pub(super) fn expel(&mut self, mistake: &Mistake) {
-        info!(code = %mistake.code, "closing");
+        info!(name = self.ticket.name, code = %mistake.code, "closing");
         self.hang_up(mistake.line(true));
         self.went_away();
     }
@@ -87,6 +87,8 @@ impl Session {
     pub(super) async fn say_done(&mut self) {
         let Some(mut link) = self.link.take() else { return };
         link.send(&ServerMessage::Bye { reason: Bye::Done }.line());
+        // Kept first, as the agent may be on its way back before this link has closed.
+        self.doubtful_end.iter().for_each(|end| self.hub.keep_farewell(&self.ticket, end.clone()));
         self.finished = link.close().await;
         self.away_since = Instant::now();
     }

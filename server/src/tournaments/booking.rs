@@ -37,7 +37,7 @@ impl Booking {
                 error!(%why, "cannot store the result, which waits until it can be");
                 let _ = self.director.send(Command::Trouble(why.to_string())).await;
             }
-            if hub.stop.run_until_cancelled(sleep(RETRY)).await.is_none() {
+            if hub.stop.token.run_until_cancelled(sleep(RETRY)).await.is_none() {
                 return false;
             }
         }

@@ -54,7 +54,7 @@ impl Director {
         director.adjust();
         hub.tournaments.all().push((name.clone(), commands));
         let run = director.run(inbox).instrument(info_span!(parent: None, "tournament", name));
-        hub.tasks.spawn(hub.stop.clone().run_until_cancelled_owned(run));
+        hub.tasks.spawn(hub.stop.token.clone().run_until_cancelled_owned(run));
     }
 
     async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {

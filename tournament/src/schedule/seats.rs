@@ -4,29 +4,35 @@
 //! that this can always be done, and its proof is the method: if an entrant's free seat is taken at
 //! the table, swap two seats along a path until it is not.
 
+use turnstone_games::tsuro::MAX_SEATS;
+
+/// No node has this number, as a tournament has far fewer entrants.
+const NOTHING: u16 = u16::MAX;
+
 pub(super) fn assign(order: &[usize], entrants: usize, seats: usize) -> Vec<usize> {
     order.chunks(entrants * seats).flat_map(|block| colour(block, entrants, seats)).collect()
 }
 
 fn colour(block: &[usize], entrants: usize, seats: usize) -> Vec<usize> {
     // For each entrant and then each table, what it is joined to by each seat.
-    let mut joined: Vec<Vec<Option<usize>>> =
-        vec![vec![None; seats]; entrants + block.len() / seats];
+    let mut joined = vec![[NOTHING; MAX_SEATS]; entrants + block.len() / seats];
     for (place, &entrant) in block.iter().enumerate() {
         let table = entrants + place / seats;
-        let free = |node: usize| {
-            (0..seats).filter(|&seat| joined[node][seat].is_none()).collect::<Vec<_>>()
-        };
-        let (its, ours) = (free(entrant), free(table));
-        let seat = *its.iter().find(|seat| ours.contains(seat)).unwrap_or(&its[0]);
-        let (mut node, mut along) =
-            (Some(table).filter(|_| !ours.contains(&seat)), [seat, ours[0]]);
-        while let Some(here) = node {
-            node = joined[here][along[0]];
-            joined[here].swap(along[0], along[1]);
+        let is_free = |node: usize, seat: usize| joined[node][seat] == NOTHING;
+        let first_free = |node| (0..seats).find(|&seat| is_free(node, seat)).unwrap_or(0);
+        let shared = (0..seats).find(|&seat| is_free(entrant, seat) && is_free(table, seat));
+        let seat = shared.unwrap_or_else(|| first_free(entrant));
+        let (mut node, mut along) = (table, [seat, first_free(table)]);
+        while shared.is_none() && node != usize::from(NOTHING) {
+            joined[node].swap(along[0], along[1]);
+            node = joined[node][along[1]].into();
             along.reverse();
         }
-        (joined[entrant][seat], joined[table][seat]) = (Some(table), Some(entrant));
+        (joined[entrant][seat], joined[table][seat]) = (table as u16, entrant as u16);
     }
-    joined.drain(entrants..).flatten().flatten().collect()
+    joined[entrants..]
+        .iter()
+        .flat_map(|table| &table[..seats])
+        .map(|&entrant| entrant.into())
+        .collect()
 }

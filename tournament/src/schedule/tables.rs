@@ -11,6 +11,8 @@ use super::league::Shape;
 
 /// How many changes are tried for each place in a pass.
 const TRIES: usize = 24;
+/// Those changes are with places this near, so that a large class works as much from the cache as a small one.
+const REACH: usize = 24;
 /// A small league gets at least this many tries in all.
 const LEAST_TRIES: usize = 400_000;
 /// How readily a change for the worse is made at first, to get out of a dead end.
@@ -45,16 +47,17 @@ pub(super) fn draw(shape: Shape, may_stop_early: bool, rng: &mut dyn Rng) -> Vec
 }
 
 impl Draft {
-    /// The others at the table of this place in the list.
-    fn company(&self, place: usize) -> impl Iterator<Item = usize> {
+    /// The places at the same table as this one.
+    fn table(&self, place: usize) -> std::ops::Range<usize> {
         let start = place / self.shape.seats * self.shape.seats;
-        let table = start..self.order.len().min(start + self.shape.seats);
-        table.filter(move |&other| other != place).map(|other| self.order[other])
+        start..self.order.len().min(start + self.shape.seats)
     }
 
     fn count(&mut self, place: usize, change: i16) {
         let (one, entrants) = (self.order[place], self.shape.entrants);
-        for other in self.company(place).collect::<Vec<_>>() {
+        for other in
+            self.table(place).filter(|&other| other != place).map(|other| self.order[other])
+        {
             for pair in [one * entrants + other, other * entrants + one] {
                 self.met[pair] = self.met[pair].wrapping_add_signed(change);
             }
@@ -72,13 +75,18 @@ impl Draft {
         let change = |other| {
             (other != newcomer).then(|| met(newcomer, other) + 1 - met(self.order[place], other))
         };
-        self.company(place).map(change).sum()
+        self.table(place)
+            .filter(|&other| other != place)
+            .map(|other| self.order[other])
+            .map(change)
+            .sum()
     }
 
     fn improve(&mut self, pass: usize, heat: f64, rng: &mut dyn Rng) {
         let places = pass * self.shape.entrants..(pass + 1) * self.shape.entrants;
-        for here in places.clone().cycle().take(TRIES * places.len()) {
-            let there = rng.random_range(places.clone());
+        for here in places.clone().flat_map(|place| std::iter::repeat_n(place, TRIES)) {
+            let there =
+                places.start + (here - places.start + rng.random_range(1..=REACH)) % places.len();
             let costs = self.cost(here, self.order[there]).zip(self.cost(there, self.order[here]));
             // A change that costs nothing is made now and then, to get off a plateau.
             let is_better = |(a, b): (i32, i32)| match a + b {
