@@ -13,6 +13,8 @@ mod series;
 
 pub use agent::{Chatter, agent};
 pub use check::{Check, Finding};
+#[doc(hidden)]
+pub use files::follow_moves;
 pub use files::{FileError, FileGame};
 pub use program::end_programs;
 pub use report::{Report, Standing};

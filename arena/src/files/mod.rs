@@ -151,3 +151,17 @@ impl FileGame {
         }
     }
 }
+
+/// For fuzzing: how many of x's moves are taken from a file that holds each of these in turn.
+pub fn follow_moves(moments: &[&[u8]]) -> Vec<usize> {
+    let mut follower = Follower::new(Mark::X, follower::Snapshot::default());
+    let look = |(index, bytes): (u64, &&[u8])| {
+        let file = follower::Snapshot { text: notation::decode(bytes), written: None };
+        let times = (0..).map(|look| Duration::from_secs(1_000_000 * index + 10 * look));
+        let found = times.map(|now| follower.look(&file, now)).enumerate();
+        // A move with no newline is taken only at a second look.
+        let found = found.take_while(|(look, found)| *look == 0 || matches!(found, Ok(Some(_))));
+        found.take(bytes.len() + 2).filter(|(_, found)| matches!(found, Ok(Some(_)))).count()
+    };
+    (0..).zip(moments).map(look).collect()
+}

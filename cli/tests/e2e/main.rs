@@ -5,6 +5,7 @@ mod checking;
 mod commands;
 mod files;
 mod manual;
+mod operating;
 mod programs;
 mod released;
 mod serving;

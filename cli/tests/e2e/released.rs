@@ -8,7 +8,7 @@ use turnstone_sdk::Game;
 use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::ttt::Ttt;
 
-use crate::shell::{Host, files, in_crate, read};
+use crate::shell::{Host, files, in_crate, json_of, read, succeeds, turnstone};
 
 /// Whether `now` has all that `then` had. It may have more fields.
 fn keeps(now: &Value, then: &Value) -> bool {
@@ -110,4 +110,40 @@ fn a_server_still_answers_as_in_the_transcript() {
         }
         assert!(keeps(&now, &then), "{now} is not {then}");
     }
+}
+
+#[test]
+fn a_store_with_a_half_played_tournament_opens_whole_and_finishes() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::create_dir(folder.path().join("data")).unwrap();
+    std::fs::write(folder.path().join("settings.toml"), "").unwrap();
+    let store = in_crate("tests/fixtures/store-1/turnstone.db");
+    std::fs::copy(store, folder.path().join("data/turnstone.db")).unwrap();
+    let host = Host::in_folder(folder, "", "");
+    let admin = |args: &str| {
+        let mut command = turnstone(&format!("tournament {args} --data data"));
+        command.current_dir(&host.folder);
+        command
+    };
+    let then: Value = from_str(&read("tests/fixtures/store-1/export.json")).unwrap();
+    assert!(keeps(&json_of(&mut admin("export hw --json")), &then) && then["state"] == "running");
+    let listed: Value = from_str(&host.get("/api/matches?player=random")).unwrap();
+    assert!(
+        host.get(&format!("/matches/{}", listed["matches"][0]["match"].as_str().unwrap()))
+            .contains("marks row")
+    );
+    succeeds(admin("verify").arg("--file").arg(in_crate("tests/fixtures/store-1/export.json")));
+
+    std::thread::scope(|scope| {
+        for row in read("tests/fixtures/store-1/tokens.csv").lines().skip(1) {
+            let token = row.split(',').nth(1).unwrap();
+            let mut agent = turnstone(&format!(
+                "connect random --server {} --lobby hw --token {token}",
+                host.address
+            ));
+            scope.spawn(move || succeeds(&mut agent));
+        }
+    });
+    assert!(succeeds(&mut admin("status hw")).contains("finished, phase 2 of 2; 14 of 14 matches"));
+    assert!(succeeds(&mut admin("verify hw")).starts_with("ok: 14 matches"));
 }

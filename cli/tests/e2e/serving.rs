@@ -88,22 +88,6 @@ fn logs_and_records_hold_no_secret_and_no_forged_line() {
 
 #[cfg(unix)]
 #[test]
-fn a_signal_says_bye_and_exits_cleanly() {
-    for signal in ["INT", "TERM"] {
-        let mut host = Host::start(QUICK);
-        let mut ada = host.dial();
-        ada.send(&json!({"type": "hello", "protocol": 1, "name": "ada"}));
-        ada.send(&json!({"type": "join", "lobby": "tsuro"}));
-        ada.until(&["start"]);
-        host.signal(signal);
-        assert_eq!(ada.next(), json!({"type": "bye", "reason": "shutdown"}));
-        drop(ada);
-        assert_eq!(host.wait(), Some(0));
-    }
-}
-
-#[cfg(unix)]
-#[test]
 fn a_server_that_is_stopped_for_longer_than_a_turn_faults_nobody() {
     let host = Host::start("");
     let table = json!({"game": "ttt-simultaneous", "init_ms": 60000, "turn_ms": 2000, "grace_ms": 0, "max_voids": 1});

@@ -75,24 +75,46 @@ pub(crate) struct Host {
 
 impl Host {
     pub(crate) fn start(settings: &str) -> Self {
+        Self::with(settings, "", "")
+    }
+
+    /// With more flags, and after these commands of the shell.
+    pub(crate) fn with(settings: &str, prelude: &str, flags: &str) -> Self {
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("settings.toml"), settings).unwrap();
-        let (child, address, url) = Self::launch(&folder, "127.0.0.1:0").unwrap();
+        Self::in_folder(folder, prelude, flags)
+    }
+
+    pub(crate) fn in_folder(folder: TempDir, prelude: &str, flags: &str) -> Self {
+        let flags = format!("--listen 127.0.0.1:0 {flags}");
+        let (child, address, url) = Self::launch(&folder, prelude, &flags).unwrap();
         Self { child, address, url, folder }
     }
 
     /// Gives the log if it does not come up.
-    fn launch(folder: &TempDir, listen: &str) -> Result<(Child, String, String), String> {
+    fn launch(
+        folder: &TempDir,
+        prelude: &str,
+        flags: &str,
+    ) -> Result<(Child, String, String), String> {
         let log = folder.path().join("log");
-        let mut child =
-            turnstone("serve --config settings.toml --data data --http 127.0.0.1:0 --listen")
-                .arg(listen)
-                .current_dir(folder)
-                .env("RUST_LOG", "trace")
-                .stdout(Stdio::piped())
-                .stderr(std::fs::File::options().create(true).append(true).open(&log).unwrap())
-                .spawn()
-                .unwrap();
+        let mut command = turnstone(&format!(
+            "serve --config settings.toml --data data --http 127.0.0.1:0 {flags}"
+        ));
+        if !prelude.is_empty() {
+            let serve = std::mem::replace(&mut command, Command::new("sh"));
+            command
+                .args(["-c", &format!("{prelude} exec \"$0\" \"$@\"")])
+                .arg(serve.get_program())
+                .args(serve.get_args());
+        }
+        let mut child = command
+            .current_dir(folder)
+            .env("RUST_LOG", "trace")
+            .stdout(Stdio::piped())
+            .stderr(std::fs::File::options().create(true).append(true).open(&log).unwrap())
+            .spawn()
+            .unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut words = lines.map(|line| line.unwrap().rsplit(' ').next().unwrap().to_owned());
         let Some((address, url)) = words.next().zip(words.next()) else {
@@ -106,7 +128,8 @@ impl Host {
         self.child.kill().unwrap();
         self.wait();
         // Another test may hold the port for a moment.
-        let tries = (0..100).map(|_| Self::launch(&self.folder, &self.address));
+        let tries =
+            (0..100).map(|_| Self::launch(&self.folder, "", &format!("--listen {}", self.address)));
         (self.child, _, self.url) = tries.flatten().next().unwrap();
     }
 

@@ -5,6 +5,7 @@ mod class;
 mod clocks;
 mod config;
 mod hosting;
+mod limits;
 mod lobbies;
 mod mistakes;
 mod reconnects;

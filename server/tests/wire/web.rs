@@ -13,7 +13,7 @@ use crate::class::Class;
 use crate::rig::{Rig, faults, services};
 
 impl Rig {
-    async fn ask(&self, request: &str, headers: &str, buffer: usize) -> DuplexStream {
+    pub(crate) async fn ask(&self, request: &str, headers: &str, buffer: usize) -> DuplexStream {
         let (mut ours, theirs) = tokio::io::duplex(buffer);
         self.server.accept_web(theirs);
         ours.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n").as_bytes()).await.unwrap();
@@ -21,7 +21,7 @@ impl Rig {
     }
 
     /// The status, and the whole answer.
-    async fn fetch(&self, request: &str, headers: &str) -> (u16, String) {
+    pub(crate) async fn fetch(&self, request: &str, headers: &str) -> (u16, String) {
         let mut answer = String::new();
         self.ask(request, headers, 1 << 20).await.read_to_string(&mut answer).await.unwrap();
         (answer[9..12].parse().unwrap(), answer)

@@ -1,0 +1,93 @@
+//! Running a server: its log, its signals and its open files.
+
+use serde_json::{Value, json};
+
+use crate::shell::{Host, QUICK, Wire};
+
+fn seated(host: &Host, hello: Value) -> Wire {
+    let mut agent = host.dial();
+    agent.send(&hello);
+    agent.send(&json!({"type": "join", "lobby": "tsuro"}));
+    agent
+}
+
+fn guest(host: &Host) -> Wire {
+    seated(host, json!({"type": "hello", "protocol": 1, "name": "a \"b\""}))
+}
+
+#[test]
+fn on_request_each_line_of_the_log_is_json() {
+    let host = Host::with(QUICK, "", "--log-json");
+    let end = guest(&host).play_out();
+    let log = host.log();
+    let lines: Vec<Value> = log
+        .split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'))
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(
+        lines
+            .iter()
+            .any(|line| line["message"] == "match ends" && line["span"]["id"] == end["match"])
+    );
+}
+
+#[cfg(unix)]
+mod unix {
+    use super::*;
+
+    /// Signals, and waits until the server has heard.
+    fn interrupt(host: &Host, signal: &str) {
+        host.signal(signal);
+        while !host.log().contains("finishing the running matches") {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
+
+    #[test]
+    fn one_signal_lets_the_match_finish_and_two_do_not() {
+        for (signal, twice) in [("INT", false), ("TERM", false), ("TERM", true)] {
+            let mut host = Host::start(&format!("drain_ms = 600000\n{QUICK}"));
+            let mut ada = guest(&host);
+            let start = ada.until(&["start"]);
+            interrupt(&host, signal);
+            if twice {
+                host.signal(signal);
+            } else {
+                ada.answer(&start);
+                assert_eq!(ada.play_out()["results"][0]["fault"], Value::Null);
+            }
+            assert_eq!(ada.next(), json!({"type": "bye", "reason": "shutdown"}));
+            drop(ada);
+            assert_eq!(host.wait(), Some(0));
+        }
+    }
+
+    #[test]
+    fn it_raises_its_limit_on_open_files_and_outlives_running_out() {
+        let settings = format!("{QUICK}entrants = {{ ada = 'token-of-ada' }}");
+        let host = Host::with(&settings, "ulimit -Sn 32; ulimit -Hn 100;", "");
+        assert!(host.log().contains("only 100 files may be open"), "{}", host.log());
+        let hello = json!({"type": "hello", "protocol": 1, "token": "token-of-ada"});
+        let mut ada = seated(&host, hello.clone());
+        let start = ada.until(&["start"]);
+        // Only entrants can use up the files that are kept for entrants.
+        let mut crowd = Vec::new();
+        while !host.log().contains("cannot accept a connection") {
+            assert!(crowd.len() < 150);
+            crowd.push(host.dial());
+            crowd.last_mut().unwrap().send(&hello);
+            std::thread::sleep(std::time::Duration::from_millis(if crowd.len() > 90 {
+                500
+            } else {
+                2
+            }));
+        }
+        ada.answer(&start);
+        let end = ada.play_out();
+        drop(crowd);
+        assert!(
+            host.get(&format!("/api/matches/{}", end["match"].as_str().unwrap())).contains("ada")
+        );
+    }
+}

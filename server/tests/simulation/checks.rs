@@ -1,0 +1,182 @@
+//! What must hold of every run.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Value, json};
+use turnstone_protocol::{Fault, Record, Seat, Step};
+use turnstone_tournament::{State, verify};
+
+use crate::agent::{Agent, Character};
+use crate::world::Story;
+
+/// How much has been put to the test.
+#[derive(Debug, Default)]
+pub(crate) struct Seen {
+    pub(crate) seeds: usize,
+    pub(crate) matches: usize,
+    pub(crate) reconnects: usize,
+    /// Honest answers that the server read after their deadline, through its own stall.
+    pub(crate) stalled_turns: usize,
+    pub(crate) faults: BTreeMap<Fault, usize>,
+}
+
+impl std::ops::AddAssign for Seen {
+    fn add_assign(&mut self, other: Self) {
+        self.seeds += other.seeds;
+        self.matches += other.matches;
+        self.reconnects += other.reconnects;
+        self.stalled_turns += other.stalled_turns;
+        other
+            .faults
+            .into_iter()
+            .for_each(|(fault, count)| *self.faults.entry(fault).or_default() += count);
+    }
+}
+
+pub(crate) fn check(story: &Story) -> Seen {
+    every_match_ends_once(story);
+    for agent in &story.agents {
+        no_hidden_tile_is_seen(agent, story);
+        if agent.is_honest() {
+            the_honest_are_not_faulted_and_hear_each_end(agent, story);
+        }
+    }
+    story.records.values().for_each(|record| record.verify().expect("a record does not verify"));
+    let played: Vec<Record> =
+        story.records.values().filter(|record| record.tournament.is_some()).cloned().collect();
+    verify(&story.export, &played).expect("the tournament does not verify");
+    assert_eq!(
+        (story.export.state, played.len()),
+        (State::Finished, 6),
+        "the tournament is not whole"
+    );
+    nothing_is_left_behind(story);
+    seen(story)
+}
+
+fn every_match_ends_once(story: &Story) {
+    for (id, lines) in &story.feeds {
+        let ends = lines.iter().filter(|line| line["type"] == "end").count();
+        assert!(
+            ends == 1 && lines[lines.len() - 1]["type"] == "end" && story.records.contains_key(id),
+            "a match does not end once"
+        );
+        assert!(
+            lines.iter().all(|line| line["tile"].is_null() && line["view"].is_null()),
+            "a spectator sees a hidden tile"
+        );
+    }
+}
+
+/// Each message, with the record and the seat of the `start` before it.
+fn seated<'a>(
+    agent: &'a Agent,
+    story: &'a Story,
+) -> impl Iterator<Item = (&'a Value, &'a Record, Seat)> {
+    let mut at = None;
+    agent.heard.iter().filter_map(move |message| {
+        if message["type"] == "start" {
+            let seat = Seat::new(message["seat"].as_u64().unwrap() as usize);
+            at = Some((&story.records[message["match"].as_str().unwrap()], seat));
+        }
+        at.map(|(record, seat)| (message, record, seat))
+    })
+}
+
+fn no_hidden_tile_is_seen(agent: &Agent, story: &Story) {
+    let mut drawn = (String::new(), Vec::new());
+    for (message, record, seat) in seated(agent, story) {
+        if drawn.0 != record.match_id {
+            drawn = (record.match_id.clone(), Vec::new());
+            let note = |frame: turnstone_protocol::Frame<'_>, _: &dyn Fn() -> String| {
+                if let (Step::Chance { outcome, .. }, true) =
+                    (frame.step, frame.drawer == Some(seat))
+                {
+                    drawn.1.push(outcome.clone());
+                }
+            };
+            record.replay(note).expect("a record does not verify");
+        }
+        let shown =
+            message["view"]["hand"].as_array().into_iter().flatten().chain(message.get("tile"));
+        assert!(
+            shown.filter(|tile| !tile.is_null()).all(|tile| drawn.1.contains(&tile["id"])),
+            "{} sees a hidden tile: {message}",
+            agent.name
+        );
+    }
+}
+
+fn the_honest_are_not_faulted_and_hear_each_end(agent: &Agent, story: &Story) {
+    for result in story.records.values().flat_map(|record| &record.results) {
+        assert!(
+            result.name != agent.name || result.fault.is_none(),
+            "an honest agent is faulted: {result}"
+        );
+    }
+    let ids = |kind: &'static str| {
+        agent
+            .heard
+            .iter()
+            .filter(move |message| message["type"] == kind)
+            .map(|message| message["match"].as_str().unwrap())
+    };
+    // An entrant that restarts has no session, and so is owed no `end` that it missed.
+    if agent.token.is_none() || agent.character == Character::Steady {
+        assert_eq!(
+            ids("start").collect::<HashSet<_>>(),
+            ids("end").collect(),
+            "{} misses an end",
+            agent.name
+        );
+    }
+    if agent.character == Character::Steady {
+        assert!(ids("start").eq(ids("end")), "{} hears an end twice", agent.name);
+    }
+    for end in agent.heard.iter().filter(|message| message["type"] == "end") {
+        assert_eq!(end["results"], json!(story.records[end["match"].as_str().unwrap()].results));
+    }
+}
+
+fn nothing_is_left_behind(Story { figures, tasks_left, .. }: &Story) {
+    let left = [
+        "/sessions",
+        "/members",
+        "/practice_tables",
+        "/bots",
+        "/matches/running",
+        "/matches/void",
+        "/connections/agents",
+        "/connections/greeting",
+    ];
+    assert!(
+        left.iter().all(|place| figures.pointer(place).unwrap() == 0) && *tasks_left == 0,
+        "{tasks_left} tasks are left behind, and {figures}"
+    );
+}
+
+fn seen(story: &Story) -> Seen {
+    let mut seen = Seen { seeds: 1, matches: story.records.len(), ..Seen::default() };
+    for record in story.records.values() {
+        let is_steady = |seat: &Seat| {
+            story.agents.iter().any(|one| {
+                one.name == record.players[seat.index()] && one.character == Character::Steady
+            })
+        };
+        for step in &record.steps {
+            match step {
+                Step::Reconnect { .. } => seen.reconnects += 1,
+                Step::Move { seat, think_ms: Some(750.0..), .. } if is_steady(seat) => {
+                    seen.stalled_turns += 1
+                }
+                _ => {}
+            }
+        }
+        record
+            .results
+            .iter()
+            .filter_map(|result| result.fault)
+            .for_each(|fault| *seen.faults.entry(fault).or_default() += 1);
+    }
+    seen
+}

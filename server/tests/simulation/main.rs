@@ -1,0 +1,52 @@
+//! The whole server on a simulated clock and network, among agents good and bad.
+//!
+//! `SEEDS=100..2000 cargo test -p turnstone-server --test simulation` tries other seeds.
+#![cfg(test)]
+
+mod agent;
+mod checks;
+mod network;
+mod world;
+
+use std::panic::catch_unwind;
+
+use self::world::Story;
+
+fn run(seed: u64) -> Story {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().start_paused(true).build().unwrap().block_on(world::run(seed))
+}
+
+#[test]
+fn no_seed_breaks_a_promise() {
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..16".to_owned());
+    let (from, to) = seeds.split_once("..").expect("write SEEDS=FROM..TO");
+    let mut seen = checks::Seen::default();
+    for seed in from.parse().unwrap()..to.parse().unwrap() {
+        let checked = catch_unwind(|| checks::check(&run(seed)));
+        seen += checked.unwrap_or_else(|_| {
+            panic!("seed {seed} failed; run it again with SEEDS={seed}..{}", seed + 1)
+        });
+    }
+    println!("{seen:?}");
+    // Or the weather has been too kind to show anything.
+    assert!(
+        seen.seeds < 10
+            || (seen.reconnects > 0 && seen.stalled_turns > 0 && seen.faults.len() == 5),
+        "{seen:?}"
+    );
+}
+
+#[test]
+fn a_seed_always_tells_the_same_story() {
+    let [first, second, other] = [1, 1, 2].map(|seed| {
+        let mut records: Vec<_> = run(seed)
+            .records
+            .into_values()
+            .map(|record| format!("{:?}", (record.steps, record.results)))
+            .collect();
+        records.sort();
+        records
+    });
+    assert!(first == second && first != other);
+}

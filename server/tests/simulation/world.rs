@@ -1,0 +1,171 @@
+//! One run: a server with lobbies and a tournament, a cast of agents, and stalls.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio::time::{sleep, timeout};
+use turnstone_protocol::Record;
+use turnstone_server::{Audience, Bot, Config, Feed, House, Server, Services, Store};
+use turnstone_tournament::written::Source;
+use turnstone_tournament::{Action, Export, Person, Rules};
+
+use crate::agent::Agent;
+use crate::agent::Character::{self, Rude, Silent, Slow, Steady, Unlucky};
+use crate::network::Network;
+
+/// Clocks that cover an honest agent's worst luck. The other lobbies have the plain ones.
+const FORGIVING: &str = "init_ms = 40000\novertime_ms = 40000\nreconnect_ms = 40000\n";
+
+pub(crate) struct Story {
+    pub(crate) agents: Vec<Agent>,
+    /// Each match's public lines, by its id.
+    pub(crate) feeds: Vec<(String, Vec<Value>)>,
+    pub(crate) records: HashMap<String, Record>,
+    pub(crate) export: Export,
+    /// The server's figures, and how many more tasks there are than before anyone came, long after all have gone.
+    pub(crate) figures: Value,
+    pub(crate) tasks_left: usize,
+}
+
+struct Stage(Mutex<Vec<Feed>>);
+
+impl Audience for Stage {
+    fn opened(&self, feed: Feed) {
+        self.0.lock().unwrap().push(feed);
+    }
+}
+
+struct LastLegal;
+
+impl House for LastLegal {
+    fn bots(&self, _: &str) -> Vec<String> {
+        vec!["last".to_owned()]
+    }
+
+    fn hire(&self, _: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
+        Some(Box::new(Self))
+    }
+}
+
+impl Bot for LastLegal {
+    fn hear(&mut self, line: &str) -> Result<Option<String>, String> {
+        let request: Value = serde_json::from_str(line).unwrap();
+        let choice = request["legal"].as_array().and_then(|legal| legal.last());
+        let kind = if choice.is_some() { "move" } else { "ready" };
+        Ok(request.get("id").map(|id| json!({"type": kind, "id": id, "move": choice}).to_string()))
+    }
+}
+
+fn settings() -> String {
+    let lobby = |name: &str, terms: &str| {
+        format!("[[lobby]]\nname = '{name}'\nbots = ['last']\nfill_ms = 2000\n{terms}\n")
+    };
+    let lobbies = [
+        lobby("plain", "game = 'tsuro'\nseats = 3"),
+        lobby("at-once", "game = 'ttt-simultaneous'\nsize = 4"),
+        lobby("forgiving", &format!("game = 'tsuro'\nseats = 4\n{FORGIVING}")),
+    ];
+    format!("turn_ms = 500\nheartbeat_ms = 1000\n{}", lobbies.concat())
+}
+
+fn cast(rng: &mut StdRng, tokens: Vec<(String, String)>) -> Vec<Agent> {
+    let guests = (0..rng.random_range(8..14)).map(|index| (format!("guest {index}"), None));
+    let everyone = tokens.into_iter().map(|(name, token)| (name, Some(token))).chain(guests);
+    let agent = |(index, (name, token)): (usize, (String, Option<String>))| {
+        // The first entrant is always there, so that the tournament is never deserted.
+        let characters: &[Character] = if index == 0 {
+            &[Steady]
+        } else {
+            &[Steady, Steady, Unlucky, Unlucky, Slow, Rude, Rude, Silent]
+        };
+        let character = *characters.choose(rng).unwrap();
+        let mut join = match (&token, character, rng.random_range(0..4)) {
+            (Some(_), ..) => json!({"lobby": "cup"}),
+            (_, Unlucky, _) | (.., 0) => json!({"lobby": "forgiving", "matches": 3}),
+            (.., 1) => json!({"lobby": "at-once", "matches": 3}),
+            (.., 2) => json!({"lobby": "plain", "matches": 3}),
+            _ => {
+                json!({"lobby": format!("table {}", index % 2), "matches": 2, "table": {"game": "ttt"}})
+            }
+        };
+        join["type"] = "join".into();
+        Agent {
+            name,
+            character,
+            token,
+            join,
+            rng: StdRng::seed_from_u64(rng.random()),
+            heard: Vec::new(),
+        }
+    };
+    everyone.collect::<Vec<_>>().into_iter().enumerate().map(agent).collect()
+}
+
+pub(crate) async fn run(seed: u64) -> Story {
+    let (mut rng, stage, store) =
+        (StdRng::seed_from_u64(seed), Arc::new(Stage(Mutex::default())), Store::in_memory());
+    let mut services = Services::new(Arc::new(LastLegal), store.clone());
+    services.audience = Some(stage.clone());
+    services.simulation = Some(seed);
+    let server = Server::new(Config::parse("", &settings(), &LastLegal).unwrap(), services);
+    let text = format!(
+        "name = 'cup'\nroster = ''\nbaselines = ['last']\n[[phase]]\ngame = 'tsuro'\nseats = 3\ngames = 3\n{FORGIVING}"
+    );
+    let rules =
+        Rules::parse(Source { name: "", text: &text }, &|game| LastLegal.bots(game)).unwrap();
+    let people = (0..5)
+        .map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() })
+        .collect();
+    let passes = server.admin().create(rules, people).await.unwrap().passes;
+    server.admin().act("cup", Action::Start { present: false }).await.unwrap();
+    let (tasks, network) =
+        (Handle::current().metrics().num_alive_tasks(), Network::new(server.clone()));
+
+    let cast = cast(&mut rng, passes.into_iter().map(|pass| (pass.name, pass.token)).collect());
+    let lives: Vec<_> =
+        cast.into_iter().map(|agent| tokio::spawn(agent.live(network.clone()))).collect();
+    let weather = tokio::spawn(async move {
+        loop {
+            sleep(Duration::from_millis(rng.random_range(2000..8000))).await;
+            network.stall(Duration::from_millis(rng.random_range(0..2000)));
+        }
+    });
+    let mut agents = Vec::new();
+    for life in lives {
+        agents.push(
+            timeout(Duration::from_secs(3600), life)
+                .await
+                .expect("an agent waits for ever")
+                .unwrap(),
+        );
+    }
+    weather.abort();
+    sleep(Duration::from_secs(300)).await;
+
+    let (mut feeds, mut records) = (Vec::new(), HashMap::new());
+    let opened = std::mem::take(&mut *stage.0.lock().unwrap());
+    for mut feed in opened {
+        let (id, mut lines) = (feed.match_id().to_owned(), Vec::new());
+        while let Some(line) =
+            timeout(Duration::from_secs(1), feed.next()).await.expect("a match never ends")
+        {
+            lines.push(serde_json::from_str(&line).unwrap());
+        }
+        records.extend(store.record(&id).await.unwrap().map(|record| (id.clone(), record)));
+        feeds.push((id, lines));
+    }
+    let tasks_left = Handle::current().metrics().num_alive_tasks() - tasks;
+    Story {
+        agents,
+        feeds,
+        records,
+        export: server.admin().export("cup").await.unwrap(),
+        figures: server.figures(),
+        tasks_left,
+    }
+}
