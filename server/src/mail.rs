@@ -22,7 +22,7 @@ pub(crate) fn mailbox() -> (Mailbox, mpsc::Receiver<Mail>) {
 pub(crate) enum Mail {
     Seated(Lease),
     /// What one step of the referee has for this seat.
-    Orders(Vec<Order>),
+    Orders(Orders),
     /// The match is over, with this `end`.
     Ended(Line),
     /// A new connection for this session.
@@ -41,6 +41,9 @@ pub(crate) struct Successor {
     pub(crate) next_id: u64,
     pub(crate) join: Join,
 }
+
+/// A move gives a seat two or three, which then need no allocation.
+pub(crate) type Orders = smallvec::SmallVec<[Order; 3]>;
 
 pub(crate) enum Order {
     Send(Line),

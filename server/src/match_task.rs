@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
+use smallvec::{SmallVec, smallvec};
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, Span, debug, error, info};
@@ -14,7 +15,7 @@ use turnstone_protocol::{Code, Effect, End, Input, Mistake, Plan, Record, Refere
 
 use crate::feed::Publisher;
 use crate::hub::Hub;
-use crate::mail::{Lease, Mail, Mailbox, Order, Report};
+use crate::mail::{Lease, Mail, Mailbox, Order, Orders, Report};
 use crate::store::Write;
 use crate::tournaments::Booking;
 
@@ -73,7 +74,8 @@ pub(crate) async fn supervise(
                 booking.cancel().await;
             }
             for (seat, mailbox) in Seat::all(seats.len()).zip(&seats) {
-                let _ = mailbox.send(Mail::Orders(vec![Order::Send(apology.line(false))])).await;
+                let _ =
+                    mailbox.send(Mail::Orders(smallvec![Order::Send(apology.line(false))])).await;
                 let _ = mailbox.send(ended(End::void(&plan.match_id, &plan.names()), seat)).await;
             }
         }
@@ -199,7 +201,7 @@ impl Table<'_> {
         if effects.is_empty() {
             return;
         }
-        let mut orders: Vec<Vec<Order>> = self.seats.iter().map(|_| Vec::new()).collect();
+        let mut orders: SmallVec<[Orders; 8]> = self.seats.iter().map(|_| Orders::new()).collect();
         let mut public = Vec::new();
         for effect in effects {
             match effect {

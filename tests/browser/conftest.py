@@ -25,7 +25,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A page on which a script's error, a dialog, a breach of policy or another host fails the test."""
+    """A script's error, a dialog, a breach of policy or a call to another host fails the test."""
     context = browser.new_context()
     page, troubles = context.new_page(), []
     page.set_default_timeout(PATIENCE_MS)

@@ -26,22 +26,22 @@ async fn cost(host: Host, tables: usize) -> Result<(f64, f64)> {
     let mut crowd = seat(&host, tables, 0).await?;
     sleep(Duration::from_secs(1)).await;
     let before = (host.cpu()?, crowd.tally().moves);
-    sleep(Duration::from_secs(4)).await;
+    sleep(Duration::from_secs(3)).await;
     let (cpu, moves) = (host.cpu()? - before.0, (crowd.tally().moves - before.1) as f64);
     crowd.until(|_| true).await?;
-    Ok((cpu.as_secs_f64() * 1e6 / moves, moves / 4.0))
+    Ok((cpu.as_secs_f64() * 1e6 / moves, moves / 3.0))
 }
 
 pub(crate) async fn cpu() -> Result<()> {
     for tables in [50, 500] {
         let (mut floors, mut ours) = (Vec::new(), Vec::new());
-        for _ in 0..3 {
+        for _ in 0..5 {
             floors.push(cost(Host::floor()?, tables).await?);
             ours.push(cost(Host::turnstone(LOBBY)?, tables).await?);
         }
         let [floor, ours] = [floors, ours].map(|mut runs| {
             runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            runs[1]
+            runs[2]
         });
         let ratio = ours.0 / floor.0;
         println!(

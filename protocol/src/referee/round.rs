@@ -39,6 +39,7 @@ impl Referee {
     /// Applies the round's moves in seat order, then all its faults at once, and goes on.
     pub(super) fn settle_round(&mut self, now: Duration) {
         let mut faults = Vec::new();
+        self.effects.reserve(4 * self.chairs.len());
         for seat in Seat::all(self.chairs.len()) {
             let chair = &mut self.chairs[seat.index()];
             faults.extend(chair.pending.take().map(|(fault, detail)| Penalty {

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use turnstone_protocol::{Input, Line};
 
 use super::{Place, Session};
-use crate::mail::{Lease, Order, Report};
+use crate::mail::{Lease, Order, Orders, Report};
 
 /// How long an agent that timed out is left to finish thinking, before it is seated regardless.
 const RECOVERY: Duration = Duration::from_secs(10);
@@ -47,7 +47,7 @@ impl Session {
         }
     }
 
-    pub(super) async fn obey(&mut self, orders: Vec<Order>) {
+    pub(super) async fn obey(&mut self, orders: Orders) {
         for order in orders {
             match order {
                 Order::Send(line) => self.send(&line),

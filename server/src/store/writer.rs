@@ -1,6 +1,7 @@
 //! The one connection that writes. Whatever waits while it commits goes into the next commit together.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::{Connection, Transaction, params};
 use rusqlite_migration::{M, Migrations};
@@ -13,6 +14,8 @@ use super::StoreError;
 /// Each takes a store from one version to the next. Add to the list, and never change a released one.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
 const LARGEST_BATCH: usize = 256;
+/// While writes come faster than commits, each commit waits this long for more to share it.
+const GATHERING: Duration = Duration::from_millis(4);
 
 pub(super) type Job = (Arc<Write>, oneshot::Sender<Result<(), StoreError>>);
 
@@ -144,6 +147,9 @@ impl Writer {
             let (writes, waiting): (Vec<_>, Vec<_>) = jobs.drain(..).unzip();
             let result = self.commit(&writes);
             waiting.into_iter().for_each(|done| drop(done.send(result.clone())));
+            if writes.len() > 1 || !queue.is_empty() {
+                std::thread::sleep(GATHERING);
+            }
         }
     }
 

@@ -17,9 +17,12 @@ const FRESH: Duration = Duration::from_secs(1);
 /// The cross table has this many of the best.
 const CROSSED: usize = 40;
 
-/// By name: the last table, the ledger's version that it shows, and when it was made.
+/// A table, the ledger's version that it shows, and when it was made.
+type Made = (Arc<Table>, usize, Instant);
+
+/// The last table of each tournament, by name.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<String, (Arc<Table>, usize, Instant)>>);
+pub(super) struct Cache(Mutex<HashMap<String, Made>>);
 
 pub(super) struct Table {
     pub(super) lines: Vec<Line>,
@@ -88,7 +91,7 @@ impl Site {
         let mut cache = self.summaries.0.lock().await;
         let (ledger, progress) = Admin(Arc::clone(&self.hub)).look(name).await?;
         let version = ledger.version;
-        let is_good = |(_, shown, made): &&(_, usize, Instant)| {
+        let is_good = |(_, shown, made): &&Made| {
             *shown == version || (ledger.state == State::Running && made.elapsed() < FRESH)
         };
         if let Some((table, ..)) = cache.get(name).filter(is_good) {

@@ -11,8 +11,6 @@ use super::league::Shape;
 
 /// How many changes are tried for each place in a pass.
 const TRIES: usize = 24;
-/// Those changes are with places this near, so that a large class works as much from the cache as a small one.
-const REACH: usize = 24;
 /// A small league gets at least this many tries in all.
 const LEAST_TRIES: usize = 400_000;
 /// How readily a change for the worse is made at first, to get out of a dead end.
@@ -83,22 +81,31 @@ impl Draft {
     }
 
     fn improve(&mut self, pass: usize, heat: f64, rng: &mut dyn Rng) {
-        let places = pass * self.shape.entrants..(pass + 1) * self.shape.entrants;
-        for here in places.clone().flat_map(|place| std::iter::repeat_n(place, TRIES)) {
-            let there =
-                places.start + (here - places.start + rng.random_range(1..=REACH)) % places.len();
-            let costs = self.cost(here, self.order[there]).zip(self.cost(there, self.order[here]));
-            // A change that costs nothing is made now and then, to get off a plateau.
-            let is_better = |(a, b): (i32, i32)| match a + b {
-                ..0 => true,
-                0 => rng.random_ratio(1, 8),
-                worse => heat > 0.0 && rng.random_bool((-f64::from(worse) / heat).exp()),
-            };
-            if here != there && costs.is_some_and(is_better) {
-                [here, there].into_iter().for_each(|place| self.count(place, -1));
-                self.order.swap(here, there);
-                [here, there].into_iter().for_each(|place| self.count(place, 1));
+        let (first, count) = (pass * self.shape.entrants, self.shape.entrants);
+        for place in 0..count {
+            // One who meets each at its table only here cannot do better, and in a large class most are so.
+            let (here, one) = (first + place, self.order[first + place]);
+            if self.table(here).all(|other| self.met[one * count + self.order[other]] <= 1) {
+                continue;
             }
+            for _ in 0..TRIES {
+                self.try_change(here, first + rng.random_range(0..count), heat, rng);
+            }
+        }
+    }
+
+    fn try_change(&mut self, here: usize, there: usize, heat: f64, rng: &mut dyn Rng) {
+        let costs = self.cost(here, self.order[there]).zip(self.cost(there, self.order[here]));
+        // A change that costs nothing is made now and then, to get off a plateau.
+        let is_better = |(a, b): (i32, i32)| match a + b {
+            ..0 => true,
+            0 => rng.random_ratio(1, 8),
+            worse => heat > 0.0 && rng.random_bool((-f64::from(worse) / heat).exp()),
+        };
+        if here != there && costs.is_some_and(is_better) {
+            [here, there].into_iter().for_each(|place| self.count(place, -1));
+            self.order.swap(here, there);
+            [here, there].into_iter().for_each(|place| self.count(place, 1));
         }
     }
 }
