@@ -26,7 +26,7 @@ services:
     ports: ["${AGENT_PORT:-7878}:7878", "${WEB_PORT:-8080}:8080"]
     volumes: ["data:/data", "./tournaments:/tournaments:ro"]
     restart: unless-stopped
-    stop_grace_period: 40s
+    stop_grace_period: 30s
     logging: {driver: json-file, options: {max-size: 20m, max-file: "5"}}
 
   instructor:
