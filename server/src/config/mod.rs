@@ -80,7 +80,7 @@ impl Config {
 
     /// A `public_url` with no slash at its end, or what is wrong with it.
     pub fn check_url(url: &str) -> Result<String, String> {
-        let parsed = url.parse::<axum::http::Uri>().ok();
+        let parsed = url.parse::<hyper::Uri>().ok();
         let is_bare = parsed.is_some_and(|uri| {
             matches!(uri.scheme_str(), Some("http" | "https"))
                 && uri.path_and_query().is_none_or(|path| path == "/")
