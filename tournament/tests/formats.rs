@@ -132,8 +132,8 @@ fn a_league_is_level_and_balanced_whatever_the_class() {
                 && sat.iter().all(|own| spread(own.iter().copied()) <= 1)
         );
         let pairs = (0..entrants).flat_map(|one| (0..one).map(move |other| (other, one)));
-        // With only two tables, each round splits the class in halves, and few such designs are even.
-        let most = if seats == 2 { 0 } else { 3 + usize::from(entrants == 2 * seats) };
+        // The larger the table, the fewer even designs there are, and the search is short.
+        let most = if seats == 2 { 0 } else { 3 + usize::from(seats > 4) };
         let uneven = spread(pairs.map(|pair| met.get(&pair).copied().unwrap_or(0)));
         assert!(uneven <= most, "{entrants} at {seats}: pairs differ by {uneven}");
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::shell::{fails, succeeds};
+use crate::shell::fails;
 
 fn ttt(args: &str, folder: &TempDir) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ttt"));
@@ -112,7 +112,9 @@ fn it_reads_a_classmate_however_it_writes() {
 #[test]
 fn two_programs_play_through_named_pipes() {
     let folder = TempDir::new().unwrap();
-    succeeds(Command::new("mkfifo").args(["xmoves.txt", "omoves.txt"]).current_dir(&folder));
+    crate::shell::succeeds(
+        Command::new("mkfifo").args(["xmoves.txt", "omoves.txt"]).current_dir(&folder),
+    );
     let players = ["x", "o"].map(|mark| ttt(&format!("4 3 {mark}"), &folder).spawn().unwrap());
     assert_eq!(players.map(result), ["win\n", "lose\n"]);
     fails(&mut ttt("3 3 x --wait 0.1", &folder), 1, "xmoves.txt: nobody is reading this pipe");

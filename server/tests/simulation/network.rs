@@ -19,7 +19,8 @@ use turnstone_server::{Server, Transport};
 pub(crate) struct Network {
     pub(crate) server: Server,
     /// Until then the server's timers run and its sockets do not, as when a process has been stopped.
-    stalled_until: Arc<Mutex<Instant>>,
+    /// One is for reading and one for writing.
+    stalled_until: Arc<Mutex<[Instant; 2]>>,
 }
 
 /// The agent's end of a link.
@@ -31,7 +32,7 @@ pub(crate) struct Cable {
 
 struct Socket {
     stream: DuplexStream,
-    stalled_until: Arc<Mutex<Instant>>,
+    stalled_until: Arc<Mutex<[Instant; 2]>>,
     /// One for reading and one for writing.
     alarms: [Pin<Box<Sleep>>; 2],
     /// Bytes that have arrived, and have not been read.
@@ -40,11 +41,13 @@ struct Socket {
 
 impl Network {
     pub(crate) fn new(server: Server) -> Self {
-        Self { server, stalled_until: Arc::new(Mutex::new(Instant::now())) }
+        Self { server, stalled_until: Arc::new(Mutex::new([Instant::now(); 2])) }
     }
 
-    pub(crate) fn stall(&self, time: Duration) {
-        *self.stalled_until.lock().unwrap() = Instant::now() + time;
+    pub(crate) fn stall(&self, time: Duration, writes_only: bool) {
+        let until = Instant::now() + time;
+        *self.stalled_until.lock().unwrap() =
+            [if writes_only { Instant::now() } else { until }, until];
     }
 
     /// A link with this delay each way, which carries packets of at most `packet` bytes.
@@ -105,7 +108,7 @@ async fn carry(
 
 impl Socket {
     fn poll_awake(&mut self, cx: &mut Context<'_>, alarm: usize) -> Poll<()> {
-        let until = *self.stalled_until.lock().unwrap();
+        let until = self.stalled_until.lock().unwrap()[alarm];
         if until <= Instant::now() {
             return Poll::Ready(());
         }

@@ -132,7 +132,7 @@ pub(crate) async fn run(seed: u64) -> Story {
     let weather = tokio::spawn(async move {
         loop {
             sleep(Duration::from_millis(rng.random_range(2000..8000))).await;
-            network.stall(Duration::from_millis(rng.random_range(0..2000)));
+            network.stall(Duration::from_millis(rng.random_range(0..2000)), rng.random());
         }
     });
     let mut agents = Vec::new();
