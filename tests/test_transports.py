@@ -70,7 +70,7 @@ def test_certificates_are_checked(secure, play, certificates, cert, ca, words):
 
 
 def test_each_wrong_port_or_scheme_is_named(serve, secure, play, certificates):
-    plain, tls, ca = serve(), secure(), ["--ca", certificates.ca]
+    plain, tls, ca = serve("--data", "other"), secure(), ["--ca", certificates.ca]
     assert "this port speaks TLS" in play(tls.address)
     assert "this port speaks TLS" in play(f"ws://{web(tls)}")
     assert "does not speak TLS" in play(f"tls://{plain.address}", *ca)
