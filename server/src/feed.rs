@@ -46,7 +46,7 @@ pub(crate) struct Feeds(Mutex<BTreeMap<String, Feed>>);
 pub(crate) struct Publisher<'a> {
     feeds: &'a Feeds,
     lines: watch::Sender<Lines>,
-    pub(crate) feed: Feed,
+    feed: Feed,
 }
 
 impl Feeds {
@@ -86,7 +86,11 @@ impl Feeds {
 }
 
 impl Publisher<'_> {
-    pub(crate) fn publish(&self, fresh: Vec<Line>) {
+    pub(crate) fn reader(&self) -> Feed {
+        self.feed.clone()
+    }
+
+    pub(crate) fn publish(&self, fresh: impl IntoIterator<Item = Line>) {
         self.lines.send_modify(|lines| {
             lines.all.extend(fresh);
             lines.latest = Instant::now();

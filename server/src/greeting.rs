@@ -1,5 +1,6 @@
 //! A connection until its `hello` has been accepted.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -58,7 +59,7 @@ pub(crate) async fn greet(
         match hub.admit(&hello) {
             Ok((ticket, mailbox)) => {
                 greeting.link.counted = Some(hub.census.connections.add());
-                return Session::spawn(hub, ticket, mailbox, greeting.link);
+                return Session::open(hub, ticket, mailbox, greeting.link);
             }
             Err(mistake) if matches!(mistake.code, Code::BadToken | Code::ServerFull) => {
                 break Some(fatal(&mistake));
@@ -118,7 +119,7 @@ impl Greeting {
                     true => ServerMessage::Bye { reason: Bye::Shutdown }.line(),
                     false => fatal(&hub.full("too many connections have yet to say `hello`, and this is the oldest")),
                 })),
-                _ = self.link.progress(true) => {}
+                _ = poll_fn(|cx| self.link.poll_progress(cx)) => {}
                 () = sleep_until(self.deadline) => {}
             }
         }

@@ -4,7 +4,7 @@
 //! sessions in *lobbies*, and each match is a task that drives a referee. A *director* runs each
 //! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
-mod bots;
+mod alarm;
 mod census;
 mod config;
 mod door;
@@ -15,7 +15,7 @@ mod greeting;
 mod hub;
 mod link;
 mod mail;
-mod match_task;
+mod matches;
 mod polite;
 mod services;
 mod session;

@@ -144,24 +144,21 @@ impl Link {
         }
     }
 
-    /// Writes what is queued, and reads if `reading`, until there is something to tell. Cancel safe.
-    pub(crate) async fn progress(&mut self, reading: bool) -> Progress {
-        poll_fn(|cx| {
-            if let Poll::Ready(Err(_)) = self.poll_write(cx) {
-                // What the agent sent before it went is still to be read.
-                self.outbox = Vec::new();
-                self.sent = 0;
-                self.requests.clear();
-            }
-            if let Some((id, _)) = self.requests.pop_front_if(|(_, end)| *end <= self.sent) {
-                return Poll::Ready(Progress::Written(id));
-            }
-            if reading { self.poll_read(cx).map(|()| Progress::Read) } else { Poll::Pending }
-        })
-        .await
+    /// Writes what is queued, and reads, until there is something to tell.
+    pub(crate) fn poll_progress(&mut self, cx: &mut Context<'_>) -> Poll<Progress> {
+        if let Poll::Ready(Err(_)) = self.poll_write(cx) {
+            // What the agent sent before it went is still to be read.
+            self.outbox = Vec::new();
+            self.sent = 0;
+            self.requests.clear();
+        }
+        match self.requests.pop_front_if(|(_, end)| *end <= self.sent) {
+            Some((id, _)) => Poll::Ready(Progress::Written(id)),
+            None => self.poll_read(cx).map(|()| Progress::Read),
+        }
     }
 
-    /// Reads once if anything has already arrived, and says whether it did.
+    /// Reads once if anything has already arrived, and says whether it did. Cancel safe.
     pub(crate) async fn read_waiting(&mut self) -> bool {
         let read = poll_fn(|cx| match self.poll_read(cx) {
             Poll::Ready(()) => Poll::Ready(true),

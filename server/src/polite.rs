@@ -21,7 +21,8 @@ pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Res
     std::thread::Builder::new().name(name.to_owned()).stack_size(16 << 20).spawn(polite).map(drop)
 }
 
-/// A fixed number of such threads, each started when it is first needed.
+/// A fixed number of such threads, each started when it is first needed. Clones share them.
+#[derive(Clone)]
 pub(crate) struct Crew {
     name: &'static str,
     turns: Arc<Semaphore>,
@@ -30,7 +31,7 @@ pub(crate) struct Crew {
 }
 
 /// The right to one of a crew's threads.
-pub(crate) struct Turn<'a>(&'a Crew, Option<OwnedSemaphorePermit>);
+pub(crate) struct Turn(Crew, Option<OwnedSemaphorePermit>);
 
 impl Crew {
     pub(crate) fn new(name: &'static str, threads: usize, is_simulated: bool) -> Self {
@@ -42,8 +43,8 @@ impl Crew {
     }
 
     /// Waits, first come first served, until a thread is free.
-    pub(crate) async fn turn(&self) -> Turn<'_> {
-        Turn(self, Arc::clone(&self.turns).acquire_owned().await.ok())
+    pub(crate) async fn turn(&self) -> Turn {
+        Turn(self.clone(), Arc::clone(&self.turns).acquire_owned().await.ok())
     }
 
     pub(crate) async fn run<T: Send + 'static>(
@@ -60,7 +61,7 @@ impl Crew {
     }
 }
 
-impl Turn<'_> {
+impl Turn {
     /// An error is a panic, or a thread that could not be started.
     pub(crate) async fn run<T: Send + 'static>(
         self,

@@ -7,15 +7,12 @@ use futures_util::FutureExt;
 use rand::{Rng, RngExt};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
-use tracing::{Instrument, info_span};
 use turnstone_protocol::names::BOT_PREFIX;
-use turnstone_protocol::{Input, Plan, Player, Terms};
+use turnstone_protocol::{Plan, Player, Terms};
 
 use super::lobby::{Lobby, Occupant, Waiting};
 use super::{Hub, SessionId};
-use crate::bots::{self, Occasion};
-use crate::mail::{self, Mail, Mailbox, Report};
-use crate::match_task;
+use crate::matches::{self, Called, HouseBot, Occasion};
 use crate::tournaments::{Booking, now_ms};
 
 const DEMO_PAUSE: Duration = Duration::from_secs(2);
@@ -106,16 +103,21 @@ impl Hub {
 
     /// Plans a match for these occupants, each with the name to play under. `rng` seeds the bots.
     pub(crate) fn lay_table(
-        self: &Arc<Self>,
+        &self,
         (lobby, terms): (&str, Terms),
         occupants: impl Iterator<Item = (String, Occupant)>,
         occasion: Occasion,
         (deal, rng): ([u8; 32], &mut dyn Rng),
-    ) -> (Plan, Vec<Mailbox>) {
+    ) -> (Plan, Vec<Called>) {
         let sit = |(name, occupant)| match occupant {
-            Occupant::Agent { next_id, mailbox, .. } => (Player::new(name, next_id), mailbox),
-            Occupant::Bot(bot) => (Player::house(name), self.hire(bot, rng.random(), occasion)),
-            Occupant::Absent => (Player::new(name, 1), self.excuse()),
+            Occupant::Agent { next_id, mailbox, .. } => {
+                (Player::new(name, next_id), Called::Agent(mailbox))
+            }
+            Occupant::Bot(bot) => {
+                let bot = HouseBot::new(self, bot, rng.random(), occasion);
+                (Player::house(name), Called::Bot(Box::new(bot)))
+            }
+            Occupant::Absent => (Player::new(name, 1), Called::Absent),
         };
         let (players, seats) = occupants.map(sit).unzip();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, players, deal);
@@ -126,30 +128,12 @@ impl Hub {
     pub(crate) fn start_match(
         self: &Arc<Self>,
         plan: Plan,
-        seats: Vec<Mailbox>,
+        seats: Vec<Called>,
         occasion: Occasion,
         booking: Option<Booking>,
     ) -> JoinHandle<()> {
-        let span = info_span!(parent: None, "match", id = plan.match_id, lobby = plan.lobby);
         let counted = (occasion != Occasion::Demo).then(|| self.census.earnest.add());
-        let play = match_task::supervise(Arc::clone(self), plan, seats, booking);
-        self.tasks.spawn(play.map(|()| drop(counted)).instrument(span))
-    }
-
-    /// Stands in for an absent entrant, to give up its seat.
-    fn excuse(&self) -> Mailbox {
-        let (mailbox, mut mail) = mail::mailbox();
-        self.tasks.spawn(async move {
-            if let Some(Mail::Seated(mut lease)) = mail.recv().await {
-                lease.report(Report::Input(Input::Gone("was absent".to_owned())));
-            }
-        });
-        mailbox
-    }
-
-    fn hire(self: &Arc<Self>, name: String, seed: u64, occasion: Occasion) -> Mailbox {
-        let (mailbox, mail) = mail::mailbox();
-        self.tasks.spawn(bots::play(Arc::clone(self), name, seed, occasion, mail));
-        mailbox
+        let play = matches::run(Arc::clone(self), plan, seats, booking);
+        self.tasks.spawn(play.map(|()| drop(counted)))
     }
 }

@@ -6,39 +6,25 @@ use turnstone_protocol::{AgentMessage, Code, Input, Join, Mistake, Reply, Server
 
 use super::{Place, Session};
 use crate::greeting::PATIENCE;
-use crate::link::{DRAIN_READS, Incoming, Link};
-use crate::mail::Report;
+use crate::link::{Incoming, Link};
 
 impl Session {
-    /// Handles the lines that have been read. Unless `all`, it pauses while the match is behind.
-    pub(super) fn take_lines(&mut self, all: bool) {
-        while all || !matches!(&self.place, Place::Seated(lease) if lease.is_backed_up()) {
-            match self.link.as_mut().and_then(Link::next_line) {
-                None => return,
-                Some(Incoming::Closed { clean }) => self.closed(clean),
-                Some(Incoming::Fatal(mistake)) => self.expel(&mistake),
-                Some(Incoming::Message(AgentMessage::Reply(reply)))
-                    if self.unanswered.contains(&reply.id()) =>
-                {
-                    self.first_reply(reply);
-                }
-                Some(_) if self.floods() => {}
-                Some(Incoming::Message(message)) => self.handle(message),
-                Some(Incoming::Mistake(mistake)) => self.object(mistake),
+    /// Handles one of the lines that have been read, and says whether there was one.
+    pub(super) fn take_line(&mut self) -> bool {
+        match self.link.as_mut().and_then(Link::next_line) {
+            None => return false,
+            Some(Incoming::Closed { clean }) => self.closed(clean),
+            Some(Incoming::Fatal(mistake)) => self.expel(&mistake),
+            Some(Incoming::Message(AgentMessage::Reply(reply)))
+                if self.unanswered.contains(&reply.id()) =>
+            {
+                self.first_reply(reply);
             }
+            Some(_) if self.floods() => {}
+            Some(Incoming::Message(message)) => self.handle(message),
+            Some(Incoming::Mistake(mistake)) => self.object(mistake),
         }
-    }
-
-    /// Handles everything that has already arrived.
-    pub(super) async fn drain(&mut self) {
-        self.take_lines(true);
-        for _ in 0..DRAIN_READS {
-            let Some(link) = &mut self.link else { return };
-            if !link.read_waiting().await {
-                return;
-            }
-            self.take_lines(true);
-        }
+        true
     }
 
     /// Counts a line, and closes the connection if it is one too many.
@@ -51,18 +37,19 @@ impl Session {
         self.unanswered.retain(|&id| id != reply.id());
         self.overdue.take_if(|(id, _)| *id == reply.id());
         self.link.iter_mut().for_each(|link| link.allowance.reward_reply());
-        let Place::Seated(lease) = &mut self.place else { return self.tell(Input::Reply(reply)) };
-        // It has read this match's lines, and so the last match's `end` before them.
-        self.doubtful_end = None;
-        lease.report(Report::Answer(reply, Instant::now()));
+        if matches!(self.place, Place::Seated(_)) {
+            // It has read this match's lines, and so the last match's `end` before them.
+            self.doubtful_end = None;
+        }
+        self.tell(Input::Reply(reply));
     }
 
     fn handle(&mut self, message: AgentMessage) {
         match message {
             AgentMessage::Reply(reply) => self.tell(Input::Reply(reply)),
-            AgentMessage::Ping => self.answer(ServerMessage::Pong.line()),
+            AgentMessage::Ping => self.send(&ServerMessage::Pong.line()),
             AgentMessage::Lobbies => {
-                self.answer(ServerMessage::Lobbies { lobbies: self.hub.lobbies() }.line())
+                self.send(&ServerMessage::Lobbies { lobbies: self.hub.lobbies() }.line())
             }
             AgentMessage::Join(join) => self.join(*join),
             AgentMessage::Leave => self.leave(),
@@ -82,7 +69,7 @@ impl Session {
 
     /// An agent with no lobby would wait for ever, so it gets a time in which to find one.
     fn refuse(&mut self, mistake: Mistake) {
-        self.answer(mistake.line(false));
+        self.send(&mistake.line(false));
         if self.lobby.is_none() {
             let deadline =
                 self.refusal.take().map_or_else(|| Instant::now() + PATIENCE, |(_, at)| at);
@@ -94,7 +81,7 @@ impl Session {
         let joined = ServerMessage::Joined { lobby: join.lobby.clone() }.line();
         if self.lobby.as_ref() == Some(&join.lobby) {
             return match self.hub.join(&self.ticket, &join) {
-                Ok(_) => self.answer(joined),
+                Ok(_) => self.send(&joined),
                 Err(mistake) => self.refuse(mistake),
             };
         }
@@ -114,7 +101,7 @@ impl Session {
                 // The match that it has walked out of is not one of those it now asks for.
                 self.matches_left = join.matches.map(|count| count.saturating_add(playing.into()));
                 (self.lobby, self.refusal) = (Some(join.lobby), None);
-                self.answer(joined);
+                self.send(&joined);
             }
         }
     }

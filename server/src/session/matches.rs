@@ -1,12 +1,13 @@
 //! A session's way into a match, through it, and out.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::time::Instant;
 use turnstone_protocol::{Input, Line};
 
 use super::{Place, Session};
-use crate::mail::{Lease, Order, Orders, Report};
+use crate::mail::Invitation;
 
 /// How long an agent that timed out is left to finish thinking, before it is seated regardless.
 const RECOVERY: Duration = Duration::from_secs(10);
@@ -36,8 +37,8 @@ impl Session {
         }
     }
 
-    pub(super) fn sit(&mut self, lease: Lease) {
-        let before = std::mem::replace(&mut self.place, Place::Seated(lease));
+    pub(super) fn sit(mut self: Box<Self>, invitation: Invitation) {
+        let before = std::mem::replace(&mut self.place, Place::Seated(VecDeque::new()));
         self.unanswered.clear();
         if matches!(before, Place::Promised { left: true }) {
             self.tell(Input::Left);
@@ -45,26 +46,22 @@ impl Session {
         if self.link.is_none() {
             self.tell(Input::Away);
         }
+        // A match waits for its seats, so this fails only as the runtime goes down.
+        drop(invitation.send(self));
     }
 
-    pub(super) async fn obey(&mut self, orders: Orders) {
-        for order in orders {
-            match order {
-                Order::Send(line) => self.send(&line),
-                Order::Ask(id, line) => self.ask(id, &line),
-                Order::Drain => {
-                    self.drain().await;
-                    self.tell(Input::Drained);
-                }
-                Order::Expired(id) if self.unanswered.contains(&id) => {
-                    self.overdue = Some((id, Instant::now() + RECOVERY));
-                }
-                Order::Expired(_) => {}
+    /// The next thing to tell the referee. It handles lines only as far as that.
+    pub(crate) fn next_report(&mut self) -> Option<Input> {
+        loop {
+            let Place::Seated(reports) = &mut self.place else { return None };
+            let report = reports.pop_front();
+            if report.is_some() || !self.take_line() {
+                return report;
             }
         }
     }
 
-    fn ask(&mut self, id: u64, line: &str) {
+    pub(crate) fn ask(&mut self, id: u64, line: &str) {
         self.next_id = self.next_id.max(id + 1);
         self.unanswered.retain(|&other| other != id);
         self.unanswered.insert(0, id);
@@ -72,23 +69,25 @@ impl Session {
         self.link.iter_mut().for_each(|link| link.ask(id, line));
     }
 
-    pub(super) fn stand(&mut self, end: Line) {
-        self.send(&end);
-        self.doubtful_end = Some(end);
-        if let Place::Seated(lease) = std::mem::replace(&mut self.place, Place::Idle) {
-            for report in lease.into_backlog() {
-                match report {
-                    Report::Input(input) => self.tell(input),
-                    Report::Answer(reply, _) => self.tell(Input::Reply(reply)),
-                    Report::Echo(line) => self.send(&line),
-                    Report::Broke(_) => {}
-                }
-            }
+    /// The request has expired, and the agent may still be busy with it.
+    pub(crate) fn expire(&mut self, id: u64) {
+        if self.unanswered.contains(&id) {
+            self.overdue = Some((id, Instant::now() + RECOVERY));
         }
-        self.matches_left = self.matches_left.map(|left| left.saturating_sub(1));
+    }
+
+    /// Leaves the match's task for one of its own. There is no `end` if the server is stopping.
+    pub(crate) fn rise(mut self: Box<Self>, end: Option<Line>) {
+        self.place = Place::Idle;
+        if let Some(end) = end {
+            self.send(&end);
+            self.doubtful_end = Some(end);
+            self.matches_left = self.matches_left.map(|left| left.saturating_sub(1));
+        }
         if self.matches_left == Some(0) {
             self.leave_lobby();
             self.hub.release_name(&mut self.ticket);
         }
+        self.spawn();
     }
 }

@@ -15,8 +15,8 @@ use turnstone_tournament::{
 
 use super::roll::Roll;
 use super::{Booking, Command, Refusal, dated};
-use crate::bots::Occasion;
 use crate::hub::{Hub, Occupant};
+use crate::matches::Occasion;
 use crate::store::Write;
 
 /// After this many matches in a row that the server broke, the tournament pauses.

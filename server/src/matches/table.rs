@@ -1,0 +1,151 @@
+//! Drives one referee: carries the seats' reports to it, and its effects to the seats and the feed.
+
+use std::future::poll_fn;
+use std::task::{Context, Poll};
+
+use tokio::time::Instant;
+use tracing::{Span, debug};
+use turnstone_protocol::{Effect, Input, Line, Plan, Record, Referee, Seat};
+
+use super::sitter::Sitter;
+use crate::alarm::Alarm;
+use crate::feed::Publisher;
+use crate::hub::Hub;
+
+pub(super) struct Table<'a> {
+    hub: &'a Hub,
+    sitters: &'a mut [Sitter],
+    feed: &'a Publisher<'a>,
+    span: &'a Span,
+    referee: Referee,
+    began: Instant,
+    alarm: Alarm,
+    /// By seat: whether it may have something to do before the task sleeps.
+    is_due: Vec<bool>,
+    /// When the latest answer was read, and the request that it led to, until that is written.
+    relay: Option<(Instant, Seat, u64)>,
+    /// Lines on their way to the feed.
+    public: Vec<Line>,
+    record: Option<Record>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn lay(
+        hub: &'a Hub,
+        plan: Plan,
+        sitters: &'a mut [Sitter],
+        feed: &'a Publisher<'a>,
+        span: &'a Span,
+    ) -> Result<Self, String> {
+        let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
+        let mut table = Self {
+            is_due: vec![true; sitters.len()],
+            hub,
+            sitters,
+            feed,
+            span,
+            referee,
+            began: Instant::now(),
+            alarm: Alarm::new(),
+            relay: None,
+            public: Vec::new(),
+            record: None,
+        };
+        table.carry_out(effects);
+        Seat::all(table.sitters.len()).for_each(|seat| table.hear(seat));
+        Ok(table)
+    }
+
+    /// Serves the seats until the match has a record, or a house bot breaks. Cancel safe.
+    pub(super) async fn play(&mut self) -> Result<Record, String> {
+        poll_fn(|cx| {
+            self.is_due.fill(true);
+            // The clock is minded first too, or a seat that never stops sending could use up the
+            // task's share of the runtime each time, and so hold off its own timeout.
+            self.mind_clock(cx);
+            while self.is_due.contains(&true) {
+                self.serve_seats(cx)?;
+                self.mind_clock(cx);
+            }
+            self.record.take().map_or(Poll::Pending, |record| Poll::Ready(Ok(record)))
+        })
+        .await
+    }
+
+    fn mind_clock(&mut self, cx: &mut Context<'_>) {
+        while let Some(after) = self.referee.deadline()
+            && self.alarm.poll(cx, self.began + after).is_ready()
+        {
+            let effects = self.referee.tick(self.began.elapsed());
+            self.carry_out(effects);
+        }
+    }
+
+    /// Gives the seats a step each in turn, so that a busy one keeps no other waiting.
+    fn serve_seats(&mut self, cx: &mut Context<'_>) -> Result<(), String> {
+        while self.is_due.contains(&true) {
+            for seat in Seat::all(self.sitters.len()) {
+                if !std::mem::take(&mut self.is_due[seat.index()]) {
+                    continue;
+                }
+                let step = self.sitters[seat.index()].poll_step(cx);
+                if step
+                    .map_err(|why| format!("the house bot in seat {seat} broke: {why}"))?
+                    .is_ready()
+                {
+                    self.is_due[seat.index()] = true;
+                    self.hear(seat);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each report has its effects before the next is taken, so answers come in the order of the lines.
+    fn hear(&mut self, seat: Seat) {
+        while let Some(input) = self.sitters[seat.index()].next_report() {
+            let now = Instant::now();
+            if let Input::Written(id) = input
+                && let Some((since, ..)) = self.relay.take_if(|to| (to.1, to.2) == (seat, id))
+            {
+                self.hub.census.latency.add(now - since);
+            }
+            let is_reply = matches!(input, Input::Reply(_));
+            let effects = self.referee.hear(now - self.began, seat, input);
+            // A house bot's wait for a thread is no delay to anyone's clock.
+            let is_agent = |seat: Seat| self.sitters[seat.index()].is_agent();
+            if is_reply && is_agent(seat) {
+                self.relay = effects.iter().find_map(|effect| match *effect {
+                    Effect::Ask(next, id, _) if is_agent(next) => Some((now, next, id)),
+                    _ => None,
+                });
+            }
+            self.carry_out(effects);
+        }
+    }
+
+    fn carry_out(&mut self, effects: Vec<Effect>) {
+        for effect in effects {
+            match effect {
+                Effect::Send(seat, line) => self.rouse(seat).send(line),
+                Effect::Ask(seat, id, line) => self.rouse(seat).ask(id, line),
+                Effect::Drain(seat) => self.rouse(seat).drain(),
+                Effect::Expired(seat, id) => self.rouse(seat).expire(id),
+                Effect::Publish(line) => {
+                    debug!(parent: self.span, line = %line);
+                    self.public.push(line);
+                }
+                Effect::Finished(record) => self.record = Some(*record),
+                _ => {}
+            }
+        }
+        if !self.public.is_empty() {
+            self.feed.publish(self.public.drain(..));
+        }
+    }
+
+    fn rouse(&mut self, seat: Seat) -> &mut Sitter {
+        self.is_due[seat.index()] = true;
+        &mut self.sitters[seat.index()]
+    }
+}
