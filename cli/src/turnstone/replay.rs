@@ -22,11 +22,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    if args.html.as_ref().is_some_and(|page| args.records.len() > 1 || args.records.contains(page))
-    {
-        return Err(
-            Error::Setup("--html takes one record, and a file of another name".to_owned()).into()
-        );
+    if let Some(page) = &args.html {
+        if args.records.len() > 1 {
+            return Err(Error::Setup("--html takes one record".to_owned()).into());
+        }
+        if page.is_file() && crate::records::read(page).is_ok() {
+            let why = format!("{} is a record; give --html another file to write", page.display());
+            return Err(Error::Setup(why).into());
+        }
     }
     args.records.iter().try_for_each(|path| show(path, args))
 }
@@ -81,4 +84,19 @@ fn story(record: &Record, frame: &Frame) -> Vec<String> {
         _ => Vec::new(),
     };
     lines.iter().map(|line| printable(line)).collect()
+}
+
+#[test]
+fn the_viewer_is_never_written_over_a_record() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let record = include_str!("../../tests/fixtures/record-1-ttt.json");
+    let [first, second, page] = ["1.json", "2.json", "1.html"].map(|name| folder.path().join(name));
+    [&first, &second].iter().for_each(|path| std::fs::write(path, record).unwrap());
+    let html = |page: &Path| {
+        run(&Args { records: vec![second.clone()], verify: false, html: Some(page.into()) })
+    };
+    // This is what a shell makes of `replay --html *.json`.
+    assert!(html(&first).is_err());
+    assert_eq!(std::fs::read_to_string(&first).unwrap(), record);
+    assert!(html(&page).and_then(|()| html(&page)).is_ok());
 }
