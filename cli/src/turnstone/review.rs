@@ -27,13 +27,15 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let record = crate::records::read(&args.record)?;
-    let seats = args
-        .seat
-        .map_or(0..record.players.len().min(255), |seat| seat.into()..usize::from(seat) + 1);
+    let file = || args.record.display().to_string();
+    // Until this has passed, `players` says nothing of the seats.
+    record.verify().with_context(file)?;
+    let seats =
+        args.seat.map_or(0..record.players.len(), |seat| seat.into()..usize::from(seat) + 1);
     let mut reviews = Vec::new();
     for seat in seats.map(Seat::new) {
         let review = Review::of(&record, seat, Duration::from_millis(args.time_ms), Duration::MAX);
-        let review = review.with_context(|| args.record.display().to_string())?;
+        let review = review.with_context(file)?;
         if args.json { reviews.push(review) } else { crate::print(review)? }
     }
     if args.json { crate::print(json!({"seats": reviews})) } else { Ok(()) }
@@ -47,4 +49,14 @@ impl Reviewer for ForPages {
         let review = Review::of(record, seat, Duration::from_millis(200), Duration::from_secs(10));
         review.map(|review| json!(review).to_string()).map_err(|error| error.to_string())
     }
+}
+
+#[test]
+fn a_record_that_names_nobody_is_refused() {
+    let mut record = Record::parse(include_str!("../../tests/fixtures/record-1-ttt.json")).unwrap();
+    record.players.clear();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, record.to_json()).unwrap();
+    let error = run(&Args { record: file.path().into(), seat: None, time_ms: 1, json: false });
+    assert!(format!("{:#}", error.unwrap_err()).contains("there are 0 players"));
 }
