@@ -96,7 +96,7 @@ impl FileGame {
             } else {
                 self.await_move(&mut theirs, &mut follower)?
             };
-            let written = notation::write(mark, choice);
+            let written = || notation::write(mark, choice);
             let Ok(events) = game.play(seat, choice) else {
                 let size = self.size;
                 let why = if game.board().get(choice).is_some() {
@@ -105,16 +105,18 @@ impl FileGame {
                     format!("it is off the {size} by {size} board")
                 };
                 return Err(match mine {
-                    true => Error::Program(format!("{} chose {written}, and {why}", player.name()))
+                    true => Error::Program(format!("{} chose {choice}, and {why}", player.name()))
                         .into(),
-                    false => blame(&theirs, Some(line), format!("{written} is not legal: {why}")),
+                    false => {
+                        blame(&theirs, Some(line), format!("{} is not legal: {why}", written()))
+                    }
                 });
             };
             if mine {
-                own.append(&written, self.wait).map_err(|error| blame(&own, None, error))?;
+                own.append(&written(), self.wait).map_err(|error| blame(&own, None, error))?;
             }
             events.iter().try_for_each(|event| agent.observe(&event.public))?;
-            tell(&format!("{written} ({choice})\n{}", game.board()));
+            tell(&format!("{} ({choice})\n{}", written(), game.board()));
         }
         // The result stands even if the date cannot be set.
         let _ = own.outdate(&theirs);

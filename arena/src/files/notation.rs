@@ -3,14 +3,13 @@
 use turnstone_sdk::ttt::{Mark, Move};
 
 pub(super) fn write(mark: Mark, Move { row, col }: Move) -> String {
-    let letter = |index: usize| char::from(b'a' + (index % 26) as u8);
-    let first = (col >= 26).then(|| letter(col / 26 - 1));
-    format!(
-        "{}{}{}",
-        mark.letter(),
-        row + 1,
-        String::from_iter(first.into_iter().chain([letter(col)]))
-    )
+    format!("{}{}{}", mark.letter(), row + 1, column(col))
+}
+
+/// As in a spreadsheet: `a` to `z`, then `aa`, and after `zz`, `aaa`.
+fn column(col: usize) -> String {
+    let start = if col < 26 { String::new() } else { column(col / 26 - 1) };
+    format!("{start}{}", char::from(b'a' + (col % 26) as u8))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -124,6 +124,7 @@ fn two_programs_play_through_named_pipes() {
 fn a_bad_move_ends_it_and_names_the_file_and_the_line() {
     for (text, words) in [
         ("\nx4a\n", "xmoves.txt, line 2: x4a is not legal: it is off the 3 by 3 board"),
+        ("x1abc\n", "xmoves.txt, line 1: x1abc is not legal"),
         ("b2\u{1b}\n", r#"xmoves.txt, line 1: cannot read "b2\u{1b}""#),
     ] {
         let folder = TempDir::new().unwrap();

@@ -104,13 +104,17 @@ fn a_files_program_plays_unchanged_and_ttt_carries_a_program() {
     assert_eq!(report["agents"][1]["faults"], 0, "{report}");
 
     let folder = TempDir::new().unwrap();
-    let mut broken = Command::new(ttt);
-    let output = broken
-        .args(["3", "3", "x", "--agent", &flawed("crash")])
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    assert_eq!((output.status.code(), output.stdout), (Some(1), Vec::new()));
+    for (flaw, words) in [
+        ("crash", "error: the program exited with status 1"),
+        ("illegal", "error: flawed chose row 200 col 200, and it is off the 3 by 3 board"),
+    ] {
+        let mut broken = Command::new(ttt);
+        broken.args(["3", "3", "x", "--agent", &flawed(flaw)]).current_dir(&folder);
+        let Output { status, stdout, stderr } = broken.output().unwrap();
+        let said = String::from_utf8(stderr).unwrap();
+        assert!(said.contains(words), "{said}");
+        assert_eq!((status.code(), stdout), (Some(1), Vec::new()));
+    }
 }
 
 #[test]
