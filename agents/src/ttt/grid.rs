@@ -243,15 +243,14 @@ impl Grid {
         }
     }
 
-    /// Takes back the last move, and says where it was.
-    pub(crate) fn undo(&mut self) -> Cell {
+    /// Takes back the last move.
+    pub(crate) fn undo(&mut self) {
         let cell = self.played.pop().expect("a move was made");
         let side = self.marks[cell].take().expect("its cell is marked");
         (0..4).for_each(|direction| self.recount::<false>(cell, direction, side));
         let (near, ripe) = self.lengths.pop().expect("one for each move");
         self.ripe[side as usize].truncate(ripe);
         self.near.drain(near..).for_each(|cell| self.is_near[cell] = false);
-        cell
     }
 
     /// Adds or removes one of `side`'s marks on each line through `cell` in one direction.

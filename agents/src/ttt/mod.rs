@@ -2,6 +2,7 @@
 
 mod alphabeta;
 mod grid;
+mod guess;
 mod lookahead;
 mod meter;
 mod nash;

@@ -8,7 +8,7 @@ use crate::bits::bits;
 use crate::ttt::grid::Grid;
 use crate::ttt::table::scramble;
 
-pub(super) const MOST_LINES: usize = 128;
+const MOST_LINES: usize = 128;
 
 /// A set of cells, a bit for each.
 pub(super) type Cells = u64;
@@ -19,9 +19,9 @@ pub(super) struct Gaps(pub(super) ArrayVec<Cells, MOST_LINES>);
 
 /// For each cell, the set of the lines through it.
 pub(super) struct Crossings {
-    pub(super) lines: [u128; 64],
+    lines: [u128; 64],
     /// The sum over those lines of 2^-gaps, with [`ONE`] for 1.
-    pub(super) danger: [u64; 64],
+    danger: [u64; 64],
     total_danger: u64,
     pub(super) cells: Cells,
 }
@@ -132,7 +132,7 @@ impl Gaps {
 }
 
 #[inline(always)]
-pub(super) fn pairs(cells: Cells) -> impl Iterator<Item = (usize, usize)> {
+fn pairs(cells: Cells) -> impl Iterator<Item = (usize, usize)> {
     bits(cells)
         .flat_map(move |one| bits(cells & !(u64::MAX >> (63 - one))).map(move |other| (one, other)))
 }

@@ -17,10 +17,9 @@ use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
 use self::prover::Prover;
 pub use self::solver::Value;
 use self::solver::{Candidate, Solver};
-use super::grid::{Cell, Grid};
-use super::lookahead::{Judge, Lookahead, share};
+use super::grid::Grid;
+use super::lookahead::{Lookahead, share};
 use super::meter::Meter;
-use super::tally::LEVELS;
 
 /// The node budget for each millisecond of a turn. A desktop core gets through it in about half the
 /// time. On a much slower one the clock ends the search first, and then it may not repeat.
@@ -49,23 +48,21 @@ impl Agent for AlphaBeta {
 }
 
 impl AlphaBeta {
-    /// What it makes of a position with no help from earlier turns. Only `budget` limits it.
+    /// What it makes of a position with no help from earlier turns. `budget` stands for the whole turn.
     pub(super) fn consider(
         board: &Board,
         k: usize,
         mover: Mark,
         budget: &Budget,
     ) -> Analysis<Move> {
-        let left = budget.deadline().map(|end| end.saturating_duration_since(Instant::now()));
-        let mut agent = Self { turn_time: left.unwrap_or_default(), prover: Prover::new() };
+        let turn_time = time_left(budget).unwrap_or_default();
+        let mut agent = Self { turn_time, prover: Prover::new() };
         agent.analyse(&mut Grid::of(board, k), mover, budget, |_| {})
     }
 
     fn node_budget(&self, budget: &Budget) -> u64 {
         // Given much less than a turn, as a house bot is, it halves, so that small delays change nothing.
-        let left =
-            budget.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let mut time = self.turn_time;
+        let (left, mut time) = (time_left(budget), self.turn_time);
         while left.is_some_and(|left| left < time / 2) {
             time /= 2;
         }
@@ -80,12 +77,11 @@ impl AlphaBeta {
         propose: impl Fn(Move),
     ) -> Analysis<Move> {
         let nodes = self.node_budget(budget);
-        let (mut meter, size) = (Meter::new(budget, nodes), grid.size);
-        let choice = |cell: Cell| Move { row: cell / size, col: cell % size };
+        let mut meter = Meter::new(budget, nodes);
 
         // A guess comes first: it is the move if nothing is proven, and picks among moves of equal value.
         let mut guess = Lookahead::new(grid, mover);
-        propose(choice(guess.moves[0].0));
+        propose(grid.choice(guess.moves[0].0));
         meter.within(nodes / 4, |meter| {
             while guess.can_deepen(grid) && guess.deepen(grid, meter).is_ok() {}
         });
@@ -93,66 +89,29 @@ impl AlphaBeta {
 
         let mut solver = Solver::new(grid, &mut self.prover, mover);
         solver.candidates.sort_by_key(|candidate| rank(candidate.cell).unwrap_or(usize::MAX));
-        propose(choice(solver.best().cell));
+        propose(solver.best_move());
         while solver.value().is_none() && solver.deepen(&mut meter).is_ok() {
-            propose(choice(solver.best().cell));
+            propose(solver.best_move());
         }
         let _stopped = meter.within(nodes / 4, |meter| solver.refine(meter));
 
-        let best = solver.best().cell;
+        let best = solver.best_move();
         let valued = |candidate: &Candidate| {
-            let (least, most) = candidate.bounds();
+            let (choice, (least, most)) = (solver.grid.choice(candidate.cell), candidate.bounds());
             let guessed = rank(candidate.cell).map(|rank| share(guess.moves[rank].1));
-            let value = guessed.or((least == most || candidate.cell == best).then_some(0.5))?;
-            Some((choice(candidate.cell), value.clamp(least.share(), most.share())))
+            let value = guessed.or((least == most || choice == best).then_some(0.5))?;
+            Some((choice, value.clamp(least.share(), most.share())))
         };
         let moves = solver.candidates.iter().filter_map(valued).collect();
         let mut analysis = Analysis::new(moves, solver.plies_seen().max(guess.depth), meter.nodes);
-        analysis.moves.sort_by_key(|&(other, _)| other != choice(best));
+        analysis.moves.sort_by_key(|&(other, _)| other != best);
         analysis.proven = solver.value().is_some();
         analysis
     }
 }
 
-impl Value {
-    fn share(self) -> f64 {
-        f64::from(self as u8) / 2.0
-    }
-}
-
-/// The guess of `alphabeta` counts live lines, and more for those that lack less.
-impl Judge for Grid {
-    fn grid(&self) -> &Grid {
-        self
-    }
-
-    fn place(&mut self, cell: Cell, side: Mark) {
-        Grid::place(self, cell, side);
-    }
-
-    fn undo(&mut self) {
-        Grid::undo(self);
-    }
-
-    fn promise(&self, cell: Cell, mover: Mark) -> i32 {
-        (self.tally(cell, mover).weight() + self.tally(cell, mover.other()).weight()) as i32
-    }
-
-    fn score(&self, mover: Mark) -> i32 {
-        let worth = |side| -> i32 {
-            let line = |marks: usize| {
-                marks * marks + (1 << (2 * (LEVELS + 1).saturating_sub(self.k - marks)))
-            };
-            (1..self.k)
-                .map(|marks| self.lines_lacking(side, self.k - marks) as i32 * line(marks) as i32)
-                .sum()
-        };
-        (worth(mover) * 5 / 4 - worth(mover.other())).clamp(-100_000, 100_000) / 2
-    }
-
-    fn width(_: i32) -> usize {
-        16
-    }
+fn time_left(budget: &Budget) -> Option<Duration> {
+    budget.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()))
 }
 
 /// The exact value of a position, and a move that keeps it.
@@ -193,6 +152,6 @@ pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solut
         (Grid::of(board, k), Prover::new(), Meter::new(budget, u64::MAX));
     let mut solver = Solver::new(&mut grid, &mut prover, mover);
     while solver.value().is_none() && solver.deepen(&mut meter).is_ok() {}
-    let (value, best) = (solver.value(), solver.best().cell);
-    Solution { value, best: value.map(|_| grid.choice(best)), nodes: meter.nodes }
+    let value = solver.value();
+    Solution { value, best: value.map(|_| solver.best_move()), nodes: meter.nodes }
 }

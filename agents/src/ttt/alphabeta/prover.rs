@@ -83,7 +83,7 @@ impl Prover {
         })
     }
 
-    pub(super) fn ask(
+    fn ask(
         &mut self,
         grid: &mut Grid,
         question: &Question,

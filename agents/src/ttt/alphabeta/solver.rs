@@ -1,7 +1,7 @@
 //! The top of the exact search. For each move it asks two questions, ever more deeply: do I then
 //! win, and does the other side?
 
-use turnstone_sdk::ttt::Mark;
+use turnstone_sdk::ttt::{Mark, Move};
 
 use super::gaps::Gaps;
 use super::moves::worthwhile;
@@ -23,6 +23,13 @@ pub enum Value {
     Draw,
     /// It can force a line.
     Win,
+}
+
+impl Value {
+    /// As a share of the win: 0, a half or 1.
+    pub(super) fn share(self) -> f64 {
+        f64::from(self as u8) / 2.0
+    }
 }
 
 pub(super) struct Candidate {
@@ -48,13 +55,13 @@ impl Candidate {
 }
 
 pub(super) struct Solver<'a> {
-    grid: &'a mut Grid,
+    pub(super) grid: &'a mut Grid,
     prover: &'a mut Prover,
     mover: Mark,
     keys: Keys,
     /// Among moves of equal value, the earlier is preferred.
     pub(super) candidates: Vec<Candidate>,
-    pub(super) depth: u16,
+    depth: u16,
 }
 
 impl<'a> Solver<'a> {
@@ -90,10 +97,14 @@ impl<'a> Solver<'a> {
     }
 
     /// The first of the moves that are sure of the most.
-    pub(super) fn best(&self) -> &Candidate {
+    fn best(&self) -> &Candidate {
         let lost = |candidate: &Candidate| candidate.bounds().1 == Value::Loss;
         let merit = |candidate: &&Candidate| (candidate.bounds().0, !lost(candidate));
         self.candidates.iter().rev().max_by_key(merit).expect("there is a move")
+    }
+
+    pub(super) fn best_move(&self) -> Move {
+        self.grid.choice(self.best().cell)
     }
 
     pub(super) fn value(&self) -> Option<Value> {

@@ -34,9 +34,8 @@ fn solve_agrees_with_plain_minimax() {
 fn the_agent_wins_as_soon_as_it_can_and_loses_as_late() {
     let mut long_games = 0;
     for mut plain in Plain::samples(400, 9) {
-        let mut agent = AlphaBeta { turn_time: Duration::ZERO, prover: Prover::new() };
-        let mut grid = Grid::of(plain.board(), plain.k);
-        let analysis = agent.analyse(&mut grid, plain.mover, &Budget::nodes(1_000_000), |_| {});
+        let budget = Budget::nodes(1_000_000);
+        let analysis = AlphaBeta::consider(plain.board(), plain.k, plain.mover, &budget);
         let score = plain.score();
         assert_eq!(plain.score_of(analysis.moves[0].0), score, "\n{}", plain.board());
         assert_eq!((analysis.proven, analysis.moves[0].1), (true, value_of(score).share()));

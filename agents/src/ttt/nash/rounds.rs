@@ -59,7 +59,7 @@ impl Rounds {
         let keys = moves.iter().fold(keys, |keys, &(cell, side)| keys.with(&self.grid, cell, side));
         moves.iter().for_each(|&(cell, side)| self.grid.place(cell, side));
         let seen = look(self, keys);
-        moves.iter().for_each(|_| _ = self.grid.undo());
+        moves.iter().for_each(|_| self.grid.undo());
         Ok(seen)
     }
 

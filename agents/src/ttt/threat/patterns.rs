@@ -21,6 +21,11 @@ fn shape(tally: Tally) -> Pattern {
     tally.best().map_or(0, |(marks, lines)| (2 * (LEVELS - marks) + lines.min(2)).min(7) as Pattern)
 }
 
+/// A cell's shapes in the four directions, worked out afresh.
+pub(super) fn pattern(grid: &Grid, cell: Cell, side: Mark) -> Pattern {
+    grid.tallies(cell, side).iter().rev().fold(0, |rest, &tally| rest << 3 | shape(tally))
+}
+
 pub(super) struct Patterns {
     pub(super) grid: Grid,
     pub(super) space: Space,
@@ -41,13 +46,7 @@ const SIDES: [Mark; 2] = [Mark::X, Mark::O];
 impl Patterns {
     pub(super) fn new(size: usize, k: usize) -> Self {
         let grid = Grid::new(size, k);
-        let pattern = |cell| {
-            grid.tallies(cell, Mark::X)
-                .iter()
-                .rev()
-                .fold(0, |rest, &tally| rest << 3 | shape(tally))
-        };
-        let patterns = (0..size * size).map(|cell| [pattern(cell); 2]).collect();
+        let patterns = (0..size * size).map(|cell| [pattern(&grid, cell, Mark::X); 2]).collect();
         Self {
             grid,
             space: Space::new(),

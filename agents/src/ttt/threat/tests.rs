@@ -1,17 +1,15 @@
 use turnstone_sdk::rand::seq::IteratorRandom;
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::StdRng};
-
 use turnstone_sdk::{Actor, Game};
 
+use super::patterns::pattern;
 use super::*;
 use crate::ttt::grid::Grid;
 use crate::ttt::plain::Plain;
 use crate::{Value, solve_ttt};
 
 fn analyse(board: &Board, k: usize, mover: Mark, nodes: u64) -> Analysis<Move> {
-    let mut agent = Threat(Patterns::new(board.size(), k));
-    agent.catch_up(board);
-    agent.analyse(mover, &Budget::nodes(nodes), |_| {})
+    Threat::consider(board, k, mover, &Budget::nodes(nodes))
 }
 
 /// A board with these rows in its middle.
@@ -105,8 +103,21 @@ fn tallies_and_scores_match_a_count_from_scratch() {
                 }
             }
             check_counts(&patterns.grid, k);
+            check_score(&patterns);
         }
     }
+}
+
+fn check_score(patterns: &Patterns) {
+    let Patterns { grid, worths, .. } = patterns;
+    let lead = |grid: &Grid| -> i32 {
+        let worth = |cell, side| worths.of(pattern(grid, cell, side));
+        let lead = |cell| worth(cell, Mark::X).moving - worth(cell, Mark::O).waiting;
+        grid.empty_cells().map(lead).sum()
+    };
+    let shapes = (lead(grid) - lead(&Grid::new(grid.size, grid.k))) / 16;
+    let lines = if grid.k > 5 { grid.score(Mark::X) } else { 0 };
+    assert_eq!(patterns.score(Mark::X), shapes + lines);
 }
 
 fn check_counts(grid: &Grid, k: usize) {
