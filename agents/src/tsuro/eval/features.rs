@@ -72,10 +72,11 @@ const CELL: Group<3> = group(0, [5, 6, SHAPES]);
 const EXIT: Group<4> = group(CELL.end(), [4, 4, 4, 4]);
 /// Known tiles that are safe, hidden tiles, and the chance that one of those is safe.
 const SAFETY: Group<3> = group(EXIT.end(), [4, 4, CHANCES]);
-/// Another stone faces this cell: whether this seat lays the tile, whether that is the next move,
-/// and the chance that it can put the other out and stay in.
+/// Its rival faces the same cell: whether this seat lays the tile, whether that is the next move,
+/// and the chance that the one who lays it can put the other out and stay in.
 const ATTACK: Group<3> = group(SAFETY.end(), [2, 2, CHANCES]);
-/// The same, for the chance that it has no way to stay in unless the other does too.
+/// Whether this seat lays that tile, and the chance that the one who does can put the other out,
+/// even by going out too.
 const ESCORT: Group<2> = group(ATTACK.end(), [2, CHANCES]);
 /// The cells that it gets to first, and whether it is cut off from everyone.
 const TERRITORY: Group<2> = group(ESCORT.end(), [24, 2]);
@@ -83,7 +84,7 @@ const TERRITORY: Group<2> = group(ESCORT.end(), [24, 2]);
 const LEAD: Group<3> = group(TERRITORY.end(), [17, 2, 2]);
 /// Its territory against the moves that it needs to last until the tiles run out.
 const SLACK: Group<1> = group(LEAD.end(), [13]);
-/// The distance to its rival and back, and who moves first.
+/// The distance to its rival, and who moves first.
 const RIVAL: Group<2> = group(SLACK.end(), [8, 2]);
 /// How many stones are one and two moves away.
 const CROWD: Group<2> = group(RIVAL.end(), [3, 4]);

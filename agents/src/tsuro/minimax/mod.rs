@@ -17,12 +17,10 @@ use turnstone_sdk::{Agent, Analysis, Budget, Seat, Start, Turn};
 
 use self::beliefs::Beliefs;
 pub(crate) use self::root::Root;
-use self::search::{Odds, Search};
+use self::search::{EVEN_ODDS, Search};
 pub(crate) use self::settings::Settings;
 use super::fast::{Deal, Deck, KINDS, Way};
 use super::position::Position;
-
-pub(crate) const EVEN_ODDS: Odds = [[1.0; KINDS]; MAX_SEATS];
 
 /// The positions searched while getting ready.
 const REHEARSAL: u64 = 100;
@@ -69,13 +67,7 @@ impl Minimax {
         // No tile is dealt yet. A rehearsal on a made-up hand gets the tables built and the weights
         // into the processor's cache, which would else be charged to the first turn.
         let budget = &Budget::nodes(if start.budget.is_spent() { 0 } else { REHEARSAL });
-        let root = Root {
-            network: &agent.settings.network,
-            odds: &EVEN_ODDS,
-            budget,
-            threads: 1,
-            playouts: None,
-        };
+        let root = Root::plain(&agent.settings.network, budget);
         root.analyse(&mut Position::new(&opening, 0, HAND, agent.skill(0)), &mut agent.rng, |_| {});
         agent
     }

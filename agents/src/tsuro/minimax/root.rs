@@ -7,7 +7,7 @@ use turnstone_sdk::{Analysis, Budget};
 use super::menu::Item;
 use super::odds::Holding;
 use super::playouts::Opinion;
-use super::search::{LEAST_EFFORT, Odds, Search};
+use super::search::{EVEN_ODDS, LEAST_EFFORT, Odds, Search};
 use crate::tsuro::eval::Network;
 use crate::tsuro::fast::{Deal, Way};
 use crate::tsuro::position::Position;
@@ -25,12 +25,12 @@ const MARGIN: f32 = 2.0;
 const MOST_DROP: f32 = 0.05;
 
 pub(crate) struct Root<'a> {
-    pub(crate) network: &'a Network,
-    pub(crate) odds: &'a Odds,
-    pub(crate) budget: &'a Budget,
-    pub(crate) threads: usize,
+    pub(super) network: &'a Network,
+    pub(super) odds: &'a Odds,
+    pub(super) budget: &'a Budget,
+    pub(super) threads: usize,
     /// The same position for playouts, if they are wanted.
-    pub(crate) playouts: Option<&'a Deal>,
+    pub(super) playouts: Option<&'a Deal>,
 }
 
 struct Candidate {
@@ -47,7 +47,12 @@ struct Finding {
     guessed: bool,
 }
 
-impl Root<'_> {
+impl<'a> Root<'a> {
+    /// The search alone: one thread, no playouts, and nothing known of the other hands.
+    pub(crate) fn plain(network: &'a Network, budget: &'a Budget) -> Self {
+        Self { network, odds: &EVEN_ODDS, budget, threads: 1, playouts: None }
+    }
+
     /// Weighs the mover's moves until the budget is spent or the choice is clear.
     /// `propose` is given the best move after each round.
     pub(crate) fn analyse(

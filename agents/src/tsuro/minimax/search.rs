@@ -25,7 +25,9 @@ const GUESS_WEIGHT: f32 = 2.0 / 3.0;
 const CARRY_DAMPING: f32 = 0.5;
 
 /// For each seat and kind, how much likelier than usual it is that a hidden tile there is of that kind.
-pub(crate) type Odds = [[f32; KINDS]; MAX_SEATS];
+pub(super) type Odds = [[f32; KINDS]; MAX_SEATS];
+
+pub(super) const EVEN_ODDS: Odds = [[1.0; KINDS]; MAX_SEATS];
 
 pub(super) struct Search<'a> {
     network: &'a Network,

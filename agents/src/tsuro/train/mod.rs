@@ -32,7 +32,7 @@ pub struct Course {
 
 impl Course {
     /// Trains on from the weights in `start`, or from nothing, and returns the new ones.
-    /// `progress` is told the games so far and the recent mean loss, twenty times in all.
+    /// `progress` is told the games so far and the recent mean loss, up to twenty times.
     pub fn run(
         &self,
         start: Option<&[u8]>,

@@ -7,7 +7,7 @@ use turnstone_sdk::{Budget, Game, Params};
 
 use crate::tsuro::eval::{Network, Pass};
 use crate::tsuro::fast::{Deal, Way};
-use crate::tsuro::minimax::{EVEN_ODDS, Root};
+use crate::tsuro::minimax::Root;
 use crate::tsuro::position::Position;
 
 /// How often each is played.
@@ -73,14 +73,8 @@ fn choose(
     rng: &mut impl Rng,
 ) -> &'static Way {
     if nodes > 0 {
-        let root = Root {
-            network,
-            odds: &EVEN_ODDS,
-            budget: &Budget::nodes(nodes),
-            threads: 1,
-            playouts: None,
-        };
-        return root.analyse(&mut position, rng, |_| {}).moves[0].0;
+        let budget = Budget::nodes(nodes);
+        return Root::plain(network, &budget).analyse(&mut position, rng, |_| {}).moves[0].0;
     }
     let (me, moves) = (position.me, position.known_moves());
     let value = |way| {
