@@ -101,17 +101,23 @@ impl<'a> Tally<'a> {
         self.decision != Decision::Undecided
     }
 
+    /// The first of two agents' mean score on a deal, once both of its games are in. A game that
+    /// both forfeit says nothing of who is stronger, so it counts as a half.
+    fn first_on(&self, deal: usize) -> Option<f64> {
+        let score = |agent: usize, game| Some(self.ledgers[agent].games.get(&(2 * deal + game))?.1);
+        let lead = score(0, 0)? + score(0, 1)? - score(1, 0)? - score(1, 1)?;
+        Some(0.5 + lead / 4.0)
+    }
+
     /// Deals are tested in their order, not as they end: the short games are no fair sample.
-    fn test(&mut self) -> Option<()> {
+    fn test(&mut self) {
         while !self.is_decided() {
-            let score = |game| Some(self.ledgers[0].games.get(&(2 * self.tested + game))?.1);
-            // If both forfeit, neither scores, and that says nothing of who is stronger.
-            let other = |game| Some(self.ledgers[1].games.get(&(2 * self.tested + game))?.1);
-            let lead = score(0)? + score(1)? - other(0)? - other(1)?;
-            self.decision = self.test.as_mut()?.add(0.5 + lead / 4.0);
+            let (Some(score), Some(test)) = (self.first_on(self.tested), &mut self.test) else {
+                return;
+            };
+            self.decision = test.add(score);
             self.tested += 1;
         }
-        None
     }
 
     pub(crate) fn add(&mut self, Played { index, seating, record, .. }: &Played) {

@@ -55,6 +55,19 @@ struct Verdict<M> {
     proven: bool,
 }
 
+impl<M: fmt::Display + Copy> Verdict<M> {
+    fn remark(self, step: usize, number: usize, played: M) -> Remark {
+        let Self { chance, proven, .. } = self;
+        let (best, best_chance) = match chance {
+            Some(chance) if chance >= self.best_chance => (played, chance),
+            _ => (self.best, self.best_chance),
+        };
+        let slip = chance.is_none_or(|chance| best_chance - chance >= SLIP);
+        let (played, best) = (played.to_string(), best.to_string());
+        Remark { step, number, played, chance, best, best_chance, proven, slip }
+    }
+}
+
 type Judge<G> = fn(
     &<G as Game>::Setup,
     &G,
@@ -122,27 +135,10 @@ fn remarks<G: Game>(
                 let played = G::Move::deserialize(choice).ok()?;
                 number += 1;
                 // A move of a random opening was nobody's choice.
-                let verdict = (*seat == own && think_ms.is_some())
-                    .then(|| judge(&setup, &game, own, played, budget));
-                remarks.extend(verdict.flatten().map(
-                    |Verdict { chance, best, best_chance, proven }| {
-                        let (best, best_chance) = match chance {
-                            Some(chance) if chance >= best_chance => (played, chance),
-                            _ => (best, best_chance),
-                        };
-                        let slip = chance.is_none_or(|chance| best_chance - chance >= SLIP);
-                        Remark {
-                            step,
-                            number,
-                            played: played.to_string(),
-                            chance,
-                            best: best.to_string(),
-                            best_chance,
-                            proven,
-                            slip,
-                        }
-                    },
-                ));
+                if *seat == own && think_ms.is_some() {
+                    let verdict = judge(&setup, &game, own, played, budget);
+                    remarks.extend(verdict.map(|verdict| verdict.remark(step, number, played)));
+                }
                 game.apply(*seat, played);
             }
             _ => {}

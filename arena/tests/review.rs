@@ -3,6 +3,7 @@
 
 use turnstone_agents::player;
 use turnstone_arena::Review;
+use turnstone_protocol::Step;
 use turnstone_sdk::{Budget, LocalMatch, Record, Seat, Table};
 
 fn play(game: &str, names: [&str; 2], seed: u64) -> Record {
@@ -28,17 +29,15 @@ fn in_a_drawn_game_the_loser_slipped_once_and_the_perfect_player_never() {
 
 #[test]
 fn a_tsuro_review_judges_every_move_and_marks_a_needless_fall() {
-    let reviews: Vec<Review> =
-        (0..6).map(|seed| review(&play("tsuro", ["random", "safe"], seed), 0)).collect();
-    for review in &reviews {
-        assert!(
-            review
-                .moves
-                .iter()
-                .map(|remark| remark.number)
-                .eq((1..).step_by(2).take(review.moves.len()))
-        );
-    }
+    let judged = |seed| {
+        let record = play("tsuro", ["random", "safe"], seed);
+        let made = record.steps.iter().filter(|step| matches!(step, Step::Move { .. })).count();
+        let review = review(&record, 0);
+        let numbers: Vec<usize> = review.moves.iter().map(|remark| remark.number).collect();
+        assert_eq!(numbers, Vec::from_iter((1..=made).step_by(2)));
+        review
+    };
+    let reviews: Vec<Review> = (0..6).map(judged).collect();
     let mut last_moves = reviews.iter().map(|review| review.moves.last().unwrap());
     assert!(
         last_moves.any(|last| last.slip && last.chance == Some(0.0) && last.best != last.played)

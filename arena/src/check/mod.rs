@@ -25,12 +25,11 @@ pub struct Check {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
-    /// What the case is about.
-    pub case: &'static str,
+    case: &'static str,
     /// Whether the agent passed; `None` if an earlier failure kept it from being tried.
     pub passed: Option<bool>,
     /// What was measured, or what went wrong and the mend.
-    pub detail: String,
+    detail: String,
     last_lines: Vec<String>,
 }
 

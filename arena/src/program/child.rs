@@ -3,14 +3,14 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{ChildStdin, ChildStdout, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use super::echo::Tail;
-use super::{CommandLine, Echo};
+use super::{CommandLine, Echo, lock};
 
 /// How long a program gets between SIGTERM and SIGKILL. `docker run` needs it to stop its container.
 const LAST_RITES: Duration = Duration::from_millis(500);
@@ -23,10 +23,6 @@ type Family = Mutex<Option<Box<dyn ChildWrapper>>>;
 /// Every running program; `None` after [`end_programs`]. Each is in a group of its own, which a
 /// terminal's Ctrl-C does not reach.
 static RUNNING: Mutex<Option<Vec<Weak<Family>>>> = Mutex::new(Some(Vec::new()));
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Ends every program that is playing, with its children, and lets no more start. Call it before
 /// the process exits on a signal. A [`Series`](crate::Series) then stops, and leaves out its unfinished games.

@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write, stderr};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use turnstone_protocol::printable;
+
+use super::lock;
 
 const LONGEST_LINE: u64 = 4096;
 const LINES_KEPT: usize = 20;
@@ -51,7 +53,7 @@ impl Echo {
                 let line = String::from_utf8_lossy(bytes.trim_ascii_end()).replace('\t', "    ");
                 echo.show(&line);
                 bytes.clear();
-                let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut lines = lock(&lines);
                 lines.truncate(LINES_KEPT - 1);
                 lines.push_front(line);
             }
@@ -73,7 +75,6 @@ impl Tail {
     /// The last lines that are not blank, oldest first, after waiting `patience` for the end.
     pub(super) fn lines(&self, patience: Duration) -> Vec<String> {
         let _ = self.open.recv_timeout(patience);
-        let lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
-        lines.iter().rev().filter(|line| !line.trim().is_empty()).cloned().collect()
+        lock(&self.lines).iter().rev().filter(|line| !line.trim().is_empty()).cloned().collect()
     }
 }

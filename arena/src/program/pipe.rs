@@ -3,11 +3,13 @@
 use std::io::{ErrorKind, Read, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use turnstone_protocol::{AGENT_LINE_LIMIT, LineBuffer};
 use turnstone_sdk::host::Wake;
+
+use super::lock;
 
 /// An agent for which this many bytes are waiting has stopped reading.
 const BACKLOG_LIMIT: usize = 4 << 20;
@@ -50,8 +52,7 @@ impl Pipe {
         std::thread::spawn(move || {
             let post = |item| {
                 let wanted = heard.send(item).is_ok();
-                let wake = reader.wake.lock().unwrap_or_else(PoisonError::into_inner);
-                wake.iter().for_each(|wake| wake());
+                lock(&reader.wake).iter().for_each(|wake| wake());
                 wanted
             };
             post(read_lines(from, &reader.mid_line, post));
@@ -61,7 +62,7 @@ impl Pipe {
 
     /// Has `wake` called whenever there is something to hear.
     pub(crate) fn wake_with(&self, wake: Wake) {
-        *self.shared.wake.lock().unwrap_or_else(PoisonError::into_inner) = Some(wake);
+        *lock(&self.shared.wake) = Some(wake);
     }
 
     /// Queues a line. Returns false if the agent has stopped reading.

@@ -1,7 +1,7 @@
 //! Seats a program: starts it, carries its lines, and decides when it must be started again.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use turnstone_protocol::{AgentMessage, Code, Line, Mistake, Reply, ServerMessage
 use turnstone_sdk::host::{Mind, Said, Wake};
 use turnstone_sdk::{Error, Fault, Notice, Seat};
 
-use super::{Child, CommandLine, Echo, Graves, Heard, Pipe, quote};
+use super::{Child, CommandLine, Echo, Graves, Heard, Pipe, lock, quote};
 
 /// How long a program gets to exit by itself once its input has ended.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -37,10 +37,6 @@ impl Stable {
         Self { command, echo, idle: Mutex::default(), graves: Graves::default() }
     }
 
-    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Process>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn spawn(&self) -> Result<Process, String> {
         let (child, input, output) = Child::spawn(&self.command, &[], Path::new("."), &self.echo)?;
         Ok(Process { pipe: Pipe::new(input, output), child, next_id: 1 })
@@ -49,7 +45,7 @@ impl Stable {
 
 impl Drop for Stable {
     fn drop(&mut self) {
-        for mut process in self.idle().drain(..) {
+        for mut process in lock(&self.idle).drain(..) {
             process.pipe.close_input();
             self.graves.dig(move || process.child.await_exit(FAREWELL));
         }
@@ -73,7 +69,7 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub(crate) fn new(stable: Arc<Stable>, wake: Wake) -> Self {
-        let process = stable.idle().pop();
+        let process = lock(&stable.idle).pop();
         process.iter().for_each(|process| process.pipe.wake_with(Arc::clone(&wake)));
         Self {
             stable,
@@ -231,6 +227,6 @@ impl Drop for Runner {
         if self.open.is_some() {
             self.kill();
         }
-        self.stable.idle().extend(self.process.take());
+        lock(&self.stable.idle).extend(self.process.take());
     }
 }
