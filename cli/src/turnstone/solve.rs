@@ -7,9 +7,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value as Json, json};
-use turnstone_agents::{Value, solve_simultaneous, solve_ttt};
+use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt};
 use turnstone_sdk::ttt::{Board, Mark, Simultaneous, Ttt};
 use turnstone_sdk::{Budget, Error, Game, Params};
+
+const OVER: &str = "the game is over";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -79,54 +81,50 @@ impl Args {
     }
 }
 
+/// As JSON, and in words.
+type Answer = (Json, String);
+
 impl Puzzle {
-    /// The answer as JSON and in words; `None` if the budget runs out.
-    fn answer(&self, budget: &Budget) -> Option<(Json, String)> {
-        let Self { board, k, mover, max_voids } = self;
-        let (side, other) = (mover.letter(), mover.other().letter());
-        let Some(max_voids) = *max_voids else {
-            let solution = solve_ttt(board, *k, *mover, budget);
-            let value = match solution.value? {
-                Value::Win => "win",
-                Value::Draw => "draw",
-                Value::Loss => "loss",
-            };
-            let best = solution
-                .best
-                .map_or("the game is over".to_owned(), |best| format!("best move: {best}"));
-            let words = format!("{value} for {side}\n{best}\n{} nodes", solution.nodes);
-            return Some((
-                json!({"value": value, "best": solution.best, "nodes": solution.nodes}),
-                words,
-            ));
+    /// `None` if the budget runs out.
+    fn answer(&self, budget: &Budget) -> Option<Answer> {
+        match self.max_voids {
+            None => self.in_turns(budget),
+            Some(max_voids) => self.at_once(max_voids, budget),
+        }
+    }
+
+    fn in_turns(&self, budget: &Budget) -> Option<Answer> {
+        let Solution { value, best, nodes, .. } =
+            solve_ttt(&self.board, self.k, self.mover, budget);
+        let value = match value? {
+            Value::Win => "win",
+            Value::Draw => "draw",
+            Value::Loss => "loss",
         };
-        let found = solve_simultaneous(board, *k, max_voids, *mover, budget)?;
-        let mut words = format!(
-            "value {} for {side} and {} for {other} (1 is a win, -1 a loss)\n",
-            found.value,
-            0.0 - found.value
-        );
-        words += &if found.strategy.is_empty() {
-            "the game is over\n".to_owned()
-        } else {
-            format!("strategy for {side}:\n")
-        };
-        words.extend(
-            found
-                .strategy
-                .iter()
-                .map(|(cell, chance)| format!("  {:5.1}%  {cell}\n", 100.0 * chance)),
-        );
-        words += &format!(
-            "the best pure strategy is sure of {}\n{} nodes",
-            found.pure_value, found.nodes
-        );
-        let pick = |(cell, chance): &(_, f64)| json!({"move": cell, "chance": chance});
-        let strategy: Vec<Json> = found.strategy.iter().map(pick).collect();
-        Some((
-            json!({"value": found.value, "strategy": strategy, "pure_value": found.pure_value, "nodes": found.nodes}),
-            words,
-        ))
+        let advice = best.map_or(OVER.to_owned(), |best| format!("best move: {best}"));
+        let words = format!("{value} for {}\n{advice}\n{nodes} nodes", self.mover.letter());
+        Some((json!({"value": value, "best": best, "nodes": nodes}), words))
+    }
+
+    fn at_once(&self, max_voids: usize, budget: &Budget) -> Option<Answer> {
+        let Equilibrium { value, strategy, pure_value, nodes, .. } =
+            solve_simultaneous(&self.board, self.k, max_voids, self.mover, budget)?;
+        let (side, other) = (self.mover.letter(), self.mover.other().letter());
+        // A plain minus would print 0 as -0.
+        let theirs = 0.0 - value;
+        let mut lines = vec![
+            format!("value {value} for {side} and {theirs} for {other} (1 is a win, -1 a loss)"),
+            if strategy.is_empty() { OVER.to_owned() } else { format!("strategy for {side}:") },
+        ];
+        let mut picks = Vec::new();
+        for (cell, chance) in strategy {
+            lines.push(format!("  {:5.1}%  {cell}", 100.0 * chance));
+            picks.push(json!({"move": cell, "chance": chance}));
+        }
+        lines.push(format!("the best pure strategy is sure of {pure_value}\n{nodes} nodes"));
+        let json =
+            json!({"value": value, "strategy": picks, "pure_value": pure_value, "nodes": nodes});
+        Some((json, lines.join("\n")))
     }
 }
 

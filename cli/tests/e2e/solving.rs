@@ -28,6 +28,10 @@ fn it_gives_a_strategy_for_the_simultaneous_game() {
     let shown = succeeds(&mut turnstone("solve --game ttt-simultaneous --size 3 --k 2"));
     assert!(shown.starts_with("value 0 for x and 0 for o"), "{shown}");
     assert!(shown.contains("strategy for x:\n  100.0%  row 1 col 1\n"), "{shown}");
+    let args = "--game ttt-simultaneous --k 4 --board xxx./xoox/xoxo/.oxo --to-move o --json";
+    let answer = json_of(&mut turnstone(&format!("solve {args}")));
+    assert_eq!(json!([answer["value"], answer["pure_value"]]), json!([-0.999_999, -1.0]));
+    assert_eq!(answer["strategy"][0]["move"], json!({"row": 0, "col": 3}));
 }
 
 #[test]
