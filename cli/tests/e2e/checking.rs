@@ -16,7 +16,10 @@ fn report(flaw: &str, game: &str) -> String {
 
 #[test]
 fn a_sound_agent_passes_every_case() {
-    let shown = succeeds(turnstone("check --game tsuro,ttt,ttt-simultaneous").arg(flawed("none")));
+    let mut check = turnstone("check --game tsuro,ttt,ttt-simultaneous");
+    let output = check.arg(flawed("none")).output().unwrap();
+    let shown = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success(), "{shown}");
     assert_eq!(shown.lines().filter(|line| line.starts_with("ok ")).count(), 13, "{shown}");
 }
 
@@ -40,11 +43,14 @@ fn each_usual_mistake_is_named_with_its_mend() {
         ("panics", "as x: it panicked (oops)", "though the SDK moves for it"),
         ("one-match", "a second match: in the second match", "do not stop at `end`"),
     ];
+    // With all of them starting at once, a busy machine makes some miss `init_ms`.
     std::thread::scope(|scope| {
-        for (flaw, what, mend) in mistakes {
+        for batch in mistakes.chunks(4) {
             scope.spawn(move || {
-                let shown = report(flaw, "ttt");
-                assert!(shown.contains(what) && shown.contains(mend), "{flaw}: {shown}");
+                for (flaw, what, mend) in batch {
+                    let shown = report(flaw, "ttt");
+                    assert!(shown.contains(what) && shown.contains(mend), "{flaw}: {shown}");
+                }
             });
         }
     });
