@@ -110,15 +110,20 @@ impl Floor {
             let is = |state| fixture.seats.iter().any(|&one| presence[one] == state);
             // A forfeit never jumps the queue, so that one who comes back has lost as little as may be.
             let is_due =
-                || fixture.seats.iter().all(|&one| self.waiting[one].first() == Some(&number));
-            let is_open = |limit: &TimeLimit| {
-                fixture.phase != limit.phase || fixture.round < limit.open_rounds
-            };
-            !is(Presence::Expected(0))
-                && (!is(Presence::Absent) || is_due())
-                && self.limit.as_ref().is_none_or(is_open)
+                || fixture.seats.iter().all(|&one| self.queue(one, ledger).next() == Some(number));
+            !is(Presence::Expected(0)) && (!is(Presence::Absent) || is_due())
         };
-        self.waiting[entrant].iter().copied().take(look_ahead).find(can_start)
+        self.queue(entrant, ledger).take(look_ahead).find(can_start)
+    }
+
+    /// The entrant's waiting matches in order, less those of rounds that are yet to open.
+    fn queue(&self, entrant: usize, ledger: &Ledger) -> impl Iterator<Item = usize> {
+        self.waiting[entrant].iter().copied().filter(|&number| {
+            self.limit.as_ref().is_none_or(|limit| {
+                let fixture = &ledger.fixtures[number];
+                fixture.phase != limit.phase || fixture.round < limit.open_rounds
+            })
+        })
     }
 
     fn take(&mut self, fixture: usize, ledger: &Ledger, presence: &mut [Presence]) {

@@ -121,6 +121,17 @@ async fn minutes_end_a_league_in_time_with_all_level() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_latecomer_who_never_comes_does_not_keep_a_timed_league_from_its_end() {
+    let class = class("a b c d", "[[phase]]; game = 'ttt'; games = 999; minutes = 2").await;
+    class.send_in("a b c d", 400).await;
+    class.start().await;
+    class.act(json!({"action": "add", "people": [{"name": "late"}]})).await.unwrap();
+    class.act(json!({"action": "make_up"})).await.unwrap();
+    let rows = class.finish().await;
+    assert!(rows.values().all(|row| row.played == rows["late"].absent), "{rows:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn faults_are_counted_by_kind_and_can_be_played_again() {
     let class = class("a slow", "[[phase]]; game = 'ttt'; games = 2").await;
     class.send_in("a", 0).await;
