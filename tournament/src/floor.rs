@@ -170,17 +170,15 @@ impl TimeLimit {
             let fixtures = numbers.map(|number| &ledger.fixtures[number]);
             fixtures.filter(|fixture| fixture.phase == phase).map(|fixture| fixture.round + 1).max()
         };
-        let mut begun = ledger.results().map(|(number, ..)| number).chain(running.iter().copied());
-        let played = ledger.results().filter(|(_, fixture, _)| fixture.phase == phase);
         let mut limit = Self {
             phase,
             time,
             round_games: stage.round_games,
             rounds: rounds(&mut ledger.pending_fixtures())?,
-            open_rounds: rounds(&mut begun).unwrap_or(1),
+            open_rounds: rounds(&mut running.iter().copied()).unwrap_or(1).max(ledger.reach.rounds),
             field: stage.field.clone(),
             owed: vec![0; ledger.entrants.len()],
-            seats_played: played.map(|(_, fixture, _)| fixture.seats.len()).sum(),
+            seats_played: ledger.reach.seats,
         };
         limit.owe(ledger, 0..limit.open_rounds);
         Some(limit)

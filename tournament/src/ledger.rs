@@ -29,6 +29,13 @@ pub(crate) enum Slot {
     Dropped,
 }
 
+/// How far the newest phase has got. A match that was voided has still been played.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reach {
+    pub(crate) rounds: usize,
+    pub(crate) seats: usize,
+}
+
 /// What is large is shared, so that a copy for a reader is cheap.
 #[derive(Clone, Debug)]
 pub struct Ledger {
@@ -44,6 +51,7 @@ pub struct Ledger {
     pub pending: usize,
     /// How long the newest phase had been running at its last result.
     pub elapsed_ms: u64,
+    pub(crate) reach: Reach,
     pub(crate) present_only: bool,
     /// What was done, other than playing: when, and in words.
     pub log: Arc<Vec<(u64, String)>>,
@@ -64,6 +72,7 @@ impl Ledger {
             played: 0,
             pending: 0,
             elapsed_ms: 0,
+            reach: Reach::default(),
             present_only: false,
             log: Arc::default(),
             version: 0,
@@ -133,7 +142,7 @@ impl Ledger {
             }
             Entry::Scheduled { stage, fixtures } => {
                 if self.phase().is_none_or(|phase| stage.phase > phase) {
-                    self.elapsed_ms = 0;
+                    (self.elapsed_ms, self.reach) = (0, Reach::default());
                 }
                 self.stages.push(stage.clone());
                 Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
@@ -150,6 +159,11 @@ impl Ledger {
             Entry::Played { fixture, outcome, elapsed_ms } => {
                 self.set(*fixture, Slot::Played(Arc::new(outcome.clone())));
                 self.elapsed_ms = self.elapsed_ms.max(*elapsed_ms);
+                let Fixture { phase, round, seats, .. } = &self.fixtures[*fixture];
+                if self.phase() == Some(*phase) {
+                    self.reach.rounds = self.reach.rounds.max(round + 1);
+                    self.reach.seats += seats.len();
+                }
             }
             Entry::Voided { matches, again, .. } => {
                 for (fixture, _) in matches {

@@ -132,6 +132,20 @@ async fn a_latecomer_who_never_comes_does_not_keep_a_timed_league_from_its_end()
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_rematch_is_played_though_the_time_is_up() {
+    let class = class("a slow", "[[phase]]; game = 'ttt'; games = 1000; minutes = 0.5").await;
+    class.send_in("a", 0).await;
+    class.send_in("slow", 800).await;
+    class.start().await;
+    let lost = class.finish().await["slow"].faults[&Fault::TurnTimeout];
+    class.act(json!({"action": "rematch", "name": "slow"})).await.unwrap();
+    class.send_in("a slow", 0).await;
+    class.start().await;
+    let again = &class.finish().await["slow"];
+    assert!(lost > 1 && again.played == lost && again.faults.is_empty(), "{lost}, {again:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn faults_are_counted_by_kind_and_can_be_played_again() {
     let class = class("a slow", "[[phase]]; game = 'ttt'; games = 2").await;
     class.send_in("a", 0).await;
