@@ -8,16 +8,14 @@ use crate::{Entry, Format, Ledger, Stage, Status};
 impl Ledger {
     /// The next round of a knockout, the next phase, or the finish. `connected` is by entrant.
     pub fn next_entry(&self, connected: &[bool], rng: &mut dyn Rng) -> Entry {
-        let current = self.phase();
-        if let Some(phase) =
-            current.filter(|&phase| self.rules.phases[phase].format == Format::Knockout)
-        {
-            let survivors = self.survivors(phase);
-            if survivors.len() > 1 {
-                return self.schedule(phase, survivors, rng);
+        if let Some(round) = self.unfinished_knockout() {
+            // One that withdrawals have left alone gets a round too, which ranks it above the rest.
+            let survivors = self.survivors(round);
+            if !survivors.is_empty() {
+                return self.schedule(round.phase, survivors, rng);
             }
         }
-        match current.map_or(0, |phase| phase + 1) {
+        match self.phase().map_or(0, |phase| phase + 1) {
             next if next < self.rules.phases.len() => {
                 self.schedule(next, self.field(next, connected), rng)
             }
@@ -48,8 +46,20 @@ impl Ledger {
         field
     }
 
+    /// Whether this round of a knockout has all its field at one table.
+    pub(crate) fn is_final(&self, round: &Stage) -> bool {
+        round.field.len() <= self.rules.phases[round.phase].seats()
+    }
+
+    /// The newest round, if the newest phase is a knockout that has yet to reach its final.
+    fn unfinished_knockout(&self) -> Option<&Stage> {
+        let round = self.stages_of(self.phase()?).last()?;
+        let is_knockout = self.rules.phases[round.phase].format == Format::Knockout;
+        (is_knockout && !self.is_final(round)).then_some(round)
+    }
+
     /// Who goes on from the newest round of a knockout, best seed first.
-    fn survivors(&self, phase: usize) -> Vec<usize> {
+    fn survivors(&self, &Stage { phase, ref field, .. }: &Stage) -> Vec<usize> {
         let Some(bracket) = self.brackets(phase).pop() else { return Vec::new() };
         let beaten: Vec<usize> = bracket
             .ties
@@ -57,7 +67,6 @@ impl Ledger {
             .flat_map(|tie| &tie.entrants[tie.advancing..])
             .map(|&(entrant, _)| entrant)
             .collect();
-        let field = self.stages_of(phase).last().map_or(&[][..], |stage| &stage.field);
         field
             .iter()
             .copied()
@@ -84,14 +93,10 @@ impl Ledger {
         if self.state == crate::State::Finished {
             return total;
         }
-        if let Some(stage) =
-            self.stages.iter().rev().find(|stage| Some(stage.phase) == self.phase())
-        {
-            let rules = &self.rules.phases[stage.phase];
-            if rules.format == Format::Knockout {
-                total +=
-                    knockout::matches(rules, knockout::survivors(rules.seats(), stage.field.len()));
-            }
+        if let Some(round) = self.unfinished_knockout() {
+            let rules = &self.rules.phases[round.phase];
+            total +=
+                knockout::matches(rules, knockout::survivors(rules.seats(), round.field.len()));
         }
         let mut before = self.entrants.len();
         for phase in self.phase().map_or(0, |phase| phase + 1)..self.rules.phases.len() {

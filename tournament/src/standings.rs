@@ -125,9 +125,14 @@ impl Ledger {
             let next = self.stages_of(phase).nth(round + 1);
             let tie = |seeded: &Vec<usize>| {
                 let mut order = seeded.clone();
-                // Once the next round is drawn, nothing changes who is in it.
-                let is_out = |one: &usize| {
-                    next.map_or(!self.may_play(*one, phase), |next| !next.field.contains(one))
+                let is_out = |one: &usize| match next {
+                    // Once the next round is drawn, nothing changes who is in it.
+                    Some(next) => !next.field.contains(one),
+                    // There is nothing to go on to, so one that has withdrawn keeps what it won.
+                    None if self.is_final(stage) => {
+                        self.entrants[*one].status == Status::Disqualified
+                    }
+                    None => !self.may_play(*one, phase),
                 };
                 order.sort_by_key(|&one| {
                     (is_out(&one), Reverse(sums[one].shares), sums[one].lapses())

@@ -188,6 +188,22 @@ fn a_drawn_tie_goes_to_the_better_seed_at_any_table() {
 }
 
 #[test]
+fn a_champion_that_withdraws_has_still_won() {
+    let mut paper = Paper::new(2, "[[phase]]; format = 'knockout'; game = 'ttt'").start();
+    paper.play(|entrant| entrant);
+    paper.act(json!({"action": "mark", "name": "e01", "status": "withdrawn"}), 0).unwrap();
+    assert_eq!(paper.ranking(), "1:e01 2:e00");
+}
+
+#[test]
+fn one_who_is_left_alone_before_the_final_wins_alone() {
+    let mut paper = Paper::new(3, "[[phase]]; format = 'knockout'; game = 'ttt'").start();
+    paper.act(json!({"action": "mark", "name": "e00", "status": "withdrawn"}), 0).unwrap();
+    paper.play(|entrant| entrant);
+    assert_eq!(paper.ranking(), "1:e02 2:e00 2:e01");
+}
+
+#[test]
 fn open_leagues_add_up_and_a_baseline_sits_out_a_game_that_it_lacks() {
     let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; seats = 3; games = 3; [[phase]]; game = 'ttt'; games = 1";
     let mut paper = Paper::new(2, text).start();
