@@ -54,7 +54,8 @@ impl Roll {
         };
         let presence = |entrant: usize| {
             let is_baseline = ledger.entrants[entrant].bot().is_some();
-            let is_away = !(is_baseline || self.is_deserted || attendance.connected[entrant]);
+            let is_away =
+                is_person(&entrant) && !self.is_deserted && !attendance.connected[entrant];
             self.away[entrant] = self.away[entrant].or(Some(now)).filter(|_| is_away);
             if self.is_absent(entrant, ledger) {
                 Presence::Absent

@@ -76,6 +76,20 @@ async fn one_who_comes_back_plays_the_rest() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_who_is_reinstated_has_time_to_come_back() {
+    let class = class("a b c d", "[[phase]]; game = 'ttt'; games = 150").await;
+    let mark = |status| class.act(json!({"action": "mark", "name": "d", "status": status}));
+    class.send_in("a b c", 100).await;
+    class.start().await;
+    mark("withdrawn").await.unwrap();
+    sleep(Duration::from_secs(61)).await;
+    mark("active").await.unwrap();
+    sleep(Duration::from_secs(59)).await;
+    let back = &class.progress().await.entrants[3];
+    assert!(!back.absent && back.to_play > 0, "{back:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn nobody_forfeits_while_nobody_is_connected() {
     let class = class("a b c", DUELS).await;
     class.start().await;
