@@ -91,16 +91,26 @@ pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> 
         ));
     }
     let standings = ledger.standings(None);
+    compare(&standings, &export.standings)?;
+    for phase in 0..ledger.rules.phases.len() {
+        let claimed = export.phases.get(phase).map_or(&[][..], Vec::as_slice);
+        compare(&ledger.standings(Some(phase)), claimed)
+            .map_err(|why| format!("in phase {}, {why}", phase + 1))?;
+    }
+    Ok(standings)
+}
+
+fn compare(standings: &Standings, claimed: &[Row]) -> Result<(), String> {
     let written = |row: &Row| serde_json::to_string(row).unwrap_or_default();
-    let claimed: HashSet<String> = export.standings.iter().map(written).collect();
-    let differs = |row: &&Row| !claimed.contains(&written(row));
+    let lines: HashSet<String> = claimed.iter().map(written).collect();
+    let differs = |row: &&Row| !lines.contains(&written(row));
     match standings.rows.iter().find(differs) {
         Some(Row { name, rank, score, played, .. }) => Err(format!(
             "the line of {name:?} is not what the records give: rank {rank}, with {score} from {played} matches"
         )),
-        None if standings.rows.len() != export.standings.len() => {
+        None if standings.rows.len() != claimed.len() => {
             Err("the standings have a line too many".to_owned())
         }
-        None => Ok(standings),
+        None => Ok(()),
     }
 }

@@ -252,6 +252,9 @@ async fn verify_finds_what_was_tampered_with() {
     let mut flattered = export.clone();
     flattered.standings[0].score += 1.0;
     assert!(verify(&flattered, &records).unwrap_err().contains("is not what the records give"));
+    let mut flattered = export.clone();
+    flattered.phases[0][1].score += 1.0;
+    assert!(verify(&flattered, &records).unwrap_err().starts_with("in phase 1, the line of"));
     assert!(
         verify(&export, &records[1..])
             .unwrap_err()
