@@ -123,6 +123,15 @@ fn each_action_is_logged() {
 }
 
 #[test]
+fn latecomers_are_named_by_the_same_column() {
+    let host = Host::start("");
+    succeeds(&mut create(&host, &format!("name_column = 'e-mail'\n{RULES}")));
+    std::fs::write(host.folder.path().join("late.csv"), "Name;E-mail\nAda;a@x.edu\n").unwrap();
+    let tokens = succeeds(&mut on_it(&host, "add --roster late.csv"));
+    assert!(tokens.starts_with("name,token\na@x.edu,t"), "{tokens}");
+}
+
+#[test]
 fn each_slip_gets_one_clear_line() {
     let host = Host::start("");
     succeeds(&mut create(&host, RULES));

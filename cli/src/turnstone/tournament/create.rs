@@ -1,15 +1,15 @@
-//! `turnstone tournament create`.
+//! `turnstone tournament create`, and the rosters that it and `add` read.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use serde_json::json;
 use turnstone_sdk::rand;
 use turnstone_server::House;
 use turnstone_tournament::written::{Source, decode};
-use turnstone_tournament::{Forecast, Ledger, Logged, Person, Rules, roster};
+use turnstone_tournament::{Export, Forecast, Ledger, Logged, Person, Rules, roster};
 
-use super::{note, show};
+use super::{note, path, read, show};
 use crate::house::BuiltIns;
 use crate::place::Place;
 
@@ -22,15 +22,18 @@ pub(super) struct Args {
     dry_run: bool,
 }
 
-fn read(file: &Path) -> Result<Vec<u8>> {
-    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
-}
-
-pub(super) fn read_roster(file: &Path, name_column: Option<&str>) -> Result<Vec<Person>> {
+fn read_roster(file: &Path, name_column: Option<&str>) -> Result<Vec<Person>> {
     let name = file.display().to_string();
     let roster = roster::read(&name, &read(file)?, name_column)?;
     roster.notes.iter().for_each(|text| note(&format!("{name}, {text}")));
     Ok(roster.people)
+}
+
+/// Reads a roster as the tournament's first was read.
+pub(super) fn read_latecomers(file: &Path, name: &str, place: &Place) -> Result<Vec<Person>> {
+    let export: Export = place.as_admin()?.get(&format!("{}/export", path(name)))?;
+    let ledger = Ledger::open(&export.journal).map_err(|why| anyhow!(why))?;
+    read_roster(file, ledger.rules.name_column.as_deref())
 }
 
 pub(super) fn run(args: &Args, place: &Place) -> Result<()> {

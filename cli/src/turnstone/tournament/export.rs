@@ -9,7 +9,7 @@ use turnstone_sdk::Error;
 use turnstone_tournament::written::decode;
 use turnstone_tournament::{Export, Standings, State, standings_csv};
 
-use super::{note, path};
+use super::{note, path, read};
 use crate::place::{Place, Remote};
 use crate::print;
 use crate::records::Folder;
@@ -91,12 +91,8 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
 pub(super) fn verify(args: &Verify, place: &Place) -> Result<()> {
     let Whole { export, records } = match &args.file {
         None => fetch(&place.as_admin()?, args.name.as_deref().unwrap_or_default(), true)?,
-        Some(file) => {
-            let bytes =
-                std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-            serde_json::from_str(&decode(&bytes))
-                .with_context(|| format!("{} is not from `export --json`", file.display()))?
-        }
+        Some(file) => serde_json::from_str(&decode(&read(file)?))
+            .with_context(|| format!("{} is not from `export --json`", file.display()))?,
     };
     let standings = turnstone_tournament::verify(&export, &records).map_err(|why| anyhow!(why))?;
     let (matches, entrants) =

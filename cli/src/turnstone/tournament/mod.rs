@@ -4,7 +4,7 @@ mod create;
 mod export;
 mod status;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -53,7 +53,7 @@ enum Command {
         name: String,
         #[arg(value_name = "ENTRANT", required_unless_present = "roster")]
         entrants: Vec<String>,
-        /// A roster of the latecomers alone
+        /// A roster of the latecomers alone, with the same `name_column` if there is one
         #[arg(long, value_name = "FILE")]
         roster: Option<PathBuf>,
     },
@@ -146,7 +146,7 @@ pub(crate) fn run(Args { command, place }: Args) -> Result<()> {
         Command::Pause { name, why } => (name, Action::Pause { reason: why.reason }),
         Command::Add { name, entrants, roster } => {
             let mut people = roster
-                .map(|file| create::read_roster(&file, None))
+                .map(|file| create::read_latecomers(&file, &name, &place))
                 .transpose()?
                 .unwrap_or_default();
             people
@@ -169,6 +169,10 @@ pub(crate) fn run(Args { command, place }: Args) -> Result<()> {
         }
     };
     show(&place.as_admin()?.post(&path(&name), &action)?)
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
 fn note(text: &str) {
