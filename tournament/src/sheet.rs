@@ -34,7 +34,7 @@ fn headings<'a>(rows: impl Iterator<Item = &'a Vec<(String, String)>>) -> Vec<&'
 
 fn cell(extra: &[(String, String)], heading: &str) -> String {
     let value = extra.iter().find(|(own, _)| own == heading).map_or("", |(_, value)| value);
-    if value.parse::<f64>().is_ok() && !value.starts_with('+') {
+    if value.parse().is_ok_and(f64::is_finite) && !value.starts_with('+') {
         value.to_owned()
     } else {
         text(value)

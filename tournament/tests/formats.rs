@@ -272,17 +272,18 @@ fn a_void_match_leaves_the_standings_and_the_disqualified_come_last() {
 #[test]
 fn a_spreadsheet_gets_no_formula() {
     let mut paper = Paper::new(0, "[[phase]]; game = 'ttt'");
-    let extra = json!([["score", "-1.5"], ["=h", "@SUM(A1)"]]);
+    let extra = json!([["score", "-1.5"], ["note", "-inf"], ["=h", "@SUM(A1)"]]);
     paper
         .act(json!({"action": "add", "people": [{"name": "=1+1,\"x\"", "extra": extra}]}), 0)
         .unwrap();
     let sheet = standings_csv(&paper.ledger.standings(None));
     let [header, row] = sheet.lines().collect::<Vec<_>>()[..] else { panic!("{sheet}") };
     assert!(
-        header.starts_with("rank,name,played,score,mean,") && header.ends_with(",roster score,'=h")
+        header.starts_with("rank,name,played,score,mean,")
+            && header.ends_with(",roster score,note,'=h")
     );
     assert!(
-        row.starts_with("1,\"'=1+1,\"\"x\"\"\",0,0,0,") && row.ends_with(",-1.5,'@SUM(A1)"),
+        row.starts_with("1,\"'=1+1,\"\"x\"\"\",0,0,0,") && row.ends_with(",-1.5,'-inf,'@SUM(A1)"),
         "{row}"
     );
 }
