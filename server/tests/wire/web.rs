@@ -8,6 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, timeout};
 use turnstone_protocol::{Record, Seat};
 use turnstone_server::Reviewer;
+use turnstone_tournament::{Action, Person};
 
 use crate::class::Class;
 use crate::rig::{Rig, faults, services};
@@ -119,6 +120,21 @@ async fn an_anonymous_tournament_shows_no_name_and_no_column() {
             "{path}"
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_projector_follows_a_running_tournament_before_a_paused_one() {
+    let class = Class::new(Rig::in_memory(), "a b", "[[phase]]; game = 'ttt'").await;
+    class.start().await;
+    class.act(json!({"action": "pause"})).await.unwrap();
+    assert!(class.rig.get("/projector").await.contains(r#"data-tournament="hw""#));
+
+    let admin = class.rig.server.admin();
+    let rules = json!({"name": "today", "roster": "", "phase": [{"game": "ttt"}]});
+    let people = ["c", "d"].map(|name| Person { name: name.into(), extra: Vec::new() });
+    admin.create(serde_json::from_value(rules).unwrap(), people.into()).await.unwrap();
+    admin.act("today", Action::Start { present: false }).await.unwrap();
+    assert!(class.rig.get("/projector").await.contains(r#"data-tournament="today""#));
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use turnstone_tournament::{Progress, Rating, State};
 
 use super::{Page, encoded, layout, lists, player_link, short};
+use crate::Refusal;
 use crate::store::Filter;
-use crate::web::Shared;
 use crate::web::summary::{Knockout, Line, Summary, Table};
+use crate::web::{Shared, Site};
 
 /// As many lines as a lecture hall can read.
 const PROJECTED: usize = 14;
@@ -44,18 +45,25 @@ pub(in crate::web) struct Chosen {
     tournament: Option<String>,
 }
 
-/// With no tournament named it follows the one that is running, or else shows any match.
-pub(in crate::web) async fn projector(
-    site: Shared,
-    Query(Chosen { mut tournament }): Query<Chosen>,
-) -> Page {
-    for name in site.hub.tournaments.names() {
-        if tournament.is_none()
-            && matches!(site.progress(&name).await?.state, State::Running | State::Paused)
-        {
-            tournament = Some(name);
+/// The newest tournament that is running, or else the newest that is paused.
+async fn under_way(site: &Site) -> Result<Option<String>, Refusal> {
+    let mut paused = None;
+    for name in site.hub.tournaments.names().into_iter().rev() {
+        match site.progress(&name).await?.state {
+            State::Running => return Ok(Some(name)),
+            State::Paused => paused = paused.or(Some(name)),
+            State::Waiting | State::Finished => {}
         }
     }
+    Ok(paused)
+}
+
+/// With no tournament named it follows one that is under way, or else shows any match.
+pub(in crate::web) async fn projector(site: Shared, Query(chosen): Query<Chosen>) -> Page {
+    let tournament = match chosen.tournament {
+        None => under_way(&site).await?,
+        named => named,
+    };
     let aside = match &tournament {
         Some(name) => {
             let summary = site.summary(name).await?;
