@@ -107,34 +107,6 @@ impl Forecast {
     }
 }
 
-impl Ledger {
-    /// A word for each league whose `games` must be rounded up.
-    pub fn roundings(&self) -> Vec<String> {
-        let note = |(index, phase): (usize, &crate::Phase)| {
-            let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());
-            let able =
-                (0..self.entrants.len()).filter(|&entrant| self.may_play(entrant, index)).count();
-            let Shape { games, seats, .. } =
-                Shape::of(phase, scheduled.unwrap_or(able.min(phase.top.unwrap_or(able))));
-            let (games, why) = match (phase.format, seats) {
-                (Format::Knockout, _) => {
-                    (phase.games().next_multiple_of(seats), "each has every seat equally often")
-                }
-                (Format::League, 2) => (games, "all pairs meet equally often"),
-                (Format::League, _) => (games, "the tables come out even"),
-            };
-            (games > phase.games()).then(|| {
-                format!(
-                    "phase {}: `games` is rounded up from {} to {games}, so that {why}",
-                    index + 1,
-                    phase.games()
-                )
-            })
-        };
-        self.rules.phases.iter().enumerate().filter_map(note).collect()
-    }
-}
-
 fn spoken(time: Duration) -> String {
     match time.as_secs() {
         seconds @ ..120 => format!("{seconds} s"),

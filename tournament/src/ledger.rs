@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use turnstone_protocol::{counted, names, no_such};
+use turnstone_protocol::{names, no_such};
 
-use crate::{Entrant, Entry, Fixture, Logged, Outcome, Rules, Stage, Status};
+use crate::{Entrant, Entry, Fixture, Logged, Outcome, Rules, Stage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -188,63 +188,6 @@ impl Ledger {
         self.pending = self.pending + pending - was_pending;
         self.played = self.played + played - was_played;
         self.slots[fixture] = slot;
-    }
-
-    /// An entry in words; `None` for a result.
-    pub fn describe(&self, entry: &Entry) -> Option<String> {
-        let some = |names: Vec<&str>| match names.len() {
-            1..=3 => names.join("; "),
-            count => counted(count, "entrant"),
-        };
-        let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
-        let because =
-            |reason: &str| if reason.is_empty() { String::new() } else { format!(": {reason}") };
-        Some(match entry {
-            Entry::Played { .. } => return None,
-            Entry::Created { .. } => "created".to_owned(),
-            Entry::Entered { entrants } => {
-                format!("entered {}", some(entrants.iter().map(|one| one.name.as_str()).collect()))
-            }
-            Entry::Reissued { token_hashes } => format!(
-                "issued a new token to {}",
-                some(token_hashes.iter().map(|(one, _)| name(one)).collect())
-            ),
-            Entry::Marked { entrant, status, reason } => {
-                let verb = match status {
-                    Status::Active => "reinstated",
-                    Status::Withdrawn => "withdrew",
-                    Status::Disqualified => "disqualified",
-                };
-                format!("{verb} {}{}", name(entrant), because(reason))
-            }
-            Entry::Started { present: true } => "started, with those present".to_owned(),
-            Entry::Started { present: false } => "started".to_owned(),
-            Entry::Paused { reason } => format!("paused{}", because(reason)),
-            Entry::Scheduled { stage, fixtures } => {
-                let (matches, field) = (
-                    counted(fixtures.len(), "match"),
-                    some(stage.field.iter().map(name).collect()),
-                );
-                format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
-            }
-            Entry::Cut { phase, rounds } => format!(
-                "ended phase {} after {}, as its time is up",
-                phase + 1,
-                counted(*rounds, "round")
-            ),
-            Entry::Voided { matches, again, reason } => {
-                let which = match &matches[..] {
-                    [(_, id)] => format!("match {id}"),
-                    _ => counted(matches.len(), "match"),
-                };
-                format!(
-                    "voided {which}{}{}",
-                    if *again { ", to be played again" } else { "" },
-                    because(reason)
-                )
-            }
-            Entry::Finished => "finished".to_owned(),
-        })
     }
 
     /// The newest phase that has been scheduled.

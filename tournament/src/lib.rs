@@ -22,6 +22,7 @@ mod schedule;
 mod sheet;
 mod standings;
 mod verify;
+mod words;
 pub mod written;
 
 pub use actions::Action;

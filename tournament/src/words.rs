@@ -1,0 +1,91 @@
+//! What an admin is told, in words.
+
+use turnstone_protocol::counted;
+
+use crate::schedule::league::Shape;
+use crate::{Entry, Format, Ledger, Phase, Status};
+
+impl Ledger {
+    /// An entry in words; `None` for a result.
+    pub fn describe(&self, entry: &Entry) -> Option<String> {
+        let some = |names: Vec<&str>| match names.len() {
+            1..=3 => names.join("; "),
+            count => counted(count, "entrant"),
+        };
+        let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
+        let because =
+            |reason: &str| if reason.is_empty() { String::new() } else { format!(": {reason}") };
+        Some(match entry {
+            Entry::Played { .. } => return None,
+            Entry::Created { .. } => "created".to_owned(),
+            Entry::Entered { entrants } => {
+                format!("entered {}", some(entrants.iter().map(|one| one.name.as_str()).collect()))
+            }
+            Entry::Reissued { token_hashes } => format!(
+                "issued a new token to {}",
+                some(token_hashes.iter().map(|(one, _)| name(one)).collect())
+            ),
+            Entry::Marked { entrant, status, reason } => {
+                let verb = match status {
+                    Status::Active => "reinstated",
+                    Status::Withdrawn => "withdrew",
+                    Status::Disqualified => "disqualified",
+                };
+                format!("{verb} {}{}", name(entrant), because(reason))
+            }
+            Entry::Started { present: true } => "started, with those present".to_owned(),
+            Entry::Started { present: false } => "started".to_owned(),
+            Entry::Paused { reason } => format!("paused{}", because(reason)),
+            Entry::Scheduled { stage, fixtures } => {
+                let (matches, field) = (
+                    counted(fixtures.len(), "match"),
+                    some(stage.field.iter().map(name).collect()),
+                );
+                format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
+            }
+            Entry::Cut { phase, rounds } => format!(
+                "ended phase {} after {}, as its time is up",
+                phase + 1,
+                counted(*rounds, "round")
+            ),
+            Entry::Voided { matches, again, reason } => {
+                let which = match &matches[..] {
+                    [(_, id)] => format!("match {id}"),
+                    _ => counted(matches.len(), "match"),
+                };
+                format!(
+                    "voided {which}{}{}",
+                    if *again { ", to be played again" } else { "" },
+                    because(reason)
+                )
+            }
+            Entry::Finished => "finished".to_owned(),
+        })
+    }
+
+    /// A word for each league whose `games` must be rounded up.
+    pub fn roundings(&self) -> Vec<String> {
+        let note = |(index, phase): (usize, &Phase)| {
+            let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());
+            let able =
+                (0..self.entrants.len()).filter(|&entrant| self.may_play(entrant, index)).count();
+            let Shape { games, seats, .. } =
+                Shape::of(phase, scheduled.unwrap_or(able.min(phase.top.unwrap_or(able))));
+            let (games, why) = match (phase.format, seats) {
+                (Format::Knockout, _) => {
+                    (phase.games().next_multiple_of(seats), "each has every seat equally often")
+                }
+                (Format::League, 2) => (games, "all pairs meet equally often"),
+                (Format::League, _) => (games, "the tables come out even"),
+            };
+            (games > phase.games()).then(|| {
+                format!(
+                    "phase {}: `games` is rounded up from {} to {games}, so that {why}",
+                    index + 1,
+                    phase.games()
+                )
+            })
+        };
+        self.rules.phases.iter().enumerate().filter_map(note).collect()
+    }
+}
