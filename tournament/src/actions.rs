@@ -7,7 +7,7 @@ use turnstone_protocol::names::BOT_PREFIX;
 
 use crate::ledger::Slot;
 use crate::schedule::league;
-use crate::{Entry, Format, Ledger, Pass, Person, Rules, Stage, State, Status, hash_token};
+use crate::{Entry, Ledger, Pass, Person, Rules, Stage, State, Status, hash_token};
 
 const MOST_MATCHES: usize = 1_000_000;
 
@@ -133,8 +133,7 @@ impl Ledger {
     }
 
     pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), String> {
-        let (first, count) = (&self.rules.phases[0], self.field(0, connected).len());
-        let fewest = if first.format == Format::League { first.seats() } else { 2 };
+        let (fewest, count) = (self.rules.phases[0].fewest(), self.field(0, connected).len());
         let who = if self.present_only { "connected" } else { "entered" };
         match self.scheduled() {
             _ if count < fewest => Err(format!(

@@ -47,7 +47,7 @@ pub struct Entrant {
     pub extra: Vec<(String, String)>,
     pub token_hash: Option<String>,
     /// The phases that it sits out, as a baseline that cannot play their game.
-    pub sits_out: Vec<usize>,
+    pub(crate) sits_out: Vec<usize>,
     pub status: Status,
 }
 

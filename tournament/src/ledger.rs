@@ -43,7 +43,7 @@ pub struct Ledger {
     pub entrants: Arc<Vec<Entrant>>,
     pub state: State,
     /// Why it is paused.
-    pub reason: Option<String>,
+    pub(crate) reason: Option<String>,
     pub stages: Vec<Stage>,
     pub fixtures: Arc<Vec<Fixture>>,
     pub(crate) slots: Vec<Slot>,
@@ -60,7 +60,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(rules: Rules) -> Self {
+    pub(crate) fn new(rules: Rules) -> Self {
         Self {
             rules,
             entrants: Arc::default(),

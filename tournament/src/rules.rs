@@ -17,11 +17,11 @@ pub struct Rules {
     pub roster: String,
     pub name_column: Option<String>,
     #[serde(default)]
-    pub baselines: Vec<String>,
+    pub(crate) baselines: Vec<String>,
     #[serde(default)]
     pub anonymous: bool,
-    pub absent_ms: Option<u64>,
-    pub connections: Option<u64>,
+    absent_ms: Option<u64>,
+    connections: Option<u64>,
     #[serde(default, rename = "phase")]
     pub phases: Vec<Phase>,
 }
@@ -46,7 +46,7 @@ enum Sizes {
 pub struct Phase {
     #[serde(default)]
     pub format: Format,
-    pub game: String,
+    pub(crate) game: String,
     size: Option<Sizes>,
     seats: Option<usize>,
     k: Option<usize>,
@@ -54,7 +54,7 @@ pub struct Phase {
     opening: Option<usize>,
     games: Option<u64>,
     minutes: Option<f64>,
-    pub top: Option<usize>,
+    pub(crate) top: Option<usize>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
     overtime_ms: Option<u64>,
@@ -78,7 +78,7 @@ impl Rules {
         Ok(rules)
     }
 
-    pub fn check(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Result<(), Flaw> {
+    pub(crate) fn check(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Result<(), Flaw> {
         let own = |key, why: String| (None, ParamError::new(key, why));
         names::check(&self.name).map_err(|why| own("name", why))?;
         if self.name.chars().all(|c| c == '.') || self.name.trim() != self.name {
@@ -133,7 +133,7 @@ impl Phase {
         self.sizes().into_iter().try_for_each(|size| self.table(size, self.seats()).map(drop))?;
         number("games", self.games, 1, 1..=10_000)?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
-        let fewest = if self.format == Format::League { self.seats() } else { 2 };
+        let fewest = self.fewest();
         match (self.top, self.minutes) {
             (Some(_), _) if is_first => refuse("top", "`top` needs an earlier phase to rank by"),
             (Some(top), _) if top < fewest => {
@@ -149,16 +149,21 @@ impl Phase {
         }
     }
 
-    pub fn seats(&self) -> usize {
+    pub(crate) fn seats(&self) -> usize {
         self.seats.unwrap_or(2)
     }
 
+    /// The fewest entrants that it can begin with. A knockout's table may be short.
+    pub(crate) fn fewest(&self) -> usize {
+        if self.format == Format::League { self.seats() } else { 2 }
+    }
+
     /// How many matches are asked for each entrant, or in a knockout for each tie.
-    pub fn games(&self) -> usize {
+    pub(crate) fn games(&self) -> usize {
         self.games.unwrap_or(10) as usize
     }
 
-    pub fn time(&self) -> Option<Duration> {
+    pub(crate) fn time(&self) -> Option<Duration> {
         self.minutes.map(|minutes| Duration::from_secs_f64(60.0 * minutes))
     }
 

@@ -93,12 +93,11 @@ pub(super) fn replay(record: &Record, reel: &Reel, is_online: bool) -> Markup {
 
 fn entry(number: usize, scene: &Scene) -> Markup {
     let time = |ms: &f64| if *ms < 10.0 { format!("{ms:.1} ms") } else { format!("{ms:.0} ms") };
-    let list = |items: &[String]| items.join(", ");
     let hands = (!scene.hands.is_empty()).then(|| format!("{:?}", scene.hands));
     html! {
         li data-steps=(format!("{:?}", scene.steps)) data-hands=[hands] {
             a href={ "#" (number) } { (scene.sentences.join("; ")) }
-            small { (list(&scene.think_ms.iter().map(time).collect::<Vec<_>>())) }
+            small { (scene.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
         }
     }
 }
