@@ -33,7 +33,14 @@ impl Easel {
     /// What an event adds to the board, and the event in a sentence.
     pub(super) fn draw(&mut self, event: &str, players: &[String]) -> Option<(String, String)> {
         let Stroke { seat, words, ink } = (self.brush)(event)?;
-        let name = seat.and_then(|seat| players.get(seat.index()));
-        Some((ink, name.map_or_else(|| words.clone(), |name| format!("{name} {words}"))))
+        let sentence = match seat.and_then(|seat| Some((seat, players.get(seat.index())?))) {
+            // One house bot may fill several seats.
+            Some((seat, name)) if players.iter().filter(|other| *other == name).count() > 1 => {
+                format!("{name} (seat {seat}) {words}")
+            }
+            Some((_, name)) => format!("{name} {words}"),
+            None => words,
+        };
+        Some((ink, sentence))
     }
 }

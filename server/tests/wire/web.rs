@@ -94,7 +94,9 @@ async fn nothing_shows_a_hand_the_pile_or_a_seed_before_the_end() {
 
     eve.reply(&turn).await;
     eve.play_out().await;
-    assert!(rig.get(&format!("/matches/{id}")).await.contains("data-hands"));
+    let replay = rig.get(&format!("/matches/{id}")).await;
+    assert!(replay.contains("data-hands"));
+    assert!(replay.contains(">bot:first (seat 1) lays") && replay.contains(">eve lays"));
 }
 
 #[tokio::test(start_paused = true)]
