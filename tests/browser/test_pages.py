@@ -165,6 +165,13 @@ def test_a_person_plays_a_classmate_by_keyboard(serve, puppet, page):
     assert mate.until("turn")["view"]["board"][1] in ("..x", "..o")
 
 
+def test_a_long_word_and_the_offline_notice_fit_a_phone(serve, page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.goto(f"{serve().url}/tournaments/{'W' * 70}").status == 404
+    page.locator("#offline").evaluate("notice => notice.hidden = false")
+    assert page.locator("html").evaluate("root => root.scrollWidth") == 375
+
+
 def test_pages_recover_from_a_restart(serve, puppet, page):
     host = serve()
     *_, match = duel(host, puppet)
