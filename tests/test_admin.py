@@ -68,10 +68,14 @@ def test_under_tls_the_commands_work_from_here_and_from_afar(serve, admin, certi
     assert admin(*afar, TURNSTONE_ADMIN_TOKEN=token) == "hw\n"
 
 
-@pytest.mark.parametrize("path", ["", "/hw", "/hw/export", "/hw/records"])
-def test_no_admin_route_is_open(serve, admin, path):
+@pytest.mark.parametrize(
+    "route", ["GET ", "POST ", "GET /hw", "POST /hw", "GET /hw/export", "GET /hw/records"]
+)
+def test_no_admin_route_is_open(serve, admin, route):
     host = serve()
     admin("create", "hw.toml")
+    method, path = route.split(" ")
+    request = urllib.request.Request(f"{host.url}/admin/tournaments{path}", method=method)
     with pytest.raises(urllib.error.HTTPError) as refusal:
-        urllib.request.urlopen(f"{host.url}/admin/tournaments{path}")
+        urllib.request.urlopen(request)
     assert refusal.value.status == 401

@@ -160,13 +160,19 @@ async fn what_is_not_there_is_a_plain_404_under_the_same_policy() {
 #[tokio::test(start_paused = true)]
 async fn a_password_guards_the_pages_and_the_api_but_not_the_agents() {
     let rig = Rig::with(services(), "password = 'sesame'");
-    for path in ["/", "/api/matches", "/matches/x", "/assets/page.js", "/starters/python.zip"] {
+    for (path, found) in [
+        ("/", 200),
+        ("/api/matches", 200),
+        ("/matches/x", 404),
+        ("/assets/page.js", 200),
+        ("/starters/x.zip", 404),
+    ] {
         // As a browser sends "any:sesame", and "any:guess".
         let status = async |pair: &str| {
             rig.fetch(&format!("GET {path}"), &format!("Authorization: Basic {pair}\r\n")).await.0
         };
         assert_eq!([status("").await, status("YW55Omd1ZXNz").await], [401, 401]);
-        assert_ne!(status("YW55OnNlc2FtZQ==").await, 401);
+        assert_eq!(status("YW55OnNlc2FtZQ==").await, found, "{path}");
     }
     assert_eq!(
         [rig.fetch("GET /healthz", "").await.0, rig.fetch("GET /agent", "").await.0],
