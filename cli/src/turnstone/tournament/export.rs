@@ -16,6 +16,7 @@ use crate::records::Folder;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
+    /// The tournament's name
     name: String,
     /// Print JSON that has every phase, the journal and all the records
     #[arg(long)]
@@ -33,6 +34,7 @@ pub(super) struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct Verify {
+    /// The tournament's name
     #[arg(required_unless_present = "file", conflicts_with = "file")]
     name: Option<String>,
     /// Check what `export --json` printed, with no server

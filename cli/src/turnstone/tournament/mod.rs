@@ -29,6 +29,7 @@ enum Command {
     List,
     /// Start it, or go on after a pause
     Start {
+        /// The tournament's name
         name: String,
         /// Schedule only the entrants that are connected; `make-up` adds the rest
         #[arg(long)]
@@ -36,6 +37,7 @@ enum Command {
     },
     /// Start no more matches. A finished tournament then lets its agents in again
     Pause {
+        /// The tournament's name
         name: String,
         #[command(flatten)]
         why: Why,
@@ -43,14 +45,19 @@ enum Command {
     /// Show its progress, and who is connected
     Status(status::Args),
     /// Show all that has been done to it
-    Log { name: String },
+    Log {
+        /// The tournament's name
+        name: String,
+    },
     /// Print the standings, for the grade book
     Export(export::Args),
     /// Replay every record, and check the standings against them
     Verify(export::Verify),
     /// Enter latecomers, and print their tokens. bot:NAME enters a baseline
     Add {
+        /// The tournament's name
         name: String,
+        /// Their names
         #[arg(value_name = "ENTRANT", required_unless_present = "roster")]
         entrants: Vec<String>,
         /// A roster of the latecomers alone, with the same `name_column` if there is one
@@ -59,7 +66,9 @@ enum Command {
     },
     /// Print new tokens. The old ones stop working at once
     Reissue {
+        /// The tournament's name
         name: String,
+        /// Their names
         #[arg(value_name = "ENTRANT", required_unless_present = "all", conflicts_with = "all")]
         entrants: Vec<String>,
         /// For every entrant
@@ -74,6 +83,7 @@ enum Command {
     Reinstate(Target),
     /// Schedule the entrants that a league began without
     MakeUp {
+        /// The tournament's name
         name: String,
         /// Only those that are connected, against those that are
         #[arg(long)]
@@ -81,6 +91,7 @@ enum Command {
     },
     /// Take a match out of the standings, and play it again
     Void {
+        /// The tournament's name
         name: String,
         /// The match's id
         #[arg(value_name = "MATCH")]
@@ -110,7 +121,9 @@ struct Why {
 
 #[derive(clap::Args)]
 struct Target {
+    /// The tournament's name
     name: String,
+    /// The entrant's name, as `status` lists it
     entrant: String,
     #[command(flatten)]
     why: Why,

@@ -15,6 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
+    /// The tournament's name
     name: String,
     /// Print it as JSON
     #[arg(long)]
