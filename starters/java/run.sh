@@ -11,7 +11,7 @@ build() (
         aside=$here/target/build-$$
         trap 'rm -rf "$aside"' EXIT
         mkdir -p "$aside"
-        javac -encoding UTF-8 -cp "$gson" -d "$aside/classes" "$here"/*.java
+        javac -encoding UTF-8 -cp "$gson" -d "$aside/classes" "$here"/*.java "$here"/client/*.java
         jar --create --file "$aside/agent.jar" -C "$aside/classes" .
         mv -f "$aside/agent.jar" "$jar"
     elif command -v mvn >/dev/null; then

@@ -24,10 +24,27 @@ macro_rules! starters {
 }
 
 starters! {
-    "python": ["README.md", "agent.py", "rules.py", "turnstone.py"],
-    "javascript": ["README.md", "agent.js", "rules.js", "turnstone.js", "package.json"],
-    "java": ["README.md", "Agent.java", "Rules.java", "Turnstone.java", "pom.xml", "run.sh", "run.cmd"],
-    "cpp": ["README.md", "agent.cpp", "rules.hpp", "turnstone.hpp", "CMakeLists.txt", "run.sh", "run.cmd"],
+    "python": [
+        "README.md", "agent.py", "rules.py", "turnstone.py", "client/__init__.py",
+        "client/connection.py", "client/flags.py", "client/messages.py", "client/session.py",
+        "client/stdio.py"
+    ],
+    "javascript": [
+        "README.md", "agent.js", "rules.js", "turnstone.js", "package.json",
+        "client/connection.js", "client/flags.js", "client/messages.js", "client/session.js",
+        "client/stdio.js"
+    ],
+    "java": [
+        "README.md", "Agent.java", "Rules.java", "Turnstone.java", "pom.xml", "run.sh", "run.cmd",
+        "client/Connection.java", "client/FatalException.java", "client/Flags.java",
+        "client/Messages.java", "client/Session.java", "client/Stdio.java", "client/Tls.java",
+        "client/UsageException.java"
+    ],
+    "cpp": [
+        "README.md", "agent.cpp", "rules.hpp", "turnstone.hpp", "CMakeLists.txt", "run.sh",
+        "run.cmd", "client/connection.hpp", "client/crash.hpp", "client/flags.hpp",
+        "client/messages.hpp", "client/session.hpp", "client/stdio.hpp", "client/system.hpp"
+    ],
     "rust": ["README.md", "Cargo.toml.in", "src/main.rs"]
 }
 

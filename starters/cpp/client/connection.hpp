@@ -1,0 +1,139 @@
+// One connection to a server: its address, and the ping that finds it dead.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <system_error>
+
+#include "flags.hpp"
+#include "messages.hpp"
+#include "system.hpp"
+
+namespace turnstone::client {
+
+constexpr const char* DEFAULT_PORT = "7878";
+constexpr std::size_t LONGEST_LINE = 1 << 20;
+// After this many quiet seconds we send a ping, and after as many again the connection is dead.
+constexpr int PATIENCE = 5;
+
+struct Address {
+    std::string host;
+    std::string port;
+};
+
+inline Address split_address(const std::string& server) {
+    const auto starts_with = [&](const char* scheme) { return server.rfind(scheme, 0) == 0; };
+    if (starts_with("tls://") || starts_with("ws://") || starts_with("wss://")) {
+        throw UsageError(
+            "this starter has no TLS and no WebSocket, but `turnstone connect` can carry it: "
+            "turnstone connect \"./agent\" --server " + server);
+    }
+    const std::string rest = server.substr(starts_with("tcp://") ? 6 : 0);
+    // The colons of an IPv6 address are inside brackets.
+    const bool bracketed = rest.rfind('[', 0) == 0;
+    const auto colon = rest.find(':', bracketed ? rest.find(']') : 0);
+    std::string host = rest.substr(0, colon);
+    if (bracketed) host = host.back() == ']' ? host.substr(1, host.size() - 2) : "";
+    const std::string port = colon == std::string::npos ? DEFAULT_PORT : rest.substr(colon + 1);
+    const auto number = whole_number(port);
+    if (host.empty() || !number || *number > 65535) {
+        throw UsageError("--server is HOST, HOST:PORT or [IPV6]:PORT, not " + server);
+    }
+    return {host, port};
+}
+
+// One socket, as messages.
+class Connection {
+public:
+    explicit Connection(const Address& address) {
+        addrinfo wanted{};
+        wanted.ai_socktype = SOCK_STREAM;
+        addrinfo* found = nullptr;
+        if (getaddrinfo(address.host.c_str(), address.port.c_str(), &wanted, &found) != 0) {
+            throw LostError("the name has no address");
+        }
+        // A name such as localhost has two addresses, and the server may listen on only one.
+        int error = 0;
+        for (const addrinfo* next = found; next; next = next->ai_next) {
+            error = dial(*next);
+            if (error == 0) break;
+            close_socket(handle);
+        }
+        freeaddrinfo(found);
+        if (error != 0) throw LostError(std::system_category().message(error));
+        // Else a small message may be held back, on our clock, to be sent with the next.
+        const int on = 1;
+        setsockopt(handle, IPPROTO_TCP, TCP_NODELAY, reinterpret_cast<const char*>(&on), sizeof on);
+    }
+    Connection(const Connection&) = delete;
+    Connection& operator=(const Connection&) = delete;
+    ~Connection() { close_socket(handle); }
+
+    void send(const Json& message) const {
+        for (std::string unsent = encode(message); !unsent.empty();) {
+            const auto sent = ::send(handle, unsent.data(), static_cast<int>(unsent.size()), 0);
+            // `receive` will report the failure, after any last words that explain it.
+            if (sent <= 0) return;
+            unsent.erase(0, sent);
+        }
+    }
+
+    Json receive() {
+        while (unread.find('\n') == std::string::npos) {
+            if (unread.size() > LONGEST_LINE) {
+                throw FatalError("this is not a Turnstone message: a line of over 1 MiB");
+            }
+            read_more();
+        }
+        const std::string line = unread.substr(0, unread.find('\n'));
+        unread.erase(0, line.size() + 1);
+        return decode(line);
+    }
+
+private:
+    enum class Until { readable, connected };
+    Handle handle = NO_SOCKET;
+    std::string unread;
+
+    // Returns 0, or the error. A blocking `connect` could take minutes to give up.
+    int dial(const addrinfo& address) {
+        handle = socket(address.ai_family, address.ai_socktype, address.ai_protocol);
+        if (handle == NO_SOCKET) return last_error();
+        set_blocking(handle, false);
+        const auto length = static_cast<socklen_t>(address.ai_addrlen);
+        if (connect(handle, address.ai_addr, length) != 0 && last_error() != CONNECTING) {
+            return last_error();
+        }
+        if (!wait(Until::connected)) return TIMED_OUT;
+        set_blocking(handle, true);
+        int error = 0;
+        socklen_t size = sizeof error;
+        getsockopt(handle, SOL_SOCKET, SO_ERROR, reinterpret_cast<char*>(&error), &size);
+        return error;
+    }
+
+    // False if our patience ran out first.
+    bool wait(Until until) const {
+        fd_set ready;
+        FD_ZERO(&ready);
+        FD_SET(handle, &ready);
+        fd_set failed = ready;
+        timeval limit{PATIENCE, 0};
+        return select(static_cast<int>(handle) + 1, until == Until::readable ? &ready : nullptr,
+                      until == Until::connected ? &ready : nullptr, &failed, &limit) > 0;
+    }
+
+    void read_more() {
+        for (bool pinged = false; !wait(Until::readable); pinged = true) {
+            if (pinged) throw LostError("timed out");
+            send({{"type", "ping"}});
+        }
+        char chunk[16384];
+        const auto count = recv(handle, chunk, sizeof chunk, 0);
+        if (count < 0) throw LostError(std::system_category().message(last_error()));
+        if (count == 0) throw LostError("it closed the connection");
+        unread.append(chunk, count);
+    }
+};
+
+}  // namespace turnstone::client

@@ -1,0 +1,113 @@
+// The command line.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "messages.hpp"
+
+namespace turnstone::client {
+
+using Words = std::set<std::string>;
+inline const Words TEXT_FLAGS{"server", "ca", "lobby", "name", "token", "game", "bots"};
+inline const Words NUMBER_FLAGS{"matches", "retry",   "size",    "k",   "seats",
+                                "seat",    "init-ms", "turn-ms", "seed"};
+inline const Words TABLE_FLAGS{"game", "size", "k", "seats", "bots", "init-ms", "turn-ms", "seed"};
+
+constexpr const char* HELP =
+    R"(A Turnstone agent. With no --server, it plays over standard input and output.
+
+  --server ADDR    HOST[:PORT] (default port: 7878)
+  --lobby NAME     the lobby to join (default: tsuro)
+  --name NAME      the name to play under
+  --token TOKEN    an entrant's token (default: TURNSTONE_TOKEN)
+  --matches N      stop after this many matches (default: play on)
+  --retry SECONDS  how long to go on trying after a lost connection (default: 120)
+  --help           print this
+
+Practice table (any of these opens one):
+  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro)
+  --size N         the board's side
+  --k N            tic-tac-toe: how many in a row win
+  --seats N        how many play (default: 2, or one more than the bots)
+  --bots NAMES     house bots, such as safe,minimax
+  --seat N         the seat to ask for, from 0
+  --init-ms MS     the time to get ready
+  --turn-ms MS     the time for each move
+  --seed N         makes the deals and the seating repeat
+)";
+
+// The command line is wrong.
+struct UsageError : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
+inline std::optional<std::uint64_t> whole_number(const std::string& digits) {
+    std::uint64_t number = 0;
+    const char* end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, number);
+    if (error != std::errc() || stop != end) return std::nullopt;
+    return number;
+}
+
+inline std::vector<std::string> split_at_commas(const std::string& list) {
+    std::vector<std::string> items(1);
+    for (const char letter : list) {
+        if (letter == ',') {
+            items.emplace_back();
+        } else {
+            items.back() += letter;
+        }
+    }
+    return items;
+}
+
+inline Json read_flags(const std::vector<std::string>& words, const std::string& name) {
+    const char* token = std::getenv("TURNSTONE_TOKEN");
+    Json flags{{"name", name}, {"token", token ? token : ""}, {"retry", 120}};
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        const std::string& word = words[at];
+        if (word == "--help" || word == "-h") return {{"help", true}};
+        const auto equals = word.find('=');
+        const std::string flag = word.rfind("--", 0) == 0 ? word.substr(2, equals - 2) : "";
+        if (!TEXT_FLAGS.count(flag) && !NUMBER_FLAGS.count(flag)) {
+            throw UsageError("unknown flag " + word + "; see --help");
+        }
+        const bool attached = equals != std::string::npos;
+        if (!attached && ++at == words.size()) throw UsageError(word + " needs a value");
+        const std::string value = attached ? word.substr(equals + 1) : words[at];
+        if (flag == "bots") {
+            flags[flag] = split_at_commas(value);
+        } else if (TEXT_FLAGS.count(flag)) {
+            flags[flag] = value;
+        } else if (const auto number = whole_number(value)) {
+            flags[flag] = *number;
+        } else {
+            throw UsageError("--" + flag + " needs a whole number, not " + value);
+        }
+    }
+    if (flags.value("matches", Json()) == 0) throw UsageError("--matches must be at least 1");
+    return flags;
+}
+
+// Null if no flag asks for one.
+inline Json practice_table(const Json& flags) {
+    Json table;
+    for (const auto& flag : TABLE_FLAGS) {
+        std::string key = flag;
+        std::replace(key.begin(), key.end(), '-', '_');
+        if (flags.contains(flag)) table[key] = flags.at(flag);
+    }
+    if (!table.is_null() || flags.contains("seat")) table.emplace("game", "tsuro");
+    return table;
+}
+
+}  // namespace turnstone::client

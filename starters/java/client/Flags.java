@@ -1,0 +1,94 @@
+package client;
+
+import static client.Messages.text;
+
+import com.google.gson.Gson;
+import com.google.gson.JsonObject;
+import java.math.BigInteger;
+import java.util.Iterator;
+import java.util.List;
+
+/** The command line. */
+public final class Flags {
+    private static final List<String> TEXT_FLAGS =
+            List.of("server", "ca", "lobby", "name", "token", "game", "bots");
+    private static final List<String> NUMBER_FLAGS =
+            List.of("matches", "retry", "size", "k", "seats", "seat", "init-ms", "turn-ms", "seed");
+    private static final List<String> TABLE_FLAGS =
+            List.of("game", "size", "k", "seats", "bots", "init-ms", "turn-ms", "seed");
+    private static final Gson GSON = new Gson();
+
+    public static final String HELP = """
+            A Turnstone agent. With no --server, it plays over standard input and output.
+
+              --server ADDR    HOST[:PORT] or tls://HOST[:PORT] (default port: 7878)
+              --ca FILE        trust these PEM certificates, and not the usual ones
+              --lobby NAME     the lobby to join (default: tsuro)
+              --name NAME      the name to play under
+              --token TOKEN    an entrant's token (default: TURNSTONE_TOKEN)
+              --matches N      stop after this many matches (default: play on)
+              --retry SECONDS  how long to go on trying after a lost connection (default: 120)
+              --help           print this
+
+            Practice table (any of these opens one):
+              --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro)
+              --size N         the board's side
+              --k N            tic-tac-toe: how many in a row win
+              --seats N        how many play (default: 2, or one more than the bots)
+              --bots NAMES     house bots, such as safe,minimax
+              --seat N         the seat to ask for, from 0
+              --init-ms MS     the time to get ready
+              --turn-ms MS     the time for each move
+              --seed N         makes the deals and the seating repeat
+            """;
+
+    private Flags() {}
+
+    /** Null if no flag asks for one. */
+    static JsonObject practiceTable(JsonObject flags) {
+        List<String> given = TABLE_FLAGS.stream().filter(flags::has).toList();
+        if (given.isEmpty() && !flags.has("seat")) {
+            return null;
+        }
+        JsonObject table = new JsonObject();
+        table.addProperty("game", "tsuro");
+        given.forEach(flag -> table.add(flag.replace('-', '_'), flags.get(flag)));
+        return table;
+    }
+
+    /** Each flag by its name, less the hyphens in front. */
+    public static JsonObject read(String[] args, String name) throws UsageException {
+        JsonObject flags = new JsonObject();
+        flags.addProperty("name", name);
+        flags.addProperty("token", System.getenv("TURNSTONE_TOKEN"));
+        flags.addProperty("retry", 120);
+        Iterator<String> words = List.of(args).iterator();
+        while (words.hasNext()) {
+            String word = words.next();
+            if (word.equals("--help") || word.equals("-h")) {
+                flags.addProperty("help", true);
+                return flags;
+            }
+            String[] parts = word.split("=", 2);
+            String flag = word.startsWith("--") ? parts[0].substring(2) : "";
+            if (!TEXT_FLAGS.contains(flag) && !NUMBER_FLAGS.contains(flag)) {
+                throw new UsageException("unknown flag " + word + "; see --help");
+            }
+            if (parts.length == 1 && !words.hasNext()) {
+                throw new UsageException(word + " needs a value");
+            }
+            String value = parts.length == 2 ? parts[1] : words.next();
+            if (TEXT_FLAGS.contains(flag)) {
+                flags.add(flag, GSON.toJsonTree(flag.equals("bots") ? value.split(",") : value));
+            } else if (value.matches("\\d+")) {
+                flags.addProperty(flag, new BigInteger(value));
+            } else {
+                throw new UsageException("--" + flag + " needs a whole number, not " + value);
+            }
+        }
+        if (text(flags, "matches").equals("0")) {
+            throw new UsageException("--matches must be at least 1");
+        }
+        return flags;
+    }
+}

@@ -1,0 +1,69 @@
+// The command line.
+"use strict";
+
+/** @typedef {import("./messages.js").Json} Json */
+
+const TEXT_FLAGS = ["server", "ca", "lobby", "name", "token", "game", "bots"];
+const NUMBER_FLAGS =
+  ["matches", "retry", "size", "k", "seats", "seat", "init-ms", "turn-ms", "seed"];
+const TABLE_FLAGS = ["game", "size", "k", "seats", "bots", "init-ms", "turn-ms", "seed"];
+
+const HELP = `A Turnstone agent. With no --server, it plays over standard input and output.
+
+  --server ADDR    HOST[:PORT] or tls://HOST[:PORT] (default port: 7878)
+  --ca FILE        trust these PEM certificates, and not the usual ones
+  --lobby NAME     the lobby to join (default: tsuro)
+  --name NAME      the name to play under
+  --token TOKEN    an entrant's token (default: TURNSTONE_TOKEN)
+  --matches N      stop after this many matches (default: play on)
+  --retry SECONDS  how long to go on trying after a lost connection (default: 120)
+  --help           print this
+
+Practice table (any of these opens one):
+  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro)
+  --size N         the board's side
+  --k N            tic-tac-toe: how many in a row win
+  --seats N        how many play (default: 2, or one more than the bots)
+  --bots NAMES     house bots, such as safe,minimax
+  --seat N         the seat to ask for, from 0
+  --init-ms MS     the time to get ready
+  --turn-ms MS     the time for each move
+  --seed N         makes the deals and the seating repeat`;
+
+/** The command line is wrong. */
+class UsageError extends Error {}
+
+/** @param {Json} flags */
+function practiceTable(flags) {
+  const given = TABLE_FLAGS.filter((flag) => flag in flags);
+  if (given.length === 0 && !("seat" in flags)) return undefined;
+  const entries = given.map((flag) => [flag.replace("-", "_"), flags[flag]]);
+  return { game: "tsuro", ...Object.fromEntries(entries) };
+}
+
+/** @param {string} name */
+function readFlags(name) {
+  /** @type {Json} */
+  const flags = { name, token: process.env.TURNSTONE_TOKEN, retry: 120 };
+  const words = process.argv.slice(2);
+  for (let at = 0; at < words.length; at += 1) {
+    if (words[at] === "--help" || words[at] === "-h") return { help: true };
+    const [, flag, attached] = /^--([^=]+)(?:=(.*))?$/.exec(words[at]) || [];
+    if (!TEXT_FLAGS.includes(flag) && !NUMBER_FLAGS.includes(flag)) {
+      throw new UsageError(`unknown flag ${words[at]}; see --help`);
+    }
+    const value = attached === undefined ? words[++at] : attached;
+    if (value === undefined) throw new UsageError(`--${flag} needs a value`);
+    if (TEXT_FLAGS.includes(flag)) {
+      flags[flag] = flag === "bots" ? value.split(",") : value;
+    } else if (/^\d+$/.test(value) && Number.isSafeInteger(Number(value))) {
+      flags[flag] = Number(value);
+    } else {
+      throw new UsageError(`--${flag} needs a whole number below 2^53, not ${value}`);
+    }
+  }
+  if (flags.matches === 0) throw new UsageError("--matches must be at least 1");
+  return flags;
+}
+
+module.exports = { HELP, UsageError, practiceTable, readFlags };

@@ -1,0 +1,31 @@
+// Plays over standard input and output, as a program that `turnstone` has started.
+"use strict";
+
+const { UsageError, practiceTable } = require("./flags.js");
+const { encode, messagesIn, reportError } = require("./messages.js");
+
+/** @typedef {import("./messages.js").Json} Json */
+/** @typedef {import("./messages.js").Answer} Answer */
+
+/**
+ * @param {Json} flags
+ * @param {Answer} answer
+ */
+async function playOnStdio(flags, answer) {
+  if (flags.lobby || flags.matches || practiceTable(flags) || process.stdin.isTTY) {
+    throw new UsageError(
+      "to play, add `--server HOST:PORT`, such as `--server 127.0.0.1:7878 --bots random`. " +
+        "With no --server this speaks JSON on standard input and output. See --help."
+    );
+  }
+  // Replies keep the real standard output to themselves, so that `console.log` cannot garble them.
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  for await (const message of messagesIn(process.stdin.setEncoding("utf8"))) {
+    if (message.type === "error") reportError(message);
+    const reply = answer(message);
+    if (reply) write(encode(reply));
+  }
+}
+
+module.exports = { playOnStdio };

@@ -1,0 +1,1 @@
+"""Carries messages between an agent and a server, or standard input and output."""

@@ -1,0 +1,63 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from .messages import Json, without_none
+
+TABLE_KEYS = ("game", "size", "k", "seats", "bots", "init_ms", "turn_ms", "seed")
+
+
+class UsageError(Exception):
+    """The command line is wrong."""
+
+
+def practice_table(flags: argparse.Namespace) -> Json | None:
+    table = without_none({key: getattr(flags, key) for key in TABLE_KEYS})
+    return {"game": "tsuro", **table} if table or flags.seat is not None else None
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"needs a whole number, not {text}")
+    return int(text)
+
+
+def read_flags(name: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description="A Turnstone agent. With no --server, it plays over standard input and output.",
+        allow_abbrev=False,
+    )
+    number: Json = {"type": whole_number, "metavar": "N"}
+    add = parser.add_argument
+    add("--server", metavar="ADDR", help="HOST[:PORT] or tls://HOST[:PORT] (default port: 7878)")
+    add("--ca", metavar="FILE", help="trust these PEM certificates, and not the system's")
+    add("--lobby", help="the lobby to join (default: tsuro)")
+    add("--name", default=name, help="the name to play under")
+    add("--token", help="an entrant's token (default: TURNSTONE_TOKEN)")
+    add("--matches", **number, help="stop after this many matches (default: play on)")
+    add("--retry", **number, help="seconds to go on trying after a lost connection (default: 120)")
+    add = parser.add_argument_group("practice table (any of these opens one)").add_argument
+    add("--game", help="tsuro, ttt or ttt-simultaneous (default: tsuro)")
+    add("--size", **number, help="the board's side")
+    add("--k", **number, help="tic-tac-toe: how many in a row win")
+    add("--seats", **number, help="how many play (default: 2, or one more than the bots)")
+    add("--bots", type=lambda names: names.split(","), help="house bots, such as safe,minimax")
+    add("--seat", **number, help="the seat to ask for, from 0")
+    add("--init-ms", **number, help="the time to get ready")
+    add("--turn-ms", **number, help="the time for each move")
+    add("--seed", **number, help="makes the deals and the seating repeat")
+    parser.set_defaults(token=os.environ.get("TURNSTONE_TOKEN"), retry=120)
+
+    words = sys.argv[1:]
+    if "--token" in words[:-1]:
+        # A token may start with a hyphen, which argparse would take for a flag.
+        at = words.index("--token")
+        words[at : at + 2] = [f"--token={words[at + 1]}"]
+    flags = parser.parse_args(words)
+    if flags.matches == 0:
+        raise UsageError("--matches must be at least 1")
+    return flags

@@ -1,0 +1,48 @@
+"""Messages as lines of JSON, and the ways in which an exchange of them fails."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable
+from typing import Any, Optional
+
+Json = dict[str, Any]
+# Takes a message, and gives the reply if one is due.
+Answer = Callable[[Json], Optional[Json]]
+
+
+class FatalError(Exception):
+    """Trying again would not help."""
+
+
+class LostError(Exception):
+    """The connection failed, and another may work."""
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def encode(message: Json) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+def decode(line: bytes) -> Json:
+    with contextlib.suppress(ValueError):
+        message = json.loads(line)
+        if isinstance(message, dict) and "type" in message:
+            return message
+    raise FatalError(f"this is not a Turnstone message: {line[:80]!r}")
+
+
+def report_error(error: Json, refused: bool = False) -> None:
+    text = f"the server says {error['code']}: {error['message']}"
+    if refused or error.get("fatal"):
+        raise FatalError(text)
+    note(f"warning: {text}")
+
+
+def without_none(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
