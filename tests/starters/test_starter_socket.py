@@ -58,6 +58,19 @@ def test_flags_become_hello_and_join(starter, mock):
     assert join == {"type": "join", "lobby": "ours", "matches": 4, "seat": 0, "table": table}
 
 
+@pytest.mark.parametrize(
+    ("flags", "game"),
+    [
+        ("--seat 0", "tsuro"),
+        ("--k 3", "ttt"),
+        ("--k 3 --game ttt-simultaneous", "ttt-simultaneous"),
+    ],
+)
+def test_a_practice_table_has_the_game_that_its_flags_imply(starter, mock, flags, game):
+    starter("--server", mock.address, *flags.split())
+    assert mock.accept().admit()[1]["table"]["game"] == game
+
+
 def test_prints_errors_and_results(probe, mock):
     agent = probe("--server", mock.address, env={"TURNSTONE_TOKEN": "from-the-environment"})
     peer = mock.accept()

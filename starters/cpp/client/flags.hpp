@@ -34,7 +34,7 @@ constexpr const char* HELP =
   --help           print this
 
 Practice table (any of these opens one):
-  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro)
+  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)
   --size N         the board's side
   --k N            tic-tac-toe: how many in a row win
   --seats N        how many play (default: 2, or one more than the bots)
@@ -106,7 +106,8 @@ inline Json practice_table(const Json& flags) {
         std::replace(key.begin(), key.end(), '-', '_');
         if (flags.contains(flag)) table[key] = flags.at(flag);
     }
-    if (!table.is_null() || flags.contains("seat")) table.emplace("game", "tsuro");
+    const char* game = flags.contains("k") ? "ttt" : "tsuro";
+    if (!table.is_null() || flags.contains("seat")) table.emplace("game", game);
     return table;
 }
 

@@ -31,7 +31,7 @@ public final class Flags {
               --help           print this
 
             Practice table (any of these opens one):
-              --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro)
+              --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)
               --size N         the board's side
               --k N            tic-tac-toe: how many in a row win
               --seats N        how many play (default: 2, or one more than the bots)
@@ -51,7 +51,7 @@ public final class Flags {
             return null;
         }
         JsonObject table = new JsonObject();
-        table.addProperty("game", "tsuro");
+        table.addProperty("game", flags.has("k") ? "ttt" : "tsuro");
         given.forEach(flag -> table.add(flag.replace('-', '_'), flags.get(flag)));
         return table;
     }

@@ -20,7 +20,7 @@ const HELP = `A Turnstone agent. With no --server, it plays over standard input 
   --help           print this
 
 Practice table (any of these opens one):
-  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro)
+  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)
   --size N         the board's side
   --k N            tic-tac-toe: how many in a row win
   --seats N        how many play (default: 2, or one more than the bots)
@@ -38,7 +38,7 @@ function practiceTable(flags) {
   const given = TABLE_FLAGS.filter((flag) => flag in flags);
   if (given.length === 0 && !("seat" in flags)) return undefined;
   const entries = given.map((flag) => [flag.replace("-", "_"), flags[flag]]);
-  return { game: "tsuro", ...Object.fromEntries(entries) };
+  return { game: "k" in flags ? "ttt" : "tsuro", ...Object.fromEntries(entries) };
 }
 
 /** @param {string} name */

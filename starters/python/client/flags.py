@@ -17,7 +17,8 @@ class UsageError(Exception):
 
 def practice_table(flags: argparse.Namespace) -> Json | None:
     table = without_none({key: getattr(flags, key) for key in TABLE_KEYS})
-    return {"game": "tsuro", **table} if table or flags.seat is not None else None
+    game = "ttt" if "k" in table else "tsuro"
+    return {"game": game, **table} if table or flags.seat is not None else None
 
 
 def whole_number(text: str) -> int:
@@ -41,7 +42,7 @@ def read_flags(name: str) -> argparse.Namespace:
     add("--matches", **number, help="stop after this many matches (default: play on)")
     add("--retry", **number, help="seconds to go on trying after a lost connection (default: 120)")
     add = parser.add_argument_group("practice table (any of these opens one)").add_argument
-    add("--game", help="tsuro, ttt or ttt-simultaneous (default: tsuro)")
+    add("--game", help="tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)")
     add("--size", **number, help="the board's side")
     add("--k", **number, help="tic-tac-toe: how many in a row win")
     add("--seats", **number, help="how many play (default: 2, or one more than the bots)")
