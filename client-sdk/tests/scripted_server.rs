@@ -6,9 +6,11 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, channel};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use turnstone_protocol::{Reply, ServerMessage};
+use turnstone_sdk::host::{Mind, Said};
 use turnstone_sdk::ttt::{Move, Ttt};
 use turnstone_sdk::{Agent, Client, Error, Notice, Player, Start, Turn};
 
@@ -35,10 +37,15 @@ struct Stage {
 }
 
 fn stage(matches: u64, choose: impl Fn(&Turn<Ttt>) -> Move + Send + Sync + 'static) -> Stage {
+    let choose = std::sync::Arc::new(choose);
+    stage_for(matches, Player::new("ada").with(move |_| Puppet(choose.clone())))
+}
+
+fn stage_for(matches: u64, player: Player) -> Stage {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let client = Client::new(&listener.local_addr().unwrap().to_string(), "ttt").matches(matches);
-    let choose = std::sync::Arc::new(choose);
-    let player = Player::new("ada").with(move |_| Puppet(choose.clone()));
+    // Else it would outlive its test, and might dial the port once another test has it.
+    let client = client.retry_for(Duration::ZERO);
     let client = std::thread::spawn(move || {
         let mut ends = 0;
         client.play(&player, |notice| ends += usize::from(matches!(notice, Notice::Ended(_))))?;
@@ -189,11 +196,49 @@ fn after_a_restart_it_joins_again_for_the_matches_that_are_left() {
     assert!(matches!(stage.client.join().unwrap(), Err(Error::Replaced)));
 }
 
+/// A program that gets ready, and crashes on its turn.
+struct Brittle(Option<Said>);
+
+impl Mind for Brittle {
+    fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
+        self.0 = match message {
+            ServerMessage::Start(start) => Some(Said::Reply(Reply::Ready { id: start.id })),
+            ServerMessage::Turn(_) => Some(Said::Gone("crashed".to_owned())),
+            _ => None,
+        };
+        Ok(())
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        None
+    }
+
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
+        self.0.take()
+    }
+}
+
+#[test]
+fn the_join_after_a_forfeit_is_sent_again_if_it_was_lost() {
+    let stage = stage_for(2, Player::outside("ada", &["ttt"], |_| Box::new(Brittle(None))));
+    let mut peer = Peer::seated(&stage);
+    peer.ask(2, 60_000);
+    peer.expect("leave");
+    peer.end();
+    peer.expect("ready");
+    peer.expect("join");
+    drop(peer);
+
+    let (mut peer, _) = Peer::greet(&stage, true);
+    peer.send(json!({"type": "bye", "reason": "done"}));
+    assert_eq!(peer.expect("join")["matches"], 1);
+}
+
 #[test]
 fn the_deadline_allows_for_the_measured_delay() {
     let (told, times) = channel();
     let stage = stage(1, move |turn| {
-        told.send(turn.budget.deadline().unwrap() - std::time::Instant::now()).unwrap();
+        told.send(turn.budget.deadline().unwrap() - Instant::now()).unwrap();
         turn.legal[0]
     });
     let socket = stage.listener.accept().unwrap().0;

@@ -38,6 +38,7 @@ pub(super) struct Visit<'a> {
     /// Whether it has left the lobby to forfeit a match, and must join again at the end.
     forfeited: bool,
     session: Option<String>,
+    /// Whether the last `join` has been answered.
     joined: bool,
     played: u64,
     last_end: Option<String>,
@@ -163,7 +164,7 @@ impl<'a> Visit<'a> {
     fn join(&mut self) {
         let mut join = self.client.join.clone();
         join.matches = join.matches.map(|wanted| wanted.saturating_sub(self.played));
-        self.forfeited = false;
+        (self.joined, self.forfeited) = (false, false);
         self.send(&AgentMessage::Join(Box::new(join)));
     }
 
