@@ -59,11 +59,13 @@ impl Console {
     }
 
     fn summary(&self, end: &End) -> String {
-        let mut text = self.picture();
+        // A whole match can pass while the connection is down.
+        let start = self.start.as_ref().filter(|start| start.match_id == end.match_id);
+        let mut text = start.map(|_| self.picture()).unwrap_or_default();
         let outcome = if end.void { "void".to_owned() } else { end.outcome.to_string() };
         text += &format!("match {}: {outcome}\n", printable(&end.match_id));
         for result in &end.results {
-            let ours = self.start.as_ref().is_some_and(|start| start.seat == result.seat);
+            let ours = start.is_some_and(|start| start.seat == result.seat);
             text += &format!("{} {result}\n", if ours { '>' } else { ' ' });
         }
         text.extend(end.replay.iter().map(|url| format!("replay: {}\n", printable(url))));
@@ -84,4 +86,21 @@ impl Visitor for &Console {
 
 fn note(text: &str) {
     let _ = writeln!(stderr(), "{text}");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_match_whose_start_was_missed_is_not_shown_as_the_one_before() {
+        let start = br#"{"type":"start","id":1,"match":"m1","game":"ttt","seat":1,
+            "players":["a","b"],"init_ms":1,"turn_ms":1,"setup":{"size":3,"k":3}}"#;
+        let mut console = Console::new(false);
+        console.hear(&ServerMessage::parse(start).unwrap().unwrap());
+        let summary = |id| console.summary(&End::void(id, &["a".to_owned(), "b".to_owned()]));
+        let (seen, missed) = (summary("m1"), summary("m2"));
+        assert!(!seen.starts_with("match") && seen.contains("\n> "), "{seen}");
+        assert!(missed.starts_with("match m2") && !missed.contains("\n> "), "{missed}");
+    }
 }
