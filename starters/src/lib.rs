@@ -103,14 +103,25 @@ fn mode(text: &str) -> u32 {
     if text.starts_with("#!") { 0o755 } else { 0o644 }
 }
 
+/// Whether [`Starter::new`] takes `sdk` for a folder, and not for a git URL or a version.
+pub fn is_folder(sdk: &str) -> bool {
+    !sdk.contains("://") && !is_version(sdk)
+}
+
+/// Such as `1`, `0.1` or `0.2.0-rc.1`. Only a version with all three numbers has a suffix.
+fn is_version(text: &str) -> bool {
+    let numbers = text.split(['-', '+']).next().unwrap_or(text);
+    numbers.split('.').all(|part| part.parse::<u32>().is_ok())
+        && (numbers == text || numbers.split('.').count() == 3)
+}
+
 fn dependency(sdk: &str) -> String {
-    let is_version = sdk.contains('.') && sdk.split('.').all(|part| part.parse::<u32>().is_ok());
-    let key = if sdk.contains("://") {
-        "git"
-    } else if is_version {
+    let key = if is_folder(sdk) {
+        "path"
+    } else if is_version(sdk) {
         "version"
     } else {
-        "path"
+        "git"
     };
     // A JSON string is a TOML string too.
     format!("{key} = {}", serde_json::Value::from(sdk))
@@ -137,6 +148,9 @@ mod tests {
         for (sdk, source) in [
             ("https://example.edu/t.git", r#"{ git = "https://example.edu/t.git", "#),
             ("0.1", r#"{ version = "0.1", "#),
+            ("1", r#"{ version = "1", "#),
+            ("0.2.0-rc.1", r#"{ version = "0.2.0-rc.1", "#),
+            ("2026-fall", r#"{ path = "2026-fall", "#),
             (r#"C:\a "b""#, r#"{ path = "C:\\a \"b\"", "#),
         ] {
             let files = Starter::new("rust", Some(sdk)).unwrap().files;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, Result};
 use turnstone_protocol::no_such;
 use turnstone_sdk::Error;
-use turnstone_starters::{LANGUAGES, Starter};
+use turnstone_starters::{LANGUAGES, Starter, is_folder};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,9 +43,7 @@ fn sdk(given: Option<&str>) -> Result<String, Error> {
     let folder = given.map(Path::new).or(built_from).unwrap_or(Path::new("."));
     let holds_sdk = |path: &PathBuf| path.join("src/agent.rs").exists();
     let found = [folder.join("client-sdk"), folder.to_owned()].into_iter().find(holds_sdk);
-    let is_remote =
-        |text: &&str| text.contains("://") || text.starts_with(|c: char| c.is_ascii_digit());
-    match (found.and_then(|path| absolute(path).ok()), given.filter(is_remote)) {
+    match (found.and_then(|path| absolute(path).ok()), given.filter(|text| !is_folder(text))) {
         (Some(path), _) => Ok(path.to_string_lossy().into_owned()),
         (None, Some(remote)) => Ok(remote.to_owned()),
         (None, None) => Err(Error::Setup(format!(
@@ -62,4 +60,14 @@ pub(crate) fn zips(sdk: Option<&str>) -> Result<Vec<(String, Vec<u8>)>> {
         Ok((format!("{language}.zip"), starter.zip()?))
     };
     LANGUAGES.iter().map(zip).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_missing_folder_is_not_taken_for_a_version() {
+        assert_eq!(super::sdk(Some("0.1")).unwrap(), "0.1");
+        let error = super::sdk(Some("2026/turnstone")).unwrap_err().to_string();
+        assert!(error.starts_with("the SDK is not in 2026/turnstone"), "{error}");
+    }
 }
