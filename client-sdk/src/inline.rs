@@ -7,6 +7,8 @@ use crate::{Budget, Error, Player};
 
 /// Runs a player on the caller's thread, line in and line out, for a host that has its own threads
 /// and clocks. Nothing cuts the agent short, and its panics are the caller's.
+///
+/// It is for `turnstone` itself, and may change in any release.
 pub struct Inline {
     player: Player,
     think: Duration,

@@ -7,7 +7,7 @@ use turnstone_protocol as wire;
 use crate::brain::{self, Brain};
 use crate::mind::{Mind, Wake};
 use crate::pilot::Pilot;
-use crate::{Agent, Budget, Game, Start};
+use crate::{Agent, Budget, Error, Game, Start};
 
 pub(crate) type Builder =
     Arc<dyn Fn(&wire::Start, &Budget, u64) -> serde_json::Result<Box<dyn Brain>> + Send + Sync>;
@@ -113,6 +113,7 @@ impl Player {
     }
 
     /// Fails unless it plays `game`.
+    #[doc(hidden)]
     pub fn check_plays(&self, game: &str) -> Result<(), Error> {
         if self.games().contains(&game) { Ok(()) } else { self.builder(game).map(drop) }
     }
@@ -133,34 +134,4 @@ impl fmt::Debug for Player {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Player").field("name", &self.name).field("games", &self.games()).finish()
     }
-}
-
-/// Why play could not begin or go on.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The table or the flags are wrong, or the player does not play the game.
-    #[error("{0}")]
-    Setup(String),
-    /// There is no connection, or it was lost for good.
-    #[error("{0}")]
-    Network(String),
-    /// The server sent an error after which play cannot go on.
-    #[error("the server refused ({code}): {message}")]
-    #[non_exhaustive]
-    Refused {
-        /// The error's code, such as `unknown_lobby`.
-        code: String,
-        /// Its cause and mend.
-        message: String,
-    },
-    /// Another connection took this one's place.
-    #[error("another connection with this token or session has taken this one's place")]
-    Replaced,
-    /// A program that was to play could not.
-    #[error("{0}")]
-    Program(String),
-    /// What came is not Turnstone's protocol.
-    #[error("the other side does not speak Turnstone's protocol: {0}")]
-    Garbled(String),
 }

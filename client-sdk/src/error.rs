@@ -1,0 +1,29 @@
+/// Why play could not begin or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The table or the flags are wrong, or the player does not play the game.
+    #[error("{0}")]
+    Setup(String),
+    /// There is no connection, or it was lost for good.
+    #[error("{0}")]
+    Network(String),
+    /// The server sent an error after which play cannot go on.
+    #[error("the server refused ({code}): {message}")]
+    #[non_exhaustive]
+    Refused {
+        /// The error's code, such as `unknown_lobby`.
+        code: String,
+        /// Its cause and mend.
+        message: String,
+    },
+    /// Another connection took this one's place.
+    #[error("another connection with this token or session has taken this one's place")]
+    Replaced,
+    /// A program that was to play could not.
+    #[error("{0}")]
+    Program(String),
+    /// What came is not Turnstone's protocol.
+    #[error("the other side does not speak Turnstone's protocol: {0}")]
+    Garbled(String),
+}
