@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 
 ROOT = Path(__file__).parent.parent
 SCHEMA = json.loads((ROOT / "protocol.schema.json").read_text())
+EITHER_SIDE = Draft202012Validator(SCHEMA)
 SIDES = {
     mark: Draft202012Validator({"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{name}"})
     for mark, name in [(">", "AgentMessage"), ("<", "ServerMessage")]
@@ -59,7 +60,8 @@ def test_the_manuals_examples_fit():
     lines = "".join(blocks).replace("\n ", " ").splitlines()
     assert len(lines) > 25
     for line in lines:
-        SIDES[line[0]].validate(json.loads(line[2:]))
+        for validator in (SIDES[line[0]], EITHER_SIDE):
+            validator.validate(json.loads(line[2:]))
 
 
 @pytest.mark.parametrize(
@@ -74,4 +76,4 @@ def test_the_manuals_examples_fit():
     ],
 )
 def test_a_wrong_message_does_not(message):
-    assert not Draft202012Validator(SCHEMA).is_valid(message)
+    assert not EITHER_SIDE.is_valid(message)

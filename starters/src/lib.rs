@@ -134,8 +134,11 @@ mod tests {
     #[test]
     fn every_file_of_each_folder_is_listed() {
         fn walk(folder: &Path) -> usize {
-            let count = |path: std::path::PathBuf| if path.is_dir() { walk(&path) } else { 1 };
-            folder.read_dir().unwrap().map(|entry| count(entry.unwrap().path())).sum()
+            // What running a starter in place leaves behind.
+            let built = ["__pycache__", "agent", "build", "target"];
+            let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+            let sources = paths.filter(|path| !built.iter().any(|name| path.ends_with(name)));
+            sources.map(|path| if path.is_dir() { walk(&path) } else { 1 }).sum()
         }
         for language in LANGUAGES {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(language);

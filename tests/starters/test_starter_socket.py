@@ -200,7 +200,11 @@ def test_a_first_connection_that_fails_is_an_error(starter):
 
 
 def test_ipv6(starter):
-    with Mock("::1") as mock:
+    try:
+        mock = Mock("::1")
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    with mock:
         starter("--server", mock.address)
         assert mock.accept().receive()["type"] == "hello"
 

@@ -65,11 +65,16 @@ def test_at_a_terminal_it_says_how_to_use_it(starter_commands, launch, language)
         os.close(terminal)
 
 
-@pytest.mark.parametrize(("language", "source"), [("java", "Agent.java"), ("cpp", "agent.cpp")])
-def test_only_a_change_is_built(starter_commands, launch, tmp_path, language, source):
+@pytest.mark.parametrize(
+    ("language", "source", "product"),
+    [("java", "Agent.java", "target/agent.jar"), ("cpp", "agent.cpp", "agent")],
+)
+def test_only_a_change_is_built(starter_commands, launch, tmp_path, language, source, product):
     folder = shutil.copytree(Path(starter_commands[language][-1]).parent, tmp_path / "copy")
     command = ["sh", folder / "run.sh"]
+    built = (folder / product).stat().st_mtime_ns
     assert launch(command).finish(0) == ("", "")
+    assert (folder / product).stat().st_mtime_ns == built
     (folder / source).write_text("#include <no-such-header>\n")
     out, err = launch(command).finish(1)
     assert out == ""
