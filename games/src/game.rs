@@ -122,6 +122,12 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
     /// What `seat` may know.
     fn view(&self, seat: Seat) -> Self::View;
 
+    /// Appends [`Game::view`] as JSON. It is most of what a server writes, so a game may have a quicker way.
+    #[doc(hidden)]
+    fn write_view(&self, seat: Seat, json: &mut Vec<u8>) {
+        serde_json::to_writer(json, &self.view(seat)).expect("a view has only string keys");
+    }
+
     /// The board after `history`, as text.
     fn picture(setup: &Self::Setup, history: &[Self::Event]) -> String;
 

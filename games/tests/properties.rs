@@ -49,6 +49,9 @@ fn check_position<G: Game>(setup: &G::Setup, game: &G, rng: &mut StdRng) {
         let view = game.view(seat);
         let text = serde_json::to_string(&view).unwrap();
         assert_eq!(serde_json::from_str::<G::View>(&text).unwrap(), view);
+        let mut written = Vec::new();
+        game.write_view(seat, &mut written);
+        assert_eq!(String::from_utf8(written).unwrap(), text);
 
         // A state that differs only in what is hidden gives the same view, so the view holds none of it.
         let sample = G::sample(setup, &view, seat, rng);

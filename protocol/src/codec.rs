@@ -16,14 +16,23 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub type Line = Arc<str>;
 
 pub(crate) fn encode(message: &impl Serialize) -> Line {
+    compose(|draft| append(draft, message))
+}
+
+/// The line that `write` writes, at the cost of one allocation.
+pub(crate) fn compose(write: impl FnOnce(&mut Vec<u8>)) -> Line {
     thread_local! {
         static DRAFT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
     }
     DRAFT.with_borrow_mut(|draft| {
         draft.clear();
-        serde_json::to_writer(&mut *draft, message).expect("messages have only string keys");
+        write(draft);
         str::from_utf8(draft).expect("JSON is UTF-8").into()
     })
+}
+
+pub(crate) fn append(draft: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(draft, value).expect("messages have only string keys");
 }
 
 /// A line went past the limit. The stream cannot be read further.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use turnstone_games::{Actor, Game, Params, Seat, Told, Visitor, visit};
 
-use crate::codec::encode;
+use crate::codec::{append, compose, encode};
 use crate::{Code, Line, Mistake, Penalty};
 
 /// An event as lines.
@@ -43,7 +43,7 @@ pub(crate) trait AnyGame: Send {
     /// A seat's `turn`. It is most of what a server writes, so it goes straight from the game's types to text.
     fn turn(&self, seat: Seat, id: u64, time_ms: u64, overtime_ms: u64) -> Line;
     /// Checks an agent's move without making it, and gives it back with only the game's own keys.
-    fn check(&self, seat: Seat, choice: &Value) -> Result<Value, Mistake>;
+    fn check(&self, seat: Seat, choice: Value) -> Result<Value, Mistake>;
     fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<Telling>, String>;
     /// The dealer: one of the things that chance can do now, each as likely as any other.
     fn deal(&self, rng: &mut dyn Rng) -> Option<Value>;
@@ -129,25 +129,25 @@ impl<G: Game> AnyGame for Typed<G> {
     }
 
     fn turn(&self, seat: Seat, id: u64, time_ms: u64, overtime_ms: u64) -> Line {
-        #[derive(Serialize)]
-        #[serde(tag = "type", rename = "turn")]
-        struct Turn<V, M> {
-            id: u64,
-            time_ms: u64,
-            overtime_ms: u64,
-            view: V,
-            legal: Vec<M>,
-        }
-        encode(&Turn {
-            id,
-            time_ms,
-            overtime_ms,
-            view: self.state.view(seat),
-            legal: self.state.legal(seat),
+        compose(|line| {
+            let numbers = [
+                (r#"{"type":"turn","id":"#, id),
+                (r#","time_ms":"#, time_ms),
+                (r#","overtime_ms":"#, overtime_ms),
+            ];
+            for (key, number) in numbers {
+                line.extend_from_slice(key.as_bytes());
+                append(line, &number);
+            }
+            line.extend_from_slice(br#","view":"#);
+            self.state.write_view(seat, line);
+            line.extend_from_slice(br#","legal":"#);
+            append(line, &self.state.legal(seat));
+            line.push(b'}');
         })
     }
 
-    fn check(&self, seat: Seat, choice: &Value) -> Result<Value, Mistake> {
+    fn check(&self, seat: Seat, choice: Value) -> Result<Value, Mistake> {
         let is_integer =
             |key: &&str| choice[key].as_f64().is_some_and(|number| number.fract() == 0.0);
         if let Some(key) = G::MOVE_KEYS.iter().find(|key| !is_integer(key)) {
@@ -157,13 +157,14 @@ impl<G: Game> AnyGame for Typed<G> {
         }
         let illegal =
             |why: String| Mistake::new(Code::IllegalMove, format!("{why}; send one of `legal`"));
-        let typed = G::Move::deserialize(choice).map_err(|_| {
+        let typed = G::Move::deserialize(&choice).map_err(|_| {
             let parts: Vec<String> =
                 G::MOVE_KEYS.iter().map(|key| format!("{key} {}", choice[key])).collect();
             illegal(format!("{} is out of range", parts.join(" ")))
         })?;
         self.state.clone().play(seat, typed).map_err(|error| illegal(text(error)))?;
-        Ok(value(&typed))
+        let is_bare = choice.as_object().is_some_and(|keys| keys.len() == G::MOVE_KEYS.len());
+        Ok(if is_bare { choice } else { value(&typed) })
     }
 
     fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<Telling>, String> {

@@ -91,9 +91,11 @@ impl Publisher<'_> {
     }
 
     pub(crate) fn publish(&self, fresh: impl IntoIterator<Item = Line>) {
-        self.lines.send_modify(|lines| {
+        self.lines.send_if_modified(|lines| {
             lines.all.extend(fresh);
             lines.latest = Instant::now();
+            // With only this and the list holding the feed, there is nobody to wake.
+            self.lines.receiver_count() > 2
         });
     }
 }

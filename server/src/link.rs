@@ -1,5 +1,6 @@
 //! One connection, as lines in and lines out.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io::ErrorKind;
@@ -26,6 +27,14 @@ pub(crate) const LINGER: Duration = Duration::from_secs(2);
 const CHUNK: usize = 8 * 1024;
 /// A drain reads at most this many times, so that a steady flow cannot hold off a timeout.
 pub(crate) const DRAIN_READS: usize = 64;
+
+/// Enough for every seat of a table.
+const SPARES_KEPT: usize = 8;
+
+thread_local! {
+    /// Outboxes that have been sent. They are still in the processor's cache, and a quiet link holds none.
+    static SPARES: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
 
 /// A two-way stream of bytes that an agent is on the other end of.
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin + 'static {
@@ -106,6 +115,7 @@ impl Link {
     pub(crate) fn send(&mut self, line: &str) {
         if self.outbox.is_empty() {
             self.last_sent = Instant::now();
+            self.outbox = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
         }
         self.outbox.extend_from_slice(line.as_bytes());
         self.outbox.push(b'\n');
@@ -211,8 +221,11 @@ impl Link {
         ready!(Pin::new(&mut self.stream).poll_flush(cx))?;
         self.requests.iter_mut().for_each(|(_, end)| *end = 0);
         self.sent = 0;
-        self.outbox.clear();
-        self.outbox.shrink_to(CHUNK);
+        let mut spare = std::mem::take(&mut self.outbox);
+        spare.clear();
+        spare.shrink_to(CHUNK);
+        SPARES
+            .with_borrow_mut(|spares| spares.extend((spares.len() < SPARES_KEPT).then_some(spare)));
         Poll::Ready(Ok(()))
     }
 }

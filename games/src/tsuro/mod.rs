@@ -14,6 +14,7 @@
 
 mod art;
 mod deck;
+mod json;
 mod odds;
 mod picture;
 mod rules;

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::state::Player;
-use super::{Event, HAND, MAX_SEATS, MAX_SIZE, Move, Setup, Stone, Tile, TileId, Tsuro, View};
+use super::{Event, HAND, MAX_SEATS, MAX_SIZE, Move, Setup, Stone, TileId, Tsuro, View};
 use super::{deck, picture};
 use crate::game::{check_turn, sealed::Sealed};
 use crate::params::{unused, within};
@@ -35,10 +35,6 @@ fn check_setup(Setup { size, deck, starts }: &Setup) -> Result<(), RuleError> {
 }
 
 impl Tsuro {
-    fn tile(&self, id: TileId) -> Tile {
-        Tile { id, paths: self.deck[id.index()][0] }
-    }
-
     fn stones(&self) -> Vec<Option<Stone>> {
         self.players.iter().map(|player| player.stone).collect()
     }
@@ -112,7 +108,9 @@ impl Game for Tsuro {
 
     fn legal(&self, seat: Seat) -> Vec<Move> {
         let rotations = |&tile| (0..4).map(move |rotation| Move { tile, rotation });
-        self.playable(seat).iter().flat_map(rotations).collect()
+        let mut moves = Vec::with_capacity(4 * HAND);
+        moves.extend(self.playable(seat).iter().flat_map(rotations));
+        moves
     }
 
     fn distinct(&self, seat: Seat) -> Vec<Move> {
@@ -192,10 +190,6 @@ impl Game for Tsuro {
     }
 
     fn view(&self, seat: Seat) -> View {
-        let others = Seat::all(self.seats()).filter(|&other| other != seat);
-        let mut unseen: Vec<TileId> =
-            others.flat_map(|other| self.hand(other)).chain(&self.pile).copied().collect();
-        unseen.sort_unstable();
         let row = |row| (0..self.size).map(|col| self.cell(row, col)).collect();
         View {
             board: (0..self.size).map(row).collect(),
@@ -204,8 +198,12 @@ impl Game for Tsuro {
             hand_sizes: self.players.iter().map(|player| player.hand.len()).collect(),
             pile: self.pile.len(),
             waiting: self.waiting.to_vec(),
-            unseen,
+            unseen: self.unseen(seat).to_vec(),
         }
+    }
+
+    fn write_view(&self, seat: Seat, json: &mut Vec<u8>) {
+        super::json::write_view(self, seat, json);
     }
 
     fn picture(setup: &Setup, history: &[Event]) -> String {

@@ -135,6 +135,19 @@ impl Tsuro {
         seat
     }
 
+    pub(super) fn tile(&self, id: TileId) -> Tile {
+        Tile { id, paths: self.deck[id.index()][0] }
+    }
+
+    /// The tiles that are neither on the board nor in `seat`'s hand, in id order, which hides where they are.
+    pub(super) fn unseen(&self, seat: Seat) -> ArrayVec<TileId, CELLS> {
+        let others = Seat::all(self.players.len()).filter(|&other| other != seat);
+        let mut unseen = self.pile.clone();
+        unseen.extend(others.flat_map(|other| self.hand(other)).copied());
+        unseen.sort_unstable();
+        unseen
+    }
+
     pub(super) fn paths(&self, choice: Move) -> Paths {
         self.deck[choice.tile.index()][usize::from(choice.rotation)]
     }

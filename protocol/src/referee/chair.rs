@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Player;
 use super::clock::{Clock, Purse};
-use crate::{Fault, Limits, Line, Mistake};
+use crate::{Fault, Limits, Mistake};
 
 /// A house bot may queue for a processor, which is the server's delay. Only a hung one is this late.
 const HOUSE_GRACE: Duration = Duration::from_secs(600);
@@ -45,8 +45,6 @@ pub(super) struct Chair {
     pub(super) answer: Option<(Value, Duration)>,
     /// A fault that will take effect when the round is settled.
     pub(super) pending: Option<(Fault, String)>,
-    /// Every event it has been told, for a reconnect.
-    pub(super) events: Vec<Line>,
 }
 
 impl Chair {
@@ -63,7 +61,6 @@ impl Chair {
             request: None,
             answer: None,
             pending: None,
-            events: Vec::new(),
         }
     }
 

@@ -18,7 +18,7 @@ use turnstone_games::{ParamError, Seat};
 use self::chair::{Asked, Chair, Presence};
 pub use self::io::{Effect, Input, Plan, Player};
 use crate::course::Course;
-use crate::erased::{self, Source};
+use crate::erased::{self, Source, Telling};
 use crate::{Code, Fault, Line, Mistake, Reply, Step};
 
 /// Runs one match. It has no socket and no clock: `now` is the time since any fixed moment.
@@ -28,6 +28,8 @@ pub struct Referee {
     dealer: ChaCha20Rng,
     chairs: Vec<Chair>,
     steps: Vec<Step>,
+    /// Every event so far, for a seat that reconnects.
+    told: Vec<Telling>,
     /// Random opening moves still to be made.
     opening: usize,
     /// Public lines kept from spectators while a seat is away.
@@ -58,6 +60,7 @@ impl Referee {
                 .map(|player| Chair::new(player, plan.terms.limits))
                 .collect(),
             steps: Vec::new(),
+            told: Vec::new(),
             opening: plan.terms.opening,
             unpublished: Vec::new(),
             over: false,
@@ -99,7 +102,7 @@ impl Referee {
                 }
             }
             Input::Drained => self.drained(seat),
-            Input::Reply(reply) => self.reply(now, seat, &reply),
+            Input::Reply(reply) => self.reply(now, seat, reply),
             Input::Mistake(mistake) => self.object(seat, mistake),
             Input::Away => self.away(now, seat),
             Input::Back(next_id) => self.back(now, seat, next_id),
@@ -115,11 +118,10 @@ impl Referee {
         std::mem::take(&mut self.effects)
     }
 
-    fn reply(&mut self, now: Duration, seat: Seat, reply: &Reply) {
-        let chair = &self.chairs[seat.index()];
-        let wrong_kind =
-            |advice| Mistake::new(Code::BadMessage, format!("request {} {advice}", reply.id()));
-        match (chair.awaits(reply.id()), reply) {
+    fn reply(&mut self, now: Duration, seat: Seat, reply: Reply) {
+        let (chair, id) = (&self.chairs[seat.index()], reply.id());
+        let wrong_kind = |advice| Mistake::new(Code::BadMessage, format!("request {id} {advice}"));
+        match (chair.awaits(id), reply) {
             (Some(Asked::Ready), Reply::Ready { .. }) => self.ready(now, seat),
             (Some(Asked::Move), Reply::Move { choice, .. }) => self.answer(now, seat, choice),
             (Some(Asked::Ready), _) => {
@@ -128,7 +130,7 @@ impl Referee {
             (Some(Asked::Move), _) => {
                 self.object(seat, wrong_kind("is a `turn`; answer it with `move`"))
             }
-            (None, _) => self.object(seat, Mistake::closed_request(reply.id(), chair.next_id)),
+            (None, _) => self.object(seat, Mistake::closed_request(id, chair.next_id)),
         }
     }
 
@@ -137,12 +139,13 @@ impl Referee {
         chair.request.take_if(|request| request.asked == Asked::Ready);
         if matches!(chair.presence, Presence::Returning(_)) {
             chair.presence = Presence::Here;
-            self.effects.extend(chair.events.iter().map(|line| Effect::Send(seat, line.clone())));
+            let missed = self.told.iter().map(|telling| telling.seen_by(seat).clone());
+            self.effects.extend(missed.map(|line| Effect::Send(seat, line)));
             self.send_turn(now, seat);
         }
     }
 
-    fn answer(&mut self, now: Duration, seat: Seat, choice: &Value) {
+    fn answer(&mut self, now: Duration, seat: Seat, choice: Value) {
         let chair = &mut self.chairs[seat.index()];
         match self.course.game().check(seat, choice) {
             Ok(choice) => {

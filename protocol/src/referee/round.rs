@@ -108,14 +108,13 @@ impl Referee {
         for telling in
             self.course.apply(&step).expect("the referee checks each step before it takes it")
         {
-            for (seat, chair) in Seat::all(self.chairs.len()).zip(&mut self.chairs) {
-                let line = telling.seen_by(seat);
-                chair.events.push(line.clone());
+            for (seat, chair) in Seat::all(self.chairs.len()).zip(&self.chairs) {
                 if chair.presence == Presence::Here {
-                    self.effects.push(Effect::Send(seat, line.clone()));
+                    self.effects.push(Effect::Send(seat, telling.seen_by(seat).clone()));
                 }
             }
-            self.unpublished.push(telling.public);
+            self.unpublished.push(telling.public.clone());
+            self.told.push(telling);
         }
         self.steps.push(step);
     }

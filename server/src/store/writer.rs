@@ -15,7 +15,7 @@ use super::StoreError;
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
-const GATHERING: Duration = Duration::from_millis(4);
+const GATHERING: Duration = Duration::from_millis(10);
 
 pub(super) type Job = (Arc<Write>, oneshot::Sender<Result<(), StoreError>>);
 
