@@ -16,11 +16,12 @@ mod results;
 #[cfg(feature = "schema")]
 mod schema;
 mod table;
+mod words;
 
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
-pub use mistake::{Code, Mistake, counted, no_such, printable};
+pub use mistake::{Code, Mistake};
 pub use record::{Frame, Penalty, Record, RecordError, Step, Tag};
 pub use referee::{Effect, Input, Plan, Player, Referee};
 pub use results::{End, Fault, Outcome, SeatResult};
@@ -28,6 +29,7 @@ pub use results::{End, Fault, Outcome, SeatResult};
 pub use schema::schema;
 pub use table::{Limits, Table, Terms};
 pub use turnstone_games::{GAMES, Seat};
+pub use words::{counted, no_such, printable};
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;
