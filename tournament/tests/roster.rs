@@ -83,6 +83,16 @@ fn what_cannot_be_read_names_its_row() {
 }
 
 #[test]
+fn no_row_above_the_header_is_dropped_in_silence() {
+    let notes = |text: &str| read("", text.as_bytes(), None).unwrap().notes;
+    assert_eq!(
+        notes("Red\nFirst\nBlue\n"),
+        [r#"line 1: "Red" is taken for a title, above the header "First""#]
+    );
+    assert_eq!(notes("name\nRed\nFirst\nBlue\n"), [""; 0]);
+}
+
+#[test]
 fn the_column_of_names_can_be_chosen() {
     let text = b"name,Equipe\nAda,Red\nBob,Blue\n";
     assert_eq!(read("", text, Some("equipe")).unwrap().people[1].name, "Blue");

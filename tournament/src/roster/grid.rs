@@ -18,6 +18,8 @@ pub(super) struct Grid {
     pub(super) header: Vec<String>,
     pub(super) name_columns: Vec<usize>,
     pub(super) rows: Vec<Line>,
+    /// The rows above the header.
+    pub(super) title: Vec<Line>,
 }
 
 /// One spelling of a cell: composed accents, plain single spaces, and nothing invisible.
@@ -74,9 +76,9 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Compla
             });
         let Some((merit, name_columns)) = candidates.max() else { continue };
         if best.as_ref().is_none_or(|(other, _)| merit > *other) {
-            let header =
-                rows.drain(..=merit.2.0).next_back().map(|line| line.cells).unwrap_or_default();
-            best = Some((merit, Grid { header, name_columns, rows }));
+            let mut title: Vec<Line> = rows.drain(..=merit.2.0).collect();
+            let header = title.pop().map(|line| line.cells).unwrap_or_default();
+            best = Some((merit, Grid { header, name_columns, rows, title }));
         }
     }
     let grid = match (best, name_column) {
@@ -90,6 +92,7 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Compla
             header: vec![String::new()],
             name_columns: vec![0],
             rows: untitled(list(text, 0)?)?,
+            title: Vec::new(),
         },
     };
     // A quote that is never closed swallows the rest of the file into the last cell.

@@ -48,6 +48,13 @@ fn people(grid: &Grid) -> Result<Roster, Complaint> {
         points.is_some() || grid.header.iter().any(|heading| plain(heading) == "sisuserid");
     let headings = headings(grid);
     let (mut roster, mut numbers) = (Roster::default(), Vec::new());
+    // In a plain list, a team called "First" reads as a header, and those above it as a title.
+    for Line { number, cells } in &grid.title {
+        let (row, header) = (cells.join(" "), grid.header.join(" "));
+        roster.notes.push(format!(
+            "line {number}: {row:?} is taken for a title, above the header {header:?}"
+        ));
+    }
     for line in &grid.rows[points.map_or(0, |row| row + 1)..] {
         let (name, blame) = (name(line), |why: String| (Some(line.number), why));
         let word = plain(&name);
