@@ -66,9 +66,15 @@ pub(super) const CASES: &[Case] = &[
 
 impl Case {
     /// Gives the time of the slowest move.
-    pub(super) fn play(&self, game: &str, subject: &mut Subject) -> Result<Duration, Failure> {
+    pub(super) fn play(
+        &self,
+        game: &str,
+        init_ms: Option<u64>,
+        subject: &mut Subject,
+    ) -> Result<Duration, Failure> {
         let mut table = Table::new(game);
         (table.size, table.seats) = self.shape.map(|(size, seats, _)| (size, seats)).unzip();
+        table.init_ms = init_ms;
         table.opening = (self.twist == Twist::Opening).then_some(3);
         table.turn_ms = Some(if self.twist == Twist::Hurried { 100 } else { 500 });
         let seat = self.shape.map_or(0, |(.., seat)| seat);

@@ -8,7 +8,7 @@ mod subject;
 use std::fmt;
 use std::net::TcpListener;
 
-use turnstone_protocol::{GAMES, no_such, printable};
+use turnstone_protocol::{GAMES, Limits, Table, no_such, printable};
 use turnstone_sdk::Error;
 
 use self::cases::CASES;
@@ -19,6 +19,7 @@ use crate::program::CommandLine;
 pub struct Check {
     source: Source,
     games: Vec<String>,
+    init_ms: Option<u64>,
 }
 
 /// How one case went. It prints as a line, and below a crash, the program's last words.
@@ -50,7 +51,7 @@ impl Check {
     }
 
     fn new(source: Source) -> Self {
-        Self { source, games: vec!["tsuro".to_owned(), "ttt".to_owned()] }
+        Self { source, games: vec!["tsuro".to_owned(), "ttt".to_owned()], init_ms: None }
     }
 
     /// Plays only the cases of these games.
@@ -59,6 +60,15 @@ impl Check {
             return Err(Error::Setup(no_such("game", game, GAMES.iter().copied())));
         }
         self.games = games.to_vec();
+        Ok(self)
+    }
+
+    /// Gives the agent this long to answer `start`, as a lobby may.
+    pub fn with_init_ms(mut self, init_ms: u64) -> Result<Self, Error> {
+        let mut table = Table::new(GAMES[0]);
+        table.init_ms = Some(init_ms);
+        table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        self.init_ms = table.init_ms;
         Ok(self)
     }
 
@@ -82,8 +92,10 @@ impl Check {
                 tell(&finding);
                 continue;
             }
-            let played =
-                self.source.supply(&mut subject).and_then(|subject| case.play(game, subject));
+            let played = self
+                .source
+                .supply(&mut subject)
+                .and_then(|subject| case.play(game, self.init_ms, subject));
             finding.passed = Some(played.is_ok());
             match played {
                 Ok(slowest) => finding.detail = format!("slowest move {} ms", slowest.as_millis()),

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result, ensure};
 use turnstone_arena::Check;
-use turnstone_protocol::counted;
+use turnstone_protocol::{Limits, counted};
 use turnstone_sdk::Error;
 
 #[derive(clap::Args)]
@@ -18,6 +18,9 @@ pub(crate) struct Args {
     /// Only the cases of these games: tsuro, ttt, ttt-simultaneous
     #[arg(long, value_name = "GAMES", value_delimiter = ',', default_value = "tsuro,ttt")]
     game: Vec<String>,
+    /// The time to get ready, which has to cover the program's start-up
+    #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
+    init_ms: u64,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -40,7 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Check::socket(listener)
         }
     };
-    let check = check.only(&args.game)?;
+    let check = check.only(&args.game)?.with_init_ms(args.init_ms)?;
     turnstone_cli::signals::exit_on_first()?;
     let (mut cases, mut passed, mut printed) = (0, 0, Ok(()));
     check.run(|finding| {

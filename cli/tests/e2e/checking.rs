@@ -8,7 +8,9 @@ use crate::shell::{PYTHON, fails, flawed, succeeds, turnstone};
 
 /// The report on an agent that must fail.
 fn report(flaw: &str, game: &str) -> String {
-    let mut check = turnstone("check --game");
+    // These two are found out only when the time is up. The rest get enough for a busy machine.
+    let init_ms = if ["unflushed", "no-newline"].contains(&flaw) { 5000 } else { 60_000 };
+    let mut check = turnstone(&format!("check --init-ms {init_ms} --game"));
     let output = check.arg(game).arg(flawed(flaw)).env_remove("PYTHONUNBUFFERED").output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{flaw}");
     String::from_utf8(output.stdout).unwrap()
@@ -16,7 +18,7 @@ fn report(flaw: &str, game: &str) -> String {
 
 #[test]
 fn a_sound_agent_passes_every_case() {
-    let mut check = turnstone("check --game tsuro,ttt,ttt-simultaneous");
+    let mut check = turnstone("check --init-ms 60000 --game tsuro,ttt,ttt-simultaneous");
     let output = check.arg(flawed("none")).output().unwrap();
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success(), "{shown}");
@@ -69,7 +71,15 @@ fn a_socket_agent_is_checked_over_one_connection() {
 }
 
 #[test]
+fn the_time_to_get_ready_can_be_set() {
+    let output = turnstone("check --init-ms 7 --game ttt").arg(flawed("drowsy")).output().unwrap();
+    let shown = String::from_utf8(output.stdout).unwrap();
+    assert!(shown.starts_with("FAIL") && shown.contains("`start`"), "{shown}");
+}
+
+#[test]
 fn what_cannot_be_checked_is_wrong_usage() {
+    fails(turnstone("check --init-ms 0").arg(flawed("none")), 2, "`init_ms` must be 1 to");
     fails(&mut turnstone("check ./gone"), 2, "cannot run ./gone: there is no such file");
     fails(turnstone("check --game chess").arg(flawed("none")), 2, "there is no game \"chess\"");
 }

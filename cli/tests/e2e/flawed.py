@@ -32,6 +32,8 @@ def send(**reply):
 print("started", file=sys.stderr, flush=True)
 if flaw == "crash":
     raise ValueError("a bug")
+if flaw == "drowsy":
+    time.sleep(0.5)
 if flaw == "deaf":
     hang()
 while flaw == "endless":
