@@ -134,10 +134,14 @@ fn latecomers_are_named_by_the_same_column() {
 #[test]
 fn each_slip_gets_one_clear_line() {
     let host = Host::start("");
-    succeeds(&mut create(&host, RULES));
-    fails(&mut create(&host, RULES), 1, "there is already a tournament");
+    let first = create(&host, RULES).output().unwrap();
+    assert!(first.status.success());
+    assert!(String::from_utf8(first.stderr).unwrap().contains("\"AI class\" is taken for a title"));
+    std::fs::write(host.folder.path().join("plain.csv"), "a\nb\nc\n").unwrap();
+    let plain = RULES.replace("class.csv", "plain.csv");
+    fails(&mut create(&host, &plain), 1, "there is already a tournament");
     fails(
-        &mut create(&host, &RULES.replace("hw 5/a", "tsuro")),
+        &mut create(&host, &plain.replace("hw 5/a", "tsuro")),
         1,
         "there is already a tournament or lobby",
     );
