@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, advance, sleep};
 
 use crate::rig::{Rig, faults};
 
@@ -63,6 +63,20 @@ async fn a_clock_waits_until_its_request_is_written() {
     sleep(ms(9000)).await;
     slow.answer("turn").await;
     assert_eq!(slow.next("event").await["kind"], "moved");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_steady_flow_of_bytes_does_not_hold_off_a_timeout() {
+    let rig = Rig::in_memory();
+    let mut noisy = rig.connect_with_buffer(8 << 20).hello(json!({"name": "noisy"})).await;
+    noisy.join(json!({"lobby": "p", "seat": 0, "table": {"game": "ttt", "bots": ["first"]}})).await;
+    noisy.answer("start").await;
+    let turn = noisy.next("turn").await;
+    // More than the server reads in several wake-ups, in too few lines to count as a flood.
+    noisy.write(format!("{}\n", " ".repeat(60_000)).repeat(100).as_bytes()).await;
+    noisy.reply(&turn).await;
+    advance(ms(4000)).await;
+    assert_eq!(noisy.next("event").await["reason"], "turn_timeout");
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,7 +9,7 @@ use turnstone_server::{DataFolder, Store};
 use turnstone_tournament::State;
 
 use crate::class::Class;
-use crate::rig::{Rig, services};
+use crate::rig::{Rig, faults, services};
 
 const DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 
@@ -62,6 +62,24 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
     class.send_in("a", 0).await;
     class.start().await;
     assert!(class.finish().await.values().all(|row| row.played == 4 && row.faults.is_empty()));
+}
+
+#[tokio::test]
+async fn while_a_result_waits_its_seats_are_answered_and_may_reconnect() {
+    let folder = TempDir::new().unwrap();
+    let class = Class::new(open(&folder, 1 << 20).0, "a b", DUELS).await;
+    jam(&folder, true);
+    class.send_in("b", 0).await;
+    let mut a = class.enter("a").await;
+    class.start().await;
+    tokio::select! {
+        _ = a.play_out() => panic!("`end` came before the result was stored"),
+        _ = class.until(|progress| progress.state == State::Paused) => {}
+    }
+    let mut a = class.rig.resume(&a.hang_up()).await;
+    a.hears_nothing().await;
+    jam(&folder, false);
+    assert_eq!(faults(&a.next("end").await), json!([null, null]));
 }
 
 #[tokio::test]
