@@ -154,14 +154,20 @@ impl Link {
         }
     }
 
-    /// Writes what is queued, and reads, until there is something to tell.
-    pub(crate) fn poll_progress(&mut self, cx: &mut Context<'_>) -> Poll<Progress> {
+    /// Writes what is queued, and says whether that leaves nothing to wait for or to tell.
+    pub(crate) fn flush(&mut self, cx: &mut Context<'_>) -> bool {
         if let Poll::Ready(Err(_)) = self.poll_write(cx) {
             // What the agent sent before it went is still to be read.
             self.outbox = Vec::new();
             self.sent = 0;
             self.requests.clear();
         }
+        self.outbox.is_empty() && self.requests.is_empty()
+    }
+
+    /// Writes what is queued, and reads, until there is something to tell.
+    pub(crate) fn poll_progress(&mut self, cx: &mut Context<'_>) -> Poll<Progress> {
+        self.flush(cx);
         match self.requests.pop_front_if(|(_, end)| *end <= self.sent) {
             Some((id, _)) => Poll::Ready(Progress::Written(id)),
             None => self.poll_read(cx).map(|()| Progress::Read),

@@ -4,6 +4,7 @@
 //! written to every seat in one wake-up. `table` drives the referee, and `sitter` and `bot` are
 //! what it sees of a seat.
 
+mod bells;
 mod bot;
 mod sitter;
 mod table;

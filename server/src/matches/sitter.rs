@@ -57,6 +57,14 @@ impl Sitter {
         }
     }
 
+    /// Writes what it has been sent, and says whether that is all done.
+    pub(super) fn flush(&mut self, cx: &mut Context<'_>) -> bool {
+        match self {
+            Self::Agent(session) => session.flush(cx),
+            Self::Bot(_) | Self::Gone(_) => true,
+        }
+    }
+
     /// The next thing to tell the referee.
     pub(super) fn next_report(&mut self) -> Option<Input> {
         match self {

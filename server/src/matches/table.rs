@@ -7,10 +7,20 @@ use tokio::time::Instant;
 use tracing::{Span, debug};
 use turnstone_protocol::{Effect, Input, Line, Plan, Record, Referee, Seat};
 
+use super::bells::Bells;
 use super::sitter::Sitter;
 use crate::alarm::Alarm;
 use crate::feed::Publisher;
 use crate::hub::Hub;
+
+/// What a seat may have to do before the task sleeps.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    Nothing,
+    /// It has only been sent lines. Whatever else it waits for will still ring its bell.
+    Write,
+    Anything,
+}
 
 pub(super) struct Table<'a> {
     hub: &'a Hub,
@@ -20,8 +30,8 @@ pub(super) struct Table<'a> {
     referee: Referee,
     began: Instant,
     alarm: Alarm,
-    /// By seat: whether it may have something to do before the task sleeps.
-    is_due: Vec<bool>,
+    bells: Bells,
+    due: Vec<Due>,
     /// When the latest answer was read, and the request that it led to, until that is written.
     relay: Option<(Instant, Seat, u64)>,
     /// Lines on their way to the feed.
@@ -39,7 +49,8 @@ impl<'a> Table<'a> {
     ) -> Result<Self, String> {
         let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
         let mut table = Self {
-            is_due: vec![true; sitters.len()],
+            bells: Bells::new(sitters.len()),
+            due: vec![Due::Anything; sitters.len()],
             hub,
             sitters,
             feed,
@@ -59,12 +70,12 @@ impl<'a> Table<'a> {
     /// Serves the seats until the match has a record, or a house bot breaks. Cancel safe.
     pub(super) async fn play(&mut self) -> Result<Record, String> {
         poll_fn(|cx| {
-            self.is_due.fill(true);
+            self.bells.answer(cx).for_each(|seat| self.due[seat.index()] = Due::Anything);
             // The clock is minded first too, or a seat that never stops sending could use up the
             // task's share of the runtime each time, and so hold off its own timeout.
             self.mind_clock(cx);
-            while self.is_due.contains(&true) {
-                self.serve_seats(cx)?;
+            while self.is_any_due() {
+                self.serve_seats()?;
                 self.mind_clock(cx);
             }
             self.record.take().map_or(Poll::Pending, |record| Poll::Ready(Ok(record)))
@@ -81,19 +92,25 @@ impl<'a> Table<'a> {
         }
     }
 
+    fn is_any_due(&self) -> bool {
+        self.due.iter().any(|&due| due != Due::Nothing)
+    }
+
     /// Gives the seats a step each in turn, so that a busy one keeps no other waiting.
-    fn serve_seats(&mut self, cx: &mut Context<'_>) -> Result<(), String> {
-        while self.is_due.contains(&true) {
+    fn serve_seats(&mut self) -> Result<(), String> {
+        while self.is_any_due() {
             for seat in Seat::all(self.sitters.len()) {
-                if !std::mem::take(&mut self.is_due[seat.index()]) {
-                    continue;
-                }
-                let step = self.sitters[seat.index()].poll_step(cx);
+                let (sitter, cx) = (&mut self.sitters[seat.index()], &mut self.bells.context(seat));
+                let step = match std::mem::replace(&mut self.due[seat.index()], Due::Nothing) {
+                    Due::Nothing => continue,
+                    Due::Write if sitter.flush(cx) => continue,
+                    _ => sitter.poll_step(cx),
+                };
                 if step
                     .map_err(|why| format!("the house bot in seat {seat} broke: {why}"))?
                     .is_ready()
                 {
-                    self.is_due[seat.index()] = true;
+                    self.due[seat.index()] = Due::Anything;
                     self.hear(seat);
                 }
             }
@@ -127,10 +144,10 @@ impl<'a> Table<'a> {
     fn carry_out(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
-                Effect::Send(seat, line) => self.rouse(seat).send(line),
-                Effect::Ask(seat, id, line) => self.rouse(seat).ask(id, line),
-                Effect::Drain(seat) => self.rouse(seat).drain(),
-                Effect::Expired(seat, id) => self.rouse(seat).expire(id),
+                Effect::Send(seat, line) => self.rouse(seat, Due::Write).send(line),
+                Effect::Ask(seat, id, line) => self.rouse(seat, Due::Anything).ask(id, line),
+                Effect::Drain(seat) => self.rouse(seat, Due::Anything).drain(),
+                Effect::Expired(seat, id) => self.rouse(seat, Due::Anything).expire(id),
                 Effect::Publish(line) => {
                     debug!(parent: self.span, line = %line);
                     self.public.push(line);
@@ -144,8 +161,8 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn rouse(&mut self, seat: Seat) -> &mut Sitter {
-        self.is_due[seat.index()] = true;
+    fn rouse(&mut self, seat: Seat, due: Due) -> &mut Sitter {
+        self.due[seat.index()] = self.due[seat.index()].max(due);
         &mut self.sitters[seat.index()]
     }
 }

@@ -136,6 +136,11 @@ impl Session {
         Poll::Ready(())
     }
 
+    /// Writes what is queued, and says whether that leaves nothing to wait for or to report.
+    pub(crate) fn flush(&mut self, cx: &mut Context<'_>) -> bool {
+        self.link.as_mut().is_none_or(|link| link.flush(cx))
+    }
+
     pub(crate) fn is_finished(&self) -> bool {
         self.finished
     }
