@@ -15,41 +15,10 @@ use crate::host::Host;
 
 pub(crate) const LOBBY: &str = "[[lobby]]\nname = 'open'\ngame = 'tsuro'\nseats = 4\n";
 
-async fn seat(host: &Host, tables: usize, think_ms: u64) -> Result<Crowd> {
+pub(crate) async fn seat(host: &Host, tables: usize, think_ms: u64) -> Result<Crowd> {
     let mut crowd = Crowd::new(think_ms, true);
     crowd.add_guests(&host.address, 4 * tables, &json!({"lobby": "open"})).await?;
     Ok(crowd)
-}
-
-/// Microseconds of the server's processor time for each move, and moves a second.
-async fn cost(host: Host, tables: usize) -> Result<(f64, f64)> {
-    let mut crowd = seat(&host, tables, 0).await?;
-    sleep(Duration::from_secs(1)).await;
-    let before = (host.cpu()?, crowd.tally().moves);
-    sleep(Duration::from_secs(3)).await;
-    let (cpu, moves) = (host.cpu()? - before.0, (crowd.tally().moves - before.1) as f64);
-    crowd.until(|_| true).await?;
-    Ok((cpu.as_secs_f64() * 1e6 / moves, moves / 3.0))
-}
-
-pub(crate) async fn cpu() -> Result<()> {
-    for tables in [50, 500] {
-        let (mut floors, mut ours) = (Vec::new(), Vec::new());
-        for _ in 0..5 {
-            floors.push(cost(Host::floor()?, tables).await?);
-            ours.push(cost(Host::turnstone(LOBBY)?, tables).await?);
-        }
-        let [floor, ours] = [floors, ours].map(|mut runs| {
-            runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            runs[2]
-        });
-        let ratio = ours.0 / floor.0;
-        println!(
-            "{tables} tables: {:.1} us a move ({:.0} a second); the floor {:.1} us ({:.0}); {ratio:.2} times",
-            ours.0, ours.1, floor.0, floor.1
-        );
-    }
-    Ok(())
 }
 
 fn percentiles(mut delays: Vec<Duration>) -> String {

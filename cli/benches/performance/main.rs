@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -p turnstone-cli --bench performance` runs them all. Names after `--` choose some.
 
+mod cpu;
 mod crowd;
 mod floor;
 mod host;
@@ -33,11 +34,14 @@ fn main() -> Result<()> {
         NAMES.into_iter().filter(|name| asked.is_empty() || asked.contains(&name.to_string()))
     {
         println!("\n{name}");
+        if name == "cpu" {
+            cpu::cpu()?;
+            continue;
+        }
         // All the agents share one thread, and go when it does.
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_all().start_paused(name == "forecast").build()?.block_on(async {
             match name {
-                "cpu" => load::cpu().await,
                 "latency" => load::latency().await,
                 "spectators" => load::spectators().await,
                 "quiet" => load::quiet().await,
