@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -14,16 +14,25 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 use turnstone_sdk::tsuro::{Move, Stone, View};
 
+use crate::stamped::Stamped;
+
+/// From the writing of a move to its table's next `turn`.
+pub(crate) struct Delay {
+    /// Until the `turn` was in the agent's socket.
+    pub(crate) delivered: Duration,
+    /// Until the agents' one thread had got to it.
+    pub(crate) read: Duration,
+}
+
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) moves: u64,
     /// Each match is counted by each of its agents.
     pub(crate) ends: u64,
-    /// From the writing of a move to the reading of its table's next `turn`.
-    pub(crate) delays: Vec<Duration>,
+    pub(crate) delays: Vec<Delay>,
     /// How much longer than it meant to an agent has taken, at worst.
     pub(crate) overslept: Duration,
-    last_moves: HashMap<String, Instant>,
+    last_moves: HashMap<String, SystemTime>,
 }
 
 #[derive(Clone, Copy)]
@@ -122,6 +131,7 @@ impl Crowd {
 }
 
 async fn play(socket: TcpStream, style: Style, tally: &Mutex<Tally>) -> Result<()> {
+    let socket = Stamped::new(socket, !style.think.is_zero())?;
     let (mut socket, mut line) = (BufReader::new(socket), String::new());
     let (mut table, mut seat) = (String::new(), 0);
     loop {
@@ -133,7 +143,9 @@ async fn play(socket: TcpStream, style: Style, tally: &Mutex<Tally>) -> Result<(
                 (table, seat) = (start.match_id, start.seat);
                 format!("{{\"type\":\"ready\",\"id\":{}}}\n", start.id)
             }
-            "turn" => answer(&line, (&table, seat), style, tally).await?,
+            "turn" => {
+                answer((&line, socket.get_ref().arrival), (&table, seat), style, tally).await?
+            }
             "end" => {
                 let mut tally = lock(tally);
                 tally.ends += 1;
@@ -146,17 +158,18 @@ async fn play(socket: TcpStream, style: Style, tally: &Mutex<Tally>) -> Result<(
                 continue;
             }
         };
-        socket.write_all(reply.as_bytes()).await?;
+        socket.get_mut().socket.write_all(reply.as_bytes()).await?;
     }
 }
 
 async fn answer(
-    line: &str,
+    (line, delivered): (&str, Option<SystemTime>),
     (table, seat): (&str, usize),
     style: Style,
     tally: &Mutex<Tally>,
 ) -> Result<String> {
-    let (arrived, turn): (_, Request) = (Instant::now(), serde_json::from_str(line)?);
+    let (arrived, read) = (Instant::now(), SystemTime::now());
+    let turn: Request = serde_json::from_str(line)?;
     let careful = match turn.view.filter(|_| style.is_careful) {
         Some(view) => safe_move(&serde_json::from_str(view.get())?, seat)
             .map(|choice| json!(choice).to_string()),
@@ -174,8 +187,10 @@ async fn answer(
     }
     sleep(style.think.saturating_sub(arrived.elapsed())).await;
     let mut tally = lock(tally);
-    let before = tally.last_moves.insert(table.to_owned(), Instant::now());
-    tally.delays.extend(before.map(|before| arrived - before));
+    if let Some(before) = tally.last_moves.insert(table.to_owned(), SystemTime::now()) {
+        let delivered = delivered.unwrap_or(read).duration_since(before)?;
+        tally.delays.push(Delay { delivered, read: read.duration_since(before)? });
+    }
     tally.overslept = tally.overslept.max(arrived.elapsed().saturating_sub(style.think));
     tally.moves += 1;
     Ok(reply)

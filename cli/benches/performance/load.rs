@@ -37,11 +37,12 @@ pub(crate) async fn latency() -> Result<()> {
         let mut crowd = seat(&host, 500, 100).await?;
         crowd.tally().delays.clear();
         crowd.until(|tally| tally.delays.len() >= 60_000).await?;
-        let seen = percentiles(std::mem::take(&mut crowd.tally().delays));
-        println!(
-            "{}, as the agents see it: {seen}",
-            if is_floor { "the floor" } else { "turnstone" }
-        );
+        let delays = std::mem::take(&mut crowd.tally().delays);
+        let name = if is_floor { "the floor" } else { "turnstone" };
+        let delivered = percentiles(delays.iter().map(|delay| delay.delivered).collect());
+        println!("{name}, until the turn is in the agent's socket: {delivered}");
+        let read = percentiles(delays.iter().map(|delay| delay.read).collect());
+        println!("{name}, until the agent has read it: {read}");
         if !is_floor {
             println!(
                 "turnstone, by its own clock: {}",

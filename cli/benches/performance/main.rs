@@ -8,6 +8,7 @@ mod floor;
 mod host;
 mod league;
 mod load;
+mod stamped;
 
 use anyhow::{Result, ensure};
 
