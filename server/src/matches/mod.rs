@@ -1,8 +1,8 @@
 //! A match from its seating to its `end`.
 //!
 //! A match is one task. Its agents' sessions move into that task, so a move is read, judged and
-//! written to every seat in one wake-up. `table` drives the referee, and `sitter` and `bot` are
-//! what it sees of a seat.
+//! written to every seat in one wake-up. `table` drives the referee, `sitter` and `bot` are what
+//! it sees of a seat, and `bells` tells it which seat has woken it.
 
 mod bells;
 mod bot;
