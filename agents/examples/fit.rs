@@ -1,5 +1,5 @@
 //! Prints the weights of `threat`'s patterns, as fitted to its own games.
 
 fn main() {
-    println!("{:?}", turnstone_agents::workshop::fit_gomoku(16_000));
+    println!("{:?}", turnstone_agents::internals::fit_gomoku(16_000));
 }

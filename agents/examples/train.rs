@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use turnstone_agents::workshop::Course;
+use turnstone_agents::internals::TrainingRun;
 
 /// Learns the weights of minimax's evaluation from self-play.
 #[derive(Parser)]
@@ -40,9 +40,10 @@ fn train(Args { file, from, games, nodes, rate, seed }: Args) -> Result<(), Box<
     let opened = std::fs::File::options().write(true).create(true).truncate(false).open(&file);
     let mut out = opened.map_err(|error| blame(&file, error))?;
     let began = Instant::now();
-    let weights = Course { games, nodes, rate, seed }.run(start.as_deref(), |played, loss| {
-        eprintln!("{played} of {games} games, loss {loss:.4}, {} s", began.elapsed().as_secs());
-    })?;
+    let weights =
+        TrainingRun { games, nodes, rate, seed }.run(start.as_deref(), |played, loss| {
+            eprintln!("{played} of {games} games, loss {loss:.4}, {} s", began.elapsed().as_secs());
+        })?;
     out.write_all(&weights)?;
     Ok(out.set_len(weights.len() as u64)?)
 }

@@ -1,8 +1,8 @@
 //! The Tsuro agents in whole matches, on node budgets.
 #![cfg(test)]
 
+use turnstone_agents::internals::TrainingRun;
 use turnstone_agents::player;
-use turnstone_agents::workshop::Course;
 use turnstone_sdk::tsuro::{Move, TileId, Tsuro};
 use turnstone_sdk::{Agent, Fault, LocalMatch, Player, Start, Table, Turn};
 
@@ -69,7 +69,7 @@ fn each_agent_beats_the_one_below_it() {
 #[test]
 fn training_repeats_and_a_little_of_it_beats_safe() {
     let train =
-        |games| Course { games, nodes: 0, rate: 0.004, seed: 1 }.run(None, |_, _| {}).unwrap();
+        |games| TrainingRun { games, nodes: 0, rate: 0.004, seed: 1 }.run(None, |_, _| {}).unwrap();
     assert_eq!(train(32), train(32));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, train(1000)).unwrap();

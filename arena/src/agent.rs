@@ -6,8 +6,8 @@ use turnstone_agents::NAMES;
 use turnstone_protocol::{GAMES, no_such};
 use turnstone_sdk::{Error, Player};
 
-use crate::files::Hosted;
-use crate::program::{CommandLine, Echo, Runner, Stable};
+use crate::files::FileDriver;
+use crate::program::{CommandLine, ProcessDriver, ProcessPool, StderrForwarder};
 
 const FILES: &str = "files:";
 
@@ -37,14 +37,16 @@ pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
         })
     })?;
     let (name, echo) = match chatter {
-        Chatter::Alone => (command.short_name(), Echo::for_each_match(1 << 20)),
-        Chatter::Among => (text.to_owned(), Echo::in_all(16 << 10, text)),
+        Chatter::Alone => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
+        Chatter::Among => (text.to_owned(), StderrForwarder::in_all(16 << 10, text)),
     };
     if text.starts_with(FILES) {
         let command = Arc::new(command.movable());
-        let host = move |_| Box::new(Hosted::new(Arc::clone(&command), echo.clone())) as _;
-        return Ok(Player::outside(&name, &["ttt"], host));
+        let host = move |_| Box::new(FileDriver::new(Arc::clone(&command), echo.clone())) as _;
+        return Ok(Player::external(&name, &["ttt"], host));
     }
-    let stable = Arc::new(Stable::new(command, echo));
-    Ok(Player::outside(&name, GAMES, move |wake| Box::new(Runner::new(Arc::clone(&stable), wake))))
+    let pool = Arc::new(ProcessPool::new(command, echo));
+    Ok(Player::external(&name, GAMES, move |wake| {
+        Box::new(ProcessDriver::new(Arc::clone(&pool), wake))
+    }))
 }

@@ -73,7 +73,7 @@ impl Mean {
 
 /// One agent's matches, by their place in the series, so that the order they end in cannot matter.
 #[derive(Default)]
-struct Ledger {
+struct AgentStats {
     /// The seat and the score.
     games: BTreeMap<usize, (usize, f64)>,
     faults: BTreeMap<usize, String>,
@@ -83,7 +83,7 @@ struct Ledger {
 
 pub(crate) struct Tally<'a> {
     series: &'a Series,
-    ledgers: Vec<Ledger>,
+    agents: Vec<AgentStats>,
     test: Option<Test>,
     /// How many deals the test has been given.
     tested: usize,
@@ -92,9 +92,9 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub(crate) fn new(series: &'a Series) -> Self {
-        let ledgers = series.agents.iter().map(|_| Ledger::default()).collect();
+        let agents = series.agents.iter().map(|_| AgentStats::default()).collect();
         let test = series.margin.map(Test::new);
-        Self { series, ledgers, test, tested: 0, decision: Decision::Undecided }
+        Self { series, agents, test, tested: 0, decision: Decision::Undecided }
     }
 
     pub(crate) fn is_decided(&self) -> bool {
@@ -104,7 +104,7 @@ impl<'a> Tally<'a> {
     /// The first of two agents' mean score on a deal, once both of its games are in. A game that
     /// both forfeit says nothing of who is stronger, so it counts as a half.
     fn first_on(&self, deal: usize) -> Option<f64> {
-        let score = |agent: usize, game| Some(self.ledgers[agent].games.get(&(2 * deal + game))?.1);
+        let score = |agent: usize, game| Some(self.agents[agent].games.get(&(2 * deal + game))?.1);
         let lead = score(0, 0)? + score(0, 1)? - score(1, 0)? - score(1, 1)?;
         Some(0.5 + lead / 4.0)
     }
@@ -122,40 +122,40 @@ impl<'a> Tally<'a> {
 
     pub(crate) fn add(&mut self, Played { index, seating, record, .. }: &Played) {
         for (result, &agent) in record.results.iter().zip(seating) {
-            let ledger = &mut self.ledgers[agent];
-            ledger.games.insert(*index, (result.seat.index(), result.score));
+            let stats = &mut self.agents[agent];
+            stats.games.insert(*index, (result.seat.index(), result.score));
             if let Some(fault) = result.fault {
                 let detail = result.detail.as_deref().unwrap_or_default();
-                ledger.faults.insert(*index, format!("game {}: {fault}: {detail}", index + 1));
+                stats.faults.insert(*index, format!("game {}: {fault}: {detail}", index + 1));
             }
         }
         for step in &record.steps {
             if let Step::Move { seat, think_ms: Some(ms), .. } = step {
-                let ledger = &mut self.ledgers[seating[seat.index()]];
-                ledger.think.add(*ms);
-                ledger.slowest = ledger.slowest.max(*ms);
+                let stats = &mut self.agents[seating[seat.index()]];
+                stats.think.add(*ms);
+                stats.slowest = stats.slowest.max(*ms);
             }
         }
         self.test();
     }
 
     pub(crate) fn report(&self) -> Report {
-        let seats = self.ledgers.len();
-        let standing = |(ledger, agent): (&Ledger, &turnstone_sdk::Player)| {
-            ledger.standing(agent.name(), seats)
+        let seats = self.agents.len();
+        let standing = |(stats, agent): (&AgentStats, &turnstone_sdk::Player)| {
+            stats.standing(agent.name(), seats)
         };
         Report {
-            games: self.ledgers[0].games.len(),
-            deals: self.ledgers[0].by_deal(seats).len(),
+            games: self.agents[0].games.len(),
+            deals: self.agents[0].by_deal(seats).len(),
             seed: self.series.seed,
-            agents: self.ledgers.iter().zip(&self.series.agents).map(standing).collect(),
+            agents: self.agents.iter().zip(&self.series.agents).map(standing).collect(),
             decision: self.test.as_ref().map(|_| self.decision),
             margin: self.series.margin,
         }
     }
 }
 
-impl Ledger {
+impl AgentStats {
     /// Matches on one deal share its luck, so together they are one sample.
     fn by_deal(&self, seats: usize) -> Vec<f64> {
         let mut deals: BTreeMap<usize, Mean> = BTreeMap::new();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use turnstone_agents::workshop::analyse_ttt;
+use turnstone_agents::internals::analyse_ttt;
 use turnstone_agents::{analyse_tsuro, solve_simultaneous};
 use turnstone_protocol::{Record, RecordError, Step, counted, printable};
 use turnstone_sdk::tsuro::{self, Tsuro};

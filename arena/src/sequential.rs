@@ -30,14 +30,14 @@ pub enum Decision {
 }
 
 /// Bets that a score from 0 to 1 is, in the mean, above `par`.
-struct Gambler {
+struct EProcess {
     par: f64,
     /// The logarithm of the purse for each stake.
     purses: [f64; STAKES.len()],
     most: f64,
 }
 
-impl Gambler {
+impl EProcess {
     fn new(par: f64) -> Self {
         Self { par, purses: [0.0; STAKES.len()], most: 1.0 }
     }
@@ -53,21 +53,21 @@ impl Gambler {
 
 pub(crate) struct Test {
     /// For each agent: that it scores over a half, and that it is not behind by the margin.
-    gamblers: [[Gambler; 2]; 2],
+    processes: [[EProcess; 2]; 2],
 }
 
 impl Test {
     /// `margin` is a share of the win, under a half.
     pub(crate) fn new(margin: f64) -> Self {
-        Self { gamblers: [(); 2].map(|()| [Gambler::new(0.5), Gambler::new(0.5 - margin)]) }
+        Self { processes: [(); 2].map(|()| [EProcess::new(0.5), EProcess::new(0.5 - margin)]) }
     }
 
     /// Takes the first agent's mean score on one more deal.
     pub(crate) fn add(&mut self, score: f64) -> Decision {
-        for (gamblers, score) in self.gamblers.iter_mut().zip([score, 1.0 - score]) {
-            gamblers.iter_mut().for_each(|gambler| gambler.bet(score));
+        for (processes, score) in self.processes.iter_mut().zip([score, 1.0 - score]) {
+            processes.iter_mut().for_each(|process| process.bet(score));
         }
-        let [[first_ahead, first_level], [second_ahead, second_level]] = &self.gamblers;
+        let [[first_ahead, first_level], [second_ahead, second_level]] = &self.processes;
         if first_ahead.most >= SURE_OF_STRONGER {
             Decision::First
         } else if second_ahead.most >= SURE_OF_STRONGER {

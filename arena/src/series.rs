@@ -75,7 +75,7 @@ impl Series {
             "seats" => Error::Setup(format!("each agent takes a seat, and {error}")),
             _ => Error::Setup(error.message),
         })?;
-        if self.nodes.is_some() && self.agents.iter().any(Player::is_outside) {
+        if self.nodes.is_some() && self.agents.iter().any(Player::is_external) {
             let why = "only built-in agents count positions; give a program --turn-ms, not --nodes";
             return Err(Error::Setup(why.to_owned()));
         }
@@ -103,7 +103,7 @@ impl Series {
                 let mut indexes = indexes.take_while(|&index| index < self.games);
                 scope.spawn(move || indexes.all(|index| finished.send(self.game(index)).is_ok()));
             }
-            let is_cut_short = || self.agents.iter().any(Player::is_outside) && programs_ended();
+            let is_cut_short = || self.agents.iter().any(Player::is_external) && programs_ended();
             for played in results.into_iter().take_while(|_| !is_cut_short()) {
                 let played = played?;
                 tally.add(&played);

@@ -4,7 +4,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use std::time::Duration;
 
-use crate::brain::Desk;
+use crate::brain::SearchSlot;
 use crate::{Analysis, Budget, End, Game, Seat};
 
 /// A player of one game. A new one is built for each match.
@@ -90,7 +90,7 @@ pub struct Turn<'a, G: Game> {
     pub history: &'a [G::Event],
     /// What may be spent on this move. Its deadline already allows for the network.
     pub budget: &'a Budget,
-    pub(crate) desk: &'a Desk,
+    pub(crate) desk: &'a SearchSlot,
 }
 
 impl<G: Game> Turn<'_, G> {

@@ -14,25 +14,25 @@ use crate::{Agent, Budget, End, Game, Seat, Start, Turn};
 
 /// Where an agent leaves its work on one request, for another thread to pick up.
 #[derive(Debug)]
-pub(crate) struct Desk {
+pub(crate) struct SearchSlot {
     pub(crate) budget: Budget,
-    work: Mutex<Work>,
+    work: Mutex<SearchResult>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Work {
+pub(crate) struct SearchResult {
     pub(crate) best: Option<Value>,
     pub(crate) analysis: Option<String>,
     /// Set when the agent has stopped working: by returning, or else why.
     pub(crate) ended: Option<Result<(), String>>,
 }
 
-impl Desk {
+impl SearchSlot {
     pub(crate) fn new(budget: Budget) -> Self {
         Self { budget, work: Mutex::default() }
     }
 
-    pub(crate) fn work(&self) -> MutexGuard<'_, Work> {
+    pub(crate) fn work(&self) -> MutexGuard<'_, SearchResult> {
         self.work.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -45,10 +45,10 @@ impl Desk {
     }
 }
 
-pub(crate) trait Brain: Send {
+pub(crate) trait DynAgent: Send {
     fn observe(&mut self, event: &RawValue);
     /// Leaves a move on the desk.
-    fn choose(&mut self, turn: &wire::Turn, desk: &Desk) -> serde_json::Result<()>;
+    fn choose(&mut self, turn: &wire::Turn, desk: &SearchSlot) -> serde_json::Result<()>;
     fn finish(&mut self, end: &End);
 }
 
@@ -64,7 +64,7 @@ pub(crate) fn build<A: Agent>(
     start: &wire::Start,
     budget: &Budget,
     seed: u64,
-) -> serde_json::Result<Box<dyn Brain>> {
+) -> serde_json::Result<Box<dyn DynAgent>> {
     let setup = from_str(start.setup.get())?;
     let agent = make(&Start {
         setup: &setup,
@@ -78,7 +78,7 @@ pub(crate) fn build<A: Agent>(
     Ok(Box::new(Typed { agent, seat: start.seat, setup, history: Vec::new() }))
 }
 
-impl<A: Agent> Brain for Typed<A> {
+impl<A: Agent> DynAgent for Typed<A> {
     fn observe(&mut self, event: &RawValue) {
         // A later server may send kinds of event that this release does not know.
         if let Ok(event) = from_str(event.get()) {
@@ -87,7 +87,7 @@ impl<A: Agent> Brain for Typed<A> {
         }
     }
 
-    fn choose(&mut self, turn: &wire::Turn, desk: &Desk) -> serde_json::Result<()> {
+    fn choose(&mut self, turn: &wire::Turn, desk: &SearchSlot) -> serde_json::Result<()> {
         let view = from_str(turn.view.get())?;
         let legal: Vec<_> = from_str(turn.legal.get())?;
         if legal.is_empty() {

@@ -2,22 +2,22 @@ use std::time::Duration;
 
 use turnstone_protocol::{Reply, ServerMessage};
 
-use crate::brain::{Brain, Desk};
+use crate::brain::{DynAgent, SearchSlot};
 use crate::{Budget, Error, Player};
 
 /// Runs a player on the caller's thread, line in and line out, for a host that has its own threads
 /// and clocks. Nothing cuts the agent short, and its panics are the caller's.
 ///
 /// It is for `turnstone` itself, and may change in any release.
-pub struct Inline {
+pub struct BlockingAgent {
     player: Player,
     think: Duration,
     seed: u64,
-    brain: Option<Box<dyn Brain>>,
+    brain: Option<Box<dyn DynAgent>>,
     analysis: Option<String>,
 }
 
-impl Inline {
+impl BlockingAgent {
     /// Each request gets a budget of `think`, or half its limit if that is less.
     pub fn new(player: Player, think: Duration, seed: u64) -> Self {
         Self { player, think, seed, brain: None, analysis: None }
@@ -41,7 +41,7 @@ impl Inline {
                 Some(Reply::Ready { id: start.id })
             }
             (Some(ServerMessage::Turn(turn)), Some(brain)) => {
-                let desk = Desk::new(budget(turn.time_ms));
+                let desk = SearchSlot::new(budget(turn.time_ms));
                 brain.choose(&turn, &desk).map_err(garbled)?;
                 self.analysis = desk.work().analysis.take();
                 desk.work().best.take().map(|choice| Reply::Move { id: turn.id, choice })

@@ -41,7 +41,7 @@ pub use client::{Client, Notice};
 pub use error::Error;
 pub use flags::Flags;
 #[doc(hidden)]
-pub use inline::Inline;
+pub use inline::BlockingAgent;
 pub use local::LocalMatch;
 pub use player::{Player, run};
 pub use rand;
@@ -51,5 +51,5 @@ pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 /// What `turnstone` needs to seat a program as a [`Player`]. It may change in any release.
 #[doc(hidden)]
 pub mod host {
-    pub use crate::mind::{Mind, Said, Wake};
+    pub use crate::mind::{DriverOutput, SeatDriver, WakeFn};
 }

@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use turnstone_protocol::{LineBuffer, SERVER_LINE_LIMIT, ServerMessage};
 
-use crate::mind::Wake;
+use crate::mind::WakeFn;
 
-pub(crate) enum News {
+pub(crate) enum ReaderEvent {
     /// A message, and when it arrived.
     Message(ServerMessage, Instant),
     Garbled(String),
@@ -18,8 +18,8 @@ pub(crate) enum News {
 
 pub(crate) struct Inbox {
     /// Each item names the stream it came from. A wake-up is `None`.
-    sender: SyncSender<Option<(u64, News)>>,
-    receiver: Receiver<Option<(u64, News)>>,
+    sender: SyncSender<Option<(u64, ReaderEvent)>>,
+    receiver: Receiver<Option<(u64, ReaderEvent)>>,
     stream: u64,
 }
 
@@ -29,7 +29,7 @@ impl Inbox {
         Self { sender, receiver, stream: 0 }
     }
 
-    pub(crate) fn waker(&self) -> Wake {
+    pub(crate) fn waker(&self) -> WakeFn {
         let sender = self.sender.clone();
         // A full inbox will wake its owner anyway.
         Arc::new(move || drop(sender.try_send(None)))
@@ -46,7 +46,7 @@ impl Inbox {
     }
 
     /// Waits for news. Gives `None` at a wake-up or at `deadline`.
-    pub(crate) fn wait(&self, deadline: Option<Instant>) -> Option<News> {
+    pub(crate) fn wait(&self, deadline: Option<Instant>) -> Option<ReaderEvent> {
         let item = match deadline {
             Some(deadline) => {
                 self.receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
@@ -58,15 +58,15 @@ impl Inbox {
 }
 
 /// Posts each message, and returns what ended the stream. A line cut short by the end is dropped.
-fn read_all(mut stream: impl Read, post: impl Fn(News) -> bool) -> News {
+fn read_all(mut stream: impl Read, post: impl Fn(ReaderEvent) -> bool) -> ReaderEvent {
     let mut lines = LineBuffer::new(SERVER_LINE_LIMIT);
     let mut chunk = [0; 16 * 1024];
     loop {
         match stream.read(&mut chunk) {
-            Ok(0) => return News::Closed("the other side closed the connection".to_owned()),
+            Ok(0) => return ReaderEvent::Closed("the other side closed the connection".to_owned()),
             Ok(count) => lines.push(&chunk[..count]),
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return News::Closed(error.to_string()),
+            Err(error) => return ReaderEvent::Closed(error.to_string()),
         }
         let arrived = Instant::now();
         loop {
@@ -74,21 +74,22 @@ fn read_all(mut stream: impl Read, post: impl Fn(News) -> bool) -> News {
                 Ok(Some([])) => continue,
                 Ok(Some(line)) => line,
                 Ok(None) => break,
-                Err(error) => return News::Garbled(error.to_string()),
+                Err(error) => return ReaderEvent::Garbled(error.to_string()),
             };
             match ServerMessage::parse(line) {
                 Ok(message) => {
-                    if message.is_some_and(|message| !post(News::Message(message, arrived))) {
-                        return News::Closed("nobody is listening".to_owned());
+                    if message.is_some_and(|message| !post(ReaderEvent::Message(message, arrived)))
+                    {
+                        return ReaderEvent::Closed("nobody is listening".to_owned());
                     }
                 }
                 Err(_) if line.starts_with(b"HTTP/") => {
                     let advice = "it is a web server; give the agents' port, or a ws:// address";
-                    return News::Garbled(advice.to_owned());
+                    return ReaderEvent::Garbled(advice.to_owned());
                 }
                 Err(error) => {
                     let opening = String::from_utf8_lossy(&line[..line.len().min(40)]);
-                    return News::Garbled(format!("a line began {opening:?} ({error})"));
+                    return ReaderEvent::Garbled(format!("a line began {opening:?} ({error})"));
                 }
             }
         }

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha20Rng;
 use turnstone_protocol::{self as wire, Effect, Input, Limits, Plan, Referee, ServerMessage};
 
 use crate::link::Inbox;
-use crate::mind::{Mind, Said};
+use crate::mind::{DriverOutput, SeatDriver};
 use crate::{Error, Notice, Player, Record, Seat, Table};
 
 const HOUR_MS: u64 = 3_600_000;
@@ -87,7 +87,7 @@ impl LocalMatch {
         let mut rng = ChaCha20Rng::seed_from_u64(self.table.seed.unwrap_or_else(rand::random));
         let (deal, inbox) = (rng.random(), Inbox::new());
         let mind = |player: &Player| player.mind(inbox.waker(), self.nodes, Some(rng.random()));
-        let mut minds: Vec<Box<dyn Mind>> = players.iter().map(mind).collect();
+        let mut minds: Vec<Box<dyn SeatDriver>> = players.iter().map(mind).collect();
         let plan = self.plan(players, &minds, deal)?;
         let began = Instant::now();
         let (mut referee, effects) =
@@ -119,9 +119,9 @@ impl LocalMatch {
             for (seat, mind) in Seat::all(players.len()).zip(&mut minds) {
                 let said = std::iter::from_fn(|| mind.poll(&mut |notice| watch(seat, notice)));
                 let inputs = said.map(|said| match said {
-                    Said::Reply(reply) => Input::Reply(reply),
-                    Said::Mistake(mistake) => Input::Mistake(mistake),
-                    Said::Gone(why) => Input::Gone(why),
+                    DriverOutput::Reply(reply) => Input::Reply(reply),
+                    DriverOutput::Mistake(mistake) => Input::Mistake(mistake),
+                    DriverOutput::Gone(why) => Input::Gone(why),
                 });
                 for input in inputs.chain(drains.contains(&seat).then_some(Input::Drained)) {
                     effects.extend(referee.hear(began.elapsed(), seat, input));
@@ -134,7 +134,7 @@ impl LocalMatch {
     fn plan(
         &self,
         players: &[Player],
-        minds: &[Box<dyn Mind>],
+        minds: &[Box<dyn SeatDriver>],
         seed: [u8; 32],
     ) -> Result<Plan, Error> {
         let mut table = self.table.clone();
@@ -153,7 +153,12 @@ impl LocalMatch {
         Ok(plan)
     }
 
-    fn deliver(&self, seat: Seat, minds: &mut [Box<dyn Mind>], line: &str) -> Result<(), Error> {
+    fn deliver(
+        &self,
+        seat: Seat,
+        minds: &mut [Box<dyn SeatDriver>],
+        line: &str,
+    ) -> Result<(), Error> {
         let arrived = Instant::now();
         let parsed = ServerMessage::parse(line.as_bytes())
             .map_err(|error| Error::Garbled(error.to_string()))?;

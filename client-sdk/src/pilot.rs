@@ -9,18 +9,18 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use turnstone_protocol::{self as wire, Reply, ServerMessage};
 
-use crate::brain::Desk;
-use crate::mind::{Mind, Said, Wake};
-use crate::thinker::{Job, Thinker};
+use crate::brain::SearchSlot;
+use crate::mind::{DriverOutput, SeatDriver, WakeFn};
+use crate::thinker::{AgentThread, Job};
 use crate::{Budget, Error, Notice, Player};
 
 /// How long [`Agent::finish`](crate::Agent::finish) may hold up the end of the program.
-const FAREWELL: Duration = Duration::from_secs(2);
+const FINISH_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(crate) struct Pilot {
+pub(crate) struct ThreadedDriver {
     player: Player,
-    wake: Wake,
-    sitting: Option<Sitting>,
+    wake: WakeFn,
+    sitting: Option<ActiveMatch>,
     /// The network's delay, there and back.
     round_trip: Duration,
     /// If set, the agent's budget is this many positions and not time.
@@ -29,16 +29,16 @@ pub(crate) struct Pilot {
 }
 
 /// The match in hand.
-struct Sitting {
+struct ActiveMatch {
     match_id: String,
-    thinker: Thinker,
+    thinker: AgentThread,
     grace: Duration,
     open: Option<Request>,
 }
 
 struct Request {
     id: u64,
-    desk: Arc<Desk>,
+    desk: Arc<SearchSlot>,
     send_at: Instant,
     /// `None` for a `start`.
     legal: Option<Box<RawValue>>,
@@ -54,8 +54,8 @@ fn plan(limit: Duration, grace: Duration, round_trip: Duration) -> (Duration, Du
     (send.saturating_sub(winding_up), send)
 }
 
-impl Pilot {
-    pub(crate) fn new(player: Player, wake: Wake, nodes: Option<u64>, seed: Option<u64>) -> Self {
+impl ThreadedDriver {
+    pub(crate) fn new(player: Player, wake: WakeFn, nodes: Option<u64>, seed: Option<u64>) -> Self {
         Self { player, wake, sitting: None, round_trip: Duration::ZERO, nodes, seed }
     }
 
@@ -65,16 +65,17 @@ impl Pilot {
         grace: Duration,
         request: Request,
     ) -> Result<(), Error> {
-        let thinker = Thinker::spawn(self.player.builder(&start.game)?, Arc::clone(&self.wake))?;
+        let thinker =
+            AgentThread::spawn(self.player.builder(&start.game)?, Arc::clone(&self.wake))?;
         let seed = self.seed.unwrap_or_else(rand::random);
         thinker.give(Job::Begin { start: start.clone(), seed, desk: Arc::clone(&request.desk) });
         let match_id = start.match_id.clone();
-        self.sitting = Some(Sitting { match_id, thinker, grace, open: Some(request) });
+        self.sitting = Some(ActiveMatch { match_id, thinker, grace, open: Some(request) });
         Ok(())
     }
 }
 
-impl Mind for Pilot {
+impl SeatDriver for ThreadedDriver {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
         let grace = self.sitting.as_ref().map_or(Duration::ZERO, |sitting| sitting.grace);
         let (nodes, round_trip) = (self.nodes, self.round_trip);
@@ -84,7 +85,7 @@ impl Mind for Pilot {
                 || Budget::time(search.saturating_sub(arrived.elapsed())),
                 Budget::nodes,
             );
-            Request { id, desk: Arc::new(Desk::new(budget)), send_at: arrived + send, legal }
+            Request { id, desk: Arc::new(SearchSlot::new(budget)), send_at: arrived + send, legal }
         };
         match (message, &mut self.sitting) {
             (ServerMessage::Start(start), _) => {
@@ -112,10 +113,10 @@ impl Mind for Pilot {
         Some(self.sitting.as_ref()?.open.as_ref()?.send_at)
     }
 
-    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         let is_due =
             |open: &mut Request| open.desk.work().ended.is_some() || Instant::now() >= open.send_at;
-        Some(Said::Reply(self.sitting.as_mut()?.open.take_if(is_due)?.answer(watch)))
+        Some(DriverOutput::Reply(self.sitting.as_mut()?.open.take_if(is_due)?.answer(watch)))
     }
 
     fn allow_for(&mut self, round_trip: Duration) {
@@ -123,11 +124,11 @@ impl Mind for Pilot {
     }
 }
 
-impl Drop for Pilot {
+impl Drop for ThreadedDriver {
     fn drop(&mut self) {
-        if let Some(Sitting { thinker, open, .. }) = self.sitting.take() {
+        if let Some(ActiveMatch { thinker, open, .. }) = self.sitting.take() {
             drop(open);
-            thinker.retire(FAREWELL);
+            thinker.retire(FINISH_TIMEOUT);
         }
     }
 }

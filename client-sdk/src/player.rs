@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use turnstone_protocol as wire;
 
-use crate::brain::{self, Brain};
-use crate::mind::{Mind, Wake};
-use crate::pilot::Pilot;
+use crate::brain::{self, DynAgent};
+use crate::mind::{SeatDriver, WakeFn};
+use crate::pilot::ThreadedDriver;
 use crate::{Agent, Budget, Error, Game, Start};
 
 pub(crate) type Builder =
-    Arc<dyn Fn(&wire::Start, &Budget, u64) -> serde_json::Result<Box<dyn Brain>> + Send + Sync>;
+    Arc<dyn Fn(&wire::Start, &Budget, u64) -> serde_json::Result<Box<dyn DynAgent>> + Send + Sync>;
 
-type Outsider = Arc<dyn Fn(Wake) -> Box<dyn Mind> + Send + Sync>;
+type DriverFactory = Arc<dyn Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync>;
 
 /// A whole `main` for one agent: [`Player::run`] for a player with this name.
 pub fn run<A: Agent>(name: &str) -> ExitCode {
@@ -41,37 +41,37 @@ pub struct Player {
     name: String,
     builders: Vec<(&'static str, Builder)>,
     /// For a program, its games and how to reach it.
-    outside: Option<(&'static [&'static str], Outsider)>,
+    external: Option<(&'static [&'static str], DriverFactory)>,
 }
 
 impl Player {
     /// A player that has no agent yet.
     pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), builders: Vec::new(), outside: None }
+        Self { name: name.to_owned(), builders: Vec::new(), external: None }
     }
 
     /// A player of `games` that is not written on this SDK.
     #[doc(hidden)]
-    pub fn outside(
+    pub fn external(
         name: &str,
         games: &'static [&'static str],
-        mind: impl Fn(Wake) -> Box<dyn Mind> + Send + Sync + 'static,
+        mind: impl Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync + 'static,
     ) -> Self {
-        Self { outside: Some((games, Arc::new(mind))), ..Self::new(name) }
+        Self { external: Some((games, Arc::new(mind))), ..Self::new(name) }
     }
 
-    /// Whether [`Player::outside`] made it.
+    /// Whether [`Player::external`] made it.
     #[doc(hidden)]
-    pub fn is_outside(&self) -> bool {
-        self.outside.is_some()
+    pub fn is_external(&self) -> bool {
+        self.external.is_some()
     }
 
     /// What answers for this player. A budget of `nodes` and a `seed` hold only for an [`Agent`].
     #[doc(hidden)]
-    pub fn mind(&self, wake: Wake, nodes: Option<u64>, seed: Option<u64>) -> Box<dyn Mind> {
-        match &self.outside {
+    pub fn mind(&self, wake: WakeFn, nodes: Option<u64>, seed: Option<u64>) -> Box<dyn SeatDriver> {
+        match &self.external {
             Some((_, mind)) => mind(wake),
-            None => Box::new(Pilot::new(self.clone(), wake, nodes, seed)),
+            None => Box::new(ThreadedDriver::new(self.clone(), wake, nodes, seed)),
         }
     }
 
@@ -106,7 +106,7 @@ impl Player {
 
     /// The games that it plays.
     pub fn games(&self) -> Vec<&'static str> {
-        match &self.outside {
+        match &self.external {
             Some((games, _)) => games.to_vec(),
             None => self.builders.iter().map(|(game, _)| *game).collect(),
         }

@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 
 use turnstone_protocol::{ServerMessage, printable};
 
-use crate::link::{Inbox, News};
-use crate::mind::Said;
+use crate::link::{Inbox, ReaderEvent};
+use crate::mind::DriverOutput;
 use crate::{Error, Notice, Player};
 
 /// Plays match after match, until `input` ends and the last request has been answered.
@@ -21,15 +21,15 @@ pub(crate) fn play(
     let mut open = true;
     while open || mind.deadline().is_some() {
         match inbox.wait(mind.deadline()) {
-            Some(News::Message(ServerMessage::Error(error), _)) => {
+            Some(ReaderEvent::Message(ServerMessage::Error(error), _)) => {
                 watch(Notice::Warning(&printable(&format!("{}: {}", error.code, error.message))));
             }
-            Some(News::Message(message, arrived)) => mind.hear(&message, arrived)?,
-            Some(News::Garbled(why)) => return Err(Error::Garbled(why)),
-            Some(News::Closed(_)) => open = false,
+            Some(ReaderEvent::Message(message, arrived)) => mind.hear(&message, arrived)?,
+            Some(ReaderEvent::Garbled(why)) => return Err(Error::Garbled(why)),
+            Some(ReaderEvent::Closed(_)) => open = false,
             None => {}
         }
-        if let Some(Said::Reply(reply)) = mind.poll(watch) {
+        if let Some(DriverOutput::Reply(reply)) = mind.poll(watch) {
             let sent = writeln!(output, "{}", reply.line()).and_then(|()| output.flush());
             sent.map_err(|error| {
                 Error::Network(format!("cannot write to standard output: {error}"))

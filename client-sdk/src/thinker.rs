@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use turnstone_protocol as wire;
 
-use crate::brain::{Brain, Desk};
-use crate::mind::Wake;
+use crate::brain::{DynAgent, SearchSlot};
+use crate::mind::WakeFn;
 use crate::player::Builder;
 use crate::{End, Error};
 
@@ -18,20 +18,20 @@ use crate::{End, Error};
 const STACK_BYTES: usize = 32 * 1024 * 1024;
 
 pub(crate) enum Job {
-    Begin { start: wire::Start, seed: u64, desk: Arc<Desk> },
+    Begin { start: wire::Start, seed: u64, desk: Arc<SearchSlot> },
     Observe(Box<RawValue>),
-    Choose(wire::Turn, Arc<Desk>),
+    Choose(wire::Turn, Arc<SearchSlot>),
     Finish(End),
 }
 
-pub(crate) struct Thinker {
+pub(crate) struct AgentThread {
     jobs: Sender<Job>,
     /// Never sent to. It disconnects when the thread ends.
     alive: Receiver<()>,
 }
 
-impl Thinker {
-    pub(crate) fn spawn(builder: Builder, wake: Wake) -> Result<Self, Error> {
+impl AgentThread {
+    pub(crate) fn spawn(builder: Builder, wake: WakeFn) -> Result<Self, Error> {
         let (jobs, queue) = channel();
         let (pulse, alive) = channel();
         let thread = std::thread::Builder::new().name("agent".to_owned()).stack_size(STACK_BYTES);
@@ -58,7 +58,7 @@ impl Thinker {
     }
 }
 
-fn perform(job: Job, builder: &Builder, brain: &mut Option<Box<dyn Brain>>, wake: &Wake) {
+fn perform(job: Job, builder: &Builder, brain: &mut Option<Box<dyn DynAgent>>, wake: &WakeFn) {
     let (desk, ended) = match (job, brain.as_mut()) {
         (Job::Begin { start, seed, desk }, _) => {
             let built = guard(|| builder(&start, &desk.budget, seed));

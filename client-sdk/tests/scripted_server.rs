@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use turnstone_protocol::{Reply, ServerMessage};
-use turnstone_sdk::host::{Mind, Said};
+use turnstone_sdk::host::{DriverOutput, SeatDriver};
 use turnstone_sdk::ttt::{Move, Ttt};
 use turnstone_sdk::{Agent, Client, Error, Notice, Player, Start, Turn};
 
@@ -197,13 +197,13 @@ fn after_a_restart_it_joins_again_for_the_matches_that_are_left() {
 }
 
 /// A program that gets ready, and crashes on its turn.
-struct Brittle(Option<Said>);
+struct Brittle(Option<DriverOutput>);
 
-impl Mind for Brittle {
+impl SeatDriver for Brittle {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         self.0 = match message {
-            ServerMessage::Start(start) => Some(Said::Reply(Reply::Ready { id: start.id })),
-            ServerMessage::Turn(_) => Some(Said::Gone("crashed".to_owned())),
+            ServerMessage::Start(start) => Some(DriverOutput::Reply(Reply::Ready { id: start.id })),
+            ServerMessage::Turn(_) => Some(DriverOutput::Gone("crashed".to_owned())),
             _ => None,
         };
         Ok(())
@@ -213,14 +213,14 @@ impl Mind for Brittle {
         None
     }
 
-    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         self.0.take()
     }
 }
 
 #[test]
 fn the_join_after_a_forfeit_is_sent_again_if_it_was_lost() {
-    let stage = stage_for(2, Player::outside("ada", &["ttt"], |_| Box::new(Brittle(None))));
+    let stage = stage_for(2, Player::external("ada", &["ttt"], |_| Box::new(Brittle(None))));
     let mut peer = Peer::seated(&stage);
     peer.ask(2, 60_000);
     peer.expect("leave");

@@ -133,7 +133,7 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
 
     /// What draws a match for the server's pages.
     #[doc(hidden)]
-    fn artist(setup: &Self::Setup) -> Box<dyn crate::art::Artist<Self::Event>>;
+    fn renderer(setup: &Self::Setup) -> Box<dyn crate::svg::SvgRenderer<Self::Event>>;
 }
 
 /// Who is to act.

@@ -2,12 +2,12 @@
 //!
 //! Nothing here does I/O, reads a clock or draws a number from a generator that it was not handed.
 
-#[doc(hidden)]
-pub mod art;
 mod game;
 mod params;
 mod registry;
 mod seat;
+#[doc(hidden)]
+pub mod svg;
 pub mod tsuro;
 pub mod ttt;
 

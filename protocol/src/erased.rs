@@ -13,14 +13,14 @@ use crate::codec::{append, compose, encode};
 use crate::{Code, Line, Mistake, Penalty};
 
 /// An event as lines.
-pub(crate) struct Telling {
+pub(crate) struct EncodedEvent {
     pub(crate) public: Line,
     private: Option<(Seat, Line)>,
 }
 
-impl Telling {
+impl EncodedEvent {
     /// The seat that is told more than the others.
-    pub(crate) fn confidant(&self) -> Option<Seat> {
+    pub(crate) fn private_recipient(&self) -> Option<Seat> {
         self.private.as_ref().map(|(seat, _)| *seat)
     }
 
@@ -44,34 +44,34 @@ pub(crate) trait AnyGame: Send {
     fn turn(&self, seat: Seat, id: u64, time_ms: u64, overtime_ms: u64) -> Line;
     /// Checks an agent's move without making it, and gives it back with only the game's own keys.
     fn check(&self, seat: Seat, choice: Value) -> Result<Value, Mistake>;
-    fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<Telling>, String>;
+    fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<EncodedEvent>, String>;
     /// The dealer: one of the things that chance can do now, each as likely as any other.
     fn deal(&self, rng: &mut dyn Rng) -> Option<Value>;
-    fn resolve(&mut self, chance: &Value) -> Result<Telling, String>;
+    fn resolve(&mut self, chance: &Value) -> Result<EncodedEvent, String>;
     fn opening(&self, rng: &mut dyn Rng) -> Option<Value>;
-    fn forfeit(&mut self, penalties: &[Penalty]) -> Vec<Telling>;
+    fn forfeit(&mut self, penalties: &[Penalty]) -> Vec<EncodedEvent>;
     fn picture(&self) -> String;
     /// A move in words.
     fn describe(&self, choice: &Value) -> String;
 }
 
 /// Where a game's setup comes from.
-pub(crate) enum Source<'a> {
+pub(crate) enum SetupSource<'a> {
     Random(Params, &'a mut dyn Rng),
     Recorded(&'a Value),
 }
 
-pub(crate) fn open(game: &str, source: Source<'_>) -> Result<Box<dyn AnyGame>, String> {
+pub(crate) fn open(game: &str, source: SetupSource<'_>) -> Result<Box<dyn AnyGame>, String> {
     visit(game, source).map_err(text)?
 }
 
-impl Visitor for Source<'_> {
+impl Visitor for SetupSource<'_> {
     type Output = Result<Box<dyn AnyGame>, String>;
 
     fn visit<G: Game>(self) -> Self::Output {
         let setup = match self {
-            Source::Random(params, rng) => G::arrange(params, rng).map_err(text)?,
-            Source::Recorded(setup) => G::Setup::deserialize(setup).map_err(text)?,
+            SetupSource::Random(params, rng) => G::arrange(params, rng).map_err(text)?,
+            SetupSource::Recorded(setup) => G::Setup::deserialize(setup).map_err(text)?,
         };
         let state = G::new(&setup).map_err(text)?;
         Ok(Box::new(Typed { setup, raw_setup: OnceCell::new(), state, history: Vec::new() }))
@@ -87,7 +87,7 @@ struct Typed<G: Game> {
 }
 
 impl<G: Game> Typed<G> {
-    fn tell(&mut self, told: Told<G::Event>) -> Telling {
+    fn tell(&mut self, told: Told<G::Event>) -> EncodedEvent {
         #[derive(Serialize)]
         #[serde(tag = "type", rename = "event")]
         struct Event<'a, E> {
@@ -97,7 +97,7 @@ impl<G: Game> Typed<G> {
         let public = encode(&Event { event: &told.public });
         let private = told.private.map(|(seat, event)| (seat, encode(&Event { event: &event })));
         self.history.push(told.public);
-        Telling { public, private }
+        EncodedEvent { public, private }
     }
 }
 
@@ -167,17 +167,17 @@ impl<G: Game> AnyGame for Typed<G> {
         Ok(if is_bare { choice } else { value(&typed) })
     }
 
-    fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<Telling>, String> {
-        let events =
+    fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<EncodedEvent>, String> {
+        let told =
             self.state.play(seat, G::Move::deserialize(choice).map_err(text)?).map_err(text)?;
-        Ok(events.into_iter().map(|told| self.tell(told)).collect())
+        Ok(told.into_iter().map(|told| self.tell(told)).collect())
     }
 
     fn deal(&self, rng: &mut dyn Rng) -> Option<Value> {
         self.state.chances().choose(rng).map(value)
     }
 
-    fn resolve(&mut self, chance: &Value) -> Result<Telling, String> {
+    fn resolve(&mut self, chance: &Value) -> Result<EncodedEvent, String> {
         let told =
             self.state.resolve(G::Chance::deserialize(chance).map_err(text)?).map_err(text)?;
         Ok(self.tell(told))
@@ -187,7 +187,7 @@ impl<G: Game> AnyGame for Typed<G> {
         self.state.openings().choose(rng).map(value)
     }
 
-    fn forfeit(&mut self, penalties: &[Penalty]) -> Vec<Telling> {
+    fn forfeit(&mut self, penalties: &[Penalty]) -> Vec<EncodedEvent> {
         let still_in: Vec<&Penalty> =
             penalties.iter().filter(|penalty| self.is_in(penalty.seat)).collect();
         self.state.forfeit(&still_in.iter().map(|penalty| penalty.seat).collect::<Vec<_>>());

@@ -3,10 +3,10 @@
 //! Nothing here does I/O or reads a clock. `protocol.md` in the repository is the manual for the wire.
 
 mod codec;
-mod course;
 mod erased;
 mod from_agent;
 mod from_server;
+mod match_state;
 mod mistake;
 #[doc(hidden)]
 pub mod names;
@@ -16,7 +16,7 @@ mod results;
 #[cfg(feature = "schema")]
 mod schema;
 mod table;
-mod words;
+mod text;
 
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
@@ -28,8 +28,8 @@ pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::schema;
 pub use table::{Limits, Table, Terms};
+pub use text::{counted, no_such, printable};
 pub use turnstone_games::{GAMES, Seat};
-pub use words::{counted, no_such, printable};
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;

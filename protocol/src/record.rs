@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnstone_games::{Actor, Seat};
 
-use crate::course::Course;
-use crate::erased::{self, Source};
+use crate::erased::{self, SetupSource};
+use crate::match_state::MatchState;
 use crate::{End, Fault, Limits, Outcome, SeatResult};
 
 /// The format that this release writes. It reads this one and every earlier one.
@@ -184,24 +184,24 @@ impl Record {
         mut watch: impl FnMut(Frame<'_>, &dyn Fn() -> String),
     ) -> Result<String, RecordError> {
         let untrue = |message: String| Err(RecordError::Untrue(message));
-        let mut course = match erased::open(&self.game, Source::Recorded(&self.setup)) {
-            Ok(game) => Course::new(game),
+        let mut state = match erased::open(&self.game, SetupSource::Recorded(&self.setup)) {
+            Ok(game) => MatchState::new(game),
             Err(why) => return untrue(format!("the setup is wrong: {why}")),
         };
-        let (seats, named) = (course.game().seats(), self.players.len());
+        let (seats, named) = (state.game().seats(), self.players.len());
         if seats != named {
             return untrue(format!("the setup has {seats} seats, but there are {named} players"));
         }
         for (number, step) in (1..).zip(&self.steps) {
             let mut out: Vec<Seat> =
-                Seat::all(seats).filter(|&seat| course.game().is_in(seat)).collect();
-            let tellings = match course.apply(step) {
-                Ok(tellings) => tellings,
+                Seat::all(seats).filter(|&seat| state.game().is_in(seat)).collect();
+            let encoded = match state.apply(step) {
+                Ok(encoded) => encoded,
                 Err(why) => return untrue(format!("step {number} breaks the rules: {why}")),
             };
-            let drawer = tellings.iter().find_map(erased::Telling::confidant);
-            let events = tellings.into_iter().map(|telling| telling.public).collect();
-            let game = course.game();
+            let drawer = encoded.iter().find_map(erased::EncodedEvent::private_recipient);
+            let events = encoded.into_iter().map(|event| event.public).collect();
+            let game = state.game();
             out.retain(|&seat| !game.is_in(seat));
             let choice = if let Step::Move { choice, .. } = step {
                 Some(game.describe(choice))
@@ -210,10 +210,10 @@ impl Record {
             };
             watch(Frame { step, choice, drawer, out, events }, &|| game.picture());
         }
-        if course.game().actor() != Actor::Over {
+        if state.game().actor() != Actor::Over {
             return untrue("the steps stop before the game is over".to_owned());
         }
-        let (winners, results) = course.results(&self.players);
+        let (winners, results) = state.results(&self.players);
         if let Some(result) =
             results.iter().find(|&result| self.results.get(result.seat.index()) != Some(result))
         {
@@ -226,6 +226,6 @@ impl Record {
                 "the recorded winners or results are not those that the steps give".to_owned(),
             );
         }
-        Ok(course.game().picture())
+        Ok(state.game().picture())
     }
 }

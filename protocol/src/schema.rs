@@ -21,7 +21,7 @@ macro_rules! of_any_game {
     )*};
 }
 
-of_any_game!(Setup: Setup, View: View, Move: Move, Happening: Event);
+of_any_game!(Setup: Setup, View: View, Move: Move, GameEvent: Event);
 
 #[derive(JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -34,7 +34,7 @@ enum EventType {
 pub(crate) struct Event {
     r#type: EventType,
     #[serde(flatten)]
-    happening: Happening,
+    event: GameEvent,
 }
 
 /// A schema that any one line of the protocol fits. Its `$defs` has `AgentMessage` and `ServerMessage`.

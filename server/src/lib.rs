@@ -30,7 +30,7 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::time::Instant;
 use tracing::{Instrument, info, info_span, warn};
-pub use turnstone_tournament::written::FileError as ConfigError;
+pub use turnstone_tournament::text_file::FileError as ConfigError;
 
 pub use self::config::Config;
 use self::door::Port;
@@ -39,12 +39,12 @@ pub use self::feed::Feed;
 use self::hub::Hub;
 pub use self::link::Transport;
 #[doc(hidden)]
-pub use self::services::Audience;
+pub use self::services::FeedObserver;
 pub use self::services::{Bot, House, Reviewer, Services};
 pub use self::store::{DataFolder, Store, StoreError};
 pub use self::tls::{Tls, TlsError};
 #[doc(hidden)]
-pub use self::tournaments::{Admin, Refusal};
+pub use self::tournaments::{Admin, ApiError};
 pub use self::web::replay_html;
 
 /// A handle to a server. Clones share it.
@@ -141,8 +141,8 @@ impl Server {
 
     /// The figures of `/api/status`.
     #[doc(hidden)]
-    pub fn figures(&self) -> serde_json::Value {
-        self.hub.figures()
+    pub fn metrics(&self) -> serde_json::Value {
+        self.hub.metrics()
     }
 
     /// Voids the running matches, says `bye` to every agent, and returns when those lines are out.

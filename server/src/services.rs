@@ -20,7 +20,7 @@ pub struct Services {
     /// What the button on a replay asks.
     pub reviewer: Option<Arc<dyn Reviewer>>,
     #[doc(hidden)]
-    pub audience: Option<Arc<dyn Audience>>,
+    pub feed_observer: Option<Arc<dyn FeedObserver>>,
     /// For tests on a simulated clock: no thread is used, and every deal and schedule comes from this seed.
     #[doc(hidden)]
     pub simulation: Option<u64>,
@@ -38,7 +38,7 @@ impl Services {
             store,
             admin_token: None,
             reviewer: None,
-            audience: None,
+            feed_observer: None,
             simulation: None,
             tls: None,
             starters: Vec::new(),
@@ -69,7 +69,7 @@ pub trait Reviewer: Send + Sync {
 
 /// Watches every match, for tests.
 #[doc(hidden)]
-pub trait Audience: Send + Sync {
+pub trait FeedObserver: Send + Sync {
     /// Is given each match's feed as it begins. It must not block.
     fn opened(&self, feed: Feed);
 }

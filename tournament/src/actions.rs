@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::Fault;
 use turnstone_protocol::names::BOT_PREFIX;
 
-use crate::ledger::Slot;
 use crate::schedule::league;
-use crate::{Entry, Ledger, Pass, Person, Rules, Stage, State, Status, hash_token};
+use crate::state::Slot;
+use crate::{
+    Entry, IssuedToken, Person, Stage, State, Status, TournamentConfig, TournamentState, hash_token,
+};
 
 const MOST_MATCHES: usize = 1_000_000;
 
@@ -55,12 +57,12 @@ pub enum Action {
     },
 }
 
-type Done = Result<(Vec<Entry>, Vec<Pass>), String>;
+type Done = Result<(Vec<Entry>, Vec<IssuedToken>), String>;
 
-impl Ledger {
+impl TournamentState {
     /// The first entries of a tournament.
     pub fn create(
-        rules: &Rules,
+        rules: &TournamentConfig,
         mut people: Vec<Person>,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Done {
@@ -157,7 +159,7 @@ impl Ledger {
         if who.is_empty() {
             return Err("a baseline has no token".to_owned());
         }
-        let passes: Vec<Pass> =
+        let passes: Vec<IssuedToken> =
             who.iter().map(|&entrant| self.entrants[entrant].issue_pass()).collect();
         let token_hashes =
             who.into_iter().zip(passes.iter().map(|pass| hash_token(&pass.token))).collect();

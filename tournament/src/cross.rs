@@ -1,9 +1,9 @@
 //! The cross table.
 
-use crate::Ledger;
+use crate::TournamentState;
 use crate::journal::WIN;
 
-impl Ledger {
+impl TournamentState {
     /// For each of `entrants` against each, its score in the matches that both came to; `None` if there are none.
     pub fn cross_table(&self, entrants: &[usize]) -> Vec<Vec<Option<f64>>> {
         let mut place = vec![None; self.entrants.len()];

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::names::{self, BOT_PREFIX};
 
-use crate::{Entry, Ledger};
+use crate::{Entry, TournamentState};
 
 const COLOURS: [&str; 16] = [
     "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Crimson", "Golden", "Indigo", "Ivory", "Jade",
@@ -53,7 +53,7 @@ pub struct Entrant {
 
 /// A token, the one time that it is shown.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pass {
+pub struct IssuedToken {
     pub name: String,
     pub alias: String,
     pub token: String,
@@ -66,9 +66,9 @@ impl Entrant {
         self.name.strip_prefix(BOT_PREFIX)
     }
 
-    pub(crate) fn issue_pass(&self) -> Pass {
+    pub(crate) fn issue_pass(&self) -> IssuedToken {
         let Self { name, alias, extra, .. } = self.clone();
-        Pass { name, alias, token: new_token(), extra }
+        IssuedToken { name, alias, token: new_token(), extra }
     }
 }
 
@@ -93,13 +93,13 @@ fn new_alias(taken: &mut HashSet<String>) -> String {
     (0..).map(draw).find(|alias| taken.insert(names::fold(alias))).unwrap_or_default()
 }
 
-impl Ledger {
+impl TournamentState {
     /// The entry that enters these people, and their passes. A name such as `bot:safe` is a baseline.
     pub(crate) fn enter(
         &self,
         people: Vec<Person>,
         bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Result<(Entry, Vec<Pass>), String> {
+    ) -> Result<(Entry, Vec<IssuedToken>), String> {
         if self.entrants.len() + people.len() > MOST_ENTRANTS {
             return Err(format!("a tournament has at most {MOST_ENTRANTS} entrants"));
         }

@@ -11,20 +11,22 @@ use turnstone_protocol::{Terms, counted};
 
 use crate::journal::SeatOutcome;
 use crate::schedule::league::Shape;
-use crate::{Entry, Floor, Format, Ledger, Logged, Outcome, Presence, sheet};
+use crate::{
+    Dispatcher, Entry, Format, JournalEntry, Outcome, Presence, TournamentState, csv_export,
+};
 
 /// How many games are played to learn how long one is.
 const SAMPLES: usize = 40;
 
 /// The tournament as it would go if everyone came and used all of `turn_ms`.
 pub struct Forecast {
-    ledger: Ledger,
+    ledger: TournamentState,
     /// How long each phase takes.
     pub times: Vec<Duration>,
 }
 
 impl Forecast {
-    pub fn of(mut ledger: Ledger, rng: &mut dyn Rng) -> Result<Self, String> {
+    pub fn of(mut ledger: TournamentState, rng: &mut dyn Rng) -> Result<Self, String> {
         let everyone = vec![true; ledger.entrants.len()];
         ledger.check_field(&everyone)?;
         let (mut times, mut lengths) =
@@ -33,7 +35,7 @@ impl Forecast {
             let entry = ledger.next_entry(&everyone, rng);
             let Entry::Scheduled { stage, .. } = &entry else { return Ok(Self { ledger, times }) };
             let phase = stage.phase;
-            ledger.apply(&Logged { at_ms: 0, entry });
+            ledger.apply(&JournalEntry { at_ms: 0, entry });
             times[phase] += play_out(&mut ledger, |terms| {
                 let key = (phase, terms.params.size, terms.seats());
                 let turns: &Vec<u32> = lengths
@@ -88,7 +90,7 @@ impl Forecast {
             let seeds =
                 ledger.stages_of(fixture.phase).next().map_or(&[][..], |stage| &stage.field);
             let name = |&entrant: &usize| match is_known {
-                true => sheet::text(&ledger.entrants[entrant].name),
+                true => csv_export::text(&ledger.entrants[entrant].name),
                 false => format!(
                     "seed {}",
                     1 + seeds.iter().take_while(|&&other| other != entrant).count()
@@ -103,7 +105,7 @@ impl Forecast {
             ];
             cells.into_iter().chain(fixture.seats.iter().map(name)).collect()
         });
-        sheet::write(std::iter::once(header).chain(rows))
+        csv_export::write(std::iter::once(header).chain(rows))
     }
 }
 
@@ -115,19 +117,19 @@ fn spoken(time: Duration) -> String {
 }
 
 /// Plays what is scheduled, in the order that a server would, and gives the time that it takes.
-fn play_out(ledger: &mut Ledger, mut length: impl FnMut(&Terms) -> Duration) -> Duration {
-    let mut floor = Floor::new(ledger, HashSet::new());
+fn play_out(ledger: &mut TournamentState, mut length: impl FnMut(&Terms) -> Duration) -> Duration {
+    let mut dispatcher = Dispatcher::new(ledger, HashSet::new());
     let mut presence = vec![Presence::Expected(ledger.rules.connections()); ledger.entrants.len()];
     let (mut now, mut ends) = (Duration::ZERO, BinaryHeap::new());
     loop {
-        for number in floor.pick(ledger, &mut presence, now) {
+        for number in dispatcher.pick(ledger, &mut presence, now) {
             let fixture = &ledger.fixtures[number];
             let terms = ledger.rules.phases[fixture.phase].terms(fixture.size, fixture.seats.len());
             ends.push(Reverse((now + length(&terms), number)));
         }
         let Some(Reverse((end, fixture))) = ends.pop() else { break };
         now = end;
-        floor.finish(fixture, ledger, true);
+        dispatcher.finish(fixture, ledger, true);
         for &entrant in &ledger.fixtures[fixture].seats {
             if let Presence::Expected(free) = &mut presence[entrant] {
                 *free += 1;
@@ -135,10 +137,12 @@ fn play_out(ledger: &mut Ledger, mut length: impl FnMut(&Terms) -> Duration) -> 
         }
         let seats = vec![SeatOutcome::default(); ledger.fixtures[fixture].seats.len()];
         let outcome = Outcome { match_id: String::new(), seats };
-        ledger
-            .apply(&Logged { at_ms: 0, entry: Entry::Played { fixture, outcome, elapsed_ms: 0 } });
+        ledger.apply(&JournalEntry {
+            at_ms: 0,
+            entry: Entry::Played { fixture, outcome, elapsed_ms: 0 },
+        });
     }
-    floor.cut().into_iter().for_each(|entry| ledger.apply(&Logged { at_ms: 0, entry }));
+    dispatcher.cut().into_iter().for_each(|entry| ledger.apply(&JournalEntry { at_ms: 0, entry }));
     now
 }
 

@@ -4,14 +4,14 @@
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{Fault, Record, Step};
 
-use crate::{Entrant, Rules, Status};
+use crate::{Entrant, Status, TournamentConfig};
 
 /// A win has this many shares, so that it splits exactly among any of up to eight seats.
 pub(crate) const WIN: u32 = 840;
 
 /// An entry, and when it was made, in milliseconds since 1970.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Logged {
+pub struct JournalEntry {
     pub at_ms: u64,
     pub entry: Entry,
 }
@@ -21,7 +21,7 @@ pub struct Logged {
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Created {
-        rules: Rules,
+        rules: TournamentConfig,
     },
     Entered {
         entrants: Vec<Entrant>,

@@ -1,39 +1,40 @@
 //! The logic of a tournament, with no I/O and no clock. The server runs it, and the command line reads it.
 //!
-//! A tournament is its journal: a list of [`Entry`] that a [`Ledger`] adds up.
+//! A tournament is its journal: a list of [`Entry`] that a [`TournamentState`] adds up.
 //!
 //! This crate is for Turnstone's own use, and its items may change in any release. What it stores does not.
 #![doc(hidden)]
 #![allow(missing_docs, reason = "no item here is promised to others")]
 
 mod actions;
+mod advance;
+mod config;
 mod cross;
+mod csv_export;
+mod describe;
+mod dispatch;
 mod entrants;
-mod floor;
 mod forecast;
 mod journal;
-mod ledger;
-mod progress;
 mod rating;
 mod report;
 pub mod roster;
-mod rules;
 mod schedule;
-mod sheet;
 mod standings;
+mod state;
+pub mod text_file;
+pub mod toml_file;
 mod verify;
-mod words;
-pub mod written;
 
 pub use actions::Action;
-pub use entrants::{Entrant, Pass, Person, Status, hash_token, new_token};
-pub use floor::{Floor, Presence};
+pub use config::{Format, Phase, TournamentConfig};
+pub use csv_export::{standings_csv, tokens_csv};
+pub use dispatch::{Dispatcher, Presence};
+pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
 pub use forecast::Forecast;
-pub use journal::{Entry, Fixture, Logged, Outcome, Stage};
-pub use ledger::{Ledger, State};
+pub use journal::{Entry, Fixture, JournalEntry, Outcome, Stage};
 pub use rating::Rating;
-pub use report::{Attendee, Happening, Progress, Receipt};
-pub use rules::{Format, Phase, Rules};
-pub use sheet::{passes_csv, standings_csv};
+pub use report::{ActionResult, EntrantStatus, LogEntry, Progress};
 pub use standings::{Bracket, Row, Standings, Tie};
+pub use state::{State, TournamentState};
 pub use verify::{Export, verify};

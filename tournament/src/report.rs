@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ledger, Pass, State, Status};
+use crate::{IssuedToken, State, Status, TournamentState};
 
 /// What an action did.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Receipt {
-    pub passes: Vec<Pass>,
+pub struct ActionResult {
+    pub passes: Vec<IssuedToken>,
     pub notes: Vec<String>,
 }
 
@@ -23,12 +23,12 @@ pub struct Progress {
     pub played: usize,
     pub scheduled: usize,
     pub running: usize,
-    pub entrants: Vec<Attendee>,
-    pub log: Vec<Happening>,
+    pub entrants: Vec<EntrantStatus>,
+    pub log: Vec<LogEntry>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Attendee {
+pub struct EntrantStatus {
     pub name: String,
     pub status: Status,
     pub connected: bool,
@@ -39,15 +39,15 @@ pub struct Attendee {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Happening {
+pub struct LogEntry {
     pub at_ms: u64,
     pub what: String,
 }
 
-impl Ledger {
+impl TournamentState {
     /// `connected` is by entrant. A baseline always is.
     pub fn progress(&self, connected: &[bool], is_absent: impl Fn(usize) -> bool) -> Progress {
-        let attendee = |(index, one): (usize, &crate::Entrant)| Attendee {
+        let attendee = |(index, one): (usize, &crate::Entrant)| EntrantStatus {
             name: one.name.clone(),
             status: one.status,
             connected: connected[index] || one.bot().is_some(),
@@ -55,7 +55,8 @@ impl Ledger {
             played: 0,
             to_play: 0,
         };
-        let mut entrants: Vec<Attendee> = self.entrants.iter().enumerate().map(attendee).collect();
+        let mut entrants: Vec<EntrantStatus> =
+            self.entrants.iter().enumerate().map(attendee).collect();
         for (_, fixture, _) in self.results() {
             fixture.seats.iter().for_each(|&entrant| entrants[entrant].played += 1);
         }
@@ -75,7 +76,7 @@ impl Ledger {
             log: self
                 .log
                 .iter()
-                .map(|(at_ms, what)| Happening { at_ms: *at_ms, what: what.clone() })
+                .map(|(at_ms, what)| LogEntry { at_ms: *at_ms, what: what.clone() })
                 .collect(),
         }
     }

@@ -9,7 +9,7 @@ use turnstone_protocol::Fault;
 use crate::journal::{SeatOutcome, WIN};
 use crate::rating::{self, Contest};
 use crate::schedule::knockout;
-use crate::{Fixture, Format, Ledger, Rating, Status};
+use crate::{Fixture, Format, Rating, Status, TournamentState};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standings {
@@ -102,9 +102,9 @@ impl Sum {
 }
 
 /// What entrants are ranked by; more is better. It is how far one got, and how well one did there.
-type Merit = (bool, usize, u64);
+type RankKey = (bool, usize, u64);
 
-impl Ledger {
+impl TournamentState {
     fn sums(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Sum> {
         let mut sums = vec![Sum::default(); self.entrants.len()];
         for (_, fixture, outcome) in self.results().filter(|(_, fixture, _)| counts(fixture)) {
@@ -152,8 +152,8 @@ impl Ledger {
     }
 
     /// Leagues that are open to all add up. Any other phase ranks its own field above the rest.
-    fn merits(&self, phases: std::ops::Range<usize>) -> Vec<Merit> {
-        let mut merits: Vec<Merit> =
+    fn merits(&self, phases: std::ops::Range<usize>) -> Vec<RankKey> {
+        let mut merits: Vec<RankKey> =
             self.entrants.iter().map(|one| (one.status != Status::Disqualified, 0, 0)).collect();
         let (mut level, mut first) = (0, phases.start);
         let is_open = |phase: usize| {

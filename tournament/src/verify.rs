@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::Record;
 
-use crate::{Entry, Ledger, Logged, Outcome, Row, Standings, State};
+use crate::{Entry, JournalEntry, Outcome, Row, Standings, State, TournamentState};
 
 /// All of a tournament but its records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,12 +20,12 @@ pub struct Export {
     /// How many records there are, with those of voided matches.
     pub stored: usize,
     /// The journal, with no result and no hash of a token.
-    pub journal: Vec<Logged>,
+    pub journal: Vec<JournalEntry>,
 }
 
 impl Export {
-    pub fn of(mut journal: Vec<Logged>) -> Result<Self, String> {
-        let ledger = Ledger::open(&journal)?;
+    pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, String> {
+        let ledger = TournamentState::open(&journal)?;
         journal.retain_mut(|logged| {
             match &mut logged.entry {
                 Entry::Entered { entrants } => {
@@ -56,7 +56,7 @@ impl Export {
 /// Replays every record by the rules, adds them up afresh, and compares that with the export's
 /// standings. From the journal it takes only the roster, the schedule and which matches are void.
 pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> {
-    let mut ledger = Ledger::open(&export.journal)?;
+    let mut ledger = TournamentState::open(&export.journal)?;
     let voided = export.journal.iter().flat_map(|logged| match &logged.entry {
         Entry::Voided { matches, .. } => &matches[..],
         _ => &[],
@@ -76,7 +76,7 @@ pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> 
         if !seated.eq(&record.players) || record.game != ledger.rules.phases[scheduled.phase].game {
             return Err(untrue("its players or its game are not those of the schedule"));
         }
-        ledger.apply(&Logged { at_ms: 0, entry });
+        ledger.apply(&JournalEntry { at_ms: 0, entry });
     }
     if ledger.played != export.played {
         return Err(format!(

@@ -5,20 +5,23 @@ use std::collections::{HashMap, HashSet};
 
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
-use turnstone_tournament::written::Source;
-use turnstone_tournament::{Entry, Forecast, Ledger, Logged, Person, Rules, State, standings_csv};
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{
+    Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState, standings_csv,
+};
 
 fn bots(game: &str) -> Vec<String> {
     vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
 }
 
-fn rules(text: &str) -> Result<Rules, String> {
+fn rules(text: &str) -> Result<TournamentConfig, String> {
     let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
-    Rules::parse(Source { name: "t.toml", text: &text }, &bots).map_err(|error| error.to_string())
+    TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &bots)
+        .map_err(|error| error.to_string())
 }
 
 struct Paper {
-    ledger: Ledger,
+    ledger: TournamentState,
     rng: StdRng,
 }
 
@@ -27,15 +30,17 @@ impl Paper {
     fn new(entrants: usize, text: &str) -> Self {
         let people =
             (0..entrants).map(|index| Person { name: format!("e{index:02}"), extra: Vec::new() });
-        let (entries, _) = Ledger::create(&rules(text).unwrap(), people.collect(), &bots).unwrap();
-        let journal: Vec<_> = entries.into_iter().map(|entry| Logged { at_ms: 0, entry }).collect();
-        Self { ledger: Ledger::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
+        let (entries, _) =
+            TournamentState::create(&rules(text).unwrap(), people.collect(), &bots).unwrap();
+        let journal: Vec<_> =
+            entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
+        Self { ledger: TournamentState::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
     }
 
     fn apply(&mut self, entry: Entry) {
         // Through JSON, as the store takes it.
         let entry = serde_json::from_value(json!(entry)).unwrap();
-        self.ledger.apply(&Logged { at_ms: 0, entry });
+        self.ledger.apply(&JournalEntry { at_ms: 0, entry });
     }
 
     /// The first `connected` entrants are.

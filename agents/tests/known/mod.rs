@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, from_str, from_value, json};
 use turnstone_agents::{Value, player, solve_ttt};
 use turnstone_sdk::ttt::{Board, Mark, Move};
-use turnstone_sdk::{Budget, Inline};
+use turnstone_sdk::{BlockingAgent, Budget};
 
 /// The size, k, and the value to x of the empty board.
 pub(crate) const EMPTY_BOARDS: [(usize, usize, Value); 9] = [
@@ -56,7 +56,7 @@ impl Known {
 
     /// Whether `agent`, told that turns last `turn_ms` and cut off after `patience`, keeps the value.
     pub(crate) fn is_kept_by(&self, agent: &str, turn_ms: u64, patience: Duration) -> bool {
-        let mut agent = Inline::new(player(agent).expect("a built-in"), patience, 1);
+        let mut agent = BlockingAgent::new(player(agent).expect("a built-in"), patience, 1);
         let start = json!({
             "type": "start", "id": 1, "match": "", "game": "ttt", "seat": self.mover.seat(), "players": ["x", "o"],
             "init_ms": turn_ms, "turn_ms": turn_ms, "setup": {"size": self.board.size(), "k": self.k},

@@ -9,11 +9,11 @@ use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::{Game, Table};
 
 use super::failure::Failure;
-use super::rehearsal::Rehearsal;
-use super::subject::Subject;
+use super::rehearsal::TestMatch;
+use super::subject::AgentUnderTest;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Twist {
+pub(super) enum Scenario {
     None,
     /// The match is played to its end. In the others, the opponents leave after a few turns.
     Whole,
@@ -32,36 +32,36 @@ pub(super) struct Case {
     pub(super) game: Option<&'static str>,
     /// The size, the seats, and the agent's seat.
     shape: Option<(usize, usize, usize)>,
-    twist: Twist,
+    scenario: Scenario,
 }
 
 const fn case(
     name: &'static str,
     game: &'static str,
     shape: (usize, usize, usize),
-    twist: Twist,
+    scenario: Scenario,
 ) -> Case {
-    Case { name, game: Some(game), shape: Some(shape), twist }
+    Case { name, game: Some(game), shape: Some(shape), scenario }
 }
 
-const fn any_game(name: &'static str, twist: Twist) -> Case {
-    Case { name, game: None, shape: None, twist }
+const fn any_game(name: &'static str, scenario: Scenario) -> Case {
+    Case { name, game: None, shape: None, scenario }
 }
 
 pub(super) const CASES: &[Case] = &[
-    case("tsuro, a whole match", "tsuro", (6, 2, 0), Twist::Whole),
-    case("tsuro, 3 by 3", "tsuro", (3, 2, 1), Twist::Whole),
-    case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Twist::None),
-    case("tsuro, eight seats", "tsuro", (6, 8, 7), Twist::None),
-    case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Twist::None),
-    case("tsuro, every move fatal", "tsuro", (3, 4, 3), Twist::Doomed),
-    case("tic-tac-toe as x", "ttt", (3, 2, 0), Twist::Whole),
-    case("tic-tac-toe as o, after an opening", "ttt", (8, 2, 1), Twist::Opening),
-    case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Twist::None),
-    case("simultaneous tic-tac-toe", "ttt-simultaneous", (3, 2, 0), Twist::Whole),
-    any_game("unknown types and fields", Twist::Novelties),
-    any_game("a second match", Twist::SecondMatch),
-    any_game("the time limits", Twist::Hurried),
+    case("tsuro, a whole match", "tsuro", (6, 2, 0), Scenario::Whole),
+    case("tsuro, 3 by 3", "tsuro", (3, 2, 1), Scenario::Whole),
+    case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Scenario::None),
+    case("tsuro, eight seats", "tsuro", (6, 8, 7), Scenario::None),
+    case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Scenario::None),
+    case("tsuro, every move fatal", "tsuro", (3, 4, 3), Scenario::Doomed),
+    case("tic-tac-toe as x", "ttt", (3, 2, 0), Scenario::Whole),
+    case("tic-tac-toe as o, after an opening", "ttt", (8, 2, 1), Scenario::Opening),
+    case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Scenario::None),
+    case("simultaneous tic-tac-toe", "ttt-simultaneous", (3, 2, 0), Scenario::Whole),
+    any_game("unknown types and fields", Scenario::Novelties),
+    any_game("a second match", Scenario::SecondMatch),
+    any_game("the time limits", Scenario::Hurried),
 ];
 
 impl Case {
@@ -70,24 +70,24 @@ impl Case {
         &self,
         game: &str,
         init_ms: Option<u64>,
-        subject: &mut Subject,
+        subject: &mut AgentUnderTest,
     ) -> Result<Duration, Failure> {
         let mut table = Table::new(game);
         (table.size, table.seats) = self.shape.map(|(size, seats, _)| (size, seats)).unzip();
         table.init_ms = init_ms;
-        table.opening = (self.twist == Twist::Opening).then_some(3);
-        table.turn_ms = Some(if self.twist == Twist::Hurried { 100 } else { 500 });
+        table.opening = (self.scenario == Scenario::Opening).then_some(3);
+        table.turn_ms = Some(if self.scenario == Scenario::Hurried { 100 } else { 500 });
         let seat = self.shape.map_or(0, |(.., seat)| seat);
-        let rehearsal = |seat, seed| Rehearsal::new(&table, seat, seed, self.twist);
+        let rehearsal = |seat, seed| TestMatch::new(&table, seat, seed, self.scenario);
         let is_fit = |&seed: &u8| {
             let first = rehearsal(seat, seed).first_turn();
             first.is_some_and(|(start, turn)| {
-                is_doomed(&start, &turn) == (self.twist == Twist::Doomed)
+                is_doomed(&start, &turn) == (self.scenario == Scenario::Doomed)
             })
         };
         let seed = (0..=u8::MAX).find(is_fit).expect("a test finds a deal for every case");
         let slowest = rehearsal(seat, seed).play(subject)?;
-        if self.twist != Twist::SecondMatch {
+        if self.scenario != Scenario::SecondMatch {
             return Ok(slowest);
         }
         let second = rehearsal(1, seed + 1).play(subject).map_err(Failure::in_second_match)?;

@@ -12,7 +12,7 @@ use turnstone_protocol::{GAMES, Limits, Table, no_such, printable};
 use turnstone_sdk::Error;
 
 use self::cases::CASES;
-use self::subject::{Source, Subject};
+use self::subject::{AgentUnderTest, Source};
 use crate::program::CommandLine;
 
 /// A run of the cases against one agent.
@@ -74,7 +74,7 @@ impl Check {
 
     /// Plays the cases, and gives `tell` each finding as it is made.
     pub fn run(&self, mut tell: impl FnMut(&Finding)) {
-        let mut subject: Option<Subject> = None;
+        let mut subject: Option<AgentUnderTest> = None;
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
         let mut is_hopeless = false;
         let mut last_failure = None;
@@ -114,7 +114,7 @@ impl Check {
             last_failure.take_if(|_| finding.passed == Some(true));
             tell(&finding);
         }
-        subject.into_iter().for_each(Subject::dismiss);
+        subject.into_iter().for_each(AgentUnderTest::dismiss);
     }
 }
 

@@ -8,40 +8,40 @@ use turnstone_protocol::{
     AgentMessage, Effect, End, Input, Limits, Plan, Player, Referee, Reply, ServerMessage, Start,
     Turn,
 };
-use turnstone_sdk::{Inline, Seat, Table};
+use turnstone_sdk::{BlockingAgent, Seat, Table};
 
-use super::cases::Twist;
+use super::cases::Scenario;
 use super::failure::Failure;
-use super::subject::{Request, Subject};
+use super::subject::{AgentUnderTest, Request};
 
 /// How many turns the agent gets, where the match is not played whole.
 const TURNS: usize = 3;
 /// These names show up an agent that does not read UTF-8.
 const OPPONENTS: [&str; 2] = ["\u{674e}\u{96f7}", "Zo\u{eb} \"2\""];
 
-pub(super) struct Rehearsal<'a> {
+pub(super) struct TestMatch<'a> {
     table: &'a Table,
     seat: Seat,
     seed: u8,
-    twist: Twist,
+    scenario: Scenario,
 }
 
 /// A match under way.
-struct Stage {
+struct Harness {
     referee: Referee,
     effects: VecDeque<Effect>,
     seat: Seat,
-    others: Vec<Inline>,
+    others: Vec<BlockingAgent>,
     /// The agent's last move, which an opponent that moves at the same time copies once.
     to_copy: Option<Value>,
 }
 
-impl<'a> Rehearsal<'a> {
-    pub(super) fn new(table: &'a Table, seat: usize, seed: u8, twist: Twist) -> Self {
-        Self { table, seat: Seat::new(seat), seed, twist }
+impl<'a> TestMatch<'a> {
+    pub(super) fn new(table: &'a Table, seat: usize, seed: u8, scenario: Scenario) -> Self {
+        Self { table, seat: Seat::new(seat), seed, scenario }
     }
 
-    fn stage(&self, next_id: u64) -> Stage {
+    fn harness(&self, next_id: u64) -> Harness {
         let terms = self.table.terms(Limits::default()).expect("the cases' tables are right");
         let player = |seat: Seat| match seat == self.seat {
             true => Player::new("you", next_id),
@@ -50,20 +50,21 @@ impl<'a> Rehearsal<'a> {
         let name = if terms.game == "tsuro" { "safe" } else { "random" };
         let bot = turnstone_agents::player(name).expect("it is built in");
         let seats = Seat::all(terms.seats());
-        let others = seats.clone().map(|_| Inline::new(bot.clone(), Duration::ZERO, 1)).collect();
+        let others =
+            seats.clone().map(|_| BlockingAgent::new(bot.clone(), Duration::ZERO, 1)).collect();
         let match_id = format!("check-{:08x}", rand::random::<u32>());
         let plan = Plan::new(match_id, terms, seats.map(player).collect(), [self.seed; 32]);
         let (referee, effects) = Referee::begin(plan).expect("the cases' tables are right");
-        Stage { referee, effects: effects.into(), seat: self.seat, others, to_copy: None }
+        Harness { referee, effects: effects.into(), seat: self.seat, others, to_copy: None }
     }
 
     /// What the agent would be sent up to its first turn, if it gets one.
     pub(super) fn first_turn(&self) -> Option<(Start, Turn)> {
-        let (mut stage, mut start) = (self.stage(1), None);
+        let (mut harness, mut start) = (self.harness(1), None);
         loop {
-            match stage.next()? {
+            match harness.next()? {
                 ServerMessage::Start(heard) => {
-                    stage.hear(self.seat, Input::Reply(Reply::Ready { id: heard.id }));
+                    harness.hear(self.seat, Input::Reply(Reply::Ready { id: heard.id }));
                     start = Some(heard);
                 }
                 ServerMessage::Turn(turn) => return Some((start?, turn)),
@@ -73,17 +74,17 @@ impl<'a> Rehearsal<'a> {
     }
 
     /// Gives the time of the slowest move.
-    pub(super) fn play(&self, subject: &mut Subject) -> Result<Duration, Failure> {
-        let mut stage = self.stage(subject.next_id);
+    pub(super) fn play(&self, subject: &mut AgentUnderTest) -> Result<Duration, Failure> {
+        let mut harness = self.harness(subject.next_id);
         let (mut slowest, mut turns, mut last_move) = (Duration::ZERO, 0, Value::Null);
-        while let Some(message) = stage.next() {
+        while let Some(message) = harness.next() {
             let request = match &message {
                 ServerMessage::Start(start) => {
                     subject.unfinished = Some(End::void(&start.match_id, &start.players));
                     Request { id: start.id, kind: "start", ms: start.init_ms, is_strict: true }
                 }
                 ServerMessage::Turn(turn) => {
-                    let is_strict = self.twist == Twist::Hurried;
+                    let is_strict = self.scenario == Scenario::Hurried;
                     Request { id: turn.id, kind: "turn", ms: turn.time_ms, is_strict }
                 }
                 ServerMessage::Error(error) => return Err(Failure::bad_move(&last_move, error)),
@@ -93,33 +94,33 @@ impl<'a> Rehearsal<'a> {
                 }
             };
             self.tell(subject, &message);
-            let (reply, took) = subject.answer(request).map_err(|failure| match self.twist {
-                Twist::Doomed => {
+            let (reply, took) = subject.answer(request).map_err(|failure| match self.scenario {
+                Scenario::Doomed => {
                     failure.if_crash("where every move is fatal, send one all the same")
                 }
-                Twist::Novelties => {
+                Scenario::Novelties => {
                     failure.if_crash("ignore the types, kinds and fields that you do not know")
                 }
                 _ => failure,
             })?;
             if let Reply::Move { choice, .. } = &reply {
                 (slowest, turns, last_move) = (slowest.max(took), turns + 1, choice.clone());
-                stage.to_copy =
+                harness.to_copy =
                     (turns == 1 && self.table.game == "ttt-simultaneous").then(|| choice.clone());
             }
-            stage.hear(self.seat, Input::Reply(reply));
-            if turns == TURNS && self.twist != Twist::Whole {
-                let others = Seat::all(stage.others.len()).filter(|&seat| seat != self.seat);
-                others.for_each(|seat| stage.hear(seat, Input::Left));
+            harness.hear(self.seat, Input::Reply(reply));
+            if turns == TURNS && self.scenario != Scenario::Whole {
+                let others = Seat::all(harness.others.len()).filter(|&seat| seat != self.seat);
+                others.for_each(|seat| harness.hear(seat, Input::Left));
             }
         }
         subject.unfinished = None;
-        subject.confession().map_or(Ok(slowest), Err)
+        subject.hidden_panic().map_or(Ok(slowest), Err)
     }
 
-    fn tell(&self, subject: &mut Subject, message: &ServerMessage) {
+    fn tell(&self, subject: &mut AgentUnderTest, message: &ServerMessage) {
         let line = message.line();
-        if self.twist != Twist::Novelties {
+        if self.scenario != Scenario::Novelties {
             return subject.send(&line);
         }
         subject.send(r#"{"type":"from_a_later_release","id":"none","seat":[]}"#);
@@ -138,7 +139,7 @@ impl<'a> Rehearsal<'a> {
     }
 }
 
-impl Stage {
+impl Harness {
     fn hear(&mut self, seat: Seat, input: Input) {
         self.effects.extend(self.referee.hear(Duration::ZERO, seat, input));
     }

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use turnstone_protocol::{AgentMessage, Bye, End, Limits, Reply, ServerMessage, Welcome};
 
 use super::failure::Failure;
-use crate::program::{Child, CommandLine, Echo, Heard, Pipe, quote};
+use crate::program::{Child, CommandLine, Pipe, PipeEvent, StderrForwarder, quote};
 
 /// How long past its limit an answer is waited for, to tell a slow agent from a silent one.
 const OVERDUE: Duration = Duration::from_secs(3);
 /// How long an agent gets to give up its buffered output, once its input has ended.
-const LAST_GASP: Duration = Duration::from_secs(2);
+const FLUSH_WAIT: Duration = Duration::from_secs(2);
 /// How long a socket agent gets to say `hello` and `join`, or to come back.
-const PATIENCE: Duration = Duration::from_secs(10);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) enum Source {
     Program(CommandLine),
@@ -31,7 +31,7 @@ pub(super) struct Request {
     pub(super) is_strict: bool,
 }
 
-pub(super) struct Subject {
+pub(super) struct AgentUnderTest {
     pipe: Pipe,
     child: Option<Child>,
     is_closed: bool,
@@ -63,25 +63,26 @@ impl Source {
     /// The agent for the next case: a fresh run of a program, or the connection that there is.
     pub(super) fn supply<'a>(
         &self,
-        slot: &'a mut Option<Subject>,
-    ) -> Result<&'a mut Subject, Failure> {
+        slot: &'a mut Option<AgentUnderTest>,
+    ) -> Result<&'a mut AgentUnderTest, Failure> {
         let subject = match (self, slot.take()) {
             (Self::Program(command), _) => {
                 let (child, input, output) =
-                    Child::spawn(command, &[], Path::new("."), &Echo::in_all(0, "")).map_err(
-                        |why| Failure::new(format!("it {why}"), "try it by hand").hopeless(true),
-                    )?;
-                Subject::new(Pipe::new(input, output), Some(child))
+                    Child::spawn(command, &[], Path::new("."), &StderrForwarder::in_all(0, ""))
+                        .map_err(|why| {
+                            Failure::new(format!("it {why}"), "try it by hand").hopeless(true)
+                        })?;
+                AgentUnderTest::new(Pipe::new(input, output), Some(child))
             }
             (_, Some(mut subject)) if !subject.is_closed => {
                 subject.break_off();
                 subject
             }
             (Self::Listener(listener), earlier) => {
-                let socket = accept(listener, earlier.map(|_| Instant::now() + PATIENCE));
+                let socket = accept(listener, earlier.map(|_| Instant::now() + HANDSHAKE_TIMEOUT));
                 let pipe =
                     socket.and_then(|socket| Ok(Pipe::new(Outgoing(socket.try_clone()?), socket)));
-                let mut subject = Subject::new(
+                let mut subject = AgentUnderTest::new(
                     pipe.map_err(|error| {
                         let what = format!("it did not connect again ({error})");
                         Failure::new(what, "stay connected until `bye`").hopeless(true)
@@ -113,7 +114,7 @@ fn accept(listener: &TcpListener, deadline: Option<Instant>) -> io::Result<TcpSt
     }
 }
 
-impl Subject {
+impl AgentUnderTest {
     fn new(pipe: Pipe, child: Option<Child>) -> Self {
         Self { pipe, child, is_closed: false, next_id: 1, unfinished: None }
     }
@@ -124,7 +125,7 @@ impl Subject {
     }
 
     fn greet(&mut self) -> Result<(), Failure> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
         let order = |what| Failure::new(what, "send `hello`, then `join`");
         let AgentMessage::Hello(hello) = self.message("`hello`", deadline)? else {
             return Err(order("its first message is not `hello`"));
@@ -145,11 +146,11 @@ impl Subject {
         let Some(end) = self.unfinished.take() else { return };
         self.send(&ServerMessage::End(end).line());
         let until = Instant::now() + Duration::from_millis(300);
-        while Instant::now() < until && matches!(self.pipe.next(until), Some(Heard::Line(_))) {}
+        while Instant::now() < until && matches!(self.pipe.next(until), Some(PipeEvent::Line(_))) {}
     }
 
     /// What a program has said of itself that fails it, though it answered well.
-    pub(super) fn confession(&self) -> Option<Failure> {
+    pub(super) fn hidden_panic(&self) -> Option<Failure> {
         Failure::covered_panic(self.child.as_ref()?.last_lines())
     }
 
@@ -157,7 +158,7 @@ impl Subject {
         if self.child.is_none() && !self.is_closed {
             self.send(&ServerMessage::Bye { reason: Bye::Done }.line());
             self.pipe.close_input();
-            self.pipe.next(Instant::now() + LAST_GASP);
+            self.pipe.next(Instant::now() + FLUSH_WAIT);
         }
     }
 
@@ -203,10 +204,10 @@ impl Subject {
     fn message(&mut self, owed: &str, deadline: Instant) -> Result<AgentMessage, Failure> {
         loop {
             let line = match self.pipe.next(deadline).filter(|_| Instant::now() < deadline) {
-                Some(Heard::Line(line)) if line.is_empty() => continue,
-                Some(Heard::Line(line)) => line,
-                Some(Heard::TooLong) => return Err(self.close(Failure::no_newline(owed))),
-                Some(Heard::Closed) => return Err(self.close(self.crash(owed))),
+                Some(PipeEvent::Line(line)) if line.is_empty() => continue,
+                Some(PipeEvent::Line(line)) => line,
+                Some(PipeEvent::TooLong) => return Err(self.close(Failure::no_newline(owed))),
+                Some(PipeEvent::Closed) => return Err(self.close(self.crash(owed))),
                 None => {
                     let failure = self.silence(owed).hopeless(true);
                     return Err(self.close(failure));
@@ -230,9 +231,10 @@ impl Subject {
     }
 
     fn crash(&self, owed: &str) -> Failure {
-        let fate = self.child.as_ref().map_or("closed the connection".to_owned(), Child::fate);
+        let exit_reason =
+            self.child.as_ref().map_or("closed the connection".to_owned(), Child::exit_reason);
         let last_lines = self.child.as_ref().map(Child::last_lines).unwrap_or_default();
-        Failure::crash(format!("it {fate}, with no {owed}"), last_lines)
+        Failure::crash(format!("it {exit_reason}, with no {owed}"), last_lines)
     }
 
     /// Ends the agent's input. Most programs then exit, and what they had buffered comes out.
@@ -241,11 +243,11 @@ impl Subject {
             return Failure::no_newline(owed);
         }
         self.pipe.close_input();
-        match (self.pipe.next(Instant::now() + LAST_GASP), &self.child) {
-            (Some(Heard::Line(line)), _) if !line.is_empty() => Failure::not_flushed(owed),
+        match (self.pipe.next(Instant::now() + FLUSH_WAIT), &self.child) {
+            (Some(PipeEvent::Line(line)), _) if !line.is_empty() => Failure::not_flushed(owed),
             (heard, child) => {
                 let mend = match heard {
-                    Some(Heard::Closed) => {
+                    Some(PipeEvent::Closed) => {
                         "answer each `start` with `ready` and each `turn` with `move`, and flush"
                     }
                     _ if child.is_some() => {

@@ -24,7 +24,7 @@ pub(super) struct Snapshot {
 /// A line's number, from 1, and a move on it or a complaint about it.
 pub(super) type AtLine<T> = (usize, T);
 
-pub(super) struct Follower {
+pub(super) struct MoveFileReader {
     mark: Mark,
     /// The start of the file that has been dealt with: an earlier game's moves, and those taken since.
     passed: Snapshot,
@@ -43,13 +43,13 @@ fn lines(text: &str, from: usize) -> Vec<(usize, &str, usize)> {
     placed.filter(|(_, line, _)| !line.trim().is_empty()).collect()
 }
 
-impl Follower {
+impl MoveFileReader {
     /// Follows `mark`'s file, in which `stale` was left by an earlier game.
     pub(super) fn new(mark: Mark, stale: Snapshot) -> Self {
         Self { mark, passed: stale, taken: Vec::new(), standing: Default::default() }
     }
 
-    /// Begins to wait for a move. The times given to [`Follower::look`] count from now.
+    /// Begins to wait for a move. The times given to [`MoveFileReader::look`] count from now.
     pub(super) fn begin_wait(&mut self) {
         self.standing.1 = Duration::ZERO;
     }
@@ -137,7 +137,7 @@ mod tests {
             written: Some(SystemTime::UNIX_EPOCH + at),
         };
         let (mut follower, mut now) =
-            (Follower::new(Mark::X, snapshot(stale, Duration::ZERO)), Duration::ZERO);
+            (MoveFileReader::new(Mark::X, snapshot(stale, Duration::ZERO)), Duration::ZERO);
         assert_eq!(follower.look(&snapshot(stale, now), now), Ok(None));
         let step = |&(text, ms): &(&str, u64)| {
             now += Duration::from_millis(1);

@@ -6,24 +6,24 @@ use std::time::{Duration, Instant};
 use serde_json::{from_str, json};
 use tempfile::TempDir;
 use turnstone_protocol::{Reply, ServerMessage, Start};
-use turnstone_sdk::host::{Mind, Said};
+use turnstone_sdk::host::{DriverOutput, SeatDriver};
 use turnstone_sdk::ttt::{Event, Mark, Setup};
 use turnstone_sdk::{Error, Notice};
 
 use super::disk::MoveFile;
-use super::follower::{Follower, Snapshot};
+use super::follower::{MoveFileReader, Snapshot};
 use super::notation;
-use crate::program::{Child, CommandLine, Echo};
+use crate::program::{Child, CommandLine, StderrForwarder};
 
 const POLL: Duration = Duration::from_millis(2);
 /// Such a program cannot say `ready`. It is taken to be so once it has made its file, or after this.
 const START_UP: Duration = Duration::from_secs(1);
 /// How long it gets, after the last move, to see the end for itself.
-const FAREWELL: Duration = Duration::from_millis(300);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
-pub(crate) struct Hosted {
+pub(crate) struct FileDriver {
     command: Arc<CommandLine>,
-    echo: Echo,
+    echo: StderrForwarder,
     run: Result<Run, String>,
     open: Option<Open>,
 }
@@ -41,13 +41,13 @@ struct Run {
     mark: Mark,
     its: MoveFile,
     ours: MoveFile,
-    follower: Follower,
+    follower: MoveFileReader,
     /// Whether it has made a move that has yet to come back as an event.
     has_moved: bool,
 }
 
-impl Hosted {
-    pub(crate) fn new(command: Arc<CommandLine>, echo: Echo) -> Self {
+impl FileDriver {
+    pub(crate) fn new(command: Arc<CommandLine>, echo: StderrForwarder) -> Self {
         Self { command, echo, run: Err("is in no match".to_owned()), open: None }
     }
 
@@ -62,7 +62,7 @@ impl Hosted {
         let args = [size.to_string(), k.to_string(), mark.letter().to_string()];
         let (child, _, mut output) = Child::spawn(&self.command, &args, folder.path(), &self.echo)?;
         std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
-        let follower = Follower::new(mark, Snapshot::default());
+        let follower = MoveFileReader::new(mark, Snapshot::default());
         Ok(Run { child, _folder: folder, mark, its, ours, follower, has_moved: false })
     }
 }
@@ -72,7 +72,7 @@ impl Run {
         let Ok(Event::Moved { seat, choice, .. }) = from_str(event) else { return Ok(()) };
         if seat != self.mark.seat() {
             let line = notation::write(self.mark.other(), choice);
-            let written = self.ours.append(&line, FAREWELL);
+            let written = self.ours.append(&line, EXIT_TIMEOUT);
             return written.map_err(|error| format!("could not be given a move: {error}"));
         }
         let unasked = "plays through files, which cannot tell it of a random opening";
@@ -84,7 +84,7 @@ impl Run {
         let (gone, letter) = (self.child.has_exited(), self.mark.letter());
         match open {
             Open::Start { .. } if gone && !self.its.path.exists() => {
-                Err(self.child.obituary("the game began"))
+                Err(self.child.exit_report("the game began"))
             }
             Open::Start { id, by } => {
                 Ok((self.its.path.exists() || Instant::now() >= by).then_some(Reply::Ready { id }))
@@ -101,7 +101,7 @@ impl Run {
                         self.has_moved = true;
                         Ok(Some(Reply::Move { id, choice: json!(choice) }))
                     }
-                    Ok(None) if gone => Err(self.child.obituary("it wrote its move")),
+                    Ok(None) if gone => Err(self.child.exit_report("it wrote its move")),
                     Ok(None) => Ok(None),
                     Err((line, why)) => {
                         Err(format!("spoiled {letter}moves.txt, line {line}: {why}"))
@@ -112,7 +112,7 @@ impl Run {
     }
 }
 
-impl Mind for Hosted {
+impl SeatDriver for FileDriver {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
         match (message, &mut self.run) {
             (ServerMessage::Start(start), _) if start.game != "ttt" => {
@@ -134,7 +134,7 @@ impl Mind for Hosted {
             }
             (ServerMessage::End(_), run) => {
                 if let (Ok(run), None) = (run, self.open.take()) {
-                    run.child.await_exit(FAREWELL);
+                    run.child.await_exit(EXIT_TIMEOUT);
                 }
                 self.run = Err("is in no match".to_owned());
             }
@@ -147,10 +147,10 @@ impl Mind for Hosted {
         self.open.map(|_| Instant::now() + POLL)
     }
 
-    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         let open = self.open?;
         let answer = self.run.as_mut().map_err(|why| why.clone()).and_then(|run| run.answer(open));
-        let said = answer.transpose()?.map_or_else(Said::Gone, Said::Reply);
+        let said = answer.transpose()?.map_or_else(DriverOutput::Gone, DriverOutput::Reply);
         self.open = None;
         Some(said)
     }

@@ -15,9 +15,9 @@ use turnstone_sdk::ttt::{Mark, Move, Ttt};
 use turnstone_sdk::{Actor, Error, Game, Outcome, Params, Player};
 
 use self::disk::MoveFile;
-use self::follower::Follower;
-pub(crate) use self::hosted::Hosted;
-use self::seated::Seated;
+use self::follower::MoveFileReader;
+pub(crate) use self::hosted::FileDriver;
+use self::seated::LocalSide;
 
 /// The file is looked at this often. Unlike a system's notices of change, that works on a shared folder too.
 const POLL: Duration = Duration::from_millis(20);
@@ -79,14 +79,14 @@ impl FileGame {
         let setup = Ttt::arrange(params, &mut StdRng::seed_from_u64(0))
             .map_err(|error| Error::Setup(error.message))?;
         let mut game = Ttt::new(&setup).map_err(|error| Error::Setup(error.to_string()))?;
-        let mut agent = Seated::new(player, &setup, self.mark, self.turn_time)?;
+        let mut agent = LocalSide::new(player, &setup, self.mark, self.turn_time)?;
 
         let [own, mut theirs] =
             [self.mark, self.mark.other()].map(|mark| MoveFile::of(mark, &self.folder));
         let [own_before, theirs_before] =
             [&own, &theirs].map(|file| file.stored().map_err(|error| blame(file, None, error)));
         let stale = leftovers::stale(self.mark, &own_before?, theirs_before?, &game);
-        let mut follower = Follower::new(self.mark.other(), stale);
+        let mut follower = MoveFileReader::new(self.mark.other(), stale);
         own.empty().map_err(|error| blame(&own, None, error))?;
 
         while let Actor::Seat(seat) = game.actor() {
@@ -132,7 +132,7 @@ impl FileGame {
     fn await_move(
         &self,
         file: &mut MoveFile,
-        follower: &mut Follower,
+        follower: &mut MoveFileReader,
     ) -> Result<(usize, Move), FileError> {
         let began = Instant::now();
         follower.begin_wait();
@@ -156,7 +156,7 @@ impl FileGame {
 
 /// For fuzzing: how many of x's moves are taken from a file that holds each of these in turn.
 pub fn follow_moves(moments: &[&[u8]]) -> Vec<usize> {
-    let mut follower = Follower::new(Mark::X, follower::Snapshot::default());
+    let mut follower = MoveFileReader::new(Mark::X, follower::Snapshot::default());
     let look = |(index, bytes): (u64, &&[u8])| {
         let file = follower::Snapshot { text: notation::decode(bytes), written: None };
         let times = (0..).map(|look| Duration::from_secs(1_000_000 * index + 10 * look));

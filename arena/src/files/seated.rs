@@ -6,27 +6,27 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use turnstone_protocol::{Limits, ServerMessage};
-use turnstone_sdk::host::{Mind, Said};
+use turnstone_sdk::host::{DriverOutput, SeatDriver};
 use turnstone_sdk::ttt::{Event, Mark, Move, Setup, Ttt};
-use turnstone_sdk::{Error, Game, Inline, Notice, Outcome, Player, Seat};
+use turnstone_sdk::{BlockingAgent, Error, Game, Notice, Outcome, Player, Seat};
 
 /// There is no referee here, so a program may be this late before it is given up.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LATENESS_ALLOWED: Duration = Duration::from_secs(5);
 
 enum Agent {
-    BuiltIn(Inline),
+    BuiltIn(BlockingAgent),
     /// With the channel on which it wakes this thread.
-    Program(Box<dyn Mind>, Receiver<()>),
+    Program(Box<dyn SeatDriver>, Receiver<()>),
 }
 
-pub(super) struct Seated {
+pub(super) struct LocalSide {
     agent: Agent,
     mark: Mark,
     turn_ms: u64,
     id: u64,
 }
 
-impl Seated {
+impl LocalSide {
     pub(super) fn new(
         player: &Player,
         setup: &Setup,
@@ -34,12 +34,12 @@ impl Seated {
         turn_time: Duration,
     ) -> Result<Self, Error> {
         player.check_plays(Ttt::NAME)?;
-        let agent = if player.is_outside() {
+        let agent = if player.is_external() {
             let (wake, woken) = sync_channel(1);
             let wake = Arc::new(move || wake.try_send(()).unwrap_or(()));
             Agent::Program(player.mind(wake, None, None), woken)
         } else {
-            Agent::BuiltIn(Inline::new(player.clone(), turn_time, rand::random()))
+            Agent::BuiltIn(BlockingAgent::new(player.clone(), turn_time, rand::random()))
         };
         let (turn_ms, init_ms) = (turn_time.as_millis() as u64, Limits::default().init_ms);
         let mut seated = Self { agent, mark, turn_ms, id: 1 };
@@ -110,7 +110,7 @@ impl Seated {
                 return Ok(serde_json::from_str(&reply).unwrap_or_default());
             }
         };
-        let limit = Instant::now() + Duration::from_millis(ms) + PATIENCE;
+        let limit = Instant::now() + Duration::from_millis(ms) + LATENESS_ALLOWED;
         let mut watch = |notice: Notice<'_>| {
             if let Notice::Warning(text) = notice {
                 tell(text);
@@ -118,11 +118,15 @@ impl Seated {
         };
         loop {
             match mind.poll(&mut watch) {
-                Some(Said::Reply(reply)) if reply.id() == self.id => return Ok(json!(reply)),
-                Some(Said::Gone(why)) => return Err(Error::Program(format!("the program {why}"))),
+                Some(DriverOutput::Reply(reply)) if reply.id() == self.id => {
+                    return Ok(json!(reply));
+                }
+                Some(DriverOutput::Gone(why)) => {
+                    return Err(Error::Program(format!("the program {why}")));
+                }
                 Some(_) => {}
                 None if Instant::now() >= limit => {
-                    let (kind, seconds) = (&request["type"], PATIENCE.as_secs());
+                    let (kind, seconds) = (&request["type"], LATENESS_ALLOWED.as_secs());
                     return Err(Error::Program(format!(
                         "the program did not answer {kind} within {ms} ms and {seconds} s more; \
                          `turnstone check` can say why"

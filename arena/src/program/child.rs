@@ -10,19 +10,19 @@ use std::time::{Duration, Instant};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use super::echo::Tail;
-use super::{CommandLine, Echo, lock};
+use super::{CommandLine, StderrForwarder, lock};
 
 /// How long a program gets between SIGTERM and SIGKILL. `docker run` needs it to stop its container.
-const LAST_RITES: Duration = Duration::from_millis(500);
+const KILL_GRACE: Duration = Duration::from_millis(500);
 /// How long a program that has closed its output gets to exit, before its end is described.
-const DYING: Duration = Duration::from_millis(500);
+const EXIT_WAIT: Duration = Duration::from_millis(500);
 
 /// A process group, or on Windows a job. `None` once it has been ended.
-type Family = Mutex<Option<Box<dyn ChildWrapper>>>;
+type ProcessGroup = Mutex<Option<Box<dyn ChildWrapper>>>;
 
 /// Every running program; `None` after [`end_programs`]. Each is in a group of its own, which a
 /// terminal's Ctrl-C does not reach.
-static RUNNING: Mutex<Option<Vec<Weak<Family>>>> = Mutex::new(Some(Vec::new()));
+static RUNNING: Mutex<Option<Vec<Weak<ProcessGroup>>>> = Mutex::new(Some(Vec::new()));
 
 /// Ends every program that is playing, with its children, and lets no more start. Call it before
 /// the process exits on a signal. A [`Series`](crate::Series) then stops, and leaves out its unfinished games.
@@ -31,8 +31,8 @@ pub fn end_programs() {
     let _only_caller = lock(&ENDING);
     let running = lock(&RUNNING).take().unwrap_or_default();
     std::thread::scope(|scope| {
-        for family in running.iter().filter_map(Weak::upgrade) {
-            scope.spawn(move || end(&family));
+        for group in running.iter().filter_map(Weak::upgrade) {
+            scope.spawn(move || end(&group));
         }
     });
 }
@@ -42,8 +42,8 @@ pub(crate) fn programs_ended() -> bool {
 }
 
 /// Waits up to `patience` for the program itself to exit.
-fn status(family: &Family, patience: Duration) -> Option<ExitStatus> {
-    wait(patience, || lock(family).as_mut().map_or(Ok(None), |child| child.try_wait()))
+fn status(group: &ProcessGroup, patience: Duration) -> Option<ExitStatus> {
+    wait(patience, || lock(group).as_mut().map_or(Ok(None), |child| child.try_wait()))
 }
 
 fn wait(
@@ -59,21 +59,21 @@ fn wait(
     }
 }
 
-fn end(family: &Family) {
-    let mut family = lock(family);
-    let Some(mut child) = family.take() else { return };
+fn end(group: &ProcessGroup) {
+    let mut group = lock(group);
+    let Some(mut child) = group.take() else { return };
     #[cfg(unix)]
     if child.signal(15).is_ok() {
-        wait(LAST_RITES, || child.try_wait());
+        wait(KILL_GRACE, || child.try_wait());
     }
     // This fails if they have all gone already.
     let _ = child.start_kill();
-    wait(LAST_RITES, || child.try_wait());
+    wait(KILL_GRACE, || child.try_wait());
 }
 
 /// Dropping it ends the program at once.
 pub(crate) struct Child {
-    family: Arc<Family>,
+    group: Arc<ProcessGroup>,
     tail: Tail,
 }
 
@@ -83,7 +83,7 @@ impl Child {
         line: &CommandLine,
         args: &[String],
         folder: &Path,
-        echo: &Echo,
+        echo: &StderrForwarder,
     ) -> Result<(Self, ChildStdin, ChildStdout), String> {
         let mut command = line.command();
         command.args(args).current_dir(folder);
@@ -108,27 +108,27 @@ impl Child {
         let (Some(input), Some(output), Some(errors)) = pipes else {
             unreachable!("all three were piped")
         };
-        let family = Arc::new(Mutex::new(Some(child)));
+        let group = Arc::new(Mutex::new(Some(child)));
         running.retain(|other| other.strong_count() > 0);
-        running.push(Arc::downgrade(&family));
-        Ok((Self { family, tail: echo.drain(errors) }, input, output))
+        running.push(Arc::downgrade(&group));
+        Ok((Self { group, tail: echo.drain(errors) }, input, output))
     }
 
     pub(crate) fn has_exited(&self) -> bool {
-        status(&self.family, Duration::ZERO).is_some()
+        status(&self.group, Duration::ZERO).is_some()
     }
 
     /// Gives it `patience` to exit by itself.
     pub(crate) fn await_exit(&self, patience: Duration) {
-        wait(patience, || match lock(&self.family).as_mut() {
+        wait(patience, || match lock(&self.group).as_mut() {
             Some(child) => child.try_wait(),
             None => Err(ErrorKind::Interrupted.into()),
         });
     }
 
     /// How it ended, once its output has, worded to follow "the program".
-    pub(crate) fn fate(&self) -> String {
-        match status(&self.family, DYING) {
+    pub(crate) fn exit_reason(&self) -> String {
+        match status(&self.group, EXIT_WAIT) {
             None => "closed its standard output".to_owned(),
             Some(status) => match status.code() {
                 Some(code) => format!("exited with status {code}"),
@@ -139,21 +139,21 @@ impl Child {
 
     /// The end of its standard error.
     pub(crate) fn last_lines(&self) -> Vec<String> {
-        self.tail.lines(if self.has_exited() { DYING } else { Duration::ZERO })
+        self.tail.lines(if self.has_exited() { EXIT_WAIT } else { Duration::ZERO })
     }
 
-    /// [`Child::fate`] before it did what was `owed`, with its last words.
-    pub(crate) fn obituary(&self, owed: &str) -> String {
-        let fate = self.fate();
+    /// [`Child::exit_reason`] before it did what was `owed`, with its last words.
+    pub(crate) fn exit_report(&self, owed: &str) -> String {
+        let exit_reason = self.exit_reason();
         let words = self.last_lines().pop().map(|line| super::quote(line.as_bytes()));
         let words = words.map(|words| format!("; its standard error ended {words}"));
-        format!("{fate} before {owed}{}", words.unwrap_or_default())
+        format!("{exit_reason} before {owed}{}", words.unwrap_or_default())
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        end(&self.family);
+        end(&self.group);
         // What it wrote last is shown before turnstone's own last words.
         self.tail.lines(Duration::from_millis(100));
     }
@@ -162,17 +162,17 @@ impl Drop for Child {
 /// Programs that are being ended, each on a thread, so that no match waits for one.
 /// Dropping this waits for them all.
 #[derive(Default)]
-pub(crate) struct Graves(Mutex<Vec<JoinHandle<()>>>);
+pub(crate) struct Reaper(Mutex<Vec<JoinHandle<()>>>);
 
-impl Graves {
-    pub(crate) fn dig(&self, burial: impl FnOnce() + Send + 'static) {
+impl Reaper {
+    pub(crate) fn spawn(&self, kill: impl FnOnce() + Send + 'static) {
         let mut threads = lock(&self.0);
         threads.retain(|thread| !thread.is_finished());
-        threads.push(std::thread::spawn(burial));
+        threads.push(std::thread::spawn(kill));
     }
 }
 
-impl Drop for Graves {
+impl Drop for Reaper {
     fn drop(&mut self) {
         lock(&self.0).drain(..).for_each(|thread| drop(thread.join()));
     }

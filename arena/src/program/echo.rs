@@ -16,7 +16,7 @@ const LINES_KEPT: usize = 20;
 
 /// Clones share the cap.
 #[derive(Clone, Debug)]
-pub(crate) struct Echo {
+pub(crate) struct StderrForwarder {
     prefix: String,
     left: Arc<AtomicUsize>,
     /// What `left` is set to at each match.
@@ -30,7 +30,7 @@ pub(super) struct Tail {
     open: Receiver<()>,
 }
 
-impl Echo {
+impl StderrForwarder {
     pub(crate) fn for_each_match(bytes: usize) -> Self {
         Self { prefix: String::new(), left: Arc::new(bytes.into()), refill: Some(bytes) }
     }

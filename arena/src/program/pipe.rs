@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use turnstone_protocol::{AGENT_LINE_LIMIT, LineBuffer};
-use turnstone_sdk::host::Wake;
+use turnstone_sdk::host::WakeFn;
 
 use super::lock;
 
 /// An agent for which this many bytes are waiting has stopped reading.
 const BACKLOG_LIMIT: usize = 4 << 20;
 
-pub(crate) enum Heard {
+pub(crate) enum PipeEvent {
     /// It may be blank.
     Line(Vec<u8>),
     TooLong,
@@ -25,12 +25,12 @@ pub(crate) enum Heard {
 struct Shared {
     backlog: AtomicUsize,
     mid_line: AtomicBool,
-    wake: Mutex<Option<Wake>>,
+    wake: Mutex<Option<WakeFn>>,
 }
 
 pub(crate) struct Pipe {
     input: Option<Sender<String>>,
-    output: Receiver<Heard>,
+    output: Receiver<PipeEvent>,
     shared: Arc<Shared>,
 }
 
@@ -61,7 +61,7 @@ impl Pipe {
     }
 
     /// Has `wake` called whenever there is something to hear.
-    pub(crate) fn wake_with(&self, wake: Wake) {
+    pub(crate) fn wake_with(&self, wake: WakeFn) {
         *lock(&self.shared.wake) = Some(wake);
     }
 
@@ -81,11 +81,11 @@ impl Pipe {
     }
 
     /// Waits until `deadline` for the agent's next line.
-    pub(crate) fn next(&self, deadline: Instant) -> Option<Heard> {
+    pub(crate) fn next(&self, deadline: Instant) -> Option<PipeEvent> {
         use std::sync::mpsc::RecvTimeoutError::{Disconnected, Timeout};
         match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
             Ok(heard) => Some(heard),
-            Err(Disconnected) => Some(Heard::Closed),
+            Err(Disconnected) => Some(PipeEvent::Closed),
             Err(Timeout) => None,
         }
     }
@@ -96,7 +96,11 @@ impl Pipe {
     }
 }
 
-fn read_lines(mut from: impl Read, mid_line: &AtomicBool, post: impl Fn(Heard) -> bool) -> Heard {
+fn read_lines(
+    mut from: impl Read,
+    mid_line: &AtomicBool,
+    post: impl Fn(PipeEvent) -> bool,
+) -> PipeEvent {
     let (mut lines, mut chunk) = (LineBuffer::new(AGENT_LINE_LIMIT), [0; 8192]);
     loop {
         let count = match from.read(&mut chunk) {
@@ -112,10 +116,10 @@ fn read_lines(mut from: impl Read, mid_line: &AtomicBool, post: impl Fn(Heard) -
         }
         loop {
             match lines.next_line() {
-                Ok(Some(line)) if post(Heard::Line(line.to_vec())) => {}
+                Ok(Some(line)) if post(PipeEvent::Line(line.to_vec())) => {}
                 Ok(None) if count > 0 => break,
-                Ok(_) => return Heard::Closed,
-                Err(_) => return Heard::TooLong,
+                Ok(_) => return PipeEvent::Closed,
+                Err(_) => return PipeEvent::TooLong,
             }
         }
     }

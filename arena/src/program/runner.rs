@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use turnstone_protocol::{AgentMessage, Code, Line, Mistake, Reply, ServerMessage};
-use turnstone_sdk::host::{Mind, Said, Wake};
+use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Seat};
 
-use super::{Child, CommandLine, Echo, Graves, Heard, Pipe, lock, quote};
+use super::{Child, CommandLine, Pipe, PipeEvent, Reaper, StderrForwarder, lock, quote};
 
 /// How long a program gets to exit by itself once its input has ended.
-const FAREWELL: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// A program's children can hold its output open after it has died, so it is also looked at.
-const PULSE: Duration = Duration::from_millis(100);
+const LIVENESS_POLL: Duration = Duration::from_millis(100);
 /// This many lines in a row that answer nothing are a flood.
 const MOST_STRAY_LINES: usize = 500;
 
@@ -25,16 +25,16 @@ struct Process {
 }
 
 /// The runs of one command that are between matches.
-pub(crate) struct Stable {
+pub(crate) struct ProcessPool {
     command: CommandLine,
-    echo: Echo,
+    echo: StderrForwarder,
     idle: Mutex<Vec<Process>>,
-    graves: Graves,
+    reaper: Reaper,
 }
 
-impl Stable {
-    pub(crate) fn new(command: CommandLine, echo: Echo) -> Self {
-        Self { command, echo, idle: Mutex::default(), graves: Graves::default() }
+impl ProcessPool {
+    pub(crate) fn new(command: CommandLine, echo: StderrForwarder) -> Self {
+        Self { command, echo, idle: Mutex::default(), reaper: Reaper::default() }
     }
 
     fn spawn(&self) -> Result<Process, String> {
@@ -43,18 +43,18 @@ impl Stable {
     }
 }
 
-impl Drop for Stable {
+impl Drop for ProcessPool {
     fn drop(&mut self) {
         for mut process in lock(&self.idle).drain(..) {
             process.pipe.close_input();
-            self.graves.dig(move || process.child.await_exit(FAREWELL));
+            self.reaper.spawn(move || process.child.await_exit(EXIT_TIMEOUT));
         }
     }
 }
 
-pub(crate) struct Runner {
-    stable: Arc<Stable>,
-    wake: Wake,
+pub(crate) struct ProcessDriver {
+    pool: Arc<ProcessPool>,
+    wake: WakeFn,
     process: Option<Process>,
     seat: Seat,
     /// The request that it owes a reply: its id and its type.
@@ -67,12 +67,12 @@ pub(crate) struct Runner {
     has_warned: bool,
 }
 
-impl Runner {
-    pub(crate) fn new(stable: Arc<Stable>, wake: Wake) -> Self {
-        let process = lock(&stable.idle).pop();
+impl ProcessDriver {
+    pub(crate) fn new(pool: Arc<ProcessPool>, wake: WakeFn) -> Self {
+        let process = lock(&pool.idle).pop();
         process.iter().for_each(|process| process.pipe.wake_with(Arc::clone(&wake)));
         Self {
-            stable,
+            pool,
             wake,
             process,
             seat: Seat::new(0),
@@ -85,7 +85,7 @@ impl Runner {
     }
 
     fn launch(&mut self) {
-        match self.stable.spawn() {
+        match self.pool.spawn() {
             Ok(process) => self.process.insert(process).pipe.wake_with(Arc::clone(&self.wake)),
             Err(why) => self.trouble = Some(why),
         }
@@ -94,7 +94,7 @@ impl Runner {
     fn kill(&mut self) {
         self.open = None;
         if let Some(process) = self.process.take() {
-            self.stable.graves.dig(move || drop(process));
+            self.pool.reaper.spawn(move || drop(process));
         }
     }
 
@@ -106,7 +106,7 @@ impl Runner {
         }
     }
 
-    fn read(&mut self, line: &[u8], watch: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
+    fn read(&mut self, line: &[u8], watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         self.stray_lines += 1;
         if self.stray_lines > MOST_STRAY_LINES {
             self.trouble = Some(format!(
@@ -122,7 +122,7 @@ impl Runner {
                 if open == (reply.id(), kind) {
                     (self.open, self.second_chance, self.stray_lines) = (None, None, 0);
                 }
-                return Some(Said::Reply(reply));
+                return Some(DriverOutput::Reply(reply));
             }
             Ok(_) => Mistake::new(Code::BadMessage, "here an agent sends only `ready` and `move`"),
             Err(mistake) => mistake,
@@ -133,13 +133,13 @@ impl Runner {
                 "the program wrote {line} on standard output, which is for replies alone: {why}"
             )));
         }
-        Some(Said::Mistake(mistake))
+        Some(DriverOutput::Mistake(mistake))
     }
 
     fn died(&mut self, request: (u64, &'static str)) {
         let Some(start) = self.second_chance.take() else {
             let owed = format!("it answered `{}`", request.1);
-            self.trouble = self.process.as_ref().map(|process| process.child.obituary(&owed));
+            self.trouble = self.process.as_ref().map(|process| process.child.exit_report(&owed));
             return;
         };
         self.kill();
@@ -161,7 +161,7 @@ fn times_out(event: &str, seat: Seat) -> bool {
     })
 }
 
-impl Mind for Runner {
+impl SeatDriver for ProcessDriver {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         use ServerMessage::{End, Error, Event, Start, Turn};
         match message {
@@ -175,7 +175,7 @@ impl Mind for Runner {
         }
         let line = message.line();
         if let Start(start) = message {
-            self.stable.echo.begin_match();
+            self.pool.echo.begin_match();
             (self.seat, self.open, self.trouble) = (start.seat, Some((start.id, "start")), None);
             (self.stray_lines, self.has_warned) = (0, false);
             self.second_chance = self.process.as_ref().map(|_| line.clone());
@@ -188,31 +188,33 @@ impl Mind for Runner {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        let wait = if self.trouble.is_some() { Duration::ZERO } else { PULSE };
+        let wait = if self.trouble.is_some() { Duration::ZERO } else { LIVENESS_POLL };
         self.open.map(|_| Instant::now() + wait)
     }
 
     /// It reads only while a reply is owed, so a program that goes after its last move is no loser.
-    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<Said> {
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         loop {
             let request = self.open?;
             if let Some(why) = self.trouble.take() {
                 self.kill();
-                return Some(Said::Gone(why));
+                return Some(DriverOutput::Gone(why));
             }
             let Process { pipe, child, .. } = self.process.as_ref()?;
             let heard = match pipe.next(Instant::now()) {
                 // Its last line may still be on its way.
-                None if child.has_exited() => pipe.next(Instant::now() + PULSE),
+                None if child.has_exited() => pipe.next(Instant::now() + LIVENESS_POLL),
                 heard => Some(heard?),
             };
-            match heard.unwrap_or(Heard::Closed) {
-                Heard::Line(line) => match self.read(&line, watch) {
+            match heard.unwrap_or(PipeEvent::Closed) {
+                PipeEvent::Line(line) => match self.read(&line, watch) {
                     None => {}
                     said => return said,
                 },
-                Heard::TooLong => self.trouble = Some("wrote over 64 KiB with no newline".into()),
-                Heard::Closed => self.died(request),
+                PipeEvent::TooLong => {
+                    self.trouble = Some("wrote over 64 KiB with no newline".into())
+                }
+                PipeEvent::Closed => self.died(request),
             }
         }
     }
@@ -222,11 +224,11 @@ impl Mind for Runner {
     }
 }
 
-impl Drop for Runner {
+impl Drop for ProcessDriver {
     fn drop(&mut self) {
         if self.open.is_some() {
             self.kill();
         }
-        lock(&self.stable.idle).extend(self.process.take());
+        lock(&self.pool.idle).extend(self.process.take());
     }
 }

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use turnstone_sdk::{Inline, rand};
+use turnstone_sdk::{BlockingAgent, rand};
 use turnstone_server::{Bot, Config, House, Server, Services, Store};
-use turnstone_tournament::written::Source;
-use turnstone_tournament::{Action, Entry, Forecast, Ledger, Logged, Person, Rules, State};
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{
+    Action, Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState,
+};
 
 use crate::crowd::Crowd;
 use crate::host::Host;
@@ -25,12 +27,15 @@ fn people(count: usize) -> Vec<Person> {
     (0..count).map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() }).collect()
 }
 
-fn ledger(entrants: usize, games: usize) -> Result<Ledger> {
-    let rules = Rules::parse(Source { name: "", text: &rules_file(games) }, &|_| Vec::new())?;
-    let (entries, _) =
-        Ledger::create(&rules, people(entrants), &|_| Vec::new()).map_err(|why| anyhow!(why))?;
-    Ledger::open(&entries.into_iter().map(|entry| Logged { at_ms: 0, entry }).collect::<Vec<_>>())
-        .map_err(|why| anyhow!(why))
+fn ledger(entrants: usize, games: usize) -> Result<TournamentState> {
+    let rules =
+        TournamentConfig::parse(TomlFile { name: "", text: &rules_file(games) }, &|_| Vec::new())?;
+    let (entries, _) = TournamentState::create(&rules, people(entrants), &|_| Vec::new())
+        .map_err(|why| anyhow!(why))?;
+    TournamentState::open(
+        &entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect::<Vec<_>>(),
+    )
+    .map_err(|why| anyhow!(why))
 }
 
 pub(crate) async fn league() -> Result<()> {
@@ -127,7 +132,7 @@ pub(crate) async fn forecast() -> Result<()> {
         for pass in server.admin().create(ledger.rules.clone(), people(37)).await?.passes {
             let (ours, theirs) = tokio::io::duplex(1 << 16);
             server.accept(theirs, "simulated");
-            let agent = Inline::new(
+            let agent = BlockingAgent::new(
                 turnstone_agents::player(name)?,
                 Duration::from_micros(300),
                 rand::random(),
@@ -139,7 +144,7 @@ pub(crate) async fn forecast() -> Result<()> {
         while server.admin().look("hw").await?.1.state != State::Finished {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        let (took, faults) = (began.elapsed(), server.figures()["faults"].take());
+        let (took, faults) = (began.elapsed(), server.metrics()["faults"].take());
         let off = 100.0 * (foretold.div_duration_f64(took) - 1.0);
         println!(
             "37 of {name}: foretold {foretold:.0?}, took {took:.0?}, {off:+.1}%; faults {faults}"
@@ -148,7 +153,7 @@ pub(crate) async fn forecast() -> Result<()> {
     Ok(())
 }
 
-async fn take_part(stream: DuplexStream, token: String, mut agent: Inline) -> Result<()> {
+async fn take_part(stream: DuplexStream, token: String, mut agent: BlockingAgent) -> Result<()> {
     let mut lines = BufReader::new(stream).lines();
     let opening = format!(
         "{}\n{}\n",

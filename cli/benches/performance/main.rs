@@ -2,9 +2,9 @@
 //!
 //! `cargo bench -p turnstone-cli --bench performance` runs them all. Names after `--` choose some.
 
+mod baseline;
 mod cpu;
 mod crowd;
-mod floor;
 mod host;
 mod league;
 mod load;
@@ -28,7 +28,7 @@ fn main() -> Result<()> {
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     rlimit::increase_nofile_limit(1 << 20)?;
     if asked == ["floor"] {
-        return floor::serve();
+        return baseline::serve();
     }
     ensure!(asked.iter().all(|name| NAMES.contains(&&**name)), "choose from {}", NAMES.join(", "));
     for name in

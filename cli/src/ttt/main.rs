@@ -76,7 +76,7 @@ fn play(args: Args) -> Result<Outcome, FileError> {
     game.turn_time = Duration::from_millis(args.turn_ms);
     game.wait = args.wait.unwrap_or(game.wait);
     let player = turnstone_arena::agent(&args.agent, Chatter::Alone)?;
-    if player.is_outside() {
+    if player.is_external() {
         let watched = turnstone_cli::signals::exit_on_first();
         watched.map_err(|error| Error::Program(format!("cannot watch for Ctrl-C: {error}")))?;
     }

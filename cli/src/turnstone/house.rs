@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use turnstone_agents::{NAMES, player};
-use turnstone_sdk::Inline;
+use turnstone_sdk::BlockingAgent;
 use turnstone_server::{Bot, House};
 
 pub(crate) struct BuiltIns;
@@ -15,13 +15,13 @@ impl House for BuiltIns {
     }
 
     fn hire(&self, name: &str, think: Duration, seed: u64) -> Option<Box<dyn Bot>> {
-        Some(Box::new(Hired(Inline::new(player(name).ok()?, think, seed))))
+        Some(Box::new(BuiltInBot(BlockingAgent::new(player(name).ok()?, think, seed))))
     }
 }
 
-struct Hired(Inline);
+struct BuiltInBot(BlockingAgent);
 
-impl Bot for Hired {
+impl Bot for BuiltInBot {
     fn hear(&mut self, line: &str) -> Result<Option<String>, String> {
         self.0.hear(line).map_err(|error| error.to_string())
     }

@@ -1,11 +1,11 @@
 //! The `turnstone` program: arguments in, calls out.
 
 mod check;
-mod compare;
 mod house;
+mod match_cmd;
 mod new;
-mod place;
 mod records;
+mod remote;
 mod replay;
 mod review;
 mod serve;
@@ -51,7 +51,7 @@ enum Command {
         flags: Box<Flags>,
     },
     /// Compare agents, with no server
-    Match(Box<compare::Args>),
+    Match(Box<match_cmd::Args>),
     /// Test an agent against the protocol
     Check(check::Args),
     /// Find the exact value of a tic-tac-toe position
@@ -62,11 +62,11 @@ enum Command {
     Backup {
         file: PathBuf,
         /// The server's data folder
-        #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = place::USUAL_DATA)]
+        #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = remote::USUAL_DATA)]
         data: PathBuf,
     },
     /// Fail unless a server answers
-    Health(place::Place),
+    Health(remote::ServerArgs),
     /// Show a recorded match, or check it against the rules
     Replay(replay::Args),
     /// Find the moves of a recorded match that lost it
@@ -93,14 +93,14 @@ fn run(command: Command) -> Result<()> {
         }
         Command::Check(args) => check::run(&args),
         Command::Schema => print(format_args!("{:#}", turnstone_protocol::schema())),
-        Command::Match(args) => compare::run(&args),
+        Command::Match(args) => match_cmd::run(&args),
         Command::Solve(args) => solve::run(&args),
         Command::Tournament(args) => tournament::run(*args),
         Command::Backup { file, data } => {
             DataFolder::new(data).back_up(&file)?;
             print(format_args!("the store is copied to {}", file.display()))
         }
-        Command::Health(place) => print(place.as_guest()?.text("/healthz")?.trim()),
+        Command::Health(server) => print(server.as_guest()?.text("/healthz")?.trim()),
         Command::Review(args) => review::run(&args),
         Command::Replay(args) => replay::run(&args),
     }

@@ -9,7 +9,7 @@ use turnstone_sdk::Record;
 
 pub(crate) fn read(path: &Path) -> Result<Record> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Record::parse(&turnstone_tournament::written::decode(&bytes))
+    Record::parse(&turnstone_tournament::text_file::decode(&bytes))
         .with_context(|| path.display().to_string())
 }
 

@@ -14,7 +14,7 @@ use turnstone_sdk::Error;
 use turnstone_server::{Config, DataFolder, Server, Services, Store, Tls};
 
 use crate::house::BuiltIns;
-use crate::place::{USUAL_DATA, USUAL_WEB};
+use crate::remote::{USUAL_DATA, USUAL_WEB};
 use crate::signals::Signals;
 
 const LOBBIES: &str = include_str!("lobbies.toml");

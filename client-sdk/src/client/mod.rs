@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use turnstone_protocol::{Hello, Join, ServerMessage};
 
 use self::dial::Dialer;
-use self::visit::{Parting, Visit};
+use self::visit::{DisconnectReason, Session};
 use crate::{End, Error, Player, Table};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -116,32 +116,34 @@ impl Client {
     pub fn play(&self, player: &Player, mut watch: impl FnMut(Notice<'_>)) -> Result<(), Error> {
         let server = &self.server;
         let dialer = Dialer::new(server, self.ca.as_deref())?;
-        let mut visit = Visit::new(self, player);
+        let mut visit = Session::new(self, player);
         let mut lost: Option<Instant> = None;
         let mut pause = FIRST_PAUSE;
         loop {
             let parting = match dialer.dial() {
                 Ok(socket) => visit.over(&socket, &mut watch)?,
-                Err(why) => Parting::Unanswered(why),
+                Err(why) => DisconnectReason::Unanswered(why),
             };
             match (parting, lost) {
-                (Parting::Done, _) => return Ok(()),
-                (Parting::Lost(why), _) => {
+                (DisconnectReason::Done, _) => return Ok(()),
+                (DisconnectReason::Lost(why), _) => {
                     watch(Notice::Warning(&format!(
                         "lost the connection to {server}: {why}; reconnecting"
                     )));
                     (lost, pause) = (Some(Instant::now()), FIRST_PAUSE);
                 }
-                (Parting::Unanswered(why), None) => {
+                (DisconnectReason::Unanswered(why), None) => {
                     return Err(Error::Network(format!("cannot reach {server}: {why}")));
                 }
-                (Parting::Unanswered(why), Some(since)) if since.elapsed() >= self.retry => {
+                (DisconnectReason::Unanswered(why), Some(since))
+                    if since.elapsed() >= self.retry =>
+                {
                     let seconds = self.retry.as_secs();
                     return Err(Error::Network(format!(
                         "could not get back to {server} in {seconds} s: {why}"
                     )));
                 }
-                (Parting::Unanswered(_), Some(_)) => pause = LONGEST_PAUSE.min(2 * pause),
+                (DisconnectReason::Unanswered(_), Some(_)) => pause = LONGEST_PAUSE.min(2 * pause),
             }
             // At random, so that a whole class does not come back in the same instant.
             std::thread::sleep(pause.mul_f64(rand::random_range(0.5..1.0)));

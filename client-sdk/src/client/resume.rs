@@ -25,7 +25,7 @@ enum Open {
     Turn(u64),
 }
 
-pub(super) enum Verdict {
+pub(super) enum Dedup {
     New,
     Old,
     /// It is old, and this answers it.
@@ -33,15 +33,15 @@ pub(super) enum Verdict {
 }
 
 impl Resumer {
-    pub(super) fn hear(&mut self, message: &ServerMessage) -> Verdict {
+    pub(super) fn hear(&mut self, message: &ServerMessage) -> Dedup {
         match message {
             ServerMessage::Start(start) if start.resumed && start.match_id == self.match_id => {
                 self.repeats = self.events;
                 let Some(Open::Start { latest, .. }) = &mut self.open else {
-                    return Verdict::Answered(Reply::Ready { id: start.id });
+                    return Dedup::Answered(Reply::Ready { id: start.id });
                 };
                 *latest = start.id;
-                return Verdict::Old;
+                return Dedup::Old;
             }
             ServerMessage::Start(start) => {
                 let open = Some(Open::Start { heard: start.id, latest: start.id });
@@ -49,17 +49,17 @@ impl Resumer {
             }
             ServerMessage::Event(_) if self.repeats > 0 => {
                 self.repeats -= 1;
-                return Verdict::Old;
+                return Dedup::Old;
             }
             ServerMessage::Event(_) => self.events += 1,
             ServerMessage::Turn(turn) => match (&self.last_move, self.open) {
-                (Some(sent), _) if sent.id() == turn.id => return Verdict::Answered(sent.clone()),
-                (_, Some(Open::Turn(id))) if id == turn.id => return Verdict::Old,
+                (Some(sent), _) if sent.id() == turn.id => return Dedup::Answered(sent.clone()),
+                (_, Some(Open::Turn(id))) if id == turn.id => return Dedup::Old,
                 _ => self.open = Some(Open::Turn(turn.id)),
             },
             _ => {}
         }
-        Verdict::New
+        Dedup::New
     }
 
     /// Notes the agent's reply, and gives it as it must be sent.

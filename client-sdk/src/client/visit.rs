@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use turnstone_protocol::{AgentMessage, Bye, Code, ErrorMessage, Reply, ServerMessage, printable};
 
 use super::dial::Socket;
-use super::resume::{Resumer, Verdict};
+use super::resume::{Dedup, Resumer};
 use super::{Client, Notice};
-use crate::link::{Inbox, News};
-use crate::mind::{Mind, Said};
+use crate::link::{Inbox, ReaderEvent};
+use crate::mind::{DriverOutput, SeatDriver};
 use crate::{Error, Player};
 
 const PING_EVERY: Duration = Duration::from_secs(2);
@@ -18,18 +18,18 @@ const SILENCE: Duration = Duration::from_secs(10);
 const DELAYS_KEPT: usize = 5;
 
 /// How a connection ended.
-pub(super) enum Parting {
+pub(super) enum DisconnectReason {
     Done,
     Lost(String),
     /// It ended before `welcome`.
     Unanswered(String),
 }
 
-pub(super) struct Visit<'a> {
+pub(super) struct Session<'a> {
     client: &'a Client,
     player: &'a Player,
     inbox: Inbox,
-    mind: Box<dyn Mind>,
+    mind: Box<dyn SeatDriver>,
     resumer: Resumer,
     /// Whether the agent has ever answered a request.
     has_answered: bool,
@@ -49,7 +49,7 @@ pub(super) struct Visit<'a> {
     outbox: String,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> Session<'a> {
     pub(super) fn new(client: &'a Client, player: &'a Player) -> Self {
         let inbox = Inbox::new();
         Self {
@@ -77,7 +77,7 @@ impl<'a> Visit<'a> {
         &mut self,
         socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
-    ) -> Result<Parting, Error> {
+    ) -> Result<DisconnectReason, Error> {
         self.welcomed = false;
         self.outbox.clear();
         self.inbox.listen(socket.clone());
@@ -94,7 +94,7 @@ impl<'a> Visit<'a> {
         &mut self,
         socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
-    ) -> Result<Parting, Error> {
+    ) -> Result<DisconnectReason, Error> {
         let mut hello = self.client.hello.clone();
         hello.name.get_or_insert_with(|| self.player.name().to_owned());
         hello.resume.clone_from(&self.session);
@@ -112,14 +112,14 @@ impl<'a> Visit<'a> {
                 .filter(|_| self.welcomed)
                 .map_or(next_ping, |due| due.min(next_ping));
             match self.inbox.wait(Some(deadline)) {
-                Some(News::Message(message, arrived)) => {
+                Some(ReaderEvent::Message(message, arrived)) => {
                     last_heard = arrived;
                     if let Some(parting) = self.hear(&message, arrived, watch)? {
                         return Ok(parting);
                     }
                 }
-                Some(News::Garbled(why)) => return Err(Error::Garbled(why)),
-                Some(News::Closed(why)) => return Ok(self.lost(why)),
+                Some(ReaderEvent::Garbled(why)) => return Err(Error::Garbled(why)),
+                Some(ReaderEvent::Closed(why)) => return Ok(self.lost(why)),
                 None if last_heard.elapsed() > SILENCE => {
                     return Ok(self.lost("the server has gone silent".to_owned()));
                 }
@@ -140,19 +140,23 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn relay(&mut self, said: Said, watch: &mut dyn FnMut(Notice<'_>)) -> Result<(), Error> {
+    fn relay(
+        &mut self,
+        said: DriverOutput,
+        watch: &mut dyn FnMut(Notice<'_>),
+    ) -> Result<(), Error> {
         match said {
-            Said::Reply(reply) => {
+            DriverOutput::Reply(reply) => {
                 self.has_answered = true;
                 let reply = self.resumer.pass(reply);
                 self.send(&AgentMessage::Reply(reply));
             }
             // The mind has warned of it, and the server could only count it toward a flood.
-            Said::Mistake(_) => {}
-            Said::Gone(why) if !self.has_answered => {
+            DriverOutput::Mistake(_) => {}
+            DriverOutput::Gone(why) if !self.has_answered => {
                 return Err(Error::Program(format!("the program {why}")));
             }
-            Said::Gone(why) => {
+            DriverOutput::Gone(why) => {
                 watch(Notice::Warning(&format!("the program {why}; it forfeits this match")));
                 self.forfeited = true;
                 self.send(&AgentMessage::Leave);
@@ -177,7 +181,7 @@ impl<'a> Visit<'a> {
         message: &ServerMessage,
         arrived: Instant,
         watch: &mut dyn FnMut(Notice<'_>),
-    ) -> Result<Option<Parting>, Error> {
+    ) -> Result<Option<DisconnectReason>, Error> {
         match message {
             ServerMessage::Welcome(welcome) => {
                 self.measure(arrived);
@@ -211,7 +215,7 @@ impl<'a> Visit<'a> {
                     self.send(&AgentMessage::Reply(Reply::Ready { id }));
                 }
                 match (self.forfeited, self.is_done()) {
-                    (true, true) => return Ok(Some(Parting::Done)),
+                    (true, true) => return Ok(Some(DisconnectReason::Done)),
                     (true, false) => self.join(),
                     _ => {}
                 }
@@ -233,16 +237,16 @@ impl<'a> Visit<'a> {
                 return Ok(Some(self.lost("the server is stopping".to_owned())));
             }
             ServerMessage::Bye { reason: Bye::Replaced } => return Err(Error::Replaced),
-            ServerMessage::Bye { .. } => return Ok(Some(Parting::Done)),
+            ServerMessage::Bye { .. } => return Ok(Some(DisconnectReason::Done)),
             _ => {}
         }
         match self.resumer.hear(message) {
-            Verdict::New => {
+            Dedup::New => {
                 self.mind.hear(message, arrived)?;
                 watch(Notice::Heard(message));
             }
-            Verdict::Answered(reply) => self.send(&AgentMessage::Reply(reply)),
-            Verdict::Old => {}
+            Dedup::Answered(reply) => self.send(&AgentMessage::Reply(reply)),
+            Dedup::Old => {}
         }
         Ok(None)
     }
@@ -254,13 +258,13 @@ impl<'a> Visit<'a> {
         self.mind.allow_for(self.delays.iter().copied().max().unwrap_or_default());
     }
 
-    fn lost(&self, why: String) -> Parting {
+    fn lost(&self, why: String) -> DisconnectReason {
         if self.is_done() {
-            Parting::Done
+            DisconnectReason::Done
         } else if self.welcomed {
-            Parting::Lost(why)
+            DisconnectReason::Lost(why)
         } else {
-            Parting::Unanswered(why)
+            DisconnectReason::Unanswered(why)
         }
     }
 

@@ -12,13 +12,13 @@
 //!      5   4
 //! ```
 
-mod art;
+mod ascii;
 mod deck;
 mod json;
 mod odds;
-mod picture;
 mod rules;
 mod state;
+mod svg;
 mod tile;
 mod wire;
 

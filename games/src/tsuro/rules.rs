@@ -3,9 +3,9 @@
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::state::Player;
+use super::state::SeatState;
 use super::{Event, HAND, MAX_SEATS, MAX_SIZE, Move, Setup, Stone, TileId, Tsuro, View};
-use super::{deck, picture};
+use super::{ascii, deck};
 use crate::game::{check_turn, sealed::Sealed};
 use crate::params::{unused, within};
 use crate::{Actor, Game, ParamError, Params, RuleError, Seat, Told};
@@ -69,7 +69,7 @@ impl Game for Tsuro {
     fn new(setup: &Setup) -> Result<Self, RuleError> {
         check_setup(setup)?;
         let mut game = Self::bare(setup);
-        game.players.extend(setup.starts.iter().map(|&start| Player::new(Some(start))));
+        game.players.extend(setup.starts.iter().map(|&start| SeatState::new(Some(start))));
         game.pile.extend(setup.deck.iter().map(|tile| tile.id));
         game.waiting.extend((0..HAND).flat_map(|_| Seat::all(setup.starts.len())));
         Ok(game)
@@ -83,7 +83,7 @@ impl Game for Tsuro {
         let mut unseen = view.unseen.clone();
         unseen.shuffle(rng);
         for (index, (&stone, &held)) in view.stones.iter().zip(&view.hand_sizes).enumerate() {
-            let mut player = Player::new(stone);
+            let mut player = SeatState::new(stone);
             if index == seat.index() {
                 player.hand.extend(view.hand.iter().map(|tile| tile.id));
             } else {
@@ -207,10 +207,10 @@ impl Game for Tsuro {
     }
 
     fn picture(setup: &Setup, history: &[Event]) -> String {
-        picture::of_history(setup, history)
+        ascii::of_history(setup, history)
     }
 
-    fn artist(setup: &Setup) -> Box<dyn crate::art::Artist<Event>> {
-        Box::new(super::art::Painter::new(setup))
+    fn renderer(setup: &Setup) -> Box<dyn crate::svg::SvgRenderer<Event>> {
+        Box::new(super::svg::TsuroSvg::new(setup))
     }
 }

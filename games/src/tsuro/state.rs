@@ -19,7 +19,7 @@ pub struct Tsuro {
     /// Each tile's paths in each rotation.
     pub(super) deck: Arc<[[Paths; 4]]>,
     pub(super) board: [Option<Move>; CELLS],
-    pub(super) players: ArrayVec<Player, MAX_SEATS>,
+    pub(super) players: ArrayVec<SeatState, MAX_SEATS>,
     /// In id order, so that the same random number draws the same tile whatever was played.
     pub(super) pile: ArrayVec<TileId, CELLS>,
     pub(super) waiting: ArrayVec<Seat, { MAX_SEATS * HAND }>,
@@ -30,14 +30,14 @@ pub struct Tsuro {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Player {
+pub(super) struct SeatState {
     pub(super) stone: Option<Stone>,
     pub(super) hand: ArrayVec<TileId, HAND>,
     /// The step at which the stone went out.
     pub(super) lasted: usize,
 }
 
-impl Player {
+impl SeatState {
     pub(super) fn new(stone: Option<Stone>) -> Self {
         Self { stone, hand: ArrayVec::new(), lasted: if stone.is_some() { usize::MAX } else { 0 } }
     }

@@ -1,8 +1,8 @@
 //! Tic-tac-toe on an n-by-n board where k in a row wins, in turns or with both seats moving at once.
 
-mod art;
 mod board;
 mod simultaneous;
+mod svg;
 mod turns;
 mod wire;
 

@@ -149,7 +149,7 @@ impl Game for Ttt {
         setup.picture(history)
     }
 
-    fn artist(setup: &Setup) -> Box<dyn crate::art::Artist<Event>> {
-        Box::new(super::art::Painter::new(*setup))
+    fn renderer(setup: &Setup) -> Box<dyn crate::svg::SvgRenderer<Event>> {
+        Box::new(super::svg::TttSvg::new(*setup))
     }
 }

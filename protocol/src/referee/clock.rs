@@ -15,7 +15,7 @@ const AFTER_STALL: Duration = Duration::from_secs(1);
 
 /// What a seat may spend over a match.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Purse {
+pub(super) struct TimeBank {
     pub(super) grace: Duration,
     pub(super) overtime: Duration,
     pub(super) absence: Duration,
@@ -70,9 +70,9 @@ impl Clock {
     }
 
     /// The seat is back, and pays for the wait.
-    pub(super) fn release(&mut self, now: Duration, purse: &mut Purse) {
+    pub(super) fn release(&mut self, now: Duration, bank: &mut TimeBank) {
         if let Phase::Held { since } = self.phase {
-            purse.absence = purse.absence.saturating_sub(now.saturating_sub(since));
+            bank.absence = bank.absence.saturating_sub(now.saturating_sub(since));
             *self = Self::queued(self.limit, self.has_overtime);
         }
     }
@@ -91,42 +91,42 @@ impl Clock {
     }
 
     /// What is left for the reply, and in the bank.
-    pub(super) fn left(&self, now: Duration, purse: Purse) -> (Duration, Duration) {
+    pub(super) fn left(&self, now: Duration, bank: TimeBank) -> (Duration, Duration) {
         let elapsed = self.elapsed(now);
-        let over = elapsed.saturating_sub(self.limit + purse.grace);
-        (self.limit.saturating_sub(elapsed), purse.overtime.saturating_sub(over))
+        let over = elapsed.saturating_sub(self.limit + bank.grace);
+        (self.limit.saturating_sub(elapsed), bank.overtime.saturating_sub(over))
     }
 
     /// The reply has come. Overtime is charged only as far as drains have shown it to be late.
-    pub(super) fn stop(&self, now: Duration, purse: &mut Purse) {
+    pub(super) fn stop(&self, now: Duration, bank: &mut TimeBank) {
         if let (Phase::Running { .. }, Some(silent), true) =
             (self.phase, self.silent, self.has_overtime)
         {
-            purse.overtime = self.left(now.min(silent + OVERTIME_STEP), *purse).1;
+            bank.overtime = self.left(now.min(silent + OVERTIME_STEP), *bank).1;
         }
     }
 
     /// When overtime begins, and when the seat is late.
-    fn deadlines(&self, purse: Purse) -> Option<(Duration, Duration)> {
+    fn deadlines(&self, bank: TimeBank) -> Option<(Duration, Duration)> {
         match self.phase {
             Phase::Queued => None,
-            Phase::Held { since } => Some((since + purse.absence, since + purse.absence)),
+            Phase::Held { since } => Some((since + bank.absence, since + bank.absence)),
             Phase::Running { written } => {
-                let due = written + self.limit + purse.grace;
-                Some((due, if self.has_overtime { due + purse.overtime } else { due }))
+                let due = written + self.limit + bank.grace;
+                Some((due, if self.has_overtime { due + bank.overtime } else { due }))
             }
         }
     }
 
-    pub(super) fn next_check(&self, purse: Purse) -> Option<Duration> {
-        let (due, last) = self.deadlines(purse).filter(|_| self.draining.is_none())?;
+    pub(super) fn next_check(&self, bank: TimeBank) -> Option<Duration> {
+        let (due, last) = self.deadlines(bank).filter(|_| self.draining.is_none())?;
         let check = self.silent.map_or(due, |silent| last.min(silent + OVERTIME_STEP));
         Some(check.max(self.excused_until.unwrap_or_default()))
     }
 
     /// Says whether the socket should be drained now.
-    pub(super) fn tick(&mut self, now: Duration, purse: Purse, present: bool) -> bool {
-        let Some(overdue) = self.next_check(purse).and_then(|check| now.checked_sub(check)) else {
+    pub(super) fn tick(&mut self, now: Duration, bank: TimeBank, present: bool) -> bool {
+        let Some(overdue) = self.next_check(bank).and_then(|check| now.checked_sub(check)) else {
             return false;
         };
         if !present && overdue > STALL && self.excused_until.is_none() {
@@ -138,9 +138,9 @@ impl Clock {
     }
 
     /// A drain found no reply. Says whether the seat is late.
-    pub(super) fn drained(&mut self, purse: Purse) -> bool {
+    pub(super) fn drained(&mut self, bank: TimeBank) -> bool {
         let Some(asked) = self.draining.take() else { return false };
         self.silent = Some(asked);
-        self.deadlines(purse).is_some_and(|(_, last)| asked >= last)
+        self.deadlines(bank).is_some_and(|(_, last)| asked >= last)
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use turnstone_games::{Actor, Seat};
 
-use super::chair::{Asked, Presence};
+use super::seat::{Presence, RequestKind};
 use super::{Effect, Referee};
 use crate::codec::encode;
 use crate::record::FORMAT;
@@ -22,7 +22,7 @@ impl Referee {
             players: Vec<String>,
             setup: Box<RawValue>,
         }
-        let (plan, setup) = (&self.plan, self.course.game().raw_setup());
+        let (plan, setup) = (&self.plan, self.state.game().raw_setup());
         let opening = Opening {
             r#match: &plan.match_id,
             game: &plan.terms.game,
@@ -30,8 +30,8 @@ impl Referee {
             setup,
         };
         self.effects.push(Effect::Publish(encode(&opening)));
-        for seat in Seat::all(self.chairs.len()) {
-            self.chairs[seat.index()].open(Asked::Ready, self.plan.terms.limits.init_ms);
+        for seat in Seat::all(self.seats.len()) {
+            self.seats[seat.index()].open(RequestKind::Ready, self.plan.terms.limits.init_ms);
             self.send_start(Duration::ZERO, seat, false);
         }
     }
@@ -39,15 +39,15 @@ impl Referee {
     /// Applies the round's moves in seat order, then all its faults at once, and goes on.
     pub(super) fn settle_round(&mut self, now: Duration) {
         let mut faults = Vec::new();
-        self.effects.reserve(4 * self.chairs.len());
-        for seat in Seat::all(self.chairs.len()) {
-            let chair = &mut self.chairs[seat.index()];
-            faults.extend(chair.pending.take().map(|(fault, detail)| Penalty {
+        self.effects.reserve(4 * self.seats.len());
+        for seat in Seat::all(self.seats.len()) {
+            let seat_state = &mut self.seats[seat.index()];
+            faults.extend(seat_state.pending.take().map(|(fault, detail)| Penalty {
                 seat,
                 fault,
                 detail,
             }));
-            if let Some((choice, took)) = chair.answer.take() {
+            if let Some((choice, took)) = seat_state.answer.take() {
                 self.take(Step::Move {
                     seat,
                     choice,
@@ -61,11 +61,12 @@ impl Referee {
         while let Some(step) = self.random_step() {
             self.take(step);
         }
-        match self.course.game().actor() {
+        match self.state.game().actor() {
             Actor::Over => self.finish(),
             actor => {
                 for &seat in actor.seats() {
-                    self.chairs[seat.index()].open(Asked::Move, self.plan.terms.limits.turn_ms);
+                    self.seats[seat.index()]
+                        .open(RequestKind::Move, self.plan.terms.limits.turn_ms);
                     self.send_turn(now, seat);
                 }
                 self.announce(actor.seats());
@@ -83,7 +84,7 @@ impl Referee {
             overtime_ms: Vec<u64>,
         }
         let overtime_ms =
-            seats.iter().map(|seat| millis(self.chairs[seat.index()].purse.overtime)).collect();
+            seats.iter().map(|seat| millis(self.seats[seat.index()].bank.overtime)).collect();
         self.unpublished.push(encode(&Clocks {
             seats,
             time_ms: self.plan.terms.limits.turn_ms,
@@ -93,7 +94,7 @@ impl Referee {
 
     /// A draw that is due, or the next move of a random opening.
     fn random_step(&mut self) -> Option<Step> {
-        let game = self.course.game();
+        let game = self.state.game();
         if let Some(outcome) = game.deal(&mut self.dealer) {
             return Some(Step::Chance { outcome });
         }
@@ -105,34 +106,34 @@ impl Referee {
     }
 
     fn take(&mut self, step: Step) {
-        for telling in
-            self.course.apply(&step).expect("the referee checks each step before it takes it")
+        for event in
+            self.state.apply(&step).expect("the referee checks each step before it takes it")
         {
-            for (seat, chair) in Seat::all(self.chairs.len()).zip(&self.chairs) {
-                if chair.presence == Presence::Here {
-                    self.effects.push(Effect::Send(seat, telling.seen_by(seat).clone()));
+            for (seat, seat_state) in Seat::all(self.seats.len()).zip(&self.seats) {
+                if seat_state.presence == Presence::Here {
+                    self.effects.push(Effect::Send(seat, event.seen_by(seat).clone()));
                 }
             }
-            self.unpublished.push(telling.public.clone());
-            self.told.push(telling);
+            self.unpublished.push(event.public.clone());
+            self.events.push(event);
         }
         self.steps.push(step);
     }
 
     pub(super) fn send_start(&mut self, now: Duration, seat: Seat, resumed: bool) {
         let limits = self.plan.terms.limits;
-        let chair = &mut self.chairs[seat.index()];
-        let id = chair.fresh_id();
+        let seat_state = &mut self.seats[seat.index()];
+        let id = seat_state.fresh_id();
         let mut init_ms = limits.init_ms;
         if let Some(request) =
-            chair.request.as_mut().filter(|request| request.asked == Asked::Ready)
+            seat_state.request.as_mut().filter(|request| request.kind == RequestKind::Ready)
         {
             request.id = Some(id);
-            request.clock.release(now, &mut chair.purse);
-            init_ms = millis(request.clock.left(now, chair.purse).0);
+            request.clock.release(now, &mut seat_state.bank);
+            init_ms = millis(request.clock.left(now, seat_state.bank).0);
         }
         if resumed {
-            chair.presence = Presence::Returning(id);
+            seat_state.presence = Presence::Returning(id);
         }
         let start = Start {
             id,
@@ -143,7 +144,7 @@ impl Referee {
             init_ms,
             turn_ms: limits.turn_ms,
             grace_ms: limits.grace_ms,
-            setup: self.course.game().raw_setup(),
+            setup: self.state.game().raw_setup(),
             resumed,
         };
         self.effects.push(Effect::Ask(seat, id, ServerMessage::Start(start).line()));
@@ -151,25 +152,25 @@ impl Referee {
 
     /// Sends the seat its open turn, if it has one, or holds the turn until the seat is back.
     pub(super) fn send_turn(&mut self, now: Duration, seat: Seat) {
-        let chair = &mut self.chairs[seat.index()];
-        let Some(mut request) = chair.request.take() else { return };
-        if chair.presence == Presence::Here {
-            request.clock.release(now, &mut chair.purse);
-            let id = *request.id.get_or_insert_with(|| chair.fresh_id());
-            let (time, overtime) = request.clock.left(now, chair.purse);
-            let turn = self.course.game().turn(seat, id, millis(time), millis(overtime));
+        let seat_state = &mut self.seats[seat.index()];
+        let Some(mut request) = seat_state.request.take() else { return };
+        if seat_state.presence == Presence::Here {
+            request.clock.release(now, &mut seat_state.bank);
+            let id = *request.id.get_or_insert_with(|| seat_state.fresh_id());
+            let (time, overtime) = request.clock.left(now, seat_state.bank);
+            let turn = self.state.game().turn(seat, id, millis(time), millis(overtime));
             self.effects.push(Effect::Ask(seat, id, turn));
         } else {
             request.clock.hold(now);
         }
-        chair.request = Some(request);
+        seat_state.request = Some(request);
     }
 
     fn finish(&mut self) {
         self.over = true;
         self.publish();
         let players = self.plan.names();
-        let (winners, results) = self.course.results(&players);
+        let (winners, results) = self.state.results(&players);
         self.effects.push(Effect::Finished(Box::new(Record {
             format: FORMAT,
             match_id: self.plan.match_id.clone(),
@@ -179,7 +180,7 @@ impl Referee {
             game: self.plan.terms.game.clone(),
             players,
             limits: self.plan.terms.limits,
-            setup: self.course.game().setup(),
+            setup: self.state.game().setup(),
             steps: std::mem::take(&mut self.steps),
             winners,
             results,

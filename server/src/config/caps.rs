@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use turnstone_games::ParamError;
-use turnstone_tournament::written::number;
+use turnstone_tournament::toml_file::number;
 
 /// Open files that are kept for entrants, the store and the rest.
 const SPARE_FILES: usize = 1200;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use turnstone_games::{GAMES, ParamError};
 use turnstone_protocol::{Limits, Table, names};
-use turnstone_tournament::written::{Source, number};
+use turnstone_tournament::toml_file::{TomlFile, number};
 
 use super::{Caps, Config, LobbyConfig};
 use crate::{ConfigError, House};
@@ -82,13 +82,13 @@ pub(super) fn parse(
     defaults: Option<&str>,
     house: &dyn House,
 ) -> Result<Config, ConfigError> {
-    let source = Source { name, text };
+    let source = TomlFile { name, text };
     let file: File = source.read()?;
     let caps = file.limits.check().map_err(|error| source.blame(Some(("limits", 0)), &error))?;
     let mut config = file.settings(caps).map_err(|error| source.blame(None, &error))?;
     let (source, lobbies) = match defaults {
         Some(text) if file.lobby.is_empty() => {
-            let defaults = Source { name: "the default lobbies", text };
+            let defaults = TomlFile { name: "the default lobbies", text };
             (defaults, defaults.read::<File>()?.lobby)
         }
         _ => (source, file.lobby),

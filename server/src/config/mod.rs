@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use turnstone_protocol::{Limits, Terms, no_such};
-use turnstone_tournament::written::decode;
+use turnstone_tournament::text_file::decode;
 
 pub(crate) use self::caps::Caps;
 use crate::{ConfigError, House};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 use turnstone_protocol::{Code, Mistake};
-use turnstone_tournament::{Ledger, State, Status};
+use turnstone_tournament::{State, Status, TournamentState};
 
 use super::Hub;
 use super::lobby::{Lobby, Occupant};
@@ -58,7 +58,7 @@ impl Badge {
 impl Hub {
     /// Makes the lobby, the tokens and the reserved names what the ledger says, and turns out whoever
     /// may no longer be there.
-    pub(crate) fn furnish(&self, ledger: &Ledger, bell: &Arc<Notify>) {
+    pub(crate) fn furnish(&self, ledger: &TournamentState, bell: &Arc<Notify>) {
         let (name, state) = (&ledger.rules.name, &mut *self.state());
         state.badges.retain(|_, badge| badge.tournament != *name);
         for (entrant, one) in ledger.entrants.iter().enumerate() {
@@ -93,7 +93,11 @@ impl Hub {
     }
 
     /// Nobody comes or goes while `work` runs.
-    pub(crate) fn attend<T>(&self, ledger: &Ledger, work: impl FnOnce(Attendance<'_>) -> T) -> T {
+    pub(crate) fn attend<T>(
+        &self,
+        ledger: &TournamentState,
+        work: impl FnOnce(Attendance<'_>) -> T,
+    ) -> T {
         let (mut state, count) = (self.state(), ledger.entrants.len());
         let lobby =
             state.lobbies.get_mut(&ledger.rules.name).expect("a tournament's lobby never closes");

@@ -125,7 +125,7 @@ impl Hub {
         self.tasks.spawn(async move { mailbox.send(mail).await.is_ok() });
     }
 
-    pub(crate) fn figures(&self) -> Value {
+    pub(crate) fn metrics(&self) -> Value {
         let (census, state) = (&self.census, self.state());
         let members: usize = state.lobbies.values().map(|lobby| lobby.members.len()).sum();
         json!({

@@ -68,7 +68,7 @@ async fn play(
     span: &Span,
 ) -> Result<Option<Record>, String> {
     let feed = hub.feeds.open(&plan);
-    hub.services.audience.iter().for_each(|audience| audience.opened(feed.reader()));
+    hub.services.feed_observer.iter().for_each(|feed_observer| feed_observer.opened(feed.reader()));
     let mut table = Table::lay(hub, plan, sitters, &feed, span)?;
     let record = tokio::select! {
         biased;

@@ -12,7 +12,7 @@ use std::thread::JoinHandle;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use turnstone_protocol::Record;
-use turnstone_tournament::Ledger;
+use turnstone_tournament::TournamentState;
 
 pub use self::folder::DataFolder;
 pub(crate) use self::listing::{Filter, Listed, Listing, Only};
@@ -29,7 +29,7 @@ pub struct Store(Arc<Inner>);
 struct Inner {
     medium: Medium,
     /// The tournaments that were found at the start, until a server takes them.
-    found: Mutex<Vec<Ledger>>,
+    found: Mutex<Vec<TournamentState>>,
 }
 
 enum Medium {
@@ -103,7 +103,7 @@ impl Store {
             .transpose()
     }
 
-    pub(crate) fn take_tournaments(&self) -> Vec<Ledger> {
+    pub(crate) fn take_tournaments(&self) -> Vec<TournamentState> {
         std::mem::take(&mut lock(&self.0.found))
     }
 

@@ -1,14 +1,14 @@
 //! What is asked of the store.
 
 use rusqlite::{Connection, OptionalExtension, params};
-use turnstone_tournament::{Ledger, Logged};
+use turnstone_tournament::{JournalEntry, TournamentState};
 
 use super::{Store, StoreError};
 
 /// A page of records ends once it has this many bytes.
 const PAGE_BYTES: usize = 2 << 20;
 
-fn journal(connection: &Connection, tournament: &str) -> Result<Vec<Logged>, StoreError> {
+fn journal(connection: &Connection, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
     let mut select = connection
         .prepare_cached("SELECT at_ms, entry FROM journal WHERE tournament = ? ORDER BY seq")?;
     let rows = select.query_and_then([tournament], |row| {
@@ -16,25 +16,25 @@ fn journal(connection: &Connection, tournament: &str) -> Result<Vec<Logged>, Sto
         let entry = entry.map_err(|error| {
             StoreError(format!("the journal of {tournament:?} cannot be read: {error}"))
         })?;
-        Ok(Logged { at_ms: row.get::<_, i64>(0)? as u64, entry })
+        Ok(JournalEntry { at_ms: row.get::<_, i64>(0)? as u64, entry })
     });
     rows?.collect()
 }
 
 /// Every tournament, oldest first.
-pub(super) fn ledgers(connection: &Connection) -> Result<Vec<Ledger>, StoreError> {
+pub(super) fn ledgers(connection: &Connection) -> Result<Vec<TournamentState>, StoreError> {
     let mut select = connection
         .prepare("SELECT tournament FROM journal GROUP BY tournament ORDER BY min(seq)")?;
     let ledgers = select.query_and_then([], |row| {
         let name: String = row.get(0)?;
-        Ledger::open(&journal(connection, &name)?)
+        TournamentState::open(&journal(connection, &name)?)
             .map_err(|why| StoreError(format!("tournament {name:?}: {why}")))
     });
     ledgers?.collect()
 }
 
 impl Store {
-    pub(crate) async fn journal(&self, tournament: &str) -> Result<Vec<Logged>, StoreError> {
+    pub(crate) async fn journal(&self, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
         let tournament = tournament.to_owned();
         self.read(move |connection| journal(connection, &tournament)).await
     }

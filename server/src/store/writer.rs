@@ -7,7 +7,7 @@ use rusqlite::{Connection, Transaction, params};
 use rusqlite_migration::{M, Migrations};
 use tokio::sync::{mpsc, oneshot};
 use turnstone_protocol::{Record, SeatResult};
-use turnstone_tournament::Logged;
+use turnstone_tournament::JournalEntry;
 
 use super::StoreError;
 
@@ -40,11 +40,11 @@ fn json(value: &impl serde::Serialize) -> String {
 }
 
 impl Write {
-    pub(crate) fn journal(tournament: &str, entries: &[Logged]) -> Arc<Self> {
+    pub(crate) fn journal(tournament: &str, entries: &[JournalEntry]) -> Arc<Self> {
         Self::new(Some(tournament.to_owned()), None, entries)
     }
 
-    pub(crate) fn record(record: &Record, entries: &[Logged]) -> Arc<Self> {
+    pub(crate) fn record(record: &Record, entries: &[JournalEntry]) -> Arc<Self> {
         let kept = Kept {
             id: record.match_id.clone(),
             lobby: record.lobby.clone().unwrap_or_default(),
@@ -56,7 +56,7 @@ impl Write {
         Self::new(record.tournament.as_ref().map(|_| kept.lobby.clone()), Some(kept), entries)
     }
 
-    fn new(tournament: Option<String>, kept: Option<Kept>, entries: &[Logged]) -> Arc<Self> {
+    fn new(tournament: Option<String>, kept: Option<Kept>, entries: &[JournalEntry]) -> Arc<Self> {
         let entries = entries.iter().map(|logged| (logged.at_ms, json(&logged.entry))).collect();
         Arc::new(Self { tournament, kept, entries })
     }

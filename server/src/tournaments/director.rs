@@ -10,11 +10,12 @@ use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info, info_span};
 use turnstone_protocol::{Seat, Tag, printable};
 use turnstone_tournament::{
-    Action, Entry, Floor, Ledger, Logged, Presence, Progress, Receipt, State,
+    Action, ActionResult, Dispatcher, Entry, JournalEntry, Presence, Progress, State,
+    TournamentState,
 };
 
 use super::roll::Roll;
-use super::{Booking, Command, Refusal, dated};
+use super::{ApiError, Booking, Command, dated};
 use crate::hub::{Hub, Occupant};
 use crate::matches::Occasion;
 use crate::store::Write;
@@ -24,25 +25,25 @@ const MOST_FAILURES: usize = 3;
 
 pub(crate) struct Director {
     hub: Arc<Hub>,
-    ledger: Arc<Ledger>,
-    floor: Floor,
+    ledger: Arc<TournamentState>,
+    dispatcher: Dispatcher,
     roll: Roll,
     bell: Arc<Notify>,
     commands: mpsc::Sender<Command>,
     /// How long the newest phase had run when its clock last stopped, and when it started again.
     clock: (Duration, Option<Instant>),
     /// The entry of a pause that could not be stored when it began.
-    unstored_pause: Option<Logged>,
+    unstored_pause: Option<JournalEntry>,
     failures: usize,
 }
 
 impl Director {
     /// By the time this returns, the tournament's tokens work.
-    pub(crate) fn spawn(hub: &Arc<Hub>, ledger: Ledger) {
+    pub(crate) fn spawn(hub: &Arc<Hub>, ledger: TournamentState) {
         let (name, (commands, inbox)) = (ledger.rules.name.clone(), mpsc::channel(256));
         let mut director = Self {
             hub: Arc::clone(hub),
-            floor: Floor::new(&ledger, HashSet::new()),
+            dispatcher: Dispatcher::new(&ledger, HashSet::new()),
             roll: Roll::default(),
             bell: Arc::default(),
             commands: commands.clone(),
@@ -86,7 +87,7 @@ impl Director {
                 self.halt(format!("results cannot be stored: {why}; make room, then `start` again"))
             }
             Command::Over(fixture, result) => {
-                self.floor.finish(fixture, &self.ledger, result.is_some());
+                self.dispatcher.finish(fixture, &self.ledger, result.is_some());
                 self.ledger.fixtures[fixture]
                     .seats
                     .iter()
@@ -110,13 +111,13 @@ impl Director {
         self.hub.attend(&self.ledger, |attendance| attendance.connected)
     }
 
-    async fn act(&mut self, action: Action) -> Result<Receipt, Refusal> {
+    async fn act(&mut self, action: Action) -> Result<ActionResult, ApiError> {
         let (ledger, connected, house) =
             (Arc::clone(&self.ledger), self.connected(), Arc::clone(&self.hub.services.house));
         let (was_waiting, mut rng) = (ledger.state == State::Waiting, self.hub.rng());
         let act = move || ledger.act(action, &connected, &|game| house.bots(game), &mut rng);
-        let acted = self.hub.clerks.run(act).await.map_err(Refusal::Failed)?;
-        let (entries, passes) = acted.map_err(Refusal::Wrong)?;
+        let acted = self.hub.clerks.run(act).await.map_err(ApiError::Unavailable)?;
+        let (entries, passes) = acted.map_err(ApiError::Conflict)?;
         let mut notes: Vec<String> =
             entries.iter().filter_map(|entry| self.ledger.describe(entry)).collect();
         self.record(entries).await?;
@@ -125,12 +126,12 @@ impl Director {
             State::Paused => notes.push("it is paused until you `start` it".to_owned()),
             _ => {}
         }
-        Ok(Receipt { passes, notes })
+        Ok(ActionResult { passes, notes })
     }
 
     /// Stores entries, and only then lets them take effect.
     async fn record(&mut self, entries: Vec<Entry>) -> Result<(), crate::StoreError> {
-        let journal: Vec<Logged> =
+        let journal: Vec<JournalEntry> =
             self.unstored_pause.iter().cloned().chain(entries.into_iter().map(dated)).collect();
         self.hub.services.store.write(Write::journal(&self.ledger.rules.name, &journal)).await?;
         let applied = usize::from(self.unstored_pause.take().is_some());
@@ -147,14 +148,14 @@ impl Director {
         }
     }
 
-    fn apply(&mut self, logged: &Logged) {
+    fn apply(&mut self, logged: &JournalEntry) {
         info!("{}", printable(&self.ledger.describe(&logged.entry).unwrap_or_default()));
         let phase = self.ledger.phase();
         Arc::make_mut(&mut self.ledger).apply(logged);
         if self.ledger.phase() != phase {
             self.clock = (Duration::ZERO, None);
         }
-        self.floor = Floor::new(&self.ledger, self.floor.running().clone());
+        self.dispatcher = Dispatcher::new(&self.ledger, self.dispatcher.running().clone());
         self.adjust();
     }
 
@@ -176,7 +177,7 @@ impl Director {
     /// Starts what can start. If instead something new must be scheduled, does that and returns true.
     async fn advance(&mut self) -> bool {
         self.start_matches();
-        let entry = match self.floor.cut() {
+        let entry = match self.dispatcher.cut() {
             Some(cut) => Ok(cut),
             None if self.ledger.pending > 0 => return false,
             None => {
@@ -201,8 +202,8 @@ impl Director {
     fn start_matches(&mut self) {
         let (ledger, elapsed) = (Arc::clone(&self.ledger), self.elapsed());
         let tables: Vec<(usize, Vec<Occupant>)> = self.hub.attend(&ledger, |mut attendance| {
-            let mut presence = self.roll.call(&ledger, &self.floor, &attendance);
-            let picked = self.floor.pick(&ledger, &mut presence, elapsed);
+            let mut presence = self.roll.call(&ledger, &self.dispatcher, &attendance);
+            let picked = self.dispatcher.pick(&ledger, &mut presence, elapsed);
             let mut call =
                 |&entrant: &usize| match (presence[entrant], ledger.entrants[entrant].bot()) {
                     (Presence::Absent, _) => Occupant::Absent,
@@ -250,7 +251,7 @@ impl Director {
         let mut progress = self
             .ledger
             .progress(&self.connected(), |entrant| self.roll.is_absent(entrant, &self.ledger));
-        progress.running = self.floor.running().len();
+        progress.running = self.dispatcher.running().len();
         if self.roll.is_deserted && progress.state == State::Running {
             progress.reason = Some("no entrant is connected, so nobody forfeits".to_owned());
         }

@@ -9,17 +9,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use tokio::sync::{mpsc, oneshot};
-use turnstone_tournament::{Action, Entry, Ledger, Logged, Progress, Receipt};
+use turnstone_tournament::{Action, ActionResult, Entry, JournalEntry, Progress, TournamentState};
 
-pub use self::admin::{Admin, Refusal};
+pub use self::admin::{Admin, ApiError};
 pub(crate) use self::booking::Booking;
 pub(crate) use self::director::Director;
 
 enum Command {
-    Act(Action, oneshot::Sender<Result<Receipt, Refusal>>),
-    Look(oneshot::Sender<(Arc<Ledger>, Progress)>),
+    Act(Action, oneshot::Sender<Result<ActionResult, ApiError>>),
+    Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
     /// A match is over, and this entry is stored. With none, the server broke.
-    Over(usize, Option<Logged>),
+    Over(usize, Option<JournalEntry>),
     /// A result cannot be stored, for this reason.
     Trouble(String),
 }
@@ -46,6 +46,6 @@ pub(crate) fn now_ms() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }
 
-fn dated(entry: Entry) -> Logged {
-    Logged { at_ms: now_ms(), entry }
+fn dated(entry: Entry) -> JournalEntry {
+    JournalEntry { at_ms: now_ms(), entry }
 }

@@ -1,7 +1,7 @@
 //! The roll call: who is here, who is only away, and who is absent and so forfeits.
 
 use tokio::time::Instant;
-use turnstone_tournament::{Floor, Ledger, Presence, Status};
+use turnstone_tournament::{Dispatcher, Presence, Status, TournamentState};
 
 use crate::hub::Attendance;
 
@@ -21,7 +21,7 @@ impl Roll {
         self.away.clear();
     }
 
-    pub(super) fn is_absent(&self, entrant: usize, ledger: &Ledger) -> bool {
+    pub(super) fn is_absent(&self, entrant: usize, ledger: &TournamentState) -> bool {
         let patience = ledger.rules.patience(ledger.phase().unwrap_or(0));
         let since = self.away.get(entrant).copied().flatten();
         ledger.entrants[entrant].status != Status::Active
@@ -30,8 +30,8 @@ impl Roll {
 
     pub(super) fn call(
         &mut self,
-        ledger: &Ledger,
-        floor: &Floor,
+        ledger: &TournamentState,
+        dispatcher: &Dispatcher,
         attendance: &Attendance<'_>,
     ) -> Vec<Presence> {
         let (count, now) = (ledger.entrants.len(), Instant::now());
@@ -49,7 +49,7 @@ impl Roll {
                 .iter()
                 .copied()
                 .filter(is_person);
-            2 * (0..count).filter(is_person).filter(|&entrant| floor.awaits(entrant)).count()
+            2 * (0..count).filter(is_person).filter(|&entrant| dispatcher.awaits(entrant)).count()
                 > field.count()
         };
         let presence = |entrant: usize| {
@@ -69,7 +69,11 @@ impl Roll {
     }
 
     /// When the next entrant becomes absent, of those that were not at `called`.
-    pub(super) fn next_absence(&self, ledger: &Ledger, called: Instant) -> Option<Instant> {
+    pub(super) fn next_absence(
+        &self,
+        ledger: &TournamentState,
+        called: Instant,
+    ) -> Option<Instant> {
         let patience = ledger.rules.patience(ledger.phase().unwrap_or(0));
         self.away.iter().flatten().map(|&since| since + patience).filter(|&at| at > called).min()
     }

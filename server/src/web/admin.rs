@@ -12,11 +12,11 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 use tracing::warn;
-use turnstone_tournament::{Action, Export, Person, Progress, Receipt, Rules};
+use turnstone_tournament::{Action, ActionResult, Export, Person, Progress, TournamentConfig};
 
 use super::gate::{Gate, credentials};
 use crate::hub::Hub;
-use crate::{Admin, Refusal};
+use crate::{Admin, ApiError};
 
 pub(super) fn routes(hub: &Arc<Hub>) -> Router {
     Router::new()
@@ -40,12 +40,12 @@ async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> R
     (StatusCode::UNAUTHORIZED, Json(json!({"error": why}))).into_response()
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::Unknown(_) => StatusCode::NOT_FOUND,
-            Self::Wrong(_) => StatusCode::CONFLICT,
-            Self::Failed(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         (status, Json(json!({"error": self.to_string()}))).into_response()
     }
@@ -57,21 +57,21 @@ async fn list(State(admin): State<Admin>) -> Json<Vec<String>> {
 
 #[derive(Deserialize)]
 struct Creation {
-    rules: Rules,
+    rules: TournamentConfig,
     people: Vec<Person>,
 }
 
 async fn create(
     State(admin): State<Admin>,
     Json(new): Json<Creation>,
-) -> Result<Json<Receipt>, Refusal> {
+) -> Result<Json<ActionResult>, ApiError> {
     admin.create(new.rules, new.people).await.map(Json)
 }
 
 async fn status(
     State(admin): State<Admin>,
     Path(name): Path<String>,
-) -> Result<Json<Progress>, Refusal> {
+) -> Result<Json<Progress>, ApiError> {
     Ok(Json(admin.look(&name).await?.1))
 }
 
@@ -79,14 +79,14 @@ async fn act(
     State(admin): State<Admin>,
     Path(name): Path<String>,
     Json(action): Json<Action>,
-) -> Result<Json<Receipt>, Refusal> {
+) -> Result<Json<ActionResult>, ApiError> {
     admin.act(&name, action).await.map(Json)
 }
 
 async fn export(
     State(admin): State<Admin>,
     Path(name): Path<String>,
-) -> Result<Json<Export>, Refusal> {
+) -> Result<Json<Export>, ApiError> {
     admin.export(&name).await.map(Json)
 }
 
@@ -100,7 +100,7 @@ async fn records(
     State(admin): State<Admin>,
     Path(name): Path<String>,
     Query(page): Query<Page>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let records = admin.records(&name, page.skip).await?.join(",");
     Ok(([(CONTENT_TYPE, "application/json")], format!("[{records}]")).into_response())
 }

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Shared, Site};
-use crate::Refusal;
+use crate::ApiError;
 use crate::store::{Filter, Listing};
 
-type Answer = Result<Json<Value>, Refusal>;
+type Answer = Result<Json<Value>, ApiError>;
 
 /// A page of a list that is in memory.
 #[derive(Clone, Copy, Deserialize)]
@@ -36,12 +36,12 @@ pub(super) struct Named {
     pub(super) before: Option<i64>,
 }
 
-pub(super) fn not_live() -> Refusal {
-    Refusal::Unknown("no running match has that id".to_owned())
+pub(super) fn not_live() -> ApiError {
+    ApiError::NotFound("no running match has that id".to_owned())
 }
 
 impl Site {
-    pub(super) async fn list(&self, filter: Filter) -> Result<Listing, Refusal> {
+    pub(super) async fn list(&self, filter: Filter) -> Result<Listing, ApiError> {
         let mut listing = self.hub.services.store.list(filter).await?;
         listing
             .matches
@@ -52,7 +52,7 @@ impl Site {
 }
 
 pub(super) async fn status(site: Shared) -> Json<Value> {
-    let mut status = site.hub.figures();
+    let mut status = site.hub.metrics();
     status["version"] = env!("CARGO_PKG_VERSION").into();
     status["lobbies"] = json!(site.hub.lobbies());
     status["tournaments"] = json!(site.hub.tournaments.names());
@@ -87,17 +87,17 @@ pub(super) async fn lines(
 pub(super) async fn matches(
     site: Shared,
     Query(filter): Query<Filter>,
-) -> Result<Json<Listing>, Refusal> {
+) -> Result<Json<Listing>, ApiError> {
     site.list(filter).await.map(Json)
 }
 
 pub(super) async fn record(
     site: Shared,
     Path(id): Path<String>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, ApiError> {
     let record = site.hub.services.store.record_json(&id).await?;
     let record =
-        record.ok_or_else(|| Refusal::Unknown("no finished match has that id".to_owned()))?;
+        record.ok_or_else(|| ApiError::NotFound("no finished match has that id".to_owned()))?;
     Ok(([(CONTENT_TYPE, "application/json")], record))
 }
 

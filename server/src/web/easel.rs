@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use turnstone_games::art::{Artist, Canvas, Stroke};
+use turnstone_games::svg::{SvgBoard, SvgLayer, SvgRenderer};
 use turnstone_games::{Game, Visitor, visit};
 
-type Brush = Box<dyn FnMut(&str) -> Option<Stroke> + Send>;
+type Brush = Box<dyn FnMut(&str) -> Option<SvgLayer> + Send>;
 
 pub(super) struct Easel {
-    pub(super) canvas: Canvas,
+    pub(super) canvas: SvgBoard,
     brush: Brush,
 }
 
@@ -18,12 +18,12 @@ impl Easel {
         impl Visitor for Hire<'_> {
             type Output = Option<Easel>;
             fn visit<G: Game>(self) -> Option<Easel> {
-                let mut artist: Box<dyn Artist<G::Event>> =
-                    G::artist(&G::Setup::deserialize(self.0).ok()?);
-                let canvas = artist.canvas();
+                let mut renderer: Box<dyn SvgRenderer<G::Event>> =
+                    G::renderer(&G::Setup::deserialize(self.0).ok()?);
+                let canvas = renderer.empty_board();
                 Some(Easel {
                     canvas,
-                    brush: Box::new(move |line| artist.draw(&serde_json::from_str(line).ok()?)),
+                    brush: Box::new(move |line| renderer.draw(&serde_json::from_str(line).ok()?)),
                 })
             }
         }
@@ -32,7 +32,7 @@ impl Easel {
 
     /// What an event adds to the board, and the event in a sentence.
     pub(super) fn draw(&mut self, event: &str, players: &[String]) -> Option<(String, String)> {
-        let Stroke { seat, words, ink } = (self.brush)(event)?;
+        let SvgLayer { seat, caption: words, svg: ink } = (self.brush)(event)?;
         let sentence = match seat.and_then(|seat| Some((seat, players.get(seat.index())?))) {
             // One house bot may fill several seats.
             Some((seat, name)) if players.iter().filter(|other| *other == name).count() > 1 => {

@@ -13,7 +13,7 @@ use serde_json::json;
 use turnstone_protocol::{Record, Seat};
 
 use super::{Shared, Site};
-use crate::{Refusal, Reviewer, polite};
+use crate::{ApiError, Reviewer, polite};
 
 const MOST_WAITING: usize = 16;
 const MOST_KEPT: usize = 128;
@@ -62,7 +62,7 @@ impl Trays {
             review
                 .clone()
                 .map(|json| ([(CONTENT_TYPE, "application/json")], json))
-                .map_err(Refusal::Failed)
+                .map_err(ApiError::Unavailable)
                 .into_response(),
         )
     }
@@ -78,7 +78,7 @@ pub(super) async fn ask(
     site: Shared,
     Path(id): Path<String>,
     Query(Asked { seat }): Query<Asked>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let key = (id, seat);
     if let Some(answer) = site.reviews.trays().answer(&key) {
         return Ok(answer);
@@ -88,7 +88,7 @@ pub(super) async fn ask(
         .services
         .reviewer
         .clone()
-        .ok_or_else(|| Refusal::Unknown("this server has no reviewer".to_owned()))?;
+        .ok_or_else(|| ApiError::NotFound("this server has no reviewer".to_owned()))?;
     let record = site
         .hub
         .services
@@ -97,13 +97,13 @@ pub(super) async fn ask(
         .await?
         .filter(|record| seat.index() < record.players.len());
     let record = record
-        .ok_or_else(|| Refusal::Unknown("no finished match has that id and seat".to_owned()))?;
+        .ok_or_else(|| ApiError::NotFound("no finished match has that id and seat".to_owned()))?;
     let mut trays = site.reviews.trays();
     if trays.answer(&key).is_none() && trays.waiting.len() < MOST_WAITING {
         if trays.waiting.is_empty() {
             let site: Arc<Site> = Arc::clone(&site);
             let started = polite::spawn("review", move || site.reviews.work(reviewer.as_ref()));
-            started.map_err(|error| Refusal::Failed(error.to_string()))?;
+            started.map_err(|error| ApiError::Unavailable(error.to_string()))?;
         }
         trays.waiting.push_back((key.clone(), Arc::new(record)));
     }

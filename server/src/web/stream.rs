@@ -9,11 +9,11 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, stream};
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use turnstone_games::art::Canvas;
+use turnstone_games::svg::SvgBoard;
 
 use super::Shared;
 use super::easel::Easel;
-use crate::{Feed, Refusal};
+use crate::{ApiError, Feed};
 
 /// A spectator is sent news at most this often, so a fast match costs no more than a slow one.
 const PACE: Duration = Duration::from_millis(100);
@@ -58,7 +58,7 @@ impl Feed {
     }
 
     /// The empty board, once the match has begun.
-    pub(super) async fn canvas(&self) -> Option<Canvas> {
+    pub(super) async fn canvas(&self) -> Option<SvgBoard> {
         self.lines.clone().wait_for(|lines| !lines.all.is_empty()).await.ok()?;
         self.with_show(|show| Some(show.easel.as_ref()?.canvas.clone()))
     }
@@ -99,7 +99,7 @@ impl Spectator {
 pub(super) async fn watch(
     site: Shared,
     Path(id): Path<String>,
-) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>, Refusal> {
+) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>, ApiError> {
     let feed = site.hub.feeds.get(&id).ok_or_else(super::api::not_live)?;
     let spectator = Spectator { feed, sent: 0, is_behind: true, is_done: false };
     Ok(Sse::new(stream::unfold(spectator, Spectator::next)).keep_alive(KeepAlive::default()))

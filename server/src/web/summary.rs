@@ -7,10 +7,10 @@ use serde::Serialize;
 use tokio::sync::Mutex;
 use tokio::time::{Duration, Instant};
 use turnstone_protocol::Fault;
-use turnstone_tournament::{Format, Ledger, Progress, Rating, State, Status};
+use turnstone_tournament::{Format, Progress, Rating, State, Status, TournamentState};
 
 use super::Site;
-use crate::{Admin, Refusal};
+use crate::{Admin, ApiError};
 
 /// While a tournament runs, its ratings are fitted at most this often.
 const FRESH: Duration = Duration::from_secs(1);
@@ -82,11 +82,11 @@ impl Summary {
 }
 
 impl Site {
-    pub(super) async fn progress(&self, name: &str) -> Result<Progress, Refusal> {
+    pub(super) async fn progress(&self, name: &str) -> Result<Progress, ApiError> {
         Ok(Admin(Arc::clone(&self.hub)).look(name).await?.1)
     }
 
-    pub(super) async fn summary(&self, name: &str) -> Result<Summary, Refusal> {
+    pub(super) async fn summary(&self, name: &str) -> Result<Summary, ApiError> {
         // Taken first, so that nothing in the cache is newer than what is seen here.
         let mut cache = self.summaries.0.lock().await;
         let (ledger, progress) = Admin(Arc::clone(&self.hub)).look(name).await?;
@@ -102,14 +102,14 @@ impl Site {
             .pages
             .run(move || Arc::new(Table::of(&ledger)))
             .await
-            .map_err(Refusal::Failed)?;
+            .map_err(ApiError::Unavailable)?;
         cache.insert(name.to_owned(), (Arc::clone(&table), version, Instant::now()));
         Ok(Summary { progress, table })
     }
 }
 
 impl Table {
-    fn of(ledger: &Ledger) -> Self {
+    fn of(ledger: &TournamentState) -> Self {
         let line = |row: turnstone_tournament::Row| Line {
             entrant: row.entrant,
             rank: row.rank,

@@ -138,7 +138,7 @@ fn the_honest_are_not_faulted_and_hear_each_end(agent: &Agent, story: &Story) {
     }
 }
 
-fn nothing_is_left_behind(Story { figures, tasks_left, .. }: &Story) {
+fn nothing_is_left_behind(Story { metrics, tasks_left, .. }: &Story) {
     let left = [
         "/sessions",
         "/members",
@@ -150,8 +150,8 @@ fn nothing_is_left_behind(Story { figures, tasks_left, .. }: &Story) {
         "/connections/greeting",
     ];
     assert!(
-        left.iter().all(|place| figures.pointer(place).unwrap() == 0) && *tasks_left == 0,
-        "{tasks_left} tasks are left behind, and {figures}"
+        left.iter().all(|place| metrics.pointer(place).unwrap() == 0) && *tasks_left == 0,
+        "{tasks_left} tasks are left behind, and {metrics}"
     );
 }
 

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 use turnstone_protocol::Record;
-use turnstone_server::{Audience, Bot, Config, Feed, House, Server, Services, Store};
-use turnstone_tournament::written::Source;
-use turnstone_tournament::{Action, Export, Person, Rules};
+use turnstone_server::{Bot, Config, Feed, FeedObserver, House, Server, Services, Store};
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{Action, Export, Person, TournamentConfig};
 
 use crate::agent::Agent;
 use crate::agent::Character::{self, Rude, Silent, Slow, Steady, Unlucky};
@@ -28,13 +28,13 @@ pub(crate) struct Story {
     pub(crate) records: HashMap<String, Record>,
     pub(crate) export: Export,
     /// The server's figures, and how many more tasks there are than before anyone came, long after all have gone.
-    pub(crate) figures: Value,
+    pub(crate) metrics: Value,
     pub(crate) tasks_left: usize,
 }
 
 struct Stage(Mutex<Vec<Feed>>);
 
-impl Audience for Stage {
+impl FeedObserver for Stage {
     fn opened(&self, feed: Feed) {
         self.0.lock().unwrap().push(feed);
     }
@@ -110,14 +110,15 @@ pub(crate) async fn run(seed: u64) -> Story {
     let (mut rng, stage, store) =
         (StdRng::seed_from_u64(seed), Arc::new(Stage(Mutex::default())), Store::in_memory());
     let mut services = Services::new(Arc::new(LastLegal), store.clone());
-    services.audience = Some(stage.clone());
+    services.feed_observer = Some(stage.clone());
     services.simulation = Some(seed);
     let server = Server::new(Config::parse("", &settings(), &LastLegal).unwrap(), services);
     let text = format!(
         "name = 'cup'\nroster = ''\nbaselines = ['last']\n[[phase]]\ngame = 'tsuro'\nseats = 3\ngames = 3\n{FORGIVING}"
     );
     let rules =
-        Rules::parse(Source { name: "", text: &text }, &|game| LastLegal.bots(game)).unwrap();
+        TournamentConfig::parse(TomlFile { name: "", text: &text }, &|game| LastLegal.bots(game))
+            .unwrap();
     let people = (0..5)
         .map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() })
         .collect();
@@ -165,7 +166,7 @@ pub(crate) async fn run(seed: u64) -> Story {
         feeds,
         records,
         export: server.admin().export("cup").await.unwrap(),
-        figures: server.figures(),
+        metrics: server.metrics(),
         tasks_left,
     }
 }

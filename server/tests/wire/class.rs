@@ -6,9 +6,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use turnstone_protocol::Record;
-use turnstone_server::{House, Refusal};
-use turnstone_tournament::written::Source;
-use turnstone_tournament::{Export, Person, Progress, Receipt, Row, Rules, State, verify};
+use turnstone_server::{ApiError, House};
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{
+    ActionResult, Export, Person, Progress, Row, State, TournamentConfig, verify,
+};
 
 use crate::rig::{Agent, Rig, TestHouse, plain_reply};
 
@@ -21,8 +23,10 @@ impl Class {
     /// The tournament "hw", from lines of TOML with "; " between them.
     pub(crate) async fn new(rig: Rig, names: &str, rules: &str) -> Self {
         let text = format!("name = 'hw'\nroster = ''\n{}", rules.replace("; ", "\n"));
-        let rules =
-            Rules::parse(Source { name: "", text: &text }, &|game| TestHouse.bots(game)).unwrap();
+        let rules = TournamentConfig::parse(TomlFile { name: "", text: &text }, &|game| {
+            TestHouse.bots(game)
+        })
+        .unwrap();
         let person = |name: &str| Person {
             name: name.into(),
             extra: vec![("email".into(), format!("{name}@private"))],
@@ -34,7 +38,7 @@ impl Class {
         Self { rig, tokens }
     }
 
-    pub(crate) async fn act(&self, action: Value) -> Result<Receipt, Refusal> {
+    pub(crate) async fn act(&self, action: Value) -> Result<ActionResult, ApiError> {
         self.rig.server.admin().act("hw", serde_json::from_value(action).unwrap()).await
     }
 

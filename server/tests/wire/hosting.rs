@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use turnstone_server::{Audience, Feed};
+use turnstone_server::{Feed, FeedObserver};
 
 use crate::rig::{Rig, faults, services};
 
 struct Hook(UnboundedSender<Feed>);
 
-impl Audience for Hook {
+impl FeedObserver for Hook {
     fn opened(&self, feed: Feed) {
         assert_ne!(feed.lobby(), "cursed", "this panic is part of the test");
         self.0.send(feed).unwrap();
@@ -20,7 +20,7 @@ impl Audience for Hook {
 fn watched() -> (Rig, UnboundedReceiver<Feed>) {
     let (sender, feeds) = unbounded_channel();
     let mut services = services();
-    services.audience = Some(Arc::new(Hook(sender)));
+    services.feed_observer = Some(Arc::new(Hook(sender)));
     (Rig::with(services, ""), feeds)
 }
 

@@ -10,7 +10,7 @@ use turnstone_protocol::names::{self, BOT_PREFIX};
 use self::columns::{Kind, kind, plain};
 use self::grid::{Grid, Line};
 use crate::Person;
-use crate::written::{FileError, decode};
+use crate::text_file::{FileError, decode};
 
 /// A line, if there is one to blame, and what is wrong.
 type Complaint = (Option<usize>, String);

@@ -19,7 +19,7 @@ const GAMES_PER_WORKER: usize = 16;
 
 /// One stretch of training.
 #[derive(Clone, Debug)]
-pub struct Course {
+pub struct TrainingRun {
     /// How many games to play.
     pub games: usize,
     /// The positions that a player may look at for each move. With 0 it looks one move ahead.
@@ -30,7 +30,7 @@ pub struct Course {
     pub seed: u64,
 }
 
-impl Course {
+impl TrainingRun {
     /// Trains on from the weights in `start`, or from nothing, and returns the new ones.
     /// `progress` is told the games so far and the recent mean loss, up to twenty times.
     pub fn run(

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{Record, counted};
 use turnstone_sdk::Error;
-use turnstone_tournament::written::decode;
+use turnstone_tournament::text_file::decode;
 use turnstone_tournament::{Export, Standings, State, standings_csv};
 
 use super::{note, path, read};
-use crate::place::{Place, Remote};
 use crate::print;
 use crate::records::Folder;
+use crate::remote::{Remote, ServerArgs};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -63,8 +63,8 @@ fn fetch(server: &Remote, name: &str, with_records: bool) -> Result<Whole> {
     Ok(Whole { export, records })
 }
 
-pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
-    let whole = fetch(&place.as_admin()?, &args.name, args.json || args.records.is_some())?;
+pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
+    let whole = fetch(&server.as_admin()?, &args.name, args.json || args.records.is_some())?;
     let Export { state, played, scheduled, standings, phases, .. } = &whole.export;
     let no_phase = || Error::Setup(format!("--phase must be 1 to {}", phases.len()));
     let rows = args
@@ -90,9 +90,9 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
     print(format_args!("{mark}{}", standings_csv(&Standings { rows: rows.clone() }).trim_end()))
 }
 
-pub(super) fn verify(args: &Verify, place: &Place) -> Result<()> {
+pub(super) fn verify(args: &Verify, server: &ServerArgs) -> Result<()> {
     let Whole { export, records } = match &args.file {
-        None => fetch(&place.as_admin()?, args.name.as_deref().unwrap_or_default(), true)?,
+        None => fetch(&server.as_admin()?, args.name.as_deref().unwrap_or_default(), true)?,
         Some(file) => serde_json::from_str(&decode(&read(file)?))
             .with_context(|| format!("{} is not from `export --json`", file.display()))?,
     };

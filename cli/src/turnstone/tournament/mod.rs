@@ -9,16 +9,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use turnstone_protocol::{Fault, printable};
-use turnstone_tournament::{Action, Person, Receipt, Status, passes_csv, roster};
+use turnstone_tournament::{Action, ActionResult, Person, Status, roster, tokens_csv};
 
-use crate::place::Place;
+use crate::remote::ServerArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    place: Place,
+    server: ServerArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -142,24 +142,24 @@ fn path(name: &str) -> String {
     format!("/admin/tournaments/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
-pub(crate) fn run(Args { command, place }: Args) -> Result<()> {
+pub(crate) fn run(Args { command, server }: Args) -> Result<()> {
     let typed =
         |names: Vec<String>| names.iter().map(|name| roster::typed(name)).collect::<Vec<_>>();
     let (name, action) = match command {
-        Command::Create(args) => return create::run(&args, &place),
-        Command::Status(args) => return status::run(&args, &place),
-        Command::Log { name } => return status::log(&name, &place),
-        Command::Export(args) => return export::run(&args, &place),
-        Command::Verify(args) => return export::verify(&args, &place),
+        Command::Create(args) => return create::run(&args, &server),
+        Command::Status(args) => return status::run(&args, &server),
+        Command::Log { name } => return status::log(&name, &server),
+        Command::Export(args) => return export::run(&args, &server),
+        Command::Verify(args) => return export::verify(&args, &server),
         Command::List => {
-            let names: Vec<String> = place.as_admin()?.get("/admin/tournaments")?;
+            let names: Vec<String> = server.as_admin()?.get("/admin/tournaments")?;
             return names.iter().try_for_each(crate::print);
         }
         Command::Start { name, present } => (name, Action::Start { present }),
         Command::Pause { name, why } => (name, Action::Pause { reason: why.reason }),
         Command::Add { name, entrants, roster } => {
             let mut people = roster
-                .map(|file| create::read_latecomers(&file, &name, &place))
+                .map(|file| create::read_latecomers(&file, &name, &server))
                 .transpose()?
                 .unwrap_or_default();
             people
@@ -181,7 +181,7 @@ pub(crate) fn run(Args { command, place }: Args) -> Result<()> {
             (name, Action::Rematch { name: roster::typed(&entrant), fault, reason: why.reason })
         }
     };
-    show(&place.as_admin()?.post(&path(&name), &action)?)
+    show(&server.as_admin()?.post(&path(&name), &action)?)
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
@@ -192,12 +192,12 @@ fn note(text: &str) {
     eprintln!("{}", printable(text));
 }
 
-fn show(Receipt { passes, notes }: &Receipt) -> Result<()> {
+fn show(ActionResult { passes, notes }: &ActionResult) -> Result<()> {
     notes.iter().for_each(|text| note(text));
     if passes.is_empty() {
         return Ok(());
     }
     note("keep these tokens: they are not shown again");
-    crate::print(passes_csv(passes).trim_end())
+    crate::print(tokens_csv(passes).trim_end())
         .context("`turnstone tournament reissue` makes new tokens")
 }

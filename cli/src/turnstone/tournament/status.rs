@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use turnstone_protocol::printable;
-use turnstone_tournament::{Attendee, Progress, State, Status};
+use turnstone_tournament::{EntrantStatus, Progress, State, Status};
 
 use super::{note, path};
-use crate::place::{Place, Unreachable};
 use crate::print;
+use crate::remote::{ServerArgs, Unreachable};
 
 /// How long `--watch` waits for a server that has gone.
-const PATIENCE: Duration = Duration::from_secs(120);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -25,8 +25,8 @@ pub(super) struct Args {
     watch: bool,
 }
 
-pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
-    let look = || place.as_admin()?.get::<Progress>(&path(&args.name));
+pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
+    let look = || server.as_admin()?.get::<Progress>(&path(&args.name));
     let mut progress = look()?;
     if !args.watch {
         let roll = progress.entrants.iter().map(line);
@@ -56,7 +56,9 @@ pub(super) fn run(args: &Args, place: &Place) -> Result<()> {
                 note("the server has gone; waiting for it");
                 lost = Some(Instant::now());
             }
-            Err(error) if lost.is_none_or(|since| since.elapsed() > PATIENCE) => return Err(error),
+            Err(error) if lost.is_none_or(|since| since.elapsed() > RECONNECT_TIMEOUT) => {
+                return Err(error);
+            }
             Err(_) => {}
         }
     }
@@ -85,7 +87,7 @@ fn time_left(progress: &Progress, (since, before): (Instant, usize)) -> String {
     )
 }
 
-fn line(one: &Attendee) -> String {
+fn line(one: &EntrantStatus) -> String {
     let presence = match one.status {
         Status::Withdrawn => "withdrawn",
         Status::Disqualified => "disqualified",
@@ -101,8 +103,8 @@ fn line(one: &Attendee) -> String {
     )
 }
 
-pub(super) fn log(name: &str, place: &Place) -> Result<()> {
-    let progress: Progress = place.as_admin()?.get(&path(name))?;
+pub(super) fn log(name: &str, server: &ServerArgs) -> Result<()> {
+    let progress: Progress = server.as_admin()?.get(&path(name))?;
     progress.log.iter().try_for_each(|happening| {
         let at = jiff::Timestamp::from_millisecond(happening.at_ms as i64)?;
         print(format_args!("{at:.0}  {}", printable(&happening.what)))

@@ -16,7 +16,7 @@ use self::address::Address;
 pub(super) use self::socket::Socket;
 use crate::Error;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Dialer {
     address: Address,
@@ -71,8 +71,8 @@ impl Dialer {
 }
 
 fn open(address: SocketAddr) -> io::Result<TcpStream> {
-    let socket = TcpStream::connect_timeout(&address, PATIENCE)?;
+    let socket = TcpStream::connect_timeout(&address, CONNECT_TIMEOUT)?;
     socket.set_nodelay(true)?;
-    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_write_timeout(Some(CONNECT_TIMEOUT))?;
     Ok(socket)
 }

@@ -9,7 +9,7 @@ use turnstone_protocol::{Record, RecordError};
 
 use super::reel::Reel;
 use super::{Page, encoded, game_name, head, layout, viewer};
-use crate::Refusal;
+use crate::ApiError;
 use crate::web::Shared;
 use crate::web::files::{BOARD_STYLE, PAGE_STYLE, VIEWER};
 
@@ -32,8 +32,8 @@ pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Pag
             let record = Record::parse(&json)?;
             Ok::<_, RecordError>((viewer::replay(&record, &Reel::of(&record)?, true), record))
         };
-        let drawn = site.hub.pages.run(draw).await.map_err(Refusal::Failed)?;
-        let (viewer, record) = drawn.map_err(|error| Refusal::Failed(error.to_string()))?;
+        let drawn = site.hub.pages.run(draw).await.map_err(ApiError::Unavailable)?;
+        let (viewer, record) = drawn.map_err(|error| ApiError::Unavailable(error.to_string()))?;
         let body = html! {
             div.heading {
                 (heading(&record.game, record.lobby.as_deref().unwrap_or_default()))
@@ -43,7 +43,7 @@ pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Pag
         };
         return Ok(layout(&record.players.join(" – "), "match.js", &body));
     }
-    let unknown = || Refusal::Unknown("there is no such match".to_owned());
+    let unknown = || ApiError::NotFound("there is no such match".to_owned());
     let feed = feed.ok_or_else(unknown)?;
     let (canvas, bill) = (feed.canvas().await.ok_or_else(unknown)?, &feed.bill);
     let body = html! { div.heading { (heading(&bill.game, &bill.lobby)) span.badge.live { "Live" } } (viewer::live(bill, &canvas)) };

@@ -20,29 +20,29 @@ pub use self::matches::replay_html;
 pub(super) use self::play::play;
 pub(super) use self::player::player;
 pub(super) use self::tournament::{projector, tournament};
-use crate::{Refusal, StoreError};
+use crate::{ApiError, StoreError};
 
 type Page = Result<Html<String>, Sorry>;
 
 /// A refusal, as a page.
-pub(super) struct Sorry(Refusal);
+pub(super) struct Sorry(ApiError);
 
-impl From<Refusal> for Sorry {
-    fn from(refusal: Refusal) -> Self {
+impl From<ApiError> for Sorry {
+    fn from(refusal: ApiError) -> Self {
         Self(refusal)
     }
 }
 
 impl From<StoreError> for Sorry {
     fn from(error: StoreError) -> Self {
-        Self(Refusal::Failed(error.to_string()))
+        Self(ApiError::Unavailable(error.to_string()))
     }
 }
 
 impl IntoResponse for Sorry {
     fn into_response(self) -> Response {
         let (status, title) = match self.0 {
-            Refusal::Unknown(_) => (StatusCode::NOT_FOUND, "Not found"),
+            ApiError::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "Something went wrong"),
         };
         let body = html! { h1 { (title) } p.sentence { (self.0) "." } p { a href="/" { "See what is on" } } };
@@ -51,7 +51,7 @@ impl IntoResponse for Sorry {
 }
 
 pub(super) async fn nothing_here() -> Sorry {
-    Sorry(Refusal::Unknown("there is no such page".to_owned()))
+    Sorry(ApiError::NotFound("there is no such page".to_owned()))
 }
 
 fn head(title: &str) -> Markup {

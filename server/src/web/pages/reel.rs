@@ -1,12 +1,12 @@
 //! A record, cut into the scenes of a replay.
 
-use turnstone_games::art::Canvas;
+use turnstone_games::svg::SvgBoard;
 use turnstone_protocol::{Frame, Record, RecordError, Step};
 
 use crate::web::easel::Easel;
 
 pub(super) struct Reel {
-    pub(super) canvas: Canvas,
+    pub(super) canvas: SvgBoard,
     /// The first is the start, after any deal.
     pub(super) scenes: Vec<Scene>,
 }

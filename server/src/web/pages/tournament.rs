@@ -6,7 +6,7 @@ use serde::Deserialize;
 use turnstone_tournament::{Progress, Rating, State};
 
 use super::{Page, encoded, layout, lists, player_link, short};
-use crate::Refusal;
+use crate::ApiError;
 use crate::store::Filter;
 use crate::web::summary::{Knockout, Line, Summary, Table};
 use crate::web::{Shared, Site};
@@ -46,7 +46,7 @@ pub(in crate::web) struct Chosen {
 }
 
 /// The newest tournament that is running, or else the newest that is paused.
-async fn under_way(site: &Site) -> Result<Option<String>, Refusal> {
+async fn under_way(site: &Site) -> Result<Option<String>, ApiError> {
     let mut paused = None;
     for name in site.hub.tournaments.names().into_iter().rev() {
         match site.progress(&name).await?.state {

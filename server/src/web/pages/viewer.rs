@@ -1,14 +1,14 @@
 //! The viewer: a board, its seats and its moves. `viewer.js` brings it to life.
 
 use maud::{Markup, PreEscaped, html};
-use turnstone_games::art::Canvas;
+use turnstone_games::svg::SvgBoard;
 use turnstone_protocol::{Record, SeatResult};
 
 use super::reel::{Reel, Scene};
 use super::{game_name, player_link};
 use crate::feed::Bill;
 
-fn board(game: &str, canvas: &Canvas, scenes: &[Scene]) -> Markup {
+fn board(game: &str, canvas: &SvgBoard, scenes: &[Scene]) -> Markup {
     html! {
         div.stage {
             svg.board viewBox=(canvas.view_box) role="img" aria-label={ "The " (game_name(game)) " board. The list of moves tells the same." } {
@@ -40,7 +40,7 @@ fn controls() -> Markup {
     }
 }
 
-pub(super) fn live(bill: &Bill, canvas: &Canvas) -> Markup {
+pub(super) fn live(bill: &Bill, canvas: &SvgBoard) -> Markup {
     html! {
         section.viewer data-live data-match=(bill.match_id) data-game=(bill.game) {
             (board(&bill.game, canvas, &[Scene::default()]))

@@ -3,9 +3,9 @@
 use rand::Rng;
 
 use crate::schedule::{knockout, league};
-use crate::{Entry, Format, Ledger, Stage, Status};
+use crate::{Entry, Format, Stage, Status, TournamentState};
 
-impl Ledger {
+impl TournamentState {
     /// The next round of a knockout, the next phase, or the finish. `connected` is by entrant.
     pub fn next_entry(&self, connected: &[bool], rng: &mut dyn Rng) -> Entry {
         if let Some(round) = self.unfinished_knockout() {

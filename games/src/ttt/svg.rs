@@ -1,14 +1,14 @@
 //! Tic-tac-toe as SVG. A cell is 10 wide.
 
 use super::{Board, Event, Mark, Move, Setup};
-use crate::art::{Artist, Canvas, Stroke};
+use crate::svg::{SvgBoard, SvgLayer, SvgRenderer};
 
-pub(super) struct Painter {
+pub(super) struct TttSvg {
     board: Board,
     k: usize,
 }
 
-impl Painter {
+impl TttSvg {
     pub(super) fn new(setup: Setup) -> Self {
         Self { board: Board::new(setup.size), k: setup.k }
     }
@@ -24,8 +24,8 @@ impl Painter {
     }
 }
 
-impl Artist<Event> for Painter {
-    fn canvas(&self) -> Canvas {
+impl SvgRenderer<Event> for TttSvg {
+    fn empty_board(&self) -> SvgBoard {
         let (size, side) = (self.board.size(), 10 * self.board.size());
         let grid: String =
             (1..size).map(|line| format!("M{0} 0V{side}M0 {0}H{side}", 10 * line)).collect();
@@ -38,7 +38,7 @@ impl Artist<Event> for Painter {
             )
         };
         let labels: String = (0..size).step_by(if size > 20 { 5 } else { 1 }).map(label).collect();
-        Canvas {
+        SvgBoard {
             view_box: format!("{0:.2} {0:.2} {1:.2} {1:.2}", -1.8 * font, side as f64 + 2.4 * font),
             under: format!(
                 r#"<rect class="paper" width="{side}" height="{side}"/><path class="grid" d="{grid}"/><g class="labels" font-size="{font:.2}">{labels}</g>"#
@@ -47,7 +47,7 @@ impl Artist<Event> for Painter {
         }
     }
 
-    fn draw(&mut self, event: &Event) -> Option<Stroke> {
+    fn draw(&mut self, event: &Event) -> Option<SvgLayer> {
         let square = |class, Move { row, col }| {
             format!(
                 r#"<rect class="{class}" x="{}" y="{}" width="10" height="10"/>"#,
@@ -56,11 +56,11 @@ impl Artist<Event> for Painter {
             )
         };
         Some(match event {
-            Event::Out { seat, reason } => Stroke::out(*seat, reason),
-            Event::Void { choice, .. } => Stroke {
+            Event::Out { seat, reason } => SvgLayer::out(*seat, reason),
+            Event::Void { choice, .. } => SvgLayer {
                 seat: None,
-                words: format!("both pick {choice}, and must choose again"),
-                ink: square("clash", *choice),
+                caption: format!("both pick {choice}, and must choose again"),
+                svg: square("clash", *choice),
             },
             Event::Moved { seat, choice } => {
                 let (mark, x, y) = (Mark::of(*seat), 10 * choice.col, 10 * choice.row);
@@ -81,8 +81,8 @@ impl Artist<Event> for Painter {
                         reach + 0.2
                     ),
                 };
-                let ink = square("fresh", *choice) + &shape + &self.winning_lines(*choice, mark);
-                Stroke { seat: Some(*seat), words: format!("marks {choice}"), ink }
+                let svg = square("fresh", *choice) + &shape + &self.winning_lines(*choice, mark);
+                SvgLayer { seat: Some(*seat), caption: format!("marks {choice}"), svg }
             }
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{names, no_such};
 
-use crate::{Entrant, Entry, Fixture, Logged, Outcome, Rules, Stage};
+use crate::{Entrant, Entry, Fixture, JournalEntry, Outcome, Stage, TournamentConfig};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,15 +31,15 @@ pub(crate) enum Slot {
 
 /// How far the newest phase has got. A match that was voided has still been played.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Reach {
+pub(crate) struct PhaseProgress {
     pub(crate) rounds: usize,
     pub(crate) seats: usize,
 }
 
 /// What is large is shared, so that a copy for a reader is cheap.
 #[derive(Clone, Debug)]
-pub struct Ledger {
-    pub rules: Rules,
+pub struct TournamentState {
+    pub rules: TournamentConfig,
     pub entrants: Arc<Vec<Entrant>>,
     pub state: State,
     /// Why it is paused.
@@ -51,7 +51,7 @@ pub struct Ledger {
     pub pending: usize,
     /// How long the newest phase had been running at its last result.
     pub elapsed_ms: u64,
-    pub(crate) reach: Reach,
+    pub(crate) reach: PhaseProgress,
     pub(crate) present_only: bool,
     /// What was done, other than playing: when, and in words.
     pub log: Arc<Vec<(u64, String)>>,
@@ -59,8 +59,8 @@ pub struct Ledger {
     pub version: usize,
 }
 
-impl Ledger {
-    pub(crate) fn new(rules: Rules) -> Self {
+impl TournamentState {
+    pub(crate) fn new(rules: TournamentConfig) -> Self {
         Self {
             rules,
             entrants: Arc::default(),
@@ -72,7 +72,7 @@ impl Ledger {
             played: 0,
             pending: 0,
             elapsed_ms: 0,
-            reach: Reach::default(),
+            reach: PhaseProgress::default(),
             present_only: false,
             log: Arc::default(),
             version: 0,
@@ -80,8 +80,8 @@ impl Ledger {
     }
 
     /// Adds up a journal.
-    pub fn open(journal: &[Logged]) -> Result<Self, String> {
-        let Some(Logged { entry: Entry::Created { rules }, .. }) = journal.first() else {
+    pub fn open(journal: &[JournalEntry]) -> Result<Self, String> {
+        let Some(JournalEntry { entry: Entry::Created { rules }, .. }) = journal.first() else {
             return Err("its journal does not begin with its creation".to_owned());
         };
         let mut ledger = Self::new(rules.clone());
@@ -115,7 +115,7 @@ impl Ledger {
         }
     }
 
-    pub fn apply(&mut self, Logged { at_ms, entry }: &Logged) {
+    pub fn apply(&mut self, JournalEntry { at_ms, entry }: &JournalEntry) {
         self.version += 1;
         if let Some(words) = self.describe(entry) {
             Arc::make_mut(&mut self.log).push((*at_ms, words));
@@ -142,7 +142,7 @@ impl Ledger {
             }
             Entry::Scheduled { stage, fixtures } => {
                 if self.phase().is_none_or(|phase| stage.phase > phase) {
-                    (self.elapsed_ms, self.reach) = (0, Reach::default());
+                    (self.elapsed_ms, self.reach) = (0, PhaseProgress::default());
                 }
                 self.stages.push(stage.clone());
                 Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);

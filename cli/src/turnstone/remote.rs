@@ -16,7 +16,7 @@ pub(crate) const USUAL_WEB: &str = "127.0.0.1:8080";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The server")]
-pub(crate) struct Place {
+pub(crate) struct ServerArgs {
     /// The server's data folder, which holds its admin token and its address
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = USUAL_DATA, global = true)]
     data: PathBuf,
@@ -39,7 +39,7 @@ pub(crate) struct Remote {
 #[error("cannot reach {0}: {1}; is `turnstone serve` running there?")]
 pub(crate) struct Unreachable(String, String);
 
-impl Place {
+impl ServerArgs {
     pub(crate) fn as_guest(&self) -> Result<Remote> {
         let address = self.http.clone().or_else(|| DataFolder::new(&self.data).address().ok());
         let address = address.as_deref().unwrap_or(USUAL_WEB).trim_end_matches('/');

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Player;
-use super::clock::{Clock, Purse};
+use super::clock::{Clock, TimeBank};
 use crate::{Fault, Limits, Mistake};
 
 /// A house bot may queue for a processor, which is the server's delay. Only a hung one is this late.
@@ -20,14 +20,14 @@ pub(super) enum Presence {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Asked {
+pub(super) enum RequestKind {
     Ready,
     Move,
 }
 
 #[derive(Debug)]
 pub(super) struct Request {
-    pub(super) asked: Asked,
+    pub(super) kind: RequestKind,
     /// `None` until it is first sent.
     pub(super) id: Option<u64>,
     pub(super) clock: Clock,
@@ -36,10 +36,10 @@ pub(super) struct Request {
 }
 
 #[derive(Debug)]
-pub(super) struct Chair {
+pub(super) struct SeatState {
     pub(super) presence: Presence,
     pub(super) next_id: u64,
-    pub(super) purse: Purse,
+    pub(super) bank: TimeBank,
     pub(super) request: Option<Request>,
     /// The move it has made this round, and how long it took.
     pub(super) answer: Option<(Value, Duration)>,
@@ -47,9 +47,9 @@ pub(super) struct Chair {
     pub(super) pending: Option<(Fault, String)>,
 }
 
-impl Chair {
+impl SeatState {
     pub(super) fn new(player: &Player, limits: Limits) -> Self {
-        let purse = Purse {
+        let bank = TimeBank {
             grace: if player.house { HOUSE_GRACE } else { Duration::from_millis(limits.grace_ms) },
             overtime: Duration::from_millis(limits.overtime_ms),
             absence: Duration::from_millis(limits.reconnect_ms),
@@ -57,7 +57,7 @@ impl Chair {
         Self {
             presence: Presence::Here,
             next_id: player.next_id,
-            purse,
+            bank,
             request: None,
             answer: None,
             pending: None,
@@ -69,16 +69,16 @@ impl Chair {
         self.next_id - 1
     }
 
-    pub(super) fn open(&mut self, asked: Asked, limit_ms: u64) {
-        let clock = Clock::queued(Duration::from_millis(limit_ms), asked == Asked::Move);
-        self.request = Some(Request { asked, id: None, clock, mistake: None });
+    pub(super) fn open(&mut self, kind: RequestKind, limit_ms: u64) {
+        let clock = Clock::queued(Duration::from_millis(limit_ms), kind == RequestKind::Move);
+        self.request = Some(Request { kind, id: None, clock, mistake: None });
     }
 
     /// What the request with this id asks for, if it is open.
-    pub(super) fn awaits(&self, id: u64) -> Option<Asked> {
+    pub(super) fn awaits(&self, id: u64) -> Option<RequestKind> {
         let request = self.request.as_ref().filter(|request| request.id == Some(id));
-        let returning = (self.presence == Presence::Returning(id)).then_some(Asked::Ready);
-        request.map(|request| request.asked).or(returning)
+        let returning = (self.presence == Presence::Returning(id)).then_some(RequestKind::Ready);
+        request.map(|request| request.kind).or(returning)
     }
 
     pub(super) fn fault(&mut self, fault: Fault, detail: String) {
@@ -87,7 +87,7 @@ impl Chair {
     }
 
     /// The fault for letting `request` expire.
-    pub(super) fn lateness(&self, request: &Request, limits: Limits) -> (Fault, String) {
+    pub(super) fn timeout_verdict(&self, request: &Request, limits: Limits) -> (Fault, String) {
         let Limits { init_ms, turn_ms, overtime_ms, grace_ms, reconnect_ms } = limits;
         let (fault, mut detail) = if request.clock.is_held() {
             (
@@ -99,7 +99,7 @@ impl Chair {
                 Fault::Disconnected,
                 "lost its connection, and was not back before its time ran out".to_owned(),
             )
-        } else if request.asked == Asked::Ready {
+        } else if request.kind == RequestKind::Ready {
             (
                 Fault::InitTimeout,
                 format!("sent no `ready` within {init_ms} ms and {grace_ms} ms of grace"),

@@ -3,9 +3,9 @@
 use turnstone_protocol::counted;
 
 use crate::schedule::league::Shape;
-use crate::{Entry, Format, Ledger, Phase, Status};
+use crate::{Entry, Format, Phase, Status, TournamentState};
 
-impl Ledger {
+impl TournamentState {
     /// An entry in words; `None` for a result.
     pub fn describe(&self, entry: &Entry) -> Option<String> {
         let some = |names: Vec<&str>| match names.len() {

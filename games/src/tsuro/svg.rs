@@ -1,7 +1,7 @@
 //! Tsuro as SVG. Every path meets its cell's edge at a right angle, so paths join smoothly across tiles.
 
 use super::{Event, Paths, Port, Setup, Stone};
-use crate::art::{Artist, Canvas, Stroke};
+use crate::svg::{SvgBoard, SvgLayer, SvgRenderer};
 
 const CELL: i32 = 60;
 /// Where each port is in its cell.
@@ -10,7 +10,7 @@ const SPOTS: [(i32, i32); 8] =
 /// For each edge, the way into the cell.
 const INWARD: [(i32, i32); 4] = [(0, 1), (-1, 0), (0, -1), (1, 0)];
 
-pub(super) struct Painter {
+pub(super) struct TsuroSvg {
     setup: Setup,
     board: Vec<Option<Paths>>,
     stones: Vec<Option<Stone>>,
@@ -49,7 +49,7 @@ fn face(id: usize, paths: Paths) -> String {
     )
 }
 
-impl Painter {
+impl TsuroSvg {
     pub(super) fn new(setup: &Setup) -> Self {
         let stones = setup.starts.iter().copied().map(Some).collect();
         Self { setup: setup.clone(), board: vec![None; setup.size * setup.size], stones }
@@ -74,8 +74,8 @@ impl Painter {
     }
 }
 
-impl Artist<Event> for Painter {
-    fn canvas(&self) -> Canvas {
+impl SvgRenderer<Event> for TsuroSvg {
+    fn empty_board(&self) -> SvgBoard {
         let (size, side) = (self.setup.size as i32, self.setup.size as i32 * CELL);
         let faces: String =
             self.setup.deck.iter().map(|tile| face(tile.id.index(), tile.paths)).collect();
@@ -92,7 +92,7 @@ impl Artist<Event> for Painter {
                 r#"<g class="stone s{seat}" data-seat="{seat}" transform="translate({x} {y})"><g transform="scale({scale:.2})"><circle r="9"/><text y="4">{seat}</text></g></g>"#
             )
         };
-        Canvas {
+        SvgBoard {
             view_box: format!("-16 -16 {0} {0}", side + 32),
             under: format!(
                 r#"<defs>{faces}</defs><rect class="felt" width="{side}" height="{side}" rx="3"/><path class="grid" d="{grid}"/><path class="ticks" d="{ticks}"/>"#
@@ -101,12 +101,12 @@ impl Artist<Event> for Painter {
         }
     }
 
-    fn draw(&mut self, event: &Event) -> Option<Stroke> {
+    fn draw(&mut self, event: &Event) -> Option<SvgLayer> {
         let (seat, choice, row, col, stones) = match event {
             Event::Moved { seat, choice, row, col, stones } => (*seat, *choice, *row, *col, stones),
             Event::Out { seat, reason } => {
                 *self.stones.get_mut(seat.index())? = None;
-                return Some(Stroke::out(*seat, reason));
+                return Some(SvgLayer::out(*seat, reason));
             }
             Event::Dealt { .. } => return None,
         };
@@ -114,20 +114,20 @@ impl Artist<Event> for Painter {
         *self.board.get_mut(row * self.setup.size + col)? = Some(paths);
         let (x, y, tile, angle) =
             (col as i32 * CELL, row as i32 * CELL, choice.tile, 90 * u32::from(choice.rotation));
-        let mut ink = format!(
+        let mut svg = format!(
             r##"<use href="#tile-{tile}" transform="translate({x} {y}) rotate({angle} 30 30)"/><rect class="latest" x="{x}" y="{y}" width="60" height="60" rx="3"/>"##
         );
         for (moved, stone) in self.stones.iter().enumerate() {
             if let Some(stone) = stone.filter(|stone| (stone.row, stone.col) == (row, col)) {
                 // The stitching tells the trails apart without their colours.
                 let trail = self.trail(stone);
-                ink += &format!(
+                svg += &format!(
                     r#"<path class="trail s{moved}" data-trail="{moved}" d="{trail}"/><path class="stitch s{moved}" d="{trail}"/>"#
                 );
             }
         }
         self.stones.clone_from(stones);
-        Some(Stroke { seat: Some(seat), words: format!("lays {choice}"), ink })
+        Some(SvgLayer { seat: Some(seat), caption: format!("lays {choice}"), svg })
     }
 }
 
@@ -143,8 +143,8 @@ mod tests {
     fn each_trail_runs_from_where_the_stone_was_to_where_the_rules_put_it() {
         let setup = Tsuro::arrange(Params::new(None, Some(8), None), &mut StdRng::seed_from_u64(1))
             .unwrap();
-        let (mut game, mut painter, mut checked) =
-            (Tsuro::new(&setup).unwrap(), Painter::new(&setup), 0);
+        let (mut game, mut renderer, mut checked) =
+            (Tsuro::new(&setup).unwrap(), TsuroSvg::new(&setup), 0);
         while game.actor() != Actor::Over {
             let Actor::Seat(seat) = game.actor() else {
                 game.draw(game.pile()[0]);
@@ -156,12 +156,12 @@ mod tests {
                 .find(|&&choice| game.landing(seat, choice).is_some())
                 .unwrap_or(&legal[0]);
             let told = game.play(seat, choice).unwrap();
-            let ink: String = told
+            let svg: String = told
                 .iter()
-                .filter_map(|told| painter.draw(&told.public))
-                .map(|stroke| stroke.ink)
+                .filter_map(|told| renderer.draw(&told.public))
+                .map(|layer| layer.svg)
                 .collect();
-            let trail = ink
+            let trail = svg
                 .split(&format!(r#"data-trail="{seat}" d=""#))
                 .nth(1)
                 .unwrap()

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::ParamError;
 use turnstone_protocol::{Limits, Table, Terms, names, no_such};
 
-use crate::written::{FileError, Source, number};
+use crate::text_file::FileError;
+use crate::toml_file::{TomlFile, number};
 
 const DAY_MS: u64 = 86_400_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Rules {
+pub struct TournamentConfig {
     pub name: String,
     pub roster: String,
     pub name_column: Option<String>,
@@ -66,10 +67,10 @@ pub struct Phase {
 /// What is wrong, and in which phase.
 type Flaw = (Option<usize>, ParamError);
 
-impl Rules {
+impl TournamentConfig {
     /// `bots` gives the built-in agents that play a game.
     pub fn parse(
-        source: Source<'_>,
+        source: TomlFile<'_>,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<Self, FileError> {
         let rules: Self = source.read()?;

@@ -3,7 +3,7 @@
 use turnstone_protocol::Fault;
 
 use crate::roster::columns::{Kind, kind};
-use crate::{Pass, Row, Standings};
+use crate::{IssuedToken, Row, Standings};
 
 const FAULTS: [Fault; 5] =
     [Fault::InitTimeout, Fault::TurnTimeout, Fault::IllegalMove, Fault::Disconnected, Fault::Left];
@@ -42,7 +42,7 @@ fn cell(extra: &[(String, String)], heading: &str) -> String {
 }
 
 /// `name,token`, and what a mail merge needs to send each to the right person.
-pub fn passes_csv(passes: &[Pass]) -> String {
+pub fn tokens_csv(passes: &[IssuedToken]) -> String {
     let all = headings(passes.iter().map(|pass| &pass.extra));
     let of_kind = |wanted| all.iter().copied().filter(move |heading| kind(heading) == Some(wanted));
     let has_namesakes = passes.iter().any(|pass| pass.name.ends_with(" (2)"));
@@ -52,7 +52,7 @@ pub fn passes_csv(passes: &[Pass]) -> String {
     let header =
         ["name", "token"].into_iter().chain(email.map(|_| "email")).chain(ids.iter().copied());
     let header = header.chain(has_aliases.then_some("alias")).map(text).collect();
-    let row = |pass: &Pass| {
+    let row = |pass: &IssuedToken| {
         let others = email.iter().chain(&ids).map(|heading| cell(&pass.extra, heading));
         let alias = has_aliases.then(|| text(&pass.alias));
         [text(&pass.name), pass.token.clone()].into_iter().chain(others).chain(alias).collect()

@@ -3,17 +3,17 @@
 use crate::Seat;
 
 /// Draws a match, event by event. What it draws for each event goes on top of what is there.
-pub trait Artist<E>: Send {
+pub trait SvgRenderer<E>: Send {
     /// What is drawn before any event.
-    fn canvas(&self) -> Canvas;
+    fn empty_board(&self) -> SvgBoard;
 
     /// What a public event adds; `None` if it does not show.
-    fn draw(&mut self, event: &E) -> Option<Stroke>;
+    fn draw(&mut self, event: &E) -> Option<SvgLayer>;
 }
 
 /// An empty board.
 #[derive(Clone, Debug)]
-pub struct Canvas {
+pub struct SvgBoard {
     /// The `viewBox`.
     pub view_box: String,
     /// What lies under the strokes.
@@ -24,21 +24,21 @@ pub struct Canvas {
 
 /// One event's part of the picture.
 #[derive(Clone, Debug)]
-pub struct Stroke {
+pub struct SvgLayer {
     /// Whose doing it is.
     pub seat: Option<Seat>,
     /// What was done, worded to follow the seat's name.
-    pub words: String,
+    pub caption: String,
     /// SVG elements.
-    pub ink: String,
+    pub svg: String,
 }
 
-impl Stroke {
+impl SvgLayer {
     pub(crate) fn out(seat: Seat, reason: &str) -> Self {
-        let words = match reason {
+        let caption = match reason {
             "off_board" => "runs off the board".to_owned(),
             fault => format!("forfeits ({})", fault.replace('_', " ")),
         };
-        Self { seat: Some(seat), words, ink: format!(r#"<g data-out="{seat}"/>"#) }
+        Self { seat: Some(seat), caption, svg: format!(r#"<g data-out="{seat}"/>"#) }
     }
 }

@@ -1,4 +1,4 @@
-//! Files that people write: their encodings, and complaints that name a line.
+//! Reads TOML files, and ties each error to the line of its key.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -7,34 +7,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use turnstone_games::ParamError;
 
-/// A file that cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
-pub struct FileError {
-    file: String,
-    line: Option<usize>,
-    message: String,
-}
-
-impl FileError {
-    #[doc(hidden)]
-    pub fn new(file: &str, line: Option<usize>, message: &str) -> Self {
-        Self { file: file.to_owned(), line, message: turnstone_protocol::printable(message) }
-    }
-}
-
-/// Text as editors and spreadsheets on any system save it, with LF line ends.
-pub fn decode(bytes: &[u8]) -> String {
-    let zeros = |from: usize| bytes.iter().skip(from).step_by(2).filter(|&&byte| byte == 0).count();
-    let guess = match (zeros(0), zeros(1)) {
-        (even, odd) if odd > even => encoding_rs::UTF_16LE,
-        (1.., _) => encoding_rs::UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
-    // A byte-order mark overrides the guess.
-    guess.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
-}
+use crate::text_file::{FileError, line_of};
 
 /// Checks a number's range.
 pub fn number(
@@ -50,12 +23,12 @@ pub fn number(
 
 /// A TOML file.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct TomlFile<'a> {
     pub name: &'a str,
     pub text: &'a str,
 }
 
-impl Source<'_> {
+impl TomlFile<'_> {
     pub fn read<T: DeserializeOwned>(self) -> Result<T, FileError> {
         // Only the message is taken: toml's own display quotes the line, which may hold a token.
         toml::from_str(self.text).map_err(|error: toml::de::Error| {
@@ -100,8 +73,4 @@ impl Source<'_> {
         let line = span.map(|span| line_of(self.text, span.start));
         FileError::new(self.name, line, message)
     }
-}
-
-pub(crate) fn line_of(text: &str, byte: usize) -> usize {
-    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
 }

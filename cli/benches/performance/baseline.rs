@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use turnstone_protocol::{AgentMessage, Effect, Input, Limits, Plan, Player, Referee, Table};
-use turnstone_sdk::Inline;
+use turnstone_sdk::BlockingAgent;
 
 #[derive(Default)]
 struct Step {
@@ -30,7 +30,8 @@ fn script() -> Result<Vec<Step>> {
             players,
             [seed; 32],
         ))?;
-        let mut agents = [0, 1, 2, 3].map(|seed| Inline::new(safe.clone(), Duration::ZERO, seed));
+        let mut agents =
+            [0, 1, 2, 3].map(|seed| BlockingAgent::new(safe.clone(), Duration::ZERO, seed));
         let (mut effects, mut step) = (VecDeque::from(effects), Step::default());
         while let Some(effect) = effects.pop_front() {
             let (Effect::Send(seat, line) | Effect::Ask(seat, _, line)) = effect else { continue };

@@ -3,10 +3,10 @@
 
 use turnstone_games::{Actor, Seat};
 
-use crate::erased::{AnyGame, Telling};
+use crate::erased::{AnyGame, EncodedEvent};
 use crate::{Penalty, SeatResult, Step};
 
-pub(crate) struct Course {
+pub(crate) struct MatchState {
     game: Box<dyn AnyGame>,
     penalties: Vec<Penalty>,
     /// The seats that were in when the turn just played was opened. Only they can still be faulted.
@@ -15,7 +15,7 @@ pub(crate) struct Course {
     too_late: Vec<Seat>,
 }
 
-impl Course {
+impl MatchState {
     pub(crate) fn new(game: Box<dyn AnyGame>) -> Self {
         let contenders = Seat::all(game.seats()).collect();
         Self { game, penalties: Vec::new(), contenders, too_late: Vec::new() }
@@ -25,9 +25,9 @@ impl Course {
         self.game.as_ref()
     }
 
-    pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<Telling>, String> {
+    pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<EncodedEvent>, String> {
         match step {
-            Step::Chance { outcome } => self.game.resolve(outcome).map(|telling| vec![telling]),
+            Step::Chance { outcome } => self.game.resolve(outcome).map(|event| vec![event]),
             Step::Move { seat, choice, .. } => {
                 self.contenders.retain(|&seat| self.game.is_in(seat));
                 self.game.play(*seat, choice)
@@ -38,7 +38,7 @@ impl Course {
         }
     }
 
-    fn penalize(&mut self, faults: &[Penalty]) -> Result<Vec<Telling>, String> {
+    fn penalize(&mut self, faults: &[Penalty]) -> Result<Vec<EncodedEvent>, String> {
         for penalty in faults {
             let seat = penalty.seat;
             if !self.contenders.contains(&seat) || self.penalty(seat).is_some() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use crate::{Entry, Ledger};
+use crate::{Entry, TournamentState};
 
 /// Where an entrant is, at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum Presence {
 }
 
 /// The matches that are yet to be played, by entrant. Build it anew whenever they change other than by play.
-pub struct Floor {
+pub struct Dispatcher {
     waiting: Vec<BTreeSet<usize>>,
     running: HashSet<usize>,
     /// Entrants that were free, and found no match. Only another's becoming free can change that.
@@ -37,9 +37,9 @@ struct TimeLimit {
     seats_played: usize,
 }
 
-impl Floor {
+impl Dispatcher {
     /// `running` are the fixtures that are being played.
-    pub fn new(ledger: &Ledger, running: HashSet<usize>) -> Self {
+    pub fn new(ledger: &TournamentState, running: HashSet<usize>) -> Self {
         let mut waiting = vec![BTreeSet::new(); ledger.entrants.len()];
         for fixture in ledger.pending_fixtures().filter(|fixture| !running.contains(fixture)) {
             for &entrant in &ledger.fixtures[fixture].seats {
@@ -63,7 +63,7 @@ impl Floor {
     /// `elapsed` is how long the newest phase has been running.
     pub fn pick(
         &mut self,
-        ledger: &Ledger,
+        ledger: &TournamentState,
         presence: &mut [Presence],
         elapsed: Duration,
     ) -> Vec<usize> {
@@ -99,7 +99,12 @@ impl Floor {
         }
     }
 
-    fn next_for(&self, entrant: usize, ledger: &Ledger, presence: &[Presence]) -> Option<usize> {
+    fn next_for(
+        &self,
+        entrant: usize,
+        ledger: &TournamentState,
+        presence: &[Presence],
+    ) -> Option<usize> {
         let look_ahead = match presence[entrant] {
             Presence::Expected(0) => 0,
             Presence::Expected(_) => usize::MAX,
@@ -117,7 +122,7 @@ impl Floor {
     }
 
     /// The entrant's waiting matches in order, less those of rounds that are yet to open.
-    fn queue(&self, entrant: usize, ledger: &Ledger) -> impl Iterator<Item = usize> {
+    fn queue(&self, entrant: usize, ledger: &TournamentState) -> impl Iterator<Item = usize> {
         self.waiting[entrant].iter().copied().filter(|&number| {
             self.limit.as_ref().is_none_or(|limit| {
                 let fixture = &ledger.fixtures[number];
@@ -126,7 +131,7 @@ impl Floor {
         })
     }
 
-    fn take(&mut self, fixture: usize, ledger: &Ledger, presence: &mut [Presence]) {
+    fn take(&mut self, fixture: usize, ledger: &TournamentState, presence: &mut [Presence]) {
         self.running.insert(fixture);
         for &entrant in &ledger.fixtures[fixture].seats {
             self.waiting[entrant].remove(&fixture);
@@ -138,7 +143,7 @@ impl Floor {
     }
 
     /// A running match is over: `played` if it has a result, and else it waits again.
-    pub fn finish(&mut self, number: usize, ledger: &Ledger, played: bool) {
+    pub fn finish(&mut self, number: usize, ledger: &TournamentState, played: bool) {
         self.running.remove(&number);
         let fixture = &ledger.fixtures[number];
         for &entrant in &fixture.seats {
@@ -154,7 +159,7 @@ impl Floor {
         }
     }
 
-    /// The entry that ends a league whose time is up. Ask right after [`Floor::pick`].
+    /// The entry that ends a league whose time is up. Ask right after [`Dispatcher::pick`].
     pub fn cut(&self) -> Option<Entry> {
         let limit = self.limit.as_ref().filter(|limit| limit.open_rounds < limit.rounds)?;
         let entry = Entry::Cut { phase: limit.phase, rounds: limit.open_rounds };
@@ -163,7 +168,7 @@ impl Floor {
 }
 
 impl TimeLimit {
-    fn of(ledger: &Ledger, running: &HashSet<usize>) -> Option<Self> {
+    fn of(ledger: &TournamentState, running: &HashSet<usize>) -> Option<Self> {
         let phase = ledger.phase()?;
         let (time, stage) = (ledger.rules.phases[phase].time()?, ledger.stages_of(phase).next()?);
         let rounds = |numbers: &mut dyn Iterator<Item = usize>| {
@@ -184,7 +189,7 @@ impl TimeLimit {
         Some(limit)
     }
 
-    fn owe(&mut self, ledger: &Ledger, rounds: std::ops::Range<usize>) {
+    fn owe(&mut self, ledger: &TournamentState, rounds: std::ops::Range<usize>) {
         let fixtures = ledger.pending_fixtures().map(|number| &ledger.fixtures[number]);
         for fixture in fixtures
             .filter(|fixture| fixture.phase == self.phase && rounds.contains(&fixture.round))
@@ -194,7 +199,12 @@ impl TimeLimit {
     }
 
     /// Opens the next round if someone is running out of matches, and at the pace so far it will fit.
-    fn open_round(&mut self, ledger: &Ledger, presence: &[Presence], elapsed: Duration) -> bool {
+    fn open_round(
+        &mut self,
+        ledger: &TournamentState,
+        presence: &[Presence],
+        elapsed: Duration,
+    ) -> bool {
         let expected = self.field.iter().filter(|&&entrant| presence[entrant] != Presence::Absent);
         let owed = || expected.clone().map(|&entrant| self.owed[entrant]);
         let least = owed().min().or(self.owed.iter().copied().max()).unwrap_or(0);
