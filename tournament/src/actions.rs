@@ -11,7 +11,7 @@ use crate::{
     Entry, IssuedToken, Person, Stage, State, Status, TournamentConfig, TournamentState, hash_token,
 };
 
-const MOST_MATCHES: usize = 1_000_000;
+const MAX_MATCHES: usize = 1_000_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -57,20 +57,20 @@ pub enum Action {
     },
 }
 
-type Done = Result<(Vec<Entry>, Vec<IssuedToken>), String>;
+type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), String>;
 
 impl TournamentState {
     /// The first entries of a tournament.
     pub fn create(
-        rules: &TournamentConfig,
+        config: &TournamentConfig,
         mut people: Vec<Person>,
         bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Done {
-        rules.check(bots).map_err(|(_, error)| error.message)?;
+    ) -> Changes {
+        config.check(bots).map_err(|(_, error)| error.message)?;
         let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
-        people.extend(rules.baselines.iter().map(baseline));
-        let (entered, passes) = Self::new(rules.clone()).enter(people, bots)?;
-        Ok((vec![Entry::Created { rules: rules.clone() }, entered], passes))
+        people.extend(config.baselines.iter().map(baseline));
+        let (entered, tokens) = Self::new(config.clone()).enter(people, bots)?;
+        Ok((vec![Entry::Created { rules: config.clone() }, entered], tokens))
     }
 
     /// `connected` is by entrant.
@@ -80,7 +80,7 @@ impl TournamentState {
         connected: &[bool],
         bots: &dyn Fn(&str) -> Vec<String>,
         rng: &mut dyn Rng,
-    ) -> Done {
+    ) -> Changes {
         let entries = match action {
             Action::Start { present } => self.start(present, connected, rng)?,
             Action::Pause { .. } if self.state == State::Waiting => {
@@ -88,7 +88,7 @@ impl TournamentState {
             }
             Action::Pause { reason } => vec![Entry::Paused { reason }],
             Action::Add { people } => {
-                return self.enter(people, bots).map(|(entry, passes)| (vec![entry], passes));
+                return self.enter(people, bots).map(|(entry, tokens)| (vec![entry], tokens));
             }
             Action::Reissue { names } => return self.reissue(&names),
             Action::Mark { name, status, reason } => {
@@ -127,28 +127,29 @@ impl TournamentState {
             State::Running => Ok(Vec::new()),
             State::Paused => Ok(vec![Entry::Started { present }]),
             State::Waiting => {
-                let ledger = Self { present_only: present, ..self.clone() };
-                ledger.check_field(connected)?;
-                Ok(vec![Entry::Started { present }, ledger.next_entry(connected, rng)])
+                let tournament = Self { present_only: present, ..self.clone() };
+                tournament.check_field(connected)?;
+                Ok(vec![Entry::Started { present }, tournament.next_entry(connected, rng)])
             }
         }
     }
 
     pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), String> {
-        let (fewest, count) = (self.rules.phases[0].fewest(), self.field(0, connected).len());
+        let (min_entrants, count) =
+            (self.rules.phases[0].min_entrants(), self.field(0, connected).len());
         let who = if self.present_only { "connected" } else { "entered" };
         match self.scheduled() {
-            _ if count < fewest => Err(format!(
-                "a table needs {fewest} entrants, and there are {count} {who}; add entrants or baselines"
+            _ if count < min_entrants => Err(format!(
+                "a table needs {min_entrants} entrants, and there are {count} {who}; add entrants or baselines"
             )),
-            matches if matches > MOST_MATCHES => Err(format!(
-                "that is {matches} matches, and the most is {MOST_MATCHES}; lower `games`"
+            matches if matches > MAX_MATCHES => Err(format!(
+                "that is {matches} matches, and the most is {MAX_MATCHES}; lower `games`"
             )),
             _ => Ok(()),
         }
     }
 
-    fn reissue(&self, names: &[String]) -> Done {
+    fn reissue(&self, names: &[String]) -> Changes {
         let mut who = names.iter().map(|name| self.find(name)).collect::<Result<Vec<_>, _>>()?;
         if names.is_empty() {
             who.extend(0..self.entrants.len());
@@ -159,11 +160,11 @@ impl TournamentState {
         if who.is_empty() {
             return Err("a baseline has no token".to_owned());
         }
-        let passes: Vec<IssuedToken> =
-            who.iter().map(|&entrant| self.entrants[entrant].issue_pass()).collect();
+        let tokens: Vec<IssuedToken> =
+            who.iter().map(|&entrant| self.entrants[entrant].issue_token()).collect();
         let token_hashes =
-            who.into_iter().zip(passes.iter().map(|pass| hash_token(&pass.token))).collect();
-        Ok((vec![Entry::Reissued { token_hashes }], passes))
+            who.into_iter().zip(tokens.iter().map(|issued| hash_token(&issued.token))).collect();
+        Ok((vec![Entry::Reissued { token_hashes }], tokens))
     }
 
     fn rematch(&self, name: &str, kind: Option<Fault>, reason: &str) -> Result<Entry, String> {
@@ -199,11 +200,11 @@ impl TournamentState {
         rng: &mut dyn Rng,
     ) -> Result<Vec<Entry>, String> {
         let mut entries = Vec::new();
-        for (phase, rules) in self.rules.phases.iter().enumerate() {
+        for (phase, config) in self.rules.phases.iter().enumerate() {
             let Some(first) = self
                 .stages_of(phase)
                 .next()
-                .filter(|stage| stage.round_games > 0 && rules.top.is_none())
+                .filter(|stage| stage.round_games > 0 && config.top.is_none())
             else {
                 continue;
             };
@@ -219,10 +220,10 @@ impl TournamentState {
             if field.is_empty() {
                 continue;
             }
-            if able.len() < rules.seats() {
+            if able.len() < config.seats() {
                 return Err(format!(
                     "a table needs {} entrants, and there are {}",
-                    rules.seats(),
+                    config.seats(),
                     able.len()
                 ));
             }
@@ -232,7 +233,7 @@ impl TournamentState {
                 });
             let rounds = kept.map(|(fixture, _)| fixture.round + 1).max().unwrap_or(0);
             let stage = Stage { phase, field, round_games: first.round_games, ties: Vec::new() };
-            let fixtures = league::make_up(rules, &stage, &able, rounds * stage.round_games, rng);
+            let fixtures = league::make_up(config, &stage, &able, rounds * stage.round_games, rng);
             entries.push(Entry::Scheduled { stage, fixtures });
         }
         if entries.is_empty() {

@@ -75,13 +75,13 @@ impl TournamentState {
     }
 
     fn schedule(&self, phase: usize, field: Vec<usize>, rng: &mut dyn Rng) -> Entry {
-        let rules = &self.rules.phases[phase];
+        let config = &self.rules.phases[phase];
         let mut stage = Stage { phase, field, ..Stage::default() };
-        let fixtures = match rules.format {
+        let fixtures = match config.format {
             _ if stage.field.len() < 2 => Vec::new(),
-            Format::League => league::schedule(rules, &mut stage, rng),
+            Format::League => league::schedule(config, &mut stage, rng),
             Format::Knockout => {
-                knockout::schedule(rules, &mut stage, self.stages_of(phase).count(), rng)
+                knockout::schedule(config, &mut stage, self.stages_of(phase).count(), rng)
             }
         };
         Entry::Scheduled { stage, fixtures }
@@ -94,22 +94,22 @@ impl TournamentState {
             return total;
         }
         if let Some(round) = self.unfinished_knockout() {
-            let rules = &self.rules.phases[round.phase];
+            let config = &self.rules.phases[round.phase];
             total +=
-                knockout::matches(rules, knockout::survivors(rules.seats(), round.field.len()));
+                knockout::matches(config, knockout::survivors(config.seats(), round.field.len()));
         }
         let mut before = self.entrants.len();
         for phase in self.phase().map_or(0, |phase| phase + 1)..self.rules.phases.len() {
-            let rules = &self.rules.phases[phase];
+            let config = &self.rules.phases[phase];
             let may_play = |entrant: &usize| {
                 self.may_play(*entrant, phase)
-                    && (rules.top.is_none() || self.entrants[*entrant].bot().is_none())
+                    && (config.top.is_none() || self.entrants[*entrant].bot().is_none())
             };
             let count = (0..self.entrants.len()).filter(may_play).count();
-            before = rules.top.map_or(count, |top| top.min(count).min(before));
-            total += match rules.format {
-                Format::League => league::Shape::of(rules, before).matches(),
-                Format::Knockout => knockout::matches(rules, before),
+            before = config.top.map_or(count, |top| top.min(count).min(before));
+            total += match config.format {
+                Format::League => league::Shape::of(config, before).matches(),
+                Format::Knockout => knockout::matches(config, before),
             };
         }
         total

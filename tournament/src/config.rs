@@ -65,7 +65,7 @@ pub struct Phase {
 }
 
 /// What is wrong, and in which phase.
-type Flaw = (Option<usize>, ParamError);
+type ConfigError = (Option<usize>, ParamError);
 
 impl TournamentConfig {
     /// `bots` gives the built-in agents that play a game.
@@ -73,13 +73,14 @@ impl TournamentConfig {
         source: TomlFile<'_>,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<Self, FileError> {
-        let rules: Self = source.read()?;
-        let blame = |(phase, error): Flaw| source.blame(phase.map(|at| ("phase", at)), &error);
-        rules.check(bots).map_err(blame)?;
-        Ok(rules)
+        let config: Self = source.read()?;
+        let blame =
+            |(phase, error): ConfigError| source.blame(phase.map(|at| ("phase", at)), &error);
+        config.check(bots).map_err(blame)?;
+        Ok(config)
     }
 
-    pub(crate) fn check(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Result<(), Flaw> {
+    pub(crate) fn check(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Result<(), ConfigError> {
         let own = |key, why: String| (None, ParamError::new(key, why));
         names::check(&self.name).map_err(|why| own("name", why))?;
         if self.name.chars().all(|c| c == '.') || self.name.trim() != self.name {
@@ -134,11 +135,11 @@ impl Phase {
         self.sizes().into_iter().try_for_each(|size| self.table(size, self.seats()).map(drop))?;
         number("games", self.games, 1, 1..=10_000)?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
-        let fewest = self.fewest();
+        let min_entrants = self.min_entrants();
         match (self.top, self.minutes) {
             (Some(_), _) if is_first => refuse("top", "`top` needs an earlier phase to rank by"),
-            (Some(top), _) if top < fewest => {
-                refuse("top", &format!("`top` must be at least {fewest}, to fill a table"))
+            (Some(top), _) if top < min_entrants => {
+                refuse("top", &format!("`top` must be at least {min_entrants}, to fill a table"))
             }
             (_, Some(_)) if self.format == Format::Knockout => {
                 refuse("minutes", "a knockout cannot stop early, so it has no `minutes`")
@@ -155,7 +156,7 @@ impl Phase {
     }
 
     /// The fewest entrants that it can begin with. A knockout's table may be short.
-    pub(crate) fn fewest(&self) -> usize {
+    pub(crate) fn min_entrants(&self) -> usize {
         if self.format == Format::League { self.seats() } else { 2 }
     }
 

@@ -32,21 +32,21 @@ struct TimeLimit {
     open_rounds: usize,
     field: Vec<usize>,
     /// For each entrant, its unfinished matches in the open rounds.
-    owed: Vec<usize>,
+    unfinished: Vec<usize>,
     /// How many seats of the phase have been played.
     seats_played: usize,
 }
 
 impl Dispatcher {
     /// `running` are the fixtures that are being played.
-    pub fn new(ledger: &TournamentState, running: HashSet<usize>) -> Self {
-        let mut waiting = vec![BTreeSet::new(); ledger.entrants.len()];
-        for fixture in ledger.pending_fixtures().filter(|fixture| !running.contains(fixture)) {
-            for &entrant in &ledger.fixtures[fixture].seats {
+    pub fn new(tournament: &TournamentState, running: HashSet<usize>) -> Self {
+        let mut waiting = vec![BTreeSet::new(); tournament.entrants.len()];
+        for fixture in tournament.pending_fixtures().filter(|fixture| !running.contains(fixture)) {
+            for &entrant in &tournament.fixtures[fixture].seats {
                 waiting[entrant].insert(fixture);
             }
         }
-        let limit = TimeLimit::of(ledger, &running);
+        let limit = TimeLimit::of(tournament, &running);
         Self { idle: vec![false; waiting.len()], waiting, running, limit }
     }
 
@@ -63,11 +63,15 @@ impl Dispatcher {
     /// `elapsed` is how long the newest phase has been running.
     pub fn pick(
         &mut self,
-        ledger: &TournamentState,
+        tournament: &TournamentState,
         presence: &mut [Presence],
         elapsed: Duration,
     ) -> Vec<usize> {
-        while self.limit.as_mut().is_some_and(|limit| limit.open_round(ledger, presence, elapsed)) {
+        while self
+            .limit
+            .as_mut()
+            .is_some_and(|limit| limit.open_round(tournament, presence, elapsed))
+        {
             self.idle.fill(false);
         }
         let mut picked = Vec::new();
@@ -85,8 +89,8 @@ impl Dispatcher {
         loop {
             let before = picked.len();
             for &entrant in &order {
-                while let Some(fixture) = self.next_for(entrant, ledger, presence) {
-                    self.take(fixture, ledger, presence);
+                while let Some(fixture) = self.next_for(entrant, tournament, presence) {
+                    self.take(fixture, tournament, presence);
                     picked.push(fixture);
                 }
                 self.idle[entrant] = matches!(presence[entrant], Presence::Expected(1..));
@@ -102,7 +106,7 @@ impl Dispatcher {
     fn next_for(
         &self,
         entrant: usize,
-        ledger: &TournamentState,
+        tournament: &TournamentState,
         presence: &[Presence],
     ) -> Option<usize> {
         let look_ahead = match presence[entrant] {
@@ -111,29 +115,30 @@ impl Dispatcher {
             Presence::Absent => 1,
         };
         let can_start = |&number: &usize| {
-            let fixture = &ledger.fixtures[number];
+            let fixture = &tournament.fixtures[number];
             let is = |state| fixture.seats.iter().any(|&one| presence[one] == state);
             // A forfeit never jumps the queue, so that one who comes back has lost as little as may be.
-            let is_due =
-                || fixture.seats.iter().all(|&one| self.queue(one, ledger).next() == Some(number));
+            let is_due = || {
+                fixture.seats.iter().all(|&one| self.queue(one, tournament).next() == Some(number))
+            };
             !is(Presence::Expected(0)) && (!is(Presence::Absent) || is_due())
         };
-        self.queue(entrant, ledger).take(look_ahead).find(can_start)
+        self.queue(entrant, tournament).take(look_ahead).find(can_start)
     }
 
     /// The entrant's waiting matches in order, less those of rounds that are yet to open.
-    fn queue(&self, entrant: usize, ledger: &TournamentState) -> impl Iterator<Item = usize> {
+    fn queue(&self, entrant: usize, tournament: &TournamentState) -> impl Iterator<Item = usize> {
         self.waiting[entrant].iter().copied().filter(|&number| {
             self.limit.as_ref().is_none_or(|limit| {
-                let fixture = &ledger.fixtures[number];
+                let fixture = &tournament.fixtures[number];
                 fixture.phase != limit.phase || fixture.round < limit.open_rounds
             })
         })
     }
 
-    fn take(&mut self, fixture: usize, ledger: &TournamentState, presence: &mut [Presence]) {
+    fn take(&mut self, fixture: usize, tournament: &TournamentState, presence: &mut [Presence]) {
         self.running.insert(fixture);
-        for &entrant in &ledger.fixtures[fixture].seats {
+        for &entrant in &tournament.fixtures[fixture].seats {
             self.waiting[entrant].remove(&fixture);
             self.idle[entrant] = false;
             if let Presence::Expected(free) = &mut presence[entrant] {
@@ -143,9 +148,9 @@ impl Dispatcher {
     }
 
     /// A running match is over: `played` if it has a result, and else it waits again.
-    pub fn finish(&mut self, number: usize, ledger: &TournamentState, played: bool) {
+    pub fn finish(&mut self, number: usize, tournament: &TournamentState, played: bool) {
         self.running.remove(&number);
-        let fixture = &ledger.fixtures[number];
+        let fixture = &tournament.fixtures[number];
         for &entrant in &fixture.seats {
             if !played {
                 self.waiting[entrant].insert(number);
@@ -153,7 +158,7 @@ impl Dispatcher {
             } else if let Some(limit) =
                 self.limit.as_mut().filter(|limit| limit.phase == fixture.phase)
             {
-                limit.owed[entrant] = limit.owed[entrant].saturating_sub(1);
+                limit.unfinished[entrant] = limit.unfinished[entrant].saturating_sub(1);
                 limit.seats_played += 1;
             }
         }
@@ -163,63 +168,66 @@ impl Dispatcher {
     pub fn cut(&self) -> Option<Entry> {
         let limit = self.limit.as_ref().filter(|limit| limit.open_rounds < limit.rounds)?;
         let entry = Entry::Cut { phase: limit.phase, rounds: limit.open_rounds };
-        limit.owed.iter().all(|&owed| owed == 0).then_some(entry)
+        limit.unfinished.iter().all(|&unfinished| unfinished == 0).then_some(entry)
     }
 }
 
 impl TimeLimit {
-    fn of(ledger: &TournamentState, running: &HashSet<usize>) -> Option<Self> {
-        let phase = ledger.phase()?;
-        let (time, stage) = (ledger.rules.phases[phase].time()?, ledger.stages_of(phase).next()?);
+    fn of(tournament: &TournamentState, running: &HashSet<usize>) -> Option<Self> {
+        let phase = tournament.phase()?;
+        let (time, stage) =
+            (tournament.rules.phases[phase].time()?, tournament.stages_of(phase).next()?);
         let rounds = |numbers: &mut dyn Iterator<Item = usize>| {
-            let fixtures = numbers.map(|number| &ledger.fixtures[number]);
+            let fixtures = numbers.map(|number| &tournament.fixtures[number]);
             fixtures.filter(|fixture| fixture.phase == phase).map(|fixture| fixture.round + 1).max()
         };
         let mut limit = Self {
             phase,
             time,
             round_games: stage.round_games,
-            rounds: rounds(&mut ledger.pending_fixtures())?,
-            open_rounds: rounds(&mut running.iter().copied()).unwrap_or(1).max(ledger.reach.rounds),
+            rounds: rounds(&mut tournament.pending_fixtures())?,
+            open_rounds: rounds(&mut running.iter().copied())
+                .unwrap_or(1)
+                .max(tournament.phase_progress.rounds),
             field: stage.field.clone(),
-            owed: vec![0; ledger.entrants.len()],
-            seats_played: ledger.reach.seats,
+            unfinished: vec![0; tournament.entrants.len()],
+            seats_played: tournament.phase_progress.seats,
         };
-        limit.owe(ledger, 0..limit.open_rounds);
+        limit.count_unfinished(tournament, 0..limit.open_rounds);
         Some(limit)
     }
 
-    fn owe(&mut self, ledger: &TournamentState, rounds: std::ops::Range<usize>) {
-        let fixtures = ledger.pending_fixtures().map(|number| &ledger.fixtures[number]);
+    fn count_unfinished(&mut self, tournament: &TournamentState, rounds: std::ops::Range<usize>) {
+        let fixtures = tournament.pending_fixtures().map(|number| &tournament.fixtures[number]);
         for fixture in fixtures
             .filter(|fixture| fixture.phase == self.phase && rounds.contains(&fixture.round))
         {
-            fixture.seats.iter().for_each(|&entrant| self.owed[entrant] += 1);
+            fixture.seats.iter().for_each(|&entrant| self.unfinished[entrant] += 1);
         }
     }
 
     /// Opens the next round if someone is running out of matches, and at the pace so far it will fit.
     fn open_round(
         &mut self,
-        ledger: &TournamentState,
+        tournament: &TournamentState,
         presence: &[Presence],
         elapsed: Duration,
     ) -> bool {
         let expected = self.field.iter().filter(|&&entrant| presence[entrant] != Presence::Absent);
-        let owed = || expected.clone().map(|&entrant| self.owed[entrant]);
-        let least = owed().min().or(self.owed.iter().copied().max()).unwrap_or(0);
+        let unfinished = || expected.clone().map(|&entrant| self.unfinished[entrant]);
+        let least = unfinished().min().or(self.unfinished.iter().copied().max()).unwrap_or(0);
         if self.open_rounds >= self.rounds
-            || least > ledger.rules.connections()
+            || least > tournament.rules.connections()
             || self.seats_played == 0
         {
             return false;
         }
         let pace = elapsed.as_secs_f64() * self.field.len() as f64 / self.seats_played as f64;
-        let to_come = owed().max().unwrap_or(0) + self.round_games;
+        let to_come = unfinished().max().unwrap_or(0) + self.round_games;
         if elapsed.as_secs_f64() + pace * to_come as f64 > self.time.as_secs_f64() {
             return false;
         }
-        self.owe(ledger, self.open_rounds..self.open_rounds + 1);
+        self.count_unfinished(tournament, self.open_rounds..self.open_rounds + 1);
         self.open_rounds += 1;
         true
     }

@@ -19,7 +19,7 @@ const BIRDS: [&str; 24] = [
     "Grebe", "Heron", "Ibis", "Kestrel", "Lapwing", "Magpie", "Osprey", "Petrel", "Plover",
     "Puffin", "Raven", "Snipe", "Stork", "Tern", "Wren",
 ];
-const MOST_ENTRANTS: usize = 5000;
+const MAX_ENTRANTS: usize = 5000;
 
 /// A row of a roster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ impl Entrant {
         self.name.strip_prefix(BOT_PREFIX)
     }
 
-    pub(crate) fn issue_pass(&self) -> IssuedToken {
+    pub(crate) fn issue_token(&self) -> IssuedToken {
         let Self { name, alias, extra, .. } = self.clone();
         IssuedToken { name, alias, token: new_token(), extra }
     }
@@ -100,15 +100,15 @@ impl TournamentState {
         people: Vec<Person>,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<(Entry, Vec<IssuedToken>), String> {
-        if self.entrants.len() + people.len() > MOST_ENTRANTS {
-            return Err(format!("a tournament has at most {MOST_ENTRANTS} entrants"));
+        if self.entrants.len() + people.len() > MAX_ENTRANTS {
+            return Err(format!("a tournament has at most {MAX_ENTRANTS} entrants"));
         }
         let known = self.entrants.iter().flat_map(|entrant| [&entrant.name, &entrant.alias]);
         let mut taken: HashSet<String> = known.map(|name| names::fold(name)).collect();
         if let Some(twice) = people.iter().find(|person| !taken.insert(names::fold(&person.name))) {
             return Err(format!("{:?} is already entered", twice.name));
         }
-        let (mut entrants, mut passes) = (Vec::new(), Vec::new());
+        let (mut entrants, mut tokens) = (Vec::new(), Vec::new());
         for Person { name, extra } in people {
             let (alias, status) = (name.clone(), Status::Active);
             let mut entrant =
@@ -123,12 +123,12 @@ impl TournamentState {
                 if self.rules.anonymous {
                     entrant.alias = new_alias(&mut taken);
                 }
-                let pass = entrant.issue_pass();
-                entrant.token_hash = Some(hash_token(&pass.token));
-                passes.push(pass);
+                let issued = entrant.issue_token();
+                entrant.token_hash = Some(hash_token(&issued.token));
+                tokens.push(issued);
             }
             entrants.push(entrant);
         }
-        Ok((Entry::Entered { entrants }, passes))
+        Ok((Entry::Entered { entrants }, tokens))
     }
 }

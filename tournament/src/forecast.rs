@@ -20,27 +20,29 @@ const SAMPLES: usize = 40;
 
 /// The tournament as it would go if everyone came and used all of `turn_ms`.
 pub struct Forecast {
-    ledger: TournamentState,
+    tournament: TournamentState,
     /// How long each phase takes.
     pub times: Vec<Duration>,
 }
 
 impl Forecast {
-    pub fn of(mut ledger: TournamentState, rng: &mut dyn Rng) -> Result<Self, String> {
-        let everyone = vec![true; ledger.entrants.len()];
-        ledger.check_field(&everyone)?;
+    pub fn of(mut tournament: TournamentState, rng: &mut dyn Rng) -> Result<Self, String> {
+        let everyone = vec![true; tournament.entrants.len()];
+        tournament.check_field(&everyone)?;
         let (mut times, mut lengths) =
-            (vec![Duration::ZERO; ledger.rules.phases.len()], HashMap::new());
+            (vec![Duration::ZERO; tournament.rules.phases.len()], HashMap::new());
         loop {
-            let entry = ledger.next_entry(&everyone, rng);
-            let Entry::Scheduled { stage, .. } = &entry else { return Ok(Self { ledger, times }) };
+            let entry = tournament.next_entry(&everyone, rng);
+            let Entry::Scheduled { stage, .. } = &entry else {
+                return Ok(Self { tournament, times });
+            };
             let phase = stage.phase;
-            ledger.apply(&JournalEntry { at_ms: 0, entry });
-            times[phase] += play_out(&mut ledger, |terms| {
+            tournament.apply(&JournalEntry { at_ms: 0, entry });
+            times[phase] += simulate(&mut tournament, |terms| {
                 let key = (phase, terms.params.size, terms.seats());
-                let turns: &Vec<u32> = lengths
-                    .entry(key)
-                    .or_insert_with(|| visit(&terms.game, Sampler(terms, rng)).unwrap_or_default());
+                let turns: &Vec<u32> = lengths.entry(key).or_insert_with(|| {
+                    visit(&terms.game, LengthSampler(terms, rng)).unwrap_or_default()
+                });
                 Duration::from_millis(terms.limits.turn_ms)
                     * turns.choose(rng).copied().unwrap_or(0)
             });
@@ -50,15 +52,15 @@ impl Forecast {
     /// Each phase in a sentence.
     pub fn summary(&self) -> Vec<String> {
         let line = |(phase, time): (usize, &Duration)| {
-            let (rules, ledger) = (&self.ledger.rules.phases[phase], &self.ledger);
-            let entrants = ledger.stages_of(phase).next().map_or(0, |stage| stage.field.len());
+            let (config, tournament) = (&self.tournament.rules.phases[phase], &self.tournament);
+            let entrants = tournament.stages_of(phase).next().map_or(0, |stage| stage.field.len());
             let played: Vec<_> =
-                ledger.results().filter(|(_, fixture, _)| fixture.phase == phase).collect();
+                tournament.results().filter(|(_, fixture, _)| fixture.phase == phase).collect();
             let rounds = played.iter().map(|(_, fixture, _)| fixture.round + 1).max().unwrap_or(0);
-            let each = match rules.format {
+            let each = match config.format {
                 Format::League => format!(
                     "a league of {} each",
-                    counted(rounds * Shape::of(rules, entrants).round_games, "match")
+                    counted(rounds * Shape::of(config, entrants).round_games, "match")
                 ),
                 Format::Knockout => "a knockout".to_owned(),
             };
@@ -66,41 +68,42 @@ impl Forecast {
             format!(
                 "phase {}: {}, {entrants} entrants in {each}: {matches} in {rounds}, about {}",
                 phase + 1,
-                rules.game,
-                spoken(*time)
+                config.game,
+                format_duration(*time)
             )
         };
         let total = format!(
             "in all about {}, if every move takes all of turn_ms",
-            spoken(self.times.iter().sum())
+            format_duration(self.times.iter().sum())
         );
         self.times.iter().enumerate().map(line).chain([total]).collect()
     }
 
     /// The schedule as CSV. Where it hangs on results, entrants go by their seed.
     pub fn schedule_csv(&self) -> String {
-        let ledger = &self.ledger;
-        let widest = ledger.fixtures.iter().map(|fixture| fixture.seats.len()).max().unwrap_or(0);
+        let tournament = &self.tournament;
+        let widest =
+            tournament.fixtures.iter().map(|fixture| fixture.seats.len()).max().unwrap_or(0);
         let header = ["phase", "round", "game", "size"].map(str::to_owned).into_iter();
         let header = header.chain((0..widest).map(|seat| format!("seat {seat}"))).collect();
-        let rows = ledger.fixtures.iter().map(|fixture| {
-            let rules = &ledger.rules.phases[fixture.phase];
-            let is_known = rules.top.is_none()
-                && (rules.format == Format::League || fixture.phase + fixture.round == 0);
+        let rows = tournament.fixtures.iter().map(|fixture| {
+            let config = &tournament.rules.phases[fixture.phase];
+            let is_known = config.top.is_none()
+                && (config.format == Format::League || fixture.phase + fixture.round == 0);
             let seeds =
-                ledger.stages_of(fixture.phase).next().map_or(&[][..], |stage| &stage.field);
+                tournament.stages_of(fixture.phase).next().map_or(&[][..], |stage| &stage.field);
             let name = |&entrant: &usize| match is_known {
-                true => csv_export::text(&ledger.entrants[entrant].name),
+                true => csv_export::text(&tournament.entrants[entrant].name),
                 false => format!(
                     "seed {}",
                     1 + seeds.iter().take_while(|&&other| other != entrant).count()
                 ),
             };
-            let size = rules.terms(fixture.size, fixture.seats.len()).params.size.unwrap_or(0);
+            let size = config.terms(fixture.size, fixture.seats.len()).params.size.unwrap_or(0);
             let cells = [
                 (fixture.phase + 1).to_string(),
                 (fixture.round + 1).to_string(),
-                rules.game.clone(),
+                config.game.clone(),
                 size.to_string(),
             ];
             cells.into_iter().chain(fixture.seats.iter().map(name)).collect()
@@ -109,7 +112,7 @@ impl Forecast {
     }
 }
 
-fn spoken(time: Duration) -> String {
+fn format_duration(time: Duration) -> String {
     match time.as_secs() {
         seconds @ ..120 => format!("{seconds} s"),
         seconds => format!("{} min", (seconds + 30) / 60),
@@ -117,39 +120,47 @@ fn spoken(time: Duration) -> String {
 }
 
 /// Plays what is scheduled, in the order that a server would, and gives the time that it takes.
-fn play_out(ledger: &mut TournamentState, mut length: impl FnMut(&Terms) -> Duration) -> Duration {
-    let mut dispatcher = Dispatcher::new(ledger, HashSet::new());
-    let mut presence = vec![Presence::Expected(ledger.rules.connections()); ledger.entrants.len()];
+fn simulate(
+    tournament: &mut TournamentState,
+    mut length: impl FnMut(&Terms) -> Duration,
+) -> Duration {
+    let mut dispatcher = Dispatcher::new(tournament, HashSet::new());
+    let mut presence =
+        vec![Presence::Expected(tournament.rules.connections()); tournament.entrants.len()];
     let (mut now, mut ends) = (Duration::ZERO, BinaryHeap::new());
     loop {
-        for number in dispatcher.pick(ledger, &mut presence, now) {
-            let fixture = &ledger.fixtures[number];
-            let terms = ledger.rules.phases[fixture.phase].terms(fixture.size, fixture.seats.len());
+        for number in dispatcher.pick(tournament, &mut presence, now) {
+            let fixture = &tournament.fixtures[number];
+            let terms =
+                tournament.rules.phases[fixture.phase].terms(fixture.size, fixture.seats.len());
             ends.push(Reverse((now + length(&terms), number)));
         }
         let Some(Reverse((end, fixture))) = ends.pop() else { break };
         now = end;
-        dispatcher.finish(fixture, ledger, true);
-        for &entrant in &ledger.fixtures[fixture].seats {
+        dispatcher.finish(fixture, tournament, true);
+        for &entrant in &tournament.fixtures[fixture].seats {
             if let Presence::Expected(free) = &mut presence[entrant] {
                 *free += 1;
             }
         }
-        let seats = vec![SeatOutcome::default(); ledger.fixtures[fixture].seats.len()];
+        let seats = vec![SeatOutcome::default(); tournament.fixtures[fixture].seats.len()];
         let outcome = Outcome { match_id: String::new(), seats };
-        ledger.apply(&JournalEntry {
+        tournament.apply(&JournalEntry {
             at_ms: 0,
             entry: Entry::Played { fixture, outcome, elapsed_ms: 0 },
         });
     }
-    dispatcher.cut().into_iter().for_each(|entry| ledger.apply(&JournalEntry { at_ms: 0, entry }));
+    dispatcher
+        .cut()
+        .into_iter()
+        .for_each(|entry| tournament.apply(&JournalEntry { at_ms: 0, entry }));
     now
 }
 
 /// Counts the turns of games between players that only avoid losing at once.
-struct Sampler<'a>(&'a Terms, &'a mut dyn Rng);
+struct LengthSampler<'a>(&'a Terms, &'a mut dyn Rng);
 
-impl Visitor for Sampler<'_> {
+impl Visitor for LengthSampler<'_> {
     type Output = Vec<u32>;
 
     fn visit<G: Game>(self) -> Vec<u32> {

@@ -9,9 +9,8 @@
 mod actions;
 mod advance;
 mod config;
-mod cross;
+mod cross_table;
 mod csv_export;
-mod describe;
 mod dispatch;
 mod entrants;
 mod forecast;

@@ -21,24 +21,24 @@ pub struct Rating {
 }
 
 /// Each seat's entrant and its shares of the win.
-pub(crate) type Contest = Vec<(usize, u32)>;
+pub(crate) type MatchShares = Vec<(usize, u32)>;
 
 /// A rating for each entrant that is in a contest.
-pub(crate) fn fit(entrants: usize, mut contests: Vec<Contest>) -> Vec<Option<Rating>> {
-    contests.retain(|seats| seats.len() > 1 && seats.iter().any(|&(_, shares)| shares > 0));
+pub(crate) fn fit(entrants: usize, mut matches: Vec<MatchShares>) -> Vec<Option<Rating>> {
+    matches.retain(|seats| seats.len() > 1 && seats.iter().any(|&(_, shares)| shares > 0));
     // Sorted, so that not even the rounding depends on the order of play.
-    contests.sort_unstable();
+    matches.sort_unstable();
     let (mut place, mut count) = (vec![None; entrants], 0);
-    for (entrant, _) in contests.iter_mut().flatten() {
+    for (entrant, _) in matches.iter_mut().flatten() {
         *entrant = *place[*entrant].get_or_insert(count);
         count = count.max(*entrant + 1);
     }
     let mut strengths = vec![0.0; count];
     let mut factor = Vec::new();
     for _ in 0..100 {
-        let (slope, curvature) = slopes(&strengths, &contests);
+        let (gradient, curvature) = derivatives(&strengths, &matches);
         factor = cholesky(curvature);
-        let step = backward(&factor, forward(&factor, slope, 0));
+        let step = backward(&factor, forward(&factor, gradient, 0));
         let longest = step.iter().fold(0.0, |most: f64, part| most.max(part.abs()));
         // Far from the top, a whole step can overshoot.
         strengths
@@ -64,24 +64,24 @@ pub(crate) fn fit(entrants: usize, mut contests: Vec<Contest>) -> Vec<Option<Rat
 }
 
 /// The gradient of the log posterior, and the lower triangle of minus its Hessian.
-fn slopes(strengths: &[f64], contests: &[Contest]) -> (Vec<f64>, Vec<Vec<f64>>) {
-    let mut slope: Vec<f64> = strengths.iter().map(|strength| -PRIOR * strength).collect();
+fn derivatives(strengths: &[f64], matches: &[MatchShares]) -> (Vec<f64>, Vec<Vec<f64>>) {
+    let mut gradient: Vec<f64> = strengths.iter().map(|strength| -PRIOR * strength).collect();
     let row = |place| [vec![0.0; place], vec![PRIOR]].concat();
     let mut curvature: Vec<Vec<f64>> = (0..strengths.len()).map(row).collect();
     let odds: Vec<f64> = strengths.iter().map(|strength| strength.exp()).collect();
-    for seats in contests {
+    for seats in matches {
         let total: f64 = seats.iter().map(|&(one, _)| odds[one]).sum();
         let all_shares: u32 = seats.iter().map(|&(_, shares)| shares).sum();
         for &(one, shares) in seats {
             let chance = odds[one] / total;
-            slope[one] += f64::from(shares) / f64::from(all_shares) - chance;
+            gradient[one] += f64::from(shares) / f64::from(all_shares) - chance;
             curvature[one][one] += chance;
             for &(other, _) in seats.iter().filter(|&&(other, _)| other <= one) {
                 curvature[one][other] -= chance * odds[other] / total;
             }
         }
     }
-    (slope, curvature)
+    (gradient, curvature)
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -125,13 +125,13 @@ mod tests {
 
     use super::*;
 
-    fn play(truth: &[f64], seats: usize, matches: usize, rng: &mut StdRng) -> Vec<Contest> {
-        let contest = |_| {
+    fn play(truth: &[f64], seats: usize, matches: usize, rng: &mut StdRng) -> Vec<MatchShares> {
+        let one_match = |_| {
             let table = sample(rng, truth.len(), seats).into_vec();
             let winner = *table.choose_weighted(rng, |&one| (truth[one] / POINTS).exp()).unwrap();
             table.into_iter().map(|one| (one, u32::from(one == winner))).collect()
         };
-        (0..matches).map(contest).collect()
+        (0..matches).map(one_match).collect()
     }
 
     /// With `--nocapture` this prints the figures in `docs/tournaments.md`.
@@ -144,8 +144,8 @@ mod tests {
                 let truth: Vec<f64> =
                     (0..entrants).map(|_| rng.random_range(-250.0..250.0)).collect();
                 let mean = truth.iter().sum::<f64>() / entrants as f64;
-                let contests = play(&truth, seats, entrants * games / seats, rng);
-                for (found, truth) in fit(entrants, contests).into_iter().zip(truth) {
+                let matches = play(&truth, seats, entrants * games / seats, rng);
+                for (found, truth) in fit(entrants, matches).into_iter().zip(truth) {
                     let (Rating { rating, low, high }, truth) =
                         (found.unwrap(), MEAN + truth - mean);
                     covered += usize::from((low..=high).contains(&truth));
@@ -163,19 +163,19 @@ mod tests {
 
     #[test]
     fn three_wins_in_four_are_191_points() {
-        let contests =
+        let matches =
             (0..4000).map(|game| vec![(0, u32::from(game % 4 > 0)), (2, u32::from(game % 4 == 0))]);
-        let [Some(better), None, Some(worse)] = fit(3, contests.collect())[..] else { panic!() };
+        let [Some(better), None, Some(worse)] = fit(3, matches.collect())[..] else { panic!() };
         assert_eq!((better.rating, worse.rating), (1595.0, 1405.0));
     }
 
     #[test]
     fn order_does_not_matter_and_a_perfect_record_is_finite() {
         let rng = &mut StdRng::seed_from_u64(2);
-        let mut contests = play(&[9000.0, 0.0, 50.0, -9000.0], 3, 3000, rng);
-        let ratings = fit(4, contests.clone());
-        contests.shuffle(rng);
-        assert_eq!(fit(4, contests), ratings);
+        let mut matches = play(&[9000.0, 0.0, 50.0, -9000.0], 3, 3000, rng);
+        let ratings = fit(4, matches.clone());
+        matches.shuffle(rng);
+        assert_eq!(fit(4, matches), ratings);
         let [best, .., worst] = [ratings[0].unwrap(), ratings[3].unwrap()];
         assert!(2200.0 < best.low && best.high < 4000.0, "{best:?}");
         assert!(-1000.0 < worst.low && worst.high < 1200.0, "{worst:?}");

@@ -47,7 +47,7 @@ pub struct LogEntry {
 impl TournamentState {
     /// `connected` is by entrant. A baseline always is.
     pub fn progress(&self, connected: &[bool], is_absent: impl Fn(usize) -> bool) -> Progress {
-        let attendee = |(index, one): (usize, &crate::Entrant)| EntrantStatus {
+        let status_of = |(index, one): (usize, &crate::Entrant)| EntrantStatus {
             name: one.name.clone(),
             status: one.status,
             connected: connected[index] || one.bot().is_some(),
@@ -56,7 +56,7 @@ impl TournamentState {
             to_play: 0,
         };
         let mut entrants: Vec<EntrantStatus> =
-            self.entrants.iter().enumerate().map(attendee).collect();
+            self.entrants.iter().enumerate().map(status_of).collect();
         for (_, fixture, _) in self.results() {
             fixture.seats.iter().for_each(|&entrant| entrants[entrant].played += 1);
         }

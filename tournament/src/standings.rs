@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::Fault;
 
 use crate::journal::{SeatOutcome, WIN};
-use crate::rating::{self, Contest};
+use crate::rating::{self, MatchShares};
 use crate::schedule::knockout;
 use crate::{Fixture, Format, Rating, Status, TournamentState};
 
@@ -62,20 +62,20 @@ pub struct Tie {
 
 /// One entrant's matches, added up.
 #[derive(Clone, Default)]
-struct Sum {
+struct Totals {
     row: Row,
     shares: u64,
     moves: u64,
     think_us: u64,
 }
 
-impl Sum {
-    fn add(&mut self, seat: &SeatOutcome, lacks_someone: bool) {
+impl Totals {
+    fn add(&mut self, seat: &SeatOutcome, has_absentee: bool) {
         let row = &mut self.row;
         row.played += 1;
         row.wins += u32::from(seat.shares == WIN);
         row.draws += u32::from((1..WIN).contains(&seat.shares));
-        row.walkovers += u32::from(lacks_someone && !seat.absent);
+        row.walkovers += u32::from(has_absentee && !seat.absent);
         row.absent += u32::from(seat.absent);
         if let Some(fault) = seat.fault.filter(|_| !seat.absent) {
             *row.faults.entry(fault).or_default() += 1;
@@ -96,7 +96,7 @@ impl Sum {
         self.shares as f64 / (f64::from(WIN) * f64::from(self.row.played.max(1)))
     }
 
-    fn lapses(&self) -> u32 {
+    fn faults_and_absences(&self) -> u32 {
         self.row.faults.values().sum::<u32>() + self.row.absent
     }
 }
@@ -105,23 +105,23 @@ impl Sum {
 type RankKey = (bool, usize, u64);
 
 impl TournamentState {
-    fn sums(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Sum> {
-        let mut sums = vec![Sum::default(); self.entrants.len()];
+    fn totals(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Totals> {
+        let mut totals = vec![Totals::default(); self.entrants.len()];
         for (_, fixture, outcome) in self.results().filter(|(_, fixture, _)| counts(fixture)) {
-            let lacks_someone = outcome.seats.iter().any(|seat| seat.absent);
+            let has_absentee = outcome.seats.iter().any(|seat| seat.absent);
             for (&entrant, seat) in fixture.seats.iter().zip(&outcome.seats) {
                 if fixture.only_for.is_none_or(|one| one == entrant) {
-                    sums[entrant].add(seat, lacks_someone);
+                    totals[entrant].add(seat, has_absentee);
                 }
             }
         }
-        sums
+        totals
     }
 
     /// The rounds of a knockout so far. A tie goes by score, then fewer faults, then the better seed.
     pub fn brackets(&self, phase: usize) -> Vec<Bracket> {
         let bracket = |(round, stage): (usize, &crate::Stage)| {
-            let sums = self.sums(|fixture| fixture.phase == phase && fixture.round == round);
+            let totals = self.totals(|fixture| fixture.phase == phase && fixture.round == round);
             let next = self.stages_of(phase).nth(round + 1);
             let tie = |seeded: &Vec<usize>| {
                 let mut order = seeded.clone();
@@ -135,12 +135,12 @@ impl TournamentState {
                     None => !self.may_play(*one, phase),
                 };
                 order.sort_by_key(|&one| {
-                    (is_out(&one), Reverse(sums[one].shares), sums[one].lapses())
+                    (is_out(&one), Reverse(totals[one].shares), totals[one].faults_and_absences())
                 });
                 let advancing =
                     knockout::advancing(self.rules.phases[phase].seats(), stage.field.len());
                 Tie {
-                    entrants: order.into_iter().map(|one| (one, sums[one].score())).collect(),
+                    entrants: order.into_iter().map(|one| (one, totals[one].score())).collect(),
                     advancing,
                 }
             };
@@ -152,8 +152,8 @@ impl TournamentState {
     }
 
     /// Leagues that are open to all add up. Any other phase ranks its own field above the rest.
-    fn merits(&self, phases: std::ops::Range<usize>) -> Vec<RankKey> {
-        let mut merits: Vec<RankKey> =
+    fn rank_keys(&self, phases: std::ops::Range<usize>) -> Vec<RankKey> {
+        let mut rank_keys: Vec<RankKey> =
             self.entrants.iter().map(|one| (one.status != Status::Disqualified, 0, 0)).collect();
         let (mut level, mut first) = (0, phases.start);
         let is_open = |phase: usize| {
@@ -165,14 +165,14 @@ impl TournamentState {
                 (level, first) = (level + 1, phase);
             }
             if self.rules.phases[phase].format == Format::League {
-                let (sums, is_in) = (
-                    self.sums(|fixture| (first..=phase).contains(&fixture.phase)),
+                let (totals, is_in) = (
+                    self.totals(|fixture| (first..=phase).contains(&fixture.phase)),
                     self.in_phase(phase),
                 );
-                for entrant in (0..merits.len()).filter(|&entrant| is_in[entrant]) {
+                for entrant in (0..rank_keys.len()).filter(|&entrant| is_in[entrant]) {
                     // For numbers from 0, the bits are in the same order.
-                    (merits[entrant].1, merits[entrant].2) =
-                        (level, sums[entrant].mean().to_bits());
+                    (rank_keys[entrant].1, rank_keys[entrant].2) =
+                        (level, totals[entrant].mean().to_bits());
                 }
                 continue;
             }
@@ -183,19 +183,22 @@ impl TournamentState {
                     tie.entrants.iter().rev().zip(0..).map(|(&(one, _), place)| (one, place))
                 });
                 for (entrant, place) in placed.chain(byes.iter().map(|&one| (one, 0))) {
-                    (merits[entrant].1, merits[entrant].2) =
+                    (rank_keys[entrant].1, rank_keys[entrant].2) =
                         (level, if is_final { place } else { 0 });
                 }
             }
         }
-        merits
+        rank_keys
     }
 
     /// Every entrant, best first. Those who are level go by fewer faults, then by the roster's order.
     pub(crate) fn seeding(&self) -> Vec<usize> {
-        let (merits, sums) = (self.merits(0..self.rules.phases.len()), self.sums(|_| true));
-        let mut order: Vec<usize> = (0..merits.len()).collect();
-        order.sort_by_key(|&entrant| (Reverse(merits[entrant]), sums[entrant].lapses()));
+        let (rank_keys, totals) =
+            (self.rank_keys(0..self.rules.phases.len()), self.totals(|_| true));
+        let mut order: Vec<usize> = (0..rank_keys.len()).collect();
+        order.sort_by_key(|&entrant| {
+            (Reverse(rank_keys[entrant]), totals[entrant].faults_and_absences())
+        });
         order
     }
 
@@ -203,30 +206,30 @@ impl TournamentState {
     pub fn standings(&self, phase: Option<usize>) -> Standings {
         let phases = phase.map_or(0..self.rules.phases.len(), |phase| phase..phase + 1);
         let counts = |fixture: &Fixture| phases.contains(&fixture.phase);
-        let contests = self.results().filter(|(_, fixture, _)| counts(fixture)).map(
+        let matches = self.results().filter(|(_, fixture, _)| counts(fixture)).map(
             |(_, fixture, outcome)| {
                 let present =
                     fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
-                present.map(|(&entrant, seat)| (entrant, seat.shares)).collect::<Contest>()
+                present.map(|(&entrant, seat)| (entrant, seat.shares)).collect::<MatchShares>()
             },
         );
-        let ratings = rating::fit(self.entrants.len(), contests.collect());
-        let (merits, is_in) =
-            (self.merits(phases.clone()), phase.map(|phase| self.in_phase(phase)));
-        let row = |(entrant, sum): (usize, Sum)| {
+        let ratings = rating::fit(self.entrants.len(), matches.collect());
+        let (rank_keys, is_in) =
+            (self.rank_keys(phases.clone()), phase.map(|phase| self.in_phase(phase)));
+        let row = |(entrant, sum): (usize, Totals)| {
             let crate::Entrant { name, alias, extra, status, .. } = self.entrants[entrant].clone();
             let (score, mean, rating) = (sum.score(), sum.mean(), ratings[entrant]);
             let think_ms = (sum.think_us / sum.moves.max(1)) as f64 / 1000.0;
             Row { entrant, name, alias, status, score, mean, rating, think_ms, extra, ..sum.row }
         };
-        let mut rows: Vec<Row> = self.sums(counts).into_iter().enumerate().map(row).collect();
+        let mut rows: Vec<Row> = self.totals(counts).into_iter().enumerate().map(row).collect();
         rows.retain(|row| is_in.as_ref().is_none_or(|is_in| is_in[row.entrant]));
         // By alias, or the order would give away the names behind them.
-        rows.sort_by_cached_key(|row| (Reverse(merits[row.entrant]), row.alias.clone()));
+        rows.sort_by_cached_key(|row| (Reverse(rank_keys[row.entrant]), row.alias.clone()));
         for place in 0..rows.len() {
             let level_with = place
                 .checked_sub(1)
-                .filter(|&above| merits[rows[above].entrant] == merits[rows[place].entrant]);
+                .filter(|&above| rank_keys[rows[above].entrant] == rank_keys[rows[place].entrant]);
             rows[place].rank = level_with.map_or(place + 1, |above| rows[above].rank);
         }
         Standings { rows }

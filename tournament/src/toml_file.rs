@@ -42,7 +42,7 @@ impl TomlFile<'_> {
                 .iter()
                 .fold(error.message().to_owned(), |text, (rust, words)| text.replace(rust, words));
             let hint = error.span().and_then(|span| self.lookalike(span.start)).unwrap_or_default();
-            self.complain(error.span(), &(message.trim().replace('\n', "; ") + &hint))
+            self.error_at(error.span(), &(message.trim().replace('\n', "; ") + &hint))
         })
     }
 
@@ -66,10 +66,10 @@ impl TomlFile<'_> {
                 if let DeValue::Array(tables) = list.get_ref() { tables.get(index)? } else { list };
             Some(table.get_ref().get(error.key).unwrap_or(table).span())
         });
-        self.complain(span, &error.message)
+        self.error_at(span, &error.message)
     }
 
-    fn complain(self, span: Option<Range<usize>>, message: &str) -> FileError {
+    fn error_at(self, span: Option<Range<usize>>, message: &str) -> FileError {
         let line = span.map(|span| line_of(self.text, span.start));
         FileError::new(self.name, line, message)
     }

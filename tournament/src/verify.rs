@@ -25,9 +25,9 @@ pub struct Export {
 
 impl Export {
     pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, String> {
-        let ledger = TournamentState::open(&journal)?;
-        journal.retain_mut(|logged| {
-            match &mut logged.entry {
+        let tournament = TournamentState::open(&journal)?;
+        journal.retain_mut(|dated| {
+            match &mut dated.entry {
                 Entry::Entered { entrants } => {
                     entrants.iter_mut().for_each(|one| one.token_hash = None)
                 }
@@ -36,18 +36,18 @@ impl Export {
                 }
                 _ => {}
             }
-            !matches!(logged.entry, Entry::Played { .. })
+            !matches!(dated.entry, Entry::Played { .. })
         });
         Ok(Self {
-            name: ledger.rules.name.clone(),
-            state: ledger.state,
-            played: ledger.played,
-            scheduled: ledger.scheduled(),
-            standings: ledger.standings(None).rows,
-            phases: (0..ledger.rules.phases.len())
-                .map(|phase| ledger.standings(Some(phase)).rows)
+            name: tournament.rules.name.clone(),
+            state: tournament.state,
+            played: tournament.played,
+            scheduled: tournament.scheduled(),
+            standings: tournament.standings(None).rows,
+            phases: (0..tournament.rules.phases.len())
+                .map(|phase| tournament.standings(Some(phase)).rows)
                 .collect(),
-            stored: ledger.version - journal.len(),
+            stored: tournament.version - journal.len(),
             journal,
         })
     }
@@ -56,8 +56,8 @@ impl Export {
 /// Replays every record by the rules, adds them up afresh, and compares that with the export's
 /// standings. From the journal it takes only the roster, the schedule and which matches are void.
 pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> {
-    let mut ledger = TournamentState::open(&export.journal)?;
-    let voided = export.journal.iter().flat_map(|logged| match &logged.entry {
+    let mut tournament = TournamentState::open(&export.journal)?;
+    let voided = export.journal.iter().flat_map(|dated| match &dated.entry {
         Entry::Voided { matches, .. } => &matches[..],
         _ => &[],
     });
@@ -68,33 +68,35 @@ pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> 
         let fixture =
             record.tournament.as_ref().ok_or_else(|| untrue("it is from no tournament"))?.fixture;
         let entry = Entry::Played { fixture, outcome: Outcome::of(record), elapsed_ms: 0 };
-        if !ledger.fits(&entry) {
+        if !tournament.fits(&entry) {
             return Err(untrue("its place in the schedule is another match's, or there is none"));
         }
-        let scheduled = &ledger.fixtures[fixture];
-        let seated = scheduled.seats.iter().map(|&entrant| &ledger.entrants[entrant].alias);
-        if !seated.eq(&record.players) || record.game != ledger.rules.phases[scheduled.phase].game {
+        let scheduled = &tournament.fixtures[fixture];
+        let seated = scheduled.seats.iter().map(|&entrant| &tournament.entrants[entrant].alias);
+        if !seated.eq(&record.players)
+            || record.game != tournament.rules.phases[scheduled.phase].game
+        {
             return Err(untrue("its players or its game are not those of the schedule"));
         }
-        ledger.apply(&JournalEntry { at_ms: 0, entry });
+        tournament.apply(&JournalEntry { at_ms: 0, entry });
     }
-    if ledger.played != export.played {
+    if tournament.played != export.played {
         return Err(format!(
             "{} matches are counted, and {} have records",
-            export.played, ledger.played
+            export.played, tournament.played
         ));
     }
-    if export.state == State::Finished && ledger.pending > 0 {
+    if export.state == State::Finished && tournament.pending > 0 {
         return Err(format!(
             "it has finished, and {} scheduled matches have no record",
-            ledger.pending
+            tournament.pending
         ));
     }
-    let standings = ledger.standings(None);
+    let standings = tournament.standings(None);
     compare(&standings, &export.standings)?;
-    for phase in 0..ledger.rules.phases.len() {
+    for phase in 0..tournament.rules.phases.len() {
         let claimed = export.phases.get(phase).map_or(&[][..], Vec::as_slice);
-        compare(&ledger.standings(Some(phase)), claimed)
+        compare(&tournament.standings(Some(phase)), claimed)
             .map_err(|why| format!("in phase {}, {why}", phase + 1))?;
     }
     Ok(standings)

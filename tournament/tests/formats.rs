@@ -14,41 +14,41 @@ fn bots(game: &str) -> Vec<String> {
     vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
 }
 
-fn rules(text: &str) -> Result<TournamentConfig, String> {
+fn parse_config(text: &str) -> Result<TournamentConfig, String> {
     let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
     TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &bots)
         .map_err(|error| error.to_string())
 }
 
-struct Paper {
-    ledger: TournamentState,
+struct Simulation {
+    tournament: TournamentState,
     rng: StdRng,
 }
 
-impl Paper {
+impl Simulation {
     /// The entrants are e00, e01 and so on.
     fn new(entrants: usize, text: &str) -> Self {
         let people =
             (0..entrants).map(|index| Person { name: format!("e{index:02}"), extra: Vec::new() });
         let (entries, _) =
-            TournamentState::create(&rules(text).unwrap(), people.collect(), &bots).unwrap();
+            TournamentState::create(&parse_config(text).unwrap(), people.collect(), &bots).unwrap();
         let journal: Vec<_> =
             entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
-        Self { ledger: TournamentState::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
+        Self { tournament: TournamentState::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
     }
 
     fn apply(&mut self, entry: Entry) {
         // Through JSON, as the store takes it.
         let entry = serde_json::from_value(json!(entry)).unwrap();
-        self.ledger.apply(&JournalEntry { at_ms: 0, entry });
+        self.tournament.apply(&JournalEntry { at_ms: 0, entry });
     }
 
     /// The first `connected` entrants are.
     fn act(&mut self, action: serde_json::Value, connected: usize) -> Result<(), String> {
         let connected: Vec<bool> =
-            (0..self.ledger.entrants.len()).map(|index| index < connected).collect();
+            (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
         let action = serde_json::from_value(action).unwrap();
-        let (entries, _) = self.ledger.act(action, &connected, &bots, &mut self.rng)?;
+        let (entries, _) = self.tournament.act(action, &connected, &bots, &mut self.rng)?;
         entries.into_iter().for_each(|entry| self.apply(entry));
         Ok(())
     }
@@ -60,10 +60,11 @@ impl Paper {
 
     /// Plays to the finish. The strongest at each table share the win.
     fn play(&mut self, strength: impl Fn(usize) -> usize) {
-        while self.ledger.state != State::Finished {
-            let done: HashSet<usize> = self.ledger.results().map(|(number, ..)| number).collect();
+        while self.tournament.state != State::Finished {
+            let done: HashSet<usize> =
+                self.tournament.results().map(|(number, ..)| number).collect();
             for (fixture, table) in self
-                .ledger
+                .tournament
                 .fixtures
                 .clone()
                 .iter()
@@ -83,14 +84,15 @@ impl Paper {
                     elapsed_ms: 0,
                 });
             }
-            let entry =
-                self.ledger.next_entry(&vec![false; self.ledger.entrants.len()], &mut self.rng);
+            let entry = self
+                .tournament
+                .next_entry(&vec![false; self.tournament.entrants.len()], &mut self.rng);
             self.apply(entry);
         }
     }
 
     fn ranking(&self) -> String {
-        let rows = self.ledger.standings(None).rows;
+        let rows = self.tournament.standings(None).rows;
         rows.iter().map(|row| format!("{}:{}", row.rank, row.name)).collect::<Vec<_>>().join(" ")
     }
 }
@@ -106,13 +108,13 @@ fn a_league_is_level_and_balanced_whatever_the_class() {
     for (entrants, seats, games) in
         classes.chain([(37, 4, 100), (37, 2, 70), (24, 2, 23), (24, 6, 50)])
     {
-        let paper = Paper::new(
+        let simulation = Simulation::new(
             entrants,
             &format!("[[phase]]; game = 'tsuro'; seats = {seats}; games = {games}"),
         );
-        let foretold = paper.ledger.scheduled();
-        let fixtures = paper.start().ledger.fixtures;
-        assert_eq!(fixtures.len(), foretold);
+        let predicted = simulation.tournament.scheduled();
+        let fixtures = simulation.start().tournament.fixtures;
+        assert_eq!(fixtures.len(), predicted);
         let (mut sat, mut met) = (vec![vec![0; seats]; entrants], HashMap::<_, usize>::new());
         for round in fixtures.chunk_by(|a, b| a.round == b.round) {
             for table in round.iter().map(|fixture| &fixture.seats) {
@@ -146,16 +148,16 @@ fn a_league_is_level_and_balanced_whatever_the_class() {
 
 #[test]
 fn rounding_up_gets_a_word_and_sizes_are_shared_out() {
-    let paper =
-        Paper::new(10, "[[phase]]; game = 'tsuro'; seats = 4; games = 11; size = [5, 6, 7]")
+    let simulation =
+        Simulation::new(10, "[[phase]]; game = 'tsuro'; seats = 4; games = 11; size = [5, 6, 7]")
             .start();
     assert_eq!(
-        paper.ledger.roundings(),
+        simulation.tournament.roundings(),
         ["phase 1: `games` is rounded up from 11 to 12, so that the tables come out even"]
     );
     for (entrant, size) in (0..10).flat_map(|entrant| [5, 6, 7].map(|size| (entrant, size))) {
-        let own = paper
-            .ledger
+        let own = simulation
+            .tournament
             .fixtures
             .iter()
             .filter(|one| one.seats.contains(&entrant) && one.size == Some(size));
@@ -166,55 +168,56 @@ fn rounding_up_gets_a_word_and_sizes_are_shared_out() {
 #[test]
 fn the_top_of_a_league_go_on_to_a_seeded_knockout() {
     let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; games = 8; [[phase]]; format = 'knockout'; game = 'tsuro'; top = 6; games = 3";
-    let mut paper = Paper::new(8, text).start();
-    let foretold = paper.ledger.scheduled();
-    paper.play(|entrant| entrant);
-    assert_eq!((paper.ledger.played, foretold), (36 + 5 * 4, 36 + 5 * 4));
-    assert_eq!(paper.ledger.brackets(1)[0].byes, [7, 6]);
-    assert_eq!(paper.ranking(), "1:e07 2:e06 3:e04 3:e05 5:e02 5:e03 7:bot:safe 8:e01 9:e00");
+    let mut simulation = Simulation::new(8, text).start();
+    let predicted = simulation.tournament.scheduled();
+    simulation.play(|entrant| entrant);
+    assert_eq!((simulation.tournament.played, predicted), (36 + 5 * 4, 36 + 5 * 4));
+    assert_eq!(simulation.tournament.brackets(1)[0].byes, [7, 6]);
+    assert_eq!(simulation.ranking(), "1:e07 2:e06 3:e04 3:e05 5:e02 5:e03 7:bot:safe 8:e01 9:e00");
 }
 
 #[test]
 fn a_drawn_tie_goes_to_the_better_seed_at_any_table() {
     for seats in 2..=5 {
-        let mut paper = Paper::new(
+        let mut simulation = Simulation::new(
             11,
             &format!("[[phase]]; format = 'knockout'; game = 'tsuro'; seats = {seats}; games = 1"),
         )
         .start();
-        let foretold = paper.ledger.scheduled();
-        paper.play(|_| 0);
+        let predicted = simulation.tournament.scheduled();
+        simulation.play(|_| 0);
         assert!(
-            paper.ranking().starts_with("1:e00 2:e01") && paper.ledger.played == foretold,
+            simulation.ranking().starts_with("1:e00 2:e01")
+                && simulation.tournament.played == predicted,
             "{}",
-            paper.ranking()
+            simulation.ranking()
         );
     }
 }
 
 #[test]
 fn a_champion_that_withdraws_has_still_won() {
-    let mut paper = Paper::new(2, "[[phase]]; format = 'knockout'; game = 'ttt'").start();
-    paper.play(|entrant| entrant);
-    paper.act(json!({"action": "mark", "name": "e01", "status": "withdrawn"}), 0).unwrap();
-    assert_eq!(paper.ranking(), "1:e01 2:e00");
+    let mut simulation = Simulation::new(2, "[[phase]]; format = 'knockout'; game = 'ttt'").start();
+    simulation.play(|entrant| entrant);
+    simulation.act(json!({"action": "mark", "name": "e01", "status": "withdrawn"}), 0).unwrap();
+    assert_eq!(simulation.ranking(), "1:e01 2:e00");
 }
 
 #[test]
 fn one_who_is_left_alone_before_the_final_wins_alone() {
-    let mut paper = Paper::new(3, "[[phase]]; format = 'knockout'; game = 'ttt'").start();
-    paper.act(json!({"action": "mark", "name": "e00", "status": "withdrawn"}), 0).unwrap();
-    paper.play(|entrant| entrant);
-    assert_eq!(paper.ranking(), "1:e02 2:e00 2:e01");
+    let mut simulation = Simulation::new(3, "[[phase]]; format = 'knockout'; game = 'ttt'").start();
+    simulation.act(json!({"action": "mark", "name": "e00", "status": "withdrawn"}), 0).unwrap();
+    simulation.play(|entrant| entrant);
+    assert_eq!(simulation.ranking(), "1:e02 2:e00 2:e01");
 }
 
 #[test]
 fn open_leagues_add_up_and_a_baseline_sits_out_a_game_that_it_lacks() {
     let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; seats = 3; games = 3; [[phase]]; game = 'ttt'; games = 1";
-    let mut paper = Paper::new(2, text).start();
-    paper.play(|_| 0);
-    let lines: Vec<_> = paper
-        .ledger
+    let mut simulation = Simulation::new(2, text).start();
+    simulation.play(|_| 0);
+    let lines: Vec<_> = simulation
+        .tournament
         .standings(None)
         .rows
         .into_iter()
@@ -226,22 +229,22 @@ fn open_leagues_add_up_and_a_baseline_sits_out_a_game_that_it_lacks() {
 
 #[test]
 fn a_make_up_counts_for_the_latecomer_alone() {
-    let mut paper = Paper::new(7, "[[phase]]; game = 'tsuro'; seats = 3; games = 6");
+    let mut simulation = Simulation::new(7, "[[phase]]; game = 'tsuro'; seats = 3; games = 6");
     let present = json!({"action": "start", "present": true});
     assert!(
-        paper
+        simulation
             .act(present.clone(), 2)
             .unwrap_err()
             .contains("needs 3 entrants, and there are 2 connected")
     );
-    paper.act(present, 5).unwrap();
-    paper.play(|entrant| entrant);
-    let before = paper.ledger.standings(Some(0)).rows;
-    paper.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
-    paper.act(json!({"action": "make_up"}), 0).unwrap();
-    assert_eq!((paper.ledger.state, paper.ledger.pending), (State::Paused, 18));
-    paper.play(|entrant| entrant);
-    let after = paper.ledger.standings(None).rows;
+    simulation.act(present, 5).unwrap();
+    simulation.play(|entrant| entrant);
+    let before = simulation.tournament.standings(Some(0)).rows;
+    simulation.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
+    simulation.act(json!({"action": "make_up"}), 0).unwrap();
+    assert_eq!((simulation.tournament.state, simulation.tournament.pending), (State::Paused, 18));
+    simulation.play(|entrant| entrant);
+    let after = simulation.tournament.standings(None).rows;
     assert!(
         after.iter().all(|row| row.played == 6)
             && after.iter().any(|row| (row.rank, row.name.as_str()) == (1, "late"))
@@ -251,37 +254,43 @@ fn a_make_up_counts_for_the_latecomer_alone() {
             .iter()
             .all(|old| after.iter().any(|new| (&new.name, new.score) == (&old.name, old.score)))
     );
-    assert!(paper.act(json!({"action": "make_up"}), 0).unwrap_err().contains("nobody has missed"));
+    assert!(
+        simulation.act(json!({"action": "make_up"}), 0).unwrap_err().contains("nobody has missed")
+    );
 }
 
 #[test]
 fn a_void_match_leaves_the_standings_and_the_disqualified_come_last() {
-    let mut paper = Paper::new(3, "[[phase]]; game = 'ttt'; games = 2").start();
-    paper.play(|entrant| entrant);
-    paper.act(json!({"action": "void", "match": "m0", "drop": true}), 0).unwrap();
+    let mut simulation = Simulation::new(3, "[[phase]]; game = 'ttt'; games = 2").start();
+    simulation.play(|entrant| entrant);
+    simulation.act(json!({"action": "void", "match": "m0", "drop": true}), 0).unwrap();
     assert_eq!(
-        (paper.ledger.played, paper.ledger.scheduled(), paper.ledger.state),
+        (
+            simulation.tournament.played,
+            simulation.tournament.scheduled(),
+            simulation.tournament.state
+        ),
         (2, 2, State::Finished)
     );
-    assert!(paper.act(json!({"action": "void", "match": "m0"}), 0).is_err());
-    paper
+    assert!(simulation.act(json!({"action": "void", "match": "m0"}), 0).is_err());
+    simulation
         .act(
             json!({"action": "mark", "name": "E02", "status": "disqualified", "reason": "copied"}),
             0,
         )
         .unwrap();
-    assert!(paper.ranking().ends_with("3:e02"));
-    assert_eq!(paper.ledger.log.last().unwrap().1, "disqualified e02: copied");
+    assert!(simulation.ranking().ends_with("3:e02"));
+    assert_eq!(simulation.tournament.log.last().unwrap().1, "disqualified e02: copied");
 }
 
 #[test]
 fn a_spreadsheet_gets_no_formula() {
-    let mut paper = Paper::new(0, "[[phase]]; game = 'ttt'");
+    let mut simulation = Simulation::new(0, "[[phase]]; game = 'ttt'");
     let extra = json!([["score", "-1.5"], ["note", "-inf"], ["=h", "@SUM(A1)"]]);
-    paper
+    simulation
         .act(json!({"action": "add", "people": [{"name": "=1+1,\"x\"", "extra": extra}]}), 0)
         .unwrap();
-    let sheet = standings_csv(&paper.ledger.standings(None));
+    let sheet = standings_csv(&simulation.tournament.standings(None));
     let [header, row] = sheet.lines().collect::<Vec<_>>()[..] else { panic!("{sheet}") };
     assert!(
         header.starts_with("rank,name,played,score,mean,")
@@ -296,7 +305,8 @@ fn a_spreadsheet_gets_no_formula() {
 #[test]
 fn a_dry_run_stops_at_the_last_round_that_fits() {
     let text = "[[phase]]; game = 'tsuro'; seats = 4; games = 400; minutes = 10";
-    let forecast = Forecast::of(Paper::new(9, text).ledger, &mut StdRng::seed_from_u64(1)).unwrap();
+    let forecast =
+        Forecast::of(Simulation::new(9, text).tournament, &mut StdRng::seed_from_u64(1)).unwrap();
     assert!((480..=630).contains(&forecast.times[0].as_secs()), "{:?}", forecast.summary());
 }
 
@@ -312,7 +322,7 @@ fn a_wrong_file_names_its_line() {
         ("[[phase]]; game = 'ttt'; minutes = nan", "line 5: `minutes` must be over 0"),
         ("baselines = ['safe']; [[phase]]; game = 'ttt'", "line 3: there is no baseline"),
     ] {
-        let error = rules(text).unwrap_err();
+        let error = parse_config(text).unwrap_err();
         assert!(error.contains(words), "{error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Complaint;
+use super::RosterError;
 use super::columns::{kind, name_columns};
 
 /// The header must be among this many rows.
@@ -64,7 +64,7 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
     lines
 }
 
-pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Complaint> {
+pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, RosterError> {
     let mut best: Option<(_, Grid)> = None;
     for delimiter in *b",;\t|" {
         let mut rows = split(text, delimiter);
@@ -74,11 +74,11 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Compla
                 let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
                 Some(((known, filled, std::cmp::Reverse(index)), name_columns(cells, name_column)?))
             });
-        let Some((merit, name_columns)) = candidates.max() else { continue };
-        if best.as_ref().is_none_or(|(other, _)| merit > *other) {
-            let mut title: Vec<Line> = rows.drain(..=merit.2.0).collect();
+        let Some((likeness, name_columns)) = candidates.max() else { continue };
+        if best.as_ref().is_none_or(|(other, _)| likeness > *other) {
+            let mut title: Vec<Line> = rows.drain(..=likeness.2.0).collect();
             let header = title.pop().map(|line| line.cells).unwrap_or_default();
-            best = Some((merit, Grid { header, name_columns, rows, title }));
+            best = Some((likeness, Grid { header, name_columns, rows, title }));
         }
     }
     let grid = match (best, name_column) {
@@ -91,7 +91,7 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Compla
         (None, None) => Grid {
             header: vec![String::new()],
             name_columns: vec![0],
-            rows: untitled(list(text, 0)?)?,
+            rows: refuse_titles(list(text, 0)?)?,
             title: Vec::new(),
         },
     };
@@ -106,7 +106,7 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Compla
 }
 
 /// One name on each line, from line `from`. "Last, First" is a name, with or without quotes.
-fn list(text: &str, from: usize) -> Result<Vec<Line>, Complaint> {
+fn list(text: &str, from: usize) -> Result<Vec<Line>, RosterError> {
     let mut names = Vec::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(number, _)| *number >= from) {
         let line = line.trim_matches(|c: char| ",;".contains(c) || c.is_whitespace());
@@ -128,7 +128,7 @@ fn list(text: &str, from: usize) -> Result<Vec<Line>, Complaint> {
 }
 
 /// With no header, nothing tells a title from a name, so what looks like one is refused.
-fn untitled(names: Vec<Line>) -> Result<Vec<Line>, Complaint> {
+fn refuse_titles(names: Vec<Line>) -> Result<Vec<Line>, RosterError> {
     let is_title = |line: &&Line| {
         let mut words = line.cells[0].split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
         line.cells[0].starts_with('#')

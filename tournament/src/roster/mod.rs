@@ -13,7 +13,7 @@ use crate::Person;
 use crate::text_file::{FileError, decode};
 
 /// A line, if there is one to blame, and what is wrong.
-type Complaint = (Option<usize>, String);
+type RosterError = (Option<usize>, String);
 
 #[derive(Debug, Default)]
 pub struct Roster {
@@ -37,7 +37,7 @@ pub fn typed(name: &str) -> String {
     grid::tidy(name)
 }
 
-fn people(grid: &Grid) -> Result<Roster, Complaint> {
+fn people(grid: &Grid) -> Result<Roster, RosterError> {
     let name = |line: &Line| {
         let parts = grid.name_columns.iter().filter_map(|&column| line.cells.get(column));
         parts.map(String::as_str).collect::<Vec<_>>().join(" ").trim().to_owned()
@@ -89,7 +89,7 @@ fn people(grid: &Grid) -> Result<Roster, Complaint> {
     if roster.people.is_empty() {
         return Err((None, "it names nobody".to_owned()));
     }
-    tell_apart(&mut roster, &numbers)?;
+    number_namesakes(&mut roster, &numbers)?;
     Ok(roster)
 }
 
@@ -113,7 +113,7 @@ fn headings(grid: &Grid) -> Vec<(usize, String)> {
 }
 
 /// Numbers namesakes. What tells them apart is the admin's alone, so it is not put in the name.
-fn tell_apart(roster: &mut Roster, lines: &[usize]) -> Result<(), Complaint> {
+fn number_namesakes(roster: &mut Roster, lines: &[usize]) -> Result<(), RosterError> {
     let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
     for (row, person) in roster.people.iter().enumerate() {
         by_name.entry(names::fold(&person.name)).or_default().push(row);

@@ -7,7 +7,7 @@
 use turnstone_games::tsuro::MAX_SEATS;
 
 /// No node has this number, as a tournament has far fewer entrants.
-const NOTHING: u16 = u16::MAX;
+const NO_NODE: u16 = u16::MAX;
 
 pub(super) fn assign(order: &[usize], entrants: usize, seats: usize) -> Vec<usize> {
     order.chunks(entrants * seats).flat_map(|block| colour(block, entrants, seats)).collect()
@@ -15,15 +15,15 @@ pub(super) fn assign(order: &[usize], entrants: usize, seats: usize) -> Vec<usiz
 
 fn colour(block: &[usize], entrants: usize, seats: usize) -> Vec<usize> {
     // For each entrant and then each table, what it is joined to by each seat.
-    let mut joined = vec![[NOTHING; MAX_SEATS]; entrants + block.len() / seats];
+    let mut joined = vec![[NO_NODE; MAX_SEATS]; entrants + block.len() / seats];
     for (place, &entrant) in block.iter().enumerate() {
         let table = entrants + place / seats;
-        let is_free = |node: usize, seat: usize| joined[node][seat] == NOTHING;
+        let is_free = |node: usize, seat: usize| joined[node][seat] == NO_NODE;
         let first_free = |node| (0..seats).find(|&seat| is_free(node, seat)).unwrap_or(0);
         let shared = (0..seats).find(|&seat| is_free(entrant, seat) && is_free(table, seat));
         let seat = shared.unwrap_or_else(|| first_free(entrant));
         let (mut node, mut along) = (table, [seat, first_free(table)]);
-        while shared.is_none() && node != usize::from(NOTHING) {
+        while shared.is_none() && node != usize::from(NO_NODE) {
             joined[node].swap(along[0], along[1]);
             node = joined[node][along[1]].into();
             along.reverse();

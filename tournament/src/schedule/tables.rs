@@ -12,9 +12,9 @@ use super::league::Shape;
 /// How many changes are tried for each place in a pass.
 const TRIES: usize = 24;
 /// A small league gets at least this many tries in all.
-const LEAST_TRIES: usize = 400_000;
+const MIN_TRIES: usize = 400_000;
 /// How readily a change for the worse is made at first, to get out of a dead end.
-const HEAT: f64 = 1.0;
+const START_TEMPERATURE: f64 = 1.0;
 
 struct Draft {
     shape: Shape,
@@ -36,10 +36,10 @@ pub(super) fn draw(shape: Shape, may_stop_early: bool, rng: &mut dyn Rng) -> Vec
         draft.improve(pass, 0.0, rng);
     }
     // Going over it again, with all the passes in view, evens out the whole at the cost of its start.
-    let sweeps = if may_stop_early { 0 } else { (LEAST_TRIES / (entrants * games * TRIES)).max(1) };
+    let sweeps = if may_stop_early { 0 } else { (MIN_TRIES / (entrants * games * TRIES)).max(1) };
     for sweep in (0..sweeps).rev() {
-        let heat = HEAT * sweep as f64 / sweeps as f64;
-        (0..games).for_each(|pass| draft.improve(pass, heat, rng));
+        let temperature = START_TEMPERATURE * sweep as f64 / sweeps as f64;
+        (0..games).for_each(|pass| draft.improve(pass, temperature, rng));
     }
     draft.order
 }
@@ -80,7 +80,7 @@ impl Draft {
             .sum()
     }
 
-    fn improve(&mut self, pass: usize, heat: f64, rng: &mut dyn Rng) {
+    fn improve(&mut self, pass: usize, temperature: f64, rng: &mut dyn Rng) {
         let (first, count) = (pass * self.shape.entrants, self.shape.entrants);
         for place in 0..count {
             // One who meets each at its table only here cannot do better, and in a large class most are so.
@@ -89,18 +89,18 @@ impl Draft {
                 continue;
             }
             for _ in 0..TRIES {
-                self.try_change(here, first + rng.random_range(0..count), heat, rng);
+                self.try_change(here, first + rng.random_range(0..count), temperature, rng);
             }
         }
     }
 
-    fn try_change(&mut self, here: usize, there: usize, heat: f64, rng: &mut dyn Rng) {
+    fn try_change(&mut self, here: usize, there: usize, temperature: f64, rng: &mut dyn Rng) {
         let costs = self.cost(here, self.order[there]).zip(self.cost(there, self.order[here]));
         // A change that costs nothing is made now and then, to get off a plateau.
         let is_better = |(a, b): (i32, i32)| match a + b {
             ..0 => true,
             0 => rng.random_ratio(1, 8),
-            worse => heat > 0.0 && rng.random_bool((-f64::from(worse) / heat).exp()),
+            worse => temperature > 0.0 && rng.random_bool((-f64::from(worse) / temperature).exp()),
         };
         if here != there && costs.is_some_and(is_better) {
             [here, there].into_iter().for_each(|place| self.count(place, -1));

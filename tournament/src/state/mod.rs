@@ -1,5 +1,7 @@
 //! A tournament as its journal leaves it.
 
+mod describe;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -51,7 +53,7 @@ pub struct TournamentState {
     pub pending: usize,
     /// How long the newest phase had been running at its last result.
     pub elapsed_ms: u64,
-    pub(crate) reach: PhaseProgress,
+    pub(crate) phase_progress: PhaseProgress,
     pub(crate) present_only: bool,
     /// What was done, other than playing: when, and in words.
     pub log: Arc<Vec<(u64, String)>>,
@@ -60,9 +62,9 @@ pub struct TournamentState {
 }
 
 impl TournamentState {
-    pub(crate) fn new(rules: TournamentConfig) -> Self {
+    pub(crate) fn new(config: TournamentConfig) -> Self {
         Self {
-            rules,
+            rules: config,
             entrants: Arc::default(),
             state: State::Waiting,
             reason: None,
@@ -72,7 +74,7 @@ impl TournamentState {
             played: 0,
             pending: 0,
             elapsed_ms: 0,
-            reach: PhaseProgress::default(),
+            phase_progress: PhaseProgress::default(),
             present_only: false,
             log: Arc::default(),
             version: 0,
@@ -81,17 +83,18 @@ impl TournamentState {
 
     /// Adds up a journal.
     pub fn open(journal: &[JournalEntry]) -> Result<Self, String> {
-        let Some(JournalEntry { entry: Entry::Created { rules }, .. }) = journal.first() else {
+        let Some(JournalEntry { entry: Entry::Created { rules: config }, .. }) = journal.first()
+        else {
             return Err("its journal does not begin with its creation".to_owned());
         };
-        let mut ledger = Self::new(rules.clone());
-        for (number, logged) in (1..).zip(journal) {
-            if !ledger.fits(&logged.entry) {
+        let mut tournament = Self::new(config.clone());
+        for (number, dated) in (1..).zip(journal) {
+            if !tournament.fits(&dated.entry) {
                 return Err(format!("entry {number} of its journal does not fit those before"));
             }
-            ledger.apply(logged);
+            tournament.apply(dated);
         }
-        Ok(ledger)
+        Ok(tournament)
     }
 
     /// Whether all that `entry` refers to exists.
@@ -142,7 +145,7 @@ impl TournamentState {
             }
             Entry::Scheduled { stage, fixtures } => {
                 if self.phase().is_none_or(|phase| stage.phase > phase) {
-                    (self.elapsed_ms, self.reach) = (0, PhaseProgress::default());
+                    (self.elapsed_ms, self.phase_progress) = (0, PhaseProgress::default());
                 }
                 self.stages.push(stage.clone());
                 Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
@@ -161,8 +164,8 @@ impl TournamentState {
                 self.elapsed_ms = self.elapsed_ms.max(*elapsed_ms);
                 let Fixture { phase, round, seats, .. } = &self.fixtures[*fixture];
                 if self.phase() == Some(*phase) {
-                    self.reach.rounds = self.reach.rounds.max(round + 1);
-                    self.reach.seats += seats.len();
+                    self.phase_progress.rounds = self.phase_progress.rounds.max(round + 1);
+                    self.phase_progress.seats += seats.len();
                 }
             }
             Entry::Voided { matches, again, .. } => {
