@@ -27,7 +27,7 @@ pub enum Action {
     Add {
         people: Vec<Person>,
     },
-    /// With no names, for everyone.
+    /// Issues new tokens to the named entrants, or to everyone if `names` is empty.
     Reissue {
         names: Vec<String>,
     },
@@ -57,6 +57,7 @@ pub enum Action {
     },
 }
 
+/// The entries to store, and the tokens to show the admin.
 type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), String>;
 
 impl TournamentState {
@@ -73,7 +74,7 @@ impl TournamentState {
         Ok((vec![Entry::Created { rules: config.clone() }, entered], tokens))
     }
 
-    /// `connected` is by entrant.
+    /// Checks an action and returns its entries. `connected` says, for each entrant, whether it is connected.
     pub fn act(
         &self,
         action: Action,
@@ -134,9 +135,10 @@ impl TournamentState {
         }
     }
 
+    /// Checks that the first phase has enough entrants, and the schedule not too many matches.
     pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), String> {
-        let (min_entrants, count) =
-            (self.rules.phases[0].min_entrants(), self.field(0, connected).len());
+        let min_entrants = self.rules.phases[0].min_entrants();
+        let count = self.field(0, connected).len();
         let who = if self.present_only { "connected" } else { "entered" };
         match self.scheduled() {
             _ if count < min_entrants => Err(format!(
@@ -179,10 +181,8 @@ impl TournamentState {
                 matches.push((number, outcome.match_id.clone()));
             }
         }
-        let (name, kind) = (
-            &self.entrants[entrant].name,
-            kind.map_or("a fault".to_owned(), |kind| kind.to_string()),
-        );
+        let name = &self.entrants[entrant].name;
+        let kind = kind.map_or("a fault".to_owned(), |kind| kind.to_string());
         if matches.is_empty() {
             return Err(format!("{name} has lost no match by {kind}"));
         }

@@ -3,13 +3,14 @@
 use rand::Rng;
 
 use crate::schedule::{knockout, league};
-use crate::{Entry, Format, Stage, Status, TournamentState};
+use crate::{Entry, Format, Stage, TournamentState};
 
 impl TournamentState {
-    /// The next round of a knockout, the next phase, or the finish. `connected` is by entrant.
+    /// The entry for the next round of a knockout, the next phase, or the finish.
+    /// `connected` says, for each entrant, whether it is connected.
     pub fn next_entry(&self, connected: &[bool], rng: &mut dyn Rng) -> Entry {
         if let Some(round) = self.unfinished_knockout() {
-            // One that withdrawals have left alone gets a round too, which ranks it above the rest.
+            // A lone survivor of withdrawals still gets a round, which ranks it above the rest.
             let survivors = self.survivors(round);
             if !survivors.is_empty() {
                 return self.schedule(round.phase, survivors, rng);
@@ -23,11 +24,6 @@ impl TournamentState {
         }
     }
 
-    pub(crate) fn may_play(&self, entrant: usize, phase: usize) -> bool {
-        let entrant = &self.entrants[entrant];
-        entrant.status == Status::Active && !entrant.sits_out.contains(&phase)
-    }
-
     /// Who plays in a new phase, best seed first.
     pub(crate) fn field(&self, phase: usize, connected: &[bool]) -> Vec<usize> {
         let last = phase.checked_sub(1);
@@ -37,18 +33,13 @@ impl TournamentState {
         let mut field = self.seeding();
         field.retain(|&entrant| self.may_play(entrant, phase));
         if let Some(top) = self.rules.phases[phase].top {
-            // A baseline is a yardstick, and takes no student's place.
+            // A baseline is only there for comparison, and takes no student's place.
             field.retain(|&entrant| was_in[entrant] && !is_baseline(entrant));
             field.truncate(top);
         } else if self.present_only {
             field.retain(|&entrant| was_in[entrant] || connected[entrant] || is_baseline(entrant));
         }
         field
-    }
-
-    /// Whether this round of a knockout has all its field at one table.
-    pub(crate) fn is_final(&self, round: &Stage) -> bool {
-        round.field.len() <= self.rules.phases[round.phase].seats()
     }
 
     /// The newest round, if the newest phase is a knockout that has yet to reach its final.

@@ -1,4 +1,4 @@
-//! The tournament file.
+//! A tournament's settings, read from its TOML file and checked.
 
 use std::time::Duration;
 
@@ -64,11 +64,11 @@ pub struct Phase {
     absent_ms: Option<u64>,
 }
 
-/// What is wrong, and in which phase.
+/// The index of the phase that has the wrong setting (`None` at the top level), and what is wrong.
 type ConfigError = (Option<usize>, ParamError);
 
 impl TournamentConfig {
-    /// `bots` gives the built-in agents that play a game.
+    /// Reads and checks a tournament file. `bots` gives the built-in agents that play a game.
     pub fn parse(
         source: TomlFile<'_>,
         bots: &dyn Fn(&str) -> Vec<String>,
@@ -97,9 +97,10 @@ impl TournamentConfig {
         for (index, phase) in self.phases.iter().enumerate() {
             phase.check(index == 0).map_err(|error| (Some(index), error))?;
         }
-        self.baselines.iter().try_for_each(|name| {
-            self.check_baseline(name, bots).map_err(|why| own("baselines", why))
-        })
+        for name in &self.baselines {
+            self.check_baseline(name, bots).map_err(|why| own("baselines", why))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn check_baseline(
@@ -132,7 +133,9 @@ impl Phase {
         if self.sizes().is_empty() {
             return refuse("size", "the list of sizes is empty");
         }
-        self.sizes().into_iter().try_for_each(|size| self.table(size, self.seats()).map(drop))?;
+        for size in self.sizes() {
+            self.table(size, self.seats())?;
+        }
         number("games", self.games, 1, 1..=10_000)?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
         let min_entrants = self.min_entrants();
@@ -155,7 +158,7 @@ impl Phase {
         self.seats.unwrap_or(2)
     }
 
-    /// The fewest entrants that it can begin with. A knockout's table may be short.
+    /// The fewest entrants that the phase can begin with. A knockout's table may be short.
     pub(crate) fn min_entrants(&self) -> usize {
         if self.format == Format::League { self.seats() } else { 2 }
     }
@@ -169,7 +172,7 @@ impl Phase {
         self.minutes.map(|minutes| Duration::from_secs_f64(60.0 * minutes))
     }
 
-    /// `None` is the game's default.
+    /// The board sizes that the phase plays on, where `None` is the game's default.
     pub(crate) fn sizes(&self) -> Vec<Option<usize>> {
         match &self.size {
             None => vec![None],
@@ -180,20 +183,25 @@ impl Phase {
 
     fn table(&self, size: Option<usize>, seats: usize) -> Result<Terms, ParamError> {
         let mut table = Table::new(&self.game);
-        (table.size, table.seats, table.k) = (size, Some(seats), self.k);
-        (table.max_voids, table.opening) = (self.max_voids, self.opening);
-        (table.init_ms, table.turn_ms) = (self.init_ms, self.turn_ms.or(Some(500)));
-        (table.overtime_ms, table.grace_ms) = (self.overtime_ms, self.grace_ms);
+        table.size = size;
+        table.seats = Some(seats);
+        table.k = self.k;
+        table.max_voids = self.max_voids;
+        table.opening = self.opening;
+        table.init_ms = self.init_ms;
+        table.turn_ms = self.turn_ms.or(Some(500));
+        table.overtime_ms = self.overtime_ms;
+        table.grace_ms = self.grace_ms;
         table.reconnect_ms = self.reconnect_ms;
         table.terms(Limits::default())
     }
 
-    /// The terms of one of its matches.
+    /// The terms of one of the phase's matches.
     pub fn terms(&self, size: Option<usize>, seats: usize) -> Terms {
         self.table(size, seats).expect("each size was checked with the most seats")
     }
 
-    /// The terms that stand for it in a list of lobbies.
+    /// The terms that stand for the phase in a list of lobbies.
     pub fn usual_terms(&self) -> Terms {
         self.terms(self.sizes()[0], self.seats())
     }

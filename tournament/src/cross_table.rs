@@ -1,4 +1,4 @@
-//! The cross table.
+//! The cross table: each entrant's score against each other entrant.
 
 use crate::TournamentState;
 use crate::journal::WIN;
@@ -7,7 +7,9 @@ impl TournamentState {
     /// For each of `entrants` against each, its score in the matches that both came to; `None` if there are none.
     pub fn cross_table(&self, entrants: &[usize]) -> Vec<Vec<Option<f64>>> {
         let mut place = vec![None; self.entrants.len()];
-        entrants.iter().enumerate().for_each(|(index, &entrant)| place[entrant] = Some(index));
+        for (index, &entrant) in entrants.iter().enumerate() {
+            place[entrant] = Some(index);
+        }
         let mut shares = vec![vec![None; entrants.len()]; entrants.len()];
         for (_, fixture, outcome) in self.results() {
             let seats = fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);

@@ -17,7 +17,9 @@ pub(crate) fn text(cell: &str) -> String {
 
 pub(crate) fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
-    rows.into_iter().for_each(|row| writer.write_record(row).expect("it writes to memory"));
+    for row in rows {
+        writer.write_record(row).expect("it writes to memory");
+    }
     String::from_utf8_lossy(&writer.into_inner().expect("it writes to memory")).into_owned()
 }
 
@@ -41,7 +43,7 @@ fn cell(extra: &[(String, String)], heading: &str) -> String {
     }
 }
 
-/// `name,token`, and what a mail merge needs to send each to the right person.
+/// A CSV of `name,token`, with the columns that a mail merge needs to send each token to the right person.
 pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
     let all = headings(tokens.iter().map(|issued| &issued.extra));
     let of_kind = |wanted| all.iter().copied().filter(move |heading| kind(heading) == Some(wanted));
@@ -60,7 +62,7 @@ pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
     write(std::iter::once(header).chain(tokens.iter().map(row)))
 }
 
-/// The sheet for the grade book.
+/// The standings as a CSV for the grade book.
 pub fn standings_csv(Standings { rows }: &Standings) -> String {
     let own = "rank name played score mean wins draws rating rating_low rating_high walkovers absent faults";
     let mut header: Vec<String> = own.split(' ').map(str::to_owned).collect();

@@ -1,4 +1,4 @@
-//! Which scheduled match starts next.
+//! Chooses which scheduled matches start next, from who is connected and free.
 
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
@@ -8,9 +8,9 @@ use crate::{Entry, TournamentState};
 /// Where an entrant is, at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
-    /// It can take this many more seats now. That is none if it is playing, or has only just gone.
+    /// The entrant can take this many more seats now: 0 if it is playing, or has only just disconnected.
     Expected(usize),
-    /// It forfeits.
+    /// The entrant has been away too long, and forfeits its matches.
     Absent,
 }
 
@@ -38,7 +38,7 @@ struct TimeLimit {
 }
 
 impl Dispatcher {
-    /// `running` are the fixtures that are being played.
+    /// Indexes the tournament's pending fixtures. `running` are those that are being played.
     pub fn new(tournament: &TournamentState, running: HashSet<usize>) -> Self {
         let mut waiting = vec![BTreeSet::new(); tournament.entrants.len()];
         for fixture in tournament.pending_fixtures().filter(|fixture| !running.contains(fixture)) {
@@ -117,7 +117,7 @@ impl Dispatcher {
         let can_start = |&number: &usize| {
             let fixture = &tournament.fixtures[number];
             let is = |state| fixture.seats.iter().any(|&one| presence[one] == state);
-            // A forfeit never jumps the queue, so that one who comes back has lost as little as may be.
+            // A forfeit never jumps the queue, so that an entrant who comes back has lost as few matches as possible.
             let is_due = || {
                 fixture.seats.iter().all(|&one| self.queue(one, tournament).next() == Some(number))
             };
@@ -147,7 +147,7 @@ impl Dispatcher {
         }
     }
 
-    /// A running match is over: `played` if it has a result, and else it waits again.
+    /// Notes that a running match is over. If it was not `played` to a result, it waits again.
     pub fn finish(&mut self, number: usize, tournament: &TournamentState, played: bool) {
         self.running.remove(&number);
         let fixture = &tournament.fixtures[number];
@@ -175,8 +175,8 @@ impl Dispatcher {
 impl TimeLimit {
     fn of(tournament: &TournamentState, running: &HashSet<usize>) -> Option<Self> {
         let phase = tournament.phase()?;
-        let (time, stage) =
-            (tournament.rules.phases[phase].time()?, tournament.stages_of(phase).next()?);
+        let time = tournament.rules.phases[phase].time()?;
+        let stage = tournament.stages_of(phase).next()?;
         let rounds = |numbers: &mut dyn Iterator<Item = usize>| {
             let fixtures = numbers.map(|number| &tournament.fixtures[number]);
             fixtures.filter(|fixture| fixture.phase == phase).map(|fixture| fixture.round + 1).max()
@@ -202,7 +202,9 @@ impl TimeLimit {
         for fixture in fixtures
             .filter(|fixture| fixture.phase == self.phase && rounds.contains(&fixture.round))
         {
-            fixture.seats.iter().for_each(|&entrant| self.unfinished[entrant] += 1);
+            for &entrant in &fixture.seats {
+                self.unfinished[entrant] += 1;
+            }
         }
     }
 

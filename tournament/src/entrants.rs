@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::names::{self, BOT_PREFIX};
 
-use crate::{Entry, TournamentState};
-
 const COLOURS: [&str; 16] = [
     "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Crimson", "Golden", "Indigo", "Ivory", "Jade",
     "Lilac", "Olive", "Russet", "Silver", "Slate", "Teal",
@@ -19,7 +17,6 @@ const BIRDS: [&str; 24] = [
     "Grebe", "Heron", "Ibis", "Kestrel", "Lapwing", "Magpie", "Osprey", "Petrel", "Plover",
     "Puffin", "Raven", "Snipe", "Stork", "Tern", "Wren",
 ];
-const MAX_ENTRANTS: usize = 5000;
 
 /// A row of a roster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,11 +39,11 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entrant {
     pub name: String,
-    /// What pages and records call it: its name, unless the tournament is anonymous.
+    /// What pages and records call the entrant: its name, unless the tournament is anonymous.
     pub alias: String,
     pub extra: Vec<(String, String)>,
     pub token_hash: Option<String>,
-    /// The phases that it sits out, as a baseline that cannot play their game.
+    /// The phases that a baseline sits out, because it cannot play their game.
     pub(crate) sits_out: Vec<usize>,
     pub status: Status,
 }
@@ -61,7 +58,7 @@ pub struct IssuedToken {
 }
 
 impl Entrant {
-    /// The built-in agent that plays for it, if it is a baseline.
+    /// The built-in agent that plays for this entrant, if it is a baseline.
     pub fn bot(&self) -> Option<&str> {
         self.name.strip_prefix(BOT_PREFIX)
     }
@@ -72,63 +69,24 @@ impl Entrant {
     }
 }
 
-/// 125 random bits. It begins with a letter, so a spreadsheet leaves it alone, and has no l, 1, o or 0.
+/// Makes a token of 125 random bits. It begins with a letter, so a spreadsheet leaves it alone, and has no l, 1, o or 0.
 pub fn new_token() -> String {
     let letters = b"abcdefghijkmnpqrstuvwxyz23456789";
     let random = (0..25).map(|_| char::from(letters[rand::rng().random_range(0..letters.len())]));
     std::iter::once('t').chain(random).collect()
 }
 
-/// A token is as random as a key, so it needs no salt and no slow hash.
+/// The hash under which a token is stored. A token is as random as a key, so it needs no salt and no slow hash.
 pub fn hash_token(token: &str) -> String {
     Sha256::digest(token.trim()).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn new_alias(taken: &mut HashSet<String>) -> String {
+/// Draws an alias that is not yet in `taken`, and adds it there.
+pub(crate) fn new_alias(taken: &mut HashSet<String>) -> String {
     let word = |words: &[&'static str]| *words.choose(&mut rand::rng()).unwrap_or(&"");
     let draw = |tries: usize| match (word(&COLOURS), word(&BIRDS)) {
         (colour, bird) if tries < 10 => format!("{colour} {bird}"),
         (colour, bird) => format!("{colour} {bird} {}", rand::random_range(2..100)),
     };
     (0..).map(draw).find(|alias| taken.insert(names::fold(alias))).unwrap_or_default()
-}
-
-impl TournamentState {
-    /// The entry that enters these people, and their passes. A name such as `bot:safe` is a baseline.
-    pub(crate) fn enter(
-        &self,
-        people: Vec<Person>,
-        bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Result<(Entry, Vec<IssuedToken>), String> {
-        if self.entrants.len() + people.len() > MAX_ENTRANTS {
-            return Err(format!("a tournament has at most {MAX_ENTRANTS} entrants"));
-        }
-        let known = self.entrants.iter().flat_map(|entrant| [&entrant.name, &entrant.alias]);
-        let mut taken: HashSet<String> = known.map(|name| names::fold(name)).collect();
-        if let Some(twice) = people.iter().find(|person| !taken.insert(names::fold(&person.name))) {
-            return Err(format!("{:?} is already entered", twice.name));
-        }
-        let (mut entrants, mut tokens) = (Vec::new(), Vec::new());
-        for Person { name, extra } in people {
-            let (alias, status) = (name.clone(), Status::Active);
-            let mut entrant =
-                Entrant { name, alias, extra, token_hash: None, sits_out: Vec::new(), status };
-            if let Some(bot) = entrant.bot().map(str::to_owned) {
-                self.rules.check_baseline(&bot, bots)?;
-                let phases = self.rules.phases.iter().enumerate();
-                let unplayable = phases.filter(|(_, phase)| !bots(&phase.game).contains(&bot));
-                entrant.sits_out = unplayable.map(|(index, _)| index).collect();
-            } else {
-                names::check_agent(&entrant.name)?;
-                if self.rules.anonymous {
-                    entrant.alias = new_alias(&mut taken);
-                }
-                let issued = entrant.issue_token();
-                entrant.token_hash = Some(hash_token(&issued.token));
-                tokens.push(issued);
-            }
-            entrants.push(entrant);
-        }
-        Ok((Entry::Entered { entrants }, tokens))
-    }
 }

@@ -1,4 +1,4 @@
-//! A dry run: the whole tournament on paper, to see its schedule and how long it will take.
+//! A dry run: simulates the whole tournament, to see its schedule and how long it will take.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -29,8 +29,8 @@ impl Forecast {
     pub fn of(mut tournament: TournamentState, rng: &mut dyn Rng) -> Result<Self, String> {
         let everyone = vec![true; tournament.entrants.len()];
         tournament.check_field(&everyone)?;
-        let (mut times, mut lengths) =
-            (vec![Duration::ZERO; tournament.rules.phases.len()], HashMap::new());
+        let mut times = vec![Duration::ZERO; tournament.rules.phases.len()];
+        let mut lengths = HashMap::new();
         loop {
             let entry = tournament.next_entry(&everyone, rng);
             let Entry::Scheduled { stage, .. } = &entry else {
@@ -52,7 +52,8 @@ impl Forecast {
     /// Each phase in a sentence.
     pub fn summary(&self) -> Vec<String> {
         let line = |(phase, time): (usize, &Duration)| {
-            let (config, tournament) = (&self.tournament.rules.phases[phase], &self.tournament);
+            let tournament = &self.tournament;
+            let config = &tournament.rules.phases[phase];
             let entrants = tournament.stages_of(phase).next().map_or(0, |stage| stage.field.len());
             let played: Vec<_> =
                 tournament.results().filter(|(_, fixture, _)| fixture.phase == phase).collect();
@@ -64,7 +65,8 @@ impl Forecast {
                 ),
                 Format::Knockout => "a knockout".to_owned(),
             };
-            let (matches, rounds) = (counted(played.len(), "match"), counted(rounds, "round"));
+            let matches = counted(played.len(), "match");
+            let rounds = counted(rounds, "round");
             format!(
                 "phase {}: {}, {entrants} entrants in {each}: {matches} in {rounds}, about {}",
                 phase + 1,
@@ -79,7 +81,7 @@ impl Forecast {
         self.times.iter().enumerate().map(line).chain([total]).collect()
     }
 
-    /// The schedule as CSV. Where it hangs on results, entrants go by their seed.
+    /// The schedule as CSV. Where a pairing depends on results, entrants are shown by their seed.
     pub fn schedule_csv(&self) -> String {
         let tournament = &self.tournament;
         let widest =
@@ -127,7 +129,8 @@ fn simulate(
     let mut dispatcher = Dispatcher::new(tournament, HashSet::new());
     let mut presence =
         vec![Presence::Expected(tournament.rules.connections()); tournament.entrants.len()];
-    let (mut now, mut ends) = (Duration::ZERO, BinaryHeap::new());
+    let mut now = Duration::ZERO;
+    let mut ends = BinaryHeap::new();
     loop {
         for number in dispatcher.pick(tournament, &mut presence, now) {
             let fixture = &tournament.fixtures[number];
@@ -150,10 +153,9 @@ fn simulate(
             entry: Entry::Played { fixture, outcome, elapsed_ms: 0 },
         });
     }
-    dispatcher
-        .cut()
-        .into_iter()
-        .for_each(|entry| tournament.apply(&JournalEntry { at_ms: 0, entry }));
+    if let Some(entry) = dispatcher.cut() {
+        tournament.apply(&JournalEntry { at_ms: 0, entry });
+    }
     now
 }
 
@@ -166,7 +168,8 @@ impl Visitor for LengthSampler<'_> {
     fn visit<G: Game>(self) -> Vec<u32> {
         let Self(terms, rng) = self;
         let sample = |_| {
-            let (mut game, mut turns) = (G::new(&G::arrange(terms.params, rng).ok()?).ok()?, 0);
+            let mut game = G::new(&G::arrange(terms.params, rng).ok()?).ok()?;
+            let mut turns = 0;
             loop {
                 let actor = game.actor();
                 match actor {

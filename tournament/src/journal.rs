@@ -99,7 +99,7 @@ pub struct Outcome {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SeatOutcome {
-    /// Its part of the 840 shares of the win.
+    /// The seat's part of the 840 shares of the win.
     pub shares: u32,
     pub fault: Option<Fault>,
     pub absent: bool,
@@ -110,7 +110,7 @@ pub struct SeatOutcome {
 }
 
 impl Outcome {
-    /// `record` must follow the rules.
+    /// Sums up a record, which must follow the game's rules.
     pub fn of(record: &Record) -> Self {
         let absent = record.tournament.as_ref().map_or(&[][..], |tag| &tag.absent);
         let seats = record.results.iter().map(|result| SeatOutcome {
@@ -124,8 +124,10 @@ impl Outcome {
             match step {
                 Step::Reconnect { seat, .. } => seats[seat.index()].reconnects += 1,
                 Step::Move { seat, think_ms: Some(ms), .. } => {
-                    let (seat, us) = (&mut seats[seat.index()], (ms * 1000.0).round() as u64);
-                    (seat.moves, seat.slowest_us) = (seat.moves + 1, seat.slowest_us.max(us));
+                    let seat = &mut seats[seat.index()];
+                    let us = (ms * 1000.0).round() as u64;
+                    seat.moves += 1;
+                    seat.slowest_us = seat.slowest_us.max(us);
                     seat.think_us = seat.think_us.saturating_add(us);
                 }
                 _ => {}

@@ -1,6 +1,6 @@
 //! The logic of a tournament, with no I/O and no clock. The server runs it, and the command line reads it.
 //!
-//! A tournament is its journal: a list of [`Entry`] that a [`TournamentState`] adds up.
+//! A tournament is stored as a journal, a list of [`Entry`]. Applying the entries in order gives its [`TournamentState`].
 //!
 //! This crate is for Turnstone's own use, and its items may change in any release. What it stores does not.
 #![doc(hidden)]
@@ -12,6 +12,7 @@ mod config;
 mod cross_table;
 mod csv_export;
 mod dispatch;
+mod enrol;
 mod entrants;
 mod forecast;
 mod journal;

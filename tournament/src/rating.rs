@@ -1,4 +1,4 @@
-//! Ratings, from one fit of all the matches together.
+//! The rating fit: every entrant's rating, from all the matches together.
 //!
 //! In Luce's model, an entrant of strength `s` takes a share `e^s / Σ e^s` of the win at its table.
 //! With two seats that is Bradley and Terry's model, and Elo's. A wide normal prior keeps a perfect
@@ -20,15 +20,16 @@ pub struct Rating {
     pub high: f64,
 }
 
-/// Each seat's entrant and its shares of the win.
+/// For one match, each seat's entrant and its shares of the win.
 pub(crate) type MatchShares = Vec<(usize, u32)>;
 
-/// A rating for each entrant that is in a contest.
+/// Fits a rating for each entrant that has played an opponent in one of `matches`.
 pub(crate) fn fit(entrants: usize, mut matches: Vec<MatchShares>) -> Vec<Option<Rating>> {
     matches.retain(|seats| seats.len() > 1 && seats.iter().any(|&(_, shares)| shares > 0));
     // Sorted, so that not even the rounding depends on the order of play.
     matches.sort_unstable();
-    let (mut place, mut count) = (vec![None; entrants], 0);
+    let mut place = vec![None; entrants];
+    let mut count = 0;
     for (entrant, _) in matches.iter_mut().flatten() {
         *entrant = *place[*entrant].get_or_insert(count);
         count = count.max(*entrant + 1);
@@ -41,10 +42,9 @@ pub(crate) fn fit(entrants: usize, mut matches: Vec<MatchShares>) -> Vec<Option<
         let step = backward(&factor, forward(&factor, gradient, 0));
         let longest = step.iter().fold(0.0, |most: f64, part| most.max(part.abs()));
         // Far from the top, a whole step can overshoot.
-        strengths
-            .iter_mut()
-            .zip(step)
-            .for_each(|(strength, part)| *strength += part / longest.max(1.0));
+        for (strength, part) in strengths.iter_mut().zip(step) {
+            *strength += part / longest.max(1.0);
+        }
         if longest < 1e-6 {
             break;
         }
@@ -55,8 +55,8 @@ pub(crate) fn fit(entrants: usize, mut matches: Vec<MatchShares>) -> Vec<Option<
         let column = forward(&factor, unit, place);
         // Only differences mean anything, so the doubt about the mean of all is taken out.
         let variance = dot(&column, &column) - 1.0 / (PRIOR * count as f64);
-        let (rating, margin) =
-            (MEAN + POINTS * strengths[place], 1.96 * POINTS * variance.max(0.0).sqrt());
+        let rating = MEAN + POINTS * strengths[place];
+        let margin = 1.96 * POINTS * variance.max(0.0).sqrt();
         let [rating, low, high] = [rating, rating - margin, rating + margin].map(f64::round);
         Rating { rating, low, high }
     };
@@ -113,7 +113,9 @@ fn forward(factor: &[Vec<f64>], mut b: Vec<f64>, from: usize) -> Vec<f64> {
 fn backward(factor: &[Vec<f64>], mut b: Vec<f64>) -> Vec<f64> {
     for (place, row) in factor.iter().enumerate().rev() {
         b[place] /= row[place];
-        (0..place).for_each(|column| b[column] -= row[column] * b[place]);
+        for column in 0..place {
+            b[column] -= row[column] * b[place];
+        }
     }
     b
 }
@@ -139,21 +141,24 @@ mod tests {
     fn it_recovers_known_strengths_and_its_intervals_cover() {
         let rng = &mut StdRng::seed_from_u64(1);
         for (entrants, seats, games) in [(2, 2, 100), (20, 2, 19), (37, 4, 100), (37, 8, 100)] {
-            let (mut covered, mut squares, runs) = (0, 0.0, 2000 / entrants);
+            let mut covered = 0;
+            let mut squares = 0.0;
+            let runs = 2000 / entrants;
             for _ in 0..runs {
                 let truth: Vec<f64> =
                     (0..entrants).map(|_| rng.random_range(-250.0..250.0)).collect();
                 let mean = truth.iter().sum::<f64>() / entrants as f64;
                 let matches = play(&truth, seats, entrants * games / seats, rng);
                 for (found, truth) in fit(entrants, matches).into_iter().zip(truth) {
-                    let (Rating { rating, low, high }, truth) =
-                        (found.unwrap(), MEAN + truth - mean);
+                    let Rating { rating, low, high } = found.unwrap();
+                    let truth = MEAN + truth - mean;
                     covered += usize::from((low..=high).contains(&truth));
                     squares += (rating - truth).powi(2);
                 }
             }
             let trials = (runs * entrants) as f64;
-            let (coverage, error) = (covered as f64 / trials, (squares / trials).sqrt());
+            let coverage = covered as f64 / trials;
+            let error = (squares / trials).sqrt();
             println!(
                 "{entrants} entrants, {seats} seats, {games} games: {coverage:.3} covered, error {error:.0}"
             );

@@ -1,4 +1,4 @@
-//! What a server tells an admin.
+//! The reports that the admin API returns: an action's result, and a tournament's progress.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,9 +15,9 @@ pub struct ActionResult {
 pub struct Progress {
     pub name: String,
     pub state: State,
-    /// Why it is not going on.
+    /// Why the tournament is paused.
     pub reason: Option<String>,
-    /// From 1; `None` before the start.
+    /// The current phase, counted from 1; `None` before the start.
     pub phase: Option<usize>,
     pub phases: usize,
     pub played: usize,
@@ -32,7 +32,7 @@ pub struct EntrantStatus {
     pub name: String,
     pub status: Status,
     pub connected: bool,
-    /// Whether it is forfeiting its matches.
+    /// Whether the entrant is forfeiting its matches.
     pub absent: bool,
     pub played: usize,
     pub to_play: usize,
@@ -45,7 +45,7 @@ pub struct LogEntry {
 }
 
 impl TournamentState {
-    /// `connected` is by entrant. A baseline always is.
+    /// The tournament's progress. `connected` is indexed by entrant; a baseline always counts as connected.
     pub fn progress(&self, connected: &[bool], is_absent: impl Fn(usize) -> bool) -> Progress {
         let status_of = |(index, one): (usize, &crate::Entrant)| EntrantStatus {
             name: one.name.clone(),
@@ -58,10 +58,14 @@ impl TournamentState {
         let mut entrants: Vec<EntrantStatus> =
             self.entrants.iter().enumerate().map(status_of).collect();
         for (_, fixture, _) in self.results() {
-            fixture.seats.iter().for_each(|&entrant| entrants[entrant].played += 1);
+            for &entrant in &fixture.seats {
+                entrants[entrant].played += 1;
+            }
         }
         for fixture in self.pending_fixtures() {
-            self.fixtures[fixture].seats.iter().for_each(|&entrant| entrants[entrant].to_play += 1);
+            for &entrant in &self.fixtures[fixture].seats {
+                entrants[entrant].to_play += 1;
+            }
         }
         Progress {
             name: self.rules.name.clone(),

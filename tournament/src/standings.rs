@@ -1,4 +1,4 @@
-//! Who is ahead.
+//! The standings: each entrant's totals and rank, and the brackets of a knockout.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,11 +9,11 @@ use turnstone_protocol::Fault;
 use crate::journal::{SeatOutcome, WIN};
 use crate::rating::{self, MatchShares};
 use crate::schedule::knockout;
-use crate::{Fixture, Format, Rating, Status, TournamentState};
+use crate::{Entrant, Fixture, Format, Rating, Status, TournamentState};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standings {
-    /// Best first.
+    /// One row for each entrant, best first.
     pub rows: Vec<Row>,
 }
 
@@ -21,22 +21,23 @@ pub struct Standings {
 pub struct Row {
     #[serde(skip)]
     pub entrant: usize,
-    /// Those who are level share one: 1, 1, 3.
+    /// Entrants who are level share a rank: 1, 1, 3.
     pub rank: usize,
     pub name: String,
     pub alias: String,
     pub status: Status,
     pub played: u32,
-    /// The sum of its shares of the win.
+    /// The sum of the entrant's shares of the win.
     pub score: f64,
     pub mean: f64,
-    /// Matches that it won alone, and in which it shared first place.
+    /// Matches that the entrant won alone.
     pub wins: u32,
+    /// Matches in which the entrant shared first place.
     pub draws: u32,
     pub rating: Option<Rating>,
     /// Matches from which an opponent was absent.
     pub walkovers: u32,
-    /// Matches from which it was absent. They are not among its faults.
+    /// Matches from which the entrant was absent. They are not among its faults.
     pub absent: u32,
     pub faults: BTreeMap<Fault, u32>,
     pub reconnects: u32,
@@ -56,7 +57,7 @@ pub struct Bracket {
 pub struct Tie {
     /// Each entrant and its score, best first.
     pub entrants: Vec<(usize, f64)>,
-    /// How many of them go on.
+    /// How many of the tie's entrants go on to the next round.
     pub advancing: usize,
 }
 
@@ -91,7 +92,7 @@ impl Totals {
         self.shares as f64 / f64::from(WIN)
     }
 
-    /// One division of whole numbers, so that equal means are equal to the last bit.
+    /// The mean score. It is one division of whole numbers, so that equal means are equal to the last bit.
     fn mean(&self) -> f64 {
         self.shares as f64 / (f64::from(WIN) * f64::from(self.row.played.max(1)))
     }
@@ -101,8 +102,15 @@ impl Totals {
     }
 }
 
-/// What entrants are ranked by; more is better. It is how far one got, and how well one did there.
-type RankKey = (bool, usize, u64);
+/// What entrants are ranked by, field by field; more is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RankKey {
+    is_eligible: bool,
+    /// How far the entrant got, counted in phases and knockout rounds.
+    level: usize,
+    /// How well the entrant did at that level.
+    result: u64,
+}
 
 impl TournamentState {
     fn totals(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Totals> {
@@ -151,28 +159,32 @@ impl TournamentState {
         self.stages_of(phase).enumerate().map(bracket).collect()
     }
 
-    /// Leagues that are open to all add up. Any other phase ranks its own field above the rest.
+    /// Each entrant's rank key. Leagues that are open to all add up. Any other phase ranks its own field above the rest.
     fn rank_keys(&self, phases: std::ops::Range<usize>) -> Vec<RankKey> {
-        let mut rank_keys: Vec<RankKey> =
-            self.entrants.iter().map(|one| (one.status != Status::Disqualified, 0, 0)).collect();
-        let (mut level, mut first) = (0, phases.start);
+        let unplayed = |one: &Entrant| RankKey {
+            is_eligible: one.status != Status::Disqualified,
+            level: 0,
+            result: 0,
+        };
+        let mut rank_keys: Vec<RankKey> = self.entrants.iter().map(unplayed).collect();
+        let mut level = 0;
+        let mut first = phases.start;
         let is_open = |phase: usize| {
             self.rules.phases[phase].format == Format::League
                 && self.rules.phases[phase].top.is_none()
         };
         for phase in phases.clone().filter(|&phase| self.stages_of(phase).next().is_some()) {
             if phase == phases.start || !is_open(phase) || !is_open(phase - 1) {
-                (level, first) = (level + 1, phase);
+                level += 1;
+                first = phase;
             }
             if self.rules.phases[phase].format == Format::League {
-                let (totals, is_in) = (
-                    self.totals(|fixture| (first..=phase).contains(&fixture.phase)),
-                    self.in_phase(phase),
-                );
+                let totals = self.totals(|fixture| (first..=phase).contains(&fixture.phase));
+                let is_in = self.in_phase(phase);
                 for entrant in (0..rank_keys.len()).filter(|&entrant| is_in[entrant]) {
-                    // For numbers from 0, the bits are in the same order.
-                    (rank_keys[entrant].1, rank_keys[entrant].2) =
-                        (level, totals[entrant].mean().to_bits());
+                    rank_keys[entrant].level = level;
+                    // The bits of floats that are not negative sort as the floats do.
+                    rank_keys[entrant].result = totals[entrant].mean().to_bits();
                 }
                 continue;
             }
@@ -183,8 +195,8 @@ impl TournamentState {
                     tie.entrants.iter().rev().zip(0..).map(|(&(one, _), place)| (one, place))
                 });
                 for (entrant, place) in placed.chain(byes.iter().map(|&one| (one, 0))) {
-                    (rank_keys[entrant].1, rank_keys[entrant].2) =
-                        (level, if is_final { place } else { 0 });
+                    rank_keys[entrant].level = level;
+                    rank_keys[entrant].result = if is_final { place } else { 0 };
                 }
             }
         }
@@ -193,8 +205,8 @@ impl TournamentState {
 
     /// Every entrant, best first. Those who are level go by fewer faults, then by the roster's order.
     pub(crate) fn seeding(&self) -> Vec<usize> {
-        let (rank_keys, totals) =
-            (self.rank_keys(0..self.rules.phases.len()), self.totals(|_| true));
+        let rank_keys = self.rank_keys(0..self.rules.phases.len());
+        let totals = self.totals(|_| true);
         let mut order: Vec<usize> = (0..rank_keys.len()).collect();
         order.sort_by_key(|&entrant| {
             (Reverse(rank_keys[entrant]), totals[entrant].faults_and_absences())
@@ -214,11 +226,13 @@ impl TournamentState {
             },
         );
         let ratings = rating::fit(self.entrants.len(), matches.collect());
-        let (rank_keys, is_in) =
-            (self.rank_keys(phases.clone()), phase.map(|phase| self.in_phase(phase)));
+        let rank_keys = self.rank_keys(phases.clone());
+        let is_in = phase.map(|phase| self.in_phase(phase));
         let row = |(entrant, sum): (usize, Totals)| {
-            let crate::Entrant { name, alias, extra, status, .. } = self.entrants[entrant].clone();
-            let (score, mean, rating) = (sum.score(), sum.mean(), ratings[entrant]);
+            let Entrant { name, alias, extra, status, .. } = self.entrants[entrant].clone();
+            let score = sum.score();
+            let mean = sum.mean();
+            let rating = ratings[entrant];
             let think_ms = (sum.think_us / sum.moves.max(1)) as f64 / 1000.0;
             Row { entrant, name, alias, status, score, mean, rating, think_ms, extra, ..sum.row }
         };

@@ -16,12 +16,13 @@ pub fn number(
     default: u64,
     range: RangeInclusive<u64>,
 ) -> Result<u64, ParamError> {
-    let (value, (low, high)) = (value.unwrap_or(default), range.clone().into_inner());
+    let value = value.unwrap_or(default);
+    let (low, high) = (range.start(), range.end());
     let refusal = || ParamError::new(key, format!("`{key}` must be {low} to {high}, not {value}"));
     range.contains(&value).then_some(value).ok_or_else(refusal)
 }
 
-/// A TOML file.
+/// A TOML file's text, and the name that errors give it.
 #[derive(Clone, Copy)]
 pub struct TomlFile<'a> {
     pub name: &'a str,
@@ -38,9 +39,10 @@ impl TomlFile<'_> {
                 ("f64", "a number"),
                 ("field", "key"),
             ];
-            let message = plain
-                .iter()
-                .fold(error.message().to_owned(), |text, (rust, words)| text.replace(rust, words));
+            let mut message = error.message().to_owned();
+            for (rust, words) in plain {
+                message = message.replace(rust, words);
+            }
             let hint = error.span().and_then(|span| self.lookalike(span.start)).unwrap_or_default();
             self.error_at(error.span(), &(message.trim().replace('\n', "; ") + &hint))
         })
@@ -55,7 +57,8 @@ impl TomlFile<'_> {
         Some(format!("; the line has the {kind} U+{:04X}, so type a plain one", u32::from(odd)))
     }
 
-    /// Puts `error` at its key: at the top level, or in a table, which in a list has this index.
+    /// Ties `error` to the line of its key. `place` is the key's table and that table's index
+    /// in its list, or `None` for a key at the top level.
     pub fn blame(self, place: Option<(&str, usize)>, error: &ParamError) -> FileError {
         let span = DeTable::parse(self.text).ok().and_then(|root| {
             let Some((list, index)) = place else {

@@ -1,4 +1,4 @@
-//! Checks a tournament's standings against its records.
+//! A tournament's export, and the check of its standings against its records.
 
 use std::collections::HashSet;
 
@@ -26,18 +26,22 @@ pub struct Export {
 impl Export {
     pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, String> {
         let tournament = TournamentState::open(&journal)?;
-        journal.retain_mut(|dated| {
+        journal.retain(|dated| !matches!(dated.entry, Entry::Played { .. }));
+        for dated in &mut journal {
             match &mut dated.entry {
                 Entry::Entered { entrants } => {
-                    entrants.iter_mut().for_each(|one| one.token_hash = None)
+                    for entrant in entrants {
+                        entrant.token_hash = None;
+                    }
                 }
                 Entry::Reissued { token_hashes } => {
-                    token_hashes.iter_mut().for_each(|(_, hash)| hash.clear())
+                    for (_, hash) in token_hashes {
+                        hash.clear();
+                    }
                 }
                 _ => {}
             }
-            !matches!(dated.entry, Entry::Played { .. })
-        });
+        }
         Ok(Self {
             name: tournament.rules.name.clone(),
             state: tournament.state,

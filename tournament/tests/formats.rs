@@ -1,4 +1,4 @@
-//! Whole tournaments, played on paper.
+//! Whole tournaments, simulated without a server.
 #![cfg(test)]
 
 use std::collections::{HashMap, HashSet};
@@ -43,13 +43,15 @@ impl Simulation {
         self.tournament.apply(&JournalEntry { at_ms: 0, entry });
     }
 
-    /// The first `connected` entrants are.
+    /// Applies an admin's action, with the first `connected` entrants connected.
     fn act(&mut self, action: serde_json::Value, connected: usize) -> Result<(), String> {
         let connected: Vec<bool> =
             (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
         let action = serde_json::from_value(action).unwrap();
         let (entries, _) = self.tournament.act(action, &connected, &bots, &mut self.rng)?;
-        entries.into_iter().for_each(|entry| self.apply(entry));
+        for entry in entries {
+            self.apply(entry);
+        }
         Ok(())
     }
 
@@ -115,16 +117,16 @@ fn a_league_is_level_and_balanced_whatever_the_class() {
         let predicted = simulation.tournament.scheduled();
         let fixtures = simulation.start().tournament.fixtures;
         assert_eq!(fixtures.len(), predicted);
-        let (mut sat, mut met) = (vec![vec![0; seats]; entrants], HashMap::<_, usize>::new());
+        let mut sat = vec![vec![0; seats]; entrants];
+        let mut met = HashMap::<_, usize>::new();
         for round in fixtures.chunk_by(|a, b| a.round == b.round) {
             for table in round.iter().map(|fixture| &fixture.seats) {
                 assert_eq!(table.iter().collect::<HashSet<_>>().len(), seats);
                 for (seat, &one) in table.iter().enumerate() {
                     sat[one][seat] += 1;
-                    table
-                        .iter()
-                        .filter(|&&other| other < one)
-                        .for_each(|&other| *met.entry((other, one)).or_default() += 1);
+                    for &other in table.iter().filter(|&&other| other < one) {
+                        *met.entry((other, one)).or_default() += 1;
+                    }
                 }
             }
             assert_eq!(
@@ -147,7 +149,7 @@ fn a_league_is_level_and_balanced_whatever_the_class() {
 }
 
 #[test]
-fn rounding_up_gets_a_word_and_sizes_are_shared_out() {
+fn rounding_up_gets_a_note_and_sizes_are_shared_out() {
     let simulation =
         Simulation::new(10, "[[phase]]; game = 'tsuro'; seats = 4; games = 11; size = [5, 6, 7]")
             .start();

@@ -11,7 +11,7 @@ pub(crate) enum Kind {
     Id,
 }
 
-/// A heading less its case, spaces and punctuation.
+/// A heading without its case, spaces and punctuation.
 pub(super) fn plain(heading: &str) -> String {
     heading.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }

@@ -10,7 +10,7 @@ const TITLE_ROWS: usize = 20;
 
 pub(super) struct Line {
     pub(super) number: usize,
-    /// With no empty cell at the end.
+    /// The row's cells, without any empty ones at its end.
     pub(super) cells: Vec<String>,
 }
 
@@ -47,7 +47,9 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
-    let (mut lines, mut seen, mut number) = (Vec::new(), 0, 1);
+    let mut lines = Vec::new();
+    let mut seen = 0;
+    let mut number = 1;
     for record in reader.records().flatten() {
         // A record's position is before any blank lines that lead up to it.
         let before = record.position().map_or(0, |position| position.byte() as usize);
@@ -57,13 +59,16 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
         seen = start;
         let mut cells: Vec<String> = record.iter().map(tidy).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-        // What is copied from a chat comes between two such fences.
+        // A table that is copied from a chat comes between two Markdown code fences.
         cells.pop_if(|last| last.starts_with("```"));
-        lines.extend((!cells.is_empty()).then_some(Line { number, cells }));
+        if !cells.is_empty() {
+            lines.push(Line { number, cells });
+        }
     }
     lines
 }
 
+/// Tries each delimiter, and takes the one that gives the row that is most like a header.
 pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, RosterError> {
     let mut best: Option<(_, Grid)> = None;
     for delimiter in *b",;\t|" {
@@ -87,7 +92,9 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Roster
             rows: list(text, grid.rows.first().map_or(usize::MAX, |line| line.number))?,
             ..grid
         },
-        (None, Some(asked)) => return Err((None, format!("no row has the heading {asked:?}"))),
+        (None, Some(asked)) => {
+            return Err(RosterError::in_file(format!("no row has the heading {asked:?}")));
+        }
         (None, None) => Grid {
             header: vec![String::new()],
             name_columns: vec![0],
@@ -100,7 +107,7 @@ pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, Roster
         line.cells.iter().any(|cell| cell.contains('\n')) && text.matches('"').count() % 2 == 1
     };
     match grid.rows.iter().find(is_open) {
-        Some(line) => Err((Some(line.number), "a quote opens here, and is not closed".to_owned())),
+        Some(line) => Err(RosterError::at(line.number, "a quote opens here, and is not closed")),
         None => Ok(grid),
     }
 }
@@ -120,7 +127,7 @@ fn list(text: &str, from: usize) -> Result<Vec<Line>, RosterError> {
             _ => {
                 let why = "this row has several columns, and no header row names them; put `name` \
                            above the names, or set `name_column`";
-                return Err((Some(number), why.to_owned()));
+                return Err(RosterError::at(number, why));
             }
         });
     }
@@ -137,8 +144,8 @@ fn refuse_titles(names: Vec<Line>) -> Result<Vec<Line>, RosterError> {
             })
     };
     match names.iter().take(3).find(is_title) {
-        Some(line) => Err((
-            Some(line.number),
+        Some(line) => Err(RosterError::at(
+            line.number,
             format!(
                 "{:?} may be a title; remove it, or put a row with `name` above the names",
                 line.cells[0]

@@ -12,8 +12,21 @@ use self::grid::{Grid, Line};
 use crate::Person;
 use crate::text_file::{FileError, decode};
 
-/// A line, if there is one to blame, and what is wrong.
-type RosterError = (Option<usize>, String);
+/// What is wrong with a roster, and on which line if one is to blame.
+struct RosterError {
+    line: Option<usize>,
+    message: String,
+}
+
+impl RosterError {
+    fn at(line: usize, message: impl ToString) -> Self {
+        Self { line: Some(line), message: message.to_string() }
+    }
+
+    fn in_file(message: impl ToString) -> Self {
+        Self { line: None, message: message.to_string() }
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Roster {
@@ -22,14 +35,15 @@ pub struct Roster {
     pub notes: Vec<String>,
 }
 
-/// `file` names the file in errors. `name_column` is the heading of the names, if it is not a usual one.
+/// Reads a roster from the bytes of a file, which errors call `file`.
+/// `name_column` is the heading of the names, if it is not a usual one.
 pub fn read(file: &str, bytes: &[u8], name_column: Option<&str>) -> Result<Roster, FileError> {
     let roster = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-        Err((None, "this is a workbook; save it as CSV".to_owned()))
+        Err(RosterError::in_file("this is a workbook; save it as CSV"))
     } else {
         grid::read(&decode(bytes), name_column).and_then(|grid| people(&grid))
     };
-    roster.map_err(|(line, why)| FileError::new(file, line, &why))
+    roster.map_err(|error| FileError::new(file, error.line, &error.message))
 }
 
 /// A name that was typed on a command line, spelled as a roster's would be.
@@ -47,16 +61,19 @@ fn people(grid: &Grid) -> Result<Roster, RosterError> {
     let is_canvas =
         points.is_some() || grid.header.iter().any(|heading| plain(heading) == "sisuserid");
     let headings = headings(grid);
-    let (mut roster, mut numbers) = (Roster::default(), Vec::new());
+    let mut roster = Roster::default();
+    let mut numbers = Vec::new();
     // In a plain list, a team called "First" reads as a header, and those above it as a title.
     for Line { number, cells } in &grid.title {
-        let (row, header) = (cells.join(" "), grid.header.join(" "));
+        let row = cells.join(" ");
+        let header = grid.header.join(" ");
         roster.notes.push(format!(
             "line {number}: {row:?} is taken for a title, above the header {header:?}"
         ));
     }
     for line in &grid.rows[points.map_or(0, |row| row + 1)..] {
-        let (name, blame) = (name(line), |why: String| (Some(line.number), why));
+        let name = name(line);
+        let blame = |why: String| RosterError::at(line.number, why);
         let word = plain(&name);
         let is_test = is_canvas && ["studenttest", "teststudent"].contains(&word.as_str());
         let is_total =
@@ -79,7 +96,7 @@ fn people(grid: &Grid) -> Result<Roster, RosterError> {
             return Err(blame(format!("{name:?} has lost a letter; save the file as CSV UTF-8")));
         }
         if name.starts_with(BOT_PREFIX) { names::check(&name) } else { names::check_agent(&name) }
-            .map_err(blame)?;
+            .map_err(|why| RosterError::at(line.number, why))?;
         let cell = |(column, heading): &(usize, String)| {
             (heading.clone(), line.cells.get(*column).cloned().unwrap_or_default())
         };
@@ -87,7 +104,7 @@ fn people(grid: &Grid) -> Result<Roster, RosterError> {
         numbers.push(line.number);
     }
     if roster.people.is_empty() {
-        return Err((None, "it names nobody".to_owned()));
+        return Err(RosterError::in_file("it names nobody"));
     }
     number_namesakes(&mut roster, &numbers)?;
     Ok(roster)
@@ -125,24 +142,24 @@ fn number_namesakes(roster: &mut Roster, lines: &[usize]) -> Result<(), RosterEr
             let is_same =
                 |&&earlier: &&usize| !differ(&roster.people[earlier], &roster.people[row]);
             if let Some(&earlier) = rows[..place].iter().find(is_same) {
-                let (name, first, second) = (&roster.people[row].name, lines[earlier], lines[row]);
+                let name = &roster.people[row].name;
+                let (first, second) = (lines[earlier], lines[row]);
                 let mend = "remove one, or add an ID or e-mail column that tells them apart";
-                return Err((
-                    Some(second),
+                return Err(RosterError::at(
+                    second,
                     format!("{name:?} is on lines {first} and {second}; {mend}"),
                 ));
             }
         }
         for (number, &row) in (1..).zip(rows) {
             let name = format!("{} ({number})", roster.people[row].name);
-            let is_taken = by_name.contains_key(&names::fold(&name));
-            let usable = names::check(&name).and(if is_taken {
-                Err(format!("{name:?} is taken"))
-            } else {
-                Ok(())
-            });
-            usable
-                .map_err(|why| (Some(lines[row]), format!("namesakes are numbered, and {why}")))?;
+            let refuse = |why: String| {
+                RosterError::at(lines[row], format!("namesakes are numbered, and {why}"))
+            };
+            names::check(&name).map_err(|why| refuse(why.to_string()))?;
+            if by_name.contains_key(&names::fold(&name)) {
+                return Err(refuse(format!("{name:?} is taken")));
+            }
             roster
                 .notes
                 .push(format!("line {}: has a namesake, so it plays as {name:?}", lines[row]));
@@ -152,6 +169,7 @@ fn number_namesakes(roster: &mut Roster, lines: &[usize]) -> Result<(), RosterEr
     Ok(())
 }
 
+/// Whether an ID or e-mail column tells two people apart.
 fn differ(one: &Person, other: &Person) -> bool {
     one.extra.iter().zip(&other.extra).any(|((heading, ours), (_, theirs))| {
         let identifies = matches!(kind(heading), Some(Kind::Id | Kind::Email));

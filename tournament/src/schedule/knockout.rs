@@ -18,9 +18,10 @@ pub(crate) fn survivors(seats: usize, entrants: usize) -> usize {
 }
 
 /// The ties of a round, as places in the seeding. The best seeds have the byes, and the rest are
-/// dealt to and fro, so that the best of them meets the worst.
+/// dealt in snake order, so that the best of them meets the worst.
 fn ties(seats: usize, entrants: usize) -> Vec<Vec<usize>> {
-    let (beaten, going_on) = (entrants - survivors(seats, entrants), advancing(seats, entrants));
+    let beaten = entrants - survivors(seats, entrants);
+    let going_on = advancing(seats, entrants);
     let mut ties = vec![Vec::new(); beaten.div_ceil(seats - going_on)];
     let count = ties.len();
     for (index, seed) in (entrants - beaten - count * going_on..entrants).enumerate() {
@@ -49,7 +50,8 @@ pub(crate) fn schedule(
 ) -> Vec<Fixture> {
     let named = |tie: Vec<usize>| tie.into_iter().map(|seed| stage.field[seed]).collect();
     stage.ties = ties(phase.seats(), stage.field.len()).into_iter().map(named).collect();
-    let (sizes, mut fixtures) = (phase.sizes(), Vec::new());
+    let sizes = phase.sizes();
+    let mut fixtures = Vec::new();
     for mut seats in stage.ties.clone() {
         for game in 0..phase.games().next_multiple_of(seats.len()) {
             if game % seats.len() == 0 {

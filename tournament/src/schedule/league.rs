@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 use super::{seats, tables};
 use crate::{Fixture, Phase, Stage};
 
+/// The numbers that fix a league's size.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub(crate) entrants: usize,
@@ -52,7 +53,8 @@ pub(crate) fn schedule(phase: &Phase, stage: &mut Stage, rng: &mut dyn Rng) -> V
         // A pair meets on one size from both seats, before it moves on.
         let turn =
             if seats == 2 { pass % (entrants - 1) + pass / (entrants - 1) / 2 } else { pass };
-        let (round, size) = (pass / round_games, sizes[turn % sizes.len()]);
+        let round = pass / round_games;
+        let size = sizes[turn % sizes.len()];
         let seats = table.iter().map(|&place| field[place]).collect();
         Fixture { phase: stage.phase, round, size, seats, only_for: None }
     };
@@ -93,7 +95,9 @@ pub(crate) fn make_up(
     games: usize,
     rng: &mut dyn Rng,
 ) -> Vec<Fixture> {
-    let (count, sizes, mut fixtures) = (phase.seats(), phase.sizes(), Vec::new());
+    let count = phase.seats();
+    let sizes = phase.sizes();
+    let mut fixtures = Vec::new();
     for &latecomer in &stage.field {
         let pool: Vec<usize> = others.iter().copied().filter(|&other| other != latecomer).collect();
         let mut queue: Vec<usize> = Vec::new();
@@ -109,7 +113,8 @@ pub(crate) fn make_up(
                 }
             }
             seats.insert(game % count, latecomer);
-            let (round, size) = (game / stage.round_games, sizes[game / count % sizes.len()]);
+            let round = game / stage.round_games;
+            let size = sizes[game / count % sizes.len()];
             fixtures.push(Fixture {
                 phase: stage.phase,
                 round,

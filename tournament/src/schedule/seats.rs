@@ -22,13 +22,15 @@ fn colour(block: &[usize], entrants: usize, seats: usize) -> Vec<usize> {
         let first_free = |node| (0..seats).find(|&seat| is_free(node, seat)).unwrap_or(0);
         let shared = (0..seats).find(|&seat| is_free(entrant, seat) && is_free(table, seat));
         let seat = shared.unwrap_or_else(|| first_free(entrant));
-        let (mut node, mut along) = (table, [seat, first_free(table)]);
+        let mut node = table;
+        let mut along = [seat, first_free(table)];
         while shared.is_none() && node != usize::from(NO_NODE) {
             joined[node].swap(along[0], along[1]);
             node = joined[node][along[1]].into();
             along.reverse();
         }
-        (joined[entrant][seat], joined[table][seat]) = (table as u16, entrant as u16);
+        joined[entrant][seat] = table as u16;
+        joined[table][seat] = entrant as u16;
     }
     joined[entrants..]
         .iter()

@@ -13,7 +13,7 @@ use super::league::Shape;
 const TRIES: usize = 24;
 /// A small league gets at least this many tries in all.
 const MIN_TRIES: usize = 400_000;
-/// How readily a change for the worse is made at first, to get out of a dead end.
+/// The annealing temperature: how readily a change for the worse is made at first, to get out of a dead end.
 const START_TEMPERATURE: f64 = 1.0;
 
 struct Draft {
@@ -32,14 +32,18 @@ pub(super) fn draw(shape: Shape, may_stop_early: bool, rng: &mut dyn Rng) -> Vec
         // A table may straddle two passes, and must not get anyone twice.
         let seated = &draft.order[draft.order.len() / seats * seats..];
         fresh.sort_by_key(|entrant| seated.contains(entrant));
-        fresh.into_iter().for_each(|entrant| draft.push(entrant));
+        for entrant in fresh {
+            draft.push(entrant);
+        }
         draft.improve(pass, 0.0, rng);
     }
     // Going over it again, with all the passes in view, evens out the whole at the cost of its start.
     let sweeps = if may_stop_early { 0 } else { (MIN_TRIES / (entrants * games * TRIES)).max(1) };
     for sweep in (0..sweeps).rev() {
         let temperature = START_TEMPERATURE * sweep as f64 / sweeps as f64;
-        (0..games).for_each(|pass| draft.improve(pass, temperature, rng));
+        for pass in 0..games {
+            draft.improve(pass, temperature, rng);
+        }
     }
     draft.order
 }
@@ -51,8 +55,10 @@ impl Draft {
         start..self.order.len().min(start + self.shape.seats)
     }
 
+    /// Adds `change` to the meetings between the entrant at `place` and the others at its table.
     fn count(&mut self, place: usize, change: i16) {
-        let (one, entrants) = (self.order[place], self.shape.entrants);
+        let one = self.order[place];
+        let entrants = self.shape.entrants;
         for other in
             self.table(place).filter(|&other| other != place).map(|other| self.order[other])
         {
@@ -81,10 +87,12 @@ impl Draft {
     }
 
     fn improve(&mut self, pass: usize, temperature: f64, rng: &mut dyn Rng) {
-        let (first, count) = (pass * self.shape.entrants, self.shape.entrants);
+        let count = self.shape.entrants;
+        let first = pass * count;
         for place in 0..count {
-            // One who meets each at its table only here cannot do better, and in a large class most are so.
-            let (here, one) = (first + place, self.order[first + place]);
+            // An entrant who meets everyone at this table only once cannot do better. In a large class that is most.
+            let here = first + place;
+            let one = self.order[here];
             if self.table(here).all(|other| self.met[one * count + self.order[other]] <= 1) {
                 continue;
             }
@@ -103,9 +111,11 @@ impl Draft {
             worse => temperature > 0.0 && rng.random_bool((-f64::from(worse) / temperature).exp()),
         };
         if here != there && costs.is_some_and(is_better) {
-            [here, there].into_iter().for_each(|place| self.count(place, -1));
+            self.count(here, -1);
+            self.count(there, -1);
             self.order.swap(here, there);
-            [here, there].into_iter().for_each(|place| self.count(place, 1));
+            self.count(here, 1);
+            self.count(there, 1);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What an admin is told, in words.
+//! Describes journal entries and rounded settings in words, for the admin.
 
 use turnstone_protocol::counted;
 
@@ -37,10 +37,8 @@ impl TournamentState {
             Entry::Started { present: false } => "started".to_owned(),
             Entry::Paused { reason } => format!("paused{}", because(reason)),
             Entry::Scheduled { stage, fixtures } => {
-                let (matches, field) = (
-                    counted(fixtures.len(), "match"),
-                    some(stage.field.iter().map(name).collect()),
-                );
+                let matches = counted(fixtures.len(), "match");
+                let field = some(stage.field.iter().map(name).collect());
                 format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
             }
             Entry::Cut { phase, rounds } => format!(
@@ -63,7 +61,7 @@ impl TournamentState {
         })
     }
 
-    /// A word for each league whose `games` must be rounded up.
+    /// A note for each league whose `games` must be rounded up.
     pub fn roundings(&self) -> Vec<String> {
         let note = |(index, phase): (usize, &Phase)| {
             let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());

@@ -1,4 +1,4 @@
-//! A tournament as its journal leaves it.
+//! A tournament's state, which is built by applying its journal's entries in order.
 
 mod describe;
 
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{names, no_such};
 
-use crate::{Entrant, Entry, Fixture, JournalEntry, Outcome, Stage, TournamentConfig};
+use crate::{Entrant, Entry, Fixture, JournalEntry, Outcome, Stage, Status, TournamentConfig};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +24,7 @@ impl std::fmt::Display for State {
     }
 }
 
+/// What has become of a fixture.
 #[derive(Clone, Debug)]
 pub(crate) enum Slot {
     Pending,
@@ -38,13 +39,13 @@ pub(crate) struct PhaseProgress {
     pub(crate) seats: usize,
 }
 
-/// What is large is shared, so that a copy for a reader is cheap.
+/// A tournament after some of its entries. The large fields are shared, so that a copy for a reader is cheap.
 #[derive(Clone, Debug)]
 pub struct TournamentState {
     pub rules: TournamentConfig,
     pub entrants: Arc<Vec<Entrant>>,
     pub state: State,
-    /// Why it is paused.
+    /// Why the tournament is paused.
     pub(crate) reason: Option<String>,
     pub stages: Vec<Stage>,
     pub fixtures: Arc<Vec<Fixture>>,
@@ -57,7 +58,7 @@ pub struct TournamentState {
     pub(crate) present_only: bool,
     /// What was done, other than playing: when, and in words.
     pub log: Arc<Vec<(u64, String)>>,
-    /// How many entries it has taken.
+    /// How many entries have been applied.
     pub version: usize,
 }
 
@@ -81,7 +82,7 @@ impl TournamentState {
         }
     }
 
-    /// Adds up a journal.
+    /// Builds the state from a whole journal.
     pub fn open(journal: &[JournalEntry]) -> Result<Self, String> {
         let Some(JournalEntry { entry: Entry::Created { rules: config }, .. }) = journal.first()
         else {
@@ -137,15 +138,18 @@ impl TournamentState {
                 Arc::make_mut(&mut self.entrants)[*entrant].status = *status
             }
             Entry::Started { present } => {
-                (self.state, self.reason) = (State::Running, None);
+                self.state = State::Running;
+                self.reason = None;
                 self.present_only |= present;
             }
             Entry::Paused { reason } => {
-                (self.state, self.reason) = (State::Paused, Some(reason.clone()))
+                self.state = State::Paused;
+                self.reason = Some(reason.clone());
             }
             Entry::Scheduled { stage, fixtures } => {
                 if self.phase().is_none_or(|phase| stage.phase > phase) {
-                    (self.elapsed_ms, self.phase_progress) = (0, PhaseProgress::default());
+                    self.elapsed_ms = 0;
+                    self.phase_progress = PhaseProgress::default();
                 }
                 self.stages.push(stage.clone());
                 Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
@@ -157,7 +161,9 @@ impl TournamentState {
                     self.fixtures[*at].phase == *phase && self.fixtures[*at].round >= *rounds
                 };
                 let late: Vec<usize> = self.pending_fixtures().filter(is_late).collect();
-                late.into_iter().for_each(|fixture| self.set(fixture, Slot::Dropped));
+                for fixture in late {
+                    self.set(fixture, Slot::Dropped);
+                }
             }
             Entry::Played { fixture, outcome, elapsed_ms } => {
                 self.set(*fixture, Slot::Played(Arc::new(outcome.clone())));
@@ -176,20 +182,23 @@ impl TournamentState {
             Entry::Finished => self.state = State::Finished,
         }
         if self.state == State::Finished && self.pending > 0 {
-            // Its agents have been sent home, and must be back before it goes on.
+            // The agents were disconnected at the finish, and must be back before play goes on.
             self.state = State::Paused;
             self.reason = Some("there are more matches to play".to_owned());
         }
     }
 
     fn set(&mut self, fixture: usize, slot: Slot) {
-        let counts = |slot: &Slot| {
-            [matches!(slot, Slot::Pending), matches!(slot, Slot::Played(_))].map(usize::from)
-        };
-        let ([was_pending, was_played], [pending, played]) =
-            (counts(&self.slots[fixture]), counts(&slot));
-        self.pending = self.pending + pending - was_pending;
-        self.played = self.played + played - was_played;
+        match self.slots[fixture] {
+            Slot::Pending => self.pending -= 1,
+            Slot::Played(_) => self.played -= 1,
+            Slot::Dropped => {}
+        }
+        match slot {
+            Slot::Pending => self.pending += 1,
+            Slot::Played(_) => self.played += 1,
+            Slot::Dropped => {}
+        }
         self.slots[fixture] = slot;
     }
 
@@ -205,10 +214,20 @@ impl TournamentState {
     /// For each entrant, whether it has been scheduled in `phase`.
     pub(crate) fn in_phase(&self, phase: usize) -> Vec<bool> {
         let mut is_in = vec![false; self.entrants.len()];
-        self.stages_of(phase)
-            .flat_map(|stage| &stage.field)
-            .for_each(|&entrant| is_in[entrant] = true);
+        for &entrant in self.stages_of(phase).flat_map(|stage| &stage.field) {
+            is_in[entrant] = true;
+        }
         is_in
+    }
+
+    pub(crate) fn may_play(&self, entrant: usize, phase: usize) -> bool {
+        let entrant = &self.entrants[entrant];
+        entrant.status == Status::Active && !entrant.sits_out.contains(&phase)
+    }
+
+    /// Whether this round of a knockout has all its field at one table.
+    pub(crate) fn is_final(&self, round: &Stage) -> bool {
+        round.field.len() <= self.rules.phases[round.phase].seats()
     }
 
     pub(crate) fn pending_fixtures(&self) -> impl Iterator<Item = usize> {

@@ -1,0 +1,56 @@
+//! Enters people in a tournament: checks their names, and gives them aliases and tokens.
+
+use std::collections::HashSet;
+
+use turnstone_protocol::names;
+
+use crate::entrants::new_alias;
+use crate::{Entrant, Entry, IssuedToken, Person, Status, TournamentState, hash_token};
+
+const MAX_ENTRANTS: usize = 5000;
+
+impl TournamentState {
+    /// The entry that enters these people, and their tokens. A name such as `bot:safe` is a baseline.
+    pub(crate) fn enter(
+        &self,
+        people: Vec<Person>,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Result<(Entry, Vec<IssuedToken>), String> {
+        if self.entrants.len() + people.len() > MAX_ENTRANTS {
+            return Err(format!("a tournament has at most {MAX_ENTRANTS} entrants"));
+        }
+        let known = self.entrants.iter().flat_map(|entrant| [&entrant.name, &entrant.alias]);
+        let mut taken: HashSet<String> = known.map(|name| names::fold(name)).collect();
+        if let Some(twice) = people.iter().find(|person| !taken.insert(names::fold(&person.name))) {
+            return Err(format!("{:?} is already entered", twice.name));
+        }
+        let mut entrants = Vec::new();
+        let mut tokens = Vec::new();
+        for Person { name, extra } in people {
+            let mut entrant = Entrant {
+                alias: name.clone(),
+                name,
+                extra,
+                token_hash: None,
+                sits_out: Vec::new(),
+                status: Status::Active,
+            };
+            if let Some(bot) = entrant.bot().map(str::to_owned) {
+                self.rules.check_baseline(&bot, bots)?;
+                let phases = self.rules.phases.iter().enumerate();
+                let unplayable = phases.filter(|(_, phase)| !bots(&phase.game).contains(&bot));
+                entrant.sits_out = unplayable.map(|(index, _)| index).collect();
+            } else {
+                names::check_agent(&entrant.name)?;
+                if self.rules.anonymous {
+                    entrant.alias = new_alias(&mut taken);
+                }
+                let issued = entrant.issue_token();
+                entrant.token_hash = Some(hash_token(&issued.token));
+                tokens.push(issued);
+            }
+            entrants.push(entrant);
+        }
+        Ok((Entry::Entered { entrants }, tokens))
+    }
+}
