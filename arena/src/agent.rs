@@ -36,16 +36,16 @@ pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
             false => why,
         })
     })?;
-    let (name, echo) = match chatter {
+    let (name, forwarder) = match chatter {
         Chatter::Alone => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
         Chatter::Among => (text.to_owned(), StderrForwarder::in_all(16 << 10, text)),
     };
     if text.starts_with(FILES) {
         let command = Arc::new(command.movable());
-        let host = move |_| Box::new(FileDriver::new(Arc::clone(&command), echo.clone())) as _;
+        let host = move |_| Box::new(FileDriver::new(Arc::clone(&command), forwarder.clone())) as _;
         return Ok(Player::external(&name, &["ttt"], host));
     }
-    let pool = Arc::new(ProcessPool::new(command, echo));
+    let pool = Arc::new(ProcessPool::new(command, forwarder));
     Ok(Player::external(&name, GAMES, move |wake| {
         Box::new(ProcessDriver::new(Arc::clone(&pool), wake))
     }))

@@ -4,7 +4,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use std::time::Duration;
 
-use crate::brain::SearchSlot;
+use crate::erased::SearchSlot;
 use crate::{Analysis, Budget, End, Game, Seat};
 
 /// A player of one game. A new one is built for each match.
@@ -90,7 +90,7 @@ pub struct Turn<'a, G: Game> {
     pub history: &'a [G::Event],
     /// What may be spent on this move. Its deadline already allows for the network.
     pub budget: &'a Budget,
-    pub(crate) desk: &'a SearchSlot,
+    pub(crate) slot: &'a SearchSlot,
 }
 
 impl<G: Game> Turn<'_, G> {
@@ -102,12 +102,12 @@ impl<G: Game> Turn<'_, G> {
     /// Sets the move that is sent if [`Agent::choose`] has not returned in time, or panics.
     /// Until you call this, that is the first legal move.
     pub fn propose(&self, choice: G::Move) {
-        self.desk.propose(&choice);
+        self.slot.propose(&choice);
     }
 
     /// Says what the search found, for `--verbose` to print.
     pub fn report(&self, analysis: &Analysis<G::Move>) {
-        self.desk.report(analysis);
+        self.slot.report(analysis);
     }
 
     /// A full position that fits the view, with whatever is hidden drawn at random.

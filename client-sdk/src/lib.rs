@@ -18,31 +18,31 @@
 //!   The features `tls` and `websocket` add `tls://`, `ws://` and `wss://` addresses.
 
 mod agent;
+mod agent_thread;
 mod analysis;
-mod brain;
+mod blocking;
 mod budget;
 mod client;
 mod console;
+mod driver;
+mod erased;
 mod error;
 mod flags;
-mod inline;
-mod link;
-mod local;
-mod mind;
-mod pilot;
+mod inbox;
+mod local_match;
 mod player;
 mod stdio;
-mod thinker;
+mod threaded;
 
 pub use agent::{Agent, Start, Turn};
 pub use analysis::Analysis;
+#[doc(hidden)]
+pub use blocking::BlockingAgent;
 pub use budget::Budget;
 pub use client::{Client, Notice};
 pub use error::Error;
 pub use flags::Flags;
-#[doc(hidden)]
-pub use inline::BlockingAgent;
-pub use local::LocalMatch;
+pub use local_match::LocalMatch;
 pub use player::{Player, run};
 pub use rand;
 pub use turnstone_games::{Actor, Game, Params, Seat, tsuro, ttt};
@@ -51,5 +51,5 @@ pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 /// What `turnstone` needs to seat a program as a [`Player`]. It may change in any release.
 #[doc(hidden)]
 pub mod host {
-    pub use crate::mind::{DriverOutput, SeatDriver, WakeFn};
+    pub use crate::driver::{DriverOutput, SeatDriver, WakeFn};
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use turnstone_protocol as wire;
 
-use crate::brain::{self, DynAgent};
-use crate::mind::{SeatDriver, WakeFn};
-use crate::pilot::ThreadedDriver;
+use crate::driver::{SeatDriver, WakeFn};
+use crate::erased::{self, DynAgent};
+use crate::threaded::ThreadedDriver;
 use crate::{Agent, Budget, Error, Game, Start};
 
 pub(crate) type Builder =
@@ -55,9 +55,9 @@ impl Player {
     pub fn external(
         name: &str,
         games: &'static [&'static str],
-        mind: impl Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync + 'static,
+        driver: impl Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync + 'static,
     ) -> Self {
-        Self { external: Some((games, Arc::new(mind))), ..Self::new(name) }
+        Self { external: Some((games, Arc::new(driver))), ..Self::new(name) }
     }
 
     /// Whether [`Player::external`] made it.
@@ -68,9 +68,14 @@ impl Player {
 
     /// What answers for this player. A budget of `nodes` and a `seed` hold only for an [`Agent`].
     #[doc(hidden)]
-    pub fn mind(&self, wake: WakeFn, nodes: Option<u64>, seed: Option<u64>) -> Box<dyn SeatDriver> {
+    pub fn driver(
+        &self,
+        wake: WakeFn,
+        nodes: Option<u64>,
+        seed: Option<u64>,
+    ) -> Box<dyn SeatDriver> {
         match &self.external {
-            Some((_, mind)) => mind(wake),
+            Some((_, driver)) => driver(wake),
             None => Box::new(ThreadedDriver::new(self.clone(), wake, nodes, seed)),
         }
     }
@@ -94,7 +99,7 @@ impl Player {
     ) -> Self {
         self.builders.retain(|(game, _)| *game != A::Game::NAME);
         let builder: Builder =
-            Arc::new(move |start, budget, seed| brain::build(&make, start, budget, seed));
+            Arc::new(move |start, budget, seed| erased::build(&make, start, budget, seed));
         self.builders.push((A::Game::NAME, builder));
         self
     }

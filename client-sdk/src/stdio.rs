@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 
 use turnstone_protocol::{ServerMessage, printable};
 
-use crate::link::{Inbox, ReaderEvent};
-use crate::mind::DriverOutput;
+use crate::driver::DriverOutput;
+use crate::inbox::{Inbox, ReaderEvent};
 use crate::{Error, Notice, Player};
 
 /// Plays match after match, until `input` ends and the last request has been answered.
@@ -17,19 +17,19 @@ pub(crate) fn play(
 ) -> Result<(), Error> {
     let mut inbox = Inbox::new();
     inbox.listen(input);
-    let mut mind = player.mind(inbox.waker(), None, None);
+    let mut driver = player.driver(inbox.waker(), None, None);
     let mut open = true;
-    while open || mind.deadline().is_some() {
-        match inbox.wait(mind.deadline()) {
+    while open || driver.deadline().is_some() {
+        match inbox.wait(driver.deadline()) {
             Some(ReaderEvent::Message(ServerMessage::Error(error), _)) => {
                 watch(Notice::Warning(&printable(&format!("{}: {}", error.code, error.message))));
             }
-            Some(ReaderEvent::Message(message, arrived)) => mind.hear(&message, arrived)?,
+            Some(ReaderEvent::Message(message, arrived)) => driver.hear(&message, arrived)?,
             Some(ReaderEvent::Garbled(why)) => return Err(Error::Garbled(why)),
             Some(ReaderEvent::Closed(_)) => open = false,
             None => {}
         }
-        if let Some(DriverOutput::Reply(reply)) = mind.poll(watch) {
+        if let Some(DriverOutput::Reply(reply)) = driver.poll(watch) {
             let sent = writeln!(output, "{}", reply.line()).and_then(|()| output.flush());
             sent.map_err(|error| {
                 Error::Network(format!("cannot write to standard output: {error}"))

@@ -15,10 +15,10 @@ use turnstone_sdk::ttt::{Move, Ttt};
 use turnstone_sdk::{Agent, Client, Error, Notice, Player, Start, Turn};
 
 /// An agent whose every turn is the test's closure.
-struct Puppet(std::sync::Arc<Strings>);
-type Strings = dyn Fn(&Turn<Ttt>) -> Move + Send + Sync;
+struct ClosureAgent(std::sync::Arc<ChooseFn>);
+type ChooseFn = dyn Fn(&Turn<Ttt>) -> Move + Send + Sync;
 
-impl Agent for Puppet {
+impl Agent for ClosureAgent {
     type Game = Ttt;
 
     fn new(_: &Start<Ttt>) -> Self {
@@ -30,18 +30,18 @@ impl Agent for Puppet {
     }
 }
 
-struct Stage {
+struct Fixture {
     listener: TcpListener,
     /// Gives the number of `end`s that the client told of.
     client: JoinHandle<Result<usize, Error>>,
 }
 
-fn stage(matches: u64, choose: impl Fn(&Turn<Ttt>) -> Move + Send + Sync + 'static) -> Stage {
+fn fixture(matches: u64, choose: impl Fn(&Turn<Ttt>) -> Move + Send + Sync + 'static) -> Fixture {
     let choose = std::sync::Arc::new(choose);
-    stage_for(matches, Player::new("ada").with(move |_| Puppet(choose.clone())))
+    fixture_for(matches, Player::new("ada").with(move |_| ClosureAgent(choose.clone())))
 }
 
-fn stage_for(matches: u64, player: Player) -> Stage {
+fn fixture_for(matches: u64, player: Player) -> Fixture {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let client = Client::new(&listener.local_addr().unwrap().to_string(), "ttt").matches(matches);
     // Else it would outlive its test, and might dial the port once another test has it.
@@ -51,15 +51,15 @@ fn stage_for(matches: u64, player: Player) -> Stage {
         client.play(&player, |notice| ends += usize::from(matches!(notice, Notice::Ended(_))))?;
         Ok(ends)
     });
-    Stage { listener, client }
+    Fixture { listener, client }
 }
 
 struct Peer(BufReader<TcpStream>);
 
 impl Peer {
     /// Accepts a connection and welcomes it. Returns its `hello` too.
-    fn greet(stage: &Stage, resumed: bool) -> (Self, Value) {
-        let socket = stage.listener.accept().unwrap().0;
+    fn greet(fixture: &Fixture, resumed: bool) -> (Self, Value) {
+        let socket = fixture.listener.accept().unwrap().0;
         socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         let mut peer = Self(BufReader::new(socket));
         let hello = peer.expect("hello");
@@ -67,8 +67,8 @@ impl Peer {
         (peer, hello)
     }
 
-    fn seated(stage: &Stage) -> Self {
-        let (mut peer, _) = Self::greet(stage, false);
+    fn seated(fixture: &Fixture) -> Self {
+        let (mut peer, _) = Self::greet(fixture, false);
         peer.expect("join");
         peer.send(json!({"type": "joined", "lobby": "ttt"}));
         peer.start(1, false);
@@ -132,12 +132,12 @@ fn blocker() -> (std::sync::mpsc::Sender<()>, Mutex<Receiver<()>>) {
 #[test]
 fn a_search_that_never_returns_still_sends_its_proposal() {
     let (_release, gate) = blocker();
-    let stage = stage(1, move |turn| {
+    let fixture = fixture(1, move |turn| {
         turn.propose(turn.legal[1]);
         let _ = gate.lock().unwrap().recv();
         turn.legal[2]
     });
-    let mut peer = Peer::seated(&stage);
+    let mut peer = Peer::seated(&fixture);
     assert_eq!(peer.turn(2, 2000), json!({"row": 1, "col": 1}));
     assert_eq!(
         peer.turn(3, 10),
@@ -148,12 +148,12 @@ fn a_search_that_never_returns_still_sends_its_proposal() {
 
 #[test]
 fn a_panic_sends_the_proposal_and_the_agent_plays_on() {
-    let stage = stage(1, |turn| {
+    let fixture = fixture(1, |turn| {
         turn.propose(turn.legal[1]);
         assert!(turn.history.len() > 1, "this panic is part of the test");
         turn.legal[2]
     });
-    let mut peer = Peer::seated(&stage);
+    let mut peer = Peer::seated(&fixture);
     assert_eq!(peer.turn(2, 3_600_000), json!({"row": 1, "col": 1}));
     peer.send(json!({"type": "event", "kind": "moved", "seat": 1, "move": {"row": 1, "col": 1}}));
     assert_eq!(peer.turn(3, 3_600_000), json!({"row": 2, "col": 2}));
@@ -162,13 +162,13 @@ fn a_panic_sends_the_proposal_and_the_agent_plays_on() {
 #[test]
 fn a_resumed_match_keeps_its_agent_its_history_and_its_lost_move() {
     let (told, histories) = channel();
-    let stage = stage(2, move |turn| {
+    let fixture = fixture(2, move |turn| {
         told.send(turn.history.len()).unwrap();
         turn.legal[2]
     });
-    let first_move = Peer::seated(&stage).turn(2, 60_000);
+    let first_move = Peer::seated(&fixture).turn(2, 60_000);
 
-    let (mut peer, hello) = Peer::greet(&stage, true);
+    let (mut peer, hello) = Peer::greet(&fixture, true);
     assert_eq!(hello["resume"], "s1");
     peer.start(3, true);
     assert_eq!(peer.turn(2, 60_000), first_move);
@@ -181,25 +181,25 @@ fn a_resumed_match_keeps_its_agent_its_history_and_its_lost_move() {
     peer.end();
     peer.end();
     peer.send(json!({"type": "bye", "reason": "done"}));
-    assert_eq!(stage.client.join().unwrap().unwrap(), 1, "a repeated `end` counts once");
+    assert_eq!(fixture.client.join().unwrap().unwrap(), 1, "a repeated `end` counts once");
 }
 
 #[test]
 fn after_a_restart_it_joins_again_for_the_matches_that_are_left() {
-    let stage = stage(3, |turn| turn.legal[0]);
-    let mut peer = Peer::seated(&stage);
+    let fixture = fixture(3, |turn| turn.legal[0]);
+    let mut peer = Peer::seated(&fixture);
     peer.end();
     peer.send(json!({"type": "bye", "reason": "shutdown"}));
-    let (mut peer, _) = Peer::greet(&stage, false);
+    let (mut peer, _) = Peer::greet(&fixture, false);
     assert_eq!(peer.expect("join")["matches"], 2);
     peer.send(json!({"type": "bye", "reason": "replaced"}));
-    assert!(matches!(stage.client.join().unwrap(), Err(Error::Replaced)));
+    assert!(matches!(fixture.client.join().unwrap(), Err(Error::Replaced)));
 }
 
 /// A program that gets ready, and crashes on its turn.
-struct Brittle(Option<DriverOutput>);
+struct CrashingDriver(Option<DriverOutput>);
 
-impl SeatDriver for Brittle {
+impl SeatDriver for CrashingDriver {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         self.0 = match message {
             ServerMessage::Start(start) => Some(DriverOutput::Reply(Reply::Ready { id: start.id })),
@@ -220,8 +220,9 @@ impl SeatDriver for Brittle {
 
 #[test]
 fn the_join_after_a_forfeit_is_sent_again_if_it_was_lost() {
-    let stage = stage_for(2, Player::external("ada", &["ttt"], |_| Box::new(Brittle(None))));
-    let mut peer = Peer::seated(&stage);
+    let fixture =
+        fixture_for(2, Player::external("ada", &["ttt"], |_| Box::new(CrashingDriver(None))));
+    let mut peer = Peer::seated(&fixture);
     peer.ask(2, 60_000);
     peer.expect("leave");
     peer.end();
@@ -229,7 +230,7 @@ fn the_join_after_a_forfeit_is_sent_again_if_it_was_lost() {
     peer.expect("join");
     drop(peer);
 
-    let (mut peer, _) = Peer::greet(&stage, true);
+    let (mut peer, _) = Peer::greet(&fixture, true);
     peer.send(json!({"type": "bye", "reason": "done"}));
     assert_eq!(peer.expect("join")["matches"], 1);
 }
@@ -237,11 +238,11 @@ fn the_join_after_a_forfeit_is_sent_again_if_it_was_lost() {
 #[test]
 fn the_deadline_allows_for_the_measured_delay() {
     let (told, times) = channel();
-    let stage = stage(1, move |turn| {
+    let fixture = fixture(1, move |turn| {
         told.send(turn.budget.deadline().unwrap() - Instant::now()).unwrap();
         turn.legal[0]
     });
-    let socket = stage.listener.accept().unwrap().0;
+    let socket = fixture.listener.accept().unwrap().0;
     let mut peer = Peer(BufReader::new(socket));
     peer.expect("hello");
     std::thread::sleep(Duration::from_millis(500));
@@ -256,9 +257,9 @@ fn the_deadline_allows_for_the_measured_delay() {
 
 #[test]
 fn a_server_of_another_protocol_is_named_as_such() {
-    let stage = stage(1, |turn| turn.legal[0]);
-    let mut socket = stage.listener.accept().unwrap().0;
+    let fixture = fixture(1, |turn| turn.legal[0]);
+    let mut socket = fixture.listener.accept().unwrap().0;
     socket.write_all(b"HTTP/1.1 400 Bad Request\r\n").unwrap();
-    let error = stage.client.join().unwrap().unwrap_err().to_string();
+    let error = fixture.client.join().unwrap().unwrap_err().to_string();
     assert!(error.contains("does not speak Turnstone's protocol: it is a web server"), "{error}");
 }

@@ -8,9 +8,9 @@ use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
 use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::{Game, Table};
 
+use super::agent_under_test::AgentUnderTest;
 use super::failure::Failure;
-use super::rehearsal::TestMatch;
-use super::subject::AgentUnderTest;
+use super::test_match::TestMatch;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Scenario {
@@ -18,12 +18,12 @@ pub(super) enum Scenario {
     /// The match is played to its end. In the others, the opponents leave after a few turns.
     Whole,
     /// On the agent's first turn, every move puts it out.
-    Doomed,
+    EveryMoveFatal,
     Opening,
     /// Each message has a field too many, and messages of no known type come between.
-    Novelties,
+    UnknownFields,
     SecondMatch,
-    Hurried,
+    ShortTurns,
 }
 
 pub(super) struct Case {
@@ -54,14 +54,14 @@ pub(super) const CASES: &[Case] = &[
     case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Scenario::None),
     case("tsuro, eight seats", "tsuro", (6, 8, 7), Scenario::None),
     case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Scenario::None),
-    case("tsuro, every move fatal", "tsuro", (3, 4, 3), Scenario::Doomed),
+    case("tsuro, every move fatal", "tsuro", (3, 4, 3), Scenario::EveryMoveFatal),
     case("tic-tac-toe as x", "ttt", (3, 2, 0), Scenario::Whole),
     case("tic-tac-toe as o, after an opening", "ttt", (8, 2, 1), Scenario::Opening),
     case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Scenario::None),
     case("simultaneous tic-tac-toe", "ttt-simultaneous", (3, 2, 0), Scenario::Whole),
-    any_game("unknown types and fields", Scenario::Novelties),
+    any_game("unknown types and fields", Scenario::UnknownFields),
     any_game("a second match", Scenario::SecondMatch),
-    any_game("the time limits", Scenario::Hurried),
+    any_game("the time limits", Scenario::ShortTurns),
 ];
 
 impl Case {
@@ -70,32 +70,32 @@ impl Case {
         &self,
         game: &str,
         init_ms: Option<u64>,
-        subject: &mut AgentUnderTest,
+        agent: &mut AgentUnderTest,
     ) -> Result<Duration, Failure> {
         let mut table = Table::new(game);
         (table.size, table.seats) = self.shape.map(|(size, seats, _)| (size, seats)).unzip();
         table.init_ms = init_ms;
         table.opening = (self.scenario == Scenario::Opening).then_some(3);
-        table.turn_ms = Some(if self.scenario == Scenario::Hurried { 100 } else { 500 });
+        table.turn_ms = Some(if self.scenario == Scenario::ShortTurns { 100 } else { 500 });
         let seat = self.shape.map_or(0, |(.., seat)| seat);
-        let rehearsal = |seat, seed| TestMatch::new(&table, seat, seed, self.scenario);
+        let test_match = |seat, seed| TestMatch::new(&table, seat, seed, self.scenario);
         let is_fit = |&seed: &u8| {
-            let first = rehearsal(seat, seed).first_turn();
+            let first = test_match(seat, seed).first_turn();
             first.is_some_and(|(start, turn)| {
-                is_doomed(&start, &turn) == (self.scenario == Scenario::Doomed)
+                is_every_move_fatal(&start, &turn) == (self.scenario == Scenario::EveryMoveFatal)
             })
         };
         let seed = (0..=u8::MAX).find(is_fit).expect("a test finds a deal for every case");
-        let slowest = rehearsal(seat, seed).play(subject)?;
+        let slowest = test_match(seat, seed).play(agent)?;
         if self.scenario != Scenario::SecondMatch {
             return Ok(slowest);
         }
-        let second = rehearsal(1, seed + 1).play(subject).map_err(Failure::in_second_match)?;
+        let second = test_match(1, seed + 1).play(agent).map_err(Failure::in_second_match)?;
         Ok(slowest.max(second))
     }
 }
 
-fn is_doomed(start: &Start, turn: &Turn) -> bool {
+fn is_every_move_fatal(start: &Start, turn: &Turn) -> bool {
     let (Ok(setup), Ok(view)) = (from_str(start.setup.get()), from_str(turn.view.get())) else {
         return false;
     };

@@ -5,37 +5,37 @@ use std::time::Duration;
 use serde_json::Value;
 use turnstone_protocol::{Code, ErrorMessage, Mistake};
 
-use super::subject::Request;
+use super::agent_under_test::Request;
 use crate::program::quote;
 
 pub(super) struct Failure {
     pub(super) what: String,
-    pub(super) mend: String,
+    pub(super) fix: String,
     /// The end of the program's standard error.
     pub(super) last_lines: Vec<String>,
     /// Whether no case can pass until this is mended.
-    pub(super) is_hopeless: bool,
+    pub(super) is_fatal: bool,
     is_crash: bool,
 }
 
 impl Failure {
-    pub(super) fn new(what: impl Into<String>, mend: &str) -> Self {
-        let (what, mend) = (what.into(), mend.to_owned());
-        Self { what, mend, last_lines: Vec::new(), is_hopeless: false, is_crash: false }
+    pub(super) fn new(what: impl Into<String>, fix: &str) -> Self {
+        let (what, fix) = (what.into(), fix.to_owned());
+        Self { what, fix, last_lines: Vec::new(), is_fatal: false, is_crash: false }
     }
 
-    pub(super) fn hopeless(self, is_hopeless: bool) -> Self {
-        Self { is_hopeless, ..self }
+    pub(super) fn fatal(self, is_fatal: bool) -> Self {
+        Self { is_fatal, ..self }
     }
 
     pub(super) fn crash(what: String, last_lines: Vec<String>) -> Self {
-        let mend = match what.contains("status 0") || what.contains("closed") {
+        let fix = match what.contains("status 0") || what.contains("closed") {
             true => "keep running until the input ends",
             false => {
                 "find the error in what it printed; if it plays only one game, check it with --game"
             }
         };
-        Self { last_lines, is_crash: true, ..Self::new(what, mend) }
+        Self { last_lines, is_crash: true, ..Self::new(what, fix) }
     }
 
     /// The Rust SDK plays on after a panic, and only says so.
@@ -47,25 +47,21 @@ impl Failure {
     }
 
     /// Gives a crash the mend that its case makes likely.
-    pub(super) fn if_crash(self, mend: &str) -> Self {
-        if self.is_crash { Self { mend: mend.to_owned(), ..self } } else { self }
+    pub(super) fn if_crash(self, fix: &str) -> Self {
+        if self.is_crash { Self { fix: fix.to_owned(), ..self } } else { self }
     }
 
     pub(super) fn in_second_match(self) -> Self {
         let failure =
             self.if_crash("do not stop at `end`; a new `start` may follow, in another seat");
-        Self {
-            what: format!("in the second match, {}", failure.what),
-            is_hopeless: false,
-            ..failure
-        }
+        Self { what: format!("in the second match, {}", failure.what), is_fatal: false, ..failure }
     }
 
     pub(super) fn not_flushed(kind: &str) -> Self {
         let what = format!("output not flushed: the {kind} came only when the input ended");
-        let mend = "flush after each line, as with print(..., flush=True), std::endl or flush(), \
+        let fix = "flush after each line, as with print(..., flush=True), std::endl or flush(), \
                     and read one line at a time";
-        Self::new(what, mend)
+        Self::new(what, fix)
     }
 
     pub(super) fn no_newline(kind: &str) -> Self {
@@ -74,14 +70,11 @@ impl Failure {
 
     pub(super) fn too_slow(request: Request, took: Duration) -> Self {
         let (kind, ms, took) = (request.kind, request.ms, took.as_millis());
-        let mend = match kind {
+        let fix = match kind {
             "start" => "answer within `init_ms`, which has to cover the program's start-up",
             _ => "read `time_ms` in each `turn`, and stop searching before it has passed",
         };
-        Self::new(
-            format!("too slow: `{kind}` allowed {ms} ms, and the answer took {took} ms"),
-            mend,
-        )
+        Self::new(format!("too slow: `{kind}` allowed {ms} ms, and the answer took {took} ms"), fix)
     }
 
     pub(super) fn wrong_id(request: Request, sent: u64) -> Self {

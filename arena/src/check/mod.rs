@@ -1,9 +1,9 @@
 //! Tests an agent against the protocol, case by case, and says how to mend it.
 
+mod agent_under_test;
 mod cases;
 mod failure;
-mod rehearsal;
-mod subject;
+mod test_match;
 
 use std::fmt;
 use std::net::TcpListener;
@@ -11,13 +11,13 @@ use std::net::TcpListener;
 use turnstone_protocol::{GAMES, Limits, Table, no_such, printable};
 use turnstone_sdk::Error;
 
+use self::agent_under_test::{AgentSource, AgentUnderTest};
 use self::cases::CASES;
-use self::subject::{AgentUnderTest, Source};
 use crate::program::CommandLine;
 
 /// A run of the cases against one agent.
 pub struct Check {
-    source: Source,
+    source: AgentSource,
     games: Vec<String>,
     init_ms: Option<u64>,
 }
@@ -42,15 +42,15 @@ impl Check {
                 "a files: program speaks no protocol; try it with `turnstone match`".to_owned(),
             ));
         }
-        Ok(Self::new(Source::Program(CommandLine::parse(command).map_err(Error::Setup)?)))
+        Ok(Self::new(AgentSource::Program(CommandLine::parse(command).map_err(Error::Setup)?)))
     }
 
     /// Checks the first agent that connects to `listener`.
     pub fn socket(listener: TcpListener) -> Self {
-        Self::new(Source::Listener(listener))
+        Self::new(AgentSource::Listener(listener))
     }
 
-    fn new(source: Source) -> Self {
+    fn new(source: AgentSource) -> Self {
         Self { source, games: vec!["tsuro".to_owned(), "ttt".to_owned()], init_ms: None }
     }
 
@@ -74,9 +74,9 @@ impl Check {
 
     /// Plays the cases, and gives `tell` each finding as it is made.
     pub fn run(&self, mut tell: impl FnMut(&Finding)) {
-        let mut subject: Option<AgentUnderTest> = None;
+        let mut agent: Option<AgentUnderTest> = None;
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
-        let mut is_hopeless = false;
+        let mut is_fatal = false;
         let mut last_failure = None;
         for case in CASES {
             let plays = |game: &&str| self.games.iter().any(|own| own == game);
@@ -88,25 +88,25 @@ impl Check {
             };
             let (passed, detail, last_lines) = (None, "mend the above first".into(), Vec::new());
             let mut finding = Finding { case: case.name, passed, detail, last_lines };
-            if is_hopeless {
+            if is_fatal {
                 tell(&finding);
                 continue;
             }
             let played = self
                 .source
-                .supply(&mut subject)
-                .and_then(|subject| case.play(game, self.init_ms, subject));
+                .next_agent(&mut agent)
+                .and_then(|agent| case.play(game, self.init_ms, agent));
             finding.passed = Some(played.is_ok());
             match played {
                 Ok(slowest) => finding.detail = format!("slowest move {} ms", slowest.as_millis()),
                 Err(failure) => {
-                    is_hopeless = failure.is_hopeless;
+                    is_fatal = failure.is_fatal;
                     let symptoms = Some((failure.what.clone(), failure.last_lines.clone()));
                     // Then it has nothing to do with this case, whose own mend would mislead.
                     if std::mem::replace(&mut last_failure, symptoms) == last_failure {
                         "the same".clone_into(&mut finding.detail);
                     } else {
-                        finding.detail = format!("{}. Mend: {}", failure.what, failure.mend);
+                        finding.detail = format!("{}. Mend: {}", failure.what, failure.fix);
                         finding.last_lines = failure.last_lines;
                     }
                 }
@@ -114,7 +114,7 @@ impl Check {
             last_failure.take_if(|_| finding.passed == Some(true));
             tell(&finding);
         }
-        subject.into_iter().for_each(AgentUnderTest::dismiss);
+        agent.into_iter().for_each(AgentUnderTest::say_bye);
     }
 }
 

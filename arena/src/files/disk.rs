@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use turnstone_sdk::ttt::Mark;
 
-use super::follower::Snapshot;
 use super::notation::decode;
+use super::reader::Snapshot;
 
 /// A hundred whole games on the largest board would be less.
 const MOST_BYTES: usize = 8 << 20;
@@ -66,9 +66,9 @@ impl MoveFile {
     }
 
     /// Appends a line in one write. A pipe takes it only when it has a reader, for which this waits.
-    pub(super) fn append(&self, line: &str, patience: Duration) -> io::Result<()> {
+    pub(super) fn append(&self, line: &str, timeout: Duration) -> io::Result<()> {
         let (path, line, (done, result)) = (self.path.clone(), format!("{line}\n"), channel());
-        let patience = if is_pipe(&path) { patience } else { Duration::MAX };
+        let timeout = if is_pipe(&path) { timeout } else { Duration::MAX };
         std::thread::spawn(move || {
             let write = || {
                 File::options().append(true).create(true).open(&path)?.write_all(line.as_bytes())
@@ -79,14 +79,14 @@ impl MoveFile {
                 !tried.as_ref().is_err_and(|error| error.kind() == ErrorKind::BrokenPipe)
             }))
         });
-        let written = result.recv_timeout(patience).ok().flatten();
+        let written = result.recv_timeout(timeout).ok().flatten();
         written.unwrap_or_else(|| {
             Err(io::Error::new(ErrorKind::TimedOut, "nobody is reading this pipe"))
         })
     }
 
     /// Dates it no earlier than `other`, so that the next game takes none of `other`'s moves for new.
-    pub(super) fn outdate(&self, other: &Self) -> io::Result<()> {
+    pub(super) fn date_no_earlier_than(&self, other: &Self) -> io::Result<()> {
         match (self.stored()?.written, other.stored()?.written) {
             (Some(own), Some(theirs)) if own < theirs => {
                 File::options().write(true).open(&self.path)?.set_modified(theirs)

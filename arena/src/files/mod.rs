@@ -1,11 +1,11 @@
 //! Tic-tac-toe against another program, through `xmoves.txt` and `omoves.txt`.
 
 mod disk;
-mod follower;
-mod hosted;
-mod leftovers;
+mod file_driver;
 mod notation;
-mod seated;
+mod own_side;
+mod reader;
+mod stale;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -15,9 +15,9 @@ use turnstone_sdk::ttt::{Mark, Move, Ttt};
 use turnstone_sdk::{Actor, Error, Game, Outcome, Params, Player};
 
 use self::disk::MoveFile;
-use self::follower::MoveFileReader;
-pub(crate) use self::hosted::FileDriver;
-use self::seated::LocalSide;
+pub(crate) use self::file_driver::FileDriver;
+use self::own_side::LocalSide;
+use self::reader::MoveFileReader;
 
 /// The file is looked at this often. Unlike a system's notices of change, that works on a shared folder too.
 const POLL: Duration = Duration::from_millis(20);
@@ -52,7 +52,7 @@ pub enum FileError {
     File(String),
 }
 
-fn blame(file: &MoveFile, line: Option<usize>, why: impl std::fmt::Display) -> FileError {
+fn file_error(file: &MoveFile, line: Option<usize>, why: impl std::fmt::Display) -> FileError {
     let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
     let path = file.path.strip_prefix(".").unwrap_or(&file.path);
     FileError::File(format!("{}{line}: {why}", path.display()))
@@ -83,18 +83,18 @@ impl FileGame {
 
         let [own, mut theirs] =
             [self.mark, self.mark.other()].map(|mark| MoveFile::of(mark, &self.folder));
-        let [own_before, theirs_before] =
-            [&own, &theirs].map(|file| file.stored().map_err(|error| blame(file, None, error)));
-        let stale = leftovers::stale(self.mark, &own_before?, theirs_before?, &game);
-        let mut follower = MoveFileReader::new(self.mark.other(), stale);
-        own.empty().map_err(|error| blame(&own, None, error))?;
+        let [own_before, theirs_before] = [&own, &theirs]
+            .map(|file| file.stored().map_err(|error| file_error(file, None, error)));
+        let stale = stale::stale(self.mark, &own_before?, theirs_before?, &game);
+        let mut reader = MoveFileReader::new(self.mark.other(), stale);
+        own.empty().map_err(|error| file_error(&own, None, error))?;
 
         while let Actor::Seat(seat) = game.actor() {
             let (mark, mine) = (Mark::of(seat), seat == self.mark.seat());
             let (line, choice) = if mine {
                 (0, agent.choose(&game, &mut tell)?)
             } else {
-                self.await_move(&mut theirs, &mut follower)?
+                self.await_move(&mut theirs, &mut reader)?
             };
             let written = || notation::write(mark, choice);
             let Ok(events) = game.play(seat, choice) else {
@@ -107,19 +107,21 @@ impl FileGame {
                 return Err(match mine {
                     true => Error::Program(format!("{} chose {choice}, and {why}", player.name()))
                         .into(),
-                    false => {
-                        blame(&theirs, Some(line), format!("{} is not legal: {why}", written()))
-                    }
+                    false => file_error(
+                        &theirs,
+                        Some(line),
+                        format!("{} is not legal: {why}", written()),
+                    ),
                 });
             };
             if mine {
-                own.append(&written(), self.wait).map_err(|error| blame(&own, None, error))?;
+                own.append(&written(), self.wait).map_err(|error| file_error(&own, None, error))?;
             }
             events.iter().try_for_each(|event| agent.observe(&event.public))?;
             tell(&format!("{} ({choice})\n{}", written(), game.board()));
         }
         // The result stands even if the date cannot be set.
-        let _ = own.outdate(&theirs);
+        let _ = own.date_no_earlier_than(&theirs);
         let outcome = match [self.mark, self.mark.other()].map(|mark| game.rank(mark.seat())) {
             [1, 1] => Outcome::Draw,
             [1, _] => Outcome::Win,
@@ -132,18 +134,18 @@ impl FileGame {
     fn await_move(
         &self,
         file: &mut MoveFile,
-        follower: &mut MoveFileReader,
+        reader: &mut MoveFileReader,
     ) -> Result<(usize, Move), FileError> {
         let began = Instant::now();
-        follower.begin_wait();
+        reader.begin_wait();
         loop {
-            let snapshot = file.read().map_err(|error| blame(file, None, error))?;
-            let found = follower.look(&snapshot, began.elapsed());
-            if let Some(found) = found.map_err(|(line, why)| blame(file, Some(line), why))? {
+            let snapshot = file.read().map_err(|error| file_error(file, None, error))?;
+            let found = reader.look(&snapshot, began.elapsed());
+            if let Some(found) = found.map_err(|(line, why)| file_error(file, Some(line), why))? {
                 return Ok(found);
             }
             if began.elapsed() >= self.wait {
-                return Err(blame(
+                return Err(file_error(
                     file,
                     None,
                     format!("no new move came in {} s", self.wait.as_secs_f64()),
@@ -156,11 +158,11 @@ impl FileGame {
 
 /// For fuzzing: how many of x's moves are taken from a file that holds each of these in turn.
 pub fn follow_moves(moments: &[&[u8]]) -> Vec<usize> {
-    let mut follower = MoveFileReader::new(Mark::X, follower::Snapshot::default());
+    let mut reader = MoveFileReader::new(Mark::X, reader::Snapshot::default());
     let look = |(index, bytes): (u64, &&[u8])| {
-        let file = follower::Snapshot { text: notation::decode(bytes), written: None };
+        let file = reader::Snapshot { text: notation::decode(bytes), written: None };
         let times = (0..).map(|look| Duration::from_secs(1_000_000 * index + 10 * look));
-        let found = times.map(|now| follower.look(&file, now)).enumerate();
+        let found = times.map(|now| reader.look(&file, now)).enumerate();
         // A move with no newline is taken only at a second look.
         let found = found.take_while(|(look, found)| *look == 0 || matches!(found, Ok(Some(_))));
         found.take(bytes.len() + 2).filter(|(_, found)| matches!(found, Ok(Some(_)))).count()

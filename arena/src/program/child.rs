@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-use super::echo::Tail;
+use super::stderr::StderrTail;
 use super::{CommandLine, StderrForwarder, lock};
 
 /// How long a program gets between SIGTERM and SIGKILL. `docker run` needs it to stop its container.
@@ -41,19 +41,19 @@ pub(crate) fn programs_ended() -> bool {
     lock(&RUNNING).is_none()
 }
 
-/// Waits up to `patience` for the program itself to exit.
-fn status(group: &ProcessGroup, patience: Duration) -> Option<ExitStatus> {
-    wait(patience, || lock(group).as_mut().map_or(Ok(None), |child| child.try_wait()))
+/// Waits up to `timeout` for the program itself to exit.
+fn status(group: &ProcessGroup, timeout: Duration) -> Option<ExitStatus> {
+    wait(timeout, || lock(group).as_mut().map_or(Ok(None), |child| child.try_wait()))
 }
 
 fn wait(
-    patience: Duration,
+    timeout: Duration,
     mut look: impl FnMut() -> std::io::Result<Option<ExitStatus>>,
 ) -> Option<ExitStatus> {
     let began = Instant::now();
     loop {
         match look() {
-            Ok(None) if began.elapsed() < patience => std::thread::sleep(Duration::from_millis(2)),
+            Ok(None) if began.elapsed() < timeout => std::thread::sleep(Duration::from_millis(2)),
             found => return found.ok().flatten(),
         }
     }
@@ -74,7 +74,7 @@ fn end(group: &ProcessGroup) {
 /// Dropping it ends the program at once.
 pub(crate) struct Child {
     group: Arc<ProcessGroup>,
-    tail: Tail,
+    tail: StderrTail,
 }
 
 impl Child {
@@ -83,7 +83,7 @@ impl Child {
         line: &CommandLine,
         args: &[String],
         folder: &Path,
-        echo: &StderrForwarder,
+        forwarder: &StderrForwarder,
     ) -> Result<(Self, ChildStdin, ChildStdout), String> {
         let mut command = line.command();
         command.args(args).current_dir(folder);
@@ -111,16 +111,16 @@ impl Child {
         let group = Arc::new(Mutex::new(Some(child)));
         running.retain(|other| other.strong_count() > 0);
         running.push(Arc::downgrade(&group));
-        Ok((Self { group, tail: echo.drain(errors) }, input, output))
+        Ok((Self { group, tail: forwarder.forward(errors) }, input, output))
     }
 
     pub(crate) fn has_exited(&self) -> bool {
         status(&self.group, Duration::ZERO).is_some()
     }
 
-    /// Gives it `patience` to exit by itself.
-    pub(crate) fn await_exit(&self, patience: Duration) {
-        wait(patience, || match lock(&self.group).as_mut() {
+    /// Gives it `timeout` to exit by itself.
+    pub(crate) fn await_exit(&self, timeout: Duration) {
+        wait(timeout, || match lock(&self.group).as_mut() {
             Some(child) => child.try_wait(),
             None => Err(ErrorKind::Interrupted.into()),
         });

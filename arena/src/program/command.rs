@@ -44,9 +44,9 @@ impl CommandLine {
         let script = self.args.iter().map(Path::new).find(|path| path.is_file());
         let path = absolute(script.unwrap_or(&self.program)).unwrap_or_default();
         let mut stems = path.ancestors().filter_map(|part| part.file_stem()?.to_str());
-        let is_bland =
+        let is_generic =
             |stem: &&str| ["agent", "main", "run", "target", "debug", "release"].contains(stem);
-        stems.find(|stem| !is_bland(stem)).unwrap_or("agent").chars().take(40).collect()
+        stems.find(|stem| !is_generic(stem)).unwrap_or("agent").chars().take(40).collect()
     }
 
     pub(super) fn command(&self) -> Command {
@@ -59,20 +59,22 @@ impl CommandLine {
 
 fn why_not(name: &str, line: &str) -> String {
     let path = Path::new(name);
-    let runner = match path.extension().and_then(|extension| extension.to_str()) {
+    let interpreter = match path.extension().and_then(|extension| extension.to_str()) {
         Some("py") => Some("python3"),
         Some("js") => Some("node"),
         Some("jar") => Some("java -jar"),
         _ => None,
     };
-    let why = match runner {
+    let why = match interpreter {
         _ if !path.exists() && Path::new(line).exists() => {
             "the path has a space, so quote it once more, inside the command line".to_owned()
         }
         _ if !path.exists() && path.components().count() > 1 => "there is no such file".to_owned(),
         _ if !path.exists() => "there is no such program on the PATH".to_owned(),
         _ if path.is_dir() => "it is a folder".to_owned(),
-        Some(runner) => format!("it is not executable; write \"{runner} {name}\", in quotes"),
+        Some(interpreter) => {
+            format!("it is not executable; write \"{interpreter} {name}\", in quotes")
+        }
         None if path.components().count() == 1 => format!("it is not on the PATH; write ./{name}"),
         None => format!("it is not executable; try `chmod +x {name}`"),
     };

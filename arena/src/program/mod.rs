@@ -2,18 +2,18 @@
 
 mod child;
 mod command;
-mod echo;
+mod driver;
 mod pipe;
-mod runner;
+mod stderr;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use self::child::end_programs;
 pub(crate) use self::child::{Child, Reaper, programs_ended};
 pub(crate) use self::command::CommandLine;
-pub(crate) use self::echo::StderrForwarder;
+pub(crate) use self::driver::{ProcessDriver, ProcessPool};
 pub(crate) use self::pipe::{Pipe, PipeEvent, quote};
-pub(crate) use self::runner::{ProcessDriver, ProcessPool};
+pub(crate) use self::stderr::StderrForwarder;
 
 /// A panic on one thread must not keep another from ending its programs.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

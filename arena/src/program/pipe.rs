@@ -40,7 +40,7 @@ impl Pipe {
         from: impl Read + Send + 'static,
     ) -> Self {
         let shared = Arc::new(Shared::default());
-        let ((input, unsent), (heard, output)) = (channel::<String>(), sync_channel(64));
+        let ((input, unsent), (event, output)) = (channel::<String>(), sync_channel(64));
         let (writer, reader) = (Arc::clone(&shared), Arc::clone(&shared));
         std::thread::spawn(move || {
             for line in unsent {
@@ -51,7 +51,7 @@ impl Pipe {
         });
         std::thread::spawn(move || {
             let post = |item| {
-                let wanted = heard.send(item).is_ok();
+                let wanted = event.send(item).is_ok();
                 lock(&reader.wake).iter().for_each(|wake| wake());
                 wanted
             };
@@ -84,7 +84,7 @@ impl Pipe {
     pub(crate) fn next(&self, deadline: Instant) -> Option<PipeEvent> {
         use std::sync::mpsc::RecvTimeoutError::{Disconnected, Timeout};
         match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            Ok(heard) => Some(heard),
+            Ok(event) => Some(event),
             Err(Disconnected) => Some(PipeEvent::Closed),
             Err(Timeout) => None,
         }

@@ -27,7 +27,7 @@ fn people(count: usize) -> Vec<Person> {
     (0..count).map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() }).collect()
 }
 
-fn ledger(entrants: usize, games: usize) -> Result<TournamentState> {
+fn tournament(entrants: usize, games: usize) -> Result<TournamentState> {
     let rules =
         TournamentConfig::parse(TomlFile { name: "", text: &rules_file(games) }, &|_| Vec::new())?;
     let (entries, _) = TournamentState::create(&rules, people(entrants), &|_| Vec::new())
@@ -78,11 +78,11 @@ pub(crate) async fn league() -> Result<()> {
 pub(crate) fn schedule() -> Result<()> {
     let mut first = None;
     for (entrants, games) in [(200, 200), (2000, 200), (37, 100)] {
-        let (ledger, mut runs) = (ledger(entrants, games)?, Vec::new());
+        let (state, mut runs) = (tournament(entrants, games)?, Vec::new());
         let mut met = vec![0; entrants * entrants];
         for _ in 0..3 {
             let began = Instant::now();
-            let entry = ledger.next_entry(&vec![true; entrants], &mut rand::rng());
+            let entry = state.next_entry(&vec![true; entrants], &mut rand::rng());
             runs.push(began.elapsed());
             let Entry::Scheduled { fixtures, .. } = entry else { unreachable!("it has a phase") };
             met.fill(0);
@@ -122,14 +122,14 @@ impl House for NoBots {
 
 /// The real server, on a simulated clock, with agents that take all their 500 ms.
 pub(crate) async fn forecast() -> Result<()> {
-    let ledger = ledger(37, 100)?;
-    let foretold =
-        Forecast::of(ledger.clone(), &mut rand::rng()).map_err(|why| anyhow!(why))?.times[0];
+    let tournament = tournament(37, 100)?;
+    let predicted =
+        Forecast::of(tournament.clone(), &mut rand::rng()).map_err(|why| anyhow!(why))?.times[0];
     for name in ["safe", "minimax"] {
         let mut services = Services::new(Arc::new(NoBots), Store::in_memory());
         services.simulation = Some(1);
         let server = Server::new(Config::parse("", "", &NoBots)?, services);
-        for pass in server.admin().create(ledger.rules.clone(), people(37)).await?.passes {
+        for pass in server.admin().create(tournament.rules.clone(), people(37)).await?.passes {
             let (ours, theirs) = tokio::io::duplex(1 << 16);
             server.accept(theirs, "simulated");
             let agent = BlockingAgent::new(
@@ -145,9 +145,9 @@ pub(crate) async fn forecast() -> Result<()> {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         let (took, faults) = (began.elapsed(), server.metrics()["faults"].take());
-        let off = 100.0 * (foretold.div_duration_f64(took) - 1.0);
+        let off = 100.0 * (predicted.div_duration_f64(took) - 1.0);
         println!(
-            "37 of {name}: foretold {foretold:.0?}, took {took:.0?}, {off:+.1}%; faults {faults}"
+            "37 of {name}: foretold {predicted:.0?}, took {took:.0?}, {off:+.1}%; faults {faults}"
         );
     }
     Ok(())

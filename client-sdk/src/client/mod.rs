@@ -2,7 +2,7 @@
 
 mod dial;
 mod resume;
-mod visit;
+mod session;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 use turnstone_protocol::{Hello, Join, ServerMessage};
 
 use self::dial::Dialer;
-use self::visit::{DisconnectReason, Session};
+use self::session::{DisconnectReason, Session};
 use crate::{End, Error, Player, Table};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 
 /// Where to play, and as whom. [`Player::run`] makes one from the command line.
 ///
@@ -116,21 +116,21 @@ impl Client {
     pub fn play(&self, player: &Player, mut watch: impl FnMut(Notice<'_>)) -> Result<(), Error> {
         let server = &self.server;
         let dialer = Dialer::new(server, self.ca.as_deref())?;
-        let mut visit = Session::new(self, player);
+        let mut session = Session::new(self, player);
         let mut lost: Option<Instant> = None;
-        let mut pause = FIRST_PAUSE;
+        let mut backoff = FIRST_BACKOFF;
         loop {
-            let parting = match dialer.dial() {
-                Ok(socket) => visit.over(&socket, &mut watch)?,
+            let reason = match dialer.dial() {
+                Ok(socket) => session.play_over(&socket, &mut watch)?,
                 Err(why) => DisconnectReason::Unanswered(why),
             };
-            match (parting, lost) {
+            match (reason, lost) {
                 (DisconnectReason::Done, _) => return Ok(()),
                 (DisconnectReason::Lost(why), _) => {
                     watch(Notice::Warning(&format!(
                         "lost the connection to {server}: {why}; reconnecting"
                     )));
-                    (lost, pause) = (Some(Instant::now()), FIRST_PAUSE);
+                    (lost, backoff) = (Some(Instant::now()), FIRST_BACKOFF);
                 }
                 (DisconnectReason::Unanswered(why), None) => {
                     return Err(Error::Network(format!("cannot reach {server}: {why}")));
@@ -143,10 +143,12 @@ impl Client {
                         "could not get back to {server} in {seconds} s: {why}"
                     )));
                 }
-                (DisconnectReason::Unanswered(_), Some(_)) => pause = LONGEST_PAUSE.min(2 * pause),
+                (DisconnectReason::Unanswered(_), Some(_)) => {
+                    backoff = LONGEST_BACKOFF.min(2 * backoff)
+                }
             }
             // At random, so that a whole class does not come back in the same instant.
-            std::thread::sleep(pause.mul_f64(rand::random_range(0.5..1.0)));
+            std::thread::sleep(backoff.mul_f64(rand::random_range(0.5..1.0)));
         }
     }
 }

@@ -21,7 +21,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct Dialer {
     address: Address,
     #[cfg(feature = "tls")]
-    trust: Option<tls::Trust>,
+    tls_config: Option<tls::TlsConfig>,
 }
 
 impl Dialer {
@@ -34,18 +34,22 @@ impl Dialer {
         }
         Ok(Self {
             #[cfg(feature = "tls")]
-            trust: address.tls.then(|| tls::Trust::load(ca)).transpose().map_err(Error::Setup)?,
+            tls_config: address
+                .tls
+                .then(|| tls::TlsConfig::load(ca))
+                .transpose()
+                .map_err(Error::Setup)?,
             address,
         })
     }
 
     pub(super) fn dial(&self) -> Result<Socket, String> {
-        let tcp = self.reach();
+        let tcp = self.connect_tcp();
         let tcp = tcp.map_err(|error| format!("{error}; is `turnstone serve` running there?"))?;
         Socket::build(tcp, |stream| {
             #[cfg(feature = "tls")]
-            let stream = match &self.trust {
-                Some(trust) => trust.secure(stream, &self.address.host)?,
+            let stream = match &self.tls_config {
+                Some(tls_config) => tls_config.secure(stream, &self.address.host)?,
                 None => stream,
             };
             #[cfg(feature = "websocket")]
@@ -58,7 +62,7 @@ impl Dialer {
     }
 
     /// Tries each address of the host, and gives the first failure if none answers.
-    fn reach(&self) -> io::Result<TcpStream> {
+    fn connect_tcp(&self) -> io::Result<TcpStream> {
         let mut first_failure = None;
         for address in (self.address.host.as_str(), self.address.port).to_socket_addrs()? {
             match open(address) {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-const HANDSHAKE: Duration = Duration::from_secs(10);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) trait Stream: Read + Write + Send {}
 impl<T: Read + Write + Send> Stream for T {}
@@ -17,12 +17,12 @@ impl<T: Read + Write + Send> Stream for T {}
 /// Clones share the connection.
 #[derive(Clone)]
 pub(crate) struct Socket {
-    base: Base,
+    bottom: Tcp,
     top: Arc<Mutex<Box<dyn Stream>>>,
 }
 
 #[derive(Clone)]
-struct Base {
+struct Tcp {
     tcp: Arc<TcpStream>,
     /// How many more times the layers may read.
     reads: Arc<AtomicUsize>,
@@ -34,12 +34,12 @@ impl Socket {
         tcp: TcpStream,
         layer: impl FnOnce(Box<dyn Stream>) -> Result<Box<dyn Stream>, String>,
     ) -> Result<Self, String> {
-        let base = Base { tcp: Arc::new(tcp), reads: Arc::new(AtomicUsize::new(usize::MAX)) };
-        base.tcp.set_read_timeout(Some(HANDSHAKE)).map_err(|error| error.to_string())?;
-        let top = layer(Box::new(base.clone()))?;
-        base.tcp.set_read_timeout(None).map_err(|error| error.to_string())?;
-        base.reads.store(0, Relaxed);
-        Ok(Self { base, top: Arc::new(Mutex::new(top)) })
+        let bottom = Tcp { tcp: Arc::new(tcp), reads: Arc::new(AtomicUsize::new(usize::MAX)) };
+        bottom.tcp.set_read_timeout(Some(HANDSHAKE_TIMEOUT)).map_err(|error| error.to_string())?;
+        let top = layer(Box::new(bottom.clone()))?;
+        bottom.tcp.set_read_timeout(None).map_err(|error| error.to_string())?;
+        bottom.reads.store(0, Relaxed);
+        Ok(Self { bottom, top: Arc::new(Mutex::new(top)) })
     }
 
     fn top(&self) -> MutexGuard<'_, Box<dyn Stream>> {
@@ -56,7 +56,7 @@ impl Socket {
     }
 
     pub(crate) fn close(&self) {
-        let _ = self.base.tcp.shutdown(Shutdown::Both);
+        let _ = self.bottom.tcp.shutdown(Shutdown::Both);
     }
 }
 
@@ -69,13 +69,13 @@ impl Read for Socket {
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(0),
                 read => return read,
             }
-            self.base.tcp.peek(&mut [0])?;
-            self.base.reads.store(1, Relaxed);
+            self.bottom.tcp.peek(&mut [0])?;
+            self.bottom.reads.store(1, Relaxed);
         }
     }
 }
 
-impl Read for Base {
+impl Read for Tcp {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let allowed = self.reads.fetch_update(Relaxed, Relaxed, |reads| reads.checked_sub(1));
         allowed.map_err(|_| ErrorKind::WouldBlock)?;
@@ -88,7 +88,7 @@ impl Read for Base {
     }
 }
 
-impl Write for Base {
+impl Write for Tcp {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         (&*self.tcp).write(bytes)
     }

@@ -16,9 +16,9 @@ use rustls::{
 
 use super::socket::Stream;
 
-pub(super) struct Trust(Arc<ClientConfig>);
+pub(super) struct TlsConfig(Arc<ClientConfig>);
 
-impl Trust {
+impl TlsConfig {
     pub(super) fn load(ca: Option<&Path>) -> Result<Self, String> {
         let trusted = match ca {
             Some(path) => CertificateDer::pem_file_iter(path)

@@ -13,34 +13,34 @@ pub(super) fn upgrade(stream: Box<dyn Stream>, url: &str) -> Result<Box<dyn Stre
     let limit = Some(SERVER_LINE_LIMIT);
     let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
     match tungstenite::client::client_with_config(url, stream, Some(config)) {
-        Ok((socket, _)) => Ok(Box::new(Frames { socket, unread: VecDeque::new() })),
+        Ok((socket, _)) => Ok(Box::new(WebSocketLines { socket, unread: VecDeque::new() })),
         Err(HandshakeError::Failure(Error::Http(response))) => {
             let body = String::from_utf8_lossy(response.body().as_deref().unwrap_or_default());
-            let words = body.lines().next().filter(|line| !line.starts_with('<'));
-            let words = words.unwrap_or("agents connect at /agent on the web port");
-            let words: String = words.chars().take(200).collect();
-            Err(format!("it answered {}: {}", response.status(), printable(&words)))
+            let message = body.lines().next().filter(|line| !line.starts_with('<'));
+            let message = message.unwrap_or("agents connect at /agent on the web port");
+            let message: String = message.chars().take(200).collect();
+            Err(format!("it answered {}: {}", response.status(), printable(&message)))
         }
         Err(error) => Err(format!("no WebSocket could be opened ({error}); is that the web port?")),
     }
 }
 
-struct Frames {
+struct WebSocketLines {
     socket: WebSocket<Box<dyn Stream>>,
     unread: VecDeque<u8>,
 }
 
-fn plain(error: Error) -> io::Error {
+fn io_error(error: Error) -> io::Error {
     match error {
         Error::Io(error) => error,
         other => io::Error::other(other),
     }
 }
 
-impl Read for Frames {
+impl Read for WebSocketLines {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.unread.is_empty() {
-            match self.socket.read().map_err(plain)? {
+            match self.socket.read().map_err(io_error)? {
                 Message::Text(text) => self.unread.extend(text.bytes().chain(*b"\n")),
                 Message::Close(_) => return Ok(0),
                 _ => {}
@@ -50,16 +50,16 @@ impl Read for Frames {
     }
 }
 
-impl Write for Frames {
+impl Write for WebSocketLines {
     /// Takes whole lines.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         for line in String::from_utf8_lossy(bytes).lines() {
-            self.socket.write(Message::text(line)).map_err(plain)?;
+            self.socket.write(Message::text(line)).map_err(io_error)?;
         }
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.socket.flush().map_err(plain)
+        self.socket.flush().map_err(io_error)
     }
 }

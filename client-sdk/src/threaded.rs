@@ -9,9 +9,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use turnstone_protocol::{self as wire, Reply, ServerMessage};
 
-use crate::brain::SearchSlot;
-use crate::mind::{DriverOutput, SeatDriver, WakeFn};
-use crate::thinker::{AgentThread, Job};
+use crate::agent_thread::{AgentThread, Job};
+use crate::driver::{DriverOutput, SeatDriver, WakeFn};
+use crate::erased::SearchSlot;
 use crate::{Budget, Error, Notice, Player};
 
 /// How long [`Agent::finish`](crate::Agent::finish) may hold up the end of the program.
@@ -20,7 +20,7 @@ const FINISH_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) struct ThreadedDriver {
     player: Player,
     wake: WakeFn,
-    sitting: Option<ActiveMatch>,
+    active: Option<ActiveMatch>,
     /// The network's delay, there and back.
     round_trip: Duration,
     /// If set, the agent's budget is this many positions and not time.
@@ -31,14 +31,14 @@ pub(crate) struct ThreadedDriver {
 /// The match in hand.
 struct ActiveMatch {
     match_id: String,
-    thinker: AgentThread,
+    thread: AgentThread,
     grace: Duration,
     open: Option<Request>,
 }
 
 struct Request {
     id: u64,
-    desk: Arc<SearchSlot>,
+    slot: Arc<SearchSlot>,
     send_at: Instant,
     /// `None` for a `start`.
     legal: Option<Box<RawValue>>,
@@ -50,13 +50,13 @@ fn plan(limit: Duration, grace: Duration, round_trip: Duration) -> (Duration, Du
     let jitter = (limit / 3).min(Duration::from_millis(40)).saturating_sub(grace);
     let step = (limit / 40).min(Duration::from_millis(50));
     let send = limit.saturating_sub(round_trip + jitter + step).max(limit / 10);
-    let winding_up = step.max((limit / 5).min(Duration::from_millis(1)));
-    (send.saturating_sub(winding_up), send)
+    let margin = step.max((limit / 5).min(Duration::from_millis(1)));
+    (send.saturating_sub(margin), send)
 }
 
 impl ThreadedDriver {
     pub(crate) fn new(player: Player, wake: WakeFn, nodes: Option<u64>, seed: Option<u64>) -> Self {
-        Self { player, wake, sitting: None, round_trip: Duration::ZERO, nodes, seed }
+        Self { player, wake, active: None, round_trip: Duration::ZERO, nodes, seed }
     }
 
     fn begin(
@@ -65,19 +65,18 @@ impl ThreadedDriver {
         grace: Duration,
         request: Request,
     ) -> Result<(), Error> {
-        let thinker =
-            AgentThread::spawn(self.player.builder(&start.game)?, Arc::clone(&self.wake))?;
+        let thread = AgentThread::spawn(self.player.builder(&start.game)?, Arc::clone(&self.wake))?;
         let seed = self.seed.unwrap_or_else(rand::random);
-        thinker.give(Job::Begin { start: start.clone(), seed, desk: Arc::clone(&request.desk) });
+        thread.give(Job::Begin { start: start.clone(), seed, slot: Arc::clone(&request.slot) });
         let match_id = start.match_id.clone();
-        self.sitting = Some(ActiveMatch { match_id, thinker, grace, open: Some(request) });
+        self.active = Some(ActiveMatch { match_id, thread, grace, open: Some(request) });
         Ok(())
     }
 }
 
 impl SeatDriver for ThreadedDriver {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
-        let grace = self.sitting.as_ref().map_or(Duration::ZERO, |sitting| sitting.grace);
+        let grace = self.active.as_ref().map_or(Duration::ZERO, |active| active.grace);
         let (nodes, round_trip) = (self.nodes, self.round_trip);
         let request = |id, limit_ms, grace, legal| {
             let (search, send) = plan(Duration::from_millis(limit_ms), grace, round_trip);
@@ -85,24 +84,24 @@ impl SeatDriver for ThreadedDriver {
                 || Budget::time(search.saturating_sub(arrived.elapsed())),
                 Budget::nodes,
             );
-            Request { id, desk: Arc::new(SearchSlot::new(budget)), send_at: arrived + send, legal }
+            Request { id, slot: Arc::new(SearchSlot::new(budget)), send_at: arrived + send, legal }
         };
-        match (message, &mut self.sitting) {
+        match (message, &mut self.active) {
             (ServerMessage::Start(start), _) => {
                 let grace = Duration::from_millis(start.grace_ms);
                 self.begin(start, grace, request(start.id, start.init_ms, grace, None))?;
             }
-            (ServerMessage::Event(event), Some(sitting)) => {
-                sitting.thinker.give(Job::Observe(event.clone()));
+            (ServerMessage::Event(event), Some(active)) => {
+                active.thread.give(Job::Observe(event.clone()));
             }
-            (ServerMessage::Turn(turn), Some(sitting)) => {
+            (ServerMessage::Turn(turn), Some(active)) => {
                 let request = request(turn.id, turn.time_ms, grace, Some(turn.legal.clone()));
-                sitting.thinker.give(Job::Choose(turn.clone(), Arc::clone(&request.desk)));
-                sitting.open = Some(request);
+                active.thread.give(Job::Choose(turn.clone(), Arc::clone(&request.slot)));
+                active.open = Some(request);
             }
-            (ServerMessage::End(end), Some(sitting)) if sitting.match_id == end.match_id => {
-                sitting.open = None;
-                sitting.thinker.give(Job::Finish(end.clone()));
+            (ServerMessage::End(end), Some(active)) if active.match_id == end.match_id => {
+                active.open = None;
+                active.thread.give(Job::Finish(end.clone()));
             }
             _ => {}
         }
@@ -110,13 +109,13 @@ impl SeatDriver for ThreadedDriver {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        Some(self.sitting.as_ref()?.open.as_ref()?.send_at)
+        Some(self.active.as_ref()?.open.as_ref()?.send_at)
     }
 
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         let is_due =
-            |open: &mut Request| open.desk.work().ended.is_some() || Instant::now() >= open.send_at;
-        Some(DriverOutput::Reply(self.sitting.as_mut()?.open.take_if(is_due)?.answer(watch)))
+            |open: &mut Request| open.slot.work().ended.is_some() || Instant::now() >= open.send_at;
+        Some(DriverOutput::Reply(self.active.as_mut()?.open.take_if(is_due)?.answer(watch)))
     }
 
     fn allow_for(&mut self, round_trip: Duration) {
@@ -126,16 +125,16 @@ impl SeatDriver for ThreadedDriver {
 
 impl Drop for ThreadedDriver {
     fn drop(&mut self) {
-        if let Some(ActiveMatch { thinker, open, .. }) = self.sitting.take() {
+        if let Some(ActiveMatch { thread, open, .. }) = self.active.take() {
             drop(open);
-            thinker.retire(FINISH_TIMEOUT);
+            thread.join_within(FINISH_TIMEOUT);
         }
     }
 }
 
 impl Request {
     fn answer(&self, watch: &mut dyn FnMut(Notice<'_>)) -> Reply {
-        let work = std::mem::take(&mut *self.desk.work());
+        let work = std::mem::take(&mut *self.slot.work());
         if let Some(analysis) = &work.analysis {
             watch(Notice::Analysis(analysis));
         }
@@ -159,7 +158,7 @@ impl Request {
 impl Drop for Request {
     /// A search whose request is answered, or whose match is gone, has nothing left to work for.
     fn drop(&mut self) {
-        self.desk.budget.stop();
+        self.slot.budget.stop();
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) struct StderrForwarder {
 }
 
 /// The last lines of one run.
-pub(super) struct Tail {
+pub(super) struct StderrTail {
     lines: Arc<Mutex<VecDeque<String>>>,
     /// Never sent to. It disconnects at the end of the stream.
     open: Receiver<()>,
@@ -44,14 +44,14 @@ impl StderrForwarder {
         self.refill.inspect(|&bytes| self.left.store(bytes, Relaxed));
     }
 
-    pub(super) fn drain(&self, stream: impl Read + Send + 'static) -> Tail {
-        let (echo, lines, (pulse, open)) = (self.clone(), Arc::default(), channel());
-        let tail = Tail { lines: Arc::clone(&lines), open };
+    pub(super) fn forward(&self, stream: impl Read + Send + 'static) -> StderrTail {
+        let (forwarder, lines, (held_open, open)) = (self.clone(), Arc::default(), channel());
+        let tail = StderrTail { lines: Arc::clone(&lines), open };
         std::thread::spawn(move || {
-            let (_pulse, mut stream, mut bytes) = (pulse, BufReader::new(stream), Vec::new());
+            let (_pulse, mut stream, mut bytes) = (held_open, BufReader::new(stream), Vec::new());
             while let Ok(1..) = (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
                 let line = String::from_utf8_lossy(bytes.trim_ascii_end()).replace('\t', "    ");
-                echo.show(&line);
+                forwarder.show(&line);
                 bytes.clear();
                 let mut lines = lock(&lines);
                 lines.truncate(LINES_KEPT - 1);
@@ -71,10 +71,10 @@ impl StderrForwarder {
     }
 }
 
-impl Tail {
-    /// The last lines that are not blank, oldest first, after waiting `patience` for the end.
-    pub(super) fn lines(&self, patience: Duration) -> Vec<String> {
-        let _ = self.open.recv_timeout(patience);
+impl StderrTail {
+    /// The last lines that are not blank, oldest first, after waiting `timeout` for the end.
+    pub(super) fn lines(&self, timeout: Duration) -> Vec<String> {
+        let _ = self.open.recv_timeout(timeout);
         lock(&self.lines).iter().rev().filter(|line| !line.trim().is_empty()).cloned().collect()
     }
 }

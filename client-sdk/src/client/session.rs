@@ -8,13 +8,13 @@ use turnstone_protocol::{AgentMessage, Bye, Code, ErrorMessage, Reply, ServerMes
 use super::dial::Socket;
 use super::resume::{Dedup, Resumer};
 use super::{Client, Notice};
-use crate::link::{Inbox, ReaderEvent};
-use crate::mind::{DriverOutput, SeatDriver};
+use crate::driver::{DriverOutput, SeatDriver};
+use crate::inbox::{Inbox, ReaderEvent};
 use crate::{Error, Player};
 
 const PING_EVERY: Duration = Duration::from_secs(2);
 /// A connection that brings nothing for this long, not even a `pong`, is dead.
-const SILENCE: Duration = Duration::from_secs(10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 const DELAYS_KEPT: usize = 5;
 
 /// How a connection ended.
@@ -29,7 +29,7 @@ pub(super) struct Session<'a> {
     client: &'a Client,
     player: &'a Player,
     inbox: Inbox,
-    mind: Box<dyn SeatDriver>,
+    driver: Box<dyn SeatDriver>,
     resumer: Resumer,
     /// Whether the agent has ever answered a request.
     has_answered: bool,
@@ -53,7 +53,7 @@ impl<'a> Session<'a> {
     pub(super) fn new(client: &'a Client, player: &'a Player) -> Self {
         let inbox = Inbox::new();
         Self {
-            mind: player.mind(inbox.waker(), None, None),
+            driver: player.driver(inbox.waker(), None, None),
             resumer: Resumer::default(),
             has_answered: false,
             expects_stale: false,
@@ -73,7 +73,7 @@ impl<'a> Session<'a> {
     }
 
     /// Plays over `socket` for as long as it lasts.
-    pub(super) fn over(
+    pub(super) fn play_over(
         &mut self,
         socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
@@ -81,16 +81,16 @@ impl<'a> Session<'a> {
         self.welcomed = false;
         self.outbox.clear();
         self.inbox.listen(socket.clone());
-        let parting = self.converse(socket, watch);
-        if matches!(parting, Err(Error::Setup(_) | Error::Program(_))) {
+        let reason = self.exchange(socket, watch);
+        if matches!(reason, Err(Error::Setup(_) | Error::Program(_))) {
             // The table should not wait for an agent that cannot play there.
             let _ = socket.send(&format!("{}\n", AgentMessage::Leave.line()));
         }
         socket.close();
-        parting
+        reason
     }
 
-    fn converse(
+    fn exchange(
         &mut self,
         socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
@@ -107,28 +107,28 @@ impl<'a> Session<'a> {
                 return Ok(self.lost(error.to_string()));
             }
             let deadline = self
-                .mind
+                .driver
                 .deadline()
                 .filter(|_| self.welcomed)
                 .map_or(next_ping, |due| due.min(next_ping));
             match self.inbox.wait(Some(deadline)) {
                 Some(ReaderEvent::Message(message, arrived)) => {
                     last_heard = arrived;
-                    if let Some(parting) = self.hear(&message, arrived, watch)? {
-                        return Ok(parting);
+                    if let Some(reason) = self.hear(&message, arrived, watch)? {
+                        return Ok(reason);
                     }
                 }
                 Some(ReaderEvent::Garbled(why)) => return Err(Error::Garbled(why)),
                 Some(ReaderEvent::Closed(why)) => return Ok(self.lost(why)),
-                None if last_heard.elapsed() > SILENCE => {
+                None if last_heard.elapsed() > SILENCE_TIMEOUT => {
                     return Ok(self.lost("the server has gone silent".to_owned()));
                 }
                 None => {}
             }
             while self.welcomed
-                && let Some(said) = self.mind.poll(watch)
+                && let Some(output) = self.driver.poll(watch)
             {
-                self.relay(said, watch)?;
+                self.relay(output, watch)?;
             }
             if Instant::now() >= next_ping {
                 next_ping = Instant::now() + PING_EVERY;
@@ -142,10 +142,10 @@ impl<'a> Session<'a> {
 
     fn relay(
         &mut self,
-        said: DriverOutput,
+        output: DriverOutput,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Result<(), Error> {
-        match said {
+        match output {
             DriverOutput::Reply(reply) => {
                 self.has_answered = true;
                 let reply = self.resumer.pass(reply);
@@ -242,7 +242,7 @@ impl<'a> Session<'a> {
         }
         match self.resumer.hear(message) {
             Dedup::New => {
-                self.mind.hear(message, arrived)?;
+                self.driver.hear(message, arrived)?;
                 watch(Notice::Heard(message));
             }
             Dedup::Answered(reply) => self.send(&AgentMessage::Reply(reply)),
@@ -255,7 +255,7 @@ impl<'a> Session<'a> {
         let Some(asked) = self.asked.take() else { return };
         self.delays.push_front(arrived.saturating_duration_since(asked));
         self.delays.truncate(DELAYS_KEPT);
-        self.mind.allow_for(self.delays.iter().copied().max().unwrap_or_default());
+        self.driver.allow_for(self.delays.iter().copied().max().unwrap_or_default());
     }
 
     fn lost(&self, why: String) -> DisconnectReason {

@@ -27,18 +27,19 @@ struct Process {
 /// The runs of one command that are between matches.
 pub(crate) struct ProcessPool {
     command: CommandLine,
-    echo: StderrForwarder,
+    forwarder: StderrForwarder,
     idle: Mutex<Vec<Process>>,
     reaper: Reaper,
 }
 
 impl ProcessPool {
-    pub(crate) fn new(command: CommandLine, echo: StderrForwarder) -> Self {
-        Self { command, echo, idle: Mutex::default(), reaper: Reaper::default() }
+    pub(crate) fn new(command: CommandLine, forwarder: StderrForwarder) -> Self {
+        Self { command, forwarder, idle: Mutex::default(), reaper: Reaper::default() }
     }
 
     fn spawn(&self) -> Result<Process, String> {
-        let (child, input, output) = Child::spawn(&self.command, &[], Path::new("."), &self.echo)?;
+        let (child, input, output) =
+            Child::spawn(&self.command, &[], Path::new("."), &self.forwarder)?;
         Ok(Process { pipe: Pipe::new(input, output), child, next_id: 1 })
     }
 }
@@ -60,9 +61,9 @@ pub(crate) struct ProcessDriver {
     /// The request that it owes a reply: its id and its type.
     open: Option<(u64, &'static str)>,
     /// The `start` given to a run from an earlier match, which may just be exiting.
-    second_chance: Option<Line>,
+    start_to_retry: Option<Line>,
     /// Why the program can play no more in this match.
-    trouble: Option<String>,
+    failure: Option<String>,
     stray_lines: usize,
     has_warned: bool,
 }
@@ -77,8 +78,8 @@ impl ProcessDriver {
             process,
             seat: Seat::new(0),
             open: None,
-            second_chance: None,
-            trouble: None,
+            start_to_retry: None,
+            failure: None,
             stray_lines: 0,
             has_warned: false,
         }
@@ -87,7 +88,7 @@ impl ProcessDriver {
     fn launch(&mut self) {
         match self.pool.spawn() {
             Ok(process) => self.process.insert(process).pipe.wake_with(Arc::clone(&self.wake)),
-            Err(why) => self.trouble = Some(why),
+            Err(why) => self.failure = Some(why),
         }
     }
 
@@ -102,25 +103,25 @@ impl ProcessDriver {
         let Some(process) = &mut self.process else { return };
         process.next_id = process.next_id.max(self.open.map_or(0, |(id, _)| id + 1));
         if !process.pipe.send(line) {
-            self.trouble = Some("has stopped reading its standard input".to_owned());
+            self.failure = Some("has stopped reading its standard input".to_owned());
         }
     }
 
     fn read(&mut self, line: &[u8], watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         self.stray_lines += 1;
         if self.stray_lines > MOST_STRAY_LINES {
-            self.trouble = Some(format!(
+            self.failure = Some(format!(
                 "wrote over {MOST_STRAY_LINES} lines that answer nothing, such as {}; \
                  print anything else on standard error",
                 quote(line)
             ));
         }
-        let open = self.open.filter(|_| !line.is_empty() && self.trouble.is_none())?;
+        let open = self.open.filter(|_| !line.is_empty() && self.failure.is_none())?;
         let mistake = match AgentMessage::parse(line) {
             Ok(AgentMessage::Reply(reply)) => {
                 let kind = if matches!(reply, Reply::Ready { .. }) { "start" } else { "turn" };
                 if open == (reply.id(), kind) {
-                    (self.open, self.second_chance, self.stray_lines) = (None, None, 0);
+                    (self.open, self.start_to_retry, self.stray_lines) = (None, None, 0);
                 }
                 return Some(DriverOutput::Reply(reply));
             }
@@ -137,9 +138,9 @@ impl ProcessDriver {
     }
 
     fn died(&mut self, request: (u64, &'static str)) {
-        let Some(start) = self.second_chance.take() else {
+        let Some(start) = self.start_to_retry.take() else {
             let owed = format!("it answered `{}`", request.1);
-            self.trouble = self.process.as_ref().map(|process| process.child.exit_report(&owed));
+            self.failure = self.process.as_ref().map(|process| process.child.exit_report(&owed));
             return;
         };
         self.kill();
@@ -165,7 +166,7 @@ impl SeatDriver for ProcessDriver {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         use ServerMessage::{End, Error, Event, Start, Turn};
         match message {
-            Start(_) | End(_) if self.open.is_some() || self.trouble.take().is_some() => {
+            Start(_) | End(_) if self.open.is_some() || self.failure.take().is_some() => {
                 self.kill()
             }
             Event(event) if times_out(event.get(), self.seat) => self.kill(),
@@ -175,10 +176,10 @@ impl SeatDriver for ProcessDriver {
         }
         let line = message.line();
         if let Start(start) = message {
-            self.pool.echo.begin_match();
-            (self.seat, self.open, self.trouble) = (start.seat, Some((start.id, "start")), None);
+            self.pool.forwarder.begin_match();
+            (self.seat, self.open, self.failure) = (start.seat, Some((start.id, "start")), None);
             (self.stray_lines, self.has_warned) = (0, false);
-            self.second_chance = self.process.as_ref().map(|_| line.clone());
+            self.start_to_retry = self.process.as_ref().map(|_| line.clone());
             if self.process.is_none() {
                 self.launch();
             }
@@ -188,7 +189,7 @@ impl SeatDriver for ProcessDriver {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        let wait = if self.trouble.is_some() { Duration::ZERO } else { LIVENESS_POLL };
+        let wait = if self.failure.is_some() { Duration::ZERO } else { LIVENESS_POLL };
         self.open.map(|_| Instant::now() + wait)
     }
 
@@ -196,23 +197,23 @@ impl SeatDriver for ProcessDriver {
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         loop {
             let request = self.open?;
-            if let Some(why) = self.trouble.take() {
+            if let Some(why) = self.failure.take() {
                 self.kill();
                 return Some(DriverOutput::Gone(why));
             }
             let Process { pipe, child, .. } = self.process.as_ref()?;
-            let heard = match pipe.next(Instant::now()) {
+            let event = match pipe.next(Instant::now()) {
                 // Its last line may still be on its way.
                 None if child.has_exited() => pipe.next(Instant::now() + LIVENESS_POLL),
-                heard => Some(heard?),
+                event => Some(event?),
             };
-            match heard.unwrap_or(PipeEvent::Closed) {
+            match event.unwrap_or(PipeEvent::Closed) {
                 PipeEvent::Line(line) => match self.read(&line, watch) {
                     None => {}
-                    said => return said,
+                    output => return output,
                 },
                 PipeEvent::TooLong => {
-                    self.trouble = Some("wrote over 64 KiB with no newline".into())
+                    self.failure = Some("wrote over 64 KiB with no newline".into())
                 }
                 PipeEvent::Closed => self.died(request),
             }

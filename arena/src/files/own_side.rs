@@ -37,18 +37,18 @@ impl LocalSide {
         let agent = if player.is_external() {
             let (wake, woken) = sync_channel(1);
             let wake = Arc::new(move || wake.try_send(()).unwrap_or(()));
-            Agent::Program(player.mind(wake, None, None), woken)
+            Agent::Program(player.driver(wake, None, None), woken)
         } else {
             Agent::BuiltIn(BlockingAgent::new(player.clone(), turn_time, rand::random()))
         };
         let (turn_ms, init_ms) = (turn_time.as_millis() as u64, Limits::default().init_ms);
-        let mut seated = Self { agent, mark, turn_ms, id: 1 };
+        let mut side = Self { agent, mark, turn_ms, id: 1 };
         let start = json!({
             "type": "start", "id": 1, "match": "files", "game": Ttt::NAME, "seat": mark.seat(),
             "players": ["x", "o"], "init_ms": init_ms, "turn_ms": turn_ms, "setup": setup,
         });
-        seated.ask(&start, init_ms, |_| {})?;
-        Ok(seated)
+        side.ask(&start, init_ms, |_| {})?;
+        Ok(side)
     }
 
     pub(super) fn choose(&mut self, game: &Ttt, tell: impl FnMut(&str)) -> Result<Move, Error> {
@@ -89,8 +89,8 @@ impl LocalSide {
         let line = line.to_string();
         match (&mut self.agent, ServerMessage::parse(line.as_bytes())) {
             (Agent::BuiltIn(agent), _) => agent.hear(&line),
-            (Agent::Program(mind, _), Ok(Some(message))) => {
-                mind.hear(&message, Instant::now()).map(|()| None)
+            (Agent::Program(driver, _), Ok(Some(message))) => {
+                driver.hear(&message, Instant::now()).map(|()| None)
             }
             _ => Err(Error::Garbled(line)),
         }
@@ -103,8 +103,8 @@ impl LocalSide {
         mut tell: impl FnMut(&str),
     ) -> Result<Value, Error> {
         let reply = self.tell(request)?.unwrap_or_default();
-        let (mind, woken) = match &mut self.agent {
-            Agent::Program(mind, woken) => (mind, woken),
+        let (driver, woken) = match &mut self.agent {
+            Agent::Program(driver, woken) => (driver, woken),
             Agent::BuiltIn(agent) => {
                 agent.analysis().into_iter().for_each(tell);
                 return Ok(serde_json::from_str(&reply).unwrap_or_default());
@@ -117,7 +117,7 @@ impl LocalSide {
             }
         };
         loop {
-            match mind.poll(&mut watch) {
+            match driver.poll(&mut watch) {
                 Some(DriverOutput::Reply(reply)) if reply.id() == self.id => {
                     return Ok(json!(reply));
                 }
@@ -133,7 +133,7 @@ impl LocalSide {
                     )));
                 }
                 None => {
-                    let until = mind.deadline().unwrap_or(limit);
+                    let until = driver.deadline().unwrap_or(limit);
                     let _ = woken.recv_timeout(until.saturating_duration_since(Instant::now()));
                 }
             }

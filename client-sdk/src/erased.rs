@@ -48,7 +48,7 @@ impl SearchSlot {
 pub(crate) trait DynAgent: Send {
     fn observe(&mut self, event: &RawValue);
     /// Leaves a move on the desk.
-    fn choose(&mut self, turn: &wire::Turn, desk: &SearchSlot) -> serde_json::Result<()>;
+    fn choose(&mut self, turn: &wire::Turn, slot: &SearchSlot) -> serde_json::Result<()>;
     fn finish(&mut self, end: &End);
 }
 
@@ -87,7 +87,7 @@ impl<A: Agent> DynAgent for Typed<A> {
         }
     }
 
-    fn choose(&mut self, turn: &wire::Turn, desk: &SearchSlot) -> serde_json::Result<()> {
+    fn choose(&mut self, turn: &wire::Turn, slot: &SearchSlot) -> serde_json::Result<()> {
         let view = from_str(turn.view.get())?;
         let legal: Vec<_> = from_str(turn.legal.get())?;
         if legal.is_empty() {
@@ -99,10 +99,10 @@ impl<A: Agent> DynAgent for Typed<A> {
             view: &view,
             legal: &legal,
             history: &self.history,
-            budget: &desk.budget,
-            desk,
+            budget: &slot.budget,
+            slot,
         });
-        desk.propose(&choice);
+        slot.propose(&choice);
         Ok(())
     }
 

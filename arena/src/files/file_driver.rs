@@ -11,8 +11,8 @@ use turnstone_sdk::ttt::{Event, Mark, Setup};
 use turnstone_sdk::{Error, Notice};
 
 use super::disk::MoveFile;
-use super::follower::{MoveFileReader, Snapshot};
 use super::notation;
+use super::reader::{MoveFileReader, Snapshot};
 use crate::program::{Child, CommandLine, StderrForwarder};
 
 const POLL: Duration = Duration::from_millis(2);
@@ -23,7 +23,7 @@ const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub(crate) struct FileDriver {
     command: Arc<CommandLine>,
-    echo: StderrForwarder,
+    forwarder: StderrForwarder,
     run: Result<Run, String>,
     open: Option<Open>,
 }
@@ -41,14 +41,14 @@ struct Run {
     mark: Mark,
     its: MoveFile,
     ours: MoveFile,
-    follower: MoveFileReader,
+    reader: MoveFileReader,
     /// Whether it has made a move that has yet to come back as an event.
     has_moved: bool,
 }
 
 impl FileDriver {
-    pub(crate) fn new(command: Arc<CommandLine>, echo: StderrForwarder) -> Self {
-        Self { command, echo, run: Err("is in no match".to_owned()), open: None }
+    pub(crate) fn new(command: Arc<CommandLine>, forwarder: StderrForwarder) -> Self {
+        Self { command, forwarder, run: Err("is in no match".to_owned()), open: None }
     }
 
     fn begin(&self, start: &Start) -> Result<Run, String> {
@@ -58,12 +58,13 @@ impl FileDriver {
         let (folder, mark) = (TempDir::new().map_err(no_folder)?, Mark::of(start.seat));
         let [its, ours] = [mark, mark.other()].map(|mark| MoveFile::of(mark, folder.path()));
         ours.empty().map_err(no_folder)?;
-        self.echo.begin_match();
+        self.forwarder.begin_match();
         let args = [size.to_string(), k.to_string(), mark.letter().to_string()];
-        let (child, _, mut output) = Child::spawn(&self.command, &args, folder.path(), &self.echo)?;
+        let (child, _, mut output) =
+            Child::spawn(&self.command, &args, folder.path(), &self.forwarder)?;
         std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
-        let follower = MoveFileReader::new(mark, Snapshot::default());
-        Ok(Run { child, _folder: folder, mark, its, ours, follower, has_moved: false })
+        let reader = MoveFileReader::new(mark, Snapshot::default());
+        Ok(Run { child, _folder: folder, mark, its, ours, reader, has_moved: false })
     }
 }
 
@@ -92,9 +93,9 @@ impl Run {
             Open::Turn { id, since } => {
                 let file = self.its.read();
                 let file = file.map_err(|error| format!("spoiled {letter}moves.txt: {error}"))?;
-                let mut found = self.follower.look(&file, since.elapsed());
+                let mut found = self.reader.look(&file, since.elapsed());
                 if gone && found == Ok(None) {
-                    found = self.follower.look(&file, Duration::MAX);
+                    found = self.reader.look(&file, Duration::MAX);
                 }
                 match found {
                     Ok(Some((_, choice))) => {
@@ -129,7 +130,7 @@ impl SeatDriver for FileDriver {
                 }
             }
             (ServerMessage::Turn(turn), run) => {
-                run.iter_mut().for_each(|run| run.follower.begin_wait());
+                run.iter_mut().for_each(|run| run.reader.begin_wait());
                 self.open = Some(Open::Turn { id: turn.id, since: arrived });
             }
             (ServerMessage::End(_), run) => {
@@ -150,8 +151,8 @@ impl SeatDriver for FileDriver {
     fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
         let open = self.open?;
         let answer = self.run.as_mut().map_err(|why| why.clone()).and_then(|run| run.answer(open));
-        let said = answer.transpose()?.map_or_else(DriverOutput::Gone, DriverOutput::Reply);
+        let output = answer.transpose()?.map_or_else(DriverOutput::Gone, DriverOutput::Reply);
         self.open = None;
-        Some(said)
+        Some(output)
     }
 }

@@ -17,7 +17,7 @@ const FLUSH_WAIT: Duration = Duration::from_secs(2);
 /// How long a socket agent gets to say `hello` and `join`, or to come back.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) enum Source {
+pub(super) enum AgentSource {
     Program(CommandLine),
     Listener(TcpListener),
 }
@@ -59,41 +59,41 @@ impl Drop for Outgoing {
     }
 }
 
-impl Source {
+impl AgentSource {
     /// The agent for the next case: a fresh run of a program, or the connection that there is.
-    pub(super) fn supply<'a>(
+    pub(super) fn next_agent<'a>(
         &self,
         slot: &'a mut Option<AgentUnderTest>,
     ) -> Result<&'a mut AgentUnderTest, Failure> {
-        let subject = match (self, slot.take()) {
+        let agent = match (self, slot.take()) {
             (Self::Program(command), _) => {
                 let (child, input, output) =
                     Child::spawn(command, &[], Path::new("."), &StderrForwarder::in_all(0, ""))
                         .map_err(|why| {
-                            Failure::new(format!("it {why}"), "try it by hand").hopeless(true)
+                            Failure::new(format!("it {why}"), "try it by hand").fatal(true)
                         })?;
                 AgentUnderTest::new(Pipe::new(input, output), Some(child))
             }
-            (_, Some(mut subject)) if !subject.is_closed => {
-                subject.break_off();
-                subject
+            (_, Some(mut agent)) if !agent.is_closed => {
+                agent.break_off();
+                agent
             }
             (Self::Listener(listener), earlier) => {
                 let socket = accept(listener, earlier.map(|_| Instant::now() + HANDSHAKE_TIMEOUT));
                 let pipe =
                     socket.and_then(|socket| Ok(Pipe::new(Outgoing(socket.try_clone()?), socket)));
-                let mut subject = AgentUnderTest::new(
+                let mut agent = AgentUnderTest::new(
                     pipe.map_err(|error| {
                         let what = format!("it did not connect again ({error})");
-                        Failure::new(what, "stay connected until `bye`").hopeless(true)
+                        Failure::new(what, "stay connected until `bye`").fatal(true)
                     })?,
                     None,
                 );
-                subject.greet().map_err(|failure| failure.hopeless(true))?;
-                subject
+                agent.greet().map_err(|failure| failure.fatal(true))?;
+                agent
             }
         };
-        Ok(slot.insert(subject))
+        Ok(slot.insert(agent))
     }
 }
 
@@ -154,7 +154,7 @@ impl AgentUnderTest {
         Failure::covered_panic(self.child.as_ref()?.last_lines())
     }
 
-    pub(super) fn dismiss(mut self) {
+    pub(super) fn say_bye(mut self) {
         if self.child.is_none() && !self.is_closed {
             self.send(&ServerMessage::Bye { reason: Bye::Done }.line());
             self.pipe.close_input();
@@ -172,8 +172,8 @@ impl AgentUnderTest {
         let message = self.message(&owed, asked + limit + OVERDUE);
         let is_first = request.id == 1;
         let message = message.map_err(|failure| {
-            let is_hopeless = failure.is_hopeless && (is_first || self.child.is_none());
-            failure.hopeless(is_hopeless)
+            let is_fatal = failure.is_fatal && (is_first || self.child.is_none());
+            failure.fatal(is_fatal)
         })?;
         let wanted = if request.kind == "start" { "ready" } else { "move" };
         match message {
@@ -209,7 +209,7 @@ impl AgentUnderTest {
                 Some(PipeEvent::TooLong) => return Err(self.close(Failure::no_newline(owed))),
                 Some(PipeEvent::Closed) => return Err(self.close(self.crash(owed))),
                 None => {
-                    let failure = self.silence(owed).hopeless(true);
+                    let failure = self.diagnose_silence(owed).fatal(true);
                     return Err(self.close(failure));
                 }
             };
@@ -238,15 +238,15 @@ impl AgentUnderTest {
     }
 
     /// Ends the agent's input. Most programs then exit, and what they had buffered comes out.
-    fn silence(&mut self, owed: &str) -> Failure {
+    fn diagnose_silence(&mut self, owed: &str) -> Failure {
         if self.pipe.is_mid_line() {
             return Failure::no_newline(owed);
         }
         self.pipe.close_input();
         match (self.pipe.next(Instant::now() + FLUSH_WAIT), &self.child) {
             (Some(PipeEvent::Line(line)), _) if !line.is_empty() => Failure::not_flushed(owed),
-            (heard, child) => {
-                let mend = match heard {
+            (event, child) => {
+                let fix = match event {
                     Some(PipeEvent::Closed) => {
                         "answer each `start` with `ready` and each `turn` with `move`, and flush"
                     }
@@ -255,7 +255,7 @@ impl AgentUnderTest {
                     }
                     _ => "it is stuck or far too slow; read `time_ms`, and flush after each line",
                 };
-                Failure::new(format!("no {owed} came"), mend)
+                Failure::new(format!("no {owed} came"), fix)
             }
         }
     }

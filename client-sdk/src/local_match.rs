@@ -7,8 +7,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 use turnstone_protocol::{self as wire, Effect, Input, Limits, Plan, Referee, ServerMessage};
 
-use crate::link::Inbox;
-use crate::mind::{DriverOutput, SeatDriver};
+use crate::driver::{DriverOutput, SeatDriver};
+use crate::inbox::Inbox;
 use crate::{Error, Notice, Player, Record, Seat, Table};
 
 const HOUR_MS: u64 = 3_600_000;
@@ -86,9 +86,9 @@ impl LocalMatch {
     ) -> Result<Record, Error> {
         let mut rng = ChaCha20Rng::seed_from_u64(self.table.seed.unwrap_or_else(rand::random));
         let (deal, inbox) = (rng.random(), Inbox::new());
-        let mind = |player: &Player| player.mind(inbox.waker(), self.nodes, Some(rng.random()));
-        let mut minds: Vec<Box<dyn SeatDriver>> = players.iter().map(mind).collect();
-        let plan = self.plan(players, &minds, deal)?;
+        let driver = |player: &Player| player.driver(inbox.waker(), self.nodes, Some(rng.random()));
+        let mut drivers: Vec<Box<dyn SeatDriver>> = players.iter().map(driver).collect();
+        let plan = self.plan(players, &drivers, deal)?;
         let began = Instant::now();
         let (mut referee, effects) =
             Referee::begin(plan).map_err(|error| Error::Setup(error.message))?;
@@ -97,15 +97,15 @@ impl LocalMatch {
             let mut drains = Vec::new();
             while let Some(effect) = effects.pop_front() {
                 match effect {
-                    Effect::Send(seat, line) => self.deliver(seat, &mut minds, &line)?,
+                    Effect::Send(seat, line) => self.deliver(seat, &mut drivers, &line)?,
                     Effect::Ask(seat, id, line) => {
                         effects.extend(referee.hear(began.elapsed(), seat, Input::Written(id)));
-                        self.deliver(seat, &mut minds, &line)?;
+                        self.deliver(seat, &mut drivers, &line)?;
                     }
                     Effect::Drain(seat) => drains.push(seat),
                     Effect::Finished(record) => {
-                        for (seat, mind) in Seat::all(players.len()).zip(&mut minds) {
-                            mind.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
+                        for (seat, driver) in Seat::all(players.len()).zip(&mut drivers) {
+                            driver.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
                         }
                         return Ok(*record);
                     }
@@ -113,12 +113,12 @@ impl LocalMatch {
                 }
             }
             if drains.is_empty() {
-                let deadlines = minds.iter().filter_map(|mind| mind.deadline());
+                let deadlines = drivers.iter().filter_map(|driver| driver.deadline());
                 inbox.wait(deadlines.chain(referee.deadline().map(|after| began + after)).min());
             }
-            for (seat, mind) in Seat::all(players.len()).zip(&mut minds) {
-                let said = std::iter::from_fn(|| mind.poll(&mut |notice| watch(seat, notice)));
-                let inputs = said.map(|said| match said {
+            for (seat, driver) in Seat::all(players.len()).zip(&mut drivers) {
+                let output = std::iter::from_fn(|| driver.poll(&mut |notice| watch(seat, notice)));
+                let inputs = output.map(|output| match output {
                     DriverOutput::Reply(reply) => Input::Reply(reply),
                     DriverOutput::Mistake(mistake) => Input::Mistake(mistake),
                     DriverOutput::Gone(why) => Input::Gone(why),
@@ -134,7 +134,7 @@ impl LocalMatch {
     fn plan(
         &self,
         players: &[Player],
-        minds: &[Box<dyn SeatDriver>],
+        drivers: &[Box<dyn SeatDriver>],
         seed: [u8; 32],
     ) -> Result<Plan, Error> {
         let mut table = self.table.clone();
@@ -144,9 +144,10 @@ impl LocalMatch {
         }
         let terms = table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         players.iter().try_for_each(|player| player.check_plays(&terms.game))?;
-        let seated = players.iter().zip(minds);
-        let seats =
-            seated.map(|(player, mind)| wire::Player::new(player.name(), mind.next_id())).collect();
+        let seated = players.iter().zip(drivers);
+        let seats = seated
+            .map(|(player, driver)| wire::Player::new(player.name(), driver.next_id()))
+            .collect();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
         plan.started_ms =
             SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
@@ -156,7 +157,7 @@ impl LocalMatch {
     fn deliver(
         &self,
         seat: Seat,
-        minds: &mut [Box<dyn SeatDriver>],
+        drivers: &mut [Box<dyn SeatDriver>],
         line: &str,
     ) -> Result<(), Error> {
         let arrived = Instant::now();
@@ -170,6 +171,6 @@ impl LocalMatch {
                 _ => {}
             }
         }
-        minds[seat.index()].hear(&message, arrived)
+        drivers[seat.index()].hear(&message, arrived)
     }
 }

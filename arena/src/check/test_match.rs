@@ -10,9 +10,9 @@ use turnstone_protocol::{
 };
 use turnstone_sdk::{BlockingAgent, Seat, Table};
 
+use super::agent_under_test::{AgentUnderTest, Request};
 use super::cases::Scenario;
 use super::failure::Failure;
-use super::subject::{AgentUnderTest, Request};
 
 /// How many turns the agent gets, where the match is not played whole.
 const TURNS: usize = 3;
@@ -63,9 +63,9 @@ impl<'a> TestMatch<'a> {
         let (mut harness, mut start) = (self.harness(1), None);
         loop {
             match harness.next()? {
-                ServerMessage::Start(heard) => {
-                    harness.hear(self.seat, Input::Reply(Reply::Ready { id: heard.id }));
-                    start = Some(heard);
+                ServerMessage::Start(event) => {
+                    harness.hear(self.seat, Input::Reply(Reply::Ready { id: event.id }));
+                    start = Some(event);
                 }
                 ServerMessage::Turn(turn) => return Some((start?, turn)),
                 _ => {}
@@ -74,31 +74,31 @@ impl<'a> TestMatch<'a> {
     }
 
     /// Gives the time of the slowest move.
-    pub(super) fn play(&self, subject: &mut AgentUnderTest) -> Result<Duration, Failure> {
-        let mut harness = self.harness(subject.next_id);
+    pub(super) fn play(&self, agent: &mut AgentUnderTest) -> Result<Duration, Failure> {
+        let mut harness = self.harness(agent.next_id);
         let (mut slowest, mut turns, mut last_move) = (Duration::ZERO, 0, Value::Null);
         while let Some(message) = harness.next() {
             let request = match &message {
                 ServerMessage::Start(start) => {
-                    subject.unfinished = Some(End::void(&start.match_id, &start.players));
+                    agent.unfinished = Some(End::void(&start.match_id, &start.players));
                     Request { id: start.id, kind: "start", ms: start.init_ms, is_strict: true }
                 }
                 ServerMessage::Turn(turn) => {
-                    let is_strict = self.scenario == Scenario::Hurried;
+                    let is_strict = self.scenario == Scenario::ShortTurns;
                     Request { id: turn.id, kind: "turn", ms: turn.time_ms, is_strict }
                 }
                 ServerMessage::Error(error) => return Err(Failure::bad_move(&last_move, error)),
                 _ => {
-                    self.tell(subject, &message);
+                    self.tell(agent, &message);
                     continue;
                 }
             };
-            self.tell(subject, &message);
-            let (reply, took) = subject.answer(request).map_err(|failure| match self.scenario {
-                Scenario::Doomed => {
+            self.tell(agent, &message);
+            let (reply, took) = agent.answer(request).map_err(|failure| match self.scenario {
+                Scenario::EveryMoveFatal => {
                     failure.if_crash("where every move is fatal, send one all the same")
                 }
-                Scenario::Novelties => {
+                Scenario::UnknownFields => {
                     failure.if_crash("ignore the types, kinds and fields that you do not know")
                 }
                 _ => failure,
@@ -114,28 +114,28 @@ impl<'a> TestMatch<'a> {
                 others.for_each(|seat| harness.hear(seat, Input::Left));
             }
         }
-        subject.unfinished = None;
-        subject.hidden_panic().map_or(Ok(slowest), Err)
+        agent.unfinished = None;
+        agent.hidden_panic().map_or(Ok(slowest), Err)
     }
 
-    fn tell(&self, subject: &mut AgentUnderTest, message: &ServerMessage) {
+    fn tell(&self, agent: &mut AgentUnderTest, message: &ServerMessage) {
         let line = message.line();
-        if self.scenario != Scenario::Novelties {
-            return subject.send(&line);
+        if self.scenario != Scenario::UnknownFields {
+            return agent.send(&line);
         }
-        subject.send(r#"{"type":"from_a_later_release","id":"none","seat":[]}"#);
+        agent.send(r#"{"type":"from_a_later_release","id":"none","seat":[]}"#);
         if matches!(message, ServerMessage::Turn(_)) {
-            subject.send(r#"{"type":"event","kind":"from_a_later_release","seat":null}"#);
+            agent.send(r#"{"type":"event","kind":"from_a_later_release","seat":null}"#);
         }
         let mut line: Value = serde_json::from_str(&line).unwrap_or_default();
-        let novelty = json!({"type": "turn", "id": -1.5, "list": [null]});
+        let unknown = json!({"type": "turn", "id": -1.5, "list": [null]});
         for inner in ["view", "setup"] {
             if let Some(inner) = line.get_mut(inner) {
-                inner["from_a_later_release"] = novelty.clone();
+                inner["from_a_later_release"] = unknown.clone();
             }
         }
-        line["from_a_later_release"] = novelty;
-        subject.send(&line.to_string());
+        line["from_a_later_release"] = unknown;
+        agent.send(&line.to_string());
     }
 }
 

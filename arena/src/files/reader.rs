@@ -66,8 +66,8 @@ impl MoveFileReader {
         let stood = now - self.standing.1;
         let Some((number, line, end)) = self.next_line(file, stood)? else { return Ok(None) };
         let reading = read(self.mark, line);
-        let patience = if reading == Reading::Unfinished { ABANDONED } else { SETTLED };
-        if !line.ends_with('\n') && stood < patience {
+        let timeout = if reading == Reading::Unfinished { ABANDONED } else { SETTLED };
+        if !line.ends_with('\n') && stood < timeout {
             return Ok(None);
         }
         let Reading::Move(choice) = reading else {
@@ -136,15 +136,15 @@ mod tests {
             text: text.to_owned(),
             written: Some(SystemTime::UNIX_EPOCH + at),
         };
-        let (mut follower, mut now) =
+        let (mut reader, mut now) =
             (MoveFileReader::new(Mark::X, snapshot(stale, Duration::ZERO)), Duration::ZERO);
-        assert_eq!(follower.look(&snapshot(stale, now), now), Ok(None));
+        assert_eq!(reader.look(&snapshot(stale, now), now), Ok(None));
         let step = |&(text, ms): &(&str, u64)| {
             now += Duration::from_millis(1);
             let file = snapshot(text, now);
-            let first = follower.look(&file, now);
+            let first = reader.look(&file, now);
             now += Duration::from_millis(ms);
-            match if first == Ok(None) { follower.look(&file, now) } else { first } {
+            match if first == Ok(None) { reader.look(&file, now) } else { first } {
                 Ok(found) => found.map_or(String::new(), |(line, choice)| {
                     format!("{line}:{}", write(Mark::X, choice))
                 }),

@@ -3,8 +3,8 @@
 use turnstone_sdk::ttt::{Mark, Move, Ttt};
 use turnstone_sdk::{Actor, Game};
 
-use super::follower::Snapshot;
 use super::notation::{Reading, read};
+use super::reader::Snapshot;
 
 /// The part of the other side's file that is left over, given both files as they were at the start.
 /// `empty` is the game before its first move.

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use turnstone_protocol::{Reply, ServerMessage};
 
-use crate::brain::{DynAgent, SearchSlot};
+use crate::erased::{DynAgent, SearchSlot};
 use crate::{Budget, Error, Player};
 
 /// Runs a player on the caller's thread, line in and line out, for a host that has its own threads
@@ -13,14 +13,14 @@ pub struct BlockingAgent {
     player: Player,
     think: Duration,
     seed: u64,
-    brain: Option<Box<dyn DynAgent>>,
+    agent: Option<Box<dyn DynAgent>>,
     analysis: Option<String>,
 }
 
 impl BlockingAgent {
     /// Each request gets a budget of `think`, or half its limit if that is less.
     pub fn new(player: Player, think: Duration, seed: u64) -> Self {
-        Self { player, think, seed, brain: None, analysis: None }
+        Self { player, think, seed, agent: None, analysis: None }
     }
 
     /// What the agent gave [`Turn::report`](crate::Turn::report) on its last turn, as text.
@@ -32,26 +32,26 @@ impl BlockingAgent {
     pub fn hear(&mut self, line: &str) -> Result<Option<String>, Error> {
         let garbled = |error: serde_json::Error| Error::Garbled(error.to_string());
         let budget = |limit_ms| Budget::time(self.think.min(Duration::from_millis(limit_ms) / 2));
-        let reply = match (ServerMessage::parse(line.as_bytes()).map_err(garbled)?, &mut self.brain)
+        let reply = match (ServerMessage::parse(line.as_bytes()).map_err(garbled)?, &mut self.agent)
         {
             (Some(ServerMessage::Start(start)), _) => {
                 let build = self.player.builder(&start.game)?;
-                self.brain =
+                self.agent =
                     Some(build(&start, &budget(start.init_ms), self.seed).map_err(garbled)?);
                 Some(Reply::Ready { id: start.id })
             }
-            (Some(ServerMessage::Turn(turn)), Some(brain)) => {
-                let desk = SearchSlot::new(budget(turn.time_ms));
-                brain.choose(&turn, &desk).map_err(garbled)?;
-                self.analysis = desk.work().analysis.take();
-                desk.work().best.take().map(|choice| Reply::Move { id: turn.id, choice })
+            (Some(ServerMessage::Turn(turn)), Some(agent)) => {
+                let slot = SearchSlot::new(budget(turn.time_ms));
+                agent.choose(&turn, &slot).map_err(garbled)?;
+                self.analysis = slot.work().analysis.take();
+                slot.work().best.take().map(|choice| Reply::Move { id: turn.id, choice })
             }
-            (Some(ServerMessage::Event(event)), Some(brain)) => {
-                brain.observe(&event);
+            (Some(ServerMessage::Event(event)), Some(agent)) => {
+                agent.observe(&event);
                 None
             }
-            (Some(ServerMessage::End(end)), Some(brain)) => {
-                brain.finish(&end);
+            (Some(ServerMessage::End(end)), Some(agent)) => {
+                agent.finish(&end);
                 None
             }
             _ => None,

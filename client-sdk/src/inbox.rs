@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use turnstone_protocol::{LineBuffer, SERVER_LINE_LIMIT, ServerMessage};
 
-use crate::mind::WakeFn;
+use crate::driver::WakeFn;
 
 pub(crate) enum ReaderEvent {
     /// A message, and when it arrived.
@@ -40,7 +40,7 @@ impl Inbox {
         self.stream += 1;
         let (number, sender) = (self.stream, self.sender.clone());
         std::thread::spawn(move || {
-            let post = |news| sender.send(Some((number, news))).is_ok();
+            let post = |event| sender.send(Some((number, event))).is_ok();
             post(read_all(stream, post));
         });
     }
@@ -53,7 +53,7 @@ impl Inbox {
             }
             None => self.receiver.recv().ok(),
         };
-        item.flatten().and_then(|(stream, news)| (stream == self.stream).then_some(news))
+        item.flatten().and_then(|(stream, event)| (stream == self.stream).then_some(event))
     }
 }
 
