@@ -15,9 +15,9 @@ const FILES: &str = "files:";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Chatter {
-    /// It is the only agent: up to 1 MiB in each match, as it is. The player gets a short name.
+    /// The program is the only agent: up to 1 MiB in each match, as it is. The player gets a short name.
     Alone,
-    /// It is one of several: up to 16 KiB in all, each line under its name, which is the command.
+    /// The program is one of several: up to 16 KiB in all, each line under its name, which is the command.
     Among,
 }
 
@@ -28,12 +28,13 @@ pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
         return turnstone_agents::player(text);
     }
     let line = text.strip_prefix(FILES).unwrap_or(text);
-    let command = CommandLine::parse(line).map_err(|why| {
+    let command = CommandLine::parse(line).map_err(|error| {
         let is_a_word =
             text.chars().all(char::is_alphanumeric) && !std::path::Path::new(text).exists();
-        Error::Setup(match is_a_word {
-            true => no_such("agent", text, NAMES.iter().copied()) + ", or give a command line",
-            false => why,
+        Error::Setup(if is_a_word {
+            no_such("agent", text, NAMES.iter().copied()) + ", or give a command line"
+        } else {
+            error.to_string()
         })
     })?;
     let (name, forwarder) = match chatter {
@@ -42,8 +43,9 @@ pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
     };
     if text.starts_with(FILES) {
         let command = Arc::new(command.movable());
-        let host = move |_| Box::new(FileDriver::new(Arc::clone(&command), forwarder.clone())) as _;
-        return Ok(Player::external(&name, &["ttt"], host));
+        let make_driver =
+            move |_| Box::new(FileDriver::new(Arc::clone(&command), forwarder.clone())) as _;
+        return Ok(Player::external(&name, &["ttt"], make_driver));
     }
     let pool = Arc::new(ProcessPool::new(command, forwarder));
     Ok(Player::external(&name, GAMES, move |wake| {

@@ -68,9 +68,11 @@ impl Search<'_> {
     fn reply(&self, game: &Tsuro, opponent: Seat, depth: usize) -> Option<f64> {
         let mut harms = Vec::new();
         for tile in self.unseen(game) {
-            let mut rotations =
-                game.moves_of(tile).map(|choice| self.after(game, opponent, choice, depth));
-            harms.push(rotations.try_fold(1.0, |worst: f64, value| Some(worst.min(value?)))?);
+            let mut worst: f64 = 1.0;
+            for choice in game.moves_of(tile) {
+                worst = worst.min(self.after(game, opponent, choice, depth)?);
+            }
+            harms.push(worst);
         }
         harms.sort_by(f64::total_cmp);
         let chances = best_of_hand(harms.len(), game.hand(opponent).len());

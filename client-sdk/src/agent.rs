@@ -1,11 +1,21 @@
 //! The trait that a student implements, and what it is given.
 
-use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
+mod analysis;
+mod budget;
+mod erased;
+mod search_slot;
+
 use std::time::Duration;
 
-use crate::erased::SearchSlot;
-use crate::{Analysis, Budget, End, Game, Seat};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use turnstone_games::{Game, Seat};
+use turnstone_protocol::End;
+
+pub use self::analysis::Analysis;
+pub use self::budget::Budget;
+pub(crate) use self::erased::{Builder, BuilderLookup, DynAgent, builder};
+pub(crate) use self::search_slot::{SearchError, SearchSlot};
 
 /// A player of one game. A new one is built for each match.
 ///

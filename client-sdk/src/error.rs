@@ -1,3 +1,5 @@
+//! The SDK's one public error.
+
 /// Why play could not begin or go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -14,7 +16,7 @@ pub enum Error {
     Refused {
         /// The error's code, such as `unknown_lobby`.
         code: String,
-        /// Its cause and mend.
+        /// The cause of the error, and how to fix it.
         message: String,
     },
     /// Another connection took this one's place.

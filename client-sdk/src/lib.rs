@@ -17,39 +17,35 @@
 //! - **The network.** [`Client`] reconnects by itself, and allows for the delay that it measures.
 //!   The features `tls` and `websocket` add `tls://`, `ws://` and `wss://` addresses.
 
+// Each module uses only those above it in this list:
+//
+// - `error` and `notice`: what every other module reports with.
+// - `agent`: the trait that a student implements, and what it is given.
+// - `driver`: what runs an agent against the clock, and the loop that plays a match among drivers.
+// - `player`: a name, and how to make a driver for it.
+// - `local_match` and `client`: a match in this process, and the connection to a server.
 mod agent;
-mod agent_thread;
-mod analysis;
-mod blocking;
-mod budget;
 mod client;
-mod console;
 mod driver;
-mod erased;
 mod error;
-mod flags;
-mod inbox;
 mod local_match;
+mod notice;
 mod player;
-mod stdio;
-mod threaded;
 
-pub use agent::{Agent, Start, Turn};
-pub use analysis::Analysis;
-#[doc(hidden)]
-pub use blocking::BlockingAgent;
-pub use budget::Budget;
-pub use client::{Client, Notice};
+pub use agent::{Agent, Analysis, Budget, Start, Turn};
+pub use client::{Client, Flags, run};
 pub use error::Error;
-pub use flags::Flags;
 pub use local_match::LocalMatch;
-pub use player::{Player, run};
+pub use notice::Notice;
+pub use player::Player;
 pub use rand;
 pub use turnstone_games::{Actor, Game, Params, Seat, tsuro, ttt};
 pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 
-/// What `turnstone` needs to seat a program as a [`Player`]. It may change in any release.
+/// What `turnstone` needs to drive seats and to referee matches. It may change in any release.
 #[doc(hidden)]
 pub mod host {
-    pub use crate::driver::{DriverOutput, SeatDriver, WakeFn};
+    pub use crate::driver::{
+        BlockingDriver, DriverOutput, MatchLoop, RefereeClock, SeatDriver, WakeFn, reply_to_line,
+    };
 }

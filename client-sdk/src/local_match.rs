@@ -1,15 +1,15 @@
 //! A match in this process, under the same referee as on a server.
 
-use std::collections::VecDeque;
 use std::time::{Instant, SystemTime};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
-use turnstone_protocol::{self as wire, Effect, Input, Limits, Plan, Referee, ServerMessage};
+use turnstone_protocol::{self as wire, Limits, Plan, Record, Seat, ServerMessage, Table};
 
-use crate::driver::{DriverOutput, SeatDriver};
-use crate::inbox::Inbox;
-use crate::{Error, Notice, Player, Record, Seat, Table};
+use crate::driver::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
+use crate::error::Error;
+use crate::notice::Notice;
+use crate::player::Player;
 
 const HOUR_MS: u64 = 3_600_000;
 
@@ -85,50 +85,24 @@ impl LocalMatch {
         mut watch: impl FnMut(Seat, Notice<'_>),
     ) -> Result<Record, Error> {
         let mut rng = ChaCha20Rng::seed_from_u64(self.table.seed.unwrap_or_else(rand::random));
-        let (deal, inbox) = (rng.random(), Inbox::new());
-        let driver = |player: &Player| player.driver(inbox.waker(), self.nodes, Some(rng.random()));
-        let mut drivers: Vec<Box<dyn SeatDriver>> = players.iter().map(driver).collect();
-        let plan = self.plan(players, &drivers, deal)?;
-        let began = Instant::now();
-        let (mut referee, effects) =
-            Referee::begin(plan).map_err(|error| Error::Setup(error.message))?;
-        let mut effects = VecDeque::from(effects);
-        loop {
-            let mut drains = Vec::new();
-            while let Some(effect) = effects.pop_front() {
-                match effect {
-                    Effect::Send(seat, line) => self.deliver(seat, &mut drivers, &line)?,
-                    Effect::Ask(seat, id, line) => {
-                        effects.extend(referee.hear(began.elapsed(), seat, Input::Written(id)));
-                        self.deliver(seat, &mut drivers, &line)?;
-                    }
-                    Effect::Drain(seat) => drains.push(seat),
-                    Effect::Finished(record) => {
-                        for (seat, driver) in Seat::all(players.len()).zip(&mut drivers) {
-                            driver.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
-                        }
-                        return Ok(*record);
-                    }
-                    _ => {}
+        let deal_seed = rng.random();
+        let match_loop = MatchLoop::new(RefereeClock::Running);
+        let mut drivers = Vec::new();
+        for (seat, player) in Seat::all(players.len()).zip(players) {
+            let mut driver = player.driver(match_loop.waker(), self.nodes, Some(rng.random()));
+            for &(hurried, turn_ms) in &self.turn_ms {
+                if hurried == seat {
+                    driver = Box::new(Hurried { driver, turn_ms });
                 }
             }
-            if drains.is_empty() {
-                let deadlines = drivers.iter().filter_map(|driver| driver.deadline());
-                inbox.wait(deadlines.chain(referee.deadline().map(|after| began + after)).min());
-            }
-            for (seat, driver) in Seat::all(players.len()).zip(&mut drivers) {
-                let output = std::iter::from_fn(|| driver.poll(&mut |notice| watch(seat, notice)));
-                let inputs = output.map(|output| match output {
-                    DriverOutput::Reply(reply) => Input::Reply(reply),
-                    DriverOutput::Mistake(mistake) => Input::Mistake(mistake),
-                    DriverOutput::Gone(why) => Input::Gone(why),
-                });
-                for input in inputs.chain(drains.contains(&seat).then_some(Input::Drained)) {
-                    effects.extend(referee.hear(began.elapsed(), seat, input));
-                }
-            }
-            effects.extend(referee.tick(began.elapsed()));
+            drivers.push(driver);
         }
+        let plan = self.plan(players, &drivers, deal_seed)?;
+        match_loop.run(plan, &mut drivers, &mut |seat, notice| {
+            if !matches!(notice, Notice::Heard(_)) {
+                watch(seat, notice);
+            }
+        })
     }
 
     fn plan(
@@ -140,37 +114,48 @@ impl LocalMatch {
         let mut table = self.table.clone();
         table.seats.get_or_insert(players.len());
         if self.nodes.is_some() {
-            (table.init_ms, table.turn_ms) = (Some(HOUR_MS), Some(HOUR_MS));
+            table.init_ms = Some(HOUR_MS);
+            table.turn_ms = Some(HOUR_MS);
         }
         let terms = table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
-        players.iter().try_for_each(|player| player.check_plays(&terms.game))?;
-        let seated = players.iter().zip(drivers);
-        let seats = seated
-            .map(|(player, driver)| wire::Player::new(player.name(), driver.next_id()))
-            .collect();
+        let mut seats = Vec::new();
+        for (player, driver) in players.iter().zip(drivers) {
+            player.check_plays(&terms.game)?;
+            seats.push(wire::Player::new(player.name(), driver.next_id()));
+        }
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
         plan.started_ms =
             SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
         Ok(plan)
     }
+}
 
-    fn deliver(
-        &self,
-        seat: Seat,
-        drivers: &mut [Box<dyn SeatDriver>],
-        line: &str,
-    ) -> Result<(), Error> {
-        let arrived = Instant::now();
-        let parsed = ServerMessage::parse(line.as_bytes())
-            .map_err(|error| Error::Garbled(error.to_string()))?;
-        let Some(mut message) = parsed else { return Ok(()) };
-        for &(_, most) in self.turn_ms.iter().filter(|(hurried, _)| *hurried == seat) {
-            match &mut message {
-                ServerMessage::Start(start) => start.turn_ms = start.turn_ms.min(most),
-                ServerMessage::Turn(turn) => turn.time_ms = turn.time_ms.min(most),
-                _ => {}
-            }
+/// Tells a driver that it has at most `turn_ms` for each move, whatever the table allows.
+struct Hurried {
+    driver: Box<dyn SeatDriver>,
+    turn_ms: u64,
+}
+
+impl SeatDriver for Hurried {
+    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
+        let mut message = message.clone();
+        match &mut message {
+            ServerMessage::Start(start) => start.turn_ms = start.turn_ms.min(self.turn_ms),
+            ServerMessage::Turn(turn) => turn.time_ms = turn.time_ms.min(self.turn_ms),
+            _ => {}
         }
-        drivers[seat.index()].hear(&message, arrived)
+        self.driver.hear(&message, arrived)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.driver.deadline()
+    }
+
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        self.driver.poll(watch)
+    }
+
+    fn next_id(&self) -> u64 {
+        self.driver.next_id()
     }
 }

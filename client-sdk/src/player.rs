@@ -1,23 +1,16 @@
+//! A name to play under, and how to make a driver for it.
+
 use std::fmt;
-use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
-use turnstone_protocol as wire;
+use turnstone_games::Game;
 
-use crate::driver::{SeatDriver, WakeFn};
-use crate::erased::{self, DynAgent};
-use crate::threaded::ThreadedDriver;
-use crate::{Agent, Budget, Error, Game, Start};
-
-pub(crate) type Builder =
-    Arc<dyn Fn(&wire::Start, &Budget, u64) -> serde_json::Result<Box<dyn DynAgent>> + Send + Sync>;
+use crate::agent::{self, Agent, Builder, BuilderLookup, Start};
+use crate::driver::{BlockingDriver, SeatDriver, ThreadedDriver, WakeFn};
+use crate::error::Error;
 
 type DriverFactory = Arc<dyn Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync>;
-
-/// A whole `main` for one agent: [`Player::run`] for a player with this name.
-pub fn run<A: Agent>(name: &str) -> ExitCode {
-    Player::of::<A>(name).run()
-}
 
 /// A name, and an agent for each game that it plays.
 ///
@@ -40,7 +33,7 @@ pub fn run<A: Agent>(name: &str) -> ExitCode {
 pub struct Player {
     name: String,
     builders: Vec<(&'static str, Builder)>,
-    /// For a program, its games and how to reach it.
+    /// For a program, its games and what makes its driver.
     external: Option<(&'static [&'static str], DriverFactory)>,
 }
 
@@ -55,18 +48,18 @@ impl Player {
     pub fn external(
         name: &str,
         games: &'static [&'static str],
-        driver: impl Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync + 'static,
+        make_driver: impl Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync + 'static,
     ) -> Self {
-        Self { external: Some((games, Arc::new(driver))), ..Self::new(name) }
+        Self { external: Some((games, Arc::new(make_driver))), ..Self::new(name) }
     }
 
-    /// Whether [`Player::external`] made it.
+    /// Whether [`Player::external`] made this player.
     #[doc(hidden)]
     pub fn is_external(&self) -> bool {
         self.external.is_some()
     }
 
-    /// What answers for this player. A budget of `nodes` and a `seed` hold only for an [`Agent`].
+    /// A driver that keeps this player's deadlines. `nodes` and `seed` hold only for an [`Agent`].
     #[doc(hidden)]
     pub fn driver(
         &self,
@@ -75,9 +68,16 @@ impl Player {
         seed: Option<u64>,
     ) -> Box<dyn SeatDriver> {
         match &self.external {
-            Some((_, driver)) => driver(wake),
-            None => Box::new(ThreadedDriver::new(self.clone(), wake, nodes, seed)),
+            Some((_, make_driver)) => make_driver(wake),
+            None => Box::new(ThreadedDriver::new(self.builder_lookup(), wake, nodes, seed)),
         }
+    }
+
+    /// A driver that runs this player's [`Agent`] on the caller's thread. Each request gets a
+    /// budget of `think`, or half its limit if that is less.
+    #[doc(hidden)]
+    pub fn blocking_driver(&self, think: Duration, seed: u64) -> BlockingDriver {
+        BlockingDriver::new(self.builder_lookup(), think, seed)
     }
 
     /// A player of `A`'s game.
@@ -98,18 +98,16 @@ impl Player {
         make: impl Fn(&Start<A::Game>) -> A + Send + Sync + 'static,
     ) -> Self {
         self.builders.retain(|(game, _)| *game != A::Game::NAME);
-        let builder: Builder =
-            Arc::new(move |start, budget, seed| erased::build(&make, start, budget, seed));
-        self.builders.push((A::Game::NAME, builder));
+        self.builders.push((A::Game::NAME, agent::builder(make)));
         self
     }
 
-    /// The name that it asks for.
+    /// The name that the player asks for.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The games that it plays.
+    /// The games that the player plays.
     pub fn games(&self) -> Vec<&'static str> {
         match &self.external {
             Some((games, _)) => games.to_vec(),
@@ -117,21 +115,22 @@ impl Player {
         }
     }
 
-    /// Fails unless it plays `game`.
+    /// Fails unless the player plays `game`.
     #[doc(hidden)]
     pub fn check_plays(&self, game: &str) -> Result<(), Error> {
-        if self.games().contains(&game) { Ok(()) } else { self.builder(game).map(drop) }
+        if self.games().contains(&game) { Ok(()) } else { Err(self.does_not_play(game)) }
     }
 
-    pub(crate) fn builder(&self, game: &str) -> Result<Builder, Error> {
-        let found = self.builders.iter().find(|(played, _)| *played == game);
-        found.map(|(_, builder)| Arc::clone(builder)).ok_or_else(|| {
-            Error::Setup(format!(
-                "{} plays {}, not {game:?}",
-                self.name,
-                self.games().join(" and ")
-            ))
+    fn builder_lookup(&self) -> BuilderLookup {
+        let player = self.clone();
+        Box::new(move |game| match player.builders.iter().find(|(played, _)| *played == game) {
+            Some((_, builder)) => Ok(Arc::clone(builder)),
+            None => Err(player.does_not_play(game)),
         })
+    }
+
+    fn does_not_play(&self, game: &str) -> Error {
+        Error::Setup(format!("{} plays {}, not {game:?}", self.name, self.games().join(" and ")))
     }
 }
 

@@ -32,7 +32,7 @@ impl Agent for ClosureAgent {
 
 struct Fixture {
     listener: TcpListener,
-    /// Gives the number of `end`s that the client told of.
+    /// The client's thread, which returns how many `end`s it reported.
     client: JoinHandle<Result<usize, Error>>,
 }
 
@@ -44,7 +44,7 @@ fn fixture(matches: u64, choose: impl Fn(&Turn<Ttt>) -> Move + Send + Sync + 'st
 fn fixture_for(matches: u64, player: Player) -> Fixture {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let client = Client::new(&listener.local_addr().unwrap().to_string(), "ttt").matches(matches);
-    // Else it would outlive its test, and might dial the port once another test has it.
+    // A client that retried would outlive its test, and might dial the port once another test has it.
     let client = client.retry_for(Duration::ZERO);
     let client = std::thread::spawn(move || {
         let mut ends = 0;
@@ -213,8 +213,8 @@ impl SeatDriver for CrashingDriver {
         None
     }
 
-    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
-        self.0.take()
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        Ok(self.0.take())
     }
 }
 

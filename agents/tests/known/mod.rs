@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, from_str, from_value, json};
 use turnstone_agents::{Value, player, solve_ttt};
+use turnstone_sdk::Budget;
+use turnstone_sdk::host::reply_to_line;
 use turnstone_sdk::ttt::{Board, Mark, Move};
-use turnstone_sdk::{BlockingAgent, Budget};
 
 /// The size, k, and the value to x of the empty board.
 pub(crate) const EMPTY_BOARDS: [(usize, usize, Value); 9] = [
@@ -54,9 +55,10 @@ impl Known {
             && solution.best.is_some_and(|Move { row, col }| self.best.contains(&(row, col)))
     }
 
-    /// Whether `agent`, told that turns last `turn_ms` and cut off after `patience`, keeps the value.
-    pub(crate) fn is_kept_by(&self, agent: &str, turn_ms: u64, patience: Duration) -> bool {
-        let mut agent = BlockingAgent::new(player(agent).expect("a built-in"), patience, 1);
+    /// Whether `agent`, told that turns last `turn_ms` and cut off after `think`, plays a best move.
+    /// A referee cannot begin from a position, so the two requests are written out here.
+    pub(crate) fn is_kept_by(&self, agent: &str, turn_ms: u64, think: Duration) -> bool {
+        let mut driver = player(agent).expect("a built-in").blocking_driver(think, 1);
         let start = json!({
             "type": "start", "id": 1, "match": "", "game": "ttt", "seat": self.mover.seat(), "players": ["x", "o"],
             "init_ms": turn_ms, "turn_ms": turn_ms, "setup": {"size": self.board.size(), "k": self.k},
@@ -65,8 +67,8 @@ impl Known {
             "type": "turn", "id": 2, "time_ms": 3_600_000, "view": {"board": self.board, "mark": self.mover},
             "legal": self.board.empty_cells().collect::<Vec<_>>(),
         });
-        let [_, reply] = [start, turn].map(|line| agent.hear(&line.to_string()).ok().flatten());
-        let reply: Json = from_str(&reply.unwrap_or_default()).expect("a reply");
+        reply_to_line(&mut driver, &start.to_string()).expect("the agent gets ready");
+        let reply = json!(reply_to_line(&mut driver, &turn.to_string()).expect("the agent moves"));
         self.best.iter().any(|(row, col)| reply["move"] == json!({"row": row, "col": col}))
     }
 }

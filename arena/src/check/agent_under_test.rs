@@ -1,157 +1,72 @@
-//! The agent under test, on pipes or on a socket, and the finding out of why it does not answer.
+//! Talks to the agent under test, on pipes or on a socket, and finds out why it does not answer.
 
-use std::io::{self, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use turnstone_protocol::{AgentMessage, Bye, End, Limits, Reply, ServerMessage, Welcome};
 
 use super::failure::Failure;
-use crate::program::{Child, CommandLine, Pipe, PipeEvent, StderrForwarder, quote};
+use crate::program::{Child, Pipe, PipeEvent, Request, quote};
 
 /// How long past its limit an answer is waited for, to tell a slow agent from a silent one.
-const OVERDUE: Duration = Duration::from_secs(3);
+const OVERDUE_WAIT: Duration = Duration::from_secs(3);
 /// How long an agent gets to give up its buffered output, once its input has ended.
 const FLUSH_WAIT: Duration = Duration::from_secs(2);
 /// How long a socket agent gets to say `hello` and `join`, or to come back.
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-
-pub(super) enum AgentSource {
-    Program(CommandLine),
-    Listener(TcpListener),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Request {
-    pub(super) id: u64,
-    pub(super) kind: &'static str,
-    pub(super) ms: u64,
-    /// If not, a move may take the default limit, so that slowness fails only its own case.
-    pub(super) is_strict: bool,
-}
+pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct AgentUnderTest {
     pipe: Pipe,
+    /// `None` for an agent on a socket.
     child: Option<Child>,
     is_closed: bool,
     pub(super) next_id: u64,
-    /// Ends the match that a failure broke off.
+    /// The `end` to send if a failure breaks off the present match.
     pub(super) unfinished: Option<End>,
 }
 
-/// Shuts its side of the socket when it is dropped, as a pipe would.
-struct Outgoing(TcpStream);
-
-impl Write for Outgoing {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-}
-
-impl Drop for Outgoing {
-    fn drop(&mut self) {
-        let _ = self.0.shutdown(Shutdown::Write);
-    }
-}
-
-impl AgentSource {
-    /// The agent for the next case: a fresh run of a program, or the connection that there is.
-    pub(super) fn next_agent<'a>(
-        &self,
-        slot: &'a mut Option<AgentUnderTest>,
-    ) -> Result<&'a mut AgentUnderTest, Failure> {
-        let agent = match (self, slot.take()) {
-            (Self::Program(command), _) => {
-                let (child, input, output) =
-                    Child::spawn(command, &[], Path::new("."), &StderrForwarder::in_all(0, ""))
-                        .map_err(|why| {
-                            Failure::new(format!("it {why}"), "try it by hand").fatal(true)
-                        })?;
-                AgentUnderTest::new(Pipe::new(input, output), Some(child))
-            }
-            (_, Some(mut agent)) if !agent.is_closed => {
-                agent.break_off();
-                agent
-            }
-            (Self::Listener(listener), earlier) => {
-                let socket = accept(listener, earlier.map(|_| Instant::now() + HANDSHAKE_TIMEOUT));
-                let pipe =
-                    socket.and_then(|socket| Ok(Pipe::new(Outgoing(socket.try_clone()?), socket)));
-                let mut agent = AgentUnderTest::new(
-                    pipe.map_err(|error| {
-                        let what = format!("it did not connect again ({error})");
-                        Failure::new(what, "stay connected until `bye`").fatal(true)
-                    })?,
-                    None,
-                );
-                agent.greet().map_err(|failure| failure.fatal(true))?;
-                agent
-            }
-        };
-        Ok(slot.insert(agent))
-    }
-}
-
-fn accept(listener: &TcpListener, deadline: Option<Instant>) -> io::Result<TcpStream> {
-    listener.set_nonblocking(deadline.is_some())?;
-    loop {
-        match listener.accept() {
-            Ok((socket, _)) => {
-                socket.set_nonblocking(false)?;
-                return socket.set_nodelay(true).map(|()| socket);
-            }
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-            Err(_) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
-                return Err(io::ErrorKind::TimedOut.into());
-            }
-            Err(_) => std::thread::sleep(Duration::from_millis(20)),
-        }
-    }
-}
-
 impl AgentUnderTest {
-    fn new(pipe: Pipe, child: Option<Child>) -> Self {
+    pub(super) fn new(pipe: Pipe, child: Option<Child>) -> Self {
         Self { pipe, child, is_closed: false, next_id: 1, unfinished: None }
     }
 
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
     pub(super) fn send(&self, line: &str) {
-        // One that does not read will be found silent.
+        // An agent that does not read will be found silent.
         self.pipe.send(line);
     }
 
-    fn greet(&mut self) -> Result<(), Failure> {
+    /// Takes a socket agent through `hello` and `join`.
+    pub(super) fn greet(&mut self) -> Result<(), Failure> {
         let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
-        let order = |what| Failure::new(what, "send `hello`, then `join`");
+        let out_of_order = |what| Failure::new(what, "send `hello`, then `join`");
         let AgentMessage::Hello(hello) = self.message("`hello`", deadline)? else {
-            return Err(order("its first message is not `hello`"));
+            return Err(out_of_order("its first message is not `hello`"));
         };
         if hello.name.is_none() && hello.token.is_none() {
             return Err(Failure::new("its `hello` names nobody", "add a `name` or a `token`"));
         }
         self.send(&ServerMessage::Welcome(Welcome::new("you", "check", false)).line());
         let AgentMessage::Join(join) = self.message("`join`", deadline)? else {
-            return Err(order("its second message is not `join`"));
+            return Err(out_of_order("its second message is not `join`"));
         };
         self.send(&ServerMessage::Joined { lobby: join.lobby }.line());
         Ok(())
     }
 
-    /// Ends a failed match, and lets what the agent still has to say of it go by.
-    fn break_off(&mut self) {
+    /// Ends a failed match, and discards what the agent still sends for it.
+    pub(super) fn break_off(&mut self) {
         let Some(end) = self.unfinished.take() else { return };
         self.send(&ServerMessage::End(end).line());
         let until = Instant::now() + Duration::from_millis(300);
         while Instant::now() < until && matches!(self.pipe.next(until), Some(PipeEvent::Line(_))) {}
     }
 
-    /// What a program has said of itself that fails it, though it answered well.
+    /// A panic that the program's SDK caught and answered for.
     pub(super) fn hidden_panic(&self) -> Option<Failure> {
-        Failure::covered_panic(self.child.as_ref()?.last_lines())
+        Failure::hidden_panic(self.child.as_ref()?.last_lines())
     }
 
     pub(super) fn say_bye(mut self) {
@@ -162,20 +77,23 @@ impl AgentUnderTest {
         }
     }
 
-    /// Waits for the answer to a request that has just been sent. Gives its time too.
-    pub(super) fn answer(&mut self, request: Request) -> Result<(Reply, Duration), Failure> {
-        let (asked, usual) = (Instant::now(), Limits::default());
-        let ms = if request.is_strict { request.ms } else { usual.turn_ms };
-        let limit = Duration::from_millis(ms + usual.grace_ms);
+    /// Waits for the answer to a request that has just been sent, and gives it with the time that
+    /// it took. The agent is too slow after `allowed_ms` and the usual grace.
+    pub(super) fn answer(
+        &mut self,
+        request: Request,
+        allowed_ms: u64,
+    ) -> Result<(Reply, Duration), Failure> {
+        let asked = Instant::now();
+        let limit = Duration::from_millis(allowed_ms + Limits::default().grace_ms);
         self.next_id = request.id + 1;
         let owed = format!("answer to `{}`", request.kind);
-        let message = self.message(&owed, asked + limit + OVERDUE);
+        let message = self.message(&owed, asked + limit + OVERDUE_WAIT);
         let is_first = request.id == 1;
         let message = message.map_err(|failure| {
             let is_fatal = failure.is_fatal && (is_first || self.child.is_none());
             failure.fatal(is_fatal)
         })?;
-        let wanted = if request.kind == "start" { "ready" } else { "move" };
         match message {
             AgentMessage::Reply(reply) if reply.id() != request.id => {
                 Err(Failure::wrong_id(request, reply.id()))
@@ -183,9 +101,7 @@ impl AgentUnderTest {
             AgentMessage::Reply(_) if asked.elapsed() > limit => {
                 Err(Failure::too_slow(request, asked.elapsed()))
             }
-            AgentMessage::Reply(reply)
-                if matches!(reply, Reply::Ready { .. }) == (wanted == "ready") =>
-            {
+            AgentMessage::Reply(reply) if request.is_answered_by(&reply) => {
                 Ok((reply, asked.elapsed()))
             }
             AgentMessage::Hello(_) | AgentMessage::Join(_) if self.child.is_some() => {
@@ -196,7 +112,7 @@ impl AgentUnderTest {
             }
             other => Err(Failure::new(
                 format!("its {owed} is {}", quote(other.line().as_bytes())),
-                &format!("answer `{}` with `{wanted}`", request.kind),
+                &format!("answer `{}` with `{}`", request.kind, request.kind.reply_type()),
             )),
         }
     }

@@ -10,21 +10,8 @@ use turnstone_sdk::{Game, Table};
 
 use super::agent_under_test::AgentUnderTest;
 use super::failure::Failure;
+use super::scenario::Scenario;
 use super::test_match::TestMatch;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scenario {
-    None,
-    /// The match is played to its end. In the others, the opponents leave after a few turns.
-    Whole,
-    /// On the agent's first turn, every move puts it out.
-    EveryMoveFatal,
-    Opening,
-    /// Each message has a field too many, and messages of no known type come between.
-    UnknownFields,
-    SecondMatch,
-    ShortTurns,
-}
 
 pub(super) struct Case {
     pub(super) name: &'static str,
@@ -51,13 +38,13 @@ const fn any_game(name: &'static str, scenario: Scenario) -> Case {
 pub(super) const CASES: &[Case] = &[
     case("tsuro, a whole match", "tsuro", (6, 2, 0), Scenario::Whole),
     case("tsuro, 3 by 3", "tsuro", (3, 2, 1), Scenario::Whole),
-    case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Scenario::None),
-    case("tsuro, eight seats", "tsuro", (6, 8, 7), Scenario::None),
-    case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Scenario::None),
+    case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Scenario::Plain),
+    case("tsuro, eight seats", "tsuro", (6, 8, 7), Scenario::Plain),
+    case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Scenario::Plain),
     case("tsuro, every move fatal", "tsuro", (3, 4, 3), Scenario::EveryMoveFatal),
     case("tic-tac-toe as x", "ttt", (3, 2, 0), Scenario::Whole),
     case("tic-tac-toe as o, after an opening", "ttt", (8, 2, 1), Scenario::Opening),
-    case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Scenario::None),
+    case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Scenario::Plain),
     case("simultaneous tic-tac-toe", "ttt-simultaneous", (3, 2, 0), Scenario::Whole),
     any_game("unknown types and fields", Scenario::UnknownFields),
     any_game("a second match", Scenario::SecondMatch),
@@ -65,7 +52,7 @@ pub(super) const CASES: &[Case] = &[
 ];
 
 impl Case {
-    /// Gives the time of the slowest move.
+    /// Plays the case, and gives the time of the agent's slowest move.
     pub(super) fn play(
         &self,
         game: &str,
@@ -73,19 +60,22 @@ impl Case {
         agent: &mut AgentUnderTest,
     ) -> Result<Duration, Failure> {
         let mut table = Table::new(game);
-        (table.size, table.seats) = self.shape.map(|(size, seats, _)| (size, seats)).unzip();
+        if let Some((size, seats, _)) = self.shape {
+            table.size = Some(size);
+            table.seats = Some(seats);
+        }
         table.init_ms = init_ms;
         table.opening = (self.scenario == Scenario::Opening).then_some(3);
         table.turn_ms = Some(if self.scenario == Scenario::ShortTurns { 100 } else { 500 });
         let seat = self.shape.map_or(0, |(.., seat)| seat);
         let test_match = |seat, seed| TestMatch::new(&table, seat, seed, self.scenario);
-        let is_fit = |&seed: &u8| {
+        let suits_scenario = |&seed: &u8| {
             let first = test_match(seat, seed).first_turn();
             first.is_some_and(|(start, turn)| {
                 is_every_move_fatal(&start, &turn) == (self.scenario == Scenario::EveryMoveFatal)
             })
         };
-        let seed = (0..=u8::MAX).find(is_fit).expect("a test finds a deal for every case");
+        let seed = (0..=u8::MAX).find(suits_scenario).expect("a test finds a deal for every case");
         let slowest = test_match(seat, seed).play(agent)?;
         if self.scenario != Scenario::SecondMatch {
             return Ok(slowest);
@@ -95,6 +85,7 @@ impl Case {
     }
 }
 
+/// Whether this is a turn of Tsuro in which each legal move puts the mover out.
 fn is_every_move_fatal(start: &Start, turn: &Turn) -> bool {
     let (Ok(setup), Ok(view)) = (from_str(start.setup.get()), from_str(turn.view.get())) else {
         return false;

@@ -1,26 +1,27 @@
-//! The usual mistakes, each in words and with its mend.
+//! The usual mistakes, each in words and with its fix.
 
 use std::time::Duration;
 
 use serde_json::Value;
 use turnstone_protocol::{Code, ErrorMessage, Mistake};
 
-use super::agent_under_test::Request;
-use crate::program::quote;
+use crate::program::{Request, RequestKind, quote};
 
+/// Why an agent failed a case.
 pub(super) struct Failure {
     pub(super) what: String,
     pub(super) fix: String,
     /// The end of the program's standard error.
     pub(super) last_lines: Vec<String>,
-    /// Whether no case can pass until this is mended.
+    /// Whether no case can pass until this is fixed.
     pub(super) is_fatal: bool,
     is_crash: bool,
 }
 
 impl Failure {
     pub(super) fn new(what: impl Into<String>, fix: &str) -> Self {
-        let (what, fix) = (what.into(), fix.to_owned());
+        let what = what.into();
+        let fix = fix.to_owned();
         Self { what, fix, last_lines: Vec::new(), is_fatal: false, is_crash: false }
     }
 
@@ -29,24 +30,23 @@ impl Failure {
     }
 
     pub(super) fn crash(what: String, last_lines: Vec<String>) -> Self {
-        let fix = match what.contains("status 0") || what.contains("closed") {
-            true => "keep running until the input ends",
-            false => {
-                "find the error in what it printed; if it plays only one game, check it with --game"
-            }
+        let fix = if what.contains("status 0") || what.contains("closed") {
+            "keep running until the input ends"
+        } else {
+            "find the error in what it printed; if it plays only one game, check it with --game"
         };
         Self { last_lines, is_crash: true, ..Self::new(what, fix) }
     }
 
-    /// The Rust SDK plays on after a panic, and only says so.
-    pub(super) fn covered_panic(last_lines: Vec<String>) -> Option<Self> {
+    /// The Rust SDK plays on after a panic, and only warns of it on standard error.
+    pub(super) fn hidden_panic(last_lines: Vec<String>) -> Option<Self> {
         let what =
             last_lines.iter().find_map(|line| line.strip_prefix("warning: the agent panicked"))?;
         let (what, _) = what.split_once(", so the SDK sent")?;
         Some(Self::new(format!("it panicked{what}"), "mend that, though the SDK moves for it"))
     }
 
-    /// Gives a crash the mend that its case makes likely.
+    /// Gives a crash the fix that its case makes likely.
     pub(super) fn if_crash(self, fix: &str) -> Self {
         if self.is_crash { Self { fix: fix.to_owned(), ..self } } else { self }
     }
@@ -69,12 +69,20 @@ impl Failure {
     }
 
     pub(super) fn too_slow(request: Request, took: Duration) -> Self {
-        let (kind, ms, took) = (request.kind, request.ms, took.as_millis());
+        let Request { kind, limit_ms, .. } = request;
+        let took = took.as_millis();
         let fix = match kind {
-            "start" => "answer within `init_ms`, which has to cover the program's start-up",
-            _ => "read `time_ms` in each `turn`, and stop searching before it has passed",
+            RequestKind::Start => {
+                "answer within `init_ms`, which has to cover the program's start-up"
+            }
+            RequestKind::Turn => {
+                "read `time_ms` in each `turn`, and stop searching before it has passed"
+            }
         };
-        Self::new(format!("too slow: `{kind}` allowed {ms} ms, and the answer took {took} ms"), fix)
+        Self::new(
+            format!("too slow: `{kind}` allowed {limit_ms} ms, and the answer took {took} ms"),
+            fix,
+        )
     }
 
     pub(super) fn wrong_id(request: Request, sent: u64) -> Self {
@@ -83,7 +91,7 @@ impl Failure {
         Self::new(what, "copy the `id` of each request into its answer, and answer it just once")
     }
 
-    /// A line that is no message.
+    /// The agent wrote a line that is no message.
     pub(super) fn unreadable(line: &[u8], mistake: &Mistake, is_stdout: bool) -> Self {
         let quoted = quote(line);
         match (mistake.code, line) {

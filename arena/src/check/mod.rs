@@ -1,8 +1,10 @@
-//! Tests an agent against the protocol, case by case, and says how to mend it.
+//! Tests an agent against the protocol, case by case, and says how to fix it.
 
 mod agent_under_test;
 mod cases;
 mod failure;
+mod scenario;
+mod source;
 mod test_match;
 
 use std::fmt;
@@ -11,8 +13,9 @@ use std::net::TcpListener;
 use turnstone_protocol::{GAMES, Limits, Table, no_such, printable};
 use turnstone_sdk::Error;
 
-use self::agent_under_test::{AgentSource, AgentUnderTest};
-use self::cases::CASES;
+use self::agent_under_test::AgentUnderTest;
+use self::cases::{CASES, Case};
+use self::source::AgentSource;
 use crate::program::CommandLine;
 
 /// A run of the cases against one agent.
@@ -22,14 +25,14 @@ pub struct Check {
     init_ms: Option<u64>,
 }
 
-/// How one case went. It prints as a line, and below a crash, the program's last words.
+/// How one case went. It prints as a line, and below a crash, the end of the program's standard error.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
     case: &'static str,
     /// Whether the agent passed; `None` if an earlier failure kept it from being tried.
     pub passed: Option<bool>,
-    /// What was measured, or what went wrong and the mend.
+    /// What was measured, or what went wrong and how to fix it.
     detail: String,
     last_lines: Vec<String>,
 }
@@ -42,7 +45,9 @@ impl Check {
                 "a files: program speaks no protocol; try it with `turnstone match`".to_owned(),
             ));
         }
-        Ok(Self::new(AgentSource::Program(CommandLine::parse(command).map_err(Error::Setup)?)))
+        let command =
+            CommandLine::parse(command).map_err(|error| Error::Setup(error.to_string()))?;
+        Ok(Self::new(AgentSource::Program(command)))
     }
 
     /// Checks the first agent that connects to `listener`.
@@ -76,52 +81,71 @@ impl Check {
     pub fn run(&self, mut tell: impl FnMut(&Finding)) {
         let mut agent: Option<AgentUnderTest> = None;
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
-        let mut is_fatal = false;
-        let mut last_failure = None;
+        let mut skips_the_rest = false;
+        let mut last_symptoms = None;
         for case in CASES {
-            let plays = |game: &&str| self.games.iter().any(|own| own == game);
-            let Some(game) = case
-                .game
-                .map_or(self.games.first().map(String::as_str), |game| Some(game).filter(plays))
-            else {
-                continue;
-            };
-            let (passed, detail, last_lines) = (None, "mend the above first".into(), Vec::new());
-            let mut finding = Finding { case: case.name, passed, detail, last_lines };
-            if is_fatal {
-                tell(&finding);
+            let Some(game) = self.game_of(case) else { continue };
+            if skips_the_rest {
+                tell(&Finding::new(case, None, "mend the above first".to_owned()));
                 continue;
             }
             let played = self
                 .source
                 .next_agent(&mut agent)
                 .and_then(|agent| case.play(game, self.init_ms, agent));
-            finding.passed = Some(played.is_ok());
-            match played {
-                Ok(slowest) => finding.detail = format!("slowest move {} ms", slowest.as_millis()),
-                Err(failure) => {
-                    is_fatal = failure.is_fatal;
-                    let symptoms = Some((failure.what.clone(), failure.last_lines.clone()));
-                    // Then it has nothing to do with this case, whose own mend would mislead.
-                    if std::mem::replace(&mut last_failure, symptoms) == last_failure {
-                        "the same".clone_into(&mut finding.detail);
-                    } else {
-                        finding.detail = format!("{}. Mend: {}", failure.what, failure.fix);
-                        finding.last_lines = failure.last_lines;
-                    }
+            let failure = match played {
+                Ok(slowest) => {
+                    last_symptoms = None;
+                    let detail = format!("slowest move {} ms", slowest.as_millis());
+                    tell(&Finding::new(case, Some(true), detail));
+                    continue;
                 }
+                Err(failure) => failure,
+            };
+            skips_the_rest = failure.is_fatal;
+            let symptoms = Some((failure.what.clone(), failure.last_lines.clone()));
+            if symptoms == last_symptoms {
+                // A failure that repeats has nothing to do with this case, whose fix would mislead.
+                tell(&Finding::new(case, Some(false), "the same".to_owned()));
+            } else {
+                let detail = format!("{}. Mend: {}", failure.what, failure.fix);
+                let last_lines = failure.last_lines;
+                tell(&Finding { last_lines, ..Finding::new(case, Some(false), detail) });
             }
-            last_failure.take_if(|_| finding.passed == Some(true));
-            tell(&finding);
+            last_symptoms = symptoms;
         }
-        agent.into_iter().for_each(AgentUnderTest::say_bye);
+        if let Some(agent) = agent {
+            agent.say_bye();
+        }
+    }
+
+    /// The game in which to play `case`, or `None` if the case is for a game that is not checked.
+    fn game_of(&self, case: &Case) -> Option<&str> {
+        let game = match case.game {
+            Some(game) => self.games.iter().find(|checked| *checked == game),
+            None => self.games.first(),
+        };
+        game.map(String::as_str)
+    }
+}
+
+impl Finding {
+    fn new(case: &Case, passed: Option<bool>, detail: String) -> Self {
+        Self { case: case.name, passed, detail, last_lines: Vec::new() }
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = self.passed.map_or("skip", |passed| if passed { "ok" } else { "FAIL" });
+        let word = match self.passed {
+            Some(true) => "ok",
+            Some(false) => "FAIL",
+            None => "skip",
+        };
         write!(f, "{word:4}  {}: {}", self.case, printable(&self.detail))?;
-        self.last_lines.iter().try_for_each(|line| write!(f, "\n      | {}", printable(line)))
+        for line in &self.last_lines {
+            write!(f, "\n      | {}", printable(line))?;
+        }
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use turnstone_sdk::ttt::Mark;
 use super::notation::decode;
 use super::reader::Snapshot;
 
-/// A hundred whole games on the largest board would be less.
+/// The largest file that is read. A hundred whole games on the largest board would be less.
 const MOST_BYTES: usize = 8 << 20;
 
 fn is_pipe(path: &Path) -> bool {
@@ -33,7 +33,7 @@ impl MoveFile {
         Self { path: folder.join(format!("{}moves.txt", mark.letter())), piped: None }
     }
 
-    /// What is stored in it. A pipe stores nothing, and nor does a file that is not there.
+    /// What the file stores. A pipe stores nothing, and nor does a file that is not there.
     pub(super) fn stored(&self) -> io::Result<Snapshot> {
         if is_pipe(&self.path) {
             return Ok(Snapshot::default());
@@ -46,12 +46,13 @@ impl MoveFile {
             opened => opened?,
         };
         // The time is taken first, so that old text never comes with a new time.
-        let (written, mut bytes) = (file.metadata()?.modified().ok(), Vec::new());
+        let written = file.metadata()?.modified().ok();
+        let mut bytes = Vec::new();
         (&file).take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         snapshot(&bytes, written)
     }
 
-    /// What is stored in it, or all that has come through it. It never waits.
+    /// What the file stores, or all that has come through a pipe. This never waits.
     pub(super) fn read(&mut self) -> io::Result<Snapshot> {
         if self.piped.is_none() && is_pipe(&self.path) {
             self.piped = Some((Vec::new(), listen(self.path.clone())));
@@ -67,31 +68,34 @@ impl MoveFile {
 
     /// Appends a line in one write. A pipe takes it only when it has a reader, for which this waits.
     pub(super) fn append(&self, line: &str, timeout: Duration) -> io::Result<()> {
-        let (path, line, (done, result)) = (self.path.clone(), format!("{line}\n"), channel());
+        let path = self.path.clone();
+        let line = format!("{line}\n");
         let timeout = if is_pipe(&path) { timeout } else { Duration::MAX };
-        std::thread::spawn(move || {
-            let write = || {
-                File::options().append(true).create(true).open(&path)?.write_all(line.as_bytes())
-            };
-            // A reader that opens the pipe for each move can close it just as this opens it.
-            let mut tries = std::iter::repeat_with(write);
-            done.send(tries.find(|tried| {
-                !tried.as_ref().is_err_and(|error| error.kind() == ErrorKind::BrokenPipe)
-            }))
-        });
-        let written = result.recv_timeout(timeout).ok().flatten();
-        written.unwrap_or_else(|| {
+        let (done, result) = channel();
+        std::thread::spawn(move || done.send(append_retrying(&path, &line)));
+        result.recv_timeout(timeout).unwrap_or_else(|_| {
             Err(io::Error::new(ErrorKind::TimedOut, "nobody is reading this pipe"))
         })
     }
 
-    /// Dates it no earlier than `other`, so that the next game takes none of `other`'s moves for new.
+    /// Dates this file no earlier than `other`, so that the next game takes none of `other`'s moves for new.
     pub(super) fn date_no_earlier_than(&self, other: &Self) -> io::Result<()> {
         match (self.stored()?.written, other.stored()?.written) {
             (Some(own), Some(theirs)) if own < theirs => {
                 File::options().write(true).open(&self.path)?.set_modified(theirs)
             }
             _ => Ok(()),
+        }
+    }
+}
+
+fn append_retrying(path: &Path, text: &str) -> io::Result<()> {
+    loop {
+        let mut file = File::options().append(true).create(true).open(path)?;
+        match file.write_all(text.as_bytes()) {
+            // A reader that opens the pipe for each move can close it just as this opens it.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            written => return written,
         }
     }
 }
@@ -103,6 +107,7 @@ fn snapshot(bytes: &[u8], written: Option<SystemTime>) -> io::Result<Snapshot> {
     Ok(Snapshot { text: decode(bytes), written })
 }
 
+/// Reads a named pipe on a new thread, and gives its bytes as they come.
 fn listen(path: PathBuf) -> Receiver<Vec<u8>> {
     let (pieces, more) = sync_channel(64);
     std::thread::spawn(move || -> Option<()> {

@@ -1,5 +1,7 @@
-//! Seats a program that knows only the move files. It is run afresh, in a new folder, for each match.
+//! Drives a seat with a program that knows only the move files. The program is run afresh, in a new
+//! folder, for each match.
 
+use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,101 +14,126 @@ use turnstone_sdk::{Error, Notice};
 
 use super::disk::MoveFile;
 use super::notation;
-use super::reader::{MoveFileReader, Snapshot};
-use crate::program::{Child, CommandLine, StderrForwarder};
+use super::reader::{MoveFileReader, ReadError, Snapshot};
+use crate::program::{Child, CommandLine, ProgramError, StderrForwarder};
 
 const POLL: Duration = Duration::from_millis(2);
 /// Such a program cannot say `ready`. It is taken to be so once it has made its file, or after this.
 const START_UP: Duration = Duration::from_secs(1);
-/// How long it gets, after the last move, to see the end for itself.
+/// How long the program gets, after the last move, to see the end for itself.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
+
+/// Why a move-file program cannot play on. Each message is worded to follow "the program".
+#[derive(Debug, thiserror::Error)]
+enum RunError {
+    #[error("is in no match")]
+    NoMatch,
+    #[error(transparent)]
+    Setup(#[from] serde_json::Error),
+    #[error("could not be given a folder: {0}")]
+    NoFolder(io::Error),
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    #[error("could not be given a move: {0}")]
+    CannotWrite(io::Error),
+    #[error("plays through files, which cannot tell it of a random opening")]
+    RandomOpening,
+    #[error("spoiled {0}moves.txt: {1}")]
+    Unreadable(char, io::Error),
+    #[error("spoiled {}moves.txt, line {}: {}", .0, .1.line(), .1)]
+    BadLine(char, ReadError),
+}
 
 pub(crate) struct FileDriver {
     command: Arc<CommandLine>,
     forwarder: StderrForwarder,
-    run: Result<Run, String>,
+    run: Result<Run, RunError>,
     open: Option<Open>,
 }
 
+/// The request that the program has yet to answer.
 #[derive(Clone, Copy)]
 enum Open {
-    Start { id: u64, by: Instant },
+    Start { id: u64, ready_by: Instant },
     Turn { id: u64, since: Instant },
 }
 
+/// The program's run for one match.
 struct Run {
     child: Child,
-    /// It is removed after the child has been ended.
+    /// This comes after `child`, so that the program is killed before its folder is removed.
     _folder: TempDir,
     mark: Mark,
-    its: MoveFile,
+    theirs: MoveFile,
     ours: MoveFile,
     reader: MoveFileReader,
-    /// Whether it has made a move that has yet to come back as an event.
+    /// Whether the program has made a move that has yet to come back as an event.
     has_moved: bool,
 }
 
 impl FileDriver {
     pub(crate) fn new(command: Arc<CommandLine>, forwarder: StderrForwarder) -> Self {
-        Self { command, forwarder, run: Err("is in no match".to_owned()), open: None }
+        Self { command, forwarder, run: Err(RunError::NoMatch), open: None }
     }
 
-    fn begin(&self, start: &Start) -> Result<Run, String> {
-        let Setup { size, k, .. } =
-            from_str(start.setup.get()).map_err(|error| error.to_string())?;
-        let no_folder = |error| format!("could not be given a folder: {error}");
-        let (folder, mark) = (TempDir::new().map_err(no_folder)?, Mark::of(start.seat));
-        let [its, ours] = [mark, mark.other()].map(|mark| MoveFile::of(mark, folder.path()));
-        ours.empty().map_err(no_folder)?;
+    fn begin(&self, start: &Start) -> Result<Run, RunError> {
+        let Setup { size, k, .. } = from_str(start.setup.get())?;
+        let folder = TempDir::new().map_err(RunError::NoFolder)?;
+        let mark = Mark::of(start.seat);
+        let theirs = MoveFile::of(mark, folder.path());
+        let ours = MoveFile::of(mark.other(), folder.path());
+        ours.empty().map_err(RunError::NoFolder)?;
         self.forwarder.begin_match();
         let args = [size.to_string(), k.to_string(), mark.letter().to_string()];
-        let (child, _, mut output) =
+        let (child, _, mut stdout) =
             Child::spawn(&self.command, &args, folder.path(), &self.forwarder)?;
-        std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
+        std::thread::spawn(move || io::copy(&mut stdout, &mut io::sink()));
         let reader = MoveFileReader::new(mark, Snapshot::default());
-        Ok(Run { child, _folder: folder, mark, its, ours, reader, has_moved: false })
+        Ok(Run { child, _folder: folder, mark, theirs, ours, reader, has_moved: false })
     }
 }
 
 impl Run {
-    fn observe(&mut self, event: &str) -> Result<(), String> {
+    fn observe(&mut self, event: &str) -> Result<(), RunError> {
         let Ok(Event::Moved { seat, choice, .. }) = from_str(event) else { return Ok(()) };
         if seat != self.mark.seat() {
             let line = notation::write(self.mark.other(), choice);
-            let written = self.ours.append(&line, EXIT_TIMEOUT);
-            return written.map_err(|error| format!("could not be given a move: {error}"));
+            return self.ours.append(&line, EXIT_TIMEOUT).map_err(RunError::CannotWrite);
         }
-        let unasked = "plays through files, which cannot tell it of a random opening";
-        std::mem::take(&mut self.has_moved).then_some(()).ok_or(unasked.to_owned())
+        if !self.has_moved {
+            return Err(RunError::RandomOpening);
+        }
+        self.has_moved = false;
+        Ok(())
     }
 
-    fn answer(&mut self, open: Open) -> Result<Option<Reply>, String> {
-        // Asked before the file is read, so that a last move is never missed.
-        let (gone, letter) = (self.child.has_exited(), self.mark.letter());
+    fn answer(&mut self, open: Open) -> Result<Option<Reply>, RunError> {
+        // This is asked before the file is read, so that a last move is never missed.
+        let has_exited = self.child.has_exited();
+        let letter = self.mark.letter();
         match open {
-            Open::Start { .. } if gone && !self.its.path.exists() => {
-                Err(self.child.exit_report("the game began"))
+            Open::Start { id, .. } if self.theirs.path.exists() => Ok(Some(Reply::Ready { id })),
+            Open::Start { .. } if has_exited => {
+                Err(self.child.exited_before("the game began").into())
             }
-            Open::Start { id, by } => {
-                Ok((self.its.path.exists() || Instant::now() >= by).then_some(Reply::Ready { id }))
+            Open::Start { id, ready_by } => {
+                Ok((Instant::now() >= ready_by).then_some(Reply::Ready { id }))
             }
             Open::Turn { id, since } => {
-                let file = self.its.read();
-                let file = file.map_err(|error| format!("spoiled {letter}moves.txt: {error}"))?;
+                let file =
+                    self.theirs.read().map_err(|error| RunError::Unreadable(letter, error))?;
                 let mut found = self.reader.look(&file, since.elapsed());
-                if gone && found == Ok(None) {
+                if has_exited && found == Ok(None) {
+                    // No more will be written, so a move with no newline is whole.
                     found = self.reader.look(&file, Duration::MAX);
                 }
-                match found {
-                    Ok(Some((_, choice))) => {
+                match found.map_err(|error| RunError::BadLine(letter, error))? {
+                    Some(found) => {
                         self.has_moved = true;
-                        Ok(Some(Reply::Move { id, choice: json!(choice) }))
+                        Ok(Some(Reply::Move { id, choice: json!(found.choice) }))
                     }
-                    Ok(None) if gone => Err(self.child.exit_report("it wrote its move")),
-                    Ok(None) => Ok(None),
-                    Err((line, why)) => {
-                        Err(format!("spoiled {letter}moves.txt, line {line}: {why}"))
-                    }
+                    None if has_exited => Err(self.child.exited_before("it wrote its move").into()),
+                    None => Ok(None),
                 }
             }
         }
@@ -121,23 +148,26 @@ impl SeatDriver for FileDriver {
                 return Err(Error::Setup(format!("the move files are for ttt, not {game:?}")));
             }
             (ServerMessage::Start(start), _) => {
-                let by = arrived + START_UP.min(Duration::from_millis(start.init_ms / 2));
-                (self.run, self.open) = (self.begin(start), Some(Open::Start { id: start.id, by }));
+                let ready_by = arrived + START_UP.min(Duration::from_millis(start.init_ms / 2));
+                self.run = self.begin(start);
+                self.open = Some(Open::Start { id: start.id, ready_by });
             }
             (ServerMessage::Event(event), Ok(run)) => {
-                if let Err(why) = run.observe(event.get()) {
-                    self.run = Err(why);
+                if let Err(error) = run.observe(event.get()) {
+                    self.run = Err(error);
                 }
             }
             (ServerMessage::Turn(turn), run) => {
-                run.iter_mut().for_each(|run| run.reader.begin_wait());
+                if let Ok(run) = run {
+                    run.reader.begin_wait();
+                }
                 self.open = Some(Open::Turn { id: turn.id, since: arrived });
             }
             (ServerMessage::End(_), run) => {
                 if let (Ok(run), None) = (run, self.open.take()) {
                     run.child.await_exit(EXIT_TIMEOUT);
                 }
-                self.run = Err("is in no match".to_owned());
+                self.run = Err(RunError::NoMatch);
             }
             _ => {}
         }
@@ -148,11 +178,15 @@ impl SeatDriver for FileDriver {
         self.open.map(|_| Instant::now() + POLL)
     }
 
-    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
-        let open = self.open?;
-        let answer = self.run.as_mut().map_err(|why| why.clone()).and_then(|run| run.answer(open));
-        let output = answer.transpose()?.map_or_else(DriverOutput::Gone, DriverOutput::Reply);
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        let Some(open) = self.open else { return Ok(None) };
+        let output = match self.run.as_mut().map(|run| run.answer(open)) {
+            Ok(Ok(None)) => return Ok(None),
+            Ok(Ok(Some(reply))) => DriverOutput::Reply(reply),
+            Ok(Err(error)) => DriverOutput::Gone(error.to_string()),
+            Err(earlier_error) => DriverOutput::Gone(earlier_error.to_string()),
+        };
         self.open = None;
-        Some(output)
+        Ok(Some(output))
     }
 }

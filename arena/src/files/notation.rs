@@ -14,7 +14,7 @@ fn column(col: usize) -> String {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reading {
-    /// It may be off the board.
+    /// A whole move, which may be off the board.
     Move(Move),
     /// The start of a move.
     Unfinished,
@@ -31,15 +31,22 @@ pub(super) fn read(mark: Mark, line: &str) -> Reading {
     }
     let row =
         rest[..rest.len() - letters.len()].parse::<usize>().ok().and_then(|row| row.checked_sub(1));
-    let digit = |col: usize, c: u8| {
-        col.checked_mul(26)
-            .filter(|_| c.is_ascii_lowercase())?
-            .checked_add(usize::from(c - b'a') + 1)
-    };
-    match (row, letters.bytes().try_fold(0, digit)) {
-        (Some(row), Some(col)) => Reading::Move(Move { row, col: col - 1 }),
+    match (row, read_column(letters)) {
+        (Some(row), Some(col)) => Reading::Move(Move { row, col }),
         _ => Reading::Nonsense,
     }
+}
+
+/// The inverse of [`column()`].
+fn read_column(letters: &str) -> Option<usize> {
+    let mut number: usize = 0;
+    for letter in letters.bytes() {
+        if !letter.is_ascii_lowercase() {
+            return None;
+        }
+        number = number.checked_mul(26)?.checked_add(usize::from(letter - b'a') + 1)?;
+    }
+    number.checked_sub(1)
 }
 
 /// A file's bytes as text with LF line ends. A move is ASCII, so it is enough to drop what UTF-16

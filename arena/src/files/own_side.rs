@@ -1,142 +1,129 @@
-//! Gives an agent the lines that a server would, and waits for each answer.
+//! Drives our own seat in a game through files. Lateness loses nothing here, and a mistake ends the
+//! game with an error rather than a forfeit.
 
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use turnstone_protocol::{Limits, ServerMessage};
-use turnstone_sdk::host::{DriverOutput, SeatDriver};
-use turnstone_sdk::ttt::{Event, Mark, Move, Setup, Ttt};
-use turnstone_sdk::{BlockingAgent, Error, Game, Notice, Outcome, Player, Seat};
+use turnstone_protocol::{Reply, ServerMessage};
+use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
+use turnstone_sdk::ttt::Move;
+use turnstone_sdk::{Error, Notice, Player};
 
-/// There is no referee here, so a program may be this late before it is given up.
+use super::FileGame;
+use super::error::{FileError, why_illegal};
+use crate::program::{Request, RequestKind};
+
+/// A program may be this late with an answer before it is given up.
 const LATENESS_ALLOWED: Duration = Duration::from_secs(5);
 
-enum Agent {
-    BuiltIn(BlockingAgent),
-    /// With the channel on which it wakes this thread.
-    Program(Box<dyn SeatDriver>, Receiver<()>),
+pub(super) struct OwnSide<'a> {
+    player: &'a Player,
+    driver: Box<dyn SeatDriver>,
+    size: usize,
+    /// The request that the agent has yet to answer, and when the agent will be given up.
+    open: Option<(Request, Instant)>,
+    last_move: Option<Move>,
+    /// Set when the agent has answered `start`.
+    is_ready: &'a Cell<bool>,
 }
 
-pub(super) struct LocalSide {
-    agent: Agent,
-    mark: Mark,
-    turn_ms: u64,
-    id: u64,
-}
-
-impl LocalSide {
+impl<'a> OwnSide<'a> {
     pub(super) fn new(
-        player: &Player,
-        setup: &Setup,
-        mark: Mark,
-        turn_time: Duration,
-    ) -> Result<Self, Error> {
-        player.check_plays(Ttt::NAME)?;
-        let agent = if player.is_external() {
-            let (wake, woken) = sync_channel(1);
-            let wake = Arc::new(move || wake.try_send(()).unwrap_or(()));
-            Agent::Program(player.driver(wake, None, None), woken)
+        game: &FileGame,
+        player: &'a Player,
+        wake: WakeFn,
+        is_ready: &'a Cell<bool>,
+    ) -> Self {
+        let driver = if player.is_external() {
+            player.driver(wake, None, None)
         } else {
-            Agent::BuiltIn(BlockingAgent::new(player.clone(), turn_time, rand::random()))
+            Box::new(player.blocking_driver(game.turn_time, rand::random()))
         };
-        let (turn_ms, init_ms) = (turn_time.as_millis() as u64, Limits::default().init_ms);
-        let mut side = Self { agent, mark, turn_ms, id: 1 };
-        let start = json!({
-            "type": "start", "id": 1, "match": "files", "game": Ttt::NAME, "seat": mark.seat(),
-            "players": ["x", "o"], "init_ms": init_ms, "turn_ms": turn_ms, "setup": setup,
-        });
-        side.ask(&start, init_ms, |_| {})?;
-        Ok(side)
+        Self { player, driver, size: game.size, open: None, last_move: None, is_ready }
     }
 
-    pub(super) fn choose(&mut self, game: &Ttt, tell: impl FnMut(&str)) -> Result<Move, Error> {
-        let seat = self.mark.seat();
-        // An inline agent takes half of a turn's limit. Nothing here is lost by being late, so it is given double.
-        let time_ms = self.turn_ms * if matches!(self.agent, Agent::BuiltIn(_)) { 2 } else { 1 };
-        self.id += 1;
-        let turn = json!({
-            "type": "turn", "id": self.id, "time_ms": time_ms, "view": game.view(seat), "legal": game.legal(seat),
-        });
-        let choice = self.ask(&turn, time_ms, tell)?["move"].take();
-        let bad =
-            |error| Error::Program(format!("the agent's move is not one of `legal`: {error}"));
-        serde_json::from_value(choice).map_err(bad)
-    }
-
-    pub(super) fn observe(&mut self, event: &Event) -> Result<(), Error> {
-        let mut line = json!(event);
-        line["type"] = "event".into();
-        self.tell(&line).map(drop)
-    }
-
-    pub(super) fn finish(&mut self, game: &Ttt, outcome: Outcome) -> Result<(), Error> {
-        let winners: Vec<Seat> = Seat::all(2).filter(|&seat| game.rank(seat) == 1).collect();
-        let result = |seat| {
-            let (rank, score) = (game.rank(seat), game.score(seat));
-            json!({"seat": seat, "name": Mark::of(seat), "rank": rank, "score": score, "fault": null})
-        };
-        let results: Vec<Value> = Seat::all(2).map(result).collect();
-        let end = json!({
-            "type": "end", "match": "files", "outcome": outcome, "winners": winners, "results": results,
-        });
-        self.tell(&end).map(drop)
-    }
-
-    /// Gives a built-in agent's reply, which comes at once.
-    fn tell(&mut self, line: &Value) -> Result<Option<String>, Error> {
-        let line = line.to_string();
-        match (&mut self.agent, ServerMessage::parse(line.as_bytes())) {
-            (Agent::BuiltIn(agent), _) => agent.hear(&line),
-            (Agent::Program(driver, _), Ok(Some(message))) => {
-                driver.hear(&message, Instant::now()).map(|()| None)
-            }
-            _ => Err(Error::Garbled(line)),
+    /// Takes `reply`, which has the id of `request`, as its answer.
+    fn accept(&mut self, request: Request, reply: Reply) -> Result<Reply, Error> {
+        self.open = None;
+        let id = request.id;
+        if request.kind == RequestKind::Start {
+            self.is_ready.set(true);
+            return Ok(Reply::Ready { id });
         }
+        let choice = match reply {
+            Reply::Move { choice, .. } => choice,
+            _ => Value::Null,
+        };
+        let choice: Move = serde_json::from_value(choice).map_err(|error| {
+            Error::Program(format!("the agent's move is not one of `legal`: {error}"))
+        })?;
+        self.last_move = Some(choice);
+        Ok(Reply::Move { id, choice: json!(choice) })
+    }
+}
+
+impl SeatDriver<FileError> for OwnSide<'_> {
+    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), FileError> {
+        if let Some(request) = Request::of(message) {
+            let limit = Duration::from_millis(request.limit_ms);
+            self.open = Some((request, arrived + limit + LATENESS_ALLOWED));
+        }
+        match (message, self.last_move) {
+            (ServerMessage::Error(_), Some(choice)) => {
+                let name = self.player.name();
+                let why = why_illegal(choice, self.size);
+                return Err(Error::Program(format!("{name} chose {choice}, and {why}")).into());
+            }
+            // A blocking driver thinks for half of a turn's limit at most, so it is told double.
+            (ServerMessage::Turn(turn), _) if !self.player.is_external() => {
+                let mut turn = turn.clone();
+                turn.time_ms = turn.time_ms.saturating_mul(2);
+                self.driver.hear(&ServerMessage::Turn(turn), arrived)?;
+            }
+            _ => self.driver.hear(message, arrived)?,
+        }
+        Ok(())
     }
 
-    fn ask(
+    fn deadline(&self) -> Option<Instant> {
+        let (_, give_up_at) = self.open?;
+        Some(self.driver.deadline().unwrap_or(give_up_at))
+    }
+
+    fn poll(
         &mut self,
-        request: &Value,
-        ms: u64,
-        mut tell: impl FnMut(&str),
-    ) -> Result<Value, Error> {
-        let reply = self.tell(request)?.unwrap_or_default();
-        let (driver, woken) = match &mut self.agent {
-            Agent::Program(driver, woken) => (driver, woken),
-            Agent::BuiltIn(agent) => {
-                agent.analysis().into_iter().for_each(tell);
-                return Ok(serde_json::from_str(&reply).unwrap_or_default());
+        watch: &mut dyn FnMut(Notice<'_>),
+    ) -> Result<Option<DriverOutput>, FileError> {
+        let Some((request, give_up_at)) = self.open else { return Ok(None) };
+        let mut watch_turns = |notice: Notice<'_>| {
+            if request.kind == RequestKind::Turn {
+                watch(notice);
             }
         };
-        let limit = Instant::now() + Duration::from_millis(ms) + LATENESS_ALLOWED;
-        let mut watch = |notice: Notice<'_>| {
-            if let Notice::Warning(text) = notice {
-                tell(text);
-            }
-        };
-        loop {
-            match driver.poll(&mut watch) {
-                Some(DriverOutput::Reply(reply)) if reply.id() == self.id => {
-                    return Ok(json!(reply));
+        while let Some(output) = self.driver.poll(&mut watch_turns)? {
+            match output {
+                DriverOutput::Reply(reply) if reply.id() == request.id => {
+                    return Ok(Some(DriverOutput::Reply(self.accept(request, reply)?)));
                 }
-                Some(DriverOutput::Gone(why)) => {
-                    return Err(Error::Program(format!("the program {why}")));
+                DriverOutput::Gone(why) => {
+                    return Err(Error::Program(format!("the program {why}")).into());
                 }
-                Some(_) => {}
-                None if Instant::now() >= limit => {
-                    let (kind, seconds) = (&request["type"], LATENESS_ALLOWED.as_secs());
-                    return Err(Error::Program(format!(
-                        "the program did not answer {kind} within {ms} ms and {seconds} s more; \
-                         `turnstone check` can say why"
-                    )));
-                }
-                None => {
-                    let until = driver.deadline().unwrap_or(limit);
-                    let _ = woken.recv_timeout(until.saturating_duration_since(Instant::now()));
-                }
+                _ => {}
             }
         }
+        if Instant::now() < give_up_at {
+            return Ok(None);
+        }
+        let Request { kind, limit_ms, .. } = request;
+        let seconds = LATENESS_ALLOWED.as_secs();
+        Err(FileError::Agent(Error::Program(format!(
+            "the program did not answer \"{kind}\" within {limit_ms} ms and {seconds} s more; \
+             `turnstone check` can say why"
+        ))))
+    }
+
+    fn next_id(&self) -> u64 {
+        self.driver.next_id()
     }
 }

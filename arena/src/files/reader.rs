@@ -10,9 +10,9 @@ use turnstone_sdk::ttt::{Mark, Move};
 use super::notation::{Reading, read};
 
 /// A move with no newline may be the start of a longer one, until it has stood this long.
-const SETTLED: Duration = Duration::from_millis(200);
+const NEWLINE_TIMEOUT: Duration = Duration::from_millis(200);
 /// What can only be part of a write is an error once it has stood this long.
-const ABANDONED: Duration = Duration::from_secs(5);
+const PARTIAL_WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A file at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,37 +21,82 @@ pub(super) struct Snapshot {
     pub(super) written: Option<SystemTime>,
 }
 
-/// A line's number, from 1, and a move on it or a complaint about it.
-pub(super) type AtLine<T> = (usize, T);
+/// A move, and the number of its line, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct FoundMove {
+    pub(super) line: usize,
+    pub(super) choice: Move,
+}
+
+/// Why a file gives no next move.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum ReadError {
+    #[error(
+        "cannot read {text:?}; a move is {mark}, a row from 1 and a column letter, as in {mark}1a"
+    )]
+    NotAMove { line: usize, text: String, mark: char },
+    #[error("the earlier moves have changed")]
+    Rewritten { line: usize },
+}
+
+impl ReadError {
+    /// The number of the line at fault, from 1.
+    pub(super) fn line(&self) -> usize {
+        match *self {
+            Self::NotAMove { line, .. } | Self::Rewritten { line } => line,
+        }
+    }
+}
 
 pub(super) struct MoveFileReader {
     mark: Mark,
     /// The start of the file that has been dealt with: an earlier game's moves, and those taken since.
     passed: Snapshot,
     taken: Vec<Move>,
-    /// The text at the last look, and since when it has been so.
-    standing: (String, Duration),
+    /// The file's text at the last look.
+    last_text: String,
+    /// When the file's text was last seen to change.
+    changed_at: Duration,
 }
 
-/// Each line that is not blank, from byte `from`: its number, its text, and the byte after it.
-fn lines(text: &str, from: usize) -> Vec<(usize, &str, usize)> {
-    let (first, mut end) = (1 + text[..from].matches('\n').count(), from);
-    let placed = (first..).zip(text[from..].split_inclusive('\n')).map(|(number, line)| {
-        end += line.len();
-        (number, line, end)
-    });
-    placed.filter(|(_, line, _)| !line.trim().is_empty()).collect()
+/// A line of a file that is not blank.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    number: usize,
+    text: &'a str,
+    /// The offset in the file of the byte after the line.
+    end: usize,
+}
+
+/// The lines of `file` that are not blank, from byte `from`.
+fn lines(file: &str, from: usize) -> Vec<Line<'_>> {
+    let first_number = 1 + file[..from].matches('\n').count();
+    let mut end = from;
+    let mut lines = Vec::new();
+    for (number, text) in (first_number..).zip(file[from..].split_inclusive('\n')) {
+        end += text.len();
+        if !text.trim().is_empty() {
+            lines.push(Line { number, text, end });
+        }
+    }
+    lines
 }
 
 impl MoveFileReader {
-    /// Follows `mark`'s file, in which `stale` was left by an earlier game.
+    /// A reader of `mark`'s file, in which `stale` was left by an earlier game.
     pub(super) fn new(mark: Mark, stale: Snapshot) -> Self {
-        Self { mark, passed: stale, taken: Vec::new(), standing: Default::default() }
+        Self {
+            mark,
+            passed: stale,
+            taken: Vec::new(),
+            last_text: String::new(),
+            changed_at: Duration::ZERO,
+        }
     }
 
     /// Begins to wait for a move. The times given to [`MoveFileReader::look`] count from now.
     pub(super) fn begin_wait(&mut self) {
-        self.standing.1 = Duration::ZERO;
+        self.changed_at = Duration::ZERO;
     }
 
     /// The next move, if `file` has it.
@@ -59,37 +104,33 @@ impl MoveFileReader {
         &mut self,
         file: &Snapshot,
         now: Duration,
-    ) -> Result<Option<AtLine<Move>>, AtLine<String>> {
-        if file.text != self.standing.0 {
-            self.standing = (file.text.clone(), now);
+    ) -> Result<Option<FoundMove>, ReadError> {
+        if file.text != self.last_text {
+            self.last_text.clone_from(&file.text);
+            self.changed_at = now;
         }
-        let stood = now - self.standing.1;
-        let Some((number, line, end)) = self.next_line(file, stood)? else { return Ok(None) };
-        let reading = read(self.mark, line);
-        let timeout = if reading == Reading::Unfinished { ABANDONED } else { SETTLED };
-        if !line.ends_with('\n') && stood < timeout {
+        let unchanged_for = now - self.changed_at;
+        let Some(line) = self.next_line(file, unchanged_for)? else { return Ok(None) };
+        let reading = read(self.mark, line.text);
+        let timeout =
+            if reading == Reading::Unfinished { PARTIAL_WRITE_TIMEOUT } else { NEWLINE_TIMEOUT };
+        if !line.text.ends_with('\n') && unchanged_for < timeout {
             return Ok(None);
         }
         let Reading::Move(choice) = reading else {
-            let (line, mark) =
-                (line.trim().chars().take(40).collect::<String>(), self.mark.letter());
-            return Err((
-                number,
-                format!(
-                    "cannot read {line:?}; a move is {mark}, a row from 1 and a column letter, as in {mark}1a"
-                ),
-            ));
+            let text = line.text.trim().chars().take(40).collect();
+            return Err(ReadError::NotAMove { line: line.number, text, mark: self.mark.letter() });
         };
         self.taken.push(choice);
-        self.passed = Snapshot { text: file.text[..end].to_owned(), written: file.written };
-        Ok(Some((number, choice)))
+        self.passed = Snapshot { text: file.text[..line.end].to_owned(), written: file.written };
+        Ok(Some(FoundMove { line: line.number, choice }))
     }
 
     fn next_line<'a>(
         &mut self,
         file: &'a Snapshot,
-        stood: Duration,
-    ) -> Result<Option<(usize, &'a str, usize)>, AtLine<String>> {
+        unchanged_for: Duration,
+    ) -> Result<Option<Line<'a>>, ReadError> {
         let all = lines(&file.text, 0);
         if file.text.starts_with(&self.passed.text) {
             let appended = lines(&file.text, self.passed.text.len()).first().copied();
@@ -101,25 +142,20 @@ impl MoveFileReader {
         if self.taken.is_empty() {
             self.passed = Snapshot::default();
         }
-        // It was rewritten. Skip the moves that it repeats.
-        let is = |line: &str, choice: &Move| read(self.mark, line) == Reading::Move(*choice);
-        let repeated = all
-            .iter()
-            .zip(&self.taken)
-            .take_while(|((_, line, _), choice)| is(line, choice))
-            .count();
+        // The file was rewritten. Skip the moves that it repeats.
+        let holds =
+            |line: &Line, choice: &Move| read(self.mark, line.text) == Reading::Move(*choice);
+        let repeated =
+            all.iter().zip(&self.taken).take_while(|(line, choice)| holds(line, choice)).count();
         match all[..] {
             _ if repeated == self.taken.len() => Ok(all.get(repeated).copied()),
             [] => Ok(None),
-            [(_, line, _)] if self.taken.last().is_some_and(|last| is(line, last)) => Ok(None),
+            [lone] if self.taken.last().is_some_and(|last| holds(&lone, last)) => Ok(None),
             [lone] if repeated == 0 => Ok(Some(lone)),
-            // It may be halfway through writing them all again.
-            _ if stood < ABANDONED => Ok(None),
+            // The other program may be halfway through writing all its moves again.
+            _ if unchanged_for < PARTIAL_WRITE_TIMEOUT => Ok(None),
             [lone] => Ok(Some(lone)),
-            _ => Err((
-                all[repeated.min(all.len() - 1)].0,
-                "the earlier moves have changed".to_owned(),
-            )),
+            _ => Err(ReadError::Rewritten { line: all[repeated.min(all.len() - 1)].number }),
         }
     }
 }
@@ -129,15 +165,15 @@ mod tests {
     use super::super::notation::write;
     use super::*;
 
-    /// Shows a follower each text in turn, freshly written and for that many milliseconds, and lists
+    /// Shows a reader each text in turn, freshly written and for that many milliseconds, and lists
     /// what it made of each.
     fn follow(stale: &str, steps: &[(&str, u64)]) -> Vec<String> {
         let snapshot = |text: &str, at| Snapshot {
             text: text.to_owned(),
             written: Some(SystemTime::UNIX_EPOCH + at),
         };
-        let (mut reader, mut now) =
-            (MoveFileReader::new(Mark::X, snapshot(stale, Duration::ZERO)), Duration::ZERO);
+        let mut now = Duration::ZERO;
+        let mut reader = MoveFileReader::new(Mark::X, snapshot(stale, now));
         assert_eq!(reader.look(&snapshot(stale, now), now), Ok(None));
         let step = |&(text, ms): &(&str, u64)| {
             now += Duration::from_millis(1);
@@ -145,17 +181,19 @@ mod tests {
             let first = reader.look(&file, now);
             now += Duration::from_millis(ms);
             match if first == Ok(None) { reader.look(&file, now) } else { first } {
-                Ok(found) => found.map_or(String::new(), |(line, choice)| {
+                Ok(found) => found.map_or(String::new(), |FoundMove { line, choice }| {
                     format!("{line}:{}", write(Mark::X, choice))
                 }),
-                Err((line, why)) => format!("{line}:{}", why.split(';').next().unwrap()),
+                Err(error) => {
+                    format!("{}:{}", error.line(), error.to_string().split(';').next().unwrap())
+                }
             }
         };
         steps.iter().map(step).collect()
     }
 
     #[test]
-    fn it_follows_each_way_of_writing() {
+    fn it_reads_each_way_of_writing() {
         let appended = [("x1a\n", 0), ("x1a\n\n", 0), ("x1a\n\n X 2 B \n", 0)];
         assert_eq!(follow("", &appended), ["1:x1a", "", "3:x2b"]);
         let last_only = [("x1a\n", 0), ("", 9000), ("x2b\n", 0), ("X2B\n", 9000), ("x3c\n", 0)];

@@ -6,7 +6,7 @@ use turnstone_sdk::{Actor, Game};
 use super::notation::{Reading, read};
 use super::reader::Snapshot;
 
-/// The part of the other side's file that is left over, given both files as they were at the start.
+/// The part of the other side's file that an earlier game left, given both files as they were at the start.
 /// `empty` is the game before its first move.
 pub(super) fn stale(own_mark: Mark, own: &Snapshot, theirs: Snapshot, empty: &Ttt) -> Snapshot {
     // Only x can have moved already, and only since our file was last written.
@@ -38,14 +38,17 @@ fn moves(mark: Mark, text: &str) -> Vec<Move> {
 fn is_whole_game(xs: &[Move], os: &[Move], empty: &Ttt) -> bool {
     let plays_out = |xs: &[Move]| {
         let mut game = empty.clone();
-        let turn = |(index, &x)| [(Mark::X, Some(x)), (Mark::O, os.get(index).copied())];
-        let mut moves = xs
-            .iter()
-            .enumerate()
-            .flat_map(turn)
-            .filter_map(|(mark, choice): (Mark, Option<Move>)| Some((mark, choice?)));
-        moves.all(|(mark, choice)| game.play(mark.seat(), choice).is_ok())
-            && game.actor() == Actor::Over
+        for (index, &x) in xs.iter().enumerate() {
+            if game.play(Mark::X.seat(), x).is_err() {
+                return false;
+            }
+            if let Some(&o) = os.get(index)
+                && game.play(Mark::O.seat(), o).is_err()
+            {
+                return false;
+            }
+        }
+        game.actor() == Actor::Over
     };
     [os.len(), os.len() + 1]
         .into_iter()
@@ -63,7 +66,7 @@ fn only_a_move_that_x_wrote_after_our_file_is_new() {
         written: second.map(|second| SystemTime::UNIX_EPOCH + Duration::from_secs(second)),
     };
     let (won, lost) = ("x1a\nx1b\nx1c\n", "o2a\no2b\n");
-    for (mark, own, theirs, left_over) in [
+    for (mark, own, theirs, expected) in [
         (Mark::O, file("", None), file("\nx2b\n\n", Some(1)), "\n"),
         (Mark::O, file(lost, Some(1)), file("x2b", Some(2)), ""),
         (Mark::O, file(lost, Some(2)), file("x2b", Some(2)), "x2b"),
@@ -72,6 +75,6 @@ fn only_a_move_that_x_wrote_after_our_file_is_new() {
         (Mark::O, file(lost, Some(1)), file(&format!("{won}{won}x2b\n"), Some(2)), &won.repeat(2)),
         (Mark::X, file("", None), file("o2b\n", Some(2)), "o2b\n"),
     ] {
-        assert_eq!(stale(mark, &own, theirs, &empty).text, left_over);
+        assert_eq!(stale(mark, &own, theirs, &empty).text, expected);
     }
 }

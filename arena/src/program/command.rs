@@ -1,6 +1,7 @@
 //! A command line, split and checked.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
@@ -8,6 +9,19 @@ use std::process::Command;
 pub(crate) struct CommandLine {
     program: PathBuf,
     args: Vec<OsString>,
+}
+
+/// Why a command line cannot be run.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CommandError {
+    #[error("a quote is not closed in {0:?}")]
+    OpenQuote(String),
+    #[error("the agent's command line is empty")]
+    Empty,
+    #[error("cannot run {name}: {advice}")]
+    NotRunnable { name: String, advice: String },
+    #[error("cannot run {name}: {error}")]
+    NoAbsolutePath { name: String, error: io::Error },
 }
 
 #[cfg(not(windows))]
@@ -22,16 +36,20 @@ fn split(line: &str) -> Option<Vec<String>> {
 
 impl CommandLine {
     /// Splits `line` as this system's shell would, and finds the program. Nothing is expanded.
-    pub(crate) fn parse(line: &str) -> Result<Self, String> {
-        let words = split(line).ok_or_else(|| format!("a quote is not closed in {line:?}"))?;
-        let (name, args) = words.split_first().ok_or("the agent's command line is empty")?;
-        let found = which::which(name).map_err(|_| why_not(name, line))?;
-        // Not `canonicalize`: a virtual environment's Python must be run by its link.
-        let program = absolute(found).map_err(|error| format!("cannot run {name}: {error}"))?;
+    pub(crate) fn parse(line: &str) -> Result<Self, CommandError> {
+        let words = split(line).ok_or_else(|| CommandError::OpenQuote(line.to_owned()))?;
+        let (name, args) = words.split_first().ok_or(CommandError::Empty)?;
+        let found = which::which(name).map_err(|_| CommandError::NotRunnable {
+            name: name.clone(),
+            advice: why_not_runnable(name, line),
+        })?;
+        // Links are not resolved, because a virtual environment's Python must be run by its link.
+        let program = absolute(found)
+            .map_err(|error| CommandError::NoAbsolutePath { name: name.clone(), error })?;
         Ok(Self { program, args: args.iter().map(Into::into).collect() })
     }
 
-    /// The same command, for another working folder: arguments that name files here still do.
+    /// The same command, for another working folder: arguments that name files are made absolute.
     pub(crate) fn movable(mut self) -> Self {
         for arg in self.args.iter_mut().filter(|arg| Path::new(arg).exists()) {
             *arg = absolute(&*arg).map_or_else(|_| arg.clone(), Into::into);
@@ -39,7 +57,7 @@ impl CommandLine {
         self
     }
 
-    /// A name to play under: that of the script or the program, or of its folder if that says nothing.
+    /// A name to play under: that of the script or the program, or of its folder if that is generic.
     pub(crate) fn short_name(&self) -> String {
         let script = self.args.iter().map(Path::new).find(|path| path.is_file());
         let path = absolute(script.unwrap_or(&self.program)).unwrap_or_default();
@@ -57,7 +75,7 @@ impl CommandLine {
     }
 }
 
-fn why_not(name: &str, line: &str) -> String {
+fn why_not_runnable(name: &str, line: &str) -> String {
     let path = Path::new(name);
     let interpreter = match path.extension().and_then(|extension| extension.to_str()) {
         Some("py") => Some("python3"),
@@ -65,7 +83,7 @@ fn why_not(name: &str, line: &str) -> String {
         Some("jar") => Some("java -jar"),
         _ => None,
     };
-    let why = match interpreter {
+    match interpreter {
         _ if !path.exists() && Path::new(line).exists() => {
             "the path has a space, so quote it once more, inside the command line".to_owned()
         }
@@ -77,6 +95,5 @@ fn why_not(name: &str, line: &str) -> String {
         }
         None if path.components().count() == 1 => format!("it is not on the PATH; write ./{name}"),
         None => format!("it is not executable; try `chmod +x {name}`"),
-    };
-    format!("cannot run {name}: {why}")
+    }
 }

@@ -1,77 +1,42 @@
-//! Seats a program: starts it, carries its lines, and decides when it must be started again.
+//! Drives a seat with a child process: starts it, carries its lines, and restarts it when needed.
 
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use turnstone_protocol::{AgentMessage, Code, Line, Mistake, Reply, ServerMessage};
+use turnstone_protocol::{AgentMessage, Code, Line, Mistake, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Seat};
 
-use super::{Child, CommandLine, Pipe, PipeEvent, Reaper, StderrForwarder, lock, quote};
+use super::pool::{Process, ProcessPool};
+use super::{PipeEvent, ProgramError, Request, quote};
 
-/// How long a program gets to exit by itself once its input has ended.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
-/// A program's children can hold its output open after it has died, so it is also looked at.
+/// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
 /// This many lines in a row that answer nothing are a flood.
 const MOST_STRAY_LINES: usize = 500;
-
-struct Process {
-    pipe: Pipe,
-    child: Child,
-    next_id: u64,
-}
-
-/// The runs of one command that are between matches.
-pub(crate) struct ProcessPool {
-    command: CommandLine,
-    forwarder: StderrForwarder,
-    idle: Mutex<Vec<Process>>,
-    reaper: Reaper,
-}
-
-impl ProcessPool {
-    pub(crate) fn new(command: CommandLine, forwarder: StderrForwarder) -> Self {
-        Self { command, forwarder, idle: Mutex::default(), reaper: Reaper::default() }
-    }
-
-    fn spawn(&self) -> Result<Process, String> {
-        let (child, input, output) =
-            Child::spawn(&self.command, &[], Path::new("."), &self.forwarder)?;
-        Ok(Process { pipe: Pipe::new(input, output), child, next_id: 1 })
-    }
-}
-
-impl Drop for ProcessPool {
-    fn drop(&mut self) {
-        for mut process in lock(&self.idle).drain(..) {
-            process.pipe.close_input();
-            self.reaper.spawn(move || process.child.await_exit(EXIT_TIMEOUT));
-        }
-    }
-}
 
 pub(crate) struct ProcessDriver {
     pool: Arc<ProcessPool>,
     wake: WakeFn,
     process: Option<Process>,
     seat: Seat,
-    /// The request that it owes a reply: its id and its type.
-    open: Option<(u64, &'static str)>,
-    /// The `start` given to a run from an earlier match, which may just be exiting.
+    /// The request that the program has yet to answer.
+    open: Option<Request>,
+    /// A process from an earlier match may just be exiting. If so, a new one is given this `start`.
     start_to_retry: Option<Line>,
     /// Why the program can play no more in this match.
-    failure: Option<String>,
+    failure: Option<ProgramError>,
     stray_lines: usize,
     has_warned: bool,
 }
 
 impl ProcessDriver {
     pub(crate) fn new(pool: Arc<ProcessPool>, wake: WakeFn) -> Self {
-        let process = lock(&pool.idle).pop();
-        process.iter().for_each(|process| process.pipe.wake_with(Arc::clone(&wake)));
+        let process = pool.take_idle();
+        if let Some(process) = &process {
+            process.pipe.wake_with(Arc::clone(&wake));
+        }
         Self {
             pool,
             wake,
@@ -85,68 +50,106 @@ impl ProcessDriver {
         }
     }
 
-    fn launch(&mut self) {
+    fn begin_match(&mut self, start: &Start, line: &Line) {
+        self.pool.forwarder.begin_match();
+        self.seat = start.seat;
+        self.failure = None;
+        self.stray_lines = 0;
+        self.has_warned = false;
+        self.start_to_retry = self.process.is_some().then(|| line.clone());
+        if self.process.is_none() {
+            self.spawn();
+        }
+    }
+
+    fn spawn(&mut self) {
         match self.pool.spawn() {
-            Ok(process) => self.process.insert(process).pipe.wake_with(Arc::clone(&self.wake)),
-            Err(why) => self.failure = Some(why),
+            Ok(process) => {
+                process.pipe.wake_with(Arc::clone(&self.wake));
+                self.process = Some(process);
+            }
+            Err(error) => self.failure = Some(error),
         }
     }
 
     fn kill(&mut self) {
         self.open = None;
         if let Some(process) = self.process.take() {
-            self.pool.reaper.spawn(move || drop(process));
+            self.pool.kill(process);
         }
     }
 
     fn send(&mut self, line: &str) {
         let Some(process) = &mut self.process else { return };
-        process.next_id = process.next_id.max(self.open.map_or(0, |(id, _)| id + 1));
+        if let Some(request) = self.open {
+            process.next_id = process.next_id.max(request.id + 1);
+        }
         if !process.pipe.send(line) {
-            self.failure = Some("has stopped reading its standard input".to_owned());
+            self.failure = Some(ProgramError::NotReading);
         }
     }
 
-    fn read(&mut self, line: &[u8], watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
+    /// What has come from the program, if anything has.
+    fn next_event(&self) -> Option<PipeEvent> {
+        let Process { pipe, child, .. } = self.process.as_ref()?;
+        match pipe.next(Instant::now()) {
+            // The last line of a program that has exited may still be on its way.
+            None if child.has_exited() => {
+                Some(pipe.next(Instant::now() + LIVENESS_POLL).unwrap_or(PipeEvent::Closed))
+            }
+            event => event,
+        }
+    }
+
+    fn read(
+        &mut self,
+        line: &[u8],
+        request: Request,
+        watch: &mut dyn FnMut(Notice<'_>),
+    ) -> Option<DriverOutput> {
         self.stray_lines += 1;
         if self.stray_lines > MOST_STRAY_LINES {
-            self.failure = Some(format!(
-                "wrote over {MOST_STRAY_LINES} lines that answer nothing, such as {}; \
-                 print anything else on standard error",
-                quote(line)
-            ));
+            self.failure =
+                Some(ProgramError::Flood { limit: MOST_STRAY_LINES, example: quote(line) });
+            return None;
         }
-        let open = self.open.filter(|_| !line.is_empty() && self.failure.is_none())?;
+        if line.is_empty() {
+            return None;
+        }
         let mistake = match AgentMessage::parse(line) {
             Ok(AgentMessage::Reply(reply)) => {
-                let kind = if matches!(reply, Reply::Ready { .. }) { "start" } else { "turn" };
-                if open == (reply.id(), kind) {
-                    (self.open, self.start_to_retry, self.stray_lines) = (None, None, 0);
+                if request.is_answered_by(&reply) {
+                    self.open = None;
+                    self.start_to_retry = None;
+                    self.stray_lines = 0;
                 }
                 return Some(DriverOutput::Reply(reply));
             }
             Ok(_) => Mistake::new(Code::BadMessage, "here an agent sends only `ready` and `move`"),
             Err(mistake) => mistake,
         };
-        if !std::mem::replace(&mut self.has_warned, true) {
-            let (line, why) = (quote(line), &mistake.message);
+        if !self.has_warned {
+            self.has_warned = true;
             watch(Notice::Warning(&format!(
-                "the program wrote {line} on standard output, which is for replies alone: {why}"
+                "the program wrote {} on standard output, which is for replies alone: {}",
+                quote(line),
+                mistake.message
             )));
         }
         Some(DriverOutput::Mistake(mistake))
     }
 
-    fn died(&mut self, request: (u64, &'static str)) {
-        let Some(start) = self.start_to_retry.take() else {
-            let owed = format!("it answered `{}`", request.1);
-            self.failure = self.process.as_ref().map(|process| process.child.exit_report(&owed));
-            return;
-        };
-        self.kill();
-        self.open = Some(request);
-        self.launch();
-        self.send(&start);
+    /// The program's output has ended while `request` is open.
+    fn handle_exit(&mut self, request: Request) {
+        if let Some(start) = self.start_to_retry.take() {
+            self.kill();
+            self.open = Some(request);
+            self.spawn();
+            self.send(&start);
+        } else if let Some(process) = &self.process {
+            let owed = format!("it answered `{}`", request.kind);
+            self.failure = Some(process.child.exited_before(&owed));
+        }
     }
 }
 
@@ -165,24 +168,22 @@ fn times_out(event: &str, seat: Seat) -> bool {
 impl SeatDriver for ProcessDriver {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         use ServerMessage::{End, Error, Event, Start, Turn};
-        match message {
-            Start(_) | End(_) if self.open.is_some() || self.failure.take().is_some() => {
-                self.kill()
-            }
-            Event(event) if times_out(event.get(), self.seat) => self.kill(),
-            Turn(turn) => self.open = Some((turn.id, "turn")),
-            Start(_) | End(_) | Event(_) | Error(_) => {}
+        // A process that may still be busy, or has failed, is not kept for another match.
+        let must_kill = match message {
+            Start(_) | End(_) => self.open.is_some() || self.failure.take().is_some(),
+            Event(event) => times_out(event.get(), self.seat),
+            Turn(_) | Error(_) => false,
             _ => return Ok(()),
+        };
+        if must_kill {
+            self.kill();
         }
         let line = message.line();
         if let Start(start) = message {
-            self.pool.forwarder.begin_match();
-            (self.seat, self.open, self.failure) = (start.seat, Some((start.id, "start")), None);
-            (self.stray_lines, self.has_warned) = (0, false);
-            self.start_to_retry = self.process.as_ref().map(|_| line.clone());
-            if self.process.is_none() {
-                self.launch();
-            }
+            self.begin_match(start, &line);
+        }
+        if let Some(request) = Request::of(message) {
+            self.open = Some(request);
         }
         self.send(&line);
         Ok(())
@@ -193,31 +194,25 @@ impl SeatDriver for ProcessDriver {
         self.open.map(|_| Instant::now() + wait)
     }
 
-    /// It reads only while a reply is owed, so a program that goes after its last move is no loser.
-    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
-        loop {
-            let request = self.open?;
-            if let Some(why) = self.failure.take() {
+    /// Reads only while a reply is owed, so a program that exits after its last move forfeits nothing.
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        while let Some(request) = self.open {
+            if let Some(failure) = self.failure.take() {
                 self.kill();
-                return Some(DriverOutput::Gone(why));
+                return Ok(Some(DriverOutput::Gone(failure.to_string())));
             }
-            let Process { pipe, child, .. } = self.process.as_ref()?;
-            let event = match pipe.next(Instant::now()) {
-                // Its last line may still be on its way.
-                None if child.has_exited() => pipe.next(Instant::now() + LIVENESS_POLL),
-                event => Some(event?),
-            };
-            match event.unwrap_or(PipeEvent::Closed) {
-                PipeEvent::Line(line) => match self.read(&line, watch) {
-                    None => {}
-                    output => return output,
-                },
-                PipeEvent::TooLong => {
-                    self.failure = Some("wrote over 64 KiB with no newline".into())
+            match self.next_event() {
+                Some(PipeEvent::Line(line)) => {
+                    if let Some(output) = self.read(&line, request, watch) {
+                        return Ok(Some(output));
+                    }
                 }
-                PipeEvent::Closed => self.died(request),
+                Some(PipeEvent::TooLong) => self.failure = Some(ProgramError::LineTooLong),
+                Some(PipeEvent::Closed) => self.handle_exit(request),
+                None => break,
             }
         }
+        Ok(None)
     }
 
     fn next_id(&self) -> u64 {
@@ -230,6 +225,8 @@ impl Drop for ProcessDriver {
         if self.open.is_some() {
             self.kill();
         }
-        lock(&self.pool.idle).extend(self.process.take());
+        if let Some(process) = self.process.take() {
+            self.pool.put_back(process);
+        }
     }
 }

@@ -1,21 +1,20 @@
-//! Lines to and from an agent that may never read, or never stop writing. A thread serves each way.
+//! Lines to and from an agent that may never read, or never stop writing. Each way has a thread.
 
 use std::io::{ErrorKind, Read, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use turnstone_protocol::{AGENT_LINE_LIMIT, LineBuffer};
 use turnstone_sdk::host::WakeFn;
-
-use super::lock;
 
 /// An agent for which this many bytes are waiting has stopped reading.
 const BACKLOG_LIMIT: usize = 4 << 20;
 
 pub(crate) enum PipeEvent {
-    /// It may be blank.
+    /// A line, which may be blank.
     Line(Vec<u8>),
     TooLong,
     Closed,
@@ -40,8 +39,10 @@ impl Pipe {
         from: impl Read + Send + 'static,
     ) -> Self {
         let shared = Arc::new(Shared::default());
-        let ((input, unsent), (event, output)) = (channel::<String>(), sync_channel(64));
-        let (writer, reader) = (Arc::clone(&shared), Arc::clone(&shared));
+        let (input, unsent) = channel::<String>();
+        let (events, output) = sync_channel(64);
+        let writer = Arc::clone(&shared);
+        let reader = Arc::clone(&shared);
         std::thread::spawn(move || {
             for line in unsent {
                 // An agent that has closed its input will be found silent or gone.
@@ -51,8 +52,10 @@ impl Pipe {
         });
         std::thread::spawn(move || {
             let post = |item| {
-                let wanted = event.send(item).is_ok();
-                lock(&reader.wake).iter().for_each(|wake| wake());
+                let wanted = events.send(item).is_ok();
+                if let Some(wake) = &*reader.wake.lock() {
+                    wake();
+                }
                 wanted
             };
             post(read_lines(from, &reader.mid_line, post));
@@ -60,9 +63,9 @@ impl Pipe {
         Self { input: Some(input), output, shared }
     }
 
-    /// Has `wake` called whenever there is something to hear.
+    /// Has `wake` called whenever there is an event to read.
     pub(crate) fn wake_with(&self, wake: WakeFn) {
-        *lock(&self.shared.wake) = Some(wake);
+        *self.shared.wake.lock() = Some(wake);
     }
 
     /// Queues a line. Returns false if the agent has stopped reading.
@@ -71,7 +74,9 @@ impl Pipe {
             return false;
         }
         self.shared.backlog.fetch_add(line.len() + 1, Relaxed);
-        self.input.iter().for_each(|input| drop(input.send(format!("{line}\n"))));
+        if let Some(input) = &self.input {
+            let _ = input.send(format!("{line}\n"));
+        }
         true
     }
 
@@ -96,12 +101,14 @@ impl Pipe {
     }
 }
 
+/// Posts each line, and returns what ended the stream.
 fn read_lines(
     mut from: impl Read,
     mid_line: &AtomicBool,
     post: impl Fn(PipeEvent) -> bool,
 ) -> PipeEvent {
-    let (mut lines, mut chunk) = (LineBuffer::new(AGENT_LINE_LIMIT), [0; 8192]);
+    let mut lines = LineBuffer::new(AGENT_LINE_LIMIT);
+    let mut chunk = [0; 8192];
     loop {
         let count = match from.read(&mut chunk) {
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,

@@ -1,59 +1,68 @@
-//! A program's standard error: always read, shown up to a cap, and its last words kept.
+//! A program's standard error: always read, shown up to a cap, and its last lines kept.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write, stderr};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use turnstone_protocol::printable;
-
-use super::lock;
 
 const LONGEST_LINE: u64 = 4096;
 const LINES_KEPT: usize = 20;
 
-/// Clones share the cap.
+/// Copies programs' standard error to ours, up to a cap that clones share.
 #[derive(Clone, Debug)]
 pub(crate) struct StderrForwarder {
     prefix: String,
+    /// How many more bytes may be shown.
     left: Arc<AtomicUsize>,
     /// What `left` is set to at each match.
     refill: Option<usize>,
 }
 
-/// The last lines of one run.
+/// The last lines of one process's standard error, newest first.
 pub(super) struct StderrTail {
     lines: Arc<Mutex<VecDeque<String>>>,
-    /// Never sent to. It disconnects at the end of the stream.
+    /// Nothing is sent on this channel. It disconnects at the end of the stream.
     open: Receiver<()>,
 }
 
 impl StderrForwarder {
+    /// Shows up to `bytes` in each match.
     pub(crate) fn for_each_match(bytes: usize) -> Self {
         Self { prefix: String::new(), left: Arc::new(bytes.into()), refill: Some(bytes) }
     }
 
+    /// Shows up to `bytes` over all matches, with `name` before each line.
     pub(crate) fn in_all(bytes: usize, name: &str) -> Self {
         let prefix = format!("[{}] ", printable(name));
         Self { prefix, left: Arc::new(bytes.into()), refill: None }
     }
 
     pub(crate) fn begin_match(&self) {
-        self.refill.inspect(|&bytes| self.left.store(bytes, Relaxed));
+        if let Some(bytes) = self.refill {
+            self.left.store(bytes, Relaxed);
+        }
     }
 
+    /// Reads `stream` to its end, on a new thread.
     pub(super) fn forward(&self, stream: impl Read + Send + 'static) -> StderrTail {
-        let (forwarder, lines, (held_open, open)) = (self.clone(), Arc::default(), channel());
+        let forwarder = self.clone();
+        let lines = Arc::<Mutex<VecDeque<String>>>::default();
+        let (held_open, open) = channel();
         let tail = StderrTail { lines: Arc::clone(&lines), open };
         std::thread::spawn(move || {
-            let (_pulse, mut stream, mut bytes) = (held_open, BufReader::new(stream), Vec::new());
+            let _held_open = held_open;
+            let mut stream = BufReader::new(stream);
+            let mut bytes = Vec::new();
             while let Ok(1..) = (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut bytes) {
                 let line = String::from_utf8_lossy(bytes.trim_ascii_end()).replace('\t', "    ");
                 forwarder.show(&line);
                 bytes.clear();
-                let mut lines = lock(&lines);
+                let mut lines = lines.lock();
                 lines.truncate(LINES_KEPT - 1);
                 lines.push_front(line);
             }
@@ -75,6 +84,6 @@ impl StderrTail {
     /// The last lines that are not blank, oldest first, after waiting `timeout` for the end.
     pub(super) fn lines(&self, timeout: Duration) -> Vec<String> {
         let _ = self.open.recv_timeout(timeout);
-        lock(&self.lines).iter().rev().filter(|line| !line.trim().is_empty()).cloned().collect()
+        self.lines.lock().iter().rev().filter(|line| !line.trim().is_empty()).cloned().collect()
     }
 }

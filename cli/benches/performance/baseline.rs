@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use turnstone_protocol::{AgentMessage, Effect, Input, Limits, Plan, Player, Referee, Table};
-use turnstone_sdk::BlockingAgent;
+use turnstone_protocol::{Effect, Input, Limits, Plan, Player, Referee, Table};
+use turnstone_sdk::host::reply_to_line;
 
 #[derive(Default)]
 struct Step {
@@ -30,8 +30,7 @@ fn script() -> Result<Vec<Step>> {
             players,
             [seed; 32],
         ))?;
-        let mut agents =
-            [0, 1, 2, 3].map(|seed| BlockingAgent::new(safe.clone(), Duration::ZERO, seed));
+        let mut agents = [0, 1, 2, 3].map(|seed| safe.blocking_driver(Duration::ZERO, seed));
         let (mut effects, mut step) = (VecDeque::from(effects), Step::default());
         while let Some(effect) = effects.pop_front() {
             let (Effect::Send(seat, line) | Effect::Ask(seat, _, line)) = effect else { continue };
@@ -41,9 +40,7 @@ fn script() -> Result<Vec<Step>> {
             if line.starts_with(r#"{"type":"turn""#) {
                 steps.push(Step { mover: seat.index(), ..std::mem::take(&mut step) });
             }
-            if let Some(reply) = agents[seat.index()].hear(&line)?
-                && let AgentMessage::Reply(reply) = AgentMessage::parse(reply.as_bytes())?
-            {
+            if let Some(reply) = reply_to_line(&mut agents[seat.index()], &line)? {
                 effects.extend(referee.hear(Duration::ZERO, seat, Input::Reply(reply)));
             }
         }

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use turnstone_sdk::{BlockingAgent, rand};
+use turnstone_sdk::host::{BlockingDriver, reply_to_line};
+use turnstone_sdk::rand;
 use turnstone_server::{Bot, Config, House, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
@@ -39,14 +40,17 @@ fn tournament(entrants: usize, games: usize) -> Result<TournamentState> {
 }
 
 pub(crate) async fn league() -> Result<()> {
-    let (host, mut crowd) = (Host::turnstone(LOBBY)?, Crowd::new(0, true));
+    let host = Host::turnstone(LOBBY)?;
+    let mut crowd = Crowd::new(0, true);
     let began = Instant::now();
     crowd.add_guests(&host.address, 200, &json!({"lobby": "open"})).await?;
     crowd.until(|tally| tally.ends >= 40_000).await?;
     println!("10000 matches in an open lobby: {:.1?}", began.elapsed());
-    drop((crowd, host));
+    drop(crowd);
+    drop(host);
 
-    let (host, mut crowd) = (Host::turnstone("")?, Crowd::new(0, true));
+    let host = Host::turnstone("")?;
+    let mut crowd = Crowd::new(0, true);
     let names: Vec<String> = people(200).into_iter().map(|person| person.name).collect();
     std::fs::write(host.folder.path().join("class.txt"), names.join("\n"))?;
     std::fs::write(host.folder.path().join("hw.toml"), rules_file(200))?;
@@ -65,7 +69,8 @@ pub(crate) async fn league() -> Result<()> {
         host.get("/api/status")?["faults"]
     );
     for command in ["export hw", "verify hw"] {
-        let (began, output) = (Instant::now(), host.tournament(command)?);
+        let began = Instant::now();
+        let output = host.tournament(command)?;
         println!(
             "{command}: {:.2?}; {:.40}",
             began.elapsed(),
@@ -78,7 +83,8 @@ pub(crate) async fn league() -> Result<()> {
 pub(crate) fn schedule() -> Result<()> {
     let mut first = None;
     for (entrants, games) in [(200, 200), (2000, 200), (37, 100)] {
-        let (state, mut runs) = (tournament(entrants, games)?, Vec::new());
+        let state = tournament(entrants, games)?;
+        let mut runs = Vec::new();
         let mut met = vec![0; entrants * entrants];
         for _ in 0..3 {
             let began = Instant::now();
@@ -87,9 +93,11 @@ pub(crate) fn schedule() -> Result<()> {
             let Entry::Scheduled { fixtures, .. } = entry else { unreachable!("it has a phase") };
             met.fill(0);
             for seats in fixtures.iter().map(|fixture| &fixture.seats) {
-                seats.iter().for_each(|one| {
-                    seats.iter().for_each(|other| met[one * entrants + other] += 1)
-                });
+                for one in seats {
+                    for other in seats {
+                        met[one * entrants + other] += 1;
+                    }
+                }
             }
         }
         runs.sort();
@@ -98,8 +106,9 @@ pub(crate) fn schedule() -> Result<()> {
                 .flat_map(|one| (0..one).map(move |other| one * entrants + other))
                 .map(|pair| met[pair])
         };
-        let (ratio, fewest, most) =
-            (runs[1].div_duration_f64(*first.get_or_insert(runs[1])), pairs().min(), pairs().max());
+        let ratio = runs[1].div_duration_f64(*first.get_or_insert(runs[1]));
+        let fewest = pairs().min();
+        let most = pairs().max();
         println!(
             "{entrants} entrants, {games} games each: {:.2?}, {ratio:.1} times the first; pairs meet {fewest:?} to {most:?} times",
             runs[1]
@@ -132,11 +141,8 @@ pub(crate) async fn forecast() -> Result<()> {
         for pass in server.admin().create(tournament.rules.clone(), people(37)).await?.passes {
             let (ours, theirs) = tokio::io::duplex(1 << 16);
             server.accept(theirs, "simulated");
-            let agent = BlockingAgent::new(
-                turnstone_agents::player(name)?,
-                Duration::from_micros(300),
-                rand::random(),
-            );
+            let agent = turnstone_agents::player(name)?
+                .blocking_driver(Duration::from_micros(300), rand::random());
             tokio::spawn(take_part(ours, pass.token, agent));
         }
         let began = tokio::time::Instant::now();
@@ -144,7 +150,8 @@ pub(crate) async fn forecast() -> Result<()> {
         while server.admin().look("hw").await?.1.state != State::Finished {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        let (took, faults) = (began.elapsed(), server.metrics()["faults"].take());
+        let took = began.elapsed();
+        let faults = server.metrics()["faults"].take();
         let off = 100.0 * (predicted.div_duration_f64(took) - 1.0);
         println!(
             "37 of {name}: foretold {predicted:.0?}, took {took:.0?}, {off:+.1}%; faults {faults}"
@@ -153,7 +160,7 @@ pub(crate) async fn forecast() -> Result<()> {
     Ok(())
 }
 
-async fn take_part(stream: DuplexStream, token: String, mut agent: BlockingAgent) -> Result<()> {
+async fn take_part(stream: DuplexStream, token: String, mut agent: BlockingDriver) -> Result<()> {
     let mut lines = BufReader::new(stream).lines();
     let opening = format!(
         "{}\n{}\n",
@@ -162,11 +169,11 @@ async fn take_part(stream: DuplexStream, token: String, mut agent: BlockingAgent
     );
     lines.get_mut().write_all(opening.as_bytes()).await?;
     while let Some(line) = lines.next_line().await? {
-        let Some(reply) = agent.hear(&line)? else { continue };
+        let Some(reply) = reply_to_line(&mut agent, &line)? else { continue };
         if line.starts_with(r#"{"type":"turn""#) {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
-        lines.get_mut().write_all((reply + "\n").as_bytes()).await?;
+        lines.get_mut().write_all(format!("{}\n", reply.line()).as_bytes()).await?;
     }
     Ok(())
 }

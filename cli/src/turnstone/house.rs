@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use turnstone_agents::{NAMES, player};
-use turnstone_sdk::BlockingAgent;
+use turnstone_sdk::host::{SeatDriver, reply_to_line};
 use turnstone_server::{Bot, House};
 
 pub(crate) struct BuiltIns;
@@ -15,14 +15,16 @@ impl House for BuiltIns {
     }
 
     fn hire(&self, name: &str, think: Duration, seed: u64) -> Option<Box<dyn Bot>> {
-        Some(Box::new(BuiltInBot(BlockingAgent::new(player(name).ok()?, think, seed))))
+        Some(Box::new(DriverBot(player(name).ok()?.blocking_driver(think, seed))))
     }
 }
 
-struct BuiltInBot(BlockingAgent);
+/// Adapts a driver that answers as soon as it is asked to the server's [`Bot`].
+struct DriverBot<D>(D);
 
-impl Bot for BuiltInBot {
+impl<D: SeatDriver + Send> Bot for DriverBot<D> {
     fn hear(&mut self, line: &str) -> Result<Option<String>, String> {
-        self.0.hear(line).map_err(|error| error.to_string())
+        let reply = reply_to_line(&mut self.0, line).map_err(|error| error.to_string())?;
+        Ok(reply.map(|reply| reply.line().to_string()))
     }
 }

@@ -1,17 +1,25 @@
-//! Plays on a server, and gets back to it when the connection is lost.
+//! The connection: plays on a server, and reconnects when the connection is lost. The command line
+//! of a student's program, and play over standard input and output, are here too.
 
+mod console;
 mod dial;
+mod flags;
+mod inbox;
 mod resume;
 mod session;
+mod stdio;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use turnstone_protocol::{Hello, Join, ServerMessage};
+use turnstone_protocol::{Hello, Join, Table};
 
 use self::dial::Dialer;
+pub use self::flags::{Flags, run};
 use self::session::{DisconnectReason, Session};
-use crate::{End, Error, Player, Table};
+use crate::error::Error;
+use crate::notice::Notice;
+use crate::player::Player;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
@@ -37,21 +45,6 @@ pub struct Client {
     hello: Hello,
     join: Join,
     retry: Duration,
-}
-
-/// Something for a program to show its user.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Notice<'a> {
-    /// A message from the server. One that a reconnect repeats is given only once.
-    #[doc(hidden)]
-    Heard(&'a ServerMessage),
-    /// A match is over.
-    Ended(&'a End),
-    /// What the agent gave [`Turn::report`](crate::Turn::report), as text.
-    Analysis(&'a str),
-    /// Something went wrong, and play goes on.
-    Warning(&'a str),
 }
 
 impl Client {
@@ -117,20 +110,21 @@ impl Client {
         let server = &self.server;
         let dialer = Dialer::new(server, self.ca.as_deref())?;
         let mut session = Session::new(self, player);
-        let mut lost: Option<Instant> = None;
+        let mut lost_at: Option<Instant> = None;
         let mut backoff = FIRST_BACKOFF;
         loop {
             let reason = match dialer.dial() {
                 Ok(socket) => session.play_over(&socket, &mut watch)?,
-                Err(why) => DisconnectReason::Unanswered(why),
+                Err(error) => DisconnectReason::Unanswered(error.to_string()),
             };
-            match (reason, lost) {
+            match (reason, lost_at) {
                 (DisconnectReason::Done, _) => return Ok(()),
                 (DisconnectReason::Lost(why), _) => {
                     watch(Notice::Warning(&format!(
                         "lost the connection to {server}: {why}; reconnecting"
                     )));
-                    (lost, backoff) = (Some(Instant::now()), FIRST_BACKOFF);
+                    lost_at = Some(Instant::now());
+                    backoff = FIRST_BACKOFF;
                 }
                 (DisconnectReason::Unanswered(why), None) => {
                     return Err(Error::Network(format!("cannot reach {server}: {why}")));
@@ -147,7 +141,7 @@ impl Client {
                     backoff = LONGEST_BACKOFF.min(2 * backoff)
                 }
             }
-            // At random, so that a whole class does not come back in the same instant.
+            // The wait is random, so that a whole class does not come back in the same instant.
             std::thread::sleep(backoff.mul_f64(rand::random_range(0.5..1.0)));
         }
     }

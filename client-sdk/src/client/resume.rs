@@ -6,6 +6,7 @@ use turnstone_protocol::{Reply, ServerMessage};
 #[derive(Default)]
 pub(super) struct Resumer {
     match_id: String,
+    /// How many events the agent has heard in this match.
     events: usize,
     /// How many of the coming events are old.
     repeats: usize,
@@ -25,10 +26,11 @@ enum Open {
     Turn(u64),
 }
 
+/// Whether the agent has heard a message before.
 pub(super) enum Dedup {
     New,
     Old,
-    /// It is old, and this answers it.
+    /// The message is an old request, and this reply answers it.
     Answered(Reply),
 }
 
@@ -70,7 +72,8 @@ impl Resumer {
                 return Reply::Ready { id: latest };
             }
             (Some(Open::Turn(asked)), Reply::Move { id, .. }) if *id == asked => {
-                (self.open, self.last_move) = (None, Some(reply.clone()));
+                self.open = None;
+                self.last_move = Some(reply.clone());
             }
             _ => {}
         }

@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 
 use turnstone_protocol::{AgentMessage, Bye, Code, ErrorMessage, Reply, ServerMessage, printable};
 
+use super::Client;
 use super::dial::Socket;
+use super::inbox::{Inbox, ReaderEvent};
 use super::resume::{Dedup, Resumer};
-use super::{Client, Notice};
 use crate::driver::{DriverOutput, SeatDriver};
-use crate::inbox::{Inbox, ReaderEvent};
-use crate::{Error, Player};
+use crate::error::Error;
+use crate::notice::Notice;
+use crate::player::Player;
 
 const PING_EVERY: Duration = Duration::from_secs(2);
 /// A connection that brings nothing for this long, not even a `pong`, is dead.
@@ -21,7 +23,7 @@ const DELAYS_KEPT: usize = 5;
 pub(super) enum DisconnectReason {
     Done,
     Lost(String),
-    /// It ended before `welcome`.
+    /// The connection ended before `welcome`.
     Unanswered(String),
 }
 
@@ -35,13 +37,15 @@ pub(super) struct Session<'a> {
     has_answered: bool,
     /// Whether the next `stale` is for a reply that only said that the agent is free.
     expects_stale: bool,
-    /// Whether it has left the lobby to forfeit a match, and must join again at the end.
+    /// Whether the agent has left the lobby to forfeit a match, and must join again at the end.
     forfeited: bool,
+    /// The secret from `welcome`, which resumes the session.
     session: Option<String>,
     /// Whether the last `join` has been answered.
     joined: bool,
     played: u64,
     last_end: Option<String>,
+    /// The latest round trips, newest first.
     delays: VecDeque<Duration>,
     /// When the `hello` or `ping` that is yet to be answered was sent.
     asked: Option<Instant>,
@@ -126,7 +130,7 @@ impl<'a> Session<'a> {
                 None => {}
             }
             while self.welcomed
-                && let Some(output) = self.driver.poll(watch)
+                && let Some(output) = self.driver.poll(watch)?
             {
                 self.relay(output, watch)?;
             }
@@ -151,24 +155,30 @@ impl<'a> Session<'a> {
                 let reply = self.resumer.pass(reply);
                 self.send(&AgentMessage::Reply(reply));
             }
-            // The mind has warned of it, and the server could only count it toward a flood.
+            // The driver has warned of the mistake, and the server could only count it toward a flood.
             DriverOutput::Mistake(_) => {}
             DriverOutput::Gone(why) if !self.has_answered => {
                 return Err(Error::Program(format!("the program {why}")));
             }
             DriverOutput::Gone(why) => {
                 watch(Notice::Warning(&format!("the program {why}; it forfeits this match")));
-                self.forfeited = true;
-                self.send(&AgentMessage::Leave);
+                self.forfeit();
             }
+            DriverOutput::Left => self.forfeit(),
         }
         Ok(())
+    }
+
+    fn forfeit(&mut self) {
+        self.forfeited = true;
+        self.send(&AgentMessage::Leave);
     }
 
     fn join(&mut self) {
         let mut join = self.client.join.clone();
         join.matches = join.matches.map(|wanted| wanted.saturating_sub(self.played));
-        (self.joined, self.forfeited) = (false, false);
+        self.joined = false;
+        self.forfeited = false;
         self.send(&AgentMessage::Join(Box::new(join)));
     }
 
@@ -184,7 +194,7 @@ impl<'a> Session<'a> {
     ) -> Result<Option<DisconnectReason>, Error> {
         match message {
             ServerMessage::Welcome(welcome) => {
-                self.measure(arrived);
+                self.measure_delay(arrived);
                 self.welcomed = true;
                 self.session = Some(welcome.session.clone());
                 self.joined &= welcome.resumed;
@@ -199,9 +209,11 @@ impl<'a> Session<'a> {
             }
             ServerMessage::Lobbies { lobbies } => {
                 let ours = lobbies.iter().find(|lobby| lobby.name == self.client.join.lobby);
-                ours.map_or(Ok(()), |lobby| self.player.check_plays(&lobby.terms.game))?;
+                if let Some(lobby) = ours {
+                    self.player.check_plays(&lobby.terms.game)?;
+                }
             }
-            ServerMessage::Pong => self.measure(arrived),
+            ServerMessage::Pong => self.measure_delay(arrived),
             ServerMessage::End(end) if self.last_end.as_ref() == Some(&end.match_id) => {
                 return Ok(None);
             }
@@ -227,7 +239,8 @@ impl<'a> Session<'a> {
                 return Ok(None);
             }
             ServerMessage::Error(ErrorMessage { code, message, fatal, .. }) => {
-                let (code, message) = (printable(code), printable(message));
+                let code = printable(code);
+                let message = printable(message);
                 if *fatal || !self.joined {
                     return Err(Error::Refused { code, message });
                 }
@@ -251,7 +264,7 @@ impl<'a> Session<'a> {
         Ok(None)
     }
 
-    fn measure(&mut self, arrived: Instant) {
+    fn measure_delay(&mut self, arrived: Instant) {
         let Some(asked) = self.asked.take() else { return };
         self.delays.push_front(arrived.saturating_duration_since(asked));
         self.delays.truncate(DELAYS_KEPT);

@@ -14,9 +14,17 @@ pub(crate) struct Address {
     pub(super) url: Option<String>,
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum AddressError {
+    #[error("{text:?} is not a server's address: {advice}")]
+    Malformed { text: String, advice: &'static str },
+    #[error("{scheme}:// needs the feature {feature:?} of turnstone-sdk")]
+    MissingFeature { scheme: String, feature: &'static str },
+}
+
 impl Address {
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let wrong = |why: &str| format!("{text:?} is not a server's address: {why}");
+    pub(crate) fn parse(text: &str) -> Result<Self, AddressError> {
+        let wrong = |advice| AddressError::Malformed { text: text.to_owned(), advice };
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("tcp", text.trim()));
         let scheme = scheme.to_ascii_lowercase();
         let (tls, websocket, usual_port) = match scheme.as_str() {
@@ -33,7 +41,7 @@ impl Address {
             ("websocket", websocket, cfg!(feature = "websocket")),
         ] {
             if needed && !built {
-                return Err(format!("{scheme}:// needs the feature {feature:?} of turnstone-sdk"));
+                return Err(AddressError::MissingFeature { scheme, feature });
             }
         }
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));

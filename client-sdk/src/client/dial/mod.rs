@@ -1,6 +1,7 @@
 //! Opens a connection: TCP, with TLS and WebSocket on top if the address asks for them.
 
 mod address;
+mod error;
 mod socket;
 #[cfg(feature = "tls")]
 mod tls;
@@ -13,8 +14,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use self::address::Address;
+use self::error::DialError;
 pub(super) use self::socket::Socket;
-use crate::Error;
+use crate::error::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -27,7 +29,7 @@ pub(super) struct Dialer {
 impl Dialer {
     /// `ca` is a file of certificates to trust in place of the system's.
     pub(super) fn new(server: &str, ca: Option<&Path>) -> Result<Self, Error> {
-        let address = Address::parse(server).map_err(Error::Setup)?;
+        let address = Address::parse(server).map_err(setup_error)?;
         if ca.is_some() && !address.tls {
             let why = format!("--ca is for a tls:// or wss:// address, and {server} is not one");
             return Err(Error::Setup(why));
@@ -38,14 +40,13 @@ impl Dialer {
                 .tls
                 .then(|| tls::TlsConfig::load(ca))
                 .transpose()
-                .map_err(Error::Setup)?,
+                .map_err(setup_error)?,
             address,
         })
     }
 
-    pub(super) fn dial(&self) -> Result<Socket, String> {
-        let tcp = self.connect_tcp();
-        let tcp = tcp.map_err(|error| format!("{error}; is `turnstone serve` running there?"))?;
+    pub(super) fn dial(&self) -> Result<Socket, DialError> {
+        let tcp = self.connect_tcp().map_err(DialError::Unreachable)?;
         Socket::build(tcp, |stream| {
             #[cfg(feature = "tls")]
             let stream = match &self.tls_config {
@@ -67,11 +68,17 @@ impl Dialer {
         for address in (self.address.host.as_str(), self.address.port).to_socket_addrs()? {
             match open(address) {
                 Ok(socket) => return Ok(socket),
-                Err(error) => drop(first_failure.get_or_insert(error)),
+                Err(error) => {
+                    first_failure.get_or_insert(error);
+                }
             }
         }
         Err(first_failure.unwrap_or_else(|| io::Error::other("the name has no address")))
     }
+}
+
+fn setup_error(error: impl std::error::Error) -> Error {
+    Error::Setup(error.to_string())
 }
 
 fn open(address: SocketAddr) -> io::Result<TcpStream> {

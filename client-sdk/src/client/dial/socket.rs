@@ -5,22 +5,27 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::error::DialError;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) trait Stream: Read + Write + Send {}
 impl<T: Read + Write + Send> Stream for T {}
 
-/// Clones share the connection.
+/// A TCP stream under any layers of TLS and WebSocket. Clones share the connection.
 #[derive(Clone)]
 pub(crate) struct Socket {
     bottom: Tcp,
     top: Arc<Mutex<Box<dyn Stream>>>,
 }
 
+/// The TCP stream as the layers see it.
 #[derive(Clone)]
 struct Tcp {
     tcp: Arc<TcpStream>,
@@ -32,25 +37,21 @@ impl Socket {
     /// `layer` does the handshakes, and may read as it likes.
     pub(super) fn build(
         tcp: TcpStream,
-        layer: impl FnOnce(Box<dyn Stream>) -> Result<Box<dyn Stream>, String>,
-    ) -> Result<Self, String> {
+        layer: impl FnOnce(Box<dyn Stream>) -> Result<Box<dyn Stream>, DialError>,
+    ) -> Result<Self, DialError> {
         let bottom = Tcp { tcp: Arc::new(tcp), reads: Arc::new(AtomicUsize::new(usize::MAX)) };
-        bottom.tcp.set_read_timeout(Some(HANDSHAKE_TIMEOUT)).map_err(|error| error.to_string())?;
+        bottom.tcp.set_read_timeout(Some(HANDSHAKE_TIMEOUT))?;
         let top = layer(Box::new(bottom.clone()))?;
-        bottom.tcp.set_read_timeout(None).map_err(|error| error.to_string())?;
+        bottom.tcp.set_read_timeout(None)?;
         bottom.reads.store(0, Relaxed);
         Ok(Self { bottom, top: Arc::new(Mutex::new(top)) })
-    }
-
-    fn top(&self) -> MutexGuard<'_, Box<dyn Stream>> {
-        self.top.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn send(&self, lines: &str) -> io::Result<()> {
         if lines.is_empty() {
             return Ok(());
         }
-        let mut top = self.top();
+        let mut top = self.top.lock();
         top.write_all(lines.as_bytes())?;
         top.flush()
     }
@@ -63,7 +64,7 @@ impl Socket {
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            match self.top().read(buffer) {
+            match self.top.lock().read(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 // Each line has its own end, so it does not matter that TLS was not closed.
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(0),

@@ -1,13 +1,13 @@
-//! TLS, and what to tell a student when it fails.
+//! The client's TLS handshake, and what to tell a student when it fails.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::pem::{self, PemObject};
+use rustls::pki_types::{CertificateDer, InvalidDnsNameError, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore,
@@ -16,14 +16,34 @@ use rustls::{
 
 use super::socket::Stream;
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TlsError {
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    UnreadableCa(PathBuf, pem::Error),
+    #[error("{} holds no certificate in PEM form", .0.display())]
+    EmptyCa(PathBuf),
+    #[error("this system has no root certificates; add --ca FILE")]
+    NoSystemRoots,
+    #[error(transparent)]
+    Config(#[from] Error),
+    #[error(transparent)]
+    HostName(#[from] InvalidDnsNameError),
+    #[error("that port does not speak TLS; write tcp:// for tls://, or ws:// for wss://")]
+    NotTls,
+    #[error("the TLS handshake failed: {0}")]
+    Handshake(io::Error),
+    #[error("the server's certificate {}", explain(.why, .host))]
+    Certificate { why: CertificateError, host: String },
+}
+
 pub(super) struct TlsConfig(Arc<ClientConfig>);
 
 impl TlsConfig {
-    pub(super) fn load(ca: Option<&Path>) -> Result<Self, String> {
+    pub(super) fn load(ca: Option<&Path>) -> Result<Self, TlsError> {
         let trusted = match ca {
             Some(path) => CertificateDer::pem_file_iter(path)
                 .and_then(Iterator::collect)
-                .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+                .map_err(|error| TlsError::UnreadableCa(path.to_owned(), error))?,
             None => rustls_native_certs::load_native_certs().certs,
         };
         let mut roots = RootCertStore::empty();
@@ -32,12 +52,11 @@ impl TlsConfig {
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
         let usual = usual.build().map_err(|_| match ca {
-            Some(path) => format!("{} holds no certificate in PEM form", path.display()),
-            None => "this system has no root certificates; add --ca FILE".to_owned(),
+            Some(path) => TlsError::EmptyCa(path.to_owned()),
+            None => TlsError::NoSystemRoots,
         })?;
         let config = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .map_err(|error| error.to_string())?
+            .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(Verifier { usual, trusted }))
             .with_no_client_auth();
@@ -48,28 +67,30 @@ impl TlsConfig {
         &self,
         mut stream: Box<dyn Stream>,
         host: &str,
-    ) -> Result<Box<dyn Stream>, String> {
-        let name = ServerName::try_from(host.to_owned()).map_err(|error| error.to_string())?;
-        let mut tls =
-            ClientConnection::new(Arc::clone(&self.0), name).map_err(|error| error.to_string())?;
+    ) -> Result<Box<dyn Stream>, TlsError> {
+        let name = ServerName::try_from(host.to_owned())?;
+        let mut tls = ClientConnection::new(Arc::clone(&self.0), name)?;
         while tls.is_handshaking() {
-            tls.complete_io(&mut stream).map_err(|error| explain(&error, host))?;
+            tls.complete_io(&mut stream).map_err(|error| handshake_error(error, host))?;
         }
         Ok(Box::new(StreamOwned::new(tls, stream)))
     }
 }
 
-fn explain(error: &io::Error, host: &str) -> String {
-    use CertificateError::*;
-    let why = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-        Some(Error::InvalidCertificate(why)) => why,
-        Some(Error::InvalidMessage(_)) => {
-            return "that port does not speak TLS; write tcp:// for tls://, or ws:// for wss://"
-                .to_owned();
+fn handshake_error(error: io::Error, host: &str) -> TlsError {
+    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(Error::InvalidCertificate(why)) => {
+            TlsError::Certificate { why: why.clone(), host: host.to_owned() }
         }
-        _ => return format!("the TLS handshake failed: {error}"),
-    };
-    let why = match why {
+        Some(Error::InvalidMessage(_)) => TlsError::NotTls,
+        _ => TlsError::Handshake(error),
+    }
+}
+
+/// What is wrong with a certificate and what to do, worded to follow "the server's certificate".
+fn explain(why: &CertificateError, host: &str) -> String {
+    use CertificateError::*;
+    match why {
         Expired | ExpiredContext { .. } => {
             "has expired; ask the server's owner to renew it, or check this machine's clock".into()
         }
@@ -85,8 +106,7 @@ fn explain(error: &io::Error, host: &str) -> String {
                 .into()
         }
         _ => format!("cannot be used: {why}"),
-    };
-    format!("the server's certificate {why}")
+    }
 }
 
 fn is_an_authority(why: &CertificateError) -> bool {
@@ -112,7 +132,7 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         match self.usual.verify_server_cert(certificate, chain, name, ocsp, now) {
-            // The dates are checked before this is found, and the name after.
+            // The usual verifier has checked the dates by now, but not yet the name.
             Err(Error::InvalidCertificate(why))
                 if is_an_authority(&why) && self.trusted.contains(certificate) =>
             {

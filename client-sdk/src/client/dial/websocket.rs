@@ -3,13 +3,22 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 
+use tungstenite::http::StatusCode;
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Error, HandshakeError, Message, WebSocket};
 use turnstone_protocol::{SERVER_LINE_LIMIT, printable};
 
 use super::socket::Stream;
 
-pub(super) fn upgrade(stream: Box<dyn Stream>, url: &str) -> Result<Box<dyn Stream>, String> {
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum UpgradeError {
+    #[error("it answered {status}: {}", printable(.message))]
+    Refused { status: StatusCode, message: String },
+    #[error("no WebSocket could be opened ({0}); is that the web port?")]
+    Handshake(String),
+}
+
+pub(super) fn upgrade(stream: Box<dyn Stream>, url: &str) -> Result<Box<dyn Stream>, UpgradeError> {
     let limit = Some(SERVER_LINE_LIMIT);
     let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
     match tungstenite::client::client_with_config(url, stream, Some(config)) {
@@ -19,9 +28,9 @@ pub(super) fn upgrade(stream: Box<dyn Stream>, url: &str) -> Result<Box<dyn Stre
             let message = body.lines().next().filter(|line| !line.starts_with('<'));
             let message = message.unwrap_or("agents connect at /agent on the web port");
             let message: String = message.chars().take(200).collect();
-            Err(format!("it answered {}: {}", response.status(), printable(&message)))
+            Err(UpgradeError::Refused { status: response.status(), message })
         }
-        Err(error) => Err(format!("no WebSocket could be opened ({error}); is that the web port?")),
+        Err(error) => Err(UpgradeError::Handshake(error.to_string())),
     }
 }
 
@@ -51,7 +60,7 @@ impl Read for WebSocketLines {
 }
 
 impl Write for WebSocketLines {
-    /// Takes whole lines.
+    /// `bytes` must be whole lines.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         for line in String::from_utf8_lossy(bytes).lines() {
             self.socket.write(Message::text(line)).map_err(io_error)?;

@@ -6,10 +6,18 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Parser, value_parser};
-use turnstone_protocol::{DEFAULT_PORT, Limits};
+use turnstone_protocol::{DEFAULT_PORT, Limits, Table};
 
-use crate::console::Console;
-use crate::{Client, Error, Player, Table, stdio};
+use super::console::Console;
+use super::{Client, stdio};
+use crate::agent::Agent;
+use crate::error::Error;
+use crate::player::Player;
+
+/// A whole `main` for one agent: [`Player::run`] for a player with this name.
+pub fn run<A: Agent>(name: &str) -> ExitCode {
+    Player::of::<A>(name).run()
+}
 
 /// The flags of `turnstone connect`, for a program with a [`clap`] command line of its own.
 #[derive(Args, Clone)]
@@ -84,9 +92,13 @@ impl Practice {
         let games = player.games();
         let own = games.first().filter(|_| !games.contains(&usual)).copied();
         let mut table = Table::new(self.game.as_deref().or(own).unwrap_or(usual));
-        (table.size, table.k, table.seats, table.bots) =
-            (self.size, self.k, self.seats, self.bots.clone());
-        (table.init_ms, table.turn_ms, table.seed) = (self.init_ms, self.turn_ms, self.seed);
+        table.size = self.size;
+        table.k = self.k;
+        table.seats = self.seats;
+        table.bots.clone_from(&self.bots);
+        table.init_ms = self.init_ms;
+        table.turn_ms = self.turn_ms;
+        table.seed = self.seed;
         table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         player.check_plays(&table.game)?;
         Ok(Some(table))
@@ -103,17 +115,24 @@ impl Flags {
         });
         let server = self.server.clone().unwrap_or_else(|| format!("127.0.0.1:{DEFAULT_PORT}"));
         let mut client = Client::new(&server, &lobby).retry_for(Duration::from_secs(self.retry));
-        client = self.name.as_deref().into_iter().fold(client, Client::name);
-        client = self
-            .token
-            .as_deref()
-            .filter(|token| !token.is_empty())
-            .into_iter()
-            .fold(client, Client::token);
-        client = self.ca.iter().fold(client, Client::ca);
-        client = self.matches.into_iter().fold(client, Client::matches);
-        client = self.practice.seat.into_iter().fold(client, Client::seat);
-        client = table.into_iter().fold(client, Client::table);
+        if let Some(name) = &self.name {
+            client = client.name(name);
+        }
+        if let Some(token) = self.token.as_ref().filter(|token| !token.is_empty()) {
+            client = client.token(token);
+        }
+        if let Some(ca) = &self.ca {
+            client = client.ca(ca);
+        }
+        if let Some(matches) = self.matches {
+            client = client.matches(matches);
+        }
+        if let Some(seat) = self.practice.seat {
+            client = client.seat(seat);
+        }
+        if let Some(table) = table {
+            client = client.table(table);
+        }
         let mut console = Console::new(self.verbose);
         client.play(player, |notice| console.show(notice))
     }

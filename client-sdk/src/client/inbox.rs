@@ -9,6 +9,7 @@ use turnstone_protocol::{LineBuffer, SERVER_LINE_LIMIT, ServerMessage};
 
 use crate::driver::WakeFn;
 
+/// What the thread that reads a stream has found.
 pub(crate) enum ReaderEvent {
     /// A message, and when it arrived.
     Message(ServerMessage, Instant),
@@ -17,7 +18,7 @@ pub(crate) enum ReaderEvent {
 }
 
 pub(crate) struct Inbox {
-    /// Each item names the stream it came from. A wake-up is `None`.
+    /// Each event comes with the number of its stream. A wake-up is `None`.
     sender: SyncSender<Option<(u64, ReaderEvent)>>,
     receiver: Receiver<Option<(u64, ReaderEvent)>>,
     stream: u64,
@@ -45,7 +46,7 @@ impl Inbox {
         });
     }
 
-    /// Waits for news. Gives `None` at a wake-up or at `deadline`.
+    /// Waits for the next event. Gives `None` at a wake-up or at `deadline`.
     pub(crate) fn wait(&self, deadline: Option<Instant>) -> Option<ReaderEvent> {
         let item = match deadline {
             Some(deadline) => {
@@ -77,9 +78,10 @@ fn read_all(mut stream: impl Read, post: impl Fn(ReaderEvent) -> bool) -> Reader
                 Err(error) => return ReaderEvent::Garbled(error.to_string()),
             };
             match ServerMessage::parse(line) {
-                Ok(message) => {
-                    if message.is_some_and(|message| !post(ReaderEvent::Message(message, arrived)))
-                    {
+                // This release does not know the message's type.
+                Ok(None) => {}
+                Ok(Some(message)) => {
+                    if !post(ReaderEvent::Message(message, arrived)) {
                         return ReaderEvent::Closed("nobody is listening".to_owned());
                     }
                 }

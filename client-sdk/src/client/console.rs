@@ -4,10 +4,10 @@ use std::io::{Write, stderr, stdout};
 
 use serde_json::from_str;
 use serde_json::value::RawValue;
-use turnstone_games::{Visitor, visit};
-use turnstone_protocol::{self as wire, ServerMessage, printable};
+use turnstone_games::{Game, Visitor, visit};
+use turnstone_protocol::{self as wire, End, ServerMessage, printable};
 
-use crate::{End, Game, Notice};
+use crate::notice::Notice;
 
 pub(crate) struct Console {
     verbose: bool,
@@ -68,7 +68,9 @@ impl Console {
             let ours = start.is_some_and(|start| start.seat == result.seat);
             text += &format!("{} {result}\n", if ours { '>' } else { ' ' });
         }
-        text.extend(end.replay.iter().map(|url| format!("replay: {}\n", printable(url))));
+        if let Some(url) = &end.replay {
+            text += &format!("replay: {}\n", printable(url));
+        }
         text
     }
 }
@@ -99,7 +101,8 @@ mod tests {
         let mut console = Console::new(false);
         console.hear(&ServerMessage::parse(start).unwrap().unwrap());
         let summary = |id| console.summary(&End::void(id, &["a".to_owned(), "b".to_owned()]));
-        let (seen, missed) = (summary("m1"), summary("m2"));
+        let seen = summary("m1");
+        let missed = summary("m2");
         assert!(!seen.starts_with("match") && seen.contains("\n> "), "{seen}");
         assert!(missed.starts_with("match m2") && !missed.contains("\n> "), "{missed}");
     }

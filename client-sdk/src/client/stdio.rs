@@ -4,9 +4,11 @@ use std::io::{Read, Write};
 
 use turnstone_protocol::{ServerMessage, printable};
 
+use super::inbox::{Inbox, ReaderEvent};
 use crate::driver::DriverOutput;
-use crate::inbox::{Inbox, ReaderEvent};
-use crate::{Error, Notice, Player};
+use crate::error::Error;
+use crate::notice::Notice;
+use crate::player::Player;
 
 /// Plays match after match, until `input` ends and the last request has been answered.
 pub(crate) fn play(
@@ -29,7 +31,7 @@ pub(crate) fn play(
             Some(ReaderEvent::Closed(_)) => open = false,
             None => {}
         }
-        if let Some(DriverOutput::Reply(reply)) = driver.poll(watch) {
+        if let Some(DriverOutput::Reply(reply)) = driver.poll(watch)? {
             let sent = writeln!(output, "{}", reply.line()).and_then(|()| output.flush());
             sent.map_err(|error| {
                 Error::Network(format!("cannot write to standard output: {error}"))
@@ -61,7 +63,8 @@ mod tests {
 
     #[test]
     fn it_plays_match_after_match_until_its_input_ends() {
-        let ((input, mut requests), (replies, output)) = (pipe().unwrap(), pipe().unwrap());
+        let (input, mut requests) = pipe().unwrap();
+        let (replies, output) = pipe().unwrap();
         let player = Player::of::<Last>("last");
         let agent = std::thread::spawn(move || play(&player, input, output, &mut |_| {}));
         let mut replies = BufReader::new(replies).lines().map(Result::unwrap);

@@ -1,3 +1,5 @@
+//! When a search must stop.
+
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -60,12 +62,12 @@ impl Budget {
         self.nodes.load(Relaxed)
     }
 
-    /// How many more may be, if the budget is one of positions.
+    /// How many more positions may be counted, if the budget is one of positions.
     pub fn nodes_left(&self) -> Option<u64> {
         self.most_nodes.map(|most| most.saturating_sub(self.nodes_spent()))
     }
 
-    /// How much of it has gone, from 0 to 1, for deciding whether another iteration will fit.
+    /// How much of the budget has gone, from 0 to 1, for deciding whether another iteration will fit.
     ///
     /// ```
     /// let budget = turnstone_sdk::Budget::nodes(1000);

@@ -1,3 +1,5 @@
+//! What a search reports, for `--verbose` to print.
+
 use std::fmt;
 
 /// How many moves are printed.

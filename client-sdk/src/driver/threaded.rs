@@ -1,6 +1,6 @@
-//! Keeps an agent's deadlines. The pilot hears the server's messages, hands the work to a thinker,
-//! and answers each request when the agent does or when time is nearly up. It does no I/O, so a
-//! socket, a pipe and a local match all drive it alike.
+//! Runs an agent on a thread of its own, and keeps its deadlines: each request is answered when the
+//! agent returns or when time is nearly up. There is no I/O here, so a socket, a pipe and a local
+//! match all use this driver alike.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,16 +9,17 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use turnstone_protocol::{self as wire, Reply, ServerMessage};
 
-use crate::agent_thread::{AgentThread, Job};
-use crate::driver::{DriverOutput, SeatDriver, WakeFn};
-use crate::erased::SearchSlot;
-use crate::{Budget, Error, Notice, Player};
+use super::agent_thread::{AgentThread, Job};
+use super::{DriverOutput, SeatDriver, WakeFn};
+use crate::agent::{Budget, BuilderLookup, SearchError, SearchSlot};
+use crate::error::Error;
+use crate::notice::Notice;
 
 /// How long [`Agent::finish`](crate::Agent::finish) may hold up the end of the program.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct ThreadedDriver {
-    player: Player,
+    find_builder: BuilderLookup,
     wake: WakeFn,
     active: Option<ActiveMatch>,
     /// The network's delay, there and back.
@@ -28,7 +29,6 @@ pub(crate) struct ThreadedDriver {
     seed: Option<u64>,
 }
 
-/// The match in hand.
 struct ActiveMatch {
     match_id: String,
     thread: AgentThread,
@@ -36,6 +36,7 @@ struct ActiveMatch {
     open: Option<Request>,
 }
 
+/// A `start` or `turn` that is yet to be answered.
 struct Request {
     id: u64,
     slot: Arc<SearchSlot>,
@@ -50,54 +51,58 @@ fn plan(limit: Duration, grace: Duration, round_trip: Duration) -> (Duration, Du
     let jitter = (limit / 3).min(Duration::from_millis(40)).saturating_sub(grace);
     let step = (limit / 40).min(Duration::from_millis(50));
     let send = limit.saturating_sub(round_trip + jitter + step).max(limit / 10);
-    let margin = step.max((limit / 5).min(Duration::from_millis(1)));
-    (send.saturating_sub(margin), send)
+    let time_to_return = step.max((limit / 5).min(Duration::from_millis(1)));
+    (send.saturating_sub(time_to_return), send)
 }
 
 impl ThreadedDriver {
-    pub(crate) fn new(player: Player, wake: WakeFn, nodes: Option<u64>, seed: Option<u64>) -> Self {
-        Self { player, wake, active: None, round_trip: Duration::ZERO, nodes, seed }
+    pub(crate) fn new(
+        find_builder: BuilderLookup,
+        wake: WakeFn,
+        nodes: Option<u64>,
+        seed: Option<u64>,
+    ) -> Self {
+        Self { find_builder, wake, active: None, round_trip: Duration::ZERO, nodes, seed }
     }
 
-    fn begin(
-        &mut self,
-        start: &wire::Start,
-        grace: Duration,
-        request: Request,
-    ) -> Result<(), Error> {
-        let thread = AgentThread::spawn(self.player.builder(&start.game)?, Arc::clone(&self.wake))?;
+    fn request(&self, id: u64, limit_ms: u64, grace: Duration, arrived: Instant) -> Request {
+        let (search, send) = plan(Duration::from_millis(limit_ms), grace, self.round_trip);
+        let budget = match self.nodes {
+            Some(nodes) => Budget::nodes(nodes),
+            None => Budget::time(search.saturating_sub(arrived.elapsed())),
+        };
+        let slot = Arc::new(SearchSlot::new(budget));
+        Request { id, slot, send_at: arrived + send, legal: None }
+    }
+
+    fn begin_match(&mut self, start: &wire::Start, arrived: Instant) -> Result<(), Error> {
+        let grace = Duration::from_millis(start.grace_ms);
+        let request = self.request(start.id, start.init_ms, grace, arrived);
+        let thread = AgentThread::spawn((self.find_builder)(&start.game)?, Arc::clone(&self.wake))?;
         let seed = self.seed.unwrap_or_else(rand::random);
         thread.give(Job::Begin { start: start.clone(), seed, slot: Arc::clone(&request.slot) });
         let match_id = start.match_id.clone();
         self.active = Some(ActiveMatch { match_id, thread, grace, open: Some(request) });
         Ok(())
     }
+
+    fn begin_turn(&mut self, turn: &wire::Turn, arrived: Instant) {
+        let Some(mut active) = self.active.take() else { return };
+        let mut request = self.request(turn.id, turn.time_ms, active.grace, arrived);
+        request.legal = Some(turn.legal.clone());
+        active.thread.give(Job::Choose(turn.clone(), Arc::clone(&request.slot)));
+        active.open = Some(request);
+        self.active = Some(active);
+    }
 }
 
 impl SeatDriver for ThreadedDriver {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
-        let grace = self.active.as_ref().map_or(Duration::ZERO, |active| active.grace);
-        let (nodes, round_trip) = (self.nodes, self.round_trip);
-        let request = |id, limit_ms, grace, legal| {
-            let (search, send) = plan(Duration::from_millis(limit_ms), grace, round_trip);
-            let budget = nodes.map_or_else(
-                || Budget::time(search.saturating_sub(arrived.elapsed())),
-                Budget::nodes,
-            );
-            Request { id, slot: Arc::new(SearchSlot::new(budget)), send_at: arrived + send, legal }
-        };
         match (message, &mut self.active) {
-            (ServerMessage::Start(start), _) => {
-                let grace = Duration::from_millis(start.grace_ms);
-                self.begin(start, grace, request(start.id, start.init_ms, grace, None))?;
-            }
+            (ServerMessage::Start(start), _) => self.begin_match(start, arrived)?,
+            (ServerMessage::Turn(turn), _) => self.begin_turn(turn, arrived),
             (ServerMessage::Event(event), Some(active)) => {
                 active.thread.give(Job::Observe(event.clone()));
-            }
-            (ServerMessage::Turn(turn), Some(active)) => {
-                let request = request(turn.id, turn.time_ms, grace, Some(turn.legal.clone()));
-                active.thread.give(Job::Choose(turn.clone(), Arc::clone(&request.slot)));
-                active.open = Some(request);
             }
             (ServerMessage::End(end), Some(active)) if active.match_id == end.match_id => {
                 active.open = None;
@@ -112,10 +117,10 @@ impl SeatDriver for ThreadedDriver {
         Some(self.active.as_ref()?.open.as_ref()?.send_at)
     }
 
-    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Option<DriverOutput> {
-        let is_due =
-            |open: &mut Request| open.slot.work().ended.is_some() || Instant::now() >= open.send_at;
-        Some(DriverOutput::Reply(self.active.as_mut()?.open.take_if(is_due)?.answer(watch)))
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        let Some(active) = &mut self.active else { return Ok(None) };
+        let due = active.open.take_if(|request| request.is_due());
+        Ok(due.map(|request| DriverOutput::Reply(request.answer(watch))))
     }
 
     fn allow_for(&mut self, round_trip: Duration) {
@@ -133,15 +138,17 @@ impl Drop for ThreadedDriver {
 }
 
 impl Request {
+    fn is_due(&self) -> bool {
+        self.slot.has_ended() || Instant::now() >= self.send_at
+    }
+
     fn answer(&self, watch: &mut dyn FnMut(Notice<'_>)) -> Reply {
-        let work = std::mem::take(&mut *self.slot.work());
-        if let Some(analysis) = &work.analysis {
+        let result = self.slot.take_result();
+        if let Some(analysis) = &result.analysis {
             watch(Notice::Analysis(analysis));
         }
-        if let Err(why) =
-            work.ended.unwrap_or_else(|| Err("was still working near the deadline".to_owned()))
-        {
-            let sent = match (&self.legal, &work.best) {
+        if let Err(why) = result.ended.unwrap_or(Err(SearchError::Late)) {
+            let sent = match (&self.legal, &result.best) {
                 (None, _) => "`ready`",
                 (_, Some(_)) => "the move it had proposed",
                 (_, None) => "the first legal move",
@@ -151,7 +158,7 @@ impl Request {
         let Some(legal) = &self.legal else { return Reply::Ready { id: self.id } };
         let first_legal =
             || serde_json::from_str::<Value>(legal.get()).unwrap_or_default()[0].clone();
-        Reply::Move { id: self.id, choice: work.best.unwrap_or_else(first_legal) }
+        Reply::Move { id: self.id, choice: result.best.unwrap_or_else(first_legal) }
     }
 }
 

@@ -1,0 +1,28 @@
+//! Why a program cannot play on.
+
+use std::io;
+
+/// Each message is worded to follow "the program".
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ProgramError {
+    #[error("was not started, as turnstone is stopping")]
+    Stopping,
+    #[error("cannot be started; check its #! line, and that its lines do not end in CRLF")]
+    NoInterpreter,
+    #[error("cannot be started: {0}; a script needs a #! line")]
+    CannotStart(io::Error),
+    #[error("has stopped reading its standard input")]
+    NotReading,
+    #[error(
+        "wrote over {limit} lines that answer nothing, such as {example}; \
+         print anything else on standard error"
+    )]
+    Flood { limit: usize, example: String },
+    #[error("wrote over 64 KiB with no newline")]
+    LineTooLong,
+    #[error(
+        "{how} before {owed}{}",
+        .last_line.as_ref().map(|line| format!("; its standard error ended {line}")).unwrap_or_default()
+    )]
+    Exited { how: String, owed: String, last_line: Option<String> },
+}

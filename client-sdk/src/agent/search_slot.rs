@@ -1,0 +1,64 @@
+//! What an agent's thread shares with the thread that keeps its deadline.
+
+use std::fmt::Display;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::budget::Budget;
+
+/// Where an agent leaves its work on one request, for another thread to pick up.
+#[derive(Debug)]
+pub(crate) struct SearchSlot {
+    pub(crate) budget: Budget,
+    result: Mutex<SearchResult>,
+}
+
+/// An agent's work on one request, so far.
+#[derive(Debug, Default)]
+pub(crate) struct SearchResult {
+    pub(crate) best: Option<Value>,
+    pub(crate) analysis: Option<String>,
+    /// `None` while the agent is still working.
+    pub(crate) ended: Option<Result<(), SearchError>>,
+}
+
+/// Why an agent gave no answer of its own. Each message is worded to follow "the agent".
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SearchError {
+    #[error("panicked ({0})")]
+    Panicked(String),
+    #[error("could not read the request ({0})")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("could not be built")]
+    NotBuilt,
+    #[error("was still working near the deadline")]
+    Late,
+}
+
+impl SearchSlot {
+    pub(crate) fn new(budget: Budget) -> Self {
+        Self { budget, result: Mutex::default() }
+    }
+
+    pub(crate) fn propose(&self, choice: &impl Serialize) {
+        self.result.lock().best = serde_json::to_value(choice).ok();
+    }
+
+    pub(crate) fn report(&self, analysis: &impl Display) {
+        self.result.lock().analysis = Some(analysis.to_string());
+    }
+
+    pub(crate) fn end(&self, ended: Result<(), SearchError>) {
+        self.result.lock().ended = Some(ended);
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.result.lock().ended.is_some()
+    }
+
+    pub(crate) fn take_result(&self) -> SearchResult {
+        std::mem::take(&mut self.result.lock())
+    }
+}

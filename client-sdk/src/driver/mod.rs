@@ -1,0 +1,63 @@
+//! Drives a seat: [`SeatDriver`] is the one interface to whatever answers a seat's requests.
+//!
+//! An agent has two drivers here: `threaded` keeps its deadlines, and `blocking` runs it on the
+//! caller's thread. `match_loop` plays a match among any drivers.
+
+mod agent_thread;
+mod blocking;
+mod match_loop;
+mod threaded;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use turnstone_protocol::{Mistake, Reply, ServerMessage};
+
+pub use self::blocking::{BlockingDriver, reply_to_line};
+pub use self::match_loop::{MatchLoop, RefereeClock};
+pub(crate) use self::threaded::ThreadedDriver;
+use crate::error::Error;
+use crate::notice::Notice;
+
+/// A driver calls this, from any thread, when it may have output.
+pub type WakeFn = Arc<dyn Fn() + Send + Sync>;
+
+/// Answers one seat's requests. Messages go in through `hear`, and replies come out of `poll`.
+///
+/// Either call may block. The driver of a program waits briefly for one that is exiting,
+/// [`BlockingDriver`] thinks inside `hear`, and the checker waits for its agent inside `poll`.
+/// A driver that blocks for as long as its agent thinks holds up every seat on its thread, so it
+/// needs a thread of its own or [`RefereeClock::Stopped`].
+///
+/// An error `E` ends the whole match with no result. [`DriverOutput::Gone`] forfeits just this seat.
+pub trait SeatDriver<E = Error> {
+    /// Takes in a message that arrived at `arrived`.
+    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), E>;
+
+    /// When [`SeatDriver::poll`] must be called, if the driver has not called its [`WakeFn`] before.
+    fn deadline(&self) -> Option<Instant>;
+
+    /// The driver's next output, if it has any. Warnings and analysis go to `watch`.
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, E>;
+
+    /// Tells the driver the network's delay, there and back.
+    fn allow_for(&mut self, _round_trip: Duration) {}
+
+    /// The least request id that the driver's agent has not seen.
+    fn next_id(&self) -> u64 {
+        1
+    }
+}
+
+/// What a driver has for the referee.
+#[derive(Debug)]
+pub enum DriverOutput {
+    /// An answer to a request.
+    Reply(Reply),
+    /// The agent wrote a line that is no answer.
+    Mistake(Mistake),
+    /// The agent cannot finish this match. The reason is worded to follow "the program".
+    Gone(String),
+    /// The agent chooses to leave this match.
+    Left,
+}
