@@ -65,7 +65,8 @@ fn only_a_move_that_x_wrote_after_our_file_is_new() {
         text: text.to_owned(),
         written: second.map(|second| SystemTime::UNIX_EPOCH + Duration::from_secs(second)),
     };
-    let (won, lost) = ("x1a\nx1b\nx1c\n", "o2a\no2b\n");
+    let won = "x1a\nx1b\nx1c\n";
+    let lost = "o2a\no2b\n";
     for (mark, own, theirs, expected) in [
         (Mark::O, file("", None), file("\nx2b\n\n", Some(1)), "\n"),
         (Mark::O, file(lost, Some(1)), file("x2b", Some(2)), ""),

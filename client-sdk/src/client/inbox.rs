@@ -39,7 +39,8 @@ impl Inbox {
     /// Reads `stream` on a new thread. Whatever still comes from an earlier stream is dropped.
     pub(crate) fn listen(&mut self, stream: impl Read + Send + 'static) {
         self.stream += 1;
-        let (number, sender) = (self.stream, self.sender.clone());
+        let number = self.stream;
+        let sender = self.sender.clone();
         std::thread::spawn(move || {
             let post = |event| sender.send(Some((number, event))).is_ok();
             post(read_all(stream, post));
