@@ -37,17 +37,17 @@ class Host:
                 stderr=log,
                 text=True,
             )
-        self.address = self.last_word()
+        self.address = self.read_address()
         self._url = None
 
-    def last_word(self):
+    def read_address(self):
         line = self.process.stdout.readline()
         assert line, self.log()
         return line.split()[-1]
 
     @property
     def url(self):
-        self._url = self._url or self.last_word().rstrip("/")
+        self._url = self._url or self.read_address().rstrip("/")
         return self._url
 
     def log(self):

@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 
-RULES = """name = "hw"
+TOURNAMENT_FILE = """name = "hw"
 roster = "class.txt"
 [[phase]]
 game = "tsuro"
@@ -23,7 +23,7 @@ turn_ms = 60000
 
 @pytest.fixture
 def admin(turnstone, tmp_path):
-    (tmp_path / "hw.toml").write_text(RULES)
+    (tmp_path / "hw.toml").write_text(TOURNAMENT_FILE)
     (tmp_path / "class.txt").write_text("one\ntwo\n")
 
     def run(*args, **env):
@@ -37,10 +37,10 @@ def admin(turnstone, tmp_path):
 def test_a_full_disk_pauses_the_tournament_and_loses_nothing(serve, admin, turnstone, tmp_path):
     # A limit on the size of a file stands in for the disk. The server must not die of its signal.
     host = serve()
-    passes = csv.DictReader(admin("create", "hw.toml").splitlines())
+    tokens = csv.DictReader(admin("create", "hw.toml").splitlines())
     connect = [turnstone, "connect", "safe", "--server", host.address, "--lobby", "hw", "--token"]
     with open(tmp_path / "told", "a") as told:
-        agents = [subprocess.Popen([*connect, row["token"]], stdout=told) for row in passes]
+        agents = [subprocess.Popen([*connect, row["token"]], stdout=told) for row in tokens]
     try:
         room = (tmp_path / "turnstone-data/turnstone.db-wal").stat().st_size + 200_000
         resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))

@@ -9,8 +9,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 60_000
-expect.set_options(timeout=PATIENCE_MS)
+TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @pytest.fixture(scope="session")
@@ -27,19 +27,19 @@ def browser():
 def page(browser):
     """A script's error, a dialog, a breach of policy or a call to another host fails the test."""
     context = browser.new_context()
-    page, troubles = context.new_page(), []
-    page.set_default_timeout(PATIENCE_MS)
-    page.on("pageerror", lambda error: troubles.append(error))
-    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda line: "Security Policy" in line.text and troubles.append(line.text))
+    page, problems = context.new_page(), []
+    page.set_default_timeout(TIMEOUT_MS)
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
     own = ("http://127.0.0.1:", "file:")
-    page.on("request", lambda ask: ask.url.startswith(own) or troubles.append(ask.url))
+    page.on("request", lambda ask: ask.url.startswith(own) or problems.append(ask.url))
     yield page
     context.close()
-    assert troubles == []
+    assert problems == []
 
 
-class Puppet:
+class ScriptedAgent:
     def __init__(self, host, name, **join):
         self.socket = socket.create_connection(tuple(host.address.split(":")), timeout=60)
         self.lines = map(json.loads, self.socket.makefile(encoding="utf-8"))
@@ -65,15 +65,15 @@ class Puppet:
 
 
 @pytest.fixture
-def puppet():
-    puppets = []
+def scripted_agent():
+    agents = []
 
     def make(*args, **join):
-        puppets.append(Puppet(*args, **join))
-        return puppets[-1]
+        agents.append(ScriptedAgent(*args, **join))
+        return agents[-1]
 
     yield make
-    for one in puppets:
+    for one in agents:
         one.socket.close()
 
 

@@ -8,14 +8,14 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-NASTY = ["<img src=x onerror=alert(1)>", "a/b", "李雷", ".."]
-SLOW = {"init_ms": 120000, "turn_ms": 120000}
+AWKWARD_NAMES = ["<img src=x onerror=alert(1)>", "a/b", "李雷", ".."]
+LONG_CLOCKS = {"init_ms": 120000, "turn_ms": 120000}
 SHOWN = ".layers > :not(.later)"
 
 
-def duel(host, puppet, names=NASTY):
-    table = {"game": "ttt", **SLOW}
-    x, o = (puppet(host, names[seat], lobby="t", table=table, seat=seat) for seat in (0, 1))
+def duel(host, scripted_agent, names=AWKWARD_NAMES):
+    table = {"game": "ttt", **LONG_CLOCKS}
+    x, o = (scripted_agent(host, names[seat], lobby="t", table=table, seat=seat) for seat in (0, 1))
     return x, o, [x.ready(), o.ready()][0]
 
 
@@ -26,12 +26,12 @@ def test_the_demo_shows_matches_being_played(serve, page):
     expect(page.locator(".viewer .badge.won").first).to_be_visible()
 
 
-def test_a_live_match_is_followed_into_its_replay_and_reviewed(serve, puppet, page):
+def test_a_live_match_is_followed_into_its_replay_and_reviewed(serve, scripted_agent, page):
     host = serve()
-    x, o, match = duel(host, puppet)
+    x, o, match = duel(host, scripted_agent)
     x.move(row=1, col=1)
     page.goto(f"{host.url}/matches/{match}")
-    expect(page.locator(".caption")).to_have_text(f"{NASTY[0]} marks row 1 col 1")
+    expect(page.locator(".caption")).to_have_text(f"{AWKWARD_NAMES[0]} marks row 1 col 1")
     expect(page.locator(".clock")).to_have_text(["", re.compile(r"\d+ s")])
     o.move(row=0, col=1)
     expect(page.locator(f"{SHOWN} .mark")).to_have_count(2)
@@ -44,14 +44,16 @@ def test_a_live_match_is_followed_into_its_replay_and_reviewed(serve, puppet, pa
     page.get_by_role("button", name="Review the moves of a/b").click()
     expect(page.locator(".slip")).to_contain_text("Chance 0%. Better: row")
     assert page.url.endswith("#2")
-    page.locator(".seats").get_by_role("link", name=NASTY[0]).click()
-    expect(page.locator("h1")).to_have_text(NASTY[0])
+    page.locator(".seats").get_by_role("link", name=AWKWARD_NAMES[0]).click()
+    expect(page.locator("h1")).to_have_text(AWKWARD_NAMES[0])
 
 
-def test_a_replay_is_stepped_through_online_and_as_a_file(serve, puppet, page, turnstone, tmp_path):
+def test_a_replay_is_stepped_through_online_and_as_a_file(
+    serve, scripted_agent, page, turnstone, tmp_path
+):
     host = serve()
-    table = {"game": "tsuro", "bots": ["safe"], "seed": 3, **SLOW}
-    ada = puppet(host, NASTY[0], lobby="t", table=table, seat=1)
+    table = {"game": "tsuro", "bots": ["safe"], "seed": 3, **LONG_CLOCKS}
+    ada = scripted_agent(host, AWKWARD_NAMES[0], lobby="t", table=table, seat=1)
     ada.ready()
     view = ada.move(tile=200, rotation=0)["view"]
     page.goto(ada.until("end")["replay"] + "#1")
@@ -80,7 +82,7 @@ def test_a_replay_is_stepped_through_online_and_as_a_file(serve, puppet, page, t
         expect(page.locator(f"{SHOWN} use")).to_have_count(0)
         assert stone.get_attribute("transform") != moved
         page.get_by_role("button", name="Play").click()
-        expect(page.locator(".caption")).to_have_text(f"{NASTY[0]} forfeits (illegal move)")
+        expect(page.locator(".caption")).to_have_text(f"{AWKWARD_NAMES[0]} forfeits (illegal move)")
         assert page.url.endswith("#2")
         assert (
             page.locator(".tile").first.evaluate("tile => getComputedStyle(tile).fill")
@@ -90,7 +92,7 @@ def test_a_replay_is_stepped_through_online_and_as_a_file(serve, puppet, page, t
 
 def test_the_standings_are_those_of_the_grade_sheet(serve, finished_tournament, page):
     host = serve()
-    sheet = finished_tournament(host, NASTY)
+    sheet = finished_tournament(host, AWKWARD_NAMES)
     page.goto(host.url)
     page.locator("#tournaments").get_by_role("link", name="cup/1").click()
     expect(page.locator(".standings tbody a")).to_have_text([row["name"] for row in sheet])
@@ -116,16 +118,16 @@ def test_the_standings_are_those_of_the_grade_sheet(serve, finished_tournament, 
 def test_a_person_plays_by_clicking(serve, page, game):
     host = serve()
     page.goto(f"{host.url}/play")
-    page.get_by_label("Your name").fill(NASTY[0])
+    page.get_by_label("Your name").fill(AWKWARD_NAMES[0])
     page.get_by_label("Game").select_option(game)
     page.get_by_role("button", name="Play").click()
-    replay, foreseen = page.get_by_role("link", name="Replay and review"), []
+    replay, fatal_warnings = page.get_by_role("link", name="Replay and review"), []
     while expect(page.locator(".picker").or_(replay)).to_be_visible() or not replay.is_visible():
         picker = page.locator(".picker").element_handle()
         if game == "tsuro":
             page.locator(".tile-button").last.click()
             page.get_by_role("button", name="Turn").click()
-            foreseen.append(page.locator(".doom").count())
+            fatal_warnings.append(page.locator(".doom").count())
             page.get_by_role("button", name="Place").click()
         else:
             board = page.locator(".paper").bounding_box()
@@ -138,16 +140,16 @@ def test_a_person_plays_by_clicking(serve, page, game):
         picker.wait_for_element_state("hidden")
     with urllib.request.urlopen(f"{host.url}/api{replay.get_attribute('href')}") as answer:
         record = json.load(answer)
-    own = record["results"][record["players"].index(NASTY[0])]
+    own = record["results"][record["players"].index(AWKWARD_NAMES[0])]
     assert [result["fault"] for result in record["results"]] == [None, None]
     expect(page.locator("#status")).to_contain_text(
         {0: "lose", 0.5: "draw", 1: "win"}[own["score"]]
     )
     # A move that was shown to be fatal was the last.
-    assert sum(foreseen[:-1]) == 0 and not (foreseen[-1:] == [1] and own["score"] == 1)
+    assert sum(fatal_warnings[:-1]) == 0 and not (fatal_warnings[-1:] == [1] and own["score"] == 1)
 
 
-def test_a_person_plays_a_classmate_by_keyboard(serve, puppet, page):
+def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
     host = serve()
     page.goto(f"{host.url}/play")
     page.get_by_label("Game").select_option("ttt-simultaneous")
@@ -156,7 +158,7 @@ def test_a_person_plays_a_classmate_by_keyboard(serve, puppet, page):
     page.get_by_label("Seconds").fill("120")
     page.keyboard.press("Enter")
     expect(page.locator("#status")).to_contain_text("“ours”")
-    mate = puppet(host, "mate", lobby="ours")
+    mate = scripted_agent(host, "mate", lobby="ours")
     mate.ready()
     mate.move(row=0, col=0)
     expect(page.locator(".picker")).to_contain_text("Row 1, col 1")
@@ -172,17 +174,17 @@ def test_a_long_word_and_the_offline_notice_fit_a_phone(serve, page):
     assert page.locator("html").evaluate("root => root.scrollWidth") == 375
 
 
-def test_pages_recover_from_a_restart(serve, puppet, page):
+def test_pages_recover_from_a_restart(serve, scripted_agent, page):
     host = serve()
-    *_, match = duel(host, puppet)
+    *_, match = duel(host, scripted_agent)
     page.goto(f"{host.url}/matches/{match}")
     home = page.context.new_page()
     home.goto(host.url)
-    expect(home.locator("#live")).to_contain_text(NASTY[0])
+    expect(home.locator("#live")).to_contain_text(AWKWARD_NAMES[0])
     host.kill()
     expect(page.locator("#offline")).to_be_visible()
     host = serve("--http", host.url.removeprefix("http://"))
     expect(page.locator(".caption")).to_contain_text("this match is void")
-    duel(host, puppet, ["new", "newer"])
+    duel(host, scripted_agent, ["new", "newer"])
     expect(home.locator("#live")).to_contain_text("newer")
     expect(home.locator("#offline")).to_be_hidden()

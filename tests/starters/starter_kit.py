@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # Only a failing test waits this long.
-PATIENCE = 60
+TIMEOUT_S = 60
 
 
 def encode(*messages):
@@ -27,7 +27,7 @@ class Program:
         self.process = subprocess.Popen(
             command, cwd=folder, env=env, stdin=stdin, stdout=pipe, stderr=pipe
         )
-        self.watchdog = threading.Timer(PATIENCE, self.process.kill)
+        self.watchdog = threading.Timer(TIMEOUT_S, self.process.kill)
         self.watchdog.start()
 
     def send(self, *messages):
@@ -91,13 +91,13 @@ class Mock(contextlib.ExitStack):
         super().__init__()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.listener = self.enter_context(socket.create_server((host, 0), family=family))
-        self.listener.settimeout(PATIENCE)
+        self.listener.settimeout(TIMEOUT_S)
         self.port = self.listener.getsockname()[1]
         self.address = f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
 
     def accept(self, cert=None, key=None):
         connection, _ = self.listener.accept()
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT_S)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if cert:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

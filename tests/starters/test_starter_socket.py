@@ -23,7 +23,7 @@ from starter_kit import (
     welcome,
 )
 
-PATIENT = ["--init-ms", 60000, "--turn-ms", 60000]
+LONG_CLOCKS = ["--init-ms", 60000, "--turn-ms", 60000]
 with_tls = pytest.mark.parametrize("language", ["java", "javascript", "python"])
 
 
@@ -31,7 +31,7 @@ with_tls = pytest.mark.parametrize("language", ["java", "javascript", "python"])
     "table", ["", "--game ttt --size 7 --k 4", "--game ttt-simultaneous --size 7 --k 4"]
 )
 def test_beats_random_at_a_practice_table(starter, serve, table):
-    flags = [*table.split(), "--bots", "random", "--matches", 30, *PATIENT]
+    flags = [*table.split(), "--bots", "random", "--matches", 30, *LONG_CLOCKS]
     out, err = starter("--server", serve().address, *flags).finish(0)
     outcomes = re.findall(r"^match \S+: (\w+)$", out, re.MULTILINE)
     assert len(outcomes) == 30
