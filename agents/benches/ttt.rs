@@ -12,8 +12,8 @@ use turnstone_sdk::ttt::{Board, Mark, Ttt};
 use turnstone_sdk::{Actor, Budget, Game};
 
 /// What is not solved in this time is given up.
-const PATIENCE: Duration = Duration::from_secs(3);
-const PLOT_PATIENCE: Duration = Duration::from_secs(5);
+const TIME_LIMIT: Duration = Duration::from_secs(3);
+const PLOT_TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// The baseline: alpha-beta with nothing added. `None` if the budget runs out.
 fn textbook(game: &Ttt, mover: Mark, mut alpha: i8, beta: i8, budget: &Budget) -> Option<i8> {
@@ -41,11 +41,11 @@ fn compare() {
     println!(" n  k  right      nodes    solve ms  textbook ms");
     for (size, k, value) in known::EMPTY_BOARDS {
         let (solution, ms) =
-            timed(|| solve_ttt(&Board::new(size), k, Mark::X, &Budget::time(PATIENCE)));
+            timed(|| solve_ttt(&Board::new(size), k, Mark::X, &Budget::time(TIME_LIMIT)));
         let game = Ttt::from_board(Board::new(size), k, Mark::X);
-        let baseline = match timed(|| textbook(&game, Mark::X, -1, 1, &Budget::time(PATIENCE))) {
+        let baseline = match timed(|| textbook(&game, Mark::X, -1, 1, &Budget::time(TIME_LIMIT))) {
             (Some(_), ms) => format!("{ms:.1}"),
-            (None, _) => format!("over {}", PATIENCE.as_millis()),
+            (None, _) => format!("over {}", TIME_LIMIT.as_millis()),
         };
         println!(
             "{size:2} {k:2}  {:5} {:10} {ms:11.1} {baseline:>12}",
@@ -72,7 +72,7 @@ fn compare() {
 
 fn plot(file: &str) -> Result<(), Box<dyn Error>> {
     let (area, limit) =
-        (SVGBackend::new(file, (640, 400)).into_drawing_area(), PLOT_PATIENCE.as_millis() as f64);
+        (SVGBackend::new(file, (640, 400)).into_drawing_area(), PLOT_TIME_LIMIT.as_millis() as f64);
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
         .caption("Time to solve the empty board (a cross: not solved in 5 s)", ("sans-serif", 18))
@@ -92,7 +92,7 @@ fn plot(file: &str) -> Result<(), Box<dyn Error>> {
         let (style, mut points) = (RGBColor(red, green, blue).stroke_width(2), Vec::new());
         for size in k..=12 {
             let (solution, ms) =
-                timed(|| solve_ttt(&Board::new(size), k, Mark::X, &Budget::time(PLOT_PATIENCE)));
+                timed(|| solve_ttt(&Board::new(size), k, Mark::X, &Budget::time(PLOT_TIME_LIMIT)));
             println!("n {size:2}  k {k}  {:?}  {ms:.1} ms", solution.value);
             points.push((size, ms));
             if solution.value.is_none() {

@@ -8,7 +8,7 @@ use turnstone_sdk::rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Setup, Tsuro};
 use turnstone_sdk::{Actor, Game, Params, Seat};
 
-use super::eval::{Network, Pass};
+use super::eval::{Activations, Network};
 use super::fast::{Deal, Deck, KINDS, Kind};
 use super::position::Position;
 
@@ -52,17 +52,17 @@ pub fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
         |(game, seat): &(Tsuro, Seat)| Deal::from_view(&deck, &game.view(*seat), seat.index());
     let mut deals: Vec<Deal> = games.iter().map(seen).collect();
 
-    let ways: Vec<_> = (0..KINDS).map(Kind::new).flat_map(Kind::ways).collect();
+    let orientations: Vec<_> = (0..KINDS).map(Kind::new).flat_map(Kind::orientations).collect();
     let placements = rate(time, || {
         for Deal { board, round, .. } in &mut deals {
             let cell = board.stone(round.mover()).cell();
-            for way in &ways {
-                board.lay(cell, way);
+            for oriented in &orientations {
+                board.lay(cell, oriented);
                 black_box(board.standing());
-                board.lift(cell, way);
+                board.lift(cell, oriented);
             }
         }
-        deals.len() * ways.len()
+        deals.len() * orientations.len()
     });
     let moves: Vec<_> = games.iter().map(|(game, seat)| game.distinct(*seat)).collect();
     let plain_placements = rate(time, || {
@@ -83,11 +83,13 @@ pub fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
         1
     });
 
-    let (network, mut pass) = (Network::trained(), Pass::new());
+    let (network, mut activations) = (Network::trained(), Activations::new());
     let known = |deal: &Deal| Position::new(deal, deal.round.mover(), HAND, [1.0; MAX_SEATS]);
     let positions: Vec<Position> = deals.iter().map(known).collect();
     let evaluations = rate(time, || {
-        positions.iter().for_each(|position| _ = black_box(network.evaluate(position, &mut pass)));
+        positions
+            .iter()
+            .for_each(|position| _ = black_box(network.evaluate(position, &mut activations)));
         positions.len()
     });
     vec![

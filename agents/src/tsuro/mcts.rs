@@ -8,14 +8,14 @@ use turnstone_sdk::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::tsuro::{HAND, Move, Tsuro};
 use turnstone_sdk::{Agent, Analysis, Start, Turn};
 
-use super::fast::{Deal, Deck, Way};
+use super::fast::{Deal, Deck, OrientedTile};
 use super::position::Shares;
 
 const EXPLORATION: f32 = 0.4;
 /// A move gets replies of its own after this many playouts.
-const RIPE: f32 = 2.0;
+const EXPAND_AFTER: f32 = 2.0;
 /// The tree stops growing at about 100 MB.
-const MOST_EDGES: usize = 1_500_000;
+const MAX_EDGES: usize = 1_500_000;
 /// Iterations between looks at the clock.
 const BATCH: u64 = 32;
 
@@ -28,10 +28,10 @@ pub(crate) struct Mcts {
 
 /// A move in the tree.
 struct Edge {
-    way: &'static Way,
+    oriented: &'static OrientedTile,
     visits: f32,
     /// In how many deals it could have been played. This stands in for its parent's visits.
-    offers: f32,
+    availability: f32,
     reward: f32,
     replies: Vec<Edge>,
 }
@@ -42,7 +42,7 @@ impl Edge {
     }
 
     fn upper_bound(&self) -> f32 {
-        self.mean() + EXPLORATION * (self.offers.ln() / self.visits).sqrt()
+        self.mean() + EXPLORATION * (self.availability.ln() / self.visits).sqrt()
     }
 }
 
@@ -64,13 +64,13 @@ impl Agent for Mcts {
                 self.iterate(&mut root, &mut deal, 1);
             }
             root.sort_by(|a, b| b.visits.total_cmp(&a.visits));
-            turn.propose(self.deck.choice(&turn.view.hand, root[0].way));
+            turn.propose(self.deck.choice(&turn.view.hand, root[0].oriented));
             if turn.budget.spend(BATCH) || is_settled(&root, turn.budget.share_spent()) {
                 break;
             }
         }
         let valued =
-            |edge: &Edge| (self.deck.choice(&turn.view.hand, edge.way), edge.mean().into());
+            |edge: &Edge| (self.deck.choice(&turn.view.hand, edge.oriented), edge.mean().into());
         let mut analysis = Analysis::new(Vec::new(), self.depth, turn.budget.nodes_spent());
         analysis.moves = root.iter().map(valued).collect();
         turn.report(&analysis);
@@ -90,8 +90,8 @@ impl Mcts {
         self.depth = self.depth.max(depth);
         let mover = deal.round.mover();
         let edge = self.select(edges, deal);
-        deal.play(edge.way, &mut self.rng);
-        let grows = edge.visits >= RIPE && self.edges < MOST_EDGES;
+        deal.play(edge.oriented, &mut self.rng);
+        let grows = edge.visits >= EXPAND_AFTER && self.edges < MAX_EDGES;
         let shares = if deal.round.winners.is_none() && (grows || !edge.replies.is_empty()) {
             self.iterate(&mut edge.replies, deal, depth + 1)
         } else {
@@ -108,18 +108,24 @@ impl Mcts {
         let hand = &deal.hands[deal.round.mover()];
         let mut best = (0, f32::MIN);
         for (index, edge) in
-            edges.iter_mut().enumerate().filter(|(_, edge)| hand.contains(&edge.way.kind))
+            edges.iter_mut().enumerate().filter(|(_, edge)| hand.contains(&edge.oriented.kind))
         {
-            if let Some(place) = untried.iter().position(|&way| way == edge.way) {
+            if let Some(place) = untried.iter().position(|&oriented| oriented == edge.oriented) {
                 untried.swap_remove(place);
-                edge.offers += 1.0;
+                edge.availability += 1.0;
                 let bound = edge.upper_bound();
                 best = if bound > best.1 { (index, bound) } else { best };
             }
         }
-        if let Some(&way) = untried.first() {
+        if let Some(&oriented) = untried.first() {
             best.0 = edges.len();
-            edges.push(Edge { way, visits: 0.0, offers: 1.0, reward: 0.0, replies: Vec::new() });
+            edges.push(Edge {
+                oriented,
+                visits: 0.0,
+                availability: 1.0,
+                reward: 0.0,
+                replies: Vec::new(),
+            });
             self.edges += 1;
         }
         &mut edges[best.0]
@@ -127,11 +133,12 @@ impl Mcts {
 }
 
 /// The mover's different moves, less those that lose at once while another does not.
-fn sensible_moves(deal: &Deal) -> ArrayVec<&'static Way, { 4 * HAND }> {
+fn sensible_moves(deal: &Deal) -> ArrayVec<&'static OrientedTile, { 4 * HAND }> {
     let mover = deal.round.mover();
     let hand = &deal.hands[mover];
     let kinds = hand.iter().enumerate().filter(|(index, kind)| !hand[..*index].contains(kind));
-    let all = kinds.flat_map(|(_, kind)| kind.ways());
-    let kept: ArrayVec<_, _> = all.clone().filter(|way| !deal.board.loses(mover, way)).collect();
+    let all = kinds.flat_map(|(_, kind)| kind.orientations());
+    let kept: ArrayVec<_, _> =
+        all.clone().filter(|oriented| !deal.board.loses(mover, oriented)).collect();
     if kept.is_empty() { all.collect() } else { kept }
 }

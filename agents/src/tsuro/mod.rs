@@ -8,6 +8,7 @@ mod minimax;
 mod position;
 mod safe;
 pub(crate) mod train;
+mod window;
 
 pub(crate) use self::mcts::Mcts;
 pub use self::minimax::analyse_tsuro;

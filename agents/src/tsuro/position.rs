@@ -5,8 +5,8 @@
 
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use super::eval::Window;
-use super::fast::{Board, Cell, Deal, Hand, KINDS, Kind, Kinds, Round, Way};
+use super::fast::{Board, Cell, Deal, Hand, KINDS, Kind, Kinds, OrientedTile, Round};
+use super::window::Window;
 
 /// Each seat's expected share of the win.
 pub(crate) type Shares = [f32; MAX_SEATS];
@@ -19,12 +19,12 @@ pub(crate) struct Position {
     pub(crate) me: usize,
     /// For each seat, the chance that it plays to win, and not just at random among its safe moves.
     pub(crate) skill: [f32; MAX_SEATS],
-    pub(crate) now: Now,
+    pub(crate) state: TurnState,
 }
 
 /// The small part of a position that a move changes, apart from the board.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Now {
+pub(crate) struct TurnState {
     pub(crate) round: Round,
     /// My known tiles.
     known: Hand,
@@ -36,7 +36,7 @@ pub(crate) struct Now {
     pub(crate) open: u64,
 }
 
-impl Now {
+impl TurnState {
     fn hide(&mut self, kind: Kind) {
         self.copies[kind.index()] += 1;
         self.unseen.0 |= 1 << kind.index();
@@ -54,7 +54,7 @@ impl Position {
     /// What `me` knows of `deal`, if it has looked at only its `known` oldest tiles.
     pub(crate) fn new(deal: &Deal, me: usize, known: usize, skill: [f32; MAX_SEATS]) -> Self {
         let (window, open) = Window::around(&deal.board, deal.round.alive.from(me));
-        let mut now = Now {
+        let mut state = TurnState {
             round: deal.round,
             known: Hand::new(),
             copies: [0; KINDS],
@@ -62,66 +62,70 @@ impl Position {
             unseen_tiles: 0,
             open,
         };
-        deal.hands.iter().flatten().chain(&deal.pile).for_each(|&kind| now.hide(kind));
+        deal.hands.iter().flatten().chain(&deal.pile).for_each(|&kind| state.hide(kind));
         for &kind in deal.hands[me].iter().take(known) {
-            now.reveal(kind);
-            now.known.push(kind);
+            state.reveal(kind);
+            state.known.push(kind);
         }
-        Self { board: deal.board.clone(), window, me, skill, now }
+        Self { board: deal.board.clone(), window, me, skill, state }
     }
 
     pub(crate) fn mover(&self) -> usize {
-        self.now.round.mover()
+        self.state.round.mover()
     }
 
     pub(crate) fn known(&self, seat: usize) -> &[Kind] {
-        if seat == self.me { &self.now.known } else { &[] }
+        if seat == self.me { &self.state.known } else { &[] }
     }
 
     pub(crate) fn hidden(&self, seat: usize) -> usize {
-        self.now.round.held(seat) - self.known(seat).len()
+        self.state.round.held(seat) - self.known(seat).len()
     }
 
     pub(crate) fn copies(&self, kind: Kind) -> usize {
-        self.now.copies[kind.index()].into()
+        self.state.copies[kind.index()].into()
     }
 
     /// How many tiles have yet to be laid.
     pub(crate) fn tiles_left(&self) -> usize {
-        self.now.unseen_tiles + self.now.known.len()
+        self.state.unseen_tiles + self.state.known.len()
     }
 
     /// The mover lays a tile: a known one of that kind if it has one, and else a hidden one.
     /// Returns the cell that it went on.
-    pub(crate) fn play(&mut self, way: &Way) -> Cell {
+    pub(crate) fn play(&mut self, oriented: &OrientedTile) -> Cell {
         let mover = self.mover();
-        match self.known(mover).iter().position(|&kind| kind == way.kind) {
-            Some(place) => _ = self.now.known.remove(place),
-            None => self.now.reveal(way.kind),
+        match self.known(mover).iter().position(|&kind| kind == oriented.kind) {
+            Some(place) => _ = self.state.known.remove(place),
+            None => self.state.reveal(oriented.kind),
         }
         let cell = self.board.stone(mover).cell();
-        self.board.lay(cell, way);
-        self.now.open &= !self.window.bit(cell);
+        self.board.lay(cell, oriented);
+        self.state.open &= !self.window.bit(cell);
         let standing = self.board.standing();
         if !standing.has(self.me) {
-            self.now.known.take().into_iter().for_each(|kind| self.now.hide(kind));
+            self.state.known.take().into_iter().for_each(|kind| self.state.hide(kind));
         }
-        self.now.round.advance(standing, |_| {});
+        self.state.round.advance(standing, |_| {});
         cell
     }
 
-    /// Plays `way`, looks at the position that it leads to, and takes it back.
-    pub(crate) fn after<T>(&mut self, way: &Way, look: impl FnOnce(&mut Self) -> T) -> T {
-        let before = self.now.clone();
-        let cell = self.play(way);
+    /// Plays `oriented`, looks at the position that it leads to, and takes it back.
+    pub(crate) fn after<T>(
+        &mut self,
+        oriented: &OrientedTile,
+        look: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let before = self.state.clone();
+        let cell = self.play(oriented);
         let seen = look(self);
-        self.board.lift(cell, way);
-        self.now = before;
+        self.board.lift(cell, oriented);
+        self.state = before;
         seen
     }
 
     /// The mover's different moves with its known tiles.
-    pub(crate) fn known_moves(&self) -> impl Iterator<Item = &'static Way> + use<> {
-        Kinds::of(self.known(self.mover())).iter().flat_map(Kind::ways)
+    pub(crate) fn known_moves(&self) -> impl Iterator<Item = &'static OrientedTile> + use<> {
+        Kinds::of(self.known(self.mover())).iter().flat_map(Kind::orientations)
     }
 }

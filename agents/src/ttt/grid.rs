@@ -16,14 +16,14 @@ const DIRECTIONS: [(isize, isize); 4] = [(0, 1), (1, 0), (1, 1), (1, -1)];
 
 /// The lines through one cell in one direction.
 #[derive(Clone, Debug)]
-pub(crate) struct Fan {
+pub(crate) struct LinesThrough {
     /// The first cell of the first line. Each other line begins one step on.
     first: Cell,
     step: usize,
     lines: usize,
 }
 
-impl Fan {
+impl LinesThrough {
     pub(crate) fn cell(&self, place: usize) -> Cell {
         self.first + place * self.step
     }
@@ -39,7 +39,7 @@ pub(crate) struct Grid {
     /// For each cell, side and direction.
     tallies: Vec<[[Tally; 4]; 2]>,
     /// The tally of one line, by its marks.
-    worth: Vec<Tally>,
+    line_tallies: Vec<Tally>,
     /// For each side, its live lines by their marks.
     live: [Vec<u32>; 2],
     /// The cells that are marked, in order.
@@ -49,10 +49,10 @@ pub(crate) struct Grid {
     is_near: Vec<bool>,
     /// For each side, the first cell and direction of each line that has come to lack two marks or fewer.
     /// Some have since died.
-    ripe: [Vec<(Cell, usize)>; 2],
-    /// Before each move, the lengths of `near` and of the mover's `ripe`.
+    nearly_full: [Vec<(Cell, usize)>; 2],
+    /// Before each move, the lengths of `near` and of the mover's `nearly_full`.
     lengths: Vec<(usize, usize)>,
-    /// Room to work in: what a move changes on each line of a fan, for the mover and the other side.
+    /// Room to work in: what a move changes on each line of a [`LinesThrough`], for the mover and the other side.
     changes: Vec<[Tally; 2]>,
 }
 
@@ -66,11 +66,11 @@ impl Grid {
             marks: vec![None; cells],
             counts: vec![[[0; 2]; 4]; cells],
             tallies: vec![Default::default(); cells],
-            worth: (0..=k).map(|marks| Tally::of(marks, k)).collect(),
+            line_tallies: (0..=k).map(|marks| Tally::of(marks, k)).collect(),
             live: [vec![0; k + 1], vec![0; k + 1]],
             played: Vec::new(),
             near: Vec::new(),
-            ripe: Default::default(),
+            nearly_full: Default::default(),
             lengths: Vec::new(),
             changes: vec![Default::default(); k],
             is_near: vec![false; cells],
@@ -79,12 +79,14 @@ impl Grid {
         for (cell, direction) in
             (0..cells).flat_map(|cell| (0..4).map(move |direction| (cell, direction)))
         {
-            let lines = grid.fan(cell, direction).lines;
+            let lines = grid.lines_through(cell, direction).lines;
             grid.tallies[cell]
                 .iter_mut()
-                .for_each(|side| side[direction] = grid.worth[0].times(lines));
+                .for_each(|side| side[direction] = grid.line_tallies[0].times(lines));
             if k <= 2 && grid.room(cell, direction).1 + 1 >= k {
-                grid.ripe.iter_mut().for_each(|ripe| ripe.push((cell, direction)));
+                grid.nearly_full
+                    .iter_mut()
+                    .for_each(|nearly_full| nearly_full.push((cell, direction)));
             }
             crossings += lines;
         }
@@ -182,39 +184,46 @@ impl Grid {
         (down * self.size as isize + right) as usize
     }
 
-    pub(crate) fn fan(&self, cell: Cell, direction: usize) -> Fan {
+    pub(crate) fn lines_through(&self, cell: Cell, direction: usize) -> LinesThrough {
         let (back, forward) = self.room(cell, direction);
         let (back, forward, step) =
             (back.min(self.k - 1), forward.min(self.k - 1), self.step(direction));
-        Fan { first: cell - back * step, step, lines: (back + forward + 2).saturating_sub(self.k) }
+        LinesThrough {
+            first: cell - back * step,
+            step,
+            lines: (back + forward + 2).saturating_sub(self.k),
+        }
     }
 
-    /// Every cell of the fan's lines.
-    pub(crate) fn span(&self, fan: &Fan) -> Range<usize> {
-        0..if fan.lines == 0 { 0 } else { fan.lines + self.k - 1 }
+    /// Every cell of these lines.
+    pub(crate) fn span(&self, through: &LinesThrough) -> Range<usize> {
+        0..if through.lines == 0 { 0 } else { through.lines + self.k - 1 }
     }
 
-    /// Each line of the fan, as the place where it begins and each side's marks on it.
+    /// Each of these lines, as the place where it begins and each side's marks on it.
     pub(crate) fn lines(
         &self,
-        fan: &Fan,
+        through: &LinesThrough,
         direction: usize,
     ) -> impl Iterator<Item = (usize, [u8; 2])> {
-        (0..fan.lines).map(move |place| (place, self.counts[fan.cell(place)][direction]))
+        (0..through.lines).map(move |place| (place, self.counts[through.cell(place)][direction]))
     }
 
-    /// The empty cells of the line of the fan that begins at `place`.
-    pub(crate) fn gaps(&self, fan: &Fan, place: usize) -> impl Iterator<Item = Cell> {
+    /// The empty cells of the one of these lines that begins at `place`.
+    pub(crate) fn gaps(&self, through: &LinesThrough, place: usize) -> impl Iterator<Item = Cell> {
         (place..place + self.k)
-            .map(|place| fan.cell(place))
+            .map(|place| through.cell(place))
             .filter(|&cell| self.marks[cell].is_none())
     }
 
     /// The gaps of each live line of `side` that lacks just this many marks, 1 or 2.
     /// A cell comes once for each such line through it.
     pub(crate) fn cells_lacking(&self, side: Mark, marks: usize) -> impl Iterator<Item = Cell> {
-        let ripe =
-            if self.lines_lacking(side, marks) > 0 { &self.ripe[side as usize][..] } else { &[] };
+        let nearly_full = if self.lines_lacking(side, marks) > 0 {
+            &self.nearly_full[side as usize][..]
+        } else {
+            &[]
+        };
         let lacks = move |&&(first, direction): &&(Cell, usize)| {
             let counts = self.counts[first][direction];
             counts[side.other() as usize] == 0
@@ -224,13 +233,18 @@ impl Grid {
             let step = self.step(direction);
             (0..self.k).map(move |place| first + place * step)
         };
-        ripe.iter().rev().filter(lacks).flat_map(cells).filter(|&cell| self.marks[cell].is_none())
+        nearly_full
+            .iter()
+            .rev()
+            .filter(lacks)
+            .flat_map(cells)
+            .filter(|&cell| self.marks[cell].is_none())
     }
 
     pub(crate) fn place(&mut self, cell: Cell, side: Mark) {
         self.marks[cell] = Some(side);
         self.played.push(cell);
-        self.lengths.push((self.near.len(), self.ripe[side as usize].len()));
+        self.lengths.push((self.near.len(), self.nearly_full[side as usize].len()));
         for direction in 0..4 {
             self.recount::<true>(cell, direction, side);
             let ((back, forward), step) = (self.room(cell, direction), self.step(direction));
@@ -248,20 +262,21 @@ impl Grid {
         let cell = self.played.pop().expect("a move was made");
         let side = self.marks[cell].take().expect("its cell is marked");
         (0..4).for_each(|direction| self.recount::<false>(cell, direction, side));
-        let (near, ripe) = self.lengths.pop().expect("one for each move");
-        self.ripe[side as usize].truncate(ripe);
+        let (near, nearly_full) = self.lengths.pop().expect("one for each move");
+        self.nearly_full[side as usize].truncate(nearly_full);
         self.near.drain(near..).for_each(|cell| self.is_near[cell] = false);
     }
 
     /// Adds or removes one of `side`'s marks on each line through `cell` in one direction.
     fn recount<const ADD: bool>(&mut self, cell: Cell, direction: usize, side: Mark) {
-        let (fan, us, them) = (self.fan(cell, direction), side as usize, side.other() as usize);
+        let (through, us, them) =
+            (self.lines_through(cell, direction), side as usize, side.other() as usize);
         let sign = if ADD { 1 } else { -1 };
-        // A cell's change is the sum over the last k lines, so one running sum serves the whole fan.
+        // A cell's change is the sum over the last k lines, so one running sum serves all the lines.
         let mut running = [Tally::default(); 2];
-        for place in self.span(&fan) {
-            if place < fan.lines {
-                let counts = &mut self.counts[fan.cell(place)][direction];
+        for place in self.span(&through) {
+            if place < through.lines {
+                let counts = &mut self.counts[through.cell(place)][direction];
                 counts[us] -= u8::from(!ADD);
                 let (ours, theirs) = (usize::from(counts[us]), usize::from(counts[them]));
                 counts[us] += u8::from(ADD);
@@ -271,17 +286,18 @@ impl Grid {
                 shift(&mut self.live[us][ours], -i32::from(grows));
                 shift(&mut self.live[us][ours + 1], grows.into());
                 shift(&mut self.live[them][theirs], -i32::from(dies));
-                let gain = (self.worth[ours + 1] - self.worth[ours]).times(grows.into());
-                self.changes[place] = [gain, self.worth[theirs].times(dies.into())];
+                let gain =
+                    (self.line_tallies[ours + 1] - self.line_tallies[ours]).times(grows.into());
+                self.changes[place] = [gain, self.line_tallies[theirs].times(dies.into())];
                 running = [0, 1].map(|side| running[side] + self.changes[place][side]);
                 if ADD && grows && ours + 3 == self.k {
-                    self.ripe[us].push((fan.cell(place), direction));
+                    self.nearly_full[us].push((through.cell(place), direction));
                 }
             }
             if place >= self.k {
                 running = [0, 1].map(|side| running[side] - self.changes[place - self.k][side]);
             }
-            let ([gain, loss], tallies) = (running, &mut self.tallies[fan.cell(place)]);
+            let ([gain, loss], tallies) = (running, &mut self.tallies[through.cell(place)]);
             let (own, other) = (tallies[us][direction], tallies[them][direction]);
             (tallies[us][direction], tallies[them][direction]) =
                 if ADD { (own + gain, other - loss) } else { (own - gain, other + loss) };

@@ -1,14 +1,14 @@
 //! Alpha-beta to a depth, with a guess at the leaves, for positions too large to solve.
-//! A [`Judge`] supplies the guess and says which moves look best.
+//! A [`Evaluator`] supplies the guess and says which moves look best.
 
 use std::cmp::Reverse;
 
 use turnstone_sdk::ttt::Mark;
 
 use super::grid::{Cell, Grid};
-use super::meter::{Meter, Stop};
-use super::table::{Table, mark_key};
-use super::tactics::Duty;
+use super::node_counter::{NodeCounter, Stop};
+use super::tactics::ForcedMove;
+use super::transposition::{TranspositionTable, mark_key};
 
 /// The score of a win at once. Each ply of delay takes one off.
 const WIN: i32 = 1_000_000;
@@ -16,17 +16,17 @@ const WIN: i32 = 1_000_000;
 const DECIDED: i32 = WIN - 20_000;
 /// Depth is counted in half plies, so that a nearly forced move can cost less than a free one.
 const PLY: i32 = 2;
-const MOST_PLIES: i32 = 100;
+const MAX_PLIES: i32 = 100;
 /// At the root, moves this close to the best get exact scores, for the analysis.
 const CLOSE: i32 = 10;
 const ROOT_WIDTH: usize = 40;
 
-pub(super) trait Judge {
+pub(super) trait Evaluator {
     fn grid(&self) -> &Grid;
     fn place(&mut self, cell: Cell, side: Mark);
     fn undo(&mut self);
     /// How good a move looks, for trying the best first.
-    fn promise(&self, cell: Cell, mover: Mark) -> i32;
+    fn move_priority(&self, cell: Cell, mover: Mark) -> i32;
     /// How good a quiet position is for the mover. About 200 is a clear edge.
     fn score(&self, mover: Mark) -> i32;
     /// How many moves to try, with this many plies to go.
@@ -36,7 +36,7 @@ pub(super) trait Judge {
         0
     }
     /// Whether the mover has a forced win beyond the leaves.
-    fn wins_beyond(&mut self, _mover: Mark, _meter: &mut Meter) -> bool {
+    fn wins_beyond(&mut self, _mover: Mark, _meter: &mut NodeCounter) -> bool {
         false
     }
 }
@@ -67,7 +67,7 @@ struct Node {
 
 pub(super) struct Lookahead {
     mover: Mark,
-    table: Table<Entry>,
+    table: TranspositionTable<Entry>,
     /// The moves at the root with their scores, best first. All but those near the best are upper bounds.
     pub(super) moves: Vec<(Cell, i32)>,
     /// The plies of the last iteration that was finished.
@@ -76,15 +76,15 @@ pub(super) struct Lookahead {
 
 /// The moves to consider when nothing is forced, best first.
 fn candidates(
-    judge: &impl Judge,
+    evaluator: &impl Evaluator,
     mover: Mark,
     forced: Option<Vec<Cell>>,
     width: usize,
 ) -> Vec<Cell> {
-    let rank = |cell| (Reverse(judge.promise(cell, mover)), cell);
+    let rank = |cell| (Reverse(evaluator.move_priority(cell, mover)), cell);
     let mut ranked: Vec<_> = match forced {
         Some(cells) => cells.into_iter().map(rank).collect(),
-        None => judge.grid().near_cells().map(rank).collect(),
+        None => evaluator.grid().near_cells().map(rank).collect(),
     };
     if ranked.len() > width {
         ranked.select_nth_unstable(width);
@@ -96,19 +96,21 @@ fn candidates(
 
 impl Lookahead {
     /// The board must have an empty cell.
-    pub(super) fn new(judge: &impl Judge, mover: Mark) -> Self {
-        let grid = judge.grid();
-        let forced = match grid.duty(mover) {
-            Duty::Win(cell) | Duty::Block(cell) | Duty::Lose(cell) => Some(vec![cell]),
-            Duty::Free => grid.defences(mover).filter(|cells| !cells.is_empty()),
+    pub(super) fn new(evaluator: &impl Evaluator, mover: Mark) -> Self {
+        let grid = evaluator.grid();
+        let forced = match grid.forced_move(mover) {
+            ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => {
+                Some(vec![cell])
+            }
+            ForcedMove::Free => grid.defences(mover).filter(|cells| !cells.is_empty()),
         };
-        let mut moves = candidates(judge, mover, forced, ROOT_WIDTH);
+        let mut moves = candidates(evaluator, mover, forced, ROOT_WIDTH);
         if moves.is_empty() {
             moves.extend(grid.empty_cells().min_by_key(|&cell| grid.off_centre(cell)));
         }
         Self {
             mover,
-            table: Table::new(),
+            table: TranspositionTable::new(),
             moves: moves.into_iter().map(|cell| (cell, 0)).collect(),
             depth: 0,
         }
@@ -116,21 +118,21 @@ impl Lookahead {
 
     /// Whether another iteration could change the best move, or is needed to give it a score.
     pub(super) fn can_deepen(&self, grid: &Grid) -> bool {
-        let to_the_end = grid.free().min(MOST_PLIES.min(WIN - self.moves[0].1.abs()) as usize);
+        let to_the_end = grid.free().min(MAX_PLIES.min(WIN - self.moves[0].1.abs()) as usize);
         self.depth < if self.moves.len() > 1 { to_the_end } else { 1 }
     }
 
     /// Searches one ply deeper. If it is stopped, a better move that it has found still comes first.
-    pub(super) fn deepen<J: Judge>(
+    pub(super) fn deepen<J: Evaluator>(
         &mut self,
-        judge: &mut J,
-        meter: &mut Meter,
+        evaluator: &mut J,
+        counter: &mut NodeCounter,
     ) -> Result<(), Stop> {
         let root = Node { key: 0, mover: self.mover, depth: PLY * (self.depth as i32 + 1), ply: 0 };
         let mut best = -WIN;
         for rank in 0..self.moves.len() {
             let (cell, floor) = (self.moves[rank].0, (best - CLOSE).max(-WIN));
-            let score = self.try_move(judge, root, (cell, rank, PLY), (floor, WIN), meter)?;
+            let score = self.try_move(evaluator, root, (cell, rank, PLY), (floor, WIN), counter)?;
             self.moves[rank].1 = score;
             best = best.max(score);
             self.moves[..=rank].sort_by_key(|&(_, score)| Reverse(score));
@@ -140,15 +142,15 @@ impl Lookahead {
     }
 
     /// A move's score. Any move but the first is expected to fail, which a cheap search can confirm.
-    fn try_move<J: Judge>(
+    fn try_move<J: Evaluator>(
         &mut self,
-        judge: &mut J,
+        evaluator: &mut J,
         node: Node,
         (cell, rank, cost): (Cell, usize, i32),
         (alpha, beta): (i32, i32),
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<i32, Stop> {
-        judge.place(cell, node.mover);
+        evaluator.place(cell, node.mover);
         let key = node.key ^ mark_key(cell, node.mover);
         let mut search = |cost: i32, beta: i32| {
             let next = Node {
@@ -157,7 +159,7 @@ impl Lookahead {
                 depth: node.depth - cost,
                 ply: node.ply + 1,
             };
-            self.negamax(judge, next, -beta, -alpha, meter).map(|score| -score)
+            self.negamax(evaluator, next, -beta, -alpha, counter).map(|score| -score)
         };
         let mut score = Ok(WIN);
         let reduction = PLY * J::reduction(rank).min(node.depth / PLY - 2).max(0);
@@ -167,30 +169,30 @@ impl Lookahead {
         if score.is_ok_and(|score| score > alpha) {
             score = search(cost, beta);
         }
-        judge.undo();
+        evaluator.undo();
         score
     }
 
     /// The score for the mover. If it is not between `alpha` and `beta`, it is only a bound.
-    fn negamax<J: Judge>(
+    fn negamax<J: Evaluator>(
         &mut self,
-        judge: &mut J,
+        evaluator: &mut J,
         node: Node,
         mut alpha: i32,
         beta: i32,
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<i32, Stop> {
-        let (grid, Node { key, mover, depth, ply }) = (judge.grid(), node);
-        meter.count(1 + grid.k as u64 / 8)?;
-        match grid.duty(mover) {
-            Duty::Win(_) => return Ok(WIN - ply - 1),
-            Duty::Lose(_) => return Ok(ply + 2 - WIN),
-            _ if grid.free() == 0 || ply >= MOST_PLIES => return Ok(0),
-            Duty::Block(cell) => {
-                return self.try_move(judge, node, (cell, 0, 0), (alpha, beta), meter);
+        let (grid, Node { key, mover, depth, ply }) = (evaluator.grid(), node);
+        counter.count(1 + grid.k as u64 / 8)?;
+        match grid.forced_move(mover) {
+            ForcedMove::Win(_) => return Ok(WIN - ply - 1),
+            ForcedMove::Lose(_) => return Ok(ply + 2 - WIN),
+            _ if grid.free() == 0 || ply >= MAX_PLIES => return Ok(0),
+            ForcedMove::Block(cell) => {
+                return self.try_move(evaluator, node, (cell, 0, 0), (alpha, beta), counter);
             }
-            Duty::Free if grid.forks(mover).next().is_some() => return Ok(WIN - ply - 3),
-            Duty::Free => {}
+            ForcedMove::Free if grid.forks(mover).next().is_some() => return Ok(WIN - ply - 3),
+            ForcedMove::Free => {}
         }
         let entry = self.table.get(key);
         match entry.filter(|entry| i32::from(entry.depth) >= depth) {
@@ -200,8 +202,8 @@ impl Lookahead {
         }
         let defences = grid.defences(mover);
         if depth <= if defences.is_some() { -PLY } else { 0 } {
-            let score = judge.score(mover);
-            return Ok(if score < beta && judge.wins_beyond(mover, meter) {
+            let score = evaluator.score(mover);
+            return Ok(if score < beta && evaluator.wins_beyond(mover, counter) {
                 DECIDED + 100 - ply
             } else {
                 score
@@ -209,8 +211,8 @@ impl Lookahead {
         }
         let (cost, width) =
             if defences.is_some() { (PLY / 2, usize::MAX) } else { (PLY, J::width(depth / PLY)) };
-        meter.count(1 + grid.played.len() as u64 / 16)?;
-        let mut moves = candidates(judge, mover, defences, width);
+        counter.count(1 + grid.played.len() as u64 / 16)?;
+        let mut moves = candidates(evaluator, mover, defences, width);
         if let Some(remembered) =
             entry.map(|entry| usize::from(entry.best)).filter(|_| !moves.is_empty())
         {
@@ -220,8 +222,9 @@ impl Lookahead {
         let (floor, mut best) = (alpha, (0, ply + 4 - WIN));
         for (rank, cell) in moves.into_iter().enumerate() {
             // A threat forces a free reply, so it must cost in full or a run of them would never end.
-            let cost = if judge.grid().tally(cell, mover).lacking(2) > 0 { PLY } else { cost };
-            let score = self.try_move(judge, node, (cell, rank, cost), (alpha, beta), meter)?;
+            let cost = if evaluator.grid().tally(cell, mover).lacking(2) > 0 { PLY } else { cost };
+            let score =
+                self.try_move(evaluator, node, (cell, rank, cost), (alpha, beta), counter)?;
             best = if score > best.1 || rank == 0 { (cell, score) } else { best };
             alpha = alpha.max(score);
             if alpha >= beta {

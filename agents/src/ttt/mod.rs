@@ -1,17 +1,17 @@
 //! The tic-tac-toe players. `docs/tic-tac-toe.md` in the repository explains them.
 
 mod alphabeta;
+mod eval;
 mod grid;
-mod guess;
 mod lookahead;
-mod meter;
 mod nash;
+mod node_counter;
 #[cfg(test)]
 mod plain;
-mod table;
 mod tactics;
 mod tally;
 mod threat;
+mod transposition;
 
 use turnstone_sdk::ttt::{Board, Mark, Move};
 use turnstone_sdk::{Analysis, Budget};
@@ -24,6 +24,7 @@ pub(crate) use self::threat::{Threat, fit};
 
 /// What the stronger agent for this board makes of a position that is not over.
 pub fn analyse_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Analysis<Move> {
-    let consider = if board.size() > 8 && k > 4 { Threat::consider } else { AlphaBeta::consider };
-    consider(board, k, mover, budget)
+    let analyse_board =
+        if board.size() > 8 && k > 4 { Threat::analyse_board } else { AlphaBeta::analyse_board };
+    analyse_board(board, k, mover, budget)
 }

@@ -10,7 +10,7 @@ use super::grid::{Cell, Grid};
 
 /// What the threats on the board leave the mover to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Duty {
+pub(crate) enum ForcedMove {
     /// It wins on this cell.
     Win(Cell),
     /// It must block this cell.
@@ -21,20 +21,20 @@ pub(crate) enum Duty {
 }
 
 impl Grid {
-    pub(crate) fn duty(&self, mover: Mark) -> Duty {
+    pub(crate) fn forced_move(&self, mover: Mark) -> ForcedMove {
         if let Some(cell) = self.cells_lacking(mover, 1).next() {
-            return Duty::Win(cell);
+            return ForcedMove::Win(cell);
         }
         let mut threats = self.cells_lacking(mover.other(), 1);
         match threats.next() {
-            None => Duty::Free,
+            None => ForcedMove::Free,
             Some(cell)
                 if self.tally(cell, mover.other()).lacking(1) as u32
                     == self.lines_lacking(mover.other(), 1) =>
             {
-                Duty::Block(cell)
+                ForcedMove::Block(cell)
             }
-            Some(cell) => Duty::Lose(cell),
+            Some(cell) => ForcedMove::Lose(cell),
         }
     }
 
@@ -44,12 +44,12 @@ impl Grid {
         for direction in
             (0..4).filter(|&direction| self.tallies(cell, side)[direction].lacking(2) > 0)
         {
-            let fan = self.fan(cell, direction);
-            for (place, counts) in self.lines(&fan, direction) {
+            let through = self.lines_through(cell, direction);
+            for (place, counts) in self.lines(&through, direction) {
                 if counts[side.other() as usize] == 0
                     && usize::from(counts[side as usize]) + 2 == self.k
                 {
-                    let gap = self.gaps(&fan, place).find(|&gap| gap != cell);
+                    let gap = self.gaps(&through, place).find(|&gap| gap != cell);
                     threats.extend(gap.filter(|gap| !threats.contains(gap) && !threats.is_full()));
                 }
             }

@@ -3,11 +3,11 @@
 //! A *group* is a small table of facts, with a side for each thing that it combines, such as a cell's
 //! distance and its number of neighbours. A change here needs new weights.
 
-use super::survey::{HORIZON, MOVE, NEVER, Runner, SHAPES, Survey};
-use super::window::FAR;
+use super::reachability::{HORIZON, MOVE, NEVER, Reachability, SHAPES, StoneReach};
 use crate::bits::{bits, pack};
 use crate::tsuro::fast::{KINDS, Kinds};
 use crate::tsuro::position::Position;
+use crate::tsuro::window::FAR;
 
 /// The facts that hold for one seat. One may hold several times over.
 pub(super) struct Facts {
@@ -77,9 +77,9 @@ const SAFETY: Group<3> = group(EXIT.end(), [4, 4, CHANCES]);
 const ATTACK: Group<3> = group(SAFETY.end(), [2, 2, CHANCES]);
 /// Whether this seat lays that tile, and the chance that the one who does can put the other out,
 /// even by going out too.
-const ESCORT: Group<2> = group(ATTACK.end(), [2, CHANCES]);
+const ELIMINATION: Group<2> = group(ATTACK.end(), [2, CHANCES]);
 /// The cells that it gets to first, and whether it is cut off from everyone.
-const TERRITORY: Group<2> = group(ESCORT.end(), [24, 2]);
+const TERRITORY: Group<2> = group(ELIMINATION.end(), [24, 2]);
 /// Its lead in those over its rival, who moves first, and whether the two are cut off.
 const LEAD: Group<3> = group(TERRITORY.end(), [17, 2, 2]);
 /// Its territory against the moves that it needs to last until the tiles run out.
@@ -114,7 +114,7 @@ fn band(chance: f32) -> usize {
 }
 
 /// One seat's hand, as far as it is known.
-struct Holding {
+struct HandOdds {
     known: Kinds,
     hidden: usize,
     unseen: Kinds,
@@ -122,11 +122,11 @@ struct Holding {
     per_hand: f32,
 }
 
-impl Holding {
+impl HandOdds {
     #[inline(always)]
     fn new(position: &Position, seat: usize) -> Self {
         let known = Kinds::of(position.known(seat));
-        let unseen = position.now.unseen;
+        let unseen = position.state.unseen;
         let hidden = position.hidden(seat).min(unseen.len());
         let per_hand = 1.0 / hands(unseen.len(), hidden);
         Self { known, hidden, unseen, per_hand }
@@ -164,22 +164,24 @@ fn hands(tiles: usize, held: usize) -> f32 {
 #[inline(always)]
 pub(super) fn describe(
     position: &Position,
-    survey: &Survey,
+    reachability: &Reachability,
     order: usize,
     facts: &mut Facts,
 ) -> usize {
-    let runner = &survey.runners[order];
-    let holding = Holding::new(position, runner.seat);
+    let stone = &reachability.stones[order];
+    let odds = HandOdds::new(position, stone.seat);
     facts.count = 0;
-    cells(survey, runner, facts);
-    hand(position, survey, runner, &holding, facts);
-    table(position, survey, order, facts);
+    cells(reachability, stone, facts);
+    hand(position, reachability, stone, &odds, facts);
+    table(position, reachability, order, facts);
 
     let (mut rival, mut nearest, mut crowd) = (0, (u8::MAX, usize::MAX), [0, 0]);
-    for (index, other) in survey.runners.iter().enumerate().filter(|&(index, _)| index != order) {
+    for (index, other) in
+        reachability.stones.iter().enumerate().filter(|&(index, _)| index != order)
+    {
         let distance = match position.window.place(other.cell) {
-            FAR if other.cell != runner.cell => HORIZON,
-            place => runner.arrival[place] / MOVE,
+            FAR if other.cell != stone.cell => HORIZON,
+            place => stone.arrival[place] / MOVE,
         };
         crowd[0] += usize::from(distance <= 1);
         crowd[1] += usize::from(distance == 2);
@@ -188,37 +190,39 @@ pub(super) fn describe(
             (rival, nearest) = (index, key);
         }
     }
-    let (other, first) = (&survey.runners[rival], usize::from(order < rival));
+    let (other, first) = (&reachability.stones[rival], usize::from(order < rival));
     let apart = usize::from(nearest.0 > HORIZON);
     facts.push(CROWD.fact(crowd));
     facts.push(RIVAL.fact([usize::from(nearest.0.min(6)) + apart, first]));
-    facts.push(TERRITORY.fact([runner.territory, apart]));
-    facts.push(LEAD.fact([(8 + runner.territory).saturating_sub(other.territory), first, apart]));
-    if other.cell == runner.cell {
-        let (layer, victim) = if order < rival { (runner, other) } else { (other, runner) };
-        let holding = Holding::new(position, layer.seat);
-        let kill = holding.chance((layer.safe & !victim.safe).kinds());
+    facts.push(TERRITORY.fact([stone.territory, apart]));
+    facts.push(LEAD.fact([(8 + stone.territory).saturating_sub(other.territory), first, apart]));
+    if other.cell == stone.cell {
+        let (layer, victim) = if order < rival { (stone, other) } else { (other, stone) };
+        let odds = HandOdds::new(position, layer.seat);
+        let kill = odds.chance((layer.safe & !victim.safe).kinds());
         facts.push(ATTACK.fact([first, usize::from(order.min(rival) == 0), band(kill)]));
-        facts.push(ESCORT.fact([first, band(holding.chance((!victim.safe).kinds()))]));
+        facts.push(ELIMINATION.fact([first, band(odds.chance((!victim.safe).kinds()))]));
     }
     rival
 }
 
 #[inline(always)]
-fn cells(survey: &Survey, runner: &Runner, facts: &mut Facts) {
+fn cells(reachability: &Reachability, stone: &StoneReach, facts: &mut Facts) {
     // All the places at once, in bytes, which the compiler makes into a few vector steps.
     let (mut distances, mut races, mut contested) = ([0; 64], [0; 64], [0; 64]);
     for place in 0..64 {
-        let (own, other) = (runner.arrival[place], runner.others[place]);
+        let (own, other) = (stone.arrival[place], stone.others[place]);
         let limit = other.saturating_add(MOVE);
         contested[place] = u8::from(own <= limit);
         distances[place] = own / MOVE;
         // 0 is behind by under a move, and 5 is a cell that nobody else can reach.
         races[place] = (limit.wrapping_sub(own) / MOVE).min(4).max(5 * u8::from(other == NEVER));
     }
-    for place in bits(pack(&contested) & runner.reach & !(1 << FAR)) {
+    for place in bits(pack(&contested) & stone.reach & !(1 << FAR)) {
         facts.push(
-            CELL.fact([distances[place], races[place], survey.shapes[place]].map(usize::from)),
+            CELL.fact(
+                [distances[place], races[place], reachability.shapes[place]].map(usize::from),
+            ),
         );
     }
 }
@@ -226,49 +230,49 @@ fn cells(survey: &Survey, runner: &Runner, facts: &mut Facts) {
 #[inline(always)]
 fn hand(
     position: &Position,
-    survey: &Survey,
-    runner: &Runner,
-    holding: &Holding,
+    reachability: &Reachability,
+    stone: &StoneReach,
+    odds: &HandOdds,
     facts: &mut Facts,
 ) {
-    let (window, ports) = (&position.window, position.board.ports(runner.cell));
-    for (end, ways) in ports.iter().zip(runner.exits) {
-        let chance = holding.chance(ways.kinds());
+    let (window, ports) = (&position.window, position.board.ports(stone.cell));
+    for (end, orientations) in ports.iter().zip(stone.exits) {
+        let chance = odds.chance(orientations.kinds());
         let place = window.place(end.cell());
         let sureness = [0.45, 0.75, 0.999].iter().filter(|&&edge| chance > edge).count();
-        let danger = usize::from(runner.others[place] / MOVE);
-        let beyond = survey.links[place] & !window.bit(runner.cell);
+        let danger = usize::from(stone.others[place] / MOVE);
+        let beyond = reachability.links[place] & !window.bit(stone.cell);
         let neighbours = beyond.count_ones() as usize + 3 * usize::from(place == FAR);
         let back = ports.iter().filter(|other| other.cell() == end.cell()).count();
-        let onward = usize::from(survey.live[place]).saturating_sub(back + 1) * 2 / 3;
+        let onward = usize::from(reachability.live[place]).saturating_sub(back + 1) * 2 / 3;
         facts.push_if(
             end.is_port() & (chance >= 0.001),
             EXIT.fact([sureness, danger, neighbours, onward]),
         );
     }
-    let (known, safe) = (position.known(runner.seat), runner.safe.kinds());
+    let (known, safe) = (position.known(stone.seat), stone.safe.kinds());
     let known_safe = known.iter().filter(|&&kind| safe.has(kind)).count();
-    facts.push(SAFETY.fact([known_safe, holding.hidden, band(holding.hidden_chance(safe))]));
-    let stage = usize::from(runner.territory < 10) + usize::from(runner.territory < 5);
+    facts.push(SAFETY.fact([known_safe, odds.hidden, band(odds.hidden_chance(safe))]));
+    let stage = usize::from(stone.territory < 10) + usize::from(stone.territory < 5);
     known.iter().for_each(|kind| facts.push(KNOWN.fact([kind.index(), stage])));
-    if holding.hidden > 0 && holding.unseen.len() <= holding.hidden + 2 {
-        holding.unseen.iter().for_each(|kind| facts.push(UNSEEN.fact([kind.index()])));
+    if odds.hidden > 0 && odds.unseen.len() <= odds.hidden + 2 {
+        odds.unseen.iter().for_each(|kind| facts.push(UNSEEN.fact([kind.index()])));
     }
 }
 
 #[inline(always)]
-fn table(position: &Position, survey: &Survey, order: usize, facts: &mut Facts) {
-    let (runner, round) = (&survey.runners[order], &position.now.round);
-    let (alive, left) = (survey.runners.len(), position.tiles_left());
+fn table(position: &Position, reachability: &Reachability, order: usize, facts: &mut Facts) {
+    let (stone, round) = (&reachability.stones[order], &position.state.round);
+    let (alive, left) = (reachability.stones.len(), position.tiles_left());
     let clock = if left < 36 { left } else { 36 + (left - 36) / 12 };
     facts.push(CLOCK.fact([clock, order]));
     facts.push(ORDER.fact([alive - 2, order]));
-    facts.push(SUPPLY.fact([round.held(runner.seat), round.pile()]));
-    facts.push(REACH.fact([Kinds(runner.reach).len() / 2]));
+    facts.push(SUPPLY.fact([round.held(stone.seat), round.pile()]));
+    facts.push(REACH.fact([Kinds(stone.reach).len() / 2]));
     let needed = (left + alive - 1 - order) as u32 / alive as u32;
-    facts.push(SLACK.fact([(6 + runner.territory).saturating_sub(needed as usize)]));
-    let own = position.skill[runner.seat];
-    let all: f32 = survey.runners.iter().map(|other| position.skill[other.seat]).sum();
+    facts.push(SLACK.fact([(6 + stone.territory).saturating_sub(needed as usize)]));
+    let own = position.skill[stone.seat];
+    let all: f32 = reachability.stones.iter().map(|other| position.skill[other.seat]).sum();
     let skills = [own, (all - own) / (alive - 1) as f32];
     facts.push(SKILL.fact(skills.map(|skill| (4.0 * skill + 0.5) as usize)));
 }

@@ -1,12 +1,10 @@
 //! The learned evaluation: a position goes in, and each seat's share of the win comes out.
 //!
-//! `survey` measures the board, `features` puts what it found into numbered facts about each seat,
+//! `reachability` measures the board, `features` puts what it found into numbered facts about each seat,
 //! and `network` weighs them. No fact names a row or a column, so one network serves every size.
 
 mod features;
 mod network;
-mod survey;
-mod window;
+mod reachability;
 
-pub(crate) use self::network::{Network, Pass, Row};
-pub(crate) use self::window::Window;
+pub(crate) use self::network::{Activations, Network, Row};

@@ -12,7 +12,7 @@ use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::MAX_SEATS;
 
 use super::features::{FEATURES, Facts, describe};
-use super::survey::Survey;
+use super::reachability::Reachability;
 use crate::bits::{bits, pack};
 use crate::tsuro::position::{Position, Shares};
 
@@ -61,9 +61,9 @@ impl Row {
 pub(crate) struct Network(pub(crate) Vec<Row>);
 
 /// What one evaluation worked out, which training needs, and which the next one writes over.
-pub(crate) struct Pass([SeatPass; MAX_SEATS]);
+pub(crate) struct Activations([SeatActivations; MAX_SEATS]);
 
-struct SeatPass {
+struct SeatActivations {
     facts: Facts,
     rival: usize,
     summary: Row,
@@ -72,10 +72,10 @@ struct SeatPass {
     second: Row,
 }
 
-impl Pass {
+impl Activations {
     pub(crate) fn new() -> Self {
         let (summary, mixed, second) = (Row::ZERO, Row::ZERO, Row::ZERO);
-        Self(std::array::from_fn(|_| SeatPass {
+        Self(std::array::from_fn(|_| SeatActivations {
             facts: Facts::NONE,
             rival: 0,
             summary,
@@ -126,26 +126,26 @@ impl Network {
     }
 
     /// Each seat's share of the win: exact if the game is over, and else the network's guess.
-    pub(crate) fn evaluate(&self, position: &Position, pass: &mut Pass) -> Shares {
-        match position.now.round.winners {
+    pub(crate) fn evaluate(&self, position: &Position, activations: &mut Activations) -> Shares {
+        match position.state.round.winners {
             Some(winners) => winners.shares(),
-            None => forward(self, position, pass),
+            None => forward(self, position, activations),
         }
     }
 
     /// Adds to `gradient` the slope of the cross-entropy between `target` and the `guess` that
     /// [`Network::evaluate`] has just made of this position.
-    pub(crate) fn blame(
+    pub(crate) fn add_gradient(
         &self,
         position: &Position,
-        pass: &Pass,
+        activations: &Activations,
         guess: &Shares,
         target: &Shares,
         gradient: &mut Self,
     ) {
-        let seats = position.now.round.alive.from(position.mover());
+        let seats = position.state.round.alive.from(position.mover());
         let errors: Vec<f32> = seats.map(|seat| guess[seat] - target[seat]).collect();
-        backward(self, &pass.0[..errors.len()], &errors, gradient);
+        backward(self, &activations.0[..errors.len()], &errors, gradient);
     }
 }
 
@@ -153,12 +153,12 @@ impl Network {
 // The arithmetic is the same in both, and so are the results.
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn forward(network: &Network, position: &Position, pass: &mut Pass) -> Shares {
-    let mut survey = Survey::new();
-    survey.measure(position);
-    let seats = &mut pass.0[..survey.runners.len()];
+fn forward(network: &Network, position: &Position, activations: &mut Activations) -> Shares {
+    let mut reachability = Reachability::new();
+    reachability.measure(position);
+    let seats = &mut activations.0[..reachability.stones.len()];
     for (order, seat) in seats.iter_mut().enumerate() {
-        seat.rival = describe(position, &survey, order, &mut seat.facts);
+        seat.rival = describe(position, &reachability, order, &mut seat.facts);
     }
     for seat in seats.iter_mut() {
         let mut summary = Row::ZERO;
@@ -173,21 +173,21 @@ fn forward(network: &Network, position: &Position, pass: &mut Pass) -> Shares {
         seat.mixed = mixed;
     }
     let (top, mut shares, mut total) = (&network.0[TOP], [0.0; MAX_SEATS], 0.0);
-    for (order, runner) in survey.runners.iter().enumerate() {
+    for (order, stone) in reachability.stones.iter().enumerate() {
         let (own, rival) = (&seats[order].mixed.0, &seats[seats[order].rival].mixed.0);
         let mut second = Row::ZERO;
         for index in 0..HALF {
             second.0[HALF + index] = (top.0[index] + own[index] + rival[HALF + index]).max(0.0);
         }
         seats[order].second = second;
-        shares[runner.seat] = second.dot(top).clamp(-30.0, 30.0).exp();
-        total += shares[runner.seat];
+        shares[stone.seat] = second.dot(top).clamp(-30.0, 30.0).exp();
+        total += shares[stone.seat];
     }
     shares.map(|share| share / total)
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn backward(network: &Network, seats: &[SeatPass], errors: &[f32], gradient: &mut Network) {
+fn backward(network: &Network, seats: &[SeatActivations], errors: &[f32], gradient: &mut Network) {
     let mut mixed_slopes = [Row::ZERO; MAX_SEATS];
     for (order, (seat, &error)) in seats.iter().zip(errors).enumerate() {
         gradient.0[TOP].add(error, &seat.second);
@@ -228,16 +228,16 @@ mod tests {
         let position = Position::new(&deal, seat.index(), 2, [0.5; MAX_SEATS]);
         let (mut network, mut gradient) =
             (Network::untrained(&mut StdRng::seed_from_u64(1)), Network::zero());
-        let (pass, mut target) = (&mut Pass::new(), [0.0; MAX_SEATS]);
+        let (activations, mut target) = (&mut Activations::new(), [0.0; MAX_SEATS]);
         target[seat.index()] = 1.0;
-        let guess = network.evaluate(&position, pass);
-        network.blame(&position, pass, &guess, &target, &mut gradient);
+        let guess = network.evaluate(&position, activations);
+        network.add_gradient(&position, activations, &guess, &target, &mut gradient);
         let mut checked = 0;
         for (row, at) in (0..=TOP).flat_map(|row| [(row, 3), (row, 40)]) {
             let weight = network.0[row].0[at];
             let [below, above] = [-2e-4, 2e-4, 0.0].map(|nudge| {
                 network.0[row].0[at] = weight + nudge;
-                -network.evaluate(&position, pass)[seat.index()].ln()
+                -network.evaluate(&position, activations)[seat.index()].ln()
             })[..2] else {
                 unreachable!()
             };

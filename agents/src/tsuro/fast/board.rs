@@ -7,7 +7,7 @@
 
 use turnstone_sdk::tsuro::{MAX_SEATS, MAX_SIZE, Placed, Port, Stone};
 
-use super::{Seats, Way, Ways};
+use super::{OrientedTile, OrientedTileSet, Seats};
 
 /// The table has eight ends to a row: a row of stones, a row for the border, and a row a cell.
 const FIRST_CELL: usize = 2;
@@ -96,7 +96,7 @@ impl Board {
         }
         for (index, tile) in tiles.iter().flatten().enumerate() {
             if let Some(tile) = tile {
-                board.lay(Cell::at(index / size, index % size, size), Way::of(tile.paths));
+                board.lay(Cell::at(index / size, index % size, size), OrientedTile::of(tile.paths));
             }
         }
         for (seat, stone) in stones.iter().enumerate() {
@@ -141,55 +141,61 @@ impl Board {
         Seats(stones.map(|(seat, end)| u8::from(end.is_port()) << seat).sum())
     }
 
-    pub(crate) fn lay(&mut self, cell: Cell, way: &Way) {
-        for [one, other] in way.paths {
+    pub(crate) fn lay(&mut self, cell: Cell, oriented: &OrientedTile) {
+        for [one, other] in oriented.paths {
             self.join(self.far(cell.end(one.into())), self.far(cell.end(other.into())));
         }
     }
 
     /// Undoes the last [`Board::lay`].
-    pub(crate) fn lift(&mut self, cell: Cell, way: &Way) {
-        for &port in way.paths.as_flattened().iter().rev() {
+    pub(crate) fn lift(&mut self, cell: Cell, oriented: &OrientedTile) {
+        for &port in oriented.paths.as_flattened().iter().rev() {
             let near = cell.end(port.into());
             let far = self.far(near);
             self.far[usize::from(far.0)] = near;
         }
     }
 
-    /// Whether `seat`'s stone stays in if the cell that it faces is filled this way.
-    pub(crate) fn survives(&self, seat: usize, way: &Way) -> bool {
+    /// Whether `seat`'s stone stays in if the cell that it faces gets this oriented tile.
+    pub(crate) fn survives(&self, seat: usize, oriented: &OrientedTile) -> bool {
         let mut end = self.stone(seat);
         let cell = end.cell();
         while end.cell() == cell {
-            end = self.far(cell.end(way.exits[end.port()].into()));
+            end = self.far(cell.end(oriented.exits[end.port()].into()));
         }
         end.is_port()
     }
 
-    /// Whether this way puts `seat` out and leaves another in. If all go out together, they tie.
-    pub(crate) fn loses(&self, seat: usize, way: &Way) -> bool {
+    /// Whether this oriented tile puts `seat` out and leaves another in. If all go out together, they tie.
+    pub(crate) fn loses(&self, seat: usize, oriented: &OrientedTile) -> bool {
         let stays = |other| {
-            self.stone(other).cell() != self.stone(seat).cell() || self.survives(other, way)
+            self.stone(other).cell() != self.stone(seat).cell() || self.survives(other, oriented)
         };
-        !self.survives(seat, way) && self.standing().iter().any(stays)
+        !self.survives(seat, oriented) && self.standing().iter().any(stays)
     }
 
-    /// For each port of the cell that `seat` faces, the ways by which its stone leaves there for good.
+    /// For each port of the cell that `seat` faces, the orientations by which its stone leaves there for good.
     #[inline(always)]
-    pub(crate) fn exits(&self, seat: usize) -> [Ways; 8] {
-        let mut exits = [Ways::NONE; 8];
-        self.trace(self.stone(seat), Ways::ALL, 0, &mut exits);
+    pub(crate) fn exits(&self, seat: usize) -> [OrientedTileSet; 8] {
+        let mut exits = [OrientedTileSet::NONE; 8];
+        self.trace(self.stone(seat), OrientedTileSet::ALL, 0, &mut exits);
         exits
     }
 
-    fn trace(&self, entry: End, ways: Ways, used: u8, exits: &mut [Ways; 8]) {
+    fn trace(
+        &self,
+        entry: End,
+        orientations: OrientedTileSet,
+        used: u8,
+        exits: &mut [OrientedTileSet; 8],
+    ) {
         let used = used | 1 << entry.port();
-        let onward = self.ports(entry.cell()).iter().zip(Ways::joining(entry.port()));
+        let onward = self.ports(entry.cell()).iter().zip(OrientedTileSet::joining(entry.port()));
         for (port, (&far, &joining)) in onward.enumerate() {
             if far.cell() != entry.cell() {
-                exits[port] = exits[port] | ways & joining;
+                exits[port] = exits[port] | orientations & joining;
             } else if used >> port & 1 == 0 && used >> far.port() & 1 == 0 {
-                self.trace(far, ways & joining, used | 1 << port, exits);
+                self.trace(far, orientations & joining, used | 1 << port, exits);
             }
         }
     }

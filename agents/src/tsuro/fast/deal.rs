@@ -3,7 +3,7 @@
 use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Setup, View};
 
-use super::{Board, Deck, Hand, Kind, Round, Way};
+use super::{Board, Deck, Hand, Kind, OrientedTile, Round};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Deal {
@@ -27,7 +27,8 @@ impl Deal {
     /// A new game, dealt at random.
     pub(crate) fn opening(setup: &Setup, rng: &mut impl Rng) -> Self {
         let stones: Vec<_> = setup.starts.iter().copied().map(Some).collect();
-        let mut pile: Vec<Kind> = setup.deck.iter().map(|tile| Way::of(tile.paths).kind).collect();
+        let mut pile: Vec<Kind> =
+            setup.deck.iter().map(|tile| OrientedTile::of(tile.paths).kind).collect();
         let mut hands: [Hand; MAX_SEATS] = Default::default();
         let tiles = pile.len();
         let round =
@@ -62,12 +63,12 @@ impl Deal {
     }
 
     /// The mover lays a tile from its hand, and those who are owed a tile draw.
-    pub(crate) fn play(&mut self, way: &Way, rng: &mut impl Rng) {
+    pub(crate) fn play(&mut self, oriented: &OrientedTile, rng: &mut impl Rng) {
         let Self { board, round, hands, pile } = self;
         let mover = round.mover();
-        let held = hands[mover].iter().position(|&kind| kind == way.kind);
+        let held = hands[mover].iter().position(|&kind| kind == oriented.kind);
         hands[mover].remove(held.expect("the mover holds the tile"));
-        board.lay(board.stone(mover).cell(), way);
+        board.lay(board.stone(mover).cell(), oriented);
         let standing = board.standing();
         for out in round.alive.without(standing).iter() {
             pile.extend(hands[out].drain(..));
@@ -76,18 +77,18 @@ impl Deal {
     }
 
     /// One of the mover's safe moves at random, or any move if none is safe.
-    pub(crate) fn safe_move(&self, rng: &mut impl Rng) -> &'static Way {
+    pub(crate) fn safe_move(&self, rng: &mut impl Rng) -> &'static OrientedTile {
         let mover = self.round.mover();
         let hand = &self.hands[mover];
         let mut untried: [u8; 4 * HAND] = std::array::from_fn(|index| index as u8);
         let mut left = 4 * hand.len();
         loop {
             let pick = below(left, rng);
-            let way =
+            let oriented =
                 &hand[usize::from(untried[pick] / 4)].rotations()[usize::from(untried[pick] % 4)];
             left -= 1;
-            if left == 0 || self.board.survives(mover, way) {
-                return way;
+            if left == 0 || self.board.survives(mover, oriented) {
+                return oriented;
             }
             untried[pick] = untried[left];
         }

@@ -11,4 +11,4 @@ mod tiles;
 pub(crate) use self::board::{Board, CELLS, Cell};
 pub(crate) use self::deal::Deal;
 pub(crate) use self::round::{Round, Seats};
-pub(crate) use self::tiles::{Deck, Hand, KINDS, Kind, Kinds, Way, Ways};
+pub(crate) use self::tiles::{Deck, Hand, KINDS, Kind, Kinds, OrientedTile, OrientedTileSet};

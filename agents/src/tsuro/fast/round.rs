@@ -57,7 +57,7 @@ impl Round {
         let held = std::array::from_fn(|seat| view.hand_sizes.get(seat).map_or(0, |&n| n as u8));
         let (mover, pile) = (mover as u8, view.pile as u8);
         let mut round = Self { alive, winners: None, mover, held, pile, queue: 0, queued: 0 };
-        view.waiting.iter().for_each(|seat| round.owe(seat.index()));
+        view.waiting.iter().for_each(|seat| round.queue_draw(seat.index()));
         round
     }
 
@@ -66,8 +66,8 @@ impl Round {
         let (alive, held) = (Seats(u8::MAX >> (MAX_SEATS - seats)), [0; MAX_SEATS]);
         let pile = tiles as u8;
         let mut round = Self { alive, winners: None, mover: 0, held, pile, queue: 0, queued: 0 };
-        (0..HAND * seats).for_each(|tile| round.owe(tile % seats));
-        round.serve(deal);
+        (0..HAND * seats).for_each(|tile| round.queue_draw(tile % seats));
+        round.deal_queued(deal);
         round
     }
 
@@ -87,14 +87,14 @@ impl Round {
     pub(crate) fn advance(&mut self, standing: Seats, deal: impl FnMut(usize)) {
         let (mover, before) = (self.mover(), self.alive);
         self.held[mover] -= 1;
-        self.owe(mover);
+        self.queue_draw(mover);
         self.alive = standing;
         if standing.len() <= 1 {
             self.winners = Some(if standing.len() == 1 { standing } else { before });
             return;
         }
         before.without(standing).iter().for_each(|seat| self.put_out(seat));
-        self.serve(deal);
+        self.deal_queued(deal);
         // A seat with no tile passes. When none has one, all the tiles have been played.
         match standing.from(mover + 1).find(|&seat| self.held[seat] > 0) {
             Some(next) => self.mover = next as u8,
@@ -105,28 +105,28 @@ impl Round {
     fn put_out(&mut self, seat: usize) {
         self.pile += std::mem::take(&mut self.held[seat]);
         for _ in 0..self.queued {
-            let owed = self.first_owed();
+            let owed = self.next_to_draw();
             if owed != seat {
-                self.owe(owed);
+                self.queue_draw(owed);
             }
         }
     }
 
-    fn serve(&mut self, mut deal: impl FnMut(usize)) {
+    fn deal_queued(&mut self, mut deal: impl FnMut(usize)) {
         while self.pile > 0 && self.queued > 0 {
-            let seat = self.first_owed();
+            let seat = self.next_to_draw();
             self.pile -= 1;
             self.held[seat] += 1;
             deal(seat);
         }
     }
 
-    fn owe(&mut self, seat: usize) {
+    fn queue_draw(&mut self, seat: usize) {
         self.queue |= (seat as u128) << (4 * self.queued);
         self.queued += 1;
     }
 
-    fn first_owed(&mut self) -> usize {
+    fn next_to_draw(&mut self) -> usize {
         let seat = self.queue as usize % MAX_SEATS;
         self.queue >>= 4;
         self.queued -= 1;

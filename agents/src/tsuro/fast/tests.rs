@@ -55,7 +55,7 @@ proptest! {
             let rebuilt = Board::new(size, &view.board, &view.stones);
             let cell = board.stone(seat.index()).cell();
             assert_eq!(board.ports(cell).map(|end| end.is_port().then_some(end)), rebuilt.ports(cell).map(|end| end.is_port().then_some(end)));
-            board.lay(cell, deck.way(choice));
+            board.lay(cell, deck.oriented(choice));
             round.advance(board.standing(), |_| {});
             let over = after.actor() == Actor::Over;
             for other in Seat::all(seats) {
@@ -76,13 +76,13 @@ proptest! {
             let (untouched, exits) = (board.clone(), board.exits(seat.index()));
             let cell = board.stone(seat.index()).cell();
             for choice in setup.deck.iter().flat_map(|tile| before.moves_of(tile.id)) {
-                let (way, landing) = (deck.way(choice), before.landing(seat, choice));
-                assert_eq!(board.survives(seat.index(), way), landing.is_some());
-                let leads = |(end, ways): (&End, Ways)| ways.has(way).then(|| end.is_port().then_some(*end));
+                let (oriented, landing) = (deck.oriented(choice), before.landing(seat, choice));
+                assert_eq!(board.survives(seat.index(), oriented), landing.is_some());
+                let leads = |(end, orientations): (&End, OrientedTileSet)| orientations.has(oriented).then(|| end.is_port().then_some(*end));
                 let traced: Vec<_> = board.ports(cell).iter().zip(exits).filter_map(leads).collect();
                 assert_eq!(traced, [landing.map(|stone| End::of(stone, size))]);
-                board.lay(cell, way);
-                board.lift(cell, way);
+                board.lay(cell, oriented);
+                board.lift(cell, oriented);
                 assert!(board.is_like(&untouched));
             }
         }
@@ -101,10 +101,10 @@ proptest! {
         while deal.round.winners.is_none() {
             assert_eq!(deal.pile.len() + deal.hands.iter().flatten().count(), left);
             assert!((0..8).all(|seat| deal.hands[seat].len() == deal.round.held(seat)));
-            let (mover, way) = (deal.round.mover(), deal.safe_move(rng));
-            let mut all = deal.hands[mover].iter().flat_map(|kind| kind.ways());
-            assert_eq!(deal.board.survives(mover, way), all.any(|way| deal.board.survives(mover, way)));
-            deal.play(way, rng);
+            let (mover, oriented) = (deal.round.mover(), deal.safe_move(rng));
+            let mut all = deal.hands[mover].iter().flat_map(|kind| kind.orientations());
+            assert_eq!(deal.board.survives(mover, oriented), all.any(|oriented| deal.board.survives(mover, oriented)));
+            deal.play(oriented, rng);
             left -= 1;
         }
     }

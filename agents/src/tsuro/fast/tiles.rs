@@ -1,4 +1,4 @@
-//! The 35 kinds of tile, and the ways to lay them.
+//! The 35 kinds of tile, and their orientations.
 
 use std::ops::{BitAnd, BitOr, Not};
 use std::sync::LazyLock;
@@ -20,7 +20,7 @@ pub(crate) struct Kind(u8);
 
 /// A kind in one rotation.
 #[derive(Debug)]
-pub(crate) struct Way {
+pub(crate) struct OrientedTile {
     pub(crate) kind: Kind,
     rotation: u8,
     /// For each port, the port that it is joined to.
@@ -32,9 +32,9 @@ pub(crate) struct Way {
 struct Catalogue {
     /// Sorted, so that a kind's number is the same in every match.
     patterns: Vec<Paths>,
-    ways: [[Way; 4]; KINDS],
+    orientations: [[OrientedTile; 4]; KINDS],
     distinct: [u8; KINDS],
-    joining: [[Ways; 8]; 8],
+    joining: [[OrientedTileSet; 8]; 8],
 }
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
@@ -43,16 +43,19 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     let deck = setup.expect("6 by 6 is allowed").deck;
     let mut patterns: Vec<Paths> = deck.iter().map(|tile| tile.paths.canonical()).collect();
     patterns.sort();
-    let way = |kind: usize, rotation| Way::new(Kind::new(kind), patterns[kind], rotation);
-    let ways = std::array::from_fn(|kind| [0, 1, 2, 3].map(|rotation| way(kind, rotation)));
-    let mut joining = [[Ways::NONE; 8]; 8];
-    for way in ways.as_flattened() {
-        for (port, &exit) in way.exits.iter().enumerate() {
-            joining[port][usize::from(exit)].0[usize::from(way.rotation)] |= 1 << way.kind.0;
+    let oriented =
+        |kind: usize, rotation| OrientedTile::new(Kind::new(kind), patterns[kind], rotation);
+    let orientations =
+        std::array::from_fn(|kind| [0, 1, 2, 3].map(|rotation| oriented(kind, rotation)));
+    let mut joining = [[OrientedTileSet::NONE; 8]; 8];
+    for oriented in orientations.as_flattened() {
+        for (port, &exit) in oriented.exits.iter().enumerate() {
+            joining[port][usize::from(exit)].0[usize::from(oriented.rotation)] |=
+                1 << oriented.kind.0;
         }
     }
     let distinct = std::array::from_fn(|kind| patterns[kind].distinct_rotations());
-    Catalogue { patterns, ways, distinct, joining }
+    Catalogue { patterns, orientations, distinct, joining }
 });
 
 impl Kind {
@@ -65,23 +68,23 @@ impl Kind {
     }
 
     /// All four rotations.
-    pub(crate) fn rotations(self) -> &'static [Way; 4] {
-        &CATALOGUE.ways[self.index()]
+    pub(crate) fn rotations(self) -> &'static [OrientedTile; 4] {
+        &CATALOGUE.orientations[self.index()]
     }
 
     /// The rotations that differ: one, two or four.
-    pub(crate) fn ways(self) -> &'static [Way] {
+    pub(crate) fn orientations(self) -> &'static [OrientedTile] {
         &self.rotations()[..usize::from(CATALOGUE.distinct[self.index()])]
     }
 }
 
-impl PartialEq for Way {
+impl PartialEq for OrientedTile {
     fn eq(&self, other: &Self) -> bool {
         self.exits == other.exits
     }
 }
 
-impl Way {
+impl OrientedTile {
     fn new(kind: Kind, pattern: Paths, rotation: u8) -> Self {
         let turned = pattern.rotated(rotation);
         let mut exits = [0; 8];
@@ -91,12 +94,13 @@ impl Way {
         Self { kind, rotation, exits, paths }
     }
 
-    /// The way that has these paths.
+    /// The oriented tile that has these paths.
     pub(crate) fn of(paths: Paths) -> &'static Self {
         let kind =
             CATALOGUE.patterns.binary_search(&paths.canonical()).expect("there are 35 kinds");
-        let fits = |way: &&Way| CATALOGUE.patterns[kind].rotated(way.rotation) == paths;
-        Kind::new(kind).ways().iter().find(fits).expect("some rotation fits")
+        let fits =
+            |oriented: &&OrientedTile| CATALOGUE.patterns[kind].rotated(oriented.rotation) == paths;
+        Kind::new(kind).orientations().iter().find(fits).expect("some rotation fits")
     }
 }
 
@@ -123,22 +127,22 @@ impl Kinds {
     }
 }
 
-/// A set of ways: for each rotation, a set of kinds. So one operation asks of every tile at once.
+/// A set of oriented tiles: for each rotation, a set of kinds. So one operation asks of every tile at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Ways([u64; 4]);
+pub(crate) struct OrientedTileSet([u64; 4]);
 
-impl Ways {
+impl OrientedTileSet {
     pub(crate) const NONE: Self = Self([0; 4]);
     pub(crate) const ALL: Self = Self([(1 << KINDS) - 1; 4]);
 
-    /// For each port, the ways that join it to `port`.
+    /// For each port, the orientations that join it to `port`.
     pub(super) fn joining(port: usize) -> &'static [Self; 8] {
         &CATALOGUE.joining[port]
     }
 
     #[cfg(test)]
-    pub(super) fn has(self, way: &Way) -> bool {
-        Kinds(self.0[usize::from(way.rotation)]).has(way.kind)
+    pub(super) fn has(self, oriented: &OrientedTile) -> bool {
+        Kinds(self.0[usize::from(oriented.rotation)]).has(oriented.kind)
     }
 
     /// The kinds that have a rotation in this set.
@@ -147,49 +151,49 @@ impl Ways {
     }
 }
 
-impl BitAnd for Ways {
+impl BitAnd for OrientedTileSet {
     type Output = Self;
     fn bitand(self, other: Self) -> Self {
         Self(std::array::from_fn(|rotation| self.0[rotation] & other.0[rotation]))
     }
 }
 
-impl BitOr for Ways {
+impl BitOr for OrientedTileSet {
     type Output = Self;
     fn bitor(self, other: Self) -> Self {
         Self(std::array::from_fn(|rotation| self.0[rotation] | other.0[rotation]))
     }
 }
 
-impl Not for Ways {
+impl Not for OrientedTileSet {
     type Output = Self;
     fn not(self) -> Self {
         Self(self.0.map(|kinds| !kinds)) & Self::ALL
     }
 }
 
-/// Turns a match's tile ids into kinds and ways, and back.
+/// Turns a match's tile ids into kinds and oriented tiles, and back.
 #[derive(Clone, Debug)]
-pub(crate) struct Deck(Vec<&'static Way>);
+pub(crate) struct Deck(Vec<&'static OrientedTile>);
 
 impl Deck {
     pub(crate) fn new(setup: &Setup) -> Self {
-        Self(setup.deck.iter().map(|tile| Way::of(tile.paths)).collect())
+        Self(setup.deck.iter().map(|tile| OrientedTile::of(tile.paths)).collect())
     }
 
     pub(crate) fn kind(&self, tile: TileId) -> Kind {
         self.0[tile.index()].kind
     }
 
-    pub(crate) fn way(&self, choice: Move) -> &'static Way {
-        let Way { kind, rotation, .. } = self.0[choice.tile.index()];
-        &kind.ways()[usize::from(rotation + choice.rotation) % kind.ways().len()]
+    pub(crate) fn oriented(&self, choice: Move) -> &'static OrientedTile {
+        let OrientedTile { kind, rotation, .. } = self.0[choice.tile.index()];
+        &kind.orientations()[usize::from(rotation + choice.rotation) % kind.orientations().len()]
     }
 
-    /// The move that lays a tile of `hand` this way.
-    pub(crate) fn choice(&self, hand: &[Tile], way: &Way) -> Move {
+    /// The move that lays `oriented` from `hand`.
+    pub(crate) fn choice(&self, hand: &[Tile], oriented: &OrientedTile) -> Move {
         let rotations = |tile: &Tile| [0, 1, 2, 3].map(|rotation| Move { tile: tile.id, rotation });
-        let fits = |&choice: &Move| self.way(choice) == way;
+        let fits = |&choice: &Move| self.oriented(choice) == oriented;
         hand.iter().flat_map(rotations).find(fits).expect("the hand has a tile of this kind")
     }
 }

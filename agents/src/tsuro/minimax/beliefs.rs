@@ -5,9 +5,9 @@
 
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use super::menu::Menu;
+use super::move_list::MoveList;
 use super::search::Odds;
-use crate::tsuro::fast::{KINDS, Kind, Way};
+use crate::tsuro::fast::{KINDS, Kind, OrientedTile};
 use crate::tsuro::position::Position;
 
 /// The place that comes after the seats' hands.
@@ -15,7 +15,7 @@ const PILE: usize = MAX_SEATS;
 /// The chance that a seat is skilled, before it has moved.
 const PRIOR_SKILL: f32 = 0.7;
 /// How often a skilled seat seems to move at random, as it may see things otherwise than the network does.
-const LAPSE: f32 = 0.15;
+const RANDOM_MOVE_RATE: f32 = 0.15;
 /// A move that is better by this much, in log-odds of winning, is e times as likely from a skilled seat.
 const TEMPERATURE: f32 = 0.2;
 
@@ -28,7 +28,7 @@ pub(super) struct Beliefs {
 
 /// How strongly a player is drawn to a tile, and to the move that was in fact made.
 #[derive(Clone, Copy, Default)]
-struct Pull {
+struct MoveLikelihood {
     skilled: f32,
     careless: f32,
 }
@@ -40,14 +40,14 @@ impl Beliefs {
 
     /// The odds for a search by `me`, whose own hidden tiles will come from the pile.
     pub(super) fn odds(&self, position: &Position) -> Odds {
-        let round = &position.now.round;
+        let round = &position.state.round;
         let mut odds = self.odds;
         // A tile is in just one place, so what is unlikely in the hands is likely in the pile.
         let mut tiles: [f32; MAX_SEATS + 1] = [round.pile() as f32; MAX_SEATS + 1];
         (0..MAX_SEATS).for_each(|seat| tiles[seat] = position.hidden(seat) as f32);
         for _ in 0..4 {
             odds.iter_mut().for_each(|place| normalise(place, position));
-            for kind in position.now.unseen.iter().map(Kind::index) {
+            for kind in position.state.unseen.iter().map(Kind::index) {
                 let total: f32 =
                     odds.iter().zip(tiles).map(|(place, tiles)| place[kind] * tiles).sum();
                 odds.iter_mut().for_each(|place| place[kind] /= total);
@@ -56,28 +56,32 @@ impl Beliefs {
         std::array::from_fn(|seat| odds[if seat == position.me { PILE } else { seat }])
     }
 
-    /// Learns from the mover's choice of `way`. `menu` has every move that it might have made.
-    pub(super) fn weigh(&mut self, position: &Position, menu: &Menu, way: &Way) {
-        let (pulls, made) = pulls(menu, way);
-        let (skill, odds) = (&mut self.skill[menu.mover], &mut self.odds[menu.mover]);
-        // Each of the two places in the rest of its hand: a kind, the prior weight, and the pull.
+    /// Learns from the mover's choice of `oriented`. `list` has every move that it might have made.
+    pub(super) fn weigh(&mut self, position: &Position, list: &MoveList, oriented: &OrientedTile) {
+        let (likelihoods, made) = likelihoods(list, oriented);
+        let (skill, odds) = (&mut self.skill[list.mover], &mut self.odds[list.mover]);
+        // Each of the two places in the rest of its hand: a kind, the prior weight, and the likelihood.
         let rest = |kind: Kind| {
-            let copies = position.copies(kind) - usize::from(kind == way.kind);
-            (kind.index(), copies as f32 * odds[kind.index()], pulls[kind.index()])
+            let copies = position.copies(kind) - usize::from(kind == oriented.kind);
+            (kind.index(), copies as f32 * odds[kind.index()], likelihoods[kind.index()])
         };
         let tiles: Vec<_> =
-            position.now.unseen.iter().map(rest).filter(|tile| tile.1 > 0.0).collect();
+            position.state.unseen.iter().map(rest).filter(|tile| tile.1 > 0.0).collect();
         let place = |nth| {
-            if menu.hidden > nth { tiles.clone() } else { vec![(KINDS, 1.0, Pull::default())] }
+            if list.hidden > nth {
+                tiles.clone()
+            } else {
+                vec![(KINDS, 1.0, MoveLikelihood::default())]
+            }
         };
-        let (firsts, seconds, played) = (place(1), place(2), pulls[way.kind.index()]);
+        let (firsts, seconds, played) = (place(1), place(2), likelihoods[oriented.kind.index()]);
         let (mut if_skilled, mut if_careless) = (0.0, 0.0);
         let mut evidence = [0.0; KINDS + 1];
         for &(kind, weight, first) in &firsts {
             for &(_, other_weight, second) in &seconds {
                 let skilled = made.skilled / (played.skilled + first.skilled + second.skilled);
                 let careless = made.careless / (played.careless + first.careless + second.careless);
-                let skilled = (1.0 - LAPSE) * skilled + LAPSE * careless;
+                let skilled = (1.0 - RANDOM_MOVE_RATE) * skilled + RANDOM_MOVE_RATE * careless;
                 if_skilled += weight * other_weight * skilled;
                 if_careless += weight * other_weight * careless;
                 evidence[kind] += other_weight * (*skill * skilled + (1.0 - *skill) * careless);
@@ -85,7 +89,7 @@ impl Beliefs {
         }
         *skill = (*skill * if_skilled / (*skill * if_skilled + (1.0 - *skill) * if_careless))
             .clamp(0.02, 0.98);
-        if menu.hidden > 1 {
+        if list.hidden > 1 {
             tiles.iter().for_each(|&(kind, ..)| odds[kind] *= evidence[kind]);
             let mean = tiles.iter().map(|&(kind, ..)| odds[kind]).sum::<f32>() / tiles.len() as f32;
             tiles.iter().for_each(|&(kind, ..)| odds[kind] = (odds[kind] / mean).max(0.01));
@@ -93,10 +97,10 @@ impl Beliefs {
     }
 
     /// Makes the move, and follows the tiles: hands go back to the pile, and new tiles come from it.
-    pub(super) fn follow(&mut self, position: &mut Position, way: &Way) {
-        let before = position.now.round;
-        position.play(way);
-        let after = position.now.round;
+    pub(super) fn follow(&mut self, position: &mut Position, oriented: &OrientedTile) {
+        let before = position.state.round;
+        position.play(oriented);
+        let after = position.state.round;
         let kept = |seat| before.held(seat) - usize::from(seat == before.mover());
         let mut pile = before.pile();
         for seat in before.alive.without(after.alive).iter() {
@@ -124,29 +128,34 @@ fn mix(
 /// Scales the odds so that they add up to 1 over the unseen tiles.
 fn normalise(odds: &mut [f32; KINDS], position: &Position) {
     let weight = |kind: Kind| position.copies(kind) as f32 * odds[kind.index()];
-    let total: f32 = position.now.unseen.iter().map(weight).sum();
-    position.now.unseen.iter().for_each(|kind| odds[kind.index()] /= total);
+    let total: f32 = position.state.unseen.iter().map(weight).sum();
+    position.state.unseen.iter().for_each(|kind| odds[kind.index()] /= total);
 }
 
-/// The pull of each kind, and of the move that was made. A player picks a move from its hand with a
-/// chance in step with the move's pull.
-fn pulls(menu: &Menu, way: &Way) -> ([Pull; KINDS], Pull) {
-    /// The pull of a move that loses at once, against about 1 for a good one.
+/// The likelihood of each kind, and of the move that was made. A player picks a move from its hand with a
+/// chance in step with the move's likelihood.
+fn likelihoods(
+    list: &MoveList,
+    oriented: &OrientedTile,
+) -> ([MoveLikelihood; KINDS], MoveLikelihood) {
+    /// The likelihood of a move that loses at once, against about 1 for a good one.
     const FATAL: f32 = 1e-3;
     let logit = |share: f32| (share.clamp(0.01, 0.99) / (1.0 - share.clamp(0.01, 0.99))).ln();
-    let par = logit(menu.expectation()[menu.mover]);
-    let (mut pulls, mut made) =
-        ([Pull::default(); KINDS], Pull { skilled: FATAL * FATAL, careless: FATAL });
-    for item in &menu.items {
-        let gain = (logit(item.shares[menu.mover]) - par) / TEMPERATURE;
-        let turns = 4.0 / item.way.kind.ways().len() as f32;
-        let pull = match item.safe {
-            true => Pull { skilled: gain.clamp(-9.0, 9.0).exp(), careless: turns },
-            false => Pull { skilled: FATAL * FATAL, careless: FATAL },
+    let baseline = logit(list.expectation()[list.mover]);
+    let (mut likelihoods, mut made) = (
+        [MoveLikelihood::default(); KINDS],
+        MoveLikelihood { skilled: FATAL * FATAL, careless: FATAL },
+    );
+    for scored in &list.moves {
+        let gain = (logit(scored.shares[list.mover]) - baseline) / TEMPERATURE;
+        let turns = 4.0 / scored.oriented.kind.orientations().len() as f32;
+        let likelihood = match scored.safe {
+            true => MoveLikelihood { skilled: gain.clamp(-9.0, 9.0).exp(), careless: turns },
+            false => MoveLikelihood { skilled: FATAL * FATAL, careless: FATAL },
         };
-        pulls[item.way.kind.index()].skilled += pull.skilled;
-        pulls[item.way.kind.index()].careless += pull.careless;
-        made = if item.way == way { pull } else { made };
+        likelihoods[scored.oriented.kind.index()].skilled += likelihood.skilled;
+        likelihoods[scored.oriented.kind.index()].careless += likelihood.careless;
+        made = if scored.oriented == oriented { likelihood } else { made };
     }
-    (pulls, made)
+    (likelihoods, made)
 }

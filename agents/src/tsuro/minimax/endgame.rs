@@ -3,41 +3,44 @@
 
 use turnstone_sdk::Analysis;
 
-use crate::tsuro::fast::{Kind, Way};
+use crate::tsuro::fast::{Kind, OrientedTile};
 use crate::tsuro::position::Position;
 
 /// Each move's exact value, if the position is such an ending.
-pub(super) fn solve(position: &mut Position) -> Option<Analysis<&'static Way>> {
-    let round = &position.now.round;
+pub(super) fn solve(position: &mut Position) -> Option<Analysis<&'static OrientedTile>> {
+    let round = &position.state.round;
     if round.alive.len() != 2 || round.pile() > 0 || position.hidden(position.me) > 0 {
         return None;
     }
     let (mut nodes, depth) = (0, position.tiles_left());
-    let value = |way| {
-        (way, position.clone().after(way, |next| alpha_beta(next, 0.0, 1.0, &mut nodes)).into())
+    let value = |oriented| {
+        (
+            oriented,
+            position.clone().after(oriented, |next| alpha_beta(next, 0.0, 1.0, &mut nodes)).into(),
+        )
     };
     let mut analysis = Analysis::new(position.known_moves().map(value).collect(), depth, 0);
     (analysis.nodes, analysis.proven) = (nodes, true);
     Some(analysis)
 }
 
-fn moves(position: &Position) -> Vec<&'static Way> {
+fn moves(position: &Position) -> Vec<&'static OrientedTile> {
     if position.mover() == position.me {
         position.known_moves().collect()
     } else {
-        position.now.unseen.iter().flat_map(Kind::ways).collect()
+        position.state.unseen.iter().flat_map(Kind::orientations).collect()
     }
 }
 
 /// My share of the win, or the nearer of `alpha` and `beta` if it is not between them.
 fn alpha_beta(position: &mut Position, mut alpha: f32, mut beta: f32, nodes: &mut u64) -> f32 {
     *nodes += 1;
-    if let Some(winners) = position.now.round.winners {
+    if let Some(winners) = position.state.round.winners {
         return winners.shares()[position.me].clamp(alpha, beta);
     }
     let mine = position.mover() == position.me;
-    for way in moves(position) {
-        let value = position.after(way, |next| alpha_beta(next, alpha, beta, nodes));
+    for oriented in moves(position) {
+        let value = position.after(oriented, |next| alpha_beta(next, alpha, beta, nodes));
         *(if mine { &mut alpha } else { &mut beta }) = value;
         if alpha >= beta {
             break;

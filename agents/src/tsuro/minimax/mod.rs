@@ -1,8 +1,8 @@
-//! The strongest Tsuro player. To read it, start at `search`, then `menu` and `odds`.
+//! The strongest Tsuro player. To read it, start at `search`, then `move_list` and `odds`.
 
 mod beliefs;
 mod endgame;
-mod menu;
+mod move_list;
 mod odds;
 mod playouts;
 mod root;
@@ -19,11 +19,11 @@ use self::beliefs::Beliefs;
 pub(crate) use self::root::Root;
 use self::search::{EVEN_ODDS, Search};
 pub(crate) use self::settings::Settings;
-use super::fast::{Deal, Deck, KINDS, Way};
+use super::fast::{Deal, Deck, KINDS, OrientedTile};
 use super::position::Position;
 
 /// The positions searched while getting ready.
-const REHEARSAL: u64 = 100;
+const WARM_UP_NODES: u64 = 100;
 
 pub(crate) struct Minimax {
     settings: Settings,
@@ -50,7 +50,7 @@ impl Agent for Minimax {
 
     fn observe(&mut self, event: &Event) {
         match event {
-            Event::Moved { choice, .. } => self.watch(self.deck.way(*choice)),
+            Event::Moved { choice, .. } => self.watch(self.deck.oriented(*choice)),
             Event::Out { reason, .. } if reason != "off_board" => self.followed = None,
             _ => {}
         }
@@ -64,9 +64,9 @@ impl Minimax {
         let opening = Deal::opening(start.setup, &mut agent.rng);
         let me = start.seat.index();
         agent.followed = Some(Position::new(&opening, me, 0, agent.skill(me)));
-        // No tile is dealt yet. A rehearsal on a made-up hand gets the tables built and the weights
+        // No tile is dealt yet. A short search on a made-up hand gets the tables built and the weights
         // into the processor's cache, which would else be charged to the first turn.
-        let budget = &Budget::nodes(if start.budget.is_spent() { 0 } else { REHEARSAL });
+        let budget = &Budget::nodes(if start.budget.is_spent() { 0 } else { WARM_UP_NODES });
         let root = Root::plain(&agent.settings.network, budget);
         root.analyse(&mut Position::new(&opening, 0, HAND, agent.skill(0)), &mut agent.rng, |_| {});
         agent
@@ -92,7 +92,7 @@ impl Minimax {
         let me = seat.index();
         let seen = Deal::from_view(&self.deck, view, me);
         let mut position = Position::new(&seen, me, HAND, self.skill(me));
-        let choice = |way: &Way| self.deck.choice(&view.hand, way);
+        let choice = |oriented: &OrientedTile| self.deck.choice(&view.hand, oriented);
         let Settings { network, threads, search, hands, playouts, endgame, .. } = &self.settings;
         let odds = if *hands { self.beliefs.odds(&position) } else { EVEN_ODDS };
         let nothing = Budget::nodes(0);
@@ -105,21 +105,22 @@ impl Minimax {
         };
         let solved = endgame.then(|| endgame::solve(&mut position)).flatten();
         let found = solved.unwrap_or_else(|| {
-            root.analyse(&mut position, &mut self.rng, |way| propose(choice(way)))
+            root.analyse(&mut position, &mut self.rng, |oriented| propose(choice(oriented)))
         });
         self.followed = Some(position);
-        let moves = found.moves.iter().map(|&(way, value)| (choice(way), value)).collect();
+        let moves =
+            found.moves.iter().map(|&(oriented, value)| (choice(oriented), value)).collect();
         let mut analysis = Analysis::new(moves, found.depth, found.nodes);
         analysis.proven = found.proven;
         analysis
     }
 
     /// Takes in a move, my own or an opponent's.
-    fn watch(&mut self, way: &Way) {
+    fn watch(&mut self, oriented: &OrientedTile) {
         let Some(mut position) = self.followed.take() else { return };
         let (me, mover) = (position.me, position.mover());
         if mover != me
-            && position.now.round.alive.has(me)
+            && position.state.round.alive.has(me)
             && (self.settings.skill || self.settings.hands)
         {
             position.skill = self.skill(me);
@@ -127,10 +128,10 @@ impl Minimax {
             let budget = Budget::unlimited();
             let mut search =
                 Search::new(&self.settings.network, &EVEN_ODDS, &budget, &mut self.rng);
-            let menu = search.menu(&mut position, KINDS, 0);
-            self.beliefs.weigh(&position, &menu, way);
+            let list = search.list_moves(&mut position, KINDS, 0);
+            self.beliefs.weigh(&position, &list, oriented);
         }
-        self.beliefs.follow(&mut position, way);
+        self.beliefs.follow(&mut position, oriented);
         self.followed = Some(position);
     }
 }

@@ -6,44 +6,44 @@
 use turnstone_sdk::Budget;
 use turnstone_sdk::rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-use crate::tsuro::fast::{Deal, Way};
+use crate::tsuro::fast::{Deal, OrientedTile};
 
 /// With fewer seats in, the search sees far enough by itself.
-const LEAST_SEATS: usize = 4;
+const MIN_SEATS: usize = 4;
 /// For each seat that is in beyond two, the share of the budget that they get, and of the blend.
 const SHARE: f64 = 0.045;
 const TRUST: f32 = 0.06;
 /// With this many playouts for each move they have half of that trust.
-const FEW: f32 = 200.0;
-const MOST: u32 = 20_000;
+const HALF_TRUST_PLAYOUTS: f32 = 200.0;
+const MAX_PLAYOUTS: u32 = 20_000;
 
 #[derive(Default)]
-pub(super) struct Opinion {
+pub(super) struct RolloutEstimate {
     /// Their part in the blend.
     trust: f32,
-    values: Vec<(&'static Way, f32)>,
+    values: Vec<(&'static OrientedTile, f32)>,
 }
 
-impl Opinion {
+impl RolloutEstimate {
     /// Plays out each of `guesses`, the mover's moves with the network's values.
     pub(super) fn of(
         seen: &Deal,
-        guesses: &[(&'static Way, f32)],
+        guesses: &[(&'static OrientedTile, f32)],
         budget: &Budget,
         rng: &mut impl Rng,
     ) -> Self {
         let (seats, me) = (seen.round.alive.len(), seen.round.mover());
-        if seats < LEAST_SEATS || guesses.len() < 2 {
+        if seats < MIN_SEATS || guesses.len() < 2 {
             return Self::default();
         }
         let (mut deal, mut sums, mut count) = (seen.clone(), vec![0.0; guesses.len()], 0);
-        while count < MOST && budget.share_spent() < SHARE * (seats - 2) as f64 {
+        while count < MAX_PLAYOUTS && budget.share_spent() < SHARE * (seats - 2) as f64 {
             let seed = rng.random();
-            for (sum, (way, _)) in sums.iter_mut().zip(guesses) {
+            for (sum, (oriented, _)) in sums.iter_mut().zip(guesses) {
                 // Every move meets the same hands.
                 let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
                 deal.sample(seen, rng);
-                deal.play(way, rng);
+                deal.play(oriented, rng);
                 *sum += deal.playout(rng)[me];
             }
             count += 1;
@@ -56,7 +56,7 @@ impl Opinion {
             - means.clone().sum::<f32>())
             / guesses.len() as f32;
         Self {
-            trust: TRUST * (seats - 2) as f32 * count as f32 / (count as f32 + FEW),
+            trust: TRUST * (seats - 2) as f32 * count as f32 / (count as f32 + HALF_TRUST_PLAYOUTS),
             values: guesses
                 .iter()
                 .zip(means)
@@ -65,8 +65,8 @@ impl Opinion {
         }
     }
 
-    pub(super) fn blend(&self, way: &Way, value: f32) -> f32 {
-        let own = self.values.iter().find(|&&(played, _)| played == way);
+    pub(super) fn blend(&self, oriented: &OrientedTile, value: f32) -> f32 {
+        let own = self.values.iter().find(|&&(played, _)| played == oriented);
         own.map_or(value, |(_, own)| value + self.trust * (own - value))
     }
 }

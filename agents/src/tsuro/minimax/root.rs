@@ -4,12 +4,12 @@
 use turnstone_sdk::rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::{Analysis, Budget};
 
-use super::menu::Item;
+use super::move_list::ScoredMove;
 use super::odds::Holding;
-use super::playouts::Opinion;
-use super::search::{EVEN_ODDS, LEAST_EFFORT, Odds, Search};
+use super::playouts::RolloutEstimate;
+use super::search::{EVEN_ODDS, MIN_EFFORT, Odds, Search};
 use crate::tsuro::eval::Network;
-use crate::tsuro::fast::{Deal, Way};
+use crate::tsuro::fast::{Deal, OrientedTile};
 use crate::tsuro::position::Position;
 
 /// Each move's effort in the first round.
@@ -17,12 +17,12 @@ const FIRST_EFFORT: f32 = 32.0;
 /// How many times greater it is in each round than in the last.
 const GROWTH: f32 = 6.0;
 /// Only a tiny tree gets through a round of this effort. What it still leaves out is too unlikely to matter.
-const MOST_EFFORT: f32 = 1e12;
+const MAX_EFFORT: f32 = 1e12;
 /// Scales how far behind the best a move can be and stay in contention.
 const MARGIN: f32 = 2.0;
 /// When the leader falls, the moves that were left out fall with it, but by no more than this, so
 /// that they are looked at again.
-const MOST_DROP: f32 = 0.05;
+const MAX_DROP: f32 = 0.05;
 
 pub(crate) struct Root<'a> {
     pub(super) network: &'a Network,
@@ -34,14 +34,14 @@ pub(crate) struct Root<'a> {
 }
 
 struct Candidate {
-    item: Item,
+    scored: ScoredMove,
     value: f32,
     /// How much evidence is behind the value.
     weight: f32,
 }
 
 /// What one search made of each contender.
-struct Finding {
+struct RoundResult {
     values: Vec<f32>,
     depth: usize,
     guessed: bool,
@@ -59,82 +59,98 @@ impl<'a> Root<'a> {
         &self,
         position: &mut Position,
         rng: &mut impl Rng,
-        mut propose: impl FnMut(&'static Way),
-    ) -> Analysis<&'static Way> {
-        let (mut moves, opinion) = self.first_look(position, rng);
+        mut propose: impl FnMut(&'static OrientedTile),
+    ) -> Analysis<&'static OrientedTile> {
+        let (mut moves, rollouts) = self.first_look(position, rng);
         let (mut effort, mut depth, mut exhausted, mut finished) = (FIRST_EFFORT, 1, false, false);
         // The share of the budget that one unit of effort has been seen to cost.
-        let mut price = 0.0;
+        let mut unit_cost = 0.0;
         loop {
-            moves.sort_by(|a, b| b.value.total_cmp(&a.value).then(b.item.safe.cmp(&a.item.safe)));
-            propose(moves[0].item.way);
+            moves.sort_by(|a, b| {
+                b.value.total_cmp(&a.value).then(b.scored.safe.cmp(&a.scored.safe))
+            });
+            propose(moves[0].scored.oriented);
             // Once the contenders are searched to the end, the rest of the budget goes to all the moves.
             let contenders = contenders(&moves, if exhausted { 0.0 } else { effort });
             let spent = self.budget.share_spent() as f32;
-            let affordable = 0.85 * (1.0 - spent) / (price * contenders.len() as f32);
+            let affordable = 0.85 * (1.0 - spent) / (unit_cost * contenders.len() as f32);
             // If this round would leave too little for a greater one, it takes all that is left.
             effort = if affordable < 3.0 * effort { affordable } else { effort };
-            if finished || spent >= 1.0 || effort < LEAST_EFFORT || !has_a_choice(&moves) {
+            if finished || spent >= 1.0 || effort < MIN_EFFORT || !has_a_choice(&moves) {
                 break;
             }
-            let items: Vec<&Item> = contenders.iter().map(|&index| &moves[index].item).collect();
-            let Some(mut finding) = self.round(position, &items, effort, rng) else { break };
-            for (value, item) in finding.values.iter_mut().zip(&items).filter(|_| finding.guessed) {
-                *value = opinion.blend(item.way, *value);
+            let scored_moves: Vec<&ScoredMove> =
+                contenders.iter().map(|&index| &moves[index].scored).collect();
+            let Some(mut result) = self.round(position, &scored_moves, effort, rng) else { break };
+            for (value, scored) in
+                result.values.iter_mut().zip(&scored_moves).filter(|_| result.guessed)
+            {
+                *value = rollouts.blend(scored.oriented, *value);
             }
-            price = (self.budget.share_spent() as f32 - spent) / (effort * items.len() as f32);
-            let open = moves.iter().filter(|candidate| candidate.item.open).count();
-            finished = !finding.guessed && contenders.len() == open || effort > MOST_EFFORT;
-            exhausted = !finding.guessed;
-            depth = depth.max(finding.depth);
-            update(&mut moves, &contenders, &finding, effort);
+            unit_cost =
+                (self.budget.share_spent() as f32 - spent) / (effort * scored_moves.len() as f32);
+            let open = moves.iter().filter(|candidate| candidate.scored.open).count();
+            finished = !result.guessed && contenders.len() == open || effort > MAX_EFFORT;
+            exhausted = !result.guessed;
+            depth = depth.max(result.depth);
+            update(&mut moves, &contenders, &result, effort);
             effort *= GROWTH;
         }
-        let values = moves.iter().map(|candidate| (candidate.item.way, candidate.value.into()));
+        let values =
+            moves.iter().map(|candidate| (candidate.scored.oriented, candidate.value.into()));
         Analysis::new(values.collect(), depth, self.budget.nodes_spent())
     }
 
     /// Each move with the network's guess, and what playouts make of it.
-    fn first_look(&self, position: &mut Position, rng: &mut impl Rng) -> (Vec<Candidate>, Opinion) {
+    fn first_look(
+        &self,
+        position: &mut Position,
+        rng: &mut impl Rng,
+    ) -> (Vec<Candidate>, RolloutEstimate) {
         let (me, mut search) =
             (position.me, Search::new(self.network, self.odds, self.budget, rng));
-        let items: Vec<Item> =
-            position.known_moves().map(|way| search.item(position, way, Holding::Known)).collect();
-        self.budget.spend(items.len() as u64);
-        let guesses: Vec<_> =
-            items.iter().filter(|item| item.open).map(|item| (item.way, item.shares[me])).collect();
-        let opinion = self
+        let scored_moves: Vec<ScoredMove> = position
+            .known_moves()
+            .map(|oriented| search.score_move(position, oriented, Holding::Known))
+            .collect();
+        self.budget.spend(scored_moves.len() as u64);
+        let guesses: Vec<_> = scored_moves
+            .iter()
+            .filter(|scored| scored.open)
+            .map(|scored| (scored.oriented, scored.shares[me]))
+            .collect();
+        let rollouts = self
             .playouts
-            .map(|seen| Opinion::of(seen, &guesses, self.budget, rng))
+            .map(|seen| RolloutEstimate::of(seen, &guesses, self.budget, rng))
             .unwrap_or_default();
-        let candidate = |item: Item| Candidate {
-            value: opinion.blend(item.way, item.shares[me]),
+        let candidate = |scored: ScoredMove| Candidate {
+            value: rollouts.blend(scored.oriented, scored.shares[me]),
             weight: 0.0,
-            item,
+            scored,
         };
-        (items.into_iter().map(candidate).collect(), opinion)
+        (scored_moves.into_iter().map(candidate).collect(), rollouts)
     }
 
     /// Each thread searches every contender with its own sample of the tiles, and they are averaged.
     fn round(
         &self,
         position: &Position,
-        items: &[&Item],
+        scored_moves: &[&ScoredMove],
         effort: f32,
         rng: &mut impl Rng,
-    ) -> Option<Finding> {
+    ) -> Option<RoundResult> {
         let search = |mut rng: Xoshiro256PlusPlus| {
             let mut search = Search::new(self.network, self.odds, self.budget, &mut rng);
             let mut position = position.clone();
-            let value = |item: &&Item| {
-                position.after(item.way, |next| {
-                    Some(search.value(next, &item.shares, effort, 1)?[next.me])
+            let value = |scored: &&ScoredMove| {
+                position.after(scored.oriented, |next| {
+                    Some(search.value(next, &scored.shares, effort, 1)?[next.me])
                 })
             };
-            let values = items.iter().map(value).collect::<Option<_>>()?;
-            Some(Finding { values, depth: search.depth, guessed: search.guessed })
+            let values = scored_moves.iter().map(value).collect::<Option<_>>()?;
+            Some(RoundResult { values, depth: search.depth, guessed: search.guessed })
         };
-        let findings: Vec<Finding> = std::thread::scope(|scope| {
+        let results: Vec<RoundResult> = std::thread::scope(|scope| {
             let helper = |_| {
                 let rng = Xoshiro256PlusPlus::from_rng(rng);
                 scope.spawn(move || search(rng))
@@ -143,22 +159,21 @@ impl<'a> Root<'a> {
             let own = search(Xoshiro256PlusPlus::from_rng(rng));
             helpers.into_iter().filter_map(|helper| helper.join().ok()?).chain(own).collect()
         });
-        let mean = |index| {
-            findings.iter().map(|one| one.values[index]).sum::<f32>() / findings.len() as f32
-        };
-        Some(Finding {
-            depth: findings.iter().map(|one| one.depth).max()?,
-            values: (0..items.len()).map(mean).collect(),
-            guessed: findings.iter().any(|one| one.guessed),
+        let mean =
+            |index| results.iter().map(|one| one.values[index]).sum::<f32>() / results.len() as f32;
+        Some(RoundResult {
+            depth: results.iter().map(|one| one.depth).max()?,
+            values: (0..scored_moves.len()).map(mean).collect(),
+            guessed: results.iter().any(|one| one.guessed),
         })
     }
 }
 
 /// Whether more search could change the move: none wins outright, and two or more do not lose at once.
 fn has_a_choice(moves: &[Candidate]) -> bool {
-    let hopeful = moves.iter().filter(|candidate| candidate.item.open || candidate.value > 0.0);
-    let won = !moves[0].item.open && moves[0].value == 1.0;
-    !won && hopeful.count() > 1 && moves.iter().any(|candidate| candidate.item.open)
+    let hopeful = moves.iter().filter(|candidate| candidate.scored.open || candidate.value > 0.0);
+    let won = !moves[0].scored.open && moves[0].value == 1.0;
+    !won && hopeful.count() > 1 && moves.iter().any(|candidate| candidate.scored.open)
 }
 
 /// The open moves that are close enough to the best for a search of this effort to be likely to
@@ -166,24 +181,24 @@ fn has_a_choice(moves: &[Candidate]) -> bool {
 fn contenders(moves: &[Candidate], effort: f32) -> Vec<usize> {
     let best = moves[0].value;
     let margin = MARGIN * (best * (1.0 - best)).max(1e-4).sqrt() / effort.powf(0.3);
-    let open = (0..moves.len()).filter(|&index| moves[index].item.open).enumerate();
+    let open = (0..moves.len()).filter(|&index| moves[index].scored.open).enumerate();
     let close = open.filter(|&(rank, index)| rank < 2 || moves[index].value > best - margin);
     close.map(|(_, index)| index).collect()
 }
 
 /// Averages a round into the values, by its effort. A round that guessed at nothing replaces them.
-fn update(moves: &mut [Candidate], contenders: &[usize], finding: &Finding, effort: f32) {
+fn update(moves: &mut [Candidate], contenders: &[usize], result: &RoundResult, effort: f32) {
     let before = moves[contenders[0]].value;
-    for (&index, &found) in contenders.iter().zip(&finding.values) {
+    for (&index, &found) in contenders.iter().zip(&result.values) {
         let Candidate { value, weight: earlier, .. } = &mut moves[index];
-        *earlier = effort + if finding.guessed { *earlier } else { 0.0 };
+        *earlier = effort + if result.guessed { *earlier } else { 0.0 };
         *value += (found - *value) * effort / *earlier;
     }
     // The moves that were left out keep their distance from the leader.
     let top = contenders.iter().map(|&index| moves[index].value).fold(0.0, f32::max);
-    let shift = (top - before).max(-MOST_DROP);
+    let shift = (top - before).max(-MAX_DROP);
     for (index, candidate) in moves.iter_mut().enumerate() {
-        if candidate.item.open && !contenders.contains(&index) {
+        if candidate.scored.open && !contenders.contains(&index) {
             candidate.value = (candidate.value + shift).clamp(0.0, 1.0);
         }
     }

@@ -8,20 +8,20 @@ use turnstone_sdk::Budget;
 use turnstone_sdk::rand::{Rng, seq::SliceRandom};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS};
 
-use super::menu::{Item, Menu, add};
+use super::move_list::{MoveList, ScoredMove, add};
 use super::odds::Holding;
-use crate::tsuro::eval::{Network, Pass};
-use crate::tsuro::fast::{KINDS, Kind, Kinds, Way};
+use crate::tsuro::eval::{Activations, Network};
+use crate::tsuro::fast::{KINDS, Kind, Kinds, OrientedTile};
 use crate::tsuro::position::{Position, Shares};
 
 /// A node with less effort than this is not worth opening.
-pub(super) const LEAST_EFFORT: f32 = 12.0;
+pub(super) const MIN_EFFORT: f32 = 12.0;
 /// A node tries `WIDTH_FACTOR * effort^WIDTH_POWER` unseen tiles: 3 at the least, and in a duel 32 at an effort of 900.
 const WIDTH_FACTOR: f32 = 0.55;
 const WIDTH_POWER: f32 = 0.6;
 /// Beside a sample of the tiles, the network's guess counts as this many of them for each hidden one.
 const GUESS_WEIGHT: f32 = 2.0 / 3.0;
-/// Of the mean surprise in n searched moves, n / (n + this) is carried over to the others.
+/// Of the mean error in n searched moves, n / (n + this) is carried over to the others.
 const CARRY_DAMPING: f32 = 0.5;
 
 /// For each seat and kind, how much likelier than usual it is that a hidden tile there is of that kind.
@@ -33,7 +33,7 @@ pub(super) struct Search<'a> {
     network: &'a Network,
     odds: &'a Odds,
     budget: &'a Budget,
-    pass: Pass,
+    activations: Activations,
     /// For each ply, the order in which unseen tiles are sampled. Lines that are compared meet the
     /// same tiles, so luck in the sample mostly cancels.
     samples: [[Kind; KINDS]; MAX_SEATS],
@@ -51,7 +51,15 @@ impl<'a> Search<'a> {
     ) -> Self {
         let mut samples = [std::array::from_fn(Kind::new); MAX_SEATS];
         samples.iter_mut().for_each(|sample| sample.shuffle(rng));
-        Self { network, odds, budget, pass: Pass::new(), samples, depth: 0, guessed: false }
+        Self {
+            network,
+            odds,
+            budget,
+            activations: Activations::new(),
+            samples,
+            depth: 0,
+            guessed: false,
+        }
     }
 
     /// The value of a position that the network has put at `guess`; `None` once the budget is spent.
@@ -65,18 +73,18 @@ impl<'a> Search<'a> {
         self.depth = self.depth.max(ply + 1);
         let width =
             ((WIDTH_FACTOR * focus(position) * effort.powf(WIDTH_POWER)) as usize).max(HAND);
-        let mut menu = self.menu(position, width, ply);
-        if self.budget.spend(menu.items.len() as u64) {
+        let mut list = self.list_moves(position, width, ply);
+        if self.budget.spend(list.moves.len() as u64) {
             return None;
         }
-        self.deepen(position, effort - menu.items.len() as f32, &mut menu, ply)?;
-        let found = menu.expectation();
-        if menu.hidden == 0 || width >= position.now.unseen.len() {
+        self.deepen(position, effort - list.moves.len() as f32, &mut list, ply)?;
+        let found = list.expectation();
+        if list.hidden == 0 || width >= position.state.unseen.len() {
             return Some(found);
         }
         // A small sample of the tiles is noisy, so the guess keeps some of its weight.
         self.guessed = true;
-        let trust = width as f32 / (width as f32 + GUESS_WEIGHT * menu.hidden as f32);
+        let trust = width as f32 / (width as f32 + GUESS_WEIGHT * list.hidden as f32);
         Some(std::array::from_fn(|seat| guess[seat] + trust * (found[seat] - guess[seat])))
     }
 
@@ -85,87 +93,104 @@ impl<'a> Search<'a> {
         &mut self,
         position: &mut Position,
         effort: f32,
-        menu: &mut Menu,
+        list: &mut MoveList,
         ply: usize,
     ) -> Option<()> {
-        if effort < LEAST_EFFORT {
-            self.guessed |= menu.items.iter().any(|item| item.open);
+        if effort < MIN_EFFORT {
+            self.guessed |= list.moves.iter().any(|scored| scored.open);
             return Some(());
         }
-        let likeliest = menu.likeliest(focus(position));
+        let likeliest = list.likeliest(focus(position));
         let mut total = 0.0;
         let fits = |&&(_, weight): &&(usize, f32)| {
-            let fits = effort * weight >= LEAST_EFFORT * (total + weight);
+            let fits = effort * weight >= MIN_EFFORT * (total + weight);
             total += if fits { weight } else { 0.0 };
             fits
         };
         let (searched, skipped) = likeliest.split_at(likeliest.iter().take_while(fits).count());
-        let mut surprise = [0.0; MAX_SEATS];
+        let mut error = [0.0; MAX_SEATS];
         for &(index, weight) in searched {
-            let Item { way, shares, .. } = &mut menu.items[index];
-            let found = position
-                .after(way, |next| self.value(next, shares, effort * weight / total, ply + 1))?;
-            add(&mut surprise, weight / total, &found);
-            add(&mut surprise, -weight / total, shares);
+            let ScoredMove { oriented, shares, .. } = &mut list.moves[index];
+            let found = position.after(oriented, |next| {
+                self.value(next, shares, effort * weight / total, ply + 1)
+            })?;
+            add(&mut error, weight / total, &found);
+            add(&mut error, -weight / total, shares);
             *shares = found;
         }
         // Sister positions are much alike, so the network's error in some is likely to be in the rest.
         let carry = searched.len() as f32 / (searched.len() as f32 + CARRY_DAMPING);
         for &(index, _) in skipped {
             self.guessed = true;
-            for (share, surprise) in menu.items[index].shares.iter_mut().zip(surprise) {
-                *share =
-                    if *share > 0.0 { (*share + carry * surprise).clamp(0.0, 1.0) } else { 0.0 };
+            for (share, error) in list.moves[index].shares.iter_mut().zip(error) {
+                *share = if *share > 0.0 { (*share + carry * error).clamp(0.0, 1.0) } else { 0.0 };
             }
         }
         Some(())
     }
 
     /// Evaluates the mover's moves with its known tiles, and with up to `width` unseen kinds.
-    pub(super) fn menu(&mut self, position: &mut Position, width: usize, ply: usize) -> Menu {
+    pub(super) fn list_moves(
+        &mut self,
+        position: &mut Position,
+        width: usize,
+        ply: usize,
+    ) -> MoveList {
         let mover = position.mover();
         let (known, hidden) = (Kinds::of(position.known(mover)), position.hidden(mover));
-        let mut menu = Menu { mover, hidden, skill: position.skill[mover], items: Vec::new() };
+        let mut list = MoveList { mover, hidden, skill: position.skill[mover], moves: Vec::new() };
         for kind in known.iter() {
-            self.add_tile(position, kind, Holding::Known, &mut menu);
+            self.add_tile(position, kind, Holding::Known, &mut list);
         }
-        let unseen = Kinds(if hidden > 0 { position.now.unseen.0 & !known.0 } else { 0 });
+        let unseen = Kinds(if hidden > 0 { position.state.unseen.0 & !known.0 } else { 0 });
         let sample = self.samples[ply % MAX_SEATS].into_iter().filter(|&kind| unseen.has(kind));
         for kind in sample.take(width) {
             let holding = Holding::Unseen {
                 copies: position.copies(kind),
                 odds: self.odds[mover][kind.index()],
             };
-            self.add_tile(position, kind, holding, &mut menu);
+            self.add_tile(position, kind, holding, &mut list);
         }
-        menu
+        list
     }
 
-    fn add_tile(&mut self, position: &mut Position, kind: Kind, holding: Holding, menu: &mut Menu) {
-        let count = menu.items.len();
-        for way in kind.ways() {
-            if !position.board.loses(menu.mover, way) {
-                menu.items.push(self.item(position, way, holding));
+    fn add_tile(
+        &mut self,
+        position: &mut Position,
+        kind: Kind,
+        holding: Holding,
+        list: &mut MoveList,
+    ) {
+        let count = list.moves.len();
+        for oriented in kind.orientations() {
+            if !position.board.loses(list.mover, oriented) {
+                list.moves.push(self.score_move(position, oriented, holding));
             }
         }
         // A tile that loses however it is turned is played only from a hand with nothing better.
-        if menu.items.len() == count {
-            menu.items.push(self.item(position, &kind.ways()[0], holding));
+        if list.moves.len() == count {
+            list.moves.push(self.score_move(position, &kind.orientations()[0], holding));
         }
     }
 
-    pub(super) fn item(
+    pub(super) fn score_move(
         &mut self,
         position: &mut Position,
-        way: &'static Way,
+        oriented: &'static OrientedTile,
         holding: Holding,
-    ) -> Item {
+    ) -> ScoredMove {
         let mover = position.mover();
-        position.after(way, |next| {
-            let round = &next.now.round;
+        position.after(oriented, |next| {
+            let round = &next.state.round;
             let (safe, open) =
                 (round.alive.has(mover), round.winners.is_none() && round.alive.has(next.me));
-            Item { way, holding, safe, open, shares: self.network.evaluate(next, &mut self.pass) }
+            ScoredMove {
+                oriented,
+                holding,
+                safe,
+                open,
+                shares: self.network.evaluate(next, &mut self.activations),
+            }
         })
     }
 }
@@ -173,5 +198,5 @@ impl<'a> Search<'a> {
 /// 1 for two seats, and less for more: a line must then be longer to come round to my next turn, so
 /// the search must be narrower.
 fn focus(position: &Position) -> f32 {
-    (2.0 / position.now.round.alive.len() as f32).sqrt()
+    (2.0 / position.state.round.alive.len() as f32).sqrt()
 }

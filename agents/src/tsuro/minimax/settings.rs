@@ -7,7 +7,7 @@ use turnstone_protocol::no_such;
 use crate::tsuro::eval::Network;
 
 const KEYS: [&str; 7] = ["threads", "weights", "search", "skill", "hands", "playouts", "endgame"];
-const MOST_THREADS: usize = 256;
+const MAX_THREADS: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -48,9 +48,9 @@ impl Settings {
             match key {
                 "threads" => {
                     let threads =
-                        value.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count));
+                        value.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
                     settings.threads = threads
-                        .ok_or(format!("`threads` must be 1 to {MOST_THREADS}, not {value:?}"))?;
+                        .ok_or(format!("`threads` must be 1 to {MAX_THREADS}, not {value:?}"))?;
                 }
                 "weights" => {
                     let bytes = std::fs::read(value).map_err(|error| error.to_string());

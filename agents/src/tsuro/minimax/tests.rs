@@ -72,20 +72,20 @@ fn a_reply_is_worth_the_mean_over_every_hand_of_its_best_move() {
         let deck = Deck::new(&setup);
         let deal = Deal::from_view(&deck, &before.view(*seat), seat.index());
         let mut position = Position::new(&deal, seat.index(), HAND, [1.0; MAX_SEATS]);
-        position.play(deck.way(*choice));
+        position.play(deck.oriented(*choice));
         let mut search = Search::new(&network, &EVEN_ODDS, &budget, &mut StdRng::seed_from_u64(1));
-        let menu = search.menu(&mut position, KINDS, 0);
-        let (mover, tiles): (_, Vec<Kind>) = (menu.mover, position.now.unseen.iter().collect());
+        let list = search.list_moves(&mut position, KINDS, 0);
+        let (mover, tiles): (_, Vec<Kind>) = (list.mover, position.state.unseen.iter().collect());
         let hands =
-            (0..1_u32 << tiles.len()).filter(|hand| hand.count_ones() as usize == menu.hidden);
+            (0..1_u32 << tiles.len()).filter(|hand| hand.count_ones() as usize == list.hidden);
         let best = |hand: u32| {
             let held = |kind| (0..tiles.len()).any(|at| hand >> at & 1 == 1 && tiles[at] == kind);
-            let items = menu.items.iter().filter(|item| held(item.way.kind));
-            items.map(|item| item.shares[mover]).fold(0.0, f32::max)
+            let scored_moves = list.moves.iter().filter(|scored| held(scored.oriented.kind));
+            scored_moves.map(|scored| scored.shares[mover]).fold(0.0, f32::max)
         };
         let bests: Vec<f32> = hands.map(best).collect();
         let mean = bests.iter().sum::<f32>() / bests.len() as f32;
-        assert!((menu.expectation()[mover] - mean).abs() < 1e-4);
+        assert!((list.expectation()[mover] - mean).abs() < 1e-4);
     }
 }
 
@@ -150,8 +150,8 @@ fn its_odds_favour_the_tiles_that_an_opponent_holds() {
         spectate(seed, "minimax", |agent, game| {
             let position = agent.followed.as_ref().unwrap();
             let odds = agent.beliefs.odds(position)[1];
-            let mean = position.now.unseen.iter().map(|kind| odds[kind.index()]).sum::<f32>()
-                / position.now.unseen.len() as f32;
+            let mean = position.state.unseen.iter().map(|kind| odds[kind.index()]).sum::<f32>()
+                / position.state.unseen.len() as f32;
             let hand = game.hand(Seat::new(1)).iter();
             gains.extend(hand.map(|&tile| (odds[agent.deck.kind(tile).index()] / mean).ln()));
         });

@@ -2,13 +2,13 @@
 
 use crate::tsuro::eval::{Network, Row};
 
-const MEAN_MEMORY: f32 = 0.9;
-const SQUARE_MEMORY: f32 = 0.999;
+const BETA_1: f32 = 0.9;
+const BETA_2: f32 = 0.999;
 /// Also damps the steps of facts that are so rare that their slopes are mostly noise.
 const EPSILON: f32 = 1e-3;
 const DECAY: f32 = 0.01;
 /// Added to each slope, so that the means for a fact that never holds do not become subnormal and slow.
-const TRICKLE: f32 = 1e-12;
+const MIN_SLOPE: f32 = 1e-12;
 
 pub(super) struct Adam {
     means: Network,
@@ -29,18 +29,18 @@ impl Adam {
         rate: f32,
     ) {
         self.steps += 1;
-        let warmth = (1.0 - SQUARE_MEMORY.powi(self.steps)).sqrt();
-        let stride = rate * warmth / (1.0 - MEAN_MEMORY.powi(self.steps));
+        let bias_correction = (1.0 - BETA_2.powi(self.steps)).sqrt();
+        let step_size = rate * bias_correction / (1.0 - BETA_1.powi(self.steps));
         for (row, Row(weights)) in network.0.iter_mut().enumerate() {
             let slopes =
                 gradients.each_mut().map(|sum| std::mem::replace(&mut sum.0[row], Row::ZERO));
             let (means, squares) = (&mut self.means.0[row].0, &mut self.squares.0[row].0);
             for (at, weight) in weights.iter_mut().enumerate() {
-                let slope = slopes.iter().fold(TRICKLE, |sum, slope| sum + slope.0[at]);
-                means[at] += (1.0 - MEAN_MEMORY) * (slope - means[at]);
-                squares[at] += (1.0 - SQUARE_MEMORY) * (slope * slope - squares[at]);
+                let slope = slopes.iter().fold(MIN_SLOPE, |sum, slope| sum + slope.0[at]);
+                means[at] += (1.0 - BETA_1) * (slope - means[at]);
+                squares[at] += (1.0 - BETA_2) * (slope * slope - squares[at]);
                 *weight -=
-                    stride * means[at] / (squares[at].sqrt() + EPSILON) + rate * DECAY * *weight;
+                    step_size * means[at] / (squares[at].sqrt() + EPSILON) + rate * DECAY * *weight;
             }
         }
     }

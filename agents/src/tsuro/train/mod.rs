@@ -1,16 +1,16 @@
 //! Learns the evaluation's weights from self-play.
 //!
 //! Each step plays a few games with the weights as they are, and moves them toward what happened.
-//! `selfplay` makes the games, `lesson` turns one into a gradient, and `adam` takes the step.
+//! `selfplay` makes the games, `td` turns one into a gradient, and `adam` takes the step.
 
 mod adam;
-mod lesson;
 mod selfplay;
+mod td;
 
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use self::adam::Adam;
-use self::lesson::Lessons;
+use self::td::TdGradient;
 use super::eval::Network;
 
 /// Fixed, and not taken from the machine, so that a seed gives the same weights on any number of cores.
@@ -41,19 +41,21 @@ impl TrainingRun {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let mut network =
             start.map_or_else(|| Ok(Network::untrained(&mut rng)), Network::from_bytes)?;
-        let mut workers: [Lessons; WORKERS] = std::array::from_fn(|_| Lessons::new(rng.random()));
+        let mut workers: [TdGradient; WORKERS] =
+            std::array::from_fn(|_| TdGradient::new(rng.random()));
         let mut adam = Adam::new();
         let steps = self.games.div_ceil(WORKERS * GAMES_PER_WORKER);
         for step in 1..=steps {
             std::thread::scope(|scope| {
                 for worker in &mut workers {
-                    scope.spawn(|| worker.study(&network, self.nodes, GAMES_PER_WORKER));
+                    scope.spawn(|| worker.add_games(&network, self.nodes, GAMES_PER_WORKER));
                 }
             });
             let rate = self.rate * (1.0 - (step - 1) as f32 / steps as f32);
             adam.step(&mut network, workers.each_mut().map(|worker| &mut worker.gradient), rate);
             if step % steps.div_ceil(20) == 0 {
-                let loss = workers.iter_mut().map(Lessons::take_loss).sum::<f32>() / WORKERS as f32;
+                let loss =
+                    workers.iter_mut().map(TdGradient::take_loss).sum::<f32>() / WORKERS as f32;
                 progress(step * WORKERS * GAMES_PER_WORKER, loss);
             }
         }

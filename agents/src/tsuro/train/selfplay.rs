@@ -5,8 +5,8 @@ use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Tsuro};
 use turnstone_sdk::{Budget, Game, Params};
 
-use crate::tsuro::eval::{Network, Pass};
-use crate::tsuro::fast::{Deal, Way};
+use crate::tsuro::eval::{Activations, Network};
+use crate::tsuro::fast::{Deal, OrientedTile};
 use crate::tsuro::minimax::Root;
 use crate::tsuro::position::Position;
 
@@ -22,14 +22,14 @@ pub(super) struct Played {
     pub(super) moves: Vec<(Deal, bool)>,
     pub(super) end: Deal,
     /// What the table believes of each seat's skill. The truth was drawn with these chances.
-    repute: [f32; MAX_SEATS],
+    believed_skill: [f32; MAX_SEATS],
     pub(super) skilled: Vec<usize>,
 }
 
 impl Played {
     /// What a skilled seat believes: it knows its own skill.
     pub(super) fn skill_seen_by(&self, seat: usize) -> [f32; MAX_SEATS] {
-        let mut skill = self.repute;
+        let mut skill = self.believed_skill;
         skill[seat] = 1.0;
         skill
     }
@@ -40,27 +40,34 @@ fn pick(choices: &[(usize, u32)], rng: &mut impl Rng) -> Option<usize> {
 }
 
 /// A game among skilled seats and ones that only play safe.
-pub(super) fn play(network: &Network, nodes: u64, pass: &mut Pass, rng: &mut impl Rng) -> Played {
+pub(super) fn play(
+    network: &Network,
+    nodes: u64,
+    activations: &mut Activations,
+    rng: &mut impl Rng,
+) -> Played {
     let params = Params::new(pick(SIZES, rng), pick(SEATS, rng), None);
     let setup = Tsuro::arrange(params, rng).expect("the sizes and seats are allowed");
     let (least, most) = *[(4, 4), (3, 4), (2, 4), (0, 4), (0, 1)].choose(rng).expect("some");
-    let mut repute = [0.0; MAX_SEATS].map(|_| rng.random_range(least..=most) as f32 / 4.0);
-    repute[rng.random_range(0..setup.starts.len())] = 1.0;
-    let skilled =
-        (0..setup.starts.len()).filter(|&seat| rng.random::<f32>() < repute[seat]).collect();
-    let mut game = Played { moves: Vec::new(), end: Deal::opening(&setup, rng), repute, skilled };
+    let mut believed_skill = [0.0; MAX_SEATS].map(|_| rng.random_range(least..=most) as f32 / 4.0);
+    believed_skill[rng.random_range(0..setup.starts.len())] = 1.0;
+    let skilled = (0..setup.starts.len())
+        .filter(|&seat| rng.random::<f32>() < believed_skill[seat])
+        .collect();
+    let mut game =
+        Played { moves: Vec::new(), end: Deal::opening(&setup, rng), believed_skill, skilled };
     while game.end.round.winners.is_none() {
         let mover = game.end.round.mover();
         let skilled = game.skilled.contains(&mover);
         let explores = skilled && rng.random_bool(EXPLORATION);
-        let way = if skilled && !explores {
+        let oriented = if skilled && !explores {
             let position = Position::new(&game.end, mover, HAND, game.skill_seen_by(mover));
-            choose(network, position, nodes, pass, rng)
+            choose(network, position, nodes, activations, rng)
         } else {
             game.end.safe_move(rng)
         };
         game.moves.push((game.end.clone(), explores));
-        game.end.play(way, rng);
+        game.end.play(oriented, rng);
     }
     game
 }
@@ -69,19 +76,23 @@ fn choose(
     network: &Network,
     mut position: Position,
     nodes: u64,
-    pass: &mut Pass,
+    activations: &mut Activations,
     rng: &mut impl Rng,
-) -> &'static Way {
+) -> &'static OrientedTile {
     if nodes > 0 {
         let budget = Budget::nodes(nodes);
         return Root::plain(network, &budget).analyse(&mut position, rng, |_| {}).moves[0].0;
     }
     let (me, moves) = (position.me, position.known_moves());
-    let value = |way| {
-        let lost = position.board.loses(me, way);
+    let value = |oriented| {
+        let lost = position.board.loses(me, oriented);
         (
-            way,
-            if lost { -1.0 } else { position.after(way, |next| network.evaluate(next, pass)[me]) },
+            oriented,
+            if lost {
+                -1.0
+            } else {
+                position.after(oriented, |next| network.evaluate(next, activations)[me])
+            },
         )
     };
     moves.map(value).max_by(|a, b| a.1.total_cmp(&b.1)).expect("the mover has a tile").0

@@ -7,34 +7,34 @@ use multiversion::multiversion;
 
 use super::gaps::{Cells, Gaps};
 use super::pairing::pairing;
-use crate::ttt::meter::{Meter, Stop};
-use crate::ttt::table::Table;
+use crate::ttt::node_counter::{NodeCounter, Stop};
+use crate::ttt::transposition::TranspositionTable;
 
 /// Breaker looks for a pairing after this many of its moves, and failing that searches a few of them.
 /// Missing a defence is safe.
-const GLANCES: usize = 12;
-const TRIES: usize = 3;
+const PAIRING_TRIES: usize = 12;
+const SEARCH_TRIES: usize = 3;
 /// A node here costs about as much as this many in the real game.
 const COST: u64 = 4;
 
 /// If Breaker holds, its *zone*: it would still hold if Maker had every cell outside these.
 pub(super) type Defence = Option<Cells>;
 
-pub(super) struct Breaker(Table<Defence>);
+pub(super) struct Breaker(TranspositionTable<Defence>);
 
 impl Breaker {
     pub(super) fn new() -> Self {
-        Self(Table::new())
+        Self(TranspositionTable::new())
     }
 
     pub(super) fn holds(
         &mut self,
         gaps: Gaps,
         makers_turn: bool,
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<bool, Stop> {
         let defence =
-            if makers_turn { attack(self, gaps, meter) } else { defend(self, gaps, meter) };
+            if makers_turn { attack(self, gaps, counter) } else { defend(self, gaps, counter) };
         Ok(defence?.is_some())
     }
 }
@@ -46,9 +46,9 @@ impl Breaker {
 pub(super) fn attack(
     breaker: &mut Breaker,
     mut gaps: Gaps,
-    meter: &mut Meter<'_>,
+    counter: &mut NodeCounter<'_>,
 ) -> Result<Defence, Stop> {
-    meter.count(COST)?;
+    counter.count(COST)?;
     let mut nearly = 0;
     for &line in gaps.0.iter().filter(|line| line.count_ones() <= 2) {
         // A last gap, or a fork.
@@ -76,7 +76,7 @@ pub(super) fn attack(
         let mut unanswered = Cells::MAX;
         for cell in moves {
             if unanswered >> cell & 1 == 1 {
-                let Some(answer) = defend(breaker, gaps.made(cell), meter)? else {
+                let Some(answer) = defend(breaker, gaps.made(cell), counter)? else {
                     breaker.0.put(key, None);
                     return Ok(None);
                 };
@@ -92,7 +92,11 @@ pub(super) fn attack(
 
 /// Breaker is to move, and needs one move that holds.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn defend(breaker: &mut Breaker, mut gaps: Gaps, meter: &mut Meter<'_>) -> Result<Defence, Stop> {
+fn defend(
+    breaker: &mut Breaker,
+    mut gaps: Gaps,
+    counter: &mut NodeCounter<'_>,
+) -> Result<Defence, Stop> {
     let (twins, crossings) = gaps.drop_twins();
     let moves = match gaps.0.iter().min_by_key(|line| line.count_ones()) {
         None => return Ok(Some(twins)),
@@ -102,14 +106,14 @@ fn defend(breaker: &mut Breaker, mut gaps: Gaps, meter: &mut Meter<'_>) -> Resul
         }
         Some(_) => crossings.moves(&gaps).0,
     };
-    for &cell in moves.iter().take(GLANCES) {
-        meter.count(COST / 2)?;
+    for &cell in moves.iter().take(PAIRING_TRIES) {
+        counter.count(COST / 2)?;
         if let Some(zone) = pairing(&gaps.broken(cell)) {
             return Ok(Some(zone | twins | 1 << cell));
         }
     }
-    for cell in moves.into_iter().take(TRIES) {
-        if let Some(zone) = attack(breaker, gaps.broken(cell), meter)? {
+    for cell in moves.into_iter().take(SEARCH_TRIES) {
+        if let Some(zone) = attack(breaker, gaps.broken(cell), counter)? {
             return Ok(Some(zone | twins | 1 << cell));
         }
     }

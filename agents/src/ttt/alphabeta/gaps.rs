@@ -6,16 +6,16 @@ use turnstone_sdk::ttt::Mark;
 
 use crate::bits::bits;
 use crate::ttt::grid::Grid;
-use crate::ttt::table::scramble;
+use crate::ttt::transposition::scramble;
 
-const MOST_LINES: usize = 128;
+const MAX_LINES: usize = 128;
 
 /// A set of cells, a bit for each.
 pub(super) type Cells = u64;
 
 /// For each line, the cells that Maker still needs.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Gaps(pub(super) ArrayVec<Cells, MOST_LINES>);
+pub(super) struct Gaps(pub(super) ArrayVec<Cells, MAX_LINES>);
 
 /// For each cell, the set of the lines through it.
 pub(super) struct Crossings {
@@ -31,7 +31,7 @@ const ONE: u64 = 1 << 40;
 impl Gaps {
     /// `maker`'s lines, if they have no more than 64 empty cells among them.
     pub(super) fn of(grid: &Grid, maker: Mark) -> Option<Self> {
-        if grid.live_lines(maker) as usize > MOST_LINES {
+        if grid.live_lines(maker) as usize > MAX_LINES {
             return None;
         }
         let mut cells: ArrayVec<usize, 64> = ArrayVec::new();
@@ -50,13 +50,13 @@ impl Gaps {
             if grid.tallies(cell, maker)[direction].weight() == 0 {
                 continue;
             }
-            let fan = grid.fan(cell, direction);
-            for (place, counts) in grid.lines(&fan, direction) {
+            let through = grid.lines_through(cell, direction);
+            for (place, counts) in grid.lines(&through, direction) {
                 // Each line is taken once, from its first gap.
                 if counts[maker.other() as usize] == 0
-                    && grid.gaps(&fan, place).next() == Some(cell)
+                    && grid.gaps(&through, place).next() == Some(cell)
                 {
-                    gaps.0.push(grid.gaps(&fan, place).map(bit).sum());
+                    gaps.0.push(grid.gaps(&through, place).map(bit).sum());
                 }
             }
         }

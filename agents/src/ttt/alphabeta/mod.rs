@@ -19,7 +19,7 @@ pub use self::solver::Value;
 use self::solver::{Candidate, Solver};
 use super::grid::Grid;
 use super::lookahead::{Lookahead, share};
-use super::meter::Meter;
+use super::node_counter::NodeCounter;
 
 /// The node budget for each millisecond of a turn. A desktop core gets through it in about half the
 /// time. On a much slower one the clock ends the search first, and then it may not repeat.
@@ -49,7 +49,7 @@ impl Agent for AlphaBeta {
 
 impl AlphaBeta {
     /// What it makes of a position with no help from earlier turns. `budget` stands for the whole turn.
-    pub(super) fn consider(
+    pub(super) fn analyse_board(
         board: &Board,
         k: usize,
         mover: Mark,
@@ -77,23 +77,23 @@ impl AlphaBeta {
         propose: impl Fn(Move),
     ) -> Analysis<Move> {
         let nodes = self.node_budget(budget);
-        let mut meter = Meter::new(budget, nodes);
+        let mut counter = NodeCounter::new(budget, nodes);
 
         // A guess comes first: it is the move if nothing is proven, and picks among moves of equal value.
         let mut guess = Lookahead::new(grid, mover);
         propose(grid.choice(guess.moves[0].0));
-        meter.within(nodes / 4, |meter| {
-            while guess.can_deepen(grid) && guess.deepen(grid, meter).is_ok() {}
+        counter.within(nodes / 4, |counter| {
+            while guess.can_deepen(grid) && guess.deepen(grid, counter).is_ok() {}
         });
         let rank = |cell| guess.moves.iter().position(|&(guessed, _)| guessed == cell);
 
         let mut solver = Solver::new(grid, &mut self.prover, mover);
         solver.candidates.sort_by_key(|candidate| rank(candidate.cell).unwrap_or(usize::MAX));
         propose(solver.best_move());
-        while solver.value().is_none() && solver.deepen(&mut meter).is_ok() {
+        while solver.value().is_none() && solver.deepen(&mut counter).is_ok() {
             propose(solver.best_move());
         }
-        let _stopped = meter.within(nodes / 4, |meter| solver.refine(meter));
+        let _stopped = counter.within(nodes / 4, |counter| solver.refine(counter));
 
         let best = solver.best_move();
         let valued = |candidate: &Candidate| {
@@ -103,7 +103,8 @@ impl AlphaBeta {
             Some((choice, value.clamp(least.share(), most.share())))
         };
         let moves = solver.candidates.iter().filter_map(valued).collect();
-        let mut analysis = Analysis::new(moves, solver.plies_seen().max(guess.depth), meter.nodes);
+        let mut analysis =
+            Analysis::new(moves, solver.plies_seen().max(guess.depth), counter.nodes);
         analysis.moves.sort_by_key(|&(other, _)| other != best);
         analysis.proven = solver.value().is_some();
         analysis
@@ -148,10 +149,10 @@ pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solut
         _ if board.free() == 0 => return over(Value::Draw),
         _ => {}
     }
-    let (mut grid, mut prover, mut meter) =
-        (Grid::of(board, k), Prover::new(), Meter::new(budget, u64::MAX));
+    let (mut grid, mut prover, mut counter) =
+        (Grid::of(board, k), Prover::new(), NodeCounter::new(budget, u64::MAX));
     let mut solver = Solver::new(&mut grid, &mut prover, mover);
-    while solver.value().is_none() && solver.deepen(&mut meter).is_ok() {}
+    while solver.value().is_none() && solver.deepen(&mut counter).is_ok() {}
     let value = solver.value();
-    Solution { value, best: value.map(|_| solver.best_move()), nodes: meter.nodes }
+    Solution { value, best: value.map(|_| solver.best_move()), nodes: counter.nodes }
 }

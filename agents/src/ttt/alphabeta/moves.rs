@@ -15,14 +15,14 @@ pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark) -> Vec<Cell> 
             .collect()
     });
     // Both sides look first at the lines of the one whose win is in question.
-    let promise = |&cell: &Cell| {
+    let move_priority = |&cell: &Cell| {
         let (attack, defence) = (grid.tally(cell, attacker), grid.tally(cell, attacker.other()));
         // A cell that leaves several lines two marks short is the start of a fork.
         let sharp = (4 * attack.lacking(3).saturating_sub(1)) << grid.k.min(20).saturating_sub(4);
         let score = 3 * (attack.weight() as usize + sharp) + 2 * defence.weight() as usize;
         (Reverse(score), grid.off_centre(cell))
     };
-    moves.sort_by_cached_key(promise);
+    moves.sort_by_cached_key(move_priority);
     moves
 }
 
@@ -40,13 +40,13 @@ fn is_dominated(grid: &Grid, cell: Cell) -> bool {
     let mut directions = (0..4).filter(is_live);
     // Lines in two directions meet in this cell alone.
     let (Some(direction), None) = (directions.next(), directions.next()) else { return false };
-    let fan = grid.fan(cell, direction);
+    let through = grid.lines_through(cell, direction);
     let mut starts = grid
-        .lines(&fan, direction)
+        .lines(&through, direction)
         .filter(|(_, counts)| counts.contains(&0))
         .map(|(place, _)| place);
     let Some(first) = starts.next() else { return false };
-    let shared = (starts.last().unwrap_or(first)..first + grid.k).map(|place| fan.cell(place));
+    let shared = (starts.last().unwrap_or(first)..first + grid.k).map(|place| through.cell(place));
     let rank = |cell| (weight(grid, cell), Reverse(cell));
     shared.filter(|&other| grid.mark(other).is_none()).any(|other| rank(other) > rank(cell))
 }

@@ -11,12 +11,12 @@ use super::gaps::{Cells, Gaps};
 use crate::bits::bits;
 
 /// Each bundle takes two of the 64 cells.
-const MOST_BUNDLES: usize = 32;
-const MOST_MEMBERS: usize = 4;
+const MAX_BUNDLES: usize = 32;
+const MAX_MEMBERS: usize = 4;
 
 struct Bundle {
     common: Cells,
-    lines: ArrayVec<Cells, MOST_MEMBERS>,
+    lines: ArrayVec<Cells, MAX_MEMBERS>,
 }
 
 impl Bundle {
@@ -29,7 +29,7 @@ impl Bundle {
 }
 
 struct Matching {
-    bundles: ArrayVec<Bundle, MOST_BUNDLES>,
+    bundles: ArrayVec<Bundle, MAX_BUNDLES>,
     owners: [u8; 64],
     taken: Cells,
 }
@@ -86,8 +86,9 @@ impl Matching {
 
     /// The bundles that own the cells of `crowded` have too few among them. Takes from one of them the
     /// line whose going opens the most other cells, and makes it a bundle of its own.
-    fn split(&mut self, needy: usize, crowded: Cells) -> Option<()> {
-        let involved = bits(crowded).fold(1 << needy, |set, cell| set | 1 << self.owners[cell]);
+    fn split(&mut self, short_of_cells: usize, crowded: Cells) -> Option<()> {
+        let involved =
+            bits(crowded).fold(1 << short_of_cells, |set, cell| set | 1 << self.owners[cell]);
         let mut best = None;
         for index in bits(involved).filter(|&index| self.bundles[index].lines.len() > 1) {
             let lines = &self.bundles[index].lines;
@@ -99,8 +100,8 @@ impl Matching {
                 let opened = (line | rest) & !crowded;
                 // The new bundle wants two cells, so it takes three to gain one.
                 if opened.count_ones() >= 3 && rest != Cells::MAX {
-                    let merit = opened.count_ones() + 2 * (opened & !self.taken).count_ones();
-                    best = best.max(Some((merit, index, line)));
+                    let gain = opened.count_ones() + 2 * (opened & !self.taken).count_ones();
+                    best = best.max(Some((gain, index, line)));
                 }
             }
         }

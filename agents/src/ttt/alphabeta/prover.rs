@@ -9,12 +9,12 @@ use super::breaker::Breaker;
 use super::gaps::Gaps;
 use super::moves::worthwhile;
 use crate::ttt::grid::{Cell, Grid};
-use crate::ttt::meter::{Meter, Stop};
-use crate::ttt::table::{Keys, Table, scramble};
-use crate::ttt::tactics::Duty;
+use crate::ttt::node_counter::{NodeCounter, Stop};
+use crate::ttt::tactics::ForcedMove;
+use crate::ttt::transposition::{Keys, TranspositionTable, scramble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Answer {
+pub(super) enum ProofResult {
     /// The attacker wins in this many plies at most.
     Wins(u16),
     /// It does not win within the plies asked about.
@@ -25,7 +25,7 @@ pub(super) enum Answer {
 
 /// A position, apart from its grid, and how far to look from it.
 #[derive(Clone, Copy)]
-pub(super) struct Question {
+pub(super) struct Query {
     pub(super) keys: Keys,
     pub(super) attacker: Mark,
     pub(super) mover: Mark,
@@ -37,7 +37,7 @@ pub(super) struct Question {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Known {
+struct TableEntry {
     /// 0 if no win is known.
     wins_in: u16,
     held_for: u16,
@@ -46,39 +46,39 @@ struct Known {
 }
 
 pub(super) struct Prover {
-    table: Table<Known>,
+    table: TranspositionTable<TableEntry>,
     pub(super) breaker: Breaker,
     /// The most marks that any line of the search has had on the board.
-    pub(super) fullest: usize,
+    pub(super) max_marks: usize,
 }
 
 impl Prover {
     pub(super) fn new() -> Self {
-        Self { table: Table::new(), breaker: Breaker::new(), fullest: 0 }
+        Self { table: TranspositionTable::new(), breaker: Breaker::new(), max_marks: 0 }
     }
 
     /// The answer once the mover has marked `cell`, in plies from before that move.
     pub(super) fn after(
         &mut self,
         grid: &mut Grid,
-        question: &Question,
+        query: &Query,
         cell: Cell,
         cost: u16,
-        meter: &mut Meter,
-    ) -> Result<Answer, Stop> {
-        let next = Question {
-            keys: question.keys.with(grid, cell, question.mover),
-            mover: question.mover.other(),
-            plies: question.plies - 1,
-            depth: question.depth - cost,
-            ..*question
+        counter: &mut NodeCounter,
+    ) -> Result<ProofResult, Stop> {
+        let next = Query {
+            keys: query.keys.with(grid, cell, query.mover),
+            mover: query.mover.other(),
+            plies: query.plies - 1,
+            depth: query.depth - cost,
+            ..*query
         };
-        grid.place(cell, question.mover);
-        self.fullest = self.fullest.max(grid.played.len());
-        let answer = self.ask(grid, &next, meter);
+        grid.place(cell, query.mover);
+        self.max_marks = self.max_marks.max(grid.played.len());
+        let answer = self.ask(grid, &next, counter);
         grid.undo();
         Ok(match answer? {
-            Answer::Wins(plies) => Answer::Wins(plies + 1),
+            ProofResult::Wins(plies) => ProofResult::Wins(plies + 1),
             other => other,
         })
     }
@@ -86,81 +86,88 @@ impl Prover {
     fn ask(
         &mut self,
         grid: &mut Grid,
-        question: &Question,
-        meter: &mut Meter,
-    ) -> Result<Answer, Stop> {
-        meter.count(1 + grid.k as u64 / 8)?;
-        let &Question { attacker, mover, plies, depth, .. } = question;
+        query: &Query,
+        counter: &mut NodeCounter,
+    ) -> Result<ProofResult, Stop> {
+        counter.count(1 + grid.k as u64 / 8)?;
+        let &Query { attacker, mover, plies, depth, .. } = query;
         let attacking = mover == attacker;
         let moves_left = usize::from(plies + u16::from(attacking)) / 2;
         let too_slow = grid.least_lacking(attacker).is_none_or(|marks| marks > moves_left);
         // The bound of Erdos and Selfridge. The attacker's move can at most double the danger.
         if too_slow || grid.danger(attacker) < if attacking { 0.5 } else { 1.0 } {
-            return Ok(Answer::Held);
+            return Ok(ProofResult::Held);
         }
-        match grid.duty(mover) {
-            Duty::Win(_) => return Ok(if attacking { Answer::Wins(1) } else { Answer::Held }),
-            Duty::Lose(_) => return Ok(if attacking { Answer::Held } else { Answer::Wins(2) }),
-            Duty::Block(cell) => return self.after(grid, question, cell, 0, meter),
-            Duty::Free if grid.forks(mover).next().is_some() => {
-                return Ok(if attacking { Answer::Wins(3) } else { Answer::Held });
+        match grid.forced_move(mover) {
+            ForcedMove::Win(_) => {
+                return Ok(if attacking { ProofResult::Wins(1) } else { ProofResult::Held });
             }
-            Duty::Free => {}
+            ForcedMove::Lose(_) => {
+                return Ok(if attacking { ProofResult::Held } else { ProofResult::Wins(2) });
+            }
+            ForcedMove::Block(cell) => return self.after(grid, query, cell, 0, counter),
+            ForcedMove::Free if grid.forks(mover).next().is_some() => {
+                return Ok(if attacking { ProofResult::Wins(3) } else { ProofResult::Held });
+            }
+            ForcedMove::Free => {}
         }
-        let key =
-            question.keys.canonical() ^ scramble(u64::MAX - 2 * attacker as u64 - mover as u64);
-        let mut known = self.table.get(key).unwrap_or_default();
-        let answer = match known {
-            Known { wins_in, .. } if (1..=plies).contains(&wins_in) => {
-                return Ok(Answer::Wins(wins_in));
+        let key = query.keys.canonical() ^ scramble(u64::MAX - 2 * attacker as u64 - mover as u64);
+        let mut entry = self.table.get(key).unwrap_or_default();
+        let answer = match entry {
+            TableEntry { wins_in, .. } if (1..=plies).contains(&wins_in) => {
+                return Ok(ProofResult::Wins(wins_in));
             }
-            Known { held_for, .. } if held_for >= plies => return Ok(Answer::Held),
-            Known { open, .. } if open.0 == plies && open.1 > depth => return Ok(Answer::Open),
-            _ if attacking && depth == 0 => return Ok(Answer::Open),
-            _ if attacking && self.is_spoilt(grid, question, meter) => Answer::Held,
-            _ if attacking => self.attack(grid, question, meter)?,
-            _ => self.defend(grid, question, meter)?,
+            TableEntry { held_for, .. } if held_for >= plies => return Ok(ProofResult::Held),
+            TableEntry { open, .. } if open.0 == plies && open.1 > depth => {
+                return Ok(ProofResult::Open);
+            }
+            _ if attacking && depth == 0 => return Ok(ProofResult::Open),
+            _ if attacking && self.is_spoilt(grid, query, counter) => ProofResult::Held,
+            _ if attacking => self.attack(grid, query, counter)?,
+            _ => self.defend(grid, query, counter)?,
         };
         match answer {
-            Answer::Wins(plies) => known.wins_in = plies,
-            Answer::Held => known.held_for = plies,
-            Answer::Open => known.open = (plies, depth + 1),
+            ProofResult::Wins(plies) => entry.wins_in = plies,
+            ProofResult::Held => entry.held_for = plies,
+            ProofResult::Open => entry.open = (plies, depth + 1),
         }
-        self.table.put(key, known);
+        self.table.put(key, entry);
         Ok(answer)
     }
 
     /// Whether a short search of the attacker's lines alone shows that it can never finish one.
-    fn is_spoilt(&mut self, grid: &Grid, question: &Question, meter: &mut Meter) -> bool {
-        let allowance = 16 << (question.depth / 2).min(30);
-        let gaps = Gaps::of(grid, question.attacker);
+    fn is_spoilt(&mut self, grid: &Grid, query: &Query, counter: &mut NodeCounter) -> bool {
+        let allowance = 16 << (query.depth / 2).min(30);
+        let gaps = Gaps::of(grid, query.attacker);
         gaps.is_some_and(|gaps| {
-            meter.within(allowance, |meter| self.breaker.holds(gaps, true, meter).unwrap_or(false))
+            counter.within(allowance, |counter| {
+                self.breaker.holds(gaps, true, counter).unwrap_or(false)
+            })
         })
     }
 
-    fn moves(grid: &Grid, question: &Question, meter: &mut Meter) -> Result<Vec<Cell>, Stop> {
-        meter.count(grid.free() as u64 / 12)?;
-        Ok(worthwhile(grid, question.mover, question.attacker))
+    fn moves(grid: &Grid, query: &Query, counter: &mut NodeCounter) -> Result<Vec<Cell>, Stop> {
+        counter.count(grid.free() as u64 / 12)?;
+        Ok(worthwhile(grid, query.mover, query.attacker))
     }
 
     fn attack(
         &mut self,
         grid: &mut Grid,
-        question: &Question,
-        meter: &mut Meter,
-    ) -> Result<Answer, Stop> {
-        let mut answer = Answer::Held;
-        for (rank, cell) in (1_u32..).zip(Self::moves(grid, question, meter)?) {
-            let forcing = grid.tally(cell, question.attacker).lacking(2) > 0;
+        query: &Query,
+        counter: &mut NodeCounter,
+    ) -> Result<ProofResult, Stop> {
+        let mut answer = ProofResult::Held;
+        for (rank, cell) in (1_u32..).zip(Self::moves(grid, query, counter)?) {
+            let forcing = grid.tally(cell, query.attacker).lacking(2) > 0;
             let cost = if forcing { 1 } else { 1 + rank.ilog2() as u16 };
-            match if cost > question.depth {
-                Answer::Open
+            match if cost > query.depth {
+                ProofResult::Open
             } else {
-                self.after(grid, question, cell, cost, meter)?
+                self.after(grid, query, cell, cost, counter)?
             } {
-                Answer::Held => {}
-                Answer::Open => answer = Answer::Open,
+                ProofResult::Held => {}
+                ProofResult::Open => answer = ProofResult::Open,
                 wins => return Ok(wins),
             }
         }
@@ -170,20 +177,20 @@ impl Prover {
     fn defend(
         &mut self,
         grid: &mut Grid,
-        question: &Question,
-        meter: &mut Meter,
-    ) -> Result<Answer, Stop> {
+        query: &Query,
+        counter: &mut NodeCounter,
+    ) -> Result<ProofResult, Stop> {
         // The moves that were left out lose to a fork, in four plies, or are no better than one here.
-        if question.plies < 4 && grid.forks(question.attacker).next().is_some() {
-            return Ok(Answer::Held);
+        if query.plies < 4 && grid.forks(query.attacker).next().is_some() {
+            return Ok(ProofResult::Held);
         }
         let mut longest = 4;
-        for cell in Self::moves(grid, question, meter)? {
-            match self.after(grid, question, cell, 0, meter)? {
-                Answer::Wins(plies) => longest = longest.max(plies),
+        for cell in Self::moves(grid, query, counter)? {
+            match self.after(grid, query, cell, 0, counter)? {
+                ProofResult::Wins(plies) => longest = longest.max(plies),
                 other => return Ok(other),
             }
         }
-        Ok(Answer::Wins(longest))
+        Ok(ProofResult::Wins(longest))
     }
 }

@@ -5,11 +5,11 @@ use turnstone_sdk::ttt::{Mark, Move};
 
 use super::gaps::Gaps;
 use super::moves::worthwhile;
-use super::prover::{Answer, Prover, Question};
+use super::prover::{ProofResult, Prover, Query};
 use crate::ttt::grid::{Cell, Grid};
-use crate::ttt::meter::{Meter, Stop};
-use crate::ttt::table::Keys;
-use crate::ttt::tactics::Duty;
+use crate::ttt::node_counter::{NodeCounter, Stop};
+use crate::ttt::tactics::ForcedMove;
+use crate::ttt::transposition::Keys;
 
 const MINE: usize = 0;
 const THEIRS: usize = 1;
@@ -35,7 +35,7 @@ impl Value {
 pub(super) struct Candidate {
     pub(super) cell: Cell,
     /// Whether I win after it, and whether the other side does.
-    answers: [Answer; 2],
+    results: [ProofResult; 2],
     /// Its place in the order of attack.
     rank: u32,
 }
@@ -43,12 +43,12 @@ pub(super) struct Candidate {
 impl Candidate {
     /// The least and the most that it can be worth.
     pub(super) fn bounds(&self) -> (Value, Value) {
-        match self.answers {
-            [Answer::Wins(_), _] => (Value::Win, Value::Win),
-            [_, Answer::Wins(_)] => (Value::Loss, Value::Loss),
+        match self.results {
+            [ProofResult::Wins(_), _] => (Value::Win, Value::Win),
+            [_, ProofResult::Wins(_)] => (Value::Loss, Value::Loss),
             [mine, theirs] => (
-                if theirs == Answer::Held { Value::Draw } else { Value::Loss },
-                if mine == Answer::Held { Value::Draw } else { Value::Win },
+                if theirs == ProofResult::Held { Value::Draw } else { Value::Loss },
+                if mine == ProofResult::Held { Value::Draw } else { Value::Win },
             ),
         }
     }
@@ -67,10 +67,10 @@ pub(super) struct Solver<'a> {
 impl<'a> Solver<'a> {
     /// The game must not be over.
     pub(super) fn new(grid: &'a mut Grid, prover: &'a mut Prover, mover: Mark) -> Self {
-        let (keys, duty) = (Keys::of(grid), grid.duty(mover));
-        let mut cells = match duty {
-            Duty::Win(cell) | Duty::Block(cell) | Duty::Lose(cell) => vec![cell],
-            Duty::Free => worthwhile(grid, mover, mover),
+        let (keys, forced_move) = (Keys::of(grid), grid.forced_move(mover));
+        let mut cells = match forced_move {
+            ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => vec![cell],
+            ForcedMove::Free => worthwhile(grid, mover, mover),
         };
         if cells.is_empty() {
             let fork = grid.forks(mover.other()).next().map(|(cell, _)| cell);
@@ -78,9 +78,13 @@ impl<'a> Solver<'a> {
         }
         let mut seen = std::collections::HashSet::new();
         cells.retain(|&cell| seen.insert(keys.with(grid, cell, mover).canonical()));
-        let mine = if matches!(duty, Duty::Win(_)) { Answer::Wins(1) } else { Answer::Open };
-        let candidate = |(rank, cell)| Candidate { cell, answers: [mine, Answer::Open], rank };
-        prover.fullest = grid.played.len() + 1;
+        let mine = if matches!(forced_move, ForcedMove::Win(_)) {
+            ProofResult::Wins(1)
+        } else {
+            ProofResult::Open
+        };
+        let candidate = |(rank, cell)| Candidate { cell, results: [mine, ProofResult::Open], rank };
+        prover.max_marks = grid.played.len() + 1;
         Self {
             grid,
             prover,
@@ -93,14 +97,14 @@ impl<'a> Solver<'a> {
 
     /// How many plies ahead the longest line has gone.
     pub(super) fn plies_seen(&self) -> usize {
-        self.prover.fullest - self.grid.played.len()
+        self.prover.max_marks - self.grid.played.len()
     }
 
     /// The first of the moves that are sure of the most.
     fn best(&self) -> &Candidate {
         let lost = |candidate: &Candidate| candidate.bounds().1 == Value::Loss;
-        let merit = |candidate: &&Candidate| (candidate.bounds().0, !lost(candidate));
-        self.candidates.iter().rev().max_by_key(merit).expect("there is a move")
+        let preference = |candidate: &&Candidate| (candidate.bounds().0, !lost(candidate));
+        self.candidates.iter().rev().max_by_key(preference).expect("there is a move")
     }
 
     pub(super) fn best_move(&self) -> Move {
@@ -116,12 +120,12 @@ impl<'a> Solver<'a> {
         [self.mover, self.mover.other()][whose]
     }
 
-    fn question(&self, whose: usize, plies: u16, depth: u16) -> Question {
+    fn query(&self, whose: usize, plies: u16, depth: u16) -> Query {
         let attacker = self.side(whose);
-        Question { keys: self.keys, attacker, mover: self.mover, plies, depth }
+        Query { keys: self.keys, attacker, mover: self.mover, plies, depth }
     }
 
-    /// The moves for which a question is open and still matters, in the order to ask it.
+    /// The moves for which a query is open and still matters, in the order to ask it.
     fn open(&self, whose: usize) -> Vec<usize> {
         let enough = [Value::Win, Value::Draw][whose];
         let matters = |&index: &usize| {
@@ -136,8 +140,8 @@ impl<'a> Solver<'a> {
     }
 
     /// One iteration.
-    pub(super) fn deepen(&mut self, meter: &mut Meter) -> Result<(), Stop> {
-        let before = meter.nodes;
+    pub(super) fn deepen(&mut self, counter: &mut NodeCounter) -> Result<(), Stop> {
+        let before = counter.nodes;
         for whose in [MINE, THEIRS] {
             let mut rank = 1_u32;
             for index in self.open(whose) {
@@ -145,41 +149,41 @@ impl<'a> Solver<'a> {
                 if cost > self.depth {
                     break;
                 }
-                let question = self.question(whose, self.grid.free() as u16, self.depth);
+                let query = self.query(whose, self.grid.free() as u16, self.depth);
                 let answer = self.prover.after(
                     self.grid,
-                    &question,
+                    &query,
                     self.candidates[index].cell,
                     cost,
-                    meter,
+                    counter,
                 )?;
-                self.candidates[index].answers[whose] = answer;
+                self.candidates[index].results[whose] = answer;
                 match (whose, answer) {
-                    (_, Answer::Open) => rank += 1,
-                    (MINE, Answer::Wins(_)) | (THEIRS, Answer::Held) => break,
+                    (_, ProofResult::Open) => rank += 1,
+                    (MINE, ProofResult::Wins(_)) | (THEIRS, ProofResult::Held) => break,
                     _ => {}
                 }
             }
         }
         // Draws are mostly shown by Breaker, so it gets a good share of the work while it has any.
-        let allowance = 2 * (meter.nodes - before) + 256;
+        let allowance = 2 * (counter.nodes - before) + 256;
         for whose in [THEIRS, MINE] {
-            let _paused = meter.within(allowance, |meter| self.spoil(whose, meter));
+            let _paused = counter.within(allowance, |counter| self.spoil(whose, counter));
         }
         self.depth += 1;
-        meter.count(1)
+        counter.count(1)
     }
 
-    /// Tries to close one question for each move by the search of one side's lines alone.
-    fn spoil(&mut self, whose: usize, meter: &mut Meter) -> Result<(), Stop> {
+    /// Tries to close one query for each move by the search of one side's lines alone.
+    fn spoil(&mut self, whose: usize, counter: &mut NodeCounter) -> Result<(), Stop> {
         let maker = self.side(whose);
         for index in self.open(whose) {
             self.grid.place(self.candidates[index].cell, self.mover);
             let gaps = Gaps::of(self.grid, maker);
             self.grid.undo();
             let Some(gaps) = gaps else { break };
-            if self.prover.breaker.holds(gaps, whose == THEIRS, meter)? {
-                self.candidates[index].answers[whose] = Answer::Held;
+            if self.prover.breaker.holds(gaps, whose == THEIRS, counter)? {
+                self.candidates[index].results[whose] = ProofResult::Held;
                 if whose == THEIRS {
                     break;
                 }
@@ -189,18 +193,18 @@ impl<'a> Solver<'a> {
     }
 
     /// The answer for one move when only a win in `plies` counts, deepened until it is known.
-    fn settle(
+    fn prove_within(
         &mut self,
         whose: usize,
         cell: Cell,
         plies: u16,
-        meter: &mut Meter,
-    ) -> Result<Answer, Stop> {
+        counter: &mut NodeCounter,
+    ) -> Result<ProofResult, Stop> {
         let mut depth = 0;
         loop {
-            let question = self.question(whose, plies, depth);
-            match self.prover.after(self.grid, &question, cell, 0, meter)? {
-                Answer::Open => depth += 2,
+            let query = self.query(whose, plies, depth);
+            match self.prover.after(self.grid, &query, cell, 0, counter)? {
+                ProofResult::Open => depth += 2,
                 answer => return Ok(answer),
             }
         }
@@ -208,14 +212,14 @@ impl<'a> Solver<'a> {
 
     /// In a position that is won or lost, puts first the quickest win or the slowest loss.
     /// If it is stopped, the first move still keeps the value.
-    pub(super) fn refine(&mut self, meter: &mut Meter) -> Result<(), Stop> {
+    pub(super) fn refine(&mut self, counter: &mut NodeCounter) -> Result<(), Stop> {
         let whose = match self.value() {
             Some(Value::Win) => MINE,
             Some(Value::Loss) => THEIRS,
             _ => return Ok(()),
         };
-        let length = |candidate: &Candidate| match candidate.answers[whose] {
-            Answer::Wins(plies) => plies,
+        let length = |candidate: &Candidate| match candidate.results[whose] {
+            ProofResult::Wins(plies) => plies,
             _ => u16::MAX,
         };
         self.candidates.sort_by_key(|candidate| {
@@ -225,9 +229,10 @@ impl<'a> Solver<'a> {
         for plies in (2..longest).filter(|plies| plies % 2 == longest % 2) {
             let mut found = None;
             for index in 0..self.candidates.len() {
-                let answer = self.settle(whose, self.candidates[index].cell, plies, meter)?;
+                let answer =
+                    self.prove_within(whose, self.candidates[index].cell, plies, counter)?;
                 // I look for a move that wins this soon, or one that does not lose this soon.
-                if matches!(answer, Answer::Wins(_)) == (whose == MINE) {
+                if matches!(answer, ProofResult::Wins(_)) == (whose == MINE) {
                     found = Some((index, answer));
                     break;
                 }
@@ -237,7 +242,7 @@ impl<'a> Solver<'a> {
                 (None, _) => break,
                 (Some((index, _)), THEIRS) => self.candidates[..=index].rotate_right(1),
                 (Some((index, answer)), _) => {
-                    self.candidates[index].answers[MINE] = answer;
+                    self.candidates[index].results[MINE] = answer;
                     self.candidates[..=index].rotate_right(1);
                     break;
                 }

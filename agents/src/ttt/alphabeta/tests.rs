@@ -11,7 +11,7 @@ use super::pairing::pairing;
 use super::*;
 use crate::bits::bits;
 use crate::ttt::plain::{Plain, WIN};
-use crate::ttt::tactics::Duty;
+use crate::ttt::tactics::ForcedMove;
 
 fn value_of(score: i32) -> Value {
     [Value::Loss, Value::Draw, Value::Win][(score.signum() + 1) as usize]
@@ -35,7 +35,7 @@ fn the_agent_wins_as_soon_as_it_can_and_loses_as_late() {
     let mut long_games = 0;
     for mut plain in Plain::samples(400, 9) {
         let budget = Budget::nodes(1_000_000);
-        let analysis = AlphaBeta::consider(plain.board(), plain.k, plain.mover, &budget);
+        let analysis = AlphaBeta::analyse_board(plain.board(), plain.k, plain.mover, &budget);
         let score = plain.score();
         assert_eq!(plain.score_of(analysis.moves[0].0), score, "\n{}", plain.board());
         assert_eq!((analysis.proven, analysis.moves[0].1), (true, value_of(score).share()));
@@ -49,9 +49,9 @@ fn forced_dead_and_dominated_moves_are_cut_without_loss() {
     let (mut forced, mut cut) = (0, 0);
     for mut plain in Plain::samples(400, 9) {
         let (grid, score) = (Grid::of(plain.board(), plain.k), plain.score());
-        let kept = match grid.duty(plain.mover) {
-            Duty::Win(cell) | Duty::Block(cell) | Duty::Lose(cell) => vec![cell],
-            Duty::Free => worthwhile(&grid, plain.mover, plain.mover),
+        let kept = match grid.forced_move(plain.mover) {
+            ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => vec![cell],
+            ForcedMove::Free => worthwhile(&grid, plain.mover, plain.mover),
         };
         let best = kept.iter().map(|&cell| plain.score_of(grid.choice(cell))).max();
         let no_move = if grid.defences(plain.mover).is_some() { 4 - WIN } else { 0 };
@@ -73,7 +73,7 @@ fn a_side_that_breaker_holds_cannot_win() {
             let (gaps, budget) = (Gaps::of(&grid, maker).unwrap(), Budget::unlimited());
             assert_eq!(gaps.0.len(), grid.live_lines(maker) as usize);
             if Breaker::new()
-                .holds(gaps, maker == plain.mover, &mut Meter::new(&budget, u64::MAX))
+                .holds(gaps, maker == plain.mover, &mut NodeCounter::new(&budget, u64::MAX))
                 .unwrap()
             {
                 assert_ne!(value, its_win, "\n{}", plain.board());
@@ -125,7 +125,7 @@ fn each_way_of_holding_is_sound_and_so_is_its_zone() {
         assert_eq!(holds(&rest, Cells::MAX), truth, "{gaps:?}");
         let by_bound = gaps.crossings().is_harmless().then_some(Cells::MAX);
         let by_search =
-            attack(&mut breaker, gaps.clone(), &mut Meter::new(&budget, u64::MAX)).unwrap();
+            attack(&mut breaker, gaps.clone(), &mut NodeCounter::new(&budget, u64::MAX)).unwrap();
         for zone in [by_bound, pairing(&gaps), by_search].into_iter().flatten() {
             assert!(holds(&gaps, zone), "{gaps:?} in {zone:b}");
         }

@@ -10,8 +10,8 @@ use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
 
 use self::rounds::{EXACT, Rounds, Solved};
 use super::grid::Grid;
-use super::meter::Meter;
-use super::table::Keys;
+use super::node_counter::NodeCounter;
+use super::transposition::Keys;
 
 /// With more empty cells than this, the agent considers only the [`NARROW`] most promising.
 const WIDE: usize = 16;
@@ -42,17 +42,17 @@ impl Agent for Nash {
             .rev()
             .take_while(|event| matches!(event, Event::Void { .. }))
             .count();
-        let (keys, mut meter) = (Keys::of(&rounds.grid), Meter::new(turn.budget, u64::MAX));
+        let (keys, mut counter) = (Keys::of(&rounds.grid), NodeCounter::new(turn.budget, u64::MAX));
         let mut choice = *turn.legal.choose(&mut self.rng).unwrap_or(&turn.legal[0]);
         for depth in 1..=rounds.grid.free() / 2 {
             turn.propose(choice);
-            let Ok(solved) = rounds.solve(keys, voids, depth, &mut meter) else { break };
+            let Ok(solved) = rounds.solve(keys, voids, depth, &mut counter) else { break };
             let Some(mix) = mix(rounds, &solved, turn.view.mark) else { break };
             choice =
                 mix.choose_weighted(&mut self.rng, |pick| pick.1).map_or(choice, |pick| pick.0);
             // Every move of an equilibrium is worth the same against the other side's.
             let worth = mix.iter().map(|&(cell, _)| (cell, (solved.value + 1.0) / 2.0));
-            let mut analysis = Analysis::new(worth.collect(), depth, meter.nodes);
+            let mut analysis = Analysis::new(worth.collect(), depth, counter.nodes);
             analysis.moves.sort_by_key(|&(cell, _)| cell != choice);
             analysis.proven = solved.exact;
             turn.report(&analysis);
@@ -118,16 +118,16 @@ pub fn solve_simultaneous(
         let value = f64::from(won) - f64::from(lost);
         return Some(Equilibrium { value, strategy: Vec::new(), pure_value: value, nodes: 0 });
     }
-    let (mut rounds, mut meter) =
-        (Rounds::new(Grid::of(board, k), side, max_voids), Meter::new(budget, u64::MAX));
+    let (mut rounds, mut counter) =
+        (Rounds::new(Grid::of(board, k), side, max_voids), NodeCounter::new(budget, u64::MAX));
     let keys = Keys::of(&rounds.grid);
-    let solved = rounds.solve(keys, 0, EXACT - 1, &mut meter).ok()?;
-    let pure_value = if rounds.holds_purely(keys, &mut meter).ok()? { 0.0 } else { -1.0 };
+    let solved = rounds.solve(keys, 0, EXACT - 1, &mut counter).ok()?;
+    let pure_value = if rounds.holds_purely(keys, &mut counter).ok()? { 0.0 } else { -1.0 };
     let value = rounded(solved.value);
     Some(Equilibrium {
         value,
         strategy: mix(&rounds, &solved, side)?,
         pure_value,
-        nodes: meter.nodes,
+        nodes: counter.nodes,
     })
 }

@@ -7,12 +7,12 @@ use turnstone_sdk::ttt::Mark;
 
 use super::matrix::{Matrix, TOLERANCE};
 use crate::ttt::grid::{Cell, Grid};
-use crate::ttt::lookahead::{Judge, share};
-use crate::ttt::meter::{Meter, Stop};
-use crate::ttt::table::{Keys, Table};
+use crate::ttt::lookahead::{Evaluator, share};
+use crate::ttt::node_counter::{NodeCounter, Stop};
+use crate::ttt::transposition::{Keys, TranspositionTable};
 
 #[derive(Clone, Copy, Default)]
-struct Known {
+struct TableEntry {
     value: f64,
     /// How many rounds ahead it looked; [`EXACT`] if it guessed at nothing.
     rounds: usize,
@@ -26,8 +26,8 @@ pub(super) struct Rounds {
     max_voids: usize,
     /// Only this many of the most promising cells are considered.
     pub(super) width: usize,
-    values: Table<Known>,
-    pure: Table<bool>,
+    values: TranspositionTable<TableEntry>,
+    pure: TranspositionTable<bool>,
 }
 
 /// A round, solved.
@@ -40,7 +40,14 @@ pub(super) struct Solved {
 
 impl Rounds {
     pub(super) fn new(grid: Grid, me: Mark, max_voids: usize) -> Self {
-        Self { grid, me, max_voids, width: usize::MAX, values: Table::new(), pure: Table::new() }
+        Self {
+            grid,
+            me,
+            max_voids,
+            width: usize::MAX,
+            values: TranspositionTable::new(),
+            pure: TranspositionTable::new(),
+        }
     }
 
     /// Looks at the position after I take `mine` and the other side `theirs`; or gives the result,
@@ -67,24 +74,29 @@ impl Rounds {
         self.grid.live_lines(Mark::X) + self.grid.live_lines(Mark::O) == 0
     }
 
-    fn known(&mut self, keys: Keys, rounds: usize, meter: &mut Meter) -> Result<Known, Stop> {
-        meter.count(2)?;
+    fn evaluate(
+        &mut self,
+        keys: Keys,
+        rounds: usize,
+        counter: &mut NodeCounter,
+    ) -> Result<TableEntry, Stop> {
+        counter.count(2)?;
         if self.is_dead() {
-            return Ok(Known { value: 0.0, rounds: EXACT });
+            return Ok(TableEntry { value: 0.0, rounds: EXACT });
         }
-        if let Some(known) =
-            self.values.get(keys.canonical()).filter(|known| known.rounds >= rounds)
+        if let Some(entry) =
+            self.values.get(keys.canonical()).filter(|entry| entry.rounds >= rounds)
         {
-            return Ok(known);
+            return Ok(entry);
         }
         if rounds == 0 {
             let lead = self.grid.score(self.me) - self.grid.score(self.me.other());
-            return Ok(Known { value: share(lead) - 0.5, rounds });
+            return Ok(TableEntry { value: share(lead) - 0.5, rounds });
         }
-        let Solved { value, exact, .. } = self.solve(keys, 0, rounds, meter)?;
-        let known = Known { value, rounds: if exact { EXACT } else { rounds } };
-        self.values.put(keys.canonical(), known);
-        Ok(known)
+        let Solved { value, exact, .. } = self.solve(keys, 0, rounds, counter)?;
+        let entry = TableEntry { value, rounds: if exact { EXACT } else { rounds } };
+        self.values.put(keys.canonical(), entry);
+        Ok(entry)
     }
 
     /// Solves the round in hand, after this many collisions in a row, looking `rounds` ahead.
@@ -93,14 +105,14 @@ impl Rounds {
         keys: Keys,
         voids: usize,
         rounds: usize,
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<Solved, Stop> {
         let mut cells: Vec<Cell> = self.grid.empty_cells().collect();
         let mut exact = cells.len() <= self.width;
         if !exact {
-            meter.count(cells.len() as u64 / 8)?;
+            counter.count(cells.len() as u64 / 8)?;
             cells.sort_by_cached_key(|&cell| {
-                (Reverse(self.grid.promise(cell, self.me)), self.grid.off_centre(cell))
+                (Reverse(self.grid.move_priority(cell, self.me)), self.grid.off_centre(cell))
             });
             cells.truncate(self.width);
         }
@@ -109,14 +121,14 @@ impl Rounds {
             let payoff = |&theirs: &Cell| {
                 let next = (mine != theirs).then(|| {
                     self.after(keys, [mine, theirs], |this, keys| {
-                        this.known(keys, rounds - 1, meter)
+                        this.evaluate(keys, rounds - 1, counter)
                     })
                 });
-                let known = next
+                let entry = next
                     .unwrap_or(Err(0.0))
-                    .unwrap_or_else(|value| Ok(Known { value, rounds: EXACT }))?;
-                exact &= known.rounds == EXACT;
-                Ok(known.value)
+                    .unwrap_or_else(|value| Ok(TableEntry { value, rounds: EXACT }))?;
+                exact &= entry.rounds == EXACT;
+                Ok(entry.value)
             };
             matrix.0.push(cells.iter().map(payoff).collect::<Result<_, _>>()?);
         }
@@ -125,7 +137,7 @@ impl Rounds {
         let mut value = 0.0;
         for _ in voids..self.max_voids.max(voids + 1) {
             (0..cells.len()).for_each(|at| matrix.0[at][at] = value);
-            meter.count(cells.len().pow(2) as u64)?;
+            counter.count(cells.len().pow(2) as u64)?;
             let earlier = std::mem::replace(&mut value, matrix.value().ok_or(Stop)?);
             if (earlier - value).abs() < TOLERANCE {
                 break;
@@ -136,8 +148,12 @@ impl Rounds {
 
     /// Whether I can avoid losing with no dice, against an opponent who knows what I will pick.
     /// I could never win that way, as it could pick the same cell until the game is drawn.
-    pub(super) fn holds_purely(&mut self, keys: Keys, meter: &mut Meter) -> Result<bool, Stop> {
-        meter.count(2)?;
+    pub(super) fn holds_purely(
+        &mut self,
+        keys: Keys,
+        counter: &mut NodeCounter,
+    ) -> Result<bool, Stop> {
+        counter.count(2)?;
         if let Some(holds) = self.pure.get(keys.canonical()).or(self.is_dead().then_some(true)) {
             return Ok(holds);
         }
@@ -146,7 +162,7 @@ impl Rounds {
         'mine: for &mine in &cells {
             for &theirs in cells.iter().filter(|&&theirs| theirs != mine) {
                 let next =
-                    self.after(keys, [mine, theirs], |this, keys| this.holds_purely(keys, meter));
+                    self.after(keys, [mine, theirs], |this, keys| this.holds_purely(keys, counter));
                 if !next.unwrap_or_else(|result| Ok(result >= 0.0))? {
                     continue 'mine;
                 }

@@ -1,4 +1,4 @@
-//! Fits the weights of `worth` to games of Gomoku that `threat` plays against itself.
+//! Fits the weights of `scores` to games of Gomoku that `threat` plays against itself.
 
 use std::sync::Arc;
 
@@ -7,10 +7,10 @@ use turnstone_sdk::rand::{Rng, RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::ttt::{Mark, Move};
 
 use super::patterns::Patterns;
-use super::worth::{SHAPES, Weights, Worths, crossings};
-use crate::ttt::lookahead::{Judge, Lookahead, SPREAD, share};
-use crate::ttt::meter::Meter;
-use crate::ttt::tactics::Duty;
+use super::scores::{PatternTables, SHAPES, Weights, crossings};
+use crate::ttt::lookahead::{Evaluator, Lookahead, SPREAD, share};
+use crate::ttt::node_counter::NodeCounter;
+use crate::ttt::tactics::ForcedMove;
 
 const SIZE: usize = 15;
 const PLIES: usize = 2;
@@ -39,7 +39,7 @@ pub fn fit(games: usize) -> [Weights; 2] {
     };
     let mut patterns = Patterns::new(SIZE, 5);
     for game in 0..games {
-        patterns.worths = Arc::new(Worths::new(&rounded(&weights)));
+        patterns.tables = Arc::new(PatternTables::new(&rounded(&weights)));
         let samples = play(&mut patterns, rng);
         let (mut target, mut slopes) =
             (samples.last().map_or(0.5, |last| last.searched), Numbers::default());
@@ -76,7 +76,7 @@ fn each_mut(numbers: &mut Numbers) -> impl Iterator<Item = &mut f64> {
 /// One game from a random opening. It leaves the board empty again.
 fn play(patterns: &mut Patterns, rng: &mut impl Rng) -> Vec<Sample> {
     let (budget, opening, mut samples) = (Budget::unlimited(), rng.random_range(2..=6), Vec::new());
-    patterns.space = super::Space::new();
+    patterns.space = super::ThreatSpace::new();
     while patterns.grid.free() > SIZE * SIZE / 2 {
         let mover = [Mark::X, Mark::O][patterns.grid.played.len() % 2];
         if patterns.grid.played.len() < opening {
@@ -87,15 +87,15 @@ fn play(patterns: &mut Patterns, rng: &mut impl Rng) -> Vec<Sample> {
             }
             continue;
         }
-        let (mut search, mut meter) =
-            (Lookahead::new(patterns, mover), Meter::new(&budget, u64::MAX));
-        while search.depth < PLIES && search.deepen(patterns, &mut meter).is_ok() {}
+        let (mut search, mut counter) =
+            (Lookahead::new(patterns, mover), NodeCounter::new(&budget, u64::MAX));
+        while search.depth < PLIES && search.deepen(patterns, &mut counter).is_ok() {}
         let (cell, chance) = (search.moves[0].0, share(search.moves[0].1));
         let searched = if mover == Mark::X { chance } else { 1.0 - chance };
         let decided = search.moves[0].1.abs() > 100_000;
-        let quiet =
-            patterns.grid.duty(mover) == Duty::Free && patterns.grid.defences(mover).is_none();
-        let tactical = patterns.wins_beyond(mover, &mut meter);
+        let quiet = patterns.grid.forced_move(mover) == ForcedMove::Free
+            && patterns.grid.defences(mover).is_none();
+        let tactical = patterns.wins_beyond(mover, &mut counter);
         samples.push(Sample {
             mover,
             counts: (quiet && !tactical).then(|| counts(patterns, mover)),

@@ -5,22 +5,22 @@
 
 pub(crate) mod fit;
 mod patterns;
+mod scores;
 mod space;
 #[cfg(test)]
 mod tests;
-mod worth;
 
 use turnstone_sdk::ttt::{Board, Mark, Move, Ttt};
 use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
 
 use self::patterns::Patterns;
-use self::space::Space;
+use self::space::ThreatSpace;
 use super::grid::Cell;
-use super::lookahead::{Judge, Lookahead, share};
-use super::meter::Meter;
+use super::lookahead::{Evaluator, Lookahead, share};
+use super::node_counter::NodeCounter;
 
 /// No forced win is looked for that needs more open threes than this.
-const MOST_THREES: u8 = 12;
+const MAX_THREES: u8 = 12;
 
 pub(crate) struct Threat(Patterns);
 
@@ -41,7 +41,7 @@ impl Agent for Threat {
 
 impl Threat {
     /// What it makes of a position with no help from earlier turns.
-    pub(super) fn consider(
+    pub(super) fn analyse_board(
         board: &Board,
         k: usize,
         mover: Mark,
@@ -63,24 +63,24 @@ impl Threat {
                 self.0.place(cell, mark);
             }
         }
-        self.0.space = Space::new();
+        self.0.space = ThreatSpace::new();
     }
 
     fn analyse(&mut self, mover: Mark, budget: &Budget, propose: impl Fn(Move)) -> Analysis<Move> {
-        let mut meter = Meter::new(budget, u64::MAX);
+        let mut counter = NodeCounter::new(budget, u64::MAX);
         let mut search = Lookahead::new(&self.0, mover);
         let mut refuted: Vec<Cell> = Vec::new();
         let mut win = None;
         propose(self.0.grid.choice(search.moves[0].0));
-        while !meter.is_spent() {
-            let allowance = meter.nodes / 10 + 300;
-            win = self.forced_win(mover, allowance, &mut meter);
+        while !counter.is_spent() {
+            let allowance = counter.nodes / 10 + 300;
+            win = self.forced_win(mover, allowance, &mut counter);
             if win.is_some() || !search.can_deepen(&self.0.grid) {
                 break;
             }
-            let _stopped = search.deepen(&mut self.0, &mut meter);
+            let _stopped = search.deepen(&mut self.0, &mut counter);
             while search.moves.len() > 1
-                && self.is_refuted(search.moves[0].0, mover, allowance, &mut meter)
+                && self.is_refuted(search.moves[0].0, mover, allowance, &mut counter)
             {
                 refuted.push(search.moves.remove(0).0);
             }
@@ -96,11 +96,11 @@ impl Threat {
             .into_iter()
             .chain(guessed)
             .chain(refuted.iter().map(|&cell| (cell, 0.0)));
-        let forced = self.0.space.fullest.saturating_sub(self.0.grid.played.len());
+        let forced = self.0.space.max_marks.saturating_sub(self.0.grid.played.len());
         let mut analysis = Analysis::new(
             Vec::new(),
             if win.is_some() { forced } else { search.depth }.max(1),
-            meter.nodes,
+            counter.nodes,
         );
         analysis.moves = all.map(|(cell, value)| (self.0.grid.choice(cell), value)).collect();
         analysis.proven = win.is_some();
@@ -108,19 +108,30 @@ impl Threat {
     }
 
     /// The first move of a forced win, with as few threes as can be, if one is found within `nodes`.
-    fn forced_win(&mut self, attacker: Mark, nodes: u64, meter: &mut Meter) -> Option<Cell> {
+    fn forced_win(
+        &mut self,
+        attacker: Mark,
+        nodes: u64,
+        counter: &mut NodeCounter,
+    ) -> Option<Cell> {
         let Patterns { grid, space, .. } = &mut self.0;
-        meter.within(nodes, |meter| {
-            (0..=MOST_THREES)
-                .map_while(|threes| space.wins(grid, attacker, threes, meter).ok())
+        counter.within(nodes, |counter| {
+            (0..=MAX_THREES)
+                .map_while(|threes| space.wins(grid, attacker, threes, counter).ok())
                 .flatten()
                 .next()
         })
     }
 
-    fn is_refuted(&mut self, cell: Cell, mover: Mark, nodes: u64, meter: &mut Meter) -> bool {
+    fn is_refuted(
+        &mut self,
+        cell: Cell,
+        mover: Mark,
+        nodes: u64,
+        counter: &mut NodeCounter,
+    ) -> bool {
         self.0.grid.place(cell, mover);
-        let win = self.forced_win(mover.other(), nodes, meter);
+        let win = self.forced_win(mover.other(), nodes, counter);
         self.0.grid.undo();
         win.is_some()
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use turnstone_sdk::ttt::Mark;
 
-use super::space::Space;
-use super::worth::{Pattern, Worth, Worths};
+use super::scores::{Pattern, PatternScore, PatternTables};
+use super::space::ThreatSpace;
 use crate::ttt::grid::{Cell, Grid};
-use crate::ttt::lookahead::Judge;
-use crate::ttt::meter::Meter;
+use crate::ttt::lookahead::Evaluator;
+use crate::ttt::node_counter::NodeCounter;
 use crate::ttt::tally::{LEVELS, Tally};
 
 /// What a mark would make in one direction, by Gomoku's names, which are for k = 5. For any k, a
@@ -28,14 +28,14 @@ pub(super) fn pattern(grid: &Grid, cell: Cell, side: Mark) -> Pattern {
 
 pub(super) struct Patterns {
     pub(super) grid: Grid,
-    pub(super) space: Space,
-    pub(super) worths: Arc<Worths>,
+    pub(super) space: ThreatSpace,
+    pub(super) tables: Arc<PatternTables>,
     /// For each cell and side.
     pub(super) patterns: Vec<[Pattern; 2]>,
-    /// For each side, the worth of all the empty cells, over that of an empty board.
-    totals: [Worth; 2],
+    /// For each side, the score of all the empty cells, over that of an empty board.
+    totals: [PatternScore; 2],
     /// What each move changed, for undoing it: the totals, and how long the log was.
-    saved: Vec<([Worth; 2], usize)>,
+    saved: Vec<([PatternScore; 2], usize)>,
     log: Vec<(Cell, [Pattern; 2])>,
 }
 
@@ -49,8 +49,8 @@ impl Patterns {
         let patterns = (0..size * size).map(|cell| [pattern(&grid, cell, Mark::X); 2]).collect();
         Self {
             grid,
-            space: Space::new(),
-            worths: Worths::fitted(),
+            space: ThreatSpace::new(),
+            tables: PatternTables::fitted(),
             patterns,
             totals: Default::default(),
             saved: Vec::new(),
@@ -58,12 +58,12 @@ impl Patterns {
         }
     }
 
-    fn worth(&self, cell: Cell, side: Mark) -> Worth {
-        self.worths.of(self.patterns[cell][side as usize])
+    fn pattern_score(&self, cell: Cell, side: Mark) -> PatternScore {
+        self.tables.of(self.patterns[cell][side as usize])
     }
 }
 
-impl Judge for Patterns {
+impl Evaluator for Patterns {
     fn grid(&self) -> &Grid {
         &self.grid
     }
@@ -71,10 +71,10 @@ impl Judge for Patterns {
     fn place(&mut self, cell: Cell, side: Mark) {
         self.saved.push((self.totals, self.log.len()));
         self.grid.place(cell, side);
-        self.totals = SIDES.map(|side| self.totals[side as usize] - self.worth(cell, side));
+        self.totals = SIDES.map(|side| self.totals[side as usize] - self.pattern_score(cell, side));
         for direction in 0..4 {
-            let fan = self.grid.fan(cell, direction);
-            for other in self.grid.span(&fan).map(|place| fan.cell(place)) {
+            let through = self.grid.lines_through(cell, direction);
+            for other in self.grid.span(&through).map(|place| through.cell(place)) {
                 if self.grid.mark(other).is_some() {
                     continue;
                 }
@@ -87,7 +87,7 @@ impl Judge for Patterns {
                         *pattern & !(7 << (3 * direction)) | shape << (3 * direction),
                     );
                     self.totals[side as usize] =
-                        self.totals[side as usize] + self.worths.of(*pattern) - self.worths.of(old);
+                        self.totals[side as usize] + self.tables.of(*pattern) - self.tables.of(old);
                 }
             }
         }
@@ -100,11 +100,11 @@ impl Judge for Patterns {
         self.log.drain(length..).for_each(|(cell, patterns)| self.patterns[cell] = patterns);
     }
 
-    fn promise(&self, cell: Cell, mover: Mark) -> i32 {
+    fn move_priority(&self, cell: Cell, mover: Mark) -> i32 {
         let [own, other] = [mover, mover.other()]
-            .map(|side| self.worths.urgency(self.patterns[cell][side as usize]));
+            .map(|side| self.tables.urgency(self.patterns[cell][side as usize]));
         let shapes = 8 * (3 * own + 2 * other);
-        shapes + self.grid.promise(cell, mover)
+        shapes + self.grid.move_priority(cell, mover)
     }
 
     fn score(&self, mover: Mark) -> i32 {
@@ -122,10 +122,10 @@ impl Judge for Patterns {
         i32::from(rank >= 4) + i32::from(rank >= 11)
     }
 
-    fn wins_beyond(&mut self, mover: Mark, meter: &mut Meter) -> bool {
+    fn wins_beyond(&mut self, mover: Mark, counter: &mut NodeCounter) -> bool {
         self.grid.lines_lacking(mover, 2) > 0
-            && meter.within(LEAF_NODES, |meter| {
-                matches!(self.space.wins(&mut self.grid, mover, 0, meter), Ok(Some(_)))
+            && counter.within(LEAF_NODES, |counter| {
+                matches!(self.space.wins(&mut self.grid, mover, 0, counter), Ok(Some(_)))
             })
     }
 }

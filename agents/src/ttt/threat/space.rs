@@ -9,9 +9,9 @@ use std::cmp::Reverse;
 use turnstone_sdk::ttt::Mark;
 
 use crate::ttt::grid::{Cell, Grid};
-use crate::ttt::meter::{Meter, Stop};
-use crate::ttt::table::{Table, mark_key};
-use crate::ttt::tactics::Duty;
+use crate::ttt::node_counter::{NodeCounter, Stop};
+use crate::ttt::tactics::ForcedMove;
+use crate::ttt::transposition::{TranspositionTable, mark_key};
 
 /// A sequence may have this many fours, and two more for each three.
 const FOURS: u8 = 8;
@@ -27,16 +27,16 @@ struct Attack {
     recent: [Option<Cell>; 2],
 }
 
-pub(super) struct Space {
+pub(super) struct ThreatSpace {
     /// For positions where the attack has failed, one more than the threes that it had.
-    failures: Table<u8>,
+    failures: TranspositionTable<u8>,
     /// The most marks that any sequence has had on the board.
-    pub(super) fullest: usize,
+    pub(super) max_marks: usize,
 }
 
-impl Space {
+impl ThreatSpace {
     pub(super) fn new() -> Self {
-        Self { failures: Table::new(), fullest: 0 }
+        Self { failures: TranspositionTable::new(), max_marks: 0 }
     }
 
     /// The first move of a forced win for `attacker`, which is to move, with at most this many threes.
@@ -45,14 +45,14 @@ impl Space {
         grid: &mut Grid,
         attacker: Mark,
         threes: u8,
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<Option<Cell>, Stop> {
         let marks = grid.marked().map(|(cell, side)| mark_key(cell, side));
         let key = marks.fold(attacker as u64, |key, mark| key ^ mark);
         self.attack(
             grid,
             Attack { attacker, key, threes, fours: FOURS + 2 * threes, recent: [None; 2] },
-            meter,
+            counter,
         )
     }
 
@@ -60,17 +60,17 @@ impl Space {
         &mut self,
         grid: &mut Grid,
         attack: Attack,
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<Option<Cell>, Stop> {
-        meter.count(1 + grid.k as u64 / 8)?;
+        counter.count(1 + grid.k as u64 / 8)?;
         let attacker = attack.attacker;
-        match grid.duty(attacker) {
-            Duty::Win(cell) => return Ok(Some(cell)),
-            Duty::Lose(_) => return Ok(None),
-            Duty::Block(cell) => {
-                return Ok(self.succeeds(grid, attack, cell, meter)?.then_some(cell));
+        match grid.forced_move(attacker) {
+            ForcedMove::Win(cell) => return Ok(Some(cell)),
+            ForcedMove::Lose(_) => return Ok(None),
+            ForcedMove::Block(cell) => {
+                return Ok(self.succeeds(grid, attack, cell, counter)?.then_some(cell));
             }
-            Duty::Free => {}
+            ForcedMove::Free => {}
         }
         if let Some((fork, _)) = grid.forks(attacker).next() {
             return Ok(Some(fork));
@@ -84,7 +84,7 @@ impl Space {
             let four = u8::from(grid.tally(cell, attacker).lacking(2) > 0);
             let (threes, fours) = (attack.threes + four - 1, attack.fours - four);
             let next = Attack { threes, fours, recent: [Some(cell), attack.recent[0]], ..attack };
-            if self.succeeds(grid, next, cell, meter)? {
+            if self.succeeds(grid, next, cell, counter)? {
                 return Ok(Some(cell));
             }
         }
@@ -98,27 +98,32 @@ impl Space {
         grid: &mut Grid,
         attack: Attack,
         cell: Cell,
-        meter: &mut Meter,
+        counter: &mut NodeCounter,
     ) -> Result<bool, Stop> {
         grid.place(cell, attack.attacker);
-        self.fullest = self.fullest.max(grid.played.len() + 1);
+        self.max_marks = self.max_marks.max(grid.played.len() + 1);
         let won = self.defend(
             grid,
             Attack { key: attack.key ^ mark_key(cell, attack.attacker), ..attack },
-            meter,
+            counter,
         );
         grid.undo();
         won
     }
 
-    fn defend(&mut self, grid: &mut Grid, attack: Attack, meter: &mut Meter) -> Result<bool, Stop> {
-        meter.count(1)?;
+    fn defend(
+        &mut self,
+        grid: &mut Grid,
+        attack: Attack,
+        counter: &mut NodeCounter,
+    ) -> Result<bool, Stop> {
+        counter.count(1)?;
         let defender = attack.attacker.other();
-        let replies = match grid.duty(defender) {
-            Duty::Win(_) => None,
-            Duty::Lose(_) => return Ok(true),
-            Duty::Block(cell) => Some(vec![cell]),
-            Duty::Free => grid.defences(defender),
+        let replies = match grid.forced_move(defender) {
+            ForcedMove::Win(_) => None,
+            ForcedMove::Lose(_) => return Ok(true),
+            ForcedMove::Block(cell) => Some(vec![cell]),
+            ForcedMove::Free => grid.defences(defender),
         };
         let Some(replies) = replies else { return Ok(false) };
         for cell in replies {
@@ -126,7 +131,7 @@ impl Space {
             let won = self.attack(
                 grid,
                 Attack { key: attack.key ^ mark_key(cell, defender), ..attack },
-                meter,
+                counter,
             );
             grid.undo();
             if won?.is_none() {

@@ -9,7 +9,7 @@ use crate::ttt::plain::Plain;
 use crate::{Value, solve_ttt};
 
 fn analyse(board: &Board, k: usize, mover: Mark, nodes: u64) -> Analysis<Move> {
-    Threat::consider(board, k, mover, &Budget::nodes(nodes))
+    Threat::analyse_board(board, k, mover, &Budget::nodes(nodes))
 }
 
 /// A board with these rows in its middle.
@@ -109,10 +109,11 @@ fn tallies_and_scores_match_a_count_from_scratch() {
 }
 
 fn check_score(patterns: &Patterns) {
-    let Patterns { grid, worths, .. } = patterns;
+    let Patterns { grid, tables, .. } = patterns;
     let lead = |grid: &Grid| -> i32 {
-        let worth = |cell, side| worths.of(pattern(grid, cell, side));
-        let lead = |cell| worth(cell, Mark::X).moving - worth(cell, Mark::O).waiting;
+        let pattern_score = |cell, side| tables.of(pattern(grid, cell, side));
+        let lead =
+            |cell| pattern_score(cell, Mark::X).moving - pattern_score(cell, Mark::O).waiting;
         grid.empty_cells().map(lead).sum()
     };
     let shapes = (lead(grid) - lead(&Grid::new(grid.size, grid.k))) / 16;

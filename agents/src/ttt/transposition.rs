@@ -45,13 +45,13 @@ impl Keys {
 
 /// Remembers a value for each key, and forgets when another key needs the place.
 /// It starts small, so that a short search does not pay for a large table, and grows to 2^22 entries.
-pub(crate) struct Table<T> {
+pub(crate) struct TranspositionTable<T> {
     entries: Vec<(u64, T)>,
     writes: usize,
 }
 
-impl<T: Copy + Default> Table<T> {
-    const MOST: usize = 1 << 22;
+impl<T: Copy + Default> TranspositionTable<T> {
+    const MAX_ENTRIES: usize = 1 << 22;
 
     pub(crate) fn new() -> Self {
         Self { entries: vec![Default::default(); 1 << 10], writes: 0 }
@@ -71,7 +71,7 @@ impl<T: Copy + Default> Table<T> {
         let place = self.place(!key);
         self.writes += usize::from(self.entries[place].0 == 0);
         self.entries[place] = (!key, value);
-        if self.writes > self.entries.len() / 3 && self.entries.len() < Self::MOST {
+        if self.writes > self.entries.len() / 3 && self.entries.len() < Self::MAX_ENTRIES {
             let doubled = vec![Default::default(); 2 * self.entries.len()];
             for entry in std::mem::replace(&mut self.entries, doubled)
                 .into_iter()

@@ -4,7 +4,7 @@ use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::selfplay::{self, Played};
-use crate::tsuro::eval::{Network, Pass};
+use crate::tsuro::eval::{Activations, Network};
 use crate::tsuro::position::Position;
 
 /// A position's target is this much the next one's target, and the rest the guess at the next one.
@@ -13,33 +13,39 @@ const LAMBDA: f32 = 0.7;
 /// From how many seats each game is studied.
 const VIEWERS: usize = 3;
 
-pub(super) struct Lessons {
+pub(super) struct TdGradient {
     pub(super) gradient: Network,
     rng: Xoshiro256PlusPlus,
-    pass: Pass,
+    activations: Activations,
     loss: f64,
     positions: u64,
 }
 
-impl Lessons {
+impl TdGradient {
     pub(super) fn new(seed: u64) -> Self {
         let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        Self { gradient: Network::zero(), rng, pass: Pass::new(), loss: 0.0, positions: 0 }
+        Self {
+            gradient: Network::zero(),
+            rng,
+            activations: Activations::new(),
+            loss: 0.0,
+            positions: 0,
+        }
     }
 
-    pub(super) fn study(&mut self, network: &Network, nodes: u64, games: usize) {
+    pub(super) fn add_games(&mut self, network: &Network, nodes: u64, games: usize) {
         for _ in 0..games {
-            let game = selfplay::play(network, nodes, &mut self.pass, &mut self.rng);
+            let game = selfplay::play(network, nodes, &mut self.activations, &mut self.rng);
             for &viewer in game.skilled.sample(&mut self.rng, VIEWERS) {
                 // In a search, the tiles drawn since its root are hidden, even one's own.
                 let lag = *[0, 1, 1, 2].choose(&mut self.rng).expect("some");
-                self.review(network, &game, viewer, lag);
+                self.add_game(network, &game, viewer, lag);
             }
         }
     }
 
     /// Goes back through a game as `viewer` saw it, had it looked at each new tile `lag` moves late.
-    fn review(&mut self, network: &Network, game: &Played, viewer: usize, lag: usize) {
+    fn add_game(&mut self, network: &Network, game: &Played, viewer: usize, lag: usize) {
         let Some(mut target) = game.end.round.winners.map(|winners| winners.shares()) else {
             return;
         };
@@ -47,15 +53,15 @@ impl Lessons {
             game.moves.iter().zip(known_counts(game, viewer, lag)).rev()
         {
             let position = Position::new(deal, viewer, known, game.skill_seen_by(viewer));
-            let guess = network.evaluate(&position, &mut self.pass);
+            let guess = network.evaluate(&position, &mut self.activations);
             if *explored {
                 // What followed says nothing of this position under good play.
                 target = guess;
                 continue;
             }
-            network.blame(&position, &self.pass, &guess, &target, &mut self.gradient);
-            let surprise = |seat: usize| -target[seat] * guess[seat].max(1e-9).ln();
-            self.loss += f64::from(deal.round.alive.iter().map(surprise).sum::<f32>());
+            network.add_gradient(&position, &self.activations, &guess, &target, &mut self.gradient);
+            let error = |seat: usize| -target[seat] * guess[seat].max(1e-9).ln();
+            self.loss += f64::from(deal.round.alive.iter().map(error).sum::<f32>());
             self.positions += 1;
             target =
                 std::array::from_fn(|seat| LAMBDA * target[seat] + (1.0 - LAMBDA) * guess[seat]);

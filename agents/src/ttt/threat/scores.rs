@@ -35,19 +35,19 @@ const FITTED: [Weights; 2] = [
 
 /// What a side's pattern is worth when it is to move, and when it is not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Worth {
+pub(super) struct PatternScore {
     pub(super) moving: i32,
     pub(super) waiting: i32,
 }
 
-impl Add for Worth {
+impl Add for PatternScore {
     type Output = Self;
     fn add(self, other: Self) -> Self {
         Self { moving: self.moving + other.moving, waiting: self.waiting + other.waiting }
     }
 }
 
-impl Sub for Worth {
+impl Sub for PatternScore {
     type Output = Self;
     fn sub(self, other: Self) -> Self {
         Self { moving: self.moving - other.moving, waiting: self.waiting - other.waiting }
@@ -66,32 +66,33 @@ pub(super) fn crossings(pattern: Pattern) -> [(usize, usize); 6] {
 }
 
 /// Tables by pattern.
-pub(super) struct Worths {
-    worths: Vec<Worth>,
+pub(super) struct PatternTables {
+    scores: Vec<PatternScore>,
     urgencies: Vec<i16>,
 }
 
-impl Worths {
+impl PatternTables {
     pub(super) fn fitted() -> Arc<Self> {
-        static TABLES: LazyLock<Arc<Worths>> = LazyLock::new(|| Arc::new(Worths::new(&FITTED)));
+        static TABLES: LazyLock<Arc<PatternTables>> =
+            LazyLock::new(|| Arc::new(PatternTables::new(&FITTED)));
         Arc::clone(&TABLES)
     }
 
     pub(super) fn new(weights: &[Weights; 2]) -> Self {
-        let worth = |pattern| {
+        let pattern_score = |pattern| {
             let [moving, waiting] = weights.map(|weights| {
                 crossings(pattern).iter().map(|&(more, less)| weights[more][less]).sum()
             });
-            Worth { moving, waiting }
+            PatternScore { moving, waiting }
         };
         Self {
-            worths: (0..1 << 12).map(worth).collect(),
+            scores: (0..1 << 12).map(pattern_score).collect(),
             urgencies: (0..1 << 12).map(urgency).collect(),
         }
     }
 
-    pub(super) fn of(&self, pattern: Pattern) -> Worth {
-        self.worths[usize::from(pattern)]
+    pub(super) fn of(&self, pattern: Pattern) -> PatternScore {
+        self.scores[usize::from(pattern)]
     }
 
     pub(super) fn urgency(&self, pattern: Pattern) -> i32 {

@@ -3,7 +3,7 @@
 use crate::tsuro::fast::{Board, CELLS, Cell};
 
 /// The place that stands for every cell outside the window.
-pub(super) const FAR: usize = 63;
+pub(crate) const FAR: usize = 63;
 
 /// The 63 empty cells nearest the stones, each with a place in a word. So a set of cells is one
 /// number, and an evaluation costs no more on a large board than on 8 by 8.
@@ -11,7 +11,7 @@ pub(super) const FAR: usize = 63;
 pub(crate) struct Window {
     /// For each cell, the word with just its place set; for a stone or the border, 0.
     bits: [u64; CELLS],
-    pub(super) cells: [Cell; 64],
+    pub(crate) cells: [Cell; 64],
 }
 
 impl Window {
@@ -44,7 +44,7 @@ impl Window {
     }
 
     #[inline(always)]
-    pub(super) fn place(&self, cell: Cell) -> usize {
+    pub(crate) fn place(&self, cell: Cell) -> usize {
         self.bit(cell).trailing_zeros() as usize % 64
     }
 }

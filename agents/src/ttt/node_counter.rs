@@ -9,19 +9,19 @@ const BATCH: u64 = 64;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stop;
 
-pub(crate) struct Meter<'a> {
+pub(crate) struct NodeCounter<'a> {
     budget: &'a Budget,
     pub(crate) nodes: u64,
     reported: u64,
     /// The count at which all searching ends.
-    most: u64,
+    limit: u64,
     /// The count at which the present piece of work ends.
-    pause: u64,
+    local_limit: u64,
 }
 
-impl<'a> Meter<'a> {
-    pub(crate) fn new(budget: &'a Budget, most: u64) -> Self {
-        Self { budget, nodes: 0, reported: 0, most, pause: most }
+impl<'a> NodeCounter<'a> {
+    pub(crate) fn new(budget: &'a Budget, limit: u64) -> Self {
+        Self { budget, nodes: 0, reported: 0, limit, local_limit: limit }
     }
 
     /// Counts a node that costs as much as `nodes` plain ones.
@@ -30,21 +30,21 @@ impl<'a> Meter<'a> {
         if self.nodes >= self.reported + BATCH
             && self.budget.spend(self.nodes - std::mem::replace(&mut self.reported, self.nodes))
         {
-            self.most = 0;
+            self.limit = 0;
         }
-        if self.nodes > self.pause.min(self.most) { Err(Stop) } else { Ok(()) }
+        if self.nodes > self.local_limit.min(self.limit) { Err(Stop) } else { Ok(()) }
     }
 
     pub(crate) fn is_spent(&self) -> bool {
-        self.nodes > self.most
+        self.nodes > self.limit
     }
 
     /// Does `work` with at most this many nodes.
     pub(crate) fn within<T>(&mut self, nodes: u64, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.pause;
-        self.pause = outer.min(self.nodes.saturating_add(nodes));
+        let outer = self.local_limit;
+        self.local_limit = outer.min(self.nodes.saturating_add(nodes));
         let done = work(self);
-        self.pause = outer;
+        self.local_limit = outer;
         done
     }
 }

@@ -4,18 +4,18 @@ use arrayvec::ArrayVec;
 use turnstone_sdk::tsuro::MAX_SEATS;
 
 use super::odds::{Holding, best_held};
-use crate::tsuro::fast::{KINDS, Way};
+use crate::tsuro::fast::{KINDS, OrientedTile};
 use crate::tsuro::position::Shares;
 
 /// How much worse than the expected choice a move can look and still be worth a closer look,
 /// where the game is even.
-const DOUBT: f32 = 0.06;
+const VALUE_NOISE: f32 = 0.06;
 
 /// About the chance that a careless seat picks any one safe move of its hand.
 const CARELESS: f32 = 0.15;
 
-pub(super) struct Item {
-    pub(super) way: &'static Way,
+pub(super) struct ScoredMove {
+    pub(super) oriented: &'static OrientedTile,
     pub(super) holding: Holding,
     /// Whether the mover stays in.
     pub(super) safe: bool,
@@ -24,28 +24,28 @@ pub(super) struct Item {
     pub(super) shares: Shares,
 }
 
-pub(super) struct Menu {
+pub(super) struct MoveList {
     pub(super) mover: usize,
     /// How many of the mover's tiles are hidden.
     pub(super) hidden: usize,
     /// The chance that the mover plays its best, and not just any safe move.
     pub(super) skill: f32,
     /// The rotations of a tile are side by side.
-    pub(super) items: Vec<Item>,
+    pub(super) moves: Vec<ScoredMove>,
 }
 
 pub(super) fn add(sum: &mut Shares, weight: f32, shares: &Shares) {
     sum.iter_mut().zip(shares).for_each(|(sum, share)| *sum += weight * share);
 }
 
-impl Menu {
-    fn tiles(&self) -> impl Iterator<Item = &[Item]> {
-        self.items.chunk_by(|a, b| a.way.kind == b.way.kind)
+impl MoveList {
+    fn tiles(&self) -> impl Iterator<Item = &[ScoredMove]> {
+        self.moves.chunk_by(|a, b| a.oriented.kind == b.oriented.kind)
     }
 
     /// The max^n step: the mover turns a tile whichever way is best for itself.
-    fn best<'a>(&self, rotations: &'a [Item]) -> &'a Item {
-        let better = |a: &'a Item, b: &'a Item| {
+    fn best<'a>(&self, rotations: &'a [ScoredMove]) -> &'a ScoredMove {
+        let better = |a: &'a ScoredMove, b: &'a ScoredMove| {
             if b.shares[self.mover] > a.shares[self.mover] { b } else { a }
         };
         rotations.iter().fold(&rotations[0], better)
@@ -53,7 +53,7 @@ impl Menu {
 
     /// The expectation step: each tile counts by the chance that it is the best that the mover holds.
     pub(super) fn expectation(&self) -> Shares {
-        let mut tiles: ArrayVec<&Item, KINDS> =
+        let mut tiles: ArrayVec<&ScoredMove, KINDS> =
             self.tiles().map(|rotations| self.best(rotations)).collect();
         tiles.sort_by(|a, b| b.shares[self.mover].total_cmp(&a.shares[self.mover]));
         let careless = if self.skill < 1.0 { self.any_safe_move() } else { None };
@@ -75,37 +75,37 @@ impl Menu {
     /// The mean of the safe moves, if there are any.
     fn any_safe_move(&self) -> Option<Shares> {
         let (mut sum, mut total) = ([0.0; MAX_SEATS], 0.0);
-        for item in self.items.iter().filter(|item| item.safe) {
+        for scored in self.moves.iter().filter(|scored| scored.safe) {
             // A tile that looks the same when it is turned stands for several legal moves.
-            let weight = item.holding.weight() / item.way.kind.ways().len() as f32;
-            add(&mut sum, weight, &item.shares);
+            let weight = scored.holding.weight() / scored.oriented.kind.orientations().len() as f32;
+            add(&mut sum, weight, &scored.shares);
             total += weight;
         }
         (total > 0.0).then(|| sum.map(|share| share / total))
     }
 
-    /// The open items, each with a weight in step with the chance that it is played, likeliest first.
+    /// The open moves, each with a weight in step with the chance that it is played, likeliest first.
     /// The values may be a little wrong, so a close second best gets its part too, but less as `focus` falls.
     pub(super) fn likeliest(&self, focus: f32) -> Vec<(usize, f32)> {
-        let par = self.expectation()[self.mover];
-        let doubt = DOUBT * focus * 2.0 * (par * (1.0 - par)).max(1e-6).sqrt();
+        let baseline = self.expectation()[self.mover];
+        let noise = VALUE_NOISE * focus * 2.0 * (baseline * (1.0 - baseline)).max(1e-6).sqrt();
         let per_weight =
             self.hidden as f32 / self.tiles().map(|tile| tile[0].holding.weight()).sum::<f32>();
-        let mut weights = Vec::with_capacity(self.items.len());
+        let mut weights = Vec::with_capacity(self.moves.len());
         for rotations in self.tiles() {
             let best = self.best(rotations).shares[self.mover];
             let held = match rotations[0].holding {
                 Holding::Known => 1.0,
                 unseen => (unseen.weight() * per_weight).min(1.0),
             };
-            let chosen = 1.0 / (1.0 + ((par - best) / doubt).min(30.0).exp());
-            for item in rotations {
-                let turned = ((item.shares[self.mover] - best) / doubt).max(-30.0).exp();
+            let chosen = 1.0 / (1.0 + ((baseline - best) / noise).min(30.0).exp());
+            for scored in rotations {
+                let turned = ((scored.shares[self.mover] - best) / noise).max(-30.0).exp();
                 let weight = held * (self.skill * chosen * turned + (1.0 - self.skill) * CARELESS);
                 weights.push((weights.len(), weight));
             }
         }
-        weights.retain(|&(index, _)| self.items[index].open);
+        weights.retain(|&(index, _)| self.moves[index].open);
         weights.sort_by(|a, b| b.1.total_cmp(&a.1));
         weights
     }

@@ -4,10 +4,10 @@
 use turnstone_sdk::ttt::Mark;
 
 use super::grid::{Cell, Grid};
-use super::lookahead::Judge;
+use super::lookahead::Evaluator;
 use super::tally::LEVELS;
 
-impl Judge for Grid {
+impl Evaluator for Grid {
     fn grid(&self) -> &Grid {
         self
     }
@@ -20,7 +20,7 @@ impl Judge for Grid {
         Grid::undo(self);
     }
 
-    fn promise(&self, cell: Cell, mover: Mark) -> i32 {
+    fn move_priority(&self, cell: Cell, mover: Mark) -> i32 {
         (self.tally(cell, mover).weight() + self.tally(cell, mover.other()).weight()) as i32
     }
 

@@ -6,10 +6,10 @@
 use arrayvec::ArrayVec;
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use super::window::FAR;
 use crate::bits::bits;
-use crate::tsuro::fast::{Cell, Ways};
+use crate::tsuro::fast::{Cell, OrientedTileSet};
 use crate::tsuro::position::Position;
+use crate::tsuro::window::FAR;
 
 /// When a stone could first face a cell: eight ticks for each move that it needs, and one for each
 /// seat that moves before it.
@@ -22,7 +22,7 @@ pub(super) const HORIZON: Time = 7;
 /// A cell has up to one, two, three, four or more neighbours, and no, few or many live ports to spare.
 pub(super) const SHAPES: usize = 5 * 3;
 
-pub(super) struct Survey {
+pub(super) struct Reachability {
     /// For each place of the window, the other empty cells that its ports lead to.
     pub(super) links: [u64; 64],
     /// How many of its ports do so.
@@ -30,10 +30,10 @@ pub(super) struct Survey {
     /// Those two in one number below [`SHAPES`].
     pub(super) shapes: [u8; 64],
     /// The seats that are in, in the order of play from the mover.
-    pub(super) runners: ArrayVec<Runner, MAX_SEATS>,
+    pub(super) stones: ArrayVec<StoneReach, MAX_SEATS>,
 }
 
-pub(super) struct Runner {
+pub(super) struct StoneReach {
     pub(super) seat: usize,
     pub(super) cell: Cell,
     pub(super) arrival: [Time; 64],
@@ -43,10 +43,10 @@ pub(super) struct Runner {
     pub(super) reach: u64,
     /// How many cells it could get to first.
     pub(super) territory: usize,
-    /// For each port of its cell, the ways that would take it out by that port.
-    pub(super) exits: [Ways; 8],
-    /// The ways that would keep it in.
-    pub(super) safe: Ways,
+    /// For each port of its cell, the orientations that would take it out by that port.
+    pub(super) exits: [OrientedTileSet; 8],
+    /// The orientations that would keep it in.
+    pub(super) safe: OrientedTileSet,
 }
 
 /// The other empty cells that this one's ports lead to, and how many of the ports do.
@@ -62,16 +62,16 @@ fn links(position: &Position, cell: Cell) -> (u64, u8) {
     (links, live)
 }
 
-impl Survey {
+impl Reachability {
     #[inline(always)]
     pub(super) fn new() -> Self {
         // A cell beyond the window is taken to be in the open.
-        Self { links: [0; 64], live: [8; 64], shapes: [0; 64], runners: ArrayVec::new() }
+        Self { links: [0; 64], live: [8; 64], shapes: [0; 64], stones: ArrayVec::new() }
     }
 
     #[inline(always)]
     pub(super) fn measure(&mut self, position: &Position) {
-        for place in bits(position.now.open) {
+        for place in bits(position.state.open) {
             let (links, live) = links(position, position.window.cells[place]);
             (self.links[place], self.live[place]) = (links, live);
             self.shapes[place] = links.count_ones() as u8;
@@ -81,29 +81,29 @@ impl Survey {
             *shape = 3 * (neighbours.clamp(1, 5) - 1) + (live - neighbours).div_ceil(2).min(2);
         }
         let (mut first, mut second) = ([NEVER; 64], [NEVER; 64]);
-        for (order, seat) in (0..).zip(position.now.round.alive.from(position.mover())) {
-            let runner = self.run(position, seat, order);
+        for (order, seat) in (0..).zip(position.state.round.alive.from(position.mover())) {
+            let stone = self.run(position, seat, order);
             for place in 0..64 {
-                second[place] = second[place].min(first[place].max(runner.arrival[place]));
-                first[place] = first[place].min(runner.arrival[place]);
+                second[place] = second[place].min(first[place].max(stone.arrival[place]));
+                first[place] = first[place].min(stone.arrival[place]);
             }
-            self.runners.push(runner);
+            self.stones.push(stone);
         }
-        for runner in &mut self.runners {
+        for stone in &mut self.stones {
             let mut territory = 0_u8;
             for place in 0..64 {
-                let own = runner.arrival[place];
-                runner.others[place] =
+                let own = stone.arrival[place];
+                stone.others[place] =
                     if own == first[place] { second[place] } else { first[place] };
-                territory += u8::from(own < runner.others[place]);
+                territory += u8::from(own < stone.others[place]);
             }
-            runner.territory = territory.into();
+            stone.territory = territory.into();
         }
     }
 
     /// A breadth-first search from one stone, as if every tile could be had.
     #[inline(always)]
-    fn run(&self, position: &Position, seat: usize, order: Time) -> Runner {
+    fn run(&self, position: &Position, seat: usize, order: Time) -> StoneReach {
         let cell = position.board.stone(seat).cell();
         let mut arrival = [NEVER; 64];
         let mut reach = position.window.bit(cell);
@@ -121,10 +121,10 @@ impl Survey {
             frontier = next & !reach;
         }
         let exits = position.board.exits(seat);
-        let mut safe = Ways::NONE;
-        for (end, &ways) in position.board.ports(cell).iter().zip(&exits) {
-            safe = safe | if end.is_port() { ways } else { Ways::NONE };
+        let mut safe = OrientedTileSet::NONE;
+        for (end, &orientations) in position.board.ports(cell).iter().zip(&exits) {
+            safe = safe | if end.is_port() { orientations } else { OrientedTileSet::NONE };
         }
-        Runner { seat, cell, arrival, others: [NEVER; 64], reach, territory: 0, exits, safe }
+        StoneReach { seat, cell, arrival, others: [NEVER; 64], reach, territory: 0, exits, safe }
     }
 }
