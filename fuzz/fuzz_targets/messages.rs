@@ -4,4 +4,8 @@
 #[path = "../../cli/tests/parsers/properties.rs"]
 mod properties;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| properties::messages(bytes));
+use properties::MESSAGES;
+
+libfuzzer_sys::fuzz_target!(init: MESSAGES.check_samples(), |bytes: &[u8]| {
+    (MESSAGES.check)(bytes);
+});

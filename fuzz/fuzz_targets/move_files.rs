@@ -4,4 +4,8 @@
 #[path = "../../cli/tests/parsers/properties.rs"]
 mod properties;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| properties::move_files(bytes));
+use properties::MOVE_FILES;
+
+libfuzzer_sys::fuzz_target!(init: MOVE_FILES.check_samples(), |bytes: &[u8]| {
+    (MOVE_FILES.check)(bytes);
+});

@@ -4,4 +4,8 @@
 #[path = "../../cli/tests/parsers/properties.rs"]
 mod properties;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| properties::record(bytes));
+use properties::RECORD;
+
+libfuzzer_sys::fuzz_target!(init: RECORD.check_samples(), |bytes: &[u8]| {
+    (RECORD.check)(bytes);
+});

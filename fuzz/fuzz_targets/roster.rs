@@ -4,4 +4,8 @@
 #[path = "../../cli/tests/parsers/properties.rs"]
 mod properties;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| properties::roster(bytes));
+use properties::ROSTER;
+
+libfuzzer_sys::fuzz_target!(init: ROSTER.check_samples(), |bytes: &[u8]| {
+    (ROSTER.check)(bytes);
+});

@@ -3,20 +3,27 @@
 
 mod properties;
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{RngSeed, TestRunner};
+
+use self::properties::Parser;
+
+const CASES: u32 = 3000;
 
 const NUMBERS: [&str; 12] =
     ["0", "1", "2", "7", "8", "17", "255", "256", "-1", "1.0", "1e300", "18446744073709551615"];
 
 /// One of `samples`, with a few bytes or numbers changed, and pieces cut or repeated.
-fn damaged(samples: Vec<&'static str>) -> impl Strategy<Value = Vec<u8>> {
-    let edits = prop::collection::vec((0..6_u8, any::<Index>(), any::<Index>(), any::<u8>()), 0..4);
+fn damaged(samples: Vec<String>) -> impl Strategy<Value = Vec<u8>> {
+    let edits = prop::collection::vec((0..6_u8, any::<Index>(), any::<Index>(), any::<u8>()), 1..4);
     (select(samples), edits).prop_map(|(sample, edits)| {
-        let mut bytes = sample.as_bytes().to_vec();
+        let mut bytes = sample.into_bytes();
         for (kind, place, other, byte) in edits {
-            let (at, from) = (place.index(bytes.len() + 1), other.index(bytes.len() + 1));
+            let at = place.index(bytes.len() + 1);
+            let from = other.index(bytes.len() + 1);
             let span = |start: usize| start..bytes.len().min(start + usize::from(byte % 32));
             let digit = (at..bytes.len()).find(|&at| bytes[at].is_ascii_digit());
             let (gone, new) = match (kind, digit) {
@@ -31,31 +38,41 @@ fn damaged(samples: Vec<&'static str>) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
-fn messages() -> Vec<&'static str> {
-    let manual = include_str!("../../../protocol.md").lines();
-    manual.filter_map(|line| line.strip_prefix("> ").or(line.strip_prefix("< "))).collect()
+/// Checks a parser on its samples, whole and damaged. It must read some of the damaged ones and
+/// refuse others, or else the damage has tested only one of its paths.
+fn check(parser: &Parser) {
+    parser.check_samples();
+    let samples = (parser.samples)().into_iter().map(|(text, _)| text).collect();
+    let config = ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(CASES)
+    };
+    let read = Cell::new(0);
+    let result = TestRunner::new(config).run(&damaged(samples), |bytes| {
+        read.set(read.get() + u32::from((parser.check)(&bytes) > 0));
+        Ok(())
+    });
+    result.unwrap();
+    assert!((30..CASES - 30).contains(&read.get()), "{} of {CASES} were read", read.get());
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(3000) })]
+#[test]
+fn lines_and_messages() {
+    check(&properties::MESSAGES);
+}
 
-    #[test]
-    fn lines_and_messages(bytes in damaged(messages())) {
-        properties::messages(&bytes);
-    }
+#[test]
+fn records() {
+    check(&properties::RECORD);
+}
 
-    #[test]
-    fn records(bytes in damaged(vec![include_str!("../fixtures/record-1-tsuro.json"), include_str!("../fixtures/record-1-ttt.json")])) {
-        properties::record(&bytes);
-    }
+#[test]
+fn rosters() {
+    check(&properties::ROSTER);
+}
 
-    #[test]
-    fn rosters(bytes in damaged(vec!["Class 1\n\nName;ID\nZoë;1\n\"A;B\";2\nzoë;3\n", "Student,SIS User ID\nPoints Possible,\n\"L, A\",7\n", "Ada\nLi, Wei\n"])) {
-        properties::roster(&bytes);
-    }
-
-    #[test]
-    fn move_files(bytes in damaged(vec!["x1a\n|x1a\nx2|x1a\nx2b\r\n|X 3 c", "\u{feff}x1a||x10ab\n|x1a\nx10ab\nx2b\n"])) {
-        properties::move_files(&bytes);
-    }
+#[test]
+fn move_files() {
+    check(&properties::MOVE_FILES);
 }
