@@ -1,35 +1,42 @@
 //! `turnstone check`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::manual::blocks;
-use crate::shell::{PYTHON, fails, flawed, succeeds, turnstone};
+use crate::process::{Process, run};
+use crate::shell::{fails, flawed, python, succeeds, turnstone};
 
-/// The report on an agent that must fail.
-fn report(flaw: &str, game: &str) -> String {
-    // These two are found out only when the time is up. The rest get enough for a busy machine.
-    let init_ms = if ["unflushed", "no-newline"].contains(&flaw) { 5000 } else { 60_000 };
-    let mut check = turnstone(&format!("check --init-ms {init_ms} --game"));
-    let output = check.arg(game).arg(flawed(flaw)).env_remove("PYTHONUNBUFFERED").output().unwrap();
-    assert_eq!(output.status.code(), Some(1), "{flaw}");
-    String::from_utf8(output.stdout).unwrap()
+/// Checks an agent that must fail, and whose report must say `what` is wrong and how to `mend` it.
+fn assert_named(flaw: &str, init_ms: u64, what: &str, mend: &str) {
+    let mut check = turnstone(&format!("check --init-ms {init_ms} --game ttt"));
+    let output = run(check.arg(flawed(flaw)).env_remove("PYTHONUNBUFFERED"));
+    let shown = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{flaw}: {shown}");
+    assert!(shown.contains(what) && shown.contains(mend), "{flaw}: {shown}");
 }
 
 #[test]
 fn a_sound_agent_passes_every_case() {
     let mut check = turnstone("check --init-ms 60000 --game tsuro,ttt,ttt-simultaneous");
-    let output = check.arg(flawed("none")).output().unwrap();
+    let output = run(check.arg(flawed("none")));
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success(), "{shown}");
     assert_eq!(shown.lines().filter(|line| line.starts_with("ok ")).count(), 13, "{shown}");
 }
 
 #[test]
+fn an_answer_that_never_comes_out_is_named_with_its_mend() {
+    // Each is found out only when the time is up, so they wait side by side. The checker waits
+    // for seconds beyond `init_ms`, which is enough for a busy machine to start the agent.
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_named("unflushed", 500, "as x: output not flushed", "flush=True"));
+        assert_named("no-newline", 500, "as x: the answer to `start` has no newline", "\\n");
+    });
+}
+
+#[test]
 fn each_usual_mistake_is_named_with_its_mend() {
     let mistakes = [
-        ("unflushed", "as x: output not flushed", "flush=True"),
-        ("no-newline", "as x: the answer to `start` has no newline", "\\n"),
         ("debug", "as x: debug text on standard output: `thinking`", "standard error"),
         ("repr", "is not JSON", "json.dumps"),
         ("wrong-id", "as x: wrong `id`: `turn` had id 2, and the answer has 1", "copy the `id`"),
@@ -45,13 +52,12 @@ fn each_usual_mistake_is_named_with_its_mend() {
         ("panics", "as x: it panicked (oops)", "though the SDK moves for it"),
         ("one-match", "a second match: in the second match", "do not stop at `end`"),
     ];
-    // With all of them starting at once, a busy machine makes some miss `init_ms`.
+    // Three run at a time. With all of them at once, a busy machine could make one miss a turn.
     std::thread::scope(|scope| {
         for batch in mistakes.chunks(4) {
             scope.spawn(move || {
                 for (flaw, what, mend) in batch {
-                    let shown = report(flaw, "ttt");
-                    assert!(shown.contains(what) && shown.contains(mend), "{flaw}: {shown}");
+                    assert_named(flaw, 60_000, what, mend);
                 }
             });
         }
@@ -60,19 +66,18 @@ fn each_usual_mistake_is_named_with_its_mend() {
 
 #[test]
 fn a_socket_agent_is_checked_over_one_connection() {
-    let mut check = turnstone("check --listen 127.0.0.1:0");
-    let mut check = check.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let waiting = BufReader::new(check.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    let mut check = Process::piped(&mut turnstone("check --listen 127.0.0.1:0"));
+    let waiting = check.stderr_lines().next().unwrap();
     let agent =
         blocks("protocol.md", "python")[0].replace("7878", waiting.rsplit(':').next().unwrap());
-    succeeds(Command::new(PYTHON).arg("-c").arg(agent).env("PYTHONIOENCODING", "utf-8"));
-    let shown = String::from_utf8(check.wait_with_output().unwrap().stdout).unwrap();
+    succeeds(Command::new(python()).arg("-c").arg(agent).env("PYTHONIOENCODING", "utf-8"));
+    let shown = String::from_utf8(check.finish().stdout).unwrap();
     assert!(shown.ends_with("all 12 cases passed\n"), "{shown}");
 }
 
 #[test]
 fn the_time_to_get_ready_can_be_set() {
-    let output = turnstone("check --init-ms 7 --game ttt").arg(flawed("drowsy")).output().unwrap();
+    let output = run(turnstone("check --init-ms 7 --game ttt").arg(flawed("drowsy")));
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(shown.starts_with("FAIL") && shown.contains("`start`"), "{shown}");
 }

@@ -9,7 +9,7 @@ use crate::shell::{fails, files, in_crate, json_of, read, succeeds, turnstone};
 fn match_reports_each_agent_in_the_order_given() {
     let args = "match random minimax --game tsuro --games 20 --nodes 300 --seed 1";
     let report = json_of(turnstone(args).arg("--json"));
-    let [random, minimax] = &report["agents"].as_array().unwrap()[..] else { panic!("two") };
+    let [random, minimax] = &report["agents"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!(
         json!([report["games"], random["name"], minimax["faults"]]),
         json!([20, "random", 0])

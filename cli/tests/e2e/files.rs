@@ -3,40 +3,40 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use crate::process::{Process, run, wait_for};
 use crate::shell::fails;
 
 fn ttt(args: &str, folder: &TempDir) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ttt"));
-    command.args(args.split(' ')).current_dir(folder).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.args(args.split(' ')).current_dir(folder);
     if !args.contains("--wait") {
         command.args(["--wait", "60"]);
     }
     command
 }
 
-/// What it printed on standard output, having ended well.
-fn result(child: Child) -> String {
-    let output = child.wait_with_output().unwrap();
+fn start(args: &str, folder: &TempDir) -> Process {
+    Process::piped(&mut ttt(args, folder))
+}
+
+/// The standard output of a program that must end well.
+fn result(program: Process) -> String {
+    let output = program.finish();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
 /// Waits until a file is there with this many lines, and gives them.
 fn lines(path: &Path, count: usize) -> Vec<String> {
-    for _ in 0..6000 {
-        match fs::read_to_string(path) {
-            Ok(text) if text.lines().count() == count => {
-                return text.lines().map(Into::into).collect();
-            }
-            _ => std::thread::sleep(Duration::from_millis(10)),
-        }
-    }
-    panic!("{path:?} never had {count} lines");
+    wait_for(&format!("{count} lines in {path:?}"), || {
+        let lines: Vec<String> = fs::read_to_string(path).ok()?.lines().map(Into::into).collect();
+        (lines.len() == count).then_some(lines)
+    })
 }
 
 fn append(path: &Path, bytes: impl AsRef<[u8]>) {
@@ -59,8 +59,7 @@ fn two_programs_play_game_after_game_in_one_folder() {
         ("1 1", ["win\n", "lose\n"]),
         ("2 5000", ["draw\n", "draw\n"]),
     ] {
-        let players =
-            ["[x]", "O"].map(|mark| ttt(&format!("{shape} {mark}"), &folder).spawn().unwrap());
+        let players = ["[x]", "O"].map(|mark| start(&format!("{shape} {mark}"), &folder));
         assert_eq!(players.map(result), results, "{shape}");
     }
     let written = fs::read_to_string(folder.path().join("xmoves.txt")).unwrap();
@@ -99,7 +98,7 @@ fn it_reads_a_classmate_however_it_writes() {
         let [xs, os] = ["xmoves.txt", "omoves.txt"].map(|name| folder.path().join(name));
         fs::write(&xs, "x1b\nx2b\nx3b\n").unwrap();
         fs::write(&os, "o1a\no2a\n").unwrap();
-        let o = ttt("2 2 o", &folder).spawn().unwrap();
+        let o = start("2 2 o", &folder);
         lines(&os, 0);
         write(&xs, "1a");
         let taken = lines(&os, 1);
@@ -115,7 +114,7 @@ fn two_programs_play_through_named_pipes() {
     crate::shell::succeeds(
         Command::new("mkfifo").args(["xmoves.txt", "omoves.txt"]).current_dir(&folder),
     );
-    let players = ["x", "o"].map(|mark| ttt(&format!("4 3 {mark}"), &folder).spawn().unwrap());
+    let players = ["x", "o"].map(|mark| start(&format!("4 3 {mark}"), &folder));
     assert_eq!(players.map(result), ["win\n", "lose\n"]);
     fails(&mut ttt("3 3 x --wait 0.1", &folder), 1, "xmoves.txt: nobody is reading this pipe");
 }
@@ -132,10 +131,10 @@ fn a_bad_move_ends_it_and_names_the_file_and_the_line() {
         fails(&mut ttt("3 3 o", &folder), 1, words);
     }
     let folder = TempDir::new().unwrap();
-    let x = ttt("3 3 x", &folder).spawn().unwrap();
+    let x = start("3 3 x", &folder);
     let taken = lines(&folder.path().join("xmoves.txt"), 1)[0].replace('x', "o");
     append(&folder.path().join("omoves.txt"), format!("{taken}\n"));
-    let said = String::from_utf8(x.wait_with_output().unwrap().stderr).unwrap();
+    let said = String::from_utf8(x.finish().stderr).unwrap();
     assert_eq!(
         said,
         format!("error: omoves.txt, line 1: {taken} is not legal: that cell is taken\n")
@@ -154,7 +153,7 @@ fn other_mistakes_get_one_clear_line() {
 #[test]
 fn verbose_puts_the_analysis_on_standard_error() {
     let folder = TempDir::new().unwrap();
-    let output = ttt("1 1 x --verbose", &folder).output().unwrap();
+    let output = run(&mut ttt("1 1 x --verbose", &folder));
     let said = String::from_utf8(output.stderr).unwrap();
     assert!(said.contains("nodes, proven\n  100.0%  row 0 col 0\nx1a"), "{said}");
     assert_eq!(output.stdout, b"win\n");

@@ -13,11 +13,11 @@ flaw = sys.argv[1]
 def hang():
     """Starts a child, tells of both in the file `pids`, and ignores all but SIGKILL."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
     with open("pids", "a") as pids:
         pids.write(f"{os.getpid()} {child.pid}\n")
     print("hanging", file=sys.stderr, flush=True)
-    time.sleep(100)
+    time.sleep(300)
 
 
 def first_time():

@@ -6,6 +6,7 @@ mod commands;
 mod files;
 mod manual;
 mod operating;
+mod process;
 mod programs;
 mod released;
 mod serving;

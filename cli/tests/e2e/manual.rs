@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::released::check_dialogue;
-use crate::shell::{Host, PYTHON, QUICK, read, succeeds, turnstone};
+use crate::shell::{Host, QUICK, python, read, succeeds, turnstone};
 
 /// The fenced blocks of one language in a page.
 pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -20,7 +20,7 @@ fn the_python_agent_plays_a_match() {
     let host = Host::start(QUICK);
     let (_, port) = host.address.rsplit_once(':').unwrap();
     let agent = blocks("protocol.md", "python")[0].replace("7878", port);
-    let shown = succeeds(Command::new(PYTHON).arg("-c").arg(agent));
+    let shown = succeeds(Command::new(python()).arg("-c").arg(agent));
     assert!(shown.starts_with("{'type': 'end'"), "{shown}");
     assert_eq!(shown.matches("'fault': None").count(), 4, "{shown}");
 }

@@ -35,13 +35,14 @@ fn on_request_each_line_of_the_log_is_json() {
 #[cfg(unix)]
 mod unix {
     use super::*;
+    use crate::process::wait_until;
 
-    /// Signals, and waits until the server has heard.
+    /// Sends the server a signal, and waits until it has begun to shut down.
     fn interrupt(host: &Host, signal: &str) {
         host.signal(signal);
-        while !host.log().contains("finishing the running matches") {
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
+        wait_until("the shutdown to begin", || {
+            host.log().contains("finishing the running matches")
+        });
     }
 
     #[test]
@@ -73,16 +74,15 @@ mod unix {
         let start = ada.until(&["start"]);
         // Only entrants can use up the files that are kept for entrants.
         let mut crowd = Vec::new();
-        while !host.log().contains("cannot accept a connection") {
-            assert!(crowd.len() < 150);
-            crowd.push(host.dial());
-            crowd.last_mut().unwrap().send(&hello);
-            std::thread::sleep(std::time::Duration::from_millis(if crowd.len() > 90 {
-                500
-            } else {
-                2
-            }));
-        }
+        wait_until("the server to run out of files", || {
+            // More than the limit, and few enough for the listener's backlog to hold the rest.
+            if crowd.len() < 120 {
+                let mut connection = host.dial();
+                connection.send(&hello);
+                crowd.push(connection);
+            }
+            host.log().contains("cannot accept a connection")
+        });
         ada.answer(&start);
         let end = ada.play_out();
         drop(crowd);

@@ -5,6 +5,7 @@ use std::process::{Command, Output};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::process::run;
 use crate::shell::{Host, QUICK, fails, flawed, json_of, succeeds, turnstone};
 
 /// Limits that no sound program can miss on a busy machine.
@@ -14,7 +15,7 @@ const SLACK: &str = "--init-ms 60000 --turn-ms 60000";
 fn series(flaw: &str, flags: &str, folder: &TempDir) -> (Value, String) {
     let mut command = turnstone(&format!("match --game ttt --jobs 1 --json {flags}"));
     let Output { status, stdout, stderr } =
-        command.args([&flawed(flaw), "random"]).current_dir(folder).output().unwrap();
+        run(command.args([&flawed(flaw), "random"]).current_dir(folder));
     let said = String::from_utf8(stderr).unwrap();
     assert!(status.success(), "{said}");
     (serde_json::from_slice::<Value>(&stdout).unwrap()["agents"][0].take(), said)
@@ -66,7 +67,8 @@ fn standard_error_is_drained_and_shown_up_to_a_cap() {
 
 #[test]
 fn connect_carries_a_program_and_goes_on_after_a_crash() {
-    let (host, folder) = (Host::start(QUICK), TempDir::new().unwrap());
+    let host = Host::start(QUICK);
+    let folder = TempDir::new().unwrap();
     let connect = |flaw| {
         let mut command = turnstone(&format!(
             "connect --server {} --matches 2 --bots safe --seat 0",
@@ -79,7 +81,7 @@ fn connect_carries_a_program_and_goes_on_after_a_crash() {
     let own: Vec<&str> = shown.lines().filter(|line| line.starts_with("> rank")).collect();
     assert!(own.len() == 2 && own[0].contains("(left:") && own[1].ends_with("flawed"), "{shown}");
 
-    let Output { status, stderr, .. } = connect("crash").output().unwrap();
+    let Output { status, stderr, .. } = run(&mut connect("crash"));
     let said = String::from_utf8(stderr).unwrap();
     assert_eq!(
         (status.code(), said.matches("error: the program exited with status 1").count()),
@@ -110,7 +112,7 @@ fn a_files_program_plays_unchanged_and_ttt_carries_a_program() {
     ] {
         let mut broken = Command::new(ttt);
         broken.args(["3", "3", "x", "--agent", &flawed(flaw)]).current_dir(&folder);
-        let Output { status, stdout, stderr } = broken.output().unwrap();
+        let Output { status, stdout, stderr } = run(&mut broken);
         let said = String::from_utf8(stderr).unwrap();
         assert!(said.contains(words), "{said}");
         assert_eq!((status.code(), stdout), (Some(1), Vec::new()));
@@ -140,7 +142,7 @@ fn a_program_that_cannot_be_run_is_named_before_any_game() {
 fn new_writes_a_starter_that_runs_and_overwrites_nothing() {
     let folder = TempDir::new().unwrap();
     succeeds(turnstone("new python mine").current_dir(&folder));
-    let agent = format!("{} mine/agent.py", crate::shell::PYTHON);
+    let agent = format!("\"{}\" mine/agent.py", crate::shell::python());
     let mut command = turnstone(&format!("match --games 2 --json {SLACK} safe"));
     assert_eq!(json_of(command.arg(agent).current_dir(&folder))["agents"][1]["faults"], 0);
     fails(turnstone("new java mine").current_dir(&folder), 1, "already has a file README.md");
@@ -154,32 +156,29 @@ fn new_writes_a_starter_that_runs_and_overwrites_nothing() {
 }
 
 #[cfg(target_os = "linux")]
-mod families {
-    use std::io::{BufRead, BufReader};
-    use std::process::Stdio;
-
+mod process_groups {
     use super::*;
+    use crate::process::{Process, wait_until};
 
-    /// Waits until the processes that the agent told of have gone. They would sleep for longer.
-    fn all_go(folder: &TempDir) {
+    /// Waits until the agent and its child have gone. Unless killed, they outsleep the wait.
+    fn assert_all_end(folder: &TempDir) {
         let pids = std::fs::read_to_string(folder.path().join("pids")).unwrap();
+        assert_eq!(pids.split_whitespace().count(), 2, "{pids}");
         let is_gone = |pid| {
             let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
             stat.map_or(true, |stat| stat.contains(") Z "))
         };
-        let mut looks =
-            (0..300).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(50)));
-        assert!(looks.any(|_| pids.split_whitespace().all(is_gone)), "{pids} still run");
+        wait_until(&format!("the end of {pids}"), || pids.split_whitespace().all(is_gone));
     }
 
     #[test]
     fn a_timeout_ends_the_program_and_its_children_and_costs_one_game() {
         let folder = TempDir::new().unwrap();
         let (agent, said) =
-            series("hang-once", "--games 4 --init-ms 60000 --turn-ms 3000", &folder);
+            series("hang-once", "--games 4 --init-ms 60000 --turn-ms 1500", &folder);
         assert_eq!((&agent["faults"], said.matches("] started").count()), (&json!(1), 2));
         assert!(agent["first_fault"].as_str().unwrap().contains("turn_timeout"));
-        all_go(&folder);
+        assert_all_end(&folder);
     }
 
     #[test]
@@ -189,23 +188,16 @@ mod families {
         let series = format!("match {SLACK} --jobs 1 safe");
         for args in [&connect, &series, "check"] {
             let folder = TempDir::new().unwrap();
-            let mut command = turnstone(args);
-            command
-                .arg(flawed("deaf"))
-                .current_dir(&folder)
-                .stderr(Stdio::piped())
-                .stdout(Stdio::null());
-            let mut child = command.spawn().unwrap();
-            let said = BufReader::new(child.stderr.take().unwrap());
-            while !std::fs::read(folder.path().join("pids")).is_ok_and(|pids| pids.ends_with(b"\n"))
-            {
-                assert!(child.try_wait().unwrap().is_none());
-                std::thread::sleep(std::time::Duration::from_millis(20));
-            }
-            succeeds(Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())));
-            assert!(said.lines().any(|line| line.unwrap().starts_with("error: stopped")), "{args}");
-            assert_eq!(child.wait().unwrap().code(), Some(1));
-            all_go(&folder);
+            let mut process =
+                Process::piped(turnstone(args).arg(flawed("deaf")).current_dir(&folder));
+            let mut said = process.stderr_lines();
+            wait_until("the agent to hang", || {
+                std::fs::read(folder.path().join("pids")).is_ok_and(|pids| pids.ends_with(b"\n"))
+            });
+            process.signal("INT");
+            assert!(said.any(|line| line.starts_with("error: stopped")), "{args}");
+            assert_eq!(process.wait().code(), Some(1));
+            assert_all_end(&folder);
         }
     }
 }

@@ -26,6 +26,8 @@ fn keeps(now: &Value, then: &Value) -> bool {
 /// Reads each line of a dialogue into its types, and checks that writing it again loses nothing.
 /// A line is `> ` and the agent's JSON, or `< ` and the server's.
 pub(crate) fn check_dialogue<'a>(lines: impl IntoIterator<Item = &'a str>) {
+    let mut lines = lines.into_iter().peekable();
+    assert!(lines.peek().is_some(), "the dialogue is empty");
     let mut game = Value::Null;
     for line in lines {
         let (side, text) = line.split_at(2);

@@ -90,7 +90,7 @@ fn logs_and_records_hold_no_secret_and_no_forged_line() {
 #[test]
 fn a_server_that_is_stopped_for_longer_than_a_turn_faults_nobody() {
     let host = Host::start("");
-    let table = json!({"game": "ttt-simultaneous", "init_ms": 60000, "turn_ms": 2000, "grace_ms": 0, "max_voids": 1});
+    let table = json!({"game": "ttt-simultaneous", "init_ms": 60000, "turn_ms": 1200, "grace_ms": 0, "max_voids": 1});
     let mut agents = ["ada", "bob"].map(|name| {
         let mut agent = host.dial();
         agent.send(&json!({"type": "hello", "protocol": 1, "name": name}));
@@ -103,8 +103,10 @@ fn a_server_that_is_stopped_for_longer_than_a_turn_faults_nobody() {
     }
     let turns = agents.each_mut().map(|agent| agent.until(&["turn"]));
     host.signal("STOP");
-    agents.iter_mut().zip(&turns).for_each(|(agent, turn)| agent.answer(turn));
-    std::thread::sleep(std::time::Duration::from_millis(2300));
+    for (agent, turn) in agents.iter_mut().zip(&turns) {
+        agent.answer(turn);
+    }
+    std::thread::sleep(std::time::Duration::from_millis(1500));
     host.signal("CONT");
     assert_eq!(agents[0].until(&["end"])["winners"], json!([0, 1]));
 }

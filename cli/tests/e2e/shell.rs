@@ -3,21 +3,31 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// Long clocks, so that a busy machine makes nobody late, and bots that come at once.
+use crate::process::{Process, TIMEOUT, run, wait_for};
+
+/// Settings with long clocks, so that a busy machine makes nobody late, and bots that come at once.
 pub(crate) const QUICK: &str = "init_ms = 60000\nturn_ms = 60000\nbot_ms = 2\n\
     [[lobby]]\nname = 'tsuro'\ngame = 'tsuro'\nseats = 4\nbots = ['safe', 'minimax']\nfill_ms = 1\n";
 
-pub(crate) const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+/// The path of Python itself. The one on the PATH may be a wrapper, which is several times slower to start.
+pub(crate) fn python() -> &'static str {
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
+        succeeds(python.args(["-c", "import sys; print(sys.executable)"])).trim().to_owned()
+    });
+    &PATH
+}
 
 /// The command line of `flawed.py` with this flaw.
 pub(crate) fn flawed(flaw: &str) -> String {
-    format!("{PYTHON} \"{}\" {flaw}", in_crate("tests/e2e/flawed.py").display())
+    format!("\"{}\" \"{}\" {flaw}", python(), in_crate("tests/e2e/flawed.py").display())
 }
 
 pub(crate) fn in_crate(path: &str) -> PathBuf {
@@ -38,9 +48,10 @@ pub(crate) fn turnstone(args: &str) -> Command {
     command
 }
 
-/// Standard output, from a run that must succeed.
+/// Runs a command that must succeed, and gives its standard output.
+#[track_caller]
 pub(crate) fn succeeds(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = run(command);
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -52,7 +63,7 @@ pub(crate) fn json_of(command: &mut Command) -> Value {
 /// Checks that a run ends with this status, and one line of error that holds `words`.
 #[track_caller]
 pub(crate) fn fails(command: &mut Command, status: i32, words: &str) {
-    let output = command.output().unwrap();
+    let output = run(command);
     let said = String::from_utf8(output.stderr).unwrap();
     let lines: Vec<&str> = said.lines().filter(|line| !line.starts_with("connected as")).collect();
     assert!(lines.len() == 1 && lines[0].contains(words), "{command:?}: {said}");
@@ -67,7 +78,7 @@ pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
 
 /// A running `turnstone serve`.
 pub(crate) struct Host {
-    child: Child,
+    process: Process,
     pub(crate) address: String,
     pub(crate) url: String,
     pub(crate) folder: TempDir,
@@ -78,7 +89,7 @@ impl Host {
         Self::with(settings, "", "")
     }
 
-    /// With more flags, and after these commands of the shell.
+    /// Starts a server with more `flags`, from a shell that has first run `prelude`.
     pub(crate) fn with(settings: &str, prelude: &str, flags: &str) -> Self {
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("settings.toml"), settings).unwrap();
@@ -87,16 +98,13 @@ impl Host {
 
     pub(crate) fn in_folder(folder: TempDir, prelude: &str, flags: &str) -> Self {
         let flags = format!("--listen 127.0.0.1:0 {flags}");
-        let (child, address, url) = Self::launch(&folder, prelude, &flags).unwrap();
-        Self { child, address, url, folder }
+        let (process, address, url) = Self::launch(&folder, prelude, &flags)
+            .unwrap_or_else(|| panic!("{}", read_log(&folder)));
+        Self { process, address, url, folder }
     }
 
-    /// Gives the log if it does not come up.
-    fn launch(
-        folder: &TempDir,
-        prelude: &str,
-        flags: &str,
-    ) -> Result<(Child, String, String), String> {
+    /// Gives the server with its address and URL, or `None` if it ends before it listens.
+    fn launch(folder: &TempDir, prelude: &str, flags: &str) -> Option<(Process, String, String)> {
         let log = folder.path().join("log");
         let mut command = turnstone(&format!(
             "serve --config settings.toml --data data --http 127.0.0.1:0 {flags}"
@@ -108,33 +116,25 @@ impl Host {
                 .arg(serve.get_program())
                 .args(serve.get_args());
         }
-        let mut child = command
-            .current_dir(folder)
-            .env("RUST_LOG", "trace")
-            .stdout(Stdio::piped())
-            .stderr(std::fs::File::options().create(true).append(true).open(&log).unwrap())
-            .spawn()
-            .unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let mut words = lines.map(|line| line.unwrap().rsplit(' ').next().unwrap().to_owned());
-        let Some((address, url)) = words.next().zip(words.next()) else {
-            child.wait().unwrap();
-            return Err(std::fs::read_to_string(log).unwrap());
-        };
-        Ok((child, address, url))
+        command.current_dir(folder).env("RUST_LOG", "trace").stdout(Stdio::piped());
+        command.stderr(std::fs::File::options().create(true).append(true).open(log).unwrap());
+        let mut process = Process::spawn(&mut command);
+        let mut last_words =
+            process.stdout_lines().map(|line| line.rsplit(' ').next().unwrap().to_owned());
+        Some((process, last_words.next()?, last_words.next()?))
     }
 
     pub(crate) fn kill_and_restart(&mut self) {
-        self.child.kill().unwrap();
-        self.wait();
+        self.process.kill();
         // Another test may hold the port for a moment.
-        let tries =
-            (0..100).map(|_| Self::launch(&self.folder, "", &format!("--listen {}", self.address)));
-        (self.child, _, self.url) = tries.flatten().next().unwrap();
+        let flags = format!("--listen {}", self.address);
+        (self.process, _, self.url) =
+            wait_for("a restart", || Self::launch(&self.folder, "", &flags));
     }
 
     pub(crate) fn get(&self, path: &str) -> String {
-        let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
+        let agent = ureq::Agent::from(config.build());
         agent
             .get(format!("{}{path}", self.url))
             .call()
@@ -145,33 +145,32 @@ impl Host {
     }
 
     pub(crate) fn log(&self) -> String {
-        std::fs::read_to_string(self.folder.path().join("log")).unwrap()
+        read_log(&self.folder)
     }
 
     #[cfg(unix)]
     pub(crate) fn signal(&self, name: &str) {
-        succeeds(Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.child.id())));
+        self.process.signal(name);
     }
 
+    #[cfg(unix)]
     pub(crate) fn wait(&mut self) -> Option<i32> {
-        self.child.wait().unwrap().code()
+        self.process.wait().code()
     }
 
     pub(crate) fn dial(&self) -> Wire {
         let socket = TcpStream::connect(&self.address).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         socket.set_nodelay(true).unwrap();
         Wire(BufReader::new(socket))
     }
 }
 
-impl Drop for Host {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
+fn read_log(folder: &TempDir) -> String {
+    std::fs::read_to_string(folder.path().join("log")).unwrap()
 }
 
+/// An agent's connection, which the test speaks on by hand.
 pub(crate) struct Wire(BufReader<TcpStream>);
 
 impl Wire {
@@ -181,14 +180,25 @@ impl Wire {
 
     /// The next line that is not a heartbeat.
     pub(crate) fn next(&mut self) -> Value {
-        let lines = self.0.by_ref().lines().map(Result::unwrap);
-        let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line).unwrap());
-        messages.find(|message| message["type"] != "heartbeat").unwrap()
+        self.find(|kind| kind != "heartbeat")
     }
 
+    /// The next message of one of these types.
     pub(crate) fn until(&mut self, kinds: &[&str]) -> Value {
-        let wanted = |message: &Value| kinds.contains(&message["type"].as_str().unwrap());
-        std::iter::repeat_with(|| self.next()).find(wanted).unwrap()
+        self.find(|kind| kinds.contains(&kind))
+    }
+
+    fn find(&mut self, is_wanted: impl Fn(&str) -> bool) -> Value {
+        // Heartbeats keep the socket's own timeout from ever running out.
+        let deadline = Instant::now() + TIMEOUT;
+        for line in self.0.by_ref().lines() {
+            let message: Value = serde_json::from_str(&line.unwrap()).unwrap();
+            if is_wanted(message["type"].as_str().unwrap()) {
+                return message;
+            }
+            assert!(Instant::now() < deadline, "gave up waiting for a message");
+        }
+        panic!("the server closed the connection");
     }
 
     /// Answers a `start`, or a `turn` with its first legal move.

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 use crate::manual::blocks;
+use crate::process::{Process, run, wait_for, wait_until};
 use crate::shell::{Host, fails, files, json_of, succeeds, turnstone};
 
 const RULES: &str = "name = 'hw 5/a'\nroster = 'class.csv'\nbaselines = ['random']\n[[phase]]\ngame = 'tsuro'\n\
@@ -43,25 +44,21 @@ fn killed_three_times_it_counts_every_match_once() {
     let connect = |row: &Vec<&str>| {
         let mut agent =
             turnstone(&format!("connect safe --server {} --token {}", host.address, row[1]));
-        agent
-            .args(["--lobby", "hw 5/a"])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap()
+        Process::spawn(
+            agent.args(["--lobby", "hw 5/a"]).stdout(Stdio::null()).stderr(Stdio::null()),
+        )
     };
     let agents: Vec<_> = rows[1..].iter().map(connect).collect();
     let status = |host: &Host| json_of(&mut on_it(host, "status --json"));
-    while !status(&host)["entrants"].as_array().unwrap().iter().all(|one| one["connected"] == true)
-    {
-    }
+    wait_until("every entrant to connect", || {
+        status(&host)["entrants"].as_array().unwrap().iter().all(|one| one["connected"] == true)
+    });
     succeeds(&mut on_it(&host, "start"));
     let mut played = 0;
     for _ in 0..3 {
-        let before = played;
-        while played <= before.min(79) {
-            played = status(&host)["played"].as_u64().unwrap();
-        }
+        played = wait_for("another match", || {
+            status(&host)["played"].as_u64().filter(|&now| now > played.min(79))
+        });
         host.kill_and_restart();
         assert!(status(&host)["played"].as_u64().unwrap() >= played);
     }
@@ -69,7 +66,9 @@ fn killed_three_times_it_counts_every_match_once() {
         succeeds(&mut on_it(&host, "status --watch"))
             .contains("finished, phase 1 of 1; 80 of 80 matches played")
     );
-    agents.into_iter().for_each(|mut agent| assert!(agent.wait().unwrap().success()));
+    for mut agent in agents {
+        assert!(agent.wait().success());
+    }
 
     let sheet = succeeds(&mut on_it(&host, "export --records games"));
     let lines: Vec<Vec<&str>> = sheet.lines().map(|line| line.split(',').collect()).collect();
@@ -134,7 +133,7 @@ fn latecomers_are_named_by_the_same_column() {
 #[test]
 fn each_slip_gets_one_clear_line() {
     let host = Host::start("");
-    let first = create(&host, RULES).output().unwrap();
+    let first = run(&mut create(&host, RULES));
     assert!(first.status.success());
     assert!(String::from_utf8(first.stderr).unwrap().contains("\"AI class\" is taken for a title"));
     std::fs::write(host.folder.path().join("plain.csv"), "a\nb\nc\n").unwrap();
@@ -177,9 +176,9 @@ fn the_manuals_file_has_a_dry_run_that_creates_nothing() {
         &host,
         &blocks("docs/run-a-tournament.md", "toml")[0].replace("roster.csv", "class.csv"),
     );
-    let output = dry_run.arg("--dry-run").output().unwrap();
-    let (schedule, said) =
-        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    let output = run(dry_run.arg("--dry-run"));
+    let schedule = String::from_utf8(output.stdout).unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
     assert!(
         schedule.starts_with("phase,round,game,size,seat 0,") && schedule.contains("李雷"),
         "{said}"
