@@ -41,6 +41,7 @@ class Host:
         self._url = None
 
     def read_address(self):
+        """The next address that the server prints: first the agents', and then the web's."""
         line = self.process.stdout.readline()
         assert line, self.log()
         return line.split()[-1]

@@ -1,4 +1,4 @@
-"""TLS and WebSocket, against Python's own clients, and what each wrong turn is told."""
+"""TLS and WebSocket, against Python's own clients, and what a client is told of each mistake."""
 
 import json
 import socket
@@ -70,7 +70,9 @@ def test_certificates_are_checked(secure, play, certificates, cert, ca, words):
 
 
 def test_each_wrong_port_or_scheme_is_named(serve, secure, play, certificates):
-    plain, tls, ca = serve("--data", "other"), secure(), ["--ca", certificates.ca]
+    plain = serve("--data", "other")
+    tls = secure()
+    ca = ["--ca", certificates.ca]
     assert "this port speaks TLS" in play(tls.address)
     assert "this port speaks TLS" in play(f"ws://{web(tls)}")
     assert "does not speak TLS" in play(f"tls://{plain.address}", *ca)
@@ -110,7 +112,8 @@ def test_ipv6(secure, play, certificates):
 
 
 def test_the_web_port_speaks_https(secure, certificates):
-    host, context = secure(), ssl.create_default_context(cafile=certificates.ca)
+    host = secure()
+    context = ssl.create_default_context(cafile=certificates.ca)
     assert urllib.request.urlopen(host.url, context=context).status == 200
     with pytest.raises(urllib.error.HTTPError) as refusal:
         urllib.request.urlopen(f"http://{web(host)}")

@@ -59,7 +59,7 @@ impl Starter {
     /// The starter for one of [`LANGUAGES`]. For Rust, `sdk` says where the SDK comes from: a git
     /// URL, a version, or a folder. With none, that is a copy of Turnstone beside the starter.
     pub fn new(language: &str, sdk: Option<&str>) -> Option<Self> {
-        // A folder that holds a `Cargo.toml` would be left out of this package, so it has another name.
+        // Cargo leaves a folder with a `Cargo.toml` out of a package, so it is kept as `Cargo.toml.in`.
         let file = |&(name, text): &(&'static str, &str)| match (name.strip_suffix(".in"), sdk) {
             (Some(name), Some(sdk)) => (name, text.replace(SDK_SOURCE, &dependency(sdk))),
             (manifest, _) => (manifest.unwrap_or(name), text.to_owned()),
@@ -70,7 +70,7 @@ impl Starter {
         })
     }
 
-    /// Writes it into `folder`, which is made if need be. If any of its files is there, nothing is written.
+    /// Writes the starter into `folder`, which is made if need be. If any of its files is there, nothing is written.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         if let Some((name, _)) = self.files.iter().find(|(name, _)| folder.join(name).exists()) {
             let why = format!("it already has a file {name}; choose a new folder");
@@ -87,7 +87,7 @@ impl Starter {
         Ok(())
     }
 
-    /// A zip that holds it in one folder.
+    /// A zip that holds the starter in one folder.
     pub fn zip(&self) -> io::Result<Vec<u8>> {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
         for (name, text) in &self.files {
@@ -99,6 +99,7 @@ impl Starter {
     }
 }
 
+/// A file's permissions: a script is executable.
 fn mode(text: &str) -> u32 {
     if text.starts_with("#!") { 0o755 } else { 0o644 }
 }
@@ -108,13 +109,15 @@ pub fn is_folder(sdk: &str) -> bool {
     !sdk.contains("://") && !is_version(sdk)
 }
 
-/// Such as `1`, `0.1` or `0.2.0-rc.1`. Only a version with all three numbers has a suffix.
+/// Whether `text` is a version, such as `1`, `0.1` or `0.2.0-rc.1`.
+/// Only a version with all three numbers has a suffix.
 fn is_version(text: &str) -> bool {
     let numbers = text.split(['-', '+']).next().unwrap_or(text);
     numbers.split('.').all(|part| part.parse::<u32>().is_ok())
         && (numbers == text || numbers.split('.').count() == 3)
 }
 
+/// The part of a Cargo dependency that says where the SDK comes from.
 fn dependency(sdk: &str) -> String {
     let key = if is_folder(sdk) {
         "path"

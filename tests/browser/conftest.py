@@ -27,13 +27,26 @@ def browser():
 def page(browser):
     """A script's error, a dialog, a breach of policy or a call to another host fails the test."""
     context = browser.new_context()
-    page, problems = context.new_page(), []
+    page = context.new_page()
+    problems = []
     page.set_default_timeout(TIMEOUT_MS)
+
+    def on_dialog(dialog):
+        problems.append(dialog.message)
+        dialog.dismiss()
+
+    def on_console(line):
+        if "Security Policy" in line.text:
+            problems.append(line.text)
+
+    def on_request(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:")):
+            problems.append(request.url)
+
     page.on("pageerror", lambda error: problems.append(error))
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
-    own = ("http://127.0.0.1:", "file:")
-    page.on("request", lambda ask: ask.url.startswith(own) or problems.append(ask.url))
+    page.on("dialog", on_dialog)
+    page.on("console", on_console)
+    page.on("request", on_request)
     yield page
     context.close()
     assert problems == []

@@ -16,7 +16,9 @@ SHOWN = ".layers > :not(.later)"
 def duel(host, scripted_agent, names=AWKWARD_NAMES):
     table = {"game": "ttt", **LONG_CLOCKS}
     x, o = (scripted_agent(host, names[seat], lobby="t", table=table, seat=seat) for seat in (0, 1))
-    return x, o, [x.ready(), o.ready()][0]
+    match = x.ready()
+    o.ready()
+    return x, o, match
 
 
 def test_the_demo_shows_matches_being_played(serve, page):
@@ -121,8 +123,12 @@ def test_a_person_plays_by_clicking(serve, page, game):
     page.get_by_label("Your name").fill(AWKWARD_NAMES[0])
     page.get_by_label("Game").select_option(game)
     page.get_by_role("button", name="Play").click()
-    replay, fatal_warnings = page.get_by_role("link", name="Replay and review"), []
-    while expect(page.locator(".picker").or_(replay)).to_be_visible() or not replay.is_visible():
+    replay = page.get_by_role("link", name="Replay and review")
+    fatal_warnings = []
+    while True:
+        expect(page.locator(".picker").or_(replay)).to_be_visible()
+        if replay.is_visible():
+            break
         picker = page.locator(".picker").element_handle()
         if game == "tsuro":
             page.locator(".tile-button").last.click()

@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 
+# These share one Compose project, so they run one at a time. The first also builds the images.
+pytestmark = [pytest.mark.xdist_group("docker"), pytest.mark.timeout(7200)]
+
 ROOT = Path(__file__).parents[2]
 PROJECT = f"turnstone-test-{os.getpid()}"
 # Free ports, on loopback alone.

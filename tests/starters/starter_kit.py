@@ -1,8 +1,10 @@
 """A starter as a process, a server that a test scripts, and the messages for it to send."""
 
 import contextlib
+import fcntl
 import json
 import os
+import shutil
 import socket
 import ssl
 import subprocess
@@ -14,11 +16,25 @@ ROOT = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 60
 
 
+def build_once(folder, build):
+    """Calls `build` to fill `folder`, unless another of pytest's workers has done so."""
+    folder.parent.mkdir(exist_ok=True)
+    with open(folder.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        done = folder.with_suffix(".done")
+        if not done.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            build()
+            done.touch()
+
+
 def encode(*messages):
     return "".join(json.dumps(message, ensure_ascii=False) + "\n" for message in messages).encode()
 
 
 class Program:
+    """A running agent, which is killed if its test takes too long."""
+
     def __init__(self, command, folder, env=None, stdin=subprocess.PIPE):
         # An ASCII locale, with Python's own escapes from it turned off.
         ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -87,6 +103,8 @@ class Peer:
 
 
 class Mock(contextlib.ExitStack):
+    """A listener on loopback, whose connections the test answers in the server's place."""
+
     def __init__(self, host="127.0.0.1"):
         super().__init__()
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

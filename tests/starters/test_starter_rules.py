@@ -49,7 +49,7 @@ def test_tsuro_replays_the_recorded_games(probe, placements):
         assert before == {"cell": None, "stones": view["stones"]}
         paths = rotated(query["paths"], query["rotation"])
         assert after == {"cell": paths, "stones": played["stones"]}
-    assert len(given) == len(queries)
+    assert len(given) == len(queries) > 0
 
 
 def has_line_through(board, k, row, col):
@@ -66,7 +66,8 @@ def test_tic_tac_toe_agrees_with_trying_every_line(probe):
     queries, expected = [], []
     for _ in range(600):
         size = dice.randint(1, 7)
-        k, mark = dice.randint(1, size), dice.choice("xo")
+        k = dice.randint(1, size)
+        mark = dice.choice("xo")
         row, col = dice.randrange(size), dice.randrange(size)
         cells = [dice.choices("xo." + mark, k=size) for _ in range(size)]
         cells[row][col] = "."

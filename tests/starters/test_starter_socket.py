@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import socket
+import ssl
 
 import pytest
 from starter_kit import (
@@ -250,7 +251,8 @@ def test_plays_and_resumes_over_tls(starter, mock, certificates, host, cert, ca)
 def test_a_bad_certificate_never_gets_the_token(starter, mock, certificates, cert, ca, words):
     trust = ["--ca", getattr(certificates, ca)] if ca else []
     agent = starter("--server", f"tls://localhost:{mock.port}", "--token", "t", *trust)
-    with contextlib.suppress(OSError):
+    # The agent may break off the handshake, or close the connection right after it.
+    with contextlib.suppress(ssl.SSLError, ConnectionError):
         assert mock.accept(getattr(certificates, cert), certificates.key).receive() is None
     assert len(agent.fails(1, "certificate", "is refused", words).splitlines()) == 1
 

@@ -54,10 +54,10 @@ def test_a_wrong_command_line_is_explained(starter, args, words):
     starter(*args.split()).fails(2, *words)
 
 
-def test_at_a_terminal_it_says_how_to_use_it(starter_commands, launch, language):
+def test_at_a_terminal_it_says_how_to_use_it(starter_command, launch, language):
     keyboard, terminal = pty.openpty()
     # Java sees a terminal only if the output is one too.
-    command = ["sh", "-c", 'exec "$@" >&0', "sh", *starter_commands[language]]
+    command = ["sh", "-c", 'exec "$@" >&0', "sh", *starter_command(language)]
     try:
         launch(command, stdin=terminal).fails(2, "add `--server")
     finally:
@@ -69,8 +69,8 @@ def test_at_a_terminal_it_says_how_to_use_it(starter_commands, launch, language)
     ("language", "source", "product"),
     [("java", "Agent.java", "target/agent.jar"), ("cpp", "agent.cpp", "agent")],
 )
-def test_only_a_change_is_built(starter_commands, launch, tmp_path, language, source, product):
-    folder = shutil.copytree(Path(starter_commands[language][-1]).parent, tmp_path / "copy")
+def test_only_a_change_is_built(starter_command, launch, tmp_path, language, source, product):
+    folder = shutil.copytree(Path(starter_command(language)[-1]).parent, tmp_path / "copy")
     command = ["sh", folder / "run.sh"]
     built = (folder / product).stat().st_mtime_ns
     assert launch(command).finish(0) == ("", "")

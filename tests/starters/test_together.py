@@ -9,20 +9,32 @@ import urllib.request
 import zipfile
 
 import pytest
-from starter_kit import ROOT
+from starter_kit import ROOT, build_once
 
+LANGUAGES = ["python", "javascript", "java", "cpp", "rust"]
 TABLE = "--lobby five --seats 5 --matches 1 --init-ms 120000 --turn-ms 120000".split()
 
 
 @pytest.fixture(scope="module")
-def commands(turnstone, starter_commands, tmp_path_factory):
-    folder, target = tmp_path_factory.mktemp("rust") / "mine", ROOT / "target"
-    subprocess.run([turnstone, "new", "rust", folder, "--sdk", ROOT], check=True)
-    # With the same versions and the same folder, little is built again.
-    shutil.copy(ROOT / "Cargo.lock", folder)
-    env = {**os.environ, "CARGO_TARGET_DIR": target, "CARGO_PROFILE_DEV_DEBUG": "line-tables-only"}
-    subprocess.run(["cargo", "build", "--quiet", "--offline"], cwd=folder, env=env, check=True)
-    return {**starter_commands, "rust": [str(target / "debug/agent")]}
+def rust_command(turnstone, build_folder):
+    folder = build_folder / "rust"
+    target = ROOT / "target"
+
+    def build():
+        subprocess.run([turnstone, "new", "rust", folder, "--sdk", ROOT], check=True)
+        # With the same versions and the same folder, little is built again.
+        shutil.copy(ROOT / "Cargo.lock", folder)
+        env = {"CARGO_TARGET_DIR": target, "CARGO_PROFILE_DEV_DEBUG": "line-tables-only"}
+        cargo = ["cargo", "build", "--quiet", "--offline"]
+        subprocess.run(cargo, cwd=folder, env=os.environ | env, check=True)
+
+    build_once(folder, build)
+    return [str(target / "debug/agent")]
+
+
+@pytest.fixture(scope="module")
+def commands(rust_command, starter_commands):
+    return {**starter_commands, "rust": rust_command}
 
 
 def one_match(agents):
@@ -62,15 +74,16 @@ def test_carried_by_connect(serve, launch, commands, certificates, turnstone, sc
     )
 
 
-def test_each_starter_passes_the_checker(turnstone, commands):
-    for command in commands.values():
-        checked = subprocess.run([turnstone, "check", shlex.join(command)], capture_output=True)
-        # Only the case of the time limits could be failed by a busy machine.
-        lines = [line for line in checked.stdout.splitlines() if b"the time limits" not in line]
-        assert sum(line.startswith(b"ok") for line in lines) == 11, checked.stdout.decode()
+@pytest.mark.parametrize("name", LANGUAGES)
+def test_each_starter_passes_the_checker(turnstone, commands, name):
+    check = [turnstone, "check", "--init-ms", "60000", shlex.join(commands[name])]
+    checked = subprocess.run(check, capture_output=True)
+    # Only the case of the time limits could be failed by a busy machine.
+    lines = [line for line in checked.stdout.splitlines() if b"the time limits" not in line]
+    assert sum(line.startswith(b"ok") for line in lines) == 11, checked.stdout.decode()
 
 
-@pytest.mark.parametrize("name", ["python", "javascript", "java", "cpp", "rust"])
+@pytest.mark.parametrize("name", LANGUAGES)
 def test_the_zip_holds_what_new_writes(serve, turnstone, tmp_path, name):
     sdk = ["--sdk", "https://example.invalid/turnstone.git"]
     with urllib.request.urlopen(f"{serve(*sdk).url}/starters/{name}.zip") as download:
