@@ -53,7 +53,8 @@ fn compare() {
             solution.nodes
         );
     }
-    let (positions, second) = (known::positions(), Duration::from_secs(1));
+    let positions = known::positions();
+    let second = Duration::from_secs(1);
     let report = |who: &str, is_right: &dyn Fn(&known::Known) -> bool| {
         let results: Vec<(bool, f64)> =
             positions.iter().map(|position| timed(|| is_right(position))).collect();
@@ -71,8 +72,8 @@ fn compare() {
 }
 
 fn plot(file: &str) -> Result<(), Box<dyn Error>> {
-    let (area, limit) =
-        (SVGBackend::new(file, (640, 400)).into_drawing_area(), PLOT_TIME_LIMIT.as_millis() as f64);
+    let area = SVGBackend::new(file, (640, 400)).into_drawing_area();
+    let limit = PLOT_TIME_LIMIT.as_millis() as f64;
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
         .caption("Time to solve the empty board (a cross: not solved in 5 s)", ("sans-serif", 18))
@@ -89,7 +90,8 @@ fn plot(file: &str) -> Result<(), Box<dyn Error>> {
         .draw()?;
     let colours = [(0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (90, 90, 90)];
     for (k, (red, green, blue)) in (3..).zip(colours) {
-        let (style, mut points) = (RGBColor(red, green, blue).stroke_width(2), Vec::new());
+        let style = RGBColor(red, green, blue).stroke_width(2);
+        let mut points = Vec::new();
         for size in k..=12 {
             let (solution, ms) =
                 timed(|| solve_ttt(&Board::new(size), k, Mark::X, &Budget::time(PLOT_TIME_LIMIT)));

@@ -1,4 +1,4 @@
-//! Words as sets.
+//! Sets of up to 64 things, kept as the bits of a `u64`.
 
 /// The positions of a word's set bits, lowest first.
 #[inline(always)]

@@ -1,4 +1,8 @@
-//! Turnstone's built-in players, written on the SDK as a student would write them.
+//! Turnstone's built-in players.
+//!
+//! They play through the SDK's `Agent` trait, and see only what a student's agent sees. But the strong
+//! ones are built for speed: they search their own fast game states, and use SIMD and trained weights.
+//! For a short agent to learn from, read the SDK's examples.
 //!
 //! ```
 //! use turnstone_sdk::{LocalMatch, Table};

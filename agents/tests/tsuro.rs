@@ -20,7 +20,8 @@ fn play(size: usize, players: &[Player], nodes: u64, seed: u64) -> turnstone_sdk
 /// The first agent's mean score, with the two taking turns to begin.
 fn duel(names: [&str; 2], nodes: u64, games: u64) -> f64 {
     let score = |game: u64| {
-        let (mut players, seat) = (names.map(|name| player(name).unwrap()), game as usize % 2);
+        let mut players = names.map(|name| player(name).unwrap());
+        let seat = game as usize % 2;
         players.rotate_right(seat);
         play(6, &players, nodes, game / 2).results[seat].score
     };

@@ -18,9 +18,12 @@ fn duel(
     games: u64,
 ) -> Vec<f64> {
     let mut table = Table::new(game);
-    (table.size, table.k, table.opening) = (Some(size), Some(k), Some(opening));
+    table.size = Some(size);
+    table.k = Some(k);
+    table.opening = Some(opening);
     let score = |game: u64| {
-        let (mut players, seat) = (names.map(|name| player(name).unwrap()), game as usize % 2);
+        let mut players = names.map(|name| player(name).unwrap());
+        let seat = game as usize % 2;
         players.rotate_right(seat);
         let quiet =
             |_, notice: Notice| assert!(!matches!(notice, Notice::Warning(_)), "{notice:?}");

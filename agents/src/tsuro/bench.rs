@@ -12,9 +12,10 @@ use super::eval::{Activations, Network};
 use super::fast::{Deal, Deck, KINDS, Kind};
 use super::position::Position;
 
-/// How many things a second `work` does, which says how many it did each time.
+/// How many things `work` does a second. Each call of `work` returns how many it did.
 fn rate(time: Duration, mut work: impl FnMut() -> usize) -> f64 {
-    let (began, mut done) = (Instant::now(), 0);
+    let began = Instant::now();
+    let mut done = 0;
     while began.elapsed() < time {
         done += (0..16).map(|_| work()).sum::<usize>();
     }
@@ -43,11 +44,12 @@ fn plain_playout(mut game: Tsuro, rng: &mut impl Rng, mut watch: impl FnMut(&Tsu
 pub fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(1);
     let setup: Setup = Tsuro::arrange(Params::default(), rng).expect("the defaults are allowed");
-    let (deck, opening) = (Deck::new(&setup), Tsuro::new(&setup).expect("a fresh setup"));
+    let deck = Deck::new(&setup);
+    let opening = Tsuro::new(&setup).expect("a fresh setup");
     let mut games = Vec::new();
-    (0..20).for_each(|_| {
-        plain_playout(opening.clone(), rng, |game, seat| games.push((game.clone(), seat)))
-    });
+    for _ in 0..20 {
+        plain_playout(opening.clone(), rng, |game, seat| games.push((game.clone(), seat)));
+    }
     let seen =
         |(game, seat): &(Tsuro, Seat)| Deal::from_view(&deck, &game.view(*seat), seat.index());
     let mut deals: Vec<Deal> = games.iter().map(seen).collect();
@@ -67,7 +69,9 @@ pub fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
     let moves: Vec<_> = games.iter().map(|(game, seat)| game.distinct(*seat)).collect();
     let plain_placements = rate(time, || {
         for ((game, seat), moves) in games.iter().zip(&moves) {
-            moves.iter().for_each(|&choice| black_box(&mut game.clone()).lay(*seat, choice));
+            for &choice in moves {
+                black_box(&mut game.clone()).lay(*seat, choice);
+            }
         }
         moves.iter().map(Vec::len).sum()
     });
@@ -83,13 +87,14 @@ pub fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
         1
     });
 
-    let (network, mut activations) = (Network::trained(), Activations::new());
+    let network = Network::trained();
+    let mut activations = Activations::new();
     let known = |deal: &Deal| Position::new(deal, deal.round.mover(), HAND, [1.0; MAX_SEATS]);
     let positions: Vec<Position> = deals.iter().map(known).collect();
     let evaluations = rate(time, || {
-        positions
-            .iter()
-            .for_each(|position| _ = black_box(network.evaluate(position, &mut activations)));
+        for position in &positions {
+            black_box(network.evaluate(position, &mut activations));
+        }
         positions.len()
     });
     vec![

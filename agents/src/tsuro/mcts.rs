@@ -30,7 +30,7 @@ pub(crate) struct Mcts {
 struct Edge {
     oriented: &'static OrientedTile,
     visits: f32,
-    /// In how many deals it could have been played. This stands in for its parent's visits.
+    /// In how many deals the move could have been played. This stands in for its parent's visits.
     availability: f32,
     reward: f32,
     replies: Vec<Edge>,
@@ -56,8 +56,10 @@ impl Agent for Mcts {
 
     fn choose(&mut self, turn: &Turn<Tsuro>) -> Move {
         let seen = Deal::from_view(&self.deck, turn.view, turn.seat.index());
-        let (mut deal, mut root) = (seen.clone(), Vec::new());
-        (self.edges, self.depth) = (0, 0);
+        let mut deal = seen.clone();
+        let mut root = Vec::new();
+        self.edges = 0;
+        self.depth = 0;
         loop {
             for _ in 0..BATCH {
                 deal.sample(&seen, &mut self.rng);
@@ -114,7 +116,9 @@ impl Mcts {
                 untried.swap_remove(place);
                 edge.availability += 1.0;
                 let bound = edge.upper_bound();
-                best = if bound > best.1 { (index, bound) } else { best };
+                if bound > best.1 {
+                    best = (index, bound);
+                }
             }
         }
         if let Some(&oriented) = untried.first() {

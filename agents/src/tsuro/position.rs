@@ -26,7 +26,7 @@ pub(crate) struct Position {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TurnState {
     pub(crate) round: Round,
-    /// My known tiles.
+    /// The known tiles of the seat whose knowledge this is.
     known: Hand,
     /// How many tiles of each kind are unseen.
     copies: [u8; KINDS],
@@ -62,7 +62,9 @@ impl Position {
             unseen_tiles: 0,
             open,
         };
-        deal.hands.iter().flatten().chain(&deal.pile).for_each(|&kind| state.hide(kind));
+        for &kind in deal.hands.iter().flatten().chain(&deal.pile) {
+            state.hide(kind);
+        }
         for &kind in deal.hands[me].iter().take(known) {
             state.reveal(kind);
             state.known.push(kind);
@@ -104,7 +106,9 @@ impl Position {
         self.state.open &= !self.window.bit(cell);
         let standing = self.board.standing();
         if !standing.has(self.me) {
-            self.state.known.take().into_iter().for_each(|kind| self.state.hide(kind));
+            for kind in self.state.known.take() {
+                self.state.hide(kind);
+            }
         }
         self.state.round.advance(standing, |_| {});
         cell

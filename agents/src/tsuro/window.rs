@@ -18,8 +18,11 @@ impl Window {
     /// The window around the stones of `seats`, and the set of its cells.
     pub(crate) fn around(board: &Board, seats: impl Iterator<Item = usize>) -> (Self, u64) {
         let bits = std::array::from_fn(|cell| u64::from(Cell::is_real(cell)) << FAR);
-        let (mut window, mut count) = (Self { bits, cells: [Cell::default(); 64] }, 0);
-        seats.for_each(|seat| window.add(board.stone(seat).cell(), &mut count));
+        let mut window = Self { bits, cells: [Cell::default(); 64] };
+        let mut count = 0;
+        for seat in seats {
+            window.add(board.stone(seat).cell(), &mut count);
+        }
         let mut next = 0;
         while next < count {
             for end in board.ports(window.cells[next]) {

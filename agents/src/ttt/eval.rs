@@ -1,4 +1,4 @@
-//! The plain guess at a position: count each side's live lines, and more for those that lack less.
+//! The plain evaluation of a position: count each side's live lines, and more for those that lack less.
 //! `alphabeta` and `nash` use it where they cannot see to the end, and `threat` builds on it.
 
 use turnstone_sdk::ttt::Mark;

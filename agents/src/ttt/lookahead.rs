@@ -1,5 +1,5 @@
 //! Alpha-beta to a depth, with a guess at the leaves, for positions too large to solve.
-//! A [`Evaluator`] supplies the guess and says which moves look best.
+//! An [`Evaluator`] supplies the guess and says which moves look best.
 
 use std::cmp::Reverse;
 
@@ -131,7 +131,8 @@ impl Lookahead {
         let root = Node { key: 0, mover: self.mover, depth: PLY * (self.depth as i32 + 1), ply: 0 };
         let mut best = -WIN;
         for rank in 0..self.moves.len() {
-            let (cell, floor) = (self.moves[rank].0, (best - CLOSE).max(-WIN));
+            let cell = self.moves[rank].0;
+            let floor = (best - CLOSE).max(-WIN);
             let score = self.try_move(evaluator, root, (cell, rank, PLY), (floor, WIN), counter)?;
             self.moves[rank].1 = score;
             best = best.max(score);
@@ -182,7 +183,8 @@ impl Lookahead {
         beta: i32,
         counter: &mut NodeCounter,
     ) -> Result<i32, Stop> {
-        let (grid, Node { key, mover, depth, ply }) = (evaluator.grid(), node);
+        let grid = evaluator.grid();
+        let Node { key, mover, depth, ply } = node;
         counter.count(1 + grid.k as u64 / 8)?;
         match grid.forced_move(mover) {
             ForcedMove::Win(_) => return Ok(WIN - ply - 1),
@@ -201,7 +203,9 @@ impl Lookahead {
             _ => {}
         }
         let defences = grid.defences(mover);
-        if depth <= if defences.is_some() { -PLY } else { 0 } {
+        // A position where a fork must be stopped is searched one ply further.
+        let leaf_depth = if defences.is_some() { -PLY } else { 0 };
+        if depth <= leaf_depth {
             let score = evaluator.score(mover);
             return Ok(if score < beta && evaluator.wins_beyond(mover, counter) {
                 DECIDED + 100 - ply
@@ -219,21 +223,24 @@ impl Lookahead {
             moves.retain(|&cell| cell != remembered);
             moves.insert(0, remembered);
         }
-        let (floor, mut best) = (alpha, (0, ply + 4 - WIN));
+        let floor = alpha;
+        let mut best = (0, ply + 4 - WIN);
         for (rank, cell) in moves.into_iter().enumerate() {
             // A threat forces a free reply, so it must cost in full or a run of them would never end.
             let cost = if evaluator.grid().tally(cell, mover).lacking(2) > 0 { PLY } else { cost };
             let score =
                 self.try_move(evaluator, node, (cell, rank, cost), (alpha, beta), counter)?;
-            best = if score > best.1 || rank == 0 { (cell, score) } else { best };
+            if score > best.1 || rank == 0 {
+                best = (cell, score);
+            }
             alpha = alpha.max(score);
             if alpha >= beta {
                 break;
             }
         }
         // A position always has the same number of marks, so its ply and its score need no adjusting.
-        let (least, most) =
-            (if best.1 > floor { best.1 } else { -WIN }, if best.1 < beta { best.1 } else { WIN });
+        let least = if best.1 > floor { best.1 } else { -WIN };
+        let most = if best.1 < beta { best.1 } else { WIN };
         self.table.put(key, Entry { best: best.0 as u16, depth: depth as i16, least, most });
         Ok(best.1)
     }

@@ -27,10 +27,12 @@ impl<'a> NodeCounter<'a> {
     /// Counts a node that costs as much as `nodes` plain ones.
     pub(crate) fn count(&mut self, nodes: u64) -> Result<(), Stop> {
         self.nodes += nodes;
-        if self.nodes >= self.reported + BATCH
-            && self.budget.spend(self.nodes - std::mem::replace(&mut self.reported, self.nodes))
-        {
-            self.limit = 0;
+        if self.nodes >= self.reported + BATCH {
+            let unreported = self.nodes - self.reported;
+            self.reported = self.nodes;
+            if self.budget.spend(unreported) {
+                self.limit = 0;
+            }
         }
         if self.nodes > self.local_limit.min(self.limit) { Err(Stop) } else { Ok(()) }
     }

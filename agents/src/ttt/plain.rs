@@ -24,9 +24,10 @@ impl Plain {
         let mut rng = StdRng::seed_from_u64(1);
         let attempt = move || {
             let size = rng.random_range(3..=6_usize);
-            let (k, free) =
-                (rng.random_range(3..=size.min(5)), rng.random_range(most_free / 2..=most_free));
-            let (mut game, mut mover) = (Ttt::from_board(Board::new(size), k, Mark::X), Mark::X);
+            let k = rng.random_range(3..=size.min(5));
+            let free = rng.random_range(most_free / 2..=most_free);
+            let mut game = Ttt::from_board(Board::new(size), k, Mark::X);
+            let mut mover = Mark::X;
             while game.board().free() > free {
                 let quiet = game
                     .board()

@@ -11,12 +11,13 @@ use super::grid::{Cell, Grid};
 /// What the threats on the board leave the mover to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ForcedMove {
-    /// It wins on this cell.
+    /// The mover wins on this cell.
     Win(Cell),
-    /// It must block this cell.
+    /// The mover must block this cell.
     Block(Cell),
-    /// It can block this cell, and loses on another.
+    /// The mover can block this cell, and loses on another.
     Lose(Cell),
+    /// Nothing is forced.
     Free,
 }
 
@@ -77,7 +78,9 @@ impl Grid {
         };
         let mut forks = self.forks(mover.other()).map(spoilers);
         let mut moves = forks.next()?.to_vec();
-        forks.for_each(|spoilers| moves.retain(|cell| spoilers.contains(cell)));
+        for spoilers in forks {
+            moves.retain(|cell| spoilers.contains(cell));
+        }
         moves.extend(self.cells_lacking(mover, 2));
         moves.sort_unstable();
         moves.dedup();

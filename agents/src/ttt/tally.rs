@@ -1,3 +1,5 @@
+//! Counts of a side's live lines by how many marks they lack, packed in one word.
+
 use std::ops::{Add, Sub};
 
 /// Tallies tell apart the lines that lack up to this many marks.

@@ -27,7 +27,8 @@ impl Keys {
     }
 
     pub(crate) fn with(mut self, grid: &Grid, cell: Cell, side: Mark) -> Self {
-        let (Move { row, col }, last) = (grid.choice(cell), grid.size - 1);
+        let Move { row, col } = grid.choice(cell);
+        let last = grid.size - 1;
         let mirrors = [(row, col), (row, last - col), (last - row, col), (last - row, last - col)];
         for ([upright, transposed], (row, col)) in self.0.as_chunks_mut().0.iter_mut().zip(mirrors)
         {

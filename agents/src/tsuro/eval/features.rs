@@ -23,7 +23,7 @@ impl Facts {
         self.push_if(true, fact);
     }
 
-    /// Has no branch, as a processor cannot guess which facts hold.
+    /// Adds `fact` if it `holds`. This has no branch, as a processor cannot guess which facts hold.
     #[inline(always)]
     fn push_if(&mut self, holds: bool, fact: u16) {
         self.list[self.count % 128] = fact;
@@ -43,7 +43,8 @@ struct Group<const N: usize> {
 
 impl<const N: usize> Group<N> {
     const fn end(&self) -> usize {
-        let (mut size, mut side) = (1, 0);
+        let mut size = 1;
+        let mut side = 0;
         while side < N {
             size *= self.sides[side];
             side += 1;
@@ -72,19 +73,19 @@ const CELL: Group<3> = group(0, [5, 6, SHAPES]);
 const EXIT: Group<4> = group(CELL.end(), [4, 4, 4, 4]);
 /// Known tiles that are safe, hidden tiles, and the chance that one of those is safe.
 const SAFETY: Group<3> = group(EXIT.end(), [4, 4, CHANCES]);
-/// Its rival faces the same cell: whether this seat lays the tile, whether that is the next move,
+/// The seat's rival faces the same cell: whether this seat lays the tile, whether that is the next move,
 /// and the chance that the one who lays it can put the other out and stay in.
 const ATTACK: Group<3> = group(SAFETY.end(), [2, 2, CHANCES]);
-/// Whether this seat lays that tile, and the chance that the one who does can put the other out,
-/// even by going out too.
+/// The rival faces the same cell: whether this seat lays the tile, and the chance that the one who does
+/// can put the other out, even by going out too.
 const ELIMINATION: Group<2> = group(ATTACK.end(), [2, CHANCES]);
-/// The cells that it gets to first, and whether it is cut off from everyone.
+/// The cells that the seat gets to first, and whether it is cut off from everyone.
 const TERRITORY: Group<2> = group(ELIMINATION.end(), [24, 2]);
-/// Its lead in those over its rival, who moves first, and whether the two are cut off.
+/// The seat's lead in territory over its rival, who moves first, and whether the two are cut off.
 const LEAD: Group<3> = group(TERRITORY.end(), [17, 2, 2]);
-/// Its territory against the moves that it needs to last until the tiles run out.
+/// The seat's territory against the moves that it needs to last until the tiles run out.
 const SLACK: Group<1> = group(LEAD.end(), [13]);
-/// The distance to its rival, and who moves first.
+/// The distance to the seat's rival, and who moves first.
 const RIVAL: Group<2> = group(SLACK.end(), [8, 2]);
 /// How many stones are one and two moves away.
 const CROWD: Group<2> = group(RIVAL.end(), [3, 4]);
@@ -92,15 +93,15 @@ const CROWD: Group<2> = group(RIVAL.end(), [3, 4]);
 const KNOWN: Group<2> = group(CROWD.end(), [KINDS, 3]);
 /// Each tile that a hidden one could be, when there are few.
 const UNSEEN: Group<1> = group(KNOWN.end(), [KINDS]);
-/// The tiles left, and whether it is the mover.
+/// The tiles left, and whether the seat is the mover.
 const CLOCK: Group<2> = group(UNSEEN.end(), [48, 2]);
-/// How many are in, and how many of those move before it.
+/// How many seats are in, and how many of those move before this one.
 const ORDER: Group<2> = group(CLOCK.end(), [7, 8]);
-/// Its tiles, and those in the pile.
+/// The seat's tiles, and those in the pile.
 const SUPPLY: Group<2> = group(ORDER.end(), [4, 5]);
-/// Its skill, and the mean of the others'.
+/// The seat's skill, and the mean of the others'.
 const SKILL: Group<2> = group(SUPPLY.end(), [5, 5]);
-/// Cells in its reach, in steps of two.
+/// Cells in the seat's reach, in steps of two.
 const REACH: Group<1> = group(SKILL.end(), [16]);
 
 pub(super) const FEATURES: usize = REACH.end();
@@ -148,7 +149,8 @@ impl HandOdds {
 #[inline(always)]
 fn hands(tiles: usize, held: usize) -> f32 {
     static HANDS: [[f32; 4]; KINDS + 1] = {
-        let (mut table, mut tiles) = ([[0.0; 4]; KINDS + 1], 0);
+        let mut table = [[0.0; 4]; KINDS + 1];
+        let mut tiles = 0;
         while tiles <= KINDS {
             let n = tiles as f32;
             table[tiles] = [1.0, n, n * (n - 1.0), n * (n - 1.0) * (n - 2.0)];
@@ -175,7 +177,9 @@ pub(super) fn describe(
     hand(position, reachability, stone, &odds, facts);
     table(position, reachability, order, facts);
 
-    let (mut rival, mut nearest, mut crowd) = (0, (u8::MAX, usize::MAX), [0, 0]);
+    let mut rival = 0;
+    let mut nearest = (u8::MAX, usize::MAX);
+    let mut crowd = [0, 0];
     for (index, other) in
         reachability.stones.iter().enumerate().filter(|&(index, _)| index != order)
     {
@@ -187,10 +191,12 @@ pub(super) fn describe(
         crowd[1] += usize::from(distance == 2);
         let key = (distance, 64 - other.territory);
         if key < nearest {
-            (rival, nearest) = (index, key);
+            rival = index;
+            nearest = key;
         }
     }
-    let (other, first) = (&reachability.stones[rival], usize::from(order < rival));
+    let other = &reachability.stones[rival];
+    let first = usize::from(order < rival);
     let apart = usize::from(nearest.0 > HORIZON);
     facts.push(CROWD.fact(crowd));
     facts.push(RIVAL.fact([usize::from(nearest.0.min(6)) + apart, first]));
@@ -209,7 +215,9 @@ pub(super) fn describe(
 #[inline(always)]
 fn cells(reachability: &Reachability, stone: &StoneReach, facts: &mut Facts) {
     // All the places at once, in bytes, which the compiler makes into a few vector steps.
-    let (mut distances, mut races, mut contested) = ([0; 64], [0; 64], [0; 64]);
+    let mut distances = [0; 64];
+    let mut races = [0; 64];
+    let mut contested = [0; 64];
     for place in 0..64 {
         let (own, other) = (stone.arrival[place], stone.others[place]);
         let limit = other.saturating_add(MOVE);
@@ -235,7 +243,8 @@ fn hand(
     odds: &HandOdds,
     facts: &mut Facts,
 ) {
-    let (window, ports) = (&position.window, position.board.ports(stone.cell));
+    let window = &position.window;
+    let ports = position.board.ports(stone.cell);
     for (end, orientations) in ports.iter().zip(stone.exits) {
         let chance = odds.chance(orientations.kinds());
         let place = window.place(end.cell());
@@ -250,20 +259,27 @@ fn hand(
             EXIT.fact([sureness, danger, neighbours, onward]),
         );
     }
-    let (known, safe) = (position.known(stone.seat), stone.safe.kinds());
+    let known = position.known(stone.seat);
+    let safe = stone.safe.kinds();
     let known_safe = known.iter().filter(|&&kind| safe.has(kind)).count();
     facts.push(SAFETY.fact([known_safe, odds.hidden, band(odds.hidden_chance(safe))]));
     let stage = usize::from(stone.territory < 10) + usize::from(stone.territory < 5);
-    known.iter().for_each(|kind| facts.push(KNOWN.fact([kind.index(), stage])));
+    for kind in known {
+        facts.push(KNOWN.fact([kind.index(), stage]));
+    }
     if odds.hidden > 0 && odds.unseen.len() <= odds.hidden + 2 {
-        odds.unseen.iter().for_each(|kind| facts.push(UNSEEN.fact([kind.index()])));
+        for kind in odds.unseen.iter() {
+            facts.push(UNSEEN.fact([kind.index()]));
+        }
     }
 }
 
 #[inline(always)]
 fn table(position: &Position, reachability: &Reachability, order: usize, facts: &mut Facts) {
-    let (stone, round) = (&reachability.stones[order], &position.state.round);
-    let (alive, left) = (reachability.stones.len(), position.tiles_left());
+    let stone = &reachability.stones[order];
+    let round = &position.state.round;
+    let alive = reachability.stones.len();
+    let left = position.tiles_left();
     let clock = if left < 36 { left } else { 36 + (left - 36) / 12 };
     facts.push(CLOCK.fact([clock, order]));
     facts.push(ORDER.fact([alive - 2, order]));

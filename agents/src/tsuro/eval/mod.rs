@@ -7,4 +7,4 @@ mod features;
 mod network;
 mod reachability;
 
-pub(crate) use self::network::{Activations, Network, Row};
+pub(crate) use self::network::{Activations, Network, Row, WeightsError};

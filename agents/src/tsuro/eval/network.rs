@@ -26,6 +26,14 @@ const TOP: usize = MIXING + WIDTH;
 /// In a file a weight is a little-endian `i16`, in these units.
 const UNIT: f32 = 1.0 / 4096.0;
 
+/// A file of weights has the wrong length for this network.
+#[derive(Debug, thiserror::Error)]
+#[error("weights take {expected} bytes, and this has {found}")]
+pub struct WeightsError {
+    expected: usize,
+    found: usize,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(64))]
 pub(crate) struct Row(pub(crate) [f32; WIDTH]);
@@ -35,7 +43,9 @@ impl Row {
 
     #[inline(always)]
     fn add(&mut self, factor: f32, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(sum, value)| *sum += factor * value);
+        for (sum, value) in self.0.iter_mut().zip(&other.0) {
+            *sum += factor * value;
+        }
     }
 
     #[inline(always)]
@@ -43,7 +53,9 @@ impl Row {
         // Eight sums side by side, as the compiler may not reorder one.
         let mut sums = [0.0; 8];
         for (ours, theirs) in self.0.as_chunks::<8>().0.iter().zip(other.0.as_chunks::<8>().0) {
-            (0..8).for_each(|lane| sums[lane] += ours[lane] * theirs[lane]);
+            for lane in 0..8 {
+                sums[lane] += ours[lane] * theirs[lane];
+            }
         }
         sums.iter().sum()
     }
@@ -51,7 +63,9 @@ impl Row {
     #[inline(always)]
     fn positive(&self) -> u64 {
         let mut flags = [0; WIDTH];
-        flags.iter_mut().zip(&self.0).for_each(|(flag, &value)| *flag = u8::from(value > 0.0));
+        for (flag, &value) in flags.iter_mut().zip(&self.0) {
+            *flag = u8::from(value > 0.0);
+        }
         pack(&flags)
     }
 }
@@ -74,13 +88,12 @@ struct SeatActivations {
 
 impl Activations {
     pub(crate) fn new() -> Self {
-        let (summary, mixed, second) = (Row::ZERO, Row::ZERO, Row::ZERO);
         Self(std::array::from_fn(|_| SeatActivations {
             facts: Facts::NONE,
             rival: 0,
-            summary,
-            mixed,
-            second,
+            summary: Row::ZERO,
+            mixed: Row::ZERO,
+            second: Row::ZERO,
         }))
     }
 }
@@ -107,11 +120,11 @@ impl Network {
         Arc::clone(&TRAINED)
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
         let mut network = Self::zero();
         let expected = 2 * WIDTH * network.0.len();
         if bytes.len() != expected {
-            return Err(format!("weights take {expected} bytes, and this has {}", bytes.len()));
+            return Err(WeightsError { expected, found: bytes.len() });
         }
         let weights = network.0.iter_mut().flat_map(|row| &mut row.0);
         for (weight, &pair) in weights.zip(bytes.as_chunks().0) {
@@ -149,7 +162,7 @@ impl Network {
     }
 }
 
-// These two are compiled twice, and a processor with wide vectors picks the fast copy when it runs.
+// `forward` and `backward` are compiled twice, and a processor with wide vectors picks the fast copy when it runs.
 // The arithmetic is the same in both, and so are the results.
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
@@ -172,7 +185,9 @@ fn forward(network: &Network, position: &Position, activations: &mut Activations
         }
         seat.mixed = mixed;
     }
-    let (top, mut shares, mut total) = (&network.0[TOP], [0.0; MAX_SEATS], 0.0);
+    let top = &network.0[TOP];
+    let mut shares = [0.0; MAX_SEATS];
+    let mut total = 0.0;
     for (order, stone) in reachability.stones.iter().enumerate() {
         let (own, rival) = (&seats[order].mixed.0, &seats[seats[order].rival].mixed.0);
         let mut second = Row::ZERO;
@@ -223,24 +238,25 @@ mod tests {
     #[test]
     fn the_gradient_is_the_slope_of_the_loss() {
         let (setup, turns) = random_game(6, 3, 1);
-        let (game, seat) = (&turns[5].before, turns[5].seat);
+        let game = &turns[5].before;
+        let seat = turns[5].seat;
         let deal = Deal::from_view(&Deck::new(&setup), &game.view(seat), seat.index());
         let position = Position::new(&deal, seat.index(), 2, [0.5; MAX_SEATS]);
-        let (mut network, mut gradient) =
-            (Network::untrained(&mut StdRng::seed_from_u64(1)), Network::zero());
-        let (activations, mut target) = (&mut Activations::new(), [0.0; MAX_SEATS]);
+        let mut network = Network::untrained(&mut StdRng::seed_from_u64(1));
+        let mut gradient = Network::zero();
+        let activations = &mut Activations::new();
+        let mut target = [0.0; MAX_SEATS];
         target[seat.index()] = 1.0;
         let guess = network.evaluate(&position, activations);
         network.add_gradient(&position, activations, &guess, &target, &mut gradient);
         let mut checked = 0;
         for (row, at) in (0..=TOP).flat_map(|row| [(row, 3), (row, 40)]) {
             let weight = network.0[row].0[at];
-            let [below, above] = [-2e-4, 2e-4, 0.0].map(|nudge| {
+            let [below, above] = [-2e-4, 2e-4].map(|nudge| {
                 network.0[row].0[at] = weight + nudge;
                 -network.evaluate(&position, activations)[seat.index()].ln()
-            })[..2] else {
-                unreachable!()
-            };
+            });
+            network.0[row].0[at] = weight;
             let slope = gradient.0[row].0[at];
             assert!(((above - below) / 4e-4 - slope).abs() < 2e-3, "row {row}: {slope}");
             checked += usize::from(slope.abs() > 5e-3);
@@ -252,6 +268,6 @@ mod tests {
     fn weights_read_back_as_written() {
         let bytes = Network::trained().to_bytes();
         assert_eq!(bytes, include_bytes!("weights.bin"));
-        assert!(Network::from_bytes(&bytes[1..]).unwrap_err().contains("bytes"));
+        assert!(Network::from_bytes(&bytes[1..]).unwrap_err().to_string().contains("bytes"));
     }
 }

@@ -25,34 +25,36 @@ pub(super) const SHAPES: usize = 5 * 3;
 pub(super) struct Reachability {
     /// For each place of the window, the other empty cells that its ports lead to.
     pub(super) links: [u64; 64],
-    /// How many of its ports do so.
+    /// For each place, how many of its ports lead to another empty cell.
     pub(super) live: [u8; 64],
-    /// Those two in one number below [`SHAPES`].
+    /// For each place, its `links` and `live` ports in one number below [`SHAPES`].
     pub(super) shapes: [u8; 64],
     /// The seats that are in, in the order of play from the mover.
     pub(super) stones: ArrayVec<StoneReach, MAX_SEATS>,
 }
 
+/// Where one seat's stone can get to, and how soon.
 pub(super) struct StoneReach {
     pub(super) seat: usize,
     pub(super) cell: Cell,
     pub(super) arrival: [Time; 64],
     /// The earliest arrival of any other seat.
     pub(super) others: [Time; 64],
-    /// The cells that it could get to.
+    /// The cells that the stone could get to.
     pub(super) reach: u64,
-    /// How many cells it could get to first.
+    /// How many cells the stone could get to first.
     pub(super) territory: usize,
-    /// For each port of its cell, the orientations that would take it out by that port.
+    /// For each port of the stone's cell, the oriented tiles that would take it out by that port.
     pub(super) exits: [OrientedTileSet; 8],
-    /// The orientations that would keep it in.
+    /// The oriented tiles that would keep the stone in.
     pub(super) safe: OrientedTileSet,
 }
 
 /// The other empty cells that this one's ports lead to, and how many of the ports do.
 #[inline(always)]
 fn links(position: &Position, cell: Cell) -> (u64, u8) {
-    let (mut links, mut live) = (0, 0);
+    let mut links = 0;
+    let mut live = 0;
     let elsewhere = !position.window.bit(cell) | 1 << FAR;
     for end in position.board.ports(cell) {
         let link = position.window.bit(end.cell()) & elsewhere;
@@ -73,7 +75,8 @@ impl Reachability {
     pub(super) fn measure(&mut self, position: &Position) {
         for place in bits(position.state.open) {
             let (links, live) = links(position, position.window.cells[place]);
-            (self.links[place], self.live[place]) = (links, live);
+            self.links[place] = links;
+            self.live[place] = live;
             self.shapes[place] = links.count_ones() as u8;
         }
         for (shape, live) in self.shapes.iter_mut().zip(self.live) {
@@ -82,7 +85,7 @@ impl Reachability {
         }
         let (mut first, mut second) = ([NEVER; 64], [NEVER; 64]);
         for (order, seat) in (0..).zip(position.state.round.alive.from(position.mover())) {
-            let stone = self.run(position, seat, order);
+            let stone = self.search_from(position, seat, order);
             for place in 0..64 {
                 second[place] = second[place].min(first[place].max(stone.arrival[place]));
                 first[place] = first[place].min(stone.arrival[place]);
@@ -103,7 +106,7 @@ impl Reachability {
 
     /// A breadth-first search from one stone, as if every tile could be had.
     #[inline(always)]
-    fn run(&self, position: &Position, seat: usize, order: Time) -> StoneReach {
+    fn search_from(&self, position: &Position, seat: usize, order: Time) -> StoneReach {
         let cell = position.board.stone(seat).cell();
         let mut arrival = [NEVER; 64];
         let mut reach = position.window.bit(cell);

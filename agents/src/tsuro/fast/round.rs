@@ -55,18 +55,24 @@ impl Round {
         let stones = view.stones.iter().enumerate();
         let alive = Seats(stones.map(|(seat, stone)| u8::from(stone.is_some()) << seat).sum());
         let held = std::array::from_fn(|seat| view.hand_sizes.get(seat).map_or(0, |&n| n as u8));
-        let (mover, pile) = (mover as u8, view.pile as u8);
+        let mover = mover as u8;
+        let pile = view.pile as u8;
         let mut round = Self { alive, winners: None, mover, held, pile, queue: 0, queued: 0 };
-        view.waiting.iter().for_each(|seat| round.queue_draw(seat.index()));
+        for seat in &view.waiting {
+            round.queue_draw(seat.index());
+        }
         round
     }
 
     /// The round after the opening deal, of which `deal` is told each tile's seat.
     pub(crate) fn opening(seats: usize, tiles: usize, deal: impl FnMut(usize)) -> Self {
-        let (alive, held) = (Seats(u8::MAX >> (MAX_SEATS - seats)), [0; MAX_SEATS]);
+        let alive = Seats(u8::MAX >> (MAX_SEATS - seats));
+        let held = [0; MAX_SEATS];
         let pile = tiles as u8;
         let mut round = Self { alive, winners: None, mover: 0, held, pile, queue: 0, queued: 0 };
-        (0..HAND * seats).for_each(|tile| round.queue_draw(tile % seats));
+        for tile in 0..HAND * seats {
+            round.queue_draw(tile % seats);
+        }
         round.deal_queued(deal);
         round
     }
@@ -85,7 +91,8 @@ impl Round {
 
     /// The mover has laid a tile, and `standing` are still in. `deal` is told who then draws.
     pub(crate) fn advance(&mut self, standing: Seats, deal: impl FnMut(usize)) {
-        let (mover, before) = (self.mover(), self.alive);
+        let mover = self.mover();
+        let before = self.alive;
         self.held[mover] -= 1;
         self.queue_draw(mover);
         self.alive = standing;
@@ -93,7 +100,9 @@ impl Round {
             self.winners = Some(if standing.len() == 1 { standing } else { before });
             return;
         }
-        before.without(standing).iter().for_each(|seat| self.put_out(seat));
+        for seat in before.without(standing).iter() {
+            self.put_out(seat);
+        }
         self.deal_queued(deal);
         // A seat with no tile passes. When none has one, all the tiles have been played.
         match standing.from(mover + 1).find(|&seat| self.held[seat] > 0) {

@@ -27,10 +27,12 @@ pub(crate) fn random_game(size: usize, seats: usize, seed: u64) -> (Setup, Vec<T
             game.draw(*game.pile().choose(rng).unwrap());
         }
     };
-    let (mut game, mut turns) = (Tsuro::new(&setup).unwrap(), Vec::new());
+    let mut game = Tsuro::new(&setup).unwrap();
+    let mut turns = Vec::new();
     deal(&mut game, rng);
     while let Actor::Seat(seat) = game.actor() {
-        let (before, legal) = (game.clone(), game.legal(seat));
+        let before = game.clone();
+        let legal = game.legal(seat);
         let mut safe = legal.clone();
         safe.retain(|&choice| game.landing(seat, choice).is_some() || rng.random_bool(0.01));
         let choice = *safe.choose(rng).or(legal.choose(rng)).unwrap();
@@ -47,7 +49,8 @@ proptest! {
     #[test]
     fn a_whole_game_goes_as_under_the_plain_rules(size in 3..=16_usize, seats in 2..=8_usize, seed: u64) {
         let (setup, turns) = random_game(size, seats, seed);
-        let (deck, rng) = (Deck::new(&setup), &mut StdRng::seed_from_u64(seed));
+        let deck = Deck::new(&setup);
+        let rng = &mut StdRng::seed_from_u64(seed);
         let Deal { mut board, mut round, .. } = Deal::opening(&setup, rng);
         for Turn { before, seat, choice, after } in turns {
             let view = before.view(seat);
@@ -68,15 +71,17 @@ proptest! {
     }
 
     #[test]
-    fn every_way_lands_where_it_should_and_can_be_undone(size in 3..=7_usize, seats in 2..=8_usize, seed: u64) {
+    fn every_oriented_tile_lands_where_it_should_and_can_be_undone(size in 3..=7_usize, seats in 2..=8_usize, seed: u64) {
         let (setup, turns) = random_game(size, seats, seed);
         let deck = Deck::new(&setup);
         for Turn { before, seat, .. } in turns {
             let Deal { mut board, .. } = Deal::from_view(&deck, &before.view(seat), seat.index());
-            let (untouched, exits) = (board.clone(), board.exits(seat.index()));
+            let untouched = board.clone();
+            let exits = board.exits(seat.index());
             let cell = board.stone(seat.index()).cell();
             for choice in setup.deck.iter().flat_map(|tile| before.moves_of(tile.id)) {
-                let (oriented, landing) = (deck.oriented(choice), before.landing(seat, choice));
+                let oriented = deck.oriented(choice);
+                let landing = before.landing(seat, choice);
                 assert_eq!(board.survives(seat.index(), oriented), landing.is_some());
                 let leads = |(end, orientations): (&End, OrientedTileSet)| orientations.has(oriented).then(|| end.is_port().then_some(*end));
                 let traced: Vec<_> = board.ports(cell).iter().zip(exits).filter_map(leads).collect();
@@ -91,7 +96,8 @@ proptest! {
     #[test]
     fn a_playout_keeps_every_tile(size in 3..=9_usize, seats in 2..=8_usize, seed: u64) {
         let (setup, turns) = random_game(size, seats, seed);
-        let (Turn { before, seat, .. }, rng) = (&turns[turns.len() / 2], &mut StdRng::seed_from_u64(seed));
+        let Turn { before, seat, .. } = &turns[turns.len() / 2];
+        let rng = &mut StdRng::seed_from_u64(seed);
         let seen = Deal::from_view(&Deck::new(&setup), &before.view(*seat), seat.index());
         let mut deal = seen.clone();
         deal.sample(&seen, rng);
@@ -101,7 +107,8 @@ proptest! {
         while deal.round.winners.is_none() {
             assert_eq!(deal.pile.len() + deal.hands.iter().flatten().count(), left);
             assert!((0..8).all(|seat| deal.hands[seat].len() == deal.round.held(seat)));
-            let (mover, oriented) = (deal.round.mover(), deal.safe_move(rng));
+            let mover = deal.round.mover();
+            let oriented = deal.safe_move(rng);
             let mut all = deal.hands[mover].iter().flat_map(|kind| kind.orientations());
             assert_eq!(deal.board.survives(mover, oriented), all.any(|oriented| deal.board.survives(mover, oriented)));
             deal.play(oriented, rng);

@@ -88,7 +88,9 @@ impl OrientedTile {
     fn new(kind: Kind, pattern: Paths, rotation: u8) -> Self {
         let turned = pattern.rotated(rotation);
         let mut exits = [0; 8];
-        Port::all().for_each(|port| exits[port.index()] = turned.exit(port).index() as u8);
+        for port in Port::all() {
+            exits[port.index()] = turned.exit(port).index() as u8;
+        }
         let mut paths = (0..).zip(exits).filter(|(port, exit)| port < exit).map(<[u8; 2]>::from);
         let paths = std::array::from_fn(|_| paths.next().expect("a tile has four paths"));
         Self { kind, rotation, exits, paths }

@@ -10,7 +10,7 @@ use super::search::Odds;
 use crate::tsuro::fast::{KINDS, Kind, OrientedTile};
 use crate::tsuro::position::Position;
 
-/// The place that comes after the seats' hands.
+/// The pile's index in [`Beliefs::odds`], after the seats' hands.
 const PILE: usize = MAX_SEATS;
 /// The chance that a seat is skilled, before it has moved.
 const PRIOR_SKILL: f32 = 0.7;
@@ -26,7 +26,7 @@ pub(super) struct Beliefs {
     odds: [[f32; KINDS]; MAX_SEATS + 1],
 }
 
-/// How strongly a player is drawn to a tile, and to the move that was in fact made.
+/// The relative likelihood that a tile or a move is played, by a skilled seat and by a careless one.
 #[derive(Clone, Copy, Default)]
 struct MoveLikelihood {
     skilled: f32,
@@ -44,13 +44,19 @@ impl Beliefs {
         let mut odds = self.odds;
         // A tile is in just one place, so what is unlikely in the hands is likely in the pile.
         let mut tiles: [f32; MAX_SEATS + 1] = [round.pile() as f32; MAX_SEATS + 1];
-        (0..MAX_SEATS).for_each(|seat| tiles[seat] = position.hidden(seat) as f32);
+        for (seat, count) in tiles[..MAX_SEATS].iter_mut().enumerate() {
+            *count = position.hidden(seat) as f32;
+        }
         for _ in 0..4 {
-            odds.iter_mut().for_each(|place| normalise(place, position));
+            for place in &mut odds {
+                normalise(place, position);
+            }
             for kind in position.state.unseen.iter().map(Kind::index) {
                 let total: f32 =
                     odds.iter().zip(tiles).map(|(place, tiles)| place[kind] * tiles).sum();
-                odds.iter_mut().for_each(|place| place[kind] /= total);
+                for place in &mut odds {
+                    place[kind] /= total;
+                }
             }
         }
         std::array::from_fn(|seat| odds[if seat == position.me { PILE } else { seat }])
@@ -59,7 +65,8 @@ impl Beliefs {
     /// Learns from the mover's choice of `oriented`. `list` has every move that it might have made.
     pub(super) fn weigh(&mut self, position: &Position, list: &MoveList, oriented: &OrientedTile) {
         let (likelihoods, made) = likelihoods(list, oriented);
-        let (skill, odds) = (&mut self.skill[list.mover], &mut self.odds[list.mover]);
+        let skill = &mut self.skill[list.mover];
+        let odds = &mut self.odds[list.mover];
         // Each of the two places in the rest of its hand: a kind, the prior weight, and the likelihood.
         let rest = |kind: Kind| {
             let copies = position.copies(kind) - usize::from(kind == oriented.kind);
@@ -74,7 +81,8 @@ impl Beliefs {
                 vec![(KINDS, 1.0, MoveLikelihood::default())]
             }
         };
-        let (firsts, seconds, played) = (place(1), place(2), likelihoods[oriented.kind.index()]);
+        let (firsts, seconds) = (place(1), place(2));
+        let played = likelihoods[oriented.kind.index()];
         let (mut if_skilled, mut if_careless) = (0.0, 0.0);
         let mut evidence = [0.0; KINDS + 1];
         for &(kind, weight, first) in &firsts {
@@ -90,9 +98,13 @@ impl Beliefs {
         *skill = (*skill * if_skilled / (*skill * if_skilled + (1.0 - *skill) * if_careless))
             .clamp(0.02, 0.98);
         if list.hidden > 1 {
-            tiles.iter().for_each(|&(kind, ..)| odds[kind] *= evidence[kind]);
+            for &(kind, ..) in &tiles {
+                odds[kind] *= evidence[kind];
+            }
             let mean = tiles.iter().map(|&(kind, ..)| odds[kind]).sum::<f32>() / tiles.len() as f32;
-            tiles.iter().for_each(|&(kind, ..)| odds[kind] = (odds[kind] / mean).max(0.01));
+            for &(kind, ..) in &tiles {
+                odds[kind] = (odds[kind] / mean).max(0.01);
+            }
         }
     }
 
@@ -129,7 +141,9 @@ fn mix(
 fn normalise(odds: &mut [f32; KINDS], position: &Position) {
     let weight = |kind: Kind| position.copies(kind) as f32 * odds[kind.index()];
     let total: f32 = position.state.unseen.iter().map(weight).sum();
-    position.state.unseen.iter().for_each(|kind| odds[kind.index()] /= total);
+    for kind in position.state.unseen.iter() {
+        odds[kind.index()] /= total;
+    }
 }
 
 /// The likelihood of each kind, and of the move that was made. A player picks a move from its hand with a
@@ -142,10 +156,8 @@ fn likelihoods(
     const FATAL: f32 = 1e-3;
     let logit = |share: f32| (share.clamp(0.01, 0.99) / (1.0 - share.clamp(0.01, 0.99))).ln();
     let baseline = logit(list.expectation()[list.mover]);
-    let (mut likelihoods, mut made) = (
-        [MoveLikelihood::default(); KINDS],
-        MoveLikelihood { skilled: FATAL * FATAL, careless: FATAL },
-    );
+    let mut likelihoods = [MoveLikelihood::default(); KINDS];
+    let mut made = MoveLikelihood { skilled: FATAL * FATAL, careless: FATAL };
     for scored in &list.moves {
         let gain = (logit(scored.shares[list.mover]) - baseline) / TEMPERATURE;
         let turns = 4.0 / scored.oriented.kind.orientations().len() as f32;
@@ -155,7 +167,9 @@ fn likelihoods(
         };
         likelihoods[scored.oriented.kind.index()].skilled += likelihood.skilled;
         likelihoods[scored.oriented.kind.index()].careless += likelihood.careless;
-        made = if scored.oriented == oriented { likelihood } else { made };
+        if scored.oriented == oriented {
+            made = likelihood;
+        }
     }
     (likelihoods, made)
 }

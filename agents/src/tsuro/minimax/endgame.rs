@@ -12,7 +12,8 @@ pub(super) fn solve(position: &mut Position) -> Option<Analysis<&'static Oriente
     if round.alive.len() != 2 || round.pile() > 0 || position.hidden(position.me) > 0 {
         return None;
     }
-    let (mut nodes, depth) = (0, position.tiles_left());
+    let mut nodes = 0;
+    let depth = position.tiles_left();
     let value = |oriented| {
         (
             oriented,
@@ -20,7 +21,8 @@ pub(super) fn solve(position: &mut Position) -> Option<Analysis<&'static Oriente
         )
     };
     let mut analysis = Analysis::new(position.known_moves().map(value).collect(), depth, 0);
-    (analysis.nodes, analysis.proven) = (nodes, true);
+    analysis.nodes = nodes;
+    analysis.proven = true;
     Some(analysis)
 }
 
@@ -41,7 +43,11 @@ fn alpha_beta(position: &mut Position, mut alpha: f32, mut beta: f32, nodes: &mu
     let mine = position.mover() == position.me;
     for oriented in moves(position) {
         let value = position.after(oriented, |next| alpha_beta(next, alpha, beta, nodes));
-        *(if mine { &mut alpha } else { &mut beta }) = value;
+        if mine {
+            alpha = value;
+        } else {
+            beta = value;
+        }
         if alpha >= beta {
             break;
         }

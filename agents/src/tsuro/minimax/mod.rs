@@ -115,10 +115,11 @@ impl Minimax {
         analysis
     }
 
-    /// Takes in a move, my own or an opponent's.
+    /// Updates the beliefs and the followed position with a move, my own or an opponent's.
     fn watch(&mut self, oriented: &OrientedTile) {
         let Some(mut position) = self.followed.take() else { return };
-        let (me, mover) = (position.me, position.mover());
+        let me = position.me;
+        let mover = position.mover();
         if mover != me
             && position.state.round.alive.has(me)
             && (self.settings.skill || self.settings.hands)

@@ -14,12 +14,13 @@ const VALUE_NOISE: f32 = 0.06;
 /// About the chance that a careless seat picks any one safe move of its hand.
 const CARELESS: f32 = 0.15;
 
+/// A move, with each seat's share of the win after it.
 pub(super) struct ScoredMove {
     pub(super) oriented: &'static OrientedTile,
     pub(super) holding: Holding,
     /// Whether the mover stays in.
     pub(super) safe: bool,
-    /// Whether there is anything below it to search.
+    /// Whether there is anything below the move to search.
     pub(super) open: bool,
     pub(super) shares: Shares,
 }
@@ -30,12 +31,14 @@ pub(super) struct MoveList {
     pub(super) hidden: usize,
     /// The chance that the mover plays its best, and not just any safe move.
     pub(super) skill: f32,
-    /// The rotations of a tile are side by side.
+    /// The moves, with the rotations of a tile side by side.
     pub(super) moves: Vec<ScoredMove>,
 }
 
 pub(super) fn add(sum: &mut Shares, weight: f32, shares: &Shares) {
-    sum.iter_mut().zip(shares).for_each(|(sum, share)| *sum += weight * share);
+    for (sum, share) in sum.iter_mut().zip(shares) {
+        *sum += weight * share;
+    }
 }
 
 impl MoveList {
@@ -74,7 +77,8 @@ impl MoveList {
 
     /// The mean of the safe moves, if there are any.
     fn any_safe_move(&self) -> Option<Shares> {
-        let (mut sum, mut total) = ([0.0; MAX_SEATS], 0.0);
+        let mut sum = [0.0; MAX_SEATS];
+        let mut total = 0.0;
         for scored in self.moves.iter().filter(|scored| scored.safe) {
             // A tile that looks the same when it is turned stands for several legal moves.
             let weight = scored.holding.weight() / scored.oriented.kind.orientations().len() as f32;

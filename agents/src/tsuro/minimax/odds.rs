@@ -3,9 +3,9 @@
 /// How a tile might be in a hand.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Holding {
-    /// It is there.
+    /// The tile is known to be in the hand.
     Known,
-    /// There are `copies` of it among the unseen tiles, each `odds` times as likely as usual to be held.
+    /// There are `copies` of the tile among the unseen tiles, each `odds` times as likely as usual to be held.
     Unseen { copies: usize, odds: f32 },
 }
 

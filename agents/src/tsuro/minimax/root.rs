@@ -14,7 +14,7 @@ use crate::tsuro::position::Position;
 
 /// Each move's effort in the first round.
 const FIRST_EFFORT: f32 = 32.0;
-/// How many times greater it is in each round than in the last.
+/// How many times greater the effort is in each round than in the last.
 const GROWTH: f32 = 6.0;
 /// Only a tiny tree gets through a round of this effort. What it still leaves out is too unlikely to matter.
 const MAX_EFFORT: f32 = 1e12;
@@ -62,7 +62,10 @@ impl<'a> Root<'a> {
         mut propose: impl FnMut(&'static OrientedTile),
     ) -> Analysis<&'static OrientedTile> {
         let (mut moves, rollouts) = self.first_look(position, rng);
-        let (mut effort, mut depth, mut exhausted, mut finished) = (FIRST_EFFORT, 1, false, false);
+        let mut effort = FIRST_EFFORT;
+        let mut depth = 1;
+        let mut exhausted = false;
+        let mut finished = false;
         // The share of the budget that one unit of effort has been seen to cost.
         let mut unit_cost = 0.0;
         loop {
@@ -75,7 +78,9 @@ impl<'a> Root<'a> {
             let spent = self.budget.share_spent() as f32;
             let affordable = 0.85 * (1.0 - spent) / (unit_cost * contenders.len() as f32);
             // If this round would leave too little for a greater one, it takes all that is left.
-            effort = if affordable < 3.0 * effort { affordable } else { effort };
+            if affordable < 3.0 * effort {
+                effort = affordable;
+            }
             if finished || spent >= 1.0 || effort < MIN_EFFORT || !has_a_choice(&moves) {
                 break;
             }
@@ -107,8 +112,8 @@ impl<'a> Root<'a> {
         position: &mut Position,
         rng: &mut impl Rng,
     ) -> (Vec<Candidate>, RolloutEstimate) {
-        let (me, mut search) =
-            (position.me, Search::new(self.network, self.odds, self.budget, rng));
+        let me = position.me;
+        let mut search = Search::new(self.network, self.odds, self.budget, rng);
         let scored_moves: Vec<ScoredMove> = position
             .known_moves()
             .map(|oriented| search.score_move(position, oriented, Holding::Known))

@@ -50,7 +50,9 @@ impl<'a> Search<'a> {
         rng: &mut impl Rng,
     ) -> Self {
         let mut samples = [std::array::from_fn(Kind::new); MAX_SEATS];
-        samples.iter_mut().for_each(|sample| sample.shuffle(rng));
+        for sample in &mut samples {
+            sample.shuffle(rng);
+        }
         Self {
             network,
             odds,
@@ -102,12 +104,16 @@ impl<'a> Search<'a> {
         }
         let likeliest = list.likeliest(focus(position));
         let mut total = 0.0;
-        let fits = |&&(_, weight): &&(usize, f32)| {
+        let mut count = 0;
+        for &(_, weight) in &likeliest {
             let fits = effort * weight >= MIN_EFFORT * (total + weight);
-            total += if fits { weight } else { 0.0 };
-            fits
-        };
-        let (searched, skipped) = likeliest.split_at(likeliest.iter().take_while(fits).count());
+            if !fits {
+                break;
+            }
+            total += weight;
+            count += 1;
+        }
+        let (searched, skipped) = likeliest.split_at(count);
         let mut error = [0.0; MAX_SEATS];
         for &(index, weight) in searched {
             let ScoredMove { oriented, shares, .. } = &mut list.moves[index];
@@ -118,7 +124,7 @@ impl<'a> Search<'a> {
             add(&mut error, -weight / total, shares);
             *shares = found;
         }
-        // Sister positions are much alike, so the network's error in some is likely to be in the rest.
+        // Sibling positions are much alike, so the network's error in some is likely to be in the rest.
         let carry = searched.len() as f32 / (searched.len() as f32 + CARRY_DAMPING);
         for &(index, _) in skipped {
             self.guessed = true;
@@ -137,7 +143,8 @@ impl<'a> Search<'a> {
         ply: usize,
     ) -> MoveList {
         let mover = position.mover();
-        let (known, hidden) = (Kinds::of(position.known(mover)), position.hidden(mover));
+        let known = Kinds::of(position.known(mover));
+        let hidden = position.hidden(mover);
         let mut list = MoveList { mover, hidden, skill: position.skill[mover], moves: Vec::new() };
         for kind in known.iter() {
             self.add_tile(position, kind, Holding::Known, &mut list);
@@ -182,8 +189,8 @@ impl<'a> Search<'a> {
         let mover = position.mover();
         position.after(oriented, |next| {
             let round = &next.state.round;
-            let (safe, open) =
-                (round.alive.has(mover), round.winners.is_none() && round.alive.has(next.me));
+            let safe = round.alive.has(mover);
+            let open = round.winners.is_none() && round.alive.has(next.me);
             ScoredMove {
                 oriented,
                 holding,
@@ -195,8 +202,8 @@ impl<'a> Search<'a> {
     }
 }
 
-/// 1 for two seats, and less for more: a line must then be longer to come round to my next turn, so
-/// the search must be narrower.
+/// How wide the search is: 1 for two seats, and less for more. A line must then be longer to come
+/// round to my next turn, so the search must be narrower.
 fn focus(position: &Position) -> f32 {
     (2.0 / position.state.round.alive.len() as f32).sqrt()
 }

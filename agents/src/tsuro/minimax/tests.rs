@@ -66,7 +66,8 @@ fn with_no_limit_the_search_ends_and_finds_the_same_best_moves() {
 
 #[test]
 fn a_reply_is_worth_the_mean_over_every_hand_of_its_best_move() {
-    let (network, budget) = (Network::trained(), Budget::unlimited());
+    let network = Network::trained();
+    let budget = Budget::unlimited();
     let (setup, turns) = random_game(4, 3, 1);
     for Turn { before, seat, choice, .. } in &turns[..4] {
         let deck = Deck::new(&setup);
@@ -75,7 +76,8 @@ fn a_reply_is_worth_the_mean_over_every_hand_of_its_best_move() {
         position.play(deck.oriented(*choice));
         let mut search = Search::new(&network, &EVEN_ODDS, &budget, &mut StdRng::seed_from_u64(1));
         let list = search.list_moves(&mut position, KINDS, 0);
-        let (mover, tiles): (_, Vec<Kind>) = (list.mover, position.state.unseen.iter().collect());
+        let mover = list.mover;
+        let tiles: Vec<Kind> = position.state.unseen.iter().collect();
         let hands =
             (0..1_u32 << tiles.len()).filter(|hand| hand.count_ones() as usize == list.hidden);
         let best = |hand: u32| {
@@ -110,7 +112,8 @@ fn spectate(seed: u64, opponent: &str, mut look: impl FnMut(&Minimax, &Tsuro)) {
         .play(&players)
         .unwrap();
     let setup: Setup = serde_json::from_value(record.setup).unwrap();
-    let (mut game, mut watcher) = (Tsuro::new(&setup).unwrap(), agent("skill=on", &setup));
+    let mut game = Tsuro::new(&setup).unwrap();
+    let mut watcher = agent("skill=on", &setup);
     for step in record.steps {
         match step {
             turnstone_protocol::Step::Chance { outcome, .. } => {
@@ -122,7 +125,9 @@ fn spectate(seed: u64, opponent: &str, mut look: impl FnMut(&Minimax, &Tsuro)) {
                     look(&watcher, &game);
                 }
                 let events = game.play(seat, serde_json::from_value(choice).unwrap()).unwrap();
-                events.iter().for_each(|event| watcher.observe(&event.public));
+                for event in &events {
+                    watcher.observe(&event.public);
+                }
             }
             other => panic!("{other:?}"),
         }

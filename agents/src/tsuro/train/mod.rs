@@ -11,7 +11,7 @@ use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use self::adam::Adam;
 use self::td::TdGradient;
-use super::eval::Network;
+use super::eval::{Network, WeightsError};
 
 /// Fixed, and not taken from the machine, so that a seed gives the same weights on any number of cores.
 const WORKERS: usize = 2;
@@ -37,7 +37,7 @@ impl TrainingRun {
         &self,
         start: Option<&[u8]>,
         mut progress: impl FnMut(usize, f32),
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>, WeightsError> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let mut network =
             start.map_or_else(|| Ok(Network::untrained(&mut rng)), Network::from_bytes)?;

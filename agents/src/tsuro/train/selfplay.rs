@@ -10,9 +10,10 @@ use crate::tsuro::fast::{Deal, OrientedTile};
 use crate::tsuro::minimax::Root;
 use crate::tsuro::position::Position;
 
-/// How often each is played.
+/// Each board size, and how often it is played.
 const SIZES: &[(usize, u32)] =
     &[(3, 2), (4, 8), (5, 8), (6, 140), (7, 8), (8, 5), (9, 5), (10, 2), (12, 2), (16, 1)];
+/// Each number of seats, and how often it is played.
 const SEATS: &[(usize, u32)] = &[(2, 28), (3, 7), (4, 28), (5, 4), (6, 5), (7, 3), (8, 25)];
 /// How often a skilled seat tries a random safe move, so that poor positions are learned too.
 const EXPLORATION: f64 = 0.02;
@@ -83,7 +84,8 @@ fn choose(
         let budget = Budget::nodes(nodes);
         return Root::plain(network, &budget).analyse(&mut position, rng, |_| {}).moves[0].0;
     }
-    let (me, moves) = (position.me, position.known_moves());
+    let me = position.me;
+    let moves = position.known_moves();
     let value = |oriented| {
         let lost = position.board.loses(me, oriented);
         (

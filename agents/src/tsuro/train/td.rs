@@ -13,6 +13,7 @@ const LAMBDA: f32 = 0.7;
 /// From how many seats each game is studied.
 const VIEWERS: usize = 3;
 
+/// The gradient and the loss, summed over the games that one worker has played.
 pub(super) struct TdGradient {
     pub(super) gradient: Network,
     rng: Xoshiro256PlusPlus,
@@ -77,7 +78,8 @@ impl TdGradient {
 /// Before each move, how many of `viewer`'s tiles were drawn before its last `lag` moves.
 fn known_counts(game: &Played, viewer: usize, lag: usize) -> Vec<usize> {
     // For each tile of the hand, how many moves the viewer had made when it came.
-    let (mut came, mut made): (Vec<usize>, usize) = (Vec::new(), 0);
+    let mut came: Vec<usize> = Vec::new();
+    let mut made = 0;
     let mut counts = Vec::new();
     for (index, (deal, _)) in game.moves.iter().enumerate() {
         let hand = &deal.hands[viewer];

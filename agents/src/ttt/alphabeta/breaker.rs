@@ -39,7 +39,7 @@ impl Breaker {
     }
 }
 
-// These count bits all the time, which older processors cannot do in one step, so each is compiled twice.
+// `attack` and `defend` count bits all the time, which older processors cannot do in one step, so each is compiled twice.
 
 /// Maker is to move, and Breaker needs an answer to everything.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]

@@ -112,7 +112,8 @@ impl Gaps {
         let mut twins = 0;
         loop {
             let crossings = self.crossings();
-            let (mut left, all) = (u128::MAX, &crossings.lines);
+            let mut left = u128::MAX;
+            let all = &crossings.lines;
             for (index, &line) in self.0.iter().enumerate() {
                 let same = |(one, other): &(usize, usize)| (all[*one] ^ all[*other]) & left == 0;
                 if let Some((one, other)) =
@@ -149,7 +150,8 @@ impl Crossings {
     /// A cell is never better than another that lies on all of its lines.
     #[inline(always)]
     pub(super) fn moves(&self, gaps: &Gaps) -> (ArrayVec<usize, 64>, Cells) {
-        let (mut moves, mut betters) = (ArrayVec::new(), 0);
+        let mut moves = ArrayVec::new();
+        let mut betters = 0;
         for cell in bits(self.cells) {
             let line = gaps.0[self.lines[cell].trailing_zeros() as usize];
             let covers = |&other: &usize| {

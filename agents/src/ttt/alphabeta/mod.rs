@@ -48,7 +48,7 @@ impl Agent for AlphaBeta {
 }
 
 impl AlphaBeta {
-    /// What it makes of a position with no help from earlier turns. `budget` stands for the whole turn.
+    /// Analyses a position with no help from earlier turns. `budget` stands for the whole turn.
     pub(super) fn analyse_board(
         board: &Board,
         k: usize,
@@ -61,8 +61,9 @@ impl AlphaBeta {
     }
 
     fn node_budget(&self, budget: &Budget) -> u64 {
-        // Given much less than a turn, as a house bot is, it halves, so that small delays change nothing.
-        let (left, mut time) = (time_left(budget), self.turn_time);
+        // A house bot gets much less than a turn. Its budget goes down by halves, so that small delays change nothing.
+        let left = time_left(budget);
+        let mut time = self.turn_time;
         while left.is_some_and(|left| left < time / 2) {
             time /= 2;
         }
@@ -97,7 +98,8 @@ impl AlphaBeta {
 
         let best = solver.best_move();
         let valued = |candidate: &Candidate| {
-            let (choice, (least, most)) = (solver.grid.choice(candidate.cell), candidate.bounds());
+            let choice = solver.grid.choice(candidate.cell);
+            let (least, most) = candidate.bounds();
             let guessed = rank(candidate.cell).map(|rank| share(guess.moves[rank].1));
             let value = guessed.or((least == most || choice == best).then_some(0.5))?;
             Some((choice, value.clamp(least.share(), most.share())))
@@ -149,8 +151,9 @@ pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solut
         _ if board.free() == 0 => return over(Value::Draw),
         _ => {}
     }
-    let (mut grid, mut prover, mut counter) =
-        (Grid::of(board, k), Prover::new(), NodeCounter::new(budget, u64::MAX));
+    let mut grid = Grid::of(board, k);
+    let mut prover = Prover::new();
+    let mut counter = NodeCounter::new(budget, u64::MAX);
     let mut solver = Solver::new(&mut grid, &mut prover, mover);
     while solver.value().is_none() && solver.deepen(&mut counter).is_ok() {}
     let value = solver.value();

@@ -6,8 +6,8 @@ use turnstone_sdk::ttt::Mark;
 
 use crate::ttt::grid::{Cell, Grid};
 
-/// For a mover that has no win and nothing to block. If any move keeps the position's value, one of
-/// these does. None is left if the other side has a fork that cannot be stopped.
+/// The moves worth trying, for a mover that has no win and nothing to block. If any move keeps the
+/// position's value, one of these does. None is left if the other side has a fork that cannot be stopped.
 pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark) -> Vec<Cell> {
     let mut moves = grid.defences(mover).unwrap_or_else(|| {
         grid.empty_cells()
@@ -26,7 +26,8 @@ pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark) -> Vec<Cell> 
     moves
 }
 
-/// 0 for a *dead* cell, which is on no live line. An extra mark never hurts, so that is as bad as a pass.
+/// The weight of both sides' live lines through a cell. It is 0 for a *dead* cell, which is on none.
+/// An extra mark never hurts, so that is as bad as a pass.
 fn weight(grid: &Grid, cell: Cell) -> u32 {
     grid.tally(cell, Mark::X).weight() + grid.tally(cell, Mark::O).weight()
 }

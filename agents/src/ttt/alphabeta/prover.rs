@@ -17,7 +17,7 @@ use crate::ttt::transposition::{Keys, TranspositionTable, scramble};
 pub(super) enum ProofResult {
     /// The attacker wins in this many plies at most.
     Wins(u16),
-    /// It does not win within the plies asked about.
+    /// The attacker does not win within the plies asked about.
     Held,
     /// The search was not deep enough to say.
     Open,
@@ -38,7 +38,7 @@ pub(super) struct Query {
 
 #[derive(Clone, Copy, Default)]
 struct TableEntry {
-    /// 0 if no win is known.
+    /// The plies in which the attacker wins; 0 if no win is known.
     wins_in: u16,
     held_for: u16,
     /// The plies and one more than the depth of the last search that left it open.
@@ -161,11 +161,12 @@ impl Prover {
         for (rank, cell) in (1_u32..).zip(Self::moves(grid, query, counter)?) {
             let forcing = grid.tally(cell, query.attacker).lacking(2) > 0;
             let cost = if forcing { 1 } else { 1 + rank.ilog2() as u16 };
-            match if cost > query.depth {
+            let result = if cost > query.depth {
                 ProofResult::Open
             } else {
                 self.after(grid, query, cell, cost, counter)?
-            } {
+            };
+            match result {
                 ProofResult::Held => {}
                 ProofResult::Open => answer = ProofResult::Open,
                 wins => return Ok(wins),

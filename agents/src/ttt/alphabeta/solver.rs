@@ -19,9 +19,9 @@ const THEIRS: usize = 1;
 pub enum Value {
     /// The other side can force a line.
     Loss,
-    /// Neither can.
+    /// Neither side can force a line.
     Draw,
-    /// It can force a line.
+    /// The side to move can force a line.
     Win,
 }
 
@@ -34,14 +34,14 @@ impl Value {
 
 pub(super) struct Candidate {
     pub(super) cell: Cell,
-    /// Whether I win after it, and whether the other side does.
+    /// Whether I win after this move, and whether the other side does.
     results: [ProofResult; 2],
-    /// Its place in the order of attack.
+    /// The move's place in the order of attack.
     rank: u32,
 }
 
 impl Candidate {
-    /// The least and the most that it can be worth.
+    /// The least and the most that the move can be worth.
     pub(super) fn bounds(&self) -> (Value, Value) {
         match self.results {
             [ProofResult::Wins(_), _] => (Value::Win, Value::Win),
@@ -67,7 +67,8 @@ pub(super) struct Solver<'a> {
 impl<'a> Solver<'a> {
     /// The game must not be over.
     pub(super) fn new(grid: &'a mut Grid, prover: &'a mut Prover, mover: Mark) -> Self {
-        let (keys, forced_move) = (Keys::of(grid), grid.forced_move(mover));
+        let keys = Keys::of(grid);
+        let forced_move = grid.forced_move(mover);
         let mut cells = match forced_move {
             ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => vec![cell],
             ForcedMove::Free => worthwhile(grid, mover, mover),
@@ -139,7 +140,7 @@ impl<'a> Solver<'a> {
         if self.best().bounds().0 >= enough { Vec::new() } else { open }
     }
 
-    /// One iteration.
+    /// Runs one more iteration of the deepening, over the moves whose value is still open.
     pub(super) fn deepen(&mut self, counter: &mut NodeCounter) -> Result<(), Stop> {
         let before = counter.nodes;
         for whose in [MINE, THEIRS] {

@@ -48,7 +48,8 @@ fn the_agent_wins_as_soon_as_it_can_and_loses_as_late() {
 fn forced_dead_and_dominated_moves_are_cut_without_loss() {
     let (mut forced, mut cut) = (0, 0);
     for mut plain in Plain::samples(400, 9) {
-        let (grid, score) = (Grid::of(plain.board(), plain.k), plain.score());
+        let grid = Grid::of(plain.board(), plain.k);
+        let score = plain.score();
         let kept = match grid.forced_move(plain.mover) {
             ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => vec![cell],
             ForcedMove::Free => worthwhile(&grid, plain.mover, plain.mover),
@@ -68,9 +69,11 @@ fn forced_dead_and_dominated_moves_are_cut_without_loss() {
 fn a_side_that_breaker_holds_cannot_win() {
     let mut held = 0;
     for mut plain in Plain::samples(400, 9) {
-        let (grid, value) = (Grid::of(plain.board(), plain.k), value_of(plain.score()));
+        let grid = Grid::of(plain.board(), plain.k);
+        let value = value_of(plain.score());
         for (maker, its_win) in [(plain.mover, Value::Win), (plain.mover.other(), Value::Loss)] {
-            let (gaps, budget) = (Gaps::of(&grid, maker).unwrap(), Budget::unlimited());
+            let gaps = Gaps::of(&grid, maker).unwrap();
+            let budget = Budget::unlimited();
             assert_eq!(gaps.0.len(), grid.live_lines(maker) as usize);
             if Breaker::new()
                 .holds(gaps, maker == plain.mover, &mut NodeCounter::new(&budget, u64::MAX))
@@ -109,8 +112,10 @@ fn maker_wins(
 
 #[test]
 fn each_way_of_holding_is_sound_and_so_is_its_zone() {
-    let (rng, budget) = (&mut StdRng::seed_from_u64(1), Budget::unlimited());
-    let (mut breaker, mut uses) = (Breaker::new(), [0; 5]);
+    let rng = &mut StdRng::seed_from_u64(1);
+    let budget = Budget::unlimited();
+    let mut breaker = Breaker::new();
+    let mut uses = [0; 5];
     for _ in 0..3000 {
         let line = |rng: &mut StdRng| {
             (0..rng.random_range(3..=5)).fold(0, |line, _| line | 1 << rng.random_range(0..11))
@@ -131,7 +136,9 @@ fn each_way_of_holding_is_sound_and_so_is_its_zone() {
         }
         let only_search = by_search.is_some() && by_bound.or(pairing(&gaps)).is_none();
         let used = [twins != 0, by_bound.is_some(), pairing(&gaps).is_some(), only_search, !truth];
-        uses.iter_mut().zip(used).for_each(|(uses, used)| *uses += usize::from(used));
+        for (uses, used) in uses.iter_mut().zip(used) {
+            *uses += usize::from(used);
+        }
     }
     assert!(uses.iter().all(|&uses| uses >= 50), "{uses:?}");
 }

@@ -42,7 +42,8 @@ impl Agent for Nash {
             .rev()
             .take_while(|event| matches!(event, Event::Void { .. }))
             .count();
-        let (keys, mut counter) = (Keys::of(&rounds.grid), NodeCounter::new(turn.budget, u64::MAX));
+        let keys = Keys::of(&rounds.grid);
+        let mut counter = NodeCounter::new(turn.budget, u64::MAX);
         let mut choice = *turn.legal.choose(&mut self.rng).unwrap_or(&turn.legal[0]);
         for depth in 1..=rounds.grid.free() / 2 {
             turn.propose(choice);
@@ -66,7 +67,8 @@ impl Agent for Nash {
 
 /// The cells that the equilibrium plays, with their chances. Cells that mirror each other share equally.
 fn mix(rounds: &Rounds, solved: &Solved, me: Mark) -> Option<Vec<(Move, f64)>> {
-    let (chances, keys) = (solved.matrix.strategy(solved.value)?, Keys::of(&rounds.grid));
+    let chances = solved.matrix.strategy(solved.value)?;
+    let keys = Keys::of(&rounds.grid);
     let classes: Vec<u64> =
         solved.cells.iter().map(|&cell| keys.with(&rounds.grid, cell, me).canonical()).collect();
     let shared = |(&cell, class)| {
@@ -93,9 +95,9 @@ fn rounded(number: f64) -> f64 {
 pub struct Equilibrium {
     /// What the side can be sure of on average. The other side's value is the negative of this.
     pub value: f64,
-    /// Each cell that it should play next, with the chance. It is empty if the game is over.
+    /// Each cell that the side should play next, with the chance. It is empty if the game is over.
     pub strategy: Vec<(Move, f64)>,
-    /// What it can be sure of with no dice, against an opponent who knows its strategy.
+    /// What the side can be sure of with no random choice, against an opponent who knows its strategy.
     pub pure_value: f64,
     /// The work done, in positions. A linear program counts as many.
     pub nodes: u64,
@@ -118,8 +120,8 @@ pub fn solve_simultaneous(
         let value = f64::from(won) - f64::from(lost);
         return Some(Equilibrium { value, strategy: Vec::new(), pure_value: value, nodes: 0 });
     }
-    let (mut rounds, mut counter) =
-        (Rounds::new(Grid::of(board, k), side, max_voids), NodeCounter::new(budget, u64::MAX));
+    let mut rounds = Rounds::new(Grid::of(board, k), side, max_voids);
+    let mut counter = NodeCounter::new(budget, u64::MAX);
     let keys = Keys::of(&rounds.grid);
     let solved = rounds.solve(keys, 0, EXACT - 1, &mut counter).ok()?;
     let pure_value = if rounds.holds_purely(keys, &mut counter).ok()? { 0.0 } else { -1.0 };

@@ -14,7 +14,7 @@ use crate::ttt::transposition::{Keys, TranspositionTable};
 #[derive(Clone, Copy, Default)]
 struct TableEntry {
     value: f64,
-    /// How many rounds ahead it looked; [`EXACT`] if it guessed at nothing.
+    /// How many rounds ahead the search looked; [`EXACT`] if it guessed at nothing.
     rounds: usize,
 }
 
@@ -63,10 +63,15 @@ impl Rounds {
         if won || lost || self.grid.free() <= 3 {
             return Err(f64::from(won) - f64::from(lost));
         }
-        let keys = moves.iter().fold(keys, |keys, &(cell, side)| keys.with(&self.grid, cell, side));
-        moves.iter().for_each(|&(cell, side)| self.grid.place(cell, side));
+        let mut keys = keys;
+        for (cell, side) in moves {
+            keys = keys.with(&self.grid, cell, side);
+            self.grid.place(cell, side);
+        }
         let seen = look(self, keys);
-        moves.iter().for_each(|_| self.grid.undo());
+        for _ in moves {
+            self.grid.undo();
+        }
         Ok(seen)
     }
 
@@ -136,7 +141,9 @@ impl Rounds {
         // So work back from the last, until the value settles.
         let mut value = 0.0;
         for _ in voids..self.max_voids.max(voids + 1) {
-            (0..cells.len()).for_each(|at| matrix.0[at][at] = value);
+            for (at, row) in matrix.0.iter_mut().enumerate() {
+                row[at] = value;
+            }
             counter.count(cells.len().pow(2) as u64)?;
             let earlier = std::mem::replace(&mut value, matrix.value().ok_or(Stop)?);
             if (earlier - value).abs() < TOLERANCE {
@@ -146,7 +153,7 @@ impl Rounds {
         Ok(Solved { cells, matrix, value, exact })
     }
 
-    /// Whether I can avoid losing with no dice, against an opponent who knows what I will pick.
+    /// Whether I can avoid losing with no random choice, against an opponent who knows what I will pick.
     /// I could never win that way, as it could pick the same cell until the game is drawn.
     pub(super) fn holds_purely(
         &mut self,

@@ -41,8 +41,8 @@ pub fn fit(games: usize) -> [Weights; 2] {
     for game in 0..games {
         patterns.tables = Arc::new(PatternTables::new(&rounded(&weights)));
         let samples = play(&mut patterns, rng);
-        let (mut target, mut slopes) =
-            (samples.last().map_or(0.5, |last| last.searched), Numbers::default());
+        let mut target = samples.last().map_or(0.5, |last| last.searched);
+        let mut slopes = Numbers::default();
         for Sample { mover, counts, searched } in samples.iter().rev() {
             target = LAMBDA * target + (1.0 - LAMBDA) * searched;
             let Some(counts) = counts else { continue };
@@ -50,9 +50,9 @@ pub fn fit(games: usize) -> [Weights; 2] {
                 each(counts).zip(each(&weights)).map(|(count, weight)| count * weight).sum();
             let guess = 1.0 / (1.0 + (-score / 16.0 / SPREAD).exp());
             let error = guess - if *mover == Mark::X { target } else { 1.0 - target };
-            each_mut(&mut slopes)
-                .zip(each(counts))
-                .for_each(|(slope, count)| *slope += error * count);
+            for (slope, count) in each_mut(&mut slopes).zip(each(counts)) {
+                *slope += error * count;
+            }
         }
         let rate = RATE * (1.0 - game as f64 / games as f64);
         for ((weight, square), slope) in
@@ -75,7 +75,9 @@ fn each_mut(numbers: &mut Numbers) -> impl Iterator<Item = &mut f64> {
 
 /// One game from a random opening. It leaves the board empty again.
 fn play(patterns: &mut Patterns, rng: &mut impl Rng) -> Vec<Sample> {
-    let (budget, opening, mut samples) = (Budget::unlimited(), rng.random_range(2..=6), Vec::new());
+    let budget = Budget::unlimited();
+    let opening = rng.random_range(2..=6);
+    let mut samples = Vec::new();
     patterns.space = super::ThreatSpace::new();
     while patterns.grid.free() > SIZE * SIZE / 2 {
         let mover = [Mark::X, Mark::O][patterns.grid.played.len() % 2];
@@ -87,12 +89,13 @@ fn play(patterns: &mut Patterns, rng: &mut impl Rng) -> Vec<Sample> {
             }
             continue;
         }
-        let (mut search, mut counter) =
-            (Lookahead::new(patterns, mover), NodeCounter::new(&budget, u64::MAX));
+        let mut search = Lookahead::new(patterns, mover);
+        let mut counter = NodeCounter::new(&budget, u64::MAX);
         while search.depth < PLIES && search.deepen(patterns, &mut counter).is_ok() {}
-        let (cell, chance) = (search.moves[0].0, share(search.moves[0].1));
+        let (cell, score) = search.moves[0];
+        let chance = share(score);
         let searched = if mover == Mark::X { chance } else { 1.0 - chance };
-        let decided = search.moves[0].1.abs() > 100_000;
+        let decided = score.abs() > 100_000;
         let quiet = patterns.grid.forced_move(mover) == ForcedMove::Free
             && patterns.grid.defences(mover).is_none();
         let tactical = patterns.wins_beyond(mover, &mut counter);
@@ -106,7 +109,9 @@ fn play(patterns: &mut Patterns, rng: &mut impl Rng) -> Vec<Sample> {
         }
         patterns.place(cell, mover);
     }
-    (0..patterns.grid.played.len()).for_each(|_| patterns.undo());
+    while !patterns.grid.played.is_empty() {
+        patterns.undo();
+    }
     samples
 }
 
@@ -117,7 +122,9 @@ fn counts(patterns: &Patterns, mover: Mark) -> Numbers {
             .grid
             .empty_cells()
             .flat_map(|cell| crossings(patterns.patterns[cell][side as usize]));
-        pairs.filter(|&pair| pair != (0, 0)).for_each(|(more, less)| counts[more][less] += sign);
+        for (more, less) in pairs.filter(|&pair| pair != (0, 0)) {
+            counts[more][less] += sign;
+        }
     }
     counts
 }

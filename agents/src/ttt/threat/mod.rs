@@ -40,7 +40,7 @@ impl Agent for Threat {
 }
 
 impl Threat {
-    /// What it makes of a position with no help from earlier turns.
+    /// Analyses a position with no help from earlier turns.
     pub(super) fn analyse_board(
         board: &Board,
         k: usize,

@@ -30,7 +30,7 @@ pub(super) struct Patterns {
     pub(super) grid: Grid,
     pub(super) space: ThreatSpace,
     pub(super) tables: Arc<PatternTables>,
-    /// For each cell and side.
+    /// The pattern of each cell, for each side.
     pub(super) patterns: Vec<[Pattern; 2]>,
     /// For each side, the score of all the empty cells, over that of an empty board.
     totals: [PatternScore; 2],
@@ -97,7 +97,9 @@ impl Evaluator for Patterns {
         self.grid.undo();
         let (totals, length) = self.saved.pop().expect("a move was made");
         self.totals = totals;
-        self.log.drain(length..).for_each(|(cell, patterns)| self.patterns[cell] = patterns);
+        for (cell, patterns) in self.log.drain(length..) {
+            self.patterns[cell] = patterns;
+        }
     }
 
     fn move_priority(&self, cell: Cell, mover: Mark) -> i32 {

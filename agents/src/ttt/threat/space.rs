@@ -20,10 +20,10 @@ const FOURS: u8 = 8;
 struct Attack {
     attacker: Mark,
     key: u64,
-    /// How many more of each kind of threat it may make.
+    /// How many more of each kind of threat the attacker may make.
     threes: u8,
     fours: u8,
-    /// Its last two threats.
+    /// The attacker's last two threats.
     recent: [Option<Cell>; 2],
 }
 

@@ -1,3 +1,5 @@
+//! Holds `threat` to plain minimax, to the exact solver, and to counts made from scratch.
+
 use turnstone_sdk::rand::seq::IteratorRandom;
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::StdRng};
 use turnstone_sdk::{Actor, Game};
@@ -6,7 +8,7 @@ use super::patterns::pattern;
 use super::*;
 use crate::ttt::grid::Grid;
 use crate::ttt::plain::Plain;
-use crate::{Value, solve_ttt};
+use crate::ttt::{Value, solve_ttt};
 
 fn analyse(board: &Board, k: usize, mover: Mark, nodes: u64) -> Analysis<Move> {
     Threat::analyse_board(board, k, mover, &Budget::nodes(nodes))
@@ -40,9 +42,11 @@ fn on_small_positions_it_agrees_with_plain_minimax() {
 
 #[test]
 fn the_exact_solver_confirms_its_forced_wins_and_losses() {
-    let (rng, mut confirmed) = (&mut StdRng::seed_from_u64(1), [0, 0]);
+    let rng = &mut StdRng::seed_from_u64(1);
+    let mut confirmed = [0, 0];
     for _ in 0..8 {
-        let (mut game, mut mover) = (Ttt::from_board(Board::new(11), 5, Mark::X), Mark::X);
+        let mut game = Ttt::from_board(Board::new(11), 5, Mark::X);
+        let mut mover = Mark::X;
         while game.actor() != Actor::Over {
             let analysis = analyse(game.board(), 5, mover, 1500);
             for &(choice, value) in
@@ -85,7 +89,8 @@ fn its_work_follows_the_marks_and_not_the_area() {
 fn tallies_and_scores_match_a_count_from_scratch() {
     let rng = &mut StdRng::seed_from_u64(1);
     for (size, k) in [(1, 1), (3, 1), (4, 2), (5, 3), (7, 5), (9, 9), (4, 7), (24, 22)] {
-        let (mut patterns, mut scores) = (Patterns::new(size, k), Vec::new());
+        let mut patterns = Patterns::new(size, k);
+        let mut scores = Vec::new();
         for _ in 0..60 {
             match patterns
                 .grid
@@ -122,7 +127,8 @@ fn check_score(patterns: &Patterns) {
 }
 
 fn check_counts(grid: &Grid, k: usize) {
-    let (size, mut lines) = (grid.size as isize, Vec::<Vec<Cell>>::new());
+    let size = grid.size as isize;
+    let mut lines: Vec<Vec<Cell>> = Vec::new();
     for (start, (down, right)) in (0..size * size)
         .flat_map(|start| [(0, 1), (1, 0), (1, 1), (1, -1)].map(|step| (start, step)))
     {
