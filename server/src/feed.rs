@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 use turnstone_protocol::{Line, Plan};
 
-use crate::web::Show;
+use crate::web::RenderedFeed;
 
 /// A match's public lines so far, and when the last came.
 #[derive(Debug)]
@@ -22,20 +22,20 @@ pub(crate) struct Lines {
 #[doc(hidden)]
 #[derive(Clone)]
 pub struct Feed {
-    pub(crate) bill: Arc<Bill>,
+    pub(crate) info: Arc<LiveMatchInfo>,
     pub(crate) lines: watch::Receiver<Lines>,
     read: usize,
 }
 
 /// What is on: the part of a plan that is no secret.
-pub(crate) struct Bill {
+pub(crate) struct LiveMatchInfo {
     pub(crate) match_id: String,
     pub(crate) lobby: String,
     pub(crate) game: String,
     pub(crate) players: Vec<String>,
     pub(crate) started_ms: u64,
     /// The lines as pictures, drawn once for all spectators, and only if there are any.
-    pub(crate) show: Mutex<Show>,
+    pub(crate) show: Mutex<RenderedFeed>,
 }
 
 /// The running matches, by id.
@@ -56,7 +56,7 @@ impl Feeds {
 
     pub(crate) fn open(&self, plan: &Plan) -> Publisher<'_> {
         let (sender, lines) = watch::channel(Lines { all: Vec::new(), latest: Instant::now() });
-        let bill = Bill {
+        let info = LiveMatchInfo {
             match_id: plan.match_id.clone(),
             lobby: plan.lobby.clone().unwrap_or_default(),
             game: plan.terms.game.clone(),
@@ -64,7 +64,7 @@ impl Feeds {
             started_ms: plan.started_ms,
             show: Mutex::default(),
         };
-        let feed = Feed { bill: Arc::new(bill), lines, read: 0 };
+        let feed = Feed { info: Arc::new(info), lines, read: 0 };
         self.lock().insert(plan.match_id.clone(), feed.clone());
         Publisher { feeds: self, lines: sender, feed }
     }
@@ -78,9 +78,9 @@ impl Feeds {
     }
 
     /// Oldest first.
-    pub(crate) fn bills(&self) -> Vec<Arc<Bill>> {
-        let mut bills: Vec<_> = self.lock().values().map(|feed| Arc::clone(&feed.bill)).collect();
-        bills.sort_by_key(|bill| bill.started_ms);
+    pub(crate) fn live(&self) -> Vec<Arc<LiveMatchInfo>> {
+        let mut bills: Vec<_> = self.lock().values().map(|feed| Arc::clone(&feed.info)).collect();
+        bills.sort_by_key(|info| info.started_ms);
         bills
     }
 }
@@ -102,17 +102,17 @@ impl Publisher<'_> {
 
 impl Drop for Publisher<'_> {
     fn drop(&mut self) {
-        self.feeds.lock().remove(&self.feed.bill.match_id);
+        self.feeds.lock().remove(&self.feed.info.match_id);
     }
 }
 
 impl Feed {
     pub fn match_id(&self) -> &str {
-        &self.bill.match_id
+        &self.info.match_id
     }
 
     pub fn lobby(&self) -> &str {
-        &self.bill.lobby
+        &self.info.lobby
     }
 
     /// The next line; `None` after the last. A match that is voided has no `end`.

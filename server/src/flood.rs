@@ -11,13 +11,13 @@ const BLANK_LINE: f64 = 0.02;
 
 /// A bucket of lines that refills with time.
 #[derive(Debug)]
-pub(crate) struct Allowance {
+pub(crate) struct TokenBucket {
     lines: f64,
     per_second: f64,
     refilled: Instant,
 }
 
-impl Allowance {
+impl TokenBucket {
     pub(crate) fn new(per_second: usize) -> Self {
         let per_second = per_second as f64;
         Self { lines: BURST_SECONDS * per_second, per_second, refilled: Instant::now() }

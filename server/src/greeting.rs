@@ -9,18 +9,18 @@ use tracing::debug;
 use turnstone_protocol::{AgentMessage, Bye, Code, Hello, Line, Mistake, ServerMessage};
 
 use crate::Transport;
-use crate::foyer::Place;
+use crate::connection::{Connection, DRAIN_READS, Incoming};
 use crate::hub::Hub;
-use crate::link::{DRAIN_READS, Incoming, Link};
-use crate::mail::Mail;
+use crate::limiter::ConnectionPermit;
+use crate::mail::SessionCommand;
 use crate::session::Session;
 
 /// The time for `hello`, and for mending a `hello` or `join` that was refused.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Greeting {
-    link: Link,
-    place: Place,
+    connection: Connection,
+    permit: ConnectionPermit,
     deadline: Instant,
     /// The last refusal of a `hello`.
     refusal: Option<Mistake>,
@@ -33,12 +33,12 @@ struct Greeting {
 pub(crate) async fn greet(
     hub: Arc<Hub>,
     stream: Box<dyn Transport>,
-    place: Place,
+    permit: ConnectionPermit,
     deadline: Instant,
 ) {
-    let link = Link::new(stream, &hub.config.caps);
+    let connection = Connection::new(stream, &hub.config.caps);
     let mut greeting =
-        Greeting { link, place, deadline, refusal: None, mistake: None, drain_reads: 0 };
+        Greeting { connection, permit, deadline, refusal: None, mistake: None, drain_reads: 0 };
     let last_line = loop {
         let hello = match greeting.next_hello(&hub).await {
             Ok(hello) => hello,
@@ -47,19 +47,19 @@ pub(crate) async fn greet(
         if let Some([welcome, end, bye]) =
             hello.resume.as_deref().and_then(|secret| hub.farewell(secret))
         {
-            [welcome, end].iter().for_each(|line| greeting.link.send(line));
+            [welcome, end].iter().for_each(|line| greeting.connection.send(line));
             break Some(bye);
         }
         if let Some(mailbox) = hello.resume.as_deref().and_then(|secret| hub.find_session(secret))
             && let Ok(permit) = mailbox.reserve().await
         {
-            greeting.link.counted = Some(hub.census.connections.add());
-            return permit.send(Mail::Resume(Box::new(greeting.link)));
+            greeting.connection.counted = Some(hub.metrics.connections.add());
+            return permit.send(SessionCommand::Resume(Box::new(greeting.connection)));
         }
         match hub.admit(&hello) {
-            Ok((ticket, mailbox)) => {
-                greeting.link.counted = Some(hub.census.connections.add());
-                return Session::open(hub, ticket, mailbox, greeting.link);
+            Ok((identity, mailbox)) => {
+                greeting.connection.counted = Some(hub.metrics.connections.add());
+                return Session::open(hub, identity, mailbox, greeting.connection);
             }
             Err(mistake) if matches!(mistake.code, Code::BadToken | Code::ServerFull) => {
                 break Some(fatal(&mistake));
@@ -67,13 +67,17 @@ pub(crate) async fn greet(
             Err(mistake) => greeting.refuse(mistake),
         }
     };
-    last_line.iter().for_each(|line| greeting.link.send(line));
+    last_line.iter().for_each(|line| greeting.connection.send(line));
     // One that has lost its place is not waited for, or a flood would hold its sockets after all.
-    let (lost, close) = (greeting.place.lost.clone(), greeting.link.close());
+    let (lost, close) = (greeting.permit.lost.clone(), greeting.connection.close());
     let is_turned_out = async {
         lost.cancelled().await;
-        tokio::time::sleep(if hub.stop.is_set() { PATIENCE } else { Duration::from_millis(10) })
-            .await;
+        tokio::time::sleep(if hub.stop.is_set() {
+            HELLO_TIMEOUT
+        } else {
+            Duration::from_millis(10)
+        })
+        .await;
     };
     tokio::select! {
         biased;
@@ -91,8 +95,8 @@ impl Greeting {
     /// Waits for a `hello`. If there will be none, gives the last line to send.
     async fn next_hello(&mut self, hub: &Hub) -> Result<Hello, Option<Line>> {
         loop {
-            while let Some(incoming) = self.link.next_line() {
-                self.link.allowance.charge_line().map_err(|flood| fatal(&flood))?;
+            while let Some(incoming) = self.connection.next_line() {
+                self.connection.rate_limit.charge_line().map_err(|flood| fatal(&flood))?;
                 let mistake = match incoming {
                     Incoming::Message(AgentMessage::Hello(hello)) => return Ok(hello),
                     Incoming::Message(_) => Mistake::new(
@@ -103,32 +107,32 @@ impl Greeting {
                     Incoming::Fatal(mistake) => return Err(Some(fatal(&mistake))),
                     Incoming::Closed { .. } => return Err(None),
                 };
-                self.link.send(&mistake.line(false));
+                self.connection.send(&mistake.line(false));
                 self.mistake = Some(mistake);
             }
             if Instant::now() >= self.deadline {
                 self.drain_reads += 1;
-                if self.drain_reads > DRAIN_READS || !self.link.read_waiting().await {
+                if self.drain_reads > DRAIN_READS || !self.connection.read_waiting().await {
                     return Err(Some(fatal(&self.too_late())));
                 }
                 continue;
             }
             tokio::select! {
                 biased;
-                () = self.place.lost.cancelled() => return Err(Some(match hub.stop.is_set() {
+                () = self.permit.lost.cancelled() => return Err(Some(match hub.stop.is_set() {
                     true => ServerMessage::Bye { reason: Bye::Shutdown }.line(),
                     false => fatal(&hub.full("too many connections have yet to say `hello`, and this is the oldest")),
                 })),
-                _ = poll_fn(|cx| self.link.poll_progress(cx)) => {}
+                _ = poll_fn(|cx| self.connection.poll_progress(cx)) => {}
                 () = sleep_until(self.deadline) => {}
             }
         }
     }
 
     fn refuse(&mut self, mistake: Mistake) {
-        self.link.send(&mistake.line(false));
+        self.connection.send(&mistake.line(false));
         if self.refusal.replace(mistake).is_none() {
-            self.deadline = Instant::now() + PATIENCE;
+            self.deadline = Instant::now() + HELLO_TIMEOUT;
         }
     }
 

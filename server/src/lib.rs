@@ -4,23 +4,23 @@
 //! sessions in *lobbies*, and each match is a task that drives a referee. A *director* runs each
 //! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
-mod alarm;
-mod census;
 mod config;
-mod door;
+mod connection;
 mod feed;
 mod flood;
-mod foyer;
 mod greeting;
 mod hub;
-mod link;
+mod limiter;
+mod listener;
 mod mail;
 mod matches;
+mod metrics;
 mod polite;
 mod services;
 mod session;
 mod stop;
 mod store;
+mod timer;
 mod tls;
 mod tournaments;
 mod web;
@@ -33,11 +33,11 @@ use tracing::{Instrument, info, info_span, warn};
 pub use turnstone_tournament::text_file::FileError as ConfigError;
 
 pub use self::config::Config;
-use self::door::Port;
+pub use self::connection::Transport;
 #[doc(hidden)]
 pub use self::feed::Feed;
 use self::hub::Hub;
-pub use self::link::Transport;
+use self::listener::Port;
 #[doc(hidden)]
 pub use self::services::FeedObserver;
 pub use self::services::{Bot, House, Reviewer, Services};
@@ -76,14 +76,17 @@ impl Server {
 
     /// Serves one connection of any kind, on a task of its own. `peer` names it in the logs.
     pub fn accept(&self, stream: impl Transport, peer: &str) {
-        let (place, deadline) = (self.hub.greeting.enter(), Instant::now() + greeting::PATIENCE);
-        let greeting = greeting::greet(Arc::clone(&self.hub), Box::new(stream), place, deadline);
+        let (permit, deadline) =
+            (self.hub.greeting.enter(), Instant::now() + greeting::HELLO_TIMEOUT);
+        let greeting = greeting::greet(Arc::clone(&self.hub), Box::new(stream), permit, deadline);
         self.hub.tasks.spawn(greeting.instrument(info_span!("connection", peer)));
     }
 
     /// Serves one connection as the web port would, on a task of its own.
     pub fn accept_web(&self, stream: impl Transport) {
-        self.hub.tasks.spawn(self.web.clone().serve(Box::new(stream), self.hub.browsing.enter()));
+        self.hub
+            .tasks
+            .spawn(self.web.clone().serve(Box::new(stream), self.hub.web_limiter.enter()));
     }
 
     /// Keeps house bots playing each other in every lobby that has them.
@@ -107,7 +110,7 @@ impl Server {
 
     fn open(&self, listener: TcpListener, tls: Option<Tls>) {
         let port = Port::Web(self.web.clone());
-        let listen = door::listen(Arc::clone(&self.hub), listener, port, tls);
+        let listen = listener::listen(Arc::clone(&self.hub), listener, port, tls);
         tokio::spawn(self.hub.stop.token.clone().run_until_cancelled_owned(listen));
     }
 
@@ -117,7 +120,7 @@ impl Server {
             .agent_port
             .get_or_init(|| listener.local_addr().map_or(0, |address| address.port()));
         tokio::select! {
-            () = door::listen(Arc::clone(&self.hub), listener, Port::Agents, self.hub.services.tls.clone()) => {}
+            () = listener::listen(Arc::clone(&self.hub), listener, Port::Agents, self.hub.services.tls.clone()) => {}
             () = stop => info!("stopping"),
         }
         self.stop().await;
@@ -127,7 +130,7 @@ impl Server {
     /// Meanwhile agents can still come back to their seats.
     pub async fn drain(&self) {
         self.hub.draining.cancel();
-        let (running, time) = (|| self.hub.census.earnest.get(), self.hub.config.drain);
+        let (running, time) = (|| self.hub.metrics.active_matches.get(), self.hub.config.drain);
         if running() > 0 {
             info!(
                 "finishing the running matches, for up to {time:?}; signal again to stop at once"

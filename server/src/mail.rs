@@ -3,32 +3,32 @@
 use tokio::sync::{mpsc, oneshot};
 use turnstone_protocol::{Join, Mistake};
 
-use crate::link::Link;
+use crate::connection::Connection;
 use crate::session::Session;
 
-pub(crate) type Mailbox = mpsc::Sender<Mail>;
+pub(crate) type SessionHandle = mpsc::Sender<SessionCommand>;
 /// Takes a session into a match's task.
-pub(crate) type Invitation = oneshot::Sender<Box<Session>>;
+pub(crate) type SessionHandoff = oneshot::Sender<Box<Session>>;
 
-pub(crate) fn mailbox() -> (Mailbox, mpsc::Receiver<Mail>) {
+pub(crate) fn mailbox() -> (SessionHandle, mpsc::Receiver<SessionCommand>) {
     mpsc::channel(16)
 }
 
-pub(crate) enum Mail {
+pub(crate) enum SessionCommand {
     /// A match has a seat for it.
-    Seat(Invitation),
+    Seat(SessionHandoff),
     /// A new connection for this session.
-    Resume(Box<Link>),
+    Resume(Box<Connection>),
     /// The same entrant has joined on a new session, which takes this one's place.
-    TakeOver(Box<Successor>),
+    TakeOver(Box<Takeover>),
     /// The session's tournament has finished.
-    Closing,
+    TournamentOver,
     /// The session may not stay, for this reason.
-    TurnOut(Mistake),
+    Kick(Mistake),
 }
 
-pub(crate) struct Successor {
-    pub(crate) link: Link,
+pub(crate) struct Takeover {
+    pub(crate) connection: Connection,
     pub(crate) secret: String,
     pub(crate) next_id: u64,
     pub(crate) join: Join,

@@ -23,56 +23,57 @@ pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Res
 
 /// A fixed number of such threads, each started when it is first needed. Clones share them.
 #[derive(Clone)]
-pub(crate) struct Crew {
+pub(crate) struct LowPriorityPool {
     name: &'static str,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// `None` in a simulation, where the work is done on the spot.
     idle: Option<Arc<Idle>>,
 }
 
 /// The right to one of a crew's threads.
-pub(crate) struct Turn(Crew, Option<OwnedSemaphorePermit>);
+pub(crate) struct PoolPermit(LowPriorityPool, Option<OwnedSemaphorePermit>);
 
-impl Crew {
+impl LowPriorityPool {
     pub(crate) fn new(name: &'static str, threads: usize, is_simulated: bool) -> Self {
         Self {
             name,
-            turns: Arc::new(Semaphore::new(threads)),
+            permits: Arc::new(Semaphore::new(threads)),
             idle: (!is_simulated).then(Arc::default),
         }
     }
 
     /// Waits, first come first served, until a thread is free.
-    pub(crate) async fn turn(&self) -> Turn {
-        Turn(self.clone(), Arc::clone(&self.turns).acquire_owned().await.ok())
+    pub(crate) async fn acquire(&self) -> PoolPermit {
+        PoolPermit(self.clone(), Arc::clone(&self.permits).acquire_owned().await.ok())
     }
 
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, String> {
-        self.turn().await.run(work).await
+        self.acquire().await.run(work).await
     }
 
-    fn hire(&self) -> io::Result<Sender<Job>> {
+    fn spawn_thread(&self) -> io::Result<Sender<Job>> {
         let (jobs, queue): (_, Receiver<Job>) = channel();
         spawn(self.name, move || queue.into_iter().for_each(|job| job()))?;
         Ok(jobs)
     }
 }
 
-impl Turn {
+impl PoolPermit {
     /// An error is a panic, or a thread that could not be started.
     pub(crate) async fn run<T: Send + 'static>(
         self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, String> {
-        let Self(crew, permit) = self;
+        let Self(pool, permit) = self;
         let work = move || catch_unwind(AssertUnwindSafe(work)).ok();
-        let panicked = || format!("a thread for {} panicked", crew.name);
-        let Some(idle) = &crew.idle else { return work().ok_or_else(panicked) };
+        let panicked = || format!("a thread for {} panicked", pool.name);
+        let Some(idle) = &pool.idle else { return work().ok_or_else(panicked) };
         let spare = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let thread = spare.map_or_else(|| crew.hire(), Ok).map_err(|error| error.to_string())?;
+        let thread =
+            spare.map_or_else(|| pool.spawn_thread(), Ok).map_err(|error| error.to_string())?;
         let ((done, result), idle, own): (_, Weak<Idle>, _) =
             (oneshot::channel(), Arc::downgrade(idle), thread.clone());
         let job = move || {

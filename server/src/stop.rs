@@ -8,12 +8,12 @@ use std::task::Poll;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Default)]
-pub(crate) struct Stop {
+pub(crate) struct Shutdown {
     pub(crate) token: CancellationToken,
     is_set: AtomicBool,
 }
 
-impl Stop {
+impl Shutdown {
     pub(crate) fn set(&self) {
         self.is_set.store(true, SeqCst);
         self.token.cancel();

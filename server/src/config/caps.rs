@@ -10,7 +10,7 @@ const SPARE_FILES: usize = 1200;
 /// The `[limits]` of the settings file.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Asked {
+pub(super) struct RawLimits {
     connections: Option<u64>,
     greeting: Option<u64>,
     web_connections: Option<u64>,
@@ -33,7 +33,7 @@ pub(crate) struct Caps {
     pub(crate) body_kb: usize,
 }
 
-impl Asked {
+impl RawLimits {
     pub(super) fn check(self) -> Result<Caps, ParamError> {
         let count = |key, value, usual, least| {
             number(key, value, usual, least..=1_000_000).map(|count| count as usize)

@@ -38,7 +38,7 @@ struct File {
     bot_threads: Option<u64>,
     drain_ms: Option<u64>,
     #[serde(default)]
-    limits: super::caps::Asked,
+    limits: super::caps::RawLimits,
     #[serde(default)]
     lobby: Vec<Lobby>,
 }

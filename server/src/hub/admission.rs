@@ -7,33 +7,36 @@ use turnstone_protocol::{Code, Hello, Mistake, names};
 use turnstone_tournament::hash_token;
 
 use super::{Hub, SessionId, State};
-use crate::mail::{self, Mail, Mailbox};
+use crate::mail::{self, SessionCommand, SessionHandle};
 
 /// Who a session is.
-pub(crate) struct Ticket {
+pub(crate) struct Identity {
     pub(crate) id: SessionId,
     pub(crate) name: String,
     pub(crate) secret: String,
-    pub(crate) mailbox: Mailbox,
+    pub(crate) mailbox: SessionHandle,
     /// For an entrant.
     pub(super) token_hash: Option<String>,
     /// Whether it keeps its name from other guests.
     holds_name: bool,
 }
 
-impl Ticket {
+impl Identity {
     pub(crate) fn is_entrant(&self) -> bool {
         self.token_hash.is_some()
     }
 }
 
 impl Hub {
-    pub(crate) fn find_session(&self, secret: &str) -> Option<Mailbox> {
+    pub(crate) fn find_session(&self, secret: &str) -> Option<SessionHandle> {
         self.state().secrets.get(secret).cloned()
     }
 
     /// Opens a session for a `hello` that resumes none.
-    pub(crate) fn admit(&self, hello: &Hello) -> Result<(Ticket, mpsc::Receiver<Mail>), Mistake> {
+    pub(crate) fn admit(
+        &self,
+        hello: &Hello,
+    ) -> Result<(Identity, mpsc::Receiver<SessionCommand>), Mistake> {
         let token_hash = hello.token.as_deref().map(hash_token);
         let (mut state, (mailbox, mail)) = (self.state(), mail::mailbox());
         let id = state.last_session + 1;
@@ -54,7 +57,7 @@ impl Hub {
         state.secrets.insert(secret.clone(), mailbox.clone());
         state.last_session = id;
         let holds_name = token_hash.is_none();
-        Ok((Ticket { id, name, secret, mailbox, token_hash, holds_name }, mail))
+        Ok((Identity { id, name, secret, mailbox, token_hash, holds_name }, mail))
     }
 
     /// An entrant always gets in. If its token has too many sessions, its oldest that is in no tournament makes room.
@@ -63,7 +66,7 @@ impl Hub {
         state: &mut State,
         token: &str,
         hash: &str,
-        session: (SessionId, Mailbox),
+        session: (SessionId, SessionHandle),
     ) -> Result<String, Mistake> {
         let badge = state.badges.get(hash);
         let name = self
@@ -86,7 +89,7 @@ impl Hub {
             let (_, oldest) = sessions.remove(sessions.iter().position(is_spare).unwrap_or(0));
             self.post(
                 oldest,
-                Mail::TurnOut(
+                SessionCommand::Kick(
                     self.full("this token has too many sessions, and this is the oldest"),
                 ),
             );
@@ -105,7 +108,7 @@ impl Hub {
         names::check_agent(name).map_err(|why| Mistake::new(Code::BadName, why))?;
         // Sessions outlive their connections, so they have a limit too.
         let most = self.config.caps.connections;
-        if self.census.connections.get() >= most || state.secrets.len() >= 2 * most + 1000 {
+        if self.metrics.connections.get() >= most || state.secrets.len() >= 2 * most + 1000 {
             return Err(self.full("the server has all the connections that it takes; try again later, or send a `token`"));
         }
         Ok(state.names.claim(name))
@@ -113,32 +116,32 @@ impl Hub {
 
     /// A refusal for want of room, which is counted.
     pub(crate) fn full(&self, why: &str) -> Mistake {
-        self.census.refused.fetch_add(1, Relaxed);
+        self.metrics.refused.fetch_add(1, Relaxed);
         Mistake::new(Code::ServerFull, why)
     }
 
     /// From now on `secret` resumes this session, and its old one does not.
-    pub(crate) fn rekey(&self, ticket: &mut Ticket, secret: String) {
+    pub(crate) fn rekey(&self, identity: &mut Identity, secret: String) {
         let mut state = self.state();
-        state.secrets.remove(&ticket.secret);
-        state.secrets.insert(secret.clone(), ticket.mailbox.clone());
-        ticket.secret = secret;
+        state.secrets.remove(&identity.secret);
+        state.secrets.insert(secret.clone(), identity.mailbox.clone());
+        identity.secret = secret;
     }
 
-    pub(crate) fn release_name(&self, ticket: &mut Ticket) {
-        if std::mem::take(&mut ticket.holds_name) {
-            self.state().names.release(&ticket.name);
+    pub(crate) fn release_name(&self, identity: &mut Identity) {
+        if std::mem::take(&mut identity.holds_name) {
+            self.state().names.release(&identity.name);
         }
     }
 
-    pub(crate) fn forget(&self, ticket: &mut Ticket) {
-        self.release_name(ticket);
+    pub(crate) fn forget(&self, identity: &mut Identity) {
+        self.release_name(identity);
         let mut state = self.state();
-        state.secrets.remove(&ticket.secret);
+        state.secrets.remove(&identity.secret);
         if let Some(sessions) =
-            ticket.token_hash.as_ref().and_then(|hash| state.token_sessions.get_mut(hash))
+            identity.token_hash.as_ref().and_then(|hash| state.token_sessions.get_mut(hash))
         {
-            sessions.retain(|(id, _)| *id != ticket.id);
+            sessions.retain(|(id, _)| *id != identity.id);
         }
     }
 }

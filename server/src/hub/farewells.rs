@@ -8,15 +8,15 @@ use std::collections::VecDeque;
 use tokio::time::Instant;
 use turnstone_protocol::{Bye, Line, ServerMessage, Welcome};
 
-use super::{Hub, Ticket};
-use crate::session::AFTERLIFE;
+use super::{Hub, Identity};
+use crate::session::SESSION_TTL;
 
 const MOST_KEPT: usize = 1024;
 
 /// Newest first.
-pub(super) type Farewells = VecDeque<Farewell>;
+pub(super) type Farewells = VecDeque<FinishedSession>;
 
-pub(super) struct Farewell {
+pub(super) struct FinishedSession {
     secret: String,
     name: String,
     end: Line,
@@ -24,10 +24,10 @@ pub(super) struct Farewell {
 }
 
 impl Hub {
-    pub(crate) fn keep_farewell(&self, ticket: &Ticket, end: Line) {
-        let farewell = Farewell {
-            secret: ticket.secret.clone(),
-            name: ticket.name.clone(),
+    pub(crate) fn keep_farewell(&self, identity: &Identity, end: Line) {
+        let farewell = FinishedSession {
+            secret: identity.secret.clone(),
+            name: identity.name.clone(),
             end,
             at: Instant::now(),
         };
@@ -39,8 +39,8 @@ impl Hub {
     /// What to say to one who resumes a finished session.
     pub(crate) fn farewell(&self, secret: &str) -> Option<[Line; 3]> {
         let state = self.state();
-        let mut recent = state.farewells.iter().take_while(|one| one.at.elapsed() < AFTERLIFE);
-        let Farewell { name, end, .. } = recent.find(|one| one.secret == secret)?;
+        let mut recent = state.farewells.iter().take_while(|one| one.at.elapsed() < SESSION_TTL);
+        let FinishedSession { name, end, .. } = recent.find(|one| one.secret == secret)?;
         let welcome = ServerMessage::Welcome(Welcome::new(name, secret, true));
         Some([welcome.line(), end.clone(), ServerMessage::Bye { reason: Bye::Done }.line()])
     }

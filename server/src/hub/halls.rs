@@ -7,47 +7,49 @@ use turnstone_protocol::{Code, Mistake};
 use turnstone_tournament::{State, Status, TournamentState};
 
 use super::Hub;
-use super::lobby::{Lobby, Occupant};
+use super::lobby::{Lobby, SeatAssignment};
 use crate::config::LobbyConfig;
-use crate::mail::Mail;
+use crate::mail::SessionCommand;
 
 /// What a tournament's token stands for.
 #[derive(Clone)]
-pub(super) struct Badge {
+pub(super) struct EntrantToken {
     pub(super) tournament: String,
     pub(super) entrant: usize,
     pub(super) name: String,
     pub(super) status: Status,
 }
 
-pub(super) struct Hall {
+pub(super) struct TournamentLobby {
     /// Tells the director that someone has come, gone or become free.
     pub(super) bell: Arc<Notify>,
     pub(super) is_over: bool,
 }
 
 /// A tournament's lobby, held still while its director seats people.
-pub(crate) struct Attendance<'a> {
+pub(crate) struct LobbySnapshot<'a> {
     lobby: &'a mut Lobby,
     /// By entrant: whether it has a connection there, and how many of them wait for a seat.
     pub(crate) connected: Vec<bool>,
     pub(crate) free: Vec<usize>,
 }
 
-impl Attendance<'_> {
+impl LobbySnapshot<'_> {
     /// Takes one of the entrant's free connections.
-    pub(crate) fn call(&mut self, entrant: usize) -> Option<Occupant> {
+    pub(crate) fn call(&mut self, entrant: usize) -> Option<SeatAssignment> {
         let place = self.lobby.queue.iter().position(|waiting| waiting.entrant == Some(entrant))?;
         let waiting = self.lobby.queue.remove(place)?;
         Some(self.lobby.occupant(&waiting))
     }
 }
 
-impl Badge {
+impl EntrantToken {
     pub(super) fn check(badge: Option<&Self>, tournament: &str) -> Result<usize, Mistake> {
         let why = match badge.filter(|badge| badge.tournament == tournament) {
-            Some(Badge { status: Status::Active, entrant, .. }) => return Ok(*entrant),
-            Some(Badge { status: Status::Withdrawn, .. }) => "you have been withdrawn from it",
+            Some(EntrantToken { status: Status::Active, entrant, .. }) => return Ok(*entrant),
+            Some(EntrantToken { status: Status::Withdrawn, .. }) => {
+                "you have been withdrawn from it"
+            }
             Some(_) => "you have been disqualified from it",
             None => "send its newest token in `hello`",
         };
@@ -58,12 +60,12 @@ impl Badge {
 impl Hub {
     /// Makes the lobby, the tokens and the reserved names what the ledger says, and turns out whoever
     /// may no longer be there.
-    pub(crate) fn furnish(&self, ledger: &TournamentState, bell: &Arc<Notify>) {
+    pub(crate) fn sync_tournament(&self, ledger: &TournamentState, bell: &Arc<Notify>) {
         let (name, state) = (&ledger.rules.name, &mut *self.state());
         state.badges.retain(|_, badge| badge.tournament != *name);
         for (entrant, one) in ledger.entrants.iter().enumerate() {
             [&one.name, &one.alias].into_iter().for_each(|name| state.names.reserve(name));
-            let badge = Badge {
+            let badge = EntrantToken {
                 tournament: name.clone(),
                 entrant,
                 name: one.name.clone(),
@@ -77,15 +79,16 @@ impl Hub {
         let lobby = state.lobbies.entry(name.clone()).or_insert_with(|| Lobby::new(config.clone()));
         let is_over = ledger.state == State::Finished;
         state.practice_tables -= usize::from(lobby.config.practice);
-        (lobby.config, lobby.hall) = (config, Some(Hall { bell: Arc::clone(bell), is_over }));
+        (lobby.config, lobby.hall) =
+            (config, Some(TournamentLobby { bell: Arc::clone(bell), is_over }));
         lobby.members.retain(|_, member| {
             let badge = member.token_hash.as_ref().and_then(|hash| state.badges.get(hash));
-            let mail = match Badge::check(badge, name) {
-                Ok(_) if is_over => Mail::Closing,
+            let mail = match EntrantToken::check(badge, name) {
+                Ok(_) if is_over => SessionCommand::TournamentOver,
                 Ok(_) => return true,
-                Err(mistake) => Mail::TurnOut(mistake),
+                Err(mistake) => SessionCommand::Kick(mistake),
             };
-            let stays = matches!(mail, Mail::Closing);
+            let stays = matches!(mail, SessionCommand::TournamentOver);
             self.post(member.mailbox.clone(), mail);
             stays
         });
@@ -96,7 +99,7 @@ impl Hub {
     pub(crate) fn attend<T>(
         &self,
         ledger: &TournamentState,
-        work: impl FnOnce(Attendance<'_>) -> T,
+        work: impl FnOnce(LobbySnapshot<'_>) -> T,
     ) -> T {
         let (mut state, count) = (self.state(), ledger.entrants.len());
         let lobby =
@@ -109,6 +112,6 @@ impl Hub {
             .iter()
             .filter_map(|waiting| waiting.entrant)
             .for_each(|entrant| free[entrant] += 1);
-        work(Attendance { lobby, connected, free })
+        work(LobbySnapshot { lobby, connected, free })
     }
 }

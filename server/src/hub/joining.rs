@@ -2,23 +2,27 @@
 
 use turnstone_protocol::{Code, Join, Mistake, Table, names, no_such};
 
-use super::halls::Badge;
+use super::halls::EntrantToken;
 use super::lobby::{Lobby, Member};
-use super::{Hub, SessionId, Ticket};
+use super::{Hub, Identity, SessionId};
 use crate::config::LobbyConfig;
-use crate::mail::Mailbox;
+use crate::mail::SessionHandle;
 
 impl Hub {
     /// Makes the session a member of the lobby, which it has not left its old one for yet.
     /// If instead it is to take over an older session of the same entrant, gives that one's mailbox.
-    pub(crate) fn join(&self, ticket: &Ticket, join: &Join) -> Result<Option<Mailbox>, Mistake> {
+    pub(crate) fn join(
+        &self,
+        identity: &Identity,
+        join: &Join,
+    ) -> Result<Option<SessionHandle>, Mistake> {
         let asked =
             join.table.as_ref().map(|table| self.practice(&join.lobby, table)).transpose()?;
         let tournaments = self.tournaments.names();
         let mut state = self.state();
-        let badge = ticket.token_hash.as_ref().and_then(|hash| state.badges.get(hash));
+        let badge = identity.token_hash.as_ref().and_then(|hash| state.badges.get(hash));
         let is_hall = state.lobbies.get(&join.lobby).is_some_and(|lobby| lobby.hall.is_some());
-        let entrant = is_hall.then(|| Badge::check(badge, &join.lobby)).transpose()?;
+        let entrant = is_hall.then(|| EntrantToken::check(badge, &join.lobby)).transpose()?;
         let config = match (state.lobbies.get(&join.lobby).map(|lobby| &lobby.config), &asked) {
             (Some(open), Some(asked)) if open != asked => {
                 let message = format!(
@@ -37,7 +41,7 @@ impl Hub {
                 ));
             }
         };
-        check_entry(&config, ticket, join)?;
+        check_entry(&config, identity, join)?;
         if !state.lobbies.contains_key(&join.lobby) {
             if state.practice_tables >= self.config.caps.practice_tables {
                 return Err(self.full(
@@ -47,26 +51,26 @@ impl Hub {
             state.practice_tables += 1;
         }
         let lobby = state.lobbies.entry(join.lobby.clone()).or_insert_with(|| Lobby::new(config));
-        if lobby.members.contains_key(&ticket.id) {
+        if lobby.members.contains_key(&identity.id) {
             return Ok(None);
         }
-        if ticket.is_entrant()
-            && let Some(old) = lobby.displaced(&ticket.name)
+        if identity.is_entrant()
+            && let Some(old) = lobby.displaced(&identity.name)
         {
-            (old.arrival, old.away) = (ticket.id, false);
+            (old.arrival, old.away) = (identity.id, false);
             return Ok(Some(old.mailbox.clone()));
         }
-        let (name, mailbox) = (ticket.name.clone(), ticket.mailbox.clone());
+        let (name, mailbox) = (identity.name.clone(), identity.mailbox.clone());
         lobby.members.insert(
-            ticket.id,
+            identity.id,
             Member {
                 name,
                 mailbox,
                 seat: join.seat,
-                token_hash: ticket.token_hash.clone(),
+                token_hash: identity.token_hash.clone(),
                 entrant,
                 away: false,
-                arrival: ticket.id,
+                arrival: identity.id,
             },
         );
         Ok(None)
@@ -110,12 +114,12 @@ impl Hub {
     }
 }
 
-fn check_entry(config: &LobbyConfig, ticket: &Ticket, join: &Join) -> Result<(), Mistake> {
+fn check_entry(config: &LobbyConfig, identity: &Identity, join: &Join) -> Result<(), Mistake> {
     let (lobby, seats) = (&config.name, config.terms.seats());
     if config
         .entrants
         .as_ref()
-        .is_some_and(|entrants| !ticket.is_entrant() || !entrants.contains(&ticket.name))
+        .is_some_and(|entrants| !identity.is_entrant() || !entrants.contains(&identity.name))
     {
         let message = format!("{lobby:?} is for its entrants only; send its token in `hello`");
         return Err(Mistake::new(Code::NotAllowed, message));

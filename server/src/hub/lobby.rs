@@ -8,9 +8,9 @@ use rand_chacha::ChaCha20Rng;
 use tokio::time::Instant;
 
 use super::SessionId;
-use super::halls::Hall;
+use super::halls::TournamentLobby;
 use crate::config::LobbyConfig;
-use crate::mail::Mailbox;
+use crate::mail::SessionHandle;
 
 pub(super) struct Lobby {
     pub(super) config: LobbyConfig,
@@ -18,13 +18,13 @@ pub(super) struct Lobby {
     /// The members that are free to play, longest waiting first.
     pub(super) queue: VecDeque<Waiting>,
     /// For a tournament.
-    pub(super) hall: Option<Hall>,
+    pub(super) hall: Option<TournamentLobby>,
     matches: u64,
 }
 
 pub(super) struct Member {
     pub(super) name: String,
-    pub(super) mailbox: Mailbox,
+    pub(super) mailbox: SessionHandle,
     pub(super) seat: Option<usize>,
     pub(super) token_hash: Option<String>,
     /// In a tournament, its entrant's number.
@@ -41,11 +41,11 @@ pub(super) struct Waiting {
     pub(super) since: Instant,
 }
 
-pub(crate) enum Occupant {
+pub(crate) enum SeatAssignment {
     Agent {
         name: String,
         next_id: u64,
-        mailbox: Mailbox,
+        mailbox: SessionHandle,
     },
     Bot(String),
     /// An entrant that has not come.
@@ -66,9 +66,13 @@ impl Lobby {
         self.hall.iter().for_each(|hall| hall.bell.notify_one());
     }
 
-    pub(super) fn occupant(&self, waiting: &Waiting) -> Occupant {
+    pub(super) fn occupant(&self, waiting: &Waiting) -> SeatAssignment {
         let Member { name, mailbox, .. } = &self.members[&waiting.session];
-        Occupant::Agent { name: name.clone(), next_id: waiting.next_id, mailbox: mailbox.clone() }
+        SeatAssignment::Agent {
+            name: name.clone(),
+            next_id: waiting.next_id,
+            mailbox: mailbox.clone(),
+        }
     }
 
     /// The member that a new connection of this entrant replaces: one that is away, whose seat the
@@ -109,13 +113,17 @@ impl Lobby {
     }
 
     /// Seats `party` and the bots at random, but for those who asked for a seat that is free.
-    pub(super) fn arrange(&self, mut party: Vec<Waiting>, rng: &mut dyn Rng) -> Vec<Occupant> {
+    pub(super) fn arrange(
+        &self,
+        mut party: Vec<Waiting>,
+        rng: &mut dyn Rng,
+    ) -> Vec<SeatAssignment> {
         // Who became free first is an accident of timing, which must not change a seeded table.
         party.sort_by_key(|waiting| &self.members[&waiting.session].name);
         let count = self.config.terms.seats();
         let bots = self.config.bots.iter().cycle().take(count - party.len());
-        let mut unseated: Vec<Occupant> = bots.cloned().map(Occupant::Bot).collect();
-        let mut seats: Vec<Option<Occupant>> = (0..count).map(|_| None).collect();
+        let mut unseated: Vec<SeatAssignment> = bots.cloned().map(SeatAssignment::Bot).collect();
+        let mut seats: Vec<Option<SeatAssignment>> = (0..count).map(|_| None).collect();
         for waiting in party {
             let (member, agent) = (&self.members[&waiting.session], self.occupant(&waiting));
             match member.seat.filter(|&seat| seats[seat].is_none()) {

@@ -21,18 +21,18 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use turnstone_protocol::LobbyInfo;
 
-pub(crate) use self::admission::Ticket;
-pub(crate) use self::halls::Attendance;
-use self::halls::Badge;
+pub(crate) use self::admission::Identity;
+use self::halls::EntrantToken;
+pub(crate) use self::halls::LobbySnapshot;
 use self::lobby::Lobby;
-pub(crate) use self::lobby::Occupant;
+pub(crate) use self::lobby::SeatAssignment;
 use self::names::Names;
-use crate::census::Census;
 use crate::feed::Feeds;
-use crate::foyer::Foyer;
-use crate::mail::{Mail, Mailbox};
-use crate::polite::Crew;
-use crate::stop::Stop;
+use crate::limiter::ConnectionLimiter;
+use crate::mail::{SessionCommand, SessionHandle};
+use crate::metrics::Metrics;
+use crate::polite::LowPriorityPool;
+use crate::stop::Shutdown;
 use crate::tournaments::Directory;
 use crate::{Config, Services};
 
@@ -42,20 +42,20 @@ pub(crate) struct Hub {
     pub(crate) config: Config,
     pub(crate) services: Services,
     pub(crate) tasks: TaskTracker,
-    pub(crate) stop: Stop,
+    pub(crate) stop: Shutdown,
     /// Cancelled once no more matches may start, which is before `stop` or with it.
     pub(crate) draining: CancellationToken,
-    pub(crate) census: Census,
+    pub(crate) metrics: Metrics,
     /// The connections that have yet to say `hello`, and those of the web port.
-    pub(crate) greeting: Foyer,
-    pub(crate) browsing: Foyer,
-    pub(crate) bots: Crew,
-    pub(crate) baselines: Crew,
+    pub(crate) greeting: ConnectionLimiter,
+    pub(crate) web_limiter: ConnectionLimiter,
+    pub(crate) bots: LowPriorityPool,
+    pub(crate) baselines: LowPriorityPool,
     /// Draws up schedules and exports.
-    pub(crate) clerks: Crew,
+    pub(crate) schedule_pool: LowPriorityPool,
     pub(crate) feeds: Feeds,
     /// Draws replays, and fits ratings for the pages.
-    pub(crate) pages: Crew,
+    pub(crate) pages: LowPriorityPool,
     pub(crate) web_url: OnceLock<String>,
     pub(crate) agent_port: OnceLock<u16>,
     pub(crate) tournaments: Directory,
@@ -66,14 +66,14 @@ pub(crate) struct Hub {
 #[derive(Default)]
 struct State {
     last_session: SessionId,
-    secrets: HashMap<String, Mailbox>,
+    secrets: HashMap<String, SessionHandle>,
     names: Names,
     farewells: farewells::Farewells,
     /// By the hash of the token, oldest first.
-    token_sessions: HashMap<String, Vec<(SessionId, Mailbox)>>,
+    token_sessions: HashMap<String, Vec<(SessionId, SessionHandle)>>,
     practice_tables: usize,
     /// By the hash of the token.
-    badges: HashMap<String, Badge>,
+    badges: HashMap<String, EntrantToken>,
     lobbies: HashMap<String, Lobby>,
 }
 
@@ -84,17 +84,18 @@ impl Hub {
         state.lobbies.extend(
             config.lobbies.iter().map(|lobby| (lobby.name.clone(), Lobby::new(lobby.clone()))),
         );
-        let crew = |name, threads| Crew::new(name, threads, services.simulation.is_some());
-        let stop = Stop::default();
+        let pool =
+            |name, threads| LowPriorityPool::new(name, threads, services.simulation.is_some());
+        let stop = Shutdown::default();
         Self {
             draining: stop.token.child_token(),
-            census: Census::default(),
-            greeting: Foyer::new(config.caps.greeting, &stop.token),
-            browsing: Foyer::new(config.caps.web_connections, &stop.token),
-            bots: crew("bots", config.bot_threads),
-            baselines: crew("baselines", config.bot_threads),
-            clerks: crew("schedules", 2),
-            pages: crew("pages", 2),
+            metrics: Metrics::default(),
+            greeting: ConnectionLimiter::new(config.caps.greeting, &stop.token),
+            web_limiter: ConnectionLimiter::new(config.caps.web_connections, &stop.token),
+            bots: pool("bots", config.bot_threads),
+            baselines: pool("baselines", config.bot_threads),
+            schedule_pool: pool("schedules", 2),
+            pages: pool("pages", 2),
             config,
             services,
             feeds: Feeds::default(),
@@ -121,22 +122,22 @@ impl Hub {
     }
 
     /// Sends mail without waiting for room.
-    fn post(&self, mailbox: Mailbox, mail: Mail) {
+    fn post(&self, mailbox: SessionHandle, mail: SessionCommand) {
         self.tasks.spawn(async move { mailbox.send(mail).await.is_ok() });
     }
 
     pub(crate) fn metrics(&self) -> Value {
-        let (census, state) = (&self.census, self.state());
+        let (metrics, state) = (&self.metrics, self.state());
         let members: usize = state.lobbies.values().map(|lobby| lobby.members.len()).sum();
         json!({
             "connections": {
-                "agents": census.connections.get(), "greeting": self.greeting.len(), "web": self.browsing.len(),
-                "refused": census.refused.load(Relaxed),
+                "agents": metrics.connections.get(), "greeting": self.greeting.len(), "web": self.web_limiter.len(),
+                "refused": metrics.refused.load(Relaxed),
             },
-            "sessions": state.secrets.len(), "members": members, "practice_tables": state.practice_tables, "bots": census.bots.get(),
-            "matches": {"running": self.feeds.len(), "finished": census.finished.load(Relaxed), "void": census.void.load(Relaxed)},
-            "faults": census.faults(),
-            "turn_latency_ms": census.latency.summary(),
+            "sessions": state.secrets.len(), "members": members, "practice_tables": state.practice_tables, "bots": metrics.bots.get(),
+            "matches": {"running": self.feeds.len(), "finished": metrics.finished.load(Relaxed), "void": metrics.void.load(Relaxed)},
+            "faults": metrics.faults(),
+            "turn_latency_ms": metrics.latency.summary(),
         })
     }
 

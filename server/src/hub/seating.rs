@@ -10,17 +10,17 @@ use tokio::time::{Instant, sleep};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Plan, Player, Terms};
 
-use super::lobby::{Lobby, Occupant, Waiting};
+use super::lobby::{Lobby, SeatAssignment, Waiting};
 use super::{Hub, SessionId};
-use crate::matches::{self, Called, HouseBot, Occasion};
-use crate::tournaments::{Booking, now_ms};
+use crate::matches::{self, HouseBot, MatchKind, PendingSeat};
+use crate::tournaments::{FixtureHandle, now_ms};
 
 const DEMO_PAUSE: Duration = Duration::from_secs(2);
 
 impl Hub {
     /// Puts a member in the queue for a seat. Its next request will have `next_id`.
     /// Returns false if the lobby will seat nobody again.
-    pub(crate) fn offer(self: &Arc<Self>, lobby: &str, session: SessionId, next_id: u64) -> bool {
+    pub(crate) fn enqueue(self: &Arc<Self>, lobby: &str, session: SessionId, next_id: u64) -> bool {
         let mut state = self.state();
         let Some(open) = state.lobbies.get_mut(lobby) else { return true };
         // One that is no longer a member is about to be told why.
@@ -86,38 +86,38 @@ impl Hub {
     fn begin(self: &Arc<Self>, lobby: &mut Lobby, party: Vec<Waiting>) -> JoinHandle<()> {
         let mut rng = lobby.next_rng().unwrap_or_else(|| self.rng());
         let deal = rng.random();
-        let occasion = if party.is_empty() { Occasion::Demo } else { Occasion::Practice };
+        let kind = if party.is_empty() { MatchKind::Demo } else { MatchKind::Practice };
         let named = lobby.arrange(party, &mut rng).into_iter().map(|occupant| match &occupant {
-            Occupant::Agent { name, .. } => (name.clone(), occupant),
-            Occupant::Bot(name) => (format!("{BOT_PREFIX}{name}"), occupant),
-            Occupant::Absent => (String::new(), occupant),
+            SeatAssignment::Agent { name, .. } => (name.clone(), occupant),
+            SeatAssignment::Bot(name) => (format!("{BOT_PREFIX}{name}"), occupant),
+            SeatAssignment::Absent => (String::new(), occupant),
         });
-        let (plan, seats) = self.lay_table(
+        let (plan, seats) = self.plan_match(
             (&lobby.config.name, lobby.config.terms.clone()),
             named,
-            occasion,
+            kind,
             (deal, &mut rng),
         );
-        self.start_match(plan, seats, occasion, None)
+        self.start_match(plan, seats, kind, None)
     }
 
     /// Plans a match for these occupants, each with the name to play under. `rng` seeds the bots.
-    pub(crate) fn lay_table(
+    pub(crate) fn plan_match(
         &self,
         (lobby, terms): (&str, Terms),
-        occupants: impl Iterator<Item = (String, Occupant)>,
-        occasion: Occasion,
+        occupants: impl Iterator<Item = (String, SeatAssignment)>,
+        kind: MatchKind,
         (deal, rng): ([u8; 32], &mut dyn Rng),
-    ) -> (Plan, Vec<Called>) {
+    ) -> (Plan, Vec<PendingSeat>) {
         let sit = |(name, occupant)| match occupant {
-            Occupant::Agent { next_id, mailbox, .. } => {
-                (Player::new(name, next_id), Called::Agent(mailbox))
+            SeatAssignment::Agent { next_id, mailbox, .. } => {
+                (Player::new(name, next_id), PendingSeat::Agent(mailbox))
             }
-            Occupant::Bot(bot) => {
-                let bot = HouseBot::new(self, bot, rng.random(), occasion);
-                (Player::house(name), Called::Bot(Box::new(bot)))
+            SeatAssignment::Bot(bot) => {
+                let bot = HouseBot::new(self, bot, rng.random(), kind);
+                (Player::house(name), PendingSeat::Bot(Box::new(bot)))
             }
-            Occupant::Absent => (Player::new(name, 1), Called::Absent),
+            SeatAssignment::Absent => (Player::new(name, 1), PendingSeat::Absent),
         };
         let (players, seats) = occupants.map(sit).unzip();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, players, deal);
@@ -128,11 +128,11 @@ impl Hub {
     pub(crate) fn start_match(
         self: &Arc<Self>,
         plan: Plan,
-        seats: Vec<Called>,
-        occasion: Occasion,
-        booking: Option<Booking>,
+        seats: Vec<PendingSeat>,
+        kind: MatchKind,
+        booking: Option<FixtureHandle>,
     ) -> JoinHandle<()> {
-        let counted = (occasion != Occasion::Demo).then(|| self.census.earnest.add());
+        let counted = (kind != MatchKind::Demo).then(|| self.metrics.active_matches.add());
         let play = matches::run(Arc::clone(self), plan, seats, booking);
         self.tasks.spawn(play.map(|()| drop(counted)))
     }

@@ -10,9 +10,9 @@ use futures_util::future::BoxFuture;
 use turnstone_protocol::{AgentMessage, Input, Line, Reply};
 
 use crate::Bot;
-use crate::census::Counted;
 use crate::hub::Hub;
-use crate::polite::{Crew, Turn};
+use crate::metrics::GaugeGuard;
+use crate::polite::{LowPriorityPool, PoolPermit};
 
 /// With more bots than this for each thread, new ones think for less, so that tables keep moving.
 const BOTS_PER_THREAD: usize = 32;
@@ -21,7 +21,7 @@ const DEMO_PACE: Duration = Duration::from_millis(600);
 
 /// What a match is for.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Occasion {
+pub(crate) enum MatchKind {
     Practice,
     /// Its bots have threads of their own and always their whole time, whatever guests are doing.
     Tournament,
@@ -29,62 +29,62 @@ pub(crate) enum Occasion {
 }
 
 /// Gives the bot, on the thread where it is to think. The first one hires it, which may take time.
-type Summons = Box<dyn FnOnce() -> Option<Box<dyn Bot>> + Send>;
-type Thought = Result<(Box<dyn Bot>, Reply), String>;
+type LazyBot = Box<dyn FnOnce() -> Option<Box<dyn Bot>> + Send>;
+type BotResult = Result<(Box<dyn Bot>, Reply), String>;
 
 pub(crate) struct HouseBot {
-    crew: Crew,
-    occasion: Occasion,
+    pool: LowPriorityPool,
+    kind: MatchKind,
     /// `None` while it thinks.
-    summons: Option<Summons>,
+    bot: Option<LazyBot>,
     /// Events wait for the next request, so that a bot costs one trip to a thread for each move.
-    unheard: Vec<Line>,
-    doing: Doing,
+    unsent: Vec<Line>,
+    state: BotState,
     reports: VecDeque<Input>,
-    _counted: Counted,
+    _counted: GaugeGuard,
 }
 
-enum Doing {
-    Nothing,
+enum BotState {
+    Idle,
     /// Waiting for a thread, on which to answer the request with this id.
-    Queueing(u64, BoxFuture<'static, Turn>),
-    Thinking(BoxFuture<'static, Thought>),
+    Queueing(u64, BoxFuture<'static, PoolPermit>),
+    Thinking(BoxFuture<'static, BotResult>),
 }
 
 impl HouseBot {
-    pub(crate) fn new(hub: &Hub, name: String, seed: u64, occasion: Occasion) -> Self {
-        let _counted = hub.census.bots.add();
-        let crowding = hub.census.bots.get().div_ceil(BOTS_PER_THREAD * hub.config.bot_threads);
-        let (crew, time) = match occasion {
-            Occasion::Tournament => (&hub.baselines, hub.config.bot_time),
+    pub(crate) fn new(hub: &Hub, name: String, seed: u64, kind: MatchKind) -> Self {
+        let _counted = hub.metrics.bots.add();
+        let crowding = hub.metrics.bots.get().div_ceil(BOTS_PER_THREAD * hub.config.bot_threads);
+        let (pool, time) = match kind {
+            MatchKind::Tournament => (&hub.baselines, hub.config.bot_time),
             _ => (&hub.bots, hub.config.bot_time / crowding as u32),
         };
         let house = Arc::clone(&hub.services.house);
         Self {
-            crew: crew.clone(),
-            occasion,
-            summons: Some(Box::new(move || house.hire(&name, time, seed))),
-            unheard: Vec::new(),
-            doing: Doing::Nothing,
+            pool: pool.clone(),
+            kind,
+            bot: Some(Box::new(move || house.hire(&name, time, seed))),
+            unsent: Vec::new(),
+            state: BotState::Idle,
             reports: VecDeque::new(),
             _counted,
         }
     }
 
     pub(super) fn send(&mut self, line: Line) {
-        self.unheard.push(line);
+        self.unsent.push(line);
     }
 
     pub(super) fn ask(&mut self, id: u64, line: Line) {
-        self.unheard.push(line);
-        let (crew, occasion) = (self.crew.clone(), self.occasion);
+        self.unsent.push(line);
+        let (pool, kind) = (self.pool.clone(), self.kind);
         let queue = async move {
-            if occasion == Occasion::Demo {
+            if kind == MatchKind::Demo {
                 tokio::time::sleep(DEMO_PACE).await;
             }
-            crew.turn().await
+            pool.acquire().await
         };
-        self.doing = Doing::Queueing(id, queue.boxed());
+        self.state = BotState::Queueing(id, queue.boxed());
     }
 
     pub(super) fn drain(&mut self) {
@@ -96,30 +96,30 @@ impl HouseBot {
     }
 
     pub(super) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), String>> {
-        self.doing = match &mut self.doing {
+        self.state = match &mut self.state {
             _ if !self.reports.is_empty() => return Poll::Ready(Ok(())),
-            Doing::Nothing => return Poll::Pending,
-            Doing::Queueing(id, queue) => {
-                let turn = ready!(queue.poll_unpin(cx));
+            BotState::Idle => return Poll::Pending,
+            BotState::Queueing(id, queue) => {
+                let permit = ready!(queue.poll_unpin(cx));
                 self.reports.push_back(Input::Written(*id));
-                let (summons, lines) = (self.summons.take(), std::mem::take(&mut self.unheard));
-                Doing::Thinking(
-                    turn.run(move || think(summons, &lines)).map(Result::flatten).boxed(),
+                let (bot, lines) = (self.bot.take(), std::mem::take(&mut self.unsent));
+                BotState::Thinking(
+                    permit.run(move || think(bot, &lines)).map(Result::flatten).boxed(),
                 )
             }
-            Doing::Thinking(thought) => {
-                let (bot, reply) = ready!(thought.poll_unpin(cx))?;
-                self.summons = Some(Box::new(move || Some(bot)));
+            BotState::Thinking(result) => {
+                let (bot, reply) = ready!(result.poll_unpin(cx))?;
+                self.bot = Some(Box::new(move || Some(bot)));
                 self.reports.push_back(Input::Reply(reply));
-                Doing::Nothing
+                BotState::Idle
             }
         };
         Poll::Ready(Ok(()))
     }
 }
 
-fn think(summons: Option<Summons>, lines: &[Line]) -> Thought {
-    let mut bot = summons.and_then(|summon| summon()).ok_or("the host has no such bot")?;
+fn think(bot: Option<LazyBot>, lines: &[Line]) -> BotResult {
+    let mut bot = bot.and_then(|make_bot| make_bot()).ok_or("the host has no such bot")?;
     let answer = lines.iter().try_fold(None, |_, line| bot.hear(line))?.unwrap_or_default();
     match AgentMessage::parse(answer.as_bytes()) {
         Ok(AgentMessage::Reply(reply)) => Ok((bot, reply)),

@@ -1,13 +1,13 @@
 //! A match from its seating to its `end`.
 //!
 //! A match is one task. Its agents' sessions move into that task, so a move is read, judged and
-//! written to every seat in one wake-up. `table` drives the referee, `sitter` and `bot` are what
+//! written to every seat in one wake-up. `driver` drives the referee, `io` and `bot` are what
 //! it sees of a seat, and `bells` tells it which seat has woken it.
 
-mod bells;
 mod bot;
-mod sitter;
-mod table;
+mod driver;
+mod seat;
+mod wakers;
 
 use std::future::pending;
 use std::panic::AssertUnwindSafe;
@@ -20,40 +20,46 @@ use serde::Serialize;
 use tracing::{Instrument, Span, error, info, info_span};
 use turnstone_protocol::{Code, End, Line, Mistake, Plan, Record, Seat, SeatResult, ServerMessage};
 
-pub(crate) use self::bot::{HouseBot, Occasion};
-pub(crate) use self::sitter::Called;
-use self::sitter::Sitter;
-use self::table::Table;
+pub(crate) use self::bot::{HouseBot, MatchKind};
+use self::driver::MatchDriver;
+pub(crate) use self::seat::PendingSeat;
+use self::seat::SeatIo;
 use crate::hub::Hub;
 use crate::store::Write;
-use crate::tournaments::Booking;
+use crate::tournaments::FixtureHandle;
 
 /// Plays a match to its end. If that panics or fails, only this match is lost, and by nobody's fault.
-pub(crate) async fn run(hub: Arc<Hub>, plan: Plan, called: Vec<Called>, booking: Option<Booking>) {
+pub(crate) async fn run(
+    hub: Arc<Hub>,
+    plan: Plan,
+    called: Vec<PendingSeat>,
+    booking: Option<FixtureHandle>,
+) {
     // It is entered only to log, as entering it at every wake-up costs as much as the rules do.
     let span = info_span!(parent: None, "match", id = plan.match_id, lobby = plan.lobby);
     info!(parent: &span, game = plan.terms.game, players = ?plan.names(), "match begins");
-    let mut sitters = join_all(called.into_iter().map(Called::arrive)).await;
-    let play = play(&hub, plan.clone(), &mut sitters, booking.as_ref(), &span);
+    let mut seats = join_all(called.into_iter().map(PendingSeat::arrive)).await;
+    let play = play(&hub, plan.clone(), &mut seats, booking.as_ref(), &span);
     let played = AssertUnwindSafe(play).catch_unwind().await;
-    let seated = Seat::all(sitters.len()).zip(sitters);
+    let seated = Seat::all(seats.len()).zip(seats);
     match played.unwrap_or_else(|_| Err("it panicked".to_owned())) {
-        Ok(Some(record)) => seated
-            .for_each(|(seat, sitter)| sitter.rise(Some(end(&hub, &plan, seat, record.end(seat))))),
+        Ok(Some(record)) => {
+            seated.for_each(|(seat, io)| io.release(Some(end(&hub, &plan, seat, record.end(seat)))))
+        }
         Ok(None) => {
             info!(parent: &span, "match is void, as the server is stopping");
-            seated.for_each(|(_, sitter)| sitter.rise(None));
+            seated.for_each(|(_, io)| io.release(None));
         }
         Err(why) => {
-            hub.census.void.fetch_add(1, Relaxed);
+            hub.metrics.void.fetch_add(1, Relaxed);
             error!(parent: &span, why, "match is void, as the server failed");
             if let Some(booking) = booking {
                 booking.cancel().await;
             }
             let apology = "the server failed, so this match is void; it is not your fault";
-            for (seat, mut sitter) in seated {
-                sitter.send(Mistake::new(Code::Internal, apology).line(false));
-                sitter.rise(Some(end(&hub, &plan, seat, End::void(&plan.match_id, &plan.names()))));
+            for (seat, mut io) in seated {
+                io.send(Mistake::new(Code::Internal, apology).line(false));
+                io.release(Some(end(&hub, &plan, seat, End::void(&plan.match_id, &plan.names()))));
             }
         }
     }
@@ -63,20 +69,20 @@ pub(crate) async fn run(hub: Arc<Hub>, plan: Plan, called: Vec<Called>, booking:
 async fn play(
     hub: &Hub,
     plan: Plan,
-    sitters: &mut [Sitter],
-    booking: Option<&Booking>,
+    seats: &mut [SeatIo],
+    booking: Option<&FixtureHandle>,
     span: &Span,
 ) -> Result<Option<Record>, String> {
     let feed = hub.feeds.open(&plan);
     hub.services.feed_observer.iter().for_each(|feed_observer| feed_observer.opened(feed.reader()));
-    let mut table = Table::lay(hub, plan, sitters, &feed, span)?;
+    let mut driver = MatchDriver::new(hub, plan, seats, &feed, span)?;
     let record = tokio::select! {
         biased;
         () = hub.stop.wait() => return Ok(None),
-        record = table.play() => record?,
+        record = driver.play() => record?,
     };
     // The store may take long, and the seats are served meanwhile. Nothing there can undo the result.
-    let serve = AssertUnwindSafe(table.play()).catch_unwind().then(|_| pending());
+    let serve = AssertUnwindSafe(driver.play()).catch_unwind().then(|_| pending());
     let is_kept = tokio::select! {
         biased;
         never = serve => never,
@@ -89,8 +95,8 @@ async fn play(
 }
 
 /// Says whether the result stands.
-async fn keep(hub: &Hub, record: &Record, booking: Option<&Booking>) -> bool {
-    hub.census.count(record);
+async fn keep(hub: &Hub, record: &Record, booking: Option<&FixtureHandle>) -> bool {
+    hub.metrics.count(record);
     for result in record.results.iter().filter(|result| result.fault.is_some()) {
         info!(%result, "fault");
     }

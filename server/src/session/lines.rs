@@ -4,49 +4,52 @@ use tokio::time::Instant;
 use tracing::debug;
 use turnstone_protocol::{AgentMessage, Code, Input, Join, Mistake, Reply, ServerMessage};
 
-use super::{Place, Session};
-use crate::greeting::PATIENCE;
-use crate::link::{Incoming, Link};
+use super::{Session, SessionState};
+use crate::connection::{Connection, Incoming};
+use crate::greeting::HELLO_TIMEOUT;
 
 impl Session {
     /// Handles one of the lines that have been read, and says whether there was one.
     pub(super) fn take_line(&mut self) -> bool {
-        match self.link.as_mut().and_then(Link::next_line) {
+        match self.connection.as_mut().and_then(Connection::next_line) {
             None => return false,
             Some(Incoming::Closed { clean }) => self.closed(clean),
-            Some(Incoming::Fatal(mistake)) => self.expel(&mistake),
+            Some(Incoming::Fatal(mistake)) => self.close_with_error(&mistake),
             Some(Incoming::Message(AgentMessage::Reply(reply)))
                 if self.unanswered.contains(&reply.id()) =>
             {
                 self.first_reply(reply);
             }
-            Some(_) if self.floods() => {}
+            Some(_) if self.exceeds_rate_limit() => {}
             Some(Incoming::Message(message)) => self.handle(message),
-            Some(Incoming::Mistake(mistake)) => self.object(mistake),
+            Some(Incoming::Mistake(mistake)) => self.reject(mistake),
         }
         true
     }
 
     /// Counts a line, and closes the connection if it is one too many.
-    fn floods(&mut self) -> bool {
-        let flood = self.link.as_mut().and_then(|link| link.allowance.charge_line().err());
-        flood.inspect(|flood| self.expel(flood)).is_some()
+    fn exceeds_rate_limit(&mut self) -> bool {
+        let flood = self
+            .connection
+            .as_mut()
+            .and_then(|connection| connection.rate_limit.charge_line().err());
+        flood.inspect(|flood| self.close_with_error(flood)).is_some()
     }
 
     fn first_reply(&mut self, reply: Reply) {
         self.unanswered.retain(|&id| id != reply.id());
         self.overdue.take_if(|(id, _)| *id == reply.id());
-        self.link.iter_mut().for_each(|link| link.allowance.reward_reply());
-        if matches!(self.place, Place::Seated(_)) {
+        self.connection.iter_mut().for_each(|connection| connection.rate_limit.reward_reply());
+        if matches!(self.state, SessionState::Seated(_)) {
             // It has read this match's lines, and so the last match's `end` before them.
-            self.doubtful_end = None;
+            self.unconfirmed_end = None;
         }
-        self.tell(Input::Reply(reply));
+        self.report(Input::Reply(reply));
     }
 
     fn handle(&mut self, message: AgentMessage) {
         match message {
-            AgentMessage::Reply(reply) => self.tell(Input::Reply(reply)),
+            AgentMessage::Reply(reply) => self.report(Input::Reply(reply)),
             AgentMessage::Ping => self.send(&ServerMessage::Pong.line()),
             AgentMessage::Lobbies => {
                 self.send(&ServerMessage::Lobbies { lobbies: self.hub.lobbies() }.line())
@@ -54,16 +57,16 @@ impl Session {
             AgentMessage::Join(join) => self.join(*join),
             AgentMessage::Leave => self.leave(),
             _ => self
-                .object(Mistake::new(Code::BadMessage, "this connection has already said `hello`")),
+                .reject(Mistake::new(Code::BadMessage, "this connection has already said `hello`")),
         }
     }
 
-    fn object(&mut self, mistake: Mistake) {
-        debug!(name = self.ticket.name, code = %mistake.code, "mistake");
+    fn reject(&mut self, mistake: Mistake) {
+        debug!(name = self.identity.name, code = %mistake.code, "mistake");
         if mistake.code == Code::BadTable {
             self.refuse(mistake)
         } else {
-            self.tell(Input::Mistake(mistake))
+            self.report(Input::Mistake(mistake))
         }
     }
 
@@ -72,7 +75,7 @@ impl Session {
         self.send(&mistake.line(false));
         if self.lobby.is_none() {
             let deadline =
-                self.refusal.take().map_or_else(|| Instant::now() + PATIENCE, |(_, at)| at);
+                self.refusal.take().map_or_else(|| Instant::now() + HELLO_TIMEOUT, |(_, at)| at);
             self.refusal = Some((mistake, deadline));
         }
     }
@@ -80,23 +83,23 @@ impl Session {
     pub(super) fn join(&mut self, join: Join) {
         let joined = ServerMessage::Joined { lobby: join.lobby.clone() }.line();
         if self.lobby.as_ref() == Some(&join.lobby) {
-            return match self.hub.join(&self.ticket, &join) {
+            return match self.hub.join(&self.identity, &join) {
                 Ok(_) => self.send(&joined),
                 Err(mistake) => self.refuse(mistake),
             };
         }
         self.withdraw();
-        let playing = !matches!(self.place, Place::Idle);
+        let playing = !matches!(self.state, SessionState::Idle);
         // An entrant's join may move its connection to another session, which a match could not follow.
-        if playing && (self.lobby.is_some() || self.ticket.is_entrant()) {
+        if playing && (self.lobby.is_some() || self.identity.is_entrant()) {
             let advice = "a match is under way; wait for its `end` before you join another lobby";
-            return self.object(Mistake::new(Code::BadMessage, advice));
+            return self.reject(Mistake::new(Code::BadMessage, advice));
         }
-        match self.hub.join(&self.ticket, &join) {
+        match self.hub.join(&self.identity, &join) {
             Err(mistake) => self.refuse(mistake),
             Ok(Some(older)) => self.hand_over(older, join),
             Ok(None) => {
-                debug!(name = self.ticket.name, lobby = join.lobby, "joined");
+                debug!(name = self.identity.name, lobby = join.lobby, "joined");
                 self.leave_lobby();
                 // The match that it has walked out of is not one of those it now asks for.
                 self.matches_left = join.matches.map(|count| count.saturating_add(playing.into()));
@@ -109,16 +112,16 @@ impl Session {
     fn leave(&mut self) {
         self.leave_lobby();
         self.matches_left = None;
-        if let Place::Promised { left } = &mut self.place {
+        if let SessionState::Promised { left } = &mut self.state {
             *left = true;
         }
-        self.tell(Input::Left);
+        self.report(Input::Left);
     }
 
     pub(super) fn leave_lobby(&mut self) {
         self.withdraw();
         if let Some(lobby) = self.lobby.take() {
-            self.hub.leave(&lobby, self.ticket.id);
+            self.hub.leave(&lobby, self.identity.id);
         }
     }
 }

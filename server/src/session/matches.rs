@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 use turnstone_protocol::{Input, Line};
 
-use super::{Place, Session};
-use crate::mail::Invitation;
+use super::{Session, SessionState};
+use crate::mail::SessionHandoff;
 
 /// How long an agent that timed out is left to finish thinking, before it is seated regardless.
 const RECOVERY: Duration = Duration::from_secs(10);
@@ -17,11 +17,12 @@ const UNANSWERED_KEPT: usize = 4;
 impl Session {
     /// Asks for a seat, if the agent is free to play.
     pub(super) fn queue_up(&mut self) {
-        let free =
-            matches!(self.place, Place::Idle) && self.link.is_some() && self.overdue.is_none();
+        let free = matches!(self.state, SessionState::Idle)
+            && self.connection.is_some()
+            && self.overdue.is_none();
         if let Some(lobby) = self.lobby.as_ref().filter(|_| free) {
-            if self.hub.offer(lobby, self.ticket.id, self.next_id) {
-                self.place = Place::Queued;
+            if self.hub.enqueue(lobby, self.identity.id, self.next_id) {
+                self.state = SessionState::Queued;
             } else {
                 self.leave_lobby();
                 self.matches_left = Some(0);
@@ -31,29 +32,30 @@ impl Session {
 
     /// Stops asking for a seat. One may have been given already.
     pub(super) fn withdraw(&mut self) {
-        if let (Place::Queued, Some(lobby)) = (&self.place, &self.lobby) {
-            let in_time = self.hub.withdraw(lobby, self.ticket.id);
-            self.place = if in_time { Place::Idle } else { Place::Promised { left: false } };
+        if let (SessionState::Queued, Some(lobby)) = (&self.state, &self.lobby) {
+            let in_time = self.hub.withdraw(lobby, self.identity.id);
+            self.state =
+                if in_time { SessionState::Idle } else { SessionState::Promised { left: false } };
         }
     }
 
-    pub(super) fn sit(mut self: Box<Self>, invitation: Invitation) {
-        let before = std::mem::replace(&mut self.place, Place::Seated(VecDeque::new()));
+    pub(super) fn enter_match(mut self: Box<Self>, handoff: SessionHandoff) {
+        let before = std::mem::replace(&mut self.state, SessionState::Seated(VecDeque::new()));
         self.unanswered.clear();
-        if matches!(before, Place::Promised { left: true }) {
-            self.tell(Input::Left);
+        if matches!(before, SessionState::Promised { left: true }) {
+            self.report(Input::Left);
         }
-        if self.link.is_none() {
-            self.tell(Input::Away);
+        if self.connection.is_none() {
+            self.report(Input::Away);
         }
         // A match waits for its seats, so this fails only as the runtime goes down.
-        drop(invitation.send(self));
+        drop(handoff.send(self));
     }
 
     /// The next thing to tell the referee. It handles lines only as far as that.
     pub(crate) fn next_report(&mut self) -> Option<Input> {
         loop {
-            let Place::Seated(reports) = &mut self.place else { return None };
+            let SessionState::Seated(reports) = &mut self.state else { return None };
             let report = reports.pop_front();
             if report.is_some() || !self.take_line() {
                 return report;
@@ -66,7 +68,7 @@ impl Session {
         self.unanswered.retain(|&other| other != id);
         self.unanswered.insert(0, id);
         self.unanswered.truncate(UNANSWERED_KEPT);
-        self.link.iter_mut().for_each(|link| link.ask(id, line));
+        self.connection.iter_mut().for_each(|connection| connection.ask(id, line));
     }
 
     /// The request has expired, and the agent may still be busy with it.
@@ -77,16 +79,16 @@ impl Session {
     }
 
     /// Leaves the match's task for one of its own. There is no `end` if the server is stopping.
-    pub(crate) fn rise(mut self: Box<Self>, end: Option<Line>) {
-        self.place = Place::Idle;
+    pub(crate) fn leave_match(mut self: Box<Self>, end: Option<Line>) {
+        self.state = SessionState::Idle;
         if let Some(end) = end {
             self.send(&end);
-            self.doubtful_end = Some(end);
+            self.unconfirmed_end = Some(end);
             self.matches_left = self.matches_left.map(|left| left.saturating_sub(1));
         }
         if self.matches_left == Some(0) {
             self.leave_lobby();
-            self.hub.release_name(&mut self.ticket);
+            self.hub.release_name(&mut self.identity);
         }
         self.spawn();
     }

@@ -21,26 +21,26 @@ use tokio::time::Instant;
 use tracing::info;
 use turnstone_protocol::{Bye, Input, Line, Mistake, ServerMessage};
 
-pub(crate) use self::timers::AFTERLIFE;
 use self::timers::Drain;
-use crate::alarm::Alarm;
-use crate::hub::{Hub, Ticket};
-use crate::link::{Link, Progress};
-use crate::mail::{Invitation, Mail};
+pub(crate) use self::timers::SESSION_TTL;
+use crate::connection::{Connection, Progress};
+use crate::hub::{Hub, Identity};
+use crate::mail::{SessionCommand, SessionHandoff};
+use crate::timer::LazyTimer;
 
 pub(crate) struct Session {
     hub: Arc<Hub>,
-    ticket: Ticket,
-    mail: mpsc::Receiver<Mail>,
-    alarm: Alarm,
-    link: Option<Link>,
+    identity: Identity,
+    mail: mpsc::Receiver<SessionCommand>,
+    timer: LazyTimer,
+    connection: Option<Connection>,
     /// When the last connection was lost.
     away_since: Instant,
     lobby: Option<String>,
     matches_left: Option<u64>,
-    place: Place,
+    state: SessionState,
     /// A seat that it has been given, until it has moved there.
-    invitation: Option<Invitation>,
+    handoff: Option<SessionHandoff>,
     next_id: u64,
     /// The requests of this match that have had no reply.
     unanswered: Vec<u64>,
@@ -50,11 +50,11 @@ pub(crate) struct Session {
     refusal: Option<(Mistake, Instant)>,
     drain: Option<Drain>,
     /// The last `end`, for as long as the agent may have missed it.
-    doubtful_end: Option<Line>,
+    unconfirmed_end: Option<Line>,
     finished: bool,
 }
 
-enum Place {
+enum SessionState {
     Idle,
     Queued,
     /// Out of the queue, with a seat on its way. `left` if the agent has given it up already.
@@ -66,25 +66,30 @@ enum Place {
 }
 
 impl Session {
-    pub(crate) fn open(hub: Arc<Hub>, ticket: Ticket, mail: mpsc::Receiver<Mail>, link: Link) {
-        info!(name = ticket.name, "welcome");
+    pub(crate) fn open(
+        hub: Arc<Hub>,
+        identity: Identity,
+        mail: mpsc::Receiver<SessionCommand>,
+        connection: Connection,
+    ) {
+        info!(name = identity.name, "welcome");
         let mut session = Box::new(Self {
             hub,
-            ticket,
+            identity,
             mail,
-            alarm: Alarm::new(),
-            link: Some(link),
+            timer: LazyTimer::new(),
+            connection: Some(connection),
             away_since: Instant::now(),
             lobby: None,
             matches_left: None,
-            place: Place::Idle,
-            invitation: None,
+            state: SessionState::Idle,
+            handoff: None,
             next_id: 1,
             unanswered: Vec::new(),
             overdue: None,
             refusal: None,
             drain: None,
-            doubtful_end: None,
+            unconfirmed_end: None,
             finished: false,
         });
         session.welcome(false);
@@ -100,20 +105,20 @@ impl Session {
         let hub = Arc::clone(&self.hub);
         let mut stop = pin!(hub.stop.wait());
         loop {
-            if let Some(invitation) = self.invitation.take() {
-                return self.sit(invitation);
+            if let Some(handoff) = self.handoff.take() {
+                return self.enter_match(handoff);
             }
             while self.take_line() {}
             self.queue_up();
             if self.matches_left == Some(0) {
-                self.say_done().await;
+                self.say_bye().await;
             }
             if self.finished {
                 return;
             }
             tokio::select! {
                 biased;
-                () = &mut stop => return self.hang_up(ServerMessage::Bye { reason: Bye::Shutdown }.line()),
+                () = &mut stop => return self.close_with(ServerMessage::Bye { reason: Bye::Shutdown }.line()),
                 () = poll_fn(|cx| self.poll_step(cx)) => {}
             }
         }
@@ -122,14 +127,14 @@ impl Session {
     /// Does the next thing that there is to do. Take the lines that it may have read before the next step.
     pub(crate) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         if let Poll::Ready(Some(mail)) = self.mail.poll_recv(cx) {
-            self.obey(mail);
+            self.handle_command(mail);
             return Poll::Ready(());
         }
         if self.drain.is_some() {
             return self.poll_drain(cx);
         }
-        match self.link.as_mut().map(|link| link.poll_progress(cx)) {
-            Some(Poll::Ready(Progress::Written(id))) => self.tell(Input::Written(id)),
+        match self.connection.as_mut().map(|connection| connection.poll_progress(cx)) {
+            Some(Poll::Ready(Progress::Written(id))) => self.report(Input::Written(id)),
             Some(Poll::Ready(Progress::Read)) => {}
             _ => return self.poll_timers(cx),
         }
@@ -138,23 +143,23 @@ impl Session {
 
     /// Writes what is queued, and says whether that leaves nothing to wait for or to report.
     pub(crate) fn flush(&mut self, cx: &mut Context<'_>) -> bool {
-        self.link.as_mut().is_none_or(|link| link.flush(cx))
+        self.connection.as_mut().is_none_or(|connection| connection.flush(cx))
     }
 
     pub(crate) fn is_finished(&self) -> bool {
         self.finished
     }
 
-    fn obey(&mut self, mail: Mail) {
+    fn handle_command(&mut self, mail: SessionCommand) {
         match mail {
-            Mail::Seat(invitation) => self.invitation = Some(invitation),
-            Mail::Resume(link) => self.resume(*link),
-            Mail::TakeOver(successor) => self.take_over(*successor),
+            SessionCommand::Seat(handoff) => self.handoff = Some(handoff),
+            SessionCommand::Resume(connection) => self.resume(*connection),
+            SessionCommand::TakeOver(takeover) => self.take_over(*takeover),
             // It asks for a seat again, and learns that there will be none.
-            Mail::Closing => self.withdraw(),
-            Mail::TurnOut(mistake) => {
-                self.tell(Input::Gone(format!("was turned out: {}", mistake.message)));
-                self.expel(&mistake);
+            SessionCommand::TournamentOver => self.withdraw(),
+            SessionCommand::Kick(mistake) => {
+                self.report(Input::Gone(format!("was turned out: {}", mistake.message)));
+                self.close_with_error(&mistake);
                 self.finished = true;
             }
         }
@@ -162,13 +167,13 @@ impl Session {
 
     /// Sends a line, if there is a connection.
     pub(crate) fn send(&mut self, line: &str) {
-        self.link.iter_mut().for_each(|link| link.send(line));
+        self.connection.iter_mut().for_each(|connection| connection.send(line));
     }
 
     /// Tells the referee. With no match, a line that was meant for one is answered here.
-    fn tell(&mut self, input: Input) {
-        match (&mut self.place, input) {
-            (Place::Seated(reports), input) => reports.push_back(input),
+    fn report(&mut self, input: Input) {
+        match (&mut self.state, input) {
+            (SessionState::Seated(reports), input) => reports.push_back(input),
             (_, Input::Reply(reply)) => {
                 self.send(&Mistake::closed_request(reply.id(), self.next_id).line(false))
             }
@@ -181,6 +186,6 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.leave_lobby();
-        self.hub.forget(&mut self.ticket);
+        self.hub.forget(&mut self.identity);
     }
 }

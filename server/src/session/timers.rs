@@ -9,10 +9,10 @@ use tracing::{debug, info};
 use turnstone_protocol::{Input, ServerMessage};
 
 use super::Session;
-use crate::link::DRAIN_READS;
+use crate::connection::DRAIN_READS;
 
 /// How long a session outlives its connection.
-pub(crate) const AFTERLIFE: Duration = Duration::from_secs(60);
+pub(crate) const SESSION_TTL: Duration = Duration::from_secs(60);
 
 /// The reading of all that had arrived when it began.
 pub(super) struct Drain {
@@ -26,15 +26,15 @@ impl Session {
     }
 
     pub(super) fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if let (Some(drain), Some(link)) = (&mut self.drain, &mut self.link)
+        if let (Some(drain), Some(connection)) = (&mut self.drain, &mut self.connection)
             && drain.reads < DRAIN_READS
-            && ready!(pin!(link.read_waiting()).poll(cx))
+            && ready!(pin!(connection.read_waiting()).poll(cx))
         {
             drain.reads += 1;
         } else if let Some(Drain { began, .. }) = self.drain.take() {
-            self.tell(Input::Drained);
+            self.report(Input::Drained);
             if let Some((refusal, _)) = self.refusal.take_if(|(_, at)| began >= *at) {
-                self.expel(&refusal);
+                self.close_with_error(&refusal);
             }
         }
         Poll::Ready(())
@@ -42,12 +42,14 @@ impl Session {
 
     pub(super) fn poll_timers(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let deadline = self.next_deadline();
-        self.alarm.poll(cx, deadline).map(|()| self.check_timers())
+        self.timer.poll(cx, deadline).map(|()| self.check_timers())
     }
 
     fn next_deadline(&self) -> Instant {
-        let Some(link) = &self.link else { return self.away_since + AFTERLIFE };
-        let write = link.stalls_at().unwrap_or_else(|| link.last_sent + self.hub.config.heartbeat);
+        let Some(connection) = &self.connection else { return self.away_since + SESSION_TTL };
+        let write = connection
+            .stalls_at()
+            .unwrap_or_else(|| connection.last_sent + self.hub.config.heartbeat);
         let others =
             [self.overdue.map(|(_, until)| until), self.refusal.as_ref().map(|(_, at)| *at)];
         others.into_iter().flatten().fold(write, Instant::min)
@@ -55,23 +57,23 @@ impl Session {
 
     fn check_timers(&mut self) {
         let now = Instant::now();
-        if self.link.is_none() && now >= self.away_since + AFTERLIFE {
-            debug!(name = self.ticket.name, "the session has expired");
+        if self.connection.is_none() && now >= self.away_since + SESSION_TTL {
+            debug!(name = self.identity.name, "the session has expired");
             self.finished = true;
         }
         self.overdue.take_if(|(_, until)| now >= *until);
         if self.refusal.as_ref().is_some_and(|(_, at)| now >= *at) {
             self.drain();
         }
-        let Some(link) = &mut self.link else { return };
-        match link.stalls_at() {
+        let Some(connection) = &mut self.connection else { return };
+        match connection.stalls_at() {
             Some(stall) if now >= stall => {
-                info!(name = self.ticket.name, "dropped, as it has stopped reading");
-                self.link = None;
+                info!(name = self.identity.name, "dropped, as it has stopped reading");
+                self.connection = None;
                 self.went_away();
             }
-            None if now >= link.last_sent + self.hub.config.heartbeat => {
-                link.send(&ServerMessage::Heartbeat.line())
+            None if now >= connection.last_sent + self.hub.config.heartbeat => {
+                connection.send(&ServerMessage::Heartbeat.line())
             }
             _ => {}
         }

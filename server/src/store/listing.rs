@@ -48,7 +48,7 @@ pub(crate) struct Listed {
 
 /// One name's stored matches, added up.
 #[derive(Serialize)]
-pub(crate) struct Career {
+pub(crate) struct PlayerStats {
     pub(crate) played: u32,
     pub(crate) score: f64,
     pub(crate) wins: u32,
@@ -96,13 +96,13 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn career(&self, name: &str) -> Result<Career, StoreError> {
+    pub(crate) async fn player_stats(&self, name: &str) -> Result<PlayerStats, StoreError> {
         let name = name.to_owned();
         self.read(move |connection| {
             let sums = "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1), count(*) FILTER (WHERE score = 0), count(fault)
                 FROM seats WHERE name = ?";
             Ok(connection.prepare_cached(sums)?.query_one([name], |row| {
-                Ok(Career { played: row.get(0)?, score: row.get(1)?, wins: row.get(2)?, losses: row.get(3)?, faults: row.get(4)? })
+                Ok(PlayerStats { played: row.get(0)?, score: row.get(1)?, wins: row.get(2)?, losses: row.get(3)?, faults: row.get(4)? })
             })?)
         })
         .await

@@ -27,12 +27,12 @@ const READERS: usize = 2;
 pub struct Store(Arc<Inner>);
 
 struct Inner {
-    medium: Medium,
+    backend: Backend,
     /// The tournaments that were found at the start, until a server takes them.
     found: Mutex<Vec<TournamentState>>,
 }
 
-enum Medium {
+enum Backend {
     Disk(Disk),
     /// No thread is needed, so a simulated clock can be used.
     Memory(Mutex<Writer>),
@@ -42,7 +42,7 @@ struct Disk {
     file: PathBuf,
     writer: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
     readers: Arc<Mutex<Vec<Connection>>>,
-    turns: Arc<Semaphore>,
+    read_permits: Arc<Semaphore>,
     _lock: std::fs::File,
 }
 
@@ -74,14 +74,14 @@ impl Store {
             |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
         let connection = Connection::open(&file).map_err(|error| in_file(error.into()))?;
         let writer = Writer::new(connection, practice_bytes).map_err(in_file)?;
-        let found = Mutex::new(queries::ledgers(writer.connection()).map_err(in_file)?);
+        let found = Mutex::new(queries::tournaments(writer.connection()).map_err(in_file)?);
         let (jobs, queue) = mpsc::channel(1024);
         let thread =
             std::thread::Builder::new().name("store".to_owned()).spawn(|| writer.serve(queue));
         let writer = Some((jobs, thread.map_err(|error| StoreError(error.to_string()))?));
-        let (readers, turns) = (Arc::default(), Arc::new(Semaphore::new(READERS)));
+        let (readers, read_permits) = (Arc::default(), Arc::new(Semaphore::new(READERS)));
         Ok(Self(Arc::new(Inner {
-            medium: Medium::Disk(Disk { file, writer, readers, turns, _lock }),
+            backend: Backend::Disk(Disk { file, writer, readers, read_permits, _lock }),
             found,
         })))
     }
@@ -91,9 +91,9 @@ impl Store {
         let writer = Connection::open_in_memory()
             .map_err(Into::into)
             .and_then(|memory| Writer::new(memory, 64 << 20));
-        let medium =
-            Medium::Memory(Mutex::new(writer.expect("an empty database takes the schema")));
-        Self(Arc::new(Inner { medium, found: Mutex::default() }))
+        let backend =
+            Backend::Memory(Mutex::new(writer.expect("an empty database takes the schema")));
+        Self(Arc::new(Inner { backend, found: Mutex::default() }))
     }
 
     /// The record of a finished match.
@@ -109,9 +109,9 @@ impl Store {
 
     /// Writes all of it or none. What belongs to a tournament is then safe from a power cut.
     pub(crate) async fn write(&self, write: Arc<Write>) -> Result<(), StoreError> {
-        let jobs = match &self.0.medium {
-            Medium::Memory(writer) => return lock(writer).commit(&[write]),
-            Medium::Disk(disk) => disk.writer.as_ref().map(|(jobs, _)| jobs),
+        let jobs = match &self.0.backend {
+            Backend::Memory(writer) => return lock(writer).commit(&[write]),
+            Backend::Disk(disk) => disk.writer.as_ref().map(|(jobs, _)| jobs),
         };
         let (done, result) = oneshot::channel();
         if let Some(jobs) = jobs {
@@ -124,14 +124,14 @@ impl Store {
         &self,
         query: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let disk = match &self.0.medium {
-            Medium::Memory(writer) => return query(lock(writer).connection()),
-            Medium::Disk(disk) => disk,
+        let disk = match &self.0.backend {
+            Backend::Memory(writer) => return query(lock(writer).connection()),
+            Backend::Disk(disk) => disk,
         };
         let (file, readers) = (disk.file.clone(), Arc::clone(&disk.readers));
-        let turn = Arc::clone(&disk.turns).acquire_owned().await;
+        let permit = Arc::clone(&disk.read_permits).acquire_owned().await;
         let work = tokio::task::spawn_blocking(move || {
-            let (_turn, spare) = (turn, lock(&readers).pop());
+            let (_permit, spare) = (permit, lock(&readers).pop());
             let connection = spare.map_or_else(|| reader(&file), Ok)?;
             let answer = query(&connection);
             lock(&readers).push(connection);

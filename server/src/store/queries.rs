@@ -22,15 +22,15 @@ fn journal(connection: &Connection, tournament: &str) -> Result<Vec<JournalEntry
 }
 
 /// Every tournament, oldest first.
-pub(super) fn ledgers(connection: &Connection) -> Result<Vec<TournamentState>, StoreError> {
+pub(super) fn tournaments(connection: &Connection) -> Result<Vec<TournamentState>, StoreError> {
     let mut select = connection
         .prepare("SELECT tournament FROM journal GROUP BY tournament ORDER BY min(seq)")?;
-    let ledgers = select.query_and_then([], |row| {
+    let tournaments = select.query_and_then([], |row| {
         let name: String = row.get(0)?;
         TournamentState::open(&journal(connection, &name)?)
             .map_err(|why| StoreError(format!("tournament {name:?}: {why}")))
     });
-    ledgers?.collect()
+    tournaments?.collect()
 }
 
 impl Store {

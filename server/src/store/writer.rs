@@ -15,18 +15,18 @@ use super::StoreError;
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
-const GATHERING: Duration = Duration::from_millis(10);
+const BATCH_WAIT: Duration = Duration::from_millis(10);
 
 pub(super) type Job = (Arc<Write>, oneshot::Sender<Result<(), StoreError>>);
 
 /// A match, some entries of a tournament's journal, or a match with its entry.
 pub(crate) struct Write {
     tournament: Option<String>,
-    kept: Option<Kept>,
+    match_row: Option<MatchRow>,
     entries: Vec<(u64, String)>,
 }
 
-struct Kept {
+struct MatchRow {
     id: String,
     lobby: String,
     game: String,
@@ -45,7 +45,7 @@ impl Write {
     }
 
     pub(crate) fn record(record: &Record, entries: &[JournalEntry]) -> Arc<Self> {
-        let kept = Kept {
+        let match_row = MatchRow {
             id: record.match_id.clone(),
             lobby: record.lobby.clone().unwrap_or_default(),
             game: record.game.clone(),
@@ -53,17 +53,27 @@ impl Write {
             results: record.results.clone(),
             json: record.to_json(),
         };
-        Self::new(record.tournament.as_ref().map(|_| kept.lobby.clone()), Some(kept), entries)
+        Self::new(
+            record.tournament.as_ref().map(|_| match_row.lobby.clone()),
+            Some(match_row),
+            entries,
+        )
     }
 
-    fn new(tournament: Option<String>, kept: Option<Kept>, entries: &[JournalEntry]) -> Arc<Self> {
+    fn new(
+        tournament: Option<String>,
+        match_row: Option<MatchRow>,
+        entries: &[JournalEntry],
+    ) -> Arc<Self> {
         let entries = entries.iter().map(|logged| (logged.at_ms, json(&logged.entry))).collect();
-        Arc::new(Self { tournament, kept, entries })
+        Arc::new(Self { tournament, match_row, entries })
     }
 
     /// Gives the bytes that it adds to the practice records.
     fn insert(&self, batch: &Transaction<'_>) -> rusqlite::Result<u64> {
-        if let Some(Kept { id, lobby, game, started_ms, results, json: record }) = &self.kept {
+        if let Some(MatchRow { id, lobby, game, started_ms, results, json: record }) =
+            &self.match_row
+        {
             let mut insert = batch.prepare_cached(
                 "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -104,10 +114,10 @@ impl Write {
             insert.execute(params![self.tournament, *at_ms as i64, entry])?;
         }
         Ok(self
-            .kept
+            .match_row
             .as_ref()
             .filter(|_| self.tournament.is_none())
-            .map_or(0, |kept| kept.json.len() as u64))
+            .map_or(0, |match_row| match_row.json.len() as u64))
     }
 }
 
@@ -148,7 +158,7 @@ impl Writer {
             let result = self.commit(&writes);
             waiting.into_iter().for_each(|done| drop(done.send(result.clone())));
             if writes.len() > 1 || !queue.is_empty() {
-                std::thread::sleep(GATHERING);
+                std::thread::sleep(BATCH_WAIT);
             }
         }
     }

@@ -109,7 +109,7 @@ impl Admin {
     pub async fn export(&self, name: &str) -> Result<Export, ApiError> {
         self.look(name).await?;
         let journal = self.0.services.store.journal(name).await?;
-        let export = self.0.clerks.run(|| Export::of(journal)).await;
+        let export = self.0.schedule_pool.run(|| Export::of(journal)).await;
         export.flatten().map_err(ApiError::Unavailable)
     }
 

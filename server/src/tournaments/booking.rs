@@ -14,14 +14,14 @@ use crate::store::Write;
 
 const RETRY: Duration = Duration::from_secs(1);
 
-pub(crate) struct Booking {
+pub(crate) struct FixtureHandle {
     pub(super) fixture: usize,
     pub(super) director: mpsc::Sender<Command>,
     /// When the match began, and how long its phase had then been running.
     pub(super) began: (Instant, Duration),
 }
 
-impl Booking {
+impl FixtureHandle {
     /// Stores the record and its result together, trying for as long as it takes.
     /// Returns false if the server stops first, so that the match will be played again.
     pub(crate) async fn settle(&self, hub: &Hub, record: &Record) -> bool {

@@ -14,10 +14,10 @@ use turnstone_tournament::{
     TournamentState,
 };
 
-use super::roll::Roll;
-use super::{ApiError, Booking, Command, dated};
-use crate::hub::{Hub, Occupant};
-use crate::matches::Occasion;
+use super::roll::AbsenceTracker;
+use super::{ApiError, Command, FixtureHandle, dated};
+use crate::hub::{Hub, SeatAssignment};
+use crate::matches::MatchKind;
 use crate::store::Write;
 
 /// After this many matches in a row that the server broke, the tournament pauses.
@@ -27,7 +27,7 @@ pub(crate) struct Director {
     hub: Arc<Hub>,
     ledger: Arc<TournamentState>,
     dispatcher: Dispatcher,
-    roll: Roll,
+    roll: AbsenceTracker,
     bell: Arc<Notify>,
     commands: mpsc::Sender<Command>,
     /// How long the newest phase had run when its clock last stopped, and when it started again.
@@ -44,7 +44,7 @@ impl Director {
         let mut director = Self {
             hub: Arc::clone(hub),
             dispatcher: Dispatcher::new(&ledger, HashSet::new()),
-            roll: Roll::default(),
+            roll: AbsenceTracker::default(),
             bell: Arc::default(),
             commands: commands.clone(),
             clock: (Duration::from_millis(ledger.elapsed_ms), None),
@@ -74,12 +74,12 @@ impl Director {
                 () = sleep_until(absence.unwrap_or(called)), if absence.is_some() => {}
             }
             for command in commands.drain(..) {
-                self.obey(command).await;
+                self.handle_command(command).await;
             }
         }
     }
 
-    async fn obey(&mut self, command: Command) {
+    async fn handle_command(&mut self, command: Command) {
         match command {
             Command::Act(action, reply) => drop(reply.send(self.act(action).await)),
             Command::Look(reply) => drop(reply.send((Arc::clone(&self.ledger), self.progress()))),
@@ -116,7 +116,7 @@ impl Director {
             (Arc::clone(&self.ledger), self.connected(), Arc::clone(&self.hub.services.house));
         let (was_waiting, mut rng) = (ledger.state == State::Waiting, self.hub.rng());
         let act = move || ledger.act(action, &connected, &|game| house.bots(game), &mut rng);
-        let acted = self.hub.clerks.run(act).await.map_err(ApiError::Unavailable)?;
+        let acted = self.hub.schedule_pool.run(act).await.map_err(ApiError::Unavailable)?;
         let (entries, passes) = acted.map_err(ApiError::Conflict)?;
         let mut notes: Vec<String> =
             entries.iter().filter_map(|entry| self.ledger.describe(entry)).collect();
@@ -161,11 +161,11 @@ impl Director {
 
     /// Brings the lobby and the clocks into line with the ledger.
     fn adjust(&mut self) {
-        self.hub.furnish(&self.ledger, &self.bell);
+        self.hub.sync_tournament(&self.ledger, &self.bell);
         let is_running = self.ledger.state == State::Running;
         self.clock = (self.elapsed(), is_running.then(Instant::now));
         if !is_running {
-            self.roll.forgive();
+            self.roll.reset();
             self.failures = 0;
         }
     }
@@ -183,7 +183,7 @@ impl Director {
             None => {
                 let (ledger, connected, mut rng) =
                     (Arc::clone(&self.ledger), self.connected(), self.hub.rng());
-                self.hub.clerks.run(move || ledger.next_entry(&connected, &mut rng)).await
+                self.hub.schedule_pool.run(move || ledger.next_entry(&connected, &mut rng)).await
             }
         };
         let stored = match entry {
@@ -201,49 +201,50 @@ impl Director {
 
     fn start_matches(&mut self) {
         let (ledger, elapsed) = (Arc::clone(&self.ledger), self.elapsed());
-        let tables: Vec<(usize, Vec<Occupant>)> = self.hub.attend(&ledger, |mut attendance| {
-            let mut presence = self.roll.call(&ledger, &self.dispatcher, &attendance);
-            let picked = self.dispatcher.pick(&ledger, &mut presence, elapsed);
-            let mut call =
-                |&entrant: &usize| match (presence[entrant], ledger.entrants[entrant].bot()) {
-                    (Presence::Absent, _) => Occupant::Absent,
-                    (_, Some(bot)) => Occupant::Bot(bot.to_owned()),
-                    _ => attendance.call(entrant).unwrap_or(Occupant::Absent),
-                };
-            picked
-                .into_iter()
-                .map(|fixture| {
-                    (fixture, ledger.fixtures[fixture].seats.iter().map(&mut call).collect())
-                })
-                .collect()
-        });
+        let tables: Vec<(usize, Vec<SeatAssignment>)> =
+            self.hub.attend(&ledger, |mut attendance| {
+                let mut presence = self.roll.call(&ledger, &self.dispatcher, &attendance);
+                let picked = self.dispatcher.pick(&ledger, &mut presence, elapsed);
+                let mut call =
+                    |&entrant: &usize| match (presence[entrant], ledger.entrants[entrant].bot()) {
+                        (Presence::Absent, _) => SeatAssignment::Absent,
+                        (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
+                        _ => attendance.call(entrant).unwrap_or(SeatAssignment::Absent),
+                    };
+                picked
+                    .into_iter()
+                    .map(|fixture| {
+                        (fixture, ledger.fixtures[fixture].seats.iter().map(&mut call).collect())
+                    })
+                    .collect()
+            });
         for (number, occupants) in tables {
             let fixture = &ledger.fixtures[number];
             fixture.seats.iter().for_each(|&entrant| self.roll.playing[entrant] += 1);
             let mut tag = Tag::default();
             (tag.fixture, tag.phase) = (number, fixture.phase);
             tag.absent = Seat::all(occupants.len())
-                .filter(|seat| matches!(occupants[seat.index()], Occupant::Absent))
+                .filter(|seat| matches!(occupants[seat.index()], SeatAssignment::Absent))
                 .collect();
             let terms = ledger.rules.phases[fixture.phase].terms(fixture.size, occupants.len());
             let entrants = fixture.seats.iter().map(|&entrant| &ledger.entrants[entrant]);
             let named = entrants.clone().map(|one| one.alias.clone()).zip(occupants);
             let mut rng = self.hub.rng();
-            let (mut plan, seats) = self.hub.lay_table(
+            let (mut plan, seats) = self.hub.plan_match(
                 (&ledger.rules.name, terms),
                 named,
-                Occasion::Tournament,
+                MatchKind::Tournament,
                 (rng.random(), &mut rng),
             );
             plan.tournament = Some(tag);
             plan.own_names =
                 ledger.rules.anonymous.then(|| entrants.map(|one| one.name.clone()).collect());
-            let booking = Booking {
+            let booking = FixtureHandle {
                 fixture: number,
                 director: self.commands.clone(),
                 began: (Instant::now(), elapsed),
             };
-            self.hub.start_match(plan, seats, Occasion::Tournament, Some(booking));
+            self.hub.start_match(plan, seats, MatchKind::Tournament, Some(booking));
         }
     }
 

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use turnstone_tournament::{Action, ActionResult, Entry, JournalEntry, Progress, TournamentState};
 
 pub use self::admin::{Admin, ApiError};
-pub(crate) use self::booking::Booking;
+pub(crate) use self::booking::FixtureHandle;
 pub(crate) use self::director::Director;
 
 enum Command {

@@ -3,10 +3,10 @@
 use tokio::time::Instant;
 use turnstone_tournament::{Dispatcher, Presence, Status, TournamentState};
 
-use crate::hub::Attendance;
+use crate::hub::LobbySnapshot;
 
 #[derive(Default)]
-pub(super) struct Roll {
+pub(super) struct AbsenceTracker {
     /// By entrant: since when it has been away.
     away: Vec<Option<Instant>>,
     /// By entrant: how many matches it is in.
@@ -15,9 +15,9 @@ pub(super) struct Roll {
     pub(super) is_deserted: bool,
 }
 
-impl Roll {
+impl AbsenceTracker {
     /// Everyone gets the whole of `absent_ms` again.
-    pub(super) fn forgive(&mut self) {
+    pub(super) fn reset(&mut self) {
         self.away.clear();
     }
 
@@ -32,7 +32,7 @@ impl Roll {
         &mut self,
         ledger: &TournamentState,
         dispatcher: &Dispatcher,
-        attendance: &Attendance<'_>,
+        attendance: &LobbySnapshot<'_>,
     ) -> Vec<Presence> {
         let (count, now) = (ledger.entrants.len(), Instant::now());
         self.away.resize(count, None);

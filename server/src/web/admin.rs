@@ -14,7 +14,7 @@ use serde_json::json;
 use tracing::warn;
 use turnstone_tournament::{Action, ActionResult, Export, Person, Progress, TournamentConfig};
 
-use super::gate::{Gate, credentials};
+use super::auth::{Auth, credentials};
 use crate::hub::Hub;
 use crate::{Admin, ApiError};
 
@@ -25,13 +25,13 @@ pub(super) fn routes(hub: &Arc<Hub>) -> Router {
         .route("/admin/tournaments/{name}/export", get(export))
         .route("/admin/tournaments/{name}/records", get(records))
         .layer(DefaultBodyLimit::max(hub.config.caps.body_kb << 10))
-        .route_layer(from_fn_with_state(Gate::new(hub.services.admin_token.as_deref()), guard))
+        .route_layer(from_fn_with_state(Auth::new(hub.services.admin_token.as_deref()), guard))
         .with_state(Admin(Arc::clone(hub)))
 }
 
-async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
+async fn guard(State(auth): State<Arc<Auth>>, request: Request, next: Next) -> Response {
     let token = credentials(&request, "Bearer").unwrap_or_default();
-    if gate.admits(token).await {
+    if auth.admits(token).await {
         return next.run(request).await;
     }
     warn!("a wrong admin token");

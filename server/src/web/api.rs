@@ -60,10 +60,10 @@ pub(super) async fn status(site: Shared) -> Json<Value> {
 }
 
 pub(super) async fn live(site: Shared, Query(window): Query<Window>) -> Json<Value> {
-    let bills = site.hub.feeds.bills();
-    let (page, next) = window.of(&bills);
-    let matches = page.iter().map(|bill| {
-        json!({"match": bill.match_id, "lobby": site.listed(&bill.lobby), "game": bill.game, "players": bill.players, "started_ms": bill.started_ms})
+    let live = site.hub.feeds.live();
+    let (page, next) = window.of(&live);
+    let matches = page.iter().map(|info| {
+        json!({"match": info.match_id, "lobby": site.listed(&info.lobby), "game": info.game, "players": info.players, "started_ms": info.started_ms})
     });
     Json(json!({"matches": matches.collect::<Vec<_>>(), "next": next}))
 }
@@ -102,7 +102,7 @@ pub(super) async fn record(
 }
 
 pub(super) async fn player(site: Shared, Query(Named { name, .. }): Query<Named>) -> Answer {
-    Ok(Json(json!(site.hub.services.store.career(&name).await?)))
+    Ok(Json(json!(site.hub.services.store.player_stats(&name).await?)))
 }
 
 pub(super) async fn tournament(

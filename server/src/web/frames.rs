@@ -13,7 +13,7 @@ use turnstone_protocol::AGENT_LINE_LIMIT;
 
 use crate::Transport;
 
-pub(super) struct Frames {
+pub(super) struct WebSocketTransport {
     socket: WebSocketStream<Box<dyn Transport>>,
     line: Vec<u8>,
     given: usize,
@@ -21,7 +21,7 @@ pub(super) struct Frames {
     is_broken: bool,
 }
 
-impl Frames {
+impl WebSocketTransport {
     pub(super) async fn new(stream: Box<dyn Transport>, unread: Vec<u8>) -> Self {
         let limit = Some(AGENT_LINE_LIMIT + "\r\n".len());
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
@@ -31,13 +31,13 @@ impl Frames {
     }
 }
 
-impl Transport for Frames {
+impl Transport for WebSocketTransport {
     fn has_waiting(&self) -> bool {
         self.socket.get_ref().has_waiting()
     }
 }
 
-impl AsyncRead for Frames {
+impl AsyncRead for WebSocketTransport {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -74,7 +74,7 @@ impl AsyncRead for Frames {
     }
 }
 
-impl AsyncWrite for Frames {
+impl AsyncWrite for WebSocketTransport {
     /// Takes the first line of `bytes`, which is always whole. Frames wait for the flush.
     fn poll_write(
         mut self: Pin<&mut Self>,

@@ -2,11 +2,11 @@
 
 mod admin;
 mod api;
-mod easel;
+mod auth;
 mod files;
 mod frames;
-mod gate;
 mod pages;
+mod render;
 mod reviews;
 mod socket;
 mod stream;
@@ -29,12 +29,12 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 
-use self::gate::Gate;
+use self::auth::Auth;
 pub use self::pages::replay_html;
-pub(crate) use self::stream::Show;
+pub(crate) use self::stream::RenderedFeed;
 use crate::Transport;
-use crate::foyer::Place;
 use crate::hub::Hub;
+use crate::limiter::ConnectionPermit;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
@@ -50,7 +50,7 @@ pub(crate) struct Web {
 struct Site {
     hub: Arc<Hub>,
     summaries: summary::Cache,
-    reviews: reviews::Desk,
+    reviews: reviews::ReviewQueue,
 }
 
 type Shared = State<Arc<Site>>;
@@ -83,7 +83,7 @@ impl Web {
             .fallback(pages::nothing_here)
             .with_state(Arc::new(site));
         if let Some(password) = &hub.config.password {
-            public = public.layer(from_fn_with_state(Gate::new(Some(password)), gate::password));
+            public = public.layer(from_fn_with_state(Auth::new(Some(password)), auth::password));
         }
         let router = Router::new()
             .route("/healthz", get(health))
@@ -96,14 +96,18 @@ impl Web {
     }
 
     /// Answers the requests of one connection.
-    pub(crate) fn serve(self, stream: Box<dyn Transport>, place: Place) -> BoxFuture<'static, ()> {
+    pub(crate) fn serve(
+        self,
+        stream: Box<dyn Transport>,
+        permit: ConnectionPermit,
+    ) -> BoxFuture<'static, ()> {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .max_buf_size(BUFFER)
             .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router))
             .with_upgrades();
         // Boxed, or each agent's task would be as large as this.
-        Box::pin(place.lost.clone().run_until_cancelled_owned(connection).map(|_| drop(place)))
+        Box::pin(permit.lost.clone().run_until_cancelled_owned(connection).map(|_| drop(permit)))
     }
 }
 

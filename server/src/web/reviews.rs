@@ -21,38 +21,38 @@ const MOST_KEPT: usize = 128;
 type Key = (String, Seat);
 
 #[derive(Default)]
-pub(super) struct Desk(Mutex<Trays>);
+pub(super) struct ReviewQueue(Mutex<QueueState>);
 
 #[derive(Default)]
-struct Trays {
+struct QueueState {
     /// The first is being worked on.
     waiting: VecDeque<(Key, Arc<Record>)>,
     done: VecDeque<(Key, Result<String, String>)>,
 }
 
-impl Desk {
-    fn trays(&self) -> MutexGuard<'_, Trays> {
+impl ReviewQueue {
+    fn state(&self) -> MutexGuard<'_, QueueState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn work(&self, reviewer: &dyn Reviewer) {
-        let mut next = self.trays().waiting.front().cloned();
+        let mut next = self.state().waiting.front().cloned();
         while let Some((key, record)) = next {
             let review = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 reviewer.review(&record, key.1)
             }));
-            let mut trays = self.trays();
-            trays.done.truncate(MOST_KEPT - 1);
-            trays
+            let mut state = self.state();
+            state.done.truncate(MOST_KEPT - 1);
+            state
                 .done
                 .push_front((key, review.unwrap_or_else(|_| Err("the reviewer broke".to_owned()))));
-            trays.waiting.pop_front();
-            next = trays.waiting.front().cloned();
+            state.waiting.pop_front();
+            next = state.waiting.front().cloned();
         }
     }
 }
 
-impl Trays {
+impl QueueState {
     fn answer(&self, key: &Key) -> Option<Response> {
         if let Some(ahead) = self.waiting.iter().position(|(other, _)| other == key) {
             return Some((StatusCode::ACCEPTED, Json(json!({"ahead": ahead}))).into_response());
@@ -69,7 +69,7 @@ impl Trays {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Asked {
+pub(super) struct ReviewQuery {
     seat: Seat,
 }
 
@@ -77,10 +77,10 @@ pub(super) struct Asked {
 pub(super) async fn ask(
     site: Shared,
     Path(id): Path<String>,
-    Query(Asked { seat }): Query<Asked>,
+    Query(ReviewQuery { seat }): Query<ReviewQuery>,
 ) -> Result<Response, ApiError> {
     let key = (id, seat);
-    if let Some(answer) = site.reviews.trays().answer(&key) {
+    if let Some(answer) = site.reviews.state().answer(&key) {
         return Ok(answer);
     }
     let reviewer = site
@@ -98,17 +98,17 @@ pub(super) async fn ask(
         .filter(|record| seat.index() < record.players.len());
     let record = record
         .ok_or_else(|| ApiError::NotFound("no finished match has that id and seat".to_owned()))?;
-    let mut trays = site.reviews.trays();
-    if trays.answer(&key).is_none() && trays.waiting.len() < MOST_WAITING {
-        if trays.waiting.is_empty() {
+    let mut state = site.reviews.state();
+    if state.answer(&key).is_none() && state.waiting.len() < MOST_WAITING {
+        if state.waiting.is_empty() {
             let site: Arc<Site> = Arc::clone(&site);
             let started = polite::spawn("review", move || site.reviews.work(reviewer.as_ref()));
             started.map_err(|error| ApiError::Unavailable(error.to_string()))?;
         }
-        trays.waiting.push_back((key.clone(), Arc::new(record)));
+        state.waiting.push_back((key.clone(), Arc::new(record)));
     }
     let full = json!({"error": "too many reviews are waiting; try again in a minute"});
-    Ok(trays
+    Ok(state
         .answer(&key)
         .unwrap_or_else(|| (StatusCode::TOO_MANY_REQUESTS, Json(full)).into_response()))
 }

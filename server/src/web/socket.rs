@@ -12,9 +12,9 @@ use tokio::time::Instant;
 use tracing::Instrument;
 use tungstenite::handshake::server::create_response_with_body;
 
-use super::frames::Frames;
+use super::frames::WebSocketTransport;
 use crate::Transport;
-use crate::greeting::{PATIENCE, greet};
+use crate::greeting::{HELLO_TIMEOUT, greet};
 use crate::hub::Hub;
 
 pub(super) async fn upgrade(State(hub): State<Arc<Hub>>, mut request: Request) -> Response {
@@ -27,9 +27,9 @@ pub(super) async fn upgrade(State(hub): State<Arc<Hub>>, mut request: Request) -
         // The stream itself is taken back, since a drain must be able to ask its socket.
         let stream = upgrade.await.ok()?.downcast::<TokioIo<Box<dyn Transport>>>();
         let Parts { io, read_buf, .. } = stream.ok()?;
-        let frames = Frames::new(io.into_inner(), read_buf.into()).await;
-        let place = hub.greeting.enter();
-        greet(hub, Box::new(frames), place, Instant::now() + PATIENCE).await;
+        let frames = WebSocketTransport::new(io.into_inner(), read_buf.into()).await;
+        let permit = hub.greeting.enter();
+        greet(hub, Box::new(frames), permit, Instant::now() + HELLO_TIMEOUT).await;
         Some(())
     };
     tasks.spawn(visit.in_current_span());

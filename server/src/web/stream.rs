@@ -12,43 +12,47 @@ use tokio::time::sleep;
 use turnstone_games::svg::SvgBoard;
 
 use super::Shared;
-use super::easel::Easel;
+use super::render::DynRenderer;
 use crate::{ApiError, Feed};
 
 /// A spectator is sent news at most this often, so a fast match costs no more than a slow one.
 const PACE: Duration = Duration::from_millis(100);
 /// A spectator that has a long match to catch up on gets it in parts.
-const MOST_STROKES: usize = 200;
+const MOST_LAYERS: usize = 200;
 
 /// A feed's lines, drawn.
 #[derive(Default)]
-pub(crate) struct Show {
-    easel: Option<Easel>,
+pub(crate) struct RenderedFeed {
+    renderer: Option<DynRenderer>,
     drawn: usize,
-    /// Each is JSON, with `ink` and `words`.
-    strokes: Vec<Arc<str>>,
+    /// Each is JSON, with `svg` and `caption`.
+    layers: Vec<Arc<str>>,
     turn: Value,
     has_ended: bool,
 }
 
 impl Feed {
     /// Draws what is new, and looks at the result.
-    fn with_show<T>(&self, look: impl FnOnce(&Show) -> T) -> T {
-        let mut show = self.bill.show.lock().unwrap_or_else(PoisonError::into_inner);
+    fn with_show<T>(&self, look: impl FnOnce(&RenderedFeed) -> T) -> T {
+        let mut show = self.info.show.lock().unwrap_or_else(PoisonError::into_inner);
         // Copied out, since the match cannot add a line while they are borrowed.
         let fresh = self.lines.borrow().all[show.drawn..].to_vec();
         show.drawn += fresh.len();
         for line in fresh {
             let message: Value = serde_json::from_str(&line).unwrap_or_default();
             match message["type"].as_str() {
-                Some("start") => show.easel = Easel::new(&self.bill.game, &message["setup"]),
+                Some("start") => {
+                    show.renderer = DynRenderer::new(&self.info.game, &message["setup"])
+                }
                 Some("turn") => show.turn = message,
                 Some("end") => show.has_ended = true,
                 _ => {
-                    let drawn =
-                        show.easel.as_mut().and_then(|easel| easel.draw(&line, &self.bill.players));
-                    show.strokes.extend(drawn.map(|(ink, words)| {
-                        json!({"ink": ink, "words": words}).to_string().into()
+                    let drawn = show
+                        .renderer
+                        .as_mut()
+                        .and_then(|renderer| renderer.draw(&line, &self.info.players));
+                    show.layers.extend(drawn.map(|(svg, caption)| {
+                        json!({"ink": svg, "words": caption}).to_string().into()
                     }));
                     show.turn = Value::Null;
                 }
@@ -58,9 +62,9 @@ impl Feed {
     }
 
     /// The empty board, once the match has begun.
-    pub(super) async fn canvas(&self) -> Option<SvgBoard> {
+    pub(super) async fn board(&self) -> Option<SvgBoard> {
         self.lines.clone().wait_for(|lines| !lines.all.is_empty()).await.ok()?;
-        self.with_show(|show| Some(show.easel.as_ref()?.canvas.clone()))
+        self.with_show(|show| Some(show.renderer.as_ref()?.board.clone()))
     }
 }
 
@@ -86,11 +90,11 @@ impl Spectator {
         }
         let age_ms = self.feed.lines.borrow_and_update().latest.elapsed().as_millis();
         let data = self.feed.with_show(|show| {
-            let (from, to) = (self.sent, show.strokes.len().min(self.sent + MOST_STROKES));
-            (self.sent, self.is_behind) = (to, to < show.strokes.len());
+            let (from, to) = (self.sent, show.layers.len().min(self.sent + MOST_LAYERS));
+            (self.sent, self.is_behind) = (to, to < show.layers.len());
             self.is_done = !self.is_behind && (show.has_ended || is_closed);
-            let (strokes, turn, over) = (show.strokes[from..to].join(","), &show.turn, self.is_done);
-            format!(r#"{{"from":{from},"strokes":[{strokes}],"turn":{turn},"age_ms":{age_ms},"over":{over}}}"#)
+            let (layers, turn, over) = (show.layers[from..to].join(","), &show.turn, self.is_done);
+            format!(r#"{{"from":{from},"strokes":[{layers}],"turn":{turn},"age_ms":{age_ms},"over":{over}}}"#)
         });
         Some((Ok(Event::default().retry(Duration::from_secs(1)).data(data)), self))
     }

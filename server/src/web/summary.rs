@@ -18,20 +18,20 @@ const FRESH: Duration = Duration::from_secs(1);
 const CROSSED: usize = 40;
 
 /// A table, the ledger's version that it shows, and when it was made.
-type Made = (Arc<Table>, usize, Instant);
+type CacheEntry = (Arc<PublicStandings>, usize, Instant);
 
 /// The last table of each tournament, by name.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<String, Made>>);
+pub(super) struct Cache(Mutex<HashMap<String, CacheEntry>>);
 
-pub(super) struct Table {
-    pub(super) lines: Vec<Line>,
+pub(super) struct PublicStandings {
+    pub(super) lines: Vec<Row>,
     pub(super) cross: Vec<Vec<Option<f64>>>,
     pub(super) knockouts: Vec<Knockout>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Line {
+pub(super) struct Row {
     #[serde(skip)]
     entrant: usize,
     pub(super) rank: usize,
@@ -72,11 +72,11 @@ pub(super) struct Side {
 
 pub(super) struct Summary {
     pub(super) progress: Progress,
-    pub(super) table: Arc<Table>,
+    pub(super) table: Arc<PublicStandings>,
 }
 
 impl Summary {
-    pub(super) fn is_connected(&self, line: &Line) -> bool {
+    pub(super) fn is_connected(&self, line: &Row) -> bool {
         self.progress.entrants[line.entrant].connected
     }
 }
@@ -91,7 +91,7 @@ impl Site {
         let mut cache = self.summaries.0.lock().await;
         let (ledger, progress) = Admin(Arc::clone(&self.hub)).look(name).await?;
         let version = ledger.version;
-        let is_good = |(_, shown, made): &&Made| {
+        let is_good = |(_, shown, made): &&CacheEntry| {
             *shown == version || (ledger.state == State::Running && made.elapsed() < FRESH)
         };
         if let Some((table, ..)) = cache.get(name).filter(is_good) {
@@ -100,7 +100,7 @@ impl Site {
         let table = self
             .hub
             .pages
-            .run(move || Arc::new(Table::of(&ledger)))
+            .run(move || Arc::new(PublicStandings::of(&ledger)))
             .await
             .map_err(ApiError::Unavailable)?;
         cache.insert(name.to_owned(), (Arc::clone(&table), version, Instant::now()));
@@ -108,9 +108,9 @@ impl Site {
     }
 }
 
-impl Table {
+impl PublicStandings {
     fn of(ledger: &TournamentState) -> Self {
-        let line = |row: turnstone_tournament::Row| Line {
+        let line = |row: turnstone_tournament::Row| Row {
             entrant: row.entrant,
             rank: row.rank,
             name: row.alias,
@@ -125,7 +125,7 @@ impl Table {
             faults: row.faults,
             think_ms: row.think_ms,
         };
-        let lines: Vec<Line> = ledger.standings(None).rows.into_iter().map(line).collect();
+        let lines: Vec<Row> = ledger.standings(None).rows.into_iter().map(line).collect();
         let best: Vec<usize> = lines.iter().take(CROSSED).map(|line| line.entrant).collect();
         let alias = |entrant: usize| ledger.entrants[entrant].alias.clone();
         let round = |bracket: turnstone_tournament::Bracket| {

@@ -29,19 +29,19 @@ fn title(id: &str, game: &str, lobby: Option<&str>) -> Markup {
 
 /// The running matches, of all lobbies or of one.
 pub(super) fn live(site: &Site, lobby: Option<&str>) -> Markup {
-    let mut bills = site.hub.feeds.bills();
-    bills.retain(|bill| lobby.is_none_or(|lobby| lobby == bill.lobby));
+    let mut live = site.hub.feeds.live();
+    live.retain(|info| lobby.is_none_or(|lobby| lobby == info.lobby));
     html! {
         ul.matches {
-            @for bill in bills.iter().take(LIVE_SHOWN) {
+            @for info in live.iter().take(LIVE_SHOWN) {
                 li {
-                    (title(&bill.match_id, &bill.game, site.listed(&bill.lobby).as_deref()))
-                    span.who { @for name in &bill.players { span { (player_link(name)) } } }
-                    a.badge.live href={ "/matches/" (bill.match_id) } { "Watch" }
+                    (title(&info.match_id, &info.game, site.listed(&info.lobby).as_deref()))
+                    span.who { @for name in &info.players { span { (player_link(name)) } } }
+                    a.badge.live href={ "/matches/" (info.match_id) } { "Watch" }
                 }
             }
-            @if bills.is_empty() { li.quiet { "No match is running." } }
-            @if bills.len() > LIVE_SHOWN { li.quiet { "And " (bills.len() - LIVE_SHOWN) " more." } }
+            @if live.is_empty() { li.quiet { "No match is running." } }
+            @if live.len() > LIVE_SHOWN { li.quiet { "And " (live.len() - LIVE_SHOWN) " more." } }
         }
     }
 }

@@ -7,7 +7,7 @@ use maud::{DOCTYPE, PreEscaped, html};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::{Record, RecordError};
 
-use super::reel::Reel;
+use super::replay::Replay;
 use super::{Page, encoded, game_name, head, layout, viewer};
 use crate::ApiError;
 use crate::web::Shared;
@@ -30,7 +30,7 @@ pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Pag
     if let Some(json) = site.hub.services.store.record_json(&id).await? {
         let draw = move || {
             let record = Record::parse(&json)?;
-            Ok::<_, RecordError>((viewer::replay(&record, &Reel::of(&record)?, true), record))
+            Ok::<_, RecordError>((viewer::replay(&record, &Replay::of(&record)?, true), record))
         };
         let drawn = site.hub.pages.run(draw).await.map_err(ApiError::Unavailable)?;
         let (viewer, record) = drawn.map_err(|error| ApiError::Unavailable(error.to_string()))?;
@@ -45,14 +45,14 @@ pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Pag
     }
     let unknown = || ApiError::NotFound("there is no such match".to_owned());
     let feed = feed.ok_or_else(unknown)?;
-    let (canvas, bill) = (feed.canvas().await.ok_or_else(unknown)?, &feed.bill);
-    let body = html! { div.heading { (heading(&bill.game, &bill.lobby)) span.badge.live { "Live" } } (viewer::live(bill, &canvas)) };
-    Ok(layout(&bill.players.join(" – "), "match.js", &body))
+    let (board, info) = (feed.board().await.ok_or_else(unknown)?, &feed.info);
+    let body = html! { div.heading { (heading(&info.game, &info.lobby)) span.badge.live { "Live" } } (viewer::live(info, &board)) };
+    Ok(layout(&info.players.join(" – "), "match.js", &body))
 }
 
 /// A match's replay as one page that needs no server.
 pub fn replay_html(record: &Record) -> Result<String, RecordError> {
-    let viewer = viewer::replay(record, &Reel::of(record)?, false);
+    let viewer = viewer::replay(record, &Replay::of(record)?, false);
     let script =
         format!("{VIEWER}\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n");
     let style = format!("{PAGE_STYLE}{BOARD_STYLE}");

@@ -5,7 +5,7 @@ mod lists;
 mod matches;
 mod play;
 mod player;
-mod reel;
+mod replay;
 mod tournament;
 mod viewer;
 
@@ -22,24 +22,24 @@ pub(super) use self::player::player;
 pub(super) use self::tournament::{projector, tournament};
 use crate::{ApiError, StoreError};
 
-type Page = Result<Html<String>, Sorry>;
+type Page = Result<Html<String>, ErrorPage>;
 
 /// A refusal, as a page.
-pub(super) struct Sorry(ApiError);
+pub(super) struct ErrorPage(ApiError);
 
-impl From<ApiError> for Sorry {
+impl From<ApiError> for ErrorPage {
     fn from(refusal: ApiError) -> Self {
         Self(refusal)
     }
 }
 
-impl From<StoreError> for Sorry {
+impl From<StoreError> for ErrorPage {
     fn from(error: StoreError) -> Self {
         Self(ApiError::Unavailable(error.to_string()))
     }
 }
 
-impl IntoResponse for Sorry {
+impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         let (status, title) = match self.0 {
             ApiError::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
@@ -50,8 +50,8 @@ impl IntoResponse for Sorry {
     }
 }
 
-pub(super) async fn nothing_here() -> Sorry {
-    Sorry(ApiError::NotFound("there is no such page".to_owned()))
+pub(super) async fn nothing_here() -> ErrorPage {
+    ErrorPage(ApiError::NotFound("there is no such page".to_owned()))
 }
 
 fn head(title: &str) -> Markup {

@@ -21,19 +21,19 @@ pub(in crate::web) async fn player(
             tournament: None,
         })
     };
-    let career = site.hub.services.store.career(&name).await?;
+    let player_stats = site.hub.services.store.player_stats(&name).await?;
     let (faults, losses) =
         (list(Some(Only::Faults), 10, None).await?, list(Some(Only::Losses), 10, None).await?);
     let all = list(None, 30, before).await?;
     let body = html! {
         h1 { bdi { (name) } }
         dl #career.figures data-refresh {
-            div { dt { "Matches" } dd { (career.played) } }
-            div { dt { "Mean score" } dd { (format!("{:.0}%", 100.0 * career.score / f64::from(career.played.max(1)))) } }
-            div { dt { "Won" } dd { (career.wins) } }
-            div { dt { "Shared" } dd { (career.played - career.wins - career.losses) } }
-            div { dt { "Lost" } dd { (career.losses) } }
-            div { dt { "By a fault" } dd { (career.faults) } }
+            div { dt { "Matches" } dd { (player_stats.played) } }
+            div { dt { "Mean score" } dd { (format!("{:.0}%", 100.0 * player_stats.score / f64::from(player_stats.played.max(1)))) } }
+            div { dt { "Won" } dd { (player_stats.wins) } }
+            div { dt { "Shared" } dd { (player_stats.played - player_stats.wins - player_stats.losses) } }
+            div { dt { "Lost" } dd { (player_stats.losses) } }
+            div { dt { "By a fault" } dd { (player_stats.faults) } }
         }
         @if before.is_none() {
             section #faults.card data-refresh { h2 { "Latest faults" } (lists::finished(&faults.matches, Some(&name))) }

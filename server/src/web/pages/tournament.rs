@@ -8,7 +8,7 @@ use turnstone_tournament::{Progress, Rating, State};
 use super::{Page, encoded, layout, lists, player_link, short};
 use crate::ApiError;
 use crate::store::Filter;
-use crate::web::summary::{Knockout, Line, Summary, Table};
+use crate::web::summary::{Knockout, PublicStandings, Row, Summary};
 use crate::web::{Shared, Site};
 
 /// As many lines as a lecture hall can read.
@@ -111,7 +111,7 @@ fn standings(summary: &Summary, most: usize) -> Markup {
             }
         }
     };
-    let presence = |line: &Line| {
+    let presence = |line: &Row| {
         if summary.is_connected(line) { ("●", "connected") } else { ("○", "not connected") }
     };
     html! {
@@ -122,7 +122,7 @@ fn standings(summary: &Summary, most: usize) -> Markup {
             } }
             tbody { @for line in lines { tr.retired[!line.active] {
                 td.number { (line.rank) }
-                th scope="row" { @let (sign, words) = presence(line); span.presence role="img" aria-label=(words) title=(words) { (sign) } (player_link(&line.name)) }
+                th scope="row" { @let (sign, label) = presence(line); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&line.name)) }
                 td.number.extra { (line.played) }
                 td.number.extra { (short(line.score)) }
                 td.number { strong { (format!("{:.1}%", 100.0 * line.mean)) } }
@@ -136,7 +136,7 @@ fn standings(summary: &Summary, most: usize) -> Markup {
     }
 }
 
-fn cross_table(Table { lines, cross, .. }: &Table) -> Markup {
+fn cross_table(PublicStandings { lines, cross, .. }: &PublicStandings) -> Markup {
     // From 0, where the other took every win between them, to 4.
     let heat = |own: f64, other: f64| {
         if own + other > 0.0 { (4.0 * own / (own + other)).round() } else { 2.0 }

@@ -4,18 +4,18 @@ use maud::{Markup, PreEscaped, html};
 use turnstone_games::svg::SvgBoard;
 use turnstone_protocol::{Record, SeatResult};
 
-use super::reel::{Reel, Scene};
+use super::replay::{Replay, ReplayFrame};
 use super::{game_name, player_link};
-use crate::feed::Bill;
+use crate::feed::LiveMatchInfo;
 
-fn board(game: &str, canvas: &SvgBoard, scenes: &[Scene]) -> Markup {
+fn picture(game: &str, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup {
     html! {
         div.stage {
-            svg.board viewBox=(canvas.view_box) role="img" aria-label={ "The " (game_name(game)) " board. The list of moves tells the same." } {
-                (PreEscaped(&canvas.under))
-                g.layers { @for scene in scenes { g { (PreEscaped(&scene.ink)) } } }
+            svg.board viewBox=(board.view_box) role="img" aria-label={ "The " (game_name(game)) " board. The list of moves tells the same." } {
+                (PreEscaped(&board.under))
+                g.layers { @for frame in frames { g { (PreEscaped(&frame.svg)) } } }
                 g.overlay {}
-                (PreEscaped(&canvas.over))
+                (PreEscaped(&board.over))
             }
         }
     }
@@ -40,14 +40,14 @@ fn controls() -> Markup {
     }
 }
 
-pub(super) fn live(bill: &Bill, canvas: &SvgBoard) -> Markup {
+pub(super) fn live(info: &LiveMatchInfo, board: &SvgBoard) -> Markup {
     html! {
-        section.viewer data-live data-match=(bill.match_id) data-game=(bill.game) {
-            (board(&bill.game, canvas, &[Scene::default()]))
+        section.viewer data-live data-match=(info.match_id) data-game=(info.game) {
+            (picture(&info.game, board, &[ReplayFrame::default()]))
             div.side {
                 ol.seats {
-                    @for (seat, name) in bill.players.iter().enumerate() {
-                        li { (chip(&bill.game, seat)) span.name { (player_link(name)) } span.clock role="timer" {} }
+                    @for (seat, name) in info.players.iter().enumerate() {
+                        li { (chip(&info.game, seat)) span.name { (player_link(name)) } span.clock role="timer" {} }
                     }
                 }
                 p.caption aria-live="polite" {}
@@ -58,7 +58,7 @@ pub(super) fn live(bill: &Bill, canvas: &SvgBoard) -> Markup {
 }
 
 /// `is_online` is false in a file, where there is no server to link to.
-pub(super) fn replay(record: &Record, reel: &Reel, is_online: bool) -> Markup {
+pub(super) fn replay(record: &Record, replay: &Replay, is_online: bool) -> Markup {
     let place = |result: &SeatResult| match (result.score, result.fault) {
         (1.0, _) => html! { span.badge.won { "★ won" } },
         (0.0, Some(fault)) => html! { span.badge.fault { (fault.to_string().replace('_', " ")) } },
@@ -67,7 +67,7 @@ pub(super) fn replay(record: &Record, reel: &Reel, is_online: bool) -> Markup {
     };
     html! {
         section.viewer data-match=(record.match_id) data-game=(record.game) {
-            (board(&record.game, &reel.canvas, &reel.scenes))
+            (picture(&record.game, &replay.board, &replay.frames))
             div.side {
                 ol.seats {
                     @for result in &record.results {
@@ -85,19 +85,19 @@ pub(super) fn replay(record: &Record, reel: &Reel, is_online: bool) -> Markup {
                 }
                 (controls())
                 p.caption aria-live="polite" {}
-                ol.moves aria-label="Moves" { @for (number, scene) in reel.scenes.iter().enumerate() { (entry(number, scene)) } }
+                ol.moves aria-label="Moves" { @for (number, frame) in replay.frames.iter().enumerate() { (entry(number, frame)) } }
             }
         }
     }
 }
 
-fn entry(number: usize, scene: &Scene) -> Markup {
+fn entry(number: usize, frame: &ReplayFrame) -> Markup {
     let time = |ms: &f64| if *ms < 10.0 { format!("{ms:.1} ms") } else { format!("{ms:.0} ms") };
-    let hands = (!scene.hands.is_empty()).then(|| format!("{:?}", scene.hands));
+    let hands = (!frame.hands.is_empty()).then(|| format!("{:?}", frame.hands));
     html! {
-        li data-steps=(format!("{:?}", scene.steps)) data-hands=[hands] {
-            a href={ "#" (number) } { (scene.sentences.join("; ")) }
-            small { (scene.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
+        li data-steps=(format!("{:?}", frame.steps)) data-hands=[hands] {
+            a href={ "#" (number) } { (frame.sentences.join("; ")) }
+            small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
         }
     }
 }

@@ -15,12 +15,12 @@ use tokio::time::{sleep, timeout};
 use turnstone_tournament::hash_token;
 
 /// Checks a secret, and slows down those who guess.
-pub(super) struct Gate {
+pub(super) struct Auth {
     hash: Option<String>,
     queue: Mutex<()>,
 }
 
-impl Gate {
+impl Auth {
     /// With no secret, nobody gets through.
     pub(super) fn new(secret: Option<&str>) -> Arc<Self> {
         Arc::new(Self { hash: secret.map(hash_token), queue: Mutex::new(()) })
@@ -49,14 +49,14 @@ pub(super) fn credentials<'a>(request: &'a Request, scheme: &str) -> Option<&'a 
 
 /// Asks for the pages' password, under any user name.
 pub(super) async fn password(
-    State(gate): State<Arc<Gate>>,
+    State(auth): State<Arc<Auth>>,
     request: Request,
     next: Next,
 ) -> Response {
     let pair = credentials(&request, "Basic")
         .and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok());
     match pair.as_ref().and_then(|pair| pair.split_once(':')) {
-        Some((_, guess)) if gate.admits(guess).await => next.run(request).await,
+        Some((_, guess)) if auth.admits(guess).await => next.run(request).await,
         _ => {
             let ask = [(WWW_AUTHENTICATE, r#"Basic realm="Turnstone", charset="UTF-8""#)];
             (StatusCode::UNAUTHORIZED, ask, "give the class's password, with any name\n")
@@ -73,10 +73,10 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn wrong_guesses_queue_up_and_the_right_one_does_not() {
-        let (gate, began) = (Gate::new(Some("right")), Instant::now());
-        let timed = async |guess| (gate.admits(guess).await, began.elapsed().as_secs());
+        let (auth, began) = (Auth::new(Some("right")), Instant::now());
+        let timed = async |guess| (auth.admits(guess).await, began.elapsed().as_secs());
         let answers = tokio::join!(timed("a"), timed("b"), timed("right"), timed(""));
         assert_eq!(answers, ((false, 1), (false, 2), (true, 0), (false, 3)));
-        assert!(!Gate::new(None).admits("").await);
+        assert!(!Auth::new(None).admits("").await);
     }
 }

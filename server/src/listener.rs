@@ -10,10 +10,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tracing::{Instrument, debug, info_span, warn};
 use turnstone_protocol::{Code, Mistake};
 
-use crate::foyer::Place;
-use crate::greeting::{self, PATIENCE};
+use crate::connection::LINGER;
+use crate::greeting::{self, HELLO_TIMEOUT};
 use crate::hub::Hub;
-use crate::link::LINGER;
+use crate::limiter::ConnectionPermit;
 use crate::web::Web;
 use crate::{Tls, Transport};
 
@@ -30,7 +30,7 @@ pub(crate) enum Port {
 }
 
 pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener, port: Port, tls: Option<Tls>) {
-    let foyer = if matches!(port, Port::Agents) { &hub.greeting } else { &hub.browsing };
+    let limiter = if matches!(port, Port::Agents) { &hub.greeting } else { &hub.web_limiter };
     let mut warned: Option<Instant> = None;
     loop {
         match listener.accept().await {
@@ -39,7 +39,7 @@ pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener, port: Port, tls
                     warn!(%peer, %error, "cannot set the socket's options");
                 }
                 let visit =
-                    receive(Arc::clone(&hub), socket, foyer.enter(), port.clone(), tls.clone());
+                    receive(Arc::clone(&hub), socket, limiter.enter(), port.clone(), tls.clone());
                 hub.tasks.spawn(visit.instrument(info_span!("connection", %peer)));
             }
             Err(error) => {
@@ -48,9 +48,9 @@ pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener, port: Port, tls
                     warned = Some(Instant::now());
                 }
                 // Whoever is waiting may be an entrant, which these have not shown themselves to be.
-                [&hub.greeting, &hub.browsing]
+                [&hub.greeting, &hub.web_limiter]
                     .into_iter()
-                    .for_each(|foyer| foyer.turn_out_oldest());
+                    .for_each(|limiter| limiter.evict_oldest());
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }
@@ -64,16 +64,22 @@ fn tune(socket: &TcpStream) -> std::io::Result<()> {
     socket.set_nodelay(true)
 }
 
-async fn receive(hub: Arc<Hub>, socket: TcpStream, place: Place, port: Port, tls: Option<Tls>) {
-    let deadline = Instant::now() + PATIENCE;
+async fn receive(
+    hub: Arc<Hub>,
+    socket: TcpStream,
+    permit: ConnectionPermit,
+    port: Port,
+    tls: Option<Tls>,
+) {
+    let deadline = Instant::now() + HELLO_TIMEOUT;
     let mut opening = [0; 5];
     let peek =
-        place.lost.run_until_cancelled(timeout_at(deadline, socket.peek(&mut opening))).await;
+        permit.lost.run_until_cancelled(timeout_at(deadline, socket.peek(&mut opening))).await;
     let count = peek.and_then(|peek| peek.ok()?.ok()).unwrap_or(0);
     let stream: Box<dyn Transport> = match (&opening[..count], tls, &port) {
         ([HANDSHAKE, ..], Some(Tls(acceptor)), _) => {
-            let handshake = Box::pin(timeout(PATIENCE, acceptor.accept(socket)));
-            match place.lost.run_until_cancelled(handshake).await {
+            let handshake = Box::pin(timeout(HELLO_TIMEOUT, acceptor.accept(socket)));
+            match permit.lost.run_until_cancelled(handshake).await {
                 Some(Ok(Ok(stream))) => Box::new(stream),
                 Some(Ok(Err(error))) => return debug!(%error, "the TLS handshake failed"),
                 _ => return,
@@ -102,8 +108,8 @@ async fn receive(hub: Arc<Hub>, socket: TcpStream, place: Place, port: Port, tls
         (_, None, _) => Box::new(socket),
     };
     match port {
-        Port::Agents => greeting::greet(hub, stream, place, deadline).await,
-        Port::Web(web) => web.serve(stream, place).await,
+        Port::Agents => greeting::greet(hub, stream, permit, deadline).await,
+        Port::Web(web) => web.serve(stream, permit).await,
     }
 }
 

@@ -17,12 +17,12 @@ const BANDS: usize = 256;
 pub(crate) struct Gauge(Arc<AtomicUsize>);
 
 /// Counts as one until it is dropped.
-pub(crate) struct Counted(Arc<AtomicUsize>);
+pub(crate) struct GaugeGuard(Arc<AtomicUsize>);
 
 impl Gauge {
-    pub(crate) fn add(&self) -> Counted {
+    pub(crate) fn add(&self) -> GaugeGuard {
         self.0.fetch_add(1, Relaxed);
-        Counted(Arc::clone(&self.0))
+        GaugeGuard(Arc::clone(&self.0))
     }
 
     pub(crate) fn get(&self) -> usize {
@@ -30,29 +30,29 @@ impl Gauge {
     }
 }
 
-impl Drop for Counted {
+impl Drop for GaugeGuard {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Relaxed);
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Census {
+pub(crate) struct Metrics {
     /// Agents' connections that have been welcomed.
     pub(crate) connections: Gauge,
     pub(crate) bots: Gauge,
     /// The matches that are worth waiting for: all but the demo's.
-    pub(crate) earnest: Gauge,
+    pub(crate) active_matches: Gauge,
     pub(crate) finished: AtomicU64,
     pub(crate) void: AtomicU64,
     pub(crate) refused: AtomicU64,
     faults: Mutex<BTreeMap<Fault, u64>>,
-    pub(crate) latency: Delays,
+    pub(crate) latency: LatencyHistogram,
 }
 
-pub(crate) struct Delays([AtomicU64; BANDS]);
+pub(crate) struct LatencyHistogram([AtomicU64; BANDS]);
 
-impl Census {
+impl Metrics {
     pub(crate) fn count(&self, record: &Record) {
         self.finished.fetch_add(1, Relaxed);
         for fault in record.results.iter().filter_map(|result| result.fault) {
@@ -70,13 +70,13 @@ impl Census {
     }
 }
 
-impl Default for Delays {
+impl Default for LatencyHistogram {
     fn default() -> Self {
         Self(std::array::from_fn(|_| AtomicU64::new(0)))
     }
 }
 
-impl Delays {
+impl LatencyHistogram {
     pub(crate) fn add(&self, delay: Duration) {
         let band = (BANDS_PER_DOUBLING * (delay.as_secs_f64() * 1e6).log2()).ceil() as usize;
         self.0[band.min(BANDS - 1)].fetch_add(1, Relaxed);
@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn percentiles_are_within_a_band_and_never_too_low() {
-        let delays = Delays::default();
+        let delays = LatencyHistogram::default();
         assert_eq!(delays.summary()["p50"], Value::Null);
         (0..=1000).for_each(|ms| delays.add(Duration::from_millis(ms)));
         for (name, truth) in [("p50", 500.0), ("p99", 990.0), ("max", 1000.0)] {

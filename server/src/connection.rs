@@ -14,12 +14,12 @@ use tokio::net::TcpStream;
 use tokio::time::Instant;
 use turnstone_protocol::{AGENT_LINE_LIMIT, AgentMessage, Code, LineBuffer, Mistake};
 
-use crate::census::Counted;
 use crate::config::Caps;
-use crate::flood::Allowance;
+use crate::flood::TokenBucket;
+use crate::metrics::GaugeGuard;
 
 /// A client that takes this long to accept what is waiting for it has stopped reading.
-const WRITE_PATIENCE: Duration = Duration::from_secs(10);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 /// So has one for which this much is waiting.
 const OUTBOX_LIMIT: usize = 4 * 1024 * 1024;
 /// How long a closing connection gets to take its last lines.
@@ -60,7 +60,7 @@ impl Transport for DuplexStream {
 
 /// What a connection has done.
 pub(crate) enum Progress {
-    /// Bytes came, or the end of them: see [`Link::next_line`].
+    /// Bytes came, or the end of them: see [`Connection::next_line`].
     Read,
     /// The request with this id is written.
     Written(u64),
@@ -78,13 +78,13 @@ pub(crate) enum Incoming {
     },
 }
 
-pub(crate) struct Link {
+pub(crate) struct Connection {
     stream: Box<dyn Transport>,
     lines: LineBuffer,
-    pub(crate) allowance: Allowance,
+    pub(crate) rate_limit: TokenBucket,
     json_depth: usize,
     /// Set once it has been welcomed.
-    pub(crate) counted: Option<Counted>,
+    pub(crate) counted: Option<GaugeGuard>,
     /// Set at the end of the input, to whether it was a clean one.
     ended: Option<bool>,
     outbox: Vec<u8>,
@@ -95,12 +95,12 @@ pub(crate) struct Link {
     pub(crate) last_sent: Instant,
 }
 
-impl Link {
+impl Connection {
     pub(crate) fn new(stream: Box<dyn Transport>, caps: &Caps) -> Self {
         Self {
             stream,
             lines: LineBuffer::new(AGENT_LINE_LIMIT),
-            allowance: Allowance::new(caps.lines_per_second),
+            rate_limit: TokenBucket::new(caps.lines_per_second),
             json_depth: caps.json_depth,
             counted: None,
             ended: None,
@@ -129,7 +129,7 @@ impl Link {
     /// When the client will count as having stopped reading.
     pub(crate) fn stalls_at(&self) -> Option<Instant> {
         let patience =
-            if self.outbox.len() > OUTBOX_LIMIT { Duration::ZERO } else { WRITE_PATIENCE };
+            if self.outbox.len() > OUTBOX_LIMIT { Duration::ZERO } else { WRITE_TIMEOUT };
         (!self.outbox.is_empty()).then_some(self.last_sent + patience)
     }
 
@@ -138,7 +138,7 @@ impl Link {
         loop {
             return Some(match self.lines.next_line() {
                 Ok(None) => Incoming::Closed { clean: self.ended? },
-                Ok(Some([])) => match self.allowance.charge_blank() {
+                Ok(Some([])) => match self.rate_limit.charge_blank() {
                     Ok(()) => continue,
                     Err(flood) => Incoming::Fatal(flood),
                 },

@@ -6,44 +6,44 @@ use tokio::sync::oneshot;
 use turnstone_protocol::{Input, Line};
 
 use super::HouseBot;
-use crate::mail::{Mail, Mailbox};
+use crate::mail::{SessionCommand, SessionHandle};
 use crate::session::Session;
 
 const EXPIRED: &str = "lost its connection, and its session expired";
 
 /// Who has been given a seat.
-pub(crate) enum Called {
-    Agent(Mailbox),
+pub(crate) enum PendingSeat {
+    Agent(SessionHandle),
     Bot(Box<HouseBot>),
     /// An entrant that has not come.
     Absent,
 }
 
 /// Who is in it.
-pub(super) enum Sitter {
+pub(super) enum SeatIo {
     Agent(Box<Session>),
     Bot(Box<HouseBot>),
     /// Nobody, and why, until the referee has been told.
     Gone(Option<&'static str>),
 }
 
-impl Called {
-    pub(super) async fn arrive(self) -> Sitter {
+impl PendingSeat {
+    pub(super) async fn arrive(self) -> SeatIo {
         match self {
             Self::Agent(mailbox) => {
-                let (invitation, session) = oneshot::channel();
+                let (handoff, session) = oneshot::channel();
                 // If the session has ended, the invitation is dropped: at the latest, with its mailbox.
-                let _ = mailbox.send(Mail::Seat(invitation)).await;
+                let _ = mailbox.send(SessionCommand::Seat(handoff)).await;
                 drop(mailbox);
-                session.await.map_or(Sitter::Gone(Some(EXPIRED)), Sitter::Agent)
+                session.await.map_or(SeatIo::Gone(Some(EXPIRED)), SeatIo::Agent)
             }
-            Self::Bot(bot) => Sitter::Bot(bot),
-            Self::Absent => Sitter::Gone(Some("was absent")),
+            Self::Bot(bot) => SeatIo::Bot(bot),
+            Self::Absent => SeatIo::Gone(Some("was absent")),
         }
     }
 }
 
-impl Sitter {
+impl SeatIo {
     pub(super) fn is_agent(&self) -> bool {
         matches!(self, Self::Agent(_))
     }
@@ -112,9 +112,9 @@ impl Sitter {
     }
 
     /// The match is over, with this `end` unless the server is stopping.
-    pub(super) fn rise(self, end: Option<Line>) {
+    pub(super) fn release(self, end: Option<Line>) {
         if let Self::Agent(session) = self {
-            session.rise(end);
+            session.leave_match(end);
         }
     }
 }

@@ -5,12 +5,12 @@ use std::task::{Context, Poll, ready};
 
 use tokio::time::{Instant, Sleep, sleep_until};
 
-pub(crate) struct Alarm {
+pub(crate) struct LazyTimer {
     sleep: Pin<Box<Sleep>>,
     is_set: bool,
 }
 
-impl Alarm {
+impl LazyTimer {
     pub(crate) fn new() -> Self {
         Self { sleep: Box::pin(sleep_until(Instant::now())), is_set: false }
     }

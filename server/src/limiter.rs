@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio_util::sync::CancellationToken;
 
 #[derive(Clone)]
-pub(crate) struct Foyer(Arc<Room>);
+pub(crate) struct ConnectionLimiter(Arc<Inner>);
 
-struct Room {
+struct Inner {
     size: usize,
     stop: CancellationToken,
     /// How many have ever come, and those still here by their number.
@@ -19,16 +19,16 @@ struct Room {
 }
 
 /// One connection's place, until it is dropped.
-pub(crate) struct Place {
-    foyer: Foyer,
+pub(crate) struct ConnectionPermit {
+    limiter: ConnectionLimiter,
     number: u64,
     /// Cancelled when the place is taken away, or the server stops.
     pub(crate) lost: CancellationToken,
 }
 
-impl Foyer {
+impl ConnectionLimiter {
     pub(crate) fn new(size: usize, stop: &CancellationToken) -> Self {
-        Self(Arc::new(Room { size, stop: stop.clone(), guests: Mutex::default() }))
+        Self(Arc::new(Inner { size, stop: stop.clone(), guests: Mutex::default() }))
     }
 
     fn guests(&self) -> MutexGuard<'_, (u64, BTreeMap<u64, CancellationToken>)> {
@@ -39,25 +39,25 @@ impl Foyer {
         self.guests().1.len()
     }
 
-    pub(crate) fn enter(&self) -> Place {
+    pub(crate) fn enter(&self) -> ConnectionPermit {
         if self.len() >= self.0.size {
-            self.turn_out_oldest();
+            self.evict_oldest();
         }
         let (lost, mut guests) = (self.0.stop.child_token(), self.guests());
         let number = guests.0;
         guests.0 += 1;
         guests.1.insert(number, lost.clone());
-        Place { foyer: self.clone(), number, lost }
+        ConnectionPermit { limiter: self.clone(), number, lost }
     }
 
-    pub(crate) fn turn_out_oldest(&self) {
+    pub(crate) fn evict_oldest(&self) {
         let oldest = self.guests().1.pop_first();
         oldest.into_iter().for_each(|(_, lost)| lost.cancel());
     }
 }
 
-impl Drop for Place {
+impl Drop for ConnectionPermit {
     fn drop(&mut self) {
-        self.foyer.guests().1.remove(&self.number);
+        self.limiter.guests().1.remove(&self.number);
     }
 }

@@ -3,17 +3,17 @@
 use turnstone_games::svg::SvgBoard;
 use turnstone_protocol::{Frame, Record, RecordError, Step};
 
-use crate::web::easel::Easel;
+use crate::web::render::DynRenderer;
 
-pub(super) struct Reel {
-    pub(super) canvas: SvgBoard,
+pub(super) struct Replay {
+    pub(super) board: SvgBoard,
     /// The first is the start, after any deal.
-    pub(super) scenes: Vec<Scene>,
+    pub(super) frames: Vec<ReplayFrame>,
 }
 
 #[derive(Default)]
-pub(super) struct Scene {
-    pub(super) ink: String,
+pub(super) struct ReplayFrame {
+    pub(super) svg: String,
     pub(super) sentences: Vec<String>,
     /// Its moves, by their place in the record. Only moves that are made at once share a scene.
     pub(super) steps: Vec<usize>,
@@ -22,34 +22,34 @@ pub(super) struct Scene {
     pub(super) hands: Vec<Vec<u64>>,
 }
 
-impl Reel {
+impl Replay {
     pub(super) fn of(record: &Record) -> Result<Self, RecordError> {
         record.verify()?;
-        let easel = Easel::new(&record.game, &record.setup);
-        let mut easel =
-            easel.ok_or_else(|| RecordError::Untrue("its game has no picture".to_owned()))?;
-        let mut scenes =
-            vec![Scene { sentences: vec!["The start".to_owned()], ..Scene::default() }];
-        let (mut next, mut hands, mut index) = (Scene::default(), Vec::<Vec<u64>>::new(), 0);
+        let renderer = DynRenderer::new(&record.game, &record.setup);
+        let mut renderer =
+            renderer.ok_or_else(|| RecordError::Untrue("its game has no picture".to_owned()))?;
+        let mut frames =
+            vec![ReplayFrame { sentences: vec!["The start".to_owned()], ..ReplayFrame::default() }];
+        let (mut next, mut hands, mut index) = (ReplayFrame::default(), Vec::<Vec<u64>>::new(), 0);
         record.replay(|frame, _| {
             follow_hands(&mut hands, &frame, record.players.len());
-            for (ink, words) in
-                frame.events.iter().filter_map(|event| easel.draw(event, &record.players))
+            for (svg, caption) in
+                frame.events.iter().filter_map(|event| renderer.draw(event, &record.players))
             {
-                next.ink += &ink;
-                next.sentences.push(words);
+                next.svg += &svg;
+                next.sentences.push(caption);
             }
             if let Step::Move { think_ms, .. } = frame.step {
                 next.steps.push(index);
                 next.think_ms.extend(think_ms);
             }
             if !next.sentences.is_empty() {
-                scenes.push(std::mem::take(&mut next));
+                frames.push(std::mem::take(&mut next));
             }
-            scenes.last_mut().into_iter().for_each(|scene| scene.hands.clone_from(&hands));
+            frames.last_mut().into_iter().for_each(|frame| frame.hands.clone_from(&hands));
             index += 1;
         })?;
-        Ok(Self { canvas: easel.canvas, scenes })
+        Ok(Self { board: renderer.board, frames })
     }
 }
 
