@@ -1,126 +1,169 @@
 //! Turnstone's game server.
 //!
-//! A connection is greeted, then belongs to a *session*, which outlives it. The *hub* seats
-//! sessions in *lobbies*, and each match is a task that drives a referee. A *director* runs each
+//! A connection says `hello`, and then belongs to a *session*, which outlives it. Sessions wait in
+//! *lobbies* for a seat, and each match is a task that drives a referee. A *director* runs each
 //! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
+// The modules are layers, and each uses only those after it in this list: listener, web, services,
+// tournaments, lobby, matches, session, net, store, config, host, runtime. This file wires them together.
 mod config;
-mod connection;
-mod feed;
-mod flood;
-mod greeting;
-mod hub;
-mod limiter;
+mod host;
 mod listener;
-mod mail;
+mod lobby;
 mod matches;
-mod metrics;
-mod polite;
+mod net;
+mod runtime;
 mod services;
 mod session;
-mod stop;
 mod store;
-mod timer;
-mod tls;
 mod tournaments;
 mod web;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::time::Instant;
-use tracing::{Instrument, info, info_span, warn};
+use tracing::{Instrument, info, info_span};
 pub use turnstone_tournament::text_file::FileError as ConfigError;
 
 pub use self::config::Config;
-pub use self::connection::Transport;
+pub use self::host::{Bot, House, Reviewer};
+use self::listener::{Listener, Port};
+use self::lobby::{Lobbies, Matchmaker};
 #[doc(hidden)]
-pub use self::feed::Feed;
-use self::hub::Hub;
-use self::listener::Port;
-#[doc(hidden)]
-pub use self::services::FeedObserver;
-pub use self::services::{Bot, House, Reviewer, Services};
+pub use self::matches::{Feed, FeedObserver};
+use self::matches::{Feeds, HouseBots, MatchRunner};
+use self::net::ConnectionLimiter;
+pub use self::net::{Tls, TlsError, Transport};
+use self::runtime::{LowPriorityPool, Metrics, RngSource, Shutdown};
+pub use self::services::Services;
+use self::session::{HELLO_TIMEOUT, SessionContext, SessionRegistry};
 pub use self::store::{DataFolder, Store, StoreError};
-pub use self::tls::{Tls, TlsError};
+use self::tournaments::DirectorContext;
 #[doc(hidden)]
 pub use self::tournaments::{Admin, ApiError};
+use self::web::Web;
 pub use self::web::replay_html;
+
+/// How often [`Server::drain`] looks whether the matches have ended.
+const DRAIN_POLL: Duration = Duration::from_millis(20);
 
 /// A handle to a server. Clones share it.
 #[derive(Clone)]
 pub struct Server {
-    hub: Arc<Hub>,
-    web: web::Web,
+    config: Arc<Config>,
+    tls: Option<Tls>,
+    metrics: Arc<Metrics>,
+    shutdown: Shutdown,
+    sessions: Arc<SessionContext>,
+    runner: Arc<MatchRunner>,
+    lobbies: Arc<Lobbies>,
+    tournaments: Admin,
+    web: Web,
 }
 
 impl Server {
     /// A server with these lobbies and nobody connected. The tournaments in its store go on.
     /// Call it inside a runtime.
     pub fn new(config: Config, services: Services) -> Self {
-        let hub = Arc::new(Hub::new(config, services));
-        for ledger in hub.services.store.take_tournaments() {
-            if hub.config.lobby_names().any(|name| name == ledger.rules.name) {
-                warn!(lobby = ledger.rules.name, "a tournament takes the place of this lobby");
-            }
-            tournaments::Director::spawn(&hub, ledger);
-        }
-        Self { web: web::Web::new(Arc::clone(&hub)), hub }
+        let Services { house, store, .. } = &services;
+        let config = Arc::new(config);
+        let metrics = Arc::new(Metrics::default());
+        let shutdown = Shutdown::new();
+        let rngs = RngSource::new(services.simulation);
+        let is_simulated = services.simulation.is_some();
+
+        let feeds = Arc::new(Feeds::new(services.feed_observer.clone()));
+        let bots = HouseBots::new(&config, house.clone(), metrics.clone(), is_simulated);
+        let runner =
+            Arc::new(MatchRunner::new(bots, feeds.clone(), metrics.clone(), shutdown.clone()));
+        let matchmaker =
+            Matchmaker { runner: runner.clone(), store: store.clone(), rngs: rngs.clone() };
+        let lobbies = Arc::new(Lobbies::new(
+            config.clone(),
+            house.clone(),
+            Arc::new(matchmaker),
+            metrics.clone(),
+            shutdown.clone(),
+        ));
+        let registry =
+            Arc::new(SessionRegistry::new(config.clone(), metrics.clone(), shutdown.clone()));
+        let sessions = Arc::new(SessionContext {
+            config: config.clone(),
+            limiter: ConnectionLimiter::new(config.caps.greeting, &shutdown.stopping),
+            registry: registry.clone(),
+            lobbies: lobbies.clone(),
+            metrics: metrics.clone(),
+            shutdown: shutdown.clone(),
+        });
+        let directors = DirectorContext {
+            lobbies: lobbies.clone(),
+            sessions: registry,
+            runner: runner.clone(),
+            store: store.clone(),
+            house: house.clone(),
+            schedule_pool: LowPriorityPool::new("schedules", 2, is_simulated),
+            rngs,
+            shutdown: shutdown.clone(),
+        };
+        let tournaments = Admin::new(config.clone(), directors);
+        let tls = services.tls.clone();
+        let web = Web::new(&config, services, &sessions, &lobbies, &feeds, &tournaments);
+        Self { config, tls, metrics, shutdown, sessions, runner, lobbies, tournaments, web }
     }
 
-    /// Its tournaments.
+    /// The server's tournaments.
     #[doc(hidden)]
     pub fn admin(&self) -> Admin {
-        Admin(Arc::clone(&self.hub))
+        self.tournaments.clone()
     }
 
     /// Serves one connection of any kind, on a task of its own. `peer` names it in the logs.
     pub fn accept(&self, stream: impl Transport, peer: &str) {
-        let (permit, deadline) =
-            (self.hub.greeting.enter(), Instant::now() + greeting::HELLO_TIMEOUT);
-        let greeting = greeting::greet(Arc::clone(&self.hub), Box::new(stream), permit, deadline);
-        self.hub.tasks.spawn(greeting.instrument(info_span!("connection", peer)));
+        let permit = self.sessions.limiter.acquire();
+        let deadline = Instant::now() + HELLO_TIMEOUT;
+        let serve = session::serve_agent(self.sessions.clone(), Box::new(stream), permit, deadline);
+        self.shutdown.spawn(serve.instrument(info_span!("connection", peer)));
     }
 
     /// Serves one connection as the web port would, on a task of its own.
     pub fn accept_web(&self, stream: impl Transport) {
-        self.hub
-            .tasks
-            .spawn(self.web.clone().serve(Box::new(stream), self.hub.web_limiter.enter()));
+        self.shutdown.spawn(self.web.serve(Box::new(stream), self.web.limiter.acquire()));
     }
 
     /// Keeps house bots playing each other in every lobby that has them.
     pub fn start_demo(&self) {
-        self.hub.start_demo();
+        self.lobbies.start_demo();
     }
 
     /// Serves the web port too, until the server stops. Each `end` then links to its replay there:
     /// at the `public_url` of the settings, or else at `url`.
     pub fn open_web(&self, listener: TcpListener, url: &str) {
-        self.hub
-            .web_url
-            .get_or_init(|| self.hub.config.public_url.as_deref().unwrap_or(url).to_owned());
-        self.open(listener, self.hub.services.tls.clone());
+        self.runner.link_replays_to(self.config.public_url.as_deref().unwrap_or(url));
+        self.spawn_web_listener(listener, self.tls.clone());
     }
 
-    /// Serves the same without TLS, for commands on this machine. Give it a loopback port.
+    /// Serves the web port without TLS, for commands on this machine. Give it a loopback port.
     pub fn open_local_web(&self, listener: TcpListener) {
-        self.open(listener, None);
+        self.spawn_web_listener(listener, None);
     }
 
-    fn open(&self, listener: TcpListener, tls: Option<Tls>) {
-        let port = Port::Web(self.web.clone());
-        let listen = listener::listen(Arc::clone(&self.hub), listener, port, tls);
-        tokio::spawn(self.hub.stop.token.clone().run_until_cancelled_owned(listen));
+    fn spawn_web_listener(&self, socket: TcpListener, tls: Option<Tls>) {
+        let listen = self.listener(Port::Web, tls).run(socket);
+        tokio::spawn(self.shutdown.stopping.clone().run_until_cancelled_owned(listen));
+    }
+
+    fn listener(&self, port: Port, tls: Option<Tls>) -> Listener {
+        let shutdown = self.shutdown.clone();
+        Listener { port, tls, sessions: self.sessions.clone(), web: self.web.clone(), shutdown }
     }
 
     /// Accepts connections until `stop` completes, and then does [`Server::stop`].
     pub async fn run(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        self.hub
-            .agent_port
-            .get_or_init(|| listener.local_addr().map_or(0, |address| address.port()));
+        self.web.set_agent_port(listener.local_addr().map_or(0, |address| address.port()));
         tokio::select! {
-            () = listener::listen(Arc::clone(&self.hub), listener, Port::Agents, self.hub.services.tls.clone()) => {}
+            () = self.listener(Port::Agents, self.tls.clone()).run(listener) => {}
             () = stop => info!("stopping"),
         }
         self.stop().await;
@@ -129,29 +172,28 @@ impl Server {
     /// Starts no more matches, and returns when the running ones have ended or `drain_ms` has passed.
     /// Meanwhile agents can still come back to their seats.
     pub async fn drain(&self) {
-        self.hub.draining.cancel();
-        let (running, time) = (|| self.hub.metrics.active_matches.get(), self.hub.config.drain);
-        if running() > 0 {
+        self.shutdown.draining.cancel();
+        let is_busy = || self.metrics.active_matches.get() > 0;
+        let time = self.config.drain;
+        if is_busy() {
             info!(
                 "finishing the running matches, for up to {time:?}; signal again to stop at once"
             );
         }
         let deadline = Instant::now() + time;
-        while running() > 0 && Instant::now() < deadline {
-            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        while is_busy() && Instant::now() < deadline {
+            tokio::time::sleep(DRAIN_POLL).await;
         }
     }
 
     /// The figures of `/api/status`.
     #[doc(hidden)]
     pub fn metrics(&self) -> serde_json::Value {
-        self.hub.metrics()
+        self.web.metrics()
     }
 
     /// Voids the running matches, says `bye` to every agent, and returns when those lines are out.
     pub async fn stop(&self) {
-        self.hub.stop.set();
-        self.hub.tasks.close();
-        self.hub.tasks.wait().await;
+        self.shutdown.stop().await;
     }
 }

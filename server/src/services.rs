@@ -1,11 +1,11 @@
-//! What the server needs from its host.
+//! Everything that the host passes to a new server, apart from its settings.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use turnstone_protocol::{Record, Seat};
-
-use crate::{Feed, Store, Tls};
+use crate::host::{House, Reviewer};
+use crate::matches::FeedObserver;
+use crate::net::Tls;
+use crate::store::Store;
 
 /// The parts that the host supplies.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub struct Services {
     pub store: Store,
     /// The token of the admin API, which is closed without one.
     pub admin_token: Option<String>,
-    /// What the button on a replay asks.
+    /// Answers the Review button on a replay's page.
     pub reviewer: Option<Arc<dyn Reviewer>>,
     #[doc(hidden)]
     pub feed_observer: Option<Arc<dyn FeedObserver>>,
@@ -44,32 +44,4 @@ impl Services {
             starters: Vec::new(),
         }
     }
-}
-
-/// Supplies house bots.
-pub trait House: Send + Sync {
-    /// The bots that play `game`.
-    fn bots(&self, game: &str) -> Vec<String>;
-
-    /// One of [`House::bots`], for one match. It should answer each request within about `think`.
-    fn hire(&self, name: &str, think: Duration, seed: u64) -> Option<Box<dyn Bot>>;
-}
-
-/// A house bot. It gets the lines that an agent would, on a thread where it may block.
-pub trait Bot: Send {
-    /// Takes a line, and gives the reply if the line is a request. An error voids the match.
-    fn hear(&mut self, line: &str) -> Result<Option<String>, String>;
-}
-
-/// Judges the moves of a finished match.
-pub trait Reviewer: Send + Sync {
-    /// Gives one seat's review as JSON, in a bounded time, on a thread where it may block.
-    fn review(&self, record: &Record, seat: Seat) -> Result<String, String>;
-}
-
-/// Watches every match, for tests.
-#[doc(hidden)]
-pub trait FeedObserver: Send + Sync {
-    /// Is given each match's feed as it begins. It must not block.
-    fn opened(&self, feed: Feed);
 }

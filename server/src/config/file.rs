@@ -1,4 +1,4 @@
-//! Reads the settings file, and ties each complaint to its line.
+//! Reads the settings file, and ties each error to its line.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -7,10 +7,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use turnstone_games::{GAMES, ParamError};
 use turnstone_protocol::{Limits, Table, names};
+use turnstone_tournament::text_file::FileError as ConfigError;
 use turnstone_tournament::toml_file::{TomlFile, number};
 
-use super::{Caps, Config, LobbyConfig};
-use crate::{ConfigError, House};
+use super::limits::{Caps, RawLimits};
+use super::{Config, LobbyConfig};
+use crate::host::House;
 
 const SHORTEST_TOKEN: usize = 8;
 
@@ -38,7 +40,7 @@ struct File {
     bot_threads: Option<u64>,
     drain_ms: Option<u64>,
     #[serde(default)]
-    limits: super::caps::RawLimits,
+    limits: RawLimits,
     #[serde(default)]
     lobby: Vec<Lobby>,
 }
@@ -65,13 +67,15 @@ struct Lobby {
     connections: Option<u64>,
 }
 
-/// A table of the file's own five clocks, which `File` and `Lobby` share.
+/// A [`Table`] with the five clocks that `$source` sets. `File` and `Lobby` both have those keys.
 macro_rules! table_with_clocks {
     ($game:expr, $source:expr) => {{
         let mut table = Table::new($game);
-        (table.init_ms, table.turn_ms, table.overtime_ms) =
-            ($source.init_ms, $source.turn_ms, $source.overtime_ms);
-        (table.grace_ms, table.reconnect_ms) = ($source.grace_ms, $source.reconnect_ms);
+        table.init_ms = $source.init_ms;
+        table.turn_ms = $source.turn_ms;
+        table.overtime_ms = $source.overtime_ms;
+        table.grace_ms = $source.grace_ms;
+        table.reconnect_ms = $source.reconnect_ms;
         table
     }};
 }
@@ -157,16 +161,18 @@ impl Lobby {
             ));
         }
         let mut table = table_with_clocks!(&self.game, self);
-        (table.size, table.seats, table.k) = (self.size, self.seats, self.k);
-        (table.max_voids, table.opening) = (self.max_voids, self.opening);
+        table.size = self.size;
+        table.seats = self.seats;
+        table.k = self.k;
+        table.max_voids = self.max_voids;
+        table.opening = self.opening;
         let mut lobby = LobbyConfig::new(&self.name, table.terms(config.limits)?, self.bots);
-        lobby.check_bots(house).map_err(|why| ParamError::new("bots", why))?;
+        lobby.check_bots(house)?;
         let fill = Duration::from_millis(number("fill_ms", self.fill_ms, 3000, 0..=3_600_000)?);
         lobby.fill_after = (!lobby.bots.is_empty()).then_some(fill);
         lobby.connections = number("connections", self.connections, 1, 1..=1000)? as usize;
         for (entrant, token) in self.entrants.iter().flatten() {
-            add_token(config, entrant, token.trim())
-                .map_err(|why| ParamError::new("entrants", why))?;
+            add_token(config, entrant, token.trim())?;
         }
         lobby.entrants = self.entrants.map(|entrants| entrants.into_keys().collect());
         config.lobbies.push(lobby);
@@ -174,16 +180,16 @@ impl Lobby {
     }
 }
 
-fn add_token(config: &mut Config, entrant: &str, token: &str) -> Result<(), String> {
-    names::check_agent(entrant)?;
+fn add_token(config: &mut Config, entrant: &str, token: &str) -> Result<(), ParamError> {
+    let error = |why: String| ParamError::new("entrants", why);
+    names::check_agent(entrant).map_err(error)?;
     if token.chars().count() < SHORTEST_TOKEN {
-        return Err(format!(
-            "the token of {entrant:?} must be at least {SHORTEST_TOKEN} characters"
-        ));
+        let why = format!("the token of {entrant:?} must be at least {SHORTEST_TOKEN} characters");
+        return Err(error(why));
     }
     match config.tokens.insert(token.to_owned(), entrant.to_owned()) {
         Some(other) if other != entrant => {
-            Err(format!("{other:?} and {entrant:?} have the same token"))
+            Err(error(format!("{other:?} and {entrant:?} have the same token")))
         }
         _ => Ok(()),
     }

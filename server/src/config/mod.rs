@@ -1,17 +1,18 @@
 //! The server's settings, checked.
 
-mod caps;
 mod file;
+mod limits;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use turnstone_games::ParamError;
 use turnstone_protocol::{Limits, Terms, no_such};
-use turnstone_tournament::text_file::decode;
+use turnstone_tournament::text_file::{FileError as ConfigError, decode};
 
-pub(crate) use self::caps::Caps;
-use crate::{ConfigError, House};
+pub(crate) use self::limits::Caps;
+use crate::host::House;
 
 /// A server's settings. `docs/server.md` in the repository lists the keys of the file.
 ///
@@ -36,11 +37,14 @@ pub struct Config {
     /// How many bytes of records from outside tournaments are kept.
     pub practice_bytes: u64,
     pub(crate) password: Option<String>,
+    /// Whether an agent may connect without a token.
     pub(crate) guests: bool,
+    /// Whether agents may open practice tables.
     pub(crate) practice: bool,
     /// The clocks of a table that sets none.
     pub(crate) limits: Limits,
     pub(crate) caps: Caps,
+    /// How long a shutdown waits for running matches.
     pub(crate) drain: Duration,
     pub(crate) heartbeat: Duration,
     pub(crate) bot_time: Duration,
@@ -105,6 +109,7 @@ impl Config {
     }
 }
 
+/// One lobby's settings, whether it is from the file, a tournament's or a practice table.
 #[derive(Clone, PartialEq)]
 pub(crate) struct LobbyConfig {
     pub(crate) name: String,
@@ -115,6 +120,7 @@ pub(crate) struct LobbyConfig {
     pub(crate) fill_after: Option<Duration>,
     /// If set, only these may join.
     pub(crate) entrants: Option<HashSet<String>>,
+    /// How many connections one entrant may have in the lobby.
     pub(crate) connections: usize,
     pub(crate) practice: bool,
     pub(crate) seed: Option<u64>,
@@ -135,19 +141,18 @@ impl LobbyConfig {
         }
     }
 
+    /// How many agents a match waits for.
     pub(crate) fn agent_seats(&self) -> usize {
         self.terms.seats() - if self.practice { self.bots.len() } else { 0 }
     }
 
-    pub(crate) fn check_bots(&self, house: &dyn House) -> Result<(), String> {
+    /// Checks that the host has each of the lobby's bots.
+    pub(crate) fn check_bots(&self, house: &dyn House) -> Result<(), ParamError> {
         let offered = house.bots(&self.terms.game);
-        match self.bots.iter().find(|bot| !offered.contains(bot)) {
-            Some(bot) => Err(no_such(
-                &format!("{} bot", self.terms.game),
-                bot,
-                offered.iter().map(String::as_str),
-            )),
-            None => Ok(()),
-        }
+        let Some(unknown) = self.bots.iter().find(|bot| !offered.contains(bot)) else {
+            return Ok(());
+        };
+        let kind = format!("{} bot", self.terms.game);
+        Err(ParamError::new("bots", no_such(&kind, unknown, offered.iter().map(String::as_str))))
     }
 }

@@ -5,35 +5,54 @@ use std::task::{Context, Poll};
 
 use tokio::time::Instant;
 use tracing::{Span, debug};
+use turnstone_games::ParamError;
 use turnstone_protocol::{Effect, Input, Line, Plan, Record, Referee, Seat};
 
+use super::bot::BotError;
+use super::feed::Publisher;
 use super::seat::SeatIo;
 use super::wakers::SeatWakers;
-use crate::feed::Publisher;
-use crate::hub::Hub;
-use crate::timer::LazyTimer;
+use crate::runtime::{LatencyRecorder, LazyTimer};
+
+/// Why a match is void.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum MatchError {
+    #[error("{}", .0.message)]
+    BadPlan(ParamError),
+    #[error("the house bot in seat {0} broke: {1}")]
+    Bot(Seat, BotError),
+    #[error("it panicked")]
+    Panicked,
+}
 
 /// What a seat may have to do before the task sleeps.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Due {
     Idle,
-    /// It has only been sent lines. Whatever else it waits for will still ring its bell.
+    /// The seat has only been sent lines. Whatever else it waits for will still wake it.
     Write,
     Anything,
 }
 
+/// A request that an agent's reply has led to, and that has yet to be written.
+struct Relay {
+    reply_read_at: Instant,
+    seat: Seat,
+    id: u64,
+}
+
 pub(super) struct MatchDriver<'a> {
-    hub: &'a Hub,
     seats: &'a mut [SeatIo],
     feed: &'a Publisher<'a>,
+    latency: LatencyRecorder<'a>,
     span: &'a Span,
     referee: Referee,
     began: Instant,
     timer: LazyTimer,
     wakers: SeatWakers,
     due: Vec<Due>,
-    /// When the latest answer was read, and the request that it led to, until that is written.
-    relay: Option<(Instant, Seat, u64)>,
+    /// The latency that is being measured.
+    relay: Option<Relay>,
     /// Lines on their way to the feed.
     public: Vec<Line>,
     record: Option<Record>,
@@ -41,19 +60,19 @@ pub(super) struct MatchDriver<'a> {
 
 impl<'a> MatchDriver<'a> {
     pub(super) fn new(
-        hub: &'a Hub,
         plan: Plan,
         seats: &'a mut [SeatIo],
         feed: &'a Publisher<'a>,
+        latency: LatencyRecorder<'a>,
         span: &'a Span,
-    ) -> Result<Self, String> {
-        let (referee, effects) = Referee::begin(plan).map_err(|error| error.message)?;
+    ) -> Result<Self, MatchError> {
+        let (referee, effects) = Referee::begin(plan).map_err(MatchError::BadPlan)?;
         let mut driver = Self {
             wakers: SeatWakers::new(seats.len()),
             due: vec![Due::Anything; seats.len()],
-            hub,
             seats,
             feed,
+            latency,
             span,
             referee,
             began: Instant::now(),
@@ -63,15 +82,19 @@ impl<'a> MatchDriver<'a> {
             record: None,
         };
         driver.apply_effects(effects);
-        Seat::all(driver.seats.len()).for_each(|seat| driver.take_reports(seat));
+        for seat in Seat::all(driver.seats.len()) {
+            driver.take_reports(seat);
+        }
         Ok(driver)
     }
 
     /// Serves the seats until the match has a record, or a house bot breaks. Cancel safe.
-    pub(super) async fn play(&mut self) -> Result<Record, String> {
+    pub(super) async fn play(&mut self) -> Result<Record, MatchError> {
         poll_fn(|cx| {
-            self.wakers.take_woken(cx).for_each(|seat| self.due[seat.index()] = Due::Anything);
-            // The clock is minded first too, or a seat that never stops sending could use up the
+            for seat in self.wakers.take_woken(cx) {
+                self.due[seat.index()] = Due::Anything;
+            }
+            // The timer is polled first too, or a seat that never stops sending could use up the
             // task's share of the runtime each time, and so hold off its own timeout.
             self.poll_timer(cx);
             while self.is_any_due() {
@@ -97,19 +120,17 @@ impl<'a> MatchDriver<'a> {
     }
 
     /// Gives the seats a step each in turn, so that a busy one keeps no other waiting.
-    fn serve_seats(&mut self) -> Result<(), String> {
+    fn serve_seats(&mut self) -> Result<(), MatchError> {
         while self.is_any_due() {
             for seat in Seat::all(self.seats.len()) {
-                let (io, cx) = (&mut self.seats[seat.index()], &mut self.wakers.context(seat));
+                let io = &mut self.seats[seat.index()];
+                let cx = &mut self.wakers.context(seat);
                 let step = match std::mem::replace(&mut self.due[seat.index()], Due::Idle) {
                     Due::Idle => continue,
                     Due::Write if io.flush(cx) => continue,
                     _ => io.poll_step(cx),
                 };
-                if step
-                    .map_err(|why| format!("the house bot in seat {seat} broke: {why}"))?
-                    .is_ready()
-                {
+                if step.map_err(|error| MatchError::Bot(seat, error))?.is_ready() {
                     self.due[seat.index()] = Due::Anything;
                     self.take_reports(seat);
                 }
@@ -118,22 +139,26 @@ impl<'a> MatchDriver<'a> {
         Ok(())
     }
 
+    /// Gives a seat's reports to the referee.
     /// Each report has its effects before the next is taken, so answers come in the order of the lines.
     fn take_reports(&mut self, seat: Seat) {
         while let Some(input) = self.seats[seat.index()].next_report() {
             let now = Instant::now();
             if let Input::Written(id) = input
-                && let Some((since, ..)) = self.relay.take_if(|to| (to.1, to.2) == (seat, id))
+                && let Some(relay) =
+                    self.relay.take_if(|relay| relay.seat == seat && relay.id == id)
             {
-                self.hub.metrics.latency.add(now - since);
+                self.latency.record(now - relay.reply_read_at);
             }
             let is_reply = matches!(input, Input::Reply(_));
             let effects = self.referee.hear(now - self.began, seat, input);
-            // A house bot's wait for a thread is no delay to anyone's clock.
+            // Latency is measured only between agents: a house bot's wait for a thread costs nobody time.
             let is_agent = |seat: Seat| self.seats[seat.index()].is_agent();
             if is_reply && is_agent(seat) {
                 self.relay = effects.iter().find_map(|effect| match *effect {
-                    Effect::Ask(next, id, _) if is_agent(next) => Some((now, next, id)),
+                    Effect::Ask(next, id, _) if is_agent(next) => {
+                        Some(Relay { reply_read_at: now, seat: next, id })
+                    }
                     _ => None,
                 });
             }

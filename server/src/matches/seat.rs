@@ -1,41 +1,49 @@
-//! Who is in a seat.
+//! A seat of a match, whether an agent, a house bot or nobody is in it.
 
 use std::task::{Context, Poll};
 
-use tokio::sync::oneshot;
 use turnstone_protocol::{Input, Line};
 
-use super::HouseBot;
-use crate::mail::{SessionCommand, SessionHandle};
-use crate::session::Session;
+use super::bot::{BotError, HouseBot};
+use crate::session::{Session, SessionHandle};
 
 const EXPIRED: &str = "lost its connection, and its session expired";
 
-/// Who has been given a seat.
-pub(crate) enum PendingSeat {
-    Agent(SessionHandle),
-    Bot(Box<HouseBot>),
+/// Who a lobby or a director has chosen for a seat.
+pub(crate) enum SeatAssignment {
+    Agent {
+        name: String,
+        /// The id that the agent's next request must have.
+        next_id: u64,
+        handle: SessionHandle,
+    },
+    /// The house bot with this name.
+    Bot(String),
     /// An entrant that has not come.
     Absent,
 }
 
-/// Who is in it.
+/// A seat of a match that is about to begin. An agent's session is still in its own task.
+pub(super) enum PendingSeat {
+    Agent(SessionHandle),
+    Bot(Box<HouseBot>),
+    Absent,
+}
+
+/// A seat of a running match: where its lines go, and where its reports come from.
 pub(super) enum SeatIo {
     Agent(Box<Session>),
     Bot(Box<HouseBot>),
-    /// Nobody, and why, until the referee has been told.
+    /// An empty seat. It holds the reason until that has been reported to the referee.
     Gone(Option<&'static str>),
 }
 
 impl PendingSeat {
-    pub(super) async fn arrive(self) -> SeatIo {
+    /// Waits until an agent's session has moved into this task.
+    pub(super) async fn take(self) -> SeatIo {
         match self {
-            Self::Agent(mailbox) => {
-                let (handoff, session) = oneshot::channel();
-                // If the session has ended, the invitation is dropped: at the latest, with its mailbox.
-                let _ = mailbox.send(SessionCommand::Seat(handoff)).await;
-                drop(mailbox);
-                session.await.map_or(SeatIo::Gone(Some(EXPIRED)), SeatIo::Agent)
+            Self::Agent(handle) => {
+                handle.take_for_match().await.map_or(SeatIo::Gone(Some(EXPIRED)), SeatIo::Agent)
             }
             Self::Bot(bot) => SeatIo::Bot(bot),
             Self::Absent => SeatIo::Gone(Some("was absent")),
@@ -48,8 +56,8 @@ impl SeatIo {
         matches!(self, Self::Agent(_))
     }
 
-    /// Does the next thing that there is to do, which may leave reports. An error is a bot's.
-    pub(super) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), String>> {
+    /// Does the seat's next piece of work, which may leave reports to take.
+    pub(super) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BotError>> {
         match self {
             Self::Agent(session) => session.poll_step(cx).map(Ok),
             Self::Bot(bot) => bot.poll_step(cx),
@@ -57,7 +65,7 @@ impl SeatIo {
         }
     }
 
-    /// Writes what it has been sent, and says whether that is all done.
+    /// Writes the lines that the seat has been sent, and returns whether that is all done.
     pub(super) fn flush(&mut self, cx: &mut Context<'_>) -> bool {
         match self {
             Self::Agent(session) => session.flush(cx),
@@ -65,7 +73,7 @@ impl SeatIo {
         }
     }
 
-    /// The next thing to tell the referee.
+    /// The next report for the referee.
     pub(super) fn next_report(&mut self) -> Option<Input> {
         match self {
             Self::Agent(session) => {
@@ -111,7 +119,7 @@ impl SeatIo {
         }
     }
 
-    /// The match is over, with this `end` unless the server is stopping.
+    /// Lets an agent's session go after the match. There is no `end` if the server is stopping.
     pub(super) fn release(self, end: Option<Line>) {
         if let Self::Agent(session) = self {
             session.leave_match(end);

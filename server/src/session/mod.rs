@@ -1,13 +1,17 @@
-//! One agent's stay on the server, over one connection after another.
+//! One agent's stay on the server, from its `hello`, over one connection after another.
 //!
 //! Between matches a session is a task of its own. For a match it moves into that match's task,
-//! which calls the same [`Session::poll_step`]. This file is the session and its loop. `lines`
-//! handles what the agent says, `matches` what its match says, `presence` the coming and going of
-//! connections, and `timers` what happens when nothing does.
+//! which calls the same [`Session::poll_step`]. This file holds the session and its loop.
 
-mod lines;
-mod matches;
-mod presence;
+mod command;
+mod connections;
+mod finished;
+mod hello;
+mod in_match;
+mod lobby_api;
+mod messages;
+mod names;
+mod registry;
 mod timers;
 
 use std::collections::VecDeque;
@@ -21,62 +25,80 @@ use tokio::time::Instant;
 use tracing::info;
 use turnstone_protocol::{Bye, Input, Line, Mistake, ServerMessage};
 
+pub(crate) use self::command::SessionHandle;
+use self::command::{SessionCommand, SessionHandoff};
+pub(crate) use self::hello::{HELLO_TIMEOUT, serve_agent};
+pub(crate) use self::lobby_api::{Entrant, JoinOutcome, LobbyApi};
+pub(crate) use self::registry::{Identity, SessionId, SessionRegistry};
 use self::timers::Drain;
-pub(crate) use self::timers::SESSION_TTL;
-use crate::connection::{Connection, Progress};
-use crate::hub::{Hub, Identity};
-use crate::mail::{SessionCommand, SessionHandoff};
-use crate::timer::LazyTimer;
+use crate::config::Config;
+use crate::net::{Connection, ConnectionLimiter, Progress};
+use crate::runtime::{LazyTimer, Metrics, Shutdown};
+
+/// The handles that every session uses.
+pub(crate) struct SessionContext {
+    pub(crate) config: Arc<Config>,
+    /// Limits the connections that have yet to say `hello`.
+    pub(crate) limiter: ConnectionLimiter,
+    pub(crate) registry: Arc<SessionRegistry>,
+    pub(crate) lobbies: Arc<dyn LobbyApi>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) shutdown: Shutdown,
+}
 
 pub(crate) struct Session {
-    hub: Arc<Hub>,
+    context: Arc<SessionContext>,
     identity: Identity,
-    mail: mpsc::Receiver<SessionCommand>,
+    commands: mpsc::Receiver<SessionCommand>,
     timer: LazyTimer,
+    /// `None` while the agent is away.
     connection: Option<Connection>,
     /// When the last connection was lost.
     away_since: Instant,
     lobby: Option<String>,
+    /// How many more matches the agent wants, if its `join` gave a number.
     matches_left: Option<u64>,
     state: SessionState,
-    /// A seat that it has been given, until it has moved there.
+    /// Set when a match has asked for the session, until the session has moved there.
     handoff: Option<SessionHandoff>,
+    /// The id that the next request will have.
     next_id: u64,
-    /// The requests of this match that have had no reply.
+    /// The ids of this match's requests that have had no reply, newest first.
     unanswered: Vec<u64>,
-    /// A request that expired, and until when the session is not seated unless its reply comes.
+    /// The id of a request that expired, and until when the session is not seated unless the reply comes.
     overdue: Option<(u64, Instant)>,
-    /// A `join` that was refused, and when the connection closes unless another succeeds.
+    /// Why a `join` was refused, and when the connection closes unless another succeeds.
     refusal: Option<(Mistake, Instant)>,
     drain: Option<Drain>,
     /// The last `end`, for as long as the agent may have missed it.
     unconfirmed_end: Option<Line>,
-    finished: bool,
+    is_finished: bool,
 }
 
 enum SessionState {
     Idle,
+    /// In its lobby's queue for a seat.
     Queued,
-    /// Out of the queue, with a seat on its way. `left` if the agent has given it up already.
+    /// Given a seat, in a match that has yet to ask for the session. `left` if the agent has since sent `leave`.
     Promised {
         left: bool,
     },
-    /// In a match, with these still to tell its referee.
+    /// In a match, with the reports that its referee has yet to take.
     Seated(VecDeque<Input>),
 }
 
 impl Session {
-    pub(crate) fn open(
-        hub: Arc<Hub>,
+    fn open(
+        context: Arc<SessionContext>,
         identity: Identity,
-        mail: mpsc::Receiver<SessionCommand>,
+        commands: mpsc::Receiver<SessionCommand>,
         connection: Connection,
     ) {
         info!(name = identity.name, "welcome");
         let mut session = Box::new(Self {
-            hub,
+            context,
             identity,
-            mail,
+            commands,
             timer: LazyTimer::new(),
             connection: Some(connection),
             away_since: Instant::now(),
@@ -90,44 +112,46 @@ impl Session {
             refusal: None,
             drain: None,
             unconfirmed_end: None,
-            finished: false,
+            is_finished: false,
         });
         session.welcome(false);
         session.spawn();
     }
 
     fn spawn(self: Box<Self>) {
-        self.hub.tasks.clone().spawn(self.run());
+        let context = Arc::clone(&self.context);
+        context.shutdown.spawn(self.run());
     }
 
-    /// Runs the session until it ends or has a seat.
+    /// Runs the session until it ends or moves into a match.
     async fn run(mut self: Box<Self>) {
-        let hub = Arc::clone(&self.hub);
-        let mut stop = pin!(hub.stop.wait());
+        let context = Arc::clone(&self.context);
+        let mut stopping = pin!(context.shutdown.stopping.cancelled());
         loop {
             if let Some(handoff) = self.handoff.take() {
                 return self.enter_match(handoff);
             }
             while self.take_line() {}
-            self.queue_up();
+            self.enqueue();
             if self.matches_left == Some(0) {
                 self.say_bye().await;
             }
-            if self.finished {
+            if self.is_finished {
                 return;
             }
             tokio::select! {
                 biased;
-                () = &mut stop => return self.close_with(ServerMessage::Bye { reason: Bye::Shutdown }.line()),
+                () = &mut stopping => return self.close_with(ServerMessage::Bye { reason: Bye::Shutdown }.line()),
                 () = poll_fn(|cx| self.poll_step(cx)) => {}
             }
         }
     }
 
-    /// Does the next thing that there is to do. Take the lines that it may have read before the next step.
+    /// Handles one command, read, write or timer. The caller must take any lines that this has read
+    /// before it calls again.
     pub(crate) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if let Poll::Ready(Some(mail)) = self.mail.poll_recv(cx) {
-            self.handle_command(mail);
+        if let Poll::Ready(Some(command)) = self.commands.poll_recv(cx) {
+            self.handle_command(command);
             return Poll::Ready(());
         }
         if self.drain.is_some() {
@@ -141,36 +165,38 @@ impl Session {
         Poll::Ready(())
     }
 
-    /// Writes what is queued, and says whether that leaves nothing to wait for or to report.
+    /// Writes what is queued, and returns whether that leaves nothing to wait for or to report.
     pub(crate) fn flush(&mut self, cx: &mut Context<'_>) -> bool {
         self.connection.as_mut().is_none_or(|connection| connection.flush(cx))
     }
 
     pub(crate) fn is_finished(&self) -> bool {
-        self.finished
+        self.is_finished
     }
 
-    fn handle_command(&mut self, mail: SessionCommand) {
-        match mail {
+    fn handle_command(&mut self, command: SessionCommand) {
+        match command {
             SessionCommand::Seat(handoff) => self.handoff = Some(handoff),
             SessionCommand::Resume(connection) => self.resume(*connection),
             SessionCommand::TakeOver(takeover) => self.take_over(*takeover),
-            // It asks for a seat again, and learns that there will be none.
-            SessionCommand::TournamentOver => self.withdraw(),
+            // The session then asks for a seat again, and learns that there will be none.
+            SessionCommand::TournamentOver => self.dequeue(),
             SessionCommand::Kick(mistake) => {
                 self.report(Input::Gone(format!("was turned out: {}", mistake.message)));
                 self.close_with_error(&mistake);
-                self.finished = true;
+                self.is_finished = true;
             }
         }
     }
 
-    /// Sends a line, if there is a connection.
+    /// Queues a line for the agent. It is dropped if the agent is away.
     pub(crate) fn send(&mut self, line: &str) {
-        self.connection.iter_mut().for_each(|connection| connection.send(line));
+        if let Some(connection) = &mut self.connection {
+            connection.send(line);
+        }
     }
 
-    /// Tells the referee. With no match, a line that was meant for one is answered here.
+    /// Queues a report for the referee. Outside a match, a reply or a mistake is answered here instead.
     fn report(&mut self, input: Input) {
         match (&mut self.state, input) {
             (SessionState::Seated(reports), input) => reports.push_back(input),
@@ -186,6 +212,6 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.leave_lobby();
-        self.hub.forget(&mut self.identity);
+        self.context.registry.remove(&mut self.identity);
     }
 }

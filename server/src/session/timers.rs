@@ -9,18 +9,19 @@ use tracing::{debug, info};
 use turnstone_protocol::{Input, ServerMessage};
 
 use super::Session;
-use crate::connection::DRAIN_READS;
+use crate::net::DRAIN_READS;
 
 /// How long a session outlives its connection.
-pub(crate) const SESSION_TTL: Duration = Duration::from_secs(60);
+pub(super) const SESSION_TTL: Duration = Duration::from_secs(60);
 
-/// The reading of all that had arrived when it began.
+/// A drain in progress: the reading of all the input that had arrived when it began.
 pub(super) struct Drain {
     began: Instant,
     reads: usize,
 }
 
 impl Session {
+    /// Begins a drain. The referee is sent [`Input::Drained`] when it is done.
     pub(crate) fn drain(&mut self) {
         self.drain = Some(Drain { began: Instant::now(), reads: 0 });
     }
@@ -49,7 +50,7 @@ impl Session {
         let Some(connection) = &self.connection else { return self.away_since + SESSION_TTL };
         let write = connection
             .stalls_at()
-            .unwrap_or_else(|| connection.last_sent + self.hub.config.heartbeat);
+            .unwrap_or_else(|| connection.last_sent + self.context.config.heartbeat);
         let others =
             [self.overdue.map(|(_, until)| until), self.refusal.as_ref().map(|(_, at)| *at)];
         others.into_iter().flatten().fold(write, Instant::min)
@@ -59,7 +60,7 @@ impl Session {
         let now = Instant::now();
         if self.connection.is_none() && now >= self.away_since + SESSION_TTL {
             debug!(name = self.identity.name, "the session has expired");
-            self.finished = true;
+            self.is_finished = true;
         }
         self.overdue.take_if(|(_, until)| now >= *until);
         if self.refusal.as_ref().is_some_and(|(_, at)| now >= *at) {
@@ -72,7 +73,7 @@ impl Session {
                 self.connection = None;
                 self.went_away();
             }
-            None if now >= connection.last_sent + self.hub.config.heartbeat => {
+            None if now >= connection.last_sent + self.context.config.heartbeat => {
                 connection.send(&ServerMessage::Heartbeat.line())
             }
             _ => {}

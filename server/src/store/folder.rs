@@ -32,16 +32,16 @@ impl DataFolder {
             ))
         };
         fs::create_dir_all(&self.0).map_err(unusable)?;
-        let lock = private(&self.0.join("lock")).map_err(unusable)?;
+        let lock = open_private(&self.0.join("lock")).map_err(unusable)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StoreError(format!(
                 "another server is using {folder}; stop it, or give this one its own --data"
             )),
             TryLockError::Error(error) => unusable(error),
         })?;
-        // It holds the roster's private columns. SQLite gives its other files the same permissions.
+        // The database holds the roster's private columns. SQLite gives its other files the same permissions.
         if !self.database().exists() {
-            private(&self.database()).map_err(unusable)?;
+            open_private(&self.database()).map_err(unusable)?;
         }
         Ok(lock)
     }
@@ -73,7 +73,7 @@ impl DataFolder {
         self.replace("address", url)
     }
 
-    /// A temporary file is readable by its owner alone, and stays so.
+    /// Replaces a file in one step, by way of a temporary file, which only its owner can read.
     fn replace(&self, name: &str, line: &str) -> io::Result<()> {
         let mut draft = NamedTempFile::new_in(&self.0)?;
         writeln!(draft, "{line}")?;
@@ -107,7 +107,8 @@ impl DataFolder {
     }
 }
 
-fn private(path: &Path) -> io::Result<File> {
+/// Opens a file to write. If it is new, only its owner can read it.
+fn open_private(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

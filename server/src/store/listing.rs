@@ -6,13 +6,13 @@ use turnstone_protocol::SeatResult;
 
 use super::{Store, StoreError};
 
-const MOST: u32 = 200;
+const LARGEST_PAGE: u32 = 200;
 
-/// Which matches, newest first.
+/// Which matches to list. They come newest first.
 #[derive(Clone, Default, Deserialize)]
 pub(crate) struct Filter {
     pub(crate) player: Option<String>,
-    /// With `player`.
+    /// Narrows the list by `player`'s result. It does nothing without `player`.
     pub(crate) only: Option<Only>,
     pub(crate) tournament: Option<String>,
     /// The `seq` of the last match of the page before.
@@ -24,7 +24,7 @@ pub(crate) struct Filter {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Only {
     Faults,
-    /// With no fault.
+    /// Losses that were not by a fault.
     Losses,
 }
 
@@ -59,15 +59,13 @@ pub(crate) struct PlayerStats {
 impl Store {
     pub(crate) async fn list(&self, filter: Filter) -> Result<Listing, StoreError> {
         let Filter { player, only, tournament, before, limit } = filter;
-        let (only, limit) = (
-            match only {
-                Some(Only::Faults) => "fault IS NOT NULL",
-                Some(Only::Losses) => "fault IS NULL AND score = 0",
-                None => "1",
-            },
-            limit.unwrap_or(50).clamp(1, MOST),
-        );
-        // Each has a plan of its own, which walks one index.
+        let only = match only {
+            Some(Only::Faults) => "fault IS NOT NULL",
+            Some(Only::Losses) => "fault IS NULL AND score = 0",
+            None => "1",
+        };
+        let limit = limit.unwrap_or(50).clamp(1, LARGEST_PAGE);
+        // Each kind of filter has a query of its own, which walks one index.
         let rows = match (&player, &tournament) {
             (Some(_), _) => format!(
                 "seats JOIN matches USING (seq) WHERE name = :player AND {only} AND (:tournament IS NULL OR tournament = :tournament)"
@@ -81,12 +79,23 @@ impl Store {
             "SELECT seq, id, lobby, game, started_ms, results FROM {rows} AND seq < :before GROUP BY seq ORDER BY seq DESC LIMIT :limit"
         );
         self.read(move |connection| {
-            let asked = named_params! {":player": player, ":tournament": tournament, ":before": before.unwrap_or(i64::MAX), ":limit": limit + 1};
+            // One row more than the page is fetched, to learn whether there is a next page.
+            let params = named_params! {
+                ":player": player,
+                ":tournament": tournament,
+                ":before": before.unwrap_or(i64::MAX),
+                ":limit": limit + 1,
+            };
             let mut select = connection.prepare_cached(&sql)?;
-            let found = select.query_map(asked, |row| {
-                let results = serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default();
-                let started_ms = row.get::<_, i64>(4)? as u64;
-                Ok(Listed { seq: row.get(0)?, match_id: row.get(1)?, lobby: row.get(2)?, game: row.get(3)?, started_ms, results })
+            let found = select.query_map(params, |row| {
+                Ok(Listed {
+                    seq: row.get(0)?,
+                    match_id: row.get(1)?,
+                    lobby: row.get(2)?,
+                    game: row.get(3)?,
+                    started_ms: row.get::<_, i64>(4)? as u64,
+                    results: serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default(),
+                })
             });
             let mut matches = found?.collect::<Result<Vec<_>, _>>()?;
             let has_more = matches.len() > limit as usize;
@@ -99,10 +108,16 @@ impl Store {
     pub(crate) async fn player_stats(&self, name: &str) -> Result<PlayerStats, StoreError> {
         let name = name.to_owned();
         self.read(move |connection| {
-            let sums = "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1), count(*) FILTER (WHERE score = 0), count(fault)
-                FROM seats WHERE name = ?";
+            let sums = "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1),
+                count(*) FILTER (WHERE score = 0), count(fault) FROM seats WHERE name = ?";
             Ok(connection.prepare_cached(sums)?.query_one([name], |row| {
-                Ok(PlayerStats { played: row.get(0)?, score: row.get(1)?, wins: row.get(2)?, losses: row.get(3)?, faults: row.get(4)? })
+                Ok(PlayerStats {
+                    played: row.get(0)?,
+                    score: row.get(1)?,
+                    wins: row.get(2)?,
+                    losses: row.get(3)?,
+                    faults: row.get(4)?,
+                })
             })?)
         })
         .await

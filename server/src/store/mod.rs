@@ -6,9 +6,10 @@ mod queries;
 mod writer;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use turnstone_protocol::Record;
@@ -34,13 +35,15 @@ struct Inner {
 
 enum Backend {
     Disk(Disk),
-    /// No thread is needed, so a simulated clock can be used.
+    /// A database in memory. It needs no thread, so a simulated clock can be used.
     Memory(Mutex<Writer>),
 }
 
 struct Disk {
     file: PathBuf,
+    /// The writer's queue and its thread. `None` only while the store is being dropped.
     writer: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+    /// The read-only connections that are not in use.
     readers: Arc<Mutex<Vec<Connection>>>,
     read_permits: Arc<Semaphore>,
     _lock: std::fs::File,
@@ -61,15 +64,12 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Store {
     /// Opens the store in a folder, making both if need be, and keeps other servers out of it.
     /// Past `practice_bytes`, the oldest records that are from no tournament are removed.
     pub fn open(folder: &DataFolder, practice_bytes: u64) -> Result<Self, StoreError> {
-        let (_lock, file) = (folder.claim()?, folder.database());
+        let lock = folder.claim()?;
+        let file = folder.database();
         let in_file =
             |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
         let connection = Connection::open(&file).map_err(|error| in_file(error.into()))?;
@@ -78,12 +78,15 @@ impl Store {
         let (jobs, queue) = mpsc::channel(1024);
         let thread =
             std::thread::Builder::new().name("store".to_owned()).spawn(|| writer.serve(queue));
-        let writer = Some((jobs, thread.map_err(|error| StoreError(error.to_string()))?));
-        let (readers, read_permits) = (Arc::default(), Arc::new(Semaphore::new(READERS)));
-        Ok(Self(Arc::new(Inner {
-            backend: Backend::Disk(Disk { file, writer, readers, read_permits, _lock }),
-            found,
-        })))
+        let thread = thread.map_err(|error| StoreError(error.to_string()))?;
+        let disk = Disk {
+            file,
+            writer: Some((jobs, thread)),
+            readers: Arc::default(),
+            read_permits: Arc::new(Semaphore::new(READERS)),
+            _lock: lock,
+        };
+        Ok(Self(Arc::new(Inner { backend: Backend::Disk(disk), found })))
     }
 
     /// A store that lasts as long as the process, for tests.
@@ -104,13 +107,13 @@ impl Store {
     }
 
     pub(crate) fn take_tournaments(&self) -> Vec<TournamentState> {
-        std::mem::take(&mut lock(&self.0.found))
+        std::mem::take(&mut self.0.found.lock())
     }
 
-    /// Writes all of it or none. What belongs to a tournament is then safe from a power cut.
+    /// Stores all of `write` or none of it. What belongs to a tournament is then safe from a power cut.
     pub(crate) async fn write(&self, write: Arc<Write>) -> Result<(), StoreError> {
         let jobs = match &self.0.backend {
-            Backend::Memory(writer) => return lock(writer).commit(&[write]),
+            Backend::Memory(writer) => return writer.lock().commit(&[write]),
             Backend::Disk(disk) => disk.writer.as_ref().map(|(jobs, _)| jobs),
         };
         let (done, result) = oneshot::channel();
@@ -125,16 +128,18 @@ impl Store {
         query: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         let disk = match &self.0.backend {
-            Backend::Memory(writer) => return query(lock(writer).connection()),
+            Backend::Memory(writer) => return query(writer.lock().connection()),
             Backend::Disk(disk) => disk,
         };
-        let (file, readers) = (disk.file.clone(), Arc::clone(&disk.readers));
+        let file = disk.file.clone();
+        let readers = Arc::clone(&disk.readers);
         let permit = Arc::clone(&disk.read_permits).acquire_owned().await;
         let work = tokio::task::spawn_blocking(move || {
-            let (_permit, spare) = (permit, lock(&readers).pop());
+            let _permit = permit;
+            let spare = readers.lock().pop();
             let connection = spare.map_or_else(|| reader(&file), Ok)?;
             let answer = query(&connection);
-            lock(&readers).push(connection);
+            readers.lock().push(connection);
             answer
         });
         work.await.map_err(|panic| StoreError(panic.to_string()))?
@@ -146,9 +151,9 @@ fn reader(file: &Path) -> Result<Connection, StoreError> {
 }
 
 impl Drop for Disk {
-    /// The writer closes last, and so folds the log into the one file.
+    /// The writer closes last, and so folds the write-ahead log into the database file.
     fn drop(&mut self) {
-        lock(&self.readers).clear();
+        self.readers.lock().clear();
         if let Some((jobs, thread)) = self.writer.take() {
             drop(jobs);
             let _ = thread.join();

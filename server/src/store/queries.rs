@@ -1,4 +1,4 @@
-//! What is asked of the store.
+//! Reads journals and whole records from the store.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use turnstone_tournament::{JournalEntry, TournamentState};
@@ -60,8 +60,9 @@ impl Store {
             let mut select = connection.prepare_cached(
                 "SELECT record FROM matches WHERE tournament = ? ORDER BY seq LIMIT -1 OFFSET ?",
             )?;
-            let (mut rows, mut page, mut bytes) =
-                (select.query(params![tournament, skip])?, Vec::new(), 0);
+            let mut rows = select.query(params![tournament, skip])?;
+            let mut page = Vec::new();
+            let mut bytes = 0;
             while bytes < PAGE_BYTES
                 && let Some(row) = rows.next()?
             {

@@ -11,7 +11,7 @@ use turnstone_tournament::JournalEntry;
 
 use super::StoreError;
 
-/// Each takes a store from one version to the next. Add to the list, and never change a released one.
+/// Each migration takes a store from one version to the next. Add to the list, and never change a released one.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
@@ -23,6 +23,7 @@ pub(super) type Job = (Arc<Write>, oneshot::Sender<Result<(), StoreError>>);
 pub(crate) struct Write {
     tournament: Option<String>,
     match_row: Option<MatchRow>,
+    /// Each entry's time, and its JSON.
     entries: Vec<(u64, String)>,
 }
 
@@ -69,43 +70,13 @@ impl Write {
         Arc::new(Self { tournament, match_row, entries })
     }
 
-    /// Gives the bytes that it adds to the practice records.
+    /// Inserts the rows, and gives the bytes that they add to the practice records.
     fn insert(&self, batch: &Transaction<'_>) -> rusqlite::Result<u64> {
-        if let Some(MatchRow { id, lobby, game, started_ms, results, json: record }) =
-            &self.match_row
+        // A commit that seemed to fail may have been made, and must not count twice.
+        if let Some(row) = &self.match_row
+            && !row.insert(self.tournament.as_deref(), batch)?
         {
-            let mut insert = batch.prepare_cached(
-                "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            )?;
-            let (started_ms, bytes) = (*started_ms as i64, record.len() as i64);
-            // A commit that seemed to fail may have been made, and must not count twice.
-            if insert.execute(params![
-                id,
-                lobby,
-                self.tournament,
-                game,
-                started_ms,
-                bytes,
-                json(results),
-                record
-            ])? == 0
-            {
-                return Ok(0);
-            }
-            let (seq, mut insert) = (
-                batch.last_insert_rowid(),
-                batch.prepare_cached("INSERT INTO seats VALUES (?, ?, ?, ?, ?)")?,
-            );
-            for SeatResult { name, seat, score, fault, .. } in results {
-                insert.execute(params![
-                    name,
-                    seq,
-                    seat.index() as i64,
-                    score,
-                    fault.map(|fault| fault.to_string())
-                ])?;
-            }
+            return Ok(0);
         }
         for (at_ms, entry) in &self.entries {
             let mut insert = batch.prepare_cached(
@@ -113,11 +84,40 @@ impl Write {
             )?;
             insert.execute(params![self.tournament, *at_ms as i64, entry])?;
         }
-        Ok(self
-            .match_row
-            .as_ref()
-            .filter(|_| self.tournament.is_none())
-            .map_or(0, |match_row| match_row.json.len() as u64))
+        Ok(match (&self.match_row, &self.tournament) {
+            (Some(row), None) => row.json.len() as u64,
+            _ => 0,
+        })
+    }
+}
+
+impl MatchRow {
+    /// Inserts the match and its seats. Returns false if it was already there.
+    fn insert(&self, tournament: Option<&str>, batch: &Transaction<'_>) -> rusqlite::Result<bool> {
+        let mut insert_match = batch.prepare_cached(
+            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        let inserted = insert_match.execute(params![
+            self.id,
+            self.lobby,
+            tournament,
+            self.game,
+            self.started_ms as i64,
+            self.json.len() as i64,
+            json(&self.results),
+            self.json,
+        ])?;
+        if inserted == 0 {
+            return Ok(false);
+        }
+        let seq = batch.last_insert_rowid();
+        let mut insert_seat = batch.prepare_cached("INSERT INTO seats VALUES (?, ?, ?, ?, ?)")?;
+        for SeatResult { name, seat, score, fault, .. } in &self.results {
+            let fault = fault.map(|fault| fault.to_string());
+            insert_seat.execute(params![name, seq, seat.index() as i64, score, fault])?;
+        }
+        Ok(true)
     }
 }
 
@@ -125,6 +125,7 @@ pub(super) struct Writer {
     connection: Connection,
     practice_bytes: u64,
     practice_cap: u64,
+    /// Whether commits are set to wait for the disk.
     is_synced: bool,
 }
 
@@ -151,12 +152,15 @@ impl Writer {
         &self.connection
     }
 
+    /// Commits the jobs in `queue`, in batches, until it closes.
     pub(super) fn serve(mut self, mut queue: mpsc::Receiver<Job>) {
         let mut jobs = Vec::new();
         while queue.blocking_recv_many(&mut jobs, LARGEST_BATCH) > 0 {
             let (writes, waiting): (Vec<_>, Vec<_>) = jobs.drain(..).unzip();
             let result = self.commit(&writes);
-            waiting.into_iter().for_each(|done| drop(done.send(result.clone())));
+            for done in waiting {
+                let _ = done.send(result.clone());
+            }
             if writes.len() > 1 || !queue.is_empty() {
                 std::thread::sleep(BATCH_WAIT);
             }
@@ -194,11 +198,14 @@ fn prune(batch: &Transaction<'_>, excess: u64) -> rusqlite::Result<u64> {
     let mut oldest = batch.prepare_cached(
         "SELECT seq, bytes FROM matches WHERE tournament IS NULL ORDER BY seq LIMIT 1024",
     )?;
-    let (mut rows, mut freed, mut last) = (oldest.query([])?, 0, 0_i64);
+    let mut rows = oldest.query([])?;
+    let mut freed = 0;
+    let mut last = 0_i64;
     while freed < excess
         && let Some(row) = rows.next()?
     {
-        (last, freed) = (row.get(0)?, freed + row.get::<_, i64>(1)? as u64);
+        last = row.get(0)?;
+        freed += row.get::<_, i64>(1)? as u64;
     }
     drop(rows);
     let seats = "DELETE FROM seats WHERE (name, seq) IN (

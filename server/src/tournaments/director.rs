@@ -1,6 +1,8 @@
-//! One tournament's task. It changes the ledger only by entries that are already stored.
+//! One tournament's task. It changes the tournament only by journal entries that are already stored,
+//! except that it pauses at once when the store fails.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,70 +10,93 @@ use rand::RngExt;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info, info_span};
-use turnstone_protocol::{Seat, Tag, printable};
+use turnstone_protocol::printable;
 use turnstone_tournament::{
     Action, ActionResult, Dispatcher, Entry, JournalEntry, Presence, Progress, State,
     TournamentState,
 };
 
-use super::roll::AbsenceTracker;
-use super::{ApiError, Command, FixtureHandle, dated};
-use crate::hub::{Hub, SeatAssignment};
-use crate::matches::MatchKind;
-use crate::store::Write;
+use super::absence::AbsenceTracker;
+use super::command::{ApiError, Command, timestamped};
+use super::fixture::{self, FixtureHandle};
+use super::phase_clock::PhaseClock;
+use crate::host::House;
+use crate::lobby::Lobbies;
+use crate::matches::{MatchRunner, SeatAssignment};
+use crate::runtime::{LowPriorityPool, RngSource, Shutdown};
+use crate::session::SessionRegistry;
+use crate::store::{Store, StoreError, Write};
 
-/// After this many matches in a row that the server broke, the tournament pauses.
+/// The tournament pauses after this many matches in a row in which the server failed.
 const MOST_FAILURES: usize = 3;
+const COMMAND_QUEUE: usize = 256;
 
-pub(crate) struct Director {
-    hub: Arc<Hub>,
-    ledger: Arc<TournamentState>,
+/// The handles that every director uses.
+pub(crate) struct DirectorContext {
+    pub(crate) lobbies: Arc<Lobbies>,
+    pub(crate) sessions: Arc<SessionRegistry>,
+    pub(crate) runner: Arc<MatchRunner>,
+    pub(crate) store: Store,
+    pub(crate) house: Arc<dyn House>,
+    /// Draws up schedules and exports.
+    pub(crate) schedule_pool: LowPriorityPool,
+    pub(crate) rngs: RngSource,
+    pub(crate) shutdown: Shutdown,
+}
+
+pub(super) struct Director {
+    context: Arc<DirectorContext>,
+    tournament: Arc<TournamentState>,
     dispatcher: Dispatcher,
-    roll: AbsenceTracker,
-    bell: Arc<Notify>,
-    commands: mpsc::Sender<Command>,
-    /// How long the newest phase had run when its clock last stopped, and when it started again.
-    clock: (Duration, Option<Instant>),
-    /// The entry of a pause that could not be stored when it began.
+    absences: AbsenceTracker,
+    lobby_changed: Arc<Notify>,
+    /// Reaches this director. Each of its matches gets a copy.
+    sender: mpsc::Sender<Command>,
+    clock: PhaseClock,
+    /// The entry of a pause that has taken effect, but has yet to be stored.
     unstored_pause: Option<JournalEntry>,
-    failures: usize,
+    failures_in_a_row: usize,
 }
 
 impl Director {
-    /// By the time this returns, the tournament's tokens work.
-    pub(crate) fn spawn(hub: &Arc<Hub>, ledger: TournamentState) {
-        let (name, (commands, inbox)) = (ledger.rules.name.clone(), mpsc::channel(256));
+    /// Starts a director's task. By the time this returns, the tournament's tokens work.
+    pub(super) fn spawn(
+        context: &Arc<DirectorContext>,
+        tournament: TournamentState,
+    ) -> mpsc::Sender<Command> {
+        let span = info_span!(parent: None, "tournament", name = tournament.rules.name);
+        let (sender, inbox) = mpsc::channel(COMMAND_QUEUE);
         let mut director = Self {
-            hub: Arc::clone(hub),
-            dispatcher: Dispatcher::new(&ledger, HashSet::new()),
-            roll: AbsenceTracker::default(),
-            bell: Arc::default(),
-            commands: commands.clone(),
-            clock: (Duration::from_millis(ledger.elapsed_ms), None),
-            ledger: Arc::new(ledger),
+            context: Arc::clone(context),
+            dispatcher: Dispatcher::new(&tournament, HashSet::new()),
+            absences: AbsenceTracker::default(),
+            lobby_changed: Arc::default(),
+            sender: sender.clone(),
+            clock: PhaseClock::stopped_at(Duration::from_millis(tournament.elapsed_ms)),
+            tournament: Arc::new(tournament),
             unstored_pause: None,
-            failures: 0,
+            failures_in_a_row: 0,
         };
-        director.adjust();
-        hub.tournaments.all().push((name.clone(), commands));
-        let run = director.run(inbox).instrument(info_span!(parent: None, "tournament", name));
-        hub.tasks.spawn(hub.stop.token.clone().run_until_cancelled_owned(run));
+        director.sync();
+        let run = director.run(inbox).instrument(span);
+        context.shutdown.spawn(context.shutdown.stopping.clone().run_until_cancelled_owned(run));
+        sender
     }
 
     async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {
-        let (bell, mut commands) = (Arc::clone(&self.bell), Vec::new());
+        let mut commands = Vec::new();
         loop {
-            let called = Instant::now();
-            while self.ledger.state == State::Running
-                && !self.hub.draining.is_cancelled()
+            let woke_at = Instant::now();
+            while self.tournament.state == State::Running
+                && !self.context.shutdown.draining.is_cancelled()
                 && self.advance().await
             {}
-            let absence = self.roll.next_absence(&self.ledger, called);
+            let absence = self.absences.next_absence(&self.tournament, woke_at);
             tokio::select! {
                 biased;
-                _ = inbox.recv_many(&mut commands, 256) => {}
-                () = bell.notified() => {}
-                () = sleep_until(absence.unwrap_or(called)), if absence.is_some() => {}
+                _ = inbox.recv_many(&mut commands, COMMAND_QUEUE) => {}
+                () = self.lobby_changed.notified() => {}
+                () = sleep_until(absence.unwrap_or(woke_at)), if absence.is_some() => {}
             }
             for command in commands.drain(..) {
                 self.handle_command(command).await;
@@ -81,179 +106,181 @@ impl Director {
 
     async fn handle_command(&mut self, command: Command) {
         match command {
-            Command::Act(action, reply) => drop(reply.send(self.act(action).await)),
-            Command::Look(reply) => drop(reply.send((Arc::clone(&self.ledger), self.progress()))),
-            Command::Trouble(why) => {
-                self.halt(format!("results cannot be stored: {why}; make room, then `start` again"))
+            Command::Act(action, reply) => {
+                let _ = reply.send(self.act(action).await);
             }
-            Command::Over(fixture, result) => {
-                self.dispatcher.finish(fixture, &self.ledger, result.is_some());
-                self.ledger.fixtures[fixture]
-                    .seats
-                    .iter()
-                    .for_each(|&entrant| self.roll.playing[entrant] -= 1);
-                self.failures = if result.is_some() { 0 } else { self.failures + 1 };
-                result.iter().for_each(|logged| Arc::make_mut(&mut self.ledger).apply(logged));
-                if self.failures >= MOST_FAILURES {
-                    self.halt(format!(
-                        "the server broke in {MOST_FAILURES} matches in a row; see its log"
-                    ));
-                }
-                if self.unstored_pause.is_some() {
-                    // There may be room by now.
-                    let _ = self.record(Vec::new()).await;
-                }
+            Command::Look(reply) => {
+                let _ = reply.send((Arc::clone(&self.tournament), self.progress()));
             }
+            Command::StoreFailed(why) => self
+                .pause(format!("results cannot be stored: {why}; make room, then `start` again")),
+            Command::MatchOver { fixture, result } => self.finish_match(fixture, result).await,
         }
     }
 
+    async fn finish_match(&mut self, fixture: usize, result: Option<JournalEntry>) {
+        self.dispatcher.finish(fixture, &self.tournament, result.is_some());
+        for &entrant in &self.tournament.fixtures[fixture].seats {
+            self.absences.playing[entrant] -= 1;
+        }
+        if let Some(entry) = result {
+            self.failures_in_a_row = 0;
+            Arc::make_mut(&mut self.tournament).apply(&entry);
+        } else {
+            self.failures_in_a_row += 1;
+        }
+        if self.failures_in_a_row >= MOST_FAILURES {
+            self.pause(format!(
+                "the server broke in {MOST_FAILURES} matches in a row; see its log"
+            ));
+        }
+        if self.unstored_pause.is_some() {
+            // The store may have room by now.
+            let _ = self.commit(Vec::new()).await;
+        }
+    }
+
+    /// For each entrant, whether it is connected.
     fn connected(&self) -> Vec<bool> {
-        self.hub.attend(&self.ledger, |attendance| attendance.connected)
+        self.context.lobbies.with_snapshot(&self.tournament, |lobby| lobby.connected)
     }
 
     async fn act(&mut self, action: Action) -> Result<ActionResult, ApiError> {
-        let (ledger, connected, house) =
-            (Arc::clone(&self.ledger), self.connected(), Arc::clone(&self.hub.services.house));
-        let (was_waiting, mut rng) = (ledger.state == State::Waiting, self.hub.rng());
-        let act = move || ledger.act(action, &connected, &|game| house.bots(game), &mut rng);
-        let acted = self.hub.schedule_pool.run(act).await.map_err(ApiError::Unavailable)?;
-        let (entries, passes) = acted.map_err(ApiError::Conflict)?;
+        let was_waiting = self.tournament.state == State::Waiting;
+        let tournament = Arc::clone(&self.tournament);
+        let connected = self.connected();
+        let house = Arc::clone(&self.context.house);
+        let mut rng = self.context.rngs.next_rng();
+        let act = move || tournament.act(action, &connected, &|game| house.bots(game), &mut rng);
+        let (entries, passes) =
+            self.context.schedule_pool.run(act).await?.map_err(ApiError::conflict)?;
         let mut notes: Vec<String> =
-            entries.iter().filter_map(|entry| self.ledger.describe(entry)).collect();
-        self.record(entries).await?;
-        match self.ledger.state {
-            State::Running if was_waiting => notes.extend(self.ledger.roundings()),
+            entries.iter().filter_map(|entry| self.tournament.describe(entry)).collect();
+        self.commit(entries).await?;
+        match self.tournament.state {
+            State::Running if was_waiting => notes.extend(self.tournament.roundings()),
             State::Paused => notes.push("it is paused until you `start` it".to_owned()),
             _ => {}
         }
         Ok(ActionResult { passes, notes })
     }
 
-    /// Stores entries, and only then lets them take effect.
-    async fn record(&mut self, entries: Vec<Entry>) -> Result<(), crate::StoreError> {
-        let journal: Vec<JournalEntry> =
-            self.unstored_pause.iter().cloned().chain(entries.into_iter().map(dated)).collect();
-        self.hub.services.store.write(Write::journal(&self.ledger.rules.name, &journal)).await?;
-        let applied = usize::from(self.unstored_pause.take().is_some());
-        journal[applied..].iter().for_each(|logged| self.apply(logged));
+    /// Stores entries, after any unstored pause, and only then lets them take effect.
+    async fn commit(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        let new = entries.into_iter().map(timestamped);
+        let journal: Vec<JournalEntry> = self.unstored_pause.iter().cloned().chain(new).collect();
+        self.context.store.write(Write::journal(&self.tournament.rules.name, &journal)).await?;
+        let already_applied = usize::from(self.unstored_pause.take().is_some());
+        for entry in &journal[already_applied..] {
+            self.apply(entry);
+        }
         Ok(())
     }
 
     /// Pauses at once, whether or not that can be stored.
-    fn halt(&mut self, reason: String) {
-        if self.ledger.state == State::Running {
-            let pause = dated(Entry::Paused { reason });
+    fn pause(&mut self, reason: String) {
+        if self.tournament.state == State::Running {
+            let pause = timestamped(Entry::Paused { reason });
             self.apply(&pause);
             self.unstored_pause = Some(pause);
         }
     }
 
-    fn apply(&mut self, logged: &JournalEntry) {
-        info!("{}", printable(&self.ledger.describe(&logged.entry).unwrap_or_default()));
-        let phase = self.ledger.phase();
-        Arc::make_mut(&mut self.ledger).apply(logged);
-        if self.ledger.phase() != phase {
-            self.clock = (Duration::ZERO, None);
+    fn apply(&mut self, entry: &JournalEntry) {
+        info!("{}", printable(&self.tournament.describe(&entry.entry).unwrap_or_default()));
+        let phase = self.tournament.phase();
+        Arc::make_mut(&mut self.tournament).apply(entry);
+        if self.tournament.phase() != phase {
+            self.clock = PhaseClock::stopped_at(Duration::ZERO);
         }
-        self.dispatcher = Dispatcher::new(&self.ledger, self.dispatcher.running().clone());
-        self.adjust();
+        self.dispatcher = Dispatcher::new(&self.tournament, self.dispatcher.running().clone());
+        self.sync();
     }
 
-    /// Brings the lobby and the clocks into line with the ledger.
-    fn adjust(&mut self) {
-        self.hub.sync_tournament(&self.ledger, &self.bell);
-        let is_running = self.ledger.state == State::Running;
-        self.clock = (self.elapsed(), is_running.then(Instant::now));
+    /// Brings the reserved names, the lobby and the clocks into line with the tournament's state.
+    fn sync(&mut self) {
+        // Names go first, so that no guest can take an entrant's name once its token works.
+        let names = self.tournament.entrants.iter().flat_map(|one| [&one.name, &one.alias]);
+        self.context.sessions.reserve_names(names);
+        self.context.lobbies.sync_tournament(&self.tournament, &self.lobby_changed);
+        let is_running = self.tournament.state == State::Running;
+        self.clock.set_running(is_running);
         if !is_running {
-            self.roll.reset();
-            self.failures = 0;
+            self.absences.reset();
+            self.failures_in_a_row = 0;
         }
     }
 
-    fn elapsed(&self) -> Duration {
-        self.clock.0 + self.clock.1.map_or(Duration::ZERO, |since| since.elapsed())
-    }
-
-    /// Starts what can start. If instead something new must be scheduled, does that and returns true.
+    /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
     async fn advance(&mut self) -> bool {
         self.start_matches();
         let entry = match self.dispatcher.cut() {
             Some(cut) => Ok(cut),
-            None if self.ledger.pending > 0 => return false,
+            None if self.tournament.pending > 0 => return false,
             None => {
-                let (ledger, connected, mut rng) =
-                    (Arc::clone(&self.ledger), self.connected(), self.hub.rng());
-                self.hub.schedule_pool.run(move || ledger.next_entry(&connected, &mut rng)).await
+                let tournament = Arc::clone(&self.tournament);
+                let connected = self.connected();
+                let mut rng = self.context.rngs.next_rng();
+                let schedule = move || tournament.next_entry(&connected, &mut rng);
+                self.context.schedule_pool.run(schedule).await
             }
         };
-        let stored = match entry {
-            Ok(entry) => self.record(vec![entry]).await.map_err(|why| why.to_string()),
-            Err(panic) => Err(panic),
-        };
-        stored
-            .map_err(|why| {
-                self.halt(format!(
-                    "its next step cannot be stored: {why}; mend that, then `start` again"
-                ))
-            })
-            .is_ok()
+        match entry {
+            Ok(entry) => match self.commit(vec![entry]).await {
+                Ok(()) => return true,
+                Err(why) => self.pause_for_failed_step(why),
+            },
+            Err(why) => self.pause_for_failed_step(why),
+        }
+        false
+    }
+
+    fn pause_for_failed_step(&mut self, why: impl Display) {
+        self.pause(format!("its next step cannot be stored: {why}; mend that, then `start` again"));
     }
 
     fn start_matches(&mut self) {
-        let (ledger, elapsed) = (Arc::clone(&self.ledger), self.elapsed());
-        let tables: Vec<(usize, Vec<SeatAssignment>)> =
-            self.hub.attend(&ledger, |mut attendance| {
-                let mut presence = self.roll.call(&ledger, &self.dispatcher, &attendance);
-                let picked = self.dispatcher.pick(&ledger, &mut presence, elapsed);
-                let mut call =
-                    |&entrant: &usize| match (presence[entrant], ledger.entrants[entrant].bot()) {
-                        (Presence::Absent, _) => SeatAssignment::Absent,
-                        (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
-                        _ => attendance.call(entrant).unwrap_or(SeatAssignment::Absent),
-                    };
-                picked
-                    .into_iter()
-                    .map(|fixture| {
-                        (fixture, ledger.fixtures[fixture].seats.iter().map(&mut call).collect())
-                    })
-                    .collect()
-            });
-        for (number, occupants) in tables {
-            let fixture = &ledger.fixtures[number];
-            fixture.seats.iter().for_each(|&entrant| self.roll.playing[entrant] += 1);
-            let mut tag = Tag::default();
-            (tag.fixture, tag.phase) = (number, fixture.phase);
-            tag.absent = Seat::all(occupants.len())
-                .filter(|seat| matches!(occupants[seat.index()], SeatAssignment::Absent))
-                .collect();
-            let terms = ledger.rules.phases[fixture.phase].terms(fixture.size, occupants.len());
-            let entrants = fixture.seats.iter().map(|&entrant| &ledger.entrants[entrant]);
-            let named = entrants.clone().map(|one| one.alias.clone()).zip(occupants);
-            let mut rng = self.hub.rng();
-            let (mut plan, seats) = self.hub.plan_match(
-                (&ledger.rules.name, terms),
-                named,
-                MatchKind::Tournament,
-                (rng.random(), &mut rng),
-            );
-            plan.tournament = Some(tag);
-            plan.own_names =
-                ledger.rules.anonymous.then(|| entrants.map(|one| one.name.clone()).collect());
-            let booking = FixtureHandle {
-                fixture: number,
-                director: self.commands.clone(),
-                began: (Instant::now(), elapsed),
+        for (index, seats) in self.pick_fixtures() {
+            for &entrant in &self.tournament.fixtures[index].seats {
+                self.absences.playing[entrant] += 1;
+            }
+            let results = FixtureHandle {
+                fixture: index,
+                director: self.sender.clone(),
+                clock: self.clock,
+                store: self.context.store.clone(),
+                stopping: self.context.shutdown.stopping.clone(),
             };
-            self.hub.start_match(plan, seats, MatchKind::Tournament, Some(booking));
+            let mut rng = self.context.rngs.next_rng();
+            let new_match = fixture::new_match(&self.tournament, index, seats, rng.random());
+            self.context.runner.start(new_match, &mut rng, results);
         }
     }
 
+    /// Chooses the fixtures that can start now, and takes their entrants out of the lobby's queue.
+    fn pick_fixtures(&mut self) -> Vec<(usize, Vec<SeatAssignment>)> {
+        let tournament = &self.tournament;
+        self.context.lobbies.with_snapshot(tournament, |mut lobby| {
+            let mut presence = self.absences.update(tournament, &self.dispatcher, &lobby);
+            let picked = self.dispatcher.pick(tournament, &mut presence, self.clock.elapsed());
+            let mut assign =
+                |&entrant: &usize| match (presence[entrant], tournament.entrants[entrant].bot()) {
+                    (Presence::Absent, _) => SeatAssignment::Absent,
+                    (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
+                    _ => lobby.take_free(entrant).unwrap_or(SeatAssignment::Absent),
+                };
+            let with_seats = |index: usize| {
+                (index, tournament.fixtures[index].seats.iter().map(&mut assign).collect())
+            };
+            picked.into_iter().map(with_seats).collect()
+        })
+    }
+
     fn progress(&self) -> Progress {
-        let mut progress = self
-            .ledger
-            .progress(&self.connected(), |entrant| self.roll.is_absent(entrant, &self.ledger));
+        let is_absent = |entrant| self.absences.is_absent(entrant, &self.tournament);
+        let mut progress = self.tournament.progress(&self.connected(), is_absent);
         progress.running = self.dispatcher.running().len();
-        if self.roll.is_deserted && progress.state == State::Running {
+        if self.absences.is_deserted && progress.state == State::Running {
             progress.reason = Some("no entrant is connected, so nobody forfeits".to_owned());
         }
         progress

@@ -1,43 +1,30 @@
 //! `/admin`: the API behind `turnstone tournament`.
 
-use std::sync::Arc;
-
-use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
-use tracing::warn;
 use turnstone_tournament::{Action, ActionResult, Export, Person, Progress, TournamentConfig};
 
-use super::auth::{Auth, credentials};
-use crate::hub::Hub;
-use crate::{Admin, ApiError};
+use super::auth::{Auth, require_token};
+use crate::config::Config;
+use crate::tournaments::{Admin, ApiError};
 
-pub(super) fn routes(hub: &Arc<Hub>) -> Router {
+/// The routes under `/admin`. With no `token`, they refuse everyone.
+pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Router {
     Router::new()
         .route("/admin/tournaments", get(list).post(create))
         .route("/admin/tournaments/{name}", get(status).post(act))
         .route("/admin/tournaments/{name}/export", get(export))
         .route("/admin/tournaments/{name}/records", get(records))
-        .layer(DefaultBodyLimit::max(hub.config.caps.body_kb << 10))
-        .route_layer(from_fn_with_state(Auth::new(hub.services.admin_token.as_deref()), guard))
-        .with_state(Admin(Arc::clone(hub)))
-}
-
-async fn guard(State(auth): State<Arc<Auth>>, request: Request, next: Next) -> Response {
-    let token = credentials(&request, "Bearer").unwrap_or_default();
-    if auth.admits(token).await {
-        return next.run(request).await;
-    }
-    warn!("a wrong admin token");
-    let why =
-        "that is not the admin token, which is in the file admin.token of the server's --data";
-    (StatusCode::UNAUTHORIZED, Json(json!({"error": why}))).into_response()
+        .layer(DefaultBodyLimit::max(config.caps.body_kb << 10))
+        .route_layer(from_fn_with_state(Auth::new(token), require_token))
+        .with_state(admin)
 }
 
 impl IntoResponse for ApiError {
@@ -52,18 +39,18 @@ impl IntoResponse for ApiError {
 }
 
 async fn list(State(admin): State<Admin>) -> Json<Vec<String>> {
-    Json(admin.0.tournaments.names())
+    Json(admin.names())
 }
 
 #[derive(Deserialize)]
-struct Creation {
+struct NewTournament {
     rules: TournamentConfig,
     people: Vec<Person>,
 }
 
 async fn create(
     State(admin): State<Admin>,
-    Json(new): Json<Creation>,
+    Json(new): Json<NewTournament>,
 ) -> Result<Json<ActionResult>, ApiError> {
     admin.create(new.rules, new.people).await.map(Json)
 }
@@ -91,7 +78,7 @@ async fn export(
 }
 
 #[derive(Deserialize)]
-struct Page {
+struct RecordsQuery {
     #[serde(default)]
     skip: u32,
 }
@@ -99,7 +86,7 @@ struct Page {
 async fn records(
     State(admin): State<Admin>,
     Path(name): Path<String>,
-    Query(page): Query<Page>,
+    Query(page): Query<RecordsQuery>,
 ) -> Result<Response, ApiError> {
     let records = admin.records(&name, page.skip).await?.join(",");
     Ok(([(CONTENT_TYPE, "application/json")], format!("[{records}]")).into_response())

@@ -2,24 +2,25 @@
 
 mod admin;
 mod api;
+mod assets;
 mod auth;
-mod files;
-mod frames;
 mod pages;
 mod render;
 mod reviews;
+mod site;
 mod socket;
+mod standings;
+mod starters;
+mod status;
 mod stream;
-mod summary;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::Router;
-use axum::extract::State;
+use axum::http::HeaderValue;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
-use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::{get, post};
@@ -31,37 +32,67 @@ use hyper_util::service::TowerToHyperService;
 
 use self::auth::Auth;
 pub use self::pages::replay_html;
-pub(crate) use self::stream::RenderedFeed;
-use crate::Transport;
-use crate::hub::Hub;
-use crate::limiter::ConnectionPermit;
+use self::reviews::ReviewQueue;
+use self::site::Site;
+use self::status::Status;
+use crate::config::Config;
+use crate::lobby::Lobbies;
+use crate::matches::Feeds;
+use crate::net::{ConnectionLimiter, ConnectionPermit, Transport};
+use crate::runtime::LowPriorityPool;
+use crate::services::Services;
+use crate::session::SessionContext;
+use crate::tournaments::Admin;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
-/// The most that is held for a request's head, and for a spectator that has stopped reading.
+/// The most bytes that are held for a request's head, and for a spectator that has stopped reading.
 const BUFFER: usize = 64 * 1024;
 
 #[derive(Clone)]
 pub(crate) struct Web {
+    /// Limits the connections to the web port.
+    pub(crate) limiter: ConnectionLimiter,
     router: Router,
+    site: Arc<Site>,
+    status: Arc<Status>,
 }
-
-/// What the handlers share.
-struct Site {
-    hub: Arc<Hub>,
-    summaries: summary::Cache,
-    reviews: reviews::ReviewQueue,
-}
-
-type Shared = State<Arc<Site>>;
 
 impl Web {
-    pub(crate) fn new(hub: Arc<Hub>) -> Self {
-        let site = Site {
-            hub: Arc::clone(&hub),
-            summaries: Default::default(),
-            reviews: Default::default(),
-        };
+    pub(crate) fn new(
+        config: &Arc<Config>,
+        services: Services,
+        sessions: &Arc<SessionContext>,
+        lobbies: &Arc<Lobbies>,
+        feeds: &Arc<Feeds>,
+        tournaments: &Admin,
+    ) -> Self {
+        let shutdown = &sessions.shutdown;
+        let limiter = ConnectionLimiter::new(config.caps.web_connections, &shutdown.stopping);
+        let status = Arc::new(Status {
+            metrics: sessions.metrics.clone(),
+            hello_limiter: sessions.limiter.clone(),
+            web_limiter: limiter.clone(),
+            sessions: sessions.registry.clone(),
+            lobbies: lobbies.clone(),
+            feeds: feeds.clone(),
+            tournaments: tournaments.clone(),
+        });
+        let reviews = Arc::new(ReviewQueue::new(services.store.clone(), services.reviewer));
+        let site = Arc::new(Site {
+            config: config.clone(),
+            store: services.store,
+            house: services.house,
+            lobbies: lobbies.clone(),
+            feeds: feeds.clone(),
+            tournaments: tournaments.clone(),
+            page_pool: LowPriorityPool::new("pages", 2, services.simulation.is_some()),
+            standings: Default::default(),
+            rendered_feeds: Default::default(),
+            starters: services.starters,
+            has_tls: services.tls.is_some(),
+            agent_port: OnceLock::new(),
+        });
         let mut public = Router::new()
             .route("/", get(pages::home))
             .route("/matches/{id}", get(pages::a_match))
@@ -69,57 +100,59 @@ impl Web {
             .route("/tournaments/{name}", get(pages::tournament))
             .route("/projector", get(pages::projector))
             .route("/play", get(pages::play))
-            .route("/assets/{file}", get(files::asset))
-            .route("/starters/{file}", get(files::starter))
-            .route("/api/status", get(api::status))
+            .route("/assets/{file}", get(assets::asset))
+            .route("/starters/{file}", get(starters::starter))
+            .route("/api/status", get(status::status).with_state(status.clone()))
             .route("/api/live", get(api::live))
             .route("/api/live/{id}", get(api::lines))
             .route("/api/live/{id}/stream", get(stream::watch))
             .route("/api/matches", get(api::matches))
             .route("/api/matches/{id}", get(api::record))
-            .route("/api/matches/{id}/review", post(reviews::ask))
+            .route("/api/matches/{id}/review", post(reviews::ask).with_state(reviews))
             .route("/api/player", get(api::player))
             .route("/api/tournaments/{name}", get(api::tournament))
-            .fallback(pages::nothing_here)
-            .with_state(Arc::new(site));
-        if let Some(password) = &hub.config.password {
-            public = public.layer(from_fn_with_state(Auth::new(Some(password)), auth::password));
+            .fallback(pages::not_found)
+            .with_state(site.clone());
+        if let Some(password) = &config.password {
+            let auth = Auth::new(Some(password));
+            public = public.layer(from_fn_with_state(auth, auth::require_password));
         }
         let router = Router::new()
-            .route("/healthz", get(health))
-            .route("/agent", get(socket::upgrade))
-            .with_state(Arc::clone(&hub))
-            .merge(admin::routes(&hub))
+            .route("/healthz", get(status::health).with_state(shutdown.clone()))
+            .route("/agent", get(socket::upgrade).with_state(sessions.clone()))
+            .merge(admin::routes(tournaments.clone(), services.admin_token.as_deref(), config))
             .merge(public)
-            .layer(map_response(with_headers));
-        Self { router }
+            .layer(map_response(add_headers));
+        Self { limiter, router, site, status }
     }
 
-    /// Answers the requests of one connection.
+    /// Answers the requests of one connection, until it closes or loses its permit.
     pub(crate) fn serve(
-        self,
+        &self,
         stream: Box<dyn Transport>,
         permit: ConnectionPermit,
     ) -> BoxFuture<'static, ()> {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .max_buf_size(BUFFER)
-            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router))
+            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router.clone()))
             .with_upgrades();
-        // Boxed, or each agent's task would be as large as this.
-        Box::pin(permit.lost.clone().run_until_cancelled_owned(connection).map(|_| drop(permit)))
+        let serve = permit.revoked.clone().run_until_cancelled_owned(connection);
+        // The future is boxed, or the listener's task for every agent would be as large as it.
+        Box::pin(serve.map(|_| drop(permit)))
+    }
+
+    /// Tells the home page which port agents connect to. Only the first call counts.
+    pub(crate) fn set_agent_port(&self, port: u16) {
+        self.site.agent_port.get_or_init(|| port);
+    }
+
+    pub(crate) fn metrics(&self) -> serde_json::Value {
+        self.status.metrics()
     }
 }
 
-async fn health(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
-    if hub.draining.is_cancelled() {
-        (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else {
-        (StatusCode::OK, "ok\n")
-    }
-}
-
-async fn with_headers(mut response: Response) -> Response {
+async fn add_headers(mut response: Response) -> Response {
     for (name, value) in [
         (CONTENT_SECURITY_POLICY, POLICY),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -129,17 +162,4 @@ async fn with_headers(mut response: Response) -> Response {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
-}
-
-impl Site {
-    /// A lobby's name, unless it is a practice table, which is unlisted.
-    fn listed(&self, lobby: &str) -> Option<String> {
-        let is_listed =
-            self.hub.config.lobby_names().any(|name| name == lobby) || self.is_tournament(lobby);
-        is_listed.then(|| lobby.to_owned())
-    }
-
-    fn is_tournament(&self, lobby: &str) -> bool {
-        self.hub.tournaments.names().iter().any(|name| name == lobby)
-    }
 }

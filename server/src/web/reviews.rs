@@ -1,51 +1,60 @@
-//! Reviews: a short queue, and one thread that gives way to everything else.
+//! Reviews of finished matches: a short queue, worked through by one low-priority thread.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{Path, Query};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 use turnstone_protocol::{Record, Seat};
 
-use super::{Shared, Site};
-use crate::{ApiError, Reviewer, polite};
+use crate::host::Reviewer;
+use crate::runtime::spawn_low_priority;
+use crate::store::Store;
+use crate::tournaments::ApiError;
 
 const MOST_WAITING: usize = 16;
 const MOST_KEPT: usize = 128;
 
+/// A match's id, and the seat to review.
 type Key = (String, Seat);
 
-#[derive(Default)]
-pub(super) struct ReviewQueue(Mutex<QueueState>);
+pub(super) struct ReviewQueue {
+    store: Store,
+    reviewer: Option<Arc<dyn Reviewer>>,
+    state: Mutex<QueueState>,
+}
 
 #[derive(Default)]
 struct QueueState {
-    /// The first is being worked on.
+    /// The first of these is being worked on. The thread runs for as long as there are any.
     waiting: VecDeque<(Key, Arc<Record>)>,
-    done: VecDeque<(Key, Result<String, String>)>,
+    /// Each review as JSON, newest first.
+    done: VecDeque<(Key, Result<String, ApiError>)>,
 }
 
 impl ReviewQueue {
-    fn state(&self) -> MutexGuard<'_, QueueState> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn new(store: Store, reviewer: Option<Arc<dyn Reviewer>>) -> Self {
+        Self { store, reviewer, state: Mutex::default() }
     }
 
+    /// Makes the waiting reviews, until there are none.
     fn work(&self, reviewer: &dyn Reviewer) {
-        let mut next = self.state().waiting.front().cloned();
+        let mut next = self.state.lock().waiting.front().cloned();
         while let Some((key, record)) = next {
-            let review = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                reviewer.review(&record, key.1)
-            }));
-            let mut state = self.state();
+            let review = match catch_unwind(AssertUnwindSafe(|| reviewer.review(&record, key.1))) {
+                Ok(review) => review.map_err(ApiError::Unavailable),
+                Err(_) => Err(ApiError::unavailable("the reviewer broke")),
+            };
+            let mut state = self.state.lock();
             state.done.truncate(MOST_KEPT - 1);
-            state
-                .done
-                .push_front((key, review.unwrap_or_else(|_| Err("the reviewer broke".to_owned()))));
+            state.done.push_front((key, review));
             state.waiting.pop_front();
             next = state.waiting.front().cloned();
         }
@@ -53,17 +62,14 @@ impl ReviewQueue {
 }
 
 impl QueueState {
+    /// The response for a review that is waiting or done.
     fn answer(&self, key: &Key) -> Option<Response> {
         if let Some(ahead) = self.waiting.iter().position(|(other, _)| other == key) {
             return Some((StatusCode::ACCEPTED, Json(json!({"ahead": ahead}))).into_response());
         }
         let (_, review) = self.done.iter().find(|(other, _)| other == key)?;
         Some(
-            review
-                .clone()
-                .map(|json| ([(CONTENT_TYPE, "application/json")], json))
-                .map_err(ApiError::Unavailable)
-                .into_response(),
+            review.clone().map(|json| ([(CONTENT_TYPE, "application/json")], json)).into_response(),
         )
     }
 }
@@ -75,40 +81,32 @@ pub(super) struct ReviewQuery {
 
 /// Answers 202 until the review is there, so a client just asks again.
 pub(super) async fn ask(
-    site: Shared,
+    queue: State<Arc<ReviewQueue>>,
     Path(id): Path<String>,
     Query(ReviewQuery { seat }): Query<ReviewQuery>,
 ) -> Result<Response, ApiError> {
     let key = (id, seat);
-    if let Some(answer) = site.reviews.state().answer(&key) {
+    if let Some(answer) = queue.state.lock().answer(&key) {
         return Ok(answer);
     }
-    let reviewer = site
-        .hub
-        .services
-        .reviewer
-        .clone()
-        .ok_or_else(|| ApiError::NotFound("this server has no reviewer".to_owned()))?;
-    let record = site
-        .hub
-        .services
-        .store
-        .record(&key.0)
-        .await?
-        .filter(|record| seat.index() < record.players.len());
-    let record = record
-        .ok_or_else(|| ApiError::NotFound("no finished match has that id and seat".to_owned()))?;
-    let mut state = site.reviews.state();
+    let Some(reviewer) = queue.reviewer.clone() else {
+        return Err(ApiError::NotFound("this server has no reviewer".to_owned()));
+    };
+    let record = queue.store.record(&key.0).await?;
+    let Some(record) = record.filter(|record| seat.index() < record.players.len()) else {
+        return Err(ApiError::NotFound("no finished match has that id and seat".to_owned()));
+    };
+    let mut state = queue.state.lock();
     if state.answer(&key).is_none() && state.waiting.len() < MOST_WAITING {
         if state.waiting.is_empty() {
-            let site: Arc<Site> = Arc::clone(&site);
-            let started = polite::spawn("review", move || site.reviews.work(reviewer.as_ref()));
-            started.map_err(|error| ApiError::Unavailable(error.to_string()))?;
+            let queue = Arc::clone(&queue);
+            spawn_low_priority("review", move || queue.work(reviewer.as_ref()))
+                .map_err(ApiError::unavailable)?;
         }
         state.waiting.push_back((key.clone(), Arc::new(record)));
     }
-    let full = json!({"error": "too many reviews are waiting; try again in a minute"});
-    Ok(state
-        .answer(&key)
-        .unwrap_or_else(|| (StatusCode::TOO_MANY_REQUESTS, Json(full)).into_response()))
+    Ok(state.answer(&key).unwrap_or_else(|| {
+        let full = json!({"error": "too many reviews are waiting; try again in a minute"});
+        (StatusCode::TOO_MANY_REQUESTS, Json(full)).into_response()
+    }))
 }

@@ -8,12 +8,12 @@ use turnstone_protocol::{DEFAULT_PORT, LobbyInfo};
 
 use super::{Page, encoded, game_name, layout, lists};
 use crate::store::Filter;
-use crate::web::{Shared, Site};
+use crate::web::site::{Site, SiteState};
 
-pub(in crate::web) async fn home(site: Shared, headers: HeaderMap) -> Page {
+pub(in crate::web) async fn home(site: SiteState, headers: HeaderMap) -> Page {
     let recent = site.list(Filter { limit: Some(12), ..Filter::default() }).await?;
     let mut tournaments = Vec::new();
-    for name in site.hub.tournaments.names().iter().rev().take(10) {
+    for name in site.tournaments.names().iter().rev().take(10) {
         tournaments.push(site.progress(name).await?);
     }
     let body = html! {
@@ -37,24 +37,24 @@ pub(in crate::web) async fn home(site: Shared, headers: HeaderMap) -> Page {
             }
             div {
                 section.card { h2 { "Connect an agent" } (connecting(&site, &headers)) }
-                section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site.hub.lobbies())) }
+                section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site.lobbies.list())) }
             }
         }
     };
     Ok(layout("Home", "page.js", &body))
 }
 
-/// The lines to paste, for the name by which this visitor knows the server.
+/// How to connect an agent: commands to paste, with the host name by which this visitor knows the server.
 fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
-    let public: Option<Uri> = site.hub.config.public_url.as_ref().and_then(|url| url.parse().ok());
+    let public: Option<Uri> = site.config.public_url.as_ref().and_then(|url| url.parse().ok());
     let visited = || headers.get(HOST)?.to_str().ok()?.parse::<Authority>().ok();
     let web = public.as_ref().and_then(|url| url.authority().cloned()).or_else(visited);
     let web = web.unwrap_or_else(|| Authority::from_static("localhost"));
-    let has_tls = site.hub.services.tls.is_some();
+    let has_tls = site.has_tls;
     let is_https = public.map_or(has_tls, |url| url.scheme_str() == Some("https"));
-    let port = site.hub.agent_port.get().copied().unwrap_or(DEFAULT_PORT);
+    let port = site.agent_port.get().copied().unwrap_or(DEFAULT_PORT);
     let server = format!("{}{}:{port}", if has_tls { "tls://" } else { "" }, web.host());
-    let lobby = site.hub.config.lobby_names().next().unwrap_or("LOBBY");
+    let lobby = site.config.lobby_names().next().unwrap_or("LOBBY");
     let lobby =
         if lobby.chars().all(|c| c.is_alphanumeric() || c == '-') { lobby } else { "LOBBY" };
     html! {
@@ -62,7 +62,7 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
             li {
                 "Unpack a starter:"
                 span.starters {
-                    @for (file, _) in &site.hub.services.starters { a.button href={ "/starters/" (file) } { (file) } }
+                    @for (file, _) in &site.starters { a.button href={ "/starters/" (file) } { (file) } }
                 }
             }
             li { "In its folder, play a match:" pre tabindex="0" { "python3 agent.py --server " (server) " --lobby " (lobby) " --matches 1" } }

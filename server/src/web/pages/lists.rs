@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 
 use super::{game_name, player_link};
+use crate::runtime::now_ms;
 use crate::store::Listed;
-use crate::tournaments::now_ms;
-use crate::web::Site;
+use crate::web::site::Site;
 
 const LIVE_SHOWN: usize = 12;
 
@@ -29,13 +29,13 @@ fn title(id: &str, game: &str, lobby: Option<&str>) -> Markup {
 
 /// The running matches, of all lobbies or of one.
 pub(super) fn live(site: &Site, lobby: Option<&str>) -> Markup {
-    let mut live = site.hub.feeds.live();
+    let mut live = site.feeds.live();
     live.retain(|info| lobby.is_none_or(|lobby| lobby == info.lobby));
     html! {
         ul.matches {
             @for info in live.iter().take(LIVE_SHOWN) {
                 li {
-                    (title(&info.match_id, &info.game, site.listed(&info.lobby).as_deref()))
+                    (title(&info.match_id, &info.game, site.public_name(&info.lobby).as_deref()))
                     span.who { @for name in &info.players { span { (player_link(name)) } } }
                     a.badge.live href={ "/matches/" (info.match_id) } { "Watch" }
                 }
@@ -46,7 +46,7 @@ pub(super) fn live(site: &Site, lobby: Option<&str>) -> Markup {
     }
 }
 
-/// With `player`, each of its faults is spelled out.
+/// A list of finished matches. With `player`, each of that player's faults is spelled out.
 pub(super) fn finished(matches: &[Listed], player: Option<&str>) -> Markup {
     html! {
         ul.matches {

@@ -9,31 +9,31 @@ use turnstone_protocol::{Record, RecordError};
 
 use super::replay::Replay;
 use super::{Page, encoded, game_name, head, layout, viewer};
-use crate::ApiError;
-use crate::web::Shared;
-use crate::web::files::{BOARD_STYLE, PAGE_STYLE, VIEWER};
+use crate::tournaments::ApiError;
+use crate::web::assets;
+use crate::web::site::SiteState;
 
-pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Page {
+pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> Page {
     let heading = |game: &str, lobby: &str| {
         html! {
             h1 {
                 (game_name(game)) " "
                 small {
                     @if site.is_tournament(lobby) { a href={ "/tournaments/" (encoded(lobby)) } { bdi { (lobby) } } }
-                    @else { bdi { (site.listed(lobby).as_deref().unwrap_or("practice")) } }
+                    @else { bdi { (site.public_name(lobby).as_deref().unwrap_or("practice")) } }
                 }
             }
         }
     };
-    // A match is stored before it leaves this list, so asking in this order always finds it.
-    let feed = site.hub.feeds.get(&id);
-    if let Some(json) = site.hub.services.store.record_json(&id).await? {
+    // A match is stored before it leaves the feeds, so asking in this order always finds it.
+    let feed = site.feeds.get(&id);
+    if let Some(json) = site.store.record_json(&id).await? {
         let draw = move || {
             let record = Record::parse(&json)?;
             Ok::<_, RecordError>((viewer::replay(&record, &Replay::of(&record)?, true), record))
         };
-        let drawn = site.hub.pages.run(draw).await.map_err(ApiError::Unavailable)?;
-        let (viewer, record) = drawn.map_err(|error| ApiError::Unavailable(error.to_string()))?;
+        let drawn = site.page_pool.run(draw).await?;
+        let (viewer, record) = drawn.map_err(ApiError::unavailable)?;
         let body = html! {
             div.heading {
                 (heading(&record.game, record.lobby.as_deref().unwrap_or_default()))
@@ -45,7 +45,8 @@ pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Pag
     }
     let unknown = || ApiError::NotFound("there is no such match".to_owned());
     let feed = feed.ok_or_else(unknown)?;
-    let (board, info) = (feed.board().await.ok_or_else(unknown)?, &feed.info);
+    let board = site.rendered_feeds.empty_board(&feed).await.ok_or_else(unknown)?;
+    let info = &feed.info;
     let body = html! { div.heading { (heading(&info.game, &info.lobby)) span.badge.live { "Live" } } (viewer::live(info, &board)) };
     Ok(layout(&info.players.join(" – "), "match.js", &body))
 }
@@ -53,9 +54,9 @@ pub(in crate::web) async fn a_match(site: Shared, Path(id): Path<String>) -> Pag
 /// A match's replay as one page that needs no server.
 pub fn replay_html(record: &Record) -> Result<String, RecordError> {
     let viewer = viewer::replay(record, &Replay::of(record)?, false);
-    let script =
-        format!("{VIEWER}\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n");
-    let style = format!("{PAGE_STYLE}{BOARD_STYLE}");
+    let script = assets::text("viewer.js")
+        + "\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n";
+    let style = assets::text("page.css") + &assets::text("board.css");
     let [script_hash, style_hash] =
         [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
     let policy = format!(

@@ -20,22 +20,30 @@ pub use self::matches::replay_html;
 pub(super) use self::play::play;
 pub(super) use self::player::player;
 pub(super) use self::tournament::{projector, tournament};
-use crate::{ApiError, StoreError};
+use crate::runtime::PoolError;
+use crate::store::StoreError;
+use crate::tournaments::ApiError;
 
 type Page = Result<Html<String>, ErrorPage>;
 
-/// A refusal, as a page.
+/// An error, as a page for a person to read.
 pub(super) struct ErrorPage(ApiError);
 
 impl From<ApiError> for ErrorPage {
-    fn from(refusal: ApiError) -> Self {
-        Self(refusal)
+    fn from(error: ApiError) -> Self {
+        Self(error)
     }
 }
 
 impl From<StoreError> for ErrorPage {
     fn from(error: StoreError) -> Self {
-        Self(ApiError::Unavailable(error.to_string()))
+        Self(ApiError::unavailable(error))
+    }
+}
+
+impl From<PoolError> for ErrorPage {
+    fn from(error: PoolError) -> Self {
+        Self(error.into())
     }
 }
 
@@ -50,7 +58,7 @@ impl IntoResponse for ErrorPage {
     }
 }
 
-pub(super) async fn nothing_here() -> ErrorPage {
+pub(super) async fn not_found() -> ErrorPage {
     ErrorPage(ApiError::NotFound("there is no such page".to_owned()))
 }
 
@@ -94,7 +102,9 @@ fn encoded(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
-/// A name goes in the query, as `..` could not go in a path. `bdi` keeps its script's direction to itself.
+/// A link to a player's page.
+/// The name goes in the query, as `..` could not go in a path. `bdi` stops a right-to-left name from
+/// reordering the text around it.
 fn player_link(name: &str) -> Markup {
     html! { a href={ "/player?name=" (encoded(name)) } { bdi { (name) } } }
 }
@@ -109,6 +119,6 @@ fn game_name(game: &str) -> &str {
 }
 
 /// A score with at most two decimals.
-fn short(score: f64) -> String {
+fn format_score(score: f64) -> String {
     ((100.0 * score).round() / 100.0).to_string()
 }

@@ -4,14 +4,14 @@ use maud::html;
 use turnstone_games::GAMES;
 
 use super::{Page, game_name, layout};
-use crate::web::Shared;
+use crate::web::site::SiteState;
 
-pub(in crate::web) async fn play(site: Shared) -> Page {
+pub(in crate::web) async fn play(site: SiteState) -> Page {
     let body = html! {
         form #setup.card {
             h1 { "Take a seat" }
             label { "Your name" input name="player" value="human" maxlength="80" required; }
-            @if !site.hub.config.guests { label { "Your token" input name="token" type="password" required; } }
+            @if !site.config.guests { label { "Your token" input name="token" type="password" required; } }
             label { "Game" select name="game" { @for game in GAMES { option value=(game) { (game_name(game)) } } } }
             label { "Board size" input name="size" type="number" min="1" max="100" value="6" required; }
             label data-for="ttt ttt-simultaneous" { "In a row" input name="k" type="number" min="1" max="100" value="3" required; }
@@ -20,7 +20,7 @@ pub(in crate::web) async fn play(site: Shared) -> Page {
                 "Against"
                 select name="opponent" {
                     @for game in GAMES {
-                        @for bot in site.hub.services.house.bots(game) { option value=(bot) data-for=(game) { "the house bot " (bot) } }
+                        @for bot in site.house.bots(game) { option value=(bot) data-for=(game) { "the house bot " (bot) } }
                     }
                     option value="" { "a classmate's agent" }
                 }

@@ -5,12 +5,12 @@ use maud::html;
 
 use super::{Page, encoded, layout, lists};
 use crate::store::{Filter, Only};
-use crate::web::Shared;
-use crate::web::api::Named;
+use crate::web::api::PlayerQuery;
+use crate::web::site::SiteState;
 
 pub(in crate::web) async fn player(
-    site: Shared,
-    Query(Named { name, before }): Query<Named>,
+    site: SiteState,
+    Query(PlayerQuery { name, before }): Query<PlayerQuery>,
 ) -> Page {
     let list = |only, limit, before| {
         site.list(Filter {
@@ -21,19 +21,19 @@ pub(in crate::web) async fn player(
             tournament: None,
         })
     };
-    let player_stats = site.hub.services.store.player_stats(&name).await?;
-    let (faults, losses) =
-        (list(Some(Only::Faults), 10, None).await?, list(Some(Only::Losses), 10, None).await?);
+    let stats = site.store.player_stats(&name).await?;
+    let faults = list(Some(Only::Faults), 10, None).await?;
+    let losses = list(Some(Only::Losses), 10, None).await?;
     let all = list(None, 30, before).await?;
     let body = html! {
         h1 { bdi { (name) } }
         dl #career.figures data-refresh {
-            div { dt { "Matches" } dd { (player_stats.played) } }
-            div { dt { "Mean score" } dd { (format!("{:.0}%", 100.0 * player_stats.score / f64::from(player_stats.played.max(1)))) } }
-            div { dt { "Won" } dd { (player_stats.wins) } }
-            div { dt { "Shared" } dd { (player_stats.played - player_stats.wins - player_stats.losses) } }
-            div { dt { "Lost" } dd { (player_stats.losses) } }
-            div { dt { "By a fault" } dd { (player_stats.faults) } }
+            div { dt { "Matches" } dd { (stats.played) } }
+            div { dt { "Mean score" } dd { (format!("{:.0}%", 100.0 * stats.score / f64::from(stats.played.max(1)))) } }
+            div { dt { "Won" } dd { (stats.wins) } }
+            div { dt { "Shared" } dd { (stats.played - stats.wins - stats.losses) } }
+            div { dt { "Lost" } dd { (stats.losses) } }
+            div { dt { "By a fault" } dd { (stats.faults) } }
         }
         @if before.is_none() {
             section #faults.card data-refresh { h2 { "Latest faults" } (lists::finished(&faults.matches, Some(&name))) }

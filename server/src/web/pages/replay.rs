@@ -1,4 +1,4 @@
-//! A record, cut into the scenes of a replay.
+//! A record, cut into the frames of a replay.
 
 use turnstone_games::svg::SvgBoard;
 use turnstone_protocol::{Frame, Record, RecordError, Step};
@@ -7,7 +7,7 @@ use crate::web::render::DynRenderer;
 
 pub(super) struct Replay {
     pub(super) board: SvgBoard,
-    /// The first is the start, after any deal.
+    /// The first frame is the start, after any deal.
     pub(super) frames: Vec<ReplayFrame>,
 }
 
@@ -15,10 +15,10 @@ pub(super) struct Replay {
 pub(super) struct ReplayFrame {
     pub(super) svg: String,
     pub(super) sentences: Vec<String>,
-    /// Its moves, by their place in the record. Only moves that are made at once share a scene.
+    /// The frame's moves, by their index in the record. Only moves that are made at once share a frame.
     pub(super) steps: Vec<usize>,
     pub(super) think_ms: Vec<f64>,
-    /// Each seat's tiles at its end, in a game that deals any.
+    /// Each seat's tiles at the end of the frame, in a game that deals any.
     pub(super) hands: Vec<Vec<u64>>,
 }
 
@@ -30,7 +30,9 @@ impl Replay {
             renderer.ok_or_else(|| RecordError::Untrue("its game has no picture".to_owned()))?;
         let mut frames =
             vec![ReplayFrame { sentences: vec!["The start".to_owned()], ..ReplayFrame::default() }];
-        let (mut next, mut hands, mut index) = (ReplayFrame::default(), Vec::<Vec<u64>>::new(), 0);
+        let mut next = ReplayFrame::default();
+        let mut hands = Vec::new();
+        let mut index = 0;
         record.replay(|frame, _| {
             follow_hands(&mut hands, &frame, record.players.len());
             for (svg, caption) in
@@ -46,13 +48,16 @@ impl Replay {
             if !next.sentences.is_empty() {
                 frames.push(std::mem::take(&mut next));
             }
-            frames.last_mut().into_iter().for_each(|frame| frame.hands.clone_from(&hands));
+            if let Some(last) = frames.last_mut() {
+                last.hands.clone_from(&hands);
+            }
             index += 1;
         })?;
         Ok(Self { board: renderer.board, frames })
     }
 }
 
+/// Updates each seat's tiles for one step of the record.
 fn follow_hands(hands: &mut Vec<Vec<u64>>, frame: &Frame<'_>, seats: usize) {
     match (frame.step, frame.drawer) {
         (Step::Chance { outcome, .. }, Some(seat)) => {
@@ -65,5 +70,7 @@ fn follow_hands(hands: &mut Vec<Vec<u64>>, frame: &Frame<'_>, seats: usize) {
         }
         _ => {}
     }
-    frame.out.iter().for_each(|seat| hands[seat.index()].clear());
+    for seat in frame.out.iter() {
+        hands[seat.index()].clear();
+    }
 }

@@ -5,16 +5,16 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_tournament::{Progress, Rating, State};
 
-use super::{Page, encoded, layout, lists, player_link, short};
-use crate::ApiError;
+use super::{Page, encoded, format_score, layout, lists, player_link};
 use crate::store::Filter;
-use crate::web::summary::{Knockout, PublicStandings, Row, Summary};
-use crate::web::{Shared, Site};
+use crate::tournaments::ApiError;
+use crate::web::site::{Site, SiteState};
+use crate::web::standings::{Knockout, PublicStandings, Row, Summary};
 
-/// As many lines as a lecture hall can read.
-const PROJECTED: usize = 14;
+/// As many rows of the standings as a lecture hall can read.
+const PROJECTED_ROWS: usize = 14;
 
-pub(in crate::web) async fn tournament(site: Shared, Path(name): Path<String>) -> Page {
+pub(in crate::web) async fn tournament(site: SiteState, Path(name): Path<String>) -> Page {
     let summary = site.summary(&name).await?;
     let recent = site
         .list(Filter { tournament: Some(name.clone()), limit: Some(8), ..Filter::default() })
@@ -25,12 +25,12 @@ pub(in crate::web) async fn tournament(site: Shared, Path(name): Path<String>) -
             a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
         }
         section #progress data-refresh { (progress(&summary.progress)) }
-        div #knockouts data-refresh { @for knockout in &summary.table.knockouts { (bracket(knockout)) } }
+        div #knockouts data-refresh { @for knockout in &summary.standings.knockouts { (bracket(knockout)) } }
         section.card { h2 { "Standings" } div.scroll tabindex="0" { div #standings data-refresh { (standings(&summary, usize::MAX)) } } }
         section.card {
             h2 { "Cross table" }
             p.quiet { "Each row's score in the matches that it played with each column's entrant." }
-            div.scroll tabindex="0" { div #cross data-refresh { (cross_table(&summary.table)) } }
+            div.scroll tabindex="0" { div #cross data-refresh { (cross_table(&summary.standings)) } }
         }
         div.columns.even {
             section #live.card data-refresh { h2 { "Live" } (lists::live(&site, Some(&name))) }
@@ -41,14 +41,14 @@ pub(in crate::web) async fn tournament(site: Shared, Path(name): Path<String>) -
 }
 
 #[derive(Deserialize)]
-pub(in crate::web) struct Chosen {
+pub(in crate::web) struct ProjectorQuery {
     tournament: Option<String>,
 }
 
 /// The newest tournament that is running, or else the newest that is paused.
 async fn under_way(site: &Site) -> Result<Option<String>, ApiError> {
     let mut paused = None;
-    for name in site.hub.tournaments.names().into_iter().rev() {
+    for name in site.tournaments.names().into_iter().rev() {
         match site.progress(&name).await?.state {
             State::Running => return Ok(Some(name)),
             State::Paused => paused = paused.or(Some(name)),
@@ -58,8 +58,11 @@ async fn under_way(site: &Site) -> Result<Option<String>, ApiError> {
     Ok(paused)
 }
 
-/// With no tournament named it follows one that is under way, or else shows any match.
-pub(in crate::web) async fn projector(site: Shared, Query(chosen): Query<Chosen>) -> Page {
+/// With no tournament named, the projector follows one that is under way, or else shows any match.
+pub(in crate::web) async fn projector(
+    site: SiteState,
+    Query(chosen): Query<ProjectorQuery>,
+) -> Page {
     let tournament = match chosen.tournament {
         None => under_way(&site).await?,
         named => named,
@@ -67,7 +70,7 @@ pub(in crate::web) async fn projector(site: Shared, Query(chosen): Query<Chosen>
     let aside = match &tournament {
         Some(name) => {
             let summary = site.summary(name).await?;
-            html! { h1 { bdi { (name) } } (progress(&summary.progress)) (standings(&summary, PROJECTED)) }
+            html! { h1 { bdi { (name) } } (progress(&summary.progress)) (standings(&summary, PROJECTED_ROWS)) }
         }
         None => {
             let recent = site.list(Filter { limit: Some(8), ..Filter::default() }).await?;
@@ -95,11 +98,10 @@ fn progress(progress: &Progress) -> Markup {
 }
 
 fn standings(summary: &Summary, most: usize) -> Markup {
-    let lines = &summary.table.lines[..most.min(summary.table.lines.len())];
-    let ratings = lines.iter().filter_map(|line| line.rating);
-    let (least, highest) = ratings.fold((1500.0, 1501.0), |(least, highest): (f64, f64), one| {
-        (least.min(one.low), highest.max(one.high))
-    });
+    let rows = &summary.standings.rows[..most.min(summary.standings.rows.len())];
+    let ratings = rows.iter().filter_map(|row| row.rating);
+    let least = ratings.clone().map(|rating| rating.low).fold(1500.0, f64::min);
+    let highest = ratings.map(|rating| rating.high).fold(1501.0, f64::max);
     let interval = |Rating { rating, low, high }| {
         let [at, from, to] = [rating, low, high]
             .map(|points| format!("{:.1}", 4.0 + 152.0 * (points - least) / (highest - least)));
@@ -111,8 +113,8 @@ fn standings(summary: &Summary, most: usize) -> Markup {
             }
         }
     };
-    let presence = |line: &Row| {
-        if summary.is_connected(line) { ("●", "connected") } else { ("○", "not connected") }
+    let presence = |row: &Row| {
+        if summary.is_connected(row) { ("●", "connected") } else { ("○", "not connected") }
     };
     html! {
         table.standings {
@@ -120,35 +122,35 @@ fn standings(summary: &Summary, most: usize) -> Markup {
                 th.number { "#" } th { "Entrant" } th.number.extra { "Played" } th.number.extra { "Score" } th.number { "Mean" }
                 th.number { "Rating" } th { "95% interval" } th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra { "Think" }
             } }
-            tbody { @for line in lines { tr.retired[!line.active] {
-                td.number { (line.rank) }
-                th scope="row" { @let (sign, label) = presence(line); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&line.name)) }
-                td.number.extra { (line.played) }
-                td.number.extra { (short(line.score)) }
-                td.number { strong { (format!("{:.1}%", 100.0 * line.mean)) } }
-                td.number { @if let Some(one) = line.rating { (one.rating) small { " ±" (one.high - one.rating) } } }
-                td { @if let Some(one) = line.rating { (interval(one)) } }
-                td.number.extra { (line.faults.values().sum::<u32>()) }
-                td.number.extra { (line.absent) }
-                td.number.extra { (format!("{:.0} ms", line.think_ms)) }
+            tbody { @for row in rows { tr.retired[!row.active] {
+                td.number { (row.rank) }
+                th scope="row" { @let (sign, label) = presence(row); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&row.name)) }
+                td.number.extra { (row.played) }
+                td.number.extra { (format_score(row.score)) }
+                td.number { strong { (format!("{:.1}%", 100.0 * row.mean)) } }
+                td.number { @if let Some(one) = row.rating { (one.rating) small { " ±" (one.high - one.rating) } } }
+                td { @if let Some(one) = row.rating { (interval(one)) } }
+                td.number.extra { (row.faults.values().sum::<u32>()) }
+                td.number.extra { (row.absent) }
+                td.number.extra { (format!("{:.0} ms", row.think_ms)) }
             } } }
         }
     }
 }
 
-fn cross_table(PublicStandings { lines, cross, .. }: &PublicStandings) -> Markup {
-    // From 0, where the other took every win between them, to 4.
+fn cross_table(PublicStandings { rows, cross, .. }: &PublicStandings) -> Markup {
+    // A cell's shade goes from 0, where the other entrant took every win between them, to 4.
     let heat = |own: f64, other: f64| {
         if own + other > 0.0 { (4.0 * own / (own + other)).round() } else { 2.0 }
     };
     html! {
         table.cross {
-            thead { tr { td {} @for (place, line) in (1..=cross.len()).zip(lines) { th scope="col" title=(line.name) { (place) } } } }
-            tbody { @for (row, (line, scores)) in lines.iter().zip(cross).enumerate() { tr {
-                th scope="row" { small { (row + 1) } " " (player_link(&line.name)) }
+            thead { tr { td {} @for (place, row) in (1..=cross.len()).zip(rows) { th scope="col" title=(row.name) { (place) } } } }
+            tbody { @for (index, (row, scores)) in rows.iter().zip(cross).enumerate() { tr {
+                th scope="row" { small { (index + 1) } " " (player_link(&row.name)) }
                 @for (col, score) in scores.iter().enumerate() {
-                    @match score.zip(cross[col][row]) {
-                        Some((own, other)) => td class={ "heat" (heat(own, other)) } title={ (short(own)) " to " (short(other)) } { (short((10.0 * own).round() / 10.0)) },
+                    @match score.zip(cross[col][index]) {
+                        Some((own, other)) => td class={ "heat" (heat(own, other)) } title={ (format_score(own)) " to " (format_score(other)) } { (format_score((10.0 * own).round() / 10.0)) },
                         None => td {},
                     }
                 }
@@ -168,7 +170,7 @@ fn bracket(Knockout { phase, rounds }: &Knockout) -> Markup {
                         div.ties {
                             @for name in &round.byes { ol.tie { li.ahead { (player_link(name)) small { "bye" } } } }
                             @for tie in &round.ties {
-                                ol.tie { @for side in tie { li.ahead[side.ahead && side.score > 0.0] { (player_link(&side.name)) span { (short(side.score)) } } } }
+                                ol.tie { @for side in tie { li.ahead[side.ahead && side.score > 0.0] { (player_link(&side.name)) span { (format_score(side.score)) } } } }
                             }
                         }
                     }

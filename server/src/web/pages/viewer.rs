@@ -1,4 +1,4 @@
-//! The viewer: a board, its seats and its moves. `viewer.js` brings it to life.
+//! The viewer: a board, its seats and its moves. `viewer.js` makes it interactive.
 
 use maud::{Markup, PreEscaped, html};
 use turnstone_games::svg::SvgBoard;
@@ -6,7 +6,7 @@ use turnstone_protocol::{Record, SeatResult};
 
 use super::replay::{Replay, ReplayFrame};
 use super::{game_name, player_link};
-use crate::feed::LiveMatchInfo;
+use crate::matches::LiveMatchInfo;
 
 fn picture(game: &str, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup {
     html! {

@@ -1,0 +1,26 @@
+//! What the program that hosts the server supplies: house bots, and reviews of finished matches.
+
+use std::time::Duration;
+
+use turnstone_protocol::{Record, Seat};
+
+/// Supplies house bots.
+pub trait House: Send + Sync {
+    /// The bots that play `game`.
+    fn bots(&self, game: &str) -> Vec<String>;
+
+    /// One of [`House::bots`], for one match. It should answer each request within about `think`.
+    fn hire(&self, name: &str, think: Duration, seed: u64) -> Option<Box<dyn Bot>>;
+}
+
+/// A house bot. It gets the lines that an agent would, on a thread where it may block.
+pub trait Bot: Send {
+    /// Takes a line, and gives the reply if the line is a request. An error voids the match.
+    fn hear(&mut self, line: &str) -> Result<Option<String>, String>;
+}
+
+/// Judges the moves of a finished match.
+pub trait Reviewer: Send + Sync {
+    /// Gives one seat's review as JSON, in a bounded time, on a thread where it may block.
+    fn review(&self, record: &Record, seat: Seat) -> Result<String, String>;
+}

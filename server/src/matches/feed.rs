@@ -1,0 +1,133 @@
+//! The public feed of each running match: what any spectator may know of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::Instant;
+use turnstone_protocol::{Line, Plan};
+
+/// What anyone may know of a running match, as JSON lines: `start`, the events, who has the `turn`, and `end`.
+///
+/// Each clone reads on from its own position, and a slow reader holds nobody up.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Feed {
+    pub(crate) info: Arc<LiveMatchInfo>,
+    pub(crate) lines: watch::Receiver<Lines>,
+    /// How many lines [`Feed::next`] has given.
+    position: usize,
+}
+
+/// Watches every match, for tests.
+#[doc(hidden)]
+pub trait FeedObserver: Send + Sync {
+    /// Is given each match's feed as it begins. It must not block.
+    fn opened(&self, feed: Feed);
+}
+
+/// A match's public lines so far.
+#[derive(Debug)]
+pub(crate) struct Lines {
+    pub(crate) all: Vec<Line>,
+    pub(crate) last_added: Instant,
+}
+
+/// The part of a match's plan that is no secret.
+pub(crate) struct LiveMatchInfo {
+    pub(crate) match_id: String,
+    pub(crate) lobby: String,
+    pub(crate) game: String,
+    pub(crate) players: Vec<String>,
+    pub(crate) started_ms: u64,
+}
+
+/// The feeds of the running matches.
+pub(crate) struct Feeds {
+    by_id: Mutex<BTreeMap<String, Feed>>,
+    observer: Option<Arc<dyn FeedObserver>>,
+}
+
+/// Writes a match's feed, and takes it out of [`Feeds`] when it is dropped.
+pub(super) struct Publisher<'a> {
+    feeds: &'a Feeds,
+    match_id: String,
+    lines: watch::Sender<Lines>,
+}
+
+impl Feeds {
+    pub(crate) fn new(observer: Option<Arc<dyn FeedObserver>>) -> Self {
+        Self { by_id: Mutex::default(), observer }
+    }
+
+    pub(super) fn open(&self, plan: &Plan) -> Publisher<'_> {
+        let (sender, lines) = watch::channel(Lines { all: Vec::new(), last_added: Instant::now() });
+        let info = LiveMatchInfo {
+            match_id: plan.match_id.clone(),
+            lobby: plan.lobby.clone().unwrap_or_default(),
+            game: plan.terms.game.clone(),
+            players: plan.names(),
+            started_ms: plan.started_ms,
+        };
+        let feed = Feed { info: Arc::new(info), lines, position: 0 };
+        self.by_id.lock().insert(plan.match_id.clone(), feed.clone());
+        // The publisher is made first, so that the feed is removed if the observer panics.
+        let publisher = Publisher { feeds: self, match_id: plan.match_id.clone(), lines: sender };
+        if let Some(observer) = &self.observer {
+            observer.opened(feed);
+        }
+        publisher
+    }
+
+    pub(crate) fn get(&self, match_id: &str) -> Option<Feed> {
+        self.by_id.lock().get(match_id).cloned()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.by_id.lock().len()
+    }
+
+    /// The running matches, oldest first.
+    pub(crate) fn live(&self) -> Vec<Arc<LiveMatchInfo>> {
+        let mut live: Vec<_> =
+            self.by_id.lock().values().map(|feed| Arc::clone(&feed.info)).collect();
+        live.sort_by_key(|info| info.started_ms);
+        live
+    }
+}
+
+impl Publisher<'_> {
+    pub(super) fn publish(&self, new_lines: impl IntoIterator<Item = Line>) {
+        self.lines.send_if_modified(|lines| {
+            lines.all.extend(new_lines);
+            lines.last_added = Instant::now();
+            // One receiver is the copy in `Feeds`. With no other, there is nobody to wake.
+            self.lines.receiver_count() > 1
+        });
+    }
+}
+
+impl Drop for Publisher<'_> {
+    fn drop(&mut self) {
+        self.feeds.by_id.lock().remove(&self.match_id);
+    }
+}
+
+impl Feed {
+    pub fn match_id(&self) -> &str {
+        &self.info.match_id
+    }
+
+    pub fn lobby(&self) -> &str {
+        &self.info.lobby
+    }
+
+    /// The next line; `None` after the last. A match that is voided has no `end`.
+    pub async fn next(&mut self) -> Option<Line> {
+        let lines = self.lines.wait_for(|lines| lines.all.len() > self.position).await.ok()?;
+        let line = lines.all[self.position].clone();
+        self.position += 1;
+        Some(line)
+    }
+}

@@ -1,0 +1,201 @@
+//! Starts each match as a task, and sees it through to its result and every seat's `end`.
+
+use std::future::pending;
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use rand::{Rng, RngExt};
+use serde::Serialize;
+use tokio::task::JoinHandle;
+use tracing::{Instrument, Span, error, info, info_span};
+use turnstone_protocol::{
+    Code, End, Line, Mistake, Plan, Player, Record, Seat, SeatResult, ServerMessage, Tag, Terms,
+};
+
+use super::MatchKind;
+use super::bot::HouseBots;
+use super::driver::{MatchDriver, MatchError};
+use super::feed::Feeds;
+use super::seat::{PendingSeat, SeatAssignment, SeatIo};
+use crate::runtime::{Metrics, Shutdown, now_ms};
+
+/// A request for a match.
+pub(crate) struct NewMatch {
+    pub(crate) kind: MatchKind,
+    pub(crate) lobby: String,
+    pub(crate) terms: Terms,
+    /// The seed of the game's chance events.
+    pub(crate) deal: [u8; 32],
+    /// For each seat, the name that it plays under and who takes it.
+    pub(crate) seats: Vec<(String, SeatAssignment)>,
+    pub(crate) tournament: Option<Tag>,
+    /// In an anonymous tournament, each seat's real name.
+    pub(crate) own_names: Option<Vec<String>>,
+}
+
+/// Takes a match's result, for whoever asked for the match. Neither method is called if the server
+/// stops before the match has a result.
+pub(crate) trait ResultSink: Send + Sync + 'static {
+    /// Keeps the record, and returns whether the result stands. No seat is sent `end` before this returns.
+    fn finished(&self, record: &Record) -> impl Future<Output = bool> + Send;
+
+    /// Is called if the match is void because the server failed.
+    fn failed(&self) -> impl Future<Output = ()> + Send;
+}
+
+pub(crate) struct MatchRunner {
+    bots: HouseBots,
+    feeds: Arc<Feeds>,
+    metrics: Arc<Metrics>,
+    shutdown: Shutdown,
+    /// The address of the web pages, once they are being served.
+    web_url: OnceLock<String>,
+}
+
+impl MatchRunner {
+    pub(crate) fn new(
+        bots: HouseBots,
+        feeds: Arc<Feeds>,
+        metrics: Arc<Metrics>,
+        shutdown: Shutdown,
+    ) -> Self {
+        Self { bots, feeds, metrics, shutdown, web_url: OnceLock::new() }
+    }
+
+    /// From now on, each `end` links to its replay under `url`. Only the first call counts.
+    pub(crate) fn link_replays_to(&self, url: &str) {
+        self.web_url.get_or_init(|| url.to_owned());
+    }
+
+    /// Starts a match on a task of its own. `rng` seeds the bots.
+    pub(crate) fn start(
+        self: &Arc<Self>,
+        new: NewMatch,
+        rng: &mut dyn Rng,
+        results: impl ResultSink,
+    ) -> JoinHandle<()> {
+        let prepare = |(name, assignment)| match assignment {
+            SeatAssignment::Agent { next_id, handle, .. } => {
+                (Player::new(name, next_id), PendingSeat::Agent(handle))
+            }
+            SeatAssignment::Bot(bot) => {
+                let bot = self.bots.new_bot(bot, rng.random(), new.kind);
+                (Player::house(name), PendingSeat::Bot(Box::new(bot)))
+            }
+            SeatAssignment::Absent => (Player::new(name, 1), PendingSeat::Absent),
+        };
+        let (players, seats) = new.seats.into_iter().map(prepare).unzip();
+        let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), new.terms, players, new.deal);
+        plan.lobby = Some(new.lobby);
+        plan.started_ms = now_ms();
+        plan.tournament = new.tournament;
+        plan.own_names = new.own_names;
+        let counted = (new.kind != MatchKind::Demo).then(|| self.metrics.active_matches.add());
+        let run = Arc::clone(self).run(plan, seats, results);
+        self.shutdown.spawn(run.map(|()| drop(counted)))
+    }
+
+    /// Plays a match to its end. If that panics or fails, only this match is lost, and by nobody's fault.
+    async fn run(self: Arc<Self>, plan: Plan, seats: Vec<PendingSeat>, results: impl ResultSink) {
+        // The span is entered only to log, as entering it at every wake-up costs as much as the rules do.
+        let span = info_span!(parent: None, "match", id = plan.match_id, lobby = plan.lobby);
+        info!(parent: &span, game = plan.terms.game, players = ?plan.names(), "match begins");
+        let mut seats = join_all(seats.into_iter().map(PendingSeat::take)).await;
+        let play = self.play(plan.clone(), &mut seats, &results, &span);
+        let played = AssertUnwindSafe(play).catch_unwind().await;
+        let seats = Seat::all(seats.len()).zip(seats);
+        match played.unwrap_or(Err(MatchError::Panicked)) {
+            Ok(Some(record)) => {
+                for (seat, io) in seats {
+                    io.release(Some(self.end_line(&plan, seat, record.end(seat))));
+                }
+            }
+            Ok(None) => {
+                info!(parent: &span, "match is void, as the server is stopping");
+                for (_, io) in seats {
+                    io.release(None);
+                }
+            }
+            Err(why) => {
+                self.metrics.void_matches.fetch_add(1, Relaxed);
+                error!(parent: &span, why = why.to_string(), "match is void, as the server failed");
+                results.failed().await;
+                let apology = "the server failed, so this match is void; it is not your fault";
+                for (seat, mut io) in seats {
+                    io.send(Mistake::new(Code::Internal, apology).line(false));
+                    let end = End::void(&plan.match_id, &plan.names());
+                    io.release(Some(self.end_line(&plan, seat, end)));
+                }
+            }
+        }
+    }
+
+    /// Gives the record once it is kept, or `None` if the server stops first.
+    async fn play(
+        &self,
+        plan: Plan,
+        seats: &mut [SeatIo],
+        results: &impl ResultSink,
+        span: &Span,
+    ) -> Result<Option<Record>, MatchError> {
+        let feed = self.feeds.open(&plan);
+        let mut driver =
+            MatchDriver::new(plan, seats, &feed, self.metrics.latency.recorder(), span)?;
+        let record = tokio::select! {
+            biased;
+            () = self.shutdown.stopping.cancelled() => return Ok(None),
+            record = driver.play() => record?,
+        };
+        // The store may take long, so the seats are served meanwhile. Nothing there can undo the result.
+        let serve_seats = AssertUnwindSafe(driver.play()).catch_unwind().then(|_| pending());
+        let is_kept = tokio::select! {
+            biased;
+            never = serve_seats => never,
+            is_kept = self.report(&record, results).instrument(span.clone()) => is_kept,
+        };
+        if is_kept {
+            feed.publish([public_end(&record)]);
+        }
+        Ok(is_kept.then_some(record))
+    }
+
+    /// Counts, logs and hands over a match's result. Returns whether it stands.
+    async fn report(&self, record: &Record, results: &impl ResultSink) -> bool {
+        self.metrics.count_finished(record);
+        for result in record.results.iter().filter(|result| result.fault.is_some()) {
+            info!(%result, "fault");
+        }
+        let winners: Vec<usize> = record.winners.iter().map(|seat| seat.index()).collect();
+        info!(?winners, "match ends");
+        results.finished(record).await
+    }
+
+    /// A seat's `end`, with the link to the replay, and with the names that this seat may know.
+    fn end_line(&self, plan: &Plan, seat: Seat, mut end: End) -> Line {
+        let url = self.web_url.get().filter(|_| !end.void);
+        end.replay = url.map(|url| format!("{url}/matches/{}", plan.match_id));
+        if plan.own_names.is_some() {
+            for (result, name) in end.results.iter_mut().zip(plan.names_for(seat)) {
+                result.name = name;
+            }
+        }
+        ServerMessage::End(end).line()
+    }
+}
+
+/// The `end` that spectators see.
+fn public_end(record: &Record) -> Line {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename = "end")]
+    struct PublicEnd<'a> {
+        r#match: &'a str,
+        winners: &'a [Seat],
+        results: &'a [SeatResult],
+    }
+    let Record { match_id, winners, results, .. } = record;
+    let end = PublicEnd { r#match: match_id, winners, results };
+    serde_json::to_string(&end).expect("results have only string keys").into()
+}

@@ -1,0 +1,61 @@
+//! What an admin or a match can tell a director.
+
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+use turnstone_tournament::{Action, ActionResult, Entry, JournalEntry, Progress, TournamentState};
+
+use crate::runtime::{PoolError, now_ms};
+use crate::store::StoreError;
+
+pub(super) enum Command {
+    Act(Action, oneshot::Sender<Result<ActionResult, ApiError>>),
+    Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
+    /// A fixture's match is over, and its `result` is stored. There is no result if the server
+    /// failed in the match.
+    MatchOver {
+        fixture: usize,
+        result: Option<JournalEntry>,
+    },
+    /// A match's result cannot be stored.
+    StoreFailed(StoreError),
+}
+
+/// Why a request was not carried out.
+#[doc(hidden)]
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl ApiError {
+    pub(super) fn conflict(why: impl ToString) -> Self {
+        Self::Conflict(why.to_string())
+    }
+
+    pub(crate) fn unavailable(why: impl ToString) -> Self {
+        Self::Unavailable(why.to_string())
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(format!("the store failed, and nothing has changed: {error}"))
+    }
+}
+
+impl From<PoolError> for ApiError {
+    fn from(error: PoolError) -> Self {
+        Self::unavailable(error)
+    }
+}
+
+/// Gives an entry the present time, for the journal.
+pub(super) fn timestamped(entry: Entry) -> JournalEntry {
+    JournalEntry { at_ms: now_ms(), entry }
+}

@@ -1,0 +1,87 @@
+//! A fixture's match: how it is asked for, and how its result reaches the store and the director.
+
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tracing::error;
+use turnstone_protocol::{Record, Seat, Tag};
+use turnstone_tournament::{Entry, Outcome, TournamentState};
+
+use super::command::{Command, timestamped};
+use super::phase_clock::PhaseClock;
+use crate::matches::{MatchKind, NewMatch, ResultSink, SeatAssignment};
+use crate::store::{Store, Write};
+
+const STORE_RETRY: Duration = Duration::from_secs(1);
+
+/// The match for the fixture with this index.
+pub(super) fn new_match(
+    tournament: &TournamentState,
+    index: usize,
+    seats: Vec<SeatAssignment>,
+    deal: [u8; 32],
+) -> NewMatch {
+    let rules = &tournament.rules;
+    let fixture = &tournament.fixtures[index];
+    let mut tag = Tag::default();
+    tag.fixture = index;
+    tag.phase = fixture.phase;
+    tag.absent = Seat::all(seats.len())
+        .filter(|seat| matches!(seats[seat.index()], SeatAssignment::Absent))
+        .collect();
+    let entrants = fixture.seats.iter().map(|&entrant| &tournament.entrants[entrant]);
+    NewMatch {
+        kind: MatchKind::Tournament,
+        lobby: rules.name.clone(),
+        terms: rules.phases[fixture.phase].terms(fixture.size, seats.len()),
+        deal,
+        seats: entrants.clone().map(|entrant| entrant.alias.clone()).zip(seats).collect(),
+        tournament: Some(tag),
+        own_names: rules.anonymous.then(|| entrants.map(|entrant| entrant.name.clone()).collect()),
+    }
+}
+
+/// Takes the result of one fixture's match.
+pub(super) struct FixtureHandle {
+    pub(super) fixture: usize,
+    pub(super) director: mpsc::Sender<Command>,
+    /// A copy of the phase's clock from when the match began. It runs on through any pause.
+    pub(super) clock: PhaseClock,
+    pub(super) store: Store,
+    pub(super) stopping: CancellationToken,
+}
+
+impl ResultSink for FixtureHandle {
+    /// Stores the record and its journal entry together, trying for as long as it takes.
+    /// Returns false if the server stops first, so that the match will be played again.
+    async fn finished(&self, record: &Record) -> bool {
+        let entry = timestamped(Entry::Played {
+            fixture: self.fixture,
+            outcome: Outcome::of(record),
+            elapsed_ms: self.clock.elapsed().as_millis() as u64,
+        });
+        let write = Write::record(record, std::slice::from_ref(&entry));
+        let mut has_reported = false;
+        while let Err(why) = self.store.write(write.clone()).await {
+            if !has_reported {
+                has_reported = true;
+                error!(%why, "cannot store the result, which waits until it can be");
+                let _ = self.director.send(Command::StoreFailed(why)).await;
+            }
+            if self.stopping.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
+                return false;
+            }
+        }
+        let over = Command::MatchOver { fixture: self.fixture, result: Some(entry) };
+        let _ = self.director.send(over).await;
+        true
+    }
+
+    /// Tells the director that the fixture must be played again.
+    async fn failed(&self) {
+        let _ =
+            self.director.send(Command::MatchOver { fixture: self.fixture, result: None }).await;
+    }
+}

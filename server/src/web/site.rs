@@ -1,0 +1,57 @@
+//! What the public pages and their API read from.
+
+use std::sync::{Arc, OnceLock};
+
+use axum::extract::State;
+
+use super::render::RenderedFeeds;
+use super::standings::StandingsCache;
+use crate::config::Config;
+use crate::host::House;
+use crate::matches::Feeds;
+use crate::runtime::LowPriorityPool;
+use crate::session::LobbyApi;
+use crate::store::{Filter, Listing, Store};
+use crate::tournaments::{Admin, ApiError};
+
+/// The argument by which a handler gets the [`Site`].
+pub(super) type SiteState = State<Arc<Site>>;
+
+pub(super) struct Site {
+    pub(super) config: Arc<Config>,
+    pub(super) store: Store,
+    pub(super) house: Arc<dyn House>,
+    pub(super) lobbies: Arc<dyn LobbyApi>,
+    pub(super) feeds: Arc<Feeds>,
+    pub(super) tournaments: Admin,
+    /// Draws replays, and fits ratings.
+    pub(super) page_pool: LowPriorityPool,
+    pub(super) standings: StandingsCache,
+    pub(super) rendered_feeds: RenderedFeeds,
+    /// The starters' zips, by file name.
+    pub(super) starters: Vec<(String, Vec<u8>)>,
+    pub(super) has_tls: bool,
+    pub(super) agent_port: OnceLock<u16>,
+}
+
+impl Site {
+    /// A lobby's name, unless it is a practice table, whose name is not made public.
+    pub(super) fn public_name(&self, lobby: &str) -> Option<String> {
+        let is_listed =
+            self.config.lobby_names().any(|name| name == lobby) || self.is_tournament(lobby);
+        is_listed.then(|| lobby.to_owned())
+    }
+
+    pub(super) fn is_tournament(&self, lobby: &str) -> bool {
+        self.tournaments.names().iter().any(|name| name == lobby)
+    }
+
+    /// A page of finished matches, without the names of practice tables.
+    pub(super) async fn list(&self, filter: Filter) -> Result<Listing, ApiError> {
+        let mut listing = self.store.list(filter).await?;
+        for listed in &mut listing.matches {
+            listed.lobby = listed.lobby.take().and_then(|lobby| self.public_name(&lobby));
+        }
+        Ok(listing)
+    }
+}

@@ -1,0 +1,162 @@
+//! A tournament's public standings.
+//!
+//! Nothing here has a real name that an alias hides, or a column of the roster.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::Serialize;
+use tokio::sync::Mutex;
+use tokio::time::{Duration, Instant};
+use turnstone_protocol::Fault;
+use turnstone_tournament::{Format, Progress, Rating, State, Status, TournamentState};
+
+use super::site::Site;
+use crate::tournaments::ApiError;
+
+/// While a tournament runs, its ratings are fitted at most this often.
+const REFIT_INTERVAL: Duration = Duration::from_secs(1);
+/// The cross table has this many of the best entrants.
+const CROSS_TABLE_SIZE: usize = 40;
+
+struct CacheEntry {
+    standings: Arc<PublicStandings>,
+    /// The version of the tournament that `standings` shows.
+    version: usize,
+    made_at: Instant,
+}
+
+/// The last standings of each tournament, by its name.
+#[derive(Default)]
+pub(super) struct StandingsCache(Mutex<HashMap<String, CacheEntry>>);
+
+pub(super) struct PublicStandings {
+    pub(super) rows: Vec<Row>,
+    pub(super) cross: Vec<Vec<Option<f64>>>,
+    pub(super) knockouts: Vec<Knockout>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    #[serde(skip)]
+    entrant: usize,
+    pub(super) rank: usize,
+    pub(super) name: String,
+    /// False once the entrant is withdrawn or disqualified.
+    pub(super) active: bool,
+    pub(super) played: u32,
+    pub(super) score: f64,
+    pub(super) mean: f64,
+    pub(super) wins: u32,
+    pub(super) rating: Option<Rating>,
+    pub(super) walkovers: u32,
+    pub(super) absent: u32,
+    pub(super) faults: BTreeMap<Fault, u32>,
+    pub(super) think_ms: f64,
+}
+
+#[derive(Serialize)]
+pub(super) struct Knockout {
+    /// The phase's number, counted from 1.
+    pub(super) phase: usize,
+    pub(super) rounds: Vec<Round>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Round {
+    pub(super) byes: Vec<String>,
+    pub(super) ties: Vec<Vec<Side>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Side {
+    pub(super) name: String,
+    pub(super) score: f64,
+    /// Whether the entrant goes on to the next round, as things stand.
+    pub(super) ahead: bool,
+}
+
+/// What a tournament's page shows.
+pub(super) struct Summary {
+    pub(super) progress: Progress,
+    pub(super) standings: Arc<PublicStandings>,
+}
+
+impl Summary {
+    pub(super) fn is_connected(&self, row: &Row) -> bool {
+        self.progress.entrants[row.entrant].connected
+    }
+}
+
+impl Site {
+    pub(super) async fn progress(&self, name: &str) -> Result<Progress, ApiError> {
+        Ok(self.tournaments.look(name).await?.1)
+    }
+
+    pub(super) async fn summary(&self, name: &str) -> Result<Summary, ApiError> {
+        // The cache is locked first, so that nothing in it is newer than the state that is seen here.
+        let mut cache = self.standings.0.lock().await;
+        let (tournament, progress) = self.tournaments.look(name).await?;
+        let version = tournament.version;
+        if let Some(cached) = cache.get(name) {
+            let is_recent = cached.made_at.elapsed() < REFIT_INTERVAL;
+            if cached.version == version || (tournament.state == State::Running && is_recent) {
+                return Ok(Summary { progress, standings: Arc::clone(&cached.standings) });
+            }
+        }
+        let standings =
+            Arc::new(self.page_pool.run(move || PublicStandings::of(&tournament)).await?);
+        let entry =
+            CacheEntry { standings: Arc::clone(&standings), version, made_at: Instant::now() };
+        cache.insert(name.to_owned(), entry);
+        Ok(Summary { progress, standings })
+    }
+}
+
+impl PublicStandings {
+    fn of(tournament: &TournamentState) -> Self {
+        let public_row = |row: turnstone_tournament::Row| Row {
+            entrant: row.entrant,
+            rank: row.rank,
+            name: row.alias,
+            active: row.status == Status::Active,
+            played: row.played,
+            score: row.score,
+            mean: row.mean,
+            wins: row.wins,
+            rating: row.rating,
+            walkovers: row.walkovers,
+            absent: row.absent,
+            faults: row.faults,
+            think_ms: row.think_ms,
+        };
+        let rows: Vec<Row> = tournament.standings(None).rows.into_iter().map(public_row).collect();
+        let best: Vec<usize> = rows.iter().take(CROSS_TABLE_SIZE).map(|row| row.entrant).collect();
+        let alias = |entrant: usize| tournament.entrants[entrant].alias.clone();
+        let round = |bracket: turnstone_tournament::Bracket| {
+            let tie = |tie: &turnstone_tournament::Tie| {
+                let side = |(place, &(entrant, score))| Side {
+                    name: alias(entrant),
+                    score,
+                    ahead: place < tie.advancing,
+                };
+                tie.entrants.iter().enumerate().map(side).collect()
+            };
+            Round {
+                byes: bracket.byes.iter().copied().map(alias).collect(),
+                ties: bracket.ties.iter().map(tie).collect(),
+            }
+        };
+        let phases = (0..tournament.rules.phases.len())
+            .filter(|&phase| tournament.rules.phases[phase].format == Format::Knockout);
+        let knockouts = phases.map(|phase| Knockout {
+            phase: phase + 1,
+            rounds: tournament.brackets(phase).into_iter().map(round).collect(),
+        });
+        Self {
+            cross: tournament.cross_table(&best),
+            rows,
+            knockouts: knockouts.filter(|one| !one.rounds.is_empty()).collect(),
+        }
+    }
+}
