@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{sleep, timeout};
 
-use crate::network::{Cable, Network};
+use crate::network::{ClientEnd, Network};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Character {
+pub(crate) enum Behaviour {
     /// Answers within the limit, on a link that only has delay.
     Steady,
     /// The same on a link that is cut, or goes dead. It comes back within its overtime.
@@ -25,7 +25,7 @@ pub(crate) enum Character {
 
 pub(crate) struct Agent {
     pub(crate) name: String,
-    pub(crate) character: Character,
+    pub(crate) behaviour: Behaviour,
     pub(crate) token: Option<String>,
     pub(crate) join: Value,
     pub(crate) rng: StdRng,
@@ -49,17 +49,17 @@ const NONSENSE: [&str; 6] = [
 
 impl Agent {
     pub(crate) fn is_honest(&self) -> bool {
-        matches!(self.character, Character::Steady | Character::Unlucky)
+        matches!(self.behaviour, Behaviour::Steady | Behaviour::Unlucky)
     }
 
-    pub(crate) async fn live(mut self, network: Network) -> Self {
+    pub(crate) async fn run(mut self, network: Network) -> Self {
         let wait = self.ms(0, 3000);
         sleep(wait).await;
         // An agent that is no good gives up in the end.
         for _ in 0..if self.is_honest() { 1000 } else { 4 } {
             let (delay, packet) =
                 (self.ms(0, 100), *[1400, 1400, 7].choose(&mut self.rng).unwrap());
-            if let Next::Quit = self.visit(network.connect(delay, packet)).await {
+            if let Next::Quit = self.use_connection(network.connect(delay, packet)).await {
                 break;
             }
             let wait = self.ms(0, if self.is_honest() { 1500 } else { 20_000 });
@@ -79,13 +79,13 @@ impl Agent {
         json!({"type": "hello", "protocol": 1, "name": self.name, "token": self.token, "resume": session.filter(|_| !forgets)})
     }
 
-    async fn visit(&mut self, Cable { stream, dead }: Cable) -> Next {
+    async fn use_connection(&mut self, ClientEnd { stream, dead }: ClientEnd) -> Next {
         let (mut lines, mut outbox) =
             (BufReader::new(stream).lines(), format!("{}\n", self.hello()));
         let mut is_joined = false;
         loop {
             let _ = lines.get_mut().write_all(std::mem::take(&mut outbox).as_bytes()).await;
-            if is_joined && self.character == Character::Silent {
+            if is_joined && self.behaviour == Behaviour::Silent {
                 sleep(Duration::from_secs(40)).await;
                 return Next::Quit;
             }
@@ -96,8 +96,8 @@ impl Agent {
             };
             let message: Value = serde_json::from_str(&line).unwrap();
             self.heard.push(message.clone());
-            if matches!(self.character, Character::Unlucky | Character::Rude)
-                && self.may_lose_link(&message)
+            if matches!(self.behaviour, Behaviour::Unlucky | Behaviour::Rude)
+                && self.may_lose_connection(&message)
             {
                 if self.rng.random() {
                     return Next::Reconnect;
@@ -141,7 +141,7 @@ impl Agent {
     }
 
     /// At most three times in a match, so that an honest agent's overtime always covers it.
-    fn may_lose_link(&mut self, message: &Value) -> bool {
+    fn may_lose_connection(&mut self, message: &Value) -> bool {
         let this_match = self
             .heard
             .iter()
@@ -153,8 +153,8 @@ impl Agent {
 
     async fn answer(&mut self, request: &Value) -> String {
         let (is_turn, id) = (request["type"] == "turn", &request["id"]);
-        let think = match self.character {
-            Character::Slow if self.rng.random_ratio(1, 6) => self.ms(700, 7000),
+        let think = match self.behaviour {
+            Behaviour::Slow if self.rng.random_ratio(1, 6) => self.ms(700, 7000),
             _ if is_turn => {
                 self.ms(0, 500).min(Duration::from_millis(request["time_ms"].as_u64().unwrap()))
             }
@@ -164,7 +164,7 @@ impl Agent {
         let choice = request["legal"].as_array().and_then(|legal| legal.choose(&mut self.rng));
         let reply =
             json!({"type": if is_turn { "move" } else { "ready" }, "id": id, "move": choice});
-        if self.character != Character::Rude {
+        if self.behaviour != Behaviour::Rude {
             return format!("{reply}\n");
         }
         match self.rng.random_range(0..24) {

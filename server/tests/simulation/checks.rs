@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use turnstone_protocol::{Fault, Record, Seat, Step};
 use turnstone_tournament::{State, verify};
 
-use crate::agent::{Agent, Character};
-use crate::world::Story;
+use crate::agent::{Agent, Behaviour};
+use crate::world::RunLog;
 
 /// How much has been put to the test.
 #[derive(Debug, Default)]
-pub(crate) struct Seen {
+pub(crate) struct Coverage {
     pub(crate) seeds: usize,
     pub(crate) matches: usize,
     pub(crate) reconnects: usize,
@@ -20,7 +20,7 @@ pub(crate) struct Seen {
     pub(crate) faults: BTreeMap<Fault, usize>,
 }
 
-impl std::ops::AddAssign for Seen {
+impl std::ops::AddAssign for Coverage {
     fn add_assign(&mut self, other: Self) {
         self.seeds += other.seeds;
         self.matches += other.matches;
@@ -33,32 +33,32 @@ impl std::ops::AddAssign for Seen {
     }
 }
 
-pub(crate) fn check(story: &Story) -> Seen {
-    every_match_ends_once(story);
-    for agent in &story.agents {
-        no_hidden_tile_is_seen(agent, story);
+pub(crate) fn check(log: &RunLog) -> Coverage {
+    every_match_ends_once(log);
+    for agent in &log.agents {
+        no_hidden_tile_is_seen(agent, log);
         if agent.is_honest() {
-            the_honest_are_not_faulted_and_hear_each_end(agent, story);
+            the_honest_are_not_faulted_and_hear_each_end(agent, log);
         }
     }
-    story.records.values().for_each(|record| record.verify().expect("a record does not verify"));
+    log.records.values().for_each(|record| record.verify().expect("a record does not verify"));
     let played: Vec<Record> =
-        story.records.values().filter(|record| record.tournament.is_some()).cloned().collect();
-    verify(&story.export, &played).expect("the tournament does not verify");
+        log.records.values().filter(|record| record.tournament.is_some()).cloned().collect();
+    verify(&log.export, &played).expect("the tournament does not verify");
     assert_eq!(
-        (story.export.state, played.len()),
+        (log.export.state, played.len()),
         (State::Finished, 6),
         "the tournament is not whole"
     );
-    nothing_is_left_behind(story);
-    seen(story)
+    nothing_is_left_behind(log);
+    coverage(log)
 }
 
-fn every_match_ends_once(story: &Story) {
-    for (id, lines) in &story.feeds {
+fn every_match_ends_once(log: &RunLog) {
+    for (id, lines) in &log.feeds {
         let ends = lines.iter().filter(|line| line["type"] == "end").count();
         assert!(
-            ends == 1 && lines[lines.len() - 1]["type"] == "end" && story.records.contains_key(id),
+            ends == 1 && lines[lines.len() - 1]["type"] == "end" && log.records.contains_key(id),
             "a match does not end once"
         );
         assert!(
@@ -71,21 +71,21 @@ fn every_match_ends_once(story: &Story) {
 /// Each message, with the record and the seat of the `start` before it.
 fn seated<'a>(
     agent: &'a Agent,
-    story: &'a Story,
+    log: &'a RunLog,
 ) -> impl Iterator<Item = (&'a Value, &'a Record, Seat)> {
     let mut at = None;
     agent.heard.iter().filter_map(move |message| {
         if message["type"] == "start" {
             let seat = Seat::new(message["seat"].as_u64().unwrap() as usize);
-            at = Some((&story.records[message["match"].as_str().unwrap()], seat));
+            at = Some((&log.records[message["match"].as_str().unwrap()], seat));
         }
         at.map(|(record, seat)| (message, record, seat))
     })
 }
 
-fn no_hidden_tile_is_seen(agent: &Agent, story: &Story) {
+fn no_hidden_tile_is_seen(agent: &Agent, log: &RunLog) {
     let mut drawn = (String::new(), Vec::new());
-    for (message, record, seat) in seated(agent, story) {
+    for (message, record, seat) in seated(agent, log) {
         if drawn.0 != record.match_id {
             drawn = (record.match_id.clone(), Vec::new());
             let note = |frame: turnstone_protocol::Frame<'_>, _: &dyn Fn() -> String| {
@@ -107,8 +107,8 @@ fn no_hidden_tile_is_seen(agent: &Agent, story: &Story) {
     }
 }
 
-fn the_honest_are_not_faulted_and_hear_each_end(agent: &Agent, story: &Story) {
-    for result in story.records.values().flat_map(|record| &record.results) {
+fn the_honest_are_not_faulted_and_hear_each_end(agent: &Agent, log: &RunLog) {
+    for result in log.records.values().flat_map(|record| &record.results) {
         assert!(
             result.name != agent.name || result.fault.is_none(),
             "an honest agent is faulted: {result}"
@@ -122,7 +122,7 @@ fn the_honest_are_not_faulted_and_hear_each_end(agent: &Agent, story: &Story) {
             .map(|message| message["match"].as_str().unwrap())
     };
     // An entrant that restarts has no session, and so is owed no `end` that it missed.
-    if agent.token.is_none() || agent.character == Character::Steady {
+    if agent.token.is_none() || agent.behaviour == Behaviour::Steady {
         assert_eq!(
             ids("start").collect::<HashSet<_>>(),
             ids("end").collect(),
@@ -130,15 +130,15 @@ fn the_honest_are_not_faulted_and_hear_each_end(agent: &Agent, story: &Story) {
             agent.name
         );
     }
-    if agent.character == Character::Steady {
+    if agent.behaviour == Behaviour::Steady {
         assert!(ids("start").eq(ids("end")), "{} hears an end twice", agent.name);
     }
     for end in agent.heard.iter().filter(|message| message["type"] == "end") {
-        assert_eq!(end["results"], json!(story.records[end["match"].as_str().unwrap()].results));
+        assert_eq!(end["results"], json!(log.records[end["match"].as_str().unwrap()].results));
     }
 }
 
-fn nothing_is_left_behind(Story { metrics, tasks_left, .. }: &Story) {
+fn nothing_is_left_behind(RunLog { metrics, tasks_left, .. }: &RunLog) {
     let left = [
         "/sessions",
         "/members",
@@ -155,19 +155,19 @@ fn nothing_is_left_behind(Story { metrics, tasks_left, .. }: &Story) {
     );
 }
 
-fn seen(story: &Story) -> Seen {
-    let mut seen = Seen { seeds: 1, matches: story.records.len(), ..Seen::default() };
-    for record in story.records.values() {
+fn coverage(log: &RunLog) -> Coverage {
+    let mut coverage = Coverage { seeds: 1, matches: log.records.len(), ..Coverage::default() };
+    for record in log.records.values() {
         let is_steady = |seat: &Seat| {
-            story.agents.iter().any(|one| {
-                one.name == record.players[seat.index()] && one.character == Character::Steady
+            log.agents.iter().any(|one| {
+                one.name == record.players[seat.index()] && one.behaviour == Behaviour::Steady
             })
         };
         for step in &record.steps {
             match step {
-                Step::Reconnect { .. } => seen.reconnects += 1,
+                Step::Reconnect { .. } => coverage.reconnects += 1,
                 Step::Move { seat, think_ms: Some(750.0..), .. } if is_steady(seat) => {
-                    seen.stalled_turns += 1
+                    coverage.stalled_turns += 1
                 }
                 _ => {}
             }
@@ -176,7 +176,7 @@ fn seen(story: &Story) -> Seen {
             .results
             .iter()
             .filter_map(|result| result.fault)
-            .for_each(|fault| *seen.faults.entry(fault).or_default() += 1);
+            .for_each(|fault| *coverage.faults.entry(fault).or_default() += 1);
     }
-    seen
+    coverage
 }

@@ -10,9 +10,9 @@ mod world;
 
 use std::panic::catch_unwind;
 
-use self::world::Story;
+use self::world::RunLog;
 
-fn run(seed: u64) -> Story {
+fn run(seed: u64) -> RunLog {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_time().start_paused(true).build().unwrap().block_on(world::run(seed))
 }
@@ -21,24 +21,26 @@ fn run(seed: u64) -> Story {
 fn no_seed_breaks_a_promise() {
     let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..16".to_owned());
     let (from, to) = seeds.split_once("..").expect("write SEEDS=FROM..TO");
-    let mut seen = checks::Seen::default();
+    let mut coverage = checks::Coverage::default();
     for seed in from.parse().unwrap()..to.parse().unwrap() {
         let checked = catch_unwind(|| checks::check(&run(seed)));
-        seen += checked.unwrap_or_else(|_| {
+        coverage += checked.unwrap_or_else(|_| {
             panic!("seed {seed} failed; run it again with SEEDS={seed}..{}", seed + 1)
         });
     }
-    println!("{seen:?}");
+    println!("{coverage:?}");
     // Or the weather has been too kind to show anything.
     assert!(
-        seen.seeds < 10
-            || (seen.reconnects > 0 && seen.stalled_turns > 0 && seen.faults.len() == 5),
-        "{seen:?}"
+        coverage.seeds < 10
+            || (coverage.reconnects > 0
+                && coverage.stalled_turns > 0
+                && coverage.faults.len() == 5),
+        "{coverage:?}"
     );
 }
 
 #[test]
-fn a_seed_always_tells_the_same_story() {
+fn a_seed_always_gives_the_same_run() {
     let [first, second, other] = [1, 1, 2].map(|seed| {
         let mut records: Vec<_> = run(seed)
             .records

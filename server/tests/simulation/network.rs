@@ -24,7 +24,7 @@ pub(crate) struct Network {
 }
 
 /// The agent's end of a link.
-pub(crate) struct Cable {
+pub(crate) struct ClientEnd {
     pub(crate) stream: DuplexStream,
     /// Once cancelled, nothing more crosses, and neither end is told.
     pub(crate) dead: CancellationToken,
@@ -34,7 +34,7 @@ struct Socket {
     stream: DuplexStream,
     stalled_until: Arc<Mutex<[Instant; 2]>>,
     /// One for reading and one for writing.
-    alarms: [Pin<Box<Sleep>>; 2],
+    timers: [Pin<Box<Sleep>>; 2],
     /// Bytes that have arrived, and have not been read.
     waiting: Arc<AtomicUsize>,
 }
@@ -51,33 +51,33 @@ impl Network {
     }
 
     /// A link with this delay each way, which carries packets of at most `packet` bytes.
-    pub(crate) fn connect(&self, delay: Duration, packet: usize) -> Cable {
+    pub(crate) fn connect(&self, delay: Duration, packet: usize) -> ClientEnd {
         let ((stream, near), (far, inner)) = (duplex(1 << 16), duplex(1 << 16));
         let (dead, waiting) = (CancellationToken::new(), Arc::new(AtomicUsize::new(0)));
         let ((from_agent, to_agent), (from_server, to_server)) = (split(near), split(far));
-        tokio::spawn(carry(
+        tokio::spawn(forward(
             from_agent,
             to_server,
             (delay, packet),
             dead.clone(),
             Arc::clone(&waiting),
         ));
-        tokio::spawn(carry(from_server, to_agent, (delay, 1400), dead.clone(), Arc::default()));
-        let alarms = [(); 2].map(|()| Box::pin(sleep(Duration::ZERO)));
+        tokio::spawn(forward(from_server, to_agent, (delay, 1400), dead.clone(), Arc::default()));
+        let timers = [(); 2].map(|()| Box::pin(sleep(Duration::ZERO)));
         self.server.accept(
             Socket {
                 stream: inner,
                 stalled_until: Arc::clone(&self.stalled_until),
-                alarms,
+                timers,
                 waiting,
             },
             "simulated",
         );
-        Cable { stream, dead }
+        ClientEnd { stream, dead }
     }
 }
 
-async fn carry(
+async fn forward(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
     (delay, packet): (Duration, usize),
@@ -107,13 +107,13 @@ async fn carry(
 }
 
 impl Socket {
-    fn poll_awake(&mut self, cx: &mut Context<'_>, alarm: usize) -> Poll<()> {
-        let until = self.stalled_until.lock().unwrap()[alarm];
+    fn poll_awake(&mut self, cx: &mut Context<'_>, direction: usize) -> Poll<()> {
+        let until = self.stalled_until.lock().unwrap()[direction];
         if until <= Instant::now() {
             return Poll::Ready(());
         }
-        self.alarms[alarm].as_mut().reset(until);
-        self.alarms[alarm].as_mut().poll(cx)
+        self.timers[direction].as_mut().reset(until);
+        self.timers[direction].as_mut().poll(cx)
     }
 }
 

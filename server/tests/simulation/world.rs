@@ -15,13 +15,13 @@ use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{Action, Export, Person, TournamentConfig};
 
 use crate::agent::Agent;
-use crate::agent::Character::{self, Rude, Silent, Slow, Steady, Unlucky};
+use crate::agent::Behaviour::{self, Rude, Silent, Slow, Steady, Unlucky};
 use crate::network::Network;
 
 /// Clocks that cover an honest agent's worst luck. The other lobbies have the plain ones.
 const FORGIVING: &str = "init_ms = 40000\novertime_ms = 40000\nreconnect_ms = 40000\n";
 
-pub(crate) struct Story {
+pub(crate) struct RunLog {
     pub(crate) agents: Vec<Agent>,
     /// Each match's public lines, by its id.
     pub(crate) feeds: Vec<(String, Vec<Value>)>,
@@ -32,9 +32,9 @@ pub(crate) struct Story {
     pub(crate) tasks_left: usize,
 }
 
-struct Stage(Mutex<Vec<Feed>>);
+struct FeedCollector(Mutex<Vec<Feed>>);
 
-impl FeedObserver for Stage {
+impl FeedObserver for FeedCollector {
     fn opened(&self, feed: Feed) {
         self.0.lock().unwrap().push(feed);
     }
@@ -73,18 +73,18 @@ fn settings() -> String {
     format!("turn_ms = 500\nheartbeat_ms = 1000\n{}", lobbies.concat())
 }
 
-fn cast(rng: &mut StdRng, tokens: Vec<(String, String)>) -> Vec<Agent> {
+fn new_agents(rng: &mut StdRng, tokens: Vec<(String, String)>) -> Vec<Agent> {
     let guests = (0..rng.random_range(8..14)).map(|index| (format!("guest {index}"), None));
     let everyone = tokens.into_iter().map(|(name, token)| (name, Some(token))).chain(guests);
     let agent = |(index, (name, token)): (usize, (String, Option<String>))| {
         // The first entrant is always there, so that the tournament is never deserted.
-        let characters: &[Character] = if index == 0 {
+        let behaviours: &[Behaviour] = if index == 0 {
             &[Steady]
         } else {
             &[Steady, Steady, Unlucky, Unlucky, Slow, Rude, Rude, Silent]
         };
-        let character = *characters.choose(rng).unwrap();
-        let mut join = match (&token, character, rng.random_range(0..4)) {
+        let behaviour = *behaviours.choose(rng).unwrap();
+        let mut join = match (&token, behaviour, rng.random_range(0..4)) {
             (Some(_), ..) => json!({"lobby": "cup"}),
             (_, Unlucky, _) | (.., 0) => json!({"lobby": "forgiving", "matches": 3}),
             (.., 1) => json!({"lobby": "at-once", "matches": 3}),
@@ -96,7 +96,7 @@ fn cast(rng: &mut StdRng, tokens: Vec<(String, String)>) -> Vec<Agent> {
         join["type"] = "join".into();
         Agent {
             name,
-            character,
+            behaviour,
             token,
             join,
             rng: StdRng::seed_from_u64(rng.random()),
@@ -106,11 +106,14 @@ fn cast(rng: &mut StdRng, tokens: Vec<(String, String)>) -> Vec<Agent> {
     everyone.collect::<Vec<_>>().into_iter().enumerate().map(agent).collect()
 }
 
-pub(crate) async fn run(seed: u64) -> Story {
-    let (mut rng, stage, store) =
-        (StdRng::seed_from_u64(seed), Arc::new(Stage(Mutex::default())), Store::in_memory());
+pub(crate) async fn run(seed: u64) -> RunLog {
+    let (mut rng, collector, store) = (
+        StdRng::seed_from_u64(seed),
+        Arc::new(FeedCollector(Mutex::default())),
+        Store::in_memory(),
+    );
     let mut services = Services::new(Arc::new(LastLegal), store.clone());
-    services.feed_observer = Some(stage.clone());
+    services.feed_observer = Some(collector.clone());
     services.simulation = Some(seed);
     let server = Server::new(Config::parse("", &settings(), &LastLegal).unwrap(), services);
     let text = format!(
@@ -127,29 +130,30 @@ pub(crate) async fn run(seed: u64) -> Story {
     let (tasks, network) =
         (Handle::current().metrics().num_alive_tasks(), Network::new(server.clone()));
 
-    let cast = cast(&mut rng, passes.into_iter().map(|pass| (pass.name, pass.token)).collect());
-    let lives: Vec<_> =
-        cast.into_iter().map(|agent| tokio::spawn(agent.live(network.clone()))).collect();
-    let weather = tokio::spawn(async move {
+    let to_run =
+        new_agents(&mut rng, passes.into_iter().map(|pass| (pass.name, pass.token)).collect());
+    let running: Vec<_> =
+        to_run.into_iter().map(|agent| tokio::spawn(agent.run(network.clone()))).collect();
+    let stalls = tokio::spawn(async move {
         loop {
             sleep(Duration::from_millis(rng.random_range(2000..8000))).await;
             network.stall(Duration::from_millis(rng.random_range(0..2000)), rng.random());
         }
     });
     let mut agents = Vec::new();
-    for life in lives {
+    for agent in running {
         agents.push(
-            timeout(Duration::from_secs(3600), life)
+            timeout(Duration::from_secs(3600), agent)
                 .await
                 .expect("an agent waits for ever")
                 .unwrap(),
         );
     }
-    weather.abort();
+    stalls.abort();
     sleep(Duration::from_secs(300)).await;
 
     let (mut feeds, mut records) = (Vec::new(), HashMap::new());
-    let opened = std::mem::take(&mut *stage.0.lock().unwrap());
+    let opened = std::mem::take(&mut *collector.0.lock().unwrap());
     for mut feed in opened {
         let (id, mut lines) = (feed.match_id().to_owned(), Vec::new());
         while let Some(line) =
@@ -161,7 +165,7 @@ pub(crate) async fn run(seed: u64) -> Story {
         feeds.push((id, lines));
     }
     let tasks_left = Handle::current().metrics().num_alive_tasks() - tasks;
-    Story {
+    RunLog {
         agents,
         feeds,
         records,

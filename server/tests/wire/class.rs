@@ -53,7 +53,7 @@ impl Class {
     }
 
     /// Agents that think for `ms` on each turn, and give all that they heard when they are sent home.
-    pub(crate) async fn send_in(&self, names: &str, ms: u64) -> Vec<JoinHandle<Vec<Value>>> {
+    pub(crate) async fn spawn_agents(&self, names: &str, ms: u64) -> Vec<JoinHandle<Vec<Value>>> {
         let mut agents = Vec::new();
         for name in names.split(' ') {
             let (mut agent, mut heard) = (self.enter(name).await, Vec::new());

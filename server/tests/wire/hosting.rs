@@ -8,9 +8,9 @@ use turnstone_server::{Feed, FeedObserver};
 
 use crate::rig::{Rig, faults, services};
 
-struct Hook(UnboundedSender<Feed>);
+struct FeedCollector(UnboundedSender<Feed>);
 
-impl FeedObserver for Hook {
+impl FeedObserver for FeedCollector {
     fn opened(&self, feed: Feed) {
         assert_ne!(feed.lobby(), "cursed", "this panic is part of the test");
         self.0.send(feed).unwrap();
@@ -20,7 +20,7 @@ impl FeedObserver for Hook {
 fn watched() -> (Rig, UnboundedReceiver<Feed>) {
     let (sender, feeds) = unbounded_channel();
     let mut services = services();
-    services.feed_observer = Some(Arc::new(Hook(sender)));
+    services.feed_observer = Some(Arc::new(FeedCollector(sender)));
     (Rig::with(services, ""), feeds)
 }
 

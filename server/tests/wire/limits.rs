@@ -24,7 +24,7 @@ async fn when_guests_fill_the_server_entrants_get_in_and_matches_go_on() {
         third.error("server_full", true).await.contains("send a `token`")
             && began.elapsed().is_zero()
     );
-    class.send_in("a b", 0).await;
+    class.spawn_agents("a b", 0).await;
     let mut x = rig.resume(&x.hang_up()).await;
     let (mut heard, _) = tokio::join!(x.play_out(), o.play_out());
     assert_eq!(faults(&heard.pop().unwrap()), json!([null, null]));

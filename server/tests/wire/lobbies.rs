@@ -11,12 +11,12 @@ use crate::rig::{Rig, faults};
 async fn a_name_in_use_gets_a_number() {
     let rig = Rig::in_memory();
     let long = "é".repeat(80);
-    let mut held = Vec::new();
+    let mut blocked = Vec::new();
     for (asked, given) in
         [("eve", "eve"), ("Eve ", "Eve-2"), ("eve", "eve-3"), ("ada", "ada-2"), (&long, &long)]
     {
-        held.push(rig.guest(asked).await);
-        assert_eq!(held.last().unwrap().welcome["name"], given);
+        blocked.push(rig.guest(asked).await);
+        assert_eq!(blocked.last().unwrap().welcome["name"], given);
     }
     assert_eq!(rig.guest(&long).await.welcome["name"], format!("{}-2", "é".repeat(78)));
 }

@@ -22,11 +22,11 @@ fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
 }
 
 /// Makes every new record fail, or lets them through again.
-fn jam(folder: &TempDir, on: bool) {
+fn break_store(folder: &TempDir, on: bool) {
     let trigger =
-        "CREATE TRIGGER jam BEFORE INSERT ON matches BEGIN SELECT raise(FAIL, 'no room'); END";
+        "CREATE TRIGGER no_room BEFORE INSERT ON matches BEGIN SELECT raise(FAIL, 'no room'); END";
     let database = Connection::open(folder.path().join("turnstone.db")).unwrap();
-    database.execute_batch(if on { trigger } else { "DROP TRIGGER jam" }).unwrap();
+    database.execute_batch(if on { trigger } else { "DROP TRIGGER no_room" }).unwrap();
 }
 
 async fn practise(rig: &Rig) -> String {
@@ -42,8 +42,8 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
     let folder = TempDir::new().unwrap();
     let (rig, store) = open(&folder, 1 << 20);
     let class = Class::new(rig, "a b", DUELS).await;
-    jam(&folder, true);
-    class.send_in("b", 0).await;
+    break_store(&folder, true);
+    class.spawn_agents("b", 0).await;
     let mut a = class.enter("a").await;
     class.start().await;
     let ended = tokio::spawn(async move { (a.play_out().await.pop().unwrap(), a) });
@@ -55,11 +55,11 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
     let lost = practise(&class.rig).await;
     assert!(store.record(&lost).await.unwrap().is_none());
 
-    jam(&folder, false);
+    break_store(&folder, false);
     let (end, _a) = ended.await.unwrap();
     assert!(store.record(end["match"].as_str().unwrap()).await.unwrap().is_some());
     assert_eq!(class.until(|progress| progress.played == 1).await.state, State::Paused);
-    class.send_in("a", 0).await;
+    class.spawn_agents("a", 0).await;
     class.start().await;
     assert!(class.finish().await.values().all(|row| row.played == 4 && row.faults.is_empty()));
 }
@@ -68,8 +68,8 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
 async fn while_a_result_waits_its_seats_are_answered_and_may_reconnect() {
     let folder = TempDir::new().unwrap();
     let class = Class::new(open(&folder, 1 << 20).0, "a b", DUELS).await;
-    jam(&folder, true);
-    class.send_in("b", 0).await;
+    break_store(&folder, true);
+    class.spawn_agents("b", 0).await;
     let mut a = class.enter("a").await;
     class.start().await;
     tokio::select! {
@@ -78,7 +78,7 @@ async fn while_a_result_waits_its_seats_are_answered_and_may_reconnect() {
     }
     let mut a = class.rig.resume(&a.hang_up()).await;
     a.hears_nothing().await;
-    jam(&folder, false);
+    break_store(&folder, false);
     assert_eq!(faults(&a.next("end").await), json!([null, null]));
 }
 
@@ -86,7 +86,7 @@ async fn while_a_result_waits_its_seats_are_answered_and_may_reconnect() {
 async fn a_backup_made_in_mid_match_goes_on_by_itself_with_a_fresh_deal() {
     let (folder, copy) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let class = Class::new(open(&folder, 1 << 20).0, "a b", &DUELS.replace("ttt", "tsuro")).await;
-    class.send_in("b", 0).await;
+    class.spawn_agents("b", 0).await;
     let mut a = class.enter("a").await;
     class.start().await;
     a.play_out().await;
@@ -105,7 +105,7 @@ async fn a_backup_made_in_mid_match_goes_on_by_itself_with_a_fresh_deal() {
 
     let class = Class { rig: open(&copy, 1 << 20).0, tokens: class.tokens };
     assert_eq!(class.progress().await.played, 1);
-    class.send_in("a b", 0).await;
+    class.spawn_agents("a b", 0).await;
     assert!(class.finish().await.values().all(|row| row.played == 4 && row.faults.is_empty()));
     assert!(class.export().await.1.iter().all(|record| record.match_id != cut_short["match"]));
 }
@@ -115,7 +115,7 @@ async fn only_practice_records_are_pruned() {
     let folder = TempDir::new().unwrap();
     let (rig, store) = open(&folder, 3000);
     let class = Class::new(rig, "a b", DUELS).await;
-    class.send_in("a b", 0).await;
+    class.spawn_agents("a b", 0).await;
     class.start().await;
     class.finish().await;
     let mut ids = Vec::new();

@@ -22,7 +22,7 @@ async fn a_league_and_a_knockout_run_to_the_end_and_send_everyone_home() {
     let rules = "baselines = ['first']; [[phase]]; game = 'tsuro'; seats = 4; games = 4; \
                  [[phase]]; format = 'knockout'; game = 'ttt'; size = 5; opening = 2; top = 3; games = 2";
     let class = class("a b c d", rules).await;
-    let agents = class.send_in("a b c d", 100).await;
+    let agents = class.spawn_agents("a b c d", 100).await;
     sleep(Duration::from_secs(100)).await;
     let waiting = class.progress().await;
     assert_eq!((waiting.state, waiting.played, waiting.scheduled), (State::Waiting, 0, 9));
@@ -45,7 +45,7 @@ async fn a_league_and_a_knockout_run_to_the_end_and_send_everyone_home() {
 #[tokio::test(start_paused = true)]
 async fn an_absent_entrant_holds_up_only_its_own_matches_and_forfeits_until_it_is_back() {
     let class = class("a b c d", DUELS).await;
-    class.send_in("a b c", 100).await;
+    class.spawn_agents("a b c", 100).await;
     class.start().await;
     sleep(Duration::from_secs(59)).await;
     assert_eq!(class.progress().await.played, 6);
@@ -57,7 +57,7 @@ async fn an_absent_entrant_holds_up_only_its_own_matches_and_forfeits_until_it_i
     assert!(rows["d"].faults.is_empty());
 
     class.act(json!({"action": "rematch", "name": "d"})).await.unwrap();
-    class.send_in("a b c d", 100).await;
+    class.spawn_agents("a b c d", 100).await;
     class.start().await;
     let rows = class.finish().await;
     assert!(rows.values().all(|row| (row.played, row.absent, row.walkovers) == (6, 0, 0)));
@@ -67,10 +67,10 @@ async fn an_absent_entrant_holds_up_only_its_own_matches_and_forfeits_until_it_i
 #[tokio::test(start_paused = true)]
 async fn one_who_comes_back_plays_the_rest() {
     let class = class("a b c d", "absent_ms = 0; [[phase]]; game = 'ttt'; games = 30").await;
-    class.send_in("a b c", 100).await;
+    class.spawn_agents("a b c", 100).await;
     class.start().await;
     assert!(class.until(|progress| progress.entrants[3].played >= 3).await.entrants[3].absent);
-    class.send_in("d", 100).await;
+    class.spawn_agents("d", 100).await;
     let late = &class.finish().await["d"];
     assert!(late.played == 30 && (3..15).contains(&late.absent), "{late:?}");
 }
@@ -79,7 +79,7 @@ async fn one_who_comes_back_plays_the_rest() {
 async fn one_who_is_reinstated_has_time_to_come_back() {
     let class = class("a b c d", "[[phase]]; game = 'ttt'; games = 150").await;
     let mark = |status| class.act(json!({"action": "mark", "name": "d", "status": status}));
-    class.send_in("a b c", 100).await;
+    class.spawn_agents("a b c", 100).await;
     class.start().await;
     mark("withdrawn").await.unwrap();
     sleep(Duration::from_secs(61)).await;
@@ -95,17 +95,17 @@ async fn nobody_forfeits_while_nobody_is_connected() {
     class.start().await;
     sleep(Duration::from_secs(600)).await;
     assert!(class.progress().await.reason.unwrap().contains("nobody forfeits"));
-    class.send_in("a", 0).await;
+    class.spawn_agents("a", 0).await;
     sleep(Duration::from_secs(59)).await;
     assert_eq!(class.progress().await.played, 0);
-    class.send_in("b c", 0).await;
+    class.spawn_agents("b c", 0).await;
     assert!(class.finish().await.values().all(|row| row.absent == 0));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_pause_lets_matches_finish_and_starts_none() {
     let class = class("a b c d", DUELS).await;
-    class.send_in("a b c d", 100).await;
+    class.spawn_agents("a b c d", 100).await;
     class.start().await;
     class.until(|progress| progress.running == 2).await;
     class.act(json!({"action": "pause", "reason": "fire drill"})).await.unwrap();
@@ -123,7 +123,7 @@ async fn a_pause_lets_matches_finish_and_starts_none() {
 async fn minutes_end_a_league_in_time_with_all_level() {
     let class =
         class("a b c d e", "[[phase]]; game = 'tsuro'; seats = 4; games = 1000; minutes = 2").await;
-    class.send_in("a b c d e", 400).await;
+    class.spawn_agents("a b c d e", 400).await;
     let began = Instant::now();
     class.start().await;
     let played: HashSet<u32> = class.finish().await.values().map(|row| row.played).collect();
@@ -137,7 +137,7 @@ async fn minutes_end_a_league_in_time_with_all_level() {
 #[tokio::test(start_paused = true)]
 async fn a_latecomer_who_never_comes_does_not_keep_a_timed_league_from_its_end() {
     let class = class("a b c d", "[[phase]]; game = 'ttt'; games = 999; minutes = 2").await;
-    class.send_in("a b c d", 400).await;
+    class.spawn_agents("a b c d", 400).await;
     class.start().await;
     class.act(json!({"action": "add", "people": [{"name": "late"}]})).await.unwrap();
     class.act(json!({"action": "make_up"})).await.unwrap();
@@ -148,12 +148,12 @@ async fn a_latecomer_who_never_comes_does_not_keep_a_timed_league_from_its_end()
 #[tokio::test(start_paused = true)]
 async fn a_rematch_is_played_though_the_time_is_up() {
     let class = class("a slow", "[[phase]]; game = 'ttt'; games = 1000; minutes = 0.5").await;
-    class.send_in("a", 0).await;
-    class.send_in("slow", 800).await;
+    class.spawn_agents("a", 0).await;
+    class.spawn_agents("slow", 800).await;
     class.start().await;
     let lost = class.finish().await["slow"].faults[&Fault::TurnTimeout];
     class.act(json!({"action": "rematch", "name": "slow"})).await.unwrap();
-    class.send_in("a slow", 0).await;
+    class.spawn_agents("a slow", 0).await;
     class.start().await;
     let again = &class.finish().await["slow"];
     assert!(lost > 1 && again.played == lost && again.faults.is_empty(), "{lost}, {again:?}");
@@ -162,8 +162,8 @@ async fn a_rematch_is_played_though_the_time_is_up() {
 #[tokio::test(start_paused = true)]
 async fn faults_are_counted_by_kind_and_can_be_played_again() {
     let class = class("a slow", "[[phase]]; game = 'ttt'; games = 2").await;
-    class.send_in("a", 0).await;
-    class.send_in("slow", 800).await;
+    class.spawn_agents("a", 0).await;
+    class.spawn_agents("slow", 800).await;
     class.start().await;
     assert_eq!(class.finish().await["slow"].faults[&Fault::TurnTimeout], 2);
     let again = |fault| class.act(json!({"action": "rematch", "name": "slow", "fault": fault}));
@@ -202,7 +202,7 @@ async fn only_its_newest_tokens_get_in() {
     class.start().await;
     class.act(json!({"action": "mark", "name": "b", "status": "withdrawn"})).await.unwrap();
     assert!(b.error("not_allowed", true).await.contains("withdrawn"));
-    class.send_in("a c", 0).await;
+    class.spawn_agents("a c", 0).await;
     let began = Instant::now();
     assert!(class.finish().await["b"].absent == 6 && began.elapsed().as_secs() < 60);
 }
@@ -221,7 +221,7 @@ async fn guests_and_practice_tables_can_be_switched_off() {
 #[tokio::test(start_paused = true)]
 async fn an_anonymous_tournament_names_no_opponent() {
     let class = class("Quill Zork", &format!("anonymous = true; {DUELS}")).await;
-    let mut agents = class.send_in("Quill Zork", 0).await;
+    let mut agents = class.spawn_agents("Quill Zork", 0).await;
     class.start().await;
     let alias = class.finish().await["Zork"].alias.clone();
     let heard = json!(agents.remove(0).await.unwrap()).to_string();
@@ -233,7 +233,7 @@ async fn an_anonymous_tournament_names_no_opponent() {
 #[tokio::test(start_paused = true)]
 async fn a_baseline_that_breaks_pauses_the_tournament_and_costs_nobody() {
     let class = class("a", &format!("baselines = ['panics']; {DUELS}")).await;
-    class.send_in("a", 0).await;
+    class.spawn_agents("a", 0).await;
     class.start().await;
     let paused = class.until(|progress| progress.state == State::Paused).await;
     assert!(paused.played == 0 && paused.reason.unwrap().contains("the server broke"));
@@ -242,7 +242,7 @@ async fn a_baseline_that_breaks_pauses_the_tournament_and_costs_nobody() {
 #[tokio::test(start_paused = true)]
 async fn verify_finds_what_was_tampered_with() {
     let class = class("a b", DUELS).await;
-    class.send_in("a b", 0).await;
+    class.spawn_agents("a b", 0).await;
     class.start().await;
     class.finish().await;
     let (export, records) = class.export().await;

@@ -107,7 +107,7 @@ async fn an_anonymous_tournament_shows_no_name_and_no_column() {
         "anonymous = true; [[phase]]; game = 'ttt'; format = 'knockout'",
     )
     .await;
-    class.send_in("Quill Zork", 0).await;
+    class.spawn_agents("Quill Zork", 0).await;
     class.start().await;
     let alias = class.finish().await["Zork"].alias.clone();
     let id = class.export().await.1.remove(0).match_id;
@@ -229,9 +229,9 @@ async fn five_hundred_spectators_half_of_them_stalled_delay_no_match() {
     }
 }
 
-struct Held(Mutex<mpsc::Receiver<()>>);
+struct BlockedReviewer(Mutex<mpsc::Receiver<()>>);
 
-impl Reviewer for Held {
+impl Reviewer for BlockedReviewer {
     fn review(&self, record: &Record, seat: Seat) -> Result<String, String> {
         let _ = self.0.lock().unwrap().recv();
         Ok(json!([record.match_id, seat]).to_string())
@@ -240,8 +240,8 @@ impl Reviewer for Held {
 
 #[tokio::test]
 async fn reviews_wait_in_a_bounded_queue_while_matches_go_on() {
-    let ((release, held), mut services) = (mpsc::channel(), services());
-    services.reviewer = Some(Arc::new(Held(Mutex::new(held))));
+    let ((release, blocked), mut services) = (mpsc::channel(), services());
+    services.reviewer = Some(Arc::new(BlockedReviewer(Mutex::new(blocked))));
     let rig = Rig::with(services, "turn_ms = 100000\ninit_ms = 100000");
     let review =
         async |id: &str| rig.fetch(&format!("POST /api/matches/{id}/review?seat=1"), "").await;

@@ -5,12 +5,12 @@ import { Viewer } from "./viewer.js";
 
 function showClocks(viewer, turn, began) {
   viewer.seats.forEach((item, seat) => {
-    const place = turn?.seats.indexOf(seat) ?? -1;
-    const left = place < 0 ? 0 : turn.time_ms - (performance.now() - began);
+    const index = turn?.seats.indexOf(seat) ?? -1;
+    const left = index < 0 ? 0 : turn.time_ms - (performance.now() - began);
     const seconds = (ms) => `${(Math.max(0, ms) / 1000).toFixed(ms < 20000 ? 1 : 0)} s`;
-    const bank = place < 0 ? 0 : turn.overtime_ms[place];
+    const bank = index < 0 ? 0 : turn.overtime_ms[index];
     const text = seconds(left) + (bank ? ` + ${seconds(bank + Math.min(0, left))}` : "");
-    item.querySelector(".clock").textContent = place < 0 ? "" : text;
+    item.querySelector(".clock").textContent = index < 0 ? "" : text;
   });
 }
 
@@ -27,13 +27,13 @@ export function follow(viewer) {
       resolve();
     };
     source.onmessage = (message) => {
-      const news = JSON.parse(message.data);
+      const update = JSON.parse(message.data);
       showOffline(false);
       // After a lost connection, the stream begins again from the first move.
-      news.strokes.slice(viewer.last - news.from).forEach((stroke) => viewer.add(stroke));
+      update.strokes.slice(viewer.last - update.from).forEach((layer) => viewer.add(layer));
       viewer.show(viewer.last);
-      [turn, began] = [news.turn, performance.now() - news.age_ms];
-      if (news.over) finish();
+      [turn, began] = [update.turn, performance.now() - update.age_ms];
+      if (update.over) finish();
     };
     // The browser tries again by itself, until the server says that the match is not there.
     source.onerror = () => (source.readyState === EventSource.CLOSED ? finish() : showOffline(true));
@@ -58,17 +58,17 @@ function annotate(viewer, review) {
   const percent = (share) => `${Math.round(100 * share)}%`;
   viewer.root.querySelectorAll(".remark").forEach((old) => old.remove());
   const items = [...viewer.moves.children];
-  const placeOf = (remark) => items.findIndex((item) => JSON.parse(item.dataset.steps).includes(remark.step));
+  const indexOf = (remark) => items.findIndex((item) => JSON.parse(item.dataset.steps).includes(remark.step));
   for (const remark of review.moves) {
     const note = document.createElement("span");
     note.className = remark.slip ? "remark slip" : "remark";
     note.textContent = remark.chance === null ? "Outside the best mix." : `Chance ${percent(remark.chance)}.`;
     if (remark.slip) note.append(` Better: ${remark.best}, ${remark.proven ? "" : "about "}${percent(remark.best_chance)}.`);
-    items[placeOf(remark)]?.append(note);
+    items[indexOf(remark)]?.append(note);
   }
   const loss = (remark) => remark.best_chance - (remark.chance ?? remark.best_chance);
   const [worst, ...others] = review.moves.filter((remark) => remark.slip).sort((a, b) => loss(b) - loss(a));
-  if (worst) viewer.jump(placeOf(worst));
+  if (worst) viewer.jump(indexOf(worst));
   const found = others.length ? `this is the worst of ${others.length + 1} slips` : "this is the one slip";
   const slips = worst ? found : "none gave up 10 points";
   return `${review.name}: ${review.moves.length} moves judged; ${slips}.`;

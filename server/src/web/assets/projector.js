@@ -4,7 +4,7 @@ import { fetchPage, fetchText, sleep } from "./page.js";
 import { STEP_MS, Viewer } from "./viewer.js";
 
 const LONGEST_MS = 45000;
-const APPLAUSE_MS = 3500;
+const END_PAUSE_MS = 3500;
 
 /** When each match and each player was last shown, counted in matches. */
 const shown = new Map();
@@ -30,7 +30,7 @@ async function present({ match, results }) {
   document.getElementById("screen").replaceChildren(root);
   const viewer = new Viewer(root);
   await viewer.play(Math.min(STEP_MS, LONGEST_MS / viewer.last));
-  await sleep(APPLAUSE_MS);
+  await sleep(END_PAUSE_MS);
 }
 
 async function run() {
