@@ -53,7 +53,7 @@ impl Session {
             .unwrap_or_else(|| connection.last_sent + self.context.config.heartbeat);
         let others =
             [self.overdue.map(|(_, until)| until), self.refusal.as_ref().map(|(_, at)| *at)];
-        others.into_iter().flatten().fold(write, Instant::min)
+        others.into_iter().flatten().min().map_or(write, |other| other.min(write))
     }
 
     fn check_timers(&mut self) {

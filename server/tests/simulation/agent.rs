@@ -12,10 +12,11 @@ use crate::network::{ClientEnd, Network};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Behaviour {
-    /// Answers within the limit, on a link that only has delay.
+    /// Answers within the limit, on a connection that only has delay.
     Steady,
-    /// The same on a link that is cut, or goes dead. It comes back within its overtime.
+    /// Answers within the limit, on a connection that is cut or goes dead. It comes back within its overtime.
     Unlucky,
+    /// Sometimes answers too late.
     Slow,
     /// Sends nonsense, floods, cheats, walks out and vanishes.
     Rude,
@@ -29,7 +30,7 @@ pub(crate) struct Agent {
     pub(crate) token: Option<String>,
     pub(crate) join: Value,
     pub(crate) rng: StdRng,
-    /// All that it was sent.
+    /// Every message that the agent was sent.
     pub(crate) heard: Vec<Value>,
 }
 
@@ -55,10 +56,10 @@ impl Agent {
     pub(crate) async fn run(mut self, network: Network) -> Self {
         let wait = self.ms(0, 3000);
         sleep(wait).await;
-        // An agent that is no good gives up in the end.
+        // A dishonest agent gives up after a few connections.
         for _ in 0..if self.is_honest() { 1000 } else { 4 } {
-            let (delay, packet) =
-                (self.ms(0, 100), *[1400, 1400, 7].choose(&mut self.rng).unwrap());
+            let delay = self.ms(0, 100);
+            let packet = *[1400, 1400, 7].choose(&mut self.rng).unwrap();
             if let Next::Quit = self.use_connection(network.connect(delay, packet)).await {
                 break;
             }
@@ -80,8 +81,8 @@ impl Agent {
     }
 
     async fn use_connection(&mut self, ClientEnd { stream, dead }: ClientEnd) -> Next {
-        let (mut lines, mut outbox) =
-            (BufReader::new(stream).lines(), format!("{}\n", self.hello()));
+        let mut lines = BufReader::new(stream).lines();
+        let mut outbox = format!("{}\n", self.hello());
         let mut is_joined = false;
         loop {
             let _ = lines.get_mut().write_all(std::mem::take(&mut outbox).as_bytes()).await;
@@ -107,7 +108,8 @@ impl Agent {
             match message["type"].as_str().unwrap() {
                 // Joining again changes nothing, and the last `join` may have been lost.
                 "welcome" if message["resumed"] == false || !self.has_joined() => {
-                    (outbox, is_joined) = (format!("{}\n", self.join), true);
+                    outbox = format!("{}\n", self.join);
+                    is_joined = true;
                 }
                 "start" | "turn" => outbox = self.answer(&message).await,
                 "end"
@@ -134,13 +136,14 @@ impl Agent {
         since_new.any(|message| message["type"] == "joined" || message["type"] == "start")
     }
 
-    /// Nobody has come to play with it for five minutes.
+    /// Whether nobody has come to play with the agent for five minutes.
     fn has_waited_long(&self) -> bool {
         self.heard.len() > 300
             && self.heard.iter().rev().take(300).all(|message| message["type"] == "heartbeat")
     }
 
-    /// At most three times in a match, so that an honest agent's overtime always covers it.
+    /// Decides whether the connection is lost now. That happens at most three times in a match, so
+    /// that an honest agent's overtime always covers it.
     fn may_lose_connection(&mut self, message: &Value) -> bool {
         let this_match = self
             .heard
@@ -152,7 +155,8 @@ impl Agent {
     }
 
     async fn answer(&mut self, request: &Value) -> String {
-        let (is_turn, id) = (request["type"] == "turn", &request["id"]);
+        let is_turn = request["type"] == "turn";
+        let id = &request["id"];
         let think = match self.behaviour {
             Behaviour::Slow if self.rng.random_ratio(1, 6) => self.ms(700, 7000),
             _ if is_turn => {

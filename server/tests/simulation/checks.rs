@@ -9,7 +9,7 @@ use turnstone_tournament::{State, verify};
 use crate::agent::{Agent, Behaviour};
 use crate::world::RunLog;
 
-/// How much has been put to the test.
+/// How often the runs reached the cases that the checks are about.
 #[derive(Debug, Default)]
 pub(crate) struct Coverage {
     pub(crate) seeds: usize,
@@ -26,10 +26,9 @@ impl std::ops::AddAssign for Coverage {
         self.matches += other.matches;
         self.reconnects += other.reconnects;
         self.stalled_turns += other.stalled_turns;
-        other
-            .faults
-            .into_iter()
-            .for_each(|(fault, count)| *self.faults.entry(fault).or_default() += count);
+        for (fault, count) in other.faults {
+            *self.faults.entry(fault).or_default() += count;
+        }
     }
 }
 
@@ -41,7 +40,9 @@ pub(crate) fn check(log: &RunLog) -> Coverage {
             the_honest_are_not_faulted_and_hear_each_end(agent, log);
         }
     }
-    log.records.values().for_each(|record| record.verify().expect("a record does not verify"));
+    for record in log.records.values() {
+        record.verify().expect("a record does not verify");
+    }
     let played: Vec<Record> =
         log.records.values().filter(|record| record.tournament.is_some()).cloned().collect();
     verify(&log.export, &played).expect("the tournament does not verify");
@@ -84,15 +85,17 @@ fn seated<'a>(
 }
 
 fn no_hidden_tile_is_seen(agent: &Agent, log: &RunLog) {
-    let mut drawn = (String::new(), Vec::new());
+    let mut current_match = "";
+    let mut drawn = Vec::new();
     for (message, record, seat) in seated(agent, log) {
-        if drawn.0 != record.match_id {
-            drawn = (record.match_id.clone(), Vec::new());
+        if current_match != record.match_id {
+            current_match = &record.match_id;
+            drawn.clear();
             let note = |frame: turnstone_protocol::Frame<'_>, _: &dyn Fn() -> String| {
                 if let (Step::Chance { outcome, .. }, true) =
                     (frame.step, frame.drawer == Some(seat))
                 {
-                    drawn.1.push(outcome.clone());
+                    drawn.push(outcome.clone());
                 }
             };
             record.replay(note).expect("a record does not verify");
@@ -100,7 +103,7 @@ fn no_hidden_tile_is_seen(agent: &Agent, log: &RunLog) {
         let shown =
             message["view"]["hand"].as_array().into_iter().flatten().chain(message.get("tile"));
         assert!(
-            shown.filter(|tile| !tile.is_null()).all(|tile| drawn.1.contains(&tile["id"])),
+            shown.filter(|tile| !tile.is_null()).all(|tile| drawn.contains(&tile["id"])),
             "{} sees a hidden tile: {message}",
             agent.name
         );
@@ -172,11 +175,9 @@ fn coverage(log: &RunLog) -> Coverage {
                 _ => {}
             }
         }
-        record
-            .results
-            .iter()
-            .filter_map(|result| result.fault)
-            .for_each(|fault| *coverage.faults.entry(fault).or_default() += 1);
+        for fault in record.results.iter().filter_map(|result| result.fault) {
+            *coverage.faults.entry(fault).or_default() += 1;
+        }
     }
     coverage
 }

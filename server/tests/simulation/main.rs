@@ -29,7 +29,7 @@ fn no_seed_breaks_a_promise() {
         });
     }
     println!("{coverage:?}");
-    // Or the weather has been too kind to show anything.
+    // Ten seeds or more must reach every kind of trouble, or the checks have shown little.
     assert!(
         coverage.seeds < 10
             || (coverage.reconnects > 0

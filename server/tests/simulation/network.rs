@@ -1,4 +1,4 @@
-//! Links with delay, which can be cut or go dead, to a server that can stall.
+//! Connections with delay, which can be cut or go dead, to a server that can stall.
 
 use std::io;
 use std::pin::Pin;
@@ -19,11 +19,11 @@ use turnstone_server::{Server, Transport};
 pub(crate) struct Network {
     pub(crate) server: Server,
     /// Until then the server's timers run and its sockets do not, as when a process has been stopped.
-    /// One is for reading and one for writing.
+    /// The first time is for reading and the second for writing.
     stalled_until: Arc<Mutex<[Instant; 2]>>,
 }
 
-/// The agent's end of a link.
+/// The agent's end of a connection.
 pub(crate) struct ClientEnd {
     pub(crate) stream: DuplexStream,
     /// Once cancelled, nothing more crosses, and neither end is told.
@@ -33,7 +33,7 @@ pub(crate) struct ClientEnd {
 struct Socket {
     stream: DuplexStream,
     stalled_until: Arc<Mutex<[Instant; 2]>>,
-    /// One for reading and one for writing.
+    /// The timers that end a stall: one for reading and one for writing.
     timers: [Pin<Box<Sleep>>; 2],
     /// Bytes that have arrived, and have not been read.
     waiting: Arc<AtomicUsize>,
@@ -50,11 +50,14 @@ impl Network {
             [if writes_only { Instant::now() } else { until }, until];
     }
 
-    /// A link with this delay each way, which carries packets of at most `packet` bytes.
+    /// A connection with this delay each way, which carries packets of at most `packet` bytes.
     pub(crate) fn connect(&self, delay: Duration, packet: usize) -> ClientEnd {
-        let ((stream, near), (far, inner)) = (duplex(1 << 16), duplex(1 << 16));
-        let (dead, waiting) = (CancellationToken::new(), Arc::new(AtomicUsize::new(0)));
-        let ((from_agent, to_agent), (from_server, to_server)) = (split(near), split(far));
+        let (stream, near) = duplex(1 << 16);
+        let (far, inner) = duplex(1 << 16);
+        let dead = CancellationToken::new();
+        let waiting = Arc::new(AtomicUsize::new(0));
+        let (from_agent, to_agent) = split(near);
+        let (from_server, to_server) = split(far);
         tokio::spawn(forward(
             from_agent,
             to_server,
@@ -99,7 +102,7 @@ async fn forward(
                 let _ = to.write_all(&bytes).await;
             }
         }
-        // A dead link is found out only when the system gives up on it.
+        // A dead connection is found out only when the system gives up on it.
         sleep(if dead.is_cancelled() { Duration::from_secs(30) } else { delay }).await;
         let _ = to.shutdown().await;
     };

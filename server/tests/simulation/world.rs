@@ -1,4 +1,4 @@
-//! One run: a server with lobbies and a tournament, a cast of agents, and stalls.
+//! One run: a server with lobbies and a tournament, agents of every behaviour, and stalls.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -27,8 +27,9 @@ pub(crate) struct RunLog {
     pub(crate) feeds: Vec<(String, Vec<Value>)>,
     pub(crate) records: HashMap<String, Record>,
     pub(crate) export: Export,
-    /// The server's figures, and how many more tasks there are than before anyone came, long after all have gone.
+    /// The server's metrics, long after every agent has gone.
     pub(crate) metrics: Value,
+    /// How many more tasks there are by then than before any agent came.
     pub(crate) tasks_left: usize,
 }
 
@@ -107,11 +108,9 @@ fn new_agents(rng: &mut StdRng, tokens: Vec<(String, String)>) -> Vec<Agent> {
 }
 
 pub(crate) async fn run(seed: u64) -> RunLog {
-    let (mut rng, collector, store) = (
-        StdRng::seed_from_u64(seed),
-        Arc::new(FeedCollector(Mutex::default())),
-        Store::in_memory(),
-    );
+    let mut rng = StdRng::seed_from_u64(seed);
+    let collector = Arc::new(FeedCollector(Mutex::default()));
+    let store = Store::in_memory();
     let mut services = Services::new(Arc::new(LastLegal), store.clone());
     services.feed_observer = Some(collector.clone());
     services.simulation = Some(seed);
@@ -127,8 +126,8 @@ pub(crate) async fn run(seed: u64) -> RunLog {
         .collect();
     let passes = server.admin().create(rules, people).await.unwrap().passes;
     server.admin().act("cup", Action::Start { present: false }).await.unwrap();
-    let (tasks, network) =
-        (Handle::current().metrics().num_alive_tasks(), Network::new(server.clone()));
+    let tasks = Handle::current().metrics().num_alive_tasks();
+    let network = Network::new(server.clone());
 
     let to_run =
         new_agents(&mut rng, passes.into_iter().map(|pass| (pass.name, pass.token)).collect());
@@ -152,10 +151,12 @@ pub(crate) async fn run(seed: u64) -> RunLog {
     stalls.abort();
     sleep(Duration::from_secs(300)).await;
 
-    let (mut feeds, mut records) = (Vec::new(), HashMap::new());
+    let mut feeds = Vec::new();
+    let mut records = HashMap::new();
     let opened = std::mem::take(&mut *collector.0.lock().unwrap());
     for mut feed in opened {
-        let (id, mut lines) = (feed.match_id().to_owned(), Vec::new());
+        let id = feed.match_id().to_owned();
+        let mut lines = Vec::new();
         while let Some(line) =
             timeout(Duration::from_secs(1), feed.next()).await.expect("a match never ends")
         {

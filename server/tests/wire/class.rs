@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use turnstone_protocol::Record;
 use turnstone_server::{ApiError, House};
 use turnstone_tournament::toml_file::TomlFile;
@@ -12,7 +13,8 @@ use turnstone_tournament::{
     ActionResult, Export, Person, Progress, Row, State, TournamentConfig, verify,
 };
 
-use crate::rig::{Agent, Rig, TestHouse, plain_reply};
+use crate::agent::Agent;
+use crate::rig::{Rig, TestHouse, plain_reply};
 
 pub(crate) struct Class {
     pub(crate) rig: Rig,
@@ -31,10 +33,10 @@ impl Class {
             name: name.into(),
             extra: vec![("email".into(), format!("{name}@private"))],
         };
-        let receipt =
+        let created =
             rig.server.admin().create(rules, names.split(' ').map(person).collect()).await;
         let tokens =
-            receipt.unwrap().passes.into_iter().map(|pass| (pass.name, pass.token)).collect();
+            created.unwrap().passes.into_iter().map(|pass| (pass.name, pass.token)).collect();
         Self { rig, tokens }
     }
 
@@ -52,11 +54,12 @@ impl Class {
         agent
     }
 
-    /// Agents that think for `ms` on each turn, and give all that they heard when they are sent home.
+    /// Agents that think for `ms` on each turn, and give all that they heard once the server closes.
     pub(crate) async fn spawn_agents(&self, names: &str, ms: u64) -> Vec<JoinHandle<Vec<Value>>> {
         let mut agents = Vec::new();
         for name in names.split(' ') {
-            let (mut agent, mut heard) = (self.enter(name).await, Vec::new());
+            let mut agent = self.enter(name).await;
+            let mut heard = Vec::new();
             agents.push(tokio::spawn(async move {
                 while let Some(message) = agent.line().await {
                     if message["type"] == "turn" {
@@ -77,14 +80,16 @@ impl Class {
         self.rig.server.admin().look("hw").await.unwrap().1
     }
 
+    /// Waits until the progress is as `wanted`, and gives it.
     pub(crate) async fn until(&self, wanted: impl Fn(&Progress) -> bool) -> Progress {
-        for _ in 0..50_000 {
+        let began = Instant::now();
+        while began.elapsed() < Duration::from_secs(300) {
             match self.progress().await {
                 progress if wanted(&progress) => return progress,
                 _ => tokio::time::sleep(Duration::from_millis(20)).await,
             }
         }
-        panic!("it never came to pass: {:?}", self.progress().await)
+        panic!("the tournament never reached the wanted state: {:?}", self.progress().await)
     }
 
     pub(crate) async fn export(&self) -> (Export, Vec<Record>) {
@@ -96,7 +101,7 @@ impl Class {
         )
     }
 
-    /// Waits for the finish, and gives the standings by name, once the records have borne them out.
+    /// Waits for the finish, and gives the standings by name, after verifying them against the records.
     pub(crate) async fn finish(&self) -> HashMap<String, Row> {
         let progress = self.until(|progress| progress.state == State::Finished).await;
         assert_eq!(progress.played, progress.scheduled);

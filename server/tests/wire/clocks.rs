@@ -29,7 +29,8 @@ async fn a_late_seat_is_out_and_the_match_goes_on() {
 #[tokio::test(start_paused = true)]
 async fn when_every_seat_fails_init_there_is_no_winner() {
     let rig = Rig::in_memory();
-    let (mut ada, mut bob) = (rig.guest("ada").await, rig.guest("bob").await);
+    let mut ada = rig.guest("ada").await;
+    let mut bob = rig.guest("bob").await;
     ada.join(json!({"lobby": "ttt"})).await;
     bob.join(json!({"lobby": "ttt"})).await;
     ada.next("start").await;

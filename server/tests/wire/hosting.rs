@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use turnstone_server::{Feed, FeedObserver};
 
-use crate::rig::{Rig, faults, services};
+use crate::rig::{Rig, faults, in_time, services};
 
 struct FeedCollector(UnboundedSender<Feed>);
 
@@ -26,7 +26,7 @@ fn watched() -> (Rig, UnboundedReceiver<Feed>) {
 
 async fn read_all(mut feed: Feed) -> Vec<Value> {
     let mut lines = Vec::new();
-    while let Some(line) = feed.next().await {
+    while let Some(line) = in_time(feed.next()).await {
         lines.push(serde_json::from_str(&line).unwrap());
     }
     lines
@@ -61,17 +61,17 @@ async fn the_feed_has_the_whole_match_and_no_hand() {
     agent.join(json!({"lobby": "with-bots", "matches": 1})).await;
     let mut heard = agent.play_out().await;
     heard.retain(|message| message["type"] == "event");
-    heard
-        .iter_mut()
-        .filter(|event| event["kind"] == "dealt")
-        .for_each(|event| event["tile"] = json!(null));
+    for event in heard.iter_mut().filter(|event| event["kind"] == "dealt") {
+        event["tile"] = json!(null);
+    }
 
-    let feed = feeds.recv().await.unwrap();
+    let feed = in_time(feeds.recv()).await.unwrap();
     assert_eq!(feed.lobby(), "with-bots");
     let mut lines = read_all(feed).await;
     lines.retain(|line| line["type"] != "turn");
     let [start, events @ .., end] = lines.as_slice() else { panic!() };
     assert_eq!([&start["type"], &end["type"]], ["start", "end"]);
+    assert!(events.iter().any(|event| event["kind"] == "dealt"));
     assert_eq!(events, heard);
 }
 
@@ -80,7 +80,7 @@ async fn the_demo_keeps_bots_playing() {
     let (rig, mut feeds) = watched();
     rig.server.start_demo();
     for _ in 0..2 {
-        let lines = read_all(feeds.recv().await.unwrap()).await;
+        let lines = read_all(in_time(feeds.recv()).await.unwrap()).await;
         assert_eq!(faults(lines.last().unwrap()), json!([null, null, null, null]));
     }
 }

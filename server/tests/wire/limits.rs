@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use turnstone_server::Config;
 
 use crate::class::Class;
-use crate::rig::{Rig, TestHouse, faults, services};
+use crate::rig::{Rig, TestHouse, faults, in_time, services};
 
 fn limited(limits: &str) -> Rig {
     Rig::with(services(), &format!("limits = {{ {limits} }}"))
@@ -18,7 +18,8 @@ async fn when_guests_fill_the_server_entrants_get_in_and_matches_go_on() {
     let class = Class::new(limited("connections = 2"), "a b", "[[phase]]; game = 'ttt'").await;
     let rig = &class.rig;
     let (x, mut o, _) = rig.duel(json!({})).await;
-    let (began, mut third) = (Instant::now(), rig.connect().await);
+    let began = Instant::now();
+    let mut third = rig.connect().await;
     third.send(json!({"type": "hello", "protocol": 1, "name": "third"})).await;
     assert!(
         third.error("server_full", true).await.contains("send a `token`")
@@ -39,7 +40,8 @@ async fn when_guests_fill_the_server_entrants_get_in_and_matches_go_on() {
 #[tokio::test(start_paused = true)]
 async fn silent_sockets_make_way_for_one_that_speaks() {
     let rig = limited("greeting = 2");
-    let (mut oldest, _second) = (rig.connect().await, rig.connect().await);
+    let mut oldest = rig.connect().await;
+    let _second = rig.connect().await;
     let began = Instant::now();
     rig.hello(json!({"token": "token-of-ada"})).await;
     assert!(
@@ -52,7 +54,8 @@ async fn silent_sockets_make_way_for_one_that_speaks() {
 async fn one_token_cannot_fill_the_server_or_lose_its_own_seat() {
     let class = Class::new(limited("token_sessions = 2"), "a b", "[[phase]]; game = 'ttt'").await;
     let hello = json!({"token": class.tokens["a"]});
-    let (mut seated, mut spare) = (class.enter("a").await, class.rig.hello(hello.clone()).await);
+    let mut seated = class.enter("a").await;
+    let mut spare = class.rig.hello(hello.clone()).await;
     class.rig.hello(hello).await.hears_nothing().await;
     spare.error("server_full", true).await;
     seated.hears_nothing().await;
@@ -63,7 +66,8 @@ async fn practice_tables_lines_and_nesting_have_their_limits() {
     let rig = limited("practice_tables = 1, lines_per_second = 2, json_depth = 4");
     let table =
         |name| json!({"type": "join", "lobby": name, "table": {"game": "tsuro", "seats": 3}});
-    let (mut first, mut second) = (rig.guest("first").await, rig.guest("second").await);
+    let mut first = rig.guest("first").await;
+    let mut second = rig.guest("second").await;
     first.join(table("one")).await;
     second.send(table("two")).await;
     second.error("server_full", false).await;
@@ -94,7 +98,7 @@ async fn a_large_body_is_refused_and_old_spectators_make_way() {
         413
     );
     let began = Instant::now();
-    tokio::io::copy(&mut idle, &mut tokio::io::sink()).await.unwrap();
+    in_time(tokio::io::copy(&mut idle, &mut tokio::io::sink())).await.unwrap();
     assert!(began.elapsed().is_zero());
 }
 
@@ -122,12 +126,12 @@ async fn a_drain_lets_a_match_finish_and_starts_no_other() {
         x.reply(&turn).await;
         tokio::join!(x.play_out(), o.play_out())
     };
-    tokio::join!(rig.server.drain(), play);
+    tokio::join!(in_time(rig.server.drain()), play);
     assert_eq!(began.elapsed().as_secs(), 2);
     x.hears_nothing().await;
     let status = rig.api("/api/status").await;
     assert_eq!(status["turn_latency_ms"]["count"], 7);
-    tokio::join!(rig.server.stop(), x.bye("shutdown"), o.bye("shutdown"));
+    tokio::join!(in_time(rig.server.stop()), x.bye("shutdown"), o.bye("shutdown"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -137,7 +141,7 @@ async fn a_drain_has_its_limit_and_faults_are_counted_by_kind() {
     let mut late = rig.guest("late").await;
     late.join(json!({"lobby": "p", "table": {"game": "ttt", "bots": ["first"]}})).await;
     let began = Instant::now();
-    rig.server.drain().await;
+    in_time(rig.server.drain()).await;
     let status = rig.api("/api/status").await;
     assert_eq!(began.elapsed().as_secs(), 7);
     assert_eq!(

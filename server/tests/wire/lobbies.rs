@@ -24,7 +24,8 @@ async fn a_name_in_use_gets_a_number() {
 #[tokio::test(start_paused = true)]
 async fn house_bots_fill_a_table_after_three_seconds() {
     let rig = Rig::in_memory();
-    let (mut ada, mut bob) = (rig.guest("eve").await, rig.guest("joe").await);
+    let mut ada = rig.guest("eve").await;
+    let mut bob = rig.guest("joe").await;
     let began = Instant::now();
     ada.join(json!({"lobby": "with-bots", "matches": 1})).await;
     tokio::time::sleep(Duration::from_secs(2)).await;
@@ -42,7 +43,8 @@ async fn house_bots_fill_a_table_after_three_seconds() {
 #[tokio::test(start_paused = true)]
 async fn practice_tables_are_unlisted_and_compared_with_defaults_filled_in() {
     let rig = Rig::in_memory();
-    let (mut ada, mut bob) = (rig.guest("eve").await, rig.guest("joe").await);
+    let mut ada = rig.guest("eve").await;
+    let mut bob = rig.guest("joe").await;
     ada.join(json!({"lobby": "ours", "table": {"game": "ttt"}})).await;
     tokio::time::sleep(Duration::from_secs(60)).await;
     ada.send(json!({"type": "lobbies"})).await;

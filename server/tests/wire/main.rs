@@ -1,10 +1,12 @@
 //! The server, as agents meet it.
 #![cfg(test)]
 
+mod agent;
 mod class;
 mod clocks;
 mod config;
 mod hosting;
+mod http;
 mod limits;
 mod lobbies;
 mod mistakes;

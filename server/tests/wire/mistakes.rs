@@ -115,7 +115,8 @@ async fn a_refused_hello_may_be_mended_for_ten_seconds() {
         (json!({"resume": "forgotten"}), "unknown_session"),
     ];
     for (fields, code) in cases {
-        let (mut mends, mut waits) = (rig.connect().await, rig.connect().await);
+        let mut mends = rig.connect().await;
+        let mut waits = rig.connect().await;
         for agent in [&mut mends, &mut waits] {
             agent.send(merged(json!({"type": "hello", "protocol": 1}), fields.clone())).await;
             agent.error(code, false).await;
@@ -151,7 +152,8 @@ async fn a_refused_join_may_be_mended_for_ten_seconds() {
         (table(json!("tsuro")), "bad_table", "an object"),
     ];
     for (number, (fields, code, advice)) in cases.into_iter().enumerate() {
-        let (mut mends, mut waits) = (rig.guest("mends").await, rig.guest("waits").await);
+        let mut mends = rig.guest("mends").await;
+        let mut waits = rig.guest("waits").await;
         for agent in [&mut mends, &mut waits] {
             agent.send(merged(json!({"type": "join"}), fields.clone())).await;
             let said = agent.error(code, false).await;

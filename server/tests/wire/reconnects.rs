@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::rig::{Rig, faults};
+use crate::rig::{Rig, faults, in_time};
 
 fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -116,7 +116,8 @@ async fn a_session_that_expires_in_a_match_gives_up_its_seat() {
 #[tokio::test(start_paused = true)]
 async fn an_agent_that_is_away_is_not_seated() {
     let rig = Rig::in_memory();
-    let (mut ada, mut bob) = (rig.guest("ada").await, rig.guest("bob").await);
+    let mut ada = rig.guest("ada").await;
+    let mut bob = rig.guest("bob").await;
     ada.join(json!({"lobby": "ttt"})).await;
     let session = ada.hang_up();
     sleep(seconds(1)).await;
@@ -135,7 +136,10 @@ async fn a_restarted_program_takes_back_its_seat_with_its_token() {
         old.join(json!({"lobby": lobby})).await;
         bob.join(json!({"lobby": lobby, "matches": 1})).await;
         let start = old.answer("start").await;
-        let old = if crashed { (drop(old), None).1 } else { Some(old) };
+        let mut old = Some(old);
+        if crashed {
+            drop(old.take());
+        }
         sleep(seconds(1)).await;
 
         let mut new = rig.hello(json!({"token": "token-of-ada", "name": "ignored"})).await;
@@ -164,5 +168,5 @@ async fn a_server_that_stops_says_bye_and_sends_no_end() {
     for agent in [x, o, silent] {
         agent.bye("shutdown").await;
     }
-    stopped.await.unwrap();
+    in_time(stopped).await.unwrap();
 }

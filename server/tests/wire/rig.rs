@@ -1,15 +1,16 @@
-//! A server, and agents that a test plays by hand: over TCP, or in memory for a simulated clock.
+//! A server for tests, which agents reach over TCP, or in memory for a simulated clock.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use turnstone_server::{Bot, Config, House, Server, Services, Store, Transport};
+use turnstone_server::{Bot, Config, House, Server, Services, Store};
+
+use crate::agent::Agent;
 
 pub(crate) const LOBBIES: &str = r#"
 [[lobby]]
@@ -88,12 +89,13 @@ impl Rig {
         Self { server: Server::new(config, services), tcp: None }
     }
 
-    /// Its clocks are long, so that a busy machine cannot make an agent late.
+    /// A server on a real socket. Its clocks are long, so that a busy machine cannot make an agent late.
     pub(crate) async fn on_tcp() -> Self {
         let mut rig = Self::with(services(), "init_ms = 100000\nturn_ms = 100000");
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, server, (stop, stopped)) =
-            (listener.local_addr().unwrap(), rig.server.clone(), oneshot::channel());
+        let address = listener.local_addr().unwrap();
+        let server = rig.server.clone();
+        let (stop, stopped) = oneshot::channel();
         let task = tokio::spawn(async move {
             server.run(listener, async { stopped.await.unwrap_or(()) }).await
         });
@@ -139,7 +141,8 @@ impl Rig {
     /// Two agents at a tic-tac-toe table with these extra fields, both ready. Returns x's first turn too.
     pub(crate) async fn duel(&self, table: Value) -> (Agent, Agent, Value) {
         let table = merged(json!({"game": "ttt"}), table);
-        let (mut x, mut o) = (self.guest("x").await, self.guest("o").await);
+        let mut x = self.guest("x").await;
+        let mut o = self.guest("o").await;
         x.join(json!({"lobby": "duel", "table": table, "seat": 0})).await;
         o.join(json!({"lobby": "duel", "seat": 1})).await;
         x.answer("start").await;
@@ -154,6 +157,11 @@ pub(crate) fn merged(mut base: Value, extra: Value) -> Value {
     base
 }
 
+/// Awaits `future`, and fails the test if that takes 90 s on the test's clock, so that no test hangs.
+pub(crate) async fn in_time<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(90), future).await.expect("the test waited too long")
+}
+
 /// Moves a real clock on, in a test that uses sockets.
 pub(crate) async fn jump(seconds: u64) {
     tokio::time::pause();
@@ -161,133 +169,7 @@ pub(crate) async fn jump(seconds: u64) {
     tokio::time::resume();
 }
 
-pub(crate) struct Agent {
-    stream: BufReader<Box<dyn Transport>>,
-    pub(crate) welcome: Value,
-}
-
-impl Agent {
-    fn over(stream: impl Transport) -> Self {
-        Self { stream: BufReader::new(Box::new(stream)), welcome: Value::Null }
-    }
-
-    pub(crate) async fn hello(mut self, fields: Value) -> Self {
-        self.send(merged(json!({"type": "hello", "protocol": 1}), fields)).await;
-        self.welcome = self.next("welcome").await;
-        self
-    }
-
-    /// Closes the connection, and returns its `welcome`.
-    pub(crate) fn hang_up(self) -> Value {
-        self.welcome
-    }
-
-    pub(crate) async fn write(&mut self, bytes: &[u8]) {
-        self.stream.write_all(bytes).await.unwrap();
-    }
-
-    pub(crate) async fn send(&mut self, message: Value) {
-        self.write(format!("{message}\n").as_bytes()).await;
-    }
-
-    /// [`Agent::send`], to a server that may have closed.
-    pub(crate) async fn try_send(&mut self, message: Value) {
-        let _ = self.stream.write_all(format!("{message}\n").as_bytes()).await;
-    }
-
-    pub(crate) async fn read_to_end(&mut self, bytes: &mut Vec<u8>) {
-        self.stream.read_to_end(bytes).await.unwrap();
-    }
-
-    /// The next line of any type; `None` when the server has closed.
-    pub(crate) async fn line(&mut self) -> Option<Value> {
-        let mut line = String::new();
-        self.stream.read_line(&mut line).await.unwrap();
-        (!line.is_empty()).then(|| serde_json::from_str(&line).unwrap())
-    }
-
-    /// The next line that is not a heartbeat.
-    pub(crate) async fn message(&mut self) -> Option<Value> {
-        let skip_heartbeats = async {
-            loop {
-                match self.line().await {
-                    Some(line) if line["type"] == "heartbeat" => {}
-                    other => return other,
-                }
-            }
-        };
-        tokio::time::timeout(Duration::from_secs(90), skip_heartbeats)
-            .await
-            .expect("the server said nothing")
-    }
-
-    /// The next message, which must be of this type.
-    pub(crate) async fn next(&mut self, kind: &str) -> Value {
-        let message = self.message().await.unwrap();
-        assert_eq!(message["type"], kind, "{message}");
-        message
-    }
-
-    /// Skips events, up to a message that must be of this type.
-    pub(crate) async fn after_events(&mut self, kind: &str) -> Value {
-        loop {
-            let message = self.message().await.unwrap();
-            if message["type"] != "event" {
-                assert_eq!(message["type"], kind, "{message}");
-                return message;
-            }
-        }
-    }
-
-    pub(crate) async fn join(&mut self, fields: Value) {
-        self.send(merged(json!({"type": "join"}), fields)).await;
-        self.next("joined").await;
-    }
-
-    pub(crate) async fn reply(&mut self, request: &Value) {
-        self.send(plain_reply(request).unwrap()).await;
-    }
-
-    pub(crate) async fn answer(&mut self, kind: &str) -> Value {
-        let request = self.after_events(kind).await;
-        self.reply(&request).await;
-        request
-    }
-
-    /// Plays to an `end`, and returns every message on the way.
-    pub(crate) async fn play_out(&mut self) -> Vec<Value> {
-        let mut heard: Vec<Value> = Vec::new();
-        while heard.last().is_none_or(|last| last["type"] != "end") {
-            let message = self.message().await.unwrap();
-            if let Some(reply) = plain_reply(&message) {
-                self.send(reply).await;
-            }
-            heard.push(message);
-        }
-        heard
-    }
-
-    pub(crate) async fn error(&mut self, code: &str, fatal: bool) -> String {
-        let error = self.next("error").await;
-        assert_eq!((&error["code"], &error["fatal"]), (&json!(code), &json!(fatal)), "{error}");
-        if fatal {
-            assert_eq!(self.message().await, None);
-        }
-        error["message"].as_str().unwrap().to_owned()
-    }
-
-    pub(crate) async fn bye(mut self, reason: &str) {
-        assert_eq!(self.after_events("bye").await["reason"], reason);
-        assert_eq!(self.message().await, None);
-    }
-
-    /// Fails if anything is waiting to be read.
-    pub(crate) async fn hears_nothing(&mut self) {
-        self.send(json!({"type": "ping"})).await;
-        self.next("pong").await;
-    }
-}
-
+/// Each seat's fault in an `end`, or null.
 pub(crate) fn faults(end: &Value) -> Value {
     end["results"].as_array().unwrap().iter().map(|result| result["fault"].clone()).collect()
 }

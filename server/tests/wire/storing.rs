@@ -1,7 +1,5 @@
 //! The store on a real disk.
 
-use std::time::Duration;
-
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
@@ -9,7 +7,7 @@ use turnstone_server::{DataFolder, Store};
 use turnstone_tournament::State;
 
 use crate::class::Class;
-use crate::rig::{Rig, faults, services};
+use crate::rig::{Rig, faults, jump, services};
 
 const DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 
@@ -21,12 +19,21 @@ fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
     (Rig::with(services, "turn_ms = 100000\ninit_ms = 100000"), store)
 }
 
-/// Makes every new record fail, or lets them through again.
-fn break_store(folder: &TempDir, on: bool) {
+fn execute(folder: &TempDir, sql: &str) {
+    Connection::open(folder.path().join("turnstone.db")).unwrap().execute_batch(sql).unwrap();
+}
+
+/// Makes every write of a new record fail.
+fn break_store(folder: &TempDir) {
     let trigger =
         "CREATE TRIGGER no_room BEFORE INSERT ON matches BEGIN SELECT raise(FAIL, 'no room'); END";
-    let database = Connection::open(folder.path().join("turnstone.db")).unwrap();
-    database.execute_batch(if on { trigger } else { "DROP TRIGGER no_room" }).unwrap();
+    execute(folder, trigger);
+}
+
+/// Undoes [`break_store`], and skips the second that the server waits before it tries again.
+async fn mend_store(folder: &TempDir) {
+    execute(folder, "DROP TRIGGER no_room");
+    jump(1).await;
 }
 
 async fn practise(rig: &Rig) -> String {
@@ -42,7 +49,7 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
     let folder = TempDir::new().unwrap();
     let (rig, store) = open(&folder, 1 << 20);
     let class = Class::new(rig, "a b", DUELS).await;
-    break_store(&folder, true);
+    break_store(&folder);
     class.spawn_agents("b", 0).await;
     let mut a = class.enter("a").await;
     class.start().await;
@@ -55,7 +62,7 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
     let lost = practise(&class.rig).await;
     assert!(store.record(&lost).await.unwrap().is_none());
 
-    break_store(&folder, false);
+    mend_store(&folder).await;
     let (end, _a) = ended.await.unwrap();
     assert!(store.record(end["match"].as_str().unwrap()).await.unwrap().is_some());
     assert_eq!(class.until(|progress| progress.played == 1).await.state, State::Paused);
@@ -68,7 +75,7 @@ async fn a_result_that_cannot_be_stored_waits_and_pauses_the_tournament() {
 async fn while_a_result_waits_its_seats_are_answered_and_may_reconnect() {
     let folder = TempDir::new().unwrap();
     let class = Class::new(open(&folder, 1 << 20).0, "a b", DUELS).await;
-    break_store(&folder, true);
+    break_store(&folder);
     class.spawn_agents("b", 0).await;
     let mut a = class.enter("a").await;
     class.start().await;
@@ -78,13 +85,14 @@ async fn while_a_result_waits_its_seats_are_answered_and_may_reconnect() {
     }
     let mut a = class.rig.resume(&a.hang_up()).await;
     a.hears_nothing().await;
-    break_store(&folder, false);
+    mend_store(&folder).await;
     assert_eq!(faults(&a.next("end").await), json!([null, null]));
 }
 
 #[tokio::test]
 async fn a_backup_made_in_mid_match_goes_on_by_itself_with_a_fresh_deal() {
-    let (folder, copy) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let folder = TempDir::new().unwrap();
+    let copy = TempDir::new().unwrap();
     let class = Class::new(open(&folder, 1 << 20).0, "a b", &DUELS.replace("ttt", "tsuro")).await;
     class.spawn_agents("b", 0).await;
     let mut a = class.enter("a").await;
@@ -121,7 +129,6 @@ async fn only_practice_records_are_pruned() {
     let mut ids = Vec::new();
     for _ in 0..10 {
         ids.push(practise(&class.rig).await);
-        tokio::time::sleep(Duration::from_millis(1)).await;
     }
     assert!(
         store.record(&ids[0]).await.unwrap().is_none()
@@ -140,7 +147,8 @@ async fn only_practice_records_are_pruned() {
 #[test]
 fn a_store_that_is_in_use_too_new_or_no_store_is_refused() {
     let folder = TempDir::new().unwrap();
-    let (data, file) = (DataFolder::new(folder.path()), folder.path().join("turnstone.db"));
+    let data = DataFolder::new(folder.path());
+    let file = folder.path().join("turnstone.db");
     let refusal = || Store::open(&data, 1).err().unwrap().to_string();
     let first = Store::open(&data, 1).unwrap();
     assert!(refusal().contains("another server is using"));

@@ -9,7 +9,7 @@ use turnstone_protocol::Fault;
 use turnstone_tournament::{State, verify};
 
 use crate::class::Class;
-use crate::rig::{Rig, services};
+use crate::rig::{Rig, in_time, services};
 
 const DUELS: &str = "[[phase]]; game = 'ttt'; games = 6";
 
@@ -37,7 +37,10 @@ async fn a_league_and_a_knockout_run_to_the_end_and_send_everyone_home() {
         .collect();
     assert_eq!(deals.len(), 5);
     for agent in agents {
-        assert_eq!(agent.await.unwrap().pop().unwrap(), json!({"type": "bye", "reason": "done"}));
+        assert_eq!(
+            in_time(agent).await.unwrap().pop().unwrap(),
+            json!({"type": "bye", "reason": "done"})
+        );
     }
     class.enter("a").await.bye("done").await;
 }
@@ -185,7 +188,8 @@ async fn only_its_newest_tokens_get_in() {
         stranger.send(json!({"type": "join", "lobby": "hw"})).await;
         stranger.error("not_allowed", false).await;
     }
-    let (mut thief, mut b) = (class.enter("a").await, class.enter("b").await);
+    let mut thief = class.enter("a").await;
+    let mut b = class.enter("b").await;
     let fresh = class
         .act(json!({"action": "reissue", "names": ["a"]}))
         .await
@@ -224,7 +228,7 @@ async fn an_anonymous_tournament_names_no_opponent() {
     let mut agents = class.spawn_agents("Quill Zork", 0).await;
     class.start().await;
     let alias = class.finish().await["Zork"].alias.clone();
-    let heard = json!(agents.remove(0).await.unwrap()).to_string();
+    let heard = json!(in_time(agents.remove(0)).await.unwrap()).to_string();
     assert!(heard.contains("Quill") && !heard.contains("Zork") && !heard.contains(&alias));
     let records = json!(class.export().await.1).to_string();
     assert!(records.contains(&alias) && !records.contains("Zork") && !records.contains("@private"));
@@ -249,23 +253,34 @@ async fn verify_finds_what_was_tampered_with() {
     assert!(
         !json!(export).to_string().contains(&turnstone_tournament::hash_token(&class.tokens["a"]))
     );
-    let mut flattered = export.clone();
-    flattered.standings[0].score += 1.0;
-    assert!(verify(&flattered, &records).unwrap_err().contains("is not what the records give"));
-    let mut flattered = export.clone();
-    flattered.phases[0][1].score += 1.0;
-    assert!(verify(&flattered, &records).unwrap_err().starts_with("in phase 1, the line of"));
+    let mut inflated = export.clone();
+    inflated.standings[0].score += 1.0;
+    assert!(
+        verify(&inflated, &records)
+            .unwrap_err()
+            .to_string()
+            .contains("is not what the records give")
+    );
+    let mut inflated = export.clone();
+    inflated.phases[0][1].score += 1.0;
+    assert!(
+        verify(&inflated, &records).unwrap_err().to_string().starts_with("in phase 1, the line of")
+    );
     assert!(
         verify(&export, &records[1..])
             .unwrap_err()
+            .to_string()
             .contains("6 matches are counted, and 5 have records")
     );
     assert!(
         verify(&export, &[&records[..], &records[..1]].concat())
             .unwrap_err()
+            .to_string()
             .contains("is another match's")
     );
     let mut forged = records.clone();
     forged[0].steps.pop();
-    assert!(verify(&export, &forged).unwrap_err().contains("stop before the game is over"));
+    assert!(
+        verify(&export, &forged).unwrap_err().to_string().contains("stop before the game is over")
+    );
 }

@@ -1,41 +1,19 @@
-//! The web port, as bytes.
+//! The pages and the public API.
 
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
-use tokio::time::{Instant, timeout};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::time::{sleep, timeout};
 use turnstone_protocol::{Record, Seat};
 use turnstone_server::Reviewer;
 use turnstone_tournament::{Action, Person};
 
 use crate::class::Class;
-use crate::rig::{Rig, faults, services};
+use crate::rig::{Rig, faults, in_time, services};
 
 impl Rig {
-    pub(crate) async fn ask(&self, request: &str, headers: &str, buffer: usize) -> DuplexStream {
-        let (mut ours, theirs) = tokio::io::duplex(buffer);
-        self.server.accept_web(theirs);
-        ours.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n").as_bytes()).await.unwrap();
-        ours
-    }
-
-    /// The status, and the whole answer.
-    pub(crate) async fn fetch(&self, request: &str, headers: &str) -> (u16, String) {
-        let mut answer = String::new();
-        self.ask(request, headers, 1 << 20).await.read_to_string(&mut answer).await.unwrap();
-        (answer[9..12].parse().unwrap(), answer)
-    }
-
-    async fn get(&self, path: &str) -> String {
-        self.fetch(&format!("GET {path}"), "").await.1
-    }
-
-    pub(crate) async fn api(&self, path: &str) -> Value {
-        serde_json::from_str(self.get(path).await.split_once("\r\n\r\n").unwrap().1).unwrap()
-    }
-
     /// Plays a practice match, and gives its id.
     async fn practise(&self, name: &str) -> String {
         let mut agent = self.guest(name).await;
@@ -200,35 +178,88 @@ async fn lists_come_in_pages_newest_first() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn five_hundred_spectators_half_of_them_stalled_delay_no_match() {
+async fn spectators_that_stop_reading_hold_up_neither_the_match_nor_one_that_reads() {
+    // Nobody can make 21 in a row, so the board fills.
+    const MOVES: usize = 20 * 20;
     let rig = Rig::in_memory();
-    let (mut x, mut o, turn) = rig.duel(json!({"size": 12, "k": 13})).await;
+    let (x, o, mut turn) = rig.duel(json!({"size": 20, "k": 21})).await;
     let id = rig.api("/api/live").await["matches"][0]["match"].as_str().unwrap().to_owned();
-    let mut spectators = Vec::new();
-    for _ in 0..500 {
-        spectators.push(rig.ask(&format!("GET /api/live/{id}/stream"), "", 256).await);
+    let request = format!("GET /api/live/{id}/stream");
+    let mut stalled = Vec::new();
+    for _ in 0..20 {
+        stalled.push(rig.ask(&request, "", 256).await);
     }
-    let read = |mut stream: DuplexStream| {
-        tokio::spawn(async move {
-            let mut text = String::new();
-            stream.read_to_string(&mut text).await.map(|_| text).unwrap()
-        })
-    };
-    let readers: Vec<_> = spectators.drain(..250).map(read).collect();
-    let began = Instant::now();
-    x.reply(&turn).await;
-    let (mut heard, _) = tokio::join!(x.play_out(), o.play_out());
-    // The clock moves only while something waits for it.
-    assert_eq!(
-        (began.elapsed(), faults(&heard.pop().unwrap())),
-        (Duration::ZERO, json!([null, null]))
-    );
-    for reader in readers {
-        let text = reader.await.unwrap();
-        assert!(text.matches("\"ink\"").count() == 144 && text.contains("\"over\":true"));
+    let mut reader = BufReader::new(rig.ask(&request, "", 1 << 20).await).lines();
+
+    let mut agents = [x, o];
+    for played in 1..=MOVES {
+        agents[(played - 1) % 2].reply(&turn).await;
+        // The spectator that reads must see each move before the next is played.
+        in_time(async { while !reader.next_line().await.unwrap().unwrap().contains("\"ink\"") {} })
+            .await;
+        turn = agents[played % 2].after_events(if played < MOVES { "turn" } else { "end" }).await;
+    }
+    assert_eq!(faults(&turn), json!([null, null]));
+
+    for mut stream in stalled {
+        let mut text = String::new();
+        in_time(stream.read_to_string(&mut text)).await.unwrap();
+        assert_eq!(text.matches("\"ink\"").count(), MOVES);
+        assert!(text.contains("\"over\":true"));
+        let updates = text.matches("data:").count();
+        assert!(updates < MOVES, "the server's writes never blocked, so nothing was tested");
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn an_asset_is_sent_again_only_if_the_browser_lacks_that_version() {
+    let rig = Rig::in_memory();
+    let mut other_etag = "\"stale\"".to_owned();
+    for (file, content_type) in [
+        ("page.css", "text/css; charset=utf-8"),
+        ("viewer.js", "text/javascript; charset=utf-8"),
+        ("icon.svg", "image/svg+xml"),
+    ] {
+        let request = format!("GET /assets/{file}");
+        let (status, answer) = rig.fetch(&request, "").await;
+        let (head, body) = answer.split_once("\r\n\r\n").unwrap();
+        let header = |name| head.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        let source = format!("{}/src/web/assets/{file}", env!("CARGO_MANIFEST_DIR"));
+        assert_eq!((status, header("content-type: ")), (200, content_type));
+        assert_eq!(body, std::fs::read_to_string(source).unwrap());
+
+        let etag = header("etag: ");
+        let (status, answer) = rig.fetch(&request, &format!("If-None-Match: {etag}\r\n")).await;
+        assert_eq!(status, 304);
+        assert!(answer.contains(etag) && answer.ends_with("\r\n\r\n"), "{answer}");
+        assert_eq!(rig.fetch(&request, &format!("If-None-Match: {other_etag}\r\n")).await.0, 200);
+        other_etag = etag.to_owned();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_admin_api_takes_only_its_token_as_a_bearer() {
+    let mut services = services();
+    services.admin_token = Some("secret".to_owned());
+    let rig = Rig::with(services, "");
+    for (authorization, status) in [
+        ("Bearer secret", 200),
+        ("bearer secret", 200),
+        ("Bearer guess", 401),
+        ("Bearer", 401),
+        ("Basic secret", 401),
+        ("secret", 401),
+    ] {
+        let headers = format!("Authorization: {authorization}\r\n");
+        assert_eq!(
+            rig.fetch("GET /admin/tournaments", &headers).await.0,
+            status,
+            "{authorization}"
+        );
+    }
+}
+
+/// Finishes no review until its channel is closed.
 struct BlockedReviewer(Mutex<mpsc::Receiver<()>>);
 
 impl Reviewer for BlockedReviewer {
@@ -240,18 +271,24 @@ impl Reviewer for BlockedReviewer {
 
 #[tokio::test]
 async fn reviews_wait_in_a_bounded_queue_while_matches_go_on() {
-    let ((release, blocked), mut services) = (mpsc::channel(), services());
+    let (release, blocked) = mpsc::channel();
+    let mut services = services();
     services.reviewer = Some(Arc::new(BlockedReviewer(Mutex::new(blocked))));
     let rig = Rig::with(services, "turn_ms = 100000\ninit_ms = 100000");
     let review =
         async |id: &str| rig.fetch(&format!("POST /api/matches/{id}/review?seat=1"), "").await;
     let mut ids = Vec::new();
-    for place in 0..17 {
+    for index in 0..17 {
         ids.push(rig.practise("eve").await);
-        assert_eq!(review(&ids[place]).await.0, if place < 16 { 202 } else { 429 });
+        assert_eq!(review(&ids[index]).await.0, if index < 16 { 202 } else { 429 });
     }
     assert!(review(&ids[3]).await.1.ends_with(r#"{"ahead":3}"#));
     drop(release);
-    while review(&ids[15]).await.0 == 202 {}
+    in_time(async {
+        while review(&ids[15]).await.0 == 202 {
+            sleep(Duration::from_millis(1)).await;
+        }
+    })
+    .await;
     assert!(review(&ids[3]).await.1.ends_with(&format!(r#"["{}",1]"#, ids[3])));
 }

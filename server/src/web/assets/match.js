@@ -16,7 +16,8 @@ function showClocks(viewer, turn, began) {
 
 /** Shows a live match as it goes, and resolves when it is no longer running. */
 export function follow(viewer) {
-  let [turn, began] = [null, 0];
+  let turn = null;
+  let began = 0;
   const ticker = setInterval(() => showClocks(viewer, turn, began), 100);
   return new Promise((resolve) => {
     const source = new EventSource(new URL(`/api/live/${viewer.root.dataset.match}/stream`, location.origin));
@@ -30,9 +31,10 @@ export function follow(viewer) {
       const update = JSON.parse(message.data);
       showOffline(false);
       // After a lost connection, the stream begins again from the first move.
-      update.strokes.slice(viewer.last - update.from).forEach((layer) => viewer.add(layer));
+      for (const layer of update.strokes.slice(viewer.last - update.from)) viewer.add(layer);
       viewer.show(viewer.last);
-      [turn, began] = [update.turn, performance.now() - update.age_ms];
+      turn = update.turn;
+      began = performance.now() - update.age_ms;
       if (update.over) finish();
     };
     // The browser tries again by itself, until the server says that the match is not there.
@@ -56,7 +58,7 @@ async function watch(root) {
 
 function annotate(viewer, review) {
   const percent = (share) => `${Math.round(100 * share)}%`;
-  viewer.root.querySelectorAll(".remark").forEach((old) => old.remove());
+  for (const old of viewer.root.querySelectorAll(".remark")) old.remove();
   const items = [...viewer.moves.children];
   const indexOf = (remark) => items.findIndex((item) => JSON.parse(item.dataset.steps).includes(remark.step));
   for (const remark of review.moves) {

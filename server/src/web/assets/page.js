@@ -10,11 +10,11 @@ export function showOffline(isOffline) {
   document.getElementById("offline").hidden = !isOffline;
 }
 
-/** Asks until the server answers. Gives null for what is not there. */
+/** Fetches a path, trying until the server answers. Gives null if the server refuses it. */
 export async function fetchText(path) {
   for (;;) {
     try {
-      // From the origin, as the page's own address may have a password in it.
+      // The URL starts from the origin, as the page's own address may have a password in it.
       const response = await fetch(new URL(path, location.origin), { signal: AbortSignal.timeout(15000) });
       const text = await response.text();
       showOffline(response.status >= 500);
@@ -35,7 +35,7 @@ async function refresh() {
   const fresh = await fetchPage(location.pathname + location.search);
   for (const part of document.querySelectorAll("[data-refresh]")) {
     const replacement = fresh?.getElementById(part.id);
-    // Someone at the keyboard would lose their place.
+    // A part that has the keyboard's focus is not replaced, or its user would lose their place.
     const isInUse = part.querySelector(":focus-visible");
     if (replacement && !isInUse && !replacement.isEqualNode(part)) part.replaceWith(replacement);
   }

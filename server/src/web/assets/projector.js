@@ -10,7 +10,7 @@ const END_PAUSE_MS = 3500;
 const shown = new Map();
 let count = 0;
 
-/** Of the latest matches, one that is new, was really played, and has those who have waited longest. */
+/** Picks one of the latest matches: if it can, one not yet shown, with no fault, whose players were shown longest ago. */
 async function choose() {
   const { tournament } = document.getElementById("aside").dataset;
   const query = new URLSearchParams({ limit: 30, ...(tournament && { tournament }) });
@@ -24,7 +24,8 @@ async function choose() {
 
 async function present({ match, results }) {
   count += 1;
-  [match, ...results.map(({ name }) => `player ${name}`)].forEach((key) => shown.set(key, count));
+  shown.set(match, count);
+  for (const { name } of results) shown.set(`player ${name}`, count);
   const root = (await fetchPage(`/matches/${match}`))?.querySelector(".viewer");
   if (!root) return;
   document.getElementById("screen").replaceChildren(root);

@@ -7,7 +7,7 @@ export const STEP_MS = 900;
 
 export function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children);
   return element;
 }
@@ -69,7 +69,8 @@ export class Viewer {
     const layer = svg("g", {});
     layer.innerHTML = ink;
     this.layers[0].parentNode.append(layer);
-    const [item, link] = [document.createElement("li"), document.createElement("a")];
+    const item = document.createElement("li");
+    const link = document.createElement("a");
     link.textContent = words;
     item.append(link);
     this.moves.append(item);
@@ -118,7 +119,8 @@ export class Viewer {
     const isNew = (element) => element && layers.indexOf(element.parentNode) > before && this.at - before < 4;
     this.seats.forEach((item, seat) => {
       const shown = (selector) => [...this.root.querySelectorAll(`.layers > :not(.later) > ${selector}`)].pop();
-      const [isOut, trail] = [Boolean(shown(`[data-out="${seat}"]`)), shown(`[data-trail="${seat}"]`)];
+      const isOut = Boolean(shown(`[data-out="${seat}"]`));
+      const trail = shown(`[data-trail="${seat}"]`);
       item.classList.toggle("out", isOut);
       if (this.stones[seat]) this.place(this.stones[seat], trail, isNew(trail), isOut);
     });
