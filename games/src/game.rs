@@ -1,9 +1,16 @@
+//! The trait that a game implements.
+
 use std::fmt::{Debug, Display};
+use std::hash::Hash;
+use std::ops::RangeInclusive;
 
 use rand::Rng;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{ParamError, Params, Seat};
+use crate::svg::SvgRenderer;
+use crate::{
+    Actor, CheckCase, CheckKind, Param, ParamError, ParamMap, Params, RuleError, Seat, Told,
+};
 
 /// Plain data that can be sent to an agent or kept in a record.
 pub trait Wire:
@@ -16,42 +23,65 @@ impl<T> Wire for T where
 {
 }
 
-/// Keeps [`Game`] to this crate's games, so that the trait can gain methods.
-pub(crate) mod sealed {
-    #[allow(unreachable_pub)]
-    pub trait Sealed {}
-}
-
-/// A game's rules, implemented by its full state.
+/// A game: its rules, implemented by its full state, and how it is shown.
 ///
 /// A state holds hidden things, so it cannot be serialized: a seat is given a [`Game::View`].
 /// To search, make a state with [`Game::sample`], then clone it and [`Game::apply`] moves.
-pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
-    /// The game's name on the wire and on the command line.
+/// States that are the same position are equal and hash alike, whatever moves led to them, so a
+/// state can be the key of a transposition table.
+///
+/// `docs/add-a-game.md` in the repository walks through an implementation. Whatever a later release
+/// adds to this trait has a default.
+pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
+    /// The game's name on the wire and on the command line: small letters, digits and `-`.
     const NAME: &'static str;
+    /// The game's name on the pages.
+    const TITLE: &'static str = Self::NAME;
+    /// The version of the rules, which each record names. Raise it when old records would no longer replay.
+    const VERSION: u32 = 1;
+    /// How many can play. The fewest is the default.
+    const SEATS: RangeInclusive<usize> = 2..=2;
+    /// What else can be chosen for a match.
+    const PARAMS: &'static [Param] = &[];
     /// The keys of a move on the wire. Each holds an integer.
     const MOVE_KEYS: &'static [&'static str];
     /// Whether a match can begin with random moves, drawn from [`Game::openings`].
     const HAS_OPENINGS: bool = false;
+    /// The JavaScript module with which a person picks a move in the browser.
+    /// With none, the page shows a button for each legal move.
+    const MOVE_PICKER: Option<&'static str> = None;
 
     /// What is fixed for a match, and known to all.
     type Setup: Wire;
     /// What one seat may know of a position.
     type View: Wire;
     /// What a seat can do.
-    type Move: Wire + Copy + Eq + Display;
+    type Move: Wire + Copy + Eq + Hash + Display;
     /// What chance can do.
     type Chance: Wire + Copy + Eq;
-    /// Something that happened, as one seat is told it.
+    /// Something that happened, as one seat is told it. It is a JSON object with a `kind` and a `seat`.
     type Event: Wire;
 
-    /// Checks `params` and fills in the defaults.
-    fn complete(params: Params) -> Result<Params, ParamError>;
+    /// Checks the parameters that are asked for, and fills in the defaults.
+    /// Override it where one parameter depends on another.
+    fn complete_params(asked: &ParamMap) -> Result<ParamMap, ParamError> {
+        asked.filled(Self::NAME, Self::SEATS, Self::PARAMS)
+    }
 
-    /// Sets up a match at random.
-    fn arrange(params: Params, rng: &mut dyn Rng) -> Result<Self::Setup, ParamError>;
+    /// Sets up a match, drawing anything random from `rng`. `params` are from [`Game::complete_params`].
+    fn set_up(params: &ParamMap, rng: &mut dyn Rng) -> Self::Setup;
 
-    /// The position before anything is dealt or played.
+    /// [`Game::complete_params`], for the parameters of the built-in games.
+    fn complete(params: Params) -> Result<Params, ParamError> {
+        Ok(complete_fields::<Self>(params)?.split().0)
+    }
+
+    /// [`Game::complete`], and then [`Game::set_up`].
+    fn arrange(params: Params, rng: &mut dyn Rng) -> Result<Self::Setup, ParamError> {
+        Ok(Self::set_up(&complete_fields::<Self>(params)?, rng))
+    }
+
+    /// The position before anything is dealt or played. The setup may come from a file, so check it.
     fn new(setup: &Self::Setup) -> Result<Self, RuleError>;
 
     /// A random full state that fits what `seat` sees on its turn.
@@ -79,15 +109,17 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
         Vec::new()
     }
 
-    /// Makes a move without checking it or allocating, for search.
-    ///
-    /// # Panics
-    /// It may, if the move is not legal.
-    fn apply(&mut self, seat: Seat, choice: Self::Move);
-
     /// Makes a move if it is legal, and says what happened.
     fn play(&mut self, seat: Seat, choice: Self::Move)
     -> Result<Vec<Told<Self::Event>>, RuleError>;
+
+    /// Makes a legal move, for search. The built-in games do it without checking or allocating.
+    ///
+    /// # Panics
+    /// It may, if the move is not legal.
+    fn apply(&mut self, seat: Seat, choice: Self::Move) {
+        self.play(seat, choice).expect("the move is legal");
+    }
 
     /// The equally likely things that chance can do now; nothing if it is not to act.
     fn chances(&self) -> Vec<Self::Chance> {
@@ -102,7 +134,7 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
     /// Puts `seats` out together. Those already out stay as they are, as does a finished game.
     fn forfeit(&mut self, seats: &[Seat]);
 
-    /// The event that says `seat` is out.
+    /// The event that says `seat` is out: `{"kind":"out","seat":SEAT,"reason":REASON}`.
     fn out_event(seat: Seat, reason: &str) -> Self::Event;
 
     /// Whether `seat` has neither gone out nor forfeited.
@@ -132,69 +164,51 @@ pub trait Game: sealed::Sealed + Clone + Debug + Send + Sync + 'static {
     fn picture(setup: &Self::Setup, history: &[Self::Event]) -> String;
 
     /// What draws a match for the server's pages.
-    #[doc(hidden)]
-    fn renderer(setup: &Self::Setup) -> Box<dyn crate::svg::SvgRenderer<Self::Event>>;
-}
+    fn renderer(setup: &Self::Setup) -> Box<dyn SvgRenderer<Self::Event>>;
 
-/// Who is to act.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Actor {
-    /// One seat.
-    Seat(Seat),
-    /// Several seats at once, none of which sees the others' moves.
-    Several(Vec<Seat>),
-    /// Chance: a tile is to be drawn.
-    Chance,
-    /// Nobody: the game is over.
-    Over,
-}
+    /// The character or two that stand for `seat` beside its name.
+    fn seat_label(seat: Seat) -> String {
+        seat.to_string()
+    }
 
-impl Actor {
-    /// The seats that are to move.
-    pub fn seats(&self) -> &[Seat] {
-        match self {
-            Self::Seat(seat) => std::slice::from_ref(seat),
-            Self::Several(seats) => seats,
-            Self::Chance | Self::Over => &[],
-        }
+    /// The tiles or cards that `seat` holds, for a replay to show. The [`SvgBoard`](crate::svg::SvgBoard)
+    /// defines the picture of number `N`, 60 by 60, with the id `tile-N`.
+    fn held(&self, _seat: Seat) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// What chance did, worded to follow the name of the seat that was told of it in secret.
+    fn describe_chance(chance: Self::Chance) -> String {
+        format!("draws {chance:?}")
+    }
+
+    /// A match's parameters in a few words, for the list of lobbies.
+    fn describe_params(params: &ParamMap) -> String {
+        let seats = Param::seats(Self::SEATS);
+        let each = Self::PARAMS.iter().chain([&seats]);
+        each.map(|param| format!("{} {}", param.key, param.of(params)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// The matches that `turnstone check` plays. By default, a whole one from each seat.
+    fn check_cases() -> Vec<CheckCase> {
+        let whole_match = |seat| {
+            let name = format!("{}, a whole match in seat {seat}", Self::NAME);
+            CheckCase::new(name, ParamMap::default(), seat, CheckKind::WholeMatch)
+        };
+        (0..*Self::SEATS.start()).map(whole_match).collect()
+    }
+
+    /// The JSON Schemas of the wire types, for `turnstone schema`. By default anything fits.
+    #[cfg(feature = "schema")]
+    fn schemas(_generator: &mut schemars::SchemaGenerator) -> crate::WireSchemas {
+        crate::WireSchemas::default()
     }
 }
 
-/// An event, as the table is told it.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Told<E> {
-    /// What anyone may know, spectators too.
-    pub public: E,
-    /// A seat that is told more, and what it is told instead.
-    pub private: Option<(Seat, E)>,
-}
-
-impl<E> Told<E> {
-    /// An event that hides nothing.
-    pub fn openly(event: E) -> Self {
-        Self { public: event, private: None }
-    }
-
-    /// The event as `seat` is told it.
-    pub fn seen_by(&self, seat: Seat) -> &E {
-        match &self.private {
-            Some((owner, event)) if *owner == seat => event,
-            _ => &self.public,
-        }
-    }
-}
-
-/// A setup, a move or a draw that the rules do not allow.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct RuleError(pub(crate) String);
-
-/// Fails unless `seat` is to move.
-pub(crate) fn check_turn(game: &impl Game, seat: Seat) -> Result<(), RuleError> {
-    if game.actor().seats().contains(&seat) {
-        Ok(())
-    } else {
-        Err(RuleError(format!("it is not seat {seat}'s turn")))
-    }
+fn complete_fields<G: Game>(params: Params) -> Result<ParamMap, ParamError> {
+    let asked = ParamMap::from(params);
+    asked.refuse_foreign(G::NAME, G::PARAMS, Params::KEYS)?;
+    G::complete_params(&asked)
 }

@@ -1,3 +1,5 @@
+//! A place at the table.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -1,14 +1,15 @@
-//! Boards as SVG. They have classes and no styles, and hold no text that a user wrote.
+//! Boards as SVG. They have classes and no styles, and go into a page unescaped, so they must hold
+//! no text that a user wrote.
 
 use crate::Seat;
 
 /// Draws a match, event by event. What it draws for each event goes on top of what is there.
-pub trait SvgRenderer<E>: Send {
+pub trait SvgRenderer<Event: ?Sized>: Send {
     /// What is drawn before any event.
     fn empty_board(&self) -> SvgBoard;
 
     /// What a public event adds; `None` if it does not show.
-    fn draw(&mut self, event: &E) -> Option<SvgLayer>;
+    fn draw(&mut self, event: &Event) -> Option<SvgLayer>;
 }
 
 /// An empty board.
@@ -16,29 +17,43 @@ pub trait SvgRenderer<E>: Send {
 pub struct SvgBoard {
     /// The `viewBox`.
     pub view_box: String,
-    /// What lies under the strokes.
+    /// The elements that lie under the layers.
     pub under: String,
-    /// What stays over them, such as stones.
+    /// The elements that stay over the layers, such as Tsuro's stones.
     pub over: String,
+}
+
+impl SvgBoard {
+    /// A board with nothing over its layers.
+    pub fn new(view_box: String, under: String) -> Self {
+        Self { view_box, under, over: String::new() }
+    }
 }
 
 /// One event's part of the picture.
 #[derive(Clone, Debug)]
 pub struct SvgLayer {
-    /// Whose doing it is.
+    /// The seat that did it.
     pub seat: Option<Seat>,
-    /// What was done, worded to follow the seat's name.
+    /// What was done, as plain text that follows the seat's name.
     pub caption: String,
     /// SVG elements.
     pub svg: String,
 }
 
 impl SvgLayer {
-    pub(crate) fn out(seat: Seat, reason: &str) -> Self {
-        let caption = match reason {
-            "off_board" => "runs off the board".to_owned(),
-            fault => format!("forfeits ({})", fault.replace('_', " ")),
-        };
-        Self { seat: Some(seat), caption, svg: format!(r#"<g data-out="{seat}"/>"#) }
+    /// A layer for what `seat` did.
+    pub fn new(seat: Seat, caption: String, svg: String) -> Self {
+        Self { seat: Some(seat), caption, svg }
+    }
+
+    /// The layer for a seat that forfeits by `fault`, such as `turn_timeout`.
+    pub fn forfeit(seat: Seat, fault: &str) -> Self {
+        Self::out(seat, format!("forfeits ({})", fault.replace('_', " ")))
+    }
+
+    /// The layer for a seat that goes out. The page then dims that seat.
+    pub fn out(seat: Seat, caption: String) -> Self {
+        Self::new(seat, caption, format!(r#"<g data-out="{seat}"/>"#))
     }
 }

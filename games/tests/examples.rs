@@ -92,7 +92,9 @@ fn defaults_are_filled_in_and_errors_name_the_choices() {
 #[test]
 fn a_rotation_of_forty_is_refused_and_changes_nothing() {
     let mut game = Tsuro::new(&setup::<Tsuro>(Params::default())).unwrap();
-    (0..6).for_each(|id| drop(game.resolve(TileId(id)).unwrap()));
+    for id in 0..6 {
+        game.resolve(TileId(id)).unwrap();
+    }
     let before = game.view(X);
     assert!(game.play(X, tsuro::Move { tile: TileId(0), rotation: 40 }).is_err());
     assert!(game.play(X, tsuro::Move { tile: TileId(1), rotation: 0 }).is_err());
@@ -113,7 +115,9 @@ fn pictures_show_the_board() {
         json!({"size": 3, "deck": (0..8).map(straight).collect::<Vec<_>>(), "starts": starts});
     let setup = serde_json::from_value(setup).unwrap();
     let mut game = Tsuro::new(&setup).unwrap();
-    (0..6).for_each(|id| drop(game.resolve(TileId(id)).unwrap()));
+    for id in 0..6 {
+        game.resolve(TileId(id)).unwrap();
+    }
     let moved =
         game.play(X, tsuro::Move { tile: TileId(0), rotation: 0 }).unwrap().remove(0).public;
     let picture = Tsuro::picture(&setup, &[moved]);

@@ -89,7 +89,7 @@ pub enum Reply {
         id: u64,
         /// The move, not yet checked against any game.
         #[serde(rename = "move")]
-        #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Move"))]
+        #[cfg_attr(feature = "schema", schemars(with = "crate::schema_placeholders::Move"))]
         choice: Value,
     },
 }
@@ -140,7 +140,9 @@ impl AgentMessage {
 
     /// [`AgentMessage::parse`], for a line that may nest lists and objects only so deep.
     pub fn parse_within(line: &[u8], deepest: usize) -> Result<Self, Mistake> {
-        let (mut depth, mut in_text, mut bytes) = (0, false, line.iter());
+        let mut depth = 0;
+        let mut in_text = false;
+        let mut bytes = line.iter();
         while let Some(byte) = bytes.next() {
             match (in_text, byte) {
                 (_, b'"') => in_text = !in_text,
@@ -194,8 +196,16 @@ fn make_whole(value: &mut Value) {
                 *number = (float as i64).into();
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(make_whole),
-        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        Value::Array(items) => {
+            for item in items {
+                make_whole(item);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                make_whole(field);
+            }
+        }
         _ => {}
     }
 }
@@ -207,10 +217,8 @@ fn read<T: DeserializeOwned>(what: &str, value: &Value, code: Code) -> Result<T,
         } else {
             format!(", `{}`", error.path())
         };
-        let cause = error.inner().to_string();
-        let cause = ["usize", "u64"]
-            .iter()
-            .fold(cause, |text, rust| text.replace(rust, "a whole number from 0"));
+        let plainly = "a whole number from 0";
+        let cause = error.inner().to_string().replace("usize", plainly).replace("u64", plainly);
         Mistake::new(code, format!("in `{what}`{field}: {cause}"))
     })
 }

@@ -44,7 +44,10 @@ pub enum ServerMessage {
     },
     /// Something happened in the match. This is the whole line, which reads as the game's event.
     #[serde(untagged)]
-    Event(#[cfg_attr(feature = "schema", schemars(with = "crate::schema::Event"))] Box<RawValue>),
+    Event(
+        #[cfg_attr(feature = "schema", schemars(with = "crate::schema_placeholders::Event"))]
+        Box<RawValue>,
+    ),
 }
 
 impl ServerMessage {
@@ -149,7 +152,7 @@ pub struct Start {
     #[serde(default)]
     pub grace_ms: u64,
     /// The game's setup.
-    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::Setup"))]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema_placeholders::Setup"))]
     pub setup: Box<RawValue>,
     /// Whether the match was already under way.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -169,10 +172,10 @@ pub struct Turn {
     #[serde(default)]
     pub overtime_ms: u64,
     /// The game's view.
-    #[cfg_attr(feature = "schema", schemars(with = "crate::schema::View"))]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::schema_placeholders::View"))]
     pub view: Box<RawValue>,
     /// The list of legal moves.
-    #[cfg_attr(feature = "schema", schemars(with = "Vec<crate::schema::Move>"))]
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<crate::schema_placeholders::Move>"))]
     pub legal: Box<RawValue>,
 }
 

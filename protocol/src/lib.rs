@@ -3,7 +3,6 @@
 //! Nothing here does I/O or reads a clock. `protocol.md` in the repository is the manual for the wire.
 
 mod codec;
-mod erased;
 mod from_agent;
 mod from_server;
 mod match_state;
@@ -12,9 +11,12 @@ mod mistake;
 pub mod names;
 mod record;
 mod referee;
+mod replay;
 mod results;
 #[cfg(feature = "schema")]
 mod schema;
+#[cfg(feature = "schema")]
+mod schema_placeholders;
 mod table;
 mod text;
 
@@ -22,14 +24,15 @@ pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIM
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
 pub use mistake::{Code, Mistake};
-pub use record::{Frame, Penalty, Record, RecordError, Step, Tag};
+pub use record::{Penalty, Record, RecordError, Step, Tag};
 pub use referee::{Effect, Input, Plan, Player, Referee};
+pub use replay::Frame;
 pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
-pub use schema::schema;
+pub use schema::{schema, schema_with};
 pub use table::{Limits, Table, Terms};
 pub use text::{counted, no_such, printable};
-pub use turnstone_games::{GAMES, Seat};
+pub use turnstone_games::{GAMES, Games, Seat};
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;

@@ -1,13 +1,12 @@
 //! A match as a run of steps. The referee makes the steps and a replay reads them, and both come
 //! through here, so they cannot disagree about what a step means.
 
-use turnstone_games::{Actor, Seat};
+use turnstone_games::{Actor, DynGame, EncodedEvent, RuleError, Seat};
 
-use crate::erased::{AnyGame, EncodedEvent};
 use crate::{Penalty, SeatResult, Step};
 
 pub(crate) struct MatchState {
-    game: Box<dyn AnyGame>,
+    game: Box<dyn DynGame>,
     penalties: Vec<Penalty>,
     /// The seats that were in when the turn just played was opened. Only they can still be faulted.
     contenders: Vec<Seat>,
@@ -16,16 +15,16 @@ pub(crate) struct MatchState {
 }
 
 impl MatchState {
-    pub(crate) fn new(game: Box<dyn AnyGame>) -> Self {
+    pub(crate) fn new(game: Box<dyn DynGame>) -> Self {
         let contenders = Seat::all(game.seats()).collect();
         Self { game, penalties: Vec::new(), contenders, too_late: Vec::new() }
     }
 
-    pub(crate) fn game(&self) -> &dyn AnyGame {
+    pub(crate) fn game(&self) -> &dyn DynGame {
         self.game.as_ref()
     }
 
-    pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<EncodedEvent>, String> {
+    pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<EncodedEvent>, RuleError> {
         match step {
             Step::Chance { outcome } => self.game.resolve(outcome).map(|event| vec![event]),
             Step::Move { seat, choice, .. } => {
@@ -34,22 +33,25 @@ impl MatchState {
             }
             Step::Faults { faults } => self.penalize(faults),
             Step::Reconnect { seat } if seat.index() < self.game.seats() => Ok(Vec::new()),
-            Step::Reconnect { seat } => Err(format!("there is no seat {seat}")),
+            Step::Reconnect { seat } => Err(RuleError::new(format!("there is no seat {seat}"))),
         }
     }
 
-    fn penalize(&mut self, faults: &[Penalty]) -> Result<Vec<EncodedEvent>, String> {
+    fn penalize(&mut self, faults: &[Penalty]) -> Result<Vec<EncodedEvent>, RuleError> {
         for penalty in faults {
             let seat = penalty.seat;
             if !self.contenders.contains(&seat) || self.penalty(seat).is_some() {
-                return Err(format!("seat {seat} is not in the match, so it can earn no fault"));
+                let why = format!("seat {seat} is not in the match, so it can earn no fault");
+                return Err(RuleError::new(why));
             }
             self.penalties.push(penalty.clone());
             if self.game.actor() == Actor::Over {
                 self.too_late.push(seat);
             }
         }
-        Ok(self.game.forfeit(faults))
+        let reasons: Vec<_> =
+            faults.iter().map(|penalty| (penalty.seat, penalty.fault.to_string())).collect();
+        Ok(self.game.forfeit(&reasons))
     }
 
     fn penalty(&self, seat: Seat) -> Option<&Penalty> {

@@ -92,7 +92,8 @@ impl Mistake {
 
     /// The `error` that tells the agent. `fatal` says that the connection will close.
     pub fn line(&self, fatal: bool) -> Line {
-        let (code, message) = (self.code.to_string(), self.message.clone());
+        let code = self.code.to_string();
+        let message = self.message.clone();
         ServerMessage::Error(ErrorMessage { code, message, fatal }).line()
     }
 }

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use turnstone_games::{Actor, Seat};
+use turnstone_games::{GameType, Games, Seat};
 
-use crate::erased::{self, SetupSource};
-use crate::match_state::MatchState;
 use crate::{End, Fault, Limits, Outcome, SeatResult};
 
 /// The format that this release writes. It reads this one and every earlier one.
@@ -29,6 +27,9 @@ pub struct Record {
     pub started_ms: u64,
     /// The game's name.
     pub game: String,
+    /// The version of that game's rules. The JSON leaves it out if it is 1.
+    #[serde(default = "first_version", skip_serializing_if = "is_first_version")]
+    pub game_version: u32,
     /// Each seat's name.
     pub players: Vec<String>,
     /// Its clocks.
@@ -103,22 +104,6 @@ pub struct Penalty {
     pub detail: String,
 }
 
-/// A moment of a replay.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Frame<'a> {
-    /// What has just happened.
-    pub step: &'a Step,
-    /// For a move, the move in words.
-    pub choice: Option<String>,
-    /// For a draw, the seat that drew.
-    pub drawer: Option<Seat>,
-    /// The seats that it put out.
-    pub out: Vec<Seat>,
-    /// What spectators were told of it.
-    pub events: Vec<crate::Line>,
-}
-
 /// A record that cannot be read, or is not true to the rules.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -132,6 +117,28 @@ pub enum RecordError {
     /// It breaks the rules.
     #[error("{0}")]
     Untrue(String),
+    /// This program lacks its game.
+    #[error("this record is of the game {game:?}, which this program lacks (it has {}); use the program that recorded it", known.join(", "))]
+    #[non_exhaustive]
+    UnknownGame {
+        /// The record's game.
+        game: String,
+        /// The games that this program has.
+        known: Vec<&'static str>,
+    },
+    /// This program has another version of its game's rules.
+    #[error(
+        "this record is of version {recorded} of {game}, and this program has version {known}; use the program that recorded it"
+    )]
+    #[non_exhaustive]
+    OtherVersion {
+        /// The record's game.
+        game: &'static str,
+        /// The record's version.
+        recorded: u32,
+        /// This program's version.
+        known: u32,
+    },
 }
 
 impl Record {
@@ -172,60 +179,27 @@ impl Record {
         }
     }
 
-    /// Plays the steps by the rules, and checks that they give the recorded result.
-    pub fn verify(&self) -> Result<(), RecordError> {
-        self.replay(|_, _| {}).map(drop)
+    /// The game that it was played by. It fails if `games` lacks that game, or has another version of it.
+    pub fn game_type<'a>(&self, games: &'a Games) -> Result<&'a GameType, RecordError> {
+        let game = games.get(&self.game).map_err(|_| RecordError::UnknownGame {
+            game: self.game.clone(),
+            known: games.names(),
+        })?;
+        if game.version != self.game_version {
+            return Err(RecordError::OtherVersion {
+                game: game.name,
+                recorded: self.game_version,
+                known: game.version,
+            });
+        }
+        Ok(game)
     }
+}
 
-    /// [`Record::verify`], showing `watch` each step and a way to draw the board after it.
-    /// Returns the last board.
-    pub fn replay(
-        &self,
-        mut watch: impl FnMut(Frame<'_>, &dyn Fn() -> String),
-    ) -> Result<String, RecordError> {
-        let untrue = |message: String| Err(RecordError::Untrue(message));
-        let mut state = match erased::open(&self.game, SetupSource::Recorded(&self.setup)) {
-            Ok(game) => MatchState::new(game),
-            Err(why) => return untrue(format!("the setup is wrong: {why}")),
-        };
-        let (seats, named) = (state.game().seats(), self.players.len());
-        if seats != named {
-            return untrue(format!("the setup has {seats} seats, but there are {named} players"));
-        }
-        for (number, step) in (1..).zip(&self.steps) {
-            let mut out: Vec<Seat> =
-                Seat::all(seats).filter(|&seat| state.game().is_in(seat)).collect();
-            let encoded = match state.apply(step) {
-                Ok(encoded) => encoded,
-                Err(why) => return untrue(format!("step {number} breaks the rules: {why}")),
-            };
-            let drawer = encoded.iter().find_map(erased::EncodedEvent::private_recipient);
-            let events = encoded.into_iter().map(|event| event.public).collect();
-            let game = state.game();
-            out.retain(|&seat| !game.is_in(seat));
-            let choice = if let Step::Move { choice, .. } = step {
-                Some(game.describe(choice))
-            } else {
-                None
-            };
-            watch(Frame { step, choice, drawer, out, events }, &|| game.picture());
-        }
-        if state.game().actor() != Actor::Over {
-            return untrue("the steps stop before the game is over".to_owned());
-        }
-        let (winners, results) = state.results(&self.players);
-        if let Some(result) =
-            results.iter().find(|&result| self.results.get(result.seat.index()) != Some(result))
-        {
-            return untrue(format!(
-                "the recorded result differs from what the steps give: {result}"
-            ));
-        }
-        if winners != self.winners || results.len() != self.results.len() {
-            return untrue(
-                "the recorded winners or results are not those that the steps give".to_owned(),
-            );
-        }
-        Ok(state.game().picture())
-    }
+fn first_version() -> u32 {
+    1
+}
+
+fn is_first_version(version: &u32) -> bool {
+    *version == first_version()
 }

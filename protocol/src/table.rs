@@ -1,9 +1,7 @@
 //! The terms of a match: its game and its clocks.
 
-use std::ops::RangeInclusive;
-
 use serde::{Deserialize, Serialize};
-use turnstone_games::{ParamError, Params};
+use turnstone_games::{Games, ParamError, ParamMap, Params};
 
 const HOUR_MS: u64 = 3_600_000;
 
@@ -51,6 +49,10 @@ pub struct Table {
     pub reconnect_ms: Option<u64>,
     /// Makes the deals and the seating repeat.
     pub seed: Option<u64>,
+    /// The parameters that have no field above, such as an added game's `rows`. On the wire they stand beside the others.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub other_params: ParamMap,
 }
 
 /// A checked table with its defaults filled in.
@@ -69,12 +71,21 @@ pub struct Terms {
     /// How many random moves open each match, in a game that has such openings.
     #[serde(default)]
     pub opening: usize,
+    /// The parameters that `params` has no field for. On the wire they stand beside the others.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub other_params: ParamMap,
 }
 
 impl Terms {
     /// How many play.
     pub fn seats(&self) -> usize {
         self.params.seats.unwrap_or(2)
+    }
+
+    /// All of the game's parameters, in one map.
+    pub fn all_params(&self) -> ParamMap {
+        self.other_params.merged(self.params)
     }
 }
 
@@ -84,49 +95,58 @@ impl Table {
         Self { game: game.into(), ..Self::default() }
     }
 
-    /// Checks the table, and fills in the game's defaults and the clocks from `defaults`.
-    /// With no `seats`, there are two, or one more than the bots.
+    /// [`Table::terms_with`] the built-in games.
     pub fn terms(&self, defaults: Limits) -> Result<Terms, ParamError> {
+        self.terms_with(&Games::built_in(), defaults)
+    }
+
+    /// Checks the table, and fills in the game's defaults and the clocks from `defaults`.
+    /// With no `seats`, there are as few as the game takes, or one more than the bots.
+    pub fn terms_with(&self, games: &Games, defaults: Limits) -> Result<Terms, ParamError> {
+        let game = games.get(&self.game)?;
         let bots = self.bots.as_ref().map_or(0, Vec::len);
-        let mut params = Params::new(self.size, self.seats.or(Some(2.max(bots + 1))), self.k);
-        params.max_voids = self.max_voids;
-        let params = turnstone_games::complete(&self.game, params)?;
-        if params.seats.is_some_and(|seats| bots >= seats) {
-            return Err(ParamError::new(
-                "bots",
-                format!("{bots} `bots` leave no seat for an agent"),
-            ));
+        let mut fields = Params::new(self.size, self.seats, self.k);
+        fields.max_voids = self.max_voids;
+        let mut asked = self.other_params.merged(fields);
+        if !asked.has("seats") {
+            asked.set("seats", (bots + 1).max(*game.seats.start()));
         }
-        let limits = Limits {
-            init_ms: time("init_ms", self.init_ms.unwrap_or(defaults.init_ms), 1..=HOUR_MS)?,
-            turn_ms: time("turn_ms", self.turn_ms.unwrap_or(defaults.turn_ms), 1..=HOUR_MS)?,
-            overtime_ms: time(
-                "overtime_ms",
-                self.overtime_ms.unwrap_or(defaults.overtime_ms),
-                0..=HOUR_MS,
-            )?,
-            grace_ms: time("grace_ms", self.grace_ms.unwrap_or(defaults.grace_ms), 0..=HOUR_MS)?,
+        let (params, other_params) = games.complete(&self.game, &asked)?.split();
+        if params.seats.is_some_and(|seats| bots >= seats) {
+            let why = format!("{bots} `bots` leave no seat for an agent");
+            return Err(ParamError::new("bots", why));
+        }
+        let limits = self.limits(defaults)?;
+        let opening = self.opening.unwrap_or(0);
+        if opening > 0 && !game.has_openings {
+            let why = format!("{} has no random `opening`", self.game);
+            return Err(ParamError::new("opening", why));
+        }
+        Ok(Terms { game: self.game.clone(), params, limits, opening, other_params })
+    }
+
+    /// Checks the table's clocks alone, and fills in those that it leaves out from `defaults`.
+    pub fn limits(&self, defaults: Limits) -> Result<Limits, ParamError> {
+        Ok(Limits {
+            init_ms: time("init_ms", self.init_ms.unwrap_or(defaults.init_ms), 1)?,
+            turn_ms: time("turn_ms", self.turn_ms.unwrap_or(defaults.turn_ms), 1)?,
+            overtime_ms: time("overtime_ms", self.overtime_ms.unwrap_or(defaults.overtime_ms), 0)?,
+            grace_ms: time("grace_ms", self.grace_ms.unwrap_or(defaults.grace_ms), 0)?,
             reconnect_ms: time(
                 "reconnect_ms",
                 self.reconnect_ms.unwrap_or(defaults.reconnect_ms),
-                0..=HOUR_MS,
+                0,
             )?,
-        };
-        let opening = self.opening.unwrap_or(0);
-        if opening > 0 && !turnstone_games::has_openings(&self.game) {
-            return Err(ParamError::new(
-                "opening",
-                format!("{} has no random `opening`", self.game),
-            ));
-        }
-        Ok(Terms { game: self.game.clone(), params, limits, opening })
+        })
     }
 }
 
-fn time(key: &'static str, ms: u64, range: RangeInclusive<u64>) -> Result<u64, ParamError> {
-    if range.contains(&ms) {
+fn time(key: &'static str, ms: u64, least: u64) -> Result<u64, ParamError> {
+    if (least..=HOUR_MS).contains(&ms) {
         return Ok(ms);
     }
-    let (low, high) = range.into_inner();
-    Err(ParamError::new(key, format!("`{key}` must be {low} to {high} milliseconds, not {ms}")))
+    Err(ParamError::new(
+        key,
+        format!("`{key}` must be {least} to {HOUR_MS} milliseconds, not {ms}"),
+    ))
 }

@@ -10,11 +10,11 @@ const HEIGHT: usize = 5;
 /// Each port's line and column, from the cell's upper left corner.
 const SPOTS: [(usize, usize); 8] = [(1, 3), (1, 5), (2, 7), (3, 7), (4, 5), (4, 3), (3, 1), (2, 1)];
 
-struct SvgBoard(Vec<Vec<char>>);
+struct TextBoard(Vec<Vec<char>>);
 
-impl SvgBoard {
+impl TextBoard {
     fn grid(size: usize) -> Self {
-        let layer = |line: usize, column: usize| match (
+        let border = |line: usize, column: usize| match (
             line.is_multiple_of(HEIGHT),
             column.is_multiple_of(WIDTH),
         ) {
@@ -23,7 +23,7 @@ impl SvgBoard {
             (false, true) => '|',
             (false, false) => ' ',
         };
-        let line = |line| (0..=size * WIDTH).map(|column| layer(line, column)).collect();
+        let line = |line| (0..=size * WIDTH).map(|column| border(line, column)).collect();
         Self((0..=size * HEIGHT).map(line).collect())
     }
 
@@ -54,13 +54,13 @@ impl SvgBoard {
 }
 
 pub(super) fn of_history(setup: &Setup, history: &[Event]) -> String {
-    let mut empty_board = SvgBoard::grid(setup.size);
+    let mut text = TextBoard::grid(setup.size);
     let mut standing: Vec<Option<Stone>> = setup.starts.iter().copied().map(Some).collect();
     for event in history {
         match event {
             Event::Moved { choice, row, col, stones, .. } => {
                 if let Some(tile) = setup.deck.get(choice.tile.index()) {
-                    empty_board.tile(*row, *col, tile.paths.rotated(choice.rotation));
+                    text.tile(*row, *col, tile.paths.rotated(choice.rotation));
                 }
                 standing.clone_from(stones);
             }
@@ -72,19 +72,19 @@ pub(super) fn of_history(setup: &Setup, history: &[Event]) -> String {
             Event::Dealt { .. } => {}
         }
     }
-    empty_board.finish(&standing)
+    text.finish(&standing)
 }
 
 impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut empty_board = SvgBoard::grid(self.board.len());
+        let mut text = TextBoard::grid(self.board.len());
         for (row, cells) in self.board.iter().enumerate() {
             for (col, placed) in cells.iter().enumerate() {
                 if let Some(placed) = placed {
-                    empty_board.tile(row, col, placed.paths);
+                    text.tile(row, col, placed.paths);
                 }
             }
         }
-        f.write_str(&empty_board.finish(&self.stones))
+        f.write_str(&text.finish(&self.stones))
     }
 }

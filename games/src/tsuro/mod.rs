@@ -14,6 +14,7 @@
 
 mod ascii;
 mod deck;
+mod identity;
 mod json;
 mod odds;
 mod rules;

@@ -1,26 +1,22 @@
 //! Tsuro as a [`Game`]: the checks, the events and the views.
 
+use std::ops::RangeInclusive;
+
 use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::state::SeatState;
 use super::{Event, HAND, MAX_SEATS, MAX_SIZE, Move, Setup, Stone, TileId, Tsuro, View};
 use super::{ascii, deck};
-use crate::game::{check_turn, sealed::Sealed};
-use crate::params::{unused, within};
-use crate::{Actor, Game, ParamError, Params, RuleError, Seat, Told};
+use crate::svg::SvgRenderer;
+use crate::{Actor, CheckCase, CheckKind, Game, Param, ParamMap, RuleError, Seat, Told};
 
-fn size_and_seats(params: Params) -> Result<(usize, usize), ParamError> {
-    unused(Tsuro::NAME, "k", params.k)?;
-    unused(Tsuro::NAME, "max_voids", params.max_voids)?;
-    let size = within(Tsuro::NAME, "size", params.size.unwrap_or(6), 3..=MAX_SIZE)?;
-    let seats = within(Tsuro::NAME, "seats", params.seats.unwrap_or(2), 2..=MAX_SEATS)?;
-    Ok((size, seats))
-}
+const SIZE: Param = Param::new("size", "Board size", 3..=MAX_SIZE, 6);
+const SEATS: Param = Param::seats(Tsuro::SEATS);
 
 fn check_setup(Setup { size, deck, starts }: &Setup) -> Result<(), RuleError> {
-    size_and_seats(Params::new(Some(*size), Some(starts.len()), None))
-        .map_err(|error| RuleError(error.message))?;
+    SIZE.check(Tsuro::NAME, *size)?;
+    SEATS.check(Tsuro::NAME, starts.len())?;
     let tiles = size * size - 1;
     if !deck.iter().map(|tile| tile.id.index()).eq(0..tiles) {
         return Err(RuleError(format!("the deck must hold {tiles} tiles, in id order from 0")));
@@ -44,11 +40,13 @@ impl Tsuro {
     }
 }
 
-impl Sealed for Tsuro {}
-
 impl Game for Tsuro {
     const NAME: &'static str = "tsuro";
+    const TITLE: &'static str = "Tsuro";
+    const SEATS: RangeInclusive<usize> = 2..=MAX_SEATS;
+    const PARAMS: &'static [Param] = &[SIZE];
     const MOVE_KEYS: &'static [&'static str] = &["tile", "rotation"];
+    const MOVE_PICKER: Option<&'static str> = Some(include_str!("picker.js"));
 
     type Setup = Setup;
     type View = View;
@@ -56,14 +54,10 @@ impl Game for Tsuro {
     type Chance = TileId;
     type Event = Event;
 
-    fn complete(params: Params) -> Result<Params, ParamError> {
-        let (size, seats) = size_and_seats(params)?;
-        Ok(Params::new(Some(size), Some(seats), None))
-    }
-
-    fn arrange(params: Params, rng: &mut dyn Rng) -> Result<Setup, ParamError> {
-        let (size, seats) = size_and_seats(params)?;
-        Ok(Setup { size, deck: deck::deck(size, rng), starts: deck::starts(size, seats, rng) })
+    fn set_up(params: &ParamMap, rng: &mut dyn Rng) -> Setup {
+        let size = SIZE.of(params);
+        let deck = deck::deck(size, rng);
+        Setup { size, deck, starts: deck::starts(size, SEATS.of(params), rng) }
     }
 
     fn new(setup: &Setup) -> Result<Self, RuleError> {
@@ -129,7 +123,7 @@ impl Game for Tsuro {
     }
 
     fn play(&mut self, seat: Seat, choice: Move) -> Result<Vec<Told<Event>>, RuleError> {
-        check_turn(self, seat)?;
+        self.actor().check_turn(seat)?;
         if !self.hand(seat).contains(&choice.tile) {
             let held: Vec<u8> = self.hand(seat).iter().map(|tile| tile.0).collect();
             return Err(RuleError(format!("tile {} is not in the hand {held:?}", choice.tile)));
@@ -158,10 +152,8 @@ impl Game for Tsuro {
             return Err(RuleError(format!("tile {tile} is not in the pile")));
         }
         let seat = self.draw(tile);
-        Ok(Told {
-            public: Event::Dealt { seat, tile: None },
-            private: Some((seat, Event::Dealt { seat, tile: Some(self.tile(tile)) })),
-        })
+        let dealt = |tile| Event::Dealt { seat, tile };
+        Ok(Told::secretly(dealt(None), seat, dealt(Some(self.tile(tile)))))
     }
 
     fn forfeit(&mut self, seats: &[Seat]) {
@@ -210,7 +202,37 @@ impl Game for Tsuro {
         ascii::of_history(setup, history)
     }
 
-    fn renderer(setup: &Setup) -> Box<dyn crate::svg::SvgRenderer<Event>> {
+    fn renderer(setup: &Setup) -> Box<dyn SvgRenderer<Event>> {
         Box::new(super::svg::TsuroSvg::new(setup))
+    }
+
+    fn held(&self, seat: Seat) -> Vec<usize> {
+        self.hand(seat).iter().map(|tile| tile.index()).collect()
+    }
+
+    fn describe_chance(tile: TileId) -> String {
+        format!("draws tile {tile}")
+    }
+
+    fn describe_params(params: &ParamMap) -> String {
+        format!("{0}×{0}, {1} seats", SIZE.of(params), SEATS.of(params))
+    }
+
+    fn check_cases() -> Vec<CheckCase> {
+        use CheckKind::{EveryMoveFatal, FewTurns, WholeMatch};
+        let table = |size, seats| ParamMap::from([("size", size), ("seats", seats)]);
+        vec![
+            CheckCase::new("tsuro, a whole match", table(6, 2), 0, WholeMatch),
+            CheckCase::new("tsuro, 3 by 3", table(3, 2), 1, WholeMatch),
+            CheckCase::new("tsuro, 16 by 16", table(16, 3), 1, FewTurns),
+            CheckCase::new("tsuro, eight seats", table(6, 8), 7, FewTurns),
+            CheckCase::new("tsuro, a hand of one tile", table(3, 5), 4, FewTurns),
+            CheckCase::new("tsuro, every move fatal", table(3, 4), 3, EveryMoveFatal),
+        ]
+    }
+
+    #[cfg(feature = "schema")]
+    fn schemas(generator: &mut schemars::SchemaGenerator) -> crate::WireSchemas {
+        crate::WireSchemas::of::<Setup, View, Move, Event>(generator)
     }
 }

@@ -13,6 +13,8 @@ const CELLS: usize = MAX_SIZE * MAX_SIZE;
 ///
 /// The pile has no order. While a seat is owed a tile and the pile has one, the actor is
 /// [`Actor::Chance`] and the caller says which tile comes, by [`Tsuro::draw`].
+///
+/// States that are the same position are equal, whatever the order of the moves or of a hand.
 #[derive(Clone, Debug)]
 pub struct Tsuro {
     pub(super) size: usize,
@@ -160,11 +162,14 @@ impl Tsuro {
             return Actor::Chance;
         }
         // A seat with no tile passes. When none has one, all the tiles have been played.
+        let mover = self.seats_from_next().find(|&seat| !self.hand(seat).is_empty());
+        mover.map_or(Actor::Over, Actor::Seat)
+    }
+
+    /// Every seat in turn order, beginning after the last mover.
+    pub(super) fn seats_from_next(&self) -> impl Iterator<Item = Seat> + use<> {
         let seats = self.players.len();
-        (self.next..self.next + seats)
-            .map(|index| Seat::new(index % seats))
-            .find(|&seat| !self.hand(seat).is_empty())
-            .map_or(Actor::Over, Actor::Seat)
+        (self.next..self.next + seats).map(move |index| Seat::new(index % seats))
     }
 
     pub(super) fn put_out(&mut self, seat: Seat) {

@@ -23,7 +23,8 @@ fn point(Stone { row, col, port }: Stone) -> (i32, i32) {
 
 /// The curve from where a stone stands to another port of its cell.
 fn curve(from: Stone, exit: Port) -> String {
-    let (start, end) = (point(from), point(Stone { port: exit, ..from }));
+    let start = point(from);
+    let end = point(Stone { port: exit, ..from });
     let gap = f64::from(start.0 - end.0).hypot(f64::from(start.1 - end.1));
     let pull = if from.port.index() / 2 == exit.index() / 2 { 18 } else { (0.42 * gap) as i32 };
     let control = |(x, y): (i32, i32), port: Port| {
@@ -36,7 +37,8 @@ fn curve(from: Stone, exit: Port) -> String {
 fn face(id: usize, paths: Paths) -> String {
     let line = |port: Port| {
         let from = Stone { row: 0, col: 0, port };
-        let ((x, y), curve) = (point(from), curve(from, paths.exit(port)));
+        let (x, y) = point(from);
+        let curve = curve(from, paths.exit(port));
         // The wider line under each makes one path seem to pass over another.
         format!(
             r#"<path class="casing" d="M{x} {y}{curve}"/><path class="way" d="M{x} {y}{curve}"/>"#
@@ -57,7 +59,9 @@ impl TsuroSvg {
 
     /// The way that a stone goes, to an empty cell or the border.
     fn trail(&self, start: Stone) -> String {
-        let ((x, y), size, mut at) = (point(start), self.setup.size, Some(start));
+        let (x, y) = point(start);
+        let size = self.setup.size;
+        let mut at = Some(start);
         let mut path = format!("M{x} {y}");
         while let Some(stone) = at
             && let Some(paths) = self.board[stone.row * size + stone.col]
@@ -76,7 +80,8 @@ impl TsuroSvg {
 
 impl SvgRenderer<Event> for TsuroSvg {
     fn empty_board(&self) -> SvgBoard {
-        let (size, side) = (self.setup.size as i32, self.setup.size as i32 * CELL);
+        let size = self.setup.size as i32;
+        let side = size * CELL;
         let faces: String =
             self.setup.deck.iter().map(|tile| face(tile.id.index(), tile.paths)).collect();
         let grid: String =
@@ -106,14 +111,18 @@ impl SvgRenderer<Event> for TsuroSvg {
             Event::Moved { seat, choice, row, col, stones } => (*seat, *choice, *row, *col, stones),
             Event::Out { seat, reason } => {
                 *self.stones.get_mut(seat.index())? = None;
-                return Some(SvgLayer::out(*seat, reason));
+                return Some(match reason.as_str() {
+                    "off_board" => SvgLayer::out(*seat, "runs off the board".to_owned()),
+                    fault => SvgLayer::forfeit(*seat, fault),
+                });
             }
             Event::Dealt { .. } => return None,
         };
         let paths = self.setup.deck.get(choice.tile.index())?.paths.rotated(choice.rotation);
         *self.board.get_mut(row * self.setup.size + col)? = Some(paths);
-        let (x, y, tile, angle) =
-            (col as i32 * CELL, row as i32 * CELL, choice.tile, 90 * u32::from(choice.rotation));
+        let [x, y] = [col, row].map(|line| line as i32 * CELL);
+        let tile = choice.tile;
+        let angle = 90 * u32::from(choice.rotation);
         let mut svg = format!(
             r##"<use href="#tile-{tile}" transform="translate({x} {y}) rotate({angle} 30 30)"/><rect class="latest" x="{x}" y="{y}" width="60" height="60" rx="3"/>"##
         );
@@ -143,14 +152,16 @@ mod tests {
     fn each_trail_runs_from_where_the_stone_was_to_where_the_rules_put_it() {
         let setup = Tsuro::arrange(Params::new(None, Some(8), None), &mut StdRng::seed_from_u64(1))
             .unwrap();
-        let (mut game, mut renderer, mut checked) =
-            (Tsuro::new(&setup).unwrap(), TsuroSvg::new(&setup), 0);
+        let mut game = Tsuro::new(&setup).unwrap();
+        let mut renderer = TsuroSvg::new(&setup);
+        let mut checked = 0;
         while game.actor() != Actor::Over {
             let Actor::Seat(seat) = game.actor() else {
                 game.draw(game.pile()[0]);
                 continue;
             };
-            let (before, legal) = (game.stone(seat).unwrap(), game.legal(seat));
+            let before = game.stone(seat).unwrap();
+            let legal = game.legal(seat);
             let choice = *legal
                 .iter()
                 .find(|&&choice| game.landing(seat, choice).is_some())
@@ -168,7 +179,8 @@ mod tests {
                 .split('"')
                 .next()
                 .unwrap();
-            let ((x, y), after) = (point(before), game.stone(seat).map(point));
+            let (x, y) = point(before);
+            let after = game.stone(seat).map(point);
             assert!(trail.starts_with(&format!("M{x} {y}C")));
             assert!(after.is_none_or(|(x, y)| trail.ends_with(&format!(" {x} {y}"))));
             checked += usize::from(after.is_some());

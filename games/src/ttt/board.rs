@@ -1,3 +1,5 @@
+//! The board, and the lines on it.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -160,10 +162,14 @@ impl fmt::Display for Board {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self.size.saturating_sub(1).to_string().len();
         write!(f, "{:width$}", "")?;
-        (0..self.size).try_for_each(|col| write!(f, " {col:>width$}"))?;
-        for (row, mut letters) in self.rows().enumerate() {
+        for col in 0..self.size {
+            write!(f, " {col:>width$}")?;
+        }
+        for (row, letters) in self.rows().enumerate() {
             write!(f, "\n{row:>width$}")?;
-            letters.try_for_each(|letter| write!(f, " {letter:>width$}"))?;
+            for letter in letters {
+                write!(f, " {letter:>width$}")?;
+            }
         }
         writeln!(f)
     }

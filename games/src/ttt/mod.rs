@@ -1,6 +1,7 @@
 //! Tic-tac-toe on an n-by-n board where k in a row wins, in turns or with both seats moving at once.
 
 mod board;
+mod params;
 mod simultaneous;
 mod svg;
 mod turns;

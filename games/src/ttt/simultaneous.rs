@@ -1,16 +1,19 @@
+//! Tic-tac-toe in which both seats move at once.
+
 use rand::Rng;
 
+use super::params::{self, K, MAX_VOIDS, SIZE};
 use super::turns::Ending;
 use super::{Board, Event, Mark, Move, Setup, Ttt, View};
-use crate::game::{check_turn, sealed::Sealed};
-use crate::{Actor, Game, ParamError, Params, RuleError, Seat, Told};
-
-const DEFAULT_MAX_VOIDS: usize = 20;
+use crate::svg::SvgRenderer;
+use crate::{
+    Actor, CheckCase, CheckKind, Game, Param, ParamError, ParamMap, RuleError, Seat, Told,
+};
 
 /// Tic-tac-toe in which both seats choose at once: the game `ttt-simultaneous`.
 ///
 /// A move stays hidden until the other seat's is in. If they are the same cell, both are void.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Simultaneous {
     board: Board,
     k: usize,
@@ -25,7 +28,7 @@ impl Simultaneous {
         Self {
             board,
             k: setup.k,
-            max_voids: setup.max_voids.unwrap_or(DEFAULT_MAX_VOIDS),
+            max_voids: setup.max_voids.unwrap_or(MAX_VOIDS.default),
             voids: 0,
             chosen: [None; 2],
             ending: Ending::default(),
@@ -55,11 +58,12 @@ impl Simultaneous {
     }
 }
 
-impl Sealed for Simultaneous {}
-
 impl Game for Simultaneous {
     const NAME: &'static str = "ttt-simultaneous";
+    const TITLE: &'static str = "Simultaneous tic-tac-toe";
+    const PARAMS: &'static [Param] = &[SIZE, K, MAX_VOIDS];
     const MOVE_KEYS: &'static [&'static str] = Ttt::MOVE_KEYS;
+    const MOVE_PICKER: Option<&'static str> = Ttt::MOVE_PICKER;
 
     type Setup = Setup;
     type View = View;
@@ -67,17 +71,16 @@ impl Game for Simultaneous {
     type Chance = ();
     type Event = Event;
 
-    fn complete(mut params: Params) -> Result<Params, ParamError> {
-        params.max_voids.get_or_insert(DEFAULT_MAX_VOIDS);
-        Setup::checked(Self::NAME, params).map(Setup::params)
+    fn complete_params(asked: &ParamMap) -> Result<ParamMap, ParamError> {
+        params::complete::<Self>(asked)
     }
 
-    fn arrange(params: Params, _: &mut dyn Rng) -> Result<Setup, ParamError> {
-        Setup::checked(Self::NAME, Self::complete(params)?)
+    fn set_up(params: &ParamMap, _: &mut dyn Rng) -> Setup {
+        params::set_up(params)
     }
 
     fn new(setup: &Setup) -> Result<Self, RuleError> {
-        Ok(Self::on(setup.empty_board(Self::NAME)?, setup))
+        Ok(Self::on(params::empty_board(Self::NAME, setup)?, setup))
     }
 
     /// A view does not count the voids so far, so the sample starts with none.
@@ -90,7 +93,7 @@ impl Game for Simultaneous {
     }
 
     fn actor(&self) -> Actor {
-        if self.ending.has_come() || self.board.free() <= 1 || self.voids >= self.max_voids {
+        if self.ending.is_over() || self.board.free() <= 1 || self.voids >= self.max_voids {
             return Actor::Over;
         }
         match self.chosen {
@@ -110,7 +113,7 @@ impl Game for Simultaneous {
     }
 
     fn play(&mut self, seat: Seat, choice: Move) -> Result<Vec<Told<Event>>, RuleError> {
-        check_turn(self, seat)?;
+        self.actor().check_turn(seat)?;
         self.board.check_free(choice)?;
         let events = match self.choose(seat, choice) {
             None => Vec::new(),
@@ -124,7 +127,7 @@ impl Game for Simultaneous {
 
     fn forfeit(&mut self, seats: &[Seat]) {
         if self.actor() != Actor::Over {
-            seats.iter().for_each(|seat| self.ending.forfeits[seat.index()] = true);
+            self.ending.forfeit(seats);
         }
     }
 
@@ -148,7 +151,29 @@ impl Game for Simultaneous {
         setup.picture(history)
     }
 
-    fn renderer(setup: &Setup) -> Box<dyn crate::svg::SvgRenderer<Event>> {
+    fn renderer(setup: &Setup) -> Box<dyn SvgRenderer<Event>> {
         Box::new(super::svg::TttSvg::new(*setup))
+    }
+
+    fn seat_label(seat: Seat) -> String {
+        Mark::of(seat).letter().to_string()
+    }
+
+    fn describe_params(params: &ParamMap) -> String {
+        params::describe(params)
+    }
+
+    fn check_cases() -> Vec<CheckCase> {
+        vec![CheckCase::new(
+            "simultaneous tic-tac-toe",
+            ParamMap::default(),
+            0,
+            CheckKind::WholeMatch,
+        )]
+    }
+
+    #[cfg(feature = "schema")]
+    fn schemas(generator: &mut schemars::SchemaGenerator) -> crate::WireSchemas {
+        crate::WireSchemas::of::<Setup, View, Move, Event>(generator)
     }
 }

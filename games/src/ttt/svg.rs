@@ -26,13 +26,15 @@ impl TttSvg {
 
 impl SvgRenderer<Event> for TttSvg {
     fn empty_board(&self) -> SvgBoard {
-        let (size, side) = (self.board.size(), 10 * self.board.size());
+        let size = self.board.size();
+        let side = 10 * size;
         let grid: String =
             (1..size).map(|line| format!("M{0} 0V{side}M0 {0}H{side}", 10 * line)).collect();
         // The numbers keep their size on the page, so a large board has room for only some.
         let font = side as f64 / 36.0;
         let label = |index: usize| {
-            let (middle, off) = (10 * index + 5, -0.9 * font);
+            let middle = 10 * index + 5;
+            let off = -0.9 * font;
             format!(
                 r#"<text x="{middle}" y="{off:.2}">{index}</text><text x="{off:.2}" y="{middle}">{index}</text>"#
             )
@@ -56,20 +58,21 @@ impl SvgRenderer<Event> for TttSvg {
             )
         };
         Some(match event {
-            Event::Out { seat, reason } => SvgLayer::out(*seat, reason),
+            Event::Out { seat, reason } => SvgLayer::forfeit(*seat, reason),
             Event::Void { choice, .. } => SvgLayer {
                 seat: None,
                 caption: format!("both pick {choice}, and must choose again"),
                 svg: square("clash", *choice),
             },
             Event::Moved { seat, choice } => {
-                let (mark, x, y) = (Mark::of(*seat), 10 * choice.col, 10 * choice.row);
+                let mark = Mark::of(*seat);
                 self.board.check_free(*choice).ok()?;
                 self.board.put(*choice, mark);
                 // On a large board a mark fills more of its cell.
                 let (class, reach) =
                     if self.board.size() > 20 { ("mark bold", 3.2) } else { ("mark", 2.5) };
-                let (x, y, across) = (x as f64 + 5.0, y as f64 + 5.0, 2.0 * reach);
+                let [x, y] = [choice.col, choice.row].map(|line| 10.0 * line as f64 + 5.0);
+                let across = 2.0 * reach;
                 let shape = match mark {
                     Mark::X => format!(
                         r#"<path class="{class} s0" d="M{:.1} {:.1}l{across} {across}m0-{across}l-{across} {across}"/>"#,

@@ -1,15 +1,19 @@
+//! Tic-tac-toe in turns.
+
 use rand::Rng;
 
+use super::params::{self, K, SIZE};
 use super::{Board, Event, Mark, Move, Setup, View};
-use crate::game::{check_turn, sealed::Sealed};
-use crate::params::unused;
-use crate::{Actor, Game, ParamError, Params, RuleError, Seat, Told};
+use crate::svg::SvgRenderer;
+use crate::{
+    Actor, CheckCase, CheckKind, Game, Param, ParamError, ParamMap, RuleError, Seat, Told,
+};
 
 /// How far from the centre a random opening move may be.
 const OPENING_REACH: usize = 3;
 
 /// Tic-tac-toe in turns: the game `ttt`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Ttt {
     board: Board,
     k: usize,
@@ -18,20 +22,26 @@ pub struct Ttt {
 }
 
 /// What has ended a game, apart from a full board.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Ending {
     pub(super) lines: [bool; 2],
     pub(super) forfeits: [bool; 2],
 }
 
 impl Ending {
-    pub(super) fn has_come(self) -> bool {
+    pub(super) fn is_over(self) -> bool {
         self != Self::default()
     }
 
+    pub(super) fn forfeit(&mut self, seats: &[Seat]) {
+        for seat in seats {
+            self.forfeits[seat.index()] = true;
+        }
+    }
+
     pub(super) fn rank(self, seat: Seat) -> usize {
-        let merit = |side: usize| (!self.forfeits[side], self.lines[side]);
-        if merit(seat.index()) < merit(1 - seat.index()) { 2 } else { 1 }
+        let standing = |side: usize| (!self.forfeits[side], self.lines[side]);
+        if standing(seat.index()) < standing(1 - seat.index()) { 2 } else { 1 }
     }
 }
 
@@ -48,12 +58,13 @@ impl Ttt {
     }
 }
 
-impl Sealed for Ttt {}
-
 impl Game for Ttt {
     const NAME: &'static str = "ttt";
+    const TITLE: &'static str = "Tic-tac-toe";
+    const PARAMS: &'static [Param] = &[SIZE, K];
     const MOVE_KEYS: &'static [&'static str] = &["row", "col"];
     const HAS_OPENINGS: bool = true;
+    const MOVE_PICKER: Option<&'static str> = Some(include_str!("picker.js"));
 
     type Setup = Setup;
     type View = View;
@@ -61,17 +72,16 @@ impl Game for Ttt {
     type Chance = ();
     type Event = Event;
 
-    fn complete(params: Params) -> Result<Params, ParamError> {
-        unused(Self::NAME, "max_voids", params.max_voids)?;
-        Setup::checked(Self::NAME, params).map(Setup::params)
+    fn complete_params(asked: &ParamMap) -> Result<ParamMap, ParamError> {
+        params::complete::<Self>(asked)
     }
 
-    fn arrange(params: Params, _: &mut dyn Rng) -> Result<Setup, ParamError> {
-        Setup::checked(Self::NAME, Self::complete(params)?)
+    fn set_up(params: &ParamMap, _: &mut dyn Rng) -> Setup {
+        params::set_up(params)
     }
 
     fn new(setup: &Setup) -> Result<Self, RuleError> {
-        Ok(Self::from_board(setup.empty_board(Self::NAME)?, setup.k, Mark::X))
+        Ok(Self::from_board(params::empty_board(Self::NAME, setup)?, setup.k, Mark::X))
     }
 
     fn sample(setup: &Setup, view: &View, _: Seat, _: &mut dyn Rng) -> Self {
@@ -83,7 +93,7 @@ impl Game for Ttt {
     }
 
     fn actor(&self) -> Actor {
-        if self.ending.has_come() || self.board.free() == 0 {
+        if self.ending.is_over() || self.board.free() == 0 {
             Actor::Over
         } else {
             Actor::Seat(self.to_move.seat())
@@ -117,7 +127,7 @@ impl Game for Ttt {
     }
 
     fn play(&mut self, seat: Seat, choice: Move) -> Result<Vec<Told<Event>>, RuleError> {
-        check_turn(self, seat)?;
+        self.actor().check_turn(seat)?;
         self.board.check_free(choice)?;
         self.apply(seat, choice);
         Ok(vec![Told::openly(Event::Moved { seat, choice })])
@@ -125,7 +135,7 @@ impl Game for Ttt {
 
     fn forfeit(&mut self, seats: &[Seat]) {
         if self.actor() != Actor::Over {
-            seats.iter().for_each(|seat| self.ending.forfeits[seat.index()] = true);
+            self.ending.forfeit(seats);
         }
     }
 
@@ -149,7 +159,30 @@ impl Game for Ttt {
         setup.picture(history)
     }
 
-    fn renderer(setup: &Setup) -> Box<dyn crate::svg::SvgRenderer<Event>> {
+    fn renderer(setup: &Setup) -> Box<dyn SvgRenderer<Event>> {
         Box::new(super::svg::TttSvg::new(*setup))
+    }
+
+    fn seat_label(seat: Seat) -> String {
+        Mark::of(seat).letter().to_string()
+    }
+
+    fn describe_params(params: &ParamMap) -> String {
+        params::describe(params)
+    }
+
+    fn check_cases() -> Vec<CheckCase> {
+        use CheckKind::{AfterOpening, FewTurns, WholeMatch};
+        let board = |size| ParamMap::from([("size", size)]);
+        vec![
+            CheckCase::new("tic-tac-toe as x", board(3), 0, WholeMatch),
+            CheckCase::new("tic-tac-toe as o, after an opening", board(8), 1, AfterOpening),
+            CheckCase::new("tic-tac-toe, 100 by 100", board(100), 0, FewTurns),
+        ]
+    }
+
+    #[cfg(feature = "schema")]
+    fn schemas(generator: &mut schemars::SchemaGenerator) -> crate::WireSchemas {
+        crate::WireSchemas::of::<Setup, View, Move, Event>(generator)
     }
 }

@@ -4,9 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Board, MAX_SIZE};
-use crate::params::within;
-use crate::{ParamError, Params, RuleError, Seat};
+use super::Board;
+use crate::Seat;
 
 /// What is fixed for a match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,23 +22,6 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub(super) fn checked(game: &str, params: Params) -> Result<Self, ParamError> {
-        within(game, "seats", params.seats.unwrap_or(2), 2..=2)?;
-        let size = within(game, "size", params.size.unwrap_or(3), 1..=MAX_SIZE)?;
-        let k = within(game, "k", params.k.unwrap_or(size.min(5)), 1..=1000)?;
-        let max_voids = params.max_voids.map(|most| within(game, "max_voids", most, 1..=1000));
-        Ok(Self { size, k, max_voids: max_voids.transpose()? })
-    }
-
-    pub(super) fn params(self) -> Params {
-        Params { size: Some(self.size), seats: Some(2), k: Some(self.k), max_voids: self.max_voids }
-    }
-
-    pub(super) fn empty_board(self, game: &str) -> Result<Board, RuleError> {
-        Self::checked(game, self.params()).map_err(|error| RuleError(error.message))?;
-        Ok(Board::new(self.size))
-    }
-
     pub(super) fn picture(self, history: &[Event]) -> String {
         let mut board = Board::new(self.size);
         for event in history {

@@ -13,7 +13,8 @@ const STALL: Duration = Duration::from_millis(250);
 /// After a stall, a seat that is away gets this long: its new connection may be waiting to be accepted.
 const AFTER_STALL: Duration = Duration::from_secs(1);
 
-/// What a seat may spend over a match.
+/// The time that a seat has beyond each request's limit: its grace, and what is left of its overtime
+/// and of the time for which the match waits while it is away.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TimeBank {
     pub(super) grace: Duration,

@@ -1,29 +1,32 @@
 //! The referee: inputs and the time go in, effects and the next deadline come out.
 //!
 //! A match is a run of rounds. A round asks some seats for a reply, and is settled when each has
-//! answered or faulted. This file hears the seats; `round` moves the game on.
+//! answered or faulted. This file hears the seats, and `round` moves the game on. `clock` says when a
+//! seat is late, and `timeout` gives the verdict.
 
 mod clock;
 mod io;
 mod round;
 mod seat;
+mod timeout;
+mod turn_line;
 
 use std::time::Duration;
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha20Rng;
 use serde_json::Value;
-use turnstone_games::{ParamError, Seat};
+use turnstone_games::{EncodedEvent, Games, MoveError, ParamError, Seat};
 
 pub use self::io::{Effect, Input, Plan, Player};
 use self::seat::{Presence, RequestKind, SeatState};
-use crate::erased::{self, EncodedEvent, SetupSource};
 use crate::match_state::MatchState;
 use crate::{Code, Fault, Line, Mistake, Reply, Step};
 
 /// Runs one match. It has no socket and no clock: `now` is the time since any fixed moment.
 pub struct Referee {
     plan: Plan,
+    game_version: u32,
     state: MatchState,
     dealer: ChaCha20Rng,
     seats: Vec<SeatState>,
@@ -39,20 +42,26 @@ pub struct Referee {
 }
 
 impl Referee {
-    /// Sets up the match, and asks every seat to get ready.
+    /// [`Referee::begin_with`] the built-in games.
     pub fn begin(plan: Plan) -> Result<(Self, Vec<Effect>), ParamError> {
-        let (seats, players) = (plan.terms.seats(), plan.players.len());
+        Self::begin_with(&Games::built_in(), plan)
+    }
+
+    /// Sets up the match, and asks every seat to get ready.
+    pub fn begin_with(games: &Games, plan: Plan) -> Result<(Self, Vec<Effect>), ParamError> {
+        let seats = plan.terms.seats();
+        let players = plan.players.len();
         if seats != players {
-            return Err(ParamError::new(
-                "seats",
-                format!("the table has {seats} seats, but {players} play"),
-            ));
+            let why = format!("the table has {seats} seats, but {players} play");
+            return Err(ParamError::new("seats", why));
         }
+        let game_type = games.get(&plan.terms.game)?;
         let mut dealer = ChaCha20Rng::from_seed(plan.seed);
-        let game =
-            erased::open(&plan.terms.game, SetupSource::Random(plan.terms.params, &mut dealer))
-                .map_err(|why| ParamError::new("game", why))?;
+        let game = game_type
+            .start(&plan.terms.all_params(), &mut dealer)
+            .map_err(|why| ParamError::new("game", why.to_string()))?;
         let mut referee = Self {
+            game_version: game_type.version,
             state: MatchState::new(game),
             dealer,
             seats: plan
@@ -83,17 +92,16 @@ impl Referee {
 
     /// Tells the referee the time.
     pub fn tick(&mut self, now: Duration) -> Vec<Effect> {
-        let due = |seat_state: &mut SeatState| {
-            let (bank, present) = (seat_state.bank, seat_state.presence == Presence::Here);
-            seat_state
-                .request
-                .as_mut()
-                .is_some_and(|request| request.clock.tick(now, bank, present))
-        };
-        let seats = Seat::all(self.seats.len()).zip(&mut self.seats);
-        seats
-            .filter_map(|(seat, seat_state)| due(seat_state).then_some(Effect::Drain(seat)))
-            .collect()
+        let mut drains = Vec::new();
+        for (seat, seat_state) in Seat::all(self.seats.len()).zip(&mut self.seats) {
+            let is_present = seat_state.presence == Presence::Here;
+            if let Some(request) = &mut seat_state.request
+                && request.clock.tick(now, seat_state.bank, is_present)
+            {
+                drains.push(Effect::Drain(seat));
+            }
+        }
+        drains
     }
 
     /// Tells the referee what happened at `seat`.
@@ -125,7 +133,8 @@ impl Referee {
     }
 
     fn reply(&mut self, now: Duration, seat: Seat, reply: Reply) {
-        let (seat_state, id) = (&self.seats[seat.index()], reply.id());
+        let seat_state = &self.seats[seat.index()];
+        let id = reply.id();
         let wrong_kind = |advice| Mistake::new(Code::BadMessage, format!("request {id} {advice}"));
         match (seat_state.awaits(id), reply) {
             (Some(RequestKind::Ready), Reply::Ready { .. }) => self.ready(now, seat),
@@ -160,8 +169,11 @@ impl Referee {
                 request.clock.stop(now, &mut seat_state.bank);
                 seat_state.answer = Some((choice, request.clock.elapsed(now)));
             }
-            Err(mistake) => {
-                if mistake.code == Code::IllegalMove {
+            Err(error) => {
+                let is_illegal = matches!(error, MoveError::Illegal(_));
+                let code = if is_illegal { Code::IllegalMove } else { Code::BadMessage };
+                let mistake = Mistake::new(code, format!("{error}; send one of `legal`"));
+                if is_illegal {
                     seat_state.fault(Fault::IllegalMove, mistake.message.clone());
                 }
                 self.reject(seat, mistake);
@@ -180,7 +192,8 @@ impl Referee {
         let seat_state = &mut self.seats[seat.index()];
         let bank = seat_state.bank;
         if let Some(request) = seat_state.request.take_if(|request| request.clock.drained(bank)) {
-            let (fault, detail) = seat_state.timeout_verdict(&request, self.plan.terms.limits);
+            let (fault, detail) =
+                timeout::verdict(&request, seat_state.presence, self.plan.terms.limits);
             seat_state.fault(fault, detail);
             self.effects.extend(request.id.map(|id| Effect::Expired(seat, id)));
         }

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use turnstone_games::{Actor, Seat};
 
 use super::seat::{Presence, RequestKind};
+use super::turn_line::turn_line;
 use super::{Effect, Referee};
 use crate::codec::encode;
 use crate::record::FORMAT;
@@ -20,14 +21,14 @@ impl Referee {
             r#match: &'a str,
             game: &'a str,
             players: Vec<String>,
-            setup: Box<RawValue>,
+            setup: &'a RawValue,
         }
-        let (plan, setup) = (&self.plan, self.state.game().raw_setup());
+        let plan = &self.plan;
         let opening = Opening {
             r#match: &plan.match_id,
             game: &plan.terms.game,
             players: plan.names(),
-            setup,
+            setup: self.state.game().setup(),
         };
         self.effects.push(Effect::Publish(encode(&opening)));
         for seat in Seat::all(self.seats.len()) {
@@ -48,7 +49,7 @@ impl Referee {
                 detail,
             }));
             if let Some((choice, took)) = seat_state.answer.take() {
-                self.take(Step::Move {
+                self.take_step(Step::Move {
                     seat,
                     choice,
                     think_ms: Some(took.as_micros() as f64 / 1000.0),
@@ -56,10 +57,10 @@ impl Referee {
             }
         }
         if !faults.is_empty() {
-            self.take(Step::Faults { faults });
+            self.take_step(Step::Faults { faults });
         }
         while let Some(step) = self.random_step() {
-            self.take(step);
+            self.take_step(step);
         }
         match self.state.game().actor() {
             Actor::Over => self.finish(),
@@ -95,17 +96,17 @@ impl Referee {
     /// A draw that is due, or the next move of a random opening.
     fn random_step(&mut self) -> Option<Step> {
         let game = self.state.game();
-        if let Some(outcome) = game.deal(&mut self.dealer) {
+        if let Some(outcome) = game.random_chance(&mut self.dealer) {
             return Some(Step::Chance { outcome });
         }
         let left = std::mem::take(&mut self.opening).checked_sub(1)?;
         let seat = *game.actor().seats().first()?;
-        let choice = game.opening(&mut self.dealer)?;
+        let choice = game.random_opening(&mut self.dealer)?;
         self.opening = left;
         Some(Step::Move { seat, choice, think_ms: None })
     }
 
-    fn take(&mut self, step: Step) {
+    fn take_step(&mut self, step: Step) {
         for event in
             self.state.apply(&step).expect("the referee checks each step before it takes it")
         {
@@ -144,7 +145,7 @@ impl Referee {
             init_ms,
             turn_ms: limits.turn_ms,
             grace_ms: limits.grace_ms,
-            setup: self.state.game().raw_setup(),
+            setup: self.state.game().setup().to_owned(),
             resumed,
         };
         self.effects.push(Effect::Ask(seat, id, ServerMessage::Start(start).line()));
@@ -158,7 +159,7 @@ impl Referee {
             request.clock.release(now, &mut seat_state.bank);
             let id = *request.id.get_or_insert_with(|| seat_state.fresh_id());
             let (time, overtime) = request.clock.left(now, seat_state.bank);
-            let turn = self.state.game().turn(seat, id, millis(time), millis(overtime));
+            let turn = turn_line(self.state.game(), seat, id, millis(time), millis(overtime));
             self.effects.push(Effect::Ask(seat, id, turn));
         } else {
             request.clock.hold(now);
@@ -178,9 +179,10 @@ impl Referee {
             tournament: self.plan.tournament.clone(),
             started_ms: self.plan.started_ms,
             game: self.plan.terms.game.clone(),
+            game_version: self.game_version,
             players,
             limits: self.plan.terms.limits,
-            setup: self.state.game().setup(),
+            setup: serde_json::from_str(self.state.game().setup().get()).expect("it is JSON"),
             steps: std::mem::take(&mut self.steps),
             winners,
             results,

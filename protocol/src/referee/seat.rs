@@ -85,35 +85,4 @@ impl SeatState {
         self.request = None;
         self.pending.get_or_insert((fault, detail));
     }
-
-    /// The fault for letting `request` expire.
-    pub(super) fn timeout_verdict(&self, request: &Request, limits: Limits) -> (Fault, String) {
-        let Limits { init_ms, turn_ms, overtime_ms, grace_ms, reconnect_ms } = limits;
-        let (fault, mut detail) = if request.clock.is_held() {
-            (
-                Fault::Disconnected,
-                format!("lost its connection, and was away past its {reconnect_ms} ms"),
-            )
-        } else if self.presence == Presence::Away {
-            (
-                Fault::Disconnected,
-                "lost its connection, and was not back before its time ran out".to_owned(),
-            )
-        } else if request.kind == RequestKind::Ready {
-            (
-                Fault::InitTimeout,
-                format!("sent no `ready` within {init_ms} ms and {grace_ms} ms of grace"),
-            )
-        } else {
-            let bank = if overtime_ms > 0 { ", with its overtime spent" } else { "" };
-            (
-                Fault::TurnTimeout,
-                format!("sent no `move` within {turn_ms} ms and {grace_ms} ms of grace{bank}"),
-            )
-        };
-        if let Some(mistake) = &request.mistake {
-            detail += &format!("; its last error was {mistake}");
-        }
-        (fault, detail)
-    }
 }

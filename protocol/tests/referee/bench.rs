@@ -42,7 +42,9 @@ impl Bench {
     /// A match whose seats are all ready.
     pub(crate) fn playing(table: Value) -> Self {
         let mut bench = Self::starting(table);
-        (0..bench.heard.len()).for_each(|seat| bench.ready(seat));
+        for seat in 0..bench.heard.len() {
+            bench.ready(seat);
+        }
         bench
     }
 

@@ -7,7 +7,9 @@ use crate::bench::Bench;
 fn a_reply_has_its_limit_and_the_grace() {
     let mut bench = Bench::starting(json!({"game": "ttt"}));
     bench.wait(5249);
-    (0..2).for_each(|seat| bench.ready(seat));
+    for seat in 0..2 {
+        bench.ready(seat);
+    }
     bench.wait(3249);
     bench.play_first(0);
     bench.wait(3249);

@@ -70,7 +70,9 @@ fn a_seed_repeats_its_match_and_no_other() {
 #[test]
 fn a_record_that_was_tampered_with_says_where() {
     let mut bench = Bench::playing(json!({"game": "ttt"}));
-    (0..7).for_each(|turn| bench.play_first(turn % 2));
+    for turn in 0..7 {
+        bench.play_first(turn % 2);
+    }
     let honest = json!(bench.record.unwrap());
     let cases: [(&str, Value, &str); 7] = [
         ("/steps/1/move/col", json!(0), "step 2 breaks the rules: row 0 col 0 already holds x"),

@@ -1,0 +1,261 @@
+//! A game's state with its type erased, so that the referee and everything above it is not generic.
+
+use std::sync::Arc;
+
+use rand::Rng;
+use rand::seq::{IndexedRandom, SliceRandom};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::{Actor, Game, RuleError, Seat, Told};
+
+/// An event as the protocol's `event` lines: one for all, and perhaps one for a single seat.
+pub type EncodedEvent = Told<Arc<str>>;
+
+/// Why an agent's move cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MoveError {
+    /// It does not have the shape of this game's moves.
+    #[error("a move in {game} needs an integer `{key}`")]
+    #[non_exhaustive]
+    Malformed {
+        /// The game's name.
+        game: &'static str,
+        /// The key that is missing, or is not an integer.
+        key: &'static str,
+    },
+    /// It has the shape, and the rules do not allow it.
+    #[error(transparent)]
+    Illegal(#[from] RuleError),
+}
+
+mod sealed {
+    #[allow(unreachable_pub, reason = "other crates must not name it")]
+    pub trait Sealed {}
+}
+
+/// A position of any [`Game`], with JSON in place of that game's types.
+///
+/// A [`GameType`](crate::GameType) makes one. To add a game, implement [`Game`] and not this.
+/// A method with no more said of it is the one of that name in [`Game`].
+pub trait DynGame: sealed::Sealed + Send + Sync {
+    /// How many seats the match began with.
+    fn seats(&self) -> usize;
+    /// Who is to act.
+    fn actor(&self) -> Actor;
+    /// Whether `seat` has neither gone out nor forfeited.
+    fn is_in(&self, seat: Seat) -> bool;
+    /// A seat's place, from 1.
+    fn rank(&self, seat: Seat) -> usize;
+    /// A seat's share of the win, once the game is over.
+    fn score(&self, seat: Seat) -> f64;
+    /// What is fixed for the match.
+    fn setup(&self) -> &RawValue;
+    /// What `seat` may know.
+    fn view(&self, seat: Seat) -> Value;
+    /// What `seat` may do now.
+    fn legal(&self, seat: Seat) -> Vec<Value>;
+    /// Appends [`DynGame::view`] as text, without building a [`Value`].
+    #[doc(hidden)]
+    fn write_view(&self, seat: Seat, json: &mut Vec<u8>);
+    /// Appends [`DynGame::legal`] as text, without building a [`Value`].
+    #[doc(hidden)]
+    fn write_legal(&self, seat: Seat, json: &mut Vec<u8>);
+    /// A copy, as `clone` gives for a `Box<dyn DynGame>`.
+    fn boxed_clone(&self) -> Box<dyn DynGame>;
+    /// A position that looks the same to `seat`, whose turn it is, with what is hidden drawn at random.
+    fn sample(&self, seat: Seat, rng: &mut dyn Rng) -> Box<dyn DynGame>;
+    /// Checks an agent's move without making it, and gives it back with only the game's own keys.
+    fn check(&self, seat: Seat, choice: Value) -> Result<Value, MoveError>;
+    /// Makes a move if it is legal, and says what happened.
+    fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<EncodedEvent>, RuleError>;
+    /// Lets chance do this, and says what happened.
+    fn resolve(&mut self, chance: &Value) -> Result<EncodedEvent, RuleError>;
+    /// Puts these seats out together, each for its reason. Those already out get no event.
+    fn forfeit(&mut self, seats: &[(Seat, String)]) -> Vec<EncodedEvent>;
+    /// One of the things that chance can do now, each as likely as any other.
+    fn random_chance(&self, rng: &mut dyn Rng) -> Option<Value>;
+    /// One of the moves from which a random opening is drawn.
+    fn random_opening(&self, rng: &mut dyn Rng) -> Option<Value>;
+    /// One of the legal moves after which `seat` is still in; `None` if there is none.
+    fn random_safe_move(&self, seat: Seat, rng: &mut dyn Rng) -> Option<Value>;
+    /// The tiles or cards that `seat` holds.
+    fn held(&self, seat: Seat) -> Vec<usize>;
+    /// The board as text, drawn from the public events so far.
+    fn picture(&self) -> String;
+    /// A move in words.
+    fn describe_move(&self, choice: &Value) -> String;
+    /// What chance did, worded to follow a seat's name.
+    fn describe_chance(&self, chance: &Value) -> String;
+}
+
+impl Clone for Box<dyn DynGame> {
+    fn clone(&self) -> Self {
+        self.boxed_clone()
+    }
+}
+
+/// The one implementation of [`DynGame`].
+#[derive(Clone)]
+pub(super) struct Erased<G: Game> {
+    setup: Arc<G::Setup>,
+    setup_json: Arc<RawValue>,
+    state: G,
+    /// The public events, from which the picture is drawn.
+    history: Vec<G::Event>,
+}
+
+impl<G: Game> Erased<G> {
+    pub(super) fn boxed(setup: G::Setup, state: G) -> Box<dyn DynGame> {
+        let setup_json = to_raw_value(&setup).expect("a setup has only string keys").into();
+        Box::new(Self { setup: Arc::new(setup), setup_json, state, history: Vec::new() })
+    }
+
+    /// Adds an event to the history, and gives its lines.
+    fn record(&mut self, told: Told<G::Event>) -> EncodedEvent {
+        let public = event_line(&told.public);
+        let private = told.private.map(|(seat, event)| (seat, event_line(&event)));
+        self.history.push(told.public);
+        Told { public, private }
+    }
+}
+
+impl<G: Game> sealed::Sealed for Erased<G> {}
+
+impl<G: Game> DynGame for Erased<G> {
+    fn seats(&self) -> usize {
+        self.state.seats()
+    }
+
+    fn actor(&self) -> Actor {
+        self.state.actor()
+    }
+
+    fn is_in(&self, seat: Seat) -> bool {
+        self.state.is_in(seat)
+    }
+
+    fn rank(&self, seat: Seat) -> usize {
+        self.state.rank(seat)
+    }
+
+    fn score(&self, seat: Seat) -> f64 {
+        self.state.score(seat)
+    }
+
+    fn setup(&self) -> &RawValue {
+        &self.setup_json
+    }
+
+    fn view(&self, seat: Seat) -> Value {
+        to_value(&self.state.view(seat))
+    }
+
+    fn legal(&self, seat: Seat) -> Vec<Value> {
+        self.state.legal(seat).iter().map(to_value).collect()
+    }
+
+    fn write_view(&self, seat: Seat, json: &mut Vec<u8>) {
+        self.state.write_view(seat, json);
+    }
+
+    fn write_legal(&self, seat: Seat, json: &mut Vec<u8>) {
+        serde_json::to_writer(json, &self.state.legal(seat)).expect("a move has only string keys");
+    }
+
+    fn boxed_clone(&self) -> Box<dyn DynGame> {
+        Box::new(self.clone())
+    }
+
+    fn sample(&self, seat: Seat, rng: &mut dyn Rng) -> Box<dyn DynGame> {
+        let state = G::sample(&self.setup, &self.state.view(seat), seat, rng);
+        Box::new(Self { state, ..self.clone() })
+    }
+
+    fn check(&self, seat: Seat, choice: Value) -> Result<Value, MoveError> {
+        let is_integer = |key: &str| choice[key].as_f64().is_some_and(|n| n.fract() == 0.0);
+        if let Some(key) = G::MOVE_KEYS.iter().find(|key| !is_integer(key)) {
+            return Err(MoveError::Malformed { game: G::NAME, key });
+        }
+        let typed = G::Move::deserialize(&choice).map_err(|_| {
+            let parts: Vec<String> =
+                G::MOVE_KEYS.iter().map(|key| format!("{key} {}", choice[key])).collect();
+            RuleError(format!("{} is out of range", parts.join(" ")))
+        })?;
+        self.state.clone().play(seat, typed)?;
+        let is_bare = choice.as_object().is_some_and(|keys| keys.len() == G::MOVE_KEYS.len());
+        Ok(if is_bare { choice } else { to_value(&typed) })
+    }
+
+    fn play(&mut self, seat: Seat, choice: &Value) -> Result<Vec<EncodedEvent>, RuleError> {
+        let events = self.state.play(seat, from_value(choice)?)?;
+        Ok(events.into_iter().map(|told| self.record(told)).collect())
+    }
+
+    fn resolve(&mut self, chance: &Value) -> Result<EncodedEvent, RuleError> {
+        let told = self.state.resolve(from_value(chance)?)?;
+        Ok(self.record(told))
+    }
+
+    fn forfeit(&mut self, seats: &[(Seat, String)]) -> Vec<EncodedEvent> {
+        let still_in: Vec<_> = seats.iter().filter(|(seat, _)| self.is_in(*seat)).collect();
+        self.state.forfeit(&still_in.iter().map(|(seat, _)| *seat).collect::<Vec<_>>());
+        let events = still_in.into_iter().map(|(seat, reason)| G::out_event(*seat, reason));
+        events.map(|event| self.record(Told::openly(event))).collect()
+    }
+
+    fn random_chance(&self, rng: &mut dyn Rng) -> Option<Value> {
+        self.state.chances().choose(rng).map(to_value)
+    }
+
+    fn random_opening(&self, rng: &mut dyn Rng) -> Option<Value> {
+        self.state.openings().choose(rng).map(to_value)
+    }
+
+    fn random_safe_move(&self, seat: Seat, rng: &mut dyn Rng) -> Option<Value> {
+        let mut legal = self.state.legal(seat);
+        legal.shuffle(rng);
+        let is_safe = |&&choice: &&G::Move| {
+            let mut next = self.state.clone();
+            next.apply(seat, choice);
+            next.is_in(seat)
+        };
+        legal.iter().find(is_safe).map(to_value)
+    }
+
+    fn held(&self, seat: Seat) -> Vec<usize> {
+        self.state.held(seat)
+    }
+
+    fn picture(&self) -> String {
+        G::picture(&self.setup, &self.history)
+    }
+
+    fn describe_move(&self, choice: &Value) -> String {
+        G::Move::deserialize(choice).map_or_else(|_| choice.to_string(), |typed| typed.to_string())
+    }
+
+    fn describe_chance(&self, chance: &Value) -> String {
+        G::Chance::deserialize(chance).map_or_else(|_| chance.to_string(), G::describe_chance)
+    }
+}
+
+fn event_line(event: &impl Serialize) -> Arc<str> {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename = "event")]
+    struct EventLine<E> {
+        #[serde(flatten)]
+        event: E,
+    }
+    serde_json::to_string(&EventLine { event }).expect("an event is a JSON object").into()
+}
+
+fn to_value(data: &impl Serialize) -> Value {
+    serde_json::to_value(data).expect("a game's data has only string keys")
+}
+
+pub(super) fn from_value<'a, T: Deserialize<'a>>(json: &'a Value) -> Result<T, RuleError> {
+    T::deserialize(json).map_err(|error| RuleError(error.to_string()))
+}
