@@ -64,8 +64,8 @@ class Host:
 def serve(turnstone, tmp_path):
     hosts = []
 
-    def start(*args):
-        hosts.append(Host(turnstone, tmp_path, args))
+    def start(*args, program=turnstone):
+        hosts.append(Host(program, tmp_path, args))
         return hosts[-1]
 
     yield start

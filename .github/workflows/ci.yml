@@ -13,6 +13,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
       - run: bash .ci/run
         env:
           RUST_IMAGE: rust:1.95-slim-bookworm
@@ -34,8 +35,9 @@ jobs:
         with:
           python-version: "3.12"
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
       - run: cargo test --locked --workspace
-      - run: cargo install --locked --path cli --root dist
+      - run: cargo install --locked --profile dist --path cli --root dist
       - uses: actions/upload-artifact@v4
         with:
           name: turnstone-${{ runner.os }}-${{ runner.arch }}

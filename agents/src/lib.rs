@@ -30,6 +30,7 @@ pub use self::ttt::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt}
 /// What this workspace's trainers, benchmarks and reviews need. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::random::Random;
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::train::TrainingRun;
     pub use crate::ttt::analyse_ttt;

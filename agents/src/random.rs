@@ -1,10 +1,12 @@
+//! The agent `random`.
+
 use std::marker::PhantomData;
 
 use turnstone_sdk::rand::{RngExt, rngs::StdRng};
 use turnstone_sdk::{Agent, Game, Start, Turn};
 
 /// Plays any legal move, in any game.
-pub(crate) struct Random<G> {
+pub struct Random<G> {
     rng: StdRng,
     game: PhantomData<G>,
 }

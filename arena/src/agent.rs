@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use turnstone_agents::NAMES;
-use turnstone_protocol::{GAMES, no_such};
+use turnstone_games::{GameType, ttt::Ttt};
+use turnstone_protocol::no_such;
 use turnstone_sdk::{Error, Player};
 
+use crate::catalog::Catalog;
 use crate::files::FileDriver;
 use crate::program::{CommandLine, ProcessDriver, ProcessPool, StderrForwarder};
 
@@ -21,34 +22,41 @@ pub enum Chatter {
     Among,
 }
 
-/// The player for a built-in's name, a command line, or `files:` and a command line.
+/// [`Catalog::agent`] of the built-in catalog.
 pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
-    let built_in = text.split(':').next().is_some_and(|name| NAMES.contains(&name));
-    if built_in {
-        return turnstone_agents::player(text);
+    Catalog::built_in().agent(text, chatter)
+}
+
+impl Catalog {
+    /// The player for an agent's name, a command line, or `files:` and a command line.
+    pub fn agent(&self, text: &str, chatter: Chatter) -> Result<Player, Error> {
+        if text.split(':').next().is_some_and(|name| self.agent_names().contains(&name)) {
+            return self.player(text);
+        }
+        let line = text.strip_prefix(FILES).unwrap_or(text);
+        let command = CommandLine::parse(line).map_err(|error| {
+            let is_a_word =
+                text.chars().all(char::is_alphanumeric) && !std::path::Path::new(text).exists();
+            Error::Setup(if is_a_word {
+                no_such("agent", text, self.agent_names()) + ", or give a command line"
+            } else {
+                error.to_string()
+            })
+        })?;
+        let (name, forwarder) = match chatter {
+            Chatter::Alone => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
+            Chatter::Among => (text.to_owned(), StderrForwarder::in_all(16 << 10, text)),
+        };
+        if text.starts_with(FILES) {
+            let command = Arc::new(command.movable());
+            let make_driver =
+                move |_| Box::new(FileDriver::new(Arc::clone(&command), forwarder.clone())) as _;
+            // The move files are tic-tac-toe's own.
+            return Ok(Player::external(&name, vec![GameType::of::<Ttt>()], make_driver));
+        }
+        let pool = Arc::new(ProcessPool::new(command, forwarder));
+        Ok(Player::external(&name, self.games().iter().cloned().collect(), move |wake| {
+            Box::new(ProcessDriver::new(Arc::clone(&pool), wake))
+        }))
     }
-    let line = text.strip_prefix(FILES).unwrap_or(text);
-    let command = CommandLine::parse(line).map_err(|error| {
-        let is_a_word =
-            text.chars().all(char::is_alphanumeric) && !std::path::Path::new(text).exists();
-        Error::Setup(if is_a_word {
-            no_such("agent", text, NAMES.iter().copied()) + ", or give a command line"
-        } else {
-            error.to_string()
-        })
-    })?;
-    let (name, forwarder) = match chatter {
-        Chatter::Alone => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
-        Chatter::Among => (text.to_owned(), StderrForwarder::in_all(16 << 10, text)),
-    };
-    if text.starts_with(FILES) {
-        let command = Arc::new(command.movable());
-        let make_driver =
-            move |_| Box::new(FileDriver::new(Arc::clone(&command), forwarder.clone())) as _;
-        return Ok(Player::external(&name, &["ttt"], make_driver));
-    }
-    let pool = Arc::new(ProcessPool::new(command, forwarder));
-    Ok(Player::external(&name, GAMES, move |wake| {
-        Box::new(ProcessDriver::new(Arc::clone(&pool), wake))
-    }))
 }

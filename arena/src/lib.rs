@@ -2,6 +2,7 @@
 //! checker, reviews, and tic-tac-toe through files.
 
 mod agent;
+mod catalog;
 mod check;
 mod files;
 mod interval;
@@ -12,12 +13,13 @@ mod sequential;
 mod series;
 
 pub use agent::{Chatter, agent};
+pub use catalog::Catalog;
 pub use check::{Check, Finding};
 #[doc(hidden)]
 pub use files::follow_moves;
 pub use files::{FileError, FileGame};
 pub use program::end_programs;
 pub use report::{Report, Standing};
-pub use review::{Remark, Review};
+pub use review::{Judge, PlayedMove, Remark, Review, Verdict};
 pub use sequential::Decision;
 pub use series::{Played, Series};

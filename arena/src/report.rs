@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use serde::Serialize;
-use turnstone_protocol::{Step, counted, printable};
+use turnstone_protocol::{Record, Step, counted, printable};
 
 use crate::interval::interval;
-use crate::sequential::Test;
-use crate::{Decision, Played, Series};
+use crate::sequential::Decision;
+use crate::sequential::SequentialTest;
 
 /// How a series came out. As JSON, this is what `turnstone match --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -81,20 +82,23 @@ struct AgentStats {
     slowest: f64,
 }
 
-pub(crate) struct Tally<'a> {
-    series: &'a Series,
+/// Adds up the matches of a series as they end.
+pub(crate) struct Tally {
+    names: Vec<String>,
+    seed: u64,
+    margin: Option<f64>,
     agents: Vec<AgentStats>,
-    test: Option<Test>,
+    test: Option<SequentialTest>,
     /// How many deals the test has been given.
     tested: usize,
     decision: Decision,
 }
 
-impl<'a> Tally<'a> {
-    pub(crate) fn new(series: &'a Series) -> Self {
-        let agents = series.agents.iter().map(|_| AgentStats::default()).collect();
-        let test = series.margin.map(Test::new);
-        Self { series, agents, test, tested: 0, decision: Decision::Undecided }
+impl Tally {
+    pub(crate) fn new(names: Vec<String>, seed: u64, margin: Option<f64>) -> Self {
+        let agents = names.iter().map(|_| AgentStats::default()).collect();
+        let test = margin.map(SequentialTest::new);
+        Self { names, seed, margin, agents, test, tested: 0, decision: Decision::Undecided }
     }
 
     pub(crate) fn is_decided(&self) -> bool {
@@ -120,13 +124,14 @@ impl<'a> Tally<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, Played { index, seating, record, .. }: &Played) {
+    /// Adds the match at this place in the series. `seating` has the agent in each seat.
+    pub(crate) fn add(&mut self, index: usize, seating: &[usize], record: &Record) {
         for (result, &agent) in record.results.iter().zip(seating) {
             let stats = &mut self.agents[agent];
-            stats.games.insert(*index, (result.seat.index(), result.score));
+            stats.games.insert(index, (result.seat.index(), result.score));
             if let Some(fault) = result.fault {
                 let detail = result.detail.as_deref().unwrap_or_default();
-                stats.faults.insert(*index, format!("game {}: {fault}: {detail}", index + 1));
+                stats.faults.insert(index, format!("game {}: {fault}: {detail}", index + 1));
             }
         }
         for step in &record.steps {
@@ -141,16 +146,14 @@ impl<'a> Tally<'a> {
 
     pub(crate) fn report(&self) -> Report {
         let seats = self.agents.len();
-        let standing = |(stats, agent): (&AgentStats, &turnstone_sdk::Player)| {
-            stats.standing(agent.name(), seats)
-        };
+        let standing = |(stats, name): (&AgentStats, &String)| stats.standing(name, seats);
         Report {
             games: self.agents[0].games.len(),
             deals: self.agents[0].by_deal(seats).len(),
-            seed: self.series.seed,
-            agents: self.agents.iter().zip(&self.series.agents).map(standing).collect(),
+            seed: self.seed,
+            agents: self.agents.iter().zip(&self.names).map(standing).collect(),
             decision: self.test.as_ref().map(|_| self.decision),
-            margin: self.series.margin,
+            margin: self.margin,
         }
     }
 }
@@ -187,25 +190,42 @@ impl AgentStats {
     }
 }
 
+impl Report {
+    /// A row for each agent, in columns that line up whatever the script of the names.
+    fn table(&self) -> Table {
+        let percent = |share: f64| format!("{:5.1}%", 100.0 * share);
+        let headings = ["agent", "score", "95% interval", "faults", "mean ms", "max ms"];
+        let seats = (0..self.agents.len()).map(|seat| format!("seat {seat}"));
+        let mut table = Table::new();
+        table.load_style(NOTHING).set_header(headings.map(String::from).into_iter().chain(seats));
+        for agent in &self.agents {
+            let figures = [
+                printable(&agent.name),
+                percent(agent.score),
+                format!("{:5.1} to {:5.1}", 100.0 * agent.low, 100.0 * agent.high),
+                agent.faults.to_string(),
+                format!("{:.1}", agent.think_ms),
+                format!("{:7.1}", agent.max_think_ms),
+            ];
+            let by_seat = agent.by_seat.iter().map(|score| score.map_or("-".to_owned(), percent));
+            table.add_row(figures.into_iter().chain(by_seat));
+        }
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((0, 2));
+            if index > 0 {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        table
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<String> = self.agents.iter().map(|agent| printable(&agent.name)).collect();
-        let width = names.iter().map(|name| name.chars().count()).fold("agent".len(), usize::max);
-        let [games, deals] =
-            [(self.games, "game"), (self.deals, "deal")].map(|(count, noun)| counted(count, noun));
-        writeln!(f, "{games} on {deals}, --seed {}\n", self.seed)?;
-        write!(f, "{:width$}   score    95% interval  faults  mean ms   max ms", "agent")?;
-        (0..names.len()).try_for_each(|seat| write!(f, "  seat {seat}"))?;
-        for (agent, name) in self.agents.iter().zip(&names) {
-            let Standing { faults, think_ms, max_think_ms, .. } = agent;
-            let [score, low, high] = [agent.score, agent.low, agent.high].map(|part| 100.0 * part);
-            write!(f, "\n{name:width$}  {score:5.1}%  {low:5.1} to {high:5.1}")?;
-            write!(f, "  {faults:6}  {think_ms:7.1}  {max_think_ms:7.1}")?;
-            for score in &agent.by_seat {
-                let text = score.map_or("-".to_owned(), |score| format!("{:.1}%", 100.0 * score));
-                write!(f, "  {text:>6}")?;
-            }
-        }
+        let games = counted(self.games, "game");
+        let deals = counted(self.deals, "deal");
+        write!(f, "{games} on {deals}, --seed {}\n\n{}", self.seed, self.table().trim_fmt())?;
         for (agent, name) in self.agents.iter().zip(&names) {
             if let Some(fault) = &agent.first_fault {
                 write!(f, "\nfirst fault of {name}: {}", printable(fault))?;
@@ -229,4 +249,28 @@ impl fmt::Display for Report {
             Some(Decision::Undecided) => write!(f, "\n\nundecided: it takes more games"),
         }
     }
+}
+
+#[test]
+fn a_name_in_wide_characters_keeps_the_columns_in_line() {
+    let standing = |name: &str| Standing {
+        name: name.to_owned(),
+        score: 0.5,
+        low: 0.25,
+        high: 0.75,
+        by_seat: vec![Some(1.0), None],
+        faults: 0,
+        first_fault: None,
+        think_ms: 1.0,
+        max_think_ms: 2.0,
+    };
+    let agents = vec![standing("李雷李雷"), standing("safe")];
+    let report = Report { games: 2, deals: 1, seed: 7, agents, decision: None, margin: None };
+    let expected = "\
+2 games on 1 deal, --seed 7
+
+agent      score    95% interval  faults  mean ms   max ms  seat 0  seat 1
+李雷李雷   50.0%   25.0 to  75.0       0      1.0      2.0  100.0%       -
+safe       50.0%   25.0 to  75.0       0      1.0      2.0  100.0%       -";
+    assert_eq!(report.to_string(), expected);
 }

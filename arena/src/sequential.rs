@@ -1,9 +1,10 @@
 //! Decides which of two agents is stronger, looking after every deal.
 //!
 //! A usual interval is wrong when one stops as soon as it looks good. So each claim about the first
-//! agent's true score is put to a gambler, who starts with 1 and bets against it on each deal. If
-//! the claim is true the bets are at best fair, and by Ville's inequality the chance that the
-//! gambler *ever* holds 40 is at most 1 in 40. This asks nothing of how the scores are spread.
+//! agent's true score is tested by an e-process: a wealth that starts at 1 and is bet against the
+//! claim on each deal. If the claim is true the bets are at best fair, and by Ville's inequality the
+//! chance that the wealth *ever* reaches 40 is at most 1 in 40.
+//! This asks nothing of how the scores are spread.
 
 use serde::Serialize;
 
@@ -11,7 +12,7 @@ use serde::Serialize;
 const SURE_OF_STRONGER: f64 = 40.0;
 /// Agents that differ by the margin or more are called even at most one time in this many.
 const SURE_OF_EVEN: f64 = 20.0;
-/// The best stake depends on the gap, which is not known, so the purse is split among these.
+/// The best stake depends on the gap, which is not known, so the wealth is split among these.
 const STAKES: [f64; 6] = [0.03, 0.08, 0.18, 0.35, 0.6, 0.9];
 
 /// What the sequential test found.
@@ -32,31 +33,32 @@ pub enum Decision {
 /// Bets that a score from 0 to 1 is, in the mean, above `par`.
 struct EProcess {
     par: f64,
-    /// The logarithm of the purse for each stake.
-    purses: [f64; STAKES.len()],
-    most: f64,
+    /// The logarithm of the wealth for each stake.
+    log_wealths: [f64; STAKES.len()],
+    peak_wealth: f64,
 }
 
 impl EProcess {
     fn new(par: f64) -> Self {
-        Self { par, purses: [0.0; STAKES.len()], most: 1.0 }
+        Self { par, log_wealths: [0.0; STAKES.len()], peak_wealth: 1.0 }
     }
 
     fn bet(&mut self, score: f64) {
-        for (purse, stake) in self.purses.iter_mut().zip(STAKES) {
-            *purse += (stake * (score / self.par - 1.0)).ln_1p();
+        for (log_wealth, stake) in self.log_wealths.iter_mut().zip(STAKES) {
+            *log_wealth += (stake * (score / self.par - 1.0)).ln_1p();
         }
-        let total = self.purses.iter().map(|purse| purse.exp()).sum::<f64>() / STAKES.len() as f64;
-        self.most = self.most.max(total);
+        let total = self.log_wealths.iter().map(|log_wealth| log_wealth.exp()).sum::<f64>()
+            / STAKES.len() as f64;
+        self.peak_wealth = self.peak_wealth.max(total);
     }
 }
 
-pub(crate) struct Test {
+pub(crate) struct SequentialTest {
     /// For each agent: that it scores over a half, and that it is not behind by the margin.
     processes: [[EProcess; 2]; 2],
 }
 
-impl Test {
+impl SequentialTest {
     /// `margin` is a share of the win, under a half.
     pub(crate) fn new(margin: f64) -> Self {
         Self { processes: [(); 2].map(|()| [EProcess::new(0.5), EProcess::new(0.5 - margin)]) }
@@ -65,14 +67,16 @@ impl Test {
     /// Takes the first agent's mean score on one more deal.
     pub(crate) fn add(&mut self, score: f64) -> Decision {
         for (processes, score) in self.processes.iter_mut().zip([score, 1.0 - score]) {
-            processes.iter_mut().for_each(|process| process.bet(score));
+            for process in processes {
+                process.bet(score);
+            }
         }
         let [[first_ahead, first_level], [second_ahead, second_level]] = &self.processes;
-        if first_ahead.most >= SURE_OF_STRONGER {
+        if first_ahead.peak_wealth >= SURE_OF_STRONGER {
             Decision::First
-        } else if second_ahead.most >= SURE_OF_STRONGER {
+        } else if second_ahead.peak_wealth >= SURE_OF_STRONGER {
             Decision::Second
-        } else if first_level.most.min(second_level.most) >= SURE_OF_EVEN {
+        } else if first_level.peak_wealth.min(second_level.peak_wealth) >= SURE_OF_EVEN {
             Decision::Even
         } else {
             Decision::Undecided
@@ -89,7 +93,7 @@ mod tests {
 
     /// The decision, and how many games it took.
     fn run(mut deal: impl FnMut() -> f64) -> (Decision, usize) {
-        let mut test = Test::new(0.05);
+        let mut test = SequentialTest::new(0.05);
         (1..).map(|deals| (test.add(deal()), 2 * deals)).find(|run| run.0 != Undecided).unwrap()
     }
 

@@ -71,10 +71,12 @@ impl Series {
     pub fn check(&self) -> Result<(), Error> {
         let mut table = self.table.clone();
         table.seats = Some(self.agents.len());
-        table.terms(Limits::default()).map_err(|error| match error.key {
-            "seats" => Error::Setup(format!("each agent takes a seat, and {error}")),
-            _ => Error::Setup(error.message),
-        })?;
+        table.terms_with(&Player::known_games(&self.agents), Limits::default()).map_err(
+            |error| match error.key {
+                "seats" => Error::Setup(format!("each agent takes a seat, and {error}")),
+                _ => Error::Setup(error.message),
+            },
+        )?;
         if self.nodes.is_some() && self.agents.iter().any(Player::is_external) {
             let why = "only built-in agents count positions; give a program --turn-ms, not --nodes";
             return Err(Error::Setup(why.to_owned()));
@@ -87,7 +89,10 @@ impl Series {
                 "--until-decided needs two agents, and a --margin from 0.1 to under 50 points";
             return Err(Error::Setup(why.to_owned()));
         }
-        self.agents.iter().try_for_each(|agent| agent.check_plays(&table.game))
+        for agent in &self.agents {
+            agent.check_plays(&table.game)?;
+        }
+        Ok(())
     }
 
     /// Plays the series, and shows `watch` each match as it ends.
@@ -95,18 +100,24 @@ impl Series {
     pub fn play(&self, mut watch: impl FnMut(&Played) -> ControlFlow<()>) -> Result<Report, Error> {
         self.check()?;
         let next = &AtomicUsize::new(0);
-        let mut tally = Tally::new(self);
+        let names = self.agents.iter().map(|agent| agent.name().to_owned()).collect();
+        let mut tally = Tally::new(names, self.seed, self.margin);
         std::thread::scope(|scope| {
             let (finished, results) = sync_channel(0);
             for finished in vec![finished; self.jobs.min(self.games).max(1)] {
                 let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-                let mut indexes = indexes.take_while(|&index| index < self.games);
-                scope.spawn(move || indexes.all(|index| finished.send(self.game(index)).is_ok()));
+                scope.spawn(move || {
+                    for index in indexes.take_while(|&index| index < self.games) {
+                        if finished.send(self.game(index)).is_err() {
+                            break;
+                        }
+                    }
+                });
             }
             let is_cut_short = || self.agents.iter().any(Player::is_external) && programs_ended();
             for played in results.into_iter().take_while(|_| !is_cut_short()) {
                 let played = played?;
-                tally.add(&played);
+                tally.add(played.index, &played.seating, &played.record);
                 if watch(&played).is_break() || tally.is_decided() {
                     next.fetch_max(self.games, Relaxed);
                 }
@@ -125,9 +136,13 @@ impl Series {
         seating.shuffle(&mut rng);
         seating.rotate_right(index % seats);
         for (seat, &agent) in Seat::all(seats).zip(&seating) {
-            game = self.turn_ms.get(agent).into_iter().fold(game, |game, &ms| game.hurry(seat, ms));
+            if let Some(&turn_ms) = self.turn_ms.get(agent) {
+                game = game.hurry(seat, turn_ms);
+            }
         }
-        game = self.nodes.into_iter().fold(game, LocalMatch::nodes);
+        if let Some(nodes) = self.nodes {
+            game = game.nodes(nodes);
+        }
         let players: Vec<Player> =
             seating.iter().map(|&agent| self.agents[agent].clone()).collect();
         let mut warnings = Vec::new();

@@ -1,4 +1,38 @@
-//! What the programs `turnstone` and `ttt` share. It is no library for others.
-#![doc(hidden)]
+//! The `turnstone` program as a library, so that another program can be `turnstone` with more games.
+//!
+//! ```no_run
+//! use turnstone_cli::Catalog;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     // Add to the catalog with `with_game`, `with_agent` and `with_judge`.
+//!     turnstone_cli::main(&Catalog::built_in())
+//! }
+//! ```
+//!
+//! `docs/add-a-game.md` in the repository walks through such a program. This crate sets the
+//! program's global allocator.
 
+mod commands;
+mod house;
+mod output;
+mod records;
+mod remote;
+#[doc(hidden)]
 pub mod signals;
+
+use std::process::ExitCode;
+
+pub use turnstone_arena::{Catalog, Judge, PlayedMove, Verdict};
+use turnstone_protocol::printable;
+use turnstone_sdk::Error;
+
+/// The system's allocator takes a seventh of a busy server's time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A whole `main`: reads the command line, and runs the command with the games and agents of `catalog`.
+pub fn main(catalog: &Catalog) -> ExitCode {
+    let Err(error) = commands::run(catalog) else { return ExitCode::SUCCESS };
+    eprintln!("error: {}", printable(&format!("{error:#}")));
+    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Setup(_))) { 2 } else { 1 })
+}

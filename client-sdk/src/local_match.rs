@@ -4,7 +4,7 @@ use std::time::{Instant, SystemTime};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
-use turnstone_protocol::{self as wire, Limits, Plan, Record, Seat, ServerMessage, Table};
+use turnstone_protocol::{self as wire, Games, Limits, Plan, Record, Seat, ServerMessage, Table};
 
 use crate::driver::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use crate::error::Error;
@@ -97,8 +97,9 @@ impl LocalMatch {
             }
             drivers.push(driver);
         }
-        let plan = self.plan(players, &drivers, deal_seed)?;
-        match_loop.run(plan, &mut drivers, &mut |seat, notice| {
+        let games = Player::known_games(players);
+        let plan = self.plan(&games, players, &drivers, deal_seed)?;
+        match_loop.run(&games, plan, &mut drivers, &mut |seat, notice| {
             if !matches!(notice, Notice::Heard(_)) {
                 watch(seat, notice);
             }
@@ -107,6 +108,7 @@ impl LocalMatch {
 
     fn plan(
         &self,
+        games: &Games,
         players: &[Player],
         drivers: &[Box<dyn SeatDriver>],
         seed: [u8; 32],
@@ -117,7 +119,9 @@ impl LocalMatch {
             table.init_ms = Some(HOUR_MS);
             table.turn_ms = Some(HOUR_MS);
         }
-        let terms = table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        let terms = table
+            .terms_with(games, Limits::default())
+            .map_err(|error| Error::Setup(error.message))?;
         let mut seats = Vec::new();
         for (player, driver) in players.iter().zip(drivers) {
             player.check_plays(&terms.game)?;

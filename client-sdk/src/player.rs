@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use turnstone_games::Game;
+use turnstone_games::{Game, GameType, Games};
 
 use crate::agent::{self, Agent, Builder, BuilderLookup, Start};
 use crate::driver::{BlockingDriver, SeatDriver, ThreadedDriver, WakeFn};
@@ -32,9 +32,9 @@ type DriverFactory = Arc<dyn Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync>;
 #[derive(Clone)]
 pub struct Player {
     name: String,
-    builders: Vec<(&'static str, Builder)>,
+    builders: Vec<(GameType, Builder)>,
     /// For a program, its games and what makes its driver.
-    external: Option<(&'static [&'static str], DriverFactory)>,
+    external: Option<(Vec<GameType>, DriverFactory)>,
 }
 
 impl Player {
@@ -47,7 +47,7 @@ impl Player {
     #[doc(hidden)]
     pub fn external(
         name: &str,
-        games: &'static [&'static str],
+        games: Vec<GameType>,
         make_driver: impl Fn(WakeFn) -> Box<dyn SeatDriver> + Send + Sync + 'static,
     ) -> Self {
         Self { external: Some((games, Arc::new(make_driver))), ..Self::new(name) }
@@ -97,8 +97,8 @@ impl Player {
         mut self,
         make: impl Fn(&Start<A::Game>) -> A + Send + Sync + 'static,
     ) -> Self {
-        self.builders.retain(|(game, _)| *game != A::Game::NAME);
-        self.builders.push((A::Game::NAME, agent::builder(make)));
+        self.builders.retain(|(game, _)| game.name != A::Game::NAME);
+        self.builders.push((GameType::of::<A::Game>(), agent::builder(make)));
         self
     }
 
@@ -109,10 +109,22 @@ impl Player {
 
     /// The games that the player plays.
     pub fn games(&self) -> Vec<&'static str> {
-        match &self.external {
-            Some((games, _)) => games.to_vec(),
-            None => self.builders.iter().map(|(game, _)| *game).collect(),
+        self.game_types().map(|game| game.name).collect()
+    }
+
+    fn game_types(&self) -> impl Iterator<Item = &GameType> {
+        let of_program = self.external.iter().flat_map(|(games, _)| games);
+        of_program.chain(self.builders.iter().map(|(game, _)| game))
+    }
+
+    /// The built-in games, and any others that `players` play. A player brings its games' rules with it.
+    #[doc(hidden)]
+    pub fn known_games<'a>(players: impl IntoIterator<Item = &'a Self>) -> Games {
+        let mut games = Games::built_in();
+        for game in players.into_iter().flat_map(Self::game_types) {
+            games = games.with(game.clone());
         }
+        games
     }
 
     /// Fails unless the player plays `game`.
@@ -123,7 +135,7 @@ impl Player {
 
     fn builder_lookup(&self) -> BuilderLookup {
         let player = self.clone();
-        Box::new(move |game| match player.builders.iter().find(|(played, _)| *played == game) {
+        Box::new(move |game| match player.builders.iter().find(|(played, _)| played.name == game) {
             Some((_, builder)) => Ok(Arc::clone(builder)),
             None => Err(player.does_not_play(game)),
         })

@@ -220,8 +220,12 @@ impl SeatDriver for CrashingDriver {
 
 #[test]
 fn the_join_after_a_forfeit_is_sent_again_if_it_was_lost() {
-    let fixture =
-        fixture_for(2, Player::external("ada", &["ttt"], |_| Box::new(CrashingDriver(None))));
+    let fixture = fixture_for(
+        2,
+        Player::external("ada", vec![turnstone_games::GameType::of::<Ttt>()], |_| {
+            Box::new(CrashingDriver(None))
+        }),
+    );
     let mut peer = Peer::seated(&fixture);
     peer.ask(2, 60_000);
     peer.expect("leave");

@@ -14,6 +14,7 @@ pub trait SvgRenderer<Event: ?Sized>: Send {
 
 /// An empty board.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct SvgBoard {
     /// The `viewBox`.
     pub view_box: String,
@@ -32,6 +33,7 @@ impl SvgBoard {
 
 /// One event's part of the picture.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct SvgLayer {
     /// The seat that did it.
     pub seat: Option<Seat>,

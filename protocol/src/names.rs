@@ -5,32 +5,40 @@ pub const LONGEST: usize = 80;
 /// What a house bot's name begins with.
 pub const BOT_PREFIX: &str = "bot:";
 
-/// Says what is wrong with the name of an agent or a lobby.
-pub fn check(name: &str) -> Result<(), String> {
+/// Why a name cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NameError {
+    #[error("a name cannot be blank; give 1 to {LONGEST} characters")]
+    Blank,
+    #[error("a name is at most {LONGEST} characters, not {0}")]
+    TooLong(usize),
+    #[error("a name cannot hold the control character {0:?}")]
+    Control(char),
+    #[error("names that begin with {BOT_PREFIX:?} are for house bots; choose another")]
+    ForBots,
+}
+
+/// Checks the name of an agent or a lobby.
+pub fn check(name: &str) -> Result<(), NameError> {
     // Line separators and direction overrides would let a name disguise the text around it.
     let steers =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let length = name.chars().count();
     if name.trim().is_empty() {
-        Err(format!("a name cannot be blank; give 1 to {LONGEST} characters"))
+        Err(NameError::Blank)
     } else if length > LONGEST {
-        Err(format!("a name is at most {LONGEST} characters, not {length}"))
+        Err(NameError::TooLong(length))
     } else if let Some(control) = name.chars().find(|&c| steers(c)) {
-        Err(format!("a name cannot hold the control character {control:?}"))
+        Err(NameError::Control(control))
     } else {
         Ok(())
     }
 }
 
 /// [`check`], for an agent.
-pub fn check_agent(name: &str) -> Result<(), String> {
+pub fn check_agent(name: &str) -> Result<(), NameError> {
     check(name)?;
-    if fold(name).starts_with(BOT_PREFIX) {
-        return Err(format!(
-            "names that begin with {BOT_PREFIX:?} are for house bots; choose another"
-        ));
-    }
-    Ok(())
+    if fold(name).starts_with(BOT_PREFIX) { Err(NameError::ForBots) } else { Ok(()) }
 }
 
 /// Names that differ only in case or in surrounding space are the same name.

@@ -95,6 +95,17 @@ impl Table {
         Self { game: game.into(), ..Self::default() }
     }
 
+    /// Sets a parameter by its key, whether or not it has a field of its own.
+    pub fn set_param(&mut self, key: &str, value: usize) {
+        match key {
+            "size" => self.size = Some(value),
+            "seats" => self.seats = Some(value),
+            "k" => self.k = Some(value),
+            "max_voids" => self.max_voids = Some(value),
+            _ => self.other_params.set(key, value),
+        }
+    }
+
     /// [`Table::terms_with`] the built-in games.
     pub fn terms(&self, defaults: Limits) -> Result<Terms, ParamError> {
         self.terms_with(&Games::built_in(), defaults)

@@ -1,11 +1,16 @@
-//! What the program that hosts the server supplies: house bots, and reviews of finished matches.
+//! What the program that hosts the server supplies: games, house bots, and reviews of finished matches.
 
 use std::time::Duration;
 
-use turnstone_protocol::{Record, Seat};
+use turnstone_protocol::{Games, Record, Seat};
 
-/// Supplies house bots.
+/// Supplies the games that the server hosts, and house bots for them.
 pub trait House: Send + Sync {
+    /// The games, which must be the same at every call. By default they are the built-in ones.
+    fn games(&self) -> Games {
+        Games::built_in()
+    }
+
     /// The bots that play `game`.
     fn bots(&self, game: &str) -> Vec<String>;
 

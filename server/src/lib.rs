@@ -44,7 +44,7 @@ use self::tournaments::DirectorContext;
 #[doc(hidden)]
 pub use self::tournaments::{Admin, ApiError};
 use self::web::Web;
-pub use self::web::replay_html;
+pub use self::web::{replay_html, replay_html_with};
 
 /// How often [`Server::drain`] looks whether the matches have ended.
 const DRAIN_POLL: Duration = Duration::from_millis(20);
@@ -76,8 +76,13 @@ impl Server {
 
         let feeds = Arc::new(Feeds::new(services.feed_observer.clone()));
         let bots = HouseBots::new(&config, house.clone(), metrics.clone(), is_simulated);
-        let runner =
-            Arc::new(MatchRunner::new(bots, feeds.clone(), metrics.clone(), shutdown.clone()));
+        let runner = Arc::new(MatchRunner::new(
+            house.games(),
+            bots,
+            feeds.clone(),
+            metrics.clone(),
+            shutdown.clone(),
+        ));
         let matchmaker =
             Matchmaker { runner: runner.clone(), store: store.clone(), rngs: rngs.clone() };
         let lobbies = Arc::new(Lobbies::new(

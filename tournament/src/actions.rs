@@ -2,9 +2,11 @@
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
+use turnstone_games::Games;
 use turnstone_protocol::Fault;
 use turnstone_protocol::names::BOT_PREFIX;
 
+use crate::errors::{ActionError, describe_fault};
 use crate::schedule::league;
 use crate::state::Slot;
 use crate::{
@@ -58,16 +60,17 @@ pub enum Action {
 }
 
 /// The entries to store, and the tokens to show the admin.
-type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), String>;
+type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), ActionError>;
 
 impl TournamentState {
     /// The first entries of a tournament.
     pub fn create(
         config: &TournamentConfig,
         mut people: Vec<Person>,
+        games: &Games,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Changes {
-        config.check(bots).map_err(|(_, error)| error.message)?;
+        config.check(games, bots).map_err(|(_, error)| ActionError::Config(error))?;
         let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
         people.extend(config.baselines.iter().map(baseline));
         let (entered, tokens) = Self::new(config.clone()).enter(people, bots)?;
@@ -85,7 +88,7 @@ impl TournamentState {
         let entries = match action {
             Action::Start { present } => self.start(present, connected, rng)?,
             Action::Pause { .. } if self.state == State::Waiting => {
-                return Err("it has not started".to_owned());
+                return Err(ActionError::NotStarted);
             }
             Action::Pause { reason } => vec![Entry::Paused { reason }],
             Action::Add { people } => {
@@ -99,8 +102,8 @@ impl TournamentState {
             Action::Void { match_id, drop, reason } => {
                 let found =
                     self.results().find(|(.., outcome)| outcome.match_id == match_id.trim());
-                let (fixture, _, outcome) = found
-                    .ok_or_else(|| format!("no match that counts here has the id {match_id:?}"))?;
+                let (fixture, _, outcome) =
+                    found.ok_or_else(|| ActionError::NoSuchMatch(match_id.clone()))?;
                 vec![Entry::Voided {
                     matches: vec![(fixture, outcome.match_id.clone())],
                     again: !drop,
@@ -117,14 +120,10 @@ impl TournamentState {
         present: bool,
         connected: &[bool],
         rng: &mut dyn Rng,
-    ) -> Result<Vec<Entry>, String> {
+    ) -> Result<Vec<Entry>, ActionError> {
         match self.state {
-            State::Finished => {
-                Err("it has finished; `make-up`, `rematch` and `void` can add matches".to_owned())
-            }
-            State::Running | State::Paused if present => {
-                Err("it is already scheduled, so --present comes too late".to_owned())
-            }
+            State::Finished => Err(ActionError::Finished),
+            State::Running | State::Paused if present => Err(ActionError::AlreadyScheduled),
             State::Running => Ok(Vec::new()),
             State::Paused => Ok(vec![Entry::Started { present }]),
             State::Waiting => {
@@ -136,19 +135,21 @@ impl TournamentState {
     }
 
     /// Checks that the first phase has enough entrants, and the schedule not too many matches.
-    pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), String> {
-        let min_entrants = self.rules.phases[0].min_entrants();
+    pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
+        let needed = self.rules.phases[0].min_entrants();
         let count = self.field(0, connected).len();
-        let who = if self.present_only { "connected" } else { "entered" };
-        match self.scheduled() {
-            _ if count < min_entrants => Err(format!(
-                "a table needs {min_entrants} entrants, and there are {count} {who}; add entrants or baselines"
-            )),
-            matches if matches > MAX_MATCHES => Err(format!(
-                "that is {matches} matches, and the most is {MAX_MATCHES}; lower `games`"
-            )),
-            _ => Ok(()),
+        if count < needed {
+            return Err(ActionError::TooFewToStart {
+                needed,
+                count,
+                present_only: self.present_only,
+            });
         }
+        let matches = self.scheduled();
+        if matches > MAX_MATCHES {
+            return Err(ActionError::TooManyMatches { matches, max: MAX_MATCHES });
+        }
+        Ok(())
     }
 
     fn reissue(&self, names: &[String]) -> Changes {
@@ -160,7 +161,7 @@ impl TournamentState {
         who.dedup();
         who.retain(|&entrant| self.entrants[entrant].bot().is_none());
         if who.is_empty() {
-            return Err("a baseline has no token".to_owned());
+            return Err(ActionError::BaselineHasNoToken);
         }
         let tokens: Vec<IssuedToken> =
             who.iter().map(|&entrant| self.entrants[entrant].issue_token()).collect();
@@ -169,7 +170,7 @@ impl TournamentState {
         Ok((vec![Entry::Reissued { token_hashes }], tokens))
     }
 
-    fn rematch(&self, name: &str, kind: Option<Fault>, reason: &str) -> Result<Entry, String> {
+    fn rematch(&self, name: &str, kind: Option<Fault>, reason: &str) -> Result<Entry, ActionError> {
         let entrant = self.find(name)?;
         let mut matches = Vec::new();
         for (number, fixture, outcome) in self.results() {
@@ -182,10 +183,10 @@ impl TournamentState {
             }
         }
         let name = &self.entrants[entrant].name;
-        let kind = kind.map_or("a fault".to_owned(), |kind| kind.to_string());
         if matches.is_empty() {
-            return Err(format!("{name} has lost no match by {kind}"));
+            return Err(ActionError::NothingToRematch { name: name.clone(), fault: kind });
         }
+        let kind = describe_fault(kind);
         let reason = format!("lost by {name} through {kind}. {reason}")
             .trim_end_matches([' ', '.'])
             .to_owned();
@@ -198,7 +199,7 @@ impl TournamentState {
         present: bool,
         connected: &[bool],
         rng: &mut dyn Rng,
-    ) -> Result<Vec<Entry>, String> {
+    ) -> Result<Vec<Entry>, ActionError> {
         let mut entries = Vec::new();
         for (phase, config) in self.rules.phases.iter().enumerate() {
             let Some(first) = self
@@ -221,11 +222,10 @@ impl TournamentState {
                 continue;
             }
             if able.len() < config.seats() {
-                return Err(format!(
-                    "a table needs {} entrants, and there are {}",
-                    config.seats(),
-                    able.len()
-                ));
+                return Err(ActionError::TooFewToMakeUp {
+                    needed: config.seats(),
+                    count: able.len(),
+                });
             }
             let kept =
                 self.fixtures.iter().zip(&self.slots).filter(|(fixture, slot)| {
@@ -237,8 +237,7 @@ impl TournamentState {
             entries.push(Entry::Scheduled { stage, fixtures });
         }
         if entries.is_empty() {
-            let who = if present { "nobody who is connected" } else { "nobody" };
-            return Err(format!("{who} has missed a league that has begun"));
+            return Err(ActionError::NothingToMakeUp { present_only: present });
         }
         Ok(entries)
     }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use turnstone_games::ParamError;
+use turnstone_games::{Games, ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, Terms, names, no_such};
 
+use crate::errors::{ActionError, UnplayableError};
 use crate::text_file::FileError;
-use crate::toml_file::{TomlFile, number};
+use crate::toml_file::{KeyError, TomlFile, check_game_keys, number};
 
 const DAY_MS: u64 = 86_400_000;
 
@@ -43,11 +44,12 @@ enum Sizes {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Phase {
     #[serde(default)]
     pub format: Format,
-    pub(crate) game: String,
+    /// `check` refuses a phase with none, after it has named any misspelt key.
+    #[serde(default)]
+    pub game: String,
     size: Option<Sizes>,
     seats: Option<usize>,
     k: Option<usize>,
@@ -62,43 +64,73 @@ pub struct Phase {
     grace_ms: Option<u64>,
     reconnect_ms: Option<u64>,
     absent_ms: Option<u64>,
+    /// An added game's parameters, and any key that is unknown.
+    #[serde(flatten)]
+    other_params: ParamMap,
 }
 
+/// The fields of [`Phase`], for the message about an unknown key.
+const PHASE_KEYS: &[&str] = &[
+    "format",
+    "game",
+    "size",
+    "seats",
+    "k",
+    "max_voids",
+    "opening",
+    "games",
+    "minutes",
+    "top",
+    "init_ms",
+    "turn_ms",
+    "overtime_ms",
+    "grace_ms",
+    "reconnect_ms",
+    "absent_ms",
+];
+
 /// The index of the phase that has the wrong setting (`None` at the top level), and what is wrong.
-type ConfigError = (Option<usize>, ParamError);
+type ConfigError = (Option<usize>, KeyError);
 
 impl TournamentConfig {
     /// Reads and checks a tournament file. `bots` gives the built-in agents that play a game.
     pub fn parse(
         source: TomlFile<'_>,
+        games: &Games,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<Self, FileError> {
         let config: Self = source.read()?;
         let blame =
-            |(phase, error): ConfigError| source.blame(phase.map(|at| ("phase", at)), &error);
-        config.check(bots).map_err(blame)?;
+            |(phase, error): ConfigError| source.blame(phase.map(|at| ("phase", at)), error);
+        config.check(games, bots).map_err(blame)?;
         Ok(config)
     }
 
-    pub(crate) fn check(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Result<(), ConfigError> {
-        let own = |key, why: String| (None, ParamError::new(key, why));
-        names::check(&self.name).map_err(|why| own("name", why))?;
+    pub(crate) fn check(
+        &self,
+        games: &Games,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Result<(), ConfigError> {
+        let own = |key, why: String| (None, ParamError::new(key, why).into());
+        names::check(&self.name).map_err(|why| own("name", why.to_string()))?;
         if self.name.chars().all(|c| c == '.') || self.name.trim() != self.name {
             return Err(own(
                 "name",
                 "a name needs more than dots, and no space at its ends".into(),
             ));
         }
-        number("absent_ms", self.absent_ms, 0, 0..=DAY_MS).map_err(|error| (None, error))?;
-        number("connections", self.connections, 1, 1..=64).map_err(|error| (None, error))?;
+        number("absent_ms", self.absent_ms, 0, 0..=DAY_MS).map_err(|error| (None, error.into()))?;
+        number("connections", self.connections, 1, 1..=64).map_err(|error| (None, error.into()))?;
         if self.phases.is_empty() {
             return Err(own("phase", "add a [[phase]], with at least its `game`".into()));
         }
         for (index, phase) in self.phases.iter().enumerate() {
-            phase.check(index == 0).map_err(|error| (Some(index), error))?;
+            check_game_keys(games, &phase.game, PHASE_KEYS, &phase.other_params)
+                .map_err(|error| (Some(index), error))?;
+            phase.check(games, index == 0).map_err(|error| (Some(index), error.into()))?;
         }
         for name in &self.baselines {
-            self.check_baseline(name, bots).map_err(|why| own("baselines", why))?;
+            self.check_baseline(name, bots).map_err(|why| own("baselines", why.to_string()))?;
         }
         Ok(())
     }
@@ -107,14 +139,27 @@ impl TournamentConfig {
         &self,
         name: &str,
         bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Result<(), String> {
+    ) -> Result<(), ActionError> {
         let mut offered: Vec<String> =
             self.phases.iter().flat_map(|phase| bots(&phase.game)).collect();
         offered.sort();
         offered.dedup();
-        let refusal =
-            || no_such("baseline for these games called", name, offered.iter().map(String::as_str));
-        offered.iter().any(|bot| bot == name).then_some(()).ok_or_else(refusal)
+        if offered.iter().any(|bot| bot == name) {
+            return Ok(());
+        }
+        let offered = offered.iter().map(String::as_str);
+        Err(ActionError::NoSuchBaseline(no_such("baseline for these games called", name, offered)))
+    }
+
+    /// Fails unless each phase can be played with `games`, which may not be those that created the tournament.
+    pub fn check_games(&self, games: &Games) -> Result<(), UnplayableError> {
+        for (index, phase) in self.phases.iter().enumerate() {
+            if games.get(&phase.game).is_err() {
+                return Err(UnplayableError::LacksGame(phase.game.clone()));
+            }
+            phase.check(games, index == 0)?;
+        }
+        Ok(())
     }
 
     pub fn connections(&self) -> usize {
@@ -128,13 +173,19 @@ impl TournamentConfig {
 }
 
 impl Phase {
-    fn check(&self, is_first: bool) -> Result<(), ParamError> {
+    fn check(&self, games: &Games, is_first: bool) -> Result<(), ParamError> {
         let refuse = |key, why: &str| Err(ParamError::new(key, why));
         if self.sizes().is_empty() {
             return refuse("size", "the list of sizes is empty");
         }
         for size in self.sizes() {
-            self.table(size, self.seats())?;
+            self.terms(games, size, self.seats())?;
+        }
+        if self.format == Format::Knockout && self.terms(games, self.sizes()[0], 2).is_err() {
+            return refuse(
+                "format",
+                "a knockout's table may be short, and two cannot play this game",
+            );
         }
         number("games", self.games, 1, 1..=10_000)?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
@@ -181,7 +232,14 @@ impl Phase {
         }
     }
 
-    fn table(&self, size: Option<usize>, seats: usize) -> Result<Terms, ParamError> {
+    /// The terms of one of the phase's matches. Once the phase has been checked, this fails only
+    /// in a program that lacks its game.
+    pub fn terms(
+        &self,
+        games: &Games,
+        size: Option<usize>,
+        seats: usize,
+    ) -> Result<Terms, ParamError> {
         let mut table = Table::new(&self.game);
         table.size = size;
         table.seats = Some(seats);
@@ -193,16 +251,12 @@ impl Phase {
         table.overtime_ms = self.overtime_ms;
         table.grace_ms = self.grace_ms;
         table.reconnect_ms = self.reconnect_ms;
-        table.terms(Limits::default())
-    }
-
-    /// The terms of one of the phase's matches.
-    pub fn terms(&self, size: Option<usize>, seats: usize) -> Terms {
-        self.table(size, seats).expect("each size was checked with the most seats")
+        table.other_params = self.other_params.clone();
+        table.terms_with(games, Limits::default())
     }
 
     /// The terms that stand for the phase in a list of lobbies.
-    pub fn usual_terms(&self) -> Terms {
-        self.terms(self.sizes()[0], self.seats())
+    pub fn usual_terms(&self, games: &Games) -> Result<Terms, ParamError> {
+        self.terms(games, self.sizes()[0], self.seats())
     }
 }

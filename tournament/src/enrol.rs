@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use turnstone_protocol::names;
 
 use crate::entrants::new_alias;
-use crate::{Entrant, Entry, IssuedToken, Person, Status, TournamentState, hash_token};
+use crate::{
+    ActionError, Entrant, Entry, IssuedToken, Person, Status, TournamentState, hash_token,
+};
 
 const MAX_ENTRANTS: usize = 5000;
 
@@ -15,14 +17,14 @@ impl TournamentState {
         &self,
         people: Vec<Person>,
         bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Result<(Entry, Vec<IssuedToken>), String> {
+    ) -> Result<(Entry, Vec<IssuedToken>), ActionError> {
         if self.entrants.len() + people.len() > MAX_ENTRANTS {
-            return Err(format!("a tournament has at most {MAX_ENTRANTS} entrants"));
+            return Err(ActionError::TooManyEntrants { max: MAX_ENTRANTS });
         }
         let known = self.entrants.iter().flat_map(|entrant| [&entrant.name, &entrant.alias]);
         let mut taken: HashSet<String> = known.map(|name| names::fold(name)).collect();
         if let Some(twice) = people.iter().find(|person| !taken.insert(names::fold(&person.name))) {
-            return Err(format!("{:?} is already entered", twice.name));
+            return Err(ActionError::AlreadyEntered(twice.name.clone()));
         }
         let mut entrants = Vec::new();
         let mut tokens = Vec::new();

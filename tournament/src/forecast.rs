@@ -5,28 +5,37 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::time::Duration;
 
 use rand::Rng;
-use rand::seq::{IndexedRandom, SliceRandom};
-use turnstone_games::{Actor, Game, Visitor, visit};
+use rand::seq::IndexedRandom;
+use turnstone_games::{GameType, Games};
 use turnstone_protocol::{Terms, counted};
 
 use crate::journal::SeatOutcome;
 use crate::schedule::league::Shape;
 use crate::{
-    Dispatcher, Entry, Format, JournalEntry, Outcome, Presence, TournamentState, csv_export,
+    ActionError, Dispatcher, Entry, Format, JournalEntry, Outcome, Presence, TournamentState,
+    csv_export,
 };
 
 /// How many games are played to learn how long one is.
-const SAMPLES: usize = 40;
+const MOST_SAMPLES: usize = 40;
+/// Long games vary less and cost more, so sampling also stops once about this many moves have been listed.
+const MOST_WORK: usize = 20_000_000;
 
 /// The tournament as it would go if everyone came and used all of `turn_ms`.
 pub struct Forecast {
     tournament: TournamentState,
+    games: Games,
     /// How long each phase takes.
     pub times: Vec<Duration>,
 }
 
 impl Forecast {
-    pub fn of(mut tournament: TournamentState, rng: &mut dyn Rng) -> Result<Self, String> {
+    /// `games` are those with which the tournament was created.
+    pub fn of(
+        mut tournament: TournamentState,
+        games: &Games,
+        rng: &mut dyn Rng,
+    ) -> Result<Self, ActionError> {
         let everyone = vec![true; tournament.entrants.len()];
         tournament.check_field(&everyone)?;
         let mut times = vec![Duration::ZERO; tournament.rules.phases.len()];
@@ -34,14 +43,17 @@ impl Forecast {
         loop {
             let entry = tournament.next_entry(&everyone, rng);
             let Entry::Scheduled { stage, .. } = &entry else {
-                return Ok(Self { tournament, times });
+                return Ok(Self { tournament, games: games.clone(), times });
             };
             let phase = stage.phase;
             tournament.apply(&JournalEntry { at_ms: 0, entry });
-            times[phase] += simulate(&mut tournament, |terms| {
+            times[phase] += simulate(&mut tournament, games, |terms| {
                 let key = (phase, terms.params.size, terms.seats());
                 let turns: &Vec<u32> = lengths.entry(key).or_insert_with(|| {
-                    visit(&terms.game, LengthSampler(terms, rng)).unwrap_or_default()
+                    games
+                        .get(&terms.game)
+                        .map(|game| sample_lengths(game, terms, rng))
+                        .unwrap_or_default()
                 });
                 Duration::from_millis(terms.limits.turn_ms)
                     * turns.choose(rng).copied().unwrap_or(0)
@@ -101,12 +113,13 @@ impl Forecast {
                     1 + seeds.iter().take_while(|&&other| other != entrant).count()
                 ),
             };
-            let size = config.terms(fixture.size, fixture.seats.len()).params.size.unwrap_or(0);
+            let terms = config.terms(&self.games, fixture.size, fixture.seats.len());
+            let size = terms.ok().and_then(|terms| terms.params.size);
             let cells = [
                 (fixture.phase + 1).to_string(),
                 (fixture.round + 1).to_string(),
                 config.game.clone(),
-                size.to_string(),
+                size.map(|size| size.to_string()).unwrap_or_default(),
             ];
             cells.into_iter().chain(fixture.seats.iter().map(name)).collect()
         });
@@ -124,6 +137,7 @@ fn format_duration(time: Duration) -> String {
 /// Plays what is scheduled, in the order that a server would, and gives the time that it takes.
 fn simulate(
     tournament: &mut TournamentState,
+    games: &Games,
     mut length: impl FnMut(&Terms) -> Duration,
 ) -> Duration {
     let mut dispatcher = Dispatcher::new(tournament, HashSet::new());
@@ -134,9 +148,13 @@ fn simulate(
     loop {
         for number in dispatcher.pick(tournament, &mut presence, now) {
             let fixture = &tournament.fixtures[number];
-            let terms =
-                tournament.rules.phases[fixture.phase].terms(fixture.size, fixture.seats.len());
-            ends.push(Reverse((now + length(&terms), number)));
+            let terms = tournament.rules.phases[fixture.phase].terms(
+                games,
+                fixture.size,
+                fixture.seats.len(),
+            );
+            let time = terms.map_or(Duration::ZERO, |terms| length(&terms));
+            ends.push(Reverse((now + time, number)));
         }
         let Some(Reverse((end, fixture))) = ends.pop() else { break };
         now = end;
@@ -159,38 +177,37 @@ fn simulate(
     now
 }
 
-/// Counts the turns of games between players that only avoid losing at once.
-struct LengthSampler<'a>(&'a Terms, &'a mut dyn Rng);
+/// How many turns some random games take, between players that only avoid losing at once.
+fn sample_lengths(game: &GameType, terms: &Terms, rng: &mut dyn Rng) -> Vec<u32> {
+    let mut lengths = Vec::new();
+    let mut work = 0;
+    while lengths.len() < MOST_SAMPLES && work < MOST_WORK {
+        let Some((turns, choices)) = sample_length(game, terms, rng) else { break };
+        lengths.push(turns);
+        work += turns as usize * choices;
+    }
+    lengths
+}
 
-impl Visitor for LengthSampler<'_> {
-    type Output = Vec<u32>;
-
-    fn visit<G: Game>(self) -> Vec<u32> {
-        let Self(terms, rng) = self;
-        let sample = |_| {
-            let mut game = G::new(&G::arrange(terms.params, rng).ok()?).ok()?;
-            let mut turns = 0;
-            loop {
-                let actor = game.actor();
-                match actor {
-                    Actor::Over => return Some(turns),
-                    Actor::Chance => drop(game.resolve(*game.chances().choose(rng)?)),
-                    _ => turns += 1,
-                }
-                for &seat in actor.seats() {
-                    let mut legal = game.legal(seat);
-                    legal.shuffle(rng);
-                    let survives = |&&choice: &&G::Move| {
-                        let mut next = game.clone();
-                        next.apply(seat, choice);
-                        next.is_in(seat)
-                    };
-                    game.apply(seat, *legal.iter().find(survives).or(legal.first())?);
-                }
-            }
-        };
-        // Long games vary less, and cost more.
-        let cells = terms.params.size.unwrap_or(1).pow(2);
-        (0..SAMPLES.min(1 + 20_000 / cells)).filter_map(sample).collect()
+/// One random game's turns, and how many moves there were to choose from in its first.
+fn sample_length(game: &GameType, terms: &Terms, rng: &mut dyn Rng) -> Option<(u32, usize)> {
+    let mut position = game.start(&terms.all_params(), rng).ok()?;
+    let mut turns = 0;
+    let mut choices = 0;
+    loop {
+        while let Some(chance) = position.random_chance(rng) {
+            position.resolve(&chance).ok()?;
+        }
+        let actor = position.actor();
+        let Some(&first) = actor.seats().first() else { return Some((turns, choices)) };
+        if turns == 0 {
+            choices = position.legal(first).len();
+        }
+        turns += 1;
+        for &seat in actor.seats() {
+            let choice =
+                position.random_safe_move(seat, rng).or_else(|| position.legal(seat).pop());
+            position.play(seat, &choice?).ok()?;
+        }
     }
 }

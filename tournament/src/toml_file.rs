@@ -5,9 +5,43 @@ use std::ops::{Range, RangeInclusive};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-use turnstone_games::ParamError;
+use turnstone_games::{Games, ParamError, ParamMap};
 
 use crate::text_file::{FileError, line_of};
+
+/// What is wrong with one key of a file. Unlike a [`ParamError`], it can name a key that the user made up.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct KeyError {
+    key: String,
+    message: String,
+}
+
+impl From<ParamError> for KeyError {
+    fn from(error: ParamError) -> Self {
+        Self { key: error.key.to_owned(), message: error.message }
+    }
+}
+
+/// Checks the keys of a table that names a `game` and may set any game's parameters.
+/// `own` lists the table's other keys, and `rest` holds all that is not among those.
+pub fn check_game_keys(
+    games: &Games,
+    game: &str,
+    own: &[&str],
+    rest: &ParamMap,
+) -> Result<(), KeyError> {
+    let mut known = own.to_vec();
+    known.extend(games.param_keys().into_iter().filter(|key| !own.contains(key)));
+    if let Some(key) = rest.keys().find(|key| !known.contains(key)) {
+        let message = format!("unknown key `{key}`, expected one of `{}`", known.join("`, `"));
+        return Err(KeyError { key: key.to_owned(), message });
+    }
+    if game.is_empty() {
+        return Err(ParamError::new("game", "missing key `game`").into());
+    }
+    Ok(())
+}
 
 /// Checks a number's range.
 pub fn number(
@@ -59,15 +93,16 @@ impl TomlFile<'_> {
 
     /// Ties `error` to the line of its key. `place` is the key's table and that table's index
     /// in its list, or `None` for a key at the top level.
-    pub fn blame(self, place: Option<(&str, usize)>, error: &ParamError) -> FileError {
+    pub fn blame(self, place: Option<(&str, usize)>, error: impl Into<KeyError>) -> FileError {
+        let error = error.into();
         let span = DeTable::parse(self.text).ok().and_then(|root| {
             let Some((list, index)) = place else {
-                return root.get_ref().get(error.key).map(Spanned::span);
+                return root.get_ref().get(&*error.key).map(Spanned::span);
             };
             let list = root.get_ref().get(list)?;
             let table =
                 if let DeValue::Array(tables) = list.get_ref() { tables.get(index)? } else { list };
-            Some(table.get_ref().get(error.key).unwrap_or(table).span())
+            Some(table.get_ref().get(&*error.key).unwrap_or(table).span())
         });
         self.error_at(span, &error.message)
     }

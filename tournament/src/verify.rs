@@ -3,9 +3,44 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use turnstone_protocol::Record;
+use turnstone_protocol::{Games, Record, RecordError};
 
-use crate::{Entry, JournalEntry, Outcome, Row, Standings, State, TournamentState};
+use crate::{Entry, JournalEntry, JournalError, Outcome, Row, Standings, State, TournamentState};
+
+/// Why an export is not what its records give.
+#[derive(Debug, thiserror::Error)]
+pub enum VerifyError {
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error("match {match_id}: {error}")]
+    BadRecord { match_id: String, error: RecordError },
+    #[error("match {0}: it is from no tournament")]
+    NoTournament(String),
+    #[error("match {0}: its place in the schedule is another match's, or there is none")]
+    WrongFixture(String),
+    #[error("match {0}: its players or its game are not those of the schedule")]
+    WrongPlayersOrGame(String),
+    #[error("{counted} matches are counted, and {recorded} have records")]
+    WrongCount { counted: usize, recorded: usize },
+    #[error("it has finished, and {0} scheduled matches have no record")]
+    MissingRecords(usize),
+    #[error(transparent)]
+    Standings(#[from] StandingsError),
+    #[error("in phase {}, {error}", .phase + 1)]
+    PhaseStandings { phase: usize, error: StandingsError },
+}
+
+/// How exported standings differ from those that the records give.
+#[derive(Debug, thiserror::Error)]
+pub enum StandingsError {
+    /// The fields are the row as the records give it.
+    #[error(
+        "the line of {name:?} is not what the records give: rank {rank}, with {score} from {played} matches"
+    )]
+    WrongRow { name: String, rank: usize, score: f64, played: u32 },
+    #[error("the standings have a line too many")]
+    ExtraRow,
+}
 
 /// All of a tournament but its records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,7 +59,7 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, String> {
+    pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, JournalError> {
         let tournament = TournamentState::open(&journal)?;
         journal.retain(|dated| !matches!(dated.entry, Entry::Played { .. }));
         for dated in &mut journal {
@@ -59,7 +94,11 @@ impl Export {
 
 /// Replays every record by the rules, adds them up afresh, and compares that with the export's
 /// standings. From the journal it takes only the roster, the schedule and which matches are void.
-pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> {
+pub fn verify(
+    export: &Export,
+    records: &[Record],
+    games: &Games,
+) -> Result<Standings, VerifyError> {
     let mut tournament = TournamentState::open(&export.journal)?;
     let voided = export.journal.iter().flat_map(|dated| match &dated.entry {
         Entry::Voided { matches, .. } => &matches[..],
@@ -67,56 +106,54 @@ pub fn verify(export: &Export, records: &[Record]) -> Result<Standings, String> 
     });
     let voided: HashSet<&str> = voided.map(|(_, id)| id.as_str()).collect();
     for record in records.iter().filter(|record| !voided.contains(record.match_id.as_str())) {
-        let untrue = |why: &str| format!("match {}: {why}", record.match_id);
-        record.verify().map_err(|error| untrue(&error.to_string()))?;
-        let fixture =
-            record.tournament.as_ref().ok_or_else(|| untrue("it is from no tournament"))?.fixture;
+        let match_id = || record.match_id.clone();
+        record
+            .verify_with(games)
+            .map_err(|error| VerifyError::BadRecord { match_id: match_id(), error })?;
+        let tag =
+            record.tournament.as_ref().ok_or_else(|| VerifyError::NoTournament(match_id()))?;
+        let fixture = tag.fixture;
         let entry = Entry::Played { fixture, outcome: Outcome::of(record), elapsed_ms: 0 };
         if !tournament.fits(&entry) {
-            return Err(untrue("its place in the schedule is another match's, or there is none"));
+            return Err(VerifyError::WrongFixture(match_id()));
         }
         let scheduled = &tournament.fixtures[fixture];
         let seated = scheduled.seats.iter().map(|&entrant| &tournament.entrants[entrant].alias);
         if !seated.eq(&record.players)
             || record.game != tournament.rules.phases[scheduled.phase].game
         {
-            return Err(untrue("its players or its game are not those of the schedule"));
+            return Err(VerifyError::WrongPlayersOrGame(match_id()));
         }
         tournament.apply(&JournalEntry { at_ms: 0, entry });
     }
     if tournament.played != export.played {
-        return Err(format!(
-            "{} matches are counted, and {} have records",
-            export.played, tournament.played
-        ));
+        return Err(VerifyError::WrongCount {
+            counted: export.played,
+            recorded: tournament.played,
+        });
     }
     if export.state == State::Finished && tournament.pending > 0 {
-        return Err(format!(
-            "it has finished, and {} scheduled matches have no record",
-            tournament.pending
-        ));
+        return Err(VerifyError::MissingRecords(tournament.pending));
     }
     let standings = tournament.standings(None);
     compare(&standings, &export.standings)?;
     for phase in 0..tournament.rules.phases.len() {
         let claimed = export.phases.get(phase).map_or(&[][..], Vec::as_slice);
         compare(&tournament.standings(Some(phase)), claimed)
-            .map_err(|why| format!("in phase {}, {why}", phase + 1))?;
+            .map_err(|error| VerifyError::PhaseStandings { phase, error })?;
     }
     Ok(standings)
 }
 
-fn compare(standings: &Standings, claimed: &[Row]) -> Result<(), String> {
+fn compare(standings: &Standings, claimed: &[Row]) -> Result<(), StandingsError> {
     let written = |row: &Row| serde_json::to_string(row).unwrap_or_default();
     let lines: HashSet<String> = claimed.iter().map(written).collect();
     let differs = |row: &&Row| !lines.contains(&written(row));
     match standings.rows.iter().find(differs) {
-        Some(Row { name, rank, score, played, .. }) => Err(format!(
-            "the line of {name:?} is not what the records give: rank {rank}, with {score} from {played} matches"
-        )),
-        None if standings.rows.len() != claimed.len() => {
-            Err("the standings have a line too many".to_owned())
+        Some(&Row { ref name, rank, score, played, .. }) => {
+            Err(StandingsError::WrongRow { name: name.clone(), rank, score, played })
         }
+        None if standings.rows.len() != claimed.len() => Err(StandingsError::ExtraRow),
         None => Ok(()),
     }
 }

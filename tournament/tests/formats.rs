@@ -5,19 +5,21 @@ use std::collections::{HashMap, HashSet};
 
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
+use turnstone_protocol::Games;
+use turnstone_tournament::text_file::FileError;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState, standings_csv,
+    ActionError, Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState,
+    standings_csv,
 };
 
 fn bots(game: &str) -> Vec<String> {
     vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
 }
 
-fn parse_config(text: &str) -> Result<TournamentConfig, String> {
+fn parse_config(text: &str) -> Result<TournamentConfig, FileError> {
     let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
-    TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &bots)
-        .map_err(|error| error.to_string())
+    TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &Games::built_in(), &bots)
 }
 
 struct Simulation {
@@ -30,8 +32,13 @@ impl Simulation {
     fn new(entrants: usize, text: &str) -> Self {
         let people =
             (0..entrants).map(|index| Person { name: format!("e{index:02}"), extra: Vec::new() });
-        let (entries, _) =
-            TournamentState::create(&parse_config(text).unwrap(), people.collect(), &bots).unwrap();
+        let (entries, _) = TournamentState::create(
+            &parse_config(text).unwrap(),
+            people.collect(),
+            &Games::built_in(),
+            &bots,
+        )
+        .unwrap();
         let journal: Vec<_> =
             entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         Self { tournament: TournamentState::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
@@ -44,7 +51,7 @@ impl Simulation {
     }
 
     /// Applies an admin's action, with the first `connected` entrants connected.
-    fn act(&mut self, action: serde_json::Value, connected: usize) -> Result<(), String> {
+    fn act(&mut self, action: serde_json::Value, connected: usize) -> Result<(), ActionError> {
         let connected: Vec<bool> =
             (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
         let action = serde_json::from_value(action).unwrap();
@@ -237,6 +244,7 @@ fn a_make_up_counts_for_the_latecomer_alone() {
         simulation
             .act(present.clone(), 2)
             .unwrap_err()
+            .to_string()
             .contains("needs 3 entrants, and there are 2 connected")
     );
     simulation.act(present, 5).unwrap();
@@ -257,7 +265,11 @@ fn a_make_up_counts_for_the_latecomer_alone() {
             .all(|old| after.iter().any(|new| (&new.name, new.score) == (&old.name, old.score)))
     );
     assert!(
-        simulation.act(json!({"action": "make_up"}), 0).unwrap_err().contains("nobody has missed")
+        simulation
+            .act(json!({"action": "make_up"}), 0)
+            .unwrap_err()
+            .to_string()
+            .contains("nobody has missed")
     );
 }
 
@@ -307,8 +319,12 @@ fn a_spreadsheet_gets_no_formula() {
 #[test]
 fn a_dry_run_stops_at_the_last_round_that_fits() {
     let text = "[[phase]]; game = 'tsuro'; seats = 4; games = 400; minutes = 10";
-    let forecast =
-        Forecast::of(Simulation::new(9, text).tournament, &mut StdRng::seed_from_u64(1)).unwrap();
+    let forecast = Forecast::of(
+        Simulation::new(9, text).tournament,
+        &Games::built_in(),
+        &mut StdRng::seed_from_u64(1),
+    )
+    .unwrap();
     assert!((480..=630).contains(&forecast.times[0].as_secs()), "{:?}", forecast.summary());
 }
 
@@ -324,7 +340,7 @@ fn a_wrong_file_names_its_line() {
         ("[[phase]]; game = 'ttt'; minutes = nan", "line 5: `minutes` must be over 0"),
         ("baselines = ['safe']; [[phase]]; game = 'ttt'", "line 3: there is no baseline"),
     ] {
-        let error = parse_config(text).unwrap_err();
+        let error = parse_config(text).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
     }
 }

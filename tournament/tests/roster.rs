@@ -3,12 +3,13 @@
 
 use proptest::prelude::*;
 use turnstone_tournament::roster::read;
+use turnstone_tournament::text_file::FileError;
 
 const CLEAN: &str = "name,email\nZoë Müller,z@x.edu\n\"O'Neil, Pat\",p@x.edu\nJosé,j@x.edu\n";
 const NAMES: [&str; 3] = ["Zoë Müller", "O'Neil, Pat", "José"];
 
-fn names(bytes: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
-    let roster = read("r.csv", bytes.as_ref(), None).map_err(|error| error.to_string())?;
+fn names(bytes: impl AsRef<[u8]>) -> Result<Vec<String>, FileError> {
+    let roster = read("r.csv", bytes.as_ref(), None)?;
     Ok(roster.people.into_iter().map(|person| person.name).collect())
 }
 
@@ -46,7 +47,7 @@ fn every_layout_gives_the_same_names() {
         "Student,ID,SIS User ID,Section,HW1 (77)\n,,,,Manual Posting\n    Points Possible,,,,10.00\n\
          Zoë Müller,1,a,S,\n\"O'Neil, Pat\",2,b,S,\nJosé,3,c,S,\n\"Student, Test\",4,,S,\n",
     ] {
-        assert_eq!(names(text), Ok(NAMES.map(String::from).to_vec()), "{text}");
+        assert_eq!(names(text).expect(text), NAMES, "{text}");
     }
 }
 
@@ -59,7 +60,7 @@ fn namesakes_are_numbered_if_a_private_column_tells_them_apart() {
     for text in
         ["name,section\nLi,A\n\nLI,B\n", "name,email\nLi,l@x\n\nLi,L@X\n", "name,id\nLi,1\n\nLi,\n"]
     {
-        assert!(names(text).unwrap_err().contains("is on lines 2 and 4"), "{text}");
+        assert!(names(text).unwrap_err().to_string().contains("is on lines 2 and 4"), "{text}");
     }
 }
 
@@ -77,7 +78,7 @@ fn what_cannot_be_read_names_its_row() {
         ("name,email\n", "r.csv: it names nobody"),
         ("PK\x03\x04", "save it as CSV"),
     ] {
-        let error = names(text).unwrap_err();
+        let error = names(text).unwrap_err().to_string();
         assert!(error.contains(words), "{text:?}: {error}");
     }
 }

@@ -1,95 +1,82 @@
-//! The cases. Each is a real match under the referee, against built-in agents, on a fixed deal.
+//! The cases. Each is a real match under the referee, on a fixed deal. A game brings its own, and
+//! three more test what is the same in every game.
 
 use std::time::Duration;
 
-use serde_json::from_str;
-use turnstone_protocol::{Start, Turn};
-use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
-use turnstone_sdk::tsuro::Tsuro;
-use turnstone_sdk::{Game, Table};
+use turnstone_games::{CheckCase, CheckKind, Games};
+use turnstone_sdk::{Error, Table};
 
 use super::agent_under_test::AgentUnderTest;
 use super::failure::Failure;
 use super::scenario::Scenario;
 use super::test_match::TestMatch;
 
-pub(super) struct Case {
-    pub(super) name: &'static str,
-    /// `None` for the first game that is checked.
-    pub(super) game: Option<&'static str>,
-    /// The size, the seats, and the agent's seat.
-    shape: Option<(usize, usize, usize)>,
-    scenario: Scenario,
-}
-
-const fn case(
-    name: &'static str,
-    game: &'static str,
-    shape: (usize, usize, usize),
-    scenario: Scenario,
-) -> Case {
-    Case { name, game: Some(game), shape: Some(shape), scenario }
-}
-
-const fn any_game(name: &'static str, scenario: Scenario) -> Case {
-    Case { name, game: None, shape: None, scenario }
-}
-
-pub(super) const CASES: &[Case] = &[
-    case("tsuro, a whole match", "tsuro", (6, 2, 0), Scenario::Whole),
-    case("tsuro, 3 by 3", "tsuro", (3, 2, 1), Scenario::Whole),
-    case("tsuro, 16 by 16", "tsuro", (16, 3, 1), Scenario::Plain),
-    case("tsuro, eight seats", "tsuro", (6, 8, 7), Scenario::Plain),
-    case("tsuro, a hand of one tile", "tsuro", (3, 5, 4), Scenario::Plain),
-    case("tsuro, every move fatal", "tsuro", (3, 4, 3), Scenario::EveryMoveFatal),
-    case("tic-tac-toe as x", "ttt", (3, 2, 0), Scenario::Whole),
-    case("tic-tac-toe as o, after an opening", "ttt", (8, 2, 1), Scenario::Opening),
-    case("tic-tac-toe, 100 by 100", "ttt", (100, 2, 0), Scenario::Plain),
-    case("simultaneous tic-tac-toe", "ttt-simultaneous", (3, 2, 0), Scenario::Whole),
-    any_game("unknown types and fields", Scenario::UnknownFields),
-    any_game("a second match", Scenario::SecondMatch),
-    any_game("the time limits", Scenario::ShortTurns),
+/// These are played in the first game that is checked.
+const IN_ANY_GAME: [(&str, Scenario); 3] = [
+    ("unknown types and fields", Scenario::UnknownFields),
+    ("a second match", Scenario::SecondMatch),
+    ("the time limits", Scenario::ShortTurns),
 ];
 
+pub(super) struct Case {
+    pub(super) name: String,
+    table: Table,
+    /// The agent's seat.
+    seat: usize,
+    scenario: Scenario,
+}
+
+/// The cases of the games that are named in `checked`.
+pub(super) fn cases(games: &Games, checked: &[String]) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for game in games.iter().filter(|game| checked.iter().any(|name| name == game.name)) {
+        cases.extend(game.check_cases().into_iter().map(|case| Case::of_game(game.name, case)));
+    }
+    if let Some(first) = checked.first() {
+        for (name, scenario) in IN_ANY_GAME {
+            cases.push(Case { name: name.to_owned(), table: Table::new(first), seat: 0, scenario });
+        }
+    }
+    cases
+}
+
 impl Case {
+    fn of_game(game: &str, case: CheckCase) -> Self {
+        let mut table = Table::new(game);
+        table.other_params = case.params;
+        let scenario = match case.kind {
+            CheckKind::WholeMatch => Scenario::Whole,
+            CheckKind::AfterOpening => Scenario::Opening,
+            CheckKind::EveryMoveFatal => Scenario::EveryMoveFatal,
+            _ => Scenario::Plain,
+        };
+        Self { name: case.name, table, seat: case.seat.index(), scenario }
+    }
+
     /// Plays the case, and gives the time of the agent's slowest move.
     pub(super) fn play(
         &self,
-        game: &str,
+        games: &Games,
         init_ms: Option<u64>,
         agent: &mut AgentUnderTest,
     ) -> Result<Duration, Failure> {
-        let mut table = Table::new(game);
-        if let Some((size, seats, _)) = self.shape {
-            table.size = Some(size);
-            table.seats = Some(seats);
-        }
+        let mut table = self.table.clone();
         table.init_ms = init_ms;
         table.opening = (self.scenario == Scenario::Opening).then_some(3);
         table.turn_ms = Some(if self.scenario == Scenario::ShortTurns { 100 } else { 500 });
-        let seat = self.shape.map_or(0, |(.., seat)| seat);
-        let test_match = |seat, seed| TestMatch::new(&table, seat, seed, self.scenario);
-        let suits_scenario = |&seed: &u8| {
-            let first = test_match(seat, seed).first_turn();
-            first.is_some_and(|(start, turn)| {
-                is_every_move_fatal(&start, &turn) == (self.scenario == Scenario::EveryMoveFatal)
-            })
-        };
-        let seed = (0..=u8::MAX).find(suits_scenario).expect("a test finds a deal for every case");
-        let slowest = test_match(seat, seed).play(agent)?;
-        if self.scenario != Scenario::SecondMatch {
-            return Ok(slowest);
+        let test_match = |seat, seed| TestMatch::new(games, &table, seat, seed, self.scenario);
+        let wants_fatal = self.scenario == Scenario::EveryMoveFatal;
+        for seed in 0..u8::MAX {
+            if test_match(self.seat, seed)?.is_first_turn_fatal()? != Some(wants_fatal) {
+                continue;
+            }
+            let slowest = test_match(self.seat, seed)?.play(agent)?;
+            if self.scenario != Scenario::SecondMatch {
+                return Ok(slowest);
+            }
+            let second = test_match(1, seed + 1)?.play(agent).map_err(Failure::in_second_match)?;
+            return Ok(slowest.max(second));
         }
-        let second = test_match(1, seed + 1).play(agent).map_err(Failure::in_second_match)?;
-        Ok(slowest.max(second))
+        Err(Error::Setup("none of the deals that were tried suits it".to_owned()).into())
     }
-}
-
-/// Whether this is a turn of Tsuro in which each legal move puts the mover out.
-fn is_every_move_fatal(start: &Start, turn: &Turn) -> bool {
-    let (Ok(setup), Ok(view)) = (from_str(start.setup.get()), from_str(turn.view.get())) else {
-        return false;
-    };
-    let game = Tsuro::sample(&setup, &view, start.seat, &mut StdRng::seed_from_u64(0));
-    game.legal(start.seat).into_iter().all(|choice| game.landing(start.seat, choice).is_none())
 }

@@ -10,18 +10,20 @@ mod test_match;
 use std::fmt;
 use std::net::TcpListener;
 
-use turnstone_protocol::{GAMES, Limits, Table, no_such, printable};
+use turnstone_protocol::{Games, Limits, Table, no_such, printable};
 use turnstone_sdk::Error;
 
 use self::agent_under_test::AgentUnderTest;
-use self::cases::{CASES, Case};
+use self::cases::{Case, cases};
 use self::source::AgentSource;
 use crate::program::CommandLine;
 
 /// A run of the cases against one agent.
 pub struct Check {
     source: AgentSource,
-    games: Vec<String>,
+    games: Games,
+    /// The names of the games whose cases are played.
+    checked: Vec<String>,
     init_ms: Option<u64>,
 }
 
@@ -29,7 +31,7 @@ pub struct Check {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
-    case: &'static str,
+    case: String,
     /// Whether the agent passed; `None` if an earlier failure kept it from being tried.
     pub passed: Option<bool>,
     /// What was measured, or what went wrong and how to fix it.
@@ -38,6 +40,10 @@ pub struct Finding {
 }
 
 impl Check {
+    /// The games that are checked unless others are chosen: the two that every starter plays.
+    #[doc(hidden)]
+    pub const DEFAULT_GAMES: &str = "tsuro,ttt";
+
     /// Checks a program that speaks on standard input and output.
     pub fn program(command: &str) -> Result<Self, Error> {
         if command.starts_with("files:") {
@@ -56,23 +62,31 @@ impl Check {
     }
 
     fn new(source: AgentSource) -> Self {
-        Self { source, games: vec!["tsuro".to_owned(), "ttt".to_owned()], init_ms: None }
+        let checked = Self::DEFAULT_GAMES.split(',').map(str::to_owned).collect();
+        Self { source, games: Games::built_in(), checked, init_ms: None }
+    }
+
+    /// Lets [`Check::only`] choose among these games, and not only the built-in ones.
+    #[must_use]
+    pub fn with_games(mut self, games: &Games) -> Self {
+        self.games = games.clone();
+        self
     }
 
     /// Plays only the cases of these games.
     pub fn only(mut self, games: &[String]) -> Result<Self, Error> {
-        if let Some(game) = games.iter().find(|game| !GAMES.contains(&game.as_str())) {
-            return Err(Error::Setup(no_such("game", game, GAMES.iter().copied())));
+        if let Some(game) = games.iter().find(|game| self.games.get(game).is_err()) {
+            return Err(Error::Setup(no_such("game", game, self.games.names())));
         }
-        self.games = games.to_vec();
+        self.checked = games.to_vec();
         Ok(self)
     }
 
     /// Gives the agent this long to answer `start`, as a lobby may.
     pub fn with_init_ms(mut self, init_ms: u64) -> Result<Self, Error> {
-        let mut table = Table::new(GAMES[0]);
+        let mut table = Table::default();
         table.init_ms = Some(init_ms);
-        table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        table.limits(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         self.init_ms = table.init_ms;
         Ok(self)
     }
@@ -83,8 +97,7 @@ impl Check {
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
         let mut skips_the_rest = false;
         let mut last_symptoms = None;
-        for case in CASES {
-            let Some(game) = self.game_of(case) else { continue };
+        for case in &cases(&self.games, &self.checked) {
             if skips_the_rest {
                 tell(&Finding::new(case, None, "mend the above first".to_owned()));
                 continue;
@@ -92,7 +105,7 @@ impl Check {
             let played = self
                 .source
                 .next_agent(&mut agent)
-                .and_then(|agent| case.play(game, self.init_ms, agent));
+                .and_then(|agent| case.play(&self.games, self.init_ms, agent));
             let failure = match played {
                 Ok(slowest) => {
                     last_symptoms = None;
@@ -118,20 +131,11 @@ impl Check {
             agent.say_bye();
         }
     }
-
-    /// The game in which to play `case`, or `None` if the case is for a game that is not checked.
-    fn game_of(&self, case: &Case) -> Option<&str> {
-        let game = match case.game {
-            Some(game) => self.games.iter().find(|checked| *checked == game),
-            None => self.games.first(),
-        };
-        game.map(String::as_str)
-    }
 }
 
 impl Finding {
     fn new(case: &Case, passed: Option<bool>, detail: String) -> Self {
-        Self { case: case.name, passed, detail, last_lines: Vec::new() }
+        Self { case: case.name.clone(), passed, detail, last_lines: Vec::new() }
     }
 }
 

@@ -4,9 +4,11 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use turnstone_protocol::{End, Limits, Plan, Player, Reply, ServerMessage, Start, Turn};
-use turnstone_sdk::host::{BlockingDriver, DriverOutput, MatchLoop, RefereeClock, SeatDriver};
+use turnstone_games::{DynGame, Games};
+use turnstone_protocol::{End, Limits, Plan, Player, Reply, ServerMessage, Start, Terms, Turn};
+use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::{Error, Notice, Seat, Table};
 
 use super::agent_under_test::AgentUnderTest;
@@ -20,7 +22,8 @@ const TURNS: usize = 3;
 const OPPONENTS: [&str; 2] = ["\u{674e}\u{96f7}", "Zo\u{eb} \"2\""];
 
 pub(super) struct TestMatch<'a> {
-    table: &'a Table,
+    games: &'a Games,
+    terms: Terms,
     seat: Seat,
     seed: u8,
     scenario: Scenario,
@@ -31,29 +34,55 @@ pub(super) struct TestMatch<'a> {
 }
 
 impl<'a> TestMatch<'a> {
-    pub(super) fn new(table: &'a Table, seat: usize, seed: u8, scenario: Scenario) -> Self {
-        Self {
-            table,
+    pub(super) fn new(
+        games: &'a Games,
+        table: &Table,
+        seat: usize,
+        seed: u8,
+        scenario: Scenario,
+    ) -> Result<Self, Error> {
+        let terms = table
+            .terms_with(games, Limits::default())
+            .map_err(|error| Error::Setup(error.message))?;
+        if seat >= terms.seats() {
+            return Err(Error::Setup(format!("its table has no seat {seat}")));
+        }
+        Ok(Self {
+            games,
+            terms,
             seat: Seat::new(seat),
             seed,
             scenario,
             opponents_leave: Cell::new(false),
             move_to_copy: RefCell::new(None),
-        }
+        })
     }
 
-    /// What the agent would be sent up to its first turn, if it gets one on this deal.
-    pub(super) fn first_turn(self) -> Option<(Start, Turn)> {
+    /// Whether on this deal every move of the agent's first turn puts it out; `None` if it gets no turn.
+    pub(super) fn is_first_turn_fatal(&self) -> Result<Option<bool>, Failure> {
         let mut start = None;
         let mut turn = None;
-        let probe = Probe { test: &self, output: None };
-        let played = self.run(probe, |message| match message {
+        let probe = Probe { test: self, output: None };
+        self.run(probe, |message| match message {
             ServerMessage::Start(heard) => start = Some(heard.clone()),
             ServerMessage::Turn(heard) => turn = Some(heard.clone()),
             _ => {}
-        });
-        played.ok()?;
-        start.zip(turn)
+        })?;
+        let Some((start, turn)) = start.zip(turn) else { return Ok(None) };
+        let rng = &mut StdRng::seed_from_u64(0);
+        Ok(Some(self.position(&start, &turn, rng)?.random_safe_move(self.seat, rng).is_none()))
+    }
+
+    /// A position that fits what a seat has been sent.
+    fn position(
+        &self,
+        start: &Start,
+        turn: &Turn,
+        rng: &mut StdRng,
+    ) -> Result<Box<dyn DynGame>, Error> {
+        let game = self.games.get(&start.game).map_err(|error| Error::Setup(error.message))?;
+        let position = game.sample(&json!(start.setup), &json!(turn.view), start.seat, rng);
+        position.map_err(|error| Error::Garbled(error.to_string()))
     }
 
     /// Plays the match with `agent`, and gives the time of its slowest move.
@@ -81,27 +110,37 @@ impl<'a> TestMatch<'a> {
         driver: impl SeatDriver<Failure>,
         mut watch: impl FnMut(&ServerMessage),
     ) -> Result<(), Failure> {
-        let terms = self.table.terms(Limits::default()).expect("the cases' tables are right");
-        let bot = turnstone_agents::player(if terms.game == "tsuro" { "safe" } else { "random" })?;
+        let terms = self.terms.clone();
         let mut players = Vec::new();
         let mut drivers: Vec<Box<dyn SeatDriver<Failure> + '_>> = Vec::new();
         for seat in Seat::all(terms.seats()).filter(|&seat| seat != self.seat) {
             players.push(Player::new(OPPONENTS[seat.index() % 2], 1));
-            let bot = bot.blocking_driver(Duration::ZERO, 1);
-            drivers.push(Box::new(Opponent { test: self, bot, has_left: false }));
+            let rng = StdRng::seed_from_u64(1);
+            drivers.push(Box::new(Opponent {
+                test: self,
+                rng,
+                start: None,
+                open: None,
+                has_left: false,
+            }));
         }
         players.insert(self.seat.index(), Player::new("you", driver.next_id()));
         drivers.insert(self.seat.index(), Box::new(driver));
 
         let match_id = format!("check-{:08x}", rand::random::<u32>());
         let plan = Plan::new(match_id, terms, players, [self.seed; 32]);
-        MatchLoop::new(RefereeClock::Stopped).run(plan, &mut drivers, &mut |seat, notice| {
-            if let Notice::Heard(message) = notice
-                && seat == self.seat
-            {
-                watch(message);
-            }
-        })?;
+        MatchLoop::new(RefereeClock::Stopped).run(
+            self.games,
+            plan,
+            &mut drivers,
+            &mut |seat, notice| {
+                if let Notice::Heard(message) = notice
+                    && seat == self.seat
+                {
+                    watch(message);
+                }
+            },
+        )?;
         Ok(())
     }
 }
@@ -122,8 +161,7 @@ impl CheckedDriver<'_> {
         *self.slowest = took.max(*self.slowest);
         self.turns += 1;
         self.last_move = choice.clone();
-        let collides = self.turns == 1 && self.test.table.game == "ttt-simultaneous";
-        self.test.move_to_copy.replace(collides.then(|| choice.clone()));
+        self.test.move_to_copy.replace((self.turns == 1).then(|| choice.clone()));
         if self.turns == TURNS && self.test.scenario != Scenario::Whole {
             self.test.opponents_leave.set(true);
         }
@@ -223,27 +261,44 @@ impl SeatDriver<Failure> for Probe<'_> {
     }
 }
 
-/// A built-in agent that copies a move, or leaves, when the test says so.
+/// Moves at random, but never puts itself out if it need not. It copies a move, or leaves, when
+/// the test says so.
 struct Opponent<'a> {
     test: &'a TestMatch<'a>,
-    bot: BlockingDriver,
+    rng: StdRng,
+    start: Option<Start>,
+    /// The `start` or `turn` that it has yet to answer.
+    open: Option<ServerMessage>,
     has_left: bool,
 }
 
+impl Opponent<'_> {
+    fn choose(&mut self, turn: &Turn) -> Result<Value, Error> {
+        let start = self.start.as_ref().expect("the referee sends `start` before any `turn`");
+        let position = self.test.position(start, turn, &mut self.rng)?;
+        let legal = position.legal(start.seat);
+        let is_simultaneous = position.actor().seats().len() > 1;
+        let copied =
+            self.test.move_to_copy.take().filter(|one| is_simultaneous && legal.contains(one));
+        let choice = copied.or_else(|| position.random_safe_move(start.seat, &mut self.rng));
+        Ok(choice.or(legal.into_iter().next()).unwrap_or_default())
+    }
+}
+
 impl SeatDriver<Failure> for Opponent<'_> {
-    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Failure> {
-        Ok(self.bot.hear(message, arrived)?)
+    fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Failure> {
+        if matches!(message, ServerMessage::Start(_) | ServerMessage::Turn(_)) {
+            self.open = Some(message.clone());
+        }
+        Ok(())
     }
 
     fn deadline(&self) -> Option<Instant> {
-        if self.test.opponents_leave.get() {
-            (!self.has_left).then(Instant::now)
-        } else {
-            self.bot.deadline()
-        }
+        let has_work = self.test.opponents_leave.get() || self.open.is_some();
+        (has_work && !self.has_left).then(Instant::now)
     }
 
-    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Failure> {
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Failure> {
         if self.has_left {
             return Ok(None);
         }
@@ -251,18 +306,19 @@ impl SeatDriver<Failure> for Opponent<'_> {
             self.has_left = true;
             return Ok(Some(DriverOutput::Left));
         }
-        let mut output = self.bot.poll(watch)?;
-        if let Some(DriverOutput::Reply(Reply::Move { choice, .. })) = &mut output
-            && let Some(copied) = self.test.move_to_copy.take()
-        {
-            *choice = copied;
-        }
-        Ok(output)
+        let reply = match self.open.take() {
+            Some(ServerMessage::Start(start)) => Reply::Ready { id: self.start.insert(start).id },
+            Some(ServerMessage::Turn(turn)) => {
+                Reply::Move { id: turn.id, choice: self.choose(&turn)? }
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(DriverOutput::Reply(reply)))
     }
 }
 
 impl From<Error> for Failure {
-    /// The referee or a built-in opponent has failed, and not the agent.
+    /// The referee, an opponent or the case itself has failed, and not the agent.
     fn from(error: Error) -> Self {
         Self::new(format!("the case could not be played: {error}"), "report this bug in turnstone")
     }

@@ -77,18 +77,24 @@ impl FileGame {
         let players = players.map(|(name, driver)| wire::Player::new(name, driver.next_id()));
         let plan = Plan::new("files".to_owned(), terms, players.collect(), [0; 32]);
 
-        let record = match_loop.run(plan, &mut drivers, &mut |listener, notice| match notice {
-            Notice::Analysis(text) | Notice::Warning(text) => tell(text),
-            // By the time that the other side has heard of a move, it is in its file.
-            Notice::Heard(ServerMessage::Event(event)) if listener != self.mark.seat() => {
-                if let Ok(Event::Moved { seat, choice, .. }) = serde_json::from_str(event.get()) {
-                    position.apply(seat, choice);
-                    let written = notation::write(Mark::of(seat), choice);
-                    tell(&format!("{written} ({choice})\n{}", position.board()));
+        let record = match_loop.run(
+            &turnstone_games::Games::built_in(),
+            plan,
+            &mut drivers,
+            &mut |listener, notice| match notice {
+                Notice::Analysis(text) | Notice::Warning(text) => tell(text),
+                // By the time that the other side has heard of a move, it is in its file.
+                Notice::Heard(ServerMessage::Event(event)) if listener != self.mark.seat() => {
+                    if let Ok(Event::Moved { seat, choice, .. }) = serde_json::from_str(event.get())
+                    {
+                        position.apply(seat, choice);
+                        let written = notation::write(Mark::of(seat), choice);
+                        tell(&format!("{written} ({choice})\n{}", position.board()));
+                    }
                 }
-            }
-            _ => {}
-        })?;
+                _ => {}
+            },
+        )?;
         Ok(record.end(self.mark.seat()).outcome)
     }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use turnstone_protocol::Games;
 use turnstone_sdk::host::{BlockingDriver, reply_to_line};
 use turnstone_sdk::rand;
 use turnstone_server::{Bot, Config, House, Server, Services, Store};
@@ -29,10 +30,14 @@ fn people(count: usize) -> Vec<Person> {
 }
 
 fn tournament(entrants: usize, games: usize) -> Result<TournamentState> {
-    let rules =
-        TournamentConfig::parse(TomlFile { name: "", text: &rules_file(games) }, &|_| Vec::new())?;
-    let (entries, _) = TournamentState::create(&rules, people(entrants), &|_| Vec::new())
-        .map_err(|why| anyhow!(why))?;
+    let rules = TournamentConfig::parse(
+        TomlFile { name: "", text: &rules_file(games) },
+        &Games::built_in(),
+        &|_| Vec::new(),
+    )?;
+    let (entries, _) =
+        TournamentState::create(&rules, people(entrants), &Games::built_in(), &|_| Vec::new())
+            .map_err(|why| anyhow!(why))?;
     TournamentState::open(
         &entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect::<Vec<_>>(),
     )
@@ -132,8 +137,9 @@ impl House for NoBots {
 /// The real server, on a simulated clock, with agents that take all their 500 ms.
 pub(crate) async fn forecast() -> Result<()> {
     let tournament = tournament(37, 100)?;
-    let predicted =
-        Forecast::of(tournament.clone(), &mut rand::rng()).map_err(|why| anyhow!(why))?.times[0];
+    let predicted = Forecast::of(tournament.clone(), &Games::built_in(), &mut rand::rng())
+        .map_err(|why| anyhow!(why))?
+        .times[0];
     for name in ["safe", "minimax"] {
         let mut services = Services::new(Arc::new(NoBots), Store::in_memory());
         services.simulation = Some(1);

@@ -4,20 +4,21 @@ use std::io::{Write, stderr, stdout};
 
 use serde_json::from_str;
 use serde_json::value::RawValue;
-use turnstone_games::{Game, Visitor, visit};
+use turnstone_games::Games;
 use turnstone_protocol::{self as wire, End, ServerMessage, printable};
 
 use crate::notice::Notice;
 
 pub(crate) struct Console {
+    games: Games,
     verbose: bool,
     start: Option<wire::Start>,
     events: Vec<Box<RawValue>>,
 }
 
 impl Console {
-    pub(crate) fn new(verbose: bool) -> Self {
-        Self { verbose, start: None, events: Vec::new() }
+    pub(crate) fn new(games: Games, verbose: bool) -> Self {
+        Self { games, verbose, start: None, events: Vec::new() }
     }
 
     pub(crate) fn show(&mut self, notice: Notice<'_>) {
@@ -49,19 +50,22 @@ impl Console {
                 self.events.clear();
             }
             ServerMessage::Event(event) => self.events.push(event.clone()),
-            ServerMessage::Turn(_) if self.verbose => note(&self.picture()),
+            ServerMessage::Turn(_) if self.verbose => note(&self.picture().unwrap_or_default()),
             _ => {}
         }
     }
 
-    fn picture(&self) -> String {
-        self.start.as_ref().and_then(|start| visit(&start.game, self).ok()?).unwrap_or_default()
+    /// The board as text, if this program has the match's game.
+    fn picture(&self) -> Option<String> {
+        let start = self.start.as_ref()?;
+        let events: Vec<&str> = self.events.iter().map(|event| event.get()).collect();
+        self.games.get(&start.game).ok()?.picture(&from_str(start.setup.get()).ok()?, &events).ok()
     }
 
     fn summary(&self, end: &End) -> String {
         // A whole match can pass while the connection is down.
         let start = self.start.as_ref().filter(|start| start.match_id == end.match_id);
-        let mut text = start.map(|_| self.picture()).unwrap_or_default();
+        let mut text = start.and_then(|_| self.picture()).unwrap_or_default();
         let outcome = if end.void { "void".to_owned() } else { end.outcome.to_string() };
         text += &format!("match {}: {outcome}\n", printable(&end.match_id));
         for result in &end.results {
@@ -72,17 +76,6 @@ impl Console {
             text += &format!("replay: {}\n", printable(url));
         }
         text
-    }
-}
-
-impl Visitor for &Console {
-    type Output = Option<String>;
-
-    fn visit<G: Game>(self) -> Option<String> {
-        let setup = from_str(self.start.as_ref()?.setup.get()).ok()?;
-        let history: Vec<G::Event> =
-            self.events.iter().filter_map(|event| from_str(event.get()).ok()).collect();
-        Some(G::picture(&setup, &history))
     }
 }
 
@@ -98,7 +91,7 @@ mod tests {
     fn a_match_whose_start_was_missed_is_not_shown_as_the_one_before() {
         let start = br#"{"type":"start","id":1,"match":"m1","game":"ttt","seat":1,
             "players":["a","b"],"init_ms":1,"turn_ms":1,"setup":{"size":3,"k":3}}"#;
-        let mut console = Console::new(false);
+        let mut console = Console::new(Games::built_in(), false);
         console.hear(&ServerMessage::parse(start).unwrap().unwrap());
         let summary = |id| console.summary(&End::void(id, &["a".to_owned(), "b".to_owned()]));
         let seen = summary("m1");

@@ -9,7 +9,7 @@ use clap::{Args, Parser, value_parser};
 use turnstone_protocol::{DEFAULT_PORT, Limits, Table};
 
 use super::console::Console;
-use super::{Client, stdio};
+use super::{Client, ParamFlags, stdio};
 use crate::agent::Agent;
 use crate::error::Error;
 use crate::player::Player;
@@ -54,7 +54,7 @@ pub struct Flags {
 #[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Practice table (any of these opens one)")]
 struct Practice {
-    /// tsuro, ttt or ttt-simultaneous [default: the agent's game; with --k, ttt]
+    /// The game, such as tsuro, ttt or ttt-simultaneous [default: the agent's game; with --k, ttt]
     #[arg(long)]
     game: Option<String>,
     /// The board's side
@@ -63,6 +63,8 @@ struct Practice {
     /// Tic-tac-toe: how many in a row win
     #[arg(long)]
     k: Option<usize>,
+    #[command(flatten)]
+    params: ParamFlags,
     /// How many play [default: 2, or one more than the bots]
     #[arg(long, value_name = "N")]
     seats: Option<usize>,
@@ -99,7 +101,9 @@ impl Practice {
         table.init_ms = self.init_ms;
         table.turn_ms = self.turn_ms;
         table.seed = self.seed;
-        table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        let known = Player::known_games([player]);
+        self.params.apply(&mut table, &known)?;
+        table.terms_with(&known, Limits::default()).map_err(|error| Error::Setup(error.message))?;
         player.check_plays(&table.game)?;
         Ok(Some(table))
     }
@@ -133,7 +137,7 @@ impl Flags {
         if let Some(table) = table {
             client = client.table(table);
         }
-        let mut console = Console::new(self.verbose);
+        let mut console = Console::new(Player::known_games([player]), self.verbose);
         client.play(player, |notice| console.show(notice))
     }
 
@@ -148,7 +152,7 @@ impl Flags {
                  With no --server it speaks JSON on standard input and output. See --help."
             )));
         }
-        let mut console = Console::new(self.verbose);
+        let mut console = Console::new(Player::known_games([player]), self.verbose);
         stdio::play(player, stdin(), stdout(), &mut |notice| console.show(notice))
     }
 }

@@ -5,6 +5,7 @@ mod console;
 mod dial;
 mod flags;
 mod inbox;
+mod param_flags;
 mod resume;
 mod session;
 mod stdio;
@@ -16,6 +17,7 @@ use turnstone_protocol::{Hello, Join, Table};
 
 use self::dial::Dialer;
 pub use self::flags::{Flags, run};
+pub use self::param_flags::ParamFlags;
 use self::session::{DisconnectReason, Session};
 use crate::error::Error;
 use crate::notice::Notice;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use turnstone_protocol::{Effect, Input, Plan, Record, Referee, Seat, ServerMessage};
+use turnstone_protocol::{Effect, Games, Input, Plan, Record, Referee, Seat, ServerMessage};
 
 use super::{DriverOutput, SeatDriver, WakeFn};
 use crate::error::Error;
@@ -47,6 +47,7 @@ impl MatchLoop {
     /// notices, and each message that a driver has taken in.
     pub fn run<E: From<Error>>(
         self,
+        games: &Games,
         plan: Plan,
         drivers: &mut [Box<dyn SeatDriver<E> + '_>],
         watch: &mut dyn FnMut(Seat, Notice<'_>),
@@ -55,7 +56,7 @@ impl MatchLoop {
         let is_timed = self.clock == RefereeClock::Running;
         let now = || if is_timed { began.elapsed() } else { Duration::ZERO };
         let (mut referee, effects) =
-            Referee::begin(plan).map_err(|error| Error::Setup(error.message))?;
+            Referee::begin_with(games, plan).map_err(|error| Error::Setup(error.message))?;
         let mut effects = VecDeque::from(effects);
         loop {
             // Carry out all that the referee has asked for.

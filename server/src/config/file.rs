@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
-use turnstone_games::{GAMES, ParamError};
+use turnstone_games::{ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, names};
 use turnstone_tournament::text_file::FileError as ConfigError;
-use turnstone_tournament::toml_file::{TomlFile, number};
+use turnstone_tournament::toml_file::{TomlFile, check_game_keys, number};
 
 use super::limits::{Caps, RawLimits};
 use super::{Config, LobbyConfig};
@@ -46,9 +46,10 @@ struct File {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Lobby {
     name: String,
+    /// `check_game_keys` refuses a lobby with none, after it has named any misspelt key.
+    #[serde(default)]
     game: String,
     size: Option<usize>,
     seats: Option<usize>,
@@ -65,7 +66,30 @@ struct Lobby {
     fill_ms: Option<u64>,
     entrants: Option<BTreeMap<String, String>>,
     connections: Option<u64>,
+    /// An added game's parameters, and any key that is unknown.
+    #[serde(flatten)]
+    other_params: ParamMap,
 }
+
+/// The fields of [`Lobby`], for the message about an unknown key.
+const LOBBY_KEYS: &[&str] = &[
+    "name",
+    "game",
+    "size",
+    "seats",
+    "k",
+    "max_voids",
+    "opening",
+    "init_ms",
+    "turn_ms",
+    "overtime_ms",
+    "grace_ms",
+    "reconnect_ms",
+    "bots",
+    "fill_ms",
+    "entrants",
+    "connections",
+];
 
 /// A [`Table`] with the five clocks that `$source` sets. `File` and `Lobby` both have those keys.
 macro_rules! table_with_clocks {
@@ -88,8 +112,8 @@ pub(super) fn parse(
 ) -> Result<Config, ConfigError> {
     let source = TomlFile { name, text };
     let file: File = source.read()?;
-    let caps = file.limits.check().map_err(|error| source.blame(Some(("limits", 0)), &error))?;
-    let mut config = file.settings(caps).map_err(|error| source.blame(None, &error))?;
+    let caps = file.limits.check().map_err(|error| source.blame(Some(("limits", 0)), error))?;
+    let mut config = file.settings(caps).map_err(|error| source.blame(None, error))?;
     let (source, lobbies) = match defaults {
         Some(text) if file.lobby.is_empty() => {
             let defaults = TomlFile { name: "the default lobbies", text };
@@ -98,9 +122,10 @@ pub(super) fn parse(
         _ => (source, file.lobby),
     };
     for (index, lobby) in lobbies.into_iter().enumerate() {
-        lobby
-            .add_to(&mut config, house)
-            .map_err(|error| source.blame(Some(("lobby", index)), &error))?;
+        let place = Some(("lobby", index));
+        check_game_keys(&house.games(), &lobby.game, LOBBY_KEYS, &lobby.other_params)
+            .map_err(|error| source.blame(place, error))?;
+        lobby.add_to(&mut config, house).map_err(|error| source.blame(place, error))?;
     }
     Ok(config)
 }
@@ -133,7 +158,7 @@ impl File {
             password: self.password.clone(),
             guests: self.guests.unwrap_or(true),
             practice: self.practice.unwrap_or(true),
-            limits: table_with_clocks!(GAMES[0], self).terms(Limits::default())?.limits,
+            limits: table_with_clocks!("", self).limits(Limits::default())?,
             caps,
             drain: Duration::from_millis(number("drain_ms", self.drain_ms, 20_000, 0..=3_600_000)?),
             heartbeat: Duration::from_millis(number(
@@ -153,7 +178,7 @@ impl File {
 
 impl Lobby {
     fn add_to(self, config: &mut Config, house: &dyn House) -> Result<(), ParamError> {
-        names::check(&self.name).map_err(|why| ParamError::new("name", why))?;
+        names::check(&self.name).map_err(|why| ParamError::new("name", why.to_string()))?;
         if config.lobby_names().any(|name| name == self.name) {
             return Err(ParamError::new(
                 "name",
@@ -166,7 +191,9 @@ impl Lobby {
         table.k = self.k;
         table.max_voids = self.max_voids;
         table.opening = self.opening;
-        let mut lobby = LobbyConfig::new(&self.name, table.terms(config.limits)?, self.bots);
+        table.other_params = self.other_params;
+        let terms = table.terms_with(&house.games(), config.limits)?;
+        let mut lobby = LobbyConfig::new(&self.name, terms, self.bots);
         lobby.check_bots(house)?;
         let fill = Duration::from_millis(number("fill_ms", self.fill_ms, 3000, 0..=3_600_000)?);
         lobby.fill_after = (!lobby.bots.is_empty()).then_some(fill);
@@ -182,7 +209,7 @@ impl Lobby {
 
 fn add_token(config: &mut Config, entrant: &str, token: &str) -> Result<(), ParamError> {
     let error = |why: String| ParamError::new("entrants", why);
-    names::check_agent(entrant).map_err(error)?;
+    names::check_agent(entrant).map_err(|why| error(why.to_string()))?;
     if token.chars().count() < SHORTEST_TOKEN {
         let why = format!("the token of {entrant:?} must be at least {SHORTEST_TOKEN} characters");
         return Err(error(why));

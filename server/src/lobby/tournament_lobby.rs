@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::Notify;
-use turnstone_protocol::{Code, Mistake};
+use turnstone_protocol::{Code, Mistake, Terms};
 use turnstone_tournament::{Status, TournamentState};
 
 use super::members::Lobby;
@@ -65,11 +65,15 @@ pub(super) fn check_token(
 
 impl Lobbies {
     /// Makes a tournament's lobby and tokens match its state, and kicks whoever may no longer be there.
-    /// From now on `changed` is notified when a member comes, goes or becomes free.
-    pub(crate) fn sync_tournament(&self, tournament: &TournamentState, changed: &Arc<Notify>) {
+    /// The lobby is listed with `terms`. From now on `changed` is notified when a member comes, goes or becomes free.
+    pub(crate) fn sync_tournament(
+        &self,
+        tournament: &TournamentState,
+        terms: Terms,
+        changed: &Arc<Notify>,
+    ) {
         let name = &tournament.rules.name;
         let is_over = tournament.state == turnstone_tournament::State::Finished;
-        let terms = tournament.rules.phases[tournament.phase().unwrap_or(0)].usual_terms();
         let mut config = LobbyConfig::new(name, terms, Vec::new());
         config.connections = tournament.rules.connections();
 

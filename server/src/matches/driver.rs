@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use tokio::time::Instant;
 use tracing::{Span, debug};
 use turnstone_games::ParamError;
-use turnstone_protocol::{Effect, Input, Line, Plan, Record, Referee, Seat};
+use turnstone_protocol::{Effect, Games, Input, Line, Plan, Record, Referee, Seat};
 
 use super::bot::BotError;
 use super::feed::Publisher;
@@ -60,13 +60,14 @@ pub(super) struct MatchDriver<'a> {
 
 impl<'a> MatchDriver<'a> {
     pub(super) fn new(
+        games: &Games,
         plan: Plan,
         seats: &'a mut [SeatIo],
         feed: &'a Publisher<'a>,
         latency: LatencyRecorder<'a>,
         span: &'a Span,
     ) -> Result<Self, MatchError> {
-        let (referee, effects) = Referee::begin(plan).map_err(MatchError::BadPlan)?;
+        let (referee, effects) = Referee::begin_with(games, plan).map_err(MatchError::BadPlan)?;
         let mut driver = Self {
             wakers: SeatWakers::new(seats.len()),
             due: vec![Due::Anything; seats.len()],

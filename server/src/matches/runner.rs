@@ -12,7 +12,8 @@ use serde::Serialize;
 use tokio::task::JoinHandle;
 use tracing::{Instrument, Span, error, info, info_span};
 use turnstone_protocol::{
-    Code, End, Line, Mistake, Plan, Player, Record, Seat, SeatResult, ServerMessage, Tag, Terms,
+    Code, End, Games, Line, Mistake, Plan, Player, Record, Seat, SeatResult, ServerMessage, Tag,
+    Terms,
 };
 
 use super::MatchKind;
@@ -47,6 +48,7 @@ pub(crate) trait ResultSink: Send + Sync + 'static {
 }
 
 pub(crate) struct MatchRunner {
+    games: Games,
     bots: HouseBots,
     feeds: Arc<Feeds>,
     metrics: Arc<Metrics>,
@@ -57,12 +59,13 @@ pub(crate) struct MatchRunner {
 
 impl MatchRunner {
     pub(crate) fn new(
+        games: Games,
         bots: HouseBots,
         feeds: Arc<Feeds>,
         metrics: Arc<Metrics>,
         shutdown: Shutdown,
     ) -> Self {
-        Self { bots, feeds, metrics, shutdown, web_url: OnceLock::new() }
+        Self { games, bots, feeds, metrics, shutdown, web_url: OnceLock::new() }
     }
 
     /// From now on, each `end` links to its replay under `url`. Only the first call counts.
@@ -142,8 +145,14 @@ impl MatchRunner {
         span: &Span,
     ) -> Result<Option<Record>, MatchError> {
         let feed = self.feeds.open(&plan);
-        let mut driver =
-            MatchDriver::new(plan, seats, &feed, self.metrics.latency.recorder(), span)?;
+        let mut driver = MatchDriver::new(
+            &self.games,
+            plan,
+            seats,
+            &feed,
+            self.metrics.latency.recorder(),
+            span,
+        )?;
         let record = tokio::select! {
             biased;
             () = self.shutdown.stopping.cancelled() => return Ok(None),

@@ -149,7 +149,7 @@ impl SessionRegistry {
             let advice = "this server takes no guests; send your `token`";
             return Err(Mistake::new(Code::NotAllowed, advice));
         }
-        names::check_agent(name).map_err(|why| Mistake::new(Code::BadName, why))?;
+        names::check_agent(name).map_err(|why| Mistake::new(Code::BadName, why.to_string()))?;
         let most_connections = self.config.caps.connections;
         // Sessions outlive their connections, so they have a limit too.
         let most_sessions = 2 * most_connections + 1000;

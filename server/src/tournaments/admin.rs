@@ -131,7 +131,8 @@ impl Inner {
         }
         let bots = |game: &str| self.context.house.bots(game);
         let (entries, passes) =
-            TournamentState::create(&rules, people, &bots).map_err(ApiError::conflict)?;
+            TournamentState::create(&rules, people, &self.context.house.games(), &bots)
+                .map_err(ApiError::conflict)?;
         let journal: Vec<JournalEntry> = entries.into_iter().map(timestamped).collect();
         let tournament = TournamentState::open(&journal).map_err(ApiError::conflict)?;
         self.context.store.write(Write::journal(&rules.name, &journal)).await?;

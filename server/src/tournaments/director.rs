@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info, info_span};
 use turnstone_protocol::printable;
 use turnstone_tournament::{
-    Action, ActionResult, Dispatcher, Entry, JournalEntry, Presence, Progress, State,
-    TournamentState,
+    Action, ActionResult, Dispatcher, Entry, Fixture, JournalEntry, Presence, Progress, State,
+    TournamentState, UnplayableError,
 };
 
 use super::absence::AbsenceTracker;
@@ -56,6 +56,9 @@ pub(super) struct Director {
     /// The entry of a pause that has taken effect, but has yet to be stored.
     unstored_pause: Option<JournalEntry>,
     failures_in_a_row: usize,
+    /// Why this program cannot run the tournament, which another program created. The tournament
+    /// can then be read, and stays as it is until that program comes back.
+    unplayable: Option<UnplayableError>,
 }
 
 impl Director {
@@ -73,6 +76,7 @@ impl Director {
             lobby_changed: Arc::default(),
             sender: sender.clone(),
             clock: PhaseClock::stopped_at(Duration::from_millis(tournament.elapsed_ms)),
+            unplayable: tournament.rules.check_games(&context.house.games()).err(),
             tournament: Arc::new(tournament),
             unstored_pause: None,
             failures_in_a_row: 0,
@@ -88,6 +92,7 @@ impl Director {
         loop {
             let woke_at = Instant::now();
             while self.tournament.state == State::Running
+                && self.unplayable.is_none()
                 && !self.context.shutdown.draining.is_cancelled()
                 && self.advance().await
             {}
@@ -142,10 +147,16 @@ impl Director {
 
     /// For each entrant, whether it is connected.
     fn connected(&self) -> Vec<bool> {
+        if self.unplayable.is_some() {
+            return vec![false; self.tournament.entrants.len()];
+        }
         self.context.lobbies.with_snapshot(&self.tournament, |lobby| lobby.connected)
     }
 
     async fn act(&mut self, action: Action) -> Result<ActionResult, ApiError> {
+        if let Some(why) = &self.unplayable {
+            return Err(ApiError::conflict(why));
+        }
         let was_waiting = self.tournament.state == State::Waiting;
         let tournament = Arc::clone(&self.tournament);
         let connected = self.connected();
@@ -202,7 +213,12 @@ impl Director {
         // Names go first, so that no guest can take an entrant's name once its token works.
         let names = self.tournament.entrants.iter().flat_map(|one| [&one.name, &one.alias]);
         self.context.sessions.reserve_names(names);
-        self.context.lobbies.sync_tournament(&self.tournament, &self.lobby_changed);
+        if self.unplayable.is_some() {
+            return;
+        }
+        let phase = &self.tournament.rules.phases[self.tournament.phase().unwrap_or(0)];
+        let terms = phase.usual_terms(&self.context.house.games()).expect("the phase is playable");
+        self.context.lobbies.sync_tournament(&self.tournament, terms, &self.lobby_changed);
         let is_running = self.tournament.state == State::Running;
         self.clock.set_running(is_running);
         if !is_running {
@@ -252,7 +268,11 @@ impl Director {
                 stopping: self.context.shutdown.stopping.clone(),
             };
             let mut rng = self.context.rngs.next_rng();
-            let new_match = fixture::new_match(&self.tournament, index, seats, rng.random());
+            let Fixture { phase, size, .. } = self.tournament.fixtures[index];
+            let terms = self.tournament.rules.phases[phase]
+                .terms(&self.context.house.games(), size, seats.len())
+                .expect("the phase is playable");
+            let new_match = fixture::new_match(&self.tournament, index, terms, seats, rng.random());
             self.context.runner.start(new_match, &mut rng, results);
         }
     }
@@ -282,6 +302,10 @@ impl Director {
         progress.running = self.dispatcher.running().len();
         if self.absences.is_deserted && progress.state == State::Running {
             progress.reason = Some("no entrant is connected, so nobody forfeits".to_owned());
+        }
+        if self.unplayable.is_some() && progress.state != State::Finished {
+            progress.state = State::Paused;
+            progress.reason = self.unplayable.as_ref().map(ToString::to_string);
         }
         progress
     }

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::error;
-use turnstone_protocol::{Record, Seat, Tag};
+use turnstone_protocol::{Record, Seat, Tag, Terms};
 use turnstone_tournament::{Entry, Outcome, TournamentState};
 
 use super::command::{Command, timestamped};
@@ -20,6 +20,7 @@ const STORE_RETRY: Duration = Duration::from_secs(1);
 pub(super) fn new_match(
     tournament: &TournamentState,
     index: usize,
+    terms: Terms,
     seats: Vec<SeatAssignment>,
     deal: [u8; 32],
 ) -> NewMatch {
@@ -35,7 +36,7 @@ pub(super) fn new_match(
     NewMatch {
         kind: MatchKind::Tournament,
         lobby: rules.name.clone(),
-        terms: rules.phases[fixture.phase].terms(fixture.size, seats.len()),
+        terms,
         deal,
         seats: entrants.clone().map(|entrant| entrant.alias.clone()).zip(seats).collect(),
         tournament: Some(tag),

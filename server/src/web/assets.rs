@@ -10,6 +10,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rust_embed::Embed;
 
+use super::site::SiteState;
+
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+
 #[derive(Embed)]
 #[folder = "src/web/assets"]
 struct Assets;
@@ -33,9 +37,17 @@ pub(super) async fn asset(
     }
     let content_type = match file.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
-        Some("js") => "text/javascript; charset=utf-8",
+        Some("js") => JAVASCRIPT,
         Some("svg") => "image/svg+xml",
         _ => "application/octet-stream",
     };
     (TypedHeader(etag), [(CONTENT_TYPE, content_type)], asset.data).into_response()
+}
+
+/// Serves `GAME.js`, the script with which a person picks a move in that game.
+pub(super) async fn move_picker(site: SiteState, Path(file): Path<String>) -> Response {
+    let game = file.strip_suffix(".js").and_then(|name| site.games.get(name).ok());
+    let Some(game) = game else { return StatusCode::NOT_FOUND.into_response() };
+    let script = game.move_picker.map_or_else(|| text("default-picker.js"), str::to_owned);
+    ([(CONTENT_TYPE, JAVASCRIPT)], script).into_response()
 }

@@ -31,7 +31,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 
 use self::auth::Auth;
-pub use self::pages::replay_html;
+pub use self::pages::{replay_html, replay_html_with};
+use self::render::RenderedFeeds;
 use self::reviews::ReviewQueue;
 use self::site::Site;
 use self::status::Status;
@@ -82,13 +83,14 @@ impl Web {
         let site = Arc::new(Site {
             config: config.clone(),
             store: services.store,
+            games: services.house.games(),
+            rendered_feeds: RenderedFeeds::new(services.house.games()),
             house: services.house,
             lobbies: lobbies.clone(),
             feeds: feeds.clone(),
             tournaments: tournaments.clone(),
             page_pool: LowPriorityPool::new("pages", 2, services.simulation.is_some()),
             standings: Default::default(),
-            rendered_feeds: Default::default(),
             starters: services.starters,
             has_tls: services.tls.is_some(),
             agent_port: OnceLock::new(),
@@ -101,6 +103,7 @@ impl Web {
             .route("/projector", get(pages::projector))
             .route("/play", get(pages::play))
             .route("/assets/{file}", get(assets::asset))
+            .route("/assets/games/{file}", get(assets::move_picker))
             .route("/starters/{file}", get(starters::starter))
             .route("/api/status", get(status::status).with_state(status.clone()))
             .route("/api/live", get(api::live))

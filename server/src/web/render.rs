@@ -4,41 +4,28 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use turnstone_games::svg::{SvgBoard, SvgLayer, SvgRenderer};
-use turnstone_games::{Game, Visitor, visit};
+use turnstone_games::{GameType, Games, RuleError};
 
 use crate::matches::{Feed, LiveMatchInfo};
 
-type DrawFn = Box<dyn FnMut(&str) -> Option<SvgLayer> + Send>;
-
-/// A game's renderer with its type erased: events go in as JSON, and SVG comes out.
-pub(super) struct DynRenderer {
+/// A game's renderer, with captions that name the players.
+pub(super) struct MatchRenderer {
     /// The board before any event.
     pub(super) board: SvgBoard,
-    draw_event: DrawFn,
+    renderer: Box<dyn SvgRenderer<str>>,
 }
 
-impl DynRenderer {
-    pub(super) fn new(game: &str, setup: &Value) -> Option<Self> {
-        struct MakeRenderer<'a>(&'a Value);
-        impl Visitor for MakeRenderer<'_> {
-            type Output = Option<DynRenderer>;
-            fn visit<G: Game>(self) -> Option<DynRenderer> {
-                let mut renderer: Box<dyn SvgRenderer<G::Event>> =
-                    G::renderer(&G::Setup::deserialize(self.0).ok()?);
-                let board = renderer.empty_board();
-                let draw_event = move |line: &str| renderer.draw(&serde_json::from_str(line).ok()?);
-                Some(DynRenderer { board, draw_event: Box::new(draw_event) })
-            }
-        }
-        visit(game, MakeRenderer(setup)).ok()?
+impl MatchRenderer {
+    pub(super) fn new(game: &GameType, setup: &Value) -> Result<Self, RuleError> {
+        let renderer = game.renderer(setup)?;
+        Ok(Self { board: renderer.empty_board(), renderer })
     }
 
     /// The SVG that an event adds to the board, and the event in a sentence.
     pub(super) fn draw(&mut self, event: &str, players: &[String]) -> Option<(String, String)> {
-        let SvgLayer { seat, caption, svg } = (self.draw_event)(event)?;
+        let SvgLayer { seat, caption, svg, .. } = self.renderer.draw(event)?;
         let sentence = match seat.and_then(|seat| Some((seat, players.get(seat.index())?))) {
             // One house bot may fill several seats.
             Some((seat, name)) if players.iter().filter(|other| *other == name).count() > 1 => {
@@ -52,9 +39,9 @@ impl DynRenderer {
 }
 
 /// A live match's feed, drawn so far.
-#[derive(Default)]
 pub(super) struct RenderedFeed {
-    renderer: Option<DynRenderer>,
+    games: Games,
+    renderer: Option<MatchRenderer>,
     lines_drawn: usize,
     /// Each is a JSON object, with the SVG as `ink` and the sentence as `words`.
     pub(super) layers: Vec<String>,
@@ -64,6 +51,17 @@ pub(super) struct RenderedFeed {
 }
 
 impl RenderedFeed {
+    fn new(games: Games) -> Self {
+        Self {
+            games,
+            renderer: None,
+            lines_drawn: 0,
+            layers: Vec::new(),
+            turn: Value::Null,
+            has_ended: false,
+        }
+    }
+
     /// Draws the lines that `feed` has gained since the last call.
     pub(super) fn catch_up(&mut self, feed: &Feed) {
         // The lines are copied out, since the match cannot add one while they are borrowed.
@@ -73,7 +71,9 @@ impl RenderedFeed {
             let message: Value = serde_json::from_str(&line).unwrap_or_default();
             match message["type"].as_str() {
                 Some("start") => {
-                    self.renderer = DynRenderer::new(&feed.info.game, &message["setup"])
+                    let game = self.games.get(&feed.info.game).ok();
+                    self.renderer =
+                        game.and_then(|game| MatchRenderer::new(game, &message["setup"]).ok());
                 }
                 Some("turn") => self.turn = message,
                 Some("end") => self.has_ended = true,
@@ -91,8 +91,10 @@ impl RenderedFeed {
 }
 
 /// The matches that have had a spectator, by id. Each is drawn once, for all of its spectators.
-#[derive(Default)]
-pub(super) struct RenderedFeeds(Mutex<HashMap<String, CacheEntry>>);
+pub(super) struct RenderedFeeds {
+    games: Games,
+    cache: Mutex<HashMap<String, CacheEntry>>,
+}
 
 struct CacheEntry {
     /// Dangles once the match is over and its last spectator has gone.
@@ -101,11 +103,17 @@ struct CacheEntry {
 }
 
 impl RenderedFeeds {
+    pub(super) fn new(games: Games) -> Self {
+        Self { games, cache: Mutex::default() }
+    }
+
     pub(super) fn get(&self, feed: &Feed) -> Arc<Mutex<RenderedFeed>> {
-        let mut cache = self.0.lock();
+        let mut cache = self.cache.lock();
         cache.retain(|_, entry| entry.info.strong_count() > 0);
-        let new_entry =
-            || CacheEntry { info: Arc::downgrade(&feed.info), rendered: Arc::default() };
+        let new_entry = || CacheEntry {
+            info: Arc::downgrade(&feed.info),
+            rendered: Arc::new(Mutex::new(RenderedFeed::new(self.games.clone()))),
+        };
         Arc::clone(&cache.entry(feed.info.match_id.clone()).or_insert_with(new_entry).rendered)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use axum::extract::State;
+use turnstone_games::Games;
 
 use super::render::RenderedFeeds;
 use super::standings::StandingsCache;
@@ -20,6 +21,7 @@ pub(super) type SiteState = State<Arc<Site>>;
 pub(super) struct Site {
     pub(super) config: Arc<Config>,
     pub(super) store: Store,
+    pub(super) games: Games,
     pub(super) house: Arc<dyn House>,
     pub(super) lobbies: Arc<dyn LobbyApi>,
     pub(super) feeds: Arc<Feeds>,
@@ -35,6 +37,11 @@ pub(super) struct Site {
 }
 
 impl Site {
+    /// A game's title. The store may also hold matches of a game that this program lacks, which go by its name.
+    pub(super) fn game_title<'a>(&self, game: &'a str) -> &'a str {
+        self.games.get(game).map_or(game, |game| game.title)
+    }
+
     /// A lobby's name, unless it is a practice table, whose name is not made public.
     pub(super) fn public_name(&self, lobby: &str) -> Option<String> {
         let is_listed =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
-use turnstone_protocol::{Fault, Record, Seat, Step};
+use turnstone_protocol::{Fault, Games, Record, Seat, Step};
 use turnstone_tournament::{State, verify};
 
 use crate::agent::{Agent, Behaviour};
@@ -45,7 +45,7 @@ pub(crate) fn check(log: &RunLog) -> Coverage {
     }
     let played: Vec<Record> =
         log.records.values().filter(|record| record.tournament.is_some()).cloned().collect();
-    verify(&log.export, &played).expect("the tournament does not verify");
+    verify(&log.export, &played, &Games::built_in()).expect("the tournament does not verify");
     assert_eq!(
         (log.export.state, played.len()),
         (State::Finished, 6),

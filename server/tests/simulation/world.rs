@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
+use turnstone_protocol::Games;
 use turnstone_protocol::Record;
 use turnstone_server::{Bot, Config, Feed, FeedObserver, House, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
@@ -119,8 +120,10 @@ pub(crate) async fn run(seed: u64) -> RunLog {
         "name = 'cup'\nroster = ''\nbaselines = ['last']\n[[phase]]\ngame = 'tsuro'\nseats = 3\ngames = 3\n{FORGIVING}"
     );
     let rules =
-        TournamentConfig::parse(TomlFile { name: "", text: &text }, &|game| LastLegal.bots(game))
-            .unwrap();
+        TournamentConfig::parse(TomlFile { name: "", text: &text }, &Games::built_in(), &|game| {
+            LastLegal.bots(game)
+        })
+        .unwrap();
     let people = (0..5)
         .map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() })
         .collect();

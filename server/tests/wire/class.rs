@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
+use turnstone_protocol::Games;
 use turnstone_protocol::Record;
 use turnstone_server::{ApiError, House};
 use turnstone_tournament::toml_file::TomlFile;
@@ -25,9 +26,11 @@ impl Class {
     /// The tournament "hw", from lines of TOML with "; " between them.
     pub(crate) async fn new(rig: Rig, names: &str, rules: &str) -> Self {
         let text = format!("name = 'hw'\nroster = ''\n{}", rules.replace("; ", "\n"));
-        let rules = TournamentConfig::parse(TomlFile { name: "", text: &text }, &|game| {
-            TestHouse.bots(game)
-        })
+        let rules = TournamentConfig::parse(
+            TomlFile { name: "", text: &text },
+            &Games::built_in(),
+            &|game| TestHouse.bots(game),
+        )
         .unwrap();
         let person = |name: &str| Person {
             name: name.into(),
@@ -106,7 +109,7 @@ impl Class {
         let progress = self.until(|progress| progress.state == State::Finished).await;
         assert_eq!(progress.played, progress.scheduled);
         let (export, records) = self.export().await;
-        let rows = verify(&export, &records).unwrap().rows;
+        let rows = verify(&export, &records, &Games::built_in()).unwrap().rows;
         rows.into_iter().map(|row| (row.name.clone(), row)).collect()
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use turnstone_protocol::Fault;
+use turnstone_protocol::Games;
 use turnstone_tournament::{State, verify};
 
 use crate::class::Class;
@@ -256,7 +257,7 @@ async fn verify_finds_what_was_tampered_with() {
     let mut inflated = export.clone();
     inflated.standings[0].score += 1.0;
     assert!(
-        verify(&inflated, &records)
+        verify(&inflated, &records, &Games::built_in())
             .unwrap_err()
             .to_string()
             .contains("is not what the records give")
@@ -264,16 +265,19 @@ async fn verify_finds_what_was_tampered_with() {
     let mut inflated = export.clone();
     inflated.phases[0][1].score += 1.0;
     assert!(
-        verify(&inflated, &records).unwrap_err().to_string().starts_with("in phase 1, the line of")
+        verify(&inflated, &records, &Games::built_in())
+            .unwrap_err()
+            .to_string()
+            .starts_with("in phase 1, the line of")
     );
     assert!(
-        verify(&export, &records[1..])
+        verify(&export, &records[1..], &Games::built_in())
             .unwrap_err()
             .to_string()
             .contains("6 matches are counted, and 5 have records")
     );
     assert!(
-        verify(&export, &[&records[..], &records[..1]].concat())
+        verify(&export, &[&records[..], &records[..1]].concat(), &Games::built_in())
             .unwrap_err()
             .to_string()
             .contains("is another match's")
@@ -281,6 +285,9 @@ async fn verify_finds_what_was_tampered_with() {
     let mut forged = records.clone();
     forged[0].steps.pop();
     assert!(
-        verify(&export, &forged).unwrap_err().to_string().contains("stop before the game is over")
+        verify(&export, &forged, &Games::built_in())
+            .unwrap_err()
+            .to_string()
+            .contains("stop before the game is over")
     );
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{names, no_such};
 
+use crate::errors::{ActionError, JournalError};
 use crate::{Entrant, Entry, Fixture, JournalEntry, Outcome, Stage, Status, TournamentConfig};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,15 +84,15 @@ impl TournamentState {
     }
 
     /// Builds the state from a whole journal.
-    pub fn open(journal: &[JournalEntry]) -> Result<Self, String> {
+    pub fn open(journal: &[JournalEntry]) -> Result<Self, JournalError> {
         let Some(JournalEntry { entry: Entry::Created { rules: config }, .. }) = journal.first()
         else {
-            return Err("its journal does not begin with its creation".to_owned());
+            return Err(JournalError::NoCreation);
         };
         let mut tournament = Self::new(config.clone());
         for (number, dated) in (1..).zip(journal) {
             if !tournament.fits(&dated.entry) {
-                return Err(format!("entry {number} of its journal does not fit those before"));
+                return Err(JournalError::Inconsistent(number));
             }
             tournament.apply(dated);
         }
@@ -242,14 +243,14 @@ impl TournamentState {
         })
     }
 
-    pub(crate) fn find(&self, name: &str) -> Result<usize, String> {
+    pub(crate) fn find(&self, name: &str) -> Result<usize, ActionError> {
         let found =
             self.entrants.iter().position(|one| names::fold(&one.name) == names::fold(name));
         found.ok_or_else(|| {
             let complaint =
                 no_such("entrant", name, self.entrants.iter().map(|one| one.name.as_str()));
             let (guess, _all) = complaint.rsplit_once("; choose from").unwrap_or((&complaint, ""));
-            format!("{guess}; `status` lists them")
+            ActionError::NoSuchEntrant(guess.to_owned())
         })
     }
 }

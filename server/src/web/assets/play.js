@@ -1,7 +1,7 @@
 // A person as an agent: this speaks the protocol over the WebSocket, and watches the board as a spectator does.
 
-import { button, pickCell, pickTile } from "./hands.js";
 import { follow } from "./match.js";
+import { button } from "./move-pickers.js";
 import { fetchPage, showOffline } from "./page.js";
 import { Viewer } from "./viewer.js";
 
@@ -10,6 +10,13 @@ const form = document.getElementById("setup");
 const status = document.getElementById("status");
 const table = document.getElementById("table");
 const fields = form.elements;
+
+/** Gives each parameter the range and the default that it has in the chosen game. */
+function resetParams() {
+  for (const input of form.querySelectorAll("[data-param]")) {
+    Object.assign(input, JSON.parse(input.dataset.byGame)[fields.game.value]);
+  }
+}
 
 /** Shows only the fields and the bots that go with what is chosen. */
 function fitForm() {
@@ -24,9 +31,12 @@ function fitForm() {
 }
 
 function joinMessage() {
-  const { game, size, k, seats = 2, opponent, lobby, seconds = BOT_TABLE_SECONDS } = Object.fromEntries(new FormData(form));
-  const asked = { game, size: Number(size), seats: Number(seats), k: k && Number(k), turn_ms: 1000 * seconds };
-  const bots = opponent ? Array(seats - 1).fill(opponent) : [];
+  const { game, opponent, lobby, seconds = BOT_TABLE_SECONDS } = Object.fromEntries(new FormData(form));
+  const asked = { game, seats: Number(fields.game.selectedOptions[0].dataset.seats), turn_ms: 1000 * seconds };
+  for (const input of form.querySelectorAll("[data-param]:enabled")) {
+    asked[input.dataset.param] = Number(input.value);
+  }
+  const bots = opponent ? Array(asked.seats - 1).fill(opponent) : [];
   const name = lobby ?? `person-${Math.random().toString(36).slice(2)}`;
   return { type: "join", lobby: name, matches: 1, table: { ...asked, bots, init_ms: 30000, reconnect_ms: 60000 } };
 }
@@ -74,7 +84,8 @@ class Seat {
   }
 
   async on_start({ id, match, seat, game }) {
-    Object.assign(this, { seat, pick: game === "tsuro" ? pickTile : pickCell });
+    this.seat = seat;
+    this.pick = (await import(`./games/${encodeURIComponent(game)}.js`)).default;
     if (this.root?.dataset.match !== match) {
       this.root = (await fetchPage(`/matches/${match}`)).querySelector(".viewer");
       table.replaceChildren(this.root);
@@ -130,13 +141,12 @@ class Seat {
   }
 }
 
-fields.game.addEventListener("change", () => {
-  fields.size.value = fields.game.value === "tsuro" ? 6 : 3;
-});
+fields.game.addEventListener("change", resetParams);
 form.addEventListener("change", fitForm);
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   form.querySelector("button").disabled = true;
   new Seat();
 });
+resetParams();
 fitForm();

@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, Uri};
 use maud::{Markup, html};
 use turnstone_protocol::{DEFAULT_PORT, LobbyInfo};
 
-use super::{Page, encoded, game_name, layout, lists};
+use super::{Page, encoded, layout, lists};
 use crate::store::Filter;
 use crate::web::site::{Site, SiteState};
 
@@ -33,11 +33,11 @@ pub(in crate::web) async fn home(site: SiteState, headers: HeaderMap) -> Page {
                     }
                 }
                 section #live.card data-refresh { h2 { "Live" } (lists::live(&site, None)) }
-                section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&recent.matches, None)) }
+                section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&site, &recent.matches, None)) }
             }
             div {
                 section.card { h2 { "Connect an agent" } (connecting(&site, &headers)) }
-                section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site.lobbies.list())) }
+                section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site)) }
             }
         }
     };
@@ -74,18 +74,17 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
     }
 }
 
-fn lobbies(lobbies: &[LobbyInfo]) -> Markup {
+fn lobbies(site: &Site) -> Markup {
     html! {
         div.scroll tabindex="0" { table {
             thead { tr { th { "Name" } th { "Game" } th.number { "Move" } th.number { "Here" } } }
             tbody {
-                @for LobbyInfo { name, terms, needs_token, members, .. } in lobbies {
-                    @let size = terms.params.size.unwrap_or(0);
+                @for LobbyInfo { name, terms, needs_token, members, .. } in &site.lobbies.list() {
                     tr {
                         td { code { (name) } @if *needs_token { " " span.badge { "token" } } }
                         td {
-                            (game_name(&terms.game)) " "
-                            small { (size) "×" (size) ", " @match terms.params.k { Some(k) => { (k) " in a row" }, None => { (terms.seats()) " seats" } } }
+                            (site.game_title(&terms.game)) " "
+                            @if let Ok(game) = site.games.get(&terms.game) { small { (game.describe_params(&terms.all_params())) } }
                         }
                         td.number { (terms.limits.turn_ms as f64 / 1000.0) " s" }
                         td.number { (members) }

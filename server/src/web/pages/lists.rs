@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{game_name, player_link};
+use super::player_link;
 use crate::runtime::now_ms;
 use crate::store::Listed;
 use crate::web::site::Site;
@@ -21,7 +21,7 @@ fn ago(then_ms: u64) -> String {
 fn title(id: &str, game: &str, lobby: Option<&str>) -> Markup {
     html! {
         span.what {
-            a href={ "/matches/" (id) } { (game_name(game)) }
+            a href={ "/matches/" (id) } { (game) }
             small { bdi { (lobby.unwrap_or("practice")) } }
         }
     }
@@ -35,7 +35,7 @@ pub(super) fn live(site: &Site, lobby: Option<&str>) -> Markup {
         ul.matches {
             @for info in live.iter().take(LIVE_SHOWN) {
                 li {
-                    (title(&info.match_id, &info.game, site.public_name(&info.lobby).as_deref()))
+                    (title(&info.match_id, site.game_title(&info.game), site.public_name(&info.lobby).as_deref()))
                     span.who { @for name in &info.players { span { (player_link(name)) } } }
                     a.badge.live href={ "/matches/" (info.match_id) } { "Watch" }
                 }
@@ -47,12 +47,12 @@ pub(super) fn live(site: &Site, lobby: Option<&str>) -> Markup {
 }
 
 /// A list of finished matches. With `player`, each of that player's faults is spelled out.
-pub(super) fn finished(matches: &[Listed], player: Option<&str>) -> Markup {
+pub(super) fn finished(site: &Site, matches: &[Listed], player: Option<&str>) -> Markup {
     html! {
         ul.matches {
             @for one in matches {
                 li {
-                    (title(&one.match_id, &one.game, one.lobby.as_deref()))
+                    (title(&one.match_id, site.game_title(&one.game), one.lobby.as_deref()))
                     span.who {
                         @for result in &one.results {
                             span.won[result.score > 0.0] {

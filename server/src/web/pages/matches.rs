@@ -5,10 +5,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use maud::{DOCTYPE, PreEscaped, html};
 use sha2::{Digest, Sha256};
-use turnstone_protocol::{Record, RecordError};
+use turnstone_protocol::{Games, Record, RecordError};
 
 use super::replay::Replay;
-use super::{Page, encoded, game_name, head, layout, viewer};
+use super::{Page, encoded, head, layout, viewer};
 use crate::tournaments::ApiError;
 use crate::web::assets;
 use crate::web::site::SiteState;
@@ -17,7 +17,7 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
     let heading = |game: &str, lobby: &str| {
         html! {
             h1 {
-                (game_name(game)) " "
+                (site.game_title(game)) " "
                 small {
                     @if site.is_tournament(lobby) { a href={ "/tournaments/" (encoded(lobby)) } { bdi { (lobby) } } }
                     @else { bdi { (site.public_name(lobby).as_deref().unwrap_or("practice")) } }
@@ -28,9 +28,13 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
     // A match is stored before it leaves the feeds, so asking in this order always finds it.
     let feed = site.feeds.get(&id);
     if let Some(json) = site.store.record_json(&id).await? {
+        let games = site.games.clone();
         let draw = move || {
             let record = Record::parse(&json)?;
-            Ok::<_, RecordError>((viewer::replay(&record, &Replay::of(&record)?, true), record))
+            Ok::<_, RecordError>((
+                viewer::replay(&record, &Replay::of(&games, &record)?, true),
+                record,
+            ))
         };
         let drawn = site.page_pool.run(draw).await?;
         let (viewer, record) = drawn.map_err(ApiError::unavailable)?;
@@ -47,13 +51,20 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
     let feed = feed.ok_or_else(unknown)?;
     let board = site.rendered_feeds.empty_board(&feed).await.ok_or_else(unknown)?;
     let info = &feed.info;
-    let body = html! { div.heading { (heading(&info.game, &info.lobby)) span.badge.live { "Live" } } (viewer::live(info, &board)) };
+    let game = site.games.get(&info.game).map_err(ApiError::unavailable)?;
+    let body = html! { div.heading { (heading(&info.game, &info.lobby)) span.badge.live { "Live" } } (viewer::live(game, info, &board)) };
     Ok(layout(&info.players.join(" – "), "match.js", &body))
 }
 
-/// A match's replay as one page that needs no server.
+/// [`replay_html_with`] the built-in games.
 pub fn replay_html(record: &Record) -> Result<String, RecordError> {
-    let viewer = viewer::replay(record, &Replay::of(record)?, false);
+    replay_html_with(&Games::built_in(), record)
+}
+
+/// A match's replay as one page that needs no server.
+pub fn replay_html_with(games: &Games, record: &Record) -> Result<String, RecordError> {
+    let replay = Replay::of(games, record)?;
+    let viewer = viewer::replay(record, &replay, false);
     let script = assets::text("viewer.js")
         + "\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n";
     let style = assets::text("page.css") + &assets::text("board.css");
@@ -71,7 +82,7 @@ pub fn replay_html(record: &Record) -> Result<String, RecordError> {
                 style { (PreEscaped(style)) }
             }
             body {
-                main { div.heading { h1 { (game_name(&record.game)) " " small { (record.match_id) } } } (viewer) }
+                main { div.heading { h1 { (replay.game.title) " " small { (record.match_id) } } } (viewer) }
                 script type="module" { (PreEscaped(script)) }
             }
         }

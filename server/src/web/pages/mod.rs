@@ -16,7 +16,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub(super) use self::home::home;
 pub(super) use self::matches::a_match;
-pub use self::matches::replay_html;
+pub use self::matches::{replay_html, replay_html_with};
 pub(super) use self::play::play;
 pub(super) use self::player::player;
 pub(super) use self::tournament::{projector, tournament};
@@ -107,15 +107,6 @@ fn encoded(text: &str) -> String {
 /// reordering the text around it.
 fn player_link(name: &str) -> Markup {
     html! { a href={ "/player?name=" (encoded(name)) } { bdi { (name) } } }
-}
-
-fn game_name(game: &str) -> &str {
-    match game {
-        "tsuro" => "Tsuro",
-        "ttt" => "Tic-tac-toe",
-        "ttt-simultaneous" => "Simultaneous tic-tac-toe",
-        other => other,
-    }
 }
 
 /// A score with at most two decimals.

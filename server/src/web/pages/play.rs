@@ -1,9 +1,12 @@
 //! The page on which a person takes a seat. `play.js` is then an agent like any other.
 
-use maud::html;
-use turnstone_games::GAMES;
+use std::collections::BTreeMap;
 
-use super::{Page, game_name, layout};
+use maud::{Markup, html};
+use serde_json::json;
+use turnstone_games::{GameType, Games, Param};
+
+use super::{Page, layout};
 use crate::web::site::SiteState;
 
 pub(in crate::web) async fn play(site: SiteState) -> Page {
@@ -12,14 +15,15 @@ pub(in crate::web) async fn play(site: SiteState) -> Page {
             h1 { "Take a seat" }
             label { "Your name" input name="player" value="human" maxlength="80" required; }
             @if !site.config.guests { label { "Your token" input name="token" type="password" required; } }
-            label { "Game" select name="game" { @for game in GAMES { option value=(game) { (game_name(game)) } } } }
-            label { "Board size" input name="size" type="number" min="1" max="100" value="6" required; }
-            label data-for="ttt ttt-simultaneous" { "In a row" input name="k" type="number" min="1" max="100" value="3" required; }
-            label data-for="tsuro" { "Seats" input name="seats" type="number" min="2" max="8" value="2" required; }
+            label {
+                "Game"
+                select name="game" { @for game in site.games.iter() { option value=(game.name) data-seats=(game.seats.start()) { (game.title) } } }
+            }
+            @for field in param_fields(&site.games) { (field) }
             label {
                 "Against"
                 select name="opponent" {
-                    @for game in GAMES {
+                    @for game in site.games.names() {
                         @for bot in site.house.bots(game) { option value=(bot) data-for=(game) { "the house bot " (bot) } }
                     }
                     option value="" { "a classmate's agent" }
@@ -33,4 +37,31 @@ pub(in crate::web) async fn play(site: SiteState) -> Page {
         div #table {}
     };
     Ok(layout("Play", "play.js", &body))
+}
+
+/// What a person can choose in `game`: its parameters, and its seats if there is a choice.
+fn choices(game: &GameType) -> Vec<Param> {
+    let (fewest, most) = game.seats.clone().into_inner();
+    let seats = (fewest < most).then(|| Param::new("seats", "Seats", fewest..=most, fewest));
+    game.params.iter().cloned().chain(seats).collect()
+}
+
+/// One field for each key. `play.js` shows it for the games that have it, with that game's range and default.
+fn param_fields(games: &Games) -> Vec<Markup> {
+    let field = |key: &str| {
+        let own = |game: &GameType| {
+            Some((game.name, choices(game).into_iter().find(|param| param.key == key)?))
+        };
+        let params: BTreeMap<&str, Param> = games.iter().filter_map(own).collect();
+        let settings = |param: &Param| json!({"min": param.range.start(), "max": param.range.end(), "value": param.default});
+        let by_game: BTreeMap<_, _> =
+            params.iter().map(|(game, param)| (*game, settings(param))).collect();
+        Some(html! {
+            label data-for=(Vec::from_iter(by_game.keys().copied()).join(" ")) {
+                (params.values().next()?.label)
+                input type="number" data-param=(key) data-by-game=(json!(by_game)) required;
+            }
+        })
+    };
+    games.param_keys().into_iter().filter_map(field).collect()
 }

@@ -36,12 +36,12 @@ pub(in crate::web) async fn player(
             div { dt { "By a fault" } dd { (stats.faults) } }
         }
         @if before.is_none() {
-            section #faults.card data-refresh { h2 { "Latest faults" } (lists::finished(&faults.matches, Some(&name))) }
-            section #losses.card data-refresh { h2 { "Latest losses" } (lists::finished(&losses.matches, Some(&name))) }
+            section #faults.card data-refresh { h2 { "Latest faults" } (lists::finished(&site, &faults.matches, Some(&name))) }
+            section #losses.card data-refresh { h2 { "Latest losses" } (lists::finished(&site, &losses.matches, Some(&name))) }
         }
         section #all.card data-refresh {
             h2 { "All matches" }
-            (lists::finished(&all.matches, Some(&name)))
+            (lists::finished(&site, &all.matches, Some(&name)))
             @if let Some(next) = all.next { p { a rel="next" href={ "/player?name=" (encoded(&name)) "&before=" (next) } { "Older" } } }
         }
     };

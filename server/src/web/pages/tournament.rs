@@ -34,7 +34,7 @@ pub(in crate::web) async fn tournament(site: SiteState, Path(name): Path<String>
         }
         div.columns.even {
             section #live.card data-refresh { h2 { "Live" } (lists::live(&site, Some(&name))) }
-            section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&recent.matches, None)) }
+            section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&site, &recent.matches, None)) }
         }
     };
     Ok(layout(&name, "page.js", &body))
@@ -74,7 +74,7 @@ pub(in crate::web) async fn projector(
         }
         None => {
             let recent = site.list(Filter { limit: Some(8), ..Filter::default() }).await?;
-            html! { h1 { "Recent matches" } (lists::finished(&recent.matches, None)) }
+            html! { h1 { "Recent matches" } (lists::finished(&site, &recent.matches, None)) }
         }
     };
     let body = html! {

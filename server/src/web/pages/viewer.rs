@@ -1,17 +1,18 @@
 //! The viewer: a board, its seats and its moves. `viewer.js` makes it interactive.
 
 use maud::{Markup, PreEscaped, html};
+use turnstone_games::GameType;
 use turnstone_games::svg::SvgBoard;
-use turnstone_protocol::{Record, SeatResult};
+use turnstone_protocol::{Record, Seat, SeatResult};
 
+use super::player_link;
 use super::replay::{Replay, ReplayFrame};
-use super::{game_name, player_link};
 use crate::matches::LiveMatchInfo;
 
-fn picture(game: &str, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup {
+fn picture(game: &GameType, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup {
     html! {
         div.stage {
-            svg.board viewBox=(board.view_box) role="img" aria-label={ "The " (game_name(game)) " board. The list of moves tells the same." } {
+            svg.board viewBox=(board.view_box) role="img" aria-label={ "The " (game.title) " board. The list of moves tells the same." } {
                 (PreEscaped(&board.under))
                 g.layers { @for frame in frames { g { (PreEscaped(&frame.svg)) } } }
                 g.overlay {}
@@ -22,8 +23,8 @@ fn picture(game: &str, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup {
 }
 
 /// A seat's colour, with its number or its mark.
-fn chip(game: &str, seat: usize) -> Markup {
-    let sign = if game == "tsuro" { seat.to_string() } else { ["x", "o"][seat % 2].to_owned() };
+fn chip(game: &GameType, seat: usize) -> Markup {
+    let sign = game.seat_label(Seat::new(seat));
     html! { span class={ "chip s" (seat) } role="img" aria-label={ "Seat " (seat) } { (sign) } }
 }
 
@@ -40,14 +41,14 @@ fn controls() -> Markup {
     }
 }
 
-pub(super) fn live(info: &LiveMatchInfo, board: &SvgBoard) -> Markup {
+pub(super) fn live(game: &GameType, info: &LiveMatchInfo, board: &SvgBoard) -> Markup {
     html! {
         section.viewer data-live data-match=(info.match_id) data-game=(info.game) {
-            (picture(&info.game, board, &[ReplayFrame::default()]))
+            (picture(game, board, &[ReplayFrame::default()]))
             div.side {
                 ol.seats {
                     @for (seat, name) in info.players.iter().enumerate() {
-                        li { (chip(&info.game, seat)) span.name { (player_link(name)) } span.clock role="timer" {} }
+                        li { (chip(game, seat)) span.name { (player_link(name)) } span.clock role="timer" {} }
                     }
                 }
                 p.caption aria-live="polite" {}
@@ -67,12 +68,12 @@ pub(super) fn replay(record: &Record, replay: &Replay, is_online: bool) -> Marku
     };
     html! {
         section.viewer data-match=(record.match_id) data-game=(record.game) {
-            (picture(&record.game, &replay.board, &replay.frames))
+            (picture(&replay.game, &replay.board, &replay.frames))
             div.side {
                 ol.seats {
                     @for result in &record.results {
                         li {
-                            (chip(&record.game, result.seat.index()))
+                            (chip(&replay.game, result.seat.index()))
                             span.name {
                                 @if is_online { (player_link(&result.name)) } @else { bdi { (result.name) } }
                                 span.result { (place(result)) }

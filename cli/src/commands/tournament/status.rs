@@ -7,7 +7,7 @@ use turnstone_protocol::printable;
 use turnstone_tournament::{EntrantStatus, Progress, State, Status};
 
 use super::{note, path};
-use crate::print;
+use crate::output::print;
 use crate::remote::{ServerArgs, Unreachable};
 
 /// How long `--watch` waits for a server that has gone.
@@ -29,11 +29,12 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
     let look = || server.as_admin()?.get::<Progress>(&path(&args.name));
     let mut progress = look()?;
     if !args.watch {
-        let roll = progress.entrants.iter().map(line);
-        let text = std::iter::once(headline(&progress)).chain(roll).collect::<Vec<_>>().join("\n");
+        let rows = progress.entrants.iter().map(line);
+        let text = std::iter::once(headline(&progress)).chain(rows).collect::<Vec<_>>().join("\n");
         return print(if args.json { serde_json::to_string(&progress)? } else { text });
     }
-    let (mut shown, mut lost) = (String::new(), None);
+    let mut shown = String::new();
+    let mut lost = None;
     let mut pace = (Instant::now(), progress.played);
     loop {
         if progress.state != State::Running || progress.played < pace.1 {
@@ -51,7 +52,10 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
         }
         std::thread::sleep(Duration::from_secs(1));
         match look() {
-            Ok(now) => (progress, lost) = (now, None),
+            Ok(now) => {
+                progress = now;
+                lost = None;
+            }
             Err(error) if error.is::<Unreachable>() && lost.is_none() => {
                 note("the server has gone; waiting for it");
                 lost = Some(Instant::now());
@@ -69,7 +73,8 @@ fn headline(progress: &Progress) -> String {
     let phase =
         progress.phase.map(|phase| format!(", phase {phase} of {phases}")).unwrap_or_default();
     let reason = progress.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let (connected, all) = (entrants.iter().filter(|one| one.connected).count(), entrants.len());
+    let connected = entrants.iter().filter(|one| one.connected).count();
+    let all = entrants.len();
     printable(&format!(
         "{name}: {state}{reason}{phase}; {played} of {scheduled} matches played; {connected} of {all} connected"
     ))
@@ -77,7 +82,8 @@ fn headline(progress: &Progress) -> String {
 
 /// At the pace since `since`, when `before` had been played.
 fn time_left(progress: &Progress, (since, before): (Instant, usize)) -> String {
-    let (done, left) = (progress.played - before, progress.scheduled - progress.played);
+    let done = progress.played - before;
+    let left = progress.scheduled - progress.played;
     if done < 10 || left == 0 {
         return String::new();
     }
@@ -105,8 +111,9 @@ fn line(one: &EntrantStatus) -> String {
 
 pub(super) fn log(name: &str, server: &ServerArgs) -> Result<()> {
     let progress: Progress = server.as_admin()?.get(&path(name))?;
-    progress.log.iter().try_for_each(|happening| {
-        let at = jiff::Timestamp::from_millisecond(happening.at_ms as i64)?;
-        print(format_args!("{at:.0}  {}", printable(&happening.what)))
-    })
+    for entry in &progress.log {
+        let at = jiff::Timestamp::from_millisecond(entry.at_ms as i64)?;
+        print(format_args!("{at:.0}  {}", printable(&entry.what)))?;
+    }
+    Ok(())
 }

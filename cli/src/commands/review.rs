@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::value_parser;
 use serde_json::json;
-use turnstone_arena::Review;
-use turnstone_sdk::{Record, Seat};
-use turnstone_server::Reviewer;
+use turnstone_arena::Catalog;
+use turnstone_sdk::Seat;
+
+use crate::output::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,38 +26,34 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let record = crate::records::read(&args.record)?;
     let file = || args.record.display().to_string();
     // Until this has passed, `players` says nothing of the seats.
-    record.verify().with_context(file)?;
+    record.verify_with(catalog.games()).with_context(file)?;
     let seats =
         args.seat.map_or(0..record.players.len(), |seat| seat.into()..usize::from(seat) + 1);
     let mut reviews = Vec::new();
     for seat in seats.map(Seat::new) {
-        let review = Review::of(&record, seat, Duration::from_millis(args.time_ms), Duration::MAX);
+        let review =
+            catalog.review(&record, seat, Duration::from_millis(args.time_ms), Duration::MAX);
         let review = review.with_context(file)?;
-        if args.json { reviews.push(review) } else { crate::print(review)? }
+        if args.json { reviews.push(review) } else { print(review)? }
     }
-    if args.json { crate::print(json!({"seats": reviews})) } else { Ok(()) }
-}
-
-/// Reviews for the button on a replay.
-pub(crate) struct ForPages;
-
-impl Reviewer for ForPages {
-    fn review(&self, record: &Record, seat: Seat) -> Result<String, String> {
-        let review = Review::of(record, seat, Duration::from_millis(200), Duration::from_secs(10));
-        review.map(|review| json!(review).to_string()).map_err(|error| error.to_string())
-    }
+    if args.json { print(json!({"seats": reviews})) } else { Ok(()) }
 }
 
 #[test]
 fn a_record_that_names_nobody_is_refused() {
-    let mut record = Record::parse(include_str!("../../tests/fixtures/record-1-ttt.json")).unwrap();
+    let mut record =
+        turnstone_sdk::Record::parse(include_str!("../../tests/fixtures/record-1-ttt.json"))
+            .unwrap();
     record.players.clear();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, record.to_json()).unwrap();
-    let error = run(&Args { record: file.path().into(), seat: None, time_ms: 1, json: false });
+    let error = run(
+        &Args { record: file.path().into(), seat: None, time_ms: 1, json: false },
+        &Catalog::built_in(),
+    );
     assert!(format!("{:#}", error.unwrap_err()).contains("there are 0 players"));
 }

@@ -1,33 +1,24 @@
-//! The `turnstone` program: arguments in, calls out.
+//! The commands of `turnstone`: arguments in, calls out.
 
 mod check;
-mod house;
 mod match_cmd;
 mod new;
-mod records;
-mod remote;
 mod replay;
 mod review;
 mod serve;
 mod solve;
 mod tournament;
 
-use std::fmt::Display;
-use std::io::{ErrorKind, Write, stdout};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
-use turnstone_arena::Chatter;
-use turnstone_cli::signals;
-use turnstone_protocol::printable;
-use turnstone_sdk::{Error, Flags};
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use turnstone_arena::{Catalog, Chatter};
+use turnstone_sdk::Flags;
 use turnstone_server::DataFolder;
 
-/// The system's allocator takes a seventh of a busy server's time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::output::print;
+use crate::{remote, signals};
 
 /// A game server for Tsuro and tic-tac-toe agents.
 #[derive(Parser)]
@@ -45,7 +36,6 @@ enum Command {
     New(new::Args),
     /// Put an agent on a server
     Connect {
-        #[arg(help = agent_help())]
         agent: String,
         #[command(flatten)]
         flags: Box<Flags>,
@@ -75,47 +65,49 @@ enum Command {
     Schema,
 }
 
-fn agent_help() -> String {
-    let names = turnstone_agents::NAMES.join(", ");
-    format!(
-        "A built-in agent ({names}), a command line such as \"python3 agent.py\", or files:COMMAND"
-    )
+/// Reads the command line. Its help names the games and the agents that `catalog` has.
+fn parse(catalog: &Catalog) -> Command {
+    let agents = catalog.agent_names().join(", ");
+    let agent_help = format!(
+        "A built-in agent ({agents}), a command line such as \"python3 agent.py\", or files:COMMAND"
+    );
+    let games = catalog.games().names().join(", ");
+    let helps = [
+        ("connect", "agent", agent_help.clone()),
+        ("match", "agents", agent_help),
+        ("match", "game", format!("One of {games} [default: the one that all the agents play]")),
+        ("check", "game", format!("Only the cases of these games: {games}")),
+    ];
+    let mut program = Program::command();
+    for (command, arg, help) in helps {
+        program =
+            program.mut_subcommand(command, |command| command.mut_arg(arg, |arg| arg.help(help)));
+    }
+    Program::from_arg_matches(&program.get_matches()).unwrap_or_else(|error| error.exit()).command
 }
 
-fn run(command: Command) -> Result<()> {
-    match command {
-        Command::Serve(args) => serve::run(args),
+pub(crate) fn run(catalog: &Catalog) -> Result<()> {
+    match parse(catalog) {
+        Command::Serve(args) => serve::run(args, catalog),
         Command::New(args) => new::run(&args),
         Command::Connect { agent, flags } => {
-            let player = turnstone_arena::agent(&agent, Chatter::Alone)?;
+            let player = catalog.agent(&agent, Chatter::Alone)?;
             signals::exit_on_first()?;
             Ok(flags.connect(&player)?)
         }
-        Command::Check(args) => check::run(&args),
-        Command::Schema => print(format_args!("{:#}", turnstone_protocol::schema())),
-        Command::Match(args) => match_cmd::run(&args),
+        Command::Check(args) => check::run(&args, catalog.games()),
+        Command::Schema => {
+            print(format_args!("{:#}", turnstone_protocol::schema_with(catalog.games())))
+        }
+        Command::Match(args) => match_cmd::run(&args, catalog),
         Command::Solve(args) => solve::run(&args),
-        Command::Tournament(args) => tournament::run(*args),
+        Command::Tournament(args) => tournament::run(*args, catalog),
         Command::Backup { file, data } => {
             DataFolder::new(data).back_up(&file)?;
             print(format_args!("the store is copied to {}", file.display()))
         }
         Command::Health(server) => print(server.as_guest()?.text("/healthz")?.trim()),
-        Command::Review(args) => review::run(&args),
-        Command::Replay(args) => replay::run(&args),
+        Command::Review(args) => review::run(&args, catalog),
+        Command::Replay(args) => replay::run(&args, catalog.games()),
     }
-}
-
-/// Prints a result. A reader that has had enough, such as `head`, is no error.
-fn print(text: impl Display) -> Result<()> {
-    match writeln!(stdout(), "{text}") {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
-    }
-}
-
-fn main() -> ExitCode {
-    let Err(error) = run(Program::parse().command) else { return ExitCode::SUCCESS };
-    eprintln!("error: {}", printable(&format!("{error:#}")));
-    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Setup(_))) { 2 } else { 1 })
 }

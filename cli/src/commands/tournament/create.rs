@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde_json::json;
+use turnstone_arena::Catalog;
 use turnstone_sdk::rand;
 use turnstone_server::House;
 use turnstone_tournament::text_file::decode;
@@ -13,7 +14,8 @@ use turnstone_tournament::{
 };
 
 use super::{note, path, read, show};
-use crate::house::BuiltIns;
+use crate::house::CatalogHouse;
+use crate::output::print;
 use crate::remote::ServerArgs;
 
 #[derive(clap::Args)]
@@ -28,36 +30,43 @@ pub(super) struct Args {
 fn read_roster(file: &Path, name_column: Option<&str>) -> Result<Vec<Person>> {
     let name = file.display().to_string();
     let roster = roster::read(&name, &read(file)?, name_column)?;
-    roster.notes.iter().for_each(|text| note(&format!("{name}, {text}")));
+    for text in &roster.notes {
+        note(&format!("{name}, {text}"));
+    }
     Ok(roster.people)
 }
 
 /// Reads a roster as the tournament's first was read.
 pub(super) fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<Person>> {
     let export: Export = server.as_admin()?.get(&format!("{}/export", path(name)))?;
-    let ledger = TournamentState::open(&export.journal).map_err(|why| anyhow!(why))?;
-    read_roster(file, ledger.rules.name_column.as_deref())
+    let tournament = TournamentState::open(&export.journal)?;
+    read_roster(file, tournament.rules.name_column.as_deref())
 }
 
-pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
-    let bots = |game: &str| BuiltIns.bots(game);
+pub(super) fn run(args: &Args, server: &ServerArgs, catalog: &Catalog) -> Result<()> {
+    let games = catalog.games();
+    let house = CatalogHouse(catalog.clone());
+    let bots = |game: &str| house.bots(game);
     let source =
         TomlFile { name: &args.file.display().to_string(), text: &decode(&read(&args.file)?) };
-    let rules = TournamentConfig::parse(source, &bots)?;
+    let config = TournamentConfig::parse(source, games, &bots)?;
     let people =
-        read_roster(&args.file.with_file_name(&rules.roster), rules.name_column.as_deref())?;
+        read_roster(&args.file.with_file_name(&config.roster), config.name_column.as_deref())?;
     if !args.dry_run {
-        let creation = json!({"rules": rules, "people": people});
+        let creation = json!({"rules": config, "people": people});
         return show(&server.as_admin()?.post("/admin/tournaments", &creation)?);
     }
-    let (entries, _) =
-        TournamentState::create(&rules, people, &bots).map_err(|why| anyhow!(why))?;
+    let (entries, _) = TournamentState::create(&config, people, games, &bots)?;
     let journal: Vec<JournalEntry> =
         entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
-    let ledger = TournamentState::open(&journal).map_err(|why| anyhow!(why))?;
-    ledger.roundings().iter().for_each(|text| note(text));
-    let forecast = Forecast::of(ledger, &mut rand::rng()).map_err(|why| anyhow!(why))?;
-    crate::print(forecast.schedule_csv().trim_end())?;
-    forecast.summary().iter().for_each(|text| note(text));
+    let tournament = TournamentState::open(&journal)?;
+    for text in &tournament.roundings() {
+        note(text);
+    }
+    let forecast = Forecast::of(tournament, games, &mut rand::rng())?;
+    print(forecast.schedule_csv().trim_end())?;
+    for text in &forecast.summary() {
+        note(text);
+    }
     Ok(())
 }

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use turnstone_protocol::{Record, counted};
+use turnstone_protocol::{Games, Record, counted};
 use turnstone_sdk::Error;
 use turnstone_tournament::text_file::decode;
 use turnstone_tournament::{Export, Standings, State, standings_csv};
 
 use super::{note, path, read};
-use crate::print;
+use crate::output::print;
 use crate::records::Folder;
 use crate::remote::{Remote, ServerArgs};
 
@@ -43,14 +43,14 @@ pub(super) struct Verify {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Whole {
+struct FullExport {
     #[serde(flatten)]
     export: Export,
     records: Vec<Record>,
 }
 
 /// Matches that end meanwhile are left out, so the records are those of the standings.
-fn fetch(server: &Remote, name: &str, with_records: bool) -> Result<Whole> {
+fn fetch(server: &Remote, name: &str, with_records: bool) -> Result<FullExport> {
     let export: Export = server.get(&format!("{}/export", path(name)))?;
     let mut records: Vec<Record> = Vec::new();
     while with_records && records.len() < export.stored {
@@ -60,12 +60,12 @@ fn fetch(server: &Remote, name: &str, with_records: bool) -> Result<Whole> {
         records.extend(page);
     }
     records.truncate(export.stored);
-    Ok(Whole { export, records })
+    Ok(FullExport { export, records })
 }
 
 pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
-    let whole = fetch(&server.as_admin()?, &args.name, args.json || args.records.is_some())?;
-    let Export { state, played, scheduled, standings, phases, .. } = &whole.export;
+    let full = fetch(&server.as_admin()?, &args.name, args.json || args.records.is_some())?;
+    let Export { state, played, scheduled, standings, phases, .. } = &full.export;
     let no_phase = || Error::Setup(format!("--phase must be 1 to {}", phases.len()));
     let rows = args
         .phase
@@ -74,7 +74,7 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
         note(&format!("warning: it is {state}, with {played} of {scheduled} matches played"));
     }
     if let Some(folder) = args.records.clone().map(Folder::open).transpose()? {
-        for record in &whole.records {
+        for record in &full.records {
             let name: String = record
                 .match_id
                 .chars()
@@ -84,21 +84,21 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
         }
     }
     if args.json {
-        return print(serde_json::to_string(&whole)?);
+        return print(serde_json::to_string(&full)?);
     }
     let mark = if args.excel { "\u{feff}" } else { "" };
     print(format_args!("{mark}{}", standings_csv(&Standings { rows: rows.clone() }).trim_end()))
 }
 
-pub(super) fn verify(args: &Verify, server: &ServerArgs) -> Result<()> {
-    let Whole { export, records } = match &args.file {
+pub(super) fn verify(args: &Verify, server: &ServerArgs, games: &Games) -> Result<()> {
+    let FullExport { export, records } = match &args.file {
         None => fetch(&server.as_admin()?, args.name.as_deref().unwrap_or_default(), true)?,
         Some(file) => serde_json::from_str(&decode(&read(file)?))
             .with_context(|| format!("{} is not from `export --json`", file.display()))?,
     };
-    let standings = turnstone_tournament::verify(&export, &records).map_err(|why| anyhow!(why))?;
-    let (matches, entrants) =
-        (counted(export.played, "match"), counted(standings.rows.len(), "entrant"));
+    let standings = turnstone_tournament::verify(&export, &records, games)?;
+    let matches = counted(export.played, "match");
+    let entrants = counted(standings.rows.len(), "entrant");
     print(format_args!(
         "ok: {matches} replayed by the rules, each counted once, give the standings of {entrants}"
     ))

@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use turnstone_protocol::{Fault, printable};
+use turnstone_arena::Catalog;
+use turnstone_protocol::Fault;
 use turnstone_tournament::{Action, ActionResult, Person, Status, roster, tokens_csv};
 
+use crate::output::{note, print};
 use crate::remote::ServerArgs;
 
 #[derive(clap::Args)]
@@ -142,18 +144,21 @@ fn path(name: &str) -> String {
     format!("/admin/tournaments/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
-pub(crate) fn run(Args { command, server }: Args) -> Result<()> {
+pub(crate) fn run(Args { command, server }: Args, catalog: &Catalog) -> Result<()> {
     let typed =
         |names: Vec<String>| names.iter().map(|name| roster::typed(name)).collect::<Vec<_>>();
     let (name, action) = match command {
-        Command::Create(args) => return create::run(&args, &server),
+        Command::Create(args) => return create::run(&args, &server, catalog),
         Command::Status(args) => return status::run(&args, &server),
         Command::Log { name } => return status::log(&name, &server),
         Command::Export(args) => return export::run(&args, &server),
-        Command::Verify(args) => return export::verify(&args, &server),
+        Command::Verify(args) => return export::verify(&args, &server, catalog.games()),
         Command::List => {
             let names: Vec<String> = server.as_admin()?.get("/admin/tournaments")?;
-            return names.iter().try_for_each(crate::print);
+            for name in names {
+                print(name)?;
+            }
+            return Ok(());
         }
         Command::Start { name, present } => (name, Action::Start { present }),
         Command::Pause { name, why } => (name, Action::Pause { reason: why.reason }),
@@ -188,16 +193,13 @@ fn read(file: &Path) -> Result<Vec<u8>> {
     std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
-fn note(text: &str) {
-    eprintln!("{}", printable(text));
-}
-
 fn show(ActionResult { passes, notes }: &ActionResult) -> Result<()> {
-    notes.iter().for_each(|text| note(text));
+    for text in notes {
+        note(text);
+    }
     if passes.is_empty() {
         return Ok(());
     }
     note("keep these tokens: they are not shown again");
-    crate::print(tokens_csv(passes).trim_end())
-        .context("`turnstone tournament reissue` makes new tokens")
+    print(tokens_csv(passes).trim_end()).context("`turnstone tournament reissue` makes new tokens")
 }

@@ -8,10 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use turnstone_arena::{Chatter, Decision, Series};
+use turnstone_arena::{Catalog, Chatter, Decision, Series};
 use turnstone_protocol::printable;
+use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
+use crate::output::print;
 use crate::records::Folder;
 
 /// An agent that warns in one game tends to in all, so only the first few are printed.
@@ -21,9 +23,8 @@ const MOST_GAMES: usize = 1_000_000;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[arg(value_name = "AGENT", required = true, help = crate::agent_help())]
+    #[arg(value_name = "AGENT", required = true)]
     agents: Vec<String>,
-    /// tsuro, ttt or ttt-simultaneous [default: the one that all the agents play]
     #[arg(long)]
     game: Option<String>,
     /// The board's side
@@ -32,6 +33,8 @@ pub(crate) struct Args {
     /// Tic-tac-toe: how many in a row win
     #[arg(long)]
     k: Option<usize>,
+    #[command(flatten)]
+    params: ParamFlags,
     /// Tic-tac-toe: start each pair of games from N random moves near the centre
     #[arg(long, value_name = "N")]
     opening: Option<usize>,
@@ -72,13 +75,14 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn series(&self) -> Result<Series, Error> {
-        let agents = self.agents.iter().map(|name| turnstone_arena::agent(name, Chatter::Among));
+    fn series(&self, catalog: &Catalog) -> Result<Series, Error> {
+        let agents = self.agents.iter().map(|name| catalog.agent(name, Chatter::Among));
         let agents = agents.collect::<Result<Vec<_>, _>>()?;
         if agents.len() < 2 {
             return Err(Error::Setup("a match needs two agents or more".to_owned()));
         }
-        let (seats, times) = (agents.len(), self.turn_ms.len());
+        let seats = agents.len();
+        let times = self.turn_ms.len();
         if times > 1 && times != seats {
             return Err(Error::Setup(format!(
                 "--turn-ms has {times} times for {seats} agents; give one, or one for each"
@@ -90,8 +94,12 @@ impl Args {
             ));
         }
         let mut table = Table::new(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
-        (table.size, table.k, table.opening) = (self.size, self.k, self.opening);
-        (table.init_ms, table.grace_ms) = (self.init_ms, self.grace_ms);
+        table.size = self.size;
+        table.k = self.k;
+        table.opening = self.opening;
+        self.params.apply(&mut table, catalog.games())?;
+        table.init_ms = self.init_ms;
+        table.grace_ms = self.grace_ms;
         table.turn_ms = self.turn_ms.iter().copied().max();
         let mut series = Series::new(table, agents);
         let usual = if self.until_decided { MOST_GAMES } else { 100_usize.next_multiple_of(seats) };
@@ -100,7 +108,8 @@ impl Args {
         series.seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         series.jobs = self.jobs.map_or_else(cores, usize::from);
-        (series.turn_ms, series.nodes) = (self.turn_ms.clone(), self.nodes);
+        series.turn_ms.clone_from(&self.turn_ms);
+        series.nodes = self.nodes;
         series.check()?;
         Ok(series)
     }
@@ -116,9 +125,10 @@ fn common_game<'a>(agents: &[Player]) -> Result<&'a str, Error> {
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
-    let series = args.series()?;
-    let (games, seats) = (series.games, series.agents.len());
+pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
+    let series = args.series(catalog)?;
+    let games = series.games;
+    let seats = series.agents.len();
     let folder = args.record.clone().map(Folder::open).transpose()?;
     if games % seats != 0 {
         eprintln!("warning: {games} is no multiple of {seats}, so the seats do not come out even");
@@ -130,7 +140,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     })?;
     let bar = ProgressBar::new(games as u64).with_style(style);
     bar.tick();
-    let (mut warnings, mut saved) = (0, Ok(()));
+    let mut warnings = 0;
+    let mut saved = Ok(());
     let report = series.play(|played| {
         bar.inc(1);
         let number = format!("{:01$}", played.index + 1, games.to_string().len());
@@ -152,7 +163,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if warnings > WARNINGS_SHOWN {
         eprintln!("warning: and {} more", warnings - WARNINGS_SHOWN);
     }
-    crate::print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
+    print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
     saved?;
     let is_decided = report.decision.is_some_and(|decision| decision != Decision::Undecided);
     ensure!(is_decided || report.games == games, "stopped after {} of {games} games", report.games);

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use turnstone_protocol::{Frame, Record, Step, printable};
+use turnstone_protocol::{Frame, Games, Record, Step, printable};
 use turnstone_sdk::{Error, Seat};
 
-use crate::print;
+use crate::output::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,7 +21,7 @@ pub(crate) struct Args {
     html: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
     if let Some(page) = &args.html {
         if args.records.len() > 1 {
             return Err(Error::Setup("--html takes one record".to_owned()).into());
@@ -31,25 +31,29 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             return Err(Error::Setup(why).into());
         }
     }
-    args.records.iter().try_for_each(|path| show(path, args))
+    for path in &args.records {
+        show(path, args, games)?;
+    }
+    Ok(())
 }
 
-fn show(path: &Path, args: &Args) -> Result<()> {
+fn show(path: &Path, args: &Args, games: &Games) -> Result<()> {
     let file = || path.display().to_string();
     let record = crate::records::read(path)?;
     if let Some(page) = &args.html {
-        let html = turnstone_server::replay_html(&record).with_context(file)?;
+        let html = turnstone_server::replay_html_with(games, &record).with_context(file)?;
         return std::fs::write(page, html)
             .with_context(|| format!("cannot write {}", page.display()));
     }
     let title = printable(&format!("{} match {}", record.game, record.match_id));
     if args.verify {
-        record.verify().with_context(file)?;
+        record.verify_with(games).with_context(file)?;
         return print(format_args!("ok: {title} follows the rules"));
     }
     let mut shown = print(&title);
-    let replayed = record.replay(|frame, board| {
-        for text in story(&record, &frame).into_iter().chain(frame.choice.map(|_| board())) {
+    let replayed = record.replay_with(games, |frame, board| {
+        for text in describe_step(&record, &frame).into_iter().chain(frame.choice.map(|_| board()))
+        {
             if shown.is_ok() {
                 shown = print(text);
             }
@@ -57,11 +61,14 @@ fn show(path: &Path, args: &Args) -> Result<()> {
     });
     replayed.with_context(file)?;
     shown?;
-    record.results.iter().try_for_each(print)
+    for result in &record.results {
+        print(result)?;
+    }
+    Ok(())
 }
 
 /// One step in words.
-fn story(record: &Record, frame: &Frame) -> Vec<String> {
+fn describe_step(record: &Record, frame: &Frame) -> Vec<String> {
     let who = |seat: &Seat| format!("seat {seat} ({})", record.players[seat.index()]);
     let lines = match frame.step {
         Step::Move { seat, think_ms, .. } => {
@@ -72,13 +79,13 @@ fn story(record: &Record, frame: &Frame) -> Vec<String> {
         }
         Step::Faults { faults, .. } => faults
             .iter()
-            .map(|lapse| {
-                format!("{} forfeits: {}: {}", who(&lapse.seat), lapse.fault, lapse.detail)
+            .map(|penalty| {
+                format!("{} forfeits: {}: {}", who(&penalty.seat), penalty.fault, penalty.detail)
             })
             .collect(),
         Step::Reconnect { seat, .. } => vec![format!("{} reconnects", who(seat))],
-        Step::Chance { outcome, .. } => match frame.drawer {
-            Some(seat) => vec![format!("{} draws tile {outcome}", who(&seat))],
+        Step::Chance { .. } => match frame.drawer.zip(frame.drawn.as_ref()) {
+            Some((seat, drawn)) => vec![format!("{} {drawn}", who(&seat))],
             None => Vec::new(),
         },
         _ => Vec::new(),
@@ -91,9 +98,14 @@ fn the_viewer_is_never_written_over_a_record() {
     let folder = tempfile::TempDir::new().unwrap();
     let record = include_str!("../../tests/fixtures/record-1-ttt.json");
     let [first, second, page] = ["1.json", "2.json", "1.html"].map(|name| folder.path().join(name));
-    [&first, &second].iter().for_each(|path| std::fs::write(path, record).unwrap());
+    for path in [&first, &second] {
+        std::fs::write(path, record).unwrap();
+    }
     let html = |page: &Path| {
-        run(&Args { records: vec![second.clone()], verify: false, html: Some(page.into()) })
+        run(
+            &Args { records: vec![second.clone()], verify: false, html: Some(page.into()) },
+            &Games::built_in(),
+        )
     };
     // This is what a shell makes of `replay --html *.json`.
     assert!(html(&first).is_err());

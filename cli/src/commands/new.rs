@@ -7,6 +7,8 @@ use turnstone_protocol::no_such;
 use turnstone_sdk::Error;
 use turnstone_starters::{LANGUAGES, Starter, is_folder};
 
+use crate::output::print;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[arg(help = format!("One of {}", LANGUAGES.join(", ")))]
@@ -32,9 +34,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         .ok_or_else(|| Error::Setup(no_such("starter", language, LANGUAGES.iter().copied())))?;
     let dir = args.dir.display();
     starter.write(&args.dir).with_context(|| format!("cannot write to {dir}"))?;
-    crate::print(format_args!(
-        "the {language} starter is in {dir}; its README.md says how to run it"
-    ))
+    print(format_args!("the {language} starter is in {dir}; its README.md says how to run it"))
 }
 
 /// A URL or a version as it is, and a folder as the full path of the SDK in it.

@@ -9,11 +9,13 @@ use anyhow::{Context, Result, anyhow};
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
-use turnstone_protocol::DEFAULT_PORT;
+use turnstone_arena::Catalog;
+use turnstone_protocol::{DEFAULT_PORT, GAMES};
 use turnstone_sdk::Error;
 use turnstone_server::{Config, DataFolder, Server, Services, Store, Tls};
 
-use crate::house::BuiltIns;
+use crate::house::CatalogHouse;
+use crate::output::print;
 use crate::remote::{USUAL_DATA, USUAL_WEB};
 use crate::signals::Signals;
 
@@ -54,18 +56,19 @@ pub(crate) struct Args {
 }
 
 #[tokio::main]
-pub(crate) async fn run(args: Args) -> Result<()> {
+pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     start_log(args.log_json);
     // Past a limit on the size of a file, the write should fail as on a full disk, and not end the process.
     #[cfg(unix)]
     let _too_large = tokio::signal::unix::signal(25.into())?;
     let demo = args.demo;
-    let mut config = args.config()?;
+    let house = Arc::new(CatalogHouse(catalog.clone()));
+    let mut config = args.config(&house)?;
     let default = format!("127.0.0.1:{DEFAULT_PORT}");
     let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
     let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
     let folder = DataFolder::new(&data);
-    let services = services(&config, &folder)?;
+    let services = services(house, &config, &folder)?;
     let web = match &config.http {
         Some(address) => bind(address, "--http").await?,
         None => match bind(USUAL_WEB, "--http").await {
@@ -108,8 +111,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     if let Err(error) = folder.set_address(&format!("http://{local_address}")) {
         warn!(%error, "cannot note the address, so give the admin commands --http");
     }
-    crate::print(format_args!("listening on {}", listener.local_addr()?))?;
-    crate::print(format_args!("web pages at {url}"))?;
+    print(format_args!("listening on {}", listener.local_addr()?))?;
+    print(format_args!("web pages at {url}"))?;
     if demo {
         server.start_demo();
     }
@@ -141,10 +144,11 @@ fn start_log(as_json: bool) {
 
 impl Args {
     /// The file's settings, with the flags laid over them.
-    fn config(self) -> Result<Config> {
+    fn config(self, house: &CatalogHouse) -> Result<Config> {
+        let lobbies = default_lobbies(&house.0);
         let mut config = match &self.config {
-            Some(path) => Config::load(path, LOBBIES, &BuiltIns)?,
-            None => Config::parse("the default lobbies", LOBBIES, &BuiltIns)?,
+            Some(path) => Config::load(path, &lobbies, house)?,
+            None => Config::parse("the default lobbies", &lobbies, house)?,
         };
         config.listen = self.listen.or(config.listen);
         config.http = self.http.or(config.http);
@@ -157,11 +161,20 @@ impl Args {
     }
 }
 
-fn services(config: &Config, folder: &DataFolder) -> Result<Services> {
-    let mut services =
-        Services::new(Arc::new(BuiltIns), Store::open(folder, config.practice_bytes)?);
-    services.reviewer = Some(Arc::new(crate::review::ForPages));
-    services.starters = crate::new::zips(config.sdk.as_deref())?;
+/// Those of `lobbies.toml`, and one named after each added game, with that game's last agent as its bot.
+fn default_lobbies(catalog: &Catalog) -> String {
+    let mut lobbies = LOBBIES.to_owned();
+    for game in catalog.games().names().into_iter().filter(|game| !GAMES.contains(game)) {
+        let bots = Vec::from_iter(catalog.agents_for(game).pop());
+        lobbies += &format!("[[lobby]]\nname = {game:?}\ngame = {game:?}\nbots = {bots:?}\n");
+    }
+    lobbies
+}
+
+fn services(house: Arc<CatalogHouse>, config: &Config, folder: &DataFolder) -> Result<Services> {
+    let mut services = Services::new(house.clone(), Store::open(folder, config.practice_bytes)?);
+    services.reviewer = Some(house);
+    services.starters = super::new::zips(config.sdk.as_deref())?;
     services.tls = match (&config.tls_cert, &config.tls_key) {
         (Some(cert), Some(key)) => Some(Tls::load(cert, key)?),
         (None, None) => None,

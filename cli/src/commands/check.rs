@@ -4,8 +4,10 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result, ensure};
 use turnstone_arena::Check;
-use turnstone_protocol::{Limits, counted};
+use turnstone_protocol::{Games, Limits, counted};
 use turnstone_sdk::Error;
+
+use crate::output::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,15 +17,14 @@ pub(crate) struct Args {
     /// Wait for an agent that connects by TCP
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7878")]
     listen: Option<String>,
-    /// Only the cases of these games: tsuro, ttt, ttt-simultaneous
-    #[arg(long, value_name = "GAMES", value_delimiter = ',', default_value = "tsuro,ttt")]
+    #[arg(long, value_name = "GAMES", value_delimiter = ',', default_value = Check::DEFAULT_GAMES)]
     game: Vec<String>,
     /// The time to get ready, which has to cover the program's start-up
     #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
     init_ms: u64,
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
     let check = match &args.listen {
         None if args.command.len() > 1 => {
             let line = args.command.join(" ");
@@ -43,17 +44,19 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             Check::socket(listener)
         }
     };
-    let check = check.only(&args.game)?.with_init_ms(args.init_ms)?;
-    turnstone_cli::signals::exit_on_first()?;
-    let (mut cases, mut passed, mut printed) = (0, 0, Ok(()));
+    let check = check.with_games(games).only(&args.game)?.with_init_ms(args.init_ms)?;
+    crate::signals::exit_on_first()?;
+    let mut cases = 0;
+    let mut passed = 0;
+    let mut printed = Ok(());
     check.run(|finding| {
         cases += 1;
         passed += usize::from(finding.passed == Some(true));
         if printed.is_ok() {
-            printed = crate::print(finding);
+            printed = print(finding);
         }
     });
     printed?;
     ensure!(passed == cases, "{passed} of {} passed", counted(cases, "case"));
-    crate::print(format_args!("all {cases} cases passed"))
+    print(format_args!("all {cases} cases passed"))
 }

@@ -11,6 +11,8 @@ use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous, solve_t
 use turnstone_sdk::ttt::{Board, Mark, Simultaneous, Ttt};
 use turnstone_sdk::{Budget, Error, Game, Params};
 
+use crate::output::print;
+
 const OVER: &str = "the game is over";
 
 #[derive(clap::Args)]
@@ -47,15 +49,16 @@ struct Puzzle {
 }
 
 impl Args {
-    fn puzzle(&self) -> Result<Puzzle, String> {
+    fn puzzle(&self) -> Result<Puzzle, Error> {
         let drawn = self.board.as_ref().map(Board::size);
         if let Some((size, drawn)) = self.size.zip(drawn).filter(|(size, drawn)| size != drawn) {
-            return Err(format!("--size is {size}, but --board has {drawn} rows"));
+            return Err(Error::Setup(format!("--size is {size}, but --board has {drawn} rows")));
         }
         let complete = if self.game == Ttt::NAME { Ttt::complete } else { Simultaneous::complete };
         let params = complete(Params::new(self.size.or(drawn), None, self.k))
-            .map_err(|error| error.message)?;
-        let (size, k) = (params.size.unwrap_or_default(), params.k.unwrap_or_default());
+            .map_err(|error| Error::Setup(error.message))?;
+        let size = params.size.unwrap_or_default();
+        let k = params.k.unwrap_or_default();
         let board = self.board.clone().unwrap_or_else(|| Board::new(size));
         let [xs, os] = [Mark::X, Mark::O]
             .map(|mark| board.cells().filter(|cell| cell.1 == Some(mark)).count());
@@ -66,16 +69,16 @@ impl Args {
             None if xs == os => Mark::X,
             None if xs == os + 1 && in_turns => Mark::O,
             None => {
-                return Err(format!(
+                return Err(Error::Setup(format!(
                     "no game leads to {xs} x and {os} o; to solve it all the same, add --to-move x or o"
-                ));
+                )));
             }
         };
         if in_turns && board.has_line(mover, k) {
-            return Err(format!(
+            return Err(Error::Setup(format!(
                 "{} is to move but already has {k} in a row, so no game leads here",
                 mover.letter()
-            ));
+            )));
         }
         Ok(Puzzle { board, k, mover, max_voids: params.max_voids })
     }
@@ -109,7 +112,8 @@ impl Puzzle {
     fn at_once(&self, max_voids: usize, budget: &Budget) -> Option<Answer> {
         let Equilibrium { value, strategy, pure_value, nodes, .. } =
             solve_simultaneous(&self.board, self.k, max_voids, self.mover, budget)?;
-        let (side, other) = (self.mover.letter(), self.mover.other().letter());
+        let side = self.mover.letter();
+        let other = self.mover.other().letter();
         // A plain minus would print 0 as -0.
         let theirs = 0.0 - value;
         let mut lines = vec![
@@ -129,7 +133,7 @@ impl Puzzle {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let puzzle = args.puzzle().map_err(Error::Setup)?;
+    let puzzle = args.puzzle()?;
     let interrupted = crate::signals::flag()?;
     let budget =
         &args.time_ms.map_or_else(Budget::unlimited, |ms| Budget::time(Duration::from_millis(ms)));
@@ -156,7 +160,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         }
     })?;
     progress.finish_and_clear();
-    let (known, nodes) = (answer.is_some(), budget.nodes_spent());
+    let known = answer.is_some();
+    let nodes = budget.nodes_spent();
     let unknown = || {
         (
             json!({"value": "unknown", "best": null, "nodes": nodes}),
@@ -164,7 +169,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         )
     };
     let (json, words) = answer.unwrap_or_else(unknown);
-    crate::print(if args.json { json.to_string() } else { words })?;
+    print(if args.json { json.to_string() } else { words })?;
     ensure!(known || !interrupted.load(Relaxed), "stopped before the answer was known");
     Ok(())
 }

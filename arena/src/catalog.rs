@@ -1,0 +1,97 @@
+//! What a program has to offer: its games, and the agents and judges that go with them.
+
+use std::time::Duration;
+
+use turnstone_agents::NAMES;
+use turnstone_agents::internals::Random;
+use turnstone_games::{Game, GameType, Games, Seat};
+use turnstone_protocol::{Record, RecordError, no_such};
+use turnstone_sdk::{Error, Player};
+
+use crate::review::{Judge, Judges, Review};
+
+/// The games, agents and judges of one program. Begin from [`Catalog::built_in`], and add to it.
+///
+/// ```
+/// let catalog = turnstone_arena::Catalog::built_in();
+/// assert_eq!(catalog.agents_for("ttt"), ["random", "alphabeta", "threat"]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Catalog {
+    games: Games,
+    /// The agents that the program has added or changed. They go before the built-in ones of the same name.
+    agents: Vec<Player>,
+    judges: Judges,
+}
+
+impl Catalog {
+    /// What `turnstone` itself has.
+    pub fn built_in() -> Self {
+        Self { games: Games::built_in(), agents: Vec::new(), judges: Judges::built_in() }
+    }
+
+    /// Adds a game. The agent `random` then plays it, and its moves are reviewed by random playouts.
+    #[must_use]
+    pub fn with_game<G: Game>(mut self) -> Self {
+        self.games = self.games.with(GameType::of::<G>());
+        self.judges.add_playouts::<G>();
+        let random = self.player("random").expect("it is built in");
+        self.with_agent(random.and::<Random<G>>())
+    }
+
+    /// Adds an agent, which can then be named in commands, and as a house bot or a baseline.
+    /// It takes the place of any that has its name.
+    #[must_use]
+    pub fn with_agent(mut self, player: Player) -> Self {
+        self.agents.retain(|other| other.name() != player.name());
+        self.agents.push(player);
+        self
+    }
+
+    /// Has `judge` review the moves of the game `G`, which must have been added first.
+    #[must_use]
+    pub fn with_judge<G: Game>(mut self, judge: Judge<G>) -> Self {
+        self.judges.add(judge, 1);
+        self
+    }
+
+    /// The games.
+    pub fn games(&self) -> &Games {
+        &self.games
+    }
+
+    /// The name of every agent.
+    pub fn agent_names(&self) -> Vec<&str> {
+        let added = self.agents.iter().map(Player::name).filter(|name| !NAMES.contains(name));
+        NAMES.iter().copied().chain(added).collect()
+    }
+
+    /// The names of the agents that play `game`, with the added ones last.
+    pub fn agents_for(&self, game: &str) -> Vec<&str> {
+        let mut names = self.agent_names();
+        names.retain(|name| self.player(name).is_ok_and(|player| player.games().contains(&game)));
+        names
+    }
+
+    /// The agent called `name`. A built-in one may have settings, as in `minimax:threads=4`.
+    pub fn player(&self, name: &str) -> Result<Player, Error> {
+        if let Some(player) = self.agents.iter().find(|player| player.name() == name) {
+            return Ok(player.clone());
+        }
+        if name.split(':').next().is_some_and(|name| NAMES.contains(&name)) {
+            return turnstone_agents::player(name);
+        }
+        Err(Error::Setup(no_such("agent", name, self.agent_names())))
+    }
+
+    /// [`Review::of`], for a record of any of these games.
+    pub fn review(
+        &self,
+        record: &Record,
+        seat: Seat,
+        think: Duration,
+        in_all: Duration,
+    ) -> Result<Review, RecordError> {
+        Review::timed(&self.games, &self.judges, record, seat, think, in_all)
+    }
+}

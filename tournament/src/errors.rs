@@ -1,0 +1,76 @@
+//! Why an action is refused, or a journal cannot be read. Each message is shown to the admin.
+
+use turnstone_games::ParamError;
+use turnstone_protocol::Fault;
+use turnstone_protocol::names::NameError;
+
+use crate::toml_file::KeyError;
+
+/// Why a tournament cannot be created, or an admin's action cannot be done.
+#[derive(Debug, thiserror::Error)]
+pub enum ActionError {
+    #[error(transparent)]
+    Config(#[from] KeyError),
+    #[error("a tournament has at most {max} entrants")]
+    TooManyEntrants { max: usize },
+    #[error("{0:?} is already entered")]
+    AlreadyEntered(String),
+    #[error(transparent)]
+    BadName(#[from] NameError),
+    /// No built-in agent of this name plays the tournament's games. The text lists those that do.
+    #[error("{0}")]
+    NoSuchBaseline(String),
+    /// No entrant has this name. The text suggests the nearest.
+    #[error("{0}; `status` lists them")]
+    NoSuchEntrant(String),
+    #[error("no match that counts here has the id {0:?}")]
+    NoSuchMatch(String),
+    #[error("it has not started")]
+    NotStarted,
+    #[error("it has finished; `make-up`, `rematch` and `void` can add matches")]
+    Finished,
+    #[error("it is already scheduled, so --present comes too late")]
+    AlreadyScheduled,
+    #[error(
+        "a table needs {needed} entrants, and there are {count} {}; add entrants or baselines",
+        if *.present_only { "connected" } else { "entered" }
+    )]
+    TooFewToStart { needed: usize, count: usize, present_only: bool },
+    #[error("a table needs {needed} entrants, and there are {count}")]
+    TooFewToMakeUp { needed: usize, count: usize },
+    #[error("that is {matches} matches, and the most is {max}; lower `games`")]
+    TooManyMatches { matches: usize, max: usize },
+    #[error("a baseline has no token")]
+    BaselineHasNoToken,
+    #[error("{name} has lost no match by {}", describe_fault(*.fault))]
+    NothingToRematch { name: String, fault: Option<Fault> },
+    #[error(
+        "nobody{} has missed a league that has begun",
+        if *.present_only { " who is connected" } else { "" }
+    )]
+    NothingToMakeUp { present_only: bool },
+}
+
+/// Why this program cannot run a tournament that another created.
+#[derive(Debug, thiserror::Error)]
+pub enum UnplayableError {
+    #[error("this program lacks the game {0:?}; use the program that created the tournament")]
+    LacksGame(String),
+    #[error("{0}; use the program that created the tournament")]
+    OtherRules(#[from] ParamError),
+}
+
+/// Why a stored journal does not give a tournament.
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("its journal does not begin with its creation")]
+    NoCreation,
+    /// The entry, counted from 1, refers to something that the earlier ones did not make.
+    #[error("entry {0} of its journal does not fit those before")]
+    Inconsistent(usize),
+}
+
+/// The kind of fault that a rematch is for, in words. `None` is any kind.
+pub(crate) fn describe_fault(fault: Option<Fault>) -> String {
+    fault.map_or("a fault".to_owned(), |fault| fault.to_string())
+}
