@@ -9,7 +9,8 @@ const Z: f64 = 1.959_964;
 /// two bad ones are added before the variance is taken, so it keeps a width when every sample is the
 /// same. They are two wins above and below the mean. In a duel, that is all won and all lost.
 pub(crate) fn interval(samples: &[f64], games: usize) -> (f64, f64) {
-    let (added, swing) = (Z * Z / 2.0, 2.0 / games as f64);
+    let added = Z * Z / 2.0;
+    let swing = 2.0 / games as f64;
     let plain = samples.iter().sum::<f64>() / samples.len().max(1) as f64;
     let extremes = [plain - swing, plain + swing].map(|sample| (sample.clamp(0.0, 1.0), added));
     let weighted = samples.iter().map(|&sample| (sample, 1.0)).chain(extremes);

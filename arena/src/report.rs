@@ -169,7 +169,8 @@ impl AgentStats {
     }
 
     fn standing(&self, name: &str, seats: usize) -> Standing {
-        let (mut all, mut by_seat) = (Mean::default(), vec![Mean::default(); seats]);
+        let mut all = Mean::default();
+        let mut by_seat = vec![Mean::default(); seats];
         for &(seat, score) in self.games.values() {
             all.add(score);
             by_seat[seat].add(score);

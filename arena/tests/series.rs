@@ -10,7 +10,9 @@ use turnstone_sdk::{Agent, Player, Record, Start, Table, Turn};
 fn series(game: &str, names: &[&str], games: usize) -> Series {
     let agents = names.iter().map(|name| turnstone_agents::player(name).unwrap()).collect();
     let mut series = Series::new(Table::new(game), agents);
-    (series.games, series.nodes, series.jobs) = (games, Some(100_000), 3);
+    series.games = games;
+    series.nodes = Some(100_000);
+    series.jobs = 3;
     series
 }
 
@@ -34,7 +36,8 @@ fn each_agent_has_each_seat_once_on_each_deal() {
             let mut sat: Vec<usize> = deal.iter().map(|(seating, _)| seating[seat]).collect();
             sat.sort_unstable();
             assert_eq!(sat, [0, 1, 2]);
-            let (record, first) = (&deal[seat].1, &deal[0].1);
+            let record = &deal[seat].1;
+            let first = &deal[0].1;
             assert_eq!((&record.setup, &record.steps[..9]), (&first.setup, &first.steps[..9]));
         }
     }
@@ -47,7 +50,8 @@ fn each_agent_has_each_seat_once_on_each_deal() {
 fn a_seed_repeats_a_series_on_any_number_of_threads() {
     let results = |seed, jobs| {
         let mut series = series("tsuro", &["safe", "safe"], 20);
-        (series.seed, series.jobs) = (seed, jobs);
+        series.seed = seed;
+        series.jobs = jobs;
         let games = play(&series).1.into_iter();
         games.map(|(seating, record)| (seating, record.setup, record.results)).collect::<Vec<_>>()
     };

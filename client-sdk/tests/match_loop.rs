@@ -48,7 +48,14 @@ fn play(clock: RefereeClock, delay: Duration) -> Record {
     let terms = table.terms(Limits::default()).unwrap();
     let plan = Plan::new("m".to_owned(), terms, vec![Player::new("slow", 1); 2], [0; 32]);
     let driver = || Box::new(Delayed { delay, reply: None }) as Box<dyn SeatDriver>;
-    MatchLoop::new(clock).run(plan, &mut [driver(), driver()], &mut |_, _| {}).unwrap()
+    MatchLoop::new(clock)
+        .run(
+            &turnstone_protocol::Games::built_in(),
+            plan,
+            &mut [driver(), driver()],
+            &mut |_, _| {},
+        )
+        .unwrap()
 }
 
 #[test]

@@ -31,7 +31,8 @@ fn script() -> Result<Vec<Step>> {
             [seed; 32],
         ))?;
         let mut agents = [0, 1, 2, 3].map(|seed| safe.blocking_driver(Duration::ZERO, seed));
-        let (mut effects, mut step) = (VecDeque::from(effects), Step::default());
+        let mut effects = VecDeque::from(effects);
+        let mut step = Step::default();
         while let Some(effect) = effects.pop_front() {
             let (Effect::Send(seat, line) | Effect::Ask(seat, _, line)) = effect else { continue };
             if !line.starts_with(r#"{"type":"start""#) {
@@ -50,7 +51,8 @@ fn script() -> Result<Vec<Step>> {
 
 #[tokio::main]
 pub(crate) async fn serve() -> Result<()> {
-    let (script, listener) = (Arc::new(script()?), TcpListener::bind("127.0.0.1:0").await?);
+    let script = Arc::new(script()?);
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
     println!("{0}\n{0}", listener.local_addr()?);
     for table in 0.. {
         let mut seats = Vec::new();

@@ -1,7 +1,8 @@
 //! The processor time that a move costs, beside the floor.
 //!
 //! A machine's speed drifts by more than the differences of interest. So all four servers stay up,
-//! and their crowds play in turn, a short spell each.
+//! and their crowds play in turn, a short spell each. If `BESIDE` names another build of
+//! `turnstone`, that is a fifth.
 
 use anyhow::Result;
 use tokio::runtime::{Builder, Runtime};
@@ -45,7 +46,9 @@ impl Contender {
 fn round(all: &mut [Contender]) -> Result<Vec<f64>> {
     let before = all.iter().map(Contender::totals).collect::<Result<Vec<_>>>()?;
     for _ in 0..SPELLS_IN_ROUND {
-        all.iter_mut().try_for_each(Contender::play_spell)?;
+        for contender in &mut *all {
+            contender.play_spell()?;
+        }
     }
     let cost = |(one, (time, moves)): (&Contender, (f64, f64))| {
         one.totals().map(|now| (now.0 - time) / (now.1 - moves))
@@ -61,6 +64,10 @@ pub(crate) fn cpu() -> Result<()> {
         all.push(Contender::new(Host::turnstone(&settings)?, tables)?);
         all.push(Contender::new(Host::floor()?, tables)?);
     }
+    let other_build = std::env::var_os("BESIDE");
+    if let Some(program) = &other_build {
+        all.push(Contender::new(Host::program(program.as_ref(), &settings)?, 50)?);
+    }
     // In the first matches a server is still taking memory from the system.
     round(&mut all)?;
     let rounds = (0..ROUNDS).map(|_| round(&mut all)).collect::<Result<Vec<_>>>()?;
@@ -70,11 +77,20 @@ pub(crate) fn cpu() -> Result<()> {
         format!("{:.2} ({:.2} to {:.2})", all[ROUNDS / 2], all[0], all[ROUNDS - 1])
     };
     for (tables, at) in [(50, 0), (500, 2)] {
-        let (ours, floor) = (spread(&|cost| cost[at]), spread(&|cost| cost[at + 1]));
+        let ours = spread(&|cost| cost[at]);
+        let floor = spread(&|cost| cost[at + 1]);
         let ratio = spread(&|cost| cost[at] / cost[at + 1]);
         println!("{tables} tables: {ours} us a move; the floor {floor}; {ratio} times");
     }
-    let (ours, floor) = (spread(&|cost| cost[2] / cost[0]), spread(&|cost| cost[3] / cost[1]));
+    let ours = spread(&|cost| cost[2] / cost[0]);
+    let floor = spread(&|cost| cost[3] / cost[1]);
     println!("500 tables over 50: {ours}; the floor {floor}");
+    if other_build.is_some() {
+        let theirs = spread(&|cost| cost[4]);
+        let ratio = spread(&|cost| cost[0] / cost[4]);
+        println!(
+            "50 tables: the other build {theirs} us a move; this one takes {ratio} times that"
+        );
+    }
     Ok(())
 }

@@ -85,7 +85,8 @@ impl Crowd {
     ) -> Result<()> {
         (hello["type"], hello["protocol"], join["type"]) =
             (json!("hello"), json!(1), json!("join"));
-        let (address, opening) = (address.to_owned(), format!("{hello}\n{join}\n"));
+        let address = address.to_owned();
+        let opening = format!("{hello}\n{join}\n");
         let (style, tally, mut socket) =
             (self.style, Arc::clone(&self.tally), TcpStream::connect(&address).await?);
         self.agents.spawn(async move {
@@ -132,15 +133,18 @@ impl Crowd {
 
 async fn play(socket: TcpStream, style: Style, tally: &Mutex<Tally>) -> Result<()> {
     let socket = Stamped::new(socket, !style.think.is_zero())?;
-    let (mut socket, mut line) = (BufReader::new(socket), String::new());
-    let (mut table, mut seat) = (String::new(), 0);
+    let mut socket = BufReader::new(socket);
+    let mut line = String::new();
+    let mut table = String::new();
+    let mut seat = 0;
     loop {
         line.clear();
         ensure!(socket.read_line(&mut line).await? > 0, "the server closed the connection");
         let reply = match line.split('"').nth(3).unwrap_or_default() {
             "start" => {
                 let start: Request = serde_json::from_str(&line)?;
-                (table, seat) = (start.match_id, start.seat);
+                table = start.match_id;
+                seat = start.seat;
                 format!("{{\"type\":\"ready\",\"id\":{}}}\n", start.id)
             }
             "turn" => {
@@ -168,7 +172,8 @@ async fn answer(
     style: Style,
     tally: &Mutex<Tally>,
 ) -> Result<String> {
-    let (arrived, read) = (Instant::now(), SystemTime::now());
+    let arrived = Instant::now();
+    let read = SystemTime::now();
     let turn: Request = serde_json::from_str(line)?;
     let careful = match turn.view.filter(|_| style.is_careful) {
         Some(view) => safe_move(&serde_json::from_str(view.get())?, seat)

@@ -1,6 +1,7 @@
 //! A server in a process of its own, and what the system says that it uses.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -20,7 +21,12 @@ pub(crate) struct Host {
 impl Host {
     /// `turnstone serve`, with its store and its usual log on the disk that holds `target`.
     pub(crate) fn turnstone(settings: &str) -> Result<Self> {
-        let mut command = Command::new(TURNSTONE);
+        Self::program(TURNSTONE.as_ref(), settings)
+    }
+
+    /// The same, with any build of `turnstone`.
+    pub(crate) fn program(program: &Path, settings: &str) -> Result<Self> {
+        let mut command = Command::new(std::path::absolute(program)?);
         command.args(
             "serve --config settings.toml --listen 127.0.0.1:0 --http 127.0.0.1:0".split(' '),
         );

@@ -82,7 +82,8 @@ pub(crate) async fn spectators() -> Result<()> {
 
 pub(crate) async fn quiet() -> Result<()> {
     const COUNT: usize = 10_000;
-    let (host, mut sockets) = (Host::turnstone("")?, Vec::new());
+    let host = Host::turnstone("")?;
+    let mut sockets = Vec::new();
     let before = host.resident_kb()?;
     for _ in 0..COUNT {
         let mut socket = TcpStream::connect(&host.address).await?;
@@ -117,7 +118,8 @@ pub(crate) async fn timeouts() -> Result<()> {
     }
     crowd.until(|tally| tally.moves >= 100_000).await?;
     is_busy.store(false, Relaxed);
-    let (status, tally) = (host.get("/api/status")?, crowd.tally());
+    let status = host.get("/api/status")?;
+    let tally = crowd.tally();
     println!(
         "{} turns, with {} house bots seated: faults {}",
         tally.moves, status["bots"], status["faults"]
@@ -130,7 +132,8 @@ pub(crate) async fn timeouts() -> Result<()> {
 }
 
 pub(crate) async fn memory() -> Result<()> {
-    let (host, mut crowd) = (Host::turnstone(LOBBY)?, Crowd::new(0, false));
+    let host = Host::turnstone(LOBBY)?;
+    let mut crowd = Crowd::new(0, false);
     crowd.add_guests(&host.address, 200, &json!({"lobby": "open", "matches": 100})).await?;
     let mut warm = None;
     for matches in [20_000, 70_000, 120_000, 170_000, 220_000] {

@@ -26,7 +26,8 @@ impl Stamped {
 }
 
 fn receive(socket: &TcpStream, room: &mut [u8]) -> Result<(usize, Option<SystemTime>)> {
-    let (mut parts, mut control) = ([IoSliceMut::new(room)], [0; 64]);
+    let mut parts = [IoSliceMut::new(room)];
+    let mut control = [0; 64];
     let got = recvmsg::<()>(socket.as_raw_fd(), &mut parts, Some(&mut control), MsgFlags::empty())?;
     let arrival = got.cmsgs()?.find_map(|message| match message {
         ControlMessageOwned::ScmTimestamp(time) => {
@@ -46,7 +47,8 @@ impl AsyncRead for Stamped {
         let Self { socket, arrival } = self.get_mut();
         loop {
             ready!(socket.poll_read_ready(cx))?;
-            let (room, mut got) = (buffer.initialize_unfilled(), None);
+            let room = buffer.initialize_unfilled();
+            let mut got = None;
             let outcome = socket.try_io(Interest::READABLE, || {
                 let (count, _) = *got.insert(receive(socket, room)?);
                 // A short read has emptied the socket. Saying so saves the call that would find out.

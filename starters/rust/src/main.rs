@@ -37,7 +37,8 @@ impl Agent for TttAgent {
     }
 
     fn choose(&mut self, turn: &Turn<Ttt>) -> ttt::Move {
-        let (board, mine) = (&turn.view.board, turn.view.mark);
+        let board = &turn.view.board;
+        let mine = turn.view.mark;
         let cells = turn.legal.iter().copied();
         let completes =
             |mark| cells.clone().find(|&cell| board.makes_line(cell, mark, turn.setup.k));
