@@ -24,7 +24,9 @@ impl ConnectFour {
         let disc = |right: isize, up: isize| {
             self.columns.get(col.checked_add_signed(right)?)?.get(height.checked_add_signed(up)?)
         };
-        let run = |right, up| (1..4).take_while(|n| disc(n * right, n * up) == disc(0, 0)).count();
+        let run = |right: isize, up: isize| {
+            (1..4).take_while(|n| disc(n * right, n * up) == disc(0, 0)).count()
+        };
         [(1, 0), (0, 1), (1, 1), (1, -1)].iter().any(|&(x, y)| run(x, y) + run(-x, -y) >= 3)
     }
 }
