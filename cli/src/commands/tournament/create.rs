@@ -43,19 +43,26 @@ pub(super) fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> R
     read_roster(file, tournament.rules.name_column.as_deref())
 }
 
-pub(super) fn run(args: &Args, server: &ServerArgs, catalog: &Catalog) -> Result<()> {
-    let games = catalog.games();
+/// Reads a tournament's file and its roster, and says on standard error what was read.
+pub(super) fn read_tournament(
+    file: &Path,
+    catalog: &Catalog,
+) -> Result<(TournamentConfig, Vec<Person>)> {
     let house = CatalogHouse(catalog.clone());
-    let bots = |game: &str| house.bots(game);
-    let source =
-        TomlFile { name: &args.file.display().to_string(), text: &decode(&read(&args.file)?) };
-    let config = TournamentConfig::parse(source, games, &bots)?;
-    let people =
-        read_roster(&args.file.with_file_name(&config.roster), config.name_column.as_deref())?;
+    let source = TomlFile { name: &file.display().to_string(), text: &decode(&read(file)?) };
+    let config = TournamentConfig::parse(source, catalog.games(), &|game| house.bots(game))?;
+    let people = read_roster(&file.with_file_name(&config.roster), config.name_column.as_deref())?;
+    Ok((config, people))
+}
+
+pub(super) fn run(args: &Args, server: &ServerArgs, catalog: &Catalog) -> Result<()> {
+    let (config, people) = read_tournament(&args.file, catalog)?;
     if !args.dry_run {
         let creation = json!({"rules": config, "people": people});
         return show(&server.as_admin()?.post("/admin/tournaments", &creation)?);
     }
+    let games = catalog.games();
+    let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
     let (entries, _) = TournamentState::create(&config, people, games, &bots)?;
     let journal: Vec<JournalEntry> =
         entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
