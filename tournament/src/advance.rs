@@ -80,7 +80,7 @@ impl TournamentState {
 
     /// How many matches are scheduled, with those of the phases and rounds to come.
     pub fn scheduled(&self) -> usize {
-        let mut total = self.played + self.pending;
+        let mut total = self.played + self.pending + self.unplayed_waiting().count();
         if self.state == crate::State::Finished {
             return total;
         }

@@ -10,13 +10,14 @@ use crate::{Entry, TournamentState};
 pub enum Presence {
     /// The entrant can take this many more seats now: 0 if it is playing, or has only just disconnected.
     Expected(usize),
-    /// The entrant has been away too long, and forfeits its matches.
+    /// The entrant has held up its matches too long, and forfeits those that are pending.
     Absent,
 }
 
 /// The matches that are yet to be played, by entrant. Build it anew whenever they change other than by play.
 pub struct Dispatcher {
-    waiting: Vec<BTreeSet<usize>>,
+    /// For each entrant, its pending and waiting matches that are not being played.
+    queues: Vec<BTreeSet<usize>>,
     running: HashSet<usize>,
     /// Entrants that were free, and found no match. Only another's becoming free can change that.
     idle: Vec<bool>,
@@ -38,25 +39,31 @@ struct TimeLimit {
 }
 
 impl Dispatcher {
-    /// Indexes the tournament's pending fixtures. `running` are those that are being played.
+    /// Indexes the tournament's pending and waiting matches. `running` are those that are being played.
     pub fn new(tournament: &TournamentState, running: HashSet<usize>) -> Self {
-        let mut waiting = vec![BTreeSet::new(); tournament.entrants.len()];
-        for fixture in tournament.pending_fixtures().filter(|fixture| !running.contains(fixture)) {
+        let mut queues = vec![BTreeSet::new(); tournament.entrants.len()];
+        let open = tournament.pending_fixtures().chain(tournament.waiting.iter().copied());
+        for fixture in open.filter(|fixture| !running.contains(fixture)) {
             for &entrant in &tournament.fixtures[fixture].seats {
-                waiting[entrant].insert(fixture);
+                queues[entrant].insert(fixture);
             }
         }
         let limit = TimeLimit::of(tournament, &running);
-        Self { idle: vec![false; waiting.len()], waiting, running, limit }
+        Self { idle: vec![false; queues.len()], queues, running, limit }
     }
 
     pub fn running(&self) -> &HashSet<usize> {
         &self.running
     }
 
-    /// Whether the entrant has a match that is yet to start.
-    pub fn awaits(&self, entrant: usize) -> bool {
-        !self.waiting[entrant].is_empty()
+    /// The entrant's first pending match that is yet to start, in a round that is open.
+    pub fn due(&self, entrant: usize, tournament: &TournamentState) -> Option<usize> {
+        self.queue(entrant, tournament).find(|&number| tournament.is_pending(number))
+    }
+
+    /// Whether the entrant has any match that is yet to start, in a round that is open.
+    pub fn has_match_for(&self, entrant: usize, tournament: &TournamentState) -> bool {
+        self.queue(entrant, tournament).next().is_some()
     }
 
     /// Takes every fixture that can start, and the seats for it out of `presence`.
@@ -85,7 +92,7 @@ impl Dispatcher {
             Presence::Expected(_) => !self.idle[entrant],
             Presence::Absent => true,
         });
-        order.sort_by_key(|&entrant| std::cmp::Reverse(self.waiting[entrant].len()));
+        order.sort_by_key(|&entrant| std::cmp::Reverse(self.queues[entrant].len()));
         loop {
             let before = picked.len();
             for &entrant in &order {
@@ -109,26 +116,24 @@ impl Dispatcher {
         tournament: &TournamentState,
         presence: &[Presence],
     ) -> Option<usize> {
-        let look_ahead = match presence[entrant] {
-            Presence::Expected(0) => 0,
-            Presence::Expected(_) => usize::MAX,
-            Presence::Absent => 1,
-        };
         let can_start = |&number: &usize| {
-            let fixture = &tournament.fixtures[number];
-            let is = |state| fixture.seats.iter().any(|&one| presence[one] == state);
-            // A forfeit never jumps the queue, so that an entrant who comes back has lost as few matches as possible.
-            let is_due = || {
-                fixture.seats.iter().all(|&one| self.queue(one, tournament).next() == Some(number))
-            };
+            let seats = &tournament.fixtures[number].seats;
+            let is = |state| seats.iter().any(|&one| presence[one] == state);
+            // A forfeit never jumps the queue, so that an entrant who comes back has lost as few
+            // matches as possible. A waiting match is never due, and so is never forfeited.
+            let is_due = || seats.iter().all(|&one| self.due(one, tournament) == Some(number));
             !is(Presence::Expected(0)) && (!is(Presence::Absent) || is_due())
         };
-        self.queue(entrant, tournament).take(look_ahead).find(can_start)
+        match presence[entrant] {
+            Presence::Expected(0) => None,
+            Presence::Expected(_) => self.queue(entrant, tournament).find(can_start),
+            Presence::Absent => self.due(entrant, tournament).filter(can_start),
+        }
     }
 
-    /// The entrant's waiting matches in order, less those of rounds that are yet to open.
+    /// The entrant's matches in order, less those of rounds that are yet to open.
     fn queue(&self, entrant: usize, tournament: &TournamentState) -> impl Iterator<Item = usize> {
-        self.waiting[entrant].iter().copied().filter(|&number| {
+        self.queues[entrant].iter().copied().filter(|&number| {
             self.limit.as_ref().is_none_or(|limit| {
                 let fixture = &tournament.fixtures[number];
                 fixture.phase != limit.phase || fixture.round < limit.open_rounds
@@ -139,7 +144,7 @@ impl Dispatcher {
     fn take(&mut self, fixture: usize, tournament: &TournamentState, presence: &mut [Presence]) {
         self.running.insert(fixture);
         for &entrant in &tournament.fixtures[fixture].seats {
-            self.waiting[entrant].remove(&fixture);
+            self.queues[entrant].remove(&fixture);
             self.idle[entrant] = false;
             if let Presence::Expected(free) = &mut presence[entrant] {
                 *free -= 1;
@@ -147,16 +152,21 @@ impl Dispatcher {
         }
     }
 
-    /// Notes that a running match is over. If it was not `played` to a result, it waits again.
+    /// Notes that a running match is over, before its result is applied. If it was not `played` to a
+    /// result, it is queued again.
     pub fn finish(&mut self, number: usize, tournament: &TournamentState, played: bool) {
         self.running.remove(&number);
         let fixture = &tournament.fixtures[number];
+        if !tournament.is_open(number) {
+            return;
+        }
+        let is_pending = tournament.is_pending(number);
         for &entrant in &fixture.seats {
             if !played {
-                self.waiting[entrant].insert(number);
+                self.queues[entrant].insert(number);
                 self.idle[entrant] = false;
             } else if let Some(limit) =
-                self.limit.as_mut().filter(|limit| limit.phase == fixture.phase)
+                self.limit.as_mut().filter(|limit| is_pending && limit.phase == fixture.phase)
             {
                 limit.unfinished[entrant] = limit.unfinished[entrant].saturating_sub(1);
                 limit.seats_played += 1;

@@ -1,8 +1,8 @@
 //! Why an action is refused, or a journal cannot be read. Each message is shown to the admin.
 
 use turnstone_games::ParamError;
-use turnstone_protocol::Fault;
 use turnstone_protocol::names::NameError;
+use turnstone_protocol::{Fault, counted};
 
 use crate::toml_file::KeyError;
 
@@ -38,8 +38,34 @@ pub enum ActionError {
     TooFewToStart { needed: usize, count: usize, present_only: bool },
     #[error("a table needs {needed} entrants, and there are {count}")]
     TooFewToMakeUp { needed: usize, count: usize },
-    #[error("that is {matches} matches, and the most is {max}; lower `games`")]
-    TooManyMatches { matches: usize, max: usize },
+    #[error(
+        "{missing} of the {field} who played the league are not connected, so the make-up would be \
+         against only {opponents}; leave out --present to wait for them, or give --force"
+    )]
+    MostOfFieldMissing { missing: usize, field: usize, opponents: String },
+    #[error(
+        "that is {matches} matches, and the most is {max}; {}",
+        if *.has_too_many_pairs {
+            "at two seats every pair meets, so split the class, use more `seats`, or play a knockout"
+        } else {
+            "lower `games`"
+        }
+    )]
+    TooManyMatches { matches: usize, max: usize, has_too_many_pairs: bool },
+    #[error("it has started, so it can no longer be edited or deleted")]
+    AlreadyStarted,
+    #[error("an edit cannot rename {old:?} to {new:?}; `delete` it, and `create` the other")]
+    Renamed { old: String, new: String },
+    #[error("match {0} is being played again at this moment; try again when that has ended")]
+    BeingReplayed(String),
+    #[error("{} already waiting to be played again; `status` says for whom", counted(*.0, "such match"))]
+    AlreadyWaiting(usize),
+    #[error("there is no action to take back")]
+    NothingToUndo,
+    #[error("the last action was the start, and matches have begun since; `pause` stops it")]
+    CannotUndoStart,
+    #[error("the last action entered {0}, who has been scheduled since; `withdraw` takes it out")]
+    CannotUndoAdd(String),
     #[error("a baseline has no token")]
     BaselineHasNoToken,
     #[error("{name} has lost no match by {}", describe_fault(*.fault))]
@@ -71,6 +97,6 @@ pub enum JournalError {
 }
 
 /// The kind of fault that a rematch is for, in words. `None` is any kind.
-pub(crate) fn describe_fault(fault: Option<Fault>) -> String {
+fn describe_fault(fault: Option<Fault>) -> String {
     fault.map_or("a fault".to_owned(), |fault| fault.to_string())
 }

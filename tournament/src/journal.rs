@@ -23,6 +23,13 @@ pub enum Entry {
     Created {
         rules: TournamentConfig,
     },
+    /// Before the start, the settings and the whole list of entrants were replaced.
+    Edited {
+        rules: TournamentConfig,
+        entrants: Vec<Entrant>,
+    },
+    /// Before the start, the tournament was deleted. Later entries under its name are another's.
+    Deleted,
     Entered {
         entrants: Vec<Entrant>,
     },
@@ -40,10 +47,18 @@ pub enum Entry {
     },
     Paused {
         reason: String,
+        /// Whether the server paused by itself, which `undo` does not take back.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        by_server: bool,
     },
     Scheduled {
         stage: Stage,
         fixtures: Vec<Fixture>,
+    },
+    /// Make-up matches were scheduled, some in place of the unplayed ones that are `replaced`.
+    MadeUp {
+        stages: Vec<(Stage, Vec<Fixture>)>,
+        replaced: Vec<usize>,
     },
     /// A league ran out of time, and ends after this many rounds.
     Cut {
@@ -56,10 +71,21 @@ pub enum Entry {
         outcome: Outcome,
         elapsed_ms: u64,
     },
+    /// The results of these fixtures, given with their match ids, stop counting at once.
+    /// Only journals of the first release have `again`, which also has them played again.
     Voided {
         matches: Vec<(usize, String)>,
         again: bool,
         reason: String,
+    },
+    /// These fixtures are to be played again. Each result stands until the new one replaces it.
+    ReplayOrdered {
+        matches: Vec<(usize, String)>,
+        reason: String,
+    },
+    /// The last action was taken back. The forfeits that it caused are `replays`, as in `ReplayOrdered`.
+    Undone {
+        replays: Vec<(usize, String)>,
     },
     Finished,
 }
@@ -87,6 +113,17 @@ pub struct Fixture {
     /// In a make-up, the one entrant whose score it counts for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_for: Option<usize>,
+}
+
+impl Fixture {
+    pub(crate) fn seat_of(&self, entrant: usize) -> Option<usize> {
+        self.seats.iter().position(|&seated| seated == entrant)
+    }
+
+    /// Whether the match counts in the score of this entrant, who has a seat in it.
+    pub(crate) fn counts_for(&self, entrant: usize) -> bool {
+        self.only_for.is_none_or(|latecomer| latecomer == entrant)
+    }
 }
 
 /// All that the standings take from a record.

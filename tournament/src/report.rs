@@ -2,13 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{IssuedToken, State, Status, TournamentState};
+use crate::{IssuedToken, Placing, State, Status, TournamentState};
 
-/// What an action did.
-#[derive(Clone, Serialize, Deserialize)]
+/// What an action did, or in a dry run would do.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ActionResult {
     pub passes: Vec<IssuedToken>,
     pub notes: Vec<String>,
+    /// The entrants whose score, rank or matches the action touches.
+    #[serde(default)]
+    pub touched: Vec<Touched>,
+    /// The ids of the played matches that the action touches.
+    #[serde(default)]
+    pub matches: Vec<String>,
+}
+
+/// What an action does to one entrant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Touched {
+    pub name: String,
+    /// How many of the entrant's matches are added, dropped, to be played again, or to be forfeited.
+    pub matches: usize,
+    /// How many of those count in the entrant's score. Another's make-up does not.
+    pub scored_matches: usize,
+    pub before: Placing,
+    /// Where the entrant stands right after the action, before any of those matches is played.
+    pub after: Placing,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +42,9 @@ pub struct Progress {
     pub played: usize,
     pub scheduled: usize,
     pub running: usize,
+    /// How many make-ups and matches to be played again there are.
+    #[serde(default)]
+    pub waiting: usize,
     pub entrants: Vec<EntrantStatus>,
     pub log: Vec<LogEntry>,
 }
@@ -36,6 +58,15 @@ pub struct EntrantStatus {
     pub absent: bool,
     pub played: usize,
     pub to_play: usize,
+    /// Whether the entrant is connected, but has missed `ready` twice running and not answered since.
+    #[serde(default)]
+    pub unresponsive: bool,
+    /// How many of the waiting matches wait for this entrant to come.
+    #[serde(default)]
+    pub awaited: usize,
+    /// How many matches the entrant is owed, as in the standings.
+    #[serde(default)]
+    pub owed: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,8 +76,14 @@ pub struct LogEntry {
 }
 
 impl TournamentState {
-    /// The tournament's progress. `connected` is indexed by entrant; a baseline always counts as connected.
-    pub fn progress(&self, connected: &[bool], is_absent: impl Fn(usize) -> bool) -> Progress {
+    /// The tournament's progress. The slices are indexed by entrant; a baseline always counts as connected.
+    pub fn progress(
+        &self,
+        connected: &[bool],
+        unresponsive: &[bool],
+        is_absent: impl Fn(usize) -> bool,
+    ) -> Progress {
+        let owed = self.owed(0..self.rules.phases.len());
         let status_of = |(index, one): (usize, &crate::Entrant)| EntrantStatus {
             name: one.name.clone(),
             status: one.status,
@@ -54,6 +91,9 @@ impl TournamentState {
             absent: is_absent(index),
             played: 0,
             to_play: 0,
+            unresponsive: unresponsive[index],
+            awaited: 0,
+            owed: owed[index],
         };
         let mut entrants: Vec<EntrantStatus> =
             self.entrants.iter().enumerate().map(status_of).collect();
@@ -67,6 +107,12 @@ impl TournamentState {
                 entrants[entrant].to_play += 1;
             }
         }
+        for &entrant in self.waiting.iter().flat_map(|&fixture| &self.fixtures[fixture].seats) {
+            let one = &mut entrants[entrant];
+            let is_here = one.status == Status::Active && one.connected && !one.unresponsive;
+            one.to_play += 1;
+            one.awaited += usize::from(!is_here);
+        }
         Progress {
             name: self.rules.name.clone(),
             state: self.state,
@@ -76,6 +122,7 @@ impl TournamentState {
             played: self.played,
             scheduled: self.scheduled(),
             running: 0,
+            waiting: self.waiting.len(),
             entrants,
             log: self
                 .log

@@ -1,11 +1,12 @@
-//! A tournament's export, and the check of its standings against its records.
+//! The check of an export's standings against its records.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use turnstone_protocol::{Games, Record, RecordError};
 
-use crate::{Entry, JournalEntry, JournalError, Outcome, Row, Standings, State, TournamentState};
+use crate::state::Slot;
+use crate::{Entry, Export, JournalError, Outcome, Row, Standings, State, TournamentState};
 
 /// Why an export is not what its records give.
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +21,8 @@ pub enum VerifyError {
     WrongFixture(String),
     #[error("match {0}: its players or its game are not those of the schedule")]
     WrongPlayersOrGame(String),
+    #[error("match {0}: it is not counted, but no action in the journal took it out")]
+    VoidWithoutCause(String),
     #[error("{counted} matches are counted, and {recorded} have records")]
     WrongCount { counted: usize, recorded: usize },
     #[error("it has finished, and {0} scheduled matches have no record")]
@@ -38,122 +41,131 @@ pub enum StandingsError {
         "the line of {name:?} is not what the records give: rank {rank}, with {score} from {played} matches"
     )]
     WrongRow { name: String, rank: usize, score: f64, played: u32 },
+    #[error(
+        "the score of {0:?} is right, but not its rank or rating; the release that wrote this export \
+         misplaced those who missed a league or never played, so export it again"
+    )]
+    OutdatedRankOrRating(String),
     #[error("the standings have a line too many")]
     ExtraRow,
 }
 
-/// All of a tournament but its records.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Export {
-    pub name: String,
-    pub state: State,
-    pub played: usize,
-    pub scheduled: usize,
-    pub standings: Vec<Row>,
-    /// The standings of each phase alone.
-    pub phases: Vec<Vec<Row>>,
-    /// How many records there are, with those of voided matches.
-    pub stored: usize,
-    /// The journal, with no result and no hash of a token.
-    pub journal: Vec<JournalEntry>,
-}
-
-impl Export {
-    pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, JournalError> {
-        let tournament = TournamentState::open(&journal)?;
-        journal.retain(|dated| !matches!(dated.entry, Entry::Played { .. }));
-        for dated in &mut journal {
-            match &mut dated.entry {
-                Entry::Entered { entrants } => {
-                    for entrant in entrants {
-                        entrant.token_hash = None;
-                    }
-                }
-                Entry::Reissued { token_hashes } => {
-                    for (_, hash) in token_hashes {
-                        hash.clear();
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(Self {
-            name: tournament.rules.name.clone(),
-            state: tournament.state,
-            played: tournament.played,
-            scheduled: tournament.scheduled(),
-            standings: tournament.standings(None).rows,
-            phases: (0..tournament.rules.phases.len())
-                .map(|phase| tournament.standings(Some(phase)).rows)
-                .collect(),
-            stored: tournament.version - journal.len(),
-            journal,
-        })
-    }
-}
-
-/// Replays every record by the rules, adds them up afresh, and compares that with the export's
-/// standings. From the journal it takes only the roster, the schedule and which matches are void.
+/// Checks an export against all its records at once. See [`Verifier`].
 pub fn verify(
     export: &Export,
     records: &[Record],
     games: &Games,
 ) -> Result<Standings, VerifyError> {
-    let mut tournament = TournamentState::open(&export.journal)?;
-    let voided = export.journal.iter().flat_map(|dated| match &dated.entry {
-        Entry::Voided { matches, .. } => &matches[..],
-        _ => &[],
-    });
-    let voided: HashSet<&str> = voided.map(|(_, id)| id.as_str()).collect();
-    for record in records.iter().filter(|record| !voided.contains(record.match_id.as_str())) {
+    let mut verifier = Verifier::new(export, games)?;
+    for record in records {
+        verifier.add(record)?;
+    }
+    verifier.finish()
+}
+
+/// Replays every record by the rules, adds them up afresh, and compares that with the export's
+/// standings. From the export it takes only the roster, the schedule and which matches are void.
+///
+/// It takes the records one at a time, in any order, and keeps only their results.
+pub struct Verifier<'a> {
+    export: &'a Export,
+    games: &'a Games,
+    tournament: TournamentState,
+    /// The ids of the matches that do not count.
+    voided: HashSet<&'a str>,
+    /// The fixtures that an admin has voided or had played again.
+    appealed: HashSet<usize>,
+}
+
+impl<'a> Verifier<'a> {
+    pub fn new(export: &'a Export, games: &'a Games) -> Result<Self, VerifyError> {
+        let named = export.journal.iter().flat_map(|dated| match &dated.entry {
+            Entry::Voided { matches, .. }
+            | Entry::ReplayOrdered { matches, .. }
+            | Entry::Undone { replays: matches } => &matches[..],
+            _ => &[],
+        });
+        let voided = match &export.voided {
+            Some(ids) => ids.iter().map(String::as_str).collect(),
+            None => named.clone().map(|(_, id)| id.as_str()).collect(),
+        };
+        let appealed = named.map(|&(fixture, _)| fixture).collect();
+        let tournament = TournamentState::open(&export.journal)?;
+        Ok(Self { export, games, tournament, voided, appealed })
+    }
+
+    pub fn add(&mut self, record: &Record) -> Result<(), VerifyError> {
         let match_id = || record.match_id.clone();
-        record
-            .verify_with(games)
-            .map_err(|error| VerifyError::BadRecord { match_id: match_id(), error })?;
         let tag =
             record.tournament.as_ref().ok_or_else(|| VerifyError::NoTournament(match_id()))?;
-        let fixture = tag.fixture;
-        let entry = Entry::Played { fixture, outcome: Outcome::of(record), elapsed_ms: 0 };
-        if !tournament.fits(&entry) {
+        let slot = self.tournament.slots.get(tag.fixture);
+        if self.voided.contains(record.match_id.as_str()) {
+            let has_cause =
+                self.appealed.contains(&tag.fixture) || matches!(slot, Some(Slot::Dropped));
+            return if has_cause { Ok(()) } else { Err(VerifyError::VoidWithoutCause(match_id())) };
+        }
+        record
+            .verify_with(self.games)
+            .map_err(|error| VerifyError::BadRecord { match_id: match_id(), error })?;
+        if !matches!(slot, Some(Slot::Unplayed)) {
             return Err(VerifyError::WrongFixture(match_id()));
         }
-        let scheduled = &tournament.fixtures[fixture];
+        let tournament = &mut self.tournament;
+        let scheduled = &tournament.fixtures[tag.fixture];
         let seated = scheduled.seats.iter().map(|&entrant| &tournament.entrants[entrant].alias);
         if !seated.eq(&record.players)
             || record.game != tournament.rules.phases[scheduled.phase].game
         {
             return Err(VerifyError::WrongPlayersOrGame(match_id()));
         }
-        tournament.apply(&JournalEntry { at_ms: 0, entry });
+        tournament.set(tag.fixture, Slot::Played(Arc::new(Outcome::of(record))), false);
+        Ok(())
     }
-    if tournament.played != export.played {
-        return Err(VerifyError::WrongCount {
-            counted: export.played,
-            recorded: tournament.played,
-        });
+
+    /// Gives the standings, if they are the export's.
+    pub fn finish(self) -> Result<Standings, VerifyError> {
+        let Self { export, tournament, .. } = self;
+        if tournament.played != export.played {
+            let counted = export.played;
+            return Err(VerifyError::WrongCount { counted, recorded: tournament.played });
+        }
+        if export.state == State::Finished && tournament.pending > 0 {
+            return Err(VerifyError::MissingRecords(tournament.pending));
+        }
+        let is_first_release = export.voided.is_none();
+        let standings = tournament.standings(None);
+        compare(&standings, &export.standings, is_first_release)?;
+        for phase in 0..tournament.rules.phases.len() {
+            let claimed = export.phases.get(phase).map_or(&[][..], Vec::as_slice);
+            compare(&tournament.standings(Some(phase)), claimed, is_first_release)
+                .map_err(|error| VerifyError::PhaseStandings { phase, error })?;
+        }
+        Ok(standings)
     }
-    if export.state == State::Finished && tournament.pending > 0 {
-        return Err(VerifyError::MissingRecords(tournament.pending));
-    }
-    let standings = tournament.standings(None);
-    compare(&standings, &export.standings)?;
-    for phase in 0..tournament.rules.phases.len() {
-        let claimed = export.phases.get(phase).map_or(&[][..], Vec::as_slice);
-        compare(&tournament.standings(Some(phase)), claimed)
-            .map_err(|error| VerifyError::PhaseStandings { phase, error })?;
-    }
-    Ok(standings)
 }
 
-fn compare(standings: &Standings, claimed: &[Row]) -> Result<(), StandingsError> {
-    let written = |row: &Row| serde_json::to_string(row).unwrap_or_default();
-    let lines: HashSet<String> = claimed.iter().map(written).collect();
-    let differs = |row: &&Row| !lines.contains(&written(row));
-    match standings.rows.iter().find(differs) {
-        Some(&Row { ref name, rank, score, played, .. }) => {
-            Err(StandingsError::WrongRow { name: name.clone(), rank, score, played })
+fn compare(
+    standings: &Standings,
+    claimed: &[Row],
+    is_first_release: bool,
+) -> Result<(), StandingsError> {
+    let by_name: HashMap<&str, &Row> = claimed.iter().map(|row| (row.name.as_str(), row)).collect();
+    for row in &standings.rows {
+        let Row { rank, score, played, .. } = *row;
+        let wrong = || StandingsError::WrongRow { name: row.name.clone(), rank, score, played };
+        let mut line = Row::clone(by_name.get(row.name.as_str()).ok_or_else(wrong)?);
+        line.entrant = row.entrant;
+        if is_first_release {
+            line.owed = row.owed;
+            line.phase_means.clone_from(&row.phase_means);
         }
-        None if standings.rows.len() != claimed.len() => Err(StandingsError::ExtraRow),
-        None => Ok(()),
+        if line == *row {
+            continue;
+        }
+        if is_first_release && (Row { rank, rating: row.rating, ..line }) == *row {
+            return Err(StandingsError::OutdatedRankOrRating(row.name.clone()));
+        }
+        return Err(wrong());
     }
+    if standings.rows.len() == claimed.len() { Ok(()) } else { Err(StandingsError::ExtraRow) }
 }

@@ -1,6 +1,6 @@
 //! One lobby: its members, and its queue for seats.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use tokio::time::Instant;
 use turnstone_protocol::LobbyInfo;
@@ -8,7 +8,7 @@ use turnstone_protocol::LobbyInfo;
 use super::tournament_lobby::TournamentLobby;
 use crate::config::LobbyConfig;
 use crate::matches::SeatAssignment;
-use crate::session::{SessionHandle, SessionId};
+use crate::session::{Readiness, SessionHandle, SessionId};
 
 pub(super) struct Lobby {
     pub(super) config: LobbyConfig,
@@ -59,9 +59,27 @@ impl Lobby {
         LobbyInfo::new(&self.config.name, &self.config.terms, needs_token, self.members.len())
     }
 
-    /// Whether this is the lobby of a tournament that has finished.
+    /// Whether this is the lobby of a tournament that has finished, with no match that waits.
     pub(super) fn is_over(&self) -> bool {
-        self.tournament.as_ref().is_some_and(|tournament| tournament.is_over)
+        let still_needed = self.tournament.as_ref().and_then(|one| one.still_needed.as_ref());
+        still_needed.is_some_and(BTreeSet::is_empty)
+    }
+
+    /// Whether this is the lobby of a tournament that has finished, with no match that waits for this member.
+    pub(super) fn is_over_for(&self, session: SessionId) -> bool {
+        let entrant = self.members.get(&session).and_then(|member| member.entrant);
+        self.tournament.as_ref().zip(entrant).is_some_and(|(one, entrant)| one.is_over_for(entrant))
+    }
+
+    /// Only a tournament's lobby takes note, since any other seats whoever is in its queue.
+    pub(super) fn mark_readiness(&mut self, session: SessionId, readiness: Readiness) {
+        let Some(tournament) = &mut self.tournament else { return };
+        if readiness == Readiness::Ready {
+            tournament.not_ready.remove(&session);
+        } else {
+            tournament.not_ready.insert(session, readiness);
+        }
+        self.notify_director();
     }
 
     /// In a tournament, tells the director that a member has come, gone or become free.

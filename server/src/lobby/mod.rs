@@ -18,11 +18,11 @@ use turnstone_protocol::{Join, LobbyInfo, Mistake};
 pub(crate) use self::matchmaking::Matchmaker;
 use self::members::Lobby;
 use self::tournament_lobby::EntrantToken;
-pub(crate) use self::tournament_lobby::LobbySnapshot;
+pub(crate) use self::tournament_lobby::{Attendance, LobbySnapshot};
 use crate::config::Config;
 use crate::host::House;
 use crate::runtime::{Metrics, Shutdown};
-use crate::session::{Entrant, Identity, JoinOutcome, LobbyApi, SessionId};
+use crate::session::{Entrant, Identity, JoinOutcome, LobbyApi, Readiness, SessionId};
 
 /// Every lobby: those of the settings file, those of tournaments, and practice tables.
 pub(crate) struct Lobbies {
@@ -93,7 +93,12 @@ impl LobbyApi for Lobbies {
     }
 
     fn leave(&self, name: &str, session: SessionId) {
-        self.state.lock().remove_member(name, session);
+        let mut state = self.state.lock();
+        if let Some(lobby) = state.lobbies.get_mut(name) {
+            // This makes the lobby forget the session.
+            lobby.mark_readiness(session, Readiness::Ready);
+        }
+        state.remove_member(name, session);
     }
 
     fn mark_away(&self, name: &str, session: SessionId, is_away: bool) {
@@ -102,8 +107,17 @@ impl LobbyApi for Lobbies {
         }
     }
 
+    fn mark_readiness(&self, name: &str, session: SessionId, readiness: Readiness) {
+        if let Some(lobby) = self.state.lock().lobbies.get_mut(name) {
+            lobby.mark_readiness(session, readiness);
+        }
+    }
+
     fn enqueue(self: Arc<Self>, name: &str, session: SessionId, next_id: u64) -> bool {
-        self.queue_for_match(name, session, next_id)
+        // If the tournament ends between these two steps, the session is told so and asks again.
+        let is_over =
+            self.state.lock().lobbies.get(name).is_some_and(|one| one.is_over_for(session));
+        !is_over && self.queue_for_match(name, session, next_id)
     }
 
     fn dequeue(&self, name: &str, session: SessionId) -> bool {

@@ -1,17 +1,17 @@
 //! A tournament's lobby and tokens. The lobby knows who is there; the director says who plays.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tokio::sync::Notify;
 use turnstone_protocol::{Code, Mistake, Terms};
 use turnstone_tournament::{Status, TournamentState};
 
-use super::members::Lobby;
+use super::members::{Lobby, Waiting};
 use super::{Lobbies, State};
 use crate::config::LobbyConfig;
 use crate::matches::SeatAssignment;
-use crate::session::Entrant;
+use crate::session::{Entrant, Readiness, SessionId};
 
 /// The entrant that a tournament's token stands for.
 pub(super) struct EntrantToken {
@@ -26,14 +26,56 @@ pub(super) struct EntrantToken {
 pub(super) struct TournamentLobby {
     /// Wakes the director when a member has come, gone or become free.
     pub(super) changed: Arc<Notify>,
-    pub(super) is_over: bool,
+    /// Once the tournament has finished, the entrants that have a waiting match. The rest are told to go.
+    pub(super) still_needed: Option<BTreeSet<usize>>,
+    /// The members that are recovering or unresponsive.
+    pub(super) not_ready: HashMap<SessionId, Readiness>,
+}
+
+impl TournamentLobby {
+    pub(super) fn is_over_for(&self, entrant: usize) -> bool {
+        self.still_needed.as_ref().is_some_and(|needed| !needed.contains(&entrant))
+    }
+}
+
+/// How far an entrant is there, by the best of its connections. Later is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Attendance {
+    Away,
+    /// Connected, but it has missed `ready` twice running, and has not answered since.
+    Unresponsive,
+    /// Connected, but still thinking about a request that has expired.
+    Recovering,
+    /// Playing, or free to.
+    Ready,
+}
+
+impl Attendance {
+    pub(crate) fn answers(self) -> bool {
+        self >= Self::Recovering
+    }
+}
+
+impl Lobby {
+    fn attendance(&self, session: SessionId) -> Attendance {
+        match self.tournament.as_ref().and_then(|one| one.not_ready.get(&session)) {
+            Some(Readiness::Unresponsive) => Attendance::Unresponsive,
+            Some(Readiness::Recovering) => Attendance::Recovering,
+            Some(Readiness::Ready) | None => Attendance::Ready,
+        }
+    }
+
+    /// The entrant that can be seated by this place in the queue.
+    fn free_entrant(&self, waiting: &Waiting) -> Option<usize> {
+        waiting.entrant.filter(|_| self.attendance(waiting.session).answers())
+    }
 }
 
 /// A tournament's lobby, locked while its director chooses who plays.
 pub(crate) struct LobbySnapshot<'a> {
     lobby: &'a mut Lobby,
-    /// For each entrant, whether it has a connection in the lobby.
-    pub(crate) connected: Vec<bool>,
+    /// Each entrant's attendance.
+    pub(crate) attendance: Vec<Attendance>,
     /// For each entrant, how many of its connections wait for a seat.
     pub(crate) free: Vec<usize>,
 }
@@ -41,7 +83,8 @@ pub(crate) struct LobbySnapshot<'a> {
 impl LobbySnapshot<'_> {
     /// Takes one of the entrant's free connections out of the queue.
     pub(crate) fn take_free(&mut self, entrant: usize) -> Option<SeatAssignment> {
-        let index = self.lobby.queue.iter().position(|waiting| waiting.entrant == Some(entrant))?;
+        let is_its = |waiting: &Waiting| self.lobby.free_entrant(waiting) == Some(entrant);
+        let index = self.lobby.queue.iter().position(is_its)?;
         let waiting = self.lobby.queue.remove(index)?;
         Some(self.lobby.assignment_for(&waiting))
     }
@@ -73,7 +116,9 @@ impl Lobbies {
         changed: &Arc<Notify>,
     ) {
         let name = &tournament.rules.name;
-        let is_over = tournament.state == turnstone_tournament::State::Finished;
+        let still_needed = (tournament.state == turnstone_tournament::State::Finished).then(|| {
+            tournament.playable_waiting().flat_map(|fixture| &fixture.seats).copied().collect()
+        });
         let mut config = LobbyConfig::new(name, terms, Vec::new());
         config.connections = tournament.rules.connections();
 
@@ -88,18 +133,45 @@ impl Lobbies {
             state.practice_tables -= 1;
         }
         lobby.config = config;
-        lobby.tournament = Some(TournamentLobby { changed: Arc::clone(changed), is_over });
+        let not_ready = lobby.tournament.take().map(|old| old.not_ready).unwrap_or_default();
+        let own = TournamentLobby { changed: Arc::clone(changed), still_needed, not_ready };
         lobby.members.retain(|_, member| {
-            if let Err(why) = check_token(&state.tokens, member.token_hash.as_deref(), name) {
-                member.handle.kick(why, &self.shutdown);
-                return false;
+            match check_token(&state.tokens, member.token_hash.as_deref(), name) {
+                Ok(entrant) => {
+                    // An edit may have moved the entrant in the list.
+                    member.entrant = Some(entrant);
+                    if own.is_over_for(entrant) {
+                        member.handle.notify_tournament_over(&self.shutdown);
+                    }
+                    true
+                }
+                Err(why) => {
+                    member.handle.kick(why, &self.shutdown);
+                    false
+                }
             }
-            if is_over {
-                member.handle.notify_tournament_over(&self.shutdown);
-            }
-            true
         });
+        lobby.tournament = Some(own);
         lobby.queue.retain(|waiting| lobby.members.contains_key(&waiting.session));
+        for waiting in &mut lobby.queue {
+            waiting.entrant = lobby.members[&waiting.session].entrant;
+        }
+    }
+
+    /// Removes a deleted tournament's lobby and tokens, and kicks its members.
+    pub(crate) fn close_tournament(&self, name: &str) {
+        let mut state = self.state.lock();
+        state.tokens.retain(|_, token| token.tournament != name);
+        state.tournaments.retain(|other| other != name);
+        let members = state.lobbies.remove(name).map(|lobby| lobby.members).unwrap_or_default();
+        for member in members.values() {
+            let why = format!("the tournament {name:?} has been deleted");
+            member.handle.kick(Mistake::new(Code::NotAllowed, why), &self.shutdown);
+        }
+        // The tournament may have taken the place of a lobby of the settings file.
+        if let Some(config) = self.config.lobbies.iter().find(|lobby| lobby.name == name) {
+            state.lobbies.insert(name.to_owned(), Lobby::new(config.clone()));
+        }
     }
 
     /// Runs `work` on a tournament's lobby. Nobody comes or goes, in any lobby, until it returns.
@@ -110,17 +182,18 @@ impl Lobbies {
     ) -> T {
         let mut state = self.state.lock();
         let lobby = state.lobbies.get_mut(&tournament.rules.name);
-        let lobby = lobby.expect("a tournament's lobby never closes");
-        let mut connected = vec![false; tournament.entrants.len()];
-        let present = lobby.members.values().filter(|member| !member.is_away);
-        for entrant in present.filter_map(|member| member.entrant) {
-            connected[entrant] = true;
+        let lobby = lobby.expect("a tournament's lobby outlasts its director");
+        let mut attendance = vec![Attendance::Away; tournament.entrants.len()];
+        for (&session, member) in lobby.members.iter().filter(|(_, member)| !member.is_away) {
+            if let Some(entrant) = member.entrant {
+                attendance[entrant] = attendance[entrant].max(lobby.attendance(session));
+            }
         }
         let mut free = vec![0; tournament.entrants.len()];
-        for entrant in lobby.queue.iter().filter_map(|waiting| waiting.entrant) {
+        for entrant in lobby.queue.iter().filter_map(|waiting| lobby.free_entrant(waiting)) {
             free[entrant] += 1;
         }
-        work(LobbySnapshot { lobby, connected, free })
+        work(LobbySnapshot { lobby, attendance, free })
     }
 }
 

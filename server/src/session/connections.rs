@@ -53,6 +53,7 @@ impl Session {
         self.dequeue();
         self.connection = Some(connection);
         self.overdue = None;
+        self.missed_ready.reconnected();
         self.refusal = None;
         self.mark_away(false);
     }

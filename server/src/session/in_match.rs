@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use turnstone_protocol::{Input, Line};
 
 use super::command::SessionHandoff;
-use super::{Session, SessionState};
+use super::{Readiness, Session, SessionState};
 
 /// How long an agent that timed out is left to finish thinking, before it is seated regardless.
 const LATE_REPLY_WAIT: Duration = Duration::from_secs(10);
@@ -16,6 +16,21 @@ const LATE_REPLY_WAIT: Duration = Duration::from_secs(10);
 const UNANSWERED_KEPT: usize = 4;
 
 impl Session {
+    /// Tells the lobby how well the agent is answering, if that has changed.
+    pub(super) fn report_readiness(&mut self) {
+        let readiness = if self.missed_ready.is_unresponsive() {
+            Readiness::Unresponsive
+        } else if self.overdue.is_some() {
+            Readiness::Recovering
+        } else {
+            Readiness::Ready
+        };
+        if let Some(lobby) = self.lobby.as_ref().filter(|_| readiness != self.reported_readiness) {
+            self.context.lobbies.mark_readiness(lobby, self.identity.id, readiness);
+            self.reported_readiness = readiness;
+        }
+    }
+
     /// Asks for a seat, if the agent is free to play.
     pub(super) fn enqueue(&mut self) {
         let is_free = matches!(self.state, SessionState::Idle)
@@ -43,6 +58,7 @@ impl Session {
     pub(super) fn enter_match(mut self: Box<Self>, handoff: SessionHandoff) {
         let before = std::mem::replace(&mut self.state, SessionState::Seated(VecDeque::new()));
         self.unanswered.clear();
+        self.missed_ready.match_began();
         if matches!(before, SessionState::Promised { left: true }) {
             self.report(Input::Left);
         }
@@ -79,6 +95,7 @@ impl Session {
     pub(crate) fn expire(&mut self, id: u64) {
         if self.unanswered.contains(&id) {
             self.overdue = Some((id, Instant::now() + LATE_REPLY_WAIT));
+            self.missed_ready.request_expired();
         }
     }
 

@@ -23,12 +23,25 @@ pub(crate) trait LobbyApi: Send + Sync {
     /// Notes whether a member is without a connection.
     fn mark_away(&self, lobby: &str, session: SessionId, is_away: bool);
 
+    /// Notes how well a member is answering. It joins as [`Readiness::Ready`].
+    fn mark_readiness(&self, lobby: &str, session: SessionId, readiness: Readiness);
+
     /// Puts a member in the queue for a seat. Its next request will have the id `next_id`.
-    /// Returns false if the lobby will never seat anyone again.
+    /// Returns false if the lobby will never seat it again.
     fn enqueue(self: Arc<Self>, lobby: &str, session: SessionId, next_id: u64) -> bool;
 
     /// Takes a member out of the queue. Returns false if it has already been given a seat.
     fn dequeue(&self, lobby: &str, session: SessionId) -> bool;
+}
+
+/// How well a session's agent is answering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Readiness {
+    Ready,
+    /// The agent is being left to finish thinking about a request that has expired.
+    Recovering,
+    /// The agent has missed `ready` twice running, and has not answered since.
+    Unresponsive,
 }
 
 pub(crate) enum JoinOutcome {

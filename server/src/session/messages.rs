@@ -6,7 +6,7 @@ use turnstone_protocol::{AgentMessage, Code, Input, Join, Mistake, Reply, Server
 
 use super::hello::HELLO_TIMEOUT;
 use super::lobby_api::JoinOutcome;
-use super::{Session, SessionState};
+use super::{Readiness, Session, SessionState};
 use crate::net::{Connection, Incoming};
 
 impl Session {
@@ -40,6 +40,7 @@ impl Session {
     fn handle_first_reply(&mut self, reply: Reply) {
         self.unanswered.retain(|&id| id != reply.id());
         self.overdue.take_if(|(id, _)| *id == reply.id());
+        self.missed_ready.replied();
         if let Some(connection) = &mut self.connection {
             connection.rate_limit.reward_reply();
         }
@@ -127,6 +128,7 @@ impl Session {
         self.dequeue();
         if let Some(lobby) = self.lobby.take() {
             self.context.lobbies.leave(&lobby, self.identity.id);
+            self.reported_readiness = Readiness::Ready;
         }
     }
 }

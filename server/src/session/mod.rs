@@ -10,6 +10,7 @@ mod hello;
 mod in_match;
 mod lobby_api;
 mod messages;
+mod missed_ready;
 mod names;
 mod registry;
 mod timers;
@@ -28,7 +29,8 @@ use turnstone_protocol::{Bye, Input, Line, Mistake, ServerMessage};
 pub(crate) use self::command::SessionHandle;
 use self::command::{SessionCommand, SessionHandoff};
 pub(crate) use self::hello::{HELLO_TIMEOUT, serve_agent};
-pub(crate) use self::lobby_api::{Entrant, JoinOutcome, LobbyApi};
+pub(crate) use self::lobby_api::{Entrant, JoinOutcome, LobbyApi, Readiness};
+use self::missed_ready::MissedReady;
 pub(crate) use self::registry::{Identity, SessionId, SessionRegistry};
 use self::timers::Drain;
 use crate::config::Config;
@@ -67,6 +69,9 @@ pub(crate) struct Session {
     unanswered: Vec<u64>,
     /// The id of a request that expired, and until when the session is not seated unless the reply comes.
     overdue: Option<(u64, Instant)>,
+    missed_ready: MissedReady,
+    /// What the lobby was last told of how well the agent is answering.
+    reported_readiness: Readiness,
     /// Why a `join` was refused, and when the connection closes unless another succeeds.
     refusal: Option<(Mistake, Instant)>,
     drain: Option<Drain>,
@@ -109,6 +114,8 @@ impl Session {
             next_id: 1,
             unanswered: Vec::new(),
             overdue: None,
+            missed_ready: MissedReady::default(),
+            reported_readiness: Readiness::Ready,
             refusal: None,
             drain: None,
             unconfirmed_end: None,
@@ -132,6 +139,7 @@ impl Session {
                 return self.enter_match(handoff);
             }
             while self.take_line() {}
+            self.report_readiness();
             self.enqueue();
             if self.matches_left == Some(0) {
                 self.say_bye().await;

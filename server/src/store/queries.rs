@@ -1,13 +1,14 @@
 //! Reads journals and whole records from the store.
 
 use rusqlite::{Connection, OptionalExtension, params};
-use turnstone_tournament::{JournalEntry, TournamentState};
+use turnstone_tournament::{Entry, JournalEntry, TournamentState};
 
 use super::{Store, StoreError};
 
 /// A page of records ends once it has this many bytes.
 const PAGE_BYTES: usize = 2 << 20;
 
+/// The journal of the tournament that now has this name. It is empty if the last one was deleted.
 fn journal(connection: &Connection, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
     let mut select = connection
         .prepare_cached("SELECT at_ms, entry FROM journal WHERE tournament = ? ORDER BY seq")?;
@@ -18,19 +19,31 @@ fn journal(connection: &Connection, tournament: &str) -> Result<Vec<JournalEntry
         })?;
         Ok(JournalEntry { at_ms: row.get::<_, i64>(0)? as u64, entry })
     });
-    rows?.collect()
+    let mut journal: Vec<JournalEntry> = rows?.collect::<Result<_, StoreError>>()?;
+    if let Some(last) = journal.iter().rposition(|dated| matches!(dated.entry, Entry::Deleted)) {
+        journal.drain(..=last);
+    }
+    Ok(journal)
 }
 
 /// Every tournament, oldest first.
 pub(super) fn tournaments(connection: &Connection) -> Result<Vec<TournamentState>, StoreError> {
-    let mut select = connection
-        .prepare("SELECT tournament FROM journal GROUP BY tournament ORDER BY min(seq)")?;
-    let tournaments = select.query_and_then([], |row| {
-        let name: String = row.get(0)?;
-        TournamentState::open(&journal(connection, &name)?)
-            .map_err(|why| StoreError(format!("tournament {name:?}: {why}")))
-    });
-    tournaments?.collect()
+    // A name may have been created more than once, and its age is that of the last creation.
+    let mut select = connection.prepare(
+        r#"SELECT tournament FROM journal GROUP BY tournament
+           ORDER BY max(seq) FILTER (WHERE entry LIKE '{"created":%')"#,
+    )?;
+    let mut tournaments = Vec::new();
+    for name in select.query_map([], |row| row.get::<_, String>(0))? {
+        let name = name?;
+        let journal = journal(connection, &name)?;
+        if !journal.is_empty() {
+            let tournament = TournamentState::open(&journal)
+                .map_err(|why| StoreError(format!("tournament {name:?}: {why}")))?;
+            tournaments.push(tournament);
+        }
+    }
+    Ok(tournaments)
 }
 
 impl Store {

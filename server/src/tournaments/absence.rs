@@ -1,35 +1,81 @@
-//! Which entrants can play, which are only away, and which have been away so long that they forfeit.
+//! Which entrants can play, which are only away, and which have held up their matches so long that they forfeit.
+//!
+//! Each entrant has an absence clock. It adds up the time for which the entrant keeps a due match
+//! waiting, whether by being away or by still thinking about a request that has expired. Coming
+//! back only stops the clock; playing a match sets it back to zero.
+
+use std::time::Duration;
 
 use tokio::time::Instant;
-use turnstone_tournament::{Dispatcher, Presence, Status, TournamentState};
+use turnstone_protocol::Fault;
+use turnstone_tournament::{
+    Dispatcher, Fixture, Format, Outcome, Presence, Status, TournamentState,
+};
 
-use crate::lobby::LobbySnapshot;
+use super::stopwatch::Stopwatch;
+use crate::lobby::{Attendance, LobbySnapshot};
 
 #[derive(Default)]
 pub(super) struct AbsenceTracker {
-    /// For each entrant that is away, since when.
-    away_since: Vec<Option<Instant>>,
-    /// For each entrant, how many matches it is in.
-    pub(super) playing: Vec<usize>,
-    /// Set while nobody is connected and most of the field is awaited. Then nobody forfeits, as the
+    entrants: Vec<Tracked>,
+    /// Set while nobody answers and most of the field is awaited. Then nobody forfeits, as the
     /// server's network is more likely at fault than a whole class.
     pub(super) is_deserted: bool,
+}
+
+#[derive(Clone, Default)]
+struct Tracked {
+    clock: Stopwatch,
+    /// How many matches the entrant is in.
+    playing: usize,
 }
 
 impl AbsenceTracker {
     /// Gives every entrant the whole of `absent_ms` again.
     pub(super) fn reset(&mut self) {
-        self.away_since.clear();
+        for entrant in &mut self.entrants {
+            entrant.clock = Stopwatch::default();
+        }
+        self.is_deserted = false;
     }
 
-    pub(super) fn is_absent(&self, entrant: usize, tournament: &TournamentState) -> bool {
-        let allowed = tournament.rules.patience(tournament.phase().unwrap_or(0));
-        let since = self.away_since.get(entrant).copied().flatten();
-        tournament.entrants[entrant].status != Status::Active
-            || since.is_some_and(|since| since.elapsed() >= allowed)
+    pub(super) fn match_started(&mut self, fixture: &Fixture) {
+        for &entrant in &fixture.seats {
+            self.entrants[entrant].playing += 1;
+            self.entrants[entrant].clock.set_running(false);
+        }
     }
 
-    /// Notes who is away now, and gives each entrant's presence.
+    /// There is no `outcome` if the server failed in the match.
+    pub(super) fn match_ended(&mut self, fixture: &Fixture, outcome: Option<&Outcome>) {
+        for (seat, &entrant) in fixture.seats.iter().enumerate() {
+            self.entrants[entrant].playing -= 1;
+            let Some(seat) = outcome.map(|outcome| &outcome.seats[seat]) else { continue };
+            if seat.moves > 0
+                || (!seat.absent && matches!(seat.fault, None | Some(Fault::IllegalMove)))
+            {
+                self.entrants[entrant].clock = Stopwatch::default();
+            }
+        }
+    }
+
+    /// Whether an entrant would forfeit a match that is due.
+    pub(super) fn is_absent(
+        &self,
+        entrant: usize,
+        tournament: &TournamentState,
+        attendance: Attendance,
+    ) -> bool {
+        if tournament.entrants[entrant].status != Status::Active {
+            return true;
+        }
+        let is_out_of_time = self.entrants.get(entrant).is_some_and(|Tracked { clock, .. }| {
+            clock.is_running() && clock.elapsed() >= patience(tournament)
+        });
+        !self.is_deserted && (attendance == Attendance::Unresponsive || is_out_of_time)
+    }
+
+    /// Starts and stops the clocks, and gives each entrant's presence.
     pub(super) fn update(
         &mut self,
         tournament: &TournamentState,
@@ -37,27 +83,30 @@ impl AbsenceTracker {
         lobby: &LobbySnapshot<'_>,
     ) -> Vec<Presence> {
         let count = tournament.entrants.len();
-        let now = Instant::now();
-        self.away_since.resize(count, None);
-        self.playing.resize(count, 0);
-        self.is_deserted =
-            !lobby.connected.contains(&true) && awaits_most_people(tournament, dispatcher);
+        self.entrants.resize(count, Tracked::default());
+        self.is_deserted = !lobby.attendance.iter().any(|one| one.answers())
+            && awaits_most_people(tournament, dispatcher);
         let mut presence = Vec::with_capacity(count);
-        for entrant in 0..count {
-            if is_active_person(tournament, entrant)
-                && !self.is_deserted
-                && !lobby.connected[entrant]
-            {
-                self.away_since[entrant].get_or_insert(now);
+        for (entrant, &attendance) in lobby.attendance.iter().enumerate() {
+            let Tracked { clock, playing } = &mut self.entrants[entrant];
+            let playing = *playing;
+            if !is_active_person(tournament, entrant) {
+                *clock = Stopwatch::default();
+            } else if self.is_deserted || playing > 0 {
+                clock.set_running(false);
             } else {
-                self.away_since[entrant] = None;
+                clock.set_running(match attendance {
+                    Attendance::Ready => false,
+                    Attendance::Recovering => dispatcher.has_match_for(entrant, tournament),
+                    Attendance::Away | Attendance::Unresponsive => {
+                        dispatcher.due(entrant, tournament).is_some()
+                    }
+                });
             }
-            presence.push(if self.is_absent(entrant, tournament) {
+            presence.push(if self.is_absent(entrant, tournament, attendance) {
                 Presence::Absent
             } else if tournament.entrants[entrant].bot().is_some() {
-                Presence::Expected(
-                    tournament.rules.connections().saturating_sub(self.playing[entrant]),
-                )
+                Presence::Expected(tournament.rules.connections().saturating_sub(playing))
             } else {
                 Presence::Expected(lobby.free[entrant])
             });
@@ -65,16 +114,20 @@ impl AbsenceTracker {
         presence
     }
 
-    /// The first time after `after` at which an entrant that is away becomes absent.
+    /// The first time after `after` at which a running clock makes an entrant absent.
     pub(super) fn next_absence(
         &self,
         tournament: &TournamentState,
         after: Instant,
     ) -> Option<Instant> {
-        let allowed = tournament.rules.patience(tournament.phase().unwrap_or(0));
-        let absent_at = self.away_since.iter().flatten().map(|&since| since + allowed);
+        let allowed = patience(tournament);
+        let absent_at = self.entrants.iter().filter_map(|one| one.clock.reaches(allowed));
         absent_at.filter(|&at| at > after).min()
     }
+}
+
+fn patience(tournament: &TournamentState) -> Duration {
+    tournament.rules.patience(tournament.phase().unwrap_or(0))
 }
 
 /// Whether an entrant is neither a house bot, nor withdrawn or disqualified.
@@ -83,12 +136,15 @@ fn is_active_person(tournament: &TournamentState, entrant: usize) -> bool {
     entrant.bot().is_none() && entrant.status == Status::Active
 }
 
-/// Whether over half of the people in the current phase have a match waiting for them.
+/// Whether over half of the people in the current league or knockout round have a match due.
 fn awaits_most_people(tournament: &TournamentState, dispatcher: &Dispatcher) -> bool {
-    let is_person = |&entrant: &usize| is_active_person(tournament, entrant);
-    let field = tournament.stages.last().map_or(&[][..], |stage| &stage.field);
-    let people = field.iter().copied().filter(is_person).count();
-    let everyone = 0..tournament.entrants.len();
-    let awaited = everyone.filter(is_person).filter(|&entrant| dispatcher.awaits(entrant)).count();
-    2 * awaited > people
+    let Some(phase) = tournament.phase() else { return false };
+    let mut stages = tournament.stages.iter().filter(|stage| stage.phase == phase);
+    // A league's later stages are make-ups.
+    let is_league = tournament.rules.phases[phase].format == Format::League;
+    let stage = if is_league { stages.next() } else { stages.next_back() };
+    let field = stage.into_iter().flat_map(|stage| &stage.field).copied();
+    let people = field.filter(|&entrant| is_active_person(tournament, entrant));
+    let awaited = people.clone().filter(|&entrant| dispatcher.due(entrant, tournament).is_some());
+    2 * awaited.count() > people.count()
 }

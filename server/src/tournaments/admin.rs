@@ -1,13 +1,15 @@
 //! The list of tournaments, and what an admin may ask of them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{mpsc, oneshot};
 use tracing::warn;
 use turnstone_protocol::{names, no_such};
 use turnstone_tournament::{
-    Action, ActionResult, Export, JournalEntry, Person, Progress, TournamentConfig, TournamentState,
+    Action, ActionRequest, ActionResult, Export, IssuedToken, JournalEntry, Person, Progress,
+    TournamentConfig, TournamentState,
 };
 
 use super::command::{ApiError, Command, timestamped};
@@ -62,8 +64,39 @@ impl Admin {
         self.0.context.shutdown.spawn(create).await.map_err(stopping)?
     }
 
+    /// Says what [`Admin::create`] would do.
+    pub(crate) fn preview_creation(
+        &self,
+        rules: &TournamentConfig,
+        people: Vec<Person>,
+    ) -> Result<ActionResult, ApiError> {
+        let (_, tournament, _) = self.0.plan(rules, people)?;
+        Ok(creation_result(&tournament))
+    }
+
     pub async fn act(&self, name: &str, action: Action) -> Result<ActionResult, ApiError> {
-        self.ask(name, |reply| Command::Act(action, reply)).await?
+        self.request(name, ActionRequest { action, dry_run: false }).await
+    }
+
+    /// Carries out an action, or in a dry run only says what it would do.
+    pub async fn request(
+        &self,
+        name: &str,
+        request: ActionRequest,
+    ) -> Result<ActionResult, ApiError> {
+        self.ask(name, |reply| Command::Act(request, reply)).await?
+    }
+
+    /// The ids of the stored matches, of all tournaments, that no longer count.
+    pub async fn voided_matches(&self) -> HashSet<String> {
+        let mut voided = HashSet::new();
+        for name in self.names() {
+            // A tournament that has just been deleted had no matches.
+            if let Ok((tournament, _)) = self.look(&name).await {
+                voided.extend(tournament.voided.iter().cloned());
+            }
+        }
+        voided
     }
 
     pub async fn look(&self, name: &str) -> Result<(Arc<TournamentState>, Progress), ApiError> {
@@ -91,18 +124,27 @@ impl Admin {
         command: impl FnOnce(oneshot::Sender<T>) -> Command,
     ) -> Result<T, ApiError> {
         let (reply, answer) = oneshot::channel();
-        self.0.director(name)?.send(command(reply)).await.map_err(stopping)?;
-        answer.await.map_err(stopping)
+        let _ = self.0.director(name)?.send(command(reply)).await;
+        // A director that gives no answer has been deleted meanwhile, or else the server is stopping.
+        answer.await.map_err(|gone| self.0.director(name).err().unwrap_or_else(|| stopping(gone)))
     }
 }
 
 impl Inner {
+    /// The list of directors, less those that have closed their inbox because they were deleted.
+    fn directors(&self) -> MutexGuard<'_, Vec<(String, mpsc::Sender<Command>)>> {
+        let mut directors = self.directors.lock();
+        let is_stopping = || self.context.shutdown.stopping.is_cancelled();
+        directors.retain(|(_, director)| !director.is_closed() || is_stopping());
+        directors
+    }
+
     fn names(&self) -> Vec<String> {
-        self.directors.lock().iter().map(|(name, _)| name.clone()).collect()
+        self.directors().iter().map(|(name, _)| name.clone()).collect()
     }
 
     fn director(&self, name: &str) -> Result<mpsc::Sender<Command>, ApiError> {
-        let directors = self.directors.lock();
+        let directors = self.directors();
         if let Some((_, director)) = directors.iter().find(|(own, _)| own == name) {
             return Ok(director.clone());
         }
@@ -122,6 +164,19 @@ impl Inner {
         people: Vec<Person>,
     ) -> Result<ActionResult, ApiError> {
         let _creating = self.creating.lock().await;
+        let (journal, tournament, passes) = self.plan(&rules, people)?;
+        self.context.store.write(Write::journal(&rules.name, &journal)).await?;
+        let result = ActionResult { passes, ..creation_result(&tournament) };
+        self.start_director(tournament);
+        Ok(result)
+    }
+
+    /// Checks a new tournament, and gives its journal, its state and its tokens.
+    fn plan(
+        &self,
+        rules: &TournamentConfig,
+        people: Vec<Person>,
+    ) -> Result<(Vec<JournalEntry>, TournamentState, Vec<IssuedToken>), ApiError> {
         let mut taken = self.config.lobby_names().map(str::to_owned).chain(self.names());
         if taken.any(|name| names::fold(&name) == names::fold(&rules.name)) {
             return Err(ApiError::Conflict(format!(
@@ -130,17 +185,18 @@ impl Inner {
             )));
         }
         let bots = |game: &str| self.context.house.bots(game);
-        let (entries, passes) =
-            TournamentState::create(&rules, people, &self.context.house.games(), &bots)
+        let (entries, tokens) =
+            TournamentState::create(rules, people, &self.context.house.games(), &bots)
                 .map_err(ApiError::conflict)?;
         let journal: Vec<JournalEntry> = entries.into_iter().map(timestamped).collect();
         let tournament = TournamentState::open(&journal).map_err(ApiError::conflict)?;
-        self.context.store.write(Write::journal(&rules.name, &journal)).await?;
-        let log = tournament.log.iter().map(|(_, text)| text.clone());
-        let notes = log.chain(tournament.roundings()).collect();
-        self.start_director(tournament);
-        Ok(ActionResult { passes, notes })
+        Ok((journal, tournament, tokens))
     }
+}
+
+fn creation_result(tournament: &TournamentState) -> ActionResult {
+    let log = tournament.log.iter().map(|(_, text)| text.clone());
+    ActionResult { notes: log.chain(tournament.roundings()).collect(), ..ActionResult::default() }
 }
 
 /// The error for a director or a task that has gone, which happens only as the server stops.

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
-use turnstone_tournament::{Action, ActionResult, Entry, JournalEntry, Progress, TournamentState};
+use turnstone_tournament::{
+    ActionRequest, ActionResult, Entry, JournalEntry, Progress, TournamentState,
+};
 
 use crate::runtime::{PoolError, now_ms};
-use crate::store::StoreError;
+use crate::store::{StoreError, Write};
 
 pub(super) enum Command {
-    Act(Action, oneshot::Sender<Result<ActionResult, ApiError>>),
+    Act(ActionRequest, oneshot::Sender<Result<ActionResult, ApiError>>),
     Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
     /// A fixture's match is over, and its `result` is stored. There is no result if the server
     /// failed in the match.
@@ -17,8 +19,12 @@ pub(super) enum Command {
         fixture: usize,
         result: Option<JournalEntry>,
     },
-    /// A match's result cannot be stored.
-    StoreFailed(StoreError),
+    /// The `write` of a fixture's result has failed. Its match goes on trying.
+    StoreFailed {
+        fixture: usize,
+        write: Arc<Write>,
+        why: StoreError,
+    },
 }
 
 /// Why a request was not carried out.

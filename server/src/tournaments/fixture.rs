@@ -10,7 +10,7 @@ use turnstone_protocol::{Record, Seat, Tag, Terms};
 use turnstone_tournament::{Entry, Outcome, TournamentState};
 
 use super::command::{Command, timestamped};
-use super::phase_clock::PhaseClock;
+use super::stopwatch::Stopwatch;
 use crate::matches::{MatchKind, NewMatch, ResultSink, SeatAssignment};
 use crate::store::{Store, Write};
 
@@ -49,7 +49,7 @@ pub(super) struct FixtureHandle {
     pub(super) fixture: usize,
     pub(super) director: mpsc::Sender<Command>,
     /// A copy of the phase's clock from when the match began. It runs on through any pause.
-    pub(super) clock: PhaseClock,
+    pub(super) clock: Stopwatch,
     pub(super) store: Store,
     pub(super) stopping: CancellationToken,
 }
@@ -69,7 +69,9 @@ impl ResultSink for FixtureHandle {
             if !has_reported {
                 has_reported = true;
                 error!(%why, "cannot store the result, which waits until it can be");
-                let _ = self.director.send(Command::StoreFailed(why)).await;
+                let failed =
+                    Command::StoreFailed { fixture: self.fixture, write: write.clone(), why };
+                let _ = self.director.send(failed).await;
             }
             if self.stopping.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
                 return false;

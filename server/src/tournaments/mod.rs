@@ -5,7 +5,7 @@ mod admin;
 mod command;
 mod director;
 mod fixture;
-mod phase_clock;
+mod stopwatch;
 
 pub use self::admin::Admin;
 pub use self::command::ApiError;

@@ -9,7 +9,9 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
-use turnstone_tournament::{Action, ActionResult, Export, Person, Progress, TournamentConfig};
+use turnstone_tournament::{
+    ActionRequest, ActionResult, Export, Person, Progress, TournamentConfig,
+};
 
 use super::auth::{Auth, require_token};
 use crate::config::Config;
@@ -46,12 +48,17 @@ async fn list(State(admin): State<Admin>) -> Json<Vec<String>> {
 struct NewTournament {
     rules: TournamentConfig,
     people: Vec<Person>,
+    #[serde(default)]
+    dry_run: bool,
 }
 
 async fn create(
     State(admin): State<Admin>,
     Json(new): Json<NewTournament>,
 ) -> Result<Json<ActionResult>, ApiError> {
+    if new.dry_run {
+        return admin.preview_creation(&new.rules, new.people).map(Json);
+    }
     admin.create(new.rules, new.people).await.map(Json)
 }
 
@@ -65,9 +72,9 @@ async fn status(
 async fn act(
     State(admin): State<Admin>,
     Path(name): Path<String>,
-    Json(action): Json<Action>,
+    Json(request): Json<ActionRequest>,
 ) -> Result<Json<ActionResult>, ApiError> {
-    admin.act(&name, action).await.map(Json)
+    admin.request(&name, request).await.map(Json)
 }
 
 async fn export(

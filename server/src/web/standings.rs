@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::sync::Mutex;
 use tokio::time::{Duration, Instant};
 use turnstone_protocol::Fault;
-use turnstone_tournament::{Format, Progress, Rating, State, Status, TournamentState};
+use turnstone_tournament::{Entrant, Format, Progress, Rating, State, Status, TournamentState};
 
 use super::site::Site;
 use crate::tournaments::ApiError;
@@ -23,6 +23,8 @@ struct CacheEntry {
     standings: Arc<PublicStandings>,
     /// The version of the tournament that `standings` shows.
     version: usize,
+    /// Its entrants, whom the rows point to. An edit, or another tournament of this name, has others.
+    entrants: Arc<Vec<Entrant>>,
     made_at: Instant,
 }
 
@@ -53,6 +55,8 @@ pub(super) struct Row {
     pub(super) absent: u32,
     pub(super) faults: BTreeMap<Fault, u32>,
     pub(super) think_ms: f64,
+    /// Matches that the entrant has yet to make up. Any rank it below the rest.
+    pub(super) owed: usize,
 }
 
 #[derive(Serialize)]
@@ -98,7 +102,8 @@ impl Site {
         let mut cache = self.standings.0.lock().await;
         let (tournament, progress) = self.tournaments.look(name).await?;
         let version = tournament.version;
-        if let Some(cached) = cache.get(name) {
+        let entrants = Arc::clone(&tournament.entrants);
+        if let Some(cached) = cache.get(name).filter(|one| Arc::ptr_eq(&one.entrants, &entrants)) {
             let is_recent = cached.made_at.elapsed() < REFIT_INTERVAL;
             if cached.version == version || (tournament.state == State::Running && is_recent) {
                 return Ok(Summary { progress, standings: Arc::clone(&cached.standings) });
@@ -106,8 +111,12 @@ impl Site {
         }
         let standings =
             Arc::new(self.page_pool.run(move || PublicStandings::of(&tournament)).await?);
-        let entry =
-            CacheEntry { standings: Arc::clone(&standings), version, made_at: Instant::now() };
+        let entry = CacheEntry {
+            standings: Arc::clone(&standings),
+            version,
+            entrants,
+            made_at: Instant::now(),
+        };
         cache.insert(name.to_owned(), entry);
         Ok(Summary { progress, standings })
     }
@@ -129,6 +138,7 @@ impl PublicStandings {
             absent: row.absent,
             faults: row.faults,
             think_ms: row.think_ms,
+            owed: row.owed,
         };
         let rows: Vec<Row> = tournament.standings(None).rows.into_iter().map(public_row).collect();
         let best: Vec<usize> = rows.iter().take(CROSS_TABLE_SIZE).map(|row| row.entrant).collect();

@@ -15,10 +15,15 @@ pub fn standings_csv(Standings { rows }: &Standings) -> String {
     header.extend(FAULTS.iter().map(Fault::to_string));
     header.extend(["reconnects", "think_ms", "max_think_ms", "status", "alias"].map(str::to_owned));
     let extra = headings(rows.iter().map(|row| &row.extra));
+    // These come after the roster's columns, which formulas in a grade book may count on finding in place.
+    let phases = rows.iter().map(|row| row.phase_means.len()).max().unwrap_or(0);
+    let mut last: Vec<String> = (1..=phases).map(|phase| format!("phase_{phase}_mean")).collect();
+    last.push("owed_matches".to_owned());
     for heading in &extra {
-        let is_taken = header.iter().any(|own| own.eq_ignore_ascii_case(heading));
+        let is_taken = header.iter().chain(&last).any(|own| own.eq_ignore_ascii_case(heading));
         header.push(if is_taken { format!("roster {heading}") } else { text(heading) });
     }
+    header.extend(last);
     let short = |number: f64| ((number * 1e6).round() / 1e6).to_string();
     let line = |row: &Row| {
         let mut cells = vec![row.rank.to_string(), text(&row.name), row.played.to_string()];
@@ -34,6 +39,9 @@ pub fn standings_csv(Standings { rows }: &Standings) -> String {
         cells.extend([short(row.think_ms), short(row.max_think_ms)]);
         cells.extend([format!("{:?}", row.status).to_lowercase(), text(&row.alias)]);
         cells.extend(extra.iter().map(|heading| cell(&row.extra, heading)));
+        let means = (0..phases).map(|phase| row.phase_means.get(phase).copied().flatten());
+        cells.extend(means.map(|mean| mean.map(short).unwrap_or_default()));
+        cells.push(row.owed.to_string());
         cells
     };
     write(std::iter::once(header).chain(rows.iter().map(line)))

@@ -127,3 +127,26 @@ pub(crate) fn make_up(
     fixtures.sort_by_key(|fixture| fixture.round);
     fixtures
 }
+
+/// Make-up matches like these, with one of the `able` in place of each opponent who is not.
+/// `able` is sorted, and has enough to fill a table.
+pub(crate) fn redraw<'a>(
+    fixtures: impl Iterator<Item = &'a Fixture>,
+    able: &[usize],
+    rng: &mut dyn Rng,
+) -> Vec<Fixture> {
+    let mut order = able.to_vec();
+    order.shuffle(rng);
+    let mut in_turn = order.into_iter().cycle();
+    let mut redrawn: Vec<Fixture> = fixtures.cloned().collect();
+    for Fixture { seats, .. } in &mut redrawn {
+        for seat in 0..seats.len() {
+            if able.binary_search(&seats[seat]).is_err()
+                && let Some(other) = in_turn.find(|other| !seats.contains(other))
+            {
+                seats[seat] = other;
+            }
+        }
+    }
+    redrawn
+}

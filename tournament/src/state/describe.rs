@@ -3,7 +3,7 @@
 use turnstone_protocol::counted;
 
 use crate::schedule::league::Shape;
-use crate::{Entry, Format, Phase, Status, TournamentState};
+use crate::{Entry, Fixture, Format, Phase, Stage, Status, TournamentState};
 
 impl TournamentState {
     /// An entry in words; `None` for a result.
@@ -15,9 +15,22 @@ impl TournamentState {
         let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
         let because =
             |reason: &str| if reason.is_empty() { String::new() } else { format!(": {reason}") };
+        let scheduled = |stage: &Stage, fixtures: &[Fixture]| {
+            let matches = counted(fixtures.len(), "match");
+            let field = some(stage.field.iter().map(name).collect());
+            format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
+        };
+        let which = |matches: &[(usize, String)]| match matches {
+            [(_, id)] => format!("match {id}"),
+            _ => counted(matches.len(), "match"),
+        };
         Some(match entry {
             Entry::Played { .. } => return None,
             Entry::Created { .. } => "created".to_owned(),
+            Entry::Edited { entrants, .. } => {
+                format!("edited, and now has {}", counted(entrants.len(), "entrant"))
+            }
+            Entry::Deleted => "deleted".to_owned(),
             Entry::Entered { entrants } => {
                 format!("entered {}", some(entrants.iter().map(|one| one.name.as_str()).collect()))
             }
@@ -35,30 +48,48 @@ impl TournamentState {
             }
             Entry::Started { present: true } => "started, with those present".to_owned(),
             Entry::Started { present: false } => "started".to_owned(),
-            Entry::Paused { reason } => format!("paused{}", because(reason)),
-            Entry::Scheduled { stage, fixtures } => {
-                let matches = counted(fixtures.len(), "match");
-                let field = some(stage.field.iter().map(name).collect());
-                format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
+            Entry::Paused { reason, .. } => format!("paused{}", because(reason)),
+            Entry::Scheduled { stage, fixtures } => scheduled(stage, fixtures),
+            Entry::MadeUp { stages, replaced } => {
+                let stages = stages.iter().map(|(stage, fixtures)| scheduled(stage, fixtures));
+                let all = stages.collect::<Vec<_>>().join(", and ");
+                match replaced.len() {
+                    0 => all,
+                    count => format!("{all}; {count} of them in place of ones that waited"),
+                }
             }
             Entry::Cut { phase, rounds } => format!(
                 "ended phase {} after {}, as its time is up",
                 phase + 1,
                 counted(*rounds, "round")
             ),
-            Entry::Voided { matches, again, reason } => {
-                let which = match &matches[..] {
-                    [(_, id)] => format!("match {id}"),
-                    _ => counted(matches.len(), "match"),
-                };
-                format!(
-                    "voided {which}{}{}",
-                    if *again { ", to be played again" } else { "" },
-                    because(reason)
-                )
+            Entry::Voided { matches, again, reason } => format!(
+                "voided {}{}{}",
+                which(matches),
+                if *again { ", to be played again" } else { "" },
+                because(reason)
+            ),
+            Entry::ReplayOrdered { matches, reason } => {
+                format!("ordered {} to be played again{}", which(matches), because(reason))
+            }
+            Entry::Undone { replays } => {
+                let undone = self.history.last().map_or("", |last| &last.words);
+                match replays.len() {
+                    0 => format!("took back: {undone}"),
+                    _ => format!(
+                        "took back: {undone}; {}, forfeited since, to be played again",
+                        which(replays)
+                    ),
+                }
             }
             Entry::Finished => "finished".to_owned(),
         })
+    }
+
+    /// The entrants' names in a list. A name may hold a comma, so semicolons part them.
+    pub(crate) fn names(&self, entrants: impl IntoIterator<Item = usize>) -> String {
+        let names = entrants.into_iter().map(|entrant| self.entrants[entrant].name.as_str());
+        names.collect::<Vec<_>>().join("; ")
     }
 
     /// A note for each league whose `games` must be rounded up.

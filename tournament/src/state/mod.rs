@@ -1,13 +1,18 @@
 //! A tournament's state, which is built by applying its journal's entries in order.
 
+mod apply;
 mod describe;
+mod history;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{names, no_such};
 
-use crate::errors::{ActionError, JournalError};
+pub(crate) use self::history::Before;
+use self::history::PastAction;
+use crate::errors::ActionError;
 use crate::{Entrant, Entry, Fixture, JournalEntry, Outcome, Stage, Status, TournamentConfig};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +33,7 @@ impl std::fmt::Display for State {
 /// What has become of a fixture.
 #[derive(Clone, Debug)]
 pub(crate) enum Slot {
-    Pending,
+    Unplayed,
     Played(Arc<Outcome>),
     Dropped,
 }
@@ -51,8 +56,24 @@ pub struct TournamentState {
     pub stages: Vec<Stage>,
     pub fixtures: Arc<Vec<Fixture>>,
     pub(crate) slots: Vec<Slot>,
+    /// The waiting matches: make-ups, and matches to be played again. Nobody forfeits one, and the
+    /// tournament goes on and finishes without it. It is played whenever all its entrants are there.
+    pub waiting: BTreeSet<usize>,
+    /// The fixtures that `undo` has changed. A match that was under way then may still be stored.
+    called_off: BTreeSet<usize>,
+    /// The ids of the stored matches that no longer count.
+    pub voided: Arc<BTreeSet<String>>,
+    /// For each phase that ran out of time, how many rounds it kept.
+    cuts: BTreeMap<usize, usize>,
+    /// How many fixtures have a result that counts.
     pub played: usize,
+    /// How many fixtures are [pending](Self::is_pending).
     pub pending: usize,
+    /// Whether any waiting match has been added since the last `start`.
+    pub(crate) has_added_matches: bool,
+    pub is_deleted: bool,
+    /// The actions that `undo` can take back, oldest first.
+    pub(crate) history: Arc<Vec<PastAction>>,
     /// How long the newest phase had been running at its last result.
     pub elapsed_ms: u64,
     pub(crate) phase_progress: PhaseProgress,
@@ -73,8 +94,15 @@ impl TournamentState {
             stages: Vec::new(),
             fixtures: Arc::default(),
             slots: Vec::new(),
+            waiting: BTreeSet::new(),
+            called_off: BTreeSet::new(),
+            voided: Arc::default(),
+            cuts: BTreeMap::new(),
             played: 0,
             pending: 0,
+            has_added_matches: false,
+            is_deleted: false,
+            history: Arc::default(),
             elapsed_ms: 0,
             phase_progress: PhaseProgress::default(),
             present_only: false,
@@ -83,124 +111,13 @@ impl TournamentState {
         }
     }
 
-    /// Builds the state from a whole journal.
-    pub fn open(journal: &[JournalEntry]) -> Result<Self, JournalError> {
-        let Some(JournalEntry { entry: Entry::Created { rules: config }, .. }) = journal.first()
-        else {
-            return Err(JournalError::NoCreation);
-        };
-        let mut tournament = Self::new(config.clone());
-        for (number, dated) in (1..).zip(journal) {
-            if !tournament.fits(&dated.entry) {
-                return Err(JournalError::Inconsistent(number));
-            }
-            tournament.apply(dated);
+    /// A copy with these entries applied.
+    pub fn after(&self, entries: &[Entry]) -> Self {
+        let mut after = self.clone();
+        for entry in entries {
+            after.apply(&JournalEntry { at_ms: 0, entry: entry.clone() });
         }
-        Ok(tournament)
-    }
-
-    /// Whether all that `entry` refers to exists.
-    pub(crate) fn fits(&self, entry: &Entry) -> bool {
-        let known = |entrants: &[usize]| entrants.iter().all(|&one| one < self.entrants.len());
-        match entry {
-            Entry::Reissued { token_hashes } => token_hashes.iter().all(|(one, _)| known(&[*one])),
-            Entry::Marked { entrant, .. } => known(&[*entrant]),
-            Entry::Scheduled { stage, fixtures } => {
-                let fits =
-                    |fixture: &Fixture| fixture.phase == stage.phase && known(&fixture.seats);
-                let is_known = known(&stage.field) && stage.ties.iter().all(|tie| known(tie));
-                stage.phase < self.rules.phases.len() && is_known && fixtures.iter().all(fits)
-            }
-            Entry::Played { fixture, outcome, .. } => {
-                matches!(self.slots.get(*fixture), Some(Slot::Pending))
-                    && outcome.seats.len() == self.fixtures[*fixture].seats.len()
-            }
-            Entry::Voided { matches, .. } => matches.iter().all(|(at, _)| *at < self.slots.len()),
-            _ => true,
-        }
-    }
-
-    pub fn apply(&mut self, JournalEntry { at_ms, entry }: &JournalEntry) {
-        self.version += 1;
-        if let Some(words) = self.describe(entry) {
-            Arc::make_mut(&mut self.log).push((*at_ms, words));
-        }
-        match entry {
-            Entry::Created { .. } => {}
-            Entry::Entered { entrants } => {
-                Arc::make_mut(&mut self.entrants).extend_from_slice(entrants)
-            }
-            Entry::Reissued { token_hashes } => {
-                for (entrant, hash) in token_hashes {
-                    Arc::make_mut(&mut self.entrants)[*entrant].token_hash = Some(hash.clone());
-                }
-            }
-            Entry::Marked { entrant, status, .. } => {
-                Arc::make_mut(&mut self.entrants)[*entrant].status = *status
-            }
-            Entry::Started { present } => {
-                self.state = State::Running;
-                self.reason = None;
-                self.present_only |= present;
-            }
-            Entry::Paused { reason } => {
-                self.state = State::Paused;
-                self.reason = Some(reason.clone());
-            }
-            Entry::Scheduled { stage, fixtures } => {
-                if self.phase().is_none_or(|phase| stage.phase > phase) {
-                    self.elapsed_ms = 0;
-                    self.phase_progress = PhaseProgress::default();
-                }
-                self.stages.push(stage.clone());
-                Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
-                self.slots.resize(self.fixtures.len(), Slot::Pending);
-                self.pending += fixtures.len();
-            }
-            Entry::Cut { phase, rounds } => {
-                let is_late = |at: &usize| {
-                    self.fixtures[*at].phase == *phase && self.fixtures[*at].round >= *rounds
-                };
-                let late: Vec<usize> = self.pending_fixtures().filter(is_late).collect();
-                for fixture in late {
-                    self.set(fixture, Slot::Dropped);
-                }
-            }
-            Entry::Played { fixture, outcome, elapsed_ms } => {
-                self.set(*fixture, Slot::Played(Arc::new(outcome.clone())));
-                self.elapsed_ms = self.elapsed_ms.max(*elapsed_ms);
-                let Fixture { phase, round, seats, .. } = &self.fixtures[*fixture];
-                if self.phase() == Some(*phase) {
-                    self.phase_progress.rounds = self.phase_progress.rounds.max(round + 1);
-                    self.phase_progress.seats += seats.len();
-                }
-            }
-            Entry::Voided { matches, again, .. } => {
-                for (fixture, _) in matches {
-                    self.set(*fixture, if *again { Slot::Pending } else { Slot::Dropped });
-                }
-            }
-            Entry::Finished => self.state = State::Finished,
-        }
-        if self.state == State::Finished && self.pending > 0 {
-            // The agents were disconnected at the finish, and must be back before play goes on.
-            self.state = State::Paused;
-            self.reason = Some("there are more matches to play".to_owned());
-        }
-    }
-
-    fn set(&mut self, fixture: usize, slot: Slot) {
-        match self.slots[fixture] {
-            Slot::Pending => self.pending -= 1,
-            Slot::Played(_) => self.played -= 1,
-            Slot::Dropped => {}
-        }
-        match slot {
-            Slot::Pending => self.pending += 1,
-            Slot::Played(_) => self.played += 1,
-            Slot::Dropped => {}
-        }
-        self.slots[fixture] = slot;
+        after
     }
 
     /// The newest phase that has been scheduled.
@@ -231,8 +148,50 @@ impl TournamentState {
         round.field.len() <= self.rules.phases[round.phase].seats()
     }
 
+    /// Whether a fixture is an ordinary one that is yet to be played. The tournament cannot go on
+    /// without it, and an absent entrant forfeits it.
+    pub fn is_pending(&self, fixture: usize) -> bool {
+        matches!(self.slots[fixture], Slot::Unplayed) && !self.waits(fixture)
+    }
+
+    /// Whether a fixture is a waiting match.
+    pub(crate) fn waits(&self, fixture: usize) -> bool {
+        self.waiting.contains(&fixture)
+    }
+
+    /// Whether a fixture is still to be played, for the first time or again.
+    pub(crate) fn is_open(&self, fixture: usize) -> bool {
+        self.is_pending(fixture) || self.waits(fixture)
+    }
+
     pub(crate) fn pending_fixtures(&self) -> impl Iterator<Item = usize> {
-        (0..self.slots.len()).filter(|&fixture| matches!(self.slots[fixture], Slot::Pending))
+        (0..self.slots.len()).filter(|&fixture| self.is_pending(fixture))
+    }
+
+    /// The waiting matches that have no result to stand meanwhile.
+    pub(crate) fn unplayed_waiting(&self) -> impl Iterator<Item = usize> {
+        self.waiting.iter().copied().filter(|&fixture| self.result(fixture).is_none())
+    }
+
+    /// The waiting matches that could be played if their entrants came, since none has been taken out.
+    pub fn playable_waiting(&self) -> impl Iterator<Item = &Fixture> {
+        let is_active = |&entrant: &usize| self.entrants[entrant].status == Status::Active;
+        let fixtures = self.waiting.iter().map(|&number| &self.fixtures[number]);
+        fixtures.filter(move |fixture| fixture.seats.iter().all(is_active))
+    }
+
+    pub(crate) fn result(&self, fixture: usize) -> Option<&Outcome> {
+        match self.slots.get(fixture)? {
+            Slot::Played(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    /// The results from which an entrant was absent, each with its fixture's number, in order.
+    pub(crate) fn absences_of(&self, entrant: usize) -> impl Iterator<Item = (usize, &Outcome)> {
+        self.results().filter_map(move |(number, fixture, outcome)| {
+            outcome.seats[fixture.seat_of(entrant)?].absent.then_some((number, outcome))
+        })
     }
 
     /// The matches that count, each with its fixture's number.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use turnstone_protocol::printable;
+use turnstone_protocol::{counted, printable};
 use turnstone_tournament::{EntrantStatus, Progress, State, Status};
 
 use super::{note, path};
@@ -30,7 +30,8 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
     let mut progress = look()?;
     if !args.watch {
         let rows = progress.entrants.iter().map(line);
-        let text = std::iter::once(headline(&progress)).chain(rows).collect::<Vec<_>>().join("\n");
+        let lines = std::iter::once(headline(&progress)).chain(rows).chain(remarks(&progress));
+        let text = lines.collect::<Vec<_>>().join("\n");
         return print(if args.json { serde_json::to_string(&progress)? } else { text });
     }
     let mut shown = String::new();
@@ -48,6 +49,9 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
             })?;
         }
         if progress.state == State::Finished {
+            for remark in remarks(&progress) {
+                note(&remark);
+            }
             return Ok(());
         }
         std::thread::sleep(Duration::from_secs(1));
@@ -80,6 +84,28 @@ fn headline(progress: &Progress) -> String {
     ))
 }
 
+/// Names those who hold something up, or are owed something.
+fn remarks(progress: &Progress) -> Vec<String> {
+    let remark = |what: &str, applies: fn(&EntrantStatus) -> bool| {
+        let named = progress.entrants.iter().filter(|one| applies(one));
+        let names: Vec<&str> = named.map(|one| one.name.as_str()).collect();
+        (!names.is_empty()).then(|| printable(&format!("{what} {}", names.join("; "))))
+    };
+    let waiting = counted(progress.waiting, "match");
+    let remarks = [
+        remark("missed `ready` twice running, and absent until they answer:", |one| {
+            one.unresponsive
+        }),
+        remark(&format!("{waiting} to be made up or played again; waiting for"), |one| {
+            one.awaited > 0
+        }),
+        remark("owed matches, and ranked below the rest until `make-up` is played:", |one| {
+            one.owed > 0
+        }),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
 /// At the pace since `since`, when `before` had been played.
 fn time_left(progress: &Progress, (since, before): (Instant, usize)) -> String {
     let done = progress.played - before;
@@ -97,6 +123,7 @@ fn line(one: &EntrantStatus) -> String {
     let presence = match one.status {
         Status::Withdrawn => "withdrawn",
         Status::Disqualified => "disqualified",
+        Status::Active if one.unresponsive => "unresponsive",
         Status::Active if one.connected => "connected",
         Status::Active if one.absent => "absent",
         Status::Active => "away",

@@ -91,6 +91,7 @@ fn progress(progress: &Progress) -> Markup {
             span.badge.live[*state == State::Running] { (state) }
             @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
             span { (played) " of " (scheduled) " matches" }
+            @if progress.waiting > 0 { span { (progress.waiting) " to make up or play again" } }
             span { (entrants.iter().filter(|one| one.connected).count()) " of " (entrants.len()) " connected" }
             progress value=(played) max=(scheduled.max(&1)) aria-label="Matches played" {}
         }
@@ -124,7 +125,7 @@ fn standings(summary: &Summary, most: usize) -> Markup {
             } }
             tbody { @for row in rows { tr.retired[!row.active] {
                 td.number { (row.rank) }
-                th scope="row" { @let (sign, label) = presence(row); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&row.name)) }
+                th scope="row" { @let (sign, label) = presence(row); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&row.name)) @if row.owed > 0 { " " small title="Ranked below the rest until these are played" { (row.owed) " to make up" } } }
                 td.number.extra { (row.played) }
                 td.number.extra { (format_score(row.score)) }
                 td.number { strong { (format!("{:.1}%", 100.0 * row.mean)) } }

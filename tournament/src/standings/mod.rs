@@ -1,7 +1,10 @@
 //! The standings: each entrant's totals and rank, and the brackets of a knockout.
 
+mod ranking;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::Fault;
@@ -9,7 +12,7 @@ use turnstone_protocol::Fault;
 use crate::journal::{SeatOutcome, WIN};
 use crate::rating::{self, MatchShares};
 use crate::schedule::knockout;
-use crate::{Entrant, Fixture, Format, Rating, Status, TournamentState};
+use crate::{Entrant, Fixture, Rating, Status, TournamentState};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standings {
@@ -44,6 +47,20 @@ pub struct Row {
     pub think_ms: f64,
     pub max_think_ms: f64,
     pub extra: Vec<(String, String)>,
+    /// Matches of a league that the entrant missed, and has yet to make up. Any rank it below the rest.
+    #[serde(default)]
+    pub owed: usize,
+    /// In the standings of the whole, the mean in each phase; `None` where the entrant has no result.
+    #[serde(default)]
+    pub phase_means: Vec<Option<f64>>,
+}
+
+/// Where an entrant stands.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Placing {
+    pub rank: usize,
+    pub played: u32,
+    pub score: f64,
 }
 
 /// A round of a knockout.
@@ -102,23 +119,13 @@ impl Totals {
     }
 }
 
-/// What entrants are ranked by, field by field; more is better.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct RankKey {
-    is_eligible: bool,
-    /// How far the entrant got, counted in phases and knockout rounds.
-    level: usize,
-    /// How well the entrant did at that level.
-    result: u64,
-}
-
 impl TournamentState {
     fn totals(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Totals> {
         let mut totals = vec![Totals::default(); self.entrants.len()];
         for (_, fixture, outcome) in self.results().filter(|(_, fixture, _)| counts(fixture)) {
             let has_absentee = outcome.seats.iter().any(|seat| seat.absent);
             for (&entrant, seat) in fixture.seats.iter().zip(&outcome.seats) {
-                if fixture.only_for.is_none_or(|one| one == entrant) {
+                if fixture.counts_for(entrant) {
                     totals[entrant].add(seat, has_absentee);
                 }
             }
@@ -159,93 +166,72 @@ impl TournamentState {
         self.stages_of(phase).enumerate().map(bracket).collect()
     }
 
-    /// Each entrant's rank key. Leagues that are open to all add up. Any other phase ranks its own field above the rest.
-    fn rank_keys(&self, phases: std::ops::Range<usize>) -> Vec<RankKey> {
-        let unplayed = |one: &Entrant| RankKey {
-            is_eligible: one.status != Status::Disqualified,
-            level: 0,
-            result: 0,
+    /// Each entrant's rank and score in the whole, without the cost of fitting ratings.
+    pub fn placings(&self) -> Vec<Placing> {
+        let ranks = self.ranks(0..self.rules.phases.len(), &vec![true; self.entrants.len()]);
+        let placing = |(rank, sum): (usize, Totals)| Placing {
+            rank,
+            played: sum.row.played,
+            score: sum.score(),
         };
-        let mut rank_keys: Vec<RankKey> = self.entrants.iter().map(unplayed).collect();
-        let mut level = 0;
-        let mut first = phases.start;
-        let is_open = |phase: usize| {
-            self.rules.phases[phase].format == Format::League
-                && self.rules.phases[phase].top.is_none()
-        };
-        for phase in phases.clone().filter(|&phase| self.stages_of(phase).next().is_some()) {
-            if phase == phases.start || !is_open(phase) || !is_open(phase - 1) {
-                level += 1;
-                first = phase;
-            }
-            if self.rules.phases[phase].format == Format::League {
-                let totals = self.totals(|fixture| (first..=phase).contains(&fixture.phase));
-                let is_in = self.in_phase(phase);
-                for entrant in (0..rank_keys.len()).filter(|&entrant| is_in[entrant]) {
-                    rank_keys[entrant].level = level;
-                    // The bits of floats that are not negative sort as the floats do.
-                    rank_keys[entrant].result = totals[entrant].mean().to_bits();
-                }
-                continue;
-            }
-            for Bracket { byes, ties } in self.brackets(phase) {
-                level += 1;
-                let is_final = byes.is_empty() && ties.len() == 1;
-                let placed = ties.iter().flat_map(|tie| {
-                    tie.entrants.iter().rev().zip(0..).map(|(&(one, _), place)| (one, place))
-                });
-                for (entrant, place) in placed.chain(byes.iter().map(|&one| (one, 0))) {
-                    rank_keys[entrant].level = level;
-                    rank_keys[entrant].result = if is_final { place } else { 0 };
-                }
-            }
-        }
-        rank_keys
+        ranks.into_iter().zip(self.totals(|_| true)).map(placing).collect()
     }
 
-    /// Every entrant, best first. Those who are level go by fewer faults, then by the roster's order.
-    pub(crate) fn seeding(&self) -> Vec<usize> {
-        let rank_keys = self.rank_keys(0..self.rules.phases.len());
-        let totals = self.totals(|_| true);
-        let mut order: Vec<usize> = (0..rank_keys.len()).collect();
-        order.sort_by_key(|&entrant| {
-            (Reverse(rank_keys[entrant]), totals[entrant].faults_and_absences())
-        });
-        order
+    /// The ratings from these phases' matches. An entrant has none until it has really played an
+    /// opponent: a program that only ever failed before its first move has shown no strength.
+    fn ratings(&self, phases: &Range<usize>) -> Vec<Option<Rating>> {
+        let mut has_played = vec![false; self.entrants.len()];
+        let mut matches: Vec<MatchShares> = Vec::new();
+        for (_, fixture, outcome) in self.results().filter(|one| phases.contains(&one.1.phase)) {
+            let present = fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
+            let is_faultless = present.clone().all(|(_, seat)| seat.fault.is_none());
+            if present.clone().count() > 1 {
+                for (&entrant, seat) in present.clone() {
+                    has_played[entrant] |= seat.moves > 0 || is_faultless;
+                }
+            }
+            matches.push(present.map(|(&entrant, seat)| (entrant, seat.shares)).collect());
+        }
+        let fitted = rating::fit(self.entrants.len(), matches);
+        fitted.into_iter().zip(has_played).map(|(one, played)| one.filter(|_| played)).collect()
     }
 
     /// The standings of one phase, or of the whole.
     pub fn standings(&self, phase: Option<usize>) -> Standings {
         let phases = phase.map_or(0..self.rules.phases.len(), |phase| phase..phase + 1);
-        let counts = |fixture: &Fixture| phases.contains(&fixture.phase);
-        let matches = self.results().filter(|(_, fixture, _)| counts(fixture)).map(
-            |(_, fixture, outcome)| {
-                let present =
-                    fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
-                present.map(|(&entrant, seat)| (entrant, seat.shares)).collect::<MatchShares>()
-            },
-        );
-        let ratings = rating::fit(self.entrants.len(), matches.collect());
-        let rank_keys = self.rank_keys(phases.clone());
-        let is_in = phase.map(|phase| self.in_phase(phase));
+        let is_listed =
+            phase.map_or_else(|| vec![true; self.entrants.len()], |phase| self.in_phase(phase));
+        let ranks = self.ranks(phases.clone(), &is_listed);
+        let ratings = self.ratings(&phases);
+        let owed = self.owed(phases.clone());
+        let by_phase: Vec<Vec<Totals>> = match phase {
+            None => phases.clone().map(|one| self.totals(|fixture| fixture.phase == one)).collect(),
+            Some(_) => Vec::new(),
+        };
         let row = |(entrant, sum): (usize, Totals)| {
             let Entrant { name, alias, extra, status, .. } = self.entrants[entrant].clone();
-            let score = sum.score();
-            let mean = sum.mean();
-            let rating = ratings[entrant];
-            let think_ms = (sum.think_us / sum.moves.max(1)) as f64 / 1000.0;
-            Row { entrant, name, alias, status, score, mean, rating, think_ms, extra, ..sum.row }
+            let own = by_phase.iter().map(|totals| &totals[entrant]);
+            Row {
+                entrant,
+                rank: ranks[entrant],
+                name,
+                alias,
+                status,
+                score: sum.score(),
+                mean: sum.mean(),
+                rating: ratings[entrant],
+                think_ms: (sum.think_us / sum.moves.max(1)) as f64 / 1000.0,
+                extra,
+                owed: owed[entrant],
+                phase_means: own.map(|sum| (sum.row.played > 0).then(|| sum.mean())).collect(),
+                ..sum.row
+            }
         };
-        let mut rows: Vec<Row> = self.totals(counts).into_iter().enumerate().map(row).collect();
-        rows.retain(|row| is_in.as_ref().is_none_or(|is_in| is_in[row.entrant]));
+        let totals = self.totals(|fixture| phases.contains(&fixture.phase));
+        let mut rows: Vec<Row> = totals.into_iter().enumerate().map(row).collect();
+        rows.retain(|row| is_listed[row.entrant]);
         // By alias, or the order would give away the names behind them.
-        rows.sort_by_cached_key(|row| (Reverse(rank_keys[row.entrant]), row.alias.clone()));
-        for place in 0..rows.len() {
-            let level_with = place
-                .checked_sub(1)
-                .filter(|&above| rank_keys[rows[above].entrant] == rank_keys[rows[place].entrant]);
-            rows[place].rank = level_with.map_or(place + 1, |above| rows[above].rank);
-        }
+        rows.sort_by_cached_key(|row| (row.rank, row.alias.clone()));
         Standings { rows }
     }
 }

@@ -1,0 +1,106 @@
+//! How a director moves its tournament on: it starts matches, and schedules what comes next.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use rand::RngExt;
+use turnstone_tournament::{Fixture, Presence, State};
+
+use super::Director;
+use crate::matches::SeatAssignment;
+use crate::tournaments::fixture::{self, FixtureHandle};
+
+impl Director {
+    /// A finished tournament goes on too, with the matches that wait.
+    pub(super) async fn advance_while_possible(&mut self) {
+        while matches!(self.tournament.state, State::Running | State::Finished)
+            && self.unplayable.is_none()
+            && !self.context.shutdown.draining.is_cancelled()
+            && self.advance().await
+        {}
+    }
+
+    /// Whether a match is under way, or a waiting match has all its entrants and so soon will be.
+    pub(super) fn has_play_left(&self) -> bool {
+        if !self.dispatcher.running().is_empty() {
+            return true;
+        }
+        let attendance = self.attendance();
+        let is_here = |&entrant: &usize| {
+            let attendance = attendance[entrant];
+            (attendance.answers() || self.tournament.entrants[entrant].bot().is_some())
+                && !self.absences.is_absent(entrant, &self.tournament, attendance)
+        };
+        self.tournament.playable_waiting().any(|fixture| fixture.seats.iter().all(is_here))
+    }
+
+    /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
+    async fn advance(&mut self) -> bool {
+        self.start_matches();
+        if self.tournament.state == State::Finished {
+            return false;
+        }
+        let entry = match self.dispatcher.cut() {
+            Some(cut) => Ok(cut),
+            None if self.tournament.pending > 0 || self.has_play_left() => return false,
+            None => {
+                let tournament = Arc::clone(&self.tournament);
+                let connected = self.answering();
+                let mut rng = self.context.rngs.next_rng();
+                let schedule = move || tournament.next_entry(&connected, &mut rng);
+                self.context.schedule_pool.run(schedule).await
+            }
+        };
+        match entry {
+            Ok(entry) => match self.commit(vec![entry]).await {
+                Ok(()) => return true,
+                Err(why) => self.pause_for_failed_step(why),
+            },
+            Err(why) => self.pause_for_failed_step(why),
+        }
+        false
+    }
+
+    fn pause_for_failed_step(&mut self, why: impl Display) {
+        self.pause(format!("its next step cannot be stored: {why}; mend that, then `start` again"));
+    }
+
+    fn start_matches(&mut self) {
+        for (index, seats) in self.pick_fixtures() {
+            self.absences.match_started(&self.tournament.fixtures[index]);
+            let results = FixtureHandle {
+                fixture: index,
+                director: self.sender.clone(),
+                clock: self.clock,
+                store: self.context.store.clone(),
+                stopping: self.context.shutdown.stopping.clone(),
+            };
+            let mut rng = self.context.rngs.next_rng();
+            let Fixture { phase, size, .. } = self.tournament.fixtures[index];
+            let terms = self.tournament.rules.phases[phase]
+                .terms(&self.context.house.games(), size, seats.len())
+                .expect("the phase is playable");
+            let new_match = fixture::new_match(&self.tournament, index, terms, seats, rng.random());
+            self.context.runner.start(new_match, &mut rng, results);
+        }
+    }
+
+    /// Chooses the fixtures that can start now, and takes their entrants out of the lobby's queue.
+    fn pick_fixtures(&mut self) -> Vec<(usize, Vec<SeatAssignment>)> {
+        let tournament = &self.tournament;
+        self.context.lobbies.with_snapshot(tournament, |mut lobby| {
+            let mut presence = self.absences.update(tournament, &self.dispatcher, &lobby);
+            let picked = self.dispatcher.pick(tournament, &mut presence, self.clock.elapsed());
+            let mut assign =
+                |&entrant: &usize| match (presence[entrant], tournament.entrants[entrant].bot()) {
+                    (Presence::Absent, _) => SeatAssignment::Absent,
+                    (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
+                    _ => lobby.take_free(entrant).unwrap_or(SeatAssignment::Absent),
+                };
+            let with_seats = |index: usize| {
+                (index, tournament.fixtures[index].seats.iter().map(&mut assign).collect())
+            };
+            picked.into_iter().map(with_seats).collect()
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! What an action does to the entrants, found by comparing the tournament before and after it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use turnstone_protocol::counted;
+
+use super::Situation;
+use crate::{ActionResult, Entry, Placing, State, Status, Touched, TournamentState};
+
+impl TournamentState {
+    /// Says what `entries` will do, without doing it. The result has no tokens.
+    pub fn effect_of(&self, entries: &[Entry], now: &Situation<'_>) -> ActionResult {
+        let after = self.after(entries);
+        let fixtures = self.touched_fixtures(&after);
+        let mut notes: Vec<String> =
+            entries.iter().filter_map(|entry| self.describe(entry)).collect();
+        notes.extend(self.roster_notes(&after));
+        notes.extend(entries.iter().filter_map(|entry| self.opponents_note(entry)));
+        notes.extend(after.waiting_note(now));
+        let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
+        if has(|entry| matches!(entry, Entry::Started { .. })) {
+            notes.extend(after.forfeit_note(now));
+        }
+        if self.state == State::Waiting
+            && has(|entry| matches!(entry, Entry::Started { .. } | Entry::Edited { .. }))
+        {
+            notes.extend(after.roundings());
+        }
+        if after.state == State::Paused {
+            notes.push("it is paused until you `start` it".to_owned());
+        }
+        let results = fixtures.iter().flat_map(|&one| [self.result(one), after.result(one)]);
+        let matches: BTreeSet<&String> = results.flatten().map(|one| &one.match_id).collect();
+        ActionResult {
+            passes: Vec::new(),
+            notes,
+            touched: self.touched_entrants(&after, &fixtures),
+            matches: matches.into_iter().cloned().collect(),
+        }
+    }
+
+    /// The fixtures that are added, dropped, given another result, or to be played again or no
+    /// longer, and those still to be played by an entrant whose status changes.
+    fn touched_fixtures(&self, after: &Self) -> Vec<usize> {
+        let is_marked =
+            |&entrant: &usize| self.entrants[entrant].status != after.entrants[entrant].status;
+        let is_touched = |&number: &usize| {
+            number >= self.fixtures.len().min(after.fixtures.len())
+                || self.result(number) != after.result(number)
+                || self.is_open(number) != after.is_open(number)
+                || (self.is_open(number) && self.fixtures[number].seats.iter().any(is_marked))
+        };
+        (0..self.fixtures.len().max(after.fixtures.len())).filter(is_touched).collect()
+    }
+
+    fn touched_entrants(&self, after: &Self, fixtures: &[usize]) -> Vec<Touched> {
+        let old_names = self.entrants.iter().map(|one| &one.name);
+        let old: HashMap<&String, Placing> = old_names.zip(self.placings()).collect();
+        let untouched = |(one, placing): (&crate::Entrant, Placing)| Touched {
+            name: one.name.clone(),
+            matches: 0,
+            scored_matches: 0,
+            before: old.get(&one.name).copied().unwrap_or(placing),
+            after: placing,
+        };
+        let mut touched: Vec<Touched> =
+            after.entrants.iter().zip(after.placings()).map(untouched).collect();
+        for &number in fixtures {
+            let fixture = after.fixtures.get(number).unwrap_or_else(|| &self.fixtures[number]);
+            for &entrant in &fixture.seats {
+                touched[entrant].matches += 1;
+                touched[entrant].scored_matches += usize::from(fixture.counts_for(entrant));
+            }
+        }
+        touched.retain(|one| one.matches > 0 || one.before != one.after);
+        touched
+    }
+
+    /// Names those whose tokens stop working, or work again.
+    fn roster_notes(&self, after: &Self) -> Vec<String> {
+        let only_in = |one: &Self, other: &Self| {
+            let kept: HashSet<_> = other.entrants.iter().map(|one| &one.token_hash).collect();
+            let is_lost = |&entrant: &usize| {
+                let hash = &one.entrants[entrant].token_hash;
+                hash.is_some() && (other.is_deleted || !kept.contains(hash))
+            };
+            one.names((0..one.entrants.len()).filter(is_lost))
+        };
+        let lost = only_in(self, after);
+        let is_undo = after.history.len() < self.history.len();
+        let restored = if is_undo { only_in(after, self) } else { String::new() };
+        [("whose tokens stop working", lost), ("whose earlier tokens work again", restored)]
+            .into_iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(what, names)| format!("{what}: {names}"))
+            .collect()
+    }
+
+    fn opponents_note(&self, entry: &Entry) -> Option<String> {
+        let Entry::MadeUp { stages, .. } = entry else { return None };
+        let fixtures = stages.iter().flat_map(|(_, fixtures)| fixtures);
+        let opponents: BTreeSet<usize> = fixtures
+            .flat_map(|one| one.seats.iter().copied().filter(|&seated| !one.counts_for(seated)))
+            .collect();
+        Some(format!("the opponents, whose scores do not change: {}", self.names(opponents)))
+    }
+
+    fn waiting_note(&self, now: &Situation<'_>) -> Option<String> {
+        let seated = self.waiting.iter().flat_map(|&number| &self.fixtures[number].seats);
+        let missing: BTreeSet<usize> =
+            seated.copied().filter(|&entrant| !self.is_present(entrant, now)).collect();
+        let matches = counted(self.waiting.len(), "match");
+        let names = self.names(missing);
+        (!names.is_empty())
+            .then(|| format!("{matches} to be made up or played again; waiting for {names}"))
+    }
+
+    fn forfeit_note(&self, now: &Situation<'_>) -> Option<String> {
+        let seated = self.pending_fixtures().flat_map(|number| &self.fixtures[number].seats);
+        let missing: BTreeSet<usize> =
+            seated.copied().filter(|&entrant| !self.is_present(entrant, now)).collect();
+        let names = self.names(missing);
+        (!names.is_empty()).then(|| format!("not here, and so about to forfeit: {names}"))
+    }
+
+    /// Whether an entrant could take a seat. After an edit, `now` may not know of it.
+    fn is_present(&self, entrant: usize, now: &Situation<'_>) -> bool {
+        let is_connected = now.connected.get(entrant) == Some(&true);
+        let entrant = &self.entrants[entrant];
+        entrant.status == Status::Active && (is_connected || entrant.bot().is_some())
+    }
+}

@@ -1,0 +1,223 @@
+//! What an admin can do to a tournament. Each action is checked, and becomes entries for the journal.
+
+mod edit;
+mod effect;
+mod make_up;
+mod replay;
+
+use std::collections::HashSet;
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+use turnstone_games::Games;
+use turnstone_protocol::Fault;
+use turnstone_protocol::names::BOT_PREFIX;
+
+use crate::errors::ActionError;
+use crate::{
+    Entry, Format, IssuedToken, Person, Phase, State, Status, TournamentConfig, TournamentState,
+    hash_token,
+};
+
+const MAX_MATCHES: usize = 1_000_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    Start {
+        #[serde(default)]
+        present: bool,
+    },
+    Pause {
+        #[serde(default)]
+        reason: String,
+    },
+    Add {
+        people: Vec<Person>,
+    },
+    /// Issues new tokens to the named entrants, or to everyone if `names` is empty.
+    Reissue {
+        names: Vec<String>,
+    },
+    Mark {
+        name: String,
+        status: Status,
+        #[serde(default)]
+        reason: String,
+    },
+    MakeUp {
+        #[serde(default)]
+        present: bool,
+        /// Goes ahead even if most of the league's field is missing.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        force: bool,
+    },
+    Void {
+        #[serde(rename = "match")]
+        match_id: String,
+        #[serde(default)]
+        drop: bool,
+        #[serde(default)]
+        reason: String,
+    },
+    Rematch {
+        name: String,
+        fault: Option<Fault>,
+        #[serde(default)]
+        reason: String,
+    },
+    // These have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
+    Undo {},
+    Delete {},
+    Edit {
+        rules: Box<TournamentConfig>,
+        people: Vec<Person>,
+    },
+}
+
+/// An action as the admin API takes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ActionRequest {
+    #[serde(flatten)]
+    pub action: Action,
+    /// Only says what the action would do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+}
+
+/// What an action depends on that is not in the journal.
+pub struct Situation<'a> {
+    /// For each entrant, whether it is connected and answers.
+    pub connected: &'a [bool],
+    /// The fixtures that are being played.
+    pub running: &'a HashSet<usize>,
+    pub games: &'a Games,
+    /// Gives the built-in agents that play a game.
+    pub bots: &'a dyn Fn(&str) -> Vec<String>,
+}
+
+/// The entries to store, and the tokens to show the admin.
+type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), ActionError>;
+
+impl TournamentState {
+    /// The first entries of a tournament.
+    pub fn create(
+        config: &TournamentConfig,
+        mut people: Vec<Person>,
+        games: &Games,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Changes {
+        config.check(games, bots).map_err(|(_, error)| ActionError::Config(error))?;
+        let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
+        people.extend(config.baselines.iter().map(baseline));
+        let empty = Self::new(config.clone());
+        let (entered, tokens) = empty.enter(people, bots)?;
+        let entries = vec![Entry::Created { rules: config.clone() }, entered];
+        empty.after(&entries).check_size()?;
+        Ok((entries, tokens))
+    }
+
+    /// Checks an action, and returns its entries. Nothing changes until they are applied.
+    pub fn act(&self, action: Action, now: &Situation<'_>, rng: &mut dyn Rng) -> Changes {
+        let entry = match action {
+            Action::Start { present } => {
+                return Ok((self.start(present, now.connected, rng)?, Vec::new()));
+            }
+            Action::Pause { .. } if self.state == State::Waiting => {
+                return Err(ActionError::NotStarted);
+            }
+            Action::Pause { reason } => Entry::Paused { reason, by_server: false },
+            Action::Add { people } => {
+                let (entry, tokens) = self.enter(people, now.bots)?;
+                let entries = vec![entry];
+                self.after(&entries).check_size()?;
+                return Ok((entries, tokens));
+            }
+            Action::Reissue { names } => return self.reissue(&names),
+            Action::Mark { name, status, reason } => {
+                Entry::Marked { entrant: self.find(&name)?, status, reason }
+            }
+            Action::MakeUp { present, force } => self.make_up(present, force, now, rng)?,
+            Action::Void { match_id, drop, reason } => self.void(&match_id, drop, reason, now)?,
+            Action::Rematch { name, fault, reason } => self.rematch(&name, fault, &reason, now)?,
+            Action::Undo {} => self.undo(now)?,
+            Action::Edit { .. } | Action::Delete {} if self.state != State::Waiting => {
+                return Err(ActionError::AlreadyStarted);
+            }
+            Action::Edit { rules, people } => return self.edit(*rules, people, now),
+            Action::Delete {} => Entry::Deleted,
+        };
+        Ok((vec![entry], Vec::new()))
+    }
+
+    fn start(
+        &self,
+        present: bool,
+        connected: &[bool],
+        rng: &mut dyn Rng,
+    ) -> Result<Vec<Entry>, ActionError> {
+        match self.state {
+            State::Finished if !self.has_added_matches && self.waiting.is_empty() => {
+                Err(ActionError::Finished)
+            }
+            State::Running | State::Paused | State::Finished if present => {
+                Err(ActionError::AlreadyScheduled)
+            }
+            State::Running => Ok(Vec::new()),
+            State::Paused | State::Finished => Ok(vec![Entry::Started { present }]),
+            State::Waiting => {
+                let tournament = Self { present_only: present, ..self.clone() };
+                tournament.check_field(connected)?;
+                Ok(vec![Entry::Started { present }, tournament.next_entry(connected, rng)])
+            }
+        }
+    }
+
+    /// Checks that the first phase has enough entrants, and the schedule not too many matches.
+    pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
+        let needed = self.rules.phases[0].min_entrants();
+        let count = self.field(0, connected).len();
+        if count < needed {
+            return Err(ActionError::TooFewToStart {
+                needed,
+                count,
+                present_only: self.present_only,
+            });
+        }
+        self.check_size()
+    }
+
+    /// Refuses a tournament of too many matches, with advice that would bring it under the limit.
+    fn check_size(&self) -> Result<(), ActionError> {
+        let matches = self.scheduled();
+        if matches <= MAX_MATCHES {
+            return Ok(());
+        }
+        // At two seats every pair meets at least once, however low `games` is.
+        let pairs = |phase: &Phase| {
+            let entrants = self.entrants.len().min(phase.top.unwrap_or(usize::MAX));
+            let is_round_robin = phase.format == Format::League && phase.seats() == 2;
+            if is_round_robin { entrants * entrants.saturating_sub(1) / 2 } else { 0 }
+        };
+        let has_too_many_pairs = self.rules.phases.iter().map(pairs).sum::<usize>() > MAX_MATCHES;
+        Err(ActionError::TooManyMatches { matches, max: MAX_MATCHES, has_too_many_pairs })
+    }
+
+    fn reissue(&self, names: &[String]) -> Changes {
+        let mut who = names.iter().map(|name| self.find(name)).collect::<Result<Vec<_>, _>>()?;
+        if names.is_empty() {
+            who.extend(0..self.entrants.len());
+        }
+        who.sort_unstable();
+        who.dedup();
+        who.retain(|&entrant| self.entrants[entrant].bot().is_none());
+        if who.is_empty() {
+            return Err(ActionError::BaselineHasNoToken);
+        }
+        let tokens: Vec<IssuedToken> =
+            who.iter().map(|&entrant| self.entrants[entrant].issue_token()).collect();
+        let token_hashes =
+            who.into_iter().zip(tokens.iter().map(|issued| hash_token(&issued.token))).collect();
+        Ok((vec![Entry::Reissued { token_hashes }], tokens))
+    }
+}

@@ -1,0 +1,67 @@
+//! A tournament's export: its standings, and the journal from which they can be checked.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Entry, JournalEntry, JournalError, Row, State, TournamentState};
+
+/// All of a tournament but its records.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Export {
+    pub name: String,
+    pub state: State,
+    pub played: usize,
+    pub scheduled: usize,
+    pub standings: Vec<Row>,
+    /// The standings of each phase alone.
+    pub phases: Vec<Vec<Row>>,
+    /// How many records there are, with those of voided matches.
+    pub stored: usize,
+    /// The journal, with no result and no hash of a token.
+    pub journal: Vec<JournalEntry>,
+    /// The ids of the stored matches that do not count. An export of the first release has no such list.
+    pub voided: Option<Vec<String>>,
+    /// How many make-ups and matches to be played again are still waiting.
+    #[serde(default)]
+    pub waiting: usize,
+}
+
+impl Export {
+    pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, JournalError> {
+        let tournament = TournamentState::open(&journal)?;
+        journal.retain(|dated| !matches!(dated.entry, Entry::Played { .. }));
+        for dated in &mut journal {
+            match &mut dated.entry {
+                Entry::Entered { entrants } | Entry::Edited { entrants, .. } => {
+                    for entrant in entrants {
+                        entrant.token_hash = None;
+                    }
+                }
+                Entry::Reissued { token_hashes } => {
+                    for (_, hash) in token_hashes {
+                        hash.clear();
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(Self {
+            name: tournament.rules.name.clone(),
+            state: tournament.state,
+            played: tournament.played,
+            scheduled: tournament.scheduled(),
+            standings: tournament.standings(None).rows,
+            phases: (0..tournament.rules.phases.len())
+                .map(|phase| tournament.standings(Some(phase)).rows)
+                .collect(),
+            stored: tournament.version - journal.len(),
+            journal,
+            voided: Some(tournament.voided.iter().cloned().collect()),
+            waiting: tournament.waiting.len(),
+        })
+    }
+
+    /// The names of those who are owed matches, and so rank below the rest.
+    pub fn owed(&self) -> Vec<&str> {
+        self.standings.iter().filter(|row| row.owed > 0).map(|row| row.name.as_str()).collect()
+    }
+}

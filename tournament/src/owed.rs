@@ -1,0 +1,49 @@
+//! Who is owed matches: those who have missed a league, or have yet to play all of their make-up.
+
+use std::ops::Range;
+
+use crate::state::Slot;
+use crate::{Stage, Status, TournamentState};
+
+impl TournamentState {
+    /// Each league that is open to all and has begun: its phase, and its first stage.
+    pub(crate) fn open_leagues(&self) -> impl DoubleEndedIterator<Item = (usize, &Stage)> {
+        let phases = self.rules.phases.iter().enumerate();
+        phases.filter(|(_, config)| config.top.is_none()).filter_map(|(phase, _)| {
+            let first = self.stages_of(phase).next()?;
+            (first.round_games > 0).then_some((phase, first))
+        })
+    }
+
+    /// How many matches each entrant has in a league, less any rounds for which it had no time.
+    pub(crate) fn league_games(&self, league: &Stage) -> usize {
+        let kept = self.fixtures.iter().zip(&self.slots).filter(|(fixture, slot)| {
+            fixture.phase == league.phase && !matches!(slot, Slot::Dropped)
+        });
+        kept.map(|(fixture, _)| fixture.round + 1).max().unwrap_or(0) * league.round_games
+    }
+
+    /// For each entrant, how many matches it is owed in these phases.
+    pub(crate) fn owed(&self, phases: Range<usize>) -> Vec<usize> {
+        let mut owed = vec![0; self.entrants.len()];
+        // An entrant that has been taken out is owed nothing after the last league that it was in.
+        let mut takes_part: Vec<bool> =
+            self.entrants.iter().map(|one| one.status == Status::Active).collect();
+        for (phase, league) in self.open_leagues().rev().filter(|(at, _)| phases.contains(at)) {
+            let games = self.league_games(league);
+            for (entrant, is_in) in self.in_phase(phase).into_iter().enumerate() {
+                if is_in {
+                    takes_part[entrant] = true;
+                } else if takes_part[entrant] && !self.entrants[entrant].sits_out.contains(&phase) {
+                    owed[entrant] += games;
+                }
+            }
+        }
+        for fixture in self.unplayed_waiting().map(|number| &self.fixtures[number]) {
+            if let Some(latecomer) = fixture.only_for.filter(|_| phases.contains(&fixture.phase)) {
+                owed[latecomer] += 1;
+            }
+        }
+        owed
+    }
+}

@@ -1,0 +1,201 @@
+//! How each entry of the journal changes a tournament's state.
+
+use std::sync::Arc;
+
+use super::{PhaseProgress, Slot, State, TournamentState};
+use crate::errors::JournalError;
+use crate::{Entry, Fixture, JournalEntry, Outcome, Stage};
+
+impl TournamentState {
+    /// Builds the state from a whole journal.
+    pub fn open(journal: &[JournalEntry]) -> Result<Self, JournalError> {
+        let Some(JournalEntry { entry: Entry::Created { rules: config }, .. }) = journal.first()
+        else {
+            return Err(JournalError::NoCreation);
+        };
+        let mut tournament = Self::new(config.clone());
+        for (number, dated) in (1..).zip(journal) {
+            if !tournament.fits(&dated.entry) {
+                return Err(JournalError::Inconsistent(number));
+            }
+            tournament.apply(dated);
+        }
+        Ok(tournament)
+    }
+
+    /// Whether all that `entry` refers to exists.
+    fn fits(&self, entry: &Entry) -> bool {
+        let is_entrant = |entrant: usize| entrant < self.entrants.len();
+        let is_fixture = |fixture: usize| fixture < self.slots.len();
+        match entry {
+            Entry::Reissued { token_hashes } => {
+                token_hashes.iter().all(|&(entrant, _)| is_entrant(entrant))
+            }
+            Entry::Marked { entrant, .. } => is_entrant(*entrant),
+            Entry::Scheduled { stage, fixtures } => self.stage_fits(stage, fixtures),
+            Entry::MadeUp { stages, replaced } => {
+                stages.iter().all(|(stage, fixtures)| self.stage_fits(stage, fixtures))
+                    && replaced.iter().copied().all(is_fixture)
+            }
+            Entry::Played { fixture, outcome, .. } => {
+                is_fixture(*fixture)
+                    && (self.is_open(*fixture) || self.called_off.contains(fixture))
+                    && outcome.seats.len() == self.fixtures[*fixture].seats.len()
+            }
+            Entry::Voided { matches, .. } | Entry::ReplayOrdered { matches, .. } => {
+                matches.iter().all(|&(fixture, _)| is_fixture(fixture))
+            }
+            Entry::Undone { replays } => {
+                self.check_undo().is_ok() && replays.iter().all(|&(fixture, _)| is_fixture(fixture))
+            }
+            Entry::Edited { .. } | Entry::Deleted => self.stages.is_empty(),
+            _ => true,
+        }
+    }
+
+    fn stage_fits(&self, stage: &Stage, fixtures: &[Fixture]) -> bool {
+        let known = |entrants: &[usize]| entrants.iter().all(|&one| one < self.entrants.len());
+        let fits = |fixture: &Fixture| {
+            fixture.phase == stage.phase
+                && known(&fixture.seats)
+                && known(fixture.only_for.as_slice())
+        };
+        stage.phase < self.rules.phases.len()
+            && known(&stage.field)
+            && stage.ties.iter().all(|tie| known(tie))
+            && fixtures.iter().all(fits)
+    }
+
+    pub fn apply(&mut self, JournalEntry { at_ms, entry }: &JournalEntry) {
+        if let Some(words) = self.describe(entry) {
+            self.remember_for_undo(entry, &words);
+            Arc::make_mut(&mut self.log).push((*at_ms, words));
+        }
+        self.version += 1;
+        match entry {
+            Entry::Created { .. } => {}
+            Entry::Edited { rules, entrants } => {
+                self.rules = rules.clone();
+                self.entrants = Arc::new(entrants.clone());
+            }
+            Entry::Deleted => self.is_deleted = true,
+            Entry::Entered { entrants } => {
+                Arc::make_mut(&mut self.entrants).extend_from_slice(entrants)
+            }
+            Entry::Reissued { token_hashes } => {
+                for (entrant, hash) in token_hashes {
+                    Arc::make_mut(&mut self.entrants)[*entrant].token_hash = Some(hash.clone());
+                }
+            }
+            Entry::Marked { entrant, status, .. } => {
+                Arc::make_mut(&mut self.entrants)[*entrant].status = *status
+            }
+            Entry::Started { present } => {
+                self.state = State::Running;
+                self.reason = None;
+                self.present_only |= present;
+                self.has_added_matches = false;
+            }
+            Entry::Paused { reason, .. } => {
+                self.state = State::Paused;
+                self.reason = Some(reason.clone());
+            }
+            Entry::Scheduled { stage, fixtures } => self.add_stage(stage, fixtures),
+            Entry::MadeUp { stages, replaced } => {
+                for &fixture in replaced {
+                    self.set(fixture, Slot::Dropped, false);
+                }
+                for (stage, fixtures) in stages {
+                    self.add_stage(stage, fixtures);
+                }
+            }
+            Entry::Cut { phase, rounds } => {
+                self.cuts.insert(*phase, *rounds);
+                self.drop_cut_rounds();
+            }
+            Entry::Played { fixture, outcome, elapsed_ms } => {
+                self.add_result(*fixture, outcome, *elapsed_ms)
+            }
+            Entry::Voided { matches, again, .. } => {
+                for &(fixture, _) in matches {
+                    self.set(fixture, if *again { Slot::Unplayed } else { Slot::Dropped }, *again);
+                }
+            }
+            Entry::ReplayOrdered { matches, .. } => self.order_replays(matches),
+            Entry::Undone { replays } => {
+                self.undo_last_action();
+                self.order_replays(replays);
+            }
+            Entry::Finished => self.state = State::Finished,
+        }
+    }
+
+    fn add_stage(&mut self, stage: &Stage, fixtures: &[Fixture]) {
+        if self.phase().is_none_or(|phase| stage.phase > phase) {
+            self.elapsed_ms = 0;
+            self.phase_progress = PhaseProgress::default();
+        }
+        self.stages.push(stage.clone());
+        let first = self.fixtures.len();
+        Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
+        self.slots.resize(self.fixtures.len(), Slot::Dropped);
+        for (number, fixture) in (first..).zip(fixtures) {
+            self.set(number, Slot::Unplayed, fixture.only_for.is_some());
+        }
+    }
+
+    /// Drops the matches of the rounds for which a league had no time.
+    pub(super) fn drop_cut_rounds(&mut self) {
+        for number in 0..self.slots.len() {
+            let Fixture { phase, round, .. } = self.fixtures[number];
+            let is_cut = self.cuts.get(&phase).is_some_and(|&rounds| round >= rounds);
+            if is_cut && matches!(self.slots[number], Slot::Unplayed) {
+                self.set(number, Slot::Dropped, false);
+            }
+        }
+    }
+
+    fn add_result(&mut self, fixture: usize, outcome: &Outcome, elapsed_ms: u64) {
+        if self.is_open(fixture) {
+            self.set(fixture, Slot::Played(Arc::new(outcome.clone())), false);
+        } else {
+            // The match was under way when `undo` called it off.
+            Arc::make_mut(&mut self.voided).insert(outcome.match_id.clone());
+        }
+        self.elapsed_ms = self.elapsed_ms.max(elapsed_ms);
+        let Fixture { phase, round, seats, .. } = &self.fixtures[fixture];
+        if self.phase() == Some(*phase) {
+            self.phase_progress.rounds = self.phase_progress.rounds.max(round + 1);
+            self.phase_progress.seats += seats.len();
+        }
+    }
+
+    fn order_replays(&mut self, matches: &[(usize, String)]) {
+        for &(fixture, _) in matches {
+            self.set(fixture, self.slots[fixture].clone(), true);
+        }
+    }
+
+    /// Changes a fixture's slot and whether it is a waiting match, and keeps the counts right.
+    pub(crate) fn set(&mut self, fixture: usize, slot: Slot, waits: bool) {
+        self.pending -= usize::from(self.is_pending(fixture));
+        if let Slot::Played(old) = &self.slots[fixture] {
+            self.played -= 1;
+            Arc::make_mut(&mut self.voided).insert(old.match_id.clone());
+        }
+        if let Slot::Played(new) = &slot {
+            self.played += 1;
+            if self.voided.contains(&new.match_id) {
+                Arc::make_mut(&mut self.voided).remove(&new.match_id);
+            }
+        }
+        self.slots[fixture] = slot;
+        if waits {
+            self.waiting.insert(fixture);
+            self.has_added_matches = true;
+        } else {
+            self.waiting.remove(&fixture);
+        }
+        self.pending += usize::from(self.is_pending(fixture));
+    }
+}

@@ -1,0 +1,154 @@
+//! What each of the admin's actions replaced, so that `undo` can put it back.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Slot, State, TournamentState};
+use crate::errors::ActionError;
+use crate::{Entrant, Entry, Fixture, Status, TournamentConfig};
+
+/// An action that has not been taken back.
+#[derive(Clone, Debug)]
+pub(crate) struct PastAction {
+    /// The action, as the log has it.
+    pub(crate) words: String,
+    pub(crate) before: Before,
+}
+
+/// The part of the state that an action changed, as it was before.
+#[derive(Clone, Debug)]
+pub(crate) enum Before {
+    Settings(Box<TournamentConfig>, Arc<Vec<Entrant>>),
+    EntrantCount(usize),
+    TokenHashes(Vec<(usize, Option<String>)>),
+    Status {
+        entrant: usize,
+        status: Status,
+        /// The fixtures from which the entrant had already been absent.
+        absences: Vec<usize>,
+    },
+    FirstStart,
+    State(State, Option<String>),
+    Schedule {
+        /// Each changed fixture, its slot, and whether it was a waiting match.
+        slots: Vec<(usize, Slot, bool)>,
+        added_stages: Range<usize>,
+        added_fixtures: Range<usize>,
+    },
+}
+
+impl TournamentState {
+    /// If `entry` is an admin's action, notes what it is about to change.
+    pub(super) fn remember_for_undo(&mut self, entry: &Entry, words: &str) {
+        let is_make_up = |fixture: &Fixture| fixture.only_for.is_some();
+        let before = match entry {
+            Entry::Edited { .. } => {
+                Before::Settings(Box::new(self.rules.clone()), Arc::clone(&self.entrants))
+            }
+            // The entry right after the creation holds the roster, and is no action of its own.
+            Entry::Entered { .. } if self.version > 1 => Before::EntrantCount(self.entrants.len()),
+            Entry::Reissued { token_hashes } => {
+                let old =
+                    |&(one, _): &(usize, String)| (one, self.entrants[one].token_hash.clone());
+                Before::TokenHashes(token_hashes.iter().map(old).collect())
+            }
+            Entry::Marked { entrant, .. } => Before::Status {
+                entrant: *entrant,
+                status: self.entrants[*entrant].status,
+                absences: self.absences_of(*entrant).map(|(fixture, _)| fixture).collect(),
+            },
+            Entry::Started { .. } if self.state == State::Waiting => Before::FirstStart,
+            Entry::Started { .. } | Entry::Paused { by_server: false, .. } => {
+                Before::State(self.state, self.reason.clone())
+            }
+            Entry::Voided { matches, .. } | Entry::ReplayOrdered { matches, .. } => {
+                self.schedule_before(matches.iter().map(|&(fixture, _)| fixture), 0, 0)
+            }
+            Entry::MadeUp { stages, replaced } => {
+                let fixtures = stages.iter().map(|(_, fixtures)| fixtures.len()).sum();
+                self.schedule_before(replaced.iter().copied(), stages.len(), fixtures)
+            }
+            Entry::Scheduled { fixtures, .. } if fixtures.iter().any(is_make_up) => {
+                self.schedule_before(std::iter::empty(), 1, fixtures.len())
+            }
+            _ => return,
+        };
+        Arc::make_mut(&mut self.history).push(PastAction { words: words.to_owned(), before });
+    }
+
+    fn schedule_before(
+        &self,
+        changed: impl Iterator<Item = usize>,
+        new_stages: usize,
+        new_fixtures: usize,
+    ) -> Before {
+        let slot = |fixture: usize| (fixture, self.slots[fixture].clone(), self.waits(fixture));
+        Before::Schedule {
+            slots: changed.map(slot).collect(),
+            added_stages: self.stages.len()..self.stages.len() + new_stages,
+            added_fixtures: self.fixtures.len()..self.fixtures.len() + new_fixtures,
+        }
+    }
+
+    /// The last action, unless what has happened since depends on it.
+    pub(crate) fn check_undo(&self) -> Result<&PastAction, ActionError> {
+        let last = self.history.last().ok_or(ActionError::NothingToUndo)?;
+        match last.before {
+            Before::FirstStart if self.played > 0 || !self.voided.is_empty() => {
+                Err(ActionError::CannotUndoStart)
+            }
+            Before::EntrantCount(count) => {
+                let fields = self.stages.iter().flat_map(|stage| &stage.field);
+                let seats = self.fixtures.iter().flat_map(|fixture| &fixture.seats);
+                match fields.chain(seats).find(|&&entrant| entrant >= count) {
+                    Some(&added) => {
+                        Err(ActionError::CannotUndoAdd(self.entrants[added].name.clone()))
+                    }
+                    None => Ok(last),
+                }
+            }
+            _ => Ok(last),
+        }
+    }
+
+    pub(super) fn undo_last_action(&mut self) {
+        let Some(last) = Arc::make_mut(&mut self.history).pop() else { return };
+        match last.before {
+            Before::Settings(rules, entrants) => {
+                self.rules = *rules;
+                self.entrants = entrants;
+            }
+            Before::EntrantCount(count) => Arc::make_mut(&mut self.entrants).truncate(count),
+            Before::TokenHashes(hashes) => {
+                for (entrant, hash) in hashes {
+                    Arc::make_mut(&mut self.entrants)[entrant].token_hash = hash;
+                }
+            }
+            Before::Status { entrant, status, .. } => {
+                Arc::make_mut(&mut self.entrants)[entrant].status = status
+            }
+            Before::FirstStart => {
+                *self = Self {
+                    entrants: Arc::clone(&self.entrants),
+                    history: Arc::clone(&self.history),
+                    log: Arc::clone(&self.log),
+                    version: self.version,
+                    ..Self::new(self.rules.clone())
+                };
+            }
+            Before::State(state, reason) => {
+                self.state = state;
+                self.reason = reason;
+            }
+            Before::Schedule { slots, added_stages, added_fixtures } => {
+                self.stages.drain(added_stages);
+                let dropped = added_fixtures.map(|fixture| (fixture, Slot::Dropped, false));
+                for (fixture, slot, waits) in slots.into_iter().chain(dropped) {
+                    self.set(fixture, slot, waits);
+                    self.called_off.insert(fixture);
+                }
+                self.drop_cut_rounds();
+            }
+        }
+    }
+}
