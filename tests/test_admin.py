@@ -50,6 +50,12 @@ def test_a_full_disk_pauses_the_tournament_and_loses_nothing(serve, admin, turns
         assert status["state"] == "paused" and "the disk is full" in status["reason"]
         assert 0 < status["played"] < 40
 
+        # There may be room for the entry that says "started", but there is none for the result.
+        with pytest.raises(subprocess.CalledProcessError):
+            admin("start", "hw")
+        status = json.loads(admin("status", "hw", "--json"))
+        assert status["state"] == "paused" and "the disk is full" in status["reason"]
+
         resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         admin("start", "hw")
         assert [agent.wait(timeout=300) for agent in agents] == [0, 0]
@@ -58,6 +64,27 @@ def test_a_full_disk_pauses_the_tournament_and_loses_nothing(serve, admin, turns
             agent.kill()
     assert (tmp_path / "told").read_text().count("match ") == 80
     assert admin("verify", "hw").startswith("ok: 40 matches")
+
+
+def test_the_api_takes_a_dry_run_and_refuses_one_that_is_misspelt(serve, admin, tmp_path):
+    host = serve()
+    admin("create", "hw.toml")
+    token = (tmp_path / "turnstone-data/admin.token").read_text().strip()
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+
+    def post(path, body):
+        url = f"{host.url}/admin/tournaments{path}"
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+        with urllib.request.urlopen(request) as answer:
+            return json.load(answer)
+
+    rules = {"name": "other", "roster": "", "phase": [{"game": "ttt"}]}
+    assert post("", {"rules": rules, "people": [{"name": "x"}], "dry_run": True})["passes"] == []
+    assert post("/hw", {"action": "delete", "dry_run": True})["notes"][0] == "deleted"
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        post("/hw", {"action": "delete", "dryrun": True})
+    assert refusal.value.status == 422
+    assert admin("list") == "hw\n"
 
 
 def test_under_tls_the_commands_work_from_here_and_from_afar(serve, admin, certificates, tmp_path):

@@ -56,14 +56,14 @@ impl Dispatcher {
         &self.running
     }
 
-    /// The entrant's first pending match that is yet to start, in a round that is open.
-    pub fn due(&self, entrant: usize, tournament: &TournamentState) -> Option<usize> {
-        self.queue(entrant, tournament).find(|&number| tournament.is_pending(number))
+    /// Whether the entrant has a pending match that is yet to start.
+    pub fn has_pending(&self, entrant: usize, tournament: &TournamentState) -> bool {
+        self.queues[entrant].iter().any(|&number| tournament.is_pending(number))
     }
 
-    /// Whether the entrant has any match that is yet to start, in a round that is open.
-    pub fn has_match_for(&self, entrant: usize, tournament: &TournamentState) -> bool {
-        self.queue(entrant, tournament).next().is_some()
+    /// Whether the entrant has a match that is yet to start, pending or waiting.
+    pub fn has_any(&self, entrant: usize) -> bool {
+        !self.queues[entrant].is_empty()
     }
 
     /// Takes every fixture that can start, and the seats for it out of `presence`.
@@ -129,6 +129,11 @@ impl Dispatcher {
             Presence::Expected(_) => self.queue(entrant, tournament).find(can_start),
             Presence::Absent => self.due(entrant, tournament).filter(can_start),
         }
+    }
+
+    /// The entrant's first pending match, if its round is open.
+    fn due(&self, entrant: usize, tournament: &TournamentState) -> Option<usize> {
+        self.queue(entrant, tournament).find(|&number| tournament.is_pending(number))
     }
 
     /// The entrant's matches in order, less those of rounds that are yet to open.

@@ -80,7 +80,11 @@ fn killed_three_times_it_counts_every_match_once() {
         lines[1..].iter().map(|line| line[3].parse::<f64>().unwrap()).sum::<f64>().round(),
         80.0
     );
-    assert!(lines[0].ends_with(&["E-mail", "Group"]) && lines[4][1] == "bot:random", "{sheet}");
+    assert!(
+        lines[0].ends_with(&["E-mail", "Group", "phase_1_mean", "owed_matches"])
+            && lines[4][1] == "bot:random",
+        "{sheet}"
+    );
     assert_eq!(files(&host.folder.path().join("games")).len(), 80);
     assert!(succeeds(&mut on_it(&host, "verify")).starts_with("ok: 80 matches"));
     assert!(!host.log().contains(rows[1][1]));
@@ -119,6 +123,47 @@ fn each_action_is_logged() {
     assert!(said.ends_with(&last), "{log}");
     assert_eq!(succeeds(&mut admin(&host, "list")), "hw 5/a\n");
     succeeds(turnstone("backup copy.db --data data").current_dir(&host.folder));
+}
+
+#[test]
+fn an_action_is_shown_first_and_can_be_taken_back() {
+    let host = Host::start("");
+    succeeds(&mut create(&host, RULES));
+    succeeds(&mut on_it(&host, "start"));
+    let preview = succeeds(on_it(&host, "add --dry-run").arg("late"));
+    assert_eq!(preview, "entered late\nnew tokens go to late\nit touches no score and no match\n");
+    succeeds(on_it(&host, "add").arg("late"));
+    assert!(succeeds(&mut on_it(&host, "status")).ends_with("until `make-up` is played: late\n"));
+    let preview = succeeds(&mut on_it(&host, "make-up --dry-run"));
+    assert!(preview.contains("late: 60 matches in its score, score 0 of 0"), "{preview}");
+    assert!(preview.contains("team 3: 30 matches as an opponent only"), "{preview}");
+    succeeds(&mut on_it(&host, "make-up"));
+    let waiting = "60 matches to be made up or played again; waiting for 李雷; =cmd; team 3; late";
+    assert!(succeeds(&mut on_it(&host, "status")).contains(waiting));
+    succeeds(&mut on_it(&host, "undo"));
+    assert_eq!(json_of(&mut on_it(&host, "status --json"))["waiting"], 0);
+    let log = succeeds(&mut on_it(&host, "log"));
+    assert!(log.ends_with("took back: scheduled 60 matches in phase 1 for late\n"), "{log}");
+}
+
+#[test]
+fn an_edit_and_a_deletion_outlive_the_server() {
+    let mut host = Host::start("");
+    succeeds(&mut create(&host, RULES));
+    std::fs::write(host.folder.path().join("class.csv"), format!("{ROSTER}new;n@x.edu;3\n"))
+        .unwrap();
+    assert!(succeeds(&mut admin(&host, "edit hw.toml --dry-run")).contains("new tokens go to new"));
+    let tokens = succeeds(&mut admin(&host, "edit hw.toml"));
+    assert!(tokens.lines().count() == 2 && tokens.contains("\nnew,t"), "{tokens}");
+    host.kill_and_restart();
+    assert!(succeeds(&mut on_it(&host, "status")).contains("1 of 5 connected"));
+    succeeds(&mut on_it(&host, "delete --dry-run"));
+    succeeds(&mut on_it(&host, "delete"));
+    host.kill_and_restart();
+    assert_eq!(succeeds(&mut admin(&host, "list")), "");
+    succeeds(&mut create(&host, RULES));
+    host.kill_and_restart();
+    assert!(succeeds(&mut on_it(&host, "status")).contains("1 of 4 connected"));
 }
 
 #[test]

@@ -7,10 +7,7 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
-use turnstone_protocol::Fault;
-use turnstone_tournament::{
-    Dispatcher, Fixture, Format, Outcome, Presence, Status, TournamentState,
-};
+use turnstone_tournament::{Dispatcher, Format, Outcome, Presence, Status, TournamentState};
 
 use super::stopwatch::Stopwatch;
 use crate::lobby::{Attendance, LobbySnapshot};
@@ -26,8 +23,8 @@ pub(super) struct AbsenceTracker {
 #[derive(Clone, Default)]
 struct Tracked {
     clock: Stopwatch,
-    /// How many matches the entrant is in.
-    playing: usize,
+    /// The fixtures in which the entrant is sitting now.
+    playing: Vec<usize>,
 }
 
 impl AbsenceTracker {
@@ -39,22 +36,24 @@ impl AbsenceTracker {
         self.is_deserted = false;
     }
 
-    pub(super) fn match_started(&mut self, fixture: &Fixture) {
-        for &entrant in &fixture.seats {
-            self.entrants[entrant].playing += 1;
-            self.entrants[entrant].clock.set_running(false);
-        }
+    /// Notes that an entrant has taken its seat in a fixture's match.
+    pub(super) fn seated(&mut self, entrant: usize, fixture: usize) {
+        self.entrants[entrant].playing.push(fixture);
     }
 
     /// There is no `outcome` if the server failed in the match.
-    pub(super) fn match_ended(&mut self, fixture: &Fixture, outcome: Option<&Outcome>) {
-        for (seat, &entrant) in fixture.seats.iter().enumerate() {
-            self.entrants[entrant].playing -= 1;
+    pub(super) fn match_ended(
+        &mut self,
+        fixture: usize,
+        seats: &[usize],
+        outcome: Option<&Outcome>,
+    ) {
+        for (seat, &entrant) in seats.iter().enumerate() {
+            let Tracked { clock, playing } = &mut self.entrants[entrant];
+            playing.retain(|&other| other != fixture);
             let Some(seat) = outcome.map(|outcome| &outcome.seats[seat]) else { continue };
-            if seat.moves > 0
-                || (!seat.absent && matches!(seat.fault, None | Some(Fault::IllegalMove)))
-            {
-                self.entrants[entrant].clock = Stopwatch::default();
+            if seat.moves > 0 || (!seat.absent && seat.fault.is_none()) {
+                *clock = Stopwatch::default();
             }
         }
     }
@@ -69,10 +68,17 @@ impl AbsenceTracker {
         if tournament.entrants[entrant].status != Status::Active {
             return true;
         }
-        let is_out_of_time = self.entrants.get(entrant).is_some_and(|Tracked { clock, .. }| {
-            clock.is_running() && clock.elapsed() >= patience(tournament)
-        });
-        !self.is_deserted && (attendance == Attendance::Unresponsive || is_out_of_time)
+        let is_out_of_time = |Tracked { clock, playing }: &Tracked| {
+            playing.is_empty() && clock.has_reached(patience(tournament))
+        };
+        match attendance {
+            _ if self.is_deserted => false,
+            Attendance::Ready => false,
+            Attendance::Unresponsive => true,
+            Attendance::Away | Attendance::Recovering => {
+                self.entrants.get(entrant).is_some_and(is_out_of_time)
+            }
+        }
     }
 
     /// Starts and stops the clocks, and gives each entrant's presence.
@@ -89,7 +95,7 @@ impl AbsenceTracker {
         let mut presence = Vec::with_capacity(count);
         for (entrant, &attendance) in lobby.attendance.iter().enumerate() {
             let Tracked { clock, playing } = &mut self.entrants[entrant];
-            let playing = *playing;
+            let playing = playing.len();
             if !is_active_person(tournament, entrant) {
                 *clock = Stopwatch::default();
             } else if self.is_deserted || playing > 0 {
@@ -97,9 +103,9 @@ impl AbsenceTracker {
             } else {
                 clock.set_running(match attendance {
                     Attendance::Ready => false,
-                    Attendance::Recovering => dispatcher.has_match_for(entrant, tournament),
+                    Attendance::Recovering => dispatcher.has_any(entrant),
                     Attendance::Away | Attendance::Unresponsive => {
-                        dispatcher.due(entrant, tournament).is_some()
+                        dispatcher.has_pending(entrant, tournament)
                     }
                 });
             }
@@ -136,7 +142,7 @@ fn is_active_person(tournament: &TournamentState, entrant: usize) -> bool {
     entrant.bot().is_none() && entrant.status == Status::Active
 }
 
-/// Whether over half of the people in the current league or knockout round have a match due.
+/// Whether over half of the people in the current league or knockout round have a match to play.
 fn awaits_most_people(tournament: &TournamentState, dispatcher: &Dispatcher) -> bool {
     let Some(phase) = tournament.phase() else { return false };
     let mut stages = tournament.stages.iter().filter(|stage| stage.phase == phase);
@@ -145,6 +151,6 @@ fn awaits_most_people(tournament: &TournamentState, dispatcher: &Dispatcher) -> 
     let stage = if is_league { stages.next() } else { stages.next_back() };
     let field = stage.into_iter().flat_map(|stage| &stage.field).copied();
     let people = field.filter(|&entrant| is_active_person(tournament, entrant));
-    let awaited = people.clone().filter(|&entrant| dispatcher.due(entrant, tournament).is_some());
+    let awaited = people.clone().filter(|&entrant| dispatcher.has_pending(entrant, tournament));
     2 * awaited.count() > people.count()
 }

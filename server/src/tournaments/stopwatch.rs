@@ -16,7 +16,7 @@ impl Stopwatch {
         Self { earlier: elapsed, running_since: None }
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    fn is_running(&self) -> bool {
         self.running_since.is_some()
     }
 
@@ -29,6 +29,11 @@ impl Stopwatch {
 
     pub(super) fn elapsed(&self) -> Duration {
         self.earlier + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    /// Whether it has been started, and shows `time` or more.
+    pub(super) fn has_reached(&self, time: Duration) -> bool {
+        (self.is_running() || !self.earlier.is_zero()) && self.elapsed() >= time
     }
 
     /// When it will show `time`, or did, if it is running.

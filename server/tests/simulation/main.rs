@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod agent;
+mod appeals;
 mod checks;
 mod network;
 mod world;
@@ -12,21 +13,32 @@ use std::panic::catch_unwind;
 
 use self::world::RunLog;
 
-fn run(seed: u64) -> RunLog {
+fn simulate<T>(world: impl Future<Output = T>) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_time().start_paused(true).build().unwrap().block_on(world::run(seed))
+    runtime.enable_time().start_paused(true).build().unwrap().block_on(world)
+}
+
+fn run(seed: u64) -> RunLog {
+    simulate(world::run(seed))
+}
+
+/// What `check` gives for each seed. A failure names its seed.
+fn for_each_seed<T>(check: fn(u64) -> T) -> Vec<T> {
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..16".to_owned());
+    let (from, to) = seeds.split_once("..").expect("write SEEDS=FROM..TO");
+    let checked = |seed: u64| {
+        catch_unwind(|| check(seed)).unwrap_or_else(|_| {
+            panic!("seed {seed} failed; run it again with SEEDS={seed}..{}", seed + 1)
+        })
+    };
+    (from.parse().unwrap()..to.parse().unwrap()).map(checked).collect()
 }
 
 #[test]
 fn no_seed_breaks_a_promise() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..16".to_owned());
-    let (from, to) = seeds.split_once("..").expect("write SEEDS=FROM..TO");
     let mut coverage = checks::Coverage::default();
-    for seed in from.parse().unwrap()..to.parse().unwrap() {
-        let checked = catch_unwind(|| checks::check(&run(seed)));
-        coverage += checked.unwrap_or_else(|_| {
-            panic!("seed {seed} failed; run it again with SEEDS={seed}..{}", seed + 1)
-        });
+    for one in for_each_seed(|seed| checks::check(&run(seed))) {
+        coverage += one;
     }
     println!("{coverage:?}");
     // Ten seeds or more must reach every kind of trouble, or the checks have shown little.
@@ -37,6 +49,18 @@ fn no_seed_breaks_a_promise() {
                 && coverage.faults.len() == 5),
         "{coverage:?}"
     );
+}
+
+#[test]
+fn no_seed_of_admin_actions_stalls_a_tournament_or_changes_a_score_unsaid() {
+    let runs = for_each_seed(|seed| simulate(appeals::run(seed)));
+    let mut coverage = appeals::Coverage::new();
+    for (what, count) in runs.iter().flatten().filter(|(_, count)| **count > 0) {
+        *coverage.entry(what.clone()).or_default() += count;
+    }
+    println!("{coverage:?}");
+    // Ten seeds or more must reach all ten actions that the admin tries, and all three kinds of trouble.
+    assert!(runs.len() < 10 || coverage.len() == 13, "{coverage:?}");
 }
 
 #[test]

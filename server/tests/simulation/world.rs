@@ -42,7 +42,7 @@ impl FeedObserver for FeedCollector {
     }
 }
 
-struct LastLegal;
+pub(crate) struct LastLegal;
 
 impl House for LastLegal {
     fn bots(&self, _: &str) -> Vec<String> {

@@ -44,7 +44,7 @@ impl Class {
     }
 
     pub(crate) async fn act(&self, action: Value) -> Result<ActionResult, ApiError> {
-        self.rig.server.admin().act("hw", serde_json::from_value(action).unwrap()).await
+        self.rig.server.admin().request("hw", serde_json::from_value(action).unwrap()).await
     }
 
     pub(crate) async fn start(&self) {
@@ -107,7 +107,9 @@ impl Class {
     /// Waits for the finish, and gives the standings by name, after verifying them against the records.
     pub(crate) async fn finish(&self) -> HashMap<String, Row> {
         let progress = self.until(|progress| progress.state == State::Finished).await;
-        assert_eq!(progress.played, progress.scheduled);
+        assert!(
+            (progress.played..=progress.played + progress.waiting).contains(&progress.scheduled)
+        );
         let (export, records) = self.export().await;
         let rows = verify(&export, &records, &Games::built_in()).unwrap().rows;
         rows.into_iter().map(|row| (row.name.clone(), row)).collect()

@@ -1,7 +1,9 @@
 //! The server, as agents meet it.
 #![cfg(test)]
 
+mod absence;
 mod agent;
+mod appeals;
 mod class;
 mod clocks;
 mod config;

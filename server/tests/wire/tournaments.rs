@@ -146,7 +146,8 @@ async fn a_latecomer_who_never_comes_does_not_keep_a_timed_league_from_its_end()
     class.act(json!({"action": "add", "people": [{"name": "late"}]})).await.unwrap();
     class.act(json!({"action": "make_up"})).await.unwrap();
     let rows = class.finish().await;
-    assert!(rows.values().all(|row| row.played == rows["late"].absent), "{rows:?}");
+    let late = &rows["late"];
+    assert_eq!((late.played, late.rank, late.owed), (0, 5, rows["a"].played as usize));
 }
 
 #[tokio::test(start_paused = true)]
@@ -176,7 +177,7 @@ async fn faults_are_counted_by_kind_and_can_be_played_again() {
     );
     assert!(
         again("turn_timeout").await.unwrap().notes[0]
-            .starts_with("voided 2 matches, to be played again")
+            .starts_with("ordered 2 matches to be played again: slow lost 2 by turn_timeout")
     );
 }
 

@@ -76,7 +76,7 @@ impl TournamentState {
         touched
     }
 
-    /// Names those whose tokens stop working, or work again.
+    /// Names those whose tokens stop working, and those who get one.
     fn roster_notes(&self, after: &Self) -> Vec<String> {
         let only_in = |one: &Self, other: &Self| {
             let kept: HashSet<_> = other.entrants.iter().map(|one| &one.token_hash).collect();
@@ -86,13 +86,12 @@ impl TournamentState {
             };
             one.names((0..one.entrants.len()).filter(is_lost))
         };
-        let lost = only_in(self, after);
         let is_undo = after.history.len() < self.history.len();
-        let restored = if is_undo { only_in(after, self) } else { String::new() };
-        [("whose tokens stop working", lost), ("whose earlier tokens work again", restored)]
+        let gained = if is_undo { "earlier tokens work again for" } else { "new tokens go to" };
+        [("tokens stop working for", only_in(self, after)), (gained, only_in(after, self))]
             .into_iter()
             .filter(|(_, names)| !names.is_empty())
-            .map(|(what, names)| format!("{what}: {names}"))
+            .map(|(what, names)| format!("{what} {names}"))
             .collect()
     }
 

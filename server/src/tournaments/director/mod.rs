@@ -139,7 +139,7 @@ impl Director {
             Entry::Played { outcome, .. } => Some(outcome),
             _ => None,
         });
-        self.absences.match_ended(&self.tournament.fixtures[fixture], outcome);
+        self.absences.match_ended(fixture, &self.tournament.fixtures[fixture].seats, outcome);
         if let Some(entry) = result {
             self.failures_in_a_row = 0;
             Arc::make_mut(&mut self.tournament).apply(&entry);

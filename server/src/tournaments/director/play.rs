@@ -67,7 +67,11 @@ impl Director {
 
     fn start_matches(&mut self) {
         for (index, seats) in self.pick_fixtures() {
-            self.absences.match_started(&self.tournament.fixtures[index]);
+            for (&entrant, seat) in self.tournament.fixtures[index].seats.iter().zip(&seats) {
+                if !matches!(seat, SeatAssignment::Absent) {
+                    self.absences.seated(entrant, index);
+                }
+            }
             let results = FixtureHandle {
                 fixture: index,
                 director: self.sender.clone(),

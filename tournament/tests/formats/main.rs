@@ -1,110 +1,17 @@
 //! Whole tournaments, simulated without a server.
 #![cfg(test)]
 
+mod actions;
+mod simulation;
+
 use std::collections::{HashMap, HashSet};
 
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
 use turnstone_protocol::Games;
-use turnstone_tournament::text_file::FileError;
-use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{
-    ActionError, Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState,
-    standings_csv,
-};
+use turnstone_tournament::{Forecast, State, standings_csv};
 
-fn bots(game: &str) -> Vec<String> {
-    vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
-}
-
-fn parse_config(text: &str) -> Result<TournamentConfig, FileError> {
-    let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
-    TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &Games::built_in(), &bots)
-}
-
-struct Simulation {
-    tournament: TournamentState,
-    rng: StdRng,
-}
-
-impl Simulation {
-    /// The entrants are e00, e01 and so on.
-    fn new(entrants: usize, text: &str) -> Self {
-        let people =
-            (0..entrants).map(|index| Person { name: format!("e{index:02}"), extra: Vec::new() });
-        let (entries, _) = TournamentState::create(
-            &parse_config(text).unwrap(),
-            people.collect(),
-            &Games::built_in(),
-            &bots,
-        )
-        .unwrap();
-        let journal: Vec<_> =
-            entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
-        Self { tournament: TournamentState::open(&journal).unwrap(), rng: StdRng::seed_from_u64(1) }
-    }
-
-    fn apply(&mut self, entry: Entry) {
-        // Through JSON, as the store takes it.
-        let entry = serde_json::from_value(json!(entry)).unwrap();
-        self.tournament.apply(&JournalEntry { at_ms: 0, entry });
-    }
-
-    /// Applies an admin's action, with the first `connected` entrants connected.
-    fn act(&mut self, action: serde_json::Value, connected: usize) -> Result<(), ActionError> {
-        let connected: Vec<bool> =
-            (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
-        let action = serde_json::from_value(action).unwrap();
-        let (entries, _) = self.tournament.act(action, &connected, &bots, &mut self.rng)?;
-        for entry in entries {
-            self.apply(entry);
-        }
-        Ok(())
-    }
-
-    fn start(mut self) -> Self {
-        self.act(json!({"action": "start"}), 0).unwrap();
-        self
-    }
-
-    /// Plays to the finish. The strongest at each table share the win.
-    fn play(&mut self, strength: impl Fn(usize) -> usize) {
-        while self.tournament.state != State::Finished {
-            let done: HashSet<usize> =
-                self.tournament.results().map(|(number, ..)| number).collect();
-            for (fixture, table) in self
-                .tournament
-                .fixtures
-                .clone()
-                .iter()
-                .enumerate()
-                .filter(|(number, _)| !done.contains(number))
-            {
-                let best = table.seats.iter().map(|&one| strength(one)).max().unwrap();
-                let winners = table.seats.iter().filter(|&&one| strength(one) == best).count();
-                let seat = |&one: &usize| {
-                    let shares = if strength(one) == best { 840 / winners } else { 0 };
-                    json!({"shares": shares, "absent": false, "reconnects": 0, "moves": 0, "think_us": 0, "slowest_us": 0})
-                };
-                let outcome = json!({"match": format!("m{fixture}"), "seats": table.seats.iter().map(seat).collect::<Vec<_>>()});
-                self.apply(Entry::Played {
-                    fixture,
-                    outcome: serde_json::from_value(outcome).unwrap(),
-                    elapsed_ms: 0,
-                });
-            }
-            let entry = self
-                .tournament
-                .next_entry(&vec![false; self.tournament.entrants.len()], &mut self.rng);
-            self.apply(entry);
-        }
-    }
-
-    fn ranking(&self) -> String {
-        let rows = self.tournament.standings(None).rows;
-        rows.iter().map(|row| format!("{}:{}", row.rank, row.name)).collect::<Vec<_>>().join(" ")
-    }
-}
+use self::simulation::{Simulation, parse_config};
 
 fn spread(counts: impl Iterator<Item = usize> + Clone) -> usize {
     counts.clone().max().unwrap() - counts.min().unwrap()
@@ -252,7 +159,8 @@ fn a_make_up_counts_for_the_latecomer_alone() {
     let before = simulation.tournament.standings(Some(0)).rows;
     simulation.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
     simulation.act(json!({"action": "make_up"}), 0).unwrap();
-    assert_eq!((simulation.tournament.state, simulation.tournament.pending), (State::Paused, 18));
+    let tournament = &simulation.tournament;
+    assert_eq!((tournament.state, tournament.waiting.len()), (State::Finished, 18));
     simulation.play(|entrant| entrant);
     let after = simulation.tournament.standings(None).rows;
     assert!(
@@ -308,10 +216,11 @@ fn a_spreadsheet_gets_no_formula() {
     let [header, row] = sheet.lines().collect::<Vec<_>>()[..] else { panic!("{sheet}") };
     assert!(
         header.starts_with("rank,name,played,score,mean,")
-            && header.ends_with(",roster score,note,'=h")
+            && header.ends_with(",roster score,note,'=h,phase_1_mean,owed_matches")
     );
     assert!(
-        row.starts_with("1,\"'=1+1,\"\"x\"\"\",0,0,0,") && row.ends_with(",-1.5,'-inf,'@SUM(A1)"),
+        row.starts_with("1,\"'=1+1,\"\"x\"\"\",0,0,0,")
+            && row.ends_with(",-1.5,'-inf,'@SUM(A1),,0"),
         "{row}"
     );
 }

@@ -1,0 +1,146 @@
+//! A tournament whose results a test makes up, with no server and no game.
+
+use std::collections::HashSet;
+
+use rand::{SeedableRng, rngs::StdRng};
+use serde_json::{Value, json};
+use turnstone_protocol::Games;
+use turnstone_tournament::text_file::FileError;
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{
+    ActionError, ActionResult, Entry, JournalEntry, Person, Row, Situation, State,
+    TournamentConfig, TournamentState,
+};
+
+fn bots(game: &str) -> Vec<String> {
+    vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
+}
+
+pub(crate) fn parse_config(text: &str) -> Result<TournamentConfig, FileError> {
+    let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
+    TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &Games::built_in(), &bots)
+}
+
+/// The first entries of a tournament whose entrants are e00, e01 and so on.
+pub(crate) fn create(entrants: usize, text: &str) -> Result<Vec<Entry>, ActionError> {
+    let person = |index| Person { name: format!("e{index:02}"), extra: Vec::new() };
+    let people = (0..entrants).map(person).collect();
+    let rules = parse_config(text).unwrap();
+    Ok(TournamentState::create(&rules, people, &Games::built_in(), &bots)?.0)
+}
+
+/// A seat that took `shares` of the 840 of the win. One with a fault made no move.
+pub(crate) fn seat(shares: usize, fault: Option<&str>) -> Value {
+    let is_absent = fault == Some("absent");
+    let fault = if is_absent { Some("disconnected") } else { fault };
+    let moves = u32::from(fault.is_none());
+    json!({"shares": shares, "fault": fault, "absent": is_absent, "reconnects": 0, "moves": moves, "think_us": 0, "slowest_us": 0})
+}
+
+pub(crate) struct Simulation {
+    pub(crate) tournament: TournamentState,
+    pub(crate) journal: Vec<JournalEntry>,
+    rng: StdRng,
+}
+
+impl Simulation {
+    pub(crate) fn new(entrants: usize, text: &str) -> Self {
+        let entries = create(entrants, text).unwrap().into_iter();
+        let journal: Vec<_> = entries.map(|entry| JournalEntry { at_ms: 0, entry }).collect();
+        let tournament = TournamentState::open(&journal).unwrap();
+        Self { tournament, journal, rng: StdRng::seed_from_u64(1) }
+    }
+
+    /// Applies an entry, given as the store has it.
+    pub(crate) fn apply(&mut self, entry: Value) {
+        let dated = JournalEntry { at_ms: 0, entry: serde_json::from_value(entry).unwrap() };
+        self.tournament.apply(&dated);
+        self.journal.push(dated);
+    }
+
+    /// Applies an admin's action, with the first `connected` entrants connected.
+    pub(crate) fn act(
+        &mut self,
+        action: Value,
+        connected: usize,
+    ) -> Result<ActionResult, ActionError> {
+        let connected: Vec<bool> =
+            (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
+        let now = Situation {
+            connected: &connected,
+            running: &HashSet::new(),
+            games: &Games::built_in(),
+            bots: &bots,
+        };
+        let action = serde_json::from_value(action).unwrap();
+        let (entries, passes) = self.tournament.act(action, &now, &mut self.rng)?;
+        let effect = self.tournament.effect_of(&entries, &now);
+        for entry in entries {
+            self.apply(json!(entry));
+        }
+        Ok(ActionResult { passes, ..effect })
+    }
+
+    /// Why an action is refused.
+    pub(crate) fn refusal(&mut self, action: Value, connected: usize) -> String {
+        self.act(action, connected).err().expect("the action was allowed").to_string()
+    }
+
+    pub(crate) fn start(mut self) -> Self {
+        self.act(json!({"action": "start"}), 0).unwrap();
+        self
+    }
+
+    /// Plays to the finish. The strongest at each table share the win.
+    pub(crate) fn play(&mut self, strength: impl Fn(usize) -> usize) {
+        self.play_with(0, |table| {
+            let best = table.iter().map(|&one| strength(one)).max().unwrap();
+            let winners = table.iter().filter(|&&one| strength(one) == best).count();
+            let shares = |one| if strength(one) == best { 840 / winners } else { 0 };
+            table.iter().map(|&one| seat(shares(one), None)).collect()
+        });
+    }
+
+    /// Plays to the finish, waiting matches and all. `result` gives each table's seats, and the
+    /// first `connected` entrants are connected when a phase begins.
+    pub(crate) fn play_with(
+        &mut self,
+        connected: usize,
+        mut result: impl FnMut(&[usize]) -> Vec<Value>,
+    ) {
+        loop {
+            for (number, fixture) in self.tournament.fixtures.clone().iter().enumerate() {
+                if self.tournament.is_pending(number) || self.tournament.waiting.contains(&number) {
+                    self.record(number, result(&fixture.seats));
+                }
+            }
+            if self.tournament.state == State::Finished {
+                return;
+            }
+            let connected: Vec<bool> =
+                (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
+            let entry = self.tournament.next_entry(&connected, &mut self.rng);
+            self.apply(json!(entry));
+        }
+    }
+
+    /// Stores a result. The matches' ids are m0, m1 and so on.
+    pub(crate) fn record(&mut self, fixture: usize, seats: Vec<Value>) {
+        let id = format!("m{}", self.tournament.played + self.tournament.voided.len());
+        let outcome = json!({"match": id, "seats": seats});
+        self.apply(json!({"played": {"fixture": fixture, "outcome": outcome, "elapsed_ms": 0}}));
+    }
+
+    pub(crate) fn rows(&self) -> Vec<Row> {
+        self.tournament.standings(None).rows
+    }
+
+    pub(crate) fn row(&self, name: &str) -> Row {
+        self.rows().into_iter().find(|row| row.name == name).unwrap()
+    }
+
+    pub(crate) fn ranking(&self) -> String {
+        let places = self.rows().into_iter().map(|row| format!("{}:{}", row.rank, row.name));
+        places.collect::<Vec<_>>().join(" ")
+    }
+}
