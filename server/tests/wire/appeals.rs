@@ -1,14 +1,15 @@
-//! What an admin does to a tournament that has agents in it, on a simulated clock.
+//! What an admin does to a tournament that has agents in it.
 
 use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::sleep;
 use turnstone_protocol::Games;
+use turnstone_server::{DataFolder, Store};
 use turnstone_tournament::{State, verify};
 
 use crate::class::Class;
-use crate::rig::{Rig, in_time};
+use crate::rig::{Rig, in_time, services};
 
 const DUELS: &str = "[[phase]]; game = 'ttt'; games = 6";
 
@@ -131,4 +132,28 @@ async fn a_deleted_tournament_frees_its_name_and_its_tokens_stop_working() {
     class.spawn_agents("a c", 0).await;
     class.start().await;
     assert_eq!(class.finish().await.len(), 2);
+}
+
+#[tokio::test]
+async fn a_start_is_refused_while_a_result_still_cannot_be_stored() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let mut services = services();
+    services.store = Store::open(&DataFolder::new(folder.path()), 1 << 20).unwrap();
+    let rules = format!("{DUELS}; turn_ms = 100000; init_ms = 100000");
+    let class = Class::new(Rig::with(services, ""), "a b", &rules).await;
+    let database = rusqlite::Connection::open(folder.path().join("turnstone.db")).unwrap();
+    let no_room =
+        "CREATE TRIGGER full BEFORE INSERT ON matches BEGIN SELECT raise(FAIL, 'no room'); END";
+    database.execute_batch(no_room).unwrap();
+    class.spawn_agents("a b", 0).await;
+    class.start().await;
+    class.until(|progress| progress.state == State::Paused).await;
+
+    let refusal = class.act(json!({"action": "start"})).await.err().unwrap().to_string();
+    assert!(refusal.contains("still cannot be stored: no room"), "{refusal}");
+    let paused = class.progress().await;
+    assert!(paused.state == State::Paused && paused.reason.unwrap().contains("no room"));
+    database.execute_batch("DROP TRIGGER full").unwrap();
+    class.start().await;
+    assert_eq!(class.finish().await["a"].played, 6);
 }

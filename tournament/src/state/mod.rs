@@ -60,11 +60,11 @@ pub struct TournamentState {
     /// tournament goes on and finishes without it. It is played whenever all its entrants are there.
     pub waiting: BTreeSet<usize>,
     /// The fixtures that `undo` has changed. A match that was under way then may still be stored.
-    called_off: BTreeSet<usize>,
+    pub(crate) called_off: BTreeSet<usize>,
     /// The ids of the stored matches that no longer count.
     pub voided: Arc<BTreeSet<String>>,
     /// For each phase that ran out of time, how many rounds it kept.
-    cuts: BTreeMap<usize, usize>,
+    pub(crate) cuts: BTreeMap<usize, usize>,
     /// How many fixtures have a result that counts.
     pub played: usize,
     /// How many fixtures are [pending](Self::is_pending).

@@ -149,9 +149,7 @@ fn a_make_up_counts_for_the_latecomer_alone() {
     let present = json!({"action": "start", "present": true});
     assert!(
         simulation
-            .act(present.clone(), 2)
-            .unwrap_err()
-            .to_string()
+            .refusal(present.clone(), 2)
             .contains("needs 3 entrants, and there are 2 connected")
     );
     simulation.act(present, 5).unwrap();
@@ -172,13 +170,7 @@ fn a_make_up_counts_for_the_latecomer_alone() {
             .iter()
             .all(|old| after.iter().any(|new| (&new.name, new.score) == (&old.name, old.score)))
     );
-    assert!(
-        simulation
-            .act(json!({"action": "make_up"}), 0)
-            .unwrap_err()
-            .to_string()
-            .contains("nobody has missed")
-    );
+    assert!(simulation.refusal(json!({"action": "make_up"}), 0).contains("nobody has missed"));
 }
 
 #[test]
