@@ -157,3 +157,21 @@ async fn a_start_is_refused_while_a_result_still_cannot_be_stored() {
     class.start().await;
     assert_eq!(class.finish().await["a"].played, 6);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_export_of_the_first_release_verifies_unless_its_ranks_were_wrong() {
+    let (export, records) = league_without_d().await.export().await;
+    let mut old = json!(export);
+    for key in ["voided", "waiting"] {
+        old.as_object_mut().unwrap().remove(key);
+    }
+    for row in old["standings"].as_array_mut().unwrap() {
+        row.as_object_mut().unwrap().retain(|key, _| key != "owed" && key != "phase_means");
+    }
+    let check = |old: &serde_json::Value| {
+        verify(&serde_json::from_value(old.clone()).unwrap(), &records, &Games::built_in())
+    };
+    check(&old).unwrap();
+    old["standings"][3]["rank"] = 1.into();
+    assert!(check(&old).unwrap_err().to_string().contains("but not its rank or rating"));
+}
