@@ -15,6 +15,13 @@ SIDES = {
     mark: Draft202012Validator({"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{name}"})
     for mark, name in [(">", "AgentMessage"), ("<", "ServerMessage")]
 }
+KEYWORDS = {
+    "any": "$schema $defs $ref title description default type const enum anyOf oneOf",
+    "object": "properties required",
+    "array": "items minItems maxItems",
+    "integer": "minimum maximum",
+    "number": "minimum maximum",
+}
 
 
 def transcript(address, table):
@@ -44,6 +51,36 @@ def transcript(address, table):
 
 def test_it_is_a_schema():
     Draft202012Validator.check_schema(SCHEMA)
+
+
+def subschemas(schema):
+    if isinstance(schema, dict):
+        yield schema
+        inner = [*schema.get("$defs", {}).values(), *schema.get("properties", {}).values()]
+        for child in [
+            *inner,
+            *schema.get("anyOf", []),
+            *schema.get("oneOf", []),
+            schema.get("items"),
+        ]:
+            yield from subschemas(child)
+
+
+def test_it_keeps_to_what_ajv_takes_by_default():
+    """Strict mode refuses unknown keywords and formats, unions, and a keyword with no type."""
+    for schema in subschemas(SCHEMA):
+        types = schema.get("type", [])
+        types = {types} if isinstance(types, str) else set(types) - {"null"}
+        assert len(types) <= 1, schema
+        allowed = KEYWORDS["any"] + "".join(f" {KEYWORDS.get(name, '')}" for name in types)
+        assert set(schema) <= set(allowed.split()), schema
+
+
+@pytest.mark.parametrize(
+    "number, fits", [(-1, False), (0, True), (2**64 - 1, True), (2**64, False)]
+)
+def test_an_integer_keeps_its_range(number, fits):
+    assert SIDES[">"].is_valid({"type": "ready", "id": number}) == fits
 
 
 @pytest.mark.parametrize("game", ["tsuro", "ttt", "ttt-simultaneous"])

@@ -2,6 +2,7 @@
 
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Value, json};
 use turnstone_games::{Games, WireSchemas};
 
@@ -15,11 +16,19 @@ pub fn schema() -> Value {
 /// A schema that any one line of the protocol fits, in any of these games.
 /// Its `$defs` has `AgentMessage` and `ServerMessage`.
 pub fn schema_with(games: &Games) -> Value {
-    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    let mut generator = SchemaSettings::draft2020_12()
+        .with_transform(RecursiveTransform(replace_format))
+        .into_generator();
     let sides =
         [generator.subschema_for::<AgentMessage>(), generator.subschema_for::<ServerMessage>()];
-    let of_games: Vec<WireSchemas> =
+    let mut of_games: Vec<WireSchemas> =
         games.iter().map(|game| game.schemas(&mut generator)).collect();
+    // The generator transforms only its definitions, and a simple type, such as a number, has none.
+    for WireSchemas { setup, view, choice, event, .. } in &mut of_games {
+        for schema in [setup, view, choice, event] {
+            RecursiveTransform(replace_format).transform(schema);
+        }
+    }
     let any_of = |part: fn(&WireSchemas) -> &Schema| {
         let mut choices = Vec::new();
         for schema in of_games.iter().map(part) {
@@ -41,4 +50,21 @@ pub fn schema_with(games: &Games) -> Value {
         "anyOf": sides,
         "$defs": definitions,
     })
+}
+
+/// Takes out `format`, because Ajv by default knows none and refuses a schema that has one. An
+/// integer's format is restated as its range.
+fn replace_format(schema: &mut Schema) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    let (least, most): (i64, u64) = match keywords.remove("format").as_ref().and_then(Value::as_str)
+    {
+        Some("uint" | "uint64") => (0, u64::MAX),
+        Some("uint32") => (0, u32::MAX.into()),
+        Some("int" | "int64") => (i64::MIN, i64::MAX as u64),
+        Some("int32") => (i32::MIN.into(), i32::MAX as u64),
+        // The smaller integers come with their ranges.
+        _ => return,
+    };
+    keywords.entry("minimum").or_insert(least.into());
+    keywords.entry("maximum").or_insert(most.into());
 }
