@@ -1,5 +1,6 @@
 //! Turns what a user typed for an AGENT into a player.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use turnstone_games::{GameType, ttt::Ttt};
@@ -25,6 +26,12 @@ pub enum Chatter {
 /// [`Catalog::agent`] of the built-in catalog.
 pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
     Catalog::built_in().agent(text, chatter)
+}
+
+/// The program and the arguments of an agent's command line, any of which may be a file that it reads.
+pub fn files_named_by(text: &str) -> Vec<PathBuf> {
+    let command = CommandLine::parse(text.strip_prefix(FILES).unwrap_or(text));
+    command.map(CommandLine::into_paths).unwrap_or_default()
 }
 
 impl Catalog {

@@ -11,7 +11,10 @@ mod report;
 mod review;
 mod sequential;
 mod series;
+mod tally;
 
+#[doc(hidden)]
+pub use agent::files_named_by;
 pub use agent::{Chatter, agent};
 pub use catalog::Catalog;
 pub use check::{Check, Finding};

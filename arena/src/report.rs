@@ -1,21 +1,18 @@
-//! Adds up a series.
+//! How a series came out, as a table and as JSON.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use serde::Serialize;
-use turnstone_protocol::{Record, Step, counted, printable};
+use turnstone_protocol::{counted, printable};
 
-use crate::interval::interval;
 use crate::sequential::Decision;
-use crate::sequential::SequentialTest;
 
 /// How a series came out. As JSON, this is what `turnstone match --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// How many matches were played.
+    /// How many matches are counted.
     pub games: usize,
     /// How many deals they were played on. Each is one sample of the intervals.
     pub deals: usize,
@@ -53,142 +50,6 @@ pub struct Standing {
     pub think_ms: f64,
     /// The time of its slowest move.
     pub max_think_ms: f64,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Mean {
-    sum: f64,
-    count: usize,
-}
-
-impl Mean {
-    fn add(&mut self, value: f64) {
-        self.sum += value;
-        self.count += 1;
-    }
-
-    fn get(&self) -> Option<f64> {
-        (self.count > 0).then(|| self.sum / self.count as f64)
-    }
-}
-
-/// One agent's matches, by their place in the series, so that the order they end in cannot matter.
-#[derive(Default)]
-struct AgentStats {
-    /// The seat and the score.
-    games: BTreeMap<usize, (usize, f64)>,
-    faults: BTreeMap<usize, String>,
-    think: Mean,
-    slowest: f64,
-}
-
-/// Adds up the matches of a series as they end.
-pub(crate) struct Tally {
-    names: Vec<String>,
-    seed: u64,
-    margin: Option<f64>,
-    agents: Vec<AgentStats>,
-    test: Option<SequentialTest>,
-    /// How many deals the test has been given.
-    tested: usize,
-    decision: Decision,
-}
-
-impl Tally {
-    pub(crate) fn new(names: Vec<String>, seed: u64, margin: Option<f64>) -> Self {
-        let agents = names.iter().map(|_| AgentStats::default()).collect();
-        let test = margin.map(SequentialTest::new);
-        Self { names, seed, margin, agents, test, tested: 0, decision: Decision::Undecided }
-    }
-
-    pub(crate) fn is_decided(&self) -> bool {
-        self.decision != Decision::Undecided
-    }
-
-    /// The first of two agents' mean score on a deal, once both of its games are in. A game that
-    /// both forfeit says nothing of who is stronger, so it counts as a half.
-    fn first_on(&self, deal: usize) -> Option<f64> {
-        let score = |agent: usize, game| Some(self.agents[agent].games.get(&(2 * deal + game))?.1);
-        let lead = score(0, 0)? + score(0, 1)? - score(1, 0)? - score(1, 1)?;
-        Some(0.5 + lead / 4.0)
-    }
-
-    /// Deals are tested in their order, not as they end: the short games are no fair sample.
-    fn test(&mut self) {
-        while !self.is_decided() {
-            let (Some(score), Some(test)) = (self.first_on(self.tested), &mut self.test) else {
-                return;
-            };
-            self.decision = test.add(score);
-            self.tested += 1;
-        }
-    }
-
-    /// Adds the match at this place in the series. `seating` has the agent in each seat.
-    pub(crate) fn add(&mut self, index: usize, seating: &[usize], record: &Record) {
-        for (result, &agent) in record.results.iter().zip(seating) {
-            let stats = &mut self.agents[agent];
-            stats.games.insert(index, (result.seat.index(), result.score));
-            if let Some(fault) = result.fault {
-                let detail = result.detail.as_deref().unwrap_or_default();
-                stats.faults.insert(index, format!("game {}: {fault}: {detail}", index + 1));
-            }
-        }
-        for step in &record.steps {
-            if let Step::Move { seat, think_ms: Some(ms), .. } = step {
-                let stats = &mut self.agents[seating[seat.index()]];
-                stats.think.add(*ms);
-                stats.slowest = stats.slowest.max(*ms);
-            }
-        }
-        self.test();
-    }
-
-    pub(crate) fn report(&self) -> Report {
-        let seats = self.agents.len();
-        let standing = |(stats, name): (&AgentStats, &String)| stats.standing(name, seats);
-        Report {
-            games: self.agents[0].games.len(),
-            deals: self.agents[0].by_deal(seats).len(),
-            seed: self.seed,
-            agents: self.agents.iter().zip(&self.names).map(standing).collect(),
-            decision: self.test.as_ref().map(|_| self.decision),
-            margin: self.margin,
-        }
-    }
-}
-
-impl AgentStats {
-    /// Matches on one deal share its luck, so together they are one sample.
-    fn by_deal(&self, seats: usize) -> Vec<f64> {
-        let mut deals: BTreeMap<usize, Mean> = BTreeMap::new();
-        for (index, &(_, score)) in &self.games {
-            deals.entry(index / seats).or_default().add(score);
-        }
-        deals.values().filter_map(Mean::get).collect()
-    }
-
-    fn standing(&self, name: &str, seats: usize) -> Standing {
-        let mut all = Mean::default();
-        let mut by_seat = vec![Mean::default(); seats];
-        for &(seat, score) in self.games.values() {
-            all.add(score);
-            by_seat[seat].add(score);
-        }
-        let score = all.get().unwrap_or_default();
-        let (low, high) = interval(&self.by_deal(seats), seats);
-        Standing {
-            name: name.to_owned(),
-            score,
-            low: low.min(score),
-            high: high.max(score),
-            by_seat: by_seat.iter().map(Mean::get).collect(),
-            faults: self.faults.len(),
-            first_fault: self.faults.values().next().cloned(),
-            think_ms: self.think.get().unwrap_or_default(),
-            max_think_ms: self.slowest,
-        }
-    }
 }
 
 impl Report {

@@ -12,7 +12,7 @@ use turnstone_sdk::{Error, LocalMatch, Notice, Player, Record, Seat, Table};
 
 use crate::Report;
 use crate::program::programs_ended;
-use crate::report::Tally;
+use crate::tally::Tally;
 
 /// Matches among the same agents. Each deal is played once with each agent in each seat.
 #[derive(Clone, Debug)]
@@ -95,35 +95,75 @@ impl Series {
         Ok(())
     }
 
+    /// How many matches are played unless the series stops early. A sequential test takes whole deals.
+    #[doc(hidden)]
+    pub fn planned_games(&self) -> usize {
+        let seats = self.agents.len().max(1);
+        if self.margin.is_some() && self.games > seats {
+            self.games / seats * seats
+        } else {
+            self.games
+        }
+    }
+
     /// Plays the series, and shows `watch` each match as it ends.
     /// If `watch` breaks, the matches in hand are finished and no more begin.
-    pub fn play(&self, mut watch: impl FnMut(&Played) -> ControlFlow<()>) -> Result<Report, Error> {
+    /// A series that stops early counts only its whole deals, if it has any.
+    pub fn play(&self, watch: impl FnMut(&Played) -> ControlFlow<()>) -> Result<Report, Error> {
         self.check()?;
+        let (report, failure) = self.play_until_failure(watch);
+        failure.map_or(Ok(report), Err)
+    }
+
+    /// [`Series::play`] for a series that has been checked. An error comes with the results so far.
+    #[doc(hidden)]
+    pub fn play_until_failure(
+        &self,
+        mut watch: impl FnMut(&Played) -> ControlFlow<()>,
+    ) -> (Report, Option<Error>) {
+        let games = self.planned_games();
         let next = &AtomicUsize::new(0);
+        let begin_no_more = || next.fetch_max(games, Relaxed);
         let names = self.agents.iter().map(|agent| agent.name().to_owned()).collect();
         let mut tally = Tally::new(names, self.seed, self.margin);
+        let mut failure = None;
         std::thread::scope(|scope| {
             let (finished, results) = sync_channel(0);
-            for finished in vec![finished; self.jobs.min(self.games).max(1)] {
+            for finished in vec![finished; self.jobs.min(games).max(1)] {
                 let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-                scope.spawn(move || {
-                    for index in indexes.take_while(|&index| index < self.games) {
+                let work = move || {
+                    for index in indexes.take_while(|&index| index < games) {
                         if finished.send(self.game(index)).is_err() {
                             break;
                         }
                     }
-                });
+                };
+                if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, work) {
+                    failure = Some(Error::Host(format!("cannot start a thread: {error}")));
+                    begin_no_more();
+                    break;
+                }
             }
             let is_cut_short = || self.agents.iter().any(Player::is_external) && programs_ended();
             for played in results.into_iter().take_while(|_| !is_cut_short()) {
-                let played = played?;
-                tally.add(played.index, &played.seating, &played.record);
-                if watch(&played).is_break() || tally.is_decided() {
-                    next.fetch_max(self.games, Relaxed);
+                let mut is_enough = true;
+                match played {
+                    _ if tally.is_decided() => {}
+                    Ok(played) => {
+                        tally.add(played.index, &played.seating, &played.record);
+                        is_enough = watch(&played).is_break() || tally.is_decided();
+                    }
+                    Err(error) => failure = failure.take().or(Some(error)),
+                }
+                if is_enough {
+                    begin_no_more();
                 }
             }
-            Ok(tally.report())
-        })
+        });
+        if tally.is_decided() || tally.games() < games {
+            tally.keep_whole_deals();
+        }
+        (tally.report(), failure)
     }
 
     fn game(&self, index: usize) -> Result<Played, Error> {

@@ -2,10 +2,15 @@
 #![cfg(test)]
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use turnstone_arena::{Report, Series};
+use turnstone_games::GameType;
+use turnstone_protocol::ServerMessage;
+use turnstone_sdk::host::{DriverOutput, SeatDriver};
 use turnstone_sdk::ttt::{Move, Ttt};
-use turnstone_sdk::{Agent, Player, Record, Start, Table, Turn};
+use turnstone_sdk::{Agent, Error, Notice, Player, Record, Start, Table, Turn};
 
 fn series(game: &str, names: &[&str], games: usize) -> Series {
     let agents = names.iter().map(|name| turnstone_agents::player(name).unwrap()).collect();
@@ -94,4 +99,49 @@ fn faults_are_counted_and_the_first_is_told() {
 fn a_series_that_is_stopped_reports_what_was_played() {
     let report = series("ttt", &["random"; 2], 1000).play(|_| ControlFlow::Break(())).unwrap();
     assert!((1..=4).contains(&report.games), "{}", report.games);
+}
+
+#[test]
+fn an_agent_against_itself_scores_a_half_when_decided() {
+    // The first player always wins on this board, so half a deal would show.
+    let mut series = series("ttt", &["random"; 2], 1001);
+    series.table.size = Some(2);
+    series.margin = Some(0.05);
+    for (jobs, most, games) in [(1, 1001, 94), (4, 1001, 94), (4, 7, 6)] {
+        series.jobs = jobs;
+        series.games = most;
+        let (report, _) = play(&series);
+        assert_eq!((report.games, report.deals, report.agents[0].score), (games, games / 2, 0.5));
+    }
+}
+
+#[test]
+fn the_hosts_failure_keeps_the_whole_deals_so_far_and_faults_nobody() {
+    struct Starved;
+    impl SeatDriver for Starved {
+        fn hear(&mut self, _: &ServerMessage, _: Instant) -> Result<(), Error> {
+            Err(Error::Host("out of files".to_owned()))
+        }
+        fn deadline(&self) -> Option<Instant> {
+            None
+        }
+        fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+            Ok(None)
+        }
+    }
+    let mut series = series("ttt", &["random"], 20);
+    let random = series.agents[0].clone();
+    let starts = AtomicUsize::new(0);
+    series.agents.push(Player::external("program", vec![GameType::of::<Ttt>()], move |wake| {
+        if starts.fetch_add(1, Relaxed) < 5 {
+            random.driver(wake, None, None)
+        } else {
+            Box::new(Starved)
+        }
+    }));
+    series.nodes = None;
+    series.jobs = 1;
+    let (report, failure) = series.play_until_failure(|_| ControlFlow::Continue(()));
+    assert_eq!((report.games, report.deals, report.agents[1].faults), (4, 2, 0));
+    assert!(matches!(failure, Some(Error::Host(_))));
 }

@@ -23,7 +23,6 @@ pub mod signals;
 use std::process::ExitCode;
 
 pub use turnstone_arena::{Catalog, Judge, PlayedMove, Verdict};
-use turnstone_protocol::printable;
 use turnstone_sdk::Error;
 
 /// The system's allocator takes a seventh of a busy server's time.
@@ -33,6 +32,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// A whole `main`: reads the command line, and runs the command with the games and agents of `catalog`.
 pub fn main(catalog: &Catalog) -> ExitCode {
     let Err(error) = commands::run(catalog) else { return ExitCode::SUCCESS };
-    eprintln!("error: {}", printable(&format!("{error:#}")));
+    output::note(&format!("error: {error:#}"));
     ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Setup(_))) { 2 } else { 1 })
 }

@@ -28,4 +28,7 @@ pub enum Error {
     /// What came is not Turnstone's protocol.
     #[error("the other side does not speak Turnstone's protocol: {0}")]
     Garbled(String),
+    /// This machine could not go on, as when it is out of open files. No agent is at fault.
+    #[error("{0}")]
+    Host(String),
 }

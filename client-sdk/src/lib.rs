@@ -20,12 +20,14 @@
 // Each module uses only those above it in this list:
 //
 // - `error` and `notice`: what every other module reports with.
+// - `clock`: time that leaves out this process's stalls.
 // - `agent`: the trait that a student implements, and what it is given.
 // - `driver`: what runs an agent against the clock, and the loop that plays a match among drivers.
 // - `player`: a name, and how to make a driver for it.
 // - `local_match` and `client`: a match in this process, and the connection to a server.
 mod agent;
 mod client;
+mod clock;
 mod driver;
 mod error;
 mod local_match;
@@ -46,6 +48,7 @@ pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 #[doc(hidden)]
 pub mod host {
     pub use crate::client::ParamFlags;
+    pub use crate::clock::{HostClock, Stopwatch};
     pub use crate::driver::{
         BlockingDriver, DriverOutput, MatchLoop, RefereeClock, SeatDriver, WakeFn, reply_to_line,
     };

@@ -1,11 +1,13 @@
 //! A match in this process, under the same referee as on a server.
 
+use std::io::{Write, stderr};
 use std::time::{Instant, SystemTime};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 use turnstone_protocol::{self as wire, Games, Limits, Plan, Record, Seat, ServerMessage, Table};
 
+use crate::clock::HostClock;
 use crate::driver::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use crate::error::Error;
 use crate::notice::Notice;
@@ -73,7 +75,7 @@ impl LocalMatch {
     pub fn play(&self, players: &[Player]) -> Result<Record, Error> {
         self.watch(players, |seat, notice| {
             if let Notice::Warning(text) = notice {
-                eprintln!("warning: seat {seat}: {text}");
+                let _ = writeln!(stderr(), "warning: seat {seat}: {text}");
             }
         })
     }
@@ -157,6 +159,10 @@ impl SeatDriver for Hurried {
 
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
         self.driver.poll(watch)
+    }
+
+    fn use_clock(&mut self, clock: &HostClock) {
+        self.driver.use_clock(clock);
     }
 
     fn next_id(&self) -> u64 {

@@ -1,8 +1,9 @@
 //! Talks to the agent under test, on pipes or on a socket, and finds out why it does not answer.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use turnstone_protocol::{AgentMessage, Bye, End, Limits, Reply, ServerMessage, Welcome};
+use turnstone_sdk::host::Stopwatch;
 
 use super::failure::Failure;
 use crate::program::{Child, Pipe, PipeEvent, Request, quote};
@@ -40,16 +41,18 @@ impl AgentUnderTest {
 
     /// Takes a socket agent through `hello` and `join`.
     pub(super) fn greet(&mut self) -> Result<(), Failure> {
-        let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
+        let connected = Stopwatch::without_stalls();
         let out_of_order = |what| Failure::new(what, "send `hello`, then `join`");
-        let AgentMessage::Hello(hello) = self.message("`hello`", deadline)? else {
+        let AgentMessage::Hello(hello) = self.message("`hello`", &connected, HANDSHAKE_TIMEOUT)?
+        else {
             return Err(out_of_order("its first message is not `hello`"));
         };
         if hello.name.is_none() && hello.token.is_none() {
             return Err(Failure::new("its `hello` names nobody", "add a `name` or a `token`"));
         }
         self.send(&ServerMessage::Welcome(Welcome::new("you", "check", false)).line());
-        let AgentMessage::Join(join) = self.message("`join`", deadline)? else {
+        let AgentMessage::Join(join) = self.message("`join`", &connected, HANDSHAKE_TIMEOUT)?
+        else {
             return Err(out_of_order("its second message is not `join`"));
         };
         self.send(&ServerMessage::Joined { lobby: join.lobby }.line());
@@ -60,8 +63,11 @@ impl AgentUnderTest {
     pub(super) fn break_off(&mut self) {
         let Some(end) = self.unfinished.take() else { return };
         self.send(&ServerMessage::End(end).line());
-        let until = Instant::now() + Duration::from_millis(300);
-        while Instant::now() < until && matches!(self.pipe.next(until), Some(PipeEvent::Line(_))) {}
+        let ended = Stopwatch::without_stalls();
+        let limit = Duration::from_millis(300);
+        while ended.elapsed() < limit
+            && matches!(self.pipe.next_before(&ended, limit), Some(PipeEvent::Line(_)))
+        {}
     }
 
     /// A panic that the program's SDK caught and answered for.
@@ -73,7 +79,7 @@ impl AgentUnderTest {
         if self.child.is_none() && !self.is_closed {
             self.send(&ServerMessage::Bye { reason: Bye::Done }.line());
             self.pipe.close_input();
-            self.pipe.next(Instant::now() + FLUSH_WAIT);
+            self.pipe.next_within(FLUSH_WAIT);
         }
     }
 
@@ -84,11 +90,12 @@ impl AgentUnderTest {
         request: Request,
         allowed_ms: u64,
     ) -> Result<(Reply, Duration), Failure> {
-        let asked = Instant::now();
+        let asked = Stopwatch::without_stalls();
         let limit = Duration::from_millis(allowed_ms + Limits::default().grace_ms);
         self.next_id = request.id + 1;
         let owed = format!("answer to `{}`", request.kind);
-        let message = self.message(&owed, asked + limit + OVERDUE_WAIT);
+        let message = self.message(&owed, &asked, limit + OVERDUE_WAIT);
+        let took = asked.elapsed();
         let is_first = request.id == 1;
         let message = message.map_err(|failure| {
             let is_fatal = failure.is_fatal && (is_first || self.child.is_none());
@@ -98,12 +105,8 @@ impl AgentUnderTest {
             AgentMessage::Reply(reply) if reply.id() != request.id => {
                 Err(Failure::wrong_id(request, reply.id()))
             }
-            AgentMessage::Reply(_) if asked.elapsed() > limit => {
-                Err(Failure::too_slow(request, asked.elapsed()))
-            }
-            AgentMessage::Reply(reply) if request.is_answered_by(&reply) => {
-                Ok((reply, asked.elapsed()))
-            }
+            AgentMessage::Reply(_) if took > limit => Err(Failure::too_slow(request, took)),
+            AgentMessage::Reply(reply) if request.is_answered_by(&reply) => Ok((reply, took)),
             AgentMessage::Hello(_) | AgentMessage::Join(_) if self.child.is_some() => {
                 Err(Failure::new(
                     "it sent `hello` or `join`",
@@ -117,9 +120,21 @@ impl AgentUnderTest {
         }
     }
 
-    fn message(&mut self, owed: &str, deadline: Instant) -> Result<AgentMessage, Failure> {
+    /// Waits for the next message, until `stopwatch` shows `limit`.
+    fn message(
+        &mut self,
+        owed: &str,
+        stopwatch: &Stopwatch,
+        limit: Duration,
+    ) -> Result<AgentMessage, Failure> {
         loop {
-            let line = match self.pipe.next(deadline).filter(|_| Instant::now() < deadline) {
+            // An agent that writes blank lines without end is silent too.
+            let event = if stopwatch.elapsed() < limit {
+                self.pipe.next_before(stopwatch, limit)
+            } else {
+                None
+            };
+            let line = match event {
                 Some(PipeEvent::Line(line)) if line.is_empty() => continue,
                 Some(PipeEvent::Line(line)) => line,
                 Some(PipeEvent::TooLong) => return Err(self.close(Failure::no_newline(owed))),
@@ -159,7 +174,7 @@ impl AgentUnderTest {
             return Failure::no_newline(owed);
         }
         self.pipe.close_input();
-        match (self.pipe.next(Instant::now() + FLUSH_WAIT), &self.child) {
+        match (self.pipe.next_within(FLUSH_WAIT), &self.child) {
             (Some(PipeEvent::Line(line)), _) if !line.is_empty() => Failure::not_flushed(owed),
             (event, child) => {
                 let fix = match event {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use turnstone_protocol::{Code, ErrorMessage, Mistake};
+use turnstone_sdk::Error;
 
 use crate::program::{Request, RequestKind, quote};
 
@@ -15,6 +16,8 @@ pub(super) struct Failure {
     pub(super) last_lines: Vec<String>,
     /// Whether no case can pass until this is fixed.
     pub(super) is_fatal: bool,
+    /// Set if the trouble is this machine's, so that the agent has not failed at all.
+    pub(super) host_error: Option<Box<Error>>,
     is_crash: bool,
 }
 
@@ -22,7 +25,18 @@ impl Failure {
     pub(super) fn new(what: impl Into<String>, fix: &str) -> Self {
         let what = what.into();
         let fix = fix.to_owned();
-        Self { what, fix, last_lines: Vec::new(), is_fatal: false, is_crash: false }
+        Self {
+            what,
+            fix,
+            last_lines: Vec::new(),
+            is_fatal: false,
+            host_error: None,
+            is_crash: false,
+        }
+    }
+
+    pub(super) fn of_host(error: Error) -> Self {
+        Self { host_error: Some(error.into()), ..Self::new("", "") }
     }
 
     pub(super) fn fatal(self, is_fatal: bool) -> Self {

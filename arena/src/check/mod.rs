@@ -15,8 +15,9 @@ use turnstone_sdk::Error;
 
 use self::agent_under_test::AgentUnderTest;
 use self::cases::{Case, cases};
+use self::failure::Failure;
 use self::source::AgentSource;
-use crate::program::CommandLine;
+use crate::program::{CommandLine, programs_ended};
 
 /// A run of the cases against one agent.
 pub struct Check {
@@ -91,8 +92,23 @@ impl Check {
         Ok(self)
     }
 
-    /// Plays the cases, and gives `tell` each finding as it is made.
+    /// Plays the cases, and gives `tell` each finding as it is made. If this machine cannot go
+    /// on, the last finding says why, and is neither a pass nor a failure.
     pub fn run(&self, mut tell: impl FnMut(&Finding)) {
+        if let Err(error) = self.try_run(&mut tell) {
+            let case = "the remaining cases".to_owned();
+            tell(&Finding {
+                case,
+                passed: None,
+                detail: error.to_string(),
+                last_lines: Vec::new(),
+            });
+        }
+    }
+
+    /// [`Check::run`], with this machine's trouble as an error.
+    #[doc(hidden)]
+    pub fn try_run(&self, mut tell: impl FnMut(&Finding)) -> Result<(), Error> {
         let mut agent: Option<AgentUnderTest> = None;
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
         let mut skips_the_rest = false;
@@ -113,6 +129,10 @@ impl Check {
                     tell(&Finding::new(case, Some(true), detail));
                     continue;
                 }
+                Err(_) if matches!(self.source, AgentSource::Program(_)) && programs_ended() => {
+                    return Err(Error::Host("stopped by a signal".to_owned()));
+                }
+                Err(Failure { host_error: Some(error), .. }) => return Err(*error),
                 Err(failure) => failure,
             };
             skips_the_rest = failure.is_fatal;
@@ -130,6 +150,7 @@ impl Check {
         if let Some(agent) = agent {
             agent.say_bye();
         }
+        Ok(())
     }
 }
 

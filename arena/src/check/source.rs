@@ -3,11 +3,16 @@
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use turnstone_sdk::Error;
+use turnstone_sdk::host::Stopwatch;
 
 use super::agent_under_test::{AgentUnderTest, HANDSHAKE_TIMEOUT};
 use super::failure::Failure;
-use crate::program::{Child, CommandLine, Pipe, StderrForwarder};
+use crate::program::{
+    Child, CommandLine, Inflow, Pipe, ProgramError, StderrForwarder, is_shortage,
+};
 
 pub(super) enum AgentSource {
     Program(CommandLine),
@@ -29,8 +34,8 @@ impl AgentSource {
             }
             (Self::Listener(listener), earlier) => {
                 // The first connection is awaited for ever.
-                let deadline = earlier.map(|_| Instant::now() + HANDSHAKE_TIMEOUT);
-                accept_agent(listener, deadline).map_err(|failure| failure.fatal(true))?
+                let timeout = earlier.map(|_| HANDSHAKE_TIMEOUT);
+                accept_agent(listener, timeout).map_err(|failure| failure.fatal(true))?
             }
         };
         Ok(current.insert(agent))
@@ -39,27 +44,38 @@ impl AgentSource {
 
 fn start_program(command: &CommandLine) -> Result<AgentUnderTest, Failure> {
     let silent = StderrForwarder::in_all(0, "");
-    let (child, stdin, stdout) = Child::spawn(command, &[], Path::new("."), &silent)
-        .map_err(|error| Failure::new(format!("it {error}"), "try it by hand").fatal(true))?;
-    Ok(AgentUnderTest::new(Pipe::new(stdin, stdout), Some(child)))
+    let not_started = |error: ProgramError| match error.host_error() {
+        Some(error) => Failure::of_host(error),
+        None => Failure::new(format!("it {error}"), "try it by hand").fatal(true),
+    };
+    let (child, stdin, stdout) =
+        Child::spawn(command, &[], Path::new("."), &silent).map_err(not_started)?;
+    let pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(ProgramError::Shortage);
+    Ok(AgentUnderTest::new(pipe.map_err(not_started)?, Some(child)))
 }
 
 fn accept_agent(
     listener: &TcpListener,
-    deadline: Option<Instant>,
+    timeout: Option<Duration>,
 ) -> Result<AgentUnderTest, Failure> {
     let not_connected = |error: io::Error| {
+        if is_shortage(&error) {
+            return Failure::of_host(Error::Host(format!("cannot take a connection: {error}")));
+        }
         Failure::new(format!("it did not connect again ({error})"), "stay connected until `bye`")
     };
-    let socket = accept(listener, deadline).map_err(not_connected)?;
+    let socket = accept(listener, timeout).map_err(not_connected)?;
     let outgoing = Outgoing(socket.try_clone().map_err(not_connected)?);
-    let mut agent = AgentUnderTest::new(Pipe::new(outgoing, socket), None);
+    let pipe = Pipe::new(outgoing, Inflow::socket(socket)).map_err(not_connected)?;
+    let mut agent = AgentUnderTest::new(pipe, None);
     agent.greet()?;
     Ok(agent)
 }
 
-fn accept(listener: &TcpListener, deadline: Option<Instant>) -> io::Result<TcpStream> {
-    listener.set_nonblocking(deadline.is_some())?;
+fn accept(listener: &TcpListener, timeout: Option<Duration>) -> io::Result<TcpStream> {
+    listener.set_nonblocking(timeout.is_some())?;
+    let timeout = timeout.unwrap_or(Duration::MAX);
+    let began = Stopwatch::without_stalls();
     loop {
         match listener.accept() {
             Ok((socket, _)) => {
@@ -67,10 +83,10 @@ fn accept(listener: &TcpListener, deadline: Option<Instant>) -> io::Result<TcpSt
                 return socket.set_nodelay(true).map(|()| socket);
             }
             Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-            Err(_) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
+            Err(_) if began.elapsed() >= timeout => {
                 return Err(io::ErrorKind::TimedOut.into());
             }
-            Err(_) => std::thread::sleep(Duration::from_millis(20)),
+            Err(_) => std::thread::sleep(began.sleep_before(timeout)),
         }
     }
 }

@@ -1,21 +1,21 @@
 //! Drives a seat with a program that knows only the move files. The program is run afresh, in a new
 //! folder, for each match.
 
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{from_str, json};
 use tempfile::TempDir;
 use turnstone_protocol::{Reply, ServerMessage, Start};
-use turnstone_sdk::host::{DriverOutput, SeatDriver};
+use turnstone_sdk::host::{DriverOutput, HostClock, SeatDriver, Stopwatch};
 use turnstone_sdk::ttt::{Event, Mark, Setup};
 use turnstone_sdk::{Error, Notice};
 
 use super::disk::MoveFile;
 use super::notation;
 use super::reader::{MoveFileReader, ReadError, Snapshot};
-use crate::program::{Child, CommandLine, ProgramError, StderrForwarder};
+use crate::program::{Child, CommandLine, ProgramError, StderrForwarder, is_shortage};
 
 const POLL: Duration = Duration::from_millis(2);
 /// Such a program cannot say `ready`. It is taken to be so once it has made its file, or after this.
@@ -30,8 +30,12 @@ enum RunError {
     NoMatch,
     #[error(transparent)]
     Setup(#[from] serde_json::Error),
-    #[error("could not be given a folder: {0}")]
+    #[error("could not be given a temporary folder: {0}")]
     NoFolder(io::Error),
+    #[error("has no room in its temporary folder: {0}")]
+    NoRoom(io::Error),
+    #[error("has a move file that this machine cannot read: {0}")]
+    CannotRead(io::Error),
     #[error(transparent)]
     Program(#[from] ProgramError),
     #[error("could not be given a move: {0}")]
@@ -44,25 +48,48 @@ enum RunError {
     BadLine(char, ReadError),
 }
 
+impl RunError {
+    /// A forfeit, or if the trouble is this machine's, the error that ends all play.
+    fn verdict(&self) -> Result<DriverOutput, Error> {
+        let is_hosts = match self {
+            Self::NoFolder(_) | Self::NoRoom(_) | Self::CannotRead(_) => true,
+            Self::CannotWrite(error) => is_shortage(error),
+            Self::Program(error) => error.host_error().is_some(),
+            _ => false,
+        };
+        if is_hosts {
+            return Err(self.of_host());
+        }
+        Ok(DriverOutput::Gone(self.to_string()))
+    }
+
+    fn of_host(&self) -> Error {
+        Error::Host(format!("the program {self}"))
+    }
+}
+
 pub(crate) struct FileDriver {
     command: Arc<CommandLine>,
     forwarder: StderrForwarder,
     run: Result<Run, RunError>,
     open: Option<Open>,
+    clock: HostClock,
+    /// Times the open request.
+    asked: Stopwatch,
 }
 
 /// The request that the program has yet to answer.
 #[derive(Clone, Copy)]
 enum Open {
-    Start { id: u64, ready_by: Instant },
-    Turn { id: u64, since: Instant },
+    Start { id: u64, ready_after: Duration },
+    Turn { id: u64 },
 }
 
 /// The program's run for one match.
 struct Run {
     child: Child,
     /// This comes after `child`, so that the program is killed before its folder is removed.
-    _folder: TempDir,
+    folder: TempDir,
     mark: Mark,
     theirs: MoveFile,
     ours: MoveFile,
@@ -73,7 +100,9 @@ struct Run {
 
 impl FileDriver {
     pub(crate) fn new(command: Arc<CommandLine>, forwarder: StderrForwarder) -> Self {
-        Self { command, forwarder, run: Err(RunError::NoMatch), open: None }
+        let clock = HostClock::default();
+        let asked = clock.start();
+        Self { command, forwarder, run: Err(RunError::NoMatch), open: None, clock, asked }
     }
 
     fn begin(&self, start: &Start) -> Result<Run, RunError> {
@@ -83,13 +112,23 @@ impl FileDriver {
         let theirs = MoveFile::of(mark, folder.path());
         let ours = MoveFile::of(mark.other(), folder.path());
         ours.empty().map_err(RunError::NoFolder)?;
+        check_room(&folder)?;
         self.forwarder.begin_match();
         let args = [size.to_string(), k.to_string(), mark.letter().to_string()];
         let (child, _, mut stdout) =
             Child::spawn(&self.command, &args, folder.path(), &self.forwarder)?;
-        std::thread::spawn(move || io::copy(&mut stdout, &mut io::sink()));
+        let discard = move || io::copy(&mut stdout, &mut io::sink());
+        std::thread::Builder::new().spawn(discard).map_err(ProgramError::Shortage)?;
         let reader = MoveFileReader::new(mark, Snapshot::default());
-        Ok(Run { child, _folder: folder, mark, theirs, ours, reader, has_moved: false })
+        Ok(Run { child, folder, mark, theirs, ours, reader, has_moved: false })
+    }
+}
+
+/// Fails if the disk is full, where a program could not write its move.
+fn check_room(folder: &TempDir) -> Result<(), RunError> {
+    match tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(b"\n")) {
+        Err(error) if is_shortage(&error) => Err(RunError::NoRoom(error)),
+        _ => Ok(()),
     }
 }
 
@@ -107,7 +146,7 @@ impl Run {
         Ok(())
     }
 
-    fn answer(&mut self, open: Open) -> Result<Option<Reply>, RunError> {
+    fn answer(&mut self, open: Open, waited: Duration) -> Result<Option<Reply>, RunError> {
         // This is asked before the file is read, so that a last move is never missed.
         let has_exited = self.child.has_exited();
         let letter = self.mark.letter();
@@ -116,13 +155,15 @@ impl Run {
             Open::Start { .. } if has_exited => {
                 Err(self.child.exited_before("the game began").into())
             }
-            Open::Start { id, ready_by } => {
-                Ok((Instant::now() >= ready_by).then_some(Reply::Ready { id }))
+            Open::Start { id, ready_after } => {
+                Ok((waited >= ready_after).then_some(Reply::Ready { id }))
             }
-            Open::Turn { id, since } => {
-                let file =
-                    self.theirs.read().map_err(|error| RunError::Unreadable(letter, error))?;
-                let mut found = self.reader.look(&file, since.elapsed());
+            Open::Turn { id } => {
+                let file = self.theirs.read().map_err(|error| match is_shortage(&error) {
+                    true => RunError::CannotRead(error),
+                    false => RunError::Unreadable(letter, error),
+                })?;
+                let mut found = self.reader.look(&file, waited);
                 if has_exited && found == Ok(None) {
                     // No more will be written, so a move with no newline is whole.
                     found = self.reader.look(&file, Duration::MAX);
@@ -141,16 +182,17 @@ impl Run {
 }
 
 impl SeatDriver for FileDriver {
-    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
+    fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         match (message, &mut self.run) {
             (ServerMessage::Start(start), _) if start.game != "ttt" => {
                 let game = &start.game;
                 return Err(Error::Setup(format!("the move files are for ttt, not {game:?}")));
             }
             (ServerMessage::Start(start), _) => {
-                let ready_by = arrived + START_UP.min(Duration::from_millis(start.init_ms / 2));
+                let ready_after = START_UP.min(Duration::from_millis(start.init_ms / 2));
                 self.run = self.begin(start);
-                self.open = Some(Open::Start { id: start.id, ready_by });
+                self.open = Some(Open::Start { id: start.id, ready_after });
+                self.asked = self.clock.start();
             }
             (ServerMessage::Event(event), Ok(run)) => {
                 if let Err(error) = run.observe(event.get()) {
@@ -161,11 +203,17 @@ impl SeatDriver for FileDriver {
                 if let Ok(run) = run {
                     run.reader.begin_wait();
                 }
-                self.open = Some(Open::Turn { id: turn.id, since: arrived });
+                self.open = Some(Open::Turn { id: turn.id });
+                self.asked = self.clock.start();
             }
             (ServerMessage::End(_), run) => {
-                if let (Ok(run), None) = (run, self.open.take()) {
-                    run.child.await_exit(EXIT_TIMEOUT);
+                match (run, self.open.take()) {
+                    (Ok(run), None) => run.child.await_exit(EXIT_TIMEOUT),
+                    // A program that could not write its move has not lost on time.
+                    (Ok(run), Some(_)) => {
+                        check_room(&run.folder).map_err(|error| error.of_host())?
+                    }
+                    (Err(_), _) => {}
                 }
                 self.run = Err(RunError::NoMatch);
             }
@@ -180,13 +228,22 @@ impl SeatDriver for FileDriver {
 
     fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
         let Some(open) = self.open else { return Ok(None) };
-        let output = match self.run.as_mut().map(|run| run.answer(open)) {
+        let waited = self.asked.elapsed();
+        let answer = |run: &mut Run| {
+            // A full disk would explain any failure of the program's.
+            run.answer(open, waited).or_else(|error| check_room(&run.folder).and(Err(error)))
+        };
+        let output = match self.run.as_mut().map(answer) {
             Ok(Ok(None)) => return Ok(None),
             Ok(Ok(Some(reply))) => DriverOutput::Reply(reply),
-            Ok(Err(error)) => DriverOutput::Gone(error.to_string()),
-            Err(earlier_error) => DriverOutput::Gone(earlier_error.to_string()),
+            Ok(Err(error)) => error.verdict()?,
+            Err(earlier_error) => earlier_error.verdict()?,
         };
         self.open = None;
         Ok(Some(output))
+    }
+
+    fn use_clock(&mut self, clock: &HostClock) {
+        self.clock = clock.clone();
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{from_str, json};
 use turnstone_protocol::{Reply, ServerMessage};
 use turnstone_sdk::Notice;
-use turnstone_sdk::host::{DriverOutput, SeatDriver};
+use turnstone_sdk::host::{DriverOutput, HostClock, SeatDriver, Stopwatch};
 use turnstone_sdk::ttt::{Event, Ttt};
 
 use super::disk::MoveFile;
@@ -28,6 +28,9 @@ pub(super) struct OtherSide<'a> {
     theirs: MoveFile,
     reader: MoveFileReader,
     open: Option<Open>,
+    clock: HostClock,
+    /// Times the open turn.
+    asked: Stopwatch,
     last_move: Option<FoundMove>,
 }
 
@@ -35,7 +38,7 @@ pub(super) struct OtherSide<'a> {
 #[derive(Clone, Copy)]
 enum Open {
     Start { id: u64 },
-    Turn { id: u64, since: Instant, next_look: Instant },
+    Turn { id: u64, next_look: Instant },
 }
 
 impl<'a> OtherSide<'a> {
@@ -48,6 +51,8 @@ impl<'a> OtherSide<'a> {
             theirs: MoveFile::of(game.mark.other(), &game.folder),
             reader: MoveFileReader::new(game.mark.other(), Snapshot::default()),
             open: None,
+            clock: HostClock::default(),
+            asked: HostClock::default().start(),
             last_move: None,
         }
     }
@@ -61,10 +66,10 @@ impl<'a> OtherSide<'a> {
         self.ours.empty().map_err(|error| file_error(&self.ours, None, error))
     }
 
-    /// Their next move, if it has come. This fails once the longest wait has passed `since`.
-    fn look(&mut self, since: Instant) -> Result<Option<FoundMove>, FileError> {
+    /// Their next move, if it has come. This fails once the longest wait has passed.
+    fn look(&mut self) -> Result<Option<FoundMove>, FileError> {
+        let waited = self.asked.elapsed();
         let snapshot = self.theirs.read().map_err(|error| file_error(&self.theirs, None, error))?;
-        let waited = since.elapsed();
         let found = self.reader.look(&snapshot, waited);
         let found = found.map_err(|error| file_error(&self.theirs, Some(error.line()), error))?;
         if found.is_none() && waited >= self.game.wait {
@@ -82,7 +87,8 @@ impl SeatDriver<FileError> for OtherSide<'_> {
             (ServerMessage::Start(start), _) => self.open = Some(Open::Start { id: start.id }),
             (ServerMessage::Turn(turn), _) => {
                 self.reader.begin_wait();
-                self.open = Some(Open::Turn { id: turn.id, since: arrived, next_look: arrived });
+                self.open = Some(Open::Turn { id: turn.id, next_look: arrived });
+                self.asked = self.clock.start();
             }
             (ServerMessage::Event(event), _) => {
                 if let Ok(Event::Moved { seat, choice, .. }) = from_str(event.get())
@@ -119,9 +125,10 @@ impl SeatDriver<FileError> for OtherSide<'_> {
                 self.prepare_files()?;
                 Reply::Ready { id }
             }
-            Some(Open::Turn { id, since, .. }) => {
-                let Some(found) = self.look(since)? else {
-                    self.open = Some(Open::Turn { id, since, next_look: Instant::now() + POLL });
+            Some(Open::Turn { next_look, .. }) if Instant::now() < next_look => return Ok(None),
+            Some(Open::Turn { id, .. }) => {
+                let Some(found) = self.look()? else {
+                    self.open = Some(Open::Turn { id, next_look: Instant::now() + POLL });
                     return Ok(None);
                 };
                 self.last_move = Some(found);
@@ -131,5 +138,9 @@ impl SeatDriver<FileError> for OtherSide<'_> {
         };
         self.open = None;
         Ok(Some(DriverOutput::Reply(reply)))
+    }
+
+    fn use_clock(&mut self, clock: &HostClock) {
+        self.clock = clock.clone();
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use turnstone_protocol::{Reply, ServerMessage};
-use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
+use turnstone_sdk::host::{DriverOutput, HostClock, SeatDriver, Stopwatch, WakeFn};
 use turnstone_sdk::ttt::Move;
 use turnstone_sdk::{Error, Notice, Player};
 
@@ -21,8 +21,11 @@ pub(super) struct OwnSide<'a> {
     player: &'a Player,
     driver: Box<dyn SeatDriver>,
     size: usize,
-    /// The request that the agent has yet to answer, and when the agent will be given up.
-    open: Option<(Request, Instant)>,
+    /// The request that the agent has yet to answer.
+    open: Option<Request>,
+    clock: HostClock,
+    /// Times the open request.
+    asked: Stopwatch,
     last_move: Option<Move>,
     /// Set when the agent has answered `start`.
     is_ready: &'a Cell<bool>,
@@ -40,7 +43,18 @@ impl<'a> OwnSide<'a> {
         } else {
             Box::new(player.blocking_driver(game.turn_time, rand::random()))
         };
-        Self { player, driver, size: game.size, open: None, last_move: None, is_ready }
+        let clock = HostClock::default();
+        let asked = clock.start();
+        Self {
+            player,
+            driver,
+            size: game.size,
+            open: None,
+            clock,
+            asked,
+            last_move: None,
+            is_ready,
+        }
     }
 
     /// Takes `reply`, which has the id of `request`, as its answer.
@@ -63,11 +77,15 @@ impl<'a> OwnSide<'a> {
     }
 }
 
+fn give_up_after(request: Request) -> Duration {
+    Duration::from_millis(request.limit_ms) + LATENESS_ALLOWED
+}
+
 impl SeatDriver<FileError> for OwnSide<'_> {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), FileError> {
         if let Some(request) = Request::of(message) {
-            let limit = Duration::from_millis(request.limit_ms);
-            self.open = Some((request, arrived + limit + LATENESS_ALLOWED));
+            self.open = Some(request);
+            self.asked = self.clock.start();
         }
         match (message, self.last_move) {
             (ServerMessage::Error(_), Some(choice)) => {
@@ -87,15 +105,16 @@ impl SeatDriver<FileError> for OwnSide<'_> {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        let (_, give_up_at) = self.open?;
-        Some(self.driver.deadline().unwrap_or(give_up_at))
+        let request = self.open?;
+        self.driver.deadline().or(self.asked.reaches(give_up_after(request)))
     }
 
     fn poll(
         &mut self,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Result<Option<DriverOutput>, FileError> {
-        let Some((request, give_up_at)) = self.open else { return Ok(None) };
+        let Some(request) = self.open else { return Ok(None) };
+        let waited = self.asked.elapsed();
         let mut watch_turns = |notice: Notice<'_>| {
             if request.kind == RequestKind::Turn {
                 watch(notice);
@@ -112,7 +131,7 @@ impl SeatDriver<FileError> for OwnSide<'_> {
                 _ => {}
             }
         }
-        if Instant::now() < give_up_at {
+        if waited < give_up_after(request) {
             return Ok(None);
         }
         let Request { kind, limit_ms, .. } = request;
@@ -121,6 +140,11 @@ impl SeatDriver<FileError> for OwnSide<'_> {
             "the program did not answer \"{kind}\" within {limit_ms} ms and {seconds} s more; \
              `turnstone check` can say why"
         ))))
+    }
+
+    fn use_clock(&mut self, clock: &HostClock) {
+        self.clock = clock.clone();
+        self.driver.use_clock(clock);
     }
 
     fn next_id(&self) -> u64 {

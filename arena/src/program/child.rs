@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::kill::ProcessGroup;
 use super::stderr::StderrTail;
-use super::{CommandLine, ProgramError, StderrForwarder, quote};
+use super::{CommandLine, ProgramError, StderrForwarder, programs_ended, quote};
 
 /// How long a program that has closed its output gets to exit, before its end is described.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
@@ -31,7 +31,8 @@ impl Child {
         let mut command = line.command();
         command.args(args).current_dir(folder);
         let (group, stdin, stdout, stderr) = ProcessGroup::spawn(command)?;
-        Ok((Self { group, tail: forwarder.forward(stderr) }, stdin, stdout))
+        let tail = forwarder.forward(stderr).inspect_err(|_| group.kill());
+        Ok((Self { group, tail: tail.map_err(ProgramError::Shortage)? }, stdin, stdout))
     }
 
     pub(crate) fn has_exited(&self) -> bool {
@@ -61,6 +62,9 @@ impl Child {
 
     /// The error for a program that ended too early. `owed` follows "before", as in "the game began".
     pub(crate) fn exited_before(&self, owed: &str) -> ProgramError {
+        if programs_ended() {
+            return ProgramError::Stopping;
+        }
         let how = self.exit_reason();
         let last_line = self.last_lines().pop().map(|line| quote(line.as_bytes()));
         ProgramError::Exited { how, owed: owed.to_owned(), last_line }

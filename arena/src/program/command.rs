@@ -57,6 +57,10 @@ impl CommandLine {
         self
     }
 
+    pub(crate) fn into_paths(self) -> Vec<PathBuf> {
+        self.args.into_iter().map(PathBuf::from).chain([self.program]).collect()
+    }
+
     /// A name to play under: that of the script or the program, or of its folder if that is generic.
     pub(crate) fn short_name(&self) -> String {
         let script = self.args.iter().map(Path::new).find(|path| path.is_file());

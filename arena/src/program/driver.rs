@@ -92,10 +92,10 @@ impl ProcessDriver {
     /// What has come from the program, if anything has.
     fn next_event(&self) -> Option<PipeEvent> {
         let Process { pipe, child, .. } = self.process.as_ref()?;
-        match pipe.next(Instant::now()) {
+        match pipe.next() {
             // The last line of a program that has exited may still be on its way.
             None if child.has_exited() => {
-                Some(pipe.next(Instant::now() + LIVENESS_POLL).unwrap_or(PipeEvent::Closed))
+                Some(pipe.next_within(LIVENESS_POLL).unwrap_or(PipeEvent::Closed))
             }
             event => event,
         }
@@ -199,7 +199,10 @@ impl SeatDriver for ProcessDriver {
         while let Some(request) = self.open {
             if let Some(failure) = self.failure.take() {
                 self.kill();
-                return Ok(Some(DriverOutput::Gone(failure.to_string())));
+                return match failure.host_error() {
+                    Some(error) => Err(error),
+                    None => Ok(Some(DriverOutput::Gone(failure.to_string()))),
+                };
             }
             match self.next_event() {
                 Some(PipeEvent::Line(line)) => {

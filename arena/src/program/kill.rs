@@ -3,13 +3,13 @@
 use std::io::{self, ErrorKind};
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Weak};
-use std::thread::JoinHandle;
+use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-use super::ProgramError;
+use super::{ProgramError, is_shortage};
 
 /// How long a program gets between SIGTERM and SIGKILL. `docker run` needs it to stop its container.
 const KILL_GRACE: Duration = Duration::from_millis(500);
@@ -30,7 +30,10 @@ pub fn end_programs() {
     let running = RUNNING.lock().take().unwrap_or_default();
     std::thread::scope(|scope| {
         for group in running.iter().filter_map(Weak::upgrade) {
-            scope.spawn(move || group.kill());
+            let in_thread = Arc::clone(&group);
+            if Builder::new().spawn_scoped(scope, move || in_thread.kill()).is_err() {
+                group.kill();
+            }
         }
     });
 }
@@ -63,6 +66,7 @@ impl ProcessGroup {
         let mut leader = command.spawn().map_err(|error| match error.kind() {
             // The file itself was found, so what is missing is its interpreter.
             ErrorKind::NotFound => ProgramError::NoInterpreter,
+            _ if is_shortage(&error) => ProgramError::Shortage(error),
             _ => ProgramError::CannotStart(error),
         })?;
         let stdin = leader.stdin().take().expect("standard input is piped");
@@ -116,10 +120,11 @@ fn poll_exit(
 pub(super) struct Reaper(Mutex<Vec<JoinHandle<()>>>);
 
 impl Reaper {
+    /// If no thread can be had, `kill` is dropped here, and that kills the process that it owns.
     pub(super) fn spawn(&self, kill: impl FnOnce() + Send + 'static) {
         let mut threads = self.0.lock();
         threads.retain(|thread| !thread.is_finished());
-        threads.push(std::thread::spawn(kill));
+        threads.extend(Builder::new().spawn(kill));
     }
 }
 

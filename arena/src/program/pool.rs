@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::kill::Reaper;
-use super::{Child, CommandLine, Pipe, ProgramError, StderrForwarder};
+use super::{Child, CommandLine, Inflow, Pipe, ProgramError, StderrForwarder};
 
 /// How long a program gets to exit by itself once its input has ended.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -35,7 +35,8 @@ impl ProcessPool {
     pub(super) fn spawn(&self) -> Result<Process, ProgramError> {
         let (child, stdin, stdout) =
             Child::spawn(&self.command, &[], Path::new("."), &self.forwarder)?;
-        Ok(Process { pipe: Pipe::new(stdin, stdout), child, next_id: 1 })
+        let pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(ProgramError::Shortage)?;
+        Ok(Process { pipe, child, next_id: 1 })
     }
 
     pub(super) fn take_idle(&self) -> Option<Process> {

@@ -1,7 +1,7 @@
 //! A program's standard error: always read, shown up to a cap, and its last lines kept.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Read, Write, stderr};
+use std::io::{self, BufRead, BufReader, Read, Write, stderr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
@@ -49,12 +49,12 @@ impl StderrForwarder {
     }
 
     /// Reads `stream` to its end, on a new thread.
-    pub(super) fn forward(&self, stream: impl Read + Send + 'static) -> StderrTail {
+    pub(super) fn forward(&self, stream: impl Read + Send + 'static) -> io::Result<StderrTail> {
         let forwarder = self.clone();
         let lines = Arc::<Mutex<VecDeque<String>>>::default();
         let (held_open, open) = channel();
         let tail = StderrTail { lines: Arc::clone(&lines), open };
-        std::thread::spawn(move || {
+        std::thread::Builder::new().spawn(move || {
             let _held_open = held_open;
             let mut stream = BufReader::new(stream);
             let mut bytes = Vec::new();
@@ -66,8 +66,8 @@ impl StderrForwarder {
                 lines.truncate(LINES_KEPT - 1);
                 lines.push_front(line);
             }
-        });
-        tail
+        })?;
+        Ok(tail)
     }
 
     fn show(&self, line: &str) {

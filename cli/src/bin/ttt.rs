@@ -78,7 +78,7 @@ fn play(args: Args) -> Result<Outcome, FileError> {
     let player = turnstone_arena::agent(&args.agent, Chatter::Alone)?;
     if player.is_external() {
         let watched = turnstone_cli::signals::exit_on_first();
-        watched.map_err(|error| Error::Program(format!("cannot watch for Ctrl-C: {error}")))?;
+        watched.map_err(|error| Error::Host(format!("cannot watch for Ctrl-C: {error}")))?;
     }
     game.play(&player, |text| {
         if args.verbose {
@@ -88,10 +88,10 @@ fn play(args: Args) -> Result<Outcome, FileError> {
 }
 
 fn main() -> ExitCode {
-    match play(Args::parse()) {
+    match play(Args::parse_from(wild::args_os())) {
         Ok(outcome) => ExitCode::from(u8::from(writeln!(std::io::stdout(), "{outcome}").is_err())),
         Err(error) => {
-            eprintln!("error: {}", printable(&error.to_string()));
+            let _ = writeln!(stderr(), "error: {}", printable(&error.to_string()));
             ExitCode::from(if matches!(error, FileError::Agent(Error::Setup(_))) { 2 } else { 1 })
         }
     }

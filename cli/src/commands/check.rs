@@ -7,7 +7,7 @@ use turnstone_arena::Check;
 use turnstone_protocol::{Games, Limits, counted};
 use turnstone_sdk::Error;
 
-use crate::output::print;
+use crate::output::{note, print};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,22 +40,22 @@ pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
                     "cannot listen on {address}; stop any server there, or give another address"
                 )
             })?;
-            eprintln!("start the agent; waiting for it on {}", listener.local_addr()?);
+            note(&format!("start the agent; waiting for it on {}", listener.local_addr()?));
             Check::socket(listener)
         }
     };
     let check = check.with_games(games).only(&args.game)?.with_init_ms(args.init_ms)?;
-    crate::signals::exit_on_first()?;
+    crate::signals::exit_on_first().context("cannot watch for Ctrl-C")?;
     let mut cases = 0;
     let mut passed = 0;
     let mut printed = Ok(());
-    check.run(|finding| {
+    check.try_run(|finding| {
         cases += 1;
         passed += usize::from(finding.passed == Some(true));
         if printed.is_ok() {
             printed = print(finding);
         }
-    });
+    })?;
     printed?;
     ensure!(passed == cases, "{passed} of {} passed", counted(cases, "case"));
     print(format_args!("all {cases} cases passed"))

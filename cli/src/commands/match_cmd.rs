@@ -9,11 +9,10 @@ use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use turnstone_arena::{Catalog, Chatter, Decision, Series};
-use turnstone_protocol::printable;
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
-use crate::output::print;
+use crate::output::{note, print};
 use crate::records::Folder;
 
 /// An agent that warns in one game tends to in all, so only the first few are printed.
@@ -127,13 +126,15 @@ fn common_game<'a>(agents: &[Player]) -> Result<&'a str, Error> {
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let series = args.series(catalog)?;
-    let games = series.games;
+    let games = series.planned_games();
     let seats = series.agents.len();
     let folder = args.record.clone().map(Folder::open).transpose()?;
     if games % seats != 0 {
-        eprintln!("warning: {games} is no multiple of {seats}, so the seats do not come out even");
+        note(&format!(
+            "warning: {games} is no multiple of {seats}, so the seats do not come out even"
+        ));
     }
-    let interrupted = crate::signals::flag()?;
+    let interrupted = crate::signals::flag().context("cannot watch for Ctrl-C")?;
     let style = ProgressStyle::with_template(match args.until_decided {
         true => "{spinner} {pos} games in {elapsed}, undecided",
         false => "{wide_bar} {pos}/{len} games, {eta} left",
@@ -142,13 +143,13 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     bar.tick();
     let mut warnings = 0;
     let mut saved = Ok(());
-    let report = series.play(|played| {
+    let (report, failure) = series.play_until_failure(|played| {
         bar.inc(1);
         let number = format!("{:01$}", played.index + 1, games.to_string().len());
         for warning in &played.warnings {
             warnings += 1;
             if warnings <= WARNINGS_SHOWN {
-                bar.suspend(|| eprintln!("warning: game {number}: {}", printable(warning)));
+                bar.suspend(|| note(&format!("warning: game {number}: {warning}")));
             }
         }
         if let (Some(folder), Ok(())) = (&folder, &saved) {
@@ -158,14 +159,21 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         }
         let stop = saved.is_err() || interrupted.load(Relaxed);
         if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
+    });
     bar.finish_and_clear();
     if warnings > WARNINGS_SHOWN {
-        eprintln!("warning: and {} more", warnings - WARNINGS_SHOWN);
+        note(&format!("warning: and {} more", warnings - WARNINGS_SHOWN));
     }
-    print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
+    if report.games > 0 || failure.is_none() {
+        print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
+    }
+    let stopped = format!("stopped after {} of {games} games", report.games);
+    if let Some(error) = failure {
+        let advice = if series.jobs > 1 { " (fewer --jobs may help)" } else { "" };
+        return Err(error).context(stopped + advice);
+    }
     saved?;
     let is_decided = report.decision.is_some_and(|decision| decision != Decision::Undecided);
-    ensure!(is_decided || report.games == games, "stopped after {} of {games} games", report.games);
+    ensure!(is_decided || report.games == games, stopped);
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod check;
 mod match_cmd;
 mod new;
+mod output_flag;
 mod replay;
 mod review;
 mod serve;
@@ -11,13 +12,13 @@ mod tournament;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use turnstone_arena::{Catalog, Chatter};
 use turnstone_sdk::Flags;
 use turnstone_server::DataFolder;
 
-use crate::output::print;
+use crate::output::{self, print};
 use crate::{remote, signals};
 
 /// A game server for Tsuro and tic-tac-toe agents.
@@ -66,7 +67,7 @@ enum Command {
 }
 
 /// Reads the command line. Its help names the games and the agents that `catalog` has.
-fn parse(catalog: &Catalog) -> Command {
+fn parse(catalog: &Catalog) -> ArgMatches {
     let agents = catalog.agent_names().join(", ");
     let agent_help = format!(
         "A built-in agent ({agents}), a command line such as \"python3 agent.py\", or files:COMMAND"
@@ -83,16 +84,26 @@ fn parse(catalog: &Catalog) -> Command {
         program =
             program.mut_subcommand(command, |command| command.mut_arg(arg, |arg| arg.help(help)));
     }
-    Program::from_arg_matches(&program.get_matches()).unwrap_or_else(|error| error.exit()).command
+    // On Windows no shell expands `games/*.json`, so `wild` does.
+    output_flag::add_to(program).get_matches_from(wild::args_os())
 }
 
 pub(crate) fn run(catalog: &Catalog) -> Result<()> {
-    match parse(catalog) {
+    let matches = parse(catalog);
+    let command = Program::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    match output_flag::path(&matches)? {
+        Some(path) => output::redirect(path, || dispatch(command, catalog)),
+        None => dispatch(command, catalog),
+    }
+}
+
+fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
+    match command {
         Command::Serve(args) => serve::run(args, catalog),
         Command::New(args) => new::run(&args),
         Command::Connect { agent, flags } => {
             let player = catalog.agent(&agent, Chatter::Alone)?;
-            signals::exit_on_first()?;
+            signals::exit_on_first().context("cannot watch for Ctrl-C")?;
             Ok(flags.connect(&player)?)
         }
         Command::Check(args) => check::run(&args, catalog.games()),

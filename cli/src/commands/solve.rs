@@ -11,7 +11,7 @@ use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous, solve_t
 use turnstone_sdk::ttt::{Board, Mark, Simultaneous, Ttt};
 use turnstone_sdk::{Budget, Error, Game, Params};
 
-use crate::output::print;
+use crate::output::{note, print};
 
 const OVER: &str = "the game is over";
 
@@ -154,7 +154,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             }
             // In a log there is no spinner, so it gets a line now and then.
             if progress.is_hidden() && progress.elapsed() >= next_line {
-                eprintln!("{} nodes in {} s", budget.nodes_spent(), next_line.as_secs());
+                note(&format!("{} nodes in {} s", budget.nodes_spent(), next_line.as_secs()));
                 next_line *= 2;
             }
         }

@@ -20,6 +20,17 @@ def hang():
     time.sleep(300)
 
 
+def stop_host(also_self):
+    """Stops turnstone for 2 s, as Ctrl-Z does. With `also_self`, this waits too."""
+    open("pids", "w").close()
+    host = os.getppid()
+    os.kill(host, signal.SIGSTOP)
+    waker = subprocess.Popen(["sh", "-c", f"sleep 2; kill -CONT {host}"])
+    if also_self:
+        waker.wait()
+    time.sleep(0.05)
+
+
 def first_time():
     return not os.path.exists("pids")
 
@@ -52,6 +63,8 @@ for line in sys.stdin.buffer:
         elif flaw == "crash-once" and first_time():
             open("pids", "w").close()
             sys.exit("a bug")
+        elif flaw.startswith("stops-") and first_time():
+            stop_host(also_self=flaw == "stops-all")
         elif flaw == "panics":
             print("warning: the agent panicked (oops), so the SDK sent a move", file=sys.stderr)
         elif flaw == "debug":
@@ -59,7 +72,7 @@ for line in sys.stdin.buffer:
         elif flaw == "chatty":
             print("chatter\n" * 20000, file=sys.stderr)
         elif flaw == "slow":
-            time.sleep(0.6 if message["time_ms"] < 200 else 0)
+            time.sleep(0.9 if message["time_ms"] < 200 else 0)
         elif flaw == "illegal":
             move = dict.fromkeys(move, 200)
         send(type="move", id=1 if flaw == "wrong-id" else message["id"], move=move)

@@ -4,8 +4,11 @@
 mod checking;
 mod commands;
 mod files;
+#[cfg(unix)]
+mod host_trouble;
 mod manual;
 mod operating;
+mod output;
 mod process;
 mod programs;
 mod released;

@@ -44,5 +44,5 @@ fn the_example_of_settings_starts_a_server() {
 #[test]
 fn the_committed_schema_is_fresh() {
     let is_fresh = succeeds(&mut turnstone("schema")) == read("../protocol.schema.json");
-    assert!(is_fresh, "run `cargo run -- schema > protocol.schema.json`");
+    assert!(is_fresh, "run `cargo run -- schema --output protocol.schema.json`");
 }

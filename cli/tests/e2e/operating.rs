@@ -36,6 +36,7 @@ fn on_request_each_line_of_the_log_is_json() {
 mod unix {
     use super::*;
     use crate::process::wait_until;
+    use crate::shell::default_signals;
 
     /// Sends the server a signal, and waits until it has begun to shut down.
     fn interrupt(host: &Host, signal: &str) {
@@ -47,14 +48,19 @@ mod unix {
 
     #[test]
     fn one_signal_lets_the_match_finish_and_two_do_not() {
-        for (signal, twice) in [("INT", false), ("TERM", false), ("TERM", true)] {
-            let mut host = Host::start(&format!("drain_ms = 600000\n{QUICK}"));
+        for (signal, twice) in
+            [("INT", false), ("TERM", false), ("HUP", false), ("QUIT", false), ("TERM", true)]
+        {
+            let mut host =
+                Host::with(&format!("drain_ms = 600000\n{QUICK}"), &default_signals(), "");
             let mut ada = guest(&host);
             let start = ada.until(&["start"]);
             interrupt(&host, signal);
             if twice {
                 host.signal(signal);
             } else {
+                // A closing terminal may hang up once more.
+                host.signal("HUP");
                 ada.answer(&start);
                 assert_eq!(ada.play_out()["results"][0]["fault"], Value::Null);
             }
@@ -62,6 +68,17 @@ mod unix {
             drop(ada);
             assert_eq!(host.wait(), Some(0));
         }
+    }
+
+    #[test]
+    fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
+        let mut host = Host::with(QUICK, "trap '' HUP QUIT;", "");
+        host.signal("HUP");
+        host.signal("QUIT");
+        guest(&host).play_out();
+        assert!(!host.log().contains("finishing the running matches"));
+        host.signal("TERM");
+        assert_eq!(host.wait(), Some(0));
     }
 
     #[test]

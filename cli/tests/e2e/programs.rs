@@ -159,6 +159,7 @@ fn new_writes_a_starter_that_runs_and_overwrites_nothing() {
 mod process_groups {
     use super::*;
     use crate::process::{Process, wait_until};
+    use crate::shell::{after, default_signals};
 
     /// Waits until the agent and its child have gone. Unless killed, they outsleep the wait.
     fn assert_all_end(folder: &TempDir) {
@@ -182,22 +183,33 @@ mod process_groups {
     }
 
     #[test]
-    fn ctrl_c_ends_the_program_and_its_children() {
+    fn each_signal_to_stop_ends_the_program_and_its_children() {
         let host = Host::start(QUICK);
         let connect = format!("connect --server {}", host.address);
         let series = format!("match {SLACK} --jobs 1 safe");
-        for args in [&connect, &series, "check"] {
-            let folder = TempDir::new().unwrap();
-            let mut process =
-                Process::piped(turnstone(args).arg(flawed("deaf")).current_dir(&folder));
-            let mut said = process.stderr_lines();
-            wait_until("the agent to hang", || {
-                std::fs::read(folder.path().join("pids")).is_ok_and(|pids| pids.ends_with(b"\n"))
-            });
-            process.signal("INT");
-            assert!(said.any(|line| line.starts_with("error: stopped")), "{args}");
-            assert_eq!(process.wait().code(), Some(1));
-            assert_all_end(&folder);
-        }
+        std::thread::scope(|scope| {
+            for args in [&connect, &series, "check --init-ms 60000"] {
+                scope.spawn(move || {
+                    for signal in ["INT", "HUP", "QUIT"] {
+                        assert_stops(args, signal);
+                    }
+                });
+            }
+        });
+    }
+
+    fn assert_stops(args: &str, signal: &str) {
+        let folder = TempDir::new().unwrap();
+        let mut command = after(&default_signals(), turnstone(args).arg(flawed("deaf")));
+        let process = Process::piped(command.current_dir(&folder));
+        wait_until("the agent to hang", || {
+            std::fs::read(folder.path().join("pids")).is_ok_and(|pids| pids.ends_with(b"\n"))
+        });
+        process.signal(signal);
+        let Output { status, stdout, stderr } = process.finish();
+        let said = String::from_utf8([stdout, stderr].concat()).unwrap();
+        assert!(said.contains("error: stopped") && !said.contains("FAIL"), "{args}: {said}");
+        assert_eq!(status.code(), Some(1));
+        assert_all_end(&folder);
     }
 }

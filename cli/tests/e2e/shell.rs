@@ -48,6 +48,22 @@ pub(crate) fn turnstone(args: &str) -> Command {
     command
 }
 
+/// A shell's prelude that runs the command with no signal ignored, however the tests were started.
+#[cfg(unix)]
+pub(crate) fn default_signals() -> String {
+    let script = "import os, signal, sys; [signal.signal(n, signal.SIG_DFL) for n in (1, 2, 3, 15)]; \
+        os.execv(sys.argv[1], sys.argv[1:])";
+    format!("exec '{}' -c '{script}' \"$0\" \"$@\";", python())
+}
+
+/// `command`, from a shell that has first run `prelude`.
+pub(crate) fn after(prelude: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{prelude} exec \"$0\" \"$@\"")]);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell
+}
+
 /// Runs a command that must succeed, and gives its standard output.
 #[track_caller]
 pub(crate) fn succeeds(command: &mut Command) -> String {
@@ -110,11 +126,7 @@ impl Host {
             "serve --config settings.toml --data data --http 127.0.0.1:0 {flags}"
         ));
         if !prelude.is_empty() {
-            let serve = std::mem::replace(&mut command, Command::new("sh"));
-            command
-                .args(["-c", &format!("{prelude} exec \"$0\" \"$@\"")])
-                .arg(serve.get_program())
-                .args(serve.get_args());
+            command = after(prelude, &command);
         }
         command.current_dir(folder).env("RUST_LOG", "trace").stdout(Stdio::piped());
         command.stderr(std::fs::File::options().create(true).append(true).open(log).unwrap());

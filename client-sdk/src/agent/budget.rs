@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use crate::clock::{HostClock, Stopwatch};
+
 /// What a search may spend: time, or a count of positions. Threads can share one.
 ///
 /// ```
@@ -14,8 +16,10 @@ use std::time::{Duration, Instant};
 /// ```
 #[derive(Debug)]
 pub struct Budget {
-    began: Instant,
-    deadline: Option<Instant>,
+    stopwatch: Stopwatch,
+    time: Option<Duration>,
+    /// When the time is up if this process never stalls. It spares most checks a shared clock.
+    earliest_end: Option<Instant>,
     most_nodes: Option<u64>,
     nodes: AtomicU64,
     stopped: AtomicBool,
@@ -24,7 +28,13 @@ pub struct Budget {
 impl Budget {
     /// A budget that ends `time` from now.
     pub fn time(time: Duration) -> Self {
-        Self { deadline: Instant::now().checked_add(time), ..Self::unlimited() }
+        Self::timed_by(HostClock::default().start(), time)
+    }
+
+    /// A budget that ends when `stopwatch` shows `time`.
+    pub(crate) fn timed_by(stopwatch: Stopwatch, time: Duration) -> Self {
+        let earliest_end = stopwatch.reaches(time);
+        Self { stopwatch, time: earliest_end.map(|_| time), earliest_end, ..Self::unlimited() }
     }
 
     /// A budget of this many positions. A search under it gives the same answer on any machine.
@@ -35,8 +45,9 @@ impl Budget {
     /// A budget that ends only at [`Budget::stop`].
     pub fn unlimited() -> Self {
         Self {
-            began: Instant::now(),
-            deadline: None,
+            stopwatch: HostClock::default().start(),
+            time: None,
+            earliest_end: None,
             most_nodes: None,
             nodes: AtomicU64::new(0),
             stopped: AtomicBool::new(false),
@@ -49,7 +60,12 @@ impl Budget {
         let spent = self.nodes.fetch_add(nodes, Relaxed) + nodes;
         self.stopped.load(Relaxed)
             || self.most_nodes.is_some_and(|most| spent >= most)
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || self.is_out_of_time()
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        self.earliest_end.is_some_and(|end| Instant::now() >= end)
+            && self.time.is_some_and(|time| self.stopwatch.elapsed() >= time)
     }
 
     /// Whether the search should stop.
@@ -75,9 +91,9 @@ impl Budget {
     /// assert_eq!(budget.share_spent(), 0.25);
     /// ```
     pub fn share_spent(&self) -> f64 {
-        match (self.deadline, self.most_nodes) {
+        match (self.time, self.most_nodes) {
             _ if self.is_spent() => 1.0,
-            (Some(end), _) => self.began.elapsed().div_duration_f64(end - self.began).min(1.0),
+            (Some(time), _) => self.stopwatch.elapsed().div_duration_f64(time).min(1.0),
             (_, Some(most)) => self.nodes_spent() as f64 / most as f64,
             _ => 0.0,
         }
@@ -85,7 +101,7 @@ impl Budget {
 
     /// When the search should stop, if the budget is one of time.
     pub fn deadline(&self) -> Option<Instant> {
-        self.deadline
+        self.stopwatch.reaches(self.time?)
     }
 
     /// Ends the budget now.

@@ -1,6 +1,6 @@
 //! The command line of a student's program, which is also that of `turnstone connect`.
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -172,7 +172,7 @@ impl Player {
         let played =
             if flags.server.is_some() { flags.connect(self) } else { flags.serve_stdio(self) };
         let Err(error) = played else { return ExitCode::SUCCESS };
-        eprintln!("error: {error}");
+        let _ = writeln!(stderr(), "error: {error}");
         ExitCode::from(if matches!(error, Error::Setup(_)) { 2 } else { 1 })
     }
 }

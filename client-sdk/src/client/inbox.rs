@@ -8,6 +8,7 @@ use std::time::Instant;
 use turnstone_protocol::{LineBuffer, SERVER_LINE_LIMIT, ServerMessage};
 
 use crate::driver::WakeFn;
+use crate::error::Error;
 
 /// What the thread that reads a stream has found.
 pub(crate) enum ReaderEvent {
@@ -37,14 +38,16 @@ impl Inbox {
     }
 
     /// Reads `stream` on a new thread. Whatever still comes from an earlier stream is dropped.
-    pub(crate) fn listen(&mut self, stream: impl Read + Send + 'static) {
+    pub(crate) fn listen(&mut self, stream: impl Read + Send + 'static) -> Result<(), Error> {
         self.stream += 1;
         let number = self.stream;
         let sender = self.sender.clone();
-        std::thread::spawn(move || {
+        let read = move || {
             let post = |event| sender.send(Some((number, event))).is_ok();
             post(read_all(stream, post));
-        });
+        };
+        let spawned = std::thread::Builder::new().spawn(read);
+        spawned.map(drop).map_err(|error| Error::Host(format!("cannot start a thread: {error}")))
     }
 
     /// Waits for the next event. Gives `None` at a wake-up or at `deadline`.

@@ -84,9 +84,9 @@ impl<'a> Session<'a> {
     ) -> Result<DisconnectReason, Error> {
         self.welcomed = false;
         self.outbox.clear();
-        self.inbox.listen(socket.clone());
+        self.inbox.listen(socket.clone())?;
         let reason = self.exchange(socket, watch);
-        if matches!(reason, Err(Error::Setup(_) | Error::Program(_))) {
+        if matches!(reason, Err(Error::Setup(_) | Error::Program(_) | Error::Host(_))) {
             // The table should not wait for an agent that cannot play there.
             let _ = socket.send(&format!("{}\n", AgentMessage::Leave.line()));
         }

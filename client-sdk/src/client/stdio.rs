@@ -18,7 +18,7 @@ pub(crate) fn play(
     watch: &mut dyn FnMut(Notice<'_>),
 ) -> Result<(), Error> {
     let mut inbox = Inbox::new();
-    inbox.listen(input);
+    inbox.listen(input)?;
     let mut driver = player.driver(inbox.waker(), None, None);
     let mut open = true;
     while open || driver.deadline().is_some() {

@@ -45,7 +45,7 @@ impl AgentThread {
             .name("agent".to_owned())
             .stack_size(STACK_BYTES)
             .spawn(work)
-            .map_err(|error| Error::Setup(format!("cannot start the agent's thread: {error}")))?;
+            .map_err(|error| Error::Host(format!("cannot start the agent's thread: {error}")))?;
         Ok(Self { jobs, alive })
     }
 

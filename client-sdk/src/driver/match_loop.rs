@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use turnstone_protocol::{Effect, Games, Input, Plan, Record, Referee, Seat, ServerMessage};
 
 use super::{DriverOutput, SeatDriver, WakeFn};
+use crate::clock::HostClock;
 use crate::error::Error;
 use crate::notice::Notice;
 
 /// Whether the referee holds the seats to the match's time limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RefereeClock {
-    /// A seat that is late forfeits, as on a server.
+    /// A seat that is late forfeits, as on a server. Time in which this process stalls is not counted.
     Running,
     /// No seat is ever late. A driver that wants a limit keeps its own.
     Stopped,
@@ -52,9 +53,13 @@ impl MatchLoop {
         drivers: &mut [Box<dyn SeatDriver<E> + '_>],
         watch: &mut dyn FnMut(Seat, Notice<'_>),
     ) -> Result<Record, E> {
-        let began = Instant::now();
+        let clock = HostClock::without_stalls();
+        for driver in &mut *drivers {
+            driver.use_clock(&clock);
+        }
+        let stopwatch = clock.start();
         let is_timed = self.clock == RefereeClock::Running;
-        let now = || if is_timed { began.elapsed() } else { Duration::ZERO };
+        let now = || if is_timed { stopwatch.elapsed() } else { Duration::ZERO };
         let (mut referee, effects) =
             Referee::begin_with(games, plan).map_err(|error| Error::Setup(error.message))?;
         let mut effects = VecDeque::from(effects);
@@ -80,9 +85,10 @@ impl MatchLoop {
             }
 
             if to_drain.is_empty() {
-                let referee_due = referee.deadline().filter(|_| is_timed).map(|due| began + due);
+                let referee_due = referee.deadline().filter(|_| is_timed);
+                let longest = stopwatch.sleep_before(referee_due.unwrap_or(Duration::MAX));
                 let drivers_due = drivers.iter().filter_map(|driver| driver.deadline());
-                self.sleep_until(drivers_due.chain(referee_due).min());
+                self.sleep_until(drivers_due.min(), longest);
             }
 
             // Give the referee all that the drivers have.
@@ -100,11 +106,11 @@ impl MatchLoop {
         }
     }
 
-    /// Returns at `deadline`, or earlier at a wake-up.
-    fn sleep_until(&self, deadline: Option<Instant>) {
+    /// Returns at `deadline`, after `longest`, or at a wake-up, whichever comes first.
+    fn sleep_until(&self, deadline: Option<Instant>, longest: Duration) {
         let timeout = match deadline {
-            Some(deadline) => deadline.saturating_duration_since(Instant::now()),
-            None => Duration::MAX,
+            Some(deadline) => deadline.saturating_duration_since(Instant::now()).min(longest),
+            None => longest,
         };
         let _ = self.woken.recv_timeout(timeout);
     }

@@ -16,6 +16,7 @@ use turnstone_protocol::{Mistake, Reply, ServerMessage};
 pub use self::blocking::{BlockingDriver, reply_to_line};
 pub use self::match_loop::{MatchLoop, RefereeClock};
 pub(crate) use self::threaded::ThreadedDriver;
+use crate::clock::HostClock;
 use crate::error::Error;
 use crate::notice::Notice;
 
@@ -38,7 +39,11 @@ pub trait SeatDriver<E = Error> {
     fn deadline(&self) -> Option<Instant>;
 
     /// The driver's next output, if it has any. Warnings and analysis go to `watch`.
+    /// `None` vouches that no reply has come, and can make the seat late.
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, E>;
+
+    /// Has the driver keep its time limits by `clock`, which the caller reads often while it waits.
+    fn use_clock(&mut self, _clock: &HostClock) {}
 
     /// Tells the driver the network's delay, there and back.
     fn allow_for(&mut self, _round_trip: Duration) {}

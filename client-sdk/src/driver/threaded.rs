@@ -12,6 +12,7 @@ use turnstone_protocol::{self as wire, Reply, ServerMessage};
 use super::agent_thread::{AgentThread, Job};
 use super::{DriverOutput, SeatDriver, WakeFn};
 use crate::agent::{Budget, BuilderLookup, SearchError, SearchSlot};
+use crate::clock::{HostClock, Stopwatch};
 use crate::error::Error;
 use crate::notice::Notice;
 
@@ -21,6 +22,7 @@ const FINISH_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) struct ThreadedDriver {
     find_builder: BuilderLookup,
     wake: WakeFn,
+    clock: HostClock,
     active: Option<ActiveMatch>,
     /// The network's delay, there and back.
     round_trip: Duration,
@@ -40,7 +42,8 @@ struct ActiveMatch {
 struct Request {
     id: u64,
     slot: Arc<SearchSlot>,
-    send_at: Instant,
+    stopwatch: Stopwatch,
+    send_after: Duration,
     /// `None` for a `start`.
     legal: Option<Box<RawValue>>,
 }
@@ -62,17 +65,21 @@ impl ThreadedDriver {
         nodes: Option<u64>,
         seed: Option<u64>,
     ) -> Self {
-        Self { find_builder, wake, active: None, round_trip: Duration::ZERO, nodes, seed }
+        let clock = HostClock::default();
+        Self { find_builder, wake, clock, active: None, round_trip: Duration::ZERO, nodes, seed }
     }
 
     fn request(&self, id: u64, limit_ms: u64, grace: Duration, arrived: Instant) -> Request {
         let (search, send) = plan(Duration::from_millis(limit_ms), grace, self.round_trip);
+        let stopwatch = self.clock.start_from(arrived);
         let budget = match self.nodes {
             Some(nodes) => Budget::nodes(nodes),
-            None => Budget::time(search.saturating_sub(arrived.elapsed())),
+            None => {
+                Budget::timed_by(self.clock.start(), search.saturating_sub(stopwatch.elapsed()))
+            }
         };
         let slot = Arc::new(SearchSlot::new(budget));
-        Request { id, slot, send_at: arrived + send, legal: None }
+        Request { id, slot, stopwatch, send_after: send, legal: None }
     }
 
     fn begin_match(&mut self, start: &wire::Start, arrived: Instant) -> Result<(), Error> {
@@ -114,13 +121,18 @@ impl SeatDriver for ThreadedDriver {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        Some(self.active.as_ref()?.open.as_ref()?.send_at)
+        let request = self.active.as_ref()?.open.as_ref()?;
+        request.stopwatch.reaches(request.send_after)
     }
 
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
         let Some(active) = &mut self.active else { return Ok(None) };
         let due = active.open.take_if(|request| request.is_due());
         Ok(due.map(|request| DriverOutput::Reply(request.answer(watch))))
+    }
+
+    fn use_clock(&mut self, clock: &HostClock) {
+        self.clock = clock.clone();
     }
 
     fn allow_for(&mut self, round_trip: Duration) {
@@ -139,7 +151,7 @@ impl Drop for ThreadedDriver {
 
 impl Request {
     fn is_due(&self) -> bool {
-        self.slot.has_ended() || Instant::now() >= self.send_at
+        self.slot.has_ended() || self.stopwatch.elapsed() >= self.send_after
     }
 
     fn answer(&self, watch: &mut dyn FnMut(Notice<'_>)) -> Reply {

@@ -1,28 +1,22 @@
-//! One Ctrl-C or SIGTERM asks the program to finish the work in hand. A second ends it.
+//! One Ctrl-C, or another signal to stop, asks the program to finish the work in hand. A second ends it.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-#[cfg(unix)]
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use crate::output::note;
 
-/// The signals that ask a program to stop.
-pub struct Signals {
-    #[cfg(unix)]
-    kinds: (Signal, Signal),
-    #[cfg(windows)]
-    kinds: (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlClose),
-}
+/// The signals that ask a program to stop. One that the program was started to ignore stays ignored.
+pub struct Signals(system::Listeners);
 
 impl Signals {
     /// Starts to listen at once, so that no signal is missed. Call it inside a runtime.
     pub fn new() -> io::Result<Self> {
-        #[cfg(unix)]
-        let kinds = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        #[cfg(windows)]
-        let kinds = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-        Ok(Self { kinds })
+        system::Listeners::new().map(Self)
     }
 
     /// Waits for the first signal.
@@ -36,16 +30,13 @@ impl Signals {
 
     /// Waits for a signal, and leaves later ones to the caller.
     pub async fn next(&mut self) {
-        tokio::select! {
-            _ = self.kinds.0.recv() => {}
-            _ = self.kinds.1.recv() => {}
-        }
+        std::future::poll_fn(|context| self.0.poll(context)).await;
     }
 }
 
 fn exit(cause: &str) -> ! {
     turnstone_arena::end_programs();
-    eprintln!("error: stopped by {cause}");
+    note(&format!("error: stopped by {cause}"));
     std::process::exit(1);
 }
 
@@ -53,13 +44,13 @@ fn exit(cause: &str) -> ! {
 fn on_first(act: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let signals = runtime.block_on(async { Signals::new() })?;
-    std::thread::spawn(move || {
+    std::thread::Builder::new().spawn(move || {
         runtime.block_on(async {
             signals.first().await;
             act();
             std::future::pending::<()>().await;
         });
-    });
+    })?;
     Ok(())
 }
 
@@ -69,7 +60,7 @@ pub fn flag() -> io::Result<Arc<AtomicBool>> {
     let raised = Arc::clone(&flag);
     on_first(move || {
         raised.store(true, Relaxed);
-        eprintln!("finishing the work in hand; press Ctrl-C again to stop at once");
+        note("finishing the work in hand; press Ctrl-C again to stop at once");
         turnstone_arena::end_programs();
     })?;
     Ok(flag)

@@ -1,10 +1,37 @@
-//! Results go to standard output, and notes to standard error.
+//! Results go to standard output, or to the file of `--output`, and notes to standard error.
+
+mod file;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write, stderr, stdout};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use turnstone_protocol::printable;
+
+use self::file::OutputFile;
+
+/// Where results go, if not to standard output.
+static FILE: Mutex<Option<OutputFile>> = Mutex::new(None);
+
+fn lock_file() -> MutexGuard<'static, Option<OutputFile>> {
+    FILE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `command` with its results going to the file at `path`.
+pub(crate) fn redirect(path: &Path, command: impl FnOnce() -> Result<()>) -> Result<()> {
+    let file =
+        OutputFile::open(path).with_context(|| format!("cannot write {}", path.display()))?;
+    *lock_file() = Some(file);
+    let outcome = command();
+    let file = lock_file().take().expect("it was set above");
+    let remark = if outcome.is_ok() { file.commit()? } else { file.abandon() };
+    if let Some(remark) = remark {
+        note(&remark);
+    }
+    outcome
+}
 
 /// Prints a result, and a newline.
 pub(crate) fn print(text: impl Display) -> Result<()> {
@@ -12,14 +39,19 @@ pub(crate) fn print(text: impl Display) -> Result<()> {
 }
 
 /// Lets `write` stream a result, through a buffer. A reader that has had enough, such as `head`,
-/// is no error.
+/// is no error. `write` must not call `print`, which would wait for it.
 pub(crate) fn write_with(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(Watched { inner: stdout(), failure: None });
+    let mut file = lock_file();
+    let (name, inner): (String, &mut dyn Write) = match file.as_mut() {
+        Some(file) => (file.name.display().to_string(), file),
+        None => ("standard output".to_owned(), &mut stdout()),
+    };
+    let mut out = BufWriter::new(Watched { inner, failure: None });
     let written = write(&mut out).and_then(|()| Ok(out.flush()?));
     match out.into_parts().0.failure {
         None => written,
         Some(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        Some(error) => Err(anyhow::Error::new(error).context("cannot write to standard output")),
+        Some(error) => Err(error).context(format!("cannot write to {name}")),
     }
 }
 

@@ -1,0 +1,89 @@
+//! `--output FILE`, for each command that prints a file. PowerShell's `>` would re-encode the text.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use serde::Deserialize;
+use turnstone_sdk::Error;
+use turnstone_tournament::text_file::decode;
+
+const OUTPUT: &str = "output";
+const COMMANDS: [&str; 7] = ["check", "match", "replay", "review", "schema", "solve", "tournament"];
+/// The files that a server keeps in its data folder.
+const SERVER_FILES: [&str; 6] =
+    ["turnstone.db", "turnstone.db-wal", "turnstone.db-shm", "admin.token", "address", "lock"];
+
+/// Gives the flag to each command that takes it, and to their subcommands.
+pub(super) fn add_to(mut program: Command) -> Command {
+    let flag = Arg::new(OUTPUT)
+        .long(OUTPUT)
+        .value_name("FILE")
+        .value_parser(value_parser!(PathBuf))
+        .global(true)
+        .help_heading(None)
+        .help("Write the result to this file, as UTF-8, and not to standard output");
+    for name in COMMANDS {
+        program = program.mut_subcommand(name, |command| command.arg(flag.clone()));
+    }
+    program.mut_subcommand("replay", |replay| {
+        replay.mut_arg("html", |html| html.conflicts_with(OUTPUT))
+    })
+}
+
+/// The file that the flag names, if it was given. It may not be one that the command reads.
+pub(super) fn path(program: &ArgMatches) -> Result<Option<&Path>, Error> {
+    let Some((name, command)) = program.subcommand() else { return Ok(None) };
+    let Ok(Some(output)) = command.try_get_one::<PathBuf>(OUTPUT) else { return Ok(None) };
+    if !output.is_file() {
+        return Ok(Some(output));
+    }
+    let refuse = |what| {
+        Err(Error::Setup(format!("{} is {what}; give --output another file", output.display())))
+    };
+    // Only plain files are compared, since to open a named pipe would block.
+    let is_output = |input: &PathBuf| {
+        input.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
+    };
+    if inputs(command).iter().any(is_output) {
+        return refuse("an input of this command");
+    }
+    // A shell makes `replay --output *.json` name the first record as the output.
+    if ["replay", "review"].contains(&name) && crate::records::read(output).is_ok() {
+        return refuse("a record");
+    }
+    Ok(Some(output))
+}
+
+/// The files that a command's arguments lead to.
+fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
+    let mut files = command.subcommand().map(|(_, inner)| inputs(inner)).unwrap_or_default();
+    for id in command.ids().map(|id| id.as_str()).filter(|&id| id != OUTPUT) {
+        let paths = command.try_get_many::<PathBuf>(id).ok().flatten().into_iter().flatten();
+        for path in paths {
+            files.push(path.clone());
+            match id {
+                "data" => files.extend(SERVER_FILES.map(|file| path.join(file))),
+                "file" => files.extend(roster_named_in(path)),
+                _ => {}
+            }
+        }
+        if ["agents", "command"].contains(&id) {
+            for agent in command.try_get_many::<String>(id).ok().flatten().into_iter().flatten() {
+                files.extend(turnstone_arena::files_named_by(agent));
+            }
+        }
+    }
+    files
+}
+
+/// The roster of the tournament that `file` describes, if it describes one.
+fn roster_named_in(file: &Path) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Tournament {
+        roster: String,
+    }
+    // An export can be gigabytes, and a pipe can be read only once.
+    file.metadata().ok().filter(|about| about.is_file() && about.len() < 1 << 20)?;
+    let tournament: Tournament = toml::from_str(&decode(&std::fs::read(file).ok()?)).ok()?;
+    Some(file.with_file_name(tournament.roster))
+}

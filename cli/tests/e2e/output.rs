@@ -1,0 +1,145 @@
+//! `--output`, and a standard error that nobody reads.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::process::{Process, run};
+use crate::shell::{Host, fails, files, in_crate, succeeds, turnstone};
+
+const RULES: &str = "name = 'hw'\nroster = 'class.csv'\n[[phase]]\ngame = 'ttt'\ngames = 2\n";
+const ROSTER: &str = "name\nZoë\n李雷\n";
+
+fn in_folder(folder: &TempDir, args: &str) -> Command {
+    let mut command = turnstone(args);
+    command.current_dir(folder);
+    command
+}
+
+fn text(folder: &TempDir, name: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+fn folder_with_records() -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for name in ["1.json", "2.json"] {
+        std::fs::copy(in_crate("tests/fixtures/record-1-ttt.json"), folder.path().join(name))
+            .unwrap();
+    }
+    folder
+}
+
+fn host_with_class() -> Host {
+    let host = Host::start("");
+    std::fs::write(host.folder.path().join("hw.toml"), RULES).unwrap();
+    std::fs::write(host.folder.path().join("class.csv"), ROSTER).unwrap();
+    host
+}
+
+fn admin(host: &Host, args: &str) -> Command {
+    in_folder(&host.folder, &format!("tournament {args} --data data"))
+}
+
+#[test]
+fn the_file_gets_just_what_would_be_printed() {
+    let folder = folder_with_records();
+    for args in ["schema", "solve --json", "replay 1.json 2.json", "review 1.json --time-ms 60000"]
+    {
+        let printed = succeeds(&mut in_folder(&folder, args));
+        assert_eq!(succeeds(in_folder(&folder, args).args(["--output", "out"])), "");
+        assert_eq!(text(&folder, "out"), printed);
+    }
+    succeeds(&mut in_folder(&folder, "match safe safe --games 2 --nodes 9 --output out"));
+    assert!(text(&folder, "out").starts_with("2 games on 1 deal"));
+    assert_eq!(files(folder.path()).len(), 3);
+}
+
+#[test]
+fn a_failed_command_leaves_the_file_and_keeps_its_output_beside_it() {
+    let folder = folder_with_records();
+    std::fs::write(folder.path().join("out"), "old").unwrap();
+    fails(&mut in_folder(&folder, "replay gone.json --output out"), 1, "cannot read gone.json");
+    assert_eq!(files(folder.path()).len(), 3);
+    let output = run(&mut in_folder(&folder, "replay --verify 1.json gone.json --output out"));
+    let partial = files(folder.path()).pop().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains(partial.file_name().unwrap().to_str().unwrap()), "{said}");
+    assert!(text(&folder, partial).starts_with("ok: ttt match"));
+    assert_eq!((output.status.code(), &*text(&folder, "out")), (Some(1), "old"));
+}
+
+#[test]
+fn an_input_is_never_written_over() {
+    let folder = folder_with_records();
+    std::fs::hard_link(folder.path().join("1.json"), folder.path().join("link")).unwrap();
+    for (args, words) in [
+        ("review 1.json --output ./1.json", "is an input"),
+        ("replay 2.json 1.json --output link", "is an input"),
+        ("replay --output 1.json 2.json", "1.json is a record"),
+    ] {
+        fails(&mut in_folder(&folder, args), 2, words);
+    }
+    let agent = format!("\"{}\" 1.json", crate::shell::python());
+    fails(in_folder(&folder, "match safe --output 1.json").arg(agent), 2, "is an input");
+    assert_eq!(text(&folder, "1.json"), text(&folder, "2.json"));
+}
+
+#[test]
+fn tokens_are_made_only_once_their_file_can_be_written() {
+    let host = host_with_class();
+    for input in ["hw.toml", "class.csv", "data/turnstone.db", "data/admin.token"] {
+        fails(&mut admin(&host, &format!("create hw.toml --output {input}")), 2, "is an input");
+    }
+    for file in ["gone/tokens.csv", "data", "gone/"] {
+        fails(&mut admin(&host, &format!("create hw.toml --output {file}")), 1, "cannot write");
+    }
+    assert_eq!(succeeds(&mut admin(&host, "list")), "");
+    assert_eq!(succeeds(&mut admin(&host, "create hw.toml --output tokens.csv")), "");
+    let tokens = text(&host.folder, "tokens.csv");
+    assert!(tokens.starts_with("name,token") && tokens.contains("\n李雷,"), "{tokens}");
+    succeeds(&mut admin(&host, "start hw --output tokens.csv"));
+    assert_eq!(text(&host.folder, "tokens.csv"), tokens);
+    succeeds(&mut admin(&host, "--output grades.csv export hw --excel"));
+    assert!(text(&host.folder, "grades.csv").starts_with('\u{feff}'));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_stays_a_link_a_private_file_private_and_a_device_a_device() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = TempDir::new().unwrap();
+    let [real, link] = ["real", "link"].map(|name| folder.path().join(name));
+    std::fs::write(&real, "old").unwrap();
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o600)).unwrap();
+    symlink(&real, &link).unwrap();
+    succeeds(turnstone("solve --output").arg(&link));
+    assert!(link.is_symlink() && text(&folder, "real").starts_with("draw"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(succeeds(&mut turnstone("solve --output /dev/stdout")).starts_with("draw"));
+}
+
+/// The status and the standard output of a command whose standard error is a pipe with no reader.
+fn with_stderr_closed(command: &mut Command) -> (Option<i32>, String) {
+    let (_, closed) = std::io::pipe().unwrap();
+    let output = Process::spawn(command.stdout(Stdio::piped()).stderr(closed)).finish();
+    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+}
+
+#[test]
+fn a_closed_standard_error_loses_no_result_and_changes_no_status() {
+    let host = host_with_class();
+    for args in ["create hw.toml", "reissue hw 李雷", "export hw"] {
+        let (status, shown) = with_stderr_closed(&mut admin(&host, args));
+        assert!(status == Some(0) && shown.contains("李雷,"), "{args}: {status:?} {shown}");
+    }
+    let mut ttt = Command::new(env!("CARGO_BIN_EXE_ttt"));
+    ttt.args(["3", "3", "x", "--agent", "nobody"]);
+    for (mut command, status) in [
+        (turnstone("match safe safe --games 1 --nodes 9"), 0),
+        (turnstone("match safe"), 2),
+        (ttt, 2),
+    ] {
+        assert_eq!(with_stderr_closed(&mut command).0, Some(status), "{command:?}");
+    }
+}
