@@ -1,6 +1,7 @@
 //! A local match in a process that is stopped, as by Ctrl-Z. This is the file's only test, since it
 //! stops all of its threads.
-#![cfg(all(test, unix))]
+#![cfg(test)]
+#![cfg(unix)]
 
 use std::process::Command;
 use std::time::Duration;
