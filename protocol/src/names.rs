@@ -1,5 +1,7 @@
 //! Who may be called what.
 
+use crate::text::steers_text;
+
 /// The most characters in a name.
 pub const LONGEST: usize = 80;
 /// What a house bot's name begins with.
@@ -20,15 +22,12 @@ pub enum NameError {
 
 /// Checks the name of an agent or a lobby.
 pub fn check(name: &str) -> Result<(), NameError> {
-    // Line separators and direction overrides would let a name disguise the text around it.
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let length = name.chars().count();
     if name.trim().is_empty() {
         Err(NameError::Blank)
     } else if length > LONGEST {
         Err(NameError::TooLong(length))
-    } else if let Some(control) = name.chars().find(|&c| steers(c)) {
+    } else if let Some(control) = name.chars().find(|&c| steers_text(c)) {
         Err(NameError::Control(control))
     } else {
         Ok(())

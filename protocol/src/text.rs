@@ -15,11 +15,18 @@ pub fn no_such<'a>(kind: &str, asked: &str, choices: impl IntoIterator<Item = &'
     format!("there is no {kind} {asked:?}{guess}; choose from {}", choices.join(", "))
 }
 
-/// `text` with its control characters escaped, so that it cannot steer a terminal or forge a line.
+/// `text` with its control characters, line separators and direction overrides escaped, so that it
+/// cannot steer a terminal, forge a line or disguise the text around it.
 pub fn printable(text: &str) -> String {
     let escape =
-        |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() };
+        |c: char| if steers_text(c) { c.escape_debug().to_string() } else { c.to_string() };
     text.chars().map(escape).collect()
+}
+
+/// Whether `c` changes how the text around it is shown. The joiners and direction marks, which some
+/// scripts need in ordinary words, do not count.
+pub(crate) fn steers_text(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A count with its noun, which takes an `s` unless there is one: "1 game", "2 games".
@@ -37,6 +44,18 @@ pub fn counted(count: usize, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_would_steer_a_terminal_is_escaped_and_every_script_is_left_alone() {
+        assert_eq!(printable("a\x1b[2J\n\u{9b}"), r"a\u{1b}[2J\n\u{9b}");
+        for c in ('\u{2028}'..='\u{202e}').chain('\u{2066}'..='\u{2069}') {
+            assert_eq!(printable(&c.to_string()), c.escape_unicode().to_string());
+        }
+        for name in ["Zoe\u{308}", "李雷", "علی\u{200c}رضا", "ශ්\u{200d}රී", "שרה\u{200f}"]
+        {
+            assert_eq!(printable(name), name);
+        }
+    }
 
     #[test]
     fn what_is_unknown_comes_with_the_choices_if_there_are_any() {

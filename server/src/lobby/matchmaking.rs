@@ -11,8 +11,8 @@ use rand_chacha::ChaCha20Rng;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 use tracing::error;
-use turnstone_protocol::Record;
 use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::{Record, printable};
 
 use super::Lobbies;
 use super::members::{Lobby, Waiting};
@@ -174,11 +174,26 @@ struct PracticeResults(Store);
 impl ResultSink for PracticeResults {
     async fn finished(&self, record: &Record) -> bool {
         if let Err(error) = self.0.write(Write::record(record, &[])).await {
-            error!(%error, record = %record.to_json(), "cannot keep the record, so here it is");
+            let record = printable_json(&record.to_json());
+            error!(%error, %record, "cannot keep the record, so here it is");
         }
         true
     }
 
     /// Nothing is stored of a void match.
     async fn failed(&self) {}
+}
+
+/// One line of JSON with the same meaning, in which nothing can steer a terminal.
+fn printable_json(json: &str) -> String {
+    let escape = |c: char| match c.to_string() {
+        plain if printable(&plain) == plain => plain,
+        _ => format!("\\u{:04x}", u32::from(c)),
+    };
+    json.chars().map(escape).collect()
+}
+
+#[test]
+fn a_record_in_the_log_is_still_json() {
+    assert_eq!(printable_json("[\"é\u{202e}\u{9b}\\n\"]"), r#"["é\u202e\u009b\n"]"#);
 }

@@ -1,37 +1,82 @@
-//! Gives each guest a name that nobody else has.
+//! Gives each guest a name that looks like nobody else's.
 
 use std::collections::HashSet;
 
-use turnstone_protocol::names::{LONGEST, fold};
+use turnstone_protocol::names::{self, BOT_PREFIX, LONGEST, NameError};
+use unicode_normalization::UnicodeNormalization;
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// The names that guests hold. Both sets have folded names.
-    guests: HashSet<String>,
-    /// Entrants' names and aliases, which are never given to a guest.
-    reserved: HashSet<String>,
+    /// The looks of the names that guests hold.
+    guests: HashSet<Look>,
+    /// The looks of entrants' names and aliases, which are never given to a guest.
+    reserved: HashSet<Look>,
+}
+
+/// What a reader sees of a name. Two names that share a look could be taken for each other.
+#[derive(PartialEq, Eq, Hash)]
+enum Look {
+    /// `Ian` looks like `lan`, and `Bob` like the same word with a Cyrillic capital.
+    AsWritten(String),
+    /// `Ian` is the same name as `IAN`.
+    InLowerCase(String),
 }
 
 impl Names {
-    /// Takes `wanted`, or a numbered form of it if that is in use.
+    /// Takes `wanted`, or a numbered form of it if it looks like a name that is in use.
     pub(super) fn claim(&mut self, wanted: &str) -> String {
         let mut name = wanted.to_owned();
         let mut number = 1;
-        while self.reserved.contains(&fold(&name)) || !self.guests.insert(fold(&name)) {
+        while self.is_taken(&name) {
             // Past 100 the numbers jump, or each guest in a crowd with one name would take longer than the last.
             number += if number < 100 { 1 } else { rand::random_range(1..100_000) };
             let suffix = format!("-{number}");
             name =
                 wanted.trim().chars().take(LONGEST - suffix.len()).chain(suffix.chars()).collect();
         }
+        self.guests.extend(looks(&name));
         name
     }
 
     pub(super) fn reserve(&mut self, name: &str) {
-        self.reserved.insert(fold(name));
+        self.reserved.extend(looks(name));
     }
 
     pub(super) fn release(&mut self, name: &str) {
-        self.guests.remove(&fold(name));
+        for look in looks(name) {
+            self.guests.remove(&look);
+        }
     }
+
+    fn is_taken(&self, name: &str) -> bool {
+        looks(name).iter().any(|look| self.reserved.contains(look) || self.guests.contains(look))
+    }
+}
+
+/// Checks the name that a guest asks for, which must not even look blank or like a house bot's.
+pub(super) fn check_guest(name: &str) -> Result<(), NameError> {
+    names::check_agent(name)?;
+    for Look::AsWritten(look) | Look::InLowerCase(look) in looks(name) {
+        if look.is_empty() {
+            return Err(NameError::Blank);
+        }
+        if look.to_lowercase().starts_with(BOT_PREFIX) {
+            return Err(NameError::ForBots);
+        }
+    }
+    Ok(())
+}
+
+fn looks(name: &str) -> [Look; 2] {
+    // This takes accents apart, and turns wide, bold and other such letters into plain ones.
+    let plain: String = name.nfkd().collect();
+    [Look::AsWritten(skeleton(name)), Look::InLowerCase(skeleton(&plain.to_lowercase()))]
+}
+
+/// The text without what is invisible, and with one letter for all those that look like it.
+/// That is the "skeleton" of Unicode's UTS #39, less white space, which can be too thin to see.
+fn skeleton(text: &str) -> String {
+    // These are drawn as nothing, although Unicode calls them neither white space nor ignorable.
+    let is_blank = |c| matches!(c, '\u{2800}' | '\u{fff9}'..='\u{fffc}' | '\u{1d159}');
+    unicode_security::skeleton(text).filter(|&c| !c.is_whitespace() && !is_blank(c)).collect()
 }

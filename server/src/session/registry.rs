@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use turnstone_protocol::{Code, Hello, Line, Mistake, names};
+use turnstone_protocol::{Code, Hello, Line, Mistake};
 use turnstone_tournament::hash_token;
 
 use super::command::{SessionCommand, SessionHandle};
 use super::finished::FinishedSessions;
 use super::lobby_api::{Entrant, LobbyApi};
-use super::names::Names;
+use super::names::{Names, check_guest};
 use crate::config::Config;
 use crate::runtime::{Metrics, Shutdown};
 
@@ -149,7 +149,7 @@ impl SessionRegistry {
             let advice = "this server takes no guests; send your `token`";
             return Err(Mistake::new(Code::NotAllowed, advice));
         }
-        names::check_agent(name).map_err(|why| Mistake::new(Code::BadName, why.to_string()))?;
+        check_guest(name).map_err(|why| Mistake::new(Code::BadName, why.to_string()))?;
         let most_connections = self.config.caps.connections;
         // Sessions outlive their connections, so they have a limit too.
         let most_sessions = 2 * most_connections + 1000;
