@@ -19,6 +19,7 @@ mod store;
 mod tournaments;
 mod web;
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -114,6 +115,9 @@ impl Server {
         };
         let tournaments = Admin::new(config.clone(), directors);
         let tls = services.tls.clone();
+        if let Some(tls) = tls.clone() {
+            tokio::spawn(shutdown.stopping.clone().run_until_cancelled_owned(tls.watch()));
+        }
         let web = Web::new(&config, services, &sessions, &lobbies, &feeds, &tournaments);
         Self { config, tls, metrics, shutdown, sessions, runner, lobbies, tournaments, web }
     }
@@ -132,9 +136,10 @@ impl Server {
         self.shutdown.spawn(serve.instrument(info_span!("connection", peer)));
     }
 
-    /// Serves one connection as the web port would, on a task of its own.
+    /// Serves one connection as the web port would one from this machine, on a task of its own.
     pub fn accept_web(&self, stream: impl Transport) {
-        self.shutdown.spawn(self.web.serve(Box::new(stream), self.web.limiter.acquire()));
+        let permit = self.web.limiter.acquire();
+        self.shutdown.spawn(self.web.serve(Box::new(stream), Ipv4Addr::LOCALHOST.into(), permit));
     }
 
     /// Keeps house bots playing each other in every lobby that has them.

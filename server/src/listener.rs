@@ -1,6 +1,7 @@
 //! Accepts the connections of one port. A client that has come to the wrong port is told so, in the
 //! protocol that it speaks.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,7 +49,7 @@ impl Listener {
                     if let Err(error) = set_options(&stream) {
                         warn!(%peer, %error, "cannot set the socket's options");
                     }
-                    let serve = Arc::clone(&listener).serve(stream, limiter.acquire());
+                    let serve = Arc::clone(&listener).serve(stream, peer.ip(), limiter.acquire());
                     listener.shutdown.spawn(serve.instrument(info_span!("connection", %peer)));
                 }
                 Err(error) => {
@@ -56,16 +57,16 @@ impl Listener {
                         warn!(%error, "cannot accept a connection");
                         warned_at = Some(Instant::now());
                     }
-                    // The client that is waiting may be an entrant, so anonymous connections make room.
-                    listener.sessions.limiter.evict_oldest();
-                    listener.web.limiter.evict_oldest();
+                    // The client that is waiting may be an entrant, so idle connections make room.
+                    listener.sessions.limiter.evict_longest_idle();
+                    listener.web.limiter.evict_longest_idle();
                     tokio::time::sleep(ACCEPT_PAUSE).await;
                 }
             }
         }
     }
 
-    async fn serve(self: Arc<Self>, socket: TcpStream, permit: ConnectionPermit) {
+    async fn serve(self: Arc<Self>, socket: TcpStream, peer: IpAddr, permit: ConnectionPermit) {
         let deadline = Instant::now() + HELLO_TIMEOUT;
         let mut buffer = [0; 5];
         let peek = timeout_at(deadline, socket.peek(&mut buffer));
@@ -87,7 +88,7 @@ impl Listener {
             Port::Agents => {
                 session::serve_agent(Arc::clone(&self.sessions), stream, permit, deadline).await
             }
-            Port::Web => self.web.serve(stream, permit).await,
+            Port::Web => self.web.serve(stream, peer, permit).await,
         }
     }
 

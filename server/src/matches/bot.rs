@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio::sync::Mutex;
 use turnstone_protocol::{AgentMessage, Input, Line, Reply};
 
 use super::MatchKind;
+use super::attendance::Presence;
 use crate::config::Config;
 use crate::host::{Bot, House};
 use crate::runtime::{GaugeGuard, LowPriorityPool, Metrics, PoolError, PoolPermit};
@@ -47,6 +49,9 @@ pub(crate) struct HouseBots {
     practice_pool: LowPriorityPool,
     /// Tournaments' bots have their own threads, so that guests cannot slow them down.
     tournament_pool: LowPriorityPool,
+    /// The bots of matches whose agents are all away queue for this before they queue for a thread.
+    /// So however many such matches there are, they delay the others no more than one would.
+    unattended_queue: Arc<Mutex<()>>,
 }
 
 impl HouseBots {
@@ -64,6 +69,7 @@ impl HouseBots {
             threads,
             practice_pool: LowPriorityPool::new("bots", threads, is_simulated),
             tournament_pool: LowPriorityPool::new("baselines", threads, is_simulated),
+            unattended_queue: Arc::default(),
         }
     }
 
@@ -77,6 +83,7 @@ impl HouseBots {
         let house = Arc::clone(&self.house);
         HouseBot {
             pool: pool.clone(),
+            unattended_queue: Arc::clone(&self.unattended_queue),
             kind,
             bot: Some(Box::new(move || house.hire(&name, think_time, seed))),
             unsent: Vec::new(),
@@ -89,6 +96,7 @@ impl HouseBots {
 
 pub(super) struct HouseBot {
     pool: LowPriorityPool,
+    unattended_queue: Arc<Mutex<()>>,
     kind: MatchKind,
     /// `None` while the bot is on its thread.
     bot: Option<LazyBot>,
@@ -111,14 +119,20 @@ impl HouseBot {
         self.unsent.push(line);
     }
 
-    pub(super) fn ask(&mut self, id: u64, line: Line) {
+    pub(super) fn ask(&mut self, id: u64, line: Line, attendance: Presence) {
         self.unsent.push(line);
         let pool = self.pool.clone();
         let is_paced = self.kind == MatchKind::Demo;
+        let unattended_queue =
+            (attendance != Presence::Connected).then(|| Arc::clone(&self.unattended_queue));
         let queue = async move {
             if is_paced {
                 tokio::time::sleep(DEMO_PACE).await;
             }
+            let _front_of_queue = match &unattended_queue {
+                Some(queue) => Some(queue.lock().await),
+                None => None,
+            };
             pool.acquire().await
         };
         self.state = BotState::Queueing(id, queue.boxed());
@@ -167,5 +181,55 @@ fn think(bot: Option<LazyBot>, lines: &[Line]) -> BotResult {
     match AgentMessage::parse(answer.as_bytes()) {
         Ok(AgentMessage::Reply(reply)) => Ok((bot, reply)),
         _ => Err(BotError::NotAReply(answer)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::task::Waker;
+
+    use super::*;
+
+    struct AlwaysReady;
+
+    impl House for AlwaysReady {
+        fn bots(&self, _: &str) -> Vec<String> {
+            Vec::new()
+        }
+
+        fn hire(&self, _: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
+            Some(Box::new(Self))
+        }
+    }
+
+    impl Bot for AlwaysReady {
+        fn hear(&mut self, _: &str) -> Result<Option<String>, String> {
+            Ok(Some(r#"{"type":"ready","id":1}"#.to_owned()))
+        }
+    }
+
+    #[test]
+    fn a_bot_with_an_agent_waiting_queues_behind_only_one_of_those_without() {
+        let config = Config::parse("", "bot_threads = 1", &AlwaysReady).expect("it is valid");
+        let house = HouseBots::new(&config, Arc::new(AlwaysReady), Arc::default(), true);
+        let mut only_thread = house.practice_pool.acquire().now_or_never();
+        let mut bots = Vec::new();
+        for attendance in [Presence::Away, Presence::Away, Presence::Away, Presence::Connected] {
+            let mut bot = house.new_bot(String::new(), 0, MatchKind::Practice);
+            bot.ask(1, "".into(), attendance);
+            bots.push(bot);
+        }
+        let mut served = Vec::new();
+        for _ in 0..10 {
+            for (index, bot) in bots.iter_mut().enumerate() {
+                while bot.poll_step(&mut Context::from_waker(Waker::noop())).is_ready() {
+                    if let Some(Input::Reply(_)) = bot.next_report() {
+                        served.push(index);
+                    }
+                }
+            }
+            only_thread.take();
+        }
+        assert_eq!(served, [0, 3, 1, 2]);
     }
 }

@@ -8,6 +8,8 @@ use tracing::{Span, debug};
 use turnstone_games::ParamError;
 use turnstone_protocol::{Effect, Games, Input, Line, Plan, Record, Referee, Seat};
 
+use super::MatchKind;
+use super::attendance::{Attendance, Presence};
 use super::bot::BotError;
 use super::feed::Publisher;
 use super::seat::SeatIo;
@@ -23,6 +25,13 @@ pub(super) enum MatchError {
     Bot(Seat, BotError),
     #[error("it panicked")]
     Panicked,
+}
+
+/// How play has stopped.
+pub(super) enum Ending {
+    Finished(Box<Record>),
+    /// Only house bots are left, and the game is not over.
+    Abandoned,
 }
 
 /// What a seat may have to do before the task sleeps.
@@ -55,13 +64,15 @@ pub(super) struct MatchDriver<'a> {
     relay: Option<Relay>,
     /// Lines on their way to the feed.
     public: Vec<Line>,
-    record: Option<Record>,
+    attendance: Attendance,
+    ending: Option<Ending>,
 }
 
 impl<'a> MatchDriver<'a> {
     pub(super) fn new(
         games: &Games,
         plan: Plan,
+        kind: MatchKind,
         seats: &'a mut [SeatIo],
         feed: &'a Publisher<'a>,
         latency: LatencyRecorder<'a>,
@@ -71,6 +82,7 @@ impl<'a> MatchDriver<'a> {
         let mut driver = Self {
             wakers: SeatWakers::new(seats.len()),
             due: vec![Due::Anything; seats.len()],
+            attendance: Attendance::new(kind, seats.iter().map(SeatIo::is_agent)),
             seats,
             feed,
             latency,
@@ -80,7 +92,7 @@ impl<'a> MatchDriver<'a> {
             timer: LazyTimer::new(),
             relay: None,
             public: Vec::new(),
-            record: None,
+            ending: None,
         };
         driver.apply_effects(effects);
         for seat in Seat::all(driver.seats.len()) {
@@ -89,8 +101,8 @@ impl<'a> MatchDriver<'a> {
         Ok(driver)
     }
 
-    /// Serves the seats until the match has a record, or a house bot breaks. Cancel safe.
-    pub(super) async fn play(&mut self) -> Result<Record, MatchError> {
+    /// Serves the seats until play stops, or a house bot breaks. Cancel safe.
+    pub(super) async fn play(&mut self) -> Result<Ending, MatchError> {
         poll_fn(|cx| {
             for seat in self.wakers.take_woken(cx) {
                 self.due[seat.index()] = Due::Anything;
@@ -102,7 +114,7 @@ impl<'a> MatchDriver<'a> {
                 self.serve_seats()?;
                 self.poll_timer(cx);
             }
-            self.record.take().map_or(Poll::Pending, |record| Poll::Ready(Ok(record)))
+            self.ending.take().map_or(Poll::Pending, |ending| Poll::Ready(Ok(ending)))
         })
         .await
     }
@@ -151,6 +163,7 @@ impl<'a> MatchDriver<'a> {
             {
                 self.latency.record(now - relay.reply_read_at);
             }
+            self.attendance.note(seat, &input);
             let is_reply = matches!(input, Input::Reply(_));
             let effects = self.referee.hear(now - self.began, seat, input);
             // Latency is measured only between agents: a house bot's wait for a thread costs nobody time.
@@ -171,19 +184,30 @@ impl<'a> MatchDriver<'a> {
         for effect in effects {
             match effect {
                 Effect::Send(seat, line) => self.mark_due(seat, Due::Write).send(line),
-                Effect::Ask(seat, id, line) => self.mark_due(seat, Due::Anything).ask(id, line),
+                Effect::Ask(seat, id, line) => self.ask(seat, id, line),
                 Effect::Drain(seat) => self.mark_due(seat, Due::Anything).drain(),
                 Effect::Expired(seat, id) => self.mark_due(seat, Due::Anything).expire(id),
                 Effect::Publish(line) => {
                     debug!(parent: self.span, line = %line);
                     self.public.push(line);
                 }
-                Effect::Finished(record) => self.record = Some(*record),
+                Effect::Finished(record) => self.ending = Some(Ending::Finished(record)),
                 _ => {}
             }
         }
         if !self.public.is_empty() {
             self.feed.publish(self.public.drain(..));
+        }
+    }
+
+    /// A match is abandoned only when a bot would have to move for nobody. By then the last agent's
+    /// forfeit has taken effect, so a game that it decides has had its true result.
+    fn ask(&mut self, seat: Seat, id: u64, line: Line) {
+        let attendance = self.attendance.best();
+        if attendance == Presence::Gone && matches!(self.seats[seat.index()], SeatIo::Bot(_)) {
+            self.ending = Some(Ending::Abandoned);
+        } else {
+            self.mark_due(seat, Due::Anything).ask(id, line, attendance);
         }
     }
 

@@ -98,6 +98,10 @@ impl Feeds {
 }
 
 impl Publisher<'_> {
+    pub(super) fn published(&self) -> Vec<Line> {
+        self.lines.borrow().all.clone()
+    }
+
     pub(super) fn publish(&self, new_lines: impl IntoIterator<Item = Line>) {
         self.lines.send_if_modified(|lines| {
             lines.all.extend(new_lines);

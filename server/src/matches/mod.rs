@@ -4,6 +4,7 @@
 //! written to every seat in one wake-up. The result goes to a [`ResultSink`] of whoever asked for
 //! the match.
 
+mod attendance;
 mod bot;
 mod driver;
 mod feed;

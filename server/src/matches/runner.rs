@@ -17,8 +17,9 @@ use turnstone_protocol::{
 };
 
 use super::MatchKind;
+use super::attendance::abandoned_end;
 use super::bot::HouseBots;
-use super::driver::{MatchDriver, MatchError};
+use super::driver::{Ending, MatchDriver, MatchError};
 use super::feed::Feeds;
 use super::seat::{PendingSeat, SeatAssignment, SeatIo};
 use crate::runtime::{Metrics, Shutdown, now_ms};
@@ -38,13 +39,22 @@ pub(crate) struct NewMatch {
 }
 
 /// Takes a match's result, for whoever asked for the match. Neither method is called if the server
-/// stops before the match has a result.
+/// stops before the match has a result, or if a practice match is abandoned.
 pub(crate) trait ResultSink: Send + Sync + 'static {
     /// Keeps the record, and returns whether the result stands. No seat is sent `end` before this returns.
     fn finished(&self, record: &Record) -> impl Future<Output = bool> + Send;
 
     /// Is called if the match is void because the server failed.
     fn failed(&self) -> impl Future<Output = ()> + Send;
+}
+
+/// What the seats are told when a match is over.
+enum Conclusion {
+    /// The match has this record, which is kept.
+    Kept(Box<Record>),
+    /// No agent was left. There is no record, and every seat gets this `end`.
+    Abandoned(End),
+    ServerStopping,
 }
 
 pub(crate) struct MatchRunner {
@@ -97,26 +107,39 @@ impl MatchRunner {
         plan.tournament = new.tournament;
         plan.own_names = new.own_names;
         let counted = (new.kind != MatchKind::Demo).then(|| self.metrics.active_matches.add());
-        let run = Arc::clone(self).run(plan, seats, results);
+        let run = Arc::clone(self).run(plan, new.kind, seats, results);
         self.shutdown.spawn(run.map(|()| drop(counted)))
     }
 
     /// Plays a match to its end. If that panics or fails, only this match is lost, and by nobody's fault.
-    async fn run(self: Arc<Self>, plan: Plan, seats: Vec<PendingSeat>, results: impl ResultSink) {
+    async fn run(
+        self: Arc<Self>,
+        plan: Plan,
+        kind: MatchKind,
+        seats: Vec<PendingSeat>,
+        results: impl ResultSink,
+    ) {
         // The span is entered only to log, as entering it at every wake-up costs as much as the rules do.
         let span = info_span!(parent: None, "match", id = plan.match_id, lobby = plan.lobby);
         info!(parent: &span, game = plan.terms.game, players = ?plan.names(), "match begins");
         let mut seats = join_all(seats.into_iter().map(PendingSeat::take)).await;
-        let play = self.play(plan.clone(), &mut seats, &results, &span);
+        let play = self.play(&plan, kind, &mut seats, &results, &span);
         let played = AssertUnwindSafe(play).catch_unwind().await;
         let seats = Seat::all(seats.len()).zip(seats);
         match played.unwrap_or(Err(MatchError::Panicked)) {
-            Ok(Some(record)) => {
+            Ok(Conclusion::Kept(record)) => {
                 for (seat, io) in seats {
                     io.release(Some(self.end_line(&plan, seat, record.end(seat))));
                 }
             }
-            Ok(None) => {
+            Ok(Conclusion::Abandoned(end)) => {
+                self.metrics.abandoned_matches.fetch_add(1, Relaxed);
+                info!(parent: &span, "match is void, as no agent is left");
+                for (seat, io) in seats {
+                    io.release(Some(self.end_line(&plan, seat, end.clone())));
+                }
+            }
+            Ok(Conclusion::ServerStopping) => {
                 info!(parent: &span, "match is void, as the server is stopping");
                 for (_, io) in seats {
                     io.release(None);
@@ -136,27 +159,32 @@ impl MatchRunner {
         }
     }
 
-    /// Gives the record once it is kept, or `None` if the server stops first.
+    /// Plays the match, and has its record kept.
     async fn play(
         &self,
-        plan: Plan,
+        plan: &Plan,
+        kind: MatchKind,
         seats: &mut [SeatIo],
         results: &impl ResultSink,
         span: &Span,
-    ) -> Result<Option<Record>, MatchError> {
-        let feed = self.feeds.open(&plan);
+    ) -> Result<Conclusion, MatchError> {
+        let feed = self.feeds.open(plan);
         let mut driver = MatchDriver::new(
             &self.games,
-            plan,
+            plan.clone(),
+            kind,
             seats,
             &feed,
             self.metrics.latency.recorder(),
             span,
         )?;
-        let record = tokio::select! {
+        let ending = tokio::select! {
             biased;
-            () = self.shutdown.stopping.cancelled() => return Ok(None),
-            record = driver.play() => record?,
+            () = self.shutdown.stopping.cancelled() => return Ok(Conclusion::ServerStopping),
+            ending = driver.play() => ending?,
+        };
+        let Ending::Finished(record) = ending else {
+            return Ok(Conclusion::Abandoned(abandoned_end(plan, &feed.published())));
         };
         // The store may take long, so the seats are served meanwhile. Nothing there can undo the result.
         let serve_seats = AssertUnwindSafe(driver.play()).catch_unwind().then(|_| pending());
@@ -168,7 +196,7 @@ impl MatchRunner {
         if is_kept {
             feed.publish([public_end(&record)]);
         }
-        Ok(is_kept.then_some(record))
+        Ok(if is_kept { Conclusion::Kept(record) } else { Conclusion::ServerStopping })
     }
 
     /// Counts, logs and hands over a match's result. Returns whether it stands.

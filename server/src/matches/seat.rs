@@ -4,6 +4,7 @@ use std::task::{Context, Poll};
 
 use turnstone_protocol::{Input, Line};
 
+use super::attendance::Presence;
 use super::bot::{BotError, HouseBot};
 use crate::session::{Session, SessionHandle};
 
@@ -97,10 +98,11 @@ impl SeatIo {
         }
     }
 
-    pub(super) fn ask(&mut self, id: u64, line: Line) {
+    /// Sends a request. `attendance` is that of the whole match.
+    pub(super) fn ask(&mut self, id: u64, line: Line, attendance: Presence) {
         match self {
             Self::Agent(session) => session.ask(id, &line),
-            Self::Bot(bot) => bot.ask(id, line),
+            Self::Bot(bot) => bot.ask(id, line, attendance),
             Self::Gone(_) => {}
         }
     }

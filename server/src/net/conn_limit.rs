@@ -1,7 +1,7 @@
 //! Limits how many connections of one kind are open: those yet to say `hello`, or those on the web port.
 //!
-//! At the limit, the oldest connection is evicted. Refusing the newest instead would let a crowd of
-//! idle sockets keep an entrant out.
+//! At the limit, the connection that has been idle longest is evicted. Refusing the newest instead
+//! would let a crowd of idle sockets keep an entrant out. A busy connection is never evicted.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,16 +22,24 @@ struct Inner {
 #[derive(Default)]
 struct Permits {
     next_number: u64,
-    /// The `revoked` token of each permit that is held, by the permit's number, so oldest first.
-    held: BTreeMap<u64, CancellationToken>,
+    /// The `revoked` token of each idle permit, numbered in the order in which they became idle.
+    idle: BTreeMap<u64, CancellationToken>,
+    busy: usize,
 }
 
 /// One connection's right to stay open. Dropping it makes room for another.
 pub(crate) struct ConnectionPermit {
     limiter: ConnectionLimiter,
-    number: u64,
+    state: PermitState,
     /// Cancelled when the connection is evicted, or the server stops.
     pub(crate) revoked: CancellationToken,
+}
+
+#[derive(Clone, Copy)]
+enum PermitState {
+    /// Idle, under this number.
+    Idle(u64),
+    Busy,
 }
 
 impl ConnectionLimiter {
@@ -40,32 +48,73 @@ impl ConnectionLimiter {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.0.permits.lock().held.len()
+        self.0.permits.lock().len()
     }
 
-    /// Gives a permit at once, evicting the oldest connection if there is no room.
+    /// Gives an idle permit at once, evicting an idle connection if there is no room.
+    /// If all are busy, the permit is one over the limit, so that its client can be told why not.
     pub(crate) fn acquire(&self) -> ConnectionPermit {
-        if self.len() >= self.0.limit {
-            self.evict_oldest();
-        }
         let revoked = self.0.stopping.child_token();
         let mut permits = self.0.permits.lock();
-        let number = permits.next_number;
-        permits.next_number += 1;
-        permits.held.insert(number, revoked.clone());
-        ConnectionPermit { limiter: self.clone(), number, revoked }
+        if permits.len() >= self.0.limit {
+            permits.evict_longest_idle();
+        }
+        let state = permits.add_idle(&revoked);
+        ConnectionPermit { limiter: self.clone(), state, revoked }
     }
 
-    pub(crate) fn evict_oldest(&self) {
-        let oldest = self.0.permits.lock().held.pop_first();
-        if let Some((_, revoked)) = oldest {
+    pub(crate) fn evict_longest_idle(&self) {
+        self.0.permits.lock().evict_longest_idle();
+    }
+}
+
+impl Permits {
+    fn len(&self) -> usize {
+        self.idle.len() + self.busy
+    }
+
+    fn add_idle(&mut self, revoked: &CancellationToken) -> PermitState {
+        self.next_number += 1;
+        self.idle.insert(self.next_number, revoked.clone());
+        PermitState::Idle(self.next_number)
+    }
+
+    fn evict_longest_idle(&mut self) {
+        if let Some((_, revoked)) = self.idle.pop_first() {
             revoked.cancel();
+        }
+    }
+}
+
+impl ConnectionPermit {
+    /// Keeps the connection from being evicted. Returns false if it has been already, or if busy
+    /// connections have all the room.
+    pub(crate) fn try_mark_busy(&mut self) -> bool {
+        let PermitState::Idle(number) = self.state else { return true };
+        let mut permits = self.limiter.0.permits.lock();
+        if permits.busy >= self.limiter.0.limit || permits.idle.remove(&number).is_none() {
+            return false;
+        }
+        permits.busy += 1;
+        self.state = PermitState::Busy;
+        true
+    }
+
+    pub(crate) fn mark_idle(&mut self) {
+        if let PermitState::Busy = self.state {
+            let mut permits = self.limiter.0.permits.lock();
+            permits.busy -= 1;
+            self.state = permits.add_idle(&self.revoked);
         }
     }
 }
 
 impl Drop for ConnectionPermit {
     fn drop(&mut self) {
-        self.limiter.0.permits.lock().held.remove(&self.number);
+        let mut permits = self.limiter.0.permits.lock();
+        match self.state {
+            PermitState::Idle(number) => drop(permits.idle.remove(&number)),
+            PermitState::Busy => permits.busy -= 1,
+        }
     }
 }

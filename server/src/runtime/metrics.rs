@@ -25,7 +25,9 @@ pub(crate) struct Metrics {
     pub(crate) active_matches: Gauge,
     pub(crate) finished_matches: AtomicU64,
     pub(crate) void_matches: AtomicU64,
-    /// How often the server has answered `server_full`.
+    /// The matches that were ended because no agent was left.
+    pub(crate) abandoned_matches: AtomicU64,
+    /// How often the server has refused a request for lack of room.
     pub(crate) refused: AtomicU64,
     faults: Mutex<BTreeMap<Fault, u64>>,
     pub(crate) latency: LatencyHistogram,

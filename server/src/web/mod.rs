@@ -1,9 +1,11 @@
 //! The web port: pages, the APIs, and agents by WebSocket.
 
+mod activity;
 mod admin;
 mod api;
 mod assets;
 mod auth;
+mod guesses;
 mod pages;
 mod render;
 mod reviews;
@@ -14,28 +16,37 @@ mod starters;
 mod status;
 mod stream;
 
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use axum::Router;
-use axum::http::HeaderValue;
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+    CACHE_CONTROL, CONNECTION, CONTENT_SECURITY_POLICY, REFERRER_POLICY, RETRY_AFTER,
+    X_CONTENT_TYPE_OPTIONS,
 };
+use axum::http::{HeaderValue, Request, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Json, Router};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use serde_json::json;
 
-use self::auth::Auth;
+use self::activity::{Activity, OpenResponse};
+use self::auth::{Auth, Peer};
 pub use self::pages::{replay_html, replay_html_with};
 use self::render::RenderedFeeds;
 use self::reviews::ReviewQueue;
 use self::site::Site;
 use self::status::Status;
+use self::stream::Streams;
 use crate::config::Config;
 use crate::lobby::Lobbies;
 use crate::matches::Feeds;
@@ -108,7 +119,10 @@ impl Web {
             .route("/api/status", get(status::status).with_state(status.clone()))
             .route("/api/live", get(api::live))
             .route("/api/live/{id}", get(api::lines))
-            .route("/api/live/{id}/stream", get(stream::watch))
+            .route(
+                "/api/live/{id}/stream",
+                get(stream::watch).with_state(Streams::new(site.clone())),
+            )
             .route("/api/matches", get(api::matches))
             .route("/api/matches/{id}", get(api::record))
             .route("/api/matches/{id}/review", post(reviews::ask).with_state(reviews))
@@ -129,20 +143,47 @@ impl Web {
         Self { limiter, router, site, status }
     }
 
-    /// Answers the requests of one connection, until it closes or loses its permit.
+    /// Answers the requests of one connection from `peer`, until it closes or loses its permit.
     pub(crate) fn serve(
         &self,
         stream: Box<dyn Transport>,
+        peer: IpAddr,
         permit: ConnectionPermit,
     ) -> BoxFuture<'static, ()> {
+        let revoked = permit.revoked.clone();
+        let activity = Activity::new(permit);
+        let stream = TokioIo::new(activity.track(stream));
+        let web = self.clone();
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(Peer(peer));
+            web.clone().answer(request, activity.open_response())
+        });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .max_buf_size(BUFFER)
-            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router.clone()))
+            .serve_connection(stream, service)
             .with_upgrades();
-        let serve = permit.revoked.clone().run_until_cancelled_owned(connection);
         // The future is boxed, or the listener's task for every agent would be as large as it.
-        Box::pin(serve.map(|_| drop(permit)))
+        Box::pin(revoked.run_until_cancelled_owned(connection).map(drop))
+    }
+
+    /// Answers one request. `open` is `None` if the port has no room for another response.
+    async fn answer(
+        self,
+        request: Request<Incoming>,
+        open: Option<OpenResponse>,
+    ) -> Result<Response, Infallible> {
+        let Some(open) = open else {
+            self.status.metrics.refused.fetch_add(1, Relaxed);
+            let headers = [(CONNECTION, "close"), (RETRY_AFTER, "1")];
+            let why = Json(json!({"error": "all the web port's connections are busy; try again"}));
+            return Ok(add_headers(
+                (StatusCode::SERVICE_UNAVAILABLE, headers, why).into_response(),
+            )
+            .await);
+        };
+        let response = TowerToHyperService::new(self.router).call(request).await?;
+        Ok(response.map(|body| open.until_end_of(body)))
     }
 
     /// Tells the home page which port agents connect to. Only the first call counts.

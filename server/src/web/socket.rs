@@ -12,7 +12,8 @@ use tokio::time::Instant;
 use tracing::Instrument;
 use tungstenite::handshake::server::create_response_with_body;
 
-use crate::net::{Transport, WebSocketTransport};
+use super::activity::TrackedStream;
+use crate::net::WebSocketTransport;
 use crate::session::{HELLO_TIMEOUT, SessionContext, serve_agent};
 
 pub(super) async fn upgrade(
@@ -31,10 +32,10 @@ pub(super) async fn upgrade(
 async fn serve_upgraded(sessions: Arc<SessionContext>, upgrade: OnUpgrade) {
     let Ok(upgraded) = upgrade.await else { return };
     // The transport is taken back from hyper, since a drain must be able to ask its socket.
-    let Ok(Parts { io, read_buf, .. }) = upgraded.downcast::<TokioIo<Box<dyn Transport>>>() else {
+    let Ok(Parts { io, read_buf, .. }) = upgraded.downcast::<TokioIo<TrackedStream>>() else {
         return;
     };
-    let stream = WebSocketTransport::new(io.into_inner(), read_buf.into()).await;
+    let stream = WebSocketTransport::new(io.into_inner().stream, read_buf.into()).await;
     let permit = sessions.limiter.acquire();
     serve_agent(sessions, Box::new(stream), permit, Instant::now() + HELLO_TIMEOUT).await;
 }

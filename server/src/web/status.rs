@@ -44,6 +44,7 @@ impl Status {
                 "running": self.feeds.len(),
                 "finished": metrics.finished_matches.load(Relaxed),
                 "void": metrics.void_matches.load(Relaxed),
+                "abandoned": metrics.abandoned_matches.load(Relaxed),
             },
             "faults": metrics.faults(),
             "turn_latency_ms": metrics.latency.summary(),

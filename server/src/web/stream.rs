@@ -4,15 +4,17 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::Path;
+use axum::extract::{Path, State};
+use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use futures_util::{Stream, stream};
+use futures_util::stream;
 use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::sleep;
 
 use super::api::not_live;
 use super::render::RenderedFeed;
-use super::site::SiteState;
+use super::site::Site;
 use crate::matches::Feed;
 use crate::tournaments::ApiError;
 
@@ -21,14 +23,34 @@ const UPDATE_INTERVAL: Duration = Duration::from_millis(100);
 /// A spectator that has a long match to catch up on gets it in parts of this many layers.
 const MOST_LAYERS: usize = 200;
 
+/// The room for streams.
+#[derive(Clone)]
+pub(super) struct Streams {
+    site: Arc<Site>,
+    places: Arc<Semaphore>,
+}
+
+impl Streams {
+    /// A stream is never evicted, so a quarter of the port is kept for pages, agents and the admin.
+    pub(super) fn new(site: Arc<Site>) -> Self {
+        let connections = site.config.caps.web_connections;
+        Self { site, places: Arc::new(Semaphore::new(connections - connections / 4)) }
+    }
+}
+
 pub(super) async fn watch(
-    site: SiteState,
+    State(Streams { site, places }): State<Streams>,
     Path(id): Path<String>,
-) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>, ApiError> {
+) -> Result<impl IntoResponse, ApiError> {
     let feed = site.feeds.get(&id).ok_or_else(not_live)?;
+    let full = |_| ApiError::unavailable("too many are watching live; try again");
+    let _place = places.try_acquire_owned().map_err(full)?;
     let rendered = site.rendered_feeds.get(&feed);
-    let spectator = Spectator { feed, rendered, layers_sent: 0, is_behind: true, is_done: false };
-    Ok(Sse::new(stream::unfold(spectator, Spectator::next)).keep_alive(KeepAlive::default()))
+    let spectator =
+        Spectator { feed, rendered, layers_sent: 0, is_behind: true, is_done: false, _place };
+    let events = Sse::new(stream::unfold(spectator, Spectator::next));
+    // Without this header, nginx holds the events back until the match ends.
+    Ok(([("x-accel-buffering", "no")], events.keep_alive(KeepAlive::default())))
 }
 
 struct Spectator {
@@ -38,6 +60,7 @@ struct Spectator {
     /// Whether the next update is due at once.
     is_behind: bool,
     is_done: bool,
+    _place: OwnedSemaphorePermit,
 }
 
 impl Spectator {

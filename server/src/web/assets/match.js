@@ -1,6 +1,6 @@
 // A match's page: follows it while it is live, and asks for reviews once it is over.
 
-import { fetchPage, showOffline, sleep } from "./page.js";
+import { fetchPage, fetchText, showOffline, sleep } from "./page.js";
 import { Viewer } from "./viewer.js";
 
 function showClocks(viewer, turn, began) {
@@ -14,32 +14,60 @@ function showClocks(viewer, turn, began) {
   });
 }
 
-/** Shows a live match as it goes, and resolves when it is no longer running. */
-export function follow(viewer) {
+function untilVisible() {
+  return new Promise((resolve) => {
+    if (document.hidden) document.addEventListener("visibilitychange", resolve, { once: true });
+    else resolve();
+  });
+}
+
+/**
+ * Passes on a stream's updates, and resolves with "over", "hidden" or "lost".
+ * A browser opens only six connections to a site, so a hidden tab gives up its own.
+ */
+function listen(path, onUpdate) {
+  return new Promise((resolve) => {
+    const source = new EventSource(new URL(path, location.origin));
+    const onHidden = () => close("hidden");
+    const close = (why) => {
+      source.close();
+      document.removeEventListener("visibilitychange", onHidden);
+      resolve(why);
+    };
+    document.addEventListener("visibilitychange", onHidden);
+    source.onmessage = (message) => {
+      const update = JSON.parse(message.data);
+      onUpdate(update);
+      if (update.over) close("over");
+    };
+    source.onerror = () => close("lost");
+  });
+}
+
+/** Shows a live match as it goes. Resolves when it is no longer running, with whether its end was shown. */
+export async function follow(viewer) {
+  const path = `/api/live/${viewer.root.dataset.match}`;
   let turn = null;
   let began = 0;
   const ticker = setInterval(() => showClocks(viewer, turn, began), 100);
-  return new Promise((resolve) => {
-    const source = new EventSource(new URL(`/api/live/${viewer.root.dataset.match}/stream`, location.origin));
-    const finish = () => {
-      source.close();
+  const show = (update) => {
+    showOffline(false);
+    // Each new stream begins again from the first move.
+    for (const layer of update.strokes.slice(viewer.last - update.from)) viewer.add(layer);
+    viewer.show(viewer.last);
+    turn = update.turn;
+    began = performance.now() - update.age_ms;
+  };
+  for (;;) {
+    await untilVisible();
+    const why = await listen(`${path}/stream`, show);
+    if (why === "over" || (why === "lost" && !(await fetchText(`${path}?limit=1`)))) {
       clearInterval(ticker);
       showClocks(viewer, null);
-      resolve();
-    };
-    source.onmessage = (message) => {
-      const update = JSON.parse(message.data);
-      showOffline(false);
-      // After a lost connection, the stream begins again from the first move.
-      for (const layer of update.strokes.slice(viewer.last - update.from)) viewer.add(layer);
-      viewer.show(viewer.last);
-      turn = update.turn;
-      began = performance.now() - update.age_ms;
-      if (update.over) finish();
-    };
-    // The browser tries again by itself, until the server says that the match is not there.
-    source.onerror = () => (source.readyState === EventSource.CLOSED ? finish() : showOffline(true));
-  });
+      return why === "over";
+    }
+    if (why === "lost") await sleep(1000);
+  }
 }
 
 async function watch(root) {
@@ -52,7 +80,7 @@ async function watch(root) {
     begin();
   } else {
     document.querySelector(".heading .badge").textContent = "Void";
-    root.querySelector(".caption").textContent = "The server stopped, so this match is void. It is nobody's fault.";
+    root.querySelector(".caption").textContent = "The server stopped or every agent left, so this match is void.";
   }
 }
 

@@ -17,8 +17,9 @@ export async function fetchText(path) {
       // The URL starts from the origin, as the page's own address may have a password in it.
       const response = await fetch(new URL(path, location.origin), { signal: AbortSignal.timeout(15000) });
       const text = await response.text();
-      showOffline(response.status >= 500);
-      if (response.status < 500) return response.ok ? text : null;
+      const mayPass = response.status >= 500 || response.status === 429;
+      showOffline(mayPass);
+      if (!mayPass) return response.ok ? text : null;
     } catch {
       showOffline(true);
     }

@@ -87,14 +87,22 @@ class Seat {
     this.seat = seat;
     this.pick = (await import(`./games/${encodeURIComponent(game)}.js`)).default;
     if (this.root?.dataset.match !== match) {
-      this.root = (await fetchPage(`/matches/${match}`)).querySelector(".viewer");
-      table.replaceChildren(this.root);
-      const viewer = new Viewer(this.root);
-      viewer.seats[seat].querySelector(".name").append(" (you)");
-      if ("live" in this.root.dataset) follow(viewer);
+      this.showBoard(await fetchPage(`/matches/${match}`));
     }
     status.textContent = "Waiting for the others.";
     this.send({ type: "ready", id });
+  }
+
+  /** Shows the board of a match's page, and keeps it up to date. */
+  async showBoard(page) {
+    this.root = page.querySelector(".viewer");
+    table.replaceChildren(this.root);
+    const viewer = new Viewer(this.root);
+    viewer.seats[this.seat].querySelector(".name").append(" (you)");
+    if (!("live" in this.root.dataset) || (await follow(viewer))) return;
+    // The match ended while the tab was hidden, so its last moves are only in the replay.
+    const replay = await fetchPage(`/matches/${this.root.dataset.match}`);
+    if (replay && this.root.isConnected) this.showBoard(replay);
   }
 
   on_turn(turn) {
