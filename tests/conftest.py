@@ -3,7 +3,9 @@
 import datetime
 import ipaddress
 import os
+import re
 import subprocess
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +22,14 @@ def turnstone():
     path = Path(os.environ.get("TURNSTONE_BIN", ROOT / "target/debug/turnstone"))
     assert path.exists(), f"there is no {path}; run `cargo build` first"
     return path.resolve()
+
+
+@pytest.fixture(scope="session")
+def from_the_manual():
+    """Gives the block of code in docs/server.md that has these words."""
+    text = (ROOT / "docs/server.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```\w+\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return lambda words: next(block for block in blocks if words in block)
 
 
 class Host:
@@ -53,6 +63,12 @@ class Host:
 
     def log(self):
         return (self.folder / "server.log").read_text()
+
+    def wait_for_log(self, words, count=1):
+        deadline = time.monotonic() + 60
+        while self.log().count(words) < count:
+            assert time.monotonic() < deadline, self.log()
+            time.sleep(0.05)
 
     def kill(self):
         self.process.kill()
@@ -111,6 +127,7 @@ def certificates(tmp_path_factory):
         "cert": certify("localhost", key, ("test authority", ca_key)),
         "expired_cert": certify("localhost", key, ("test authority", ca_key), days=-1),
         "misnamed_cert": certify("elsewhere", key, ("test authority", ca_key)),
+        "other_cert": certify("localhost", other_key, ("test authority", ca_key)),
         # As `openssl req -x509` makes them.
         "self_signed": certify("localhost", key, is_ca=True),
         "expired_self_signed": certify("localhost", key, is_ca=True, days=-1),
@@ -118,4 +135,10 @@ def certificates(tmp_path_factory):
     }
     for name, content in files.items():
         (folder / f"{name}.pem").write_bytes(content)
-    return SimpleNamespace(**{name: folder / f"{name}.pem" for name in files})
+    paths = {name: folder / f"{name}.pem" for name in files}
+
+    def lasting(days):
+        """The text of a new certificate like `cert`."""
+        return certify("localhost", key, ("test authority", ca_key), days=days)
+
+    return SimpleNamespace(**paths, lasting=lasting)

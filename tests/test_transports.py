@@ -101,6 +101,60 @@ def test_a_server_names_what_is_wrong_with_its_certificate(turnstone, certificat
         assert done.returncode != 0 and words in done.stderr and done.stdout == ""
 
 
+def served_certificates(host, ca):
+    """The certificates that a new connection to either port is shown, as a set of PEM texts."""
+    addresses = [address.split(":") for address in (host.address, web(host))]
+    return {ssl.get_server_certificate(tuple(one), ca_certs=ca, timeout=60) for one in addresses}
+
+
+def test_a_renewed_certificate_is_used_once_it_is_whole(serve, certificates, tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    old, new = certificates.cert.read_text(), certificates.other_cert.read_text()
+    cert.write_text(old)
+    key.write_text(certificates.key.read_text())
+    host = serve("--tls-cert", cert, "--tls-key", key)
+    context = ssl.create_default_context(cafile=certificates.ca)
+    with connect(f"wss://{web(host)}/agent", ssl=context, proxy=None) as wire:
+        wire.send(json.dumps({"type": "hello", "protocol": 1, "name": "ada"}))
+        for content, words in [
+            (None, "cannot read"),
+            (new[:200], "damaged or cut short"),
+            (certificates.expired_cert.read_text(), "has expired; the old"),
+            (new, "is not the key of"),
+        ]:
+            cert.write_text(content) if content else cert.unlink()
+            host.wait_for_log(words)
+            assert served_certificates(host, certificates.ca) == {old}
+        key.write_text(certificates.other_key.read_text())
+        host.wait_for_log("cert.pem is in use")
+        assert served_certificates(host, certificates.ca) == {new}
+        wire.send(json.dumps({"type": "ping"}))
+        assert any(json.loads(frame)["type"] == "pong" for frame in wire)
+    assert host.log().count("is not the key of") == 1 and "expires" not in host.log()
+
+
+def test_the_log_warns_as_the_days_of_a_certificate_run_out(serve, certificates, tmp_path):
+    cert = tmp_path / "cert.pem"
+    cert.write_bytes(certificates.lasting(days=2.5))
+    host = serve("--tls-cert", cert, "--tls-key", certificates.key)
+    assert "expires within 3 days" in host.log()
+    # With no further change to the file, this one passes into its last 14 days.
+    cert.write_bytes(certificates.lasting(days=14 + 3 / 86400))
+    host.wait_for_log("expires within 14 days")
+    assert host.log().count("expires within") == 2
+
+
+def test_the_manuals_self_signed_certificate_works(serve, play, from_the_manual, tmp_path):
+    settings = from_the_manual("[req]").replace("DNS:HOST", "IP:127.0.0.1")
+    (tmp_path / "cert.cnf").write_text(settings)
+    subprocess.run(from_the_manual("openssl req").split(), cwd=tmp_path, check=True)
+    host = serve("--tls-cert", "cert.pem", "--tls-key", "key.pem")
+    assert play(f"tls://{host.address}", "--ca", tmp_path / "cert.pem") == ""
+    context = ssl.create_default_context(cafile=tmp_path / "cert.pem")
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    assert urllib.request.urlopen(host.url, context=context).status == 200
+
+
 def test_ipv6(secure, play, certificates):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()

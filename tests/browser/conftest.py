@@ -5,6 +5,7 @@ import json
 import shutil
 import socket
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -26,7 +27,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A script's error, a dialog, a breach of policy or a call to another host fails the test."""
-    context = browser.new_context()
+    context = browser.new_context(ignore_https_errors=True)
     page = context.new_page()
     problems = []
     page.set_default_timeout(TIMEOUT_MS)
@@ -40,7 +41,7 @@ def page(browser):
             problems.append(line.text)
 
     def on_request(request):
-        if not request.url.startswith(("http://127.0.0.1:", "file:")):
+        if not request.url.startswith("file:") and urlsplit(request.url).hostname != "127.0.0.1":
             problems.append(request.url)
 
     page.on("pageerror", lambda error: problems.append(error))

@@ -173,6 +173,58 @@ def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
     assert mate.until("turn")["view"]["board"][1] in ("..x", "..o")
 
 
+def set_hidden(page, is_hidden):
+    """Playwright keeps every tab visible, so this tells the page what a browser would."""
+    page.evaluate(
+        """(value) => {
+            Object.defineProperty(document, "hidden", { value, configurable: true });
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        is_hidden,
+    )
+
+
+def test_hidden_tabs_leave_the_browser_its_connections_and_catch_up(serve, scripted_agent, page):
+    host = serve()
+    x, o, match = duel(host, scripted_agent)
+    x.move(row=1, col=1)
+    # Chromium opens six connections to a site, so with six streams the seventh tab would not load.
+    for tab in [page, *(page.context.new_page() for _ in range(6))]:
+        tab.goto(f"{host.url}/matches/{match}")
+        expect(tab.locator(f"{SHOWN} .mark")).to_have_count(1)
+        set_hidden(tab, True)
+    o.move(row=0, col=1)
+    set_hidden(page, False)
+    expect(page.locator(f"{SHOWN} .mark")).to_have_count(2)
+    for player, row, col in [(x, 0, 0), (o, 2, 2), (x, 1, 0), (o, 1, 2), (x, 2, 0)]:
+        player.move(row=row, col=col)
+    x.until("end")
+    expect(tab.locator(f"{SHOWN} .mark")).to_have_count(1)
+    set_hidden(tab, False)
+    expect(tab.locator(".result")).to_have_text(["★ won", "rank 2"])
+
+
+def test_a_person_sees_how_a_match_ended_while_the_tab_was_hidden(serve, scripted_agent, page):
+    host = serve()
+    page.goto(f"{host.url}/play")
+    page.get_by_label("Game").select_option("ttt-simultaneous")
+    page.get_by_label("Against").select_option("")
+    page.get_by_label("Table name").fill("ours")
+    page.get_by_label("Seconds").fill("120")
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_contain_text("“ours”")
+    mate = scripted_agent(host, "mate", lobby="ours")
+    mate.ready()
+    expect(page.locator(".picker")).to_be_visible()
+    page.keyboard.press("Enter")
+    set_hidden(page, True)
+    mate.move(row=9, col=9)
+    expect(page.locator("#status")).to_contain_text("You win!")
+    set_hidden(page, False)
+    expect(page.locator(".caption")).to_contain_text("mate forfeits")
+    expect(page.locator(".seats")).to_contain_text("(you)")
+
+
 def test_a_long_word_and_the_offline_notice_fit_a_phone(serve, page):
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.goto(f"{serve().url}/tournaments/{'W' * 70}").status == 404

@@ -32,7 +32,7 @@ fn a_wrong_key_or_value_names_the_file_the_line_and_the_choices() {
         (format!("{LOBBY}k = 3"), "line 4: tsuro has no `k`"),
         (
             format!("{LOBBY}bots = [\"x\"]"),
-            "line 4: there is no tsuro bot \"x\"; choose from first, panics",
+            "line 4: there is no tsuro bot \"x\"; choose from first, panics, twin",
         ),
         (format!("{LOBBY}{LOBBY}"), "line 5: there is already a lobby \"a\""),
         (LOBBY.replace("tsuro", "go"), "line 3: there is no game \"go\"; choose from tsuro, ttt"),

@@ -87,11 +87,12 @@ async fn practice_tables_lines_and_nesting_have_their_limits() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_large_body_is_refused_and_old_spectators_make_way() {
+async fn a_large_body_is_refused_and_an_idle_connection_makes_way() {
     let mut services = services();
     services.admin_token = Some("secret".to_owned());
     let rig = Rig::with(services, "limits = { body_kb = 1, web_connections = 1 }");
     let mut idle = rig.ask("GET /api/live", "Connection: keep-alive\r\n", 1 << 16).await;
+    sleep(Duration::from_secs(1)).await;
     let head = "Authorization: Bearer secret\r\nContent-Type: application/json\r\nContent-Length: 2002\r\n";
     assert_eq!(
         rig.fetch("POST /admin/tournaments", &format!("{head}\r\n{}", " ".repeat(2000))).await.0,
@@ -146,6 +147,6 @@ async fn a_drain_has_its_limit_and_faults_are_counted_by_kind() {
     assert_eq!(began.elapsed().as_secs(), 7);
     assert_eq!(
         json!([status["faults"], status["matches"]]),
-        json!([{"init_timeout": 1}, {"running": 1, "finished": 1, "void": 0}])
+        json!([{"init_timeout": 1}, {"running": 1, "finished": 1, "void": 0, "abandoned": 0}])
     );
 }

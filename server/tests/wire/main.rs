@@ -1,19 +1,23 @@
 //! The server, as agents meet it.
 #![cfg(test)]
 
+mod abandoned;
 mod absence;
 mod agent;
 mod appeals;
 mod class;
 mod clocks;
 mod config;
+mod guessing;
 mod hosting;
 mod http;
 mod limits;
 mod lobbies;
 mod mistakes;
+mod names;
 mod reconnects;
 mod rig;
 mod storing;
 mod tournaments;
 mod web;
+mod web_port;

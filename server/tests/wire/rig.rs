@@ -39,7 +39,7 @@ pub(crate) struct TestHouse;
 
 impl House for TestHouse {
     fn bots(&self, _: &str) -> Vec<String> {
-        vec!["first".into(), "panics".into()]
+        vec!["first".into(), "panics".into(), "twin".into()]
     }
 
     fn hire(&self, name: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
