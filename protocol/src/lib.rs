@@ -3,6 +3,9 @@
 //! Nothing here does I/O or reads a clock. `protocol.md` in the repository is the manual for the wire.
 
 mod codec;
+#[cfg(feature = "decode")]
+#[doc(hidden)]
+pub mod decode;
 mod from_agent;
 mod from_server;
 mod match_state;

@@ -7,6 +7,7 @@ use turnstone_games::{Games, ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, Terms, names, no_such};
 
 use crate::errors::{ActionError, UnplayableError};
+use crate::roster::{self, Headings};
 use crate::text_file::FileError;
 use crate::toml_file::{KeyError, TomlFile, check_game_keys, number};
 
@@ -17,7 +18,13 @@ const DAY_MS: u64 = 86_400_000;
 pub struct TournamentConfig {
     pub name: String,
     pub roster: String,
-    pub name_column: Option<String>,
+    name_column: Option<Headings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    email_column: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id_column: Option<Headings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    encoding: Option<String>,
     #[serde(default)]
     pub(crate) baselines: Vec<String>,
     #[serde(default)]
@@ -119,6 +126,7 @@ impl TournamentConfig {
                 "a name needs more than dots, and no space at its ends".into(),
             ));
         }
+        self.roster_keys().check().map_err(|error| (None, error.into()))?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS).map_err(|error| (None, error.into()))?;
         number("connections", self.connections, 1, 1..=64).map_err(|error| (None, error.into()))?;
         if self.phases.is_empty() {
@@ -160,6 +168,16 @@ impl TournamentConfig {
             phase.check(games, index == 0)?;
         }
         Ok(())
+    }
+
+    /// How the roster is read, and any list of latecomers.
+    pub fn roster_keys(&self) -> roster::Keys<'_> {
+        roster::Keys {
+            name_column: self.name_column.as_ref().map(Headings::as_slice),
+            email_column: self.email_column.as_deref(),
+            id_column: self.id_column.as_ref().map(Headings::as_slice),
+            encoding: self.encoding.as_deref(),
+        }
     }
 
     pub fn connections(&self) -> usize {

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use turnstone_protocol::names;
 
-use crate::entrants::new_alias;
+use crate::entrants::{Extra, MAX_ENTRANTS, new_alias};
+use crate::roster::contact_columns;
 use crate::{
     ActionError, Entrant, Entry, IssuedToken, Person, Status, TournamentState, hash_token,
 };
-
-const MAX_ENTRANTS: usize = 5000;
 
 impl TournamentState {
     /// The entry that enters these people, and their tokens. A name such as `bot:safe` is a baseline.
@@ -26,12 +25,16 @@ impl TournamentState {
         if let Some(twice) = people.iter().find(|person| !taken.insert(names::fold(&person.name))) {
             return Err(ActionError::AlreadyEntered(twice.name.clone()));
         }
+        let extras: Vec<&Extra> = people.iter().map(|person| &person.extra[..]).collect();
+        let contact = contact_columns(&extras, self.rules.roster_keys())
+            .map_err(|error| ActionError::Config(error.into()))?;
         let mut entrants = Vec::new();
         let mut tokens = Vec::new();
         for Person { name, extra } in people {
             let mut entrant = Entrant {
                 alias: name.clone(),
                 name,
+                contact: (!extra.is_empty()).then(|| contact.clone()),
                 extra,
                 token_hash: None,
                 sits_out: Vec::new(),

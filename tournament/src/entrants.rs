@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::names::{self, BOT_PREFIX};
 
+pub(crate) const MAX_ENTRANTS: usize = 5000;
+
 const COLOURS: [&str; 16] = [
     "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Crimson", "Golden", "Indigo", "Ivory", "Jade",
     "Lilac", "Olive", "Russet", "Silver", "Slate", "Teal",
@@ -27,6 +29,34 @@ pub struct Person {
     pub extra: Vec<(String, String)>,
 }
 
+/// One person's other columns, each as its heading and its value.
+pub(crate) type Extra = [(String, String)];
+
+/// The value under a heading, which is empty if the person has no such column.
+pub(crate) fn value_under<'a>(extra: &'a Extra, heading: &str) -> &'a str {
+    extra.iter().find(|(own, _)| own == heading).map_or("", |(_, value)| value)
+}
+
+/// Every heading that these rows have, in order.
+pub(crate) fn all_headings<'a>(rows: impl Iterator<Item = &'a Extra>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    let headings = rows.flatten().map(|(heading, _)| heading.as_str());
+    headings.filter(|heading| seen.insert(*heading)).collect()
+}
+
+/// The headings of the other columns that go beside a token.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct ContactColumns {
+    pub(crate) email: Option<String>,
+    pub(crate) ids: Vec<String>,
+}
+
+impl ContactColumns {
+    pub(crate) fn headings(&self) -> impl Iterator<Item = &String> {
+        self.email.iter().chain(&self.ids)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -42,6 +72,9 @@ pub struct Entrant {
     /// What pages and records call the entrant: its name, unless the tournament is anonymous.
     pub alias: String,
     pub extra: Vec<(String, String)>,
+    /// The columns that were chosen when it was entered. Where none are stored, the usual ones apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) contact: Option<ContactColumns>,
     pub token_hash: Option<String>,
     /// The phases that a baseline sits out, because it cannot play their game.
     pub(crate) sits_out: Vec<usize>,
@@ -55,6 +88,8 @@ pub struct IssuedToken {
     pub alias: String,
     pub token: String,
     pub extra: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) contact: Option<ContactColumns>,
 }
 
 impl Entrant {
@@ -64,8 +99,8 @@ impl Entrant {
     }
 
     pub(crate) fn issue_token(&self) -> IssuedToken {
-        let Self { name, alias, extra, .. } = self.clone();
-        IssuedToken { name, alias, token: new_token(), extra }
+        let Self { name, alias, extra, contact, .. } = self.clone();
+        IssuedToken { name, alias, token: new_token(), extra, contact }
     }
 }
 

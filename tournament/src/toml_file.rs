@@ -56,6 +56,45 @@ pub fn number(
     range.contains(&value).then_some(value).ok_or_else(refusal)
 }
 
+/// One of serde's messages without Rust's words. Only its two ends are changed, since what lies
+/// between them is the user's own key or value.
+fn in_plain_words(message: &str) -> String {
+    for start in ["unknown", "missing", "duplicate"] {
+        if let Some(rest) = message.strip_prefix(&format!("{start} field `")) {
+            return format!("{start} key `{rest}");
+        }
+    }
+    let Some((found, expected)) = message.rsplit_once(", expected ") else {
+        return message.to_owned();
+    };
+    let expected = match expected {
+        "u16" | "u32" | "u64" | "usize" => "a whole number from 0",
+        "f64" => "a number",
+        "a sequence" => "a list",
+        "a boolean" => "true or false",
+        _ if expected == "a map" || expected.starts_with("struct ") => "a table",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
+}
+
+/// The key, at any depth of `table`, whose value or list item lies at `span`.
+fn key_of_value<'a>(table: &'a DeTable<'_>, span: &Range<usize>) -> Option<&'a str> {
+    for (key, value) in table {
+        let items = value.get_ref().as_array().into_iter().flatten();
+        for part in std::iter::once(value).chain(items) {
+            if part.span() == *span {
+                return Some(key.get_ref());
+            }
+            let inner = part.get_ref().as_table().and_then(|inner| key_of_value(inner, span));
+            if inner.is_some() {
+                return inner;
+            }
+        }
+    }
+    None
+}
+
 /// A TOML file's text, and the name that errors give it.
 #[derive(Clone, Copy)]
 pub struct TomlFile<'a> {
@@ -65,21 +104,31 @@ pub struct TomlFile<'a> {
 
 impl TomlFile<'_> {
     pub fn read<T: DeserializeOwned>(self) -> Result<T, FileError> {
+        if self.text.contains('\0') {
+            let why =
+                "it has NUL characters, as UTF-16 with no byte-order mark does; save it as UTF-8";
+            return Err(self.error_at(None, why));
+        }
         // Only the message is taken: toml's own display quotes the line, which may hold a token.
         toml::from_str(self.text).map_err(|error: toml::de::Error| {
-            let plain = [
-                ("usize", "a whole number from 0"),
-                ("u64", "a whole number from 0"),
-                ("f64", "a number"),
-                ("field", "key"),
-            ];
-            let mut message = error.message().to_owned();
-            for (rust, words) in plain {
-                message = message.replace(rust, words);
+            let mut message = in_plain_words(error.message().trim());
+            if let Some(span) = error.span() {
+                message += &self.key_hint(&message, &span).unwrap_or_default();
+                message += &self.lookalike(span.start).unwrap_or_default();
             }
-            let hint = error.span().and_then(|span| self.lookalike(span.start)).unwrap_or_default();
-            self.error_at(error.span(), &(message.trim().replace('\n', "; ") + &hint))
+            self.error_at(error.span(), &message)
         })
+    }
+
+    /// Names the key that a message is about, where the message does not.
+    fn key_hint(self, message: &str, span: &Range<usize>) -> Option<String> {
+        if message == "duplicate key" {
+            return Some(format!(" `{}`", self.text.get(span.clone())?));
+        }
+        let root = DeTable::parse(self.text).ok()?;
+        let key = key_of_value(root.get_ref(), span)?;
+        let is_named = message.contains(&format!("`{key}`")) || message.starts_with("missing key");
+        (!is_named).then(|| format!(" (in `{key}`)"))
     }
 
     /// Names a character on this byte's line that a word processor put for a plain one.

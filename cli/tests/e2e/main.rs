@@ -12,6 +12,7 @@ mod output;
 mod process;
 mod programs;
 mod released;
+mod rosters;
 mod serving;
 mod shell;
 mod solving;

@@ -49,6 +49,8 @@ fn roster_samples() -> Vec<(String, usize)> {
     vec![
         ("Class 1\n\nName;ID\nZoë;1\n\"A;B\";2\nzoë;3\n".into(), 3),
         ("Student,SIS User ID\nPoints Possible,\n\"L, A\",7\n".into(), 1),
+        ("Last Name,First Name,Email\nPoints,,\nOak,Ann,a@x\nX_PreviewUser,P,\n".into(), 1),
+        ("Email\na@x\nb@x\n".into(), 2),
         ("Ada\nLi, Wei\n".into(), 2),
     ]
 }
@@ -118,9 +120,13 @@ fn check_record(bytes: &[u8]) -> usize {
     usize::from(verifies)
 }
 
-/// A roster that is read has usable names, each once.
+/// A roster that is read has usable names, each once, and what is said of it cannot steer a terminal.
 fn check_roster(bytes: &[u8]) -> usize {
-    let Ok(roster) = turnstone_tournament::roster::read("", bytes, None) else { return 0 };
+    let Ok(roster) = turnstone_tournament::roster::read("", bytes, Default::default()) else {
+        return 0;
+    };
+    let mut said = roster.summary.iter().chain(&roster.notes);
+    assert!(said.all(|line| !line.contains(char::is_control)));
     let folded: std::collections::HashSet<String> =
         roster.people.iter().map(|person| names::fold(&person.name)).collect();
     assert!(!folded.is_empty() && folded.len() == roster.people.len());

@@ -3,8 +3,11 @@
 mod standings;
 mod tokens;
 
+use turnstone_protocol::printable;
+
 pub use self::standings::standings_csv;
 pub use self::tokens::tokens_csv;
+use crate::entrants::{all_headings, value_under};
 
 /// A spreadsheet runs a cell that begins like a formula. An apostrophe in front keeps it text.
 pub(crate) fn text(cell: &str) -> String {
@@ -13,27 +16,29 @@ pub(crate) fn text(cell: &str) -> String {
     if is_formula { format!("'{cell}") } else { cell.to_owned() }
 }
 
+/// A sheet is often printed to a terminal, so a cell keeps no control character but its tabs and line ends.
+fn escape_controls(cell: &str) -> String {
+    let lines = cell.replace("\r\n", "\n");
+    let escape_line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    lines.split('\n').map(escape_line).collect::<Vec<_>>().join("\n")
+}
+
 pub(crate) fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row).expect("it writes to memory");
+        let cells = row.iter().map(|cell| escape_controls(cell));
+        writer.write_record(cells).expect("it writes to memory");
     }
     String::from_utf8_lossy(&writer.into_inner().expect("it writes to memory")).into_owned()
 }
 
 /// Every heading that these rows have, in order.
 fn headings<'a>(rows: impl Iterator<Item = &'a Vec<(String, String)>>) -> Vec<&'a str> {
-    let mut all: Vec<&str> = Vec::new();
-    for (heading, _) in rows.flatten() {
-        if !all.contains(&heading.as_str()) {
-            all.push(heading);
-        }
-    }
-    all
+    all_headings(rows.map(Vec::as_slice))
 }
 
 fn cell(extra: &[(String, String)], heading: &str) -> String {
-    let value = extra.iter().find(|(own, _)| own == heading).map_or("", |(_, value)| value);
+    let value = value_under(extra, heading);
     if value.parse().is_ok_and(f64::is_finite) && !value.starts_with('+') {
         value.to_owned()
     } else {

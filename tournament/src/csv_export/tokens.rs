@@ -1,24 +1,43 @@
 //! The sheet of tokens, for a mail merge.
 
-use super::{cell, headings, text, write};
-use crate::IssuedToken;
-use crate::roster::columns::{Kind, kind};
+use super::{cell, text, write};
+use crate::entrants::{ContactColumns, Extra, IssuedToken};
+use crate::roster::usual_contact_columns;
 
 /// A CSV of `name,token`, with the columns that a mail merge needs to send each token to the right person.
 pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
-    let all = headings(tokens.iter().map(|issued| &issued.extra));
-    let of_kind = |wanted| all.iter().copied().filter(move |heading| kind(heading) == Some(wanted));
-    let has_namesakes = tokens.iter().any(|issued| issued.name.ends_with(" (2)"));
-    let email = of_kind(Kind::Email).next();
-    let ids: Vec<&str> = of_kind(Kind::Id).filter(|_| has_namesakes).collect();
+    let unchosen = tokens.iter().filter(|issued| issued.contact.is_none());
+    let usual =
+        usual_contact_columns(&unchosen.map(|issued| &issued.extra[..]).collect::<Vec<&Extra>>());
+    let contacts: Vec<&ContactColumns> =
+        tokens.iter().map(|issued| issued.contact.as_ref().unwrap_or(&usual)).collect();
+    let has_email = contacts.iter().any(|contact| contact.email.is_some());
     let has_aliases = tokens.iter().any(|issued| issued.alias != issued.name);
-    let header =
-        ["name", "token"].into_iter().chain(email.map(|_| "email")).chain(ids.iter().copied());
-    let header = header.chain(has_aliases.then_some("alias")).map(text).collect();
-    let row = |issued: &IssuedToken| {
-        let others = email.iter().chain(&ids).map(|heading| cell(&issued.extra, heading));
-        let alias = has_aliases.then(|| text(&issued.alias));
-        [text(&issued.name), issued.token.clone()].into_iter().chain(others).chain(alias).collect()
-    };
-    write(std::iter::once(header).chain(tokens.iter().map(row)))
+    let mut ids: Vec<&str> = Vec::new();
+    for heading in contacts.iter().flat_map(|contact| &contact.ids) {
+        if !ids.contains(&heading.as_str()) {
+            ids.push(heading);
+        }
+    }
+
+    let mut header = vec!["name".to_owned(), "token".to_owned()];
+    header.extend(has_email.then(|| "email".to_owned()));
+    header.extend(ids.iter().map(|heading| id_heading(heading)));
+    header.extend(has_aliases.then(|| "alias".to_owned()));
+    let mut rows = vec![header];
+    for (issued, contact) in tokens.iter().zip(contacts) {
+        let email = contact.email.as_ref().map(|heading| cell(&issued.extra, heading));
+        let mut row = vec![text(&issued.name), issued.token.clone()];
+        row.extend(has_email.then(|| email.unwrap_or_default()));
+        row.extend(ids.iter().map(|heading| cell(&issued.extra, heading)));
+        row.extend(has_aliases.then(|| text(&issued.alias)));
+        rows.push(row);
+    }
+    write(rows)
+}
+
+/// An id column's heading, kept apart from the sheet's own.
+fn id_heading(heading: &str) -> String {
+    let is_taken = ["name", "token", "email", "alias"].contains(&heading.to_lowercase().as_str());
+    if is_taken { format!("roster {heading}") } else { text(heading) }
 }

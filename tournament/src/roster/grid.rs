@@ -1,25 +1,44 @@
-//! Turns a roster's text into rows of cells, and finds its header.
+//! A roster as rows of cells, and the search for its header.
+
+use std::cmp::Reverse;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::RosterError;
-use super::columns::{kind, name_columns};
+use super::columns::{Kind, kind, name_columns};
+use super::contact::is_address;
+use super::error::RosterError;
 
 /// The header must be among this many rows.
 const TITLE_ROWS: usize = 20;
 
+/// A row that is not empty.
 pub(super) struct Line {
     pub(super) number: usize,
     /// The row's cells, without any empty ones at its end.
     pub(super) cells: Vec<String>,
 }
 
+impl Line {
+    pub(super) fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+}
+
 pub(super) struct Grid {
+    /// The headings. A plain list of names has one, which is empty.
     pub(super) header: Vec<String>,
     pub(super) name_columns: Vec<usize>,
     pub(super) rows: Vec<Line>,
     /// The rows above the header.
     pub(super) title: Vec<Line>,
+}
+
+/// A row that could be the header. Of two, the greater is the likelier.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Header {
+    known_headings: usize,
+    filled_cells: usize,
+    row: Reverse<usize>,
 }
 
 /// One spelling of a cell: composed accents, plain single spaces, and nothing invisible.
@@ -40,117 +59,89 @@ pub(super) fn tidy(cell: &str) -> String {
         .to_owned()
 }
 
-/// The rows that are not empty.
-fn split(text: &str, delimiter: u8) -> Vec<Line> {
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    let mut lines = Vec::new();
-    let mut seen = 0;
-    let mut number = 1;
-    for record in reader.records().flatten() {
-        // A record's position is before any blank lines that lead up to it.
-        let before = record.position().map_or(0, |position| position.byte() as usize);
-        let start =
-            before + text.as_bytes()[before..].iter().take_while(|&&byte| byte == b'\n').count();
-        number += text.as_bytes()[seen..start].iter().filter(|&&byte| byte == b'\n').count();
-        seen = start;
-        let mut cells: Vec<String> = record.iter().map(tidy).collect();
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-        // A table that is copied from a chat comes between two Markdown code fences.
-        cells.pop_if(|last| last.starts_with("```"));
-        if !cells.is_empty() {
-            lines.push(Line { number, cells });
-        }
-    }
-    lines
+/// The row that is most like a header, among those that have a column of names.
+pub(super) fn find_header(rows: &[Line], name_column: Option<&[String]>) -> Option<Header> {
+    let top = rows.iter().take(TITLE_ROWS).enumerate();
+    top.filter(|(_, line)| name_columns(&line.cells, name_column).is_some())
+        .map(|(row, Line { cells, .. })| Header {
+            known_headings: cells.iter().filter(|cell| kind(cell).is_some()).count(),
+            filled_cells: cells.iter().filter(|cell| !cell.is_empty()).count(),
+            row: Reverse(row),
+        })
+        .max()
 }
 
-/// Tries each delimiter, and takes the one that gives the row that is most like a header.
-pub(super) fn read(text: &str, name_column: Option<&str>) -> Result<Grid, RosterError> {
-    let mut best: Option<(_, Grid)> = None;
-    for delimiter in *b",;\t|" {
-        let mut rows = split(text, delimiter);
-        let candidates =
-            rows.iter().take(TITLE_ROWS).enumerate().filter_map(|(index, Line { cells, .. })| {
-                let known = cells.iter().filter(|cell| kind(cell).is_some()).count();
-                let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
-                Some(((known, filled, std::cmp::Reverse(index)), name_columns(cells, name_column)?))
-            });
-        let Some((likeness, name_columns)) = candidates.max() else { continue };
-        if best.as_ref().is_none_or(|(other, _)| likeness > *other) {
-            let mut title: Vec<Line> = rows.drain(..=likeness.2.0).collect();
-            let header = title.pop().map(|line| line.cells).unwrap_or_default();
-            best = Some((likeness, Grid { header, name_columns, rows, title }));
-        }
+impl Grid {
+    /// `rows`, divided at the header that [`find_header`] found in them.
+    pub(super) fn with_header(
+        rows: Vec<Line>,
+        header: &Header,
+        name_column: Option<&[String]>,
+    ) -> Self {
+        let grid = Self::divided_at(rows, header.row.0);
+        Self { name_columns: name_columns(&grid.header, name_column).unwrap_or_default(), ..grid }
     }
-    let grid = match (best, name_column) {
-        (Some((_, grid)), _) if grid.header.len() > 1 => grid,
-        (Some((_, grid)), _) => Grid {
-            rows: list(text, grid.rows.first().map_or(usize::MAX, |line| line.number))?,
-            ..grid
-        },
-        (None, Some(asked)) => {
-            return Err(RosterError::in_file(format!("no row has the heading {asked:?}")));
+
+    /// Rows of one cell each, none of which is a heading for names.
+    pub(super) fn of_list(rows: Vec<Line>) -> Result<Self, RosterError> {
+        if let Some(row) = heading_of_list(&rows) {
+            return Ok(Self::divided_at(rows, row));
         }
-        (None, None) => Grid {
-            header: vec![String::new()],
-            name_columns: vec![0],
-            rows: refuse_titles(list(text, 0)?)?,
-            title: Vec::new(),
-        },
-    };
-    // A quote that is never closed swallows the rest of the file into the last cell.
-    let is_open = |line: &&Line| {
-        line.cells.iter().any(|cell| cell.contains('\n')) && text.matches('"').count() % 2 == 1
-    };
-    match grid.rows.iter().find(is_open) {
-        Some(line) => Err(RosterError::at(line.number, "a quote opens here, and is not closed")),
-        None => Ok(grid),
+        refuse_titles(&rows)?;
+        Ok(Self { header: vec![String::new()], name_columns: vec![0], rows, title: Vec::new() })
+    }
+
+    fn divided_at(mut rows: Vec<Line>, header_row: usize) -> Self {
+        let mut title: Vec<Line> = rows.drain(..=header_row).collect();
+        let header = title.pop().map(|line| line.cells).unwrap_or_default();
+        Self { header, name_columns: vec![0], rows, title }
+    }
+
+    /// The name in one of the rows.
+    pub(super) fn name(&self, line: &Line) -> String {
+        let parts = self.name_columns.iter().map(|&column| line.cell(column));
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
     }
 }
 
-/// One name on each line, from line `from`. "Last, First" is a name, with or without quotes.
-fn list(text: &str, from: usize) -> Result<Vec<Line>, RosterError> {
-    let mut names = Vec::new();
-    for (number, line) in (1..).zip(text.lines()).filter(|(number, _)| *number >= from) {
-        let line = line.trim_matches(|c: char| ",;".contains(c) || c.is_whitespace());
-        let Some(Line { cells, .. }) = split(line, b',').pop() else { continue };
-        let is_one_name = line.contains(", ")
-            && !line.contains(|c: char| "@\"".contains(c) || c.is_ascii_digit());
-        let has_columns = !line.starts_with('"') && line.contains([';', '\t']);
-        names.push(match cells.len() {
-            1 if !has_columns => Line { number, cells },
-            2 if !has_columns && is_one_name => Line { number, cells: vec![tidy(line)] },
-            _ => {
-                let why = "this row has several columns, and no header row names them; put `name` \
-                           above the names, or set `name_column`";
-                return Err(RosterError::at(number, why));
-            }
-        });
+/// The row that heads a list of addresses or of ids.
+fn heading_of_list(rows: &[Line]) -> Option<usize> {
+    if kind(rows.first()?.cell(0)) == Some(Kind::Id) {
+        return Some(0);
     }
-    Ok(names)
+    let first_address = rows.iter().take(TITLE_ROWS).position(|line| is_address(line.cell(0)))?;
+    let above = first_address.checked_sub(1)?;
+    let rest = &rows[first_address..];
+    // A heading in another language is the one row that is not an address.
+    let is_odd_one_out =
+        above == 0 && rest.len() > 1 && rest.iter().all(|line| is_address(line.cell(0)));
+    (is_odd_one_out || kind(rows[above].cell(0)) == Some(Kind::Email)).then_some(above)
 }
 
 /// With no header, nothing tells a title from a name, so what looks like one is refused.
-fn refuse_titles(names: Vec<Line>) -> Result<Vec<Line>, RosterError> {
+fn refuse_titles(names: &[Line]) -> Result<(), RosterError> {
     let is_title = |line: &&Line| {
-        let mut words = line.cells[0].split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
-        line.cells[0].starts_with('#')
+        let mut words = line.cell(0).split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
+        line.cell(0).starts_with('#')
             || words.any(|word| {
                 ["roster", "class", "list", "report", "export", "exported"].contains(&word.as_str())
             })
     };
-    match names.iter().take(3).find(is_title) {
-        Some(line) => Err(RosterError::at(
-            line.number,
-            format!(
-                "{:?} may be a title; remove it, or put a row with `name` above the names",
-                line.cells[0]
-            ),
-        )),
-        None => Ok(names),
-    }
+    let Some(line) = names.iter().take(3).find(is_title) else { return Ok(()) };
+    let mend = "remove it, or put a row with `name` above the names";
+    Err(RosterError::at(line.number, format!("{:?} may be a title; {mend}", line.cell(0))))
+}
+
+/// The refusal of a table in which no header was found.
+pub(super) fn no_header(line: usize) -> RosterError {
+    let why = "this row has several columns, and no header row names them; put `name` above the \
+               names, or set `name_column` to their heading, or to a list of headings";
+    RosterError::at(line, why)
+}
+
+/// The refusal of a roster that lacks the headings of `name_column`.
+pub(super) fn no_such_header(asked: &[String]) -> RosterError {
+    let asked: Vec<String> = asked.iter().map(|heading| format!("{heading:?}")).collect();
+    let asked = asked.join(" and ");
+    RosterError::in_file(format!("no row has the heading {asked}, which `name_column` asks for"))
 }

@@ -1,49 +1,47 @@
 //! Reads a class list, as spreadsheets and course systems save it.
+//!
+//! A workbook or a text file becomes a [`Grid`] of cells under a header, whose rows become people.
 
-pub(crate) mod columns;
+mod columns;
+mod contact;
+mod delimited;
+mod error;
 mod grid;
-
-use std::collections::HashMap;
+mod keys;
+mod namesakes;
+mod non_entrants;
+mod summary;
+mod text;
+mod workbook;
 
 use turnstone_protocol::names::{self, BOT_PREFIX};
+use turnstone_protocol::printable;
 
-use self::columns::{Kind, kind, plain};
+pub(crate) use self::contact::{contact_columns, usual_contact_columns};
+use self::error::RosterError;
 use self::grid::{Grid, Line};
-use crate::Person;
-use crate::text_file::{FileError, decode};
+pub(crate) use self::keys::Headings;
+pub use self::keys::Keys;
+use self::non_entrants::NonEntrants;
+use crate::entrants::{Extra, MAX_ENTRANTS, Person};
+use crate::text_file::FileError;
 
-/// What is wrong with a roster, and on which line if one is to blame.
-struct RosterError {
-    line: Option<usize>,
-    message: String,
-}
-
-impl RosterError {
-    fn at(line: usize, message: impl ToString) -> Self {
-        Self { line: Some(line), message: message.to_string() }
-    }
-
-    fn in_file(message: impl ToString) -> Self {
-        Self { line: None, message: message.to_string() }
-    }
-}
+/// The largest roster, and the most that a workbook may unpack to.
+pub const MAX_BYTES: usize = 32 << 20;
+const MAX_COLUMNS: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Roster {
     pub people: Vec<Person>,
-    /// What was passed over or changed, for the instructor to check.
+    /// How it was read: its encoding or sheet, the columns taken, and the first few entrants.
+    pub summary: Vec<String>,
+    /// Each row that was passed over or changed. A note begins with its line.
     pub notes: Vec<String>,
 }
 
 /// Reads a roster from the bytes of a file, which errors call `file`.
-/// `name_column` is the heading of the names, if it is not a usual one.
-pub fn read(file: &str, bytes: &[u8], name_column: Option<&str>) -> Result<Roster, FileError> {
-    let roster = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-        Err(RosterError::in_file("this is a workbook; save it as CSV"))
-    } else {
-        grid::read(&decode(bytes), name_column).and_then(|grid| people(&grid))
-    };
-    roster.map_err(|error| FileError::new(file, error.line, &error.message))
+pub fn read(file: &str, bytes: &[u8], keys: Keys<'_>) -> Result<Roster, FileError> {
+    read_bytes(bytes, keys).map_err(|error| FileError::new(file, error.line, &error.message))
 }
 
 /// A name that was typed on a command line, spelled as a roster's would be.
@@ -51,128 +49,130 @@ pub fn typed(name: &str) -> String {
     grid::tidy(name)
 }
 
-fn people(grid: &Grid) -> Result<Roster, RosterError> {
-    let name = |line: &Line| {
-        let parts = grid.name_columns.iter().filter_map(|&column| line.cells.get(column));
-        parts.map(String::as_str).collect::<Vec<_>>().join(" ").trim().to_owned()
+fn too_large(what: &str) -> RosterError {
+    let limit = MAX_BYTES >> 20;
+    RosterError::in_file(format!(
+        "{what} has over {limit} MB, the limit; save the class list alone"
+    ))
+}
+
+fn read_bytes(bytes: &[u8], keys: Keys<'_>) -> Result<Roster, RosterError> {
+    if bytes.len() > MAX_BYTES {
+        return Err(too_large("it"));
+    }
+    let (grid, source) = if workbook::is_zip(bytes) {
+        let (grid, sheet) = workbook::read(bytes, keys.name_column)?;
+        (grid, Some(sheet))
+    } else {
+        let decoded = text::read(bytes, keys)?;
+        let grid = delimited::read(&decoded.text, keys.name_column)?;
+        if keys.encoding.is_none() && !decoded.is_unicode() {
+            text::refuse_garbled_names(&grid, decoded.encoding.name())?;
+        }
+        (grid, summary::encoding(&decoded, keys.encoding.is_some()))
     };
-    // In a Canvas grade book, the students begin after this row.
-    let points = grid.rows.iter().take(3).position(|line| plain(&name(line)) == "pointspossible");
-    let is_canvas =
-        points.is_some() || grid.header.iter().any(|heading| plain(heading) == "sisuserid");
-    let headings = headings(grid);
-    let mut roster = Roster::default();
-    let mut numbers = Vec::new();
+    if grid.header.len() > MAX_COLUMNS {
+        return Err(RosterError::in_file(format!("it has over {MAX_COLUMNS} columns, the limit")));
+    }
+    let (rows, mut notes) = entrant_rows(&grid);
+    let mut people = people(&grid, &rows, keys)?;
+    let extras: Vec<&Extra> = people.iter().map(|person| &person.extra[..]).collect();
+    let contact = contact_columns(&extras, keys).map_err(RosterError::in_file)?;
+    let lines: Vec<usize> = rows.iter().map(|line| line.number).collect();
+    notes.extend(namesakes::number(&mut people, &lines, &contact)?);
+    let summary = source.into_iter().chain(summary::columns_and_entrants(&grid, &people, &contact));
+    Ok(Roster { summary: summary.map(|line| printable(&line)).collect(), people, notes })
+}
+
+/// The rows that are entrants, and a note on each of the others.
+fn entrant_rows(grid: &Grid) -> (Vec<&Line>, Vec<String>) {
+    let note = |line: &Line, meaning: &str| {
+        let cells = line.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty());
+        format!("line {}: {:?} is taken for {meaning}", line.number, excerpt(cells))
+    };
     // In a plain list, a team called "First" reads as a header, and those above it as a title.
-    for Line { number, cells } in &grid.title {
-        let row = cells.join(" ");
-        let header = grid.header.join(" ");
-        roster.notes.push(format!(
-            "line {number}: {row:?} is taken for a title, above the header {header:?}"
-        ));
+    let header = excerpt(grid.header.iter().map(String::as_str));
+    let title = format!("a title, above the header {header:?}");
+    let mut notes: Vec<String> = grid.title.iter().map(|line| note(line, &title)).collect();
+    let non_entrants = NonEntrants::of(grid);
+    let mut rows = Vec::new();
+    for line in &grid.rows {
+        match non_entrants.explain(line) {
+            Some(meaning) => notes.push(note(line, &format!("{meaning}, and no entrant"))),
+            None => rows.push(line),
+        }
     }
-    for line in &grid.rows[points.map_or(0, |row| row + 1)..] {
-        let name = name(line);
-        let blame = |why: String| RosterError::at(line.number, why);
-        let word = plain(&name);
-        let is_test = is_canvas && ["studenttest", "teststudent"].contains(&word.as_str());
-        let is_total =
-            ["total", "totals"].contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()));
-        if is_test || is_total || line.cells == grid.header {
-            roster.notes.push(format!("line {}: {name:?} is taken for no entrant", line.number));
-            continue;
-        }
-        if line.cells.len() > grid.header.len() {
-            let counts =
-                format!("{} cells, and the header has {}", line.cells.len(), grid.header.len());
-            return Err(blame(format!(
-                "this row has {counts}; head every column, and quote a name that has a comma"
-            )));
-        }
-        if name.is_empty() {
-            return Err(blame("this row has no name; give it one, or remove it".to_owned()));
-        }
-        if name.contains('\u{fffd}') {
-            return Err(blame(format!("{name:?} has lost a letter; save the file as CSV UTF-8")));
-        }
-        if name.starts_with(BOT_PREFIX) { names::check(&name) } else { names::check_agent(&name) }
-            .map_err(|why| RosterError::at(line.number, why))?;
-        let cell = |(column, heading): &(usize, String)| {
-            (heading.clone(), line.cells.get(*column).cloned().unwrap_or_default())
-        };
-        roster.people.push(Person { name, extra: headings.iter().map(cell).collect() });
-        numbers.push(line.number);
+    (rows, notes)
+}
+
+/// The start of a row, short enough for a note.
+fn excerpt<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+    let row = cells.collect::<Vec<_>>().join(" ");
+    match row.char_indices().nth(60) {
+        Some((end, _)) => format!("{}...", &row[..end]),
+        None => row,
     }
-    if roster.people.is_empty() {
+}
+
+fn people(grid: &Grid, rows: &[&Line], keys: Keys<'_>) -> Result<Vec<Person>, RosterError> {
+    if rows.is_empty() {
         return Err(RosterError::in_file("it names nobody"));
     }
-    number_namesakes(&mut roster, &numbers)?;
-    Ok(roster)
+    if let Some(line) = rows.get(MAX_ENTRANTS) {
+        let why = format!("a tournament has at most {MAX_ENTRANTS} entrants, and this is one more");
+        return Err(RosterError::at(line.number, why));
+    }
+    let columns = extra_columns(grid, keys);
+    let mut people = Vec::new();
+    for line in rows {
+        let name = checked_name(grid, line)?;
+        let cell =
+            |(column, heading): &(usize, String)| (heading.clone(), line.cell(*column).to_owned());
+        people.push(Person { name, extra: columns.iter().map(cell).collect() });
+    }
+    Ok(people)
 }
 
-/// The columns that come back in the export, each under a heading of its own.
-fn headings(grid: &Grid) -> Vec<(usize, String)> {
-    let mut headings: Vec<(usize, String)> = Vec::new();
-    for (column, heading) in
-        grid.header.iter().enumerate().filter(|(column, _)| grid.name_columns != [*column])
-    {
-        let is_used = grid
-            .rows
-            .iter()
-            .any(|line| line.cells.get(column).is_some_and(|cell| !cell.is_empty()));
-        if !heading.is_empty() && headings.iter().all(|(_, other)| other != heading) {
-            headings.push((column, heading.clone()));
-        } else if is_used {
-            headings.push((column, format!("{heading} column {}", column + 1).trim().to_owned()));
-        }
+fn checked_name(grid: &Grid, line: &Line) -> Result<String, RosterError> {
+    let refuse = |why: &str| Err(RosterError::at(line.number, why));
+    let name = grid.name(line);
+    if line.cells.len() > grid.header.len() {
+        let counts =
+            format!("{} cells, and the header has {}", line.cells.len(), grid.header.len());
+        return refuse(&format!(
+            "this row has {counts}; head every column, and quote a name that has a comma"
+        ));
     }
-    headings
+    if name.is_empty() {
+        return refuse("this row has no name; give it one, or remove it");
+    }
+    if name.contains('\u{fffd}') {
+        return refuse(&format!(
+            "{name:?} has lost a letter; type it again and save the file as CSV UTF-8, or set `encoding`"
+        ));
+    }
+    if name.starts_with(BOT_PREFIX) { names::check(&name) } else { names::check_agent(&name) }
+        .map_err(|why| RosterError::at(line.number, why))?;
+    Ok(name)
 }
 
-/// Numbers namesakes. What tells them apart is the admin's alone, so it is not put in the name.
-fn number_namesakes(roster: &mut Roster, lines: &[usize]) -> Result<(), RosterError> {
-    let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
-    for (row, person) in roster.people.iter().enumerate() {
-        by_name.entry(names::fold(&person.name)).or_default().push(row);
-    }
-    let mut groups: Vec<&Vec<usize>> = by_name.values().filter(|rows| rows.len() > 1).collect();
-    groups.sort();
-    for rows in groups {
-        for (place, &row) in rows.iter().enumerate() {
-            let is_same =
-                |&&earlier: &&usize| !differ(&roster.people[earlier], &roster.people[row]);
-            if let Some(&earlier) = rows[..place].iter().find(is_same) {
-                let name = &roster.people[row].name;
-                let (first, second) = (lines[earlier], lines[row]);
-                let mend = "remove one, or add an ID or e-mail column that tells them apart";
-                return Err(RosterError::at(
-                    second,
-                    format!("{name:?} is on lines {first} and {second}; {mend}"),
-                ));
-            }
+/// The columns that come back in the export, each under a heading of its own. A column that is the
+/// whole name is left out, unless a key asks for it as the address or as an id too.
+fn extra_columns(grid: &Grid, keys: Keys<'_>) -> Vec<(usize, String)> {
+    let ids = keys.id_column.unwrap_or_default().iter().map(String::as_str);
+    let asked = ids.chain(keys.email_column).filter(|heading| !heading.is_empty());
+    let asked: Vec<usize> =
+        asked.filter_map(|heading| columns::position(&grid.header, heading)).collect();
+    let mut extra: Vec<(usize, String)> = Vec::new();
+    for (column, heading) in grid.header.iter().enumerate() {
+        if grid.name_columns == [column] && !asked.contains(&column) {
+            continue;
         }
-        for (number, &row) in (1..).zip(rows) {
-            let name = format!("{} ({number})", roster.people[row].name);
-            let refuse = |why: String| {
-                RosterError::at(lines[row], format!("namesakes are numbered, and {why}"))
-            };
-            names::check(&name).map_err(|why| refuse(why.to_string()))?;
-            if by_name.contains_key(&names::fold(&name)) {
-                return Err(refuse(format!("{name:?} is taken")));
-            }
-            roster
-                .notes
-                .push(format!("line {}: has a namesake, so it plays as {name:?}", lines[row]));
-            roster.people[row].name = name;
+        if !heading.is_empty() && extra.iter().all(|(_, other)| other != heading) {
+            extra.push((column, heading.clone()));
+        } else if grid.rows.iter().any(|line| !line.cell(column).is_empty()) {
+            extra.push((column, format!("{heading} column {}", column + 1).trim().to_owned()));
         }
     }
-    Ok(())
-}
-
-/// Whether an ID or e-mail column tells two people apart.
-fn differ(one: &Person, other: &Person) -> bool {
-    one.extra.iter().zip(&other.extra).any(|((heading, ours), (_, theirs))| {
-        let identifies = matches!(kind(heading), Some(Kind::Id | Kind::Email));
-        identifies && !ours.is_empty() && !theirs.is_empty() && !ours.eq_ignore_ascii_case(theirs)
-    })
+    extra
 }
