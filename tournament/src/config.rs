@@ -20,11 +20,11 @@ pub struct TournamentConfig {
     pub roster: String,
     name_column: Option<Headings>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    email_column: Option<String>,
+    email_column: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     id_column: Option<Headings>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    encoding: Option<String>,
+    encoding: Option<Box<str>>,
     #[serde(default)]
     pub(crate) baselines: Vec<String>,
     #[serde(default)]

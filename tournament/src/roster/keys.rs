@@ -9,7 +9,7 @@ use turnstone_protocol::decode::Encoding;
 #[serde(untagged, expecting = "give a heading in quotes, or a list of them")]
 pub(crate) enum Headings {
     One(String),
-    Several(Vec<String>),
+    Several(Box<[String]>),
 }
 
 impl Headings {
