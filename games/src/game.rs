@@ -39,7 +39,7 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     const TITLE: &'static str = Self::NAME;
     /// The version of the rules, which each record names. Raise it when old records would no longer replay.
     const VERSION: u32 = 1;
-    /// How many can play. The fewest is the default.
+    /// How many can play, within 2 to 8. The fewest is the default.
     const SEATS: RangeInclusive<usize> = 2..=2;
     /// What else can be chosen for a match.
     const PARAMS: &'static [Param] = &[];
@@ -59,7 +59,7 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     type Move: Wire + Copy + Eq + Hash + Display;
     /// What chance can do.
     type Chance: Wire + Copy + Eq;
-    /// Something that happened, as one seat is told it. It is a JSON object with a `kind` and a `seat`.
+    /// Something that happened, as one seat is told it. It is a JSON object with a `kind`.
     type Event: Wire;
 
     /// Checks the parameters that are asked for, and fills in the defaults.
@@ -68,7 +68,8 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
         asked.filled(Self::NAME, Self::SEATS, Self::PARAMS)
     }
 
-    /// Sets up a match, drawing anything random from `rng`. `params` are from [`Game::complete_params`].
+    /// Sets up a match. `params` are from [`Game::complete_params`], so they have `seats` too.
+    /// Everyone is told the setup, so draw nothing secret from `rng`: deal by [`Game::chances`].
     fn set_up(params: &ParamMap, rng: &mut dyn Rng) -> Self::Setup;
 
     /// [`Game::complete_params`], for the parameters of the built-in games.
@@ -132,12 +133,14 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     }
 
     /// Puts `seats` out together. Those already out stay as they are, as does a finished game.
+    /// It may be called at any time, before the deal too, and for every seat at once.
     fn forfeit(&mut self, seats: &[Seat]);
 
     /// The event that says `seat` is out: `{"kind":"out","seat":SEAT,"reason":REASON}`.
     fn out_event(seat: Seat, reason: &str) -> Self::Event;
 
-    /// Whether `seat` has neither gone out nor forfeited.
+    /// Whether `seat` has neither been eliminated nor forfeited. A seat that is out is never to act,
+    /// and is placed below those that are in, so one that has finished early and won must stay in.
     fn is_in(&self, seat: Seat) -> bool;
 
     /// A seat's place, from 1. Seats that tie share one, and the next is skipped: 1, 1, 3.

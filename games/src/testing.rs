@@ -1,7 +1,7 @@
 //! Checks any game's rules along random play. Call [`check_rules`] from a new game's tests.
 
 use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
@@ -25,6 +25,7 @@ pub fn check_rules<G: Game>(seed: u64) {
             let legal = game.legal(seat);
             let is_to_move = actor.seats().contains(&seat);
             assert_eq!(!legal.is_empty(), is_to_move, "`legal` disagrees with `actor`");
+            assert!(game.is_in(seat) || !is_to_move, "a seat that is out is to move");
             if let Some(&choice) = legal.choose(rng) {
                 check_view(setup, game, seat, rng);
                 check_move(game, seat, choice);
@@ -33,6 +34,14 @@ pub fn check_rules<G: Game>(seed: u64) {
         if actor == Actor::Over {
             let total: f64 = Seat::all(game.seats()).map(|seat| game.score(seat)).sum();
             assert!((total - 1.0).abs() < 1e-9, "the scores add up to {total}, not 1");
+            let (still_in, out): (Vec<_>, Vec<_>) =
+                Seat::all(game.seats()).partition(|&seat| game.is_in(seat));
+            let is_above =
+                |&seat: &Seat| out.iter().all(|&other| game.rank(seat) < game.rank(other));
+            assert!(
+                still_in.iter().all(is_above),
+                "a seat that is out is not placed below those that are in"
+            );
         }
     });
     let out = json!(G::out_event(Seat::new(1), "left"));
@@ -56,15 +65,21 @@ pub fn random_play<G: Game>(seed: u64, mut inspect: impl FnMut(&G::Setup, &G, &m
                 assert!(!G::picture(&setup, &history).is_empty(), "the picture is empty");
                 return;
             }
+            // The referee may call for a forfeit at any time, before the deal too, and of any seats.
+            _ if rng.random_ratio(1, 200) => {
+                let count =
+                    if rng.random_bool(0.5) { 1 } else { rng.random_range(1..=game.seats()) };
+                let seats = Seat::all(game.seats()).sample(rng, count);
+                game.forfeit(&seats);
+                assert!(
+                    !seats.iter().any(|&seat| game.is_in(seat)),
+                    "a seat that forfeits is still in"
+                );
+                Vec::new()
+            }
             Actor::Chance => {
                 let chance = *game.chances().choose(rng).expect("chance can do something");
                 vec![game.resolve(chance).expect("`resolve` takes any of `chances`")]
-            }
-            _ if rng.random_ratio(1, 100) => {
-                let seat = Seat::new(rng.random_range(0..game.seats()));
-                game.forfeit(&[seat]);
-                assert!(!game.is_in(seat), "a seat that forfeits is still in");
-                Vec::new()
             }
             actor => {
                 let seat = *actor.seats().choose(rng).expect("some seat is to move");
@@ -103,7 +118,7 @@ fn check_view<G: Game>(setup: &G::Setup, game: &G, seat: Seat, rng: &mut StdRng)
     game.write_view(seat, &mut written);
     assert_eq!(String::from_utf8_lossy(&written), text, "`write_view` differs from `view`");
 
-    // A state that differs only in what is hidden gives the same view, so the view holds none of it.
+    // A sample draws what is hidden afresh, so nothing that it draws can be in the view.
     let sample = G::sample(setup, &view, seat, rng);
     assert_eq!(sample.view(seat), view, "a sample has another view");
     let legal = game.legal(seat);

@@ -47,6 +47,7 @@ pub struct GameType {
 impl GameType {
     /// The value that stands for `G`.
     pub fn of<G: Game>() -> Self {
+        const { assert!(2 <= *G::SEATS.start() && *G::SEATS.end() <= 8, "a game has 2 to 8 seats") };
         Self {
             name: G::NAME,
             title: G::TITLE,
