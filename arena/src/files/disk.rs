@@ -4,6 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, channel, sync_channel};
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 use turnstone_sdk::ttt::Mark;
@@ -55,7 +56,7 @@ impl MoveFile {
     /// What the file stores, or all that has come through a pipe. This never waits.
     pub(super) fn read(&mut self) -> io::Result<Snapshot> {
         if self.piped.is_none() && is_pipe(&self.path) {
-            self.piped = Some((Vec::new(), listen(self.path.clone())));
+            self.piped = Some((Vec::new(), listen(self.path.clone())?));
         }
         let Some((bytes, more)) = &mut self.piped else { return self.stored() };
         bytes.extend(more.try_iter().take(64).flatten());
@@ -72,7 +73,7 @@ impl MoveFile {
         let line = format!("{line}\n");
         let timeout = if is_pipe(&path) { timeout } else { Duration::MAX };
         let (done, result) = channel();
-        std::thread::spawn(move || done.send(append_retrying(&path, &line)));
+        thread::Builder::new().spawn(move || done.send(append_retrying(&path, &line)))?;
         result.recv_timeout(timeout).unwrap_or_else(|_| {
             Err(io::Error::new(ErrorKind::TimedOut, "nobody is reading this pipe"))
         })
@@ -108,9 +109,9 @@ fn snapshot(bytes: &[u8], written: Option<SystemTime>) -> io::Result<Snapshot> {
 }
 
 /// Reads a named pipe on a new thread, and gives its bytes as they come.
-fn listen(path: PathBuf) -> Receiver<Vec<u8>> {
+fn listen(path: PathBuf) -> io::Result<Receiver<Vec<u8>>> {
     let (pieces, more) = sync_channel(64);
-    std::thread::spawn(move || -> Option<()> {
+    thread::Builder::new().spawn(move || -> Option<()> {
         let mut buffer = [0; 4096];
         loop {
             // Held for writing too, the pipe never ends, and no move is lost between two writers.
@@ -120,6 +121,6 @@ fn listen(path: PathBuf) -> Receiver<Vec<u8>> {
                 pieces.send(buffer[..count].to_vec()).ok()?;
             }
         }
-    });
-    more
+    })?;
+    Ok(more)
 }

@@ -158,9 +158,10 @@ impl<'a> Root<'a> {
         let results: Vec<RoundResult> = std::thread::scope(|scope| {
             let helper = |_| {
                 let rng = Xoshiro256PlusPlus::from_rng(rng);
-                scope.spawn(move || search(rng))
+                // If the system has no thread to spare, the search goes on with fewer.
+                std::thread::Builder::new().spawn_scoped(scope, move || search(rng)).ok()
             };
-            let helpers: Vec<_> = (1..self.threads).map(helper).collect();
+            let helpers: Vec<_> = (1..self.threads).filter_map(helper).collect();
             let own = search(Xoshiro256PlusPlus::from_rng(rng));
             helpers.into_iter().filter_map(|helper| helper.join().ok()?).chain(own).collect()
         });
