@@ -126,17 +126,34 @@ def test_the_demo_outlives_a_cut_cable_and_three_kills(server):
     assert until(standings) == rows
 
 
-def test_the_manuals_recipe_works(server, tmp_path):
+def test_the_manuals_backup_and_restore_work(server, tmp_path):
     manual = (ROOT / "docs/run-a-tournament.md").read_text()
+
+    def follow(pattern, *first):
+        lines = [*first, *re.findall(pattern, manual, re.MULTILINE)]
+        script = "\n".join(lines).replace("docker compose", shlex.join(COMPOSE))
+        return run("sh", "-ec", re.sub(r"([<>]) hw5\.db", rf"\1 {tmp_path}/hw5.db", script))
+
     (function,) = re.findall(r"^turnstone\(\) .*$", manual, re.MULTILINE)
-    backup = re.findall(
-        r"^(?:turnstone backup|docker compose exec .* cat) .*$", manual, re.MULTILINE
+    backup = r"^(?:turnstone backup|docker compose exec .* cat) .*$"
+    assert follow(backup, function, "turnstone tournament create demo.toml").startswith(
+        "name,token"
     )
-    lines = [function, "turnstone tournament create demo.toml", *backup]
-    script = "\n".join(lines).replace("docker compose", shlex.join(COMPOSE))
-    script = script.replace("> hw5.db", f"> {tmp_path}/hw5.db")
-    assert run("sh", "-ec", script).startswith("name,token\nrust,t")
-    assert (tmp_path / "hw5.db").read_bytes().startswith(b"SQLite format 3")
+    grades = standings()
+
+    # A copied file belongs to root, so the server could only read it.
+    compose("down", "--volumes", "--timeout", "1")
+    run(*COMPOSE, "up", "--no-start")
+    (tmp_path / "hw5.db").chmod(0o644)
+    run("docker", "cp", tmp_path / "hw5.db", f"{container('server')}:/data/turnstone.db")
+    run("docker", "start", container("server"))
+    until(lambda: "it cannot be written to" in compose("logs", "server"))
+
+    compose("down", "--volumes", "--timeout", "1")
+    follow(r"^docker compose run .* < hw5\.db$")
+    run(*COMPOSE, "up", "--detach")
+    assert until(standings) == grades
+    assert admin("add", "demo", "Zoe").startswith("name,token")
 
 
 def test_the_sandbox_has_no_network_and_goes_with_its_program(turnstone, tmp_path):

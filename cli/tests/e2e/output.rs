@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use crate::process::{Process, run};
 use crate::shell::{Host, fails, files, in_crate, succeeds, turnstone};
+use crate::tournaments::admin;
 
 const RULES: &str = "name = 'hw'\nroster = 'class.csv'\n[[phase]]\ngame = 'ttt'\ngames = 2\n";
 const ROSTER: &str = "name\nZoë\n李雷\n";
@@ -35,10 +36,6 @@ fn host_with_class() -> Host {
     std::fs::write(host.folder.path().join("hw.toml"), RULES).unwrap();
     std::fs::write(host.folder.path().join("class.csv"), ROSTER).unwrap();
     host
-}
-
-fn admin(host: &Host, args: &str) -> Command {
-    in_folder(&host.folder, &format!("tournament {args} --data data"))
 }
 
 #[test]

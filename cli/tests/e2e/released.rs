@@ -9,6 +9,7 @@ use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::ttt::Ttt;
 
 use crate::shell::{Host, files, in_crate, json_of, read, succeeds, turnstone};
+use crate::tournaments::admin;
 
 /// Whether `now` has all that `then` had. It may have more fields.
 fn keeps(now: &Value, then: &Value) -> bool {
@@ -114,30 +115,28 @@ fn a_server_still_answers_as_in_the_transcript() {
     }
 }
 
-#[test]
-fn a_store_with_a_half_played_tournament_opens_whole_and_finishes() {
+/// A server on a copy of the store in the folder `fixture`.
+fn host_on(fixture: &str) -> Host {
     let folder = tempfile::TempDir::new().unwrap();
     std::fs::create_dir(folder.path().join("data")).unwrap();
     std::fs::write(folder.path().join("settings.toml"), "").unwrap();
-    let store = in_crate("tests/fixtures/store-1/turnstone.db");
+    let store = in_crate(&format!("tests/fixtures/{fixture}/turnstone.db"));
     std::fs::copy(store, folder.path().join("data/turnstone.db")).unwrap();
-    let host = Host::in_folder(folder, "", "");
-    let admin = |args: &str| {
-        let mut command = turnstone(&format!("tournament {args} --data data"));
-        command.current_dir(&host.folder);
-        command
-    };
-    let then: Value = from_str(&read("tests/fixtures/store-1/export.json")).unwrap();
-    assert!(keeps(&json_of(&mut admin("export hw --json")), &then) && then["state"] == "running");
-    let listed: Value = from_str(&host.get("/api/matches?player=random")).unwrap();
+    Host::in_folder(folder, "", "")
+}
+
+/// Checks that `host` has all of the fixture's half-played tournament, and plays it to its end.
+/// Gives what `status` then says.
+fn finish(host: &Host, fixture: &str) -> String {
+    let export = format!("tests/fixtures/{fixture}/export.json");
+    let then: Value = from_str(&read(&export)).unwrap();
     assert!(
-        host.get(&format!("/matches/{}", listed["matches"][0]["match"].as_str().unwrap()))
-            .contains("marks row")
+        keeps(&json_of(&mut admin(host, "export hw --json")), &then) && then["state"] == "running"
     );
-    succeeds(admin("verify").arg("--file").arg(in_crate("tests/fixtures/store-1/export.json")));
+    succeeds(admin(host, "verify").arg("--file").arg(in_crate(&export)));
 
     std::thread::scope(|scope| {
-        for row in read("tests/fixtures/store-1/tokens.csv").lines().skip(1) {
+        for row in read(&format!("tests/fixtures/{fixture}/tokens.csv")).lines().skip(1) {
             let token = row.split(',').nth(1).unwrap();
             let mut agent = turnstone(&format!(
                 "connect random --server {} --lobby hw --token {token}",
@@ -146,6 +145,27 @@ fn a_store_with_a_half_played_tournament_opens_whole_and_finishes() {
             scope.spawn(move || succeeds(&mut agent));
         }
     });
-    assert!(succeeds(&mut admin("status hw")).contains("finished, phase 2 of 2; 14 of 14 matches"));
-    assert!(succeeds(&mut admin("verify hw")).starts_with("ok: 14 matches"));
+    succeeds(&mut admin(host, "status hw"))
+}
+
+#[test]
+fn a_store_with_a_half_played_tournament_opens_whole_and_finishes() {
+    let host = host_on("store-1");
+    let listed: Value = from_str(&host.get("/api/matches?player=random")).unwrap();
+    assert!(
+        host.get(&format!("/matches/{}", listed["matches"][0]["match"].as_str().unwrap()))
+            .contains("marks row")
+    );
+    assert!(finish(&host, "store-1").contains("finished, phase 2 of 2; 14 of 14 matches"));
+    assert!(succeeds(&mut admin(&host, "verify hw")).starts_with("ok: 14 matches"));
+}
+
+#[test]
+fn a_store_with_an_edit_an_undo_and_waiting_matches_opens_whole_and_finishes() {
+    let host = host_on("store-2");
+    assert_eq!(succeeds(&mut admin(&host, "list")), "hw\n");
+    let status = finish(&host, "store-2");
+    assert!(status.contains("finished, phase 1 of 1; 18 of 18 matches"), "{status}");
+    assert!(!status.contains("waiting"), "{status}");
+    assert!(succeeds(&mut admin(&host, "verify hw")).starts_with("ok: 18 matches"));
 }

@@ -13,7 +13,7 @@ const RULES: &str = "name = 'hw 5/a'\nroster = 'class.csv'\nbaselines = ['random
 const ROSTER: &str =
     "AI class\n\nName;E-mail;Group\n李雷;l@x.edu;1\n=cmd;c@x.edu;2\nteam 3;t@x.edu;2\n";
 
-fn admin(host: &Host, args: &str) -> Command {
+pub(crate) fn admin(host: &Host, args: &str) -> Command {
     let mut command = turnstone(&format!("tournament {args} --data data"));
     command.current_dir(&host.folder);
     command
@@ -90,6 +90,11 @@ fn killed_three_times_it_counts_every_match_once() {
     assert!(!host.log().contains(rows[1][1]));
 
     let mut whole: Value = json_of(&mut on_it(&host, "export --json"));
+    // As PowerShell saves it, with the keys in another order.
+    let utf16 =
+        format!("\u{feff}{whole:#}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    std::fs::write(host.folder.path().join("hw.json"), utf16).unwrap();
+    assert!(succeeds(&mut admin(&host, "verify --file hw.json")).starts_with("ok: 80 matches"));
     whole["records"].as_array_mut().unwrap().pop();
     std::fs::write(host.folder.path().join("hw.json"), whole.to_string()).unwrap();
     fails(
@@ -134,6 +139,8 @@ fn an_action_is_shown_first_and_can_be_taken_back() {
     assert_eq!(preview, "entered late\nnew tokens go to late\nit touches no score and no match\n");
     succeeds(on_it(&host, "add").arg("late"));
     assert!(succeeds(&mut on_it(&host, "status")).ends_with("until `make-up` is played: late\n"));
+    let warnings = String::from_utf8(run(&mut on_it(&host, "export")).stderr).unwrap();
+    assert!(warnings.contains("ranked below the rest: late\n"), "{warnings}");
     let preview = succeeds(&mut on_it(&host, "make-up --dry-run"));
     assert!(preview.contains("late: 60 matches in its score, score 0 of 0"), "{preview}");
     assert!(preview.contains("team 3: 30 matches as an opponent only"), "{preview}");

@@ -1,7 +1,10 @@
 //! Lists of finished matches, for the pages.
 
+use std::collections::HashSet;
+
 use rusqlite::named_params;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use turnstone_protocol::SeatResult;
 
 use super::{Store, StoreError};
@@ -44,6 +47,9 @@ pub(crate) struct Listed {
     pub(crate) game: String,
     pub(crate) started_ms: u64,
     pub(crate) results: Vec<SeatResult>,
+    /// Whether the match has been taken out of its tournament, and so counts for nobody.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) void: bool,
 }
 
 /// One name's stored matches, added up.
@@ -57,11 +63,16 @@ pub(crate) struct PlayerStats {
 }
 
 impl Store {
-    pub(crate) async fn list(&self, filter: Filter) -> Result<Listing, StoreError> {
+    /// A match whose id is in `voided` is marked, and is nobody's fault or loss.
+    pub(crate) async fn list(
+        &self,
+        filter: Filter,
+        voided: &HashSet<String>,
+    ) -> Result<Listing, StoreError> {
         let Filter { player, only, tournament, before, limit } = filter;
         let only = match only {
-            Some(Only::Faults) => "fault IS NOT NULL",
-            Some(Only::Losses) => "fault IS NULL AND score = 0",
+            Some(Only::Faults) => "fault IS NOT NULL AND NOT void",
+            Some(Only::Losses) => "fault IS NULL AND score = 0 AND NOT void",
             None => "1",
         };
         let limit = limit.unwrap_or(50).clamp(1, LARGEST_PAGE);
@@ -76,14 +87,16 @@ impl Store {
             (None, None) => "matches WHERE :player IS NULL AND :tournament IS NULL".to_owned(),
         };
         let sql = format!(
-            "SELECT seq, id, lobby, game, started_ms, results FROM {rows} AND seq < :before GROUP BY seq ORDER BY seq DESC LIMIT :limit"
+            "SELECT seq, id, lobby, game, started_ms, results, id IN (SELECT value FROM json_each(:voided)) AS void FROM {rows} AND seq < :before GROUP BY seq ORDER BY seq DESC LIMIT :limit"
         );
+        let voided = json!(voided).to_string();
         self.read(move |connection| {
             // One row more than the page is fetched, to learn whether there is a next page.
             let params = named_params! {
                 ":player": player,
                 ":tournament": tournament,
                 ":before": before.unwrap_or(i64::MAX),
+                ":voided": voided,
                 ":limit": limit + 1,
             };
             let mut select = connection.prepare_cached(&sql)?;
@@ -95,6 +108,7 @@ impl Store {
                     game: row.get(3)?,
                     started_ms: row.get::<_, i64>(4)? as u64,
                     results: serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default(),
+                    void: row.get(6)?,
                 })
             });
             let mut matches = found?.collect::<Result<Vec<_>, _>>()?;
@@ -105,12 +119,19 @@ impl Store {
         .await
     }
 
-    pub(crate) async fn player_stats(&self, name: &str) -> Result<PlayerStats, StoreError> {
+    /// The matches whose ids are in `voided` are left out.
+    pub(crate) async fn player_stats(
+        &self,
+        name: &str,
+        voided: &HashSet<String>,
+    ) -> Result<PlayerStats, StoreError> {
         let name = name.to_owned();
+        let voided = json!(voided).to_string();
         self.read(move |connection| {
             let sums = "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1),
-                count(*) FILTER (WHERE score = 0), count(fault) FROM seats WHERE name = ?";
-            Ok(connection.prepare_cached(sums)?.query_one([name], |row| {
+                count(*) FILTER (WHERE score = 0), count(fault) FROM seats WHERE name = ?
+                AND seq NOT IN (SELECT seq FROM matches WHERE id IN (SELECT value FROM json_each(?)))";
+            Ok(connection.prepare_cached(sums)?.query_one([name, voided], |row| {
                 Ok(PlayerStats {
                     played: row.get(0)?,
                     score: row.get(1)?,

@@ -2,6 +2,7 @@
 
 mod folder;
 mod listing;
+mod pruning;
 mod queries;
 mod writer;
 
@@ -16,9 +17,10 @@ use turnstone_protocol::Record;
 use turnstone_tournament::TournamentState;
 
 pub use self::folder::DataFolder;
-pub(crate) use self::listing::{Filter, Listed, Listing, Only};
+pub(crate) use self::listing::{Filter, Listed, Listing, Only, PlayerStats};
 pub(crate) use self::writer::Write;
 use self::writer::{Job, Writer};
+use crate::config::Config;
 
 /// How many queries run at once.
 const READERS: usize = 2;
@@ -59,6 +61,7 @@ impl From<rusqlite::Error> for StoreError {
         Self(match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => "the disk is full".to_owned(),
             Some(ErrorCode::SystemIoFailure) => format!("the disk is full or failing ({error})"),
+            Some(ErrorCode::ReadOnly) => "it cannot be written to; give it, and its -wal and -shm files, to the user that runs the server".to_owned(),
             _ => error.to_string(),
         })
     }
@@ -68,12 +71,28 @@ impl Store {
     /// Opens the store in a folder, making both if need be, and keeps other servers out of it.
     /// Past `practice_bytes`, the oldest records that are from no tournament are removed.
     pub fn open(folder: &DataFolder, practice_bytes: u64) -> Result<Self, StoreError> {
+        Self::open_with(folder, practice_bytes, &[])
+    }
+
+    /// [`Store::open`] as these settings say. Each of their lobbies with `entrants` gets
+    /// `practice_bytes` of its own, so that no other games push its records out.
+    pub fn open_for(folder: &DataFolder, config: &Config) -> Result<Self, StoreError> {
+        let graded = config.lobbies.iter().filter(|lobby| lobby.entrants.is_some());
+        let names: Vec<&str> = graded.map(|lobby| lobby.name.as_str()).collect();
+        Self::open_with(folder, config.practice_bytes, &names)
+    }
+
+    fn open_with(
+        folder: &DataFolder,
+        practice_bytes: u64,
+        graded_lobbies: &[&str],
+    ) -> Result<Self, StoreError> {
         let lock = folder.claim()?;
         let file = folder.database();
         let in_file =
             |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
         let connection = Connection::open(&file).map_err(|error| in_file(error.into()))?;
-        let writer = Writer::new(connection, practice_bytes).map_err(in_file)?;
+        let writer = Writer::new(connection, practice_bytes, graded_lobbies).map_err(in_file)?;
         let found = Mutex::new(queries::tournaments(writer.connection()).map_err(in_file)?);
         let (jobs, queue) = mpsc::channel(1024);
         let thread =
@@ -93,7 +112,7 @@ impl Store {
     pub fn in_memory() -> Self {
         let writer = Connection::open_in_memory()
             .map_err(Into::into)
-            .and_then(|memory| Writer::new(memory, 64 << 20));
+            .and_then(|memory| Writer::new(memory, 64 << 20, &[]));
         let backend =
             Backend::Memory(Mutex::new(writer.expect("an empty database takes the schema")));
         Self(Arc::new(Inner { backend, found: Mutex::default() }))

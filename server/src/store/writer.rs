@@ -10,9 +10,10 @@ use turnstone_protocol::{Record, SeatResult};
 use turnstone_tournament::JournalEntry;
 
 use super::StoreError;
+use super::pruning::Pools;
 
 /// Each migration takes a store from one version to the next. Add to the list, and never change a released one.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql"))];
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql")), M::up(include_str!("2.sql"))];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
 const BATCH_WAIT: Duration = Duration::from_millis(10);
@@ -70,13 +71,16 @@ impl Write {
         Arc::new(Self { tournament, match_row, entries })
     }
 
-    /// Inserts the rows, and gives the bytes that they add to the practice records.
-    fn insert(&self, batch: &Transaction<'_>) -> rusqlite::Result<u64> {
-        // A commit that seemed to fail may have been made, and must not count twice.
-        if let Some(row) = &self.match_row
-            && !row.insert(self.tournament.as_deref(), batch)?
-        {
-            return Ok(0);
+    fn insert(&self, pools: &mut Pools, batch: &Transaction<'_>) -> rusqlite::Result<()> {
+        if let Some(row) = &self.match_row {
+            let pool = pools.of(&row.lobby);
+            // A commit that seemed to fail may have been made, and must not count twice.
+            if !row.insert(self.tournament.as_deref(), pool, batch)? {
+                return Ok(());
+            }
+            if self.tournament.is_none() {
+                pools.add(pool, row.json.len());
+            }
         }
         for (at_ms, entry) in &self.entries {
             let mut insert = batch.prepare_cached(
@@ -84,19 +88,21 @@ impl Write {
             )?;
             insert.execute(params![self.tournament, *at_ms as i64, entry])?;
         }
-        Ok(match (&self.match_row, &self.tournament) {
-            (Some(row), None) => row.json.len() as u64,
-            _ => 0,
-        })
+        Ok(())
     }
 }
 
 impl MatchRow {
     /// Inserts the match and its seats. Returns false if it was already there.
-    fn insert(&self, tournament: Option<&str>, batch: &Transaction<'_>) -> rusqlite::Result<bool> {
+    fn insert(
+        &self,
+        tournament: Option<&str>,
+        pool: &str,
+        batch: &Transaction<'_>,
+    ) -> rusqlite::Result<bool> {
         let mut insert_match = batch.prepare_cached(
-            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record, pool)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let inserted = insert_match.execute(params![
             self.id,
@@ -107,6 +113,7 @@ impl MatchRow {
             self.json.len() as i64,
             json(&self.results),
             self.json,
+            pool,
         ])?;
         if inserted == 0 {
             return Ok(false);
@@ -123,14 +130,17 @@ impl MatchRow {
 
 pub(super) struct Writer {
     connection: Connection,
-    practice_bytes: u64,
-    practice_cap: u64,
+    pools: Pools,
     /// Whether commits are set to wait for the disk.
     is_synced: bool,
 }
 
 impl Writer {
-    pub(super) fn new(mut connection: Connection, practice_cap: u64) -> Result<Self, StoreError> {
+    pub(super) fn new(
+        mut connection: Connection,
+        practice_cap: u64,
+        graded_lobbies: &[&str],
+    ) -> Result<Self, StoreError> {
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version as usize > MIGRATIONS.len() {
             let ours = MIGRATIONS.len();
@@ -138,14 +148,17 @@ impl Writer {
                 "a newer release wrote it (version {version}; this one reads up to {ours}); upgrade Turnstone"
             )));
         }
+        // SQLite opens a file that it may only read without complaint. This write is never committed.
+        connection.execute_batch(&format!(
+            "BEGIN IMMEDIATE; PRAGMA user_version = {version}; ROLLBACK"
+        ))?;
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
         )?;
         let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut connection);
         migrated.map_err(|error| StoreError(error.to_string()))?;
-        let sum = "SELECT coalesce(sum(bytes), 0) FROM matches WHERE tournament IS NULL";
-        let practice_bytes = connection.query_one(sum, [], |row| row.get::<_, i64>(0))? as u64;
-        Ok(Self { connection, practice_bytes, practice_cap, is_synced: true })
+        let pools = Pools::open(&connection, practice_cap, graded_lobbies)?;
+        Ok(Self { connection, pools, is_synced: true })
     }
 
     pub(super) fn connection(&self) -> &Connection {
@@ -179,40 +192,15 @@ impl Writer {
             self.is_synced = needs_sync;
         }
         let batch = self.connection.transaction()?;
+        // The counts change only if the commit is made.
+        let mut pools = self.pools.clone();
         // What is over the cap goes first, so that a new record's link works for a while at least.
-        let mut bytes = self.practice_bytes;
-        if bytes > self.practice_cap {
-            bytes -= prune(&batch, bytes - self.practice_cap)?;
-        }
+        pools.prune(&batch)?;
         for write in writes {
-            bytes += write.insert(&batch)?;
+            write.insert(&mut pools, &batch)?;
         }
         batch.commit()?;
-        self.practice_bytes = bytes;
+        self.pools = pools;
         Ok(())
     }
-}
-
-/// Removes the oldest practice records, to at least `excess` bytes or a batch's worth. Gives their bytes.
-fn prune(batch: &Transaction<'_>, excess: u64) -> rusqlite::Result<u64> {
-    let mut oldest = batch.prepare_cached(
-        "SELECT seq, bytes FROM matches WHERE tournament IS NULL ORDER BY seq LIMIT 1024",
-    )?;
-    let mut rows = oldest.query([])?;
-    let mut freed = 0;
-    let mut last = 0_i64;
-    while freed < excess
-        && let Some(row) = rows.next()?
-    {
-        last = row.get(0)?;
-        freed += row.get::<_, i64>(1)? as u64;
-    }
-    drop(rows);
-    let seats = "DELETE FROM seats WHERE (name, seq) IN (
-        SELECT value ->> 'name', seq FROM matches, json_each(results) WHERE tournament IS NULL AND seq <= ?)";
-    batch.prepare_cached(seats)?.execute([last])?;
-    batch
-        .prepare_cached("DELETE FROM matches WHERE tournament IS NULL AND seq <= ?")?
-        .execute([last])?;
-    Ok(freed)
 }

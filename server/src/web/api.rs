@@ -93,7 +93,7 @@ pub(super) async fn player(
     site: SiteState,
     Query(PlayerQuery { name, .. }): Query<PlayerQuery>,
 ) -> Answer {
-    Ok(Json(json!(site.store.player_stats(&name).await?)))
+    Ok(Json(json!(site.player_stats(&name).await?)))
 }
 
 pub(super) async fn tournament(

@@ -12,7 +12,7 @@ use crate::host::House;
 use crate::matches::Feeds;
 use crate::runtime::LowPriorityPool;
 use crate::session::LobbyApi;
-use crate::store::{Filter, Listing, Store};
+use crate::store::{Filter, Listing, PlayerStats, Store};
 use crate::tournaments::{Admin, ApiError};
 
 /// The argument by which a handler gets the [`Site`].
@@ -53,9 +53,14 @@ impl Site {
         self.tournaments.names().iter().any(|name| name == lobby)
     }
 
+    /// A name's results, in the matches that count.
+    pub(super) async fn player_stats(&self, name: &str) -> Result<PlayerStats, ApiError> {
+        Ok(self.store.player_stats(name, &self.tournaments.voided_matches().await).await?)
+    }
+
     /// A page of finished matches, without the names of practice tables.
     pub(super) async fn list(&self, filter: Filter) -> Result<Listing, ApiError> {
-        let mut listing = self.store.list(filter).await?;
+        let mut listing = self.store.list(filter, &self.tournaments.voided_matches().await).await?;
         for listed in &mut listing.matches {
             listed.lobby = listed.lobby.take().and_then(|lobby| self.public_name(&lobby));
         }

@@ -56,12 +56,16 @@ pub(crate) fn check(log: &RunLog) -> Coverage {
 }
 
 fn every_match_ends_once(log: &RunLog) {
+    assert_eq!(log.metrics["matches"]["abandoned"], log.feeds.len() - log.records.len());
     for (id, lines) in &log.feeds {
         let ends = lines.iter().filter(|line| line["type"] == "end").count();
-        assert!(
-            ends == 1 && lines[lines.len() - 1]["type"] == "end" && log.records.contains_key(id),
-            "a match does not end once"
-        );
+        let is_whole =
+            ends == 1 && lines[lines.len() - 1]["type"] == "end" && log.records.contains_key(id);
+        // Only a match with no honest agent can be abandoned, which leaves no `end` and no record.
+        let players = lines[0]["players"].as_array().unwrap();
+        let is_there = |agent: &Agent| agent.is_honest() && players.contains(&json!(agent.name));
+        let is_abandoned = ends == 0 && !log.agents.iter().any(is_there);
+        assert!(is_whole || is_abandoned, "a match does not end once");
         assert!(
             lines.iter().all(|line| line["tile"].is_null() && line["view"].is_null()),
             "a spectator sees a hidden tile"
@@ -78,7 +82,7 @@ fn seated<'a>(
     agent.heard.iter().filter_map(move |message| {
         if message["type"] == "start" {
             let seat = Seat::new(message["seat"].as_u64().unwrap() as usize);
-            at = Some((&log.records[message["match"].as_str().unwrap()], seat));
+            at = log.records.get(message["match"].as_str().unwrap()).map(|record| (record, seat));
         }
         at.map(|(record, seat)| (message, record, seat))
     })

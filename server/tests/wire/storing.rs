@@ -3,11 +3,11 @@
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
-use turnstone_server::{DataFolder, Store};
+use turnstone_server::{Config, DataFolder, Store};
 use turnstone_tournament::State;
 
 use crate::class::Class;
-use crate::rig::{Rig, faults, jump, services};
+use crate::rig::{Rig, TestHouse, faults, jump, services};
 
 const DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 
@@ -160,4 +160,59 @@ fn a_store_that_is_in_use_too_new_or_no_store_is_refused() {
     );
     std::fs::write(&file, "these are somebody's notes, and no database").unwrap();
     assert!(refusal().contains("not a database"));
+}
+
+#[test]
+fn a_store_that_cannot_be_written_to_is_refused() {
+    let folder = TempDir::new().unwrap();
+    let data = DataFolder::new(folder.path());
+    drop(Store::open(&data, 1).unwrap());
+    // Permissions do not bind root. With this "write version" in its header, SQLite lets anyone only read it.
+    let file = folder.path().join("turnstone.db");
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[18] = 3;
+    std::fs::write(&file, bytes).unwrap();
+    let refusal = Store::open(&data, 1).err().unwrap().to_string();
+    assert!(refusal.contains("turnstone.db: it cannot be written to"), "{refusal}");
+}
+
+#[tokio::test]
+async fn guests_cannot_push_out_the_records_of_a_lobby_with_entrants() {
+    let graded = "[[lobby]]\nname = 'marked'\ngame = 'ttt'\nbots = ['first']\nfill_ms = 0\n\
+                  turn_ms = 100000\ninit_ms = 100000\n";
+    let folder = TempDir::new().unwrap();
+    let serve = |folder: &TempDir, settings: &str| {
+        let mut config = Config::parse("", settings, &TestHouse).unwrap();
+        config.practice_bytes = 3000;
+        let mut services = services();
+        services.store = Store::open_for(&DataFolder::new(folder.path()), &config).unwrap();
+        services.simulation = None;
+        let store = services.store.clone();
+        (Rig::with(services, &format!("turn_ms = 100000\ninit_ms = 100000\n{graded}")), store)
+    };
+    let play_graded = async |rig: &Rig| {
+        let mut agent = rig.guest("ada").await;
+        agent.join(json!({"lobby": "marked", "matches": 1})).await;
+        agent.play_out().await.pop().unwrap()["match"].as_str().unwrap().to_owned()
+    };
+    // The first record is from before the store knew that the lobby has entrants, as after an upgrade.
+    let (rig, _) = serve(&folder, graded);
+    let earlier = play_graded(&rig).await;
+    let copy = TempDir::new().unwrap();
+    DataFolder::new(folder.path()).back_up(&copy.path().join("turnstone.db")).unwrap();
+
+    let (rig, store) = serve(&copy, &format!("{graded}entrants = {{ ada = 'a-long-token' }}"));
+    let later = play_graded(&rig).await;
+    let first_guest = practise(&rig).await;
+    for _ in 0..10 {
+        practise(&rig).await;
+    }
+    let has = async |id: &str| store.record(id).await.unwrap().is_some();
+    assert!(has(&earlier).await && has(&later).await && !has(&first_guest).await);
+
+    // The lobby's own records are still under the cap.
+    for _ in 0..10 {
+        play_graded(&rig).await;
+    }
+    assert!(!has(&earlier).await);
 }

@@ -103,6 +103,40 @@ async fn an_anonymous_tournament_shows_no_name_and_no_column() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_voided_match_is_marked_and_counts_on_no_page() {
+    let class = Class::new(Rig::in_memory(), "a b", "[[phase]]; game = 'ttt'; games = 4").await;
+    class.spawn_agents("a b", 0).await;
+    class.start().await;
+    class.finish().await;
+    let record = class.export().await.1.remove(0);
+    let id = &record.match_id;
+    let loser = &record.results.iter().find(|result| result.score == 0.0).unwrap().name;
+    let shown = async || {
+        let stats = class.rig.api(&format!("/api/player?name={loser}")).await;
+        let losses =
+            class.rig.api(&format!("/api/matches?player={loser}&only=losses")).await.to_string();
+        let listed = class.rig.api("/api/matches").await;
+        let replay = class.rig.get(&format!("/matches/{id}")).await;
+        let player = class.rig.get(&format!("/player?name={loser}")).await;
+        json!({
+            "played": stats["played"],
+            "losses": stats["losses"],
+            "listed_as_loss": losses.contains(id),
+            "marked": listed["matches"].as_array().unwrap().iter().filter(|one| one["void"] == true).count(),
+            "replay": [replay.contains("★ won"), replay.contains("This match is void")],
+            "player_marks": player.matches(">void<").count(),
+        })
+    };
+    let counted = json!({"played": 4, "losses": 2, "listed_as_loss": true, "marked": 0, "replay": [true, false], "player_marks": 0});
+    assert_eq!(shown().await, counted);
+    class.act(json!({"action": "void", "match": id, "drop": true})).await.unwrap();
+    let voided = json!({"played": 3, "losses": 1, "listed_as_loss": false, "marked": 1, "replay": [false, true], "player_marks": 1});
+    assert_eq!(shown().await, voided);
+    class.act(json!({"action": "undo"})).await.unwrap();
+    assert_eq!(shown().await, counted);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_projector_follows_a_running_tournament_before_a_paused_one() {
     let class = Class::new(Rig::in_memory(), "a b", "[[phase]]; game = 'ttt'").await;
     class.start().await;

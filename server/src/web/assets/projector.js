@@ -19,7 +19,7 @@ async function choose() {
     const players = results.reduce((sum, { name }) => sum + (shown.get(`player ${name}`) ?? 0), 0) / results.length;
     return (shown.get(match) ?? 0) * 1e6 + (results.some((result) => result.fault) ? 1e5 : 0) + players;
   };
-  return matches.sort((a, b) => staleness(a) - staleness(b))[0];
+  return matches.filter((match) => !match.void).sort((a, b) => staleness(a) - staleness(b))[0];
 }
 
 async function present({ match, results }) {

@@ -55,12 +55,14 @@ pub(super) fn finished(site: &Site, matches: &[Listed], player: Option<&str>) ->
                     (title(&one.match_id, site.game_title(&one.game), one.lobby.as_deref()))
                     span.who {
                         @for result in &one.results {
-                            span.won[result.score > 0.0] {
-                                @if result.score > 0.0 { span role="img" aria-label="first:" { "★ " } }
+                            @let has_won = result.score > 0.0 && !one.void;
+                            span.won[has_won] {
+                                @if has_won { span role="img" aria-label="first:" { "★ " } }
                                 (player_link(&result.name))
                                 @if result.fault.is_some() { " " span.badge.fault { "fault" } }
                             }
                         }
+                        @if one.void { span.badge { "void" } }
                         @for detail in one.results.iter().filter(|result| Some(&*result.name) == player).filter_map(|result| result.detail.as_ref()) {
                             span.detail.sentence { (detail) }
                         }

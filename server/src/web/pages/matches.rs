@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use turnstone_protocol::{Games, Record, RecordError};
 
 use super::replay::Replay;
+use super::viewer::ReplayKind;
 use super::{Page, encoded, head, layout, viewer};
 use crate::tournaments::ApiError;
 use crate::web::assets;
@@ -28,11 +29,13 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
     // A match is stored before it leaves the feeds, so asking in this order always finds it.
     let feed = site.feeds.get(&id);
     if let Some(json) = site.store.record_json(&id).await? {
+        let is_void = site.tournaments.voided_matches().await.contains(&id);
+        let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
         let games = site.games.clone();
         let draw = move || {
             let record = Record::parse(&json)?;
             Ok::<_, RecordError>((
-                viewer::replay(&record, &Replay::of(&games, &record)?, true),
+                viewer::replay(&record, &Replay::of(&games, &record)?, kind),
                 record,
             ))
         };
@@ -43,6 +46,7 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
                 (heading(&record.game, record.lobby.as_deref().unwrap_or_default()))
                 a.button href={ "/api/matches/" (id) } download={ (id) ".json" } { "Download the record" }
             }
+            @if is_void { p.detail role="note" { "This match is void. It was taken out of its tournament, and counts for nobody." } }
             (viewer)
         };
         return Ok(layout(&record.players.join(" – "), "match.js", &body));
@@ -64,7 +68,7 @@ pub fn replay_html(record: &Record) -> Result<String, RecordError> {
 /// A match's replay as one page that needs no server.
 pub fn replay_html_with(games: &Games, record: &Record) -> Result<String, RecordError> {
     let replay = Replay::of(games, record)?;
-    let viewer = viewer::replay(record, &replay, false);
+    let viewer = viewer::replay(record, &replay, ReplayKind::File);
     let script = assets::text("viewer.js")
         + "\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n";
     let style = assets::text("page.css") + &assets::text("board.css");

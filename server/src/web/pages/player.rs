@@ -21,7 +21,7 @@ pub(in crate::web) async fn player(
             tournament: None,
         })
     };
-    let stats = site.store.player_stats(&name).await?;
+    let stats = site.player_stats(&name).await?;
     let faults = list(Some(Only::Faults), 10, None).await?;
     let losses = list(Some(Only::Losses), 10, None).await?;
     let all = list(None, 30, before).await?;

@@ -58,9 +58,19 @@ pub(super) fn live(game: &GameType, info: &LiveMatchInfo, board: &SvgBoard) -> M
     }
 }
 
-/// `is_online` is false in a file, where there is no server to link to.
-pub(super) fn replay(record: &Record, replay: &Replay, is_online: bool) -> Markup {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ReplayKind {
+    Online,
+    /// Online, of a match that no longer counts.
+    Void,
+    /// In a file, where there is no server to link to.
+    File,
+}
+
+pub(super) fn replay(record: &Record, replay: &Replay, kind: ReplayKind) -> Markup {
+    let is_online = kind != ReplayKind::File;
     let place = |result: &SeatResult| match (result.score, result.fault) {
+        _ if kind == ReplayKind::Void => html! { span.badge { "void" } },
         (1.0, _) => html! { span.badge.won { "★ won" } },
         (0.0, Some(fault)) => html! { span.badge.fault { (fault.to_string().replace('_', " ")) } },
         (0.0, None) => html! { span.badge { "rank " (result.rank) } },
