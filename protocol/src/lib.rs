@@ -34,6 +34,8 @@ pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::{schema, schema_with};
 pub use table::{Limits, Table, Terms};
+#[doc(hidden)]
+pub use text::printable_json;
 pub use text::{counted, no_such, printable};
 pub use turnstone_games::{GAMES, Games, Seat};
 

@@ -23,6 +23,19 @@ pub fn printable(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
+/// One line of JSON with the same meaning as `json`, in which nothing can steer a terminal.
+pub fn printable_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if steers_text(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 /// Whether `c` changes how the text around it is shown. The joiners and direction marks, which some
 /// scripts need in ordinary words, do not count.
 pub(crate) fn steers_text(c: char) -> bool {
@@ -55,6 +68,11 @@ mod tests {
         {
             assert_eq!(printable(name), name);
         }
+    }
+
+    #[test]
+    fn printable_json_is_still_json() {
+        assert_eq!(printable_json("[\"é\u{202e}\u{9b}\\n\"]"), r#"["é\u202e\u009b\n"]"#);
     }
 
     #[test]

@@ -9,7 +9,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const TURNSTONE: &str = env!("CARGO_BIN_EXE_turnstone");
+pub(crate) const TURNSTONE: &str = env!("CARGO_BIN_EXE_turnstone");
+
+/// One of the kernel's figures for a process's memory, such as `VmRSS`.
+pub(crate) fn status_kb(pid: u32, key: &str) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+    Ok(line.with_context(|| format!("no {key}"))?.trim_end_matches("kB").trim().parse()?)
+}
 
 pub(crate) struct Host {
     child: Child,
@@ -64,10 +71,7 @@ impl Host {
     }
 
     pub(crate) fn resident_kb(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let line =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
-        Ok(line.trim_end_matches("kB").trim().parse()?)
+        status_kb(self.child.id(), "VmRSS")
     }
 
     pub(crate) fn get(&self, path: &str) -> Result<Value> {

@@ -44,6 +44,20 @@ fn tournament(entrants: usize, games: usize) -> Result<TournamentState> {
     .map_err(|why| anyhow!(why))
 }
 
+/// Creates the league `hw`, with `games` for each entrant, and connects them all.
+pub(crate) async fn class_of_200(host: &Host, games: usize) -> Result<Crowd> {
+    let mut crowd = Crowd::new(0, true);
+    let names: Vec<String> = people(200).into_iter().map(|person| person.name).collect();
+    std::fs::write(host.folder.path().join("class.txt"), names.join("\n"))?;
+    std::fs::write(host.folder.path().join("hw.toml"), rules_file(games))?;
+    for row in host.tournament("create hw.toml")?.lines().skip(1) {
+        crowd
+            .add(&host.address, json!({"token": row.split(',').nth(1)}), json!({"lobby": "hw"}))
+            .await?;
+    }
+    Ok(crowd)
+}
+
 pub(crate) async fn league() -> Result<()> {
     let host = Host::turnstone(LOBBY)?;
     let mut crowd = Crowd::new(0, true);
@@ -55,15 +69,7 @@ pub(crate) async fn league() -> Result<()> {
     drop(host);
 
     let host = Host::turnstone("")?;
-    let mut crowd = Crowd::new(0, true);
-    let names: Vec<String> = people(200).into_iter().map(|person| person.name).collect();
-    std::fs::write(host.folder.path().join("class.txt"), names.join("\n"))?;
-    std::fs::write(host.folder.path().join("hw.toml"), rules_file(200))?;
-    for row in host.tournament("create hw.toml")?.lines().skip(1) {
-        crowd
-            .add(&host.address, json!({"token": row.split(',').nth(1)}), json!({"lobby": "hw"}))
-            .await?;
-    }
+    let mut crowd = class_of_200(&host, 200).await?;
     let began = Instant::now();
     host.tournament("start hw")?;
     crowd.until(|tally| tally.ends >= 40_000).await?;

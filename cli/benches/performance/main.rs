@@ -5,6 +5,7 @@
 mod baseline;
 mod cpu;
 mod crowd;
+mod export;
 mod host;
 mod league;
 mod load;
@@ -12,7 +13,7 @@ mod stamped;
 
 use anyhow::{Result, ensure};
 
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 10] = [
     "cpu",
     "latency",
     "spectators",
@@ -20,6 +21,7 @@ const NAMES: [&str; 9] = [
     "timeouts",
     "memory",
     "league",
+    "export",
     "schedule",
     "forecast",
 ];
@@ -49,6 +51,7 @@ fn main() -> Result<()> {
                 "timeouts" => load::timeouts().await,
                 "memory" => load::memory().await,
                 "league" => league::league().await,
+                "export" => export::export().await,
                 "schedule" => league::schedule(),
                 _ => league::forecast().await,
             }

@@ -12,7 +12,7 @@ use turnstone_arena::{Catalog, Chatter, Decision, Series};
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
-use crate::output::{note, print};
+use crate::output::{note, print, to_json};
 use crate::records::Folder;
 
 /// An agent that warns in one game tends to in all, so only the first few are printed.
@@ -165,7 +165,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         note(&format!("warning: and {} more", warnings - WARNINGS_SHOWN));
     }
     if report.games > 0 || failure.is_none() {
-        print(if args.json { serde_json::to_string(&report)? } else { report.to_string() })?;
+        print(if args.json { to_json(&report)? } else { report.to_string() })?;
     }
     let stopped = format!("stopped after {} of {games} games", report.games);
     if let Some(error) = failure {

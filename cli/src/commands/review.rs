@@ -9,7 +9,7 @@ use serde_json::json;
 use turnstone_arena::Catalog;
 use turnstone_sdk::Seat;
 
-use crate::output::print;
+use crate::output::{print, to_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,7 +40,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         let review = review.with_context(file)?;
         if args.json { reviews.push(review) } else { print(review)? }
     }
-    if args.json { print(json!({"seats": reviews})) } else { Ok(()) }
+    if args.json { print(to_json(&json!({"seats": reviews}))?) } else { Ok(()) }
 }
 
 #[test]

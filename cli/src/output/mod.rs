@@ -8,7 +8,8 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
-use turnstone_protocol::printable;
+use serde::Serialize;
+use turnstone_protocol::{printable, printable_json};
 
 use self::file::OutputFile;
 
@@ -36,6 +37,11 @@ pub(crate) fn redirect(path: &Path, command: impl FnOnce() -> Result<()>) -> Res
 /// Prints a result, and a newline.
 pub(crate) fn print(text: impl Display) -> Result<()> {
     write_with(|out| Ok(writeln!(out, "{text}")?))
+}
+
+/// `value` as one line of JSON that is safe to show on a terminal.
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+    Ok(printable_json(&serde_json::to_string(value)?))
 }
 
 /// Lets `write` stream a result, through a buffer. A reader that has had enough, such as `head`,

@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 use tracing::error;
 use turnstone_protocol::names::BOT_PREFIX;
-use turnstone_protocol::{Record, printable};
+use turnstone_protocol::{Record, printable_json};
 
 use super::Lobbies;
 use super::members::{Lobby, Waiting};
@@ -182,18 +182,4 @@ impl ResultSink for PracticeResults {
 
     /// Nothing is stored of a void match.
     async fn failed(&self) {}
-}
-
-/// One line of JSON with the same meaning, in which nothing can steer a terminal.
-fn printable_json(json: &str) -> String {
-    let escape = |c: char| match c.to_string() {
-        plain if printable(&plain) == plain => plain,
-        _ => format!("\\u{:04x}", u32::from(c)),
-    };
-    json.chars().map(escape).collect()
-}
-
-#[test]
-fn a_record_in_the_log_is_still_json() {
-    assert_eq!(printable_json("[\"é\u{202e}\u{9b}\\n\"]"), r#"["é\u202e\u009b\n"]"#);
 }

@@ -1,16 +1,16 @@
 //! `turnstone tournament export` and `verify`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result};
 use turnstone_protocol::{Games, Record, counted};
 use turnstone_sdk::Error;
-use turnstone_tournament::text_file::decode;
-use turnstone_tournament::{Export, Standings, State, standings_csv};
+use turnstone_tournament::{Export, Standings, State, Verifier, standings_csv};
 
-use super::{note, path, read};
-use crate::output::print;
+use super::path;
+use super::record_stream::{self, ExportFile};
+use crate::output::{note, print, to_json, write_with};
 use crate::records::Folder;
 use crate::remote::{Remote, ServerArgs};
 
@@ -42,62 +42,88 @@ pub(super) struct Verify {
     file: Option<PathBuf>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct FullExport {
-    #[serde(flatten)]
-    export: Export,
-    records: Vec<Record>,
-}
-
-/// Matches that end meanwhile are left out, so the records are those of the standings.
-fn fetch(server: &Remote, name: &str, with_records: bool) -> Result<FullExport> {
-    let export: Export = server.get(&format!("{}/export", path(name)))?;
-    let mut records: Vec<Record> = Vec::new();
-    while with_records && records.len() < export.stored {
-        let page: Vec<Record> =
-            server.get(&format!("{}/records?skip={}", path(name), records.len()))?;
-        ensure!(!page.is_empty(), "the store has {} records of {}", records.len(), export.stored);
-        records.extend(page);
-    }
-    records.truncate(export.stored);
-    Ok(FullExport { export, records })
-}
-
 pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
-    let full = fetch(&server.as_admin()?, &args.name, args.json || args.records.is_some())?;
-    let Export { state, played, scheduled, standings, phases, .. } = &full.export;
+    let server = server.as_admin()?;
+    let export = fetch(&server, &args.name)?;
+    let Export { standings, phases, .. } = &export;
     let no_phase = || Error::Setup(format!("--phase must be 1 to {}", phases.len()));
     let rows = args
         .phase
         .map_or(Ok(standings), |phase| phases.get(phase.wrapping_sub(1)).ok_or_else(no_phase))?;
-    if *state != State::Finished {
-        note(&format!("warning: it is {state}, with {played} of {scheduled} matches played"));
-    }
-    if let Some(folder) = args.records.clone().map(Folder::open).transpose()? {
-        for record in &full.records {
-            let name: String = record
-                .match_id
-                .chars()
-                .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
-                .collect();
-            folder.save(&name, record).with_context(|| format!("cannot save match {name}"))?;
-        }
-    }
+    warn_if_incomplete(&export);
+    let folder = args.records.clone().map(Folder::open).transpose()?;
     if args.json {
-        return print(serde_json::to_string(&full)?);
+        return write_with(|out| write_json(out, &server, &export, folder.as_ref()));
+    }
+    if let Some(folder) = &folder {
+        record_stream::from_server(&server, &export, |record| save(folder, &record))?;
     }
     let mark = if args.excel { "\u{feff}" } else { "" };
     print(format_args!("{mark}{}", standings_csv(&Standings { rows: rows.clone() }).trim_end()))
 }
 
+/// Says why these may not be the final grades.
+fn warn_if_incomplete(export: &Export) {
+    let Export { state, played, scheduled, waiting, .. } = export;
+    if *state != State::Finished {
+        note(&format!("warning: it is {state}, with {played} of {scheduled} matches played"));
+    }
+    if *waiting > 0 {
+        let matches = counted(*waiting, "match");
+        note(&format!("warning: {matches} yet to be made up or played again; see `status`"));
+    }
+    let owed = export.owed();
+    if !owed.is_empty() {
+        note(&format!("warning: owed matches, and so ranked below the rest: {}", owed.join("; ")));
+    }
+}
+
+fn fetch(server: &Remote, name: &str) -> Result<Export> {
+    server.get(&format!("{}/export", path(name)))
+}
+
+/// Writes `export` with one more key, `records`, as they come from the server. They go to `folder` too.
+fn write_json(
+    out: &mut dyn Write,
+    server: &Remote,
+    export: &Export,
+    folder: Option<&Folder>,
+) -> Result<()> {
+    let head = to_json(export)?;
+    write!(out, "{},\"records\":[", head.strip_suffix('}').context("an export is an object")?)?;
+    let mut separator = "";
+    record_stream::from_server(server, export, |record| {
+        if let Some(folder) = folder {
+            save(folder, &record)?;
+        }
+        write!(out, "{separator}{}", to_json(&record)?)?;
+        separator = ",";
+        Ok(())
+    })?;
+    Ok(writeln!(out, "]}}")?)
+}
+
+fn save(folder: &Folder, record: &Record) -> Result<()> {
+    let name: String =
+        record.match_id.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').collect();
+    folder.save(&name, record).with_context(|| format!("cannot save match {name}"))
+}
+
 pub(super) fn verify(args: &Verify, server: &ServerArgs, games: &Games) -> Result<()> {
-    let FullExport { export, records } = match &args.file {
-        None => fetch(&server.as_admin()?, args.name.as_deref().unwrap_or_default(), true)?,
-        Some(file) => serde_json::from_str(&decode(&read(file)?))
-            .with_context(|| format!("{} is not from `export --json`", file.display()))?,
+    let (played, standings) = if let Some(file) = &args.file {
+        let mut file = ExportFile::open(file)?;
+        let export = file.export()?;
+        let mut verifier = Verifier::new(&export, games)?;
+        file.records(|record| Ok(verifier.add(&record)?))?;
+        (export.played, verifier.finish()?)
+    } else {
+        let server = server.as_admin()?;
+        let export = fetch(&server, args.name.as_deref().unwrap_or_default())?;
+        let mut verifier = Verifier::new(&export, games)?;
+        record_stream::from_server(&server, &export, |record| Ok(verifier.add(&record)?))?;
+        (export.played, verifier.finish()?)
     };
-    let standings = turnstone_tournament::verify(&export, &records, games)?;
-    let matches = counted(export.played, "match");
+    let matches = counted(played, "match");
     let entrants = counted(standings.rows.len(), "entrant");
     print(format_args!(
         "ok: {matches} replayed by the rules, each counted once, give the standings of {entrants}"

@@ -3,6 +3,7 @@
 mod actions;
 mod create;
 mod export;
+mod record_stream;
 mod status;
 
 use std::path::Path;

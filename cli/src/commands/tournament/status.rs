@@ -7,7 +7,7 @@ use turnstone_protocol::{counted, printable};
 use turnstone_tournament::{EntrantStatus, Progress, State, Status};
 
 use super::{note, path};
-use crate::output::print;
+use crate::output::{print, to_json};
 use crate::remote::{ServerArgs, Unreachable};
 
 /// How long `--watch` waits for a server that has gone.
@@ -32,7 +32,7 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
         let rows = progress.entrants.iter().map(line);
         let lines = std::iter::once(headline(&progress)).chain(rows).chain(remarks(&progress));
         let text = lines.collect::<Vec<_>>().join("\n");
-        return print(if args.json { serde_json::to_string(&progress)? } else { text });
+        return print(if args.json { to_json(&progress)? } else { text });
     }
     let mut shown = String::new();
     let mut lost = None;
@@ -43,7 +43,7 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
         }
         if std::mem::replace(&mut shown, headline(&progress)) != shown {
             print(if args.json {
-                serde_json::to_string(&progress)?
+                to_json(&progress)?
             } else {
                 shown.clone() + &time_left(&progress, pace)
             })?;
