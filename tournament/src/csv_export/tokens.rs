@@ -22,15 +22,15 @@ pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
 
     let mut header = vec!["name".to_owned(), "token".to_owned()];
     header.extend(has_email.then(|| "email".to_owned()));
-    header.extend(ids.iter().map(|heading| id_heading(heading)));
     header.extend(has_aliases.then(|| "alias".to_owned()));
+    header.extend(ids.iter().map(|heading| id_heading(heading)));
     let mut rows = vec![header];
     for (issued, contact) in tokens.iter().zip(contacts) {
         let email = contact.email.as_ref().map(|heading| cell(&issued.extra, heading));
         let mut row = vec![text(&issued.name), issued.token.clone()];
         row.extend(has_email.then(|| email.unwrap_or_default()));
-        row.extend(ids.iter().map(|heading| cell(&issued.extra, heading)));
         row.extend(has_aliases.then(|| text(&issued.alias)));
+        row.extend(ids.iter().map(|heading| cell(&issued.extra, heading)));
         rows.push(row);
     }
     write(rows)

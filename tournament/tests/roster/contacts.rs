@@ -100,11 +100,10 @@ fn rules_and_people_as_the_first_release_wrote_them_give_the_same_sheet() {
         sheet(enter(&rules, serde_json::from_value(people).unwrap())),
         "name,token,email\nA,T,a@x\n"
     );
-    let issued =
-        json!([{"name": "A", "alias": "Jade Wren", "token": "", "extra": [["E-mail", "a@x"]]}]);
+    let issued = json!([{"name": "A", "alias": "Jade Wren", "token": "", "extra": [["Student ID", "7"], ["E-mail", "a@x"]]}]);
     assert_eq!(
         sheet(serde_json::from_value(issued).unwrap()),
-        "name,token,email,alias\nA,T,a@x,Jade Wren\n"
+        "name,token,email,alias,Student ID\nA,T,a@x,Jade Wren,7\n"
     );
 }
 
