@@ -172,7 +172,7 @@ fn default_lobbies(catalog: &Catalog) -> String {
 }
 
 fn services(house: Arc<CatalogHouse>, config: &Config, folder: &DataFolder) -> Result<Services> {
-    let mut services = Services::new(house.clone(), Store::open_for(folder, &config)?);
+    let mut services = Services::new(house.clone(), Store::open_for(folder, config)?);
     services.reviewer = Some(house);
     services.starters = super::new::zips(config.sdk.as_deref())?;
     services.tls = match (&config.tls_cert, &config.tls_key) {
