@@ -1,6 +1,7 @@
 //! What an agent's thread shares with the thread that keeps its deadline.
 
 use std::fmt::Display;
+use std::panic::RefUnwindSafe;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -14,6 +15,10 @@ pub(crate) struct SearchSlot {
     pub(crate) budget: Budget,
     result: Mutex<SearchResult>,
 }
+
+// An agent may use its `Turn` inside `catch_unwind`. Each change under the lock is one assignment,
+// so a panic leaves nothing half done.
+impl RefUnwindSafe for SearchSlot {}
 
 /// An agent's work on one request, so far.
 #[derive(Debug, Default)]
