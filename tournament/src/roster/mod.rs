@@ -1,6 +1,6 @@
 //! Reads a class list, as spreadsheets and course systems save it.
 //!
-//! A workbook or a text file becomes a [`Grid`] of cells under a header, whose rows become people.
+//! A workbook or a text file becomes a grid of cells under a header, whose rows become people.
 
 mod columns;
 mod contact;
