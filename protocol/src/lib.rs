@@ -22,6 +22,8 @@ mod schema;
 mod schema_placeholders;
 mod table;
 mod text;
+#[doc(hidden)]
+pub mod work;
 
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Hello, Join, Reply};

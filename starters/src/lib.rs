@@ -70,6 +70,12 @@ impl Starter {
         })
     }
 
+    /// Each file's path and text.
+    #[doc(hidden)]
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|(path, text)| (*path, text.as_str()))
+    }
+
     /// Writes the starter into `folder`, which is made if need be. If any of its files is there, nothing is written.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         if let Some((name, _)) = self.files.iter().find(|(name, _)| folder.join(name).exists()) {
