@@ -4,6 +4,13 @@
 #![doc(hidden)]
 #![allow(missing_docs, reason = "no item here is promised to others")]
 
+mod archive;
+mod error;
 mod files;
+mod hand_in;
+mod junk;
 
+pub use archive::Limits;
+pub use error::{HandInError, ImportError};
 pub use files::Files;
+pub use hand_in::{read_hand_in, read_upload};

@@ -1,0 +1,155 @@
+//! Reads one hand-in, however it is wrapped.
+
+use std::path::Path;
+
+use crate::archive::{
+    Container, Entry, Folder, MAX_ENTRIES, Receiver, TarFile, ZipFile, file_name,
+};
+use crate::{Files, HandInError, Limits, junk};
+
+/// The largest archive that is opened. It is above a hand-in's limit to leave room for junk.
+const MAX_ARCHIVE_BYTES: u64 = 256 << 20;
+/// The most archives that are opened, each inside the last.
+const MAX_NESTING: usize = 3;
+/// The endings of archives' names, including the kinds that are refused.
+const ARCHIVE_ENDINGS: &[&str] =
+    &[".zip", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tar", ".tgz", ".gz", ".rar", ".7z"];
+/// How each kind of archive that is refused begins.
+const REFUSED_FORMATS: &[(&[u8], &str)] = &[
+    (b"Rar!", "RAR"),
+    (b"7z\xbc\xaf", "7z"),
+    (b"BZh", "bzip2"),
+    (b"\xfd7zXZ", "xz"),
+    (b"\x28\xb5\x2f\xfd", "zstd"),
+];
+
+/// Reads a folder, an archive or a lone file. Junk is passed over, wrapping folders are stripped,
+/// and an archive is opened if there is nothing but documents beside it.
+pub fn read_hand_in(path: &Path) -> Result<Files, HandInError> {
+    let metadata = path.metadata().map_err(|why| HandInError::unreadable(path.display(), why))?;
+    let (mut folder, entries) = if metadata.is_dir() {
+        Folder::open(path, MAX_ENTRIES)?
+    } else if metadata.is_file() {
+        Folder::of_file(path)
+    } else {
+        return Err(HandInError::unreadable(path.display(), "it is neither a file nor a folder"));
+    };
+    read_entries(&mut folder, &entries)
+}
+
+/// [`read_hand_in`] for a file in memory. Only the last part of `file_name` is used, and an archive
+/// needs no name.
+pub fn read_upload(file_name: &str, bytes: &[u8]) -> Result<Files, HandInError> {
+    let name = file_name.rsplit(['/', '\\']).next().unwrap_or_default();
+    let entry = Entry::new(0, name, true);
+    if entry.path.is_empty() && !begins_as_archive(bytes) {
+        return Err(if bytes.is_empty() { HandInError::Empty } else { HandInError::Unnamed });
+    }
+    read_entries(&mut Upload(bytes), &[entry])
+}
+
+/// Reads the hand-in that is made of these entries of a container.
+pub(crate) fn read_entries(
+    container: &mut dyn Container,
+    entries: &[Entry],
+) -> Result<Files, HandInError> {
+    read_nested(container, entries, 0)
+}
+
+/// A file's name without its archive's ending, if it has one.
+pub(crate) fn archive_stem(name: &str) -> Option<&str> {
+    let lower = name.to_ascii_lowercase();
+    let stem = ARCHIVE_ENDINGS.iter().find_map(|ending| lower.strip_suffix(ending))?;
+    Some(&name[..stem.len()])
+}
+
+fn read_nested(
+    container: &mut dyn Container,
+    entries: &[Entry],
+    nesting: usize,
+) -> Result<Files, HandInError> {
+    let entries = junk::pass_over(entries);
+    if let Some(entry) = possible_archive(&entries)? {
+        let bytes = container.read_one(entry, MAX_ARCHIVE_BYTES)?;
+        if archive_stem(&entry.path).is_some() || begins_as_archive(&bytes) {
+            return read_archive(&bytes, nesting + 1);
+        }
+    }
+    let files = container.unpack(&entries, Limits::HAND_IN)?;
+    if files.iter().all(|(_, bytes)| bytes.is_empty()) {
+        return Err(HandInError::Empty);
+    }
+    Ok(strip_wrapping_folders(files))
+}
+
+/// The one file that is not a document, if its name is an archive's or has no ending to tell by.
+fn possible_archive(entries: &[Entry]) -> Result<Option<&Entry>, HandInError> {
+    let is_archive = |entry: &&Entry| archive_stem(&entry.path).is_some();
+    let content: Vec<&Entry> =
+        entries.iter().filter(|entry| !junk::is_document(&entry.path)).collect();
+    match content[..] {
+        [only] if is_archive(&only) || !file_name(&only.path).contains('.') => Ok(Some(only)),
+        [first, second, ..] if content.iter().all(is_archive) => {
+            Err(HandInError::SeveralArchives(first.path.clone(), second.path.clone()))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Opens an archive by what it is, since browsers and students give archives the wrong endings.
+fn read_archive(bytes: &[u8], nesting: usize) -> Result<Files, HandInError> {
+    if nesting > MAX_NESTING {
+        Err(HandInError::TooDeep(MAX_NESTING))
+    } else if is_tar(bytes) {
+        let (mut tar, entries) = TarFile::open(bytes)?;
+        read_nested(&mut tar, &entries, nesting)
+    } else if let Some(format) = refused_format(bytes) {
+        Err(HandInError::UnsupportedFormat(format))
+    } else {
+        let (mut zip, entries) = ZipFile::in_memory(bytes)?;
+        read_nested(&mut zip, &entries, nesting)
+    }
+}
+
+fn begins_as_archive(bytes: &[u8]) -> bool {
+    is_zip(bytes) || is_tar(bytes) || refused_format(bytes).is_some()
+}
+
+fn is_zip(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
+}
+
+fn is_tar(bytes: &[u8]) -> bool {
+    let has_tar_magic = bytes.get(257..262) == Some(b"ustar");
+    bytes.starts_with(TarFile::GZIP_MAGIC) || (has_tar_magic && !is_zip(bytes))
+}
+
+fn refused_format(bytes: &[u8]) -> Option<&'static str> {
+    REFUSED_FORMATS.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|&(_, name)| name)
+}
+
+/// Drops the folders that hold every file.
+fn strip_wrapping_folders(mut files: Files) -> Files {
+    let paths: Vec<String> = files.iter().map(|(path, _)| path.to_owned()).collect();
+    let (Some(first), Some(last)) = (paths.first(), paths.last()) else { return files };
+    // The paths are sorted, so what the first and the last begin with, they all do.
+    let mut folders = first.rmatch_indices('/').map(|(end, _)| &first[..=end]);
+    let Some(wrapping) = folders.find(|folder| last.starts_with(folder)) else { return files };
+    let mut stripped = Files::default();
+    for path in &paths {
+        stripped.insert(&path[wrapping.len()..], files.remove(path).unwrap_or_default());
+    }
+    stripped
+}
+
+/// An uploaded file, as a container of itself alone.
+struct Upload<'a>(&'a [u8]);
+
+impl Container for Upload<'_> {
+    fn read(&mut self, entries: &[Entry], receive: &mut Receiver<'_>) -> Result<(), HandInError> {
+        for entry in entries {
+            receive(entry, &mut { self.0 })?;
+        }
+        Ok(())
+    }
+}
