@@ -8,9 +8,11 @@ mod archive;
 mod error;
 mod files;
 mod hand_in;
+mod import;
 mod junk;
 
 pub use archive::Limits;
 pub use error::{HandInError, ImportError};
 pub use files::Files;
 pub use hand_in::{read_hand_in, read_upload};
+pub use import::{HandIn, Import, Packed, Student, import};

@@ -1,0 +1,41 @@
+//! What a download says of one hand-in, before it is matched or read.
+
+use jiff::Timestamp;
+
+use crate::archive::{Container, Entry};
+use crate::{Files, HandInError, hand_in};
+
+/// Who handed something in, as far as the download says.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Author {
+    pub(super) name: Option<String>,
+    /// The course system's id, spelled as a roster would have it.
+    pub(super) id: Option<String>,
+    pub(super) email: Option<String>,
+    /// The ways to read a username or a folder's name, from the longest to the shortest.
+    /// Each may be an id, an address, the start of an address, or a name.
+    pub(super) labels: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Submission {
+    /// The submission's name in the download.
+    pub(super) source: String,
+    pub(super) authors: Vec<Author>,
+    pub(super) is_late: bool,
+    /// When it was handed in. It is good only for ordering the submissions of one download.
+    pub(super) date: Option<Timestamp>,
+    /// The files, under the paths that their author gave them.
+    pub(super) entries: Vec<Entry>,
+    /// Whether the course system holds typed text or a link for it.
+    pub(super) has_text: bool,
+}
+
+impl Submission {
+    pub(super) fn read(&self, container: &mut dyn Container) -> Result<Files, HandInError> {
+        if self.has_text && self.entries.is_empty() {
+            return Err(HandInError::TextOnly);
+        }
+        hand_in::read_entries(container, &self.entries)
+    }
+}

@@ -1,0 +1,9 @@
+//! Reading hand-ins and downloads.
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod archives;
+mod fixtures;
+mod hand_ins;
+mod matching;
+mod report;
+mod systems;
