@@ -10,9 +10,11 @@ mod files;
 mod hand_in;
 mod import;
 mod junk;
+mod recipe;
 
 pub use archive::Limits;
 pub use error::{HandInError, ImportError};
 pub use files::Files;
 pub use hand_in::{read_hand_in, read_upload};
 pub use import::{HandIn, Import, Packed, Student, import};
+pub use recipe::{Language, Need, Recipe, RecipeError, fill_in_arguments};

@@ -1,0 +1,68 @@
+//! The starters' files, for hand-ins that leave some out.
+
+use std::collections::BTreeSet;
+
+use turnstone_starters::{LANGUAGES, Starter};
+
+use super::project::Project;
+use super::{Language, paths};
+
+/// The paths and texts of a starter's sources, less the one that a student edits.
+pub(super) fn library(language: Language) -> Vec<(String, String)> {
+    let starter = Starter::new(&language.to_string(), None);
+    let files = starter.iter().flat_map(Starter::files);
+    files
+        .filter(|(path, _)| Language::of_path(path) == language && !has_agent_name(path))
+        .map(|(path, text)| (path.to_owned(), text.to_owned()))
+        .collect()
+}
+
+/// Whether `path` has the name of the file that a starter runs.
+pub(super) fn has_agent_name(path: &str) -> bool {
+    ["agent.py", "agent.js", "Agent.java", "agent.cpp", "main.rs"].contains(&paths::name(path))
+}
+
+/// Whether some starter has a file with this name and this text.
+pub(super) fn is_unedited(name: &str, text: &str) -> bool {
+    let mut starters = LANGUAGES.iter().filter_map(|language| Starter::new(language, None));
+    starters
+        .any(|starter| starter.files().any(|file| (paths::name(file.0), file.1) == (name, text)))
+}
+
+/// The paths that belong to the copies of a starter's library in `project`.
+pub(super) fn library_paths(project: &Project, language: Language) -> BTreeSet<String> {
+    let library = library(language);
+    let mut found = BTreeSet::new();
+    for source in project.sources(language).filter(|source| is_library_root(&source.path)) {
+        let folder = paths::folder(&source.path);
+        found.extend(library.iter().map(|(path, _)| paths::join(folder, path)));
+    }
+    found
+}
+
+/// Whether `path` is the file through which an agent uses a starter's library.
+pub(super) fn is_library_root(path: &str) -> bool {
+    paths::stem(path).eq_ignore_ascii_case("turnstone")
+}
+
+/// Adds the files of a starter's library that the program at `entry` lacks. `sources` are the files
+/// that it has, and `imports` says whether any of them imports a module of that name.
+pub(super) fn add_missing(
+    project: &mut Project,
+    entry: &str,
+    sources: &BTreeSet<String>,
+    imports: impl Fn(&str) -> bool,
+) {
+    let root = sources.iter().find(|path| is_library_root(path));
+    let folder = paths::folder(root.map_or(entry, String::as_str));
+    let has_rules = sources.iter().any(|path| paths::stem(path) == "rules");
+    for (path, text) in library(Language::of_path(entry)) {
+        let is_wanted = match paths::stem(&path) {
+            "rules" => !has_rules && (imports("rules") || imports("turnstone")),
+            _ => imports("turnstone"),
+        };
+        if is_wanted {
+            project.insert_if_missing(&paths::join(folder, &path), text.as_bytes());
+        }
+    }
+}
