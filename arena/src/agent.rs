@@ -37,6 +37,12 @@ pub fn files_named_by(text: &str) -> Vec<PathBuf> {
 impl Catalog {
     /// The player for an agent's name, a command line, or `files:` and a command line.
     pub fn agent(&self, text: &str, chatter: Chatter) -> Result<Player, Error> {
+        self.agent_called(text, text, chatter)
+    }
+
+    /// [`Catalog::agent`], where a program among others goes by `label` and not by its command.
+    #[doc(hidden)]
+    pub fn agent_called(&self, label: &str, text: &str, chatter: Chatter) -> Result<Player, Error> {
         if text.split(':').next().is_some_and(|name| self.agent_names().contains(&name)) {
             return self.player(text);
         }
@@ -52,7 +58,7 @@ impl Catalog {
         })?;
         let (name, forwarder) = match chatter {
             Chatter::Alone => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
-            Chatter::Among => (text.to_owned(), StderrForwarder::in_all(16 << 10, text)),
+            Chatter::Among => (label.to_owned(), StderrForwarder::in_all(16 << 10, label)),
         };
         if text.starts_with(FILES) {
             let command = Arc::new(command.movable());

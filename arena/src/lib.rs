@@ -26,3 +26,10 @@ pub use report::{Report, Standing};
 pub use review::{Judge, PlayedMove, Remark, Review, Verdict};
 pub use sequential::Decision;
 pub use series::{Played, Series};
+
+/// What a worker needs to drive a sandboxed program. It may change in any release.
+#[doc(hidden)]
+pub mod host {
+    pub use crate::files::{MoveFileReader, Snapshot, decode_moves, fill_in_arguments, write_move};
+    pub use crate::program::{ProgramError, ReplyReader, Request, RequestKind, quote};
+}

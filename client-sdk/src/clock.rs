@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// The longest sleep between two readings of the clock.
-const LONGEST_SLEEP: Duration = Duration::from_millis(10);
+pub(crate) const LONGEST_SLEEP: Duration = Duration::from_millis(10);
 /// A longer gap than this between two readings is a stall.
 const STALL: Duration = Duration::from_millis(50);
 

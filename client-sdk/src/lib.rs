@@ -47,9 +47,10 @@ pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 /// What `turnstone` needs to drive seats and to referee matches. It may change in any release.
 #[doc(hidden)]
 pub mod host {
-    pub use crate::client::ParamFlags;
+    pub use crate::client::{Dialer, ParamFlags, Socket};
     pub use crate::clock::{HostClock, Stopwatch};
     pub use crate::driver::{
-        BlockingDriver, DriverOutput, MatchLoop, RefereeClock, SeatDriver, WakeFn, reply_to_line,
+        BlockingDriver, DriverOutput, Freezable, MatchLoop, RefereeClock, SeatDriver, WakeFn,
+        reply_to_line,
     };
 }

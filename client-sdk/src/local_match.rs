@@ -8,7 +8,7 @@ use rand_chacha::ChaCha20Rng;
 use turnstone_protocol::{self as wire, Games, Limits, Plan, Record, Seat, ServerMessage, Table};
 
 use crate::clock::HostClock;
-use crate::driver::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
+use crate::driver::{DriverOutput, Freezable, MatchLoop, RefereeClock, SeatDriver};
 use crate::error::Error;
 use crate::notice::Notice;
 use crate::player::Player;
@@ -167,5 +167,9 @@ impl SeatDriver for Hurried {
 
     fn next_id(&self) -> u64 {
         self.driver.next_id()
+    }
+
+    fn freezable(&mut self) -> Option<&mut dyn Freezable> {
+        self.driver.freezable()
     }
 }

@@ -55,6 +55,16 @@ impl Files {
     }
 }
 
+impl FromIterator<(String, Vec<u8>)> for Files {
+    fn from_iter<I: IntoIterator<Item = (String, Vec<u8>)>>(entries: I) -> Self {
+        let mut files = Self::default();
+        for (path, bytes) in entries {
+            files.insert(path, bytes);
+        }
+        files
+    }
+}
+
 #[cfg(unix)]
 fn open_to_all(path: &Path) -> io::Result<()> {
     std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))

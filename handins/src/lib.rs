@@ -17,4 +17,4 @@ pub use error::{HandInError, ImportError};
 pub use files::Files;
 pub use hand_in::{read_hand_in, read_upload};
 pub use import::{HandIn, Import, Packed, Student, import};
-pub use recipe::{Language, Need, Recipe, RecipeError, fill_in_arguments};
+pub use recipe::{Language, Need, Recipe, RecipeError};

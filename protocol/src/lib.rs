@@ -22,6 +22,7 @@ mod schema;
 mod schema_placeholders;
 mod table;
 mod text;
+#[cfg(feature = "work")]
 #[doc(hidden)]
 pub mod work;
 
@@ -29,7 +30,7 @@ pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIM
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
 pub use mistake::{Code, Mistake};
-pub use record::{Penalty, Record, RecordError, Step, Tag};
+pub use record::{Hosting, Penalty, Record, RecordError, SeatUsage, Step, Tag};
 pub use referee::{Effect, Input, Plan, Player, Referee};
 pub use replay::Frame;
 pub use results::{End, Fault, Outcome, SeatResult};

@@ -42,6 +42,33 @@ pub struct Record {
     pub winners: Vec<Seat>,
     /// A line for each seat, in seat order.
     pub results: Vec<SeatResult>,
+    /// Which programs played, and where, if the server ran them itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hosted: Option<Hosting>,
+}
+
+/// How a worker ran a match.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hosting {
+    /// The model of the worker's processor.
+    pub processor: String,
+    /// One for each seat.
+    pub seats: Vec<SeatUsage>,
+}
+
+/// What played in one seat of a hosted match, and what it used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SeatUsage {
+    /// The hash of the hand-in, or for a built-in agent the release of Turnstone.
+    pub version: String,
+    /// A program's CPU time for its start, and then for each of its turns.
+    pub cpu_ms: Vec<f64>,
+    /// The most memory that it was seen to hold.
+    pub memory_mb: u64,
+    /// The time that it was given back, because the host had taken its core.
+    pub excused_ms: u64,
 }
 
 /// A match's place in a tournament.

@@ -49,7 +49,7 @@ fn start_program(command: &CommandLine) -> Result<AgentUnderTest, Failure> {
         None => Failure::new(format!("it {error}"), "try it by hand").fatal(true),
     };
     let (child, stdin, stdout) =
-        Child::spawn(command, &[], Path::new("."), &silent).map_err(not_started)?;
+        Child::spawn(command, Path::new("."), &silent).map_err(not_started)?;
     let pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(ProgramError::Shortage);
     Ok(AgentUnderTest::new(pipe.map_err(not_started)?, Some(child)))
 }

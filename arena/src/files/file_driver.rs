@@ -12,6 +12,7 @@ use turnstone_sdk::host::{DriverOutput, HostClock, SeatDriver, Stopwatch};
 use turnstone_sdk::ttt::{Event, Mark, Setup};
 use turnstone_sdk::{Error, Notice};
 
+use super::arguments::command_for;
 use super::disk::MoveFile;
 use super::notation;
 use super::reader::{MoveFileReader, ReadError, Snapshot};
@@ -114,9 +115,8 @@ impl FileDriver {
         ours.empty().map_err(RunError::NoFolder)?;
         check_room(&folder)?;
         self.forwarder.begin_match();
-        let args = [size.to_string(), k.to_string(), mark.letter().to_string()];
-        let (child, _, mut stdout) =
-            Child::spawn(&self.command, &args, folder.path(), &self.forwarder)?;
+        let command = command_for(&self.command, size, k, mark);
+        let (child, _, mut stdout) = Child::spawn(&command, folder.path(), &self.forwarder)?;
         let discard = move || io::copy(&mut stdout, &mut io::sink());
         std::thread::Builder::new().spawn(discard).map_err(ProgramError::Shortage)?;
         let reader = MoveFileReader::new(mark, Snapshot::default());

@@ -3,6 +3,7 @@
 //! [`FileGame`] plays one side against a program that someone else runs. [`FileDriver`] runs such
 //! a program itself, as one seat of a match.
 
+mod arguments;
 mod disk;
 mod error;
 mod file_driver;
@@ -21,11 +22,13 @@ use turnstone_sdk::host::{MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::ttt::{Board, Event, Mark, Ttt};
 use turnstone_sdk::{Error, Game, Notice, Outcome, Player, Table};
 
+pub use self::arguments::fill_in_arguments;
 pub use self::error::FileError;
 pub(crate) use self::file_driver::FileDriver;
+pub use self::notation::{decode as decode_moves, write as write_move};
 use self::other_side::OtherSide;
 use self::own_side::OwnSide;
-use self::reader::{MoveFileReader, Snapshot};
+pub use self::reader::{MoveFileReader, Snapshot};
 
 /// One side of a game that is played through files.
 #[derive(Clone, Debug)]

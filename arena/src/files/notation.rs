@@ -2,7 +2,8 @@
 
 use turnstone_sdk::ttt::{Mark, Move};
 
-pub(super) fn write(mark: Mark, Move { row, col }: Move) -> String {
+/// A move as its line has it, with no newline.
+pub fn write(mark: Mark, Move { row, col }: Move) -> String {
     format!("{}{}{}", mark.letter(), row + 1, column(col))
 }
 
@@ -53,7 +54,7 @@ fn read_column(letters: &str) -> Option<usize> {
 ///
 /// Programs that append to one file may each use another encoding, so no one encoding need fit it
 /// all. A move is ASCII, so the bytes that UTF-16 adds to it, and every byte-order mark, are dropped.
-pub(super) fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     let narrow: Vec<u8> =
         bytes.iter().copied().filter(|byte| ![0, 0xfe, 0xff].contains(byte)).collect();
     turnstone_protocol::decode::decode(&narrow, None).text.replace('\u{feff}', "")

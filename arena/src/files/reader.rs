@@ -2,6 +2,7 @@
 //!
 //! The file may be appended to, rewritten whole, or rewritten with only the last move, and may begin
 //! with what an earlier game left.
+#![allow(missing_docs, reason = "no item here is promised to others")]
 
 use std::time::{Duration, SystemTime};
 
@@ -16,21 +17,21 @@ const PARTIAL_WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A file at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Snapshot {
-    pub(super) text: String,
-    pub(super) written: Option<SystemTime>,
+pub struct Snapshot {
+    pub text: String,
+    pub written: Option<SystemTime>,
 }
 
 /// A move, and the number of its line, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct FoundMove {
-    pub(super) line: usize,
-    pub(super) choice: Move,
+pub struct FoundMove {
+    pub line: usize,
+    pub choice: Move,
 }
 
 /// Why a file gives no next move.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum ReadError {
+pub enum ReadError {
     #[error(
         "cannot read {text:?}; a move is {mark}, a row from 1 and a column letter, as in {mark}1a"
     )]
@@ -41,14 +42,14 @@ pub(super) enum ReadError {
 
 impl ReadError {
     /// The number of the line at fault, from 1.
-    pub(super) fn line(&self) -> usize {
+    pub fn line(&self) -> usize {
         match *self {
             Self::NotAMove { line, .. } | Self::Rewritten { line } => line,
         }
     }
 }
 
-pub(super) struct MoveFileReader {
+pub struct MoveFileReader {
     mark: Mark,
     /// The start of the file that has been dealt with: an earlier game's moves, and those taken since.
     passed: Snapshot,
@@ -84,7 +85,7 @@ fn lines(file: &str, from: usize) -> Vec<Line<'_>> {
 
 impl MoveFileReader {
     /// A reader of `mark`'s file, in which `stale` was left by an earlier game.
-    pub(super) fn new(mark: Mark, stale: Snapshot) -> Self {
+    pub fn new(mark: Mark, stale: Snapshot) -> Self {
         Self {
             mark,
             passed: stale,
@@ -95,16 +96,12 @@ impl MoveFileReader {
     }
 
     /// Begins to wait for a move. The times given to [`MoveFileReader::look`] count from now.
-    pub(super) fn begin_wait(&mut self) {
+    pub fn begin_wait(&mut self) {
         self.changed_at = Duration::ZERO;
     }
 
     /// The next move, if `file` has it.
-    pub(super) fn look(
-        &mut self,
-        file: &Snapshot,
-        now: Duration,
-    ) -> Result<Option<FoundMove>, ReadError> {
+    pub fn look(&mut self, file: &Snapshot, now: Duration) -> Result<Option<FoundMove>, ReadError> {
         if file.text != self.last_text {
             self.last_text.clone_from(&file.text);
             self.changed_at = now;

@@ -21,15 +21,14 @@ pub(crate) struct Child {
 }
 
 impl Child {
-    /// Runs `line` in `folder`, with `args` after its own arguments.
+    /// Runs `line` in `folder`.
     pub(crate) fn spawn(
         line: &CommandLine,
-        args: &[String],
         folder: &Path,
         forwarder: &StderrForwarder,
     ) -> Result<(Self, ChildStdin, ChildStdout), ProgramError> {
         let mut command = line.command();
-        command.args(args).current_dir(folder);
+        command.current_dir(folder);
         let (group, stdin, stdout, stderr) = ProcessGroup::spawn(command)?;
         let tail = forwarder.forward(stderr).inspect_err(|_| group.kill());
         Ok((Self { group, tail: tail.map_err(ProgramError::Shortage)? }, stdin, stdout))

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct CommandLine {
     program: PathBuf,
     args: Vec<OsString>,
@@ -54,6 +54,17 @@ impl CommandLine {
         for arg in self.args.iter_mut().filter(|arg| Path::new(arg).exists()) {
             *arg = absolute(&*arg).map_or_else(|_| arg.clone(), Into::into);
         }
+        self
+    }
+
+    /// The same command, with each argument changed by `change`.
+    pub(crate) fn map_args(&self, change: impl Fn(&str) -> String) -> Self {
+        let changed = |arg: &OsString| arg.to_str().map_or(arg.clone(), |arg| change(arg).into());
+        Self { program: self.program.clone(), args: self.args.iter().map(changed).collect() }
+    }
+
+    pub(crate) fn with_args(mut self, more: impl IntoIterator<Item = String>) -> Self {
+        self.args.extend(more.into_iter().map(Into::into));
         self
     }
 

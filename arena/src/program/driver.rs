@@ -4,17 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use turnstone_protocol::{AgentMessage, Code, Line, Mistake, ServerMessage, Start};
+use turnstone_protocol::{Line, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Seat};
 
 use super::pool::{Process, ProcessPool};
-use super::{PipeEvent, ProgramError, Request, quote};
+use super::{PipeEvent, ProgramError, ReplyReader, Request};
 
 /// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
-/// This many lines in a row that answer nothing are a flood.
-const MOST_STRAY_LINES: usize = 500;
 
 pub(crate) struct ProcessDriver {
     pool: Arc<ProcessPool>,
@@ -27,8 +25,7 @@ pub(crate) struct ProcessDriver {
     start_to_retry: Option<Line>,
     /// Why the program can play no more in this match.
     failure: Option<ProgramError>,
-    stray_lines: usize,
-    has_warned: bool,
+    replies: ReplyReader,
 }
 
 impl ProcessDriver {
@@ -45,8 +42,7 @@ impl ProcessDriver {
             open: None,
             start_to_retry: None,
             failure: None,
-            stray_lines: 0,
-            has_warned: false,
+            replies: ReplyReader::default(),
         }
     }
 
@@ -54,8 +50,7 @@ impl ProcessDriver {
         self.pool.forwarder.begin_match();
         self.seat = start.seat;
         self.failure = None;
-        self.stray_lines = 0;
-        self.has_warned = false;
+        self.replies = ReplyReader::default();
         self.start_to_retry = self.process.is_some().then(|| line.clone());
         if self.process.is_none() {
             self.spawn();
@@ -107,36 +102,18 @@ impl ProcessDriver {
         request: Request,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Option<DriverOutput> {
-        self.stray_lines += 1;
-        if self.stray_lines > MOST_STRAY_LINES {
-            self.failure =
-                Some(ProgramError::Flood { limit: MOST_STRAY_LINES, example: quote(line) });
-            return None;
-        }
-        if line.is_empty() {
-            return None;
-        }
-        let mistake = match AgentMessage::parse(line) {
-            Ok(AgentMessage::Reply(reply)) => {
-                if request.is_answered_by(&reply) {
-                    self.open = None;
-                    self.start_to_retry = None;
-                    self.stray_lines = 0;
-                }
-                return Some(DriverOutput::Reply(reply));
+        match self.replies.read(line, request, watch) {
+            Ok(Some(DriverOutput::Reply(reply))) if request.is_answered_by(&reply) => {
+                self.open = None;
+                self.start_to_retry = None;
+                Some(DriverOutput::Reply(reply))
             }
-            Ok(_) => Mistake::new(Code::BadMessage, "here an agent sends only `ready` and `move`"),
-            Err(mistake) => mistake,
-        };
-        if !self.has_warned {
-            self.has_warned = true;
-            watch(Notice::Warning(&format!(
-                "the program wrote {} on standard output, which is for replies alone: {}",
-                quote(line),
-                mistake.message
-            )));
+            Ok(output) => output,
+            Err(failure) => {
+                self.failure = Some(failure);
+                None
+            }
         }
-        Some(DriverOutput::Mistake(mistake))
     }
 
     /// The program's output has ended while `request` is open.

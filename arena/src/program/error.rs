@@ -6,7 +6,8 @@ use turnstone_sdk::Error;
 
 /// Each message is worded to follow "the program".
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ProgramError {
+#[allow(missing_docs, reason = "each message says what it is")]
+pub enum ProgramError {
     #[error("cannot run, as turnstone is stopping")]
     Stopping,
     #[error("cannot be started; check its #! line, and that its lines do not end in CRLF")]

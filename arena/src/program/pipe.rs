@@ -161,7 +161,7 @@ fn read_lines(
 }
 
 /// The start of an agent's line, in quotes, for a message.
-pub(crate) fn quote(line: &[u8]) -> String {
+pub fn quote(line: &[u8]) -> String {
     let line = String::from_utf8_lossy(line);
     let start: String = line.trim().chars().take(120).collect();
     let more = if start.len() < line.trim().len() { "..." } else { "" };

@@ -33,8 +33,7 @@ impl ProcessPool {
     }
 
     pub(super) fn spawn(&self) -> Result<Process, ProgramError> {
-        let (child, stdin, stdout) =
-            Child::spawn(&self.command, &[], Path::new("."), &self.forwarder)?;
+        let (child, stdin, stdout) = Child::spawn(&self.command, Path::new("."), &self.forwarder)?;
         let pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(ProgramError::Shortage)?;
         Ok(Process { pipe, child, next_id: 1 })
     }

@@ -1,27 +1,28 @@
 //! A request that a program has yet to answer.
+#![allow(missing_docs, reason = "no item here is promised to others")]
 
 use std::fmt;
 
 use turnstone_protocol::{Reply, ServerMessage};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Request {
-    pub(crate) id: u64,
-    pub(crate) kind: RequestKind,
+pub struct Request {
+    pub id: u64,
+    pub kind: RequestKind,
     /// The time that the request allows for its answer.
-    pub(crate) limit_ms: u64,
+    pub limit_ms: u64,
 }
 
 /// Prints as the `type` of the request's message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum RequestKind {
+pub enum RequestKind {
     Start,
     Turn,
 }
 
 impl Request {
     /// The request that `message` makes, if it makes one.
-    pub(crate) fn of(message: &ServerMessage) -> Option<Self> {
+    pub fn of(message: &ServerMessage) -> Option<Self> {
         match message {
             ServerMessage::Start(start) => {
                 Some(Self { id: start.id, kind: RequestKind::Start, limit_ms: start.init_ms })
@@ -34,7 +35,7 @@ impl Request {
     }
 
     /// Whether `reply` has this request's id and is of the right type.
-    pub(crate) fn is_answered_by(self, reply: &Reply) -> bool {
+    pub fn is_answered_by(self, reply: &Reply) -> bool {
         let answers = match reply {
             Reply::Ready { .. } => RequestKind::Start,
             _ => RequestKind::Turn,
@@ -45,7 +46,7 @@ impl Request {
 
 impl RequestKind {
     /// The `type` of the message that answers this kind of request.
-    pub(crate) fn reply_type(self) -> &'static str {
+    pub fn reply_type(self) -> &'static str {
         match self {
             Self::Start => "ready",
             Self::Turn => "move",

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use turnstone_protocol::{Hello, Join, Table};
 
-use self::dial::Dialer;
+pub use self::dial::{Dialer, Socket};
 pub use self::flags::{Flags, run};
 pub use self::param_flags::ParamFlags;
 use self::session::{DisconnectReason, Session};

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use turnstone_protocol::{Effect, Games, Input, Plan, Record, Referee, Seat, ServerMessage};
 
+use super::shared_core::{Freezable, SharedCore};
 use super::{DriverOutput, SeatDriver, WakeFn};
-use crate::clock::HostClock;
+use crate::clock::{HostClock, LONGEST_SLEEP, Stopwatch};
 use crate::error::Error;
 use crate::notice::Notice;
 
@@ -53,66 +54,155 @@ impl MatchLoop {
         drivers: &mut [Box<dyn SeatDriver<E> + '_>],
         watch: &mut dyn FnMut(Seat, Notice<'_>),
     ) -> Result<Record, E> {
-        let clock = HostClock::without_stalls();
+        let shares_core = drivers.iter_mut().any(|driver| driver.freezable().is_some());
+        // On a shared core a program could stall this thread, so there a stall alone excuses nothing.
+        let clock = if shares_core { HostClock::default() } else { HostClock::without_stalls() };
         for driver in &mut *drivers {
             driver.use_clock(&clock);
         }
         let stopwatch = clock.start();
-        let is_timed = self.clock == RefereeClock::Running;
-        let now = || if is_timed { stopwatch.elapsed() } else { Duration::ZERO };
-        let (mut referee, effects) =
+        let (referee, effects) =
             Referee::begin_with(games, plan).map_err(|error| Error::Setup(error.message))?;
-        let mut effects = VecDeque::from(effects);
+        let mut running = RunningMatch {
+            referee,
+            effects: effects.into(),
+            to_drain: Vec::new(),
+            drivers,
+            watch,
+            stopwatch: (self.clock == RefereeClock::Running).then_some(stopwatch),
+            shared_core: shares_core.then(SharedCore::new),
+        };
         loop {
-            // Carry out all that the referee has asked for.
-            let mut to_drain = Vec::new();
-            while let Some(effect) = effects.pop_front() {
-                match effect {
-                    Effect::Send(seat, line) => deliver(drivers, seat, &line, watch)?,
-                    Effect::Ask(seat, id, line) => {
-                        effects.extend(referee.hear(now(), seat, Input::Written(id)));
-                        deliver(drivers, seat, &line, watch)?;
-                    }
-                    Effect::Drain(seat) => to_drain.push(seat),
-                    Effect::Finished(record) => {
-                        for (seat, driver) in Seat::all(drivers.len()).zip(drivers) {
-                            driver.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
-                        }
-                        return Ok(*record);
-                    }
-                    _ => {}
-                }
+            if let Some(record) = running.carry_out_effects()? {
+                return Ok(record);
             }
+            running.hand_over_next_request()?;
+            if running.to_drain.is_empty() {
+                running.sleep(&self.woken);
+            }
+            running.poll_drivers()?;
+            running.tick()?;
+        }
+    }
+}
 
-            if to_drain.is_empty() {
-                let referee_due = referee.deadline().filter(|_| is_timed);
-                let longest = stopwatch.sleep_before(referee_due.unwrap_or(Duration::MAX));
-                let drivers_due = drivers.iter().filter_map(|driver| driver.deadline());
-                self.sleep_until(drivers_due.min(), longest);
-            }
+struct RunningMatch<'a, 'driver, E> {
+    referee: Referee,
+    effects: VecDeque<Effect>,
+    /// The seats for which the referee has asked whether a reply has come.
+    to_drain: Vec<Seat>,
+    drivers: &'a mut [Box<dyn SeatDriver<E> + 'driver>],
+    watch: &'a mut dyn FnMut(Seat, Notice<'_>),
+    /// `None` if no seat is ever late.
+    stopwatch: Option<Stopwatch>,
+    shared_core: Option<SharedCore>,
+}
 
-            // Give the referee all that the drivers have.
-            for (seat, driver) in Seat::all(drivers.len()).zip(&mut *drivers) {
-                while let Some(output) = driver.poll(&mut |notice| watch(seat, notice))? {
-                    effects.extend(referee.hear(now(), seat, output.into()));
-                }
-                if to_drain.contains(&seat) {
-                    effects.extend(referee.hear(now(), seat, Input::Drained));
-                }
-            }
-            if is_timed {
-                effects.extend(referee.tick(now()));
-            }
+impl<E: From<Error>> RunningMatch<'_, '_, E> {
+    fn now(&self) -> Duration {
+        match (&self.stopwatch, &self.shared_core) {
+            (None, _) => Duration::ZERO,
+            (_, Some(core)) => core.now(),
+            (Some(stopwatch), None) => stopwatch.elapsed(),
         }
     }
 
-    /// Returns at `deadline`, after `longest`, or at a wake-up, whichever comes first.
-    fn sleep_until(&self, deadline: Option<Instant>, longest: Duration) {
-        let timeout = match deadline {
-            Some(deadline) => deadline.saturating_duration_since(Instant::now()).min(longest),
-            None => longest,
-        };
-        let _ = self.woken.recv_timeout(timeout);
+    fn tell_referee(&mut self, seat: Seat, input: Input) {
+        self.effects.extend(self.referee.hear(self.now(), seat, input));
+    }
+
+    /// The seat that has the shared core, if it is one that can be frozen.
+    fn asked_seat(&mut self) -> Option<&mut dyn Freezable> {
+        let seat = self.shared_core.as_ref()?.asked_seat()?;
+        self.drivers[seat.index()].freezable()
+    }
+
+    /// Does all that the referee has asked for. Gives the record if the match is over.
+    fn carry_out_effects(&mut self) -> Result<Option<Record>, E> {
+        while let Some(effect) = self.effects.pop_front() {
+            match (effect, &mut self.shared_core) {
+                (Effect::Send(seat, line), _) => deliver(self.drivers, seat, &line, self.watch)?,
+                (Effect::Ask(seat, id, line), Some(core)) => core.enqueue(seat, id, line),
+                (Effect::Ask(seat, id, line), None) => {
+                    self.tell_referee(seat, Input::Written(id));
+                    deliver(self.drivers, seat, &line, self.watch)?;
+                }
+                (Effect::Drain(seat), _) => self.to_drain.push(seat),
+                (Effect::Finished(record), _) => {
+                    for (seat, driver) in Seat::all(self.drivers.len()).zip(&mut *self.drivers) {
+                        driver.hear(&ServerMessage::End(record.end(seat)), Instant::now())?;
+                    }
+                    return Ok(Some(*record));
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// On a shared core, asks the next seat if none is being asked.
+    fn hand_over_next_request(&mut self) -> Result<(), E> {
+        let next = self.shared_core.as_mut().and_then(|core| core.next_request(&self.referee));
+        let Some((seat, id, line)) = next else { return Ok(()) };
+        // The clock starts after the delivery, which may have to set up a sandbox.
+        deliver(self.drivers, seat, &line, self.watch)?;
+        self.tell_referee(seat, Input::Written(id));
+        if let Some(seat) = self.asked_seat() {
+            seat.thaw();
+        }
+        Ok(())
+    }
+
+    /// Returns at the next deadline or at a wake-up, whichever comes first.
+    fn sleep(&mut self, woken: &Receiver<()>) {
+        let due = self.stopwatch.as_ref().and(self.referee.deadline()).unwrap_or(Duration::MAX);
+        let left = due.saturating_sub(self.now());
+        if let Some(seat) = self.asked_seat() {
+            return seat.wait(left);
+        }
+        let drivers_due = self.drivers.iter().filter_map(|driver| driver.deadline()).min();
+        let longest = left.min(LONGEST_SLEEP);
+        let timeout = drivers_due
+            .map_or(longest, |due| due.saturating_duration_since(Instant::now()).min(longest));
+        let _ = woken.recv_timeout(timeout);
+    }
+
+    /// Gives the referee all that the drivers have.
+    fn poll_drivers(&mut self) -> Result<(), E> {
+        let to_drain = std::mem::take(&mut self.to_drain);
+        for seat in Seat::all(self.drivers.len()) {
+            while let Some(output) =
+                self.drivers[seat.index()].poll(&mut |notice| (self.watch)(seat, notice))?
+            {
+                self.tell_referee(seat, output.into());
+            }
+            if to_drain.contains(&seat) {
+                self.tell_referee(seat, Input::Drained);
+            }
+        }
+        let finished = self.shared_core.as_mut().and_then(|core| core.take_finished(&self.referee));
+        if let Some(seat) = finished.and_then(|seat| self.drivers[seat.index()].freezable()) {
+            seat.freeze();
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self) -> Result<(), E> {
+        if self.stopwatch.is_none() {
+            return Ok(());
+        }
+        let mut now = self.now();
+        if self.referee.deadline().is_some_and(|due| due <= now)
+            && let Some(seat) = self.asked_seat()
+        {
+            let taken = seat.time_taken_away()?;
+            if let Some(core) = &mut self.shared_core {
+                core.give_back(taken);
+                now = core.now();
+            }
+        }
+        self.effects.extend(self.referee.tick(now));
+        Ok(())
     }
 }
 

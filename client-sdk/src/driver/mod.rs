@@ -6,6 +6,7 @@
 mod agent_thread;
 mod blocking;
 mod match_loop;
+mod shared_core;
 mod threaded;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use turnstone_protocol::{Mistake, Reply, ServerMessage};
 
 pub use self::blocking::{BlockingDriver, reply_to_line};
 pub use self::match_loop::{MatchLoop, RefereeClock};
+pub use self::shared_core::Freezable;
 pub(crate) use self::threaded::ThreadedDriver;
 use crate::clock::HostClock;
 use crate::error::Error;
@@ -51,6 +53,11 @@ pub trait SeatDriver<E = Error> {
     /// The least request id that the driver's agent has not seen.
     fn next_id(&self) -> u64 {
         1
+    }
+
+    /// The seat as one that can be frozen, if it is. A match with such a seat asks one seat at a time.
+    fn freezable(&mut self) -> Option<&mut dyn Freezable> {
+        None
     }
 }
 

@@ -31,7 +31,6 @@ pub use self::error::RecipeError;
 pub use self::language::Language;
 use self::project::Project;
 use self::scripts::Plan;
-pub use self::shell::fill_in_arguments;
 use crate::Files;
 
 /// How a hand-in is built and run.
@@ -45,7 +44,7 @@ pub struct Recipe {
     pub files: Files,
     /// A script for `sh -ec`, run in a writable copy of `files`. What it leaves there is the program.
     pub build: String,
-    /// A command line for `sh -c`. With move files, [`fill_in_arguments`] must complete it.
+    /// A command line for `sh -c`. With move files, its `{size}`, `{k}` and `{mark}` must be filled in.
     pub run: String,
     pub protocol: AgentProtocol,
     /// What the host must have. One that is missing is the host's fault.

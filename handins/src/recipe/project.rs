@@ -14,16 +14,6 @@ pub(super) struct Project {
     pub(super) library: BTreeSet<String>,
 }
 
-impl FromIterator<(String, Vec<u8>)> for Files {
-    fn from_iter<I: IntoIterator<Item = (String, Vec<u8>)>>(entries: I) -> Self {
-        let mut files = Self::default();
-        for (path, bytes) in entries {
-            files.insert(path, bytes);
-        }
-        files
-    }
-}
-
 impl Project {
     pub(super) fn new(files: &Files) -> Self {
         let mut project = Self::default();

@@ -5,14 +5,6 @@ const PLACEHOLDERS: [&str; 3] = ["{size}", "{k}", "{mark}"];
 /// A number of megabytes for a runtime's heap. The rest is for its compiler, its code and its stacks.
 pub(super) const HEAP_MB: &str = "$((${MEMORY_MB:-512} * 3 / 4 - 32))";
 
-/// Fills in a move-file program's `{size}`, `{k}` and `{mark}`.
-pub fn fill_in_arguments(template: &str, size: usize, k: usize, mark: char) -> String {
-    template
-        .replace("{size}", &size.to_string())
-        .replace("{k}", &k.to_string())
-        .replace("{mark}", &mark.to_string())
-}
-
 pub(super) fn has_placeholders(command: &str) -> bool {
     PLACEHOLDERS.iter().any(|placeholder| command.contains(placeholder))
 }

@@ -156,7 +156,7 @@ fn file_names_stay_text() {
     let name = "-it's $(a) \"{k}\" \u{e9}*.py";
     let recipe = recipe(&files(&[(name, "open('xmoves.txt')")])).unwrap();
     assert_eq!(shlex::split(&recipe.build).unwrap().pop().unwrap(), format!("./{name}"));
-    let run = turnstone_handins::fill_in_arguments(&recipe.run, 15, 5, 'o');
+    let run = recipe.run.replace("{size}", "15").replace("{k}", "5").replace("{mark}", "o");
     let words = shlex::split(&run).unwrap();
     assert_eq!(words[words.len() - 4..], [&format!("$AGENT/{name}"), "15", "5", "o"]);
 }

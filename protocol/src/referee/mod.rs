@@ -90,6 +90,11 @@ impl Referee {
             .min()
     }
 
+    /// Whether the request with this id still waits for `seat` to answer it.
+    pub fn awaits(&self, seat: Seat, id: u64) -> bool {
+        self.seats[seat.index()].awaits(id).is_some()
+    }
+
     /// Tells the referee the time.
     pub fn tick(&mut self, now: Duration) -> Vec<Effect> {
         let mut drains = Vec::new();

@@ -186,6 +186,7 @@ impl Referee {
             steps: std::mem::take(&mut self.steps),
             winners,
             results,
+            hosted: None,
         })));
     }
 }

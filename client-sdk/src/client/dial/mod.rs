@@ -15,12 +15,13 @@ use std::time::Duration;
 
 use self::address::Address;
 use self::error::DialError;
-pub(super) use self::socket::Socket;
+pub use self::socket::Socket;
 use crate::error::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) struct Dialer {
+/// Opens connections to one address.
+pub struct Dialer {
     address: Address,
     #[cfg(feature = "tls")]
     tls_config: Option<tls::TlsConfig>,
@@ -28,7 +29,7 @@ pub(super) struct Dialer {
 
 impl Dialer {
     /// `ca` is a file of certificates to trust in place of the system's.
-    pub(super) fn new(server: &str, ca: Option<&Path>) -> Result<Self, Error> {
+    pub fn new(server: &str, ca: Option<&Path>) -> Result<Self, Error> {
         let address = Address::parse(server).map_err(setup_error)?;
         if ca.is_some() && !address.tls {
             let why = format!("--ca is for a tls:// or wss:// address, and {server} is not one");
@@ -43,6 +44,11 @@ impl Dialer {
                 .map_err(setup_error)?,
             address,
         })
+    }
+
+    /// Opens a connection, or says in words why it cannot.
+    pub fn connect(&self) -> Result<Socket, Error> {
+        self.dial().map_err(|error| Error::Network(error.to_string()))
     }
 
     pub(super) fn dial(&self) -> Result<Socket, DialError> {

@@ -20,7 +20,7 @@ impl<T: Read + Write + Send> Stream for T {}
 
 /// A TCP stream under any layers of TLS and WebSocket. Clones share the connection.
 #[derive(Clone)]
-pub(crate) struct Socket {
+pub struct Socket {
     bottom: Tcp,
     top: Arc<Mutex<Box<dyn Stream>>>,
 }
@@ -47,7 +47,8 @@ impl Socket {
         Ok(Self { bottom, top: Arc::new(Mutex::new(top)) })
     }
 
-    pub(crate) fn send(&self, lines: &str) -> io::Result<()> {
+    /// Writes whole lines.
+    pub fn send(&self, lines: &str) -> io::Result<()> {
         if lines.is_empty() {
             return Ok(());
         }
@@ -56,7 +57,8 @@ impl Socket {
         top.flush()
     }
 
-    pub(crate) fn close(&self) {
+    /// Ends the connection, and so any read that waits on it.
+    pub fn close(&self) {
         let _ = self.bottom.tcp.shutdown(Shutdown::Both);
     }
 }

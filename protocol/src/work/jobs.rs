@@ -1,0 +1,141 @@
+//! The two jobs of a worker, a build and a match, and what comes of them.
+
+use serde::{Deserialize, Serialize};
+
+use super::framing::Bytes;
+use super::settings::{AgentProtocol, AgentSettings, SandboxLimits};
+use crate::{Record, Tag, Terms};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Build(BuildJob),
+    Match(MatchJob),
+}
+
+impl Job {
+    /// Whether the job needs the files with this hash. A worker is given no others.
+    pub fn needs(&self, hash: &str) -> bool {
+        match self {
+            Self::Build(job) => job.version == hash || job.library.as_deref() == Some(hash),
+            Self::Match(job) => job.seats.iter().any(|seat| {
+                matches!(&seat.player, SeatPlayer::Program { program, .. } if program.hash == hash)
+            }),
+        }
+    }
+}
+
+/// Builds a hand-in, and tries it in a match on each of `trials`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuildJob {
+    /// The hash of the hand-in's files.
+    pub version: String,
+    /// The hash of the files that the staff add to every hand-in.
+    pub library: Option<String>,
+    pub defaults: AgentSettings,
+    pub limits: SandboxLimits,
+    pub trials: Vec<Terms>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MatchJob {
+    pub match_id: String,
+    pub tournament: String,
+    pub tag: Tag,
+    pub terms: Terms,
+    /// Fixes the deal, and the play of the built-in agents.
+    pub seed: [u8; 32],
+    pub seats: Vec<SeatJob>,
+    pub limits: SandboxLimits,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SeatJob {
+    /// The name in the record. No program is told it.
+    pub name: String,
+    pub player: SeatPlayer,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SeatPlayer {
+    Program {
+        version: String,
+        program: Program,
+    },
+    /// With `nodes`, each move gets that many positions and no clock.
+    BuiltIn {
+        name: String,
+        nodes: Option<u64>,
+    },
+    /// An entrant that has been taken out, and forfeits.
+    Absent,
+}
+
+/// A hand-in that has been built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// The hash of the files that the build left.
+    pub hash: String,
+    /// The shell command that runs it.
+    pub run: String,
+    /// The program of the host's that `run` starts, such as `python3`.
+    pub runtime: Option<String>,
+    pub protocol: AgentProtocol,
+    /// Whether the other side's move file is a named pipe, for a program that cannot wait for a move.
+    pub reads_a_pipe: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    Built(Built),
+    Played(Played),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Built {
+    /// Empty if the hand-in's layout does not tell.
+    pub language: String,
+    /// What the build printed, and how the trials went.
+    pub log: String,
+    /// The program and a zip of its files, or why the hand-in cannot play, in plain words.
+    pub result: Result<(Program, Bytes), String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Played {
+    pub record: Record,
+    /// One for each seat.
+    pub logs: Vec<SeatLog>,
+}
+
+/// What a seat's program wrote on standard error. Only its owner and the staff may see it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SeatLog {
+    /// If the seat forfeited: why, with the end of any trace.
+    pub verdict: Option<String>,
+    pub parts: Vec<LogPart>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogPart {
+    /// Which of the seat's turns it was written in, from 1. The start is 0.
+    pub turn: usize,
+    pub text: String,
+}
+
+/// A job has failed through no fault of any hand-in, and can be tried again.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{why}")]
+pub struct HostFault {
+    pub why: String,
+    /// The seat that was being served, if one was.
+    pub seat: Option<usize>,
+}
+
+impl HostFault {
+    pub fn new(why: impl ToString) -> Self {
+        Self { why: why.to_string(), seat: None }
+    }
+}

@@ -1,0 +1,57 @@
+//! Gives each worker a core of its own.
+
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
+
+use procfs::{CpuInfo, Current};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use turnstone_protocol::work::HostFault;
+
+/// The most workers that may share one core.
+const MOST_SHARERS: usize = 64;
+
+/// A core that the calling thread is pinned to, and with it all that the thread starts.
+pub(crate) struct Core {
+    pub(crate) number: usize,
+    /// Keeps other workers off the core. It is a socket's name, which needs no file and goes with the process.
+    _claim: UnixDatagram,
+}
+
+impl Core {
+    /// Takes a core that no other worker on this machine has, or else one that the fewest have.
+    pub(crate) fn claim() -> Result<Self, HostFault> {
+        let failed = |error| HostFault::new(format!("cannot pin a worker to a core: {error}"));
+        let allowed = sched_getaffinity(None).map_err(failed)?;
+        let mut cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
+        // Core 0 tends to serve interrupts, so it is taken last.
+        cores.sort_by_cached_key(|&core| (is_second_hyperthread(core), std::cmp::Reverse(core)));
+        for sharers in 0..MOST_SHARERS {
+            for &number in &cores {
+                let name = SocketAddr::from_abstract_name(format!("turnstone-core-{number}-{sharers}"));
+                if let Ok(claim) = name.and_then(|name| UnixDatagram::bind_addr(&name)) {
+                    let mut only = CpuSet::new();
+                    only.set(number);
+                    sched_setaffinity(None, &only).map_err(failed)?;
+                    return Ok(Self { number, _claim: claim });
+                }
+            }
+        }
+        Err(HostFault::new(format!("every core has {MOST_SHARERS} workers already")))
+    }
+}
+
+fn is_second_hyperthread(core: usize) -> bool {
+    let file = format!("/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list");
+    let siblings = std::fs::read_to_string(file).unwrap_or_default();
+    let first = siblings.trim().split([',', '-']).next().and_then(|first| first.parse().ok());
+    first.is_some_and(|first: usize| first != core)
+}
+
+/// The model of a core's processor. Arm's have numbers in place of a name.
+pub(crate) fn processor(core: usize) -> String {
+    let info = CpuInfo::current().ok();
+    let field = |key| info.as_ref()?.get_field(core, key);
+    let numbers = || Some(format!("Arm {} {}", field("CPU implementer")?, field("CPU part")?));
+    let name = field("model name").map(str::to_owned).or_else(numbers);
+    name.unwrap_or_else(|| std::env::consts::ARCH.to_owned())
+}

@@ -1,0 +1,162 @@
+//! Plays one match: the referee, and beside it each seat's sandbox or built-in agent.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha20Rng;
+use turnstone_arena::Catalog;
+use turnstone_protocol::work::{HostFault, Played, SeatLog};
+use turnstone_protocol::{self as wire, Hosting, Plan, Seat, SeatResult, ServerMessage, Terms};
+use turnstone_sdk::host::{DriverOutput, HostClock, MatchLoop, RefereeClock, SeatDriver};
+use turnstone_sdk::{Error, Notice};
+
+use crate::sandbox::Launcher;
+use crate::seat::{InstalledProgram, SandboxDriver, SeatReport};
+
+/// What a built-in agent with a budget of positions is told of its time, so that the clock never stops it.
+const NO_HURRY_MS: u64 = 500_000;
+
+pub(crate) enum Occupant {
+    Program { version: String, installed: InstalledProgram },
+    /// With `most_moves`, it leaves once it has made that many.
+    BuiltIn { name: String, nodes: Option<u64>, most_moves: Option<usize> },
+    Absent,
+}
+
+/// Plays a match, with each seat's name and what sits there. `describe` adds to the referee's plan.
+pub(crate) fn play(
+    launcher: &Arc<Launcher>,
+    catalog: &Catalog,
+    terms: &Terms,
+    seed: [u8; 32],
+    seats: &[(String, Occupant)],
+    describe: impl FnOnce(&mut Plan),
+) -> Result<Played, HostFault> {
+    let match_loop = MatchLoop::new(RefereeClock::Running);
+    let reports: Vec<RefCell<SeatReport>> = seats.iter().map(|_| RefCell::default()).collect();
+    // The dealer has stream 0 of this key.
+    let mut agent_seeds = ChaCha20Rng::from_seed(seed);
+    agent_seeds.set_stream(1);
+    let mut drivers: Vec<Box<dyn SeatDriver>> = Vec::new();
+    let mut players = Vec::new();
+    for ((name, occupant), report) in seats.iter().zip(&reports) {
+        let agent_seed = agent_seeds.random();
+        drivers.push(match occupant {
+            Occupant::Program { installed, .. } => {
+                let keep = |done| *report.borrow_mut() = done;
+                Box::new(SandboxDriver::new(launcher, installed.clone(), keep))
+            }
+            Occupant::BuiltIn { name, nodes, most_moves } => {
+                let agent = catalog.player(name).map_err(HostFault::new)?;
+                let driver = agent.driver(match_loop.waker(), *nodes, Some(agent_seed));
+                Box::new(BuiltIn { driver, has_clock: nodes.is_none(), moves_left: *most_moves, is_leaving: false })
+            }
+            Occupant::Absent => Box::new(Absent { is_asked: false }),
+        });
+        let is_built_in = matches!(occupant, Occupant::BuiltIn { .. });
+        players.push(if is_built_in { wire::Player::house(name) } else { wire::Player::new(name, 1) });
+    }
+    let mut plan = Plan::new(String::new(), terms.clone(), players, seed);
+    plan.started_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
+    // A program is told no name, not even its own, so that copies of it play alike.
+    plan.own_names = Some(Seat::all(seats.len()).map(|seat| format!("seat {seat}")).collect());
+    describe(&mut plan);
+
+    let record = match_loop.run(catalog.games(), plan, &mut drivers, &mut |_, _| {});
+    drop(drivers);
+    let reports: Vec<SeatReport> = reports.into_iter().map(RefCell::into_inner).collect();
+    let mut record = record.map_err(|error: Error| HostFault {
+        why: error.to_string(),
+        seat: reports.iter().position(|report| report.met_host_fault),
+    })?;
+    let mut hosting = Hosting::default();
+    let mut logs = Vec::new();
+    for ((mut report, (_, occupant)), result) in reports.into_iter().zip(seats).zip(&record.results) {
+        report.usage.version = match occupant {
+            Occupant::Program { version, .. } => version.clone(),
+            Occupant::BuiltIn { .. } => concat!("turnstone ", env!("CARGO_PKG_VERSION")).to_owned(),
+            Occupant::Absent => String::new(),
+        };
+        logs.push(SeatLog { verdict: verdict(result, &report.trace), parts: report.log });
+        hosting.seats.push(report.usage);
+    }
+    record.hosted = Some(hosting);
+    Ok(Played { record, logs })
+}
+
+/// A seat's fault in words, with the end of its trace, which the public record does not have.
+pub(crate) fn verdict(result: &SeatResult, trace: &str) -> Option<String> {
+    let detail = match (result.fault?, result.detail.as_deref().unwrap_or_default()) {
+        (wire::Fault::IllegalMove, why) => format!("made an illegal move: {why}"),
+        (wire::Fault::InitTimeout | wire::Fault::TurnTimeout, why) => format!("ran out of time: it {why}"),
+        (_, why) => why.to_owned(),
+    };
+    let hint = if trace.contains("Read-only file system") { "; it may write only in /tmp" } else { "" };
+    let trace = if trace.is_empty() { String::new() } else { format!("; its standard error ended:\n{trace}") };
+    Some(format!("{detail}{hint}{trace}"))
+}
+
+struct BuiltIn {
+    driver: Box<dyn SeatDriver>,
+    has_clock: bool,
+    moves_left: Option<usize>,
+    is_leaving: bool,
+}
+
+impl SeatDriver for BuiltIn {
+    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
+        let mut message = message.clone();
+        if let (ServerMessage::Turn(_), Some(left)) = (&message, &mut self.moves_left) {
+            self.is_leaving = *left == 0;
+            *left = left.saturating_sub(1);
+        }
+        match &mut message {
+            ServerMessage::Turn(_) if self.is_leaving => return Ok(()),
+            ServerMessage::Start(start) if !self.has_clock => {
+                start.init_ms = NO_HURRY_MS;
+                start.turn_ms = NO_HURRY_MS;
+            }
+            ServerMessage::Turn(turn) if !self.has_clock => turn.time_ms = NO_HURRY_MS,
+            _ => {}
+        }
+        self.driver.hear(&message, arrived)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.is_leaving.then(Instant::now).or_else(|| self.driver.deadline())
+    }
+
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        if std::mem::take(&mut self.is_leaving) {
+            return Ok(Some(DriverOutput::Left));
+        }
+        self.driver.poll(watch)
+    }
+
+    fn use_clock(&mut self, clock: &HostClock) {
+        self.driver.use_clock(clock);
+    }
+}
+
+/// The seat of an entrant that has been taken out.
+struct Absent {
+    is_asked: bool,
+}
+
+impl SeatDriver for Absent {
+    fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
+        self.is_asked |= matches!(message, ServerMessage::Start(_));
+        Ok(())
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.is_asked.then(Instant::now)
+    }
+
+    fn poll(&mut self, _: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        let gone = || DriverOutput::Gone("has been taken out of the tournament".to_owned());
+        Ok(std::mem::take(&mut self.is_asked).then(gone))
+    }
+}

@@ -1,0 +1,289 @@
+//! A program in bubblewrap, which runs only while it is thawed, and is held to its limits meanwhile.
+
+mod ending;
+mod launch;
+mod layout;
+mod seccomp;
+mod streams;
+mod taken_time;
+mod usage;
+
+use std::os::fd::OwnedFd;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use turnstone_protocol::work::{HostFault, SandboxLimits};
+
+pub(crate) use self::ending::{Ending, Limit};
+pub(crate) use self::launch::Launcher;
+pub use self::layout::is_visible_to_programs;
+pub(crate) use self::layout::{PROGRAM_FOLDER, SCRATCH_FOLDER, Spec};
+use self::streams::Streams;
+use self::taken_time::{Reading, STALL, own_wait_for_core};
+use self::usage::Usage;
+
+/// The milliseconds between two looks at a running program. It cannot tell when the next will come.
+const LOOK_EVERY_MS: std::ops::Range<u64> = 15..35;
+/// Empty files take memory too, so each counts for this much of the scratch folder.
+const BYTES_PER_FILE: u64 = 4096;
+/// How much of the end of standard error is searched for a runtime's last words.
+const LAST_ERRORS: usize = 8 << 10;
+/// When a whole job is ended from outside, the program may get its signal before the worker does.
+/// The worker waits this long for its own, and so never reports that as the program's crash.
+const SIGNAL_WAIT: Duration = Duration::from_millis(500);
+const FREEZE_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(crate) struct Sandbox {
+    bwrap: Child,
+    /// The first process inside, which leads the group that all the others are in.
+    init: Pid,
+    streams: Streams,
+    /// The scratch folder, which this keeps in being after the program has gone.
+    pub(crate) scratch: OwnedFd,
+    limits: SandboxLimits,
+    usage: Usage,
+    next_look: Instant,
+    turn: Turn,
+    last_errors: Vec<u8>,
+    /// The most memory that the program has been seen to hold.
+    pub(crate) peak_memory: u64,
+}
+
+/// The time since the last thaw.
+struct Turn {
+    began: Reading,
+    printed: u64,
+    has_new_processes: bool,
+    /// How long the worker has been stopped, and how long it had waited for its core at the last stop.
+    stalled: Duration,
+    own_wait: Duration,
+    /// What has been given back to the program.
+    given_back: Duration,
+}
+
+impl Turn {
+    fn begin(usage: &Usage) -> Self {
+        Self {
+            began: Reading::now(usage),
+            printed: 0,
+            has_new_processes: false,
+            stalled: Duration::ZERO,
+            own_wait: own_wait_for_core(),
+            given_back: Duration::ZERO,
+        }
+    }
+}
+
+impl Sandbox {
+    fn new(bwrap: Child, init: Pid, mut streams: Streams, scratch: OwnedFd, limits: SandboxLimits) -> Self {
+        // The shell that starts the program waits for this line.
+        streams.queue(b"\n");
+        let usage = Usage::of(init);
+        Self {
+            bwrap,
+            init,
+            streams,
+            scratch,
+            limits,
+            next_look: Instant::now(),
+            turn: Turn::begin(&usage),
+            usage,
+            last_errors: Vec::new(),
+            peak_memory: 0,
+        }
+    }
+
+    /// The program gets these bytes when it next runs.
+    pub(crate) fn send(&mut self, bytes: &[u8]) {
+        self.streams.queue(bytes);
+    }
+
+    pub(crate) fn thaw(&mut self) {
+        self.turn = Turn::begin(&self.usage);
+        self.plan_next_look();
+        self.run_on();
+    }
+
+    /// Thaws the program for more of the same turn.
+    pub(crate) fn run_on(&mut self) {
+        self.streams.flush();
+        self.signal(Signal::CONT);
+    }
+
+    pub(crate) fn freeze(&mut self) {
+        self.signal(Signal::STOP);
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        // Once bubblewrap has exited, the group's id may be another's.
+        if matches!(self.bwrap.try_wait(), Ok(None)) {
+            let _ = kill_process_group(self.init, signal);
+        }
+    }
+
+    /// Sleeps until the program writes or is due for a look, or for `longest`.
+    pub(crate) fn wait(&mut self, longest: Duration) {
+        let began = Instant::now();
+        let timeout = longest.min(self.next_look.saturating_duration_since(began));
+        self.streams.wait(timeout);
+        let overslept = began.elapsed().saturating_sub(timeout);
+        if overslept > STALL {
+            // A program with many threads can keep the worker waiting, which is no stall.
+            let before = std::mem::replace(&mut self.turn.own_wait, own_wait_for_core());
+            let stalled = overslept.saturating_sub(self.turn.own_wait.saturating_sub(before));
+            self.turn.stalled += if stalled > STALL { stalled } else { Duration::ZERO };
+        }
+        self.streams.flush();
+    }
+
+    /// What has come on standard output. It is not counted against the limit.
+    pub(crate) fn read_output(&mut self) -> Vec<u8> {
+        self.streams.read_output()
+    }
+
+    pub(crate) fn read_errors(&mut self) -> Vec<u8> {
+        let bytes = self.streams.read_errors();
+        self.count_printed(bytes.len());
+        self.last_errors.extend_from_slice(&bytes);
+        self.last_errors.drain(..self.last_errors.len().saturating_sub(LAST_ERRORS));
+        bytes
+    }
+
+    pub(crate) fn count_printed(&mut self, bytes: usize) {
+        self.turn.printed += bytes as u64;
+    }
+
+    /// The CPU time of all its processes, at the last look.
+    pub(crate) fn cpu(&self) -> Duration {
+        self.usage.cpu
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.streams.is_closed
+    }
+
+    pub(crate) fn is_asleep(&self) -> bool {
+        !Usage::of(self.init).has_runnable_thread()
+    }
+
+    fn plan_next_look(&mut self) {
+        self.next_look = Instant::now() + Duration::from_millis(rand::random_range(LOOK_EVERY_MS));
+    }
+
+    fn measure(&mut self) {
+        let mut usage = Usage::of(self.init);
+        usage.cpu = usage.cpu.max(self.usage.cpu);
+        self.turn.has_new_processes |= !usage.processes.is_subset(&self.usage.processes);
+        self.usage = usage;
+    }
+
+    /// Looks at the program now, and gives any limit that it is over.
+    pub(crate) fn look(&mut self) -> Option<Ending> {
+        self.measure();
+        self.plan_next_look();
+        let limits = self.limits;
+        let memory = self.usage.memory_bytes(limits.memory_mb << 20);
+        self.peak_memory = self.peak_memory.max(memory);
+        let is_scratch_full = rustix::fs::fstatvfs(&self.scratch).is_ok_and(|disk| {
+            disk.f_bfree == 0 || (disk.f_files - disk.f_ffree) * BYTES_PER_FILE > limits.scratch_mb << 20
+        });
+        let checks = [
+            (self.usage.threads > limits.processes, Limit::Processes),
+            (memory > limits.memory_mb << 20, Limit::Memory),
+            (is_scratch_full, Limit::Scratch),
+            (self.turn.printed > limits.output_kb << 10, Limit::Output),
+        ];
+        let (_, limit) = checks.into_iter().find(|&(is_over, _)| is_over)?;
+        Some(Ending::WentOver(limit, limits))
+    }
+
+    /// Whether the program has ended, or must. Read its output and errors first.
+    pub(crate) fn ending(&mut self) -> Result<Option<Ending>, HostFault> {
+        let is_due = Instant::now() >= self.next_look || self.turn.printed > self.limits.output_kb << 10;
+        if !self.streams.is_closed {
+            return Ok(if is_due { self.look() } else { None });
+        }
+        if let Some(ending) = self.look() {
+            return Ok(Some(ending));
+        }
+        let status = self.bwrap.wait().map_err(HostFault::new)?;
+        let code = status.code().ok_or_else(|| {
+            HostFault::new(format!("a sandbox was killed from outside ({status})"))
+        })?;
+        if [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM].iter().any(|one| code == 128 + one.as_raw()) {
+            std::thread::sleep(SIGNAL_WAIT);
+        }
+        Ok(Some(Ending::of_exit(code, &String::from_utf8_lossy(&self.last_errors), self.limits)))
+    }
+
+    /// How much of this turn the host has taken from the program, that has yet to be given back.
+    pub(crate) fn time_taken_away(&mut self) -> Duration {
+        self.measure();
+        let interval = |this: &Self| Reading::now(&this.usage).since(&this.turn.began, this.turn.stalled);
+        if !interval(self).may_have_lost_time() {
+            return Duration::ZERO;
+        }
+        // The kernel adds a wait to a thread's count only when the thread next runs, as it must to stop.
+        self.freeze();
+        let began = Instant::now();
+        while self.usage.has_runnable_thread() && began.elapsed() < FREEZE_TIMEOUT {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.measure();
+        let interval = interval(self);
+        let stopped_at = Instant::now();
+        let taken = if self.turn.has_new_processes { interval.taken_by_probe() } else { interval.taken() };
+        let mut more = taken.saturating_sub(self.turn.given_back);
+        if more < Duration::from_millis(2) {
+            more = Duration::ZERO;
+        }
+        self.turn.given_back += more;
+        self.signal(Signal::CONT);
+        more + stopped_at.elapsed()
+    }
+
+    /// What this turn has been given back so far.
+    pub(crate) fn given_back(&self) -> Duration {
+        self.turn.given_back
+    }
+
+    /// Lets a thawed script run to its end, and gives `take` all that it writes. `Err` within says how it failed.
+    pub(crate) fn run_to_end(
+        &mut self,
+        time: Duration,
+        take: &mut dyn FnMut(Written<'_>),
+    ) -> Result<Result<(), Ending>, HostFault> {
+        let mut deadline = Instant::now() + time;
+        loop {
+            self.wait(deadline.saturating_duration_since(Instant::now()));
+            take(Written::Output(&self.read_output()));
+            take(Written::Errors(&self.read_errors()));
+            match self.ending()? {
+                Some(Ending::Exited(0)) => return Ok(Ok(())),
+                Some(ending) => return Ok(Err(ending)),
+                None if Instant::now() < deadline => continue,
+                None => deadline += self.time_taken_away(),
+            }
+            if self.given_back() > 2 * time {
+                return Err(HostFault::new("other work on this machine keeps taking a worker's core"));
+            }
+            if Instant::now() >= deadline {
+                return Ok(Err(Ending::RanOutOfTime(time.as_secs())));
+            }
+        }
+    }
+}
+
+pub(crate) enum Written<'a> {
+    Output(&'a [u8]),
+    Errors(&'a [u8]),
+}
+
+impl Drop for Sandbox {
+    /// When the first process dies, the kernel kills the rest, and only then does bubblewrap exit.
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        let _ = self.bwrap.wait();
+    }
+}

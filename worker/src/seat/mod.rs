@@ -1,0 +1,268 @@
+//! Drives a seat with a sandboxed program, which is frozen whenever the seat is not being asked.
+
+mod log;
+mod move_files;
+mod stdio;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use turnstone_arena::host::{Request, RequestKind, fill_in_arguments};
+use turnstone_protocol::work::{AgentProtocol, HostFault, LogPart, Program, SandboxLimits};
+use turnstone_protocol::{SeatUsage, ServerMessage, Start};
+use turnstone_sdk::host::{DriverOutput, Freezable, SeatDriver};
+use turnstone_sdk::ttt::{Mark, Setup, Ttt};
+use turnstone_sdk::{Error, Game, Notice};
+
+use self::log::Log;
+use self::move_files::MoveFiles;
+use self::stdio::Stdio;
+use crate::sandbox::{Ending, Launcher, SCRATCH_FOLDER, Sandbox, Spec};
+use crate::unsandboxed::in_scratch_folder;
+
+/// A match is void if a turn has lost both this much and twice its limit to the host.
+const MOST_TAKEN: Duration = Duration::from_secs(1);
+
+/// Stands between the referee's messages and one way in which programs play.
+trait Translator {
+    fn tell(&mut self, message: &ServerMessage, sandbox: &mut Sandbox);
+
+    /// Called just before the program is thawed.
+    fn prepare_turn(&mut self, _: &Sandbox) {}
+
+    /// Takes what came on standard output.
+    fn take_output(&mut self, _: &[u8]) {}
+
+    fn answer(
+        &mut self,
+        request: Request,
+        sandbox: &Sandbox,
+        watch: &mut dyn FnMut(Notice<'_>),
+    ) -> Option<DriverOutput>;
+
+    /// How often `answer` must be called, if the program writes nothing.
+    fn longest_sleep(&self) -> Duration {
+        Duration::MAX
+    }
+}
+
+/// A built program whose files are on this machine.
+#[derive(Clone)]
+pub(crate) struct InstalledProgram {
+    pub(crate) program: Program,
+    pub(crate) folder: PathBuf,
+    pub(crate) limits: SandboxLimits,
+}
+
+/// What a seat has to tell once its match is over.
+#[derive(Default)]
+pub(crate) struct SeatReport {
+    pub(crate) usage: SeatUsage,
+    pub(crate) log: Vec<LogPart>,
+    /// The end of what the program wrote on standard error when it last ran.
+    pub(crate) trace: String,
+    /// Whether the host failed while it served this seat.
+    pub(crate) met_host_fault: bool,
+}
+
+pub(crate) struct SandboxDriver<'a> {
+    launcher: Arc<Launcher>,
+    installed: InstalledProgram,
+    running: Option<(Sandbox, Box<dyn Translator>)>,
+    /// Why the program can play no more, which it is told of at its next request.
+    failure: Option<String>,
+    /// The newest request, and whether the program is running for it.
+    request: Option<Request>,
+    is_thawed: bool,
+    /// The program's CPU time up to its last freeze.
+    cpu: Duration,
+    log: Log,
+    report: SeatReport,
+    /// Is given the report when the driver is dropped.
+    on_end: Box<dyn FnMut(SeatReport) + 'a>,
+}
+
+impl<'a> SandboxDriver<'a> {
+    pub(crate) fn new(
+        launcher: &Arc<Launcher>,
+        installed: InstalledProgram,
+        on_end: impl FnMut(SeatReport) + 'a,
+    ) -> Self {
+        Self {
+            launcher: Arc::clone(launcher),
+            log: Log::new((installed.limits.log_kb << 10) as usize),
+            installed,
+            running: None,
+            failure: None,
+            request: None,
+            is_thawed: false,
+            cpu: Duration::ZERO,
+            report: SeatReport::default(),
+            on_end: Box::new(on_end),
+        }
+    }
+
+    fn start(&mut self, start: &Start) -> Result<(), HostFault> {
+        let InstalledProgram { program, folder, limits } = &self.installed;
+        if let Some(runtime) = &program.runtime {
+            self.launcher.tools.program(runtime)?;
+        }
+        if program.protocol == AgentProtocol::Stdio {
+            let sandbox = self.launcher.start(&Spec::new(folder, &program.run, *limits))?;
+            self.running = Some((sandbox, Box::new(Stdio::new())));
+            return Ok(());
+        }
+        let setup = serde_json::from_str(start.setup.get()).ok().filter(|_| start.game == Ttt::NAME);
+        let Some(Setup { size, k, .. }) = setup else {
+            self.failure = Some(format!("plays through move files, which are for ttt, not {}", start.game));
+            return Ok(());
+        };
+        let mark = Mark::of(start.seat);
+        let run = in_scratch_folder(&fill_in_arguments(&program.run, size, k, mark));
+        // It may never read its standard input, and what it prints is only a log.
+        let script = format!("cd {SCRATCH_FOLDER}; exec </dev/null >&2\n{run}");
+        let sandbox = self.launcher.start(&Spec::new(folder, &script, *limits))?;
+        let files = MoveFiles::new(mark, program.reads_a_pipe, &sandbox).map_err(HostFault::new)?;
+        self.running = Some((sandbox, Box::new(files)));
+        Ok(())
+    }
+
+    fn host_fault(&mut self, fault: HostFault) -> Error {
+        self.report.met_host_fault = true;
+        Error::Host(fault.why)
+    }
+
+    fn next_output(
+        &mut self,
+        request: Request,
+        watch: &mut dyn FnMut(Notice<'_>),
+    ) -> Result<Option<DriverOutput>, HostFault> {
+        let Some((sandbox, translator)) = &mut self.running else {
+            return Ok(self.failure.take().map(DriverOutput::Gone));
+        };
+        let output = sandbox.read_output();
+        sandbox.count_printed(output.len());
+        translator.take_output(&output);
+        self.log.push(&sandbox.read_errors());
+        let ending = match translator.answer(request, sandbox, watch) {
+            Some(DriverOutput::Reply(reply)) if request.is_answered_by(&reply) => {
+                // The look takes time, in which the program must not think on.
+                sandbox.freeze();
+                match sandbox.look() {
+                    None => return Ok(Some(DriverOutput::Reply(reply))),
+                    over_a_limit => over_a_limit,
+                }
+            }
+            Some(output) => return Ok(Some(output)),
+            None => sandbox.ending()?,
+        };
+        Ok(ending.map(|ending| DriverOutput::Gone(verdict(ending, request))))
+    }
+}
+
+/// Worded to follow "the program".
+fn verdict(ending: Ending, request: Request) -> String {
+    match (ending, request.kind) {
+        (Ending::Exited(126 | 127), _) | (Ending::WentOver(..) | Ending::RanOutOfTime(_), _) => {
+            ending.to_string()
+        }
+        (_, RequestKind::Start) => format!("{ending} before it was ready"),
+        (_, RequestKind::Turn) => format!("{ending} before it had made its move"),
+    }
+}
+
+impl SeatDriver for SandboxDriver<'_> {
+    fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
+        match message {
+            ServerMessage::Start(start) => self.start(start).map_err(|fault| self.host_fault(fault))?,
+            ServerMessage::Turn(_) => self.log.begin_turn(),
+            _ => {}
+        }
+        self.request = Request::of(message).or(self.request);
+        if let Some((sandbox, translator)) = &mut self.running {
+            translator.tell(message, sandbox);
+        }
+        Ok(())
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        None
+    }
+
+    fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
+        let Some(request) = self.request.filter(|_| self.is_thawed) else { return Ok(None) };
+        let output = self.next_output(request, watch).map_err(|fault| self.host_fault(fault))?;
+        match &output {
+            Some(DriverOutput::Gone(_)) => {
+                self.freeze();
+                self.running = None;
+            }
+            Some(DriverOutput::Reply(reply)) if request.is_answered_by(reply) => self.is_thawed = false,
+            _ => {}
+        }
+        Ok(output)
+    }
+
+    fn freezable(&mut self) -> Option<&mut dyn Freezable> {
+        Some(self)
+    }
+}
+
+impl Freezable for SandboxDriver<'_> {
+    fn thaw(&mut self) {
+        self.is_thawed = true;
+        if let Some((sandbox, translator)) = &mut self.running {
+            translator.prepare_turn(sandbox);
+            sandbox.thaw();
+        }
+    }
+
+    fn freeze(&mut self) {
+        let was_running = std::mem::take(&mut self.is_thawed);
+        let Some((sandbox, _)) = &mut self.running else { return };
+        if was_running {
+            sandbox.freeze();
+            sandbox.look();
+        }
+        self.log.push(&sandbox.read_errors());
+        let usage = &mut self.report.usage;
+        let before = std::mem::replace(&mut self.cpu, sandbox.cpu());
+        usage.cpu_ms.push((self.cpu - before).as_micros() as f64 / 1000.0);
+        usage.memory_mb = sandbox.peak_memory.div_ceil(1 << 20);
+        usage.excused_ms += sandbox.given_back().as_millis() as u64;
+    }
+
+    fn wait(&mut self, longest: Duration) {
+        let Some((sandbox, translator)) = &mut self.running else { return };
+        // The referee could not read the program's answer, and still waits for one.
+        if !std::mem::replace(&mut self.is_thawed, true) {
+            sandbox.run_on();
+        }
+        sandbox.wait(longest.min(translator.longest_sleep()));
+    }
+
+    fn time_taken_away(&mut self) -> Result<Duration, Error> {
+        let (Some((sandbox, _)), Some(request)) = (&mut self.running, self.request) else {
+            return Ok(Duration::ZERO);
+        };
+        let taken = sandbox.time_taken_away();
+        let in_all = sandbox.given_back();
+        if in_all > MOST_TAKEN.max(2 * Duration::from_millis(request.limit_ms)) {
+            return Err(self.host_fault(HostFault::new(format!(
+                "other work on a worker's machine took its core for {} ms of a turn of {} ms",
+                in_all.as_millis(),
+                request.limit_ms
+            ))));
+        }
+        Ok(taken)
+    }
+}
+
+impl Drop for SandboxDriver<'_> {
+    fn drop(&mut self) {
+        self.report.trace = self.log.trace();
+        self.report.log = self.log.finish();
+        (self.on_end)(std::mem::take(&mut self.report));
+    }
+}

@@ -1,0 +1,99 @@
+//! The compilers, runtimes and libraries that hand-ins get from the machine.
+
+mod rust_sdk;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use turnstone_handins::Need;
+use turnstone_protocol::work::HostFault;
+
+pub(crate) use self::rust_sdk::RustTools;
+pub use self::rust_sdk::prepare_rust_sdk;
+
+/// Names more folders that programs may read, such as a virtual environment, parted as `PATH` is.
+const TOOLS_VARIABLE: &str = "TURNSTONE_TOOLS";
+const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+const GSON_JAR: &str = "share/java/gson.jar";
+const JSON_HEADER: &str = "include/nlohmann/json.hpp";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Toolchain {
+    /// The folders of `TURNSTONE_TOOLS`.
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) path: OsString,
+}
+
+impl Toolchain {
+    /// The tools that a sandbox can see: the system's, and those of `TURNSTONE_TOOLS`.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "it is for sandboxes"))]
+    pub(crate) fn for_sandboxes() -> Result<Self, HostFault> {
+        let named = std::env::var_os(TOOLS_VARIABLE).unwrap_or_default();
+        let mut folders = Vec::new();
+        for folder in std::env::split_paths(&named).filter(|folder| folder != Path::new("")) {
+            if !folder.is_absolute() || !folder.is_dir() {
+                let folder = folder.display();
+                let why = format!("{TOOLS_VARIABLE} has {folder}, which is no folder's full path");
+                return Err(HostFault::new(why));
+            }
+            folders.push(folder);
+        }
+        let bins = folders.iter().map(|folder| folder.join("bin"));
+        let path = std::env::join_paths(bins.chain(SYSTEM_PATH.map(PathBuf::from)));
+        Ok(Self { folders, path: path.map_err(HostFault::new)? })
+    }
+
+    /// The tools that the user would get by typing their names.
+    pub(crate) fn of_user() -> Self {
+        Self { folders: Vec::new(), path: std::env::var_os("PATH").unwrap_or_default() }
+    }
+
+    pub(crate) fn program(&self, name: &str) -> Result<PathBuf, HostFault> {
+        which::which_in(name, Some(&self.path), "/").map_err(|_| {
+            let advice = match which::which(name) {
+                Ok(found) => format!(
+                    "no sandbox sees {}, so name the folder above its bin in {TOOLS_VARIABLE}",
+                    found.display()
+                ),
+                Err(_) => "install it".to_owned(),
+            };
+            HostFault::new(format!("this machine lacks `{name}`; {advice}"))
+        })
+    }
+
+    /// A library's file, in one of the tools' folders or the system's.
+    fn library(&self, file: &str) -> Option<PathBuf> {
+        let system = ["/usr/local", "/usr", "/opt/homebrew"].map(PathBuf::from);
+        self.folders.iter().chain(&system).map(|top| top.join(file)).find(|path| path.exists())
+    }
+
+    pub(crate) fn gson_jar(&self) -> Option<PathBuf> {
+        std::env::var_os("GSON_JAR").map(PathBuf::from).or_else(|| self.library(GSON_JAR))
+    }
+
+    /// Fails, and names what to install, unless the machine has all of `needs`. Gives Rust's tools
+    /// if they are among those.
+    pub(crate) fn provide(&self, needs: &[Need]) -> Result<Option<RustTools>, HostFault> {
+        let lacks = |what: &str| Err(HostFault::new(format!("this machine lacks {what}")));
+        for need in needs {
+            match need {
+                Need::Program("rustc") | Need::RustSdk => {}
+                Need::Program(name) => drop(self.program(name)?),
+                Need::Gson if !self.gson_jar().is_some_and(|jar| jar.exists()) => {
+                    return lacks("Gson; install libgoogle-gson-java, or set GSON_JAR");
+                }
+                Need::NlohmannJson if self.library(JSON_HEADER).is_none() => {
+                    return lacks("nlohmann/json.hpp; install nlohmann-json3-dev");
+                }
+                Need::Gson | Need::NlohmannJson => {}
+            }
+        }
+        let needs_sdk = needs.iter().any(|need| matches!(need, Need::RustSdk));
+        let needs_rustc = needs.iter().any(|need| matches!(need, Need::Program("rustc")));
+        if !needs_sdk && !needs_rustc {
+            return Ok(None);
+        }
+        self.program("cc")?;
+        RustTools::find(needs_sdk).map(Some)
+    }
+}

@@ -1,0 +1,40 @@
+//! What stands in for the sandbox on a system that has none.
+
+use std::path::Path;
+
+use turnstone_arena::Catalog;
+use turnstone_protocol::work::{FromWorker, HostFault, SandboxLimits, to_lines};
+use turnstone_sdk::{Error, Player, Table};
+
+const ADVICE: &str = "sandboxes need Linux; on Windows and macOS, use Docker as docs/hosted.md says";
+
+pub struct SandboxedPlayers;
+
+impl SandboxedPlayers {
+    pub fn new(_: SandboxLimits) -> Result<Self, Error> {
+        Err(Error::Host(ADVICE.to_owned()))
+    }
+
+    pub fn player(&self, _: &str, _: &Catalog, _: &Table) -> Result<Player, Error> {
+        Err(Error::Host(ADVICE.to_owned()))
+    }
+}
+
+pub fn is_visible_to_programs(_: &Path) -> bool {
+    false
+}
+
+pub fn work_on_stdio(_: &Catalog) -> Result<(), HostFault> {
+    print!("{}", to_lines(&FromWorker::Unfit(ADVICE.to_owned())).concat());
+    Err(HostFault::new(ADVICE))
+}
+
+pub fn work_for_server(
+    _: &Catalog,
+    _: &str,
+    _: Option<&Path>,
+    _: &dyn Fn() -> Result<String, HostFault>,
+    _: &dyn Fn(&str),
+) -> Result<(), HostFault> {
+    Err(HostFault::new(ADVICE))
+}
