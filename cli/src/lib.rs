@@ -12,6 +12,7 @@
 //! `docs/add-a-game.md` in the repository walks through such a program. This crate sets the
 //! program's global allocator.
 
+mod agents;
 mod commands;
 mod house;
 mod output;
@@ -19,6 +20,7 @@ mod records;
 mod remote;
 #[doc(hidden)]
 pub mod signals;
+mod workers;
 
 use std::process::ExitCode;
 

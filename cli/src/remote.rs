@@ -14,15 +14,15 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 pub(crate) const USUAL_DATA: &str = "turnstone-data";
 pub(crate) const USUAL_WEB: &str = "127.0.0.1:8080";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The server")]
 pub(crate) struct ServerArgs {
     /// The server's data folder, which holds its admin token and its address
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = USUAL_DATA, global = true)]
-    data: PathBuf,
+    pub(crate) data: PathBuf,
     /// Its web port, as HOST:PORT or a URL. From another machine, set TURNSTONE_ADMIN_TOKEN too
     #[arg(long, value_name = "ADDR", global = true)]
-    http: Option<String>,
+    pub(crate) http: Option<String>,
     /// With https://, trust the certificates in this PEM file, and not the system's
     #[arg(long, value_name = "FILE", global = true)]
     ca: Option<PathBuf>,
@@ -91,6 +91,12 @@ impl ServerArgs {
 }
 
 impl Remote {
+    /// A server at this URL on this machine.
+    pub(crate) fn local(url: String, token: String) -> Result<Self> {
+        let args = ServerArgs { data: PathBuf::new(), http: Some(url), ca: None };
+        Ok(Self { token, ..args.as_guest()? })
+    }
+
     pub(crate) fn text(&self, path: &str) -> Result<String> {
         let request = self.agent.get(format!("{}{path}", self.url));
         self.answer(request.header("Authorization", format!("Bearer {}", self.token)).call())
@@ -101,11 +107,17 @@ impl Remote {
     }
 
     pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
-        let request =
-            self.agent.post(format!("{}{path}", self.url)).content_type("application/json");
-        let sent = request
-            .header("Authorization", format!("Bearer {}", self.token))
-            .send(serde_json::to_string(body)?);
+        self.post_bytes(path, "application/json", &serde_json::to_vec(body)?)
+    }
+
+    pub(crate) fn post_bytes<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        kind: &str,
+        body: &[u8],
+    ) -> Result<T> {
+        let request = self.agent.post(format!("{}{path}", self.url)).content_type(kind);
+        let sent = request.header("Authorization", format!("Bearer {}", self.token)).send(body);
         self.parse(&self.answer(sent)?)
     }
 

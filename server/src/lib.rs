@@ -5,7 +5,7 @@
 //! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
 // The modules are layers, and each uses only those after it in this list: listener, web, services,
-// tournaments, lobby, matches, session, net, store, config, host, runtime. This file wires them together.
+// tournaments, workers, lobby, matches, session, net, store, config, host, runtime. This file wires them together.
 mod config;
 mod host;
 mod listener;
@@ -18,6 +18,7 @@ mod session;
 mod store;
 mod tournaments;
 mod web;
+mod workers;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -46,6 +47,8 @@ use self::tournaments::DirectorContext;
 pub use self::tournaments::{Admin, ApiError};
 use self::web::Web;
 pub use self::web::{replay_html, replay_html_with};
+pub use self::workers::LocalWorkers;
+use self::workers::{WorkerPool, start_local_workers};
 
 /// How often [`Server::drain`] looks whether the matches have ended.
 const DRAIN_POLL: Duration = Duration::from_millis(20);
@@ -103,7 +106,12 @@ impl Server {
             metrics: metrics.clone(),
             shutdown: shutdown.clone(),
         });
+        let workers = Arc::new(WorkerPool::new(store.clone(), services.worker_token.as_deref()));
+        if let Some(local) = services.workers.clone() {
+            start_local_workers(&workers, local, &shutdown);
+        }
         let directors = DirectorContext {
+            workers: workers.clone(),
             lobbies: lobbies.clone(),
             sessions: registry,
             runner: runner.clone(),
@@ -118,7 +126,7 @@ impl Server {
         if let Some(tls) = tls.clone() {
             tokio::spawn(shutdown.stopping.clone().run_until_cancelled_owned(tls.watch()));
         }
-        let web = Web::new(&config, services, &sessions, &lobbies, &feeds, &tournaments);
+        let web = Web::new(&config, services, &sessions, &lobbies, &feeds, &workers, &tournaments);
         Self { config, tls, metrics, shutdown, sessions, runner, lobbies, tournaments, web }
     }
 

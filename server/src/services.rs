@@ -6,6 +6,7 @@ use crate::host::{House, Reviewer};
 use crate::matches::FeedObserver;
 use crate::net::Tls;
 use crate::store::Store;
+use crate::workers::LocalWorkers;
 
 /// The parts that the host supplies.
 #[derive(Clone)]
@@ -28,6 +29,10 @@ pub struct Services {
     pub tls: Option<Tls>,
     /// The zips that the web port offers, by file name.
     pub starters: Vec<(String, Vec<u8>)>,
+    /// The workers that the server starts for hosted tournaments. By default there are none.
+    pub workers: Option<LocalWorkers>,
+    /// The token with which other workers connect. Without one, none can.
+    pub worker_token: Option<String>,
 }
 
 impl Services {
@@ -42,6 +47,8 @@ impl Services {
             simulation: None,
             tls: None,
             starters: Vec::new(),
+            workers: None,
+            worker_token: None,
         }
     }
 }

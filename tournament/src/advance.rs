@@ -1,8 +1,8 @@
 //! What a tournament does next, once every scheduled match is played.
 
-use rand::Rng;
+use rand::{Rng, RngExt};
 
-use crate::schedule::{knockout, league};
+use crate::schedule::{knockout, league, number_deals};
 use crate::{Entry, Format, Stage, TournamentState};
 
 impl TournamentState {
@@ -42,6 +42,11 @@ impl TournamentState {
         field
     }
 
+    /// Whether the newest phase is a knockout that will go on once this round is played.
+    pub(crate) fn has_rounds_to_come(&self) -> bool {
+        self.state != crate::State::Finished && self.unfinished_knockout().is_some()
+    }
+
     /// The newest round, if the newest phase is a knockout that has yet to reach its final.
     fn unfinished_knockout(&self) -> Option<&Stage> {
         let round = self.stages_of(self.phase()?).last()?;
@@ -68,13 +73,19 @@ impl TournamentState {
     fn schedule(&self, phase: usize, field: Vec<usize>, rng: &mut dyn Rng) -> Entry {
         let config = &self.rules.phases[phase];
         let mut stage = Stage { phase, field, ..Stage::default() };
-        let fixtures = match config.format {
+        let is_hosted = self.rules.is_hosted();
+        let mut fixtures = match config.format {
             _ if stage.field.len() < 2 => Vec::new(),
-            Format::League => league::schedule(config, &mut stage, rng),
+            Format::League => league::schedule(config, &mut stage, is_hosted, rng),
             Format::Knockout => {
                 knockout::schedule(config, &mut stage, self.stages_of(phase).count(), rng)
             }
         };
+        if is_hosted {
+            stage.secret =
+                Some(format!("{:032x}{:032x}", rng.random::<u128>(), rng.random::<u128>()));
+            number_deals(&mut fixtures, self.fixtures.len());
+        }
         Entry::Scheduled { stage, fixtures }
     }
 
@@ -99,7 +110,9 @@ impl TournamentState {
             let count = (0..self.entrants.len()).filter(may_play).count();
             before = config.top.map_or(count, |top| top.min(count).min(before));
             total += match config.format {
-                Format::League => league::Shape::of(config, before).matches(),
+                Format::League => {
+                    league::Shape::of(config, before, self.rules.is_hosted()).matches()
+                }
                 Format::Knockout => knockout::matches(config, before),
             };
         }

@@ -7,6 +7,7 @@ use turnstone_games::{Games, ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, Terms, names, no_such};
 
 use crate::errors::{ActionError, UnplayableError};
+use crate::hosted_config::HostedConfig;
 use crate::roster::{self, Headings};
 use crate::text_file::FileError;
 use crate::toml_file::{KeyError, TomlFile, check_game_keys, number};
@@ -17,6 +18,8 @@ const DAY_MS: u64 = 86_400_000;
 #[serde(deny_unknown_fields)]
 pub struct TournamentConfig {
     pub name: String,
+    /// Empty if the hand-ins name the entrants.
+    #[serde(default)]
     pub roster: String,
     name_column: Option<Headings>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +34,8 @@ pub struct TournamentConfig {
     pub anonymous: bool,
     absent_ms: Option<u64>,
     connections: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosted: Option<Box<HostedConfig>>,
     #[serde(default, rename = "phase")]
     pub phases: Vec<Phase>,
 }
@@ -109,6 +114,12 @@ impl TournamentConfig {
         let config: Self = source.read()?;
         let blame =
             |(phase, error): ConfigError| source.blame(phase.map(|at| ("phase", at)), error);
+        if let Some(Err(error)) = config.hosted.as_ref().map(|hosted| hosted.checked_limits()) {
+            return Err(source.blame(Some(("hosted", 0)), error));
+        }
+        if config.roster.is_empty() && config.submissions().is_none() {
+            return Err(source.blame(None, ParamError::new("roster", "missing key `roster`")));
+        }
         config.check(games, bots).map_err(blame)?;
         Ok(config)
     }
@@ -129,6 +140,9 @@ impl TournamentConfig {
         self.roster_keys().check().map_err(|error| (None, error.into()))?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS).map_err(|error| (None, error.into()))?;
         number("connections", self.connections, 1, 1..=64).map_err(|error| (None, error.into()))?;
+        if let Some(hosted) = &self.hosted {
+            hosted.checked_limits().map_err(|error| (None, error.into()))?;
+        }
         if self.phases.is_empty() {
             return Err(own("phase", "add a [[phase]], with at least its `game`".into()));
         }
@@ -178,6 +192,34 @@ impl TournamentConfig {
             id_column: self.id_column.as_ref().map(Headings::as_slice),
             encoding: self.encoding.as_deref(),
         }
+    }
+
+    /// Whether the server runs the entrants' programs itself.
+    pub fn is_hosted(&self) -> bool {
+        self.hosted.is_some()
+    }
+
+    /// The settings that bear on play and differ in `new`, each in a few words.
+    pub fn changes_to_play(&self, new: &Self) -> Vec<String> {
+        let phases = 0..self.phases.len().max(new.phases.len());
+        let changed = phases.filter(|&phase| self.phases.get(phase) != new.phases.get(phase));
+        let mut changes: Vec<String> =
+            changed.map(|phase| format!("phase {}", phase + 1)).collect();
+        let terms =
+            |config: &Self| config.hosted.as_ref().map(|one| (one.limits(), one.agent_defaults()));
+        for (what, has_changed) in [
+            ("[hosted]", terms(self) != terms(new)),
+            ("`baselines`", self.baselines != new.baselines),
+            ("`anonymous`", self.anonymous != new.anonymous),
+        ] {
+            changes.extend(has_changed.then(|| what.to_owned()));
+        }
+        changes
+    }
+
+    /// The download that the file names.
+    pub fn submissions(&self) -> Option<&str> {
+        self.hosted.as_ref()?.submissions.as_deref()
     }
 
     pub fn connections(&self) -> usize {

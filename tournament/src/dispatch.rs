@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use crate::{Entry, TournamentState};
+use crate::{Entry, Status, TournamentState};
 
 /// Where an entrant is, at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Presence {
 pub struct Dispatcher {
     /// For each entrant, its pending and waiting matches that are not being played.
     queues: Vec<BTreeSet<usize>>,
+    /// All the matches of those queues.
+    open: BTreeSet<usize>,
     running: HashSet<usize>,
     /// Entrants that were free, and found no match. Only another's becoming free can change that.
     idle: Vec<bool>,
@@ -43,13 +45,14 @@ impl Dispatcher {
     pub fn new(tournament: &TournamentState, running: HashSet<usize>) -> Self {
         let mut queues = vec![BTreeSet::new(); tournament.entrants.len()];
         let open = tournament.pending_fixtures().chain(tournament.waiting.iter().copied());
-        for fixture in open.filter(|fixture| !running.contains(fixture)) {
+        let open: BTreeSet<usize> = open.filter(|fixture| !running.contains(fixture)).collect();
+        for &fixture in &open {
             for &entrant in &tournament.fixtures[fixture].seats {
                 queues[entrant].insert(fixture);
             }
         }
         let limit = TimeLimit::of(tournament, &running);
-        Self { idle: vec![false; queues.len()], queues, running, limit }
+        Self { idle: vec![false; queues.len()], queues, open, running, limit }
     }
 
     pub fn running(&self) -> &HashSet<usize> {
@@ -110,6 +113,39 @@ impl Dispatcher {
         }
     }
 
+    /// In a hosted tournament, takes the first fixture that is not `held`. A program can play any
+    /// number of matches at once, so nobody need be free.
+    pub fn pick_hosted(
+        &mut self,
+        tournament: &TournamentState,
+        elapsed: Duration,
+        held: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        if let Some(limit) = &mut self.limit {
+            let presence = vec![Presence::Expected(1); tournament.entrants.len()];
+            while limit.open_round(tournament, &presence, elapsed) {}
+        }
+        let can_start = |&number: &usize| {
+            let fixture = &tournament.fixtures[number];
+            // A waiting match is never a walkover.
+            let would_forfeit = |&one: &usize| {
+                tournament.entrants[one].status != Status::Active && fixture.counts_for(one)
+            };
+            self.is_round_open(number, tournament)
+                && !(tournament.waits(number) && fixture.seats.iter().any(would_forfeit))
+                && !tournament.is_held(number)
+                && !held(number)
+        };
+        let number = self.open.iter().copied().find(can_start)?;
+        self.take(number, tournament, &mut []);
+        Some(number)
+    }
+
+    /// How many matches are yet to start.
+    pub fn queued(&self) -> usize {
+        self.open.len()
+    }
+
     fn next_for(
         &self,
         entrant: usize,
@@ -138,20 +174,26 @@ impl Dispatcher {
 
     /// The entrant's matches in order, less those of rounds that are yet to open.
     fn queue(&self, entrant: usize, tournament: &TournamentState) -> impl Iterator<Item = usize> {
-        self.queues[entrant].iter().copied().filter(|&number| {
-            self.limit.as_ref().is_none_or(|limit| {
-                let fixture = &tournament.fixtures[number];
-                fixture.phase != limit.phase || fixture.round < limit.open_rounds
-            })
+        self.queues[entrant]
+            .iter()
+            .copied()
+            .filter(|&number| self.is_round_open(number, tournament))
+    }
+
+    fn is_round_open(&self, number: usize, tournament: &TournamentState) -> bool {
+        self.limit.as_ref().is_none_or(|limit| {
+            let fixture = &tournament.fixtures[number];
+            fixture.phase != limit.phase || fixture.round < limit.open_rounds
         })
     }
 
     fn take(&mut self, fixture: usize, tournament: &TournamentState, presence: &mut [Presence]) {
         self.running.insert(fixture);
+        self.open.remove(&fixture);
         for &entrant in &tournament.fixtures[fixture].seats {
             self.queues[entrant].remove(&fixture);
             self.idle[entrant] = false;
-            if let Presence::Expected(free) = &mut presence[entrant] {
+            if let Some(Presence::Expected(free)) = presence.get_mut(entrant) {
                 *free -= 1;
             }
         }
@@ -168,6 +210,7 @@ impl Dispatcher {
         let is_pending = tournament.is_pending(number);
         for &entrant in &fixture.seats {
             if !played {
+                self.open.insert(number);
                 self.queues[entrant].insert(number);
                 self.idle[entrant] = false;
             } else if let Some(limit) =

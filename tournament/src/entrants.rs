@@ -98,6 +98,20 @@ impl Entrant {
         self.name.strip_prefix(BOT_PREFIX)
     }
 
+    /// The values of its id columns, and then its e-mail addresses.
+    pub fn ids_and_emails(&self) -> (Vec<String>, Vec<String>) {
+        let Some(contact) = &self.contact else { return Default::default() };
+        let values = |headings: &[String]| -> Vec<String> {
+            let values = headings.iter().map(|heading| value_under(&self.extra, heading));
+            values.filter(|value| !value.is_empty()).map(str::to_owned).collect()
+        };
+        let ids = values(&contact.ids);
+        let mut emails = values(contact.email.as_slice());
+        // A login is often an address.
+        emails.extend(ids.iter().filter(|id| id.contains('@')).cloned());
+        (ids, emails)
+    }
+
     pub(crate) fn issue_token(&self) -> IssuedToken {
         let Self { name, alias, extra, contact, .. } = self.clone();
         IssuedToken { name, alias, token: new_token(), extra, contact }
@@ -124,4 +138,12 @@ pub(crate) fn new_alias(taken: &mut HashSet<String>) -> String {
         (colour, bird) => format!("{colour} {bird} {}", rand::random_range(2..100)),
     };
     (0..).map(draw).find(|alias| taken.insert(names::fold(alias))).unwrap_or_default()
+}
+
+/// Whether two entrants with one name are one person. Namesakes are numbered by the roster's order,
+/// which may have changed, so their other columns must agree too.
+pub(crate) fn is_same_person(old: &Entrant, new: &Entrant) -> bool {
+    let number = new.name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    let is_namesake = number.is_some_and(|(_, number)| number.parse::<usize>().is_ok());
+    !is_namesake || old.extra == new.extra
 }

@@ -66,6 +66,31 @@ pub enum ActionError {
     CannotUndoStart,
     #[error("the last action entered {0}, who has been scheduled since; `withdraw` takes it out")]
     CannotUndoAdd(String),
+    #[error(
+        "the last action was an import, whose hand-ins have been scheduled since; `import` others"
+    )]
+    CannotUndoImport,
+    #[error("{0} is for a hosted tournament, and this one's file has no [hosted] table")]
+    NotHosted(&'static str),
+    #[error("{0} is a built-in agent, and takes no hand-in")]
+    BaselineTakesNoHandIn(String),
+    #[error("there are two hand-ins for {0}")]
+    TwoHandIns(String),
+    #[error("it has started, so its `library` can no longer change")]
+    LibraryChanged,
+    #[error("{name} has no program that can play: {why}")]
+    NoProgram { name: String, why: String },
+    #[error(
+        "{0} has no match to play again; those of a knockout are not, since others' places hang on them"
+    )]
+    NothingToAppeal(String),
+    #[error("--all plays every match again, so it takes no --fault")]
+    AllWithFault,
+    #[error(
+        "a table needs {needed} programs, and there are {count} that can play; `submissions` says why, \
+         and `import` adds more"
+    )]
+    TooFewPrograms { needed: usize, count: usize },
     #[error("a baseline has no token")]
     BaselineHasNoToken,
     #[error("{name} has lost no match by {}", describe_fault(*.fault))]

@@ -1,5 +1,7 @@
 //! A tournament's export: its standings, and the journal from which they can be checked.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Entry, JournalEntry, JournalError, Row, State, TournamentState};
@@ -16,13 +18,16 @@ pub struct Export {
     pub phases: Vec<Vec<Row>>,
     /// How many records there are, with those of voided matches.
     pub stored: usize,
-    /// The journal, with no result and no hash of a token.
+    /// The journal, with no result, no hash of a token and no secret of the deals.
     pub journal: Vec<JournalEntry>,
     /// The ids of the stored matches that do not count. An export of the first release has no such list.
     pub voided: Option<Vec<String>>,
     /// How many make-ups and matches to be played again are still waiting.
     #[serde(default)]
     pub waiting: usize,
+    /// How many of the results came from each model of processor, if workers played them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub processors: BTreeMap<String, usize>,
 }
 
 impl Export {
@@ -41,6 +46,7 @@ impl Export {
                         hash.clear();
                     }
                 }
+                Entry::Scheduled { stage, .. } => stage.secret = None,
                 _ => {}
             }
         }
@@ -57,6 +63,7 @@ impl Export {
             journal,
             voided: Some(tournament.voided.iter().cloned().collect()),
             waiting: tournament.waiting.len(),
+            processors: tournament.processors(),
         })
     }
 

@@ -27,15 +27,31 @@ pub struct Forecast {
     games: Games,
     /// How long each phase takes.
     pub times: Vec<Duration>,
+    /// How many workers play a hosted tournament.
+    workers: usize,
+    /// The time of all its matches, added up.
+    core_time: Duration,
 }
 
 impl Forecast {
     /// `games` are those with which the tournament was created.
     pub fn of(
-        mut tournament: TournamentState,
+        tournament: TournamentState,
         games: &Games,
         rng: &mut dyn Rng,
     ) -> Result<Self, ActionError> {
+        Self::with_workers(tournament, games, 1, rng)
+    }
+
+    /// If it is hosted, every hand-in is taken to build; and if there are none yet, to come.
+    pub fn with_workers(
+        mut tournament: TournamentState,
+        games: &Games,
+        workers: usize,
+        rng: &mut dyn Rng,
+    ) -> Result<Self, ActionError> {
+        tournament.suppose_all_are_built();
+        let mut core_time = Duration::ZERO;
         let everyone = vec![true; tournament.entrants.len()];
         tournament.check_field(&everyone)?;
         let mut times = vec![Duration::ZERO; tournament.rules.phases.len()];
@@ -43,11 +59,11 @@ impl Forecast {
         loop {
             let entry = tournament.next_entry(&everyone, rng);
             let Entry::Scheduled { stage, .. } = &entry else {
-                return Ok(Self { tournament, games: games.clone(), times });
+                return Ok(Self { tournament, games: games.clone(), times, workers, core_time });
             };
             let phase = stage.phase;
             tournament.apply(&JournalEntry { at_ms: 0, entry });
-            times[phase] += simulate(&mut tournament, games, |terms| {
+            times[phase] += simulate(&mut tournament, games, workers, |terms| {
                 let key = (phase, terms.params.size, terms.seats());
                 let turns: &Vec<u32> = lengths.entry(key).or_insert_with(|| {
                     games
@@ -55,8 +71,10 @@ impl Forecast {
                         .map(|game| sample_lengths(game, terms, rng))
                         .unwrap_or_default()
                 });
-                Duration::from_millis(terms.limits.turn_ms)
-                    * turns.choose(rng).copied().unwrap_or(0)
+                let time = Duration::from_millis(terms.limits.turn_ms)
+                    * turns.choose(rng).copied().unwrap_or(0);
+                core_time += time;
+                time
             });
         }
     }
@@ -73,7 +91,11 @@ impl Forecast {
             let each = match config.format {
                 Format::League => format!(
                     "a league of {} each",
-                    counted(rounds * Shape::of(config, entrants).round_games, "match")
+                    counted(
+                        rounds
+                            * Shape::of(config, entrants, tournament.rules.is_hosted()).round_games,
+                        "match"
+                    )
                 ),
                 Format::Knockout => "a knockout".to_owned(),
             };
@@ -90,7 +112,22 @@ impl Forecast {
             "in all about {}, if every move takes all of turn_ms",
             format_duration(self.times.iter().sum())
         );
-        self.times.iter().enumerate().map(line).chain([total]).collect()
+        self.times.iter().enumerate().map(line).chain([total]).chain(self.cores()).collect()
+    }
+
+    /// What a hosted tournament asks of its machines.
+    fn cores(&self) -> Option<String> {
+        let rules = &self.tournament.rules;
+        let limits = rules.hosted.as_ref()?.limits();
+        let seats = rules.phases.iter().map(|phase| phase.seats() as u64).max()?;
+        let hours = self.core_time.as_secs_f64() / 3600.0;
+        Some(format!(
+            "that is with {}, each on a core of its own and with {} MB of memory; it is {hours:.2} \
+             core-hours of play, so {} would end it within the hour",
+            counted(self.workers, "worker"),
+            limits.memory_for(seats).max(limits.for_build().memory_for(1)),
+            counted(hours.ceil().max(1.0) as usize, "core"),
+        ))
     }
 
     /// The schedule as CSV. Where a pairing depends on results, entrants are shown by their seed.
@@ -138,6 +175,7 @@ fn format_duration(time: Duration) -> String {
 fn simulate(
     tournament: &mut TournamentState,
     games: &Games,
+    workers: usize,
     mut length: impl FnMut(&Terms) -> Duration,
 ) -> Duration {
     let mut dispatcher = Dispatcher::new(tournament, HashSet::new());
@@ -146,7 +184,13 @@ fn simulate(
     let mut now = Duration::ZERO;
     let mut ends = BinaryHeap::new();
     loop {
-        for number in dispatcher.pick(tournament, &mut presence, now) {
+        let picked = if tournament.rules.is_hosted() {
+            let next = || dispatcher.pick_hosted(tournament, now, |_| false);
+            std::iter::from_fn(next).take(workers - ends.len()).collect()
+        } else {
+            dispatcher.pick(tournament, &mut presence, now)
+        };
+        for number in picked {
             let fixture = &tournament.fixtures[number];
             let terms = tournament.rules.phases[fixture.phase].terms(
                 games,
@@ -165,7 +209,7 @@ fn simulate(
             }
         }
         let seats = vec![SeatOutcome::default(); tournament.fixtures[fixture].seats.len()];
-        let outcome = Outcome { match_id: String::new(), seats };
+        let outcome = Outcome { match_id: String::new(), seats, processor: None };
         tournament.apply(&JournalEntry {
             at_ms: 0,
             entry: Entry::Played { fixture, outcome, elapsed_ms: 0 },

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::{Fault, Record, Step};
 
-use crate::{Entrant, Status, TournamentConfig};
+use crate::{Build, Entrant, HandIn, Status, TournamentConfig};
 
 /// A win has this many shares, so that it splits exactly among any of up to eight seats.
 pub(crate) const WIN: u32 = 840;
@@ -59,6 +59,8 @@ pub enum Entry {
     MadeUp {
         stages: Vec<(Stage, Vec<Fixture>)>,
         replaced: Vec<usize>,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        reason: String,
     },
     /// A league ran out of time, and ends after this many rounds.
     Cut {
@@ -88,6 +90,25 @@ pub enum Entry {
         replays: Vec<(usize, String)>,
     },
     Finished,
+    /// These entrants have a new version. `library` is the hash of the files that the staff add to all.
+    Imported {
+        hand_ins: Vec<(usize, HandIn)>,
+        library: Option<String>,
+    },
+    Built {
+        version: String,
+        build: Build,
+    },
+    /// A match was lost through the host's fault. It has no record, and is played again.
+    HostFailed {
+        fixture: usize,
+        why: String,
+    },
+    /// The host keeps failing in this entrant's matches. They become waiting ones, until the next start.
+    Flagged {
+        entrant: usize,
+        reason: String,
+    },
 }
 
 /// What is scheduled at once: a league, a make-up for one, or a round of a knockout.
@@ -100,10 +121,13 @@ pub struct Stage {
     pub round_games: usize,
     /// In a knockout, who meets whom.
     pub ties: Vec<Vec<usize>>,
+    /// What a hosted phase's deals come from. Only its first stage's is used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
 }
 
 /// A scheduled match.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fixture {
     pub phase: usize,
     pub round: usize,
@@ -113,6 +137,12 @@ pub struct Fixture {
     /// In a make-up, the one entrant whose score it counts for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_for: Option<usize>,
+    /// In a hosted tournament, a number that it shares with the other matches on its deal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deal: Option<usize>,
+    /// In an appeal, the first fixture that this takes the place of in the score of `only_for`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<usize>,
 }
 
 impl Fixture {
@@ -120,7 +150,7 @@ impl Fixture {
         self.seats.iter().position(|&seated| seated == entrant)
     }
 
-    /// Whether the match counts in the score of this entrant, who has a seat in it.
+    /// Whether the match is meant for the score of this entrant, who has a seat in it.
     pub(crate) fn counts_for(&self, entrant: usize) -> bool {
         self.only_for.is_none_or(|latecomer| latecomer == entrant)
     }
@@ -132,6 +162,9 @@ pub struct Outcome {
     #[serde(rename = "match")]
     pub match_id: String,
     pub seats: Vec<SeatOutcome>,
+    /// The processor of the worker that played it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub processor: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -170,6 +203,7 @@ impl Outcome {
                 _ => {}
             }
         }
-        Self { match_id: record.match_id.clone(), seats }
+        let processor = record.hosted.as_ref().map(|hosted| hosted.processor.as_str().into());
+        Self { match_id: record.match_id.clone(), seats, processor }
     }
 }

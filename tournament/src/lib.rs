@@ -17,8 +17,11 @@ mod entrants;
 mod errors;
 mod export;
 mod forecast;
+mod hosted_config;
+mod jobs;
 mod journal;
 mod owed;
+mod programs;
 mod rating;
 mod report;
 pub mod roster;
@@ -31,15 +34,20 @@ mod verify;
 
 pub use actions::{Action, ActionRequest, Situation};
 pub use config::{Format, Phase, TournamentConfig};
-pub use csv_export::{standings_csv, tokens_csv};
+pub use csv_export::{standings_csv, submissions_csv, tokens_csv};
 pub use dispatch::{Dispatcher, Presence};
 pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
 pub use errors::{ActionError, JournalError, UnplayableError};
 pub use export::Export;
 pub use forecast::Forecast;
+pub use hosted_config::HostedConfig;
 pub use journal::{Entry, Fixture, JournalEntry, Outcome, Stage};
+pub use programs::{Build, Content, HandIn, ProgramState, Programs, Submission, Version};
 pub use rating::Rating;
-pub use report::{ActionResult, EntrantStatus, LogEntry, Progress, Touched};
+pub use report::{
+    ActionResult, EntrantLogs, EntrantStatus, FaultReport, HostedProgress, LogEntry, Progress,
+    Touched, WorkerStatus,
+};
 pub use standings::{Bracket, Placing, Row, Standings, Tie};
 pub use state::{State, TournamentState};
 pub use verify::{StandingsError, Verifier, VerifyError, verify};

@@ -27,8 +27,9 @@ impl TournamentState {
     pub(crate) fn owed(&self, phases: Range<usize>) -> Vec<usize> {
         let mut owed = vec![0; self.entrants.len()];
         // An entrant that has been taken out is owed nothing after the last league that it was in.
-        let mut takes_part: Vec<bool> =
-            self.entrants.iter().map(|one| one.status == Status::Active).collect();
+        let is_able =
+            |one: usize| self.entrants[one].status == Status::Active && self.has_program(one);
+        let mut takes_part: Vec<bool> = (0..self.entrants.len()).map(is_able).collect();
         for (phase, league) in self.open_leagues().rev().filter(|(at, _)| phases.contains(at)) {
             let games = self.league_games(league);
             for (entrant, is_in) in self.in_phase(phase).into_iter().enumerate() {
@@ -40,8 +41,14 @@ impl TournamentState {
             }
         }
         for fixture in self.unplayed_waiting().map(|number| &self.fixtures[number]) {
-            if let Some(latecomer) = fixture.only_for.filter(|_| phases.contains(&fixture.phase)) {
-                owed[latecomer] += 1;
+            // In an appeal, the old result stands meanwhile.
+            if !phases.contains(&fixture.phase) || fixture.replaces.is_some() {
+                continue;
+            }
+            let is_flagged = |one: &&usize| self.programs.flagged.contains_key(one);
+            if let Some(&one) = fixture.only_for.as_ref().or(fixture.seats.iter().find(is_flagged))
+            {
+                owed[one] += 1;
             }
         }
         owed

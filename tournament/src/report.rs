@@ -1,8 +1,10 @@
 //! The reports that the admin API returns: an action's result, and a tournament's progress.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{IssuedToken, Placing, State, Status, TournamentState};
+use crate::{IssuedToken, Placing, ProgramState, State, Status, Submission, TournamentState};
 
 /// What an action did, or in a dry run would do.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -47,6 +49,35 @@ pub struct Progress {
     pub waiting: usize,
     pub entrants: Vec<EntrantStatus>,
     pub log: Vec<LogEntry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hosted: Option<HostedProgress>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct HostedProgress {
+    /// How many versions are yet to be built.
+    pub builds: usize,
+    /// How many matches are scheduled, and have yet to go to a worker.
+    pub queued: usize,
+    /// Whether any of its jobs is with a worker, or is waiting for one.
+    pub is_busy: bool,
+    pub workers: Vec<WorkerStatus>,
+    /// How many matches have been void through the host's fault.
+    pub voids: usize,
+    /// What is holding up its jobs, if anything is.
+    pub trouble: Option<String>,
+    /// At the pace of its latest matches.
+    pub seconds_left: Option<u64>,
+    /// How many of the results came from each model of processor.
+    pub processors: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkerStatus {
+    pub host: String,
+    pub core: usize,
+    pub processor: String,
+    pub is_busy: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +98,31 @@ pub struct EntrantStatus {
     /// How many matches the entrant is owed, as in the standings.
     #[serde(default)]
     pub owed: usize,
+    /// In a hosted tournament, the state of a student's program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<ProgramState>,
+    /// Why the host keeps failing to play the entrant's matches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flagged: Option<String>,
+}
+
+/// What the staff, or its owner, may see of how one entrant's program has fared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EntrantLogs {
+    pub submission: Submission,
+    /// That of its newest version.
+    pub build_log: String,
+    pub faults: Vec<FaultReport>,
+}
+
+/// A match that a hosted program forfeited.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FaultReport {
+    #[serde(rename = "match")]
+    pub match_id: String,
+    pub version: String,
+    /// Worded to follow "it", and with the end of any trace.
+    pub verdict: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +150,9 @@ impl TournamentState {
             unresponsive: unresponsive[index],
             awaited: 0,
             owed: owed[index],
+            program: (self.rules.is_hosted() && one.bot().is_none())
+                .then(|| self.programs.submission(index, "").state),
+            flagged: self.programs.flagged.get(&index).cloned(),
         };
         let mut entrants: Vec<EntrantStatus> =
             self.entrants.iter().enumerate().map(status_of).collect();
@@ -129,6 +188,20 @@ impl TournamentState {
                 .iter()
                 .map(|(at_ms, what)| LogEntry { at_ms: *at_ms, what: what.clone() })
                 .collect(),
+            hosted: self.rules.is_hosted().then(|| HostedProgress {
+                builds: self.awaited_builds().count(),
+                voids: self.host_faults,
+                processors: self.processors(),
+                ..HostedProgress::default()
+            }),
         }
+    }
+
+    pub(crate) fn processors(&self) -> BTreeMap<String, usize> {
+        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        for processor in self.results().filter_map(|(.., outcome)| outcome.processor.as_deref()) {
+            *counts.entry(processor).or_default() += 1;
+        }
+        counts.into_iter().map(|(processor, count)| (processor.to_owned(), count)).collect()
     }
 }

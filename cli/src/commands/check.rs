@@ -7,11 +7,12 @@ use turnstone_arena::Check;
 use turnstone_protocol::{Games, Limits, counted};
 use turnstone_sdk::Error;
 
+use crate::agents::AgentBuilder;
 use crate::output::{note, print};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The agent's command line, such as "python3 agent.py"
+    /// The agent's command line, such as "python3 agent.py", or the folder or zip of a hand-in
     #[arg(required_unless_present = "listen", conflicts_with = "listen")]
     command: Vec<String>,
     /// Wait for an agent that connects by TCP
@@ -25,6 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
+    let mut builder = AgentBuilder::default();
     let check = match &args.listen {
         None if args.command.len() > 1 => {
             let line = args.command.join(" ");
@@ -33,7 +35,7 @@ pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
             ))
             .into());
         }
-        None => Check::program(&args.command.concat())?,
+        None => Check::program(&builder.command(&args.command.concat())?)?,
         Some(address) => {
             let listener = TcpListener::bind(address).with_context(|| {
                 format!(

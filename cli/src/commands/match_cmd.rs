@@ -8,10 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use turnstone_arena::{Catalog, Chatter, Decision, Series};
+use turnstone_arena::{Catalog, Decision, Series};
+use turnstone_protocol::work::SandboxLimits;
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
+use crate::agents::AgentBuilder;
 use crate::output::{note, print, to_json};
 use crate::records::Folder;
 
@@ -65,6 +67,13 @@ pub(crate) struct Args {
     /// How many games run at once [default: one for each core]
     #[arg(long, value_name = "J", value_parser = value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
+    /// Build and run each program as a hosted tournament would: in a sandbox, on one core, and
+    /// frozen between its turns. A command line then sees only the working folder
+    #[arg(long)]
+    sandbox: bool,
+    /// The memory of each sandbox [default: 512]
+    #[arg(long, value_name = "MB", requires = "sandbox", value_parser = value_parser!(u64).range(32..=262_144))]
+    memory_mb: Option<u64>,
     /// Save each game in this folder, for `turnstone replay`
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
@@ -74,8 +83,28 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn series(&self, catalog: &Catalog) -> Result<Series, Error> {
-        let agents = self.agents.iter().map(|name| catalog.agent(name, Chatter::Among));
+    fn agent_builder(&self) -> Result<AgentBuilder, Error> {
+        let usual = SandboxLimits::default();
+        let limits =
+            SandboxLimits { memory_mb: self.memory_mb.unwrap_or(usual.memory_mb), ..usual };
+        if self.sandbox { AgentBuilder::sandboxed(limits) } else { Ok(AgentBuilder::default()) }
+    }
+
+    fn table(&self, game: &str) -> Table {
+        let mut table = Table::new(game);
+        table.size = self.size;
+        table.k = self.k;
+        table.opening = self.opening;
+        table.init_ms = self.init_ms;
+        table.grace_ms = self.grace_ms;
+        table.turn_ms = self.turn_ms.iter().copied().max();
+        table
+    }
+
+    fn series(&self, catalog: &Catalog, builder: &mut AgentBuilder) -> Result<Series, Error> {
+        // Only a move-file program needs to know its table before it plays, and its game is this one.
+        let for_move_files = self.table("ttt");
+        let agents = self.agents.iter().map(|name| builder.player(name, catalog, &for_move_files));
         let agents = agents.collect::<Result<Vec<_>, _>>()?;
         if agents.len() < 2 {
             return Err(Error::Setup("a match needs two agents or more".to_owned()));
@@ -92,14 +121,8 @@ impl Args {
                 "the move files cannot tell of a random --opening".to_owned(),
             ));
         }
-        let mut table = Table::new(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
-        table.size = self.size;
-        table.k = self.k;
-        table.opening = self.opening;
+        let mut table = self.table(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
         self.params.apply(&mut table, catalog.games())?;
-        table.init_ms = self.init_ms;
-        table.grace_ms = self.grace_ms;
-        table.turn_ms = self.turn_ms.iter().copied().max();
         let mut series = Series::new(table, agents);
         let usual = if self.until_decided { MOST_GAMES } else { 100_usize.next_multiple_of(seats) };
         series.games = self.games.map_or(usual, NonZeroUsize::get);
@@ -125,7 +148,8 @@ fn common_game<'a>(agents: &[Player]) -> Result<&'a str, Error> {
 }
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
-    let series = args.series(catalog)?;
+    let mut builder = args.agent_builder()?;
+    let series = args.series(catalog, &mut builder)?;
     let games = series.planned_games();
     let seats = series.agents.len();
     let folder = args.record.clone().map(Folder::open).transpose()?;

@@ -9,6 +9,7 @@ mod review;
 mod serve;
 mod solve;
 mod tournament;
+mod worker;
 
 use std::path::PathBuf;
 
@@ -47,8 +48,10 @@ enum Command {
     Check(check::Args),
     /// Find the exact value of a tic-tac-toe position
     Solve(solve::Args),
-    /// Run a tournament on a running server
+    /// Run a tournament: of hand-ins, or of agents that connect to a server
     Tournament(Box<tournament::Args>),
+    /// Build hand-ins and play their matches, for a server
+    Worker(worker::Args),
     /// Copy a server's store to a new file, even while it runs
     Backup {
         file: PathBuf,
@@ -73,9 +76,10 @@ fn parse(catalog: &Catalog) -> ArgMatches {
         "A built-in agent ({agents}), a command line such as \"python3 agent.py\", or files:COMMAND"
     );
     let games = catalog.games().names().join(", ");
+    let match_help = format!("{agent_help}; or the folder or zip of a hand-in");
     let helps = [
-        ("connect", "agent", agent_help.clone()),
-        ("match", "agents", agent_help),
+        ("connect", "agent", agent_help),
+        ("match", "agents", match_help),
         ("match", "game", format!("One of {games} [default: the one that all the agents play]")),
         ("check", "game", format!("Only the cases of these games: {games}")),
     ];
@@ -113,6 +117,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
         Command::Match(args) => match_cmd::run(&args, catalog),
         Command::Solve(args) => solve::run(&args),
         Command::Tournament(args) => tournament::run(*args, catalog),
+        Command::Worker(args) => worker::run(&args, catalog),
         Command::Backup { file, data } => {
             DataFolder::new(data).back_up(&file)?;
             print(format_args!("the store is copied to {}", file.display()))

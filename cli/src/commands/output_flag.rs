@@ -10,8 +10,15 @@ use turnstone_tournament::text_file::decode;
 const OUTPUT: &str = "output";
 const COMMANDS: [&str; 7] = ["check", "match", "replay", "review", "schema", "solve", "tournament"];
 /// The files that a server keeps in its data folder.
-const SERVER_FILES: [&str; 6] =
-    ["turnstone.db", "turnstone.db-wal", "turnstone.db-shm", "admin.token", "address", "lock"];
+const SERVER_FILES: [&str; 7] = [
+    "turnstone.db",
+    "turnstone.db-wal",
+    "turnstone.db-shm",
+    "admin.token",
+    "worker.token",
+    "address",
+    "lock",
+];
 
 /// Gives the flag to each command that takes it, and to their subcommands.
 pub(super) fn add_to(mut program: Command) -> Command {
@@ -63,7 +70,7 @@ fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
             files.push(path.clone());
             match id {
                 "data" => files.extend(SERVER_FILES.map(|file| path.join(file))),
-                "file" => files.extend(roster_named_in(path)),
+                "file" => files.extend(inputs_named_in(path).into_iter().flatten()),
                 _ => {}
             }
         }
@@ -76,14 +83,23 @@ fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
     files
 }
 
-/// The roster of the tournament that `file` describes, if it describes one.
-fn roster_named_in(file: &Path) -> Option<PathBuf> {
+/// The roster and the download of the tournament that `file` describes, if it describes one.
+fn inputs_named_in(file: &Path) -> Option<Vec<PathBuf>> {
     #[derive(Deserialize)]
     struct Tournament {
-        roster: String,
+        roster: Option<String>,
+        hosted: Option<Hosted>,
+    }
+    #[derive(Deserialize)]
+    struct Hosted {
+        submissions: Option<String>,
     }
     // An export can be gigabytes, and a pipe can be read only once.
     file.metadata().ok().filter(|about| about.is_file() && about.len() < 1 << 20)?;
     let tournament: Tournament = toml::from_str(&decode(&std::fs::read(file).ok()?)).ok()?;
-    Some(file.with_file_name(tournament.roster))
+    let named = tournament
+        .roster
+        .into_iter()
+        .chain(tournament.hosted.and_then(|hosted| hosted.submissions));
+    Some(named.map(|name| file.with_file_name(name)).collect())
 }

@@ -1,8 +1,8 @@
 //! `turnstone serve`.
 
-use std::io::{ErrorKind, IsTerminal, stderr};
+use std::io::{ErrorKind, IsTerminal, Write, stderr};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
@@ -18,6 +18,7 @@ use crate::house::CatalogHouse;
 use crate::output::print;
 use crate::remote::{USUAL_DATA, USUAL_WEB};
 use crate::signals::Signals;
+use crate::workers::{WorkerArgs, check_is_hidden};
 
 const LOBBIES: &str = include_str!("lobbies.toml");
 
@@ -53,6 +54,11 @@ pub(crate) struct Args {
     /// Keep house bots playing each other
     #[arg(long)]
     demo: bool,
+    #[command(flatten)]
+    workers: WorkerArgs,
+    /// Also write the workers' token to this file, for workers that cannot see --data
+    #[arg(long, value_name = "FILE")]
+    worker_token_file: Option<PathBuf>,
 }
 
 #[tokio::main]
@@ -62,13 +68,23 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     #[cfg(unix)]
     let _too_large = tokio::signal::unix::signal(25.into())?;
     let demo = args.demo;
+    let workers = args.workers.local_workers()?;
+    let worker_token_file = args.worker_token_file.clone();
     let house = Arc::new(CatalogHouse(catalog.clone()));
     let mut config = args.config(&house)?;
     let default = format!("127.0.0.1:{DEFAULT_PORT}");
     let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
     let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
     let folder = DataFolder::new(&data);
-    let services = services(house, &config, &folder)?;
+    let mut services = services(house, &config, &folder)?;
+    if let Err(why) = check_is_hidden(&data) {
+        warn!("no worker is started, since {why}");
+    } else {
+        services.workers = Some(workers);
+    }
+    if let (Some(file), Some(token)) = (&worker_token_file, &services.worker_token) {
+        write_private(file, token).with_context(|| format!("cannot write {}", file.display()))?;
+    }
     let web = match &config.http {
         Some(address) => bind(address, "--http").await?,
         None => match bind(USUAL_WEB, "--http").await {
@@ -181,7 +197,20 @@ fn services(house: Arc<CatalogHouse>, config: &Config, folder: &DataFolder) -> R
         _ => Err(Error::Setup("TLS needs both --tls-cert and --tls-key".to_owned()))?,
     };
     services.admin_token = Some(folder.make_admin_token().context("cannot keep the admin token")?);
+    // A full disk must not keep a server from starting, and most have no use for this token.
+    services.worker_token = folder
+        .make_worker_token()
+        .inspect_err(|why| warn!(%why, "cannot keep the workers' token"))
+        .ok();
     Ok(services)
+}
+
+/// Replaces a file in one step with one that only its owner can read.
+fn write_private(file: &Path, line: &str) -> std::io::Result<()> {
+    let mut draft =
+        tempfile::NamedTempFile::new_in(std::path::absolute(file)?.with_file_name("."))?;
+    writeln!(draft, "{line}")?;
+    Ok(draft.persist(file).map(drop)?)
 }
 
 /// The listener's address, with loopback in place of "every address".

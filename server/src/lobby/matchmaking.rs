@@ -173,7 +173,7 @@ struct PracticeResults(Store);
 
 impl ResultSink for PracticeResults {
     async fn finished(&self, record: &Record) -> bool {
-        if let Err(error) = self.0.write(Write::record(record, &[])).await {
+        if let Err(error) = self.0.write(Write::record(record, &[], Vec::new())).await {
             let record = printable_json(&record.to_json());
             error!(%error, %record, "cannot keep the record, so here it is");
         }

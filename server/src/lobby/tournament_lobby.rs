@@ -158,9 +158,12 @@ impl Lobbies {
         }
     }
 
-    /// Removes a deleted tournament's lobby and tokens, and kicks its members.
+    /// Removes a tournament's lobby and tokens, if it has them, and kicks its members.
     pub(crate) fn close_tournament(&self, name: &str) {
         let mut state = self.state.lock();
+        if !state.tournaments.iter().any(|other| other == name) {
+            return;
+        }
         state.tokens.retain(|_, token| token.tournament != name);
         state.tournaments.retain(|other| other != name);
         let members = state.lobbies.remove(name).map(|lobby| lobby.members).unwrap_or_default();

@@ -46,18 +46,37 @@ impl DataFolder {
         Ok(lock)
     }
 
+    /// Whether a server is using the folder at this moment.
+    pub fn is_in_use(&self) -> bool {
+        let lock = File::open(self.0.join("lock"));
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// The admin token, if a server has made one here.
     pub fn admin_token(&self) -> io::Result<String> {
-        let token = fs::read_to_string(self.0.join("admin.token"))?.trim().to_owned();
+        self.token("admin.token")
+    }
+
+    fn token(&self, file: &str) -> io::Result<String> {
+        let token = fs::read_to_string(self.0.join(file))?.trim().to_owned();
         if token.is_empty() { Err(ErrorKind::NotFound.into()) } else { Ok(token) }
     }
 
     /// [`DataFolder::admin_token`], made now if there is none.
     pub fn make_admin_token(&self) -> io::Result<String> {
-        match self.admin_token() {
+        self.make_token("admin.token")
+    }
+
+    /// The token with which a worker connects, made now if there is none.
+    pub fn make_worker_token(&self) -> io::Result<String> {
+        self.make_token("worker.token")
+    }
+
+    fn make_token(&self, file: &str) -> io::Result<String> {
+        match self.token(file) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let token = new_token();
-                self.replace("admin.token", &token).map(|()| token)
+                self.replace(file, &token).map(|()| token)
             }
             found => found,
         }

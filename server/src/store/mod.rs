@@ -1,6 +1,7 @@
 //! The store: SQLite, written by a thread of its own and read on blocking threads.
 
 mod folder;
+mod hosted;
 mod listing;
 mod pruning;
 mod queries;
@@ -17,6 +18,7 @@ use turnstone_protocol::Record;
 use turnstone_tournament::TournamentState;
 
 pub use self::folder::DataFolder;
+pub(crate) use self::hosted::HostedRow;
 pub(crate) use self::listing::{Filter, Listed, Listing, Only, PlayerStats};
 pub(crate) use self::writer::Write;
 use self::writer::{Job, Writer};

@@ -9,11 +9,12 @@ use tokio::sync::{mpsc, oneshot};
 use turnstone_protocol::{Record, SeatResult};
 use turnstone_tournament::JournalEntry;
 
-use super::StoreError;
 use super::pruning::Pools;
+use super::{HostedRow, StoreError};
 
 /// Each migration takes a store from one version to the next. Add to the list, and never change a released one.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("1.sql")), M::up(include_str!("2.sql"))];
+const MIGRATIONS: &[M<'_>] =
+    &[M::up(include_str!("1.sql")), M::up(include_str!("2.sql")), M::up(include_str!("3.sql"))];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
 const BATCH_WAIT: Duration = Duration::from_millis(10);
@@ -26,6 +27,7 @@ pub(crate) struct Write {
     match_row: Option<MatchRow>,
     /// Each entry's time, and its JSON.
     entries: Vec<(u64, String)>,
+    hosted_rows: Vec<HostedRow>,
 }
 
 struct MatchRow {
@@ -42,11 +44,19 @@ fn json(value: &impl serde::Serialize) -> String {
 }
 
 impl Write {
-    pub(crate) fn journal(tournament: &str, entries: &[JournalEntry]) -> Arc<Self> {
-        Self::new(Some(tournament.to_owned()), None, entries)
+    pub(crate) fn journal(
+        tournament: &str,
+        entries: &[JournalEntry],
+        rows: Vec<HostedRow>,
+    ) -> Arc<Self> {
+        Self::new(Some(tournament.to_owned()), None, entries, rows)
     }
 
-    pub(crate) fn record(record: &Record, entries: &[JournalEntry]) -> Arc<Self> {
+    pub(crate) fn record(
+        record: &Record,
+        entries: &[JournalEntry],
+        rows: Vec<HostedRow>,
+    ) -> Arc<Self> {
         let match_row = MatchRow {
             id: record.match_id.clone(),
             lobby: record.lobby.clone().unwrap_or_default(),
@@ -59,6 +69,7 @@ impl Write {
             record.tournament.as_ref().map(|_| match_row.lobby.clone()),
             Some(match_row),
             entries,
+            rows,
         )
     }
 
@@ -66,9 +77,10 @@ impl Write {
         tournament: Option<String>,
         match_row: Option<MatchRow>,
         entries: &[JournalEntry],
+        hosted_rows: Vec<HostedRow>,
     ) -> Arc<Self> {
         let entries = entries.iter().map(|logged| (logged.at_ms, json(&logged.entry))).collect();
-        Arc::new(Self { tournament, match_row, entries })
+        Arc::new(Self { tournament, match_row, entries, hosted_rows })
     }
 
     fn insert(&self, pools: &mut Pools, batch: &Transaction<'_>) -> rusqlite::Result<()> {
@@ -81,6 +93,9 @@ impl Write {
             if self.tournament.is_none() {
                 pools.add(pool, row.json.len());
             }
+        }
+        for row in &self.hosted_rows {
+            row.insert(self.tournament.as_deref().unwrap_or_default(), batch)?;
         }
         for (at_ms, entry) in &self.entries {
             let mut insert = batch.prepare_cached(

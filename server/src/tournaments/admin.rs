@@ -49,6 +49,10 @@ impl Admin {
         Self(Arc::new(inner))
     }
 
+    pub(super) fn context(&self) -> &DirectorContext {
+        &self.0.context
+    }
+
     /// The tournaments' names, oldest first.
     pub(crate) fn names(&self) -> Vec<String> {
         self.0.names()
@@ -84,6 +88,9 @@ impl Admin {
         name: &str,
         request: ActionRequest,
     ) -> Result<ActionResult, ApiError> {
+        if !request.dry_run {
+            self.check_files_are_stored(name, &request.action).await?;
+        }
         self.ask(name, |reply| Command::Act(request, reply)).await?
     }
 
@@ -165,7 +172,7 @@ impl Inner {
     ) -> Result<ActionResult, ApiError> {
         let _creating = self.creating.lock().await;
         let (journal, tournament, passes) = self.plan(&rules, people)?;
-        self.context.store.write(Write::journal(&rules.name, &journal)).await?;
+        self.context.store.write(Write::journal(&rules.name, &journal, Vec::new())).await?;
         let result = ActionResult { passes, ..creation_result(&tournament) };
         self.start_director(tournament);
         Ok(result)

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
+use turnstone_protocol::work::{BuildJob, Built, HostFault};
 use turnstone_tournament::{
     ActionRequest, ActionResult, Entry, JournalEntry, Progress, TournamentState,
 };
 
+use super::host_faults::Work;
 use crate::runtime::{PoolError, now_ms};
 use crate::store::{StoreError, Write};
 
@@ -18,6 +20,13 @@ pub(super) enum Command {
     MatchOver {
         fixture: usize,
         result: Option<JournalEntry>,
+    },
+    /// A worker has built a version.
+    BuildOver(Box<(BuildJob, Built)>),
+    /// A job has come to nothing: through this fault of the host's, or else because it was withdrawn.
+    JobFailed {
+        work: Work,
+        fault: Option<HostFault>,
     },
     /// The `write` of a fixture's result has failed. Its match goes on trying.
     StoreFailed {
@@ -33,6 +42,8 @@ pub(super) enum Command {
 pub enum ApiError {
     #[error("{0}")]
     NotFound(String),
+    #[error("{0}")]
+    Forbidden(String),
     #[error("{0}")]
     Conflict(String),
     #[error("{0}")]

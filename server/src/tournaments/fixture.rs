@@ -12,7 +12,7 @@ use turnstone_tournament::{Entry, Outcome, TournamentState};
 use super::command::{Command, timestamped};
 use super::stopwatch::Stopwatch;
 use crate::matches::{MatchKind, NewMatch, ResultSink, SeatAssignment};
-use crate::store::{Store, Write};
+use crate::store::{HostedRow, Store, Write};
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
@@ -54,16 +54,16 @@ pub(super) struct FixtureHandle {
     pub(super) stopping: CancellationToken,
 }
 
-impl ResultSink for FixtureHandle {
-    /// Stores the record and its journal entry together, trying for as long as it takes.
+impl FixtureHandle {
+    /// Stores the record, its logs and its journal entry together, trying for as long as it takes.
     /// Returns false if the server stops first, so that the match will be played again.
-    async fn finished(&self, record: &Record) -> bool {
+    pub(super) async fn store_result(&self, record: &Record, logs: Vec<HostedRow>) -> bool {
         let entry = timestamped(Entry::Played {
             fixture: self.fixture,
             outcome: Outcome::of(record),
             elapsed_ms: self.clock.elapsed().as_millis() as u64,
         });
-        let write = Write::record(record, std::slice::from_ref(&entry));
+        let write = Write::record(record, std::slice::from_ref(&entry), logs);
         let mut has_reported = false;
         while let Err(why) = self.store.write(write.clone()).await {
             if !has_reported {
@@ -80,6 +80,12 @@ impl ResultSink for FixtureHandle {
         let over = Command::MatchOver { fixture: self.fixture, result: Some(entry) };
         let _ = self.director.send(over).await;
         true
+    }
+}
+
+impl ResultSink for FixtureHandle {
+    async fn finished(&self, record: &Record) -> bool {
+        self.store_result(record, Vec::new()).await
     }
 
     /// Tells the director that the fixture must be played again.

@@ -5,6 +5,9 @@ mod admin;
 mod command;
 mod director;
 mod fixture;
+mod hand_ins;
+mod host_faults;
+mod job_results;
 mod stopwatch;
 
 pub use self::admin::Admin;

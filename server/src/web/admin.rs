@@ -1,21 +1,25 @@
 //! `/admin`: the API behind `turnstone tournament`.
 
+use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Export, Person, Progress, TournamentConfig,
+    ActionRequest, ActionResult, Export, Person, Progress, Submission, TournamentConfig,
 };
 
 use super::auth::{Auth, require_token};
 use crate::config::Config;
 use crate::tournaments::{Admin, ApiError};
+
+/// The largest hand-in, with room for a zip's own lists.
+const ZIP_BYTES: usize = turnstone_handins::Limits::HAND_IN.bytes as usize + (2 << 20);
 
 /// The routes under `/admin`. With no `token`, they refuse everyone.
 pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Router {
@@ -24,7 +28,13 @@ pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Rout
         .route("/admin/tournaments/{name}", get(status).post(act))
         .route("/admin/tournaments/{name}/export", get(export))
         .route("/admin/tournaments/{name}/records", get(records))
+        .route("/admin/tournaments/{name}/submissions", get(submissions))
+        .route("/admin/tournaments/{name}/logs", get(logs))
         .layer(DefaultBodyLimit::max(config.caps.body_kb << 10))
+        .route(
+            "/admin/tournaments/{name}/files",
+            post(store_files).layer(DefaultBodyLimit::max(ZIP_BYTES)),
+        )
         .route_layer(from_fn_with_state(Auth::new(token), require_token))
         .with_state(admin)
 }
@@ -33,6 +43,7 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = match self {
             Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::Conflict(_) => StatusCode::CONFLICT,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
@@ -97,4 +108,36 @@ async fn records(
 ) -> Result<Response, ApiError> {
     let records = admin.records(&name, page.skip).await?.join(",");
     Ok(([(CONTENT_TYPE, "application/json")], format!("[{records}]")).into_response())
+}
+
+async fn store_files(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+    zip: Bytes,
+) -> Result<Json<String>, ApiError> {
+    admin.store_files(&name, zip.into()).await.map(Json)
+}
+
+async fn submissions(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+) -> Result<Json<Vec<Submission>>, ApiError> {
+    admin.submissions(&name).await.map(Json)
+}
+
+#[derive(Deserialize)]
+struct LogsQuery {
+    entrant: String,
+    r#match: Option<String>,
+}
+
+async fn logs(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+    Query(query): Query<LogsQuery>,
+) -> Result<Response, ApiError> {
+    Ok(match &query.r#match {
+        Some(id) => Json(admin.match_log(&name, &query.entrant, id).await?).into_response(),
+        None => Json(admin.logs(&name, &query.entrant).await?).into_response(),
+    })
 }

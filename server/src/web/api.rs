@@ -83,7 +83,7 @@ pub(super) async fn record(
     site: SiteState,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let record = site.store.record_json(&id).await?;
+    let record = site.public_record(&id).await?;
     let record =
         record.ok_or_else(|| ApiError::NotFound("no finished match has that id".to_owned()))?;
     Ok(([(CONTENT_TYPE, "application/json")], record))

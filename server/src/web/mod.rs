@@ -55,6 +55,7 @@ use crate::runtime::LowPriorityPool;
 use crate::services::Services;
 use crate::session::SessionContext;
 use crate::tournaments::Admin;
+use crate::workers::WorkerPool;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
@@ -77,6 +78,7 @@ impl Web {
         sessions: &Arc<SessionContext>,
         lobbies: &Arc<Lobbies>,
         feeds: &Arc<Feeds>,
+        workers: &Arc<WorkerPool>,
         tournaments: &Admin,
     ) -> Self {
         let shutdown = &sessions.shutdown;
@@ -90,7 +92,11 @@ impl Web {
             feeds: feeds.clone(),
             tournaments: tournaments.clone(),
         });
-        let reviews = Arc::new(ReviewQueue::new(services.store.clone(), services.reviewer));
+        let reviews = Arc::new(ReviewQueue::new(
+            services.store.clone(),
+            tournaments.clone(),
+            services.reviewer,
+        ));
         let site = Arc::new(Site {
             config: config.clone(),
             store: services.store,
@@ -136,7 +142,8 @@ impl Web {
         }
         let router = Router::new()
             .route("/healthz", get(status::health).with_state(shutdown.clone()))
-            .route("/agent", get(socket::upgrade).with_state(sessions.clone()))
+            .route("/agent", get(socket::agent).with_state(sessions.clone()))
+            .route("/worker", get(socket::worker).with_state((sessions.clone(), workers.clone())))
             .merge(admin::routes(tournaments.clone(), services.admin_token.as_deref(), config))
             .merge(public)
             .layer(map_response(add_headers));

@@ -17,7 +17,7 @@ use turnstone_protocol::{Record, Seat};
 use crate::host::Reviewer;
 use crate::runtime::spawn_low_priority;
 use crate::store::Store;
-use crate::tournaments::ApiError;
+use crate::tournaments::{Admin, ApiError};
 
 const MOST_WAITING: usize = 16;
 const MOST_KEPT: usize = 128;
@@ -27,6 +27,7 @@ type Key = (String, Seat);
 
 pub(super) struct ReviewQueue {
     store: Store,
+    tournaments: Admin,
     reviewer: Option<Arc<dyn Reviewer>>,
     state: Mutex<QueueState>,
 }
@@ -40,8 +41,12 @@ struct QueueState {
 }
 
 impl ReviewQueue {
-    pub(super) fn new(store: Store, reviewer: Option<Arc<dyn Reviewer>>) -> Self {
-        Self { store, reviewer, state: Mutex::default() }
+    pub(super) fn new(
+        store: Store,
+        tournaments: Admin,
+        reviewer: Option<Arc<dyn Reviewer>>,
+    ) -> Self {
+        Self { store, tournaments, reviewer, state: Mutex::default() }
     }
 
     /// Makes the waiting reviews, until there are none.
@@ -96,6 +101,7 @@ pub(super) async fn ask(
     let Some(record) = record.filter(|record| seat.index() < record.players.len()) else {
         return Err(ApiError::NotFound("no finished match has that id and seat".to_owned()));
     };
+    queue.tournaments.check_is_public(&record).await?;
     let mut state = queue.state.lock();
     if state.answer(&key).is_none() && state.waiting.len() < MOST_WAITING {
         if state.waiting.is_empty() {

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use axum::extract::State;
 use turnstone_games::Games;
+use turnstone_protocol::Record;
 
 use super::render::RenderedFeeds;
 use super::standings::StandingsCache;
@@ -51,6 +52,15 @@ impl Site {
 
     pub(super) fn is_tournament(&self, lobby: &str) -> bool {
         self.tournaments.names().iter().any(|name| name == lobby)
+    }
+
+    /// A finished match's record as JSON, unless it is for the staff alone as yet.
+    pub(super) async fn public_record(&self, match_id: &str) -> Result<Option<String>, ApiError> {
+        let json = self.store.record_json(match_id).await?;
+        if let Some(record) = json.as_deref().and_then(|json| Record::parse(json).ok()) {
+            self.tournaments.check_is_public(&record).await?;
+        }
+        Ok(json)
     }
 
     /// A name's results, in the matches that count.

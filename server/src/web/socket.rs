@@ -1,4 +1,4 @@
-//! `/agent`: upgrades a request to a WebSocket, which is then served like any agent's connection.
+//! `/agent` and `/worker`: upgrades a request to a WebSocket, which is then served like any other connection.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use hyper::upgrade::{OnUpgrade, Parts};
+use hyper::upgrade::Parts;
 use hyper_util::rt::TokioIo;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -14,28 +14,49 @@ use tungstenite::handshake::server::create_response_with_body;
 
 use super::activity::TrackedStream;
 use crate::net::WebSocketTransport;
+use crate::runtime::Shutdown;
 use crate::session::{HELLO_TIMEOUT, SessionContext, serve_agent};
+use crate::workers::{WorkerPool, serve_remote_worker};
 
-pub(super) async fn upgrade(
-    sessions: State<Arc<SessionContext>>,
-    mut request: Request,
+pub(super) async fn agent(
+    State(sessions): State<Arc<SessionContext>>,
+    request: Request,
 ) -> Response {
-    let Ok(response) = create_response_with_body(&request, Body::empty) else {
-        let why = "agents connect here by WebSocket, with ws:// or wss://\n";
-        return (StatusCode::BAD_REQUEST, why).into_response();
-    };
-    let serve = serve_upgraded(Arc::clone(&sessions), hyper::upgrade::on(&mut request));
-    sessions.shutdown.spawn(serve.in_current_span());
-    response
+    upgrade(request, "agents", &sessions.shutdown.clone(), |stream| {
+        let permit = sessions.limiter.acquire();
+        serve_agent(sessions, Box::new(stream), permit, Instant::now() + HELLO_TIMEOUT)
+    })
 }
 
-async fn serve_upgraded(sessions: Arc<SessionContext>, upgrade: OnUpgrade) {
-    let Ok(upgraded) = upgrade.await else { return };
-    // The transport is taken back from hyper, since a drain must be able to ask its socket.
-    let Ok(Parts { io, read_buf, .. }) = upgraded.downcast::<TokioIo<TrackedStream>>() else {
-        return;
+pub(super) async fn worker(
+    State((sessions, pool)): State<(Arc<SessionContext>, Arc<WorkerPool>)>,
+    request: Request,
+) -> Response {
+    upgrade(request, "workers", &sessions.shutdown.clone(), |stream| async move {
+        let serve = serve_remote_worker(pool, stream, sessions.limiter.acquire());
+        sessions.shutdown.stopping.run_until_cancelled(serve).await;
+    })
+}
+
+fn upgrade<F: Future<Output = ()> + Send>(
+    mut request: Request,
+    who: &str,
+    shutdown: &Shutdown,
+    serve: impl FnOnce(WebSocketTransport) -> F + Send + 'static,
+) -> Response {
+    let Ok(response) = create_response_with_body(&request, Body::empty) else {
+        let why = format!("{who} connect here by WebSocket, with ws:// or wss://\n");
+        return (StatusCode::BAD_REQUEST, why).into_response();
     };
-    let stream = WebSocketTransport::new(io.into_inner().stream, read_buf.into()).await;
-    let permit = sessions.limiter.acquire();
-    serve_agent(sessions, Box::new(stream), permit, Instant::now() + HELLO_TIMEOUT).await;
+    let upgraded = hyper::upgrade::on(&mut request);
+    let task = async move {
+        let Ok(upgraded) = upgraded.await else { return };
+        // The transport is taken back from hyper, since a drain must be able to ask its socket.
+        let Ok(Parts { io, read_buf, .. }) = upgraded.downcast::<TokioIo<TrackedStream>>() else {
+            return;
+        };
+        serve(WebSocketTransport::new(io.into_inner().stream, read_buf.into()).await).await;
+    };
+    shutdown.spawn(task.in_current_span());
+    response
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use turnstone_protocol::names::fold;
 
 use super::{Changes, Situation};
-use crate::entrants::new_alias;
+use crate::entrants::{is_same_person, new_alias};
 use crate::errors::ActionError;
 use crate::{Entrant, Entry, Person, TournamentConfig, TournamentState};
 
@@ -50,12 +50,4 @@ impl TournamentState {
         }
         Ok((vec![Entry::Edited { rules, entrants }], tokens))
     }
-}
-
-/// Whether two entrants with one name are one person. Namesakes are numbered by the roster's order,
-/// which may have changed, so their other columns must agree too.
-fn is_same_person(old: &Entrant, new: &Entrant) -> bool {
-    let number = new.name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-    let is_namesake = number.is_some_and(|(_, number)| number.parse::<usize>().is_ok());
-    !is_namesake || old.extra == new.extra
 }

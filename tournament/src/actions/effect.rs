@@ -18,6 +18,9 @@ impl TournamentState {
         notes.extend(entries.iter().filter_map(|entry| self.opponents_note(entry)));
         notes.extend(after.waiting_note(now));
         let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
+        if has(|entry| matches!(entry, Entry::Imported { .. })) && !self.stages.is_empty() {
+            notes.push("a new version plays its entrant's remaining matches; `rematch --all` plays the others again".to_owned());
+        }
         if has(|entry| matches!(entry, Entry::Started { .. })) {
             notes.extend(after.forfeit_note(now));
         }
@@ -124,6 +127,9 @@ impl TournamentState {
 
     /// Whether an entrant could take a seat. After an edit, `now` may not know of it.
     fn is_present(&self, entrant: usize, now: &Situation<'_>) -> bool {
+        if self.rules.is_hosted() {
+            return !self.programs.flagged.contains_key(&entrant);
+        }
         let is_connected = now.connected.get(entrant) == Some(&true);
         let entrant = &self.entrants[entrant];
         entrant.status == Status::Active && (is_connected || entrant.bot().is_some())

@@ -6,7 +6,7 @@ use rand::Rng;
 
 use super::Situation;
 use crate::errors::ActionError;
-use crate::schedule::league;
+use crate::schedule::{league, number_deals};
 use crate::{Entry, Stage, TournamentState};
 
 impl TournamentState {
@@ -41,9 +41,15 @@ impl TournamentState {
                 return Err(ActionError::TooFewToMakeUp { needed, count: able.len() });
             }
             let mut stage =
-                Stage { phase, field, round_games: first.round_games, ties: Vec::new() };
+                Stage { phase, field, round_games: first.round_games, ..Stage::default() };
             let games = self.league_games(first);
-            let mut fixtures = league::make_up(config, &stage, &able, games, rng);
+            let is_hosted = self.rules.is_hosted();
+            let mut fixtures = league::make_up(config, &stage, &able, games, is_hosted, rng);
+            if is_hosted {
+                let before: usize =
+                    stages.iter().map(|(_, fixtures): &(_, Vec<_>)| fixtures.len()).sum();
+                number_deals(&mut fixtures, self.fixtures.len() + before);
+            }
             let to_redraw = stuck.iter().map(|&number| &self.fixtures[number]);
             fixtures.extend(league::redraw(to_redraw.clone(), &able, rng));
             stage.field.extend(to_redraw.filter_map(|one| one.only_for).collect::<BTreeSet<_>>());
@@ -56,7 +62,7 @@ impl TournamentState {
         if stages.is_empty() {
             return Err(ActionError::NothingToMakeUp { present_only: present });
         }
-        Ok(Entry::MadeUp { stages, replaced })
+        Ok(Entry::MadeUp { stages, replaced, reason: String::new() })
     }
 
     /// The unplayed make-up matches whose latecomer is among the `able`, while an opponent is not.
@@ -65,6 +71,7 @@ impl TournamentState {
         let is_stuck = |number: &usize| {
             let fixture = &self.fixtures[*number];
             fixture.phase == phase
+                && fixture.replaces.is_none()
                 && fixture.only_for.as_ref().is_some_and(is_able)
                 && !fixture.seats.iter().all(is_able)
                 && !now.running.contains(number)

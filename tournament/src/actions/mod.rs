@@ -2,6 +2,7 @@
 
 mod edit;
 mod effect;
+mod hosted;
 mod make_up;
 mod replay;
 
@@ -15,8 +16,8 @@ use turnstone_protocol::names::BOT_PREFIX;
 
 use crate::errors::ActionError;
 use crate::{
-    Entry, Format, IssuedToken, Person, Phase, State, Status, TournamentConfig, TournamentState,
-    hash_token,
+    Entry, Format, HandIn, IssuedToken, Person, Phase, State, Status, TournamentConfig,
+    TournamentState, hash_token,
 };
 
 const MAX_MATCHES: usize = 1_000_000;
@@ -63,8 +64,17 @@ pub enum Action {
     Rematch {
         name: String,
         fault: Option<Fault>,
+        /// Plays all of the entrant's matches again, for its own score alone.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        all: bool,
         #[serde(default)]
         reason: String,
+    },
+    /// Each hand-in goes with its entrant's name. Their files, and the library's, must be in the store.
+    Import {
+        hand_ins: Vec<(String, HandIn)>,
+        #[serde(default)]
+        library: Option<String>,
     },
     // These have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
     Undo {},
@@ -139,9 +149,21 @@ impl TournamentState {
             }
             Action::MakeUp { present, force } => self.make_up(present, force, now, rng)?,
             Action::Void { match_id, drop, reason } => self.void(&match_id, drop, reason, now)?,
-            Action::Rematch { name, fault, reason } => self.rematch(&name, fault, &reason, now)?,
+            Action::Rematch { all: true, fault: Some(_), .. } => {
+                return Err(ActionError::AllWithFault);
+            }
+            Action::Rematch { name, all: true, reason, .. } => self.appeal(&name, &reason, rng)?,
+            Action::Rematch { name, fault, reason, .. } => {
+                self.rematch(&name, fault, &reason, now)?
+            }
+            Action::Import { hand_ins, library } => {
+                let entries = self.import(hand_ins, library)?;
+                self.after(&entries).check_size()?;
+                return Ok((entries, Vec::new()));
+            }
             Action::Undo {} => self.undo(now)?,
-            Action::Edit { .. } | Action::Delete {} if self.state != State::Waiting => {
+            // A hosted tournament is scheduled only once its builds are done.
+            Action::Edit { .. } | Action::Delete {} if !self.stages.is_empty() => {
                 return Err(ActionError::AlreadyStarted);
             }
             Action::Edit { rules, people } => return self.edit(*rules, people, now),
@@ -156,7 +178,15 @@ impl TournamentState {
         connected: &[bool],
         rng: &mut dyn Rng,
     ) -> Result<Vec<Entry>, ActionError> {
+        // In a hosted tournament, whoever has a program is there.
+        let present = present && !self.rules.is_hosted();
         match self.state {
+            _ if !self.programs.flagged.is_empty() => Ok(vec![Entry::Started { present }]),
+            // The first phase is scheduled once the builds are done.
+            State::Waiting if self.rules.is_hosted() => {
+                self.check_field(connected)?;
+                Ok(vec![Entry::Started { present }])
+            }
             State::Finished if !self.has_added_matches && self.waiting.is_empty() => {
                 Err(ActionError::Finished)
             }
@@ -174,9 +204,12 @@ impl TournamentState {
     }
 
     /// Checks that the first phase has enough entrants, and the schedule not too many matches.
-    pub(crate) fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
+    pub fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
         let needed = self.rules.phases[0].min_entrants();
         let count = self.field(0, connected).len();
+        if count < needed && self.rules.is_hosted() {
+            return Err(ActionError::TooFewPrograms { needed, count });
+        }
         if count < needed {
             return Err(ActionError::TooFewToStart {
                 needed,

@@ -45,7 +45,7 @@ impl TournamentState {
         let mut causes: BTreeMap<String, usize> = BTreeMap::new();
         let mut already_waiting = 0;
         for (number, fixture, outcome) in self.results() {
-            let Some(seat) = fixture.seat_of(entrant).filter(|_| fixture.counts_for(entrant))
+            let Some(seat) = fixture.seat_of(entrant).filter(|_| self.counts(number, entrant))
             else {
                 continue;
             };

@@ -1,11 +1,13 @@
 //! CSV for spreadsheets.
 
 mod standings;
+mod submissions;
 mod tokens;
 
 use turnstone_protocol::printable;
 
 pub use self::standings::standings_csv;
+pub use self::submissions::submissions_csv;
 pub use self::tokens::tokens_csv;
 use crate::entrants::{all_headings, value_under};
 

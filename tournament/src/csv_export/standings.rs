@@ -19,6 +19,8 @@ pub fn standings_csv(Standings { rows }: &Standings) -> String {
     let phases = rows.iter().map(|row| row.phase_means.len()).max().unwrap_or(0);
     let mut last: Vec<String> = (1..=phases).map(|phase| format!("phase_{phase}_mean")).collect();
     last.push("owed_matches".to_owned());
+    let has_reasons = rows.iter().any(|row| row.not_playing.is_some());
+    last.extend(has_reasons.then(|| "not_playing".to_owned()));
     for heading in &extra {
         let is_taken = header.iter().chain(&last).any(|own| own.eq_ignore_ascii_case(heading));
         header.push(if is_taken { format!("roster {heading}") } else { text(heading) });
@@ -42,6 +44,7 @@ pub fn standings_csv(Standings { rows }: &Standings) -> String {
         let means = (0..phases).map(|phase| row.phase_means.get(phase).copied().flatten());
         cells.extend(means.map(|mean| mean.map(short).unwrap_or_default()));
         cells.push(row.owed.to_string());
+        cells.extend(has_reasons.then(|| text(row.not_playing.as_deref().unwrap_or_default())));
         cells
     };
     write(std::iter::once(header).chain(rows.iter().map(line)))

@@ -64,7 +64,7 @@ pub(crate) fn schedule(
                 round,
                 size,
                 seats: seats.clone(),
-                only_for: None,
+                ..Fixture::default()
             });
         }
     }

@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::{seats, tables};
+use super::{seats, tables, with_rotations};
 use crate::{Fixture, Phase, Stage};
 
 /// The numbers that fix a league's size.
@@ -18,14 +18,23 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn of(phase: &Phase, entrants: usize) -> Self {
+    /// If the league `rotates`, each deal is played from every seat.
+    pub(crate) fn of(phase: &Phase, entrants: usize, rotates: bool) -> Self {
+        let deals = Self::of_deals(phase, entrants, rotates);
+        let repeats = if rotates { deals.seats } else { 1 };
+        Self { round_games: deals.round_games * repeats, games: deals.games * repeats, ..deals }
+    }
+
+    /// The same league, with each deal played once.
+    fn of_deals(phase: &Phase, entrants: usize, rotates: bool) -> Self {
         let seats = phase.seats().min(entrants).max(1);
+        let asked = if rotates { phase.games().div_ceil(seats) } else { phase.games() };
         let round_games =
             (1..seats).find(|games| (entrants * games).is_multiple_of(seats)).unwrap_or(seats);
         let games = match seats {
             1 => 0,
-            2 => phase.games().next_multiple_of(entrants - 1),
-            _ => phase.games().next_multiple_of(round_games),
+            2 => asked.next_multiple_of(entrants - 1),
+            _ => asked.next_multiple_of(round_games),
         };
         Self { entrants, seats, round_games, games }
     }
@@ -35,10 +44,15 @@ impl Shape {
     }
 }
 
-pub(crate) fn schedule(phase: &Phase, stage: &mut Stage, rng: &mut dyn Rng) -> Vec<Fixture> {
-    let shape = Shape::of(phase, stage.field.len());
+pub(crate) fn schedule(
+    phase: &Phase,
+    stage: &mut Stage,
+    rotates: bool,
+    rng: &mut dyn Rng,
+) -> Vec<Fixture> {
+    let shape = Shape::of_deals(phase, stage.field.len(), rotates);
     let Shape { entrants, seats, round_games, games } = shape;
-    stage.round_games = round_games;
+    stage.round_games = Shape::of(phase, entrants, rotates).round_games;
     let mut field = stage.field.clone();
     field.shuffle(rng);
     let order = if seats == 2 {
@@ -51,14 +65,15 @@ pub(crate) fn schedule(phase: &Phase, stage: &mut Stage, rng: &mut dyn Rng) -> V
         // Each entrant plays once in a pass, so going by passes gives all the same sizes.
         let pass = index * seats / entrants;
         // A pair meets on one size from both seats, before it moves on.
-        let turn =
-            if seats == 2 { pass % (entrants - 1) + pass / (entrants - 1) / 2 } else { pass };
+        let cycle = pass / (entrants - 1) / if rotates { 1 } else { 2 };
+        let turn = if seats == 2 { pass % (entrants - 1) + cycle } else { pass };
         let round = pass / round_games;
         let size = sizes[turn % sizes.len()];
         let seats = table.iter().map(|&place| field[place]).collect();
-        Fixture { phase: stage.phase, round, size, seats, only_for: None }
+        Fixture { phase: stage.phase, round, size, seats, ..Fixture::default() }
     };
-    order.chunks(seats).enumerate().map(fixture).collect()
+    let fixtures = order.chunks(seats).enumerate().map(fixture).collect();
+    if rotates { with_rotations(fixtures) } else { fixtures }
 }
 
 /// Every pair, `cycles` times, with the seats changed each time. Pairs follow each other in one list.
@@ -93,6 +108,7 @@ pub(crate) fn make_up(
     stage: &Stage,
     others: &[usize],
     games: usize,
+    rotates: bool,
     rng: &mut dyn Rng,
 ) -> Vec<Fixture> {
     let count = phase.seats();
@@ -101,7 +117,7 @@ pub(crate) fn make_up(
     for &latecomer in &stage.field {
         let pool: Vec<usize> = others.iter().copied().filter(|&other| other != latecomer).collect();
         let mut queue: Vec<usize> = Vec::new();
-        for game in 0..games {
+        for game in (0..games).step_by(if rotates { count } else { 1 }) {
             let mut seats: Vec<usize> = Vec::new();
             while seats.len() < count - 1 {
                 match queue.iter().position(|other| !seats.contains(other)) {
@@ -121,11 +137,12 @@ pub(crate) fn make_up(
                 size,
                 seats,
                 only_for: Some(latecomer),
+                ..Fixture::default()
             });
         }
     }
     fixtures.sort_by_key(|fixture| fixture.round);
-    fixtures
+    if rotates { with_rotations(fixtures) } else { fixtures }
 }
 
 /// Make-up matches like these, with one of the `able` in place of each opponent who is not.

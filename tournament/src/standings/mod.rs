@@ -53,6 +53,9 @@ pub struct Row {
     /// In the standings of the whole, the mean in each phase; `None` where the entrant has no result.
     #[serde(default)]
     pub phase_means: Vec<Option<f64>>,
+    /// In a hosted tournament, why the entrant has no program that can play.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_playing: Option<String>,
 }
 
 /// Where an entrant stands.
@@ -122,10 +125,10 @@ impl Totals {
 impl TournamentState {
     fn totals(&self, counts: impl Fn(&Fixture) -> bool) -> Vec<Totals> {
         let mut totals = vec![Totals::default(); self.entrants.len()];
-        for (_, fixture, outcome) in self.results().filter(|(_, fixture, _)| counts(fixture)) {
+        for (number, fixture, outcome) in self.results().filter(|(_, fixture, _)| counts(fixture)) {
             let has_absentee = outcome.seats.iter().any(|seat| seat.absent);
             for (&entrant, seat) in fixture.seats.iter().zip(&outcome.seats) {
-                if fixture.counts_for(entrant) {
+                if self.counts(number, entrant) {
                     totals[entrant].add(seat, has_absentee);
                 }
             }
@@ -180,19 +183,26 @@ impl TournamentState {
     /// The ratings from these phases' matches. An entrant has none until it has really played an
     /// opponent: a program that only ever failed before its first move has shown no strength.
     fn ratings(&self, phases: &Range<usize>) -> Vec<Option<Rating>> {
-        let mut has_played = vec![false; self.entrants.len()];
+        // The version that an appeal has replaced is fitted as another player, after all the entrants.
+        let count = self.entrants.len();
+        let players = if self.replacements.is_empty() { count } else { 2 * count };
+        let mut has_played = vec![false; players];
         let mut matches: Vec<MatchShares> = Vec::new();
-        for (_, fixture, outcome) in self.results().filter(|one| phases.contains(&one.1.phase)) {
-            let present = fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
+        for (number, fixture, outcome) in self.results().filter(|one| phases.contains(&one.1.phase))
+        {
+            let is_replaced = |one: usize| fixture.counts_for(one) && !self.counts(number, one);
+            let seated =
+                fixture.seats.iter().map(|&one| if is_replaced(one) { count + one } else { one });
+            let present = seated.zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
             let is_faultless = present.clone().all(|(_, seat)| seat.fault.is_none());
             if present.clone().count() > 1 {
-                for (&entrant, seat) in present.clone() {
+                for (entrant, seat) in present.clone() {
                     has_played[entrant] |= seat.moves > 0 || is_faultless;
                 }
             }
-            matches.push(present.map(|(&entrant, seat)| (entrant, seat.shares)).collect());
+            matches.push(present.map(|(entrant, seat)| (entrant, seat.shares)).collect());
         }
-        let fitted = rating::fit(self.entrants.len(), matches);
+        let fitted = rating::fit(players, matches);
         fitted.into_iter().zip(has_played).map(|(one, played)| one.filter(|_| played)).collect()
     }
 
@@ -223,6 +233,10 @@ impl TournamentState {
                 think_ms: (sum.think_us / sum.moves.max(1)) as f64 / 1000.0,
                 extra,
                 owed: owed[entrant],
+                not_playing: (!self.has_program(entrant)).then(|| {
+                    let why = self.programs.submission(entrant, "").detail;
+                    why.lines().next().unwrap_or_default().trim_end_matches(':').to_owned()
+                }),
                 phase_means: own.map(|sum| (sum.row.played > 0).then(|| sum.mean())).collect(),
                 ..sum.row
             }

@@ -31,9 +31,13 @@ impl TournamentState {
             Entry::Reissued { token_hashes } => {
                 token_hashes.iter().all(|&(entrant, _)| is_entrant(entrant))
             }
-            Entry::Marked { entrant, .. } => is_entrant(*entrant),
+            Entry::Marked { entrant, .. } | Entry::Flagged { entrant, .. } => is_entrant(*entrant),
+            Entry::Imported { hand_ins, .. } => {
+                hand_ins.iter().all(|&(entrant, _)| is_entrant(entrant))
+            }
+            Entry::HostFailed { fixture, .. } => is_fixture(*fixture),
             Entry::Scheduled { stage, fixtures } => self.stage_fits(stage, fixtures),
-            Entry::MadeUp { stages, replaced } => {
+            Entry::MadeUp { stages, replaced, .. } => {
                 stages.iter().all(|(stage, fixtures)| self.stage_fits(stage, fixtures))
                     && replaced.iter().copied().all(is_fixture)
             }
@@ -75,6 +79,7 @@ impl TournamentState {
         match entry {
             Entry::Created { .. } => {}
             Entry::Edited { rules, entrants } => {
+                self.carry_over_programs(rules, entrants);
                 self.rules = rules.clone();
                 self.entrants = Arc::new(entrants.clone());
             }
@@ -95,13 +100,14 @@ impl TournamentState {
                 self.reason = None;
                 self.present_only |= present;
                 self.has_added_matches = false;
+                Arc::make_mut(&mut self.programs).flagged.clear();
             }
             Entry::Paused { reason, .. } => {
                 self.state = State::Paused;
                 self.reason = Some(reason.clone());
             }
             Entry::Scheduled { stage, fixtures } => self.add_stage(stage, fixtures),
-            Entry::MadeUp { stages, replaced } => {
+            Entry::MadeUp { stages, replaced, .. } => {
                 for &fixture in replaced {
                     self.set(fixture, Slot::Dropped, false);
                 }
@@ -127,6 +133,12 @@ impl TournamentState {
                 self.order_replays(replays);
             }
             Entry::Finished => self.state = State::Finished,
+            Entry::Imported { hand_ins, library } => self.add_versions(hand_ins, library.as_ref()),
+            Entry::Built { version, build } => {
+                Arc::make_mut(&mut self.programs).builds.insert(version.clone(), build.clone());
+            }
+            Entry::HostFailed { .. } => self.host_faults += 1,
+            Entry::Flagged { entrant, reason } => self.flag(*entrant, reason),
         }
     }
 
@@ -135,12 +147,16 @@ impl TournamentState {
             self.elapsed_ms = 0;
             self.phase_progress = PhaseProgress::default();
         }
+        self.phase_starts.entry(stage.phase).or_insert(self.version);
         self.stages.push(stage.clone());
         let first = self.fixtures.len();
         Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
         self.slots.resize(self.fixtures.len(), Slot::Dropped);
         for (number, fixture) in (first..).zip(fixtures) {
             self.set(number, Slot::Unplayed, fixture.only_for.is_some());
+            if let Some(key) = fixture.replaces.zip(fixture.only_for) {
+                Arc::make_mut(&mut self.replacements).entry(key).or_default().push(number);
+            }
         }
     }
 

@@ -25,7 +25,26 @@ impl TournamentState {
             _ => counted(matches.len(), "match"),
         };
         Some(match entry {
-            Entry::Played { .. } => return None,
+            Entry::Played { .. } | Entry::Built { .. } => return None,
+            Entry::Imported { hand_ins, .. } if hand_ins.is_empty() => {
+                "imported the library".to_owned()
+            }
+            Entry::Imported { hand_ins, .. } => {
+                format!(
+                    "imported a hand-in for {}",
+                    some(hand_ins.iter().map(|(one, _)| name(one)).collect())
+                )
+            }
+            Entry::HostFailed { fixture, why } => {
+                let seated = self.names(self.fixtures[*fixture].seats.iter().copied());
+                format!("a match is void, and is played again on the same deal: {why} ({seated})")
+            }
+            Entry::Flagged { entrant, reason } => {
+                format!(
+                    "flagged {}, whose matches wait until the next `start`: {reason}",
+                    name(entrant)
+                )
+            }
             Entry::Created { .. } => "created".to_owned(),
             Entry::Edited { entrants, .. } => {
                 format!("edited, and now has {}", counted(entrants.len(), "entrant"))
@@ -50,11 +69,11 @@ impl TournamentState {
             Entry::Started { present: false } => "started".to_owned(),
             Entry::Paused { reason, .. } => format!("paused{}", because(reason)),
             Entry::Scheduled { stage, fixtures } => scheduled(stage, fixtures),
-            Entry::MadeUp { stages, replaced } => {
+            Entry::MadeUp { stages, replaced, reason } => {
                 let stages = stages.iter().map(|(stage, fixtures)| scheduled(stage, fixtures));
                 let all = stages.collect::<Vec<_>>().join(", and ");
                 match replaced.len() {
-                    0 => all,
+                    0 => all + &because(reason),
                     count => format!("{all}; {count} of them in place of ones that waited"),
                 }
             }
@@ -98,11 +117,20 @@ impl TournamentState {
             let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());
             let able =
                 (0..self.entrants.len()).filter(|&entrant| self.may_play(entrant, index)).count();
-            let Shape { games, seats, .. } =
-                Shape::of(phase, scheduled.unwrap_or(able.min(phase.top.unwrap_or(able))));
+            let Shape { games, seats, .. } = Shape::of(
+                phase,
+                scheduled.unwrap_or(able.min(phase.top.unwrap_or(able))),
+                self.rules.is_hosted(),
+            );
             let (games, why) = match (phase.format, seats) {
                 (Format::Knockout, _) => {
                     (phase.games().next_multiple_of(seats), "each has every seat equally often")
+                }
+                (Format::League, 2) if self.rules.is_hosted() => {
+                    (games, "all pairs meet equally often, from both seats")
+                }
+                (Format::League, _) if self.rules.is_hosted() => {
+                    (games, "each deal is played from every seat")
                 }
                 (Format::League, 2) => (games, "all pairs meet equally often"),
                 (Format::League, _) => (games, "the tables come out even"),

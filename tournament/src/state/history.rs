@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Slot, State, TournamentState};
 use crate::errors::ActionError;
-use crate::{Entrant, Entry, Fixture, Status, TournamentConfig};
+use crate::{Entrant, Entry, Fixture, Programs, Status, TournamentConfig};
 
 /// An action that has not been taken back.
 #[derive(Clone, Debug)]
@@ -18,7 +18,9 @@ pub(crate) struct PastAction {
 /// The part of the state that an action changed, as it was before.
 #[derive(Clone, Debug)]
 pub(crate) enum Before {
-    Settings(Box<TournamentConfig>, Arc<Vec<Entrant>>),
+    Settings(Box<TournamentConfig>, Arc<Vec<Entrant>>, Arc<Programs>),
+    /// The versions that were added, each by its entrant and its place, and the library as it was.
+    Import(Vec<(usize, usize)>, Option<String>),
     EntrantCount(usize),
     TokenHashes(Vec<(usize, Option<String>)>),
     Status {
@@ -42,8 +44,14 @@ impl TournamentState {
     pub(super) fn remember_for_undo(&mut self, entry: &Entry, words: &str) {
         let is_make_up = |fixture: &Fixture| fixture.only_for.is_some();
         let before = match entry {
-            Entry::Edited { .. } => {
-                Before::Settings(Box::new(self.rules.clone()), Arc::clone(&self.entrants))
+            Entry::Edited { .. } => Before::Settings(
+                Box::new(self.rules.clone()),
+                Arc::clone(&self.entrants),
+                Arc::clone(&self.programs),
+            ),
+            Entry::Imported { hand_ins, .. } => {
+                let place = |&(one, _): &(usize, _)| (one, self.programs.versions(one).len());
+                Before::Import(hand_ins.iter().map(place).collect(), self.programs.library.clone())
             }
             // The entry right after the creation holds the roster, and is no action of its own.
             Entry::Entered { .. } if self.version > 1 => Before::EntrantCount(self.entrants.len()),
@@ -64,7 +72,7 @@ impl TournamentState {
             Entry::Voided { matches, .. } | Entry::ReplayOrdered { matches, .. } => {
                 self.schedule_before(matches.iter().map(|&(fixture, _)| fixture), 0, 0)
             }
-            Entry::MadeUp { stages, replaced } => {
+            Entry::MadeUp { stages, replaced, .. } => {
                 let fixtures = stages.iter().map(|(_, fixtures)| fixtures.len()).sum();
                 self.schedule_before(replaced.iter().copied(), stages.len(), fixtures)
             }
@@ -97,6 +105,16 @@ impl TournamentState {
             Before::FirstStart if self.played > 0 || !self.voided.is_empty() => {
                 Err(ActionError::CannotUndoStart)
             }
+            Before::Import(ref added, ref library) => {
+                let is_scheduled =
+                    |one: &usize| self.stages.iter().any(|stage| stage.field.contains(one));
+                let is_first_and_scheduled =
+                    |(one, place): &&(usize, usize)| *place == 0 && is_scheduled(one);
+                match added.iter().find(is_first_and_scheduled) {
+                    None if self.stages.is_empty() || *library == self.programs.library => Ok(last),
+                    _ => Err(ActionError::CannotUndoImport),
+                }
+            }
             Before::EntrantCount(count) => {
                 let fields = self.stages.iter().flat_map(|stage| &stage.field);
                 let seats = self.fixtures.iter().flat_map(|fixture| &fixture.seats);
@@ -114,11 +132,24 @@ impl TournamentState {
     pub(super) fn undo_last_action(&mut self) {
         let Some(last) = Arc::make_mut(&mut self.history).pop() else { return };
         match last.before {
-            Before::Settings(rules, entrants) => {
+            Before::Import(added, library) => {
+                let programs = Arc::make_mut(&mut self.programs);
+                for (entrant, place) in added {
+                    programs.versions.entry(entrant).or_default().remove(place);
+                }
+                if std::mem::replace(&mut programs.library, library) != programs.library {
+                    programs.builds.clear();
+                }
+            }
+            Before::Settings(rules, entrants, programs) => {
+                self.programs = programs;
                 self.rules = *rules;
                 self.entrants = entrants;
             }
-            Before::EntrantCount(count) => Arc::make_mut(&mut self.entrants).truncate(count),
+            Before::EntrantCount(count) => {
+                Arc::make_mut(&mut self.entrants).truncate(count);
+                Arc::make_mut(&mut self.programs).versions.split_off(&count);
+            }
             Before::TokenHashes(hashes) => {
                 for (entrant, hash) in hashes {
                     Arc::make_mut(&mut self.entrants)[entrant].token_hash = hash;
@@ -130,6 +161,7 @@ impl TournamentState {
             Before::FirstStart => {
                 *self = Self {
                     entrants: Arc::clone(&self.entrants),
+                    programs: Arc::clone(&self.programs),
                     history: Arc::clone(&self.history),
                     log: Arc::clone(&self.log),
                     version: self.version,

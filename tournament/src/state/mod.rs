@@ -3,6 +3,7 @@
 mod apply;
 mod describe;
 mod history;
+mod hosted;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,7 +14,9 @@ use turnstone_protocol::{names, no_such};
 pub(crate) use self::history::Before;
 use self::history::PastAction;
 use crate::errors::ActionError;
-use crate::{Entrant, Entry, Fixture, JournalEntry, Outcome, Stage, Status, TournamentConfig};
+use crate::{
+    Entrant, Entry, Fixture, JournalEntry, Outcome, Programs, Stage, Status, TournamentConfig,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -50,6 +53,7 @@ pub(crate) struct PhaseProgress {
 pub struct TournamentState {
     pub rules: TournamentConfig,
     pub entrants: Arc<Vec<Entrant>>,
+    pub programs: Arc<Programs>,
     pub state: State,
     /// Why the tournament is paused.
     pub(crate) reason: Option<String>,
@@ -61,6 +65,12 @@ pub struct TournamentState {
     pub waiting: BTreeSet<usize>,
     /// The fixtures that `undo` has changed. A match that was under way then may still be stored.
     pub(crate) called_off: BTreeSet<usize>,
+    /// For a fixture and an entrant, the fixtures of that entrant's appeals that take its place, in order.
+    pub(crate) replacements: Arc<BTreeMap<(usize, usize), Vec<usize>>>,
+    /// For each phase, how many entries the journal had when it began.
+    pub(crate) phase_starts: BTreeMap<usize, usize>,
+    /// How many matches have been lost through the host's fault.
+    pub host_faults: usize,
     /// The ids of the stored matches that no longer count.
     pub voided: Arc<BTreeSet<String>>,
     /// For each phase that ran out of time, how many rounds it kept.
@@ -89,6 +99,7 @@ impl TournamentState {
         Self {
             rules: config,
             entrants: Arc::default(),
+            programs: Arc::default(),
             state: State::Waiting,
             reason: None,
             stages: Vec::new(),
@@ -96,6 +107,9 @@ impl TournamentState {
             slots: Vec::new(),
             waiting: BTreeSet::new(),
             called_off: BTreeSet::new(),
+            replacements: Arc::default(),
+            phase_starts: BTreeMap::new(),
+            host_faults: 0,
             voided: Arc::default(),
             cuts: BTreeMap::new(),
             played: 0,
@@ -139,8 +153,27 @@ impl TournamentState {
     }
 
     pub(crate) fn may_play(&self, entrant: usize, phase: usize) -> bool {
-        let entrant = &self.entrants[entrant];
-        entrant.status == Status::Active && !entrant.sits_out.contains(&phase)
+        let Entrant { status, sits_out, .. } = &self.entrants[entrant];
+        *status == Status::Active
+            && !sits_out.contains(&phase)
+            && self.has_program(entrant)
+            && !self.programs.flagged.contains_key(&entrant)
+    }
+
+    /// Whether the entrant has anything to play with. One that connects brings its own.
+    pub(crate) fn has_program(&self, entrant: usize) -> bool {
+        !self.rules.is_hosted()
+            || self.entrants[entrant].bot().is_some()
+            || self.programs.has_program(entrant)
+    }
+
+    /// Whether a fixture's result is in the score of this entrant, who has a seat in it. It is not
+    /// once an appeal has played it again.
+    pub(crate) fn counts(&self, number: usize, entrant: usize) -> bool {
+        let fixture = &self.fixtures[number];
+        let appeals = self.replacements.get(&(fixture.replaces.unwrap_or(number), entrant));
+        let is_newer = |&appeal: &usize| appeal > number && self.result(appeal).is_some();
+        fixture.counts_for(entrant) && !appeals.is_some_and(|appeals| appeals.iter().any(is_newer))
     }
 
     /// Whether this round of a knockout has all its field at one table.
@@ -202,7 +235,7 @@ impl TournamentState {
         })
     }
 
-    pub(crate) fn find(&self, name: &str) -> Result<usize, ActionError> {
+    pub fn find(&self, name: &str) -> Result<usize, ActionError> {
         let found =
             self.entrants.iter().position(|one| names::fold(&one.name) == names::fold(name));
         found.ok_or_else(|| {

@@ -1,6 +1,6 @@
 //! The commands that change a tournament. Each says whom it touches, and takes `--dry-run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use turnstone_arena::Catalog;
@@ -9,7 +9,9 @@ use turnstone_tournament::{
     Action, ActionRequest, ActionResult, Person, Placing, Status, Touched, roster,
 };
 
-use super::{create, path, show};
+use super::assignment::{Assignment, read_roster};
+use super::import::HandIns;
+use super::{fetch_state, path, show};
 use crate::output::{note, print};
 use crate::remote::ServerArgs;
 
@@ -99,6 +101,9 @@ pub(super) enum Command {
         /// Only those with this fault; absence is `disconnected`
         #[arg(long, value_parser = ["init_timeout", "turn_timeout", "illegal_move", "disconnected", "left"])]
         fault: Option<String>,
+        /// In a hosted tournament, an appeal: play all its matches again, for its own score alone
+        #[arg(long, conflicts_with = "fault")]
+        all: bool,
     },
     /// Take back the last action that has not been taken back
     Undo(Which),
@@ -137,16 +142,43 @@ impl Target {
     }
 }
 
-pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result<()> {
-    let (Which { name, dry_run }, action) = action_of(command, server, catalog)?;
+impl Command {
+    /// Whether it is meant to have matches played.
+    pub(super) fn orders_play(&self) -> bool {
+        match self {
+            Self::Start { which, .. }
+            | Self::MakeUp { which, .. }
+            | Self::Void { which, drop: false, .. } => !which.dry_run,
+            Self::Rematch { target, .. } => !target.which.dry_run,
+            _ => false,
+        }
+    }
+}
+
+/// Returns the tournament's name.
+pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result<String> {
+    let mut hand_ins = HandIns::default();
+    let (Which { name, dry_run }, action) = action_of(command, &mut hand_ins, server, catalog)?;
     // A start touches everyone, which needs no list.
-    let is_start = matches!(action, Action::Start { .. });
-    let result: ActionResult =
-        server.as_admin()?.post(&path(&name), &ActionRequest { action, dry_run })?;
+    let lists_entrants = !matches!(action, Action::Start { .. });
+    let server = server.as_admin()?;
+    let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
+    show_effect(&result, dry_run, lists_entrants)?;
+    if !dry_run && !hand_ins.is_empty() {
+        show(&hand_ins.send(&name, &server, false)?)?;
+    }
+    Ok(name)
+}
+
+pub(super) fn show_effect(
+    result: &ActionResult,
+    dry_run: bool,
+    lists_entrants: bool,
+) -> Result<()> {
     let entrants = result.touched.iter().map(describe);
     if !dry_run {
-        show(&result)?;
-        for line in entrants.filter(|_| !is_start) {
+        show(result)?;
+        for line in entrants.filter(|_| lists_entrants) {
             note(&line);
         }
         return Ok(());
@@ -160,12 +192,21 @@ pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> R
     Ok(())
 }
 
-fn action_of(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result<(Which, Action)> {
+/// An edit also sets `hand_ins`, to those that its file names.
+fn action_of(
+    command: Command,
+    hand_ins: &mut HandIns,
+    server: &ServerArgs,
+    catalog: &Catalog,
+) -> Result<(Which, Action)> {
     let typed =
         |names: Vec<String>| names.iter().map(|name| roster::typed(name)).collect::<Vec<_>>();
     Ok(match command {
         Command::Edit { file, dry_run } => {
-            let (rules, people) = create::read_tournament(&file, catalog)?;
+            let assignment = Assignment::read(&file, catalog)?;
+            assignment.print_report();
+            let Assignment { config: rules, people, .. } = assignment;
+            *hand_ins = assignment.hand_ins;
             let which = Which { name: rules.name.clone(), dry_run };
             (which, Action::Edit { rules: Box::new(rules), people })
         }
@@ -174,7 +215,7 @@ fn action_of(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result
         Command::Pause { which, why } => (which, Action::Pause { reason: why.reason }),
         Command::Add { which, entrants, roster } => {
             let mut people = roster
-                .map(|file| create::read_latecomers(&file, &which.name, server))
+                .map(|file| read_latecomers(&file, &which.name, server))
                 .transpose()?
                 .unwrap_or_default();
             people
@@ -191,12 +232,24 @@ fn action_of(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result
         Command::Void { which, match_id, drop, why } => {
             (which, Action::Void { match_id, drop, reason: why.reason })
         }
-        Command::Rematch { target: Target { which, entrant, why }, fault } => {
+        Command::Rematch { target: Target { which, entrant, why }, fault, all } => {
             let fault: Option<Fault> = serde_json::from_value(fault.into())?;
-            (which, Action::Rematch { name: roster::typed(&entrant), fault, reason: why.reason })
+            (
+                which,
+                Action::Rematch { name: roster::typed(&entrant), fault, all, reason: why.reason },
+            )
         }
         Command::Undo(which) => (which, Action::Undo {}),
     })
+}
+
+/// Reads a roster as the tournament's first was read, and says on standard error what was read.
+fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<Person>> {
+    let (people, report) = read_roster(file, &fetch_state(name, &server.as_admin()?)?.rules)?;
+    for line in &report {
+        note(line);
+    }
+    Ok(people)
 }
 
 /// What an action does to one entrant, in a line.

@@ -10,6 +10,7 @@ use turnstone_tournament::{Export, Standings, State, Verifier, standings_csv};
 
 use super::path;
 use super::record_stream::{self, ExportFile};
+use super::status::unlike_processors;
 use crate::output::{note, print, to_json, write_with};
 use crate::records::Folder;
 use crate::remote::{Remote, ServerArgs};
@@ -63,7 +64,7 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
 }
 
 /// Says why these may not be the final grades.
-fn warn_if_incomplete(export: &Export) {
+pub(super) fn warn_if_incomplete(export: &Export) {
     let Export { state, played, scheduled, waiting, .. } = export;
     if *state != State::Finished {
         note(&format!("warning: it is {state}, with {played} of {scheduled} matches played"));
@@ -72,13 +73,16 @@ fn warn_if_incomplete(export: &Export) {
         let matches = counted(*waiting, "match");
         note(&format!("warning: {matches} yet to be made up or played again; see `status`"));
     }
+    if let Some(warning) = unlike_processors(&export.processors) {
+        note(&format!("warning: {warning}"));
+    }
     let owed = export.owed();
     if !owed.is_empty() {
         note(&format!("warning: owed matches, and so ranked below the rest: {}", owed.join("; ")));
     }
 }
 
-fn fetch(server: &Remote, name: &str) -> Result<Export> {
+pub(super) fn fetch(server: &Remote, name: &str) -> Result<Export> {
     server.get(&format!("{}/export", path(name)))
 }
 
@@ -110,22 +114,29 @@ fn save(folder: &Folder, record: &Record) -> Result<()> {
 }
 
 pub(super) fn verify(args: &Verify, server: &ServerArgs, games: &Games) -> Result<()> {
-    let (played, standings) = if let Some(file) = &args.file {
-        let mut file = ExportFile::open(file)?;
-        let export = file.export()?;
-        let mut verifier = Verifier::new(&export, games)?;
-        file.records(|record| Ok(verifier.add(&record)?))?;
-        (export.played, verifier.finish()?)
-    } else {
+    let Some(file) = &args.file else {
         let server = server.as_admin()?;
         let export = fetch(&server, args.name.as_deref().unwrap_or_default())?;
-        let mut verifier = Verifier::new(&export, games)?;
-        record_stream::from_server(&server, &export, |record| Ok(verifier.add(&record)?))?;
-        (export.played, verifier.finish()?)
+        return print(verify_on(&server, &export, games)?);
     };
-    let matches = counted(played, "match");
+    let mut file = ExportFile::open(file)?;
+    let export = file.export()?;
+    let mut verifier = Verifier::new(&export, games)?;
+    file.records(|record| Ok(verifier.add(&record)?))?;
+    print(verdict(&export, &verifier.finish()?))
+}
+
+/// Checks an export against the server's records, and says so in a line.
+pub(super) fn verify_on(server: &Remote, export: &Export, games: &Games) -> Result<String> {
+    let mut verifier = Verifier::new(export, games)?;
+    record_stream::from_server(server, export, |record| Ok(verifier.add(&record)?))?;
+    Ok(verdict(export, &verifier.finish()?))
+}
+
+fn verdict(export: &Export, standings: &Standings) -> String {
+    let matches = counted(export.played, "match");
     let entrants = counted(standings.rows.len(), "entrant");
-    print(format_args!(
+    format!(
         "ok: {matches} replayed by the rules, each counted once, give the standings of {entrants}"
-    ))
+    )
 }

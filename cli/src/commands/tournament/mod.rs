@@ -1,20 +1,29 @@
 //! `turnstone tournament`.
 
 mod actions;
+mod assignment;
 mod create;
 mod export;
+mod follow;
+mod import;
+mod own_server;
 mod record_stream;
+mod run;
 mod status;
+mod submissions;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use turnstone_arena::Catalog;
-use turnstone_tournament::{ActionResult, tokens_csv};
+use turnstone_tournament::{ActionResult, State, TournamentState, tokens_csv};
 
+use self::follow::{Until, follow};
+use self::own_server::OwnServer;
 use crate::output::{note, print};
-use crate::remote::ServerArgs;
+use crate::remote::{Remote, ServerArgs};
+use crate::workers::WorkerArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,10 +31,14 @@ pub(crate) struct Args {
     command: Command,
     #[command(flatten)]
     server: ServerArgs,
+    #[command(flatten)]
+    workers: WorkerArgs,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Import, build and play a file's hand-ins, and write the results. It needs no server
+    Run(run::Args),
     /// Create one from a TOML file, and print each entrant's token, once
     Create(create::Args),
     /// Name the server's tournaments
@@ -41,22 +54,63 @@ enum Command {
     Export(export::Args),
     /// Replay every record, and check the standings against them
     Verify(export::Verify),
+    /// Add hand-ins to a hosted tournament, or one entrant's
+    Import(import::Args),
+    /// Print each hand-in's state and verdict
+    Submissions {
+        /// The tournament's name
+        name: String,
+    },
+    /// Print an entrant's build log and its faults, or what it wrote in a match
+    Logs(submissions::Logs),
     #[command(flatten)]
     Act(actions::Command),
 }
 
-fn path(name: &str) -> String {
-    format!("/admin/tournaments/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
-pub(crate) fn run(Args { command, server }: Args, catalog: &Catalog) -> Result<()> {
+fn path(name: &str) -> String {
+    format!("/admin/tournaments/{}", encoded(name))
+}
+
+/// The tournament with its settings, entrants, hand-ins and schedule, but with no result.
+fn fetch_state(name: &str, server: &Remote) -> Result<TournamentState> {
+    Ok(TournamentState::open(&export::fetch(server, name)?.journal)?)
+}
+
+pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) -> Result<()> {
+    let needs_workers = match &command {
+        Command::Run(args) => return run::run(args, &server, &workers, catalog),
+        Command::Import(args) => !args.dry_run,
+        Command::Act(command) => command.orders_play(),
+        _ => false,
+    };
+    // With no server to carry on afterwards, a command sees through the work that it makes.
+    let mut own = None;
+    if server.http.is_none() && OwnServer::is_needed_for(&server.data) {
+        let workers = needs_workers.then(|| workers.local_workers()).transpose()?;
+        own = Some(OwnServer::start(&server.data, workers, catalog)?);
+    }
+    let to_wait_on = own.as_ref().filter(|_| needs_workers).map(|own| &own.remote);
     match command {
-        Command::Create(args) => create::run(&args, &server, catalog),
-        Command::Status(args) => status::run(&args, &server),
+        Command::Run(_) => unreachable!("it has been run above"),
+        Command::Create(args) => create::run(&args, &server, workers.count(), catalog),
+        Command::Status(args) => status::run(&args, &server, own.is_none()),
         Command::Log { name } => status::log(&name, &server),
         Command::Export(args) => export::run(&args, &server),
         Command::Verify(args) => export::verify(&args, &server, catalog.games()),
-        Command::Act(command) => actions::run(command, &server, catalog),
+        Command::Submissions { name } => submissions::list(&name, &server.as_admin()?),
+        Command::Logs(args) => submissions::logs(&args, &server.as_admin()?),
+        Command::Import(args) => {
+            let entrants = import::run(&args, &server.as_admin()?)?;
+            to_wait_on.map_or(Ok(()), |server| wait_for_builds(&args.name, &entrants, server))
+        }
+        Command::Act(command) => {
+            let name = actions::run(command, &server, catalog)?;
+            to_wait_on.map_or(Ok(()), |server| wait_for_matches(&name, server))
+        }
         Command::List => {
             let names: Vec<String> = server.as_admin()?.get("/admin/tournaments")?;
             for name in names {
@@ -65,6 +119,32 @@ pub(crate) fn run(Args { command, server }: Args, catalog: &Catalog) -> Result<(
             Ok(())
         }
     }
+}
+
+fn wait_for_builds(name: &str, entrants: &[String], server: &Remote) -> Result<()> {
+    let progress = follow(name, server, Until::Built)?;
+    for submission in
+        submissions::fetch(name, server)?.iter().filter(|one| entrants.contains(&one.name))
+    {
+        submissions::note_verdict(submission);
+    }
+    match progress.hosted.and_then(|hosted| hosted.trouble) {
+        Some(why) => bail!("{why}"),
+        None => Ok(()),
+    }
+}
+
+fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
+    let progress = follow(name, server, Until::Stopped)?;
+    match progress.state {
+        State::Finished => {
+            note("its matches are played; `tournament run` writes the results again")
+        }
+        state => {
+            bail!("it is {state}: {}", progress.reason.unwrap_or_else(|| "`start` it".to_owned()))
+        }
+    }
+    Ok(())
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {

@@ -1,17 +1,19 @@
 //! `turnstone tournament status` and `log`.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use turnstone_protocol::{counted, printable};
-use turnstone_tournament::{EntrantStatus, Progress, State, Status};
+use turnstone_tournament::{EntrantStatus, HostedProgress, Progress, State, Status, WorkerStatus};
 
 use super::{note, path};
 use crate::output::{print, to_json};
-use crate::remote::{ServerArgs, Unreachable};
+use crate::remote::{Remote, ServerArgs, Unreachable};
 
 /// How long `--watch` waits for a server that has gone.
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(120);
+const BAR_WIDTH: usize = 20;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -25,50 +27,79 @@ pub(super) struct Args {
     watch: bool,
 }
 
-pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
-    let look = || server.as_admin()?.get::<Progress>(&path(&args.name));
-    let mut progress = look()?;
-    if !args.watch {
-        let rows = progress.entrants.iter().map(line);
-        let lines = std::iter::once(headline(&progress)).chain(rows).chain(remarks(&progress));
-        let text = lines.collect::<Vec<_>>().join("\n");
-        return print(if args.json { to_json(&progress)? } else { text });
+/// Asks for a tournament's progress again and again, and waits for a server that has gone.
+pub(super) struct Watcher<'a> {
+    look: Box<dyn Fn() -> Result<Progress> + 'a>,
+    pub(super) progress: Progress,
+    lost_since: Option<Instant>,
+}
+
+impl<'a> Watcher<'a> {
+    pub(super) fn new(name: &'a str, server: &'a Remote) -> Result<Self> {
+        Self::with(|| server.get(&path(name)))
     }
-    let mut shown = String::new();
-    let mut lost = None;
-    let mut pace = (Instant::now(), progress.played);
-    loop {
-        if progress.state != State::Running || progress.played < pace.1 {
-            pace = (Instant::now(), progress.played);
-        }
-        if std::mem::replace(&mut shown, headline(&progress)) != shown {
-            print(if args.json {
-                to_json(&progress)?
-            } else {
-                shown.clone() + &time_left(&progress, pace)
-            })?;
-        }
-        if progress.state == State::Finished {
-            for remark in remarks(&progress) {
-                note(&remark);
-            }
-            return Ok(());
-        }
-        std::thread::sleep(Duration::from_secs(1));
-        match look() {
+
+    fn with(look: impl Fn() -> Result<Progress> + 'a) -> Result<Self> {
+        Ok(Self { progress: look()?, look: Box::new(look), lost_since: None })
+    }
+
+    pub(super) fn look_again(&mut self, after: Duration) -> Result<()> {
+        std::thread::sleep(after);
+        match (self.look)() {
             Ok(now) => {
-                progress = now;
-                lost = None;
+                self.progress = now;
+                self.lost_since = None;
             }
-            Err(error) if error.is::<Unreachable>() && lost.is_none() => {
+            Err(error) if error.is::<Unreachable>() && self.lost_since.is_none() => {
                 note("the server has gone; waiting for it");
-                lost = Some(Instant::now());
+                self.lost_since = Some(Instant::now());
             }
-            Err(error) if lost.is_none_or(|since| since.elapsed() > RECONNECT_TIMEOUT) => {
+            Err(error)
+                if self.lost_since.is_none_or(|since| since.elapsed() > RECONNECT_TIMEOUT) =>
+            {
                 return Err(error);
             }
             Err(_) => {}
         }
+        Ok(())
+    }
+}
+
+/// Unless the tournament `can_move`, there is nothing to watch.
+pub(super) fn run(args: &Args, server: &ServerArgs, can_move: bool) -> Result<()> {
+    // A server that starts again may have another address.
+    let mut watcher = Watcher::with(|| server.as_admin()?.get(&path(&args.name)))?;
+    if !args.watch || !can_move {
+        let progress = &watcher.progress;
+        let mut lines = vec![headline(progress)];
+        lines.extend(hosted_lines(progress));
+        lines.extend(progress.entrants.iter().map(line));
+        lines.extend(remarks(progress));
+        return print(if args.json { to_json(progress)? } else { lines.join("\n") });
+    }
+    let mut shown = String::new();
+    let mut pace = (Instant::now(), watcher.progress.played);
+    loop {
+        let progress = &watcher.progress;
+        if progress.state != State::Running || progress.played < pace.1 {
+            pace = (Instant::now(), progress.played);
+        }
+        let is_new = std::mem::replace(&mut shown, headline(progress)) != shown;
+        match &progress.hosted {
+            _ if !is_new => {}
+            _ if args.json => print(to_json(progress)?)?,
+            Some(hosted) => {
+                print(format_args!("{} {shown}; {}", bar(progress), workers_and_queue(hosted)))?
+            }
+            None => print(shown.clone() + &time_left(progress, pace))?,
+        }
+        if progress.state == State::Finished {
+            for remark in remarks(progress) {
+                note(&remark);
+            }
+            return Ok(());
+        }
+        watcher.look_again(Duration::from_secs(1))?;
     }
 }
 
@@ -79,9 +110,73 @@ fn headline(progress: &Progress) -> String {
     let reason = progress.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let connected = entrants.iter().filter(|one| one.connected).count();
     let all = entrants.len();
+    let are = if progress.hosted.is_some() { "ready" } else { "connected" };
     printable(&format!(
-        "{name}: {state}{reason}{phase}; {played} of {scheduled} matches played; {connected} of {all} connected"
+        "{name}: {state}{reason}{phase}; {played} of {scheduled} matches played; {connected} of {all} {are}"
     ))
+}
+
+fn bar(progress: &Progress) -> String {
+    let full = BAR_WIDTH * progress.played / progress.scheduled.max(1);
+    format!("[{:-<BAR_WIDTH$}]", "#".repeat(full))
+}
+
+pub(super) fn workers_and_queue(hosted: &HostedProgress) -> String {
+    let busy = hosted.workers.iter().filter(|worker| worker.is_busy).count();
+    let mut parts = vec![match hosted.workers.len() {
+        0 if hosted.is_busy => "waiting for a worker".to_owned(),
+        all => format!("{busy} of {} busy", counted(all, "worker")),
+    }];
+    parts.push(format!(
+        "{} and {} in the queue",
+        counted(hosted.builds, "build"),
+        counted(hosted.queued, "match")
+    ));
+    parts.extend(hosted.seconds_left.map(|seconds| match seconds {
+        ..90 => format!("about {seconds} s left"),
+        _ => format!("about {} min left", seconds.div_ceil(60)),
+    }));
+    parts.join("; ")
+}
+
+fn hosted_lines(progress: &Progress) -> Vec<String> {
+    let Some(hosted) = &progress.hosted else { return Vec::new() };
+    let mut lines = vec![format!("{} {}", bar(progress), workers_and_queue(hosted))];
+    for WorkerStatus { host, core, processor, is_busy } in &hosted.workers {
+        let state = if *is_busy { "busy" } else { "idle" };
+        lines.push(printable(&format!("worker on {host}, core {core} ({processor}): {state}")));
+    }
+    lines
+}
+
+/// Says so if results came from more than one model of processor.
+pub(super) fn unlike_processors(processors: &BTreeMap<String, usize>) -> Option<String> {
+    let each =
+        processors.iter().map(|(model, &count)| format!("{} on {model}", counted(count, "match")));
+    let each = each.collect::<Vec<_>>().join("; ");
+    (processors.len() > 1)
+        .then(|| format!("workers have unlike processors, so programs had unlike speeds: {each}"))
+}
+
+fn hosted_remarks(progress: &Progress) -> Vec<String> {
+    let Some(hosted) = &progress.hosted else { return Vec::new() };
+    let mut remarks: Vec<String> =
+        hosted.trouble.iter().map(|why| format!("held up: {why}")).collect();
+    if hosted.voids > 0 {
+        remarks.push(format!(
+            "void through the host's fault, and played again: {}; `log` says why",
+            hosted.voids
+        ));
+    }
+    for one in &progress.entrants {
+        remarks.extend(
+            one.flagged
+                .as_ref()
+                .map(|why| format!("{} is flagged until the next `start`: {why}", one.name)),
+        );
+    }
+    remarks.extend(unlike_processors(&hosted.processors));
+    remarks.iter().map(|remark| printable(remark)).collect()
 }
 
 /// Names those who hold something up, or are owed something.
@@ -103,7 +198,7 @@ fn remarks(progress: &Progress) -> Vec<String> {
             one.owed > 0
         }),
     ];
-    remarks.into_iter().flatten().collect()
+    remarks.into_iter().flatten().chain(hosted_remarks(progress)).collect()
 }
 
 /// At the pace since `since`, when `before` had been played.
@@ -120,9 +215,12 @@ fn time_left(progress: &Progress, (since, before): (Instant, usize)) -> String {
 }
 
 fn line(one: &EntrantStatus) -> String {
+    let program = one.program.map(|state| state.to_string());
     let presence = match one.status {
         Status::Withdrawn => "withdrawn",
         Status::Disqualified => "disqualified",
+        Status::Active if one.flagged.is_some() => "flagged",
+        Status::Active if let Some(state) = &program => state,
         Status::Active if one.unresponsive => "unresponsive",
         Status::Active if one.connected => "connected",
         Status::Active if one.absent => "absent",

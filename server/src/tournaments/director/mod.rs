@@ -1,6 +1,7 @@
 //! One tournament's task. It changes the tournament only by journal entries that are already stored,
 //! except that it pauses at once when the store fails.
 
+mod hosted;
 mod play;
 mod requests;
 
@@ -16,6 +17,7 @@ use turnstone_tournament::{
     Dispatcher, Entry, JournalEntry, State, TournamentState, UnplayableError,
 };
 
+use self::hosted::HostedPlay;
 use super::absence::AbsenceTracker;
 use super::command::{Command, timestamped};
 use super::stopwatch::Stopwatch;
@@ -24,7 +26,8 @@ use crate::lobby::{Attendance, Lobbies};
 use crate::matches::MatchRunner;
 use crate::runtime::{LowPriorityPool, RngSource, Shutdown};
 use crate::session::SessionRegistry;
-use crate::store::{Store, StoreError, Write};
+use crate::store::{HostedRow, Store, StoreError, Write};
+use crate::workers::WorkerPool;
 
 /// The tournament pauses after this many matches in a row in which the server failed.
 const MOST_FAILURES: usize = 3;
@@ -35,6 +38,7 @@ pub(crate) struct DirectorContext {
     pub(crate) lobbies: Arc<Lobbies>,
     pub(crate) sessions: Arc<SessionRegistry>,
     pub(crate) runner: Arc<MatchRunner>,
+    pub(crate) workers: Arc<WorkerPool>,
     pub(crate) store: Store,
     pub(crate) house: Arc<dyn House>,
     /// Draws up schedules and exports.
@@ -48,6 +52,7 @@ pub(super) struct Director {
     tournament: Arc<TournamentState>,
     dispatcher: Dispatcher,
     absences: AbsenceTracker,
+    hosted: HostedPlay,
     lobby_changed: Arc<Notify>,
     /// Reaches this director. Each of its matches gets a copy.
     sender: mpsc::Sender<Command>,
@@ -75,6 +80,7 @@ impl Director {
             context: Arc::clone(context),
             dispatcher: Dispatcher::new(&tournament, HashSet::new()),
             absences: AbsenceTracker::default(),
+            hosted: HostedPlay::default(),
             lobby_changed: Arc::default(),
             sender: sender.clone(),
             clock: Stopwatch::stopped_at(Duration::from_millis(tournament.elapsed_ms)),
@@ -92,14 +98,17 @@ impl Director {
 
     async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {
         let mut commands = Vec::new();
+        let mut workers = self.context.workers.watch();
         loop {
             let woke_at = Instant::now();
+            self.start_builds();
             self.advance_while_possible().await;
             let absence = self.absences.next_absence(&self.tournament, woke_at);
             tokio::select! {
                 biased;
                 _ = inbox.recv_many(&mut commands, COMMAND_QUEUE) => {}
                 () = self.lobby_changed.notified() => {}
+                _ = workers.changed(), if self.tournament.rules.is_hosted() => {}
                 () = sleep_until(absence.unwrap_or(woke_at)), if absence.is_some() => {}
             }
             for command in commands.drain(..) {
@@ -122,6 +131,11 @@ impl Director {
                 let _ = reply.send(result);
             }
             Command::Look(reply) => {
+                // The commands just before may have ended jobs, and their successors count as under way.
+                if self.tournament.rules.is_hosted() {
+                    self.start_builds();
+                    self.advance_while_possible().await;
+                }
                 let _ = reply.send((Arc::clone(&self.tournament), self.progress()));
             }
             Command::StoreFailed { fixture, write, why } => {
@@ -129,6 +143,8 @@ impl Director {
                 self.unstored_results.insert(fixture, (write, why));
             }
             Command::MatchOver { fixture, result } => self.finish_match(fixture, result).await,
+            Command::BuildOver(done) => self.finish_build(done.0, done.1).await,
+            Command::JobFailed { work, fault } => self.job_failed(work, fault).await,
         }
     }
 
@@ -139,7 +155,11 @@ impl Director {
             Entry::Played { outcome, .. } => Some(outcome),
             _ => None,
         });
-        self.absences.match_ended(fixture, &self.tournament.fixtures[fixture].seats, outcome);
+        if self.tournament.rules.is_hosted() {
+            self.hosted_match_ended(fixture);
+        } else {
+            self.absences.match_ended(fixture, &self.tournament.fixtures[fixture].seats, outcome);
+        }
         if let Some(entry) = result {
             self.failures_in_a_row = 0;
             Arc::make_mut(&mut self.tournament).apply(&entry);
@@ -165,6 +185,11 @@ impl Director {
         if self.unplayable.is_some() {
             return vec![Attendance::Away; self.tournament.entrants.len()];
         }
+        if self.tournament.rules.is_hosted() {
+            let programs = &self.tournament.programs;
+            let of = |one| programs.in_play(one).map_or(Attendance::Away, |_| Attendance::Ready);
+            return (0..self.tournament.entrants.len()).map(of).collect();
+        }
         self.context.lobbies.with_snapshot(&self.tournament, |lobby| lobby.attendance)
     }
 
@@ -175,9 +200,22 @@ impl Director {
 
     /// Stores entries, after any unstored pause, and only then lets them take effect.
     async fn commit(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        let is_deleted = entries.iter().any(|entry| matches!(entry, Entry::Deleted));
+        self.commit_with(entries, Vec::from_iter(is_deleted.then_some(HostedRow::Erase))).await
+    }
+
+    /// [`Director::commit`], with `rows` stored in the same step.
+    async fn commit_with(
+        &mut self,
+        entries: Vec<Entry>,
+        rows: Vec<HostedRow>,
+    ) -> Result<(), StoreError> {
         let new = entries.into_iter().map(timestamped);
         let journal: Vec<JournalEntry> = self.unstored_pause.iter().cloned().chain(new).collect();
-        self.context.store.write(Write::journal(&self.tournament.rules.name, &journal)).await?;
+        self.context
+            .store
+            .write(Write::journal(&self.tournament.rules.name, &journal, rows))
+            .await?;
         let already_applied = usize::from(self.unstored_pause.take().is_some());
         for entry in &journal[already_applied..] {
             self.apply(entry);
@@ -191,15 +229,19 @@ impl Director {
             let pause = timestamped(Entry::Paused { reason, by_server: true });
             self.apply(&pause);
             self.unstored_pause = Some(pause);
+            self.context.workers.withdraw(&self.tournament.rules.name);
         }
     }
 
     fn apply(&mut self, entry: &JournalEntry) {
-        info!("{}", printable(&self.tournament.describe(&entry.entry).unwrap_or_default()));
+        if let Some(words) = self.tournament.describe(&entry.entry) {
+            info!("{}", printable(&words));
+        }
         let phase = self.tournament.phase();
         Arc::make_mut(&mut self.tournament).apply(entry);
         if self.tournament.phase() != phase {
             self.clock = Stopwatch::stopped_at(Duration::ZERO);
+            self.hosted.ends.clear();
         }
         self.dispatcher = Dispatcher::new(&self.tournament, self.dispatcher.running().clone());
         self.sync();
@@ -216,9 +258,15 @@ impl Director {
         if self.unplayable.is_some() {
             return;
         }
-        let phase = &self.tournament.rules.phases[self.tournament.phase().unwrap_or(0)];
-        let terms = phase.usual_terms(&self.context.house.games()).expect("the phase is playable");
-        self.context.lobbies.sync_tournament(&self.tournament, terms, &self.lobby_changed);
+        if self.tournament.rules.is_hosted() {
+            // Nobody connects to play, though an edit may just have made that so.
+            self.context.lobbies.close_tournament(&self.tournament.rules.name);
+        } else {
+            let phase = &self.tournament.rules.phases[self.tournament.phase().unwrap_or(0)];
+            let terms =
+                phase.usual_terms(&self.context.house.games()).expect("the phase is playable");
+            self.context.lobbies.sync_tournament(&self.tournament, terms, &self.lobby_changed);
+        }
         self.clock.set_running(self.tournament.state == State::Running);
         if matches!(self.tournament.state, State::Waiting | State::Paused) {
             self.absences.reset();

@@ -22,8 +22,8 @@ impl Director {
 
     /// Whether a match is under way, or a waiting match has all its entrants and so soon will be.
     pub(super) fn has_play_left(&self) -> bool {
-        if !self.dispatcher.running().is_empty() {
-            return true;
+        if self.jobs_out() > 0 || self.tournament.rules.is_hosted() {
+            return self.jobs_out() > 0;
         }
         let attendance = self.attendance();
         let is_here = |&entrant: &usize| {
@@ -36,8 +36,23 @@ impl Director {
 
     /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
     async fn advance(&mut self) -> bool {
-        self.start_matches();
-        if self.tournament.state == State::Finished {
+        if self.tournament.rules.is_hosted() {
+            self.start_hosted_matches();
+            if self.remedy_host_faults().await {
+                return true;
+            }
+        } else {
+            self.start_matches();
+        }
+        if self.tournament.state != State::Running
+            || self.tournament.awaited_builds().next().is_some()
+        {
+            return false;
+        }
+        if self.tournament.stages.is_empty()
+            && let Err(why) = self.tournament.check_field(&self.answering())
+        {
+            self.pause(why.to_string());
             return false;
         }
         let entry = match self.dispatcher.cut() {
@@ -65,6 +80,16 @@ impl Director {
         self.pause(format!("its next step cannot be stored: {why}; mend that, then `start` again"));
     }
 
+    pub(super) fn fixture_handle(&self, fixture: usize) -> FixtureHandle {
+        FixtureHandle {
+            fixture,
+            director: self.sender.clone(),
+            clock: self.clock,
+            store: self.context.store.clone(),
+            stopping: self.context.shutdown.stopping.clone(),
+        }
+    }
+
     fn start_matches(&mut self) {
         for (index, seats) in self.pick_fixtures() {
             for (&entrant, seat) in self.tournament.fixtures[index].seats.iter().zip(&seats) {
@@ -72,13 +97,7 @@ impl Director {
                     self.absences.seated(entrant, index);
                 }
             }
-            let results = FixtureHandle {
-                fixture: index,
-                director: self.sender.clone(),
-                clock: self.clock,
-                store: self.context.store.clone(),
-                stopping: self.context.shutdown.stopping.clone(),
-            };
+            let results = self.fixture_handle(index);
             let mut rng = self.context.rngs.next_rng();
             let Fixture { phase, size, .. } = self.tournament.fixtures[index];
             let terms = self.tournament.rules.phases[phase]

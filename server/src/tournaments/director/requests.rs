@@ -44,6 +44,11 @@ impl Director {
             self.store_unstored_results().await?;
         }
         self.commit(entries).await?;
+        // The jobs that wait were drawn up before the action, and those that failed may now succeed.
+        self.context.workers.withdraw(&self.tournament.rules.name);
+        self.hosted.faults = Default::default();
+        self.hosted.ends.clear();
+        self.start_builds();
         if is_start {
             // A disk with room for the entry that says "started" may have none for the next schedule.
             self.advance_while_possible().await;
@@ -81,6 +86,9 @@ impl Director {
         if progress.state == State::Finished && self.unplayable.is_none() && self.has_play_left() {
             // Whoever waits for the finish, to export the grades, must wait for these matches too.
             progress.state = State::Running;
+        }
+        if let Some(hosted) = &mut progress.hosted {
+            self.complete_progress(hosted, progress.scheduled - progress.played);
         }
         if self.absences.is_deserted && progress.state == State::Running {
             let who = if connected.contains(&true) { "answers" } else { "is connected" };

@@ -28,7 +28,7 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
     };
     // A match is stored before it leaves the feeds, so asking in this order always finds it.
     let feed = site.feeds.get(&id);
-    if let Some(json) = site.store.record_json(&id).await? {
+    if let Some(json) = site.public_record(&id).await? {
         let is_void = site.tournaments.voided_matches().await.contains(&id);
         let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
         let games = site.games.clone();

@@ -92,7 +92,7 @@ fn progress(progress: &Progress) -> Markup {
             @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
             span { (played) " of " (scheduled) " matches" }
             @if progress.waiting > 0 { span { (progress.waiting) " to make up or play again" } }
-            span { (entrants.iter().filter(|one| one.connected).count()) " of " (entrants.len()) " connected" }
+            span { (entrants.iter().filter(|one| one.connected).count()) " of " (entrants.len()) @if progress.hosted.is_some() { " ready" } @else { " connected" } }
             progress value=(played) max=(scheduled.max(&1)) aria-label="Matches played" {}
         }
     }

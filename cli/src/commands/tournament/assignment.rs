@@ -1,0 +1,110 @@
+//! Reads a tournament's file, and the roster and hand-ins that it names.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use turnstone_arena::Catalog;
+use turnstone_handins::Student;
+use turnstone_protocol::decode::decode;
+use turnstone_server::House;
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{JournalEntry, Person, TournamentConfig, TournamentState, roster};
+
+use super::import::HandIns;
+use super::{note, read};
+use crate::house::CatalogHouse;
+
+pub(super) struct Assignment {
+    pub(super) config: TournamentConfig,
+    pub(super) people: Vec<Person>,
+    pub(super) hand_ins: HandIns,
+    /// The lines that tell the instructor how it all was read.
+    pub(super) report: Vec<String>,
+}
+
+impl Assignment {
+    pub(super) fn read(file: &Path, catalog: &Catalog) -> Result<Self> {
+        let config = read_config(file, catalog)?;
+        let (people, report) = match config.roster.as_str() {
+            "" => Default::default(),
+            name => read_roster(&file.with_file_name(name), &config)?,
+        };
+        let mut assignment = Self { config, people, hand_ins: HandIns::default(), report };
+        if let Some(download) =
+            assignment.config.submissions().map(|name| file.with_file_name(name))
+        {
+            let has_roster = !assignment.people.is_empty();
+            let entered = has_roster.then(|| assignment.as_created(catalog)).transpose()?;
+            let (hand_ins, students, report) = HandIns::of_download(&download, entered.as_ref())?;
+            assignment.hand_ins = hand_ins;
+            assignment.report.extend(report);
+            if !has_roster {
+                assignment.people = students.into_iter().map(person_of).collect();
+            }
+        }
+        if let Some(library) =
+            assignment.config.hosted.as_ref().and_then(|hosted| hosted.library.as_ref())
+        {
+            assignment.hand_ins.add_library(&file.with_file_name(library))?;
+        }
+        Ok(assignment)
+    }
+
+    /// The tournament as it would be just after `create`, less its hand-ins.
+    pub(super) fn as_created(&self, catalog: &Catalog) -> Result<TournamentState> {
+        let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
+        let (entries, _) =
+            TournamentState::create(&self.config, self.people.clone(), catalog.games(), &bots)?;
+        let dated = entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry });
+        Ok(TournamentState::open(&dated.collect::<Vec<_>>())?)
+    }
+
+    pub(super) fn print_report(&self) {
+        for line in &self.report {
+            note(line);
+        }
+    }
+}
+
+/// A roster's row for someone whom only a hand-in names.
+fn person_of(Student { name, ids, emails }: Student) -> Person {
+    let columns = [("ID", ids), ("Email", emails)].into_iter();
+    let extra = columns
+        .filter_map(|(heading, values)| Some((heading.to_owned(), values.into_iter().next()?)));
+    Person { name, extra: extra.collect() }
+}
+
+pub(super) fn read_config(file: &Path, catalog: &Catalog) -> Result<TournamentConfig> {
+    let house = CatalogHouse(catalog.clone());
+    let name = file.display().to_string();
+    let decoded = decode(&read(file)?, None);
+    if !decoded.is_unicode() {
+        let encoding = decoded.encoding.name();
+        note(&format!(
+            "{name}: not UTF-8, so read as {encoding}, which is a guess; save it as UTF-8 \
+             (`encoding` is for the roster alone)"
+        ));
+    }
+    let source = TomlFile { name: &name, text: &decoded.text };
+    Ok(TournamentConfig::parse(source, catalog.games(), &|game| house.bots(game))?)
+}
+
+/// The people on a roster, and the lines that say how they were read.
+pub(super) fn read_roster(
+    file: &Path,
+    config: &TournamentConfig,
+) -> Result<(Vec<Person>, Vec<String>)> {
+    let name = file.display().to_string();
+    let mut bytes = Vec::new();
+    // One byte past the limit is enough for the roster to be refused.
+    File::open(file)
+        .and_then(|opened| opened.take(roster::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {name}"))?;
+    let roster = roster::read(&name, &bytes, config.roster_keys())?;
+    let summary = roster.summary.iter().map(|text| format!("{name}: {text}"));
+    let notes = roster.notes.iter().map(|text| format!("{name}, {text}"));
+    let report = summary.chain(notes).collect();
+    Ok((roster.people, report))
+}

@@ -1,0 +1,189 @@
+//! `turnstone tournament run`: from a download to results, in one command that can be run again.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use turnstone_arena::Catalog;
+use turnstone_protocol::names::fold;
+use turnstone_sdk::Error;
+use turnstone_tournament::{
+    Action, ActionResult, ProgramState, Progress, Standings, State, TournamentState, standings_csv,
+    submissions_csv,
+};
+
+use super::assignment::Assignment;
+use super::follow::{Until, follow};
+use super::own_server::OwnServer;
+use super::{create, export, fetch_state, note, path, submissions};
+use crate::output::print;
+use crate::remote::{Remote, ServerArgs};
+use crate::workers::{WorkerArgs, check_is_hidden};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The tournament's TOML file, which has a [hosted] table
+    file: PathBuf,
+    /// The folder for the results. Unless --http names a server, the store is DIR/data
+    #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
+    out: Option<PathBuf>,
+    /// Run nothing; print the schedule, and the time and cores that it will take
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(super) fn run(
+    args: &Args,
+    server: &ServerArgs,
+    workers: &WorkerArgs,
+    catalog: &Catalog,
+) -> Result<()> {
+    let assignment = Assignment::read(&args.file, catalog)?;
+    if assignment.config.submissions().is_none() {
+        let why = "`run` needs a [hosted] table with `submissions`; for agents that connect, use `create`";
+        return Err(Error::Setup(format!("{}: {why}", args.file.display())).into());
+    }
+    let Some(out) = args.out.as_ref().filter(|_| !args.dry_run) else {
+        return create::dry_run(&assignment, workers.count(), catalog);
+    };
+    std::fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
+    if server.http.is_some() {
+        return run_on(&assignment, out, &server.as_admin()?, catalog);
+    }
+    if workers.count() == 0 {
+        return Err(Error::Setup("`run` needs at least one of --workers".to_owned()).into());
+    }
+    check_is_hidden(out)?;
+    check_is_hidden(&args.file)?;
+    let own = OwnServer::start(&out.join("data"), Some(workers.local_workers()?), catalog)?;
+    run_on(&assignment, out, &own.remote, catalog)
+}
+
+fn run_on(assignment: &Assignment, out: &Path, server: &Remote, catalog: &Catalog) -> Result<()> {
+    let name = &assignment.config.name;
+    set_up(assignment, server)?;
+    let mut progress: Progress = server.get(&path(name))?;
+    let is_flagged =
+        |progress: &Progress| progress.entrants.iter().any(|one| one.flagged.is_some());
+    if progress.state != State::Finished || is_flagged(&progress) {
+        follow(name, server, Until::Built)?;
+        write_submissions(name, out, server, true)?;
+        let started: ActionResult = server.post(&path(name), &Action::Start { present: false })?;
+        for text in &started.notes {
+            note(text);
+        }
+        progress = follow(name, server, Until::Stopped)?;
+    }
+    write_submissions(name, out, server, false)?;
+    if progress.state != State::Finished {
+        let why = progress.reason.unwrap_or_default().replace("`start` again", "run this again");
+        bail!(
+            "it has paused after {} of {} matches, and nothing is lost: {why}",
+            progress.played,
+            progress.scheduled
+        );
+    }
+
+    let export = export::fetch(server, name)?;
+    let verdict = export::verify_on(server, &export, catalog.games())?;
+    write_file(
+        &out.join("standings.csv"),
+        &standings_csv(&Standings { rows: export.standings.clone() }),
+    )?;
+    print(verdict)?;
+    print(format_args!("the results are in {}", out.display()))?;
+    export::warn_if_incomplete(&export);
+    if let Some(voids) =
+        progress.hosted.as_ref().map(|hosted| hosted.voids).filter(|&voids| voids > 0)
+    {
+        note(&format!("void through the host's fault, and played again: {voids}; `log` says why"));
+    }
+    if let Some(one) = progress.entrants.iter().find(|one| one.flagged.is_some()) {
+        let why = one.flagged.as_deref().unwrap_or_default();
+        bail!(
+            "the matches of {} could not be played: {why}; mend that, then run this again",
+            one.name
+        );
+    }
+    Ok(())
+}
+
+/// Creates the tournament and imports its hand-ins, as far as an earlier run has not.
+fn set_up(assignment: &Assignment, server: &Remote) -> Result<()> {
+    let name = &assignment.config.name;
+    let names: Vec<String> = server.get("/admin/tournaments")?;
+    if names.contains(name) {
+        let stored = fetch_state(name, server)?;
+        if !stored.stages.is_empty() {
+            note(&format!("{name} has begun in an earlier run, and goes on from there"));
+            return refuse_changes(assignment, &stored);
+        }
+        let edit = Action::Edit {
+            rules: Box::new(assignment.config.clone()),
+            people: assignment.people.clone(),
+        };
+        server.post::<ActionResult>(&path(name), &edit)?;
+    } else {
+        create::create(assignment, server)?;
+    }
+    assignment.print_report();
+    assignment.hand_ins.send(name, server, false).map(drop)
+}
+
+/// Results from different terms or programs must not be mixed by accident.
+fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<()> {
+    let mut changes = stored.rules.changes_to_play(&assignment.config);
+    if assignment.hand_ins.library != stored.programs.library {
+        changes.push("the library".to_owned());
+    }
+    let entered: HashMap<String, usize> =
+        stored.entrants.iter().enumerate().map(|(index, one)| (fold(&one.name), index)).collect();
+    for person in
+        assignment.people.iter().filter(|person| !entered.contains_key(&fold(&person.name)))
+    {
+        changes.push(format!("the roster, which now has {}", person.name));
+    }
+    for (name, hand_in) in &assignment.hand_ins.named {
+        let versions = entered.get(&fold(name)).map(|&entrant| stored.programs.versions(entrant));
+        // An appeal may have added later versions since.
+        if versions
+            .is_some_and(|all| all.iter().all(|version| version.hand_in.content != hand_in.content))
+        {
+            changes.push(format!("the hand-in of {name}"));
+        }
+    }
+    if changes.is_empty() {
+        return Ok(());
+    }
+    bail!(
+        "these have changed since it began: {}. To start afresh, give another --out; for one student, \
+         use `tournament add`, `import --entrant` and `rematch --all`",
+        changes.join("; ")
+    )
+}
+
+/// With `tell`, also names each hand-in that is not ready.
+fn write_submissions(name: &str, out: &Path, server: &Remote, tell: bool) -> Result<()> {
+    let all = submissions::fetch(name, server)?;
+    if tell {
+        let (ready, others): (Vec<_>, Vec<_>) =
+            all.iter().partition(|one| one.state == ProgramState::Ready);
+        note(&format!("{} of {} are ready to play", ready.len(), all.len()));
+        for submission in others {
+            submissions::note_verdict(submission);
+        }
+    }
+    write_file(&out.join("submissions.csv"), &submissions_csv(&all))
+}
+
+/// Replaces a file in one step, so that it is never found half written.
+fn write_file(file: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let draft = file.with_extension("part");
+        let mut opened = std::fs::File::create(&draft)?;
+        opened.write_all(text.as_bytes())?;
+        std::fs::rename(draft, file)
+    };
+    write().with_context(|| format!("cannot write {}", file.display()))
+}

@@ -1,0 +1,75 @@
+//! `turnstone tournament submissions` and `logs`: how each hand-in has fared.
+
+use anyhow::Result;
+use turnstone_protocol::printable;
+use turnstone_protocol::work::SeatLog;
+use turnstone_tournament::{EntrantLogs, ProgramState, Submission, roster, submissions_csv};
+
+use super::{encoded, note, path};
+use crate::output::print;
+use crate::remote::Remote;
+
+#[derive(clap::Args)]
+pub(super) struct Logs {
+    /// The tournament's name
+    name: String,
+    /// The entrant's name, as `status` lists it
+    entrant: String,
+    /// Print what its program wrote on standard error in this match, turn by turn
+    #[arg(long = "match", value_name = "MATCH")]
+    match_id: Option<String>,
+}
+
+pub(super) fn fetch(name: &str, server: &Remote) -> Result<Vec<Submission>> {
+    server.get(&format!("{}/submissions", path(name)))
+}
+
+pub(super) fn list(name: &str, server: &Remote) -> Result<()> {
+    print(submissions_csv(&fetch(name, server)?).trim_end())
+}
+
+/// A hand-in's verdict, in one line.
+pub(super) fn note_verdict(Submission { name, state, detail, .. }: &Submission) {
+    let first = detail.lines().next().unwrap_or_default();
+    let first = first.trim_end_matches("; its standard error ended:").trim_end_matches(':');
+    note(&match state {
+        ProgramState::Missing => format!("{name}: {first}"),
+        _ if first.is_empty() => format!("{name}: {state}"),
+        _ => format!("{name}: {state}: {first}"),
+    });
+}
+
+pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
+    let url =
+        format!("{}/logs?entrant={}", path(&args.name), encoded(&roster::typed(&args.entrant)));
+    let mut sections: Vec<(String, String)> = Vec::new();
+    if let Some(id) = &args.match_id {
+        let log: SeatLog = server.get(&format!("{url}&match={}", encoded(id.trim())))?;
+        for part in log.parts {
+            sections.push((
+                if part.turn == 0 { "start".to_owned() } else { format!("turn {}", part.turn) },
+                part.text,
+            ));
+        }
+        sections.extend(log.verdict.map(|verdict| ("forfeit".to_owned(), format!("it {verdict}"))));
+    } else {
+        let EntrantLogs { submission, build_log, faults } = server.get(&url)?;
+        sections.push((submission.state.to_string(), submission.detail));
+        sections.push(("build".to_owned(), build_log));
+        sections.extend(
+            faults
+                .into_iter()
+                .map(|one| (format!("match {}", one.match_id), format!("it {}", one.verdict))),
+        );
+    }
+    if sections.is_empty() {
+        note("it wrote nothing");
+    }
+    for (heading, text) in sections {
+        print(format_args!("{}:", printable(&heading)))?;
+        for line in text.lines() {
+            print(format_args!("    {}", printable(&line.replace('\t', "    "))))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! `turnstone worker`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{ArgGroup, value_parser};
+use turnstone_arena::Catalog;
+use turnstone_protocol::work::HostFault;
+
+use crate::output::note;
+use crate::workers::usual_count;
+
+const TOKEN_VARIABLE: &str = "TURNSTONE_WORKER_TOKEN";
+
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("job").required(true).args(["stdio", "server", "prepare_rust"]))]
+pub(crate) struct Args {
+    /// Work for the server that started this, on standard input and output
+    #[arg(long)]
+    stdio: bool,
+    /// Work for the server with this web port, as HOST:PORT or a URL
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    /// The file that holds the workers' token [default: the token is in TURNSTONE_WORKER_TOKEN]
+    #[arg(long, value_name = "FILE", requires = "server")]
+    token_file: Option<PathBuf>,
+    /// With https://, trust the certificates in this PEM file, and not the system's
+    #[arg(long, value_name = "FILE", requires = "server")]
+    ca: Option<PathBuf>,
+    /// Be this many workers, each on a core of its own; 0 is one fewer than the cores [default: 1]
+    #[arg(long, value_name = "N", requires = "server", value_parser = value_parser!(u16).range(..=1024))]
+    workers: Option<u16>,
+    /// Only build the SDK for Rust hand-ins in this folder, which TURNSTONE_RUST_SDK can then name
+    #[arg(long, value_name = "DIR")]
+    prepare_rust: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
+    if let Some(folder) = &args.prepare_rust {
+        return Ok(turnstone_worker::prepare_rust_sdk(folder)?);
+    }
+    let Some(server) = &args.server else { return Ok(turnstone_worker::work_on_stdio(catalog)?) };
+    if args.token_file.is_none() {
+        args.token()?;
+    }
+    let url = socket_url(server);
+    let work = || {
+        turnstone_worker::work_for_server(
+            catalog,
+            &url,
+            args.ca.as_deref(),
+            &|| args.token(),
+            &note,
+        )
+    };
+    let count = match args.workers.unwrap_or(1) {
+        0 => usual_count(),
+        count => count.into(),
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
+        for worker in workers {
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        Ok(())
+    })
+}
+
+impl Args {
+    fn token(&self) -> Result<String, HostFault> {
+        match &self.token_file {
+            Some(file) => std::fs::read_to_string(file)
+                .map_err(|error| HostFault::new(format!("cannot read {}: {error}", file.display()))),
+            None => std::env::var(TOKEN_VARIABLE).map_err(|_| {
+                HostFault::new(format!(
+                    "set {TOKEN_VARIABLE} to what is in worker.token in the server's --data, or give --token-file"
+                ))
+            }),
+        }
+    }
+}
+
+fn socket_url(server: &str) -> String {
+    let (scheme, rest) = server.split_once("://").unwrap_or(("ws", server));
+    let scheme = scheme.replacen("http", "ws", 1);
+    format!("{scheme}://{}/worker", rest.trim_end_matches('/').trim_end_matches("/worker"))
+}

@@ -1,0 +1,226 @@
+//! How a director runs a hosted tournament: it gives builds and matches to the workers, a few at a time.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep};
+use tracing::{Instrument, warn};
+use turnstone_protocol::printable;
+use turnstone_protocol::work::{BuildJob, Built, HostFault, Job, Output};
+use turnstone_tournament::{Build, Entry, Format, HostedProgress, State};
+
+use super::Director;
+use crate::store::HostedRow;
+use crate::tournaments::command::Command;
+use crate::tournaments::host_faults::{HostFaults, Remedy, Work};
+use crate::tournaments::job_results::{checked_build, checked_match};
+use crate::workers::JobResult;
+
+/// How long a job that has failed waits before it is tried again.
+const RETRY_WAIT: Duration = Duration::from_millis(300);
+/// The time left is judged from this many of the latest matches.
+const PACE_MATCHES: usize = 200;
+
+#[derive(Default)]
+pub(super) struct HostedPlay {
+    /// The versions that have been given to the workers.
+    building: BTreeSet<String>,
+    pub(super) faults: HostFaults,
+    /// When the latest matches ended.
+    pub(super) ends: VecDeque<Instant>,
+}
+
+impl Director {
+    pub(super) fn jobs_out(&self) -> usize {
+        self.hosted.building.len() + self.dispatcher.running().len()
+    }
+
+    /// Each worker has one job and another waiting, so that none is idle while a result is stored.
+    fn has_room_for_a_job(&self) -> bool {
+        self.jobs_out() < (2 * self.context.workers.worker_count()).max(1)
+            && !self.context.shutdown.draining.is_cancelled()
+    }
+
+    /// Builds go on whatever the tournament's state, so that hand-ins have verdicts before the start.
+    pub(super) fn start_builds(&mut self) {
+        let tournament = Arc::clone(&self.tournament);
+        let mut awaited = tournament.awaited_builds();
+        while self.unplayable.is_none()
+            && self.has_room_for_a_job()
+            && let Some((_, version)) = awaited.next()
+        {
+            let work = Work::Build(version.to_owned());
+            if self.hosted.faults.is_set_aside(&work)
+                || !self.hosted.building.insert(version.to_owned())
+            {
+                continue;
+            }
+            let job = tournament
+                .build_job(version, &self.context.house.games())
+                .expect("the phases are playable");
+            let result =
+                self.context.workers.submit(&tournament.rules.name, Job::Build(job.clone()));
+            let (director, pool) = (self.sender.clone(), self.context.schedule_pool.clone());
+            self.follow(work, result, move |output| async move {
+                let built = pool.run(|| checked_build(output)).await.map_err(HostFault::new)??;
+                let _ = director.send(Command::BuildOver(Box::new((job, built)))).await;
+                Ok(())
+            });
+        }
+    }
+
+    pub(super) fn start_hosted_matches(&mut self) {
+        let games = self.context.house.games();
+        while self.has_room_for_a_job() {
+            let is_set_aside = |number| self.hosted.faults.is_set_aside(&Work::Match(number));
+            let next =
+                self.dispatcher.pick_hosted(&self.tournament, self.clock.elapsed(), is_set_aside);
+            let Some(number) = next else { return };
+            let match_id = uuid::Uuid::new_v4().to_string();
+            let job =
+                self.tournament.match_job(number, match_id, &games).expect("the phase is playable");
+            let result =
+                self.context.workers.submit(&self.tournament.rules.name, Job::Match(job.clone()));
+            let entrants = self.tournament.fixtures[number].seats.clone();
+            let (results, games) = (self.fixture_handle(number), games.clone());
+            self.follow(Work::Match(number), result, move |output| async move {
+                let (record, logs) = checked_match(output, &job, &entrants, &games)?;
+                results.store_result(&record, logs).await;
+                Ok(())
+            });
+        }
+    }
+
+    /// Waits for a job on a task of its own, and gives its output to `accept`. If either fails, tells the director.
+    fn follow<F: Future<Output = Result<(), HostFault>> + Send>(
+        &self,
+        work: Work,
+        result: oneshot::Receiver<JobResult>,
+        accept: impl FnOnce(Output) -> F + Send + 'static,
+    ) {
+        let director = self.sender.clone();
+        let task = async move {
+            let fault = match result.await {
+                Ok(Ok(output)) => match accept(output).await {
+                    Ok(()) => return,
+                    Err(fault) => Some(fault),
+                },
+                Ok(Err(fault)) => Some(fault),
+                Err(_withdrawn) => None,
+            };
+            if fault.is_some() {
+                sleep(RETRY_WAIT).await;
+            }
+            let _ = director.send(Command::JobFailed { work, fault }).await;
+        };
+        let shutdown = &self.context.shutdown;
+        shutdown.spawn(shutdown.stopping.clone().run_until_cancelled_owned(task.in_current_span()));
+    }
+
+    pub(super) async fn finish_build(
+        &mut self,
+        job: BuildJob,
+        Built { language, log, result }: Built,
+    ) {
+        let version = job.version.clone();
+        let work = Work::Build(version.clone());
+        // An edit may have changed the terms while it was being built.
+        if self.tournament.build_job(&version, &self.context.house.games()).ok() != Some(job) {
+            return self.job_failed(work, None).await;
+        }
+        let mut rows = vec![HostedRow::BuildLog { version: version.clone(), log }];
+        let result = result.map(|(program, zip)| {
+            rows.push(HostedRow::Files { hash: program.hash.clone(), zip: zip.0 });
+            program
+        });
+        self.hosted.building.remove(&version);
+        match self
+            .commit_with(vec![Entry::Built { version, build: Build { language, result } }], rows)
+            .await
+        {
+            Ok(()) => self.hosted.faults.succeeded(&work),
+            Err(why) => {
+                self.job_failed(work, Some(HostFault::new(format!("it cannot be stored: {why}"))))
+                    .await
+            }
+        }
+    }
+
+    /// With no `fault`, the job was only withdrawn.
+    pub(super) async fn job_failed(&mut self, work: Work, fault: Option<HostFault>) {
+        match &work {
+            Work::Build(version) => drop(self.hosted.building.remove(version)),
+            Work::Match(number) => self.dispatcher.finish(*number, &self.tournament, false),
+        }
+        let Some(HostFault { why, seat }) = fault else { return };
+        let Work::Match(fixture) = work else {
+            let awaited = self.tournament.awaited_builds();
+            let mut authors =
+                awaited.filter(|(_, version)| work == Work::Build((*version).to_owned()));
+            let author =
+                authors.next().map_or("an entrant", |(one, _)| &self.tournament.entrants[one].name);
+            let why = format!("cannot build the hand-in of {author}: {why}");
+            drop(authors);
+            warn!("{}", printable(&why));
+            return self.hosted.faults.failed(work, &[], why);
+        };
+        let Some(seats) = self.tournament.fixtures.get(fixture).map(|fixture| &fixture.seats)
+        else {
+            return;
+        };
+        let mut suspects =
+            seat.and_then(|seat| seats.get(seat)).map_or(seats.clone(), |&one| vec![one]);
+        suspects.retain(|&one| self.tournament.entrants[one].bot().is_none());
+        self.hosted.faults.failed(work, &suspects, why.clone());
+        // The match is played again whether or not the disk has room to say so.
+        let _ = self.commit(vec![Entry::HostFailed { fixture, why }]).await;
+    }
+
+    pub(super) fn hosted_match_ended(&mut self, fixture: usize) {
+        self.hosted.faults.succeeded(&Work::Match(fixture));
+        self.hosted.ends.push_back(Instant::now());
+        if self.hosted.ends.len() > PACE_MATCHES {
+            self.hosted.ends.pop_front();
+        }
+    }
+
+    /// Flags an entrant or pauses, if the host keeps failing. Returns true if there is more to do.
+    pub(super) async fn remedy_host_faults(&mut self) -> bool {
+        let Some(remedy) = self.hosted.faults.remedy(self.jobs_out() == 0) else { return false };
+        let reason = self.hosted.faults.last_reason.clone();
+        let phases = &self.tournament.rules.phases;
+        // A knockout cannot go on past a tie that has not been played.
+        let is_knockout = self.tournament.pending > 0
+            && self
+                .tournament
+                .phase()
+                .is_some_and(|phase| phases[phase].format == Format::Knockout);
+        if let (Remedy::Flag(entrant), false) = (remedy, is_knockout) {
+            self.hosted.faults.forget_entrant(entrant);
+            if self.commit(vec![Entry::Flagged { entrant, reason: reason.clone() }]).await.is_ok() {
+                return true;
+            }
+        }
+        if self.tournament.state == State::Running || !self.tournament.waiting.is_empty() {
+            self.pause(format!("{reason}; mend that, then `start` again"));
+            let _ = self.commit(Vec::new()).await;
+        }
+        false
+    }
+
+    pub(super) fn complete_progress(&self, progress: &mut HostedProgress, matches_left: usize) {
+        progress.queued = self.dispatcher.queued();
+        progress.is_busy = self.jobs_out() > 0;
+        progress.workers = self.context.workers.workers();
+        if self.hosted.faults.has_any_set_aside() {
+            progress.trouble = Some(self.hosted.faults.last_reason.clone());
+        }
+        let ends = &self.hosted.ends;
+        if let Some(first) = ends.front().filter(|_| ends.len() >= 3 && progress.is_busy) {
+            let each = first.elapsed().as_secs_f64() / (ends.len() - 1) as f64;
+            progress.seconds_left = Some((each * matches_left as f64).ceil() as u64);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What an admin may ask about a hosted tournament's hand-ins: to store files, and to see verdicts and logs.
+
+use std::sync::Arc;
+
+use turnstone_handins::{Files, Limits};
+use turnstone_protocol::work::SeatLog;
+use turnstone_protocol::{Record, counted};
+use turnstone_tournament::{
+    Action, ActionError, Content, EntrantLogs, Submission, TournamentState,
+};
+
+use super::{Admin, ApiError};
+use crate::store::{HostedRow, Write};
+
+impl Admin {
+    async fn hosted(&self, name: &str) -> Result<Arc<TournamentState>, ApiError> {
+        let (tournament, _) = self.look(name).await?;
+        let is_hosted = tournament.rules.is_hosted();
+        is_hosted
+            .then_some(tournament)
+            .ok_or_else(|| ApiError::conflict(ActionError::NotHosted("that")))
+    }
+
+    /// Stores a zip of a hand-in's files, and gives their hash, by which an import can name them.
+    pub async fn store_files(&self, name: &str, zip: Vec<u8>) -> Result<String, ApiError> {
+        self.hosted(name).await?;
+        let hash = move || Files::from_zip(&zip, Limits::HAND_IN).map(|files| (files.hash(), zip));
+        let (hash, zip) =
+            self.context().schedule_pool.run(hash).await?.map_err(ApiError::conflict)?;
+        let row = HostedRow::Files { hash: hash.clone(), zip };
+        self.context().store.write(Write::journal(name, &[], vec![row])).await?;
+        Ok(hash)
+    }
+
+    pub(super) async fn check_files_are_stored(
+        &self,
+        name: &str,
+        action: &Action,
+    ) -> Result<(), ApiError> {
+        let Action::Import { hand_ins, library } = action else { return Ok(()) };
+        self.hosted(name).await?;
+        let hashes = hand_ins.iter().filter_map(|(_, hand_in)| match &hand_in.content {
+            Content::Files(hash) => Some(hash),
+            Content::Unreadable(_) => None,
+        });
+        match self
+            .context()
+            .store
+            .missing_files(name, hashes.chain(library).cloned().collect())
+            .await?
+        {
+            Some(hash) => {
+                Err(ApiError::Conflict(format!("no files with the hash {hash:?} have been stored")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Each student's hand-in. `detail` also tells of the faults of the version in play.
+    pub async fn submissions(&self, name: &str) -> Result<Vec<Submission>, ApiError> {
+        let tournament = self.hosted(name).await?;
+        let mut submissions = Vec::new();
+        for (index, entrant) in
+            tournament.entrants.iter().enumerate().filter(|(_, one)| one.bot().is_none())
+        {
+            let mut submission = tournament.programs.submission(index, &entrant.name);
+            let mut faults = self.context().store.faults(name, index).await?;
+            faults.retain(|fault| {
+                fault.version == submission.hash && !tournament.voided.contains(&fault.match_id)
+            });
+            if let Some(first) = faults.first() {
+                let start = if submission.detail.is_empty() { "" } else { "; " };
+                let matches = counted(faults.len(), "match");
+                submission.detail +=
+                    &format!("{start}it forfeited {matches}; in the first, it {}", first.verdict);
+            }
+            submissions.push(submission);
+        }
+        Ok(submissions)
+    }
+
+    pub async fn logs(&self, name: &str, entrant: &str) -> Result<EntrantLogs, ApiError> {
+        let tournament = self.hosted(name).await?;
+        let index = tournament.find(entrant).map_err(ApiError::conflict)?;
+        let store = &self.context().store;
+        let newest = tournament.programs.versions(index).last().and_then(|version| version.hash());
+        Ok(EntrantLogs {
+            submission: tournament.programs.submission(index, &tournament.entrants[index].name),
+            build_log: store.build_log(name, newest.unwrap_or_default()).await?,
+            faults: store.faults(name, index).await?,
+        })
+    }
+
+    pub async fn match_log(
+        &self,
+        name: &str,
+        entrant: &str,
+        match_id: &str,
+    ) -> Result<SeatLog, ApiError> {
+        let tournament = self.hosted(name).await?;
+        let index = tournament.find(entrant).map_err(ApiError::conflict)?;
+        let store = &self.context().store;
+        let alias = &tournament.entrants[index].alias;
+        let is_its = |record: Record| {
+            record.lobby.as_deref() == Some(name) && record.players.contains(alias)
+        };
+        if !store.record(match_id).await?.is_some_and(is_its) {
+            return Err(ApiError::NotFound(format!(
+                "{entrant} has played no match with the id {match_id:?} here"
+            )));
+        }
+        Ok(store.seat_log(name, index, match_id).await?)
+    }
+
+    /// Refuses a record whose deal is still in use, and so is for the staff alone.
+    pub(crate) async fn check_is_public(&self, record: &Record) -> Result<(), ApiError> {
+        let (Some(_), Some(tag), Some(name)) = (&record.hosted, &record.tournament, &record.lobby)
+        else {
+            return Ok(());
+        };
+        if self.look(name).await?.0.is_sealed(tag.phase) {
+            let why =
+                "this match can be seen once its phase has ended, since its deal is still in use";
+            return Err(ApiError::Forbidden(why.to_owned()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! The queue of jobs, and the list of the workers that take from it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot, watch};
+use turnstone_protocol::work::{HostFault, Job, Output, WorkerHello};
+use turnstone_tournament::WorkerStatus;
+
+use crate::store::Store;
+
+pub(crate) type JobResult = Result<Output, HostFault>;
+
+/// A job, and where its result goes.
+pub(super) struct Ticket {
+    pub(super) tournament: String,
+    pub(super) job: Job,
+    pub(super) reply: oneshot::Sender<JobResult>,
+}
+
+pub(crate) struct WorkerPool {
+    /// Holds the files that jobs name.
+    pub(super) store: Store,
+    /// The hash of the token with which a worker may connect.
+    pub(super) token_hash: Option<String>,
+    queue: Mutex<VecDeque<Ticket>>,
+    job_added: Notify,
+    /// The workers that have said `hello`, by a number of the pool's own.
+    workers: watch::Sender<BTreeMap<u64, WorkerStatus>>,
+}
+
+impl WorkerPool {
+    pub(crate) fn new(store: Store, token: Option<&str>) -> Self {
+        Self {
+            store,
+            token_hash: token.map(turnstone_tournament::hash_token),
+            queue: Mutex::default(),
+            job_added: Notify::new(),
+            workers: watch::Sender::default(),
+        }
+    }
+
+    /// Queues a job. If it is withdrawn, the receiver gets no result.
+    pub(crate) fn submit(&self, tournament: &str, job: Job) -> oneshot::Receiver<JobResult> {
+        let (reply, result) = oneshot::channel();
+        self.queue.lock().push_back(Ticket { tournament: tournament.to_owned(), job, reply });
+        self.job_added.notify_waiters();
+        result
+    }
+
+    /// Takes back those of a tournament's jobs that no worker has begun.
+    pub(crate) fn withdraw(&self, tournament: &str) {
+        self.queue.lock().retain(|ticket| ticket.tournament != tournament);
+    }
+
+    pub(super) fn fail_queued_jobs(&self, why: &str) {
+        for ticket in self.queue.lock().drain(..) {
+            let _ = ticket.reply.send(Err(HostFault::new(why)));
+        }
+    }
+
+    /// Waits until `take` finds what it wants in the queue. It is safe to cancel.
+    async fn wait_for<T>(&self, take: impl Fn(&mut VecDeque<Ticket>) -> Option<T>) -> T {
+        loop {
+            let added = self.job_added.notified();
+            if let Some(found) = take(&mut self.queue.lock()) {
+                return found;
+            }
+            added.await;
+        }
+    }
+
+    pub(super) async fn next_ticket(&self) -> Ticket {
+        self.wait_for(VecDeque::pop_front).await
+    }
+
+    pub(super) async fn wait_for_work(&self) {
+        self.wait_for(|queue| queue.front().map(drop)).await;
+    }
+
+    pub(crate) fn workers(&self) -> Vec<WorkerStatus> {
+        self.workers.borrow().values().cloned().collect()
+    }
+
+    pub(crate) fn worker_count(&self) -> usize {
+        self.workers.borrow().len()
+    }
+
+    /// Changes whenever a worker comes or goes.
+    pub(crate) fn watch(&self) -> watch::Receiver<BTreeMap<u64, WorkerStatus>> {
+        self.workers.subscribe()
+    }
+
+    pub(super) fn enrol(
+        &self,
+        WorkerHello { host, core, processor, .. }: WorkerHello,
+    ) -> Enrolment<'_> {
+        let mut number = 0;
+        self.workers.send_modify(|workers| {
+            number = workers.keys().last().map_or(0, |last| last + 1);
+            workers.insert(number, WorkerStatus { host, core, processor, is_busy: false });
+        });
+        Enrolment { pool: self, number }
+    }
+}
+
+/// A worker's place in the list, which it keeps until this is dropped.
+pub(super) struct Enrolment<'a> {
+    pool: &'a WorkerPool,
+    number: u64,
+}
+
+impl Enrolment<'_> {
+    pub(super) fn set_busy(&self, is_busy: bool) {
+        self.pool.workers.send_if_modified(|workers| {
+            workers.entry(self.number).and_modify(|worker| worker.is_busy = is_busy);
+            false
+        });
+    }
+}
+
+impl Drop for Enrolment<'_> {
+    fn drop(&mut self) {
+        self.pool.workers.send_modify(|workers| drop(workers.remove(&self.number)));
+    }
+}

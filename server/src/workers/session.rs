@@ -1,0 +1,146 @@
+//! One worker, from its `hello`: gives it one job after another, and the files that each needs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+use tracing::{info, warn};
+use turnstone_protocol::printable;
+use turnstone_protocol::work::{Bytes, FromWorker, HostFault, ToWorker, VERSION, WorkerHello};
+use turnstone_tournament::hash_token;
+
+use super::link::{Inbox, LinkError, send, write_messages};
+use super::pool::{Enrolment, JobResult, Ticket, WorkerPool};
+use crate::net::{ConnectionPermit, Transport};
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Why a worker was never given a job.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum HelloError {
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    #[error("{0}")]
+    Unfit(String),
+    #[error(
+        "it speaks version {0} of the workers' protocol, and the server {VERSION}; run one release on both"
+    )]
+    OtherVersion(u32),
+    #[error("its token is not the one in the file worker.token of the server's --data")]
+    WrongToken,
+}
+
+pub(super) async fn read_hello(
+    inbox: &mut Inbox<impl AsyncRead + Unpin>,
+) -> Result<WorkerHello, HelloError> {
+    match inbox.first().await? {
+        FromWorker::Hello(hello) if hello.version == VERSION => Ok(hello),
+        FromWorker::Hello(hello) => Err(HelloError::OtherVersion(hello.version)),
+        FromWorker::Unfit(why) => Err(HelloError::Unfit(why)),
+        _ => Err(LinkError::OutOfTurn.into()),
+    }
+}
+
+/// Serves a worker that has connected by itself. It holds `permit` until it has shown its token.
+pub(crate) async fn serve_remote_worker(
+    pool: Arc<WorkerPool>,
+    stream: impl Transport,
+    permit: ConnectionPermit,
+) {
+    let (input, mut output) = tokio::io::split(stream);
+    let mut inbox = Inbox::new(input);
+    let hello =
+        permit.revoked.run_until_cancelled(timeout(HELLO_TIMEOUT, read_hello(&mut inbox))).await;
+    let Some(Ok(hello)) = hello else { return };
+    let admitted =
+        hello.and_then(|hello| match (hello.token.as_deref().map(hash_token), &pool.token_hash) {
+            (Some(shown), Some(right)) if shown == *right => Ok(hello),
+            _ => Err(HelloError::WrongToken),
+        });
+    match admitted {
+        Ok(hello) => {
+            drop(permit);
+            serve(&pool, hello, inbox, output, Duration::MAX).await;
+        }
+        Err(why) => {
+            warn!("a worker is refused: {}", printable(&why.to_string()));
+            let _ = send(&mut output, &ToWorker::Refused(why.to_string())).await;
+        }
+    }
+}
+
+/// Gives a worker jobs until it is lost, or has had none for `most_idle`.
+pub(super) async fn serve(
+    pool: &WorkerPool,
+    hello: WorkerHello,
+    inbox: Inbox<impl AsyncRead + Unpin>,
+    output: impl AsyncWrite + Unpin,
+    most_idle: Duration,
+) {
+    let name = printable(&format!("{}, core {}", hello.host, hello.core));
+    info!("a worker has come: {name}");
+    let (outbox, unsent) = mpsc::channel(1);
+    let mut session = Session { pool, enrolment: pool.enrol(hello), inbox, outbox, ticket: None };
+    let ended = tokio::select! {
+        ended = session.work(most_idle) => ended,
+        ended = write_messages(output, unsent) => ended,
+    };
+    let Err(why) = ended else { return };
+    let why = format!("a worker was lost ({name}): {why}");
+    warn!("{why}");
+    if let Some(ticket) = session.ticket {
+        let _ = ticket.reply.send(Err(HostFault::new(why)));
+    }
+}
+
+struct Session<'a, R> {
+    pool: &'a WorkerPool,
+    enrolment: Enrolment<'a>,
+    inbox: Inbox<R>,
+    outbox: mpsc::Sender<ToWorker>,
+    /// The job that the worker has in hand.
+    ticket: Option<Ticket>,
+}
+
+impl<R: AsyncRead + Unpin> Session<'_, R> {
+    async fn work(&mut self, most_idle: Duration) -> Result<(), LinkError> {
+        loop {
+            let ticket = tokio::select! {
+                biased;
+                message = self.inbox.next() => return message.and(Err(LinkError::OutOfTurn)),
+                ticket = self.pool.next_ticket() => ticket,
+                () = sleep(most_idle) => return Ok(()),
+            };
+            self.enrolment.set_busy(true);
+            let job = ToWorker::Job(Box::new(ticket.job.clone()));
+            self.ticket = Some(ticket);
+            self.send(job).await?;
+            let result = self.result().await?;
+            if let Some(ticket) = self.ticket.take() {
+                let _ = ticket.reply.send(result);
+            }
+            self.enrolment.set_busy(false);
+        }
+    }
+
+    async fn result(&mut self) -> Result<JobResult, LinkError> {
+        loop {
+            match (self.inbox.next().await?, &self.ticket) {
+                (FromWorker::Done(result), _) => return Ok(result.map(|output| *output)),
+                (FromWorker::Fetch(hash), Some(ticket)) if ticket.job.needs(&hash) => {
+                    // The worker checks the hash, and reports files that cannot be read as a fault.
+                    let zip = self.pool.store.files(&ticket.tournament, &hash).await;
+                    self.send(ToWorker::Files(Bytes(zip.ok().flatten().unwrap_or_default())))
+                        .await?;
+                }
+                _ => return Err(LinkError::OutOfTurn),
+            }
+        }
+    }
+
+    async fn send(&mut self, message: ToWorker) -> Result<(), LinkError> {
+        self.outbox.send(message).await.map_err(|_| LinkError::Closed)
+    }
+}

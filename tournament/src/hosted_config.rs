@@ -1,0 +1,50 @@
+//! The `[hosted]` table of a tournament's file: where the hand-ins are, and what each may use.
+
+use serde::{Deserialize, Serialize};
+use turnstone_games::ParamError;
+use turnstone_protocol::work::{AgentProtocol, AgentSettings, SandboxLimits};
+
+use crate::toml_file::number;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostedConfig {
+    /// A course system's download, or a folder of folders.
+    pub submissions: Option<String>,
+    /// A folder whose files are added to every hand-in.
+    pub library: Option<String>,
+    memory_mb: Option<u64>,
+    processes: Option<u64>,
+    scratch_mb: Option<u64>,
+    output_kb: Option<u64>,
+    log_kb: Option<u64>,
+    build_s: Option<u64>,
+    build: Option<String>,
+    run: Option<String>,
+    protocol: Option<AgentProtocol>,
+    args: Option<String>,
+}
+
+impl HostedConfig {
+    pub(crate) fn checked_limits(&self) -> Result<SandboxLimits, ParamError> {
+        let usual = SandboxLimits::default();
+        Ok(SandboxLimits {
+            memory_mb: number("memory_mb", self.memory_mb, usual.memory_mb, 32..=262_144)?,
+            processes: number("processes", self.processes, usual.processes, 4..=1024)?,
+            scratch_mb: number("scratch_mb", self.scratch_mb, usual.scratch_mb, 1..=16_384)?,
+            output_kb: number("output_kb", self.output_kb, usual.output_kb, 64..=65_536)?,
+            log_kb: number("log_kb", self.log_kb, usual.log_kb, 0..=1024)?,
+            build_s: number("build_s", self.build_s, usual.build_s, 1..=3600)?,
+        })
+    }
+
+    pub fn limits(&self) -> SandboxLimits {
+        self.checked_limits().unwrap_or_default()
+    }
+
+    /// What holds for a hand-in whose `agent.toml` does not say.
+    pub fn agent_defaults(&self) -> AgentSettings {
+        let Self { build, run, protocol, args, .. } = self.clone();
+        AgentSettings { build, run, protocol, args }
+    }
+}

@@ -1,0 +1,162 @@
+//! The entrants' programs in a hosted tournament: each one's versions, and how their builds went.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::work::Program;
+
+/// One hand-in, as it was received.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HandIn {
+    pub content: Content,
+    #[serde(default)]
+    pub is_late: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    /// The hash of its files, which are in the store.
+    Files(String),
+    /// Why its files cannot be read.
+    Unreadable(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub hand_in: HandIn,
+    /// How many entries the journal had when it came.
+    pub(crate) added: usize,
+}
+
+impl Version {
+    pub fn hash(&self) -> Option<&str> {
+        match &self.hand_in.content {
+            Content::Files(hash) => Some(hash),
+            Content::Unreadable(_) => None,
+        }
+    }
+}
+
+/// What came of building a version, and of its trial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Build {
+    pub language: String,
+    pub result: Result<Program, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProgramState {
+    Missing,
+    Building,
+    Failed,
+    Ready,
+}
+
+impl fmt::Display for ProgramState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Where one entrant's hand-ins stand.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Submission {
+    pub name: String,
+    /// That of the version in play, or if there is none of the newest.
+    pub state: ProgramState,
+    pub language: String,
+    pub hash: String,
+    /// Why it cannot play, and what has become of any later version.
+    pub detail: String,
+    pub is_late: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Programs {
+    /// Each entrant's versions, oldest first.
+    pub(crate) versions: BTreeMap<usize, Vec<Version>>,
+    /// By the version's hash, so that hand-ins which are the same are built once.
+    pub(crate) builds: BTreeMap<String, Build>,
+    /// The hash of the files that are added to every hand-in.
+    pub library: Option<String>,
+    /// The entrants whose matches the host keeps failing to play, each with the reason.
+    pub flagged: BTreeMap<usize, String>,
+}
+
+impl Programs {
+    pub fn versions(&self, entrant: usize) -> &[Version] {
+        self.versions.get(&entrant).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn build_of(&self, version: &Version) -> Option<&Build> {
+        self.builds.get(version.hash()?)
+    }
+
+    pub fn state_of(&self, version: &Version) -> ProgramState {
+        match (version.hash(), self.build_of(version)) {
+            (Some(_), None) => ProgramState::Building,
+            (_, Some(Build { result: Ok(_), .. })) => ProgramState::Ready,
+            _ => ProgramState::Failed,
+        }
+    }
+
+    /// Why a version has failed, if it has.
+    fn failure<'a>(&'a self, version: &'a Version) -> Option<&'a str> {
+        match &version.hand_in.content {
+            Content::Unreadable(why) => Some(why),
+            Content::Files(hash) => {
+                self.builds.get(hash)?.result.as_ref().err().map(String::as_str)
+            }
+        }
+    }
+
+    /// The entrant's newest version that is ready, and its program.
+    pub fn in_play(&self, entrant: usize) -> Option<(&Version, &Program)> {
+        let mut newest_first = self.versions(entrant).iter().rev();
+        newest_first
+            .find_map(|version| Some((version, self.build_of(version)?.result.as_ref().ok()?)))
+    }
+
+    /// The hash of the version that must be built before it is known which one the entrant plays.
+    pub fn awaited_build(&self, entrant: usize) -> Option<&str> {
+        let mut newest_first = self.versions(entrant).iter().rev();
+        let newest = newest_first.find(|version| self.state_of(version) != ProgramState::Failed)?;
+        newest.hash().filter(|_| self.state_of(newest) == ProgramState::Building)
+    }
+
+    /// Whether the entrant has a version that is ready, or may yet be.
+    pub(crate) fn has_program(&self, entrant: usize) -> bool {
+        self.versions(entrant).iter().any(|version| self.state_of(version) != ProgramState::Failed)
+    }
+
+    pub fn submission(&self, entrant: usize, name: &str) -> Submission {
+        let newest = self.versions(entrant).last();
+        let in_play = self.in_play(entrant).map(|(version, _)| version);
+        let shown = in_play.or(newest);
+        let mut details = Vec::new();
+        match (newest, newest.and_then(|version| self.failure(version))) {
+            (None, _) => details.push("nothing was handed in".to_owned()),
+            (_, Some(why)) if in_play.is_some() => {
+                details.push(format!("a later hand-in failed: {why}"))
+            }
+            (_, Some(why)) => details.push(why.to_owned()),
+            _ if in_play.is_some() && self.awaited_build(entrant).is_some() => {
+                details.push("a later hand-in is being built".to_owned())
+            }
+            _ => {}
+        }
+        details.extend(self.flagged.get(&entrant).map(|why| format!("flagged: {why}")));
+        let build = shown.and_then(|version| self.build_of(version));
+        Submission {
+            name: name.to_owned(),
+            state: shown.map_or(ProgramState::Missing, |version| self.state_of(version)),
+            language: build.map(|build| build.language.clone()).unwrap_or_default(),
+            hash: shown.and_then(Version::hash).unwrap_or_default().to_owned(),
+            detail: details.join("; "),
+            is_late: shown.is_some_and(|version| version.hand_in.is_late),
+        }
+    }
+}
