@@ -25,7 +25,10 @@ pub(crate) fn build(
 ) -> Result<Result<(Program, Files), String>, HostFault> {
     let rust = launcher.tools.provide(&recipe.needs)?;
     memory_room::check(1, limits.for_build())?;
-    recipe.files.write_to(folder).map_err(|error| HostFault::new(format!("cannot unpack a hand-in: {error}")))?;
+    recipe
+        .files
+        .write_to(folder)
+        .map_err(|error| HostFault::new(format!("cannot unpack a hand-in: {error}")))?;
     // The files are copied to the scratch folder, whose size is bounded, and come back as an archive.
     let script = format!(
         r#"AGENT={SCRATCH_FOLDER}/agent; cp -R {PROGRAM_FOLDER} "$AGENT" && cd "$AGENT" &&
@@ -48,15 +51,21 @@ pub(crate) fn build(
     // An archive is somewhat larger than its files.
     let most_bytes = 2 * Limits::PROGRAM.bytes as usize;
     sandbox.thaw();
-    let ending = sandbox.run_to_end(Duration::from_secs(limits.build_s), &mut |written| match written {
-        Written::Output(bytes) if archive.len() <= most_bytes => archive.extend_from_slice(bytes),
-        Written::Errors(bytes) => printed.extend(bytes.iter().take(LOG_BYTES - printed.len())),
-        Written::Output(_) => {}
-    })?;
-    let printed = String::from_utf8_lossy(&printed).replace(&format!("{SCRATCH_FOLDER}/agent/"), "");
+    let ending =
+        sandbox.run_to_end(Duration::from_secs(limits.build_s), &mut |written| match written {
+            Written::Output(bytes) if archive.len() <= most_bytes => {
+                archive.extend_from_slice(bytes)
+            }
+            Written::Errors(bytes) => printed.extend(bytes.iter().take(LOG_BYTES - printed.len())),
+            Written::Output(_) => {}
+        })?;
+    let printed =
+        String::from_utf8_lossy(&printed).replace(&format!("{SCRATCH_FOLDER}/agent/"), "");
     *log += &printed;
     Ok(match ending {
-        Err(Ending::Exited(_)) => Err(format!("it does not compile or build:\n{}", first_error(&printed))),
+        Err(Ending::Exited(_)) => {
+            Err(format!("it does not compile or build:\n{}", first_error(&printed)))
+        }
         Err(ending) => Err(format!("its build {ending}")),
         Ok(()) if archive.len() > most_bytes => {
             Err(format!("its build leaves over {} MB, the limit", Limits::PROGRAM.bytes >> 20))
@@ -68,7 +77,9 @@ pub(crate) fn build(
 }
 
 fn program_of(recipe: &Recipe, built: &Files) -> Program {
-    let is_needed = |name: &&str| recipe.needs.iter().any(|need| matches!(need, Need::Program(one) if one == name));
+    let is_needed = |name: &&str| {
+        recipe.needs.iter().any(|need| matches!(need, Need::Program(one) if one == name))
+    };
     Program {
         hash: built.hash(),
         run: recipe.run.clone(),

@@ -31,15 +31,22 @@ fn disk_fault(error: io::Error) -> HostFault {
 impl ProgramCache {
     pub(crate) fn new() -> Result<Self, HostFault> {
         if is_visible_to_programs(&std::env::temp_dir()) {
-            return Err(HostFault::new("every sandbox could read TMPDIR; set it to another folder"));
+            return Err(HostFault::new(
+                "every sandbox could read TMPDIR; set it to another folder",
+            ));
         }
         remove_abandoned();
         let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir().map_err(disk_fault)?;
+        let folder = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .permissions(private)
+            .tempdir()
+            .map_err(disk_fault)?;
         // The lock gets its name only once it is held.
         let lock = tempfile::NamedTempFile::new_in(&folder).map_err(disk_fault)?;
         lock.as_file().lock().map_err(disk_fault)?;
-        let lock = lock.persist(folder.path().join("lock")).map_err(|error| disk_fault(error.error))?;
+        let lock =
+            lock.persist(folder.path().join("lock")).map_err(|error| disk_fault(error.error))?;
         Ok(Self { folder, _lock: lock, programs: VecDeque::new() })
     }
 
@@ -60,7 +67,9 @@ impl ProgramCache {
     ) -> Result<PathBuf, HostFault> {
         let known = self.programs.iter().position(|(one, _)| one == hash);
         // A cleaner of old temporary files may have been here.
-        let known = known.and_then(|at| self.programs.remove(at)).filter(|_| self.path().join(hash).exists());
+        let known = known
+            .and_then(|at| self.programs.remove(at))
+            .filter(|_| self.path().join(hash).exists());
         if let Some(program) = known {
             self.programs.push_back(program);
             return Ok(self.path().join(hash));
@@ -85,7 +94,9 @@ impl ProgramCache {
 fn remove_abandoned() {
     for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
         let is_a_cache = entry.file_name().to_string_lossy().starts_with(PREFIX);
-        if is_a_cache && File::open(entry.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_ok()) {
+        if is_a_cache
+            && File::open(entry.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_ok())
+        {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

@@ -7,7 +7,9 @@ use std::sync::mpsc::{Receiver, channel};
 use std::thread::{Builder, sleep};
 
 use parking_lot::Mutex;
-use turnstone_protocol::work::{FromWorker, HEARTBEAT, HostFault, LINE_BYTES, MessageReader, ToWorker, to_lines};
+use turnstone_protocol::work::{
+    FromWorker, HEARTBEAT, HostFault, LINE_BYTES, MessageReader, ToWorker, to_lines,
+};
 
 /// A server that has been silent for this many heartbeats has gone, though the line is still open.
 const MOST_SILENT_BEATS: u32 = 120;
@@ -59,7 +61,10 @@ impl Connection {
             }
             on_end();
         };
-        Builder::new().spawn(read).and_then(|_| Builder::new().spawn(beat)).map_err(HostFault::new)?;
+        Builder::new()
+            .spawn(read)
+            .and_then(|_| Builder::new().spawn(beat))
+            .map_err(HostFault::new)?;
         Ok(connection)
     }
 

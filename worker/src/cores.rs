@@ -22,12 +22,14 @@ impl Core {
     pub(crate) fn claim() -> Result<Self, HostFault> {
         let failed = |error| HostFault::new(format!("cannot pin a worker to a core: {error}"));
         let allowed = sched_getaffinity(None).map_err(failed)?;
-        let mut cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
+        let mut cores: Vec<usize> =
+            (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
         // Core 0 tends to serve interrupts, so it is taken last.
         cores.sort_by_cached_key(|&core| (is_second_hyperthread(core), std::cmp::Reverse(core)));
         for sharers in 0..MOST_SHARERS {
             for &number in &cores {
-                let name = SocketAddr::from_abstract_name(format!("turnstone-core-{number}-{sharers}"));
+                let name =
+                    SocketAddr::from_abstract_name(format!("turnstone-core-{number}-{sharers}"));
                 if let Ok(claim) = name.and_then(|name| UnixDatagram::bind_addr(&name)) {
                     let mut only = CpuSet::new();
                     only.set(number);

@@ -5,35 +5,40 @@
 #![doc(hidden)]
 #![allow(missing_docs, reason = "no item here is promised to others")]
 
+#[cfg(target_os = "linux")]
+mod builder;
+#[cfg(target_os = "linux")]
+mod cache;
+#[cfg(target_os = "linux")]
+mod connection;
+#[cfg(target_os = "linux")]
+mod cores;
+#[cfg(target_os = "linux")]
+mod memory_room;
+#[cfg(target_os = "linux")]
+mod play;
+#[cfg(target_os = "linux")]
+mod sandbox;
+#[cfg(target_os = "linux")]
+mod sandboxed_player;
+#[cfg(target_os = "linux")]
+mod seat;
 mod toolchain;
+#[cfg(target_os = "linux")]
+mod trial;
 mod unsandboxed;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
+#[cfg(target_os = "linux")]
+mod worker;
 
 pub use toolchain::prepare_rust_sdk;
 pub use unsandboxed::UnsandboxedProgram;
-
-cfg_select! {
-    target_os = "linux" => {
-        mod builder;
-        mod cache;
-        mod connection;
-        mod cores;
-        mod memory_room;
-        mod play;
-        mod sandbox;
-        mod sandboxed_player;
-        mod seat;
-        mod trial;
-        mod worker;
-
-        pub use sandbox::is_visible_to_programs;
-        pub use sandboxed_player::SandboxedPlayers;
-        pub use worker::{work_for_server, work_on_stdio};
-    }
-    _ => {
-        mod unsupported;
-
-        pub use unsupported::{
-            SandboxedPlayers, is_visible_to_programs, work_for_server, work_on_stdio,
-        };
-    }
-}
+#[cfg(not(target_os = "linux"))]
+pub use unsupported::{SandboxedPlayers, is_visible_to_programs, work_for_server, work_on_stdio};
+#[cfg(target_os = "linux")]
+pub use {
+    sandbox::is_visible_to_programs,
+    sandboxed_player::SandboxedPlayers,
+    worker::{work_for_server, work_on_stdio},
+};

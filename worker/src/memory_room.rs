@@ -10,7 +10,8 @@ use turnstone_protocol::work::{HostFault, SandboxLimits};
 pub(crate) fn check(sandboxes: usize, limits: SandboxLimits) -> Result<(), HostFault> {
     let needed = limits.memory_for(sandboxes as u64);
     let free = Meminfo::current().ok().and_then(|info| info.mem_available);
-    let bounds = [(free, "this machine has free"), (cgroup_limit(), "its job or container may use")];
+    let bounds =
+        [(free, "this machine has free"), (cgroup_limit(), "its job or container may use")];
     for (bytes, what) in bounds {
         if let Some(room) = bytes.map(|bytes| bytes >> 20).filter(|&room| room < needed) {
             return Err(HostFault::new(format!(

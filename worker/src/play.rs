@@ -19,9 +19,16 @@ use crate::seat::{InstalledProgram, SandboxDriver, SeatReport};
 const NO_HURRY_MS: u64 = 500_000;
 
 pub(crate) enum Occupant {
-    Program { version: String, installed: InstalledProgram },
+    Program {
+        version: String,
+        installed: InstalledProgram,
+    },
     /// With `most_moves`, it leaves once it has made that many.
-    BuiltIn { name: String, nodes: Option<u64>, most_moves: Option<usize> },
+    BuiltIn {
+        name: String,
+        nodes: Option<u64>,
+        most_moves: Option<usize>,
+    },
     Absent,
 }
 
@@ -51,12 +58,21 @@ pub(crate) fn play(
             Occupant::BuiltIn { name, nodes, most_moves } => {
                 let agent = catalog.player(name).map_err(HostFault::new)?;
                 let driver = agent.driver(match_loop.waker(), *nodes, Some(agent_seed));
-                Box::new(BuiltIn { driver, has_clock: nodes.is_none(), moves_left: *most_moves, is_leaving: false })
+                Box::new(BuiltIn {
+                    driver,
+                    has_clock: nodes.is_none(),
+                    moves_left: *most_moves,
+                    is_leaving: false,
+                })
             }
             Occupant::Absent => Box::new(Absent { is_asked: false }),
         });
         let is_built_in = matches!(occupant, Occupant::BuiltIn { .. });
-        players.push(if is_built_in { wire::Player::house(name) } else { wire::Player::new(name, 1) });
+        players.push(if is_built_in {
+            wire::Player::house(name)
+        } else {
+            wire::Player::new(name, 1)
+        });
     }
     let mut plan = Plan::new(String::new(), terms.clone(), players, seed);
     plan.started_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
@@ -73,7 +89,8 @@ pub(crate) fn play(
     })?;
     let mut hosting = Hosting::default();
     let mut logs = Vec::new();
-    for ((mut report, (_, occupant)), result) in reports.into_iter().zip(seats).zip(&record.results) {
+    for ((mut report, (_, occupant)), result) in reports.into_iter().zip(seats).zip(&record.results)
+    {
         report.usage.version = match occupant {
             Occupant::Program { version, .. } => version.clone(),
             Occupant::BuiltIn { .. } => concat!("turnstone ", env!("CARGO_PKG_VERSION")).to_owned(),
@@ -90,11 +107,18 @@ pub(crate) fn play(
 pub(crate) fn verdict(result: &SeatResult, trace: &str) -> Option<String> {
     let detail = match (result.fault?, result.detail.as_deref().unwrap_or_default()) {
         (wire::Fault::IllegalMove, why) => format!("made an illegal move: {why}"),
-        (wire::Fault::InitTimeout | wire::Fault::TurnTimeout, why) => format!("ran out of time: it {why}"),
+        (wire::Fault::InitTimeout | wire::Fault::TurnTimeout, why) => {
+            format!("ran out of time: it {why}")
+        }
         (_, why) => why.to_owned(),
     };
-    let hint = if trace.contains("Read-only file system") { "; it may write only in /tmp" } else { "" };
-    let trace = if trace.is_empty() { String::new() } else { format!("; its standard error ended:\n{trace}") };
+    let hint =
+        if trace.contains("Read-only file system") { "; it may write only in /tmp" } else { "" };
+    let trace = if trace.is_empty() {
+        String::new()
+    } else {
+        format!("; its standard error ended:\n{trace}")
+    };
     Some(format!("{detail}{hint}{trace}"))
 }
 

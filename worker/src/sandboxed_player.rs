@@ -58,7 +58,11 @@ impl SandboxedPlayers {
         if !hand_in.exists() {
             hand_in = Path::new(".");
             settings.run = Some(agent.strip_prefix("files:").unwrap_or(agent).to_owned());
-            settings.protocol = Some(if agent.starts_with("files:") { AgentProtocol::Files } else { AgentProtocol::Stdio });
+            settings.protocol = Some(if agent.starts_with("files:") {
+                AgentProtocol::Files
+            } else {
+                AgentProtocol::Stdio
+            });
         }
         let refuse = |why: &dyn std::fmt::Display| Error::Setup(format!("{agent}: {why}"));
         let files = read_hand_in(hand_in).map_err(|why| refuse(&why))?;
@@ -69,7 +73,9 @@ impl SandboxedPlayers {
         let mut log = String::new();
         let built = builder::build(&self.launcher, &recipe, sources.path(), self.limits, &mut log);
         show(agent, &log);
-        let (program, files) = built.map_err(host_error)?.map_err(|why| refuse(&why.lines().next().unwrap_or_default().trim_end_matches(':')))?;
+        let (program, files) = built
+            .map_err(host_error)?
+            .map_err(|why| refuse(&why.lines().next().unwrap_or_default().trim_end_matches(':')))?;
         let folder = cache.folder_of(&program.hash, || Ok(files)).map_err(host_error)?;
         let mut installed = InstalledProgram { program, folder, limits: self.limits };
         if let (AgentProtocol::Files, Ok(terms)) =
@@ -98,6 +104,10 @@ impl SandboxedPlayers {
 
 fn show(name: &str, text: &str) {
     for line in text.lines() {
-        let _ = writeln!(stderr(), "{}", printable(&format!("[{name}] {}", line.replace('\t', "    "))));
+        let _ = writeln!(
+            stderr(),
+            "{}",
+            printable(&format!("[{name}] {}", line.replace('\t', "    ")))
+        );
     }
 }

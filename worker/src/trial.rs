@@ -30,7 +30,9 @@ impl Trial<'_> {
     ) -> Result<Result<(), String>, HostFault> {
         if installed.program.protocol == AgentProtocol::Files {
             if games.iter().any(|terms| terms.opening > 0) {
-                return Ok(Err("plays through move files, which cannot tell it of an `opening`".into()));
+                return Ok(Err(
+                    "plays through move files, which cannot tell it of an `opening`".into()
+                ));
             }
             installed.program.reads_a_pipe = self.needs_a_pipe(installed, games)?;
         }
@@ -41,7 +43,8 @@ impl Trial<'_> {
                 if moves(&played, 0) > 0 {
                     continue 'games;
                 }
-                verdict = played.logs[0].verdict.clone().unwrap_or_else(|| "made no move".to_owned());
+                verdict =
+                    played.logs[0].verdict.clone().unwrap_or_else(|| "made no move".to_owned());
             }
             return Ok(Err(format!("in a trial match of {}, it {verdict}", terms.game)));
         }
@@ -50,7 +53,11 @@ impl Trial<'_> {
 
     /// Some programs crash or sleep if the other side's move is not there when they first look.
     /// A named pipe makes them wait for it.
-    fn needs_a_pipe(&mut self, installed: &InstalledProgram, games: &[Terms]) -> Result<bool, HostFault> {
+    fn needs_a_pipe(
+        &mut self,
+        installed: &InstalledProgram,
+        games: &[Terms],
+    ) -> Result<bool, HostFault> {
         let Some(terms) = games.first() else { return Ok(false) };
         let mut faults = [0, 0];
         for reads_a_pipe in [false, true] {
@@ -58,7 +65,8 @@ impl Trial<'_> {
             variant.program.reads_a_pipe = reads_a_pipe;
             for seat in 0..2 {
                 let played = self.play(&variant, terms, seat, 2)?;
-                faults[usize::from(reads_a_pipe)] += usize::from(played.logs[seat].verdict.is_some());
+                faults[usize::from(reads_a_pipe)] +=
+                    usize::from(played.logs[seat].verdict.is_some());
             }
             if faults[0] == 0 {
                 return Ok(false);
@@ -66,7 +74,8 @@ impl Trial<'_> {
         }
         let needs_a_pipe = faults[1] < faults[0];
         if needs_a_pipe {
-            *self.log += "trial: it plays only if the other side's file is a named pipe, so it gets one\n";
+            *self.log +=
+                "trial: it plays only if the other side's file is a named pipe, so it gets one\n";
         }
         Ok(needs_a_pipe)
     }
@@ -84,9 +93,14 @@ impl Trial<'_> {
         let occupant = |at: usize| match at == seat {
             true => Occupant::Program { version: String::new(), installed: installed.clone() },
             // The program may not be first to move, so each of the others makes a move at least.
-            false => Occupant::BuiltIn { name: "random".into(), nodes: None, most_moves: Some(most_moves.max(1)) },
+            false => Occupant::BuiltIn {
+                name: "random".into(),
+                nodes: None,
+                most_moves: Some(most_moves.max(1)),
+            },
         };
-        let seats: Vec<_> = (0..terms.seats()).map(|at| (format!("seat {at}"), occupant(at))).collect();
+        let seats: Vec<_> =
+            (0..terms.seats()).map(|at| (format!("seat {at}"), occupant(at))).collect();
         let name = |plan: &mut turnstone_protocol::Plan| plan.match_id = "trial".to_owned();
         let played = play(self.launcher, self.catalog, &terms, rand::random(), &seats, name)?;
         let log = &played.logs[seat];

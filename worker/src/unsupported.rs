@@ -6,7 +6,8 @@ use turnstone_arena::Catalog;
 use turnstone_protocol::work::{FromWorker, HostFault, SandboxLimits, to_lines};
 use turnstone_sdk::{Error, Player, Table};
 
-const ADVICE: &str = "sandboxes need Linux; on Windows and macOS, use Docker as docs/hosted.md says";
+const ADVICE: &str =
+    "sandboxes need Linux; on Windows and macOS, use Docker as docs/hosted.md says";
 
 pub struct SandboxedPlayers;
 

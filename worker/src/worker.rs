@@ -8,8 +8,8 @@ use std::time::Duration;
 use turnstone_arena::Catalog;
 use turnstone_handins::{Files, Limits, Recipe};
 use turnstone_protocol::work::{
-    BuildJob, Built, Bytes, FromWorker, HostFault, Job, MatchJob, Output, Played, SeatPlayer, ToWorker,
-    VERSION, WorkerHello, to_lines,
+    BuildJob, Built, Bytes, FromWorker, HostFault, Job, MatchJob, Output, Played, SeatPlayer,
+    ToWorker, VERSION, WorkerHello, to_lines,
 };
 use turnstone_sdk::host::Dialer;
 
@@ -26,7 +26,8 @@ const RECONNECT_WAIT: Duration = Duration::from_secs(1);
 
 /// Works for the server on standard input and output. The process exits as soon as that has gone.
 pub fn work_on_stdio(catalog: &Catalog) -> Result<(), HostFault> {
-    let send = |line: &str| io::stdout().write_all(line.as_bytes()).and_then(|()| io::stdout().flush());
+    let send =
+        |line: &str| io::stdout().write_all(line.as_bytes()).and_then(|()| io::stdout().flush());
     let mut worker = Worker::new(catalog).inspect_err(|fault| {
         let _ = send(&to_lines(&FromWorker::Unfit(fault.why.clone())).concat());
     })?;
@@ -36,7 +37,8 @@ pub fn work_on_stdio(catalog: &Catalog) -> Result<(), HostFault> {
         // The sandboxes die with this process.
         std::process::exit(0)
     };
-    let connection = Connection::open(io::stdin(), Box::new(send), &worker.hello(None), Arc::new(exit))?;
+    let connection =
+        Connection::open(io::stdin(), Box::new(send), &worker.hello(None), Arc::new(exit))?;
     worker.serve(&connection).map_or(Ok(()), |refusal| Err(HostFault::new(refusal)))
 }
 
@@ -57,7 +59,12 @@ pub fn work_for_server(
             let socket = dialer.connect().map_err(HostFault::new)?;
             let (writer, closer) = (socket.clone(), socket.clone());
             let send = Box::new(move |line: &str| writer.send(line));
-            Connection::open(socket, send, &worker.hello(Some(token()?)), Arc::new(move || closer.close()))
+            Connection::open(
+                socket,
+                send,
+                &worker.hello(Some(token()?)),
+                Arc::new(move || closer.close()),
+            )
         };
         let trouble = match connect() {
             Err(fault) => format!("cannot reach {url}: {fault}"),
@@ -89,11 +96,18 @@ impl<'a> Worker<'a> {
     fn new(catalog: &'a Catalog) -> Result<Self, HostFault> {
         let core = Core::claim()?;
         let launcher = Arc::new(Launcher::tested()?);
-        Ok(Self { catalog, processor: processor(core.number), core, launcher, cache: ProgramCache::new()? })
+        Ok(Self {
+            catalog,
+            processor: processor(core.number),
+            core,
+            launcher,
+            cache: ProgramCache::new()?,
+        })
     }
 
     fn hello(&self, token: Option<String>) -> FromWorker {
-        let host = std::env::var("SLURMD_NODENAME").or_else(|_| std::fs::read_to_string("/proc/sys/kernel/hostname"));
+        let host = std::env::var("SLURMD_NODENAME")
+            .or_else(|_| std::fs::read_to_string("/proc/sys/kernel/hostname"));
         FromWorker::Hello(WorkerHello {
             version: VERSION,
             token,
@@ -107,7 +121,9 @@ impl<'a> Worker<'a> {
     fn serve(&mut self, connection: &Connection) -> Option<String> {
         loop {
             let output = match connection.receive().ok()? {
-                ToWorker::Refused(why) => return Some(format!("the server refuses this worker: {why}")),
+                ToWorker::Refused(why) => {
+                    return Some(format!("the server refuses this worker: {why}"));
+                }
                 ToWorker::Job(job) => match *job {
                     Job::Build(job) => self.build(&job, connection).map(Output::Built),
                     Job::Match(job) => self.play(job, connection).map(Output::Played),
@@ -124,19 +140,23 @@ impl<'a> Worker<'a> {
         let mut log = String::new();
         let recipe = match Recipe::of(&hand_in, library.as_ref(), &job.defaults) {
             Ok(recipe) => recipe,
-            Err(why) => return Ok(Built { language: String::new(), log, result: Err(why.to_string()) }),
-        };
-        let sources = self.cache.spare_folder()?;
-        let result = match builder::build(&self.launcher, &recipe, sources.path(), job.limits, &mut log)? {
-            Err(why) => Err(why),
-            Ok((program, files)) => {
-                let zip = Bytes(files.to_zip());
-                let folder = self.cache.folder_of(&program.hash, || Ok(files))?;
-                let mut installed = InstalledProgram { program, folder, limits: job.limits };
-                let mut trial = Trial { launcher: &self.launcher, catalog: self.catalog, log: &mut log };
-                trial.run(&mut installed, &job.trials)?.map(|()| (installed.program, zip))
+            Err(why) => {
+                return Ok(Built { language: String::new(), log, result: Err(why.to_string()) });
             }
         };
+        let sources = self.cache.spare_folder()?;
+        let result =
+            match builder::build(&self.launcher, &recipe, sources.path(), job.limits, &mut log)? {
+                Err(why) => Err(why),
+                Ok((program, files)) => {
+                    let zip = Bytes(files.to_zip());
+                    let folder = self.cache.folder_of(&program.hash, || Ok(files))?;
+                    let mut installed = InstalledProgram { program, folder, limits: job.limits };
+                    let mut trial =
+                        Trial { launcher: &self.launcher, catalog: self.catalog, log: &mut log };
+                    trial.run(&mut installed, &job.trials)?.map(|()| (installed.program, zip))
+                }
+            };
         Ok(Built { language: recipe.language.to_string(), log, result })
     }
 
@@ -145,22 +165,30 @@ impl<'a> Worker<'a> {
         for (index, seat) in job.seats.into_iter().enumerate() {
             let occupant = match seat.player {
                 SeatPlayer::Program { version, program } => {
-                    let folder = self.cache.folder_of(&program.hash, || fetch(&program.hash, connection));
-                    let folder = folder.map_err(|fault| HostFault { seat: Some(index), ..fault })?;
-                    Occupant::Program { version, installed: InstalledProgram { program, folder, limits: job.limits } }
+                    let folder =
+                        self.cache.folder_of(&program.hash, || fetch(&program.hash, connection));
+                    let folder =
+                        folder.map_err(|fault| HostFault { seat: Some(index), ..fault })?;
+                    Occupant::Program {
+                        version,
+                        installed: InstalledProgram { program, folder, limits: job.limits },
+                    }
                 }
-                SeatPlayer::BuiltIn { name, nodes } => Occupant::BuiltIn { name, nodes, most_moves: None },
+                SeatPlayer::BuiltIn { name, nodes } => {
+                    Occupant::BuiltIn { name, nodes, most_moves: None }
+                }
                 SeatPlayer::Absent => Occupant::Absent,
             };
             seats.push((seat.name, occupant));
         }
         let programs = seats.iter().filter(|(_, one)| matches!(one, Occupant::Program { .. }));
         memory_room::check(programs.count(), job.limits)?;
-        let mut played = play(&self.launcher, self.catalog, &job.terms, job.seed, &seats, |plan| {
-            plan.match_id = job.match_id;
-            plan.lobby = Some(job.tournament);
-            plan.tournament = Some(job.tag);
-        })?;
+        let mut played =
+            play(&self.launcher, self.catalog, &job.terms, job.seed, &seats, |plan| {
+                plan.match_id = job.match_id;
+                plan.lobby = Some(job.tournament);
+                plan.tournament = Some(job.tag);
+            })?;
         if let Some(hosting) = &mut played.record.hosted {
             hosting.processor.clone_from(&self.processor);
         }

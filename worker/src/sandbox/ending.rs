@@ -57,7 +57,9 @@ impl fmt::Display for Ending {
             Self::Exited(status) => write!(f, "crashed (exit status {status})"),
             Self::RanOutOfTime(seconds) => write!(f, "took over {seconds} s, the limit"),
             Self::WentOver(limit, limits) => match limit {
-                Limit::Memory => write!(f, "used over {} MB of memory, the limit", limits.memory_mb),
+                Limit::Memory => {
+                    write!(f, "used over {} MB of memory, the limit", limits.memory_mb)
+                }
                 Limit::Processes => {
                     write!(f, "started over {} processes and threads, the limit", limits.processes)
                 }

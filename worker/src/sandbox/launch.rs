@@ -75,7 +75,9 @@ impl Launcher {
 
     /// A sandbox whose script has yet to begin. It dies with the calling thread.
     pub(crate) fn start(&self, spec: &Spec) -> Result<Sandbox, HostFault> {
-        let failed = |why: &dyn std::fmt::Display| HostFault::new(format!("a sandbox would not start: {why}"));
+        let failed = |why: &dyn std::fmt::Display| {
+            HostFault::new(format!("a sandbox would not start: {why}"))
+        };
         let (mut bwrap, mut streams, pipes) = self.spawn(spec).map_err(|error| failed(&error))?;
         match set_up(pipes, &mut streams, spec.limits) {
             Ok((init, scratch)) => Ok(Sandbox::new(bwrap, init, streams, scratch, spec.limits)),
@@ -141,7 +143,8 @@ fn set_up(
     streams.output.read_exact(&mut [0])?;
 
     let shell = children_of(init).pop();
-    let shell = shell.ok_or_else(|| io::Error::other("/proc does not list a process's children"))?;
+    let shell =
+        shell.ok_or_else(|| io::Error::other("/proc does not list a process's children"))?;
     if rustix::process::getpgid(Some(shell))? != init {
         return Err(io::Error::other("its processes are not in a group of their own"));
     }
@@ -153,12 +156,17 @@ fn set_up(
 /// The worker enforces the limits by looking often. These bound what a program can do between two looks.
 fn set_resource_limits(process: Pid, limits: SandboxLimits) -> io::Result<()> {
     // Before Linux 5.14, the limit counts all of the user's processes, in any sandbox or none.
-    let is_counted_alone = KernelVersion::current().is_ok_and(|v| v >= KernelVersion::new(5, 14, 0));
+    let is_counted_alone =
+        KernelVersion::current().is_ok_and(|v| v >= KernelVersion::new(5, 14, 0));
     let processes = limits.processes + if is_counted_alone { 16 } else { 2048 };
     // This counts what is reserved and not yet used, such as each thread's stack.
     let data = (2 * limits.memory_mb + 16 * limits.processes) << 20;
-    let bounds =
-        [(Resource::Nproc, processes), (Resource::Data, data), (Resource::Nofile, 512), (Resource::Core, 0)];
+    let bounds = [
+        (Resource::Nproc, processes),
+        (Resource::Data, data),
+        (Resource::Nofile, 512),
+        (Resource::Core, 0),
+    ];
     for (resource, most) in bounds {
         let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(u64::MAX)));
         prlimit(Some(process), resource, Rlimit { current: most, maximum: most })?;

@@ -88,7 +88,9 @@ impl Layout {
             variables.push(("GSON_JAR", jar.into()));
         }
         let java = tools.program("java").ok().and_then(|java| java.canonicalize().ok());
-        if let Some(home) = java.as_ref().filter(|_| !has_proc).and_then(|java| java.ancestors().nth(2)) {
+        if let Some(home) =
+            java.as_ref().filter(|_| !has_proc).and_then(|java| java.ancestors().nth(2))
+        {
             variables.push(("LD_LIBRARY_PATH", home.join("lib").into()));
         }
         readable.retain(|path| path.exists());
@@ -111,7 +113,9 @@ impl Layout {
         }
         for path in readable {
             match path.read_link() {
-                Ok(target) if path.parent() == Some(Path::new("/")) && target.starts_with("usr") => {
+                Ok(target)
+                    if path.parent() == Some(Path::new("/")) && target.starts_with("usr") =>
+                {
                     add(&[&"--symlink", &target, path])
                 }
                 _ => add(&[&"--ro-bind", path, path]),

@@ -76,7 +76,13 @@ impl Turn {
 }
 
 impl Sandbox {
-    fn new(bwrap: Child, init: Pid, mut streams: Streams, scratch: OwnedFd, limits: SandboxLimits) -> Self {
+    fn new(
+        bwrap: Child,
+        init: Pid,
+        mut streams: Streams,
+        scratch: OwnedFd,
+        limits: SandboxLimits,
+    ) -> Self {
         // The shell that starts the program waits for this line.
         streams.queue(b"\n");
         let usage = Usage::of(init);
@@ -186,7 +192,8 @@ impl Sandbox {
         let memory = self.usage.memory_bytes(limits.memory_mb << 20);
         self.peak_memory = self.peak_memory.max(memory);
         let is_scratch_full = rustix::fs::fstatvfs(&self.scratch).is_ok_and(|disk| {
-            disk.f_bfree == 0 || (disk.f_files - disk.f_ffree) * BYTES_PER_FILE > limits.scratch_mb << 20
+            disk.f_bfree == 0
+                || (disk.f_files - disk.f_ffree) * BYTES_PER_FILE > limits.scratch_mb << 20
         });
         let checks = [
             (self.usage.threads > limits.processes, Limit::Processes),
@@ -200,7 +207,8 @@ impl Sandbox {
 
     /// Whether the program has ended, or must. Read its output and errors first.
     pub(crate) fn ending(&mut self) -> Result<Option<Ending>, HostFault> {
-        let is_due = Instant::now() >= self.next_look || self.turn.printed > self.limits.output_kb << 10;
+        let is_due =
+            Instant::now() >= self.next_look || self.turn.printed > self.limits.output_kb << 10;
         if !self.streams.is_closed {
             return Ok(if is_due { self.look() } else { None });
         }
@@ -211,7 +219,10 @@ impl Sandbox {
         let code = status.code().ok_or_else(|| {
             HostFault::new(format!("a sandbox was killed from outside ({status})"))
         })?;
-        if [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM].iter().any(|one| code == 128 + one.as_raw()) {
+        if [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM]
+            .iter()
+            .any(|one| code == 128 + one.as_raw())
+        {
             std::thread::sleep(SIGNAL_WAIT);
         }
         Ok(Some(Ending::of_exit(code, &String::from_utf8_lossy(&self.last_errors), self.limits)))
@@ -220,7 +231,8 @@ impl Sandbox {
     /// How much of this turn the host has taken from the program, that has yet to be given back.
     pub(crate) fn time_taken_away(&mut self) -> Duration {
         self.measure();
-        let interval = |this: &Self| Reading::now(&this.usage).since(&this.turn.began, this.turn.stalled);
+        let interval =
+            |this: &Self| Reading::now(&this.usage).since(&this.turn.began, this.turn.stalled);
         if !interval(self).may_have_lost_time() {
             return Duration::ZERO;
         }
@@ -233,7 +245,8 @@ impl Sandbox {
         self.measure();
         let interval = interval(self);
         let stopped_at = Instant::now();
-        let taken = if self.turn.has_new_processes { interval.taken_by_probe() } else { interval.taken() };
+        let taken =
+            if self.turn.has_new_processes { interval.taken_by_probe() } else { interval.taken() };
         let mut more = taken.saturating_sub(self.turn.given_back);
         if more < Duration::from_millis(2) {
             more = Duration::ZERO;
@@ -266,7 +279,9 @@ impl Sandbox {
                 None => deadline += self.time_taken_away(),
             }
             if self.given_back() > 2 * time {
-                return Err(HostFault::new("other work on this machine keeps taking a worker's core"));
+                return Err(HostFault::new(
+                    "other work on this machine keeps taking a worker's core",
+                ));
             }
             if Instant::now() >= deadline {
                 return Ok(Err(Ending::RanOutOfTime(time.as_secs())));

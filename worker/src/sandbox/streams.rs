@@ -54,8 +54,10 @@ impl Streams {
 
     /// Sleeps until there is something to read or room to write, or for `longest`.
     pub(super) fn wait(&self, longest: Duration) {
-        let mut awaited =
-            vec![PollFd::new(&self.output, PollFlags::IN), PollFd::new(&self.errors, PollFlags::IN)];
+        let mut awaited = vec![
+            PollFd::new(&self.output, PollFlags::IN),
+            PollFd::new(&self.errors, PollFlags::IN),
+        ];
         if !self.unsent.is_empty() {
             awaited.push(PollFd::new(&self.input, PollFlags::OUT));
         }

@@ -88,7 +88,8 @@ impl Interval {
         while began.elapsed() < PROBE {
             std::hint::spin_loop();
         }
-        let lost = own_wait_for_core().saturating_sub(waited_before).div_duration_f64(began.elapsed());
+        let lost =
+            own_wait_for_core().saturating_sub(waited_before).div_duration_f64(began.elapsed());
         self.taken().min(self.wall.mul_f64(lost) + self.stalled)
     }
 }
@@ -128,6 +129,10 @@ fn only_time_that_went_outside_while_the_program_wanted_it_is_taken() {
     ] {
         let [wall, own, idle, waited, stalled] =
             [100, own, idle, waited, stalled].map(Duration::from_millis);
-        assert_eq!(Interval { wall, own, idle, waited, stalled }.taken().as_millis(), taken, "{case}");
+        assert_eq!(
+            Interval { wall, own, idle, waited, stalled }.taken().as_millis(),
+            taken,
+            "{case}"
+        );
     }
 }

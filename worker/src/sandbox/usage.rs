@@ -56,7 +56,8 @@ impl Usage {
 
     /// For each thread, how long it has been able to run and yet had no core.
     pub(super) fn waits_for_core(&self) -> HashMap<i32, Duration> {
-        let wait = |task: Task| Some((task.tid, Duration::from_nanos(task.schedstat().ok()?.run_delay)));
+        let wait =
+            |task: Task| Some((task.tid, Duration::from_nanos(task.schedstat().ok()?.run_delay)));
         self.tasks().filter_map(wait).collect()
     }
 

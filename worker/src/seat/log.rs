@@ -92,6 +92,9 @@ mod tests {
     #[test]
     fn a_java_trace_keeps_its_exception() {
         let frames: String = (0..30).map(|depth| format!("\tat Agent.f{depth}\n")).collect();
-        assert_eq!(last_lines(&format!("Exception: no\n{frames}")), "Exception: no\n\tat Agent.f0\n\tat Agent.f1");
+        assert_eq!(
+            last_lines(&format!("Exception: no\n{frames}")),
+            "Exception: no\n\tat Agent.f0\n\tat Agent.f1"
+        );
     }
 }

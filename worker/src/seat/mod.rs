@@ -113,9 +113,11 @@ impl<'a> SandboxDriver<'a> {
             self.running = Some((sandbox, Box::new(Stdio::new())));
             return Ok(());
         }
-        let setup = serde_json::from_str(start.setup.get()).ok().filter(|_| start.game == Ttt::NAME);
+        let setup =
+            serde_json::from_str(start.setup.get()).ok().filter(|_| start.game == Ttt::NAME);
         let Some(Setup { size, k, .. }) = setup else {
-            self.failure = Some(format!("plays through move files, which are for ttt, not {}", start.game));
+            self.failure =
+                Some(format!("plays through move files, which are for ttt, not {}", start.game));
             return Ok(());
         };
         let mark = Mark::of(start.seat);
@@ -175,7 +177,9 @@ fn verdict(ending: Ending, request: Request) -> String {
 impl SeatDriver for SandboxDriver<'_> {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         match message {
-            ServerMessage::Start(start) => self.start(start).map_err(|fault| self.host_fault(fault))?,
+            ServerMessage::Start(start) => {
+                self.start(start).map_err(|fault| self.host_fault(fault))?
+            }
             ServerMessage::Turn(_) => self.log.begin_turn(),
             _ => {}
         }
@@ -198,7 +202,9 @@ impl SeatDriver for SandboxDriver<'_> {
                 self.freeze();
                 self.running = None;
             }
-            Some(DriverOutput::Reply(reply)) if request.is_answered_by(reply) => self.is_thawed = false,
+            Some(DriverOutput::Reply(reply)) if request.is_answered_by(reply) => {
+                self.is_thawed = false
+            }
             _ => {}
         }
         Ok(output)

@@ -71,8 +71,11 @@ impl MoveFiles {
         if self.given == self.other_moves.len() {
             return;
         }
-        let (flags, from) =
-            if self.reads_a_pipe { (OFlags::empty(), 0) } else { (OFlags::CREATE | OFlags::APPEND, self.given) };
+        let (flags, from) = if self.reads_a_pipe {
+            (OFlags::empty(), 0)
+        } else {
+            (OFlags::CREATE | OFlags::APPEND, self.given)
+        };
         let file = open(sandbox, self.mark.other(), OFlags::WRONLY | flags);
         if file.and_then(|mut file| file.write_all(&self.other_moves.as_bytes()[from..])).is_ok() {
             self.given = self.other_moves.len();
@@ -95,7 +98,9 @@ impl Translator for MoveFiles {
                 Ok(Event::Moved { seat, choice, .. }) if seat != self.mark.seat() => {
                     self.other_moves += &(write_move(self.mark.other(), choice) + "\n");
                 }
-                Ok(Event::Moved { .. }) => self.has_met_opening |= !std::mem::take(&mut self.has_moved),
+                Ok(Event::Moved { .. }) => {
+                    self.has_met_opening |= !std::mem::take(&mut self.has_moved)
+                }
                 _ => {}
             },
             ServerMessage::Start(_) | ServerMessage::Turn(_) => {
