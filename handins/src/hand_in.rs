@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use crate::archive::junk;
 use crate::archive::{
     Container, Entry, Folder, MAX_ENTRIES, Receiver, TarFile, ZipFile, file_name,
 };
-use crate::{Files, HandInError, Limits, junk};
+use crate::{Files, HandInError, Limits};
 
 /// The largest archive that is opened. It is above a hand-in's limit to leave room for junk.
 const MAX_ARCHIVE_BYTES: u64 = 256 << 20;

@@ -9,7 +9,6 @@ mod error;
 mod files;
 mod hand_in;
 mod import;
-mod junk;
 mod recipe;
 
 pub use archive::Limits;

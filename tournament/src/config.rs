@@ -18,9 +18,8 @@ const DAY_MS: u64 = 86_400_000;
 #[serde(deny_unknown_fields)]
 pub struct TournamentConfig {
     pub name: String,
-    /// Empty if the hand-ins name the entrants.
-    #[serde(default)]
-    pub roster: String,
+    /// `None` if the hand-ins name the entrants.
+    pub roster: Option<String>,
     name_column: Option<Headings>,
     #[serde(skip_serializing_if = "Option::is_none")]
     email_column: Option<Box<str>>,
@@ -117,7 +116,7 @@ impl TournamentConfig {
         if let Some(Err(error)) = config.hosted.as_ref().map(|hosted| hosted.checked_limits()) {
             return Err(source.blame(Some(("hosted", 0)), error));
         }
-        if config.roster.is_empty() && config.submissions().is_none() {
+        if config.roster.is_none() && config.submissions().is_none() {
             return Err(source.blame(None, ParamError::new("roster", "missing key `roster`")));
         }
         config.check(games, bots).map_err(blame)?;

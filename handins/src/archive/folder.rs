@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::junk;
 use super::{Container, Entry, Receiver};
-use crate::{HandInError, junk};
+use crate::HandInError;
 
 pub(crate) struct Folder {
     /// Where each entry is on the disk.

@@ -1,6 +1,7 @@
 //! Takes files out of folders, zips and tars, within limits. Nothing is unpacked to the disk.
 
 mod folder;
+pub(crate) mod junk;
 mod paths;
 mod tar_file;
 mod zip_file;

@@ -6,8 +6,9 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
+use crate::ImportError;
+use crate::archive::junk;
 use crate::archive::{Container, Entry, Folder, ZipFile};
-use crate::{ImportError, junk};
 
 /// Lists a folder or a zip. A tar is refused, since each hand-in in it would mean reading it all again.
 pub(super) fn open(path: &Path) -> Result<(Box<dyn Container>, Vec<Entry>), ImportError> {

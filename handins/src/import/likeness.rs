@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use turnstone_starters::{LANGUAGES, Starter};
 
+use crate::Files;
 use crate::archive::file_name;
-use crate::{Files, junk};
+use crate::archive::junk;
 
 /// Cargo's files differ between copies of the Rust starter, by where the SDK comes from.
 const MANIFESTS: &[&str] = &["Cargo.toml", "Cargo.lock"];

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod actions;
+mod hosted;
 mod simulation;
 
 use std::collections::{HashMap, HashSet};

@@ -117,11 +117,16 @@ impl Simulation {
             if self.tournament.state == State::Finished {
                 return;
             }
-            let connected: Vec<bool> =
-                (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
-            let entry = self.tournament.next_entry(&connected, &mut self.rng);
-            self.apply(json!(entry));
+            self.schedule_next(connected);
         }
+    }
+
+    /// Takes the step that a server would once nothing is left to play.
+    pub(crate) fn schedule_next(&mut self, connected: usize) {
+        let connected: Vec<bool> =
+            (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
+        let entry = self.tournament.next_entry(&connected, &mut self.rng);
+        self.apply(json!(entry));
     }
 
     /// Stores a result. The matches' ids are m0, m1 and so on.

@@ -27,9 +27,9 @@ pub(super) struct Assignment {
 impl Assignment {
     pub(super) fn read(file: &Path, catalog: &Catalog) -> Result<Self> {
         let config = read_config(file, catalog)?;
-        let (people, report) = match config.roster.as_str() {
-            "" => Default::default(),
-            name => read_roster(&file.with_file_name(name), &config)?,
+        let (people, report) = match &config.roster {
+            None => Default::default(),
+            Some(name) => read_roster(&file.with_file_name(name), &config)?,
         };
         let mut assignment = Self { config, people, hand_ins: HandIns::default(), report };
         if let Some(download) =

@@ -51,6 +51,7 @@ impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         let (status, title) = match self.0 {
             ApiError::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
+            ApiError::Forbidden(_) => (StatusCode::FORBIDDEN, "Not yet"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "Something went wrong"),
         };
         let body = html! { h1 { (title) } p.sentence { (self.0) "." } p { a href="/" { "See what is on" } } };

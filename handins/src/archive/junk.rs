@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::archive::{Entry, file_name};
+use super::{Entry, file_name};
 
 /// Files or folders that are passed over wherever they are.
 #[rustfmt::skip]

@@ -1,0 +1,127 @@
+//! Hosted tournaments: who is scheduled, which matches share a deal, and appeals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+use turnstone_protocol::Games;
+use turnstone_protocol::work::Program;
+use turnstone_tournament::ProgramState;
+
+use crate::simulation::{Simulation, seat};
+
+impl Simulation {
+    /// A started tournament in which the first `ready` entrants have a program.
+    pub(crate) fn hosted(entrants: usize, ready: usize, text: &str) -> Self {
+        let mut class = Self::new(entrants, text);
+        for entrant in 0..ready {
+            class.hand_in(entrant, &format!("v{entrant}"), true);
+        }
+        let mut class = class.start();
+        class.schedule_next(0);
+        class
+    }
+
+    pub(crate) fn hand_in(&mut self, entrant: usize, version: &str, builds: bool) {
+        let hand_in = json!([format!("e{entrant:02}"), {"content": {"files": version}}]);
+        self.act(json!({"action": "import", "hand_ins": [hand_in]}), 0).unwrap();
+        let result = if builds { json!({"Ok": Program::default()}) } else { json!({"Err": "no"}) };
+        let build = json!({"language": "python", "result": result});
+        self.apply(json!({"built": {"version": version, "build": build}}));
+    }
+
+    pub(crate) fn seed(&self, fixture: usize) -> [u8; 32] {
+        self.tournament.match_job(fixture, String::new(), &Games::built_in()).unwrap().seed
+    }
+}
+
+const LEAGUE: &str = "[hosted]; [[phase]]; game = 'tsuro'; seats = 3; games = 6";
+
+#[test]
+fn each_deal_is_played_once_from_every_seat() {
+    let class = Simulation::hosted(6, 6, LEAGUE);
+    let mut deals: BTreeMap<[u8; 32], Vec<&[usize]>> = BTreeMap::new();
+    for (number, fixture) in class.tournament.fixtures.iter().enumerate() {
+        deals.entry(class.seed(number)).or_default().push(&fixture.seats);
+    }
+    assert_eq!(deals.len(), 4);
+    for tables in deals.values() {
+        for seat in 0..3 {
+            let sat_there: BTreeSet<usize> = tables.iter().map(|table| table[seat]).collect();
+            assert_eq!(sat_there, tables[0].iter().copied().collect());
+        }
+    }
+}
+
+#[test]
+fn one_with_no_program_gives_nobody_a_walkover_and_stands_last_with_the_reason() {
+    let mut class = Simulation::hosted(5, 4, LEAGUE);
+    class.play(|one| one);
+    let last = class.rows().pop().unwrap();
+    assert_eq!((last.name.as_str(), last.rank, last.played, last.owed), ("e04", 5, 0, 0));
+    assert_eq!(last.not_playing.unwrap(), "nothing was handed in");
+    assert!(class.rows().iter().all(|row| row.walkovers == 0));
+}
+
+#[test]
+fn only_an_unchanged_version_meets_a_deal_again() {
+    let mut class = Simulation::hosted(3, 3, LEAGUE);
+    class.play(|one| one);
+    let count = class.tournament.fixtures.len();
+    let old: BTreeSet<_> = (0..count).map(|fixture| class.seed(fixture)).collect();
+    let appeal = |class: &mut Simulation| {
+        let first = class.tournament.fixtures.len();
+        class.act(json!({"action": "rematch", "name": "e00", "all": true}), 0).unwrap();
+        let seeds = (first..first + count).map(|fixture| class.seed(fixture));
+        let seeds = seeds.collect::<BTreeSet<_>>();
+        class.play(|one| 2 - one);
+        seeds
+    };
+    assert_eq!(appeal(&mut class), old);
+    class.hand_in(0, "mended", true);
+    let new = appeal(&mut class);
+    assert!(new.is_disjoint(&old) && new.len() == old.len());
+    let scores = ["e00", "e01", "e02"].map(|name| (class.row(name).played, class.row(name).score));
+    assert_eq!(scores, [(6, 6.0), (6, 0.0), (6, 6.0)]);
+}
+
+#[test]
+fn undo_takes_an_import_back_and_a_failed_one_changes_nothing() {
+    let mut class = Simulation::hosted(3, 3, LEAGUE);
+    let in_play = |class: &Simulation| {
+        let submission = class.tournament.programs.submission(0, "");
+        assert_eq!(submission.state, ProgramState::Ready);
+        submission.hash
+    };
+    class.hand_in(0, "broken", false);
+    assert_eq!(in_play(&class), "v0");
+    class.hand_in(0, "mended", true);
+    assert_eq!(in_play(&class), "mended");
+    class.act(json!({"action": "undo"}), 0).unwrap();
+    assert_eq!(in_play(&class), "v0");
+}
+
+#[test]
+fn a_flagged_entrants_matches_wait_while_the_others_play_on() {
+    let mut class = Simulation::hosted(6, 6, LEAGUE);
+    class.apply(json!({"flagged": {"entrant": 0, "reason": "no room"}}));
+    for (number, fixture) in class.tournament.fixtures.clone().iter().enumerate() {
+        assert_eq!(class.tournament.is_held(number), fixture.seats.contains(&0));
+        if class.tournament.is_pending(number) {
+            class.record(number, vec![seat(280, None); 3]);
+        }
+    }
+    assert_eq!((class.tournament.pending, class.row("e00").owed), (0, 6));
+    class.act(json!({"action": "start"}), 0).unwrap();
+    assert!(class.tournament.waiting.iter().all(|&number| !class.tournament.is_held(number)));
+}
+
+#[test]
+fn a_phases_records_are_sealed_until_it_ends_and_no_export_has_its_secret() {
+    let mut class = Simulation::hosted(3, 3, LEAGUE);
+    assert!(class.tournament.is_sealed(0));
+    class.play(|one| one);
+    assert!(!class.tournament.is_sealed(0));
+    let secret = class.tournament.stages[0].secret.clone().unwrap();
+    let export = turnstone_tournament::Export::of(class.journal).unwrap();
+    assert!(!json!(export).to_string().contains(&secret));
+}
