@@ -13,6 +13,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from hosted_kit import Assignment
 
 ROOT = Path(__file__).parent.parent
 
@@ -87,6 +88,13 @@ def serve(turnstone, tmp_path):
     yield start
     for host in hosts:
         host.kill()
+
+
+@pytest.fixture
+def assignment(turnstone, tmp_path):
+    made = Assignment(turnstone, tmp_path)
+    yield made
+    made.stop()
 
 
 def certify(name, key, issuer=None, *, is_ca=False, days=30):

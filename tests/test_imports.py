@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 SOURCES = sorted([*ROOT.glob("*/src/lib.rs"), *ROOT.glob("examples/*/src/main.rs")])
 # A folder may use only those after it.
-SERVER_LAYERS = ["listener", "web", "services", "tournaments", "lobby", "matches", "session", "net"]
+SERVER_LAYERS = "listener web services tournaments workers lobby matches session net".split()
 
 NOT_CODE = re.compile(r"""//[^\n]*|r(#+)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.DOTALL)
 

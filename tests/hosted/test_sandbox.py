@@ -1,0 +1,106 @@
+"""What a sandbox lets a program see and do, as a student's `match --sandbox` shows it."""
+
+import json
+import re
+import socket
+
+import pytest
+from made_up_class import FLAWED, SPIN, agent
+
+PATIENT = ["--game", "tsuro", "--jobs", 1, "--turn-ms", 3000, "--init-ms", 20000, "--json"]
+
+LOOK_AROUND = """
+import json, signal, socket
+def can(attempt):
+    try:
+        attempt()
+        return True
+    except OSError:
+        return False
+group = os.getpgrp()
+can(os.setsid)
+can(lambda: os.sched_setaffinity(0, range(os.cpu_count())))
+print("found", json.dumps({{
+    "reaches the host": can(lambda: socket.create_connection(("127.0.0.1", {port}), 5)),
+    "reads the host's files": can(lambda: open({secret!r})),
+    "changes itself": can(lambda: open("agent.py", "a")),
+    "remembers": os.path.exists("/tmp/note"),
+    "writes in /tmp": can(lambda: open("/tmp/note", "w")),
+    "thaws itself": can(lambda: os.kill(0, signal.SIGCONT)),
+    "leaves its group": os.getpgrp() != group,
+    "has the host's variables": "TURNSTONE_ADMIN_TOKEN" in os.environ,
+    "has one core": len(os.sched_getaffinity(0)) == 1,
+    "is root": os.getuid() == 0,
+}}), file=sys.stderr)
+"""
+
+
+def test_a_program_has_a_core_and_a_fresh_scratch_folder_and_nothing_else(assignment):
+    secret = assignment.folder / "admin.token"
+    secret.write_text("secret")
+    assignment.env["TURNSTONE_ADMIN_TOKEN"] = "secret"
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        top = LOOK_AROUND.format(port=listener.getsockname()[1], secret=str(secret))
+        assignment.write_files("mine", agent("pass", top))
+        done = assignment.call("match", "mine", "safe", "--sandbox", "--games", 2, *PATIENT)
+    reports = [json.loads(found) for found in re.findall(r"found (.*)", done.stderr)]
+    assert len(reports) == 2
+    for report in reports:
+        allowed = [what for what, is_so in report.items() if is_so]
+        assert allowed == ["writes in /tmp", "has one core"]
+
+
+@pytest.mark.parametrize("kind", ["forks", "eats memory", "fills its disk", "prints without end"])
+def test_each_limit_has_its_own_verdict(assignment, kind):
+    _, words, _, text = FLAWED[kind]
+    assignment.write_files("mine", text)
+    flags = ["--sandbox", "--memory-mb", 256, "--games", 2, "--record", "games", *PATIENT]
+    assignment.call("match", "mine", "safe", *flags)
+    records = [json.loads(file.read_text()) for file in (assignment.folder / "games").iterdir()]
+    details = [result.get("detail") or "" for one in records for result in one["results"]]
+    assert sum(words in detail for detail in details) == 2, details
+
+
+def test_memory_counts_all_of_a_seats_processes(assignment):
+    body = "for _ in range(2): os.fork()\nheld = b'x' * 50 * 2**20\ntime.sleep(60)"
+    assignment.write({"Ada": agent(body), "Bob": agent("pass")}, hosted="memory_mb = 128")
+    assignment.run(status=1)
+    assert "used over 128 MB" in assignment.sheet("submissions.csv")["Ada"]["detail"]
+
+
+def test_a_seat_is_frozen_off_its_turn_and_is_told_no_name(assignment):
+    # Each turn lasts as long as it takes to do its own fixed work, however busy the machine is.
+    spinner = agent(
+        "print(self.start.players, file=sys.stderr)", SPIN + "if os.fork() == 0: spin()"
+    )
+    thinker = agent("end = time.process_time() + 0.2\nwhile time.process_time() < end: pass")
+    assignment.write({"Ada": spinner, "Bob": thinker})
+    assignment.run()
+    used = {"Ada": 0, "Bob": 0}
+    for record in assignment.records():
+        for name, usage in zip(record["players"], record["hosted"]["seats"]):
+            used[name] += sum(usage["cpu_ms"][1:])
+        said = assignment.admin("logs", "hw5", "Ada", "--match", record["match"])
+        assert "Bob" not in said and "Ada" not in said
+        assert not said or "seat 0" in said
+    # Left to run, the spinner would have had as much as the thinker.
+    assert used["Ada"] < used["Bob"] / 2, used
+
+
+def test_a_programs_own_threads_do_not_excuse_its_timeout(assignment):
+    body = "for _ in range(3): os.fork()\nspin()"
+    phase = '[[phase]]\ngame = "tsuro"\nturn_ms = 500\ninit_ms = 20000\n'
+    assignment.write({"Ada": agent(body, SPIN), "Bob": agent("pass")}, phase)
+    assignment.run(status=1)
+    assert "ran out of time" in assignment.sheet("submissions.csv")["Ada"]["detail"]
+
+
+def test_a_worker_with_no_sandbox_refuses_to_work_and_says_how_to_mend_that(assignment):
+    assignment.write({"Ada": agent("pass"), "Bob": agent("pass", "# Bob")})
+    assignment.env["PATH"] = str(assignment.folder / "tools")
+    assert "install the package bubblewrap" in assignment.run(status=1).stderr
+
+    assignment.write_files("tools", {"bwrap": "#!/bin/sh\necho no new namespace >&2\nexit 1\n"})
+    (assignment.folder / "tools/bwrap").chmod(0o755)
+    said = assignment.run(status=1).stderr
+    assert "no new namespace" in said and re.search("user namespaces|AppArmor", said)
