@@ -14,6 +14,8 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
+      # Ubuntu keeps user namespaces, which the sandbox needs, from programs with no AppArmor profile.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
         env:
           RUST_IMAGE: rust:1.95-slim-bookworm

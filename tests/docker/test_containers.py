@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import made_up_class
 import pytest
 
 # These share one Compose project, so they run one at a time. The first also builds the images.
@@ -32,7 +33,7 @@ def run(*command, cwd=ROOT):
 
 
 def compose(*args):
-    return run(*COMPOSE, "--profile", "demo", *args)
+    return run(*COMPOSE, "--profile", "demo", "--profile", "hosted", *args)
 
 
 def container(service):
@@ -49,7 +50,7 @@ def admin(*args):
 
 
 def until(condition):
-    for _ in range(1200):
+    for _ in range(2400):
         try:
             if found := condition():
                 return found
@@ -59,8 +60,8 @@ def until(condition):
     pytest.fail(compose("logs", "--tail", "30"))
 
 
-def played():
-    return json.loads(admin("status", "demo", "--json"))["played"]
+def played(name="demo"):
+    return json.loads(admin("status", name, "--json"))["played"]
 
 
 def standings():
@@ -94,7 +95,7 @@ def cut_off_in_mid_match(service):
 
 def test_the_demo_outlives_a_cut_cable_and_three_kills(server):
     assert run("docker", "exec", container("server"), "id", "-u").strip() != "0"
-    compose("up", "--detach", "--build")
+    run(*COMPOSE, "--profile", "demo", "up", "--detach", "--build")
     until(lambda: played() > 0)
     cut_off_in_mid_match("python-agent")
     for _ in range(3):
@@ -154,6 +155,40 @@ def test_the_manuals_backup_and_restore_work(server, tmp_path):
     run(*COMPOSE, "up", "--detach")
     assert until(standings) == grades
     assert admin("add", "demo", "Zoe").startswith("name,token")
+
+
+def test_a_class_is_played_out_though_the_worker_and_the_server_are_killed(
+    server, turnstone, tmp_path, monkeypatch
+):
+    expected = made_up_class.write(turnstone, tmp_path)
+    monkeypatch.setitem(ENV, "CLASS", str(tmp_path))
+    monkeypatch.setitem(ENV, "WORKERS", "2")
+    run(*COMPOSE, "--profile", "hosted", "up", "--detach", "--build")
+    assert run("docker", "exec", container("worker"), "id", "-u").strip() != "0"
+    assert [mount["Destination"] for mount in inspect("worker")["Mounts"]] == ["/worker-token"]
+
+    for service, matches in [("worker", 2), ("server", 10)]:
+        until(lambda matches=matches: played("hw5") >= matches)
+        run("docker", "kill", "--signal", "KILL", container(service))
+        until(lambda service=service: not inspect(service)["State"]["Running"])
+        run("docker", "start", container(service))
+    assert run("docker", "wait", container("runner")).strip() == "0", compose("logs", "runner")
+    assert "each counted once" in run("docker", "logs", container("runner"))
+    made_up_class.check(expected, tmp_path / "results")
+
+
+def test_the_manuals_one_line_runs_a_folder_of_the_hosts(turnstone, tmp_path):
+    expected = made_up_class.write(turnstone, tmp_path, ["python"], size=14)
+    if os.geteuid() == 0:
+        run("chown", "-R", "1234:1234", tmp_path)
+    (line,) = re.findall(r"^docker compose (run .*)$", (ROOT / "docs/hosted.md").read_text(), re.M)
+    try:
+        run(*COMPOSE, "build", "turnstone")
+        run(*COMPOSE, *shlex.split(line.replace("$PWD/hw5", str(tmp_path))))
+    finally:
+        compose("down", "--volumes", "--timeout", "1")
+    made_up_class.check(expected, tmp_path / "results")
+    assert (tmp_path / "results/standings.csv").stat().st_uid == tmp_path.stat().st_uid
 
 
 def test_the_sandbox_has_no_network_and_goes_with_its_program(turnstone, tmp_path):
