@@ -1,4 +1,4 @@
-"""Writes a made-up class of 45, as Canvas would give it: `python3 made_up_class.py TURNSTONE DIR`."""
+"""Writes a made-up class of 45, as Canvas gives it: `python3 made_up_class.py TURNSTONE DIR`."""
 
 import csv
 import io
@@ -51,7 +51,7 @@ def agent(body, top=""):
 
 
 SPIN = "def spin():\n    while True: pass\n"
-# Each program's state, and words of its verdict. Every one that misbehaves is bounded by itself too.
+# Each program's state, and words of its verdict. Those that take a resource stop by themselves.
 FLAWED = {
     "does not compile": ("failed", "does not compile", "Agent.java", None),
     "loops": ("failed", "ran out of time", "agent.py", agent("spin()", SPIN)),
@@ -92,7 +92,8 @@ FLAWED = {
         agent(
             "if self.turns == 2: 1 / 0\nturn.legal.sort(key=lambda move: dies(self, turn, move))",
             "import rules\ndef dies(agent, turn, move):\n"
-            "    paths = rules.rotate(agent.start.setup['deck'][move['tile']]['paths'], move['rotation'])\n"
+            "    tile = agent.start.setup['deck'][move['tile']]\n"
+            "    paths = rules.rotate(tile['paths'], move['rotation'])\n"
             "    after = rules.Tsuro.from_view(turn.view).play(agent.start.seat, paths)\n"
             "    return after.stones[agent.start.seat] is None",
         ),
