@@ -5,7 +5,6 @@ mod agent;
 mod catalog;
 mod check;
 mod files;
-mod interval;
 mod program;
 mod report;
 mod review;

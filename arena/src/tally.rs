@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use turnstone_protocol::{Record, Step};
 
-use crate::interval::interval;
 use crate::report::{Report, Standing};
 use crate::sequential::{Decision, SequentialTest};
+use turnstone_protocol::interval::interval;
 
 #[derive(Clone, Copy, Default)]
 struct Mean {

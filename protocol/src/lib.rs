@@ -8,6 +8,8 @@ mod codec;
 pub mod decode;
 mod from_agent;
 mod from_server;
+#[doc(hidden)]
+pub mod interval;
 mod match_state;
 mod mistake;
 #[doc(hidden)]

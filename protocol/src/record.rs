@@ -169,6 +169,22 @@ pub enum RecordError {
 }
 
 impl Record {
+    /// Gives a seat another name, and removes the words of its fault, which may quote its program.
+    #[doc(hidden)]
+    pub fn disguise(&mut self, seat: Seat, name: &str) {
+        const LEFT_OUT: &str = "the details are left out";
+        name.clone_into(&mut self.players[seat.index()]);
+        let result = &mut self.results[seat.index()];
+        name.clone_into(&mut result.name);
+        result.detail = result.fault.map(|_| LEFT_OUT.to_owned());
+        for step in &mut self.steps {
+            let Step::Faults { faults, .. } = step else { continue };
+            for penalty in faults.iter_mut().filter(|penalty| penalty.seat == seat) {
+                LEFT_OUT.clone_into(&mut penalty.detail);
+            }
+        }
+    }
+
     /// Reads a record of any format up to this release's.
     pub fn parse(text: &str) -> Result<Self, RecordError> {
         #[derive(Deserialize)]

@@ -75,6 +75,10 @@ impl TournamentState {
         let mut stage = Stage { phase, field, ..Stage::default() };
         let is_hosted = self.rules.is_hosted();
         let mut fixtures = match config.format {
+            Format::Gauntlet => {
+                stage.round_games = config.seats();
+                self.gauntlet_fixtures(phase, &stage.field, 0..config.deals())
+            }
             _ if stage.field.len() < 2 => Vec::new(),
             Format::League => league::schedule(config, &mut stage, is_hosted, rng),
             Format::Knockout => {
@@ -84,6 +88,8 @@ impl TournamentState {
         if is_hosted {
             stage.secret =
                 Some(format!("{:032x}{:032x}", rng.random::<u128>(), rng.random::<u128>()));
+        }
+        if is_hosted && config.format != Format::Gauntlet {
             number_deals(&mut fixtures, self.fixtures.len());
         }
         Entry::Scheduled { stage, fixtures }
@@ -114,6 +120,7 @@ impl TournamentState {
                     league::Shape::of(config, before, self.rules.is_hosted()).matches()
                 }
                 Format::Knockout => knockout::matches(config, before),
+                Format::Gauntlet => before * config.deals() * config.seats(),
             };
         }
         total

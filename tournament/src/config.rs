@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use turnstone_games::{Games, ParamError, ParamMap};
-use turnstone_protocol::{Limits, Table, Terms, names, no_such};
+use turnstone_games::{Games, ParamError};
+use turnstone_protocol::{names, no_such};
 
 use crate::errors::{ActionError, UnplayableError};
 use crate::hosted_config::HostedConfig;
+use crate::phase::{DAY_MS, Format, Phase};
 use crate::roster::{self, Headings};
+use crate::rubric::{GradeLine, Rubric};
 use crate::text_file::FileError;
-use crate::toml_file::{KeyError, TomlFile, check_game_keys, number};
-
-const DAY_MS: u64 = 86_400_000;
+use crate::toml_file::{KeyError, TomlFile, number};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,71 +37,22 @@ pub struct TournamentConfig {
     pub hosted: Option<Box<HostedConfig>>,
     #[serde(default, rename = "phase")]
     pub phases: Vec<Phase>,
+    /// The tournament whose entrants keep their tokens in this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) team_column: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grade_column: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    late_percent: Option<f64>,
+    #[serde(default, rename = "grade", skip_serializing_if = "Vec::is_empty")]
+    grade_lines: Vec<GradeLine>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    #[default]
-    League,
-    Knockout,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "`size` must be a whole number, or a list of them")]
-enum Sizes {
-    One(usize),
-    Several(Vec<usize>),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Phase {
-    #[serde(default)]
-    pub format: Format,
-    /// `check` refuses a phase with none, after it has named any misspelt key.
-    #[serde(default)]
-    pub game: String,
-    size: Option<Sizes>,
-    seats: Option<usize>,
-    k: Option<usize>,
-    max_voids: Option<usize>,
-    opening: Option<usize>,
-    games: Option<u64>,
-    minutes: Option<f64>,
-    pub(crate) top: Option<usize>,
-    init_ms: Option<u64>,
-    turn_ms: Option<u64>,
-    overtime_ms: Option<u64>,
-    grace_ms: Option<u64>,
-    reconnect_ms: Option<u64>,
-    absent_ms: Option<u64>,
-    /// An added game's parameters, and any key that is unknown.
-    #[serde(flatten)]
-    other_params: ParamMap,
-}
-
-/// The fields of [`Phase`], for the message about an unknown key.
-const PHASE_KEYS: &[&str] = &[
-    "format",
-    "game",
-    "size",
-    "seats",
-    "k",
-    "max_voids",
-    "opening",
-    "games",
-    "minutes",
-    "top",
-    "init_ms",
-    "turn_ms",
-    "overtime_ms",
-    "grace_ms",
-    "reconnect_ms",
-    "absent_ms",
-];
-
-/// The index of the phase that has the wrong setting (`None` at the top level), and what is wrong.
-type ConfigError = (Option<usize>, KeyError);
+/// The list and the index of the table that has the wrong setting (`None` at the top level), and
+/// what is wrong.
+type ConfigError = (Option<(&'static str, usize)>, KeyError);
 
 impl TournamentConfig {
     /// Reads and checks a tournament file. `bots` gives the built-in agents that play a game.
@@ -110,16 +61,21 @@ impl TournamentConfig {
         games: &Games,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<Self, FileError> {
-        let config: Self = source.read()?;
-        let blame =
-            |(phase, error): ConfigError| source.blame(phase.map(|at| ("phase", at)), error);
-        if let Some(Err(error)) = config.hosted.as_ref().map(|hosted| hosted.checked_limits()) {
-            return Err(source.blame(Some(("hosted", 0)), error));
-        }
+        let config = Self::parse_without_entrants(source, games, bots)?;
         if config.roster.is_none() && config.submissions().is_none() {
             return Err(source.blame(None, ParamError::new("roster", "missing key `roster`")));
         }
-        config.check(games, bots).map_err(blame)?;
+        Ok(config)
+    }
+
+    /// [`TournamentConfig::parse`], for a file that need name no roster and no hand-ins.
+    pub fn parse_without_entrants(
+        source: TomlFile<'_>,
+        games: &Games,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Result<Self, FileError> {
+        let config: Self = source.read()?;
+        config.check(games, bots).map_err(|(place, error)| source.blame(place, error))?;
         Ok(config)
     }
 
@@ -140,20 +96,103 @@ impl TournamentConfig {
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS).map_err(|error| (None, error.into()))?;
         number("connections", self.connections, 1, 1..=64).map_err(|error| (None, error.into()))?;
         if let Some(hosted) = &self.hosted {
-            hosted.checked_limits().map_err(|error| (None, error.into()))?;
+            let in_hosted = |error: ParamError| (Some(("hosted", 0)), error.into());
+            hosted.checked_limits().map_err(in_hosted)?;
+            hosted.check_references(&self.built_in_agents(bots)).map_err(in_hosted)?;
         }
         if self.phases.is_empty() {
             return Err(own("phase", "add a [[phase]], with at least its `game`".into()));
         }
         for (index, phase) in self.phases.iter().enumerate() {
-            check_game_keys(games, &phase.game, PHASE_KEYS, &phase.other_params)
-                .map_err(|error| (Some(index), error))?;
-            phase.check(games, index == 0).map_err(|error| (Some(index), error.into()))?;
+            let place = Some(("phase", index));
+            phase.check_keys(games).map_err(|error| (place, error))?;
+            phase.check(games, index == 0).map_err(|error| (place, error.into()))?;
+            self.check_opponents(phase, bots).map_err(|error| (place, error.into()))?;
         }
+        if self.tokens_from.as_ref() == Some(&self.name) {
+            return Err(own("tokens_from", "`tokens_from` must name another tournament".into()));
+        }
+        self.rubric()
+            .check(self.phases.len())
+            .map_err(|(line, error)| (line.map(|line| ("grade", line)), error.into()))?;
         for name in &self.baselines {
             self.check_baseline(name, bots).map_err(|why| own("baselines", why.to_string()))?;
         }
         Ok(())
+    }
+
+    fn check_opponents(
+        &self,
+        phase: &Phase,
+        bots: &dyn Fn(&str) -> Vec<String>,
+    ) -> Result<(), ParamError> {
+        let built_in = bots(&phase.game);
+        let offered: Vec<&str> = built_in
+            .iter()
+            .map(String::as_str)
+            .chain(self.references().map(|(name, _)| name))
+            .collect();
+        match phase.opponents.iter().find(|name| !offered.contains(&name.as_str())) {
+            Some(name) => Err(ParamError::new(
+                "opponents",
+                no_such("opponent for this game called", name, offered),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The built-in agents that play any of the phases.
+    fn built_in_agents(&self, bots: &dyn Fn(&str) -> Vec<String>) -> Vec<String> {
+        self.phases.iter().flat_map(|phase| bots(&phase.game)).collect()
+    }
+
+    /// The staff's own programs: each one's name, and its path from the tournament's file.
+    pub fn references(&self) -> impl Iterator<Item = (&str, &str)> {
+        let references = self.hosted.iter().flat_map(|hosted| &hosted.references);
+        references.map(|(name, path)| (name.as_str(), path.as_str()))
+    }
+
+    pub fn is_reference(&self, name: &str) -> bool {
+        self.references().any(|(reference, _)| reference == name)
+    }
+
+    pub fn rubric(&self) -> Rubric {
+        Rubric {
+            column: self.grade_column.clone(),
+            late_percent: self.late_percent,
+            lines: self.grade_lines.clone(),
+        }
+    }
+
+    pub(crate) fn set_rubric(&mut self, rubric: Rubric) {
+        self.grade_column = rubric.column;
+        self.late_percent = rubric.late_percent;
+        self.grade_lines = rubric.lines;
+    }
+
+    /// The part of an assignment that one program can be graded on alone: its gauntlets, hosted, and
+    /// the lines of the rubric that go by a mean in one of them.
+    pub fn gauntlets_alone(&self) -> Self {
+        let kept: Vec<usize> = (0..self.phases.len())
+            .filter(|&phase| self.phases[phase].format == Format::Gauntlet)
+            .collect();
+        let renumbered = |line: &GradeLine| {
+            let place = kept.iter().position(|&phase| phase == line.phase_index())?;
+            line.mean.is_some().then(|| GradeLine { phase: Some(place + 1), ..line.clone() })
+        };
+        let for_everyone = |&phase: &usize| {
+            let mut phase = self.phases[phase].clone();
+            phase.top = None;
+            phase
+        };
+        Self {
+            phases: kept.iter().map(for_everyone).collect(),
+            grade_lines: self.grade_lines.iter().filter_map(renumbered).collect(),
+            hosted: Some(self.hosted.clone().unwrap_or_default()),
+            baselines: Vec::new(),
+            team_column: None,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn check_baseline(
@@ -161,8 +200,8 @@ impl TournamentConfig {
         name: &str,
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<(), ActionError> {
-        let mut offered: Vec<String> =
-            self.phases.iter().flat_map(|phase| bots(&phase.game)).collect();
+        let mut offered = self.built_in_agents(bots);
+        offered.extend(self.references().map(|(name, _)| name.to_owned()));
         offered.sort();
         offered.dedup();
         if offered.iter().any(|bot| bot == name) {
@@ -210,6 +249,13 @@ impl TournamentConfig {
             ("[hosted]", terms(self) != terms(new)),
             ("`baselines`", self.baselines != new.baselines),
             ("`anonymous`", self.anonymous != new.anonymous),
+            ("`team_column`", self.team_column != new.team_column),
+            ("`absent_ms`", self.absent_ms != new.absent_ms),
+            ("`connections`", self.connections != new.connections),
+            (
+                "`references`",
+                !self.references().map(|(name, _)| name).eq(new.references().map(|(name, _)| name)),
+            ),
         ] {
             changes.extend(has_changed.then(|| what.to_owned()));
         }
@@ -228,94 +274,5 @@ impl TournamentConfig {
     /// How long an entrant may be away, in this phase, before it forfeits.
     pub fn patience(&self, phase: usize) -> Duration {
         Duration::from_millis(self.phases[phase].absent_ms.or(self.absent_ms).unwrap_or(60_000))
-    }
-}
-
-impl Phase {
-    fn check(&self, games: &Games, is_first: bool) -> Result<(), ParamError> {
-        let refuse = |key, why: &str| Err(ParamError::new(key, why));
-        if self.sizes().is_empty() {
-            return refuse("size", "the list of sizes is empty");
-        }
-        for size in self.sizes() {
-            self.terms(games, size, self.seats())?;
-        }
-        if self.format == Format::Knockout && self.terms(games, self.sizes()[0], 2).is_err() {
-            return refuse(
-                "format",
-                "a knockout's table may be short, and two cannot play this game",
-            );
-        }
-        number("games", self.games, 1, 1..=10_000)?;
-        number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
-        let min_entrants = self.min_entrants();
-        match (self.top, self.minutes) {
-            (Some(_), _) if is_first => refuse("top", "`top` needs an earlier phase to rank by"),
-            (Some(top), _) if top < min_entrants => {
-                refuse("top", &format!("`top` must be at least {min_entrants}, to fill a table"))
-            }
-            (_, Some(_)) if self.format == Format::Knockout => {
-                refuse("minutes", "a knockout cannot stop early, so it has no `minutes`")
-            }
-            (_, Some(minutes)) if !(minutes > 0.0 && minutes < 1e6) => {
-                refuse("minutes", "`minutes` must be over 0, and under a million")
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn seats(&self) -> usize {
-        self.seats.unwrap_or(2)
-    }
-
-    /// The fewest entrants that the phase can begin with. A knockout's table may be short.
-    pub(crate) fn min_entrants(&self) -> usize {
-        if self.format == Format::League { self.seats() } else { 2 }
-    }
-
-    /// How many matches are asked for each entrant, or in a knockout for each tie.
-    pub(crate) fn games(&self) -> usize {
-        self.games.unwrap_or(10) as usize
-    }
-
-    pub(crate) fn time(&self) -> Option<Duration> {
-        self.minutes.map(|minutes| Duration::from_secs_f64(60.0 * minutes))
-    }
-
-    /// The board sizes that the phase plays on, where `None` is the game's default.
-    pub(crate) fn sizes(&self) -> Vec<Option<usize>> {
-        match &self.size {
-            None => vec![None],
-            Some(Sizes::One(size)) => vec![Some(*size)],
-            Some(Sizes::Several(sizes)) => sizes.iter().copied().map(Some).collect(),
-        }
-    }
-
-    /// The terms of one of the phase's matches. Once the phase has been checked, this fails only
-    /// in a program that lacks its game.
-    pub fn terms(
-        &self,
-        games: &Games,
-        size: Option<usize>,
-        seats: usize,
-    ) -> Result<Terms, ParamError> {
-        let mut table = Table::new(&self.game);
-        table.size = size;
-        table.seats = Some(seats);
-        table.k = self.k;
-        table.max_voids = self.max_voids;
-        table.opening = self.opening;
-        table.init_ms = self.init_ms;
-        table.turn_ms = self.turn_ms.or(Some(500));
-        table.overtime_ms = self.overtime_ms;
-        table.grace_ms = self.grace_ms;
-        table.reconnect_ms = self.reconnect_ms;
-        table.other_params = self.other_params.clone();
-        table.terms_with(games, Limits::default())
-    }
-
-    /// The terms that stand for the phase in a list of lobbies.
-    pub fn usual_terms(&self, games: &Games) -> Result<Terms, ParamError> {
-        self.terms(games, self.sizes()[0], self.seats())
     }
 }

@@ -47,7 +47,7 @@ impl Dispatcher {
         let open = tournament.pending_fixtures().chain(tournament.waiting.iter().copied());
         let open: BTreeSet<usize> = open.filter(|fixture| !running.contains(fixture)).collect();
         for &fixture in &open {
-            for &entrant in &tournament.fixtures[fixture].seats {
+            for &entrant in tournament.fixtures[fixture].contestants() {
                 queues[entrant].insert(fixture);
             }
         }
@@ -153,7 +153,7 @@ impl Dispatcher {
         presence: &[Presence],
     ) -> Option<usize> {
         let can_start = |&number: &usize| {
-            let seats = &tournament.fixtures[number].seats;
+            let seats = tournament.fixtures[number].contestants();
             let is = |state| seats.iter().any(|&one| presence[one] == state);
             // A forfeit never jumps the queue, so that an entrant who comes back has lost as few
             // matches as possible. A waiting match is never due, and so is never forfeited.
@@ -190,7 +190,7 @@ impl Dispatcher {
     fn take(&mut self, fixture: usize, tournament: &TournamentState, presence: &mut [Presence]) {
         self.running.insert(fixture);
         self.open.remove(&fixture);
-        for &entrant in &tournament.fixtures[fixture].seats {
+        for &entrant in tournament.fixtures[fixture].contestants() {
             self.queues[entrant].remove(&fixture);
             self.idle[entrant] = false;
             if let Some(Presence::Expected(free)) = presence.get_mut(entrant) {
@@ -208,7 +208,7 @@ impl Dispatcher {
             return;
         }
         let is_pending = tournament.is_pending(number);
-        for &entrant in &fixture.seats {
+        for &entrant in fixture.contestants() {
             if !played {
                 self.open.insert(number);
                 self.queues[entrant].insert(number);
@@ -260,7 +260,7 @@ impl TimeLimit {
         for fixture in fixtures
             .filter(|fixture| fixture.phase == self.phase && rounds.contains(&fixture.round))
         {
-            for &entrant in &fixture.seats {
+            for &entrant in fixture.contestants() {
                 self.unfinished[entrant] += 1;
             }
         }

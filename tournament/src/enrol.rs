@@ -2,60 +2,95 @@
 
 use std::collections::HashSet;
 
-use turnstone_protocol::names;
+use turnstone_protocol::names::{self, BOT_PREFIX};
 
 use crate::entrants::{Extra, MAX_ENTRANTS, new_alias};
-use crate::roster::contact_columns;
-use crate::{
-    ActionError, Entrant, Entry, IssuedToken, Person, Status, TournamentState, hash_token,
-};
+use crate::roster::{contact_columns, into_teams};
+use crate::{ActionError, Entrant, IssuedToken, Person, Phase, Status, TournamentState};
 
 impl TournamentState {
-    /// The entry that enters these people, and their tokens. A name such as `bot:safe` is a baseline.
+    /// The entrants that these people make, and their tokens. A name such as `bot:safe` is a baseline.
     pub(crate) fn enter(
         &self,
         people: Vec<Person>,
         bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Result<(Entry, Vec<IssuedToken>), ActionError> {
+    ) -> Result<(Vec<Entrant>, Vec<IssuedToken>), ActionError> {
         if self.entrants.len() + people.len() > MAX_ENTRANTS {
             return Err(ActionError::TooManyEntrants { max: MAX_ENTRANTS });
         }
-        let known = self.entrants.iter().flat_map(|entrant| [&entrant.name, &entrant.alias]);
-        let mut taken: HashSet<String> = known.map(|name| names::fold(name)).collect();
-        if let Some(twice) = people.iter().find(|person| !taken.insert(names::fold(&person.name))) {
-            return Err(ActionError::AlreadyEntered(twice.name.clone()));
-        }
+        let bad_key = |error: turnstone_games::ParamError| ActionError::Config(error.into());
         let extras: Vec<&Extra> = people.iter().map(|person| &person.extra[..]).collect();
-        let contact = contact_columns(&extras, self.rules.roster_keys())
-            .map_err(|error| ActionError::Config(error.into()))?;
+        let contact = contact_columns(&extras, self.rules.roster_keys()).map_err(bad_key)?;
+        let teams = into_teams(people, self.rules.team_column.as_deref()).map_err(bad_key)?;
+
+        let mut taken = HashSet::new();
+        for entrant in self.entrants.iter() {
+            let members = entrant.members.iter().map(|member| &member.name);
+            taken.extend(
+                members.chain([&entrant.name, &entrant.alias]).map(|name| names::fold(name)),
+            );
+        }
+        for (entrant, members) in &teams {
+            // A team may be named after one of its members.
+            let others =
+                members.iter().filter(|one| names::fold(&one.name) != names::fold(&entrant.name));
+            if let Some(twice) =
+                others.chain([entrant]).find(|one| !taken.insert(names::fold(&one.name)))
+            {
+                return Err(ActionError::AlreadyEntered(twice.name.clone()));
+            }
+        }
+
         let mut entrants = Vec::new();
         let mut tokens = Vec::new();
-        for Person { name, extra } in people {
-            let mut entrant = Entrant {
-                alias: name.clone(),
-                name,
-                contact: (!extra.is_empty()).then(|| contact.clone()),
-                extra,
-                token_hash: None,
-                sits_out: Vec::new(),
-                status: Status::Active,
-            };
+        for (Person { name, extra }, members) in teams {
+            let contact = (!extra.is_empty()).then(|| contact.clone());
+            let mut entrant = Entrant { contact, extra, members, ..named(name) };
             if let Some(bot) = entrant.bot().map(str::to_owned) {
                 self.rules.check_baseline(&bot, bots)?;
-                let phases = self.rules.phases.iter().enumerate();
-                let unplayable = phases.filter(|(_, phase)| !bots(&phase.game).contains(&bot));
-                entrant.sits_out = unplayable.map(|(index, _)| index).collect();
+                let plays = |phase: &Phase| {
+                    (self.rules.is_reference(&bot) || bots(&phase.game).contains(&bot))
+                        && !phase.opponents.contains(&bot)
+                };
+                let phases = &self.rules.phases;
+                entrant.sits_out = (0..phases.len()).filter(|&at| !plays(&phases[at])).collect();
             } else {
                 names::check_agent(&entrant.name)?;
                 if self.rules.anonymous {
                     entrant.alias = new_alias(&mut taken);
                 }
-                let issued = entrant.issue_token();
-                entrant.token_hash = Some(hash_token(&issued.token));
-                tokens.push(issued);
+                let (hash, issued) = entrant.issue_token();
+                entrant.token_hash = Some(hash);
+                tokens.extend(issued);
             }
             entrants.push(entrant);
         }
-        Ok((Entry::Entered { entrants }, tokens))
+        Ok((entrants, tokens))
+    }
+
+    /// Adds the gauntlets' opponents and the references that are no baseline. They sit out every phase.
+    pub(crate) fn enter_opponents(&self, entrants: &mut Vec<Entrant>) {
+        let opponents = self.rules.phases.iter().flat_map(|phase| &phase.opponents);
+        for bot in
+            opponents.map(String::as_str).chain(self.rules.references().map(|(name, _)| name))
+        {
+            if entrants.iter().all(|entrant| entrant.bot() != Some(bot)) {
+                let sits_out = (0..self.rules.phases.len()).collect();
+                entrants.push(Entrant { sits_out, ..named(format!("{BOT_PREFIX}{bot}")) });
+            }
+        }
+    }
+}
+
+fn named(name: String) -> Entrant {
+    Entrant {
+        alias: name.clone(),
+        name,
+        extra: Vec::new(),
+        contact: None,
+        token_hash: None,
+        members: Vec::new(),
+        sits_out: Vec::new(),
+        status: Status::Active,
     }
 }

@@ -76,7 +76,10 @@ pub struct Entrant {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) contact: Option<ContactColumns>,
     pub token_hash: Option<String>,
-    /// The phases that a baseline sits out, because it cannot play their game.
+    /// The people of a team. Anyone else has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Person>,
+    /// The phases that a baseline sits out, because it cannot play their game or is their opponent.
     pub(crate) sits_out: Vec<usize>,
     pub status: Status,
 }
@@ -86,6 +89,9 @@ pub struct Entrant {
 pub struct IssuedToken {
     pub name: String,
     pub alias: String,
+    /// In a team, the member whose columns these are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
     pub token: String,
     pub extra: Vec<(String, String)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -93,16 +99,29 @@ pub struct IssuedToken {
 }
 
 impl Entrant {
-    /// The built-in agent that plays for this entrant, if it is a baseline.
+    /// The built-in agent or the reference that plays for this entrant, if it is no student.
     pub fn bot(&self) -> Option<&str> {
         self.name.strip_prefix(BOT_PREFIX)
     }
 
-    /// The values of its id columns, and then its e-mail addresses.
-    pub fn ids_and_emails(&self) -> (Vec<String>, Vec<String>) {
+    pub fn is_team(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    /// A team's members, or else the entrant itself.
+    pub fn people(&self) -> Vec<Person> {
+        if self.is_team() {
+            self.members.clone()
+        } else {
+            vec![Person { name: self.name.clone(), extra: self.extra.clone() }]
+        }
+    }
+
+    /// The values of the id columns of one of its people, and then that person's e-mail addresses.
+    pub fn ids_and_emails(&self, person: &Person) -> (Vec<String>, Vec<String>) {
         let Some(contact) = &self.contact else { return Default::default() };
         let values = |headings: &[String]| -> Vec<String> {
-            let values = headings.iter().map(|heading| value_under(&self.extra, heading));
+            let values = headings.iter().map(|heading| value_under(&person.extra, heading));
             values.filter(|value| !value.is_empty()).map(str::to_owned).collect()
         };
         let ids = values(&contact.ids);
@@ -112,9 +131,18 @@ impl Entrant {
         (ids, emails)
     }
 
-    pub(crate) fn issue_token(&self) -> IssuedToken {
-        let Self { name, alias, extra, contact, .. } = self.clone();
-        IssuedToken { name, alias, token: new_token(), extra, contact }
+    /// A new token's hash, and the token once for each person who must be sent it.
+    pub(crate) fn issue_token(&self) -> (String, Vec<IssuedToken>) {
+        let token = new_token();
+        let issued = |person: Person| IssuedToken {
+            name: self.name.clone(),
+            alias: self.alias.clone(),
+            member: self.is_team().then_some(person.name),
+            token: token.clone(),
+            extra: person.extra,
+            contact: self.contact.clone(),
+        };
+        (hash_token(&token), self.people().into_iter().map(issued).collect())
     }
 }
 
@@ -145,5 +173,9 @@ pub(crate) fn new_alias(taken: &mut HashSet<String>) -> String {
 pub(crate) fn is_same_person(old: &Entrant, new: &Entrant) -> bool {
     let number = new.name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
     let is_namesake = number.is_some_and(|(_, number)| number.parse::<usize>().is_ok());
-    !is_namesake || old.extra == new.extra
+    let members = |team: &Entrant| {
+        team.members.iter().map(|one| names::fold(&one.name)).collect::<HashSet<_>>()
+    };
+    // One who has left a team must not keep its token.
+    members(old).is_subset(&members(new)) && (!is_namesake || old.extra == new.extra)
 }

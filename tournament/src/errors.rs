@@ -52,7 +52,9 @@ pub enum ActionError {
         }
     )]
     TooManyMatches { matches: usize, max: usize, has_too_many_pairs: bool },
-    #[error("it has started, so it can no longer be edited or deleted")]
+    #[error(
+        "it has started, so it can no longer be edited or deleted, except that `edit` takes a new rubric"
+    )]
     AlreadyStarted,
     #[error("an edit cannot rename {old:?} to {new:?}; `delete` it, and `create` the other")]
     Renamed { old: String, new: String },
@@ -72,7 +74,7 @@ pub enum ActionError {
     CannotUndoImport,
     #[error("{0} is for a hosted tournament, and this one's file has no [hosted] table")]
     NotHosted(&'static str),
-    #[error("{0} is a built-in agent, and takes no hand-in")]
+    #[error("{0} is a built-in agent, so it takes no hand-in")]
     BaselineTakesNoHandIn(String),
     #[error("there are two hand-ins for {0}")]
     TwoHandIns(String),
@@ -91,6 +93,20 @@ pub enum ActionError {
          and `import` adds more"
     )]
     TooFewPrograms { needed: usize, count: usize },
+    #[error("{text:?} fits more than one student: {names}; give a name")]
+    SeveralFit { text: String, names: String },
+    #[error("the reference {name:?} cannot play: {why}")]
+    BrokenReference { name: String, why: String },
+    #[error("a baseline has no grade")]
+    BaselineHasNoGrade,
+    #[error("a total must be a number from 0")]
+    BadTotal,
+    #[error("an override needs a reason, for the log")]
+    NoReason,
+    #[error("only a tournament that has finished, and has no match waiting, can be purged")]
+    NotFinished,
+    #[error("it has been purged, so it can only be read")]
+    Purged,
     #[error("a baseline has no token")]
     BaselineHasNoToken,
     #[error("{name} has lost no match by {}", describe_fault(*.fault))]

@@ -98,6 +98,9 @@ impl Forecast {
                     )
                 ),
                 Format::Knockout => "a knockout".to_owned(),
+                Format::Gauntlet => {
+                    format!("a gauntlet of {} each", counted(rounds * config.seats(), "match"))
+                }
             };
             let matches = counted(played.len(), "match");
             let rounds = counted(rounds, "round");
@@ -140,16 +143,17 @@ impl Forecast {
         let rows = tournament.fixtures.iter().map(|fixture| {
             let config = &tournament.rules.phases[fixture.phase];
             let is_known = config.top.is_none()
-                && (config.format == Format::League || fixture.phase + fixture.round == 0);
+                && (config.format != Format::Knockout || fixture.phase + fixture.round == 0);
             let seeds =
                 tournament.stages_of(fixture.phase).next().map_or(&[][..], |stage| &stage.field);
-            let name = |&entrant: &usize| match is_known {
-                true => csv_export::text(&tournament.entrants[entrant].name),
-                false => format!(
-                    "seed {}",
-                    1 + seeds.iter().take_while(|&&other| other != entrant).count()
-                ),
-            };
+            let name =
+                |&entrant: &usize| match is_known || !fixture.contestants().contains(&entrant) {
+                    true => csv_export::text(&tournament.entrants[entrant].name),
+                    false => format!(
+                        "seed {}",
+                        1 + seeds.iter().take_while(|&&other| other != entrant).count()
+                    ),
+                };
             let terms = config.terms(&self.games, fixture.size, fixture.seats.len());
             let size = terms.ok().and_then(|terms| terms.params.size);
             let cells = [
@@ -203,13 +207,13 @@ fn simulate(
         let Some(Reverse((end, fixture))) = ends.pop() else { break };
         now = end;
         dispatcher.finish(fixture, tournament, true);
-        for &entrant in &tournament.fixtures[fixture].seats {
+        for &entrant in tournament.fixtures[fixture].contestants() {
             if let Presence::Expected(free) = &mut presence[entrant] {
                 *free += 1;
             }
         }
         let seats = vec![SeatOutcome::default(); tournament.fixtures[fixture].seats.len()];
-        let outcome = Outcome { match_id: String::new(), seats, processor: None };
+        let outcome = Outcome { match_id: String::new(), seats, processor: None, game_hash: None };
         tournament.apply(&JournalEntry {
             at_ms: 0,
             entry: Entry::Played { fixture, outcome, elapsed_ms: 0 },

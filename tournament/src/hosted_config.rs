@@ -1,7 +1,10 @@
 //! The `[hosted]` table of a tournament's file: where the hand-ins are, and what each may use.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use turnstone_games::ParamError;
+use turnstone_protocol::names;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, SandboxLimits};
 
 use crate::toml_file::number;
@@ -13,6 +16,9 @@ pub struct HostedConfig {
     pub submissions: Option<String>,
     /// A folder whose files are added to every hand-in.
     pub library: Option<String>,
+    /// The staff's own programs by their names, which are used as a built-in agent's is.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) references: BTreeMap<String, String>,
     memory_mb: Option<u64>,
     processes: Option<u64>,
     scratch_mb: Option<u64>,
@@ -36,6 +42,17 @@ impl HostedConfig {
             log_kb: number("log_kb", self.log_kb, usual.log_kb, 0..=1024)?,
             build_s: number("build_s", self.build_s, usual.build_s, 1..=3600)?,
         })
+    }
+
+    pub(crate) fn check_references(&self, built_in: &[String]) -> Result<(), ParamError> {
+        let refuse = |why: String| ParamError::new("references", format!("`references`: {why}"));
+        for name in self.references.keys() {
+            names::check(name).map_err(|why| refuse(why.to_string()))?;
+            if built_in.contains(name) {
+                return Err(refuse(format!("{name:?} is a built-in agent; choose another name")));
+            }
+        }
+        Ok(())
     }
 
     pub fn limits(&self) -> SandboxLimits {

@@ -66,7 +66,9 @@ impl TournamentState {
                     version: version.hash().unwrap_or_default().to_owned(),
                     program: program.clone(),
                 },
-                (Some(name), None) => SeatPlayer::BuiltIn { name: name.to_owned(), nodes: None },
+                (Some(name), None) => {
+                    SeatPlayer::BuiltIn { name: name.to_owned(), nodes: config.nodes() }
+                }
                 (None, None) => SeatPlayer::Absent,
             };
             tag.absent.extend(matches!(player, SeatPlayer::Absent).then_some(seat));
@@ -106,8 +108,9 @@ impl TournamentState {
 
     /// Whether a phase's records are for the staff alone, because its deals are still in use.
     pub fn is_sealed(&self, phase: usize) -> bool {
+        let is_extra = |&number: &usize| self.fixtures[number].extends.is_some();
         self.rules.is_hosted()
             && self.phase() == Some(phase)
-            && (self.pending > 0 || self.has_rounds_to_come())
+            && (self.pending > 0 || self.has_rounds_to_come() || self.waiting.iter().any(is_extra))
     }
 }

@@ -2,9 +2,10 @@
 //! and kinds may be added, with defaults, and none is renamed or removed.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use turnstone_protocol::{Fault, Record, Step};
 
-use crate::{Build, Entrant, HandIn, Status, TournamentConfig};
+use crate::{Build, Entrant, HandIn, Override, Rubric, Status, TournamentConfig};
 
 /// A win has this many shares, so that it splits exactly among any of up to eight seats.
 pub(crate) const WIN: u32 = 840;
@@ -109,9 +110,24 @@ pub enum Entry {
         entrant: usize,
         reason: String,
     },
+    /// A gauntlet plays on for those whose side of a threshold is in doubt. These are waiting matches.
+    ExtraGames {
+        fixtures: Vec<Fixture>,
+    },
+    RubricChanged {
+        rubric: Rubric,
+    },
+    /// The staff have set the total of one `member` of a team, or else of the whole entrant.
+    Overridden {
+        entrant: usize,
+        member: Option<usize>,
+        grade: Override,
+    },
+    /// The earlier entries have been rid of all that is personal.
+    Purged,
 }
 
-/// What is scheduled at once: a league, a make-up for one, or a round of a knockout.
+/// What is scheduled at once: a league or a gauntlet, a make-up for one, or a round of a knockout.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stage {
     pub phase: usize,
@@ -137,15 +153,28 @@ pub struct Fixture {
     /// In a make-up, the one entrant whose score it counts for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_for: Option<usize>,
-    /// In a hosted tournament, a number that it shares with the other matches on its deal.
+    /// In a hosted tournament or a gauntlet, a number that it shares with the other matches on its deal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deal: Option<usize>,
     /// In an appeal, the first fixture that this takes the place of in the score of `only_for`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaces: Option<usize>,
+    /// In a gauntlet, the seat of the entrant. The other seats have the opponents, who get no score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tested_seat: Option<usize>,
+    /// In an extra game, the newest fixture of the score that it adds to. After an appeal it is
+    /// not the newest, and the extra game no longer counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extends: Option<usize>,
 }
 
 impl Fixture {
+    /// The entrants who take part. A gauntlet's opponents are not among them: they can fill any
+    /// number of seats at once, and are never away.
+    pub fn contestants(&self) -> &[usize] {
+        self.tested_seat.map_or(&self.seats, |seat| &self.seats[seat..=seat])
+    }
+
     pub(crate) fn seat_of(&self, entrant: usize) -> Option<usize> {
         self.seats.iter().position(|&seated| seated == entrant)
     }
@@ -153,6 +182,7 @@ impl Fixture {
     /// Whether the match is meant for the score of this entrant, who has a seat in it.
     pub(crate) fn counts_for(&self, entrant: usize) -> bool {
         self.only_for.is_none_or(|latecomer| latecomer == entrant)
+            && self.contestants().contains(&entrant)
     }
 }
 
@@ -165,6 +195,9 @@ pub struct Outcome {
     /// The processor of the worker that played it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub processor: Option<Box<str>>,
+    /// The same for two matches with the same setup, chances and moves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub game_hash: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -204,6 +237,24 @@ impl Outcome {
             }
         }
         let processor = record.hosted.as_ref().map(|hosted| hosted.processor.as_str().into());
-        Self { match_id: record.match_id.clone(), seats, processor }
+        Self {
+            match_id: record.match_id.clone(),
+            seats,
+            processor,
+            game_hash: Some(game_hash(record)),
+        }
     }
+}
+
+fn game_hash(record: &Record) -> u32 {
+    let mut hash = Sha256::new();
+    hash.update(record.setup.to_string());
+    for step in &record.steps {
+        match step {
+            Step::Move { choice, .. } => hash.update(choice.to_string()),
+            Step::Chance { outcome, .. } => hash.update(outcome.to_string()),
+            _ => {}
+        }
+    }
+    hash.finalize().first_chunk().copied().map_or(0, u32::from_le_bytes)
 }

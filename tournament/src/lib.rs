@@ -17,14 +17,20 @@ mod entrants;
 mod errors;
 mod export;
 mod forecast;
+mod grading;
 mod hosted_config;
+mod identity;
 mod jobs;
 mod journal;
+mod kept_tokens;
 mod owed;
+mod phase;
 mod programs;
+mod purge;
 mod rating;
 mod report;
 pub mod roster;
+mod rubric;
 mod schedule;
 mod standings;
 mod state;
@@ -33,21 +39,28 @@ pub mod toml_file;
 mod verify;
 
 pub use actions::{Action, ActionRequest, Situation};
-pub use config::{Format, Phase, TournamentConfig};
-pub use csv_export::{standings_csv, submissions_csv, tokens_csv};
+pub use config::TournamentConfig;
+pub use csv_export::{
+    GradeSheet, SheetError, canvas_csv, grades_csv, moodle_csv, moodle_worksheet_csv,
+    standings_csv, submissions_csv, tokens_csv,
+};
 pub use dispatch::{Dispatcher, Presence};
 pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
 pub use errors::{ActionError, JournalError, UnplayableError};
 pub use export::Export;
 pub use forecast::Forecast;
+pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, Override, StudentGrade};
 pub use hosted_config::HostedConfig;
 pub use journal::{Entry, Fixture, JournalEntry, Outcome, Stage};
+pub use phase::{Format, Phase};
 pub use programs::{Build, Content, HandIn, ProgramState, Programs, Submission, Version};
+pub use purge::purge;
 pub use rating::Rating;
 pub use report::{
     ActionResult, EntrantLogs, EntrantStatus, FaultReport, HostedProgress, LogEntry, Progress,
     Touched, WorkerStatus,
 };
+pub use rubric::{GradeLine, Rubric};
 pub use standings::{Bracket, Placing, Row, Standings, Tie};
 pub use state::{State, TournamentState};
 pub use verify::{StandingsError, Verifier, VerifyError, verify};

@@ -6,7 +6,7 @@ use crate::state::Slot;
 use crate::{Stage, Status, TournamentState};
 
 impl TournamentState {
-    /// Each league that is open to all and has begun: its phase, and its first stage.
+    /// Each league or gauntlet that is open to all and has begun: its phase, and its first stage.
     pub(crate) fn open_leagues(&self) -> impl DoubleEndedIterator<Item = (usize, &Stage)> {
         let phases = self.rules.phases.iter().enumerate();
         phases.filter(|(_, config)| config.top.is_none()).filter_map(|(phase, _)| {
@@ -41,8 +41,8 @@ impl TournamentState {
             }
         }
         for fixture in self.unplayed_waiting().map(|number| &self.fixtures[number]) {
-            // In an appeal, the old result stands meanwhile.
-            if !phases.contains(&fixture.phase) || fixture.replaces.is_some() {
+            // In an appeal, the old result stands meanwhile. An extra game is in no score.
+            if !phases.contains(&fixture.phase) || fixture.replaces.or(fixture.extends).is_some() {
                 continue;
             }
             let is_flagged = |one: &&usize| self.programs.flagged.contains_key(one);

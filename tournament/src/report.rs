@@ -157,16 +157,18 @@ impl TournamentState {
         let mut entrants: Vec<EntrantStatus> =
             self.entrants.iter().enumerate().map(status_of).collect();
         for (_, fixture, _) in self.results() {
-            for &entrant in &fixture.seats {
+            for &entrant in fixture.contestants() {
                 entrants[entrant].played += 1;
             }
         }
         for fixture in self.pending_fixtures() {
-            for &entrant in &self.fixtures[fixture].seats {
+            for &entrant in self.fixtures[fixture].contestants() {
                 entrants[entrant].to_play += 1;
             }
         }
-        for &entrant in self.waiting.iter().flat_map(|&fixture| &self.fixtures[fixture].seats) {
+        for &entrant in
+            self.waiting.iter().flat_map(|&fixture| self.fixtures[fixture].contestants())
+        {
             let one = &mut entrants[entrant];
             let is_here = one.status == Status::Active && one.connected && !one.unresponsive;
             one.to_play += 1;

@@ -123,7 +123,12 @@ impl<'a> RosterIndex<'a> {
                     mailboxes.add(mailbox, index);
                 }
             }
-            for form in person_name::forms(&student.name) {
+            for form in student
+                .members
+                .iter()
+                .chain([&student.name])
+                .flat_map(|name| person_name::forms(name))
+            {
                 names.add(&form, index);
             }
         }
@@ -158,9 +163,10 @@ impl<'a> RosterIndex<'a> {
         let (Some(&student), 1) = (found.first(), found.len()) else {
             return Verdict::Unsure(found);
         };
-        let name = &self.students[student].name;
-        let name_agrees =
-            author.name.as_ref().is_none_or(|written| person_name::resembles(name, written));
+        let Student { name, members, .. } = &self.students[student];
+        let name_agrees = author.name.as_ref().is_none_or(|written| {
+            members.iter().chain([name]).any(|name| person_name::resembles(name, written))
+        });
         if name_agrees || by_email.contains(&student) {
             Verdict::Student(student, Basis::IdOrEmail)
         } else if by_email.is_empty() && by_name.is_empty() {

@@ -28,6 +28,8 @@ pub struct Student {
     /// The values of the roster's id and login columns: Canvas's `ID`, Moodle's `Identifier`, usernames.
     pub ids: Vec<String>,
     pub emails: Vec<String>,
+    /// If it is a team, the names of its members, whose ids and addresses it has too.
+    pub members: Vec<String>,
 }
 
 /// A version of a program, as it is stored.

@@ -48,6 +48,7 @@ fn new_student(author: &Author, submission: &Submission, names: &mut UniqueNames
         name: names.give(&valid_name(name.unwrap_or(&submission.source))),
         ids: author.id.iter().chain(label).cloned().collect(),
         emails: emails.cloned().collect(),
+        members: Vec::new(),
     }
 }
 

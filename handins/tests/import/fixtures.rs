@@ -72,7 +72,7 @@ pub(crate) fn roster(rows: &[&str]) -> Vec<Student> {
         let mut cells = row.split('|').map(str::to_owned);
         let name = cells.next().unwrap();
         let (emails, ids) = cells.partition(|cell| cell.contains('@'));
-        Student { name, ids, emails }
+        Student { name, ids, emails, members: Vec::new() }
     };
     rows.iter().map(student).collect()
 }

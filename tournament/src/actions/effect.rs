@@ -27,7 +27,10 @@ impl TournamentState {
         if self.state == State::Waiting
             && has(|entry| matches!(entry, Entry::Started { .. } | Entry::Edited { .. }))
         {
-            notes.extend(after.roundings());
+            notes.extend(after.notes_on_games());
+        }
+        if has(|entry| matches!(entry, Entry::RubricChanged { .. })) {
+            notes.push("it has started, so only the rubric is taken from the file".to_owned());
         }
         if after.state == State::Paused {
             notes.push("it is paused until you `start` it".to_owned());
@@ -70,7 +73,7 @@ impl TournamentState {
             after.entrants.iter().zip(after.placings()).map(untouched).collect();
         for &number in fixtures {
             let fixture = after.fixtures.get(number).unwrap_or_else(|| &self.fixtures[number]);
-            for &entrant in &fixture.seats {
+            for &entrant in fixture.contestants() {
                 touched[entrant].matches += 1;
                 touched[entrant].scored_matches += usize::from(fixture.counts_for(entrant));
             }
@@ -108,7 +111,7 @@ impl TournamentState {
     }
 
     fn waiting_note(&self, now: &Situation<'_>) -> Option<String> {
-        let seated = self.waiting.iter().flat_map(|&number| &self.fixtures[number].seats);
+        let seated = self.waiting.iter().flat_map(|&number| self.fixtures[number].contestants());
         let missing: BTreeSet<usize> =
             seated.copied().filter(|&entrant| !self.is_present(entrant, now)).collect();
         let matches = counted(self.waiting.len(), "match");
@@ -118,7 +121,7 @@ impl TournamentState {
     }
 
     fn forfeit_note(&self, now: &Situation<'_>) -> Option<String> {
-        let seated = self.pending_fixtures().flat_map(|number| &self.fixtures[number].seats);
+        let seated = self.pending_fixtures().flat_map(|number| self.fixtures[number].contestants());
         let missing: BTreeSet<usize> =
             seated.copied().filter(|&entrant| !self.is_present(entrant, now)).collect();
         let names = self.names(missing);

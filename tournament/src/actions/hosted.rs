@@ -26,7 +26,7 @@ impl TournamentState {
         let mut hand_ins = Vec::new();
         for (name, hand_in) in named {
             let entrant = self.find(&name)?;
-            if self.entrants[entrant].bot().is_some() {
+            if self.is_built_in(entrant) {
                 return Err(ActionError::BaselineTakesNoHandIn(name));
             }
             if !seen.insert(entrant) {
@@ -41,7 +41,7 @@ impl TournamentState {
         Ok(Vec::from_iter(is_new.then_some(Entry::Imported { hand_ins, library })))
     }
 
-    /// Plays all of an entrant's league matches again, for its own score alone. In a league that it
+    /// Plays all of an entrant's matches again, a knockout's aside, for its own score alone. In a league that it
     /// missed, it gets a make-up.
     pub(super) fn appeal(
         &self,
@@ -66,6 +66,10 @@ impl TournamentState {
         let mut by_phase: BTreeMap<usize, Vec<Fixture>> = BTreeMap::new();
         for (phase, first) in self.open_leagues() {
             if !self.in_phase(phase)[entrant] && self.may_play(entrant, phase) {
+                if self.rules.phases[phase].format == Format::Gauntlet {
+                    by_phase.insert(phase, self.missed_gauntlet(phase, &[entrant]));
+                    continue;
+                }
                 let mut fixtures = self.missed_league(entrant, first, rng)?;
                 let before: usize = by_phase.values().map(Vec::len).sum();
                 number_deals(&mut fixtures, self.fixtures.len() + before);
@@ -92,6 +96,16 @@ impl TournamentState {
             replaced: Vec::new(),
             reason: format!("an appeal. {reason}").trim_end_matches([' ', '.']).to_owned(),
         })
+    }
+
+    pub(super) fn check_references(&self) -> Result<(), ActionError> {
+        for (index, entrant) in self.entrants.iter().enumerate() {
+            if let Some(name) = entrant.bot().filter(|_| !self.has_program(index)) {
+                let why = self.programs.submission(index, name).detail;
+                return Err(ActionError::BrokenReference { name: name.to_owned(), why });
+            }
+        }
+        Ok(())
     }
 
     fn missed_league(

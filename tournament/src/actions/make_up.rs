@@ -1,4 +1,4 @@
-//! `make-up`: matches for those who have missed a league.
+//! `make-up`: matches for those who have missed a league or a gauntlet.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use rand::Rng;
 use super::Situation;
 use crate::errors::ActionError;
 use crate::schedule::{league, number_deals};
-use crate::{Entry, Stage, TournamentState};
+use crate::{Entry, Format, Stage, TournamentState};
 
 impl TournamentState {
     /// Schedules whoever has missed a league that was open to all. An earlier make-up match that
@@ -34,6 +34,11 @@ impl TournamentState {
                 able.iter().copied().filter(|&entrant| !is_in[entrant]).collect();
             let stuck = self.stuck_make_ups(phase, &able, now);
             if field.is_empty() && stuck.is_empty() {
+                continue;
+            }
+            if config.format == Format::Gauntlet {
+                let fixtures = self.missed_gauntlet(phase, &field);
+                stages.push((Stage { phase, field, ..Stage::default() }, fixtures));
                 continue;
             }
             if able.len() < config.seats() {
@@ -73,7 +78,7 @@ impl TournamentState {
             fixture.phase == phase
                 && fixture.replaces.is_none()
                 && fixture.only_for.as_ref().is_some_and(is_able)
-                && !fixture.seats.iter().all(is_able)
+                && !fixture.contestants().iter().all(is_able)
                 && !now.running.contains(number)
         };
         self.unplayed_waiting().filter(is_stuck).collect()

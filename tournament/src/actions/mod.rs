@@ -2,6 +2,7 @@
 
 mod edit;
 mod effect;
+mod grading;
 mod hosted;
 mod make_up;
 mod replay;
@@ -16,8 +17,8 @@ use turnstone_protocol::names::BOT_PREFIX;
 
 use crate::errors::ActionError;
 use crate::{
-    Entry, Format, HandIn, IssuedToken, Person, Phase, State, Status, TournamentConfig,
-    TournamentState, hash_token,
+    Entry, Format, HandIn, IssuedToken, Override, Person, Phase, State, Status, TournamentConfig,
+    TournamentState,
 };
 
 const MAX_MATCHES: usize = 1_000_000;
@@ -76,9 +77,17 @@ pub enum Action {
         #[serde(default)]
         library: Option<String>,
     },
+    /// Sets the total grade of a student, or of all of a team.
+    Override {
+        name: String,
+        total: f64,
+        reason: String,
+    },
     // These have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
     Undo {},
     Delete {},
+    /// Removes all that is personal, for good.
+    Purge {},
     Edit {
         rules: Box<TournamentConfig>,
         people: Vec<Person>,
@@ -121,8 +130,9 @@ impl TournamentState {
         let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
         people.extend(config.baselines.iter().map(baseline));
         let empty = Self::new(config.clone());
-        let (entered, tokens) = empty.enter(people, bots)?;
-        let entries = vec![Entry::Created { rules: config.clone() }, entered];
+        let (mut entrants, tokens) = empty.enter(people, bots)?;
+        empty.enter_opponents(&mut entrants);
+        let entries = vec![Entry::Created { rules: config.clone() }, Entry::Entered { entrants }];
         empty.after(&entries).check_size()?;
         Ok((entries, tokens))
     }
@@ -130,6 +140,7 @@ impl TournamentState {
     /// Checks an action, and returns its entries. Nothing changes until they are applied.
     pub fn act(&self, action: Action, now: &Situation<'_>, rng: &mut dyn Rng) -> Changes {
         let entry = match action {
+            _ if self.is_purged => return Err(ActionError::Purged),
             Action::Start { present } => {
                 return Ok((self.start(present, now.connected, rng)?, Vec::new()));
             }
@@ -138,8 +149,8 @@ impl TournamentState {
             }
             Action::Pause { reason } => Entry::Paused { reason, by_server: false },
             Action::Add { people } => {
-                let (entry, tokens) = self.enter(people, now.bots)?;
-                let entries = vec![entry];
+                let (entrants, tokens) = self.enter(people, now.bots)?;
+                let entries = vec![Entry::Entered { entrants }];
                 self.after(&entries).check_size()?;
                 return Ok((entries, tokens));
             }
@@ -162,8 +173,22 @@ impl TournamentState {
                 return Ok((entries, Vec::new()));
             }
             Action::Undo {} => self.undo(now)?,
+            Action::Override { name, total, reason } => {
+                self.override_grade(&name, Override { total, reason })?
+            }
+            Action::Purge {}
+                if self.state != State::Finished
+                    || self.playable_waiting().next().is_some()
+                    || !now.running.is_empty() =>
+            {
+                return Err(ActionError::NotFinished);
+            }
+            Action::Purge {} => Entry::Purged,
             // A hosted tournament is scheduled only once its builds are done.
-            Action::Edit { .. } | Action::Delete {} if !self.stages.is_empty() => {
+            Action::Edit { rules, .. } if !self.stages.is_empty() => {
+                self.change_rubric(&rules, now)?
+            }
+            Action::Delete {} if !self.stages.is_empty() => {
                 return Err(ActionError::AlreadyStarted);
             }
             Action::Edit { rules, people } => return self.edit(*rules, people, now),
@@ -205,6 +230,7 @@ impl TournamentState {
 
     /// Checks that the first phase has enough entrants, and the schedule not too many matches.
     pub fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
+        self.check_references()?;
         let needed = self.rules.phases[0].min_entrants();
         let count = self.field(0, connected).len();
         if count < needed && self.rules.is_hosted() {
@@ -247,10 +273,13 @@ impl TournamentState {
         if who.is_empty() {
             return Err(ActionError::BaselineHasNoToken);
         }
-        let tokens: Vec<IssuedToken> =
-            who.iter().map(|&entrant| self.entrants[entrant].issue_token()).collect();
-        let token_hashes =
-            who.into_iter().zip(tokens.iter().map(|issued| hash_token(&issued.token))).collect();
+        let mut token_hashes = Vec::new();
+        let mut tokens = Vec::new();
+        for entrant in who {
+            let (hash, issued) = self.entrants[entrant].issue_token();
+            token_hashes.push((entrant, hash));
+            tokens.extend(issued);
+        }
         Ok((vec![Entry::Reissued { token_hashes }], tokens))
     }
 }

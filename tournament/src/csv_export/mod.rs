@@ -1,11 +1,17 @@
 //! CSV for spreadsheets.
 
+mod canvas;
+mod grades;
+mod moodle;
 mod standings;
 mod submissions;
 mod tokens;
 
 use turnstone_protocol::printable;
 
+pub use self::canvas::canvas_csv;
+pub use self::grades::{GradeSheet, SheetError, grades_csv};
+pub use self::moodle::{moodle_csv, moodle_worksheet_csv};
 pub use self::standings::standings_csv;
 pub use self::submissions::submissions_csv;
 pub use self::tokens::tokens_csv;

@@ -13,6 +13,7 @@ pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
         tokens.iter().map(|issued| issued.contact.as_ref().unwrap_or(&usual)).collect();
     let has_email = contacts.iter().any(|contact| contact.email.is_some());
     let has_aliases = tokens.iter().any(|issued| issued.alias != issued.name);
+    let has_teams = tokens.iter().any(|issued| issued.member.is_some());
     let mut ids: Vec<&str> = Vec::new();
     for heading in contacts.iter().flat_map(|contact| &contact.ids) {
         if !ids.contains(&heading.as_str()) {
@@ -24,6 +25,7 @@ pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
     header.extend(has_email.then(|| "email".to_owned()));
     header.extend(has_aliases.then(|| "alias".to_owned()));
     header.extend(ids.iter().map(|heading| id_heading(heading)));
+    header.extend(has_teams.then(|| "member".to_owned()));
     let mut rows = vec![header];
     for (issued, contact) in tokens.iter().zip(contacts) {
         let email = contact.email.as_ref().map(|heading| cell(&issued.extra, heading));
@@ -31,6 +33,7 @@ pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
         row.extend(has_email.then(|| email.unwrap_or_default()));
         row.extend(has_aliases.then(|| text(&issued.alias)));
         row.extend(ids.iter().map(|heading| cell(&issued.extra, heading)));
+        row.extend(has_teams.then(|| text(issued.member.as_deref().unwrap_or_default())));
         rows.push(row);
     }
     write(rows)

@@ -11,6 +11,7 @@ mod keys;
 mod namesakes;
 mod non_entrants;
 mod summary;
+mod teams;
 mod text;
 mod workbook;
 
@@ -23,6 +24,7 @@ use self::grid::{Grid, Line};
 pub(crate) use self::keys::Headings;
 pub use self::keys::Keys;
 use self::non_entrants::NonEntrants;
+pub(crate) use self::teams::into_teams;
 use crate::entrants::{Extra, MAX_ENTRANTS, Person};
 use crate::text_file::FileError;
 

@@ -169,9 +169,14 @@ impl TournamentState {
         self.stages_of(phase).enumerate().map(bracket).collect()
     }
 
+    /// For each entrant, whether it has a line in the standings of the whole.
+    fn contenders(&self) -> Vec<bool> {
+        (0..self.entrants.len()).map(|entrant| !self.is_only_an_opponent(entrant)).collect()
+    }
+
     /// Each entrant's rank and score in the whole, without the cost of fitting ratings.
     pub fn placings(&self) -> Vec<Placing> {
-        let ranks = self.ranks(0..self.rules.phases.len(), &vec![true; self.entrants.len()]);
+        let ranks = self.ranks(0..self.rules.phases.len(), &self.contenders());
         let placing = |(rank, sum): (usize, Totals)| Placing {
             rank,
             played: sum.row.played,
@@ -188,7 +193,8 @@ impl TournamentState {
         let players = if self.replacements.is_empty() { count } else { 2 * count };
         let mut has_played = vec![false; players];
         let mut matches: Vec<MatchShares> = Vec::new();
-        for (number, fixture, outcome) in self.results().filter(|one| phases.contains(&one.1.phase))
+        for (number, fixture, outcome) in
+            self.results().filter(|one| phases.contains(&one.1.phase) && one.1.extends.is_none())
         {
             let is_replaced = |one: usize| fixture.counts_for(one) && !self.counts(number, one);
             let seated =
@@ -209,8 +215,7 @@ impl TournamentState {
     /// The standings of one phase, or of the whole.
     pub fn standings(&self, phase: Option<usize>) -> Standings {
         let phases = phase.map_or(0..self.rules.phases.len(), |phase| phase..phase + 1);
-        let is_listed =
-            phase.map_or_else(|| vec![true; self.entrants.len()], |phase| self.in_phase(phase));
+        let is_listed = phase.map_or_else(|| self.contenders(), |phase| self.in_phase(phase));
         let ranks = self.ranks(phases.clone(), &is_listed);
         let ratings = self.ratings(&phases);
         let owed = self.owed(phases.clone());

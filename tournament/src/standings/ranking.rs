@@ -20,7 +20,7 @@ struct RankKey {
 
 impl TournamentState {
     /// Each entrant's rank in these phases. Entrants who are level share one: 1, 1, 3.
-    pub(super) fn ranks(&self, phases: Range<usize>, is_listed: &[bool]) -> Vec<usize> {
+    pub(crate) fn ranks(&self, phases: Range<usize>, is_listed: &[bool]) -> Vec<usize> {
         let keys = self.rank_keys(phases);
         let listed = keys.iter().zip(is_listed).filter(|(_, is_listed)| **is_listed);
         let mut best_first: Vec<&RankKey> = listed.map(|(key, _)| key).collect();
@@ -28,7 +28,8 @@ impl TournamentState {
         keys.iter().map(|key| 1 + best_first.partition_point(|&other| other > key)).collect()
     }
 
-    /// Each entrant's rank key. Leagues that are open to all add up. Any other phase ranks its own field above the rest.
+    /// Each entrant's rank key. Leagues that are open to all add up, and so do such gauntlets.
+    /// Any other phase ranks its own field above the rest.
     fn rank_keys(&self, phases: Range<usize>) -> Vec<RankKey> {
         let unplayed = |one: &Entrant| RankKey {
             is_eligible: one.status != Status::Disqualified,
@@ -40,15 +41,20 @@ impl TournamentState {
         let mut level = 0;
         let mut first = phases.start;
         let is_open = |phase: usize| {
-            self.rules.phases[phase].format == Format::League
+            self.rules.phases[phase].format != Format::Knockout
                 && self.rules.phases[phase].top.is_none()
         };
         for phase in phases.clone().filter(|&phase| self.stages_of(phase).next().is_some()) {
-            if phase == phases.start || !is_open(phase) || !is_open(phase - 1) {
+            let format = self.rules.phases[phase].format;
+            if phase == phases.start
+                || !is_open(phase)
+                || !is_open(phase - 1)
+                || format != self.rules.phases[phase - 1].format
+            {
                 level += 1;
                 first = phase;
             }
-            if self.rules.phases[phase].format == Format::League {
+            if format != Format::Knockout {
                 let totals = self.totals(|fixture| (first..=phase).contains(&fixture.phase));
                 let is_in = self.in_phase(phase);
                 for entrant in (0..rank_keys.len()).filter(|&entrant| is_in[entrant]) {

@@ -36,6 +36,12 @@ impl TournamentState {
                 hand_ins.iter().all(|&(entrant, _)| is_entrant(entrant))
             }
             Entry::HostFailed { fixture, .. } => is_fixture(*fixture),
+            Entry::ExtraGames { fixtures } => fixtures.iter().all(|one| self.fixture_fits(one)),
+            Entry::Overridden { entrant, member, .. } => {
+                is_entrant(*entrant)
+                    && member.is_none_or(|member| member < self.entrants[*entrant].members.len())
+            }
+            Entry::RubricChanged { rubric } => rubric.check(self.rules.phases.len()).is_ok(),
             Entry::Scheduled { stage, fixtures } => self.stage_fits(stage, fixtures),
             Entry::MadeUp { stages, replaced, .. } => {
                 stages.iter().all(|(stage, fixtures)| self.stage_fits(stage, fixtures))
@@ -57,17 +63,22 @@ impl TournamentState {
         }
     }
 
+    fn are_entrants(&self, numbers: &[usize]) -> bool {
+        numbers.iter().all(|&one| one < self.entrants.len())
+    }
+
+    fn fixture_fits(&self, fixture: &Fixture) -> bool {
+        fixture.phase < self.rules.phases.len()
+            && self.are_entrants(&fixture.seats)
+            && self.are_entrants(fixture.only_for.as_slice())
+            && fixture.tested_seat.is_none_or(|seat| seat < fixture.seats.len())
+    }
+
     fn stage_fits(&self, stage: &Stage, fixtures: &[Fixture]) -> bool {
-        let known = |entrants: &[usize]| entrants.iter().all(|&one| one < self.entrants.len());
-        let fits = |fixture: &Fixture| {
-            fixture.phase == stage.phase
-                && known(&fixture.seats)
-                && known(fixture.only_for.as_slice())
-        };
         stage.phase < self.rules.phases.len()
-            && known(&stage.field)
-            && stage.ties.iter().all(|tie| known(tie))
-            && fixtures.iter().all(fits)
+            && self.are_entrants(&stage.field)
+            && stage.ties.iter().all(|tie| self.are_entrants(tie))
+            && fixtures.iter().all(|one| one.phase == stage.phase && self.fixture_fits(one))
     }
 
     pub fn apply(&mut self, JournalEntry { at_ms, entry }: &JournalEntry) {
@@ -139,6 +150,12 @@ impl TournamentState {
             }
             Entry::HostFailed { .. } => self.host_faults += 1,
             Entry::Flagged { entrant, reason } => self.flag(*entrant, reason),
+            Entry::ExtraGames { fixtures } => self.add_fixtures(fixtures),
+            Entry::RubricChanged { rubric } => self.rules.set_rubric(rubric.clone()),
+            Entry::Overridden { entrant, member, grade } => {
+                self.overrides.push((*entrant, *member, grade.clone()))
+            }
+            Entry::Purged => self.is_purged = true,
         }
     }
 
@@ -149,6 +166,10 @@ impl TournamentState {
         }
         self.phase_starts.entry(stage.phase).or_insert(self.version);
         self.stages.push(stage.clone());
+        self.add_fixtures(fixtures);
+    }
+
+    fn add_fixtures(&mut self, fixtures: &[Fixture]) {
         let first = self.fixtures.len();
         Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
         self.slots.resize(self.fixtures.len(), Slot::Dropped);

@@ -102,6 +102,24 @@ impl TournamentState {
                 }
             }
             Entry::Finished => "finished".to_owned(),
+            Entry::ExtraGames { fixtures } => {
+                let mut entrants: Vec<usize> =
+                    fixtures.iter().filter_map(|one| one.only_for).collect();
+                entrants.sort_unstable();
+                entrants.dedup();
+                format!(
+                    "scheduled {} more for {}, to decide a threshold",
+                    counted(fixtures.len(), "match"),
+                    some(entrants.iter().map(name).collect())
+                )
+            }
+            Entry::RubricChanged { .. } => "changed the rubric".to_owned(),
+            Entry::Overridden { entrant, member, grade } => {
+                let members = &self.entrants[*entrant].members;
+                let who = member.map_or(name(entrant), |member| &members[member].name);
+                format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
+            }
+            Entry::Purged => "purged of its hand-ins, logs and personal columns".to_owned(),
         })
     }
 
@@ -111,7 +129,12 @@ impl TournamentState {
         names.collect::<Vec<_>>().join("; ")
     }
 
-    /// A note for each league whose `games` must be rounded up.
+    /// What an admin should know of the numbers of games, before any is played.
+    pub fn notes_on_games(&self) -> Vec<String> {
+        [self.roundings(), self.interval_widths()].concat()
+    }
+
+    /// A note for each phase whose `games` must be rounded up.
     pub fn roundings(&self) -> Vec<String> {
         let note = |(index, phase): (usize, &Phase)| {
             let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());
@@ -123,7 +146,7 @@ impl TournamentState {
                 self.rules.is_hosted(),
             );
             let (games, why) = match (phase.format, seats) {
-                (Format::Knockout, _) => {
+                (Format::Knockout | Format::Gauntlet, _) => {
                     (phase.games().next_multiple_of(seats), "each has every seat equally often")
                 }
                 (Format::League, 2) if self.rules.is_hosted() => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Slot, State, TournamentState};
 use crate::errors::ActionError;
-use crate::{Entrant, Entry, Fixture, Programs, Status, TournamentConfig};
+use crate::{Entrant, Entry, Fixture, Programs, Rubric, Status, TournamentConfig};
 
 /// An action that has not been taken back.
 #[derive(Clone, Debug)]
@@ -30,6 +30,8 @@ pub(crate) enum Before {
         absences: Vec<usize>,
     },
     FirstStart,
+    Rubric(Rubric),
+    Override,
     State(State, Option<String>),
     Schedule {
         /// Each changed fixture, its slot, and whether it was a waiting match.
@@ -65,6 +67,8 @@ impl TournamentState {
                 status: self.entrants[*entrant].status,
                 absences: self.absences_of(*entrant).map(|(fixture, _)| fixture).collect(),
             },
+            Entry::RubricChanged { .. } => Before::Rubric(self.rules.rubric()),
+            Entry::Overridden { .. } => Before::Override,
             Entry::Started { .. } if self.state == State::Waiting => Before::FirstStart,
             Entry::Started { .. } | Entry::Paused { by_server: false, .. } => {
                 Before::State(self.state, self.reason.clone())
@@ -168,6 +172,8 @@ impl TournamentState {
                     ..Self::new(self.rules.clone())
                 };
             }
+            Before::Rubric(rubric) => self.rules.set_rubric(rubric),
+            Before::Override => drop(self.overrides.pop()),
             Before::State(state, reason) => {
                 self.state = state;
                 self.reason = reason;

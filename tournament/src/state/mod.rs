@@ -2,6 +2,7 @@
 
 mod apply;
 mod describe;
+mod find;
 mod history;
 mod hosted;
 
@@ -9,13 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use turnstone_protocol::{names, no_such};
 
 pub(crate) use self::history::Before;
 use self::history::PastAction;
-use crate::errors::ActionError;
 use crate::{
-    Entrant, Entry, Fixture, JournalEntry, Outcome, Programs, Stage, Status, TournamentConfig,
+    Entrant, Entry, Fixture, JournalEntry, Outcome, Override, Programs, Stage, Status,
+    TournamentConfig,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +82,9 @@ pub struct TournamentState {
     /// Whether any waiting match has been added since the last `start`.
     pub(crate) has_added_matches: bool,
     pub is_deleted: bool,
+    pub is_purged: bool,
+    /// The totals that the staff have set, oldest first: each with its entrant, and any one member of it.
+    pub(crate) overrides: Vec<(usize, Option<usize>, Override)>,
     /// The actions that `undo` can take back, oldest first.
     pub(crate) history: Arc<Vec<PastAction>>,
     /// How long the newest phase had been running at its last result.
@@ -116,6 +119,8 @@ impl TournamentState {
             pending: 0,
             has_added_matches: false,
             is_deleted: false,
+            is_purged: false,
+            overrides: Vec::new(),
             history: Arc::default(),
             elapsed_ms: 0,
             phase_progress: PhaseProgress::default(),
@@ -162,18 +167,28 @@ impl TournamentState {
 
     /// Whether the entrant has anything to play with. One that connects brings its own.
     pub(crate) fn has_program(&self, entrant: usize) -> bool {
-        !self.rules.is_hosted()
-            || self.entrants[entrant].bot().is_some()
-            || self.programs.has_program(entrant)
+        !self.rules.is_hosted() || self.is_built_in(entrant) || self.programs.has_program(entrant)
+    }
+
+    /// Whether a built-in agent plays for the entrant. One of the staff's references is named like one, but is a hand-in.
+    pub(crate) fn is_built_in(&self, entrant: usize) -> bool {
+        self.entrants[entrant].bot().is_some_and(|name| !self.rules.is_reference(name))
+    }
+
+    /// Whether the entrant is there only to fill the other seats of gauntlets.
+    pub(crate) fn is_only_an_opponent(&self, entrant: usize) -> bool {
+        self.entrants[entrant].sits_out.len() == self.rules.phases.len()
     }
 
     /// Whether a fixture's result is in the score of this entrant, who has a seat in it. It is not
-    /// once an appeal has played it again.
+    /// once an appeal has played it again, and a gauntlet's extra game never is.
     pub(crate) fn counts(&self, number: usize, entrant: usize) -> bool {
         let fixture = &self.fixtures[number];
         let appeals = self.replacements.get(&(fixture.replaces.unwrap_or(number), entrant));
         let is_newer = |&appeal: &usize| appeal > number && self.result(appeal).is_some();
-        fixture.counts_for(entrant) && !appeals.is_some_and(|appeals| appeals.iter().any(is_newer))
+        fixture.counts_for(entrant)
+            && fixture.extends.is_none()
+            && !appeals.is_some_and(|appeals| appeals.iter().any(is_newer))
     }
 
     /// Whether this round of a knockout has all its field at one table.
@@ -210,7 +225,7 @@ impl TournamentState {
     pub fn playable_waiting(&self) -> impl Iterator<Item = &Fixture> {
         let is_active = |&entrant: &usize| self.entrants[entrant].status == Status::Active;
         let fixtures = self.waiting.iter().map(|&number| &self.fixtures[number]);
-        fixtures.filter(move |fixture| fixture.seats.iter().all(is_active))
+        fixtures.filter(move |fixture| fixture.contestants().iter().all(is_active))
     }
 
     pub(crate) fn result(&self, fixture: usize) -> Option<&Outcome> {
@@ -232,17 +247,6 @@ impl TournamentState {
         self.slots.iter().enumerate().filter_map(|(number, slot)| match slot {
             Slot::Played(outcome) => Some((number, &self.fixtures[number], &**outcome)),
             _ => None,
-        })
-    }
-
-    pub fn find(&self, name: &str) -> Result<usize, ActionError> {
-        let found =
-            self.entrants.iter().position(|one| names::fold(&one.name) == names::fold(name));
-        found.ok_or_else(|| {
-            let complaint =
-                no_such("entrant", name, self.entrants.iter().map(|one| one.name.as_str()));
-            let (guess, _all) = complaint.rsplit_once("; choose from").unwrap_or((&complaint, ""));
-            ActionError::NoSuchEntrant(guess.to_owned())
         })
     }
 }

@@ -2,7 +2,10 @@
 #![cfg(test)]
 
 mod actions;
+mod gauntlets;
+mod grading;
 mod hosted;
+mod sheets;
 mod simulation;
 
 use std::collections::{HashMap, HashSet};

@@ -9,11 +9,12 @@ use turnstone_tournament::text_file::FileError;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
     ActionError, ActionResult, Entry, JournalEntry, Person, Row, Situation, State,
-    TournamentConfig, TournamentState,
+    TournamentConfig, TournamentState, roster,
 };
 
 fn bots(game: &str) -> Vec<String> {
-    vec![if game == "tsuro" { "safe" } else { "alphabeta" }.to_owned()]
+    let names: &[&str] = if game == "tsuro" { &["safe", "mcts"] } else { &["alphabeta"] };
+    names.iter().map(|&name| name.to_owned()).collect()
 }
 
 pub(crate) fn parse_config(text: &str) -> Result<TournamentConfig, FileError> {
@@ -45,7 +46,20 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     pub(crate) fn new(entrants: usize, text: &str) -> Self {
-        let entries = create(entrants, text).unwrap().into_iter();
+        Self::of_entries(create(entrants, text).unwrap())
+    }
+
+    /// A tournament of the people on a roster.
+    pub(crate) fn of_roster(csv: &str, text: &str) -> Self {
+        let rules = parse_config(text).unwrap();
+        let people = roster::read("r.csv", csv.as_bytes(), rules.roster_keys()).unwrap().people;
+        Self::of_entries(
+            TournamentState::create(&rules, people, &Games::built_in(), &bots).unwrap().0,
+        )
+    }
+
+    fn of_entries(entries: Vec<Entry>) -> Self {
+        let entries = entries.into_iter();
         let journal: Vec<_> = entries.map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         let tournament = TournamentState::open(&journal).unwrap();
         Self { tournament, journal, rng: StdRng::seed_from_u64(1) }
@@ -113,6 +127,10 @@ impl Simulation {
                 if self.tournament.is_pending(number) || self.tournament.waiting.contains(&number) {
                     self.record(number, result(&fixture.seats));
                 }
+            }
+            if let Some(extra) = self.tournament.extra_games() {
+                self.apply(json!(extra));
+                continue;
             }
             if self.tournament.state == State::Finished {
                 return;

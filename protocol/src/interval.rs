@@ -1,20 +1,26 @@
 //! The 95% interval of a mean score.
 
 /// The normal quantile that leaves 2.5% on each side.
-const Z: f64 = 1.959_964;
+pub const Z: f64 = 1.959_964;
 
 /// The interval for the mean of `samples`, each of which is the mean score in `games` games.
 ///
 /// This is Agresti and Coull's interval, for scores that may be fractions: about two good samples and
 /// two bad ones are added before the variance is taken, so it keeps a width when every sample is the
 /// same. They are two wins above and below the mean. In a duel, that is all won and all lost.
-pub(crate) fn interval(samples: &[f64], games: usize) -> (f64, f64) {
+pub fn interval(samples: &[f64], games: usize) -> (f64, f64) {
+    interval_with_repeats(samples, games, samples.len())
+}
+
+/// [`interval`], where only `distinct` of the samples are not repeats of another.
+pub fn interval_with_repeats(samples: &[f64], games: usize, distinct: usize) -> (f64, f64) {
+    let weight = distinct as f64 / samples.len().max(1) as f64;
     let added = Z * Z / 2.0;
     let swing = 2.0 / games as f64;
     let plain = samples.iter().sum::<f64>() / samples.len().max(1) as f64;
     let extremes = [plain - swing, plain + swing].map(|sample| (sample.clamp(0.0, 1.0), added));
-    let weighted = samples.iter().map(|&sample| (sample, 1.0)).chain(extremes);
-    let count = samples.len() as f64 + 2.0 * added;
+    let weighted = samples.iter().map(|&sample| (sample, weight)).chain(extremes);
+    let count = distinct as f64 + 2.0 * added;
     let moment =
         |power| weighted.clone().map(|(x, weight)| weight * x.powi(power)).sum::<f64>() / count;
     let margin = Z * ((moment(2) - moment(1).powi(2)) / count).sqrt();

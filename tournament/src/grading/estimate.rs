@@ -1,0 +1,232 @@
+//! An entrant's mean in one phase, and how much of it may be luck.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::counted;
+use turnstone_protocol::interval::{Z, interval_with_repeats};
+
+use crate::journal::WIN;
+use crate::rubric::percent;
+use crate::{Format, Phase, TournamentState};
+
+/// A mean score, with its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub mean: f64,
+    pub low: f64,
+    pub high: f64,
+    pub games: usize,
+}
+
+impl Estimate {
+    /// `None` if there are no deals.
+    fn of<'a>(deals: impl Iterator<Item = &'a Deal> + Clone) -> Option<Self> {
+        let most_games = deals.clone().map(|deal| deal.games).max()?;
+        let games = deals.clone().map(|deal| deal.games).sum();
+        let shares = deals.clone().map(|deal| deal.shares).sum();
+        let samples: Vec<f64> = deals.clone().map(|deal| mean(deal.shares, deal.games)).collect();
+        let mut seen = HashSet::new();
+        let is_new = |deal: &&Deal| deal.hashes.is_empty() || seen.insert(deal.hashes.clone());
+        let (low, high) = interval_with_repeats(&samples, most_games, deals.filter(is_new).count());
+        Some(Self { mean: mean(shares, games), low, high, games })
+    }
+
+    /// Whether the true mean could be on either side of `mark`.
+    pub(super) fn spans(&self, mark: f64) -> bool {
+        self.low < mark && mark <= self.high
+    }
+}
+
+impl std::fmt::Display for Estimate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [low, high] = [self.low, self.high].map(|end| percent((100.0 * end).round() / 100.0));
+        write!(f, "{} ({low} to {high}) in {}", percent(self.mean), counted(self.games, "game"))
+    }
+}
+
+/// One division of whole numbers, so that a mean of just 70% equals the threshold 0.7.
+fn mean(shares: u64, games: usize) -> f64 {
+    shares as f64 / (f64::from(WIN) * games as f64)
+}
+
+/// An entrant's matches on one deal. They share its luck, and so are one sample.
+#[derive(Clone, Default)]
+struct Deal {
+    shares: u64,
+    games: usize,
+    /// Tells a deal that only repeats another's games.
+    hashes: Vec<u32>,
+}
+
+/// One entrant's results in one phase.
+#[derive(Clone, Default)]
+pub(super) struct Results {
+    /// The deals of its score, by their numbers.
+    scored: BTreeMap<usize, Deal>,
+    /// The deals of its extra games.
+    extra: BTreeMap<usize, Deal>,
+    /// The newest fixture of its score.
+    pub(super) newest: Option<usize>,
+}
+
+impl Results {
+    pub(super) fn estimate(&self) -> Option<Estimate> {
+        Estimate::of(self.scored.values())
+    }
+
+    /// The estimate that decides a threshold. It is taken on the deals that everyone plays, and then
+    /// on twice as many each time, until its interval is clear of the threshold or the deals run out.
+    /// To look only at these few points keeps luck from deciding often.
+    ///
+    /// If it is still in doubt, this also gives how many deals the next look needs.
+    pub(super) fn decide(
+        &self,
+        threshold: f64,
+        phase: &Phase,
+    ) -> Option<(Estimate, Option<usize>)> {
+        let mut deals = phase.deals();
+        let mut estimate = self.estimate()?;
+        while estimate.spans(threshold) && deals < phase.most_deals() {
+            let next = (2 * deals).min(phase.most_deals());
+            if self.extra.range(deals..next).next().is_none() {
+                return Some((estimate, Some(next)));
+            }
+            deals = next;
+            estimate = Estimate::of(
+                self.scored.values().chain(self.extra.range(..deals).map(|(_, deal)| deal)),
+            )?;
+        }
+        Some((estimate, None))
+    }
+
+    /// The number of the first deal that it has not played.
+    pub(super) fn next_deal(&self, phase: &Phase) -> usize {
+        self.extra.keys().next_back().map_or(phase.deals(), |last| last + 1)
+    }
+}
+
+impl TournamentState {
+    /// Each entrant's results in `phase`.
+    pub(super) fn results_by_entrant(&self, phase: usize) -> Vec<Results> {
+        let mut all = vec![Results::default(); self.entrants.len()];
+        // An extra game comes after the matches that it adds to, so they are known by then.
+        for (number, fixture, outcome) in self.results().filter(|one| one.1.phase == phase) {
+            for (&entrant, seat) in fixture.seats.iter().zip(&outcome.seats) {
+                let results = &mut all[entrant];
+                let deals = if self.counts(number, entrant) {
+                    results.newest = Some(number);
+                    results.extra.clear();
+                    &mut results.scored
+                } else if fixture.counts_for(entrant)
+                    && fixture.extends.is_some()
+                    && fixture.extends == results.newest
+                {
+                    &mut results.extra
+                } else {
+                    continue;
+                };
+                let deal = deals.entry(fixture.deal.unwrap_or(number)).or_default();
+                deal.shares += u64::from(seat.shares);
+                deal.games += 1;
+                deal.hashes.extend(outcome.game_hash);
+            }
+        }
+        all
+    }
+
+    /// For each gauntlet and each graded league, how wide its intervals will be.
+    pub(crate) fn interval_widths(&self) -> Vec<String> {
+        let rubric = self.rules.rubric();
+        let mut notes = Vec::new();
+        for (index, phase) in self.rules.phases.iter().enumerate() {
+            let is_graded = rubric.lines.iter().any(|line| line.phase_index() == index);
+            let games = match phase.format {
+                Format::Gauntlet => phase.deals() * phase.seats(),
+                Format::League if is_graded => phase.games(),
+                _ => continue,
+            };
+            // The interval is widest for a mean of a half, where a game's score varies by a half.
+            let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
+            notes.push(format!(
+                "phase {}: with {} each, a mean is known to within about {points:.1} points either way, \
+                 19 times in 20; about {} would halve that",
+                index + 1, counted(games, "game"), 4 * games
+            ));
+            if phase.most_deals() > phase.deals() && rubric.thresholds(index).is_empty() {
+                notes.push(format!(
+                    "phase {}: `max_games` does nothing, as no [[grade]] sets a threshold on it",
+                    index + 1
+                ));
+            }
+        }
+        notes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+    use serde_json::json;
+
+    use super::*;
+
+    /// Whether a student who wins `truth` of all games is given the threshold, and after how many games.
+    fn verdict(truth: f64, threshold: f64, phase: &Phase, rng: &mut StdRng) -> (bool, usize) {
+        let mut play = |number| {
+            let wins = (0..phase.seats()).filter(|_| rng.random_bool(truth)).count() as u64;
+            (
+                number,
+                Deal { shares: wins * u64::from(WIN), games: phase.seats(), hashes: Vec::new() },
+            )
+        };
+        let mut results =
+            Results { scored: (0..phase.deals()).map(&mut play).collect(), ..Results::default() };
+        loop {
+            match results.decide(threshold, phase).unwrap() {
+                (estimate, None) => return (estimate.mean >= threshold, estimate.games),
+                (_, Some(deals)) => {
+                    results.extra.extend((results.next_deal(phase)..deals).map(&mut play))
+                }
+            }
+        }
+    }
+
+    /// With `--nocapture` this prints the table in `docs/grading.md`.
+    #[test]
+    fn a_student_five_points_clear_is_seldom_misjudged() {
+        const STUDENTS: usize = 2000;
+        let rng = &mut StdRng::seed_from_u64(1);
+        for (games, seats) in [(20, 2), (100, 2), (200, 2), (100, 4)] {
+            let [alone, played_on] = [games, 1000].map(|most| {
+                let keys = json!({"format": "gauntlet", "seats": seats, "games": games, "max_games": most});
+                let phase: Phase = serde_json::from_value(keys).unwrap();
+                let cases = [(0.45, 0.5), (0.55, 0.5), (0.65, 0.7), (0.75, 0.7)].map(|(truth, threshold)| {
+                    let verdicts: Vec<_> = (0..STUDENTS).map(|_| verdict(truth, threshold, &phase, rng)).collect();
+                    let wrong = verdicts.iter().filter(|one| one.0 != (truth > threshold)).count();
+                    (100.0 * wrong as f64 / STUDENTS as f64, verdicts.iter().map(|one| one.1).sum::<usize>() / STUDENTS)
+                });
+                cases.into_iter().max_by(|one, other| one.0.total_cmp(&other.0)).unwrap()
+            });
+            println!(
+                "{games} games, {seats} seats: {}% wrong; with max_games {}%, in {} games",
+                alone.0, played_on.0, played_on.1
+            );
+            assert!(played_on.0 < 2.0 && alone.0 > 4.0);
+        }
+    }
+
+    #[test]
+    fn deals_that_repeat_do_not_narrow_the_interval() {
+        let width = |distinct: u32| {
+            let deal = |number: u32| Deal {
+                shares: u64::from(number % 2 * 2 * WIN),
+                games: 2,
+                hashes: vec![number % distinct],
+            };
+            let estimate = Estimate::of((0..100).map(deal).collect::<Vec<_>>().iter()).unwrap();
+            (estimate.mean, (100.0 * (estimate.high - estimate.low)).round())
+        };
+        assert_eq!([width(100), width(4)], [(0.5, 19.0), (0.5, 70.0)]);
+    }
+}

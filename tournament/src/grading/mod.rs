@@ -1,0 +1,251 @@
+//! Grades: what the rubric gives each student for the results so far.
+
+mod estimate;
+mod extra_games;
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::counted;
+
+pub use self::estimate::Estimate;
+use crate::entrants::ContactColumns;
+use crate::rubric::GradeLine;
+use crate::{Format, Person, Rubric, State, Status, TournamentState};
+
+/// A total that the staff have set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    pub total: f64,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grades {
+    pub tournament: String,
+    pub is_hosted: bool,
+    pub rubric: Rubric,
+    /// Why these are not the final grades, if they are not.
+    pub unfinished: Option<String>,
+    /// In the roster's order, with no baseline.
+    pub entrants: Vec<EntrantGrade>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EntrantGrade {
+    pub name: String,
+    /// One for each line of the rubric.
+    pub lines: Vec<LineGrade>,
+    pub is_late: bool,
+    pub is_disqualified: bool,
+    /// A team's members, or else the one student.
+    pub students: Vec<StudentGrade>,
+    /// The id of each match in its score, with its seat there.
+    pub matches: Vec<(String, usize)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StudentGrade {
+    pub person: Person,
+    /// The values of the roster's id columns.
+    pub ids: Vec<String>,
+    pub(crate) contact: Option<ContactColumns>,
+    /// `None` if there is no rubric, and no override either.
+    pub total: Option<f64>,
+    pub overridden: Option<Override>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LineGrade {
+    pub points: f64,
+    /// The mean that the line went by; `None` for one who never played in its phase.
+    pub estimate: Option<Estimate>,
+    /// For a line that goes by rank, the place among students.
+    pub rank: Option<usize>,
+    /// Whether the interval spans the line's threshold, or the mean of the last place that it rewards.
+    pub is_close: bool,
+}
+
+impl LineGrade {
+    /// The result beside the goal of its `line`.
+    pub fn explanation(&self, line: &GradeLine) -> String {
+        let luck = if self.is_close { "; luck could put it on either side" } else { "" };
+        format!("{}; the goal is {}{luck}", self.result(), line.goal())
+    }
+
+    /// What the entrant did, in words.
+    pub fn result(&self) -> String {
+        match (self.estimate, self.rank) {
+            (None, _) => "no game played".to_owned(),
+            (Some(estimate), None) => estimate.to_string(),
+            (Some(estimate), Some(rank)) => format!("place {rank}, with {estimate}"),
+        }
+    }
+}
+
+impl Grades {
+    pub fn students(&self) -> impl Iterator<Item = (&EntrantGrade, &StudentGrade)> {
+        self.entrants
+            .iter()
+            .flat_map(|entrant| entrant.students.iter().map(move |one| (entrant, one)))
+    }
+
+    /// A line for each result that luck could have put on the other side.
+    pub fn close_calls(&self) -> Vec<String> {
+        let mut calls = Vec::new();
+        for (index, line) in self.rubric.lines.iter().enumerate() {
+            for entrant in self.entrants.iter().filter(|one| one.lines[index].is_close) {
+                let grade = &entrant.lines[index];
+                let verdict = if grade.points > 0.0 { "gets" } else { "misses" };
+                calls.push(format!(
+                    "may be luck: {} {verdict} {:?}: {}",
+                    entrant.name,
+                    line.name,
+                    grade.result()
+                ));
+            }
+        }
+        calls
+    }
+}
+
+/// Grade books keep two decimals.
+fn rounded(points: f64) -> f64 {
+    // Adding 0 turns -0, the sum of nothing, into 0.
+    (100.0 * points).round() / 100.0 + 0.0
+}
+
+impl TournamentState {
+    pub fn grades(&self) -> Grades {
+        let rubric = self.rules.rubric();
+        let by_line: Vec<Vec<LineGrade>> =
+            rubric.lines.iter().map(|line| self.grade_line(line)).collect();
+        let mut matches = vec![Vec::new(); self.entrants.len()];
+        for (number, fixture, outcome) in self.results() {
+            for (seat, &entrant) in fixture.seats.iter().enumerate() {
+                if self.counts(number, entrant) {
+                    matches[entrant].push((outcome.match_id.clone(), seat));
+                }
+            }
+        }
+        let mut entrants = Vec::new();
+        for (index, matches) in matches.into_iter().enumerate() {
+            if self.entrants[index].bot().is_none() {
+                let lines = by_line.iter().map(|grades| grades[index].clone()).collect();
+                entrants.push(self.grade_entrant(index, lines, matches, &rubric));
+            }
+        }
+        Grades {
+            tournament: self.rules.name.clone(),
+            is_hosted: self.rules.is_hosted(),
+            unfinished: self.why_unfinished(),
+            rubric,
+            entrants,
+        }
+    }
+
+    fn grade_entrant(
+        &self,
+        index: usize,
+        lines: Vec<LineGrade>,
+        matches: Vec<(String, usize)>,
+        rubric: &Rubric,
+    ) -> EntrantGrade {
+        let entrant = &self.entrants[index];
+        let is_late = self.programs.submission(index, "").is_late;
+        let penalty = rubric.late_percent.filter(|_| is_late).unwrap_or(0.0);
+        let earned = lines.iter().map(|line| line.points).sum::<f64>() * (1.0 - penalty / 100.0);
+        let student = |(place, person): (usize, Person)| {
+            let mut newest_first = self.overrides.iter().rev();
+            let found = newest_first
+                .find(|(one, member, _)| *one == index && member.is_none_or(|one| one == place));
+            let overridden = found.map(|(.., grade)| grade.clone());
+            let total = overridden.as_ref().map(|grade| grade.total);
+            StudentGrade {
+                ids: entrant.ids_and_emails(&person).0,
+                person,
+                contact: entrant.contact.clone(),
+                total: total.or((!lines.is_empty()).then_some(earned)).map(rounded),
+                overridden,
+            }
+        };
+        let students = entrant.people().into_iter().enumerate().map(student).collect();
+        let is_disqualified = entrant.status == Status::Disqualified;
+        EntrantGrade {
+            name: entrant.name.clone(),
+            lines,
+            is_late,
+            is_disqualified,
+            students,
+            matches,
+        }
+    }
+
+    /// What one line of the rubric gives each entrant.
+    fn grade_line(&self, line: &GradeLine) -> Vec<LineGrade> {
+        let phase = &self.rules.phases[line.phase_index()];
+        let mut grades = Vec::new();
+        for (entrant, results) in
+            self.entrants.iter().zip(self.results_by_entrant(line.phase_index()))
+        {
+            let estimate = match line.threshold() {
+                _ if entrant.bot().is_some() || entrant.status == Status::Disqualified => None,
+                Some(threshold) => results.decide(threshold, phase).map(|(estimate, _)| estimate),
+                None => results.estimate(),
+            };
+            let credit = line.mean.zip(estimate).map_or(0.0, |(goal, one)| goal.credit(one.mean));
+            let is_close =
+                line.threshold().zip(estimate).is_some_and(|(mark, one)| one.spans(mark));
+            grades.push(LineGrade {
+                points: rounded(credit * line.points),
+                estimate,
+                rank: None,
+                is_close,
+            });
+        }
+        if let Some(places) = line.rank {
+            self.reward_places(line, places, &mut grades);
+        }
+        grades
+    }
+
+    /// Ranks those of `grades` that have an estimate, and gives the line's points to the first `places`.
+    fn reward_places(&self, line: &GradeLine, places: usize, grades: &mut [LineGrade]) {
+        let phase = line.phase_index();
+        let has_played: Vec<bool> = grades.iter().map(|grade| grade.estimate.is_some()).collect();
+        for (grade, rank) in grades.iter_mut().zip(self.ranks(phase..phase + 1, &has_played)) {
+            grade.rank = grade.estimate.map(|_| rank);
+        }
+        let is_in = |grade: &LineGrade| grade.rank.is_some_and(|rank| rank <= places);
+        let means_in =
+            grades.iter().filter(|grade| is_in(grade)).filter_map(|grade| grade.estimate);
+        let last_place = means_in.map(|estimate| estimate.mean).fold(f64::INFINITY, f64::min);
+        // A knockout's places do not go by the mean.
+        let is_contested = self.rules.phases[phase].format != Format::Knockout
+            && grades.iter().any(|grade| grade.rank.is_some() && !is_in(grade));
+        for grade in grades {
+            grade.points = if is_in(grade) { rounded(line.points) } else { 0.0 };
+            let has_last_place = |one: Estimate| (one.low..=one.high).contains(&last_place);
+            grade.is_close = is_contested && grade.estimate.is_some_and(has_last_place);
+        }
+    }
+
+    fn why_unfinished(&self) -> Option<String> {
+        let owed = self.owed(0..self.rules.phases.len());
+        let is_owed = |&one: &usize| owed[one] > 0 && self.entrants[one].status == Status::Active;
+        let owed = self.names((0..owed.len()).filter(is_owed));
+        let waiting = self.playable_waiting().count();
+        if self.state != State::Finished {
+            Some(format!(
+                "it is {}, with {} of {} matches played",
+                self.state,
+                self.played,
+                self.scheduled()
+            ))
+        } else if !owed.is_empty() {
+            Some(format!("matches are owed to {owed}"))
+        } else if waiting > 0 || self.extra_games().is_some() {
+            Some(format!("it has {} still to play; see `status`", counted(waiting.max(1), "match")))
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The end of a term: rids a journal of all that is personal, and keeps its results under aliases.
+
+use std::collections::{HashMap, HashSet};
+
+use turnstone_protocol::names::fold;
+use turnstone_protocol::work::Program;
+
+use crate::entrants::new_alias;
+use crate::{Content, Entrant, Entry, JournalEntry, Person};
+
+const REMOVED: &str = "purged";
+
+/// Returns each name that the tournament's records may have, and the alias that takes its place.
+pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
+    let mut aliases = Aliases::default();
+    for dated in &*journal {
+        if let Entry::Entered { entrants } | Entry::Edited { entrants, .. } = &dated.entry {
+            aliases.taken.extend(entrants.iter().map(|entrant| fold(&entrant.alias)));
+        }
+    }
+    for dated in journal {
+        // Every kind is named, so that a new one cannot be forgotten.
+        match &mut dated.entry {
+            Entry::Entered { entrants } | Entry::Edited { entrants, .. } => {
+                for entrant in entrants.iter_mut().filter(|entrant| entrant.bot().is_none()) {
+                    aliases.disguise(entrant);
+                }
+            }
+            Entry::Reissued { token_hashes } => token_hashes.clear(),
+            Entry::Marked { reason, .. }
+            | Entry::Paused { reason, .. }
+            | Entry::MadeUp { reason, .. }
+            | Entry::Voided { reason, .. }
+            | Entry::ReplayOrdered { reason, .. }
+            | Entry::Flagged { reason, .. }
+            | Entry::HostFailed { why: reason, .. } => REMOVED.clone_into(reason),
+            Entry::Overridden { grade, .. } => REMOVED.clone_into(&mut grade.reason),
+            Entry::Imported { hand_ins, .. } => {
+                for (_, hand_in) in hand_ins {
+                    if let Content::Unreadable(why) = &mut hand_in.content {
+                        REMOVED.clone_into(why);
+                    }
+                }
+            }
+            Entry::Built { build, .. } => match &mut build.result {
+                Ok(program) => *program = Program::default(),
+                Err(why) => REMOVED.clone_into(why),
+            },
+            Entry::Created { .. }
+            | Entry::Deleted
+            | Entry::Started { .. }
+            | Entry::Scheduled { .. }
+            | Entry::Cut { .. }
+            | Entry::Played { .. }
+            | Entry::Undone { .. }
+            | Entry::Finished
+            | Entry::ExtraGames { .. }
+            | Entry::RubricChanged { .. }
+            | Entry::Purged => {}
+        }
+    }
+    aliases.by_old_name
+}
+
+#[derive(Default)]
+struct Aliases {
+    taken: HashSet<String>,
+    by_old_name: HashMap<String, String>,
+}
+
+impl Aliases {
+    /// In an anonymous tournament an entrant keeps the alias that it has.
+    fn disguise(&mut self, entrant: &mut Entrant) {
+        let draw = || {
+            if entrant.alias == entrant.name {
+                new_alias(&mut self.taken)
+            } else {
+                entrant.alias.clone()
+            }
+        };
+        entrant.alias = self.by_old_name.entry(entrant.alias.clone()).or_insert_with(draw).clone();
+        entrant.name = entrant.alias.clone();
+        entrant.extra.clear();
+        entrant.contact = None;
+        entrant.token_hash = None;
+        for (number, member) in (1..).zip(&mut entrant.members) {
+            *member =
+                Person { name: format!("{}, member {number}", entrant.alias), extra: Vec::new() };
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The rubric of a tournament's file: its `[[grade]]` tables, and the keys that go with them.
+
+use serde::{Deserialize, Serialize};
+use turnstone_games::ParamError;
+use turnstone_protocol::names;
+
+const MOST_POINTS: f64 = 100_000.0;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rubric {
+    /// The grade book's column to fill.
+    pub column: Option<String>,
+    pub late_percent: Option<f64>,
+    pub lines: Vec<GradeLine>,
+}
+
+/// One `[[grade]]`. It has either a `mean` or a `rank`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GradeLine {
+    pub name: String,
+    /// From 1. It may be left out if there is only one.
+    pub(crate) phase: Option<usize>,
+    pub points: f64,
+    pub(crate) mean: Option<MeanGoal>,
+    pub(crate) rank: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "`mean` must be a number such as 0.7, or two such as [0.5, 0.9]")]
+pub(crate) enum MeanGoal {
+    /// All the points at this mean or above, and none below.
+    Threshold(f64),
+    /// No points at the first mean, all at the second, and a straight line between.
+    Slope([f64; 2]),
+}
+
+impl MeanGoal {
+    /// The part of the points that `mean` earns, from 0 to 1.
+    pub(crate) fn credit(self, mean: f64) -> f64 {
+        match self {
+            Self::Threshold(threshold) => f64::from(mean >= threshold),
+            Self::Slope([low, high]) => ((mean - low) / (high - low)).clamp(0.0, 1.0),
+        }
+    }
+}
+
+impl Rubric {
+    /// An error comes with the index of its line, if it is in one.
+    pub(crate) fn check(&self, phases: usize) -> Result<(), (Option<usize>, ParamError)> {
+        if self.late_percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
+            return Err((None, ParamError::new("late_percent", "`late_percent` must be 0 to 100")));
+        }
+        if self.column.as_ref().is_some_and(|column| column.trim().is_empty()) {
+            return Err((None, ParamError::new("grade_column", "`grade_column` cannot be blank")));
+        }
+        let mut headings = vec!["name".to_owned(), "total".to_owned()];
+        for (index, line) in self.lines.iter().enumerate() {
+            line.check(phases).map_err(|error| (Some(index), error))?;
+            let heading = names::fold(&line.name);
+            if headings.contains(&heading) {
+                let why = format!(
+                    "the grades have a column {:?} already; choose another name",
+                    line.name
+                );
+                return Err((Some(index), ParamError::new("name", why)));
+            }
+            headings.push(heading);
+        }
+        Ok(())
+    }
+
+    pub fn most_points(&self) -> f64 {
+        self.lines.iter().map(|line| line.points).sum()
+    }
+
+    /// The thresholds that its lines set on the mean in one phase.
+    pub(crate) fn thresholds(&self, phase: usize) -> Vec<f64> {
+        let of_phase = self.lines.iter().filter(|line| line.phase_index() == phase);
+        of_phase.filter_map(GradeLine::threshold).collect()
+    }
+}
+
+impl GradeLine {
+    fn check(&self, phases: usize) -> Result<(), ParamError> {
+        let refuse = |key, why: &str| Err(ParamError::new(key, why));
+        names::check(&self.name).map_err(|why| ParamError::new("name", why.to_string()))?;
+        if !self.phase.map_or(phases == 1, |phase| (1..=phases).contains(&phase)) {
+            return refuse("phase", &format!("a [[grade]] needs a `phase` from 1 to {phases}"));
+        }
+        if !(0.0..=MOST_POINTS).contains(&self.points) {
+            return refuse("points", &format!("`points` must be 0 to {MOST_POINTS}"));
+        }
+        let is_share = |mean: f64| (0.0..=1.0).contains(&mean);
+        let out_of_range = "`mean` is a share of the win, from 0 to 1, so 70% is 0.7";
+        match (self.mean, self.rank) {
+            (None, None) | (Some(_), Some(_)) => {
+                refuse("rank", "a [[grade]] needs either `mean` or `rank`")
+            }
+            (_, Some(0)) => refuse("rank", "`rank` must be 1 or more"),
+            (Some(MeanGoal::Threshold(mean)), _) if !is_share(mean) => refuse("mean", out_of_range),
+            (Some(MeanGoal::Slope(ends)), _) if !ends.into_iter().all(is_share) => {
+                refuse("mean", out_of_range)
+            }
+            (Some(MeanGoal::Slope([low, high])), _) if low >= high => {
+                refuse("mean", "the first number of `mean` must be below the second")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Its phase, from 0.
+    pub fn phase_index(&self) -> usize {
+        self.phase.unwrap_or(1).saturating_sub(1)
+    }
+
+    pub(crate) fn threshold(&self) -> Option<f64> {
+        match self.mean? {
+            MeanGoal::Threshold(threshold) => Some(threshold),
+            MeanGoal::Slope(_) => None,
+        }
+    }
+
+    /// What earns its points, in words.
+    pub fn goal(&self) -> String {
+        match (self.mean, self.rank) {
+            (Some(MeanGoal::Threshold(mean)), _) => format!("a mean of {} or more", percent(mean)),
+            (Some(MeanGoal::Slope([low, high])), _) => format!(
+                "a mean of {}, with part of the points from {} up",
+                percent(high),
+                percent(low)
+            ),
+            (None, rank) => format!("a place in the top {}", rank.unwrap_or(0)),
+        }
+    }
+}
+
+/// A share as a percentage, with at most two decimals.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", (10_000.0 * share).round() / 100.0)
+}

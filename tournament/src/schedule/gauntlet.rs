@@ -1,0 +1,55 @@
+//! A gauntlet: every entrant plays the same deals against the same opponents, from every seat.
+
+use std::ops::Range;
+
+use crate::{Fixture, TournamentState};
+
+impl TournamentState {
+    /// The matches of each of `field` on these deals, which are numbered from 0 in each phase.
+    pub(crate) fn gauntlet_fixtures(
+        &self,
+        phase: usize,
+        field: &[usize],
+        deals: Range<usize>,
+    ) -> Vec<Fixture> {
+        let config = &self.rules.phases[phase];
+        let entered = |name: &String| self.entrants.iter().position(|one| one.bot() == Some(name));
+        let opponents: Vec<usize> = config.opponents.iter().filter_map(entered).collect();
+        let (seats, sizes) = (config.seats(), config.sizes());
+        let mut fixtures = Vec::new();
+        for deal in deals {
+            // A size is kept until every opponent has had it.
+            let size = sizes[deal / config.opponents.len() % sizes.len()];
+            let others =
+                opponents.iter().cycle().skip(deal % config.opponents.len()).take(seats - 1);
+            for (&entrant, seat) in
+                field.iter().flat_map(|one| (0..seats).map(move |seat| (one, seat)))
+            {
+                let mut table: Vec<usize> =
+                    [entrant].into_iter().chain(others.clone().copied()).collect();
+                table.rotate_right(seat);
+                fixtures.push(Fixture {
+                    phase,
+                    // The deals that everyone plays are the rounds.
+                    round: deal.min(config.deals() - 1),
+                    size,
+                    seats: table,
+                    deal: Some(deal),
+                    tested_seat: Some(seat),
+                    ..Fixture::default()
+                });
+            }
+        }
+        fixtures
+    }
+
+    /// A make-up for latecomers: the matches that the others had, as waiting ones.
+    pub(crate) fn missed_gauntlet(&self, phase: usize, latecomers: &[usize]) -> Vec<Fixture> {
+        let mut fixtures =
+            self.gauntlet_fixtures(phase, latecomers, 0..self.rules.phases[phase].deals());
+        for fixture in &mut fixtures {
+            fixture.only_for = Some(fixture.contestants()[0]);
+        }
+        fixtures
+    }
+}

@@ -1,0 +1,152 @@
+//! Rubrics, overrides, teams, kept tokens and the purge.
+
+use serde_json::json;
+use turnstone_protocol::Games;
+use turnstone_tournament::{Entry, TournamentState, grades_csv, purge, roster, tokens_csv};
+
+use crate::gauntlets::GAUNTLET;
+use crate::simulation::{Simulation, parse_config};
+
+const TEAMS: &str =
+    "Name,ID,Email,Group\nAda,01,ada@x.edu,Owls\nBob,02,bob@x.edu,\nCy,03,cy@x.edu,owls\n";
+
+fn sheet(class: &Simulation) -> String {
+    grades_csv(&class.tournament.grades())
+}
+
+#[test]
+fn each_kind_of_line_gives_its_points() {
+    let rubric = "[[grade]]; name = '=Slope'; points = 80; mean = [0.5, 0.8]; \
+        [[grade]]; name = 'Seventy'; points = 5; mean = 0.7; \
+        [[grade]]; name = 'Top two'; points = 15; rank = 2";
+    let mut class = Simulation::new(
+        6,
+        &format!("late_percent = 10; baselines = ['mcts']; [hosted]; {GAUNTLET}; {rubric}"),
+    );
+    for entrant in 0..5 {
+        class.hand_in(entrant, &format!("v{entrant}"), true);
+    }
+    let late = json!(["e00", {"content": {"files": "v0"}, "is_late": true}]);
+    class.act(json!({"action": "import", "hand_ins": [late]}), 0).unwrap();
+    let mut class = class.start();
+    // The baseline, which is entrant 6, takes no student's place.
+    class.play_gauntlets(|entrant, game| game < [9, 7, 7, 6, 10, 0, 10][entrant]);
+    class.act(json!({"action": "mark", "name": "e04", "status": "disqualified"}), 0).unwrap();
+    let expected = "name,'=Slope,Seventy,Top two,total\ne00,80,5,15,90\ne01,53.33,5,15,73.33\n\
+        e02,53.33,5,15,73.33\ne03,26.67,0,0,26.67\ne04,0,0,0,0\ne05,0,0,0,0\n";
+    assert_eq!(sheet(&class), expected);
+}
+
+#[test]
+fn one_that_never_played_has_no_place_though_places_are_left() {
+    let text = format!("[hosted]; {GAUNTLET}; [[grade]]; name = 'Top'; points = 1; rank = 5");
+    let mut class = Simulation::hosted(2, 1, &text);
+    class.play_gauntlets(|_, _| false);
+    assert_eq!(sheet(&class), "name,Top,total\ne00,1,1\ne01,0,0\n");
+}
+
+fn teams() -> Simulation {
+    let text = format!(
+        "team_column = 'group'; {GAUNTLET}; [[grade]]; name = 'A'; points = 10; mean = [0, 1]"
+    );
+    let mut class = Simulation::of_roster(TEAMS, &text).start();
+    class.play_gauntlets(|entrant, game| game < 8 - entrant);
+    class
+}
+
+#[test]
+fn a_team_plays_as_one_and_each_member_gets_its_grade_and_token() {
+    let mut class = teams();
+    assert_eq!(class.ranking(), "1:Owls 2:Bob");
+    assert_eq!(sheet(&class), "name,A,total\nAda,8,8\nCy,8,8\nBob,7,7\n");
+    let passes = class.act(json!({"action": "reissue", "names": ["cy@x.edu"]}), 0).unwrap().passes;
+    let csv = tokens_csv(&passes).replace(&passes[0].token, "T");
+    assert_eq!(csv, "name,token,email,ID,member\nOwls,T,ada@x.edu,01,Ada\nOwls,T,cy@x.edu,03,Cy\n");
+}
+
+#[test]
+fn an_override_is_for_one_student_or_a_team_and_is_logged_and_can_be_undone() {
+    let mut class = teams();
+    let set = |name, total, reason| json!({"action": "override", "name": name, "total": total, "reason": reason});
+    class.act(set("Owls", 9.0, "regraded"), 0).unwrap();
+    class.act(set("03", 2.5, "did not help"), 0).unwrap();
+    assert_eq!(sheet(&class), "name,A,total\nAda,8,9\nCy,8,2.5\nBob,7,7\n");
+    assert_eq!(class.tournament.log.last().unwrap().1, "set the total of Cy to 2.5: did not help");
+    class.act(json!({"action": "undo"}), 0).unwrap();
+    assert!(sheet(&class).contains("Cy,8,9\n"));
+    assert!(class.refusal(set("Bob", 1.0, " "), 0).contains("needs a reason"));
+    assert!(class.refusal(set("Bob", -1.0, "x"), 0).contains("from 0"));
+    assert!(class.refusal(set("bot:safe", 1.0, "x"), 0).contains("has no grade"));
+}
+
+#[test]
+fn an_id_that_two_students_have_is_not_guessed_at() {
+    let class = Simulation::of_roster("Name,ID,SIS User ID\nAda,1,7\nBob,7,8\n", GAUNTLET);
+    assert_eq!(class.tournament.find("8").unwrap(), 1);
+    assert!(class.tournament.find("7").unwrap_err().to_string().contains("Ada; Bob"));
+}
+
+#[test]
+fn after_the_start_an_edit_takes_a_new_rubric_and_nothing_else() {
+    let mut class = Simulation::new(1, GAUNTLET).start();
+    let edit = |text: String| json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": []});
+    let grade = "[[grade]]; name = 'A'; points = 3; rank = 1";
+    assert!(
+        class.refusal(edit(format!("{GAUNTLET}; games = 2; {grade}")), 0).contains("has started")
+    );
+    class.act(edit(format!("{GAUNTLET}; {grade}")), 0).unwrap();
+    assert!(class.tournament.grades().unfinished.unwrap().starts_with("it is running"));
+    class.play_gauntlets(|_, _| true);
+    assert_eq!(sheet(&class), "name,A,total\ne00,3,3\n");
+}
+
+/// Who is issued a new token, when `now` takes its tokens from a tournament of `before`.
+fn get_new_tokens(before: &str, now: &str, top: &str) -> Vec<String> {
+    let text = format!("{top}{GAUNTLET}");
+    let earlier = Simulation::of_roster(before, &text).tournament;
+    let rules = parse_config(&text).unwrap();
+    let people = roster::read("", now.as_bytes(), rules.roster_keys()).unwrap().people;
+    let (mut entries, mut tokens) =
+        TournamentState::create(&rules, people, &Games::built_in(), &|_| vec!["safe".into()])
+            .unwrap();
+    earlier.lend_tokens(&mut entries, &mut tokens);
+    let Entry::Entered { entrants } = &entries[1] else { panic!() };
+    for entrant in entrants.iter().filter(|one| one.bot().is_none()) {
+        let is_kept = earlier.entrants.iter().any(|old| old.token_hash == entrant.token_hash);
+        assert_ne!(is_kept, tokens.iter().any(|issued| issued.name == entrant.name));
+    }
+    tokens.into_iter().map(|issued| issued.member.unwrap_or(issued.name)).collect()
+}
+
+#[test]
+fn a_token_is_kept_only_by_the_same_person_or_team() {
+    let before = "Name,ID\nAda Old,1\nBob,2\n\"Cy, Z\",\n";
+    let now = "Name,ID\nAda Married,1\nBob,9\nZ Cy,3\nDee,4\n";
+    assert_eq!(get_new_tokens(before, now, ""), ["Bob", "Dee"]);
+    let top = "team_column = 'Group'; ";
+    assert!(get_new_tokens(TEAMS, TEAMS, top).is_empty());
+    assert_eq!(get_new_tokens(TEAMS, &TEAMS.replace("edu,owls", "edu,"), top), ["Ada", "Cy"]);
+}
+
+#[test]
+fn a_purged_journal_has_the_results_and_nothing_personal() {
+    let mut class = teams();
+    class
+        .act(json!({"action": "override", "name": "Ada", "total": 1, "reason": "Ada was ill"}), 0)
+        .unwrap();
+    class
+        .act(
+            json!({"action": "mark", "name": "Bob", "status": "withdrawn", "reason": "Bob left"}),
+            0,
+        )
+        .unwrap();
+    let hash = class.tournament.entrants[0].token_hash.clone().unwrap();
+    let aliases = purge(&mut class.journal);
+    let purged = TournamentState::open(&class.journal).unwrap();
+    let kept = format!("{}{:?}", json!(class.journal), purged.log);
+    for personal in ["Ada", "Bob", "Cy\"", "Owls", "x.edu", "\"01\"", &hash] {
+        assert!(!kept.contains(personal), "{personal}");
+    }
+    let best = purged.standings(None).rows.remove(0);
+    assert_eq!((&best.name, best.score), (&aliases["Owls"], 8.0));
+}

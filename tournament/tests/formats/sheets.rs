@@ -1,0 +1,101 @@
+//! The sheets for Canvas and Moodle.
+
+use turnstone_tournament::{Grades, canvas_csv, moodle_csv, moodle_worksheet_csv, roster};
+
+use crate::gauntlets::GAUNTLET;
+use crate::simulation::Simulation;
+
+/// The roster's first student has 7.5, and its second 0.
+fn grades(roster: &str, top: &str) -> Grades {
+    let text = format!(
+        "{top}baselines = ['mcts']; {GAUNTLET}; [[grade]]; name = 'A'; points = 15; mean = [0, 1]"
+    );
+    let mut class = Simulation::of_roster(roster, &text).start();
+    class.play_gauntlets(|entrant, game| entrant == 0 && game < 5);
+    class.tournament.grades()
+}
+
+const CANVAS: &str = "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (1),Homework 5 (7310),Final Score\n\
+    \x20   Points Possible,,,,,10,15,(read only)\n\
+    \"Abara, Ada\",4821,01234567,ada@x.edu,A,9,,90\n\
+    =cmd(),4822,1e5,@bo,A,8,,80\n\
+    \"Student, Test\",4899,,0f3a,A,,,\n";
+
+#[test]
+fn canvas_gets_its_header_the_students_alone_and_their_ids_as_they_are() {
+    let sheet = canvas_csv(&grades(CANVAS, "grade_column = 'homework 5'; "), None).unwrap();
+    let expected = "Student,ID,SIS User ID,SIS Login ID,Section,Homework 5 (7310)\n\
+        \"Abara, Ada\",4821,01234567,ada@x.edu,A,7.5\n'=cmd(),4822,1e5,'@bo,A,0\n";
+    assert_eq!((sheet.csv.as_str(), sheet.notes.len()), (expected, 0));
+
+    let sheet = canvas_csv(&grades("Name,ID\nAda,1\n", ""), None).unwrap();
+    assert_eq!(sheet.csv, "Student,ID,Section,hw\nAda,1,,7.5\n");
+    assert!(sheet.notes[0].contains("new assignment"));
+}
+
+#[test]
+fn a_sheet_that_canvas_would_not_take_is_refused() {
+    let refusal = |roster, top| canvas_csv(&grades(roster, top), None).unwrap_err().to_string();
+    assert!(refusal(CANVAS, "grade_column = 'Final Score'; ").contains("passes over"));
+    assert!(refusal("Ada\nBob\n", "").contains("--into"));
+    assert!(
+        refusal(&CANVAS.replace("Quiz", "Homework 5"), "grade_column = 'Homework 5'; ")
+            .contains("(1); Homework 5 (7310)")
+    );
+}
+
+#[test]
+fn a_canvas_export_lends_its_ids_to_a_roster_of_addresses() {
+    let export = roster::read("", CANVAS.as_bytes(), Default::default()).unwrap().people;
+    let sheet =
+        canvas_csv(&grades("Name,Email\nA. Abara,ADA@x.edu\nCy,cy@x.edu\n", ""), Some(&export))
+            .unwrap();
+    assert_eq!(
+        sheet.csv.lines().skip(1).collect::<Vec<_>>(),
+        ["\"Abara, Ada\",4821,01234567,ada@x.edu,A,7.5"]
+    );
+    assert!(
+        sheet.notes[0].ends_with("=cmd()") && sheet.notes[1].ends_with("no row in the sheet: Cy")
+    );
+}
+
+const MOODLE: &str = "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (grade)\n\
+    Participant 71,Ada Abara,ada@x.edu,Submitted,,15.00,-\n\
+    Participant 72,Bo Berg,bo@x.edu,No submission,3.00,15.00,\"Monday, 1 March 2027, 9:00 AM\"\n";
+
+#[test]
+fn moodles_worksheet_is_filled_in_and_otherwise_kept() {
+    let grades = grades(MOODLE, "");
+    let filled = MOODLE.replace(",,15", ",7.5,15").replace("3.00", "0");
+    assert_eq!(moodle_worksheet_csv(&grades, MOODLE).unwrap().csv, filled);
+    let expected =
+        "Identifier,Full name,Grade,Last modified (grade)\nParticipant 71,Ada Abara,7.5,-\n";
+    assert!(moodle_csv(&grades).unwrap().csv.starts_with(expected));
+    let too_low = moodle_worksheet_csv(&grades, &MOODLE.replace("15.00", "5.00")).unwrap_err();
+    assert!(too_low.to_string().starts_with("Ada Abara has 7.5, and Moodle takes at most 5"));
+}
+
+#[test]
+fn a_translated_worksheet_is_filled_in_by_the_identifiers_number() {
+    let german = "ID;Vollständiger Name;Status;Bewertung;Bestwertung;Zuletzt geändert;Text\n\
+        Teilnehmer/in72;B. Berg;Keine Abgabe;;15,00;-;=1+1\n\
+        Teilnehmer/in73;Ada Abara;Abgegeben;;15,00;-;\n\
+        Teilnehmer/in71;A. Abara;Abgegeben;;15,00;-;\n";
+    let sheet = moodle_worksheet_csv(&grades(MOODLE, ""), german).unwrap();
+    let expected = [
+        "Teilnehmer/in72,B. Berg,Keine Abgabe,0,\"15,00\",-,'=1+1",
+        "Teilnehmer/in73,Ada Abara,Abgegeben,,\"15,00\",-,",
+        "Teilnehmer/in71,A. Abara,Abgegeben,\"7,5\",\"15,00\",-,",
+    ];
+    assert_eq!(sheet.csv.lines().skip(1).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_list_of_participants_gives_a_sheet_for_moodles_grade_book() {
+    let sheet = moodle_csv(&grades(
+        "First name,Last name,ID number,Email address\nAda,A,007,a@x.edu\n",
+        "",
+    ))
+    .unwrap();
+    assert_eq!(sheet.csv, "Full name,Email address,ID number,hw\nAda A,a@x.edu,007,7.5\n");
+}
