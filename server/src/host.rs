@@ -16,6 +16,18 @@ pub trait House: Send + Sync {
 
     /// One of [`House::bots`], for one match. It should answer each request within about `think`.
     fn hire(&self, name: &str, think: Duration, seed: u64) -> Option<Box<dyn Bot>>;
+
+    /// [`House::hire`] for a gauntlet: the bot should search `nodes` positions for each move, however
+    /// long that takes, so that no machine changes a grade. By default it goes by `think` all the same.
+    fn hire_with_nodes(
+        &self,
+        name: &str,
+        think: Duration,
+        seed: u64,
+        _nodes: u64,
+    ) -> Option<Box<dyn Bot>> {
+        self.hire(name, think, seed)
+    }
 }
 
 /// A house bot. It gets the lines that an agent would, on a thread where it may block.

@@ -46,6 +46,8 @@ use self::tournaments::DirectorContext;
 #[doc(hidden)]
 pub use self::tournaments::{Admin, ApiError};
 use self::web::Web;
+#[doc(hidden)]
+pub use self::web::{FaultKind, Feedback, Loss, MoveRemark, ThinkTimes};
 pub use self::web::{replay_html, replay_html_with};
 pub use self::workers::LocalWorkers;
 use self::workers::{WorkerPool, start_local_workers};

@@ -14,6 +14,7 @@ use crate::notice::Notice;
 pub struct BlockingDriver {
     find_builder: BuilderLookup,
     think: Duration,
+    nodes: Option<u64>,
     seed: u64,
     agent: Option<Box<dyn DynAgent>>,
     /// The reply that the next `poll` gives.
@@ -23,13 +24,22 @@ pub struct BlockingDriver {
 
 impl BlockingDriver {
     pub(crate) fn new(find_builder: BuilderLookup, think: Duration, seed: u64) -> Self {
-        Self { find_builder, think, seed, agent: None, reply: None, analysis: None }
+        Self { find_builder, think, nodes: None, seed, agent: None, reply: None, analysis: None }
+    }
+
+    /// Gives each request this many positions, and no clock.
+    #[must_use]
+    pub fn with_nodes(self, nodes: u64) -> Self {
+        Self { nodes: Some(nodes), ..self }
     }
 }
 
 impl SeatDriver for BlockingDriver {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
-        let budget = |limit_ms| Budget::time(self.think.min(Duration::from_millis(limit_ms) / 2));
+        let budget = |limit_ms| match self.nodes {
+            Some(nodes) => Budget::nodes(nodes),
+            None => Budget::time(self.think.min(Duration::from_millis(limit_ms) / 2)),
+        };
         match (message, &mut self.agent) {
             (ServerMessage::Start(start), _) => {
                 let build = (self.find_builder)(&start.game)?;

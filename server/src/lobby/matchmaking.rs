@@ -103,6 +103,7 @@ impl Matchmaker {
         let kind = if group.is_empty() { MatchKind::Demo } else { MatchKind::Practice };
         let seats = assign_seats(lobby, group, &mut rng);
         let new_match = NewMatch {
+            bot_nodes: None,
             kind,
             lobby: lobby.config.name.clone(),
             terms: lobby.config.terms.clone(),

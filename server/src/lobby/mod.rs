@@ -39,8 +39,8 @@ struct State {
     lobbies: HashMap<String, Lobby>,
     /// The names of the lobbies that are tournaments', oldest first.
     tournaments: Vec<String>,
-    /// The tournaments' tokens, by their hash.
-    tokens: HashMap<String, EntrantToken>,
+    /// The tournaments' tokens, by their hash. With `tokens_from`, one is good for several.
+    tokens: HashMap<String, Vec<EntrantToken>>,
     /// How many of the lobbies are practice tables.
     practice_tables: usize,
 }

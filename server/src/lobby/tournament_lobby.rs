@@ -92,12 +92,12 @@ impl LobbySnapshot<'_> {
 
 /// Gives the index of the entrant with this token, if it may be in the tournament's lobby.
 pub(super) fn check_token(
-    tokens: &HashMap<String, EntrantToken>,
+    tokens: &HashMap<String, Vec<EntrantToken>>,
     token_hash: Option<&str>,
     tournament: &str,
 ) -> Result<usize, Mistake> {
-    let token = token_hash.and_then(|hash| tokens.get(hash));
-    let why = match token.filter(|token| token.tournament == tournament) {
+    let mut uses = token_hash.and_then(|hash| tokens.get(hash)).into_iter().flatten();
+    let why = match uses.find(|token| token.tournament == tournament) {
         Some(EntrantToken { status: Status::Active, entrant, .. }) => return Ok(*entrant),
         Some(EntrantToken { status: Status::Withdrawn, .. }) => "you have been withdrawn from it",
         Some(_) => "you have been disqualified from it",
@@ -164,7 +164,7 @@ impl Lobbies {
         if !state.tournaments.iter().any(|other| other == name) {
             return;
         }
-        state.tokens.retain(|_, token| token.tournament != name);
+        state.remove_tokens(name);
         state.tournaments.retain(|other| other != name);
         let members = state.lobbies.remove(name).map(|lobby| lobby.members).unwrap_or_default();
         for member in members.values() {
@@ -202,15 +202,28 @@ impl Lobbies {
 
 impl State {
     pub(super) fn find_entrant(&self, token_hash: &str) -> Option<Entrant> {
-        let token = self.tokens.get(token_hash)?;
-        let members = &self.lobbies.get(&token.tournament)?.members;
-        let own = members.iter().filter(|(_, member)| member.entrant == Some(token.entrant));
-        let sessions_in_tournament = own.map(|(&session, _)| session).collect();
-        Some(Entrant { name: token.name.clone(), sessions_in_tournament })
+        let uses = self.tokens.get(token_hash)?;
+        let mut sessions_in_tournament = Vec::new();
+        for token in uses {
+            let members = &self.lobbies.get(&token.tournament)?.members;
+            let own = members.iter().filter(|(_, member)| member.entrant == Some(token.entrant));
+            sessions_in_tournament.extend(own.map(|(&session, _)| session));
+        }
+        // Two rosters may spell a name differently. The same spelling is taken each time, so that an agent
+        // that connects again is known for the same.
+        let name = uses.iter().map(|token| &token.name).min()?.clone();
+        Some(Entrant { name, sessions_in_tournament })
+    }
+
+    fn remove_tokens(&mut self, tournament: &str) {
+        self.tokens.retain(|_, uses| {
+            uses.retain(|token| token.tournament != tournament);
+            !uses.is_empty()
+        });
     }
 
     fn replace_tokens(&mut self, tournament: &TournamentState) {
-        self.tokens.retain(|_, token| token.tournament != tournament.rules.name);
+        self.remove_tokens(&tournament.rules.name);
         for (index, entrant) in tournament.entrants.iter().enumerate() {
             let Some(hash) = entrant.token_hash.clone() else { continue };
             let token = EntrantToken {
@@ -219,7 +232,7 @@ impl State {
                 name: entrant.name.clone(),
                 status: entrant.status,
             };
-            self.tokens.insert(hash, token);
+            self.tokens.entry(hash).or_default().push(token);
         }
     }
 }

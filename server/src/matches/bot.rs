@@ -73,7 +73,13 @@ impl HouseBots {
         }
     }
 
-    pub(super) fn new_bot(&self, name: String, seed: u64, kind: MatchKind) -> HouseBot {
+    pub(super) fn new_bot(
+        &self,
+        name: String,
+        seed: u64,
+        kind: MatchKind,
+        nodes: Option<u64>,
+    ) -> HouseBot {
         let counted = self.metrics.bots.add();
         let crowding = self.metrics.bots.get().div_ceil(BOTS_PER_THREAD * self.threads);
         let (pool, think_time) = match kind {
@@ -85,7 +91,10 @@ impl HouseBots {
             pool: pool.clone(),
             unattended_queue: Arc::clone(&self.unattended_queue),
             kind,
-            bot: Some(Box::new(move || house.hire(&name, think_time, seed))),
+            bot: Some(Box::new(move || match nodes {
+                Some(nodes) => house.hire_with_nodes(&name, think_time, seed, nodes),
+                None => house.hire(&name, think_time, seed),
+            })),
             unsent: Vec::new(),
             state: BotState::Idle,
             reports: VecDeque::new(),
@@ -215,7 +224,7 @@ mod tests {
         let mut only_thread = house.practice_pool.acquire().now_or_never();
         let mut bots = Vec::new();
         for attendance in [Presence::Away, Presence::Away, Presence::Away, Presence::Connected] {
-            let mut bot = house.new_bot(String::new(), 0, MatchKind::Practice);
+            let mut bot = house.new_bot(String::new(), 0, MatchKind::Practice, None);
             bot.ask(1, "".into(), attendance);
             bots.push(bot);
         }

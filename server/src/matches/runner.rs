@@ -26,6 +26,8 @@ use crate::runtime::{Metrics, Shutdown, now_ms};
 
 /// A request for a match.
 pub(crate) struct NewMatch {
+    /// If set, house bots search this many positions for a move, and not for a time.
+    pub(crate) bot_nodes: Option<u64>,
     pub(crate) kind: MatchKind,
     pub(crate) lobby: String,
     pub(crate) terms: Terms,
@@ -95,7 +97,7 @@ impl MatchRunner {
                 (Player::new(name, next_id), PendingSeat::Agent(handle))
             }
             SeatAssignment::Bot(bot) => {
-                let bot = self.bots.new_bot(bot, rng.random(), new.kind);
+                let bot = self.bots.new_bot(bot, rng.random(), new.kind, new.bot_nodes);
                 (Player::house(name), PendingSeat::Bot(Box::new(bot)))
             }
             SeatAssignment::Absent => (Player::new(name, 1), PendingSeat::Absent),

@@ -4,6 +4,7 @@ mod folder;
 mod hosted;
 mod listing;
 mod pruning;
+mod purge;
 mod queries;
 mod writer;
 
@@ -20,6 +21,7 @@ use turnstone_tournament::TournamentState;
 pub use self::folder::DataFolder;
 pub(crate) use self::hosted::HostedRow;
 pub(crate) use self::listing::{Filter, Listed, Listing, Only, PlayerStats};
+pub(crate) use self::purge::Purge;
 pub(crate) use self::writer::Write;
 use self::writer::{Job, Writer};
 use crate::config::Config;

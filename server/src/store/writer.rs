@@ -10,6 +10,7 @@ use turnstone_protocol::{Record, SeatResult};
 use turnstone_tournament::JournalEntry;
 
 use super::pruning::Pools;
+use super::purge::{Purge, wipe_free_space};
 use super::{HostedRow, StoreError};
 
 /// Each migration takes a store from one version to the next. Add to the list, and never change a released one.
@@ -28,6 +29,7 @@ pub(crate) struct Write {
     /// Each entry's time, and its JSON.
     entries: Vec<(u64, String)>,
     hosted_rows: Vec<HostedRow>,
+    purge: Option<Purge>,
 }
 
 struct MatchRow {
@@ -49,7 +51,15 @@ impl Write {
         entries: &[JournalEntry],
         rows: Vec<HostedRow>,
     ) -> Arc<Self> {
-        Self::new(Some(tournament.to_owned()), None, entries, rows)
+        Arc::new(Self::new(Some(tournament.to_owned()), None, entries, rows))
+    }
+
+    /// Purges a tournament, and then adds `entries` to its journal.
+    pub(crate) fn purge(tournament: &str, purge: Purge, entries: &[JournalEntry]) -> Arc<Self> {
+        Arc::new(Self {
+            purge: Some(purge),
+            ..Self::new(Some(tournament.to_owned()), None, entries, Vec::new())
+        })
     }
 
     pub(crate) fn record(
@@ -65,12 +75,12 @@ impl Write {
             results: record.results.clone(),
             json: record.to_json(),
         };
-        Self::new(
+        Arc::new(Self::new(
             record.tournament.as_ref().map(|_| match_row.lobby.clone()),
             Some(match_row),
             entries,
             rows,
-        )
+        ))
     }
 
     fn new(
@@ -78,9 +88,9 @@ impl Write {
         match_row: Option<MatchRow>,
         entries: &[JournalEntry],
         hosted_rows: Vec<HostedRow>,
-    ) -> Arc<Self> {
+    ) -> Self {
         let entries = entries.iter().map(|logged| (logged.at_ms, json(&logged.entry))).collect();
-        Arc::new(Self { tournament, match_row, entries, hosted_rows })
+        Self { tournament, match_row, entries, hosted_rows, purge: None }
     }
 
     fn insert(&self, pools: &mut Pools, batch: &Transaction<'_>) -> rusqlite::Result<()> {
@@ -93,6 +103,9 @@ impl Write {
             if self.tournament.is_none() {
                 pools.add(pool, row.json.len());
             }
+        }
+        if let (Some(purge), Some(tournament)) = (&self.purge, &self.tournament) {
+            purge.rewrite(tournament, batch)?;
         }
         for row in &self.hosted_rows {
             row.insert(self.tournament.as_deref().unwrap_or_default(), batch)?;
@@ -216,6 +229,9 @@ impl Writer {
         }
         batch.commit()?;
         self.pools = pools;
+        if writes.iter().any(|write| write.purge.is_some()) {
+            wipe_free_space(&self.connection);
+        }
         Ok(())
     }
 }

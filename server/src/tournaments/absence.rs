@@ -146,9 +146,9 @@ fn is_active_person(tournament: &TournamentState, entrant: usize) -> bool {
 fn awaits_most_people(tournament: &TournamentState, dispatcher: &Dispatcher) -> bool {
     let Some(phase) = tournament.phase() else { return false };
     let mut stages = tournament.stages.iter().filter(|stage| stage.phase == phase);
-    // A league's later stages are make-ups.
-    let is_league = tournament.rules.phases[phase].format == Format::League;
-    let stage = if is_league { stages.next() } else { stages.next_back() };
+    // Any other phase's later stages are make-ups.
+    let is_knockout = tournament.rules.phases[phase].format == Format::Knockout;
+    let stage = if is_knockout { stages.next_back() } else { stages.next() };
     let field = stage.into_iter().flat_map(|stage| &stage.field).copied();
     let people = field.filter(|&entrant| is_active_person(tournament, entrant));
     let awaited = people.clone().filter(|&entrant| dispatcher.has_pending(entrant, tournament));

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 use tracing::warn;
 use turnstone_protocol::{names, no_such};
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Export, IssuedToken, JournalEntry, Person, Progress,
+    Action, ActionRequest, ActionResult, Export, Grades, JournalEntry, Person, Progress,
     TournamentConfig, TournamentState,
 };
 
@@ -64,18 +64,32 @@ impl Admin {
         people: Vec<Person>,
     ) -> Result<ActionResult, ApiError> {
         // This runs on a task of its own, so that a client that hangs up cannot leave it half done.
-        let create = Arc::clone(&self.0).create(rules, people);
+        let source = self.token_source(&rules).await?;
+        let create = Arc::clone(&self.0).create(rules, people, source);
         self.0.context.shutdown.spawn(create).await.map_err(stopping)?
     }
 
     /// Says what [`Admin::create`] would do.
-    pub(crate) fn preview_creation(
+    pub(crate) async fn preview_creation(
         &self,
         rules: &TournamentConfig,
         people: Vec<Person>,
     ) -> Result<ActionResult, ApiError> {
-        let (_, tournament, _) = self.0.plan(rules, people)?;
-        Ok(creation_result(&tournament))
+        let (_, _, result) = self.0.plan(rules, people, self.token_source(rules).await?)?;
+        Ok(ActionResult { passes: Vec::new(), ..result })
+    }
+
+    /// The tournament that `tokens_from` names.
+    async fn token_source(
+        &self,
+        rules: &TournamentConfig,
+    ) -> Result<Option<Arc<TournamentState>>, ApiError> {
+        let Some(name) = &rules.tokens_from else { return Ok(None) };
+        let found = self
+            .look(name)
+            .await
+            .map_err(|why| ApiError::Conflict(format!("`tokens_from`: {why}")));
+        Ok(Some(found?.0))
     }
 
     pub async fn act(&self, name: &str, action: Action) -> Result<ActionResult, ApiError> {
@@ -91,7 +105,15 @@ impl Admin {
         if !request.dry_run {
             self.check_files_are_stored(name, &request.action).await?;
         }
-        self.ask(name, |reply| Command::Act(request, reply)).await?
+        let token_source = match &request.action {
+            Action::Edit { rules, .. } => self.token_source(rules).await?,
+            // A latecomer is let in even if that tournament has gone.
+            Action::Add { .. } => {
+                self.token_source(&self.look(name).await?.0.rules).await.unwrap_or(None)
+            }
+            _ => None,
+        };
+        self.ask(name, |reply| Command::Act { request, token_source, reply }).await?
     }
 
     /// The ids of the stored matches, of all tournaments, that no longer count.
@@ -116,6 +138,11 @@ impl Admin {
         let journal = self.0.context.store.journal(name).await?;
         let export = self.0.context.schedule_pool.run(|| Export::of(journal)).await?;
         export.map_err(ApiError::unavailable)
+    }
+
+    pub async fn grades(&self, name: &str) -> Result<Grades, ApiError> {
+        let (tournament, _) = self.look(name).await?;
+        Ok(self.0.context.schedule_pool.run(move || tournament.grades()).await?)
     }
 
     /// A page of records as JSON, after the first `skip`.
@@ -169,21 +196,23 @@ impl Inner {
         self: Arc<Self>,
         rules: TournamentConfig,
         people: Vec<Person>,
+        token_source: Option<Arc<TournamentState>>,
     ) -> Result<ActionResult, ApiError> {
         let _creating = self.creating.lock().await;
-        let (journal, tournament, passes) = self.plan(&rules, people)?;
+        let (journal, tournament, result) = self.plan(&rules, people, token_source)?;
         self.context.store.write(Write::journal(&rules.name, &journal, Vec::new())).await?;
-        let result = ActionResult { passes, ..creation_result(&tournament) };
+
         self.start_director(tournament);
         Ok(result)
     }
 
-    /// Checks a new tournament, and gives its journal, its state and its tokens.
+    /// Checks a new tournament, and gives its journal, its state and what its admin is told.
     fn plan(
         &self,
         rules: &TournamentConfig,
         people: Vec<Person>,
-    ) -> Result<(Vec<JournalEntry>, TournamentState, Vec<IssuedToken>), ApiError> {
+        token_source: Option<Arc<TournamentState>>,
+    ) -> Result<(Vec<JournalEntry>, TournamentState, ActionResult), ApiError> {
         let mut taken = self.config.lobby_names().map(str::to_owned).chain(self.names());
         if taken.any(|name| names::fold(&name) == names::fold(&rules.name)) {
             return Err(ApiError::Conflict(format!(
@@ -192,18 +221,16 @@ impl Inner {
             )));
         }
         let bots = |game: &str| self.context.house.bots(game);
-        let (entries, tokens) =
+        let (mut entries, mut passes) =
             TournamentState::create(rules, people, &self.context.house.games(), &bots)
                 .map_err(ApiError::conflict)?;
+        let kept = token_source.map(|source| source.lend_tokens(&mut entries, &mut passes));
         let journal: Vec<JournalEntry> = entries.into_iter().map(timestamped).collect();
         let tournament = TournamentState::open(&journal).map_err(ApiError::conflict)?;
-        Ok((journal, tournament, tokens))
+        let log = tournament.log.iter().map(|(_, text)| text.clone());
+        let notes = log.chain(kept).chain(tournament.notes_on_games()).collect();
+        Ok((journal, tournament, ActionResult { passes, notes, ..ActionResult::default() }))
     }
-}
-
-fn creation_result(tournament: &TournamentState) -> ActionResult {
-    let log = tournament.log.iter().map(|(_, text)| text.clone());
-    ActionResult { notes: log.chain(tournament.roundings()).collect(), ..ActionResult::default() }
 }
 
 /// The error for a director or a task that has gone, which happens only as the server stops.

@@ -13,7 +13,12 @@ use crate::runtime::{PoolError, now_ms};
 use crate::store::{StoreError, Write};
 
 pub(super) enum Command {
-    Act(ActionRequest, oneshot::Sender<Result<ActionResult, ApiError>>),
+    Act {
+        request: ActionRequest,
+        /// The tournament that `tokens_from` names, if the action enters anyone.
+        token_source: Option<Arc<TournamentState>>,
+        reply: oneshot::Sender<Result<ActionResult, ApiError>>,
+    },
     Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
     /// A fixture's match is over, and its `result` is stored. There is no result if the server
     /// failed in the match.

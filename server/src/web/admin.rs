@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Export, Person, Progress, Submission, TournamentConfig,
+    ActionRequest, ActionResult, Export, Grades, Person, Progress, Submission, TournamentConfig,
 };
 
 use super::auth::{Auth, require_token};
@@ -28,6 +28,7 @@ pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Rout
         .route("/admin/tournaments/{name}", get(status).post(act))
         .route("/admin/tournaments/{name}/export", get(export))
         .route("/admin/tournaments/{name}/records", get(records))
+        .route("/admin/tournaments/{name}/grades", get(grades))
         .route("/admin/tournaments/{name}/submissions", get(submissions))
         .route("/admin/tournaments/{name}/logs", get(logs))
         .layer(DefaultBodyLimit::max(config.caps.body_kb << 10))
@@ -68,7 +69,7 @@ async fn create(
     Json(new): Json<NewTournament>,
 ) -> Result<Json<ActionResult>, ApiError> {
     if new.dry_run {
-        return admin.preview_creation(&new.rules, new.people).map(Json);
+        return admin.preview_creation(&new.rules, new.people).await.map(Json);
     }
     admin.create(new.rules, new.people).await.map(Json)
 }
@@ -93,6 +94,13 @@ async fn export(
     Path(name): Path<String>,
 ) -> Result<Json<Export>, ApiError> {
     admin.export(&name).await.map(Json)
+}
+
+async fn grades(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+) -> Result<Json<Grades>, ApiError> {
+    admin.grades(&name).await.map(Json)
 }
 
 #[derive(Deserialize)]

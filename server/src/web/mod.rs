@@ -41,7 +41,9 @@ use serde_json::json;
 
 use self::activity::{Activity, OpenResponse};
 use self::auth::{Auth, Peer};
-pub use self::pages::{replay_html, replay_html_with};
+pub use self::pages::{
+    FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html, replay_html_with,
+};
 use self::render::RenderedFeeds;
 use self::reviews::ReviewQueue;
 use self::site::Site;

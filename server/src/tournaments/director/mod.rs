@@ -122,8 +122,8 @@ impl Director {
 
     async fn handle_command(&mut self, command: Command, inbox: &mut mpsc::Receiver<Command>) {
         match command {
-            Command::Act(request, reply) => {
-                let result = self.act(request).await;
+            Command::Act { request, token_source, reply } => {
+                let result = self.act(request, token_source).await;
                 if self.tournament.is_deleted {
                     // This frees the name, before the admin hears that it is free.
                     inbox.close();

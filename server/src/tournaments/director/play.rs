@@ -31,7 +31,7 @@ impl Director {
             (attendance.answers() || self.tournament.entrants[entrant].bot().is_some())
                 && !self.absences.is_absent(entrant, &self.tournament, attendance)
         };
-        self.tournament.playable_waiting().any(|fixture| fixture.seats.iter().all(is_here))
+        self.tournament.playable_waiting().any(|fixture| fixture.contestants().iter().all(is_here))
     }
 
     /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
@@ -43,6 +43,13 @@ impl Director {
             }
         } else {
             self.start_matches();
+        }
+        // They are looked for only between matches, since that goes through every result.
+        if self.jobs_out() == 0
+            && let Some(extra) = self.tournament.extra_games()
+        {
+            let stored = self.commit(vec![extra]).await;
+            return stored.map_err(|why| self.pause_for_failed_step(why)).is_ok();
         }
         if self.tournament.state != State::Running
             || self.tournament.awaited_builds().next().is_some()
@@ -114,14 +121,19 @@ impl Director {
         self.context.lobbies.with_snapshot(tournament, |mut lobby| {
             let mut presence = self.absences.update(tournament, &self.dispatcher, &lobby);
             let picked = self.dispatcher.pick(tournament, &mut presence, self.clock.elapsed());
-            let mut assign =
-                |&entrant: &usize| match (presence[entrant], tournament.entrants[entrant].bot()) {
-                    (Presence::Absent, _) => SeatAssignment::Absent,
-                    (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
-                    _ => lobby.take_free(entrant).unwrap_or(SeatAssignment::Absent),
-                };
+            let mut assign = |fixture: &Fixture, entrant: usize| match (
+                presence[entrant],
+                tournament.entrants[entrant].bot(),
+            ) {
+                (Presence::Absent, _) if fixture.contestants().contains(&entrant) => {
+                    SeatAssignment::Absent
+                }
+                (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
+                _ => lobby.take_free(entrant).unwrap_or(SeatAssignment::Absent),
+            };
             let with_seats = |index: usize| {
-                (index, tournament.fixtures[index].seats.iter().map(&mut assign).collect())
+                let fixture = &tournament.fixtures[index];
+                (index, fixture.seats.iter().map(|&entrant| assign(fixture, entrant)).collect())
             };
             picked.into_iter().map(with_seats).collect()
         })

@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use turnstone_tournament::{
-    Action, ActionError, ActionRequest, ActionResult, Progress, Situation, State,
+    Action, ActionError, ActionRequest, ActionResult, Entry, Progress, Situation, State,
+    TournamentState, purge,
 };
 
 use super::Director;
 use crate::lobby::Attendance;
-use crate::tournaments::command::ApiError;
+use crate::store::{Purge, Write};
+use crate::tournaments::command::{ApiError, timestamped};
 
 impl Director {
-    pub(super) async fn act(&mut self, request: ActionRequest) -> Result<ActionResult, ApiError> {
+    pub(super) async fn act(
+        &mut self,
+        request: ActionRequest,
+        token_source: Option<Arc<TournamentState>>,
+    ) -> Result<ActionResult, ApiError> {
         if let Some(why) = &self.unplayable {
             return Err(ApiError::conflict(why));
         }
@@ -29,14 +35,21 @@ impl Director {
                 games: &house.games(),
                 bots: &|game| house.bots(game),
             };
-            let (entries, tokens) = tournament.act(action, &now, &mut rng)?;
-            let effect = tournament.effect_of(&entries, &now);
+            let (mut entries, mut tokens) = tournament.act(action, &now, &mut rng)?;
+            let kept = token_source
+                .filter(|_| !tokens.is_empty())
+                .map(|source| source.lend_tokens(&mut entries, &mut tokens));
+            let mut effect = tournament.effect_of(&entries, &now);
+            effect.notes.extend(kept);
             Ok::<_, ActionError>((entries, tokens, effect))
         };
         let planned = self.context.schedule_pool.run(plan).await?;
         let (entries, passes, effect) = planned.map_err(ApiError::conflict)?;
         if dry_run {
             return Ok(effect);
+        }
+        if let [Entry::Purged] = entries[..] {
+            return self.purge().await.map(|()| effect);
         }
         if self.tournament.state == State::Paused
             && self.tournament.after(&entries).state != State::Paused
@@ -58,6 +71,20 @@ impl Director {
             }
         }
         Ok(ActionResult { passes, ..effect })
+    }
+
+    /// The one change that rewrites what is stored, where all others add to it.
+    async fn purge(&mut self) -> Result<(), ApiError> {
+        let name = &self.tournament.rules.name;
+        let mut journal = self.context.store.journal(name).await?;
+        let aliases = purge(&mut journal);
+        journal.push(timestamped(Entry::Purged));
+        let purged = TournamentState::open(&journal).map_err(ApiError::unavailable)?;
+        let last = journal.split_off(journal.len() - 1);
+        self.context.store.write(Write::purge(name, Purge { journal, aliases }, &last)).await?;
+        self.tournament = Arc::new(purged);
+        self.sync();
+        Ok(())
     }
 
     /// Tries again to store the results that wait in memory, since play cannot go on until they are.

@@ -1,17 +1,13 @@
 //! A match's page: live while it runs, then its replay, which can also be one file.
 
 use axum::extract::Path;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use maud::{DOCTYPE, PreEscaped, html};
-use sha2::{Digest, Sha256};
+use maud::html;
 use turnstone_protocol::{Games, Record, RecordError};
 
 use super::replay::Replay;
 use super::viewer::ReplayKind;
-use super::{Page, encoded, head, layout, viewer};
+use super::{Page, encoded, layout, offline, viewer};
 use crate::tournaments::ApiError;
-use crate::web::assets;
 use crate::web::site::SiteState;
 
 pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> Page {
@@ -69,27 +65,10 @@ pub fn replay_html(record: &Record) -> Result<String, RecordError> {
 pub fn replay_html_with(games: &Games, record: &Record) -> Result<String, RecordError> {
     let replay = Replay::of(games, record)?;
     let viewer = viewer::replay(record, &replay, ReplayKind::File);
-    let script = assets::text("viewer.js")
-        + "\nnew Viewer(document.querySelector(\".viewer\")).takeOverPage();\n";
-    let style = assets::text("page.css") + &assets::text("board.css");
-    let [script_hash, style_hash] =
-        [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
-    let policy = format!(
-        "default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'"
-    );
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                (head(&record.players.join(" – ")))
-                meta http-equiv="Content-Security-Policy" content=(policy);
-                style { (PreEscaped(style)) }
-            }
-            body {
-                main { div.heading { h1 { (replay.game.title) " " small { (record.match_id) } } } (viewer) }
-                script type="module" { (PreEscaped(script)) }
-            }
-        }
+    let body = html! {
+        div.heading { h1 { (replay.game.title) " " small { (record.match_id) } } }
+        (viewer)
     };
-    Ok(page.into_string())
+    let script = "new Viewer(document.querySelector(\".viewer\")).takeOverPage();";
+    Ok(offline::page(&record.players.join(" – "), &body, script))
 }

@@ -1,8 +1,10 @@
 //! The pages. `html!` escapes all that it is given; only a board's SVG, which holds no user's text, goes in as it is.
 
+mod feedback;
 mod home;
 mod lists;
 mod matches;
+mod offline;
 mod play;
 mod player;
 mod replay;
@@ -14,11 +16,13 @@ use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+pub use self::feedback::{FaultKind, Feedback, Loss, ThinkTimes};
 pub(super) use self::home::home;
 pub(super) use self::matches::a_match;
 pub use self::matches::{replay_html, replay_html_with};
 pub(super) use self::play::play;
 pub(super) use self::player::player;
+pub use self::replay::MoveRemark;
 pub(super) use self::tournament::{projector, tournament};
 use crate::runtime::PoolError;
 use crate::store::StoreError;

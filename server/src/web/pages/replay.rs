@@ -13,6 +13,16 @@ pub(super) struct Replay {
     pub(super) frames: Vec<ReplayFrame>,
 }
 
+/// What a review says of one move.
+#[allow(missing_docs, reason = "it is not promised to others")]
+#[derive(Clone)]
+pub struct MoveRemark {
+    /// The move's place among the record's steps.
+    pub step: usize,
+    pub text: String,
+    pub is_slip: bool,
+}
+
 #[derive(Default)]
 pub(super) struct ReplayFrame {
     pub(super) svg: String,
@@ -22,6 +32,8 @@ pub(super) struct ReplayFrame {
     pub(super) think_ms: Vec<f64>,
     /// Each seat's tiles at the end of the frame, in a game that deals any.
     pub(super) hands: Vec<Vec<usize>>,
+    /// A review of the move, in a page that has no server to ask for one.
+    pub(super) remark: Option<MoveRemark>,
 }
 
 impl Replay {

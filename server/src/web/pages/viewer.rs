@@ -109,6 +109,7 @@ fn entry(number: usize, frame: &ReplayFrame) -> Markup {
         li data-steps=(format!("{:?}", frame.steps)) data-hands=[hands] {
             a href={ "#" (number) } { (frame.sentences.join("; ")) }
             small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
+            @if let Some(remark) = &frame.remark { span.remark.slip[remark.is_slip] { (remark.text) } }
         }
     }
 }
