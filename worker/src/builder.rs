@@ -6,8 +6,7 @@ use std::time::Duration;
 use turnstone_handins::{Files, Limits, Need, Recipe};
 use turnstone_protocol::work::{HostFault, Program, SandboxLimits};
 
-use crate::memory_room;
-use crate::sandbox::{Ending, Launcher, PROGRAM_FOLDER, SCRATCH_FOLDER, Spec, Written};
+use crate::sandbox::{Ending, Launcher, Spec, Written};
 
 /// How much of what a build prints is kept. It is the start, where the first error is.
 const LOG_BYTES: usize = 32 << 10;
@@ -24,17 +23,15 @@ pub(crate) fn build(
     log: &mut String,
 ) -> Result<Result<(Program, Files), String>, HostFault> {
     let rust = launcher.tools.provide(&recipe.needs)?;
-    memory_room::check(1, limits.for_build())?;
+    launcher.check_room(1, limits.for_build())?;
     recipe
         .files
         .write_to(folder)
         .map_err(|error| HostFault::new(format!("cannot unpack a hand-in: {error}")))?;
     // The files are copied to the scratch folder, whose size is bounded, and come back as an archive.
-    let script = format!(
-        r#"AGENT={SCRATCH_FOLDER}/agent; cp -R {PROGRAM_FOLDER} "$AGENT" && cd "$AGENT" &&
-           sh -ec "$BUILD" </dev/null >&2 && tar -c --hard-dereference ."#
-    );
-    let mut spec = Spec::new(folder, &script, limits.for_build());
+    let script = r#"cp -R "$AGENT" "$TMPDIR/agent" && AGENT=$TMPDIR/agent && cd "$AGENT" &&
+        sh -ec "$BUILD" </dev/null >&2 && tar -c --hard-dereference ."#;
+    let mut spec = Spec::new(folder, script, limits.for_build());
     spec.variables.push(("BUILD", recipe.build.clone().into()));
     if let Some(rust) = &rust {
         spec.tools.extend([rust.sysroot.clone(), rust.arguments.path().to_owned()]);
@@ -59,8 +56,8 @@ pub(crate) fn build(
             Written::Errors(bytes) => printed.extend(bytes.iter().take(LOG_BYTES - printed.len())),
             Written::Output(_) => {}
         })?;
-    let printed =
-        String::from_utf8_lossy(&printed).replace(&format!("{SCRATCH_FOLDER}/agent/"), "");
+    let printed = String::from_utf8_lossy(&printed)
+        .replace(&format!("{}/agent/", sandbox.scratch_path().display()), "");
     *log += &printed;
     Ok(match ending {
         Err(Ending::Exited(_)) => {

@@ -14,6 +14,8 @@ mod connection;
 #[cfg(target_os = "linux")]
 mod cores;
 #[cfg(target_os = "linux")]
+mod jobs;
+#[cfg(target_os = "linux")]
 mod memory_room;
 #[cfg(target_os = "linux")]
 mod play;
@@ -35,10 +37,14 @@ mod worker;
 pub use toolchain::prepare_rust_sdk;
 pub use unsandboxed::UnsandboxedProgram;
 #[cfg(not(target_os = "linux"))]
-pub use unsupported::{SandboxedPlayers, is_visible_to_programs, work_for_server, work_on_stdio};
+pub use unsupported::{
+    JobRunner, SandboxedPlayers, is_visible_to_programs, supervise, user_without_sandbox,
+    why_no_sandbox, work_for_server, work_on_stdio,
+};
 #[cfg(target_os = "linux")]
 pub use {
-    sandbox::is_visible_to_programs,
+    jobs::{JobRunner, why_no_sandbox},
+    sandbox::{is_visible_to_programs, supervise, user_without_sandbox},
     sandboxed_player::SandboxedPlayers,
     worker::{work_for_server, work_on_stdio},
 };

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use turnstone_arena::Catalog;
-use turnstone_protocol::work::{FromWorker, HostFault, SandboxLimits, to_lines};
+use turnstone_handins::Files;
+use turnstone_protocol::work::{
+    BuildJob, Built, FromWorker, HostFault, MatchJob, Played, SandboxLimits, to_lines,
+};
 use turnstone_sdk::{Error, Player, Table};
 
 const ADVICE: &str =
@@ -19,6 +22,37 @@ impl SandboxedPlayers {
     pub fn player(&self, _: &str, _: &Catalog, _: &Table) -> Result<Player, Error> {
         Err(Error::Host(ADVICE.to_owned()))
     }
+}
+
+type Fetch<'a> = dyn Fn(&str) -> Result<Files, HostFault> + 'a;
+
+pub enum JobRunner {}
+
+impl JobRunner {
+    pub fn sandboxed(_: &Catalog) -> Result<Self, HostFault> {
+        Err(HostFault::new(ADVICE))
+    }
+
+    pub fn without_sandbox(_: &Catalog) -> Result<Self, HostFault> {
+        Err(HostFault::new(ADVICE))
+    }
+
+    pub fn build(&mut self, _: &BuildJob, _: &Fetch<'_>) -> Result<Built, HostFault> {
+        match *self {}
+    }
+
+    pub fn play(&mut self, _: MatchJob, _: &Fetch<'_>) -> Result<Played, HostFault> {
+        match *self {}
+    }
+}
+
+/// There is no way to do without one here either, which [`JobRunner::sandboxed`] then says.
+pub fn why_no_sandbox() -> Option<String> {
+    None
+}
+
+pub fn supervise(_: &str) -> Result<i32, HostFault> {
+    Err(HostFault::new(ADVICE))
 }
 
 pub fn is_visible_to_programs(_: &Path) -> bool {
@@ -38,4 +72,8 @@ pub fn work_for_server(
     _: &dyn Fn(&str),
 ) -> Result<(), HostFault> {
     Err(HostFault::new(ADVICE))
+}
+
+pub fn user_without_sandbox() -> &'static str {
+    "you"
 }

@@ -6,21 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use turnstone_arena::Catalog;
-use turnstone_handins::{Files, Limits, Recipe};
+use turnstone_handins::{Files, Limits};
 use turnstone_protocol::work::{
-    BuildJob, Built, Bytes, FromWorker, HostFault, Job, MatchJob, Output, Played, SeatPlayer,
-    ToWorker, VERSION, WorkerHello, to_lines,
+    Bytes, FromWorker, HostFault, Job, Output, ToWorker, VERSION, WorkerHello, to_lines,
 };
 use turnstone_sdk::host::Dialer;
 
-use crate::cache::ProgramCache;
 use crate::connection::Connection;
-use crate::cores::{Core, processor};
-use crate::play::{Occupant, play};
-use crate::sandbox::Launcher;
-use crate::seat::InstalledProgram;
-use crate::trial::Trial;
-use crate::{builder, memory_room};
+use crate::jobs::JobRunner;
 
 const RECONNECT_WAIT: Duration = Duration::from_secs(1);
 
@@ -28,7 +21,7 @@ const RECONNECT_WAIT: Duration = Duration::from_secs(1);
 pub fn work_on_stdio(catalog: &Catalog) -> Result<(), HostFault> {
     let send =
         |line: &str| io::stdout().write_all(line.as_bytes()).and_then(|()| io::stdout().flush());
-    let mut worker = Worker::new(catalog).inspect_err(|fault| {
+    let mut worker = JobRunner::sandboxed(catalog).inspect_err(|fault| {
         let _ = send(&to_lines(&FromWorker::Unfit(fault.why.clone())).concat());
     })?;
     let folder = worker.cache.path().to_owned();
@@ -52,7 +45,7 @@ pub fn work_for_server(
     note: &dyn Fn(&str),
 ) -> Result<(), HostFault> {
     let dialer = Dialer::new(url, ca).map_err(HostFault::new)?;
-    let mut worker = Worker::new(catalog)?;
+    let mut worker = JobRunner::sandboxed(catalog)?;
     let mut last_trouble = String::new();
     loop {
         let connect = || {
@@ -84,27 +77,7 @@ pub fn work_for_server(
     }
 }
 
-struct Worker<'a> {
-    catalog: &'a Catalog,
-    core: Core,
-    processor: String,
-    launcher: Arc<Launcher>,
-    cache: ProgramCache,
-}
-
-impl<'a> Worker<'a> {
-    fn new(catalog: &'a Catalog) -> Result<Self, HostFault> {
-        let core = Core::claim()?;
-        let launcher = Arc::new(Launcher::tested()?);
-        Ok(Self {
-            catalog,
-            processor: processor(core.number),
-            core,
-            launcher,
-            cache: ProgramCache::new()?,
-        })
-    }
-
+impl JobRunner<'_> {
     fn hello(&self, token: Option<String>) -> FromWorker {
         let host = std::env::var("SLURMD_NODENAME")
             .or_else(|_| std::fs::read_to_string("/proc/sys/kernel/hostname"));
@@ -119,80 +92,20 @@ impl<'a> Worker<'a> {
 
     /// Does jobs until the server has gone. Gives the server's reason if it refuses this worker.
     fn serve(&mut self, connection: &Connection) -> Option<String> {
+        let fetch = |hash: &str| fetch(hash, connection);
         loop {
             let output = match connection.receive().ok()? {
                 ToWorker::Refused(why) => {
                     return Some(format!("the server refuses this worker: {why}"));
                 }
                 ToWorker::Job(job) => match *job {
-                    Job::Build(job) => self.build(&job, connection).map(Output::Built),
-                    Job::Match(job) => self.play(job, connection).map(Output::Played),
+                    Job::Build(job) => self.build(&job, &fetch).map(Output::Built),
+                    Job::Match(job) => self.play(job, &fetch).map(Output::Played),
                 },
                 ToWorker::Files(_) | ToWorker::Heartbeat => continue,
             };
             connection.send(&FromWorker::Done(output.map(Box::new))).ok()?;
         }
-    }
-
-    fn build(&mut self, job: &BuildJob, connection: &Connection) -> Result<Built, HostFault> {
-        let hand_in = fetch(&job.version, connection)?;
-        let library = job.library.as_ref().map(|hash| fetch(hash, connection)).transpose()?;
-        let mut log = String::new();
-        let recipe = match Recipe::of(&hand_in, library.as_ref(), &job.defaults) {
-            Ok(recipe) => recipe,
-            Err(why) => {
-                return Ok(Built { language: String::new(), log, result: Err(why.to_string()) });
-            }
-        };
-        let sources = self.cache.spare_folder()?;
-        let result =
-            match builder::build(&self.launcher, &recipe, sources.path(), job.limits, &mut log)? {
-                Err(why) => Err(why),
-                Ok((program, files)) => {
-                    let zip = Bytes(files.to_zip());
-                    let folder = self.cache.folder_of(&program.hash, || Ok(files))?;
-                    let mut installed = InstalledProgram { program, folder, limits: job.limits };
-                    let mut trial =
-                        Trial { launcher: &self.launcher, catalog: self.catalog, log: &mut log };
-                    trial.run(&mut installed, &job.trials)?.map(|()| (installed.program, zip))
-                }
-            };
-        Ok(Built { language: recipe.language.to_string(), log, result })
-    }
-
-    fn play(&mut self, job: MatchJob, connection: &Connection) -> Result<Played, HostFault> {
-        let mut seats = Vec::new();
-        for (index, seat) in job.seats.into_iter().enumerate() {
-            let occupant = match seat.player {
-                SeatPlayer::Program { version, program } => {
-                    let folder =
-                        self.cache.folder_of(&program.hash, || fetch(&program.hash, connection));
-                    let folder =
-                        folder.map_err(|fault| HostFault { seat: Some(index), ..fault })?;
-                    Occupant::Program {
-                        version,
-                        installed: InstalledProgram { program, folder, limits: job.limits },
-                    }
-                }
-                SeatPlayer::BuiltIn { name, nodes } => {
-                    Occupant::BuiltIn { name, nodes, most_moves: None }
-                }
-                SeatPlayer::Absent => Occupant::Absent,
-            };
-            seats.push((seat.name, occupant));
-        }
-        let programs = seats.iter().filter(|(_, one)| matches!(one, Occupant::Program { .. }));
-        memory_room::check(programs.count(), job.limits)?;
-        let mut played =
-            play(&self.launcher, self.catalog, &job.terms, job.seed, &seats, |plan| {
-                plan.match_id = job.match_id;
-                plan.lobby = Some(job.tournament);
-                plan.tournament = Some(job.tag);
-            })?;
-        if let Some(hosting) = &mut played.record.hosted {
-            hosting.processor.clone_from(&self.processor);
-        }
-        Ok(played)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use super::Sandbox;
 use super::layout::{Layout, Spec};
 use super::streams::Streams;
 use super::usage::children_of;
+use crate::memory_room;
 use crate::toolchain::Toolchain;
 
 /// Under root a program runs as this user, since the limit on processes does not hold for root.
@@ -31,12 +32,14 @@ const AS_ROOT: &str = "--userns-block-fd 7 --cap-add CAP_SETUID --cap-add CAP_SE
     /usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=-all";
 /// Says that the sandbox is up, and waits for leave to go on. What fails before that is the
 /// host's fault, and what fails afterwards is the program's.
-const HANDSHAKE: &str = r#"exec 7<&-; echo; read -r _ || exit; script=$1; shift; eval "$script""#;
+pub(super) const HANDSHAKE: &str =
+    r#"exec 7<&-; echo; read -r _ || exit; script=$1; shift; eval "$script""#;
 
 /// Makes sandboxes.
 pub(crate) struct Launcher {
     pub(crate) tools: Toolchain,
-    bwrap: PathBuf,
+    /// `None` if programs run with no sandbox.
+    bwrap: Option<PathBuf>,
     layout: Layout,
     filters: [Vec<u8>; 3],
 }
@@ -49,12 +52,33 @@ impl Launcher {
         })?;
         let tools = Toolchain::for_sandboxes()?;
         let filters = super::seccomp::filters().map_err(HostFault::new)?;
-        let mut launcher = Self { layout: Layout::new(&tools, true), tools, bwrap, filters };
+        let mut launcher =
+            Self { layout: Layout::new(&tools, true), tools, bwrap: Some(bwrap), filters };
         if launcher.self_test().is_err() {
             launcher.layout = Layout::new(&launcher.tools, false);
             launcher.self_test().map_err(|fault| HostFault::new(with_advice(&fault.why)))?;
         }
         Ok(launcher)
+    }
+
+    pub(crate) fn without_sandbox() -> Result<Self, HostFault> {
+        let tools = Toolchain::for_sandboxes()?;
+        Ok(Self {
+            layout: Layout::new(&tools, true),
+            tools,
+            bwrap: None,
+            filters: Default::default(),
+        })
+    }
+
+    /// Fails unless this many programs can use all their memory at once. With no sandbox there is
+    /// one student's program, which can only cost itself.
+    pub(crate) fn check_room(
+        &self,
+        programs: usize,
+        limits: SandboxLimits,
+    ) -> Result<(), HostFault> {
+        self.bwrap.as_ref().map_or(Ok(()), |_| memory_room::check(programs, limits))
     }
 
     pub(crate) fn has_proc(&self) -> bool {
@@ -78,9 +102,16 @@ impl Launcher {
         let failed = |why: &dyn std::fmt::Display| {
             HostFault::new(format!("a sandbox would not start: {why}"))
         };
-        let (mut bwrap, mut streams, pipes) = self.spawn(spec).map_err(|error| failed(&error))?;
+        let Some(bwrap) = &self.bwrap else {
+            return super::no_sandbox::start(spec, self.layout.environment(spec))
+                .map_err(|error| HostFault::new(format!("a program would not start: {error}")));
+        };
+        let (mut bwrap, mut streams, pipes) =
+            self.spawn(bwrap, spec).map_err(|error| failed(&error))?;
         match set_up(pipes, &mut streams, spec.limits) {
-            Ok((init, scratch)) => Ok(Sandbox::new(bwrap, init, streams, scratch, spec.limits)),
+            Ok((init, scratch)) => {
+                Ok(Sandbox::new(bwrap, init, streams, scratch, spec.limits, None))
+            }
             Err(error) => {
                 let _ = bwrap.kill();
                 let _ = bwrap.wait();
@@ -90,7 +121,7 @@ impl Launcher {
         }
     }
 
-    fn spawn(&self, spec: &Spec) -> io::Result<(Child, Streams, SetUpPipes)> {
+    fn spawn(&self, bwrap: &Path, spec: &Spec) -> io::Result<(Child, Streams, SetUpPipes)> {
         let (info, info_theirs) = io::pipe()?;
         let (go_on_theirs, go_on) = io::pipe()?;
         let mut passed: Vec<OwnedFd> = vec![info_theirs.into()];
@@ -103,7 +134,7 @@ impl Launcher {
         let numbered = passed.into_iter().zip(3..);
         let mappings = numbered.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
 
-        let mut command = Command::new(&self.bwrap);
+        let mut command = Command::new(bwrap);
         // In a group of its own, it does not get the Ctrl-C that is meant for the worker.
         command.env_clear().process_group(0).args(ISOLATION.split_whitespace());
         command.args(self.layout.arguments(spec));
@@ -148,17 +179,22 @@ fn set_up(
     if rustix::process::getpgid(Some(shell))? != init {
         return Err(io::Error::other("its processes are not in a group of their own"));
     }
-    set_resource_limits(shell, limits)?;
-    let scratch = std::fs::File::open(format!("/proc/{shell}/root{}", super::SCRATCH_FOLDER))?;
+    set_resource_limits(Some(shell), limits, true)?;
+    let scratch =
+        std::fs::File::open(format!("/proc/{shell}/root{}", super::layout::SCRATCH_FOLDER))?;
     Ok((init, scratch.into()))
 }
 
 /// The worker enforces the limits by looking often. These bound what a program can do between two looks.
-fn set_resource_limits(process: Pid, limits: SandboxLimits) -> io::Result<()> {
+pub(super) fn set_resource_limits(
+    process: Option<Pid>,
+    limits: SandboxLimits,
+    has_own_users: bool,
+) -> io::Result<()> {
     // Before Linux 5.14, the limit counts all of the user's processes, in any sandbox or none.
     let is_counted_alone =
-        KernelVersion::current().is_ok_and(|v| v >= KernelVersion::new(5, 14, 0));
-    let processes = limits.processes + if is_counted_alone { 16 } else { 2048 };
+        has_own_users && KernelVersion::current().is_ok_and(|v| v >= KernelVersion::new(5, 14, 0));
+    let processes = limits.processes + if is_counted_alone { 16 } else { 4096 };
     // This counts what is reserved and not yet used, such as each thread's stack.
     let data = (2 * limits.memory_mb + 16 * limits.processes) << 20;
     let bounds = [
@@ -169,12 +205,12 @@ fn set_resource_limits(process: Pid, limits: SandboxLimits) -> io::Result<()> {
     ];
     for (resource, most) in bounds {
         let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(u64::MAX)));
-        prlimit(Some(process), resource, Rlimit { current: most, maximum: most })?;
+        prlimit(process, resource, Rlimit { current: most, maximum: most })?;
     }
     Ok(())
 }
 
-fn wait_for_input(pipe: &impl AsFd) -> io::Result<()> {
+pub(super) fn wait_for_input(pipe: &impl AsFd) -> io::Result<()> {
     let timeout = Timespec::try_from(START_TIMEOUT).ok();
     let wait = || poll(&mut [PollFd::new(pipe, PollFlags::IN)], timeout.as_ref());
     match rustix::io::retry_on_intr(wait)? {

@@ -9,8 +9,8 @@ use turnstone_protocol::work::SandboxLimits;
 use crate::toolchain::Toolchain;
 
 /// Where a program finds its own files.
-pub(crate) const PROGRAM_FOLDER: &str = "/agent";
-pub(crate) const SCRATCH_FOLDER: &str = "/tmp";
+const PROGRAM_FOLDER: &str = "/agent";
+pub(super) const SCRATCH_FOLDER: &str = "/tmp";
 
 /// What every program may read, if the machine has it.
 const SYSTEM: [&str; 7] =
@@ -26,7 +26,7 @@ const LINKS: [(&str, &str); 5] = [
 
 /// One sandbox, as it is asked for.
 pub(crate) struct Spec {
-    /// The program's files, which it sees at [`PROGRAM_FOLDER`] and cannot change.
+    /// The program's files, which it finds in `$AGENT` and cannot change.
     pub(crate) program: PathBuf,
     /// A shell script.
     pub(crate) script: String,
@@ -97,6 +97,12 @@ impl Layout {
         Self { readable, variables, has_proc }
     }
 
+    /// A program's whole environment.
+    pub(super) fn environment(&self, spec: &Spec) -> Vec<(&'static str, OsString)> {
+        let memory = ("MEMORY_MB", spec.limits.memory_mb.to_string().into());
+        self.variables.iter().chain(&spec.variables).cloned().chain([memory]).collect()
+    }
+
     pub(super) fn arguments(&self, spec: &Spec) -> Vec<OsString> {
         let mut arguments: Vec<OsString> = Vec::new();
         let mut add = |words: &[&dyn AsRef<OsStr>]| {
@@ -132,8 +138,7 @@ impl Layout {
             add(&[&"--proc", &"/proc"]);
         }
         add(&[&"--remount-ro", &"/", &"--chdir", &PROGRAM_FOLDER]);
-        add(&[&"--setenv", &"MEMORY_MB", &spec.limits.memory_mb.to_string()]);
-        for (name, value) in self.variables.iter().chain(&spec.variables) {
+        for (name, value) in &self.environment(spec) {
             add(&[&"--setenv", name, value]);
         }
         arguments

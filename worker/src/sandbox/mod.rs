@@ -3,22 +3,26 @@
 mod ending;
 mod launch;
 mod layout;
+mod no_sandbox;
 mod seccomp;
 mod streams;
 mod taken_time;
 mod usage;
 
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::TempDir;
 use turnstone_protocol::work::{HostFault, SandboxLimits};
 
 pub(crate) use self::ending::{Ending, Limit};
 pub(crate) use self::launch::Launcher;
+pub(crate) use self::layout::Spec;
 pub use self::layout::is_visible_to_programs;
-pub(crate) use self::layout::{PROGRAM_FOLDER, SCRATCH_FOLDER, Spec};
+pub use self::no_sandbox::{supervise, user_without_sandbox};
 use self::streams::Streams;
 use self::taken_time::{Reading, STALL, own_wait_for_core};
 use self::usage::Usage;
@@ -32,9 +36,11 @@ const LAST_ERRORS: usize = 8 << 10;
 /// When a whole job is ended from outside, the program may get its signal before the worker does.
 /// The worker waits this long for its own, and so never reports that as the program's crash.
 const SIGNAL_WAIT: Duration = Duration::from_millis(500);
+const LEAST_GIVEN_BACK: Duration = Duration::from_millis(2);
 const FREEZE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Sandbox {
+    /// Bubblewrap, or with no sandbox the supervisor in its place.
     bwrap: Child,
     /// The first process inside, which leads the group that all the others are in.
     init: Pid,
@@ -48,11 +54,15 @@ pub(crate) struct Sandbox {
     last_errors: Vec<u8>,
     /// The most memory that the program has been seen to hold.
     pub(crate) peak_memory: u64,
+    /// With no sandbox: the folder that has the program and its scratch folder.
+    bare_home: Option<TempDir>,
 }
 
 /// The time since the last thaw.
 struct Turn {
     began: Reading,
+    began_at: Instant,
+    cpu_before: Duration,
     printed: u64,
     has_new_processes: bool,
     /// How long the worker has been stopped, and how long it had waited for its core at the last stop.
@@ -66,6 +76,8 @@ impl Turn {
     fn begin(usage: &Usage) -> Self {
         Self {
             began: Reading::now(usage),
+            began_at: Instant::now(),
+            cpu_before: usage.cpu,
             printed: 0,
             has_new_processes: false,
             stalled: Duration::ZERO,
@@ -82,6 +94,7 @@ impl Sandbox {
         mut streams: Streams,
         scratch: OwnedFd,
         limits: SandboxLimits,
+        bare_home: Option<TempDir>,
     ) -> Self {
         // The shell that starts the program waits for this line.
         streams.queue(b"\n");
@@ -97,7 +110,15 @@ impl Sandbox {
             usage,
             last_errors: Vec::new(),
             peak_memory: 0,
+            bare_home,
         }
+    }
+
+    /// The scratch folder, as the program knows it.
+    pub(crate) fn scratch_path(&self) -> PathBuf {
+        self.bare_home
+            .as_ref()
+            .map_or(layout::SCRATCH_FOLDER.into(), |home| home.path().join("tmp"))
     }
 
     /// The program gets these bytes when it next runs.
@@ -191,10 +212,11 @@ impl Sandbox {
         let limits = self.limits;
         let memory = self.usage.memory_bytes(limits.memory_mb << 20);
         self.peak_memory = self.peak_memory.max(memory);
-        let is_scratch_full = rustix::fs::fstatvfs(&self.scratch).is_ok_and(|disk| {
-            disk.f_bfree == 0
-                || (disk.f_files - disk.f_ffree) * BYTES_PER_FILE > limits.scratch_mb << 20
-        });
+        let is_scratch_full = self.bare_home.is_none()
+            && rustix::fs::fstatvfs(&self.scratch).is_ok_and(|disk| {
+                disk.f_bfree == 0
+                    || (disk.f_files - disk.f_ffree) * BYTES_PER_FILE > limits.scratch_mb << 20
+            });
         let checks = [
             (self.usage.threads > limits.processes, Limit::Processes),
             (memory > limits.memory_mb << 20, Limit::Memory),
@@ -229,8 +251,19 @@ impl Sandbox {
     }
 
     /// How much of this turn the host has taken from the program, that has yet to be given back.
-    pub(crate) fn time_taken_away(&mut self) -> Duration {
+    ///
+    /// With no sandbox only CPU time is judged, so that is all the time in which the program did not
+    /// run, up to `most`.
+    pub(crate) fn time_taken_away(&mut self, most: Duration) -> Duration {
         self.measure();
+        if self.bare_home.is_some() {
+            let not_running =
+                self.turn.began_at.elapsed().saturating_sub(self.usage.cpu - self.turn.cpu_before);
+            let more = not_running.min(most).saturating_sub(self.turn.given_back);
+            let more = if more < LEAST_GIVEN_BACK { Duration::ZERO } else { more };
+            self.turn.given_back += more;
+            return more;
+        }
         let interval =
             |this: &Self| Reading::now(&this.usage).since(&this.turn.began, this.turn.stalled);
         if !interval(self).may_have_lost_time() {
@@ -248,7 +281,7 @@ impl Sandbox {
         let taken =
             if self.turn.has_new_processes { interval.taken_by_probe() } else { interval.taken() };
         let mut more = taken.saturating_sub(self.turn.given_back);
-        if more < Duration::from_millis(2) {
+        if more < LEAST_GIVEN_BACK {
             more = Duration::ZERO;
         }
         self.turn.given_back += more;
@@ -276,7 +309,7 @@ impl Sandbox {
                 Some(Ending::Exited(0)) => return Ok(Ok(())),
                 Some(ending) => return Ok(Err(ending)),
                 None if Instant::now() < deadline => continue,
-                None => deadline += self.time_taken_away(),
+                None => deadline += self.time_taken_away(2 * time),
             }
             if self.given_back() > 2 * time {
                 return Err(HostFault::new(

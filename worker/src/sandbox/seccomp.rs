@@ -87,6 +87,10 @@ fn refused() -> Vec<(libc::c_long, Vec<Test>)> {
 
 /// The three filters, each as the bytes that bubblewrap loads.
 pub(super) fn filters() -> Result<[Vec<u8>; 3], BackendError> {
+    Ok(programs()?.map(|program| program.iter().flat_map(instruction_bytes).collect()))
+}
+
+pub(super) fn programs() -> Result<[BpfProgram; 3], BackendError> {
     let always = |calls: &[libc::c_long]| calls.iter().map(|&call| (call, Vec::new())).collect();
     let mut conditional: BTreeMap<i64, Vec<SeccompRule>> = BTreeMap::new();
     for (call, tests) in refused() {
@@ -97,8 +101,7 @@ pub(super) fn filters() -> Result<[Vec<u8>; 3], BackendError> {
         conditional.entry(call).or_default().push(SeccompRule::new(conditions)?);
     }
     let absent = [refuse_x32(), compile(always(ABSENT), libc::ENOSYS)?].concat();
-    let programs = [absent, compile(always(IGNORED), 0)?, compile(conditional, libc::EPERM)?];
-    Ok(programs.map(|program| program.iter().flat_map(instruction_bytes).collect()))
+    Ok([absent, compile(always(IGNORED), 0)?, compile(conditional, libc::EPERM)?])
 }
 
 fn compile(

@@ -18,7 +18,7 @@ use turnstone_sdk::{Error, Game, Notice};
 use self::log::Log;
 use self::move_files::MoveFiles;
 use self::stdio::Stdio;
-use crate::sandbox::{Ending, Launcher, SCRATCH_FOLDER, Sandbox, Spec};
+use crate::sandbox::{Ending, Launcher, Sandbox, Spec};
 use crate::unsandboxed::in_scratch_folder;
 
 /// A match is void if a turn has lost both this much and twice its limit to the host.
@@ -123,7 +123,7 @@ impl<'a> SandboxDriver<'a> {
         let mark = Mark::of(start.seat);
         let run = in_scratch_folder(&fill_in_arguments(&program.run, size, k, mark));
         // It may never read its standard input, and what it prints is only a log.
-        let script = format!("cd {SCRATCH_FOLDER}; exec </dev/null >&2\n{run}");
+        let script = format!("cd \"$TMPDIR\"; exec </dev/null >&2\n{run}");
         let sandbox = self.launcher.start(&Spec::new(folder, &script, *limits))?;
         let files = MoveFiles::new(mark, program.reads_a_pipe, &sandbox).map_err(HostFault::new)?;
         self.running = Some((sandbox, Box::new(files)));
@@ -252,9 +252,10 @@ impl Freezable for SandboxDriver<'_> {
         let (Some((sandbox, _)), Some(request)) = (&mut self.running, self.request) else {
             return Ok(Duration::ZERO);
         };
-        let taken = sandbox.time_taken_away();
+        let most = MOST_TAKEN.max(2 * Duration::from_millis(request.limit_ms));
+        let taken = sandbox.time_taken_away(most);
         let in_all = sandbox.given_back();
-        if in_all > MOST_TAKEN.max(2 * Duration::from_millis(request.limit_ms)) {
+        if in_all > most {
             return Err(self.host_fault(HostFault::new(format!(
                 "other work on a worker's machine took its core for {} ms of a turn of {} ms",
                 in_all.as_millis(),
