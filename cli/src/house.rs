@@ -26,6 +26,18 @@ impl House for CatalogHouse {
     fn hire(&self, name: &str, think: Duration, seed: u64) -> Option<Box<dyn Bot>> {
         Some(Box::new(DriverBot(self.0.player(name).ok()?.blocking_driver(think, seed))))
     }
+
+    fn hire_with_nodes(
+        &self,
+        name: &str,
+        think: Duration,
+        seed: u64,
+        nodes: u64,
+    ) -> Option<Box<dyn Bot>> {
+        Some(Box::new(DriverBot(
+            self.0.player(name).ok()?.blocking_driver(think, seed).with_nodes(nodes),
+        )))
+    }
 }
 
 impl Reviewer for CatalogHouse {

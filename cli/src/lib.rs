@@ -14,12 +14,14 @@
 
 mod agents;
 mod commands;
+mod feedback;
 mod house;
 mod output;
 mod records;
 mod remote;
 #[doc(hidden)]
 pub mod signals;
+mod tournament_file;
 mod workers;
 
 use std::process::ExitCode;

@@ -191,6 +191,34 @@ def test_the_manuals_one_line_runs_a_folder_of_the_hosts(turnstone, tmp_path):
     assert (tmp_path / "results/standings.csv").stat().st_uid == tmp_path.stat().st_uid
 
 
+def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
+    """On half a CPU, and with Docker's own seccomp profile, which refuses user namespaces."""
+    # It thinks for most of its turn, by CPU time, and tries for the results and the rubric.
+    body = (
+        "end = time.process_time() + 0.15\nwhile self.turns < 3 and time.process_time() < end: pass\n"
+        "assert not os.access('/autograder/results', os.W_OK)\n"
+        "assert not os.access('/autograder/source/assignment/rubric.toml', os.R_OK)\n"
+    )
+    (tmp_path / "submission").mkdir()
+    careful, top = made_up_class.CAREFUL
+    (tmp_path / "submission/agent.py").write_text(made_up_class.agent(body + careful, top))
+    run(turnstone, "new", "gradescope", tmp_path / "source")
+    rubric = tmp_path / "source/assignment/rubric.toml"
+    rubric.write_text(rubric.read_text().replace("games = 100", "games = 10"))
+    script = (
+        "cp -r /given /autograder; cd /autograder; mkdir results; bash source/setup.sh >&2; "
+        "apt-get install --yes bubblewrap >&2; "
+        "install source/run_autograder .; ./run_autograder >&2; cat results/results.json"
+    )
+    limits = ["--rm", "--cpus", "0.5", "--memory", "768m", "--volume", f"{tmp_path}:/given:ro"]
+    results = json.loads(run("docker", "run", *limits, os.environ["BASE_IMAGE"], "sh", "-ec", script))
+    (test,), (entry,) = results["tests"], results["leaderboard"]
+    assert (test["name"], test["score"], test["max_score"]) == ("Beats safe", results["score"], 100)
+    assert "in 10 games" in test["output"] and 0 <= entry["value"] <= 1
+    assert "no sandbox" in results["output"] and "another user" in results["output"]
+    assert not re.search("out of time|crashed", results["output"]), results["output"]
+
+
 def test_the_sandbox_has_no_network_and_goes_with_its_program(turnstone, tmp_path):
     shutil.copytree(ROOT / "starters/python", tmp_path / "mine")
     (tmp_path / "mine/stubborn.py").write_text(

@@ -50,6 +50,15 @@ def agent(body, top=""):
     )
 
 
+# The body and the top of a deterministic agent that takes the first move that it survives.
+CAREFUL = (
+    "turn.legal.sort(key=lambda move: dies(self, turn, move))",
+    "import rules\ndef dies(agent, turn, move):\n"
+    "    tile = agent.start.setup['deck'][move['tile']]\n"
+    "    paths = rules.rotate(tile['paths'], move['rotation'])\n"
+    "    after = rules.Tsuro.from_view(turn.view).play(agent.start.seat, paths)\n"
+    "    return after.stones[agent.start.seat] is None",
+)
 SPIN = "def spin():\n    while True: pass\n"
 # Each program's state, and words of its verdict. Those that take a resource stop by themselves.
 FLAWED = {
@@ -89,14 +98,7 @@ FLAWED = {
         "ready",
         "ZeroDivisionError",
         "agent.py",
-        agent(
-            "if self.turns == 2: 1 / 0\nturn.legal.sort(key=lambda move: dies(self, turn, move))",
-            "import rules\ndef dies(agent, turn, move):\n"
-            "    tile = agent.start.setup['deck'][move['tile']]\n"
-            "    paths = rules.rotate(tile['paths'], move['rotation'])\n"
-            "    after = rules.Tsuro.from_view(turn.view).play(agent.start.seat, paths)\n"
-            "    return after.stones[agent.start.seat] is None",
-        ),
+        agent("if self.turns == 2: 1 / 0\n" + CAREFUL[0], CAREFUL[1]),
     ),
 }
 

@@ -1,6 +1,8 @@
 //! The commands of `turnstone`: arguments in, calls out.
 
 mod check;
+mod grade;
+mod gradescope;
 mod match_cmd;
 mod new;
 mod output_flag;
@@ -34,7 +36,7 @@ struct Program {
 enum Command {
     /// Host the lobbies
     Serve(serve::Args),
-    /// Write out a starter agent
+    /// Write out a starter agent, or an autograder for Gradescope
     New(new::Args),
     /// Put an agent on a server
     Connect {
@@ -50,6 +52,8 @@ enum Command {
     Solve(solve::Args),
     /// Run a tournament: of hand-ins, or of agents that connect to a server
     Tournament(Box<tournament::Args>),
+    /// Grade one program by the gauntlets of a rubric, with no server
+    Grade(grade::Args),
     /// Build hand-ins and play their matches, for a server
     Worker(worker::Args),
     /// Copy a server's store to a new file, even while it runs
@@ -104,7 +108,8 @@ pub(crate) fn run(catalog: &Catalog) -> Result<()> {
 fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
     match command {
         Command::Serve(args) => serve::run(args, catalog),
-        Command::New(args) => new::run(&args),
+        Command::New(args) => new::run(&args, catalog),
+        Command::Grade(args) => grade::run(&args, catalog),
         Command::Connect { agent, flags } => {
             let player = catalog.agent(&agent, Chatter::Alone)?;
             signals::exit_on_first().context("cannot watch for Ctrl-C")?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result};
+use turnstone_arena::Catalog;
 use turnstone_protocol::no_such;
 use turnstone_sdk::Error;
 use turnstone_starters::{LANGUAGES, Starter, is_folder};
@@ -11,7 +12,7 @@ use crate::output::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[arg(help = format!("One of {}", LANGUAGES.join(", ")))]
+    #[arg(help = format!("One of {}; or gradescope", LANGUAGES.join(", ")))]
     language: String,
     /// The folder to write it in
     dir: PathBuf,
@@ -19,10 +20,19 @@ pub(crate) struct Args {
     /// [default: the source that this program was built from]
     #[arg(long, value_name = "SOURCE")]
     sdk: Option<String>,
+    /// For gradescope: the tournament's file to grade by [default: a sample]
+    #[arg(long, value_name = "FILE")]
+    rubric: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let asked = args.language.to_lowercase();
+    if asked == "gradescope" {
+        return super::gradescope::write_autograder(&args.dir, args.rubric.as_deref(), catalog);
+    }
+    if args.rubric.is_some() {
+        return Err(Error::Setup("--rubric is for `new gradescope`".to_owned()).into());
+    }
     let language = match asked.as_str() {
         "c++" => "cpp",
         "js" | "node" => "javascript",

@@ -8,7 +8,8 @@ use turnstone_sdk::Error;
 use turnstone_tournament::text_file::decode;
 
 const OUTPUT: &str = "output";
-const COMMANDS: [&str; 7] = ["check", "match", "replay", "review", "schema", "solve", "tournament"];
+const COMMANDS: [&str; 8] =
+    ["check", "grade", "match", "replay", "review", "schema", "solve", "tournament"];
 /// The files that a server keeps in its data folder.
 const SERVER_FILES: [&str; 7] = [
     "turnstone.db",
@@ -70,7 +71,7 @@ fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
             files.push(path.clone());
             match id {
                 "data" => files.extend(SERVER_FILES.map(|file| path.join(file))),
-                "file" => files.extend(inputs_named_in(path).into_iter().flatten()),
+                "file" | "rubric" => files.extend(inputs_named_in(path).into_iter().flatten()),
                 _ => {}
             }
         }

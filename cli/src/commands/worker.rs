@@ -13,7 +13,7 @@ use crate::workers::usual_count;
 const TOKEN_VARIABLE: &str = "TURNSTONE_WORKER_TOKEN";
 
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("job").required(true).args(["stdio", "server", "prepare_rust"]))]
+#[command(group = ArgGroup::new("job").required(true).args(["stdio", "server", "prepare_rust", "supervise"]))]
 pub(crate) struct Args {
     /// Work for the server that started this, on standard input and output
     #[arg(long)]
@@ -33,9 +33,15 @@ pub(crate) struct Args {
     /// Only build the SDK for Rust hand-ins in this folder, which TURNSTONE_RUST_SDK can then name
     #[arg(long, value_name = "DIR")]
     prepare_rust: Option<PathBuf>,
+    /// Run one program for `turnstone grade`, where there is no sandbox
+    #[arg(long, hide = true)]
+    supervise: Option<String>,
 }
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
+    if let Some(orders) = &args.supervise {
+        std::process::exit(turnstone_worker::supervise(orders)?);
+    }
     if let Some(folder) = &args.prepare_rust {
         return Ok(turnstone_worker::prepare_rust_sdk(folder)?);
     }

@@ -17,7 +17,7 @@ use crate::remote::ServerArgs;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Before the start, read its file and roster again. Those who stay keep their tokens
+    /// Before the start, read its file and roster again; those who stay keep their tokens. Afterwards, only its rubric
     Edit {
         /// The tournament's TOML file
         file: PathBuf,
@@ -105,6 +105,27 @@ pub(super) enum Command {
         #[arg(long, conflicts_with = "fault")]
         all: bool,
     },
+    /// Set a student's total grade, or that of all of a team
+    Override {
+        #[command(flatten)]
+        which: Which,
+        /// A name, an id or an e-mail address
+        entrant: String,
+        /// The total, from which no late penalty is taken
+        #[arg(long, value_name = "N")]
+        total: f64,
+        /// For the log, and for the student's feedback
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Remove its hand-ins, logs, names and personal columns for good. Its records stay, under aliases
+    Purge {
+        #[command(flatten)]
+        which: Which,
+        /// Go ahead, though `undo` cannot take it back
+        #[arg(long, required_unless_present = "dry_run")]
+        yes: bool,
+    },
     /// Take back the last action that has not been taken back
     Undo(Which),
 }
@@ -129,7 +150,7 @@ pub(super) struct Why {
 pub(super) struct Target {
     #[command(flatten)]
     which: Which,
-    /// The entrant's name, as `status` lists it
+    /// A name as `status` lists it, an id or an e-mail address
     entrant: String,
     #[command(flatten)]
     why: Why,
@@ -164,7 +185,8 @@ pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> R
     let server = server.as_admin()?;
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
-    if !dry_run && !hand_ins.is_empty() {
+    // After the start, an edit takes only the rubric.
+    if !dry_run && !hand_ins.is_empty() && fetch_state(&name, &server)?.stages.is_empty() {
         show(&hand_ins.send(&name, &server, false)?)?;
     }
     Ok(name)
@@ -239,6 +261,10 @@ fn action_of(
                 Action::Rematch { name: roster::typed(&entrant), fault, all, reason: why.reason },
             )
         }
+        Command::Override { which, entrant, total, reason } => {
+            (which, Action::Override { name: roster::typed(&entrant), total, reason })
+        }
+        Command::Purge { which, .. } => (which, Action::Purge {}),
         Command::Undo(which) => (which, Action::Undo {}),
     })
 }

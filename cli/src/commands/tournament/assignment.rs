@@ -7,13 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use turnstone_arena::Catalog;
 use turnstone_handins::Student;
-use turnstone_protocol::decode::decode;
 use turnstone_server::House;
-use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{JournalEntry, Person, TournamentConfig, TournamentState, roster};
 
 use super::import::HandIns;
-use super::{note, read};
+use super::note;
 use crate::house::CatalogHouse;
 
 pub(super) struct Assignment {
@@ -26,7 +24,7 @@ pub(super) struct Assignment {
 
 impl Assignment {
     pub(super) fn read(file: &Path, catalog: &Catalog) -> Result<Self> {
-        let config = read_config(file, catalog)?;
+        let config = crate::tournament_file::read(file, catalog)?;
         let (people, report) = match &config.roster {
             None => Default::default(),
             Some(name) => read_roster(&file.with_file_name(name), &config)?,
@@ -44,11 +42,7 @@ impl Assignment {
                 assignment.people = students.into_iter().map(person_of).collect();
             }
         }
-        if let Some(library) =
-            assignment.config.hosted.as_ref().and_then(|hosted| hosted.library.as_ref())
-        {
-            assignment.hand_ins.add_library(&file.with_file_name(library))?;
-        }
+        assignment.hand_ins.add_staff_files(file, &assignment.config)?;
         Ok(assignment)
     }
 
@@ -69,26 +63,11 @@ impl Assignment {
 }
 
 /// A roster's row for someone whom only a hand-in names.
-fn person_of(Student { name, ids, emails }: Student) -> Person {
+fn person_of(Student { name, ids, emails, .. }: Student) -> Person {
     let columns = [("ID", ids), ("Email", emails)].into_iter();
     let extra = columns
         .filter_map(|(heading, values)| Some((heading.to_owned(), values.into_iter().next()?)));
     Person { name, extra: extra.collect() }
-}
-
-pub(super) fn read_config(file: &Path, catalog: &Catalog) -> Result<TournamentConfig> {
-    let house = CatalogHouse(catalog.clone());
-    let name = file.display().to_string();
-    let decoded = decode(&read(file)?, None);
-    if !decoded.is_unicode() {
-        let encoding = decoded.encoding.name();
-        note(&format!(
-            "{name}: not UTF-8, so read as {encoding}, which is a guess; save it as UTF-8 \
-             (`encoding` is for the roster alone)"
-        ));
-    }
-    let source = TomlFile { name: &name, text: &decoded.text };
-    Ok(TournamentConfig::parse(source, catalog.games(), &|game| house.bots(game))?)
 }
 
 /// The people on a roster, and the lines that say how they were read.

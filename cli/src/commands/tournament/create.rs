@@ -54,7 +54,7 @@ pub(super) fn create(
 pub(super) fn dry_run(assignment: &Assignment, workers: usize, catalog: &Catalog) -> Result<()> {
     assignment.print_report();
     let tournament = assignment.hand_ins.added_to(assignment.as_created(catalog)?)?;
-    for text in &tournament.roundings() {
+    for text in &tournament.notes_on_games() {
         note(text);
     }
     let forecast =

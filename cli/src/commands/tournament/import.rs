@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use turnstone_handins::{Packed, Student, read_hand_in};
+use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Content, Entrant, Entry, HandIn, TournamentState, roster,
+    Action, ActionRequest, ActionResult, Content, Entrant, Entry, HandIn, TournamentConfig,
+    TournamentState, roster,
 };
 
 use super::{actions, fetch_state, note, path};
@@ -17,7 +19,7 @@ pub(super) struct Args {
     pub(super) name: String,
     /// A course system's download or a folder of folders; with --entrant, one hand-in
     path: PathBuf,
-    /// Whose hand-in it is
+    /// Whose hand-in it is: a name, an id or an e-mail address
     #[arg(long, value_name = "NAME")]
     entrant: Option<String>,
     /// Mark that hand-in as late
@@ -30,12 +32,12 @@ pub(super) struct Args {
 
 /// Hand-ins that have been read, and are yet to be sent.
 #[derive(Default)]
-pub(super) struct HandIns {
+pub(crate) struct HandIns {
     /// Each with its entrant's name.
-    pub(super) named: Vec<(String, HandIn)>,
-    pub(super) library: Option<String>,
+    pub(crate) named: Vec<(String, HandIn)>,
+    pub(crate) library: Option<String>,
     /// The files that their hashes stand for.
-    files: Vec<Packed>,
+    pub(crate) files: Vec<Packed>,
 }
 
 impl HandIns {
@@ -48,8 +50,14 @@ impl HandIns {
         let roster = tournament.map(|tournament| {
             let people = tournament.entrants.iter().filter(|entrant| entrant.bot().is_none());
             let student = |entrant: &Entrant| {
-                let (ids, emails) = entrant.ids_and_emails();
-                Student { name: entrant.name.clone(), ids, emails }
+                let mut student = Student { name: entrant.name.clone(), ..Student::default() };
+                for person in entrant.people() {
+                    let (ids, emails) = entrant.ids_and_emails(&person);
+                    student.ids.extend(ids);
+                    student.emails.extend(emails);
+                    student.members.extend(entrant.is_team().then_some(person.name));
+                }
+                student
             };
             people.map(student).collect::<Vec<_>>()
         });
@@ -62,7 +70,7 @@ impl HandIns {
         Ok((hand_ins, import.students, report.collect()))
     }
 
-    fn add(&mut self, name: &str, files: Result<Packed, String>, is_late: bool) {
+    pub(crate) fn add(&mut self, name: &str, files: Result<Packed, String>, is_late: bool) {
         let content =
             files.map_or_else(Content::Unreadable, |files| Content::Files(self.keep(files)));
         self.named.push((name.to_owned(), HandIn { content, is_late }));
@@ -74,8 +82,14 @@ impl HandIns {
         hash
     }
 
-    pub(super) fn add_library(&mut self, folder: &Path) -> Result<()> {
-        self.library = Some(self.keep(pack(folder)?));
+    /// Adds the library and the references that `config`, which was read from `file`, names.
+    pub(crate) fn add_staff_files(&mut self, file: &Path, config: &TournamentConfig) -> Result<()> {
+        if let Some(folder) = config.hosted.as_ref().and_then(|hosted| hosted.library.as_ref()) {
+            self.library = Some(self.keep(pack(&file.with_file_name(folder))?));
+        }
+        for (name, path) in config.references() {
+            self.add(&format!("{BOT_PREFIX}{name}"), Ok(pack(&file.with_file_name(path))?), false);
+        }
         Ok(())
     }
 
@@ -102,16 +116,16 @@ impl HandIns {
     }
 
     /// The tournament as it would be with these hand-ins.
-    pub(super) fn added_to(&self, tournament: TournamentState) -> Result<TournamentState> {
+    pub(crate) fn added_to(&self, tournament: TournamentState) -> Result<TournamentState> {
         let mut hand_ins = Vec::new();
         for (name, hand_in) in &self.named {
             hand_ins.push((tournament.find(name)?, hand_in.clone()));
         }
-        Ok(tournament.after(&[Entry::Imported { hand_ins, library: None }]))
+        Ok(tournament.after(&[Entry::Imported { hand_ins, library: self.library.clone() }]))
     }
 }
 
-pub(super) fn pack(hand_in: &Path) -> Result<Packed> {
+fn pack(hand_in: &Path) -> Result<Packed> {
     let files =
         read_hand_in(hand_in).with_context(|| format!("cannot take {}", hand_in.display()))?;
     Ok(Packed::new(&files))

@@ -5,6 +5,7 @@ mod assignment;
 mod create;
 mod export;
 mod follow;
+mod grades;
 mod import;
 mod own_server;
 mod record_stream;
@@ -20,6 +21,7 @@ use turnstone_arena::Catalog;
 use turnstone_tournament::{ActionResult, State, TournamentState, tokens_csv};
 
 use self::follow::{Until, follow};
+pub(crate) use self::import::HandIns;
 use self::own_server::OwnServer;
 use crate::output::{note, print};
 use crate::remote::{Remote, ServerArgs};
@@ -52,6 +54,10 @@ enum Command {
     },
     /// Print the standings, for the grade book
     Export(export::Args),
+    /// Print the grades that the rubric gives
+    Grades(grades::Args),
+    /// Write a page of feedback for each student
+    Feedback(grades::FeedbackArgs),
     /// Replay every record, and check the standings against them
     Verify(export::Verify),
     /// Add hand-ins to a hosted tournament, or one entrant's
@@ -100,6 +106,8 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
         Command::Status(args) => status::run(&args, &server, own.is_none()),
         Command::Log { name } => status::log(&name, &server),
         Command::Export(args) => export::run(&args, &server),
+        Command::Grades(args) => grades::run(&args, &server.as_admin()?),
+        Command::Feedback(args) => grades::feedback(&args, &server.as_admin()?, catalog),
         Command::Verify(args) => export::verify(&args, &server, catalog.games()),
         Command::Submissions { name } => submissions::list(&name, &server.as_admin()?),
         Command::Logs(args) => submissions::logs(&args, &server.as_admin()?),

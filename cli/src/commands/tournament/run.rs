@@ -1,6 +1,6 @@
 //! `turnstone tournament run`: from a download to results, in one command that can be run again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -9,14 +9,14 @@ use turnstone_arena::Catalog;
 use turnstone_protocol::names::fold;
 use turnstone_sdk::Error;
 use turnstone_tournament::{
-    Action, ActionResult, ProgramState, Progress, Standings, State, TournamentState, standings_csv,
-    submissions_csv,
+    Action, ActionResult, Entrant, Grades, ProgramState, Progress, Standings, State,
+    TournamentState, grades_csv, standings_csv, submissions_csv,
 };
 
 use super::assignment::Assignment;
 use super::follow::{Until, follow};
 use super::own_server::OwnServer;
-use super::{create, export, fetch_state, note, path, submissions};
+use super::{create, export, fetch_state, grades, note, path, submissions};
 use crate::output::print;
 use crate::remote::{Remote, ServerArgs};
 use crate::workers::{WorkerArgs, check_is_hidden};
@@ -31,6 +31,8 @@ pub(super) struct Args {
     /// Run nothing; print the schedule, and the time and cores that it will take
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    form: grades::Form,
 }
 
 pub(super) fn run(
@@ -39,28 +41,56 @@ pub(super) fn run(
     workers: &WorkerArgs,
     catalog: &Catalog,
 ) -> Result<()> {
-    let assignment = Assignment::read(&args.file, catalog)?;
+    let mut assignment = Assignment::read(&args.file, catalog)?;
     if assignment.config.submissions().is_none() {
         let why = "`run` needs a [hosted] table with `submissions`; for agents that connect, use `create`";
         return Err(Error::Setup(format!("{}: {why}", args.file.display())).into());
     }
+    // A sheet that cannot be filled is better found out now than after the matches.
+    args.form.sheet(&assignment.as_created(catalog)?.grades())?;
     let Some(out) = args.out.as_ref().filter(|_| !args.dry_run) else {
         return create::dry_run(&assignment, workers.count(), catalog);
     };
     std::fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
-    if server.http.is_some() {
-        return run_on(&assignment, out, &server.as_admin()?, catalog);
+    for written in
+        ["import.csv", "grades.csv", "standings.csv", "submissions.csv"].map(|name| out.join(name))
+    {
+        let roster = assignment.config.roster.as_ref().map(|name| args.file.with_file_name(name));
+        if args
+            .form
+            .into
+            .iter()
+            .chain(&roster)
+            .any(|read| same_file::is_same_file(read, &written).unwrap_or(false))
+        {
+            return Err(Error::Setup(format!(
+                "{} is an input, and would be written over; give another --out",
+                written.display()
+            ))
+            .into());
+        }
     }
+    if server.http.is_some() {
+        return run_on(&assignment, out, &args.form, &server.as_admin()?, catalog);
+    }
+    // This store has no other tournament, and nobody connects to it.
+    assignment.config.tokens_from = None;
     if workers.count() == 0 {
         return Err(Error::Setup("`run` needs at least one of --workers".to_owned()).into());
     }
     check_is_hidden(out)?;
     check_is_hidden(&args.file)?;
     let own = OwnServer::start(&out.join("data"), Some(workers.local_workers()?), catalog)?;
-    run_on(&assignment, out, &own.remote, catalog)
+    run_on(&assignment, out, &args.form, &own.remote, catalog)
 }
 
-fn run_on(assignment: &Assignment, out: &Path, server: &Remote, catalog: &Catalog) -> Result<()> {
+fn run_on(
+    assignment: &Assignment,
+    out: &Path,
+    form: &grades::Form,
+    server: &Remote,
+    catalog: &Catalog,
+) -> Result<()> {
     let name = &assignment.config.name;
     set_up(assignment, server)?;
     let mut progress: Progress = server.get(&path(name))?;
@@ -92,7 +122,6 @@ fn run_on(assignment: &Assignment, out: &Path, server: &Remote, catalog: &Catalo
         &standings_csv(&Standings { rows: export.standings.clone() }),
     )?;
     print(verdict)?;
-    print(format_args!("the results are in {}", out.display()))?;
     export::warn_if_incomplete(&export);
     if let Some(voids) =
         progress.hosted.as_ref().map(|hosted| hosted.voids).filter(|&voids| voids > 0)
@@ -106,7 +135,44 @@ fn run_on(assignment: &Assignment, out: &Path, server: &Remote, catalog: &Catalo
             one.name
         );
     }
-    Ok(())
+    write_grades(name, out, form, server, catalog)?;
+    print(format_args!("the results are in {}", out.display()))
+}
+
+fn write_grades(
+    name: &str,
+    out: &Path,
+    form: &grades::Form,
+    server: &Remote,
+    catalog: &Catalog,
+) -> Result<()> {
+    let grades: Grades = server.get(&format!("{}/grades", path(name)))?;
+    if let Some(why) = &grades.unfinished {
+        bail!(
+            "no grades are written, as {why}; `rematch --all` or `make-up` plays those, and `grades --force` does without"
+        );
+    }
+    write_file(&out.join("grades.csv"), &grades_csv(&grades))?;
+    let mut notes = grades.close_calls();
+    if grades.rubric.lines.is_empty() {
+        notes.push("grades.csv has no totals, as the file has no [[grade]]".to_owned());
+    }
+    let import = out.join("import.csv");
+    match form.sheet(&grades)? {
+        Some((csv, more)) => {
+            write_file(&import, &csv)?;
+            notes.extend(more);
+        }
+        None if import.exists() => notes.push(format!(
+            "warning: {} is from an earlier run; --for writes it again",
+            import.display()
+        )),
+        None => {}
+    }
+    for line in &notes {
+        note(line);
+    }
+    grades::write_feedback(&grades, &out.join("feedback"), server, catalog)
 }
 
 /// Creates the tournament and imports its hand-ins, as far as an earlier run has not.
@@ -115,14 +181,22 @@ fn set_up(assignment: &Assignment, server: &Remote) -> Result<()> {
     let names: Vec<String> = server.get("/admin/tournaments")?;
     if names.contains(name) {
         let stored = fetch_state(name, server)?;
-        if !stored.stages.is_empty() {
-            note(&format!("{name} has begun in an earlier run, and goes on from there"));
-            return refuse_changes(assignment, &stored);
+        if stored.is_purged {
+            bail!("{name} has been purged; to start afresh, give another --out");
         }
         let edit = Action::Edit {
             rules: Box::new(assignment.config.clone()),
             people: assignment.people.clone(),
         };
+        if !stored.stages.is_empty() {
+            note(&format!("{name} has begun in an earlier run, and goes on from there"));
+            refuse_changes(assignment, &stored)?;
+            if stored.rules.rubric() != assignment.config.rubric() {
+                server.post::<ActionResult>(&path(name), &edit)?;
+                note("it is graded by the rubric as it now is");
+            }
+            return Ok(());
+        }
         server.post::<ActionResult>(&path(name), &edit)?;
     } else {
         create::create(assignment, server)?;
@@ -139,9 +213,9 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
     }
     let entered: HashMap<String, usize> =
         stored.entrants.iter().enumerate().map(|(index, one)| (fold(&one.name), index)).collect();
-    for person in
-        assignment.people.iter().filter(|person| !entered.contains_key(&fold(&person.name)))
-    {
+    let people: HashSet<String> =
+        stored.entrants.iter().flat_map(Entrant::people).map(|one| fold(&one.name)).collect();
+    for person in assignment.people.iter().filter(|person| !people.contains(&fold(&person.name))) {
         changes.push(format!("the roster, which now has {}", person.name));
     }
     for (name, hand_in) in &assignment.hand_ins.named {

@@ -13,7 +13,7 @@ use crate::remote::Remote;
 pub(super) struct Logs {
     /// The tournament's name
     name: String,
-    /// The entrant's name, as `status` lists it
+    /// A name as `status` lists it, an id or an e-mail address
     entrant: String,
     /// Print what its program wrote on standard error in this match, turn by turn
     #[arg(long = "match", value_name = "MATCH")]
@@ -39,9 +39,16 @@ pub(super) fn note_verdict(Submission { name, state, detail, .. }: &Submission) 
     });
 }
 
+fn logs_path(name: &str, entrant: &str) -> String {
+    format!("{}/logs?entrant={}", path(name), encoded(entrant))
+}
+
+pub(super) fn fetch_logs(name: &str, entrant: &str, server: &Remote) -> Result<EntrantLogs> {
+    server.get(&logs_path(name, entrant))
+}
+
 pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
-    let url =
-        format!("{}/logs?entrant={}", path(&args.name), encoded(&roster::typed(&args.entrant)));
+    let url = logs_path(&args.name, &roster::typed(&args.entrant));
     let mut sections: Vec<(String, String)> = Vec::new();
     if let Some(id) = &args.match_id {
         let log: SeatLog = server.get(&format!("{url}&match={}", encoded(id.trim())))?;

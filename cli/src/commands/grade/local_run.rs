@@ -1,0 +1,207 @@
+//! A tournament of one hand-in, played in this process with no server and no store.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use indicatif::ProgressBar;
+use turnstone_arena::Catalog;
+use turnstone_handins::{Files, Limits};
+use turnstone_protocol::Record;
+use turnstone_protocol::work::{HostFault, MatchJob, Played};
+use turnstone_sdk::rand;
+use turnstone_server::House;
+use turnstone_tournament::{
+    Build, Dispatcher, EntrantLogs, Entry, FaultReport, JournalEntry, Outcome, Person, State,
+    TournamentConfig, TournamentState,
+};
+use turnstone_worker::JobRunner;
+
+use crate::commands::tournament::HandIns;
+use crate::house::CatalogHouse;
+
+/// The name of the one entrant, which is entrant 0.
+pub(super) const ENTRANT: &str = "your program";
+/// How often a job is tried, if it fails through the host's fault.
+const TRIES: usize = 3;
+
+pub(super) struct LocalRun<'a> {
+    pub(super) tournament: TournamentState,
+    pub(super) records: Vec<Record>,
+    workers: Workers<'a>,
+    build_log: String,
+    faults: Vec<FaultReport>,
+}
+
+pub(super) struct Workers<'a> {
+    pub(super) catalog: &'a Catalog,
+    pub(super) count: usize,
+    pub(super) has_sandbox: bool,
+    /// The zips of the hand-ins and of the built programs, by their hashes.
+    pub(super) zips: HashMap<String, Vec<u8>>,
+}
+
+impl<'a> LocalRun<'a> {
+    /// Builds the hand-ins, and if the entrant's can play, plays every phase on fresh secret deals.
+    pub(super) fn play(
+        config: &TournamentConfig,
+        hand_ins: HandIns,
+        mut workers: Workers<'a>,
+    ) -> Result<Self> {
+        let catalog = workers.catalog;
+        let person = Person { name: ENTRANT.to_owned(), extra: Vec::new() };
+        let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
+        let (entries, _) = TournamentState::create(config, vec![person], catalog.games(), &bots)?;
+        let journal: Vec<_> =
+            entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
+        let tournament = hand_ins.added_to(TournamentState::open(&journal)?)?;
+        workers.zips.extend(hand_ins.files.into_iter().map(|files| (files.hash, files.zip)));
+
+        let mut run = Self {
+            tournament,
+            records: Vec::new(),
+            workers,
+            build_log: String::new(),
+            faults: Vec::new(),
+        };
+        run.build_all()?;
+        if run.is_ready() {
+            run.tournament.check_field(&[])?;
+            run.play_all()?;
+        }
+        Ok(run)
+    }
+
+    pub(super) fn is_ready(&self) -> bool {
+        self.tournament.programs.in_play(0).is_some()
+    }
+
+    pub(super) fn logs(&self) -> EntrantLogs {
+        let submission = self.tournament.programs.submission(0, ENTRANT);
+        EntrantLogs { submission, build_log: self.build_log.clone(), faults: self.faults.clone() }
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        self.tournament.apply(&JournalEntry { at_ms: 0, entry });
+    }
+
+    fn build_all(&mut self) -> Result<()> {
+        let awaited = self.tournament.awaited_builds();
+        for (entrant, version) in
+            awaited.map(|(one, hash)| (one, hash.to_owned())).collect::<Vec<_>>()
+        {
+            let job = self.tournament.build_job(&version, self.workers.catalog.games())?;
+            let built = self
+                .workers
+                .run(vec![job], &ProgressBar::hidden(), |runner, job, fetch| {
+                    runner.build(job, fetch)
+                })?
+                .remove(0);
+            if entrant == 0 {
+                self.build_log = built.log;
+            }
+            let result = built.result.map(|(program, zip)| {
+                self.workers.zips.insert(program.hash.clone(), zip.0);
+                program
+            });
+            self.apply(Entry::Built { version, build: Build { language: built.language, result } });
+        }
+        Ok(())
+    }
+
+    fn play_all(&mut self) -> Result<()> {
+        let bar = ProgressBar::new(0);
+        self.apply(Entry::Started { present: false });
+        while self.tournament.state != State::Finished {
+            let extra = self.tournament.extra_games();
+            self.apply(extra.unwrap_or_else(|| self.tournament.next_entry(&[], &mut rand::rng())));
+            bar.set_length(self.tournament.scheduled() as u64);
+
+            let mut dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
+            let mut jobs = Vec::new();
+            while let Some(fixture) =
+                dispatcher.pick_hosted(&self.tournament, Duration::ZERO, |_| false)
+            {
+                jobs.push(self.tournament.match_job(
+                    fixture,
+                    fixture.to_string(),
+                    self.workers.catalog.games(),
+                )?);
+            }
+            for played in self
+                .workers
+                .run(jobs, &bar, |runner, job: &MatchJob, fetch| runner.play(job.clone(), fetch))?
+            {
+                self.keep(played)?;
+            }
+        }
+        bar.finish_and_clear();
+        Ok(())
+    }
+
+    fn keep(&mut self, Played { record, logs }: Played) -> Result<()> {
+        let Some(fixture) = record.tournament.as_ref().map(|tag| tag.fixture) else {
+            bail!("a record has no fixture")
+        };
+        let own = self.tournament.fixtures[fixture]
+            .tested_seat
+            .and_then(|seat| logs.into_iter().nth(seat));
+        if let Some(verdict) = own.and_then(|log| log.verdict) {
+            self.faults.push(FaultReport {
+                match_id: record.match_id.clone(),
+                version: String::new(),
+                verdict,
+            });
+        }
+        self.apply(Entry::Played { fixture, outcome: Outcome::of(&record), elapsed_ms: 0 });
+        self.records.push(record);
+        Ok(())
+    }
+}
+
+type Fetch<'a> = dyn Fn(&str) -> Result<Files, HostFault> + 'a;
+
+impl Workers<'_> {
+    /// Does `work` on each job, on threads that have a core each. The results come in any order.
+    fn run<J: Send, T: Send>(
+        &self,
+        jobs: Vec<J>,
+        bar: &ProgressBar,
+        work: impl Fn(&mut JobRunner, &J, &Fetch<'_>) -> Result<T, HostFault> + Sync,
+    ) -> Result<Vec<T>> {
+        let threads = self.count.min(jobs.len());
+        let queue = Mutex::new(jobs);
+        let next_job = || queue.lock().ok()?.pop();
+        let fetch = |hash: &str| {
+            let zip = self.zips.get(hash).map_or(&[][..], Vec::as_slice);
+            Files::from_zip(zip, Limits::PROGRAM).map_err(HostFault::new)
+        };
+        let (done, results) = channel();
+        let one_worker = || {
+            let mut runner = match self.has_sandbox {
+                true => JobRunner::sandboxed(self.catalog)?,
+                false => JobRunner::without_sandbox(self.catalog)?,
+            };
+            while let Some(job) = next_job() {
+                let mut result = work(&mut runner, &job, &fetch);
+                for _ in 1..TRIES {
+                    result = result.or_else(|_| work(&mut runner, &job, &fetch));
+                }
+                let _ = done.send(result?);
+                bar.inc(1);
+            }
+            Ok::<(), HostFault>(())
+        };
+        std::thread::scope(|scope| {
+            for thread in (0..threads).map(|_| scope.spawn(one_worker)).collect::<Vec<_>>() {
+                let ended = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                ended.map_err(|fault| {
+                    anyhow!("no grade, through no fault of the program's: {fault}")
+                })?;
+            }
+            Ok(results.try_iter().collect())
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! `turnstone grade`: one program through a rubric's gauntlets, for a student or an autograder.
+
+mod local_run;
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::value_parser;
+use serde_json::{Value, json};
+use turnstone_arena::Catalog;
+use turnstone_handins::{Packed, read_hand_in};
+use turnstone_protocol::{counted, printable};
+use turnstone_server::Feedback;
+
+use self::local_run::{ENTRANT, LocalRun, Workers};
+use super::tournament::HandIns;
+use crate::feedback::Collector;
+use crate::output::{note, print, to_json};
+use crate::{tournament_file, workers};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The hand-in: a folder, an archive or one file
+    #[arg(value_name = "DIR")]
+    hand_in: PathBuf,
+    /// A tournament's TOML file. Only its gauntlets are played, on deals of their own
+    #[arg(long, value_name = "FILE")]
+    rubric: PathBuf,
+    /// Print the grade as this system's results.json
+    #[arg(long = "for", value_name = "SYSTEM", value_parser = ["gradescope"])]
+    system: Option<String>,
+    /// Also write a page of feedback, with replays of losses, to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Matches at once [default: one fewer than the cores, and at least one]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    workers: Option<u16>,
+}
+
+pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
+    let (config, lines_left_out) = tournament_file::read_gauntlets(&args.rubric, catalog)?;
+    std::fs::metadata(&args.hand_in)
+        .with_context(|| format!("cannot read {}", args.hand_in.display()))?;
+    let mut hand_ins = HandIns::default();
+    let files = read_hand_in(&args.hand_in).map(|files| Packed::new(&files));
+    hand_ins.add(ENTRANT, files.map_err(|why| why.to_string()), false);
+    hand_ins.add_staff_files(&args.rubric, &config)?;
+
+    let mut notes = Vec::new();
+    if lines_left_out > 0 {
+        notes.push(format!(
+            "this leaves out {} of the rubric, which only a whole class can settle",
+            counted(lines_left_out, "line")
+        ));
+    }
+    let no_sandbox = turnstone_worker::why_no_sandbox();
+    if let Some(why) = &no_sandbox {
+        note(why);
+        notes.push(format!("there is no sandbox here, so the program runs as {}, and its turns are judged by CPU time", turnstone_worker::user_without_sandbox()));
+    }
+    for line in &notes {
+        note(line);
+    }
+    let count = args.workers.map_or_else(workers::usual_count, usize::from);
+    let workers =
+        Workers { catalog, count, has_sandbox: no_sandbox.is_none(), zips: Default::default() };
+    let run = LocalRun::play(&config, hand_ins, workers)?;
+
+    let grades = run.tournament.grades();
+    let mut collector = Collector::new(&grades);
+    for record in &run.records {
+        collector.add(record);
+    }
+    let feedback = collector.finish(catalog, |_| Ok(Some(run.logs())))?.remove(0);
+    if let Some(file) = &args.html {
+        let page = feedback.html(&feedback.grade.students[0], catalog.games())?;
+        std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    if args.system.is_some() {
+        return print(to_json(&gradescope_results(&feedback, &notes)?)?);
+    }
+    for line in (grade_lines(&feedback)? + &explanation(&feedback)?).lines() {
+        print(printable(&line.replace('\t', "    ")))?;
+    }
+    if !run.is_ready() {
+        bail!("{} cannot play", args.hand_in.display());
+    }
+    Ok(())
+}
+
+fn total(feedback: &Feedback<'_>) -> f64 {
+    feedback.grade.students[0].total.unwrap_or(0.0)
+}
+
+fn grade_lines(feedback: &Feedback<'_>) -> Result<String> {
+    let mut text = String::new();
+    for (line, grade) in feedback.rubric.lines.iter().zip(&feedback.grade.lines) {
+        writeln!(
+            text,
+            "{}: {} of {}\n    {}",
+            line.name,
+            grade.points,
+            line.points,
+            grade.explanation(line)
+        )?;
+    }
+    writeln!(text, "total: {} of {}", total(feedback), feedback.rubric.most_points())?;
+    Ok(text)
+}
+
+/// Why the program could not play, or else its faults and think times.
+fn explanation(feedback: &Feedback<'_>) -> Result<String> {
+    let mut text = String::new();
+    if !feedback.verdict.is_empty() {
+        writeln!(
+            text,
+            "The hand-in cannot play: {}\n\n{}",
+            feedback.verdict,
+            feedback.build_log.trim_end()
+        )?;
+    }
+    for kind in &feedback.faults {
+        writeln!(text, "In {}, it {}", counted(kind.count, "match"), kind.verdict)?;
+    }
+    for times in &feedback.think_times {
+        writeln!(
+            text,
+            "Gauntlet {}: its slowest move took {:.0} ms, of {} ms.",
+            times.phase + 1,
+            times.slowest_ms,
+            times.limit_ms
+        )?;
+    }
+    Ok(text)
+}
+
+fn gradescope_results(feedback: &Feedback<'_>, notes: &[String]) -> Result<Value> {
+    let mut tests = Vec::new();
+    let mut leaderboard = Vec::new();
+    for (line, grade) in feedback.rubric.lines.iter().zip(&feedback.grade.lines) {
+        tests.push(json!({"name": line.name, "score": grade.points, "max_score": line.points, "output": grade.explanation(line)}));
+        let mean = grade.estimate.map_or(0.0, |estimate| estimate.mean);
+        leaderboard.push(json!({"name": line.name, "value": (1000.0 * mean).round() / 1000.0}));
+    }
+    let notes: String = notes.iter().map(|note| format!("Note: {note}.\n")).collect();
+    Ok(json!({
+        "score": total(feedback),
+        "output": explanation(feedback)? + &notes,
+        "output_format": "text",
+        "test_output_format": "text",
+        "tests": tests,
+        "leaderboard": leaderboard,
+    }))
+}

@@ -1,0 +1,78 @@
+//! `turnstone new gradescope`: an autograder around `turnstone grade`.
+
+use std::fs;
+use std::path::{Component, Path};
+
+use anyhow::{Context, Result, bail};
+use turnstone_arena::Catalog;
+use turnstone_handins::read_hand_in;
+
+use crate::output::{note, print};
+use crate::tournament_file;
+
+const FILES: [(&str, &str); 3] = [
+    ("setup.sh", include_str!("setup.sh")),
+    ("run_autograder", include_str!("run_autograder")),
+    ("README.md", include_str!("README.md")),
+];
+const SAMPLE_RUBRIC: &str = include_str!("rubric.toml");
+
+pub(super) fn write_autograder(
+    folder: &Path,
+    rubric: Option<&Path>,
+    catalog: &Catalog,
+) -> Result<()> {
+    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        bail!(
+            "an autograder carries this program to Gradescope, so it must be made on Linux for x86-64; docs/grading.md says how with Docker"
+        );
+    }
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        bail!("{} is not empty; name a new folder", folder.display());
+    }
+    // All is read before anything is written.
+    let mut text = SAMPLE_RUBRIC.as_bytes().to_vec();
+    let mut staff_files = Vec::new();
+    if let Some(rubric) = rubric {
+        let (config, left_out) = tournament_file::read_gauntlets(rubric, catalog)?;
+        if left_out > 0 {
+            note(
+                "an autograder sees one hand-in, so it leaves out the lines that go by rank, or by a league",
+            );
+        }
+        text = fs::read(rubric)?;
+        let library = config.hosted.as_ref().and_then(|hosted| hosted.library.as_deref());
+        for path in config.references().map(|(_, path)| path).chain(library) {
+            if !Path::new(path)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+            {
+                bail!("{path} must be in the folder of {}, to go with it", rubric.display());
+            }
+            let files = read_hand_in(&rubric.with_file_name(path))
+                .with_context(|| format!("cannot take {path}"))?;
+            staff_files.push((path.to_owned(), files));
+        }
+    }
+    let write = || {
+        fs::create_dir_all(folder.join("assignment"))?;
+        fs::write(folder.join("assignment/rubric.toml"), &text)?;
+        for (path, files) in &staff_files {
+            files.write_to(&folder.join("assignment").join(path))?;
+        }
+        let program = std::env::current_exe()?;
+        fs::copy(&program, folder.join("turnstone"))?;
+        for (name, text) in FILES {
+            fs::write(folder.join(name), text)?;
+            if text.starts_with("#!") {
+                fs::set_permissions(folder.join(name), fs::metadata(&program)?.permissions())?;
+            }
+        }
+        std::io::Result::Ok(())
+    };
+    write().with_context(|| format!("cannot write to {}", folder.display()))?;
+    print(format_args!(
+        "the autograder is in {}; its README.md says how to upload it",
+        folder.display()
+    ))
+}

@@ -1,0 +1,113 @@
+//! Reads a tournament's file, with the checks that need the built-in agents themselves.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use turnstone_arena::Catalog;
+use turnstone_protocol::decode::decode;
+use turnstone_protocol::{Record, Step};
+use turnstone_sdk::{LocalMatch, Player};
+use turnstone_server::House;
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{Format, Phase, TournamentConfig};
+
+use crate::house::CatalogHouse;
+use crate::output::note;
+
+/// How many seeds a phase is tried on, to see whether its games vary.
+const SEEDS: u64 = 12;
+
+pub(crate) fn read(file: &Path, catalog: &Catalog) -> Result<TournamentConfig> {
+    let (name, text) = text_of(file)?;
+    let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
+    let config =
+        TournamentConfig::parse(TomlFile { name: &name, text: &text }, catalog.games(), &bots)?;
+    check_variety(&config, catalog).context(name)?;
+    Ok(config)
+}
+
+/// The part of a file that grades one program, and how many lines of its rubric that leaves out.
+pub(crate) fn read_gauntlets(file: &Path, catalog: &Catalog) -> Result<(TournamentConfig, usize)> {
+    let (name, text) = text_of(file)?;
+    let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
+    let source = TomlFile { name: &name, text: &text };
+    let whole = TournamentConfig::parse_without_entrants(source, catalog.games(), &bots)?;
+    let gauntlets = whole.gauntlets_alone();
+    let lines = gauntlets.rubric().lines.len();
+    if lines == 0 {
+        bail!("{name} has no [[grade]] that goes by the `mean` in a gauntlet");
+    }
+    check_variety(&gauntlets, catalog).context(name)?;
+    Ok((gauntlets, whole.rubric().lines.len() - lines))
+}
+
+/// The file's name for messages, and its text.
+fn text_of(file: &Path) -> Result<(String, String)> {
+    let name = file.display().to_string();
+    let decoded =
+        decode(&std::fs::read(file).with_context(|| format!("cannot read {name}"))?, None);
+    if !decoded.is_unicode() {
+        let encoding = decoded.encoding.name();
+        note(&format!(
+            "{name}: not UTF-8, so read as {encoding}, which is a guess; save it as UTF-8 \
+             (`encoding` is for the roster alone)"
+        ));
+    }
+    Ok((name, decoded.text))
+}
+
+/// In a game with no chance, a deterministic program may play the same games over and over. That
+/// would look like many games, and tell as much as one.
+fn check_variety(config: &TournamentConfig, catalog: &Catalog) -> Result<()> {
+    for (number, phase) in (1..).zip(&config.phases) {
+        let is_checked = phase.format == Format::Gauntlet || config.is_hosted();
+        if !is_checked || has_chance(phase, catalog)? {
+            continue;
+        }
+        if phase.format != Format::Gauntlet {
+            note(&format!(
+                "warning: phase {number} has no chance in it, so two deterministic programs repeat the \
+                 same games; give it an `opening`, unless they play through move files"
+            ));
+        } else if !opponents_vary(phase, config, catalog)? {
+            bail!(
+                "the gauntlet of phase {number} cannot vary: its game has no chance, and its opponents \
+                 play alike on every deal; give it an `opening`, or add an opponent such as \"random\""
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Whether the seed makes any difference before the players do.
+fn has_chance(phase: &Phase, catalog: &Catalog) -> Result<bool> {
+    let random = catalog.player("random")?;
+    let [one, other] = [play(phase, &random, 0)?, play(phase, &random, 1)?];
+    // A move of a random opening has no time.
+    let is_random =
+        |step: &Step| matches!(step, Step::Chance { .. } | Step::Move { think_ms: None, .. });
+    Ok(one.setup != other.setup || one.steps.iter().any(is_random))
+}
+
+/// Whether any built-in opponent's play against itself depends on the seed. A reference is given no seed.
+fn opponents_vary(phase: &Phase, config: &TournamentConfig, catalog: &Catalog) -> Result<bool> {
+    let moves = |record: Record| {
+        let choice = |step| if let Step::Move { choice, .. } = step { Some(choice) } else { None };
+        record.steps.into_iter().filter_map(choice).collect::<Vec<_>>()
+    };
+    for name in phase.opponents.iter().filter(|name| !config.is_reference(name)) {
+        let opponent = catalog.player(name)?;
+        let first = moves(play(phase, &opponent, 0)?);
+        for seed in 1..SEEDS {
+            if moves(play(phase, &opponent, seed)?) != first {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+fn play(phase: &Phase, player: &Player, seed: u64) -> Result<Record> {
+    let game = LocalMatch::new(phase.usual_table()).seed(seed).nodes(phase.nodes().unwrap_or(1));
+    Ok(game.play(&vec![player.clone(); phase.seats()])?)
+}

@@ -1,0 +1,84 @@
+"""`turnstone grade`, with a sandbox and with none."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from hosted_kit import command_line
+from made_up_class import CAREFUL, agent
+
+RUBRIC = """
+name = "hw5"
+roster = "the student does not have it.csv"
+
+[[phase]]
+game = "tsuro"
+
+[[phase]]
+format = "gauntlet"
+game = "tsuro"
+opponents = ["random"]
+games = 4
+turn_ms = 1000
+init_ms = 20000
+
+[[grade]]
+name = "Top five"
+phase = 1
+points = 20
+rank = 5
+
+[[grade]]
+name = "Plays"
+phase = 2
+points = 80
+mean = 0
+"""
+
+
+def grade(assignment, program, *flags, status=0):
+    assignment.write_files(".", {"hw5.toml": RUBRIC, "mine/agent.py": program})
+    return assignment.call("grade", "mine", "--rubric", "hw5.toml", *flags, status=status)
+
+
+@pytest.fixture
+def no_sandbox(assignment):
+    assignment.env["PATH"] = str(assignment.folder / "tools")
+    (assignment.folder / "tools").mkdir()
+    (assignment.folder / "tools/cp").symlink_to("/bin/cp")
+
+
+def test_a_student_gets_the_gauntlets_lines_and_a_page(assignment):
+    done = grade(assignment, agent(*CAREFUL), "--html", "feedback.html")
+    assert re.match(r"Plays: 80 of 80\n .* in 4 games.*\ntotal: 80 of 80\n", done.stdout)
+    assert "leaves out 1 line" in done.stderr and "no sandbox" not in done.stderr
+    assert "Your grade: 80 of 80" in (assignment.folder / "feedback.html").read_text()
+
+
+def test_a_program_that_cannot_play_fails_a_self_test_and_scores_nothing_in_gradescope(assignment):
+    assert "SyntaxError" in grade(assignment, "def broken(:", status=1).stdout
+    results = json.loads(grade(assignment, "def broken(:", "--for", "gradescope").stdout)
+    assert results["score"] == 0 and "SyntaxError" in results["output"]
+    assert [(test["score"], test["max_score"]) for test in results["tests"]] == [(0, 80)]
+
+
+def test_with_no_sandbox_it_says_so_and_judges_cpu_time(assignment, no_sandbox):
+    done = grade(assignment, agent("if self.turns == 1: time.sleep(1.4)"))
+    assert "no sandbox" in done.stderr and "total: 80" in done.stdout
+    assert "out of time" not in done.stdout
+    work = "end = time.process_time() + 1.6\nwhile time.process_time() < end: pass"
+    assert "ran out of time" in grade(assignment, agent(work), status=1).stdout
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+def test_with_no_sandbox_a_program_is_another_user_and_leaves_nothing_running(assignment, no_sandbox):
+    results = assignment.folder / "results.json"
+    results.write_text("{}")
+    mark = f"300.{os.getpid()}"
+    top = f"if os.fork() == 0: os.setsid(); os.execlp('sleep', 'sleep', '{mark}')"
+    said = grade(assignment, agent(f"open({str(results)!r}, 'w')", top), status=1)
+    assert "another user" in said.stderr and "PermissionError" in said.stdout
+    assert results.read_text() == "{}"
+    assert not [one for one in Path("/proc").glob("[0-9]*") if mark in command_line(one.name)]
