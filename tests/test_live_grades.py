@@ -38,7 +38,9 @@ def test_a_token_from_the_last_assignment_plays_a_gauntlet_for_a_grade(assignmen
         "hw5.csv": "Name,ID\nAda Abara,01\nBob,02\n",
     }
     assignment.write_files(".", files)
-    refusal = assignment.call("tournament", "create", "hw5.toml", "--data", "results/data", status=1)
+    refusal = assignment.call(
+        "tournament", "create", "hw5.toml", "--data", "results/data", status=1
+    )
     assert "`tokens_from`" in refusal.stderr
     old, new = (by_name(assignment.admin("create", f"{name}.toml")) for name in ["hw4", "hw5"])
     assert list(new) == ["Bob"]
@@ -57,9 +59,16 @@ def test_a_token_from_the_last_assignment_plays_a_gauntlet_for_a_grade(assignmen
     assert [agent.wait() for agent in agents] == [0, 0, 0], assignment.log()
 
     standings = by_name(assignment.admin("export", "hw5"))
-    assert {name: row["played"] for name, row in standings.items()} == {"Ada Abara": "6", "Bob": "6"}
+    assert {name: row["played"] for name, row in standings.items()} == {
+        "Ada Abara": "6",
+        "Bob": "6",
+    }
     assert assignment.admin("verify", "hw5").startswith("ok: ")
-    assert "to decide a threshold" in assignment.admin("log", "hw5") + assignment.admin("log", "hw4")
-    assert [row["total"] for row in by_name(assignment.admin("grades", "hw5")).values()] == ["10"] * 2
+    assert "to decide a threshold" in assignment.admin("log", "hw5") + assignment.admin(
+        "log", "hw4"
+    )
+    assert [row["total"] for row in by_name(assignment.admin("grades", "hw5")).values()] == [
+        "10"
+    ] * 2
     assignment.admin("feedback", "hw5", "--out", "pages")
     assert "Think times" in (assignment.folder / "pages/Bob-02_feedback.html").read_text()

@@ -195,7 +195,8 @@ def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
     """On half a CPU, and with Docker's own seccomp profile, which refuses user namespaces."""
     # It thinks for most of its turn, by CPU time, and tries for the results and the rubric.
     body = (
-        "end = time.process_time() + 0.15\nwhile self.turns < 3 and time.process_time() < end: pass\n"
+        "end = time.process_time() + 0.15\n"
+        "while self.turns < 3 and time.process_time() < end: pass\n"
         "assert not os.access('/autograder/results', os.W_OK)\n"
         "assert not os.access('/autograder/source/assignment/rubric.toml', os.R_OK)\n"
     )
@@ -211,7 +212,9 @@ def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
         "install source/run_autograder .; ./run_autograder >&2; cat results/results.json"
     )
     limits = ["--rm", "--cpus", "0.5", "--memory", "768m", "--volume", f"{tmp_path}:/given:ro"]
-    results = json.loads(run("docker", "run", *limits, os.environ["BASE_IMAGE"], "sh", "-ec", script))
+    results = json.loads(
+        run("docker", "run", *limits, os.environ["BASE_IMAGE"], "sh", "-ec", script)
+    )
     (test,), (entry,) = results["tests"], results["leaderboard"]
     assert (test["name"], test["score"], test["max_score"]) == ("Beats safe", results["score"], 100)
     assert "in 10 games" in test["output"] and 0 <= entry["value"] <= 1

@@ -73,7 +73,9 @@ def test_with_no_sandbox_it_says_so_and_judges_cpu_time(assignment, no_sandbox):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
-def test_with_no_sandbox_a_program_is_another_user_and_leaves_nothing_running(assignment, no_sandbox):
+def test_with_no_sandbox_a_program_is_another_user_and_leaves_nothing_running(
+    assignment, no_sandbox
+):
     results = assignment.folder / "results.json"
     results.write_text("{}")
     mark = f"300.{os.getpid()}"

@@ -47,7 +47,9 @@ def write(assignment, roster, download, top="", phases=GAUNTLET + RUBRIC):
     (assignment.folder / "roster.csv").write_text(roster, encoding="utf-8")
     (assignment.folder / "submissions").write_bytes(zipped(download))
     assignment.write_files("solution", agent(*CAREFUL))
-    assignment.write({}, phases, 'references = { ta = "solution" }', f'roster = "roster.csv"\n{top}')
+    assignment.write(
+        {}, phases, 'references = { ta = "solution" }', f'roster = "roster.csv"\n{top}'
+    )
 
 
 def write_canvas(assignment, phases):
@@ -76,7 +78,9 @@ def test_one_command_goes_from_a_canvas_download_to_its_sheet_and_feedback(assig
         return [[step.get("move") for step in one["steps"]] for one in own]
 
     records = assignment.records()
-    assert gauntlet_of("Abara, Ada") == gauntlet_of("Berg, Bo") and len(gauntlet_of("Berg, Bo")) == 8
+    assert (
+        gauntlet_of("Abara, Ada") == gauntlet_of("Berg, Bo") and len(gauntlet_of("Berg, Bo")) == 8
+    )
     grades = assignment.sheet("grades.csv")
     ada = 60 + 40 * float(assignment.sheet("standings.csv")["Abara, Ada"]["phase_1_mean"])
     assert float(grades["Abara, Ada"]["total"]) == ada
@@ -88,7 +92,9 @@ def test_one_command_goes_from_a_canvas_download_to_its_sheet_and_feedback(assig
     students = rows_of(assignment.folder / "roster.csv")[2:-1]
     assert rows == [[*row[:5], grades[row[0]]["total"]] for row in students]
 
-    pages = {file.name[:4]: file.read_text() for file in (assignment.results / "feedback").iterdir()}
+    pages = {
+        file.name[:4]: file.read_text() for file in (assignment.results / "feedback").iterdir()
+    }
     assert pages.keys() == {"Abar", "Berg", "Cruz", "Dang"}
     for own, page in pages.items():
         others = {"Abara", "Berg", "Cruz", "cruz-secret", "Dang"}
@@ -103,7 +109,10 @@ def test_a_second_run_grades_by_the_new_rubric_and_a_purge_leaves_no_name(assign
     assert "ok: 24 matches" in assignment.run().stdout
     assignment.admin("override", "hw5", "duc@example.edu", "--total", 33, "--reason", "Duc was ill")
     mean = assignment.sheet("standings.csv")["Abara, Ada"]["mean"]
-    write_canvas(assignment, GAUNTLET + "max_games = 16\n" + RUBRIC.replace("= 0\n", f"= {max(float(mean), 0.1)}\n"))
+    write_canvas(
+        assignment,
+        GAUNTLET + "max_games = 16\n" + RUBRIC.replace("= 0\n", f"= {max(float(mean), 0.1)}\n"),
+    )
     assignment.run()
     assert assignment.sheet("grades.csv")["Dang, Duc"]["total"] == "33"
     assert assignment.sheet("standings.csv")["Abara, Ada"]["mean"] == mean

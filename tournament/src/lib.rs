@@ -49,7 +49,7 @@ pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
 pub use errors::{ActionError, JournalError, UnplayableError};
 pub use export::Export;
 pub use forecast::Forecast;
-pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, Override, StudentGrade};
+pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, StudentGrade};
 pub use hosted_config::HostedConfig;
 pub use journal::{Entry, Fixture, JournalEntry, Outcome, Stage};
 pub use phase::{Format, Phase};
@@ -60,7 +60,7 @@ pub use report::{
     ActionResult, EntrantLogs, EntrantStatus, FaultReport, HostedProgress, LogEntry, Progress,
     Touched, WorkerStatus,
 };
-pub use rubric::{GradeLine, Rubric};
+pub use rubric::{GradeLine, Override, Rubric};
 pub use standings::{Bracket, Placing, Row, Standings, Tie};
 pub use state::{State, TournamentState};
 pub use verify::{StandingsError, Verifier, VerifyError, verify};

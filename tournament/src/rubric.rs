@@ -35,6 +35,13 @@ pub(crate) enum MeanGoal {
     Slope([f64; 2]),
 }
 
+/// A total that the staff have set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    pub total: f64,
+    pub reason: String,
+}
+
 impl MeanGoal {
     /// The part of the points that `mean` earns, from 0 to 1.
     pub(crate) fn credit(self, mean: f64) -> f64 {

@@ -8,15 +8,10 @@ use turnstone_protocol::counted;
 
 pub use self::estimate::Estimate;
 use crate::entrants::ContactColumns;
-use crate::rubric::GradeLine;
+use crate::rubric::{GradeLine, Override};
 use crate::{Format, Person, Rubric, State, Status, TournamentState};
 
-/// A total that the staff have set.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Override {
-    pub total: f64,
-    pub reason: String,
-}
+
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grades {
