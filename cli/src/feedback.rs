@@ -239,8 +239,9 @@ pub(crate) fn file_names(grades: &Grades) -> Vec<String> {
     let mut taken = HashSet::new();
     let mut names = Vec::new();
     for (_, student) in grades.students() {
-        let text =
-            format!("{} {}", student.person.name, student.ids.first().map_or("", String::as_str));
+        let name = &student.person.name;
+        let id = student.ids.first().filter(|&id| id != name);
+        let text = format!("{name} {}", id.map_or("", String::as_str));
         let words: Vec<&str> =
             text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let stem: String = words.join("-").chars().take(50).collect();

@@ -131,10 +131,10 @@ impl Dispatcher {
             let would_forfeit = |&one: &usize| {
                 tournament.entrants[one].status != Status::Active && fixture.counts_for(one)
             };
-            self.is_round_open(number, tournament)
-                && !(tournament.waits(number) && fixture.seats.iter().any(would_forfeit))
-                && !tournament.is_held(number)
-                && !held(number)
+            let must_wait = tournament.is_held(number)
+                || held(number)
+                || (tournament.waits(number) && fixture.seats.iter().any(would_forfeit));
+            self.is_round_open(number, tournament) && !must_wait
         };
         let number = self.open.iter().copied().find(can_start)?;
         self.take(number, tournament, &mut []);

@@ -125,15 +125,17 @@ fn host_on(fixture: &str) -> Host {
     Host::in_folder(folder, "", "")
 }
 
-/// Checks that `host` has all of the fixture's half-played tournament, and plays it to its end.
-/// Gives what `status` then says.
-fn finish(host: &Host, fixture: &str) -> String {
+/// Checks that `host` has all of the fixture's tournament, which is in this `state`.
+fn check_is_whole(host: &Host, fixture: &str, state: &str) {
     let export = format!("tests/fixtures/{fixture}/export.json");
     let then: Value = from_str(&read(&export)).unwrap();
-    assert!(
-        keeps(&json_of(&mut admin(host, "export hw --json")), &then) && then["state"] == "running"
-    );
+    assert!(keeps(&json_of(&mut admin(host, "export hw --json")), &then) && then["state"] == state);
     succeeds(admin(host, "verify").arg("--file").arg(in_crate(&export)));
+}
+
+/// Checks the fixture's half-played tournament, and plays it to its end. Gives what `status` then says.
+fn finish(host: &Host, fixture: &str) -> String {
+    check_is_whole(host, fixture, "running");
 
     std::thread::scope(|scope| {
         for row in read(&format!("tests/fixtures/{fixture}/tokens.csv")).lines().skip(1) {
@@ -168,4 +170,10 @@ fn a_store_with_an_edit_an_undo_and_waiting_matches_opens_whole_and_finishes() {
     assert!(status.contains("finished, phase 1 of 1; 18 of 18 matches"), "{status}");
     assert!(!status.contains("waiting"), "{status}");
     assert!(succeeds(&mut admin(&host, "verify hw")).starts_with("ok: 18 matches"));
+}
+
+/// `tests/hosted` plays this one to its end, as that takes a sandbox.
+#[test]
+fn a_store_with_hand_ins_and_a_rubric_opens_whole() {
+    check_is_whole(&host_on("store-3"), "store-3", "paused");
 }

@@ -88,6 +88,10 @@ pub struct Program {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for each job, and nearly all are matches"
+)]
 pub enum Output {
     Built(Built),
     Played(Played),

@@ -12,6 +12,10 @@ use super::host_faults::Work;
 use crate::runtime::{PoolError, now_ms};
 use crate::store::{StoreError, Write};
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the large one is a result, which is the usual command"
+)]
 pub(super) enum Command {
     Act {
         request: ActionRequest,

@@ -11,8 +11,6 @@ use crate::entrants::ContactColumns;
 use crate::rubric::{GradeLine, Override};
 use crate::{Format, Person, Rubric, State, Status, TournamentState};
 
-
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grades {
     pub tournament: String,

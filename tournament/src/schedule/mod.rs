@@ -1,6 +1,5 @@
 //! Who plays whom, and in which seat.
 
-mod gauntlet;
 pub(crate) mod knockout;
 pub(crate) mod league;
 mod seats;

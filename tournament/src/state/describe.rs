@@ -1,5 +1,7 @@
 //! Describes journal entries and rounded settings in words, for the admin.
 
+use std::collections::BTreeSet;
+
 use turnstone_protocol::counted;
 
 use crate::schedule::league::Shape;
@@ -8,21 +10,11 @@ use crate::{Entry, Fixture, Format, Phase, Stage, Status, TournamentState};
 impl TournamentState {
     /// An entry in words; `None` for a result.
     pub fn describe(&self, entry: &Entry) -> Option<String> {
-        let some = |names: Vec<&str>| match names.len() {
-            1..=3 => names.join("; "),
-            count => counted(count, "entrant"),
-        };
         let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
-        let because =
-            |reason: &str| if reason.is_empty() { String::new() } else { format!(": {reason}") };
         let scheduled = |stage: &Stage, fixtures: &[Fixture]| {
             let matches = counted(fixtures.len(), "match");
-            let field = some(stage.field.iter().map(name).collect());
+            let field = few_names(stage.field.iter().map(name).collect());
             format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
-        };
-        let which = |matches: &[(usize, String)]| match matches {
-            [(_, id)] => format!("match {id}"),
-            _ => counted(matches.len(), "match"),
         };
         Some(match entry {
             Entry::Played { .. } | Entry::Built { .. } => return None,
@@ -32,7 +24,7 @@ impl TournamentState {
             Entry::Imported { hand_ins, .. } => {
                 format!(
                     "imported a hand-in for {}",
-                    some(hand_ins.iter().map(|(one, _)| name(one)).collect())
+                    few_names(hand_ins.iter().map(|(one, _)| name(one)).collect())
                 )
             }
             Entry::HostFailed { fixture, why } => {
@@ -51,11 +43,14 @@ impl TournamentState {
             }
             Entry::Deleted => "deleted".to_owned(),
             Entry::Entered { entrants } => {
-                format!("entered {}", some(entrants.iter().map(|one| one.name.as_str()).collect()))
+                format!(
+                    "entered {}",
+                    few_names(entrants.iter().map(|one| one.name.as_str()).collect())
+                )
             }
             Entry::Reissued { token_hashes } => format!(
                 "issued a new token to {}",
-                some(token_hashes.iter().map(|(one, _)| name(one)).collect())
+                few_names(token_hashes.iter().map(|(one, _)| name(one)).collect())
             ),
             Entry::Marked { entrant, status, reason } => {
                 let verb = match status {
@@ -84,12 +79,12 @@ impl TournamentState {
             ),
             Entry::Voided { matches, again, reason } => format!(
                 "voided {}{}{}",
-                which(matches),
+                which_matches(matches),
                 if *again { ", to be played again" } else { "" },
                 because(reason)
             ),
             Entry::ReplayOrdered { matches, reason } => {
-                format!("ordered {} to be played again{}", which(matches), because(reason))
+                format!("ordered {} to be played again{}", which_matches(matches), because(reason))
             }
             Entry::Undone { replays } => {
                 let undone = self.history.last().map_or("", |last| &last.words);
@@ -97,20 +92,18 @@ impl TournamentState {
                     0 => format!("took back: {undone}"),
                     _ => format!(
                         "took back: {undone}; {}, forfeited since, to be played again",
-                        which(replays)
+                        which_matches(replays)
                     ),
                 }
             }
             Entry::Finished => "finished".to_owned(),
             Entry::ExtraGames { fixtures } => {
-                let mut entrants: Vec<usize> =
+                let entrants: BTreeSet<usize> =
                     fixtures.iter().filter_map(|one| one.only_for).collect();
-                entrants.sort_unstable();
-                entrants.dedup();
                 format!(
                     "scheduled {} more for {}, to decide a threshold",
                     counted(fixtures.len(), "match"),
-                    some(entrants.iter().map(name).collect())
+                    few_names(entrants.iter().map(name).collect())
                 )
             }
             Entry::RubricChanged { .. } => "changed the rubric".to_owned(),
@@ -168,4 +161,23 @@ impl TournamentState {
         };
         self.rules.phases.iter().enumerate().filter_map(note).collect()
     }
+}
+
+/// The names, or only their number if they are many.
+fn few_names(names: Vec<&str>) -> String {
+    match names.len() {
+        1..=3 => names.join("; "),
+        count => counted(count, "entrant"),
+    }
+}
+
+fn which_matches(matches: &[(usize, String)]) -> String {
+    match matches {
+        [(_, id)] => format!("match {id}"),
+        _ => counted(matches.len(), "match"),
+    }
+}
+
+fn because(reason: &str) -> String {
+    if reason.is_empty() { String::new() } else { format!(": {reason}") }
 }

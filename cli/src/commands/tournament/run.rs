@@ -107,7 +107,11 @@ fn run_on(
     }
     write_submissions(name, out, server, false)?;
     if progress.state != State::Finished {
-        let why = progress.reason.unwrap_or_default().replace("`start` again", "run this again");
+        let why = progress.reason.filter(|why| !why.is_empty());
+        let why = why
+            .as_deref()
+            .unwrap_or("run this again to go on")
+            .replace("`start` again", "run this again");
         bail!(
             "it has paused after {} of {} matches, and nothing is lost: {why}",
             progress.played,

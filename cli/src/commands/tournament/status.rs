@@ -108,8 +108,10 @@ fn headline(progress: &Progress) -> String {
     let phase =
         progress.phase.map(|phase| format!(", phase {phase} of {phases}")).unwrap_or_default();
     let reason = progress.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let connected = entrants.iter().filter(|one| one.connected).count();
-    let all = entrants.len();
+    let counted_ones =
+        entrants.iter().filter(|one| progress.hosted.is_none() || one.program.is_some());
+    let connected = counted_ones.clone().filter(|one| one.connected).count();
+    let all = counted_ones.count();
     let are = if progress.hosted.is_some() { "ready" } else { "connected" };
     printable(&format!(
         "{name}: {state}{reason}{phase}; {played} of {scheduled} matches played; {connected} of {all} {are}"
