@@ -61,7 +61,7 @@ impl ServerArgs {
             std::env::var("TURNSTONE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
         let token = given.map_or_else(|| DataFolder::new(&self.data).admin_token(), Ok).with_context(|| {
             let folder = self.data.display();
-            format!("give the server's --data, or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
+            format!("start `turnstone serve`, or give the server's --data (results/data, after `run --out results`), or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
         })?;
         Ok(Remote { token: token.trim().to_owned(), ..self.as_guest()? })
     }

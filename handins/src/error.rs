@@ -39,7 +39,9 @@ pub enum HandInError {
         "there are no files, apart from any links, build output and tools' own folders; hand in the program's source"
     )]
     Empty,
-    #[error("{0:?} and {1:?} differ, and nothing says which is the later; the staff must choose")]
+    #[error(
+        "{0:?} and {1:?} differ, and nothing says which is the later; the staff must choose one, with `tournament import --entrant`"
+    )]
     TwoHandIns(String, String),
 }
 

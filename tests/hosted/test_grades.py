@@ -166,3 +166,18 @@ def test_a_gauntlet_that_cannot_vary_is_refused(assignment):
     for varied in [phase + "opening = 2\n", phase.replace('"ta"', '"ta", "random"')]:
         write_canvas(assignment, varied)
         assignment.run("--dry-run")
+
+
+def test_a_download_imported_again_leaves_an_appeal_and_its_penalty(assignment):
+    write_canvas(assignment, GAUNTLET + RUBRIC)
+    assignment.run("--for", "canvas")
+    assignment.write_files("mended", agent(*CAREFUL))
+    assignment.admin("import", "hw5", "mended", "--entrant", "4823", "--late")
+    assignment.admin("rematch", "hw5", "cy@example.edu", "--all")
+    grades, programs = assignment.admin("grades", "hw5"), assignment.admin("submissions", "hw5")
+    assignment.admin("import", "hw5", "submissions")
+    assert assignment.admin("submissions", "hw5") == programs
+    assert "import.csv is from an earlier run" in assignment.run().stderr
+    cy = assignment.sheet("grades.csv")["Cruz, <b>Cy"]
+    assert cy == by_name(grades)["Cruz, <b>Cy"]
+    assert float(cy["total"]) == round(0.9 * (50 + float(cy["Wins"])), 2)

@@ -210,6 +210,9 @@ pub struct SeatOutcome {
     pub moves: u32,
     pub think_us: u64,
     pub slowest_us: u64,
+    /// In a hosted match, the version that played.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Box<str>>,
 }
 
 impl Outcome {
@@ -220,6 +223,9 @@ impl Outcome {
             shares: (result.score * f64::from(WIN)).round() as u32,
             fault: result.fault,
             absent: absent.contains(&result.seat),
+            version: record.hosted.as_ref().and_then(|hosted| {
+                Some(hosted.seats.get(result.seat.index())?.version.as_str().into())
+            }),
             ..SeatOutcome::default()
         });
         let mut seats: Vec<SeatOutcome> = seats.collect();

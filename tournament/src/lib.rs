@@ -17,6 +17,7 @@ mod entrants;
 mod errors;
 mod export;
 mod forecast;
+mod game_counts;
 mod gauntlet;
 mod grading;
 mod hosted_config;

@@ -58,6 +58,10 @@ impl Rubric {
         if self.late_percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
             return Err((None, ParamError::new("late_percent", "`late_percent` must be 0 to 100")));
         }
+        if self.late_percent.is_some_and(|percent| percent > 0.0 && percent < 1.0) {
+            let why = "`late_percent` is a percentage, so a tenth off is 10, and not 0.1";
+            return Err((None, ParamError::new("late_percent", why)));
+        }
         if self.column.as_ref().is_some_and(|column| column.trim().is_empty()) {
             return Err((None, ParamError::new("grade_column", "`grade_column` cannot be blank")));
         }

@@ -1,5 +1,6 @@
 //! What an admin may ask about a hosted tournament's hand-ins: to store files, and to see verdicts and logs.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use turnstone_handins::{Files, Limits};
@@ -59,14 +60,17 @@ impl Admin {
     /// Each student's hand-in. `detail` also tells of the faults of the version in play.
     pub async fn submissions(&self, name: &str) -> Result<Vec<Submission>, ApiError> {
         let tournament = self.hosted(name).await?;
+        let scored = tournament.scored_matches();
         let mut submissions = Vec::new();
         for (index, entrant) in
             tournament.entrants.iter().enumerate().filter(|(_, one)| one.bot().is_none())
         {
             let mut submission = tournament.programs.submission(index, &entrant.name);
             let mut faults = self.context().store.faults(name, index).await?;
+            let in_score: HashSet<&String> =
+                scored[index].iter().map(|(one, _)| &one.match_id).collect();
             faults.retain(|fault| {
-                fault.version == submission.hash && !tournament.voided.contains(&fault.match_id)
+                fault.version == submission.hash && in_score.contains(&fault.match_id)
             });
             if let Some(first) = faults.first() {
                 let start = if submission.detail.is_empty() { "" } else { "; " };

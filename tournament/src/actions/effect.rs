@@ -78,8 +78,10 @@ impl TournamentState {
                 touched[entrant].scored_matches += usize::from(fixture.counts_for(entrant));
             }
         }
-        touched.retain(|one| one.matches > 0 || one.before != one.after);
-        touched
+        let is_touched = |(entrant, one): &(usize, Touched)| {
+            !after.is_only_an_opponent(*entrant) && (one.matches > 0 || one.before != one.after)
+        };
+        touched.into_iter().enumerate().filter(is_touched).map(|(_, one)| one).collect()
     }
 
     /// Names those whose tokens stop working, and those who get one.

@@ -2,8 +2,9 @@
 
 use turnstone_protocol::names::fold;
 
-use super::grades::{GradeSheet, SheetError, students_of_rows, total};
+use super::grades::{GradeSheet, SheetError, replaced_grades, students_of_rows, total};
 use super::{cell, headings, text, write};
+use crate::entrants::value_under;
 use crate::identity::Identity;
 use crate::{Grades, Person, StudentGrade};
 
@@ -18,6 +19,8 @@ const SUMS: [&str; 8] = [
     "Override Score",
     "Override Grade",
 ];
+/// How Canvas writes that a student is excused from an assignment.
+const EXCUSED: &str = "EX";
 const ID_COLUMNS: [&str; 3] = ["ID", "SIS User ID", "SIS Login ID"];
 
 /// The ids and the grade's column come from `export`, the rows of a grade book, or else from the roster.
@@ -47,7 +50,7 @@ pub fn canvas_csv(grades: &Grades, export: Option<&[Person]>) -> Result<GradeShe
 
     let wanted = grades.rubric.column.as_ref().unwrap_or(&grades.tournament);
     let title = existing_column(wanted, &known)?.unwrap_or_else(|| {
-        notes.push(format!("Canvas will ask whether {wanted:?} is a new assignment; to fill one that exists, set `grade_column`"));
+        notes.push(format!("Canvas will ask whether {wanted:?} is a new assignment; to fill one that exists, set `grade_column` to its name, as the grade book spells it"));
         wanted
     });
     if SUMS.iter().any(|sum| title.contains(sum)) || title == "Student" || columns.contains(&title)
@@ -55,10 +58,32 @@ pub fn canvas_csv(grades: &Grades, export: Option<&[Person]>) -> Result<GradeShe
         return Err(SheetError::IgnoredTitle(title.to_owned()));
     }
 
+    let stays_excused = |person: &Person, student: &StudentGrade| {
+        student.overridden.is_none()
+            && value_under(&person.extra, title).eq_ignore_ascii_case(EXCUSED)
+    };
+    for (person, student) in &rows {
+        if ID_COLUMNS.iter().all(|heading| value_under(&person.extra, heading).is_empty()) {
+            notes.push(format!(
+                "warning: {} has no id for Canvas; give --into a fresh export",
+                person.name
+            ));
+        }
+        if stays_excused(person, student) {
+            notes.push(format!("{} is excused in Canvas, and stays so", person.name));
+        }
+    }
+    let graded = rows.iter().filter(|(person, student)| !stays_excused(person, student));
+    notes.extend(replaced_grades(
+        graded.map(|&(person, student)| (student, value_under(&person.extra, title))),
+    ));
+
     let header = ["Student"].iter().chain(&columns).chain([&title]).map(|one| text(one)).collect();
     let line = |(person, student): &(&Person, &StudentGrade)| {
         let ids = columns.iter().map(|heading| cell(&person.extra, heading));
-        [text(&person.name)].into_iter().chain(ids).chain([total(student)]).collect()
+        let grade =
+            if stays_excused(person, student) { EXCUSED.to_owned() } else { total(student) };
+        [text(&person.name)].into_iter().chain(ids).chain([grade]).collect()
     };
     Ok(GradeSheet { csv: write(std::iter::once(header).chain(rows.iter().map(line))), notes })
 }

@@ -1,5 +1,7 @@
 //! The sheet of grades, and what the course systems' sheets have in common.
 
+use turnstone_protocol::counted;
+
 use super::{text, write};
 use crate::identity::{Identity, match_up};
 use crate::{Grades, StudentGrade};
@@ -21,6 +23,28 @@ pub fn grades_csv(grades: &Grades) -> String {
 
 pub(super) fn total(student: &StudentGrade) -> String {
     student.total.map(|total| total.to_string()).unwrap_or_default()
+}
+
+/// A note on the students whose `old` cell in a course system's sheet has another grade than ours.
+pub(super) fn replaced_grades<'a>(
+    cells: impl Iterator<Item = (&'a StudentGrade, &'a str)>,
+) -> Option<String> {
+    let replaced: Vec<String> = cells
+        .filter(|(student, old)| !old.trim().is_empty() && number(old) != student.total)
+        .map(|(student, old)| format!("{} had {}", student.person.name, old.trim()))
+        .collect();
+    let first = replaced[..replaced.len().min(3)].join("; ");
+    let more = if replaced.len() > 3 { "; ..." } else { "" };
+    (!replaced.is_empty()).then(|| {
+        format!(
+            "warning: importing this replaces {}: {first}{more}",
+            counted(replaced.len(), "grade")
+        )
+    })
+}
+
+pub(super) fn number(cell: &str) -> Option<f64> {
+    cell.trim().replace(',', ".").parse().ok()
 }
 
 /// A sheet in a course system's own form.
@@ -54,8 +78,12 @@ pub enum SheetError {
         "{name} has {total}, and Moodle takes at most {most}; raise the assignment's maximum grade, and download the worksheet again"
     )]
     OverMaximum { name: String, total: f64, most: f64 },
-    #[error("no row of the sheet is about a student of this tournament")]
+    #[error(
+        "no row of the sheet is about a student of this tournament; give it as it was downloaded"
+    )]
     NobodyFound,
+    #[error("row {0} has other columns than the first; give the worksheet as it was downloaded")]
+    UnevenRow(usize),
     #[error("the sheet cannot be read: {0}")]
     Unreadable(#[from] csv::Error),
 }

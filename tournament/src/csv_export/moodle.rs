@@ -2,7 +2,7 @@
 
 use turnstone_protocol::names::fold;
 
-use super::grades::{GradeSheet, SheetError, students_of_rows, total};
+use super::grades::{GradeSheet, SheetError, number, replaced_grades, students_of_rows, total};
 use super::{cell, text, write};
 use crate::entrants::value_under;
 use crate::identity::Identity;
@@ -23,12 +23,14 @@ pub fn moodle_csv(grades: &Grades) -> Result<GradeSheet, SheetError> {
     if students.iter().all(|student| identifier(student).is_some()) {
         let header = ["Identifier", "Full name", "Grade", "Last modified (grade)"];
         let mut rows = vec![header.map(str::to_owned).into()];
+        let old_cells = students.iter().map(|&one| (one, value_under(&one.person.extra, "Grade")));
+        let notes = replaced_grades(old_cells).into_iter().collect();
         for student in students {
             let modified = as_text(value_under(&student.person.extra, header[3]));
             let id = identifier(student).cloned().unwrap_or_default();
             rows.push(vec![id, text(&student.person.name), total(student), modified]);
         }
-        return Ok(GradeSheet { csv: write(rows), notes: Vec::new() });
+        return Ok(GradeSheet { csv: write(rows), notes });
     }
     let contact = students.iter().find_map(|student| student.contact.as_ref());
     let columns: Vec<&String> = contact.iter().flat_map(|contact| contact.headings()).collect();
@@ -82,6 +84,9 @@ pub fn moodle_worksheet_csv(grades: &Grades, worksheet: &str) -> Result<GradeShe
             grades.rubric.most_points()
         ));
     }
+    let old_cells =
+        rows.iter().zip(&students).filter_map(|(row, &one)| Some((one?, row[column].as_str())));
+    notes.extend(replaced_grades(old_cells));
     for (row, student) in rows.iter_mut().zip(students) {
         let Some(student) = student else { continue };
         if let Some((total, most)) = student.total.zip(most).filter(|(total, most)| total > most) {
@@ -98,17 +103,22 @@ pub fn moodle_worksheet_csv(grades: &Grades, worksheet: &str) -> Result<GradeShe
 }
 
 /// The header and the rows, all of one length. A spreadsheet may have saved them with another delimiter.
-fn read_rows(worksheet: &str) -> Result<Vec<Vec<String>>, csv::Error> {
+fn read_rows(worksheet: &str) -> Result<Vec<Vec<String>>, SheetError> {
     let first_line = worksheet.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
     let count = |&delimiter: &u8| first_line.bytes().filter(|&byte| byte == delimiter).count();
     let delimiter = b"\t;,".iter().copied().max_by_key(count).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
         .from_reader(worksheet.as_bytes());
     let mut rows: Vec<Vec<String>> = reader.deserialize().collect::<Result<_, _>>()?;
-    rows.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
-    Ok(rows)
+    rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
+    match rows.iter().position(|row| row.len() != rows[0].len()) {
+        Some(index) => Err(SheetError::UnevenRow(index + 1)),
+        None => Ok(rows),
+    }
 }
 
 /// By its heading, or in another language as the column before the maximum, which all rows share.
@@ -124,10 +134,6 @@ fn grade_column(grades: &Grades, header: &[String], rows: &[Vec<String>]) -> Opt
     let found = grades.rubric.column.as_deref().and_then(headed).or_else(|| headed("Grade"));
     // The first two columns are the identifier and the name.
     found.or_else(|| (2..header.len() - 1).rfind(is_before_maximum)).filter(|&column| column >= 2)
-}
-
-fn number(cell: &str) -> Option<f64> {
-    cell.trim().replace(',', ".").parse().ok()
 }
 
 fn last_number(identifier: &str) -> &str {

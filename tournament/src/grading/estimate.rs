@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
-use turnstone_protocol::interval::{Z, interval_with_repeats};
+use turnstone_protocol::interval::interval_with_repeats;
 
 use crate::journal::WIN;
 use crate::rubric::percent;
-use crate::{Format, Phase, TournamentState};
+use crate::{Phase, TournamentState};
 
 /// A mean score, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,34 +133,6 @@ impl TournamentState {
             }
         }
         all
-    }
-
-    /// For each gauntlet and each graded league, how wide its intervals will be.
-    pub(crate) fn interval_widths(&self) -> Vec<String> {
-        let rubric = self.rules.rubric();
-        let mut notes = Vec::new();
-        for (index, phase) in self.rules.phases.iter().enumerate() {
-            let is_graded = rubric.lines.iter().any(|line| line.phase_index() == index);
-            let games = match phase.format {
-                Format::Gauntlet => phase.deals() * phase.seats(),
-                Format::League if is_graded => phase.games(),
-                _ => continue,
-            };
-            // The interval is widest for a mean of a half, where a game's score varies by a half.
-            let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
-            notes.push(format!(
-                "phase {}: with {} each, a mean is known to within about {points:.1} points either way, \
-                 19 times in 20; about {} would halve that",
-                index + 1, counted(games, "game"), 4 * games
-            ));
-            if phase.most_deals() > phase.deals() && rubric.thresholds(index).is_empty() {
-                notes.push(format!(
-                    "phase {}: `max_games` does nothing, as no [[grade]] sets a threshold on it",
-                    index + 1
-                ));
-            }
-        }
-        notes
     }
 }
 

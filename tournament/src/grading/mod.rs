@@ -2,6 +2,7 @@
 
 mod estimate;
 mod extra_games;
+mod warnings;
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
@@ -9,7 +10,7 @@ use turnstone_protocol::counted;
 pub use self::estimate::Estimate;
 use crate::entrants::ContactColumns;
 use crate::rubric::{GradeLine, Override};
-use crate::{Format, Person, Rubric, State, Status, TournamentState};
+use crate::{Format, Outcome, Person, Rubric, State, Status, TournamentState};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grades {
@@ -27,7 +28,10 @@ pub struct EntrantGrade {
     pub name: String,
     /// One for each line of the rubric.
     pub lines: Vec<LineGrade>,
+    /// Whether the version that played was late.
     pub is_late: bool,
+    /// Whether a newer version is ready than the one that played.
+    pub has_unplayed_version: bool,
     pub is_disqualified: bool,
     /// A team's members, or else the one student.
     pub students: Vec<StudentGrade>,
@@ -67,7 +71,7 @@ impl LineGrade {
     /// What the entrant did, in words.
     pub fn result(&self) -> String {
         match (self.estimate, self.rank) {
-            (None, _) => "no game played".to_owned(),
+            (None, _) => "no game that counts".to_owned(),
             (Some(estimate), None) => estimate.to_string(),
             (Some(estimate), Some(rank)) => format!("place {rank}, with {estimate}"),
         }
@@ -79,24 +83,6 @@ impl Grades {
         self.entrants
             .iter()
             .flat_map(|entrant| entrant.students.iter().map(move |one| (entrant, one)))
-    }
-
-    /// A line for each result that luck could have put on the other side.
-    pub fn close_calls(&self) -> Vec<String> {
-        let mut calls = Vec::new();
-        for (index, line) in self.rubric.lines.iter().enumerate() {
-            for entrant in self.entrants.iter().filter(|one| one.lines[index].is_close) {
-                let grade = &entrant.lines[index];
-                let verdict = if grade.points > 0.0 { "gets" } else { "misses" };
-                calls.push(format!(
-                    "may be luck: {} {verdict} {:?}: {}",
-                    entrant.name,
-                    line.name,
-                    grade.result()
-                ));
-            }
-        }
-        calls
     }
 }
 
@@ -111,16 +97,9 @@ impl TournamentState {
         let rubric = self.rules.rubric();
         let by_line: Vec<Vec<LineGrade>> =
             rubric.lines.iter().map(|line| self.grade_line(line)).collect();
-        let mut matches = vec![Vec::new(); self.entrants.len()];
-        for (number, fixture, outcome) in self.results() {
-            for (seat, &entrant) in fixture.seats.iter().enumerate() {
-                if self.counts(number, entrant) {
-                    matches[entrant].push((outcome.match_id.clone(), seat));
-                }
-            }
-        }
+
         let mut entrants = Vec::new();
-        for (index, matches) in matches.into_iter().enumerate() {
+        for (index, matches) in self.scored_matches().iter().enumerate() {
             if self.entrants[index].bot().is_none() {
                 let lines = by_line.iter().map(|grades| grades[index].clone()).collect();
                 entrants.push(self.grade_entrant(index, lines, matches, &rubric));
@@ -135,15 +114,38 @@ impl TournamentState {
         }
     }
 
+    /// For each entrant, the matches in its score, oldest first, each with its seat there.
+    pub fn scored_matches(&self) -> Vec<Vec<(&Outcome, usize)>> {
+        let mut matches = vec![Vec::new(); self.entrants.len()];
+        for (number, fixture, outcome) in self.results() {
+            for (seat, &entrant) in fixture.seats.iter().enumerate() {
+                if self.counts(number, entrant) {
+                    matches[entrant].push((outcome, seat));
+                }
+            }
+        }
+        matches
+    }
+
     fn grade_entrant(
         &self,
         index: usize,
         lines: Vec<LineGrade>,
-        matches: Vec<(String, usize)>,
+        matches: &[(&Outcome, usize)],
         rubric: &Rubric,
     ) -> EntrantGrade {
         let entrant = &self.entrants[index];
-        let is_late = self.programs.submission(index, "").is_late;
+        let newest = self.programs.submission(index, "");
+        let played =
+            matches.last().and_then(|&(outcome, seat)| outcome.seats[seat].version.as_deref());
+        let played = self
+            .programs
+            .versions(index)
+            .iter()
+            .rfind(|one| played.is_some() && one.hash() == played);
+        let is_late = played.map_or(newest.is_late, |version| version.hand_in.is_late);
+        let has_unplayed_version =
+            played.is_some_and(|version| version.hash() != Some(&newest.hash));
         let penalty = rubric.late_percent.filter(|_| is_late).unwrap_or(0.0);
         let earned = lines.iter().map(|line| line.points).sum::<f64>() * (1.0 - penalty / 100.0);
         let student = |(place, person): (usize, Person)| {
@@ -162,10 +164,13 @@ impl TournamentState {
         };
         let students = entrant.people().into_iter().enumerate().map(student).collect();
         let is_disqualified = entrant.status == Status::Disqualified;
+        let matches =
+            matches.iter().map(|&(outcome, seat)| (outcome.match_id.clone(), seat)).collect();
         EntrantGrade {
             name: entrant.name.clone(),
             lines,
             is_late,
+            has_unplayed_version,
             is_disqualified,
             students,
             matches,

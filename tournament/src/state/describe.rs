@@ -1,11 +1,10 @@
-//! Describes journal entries and rounded settings in words, for the admin.
+//! Describes journal entries in words, for the admin.
 
 use std::collections::BTreeSet;
 
 use turnstone_protocol::counted;
 
-use crate::schedule::league::Shape;
-use crate::{Entry, Fixture, Format, Phase, Stage, Status, TournamentState};
+use crate::{Entry, Fixture, Stage, Status, TournamentState};
 
 impl TournamentState {
     /// An entry in words; `None` for a result.
@@ -53,12 +52,7 @@ impl TournamentState {
                 few_names(token_hashes.iter().map(|(one, _)| name(one)).collect())
             ),
             Entry::Marked { entrant, status, reason } => {
-                let verb = match status {
-                    Status::Active => "reinstated",
-                    Status::Withdrawn => "withdrew",
-                    Status::Disqualified => "disqualified",
-                };
-                format!("{verb} {}{}", name(entrant), because(reason))
+                format!("{} {}{}", verb_of(*status), name(entrant), because(reason))
             }
             Entry::Started { present: true } => "started, with those present".to_owned(),
             Entry::Started { present: false } => "started".to_owned(),
@@ -121,46 +115,6 @@ impl TournamentState {
         let names = entrants.into_iter().map(|entrant| self.entrants[entrant].name.as_str());
         names.collect::<Vec<_>>().join("; ")
     }
-
-    /// What an admin should know of the numbers of games, before any is played.
-    pub fn notes_on_games(&self) -> Vec<String> {
-        [self.roundings(), self.interval_widths()].concat()
-    }
-
-    /// A note for each phase whose `games` must be rounded up.
-    pub fn roundings(&self) -> Vec<String> {
-        let note = |(index, phase): (usize, &Phase)| {
-            let scheduled = self.stages_of(index).next().map(|stage| stage.field.len());
-            let able =
-                (0..self.entrants.len()).filter(|&entrant| self.may_play(entrant, index)).count();
-            let Shape { games, seats, .. } = Shape::of(
-                phase,
-                scheduled.unwrap_or(able.min(phase.top.unwrap_or(able))),
-                self.rules.is_hosted(),
-            );
-            let (games, why) = match (phase.format, seats) {
-                (Format::Knockout | Format::Gauntlet, _) => {
-                    (phase.games().next_multiple_of(seats), "each has every seat equally often")
-                }
-                (Format::League, 2) if self.rules.is_hosted() => {
-                    (games, "all pairs meet equally often, from both seats")
-                }
-                (Format::League, _) if self.rules.is_hosted() => {
-                    (games, "each deal is played from every seat")
-                }
-                (Format::League, 2) => (games, "all pairs meet equally often"),
-                (Format::League, _) => (games, "the tables come out even"),
-            };
-            (games > phase.games()).then(|| {
-                format!(
-                    "phase {}: `games` is rounded up from {} to {games}, so that {why}",
-                    index + 1,
-                    phase.games()
-                )
-            })
-        };
-        self.rules.phases.iter().enumerate().filter_map(note).collect()
-    }
 }
 
 /// The names, or only their number if they are many.
@@ -175,6 +129,14 @@ fn which_matches(matches: &[(usize, String)]) -> String {
     match matches {
         [(_, id)] => format!("match {id}"),
         _ => counted(matches.len(), "match"),
+    }
+}
+
+fn verb_of(status: Status) -> &'static str {
+    match status {
+        Status::Active => "reinstated",
+        Status::Withdrawn => "withdrew",
+        Status::Disqualified => "disqualified",
     }
 }
 

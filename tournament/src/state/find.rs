@@ -1,5 +1,7 @@
 //! Finds an entrant by what an admin types: a name, an id or an e-mail address.
 
+use std::collections::HashSet;
+
 use turnstone_protocol::names::fold;
 use turnstone_protocol::no_such;
 
@@ -31,14 +33,28 @@ impl TournamentState {
         }
         match found[..] {
             [one] => Ok(one),
-            [] => {
-                let known = self.entrants.iter().map(|one| one.name.as_str());
-                let complaint = no_such("entrant", text, known);
-                let (guess, _all) =
-                    complaint.rsplit_once("; choose from").unwrap_or((&complaint, ""));
-                Err(ActionError::NoSuchEntrant(guess.to_owned()))
-            }
+            [] => Err(ActionError::NoSuchEntrant(self.complaint_about(text))),
             _ => Err(ActionError::SeveralFit { text: text.to_owned(), names: names.join("; ") }),
         }
+    }
+
+    /// Suggests the names that have all the words of `text`, or else one that is spelt nearly alike.
+    fn complaint_about(&self, text: &str) -> String {
+        let words = |name: &str| {
+            name.split([',', ' ']).filter(|word| !word.is_empty()).map(fold).collect::<HashSet<_>>()
+        };
+        let known = self.entrants.iter().map(|one| one.name.as_str());
+        let wanted = words(text);
+        let alike: Vec<String> = known
+            .clone()
+            .filter(|name| words(name).is_superset(&wanted))
+            .take(5)
+            .map(|name| format!("{name:?}"))
+            .collect();
+        if !wanted.is_empty() && !alike.is_empty() {
+            return format!("there is no entrant {text:?} (did you mean {}?)", alike.join(" or "));
+        }
+        let complaint = no_such("entrant", text, known);
+        complaint.rsplit_once("; choose from").map_or(&*complaint, |(guess, _all)| guess).to_owned()
     }
 }

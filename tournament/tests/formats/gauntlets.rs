@@ -97,7 +97,7 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
     assert_eq!(lines(&class, 1), [(10.0, 40), (4.5, 20), (0.0, 20)]);
     assert_eq!(lines(&class, 2), [(10.0, 200), (5.0, 20), (10.0, 20)]);
     assert_eq!((class.row("e01").played, class.row("e01").mean), (20, 0.45));
-    let calls = class.tournament.grades().close_calls();
+    let calls = class.tournament.grades().warnings();
     assert!(calls[0].starts_with("may be luck: e02 gets \"half\": 50% ("), "{calls:?}");
     assert!(calls[1].starts_with("may be luck: e01 misses \"first\": place 3"), "{calls:?}");
 

@@ -45,6 +45,61 @@ fn one_that_never_played_has_no_place_though_places_are_left() {
     assert_eq!(sheet(&class), "name,Top,total\ne00,1,1\ne01,0,0\n");
 }
 
+#[test]
+fn the_late_penalty_goes_with_the_version_that_played() {
+    let text = format!(
+        "late_percent = 10; [hosted]; {GAUNTLET}; [[grade]]; name = 'A'; points = 10; mean = 0"
+    );
+    let mut class = Simulation::hosted(1, 1, &text);
+    class.play_gauntlets(|_, _| true);
+    class.hand_in(0, "mended", true);
+    let late = json!(["e00", {"content": {"files": "mended"}, "is_late": true}]);
+    class.act(json!({"action": "import", "hand_ins": [late]}), 0).unwrap();
+    assert_eq!(sheet(&class), "name,A,total\ne00,10,10\n");
+    let warnings = class.tournament.grades().warnings();
+    assert!(
+        warnings[0].contains("e00 is graded on an earlier hand-in")
+            && warnings[1].contains("takes nothing off")
+    );
+
+    class.act(json!({"action": "rematch", "name": "e00", "all": true}), 0).unwrap();
+    class.play_gauntlets(|_, _| true);
+    assert_eq!(sheet(&class), "name,A,total\ne00,10,9\n");
+    assert_eq!(class.tournament.grades().warnings(), [""; 0]);
+    let fraction = parse_config(&text.replace("late_percent = 10", "late_percent = 0.1"));
+    assert!(fraction.unwrap_err().to_string().contains("is a percentage"));
+}
+
+#[test]
+fn an_override_that_looks_like_a_mistake_is_named() {
+    let mut class = teams();
+    class.act(json!({"action": "override", "name": "Bob", "total": 85, "reason": "x"}), 0).unwrap();
+    class.act(json!({"action": "mark", "name": "Bob", "status": "disqualified"}), 0).unwrap();
+    let warnings = class.tournament.grades().warnings();
+    assert!(
+        warnings[0].contains("Bob is disqualified, but has 85")
+            && warnings[1].ends_with("at most 10")
+    );
+}
+
+#[test]
+fn part_of_a_name_is_answered_with_the_names_that_have_it() {
+    let class = Simulation::of_roster("Name,ID\n\"Lee, Sam\",1\n\"Lee, Kim\",2\n", GAUNTLET);
+    let refusal = |text| class.tournament.find(text).unwrap_err().to_string();
+    assert!(refusal("sam lee").contains(r#"(did you mean "Lee, Sam"?)"#));
+    assert!(refusal("Lee").contains(r#"(did you mean "Lee, Sam" or "Lee, Kim"?)"#));
+}
+
+#[test]
+fn the_width_of_an_interval_is_that_of_the_games_as_rounded() {
+    let text = "[[phase]]; game = 'tsuro'; games = 4; [[grade]]; name = 'A'; points = 1; rank = 1";
+    let notes = Simulation::new(17, text).tournament.notes_on_games();
+    assert!(
+        notes[1].contains("with 16 games each, a mean is known to within about 22.0"),
+        "{notes:?}"
+    );
+}
+
 fn teams() -> Simulation {
     let text = format!(
         "team_column = 'group'; {GAUNTLET}; [[grade]]; name = 'A'; points = 10; mean = [0, 1]"

@@ -34,6 +34,17 @@ fn canvas_gets_its_header_the_students_alone_and_their_ids_as_they_are() {
 }
 
 #[test]
+fn an_excused_student_stays_so_and_a_grade_that_is_replaced_is_named() {
+    let roster = "Name,ID,hw (1)\nAda,1,7.50\nBob,2,EX\nCy,3,12\nDee,,\n";
+    let sheet = canvas_csv(&grades(roster, ""), None).unwrap();
+    assert_eq!(sheet.csv, "Student,ID,Section,hw (1)\nAda,1,,7.5\nBob,2,,EX\nCy,3,,0\nDee,,,0\n");
+    assert!(
+        sheet.notes[0].starts_with("Bob is excused") && sheet.notes[1].contains("Dee has no id")
+    );
+    assert_eq!(sheet.notes[2], "warning: importing this replaces 1 grade: Cy had 12");
+}
+
+#[test]
 fn a_sheet_that_canvas_would_not_take_is_refused() {
     let refusal = |roster, top| canvas_csv(&grades(roster, top), None).unwrap_err().to_string();
     assert!(refusal(CANVAS, "grade_column = 'Final Score'; ").contains("passes over"));
@@ -67,7 +78,12 @@ const MOODLE: &str = "Identifier,Full name,Email address,Status,Grade,Maximum Gr
 fn moodles_worksheet_is_filled_in_and_otherwise_kept() {
     let grades = grades(MOODLE, "");
     let filled = MOODLE.replace(",,15", ",7.5,15").replace("3.00", "0");
-    assert_eq!(moodle_worksheet_csv(&grades, MOODLE).unwrap().csv, filled);
+    for saved in
+        [MOODLE.to_owned(), MOODLE.replace("\n", "\r\n  \r\n").replace(",Grade", ", Grade")]
+    {
+        let sheet = moodle_worksheet_csv(&grades, &saved).unwrap();
+        assert!(sheet.csv == filled && sheet.notes[0].ends_with("Bo Berg had 3.00"));
+    }
     let expected =
         "Identifier,Full name,Grade,Last modified (grade)\nParticipant 71,Ada Abara,7.5,-\n";
     assert!(moodle_csv(&grades).unwrap().csv.starts_with(expected));

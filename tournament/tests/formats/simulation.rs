@@ -148,7 +148,11 @@ impl Simulation {
     }
 
     /// Stores a result. The matches' ids are m0, m1 and so on.
-    pub(crate) fn record(&mut self, fixture: usize, seats: Vec<Value>) {
+    pub(crate) fn record(&mut self, fixture: usize, mut seats: Vec<Value>) {
+        for (seat, &entrant) in seats.iter_mut().zip(&self.tournament.fixtures[fixture].seats) {
+            seat["version"] =
+                json!(self.tournament.programs.in_play(entrant).map(|(one, _)| one.hash()));
+        }
         let id = format!("m{}", self.tournament.played + self.tournament.voided.len());
         let outcome = json!({"match": id, "seats": seats});
         self.apply(json!({"played": {"fixture": fixture, "outcome": outcome, "elapsed_ms": 0}}));

@@ -113,12 +113,11 @@ fn grade_lines(feedback: &Feedback<'_>) -> Result<String> {
 fn explanation(feedback: &Feedback<'_>) -> Result<String> {
     let mut text = String::new();
     if !feedback.verdict.is_empty() {
-        writeln!(
-            text,
-            "The hand-in cannot play: {}\n\n{}",
-            feedback.verdict,
-            feedback.build_log.trim_end()
-        )?;
+        writeln!(text, "The hand-in cannot play: {}", feedback.verdict)?;
+        // A verdict quotes the end of the log, which may be all of it.
+        if !feedback.verdict.contains(feedback.build_log.trim()) {
+            writeln!(text, "\n{}", feedback.build_log.trim_end())?;
+        }
     }
     for kind in &feedback.faults {
         writeln!(text, "In {}, it {}", counted(kind.count, "match"), kind.verdict)?;

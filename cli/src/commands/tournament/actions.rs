@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use turnstone_arena::Catalog;
 use turnstone_protocol::{Fault, counted, printable};
+use turnstone_sdk::Error;
 use turnstone_tournament::{
     Action, ActionRequest, ActionResult, Person, Placing, Status, Touched, roster,
 };
@@ -123,7 +124,7 @@ pub(super) enum Command {
         #[command(flatten)]
         which: Which,
         /// Go ahead, though `undo` cannot take it back
-        #[arg(long, required_unless_present = "dry_run")]
+        #[arg(long)]
         yes: bool,
     },
     /// Take back the last action that has not been taken back
@@ -263,6 +264,10 @@ fn action_of(
         }
         Command::Override { which, entrant, total, reason } => {
             (which, Action::Override { name: roster::typed(&entrant), total, reason })
+        }
+        Command::Purge { which, yes: false } if !which.dry_run => {
+            let why = "a purge removes the hand-ins, logs and names for good, and cannot be undone; to go ahead, give --yes";
+            return Err(Error::Setup(why.to_owned()).into());
         }
         Command::Purge { which, .. } => (which, Action::Purge {}),
         Command::Undo(which) => (which, Action::Undo {}),

@@ -109,7 +109,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<()> {
     check_has_rubric(&grades)?;
     let (csv, notes) =
         args.form.sheet(&grades)?.unwrap_or_else(|| (grades_csv(&grades), Vec::new()));
-    for line in grades.close_calls().iter().chain(&notes) {
+    for line in grades.warnings().iter().chain(&notes) {
         note(line);
     }
     print(csv.trim_end())

@@ -93,6 +93,23 @@ impl HandIns {
         Ok(())
     }
 
+    /// A download that is imported again must not take back the newer hand-in of an appeal.
+    fn drop_replaced(&mut self, tournament: &TournamentState) {
+        self.named.retain(|(name, hand_in)| {
+            let versions =
+                tournament.find(name).map(|entrant| tournament.programs.versions(entrant));
+            let mut newest_first = versions.unwrap_or_default().iter().rev();
+            let is_replaced =
+                newest_first.position(|one| one.hand_in == *hand_in).is_some_and(|age| age > 0);
+            if is_replaced {
+                note(&format!(
+                    "{name} keeps a later hand-in; to go back to this one, give it with --entrant"
+                ));
+            }
+            !is_replaced
+        });
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.named.is_empty() && self.library.is_none()
     }
@@ -144,6 +161,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
         for line in &report {
             note(line);
         }
+        hand_ins.drop_replaced(&tournament);
     }
     let result = hand_ins.send(&args.name, server, args.dry_run)?;
     if result.notes.is_empty() {

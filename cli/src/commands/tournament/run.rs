@@ -157,7 +157,7 @@ fn write_grades(
         );
     }
     write_file(&out.join("grades.csv"), &grades_csv(&grades))?;
-    let mut notes = grades.close_calls();
+    let mut notes = grades.warnings();
     if grades.rubric.lines.is_empty() {
         notes.push("grades.csv has no totals, as the file has no [[grade]]".to_owned());
     }
@@ -236,7 +236,7 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
     }
     bail!(
         "these have changed since it began: {}. To start afresh, give another --out; for one student, \
-         use `tournament add`, `import --entrant` and `rematch --all`",
+         use `tournament add --roster`, `import --entrant` and `rematch --all`",
         changes.join("; ")
     )
 }
