@@ -1,8 +1,10 @@
 """What a sandbox lets a program see and do, as a student's `match --sandbox` shows it."""
 
 import json
+import os
 import re
 import socket
+import subprocess
 
 import pytest
 from made_up_class import FLAWED, SPIN, agent
@@ -89,10 +91,31 @@ def test_a_seat_is_frozen_off_its_turn_and_is_told_no_name(assignment):
 
 def test_a_programs_own_threads_do_not_excuse_its_timeout(assignment):
     body = "for _ in range(3): os.fork()\nspin()"
-    phase = '[[phase]]\ngame = "tsuro"\nturn_ms = 500\ninit_ms = 20000\n'
+    phase = '[[phase]]\ngame = "tsuro"\nturn_ms = 100\ngrace_ms = 0\ninit_ms = 20000\n'
     assignment.write({"Ada": agent(body, SPIN), "Bob": agent("pass")}, phase)
     assignment.run(status=1)
     assert "ran out of time" in assignment.sheet("submissions.csv")["Ada"]["detail"]
+
+
+@pytest.fixture
+def busy_core():
+    """All that the test starts shares one core with two loops."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    loop = ["timeout", "120", "sh", "-c", "while :; do :; done"]
+    loops = [subprocess.Popen(loop, start_new_session=True) for _ in range(2)]
+    yield
+    for process in loops:
+        process.terminate()
+        process.wait()
+    os.sched_setaffinity(0, cores)
+
+
+def test_a_program_that_forks_and_loops_loses_on_a_busy_core_too(assignment, busy_core):
+    assignment.write_files("ada", agent("for _ in range(3): os.fork()\nspin()", SPIN))
+    flags = "--game tsuro --games 2 --jobs 1 --turn-ms 100 --grace-ms 0 --init-ms 20000 --json"
+    done = assignment.call("match", "ada", "safe", "--sandbox", *flags.split())
+    assert [one["faults"] for one in json.loads(done.stdout)["agents"]] == [2, 0]
 
 
 def test_a_worker_with_no_sandbox_refuses_to_work_and_says_how_to_mend_that(assignment):

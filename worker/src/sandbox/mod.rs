@@ -285,8 +285,10 @@ impl Sandbox {
             more = Duration::ZERO;
         }
         self.turn.given_back += more;
+        let frozen = stopped_at.elapsed();
+        self.turn.began.leave_out(frozen);
         self.signal(Signal::CONT);
-        more + stopped_at.elapsed()
+        more + frozen
     }
 
     /// What this turn has been given back so far.

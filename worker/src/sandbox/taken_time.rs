@@ -50,6 +50,11 @@ impl Reading {
         Self { at: Instant::now(), cpu: usage.cpu, core_idle, core_stolen, waits_for_core }
     }
 
+    /// Takes out of later intervals a time in which the worker itself kept the program frozen.
+    pub(super) fn leave_out(&mut self, time: Duration) {
+        self.at += time;
+    }
+
     pub(super) fn since(&self, earlier: &Self, stalled: Duration) -> Interval {
         let new_wait = |(thread, wait): (&i32, &Duration)| {
             wait.saturating_sub(earlier.waits_for_core.get(thread).copied().unwrap_or_default())
