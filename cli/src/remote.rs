@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -38,6 +39,11 @@ pub(crate) struct Remote {
 #[derive(Debug, thiserror::Error)]
 #[error("cannot reach {0}: {1}; is `turnstone serve` running there?")]
 pub(crate) struct Unreachable(String, String);
+
+/// Text as one part of a URL.
+pub(crate) fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
 
 impl ServerArgs {
     pub(crate) fn as_guest(&self) -> Result<Remote> {
@@ -97,13 +103,27 @@ impl Remote {
         Ok(Self { token, ..args.as_guest()? })
     }
 
+    /// A server as a student reaches it, with that student's token.
+    pub(crate) fn as_student(address: &str, token: &str, ca: Option<PathBuf>) -> Result<Self> {
+        let args = ServerArgs { data: PathBuf::new(), http: Some(address.trim().to_owned()), ca };
+        Ok(Self { token: token.to_owned(), ..args.as_guest()? })
+    }
+
+    pub(crate) fn url(&self) -> &str {
+        &self.url
+    }
+
     pub(crate) fn text(&self, path: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(path)?).into_owned())
+    }
+
+    pub(crate) fn bytes(&self, path: &str) -> Result<Vec<u8>> {
         let request = self.agent.get(format!("{}{path}", self.url));
         self.answer(request.header("Authorization", format!("Bearer {}", self.token)).call())
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.parse(&self.text(path)?)
+        self.parse(&self.bytes(path)?)
     }
 
     pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
@@ -121,22 +141,22 @@ impl Remote {
         self.parse(&self.answer(sent)?)
     }
 
-    fn parse<T: DeserializeOwned>(&self, text: &str) -> Result<T> {
-        serde_json::from_str(text)
+    fn parse<T: DeserializeOwned>(&self, json: &[u8]) -> Result<T> {
+        serde_json::from_slice(json)
             .with_context(|| format!("{} is not a Turnstone server of this release", self.url))
     }
 
     fn answer(
         &self,
         response: Result<ureq::http::Response<ureq::Body>, ureq::Error>,
-    ) -> Result<String> {
+    ) -> Result<Vec<u8>> {
         let lost = |error: ureq::Error| anyhow!(Unreachable(self.url.clone(), error.to_string()));
         let mut response = response.map_err(lost)?;
-        let text =
-            response.body_mut().with_config().limit(1 << 30).read_to_string().map_err(lost)?;
+        let body = response.body_mut().with_config().limit(1 << 30).read_to_vec().map_err(lost)?;
         if response.status().is_success() {
-            return Ok(text);
+            return Ok(body);
         }
+        let text = String::from_utf8_lossy(&body);
         match serde_json::from_str::<Value>(&text).unwrap_or_default()["error"].as_str() {
             Some(why) => bail!("{why}"),
             None => bail!("{} answered {}: {:.200}", self.url, response.status(), text.trim()),

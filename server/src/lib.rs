@@ -120,6 +120,9 @@ impl Server {
             store: store.clone(),
             house: house.clone(),
             schedule_pool: LowPriorityPool::new("schedules", 2, is_simulated),
+            rating_pool: LowPriorityPool::new("ratings", 1, is_simulated),
+            receipts: Default::default(),
+            upload_turn: Default::default(),
             rngs,
             shutdown: shutdown.clone(),
         };

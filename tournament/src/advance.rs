@@ -16,12 +16,16 @@ impl TournamentState {
                 return self.schedule(round.phase, survivors, rng);
             }
         }
-        match self.phase().map_or(0, |phase| phase + 1) {
+        match self.next_phase() {
             next if next < self.rules.phases.len() => {
                 self.schedule(next, self.field(next, connected), rng)
             }
             _ => Entry::Finished,
         }
+    }
+
+    fn next_phase(&self) -> usize {
+        self.phase().map_or(self.rules.first_graded_phase(), |phase| phase + 1)
     }
 
     /// Who plays in a new phase, best seed first.
@@ -79,6 +83,7 @@ impl TournamentState {
                 stage.round_games = config.seats();
                 self.gauntlet_fixtures(phase, &stage.field, 0..config.deals())
             }
+            Format::Ladder => Vec::new(),
             _ if stage.field.len() < 2 => Vec::new(),
             Format::League => league::schedule(config, &mut stage, is_hosted, rng),
             Format::Knockout => {
@@ -107,7 +112,7 @@ impl TournamentState {
                 knockout::matches(config, knockout::survivors(config.seats(), round.field.len()));
         }
         let mut before = self.entrants.len();
-        for phase in self.phase().map_or(0, |phase| phase + 1)..self.rules.phases.len() {
+        for phase in self.next_phase()..self.rules.phases.len() {
             let config = &self.rules.phases[phase];
             let may_play = |entrant: &usize| {
                 self.may_play(*entrant, phase)
@@ -121,6 +126,7 @@ impl TournamentState {
                 }
                 Format::Knockout => knockout::matches(config, before),
                 Format::Gauntlet => before * config.deals() * config.seats(),
+                Format::Ladder => 0,
             };
         }
         total

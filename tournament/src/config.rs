@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError};
 use turnstone_protocol::{names, no_such};
 
+use crate::deadline::Deadline;
 use crate::errors::{ActionError, UnplayableError};
-use crate::hosted_config::HostedConfig;
+use crate::hosted_config::{HostedConfig, UploadTerms};
 use crate::phase::{DAY_MS, Format, Phase};
 use crate::roster::{self, Headings};
 use crate::rubric::{GradeLine, Rubric};
@@ -29,8 +30,8 @@ pub struct TournamentConfig {
     encoding: Option<Box<str>>,
     #[serde(default)]
     pub(crate) baselines: Vec<String>,
-    #[serde(default)]
-    pub anonymous: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    anonymous: Option<bool>,
     absent_ms: Option<u64>,
     connections: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,6 +99,7 @@ impl TournamentConfig {
         if let Some(hosted) = &self.hosted {
             let in_hosted = |error: ParamError| (Some(("hosted", 0)), error.into());
             hosted.checked_limits().map_err(in_hosted)?;
+            hosted.checked_upload_terms().map_err(in_hosted)?;
             hosted.check_references(&self.built_in_agents(bots)).map_err(in_hosted)?;
         }
         if self.phases.is_empty() {
@@ -106,7 +108,10 @@ impl TournamentConfig {
         for (index, phase) in self.phases.iter().enumerate() {
             let place = Some(("phase", index));
             phase.check_keys(games).map_err(|error| (place, error))?;
-            phase.check(games, index == 0).map_err(|error| (place, error.into()))?;
+            phase
+                .check(games, index == self.first_graded_phase())
+                .map_err(|error| (place, error.into()))?;
+            self.check_ladder(index).map_err(|error| (place, error.into()))?;
             self.check_opponents(phase, bots).map_err(|error| (place, error.into()))?;
         }
         if self.tokens_from.as_ref() == Some(&self.name) {
@@ -115,10 +120,26 @@ impl TournamentConfig {
         self.rubric()
             .check(self.phases.len())
             .map_err(|(line, error)| (line.map(|line| ("grade", line)), error.into()))?;
+        let is_on_ladder = |line: &GradeLine| line.phase_index() < self.first_graded_phase();
+        if let Some(line) = self.grade_lines.iter().position(is_on_ladder) {
+            let why = "phase 1 is a ladder, which counts toward nothing; grade a later phase";
+            return Err((Some(("grade", line)), ParamError::new("phase", why).into()));
+        }
         for name in &self.baselines {
             self.check_baseline(name, bots).map_err(|why| own("baselines", why.to_string()))?;
         }
         Ok(())
+    }
+
+    fn check_ladder(&self, index: usize) -> Result<(), ParamError> {
+        let refuse = |why: &str| Err(ParamError::new("format", why));
+        match self.phases[index].format {
+            Format::Ladder if index > 0 => refuse("only the first phase can be a ladder"),
+            Format::Ladder if self.upload_terms().is_none() => {
+                refuse("a ladder runs until `uploads_until`, so give that in a [hosted] table")
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_opponents(
@@ -217,7 +238,7 @@ impl TournamentConfig {
             if games.get(&phase.game).is_err() {
                 return Err(UnplayableError::LacksGame(phase.game.clone()));
             }
-            phase.check(games, index == 0)?;
+            phase.check(games, index == self.first_graded_phase())?;
         }
         Ok(())
     }
@@ -237,6 +258,37 @@ impl TournamentConfig {
         self.hosted.is_some()
     }
 
+    /// Whether pages and records give aliases. With a ladder, they do unless the file says not.
+    pub fn is_anonymous(&self) -> bool {
+        self.anonymous.unwrap_or(self.ladder().is_some())
+    }
+
+    /// The first phase, if that is a ladder.
+    pub fn ladder(&self) -> Option<&Phase> {
+        self.phases.first().filter(|phase| phase.format == Format::Ladder)
+    }
+
+    /// The first phase that has a schedule. If there is only a ladder, it is past the last.
+    pub(crate) fn first_graded_phase(&self) -> usize {
+        usize::from(self.ladder().is_some())
+    }
+
+    /// `None` unless students hand in by themselves.
+    pub fn upload_terms(&self) -> Option<UploadTerms> {
+        self.hosted.as_ref()?.checked_upload_terms().ok()?
+    }
+
+    pub(crate) fn set_upload_terms(&mut self, terms: UploadTerms) {
+        self.hosted.get_or_insert_default().set_upload_terms(terms);
+    }
+
+    /// Puts any deadline in the past, so that the graded phases begin at once.
+    pub fn close_uploads(&mut self) {
+        if let Some(terms) = self.upload_terms() {
+            self.set_upload_terms(UploadTerms { until: Deadline::LONG_AGO, ..terms });
+        }
+    }
+
     /// The settings that bear on play and differ in `new`, each in a few words.
     pub fn changes_to_play(&self, new: &Self) -> Vec<String> {
         let phases = 0..self.phases.len().max(new.phases.len());
@@ -248,7 +300,8 @@ impl TournamentConfig {
         for (what, has_changed) in [
             ("[hosted]", terms(self) != terms(new)),
             ("`baselines`", self.baselines != new.baselines),
-            ("`anonymous`", self.anonymous != new.anonymous),
+            ("`anonymous`", self.is_anonymous() != new.is_anonymous()),
+            ("`uploads_until`", self.upload_terms().is_some() != new.upload_terms().is_some()),
             ("`team_column`", self.team_column != new.team_column),
             ("`absent_ms`", self.absent_ms != new.absent_ms),
             ("`connections`", self.connections != new.connections),

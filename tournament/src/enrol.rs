@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use turnstone_protocol::names::{self, BOT_PREFIX};
 
 use crate::entrants::{Extra, MAX_ENTRANTS, new_alias};
+use crate::ladder::USUAL_MARK;
 use crate::roster::{contact_columns, into_teams};
-use crate::{ActionError, Entrant, IssuedToken, Person, Phase, Status, TournamentState};
+use crate::{ActionError, Entrant, Format, IssuedToken, Person, Phase, Status, TournamentState};
 
 impl TournamentState {
     /// The entrants that these people make, and their tokens. A name such as `bot:safe` is a baseline.
@@ -50,13 +51,13 @@ impl TournamentState {
                 self.rules.check_baseline(&bot, bots)?;
                 let plays = |phase: &Phase| {
                     (self.rules.is_reference(&bot) || bots(&phase.game).contains(&bot))
-                        && !phase.opponents.contains(&bot)
+                        && (phase.format == Format::Ladder || !phase.opponents.contains(&bot))
                 };
                 let phases = &self.rules.phases;
                 entrant.sits_out = (0..phases.len()).filter(|&at| !plays(&phases[at])).collect();
             } else {
                 names::check_agent(&entrant.name)?;
-                if self.rules.anonymous {
+                if self.rules.is_anonymous() {
                     entrant.alias = new_alias(&mut taken);
                 }
                 let (hash, issued) = entrant.issue_token();
@@ -68,12 +69,18 @@ impl TournamentState {
         Ok((entrants, tokens))
     }
 
-    /// Adds the gauntlets' opponents and the references that are no baseline. They sit out every phase.
+    /// Adds the phases' opponents and the references that are no baseline, and a mark for
+    /// a ladder that has none. They sit out every phase that has a schedule.
     pub(crate) fn enter_opponents(&self, entrants: &mut Vec<Entrant>) {
         let opponents = self.rules.phases.iter().flat_map(|phase| &phase.opponents);
-        for bot in
-            opponents.map(String::as_str).chain(self.rules.references().map(|(name, _)| name))
-        {
+        let references = self.rules.references().map(|(name, _)| name);
+        let lacks_mark = self.rules.ladder().is_some()
+            && !entrants.iter().any(|one| self.rules.names_as_mark(one));
+        let has_built_in_opponent = self.rules.ladder().is_some_and(|ladder| {
+            ladder.opponents.iter().any(|name| !self.rules.is_reference(name))
+        });
+        let mark = (lacks_mark && !has_built_in_opponent).then_some(USUAL_MARK);
+        for bot in opponents.map(String::as_str).chain(references).chain(mark) {
             if entrants.iter().all(|entrant| entrant.bot() != Some(bot)) {
                 let sits_out = (0..self.rules.phases.len()).collect();
                 entrants.push(Entrant { sits_out, ..named(format!("{BOT_PREFIX}{bot}")) });

@@ -4,6 +4,7 @@ use turnstone_games::ParamError;
 use turnstone_protocol::names::NameError;
 use turnstone_protocol::{Fault, counted};
 
+use crate::deadline::Deadline;
 use crate::toml_file::KeyError;
 
 /// Why a tournament cannot be created, or an admin's action cannot be done.
@@ -53,7 +54,7 @@ pub enum ActionError {
     )]
     TooManyMatches { matches: usize, max: usize, has_too_many_pairs: bool },
     #[error(
-        "it has started, so it can no longer be edited or deleted, except that `edit` takes a new rubric"
+        "it has started, so it can no longer be edited or deleted, except that `edit` takes a new rubric, and new terms for uploads"
     )]
     AlreadyStarted,
     #[error("an edit cannot rename {old:?} to {new:?}; `delete` it, and `create` the other")]
@@ -83,7 +84,7 @@ pub enum ActionError {
     #[error("{name} has no program that can play: {why}")]
     NoProgram { name: String, why: String },
     #[error(
-        "{0} has no match to play again; those of a knockout are not, since others' places hang on them"
+        "{0} has no match to play again; those of a ladder are not, nor those of a knockout, since others' places hang on them"
     )]
     NothingToAppeal(String),
     #[error("--all plays every match again, so it takes no --fault")]
@@ -97,6 +98,28 @@ pub enum ActionError {
     SeveralFit { text: String, names: String },
     #[error("the reference {name:?} cannot play: {why}")]
     BrokenReference { name: String, why: String },
+    #[error("students have uploaded, or the ladder has begun, so this cannot be taken back: {0}")]
+    CannotUndoBeforeUploads(String),
+    #[error("it takes no uploads, as its file has no `uploads_until`")]
+    NoUploads,
+    #[error("an extension must end after the class's deadline, which is {0}")]
+    ExtensionTooEarly(Deadline),
+    #[error(
+        "uploads have closed and play has gone on, so `uploads_until` cannot change; `extend` lets one student in"
+    )]
+    DeadlineHasTakenEffect,
+    #[error(
+        "`uploads_until` cannot be {0}, since there are uploads from after then; check its date"
+    )]
+    DeadlineBeforeUploads(Deadline),
+    #[error(
+        "`uploads_until` is {0}, which has passed, and nobody has handed in; correct it, and `edit`"
+    )]
+    DeadlinePassedUnused(Deadline),
+    #[error(
+        "{0} has uploaded, and would lose that, as the roster now has no such entrant; put it back as it was, or `withdraw` it first"
+    )]
+    WouldDropUploads(String),
     #[error("a baseline has no grade")]
     BaselineHasNoGrade,
     #[error("a total must be a number from 0")]
@@ -116,6 +139,26 @@ pub enum ActionError {
         if *.present_only { " who is connected" } else { "" }
     )]
     NothingToMakeUp { present_only: bool },
+}
+
+/// Why an upload is not taken, in words for its student.
+#[derive(Debug, thiserror::Error)]
+pub enum UploadError {
+    #[error("this tournament takes no uploads; hand in as your instructor says")]
+    NotTaken,
+    #[error("you have been taken out of this tournament; ask your instructor")]
+    NotActive,
+    #[error("uploads closed at {0}, so this one is not taken")]
+    TooLate(Deadline),
+    #[error("{} in 24 hours is the limit; you can hand in again in {}", counted(*.most, "upload"), hours_and_minutes(*.wait_minutes))]
+    TooMany { most: usize, wait_minutes: u64 },
+}
+
+fn hours_and_minutes(minutes: u64) -> String {
+    match (minutes / 60, minutes % 60) {
+        (0, minutes) => format!("{minutes} min"),
+        (hours, minutes) => format!("{hours} h {minutes} min"),
+    }
 }
 
 /// Why this program cannot run a tournament that another created.

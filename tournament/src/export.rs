@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Entry, JournalEntry, JournalError, Row, State, TournamentState};
 
-/// All of a tournament but its records.
+/// All of a tournament but its records, and the matches of any ladder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Export {
     pub name: String,
@@ -33,7 +33,10 @@ pub struct Export {
 impl Export {
     pub fn of(mut journal: Vec<JournalEntry>) -> Result<Self, JournalError> {
         let tournament = TournamentState::open(&journal)?;
-        journal.retain(|dated| !matches!(dated.entry, Entry::Played { .. }));
+        let stored =
+            journal.iter().filter(|dated| matches!(dated.entry, Entry::Played { .. })).count();
+        journal
+            .retain(|dated| !matches!(dated.entry, Entry::Played { .. } | Entry::LadderPlayed(_)));
         for dated in &mut journal {
             match &mut dated.entry {
                 Entry::Entered { entrants } | Entry::Edited { entrants, .. } => {
@@ -59,7 +62,7 @@ impl Export {
             phases: (0..tournament.rules.phases.len())
                 .map(|phase| tournament.standings(Some(phase)).rows)
                 .collect(),
-            stored: tournament.version - journal.len(),
+            stored,
             journal,
             voided: Some(tournament.voided.iter().cloned().collect()),
             waiting: tournament.waiting.len(),

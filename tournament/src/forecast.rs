@@ -97,6 +97,13 @@ impl Forecast {
                         "match"
                     )
                 ),
+                Format::Ladder => {
+                    let games = counted(config.games(), "match");
+                    return format!(
+                        "phase 1: {}, a ladder of {games} for each version, until uploads close",
+                        config.game
+                    );
+                }
                 Format::Knockout => "a knockout".to_owned(),
                 Format::Gauntlet => {
                     format!("a gauntlet of {} each", counted(rounds * config.seats(), "match"))
@@ -143,7 +150,9 @@ impl Forecast {
         let rows = tournament.fixtures.iter().map(|fixture| {
             let config = &tournament.rules.phases[fixture.phase];
             let is_known = config.top.is_none()
-                && (config.format != Format::Knockout || fixture.phase + fixture.round == 0);
+                && (config.format != Format::Knockout
+                    || (fixture.phase, fixture.round)
+                        == (tournament.rules.first_graded_phase(), 0));
             let seeds =
                 tournament.stages_of(fixture.phase).next().map_or(&[][..], |stage| &stage.field);
             let name =

@@ -39,6 +39,7 @@ impl TournamentState {
             self.rules.is_hosted(),
         );
         match (phase.format, seats) {
+            (Format::Ladder, _) => (phase.games(), ""),
             (Format::Knockout | Format::Gauntlet, _) => {
                 (phase.games().next_multiple_of(seats), "each has every seat equally often")
             }
@@ -59,7 +60,7 @@ impl TournamentState {
         let mut notes = Vec::new();
         for (index, phase) in self.rules.phases.iter().enumerate() {
             let is_graded = rubric.lines.iter().any(|line| line.phase_index() == index);
-            if phase.format == Format::Knockout || (phase.format == Format::League && !is_graded) {
+            if phase.format != Format::Gauntlet && (phase.format != Format::League || !is_graded) {
                 continue;
             }
             let (games, _) = self.rounded_games(index);

@@ -7,6 +7,7 @@ use turnstone_games::ParamError;
 use turnstone_protocol::names;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, SandboxLimits};
 
+use crate::deadline::Deadline;
 use crate::toml_file::number;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,26 @@ pub struct HostedConfig {
     run: Option<String>,
     protocol: Option<AgentProtocol>,
     args: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) uploads_until: Option<Deadline>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uploads_per_day: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upload_mb: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ladder_mb: Option<u64>,
+}
+
+/// The settings of a tournament whose students hand in by themselves. They may change after its start.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UploadTerms {
+    pub until: Deadline,
+    /// How many new versions an entrant may hand in within any 24 hours.
+    pub per_day: u64,
+    /// The largest upload.
+    pub upload_mb: u64,
+    /// The most that a ladder's records and logs may take in the store.
+    pub ladder_mb: u64,
 }
 
 impl HostedConfig {
@@ -42,6 +63,36 @@ impl HostedConfig {
             log_kb: number("log_kb", self.log_kb, usual.log_kb, 0..=1024)?,
             build_s: number("build_s", self.build_s, usual.build_s, 1..=3600)?,
         })
+    }
+
+    /// `None` if there is no `uploads_until`.
+    pub(crate) fn checked_upload_terms(&self) -> Result<Option<UploadTerms>, ParamError> {
+        let Some(until) = self.uploads_until else {
+            let keys = [
+                ("uploads_per_day", self.uploads_per_day),
+                ("upload_mb", self.upload_mb),
+                ("ladder_mb", self.ladder_mb),
+            ];
+            return match keys.into_iter().find(|(_, value)| value.is_some()) {
+                Some((key, _)) => {
+                    Err(ParamError::new(key, format!("`{key}` needs `uploads_until`")))
+                }
+                None => Ok(None),
+            };
+        };
+        Ok(Some(UploadTerms {
+            until,
+            per_day: number("uploads_per_day", self.uploads_per_day, 20, 1..=1000)?,
+            upload_mb: number("upload_mb", self.upload_mb, 10, 1..=32)?,
+            ladder_mb: number("ladder_mb", self.ladder_mb, 1024, 1..=1_000_000)?,
+        }))
+    }
+
+    pub(crate) fn set_upload_terms(&mut self, terms: UploadTerms) {
+        self.uploads_until = Some(terms.until);
+        self.uploads_per_day = Some(terms.per_day);
+        self.upload_mb = Some(terms.upload_mb);
+        self.ladder_mb = Some(terms.ladder_mb);
     }
 
     pub(crate) fn check_references(&self, built_in: &[String]) -> Result<(), ParamError> {

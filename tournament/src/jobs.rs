@@ -7,14 +7,19 @@ use turnstone_games::{Games, ParamError, Seat};
 use turnstone_protocol::work::{BuildJob, MatchJob, SeatJob, SeatPlayer};
 use turnstone_protocol::{Tag, Terms};
 
-use crate::{Status, TournamentState};
+use crate::{Status, TournamentState, Version};
 
 impl TournamentState {
-    /// The versions that are yet to be built, each with an entrant that handed it in.
+    /// The versions that are yet to be built, each with an entrant that handed it in, in the
+    /// order in which they came.
     pub fn awaited_builds(&self) -> impl Iterator<Item = (usize, &str)> {
         let entrants = self.programs.versions.keys().copied();
         let active = entrants.filter(|&entrant| self.entrants[entrant].status == Status::Active);
-        active.filter_map(|entrant| Some((entrant, self.programs.awaited_build(entrant)?)))
+        let mut awaited: Vec<(usize, &Version)> = active
+            .filter_map(|entrant| Some((entrant, self.programs.awaited_build(entrant)?)))
+            .collect();
+        awaited.sort_by_key(|(_, version)| version.added);
+        awaited.into_iter().filter_map(|(entrant, version)| Some((entrant, version.hash()?)))
     }
 
     pub fn build_job(&self, version: &str, games: &Games) -> Result<BuildJob, ParamError> {

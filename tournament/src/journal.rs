@@ -3,9 +3,12 @@
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use turnstone_protocol::{Fault, Record, Step};
+use turnstone_protocol::{Fault, Record, SeatResult, Step};
 
-use crate::{Build, Entrant, HandIn, Override, Rubric, Status, TournamentConfig};
+use crate::{
+    Build, Deadline, Entrant, HandIn, Override, Person, Rubric, Status, TournamentConfig,
+    UploadTerms,
+};
 
 /// A win has this many shares, so that it splits exactly among any of up to eight seats.
 pub(crate) const WIN: u32 = 840;
@@ -125,6 +128,89 @@ pub enum Entry {
     },
     /// The earlier entries have been rid of all that is personal.
     Purged,
+    /// An entrant has handed in the files with this hash, or has gone back to them.
+    Uploaded {
+        entrant: usize,
+        hash: String,
+        received_ms: u64,
+    },
+    UploadTermsChanged {
+        terms: UploadTerms,
+    },
+    /// The deadline has passed, and every upload that was received in time is stored.
+    UploadsClosed,
+    Extended {
+        entrant: usize,
+        until: Deadline,
+    },
+    /// [`Entry::UploadsClosed`], for one entrant's later deadline.
+    ExtensionEnded {
+        entrant: usize,
+    },
+    /// New members for a team.
+    Joined {
+        entrant: usize,
+        members: Vec<Person>,
+    },
+    LadderPlayed(LadderMatch),
+    LadderVoided {
+        #[serde(rename = "match")]
+        match_id: String,
+        reason: String,
+    },
+}
+
+/// All that the ratings take from a ladder's match. It outlives the record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LadderMatch {
+    #[serde(rename = "match")]
+    pub match_id: String,
+    pub seats: Vec<LadderSeat>,
+    /// As in an [`Outcome`].
+    pub game_hash: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LadderSeat {
+    pub player: Player,
+    /// The seat's part of the 840 shares of the win.
+    pub shares: u32,
+    pub rank: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
+}
+
+/// What has a rating on a ladder: one version of an entrant's program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Player {
+    pub entrant: usize,
+    /// The version's number, from 1. A built-in agent's is 0.
+    pub version: usize,
+}
+
+impl LadderMatch {
+    /// Sums up the record of a match with these players in its seats.
+    pub fn of(record: &Record, players: &[Player]) -> Self {
+        let seat = |(result, &player): (&SeatResult, &Player)| LadderSeat {
+            player,
+            shares: shares_of(result),
+            rank: result.rank,
+            fault: result.fault,
+        };
+        Self {
+            match_id: record.match_id.clone(),
+            seats: record.results.iter().zip(players).map(seat).collect(),
+            game_hash: game_hash(record),
+        }
+    }
+
+    pub fn seat_of(&self, player: Player) -> Option<&LadderSeat> {
+        self.seats.iter().find(|seat| seat.player == player)
+    }
+}
+
+fn shares_of(result: &SeatResult) -> u32 {
+    (result.score * f64::from(WIN)).round() as u32
 }
 
 /// What is scheduled at once: a league or a gauntlet, a make-up for one, or a round of a knockout.
@@ -220,7 +306,7 @@ impl Outcome {
     pub fn of(record: &Record) -> Self {
         let absent = record.tournament.as_ref().map_or(&[][..], |tag| &tag.absent);
         let seats = record.results.iter().map(|result| SeatOutcome {
-            shares: (result.score * f64::from(WIN)).round() as u32,
+            shares: shares_of(result),
             fault: result.fault,
             absent: absent.contains(&result.seat),
             version: record.hosted.as_ref().and_then(|hosted| {

@@ -11,6 +11,7 @@ mod advance;
 mod config;
 mod cross_table;
 mod csv_export;
+mod deadline;
 mod dispatch;
 mod enrol;
 mod entrants;
@@ -25,7 +26,9 @@ mod identity;
 mod jobs;
 mod journal;
 mod kept_tokens;
+mod ladder;
 mod owed;
+mod own_report;
 mod phase;
 mod programs;
 mod purge;
@@ -38,22 +41,28 @@ mod standings;
 mod state;
 pub mod text_file;
 pub mod toml_file;
+mod uploads;
 mod verify;
 
 pub use actions::{Action, ActionRequest, Situation};
 pub use config::TournamentConfig;
 pub use csv_export::{
-    GradeSheet, SheetError, canvas_csv, grades_csv, moodle_csv, moodle_worksheet_csv,
+    GradeSheet, SheetError, canvas_csv, grades_csv, ladder_csv, moodle_csv, moodle_worksheet_csv,
     standings_csv, submissions_csv, tokens_csv,
 };
+pub use deadline::{Deadline, DeadlineError};
 pub use dispatch::{Dispatcher, Presence};
 pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
-pub use errors::{ActionError, JournalError, UnplayableError};
+pub use errors::{ActionError, JournalError, UnplayableError, UploadError};
 pub use export::Export;
 pub use forecast::Forecast;
 pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, StudentGrade};
-pub use hosted_config::HostedConfig;
-pub use journal::{Entry, Fixture, JournalEntry, Outcome, Stage};
+pub use hosted_config::{HostedConfig, UploadTerms};
+pub use journal::{Entry, Fixture, JournalEntry, LadderMatch, LadderSeat, Outcome, Player, Stage};
+pub use ladder::{HeadToHead, Ladder, LadderRatings, LadderRow, Pairer, Pairing};
+pub use own_report::{
+    BuildQueue, OwnReport, OwnUploads, VersionDetails, VersionReport, VersionState,
+};
 pub use phase::{Format, Phase};
 pub use programs::{Build, Content, HandIn, ProgramState, Programs, Submission, Version};
 pub use purge::purge;

@@ -10,7 +10,7 @@ use crate::toml_file::{KeyError, check_game_keys, number};
 
 pub(crate) const DAY_MS: u64 = 86_400_000;
 const MOST_GAMES: u64 = 10_000;
-/// How many positions a gauntlet's built-in agents search for a move, unless the phase says.
+/// How many positions the built-in agents of a gauntlet or a ladder search for a move, unless the phase says.
 const USUAL_NODES: u64 = 2000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub enum Format {
     Knockout,
     /// Every entrant meets the same opponents, and no other entrant.
     Gauntlet,
+    /// Each new version plays those of near rating, until uploads close. It counts toward nothing.
+    Ladder,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +54,7 @@ pub struct Phase {
     reconnect_ms: Option<u64>,
     pub(crate) absent_ms: Option<u64>,
     /// In a gauntlet, the built-in agents or references that fill the other seats, in turn.
+    /// On a ladder, those that play there besides the baselines.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub opponents: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,11 +109,16 @@ impl Phase {
             );
         }
         number("games", self.games, 1, 1..=MOST_GAMES)?;
-        self.check_gauntlet_keys()?;
+        self.check_keys_of_format()?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
         let min_entrants = self.min_entrants();
         match (self.top, self.minutes) {
-            (Some(_), _) if is_first => refuse("top", "`top` needs an earlier phase to rank by"),
+            (Some(_), _) if is_first || self.format == Format::Ladder => {
+                refuse("top", "`top` needs an earlier phase to rank by, other than a ladder")
+            }
+            (_, Some(_)) if self.format == Format::Ladder => {
+                refuse("minutes", "a ladder runs until `uploads_until`, so it has no `minutes`")
+            }
             (Some(top), _) if top < min_entrants => {
                 refuse("top", &format!("`top` must be at least {min_entrants}, to fill a table"))
             }
@@ -127,21 +135,18 @@ impl Phase {
         }
     }
 
-    fn check_gauntlet_keys(&self) -> Result<(), ParamError> {
-        if self.format != Format::Gauntlet {
-            let keys = [
-                ("opponents", !self.opponents.is_empty()),
-                ("nodes", self.nodes.is_some()),
-                ("max_games", self.max_games.is_some()),
-            ];
-            return match keys.into_iter().find(|&(_, is_given)| is_given) {
-                Some((key, _)) => {
-                    Err(ParamError::new(key, format!("`{key}` needs format = \"gauntlet\"")))
-                }
-                None => Ok(()),
-            };
+    fn check_keys_of_format(&self) -> Result<(), ParamError> {
+        let is_gauntlet = self.format == Format::Gauntlet;
+        let has_fixed_opponents = self.nodes().is_some();
+        let misplaced = [
+            ("opponents", !self.opponents.is_empty() && !has_fixed_opponents),
+            ("nodes", self.nodes.is_some() && !has_fixed_opponents),
+            ("max_games", self.max_games.is_some() && !is_gauntlet),
+        ];
+        if let Some((key, _)) = misplaced.into_iter().find(|&(_, is_misplaced)| is_misplaced) {
+            return Err(ParamError::new(key, format!("`{key}` needs format = \"gauntlet\"")));
         }
-        if self.opponents.is_empty() {
+        if is_gauntlet && self.opponents.is_empty() {
             return Err(ParamError::new(
                 "opponents",
                 "a gauntlet needs `opponents`, such as [\"random\"]",
@@ -151,9 +156,10 @@ impl Phase {
         number("max_games", self.max_games, MOST_GAMES, self.games() as u64..=MOST_GAMES).map(drop)
     }
 
-    /// The positions that a built-in agent searches for each move. Only a gauntlet has such a budget.
+    /// The positions that a built-in agent searches for each move. Only a gauntlet and a ladder have such a budget.
     pub fn nodes(&self) -> Option<u64> {
-        (self.format == Format::Gauntlet).then_some(self.nodes.unwrap_or(USUAL_NODES))
+        matches!(self.format, Format::Gauntlet | Format::Ladder)
+            .then_some(self.nodes.unwrap_or(USUAL_NODES))
     }
 
     /// How many deals every entrant of a gauntlet plays, each from every seat.
@@ -176,12 +182,14 @@ impl Phase {
             Format::League => self.seats(),
             Format::Knockout => 2,
             Format::Gauntlet => 1,
+            Format::Ladder => 0,
         }
     }
 
-    /// How many matches are asked for each entrant, or in a knockout for each tie.
-    pub(crate) fn games(&self) -> usize {
-        self.games.unwrap_or(10) as usize
+    /// How many matches are asked for each entrant, or in a knockout for each tie, or on a ladder
+    /// for each version.
+    pub fn games(&self) -> usize {
+        self.games.unwrap_or(if self.format == Format::Ladder { 100 } else { 10 }) as usize
     }
 
     pub(crate) fn time(&self) -> Option<Duration> {

@@ -6,6 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::work::Program;
 
+use crate::Deadline;
+
 /// One hand-in, as it was received.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HandIn {
@@ -28,6 +30,19 @@ pub struct Version {
     pub hand_in: HandIn,
     /// How many entries the journal had when it came.
     pub(crate) added: usize,
+    /// From 1. Files that the entrant has handed in before have the number that they had then.
+    pub number: usize,
+    /// When it was uploaded or imported, in milliseconds since 1970.
+    pub received_ms: u64,
+    /// Whether the entrant handed it in itself.
+    pub(crate) is_upload: bool,
+}
+
+/// One entrant's later deadline.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extension {
+    pub(crate) until: Deadline,
+    pub(crate) has_ended: bool,
 }
 
 impl Version {
@@ -84,11 +99,41 @@ pub struct Programs {
     pub library: Option<String>,
     /// The entrants whose matches the host keeps failing to play, each with the reason.
     pub flagged: BTreeMap<usize, String>,
+    pub(crate) extensions: BTreeMap<usize, Extension>,
 }
 
 impl Programs {
     pub fn versions(&self, entrant: usize) -> &[Version] {
         self.versions.get(&entrant).map_or(&[], Vec::as_slice)
+    }
+
+    /// The entrant's versions by their numbers, each as it first came.
+    pub fn distinct_versions(&self, entrant: usize) -> impl Iterator<Item = &Version> {
+        let mut highest = 0;
+        self.versions(entrant).iter().filter(move |version| {
+            let is_new = version.number > highest;
+            highest = highest.max(version.number);
+            is_new
+        })
+    }
+
+    pub fn version(&self, entrant: usize, number: usize) -> Option<&Version> {
+        self.versions(entrant).iter().find(|version| version.number == number)
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        entrant: usize,
+        hand_in: HandIn,
+        added: usize,
+        received_ms: u64,
+        is_upload: bool,
+    ) {
+        let versions = self.versions.entry(entrant).or_default();
+        let same = versions.iter().find(|earlier| earlier.hand_in.content == hand_in.content);
+        let highest = versions.iter().map(|version| version.number).max().unwrap_or(0);
+        let number = same.map_or(highest + 1, |same| same.number);
+        versions.push(Version { hand_in, added, number, received_ms, is_upload });
     }
 
     pub fn build_of(&self, version: &Version) -> Option<&Build> {
@@ -104,7 +149,7 @@ impl Programs {
     }
 
     /// Why a version has failed, if it has.
-    fn failure<'a>(&'a self, version: &'a Version) -> Option<&'a str> {
+    pub(crate) fn failure<'a>(&'a self, version: &'a Version) -> Option<&'a str> {
         match &version.hand_in.content {
             Content::Unreadable(why) => Some(why),
             Content::Files(hash) => {
@@ -120,11 +165,11 @@ impl Programs {
             .find_map(|version| Some((version, self.build_of(version)?.result.as_ref().ok()?)))
     }
 
-    /// The hash of the version that must be built before it is known which one the entrant plays.
-    pub fn awaited_build(&self, entrant: usize) -> Option<&str> {
+    /// The version that must be built before it is known which one the entrant plays.
+    pub fn awaited_build(&self, entrant: usize) -> Option<&Version> {
         let mut newest_first = self.versions(entrant).iter().rev();
         let newest = newest_first.find(|version| self.state_of(version) != ProgramState::Failed)?;
-        newest.hash().filter(|_| self.state_of(newest) == ProgramState::Building)
+        (self.state_of(newest) == ProgramState::Building).then_some(newest)
     }
 
     /// Whether the entrant has a version that is ready, or may yet be.

@@ -27,12 +27,16 @@ pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
                 }
             }
             Entry::Reissued { token_hashes } => token_hashes.clear(),
+            Entry::Joined { members, .. } => {
+                members.fill(Person { name: "a later member".to_owned(), extra: Vec::new() })
+            }
             Entry::Marked { reason, .. }
             | Entry::Paused { reason, .. }
             | Entry::MadeUp { reason, .. }
             | Entry::Voided { reason, .. }
             | Entry::ReplayOrdered { reason, .. }
             | Entry::Flagged { reason, .. }
+            | Entry::LadderVoided { reason, .. }
             | Entry::HostFailed { why: reason, .. } => REMOVED.clone_into(reason),
             Entry::Overridden { grade, .. } => REMOVED.clone_into(&mut grade.reason),
             Entry::Imported { hand_ins, .. } => {
@@ -56,6 +60,12 @@ pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
             | Entry::Finished
             | Entry::ExtraGames { .. }
             | Entry::RubricChanged { .. }
+            | Entry::Uploaded { .. }
+            | Entry::UploadTermsChanged { .. }
+            | Entry::UploadsClosed
+            | Entry::Extended { .. }
+            | Entry::ExtensionEnded { .. }
+            | Entry::LadderPlayed(_)
             | Entry::Purged => {}
         }
     }

@@ -7,17 +7,30 @@
 use serde::{Deserialize, Serialize};
 
 /// Elo's points for one unit of strength: 400 of them are odds of ten to one.
-const POINTS: f64 = 400.0 / std::f64::consts::LN_10;
+pub(crate) const POINTS: f64 = 400.0 / std::f64::consts::LN_10;
 const MEAN: f64 = 1500.0;
 /// One over the prior's variance. Its standard deviation is about 500 points.
-const PRIOR: f64 = 1.0 / 9.0;
+pub(crate) const PRIOR: f64 = 1.0 / 9.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rating {
     pub rating: f64,
-    /// The 95% interval, against the mean of all who are rated.
+    /// The 95% interval, against the mean of all who are rated, or against a ladder's marks.
     pub low: f64,
     pub high: f64,
+}
+
+impl Rating {
+    pub(crate) fn of(strength: f64, variance: f64) -> Self {
+        let rating = MEAN + POINTS * strength;
+        let margin = 1.96 * POINTS * variance.max(0.0).sqrt();
+        let [rating, low, high] = [rating, rating - margin, rating + margin].map(f64::round);
+        Self { rating, low, high }
+    }
+
+    pub(crate) fn strength(self) -> f64 {
+        (self.rating - MEAN) / POINTS
+    }
 }
 
 /// For one match, each seat's entrant and its shares of the win.
@@ -55,10 +68,7 @@ pub(crate) fn fit(entrants: usize, mut matches: Vec<MatchShares>) -> Vec<Option<
         let column = forward(&factor, unit, place);
         // Only differences mean anything, so the doubt about the mean of all is taken out.
         let variance = dot(&column, &column) - 1.0 / (PRIOR * count as f64);
-        let rating = MEAN + POINTS * strengths[place];
-        let margin = 1.96 * POINTS * variance.max(0.0).sqrt();
-        let [rating, low, high] = [rating, rating - margin, rating + margin].map(f64::round);
-        Rating { rating, low, high }
+        Rating::of(strengths[place], variance)
     };
     place.into_iter().map(|place| place.map(rate)).collect()
 }
@@ -84,7 +94,7 @@ fn derivatives(strengths: &[f64], matches: &[MatchShares]) -> (Vec<f64>, Vec<Vec
     (gradient, curvature)
 }
 
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{IssuedToken, Placing, ProgramState, State, Status, Submission, TournamentState};
+use crate::{
+    Deadline, IssuedToken, Placing, ProgramState, State, Status, Submission, TournamentState,
+};
 
 /// What an action did, or in a dry run would do.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -70,6 +72,15 @@ pub struct HostedProgress {
     pub seconds_left: Option<u64>,
     /// How many of the results came from each model of processor.
     pub processors: BTreeMap<String, usize>,
+    /// The class's deadline, until it has taken effect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uploads_until: Option<Deadline>,
+    /// The entrants that have a later deadline, until it has taken effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<(String, Deadline)>,
+    /// The entrants whose versions are yet to be built, first in line first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub build_queue: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,6 +115,9 @@ pub struct EntrantStatus {
     /// Why the host keeps failing to play the entrant's matches.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flagged: Option<String>,
+    /// Whether its newest hand-in has failed, even if an earlier one is in play.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub last_hand_in_failed: bool,
 }
 
 /// What the staff, or its owner, may see of how one entrant's program has fared.
@@ -145,17 +159,23 @@ impl TournamentState {
             status: one.status,
             connected: connected[index] || one.bot().is_some(),
             absent: is_absent(index),
-            played: 0,
-            to_play: 0,
+            played: self.ladder.matches_of_entrant(index),
+            to_play: self.ladder_matches_due(index),
             unresponsive: unresponsive[index],
             awaited: 0,
             owed: owed[index],
             program: (self.rules.is_hosted() && one.bot().is_none())
                 .then(|| self.programs.submission(index, "").state),
             flagged: self.programs.flagged.get(&index).cloned(),
+            last_hand_in_failed: self
+                .programs
+                .versions(index)
+                .last()
+                .is_some_and(|newest| self.programs.state_of(newest) == ProgramState::Failed),
         };
         let mut entrants: Vec<EntrantStatus> =
             self.entrants.iter().enumerate().map(status_of).collect();
+        let due_on_ladder: usize = entrants.iter().map(|one| one.to_play).sum();
         for (_, fixture, _) in self.results() {
             for &entrant in fixture.contestants() {
                 entrants[entrant].played += 1;
@@ -178,10 +198,10 @@ impl TournamentState {
             name: self.rules.name.clone(),
             state: self.state,
             reason: self.reason.clone().filter(|reason| !reason.is_empty()),
-            phase: self.phase().map(|phase| phase + 1),
+            phase: self.has_begun().then(|| self.phase().unwrap_or(0) + 1),
             phases: self.rules.phases.len(),
-            played: self.played,
-            scheduled: self.scheduled(),
+            played: self.played + self.ladder.played(),
+            scheduled: self.scheduled() + self.ladder.played() + due_on_ladder,
             running: 0,
             waiting: self.waiting.len(),
             entrants,
@@ -193,6 +213,16 @@ impl TournamentState {
             hosted: self.rules.is_hosted().then(|| HostedProgress {
                 builds: self.awaited_builds().count(),
                 voids: self.host_faults,
+                queued: due_on_ladder,
+                build_queue: self
+                    .awaited_builds()
+                    .map(|(entrant, _)| self.entrants[entrant].name.clone())
+                    .collect(),
+                uploads_until: self.open_deadline(),
+                extensions: self
+                    .open_extensions()
+                    .map(|(entrant, until)| (self.entrants[entrant].name.clone(), until))
+                    .collect(),
                 processors: self.processors(),
                 ..HostedProgress::default()
             }),

@@ -105,10 +105,17 @@ impl Trial<'_> {
         let played = play(self.launcher, self.catalog, &terms, rand::random(), &seats, name)?;
         let log = &played.logs[seat];
         let count = turnstone_protocol::counted(moves(&played, seat), "legal move");
-        *self.log += &format!("trial: {}, in seat {seat}: {count}\n", terms.game);
+        *self.log +=
+            &format!("trial: {}, in seat {seat} of {}: {count}\n", terms.game, terms.seats());
         if let Some(verdict) = &log.verdict {
-            self.log.extend(log.parts.iter().map(|part| part.text.as_str()));
-            *self.log += &format!("\ntrial: it {}\n", verdict.lines().next().unwrap_or_default());
+            *self.log += &format!("trial: it {}\n", verdict.lines().next().unwrap_or_default());
+            let errors: String = log.parts.iter().map(|part| part.text.as_str()).collect();
+            let errors = if self.log.contains(&errors) && !errors.is_empty() {
+                "(as above)"
+            } else {
+                &errors
+            };
+            self.log.extend(errors.lines().flat_map(|line| [line, "\n"]));
         }
         Ok(played)
     }

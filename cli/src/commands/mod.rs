@@ -10,6 +10,7 @@ mod replay;
 mod review;
 mod serve;
 mod solve;
+mod submit;
 mod tournament;
 mod worker;
 
@@ -48,6 +49,8 @@ enum Command {
     Match(Box<match_cmd::Args>),
     /// Test an agent against the protocol
     Check(check::Args),
+    /// Hand in an agent, and wait for its verdict
+    Submit(submit::Args),
     /// Find the exact value of a tic-tac-toe position
     Solve(solve::Args),
     /// Run a tournament: of hand-ins, or of agents that connect to a server
@@ -121,6 +124,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
         }
         Command::Match(args) => match_cmd::run(&args, catalog),
         Command::Solve(args) => solve::run(&args),
+        Command::Submit(args) => submit::run(&args),
         Command::Tournament(args) => tournament::run(*args, catalog),
         Command::Worker(args) => worker::run(&args, catalog),
         Command::Backup { file, data } => {

@@ -26,6 +26,12 @@ pub(crate) enum HostedRow {
 }
 
 impl HostedRow {
+    /// About how much room the row takes, if it is a seat's log.
+    pub(super) fn log_bytes(&self) -> usize {
+        let Self::SeatLog { log, .. } = self else { return 0 };
+        serde_json::json!(log).to_string().len()
+    }
+
     pub(super) fn insert(&self, tournament: &str, batch: &Transaction<'_>) -> rusqlite::Result<()> {
         match self {
             Self::Files { hash, zip } => {
@@ -133,15 +139,16 @@ impl Store {
         .await
     }
 
-    /// What an entrant's program wrote on standard error in a match.
+    /// The hash of an entrant's version in a match, and what that wrote on standard error, if it wrote
+    /// anything or had a fault.
     pub(crate) async fn seat_log(
         &self,
         tournament: &str,
         entrant: usize,
         match_id: &str,
-    ) -> Result<SeatLog, StoreError> {
+    ) -> Result<Option<(String, SeatLog)>, StoreError> {
         let (tournament, match_id) = (tournament.to_owned(), match_id.to_owned());
-        let select = "SELECT verdict, parts FROM seat_logs WHERE tournament = ? AND entrant = ? AND match_id = ?";
+        let select = "SELECT verdict, parts, version FROM seat_logs WHERE tournament = ? AND entrant = ? AND match_id = ?";
         self.read(move |connection| {
             let log = connection.query_one(
                 select,
@@ -149,10 +156,10 @@ impl Store {
                 |row| {
                     let parts: Vec<LogPart> =
                         serde_json::from_str(&row.get::<_, String>(1)?).unwrap_or_default();
-                    Ok(SeatLog { verdict: row.get(0)?, parts })
+                    Ok((row.get(2)?, SeatLog { verdict: row.get(0)?, parts }))
                 },
             );
-            Ok(log.optional()?.unwrap_or_default())
+            Ok(log.optional()?)
         })
         .await
     }

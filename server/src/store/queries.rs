@@ -63,6 +63,7 @@ impl Store {
     }
 
     /// A page of a tournament's records, in the order that they were stored, less the first `skip`.
+    /// A ladder's are not among them.
     pub(crate) async fn records(
         &self,
         tournament: &str,
@@ -71,7 +72,7 @@ impl Store {
         let tournament = tournament.to_owned();
         self.read(move |connection| {
             let mut select = connection.prepare_cached(
-                "SELECT record FROM matches WHERE tournament = ? ORDER BY seq LIMIT -1 OFFSET ?",
+                "SELECT record FROM matches WHERE tournament = ? AND on_ladder = 0 ORDER BY seq LIMIT -1 OFFSET ?",
             )?;
             let mut rows = select.query(params![tournament, skip])?;
             let mut page = Vec::new();

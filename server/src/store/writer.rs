@@ -14,8 +14,12 @@ use super::purge::{Purge, wipe_free_space};
 use super::{HostedRow, StoreError};
 
 /// Each migration takes a store from one version to the next. Add to the list, and never change a released one.
-const MIGRATIONS: &[M<'_>] =
-    &[M::up(include_str!("1.sql")), M::up(include_str!("2.sql")), M::up(include_str!("3.sql"))];
+const MIGRATIONS: &[M<'_>] = &[
+    M::up(include_str!("1.sql")),
+    M::up(include_str!("2.sql")),
+    M::up(include_str!("3.sql")),
+    M::up(include_str!("4.sql")),
+];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
 const BATCH_WAIT: Duration = Duration::from_millis(10);
@@ -39,6 +43,8 @@ struct MatchRow {
     started_ms: u64,
     results: Vec<SeatResult>,
     json: String,
+    /// For a ladder's match, the most bytes that the ladder's records and logs may take.
+    ladder_cap: Option<u64>,
 }
 
 fn json(value: &impl serde::Serialize) -> String {
@@ -67,20 +73,24 @@ impl Write {
         entries: &[JournalEntry],
         rows: Vec<HostedRow>,
     ) -> Arc<Self> {
-        let match_row = MatchRow {
-            id: record.match_id.clone(),
-            lobby: record.lobby.clone().unwrap_or_default(),
-            game: record.game.clone(),
-            started_ms: record.started_ms,
-            results: record.results.clone(),
-            json: record.to_json(),
-        };
+        let match_row = MatchRow::of(record);
         Arc::new(Self::new(
             record.tournament.as_ref().map(|_| match_row.lobby.clone()),
             Some(match_row),
             entries,
             rows,
         ))
+    }
+
+    /// Stores a ladder's match, and removes the oldest if they and their logs come to more than `cap` bytes.
+    pub(crate) fn ladder_match(
+        record: &Record,
+        entry: &JournalEntry,
+        logs: Vec<HostedRow>,
+        cap: u64,
+    ) -> Arc<Self> {
+        let row = MatchRow { ladder_cap: Some(cap), ..MatchRow::of(record) };
+        Arc::new(Self::new(Some(row.lobby.clone()), Some(row), std::slice::from_ref(entry), logs))
     }
 
     fn new(
@@ -96,12 +106,18 @@ impl Write {
     fn insert(&self, pools: &mut Pools, batch: &Transaction<'_>) -> rusqlite::Result<()> {
         if let Some(row) = &self.match_row {
             let pool = pools.of(&row.lobby);
+            let mut bytes = row.json.len();
+            if row.ladder_cap.is_some() {
+                bytes += self.hosted_rows.iter().map(HostedRow::log_bytes).sum::<usize>();
+            }
             // A commit that seemed to fail may have been made, and must not count twice.
-            if !row.insert(self.tournament.as_deref(), pool, batch)? {
+            if !row.insert(self.tournament.as_deref(), pool, bytes, batch)? {
                 return Ok(());
             }
-            if self.tournament.is_none() {
-                pools.add(pool, row.json.len());
+            if let Some(cap) = row.ladder_cap {
+                pools.add_to_ladder(&row.lobby, bytes, cap);
+            } else if self.tournament.is_none() {
+                pools.add(pool, bytes);
             }
         }
         if let (Some(purge), Some(tournament)) = (&self.purge, &self.tournament) {
@@ -121,16 +137,29 @@ impl Write {
 }
 
 impl MatchRow {
+    fn of(record: &Record) -> Self {
+        Self {
+            id: record.match_id.clone(),
+            lobby: record.lobby.clone().unwrap_or_default(),
+            game: record.game.clone(),
+            started_ms: record.started_ms,
+            results: record.results.clone(),
+            json: record.to_json(),
+            ladder_cap: None,
+        }
+    }
+
     /// Inserts the match and its seats. Returns false if it was already there.
     fn insert(
         &self,
         tournament: Option<&str>,
         pool: &str,
+        bytes: usize,
         batch: &Transaction<'_>,
     ) -> rusqlite::Result<bool> {
         let mut insert_match = batch.prepare_cached(
-            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record, pool)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record, pool, on_ladder)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let inserted = insert_match.execute(params![
             self.id,
@@ -138,10 +167,11 @@ impl MatchRow {
             tournament,
             self.game,
             self.started_ms as i64,
-            self.json.len() as i64,
+            bytes as i64,
             json(&self.results),
             self.json,
             pool,
+            self.ladder_cap.is_some(),
         ])?;
         if inserted == 0 {
             return Ok(false);

@@ -14,6 +14,7 @@ use turnstone_tournament::{
 
 use super::command::{ApiError, Command, timestamped};
 use super::director::{Director, DirectorContext};
+use super::view::View;
 use crate::config::Config;
 use crate::store::Write;
 
@@ -121,8 +122,8 @@ impl Admin {
         let mut voided = HashSet::new();
         for name in self.names() {
             // A tournament that has just been deleted had no matches.
-            if let Ok((tournament, _)) = self.look(&name).await {
-                voided.extend(tournament.voided.iter().cloned());
+            if let Ok(view) = self.view(&name).await {
+                voided.extend(view.tournament.voided.iter().cloned());
             }
         }
         voided
@@ -130,6 +131,10 @@ impl Admin {
 
     pub async fn look(&self, name: &str) -> Result<(Arc<TournamentState>, Progress), ApiError> {
         self.ask(name, Command::Look).await
+    }
+
+    pub(crate) async fn view(&self, name: &str) -> Result<View, ApiError> {
+        self.ask(name, Command::View).await
     }
 
     /// The export is made from the store's journal, so it shows what would outlive a crash.
@@ -152,7 +157,7 @@ impl Admin {
     }
 
     /// Sends a command to a tournament's director, and waits for its answer.
-    async fn ask<T>(
+    pub(super) async fn ask<T>(
         &self,
         name: &str,
         command: impl FnOnce(oneshot::Sender<T>) -> Command,
@@ -234,6 +239,6 @@ impl Inner {
 }
 
 /// The error for a director or a task that has gone, which happens only as the server stops.
-fn stopping<E>(_: E) -> ApiError {
+pub(super) fn stopping<E>(_: E) -> ApiError {
     ApiError::unavailable("the server is stopping")
 }

@@ -1,14 +1,18 @@
-//! What an admin or a match can tell a director.
+//! What an admin, a student or a match can tell a director.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 use turnstone_protocol::work::{BuildJob, Built, HostFault};
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Entry, JournalEntry, Progress, TournamentState,
+    ActionRequest, ActionResult, Entry, JournalEntry, LadderRatings, Pairing, Progress,
+    TournamentState, UploadError, VersionReport,
 };
 
 use super::host_faults::Work;
+use super::receipts::Receipt;
+use super::view::View;
 use crate::runtime::{PoolError, now_ms};
 use crate::store::{StoreError, Write};
 
@@ -24,6 +28,15 @@ pub(super) enum Command {
         reply: oneshot::Sender<Result<ActionResult, ApiError>>,
     },
     Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
+    View(oneshot::Sender<View>),
+    Upload(Upload, oneshot::Sender<Result<VersionReport, ApiError>>),
+    /// A ladder's match is over, and its entry is stored. Otherwise it came to nothing, as in `JobFailed`.
+    LadderMatchOver {
+        pairing: Pairing,
+        result: Result<JournalEntry, Option<HostFault>>,
+    },
+    /// A fit of the ladder's ratings is done, and took this long.
+    RatingsFitted(Arc<LadderRatings>, Duration),
     /// A fixture's match is over, and its `result` is stored. There is no result if the server
     /// failed in the match.
     MatchOver {
@@ -45,6 +58,15 @@ pub(super) enum Command {
     },
 }
 
+/// A version that a student hands in.
+pub(super) struct Upload {
+    pub(super) token_hash: String,
+    pub(super) hash: String,
+    /// `None` if the files are in the store already.
+    pub(super) zip: Option<Vec<u8>>,
+    pub(super) receipt: Receipt,
+}
+
 /// Why a request was not carried out.
 #[doc(hidden)]
 #[derive(Clone, Debug, thiserror::Error)]
@@ -57,6 +79,16 @@ pub enum ApiError {
     Conflict(String),
     #[error("{0}")]
     Unavailable(String),
+    /// A student's token is missing or wrong.
+    #[error("{0}")]
+    NotSignedIn(String),
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("{0}")]
+    TooLarge(String),
+    /// It may be asked for again after this long.
+    #[error("{0}")]
+    TooMany(String, Duration),
 }
 
 impl ApiError {
@@ -72,6 +104,17 @@ impl ApiError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         Self::Unavailable(format!("the store failed, and nothing has changed: {error}"))
+    }
+}
+
+impl From<UploadError> for ApiError {
+    fn from(error: UploadError) -> Self {
+        match error {
+            UploadError::TooMany { wait_minutes, .. } => {
+                Self::TooMany(error.to_string(), Duration::from_secs(60 * wait_minutes))
+            }
+            _ => Self::Forbidden(error.to_string()),
+        }
     }
 }
 

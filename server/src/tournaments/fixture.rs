@@ -41,7 +41,9 @@ pub(super) fn new_match(
         seats: entrants.clone().map(|entrant| entrant.alias.clone()).zip(seats).collect(),
         tournament: Some(tag),
         bot_nodes: rules.phases[fixture.phase].nodes(),
-        own_names: rules.anonymous.then(|| entrants.map(|entrant| entrant.name.clone()).collect()),
+        own_names: rules
+            .is_anonymous()
+            .then(|| entrants.map(|entrant| entrant.name.clone()).collect()),
     }
 }
 

@@ -7,15 +7,15 @@ use turnstone_handins::{Files, Limits};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, counted};
 use turnstone_tournament::{
-    Action, ActionError, Content, EntrantLogs, Submission, TournamentState,
+    Action, ActionError, Content, EntrantLogs, LadderRow, Submission, TournamentState, Version,
 };
 
 use super::{Admin, ApiError};
 use crate::store::{HostedRow, Write};
 
 impl Admin {
-    async fn hosted(&self, name: &str) -> Result<Arc<TournamentState>, ApiError> {
-        let (tournament, _) = self.look(name).await?;
+    pub(super) async fn hosted(&self, name: &str) -> Result<Arc<TournamentState>, ApiError> {
+        let tournament = self.view(name).await?.tournament;
         let is_hosted = tournament.rules.is_hosted();
         is_hosted
             .then_some(tournament)
@@ -113,7 +113,46 @@ impl Admin {
                 "{entrant} has played no match with the id {match_id:?} here"
             )));
         }
-        Ok(store.seat_log(name, index, match_id).await?)
+        Ok(store.seat_log(name, index, match_id).await?.map(|(_, log)| log).unwrap_or_default())
+    }
+
+    /// The zip of an entrant's version; by default the one in play, or if there is none the latest.
+    pub(crate) async fn hand_in_zip(
+        &self,
+        name: &str,
+        entrant: &str,
+        number: Option<usize>,
+    ) -> Result<Vec<u8>, ApiError> {
+        let tournament = self.hosted(name).await?;
+        let index = tournament.find(entrant).map_err(ApiError::conflict)?;
+        let programs = &tournament.programs;
+        let version = match number {
+            Some(number) => programs.version(index, number),
+            None => programs
+                .in_play(index)
+                .map(|(version, _)| version)
+                .or(programs.versions(index).last()),
+        };
+        let what = number.map_or("no files".to_owned(), |number| format!("no version {number}"));
+        let lacks = || ApiError::NotFound(format!("{entrant} has handed in {what}"));
+        self.zip_of(name, version.and_then(Version::hash).ok_or_else(lacks)?).await
+    }
+
+    pub(crate) async fn zip_of(&self, name: &str, hash: &str) -> Result<Vec<u8>, ApiError> {
+        let zip = self.context().store.files(name, hash).await?;
+        zip.ok_or_else(|| {
+            ApiError::NotFound("that version's files are not in the store".to_owned())
+        })
+    }
+
+    /// The ladder, with the entrants' own names.
+    pub(crate) async fn ladder(&self, name: &str) -> Result<Vec<LadderRow>, ApiError> {
+        let view = self.view(name).await?;
+        let mut rows = view.ladder_rows()?;
+        for row in &mut rows {
+            row.name.clone_from(&view.tournament.entrants[row.entrant].name);
+        }
+        Ok(rows)
     }
 
     /// Refuses a record whose deal is still in use, and so is for the staff alone.
@@ -122,7 +161,7 @@ impl Admin {
         else {
             return Ok(());
         };
-        if self.look(name).await?.0.is_sealed(tag.phase) {
+        if self.view(name).await?.tournament.is_sealed(tag.phase) {
             let why =
                 "this match can be seen once its phase has ended, since its deal is still in use";
             return Err(ApiError::Forbidden(why.to_owned()));

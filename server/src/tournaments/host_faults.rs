@@ -67,6 +67,14 @@ impl HostFaults {
         })
     }
 
+    /// The hashes of the versions whose builds are set aside.
+    pub(super) fn delayed_builds(&self) -> impl Iterator<Item = &String> {
+        self.troubles.keys().filter(|work| self.is_set_aside(work)).filter_map(|work| match work {
+            Work::Build(version) => Some(version),
+            Work::Match(_) => None,
+        })
+    }
+
     pub(super) fn has_any_set_aside(&self) -> bool {
         self.troubles.keys().any(|work| self.is_set_aside(work))
     }

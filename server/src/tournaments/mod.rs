@@ -8,8 +8,13 @@ mod fixture;
 mod hand_ins;
 mod host_faults;
 mod job_results;
+mod receipts;
 mod stopwatch;
+mod student;
+mod view;
 
 pub use self::admin::Admin;
 pub use self::command::ApiError;
 pub(crate) use self::director::DirectorContext;
+pub(crate) use self::student::Student;
+pub(crate) use self::view::View;

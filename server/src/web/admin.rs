@@ -3,7 +3,7 @@
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -11,7 +11,8 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Export, Grades, Person, Progress, Submission, TournamentConfig,
+    ActionRequest, ActionResult, Export, Grades, LadderRow, Person, Progress, Submission,
+    TournamentConfig,
 };
 
 use super::auth::{Auth, require_token};
@@ -31,6 +32,8 @@ pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Rout
         .route("/admin/tournaments/{name}/grades", get(grades))
         .route("/admin/tournaments/{name}/submissions", get(submissions))
         .route("/admin/tournaments/{name}/logs", get(logs))
+        .route("/admin/tournaments/{name}/ladder", get(ladder))
+        .route("/admin/tournaments/{name}/hand-in", get(hand_in))
         .layer(DefaultBodyLimit::max(config.caps.body_kb << 10))
         .route(
             "/admin/tournaments/{name}/files",
@@ -47,8 +50,16 @@ impl IntoResponse for ApiError {
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::Conflict(_) => StatusCode::CONFLICT,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::NotSignedIn(_) => StatusCode::UNAUTHORIZED,
+            Self::Unreadable(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooMany(..) => StatusCode::TOO_MANY_REQUESTS,
         };
-        (status, Json(json!({"error": self.to_string()}))).into_response()
+        let retry = match &self {
+            Self::TooMany(_, wait) => Some([(RETRY_AFTER, wait.as_secs_f64().ceil().to_string())]),
+            _ => None,
+        };
+        (status, retry, Json(json!({"error": self.to_string()}))).into_response()
     }
 }
 
@@ -148,4 +159,26 @@ async fn logs(
         Some(id) => Json(admin.match_log(&name, &query.entrant, id).await?).into_response(),
         None => Json(admin.logs(&name, &query.entrant).await?).into_response(),
     })
+}
+
+async fn ladder(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+) -> Result<Json<Vec<LadderRow>>, ApiError> {
+    admin.ladder(&name).await.map(Json)
+}
+
+#[derive(Deserialize)]
+struct HandInQuery {
+    entrant: String,
+    version: Option<usize>,
+}
+
+async fn hand_in(
+    State(admin): State<Admin>,
+    Path(name): Path<String>,
+    Query(query): Query<HandInQuery>,
+) -> Result<Response, ApiError> {
+    let zip = admin.hand_in_zip(&name, &query.entrant, query.version).await?;
+    Ok(([(CONTENT_TYPE, "application/zip")], zip).into_response())
 }

@@ -96,6 +96,16 @@ pub(super) async fn player(
     Ok(Json(json!(site.player_stats(&name).await?)))
 }
 
+pub(super) async fn ladder(
+    site: SiteState,
+    Path(name): Path<String>,
+    Query(window): Query<Window>,
+) -> Answer {
+    let rows = site.tournaments.view(&name).await?.ladder_rows()?;
+    let (page, next) = window.of(&rows);
+    Ok(Json(json!({"ladder": page, "next": next})))
+}
+
 pub(super) async fn tournament(
     site: SiteState,
     Path(name): Path<String>,

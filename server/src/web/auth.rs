@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{RETRY_AFTER, SET_COOKIE, WWW_AUTHENTICATE};
+use axum::http::header::{SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{AppendHeaders, IntoResponse, Response};
@@ -17,6 +17,7 @@ use tracing::warn;
 use turnstone_tournament::{hash_token, new_token};
 
 use super::guesses::{Client, GuessLimiter, TooManyGuesses};
+use crate::tournaments::ApiError;
 
 const COOKIE: &str = "turnstone-signed-in";
 /// Half the length of a token that the server makes.
@@ -91,7 +92,7 @@ pub(super) async fn require_password(
             let why = "give the class's password, with any name\n";
             (StatusCode::UNAUTHORIZED, ask, why).into_response()
         }
-        Err(refusal) => too_many(&refusal, "passwords"),
+        Err(refusal) => too_many(&refusal, "passwords").into_response(),
     }
 }
 
@@ -112,15 +113,14 @@ pub(super) async fn require_token(
             let why = "that is not the admin token, which is in the file admin.token of the server's --data";
             (StatusCode::UNAUTHORIZED, Json(json!({"error": why}))).into_response()
         }
-        Err(refusal) => too_many(&refusal, "admin tokens"),
+        Err(refusal) => too_many(&refusal, "admin tokens").into_response(),
     }
 }
 
-fn too_many(TooManyGuesses(wait): &TooManyGuesses, secrets: &str) -> Response {
-    let seconds = wait.as_secs_f64().ceil().to_string();
+pub(super) fn too_many(&TooManyGuesses(wait): &TooManyGuesses, secrets: &str) -> ApiError {
+    let seconds = wait.as_secs_f64().ceil();
     let why = format!("too many wrong {secrets} have been tried; try again in {seconds} s");
-    let retry = [(RETRY_AFTER, seconds)];
-    (StatusCode::TOO_MANY_REQUESTS, retry, Json(json!({"error": why}))).into_response()
+    ApiError::TooMany(why, wait)
 }
 
 /// A token comes with no user name, so the first half of a long one serves as that. It tells the
@@ -130,7 +130,7 @@ fn token_name(token: &str) -> Option<&str> {
 }
 
 /// Where a request comes from. Only a proxy on this machine is believed when it names another address.
-fn sender(Peer(peer): Peer, headers: &HeaderMap) -> IpAddr {
+pub(super) fn sender(Peer(peer): Peer, headers: &HeaderMap) -> IpAddr {
     let forwarded = || {
         let list = headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
         list.rsplit(',').next()?.trim().parse().ok()
@@ -139,7 +139,7 @@ fn sender(Peer(peer): Peer, headers: &HeaderMap) -> IpAddr {
 }
 
 /// The part of an address that its user cannot choose: all of IPv4's, and the first half of IPv6's.
-fn network(address: IpAddr) -> IpAddr {
+pub(super) fn network(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
         address => address,

@@ -5,16 +5,20 @@ mod admin;
 mod api;
 mod assets;
 mod auth;
+mod cross_site;
 mod guesses;
 mod pages;
 mod render;
 mod reviews;
+mod sign_in;
 mod site;
 mod socket;
 mod standings;
 mod starters;
 mod status;
 mod stream;
+mod student_api;
+mod upload_body;
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -41,6 +45,8 @@ use serde_json::json;
 
 use self::activity::{Activity, OpenResponse};
 use self::auth::{Auth, Peer};
+use self::cross_site::refuse_cross_site;
+use self::guesses::GuessLimiter;
 pub use self::pages::{
     FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html, replay_html_with,
 };
@@ -113,40 +119,16 @@ impl Web {
             starters: services.starters,
             has_tls: services.tls.is_some(),
             agent_port: OnceLock::new(),
+            token_guesses: GuessLimiter::new().into(),
+            open_uploads: Default::default(),
         });
-        let mut public = Router::new()
-            .route("/", get(pages::home))
-            .route("/matches/{id}", get(pages::a_match))
-            .route("/player", get(pages::player))
-            .route("/tournaments/{name}", get(pages::tournament))
-            .route("/projector", get(pages::projector))
-            .route("/play", get(pages::play))
-            .route("/assets/{file}", get(assets::asset))
-            .route("/assets/games/{file}", get(assets::move_picker))
-            .route("/starters/{file}", get(starters::starter))
-            .route("/api/status", get(status::status).with_state(status.clone()))
-            .route("/api/live", get(api::live))
-            .route("/api/live/{id}", get(api::lines))
-            .route(
-                "/api/live/{id}/stream",
-                get(stream::watch).with_state(Streams::new(site.clone())),
-            )
-            .route("/api/matches", get(api::matches))
-            .route("/api/matches/{id}", get(api::record))
-            .route("/api/matches/{id}/review", post(reviews::ask).with_state(reviews))
-            .route("/api/player", get(api::player))
-            .route("/api/tournaments/{name}", get(api::tournament))
-            .fallback(pages::not_found)
-            .with_state(site.clone());
-        if let Some(password) = &config.password {
-            let auth = Auth::new(Some(password));
-            public = public.layer(from_fn_with_state(auth, auth::require_password));
-        }
+        let public = public_routes(&site, &status, reviews);
         let router = Router::new()
             .route("/healthz", get(status::health).with_state(shutdown.clone()))
             .route("/agent", get(socket::agent).with_state(sessions.clone()))
             .route("/worker", get(socket::worker).with_state((sessions.clone(), workers.clone())))
             .merge(admin::routes(tournaments.clone(), services.admin_token.as_deref(), config))
+            .merge(student_api::routes(&site))
             .merge(public)
             .layer(map_response(add_headers));
         Self { limiter, router, site, status }
@@ -205,6 +187,42 @@ impl Web {
     }
 }
 
+/// The pages and their API, which are behind the class's password if there is one.
+fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueue>) -> Router {
+    let own_pages_only = from_fn_with_state(site.clone(), refuse_cross_site);
+    let mut public = Router::new()
+        .route("/", get(pages::home))
+        .route("/matches/{id}", get(pages::a_match))
+        .route("/player", get(pages::player))
+        .route("/tournaments/{name}", get(pages::tournament))
+        .route("/tournaments/{name}/ladder", get(pages::ladder))
+        .route("/tournaments/{name}/me", get(pages::hand_ins))
+        .route("/tournaments/{name}/sign-in", post(pages::sign_in).layer(own_pages_only.clone()))
+        .route("/tournaments/{name}/sign-out", post(pages::sign_out).layer(own_pages_only))
+        .route("/projector", get(pages::projector))
+        .route("/play", get(pages::play))
+        .route("/assets/{file}", get(assets::asset))
+        .route("/assets/games/{file}", get(assets::move_picker))
+        .route("/starters/{file}", get(starters::starter))
+        .route("/api/status", get(status::status).with_state(status.clone()))
+        .route("/api/live", get(api::live))
+        .route("/api/live/{id}", get(api::lines))
+        .route("/api/live/{id}/stream", get(stream::watch).with_state(Streams::new(site.clone())))
+        .route("/api/matches", get(api::matches))
+        .route("/api/matches/{id}", get(api::record))
+        .route("/api/matches/{id}/review", post(reviews::ask).with_state(reviews))
+        .route("/api/player", get(api::player))
+        .route("/api/tournaments/{name}", get(api::tournament))
+        .route("/api/tournaments/{name}/ladder", get(api::ladder))
+        .fallback(pages::not_found)
+        .with_state(site.clone());
+    if let Some(password) = &site.config.password {
+        let auth = Auth::new(Some(password));
+        public = public.layer(from_fn_with_state(auth, auth::require_password));
+    }
+    public
+}
+
 async fn add_headers(mut response: Response) -> Response {
     for (name, value) in [
         (CONTENT_SECURITY_POLICY, POLICY),
@@ -212,7 +230,7 @@ async fn add_headers(mut response: Response) -> Response {
         (REFERRER_POLICY, "same-origin"),
         (CACHE_CONTROL, "no-cache"),
     ] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }

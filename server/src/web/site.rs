@@ -3,11 +3,17 @@
 use std::sync::{Arc, OnceLock};
 
 use axum::extract::State;
+use axum::http::header::HOST;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, Uri};
+use parking_lot::Mutex;
 use turnstone_games::Games;
 use turnstone_protocol::Record;
 
+use super::guesses::GuessLimiter;
 use super::render::RenderedFeeds;
 use super::standings::StandingsCache;
+use super::upload_body::OpenUploads;
 use crate::config::Config;
 use crate::host::House;
 use crate::matches::Feeds;
@@ -35,6 +41,8 @@ pub(super) struct Site {
     pub(super) starters: Vec<(String, Vec<u8>)>,
     pub(super) has_tls: bool,
     pub(super) agent_port: OnceLock<u16>,
+    pub(super) token_guesses: Mutex<GuessLimiter>,
+    pub(super) open_uploads: OpenUploads,
 }
 
 impl Site {
@@ -48,6 +56,18 @@ impl Site {
         let is_listed =
             self.config.lobby_names().any(|name| name == lobby) || self.is_tournament(lobby);
         is_listed.then(|| lobby.to_owned())
+    }
+
+    /// Whether browsers reach the server by https, its own or a proxy's.
+    pub(super) fn is_https(&self) -> bool {
+        self.config.public_url.as_ref().map_or(self.has_tls, |url| url.starts_with("https://"))
+    }
+
+    /// The host and port by which the sender of these headers knows the web port.
+    pub(super) fn authority(&self, headers: &HeaderMap) -> Authority {
+        let public = || self.config.public_url.as_ref()?.parse::<Uri>().ok()?.authority().cloned();
+        let visited = || headers.get(HOST)?.to_str().ok()?.parse().ok();
+        public().or_else(visited).unwrap_or_else(|| Authority::from_static("localhost"))
     }
 
     pub(super) fn is_tournament(&self, lobby: &str) -> bool {

@@ -11,10 +11,18 @@ use crate::store::Store;
 
 pub(crate) type JobResult = Result<Output, HostFault>;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Priority {
+    /// For a ladder's match, which waits while there is any other job.
+    Low,
+    Normal,
+}
+
 /// A job, and where its result goes.
 pub(super) struct Ticket {
     pub(super) tournament: String,
     pub(super) job: Job,
+    priority: Priority,
     pub(super) reply: oneshot::Sender<JobResult>,
 }
 
@@ -41,9 +49,17 @@ impl WorkerPool {
     }
 
     /// Queues a job. If it is withdrawn, the receiver gets no result.
-    pub(crate) fn submit(&self, tournament: &str, job: Job) -> oneshot::Receiver<JobResult> {
+    pub(crate) fn submit(
+        &self,
+        tournament: &str,
+        job: Job,
+        priority: Priority,
+    ) -> oneshot::Receiver<JobResult> {
         let (reply, result) = oneshot::channel();
-        self.queue.lock().push_back(Ticket { tournament: tournament.to_owned(), job, reply });
+        let mut queue = self.queue.lock();
+        let place = queue.partition_point(|ticket| ticket.priority >= priority);
+        queue.insert(place, Ticket { tournament: tournament.to_owned(), job, priority, reply });
+        drop(queue);
         self.job_added.notify_waiters();
         result
     }

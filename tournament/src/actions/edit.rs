@@ -1,4 +1,5 @@
-//! `edit`: new settings and a new roster for a tournament that has not started.
+//! `edit`: new settings and a new roster for a tournament that has not begun, and the few
+//! settings that can change once it has.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,7 +8,7 @@ use turnstone_protocol::names::fold;
 use super::{Changes, Situation};
 use crate::entrants::{is_same_person, new_alias};
 use crate::errors::ActionError;
-use crate::{Entrant, Entry, Person, TournamentConfig, TournamentState};
+use crate::{Entrant, Entry, Person, Status, TournamentConfig, TournamentState};
 
 impl TournamentState {
     /// Enters everyone as `create` would, but those who stay keep their token, alias and status.
@@ -20,6 +21,10 @@ impl TournamentState {
         if rules.name != self.rules.name {
             return Err(ActionError::Renamed { old: self.rules.name.clone(), new: rules.name });
         }
+        let until = |rules: &TournamentConfig| rules.upload_terms().map(|terms| terms.until);
+        if let Some(new) = until(&rules).filter(|&new| Some(new) != until(&self.rules)) {
+            self.check_new_deadline(new, now.time_ms)?;
+        }
         let (created, mut tokens) = Self::create(&rules, people, now.games, now.bots)?;
         let mut entrants = Self::new(rules.clone()).after(&created).entrants.to_vec();
 
@@ -31,8 +36,8 @@ impl TournamentState {
         let mut newcomers = HashMap::new();
         for entrant in &mut entrants {
             let same = old.get(&fold(&entrant.name)).filter(|old| is_same_person(old, entrant));
-            if rules.anonymous && entrant.bot().is_none() {
-                entrant.alias = match same.filter(|_| self.rules.anonymous) {
+            if rules.is_anonymous() && entrant.bot().is_none() {
+                entrant.alias = match same.filter(|_| self.rules.is_anonymous()) {
                     Some(old) => old.alias.clone(),
                     None => new_alias(&mut taken),
                 };
@@ -44,10 +49,43 @@ impl TournamentState {
                 newcomers.insert(entrant.name.clone(), entrant.alias.clone());
             }
         }
+        self.check_no_upload_is_dropped(&entrants)?;
         tokens.retain(|issued| newcomers.contains_key(&issued.name));
         for issued in &mut tokens {
             issued.alias.clone_from(&newcomers[&issued.name]);
         }
         Ok((vec![Entry::Edited { rules, entrants }], tokens))
+    }
+
+    fn check_no_upload_is_dropped(&self, entrants: &[Entrant]) -> Result<(), ActionError> {
+        let kept: HashSet<_> = entrants.iter().map(|one| &one.token_hash).collect();
+        let is_dropped = |&(index, one): &(usize, &Entrant)| {
+            one.status == Status::Active
+                && !kept.contains(&one.token_hash)
+                && self.programs.versions(index).iter().any(|version| version.is_upload)
+        };
+        match self.entrants.iter().enumerate().find(is_dropped) {
+            Some((_, one)) => Err(ActionError::WouldDropUploads(one.name.clone())),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the rubric and the terms of uploads from `rules`, if nothing that bears on play has changed.
+    pub(super) fn edit_once_begun(&self, rules: &TournamentConfig, now: &Situation<'_>) -> Changes {
+        let mut entries = Vec::new();
+        if rules.rubric() != self.rules.rubric() {
+            entries.push(Entry::RubricChanged { rubric: rules.rubric() });
+        }
+        if let Some((old, terms)) = self.rules.upload_terms().zip(rules.upload_terms()) {
+            if terms.until != old.until {
+                self.check_new_deadline(terms.until, now.time_ms)?;
+            }
+            entries.extend((terms != old).then_some(Entry::UploadTermsChanged { terms }));
+        }
+        if entries.is_empty() || !self.rules.changes_to_play(rules).is_empty() {
+            return Err(ActionError::AlreadyStarted);
+        }
+        rules.check(now.games, now.bots).map_err(|(_, error)| ActionError::Config(error))?;
+        Ok((entries, Vec::new()))
     }
 }

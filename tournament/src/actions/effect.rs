@@ -29,9 +29,40 @@ impl TournamentState {
         {
             notes.extend(after.notes_on_games());
         }
-        if has(|entry| matches!(entry, Entry::RubricChanged { .. })) {
-            notes.push("it has started, so only the rubric is taken from the file".to_owned());
+        if has(|entry| {
+            matches!(entry, Entry::RubricChanged { .. } | Entry::UploadTermsChanged { .. })
+        }) {
+            let terms = if self.rules.upload_terms().is_some() {
+                "and the terms of uploads are"
+            } else {
+                "is"
+            };
+            notes.push(format!("it has started, so only the rubric {terms} taken from the file"));
         }
+        if has(|entry| matches!(entry, Entry::Extended { .. })) {
+            notes.push(
+                "the class does not wait: when the extension ends, a new version plays its matches \
+                 as in an appeal, and grades are final only then".to_owned(),
+            );
+        }
+        if has(|entry| {
+            matches!(
+                entry,
+                Entry::Started { .. } | Entry::Edited { .. } | Entry::UploadTermsChanged { .. }
+            )
+        }) && after.open_deadline().is_some_and(|until| until.has_passed(now.time_ms))
+        {
+            notes.push(
+                "the deadline has passed, so the graded phases begin as soon as it runs".to_owned(),
+            );
+        }
+        if after.is_deleted && self.upload_count > 0 {
+            notes.push(format!(
+                "{} by students will be gone with it",
+                counted(self.upload_count, "upload")
+            ));
+        }
+        notes.extend(entries.iter().filter_map(|entry| self.team_note(entry)));
         if after.state == State::Paused {
             notes.push("it is paused until you `start` it".to_owned());
         }
@@ -101,6 +132,15 @@ impl TournamentState {
             .filter(|(_, names)| !names.is_empty())
             .map(|(what, names)| format!("{what} {names}"))
             .collect()
+    }
+
+    /// A member's name finds its team, which one who withdraws that member may not expect.
+    fn team_note(&self, entry: &Entry) -> Option<String> {
+        let Entry::Marked { entrant, status, .. } = entry else { return None };
+        let members = self.entrants[*entrant].members.len();
+        (members > 1 && *status != Status::Active).then(|| {
+            format!("that takes out all {members} of the team; to change one member's grade alone, `override` it")
+        })
     }
 
     fn opponents_note(&self, entry: &Entry) -> Option<String> {

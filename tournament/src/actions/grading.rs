@@ -1,8 +1,7 @@
-//! `override`, and a new rubric for a tournament that has started.
+//! `override`: a total that the staff set.
 
-use super::Situation;
 use crate::errors::ActionError;
-use crate::{Entry, Override, TournamentConfig, TournamentState};
+use crate::{Entry, Override, TournamentState};
 
 impl TournamentState {
     pub(super) fn override_grade(&self, name: &str, grade: Override) -> Result<Entry, ActionError> {
@@ -18,18 +17,5 @@ impl TournamentState {
         } else {
             Ok(Entry::Overridden { entrant, member, grade })
         }
-    }
-
-    /// Takes the rubric of `rules`, if that has changed and nothing that bears on play has.
-    pub(super) fn change_rubric(
-        &self,
-        rules: &TournamentConfig,
-        now: &Situation<'_>,
-    ) -> Result<Entry, ActionError> {
-        if rules.rubric() == self.rules.rubric() || !self.rules.changes_to_play(rules).is_empty() {
-            return Err(ActionError::AlreadyStarted);
-        }
-        rules.check(now.games, now.bots).map_err(|(_, error)| ActionError::Config(error))?;
-        Ok(Entry::RubricChanged { rubric: rules.rubric() })
     }
 }

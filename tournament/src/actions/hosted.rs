@@ -1,4 +1,4 @@
-//! `import` and `rematch --all`: new hand-ins, and the appeal that plays one of them.
+//! `import`, `extend` and `rematch --all`: new hand-ins, and the appeal that plays one of them.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -6,7 +6,7 @@ use rand::Rng;
 
 use crate::errors::ActionError;
 use crate::schedule::{league, number_deals};
-use crate::{Entry, Fixture, Format, HandIn, Stage, TournamentState};
+use crate::{Deadline, Entry, Fixture, Format, HandIn, Stage, TournamentState};
 
 impl TournamentState {
     /// A hand-in that is the entrant's newest already changes nothing.
@@ -19,7 +19,7 @@ impl TournamentState {
             return Err(ActionError::NotHosted("`import`"));
         }
         let library = library.filter(|new| self.programs.library.as_ref() != Some(new));
-        if library.is_some() && !self.stages.is_empty() {
+        if library.is_some() && self.has_begun() {
             return Err(ActionError::LibraryChanged);
         }
         let mut seen = HashSet::new();
@@ -41,9 +41,21 @@ impl TournamentState {
         Ok(Vec::from_iter(is_new.then_some(Entry::Imported { hand_ins, library })))
     }
 
+    pub(super) fn extend(&self, name: &str, until: Deadline) -> Result<Entry, ActionError> {
+        let terms = self.rules.upload_terms().ok_or(ActionError::NoUploads)?;
+        let entrant = self.find(name)?;
+        if self.entrants[entrant].bot().is_some() {
+            Err(ActionError::BaselineHasNoToken)
+        } else if until <= terms.until {
+            Err(ActionError::ExtensionTooEarly(terms.until))
+        } else {
+            Ok(Entry::Extended { entrant, until })
+        }
+    }
+
     /// Plays all of an entrant's matches again, a knockout's aside, for its own score alone. In a league that it
     /// missed, it gets a make-up.
-    pub(super) fn appeal(
+    pub(crate) fn appeal(
         &self,
         name: &str,
         reason: &str,

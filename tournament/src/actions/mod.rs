@@ -1,5 +1,6 @@
 //! What an admin can do to a tournament. Each action is checked, and becomes entries for the journal.
 
+mod add;
 mod edit;
 mod effect;
 mod grading;
@@ -17,8 +18,8 @@ use turnstone_protocol::names::BOT_PREFIX;
 
 use crate::errors::ActionError;
 use crate::{
-    Entry, Format, HandIn, IssuedToken, Override, Person, Phase, State, Status, TournamentConfig,
-    TournamentState,
+    Deadline, Entry, Format, HandIn, IssuedToken, Override, Person, Phase, State, Status,
+    TournamentConfig, TournamentState,
 };
 
 const MAX_MATCHES: usize = 1_000_000;
@@ -83,6 +84,11 @@ pub enum Action {
         total: f64,
         reason: String,
     },
+    /// Gives one entrant a later deadline for uploads.
+    Extend {
+        name: String,
+        until: Deadline,
+    },
     // These have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
     Undo {},
     Delete {},
@@ -113,6 +119,8 @@ pub struct Situation<'a> {
     pub games: &'a Games,
     /// Gives the built-in agents that play a game.
     pub bots: &'a dyn Fn(&str) -> Vec<String>,
+    /// Milliseconds since 1970.
+    pub time_ms: u64,
 }
 
 /// The entries to store, and the tokens to show the admin.
@@ -142,18 +150,13 @@ impl TournamentState {
         let entry = match action {
             _ if self.is_purged => return Err(ActionError::Purged),
             Action::Start { present } => {
-                return Ok((self.start(present, now.connected, rng)?, Vec::new()));
+                return Ok((self.start(present, now, rng)?, Vec::new()));
             }
             Action::Pause { .. } if self.state == State::Waiting => {
                 return Err(ActionError::NotStarted);
             }
             Action::Pause { reason } => Entry::Paused { reason, by_server: false },
-            Action::Add { people } => {
-                let (entrants, tokens) = self.enter(people, now.bots)?;
-                let entries = vec![Entry::Entered { entrants }];
-                self.after(&entries).check_size()?;
-                return Ok((entries, tokens));
-            }
+            Action::Add { people } => return self.add(people, now),
             Action::Reissue { names } => return self.reissue(&names),
             Action::Mark { name, status, reason } => {
                 Entry::Marked { entrant: self.find(&name)?, status, reason }
@@ -172,6 +175,7 @@ impl TournamentState {
                 self.after(&entries).check_size()?;
                 return Ok((entries, Vec::new()));
             }
+            Action::Extend { name, until } => self.extend(&name, until)?,
             Action::Undo {} => self.undo(now)?,
             Action::Override { name, total, reason } => {
                 self.override_grade(&name, Override { total, reason })?
@@ -185,10 +189,10 @@ impl TournamentState {
             }
             Action::Purge {} => Entry::Purged,
             // A hosted tournament is scheduled only once its builds are done.
-            Action::Edit { rules, .. } if !self.stages.is_empty() => {
-                self.change_rubric(&rules, now)?
+            Action::Edit { rules, .. } if self.has_begun() => {
+                return self.edit_once_begun(&rules, now);
             }
-            Action::Delete {} if !self.stages.is_empty() => {
+            Action::Delete {} if self.has_begun() => {
                 return Err(ActionError::AlreadyStarted);
             }
             Action::Edit { rules, people } => return self.edit(*rules, people, now),
@@ -200,13 +204,21 @@ impl TournamentState {
     fn start(
         &self,
         present: bool,
-        connected: &[bool],
+        now: &Situation<'_>,
         rng: &mut dyn Rng,
     ) -> Result<Vec<Entry>, ActionError> {
+        let connected = now.connected;
         // In a hosted tournament, whoever has a program is there.
         let present = present && !self.rules.is_hosted();
         match self.state {
             _ if !self.programs.flagged.is_empty() => Ok(vec![Entry::Started { present }]),
+            // The hand-ins are yet to come.
+            State::Waiting if self.rules.upload_terms().is_some() => {
+                self.check_references()?;
+                self.open_deadline()
+                    .map_or(Ok(()), |until| self.check_anyone_can_play(until, now.time_ms))?;
+                Ok(vec![Entry::Started { present }])
+            }
             // The first phase is scheduled once the builds are done.
             State::Waiting if self.rules.is_hosted() => {
                 self.check_field(connected)?;
@@ -228,11 +240,13 @@ impl TournamentState {
         }
     }
 
-    /// Checks that the first phase has enough entrants, and the schedule not too many matches.
+    /// Checks that the first graded phase has enough entrants, and the schedule not too many matches.
     pub fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
         self.check_references()?;
-        let needed = self.rules.phases[0].min_entrants();
-        let count = self.field(0, connected).len();
+        let first = self.rules.first_graded_phase();
+        let Some(phase) = self.rules.phases.get(first) else { return Ok(()) };
+        let needed = phase.min_entrants();
+        let count = self.field(first, connected).len();
         if count < needed && self.rules.is_hosted() {
             return Err(ActionError::TooFewPrograms { needed, count });
         }

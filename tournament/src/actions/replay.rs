@@ -17,6 +17,9 @@ impl TournamentState {
         reason: String,
         now: &Situation<'_>,
     ) -> Result<Entry, ActionError> {
+        if self.ladder.counts(match_id.trim()) {
+            return Ok(Entry::LadderVoided { match_id: match_id.trim().to_owned(), reason });
+        }
         let found = self.results().find(|(.., outcome)| outcome.match_id == match_id.trim());
         let (fixture, _, outcome) =
             found.ok_or_else(|| ActionError::NoSuchMatch(match_id.to_owned()))?;

@@ -2,6 +2,7 @@
 
 mod canvas;
 mod grades;
+mod ladder;
 mod moodle;
 mod standings;
 mod submissions;
@@ -11,6 +12,7 @@ use turnstone_protocol::printable;
 
 pub use self::canvas::canvas_csv;
 pub use self::grades::{GradeSheet, SheetError, grades_csv};
+pub use self::ladder::ladder_csv;
 pub use self::moodle::{moodle_csv, moodle_worksheet_csv};
 pub use self::standings::standings_csv;
 pub use self::submissions::submissions_csv;

@@ -238,6 +238,8 @@ impl TournamentState {
                 self.played,
                 self.scheduled()
             ))
+        } else if let Some((entrant, until)) = self.open_extensions().next() {
+            Some(format!("{} may hand in until {until}", self.entrants[entrant].name))
         } else if !owed.is_empty() {
             Some(format!("matches are owed to {owed}"))
         } else if waiting > 0 || self.extra_games().is_some() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{PhaseProgress, Slot, State, TournamentState};
 use crate::errors::JournalError;
+use crate::programs::Extension;
 use crate::{Entry, Fixture, JournalEntry, Outcome, Stage};
 
 impl TournamentState {
@@ -31,7 +32,15 @@ impl TournamentState {
             Entry::Reissued { token_hashes } => {
                 token_hashes.iter().all(|&(entrant, _)| is_entrant(entrant))
             }
-            Entry::Marked { entrant, .. } | Entry::Flagged { entrant, .. } => is_entrant(*entrant),
+            Entry::Marked { entrant, .. }
+            | Entry::Flagged { entrant, .. }
+            | Entry::Uploaded { entrant, .. }
+            | Entry::Joined { entrant, .. }
+            | Entry::Extended { entrant, .. }
+            | Entry::ExtensionEnded { entrant } => is_entrant(*entrant),
+            Entry::LadderPlayed(played) => {
+                played.seats.iter().all(|seat| is_entrant(seat.player.entrant))
+            }
             Entry::Imported { hand_ins, .. } => {
                 hand_ins.iter().all(|&(entrant, _)| is_entrant(entrant))
             }
@@ -58,7 +67,7 @@ impl TournamentState {
             Entry::Undone { replays } => {
                 self.check_undo().is_ok() && replays.iter().all(|&(fixture, _)| is_fixture(fixture))
             }
-            Entry::Edited { .. } | Entry::Deleted => self.stages.is_empty(),
+            Entry::Edited { .. } | Entry::Deleted => !self.has_begun(),
             _ => true,
         }
     }
@@ -92,11 +101,15 @@ impl TournamentState {
             Entry::Edited { rules, entrants } => {
                 self.carry_over_programs(rules, entrants);
                 self.rules = rules.clone();
+                self.are_uploads_closed = false;
                 self.entrants = Arc::new(entrants.clone());
             }
             Entry::Deleted => self.is_deleted = true,
             Entry::Entered { entrants } => {
                 Arc::make_mut(&mut self.entrants).extend_from_slice(entrants)
+            }
+            Entry::Joined { entrant, members } => {
+                Arc::make_mut(&mut self.entrants)[*entrant].members.extend_from_slice(members)
             }
             Entry::Reissued { token_hashes } => {
                 for (entrant, hash) in token_hashes {
@@ -144,7 +157,9 @@ impl TournamentState {
                 self.order_replays(replays);
             }
             Entry::Finished => self.state = State::Finished,
-            Entry::Imported { hand_ins, library } => self.add_versions(hand_ins, library.as_ref()),
+            Entry::Imported { hand_ins, library } => {
+                self.add_versions(hand_ins, library.as_ref(), *at_ms)
+            }
             Entry::Built { version, build } => {
                 Arc::make_mut(&mut self.programs).builds.insert(version.clone(), build.clone());
             }
@@ -156,6 +171,23 @@ impl TournamentState {
                 self.overrides.push((*entrant, *member, grade.clone()))
             }
             Entry::Purged => self.is_purged = true,
+            Entry::Uploaded { entrant, hash, received_ms } => {
+                self.add_upload(*entrant, hash, *received_ms)
+            }
+            Entry::UploadTermsChanged { terms } => self.change_upload_terms(*terms),
+            Entry::UploadsClosed => self.are_uploads_closed = true,
+            Entry::Extended { entrant, until } => {
+                self.set_extension(*entrant, Some(Extension { until: *until, has_ended: false }))
+            }
+            Entry::ExtensionEnded { entrant } => {
+                let open = self.programs.extensions.get(entrant);
+                self.set_extension(
+                    *entrant,
+                    open.map(|&open| Extension { has_ended: true, ..open }),
+                )
+            }
+            Entry::LadderPlayed(played) => Arc::make_mut(&mut self.ladder).add(played.clone()),
+            Entry::LadderVoided { match_id, .. } => self.set_ladder_match_void(match_id, true),
         }
     }
 

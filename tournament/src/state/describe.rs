@@ -16,7 +16,7 @@ impl TournamentState {
             format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
         };
         Some(match entry {
-            Entry::Played { .. } | Entry::Built { .. } => return None,
+            Entry::Played { .. } | Entry::Built { .. } | Entry::LadderPlayed(_) => return None,
             Entry::Imported { hand_ins, .. } if hand_ins.is_empty() => {
                 "imported the library".to_owned()
             }
@@ -41,6 +41,10 @@ impl TournamentState {
                 format!("edited, and now has {}", counted(entrants.len(), "entrant"))
             }
             Entry::Deleted => "deleted".to_owned(),
+            Entry::Joined { entrant, members } => {
+                let members = few_names(members.iter().map(|one| one.name.as_str()).collect());
+                format!("added {members} to the team {}, whose token stays as it is", name(entrant))
+            }
             Entry::Entered { entrants } => {
                 format!(
                     "entered {}",
@@ -107,6 +111,23 @@ impl TournamentState {
                 format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
             }
             Entry::Purged => "purged of its hand-ins, logs and personal columns".to_owned(),
+            Entry::Uploaded { entrant, hash, .. } => {
+                format!("{} handed in {hash:.12}", name(entrant))
+            }
+            Entry::UploadTermsChanged { terms } => format!(
+                "changed the terms of uploads: until {}, {} a day, of at most {} MB",
+                terms.until, terms.per_day, terms.upload_mb
+            ),
+            Entry::UploadsClosed => "closed uploads, as the deadline has passed".to_owned(),
+            Entry::Extended { entrant, until } => {
+                format!("extended the deadline of {} to {until}", name(entrant))
+            }
+            Entry::ExtensionEnded { entrant } => {
+                format!("closed the uploads of {}, whose extension has ended", name(entrant))
+            }
+            Entry::LadderVoided { match_id, reason } => {
+                format!("voided match {match_id} of the ladder{}", because(reason))
+            }
         })
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::{Slot, State, TournamentState};
 use crate::errors::ActionError;
-use crate::{Entrant, Entry, Fixture, Programs, Rubric, Status, TournamentConfig};
+use crate::programs::Extension;
+use crate::{Entrant, Entry, Fixture, Programs, Rubric, Status, TournamentConfig, UploadTerms};
 
 /// An action that has not been taken back.
 #[derive(Clone, Debug)]
@@ -13,6 +14,8 @@ pub(crate) struct PastAction {
     /// The action, as the log has it.
     pub(crate) words: String,
     pub(crate) before: Before,
+    /// How many uploads there had been by then.
+    upload_count: usize,
 }
 
 /// The part of the state that an action changed, as it was before.
@@ -30,8 +33,14 @@ pub(crate) enum Before {
         absences: Vec<usize>,
     },
     FirstStart,
+    /// A team, and how many members it had.
+    MemberCount(usize, usize),
     Rubric(Rubric),
     Override,
+    UploadTerms(Option<UploadTerms>),
+    Extension(usize, Option<Extension>),
+    /// The id of the match that was voided.
+    LadderVoid(String),
     State(State, Option<String>),
     Schedule {
         /// Each changed fixture, its slot, and whether it was a waiting match.
@@ -69,6 +78,14 @@ impl TournamentState {
             },
             Entry::RubricChanged { .. } => Before::Rubric(self.rules.rubric()),
             Entry::Overridden { .. } => Before::Override,
+            Entry::Joined { entrant, .. } => {
+                Before::MemberCount(*entrant, self.entrants[*entrant].members.len())
+            }
+            Entry::UploadTermsChanged { .. } => Before::UploadTerms(self.rules.upload_terms()),
+            Entry::Extended { entrant, .. } => {
+                Before::Extension(*entrant, self.programs.extensions.get(entrant).copied())
+            }
+            Entry::LadderVoided { match_id, .. } => Before::LadderVoid(match_id.clone()),
             Entry::Started { .. } if self.state == State::Waiting => Before::FirstStart,
             Entry::Started { .. } | Entry::Paused { by_server: false, .. } => {
                 Before::State(self.state, self.reason.clone())
@@ -85,7 +102,9 @@ impl TournamentState {
             }
             _ => return,
         };
-        Arc::make_mut(&mut self.history).push(PastAction { words: words.to_owned(), before });
+        let action =
+            PastAction { words: words.to_owned(), before, upload_count: self.upload_count };
+        Arc::make_mut(&mut self.history).push(action);
     }
 
     fn schedule_before(
@@ -105,7 +124,17 @@ impl TournamentState {
     /// The last action, unless what has happened since depends on it.
     pub(crate) fn check_undo(&self) -> Result<&PastAction, ActionError> {
         let last = self.history.last().ok_or(ActionError::NothingToUndo)?;
+        let has_ladder_begun = self.rules.ladder().is_some() && self.has_begun();
         match last.before {
+            Before::Settings(..) | Before::Import(..) | Before::EntrantCount(_)
+                if has_ladder_begun || self.upload_count > last.upload_count =>
+            {
+                Err(ActionError::CannotUndoBeforeUploads(last.words.clone()))
+            }
+            Before::UploadTerms(Some(terms)) if !self.may_move_deadline_to(terms.until) => {
+                Err(ActionError::DeadlineHasTakenEffect)
+            }
+            Before::FirstStart if has_ladder_begun => Err(ActionError::CannotUndoStart),
             Before::FirstStart if self.played > 0 || !self.voided.is_empty() => {
                 Err(ActionError::CannotUndoStart)
             }
@@ -169,11 +198,19 @@ impl TournamentState {
                     history: Arc::clone(&self.history),
                     log: Arc::clone(&self.log),
                     version: self.version,
+                    upload_count: self.upload_count,
                     ..Self::new(self.rules.clone())
                 };
             }
+            Before::MemberCount(team, count) => {
+                Arc::make_mut(&mut self.entrants)[team].members.truncate(count)
+            }
             Before::Rubric(rubric) => self.rules.set_rubric(rubric),
             Before::Override => drop(self.overrides.pop()),
+            Before::UploadTerms(None) => {}
+            Before::UploadTerms(Some(terms)) => self.change_upload_terms(terms),
+            Before::Extension(entrant, extension) => self.set_extension(entrant, extension),
+            Before::LadderVoid(match_id) => self.set_ladder_match_void(&match_id, false),
             Before::State(state, reason) => {
                 self.state = state;
                 self.reason = reason;

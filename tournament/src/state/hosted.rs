@@ -1,4 +1,4 @@
-//! How the entries of a hosted tournament change its programs.
+//! How the entries of a hosted tournament change its programs, its deadlines and its ladder.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,29 +6,49 @@ use std::sync::Arc;
 use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 
-use super::{Slot, TournamentState};
+use super::{Slot, State, TournamentState};
 use crate::entrants::is_same_person;
-use crate::programs::Version;
-use crate::{Build, Content, Entrant, HandIn, Programs, TournamentConfig};
+use crate::programs::{Extension, Version};
+use crate::{Build, Content, Entrant, HandIn, Programs, TournamentConfig, UploadTerms};
 
 impl TournamentState {
-    pub(super) fn add_versions(&mut self, hand_ins: &[(usize, HandIn)], library: Option<&String>) {
+    pub(super) fn add_versions(
+        &mut self,
+        hand_ins: &[(usize, HandIn)],
+        library: Option<&String>,
+        at_ms: u64,
+    ) {
         let programs = Arc::make_mut(&mut self.programs);
         if library.is_some() && library != programs.library.as_ref() {
             programs.library = library.cloned();
             programs.builds.clear();
         }
         for (entrant, hand_in) in hand_ins {
-            let version = Version { hand_in: hand_in.clone(), added: self.version };
-            programs.versions.entry(*entrant).or_default().push(version);
+            programs.add(*entrant, hand_in.clone(), self.version, at_ms, false);
         }
     }
 
-    /// Before an edit takes effect: those who stay keep their versions, which are built again if
+    pub(super) fn add_upload(&mut self, entrant: usize, hash: &str, received_ms: u64) {
+        let hand_in = HandIn { content: Content::Files(hash.to_owned()), is_late: false };
+        Arc::make_mut(&mut self.programs).add(entrant, hand_in, self.version, received_ms, true);
+        self.upload_count += 1;
+    }
+
+    /// With `None`, the entrant has the class's deadline.
+    pub(super) fn set_extension(&mut self, entrant: usize, extension: Option<Extension>) {
+        let extensions = &mut Arc::make_mut(&mut self.programs).extensions;
+        extensions.remove(&entrant);
+        extensions.extend(extension.map(|extension| (entrant, extension)));
+    }
+
+    /// Before an edit takes effect: those who stay keep their extensions, and their versions, which are built again if
     /// the terms of a build or a trial change.
     pub(super) fn carry_over_programs(&mut self, rules: &TournamentConfig, entrants: &[Entrant]) {
         let programs = Arc::make_mut(&mut self.programs);
-        if rules.hosted != self.rules.hosted || rules.phases != self.rules.phases {
+        let terms = |rules: &TournamentConfig| {
+            rules.hosted.as_ref().map(|one| (one.limits(), one.agent_defaults()))
+        };
+        if terms(rules) != terms(&self.rules) || rules.phases != self.rules.phases {
             programs.builds.clear();
         }
         if rules.hosted.as_ref().is_none_or(|hosted| hosted.library.is_none()) {
@@ -36,21 +56,26 @@ impl TournamentState {
         }
         let places: HashMap<String, usize> =
             entrants.iter().enumerate().map(|(place, one)| (fold(&one.name), place)).collect();
-        for (old, versions) in std::mem::take(&mut programs.versions) {
+        let new_place = |old: usize| {
             let old = &self.entrants[old];
-            let place =
-                places.get(&fold(&old.name)).filter(|&&new| is_same_person(old, &entrants[new]));
-            programs.versions.extend(place.map(|&place| (place, versions)));
+            places.get(&fold(&old.name)).copied().filter(|&new| is_same_person(old, &entrants[new]))
+        };
+        for (old, versions) in std::mem::take(&mut programs.versions) {
+            programs.versions.extend(new_place(old).map(|place| (place, versions)));
+        }
+        for (old, extension) in std::mem::take(&mut programs.extensions) {
+            programs.extensions.extend(new_place(old).map(|place| (place, extension)));
         }
     }
 
-    /// For a forecast: every hand-in is ready to play, and if there are none, everyone has one.
+    /// For a forecast: every hand-in is ready to play, and if they are yet to come, everyone has one.
     pub(crate) fn suppose_all_are_built(&mut self) {
-        if self.rules.is_hosted() && self.programs.versions.is_empty() {
+        let are_to_come = self.programs.versions.is_empty() || self.rules.upload_terms().is_some();
+        if self.rules.is_hosted() && are_to_come {
             let hand_in = HandIn { content: Content::Files(String::new()), is_late: false };
             let everyone: Vec<_> =
                 (0..self.entrants.len()).map(|one| (one, hand_in.clone())).collect();
-            self.add_versions(&everyone, None);
+            self.add_versions(&everyone, None, 0);
         }
         let Programs { versions, builds, .. } = Arc::make_mut(&mut self.programs);
         for hash in versions.values().flatten().filter_map(Version::hash) {
@@ -58,6 +83,22 @@ impl TournamentState {
                 hash.to_owned(),
                 Build { language: String::new(), result: Ok(Program::default()) },
             );
+        }
+    }
+
+    /// Until a phase is scheduled, a new deadline opens uploads again.
+    pub(super) fn change_upload_terms(&mut self, terms: UploadTerms) {
+        self.rules.set_upload_terms(terms);
+        self.are_uploads_closed &= !self.stages.is_empty() || self.state == State::Finished;
+    }
+
+    pub(super) fn set_ladder_match_void(&mut self, match_id: &str, is_void: bool) {
+        Arc::make_mut(&mut self.ladder).set_void(match_id, is_void);
+        let voided = Arc::make_mut(&mut self.voided);
+        if is_void {
+            voided.insert(match_id.to_owned());
+        } else {
+            voided.remove(match_id);
         }
     }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::history::Before;
 use self::history::PastAction;
 use crate::{
-    Entrant, Entry, Fixture, JournalEntry, Outcome, Override, Programs, Stage, Status,
+    Entrant, Entry, Fixture, JournalEntry, Ladder, Outcome, Override, Programs, Stage, Status,
     TournamentConfig,
 };
 
@@ -54,6 +54,10 @@ pub struct TournamentState {
     pub rules: TournamentConfig,
     pub entrants: Arc<Vec<Entrant>>,
     pub programs: Arc<Programs>,
+    pub ladder: Arc<Ladder>,
+    /// Whether the class's deadline for uploads has taken effect.
+    pub(crate) are_uploads_closed: bool,
+    pub(crate) upload_count: usize,
     pub state: State,
     /// Why the tournament is paused.
     pub(crate) reason: Option<String>,
@@ -103,6 +107,9 @@ impl TournamentState {
             rules: config,
             entrants: Arc::default(),
             programs: Arc::default(),
+            ladder: Arc::default(),
+            are_uploads_closed: false,
+            upload_count: 0,
             state: State::Waiting,
             reason: None,
             stages: Vec::new(),
@@ -139,7 +146,12 @@ impl TournamentState {
         after
     }
 
-    /// The newest phase that has been scheduled.
+    /// Whether results may refer to its entrants and its phases, so that those can no longer be replaced.
+    pub fn has_begun(&self) -> bool {
+        !self.stages.is_empty() || (self.rules.ladder().is_some() && self.state != State::Waiting)
+    }
+
+    /// The newest phase that has been scheduled. A ladder never is.
     pub fn phase(&self) -> Option<usize> {
         self.stages.iter().map(|stage| stage.phase).max()
     }

@@ -5,8 +5,10 @@ mod actions;
 mod gauntlets;
 mod grading;
 mod hosted;
+mod ladder;
 mod sheets;
 mod simulation;
+mod uploads;
 
 use std::collections::{HashMap, HashSet};
 

@@ -13,7 +13,7 @@ use turnstone_tournament::{
 };
 
 fn bots(game: &str) -> Vec<String> {
-    let names: &[&str] = if game == "tsuro" { &["safe", "mcts"] } else { &["alphabeta"] };
+    let names: &[&str] = if game == "tsuro" { &["safe", "mcts", "random"] } else { &["alphabeta"] };
     names.iter().map(|&name| name.to_owned()).collect()
 }
 
@@ -41,7 +41,8 @@ pub(crate) fn seat(shares: usize, fault: Option<&str>) -> Value {
 pub(crate) struct Simulation {
     pub(crate) tournament: TournamentState,
     pub(crate) journal: Vec<JournalEntry>,
-    rng: StdRng,
+    pub(crate) rng: StdRng,
+    pub(crate) time_ms: u64,
 }
 
 impl Simulation {
@@ -62,7 +63,7 @@ impl Simulation {
         let entries = entries.into_iter();
         let journal: Vec<_> = entries.map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         let tournament = TournamentState::open(&journal).unwrap();
-        Self { tournament, journal, rng: StdRng::seed_from_u64(1) }
+        Self { tournament, journal, rng: StdRng::seed_from_u64(1), time_ms: 0 }
     }
 
     /// Applies an entry, given as the store has it.
@@ -85,6 +86,7 @@ impl Simulation {
             running: &HashSet::new(),
             games: &Games::built_in(),
             bots: &bots,
+            time_ms: self.time_ms,
         };
         let action = serde_json::from_value(action).unwrap();
         let (entries, passes) = self.tournament.act(action, &now, &mut self.rng)?;

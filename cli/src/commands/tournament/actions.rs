@@ -7,7 +7,7 @@ use turnstone_arena::Catalog;
 use turnstone_protocol::{Fault, counted, printable};
 use turnstone_sdk::Error;
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Person, Placing, Status, Touched, roster,
+    Action, ActionRequest, ActionResult, Deadline, Person, Placing, Status, Touched, roster,
 };
 
 use super::assignment::{Assignment, read_roster};
@@ -18,7 +18,7 @@ use crate::remote::ServerArgs;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Before the start, read its file and roster again; those who stay keep their tokens. Afterwards, only its rubric
+    /// Before the start, read its file and roster again; those who stay keep their tokens. Afterwards, only its rubric and the terms of uploads
     Edit {
         /// The tournament's TOML file
         file: PathBuf,
@@ -106,6 +106,16 @@ pub(super) enum Command {
         #[arg(long, conflicts_with = "fault")]
         all: bool,
     },
+    /// Give one entrant a later deadline for uploads
+    Extend {
+        #[command(flatten)]
+        which: Which,
+        /// A name, an id or an e-mail address
+        entrant: String,
+        /// With its offset from UTC, as in 2027-03-03T23:59:00-06:00
+        #[arg(long, value_name = "TIME")]
+        until: Deadline,
+    },
     /// Set a student's total grade, or that of all of a team
     Override {
         #[command(flatten)]
@@ -186,8 +196,8 @@ pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> R
     let server = server.as_admin()?;
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
-    // After the start, an edit takes only the rubric.
-    if !dry_run && !hand_ins.is_empty() && fetch_state(&name, &server)?.stages.is_empty() {
+    // After the start, an edit takes no hand-ins.
+    if !dry_run && !hand_ins.is_empty() && !fetch_state(&name, &server)?.has_begun() {
         show(&hand_ins.send(&name, &server, false)?)?;
     }
     Ok(name)
@@ -264,6 +274,9 @@ fn action_of(
         }
         Command::Override { which, entrant, total, reason } => {
             (which, Action::Override { name: roster::typed(&entrant), total, reason })
+        }
+        Command::Extend { which, entrant, until } => {
+            (which, Action::Extend { name: roster::typed(&entrant), until })
         }
         Command::Purge { which, yes: false } if !which.dry_run => {
             let why = "a purge removes the hand-ins, logs and names for good, and cannot be undone; to go ahead, give --yes";

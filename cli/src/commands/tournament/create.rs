@@ -9,9 +9,9 @@ use turnstone_sdk::rand;
 use turnstone_tournament::{ActionResult, Forecast};
 
 use super::assignment::Assignment;
-use super::{note, show};
+use super::{note, now_ms, show};
 use crate::output::print;
-use crate::remote::{Remote, ServerArgs};
+use crate::remote::{Remote, ServerArgs, encoded};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -37,6 +37,18 @@ pub(super) fn run(
     // The report waits for the answer, so that a refusal is the only line.
     assignment.print_report();
     show(&created)?;
+    let deadline = assignment.config.upload_terms().map(|terms| terms.until);
+    if let Some(until) = deadline.filter(|until| until.has_passed(now_ms())) {
+        note(&format!(
+            "warning: `uploads_until` is {until}, which has passed; if that is wrong, correct it, and `edit`"
+        ));
+    } else if deadline.is_some() {
+        let name = &assignment.config.name;
+        note(&format!(
+            "students hand in at /tournaments/{}/me; nothing is played until you `start` it, so do that now",
+            encoded(name)
+        ));
+    }
     if assignment.hand_ins.is_empty() {
         return Ok(());
     }

@@ -14,17 +14,20 @@ mod status;
 mod submissions;
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use turnstone_arena::Catalog;
-use turnstone_tournament::{ActionResult, State, TournamentState, tokens_csv};
+use turnstone_tournament::{
+    ActionResult, LadderRow, State, TournamentState, ladder_csv, tokens_csv,
+};
 
 use self::follow::{Until, follow};
 pub(crate) use self::import::HandIns;
 use self::own_server::OwnServer;
 use crate::output::{note, print};
-use crate::remote::{Remote, ServerArgs};
+use crate::remote::{Remote, ServerArgs, encoded};
 use crate::workers::WorkerArgs;
 
 #[derive(clap::Args)]
@@ -69,12 +72,20 @@ enum Command {
     },
     /// Print an entrant's build log and its faults, or what it wrote in a match
     Logs(submissions::Logs),
+    /// Write an entrant's hand-in into a folder
+    Download(submissions::Download),
+    /// Print the ladder, with the entrants' own names
+    Ladder {
+        /// The tournament's name
+        name: String,
+    },
     #[command(flatten)]
     Act(actions::Command),
 }
 
-fn encoded(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+/// Milliseconds since 1970.
+fn now_ms() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }
 
 fn path(name: &str) -> String {
@@ -111,6 +122,12 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
         Command::Verify(args) => export::verify(&args, &server, catalog.games()),
         Command::Submissions { name } => submissions::list(&name, &server.as_admin()?),
         Command::Logs(args) => submissions::logs(&args, &server.as_admin()?),
+        Command::Download(args) => submissions::download(&args, &server.as_admin()?),
+        Command::Ladder { name } => {
+            let rows: Vec<LadderRow> =
+                server.as_admin()?.get(&format!("{}/ladder", path(&name)))?;
+            print(ladder_csv(&rows).trim_end())
+        }
         Command::Import(args) => {
             let entrants = import::run(&args, &server.as_admin()?)?;
             to_wait_on.map_or(Ok(()), |server| wait_for_builds(&args.name, &entrants, server))

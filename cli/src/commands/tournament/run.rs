@@ -42,8 +42,18 @@ pub(super) fn run(
     catalog: &Catalog,
 ) -> Result<()> {
     let mut assignment = Assignment::read(&args.file, catalog)?;
-    if assignment.config.submissions().is_none() {
-        let why = "`run` needs a [hosted] table with `submissions`; for agents that connect, use `create`";
+    let takes_uploads = assignment.config.upload_terms().is_some();
+    if assignment.config.submissions().is_none()
+        && !(takes_uploads && (server.http.is_some() || args.dry_run))
+    {
+        let why = match takes_uploads {
+            true => {
+                "students upload to a server, so start `turnstone serve` and give `run` its --http, or use `create`"
+            }
+            false => {
+                "`run` needs a [hosted] table with `submissions`; for agents that connect, use `create`"
+            }
+        };
         return Err(Error::Setup(format!("{}: {why}", args.file.display())).into());
     }
     // A sheet that cannot be filled is better found out now than after the matches.
@@ -75,6 +85,12 @@ pub(super) fn run(
     }
     // This store has no other tournament, and nobody connects to it.
     assignment.config.tokens_from = None;
+    if assignment.config.upload_terms().is_some() {
+        note(
+            "nobody can upload to `run`, so it leaves out the deadline and any ladder; for those, use `serve` and `create`",
+        );
+        assignment.config.close_uploads();
+    }
     if workers.count() == 0 {
         return Err(Error::Setup("`run` needs at least one of --workers".to_owned()).into());
     }
@@ -94,9 +110,14 @@ fn run_on(
     let name = &assignment.config.name;
     set_up(assignment, server)?;
     let mut progress: Progress = server.get(&path(name))?;
+    let takes_uploads = |progress: &Progress| {
+        progress.hosted.as_ref().is_some_and(|hosted| hosted.uploads_until.is_some())
+    };
     let is_flagged =
         |progress: &Progress| progress.entrants.iter().any(|one| one.flagged.is_some());
-    if progress.state != State::Finished || is_flagged(&progress) {
+    if progress.state == State::Running && takes_uploads(&progress) {
+        progress = follow(name, server, Until::Stopped)?;
+    } else if progress.state != State::Finished || is_flagged(&progress) {
         follow(name, server, Until::Built)?;
         write_submissions(name, out, server, true)?;
         let started: ActionResult = server.post(&path(name), &Action::Start { present: false })?;
@@ -192,7 +213,7 @@ fn set_up(assignment: &Assignment, server: &Remote) -> Result<()> {
             rules: Box::new(assignment.config.clone()),
             people: assignment.people.clone(),
         };
-        if !stored.stages.is_empty() {
+        if stored.has_begun() {
             note(&format!("{name} has begun in an earlier run, and goes on from there"));
             refuse_changes(assignment, &stored)?;
             if stored.rules.rubric() != assignment.config.rubric() {

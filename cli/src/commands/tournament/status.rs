@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use turnstone_protocol::{counted, printable};
-use turnstone_tournament::{EntrantStatus, HostedProgress, Progress, State, Status, WorkerStatus};
+use turnstone_tournament::{
+    Deadline, EntrantStatus, HostedProgress, ProgramState, Progress, State, Status, WorkerStatus,
+};
 
-use super::{note, path};
+use super::{note, now_ms, path};
 use crate::output::{print, to_json};
 use crate::remote::{Remote, ServerArgs, Unreachable};
 
@@ -178,7 +180,36 @@ fn hosted_remarks(progress: &Progress) -> Vec<String> {
         );
     }
     remarks.extend(unlike_processors(&hosted.processors));
+    remarks.extend(hand_in_remarks(progress, hosted));
     remarks.iter().map(|remark| printable(remark)).collect()
+}
+
+/// The deadlines, and who has yet to hand in something that can play.
+fn hand_in_remarks(progress: &Progress, hosted: &HostedProgress) -> Vec<String> {
+    let deadline = |until: Deadline| match until.has_passed(now_ms())
+        && progress.state != State::Running
+    {
+        true => format!("uploads closed at {until}; the graded phases wait until you `start` it"),
+        false => format!("uploads close at {until}"),
+    };
+    let mut remarks = Vec::from_iter(hosted.uploads_until.map(deadline));
+    remarks.extend(
+        hosted.extensions.iter().map(|(name, until)| format!("{name} may hand in until {until}")),
+    );
+    let those = |applies: fn(&EntrantStatus) -> bool| -> Vec<String> {
+        let named =
+            progress.entrants.iter().filter(|one| one.status == Status::Active && applies(one));
+        named.map(|one| one.name.clone()).collect()
+    };
+    let lists = [
+        ("nothing handed in", those(|one| one.program == Some(ProgramState::Missing))),
+        ("last hand-in failed", those(|one| one.last_hand_in_failed)),
+        ("to be built, in order", hosted.build_queue.clone()),
+    ];
+    for (what, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
+        remarks.push(format!("{what} ({}): {}", names.len(), names.join("; ")));
+    }
+    remarks
 }
 
 /// Names those who hold something up, or are owed something.

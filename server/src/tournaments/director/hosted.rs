@@ -16,7 +16,7 @@ use crate::store::HostedRow;
 use crate::tournaments::command::Command;
 use crate::tournaments::host_faults::{HostFaults, Remedy, Work};
 use crate::tournaments::job_results::{checked_build, checked_match};
-use crate::workers::JobResult;
+use crate::workers::{JobResult, Priority};
 
 /// How long a job that has failed waits before it is tried again.
 const RETRY_WAIT: Duration = Duration::from_millis(300);
@@ -30,9 +30,12 @@ pub(super) struct HostedPlay {
     pub(super) faults: HostFaults,
     /// When the latest matches ended.
     pub(super) ends: VecDeque<Instant>,
+    /// When the builds that the host had failed were last let through again.
+    pub(super) last_retry: Option<Instant>,
 }
 
 impl Director {
+    /// Its builds and scheduled matches that are with the workers. A ladder's matches do not hold those up.
     pub(super) fn jobs_out(&self) -> usize {
         self.hosted.building.len() + self.dispatcher.running().len()
     }
@@ -60,14 +63,22 @@ impl Director {
             let job = tournament
                 .build_job(version, &self.context.house.games())
                 .expect("the phases are playable");
-            let result =
-                self.context.workers.submit(&tournament.rules.name, Job::Build(job.clone()));
+            let result = self.context.workers.submit(
+                &tournament.rules.name,
+                Job::Build(job.clone()),
+                Priority::Normal,
+            );
             let (director, pool) = (self.sender.clone(), self.context.schedule_pool.clone());
-            self.follow(work, result, move |output| async move {
-                let built = pool.run(|| checked_build(output)).await.map_err(HostFault::new)??;
-                let _ = director.send(Command::BuildOver(Box::new((job, built)))).await;
-                Ok(())
-            });
+            self.follow(
+                result,
+                |fault| Command::JobFailed { work, fault },
+                move |output| async move {
+                    let built =
+                        pool.run(|| checked_build(output)).await.map_err(HostFault::new)??;
+                    let _ = director.send(Command::BuildOver(Box::new((job, built)))).await;
+                    Ok(())
+                },
+            );
         }
     }
 
@@ -81,11 +92,15 @@ impl Director {
             let match_id = uuid::Uuid::new_v4().to_string();
             let job =
                 self.tournament.match_job(number, match_id, &games).expect("the phase is playable");
-            let result =
-                self.context.workers.submit(&self.tournament.rules.name, Job::Match(job.clone()));
+            let result = self.context.workers.submit(
+                &self.tournament.rules.name,
+                Job::Match(job.clone()),
+                Priority::Normal,
+            );
             let entrants = self.tournament.fixtures[number].seats.clone();
             let (results, games) = (self.fixture_handle(number), games.clone());
-            self.follow(Work::Match(number), result, move |output| async move {
+            let failed = move |fault| Command::JobFailed { work: Work::Match(number), fault };
+            self.follow(result, failed, move |output| async move {
                 let (record, logs) = checked_match(output, &job, &entrants, &games)?;
                 results.store_result(&record, logs).await;
                 Ok(())
@@ -93,11 +108,12 @@ impl Director {
         }
     }
 
-    /// Waits for a job on a task of its own, and gives its output to `accept`. If either fails, tells the director.
-    fn follow<F: Future<Output = Result<(), HostFault>> + Send>(
+    /// Waits for a job on a task of its own, and gives its output to `accept`. If either fails,
+    /// tells the director with the command that `failed` makes.
+    pub(super) fn follow<F: Future<Output = Result<(), HostFault>> + Send>(
         &self,
-        work: Work,
         result: oneshot::Receiver<JobResult>,
+        failed: impl FnOnce(Option<HostFault>) -> Command + Send + 'static,
         accept: impl FnOnce(Output) -> F + Send + 'static,
     ) {
         let director = self.sender.clone();
@@ -113,7 +129,7 @@ impl Director {
             if fault.is_some() {
                 sleep(RETRY_WAIT).await;
             }
-            let _ = director.send(Command::JobFailed { work, fault }).await;
+            let _ = director.send(failed(fault)).await;
         };
         let shutdown = &self.context.shutdown;
         shutdown.spawn(shutdown.stopping.clone().run_until_cancelled_owned(task.in_current_span()));
@@ -211,8 +227,9 @@ impl Director {
     }
 
     pub(super) fn complete_progress(&self, progress: &mut HostedProgress, matches_left: usize) {
-        progress.queued = self.dispatcher.queued();
-        progress.is_busy = self.jobs_out() > 0;
+        progress.queued += self.dispatcher.queued();
+        progress.is_busy = self.jobs_out() + self.ladder.running() > 0;
+        progress.trouble = self.ladder.trouble();
         progress.workers = self.context.workers.workers();
         if self.hosted.faults.has_any_set_aside() {
             progress.trouble = Some(self.hosted.faults.last_reason.clone());

@@ -2,8 +2,10 @@
 //! except that it pauses at once when the store fails.
 
 mod hosted;
+mod ladder;
 mod play;
 mod requests;
+mod uploads;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -18,8 +20,10 @@ use turnstone_tournament::{
 };
 
 use self::hosted::HostedPlay;
+use self::ladder::LadderPlay;
 use super::absence::AbsenceTracker;
 use super::command::{Command, timestamped};
+use super::receipts::Receipts;
 use super::stopwatch::Stopwatch;
 use crate::host::House;
 use crate::lobby::{Attendance, Lobbies};
@@ -32,6 +36,8 @@ use crate::workers::WorkerPool;
 /// The tournament pauses after this many matches in a row in which the server failed.
 const MOST_FAILURES: usize = 3;
 const COMMAND_QUEUE: usize = 256;
+/// While a deadline is to come or the ratings are behind, the director looks at the time this often.
+const TICK: Duration = Duration::from_millis(500);
 
 /// The handles that every director uses.
 pub(crate) struct DirectorContext {
@@ -43,6 +49,11 @@ pub(crate) struct DirectorContext {
     pub(crate) house: Arc<dyn House>,
     /// Draws up schedules and exports.
     pub(crate) schedule_pool: LowPriorityPool,
+    /// Fits the ladders' ratings.
+    pub(crate) rating_pool: LowPriorityPool,
+    pub(crate) receipts: Receipts,
+    /// Held while an upload is unpacked and stored, so that only one is in memory, and they keep their order.
+    pub(crate) upload_turn: tokio::sync::Mutex<()>,
     pub(crate) rngs: RngSource,
     pub(crate) shutdown: Shutdown,
 }
@@ -53,6 +64,7 @@ pub(super) struct Director {
     dispatcher: Dispatcher,
     absences: AbsenceTracker,
     hosted: HostedPlay,
+    ladder: LadderPlay,
     lobby_changed: Arc<Notify>,
     /// Reaches this director. Each of its matches gets a copy.
     sender: mpsc::Sender<Command>,
@@ -81,6 +93,7 @@ impl Director {
             dispatcher: Dispatcher::new(&tournament, HashSet::new()),
             absences: AbsenceTracker::default(),
             hosted: HostedPlay::default(),
+            ladder: LadderPlay::default(),
             lobby_changed: Arc::default(),
             sender: sender.clone(),
             clock: Stopwatch::stopped_at(Duration::from_millis(tournament.elapsed_ms)),
@@ -99,10 +112,14 @@ impl Director {
     async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {
         let mut commands = Vec::new();
         let mut workers = self.context.workers.watch();
+        self.fit_first_ratings().await;
         loop {
             let woke_at = Instant::now();
+            self.retry_delayed_builds();
             self.start_builds();
             self.advance_while_possible().await;
+            self.refit_ratings();
+            let needs_tick = self.takes_uploads() || self.ladder.ratings.is_stale(&self.tournament);
             let absence = self.absences.next_absence(&self.tournament, woke_at);
             tokio::select! {
                 biased;
@@ -110,6 +127,7 @@ impl Director {
                 () = self.lobby_changed.notified() => {}
                 _ = workers.changed(), if self.tournament.rules.is_hosted() => {}
                 () = sleep_until(absence.unwrap_or(woke_at)), if absence.is_some() => {}
+                () = sleep_until(woke_at + TICK), if needs_tick => {}
             }
             for command in commands.drain(..) {
                 self.handle_command(command, &mut inbox).await;
@@ -138,6 +156,12 @@ impl Director {
                 }
                 let _ = reply.send((Arc::clone(&self.tournament), self.progress()));
             }
+            Command::View(reply) => drop(reply.send(self.view())),
+            Command::Upload(upload, reply) => drop(reply.send(self.take_upload(upload).await)),
+            Command::LadderMatchOver { pairing, result } => {
+                self.finish_ladder_match(&pairing, result)
+            }
+            Command::RatingsFitted(ratings, took) => self.ladder.set_ratings(ratings, took),
             Command::StoreFailed { fixture, write, why } => {
                 self.pause(store_advice(&why));
                 self.unstored_results.insert(fixture, (write, why));

@@ -23,7 +23,7 @@ impl Director {
     /// Whether a match is under way, or a waiting match has all its entrants and so soon will be.
     pub(super) fn has_play_left(&self) -> bool {
         if self.jobs_out() > 0 || self.tournament.rules.is_hosted() {
-            return self.jobs_out() > 0;
+            return self.jobs_out() + self.ladder.running() > 0;
         }
         let attendance = self.attendance();
         let is_here = |&entrant: &usize| {
@@ -37,6 +37,15 @@ impl Director {
     /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
     async fn advance(&mut self) -> bool {
         if self.tournament.rules.is_hosted() {
+            match self.close_due_uploads().await {
+                Ok(true) => return true,
+                Ok(false) => {}
+                Err(why) => self.pause_for_failed_step(why),
+            }
+            if self.tournament.open_deadline().is_some() {
+                self.start_ladder_matches();
+                return false;
+            }
             self.start_hosted_matches();
             if self.remedy_host_faults().await {
                 return true;

@@ -9,6 +9,7 @@ use turnstone_tournament::{
 
 use super::Director;
 use crate::lobby::Attendance;
+use crate::runtime::now_ms;
 use crate::store::{Purge, Write};
 use crate::tournaments::command::{ApiError, timestamped};
 
@@ -34,6 +35,7 @@ impl Director {
                 running: &running,
                 games: &house.games(),
                 bots: &|game| house.bots(game),
+                time_ms: now_ms(),
             };
             let (mut entries, mut tokens) = tournament.act(action, &now, &mut rng)?;
             let kept = token_source
@@ -61,6 +63,7 @@ impl Director {
         self.context.workers.withdraw(&self.tournament.rules.name);
         self.hosted.faults = Default::default();
         self.hosted.ends.clear();
+        self.ladder.forget_faults();
         self.start_builds();
         if is_start {
             // A disk with room for the entry that says "started" may have none for the next schedule.
@@ -109,8 +112,11 @@ impl Director {
             self.absences.is_absent(entrant, &self.tournament, attendance[entrant])
         };
         let mut progress = self.tournament.progress(&connected, &unresponsive, is_absent);
-        progress.running = self.dispatcher.running().len();
-        if progress.state == State::Finished && self.unplayable.is_none() && self.has_play_left() {
+        progress.running = self.dispatcher.running().len() + self.ladder.running();
+        if progress.state == State::Finished
+            && self.unplayable.is_none()
+            && (self.has_play_left() || self.awaits_late_version())
+        {
             // Whoever waits for the finish, to export the grades, must wait for these matches too.
             progress.state = State::Running;
         }

@@ -32,12 +32,24 @@ export async function fetchPage(path) {
   return text && new DOMParser().parseFromString(text, "text/html");
 }
 
-async function refresh() {
+/** Puts every time in a page into the reader's own zone. */
+function localiseTimes(page) {
+  const style = { weekday: "short", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" };
+  for (const time of page.querySelectorAll("time")) {
+    const date = new Date(time.dateTime);
+    const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+    time.textContent = date.toLocaleString(undefined, { ...style, year });
+  }
+}
+
+/** With `evenInUse`, it also replaces the part that has the keyboard's focus. */
+export async function refresh(evenInUse = false) {
   const fresh = await fetchPage(location.pathname + location.search);
+  if (fresh) localiseTimes(fresh);
   for (const part of document.querySelectorAll("[data-refresh]")) {
     const replacement = fresh?.getElementById(part.id);
     // A part that has the keyboard's focus is not replaced, or its user would lose their place.
-    const isInUse = part.querySelector(":focus-visible");
+    const isInUse = !evenInUse && part.querySelector(":focus-visible");
     if (replacement && !isInUse && !replacement.isEqualNode(part)) part.replaceWith(replacement);
   }
 }
@@ -49,4 +61,5 @@ async function keepFresh() {
   }
 }
 
+localiseTimes(document);
 if (document.querySelector("[data-refresh]")) keepFresh();

@@ -1,12 +1,10 @@
 //! The home page.
 
-use axum::http::header::HOST;
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, Uri};
+use axum::http::HeaderMap;
 use maud::{Markup, html};
 use turnstone_protocol::{DEFAULT_PORT, LobbyInfo};
 
-use super::{Page, encoded, layout, lists};
+use super::{Page, layout, lists, tournament_path};
 use crate::store::Filter;
 use crate::web::site::{Site, SiteState};
 
@@ -25,7 +23,7 @@ pub(in crate::web) async fn home(site: SiteState, headers: HeaderMap) -> Page {
                     ul.matches {
                         @for one in &tournaments {
                             li {
-                                span.what { a href={ "/tournaments/" (encoded(&one.name)) } { bdi { (one.name) } } }
+                                span.what { a href=(tournament_path(&one.name)) { bdi { (one.name) } } }
                                 progress value=(one.played) max=(one.scheduled.max(1)) aria-label="Matches played" {}
                                 span.badge { (one.state) }
                             }
@@ -46,14 +44,9 @@ pub(in crate::web) async fn home(site: SiteState, headers: HeaderMap) -> Page {
 
 /// How to connect an agent: commands to paste, with the host name by which this visitor knows the server.
 fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
-    let public: Option<Uri> = site.config.public_url.as_ref().and_then(|url| url.parse().ok());
-    let visited = || headers.get(HOST)?.to_str().ok()?.parse::<Authority>().ok();
-    let web = public.as_ref().and_then(|url| url.authority().cloned()).or_else(visited);
-    let web = web.unwrap_or_else(|| Authority::from_static("localhost"));
-    let has_tls = site.has_tls;
-    let is_https = public.map_or(has_tls, |url| url.scheme_str() == Some("https"));
+    let web = site.authority(headers);
     let port = site.agent_port.get().copied().unwrap_or(DEFAULT_PORT);
-    let server = format!("{}{}:{port}", if has_tls { "tls://" } else { "" }, web.host());
+    let server = format!("{}{}:{port}", if site.has_tls { "tls://" } else { "" }, web.host());
     let lobby = site.config.lobby_names().next().unwrap_or("LOBBY");
     let lobby =
         if lobby.chars().all(|c| c.is_alphanumeric() || c == '-') { lobby } else { "LOBBY" };
@@ -69,7 +62,7 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
             li { "Open the replay link that it prints, to see why it won or lost." }
         }
         p { "If your network lets only the web through:" }
-        pre tabindex="0" { "turnstone connect \"python3 agent.py\" --server " (if is_https { "wss" } else { "ws" }) "://" (web) " --lobby " (lobby) }
+        pre tabindex="0" { "turnstone connect \"python3 agent.py\" --server " (if site.is_https() { "wss" } else { "ws" }) "://" (web) " --lobby " (lobby) }
         p { "Or " a href="/play" { "take a seat yourself" } "." }
     }
 }

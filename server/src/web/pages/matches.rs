@@ -1,22 +1,28 @@
 //! A match's page: live while it runs, then its replay, which can also be one file.
 
 use axum::extract::Path;
+use axum::response::{IntoResponse, Response};
 use maud::html;
 use turnstone_protocol::{Games, Record, RecordError};
 
 use super::replay::Replay;
 use super::viewer::ReplayKind;
-use super::{Page, encoded, layout, offline, viewer};
+use super::{ErrorPage, layout, offline, tournament_path, viewer};
 use crate::tournaments::ApiError;
+use crate::web::sign_in::{PRIVATE, Visitor};
 use crate::web::site::SiteState;
 
-pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> Page {
+pub(in crate::web) async fn a_match(
+    site: SiteState,
+    Path(id): Path<String>,
+    visitor: Visitor,
+) -> Result<Response, ErrorPage> {
     let heading = |game: &str, lobby: &str| {
         html! {
             h1 {
                 (site.game_title(game)) " "
                 small {
-                    @if site.is_tournament(lobby) { a href={ "/tournaments/" (encoded(lobby)) } { bdi { (lobby) } } }
+                    @if site.is_tournament(lobby) { a href=(tournament_path(lobby)) { bdi { (lobby) } } }
                     @else { bdi { (site.public_name(lobby).as_deref().unwrap_or("practice")) } }
                 }
             }
@@ -28,12 +34,22 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
         let is_void = site.tournaments.voided_matches().await.contains(&id);
         let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
         let games = site.games.clone();
+        let record = Record::parse(&json).map_err(ApiError::unavailable)?;
+        let hosted_in = record.lobby.clone().filter(|_| record.hosted.is_some());
+        let student = match &hosted_in {
+            Some(tournament) => site.any_student(tournament, &visitor).await,
+            None => None,
+        };
+        let own_log = match &student {
+            Some(student) => student.log_of(&record).await?,
+            None => None,
+        };
         let draw = move || {
-            let record = Record::parse(&json)?;
-            Ok::<_, RecordError>((
-                viewer::replay(&record, &Replay::of(&games, &record)?, kind),
-                record,
-            ))
+            let mut replay = Replay::of(&games, &record)?;
+            if let Some((seat, log)) = own_log {
+                replay.add_own_log(&record, seat, log);
+            }
+            Ok::<_, RecordError>((viewer::replay(&record, &replay, kind), record))
         };
         let drawn = site.page_pool.run(draw).await?;
         let (viewer, record) = drawn.map_err(ApiError::unavailable)?;
@@ -44,16 +60,28 @@ pub(in crate::web) async fn a_match(site: SiteState, Path(id): Path<String>) -> 
             }
             @if is_void { p.detail role="note" { "This match is void. It was taken out of its tournament, and counts for nobody." } }
             (viewer)
+            @if let Some(tournament) = &hosted_in {
+                p.quiet {
+                    a href={ (tournament_path(tournament)) "/me" } { @if student.is_some() { "Your hand-ins" } @else { "Sign in" } }
+                    ". In your own matches, what your program wrote on standard error is beside its moves, for you alone."
+                }
+            }
         };
-        return Ok(layout(&record.players.join(" – "), "match.js", &body));
+        let page = layout(&record.players.join(" – "), "match.js", &body);
+        return Ok((student.map(|_| PRIVATE), page).into_response());
     }
-    let unknown = || ApiError::NotFound("there is no such match".to_owned());
+    let unknown = || {
+        ApiError::NotFound(
+            "there is no such match, or its record was old and has been removed to make room"
+                .to_owned(),
+        )
+    };
     let feed = feed.ok_or_else(unknown)?;
     let board = site.rendered_feeds.empty_board(&feed).await.ok_or_else(unknown)?;
     let info = &feed.info;
     let game = site.games.get(&info.game).map_err(ApiError::unavailable)?;
     let body = html! { div.heading { (heading(&info.game, &info.lobby)) span.badge.live { "Live" } } (viewer::live(game, info, &board)) };
-    Ok(layout(&info.players.join(" – "), "match.js", &body))
+    Ok(layout(&info.players.join(" – "), "match.js", &body).into_response())
 }
 
 /// [`replay_html_with`] the built-in games.

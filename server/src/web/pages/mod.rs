@@ -1,13 +1,17 @@
 //! The pages. `html!` escapes all that it is given; only a board's SVG, which holds no user's text, goes in as it is.
 
 mod feedback;
+mod hand_ins;
 mod home;
+mod ladder;
 mod lists;
 mod matches;
 mod offline;
 mod play;
 mod player;
+mod rating_graph;
 mod replay;
+mod sign_in;
 mod tournament;
 mod viewer;
 
@@ -17,12 +21,15 @@ use maud::{DOCTYPE, Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use self::feedback::{FaultKind, Feedback, Loss, ThinkTimes};
+pub(super) use self::hand_ins::hand_ins;
 pub(super) use self::home::home;
+pub(super) use self::ladder::ladder;
 pub(super) use self::matches::a_match;
 pub use self::matches::{replay_html, replay_html_with};
 pub(super) use self::play::play;
 pub(super) use self::player::player;
 pub use self::replay::MoveRemark;
+pub(super) use self::sign_in::{sign_in, sign_out};
 pub(super) use self::tournament::{projector, tournament};
 use crate::runtime::PoolError;
 use crate::store::StoreError;
@@ -56,6 +63,7 @@ impl IntoResponse for ErrorPage {
         let (status, title) = match self.0 {
             ApiError::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
             ApiError::Forbidden(_) => (StatusCode::FORBIDDEN, "Not yet"),
+            ApiError::Unreadable(_) => (StatusCode::UNPROCESSABLE_ENTITY, "That cannot be read"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "Something went wrong"),
         };
         let body = html! { h1 { (title) } p.sentence { (self.0) "." } p { a href="/" { "See what is on" } } };
@@ -105,6 +113,16 @@ fn layout(title: &str, script: &str, body: &Markup) -> Html<String> {
 
 fn encoded(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+fn tournament_path(name: &str) -> String {
+    format!("/tournaments/{}", encoded(name))
+}
+
+/// A moment, which `page.js` puts into the reader's own time zone.
+fn time(ms: u64) -> Markup {
+    let moment = jiff::Timestamp::from_millisecond(ms as i64).unwrap_or_default();
+    html! { time datetime=(moment) { (moment.strftime("%Y-%m-%d %H:%M UTC")) } }
 }
 
 /// A link to a player's page.

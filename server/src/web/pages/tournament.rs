@@ -3,9 +3,12 @@
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
 use serde::Deserialize;
-use turnstone_tournament::{Progress, Rating, State};
+use turnstone_tournament::{LadderRow, Progress, State};
 
-use super::{Page, encoded, format_score, layout, lists, player_link};
+use super::rating_graph::{IntervalScale, rating};
+use super::{
+    Page, encoded, format_score, ladder, layout, lists, player_link, time, tournament_path,
+};
 use crate::store::Filter;
 use crate::tournaments::ApiError;
 use crate::web::site::{Site, SiteState};
@@ -19,15 +22,26 @@ pub(in crate::web) async fn tournament(site: SiteState, Path(name): Path<String>
     let recent = site
         .list(Filter { tournament: Some(name.clone()), limit: Some(8), ..Filter::default() })
         .await?;
+    let has_ladder = site.tournaments.view(&name).await?.tournament.rules.ladder().is_some();
+    let ladder_rows = running_ladder(&site, &name).await?;
     let body = html! {
         div.heading {
             h1 { bdi { (name) } }
-            a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
+            span.actions {
+                @if summary.progress.hosted.is_some() { a.button.primary href={ (tournament_path(&name)) "/me" } { "Your hand-ins" } }
+                @if has_ladder { a.button href={ (tournament_path(&name)) "/ladder" } { "Ladder" } }
+                a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
+            }
         }
         section #progress data-refresh { (progress(&summary.progress)) }
         div #knockouts data-refresh { @for knockout in &summary.standings.knockouts { (bracket(knockout)) } }
-        section.card { h2 { "Standings" } div.scroll tabindex="0" { div #standings data-refresh { (standings(&summary, usize::MAX)) } } }
         section.card {
+            h2 #title data-refresh { @if ladder_rows.is_some() { "Top of the ladder" } @else { "Standings" } }
+            div.scroll tabindex="0" { div #standings data-refresh {
+                @match &ladder_rows { Some(rows) => (ladder::table(rows, None)), None => (standings(&summary, usize::MAX)) }
+            } }
+        }
+        section.card hidden[ladder_rows.is_some()] {
             h2 { "Cross table" }
             p.quiet { "Each row's score in the matches that it played with each column's entrant." }
             div.scroll tabindex="0" { div #cross data-refresh { (cross_table(&summary.standings)) } }
@@ -38,6 +52,13 @@ pub(in crate::web) async fn tournament(site: SiteState, Path(name): Path<String>
         }
     };
     Ok(layout(&name, "page.js", &body))
+}
+
+/// The first rows of the ladder, if the tournament has one and has not gone past it.
+async fn running_ladder(site: &Site, name: &str) -> Result<Option<Vec<LadderRow>>, ApiError> {
+    let view = site.tournaments.view(name).await?;
+    let rows = view.ladder_rows().ok().filter(|_| view.tournament.phase().is_none());
+    Ok(rows.map(|rows| rows.into_iter().take(PROJECTED_ROWS).collect()))
 }
 
 #[derive(Deserialize)]
@@ -70,7 +91,11 @@ pub(in crate::web) async fn projector(
     let aside = match &tournament {
         Some(name) => {
             let summary = site.summary(name).await?;
-            html! { h1 { bdi { (name) } } (progress(&summary.progress)) (standings(&summary, PROJECTED_ROWS)) }
+            let table = match running_ladder(&site, name).await? {
+                Some(rows) => ladder::table(&rows, None),
+                None => standings(&summary, PROJECTED_ROWS),
+            };
+            html! { h1 { bdi { (name) } } (progress(&summary.progress)) (table) }
         }
         None => {
             let recent = site.list(Filter { limit: Some(8), ..Filter::default() }).await?;
@@ -91,8 +116,10 @@ fn progress(progress: &Progress) -> Markup {
             span.badge.live[*state == State::Running] { (state) }
             @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
             span { (played) " of " (scheduled) " matches" }
+            @if let Some(until) = progress.hosted.as_ref().and_then(|hosted| hosted.uploads_until) { span { "Uploads close on " (time(until.in_ms())) } }
             @if progress.waiting > 0 { span { (progress.waiting) " to make up or play again" } }
-            span { (entrants.iter().filter(|one| one.connected).count()) " of " (entrants.len()) @if progress.hosted.is_some() { " ready" } @else { " connected" } }
+            @let counted = entrants.iter().filter(|one| progress.hosted.is_none() || one.program.is_some());
+            span { (counted.clone().filter(|one| one.connected).count()) " of " (counted.count()) @if progress.hosted.is_some() { " ready" } @else { " connected" } }
             progress value=(played) max=(scheduled.max(&1)) aria-label="Matches played" {}
         }
     }
@@ -100,20 +127,7 @@ fn progress(progress: &Progress) -> Markup {
 
 fn standings(summary: &Summary, most: usize) -> Markup {
     let rows = &summary.standings.rows[..most.min(summary.standings.rows.len())];
-    let ratings = rows.iter().filter_map(|row| row.rating);
-    let least = ratings.clone().map(|rating| rating.low).fold(1500.0, f64::min);
-    let highest = ratings.map(|rating| rating.high).fold(1501.0, f64::max);
-    let interval = |Rating { rating, low, high }| {
-        let [at, from, to] = [rating, low, high]
-            .map(|points| format!("{:.1}", 4.0 + 152.0 * (points - least) / (highest - least)));
-        html! {
-            svg.interval viewBox="0 0 160 12" role="img" aria-label={ (low) " to " (high) } {
-                title { (low) " to " (high) }
-                path d={ "M" (from) " 6H" (to) } {}
-                circle cx=(at) cy="6" r="3.5" {}
-            }
-        }
-    };
+    let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
     let presence = |row: &Row| {
         if summary.is_connected(row) { ("●", "connected") } else { ("○", "not connected") }
     };
@@ -121,7 +135,7 @@ fn standings(summary: &Summary, most: usize) -> Markup {
         table.standings {
             thead { tr {
                 th.number { "#" } th { "Entrant" } th.number.extra { "Played" } th.number.extra { "Score" } th.number { "Mean" }
-                th.number { "Rating" } th { "95% interval" } th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra { "Think" }
+                th.number { "Rating" } th.wide { "95% interval" } th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra { "Think" }
             } }
             tbody { @for row in rows { tr.retired[!row.active] {
                 td.number { (row.rank) }
@@ -129,8 +143,8 @@ fn standings(summary: &Summary, most: usize) -> Markup {
                 td.number.extra { (row.played) }
                 td.number.extra { (format_score(row.score)) }
                 td.number { strong { (format!("{:.1}%", 100.0 * row.mean)) } }
-                td.number { @if let Some(one) = row.rating { (one.rating) small { " ±" (one.high - one.rating) } } }
-                td { @if let Some(one) = row.rating { (interval(one)) } }
+                td.number { (rating(row.rating)) }
+                td.wide { @if let Some(one) = row.rating { (scale.interval(one)) } }
                 td.number.extra { (row.faults.values().sum::<u32>()) }
                 td.number.extra { (row.absent) }
                 td.number.extra { (format!("{:.0} ms", row.think_ms)) }

@@ -69,6 +69,13 @@ pub(super) enum ReplayKind {
 
 pub(super) fn replay(record: &Record, replay: &Replay, kind: ReplayKind) -> Markup {
     let is_online = kind != ReplayKind::File;
+    let own = |result: &SeatResult| {
+        replay
+            .own_seat
+            .as_ref()
+            .filter(|(seat, _)| *seat == result.seat)
+            .map(|(_, verdict)| verdict)
+    };
     let place = |result: &SeatResult| match (result.score, result.fault) {
         _ if kind == ReplayKind::Void => html! { span.badge { "void" } },
         (1.0, _) => html! { span.badge.won { "★ won" } },
@@ -86,11 +93,13 @@ pub(super) fn replay(record: &Record, replay: &Replay, kind: ReplayKind) -> Mark
                             (chip(&replay.game, result.seat.index()))
                             span.name {
                                 @if is_online { (player_link(&result.name)) } @else { bdi { (result.name) } }
+                                @if own(result).is_some() { " " span.badge.live { "you" } }
                                 span.result { (place(result)) }
                             }
                             span.hand {}
                             @if is_online { button.review data-seat=(result.seat) aria-label={ "Review the moves of " (result.name) } { "Review" } }
-                            @if let Some(detail) = &result.detail { p.detail.sentence { (detail) } }
+                            @if let Some(Some(verdict)) = own(result) { p.detail { "Your program " (verdict) } }
+                            @else if let Some(detail) = &result.detail { p.detail.sentence { (detail) } }
                         }
                     }
                 }
@@ -110,6 +119,7 @@ fn entry(number: usize, frame: &ReplayFrame) -> Markup {
             a href={ "#" (number) } { (frame.sentences.join("; ")) }
             small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
             @if let Some(remark) = &frame.remark { span.remark.slip[remark.is_slip] { (remark.text) } }
+            @if !frame.own_log.is_empty() { pre.own-log { (frame.own_log) } }
         }
     }
 }

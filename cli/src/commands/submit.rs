@@ -1,0 +1,140 @@
+//! `turnstone submit`: a student hands in, and waits for the verdict.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use turnstone_handins::read_hand_in;
+use turnstone_protocol::{counted, printable};
+use turnstone_sdk::Error;
+use turnstone_tournament::{OwnReport, UploadError, VersionDetails, VersionReport, VersionState};
+
+use crate::output::{note, print};
+use crate::remote::{Remote, Unreachable, encoded};
+
+const POLL: Duration = Duration::from_millis(300);
+/// In a queue it asks less often, since a whole class may be asking.
+const POLL_IN_QUEUE: Duration = Duration::from_secs(2);
+/// How long it waits for a server that has gone.
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The agent's folder, a zip of it, or its one source file
+    #[arg(value_name = "DIR")]
+    path: PathBuf,
+    /// The address of the server's web pages
+    #[arg(long, value_name = "URL")]
+    server: String,
+    /// The tournament's name
+    #[arg(long, value_name = "NAME")]
+    tournament: String,
+    /// Your token, from your instructor
+    #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true)]
+    token: String,
+    /// With https://, trust the certificates in this PEM file, and not the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let token = args.token.trim();
+    if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric()) {
+        return Err(Error::Setup(
+            "a token has only letters and digits; copy yours again".to_owned(),
+        )
+        .into());
+    }
+    let files = read_hand_in(&args.path)
+        .with_context(|| format!("cannot hand in {}", args.path.display()))?;
+    // Students paste the address of the page that they are on.
+    let site = args.server.split_once("/tournaments/").map_or(&*args.server, |(site, _)| site);
+    let server = Remote::as_student(site, token, args.ca.clone())?;
+    let page = format!("/tournaments/{}", encoded(args.tournament.trim()));
+    let api = format!("/api{page}");
+
+    // A server that refuses an upload stops reading it, and its reason might then be lost. So ask first.
+    let zip = files.to_zip();
+    let before: OwnReport = server.get(&format!("{api}/me"))?;
+    let terms = before.uploads.ok_or(UploadError::NotTaken)?;
+    if let Some(why) = terms.closed {
+        bail!("{why}");
+    }
+    if zip.len() as u64 > terms.upload_mb << 20 {
+        bail!(
+            "{} is over the limit of {} MB even when zipped; leave out data and build output",
+            args.path.display(),
+            terms.upload_mb
+        );
+    }
+    let VersionReport { number, .. } =
+        server.post_bytes(&format!("{api}/uploads"), "application/zip", &zip)?;
+    let count = counted(files.iter().count(), "file");
+    note(&match before.versions.iter().any(|earlier| earlier.number == number) {
+        true => format!("{count}, the same as version {number}, which is now your latest"),
+        false => format!("{count} handed in as version {number}, for {}", before.name),
+    });
+
+    let details = wait_for_verdict(&server, &format!("{api}/versions/{number}"))?;
+    let after: OwnReport = server.get(&format!("{api}/me"))?;
+    let in_play = after.in_play.map_or("you have no version that can play".to_owned(), |one| {
+        format!("version {one} is in play")
+    });
+    match details.report.state {
+        VersionState::Ready => {
+            print(format_args!("version {number} is ready; see {}{page}/me", server.url()))
+        }
+        VersionState::Failed => {
+            let verdict = details.report.verdict.unwrap_or_default();
+            // After its first line, a verdict has the end of the log, which need not be shown twice.
+            let (cause, end_of_log) = verdict.split_once('\n').unwrap_or((&verdict, ""));
+            let cause = cause.trim_end_matches("; its standard error ended:");
+            let log = Some(details.build_log.trim()).filter(|log| !log.is_empty());
+            for line in cause.lines().chain(log.unwrap_or(end_of_log).lines()) {
+                print(printable(&line.replace('\t', "    ")))?;
+            }
+            bail!("version {number} failed, which costs none of your uploads; {in_play}")
+        }
+        VersionState::Skipped => {
+            bail!("a newer version came before version {number} was built; {in_play}")
+        }
+        _ => bail!(
+            "version {number} counts as handed in, but has no verdict: the server cannot build it yet, and will try again; {in_play}"
+        ),
+    }
+}
+
+fn wait_for_verdict(server: &Remote, path: &str) -> Result<VersionDetails> {
+    let mut said = String::new();
+    let mut last_answer = Instant::now();
+    loop {
+        let (words, wait) = match server.get::<VersionDetails>(path) {
+            Ok(details) => {
+                last_answer = Instant::now();
+                match (details.report.state, details.report.place_in_queue) {
+                    (VersionState::Building, _) => ("building".to_owned(), POLL),
+                    (VersionState::Queued, Some(place)) => {
+                        let words = format!(
+                            "number {place} in the queue; it counts as handed in, even if you stop waiting"
+                        );
+                        (words, if place > 3 { POLL_IN_QUEUE } else { POLL })
+                    }
+                    _ => return Ok(details),
+                }
+            }
+            Err(error)
+                if error.is::<Unreachable>() && last_answer.elapsed() < RECONNECT_TIMEOUT =>
+            {
+                ("the server has gone; waiting for it".to_owned(), POLL_IN_QUEUE)
+            }
+            Err(error) => {
+                return Err(error.context("it is handed in, but its verdict is not known"));
+            }
+        };
+        if words != said {
+            note(&words);
+            said = words;
+        }
+        std::thread::sleep(wait);
+    }
+}

@@ -1,0 +1,132 @@
+//! What a student may ask with its token: to hand in, to go back to a version, and to see its own.
+
+use std::io::{Read, Seek};
+
+use tempfile::SpooledTempFile;
+use turnstone_handins::{Packed, read_upload};
+use turnstone_protocol::work::SeatLog;
+use turnstone_protocol::{Record, Seat};
+use turnstone_tournament::{OwnReport, VersionDetails, VersionReport};
+
+use super::admin::stopping;
+use super::command::{Command, Upload};
+use super::receipts::Receipt;
+use super::{Admin, ApiError, View};
+
+/// An entrant of a hosted tournament that has shown its token.
+#[derive(Clone)]
+pub(crate) struct Student {
+    admin: Admin,
+    pub(crate) tournament: String,
+    pub(crate) token_hash: String,
+    pub(crate) entrant: usize,
+    /// As it was when the token was shown.
+    pub(crate) report: OwnReport,
+}
+
+impl Admin {
+    /// The entrant that holds the token with this hash, if one does.
+    pub(crate) async fn student(
+        &self,
+        name: &str,
+        token_hash: &str,
+    ) -> Result<Option<Student>, ApiError> {
+        let view = self.view(name).await?;
+        if !view.tournament.rules.is_hosted() {
+            return Err(ApiError::NotFound(format!(
+                "{name} takes no hand-ins; its agents connect to play"
+            )));
+        }
+        Ok(view.tournament.holder_of(token_hash).map(|entrant| Student {
+            admin: self.clone(),
+            tournament: name.to_owned(),
+            token_hash: token_hash.to_owned(),
+            entrant,
+            report: view.own_report(entrant),
+        }))
+    }
+}
+
+impl Student {
+    pub(crate) async fn view(&self) -> Result<View, ApiError> {
+        self.admin.view(&self.tournament).await
+    }
+
+    fn version(&self, number: usize) -> Result<&VersionReport, ApiError> {
+        let found = self.report.versions.iter().find(|version| version.number == number);
+        found.ok_or_else(|| ApiError::NotFound(format!("you have no version {number}")))
+    }
+
+    pub(crate) async fn details(&self, number: usize) -> Result<VersionDetails, ApiError> {
+        let report = self.version(number)?.clone();
+        let build_log =
+            self.admin.context().store.build_log(&self.tournament, &report.hash).await?;
+        Ok(VersionDetails { report, build_log })
+    }
+
+    pub(crate) async fn zip(&self, number: usize) -> Result<Vec<u8>, ApiError> {
+        self.admin.zip_of(&self.tournament, &self.version(number)?.hash).await
+    }
+
+    /// The student's seat in a match, and what its program wrote there, if it wrote anything or had a fault.
+    pub(crate) async fn log_of(
+        &self,
+        record: &Record,
+    ) -> Result<Option<(Seat, SeatLog)>, ApiError> {
+        let store = &self.admin.context().store;
+        let found = store.seat_log(&self.tournament, self.entrant, &record.match_id).await?;
+        let (Some((version, log)), Some(hosted)) = (found, &record.hosted) else { return Ok(None) };
+        let mut seats = record.players.iter().zip(&hosted.seats);
+        let own =
+            seats.position(|(name, usage)| *name == self.report.alias && usage.version == version);
+        Ok(own.map(|seat| (Seat::new(seat), log)))
+    }
+
+    /// Hands in a file, which counts as received now. By the time this returns, it is safe from a crash.
+    /// `guard` is kept for as long as the file is.
+    pub(crate) async fn upload(
+        self,
+        file_name: String,
+        file: SpooledTempFile,
+        guard: impl Send + 'static,
+    ) -> Result<VersionReport, ApiError> {
+        let admin = self.admin.clone();
+        let receipt = admin.context().receipts.issue();
+        // This runs on a task of its own, so that a client that hangs up now has still handed in.
+        let store = async move {
+            let _guard = guard;
+            let context = self.admin.context();
+            let _turn = context.upload_turn.lock().await;
+            let Packed { hash, zip } =
+                context.schedule_pool.run(move || pack(&file_name, file)).await??;
+            self.hand_in(hash, Some(zip), receipt).await
+        };
+        admin.context().shutdown.spawn(store).await.map_err(stopping)?
+    }
+
+    /// Hands in an earlier version again, so that it is the one that plays.
+    pub(crate) async fn go_back_to(&self, number: usize) -> Result<VersionReport, ApiError> {
+        let version = self.version(number)?;
+        if version.verdict.is_some() {
+            return Err(ApiError::Conflict(format!("version {number} failed, so it cannot play")));
+        }
+        self.hand_in(version.hash.clone(), None, self.admin.context().receipts.issue()).await
+    }
+
+    async fn hand_in(
+        &self,
+        hash: String,
+        zip: Option<Vec<u8>>,
+        receipt: Receipt,
+    ) -> Result<VersionReport, ApiError> {
+        let upload = Upload { token_hash: self.token_hash.clone(), hash, zip, receipt };
+        self.admin.ask(&self.tournament, |reply| Command::Upload(upload, reply)).await?
+    }
+}
+
+fn pack(file_name: &str, mut file: SpooledTempFile) -> Result<Packed, ApiError> {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(ApiError::unavailable)?;
+    let unreadable = |why| ApiError::Unreadable(format!("the upload is not taken: {why}"));
+    Ok(Packed::new(&read_upload(file_name, &bytes).map_err(unreadable)?))
+}

@@ -1,0 +1,246 @@
+//! A student's own page: where it hands in, sees its versions and their ratings, and finds its losses.
+
+use axum::extract::{Path, Query};
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse, Response};
+use maud::{Markup, html};
+use serde::Deserialize;
+use turnstone_protocol::counted;
+use turnstone_tournament::{
+    HeadToHead, LadderMatch, LadderRow, OwnReport, OwnUploads, Player, TournamentState,
+    VersionDetails, VersionReport, VersionState,
+};
+
+use super::rating_graph::{graph, rating};
+use super::{ErrorPage, encoded, layout, sign_in, time, tournament_path};
+use crate::runtime::now_ms;
+use crate::tournaments::ApiError;
+use crate::web::sign_in::{PRIVATE, Visitor};
+use crate::web::site::SiteState;
+
+/// This many faults are listed, and as many other losses.
+const LOSSES_SHOWN: usize = 6;
+
+#[derive(Deserialize)]
+pub(in crate::web) struct VersionQuery {
+    version: Option<usize>,
+}
+
+pub(in crate::web) async fn hand_ins(
+    site: SiteState,
+    Path(name): Path<String>,
+    Query(query): Query<VersionQuery>,
+    visitor: Visitor,
+    headers: HeaderMap,
+) -> Result<Response, ErrorPage> {
+    let student = match site.student(&name, &visitor).await {
+        Err(ApiError::NotSignedIn(_) | ApiError::TooMany(..)) => {
+            return Ok(sign_in::form(&site, &name, None));
+        }
+        other => other?,
+    };
+    let report = &student.report;
+    let shown = match query.version.or(report.latest) {
+        Some(number) => Some(student.details(number).await?),
+        None => None,
+    };
+    let view = student.view().await?;
+    let rows = view.ladder_rows().ok();
+    let shown_if_ready = shown.as_ref().filter(|one| one.report.state == VersionState::Ready);
+    let playing = shown_if_ready.map(|one| one.report.number).or(report.in_play);
+    let player = playing
+        .map(|version| Player { entrant: student.entrant, version })
+        .filter(|&player| view.tournament.ladder.matches_of(player).len() > 0);
+    let path = tournament_path(&name);
+    let server = format!(
+        "{}://{}",
+        if site.is_https() { "https" } else { "http" },
+        site.authority(&headers)
+    );
+    let body = html! {
+        div.heading {
+            h1 { bdi { (report.name) } " " small { a href=(path) { bdi { (name) } } } }
+            form.actions method="post" action={ (path) "/sign-out" } {
+                @if rows.is_some() { a.button href={ (path) "/ladder" } { "Ladder" } }
+                a.button href={ "/player?name=" (encoded(&report.alias)) } { "All your matches" }
+                button { "Sign out" }
+            }
+        }
+        @if let Some(rows) = &rows { (figures(report, rows, student.entrant)) }
+        div.columns.even #hand-ins data-api={ "/api" (path) } {
+            div {
+                @if let Some(uploads) = &report.uploads { (upload_card(uploads, &server, &name)) }
+                section #version.card data-refresh hidden[shown.is_none()] { @if let Some(shown) = &shown { (version_card(shown, report)) } }
+            }
+            div {
+                @if let Some(rows) = &rows { (graph_card(report, rows)) }
+                section #losses.card data-refresh hidden[player.is_none()] { @if let Some(player) = player { (losses(&view.tournament, player)) } }
+            }
+        }
+        section.card { h2 { "Versions" } div.scroll tabindex="0" { div #versions data-refresh { (versions(report, &path)) } } }
+    };
+    Ok((PRIVATE, layout("Your hand-ins", "hand-ins.js", &body)).into_response())
+}
+
+fn figures(report: &OwnReport, rows: &[LadderRow], entrant: usize) -> Markup {
+    let own = rows.iter().find(|row| row.entrant == entrant);
+    let ranked = rows.iter().filter(|row| row.rank.is_some()).count();
+    html! {
+        dl #figures.figures data-refresh {
+            div { dt { "Rating" @if let Some(row) = own.filter(|row| Some(row.version) != report.in_play) { " of version " (row.version) } } dd { @match own.and_then(|row| row.rating) { None => "–", some => (rating(some)) } } }
+            div { dt { "Place" } dd { @match own.and_then(|row| row.rank) { Some(rank) => { (rank) small { " of " (ranked) } }, None => "–" } } }
+            div { dt { "Version in play" } dd { @match report.in_play { Some(number) => (number), None => "–" } } }
+            div { dt { "Ladder matches" } dd { (own.map_or(0, |row| row.played)) @if own.is_some_and(|row| row.is_provisional) { small { " so far" } } } }
+            div { dt { "Others see you as" } dd.alias { bdi { (report.alias) } } }
+        }
+    }
+}
+
+fn upload_card(uploads: &OwnUploads, server: &str, name: &str) -> Markup {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+    html! {
+        section.card {
+            h2 { "Hand in" }
+            div #terms data-refresh data-is-open=(uploads.closed.is_none()) data-most-mb=(uploads.upload_mb) {
+                @match &uploads.closed {
+                    None => p { "Until " strong { (time(uploads.until.in_ms())) } ". You have " (uploads.left) " of " (counted(uploads.per_day as usize, "upload")) " left in these 24 hours, and one that fails costs none." },
+                    Some(_) if uploads.until.has_passed(now_ms()) => p { "Uploads closed on " strong { (time(uploads.until.in_ms())) } "." },
+                    Some(why) => p.sentence { (why) "." },
+                }
+            }
+            div.while-open {
+                label #drop { span { "Drop a zip or a source file here, of up to " (uploads.upload_mb) " MB" } input type="file"; }
+                p.quiet { "Or from a terminal:" }
+                pre tabindex="0" { "turnstone submit . --server " (server) " --tournament " (if is_plain { name } else { "NAME" }) " --token TOKEN" }
+            }
+            p #outcome.sentence role="status" {}
+        }
+    }
+}
+
+fn state(version: &VersionReport, report: &OwnReport) -> Markup {
+    html! {
+        @match (version.state, version.place_in_queue) {
+            _ if report.in_play == Some(version.number) => span.badge.won { "in play" },
+            (VersionState::Queued, Some(place)) => span.badge.live { "number " (place) " in the queue" },
+            (VersionState::Building, _) => span.badge.live { "building" },
+            (VersionState::Failed, _) => span.badge.fault { "failed" },
+            (other, _) => span.badge { (other) },
+        }
+    }
+}
+
+fn version_card(
+    VersionDetails { report: version, build_log }: &VersionDetails,
+    report: &OwnReport,
+) -> Markup {
+    html! {
+        h2 { "Version " (version.number) " " (state(version, report)) }
+        @match version.state {
+            VersionState::Queued | VersionState::Building => p { "It is stored, and counts as handed in. It will be built, and tried in a match." },
+            VersionState::Delayed => p { "It is stored, and counts as handed in. The server cannot build it yet, which is no fault of yours; it will try again." },
+            VersionState::Skipped => p { "A newer version came before its turn, so it is built only if that one fails." },
+            VersionState::Ready => p { "It has built, and made a legal move in a trial match." },
+            VersionState::Failed => {
+                pre.sentence { (version.verdict.as_deref().unwrap_or_default()) }
+                p { @match report.in_play { Some(number) => { "Version " (number) " is in play." }, None => strong { "You have no version that can play." } } }
+            }
+        }
+        @if !build_log.trim().is_empty() { h3 { "Build log" } pre.long tabindex="0" { (build_log) } }
+    }
+}
+
+fn graph_card(report: &OwnReport, rows: &[LadderRow]) -> Markup {
+    let rated: Vec<_> =
+        report.versions.iter().rev().filter_map(|one| Some((one.number, one.rating?))).collect();
+    let marks: Vec<_> = rows
+        .iter()
+        .filter(|row| row.is_mark)
+        .filter_map(|row| Some((row.name.as_str(), row.rating?)))
+        .collect();
+    html! {
+        section #graph.card data-refresh hidden[rated.is_empty()] {
+            h2 { "Rating by version " small { "with its 95% interval" } }
+            @if !rated.is_empty() { (graph(&rated, &marks)) }
+        }
+    }
+}
+
+/// The version's latest faults, and then its latest other losses.
+fn losses(tournament: &TournamentState, player: Player) -> Markup {
+    let latest = |has_fault: bool| {
+        let lost = move |one: &&LadderMatch| {
+            one.seat_of(player)
+                .is_some_and(|seat| seat.shares == 0 && seat.fault.is_some() == has_fault)
+        };
+        tournament.ladder.matches_of(player).rev().filter(lost).take(LOSSES_SHOWN)
+    };
+    let lost: Vec<&LadderMatch> = latest(true).chain(latest(false)).collect();
+    let name = |other: Player| match other.entrant == player.entrant {
+        true => format!("your version {}", other.version),
+        false => tournament.entrants[other.entrant].alias.clone(),
+    };
+    html! {
+        h2 { "Latest losses " small { "of version " (player.version) ", with your log" } }
+        ul.losses {
+            @for one in &lost { li {
+                @let winners = one.seats.iter().filter(|seat| seat.shares > 0).map(|seat| name(seat.player));
+                a href={ "/matches/" (one.match_id) } { "Lost to " bdi { (winners.collect::<Vec<_>>().join(" and ")) } }
+                @if let Some(seat) = one.seat_of(player) {
+                    @match seat.fault {
+                        Some(fault) => span.badge.fault { (fault.to_string().replace('_', " ")) },
+                        None => span.badge { "rank " (seat.rank) " of " (one.seats.len()) },
+                    }
+                }
+            } }
+            @if lost.is_empty() { li.quiet { "None." } }
+        }
+    }
+}
+
+fn against_last((last, tally): (usize, HeadToHead)) -> Markup {
+    let HeadToHead { ahead, level, behind } = tally;
+    html! {
+        @if tally.played() > 0 {
+            @let share = (ahead as f64 + level as f64 / 2.0) / tally.played() as f64;
+            (format!("{:.0}%", 100.0 * share)) " "
+            small { "against version " (last) ": " (ahead) " ahead, " (level) " level, " (behind) " behind" }
+        }
+    }
+}
+
+/// The start of a version's verdict, or if it has not failed, its language.
+fn remark(version: &VersionReport) -> &str {
+    let first_line = version.verdict.as_ref().and_then(|why| why.lines().next());
+    first_line.map_or(&version.language, |line| line.trim_end_matches(':'))
+}
+
+fn versions(report: &OwnReport, path: &str) -> Markup {
+    let is_open = report.uploads.as_ref().is_some_and(|uploads| uploads.closed.is_none());
+    html! {
+        @if report.versions.is_empty() { p.quiet { "You have handed in nothing yet." } } @else { table.versions {
+            thead { tr {
+                th { "Version" } th { "Handed in" } th { "Verdict" } th.number { "Rating" } th.number { "Played" }
+                th.number { "Faults" } th { "Against the last" } td {}
+            } }
+            tbody { @for version in &report.versions { tr {
+                @let number = version.number;
+                th scope="row" { a href={ (path) "/me?version=" (number) } { "Version " (number) } }
+                td { (time(version.received_ms)) }
+                td { (state(version, report)) " " small { (remark(version)) } }
+                td.number { (rating(version.rating)) }
+                td.number { (version.played) }
+                td.number { (version.faults) }
+                td { @if let Some(score) = version.against_last { (against_last(score)) } }
+                td.number {
+                    @if is_open && version.verdict.is_none() && report.latest != Some(number) && report.in_play != Some(number) {
+                        button data-restore=(number) aria-label={ "Go back to version " (number) } { "Go back to it" } " "
+                    }
+                    @if !version.hash.is_empty() {
+                        a.button href={ "/api" (path) "/versions/" (number) "/zip" } aria-label={ "Download version " (number) } { "Download" }
+                    }
+                }
+            } } }
+        } }
+    }
+}

@@ -1,0 +1,163 @@
+//! Chooses a ladder's next match: whom it is for, and against whom.
+
+use std::collections::HashMap;
+
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+
+use super::players::AGAINST_LAST_EVERY;
+use super::ratings::LadderRatings;
+use crate::TournamentState;
+use crate::journal::Player;
+use crate::rating::POINTS;
+
+/// One in this many of a version's matches is against a mark, which ties its rating to theirs.
+const AGAINST_MARK_EVERY: usize = 10;
+/// An opponent's chance falls with its distance as a bell curve of this width. A narrower one would tell
+/// little more in each match, and the far ends of the ladder would drift apart, as nothing ties them together.
+const NEAR_POINTS: f64 = 150.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pairing {
+    /// The version that the match is for; `None` if the marks play among themselves.
+    pub subject: Option<Player>,
+    pub seats: Vec<Player>,
+}
+
+#[derive(Default)]
+pub struct Pairer {
+    /// The matches that have been paired, and have not ended.
+    running: Vec<Pairing>,
+    /// How many matches it has paired.
+    paired: usize,
+    /// For each entrant, what `paired` was when a match was last for it. `None` stands for the marks.
+    last_served: HashMap<Option<usize>, usize>,
+}
+
+impl Pairing {
+    pub fn entrant(&self) -> Option<usize> {
+        self.subject.map(|player| player.entrant)
+    }
+}
+
+impl Pairer {
+    pub fn running(&self) -> usize {
+        self.running.len()
+    }
+
+    pub fn finish(&mut self, pairing: &Pairing) {
+        if let Some(place) = self.running.iter().position(|one| one == pairing) {
+            self.running.swap_remove(place);
+        }
+    }
+
+    /// The next match, unless every version has its games. It leaves out the entrants for which
+    /// `is_resting` holds, where `None` stands for the marks' own matches.
+    pub fn pair(
+        &mut self,
+        tournament: &TournamentState,
+        ratings: &LadderRatings,
+        is_resting: impl Fn(Option<usize>) -> bool,
+        rng: &mut dyn Rng,
+    ) -> Option<Pairing> {
+        let table = tournament.rules.ladder().filter(|_| tournament.is_ladder_running())?.seats();
+        let entrants = (0..tournament.entrants.len()).filter(|&one| !is_resting(Some(one)));
+        let players: Vec<Player> =
+            entrants.filter_map(|one| tournament.ladder_player(one)).collect();
+        let all_marks = tournament.marks();
+        let mut marks = all_marks.clone();
+        marks.retain(|mark| players.contains(mark));
+
+        let calibrating = self.running.iter().filter(|one| one.subject.is_none()).count();
+        let must_calibrate = marks.len() > 1
+            && !is_resting(None)
+            && tournament.calibration_matches_due(&all_marks) > calibrating;
+        let is_due = |player: &&Player| {
+            player.version > 0 && players.len() > 1 && self.is_due(tournament, **player)
+        };
+        let subjects = players.iter().filter(is_due).map(|&player| Some(player));
+        let ranked = must_calibrate.then_some(None).into_iter().chain(subjects);
+        let ranked = ranked.map(|subject| (self.urgency(tournament, subject), subject));
+        let (_, subject) = ranked.max_by(|one, other| one.0.total_cmp(&other.0))?;
+
+        marks.shuffle(rng);
+        let mut seats = match subject {
+            Some(subject) => self.seats_for(subject, &players, &marks, tournament, ratings, rng),
+            None => marks.iter().copied().cycle().take(table).collect(),
+        };
+        seats.shuffle(rng);
+        let pairing = Pairing { subject, seats };
+        self.paired += 1;
+        self.last_served.insert(pairing.entrant(), self.paired);
+        self.running.push(pairing.clone());
+        Some(pairing)
+    }
+
+    fn running_with(&self, players: &[Player]) -> usize {
+        let has_all = |one: &&Pairing| players.iter().all(|player| one.seats.contains(player));
+        self.running.iter().filter(has_all).count()
+    }
+
+    /// How many more matches of the player's are yet to be paired: in all, and against its last version.
+    fn unpaired(&self, tournament: &TournamentState, player: Player) -> (usize, usize) {
+        let (all, against_last) = tournament.matches_due(player);
+        let last = tournament.last_version(player).filter(|_| against_last > 0);
+        let against_last =
+            last.map_or(0, |last| against_last.saturating_sub(self.running_with(&[player, last])));
+        (all.saturating_sub(self.running_with(&[player])).max(against_last), against_last)
+    }
+
+    fn is_due(&self, tournament: &TournamentState, player: Player) -> bool {
+        self.unpaired(tournament, player).0 > 0
+    }
+
+    /// How long the entrant has waited, times the doubt about its version. So a new version goes
+    /// first, and yet nobody starves, and an upload does not take back a turn that its entrant has had.
+    fn urgency(&self, tournament: &TournamentState, subject: Option<Player>) -> f64 {
+        let served = self.last_served.get(&subject.map(|player| player.entrant));
+        let waited = 1 + self.paired - served.unwrap_or(&0);
+        let played = subject.map_or(0, |player| tournament.ladder.matches_of(player).len());
+        waited as f64 / (1.0 + played as f64).sqrt()
+    }
+
+    /// The subject and its opponents, from among `players`. In a small class, marks fill the table.
+    fn seats_for(
+        &self,
+        subject: Player,
+        players: &[Player],
+        marks: &[Player],
+        tournament: &TournamentState,
+        ratings: &LadderRatings,
+        rng: &mut dyn Rng,
+    ) -> Vec<Player> {
+        let strength = ratings.estimate(tournament, subject);
+        // Sorting by this key draws them one by one, each with its chance by the bell curve.
+        let with_distance = |&other: &Player| {
+            let widths = POINTS * (ratings.guess(tournament, other) - strength) / NEAR_POINTS;
+            let exponential = -rng.random::<f64>().ln();
+            (widths * widths / 2.0 + exponential.ln(), other)
+        };
+        let mut by_distance: Vec<(f64, Player)> =
+            players.iter().filter(|&&other| other != subject).map(with_distance).collect();
+        by_distance.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let nearest: Vec<Player> = by_distance.into_iter().map(|(_, other)| other).collect();
+
+        let mut seats = vec![subject];
+        let (all, against_last) = self.unpaired(tournament, subject);
+        let number = tournament.ladder.matches_of(subject).len() + self.running_with(&[subject]);
+        if against_last * AGAINST_LAST_EVERY >= all {
+            seats.extend(tournament.last_version(subject));
+        } else if number % AGAINST_MARK_EVERY == 1 {
+            seats.extend(nearest.iter().find(|other| marks.contains(other)));
+        }
+        let chosen = seats.clone();
+        let others = nearest.iter().filter(|other| !chosen.contains(other));
+        let fillers = if marks.is_empty() { &nearest } else { marks };
+        seats.extend(
+            others
+                .chain(fillers.iter().cycle())
+                .take(tournament.rules.phases[0].seats() - chosen.len()),
+        );
+        seats
+    }
+}

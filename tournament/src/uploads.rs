@@ -1,0 +1,182 @@
+//! Students' own uploads: whose are taken, until when, and what happens when a deadline passes.
+
+use rand::Rng;
+
+use crate::errors::{ActionError, UploadError};
+use crate::phase::DAY_MS;
+use crate::{
+    Deadline, Entry, Format, ProgramState, State, Status, TournamentState, UploadTerms, Version,
+};
+
+/// How many uploads in a day are free, because they failed or went back to an earlier version.
+const MOST_FREE_UPLOADS: usize = 100;
+
+impl TournamentState {
+    /// The entrant that has the token with this hash.
+    pub fn holder_of(&self, token_hash: &str) -> Option<usize> {
+        self.entrants.iter().position(|one| one.token_hash.as_deref() == Some(token_hash))
+    }
+
+    /// The class's deadline, until it has taken effect. No phase is scheduled before then.
+    pub fn open_deadline(&self) -> Option<Deadline> {
+        self.rules.upload_terms().filter(|_| !self.are_uploads_closed).map(|terms| terms.until)
+    }
+
+    /// The entrants whose later deadlines have yet to take effect.
+    pub fn open_extensions(&self) -> impl Iterator<Item = (usize, Deadline)> {
+        let open =
+            self.programs.extensions.iter().filter(|(_, one)| !one.has_ended && !self.is_purged);
+        let active = open.filter(|(entrant, _)| self.entrants[**entrant].status == Status::Active);
+        active.map(|(&entrant, extension)| (entrant, extension.until))
+    }
+
+    pub(crate) fn deadline_of(&self, entrant: usize, terms: UploadTerms) -> Deadline {
+        let extension = self.programs.extensions.get(&entrant);
+        extension.map_or(terms.until, |extension| extension.until.max(terms.until))
+    }
+
+    /// Once the graded phases have begun, the class's deadline stays as it is.
+    pub(crate) fn may_move_deadline_to(&self, until: Deadline) -> bool {
+        (self.stages.is_empty() && self.state != State::Finished)
+            || self.rules.upload_terms().is_some_and(|terms| terms.until == until)
+    }
+
+    /// A date that is mistyped into the past would end the assignment for good.
+    pub(crate) fn check_new_deadline(
+        &self,
+        until: Deadline,
+        now_ms: u64,
+    ) -> Result<(), ActionError> {
+        let mut versions = self.programs.versions.values().flatten();
+        if !self.may_move_deadline_to(until) {
+            Err(ActionError::DeadlineHasTakenEffect)
+        } else if versions.any(|one| one.is_upload && until.has_passed(one.received_ms)) {
+            Err(ActionError::DeadlineBeforeUploads(until))
+        } else if self.state == State::Waiting {
+            Ok(())
+        } else {
+            self.check_anyone_can_play(until, now_ms)
+        }
+    }
+
+    /// Refuses a deadline that has passed, unless a student has handed in.
+    pub(crate) fn check_anyone_can_play(
+        &self,
+        until: Deadline,
+        now_ms: u64,
+    ) -> Result<(), ActionError> {
+        let is_student = |&entrant: &usize| self.entrants[entrant].bot().is_none();
+        if until.has_passed(now_ms) && !self.programs.versions.keys().any(is_student) {
+            return Err(ActionError::DeadlinePassedUnused(until));
+        }
+        Ok(())
+    }
+
+    /// Whether the entrant may hand in at this time, its daily limit aside.
+    pub fn check_is_open(&self, entrant: usize, now_ms: u64) -> Result<UploadTerms, UploadError> {
+        let terms = self.rules.upload_terms().ok_or(UploadError::NotTaken)?;
+        if self.entrants[entrant].status != Status::Active {
+            return Err(UploadError::NotActive);
+        }
+        let deadline = self.deadline_of(entrant, terms);
+        let is_extended = self.open_extensions().any(|(one, _)| one == entrant);
+        if deadline.has_passed(now_ms) || (self.are_uploads_closed && !is_extended) {
+            return Err(UploadError::TooLate(deadline));
+        }
+        Ok(terms)
+    }
+
+    /// The entry for an upload of the files with this hash; `None` if they are the newest already.
+    pub fn upload(
+        &self,
+        entrant: usize,
+        hash: &str,
+        received_ms: u64,
+    ) -> Result<Option<Entry>, UploadError> {
+        let terms = self.check_is_open(entrant, received_ms)?;
+        let versions = self.programs.versions(entrant);
+        if versions.last().is_some_and(|newest| newest.hash() == Some(hash)) {
+            return Ok(None);
+        }
+        let most = terms.per_day as usize;
+        if versions.iter().all(|version| version.hash() != Some(hash)) {
+            check_limit(&self.charged_uploads(entrant, received_ms), most, received_ms)?;
+        }
+        let all = times_in_last_day(versions.iter(), received_ms);
+        check_limit(&all, most + MOST_FREE_UPLOADS, received_ms)?;
+        Ok(Some(Entry::Uploaded { entrant, hash: hash.to_owned(), received_ms }))
+    }
+
+    /// When the uploads that count toward the entrant's daily limit came, oldest first.
+    pub(crate) fn charged_uploads(&self, entrant: usize, now_ms: u64) -> Vec<u64> {
+        let has_not_failed =
+            |version: &&Version| self.programs.state_of(version) != ProgramState::Failed;
+        times_in_last_day(self.programs.distinct_versions(entrant).filter(has_not_failed), now_ms)
+    }
+
+    /// The entries for a deadline that has passed, if one has. Every upload that was received before
+    /// `stored_until_ms` must be in the journal.
+    pub fn close_due_uploads(&self, stored_until_ms: u64, rng: &mut dyn Rng) -> Vec<Entry> {
+        if let Some(deadline) = self.open_deadline() {
+            let is_due = self.state == State::Running && deadline.has_passed(stored_until_ms);
+            return Vec::from_iter(is_due.then_some(Entry::UploadsClosed));
+        }
+        let is_due = |&(entrant, until): &(usize, Deadline)| {
+            self.state == State::Finished
+                && until.has_passed(stored_until_ms)
+                && self.programs.awaited_build(entrant).is_none()
+                && self
+                    .waiting
+                    .iter()
+                    .all(|&number| self.fixtures[number].only_for != Some(entrant))
+        };
+        let Some((entrant, _)) = self.open_extensions().find(is_due) else { return Vec::new() };
+        let mut entries = vec![Entry::ExtensionEnded { entrant }];
+        if self.has_ungraded_upload(entrant) {
+            // This fails only if there is nothing that can be played again, such as a knockout.
+            let name = &self.entrants[entrant].name;
+            entries.extend(self.appeal(name, "It was handed in under an extension", rng).ok());
+        }
+        entries
+    }
+
+    /// Whether the entrant's version in play, or one that may yet be, was uploaded too late for its
+    /// matches. Files that have earned all of its score get no second try, however they came back.
+    pub fn has_ungraded_upload(&self, entrant: usize) -> bool {
+        let in_play = self.programs.in_play(entrant).map(|(version, _)| version);
+        let newest = self.programs.awaited_build(entrant).or(in_play);
+        let began = self.phase_starts.values().next();
+        newest.zip(began).is_some_and(|(version, &began)| {
+            version.is_upload && version.added > began && !self.is_scored_by(entrant, version)
+        })
+    }
+
+    /// Whether the entrant has a score, and this version has played all of it, a knockout's matches aside.
+    fn is_scored_by(&self, entrant: usize, version: &Version) -> bool {
+        let mut has_played = false;
+        for (number, fixture, outcome) in self.results() {
+            let Some(seat) = fixture.seats.iter().position(|&one| one == entrant) else { continue };
+            if self.counts(number, entrant)
+                && self.rules.phases[fixture.phase].format != Format::Knockout
+            {
+                if outcome.seats[seat].version.as_deref() != version.hash() {
+                    return false;
+                }
+                has_played = true;
+            }
+        }
+        has_played
+    }
+}
+
+fn times_in_last_day<'a>(versions: impl Iterator<Item = &'a Version>, now_ms: u64) -> Vec<u64> {
+    let uploads = versions.filter(|version| version.is_upload).map(|version| version.received_ms);
+    uploads.filter(|received_ms| received_ms + DAY_MS > now_ms).collect()
+}
+
+/// Refuses one more upload if `times`, which are oldest first, have reached `most`.
+fn check_limit(times: &[u64], most: usize, now_ms: u64) -> Result<(), UploadError> {
+    let Some(must_lapse) = times.len().checked_sub(most) else { return Ok(()) };
+    let wait_minutes = (times[must_lapse] + DAY_MS - now_ms).div_ceil(60_000);
+    Err(UploadError::TooMany { most, wait_minutes })
+}
