@@ -14,6 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from hosted_kit import Assignment
+from ladder_kit import Ladder
 
 ROOT = Path(__file__).parent.parent
 
@@ -95,6 +96,11 @@ def assignment(turnstone, tmp_path):
     made = Assignment(turnstone, tmp_path)
     yield made
     made.stop()
+
+
+@pytest.fixture
+def ladder(assignment, serve):
+    return lambda **options: Ladder(assignment, serve, **options)
 
 
 def certify(name, key, issuer=None, *, is_ca=False, days=30):

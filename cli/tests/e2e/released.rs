@@ -177,3 +177,11 @@ fn a_store_with_an_edit_an_undo_and_waiting_matches_opens_whole_and_finishes() {
 fn a_store_with_hand_ins_and_a_rubric_opens_whole() {
     check_is_whole(&host_on("store-3"), "store-3", "paused");
 }
+
+/// `tests/hosted` plays this one to its end too.
+#[test]
+fn a_store_with_uploads_and_a_ladder_opens_whole() {
+    let host = host_on("store-4");
+    check_is_whole(&host, "store-4", "paused");
+    assert_eq!(succeeds(&mut admin(&host, "ladder hw")), read("tests/fixtures/store-4/ladder.csv"));
+}

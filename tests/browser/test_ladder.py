@@ -1,0 +1,86 @@
+"""A student's way through a ladder, in a browser."""
+
+import base64
+import io
+import zipfile
+
+from made_up_class import agent
+from playwright.sync_api import expect
+
+DROP = """(encoded) => {
+  const bytes = Uint8Array.from(atob(encoded), (letter) => letter.charCodeAt(0));
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([bytes], "agent.zip"));
+  const event = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
+  document.getElementById("drop").dispatchEvent(event);
+}"""
+MARKUP = "<img src=x onerror=alert(1)>"
+TALKS = f"print('{MARKUP} turn', self.turns, 'plays', turn.legal[0]['tile'], file=sys.stderr)"
+
+
+def drop_zip(page, source):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("mine/agent.py", source)
+    page.evaluate(DROP, base64.b64encode(buffer.getvalue()).decode())
+
+
+def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
+    hw = ladder()
+    hw.upload("Bo", agent(""))
+    page.context.new_cdp_session(page).send(
+        "Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"}
+    )
+    page.goto(f"{hw.host.url}/tournaments/hw5")
+    page.get_by_role("link", name="Your hand-ins").click()
+    page.get_by_label("Your token").fill("twrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("no token of hw5")
+    page.get_by_label("Your token").fill(hw.tokens["Ada"])
+    page.keyboard.press("Enter")
+    expect(page.locator("#terms time")).to_have_text("Mon, Mar 2, 2099, 2:59 PM GMT+9")
+    assert page.evaluate("document.cookie") == ""
+
+    drop_zip(page, agent(""))
+    expect(page.locator("#version h2")).to_have_text("Version 1 in play")
+    expect(page.locator("#figures dd").first).to_contain_text("±")
+    broken = {"name": "agent.py", "mimeType": "text/plain", "buffer": f"{MARKUP}(:".encode()}
+    page.locator("#drop input").set_input_files(broken)
+    expect(page.locator("#version pre").first).to_contain_text("SyntaxError")
+    expect(page.locator("#version")).to_contain_text("Version 1 is in play")
+    drop_zip(page, agent(f"{TALKS}\nif self.turns == 3: raise KeyError('lost')"))
+    expect(page.locator("#version h2")).to_have_text("Version 3 in play")
+    hw.until_idle()
+    expect(page.locator(".graph circle")).to_have_count(2)
+    expect(page.locator("#versions")).to_contain_text("against version 1")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.locator("html").evaluate("root => root.scrollWidth") == 375
+
+    page.locator(".losses li", has=page.locator(".fault")).get_by_role("link").first.click()
+    moves = page.locator(".moves li", has=page.locator(".own-log"))
+    expect(moves).to_have_count(3)
+    alias = hw.ask("/me", "Ada")["alias"]
+    for turn in (1, 2):
+        words = moves.nth(turn - 1).get_by_role("link").text_content()
+        logged = moves.nth(turn - 1).locator(".own-log").text_content().strip()
+        assert logged.startswith(f"{MARKUP} turn {turn} plays")
+        assert alias in words and f"tile {logged.split()[-1]}" in words
+    expect(moves.last).to_contain_text("KeyError: 'lost'")
+    loss = page.url
+
+    page.get_by_role("link", name="Your hand-ins").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download version 1").click()
+    assert zipfile.ZipFile(download.value.path()).read("agent.py").decode() == agent("")
+    page.get_by_role("button", name="Go back to version 1").click()
+    expect(page.locator("#version h2")).to_have_text("Version 1 in play")
+    page.get_by_role("link", name="Ladder").click()
+    expect(page.locator("#you")).to_contain_text(alias)
+    expect(page.locator("#ladder tbody tr")).to_have_count(3)
+
+    page.get_by_role("link", name="Your hand-ins").click()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Your token")).to_be_visible()
+    page.goto(loss)
+    expect(page.locator(".moves li").first).to_be_visible()
+    expect(page.locator(".own-log")).to_have_count(0)
