@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import random
@@ -11,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
-import zipfile
 from pathlib import Path
 from statistics import mean, median
 
 import programs
+from ladder import first_rating, rush, term
 from league import League, cpu_ms_in_turns, play, write_files
 
 ROUNDS = 3
@@ -78,7 +77,7 @@ def report_faults(league: League) -> None:
 
 
 def timeouts(turnstone: Path) -> None:
-    report_faults(tight_league(turnstone, 900, is_busy=True))
+    report_faults(tight_league(turnstone, 1100, is_busy=True))
 
 
 def voids(turnstone: Path) -> None:
@@ -119,25 +118,17 @@ def scaling(turnstone: Path) -> None:
     print(f"matches a second: {one:.1f} with one worker, {two:.1f} with two; ratios {ratios}")
 
 
-def zipped(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 def seconds_to_import(turnstone: Path, count: int) -> float:
     """`tournament create` on a Canvas download, to a server that has no worker."""
     python = {name: text.encode() for name, text in programs.starter(turnstone, "python").items()}
     download = {
-        f"student{id}_{id}_9{id}_hw.zip": zipped({**python, "notes.txt": str(id).encode()})
+        f"student{id}_{id}_9{id}_hw.zip": programs.zipped({**python, "notes.txt": str(id).encode()})
         for id in range(1000, 1000 + count)
     }
     rows = "".join(f"Student {id},{id},A\n" for id in range(1000, 1000 + count))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "all.zip").write_bytes(zipped(download))
+        (folder / "all.zip").write_bytes(programs.zipped(download))
         (folder / "canvas.csv").write_text("Student,ID,Section\n" + rows)
         (folder / "hw.toml").write_text(
             'name = "hw"\nroster = "canvas.csv"\n[hosted]\nsubmissions = "all.zip"\n'
@@ -168,6 +159,7 @@ def importing(turnstone: Path) -> None:
 
 def main() -> None:
     everything = [share, spinners, overhead, scaling, importing, voids, timeouts]
+    everything += [first_rating, rush, term]
     by_name = {benchmark.__name__: benchmark for benchmark in everything}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= by_name.keys():
         raise SystemExit(f"usage: main.py TURNSTONE [{' '.join(by_name)}]")

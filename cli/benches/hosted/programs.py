@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 Files = dict[str, str]
@@ -66,3 +68,11 @@ def cpp_for_one_match(turnstone: Path) -> Files:
 def python_spinner(turnstone: Path) -> Files:
     """It has a second process, which spins for as long as it is let."""
     return starter(turnstone, "python", top="import os\nif os.fork() == 0:\n    while True: pass")
+
+
+def zipped(files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
