@@ -16,10 +16,6 @@ use super::view::View;
 use crate::runtime::{PoolError, now_ms};
 use crate::store::{StoreError, Write};
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "the large one is a result, which is the usual command"
-)]
 pub(super) enum Command {
     Act {
         request: ActionRequest,

@@ -17,25 +17,6 @@ impl TournamentState {
         };
         Some(match entry {
             Entry::Played { .. } | Entry::Built { .. } | Entry::LadderPlayed(_) => return None,
-            Entry::Imported { hand_ins, .. } if hand_ins.is_empty() => {
-                "imported the library".to_owned()
-            }
-            Entry::Imported { hand_ins, .. } => {
-                format!(
-                    "imported a hand-in for {}",
-                    few_names(hand_ins.iter().map(|(one, _)| name(one)).collect())
-                )
-            }
-            Entry::HostFailed { fixture, why } => {
-                let seated = self.names(self.fixtures[*fixture].seats.iter().copied());
-                format!("a match is void, and is played again on the same deal: {why} ({seated})")
-            }
-            Entry::Flagged { entrant, reason } => {
-                format!(
-                    "flagged {}, whose matches wait until the next `start`: {reason}",
-                    name(entrant)
-                )
-            }
             Entry::Created { .. } => "created".to_owned(),
             Entry::Edited { entrants, .. } => {
                 format!("edited, and now has {}", counted(entrants.len(), "entrant"))
@@ -111,6 +92,41 @@ impl TournamentState {
                 format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
             }
             Entry::Purged => "purged of its hand-ins, logs and personal columns".to_owned(),
+            Entry::Imported { .. }
+            | Entry::HostFailed { .. }
+            | Entry::Flagged { .. }
+            | Entry::Uploaded { .. }
+            | Entry::UploadTermsChanged { .. }
+            | Entry::UploadsClosed
+            | Entry::Extended { .. }
+            | Entry::ExtensionEnded { .. }
+            | Entry::LadderVoided { .. } => return self.describe_hosted(entry),
+        })
+    }
+
+    /// [`Self::describe`], for the entries that only a hosted tournament has.
+    fn describe_hosted(&self, entry: &Entry) -> Option<String> {
+        let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
+        Some(match entry {
+            Entry::Imported { hand_ins, .. } if hand_ins.is_empty() => {
+                "imported the library".to_owned()
+            }
+            Entry::Imported { hand_ins, .. } => {
+                format!(
+                    "imported a hand-in for {}",
+                    few_names(hand_ins.iter().map(|(one, _)| name(one)).collect())
+                )
+            }
+            Entry::HostFailed { fixture, why } => {
+                let seated = self.names(self.fixtures[*fixture].seats.iter().copied());
+                format!("a match is void, and is played again on the same deal: {why} ({seated})")
+            }
+            Entry::Flagged { entrant, reason } => {
+                format!(
+                    "flagged {}, whose matches wait until the next `start`: {reason}",
+                    name(entrant)
+                )
+            }
             Entry::Uploaded { entrant, hash, .. } => {
                 format!("{} handed in {hash:.12}", name(entrant))
             }
@@ -128,6 +144,7 @@ impl TournamentState {
             Entry::LadderVoided { match_id, reason } => {
                 format!("voided match {match_id} of the ladder{}", because(reason))
             }
+            _ => return None,
         })
     }
 
