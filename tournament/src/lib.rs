@@ -59,7 +59,7 @@ pub use forecast::Forecast;
 pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, StudentGrade};
 pub use hosted_config::{HostedConfig, UploadTerms};
 pub use journal::{Entry, Fixture, JournalEntry, LadderMatch, LadderSeat, Outcome, Player, Stage};
-pub use ladder::{HeadToHead, Ladder, LadderRatings, LadderRow, Pairer, Pairing};
+pub use ladder::{LadderRatings, LadderRow, Pairer, Pairing};
 pub use own_report::{
     BuildQueue, OwnReport, OwnUploads, VersionDetails, VersionReport, VersionState,
 };
@@ -73,5 +73,5 @@ pub use report::{
 };
 pub use rubric::{GradeLine, Override, Rubric};
 pub use standings::{Bracket, Placing, Row, Standings, Tie};
-pub use state::{State, TournamentState};
+pub use state::{HeadToHead, Ladder, State, TournamentState};
 pub use verify::{StandingsError, Verifier, VerifyError, verify};

@@ -6,11 +6,9 @@ mod fit;
 mod pairing;
 mod players;
 mod ratings;
-mod results;
 mod standings;
 
 pub use self::pairing::{Pairer, Pairing};
 pub(crate) use self::players::USUAL_MARK;
 pub use self::ratings::LadderRatings;
-pub use self::results::{HeadToHead, Ladder};
 pub use self::standings::LadderRow;

@@ -5,6 +5,7 @@ mod describe;
 mod find;
 mod history;
 mod hosted;
+mod ladder_results;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::history::Before;
 use self::history::PastAction;
+pub use self::ladder_results::{HeadToHead, Ladder};
 use crate::{
-    Entrant, Entry, Fixture, JournalEntry, Ladder, Outcome, Override, Programs, Stage, Status,
+    Entrant, Entry, Fixture, JournalEntry, Outcome, Override, Programs, Stage, Status,
     TournamentConfig,
 };
 

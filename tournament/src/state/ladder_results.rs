@@ -20,7 +20,7 @@ pub struct Ladder {
     /// The places of the matches that count in which only built-in agents played.
     among_built_in: BTreeSet<usize>,
     /// How many times the results have changed.
-    pub(super) revision: usize,
+    pub(crate) revision: usize,
 }
 
 /// How often a version finished ahead of an earlier one, level with it, and behind it.
@@ -97,17 +97,17 @@ impl Ladder {
         self.matches.len() - self.void.len()
     }
 
-    pub(super) fn counted_matches(&self) -> impl Iterator<Item = &LadderMatch> {
+    pub(crate) fn counted_matches(&self) -> impl Iterator<Item = &LadderMatch> {
         let places = (0..self.matches.len()).filter(|place| !self.void.contains(place));
         places.map(|place| &*self.matches[place])
     }
 
-    pub(super) fn matches_among_built_in(&self) -> impl Iterator<Item = &LadderMatch> {
+    pub(crate) fn matches_among_built_in(&self) -> impl Iterator<Item = &LadderMatch> {
         self.among_built_in.iter().map(|&place| &*self.matches[place])
     }
 
     /// Every player that has had a match, in order.
-    pub(super) fn players(&self) -> impl Iterator<Item = Player> {
+    pub(crate) fn players(&self) -> impl Iterator<Item = Player> {
         self.by_player.iter().filter(|(_, own)| !own.is_empty()).map(|(&player, _)| player)
     }
 
