@@ -4,6 +4,8 @@ import base64
 import io
 import zipfile
 
+from hosted_kit import LEAGUE
+from ladder_kit import LADDER
 from made_up_class import agent
 from playwright.sync_api import expect
 
@@ -26,7 +28,8 @@ def drop_zip(page, source):
 
 
 def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
-    hw = ladder()
+    # Many of these agents' games end before the third turn, in which one must crash.
+    hw = ladder(phases=LADDER.replace("games = 6", "games = 40") + LEAGUE)
     hw.upload("Bo", agent(""))
     page.context.new_cdp_session(page).send(
         "Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"}
