@@ -64,7 +64,7 @@ pub use own_report::{
     BuildQueue, OwnReport, OwnUploads, VersionDetails, VersionReport, VersionState,
 };
 pub use phase::{Format, Phase};
-pub use programs::{Build, Content, HandIn, ProgramState, Programs, Submission, Version};
+pub use programs::{Build, Content, HandIn, ProgramState, Programs, Submission, Version, cause_of};
 pub use purge::purge;
 pub use rating::Rating;
 pub use report::{

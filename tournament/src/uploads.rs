@@ -37,7 +37,7 @@ impl TournamentState {
 
     /// Once the graded phases have begun, the class's deadline stays as it is.
     pub(crate) fn may_move_deadline_to(&self, until: Deadline) -> bool {
-        (self.stages.is_empty() && self.state != State::Finished)
+        !self.has_grading_begun()
             || self.rules.upload_terms().is_some_and(|terms| terms.until == until)
     }
 

@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail};
 use turnstone_handins::read_hand_in;
 use turnstone_protocol::{counted, printable};
 use turnstone_sdk::Error;
-use turnstone_tournament::{OwnReport, UploadError, VersionDetails, VersionReport, VersionState};
+use turnstone_tournament::{
+    OwnReport, UploadError, VersionDetails, VersionReport, VersionState, cause_of,
+};
 
 use crate::output::{note, print};
 use crate::remote::{Remote, Unreachable, encoded};
@@ -87,10 +89,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
         VersionState::Failed => {
             let verdict = details.report.verdict.unwrap_or_default();
             // After its first line, a verdict has the end of the log, which need not be shown twice.
-            let (cause, end_of_log) = verdict.split_once('\n').unwrap_or((&verdict, ""));
-            let cause = cause.trim_end_matches("; its standard error ended:");
+            let end_of_log = verdict.split_once('\n').map_or("", |(_, rest)| rest);
             let log = Some(details.build_log.trim()).filter(|log| !log.is_empty());
-            for line in cause.lines().chain(log.unwrap_or(end_of_log).lines()) {
+            for line in cause_of(&verdict).lines().chain(log.unwrap_or(end_of_log).lines()) {
                 print(printable(&line.replace('\t', "    ")))?;
             }
             bail!("version {number} failed, which costs none of your uploads; {in_play}")

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 
-use super::{Slot, State, TournamentState};
+use super::{Slot, TournamentState};
 use crate::entrants::is_same_person;
 use crate::programs::{Extension, Version};
 use crate::{Build, Content, Entrant, HandIn, Programs, TournamentConfig, UploadTerms};
@@ -89,7 +89,7 @@ impl TournamentState {
     /// Until a phase is scheduled, a new deadline opens uploads again.
     pub(super) fn change_upload_terms(&mut self, terms: UploadTerms) {
         self.rules.set_upload_terms(terms);
-        self.are_uploads_closed &= !self.stages.is_empty() || self.state == State::Finished;
+        self.are_uploads_closed &= self.has_grading_begun();
     }
 
     pub(super) fn set_ladder_match_void(&mut self, match_id: &str, is_void: bool) {

@@ -153,6 +153,11 @@ impl TournamentState {
         !self.stages.is_empty() || (self.rules.ladder().is_some() && self.state != State::Waiting)
     }
 
+    /// Whether play has gone past the class's deadline, which then stays as it is.
+    pub(crate) fn has_grading_begun(&self) -> bool {
+        !self.stages.is_empty() || self.state == State::Finished
+    }
+
     /// The newest phase that has been scheduled. A ladder never is.
     pub fn phase(&self) -> Option<usize> {
         self.stages.iter().map(|stage| stage.phase).max()

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, bail};
 use turnstone_handins::{Files, Limits};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{counted, printable};
-use turnstone_tournament::{EntrantLogs, ProgramState, Submission, roster, submissions_csv};
+use turnstone_tournament::{
+    EntrantLogs, ProgramState, Submission, cause_of, roster, submissions_csv,
+};
 
 use super::{encoded, note, path};
 use crate::output::print;
@@ -60,8 +62,7 @@ pub(super) fn list(name: &str, server: &Remote) -> Result<()> {
 
 /// A hand-in's verdict, in one line.
 pub(super) fn note_verdict(Submission { name, state, detail, .. }: &Submission) {
-    let first = detail.lines().next().unwrap_or_default();
-    let first = first.trim_end_matches("; its standard error ended:").trim_end_matches(':');
+    let first = cause_of(detail).trim_end_matches(':');
     note(&match state {
         ProgramState::Missing => format!("{name}: {first}"),
         _ if first.is_empty() => format!("{name}: {state}"),

@@ -108,6 +108,14 @@ impl Director {
         }
     }
 
+    /// Takes back the jobs that wait, forgets the host's faults, and queues the builds afresh.
+    pub(super) fn restart_jobs(&mut self) {
+        self.context.workers.withdraw(&self.tournament.rules.name);
+        self.hosted.faults = Default::default();
+        self.ladder.forget_faults();
+        self.start_builds();
+    }
+
     /// Waits for a job on a task of its own, and gives its output to `accept`. If either fails,
     /// tells the director with the command that `failed` makes.
     pub(super) fn follow<F: Future<Output = Result<(), HostFault>> + Send>(

@@ -60,11 +60,8 @@ impl Director {
         }
         self.commit(entries).await?;
         // The jobs that wait were drawn up before the action, and those that failed may now succeed.
-        self.context.workers.withdraw(&self.tournament.rules.name);
-        self.hosted.faults = Default::default();
+        self.restart_jobs();
         self.hosted.ends.clear();
-        self.ladder.forget_faults();
-        self.start_builds();
         if is_start {
             // A disk with room for the entry that says "started" may have none for the next schedule.
             self.advance_while_possible().await;

@@ -59,10 +59,7 @@ impl Director {
         }
         self.commit(entries).await?;
         // The ladder's matches that wait are of no more use, and delayed builds get a last try.
-        self.context.workers.withdraw(&self.tournament.rules.name);
-        self.hosted.faults = Default::default();
-        self.ladder.forget_faults();
-        self.start_builds();
+        self.restart_jobs();
         Ok(true)
     }
 

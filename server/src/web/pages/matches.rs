@@ -34,7 +34,8 @@ pub(in crate::web) async fn a_match(
         let is_void = site.tournaments.voided_matches().await.contains(&id);
         let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
         let games = site.games.clone();
-        let record = Record::parse(&json).map_err(ApiError::unavailable)?;
+        let parsed = site.page_pool.run(move || Record::parse(&json)).await?;
+        let record = parsed.map_err(ApiError::unavailable)?;
         let hosted_in = record.lobby.clone().filter(|_| record.hosted.is_some());
         let student = match &hosted_in {
             Some(tournament) => site.any_student(tournament, &visitor).await,

@@ -4,6 +4,7 @@ use turnstone_games::GameType;
 use turnstone_games::svg::SvgBoard;
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Games, Record, RecordError, Seat, Step};
+use turnstone_tournament::cause_of;
 
 use crate::web::render::MatchRenderer;
 
@@ -92,18 +93,6 @@ impl Replay {
         for part in log.parts {
             self.frames[by_turn.get(part.turn).copied().unwrap_or(last)].own_log += &part.text;
         }
-        // The rest of a verdict is the end of what the program wrote.
-        self.own_seat = Some((
-            seat,
-            log.verdict.and_then(|verdict| {
-                Some(
-                    verdict
-                        .lines()
-                        .next()?
-                        .trim_end_matches("; its standard error ended:")
-                        .to_owned(),
-                )
-            }),
-        ));
+        self.own_seat = Some((seat, log.verdict.map(|verdict| cause_of(&verdict).to_owned())));
     }
 }

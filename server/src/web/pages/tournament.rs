@@ -10,7 +10,7 @@ use super::{
     Page, encoded, format_score, ladder, layout, lists, player_link, time, tournament_path,
 };
 use crate::store::Filter;
-use crate::tournaments::ApiError;
+use crate::tournaments::{ApiError, View};
 use crate::web::site::{Site, SiteState};
 use crate::web::standings::{Knockout, PublicStandings, Row, Summary};
 
@@ -22,8 +22,9 @@ pub(in crate::web) async fn tournament(site: SiteState, Path(name): Path<String>
     let recent = site
         .list(Filter { tournament: Some(name.clone()), limit: Some(8), ..Filter::default() })
         .await?;
-    let has_ladder = site.tournaments.view(&name).await?.tournament.rules.ladder().is_some();
-    let ladder_rows = running_ladder(&site, &name).await?;
+    let view = site.tournaments.view(&name).await?;
+    let has_ladder = view.tournament.rules.ladder().is_some();
+    let ladder_rows = running_ladder(&view);
     let body = html! {
         div.heading {
             h1 { bdi { (name) } }
@@ -55,10 +56,11 @@ pub(in crate::web) async fn tournament(site: SiteState, Path(name): Path<String>
 }
 
 /// The first rows of the ladder, if the tournament has one and has not gone past it.
-async fn running_ladder(site: &Site, name: &str) -> Result<Option<Vec<LadderRow>>, ApiError> {
-    let view = site.tournaments.view(name).await?;
-    let rows = view.ladder_rows().ok().filter(|_| view.tournament.phase().is_none());
-    Ok(rows.map(|rows| rows.into_iter().take(PROJECTED_ROWS).collect()))
+fn running_ladder(view: &View) -> Option<Vec<LadderRow>> {
+    if view.tournament.phase().is_some() {
+        return None;
+    }
+    Some(view.ladder_rows().ok()?.into_iter().take(PROJECTED_ROWS).collect())
 }
 
 #[derive(Deserialize)]
@@ -91,7 +93,7 @@ pub(in crate::web) async fn projector(
     let aside = match &tournament {
         Some(name) => {
             let summary = site.summary(name).await?;
-            let table = match running_ladder(&site, name).await? {
+            let table = match running_ladder(&site.tournaments.view(name).await?) {
                 Some(rows) => ladder::table(&rows, None),
                 None => standings(&summary, PROJECTED_ROWS),
             };
