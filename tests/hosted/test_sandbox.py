@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 
 import pytest
+from hosted_kit import command_line, descendants, until
 from made_up_class import FLAWED, SPIN, agent
 
 PATIENT = ["--game", "tsuro", "--jobs", 1, "--turn-ms", 3000, "--init-ms", 20000, "--json"]
@@ -127,3 +129,20 @@ def test_a_worker_with_no_sandbox_refuses_to_work_and_says_how_to_mend_that(assi
     (assignment.folder / "tools/bwrap").chmod(0o755)
     said = assignment.run(status=1).stderr
     assert "no new namespace" in said and re.search("user namespaces|AppArmor", said)
+
+
+def test_a_worker_that_is_killed_while_a_sandbox_starts_leaves_nothing(assignment):
+    # The real bubblewrap, held just after its fork by a pipe that nobody writes to.
+    held = assignment.folder / "held"
+    os.mkfifo(held)
+    script = f'#!/bin/sh\nexec {shutil.which("bwrap")} --userns-block-fd 7 "$@" 8<&7 7<>{held}\n'
+    assignment.write_files("tools", {"bwrap": script})
+    (assignment.folder / "tools/bwrap").chmod(0o755)
+    assignment.env["PATH"] = f"{assignment.folder}/tools:{assignment.env['PATH']}"
+    assignment.write({"Ada": agent("pass")})
+    worker = assignment.start("match", "submissions/Ada", "safe", "--game", "tsuro", "--sandbox")
+
+    until(lambda: sum("bwrap" in command_line(pid) for pid in descendants(worker.pid)) == 2, 60)
+    everything = descendants(worker.pid)
+    worker.kill()
+    until(lambda: not any(map(command_line, everything)), 30)

@@ -16,6 +16,7 @@ use turnstone_protocol::work::{HostFault, SandboxLimits};
 
 use super::Sandbox;
 use super::layout::{Layout, Spec};
+use super::start_guard::StartGuard;
 use super::streams::Streams;
 use super::usage::children_of;
 use crate::memory_room;
@@ -106,13 +107,16 @@ impl Launcher {
             return super::no_sandbox::start(spec, self.layout.environment(spec))
                 .map_err(|error| HostFault::new(format!("a program would not start: {error}")));
         };
+        let guard = StartGuard::new().map_err(|error| failed(&error))?;
         let (mut bwrap, mut streams, pipes) =
-            self.spawn(bwrap, spec).map_err(|error| failed(&error))?;
+            self.spawn(bwrap, spec, &guard).map_err(|error| failed(&error))?;
         match set_up(pipes, &mut streams, spec.limits) {
             Ok((init, scratch)) => {
+                guard.dismiss();
                 Ok(Sandbox::new(bwrap, init, streams, scratch, spec.limits, None))
             }
             Err(error) => {
+                drop(guard);
                 let _ = bwrap.kill();
                 let _ = bwrap.wait();
                 let said = String::from_utf8_lossy(&streams.read_errors()).trim().to_owned();
@@ -121,7 +125,12 @@ impl Launcher {
         }
     }
 
-    fn spawn(&self, bwrap: &Path, spec: &Spec) -> io::Result<(Child, Streams, SetUpPipes)> {
+    fn spawn(
+        &self,
+        bwrap: &Path,
+        spec: &Spec,
+        guard: &StartGuard,
+    ) -> io::Result<(Child, Streams, SetUpPipes)> {
         let (info, info_theirs) = io::pipe()?;
         let (go_on_theirs, go_on) = io::pipe()?;
         let mut passed: Vec<OwnedFd> = vec![info_theirs.into()];
@@ -135,8 +144,8 @@ impl Launcher {
         let mappings = numbered.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
 
         let mut command = Command::new(bwrap);
-        // In a group of its own, it does not get the Ctrl-C that is meant for the worker.
-        command.env_clear().process_group(0).args(ISOLATION.split_whitespace());
+        // Outside the worker's group, it does not get the Ctrl-C that is meant for the worker.
+        command.env_clear().process_group(guard.process_group()).args(ISOLATION.split_whitespace());
         command.args(self.layout.arguments(spec));
         command.args(if geteuid().is_root() { AS_ROOT } else { "--" }.split_whitespace());
         command.args(["/bin/sh", "-c", HANDSHAKE, "sh", &spec.script]);

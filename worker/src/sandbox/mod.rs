@@ -5,6 +5,7 @@ mod launch;
 mod layout;
 mod no_sandbox;
 mod seccomp;
+mod start_guard;
 mod streams;
 mod taken_time;
 mod usage;
