@@ -31,7 +31,7 @@ services:
     command: >
       turnstone serve --config server.toml --listen 0.0.0.0:7878 --http 0.0.0.0:8080
       --workers 0 --worker-token-file /worker-token/token
-    environment: [TURNSTONE_PUBLIC_URL]
+    environment: [TURNSTONE_PUBLIC_URL, TURNSTONE_DOWNLOADS]
     ports: ["${AGENT_PORT:-7878}:7878", "${WEB_PORT:-8080}:8080"]
     volumes: ["data:/data", "worker-token:/worker-token", "./tournaments:/tournaments:ro"]
     restart: unless-stopped

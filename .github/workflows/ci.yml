@@ -11,7 +11,7 @@ jobs:
   checks:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       # Ubuntu keeps user namespaces, which the sandbox needs, from programs with no AppArmor profile.
@@ -32,16 +32,11 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
       - run: cargo test --locked --workspace
-      - run: cargo install --locked --profile dist --path cli --root dist
-      - uses: actions/upload-artifact@v4
-        with:
-          name: turnstone-${{ runner.os }}-${{ runner.arch }}
-          path: dist/bin
-          if-no-files-found: error
+      - run: pip install ./python && python -c "import turnstone_games as tg; print(tg.new('tsuro'))"

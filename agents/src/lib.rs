@@ -15,6 +15,7 @@
 
 mod bits;
 mod random;
+mod settings;
 mod tsuro;
 mod ttt;
 
@@ -33,20 +34,25 @@ pub mod internals {
     pub use crate::random::Random;
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::train::TrainingRun;
-    pub use crate::ttt::analyse_ttt;
     pub use crate::ttt::fit::fit as fit_gomoku;
+    pub use crate::ttt::{analyse_ttt, solver_with};
 }
 
 /// The name of every built-in player.
 pub const NAMES: &[&str] = &["random", "safe", "mcts", "minimax", "alphabeta", "threat", "nash"];
 
-/// The built-in player called `name`. `minimax` may have settings, as in `minimax:threads=4`.
+/// The built-in player called `name`. `minimax` and `alphabeta` may have settings, as in `minimax:threads=4`.
 pub fn player(name: &str) -> Result<Player, Error> {
     let player = Player::new(name);
     if let Some(text) = name.strip_prefix("minimax:") {
         let settings =
             tsuro::Settings::parse(text).map_err(|why| Error::Setup(format!("minimax: {why}")))?;
         return Ok(player.with(move |start| tsuro::Minimax::with(settings.clone(), start)));
+    }
+    if let Some(text) = name.strip_prefix("alphabeta:") {
+        let cut_offs =
+            ttt::CutOffs::parse(text).map_err(|why| Error::Setup(format!("alphabeta: {why}")))?;
+        return Ok(player.with(move |start| ttt::AlphaBeta::with(cut_offs, start)));
     }
     Ok(match name {
         "random" => {

@@ -9,7 +9,7 @@ use turnstone_sdk::{Error, Player};
 
 use crate::catalog::Catalog;
 use crate::files::FileDriver;
-use crate::program::{CommandLine, ProcessDriver, ProcessPool, StderrForwarder};
+use crate::program::{CommandLine, Environment, ProcessDriver, ProcessPool, StderrForwarder};
 
 const FILES: &str = "files:";
 
@@ -37,17 +37,23 @@ pub fn files_named_by(text: &str) -> Vec<PathBuf> {
 impl Catalog {
     /// The player for an agent's name, a command line, or `files:` and a command line.
     pub fn agent(&self, text: &str, chatter: Chatter) -> Result<Player, Error> {
-        self.agent_called(text, text, chatter)
+        self.agent_called(text, text, chatter, Environment::default())
     }
 
     /// [`Catalog::agent`], where a program among others goes by `label` and not by its command.
     #[doc(hidden)]
-    pub fn agent_called(&self, label: &str, text: &str, chatter: Chatter) -> Result<Player, Error> {
+    pub fn agent_called(
+        &self,
+        label: &str,
+        text: &str,
+        chatter: Chatter,
+        environment: Environment,
+    ) -> Result<Player, Error> {
         if text.split(':').next().is_some_and(|name| self.agent_names().contains(&name)) {
             return self.player(text);
         }
         let line = text.strip_prefix(FILES).unwrap_or(text);
-        let command = CommandLine::parse(line).map_err(|error| {
+        let command = CommandLine::parse_in(line, environment).map_err(|error| {
             let is_a_word =
                 text.chars().all(char::is_alphanumeric) && !std::path::Path::new(text).exists();
             Error::Setup(if is_a_word {

@@ -92,6 +92,16 @@ impl Catalog {
         think: Duration,
         in_all: Duration,
     ) -> Result<Review, RecordError> {
-        Review::timed(&self.games, &self.judges, record, seat, think, in_all)
+        Review::timed(&self.games, &self.judges, record, seat, [think, in_all], false)
+    }
+
+    /// [`Catalog::review`], with the value of every legal move in each position.
+    pub fn review_every_move(
+        &self,
+        record: &Record,
+        seat: Seat,
+        think: Duration,
+    ) -> Result<Review, RecordError> {
+        Review::timed(&self.games, &self.judges, record, seat, [think, Duration::MAX], true)
     }
 }

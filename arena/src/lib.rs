@@ -2,12 +2,14 @@
 //! checker, reviews, and tic-tac-toe through files.
 
 mod agent;
+mod ask;
 mod catalog;
 mod check;
 mod files;
 mod program;
 mod report;
 mod review;
+mod round_robin;
 mod sequential;
 mod series;
 mod tally;
@@ -15,20 +17,30 @@ mod tally;
 #[doc(hidden)]
 pub use agent::files_named_by;
 pub use agent::{Chatter, agent};
+#[doc(hidden)]
+pub use ask::{Answer, ask};
 pub use catalog::Catalog;
 pub use check::{Check, Finding};
-#[doc(hidden)]
-pub use files::follow_moves;
 pub use files::{FileError, FileGame};
+#[doc(hidden)]
+pub use files::{follow_moves, read_moves};
+#[doc(hidden)]
+pub use program::Environment;
 pub use program::end_programs;
 pub use report::{Report, Standing};
-pub use review::{Judge, PlayedMove, Remark, Review, Verdict};
+pub use review::{Judge, MoveValue, PlayedMove, Remark, Review, Verdict};
+#[doc(hidden)]
+pub use round_robin::RoundRobin;
 pub use sequential::Decision;
 pub use series::{Played, Series};
 
 /// What a worker needs to drive a sandboxed program. It may change in any release.
 #[doc(hidden)]
 pub mod host {
-    pub use crate::files::{MoveFileReader, Snapshot, decode_moves, fill_in_arguments, write_move};
-    pub use crate::program::{ProgramError, ReplyReader, Request, RequestKind, quote};
+    pub use crate::files::{
+        MoveFileReader, Snapshot, board_after, decode_moves, fill_in_arguments, write_move,
+    };
+    pub use crate::program::{
+        ProgramError, ReplyReader, Request, RequestKind, STDIO_VARIABLE, StderrLog, quote,
+    };
 }

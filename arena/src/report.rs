@@ -46,20 +46,72 @@ pub struct Standing {
     pub faults: usize,
     /// Its earliest fault, in words.
     pub first_fault: Option<String>,
+    /// How many moves it made.
+    pub moves: usize,
+    /// How many of them the Rust SDK sent for it, because it was late.
+    pub late: usize,
+    /// How many the SDK sent because it had panicked.
+    pub panics: usize,
+    /// The message of its earliest panic.
+    pub first_panic: Option<String>,
     /// The mean time of a move.
     pub think_ms: f64,
     /// The time of its slowest move.
     pub max_think_ms: f64,
+    /// Its mean score on each deal.
+    #[serde(skip)]
+    pub(crate) by_deal: Vec<f64>,
+}
+
+impl Standing {
+    /// A line for each kind of trouble that the agent had, each after a newline.
+    pub(crate) fn write_troubles(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = printable(&self.name);
+        let moves = counted(self.moves, "move");
+        if let Some(fault) = &self.first_fault {
+            write!(f, "\nfirst fault of {name}: {}", printable(fault))?;
+        }
+        if self.late > 0 {
+            write!(
+                f,
+                "\n{name} was late with {} of {moves}, which the SDK sent for it",
+                self.late
+            )?;
+        }
+        if let Some(message) = self.first_panic.as_deref().map(printable) {
+            write!(
+                f,
+                "\n{name} panicked in {} of {moves}, which the SDK sent for it; first: {message}",
+                self.panics
+            )?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:5.1}%", 100.0 * share)
+}
+
+/// A table with names on the left and figures on the right, which line up whatever the script of the names.
+pub(crate) fn table_of_figures(headings: impl Iterator<Item = String>) -> Table {
+    let mut table = Table::new();
+    table.load_style(NOTHING).set_header(headings);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if index > 0 {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table
 }
 
 impl Report {
-    /// A row for each agent, in columns that line up whatever the script of the names.
+    /// A row for each agent.
     fn table(&self) -> Table {
-        let percent = |share: f64| format!("{:5.1}%", 100.0 * share);
         let headings = ["agent", "score", "95% interval", "faults", "mean ms", "max ms"];
         let seats = (0..self.agents.len()).map(|seat| format!("seat {seat}"));
-        let mut table = Table::new();
-        table.load_style(NOTHING).set_header(headings.map(String::from).into_iter().chain(seats));
+        let mut table = table_of_figures(headings.map(String::from).into_iter().chain(seats));
         for agent in &self.agents {
             let figures = [
                 printable(&agent.name),
@@ -72,12 +124,6 @@ impl Report {
             let by_seat = agent.by_seat.iter().map(|score| score.map_or("-".to_owned(), percent));
             table.add_row(figures.into_iter().chain(by_seat));
         }
-        for (index, column) in table.column_iter_mut().enumerate() {
-            column.set_padding((0, 2));
-            if index > 0 {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
-        }
         table
     }
 }
@@ -88,10 +134,8 @@ impl fmt::Display for Report {
         let games = counted(self.games, "game");
         let deals = counted(self.deals, "deal");
         write!(f, "{games} on {deals}, --seed {}\n\n{}", self.seed, self.table().trim_fmt())?;
-        for (agent, name) in self.agents.iter().zip(&names) {
-            if let Some(fault) = &agent.first_fault {
-                write!(f, "\nfirst fault of {name}: {}", printable(fault))?;
-            }
+        for agent in &self.agents {
+            agent.write_troubles(f)?;
         }
         let points = 100.0 * self.margin.unwrap_or_default();
         if let Some(faults @ 1..) =
@@ -123,8 +167,13 @@ fn a_name_in_wide_characters_keeps_the_columns_in_line() {
         by_seat: vec![Some(1.0), None],
         faults: 0,
         first_fault: None,
+        moves: 9,
+        late: 0,
+        panics: 0,
+        first_panic: None,
         think_ms: 1.0,
         max_think_ms: 2.0,
+        by_deal: vec![0.5],
     };
     let agents = vec![standing("李雷李雷"), standing("safe")];
     let report = Report { games: 2, deals: 1, seed: 7, agents, decision: None, margin: None };

@@ -35,6 +35,10 @@ pub struct Series {
     /// If set, the series stops once it is known which of two agents is stronger, or that each
     /// one's true score is within this of a half.
     pub margin: Option<f64>,
+    /// Whether each record gets what the programs wrote on standard error.
+    pub keeps_stderr: bool,
+    /// Whether every match has a deal of its own. Copies of one agent gain nothing by changing seats.
+    pub deals_each_game: bool,
 }
 
 /// One finished match of a series.
@@ -64,6 +68,8 @@ impl Series {
             turn_ms: Vec::new(),
             nodes: None,
             margin: None,
+            keeps_stderr: false,
+            deals_each_game: false,
         }
     }
 
@@ -163,14 +169,19 @@ impl Series {
         if tally.is_decided() || tally.games() < games {
             tally.keep_whole_deals();
         }
-        (tally.report(), failure)
+        let mut report = tally.report();
+        if self.deals_each_game {
+            report.deals = report.games;
+        }
+        (report, failure)
     }
 
     fn game(&self, index: usize) -> Result<Played, Error> {
         let seats = self.agents.len();
         let mut rng = ChaCha20Rng::seed_from_u64(self.seed);
-        rng.set_stream((index / seats) as u64);
-        let mut game = LocalMatch::new(self.table.clone()).seed(rng.random());
+        rng.set_stream(if self.deals_each_game { index } else { index / seats } as u64);
+        let mut game =
+            LocalMatch::new(self.table.clone()).seed(rng.random()).keep_stderr(self.keeps_stderr);
         // Rotation alone would give each agent the same neighbours in every match.
         let mut seating: Vec<usize> = (0..seats).collect();
         seating.shuffle(&mut rng);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use turnstone_protocol::{Record, Step};
+use turnstone_protocol::{Fallback, Record, Step};
 
 use crate::report::{Report, Standing};
 use crate::sequential::{Decision, SequentialTest};
@@ -38,6 +38,9 @@ struct GameStats {
     fault: Option<String>,
     think: Mean,
     slowest: f64,
+    late: usize,
+    /// The message of each panic that the SDK moved for.
+    panics: Vec<String>,
 }
 
 /// Adds up the matches of a series as they end.
@@ -93,13 +96,20 @@ impl Tally {
                 fault: result.fault.map(|fault| format!("game {}: {fault}: {detail}", index + 1)),
                 think: Mean::default(),
                 slowest: 0.0,
+                late: 0,
+                panics: Vec::new(),
             };
             for step in &record.steps {
-                if let Step::Move { seat, think_ms: Some(ms), .. } = step
+                if let Step::Move { seat, think_ms: Some(ms), info, .. } = step
                     && *seat == result.seat
                 {
                     game.think.add(*ms);
                     game.slowest = game.slowest.max(*ms);
+                    let Some(info) = info else { continue };
+                    game.late += usize::from(info.fallback == Some(Fallback::Late));
+                    if info.fallback == Some(Fallback::Panic) {
+                        game.panics.push(info.text.clone().unwrap_or("no message".to_owned()));
+                    }
                 }
             }
             self.agents[agent].games.insert(index, game);
@@ -165,8 +175,10 @@ impl AgentStats {
             think.count += game.think.count;
         }
         let faults = || self.games.values().filter_map(|game| game.fault.as_ref());
+        let panics = || self.games.values().flat_map(|game| &game.panics);
         let score = all.get().unwrap_or_default();
-        let (low, high) = interval(&self.by_deal(seats), seats);
+        let by_deal = self.by_deal(seats);
+        let (low, high) = interval(&by_deal, seats);
         Standing {
             name: name.to_owned(),
             score,
@@ -175,8 +187,13 @@ impl AgentStats {
             by_seat: by_seat.iter().map(Mean::get).collect(),
             faults: faults().count(),
             first_fault: faults().next().cloned(),
+            moves: think.count,
+            late: self.games.values().map(|game| game.late).sum(),
+            panics: panics().count(),
+            first_panic: panics().next().cloned(),
             think_ms: think.get().unwrap_or_default(),
             max_think_ms: self.games.values().map(|game| game.slowest).fold(0.0, f64::max),
+            by_deal,
         }
     }
 }

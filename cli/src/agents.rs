@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use turnstone_arena::{Catalog, Chatter};
+use turnstone_arena::{Catalog, Chatter, Environment};
 use turnstone_protocol::work::SandboxLimits;
 use turnstone_sdk::{Error, Player, Table};
 use turnstone_worker::{SandboxedPlayers, UnsandboxedProgram};
@@ -20,7 +20,7 @@ fn is_hand_in(agent: &str) -> bool {
     Path::new(agent).is_dir() || (is_archive && Path::new(agent).is_file())
 }
 
-fn is_built_in(agent: &str, catalog: &Catalog) -> bool {
+pub(crate) fn is_built_in(agent: &str, catalog: &Catalog) -> bool {
     agent.split(':').next().is_some_and(|name| catalog.agent_names().contains(&name))
 }
 
@@ -47,11 +47,33 @@ impl AgentBuilder {
         agent: &str,
         catalog: &Catalog,
         table: &Table,
+        environment: Environment,
     ) -> Result<Player, Error> {
+        let is_plain = environment == Environment::default();
+        let refuse = |why: &str| Err(Error::Setup(format!("{agent}: {why}")));
         match &self.sandboxed {
-            _ if is_built_in(agent, catalog) => catalog.player(agent),
+            _ if is_built_in(agent, catalog) && is_plain => catalog.player(agent),
+            _ if is_built_in(agent, catalog) => refuse("a built-in agent has no --dir or --env"),
+            _ if is_hand_in(agent) && environment.folder.is_some() => {
+                refuse("a hand-in runs in its own folder, so it has no --dir")
+            }
+            Some(_) if !is_plain => {
+                refuse("a sandbox has no --dir or --env; give the program's folder as the AGENT")
+            }
             Some(players) => players.player(agent, catalog, table),
-            None => catalog.agent_called(agent, &self.command(agent)?, Chatter::Among),
+            None => catalog.agent_called(
+                &label(agent, &environment),
+                &self.command(agent)?,
+                Chatter::Among,
+                environment,
+            ),
         }
     }
+}
+
+/// A name that tells apart two runs of one command, such as `DEPTH=3 python3 agent.py in ../old`.
+fn label(agent: &str, environment: &Environment) -> String {
+    let variables = environment.variables.iter().map(|(key, value)| format!("{key}={value} "));
+    let folder = environment.folder.iter().map(|folder| format!(" in {}", folder.display()));
+    variables.chain([agent.to_owned()]).chain(folder).collect()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,6 +15,7 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 
 pub(crate) const USUAL_DATA: &str = "turnstone-data";
 pub(crate) const USUAL_WEB: &str = "127.0.0.1:8080";
+const PASSWORD_VARIABLE: &str = "TURNSTONE_PASSWORD";
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The server")]
@@ -32,7 +34,8 @@ pub(crate) struct ServerArgs {
 pub(crate) struct Remote {
     agent: ureq::Agent,
     url: String,
-    token: String,
+    /// The value of the header of that name.
+    authorization: String,
 }
 
 /// The server could not be reached, which may pass.
@@ -59,7 +62,7 @@ impl ServerArgs {
         if url.starts_with("https://") {
             config = config.tls_config(self.trust()?);
         }
-        Ok(Remote { agent: config.build().into(), url, token: String::new() })
+        Ok(Remote { agent: config.build().into(), url, authorization: String::new() })
     }
 
     pub(crate) fn as_admin(&self) -> Result<Remote> {
@@ -69,7 +72,7 @@ impl ServerArgs {
             let folder = self.data.display();
             format!("start `turnstone serve`, or give the server's --data (results/data, after `run --out results`), or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
         })?;
-        Ok(Remote { token: token.trim().to_owned(), ..self.as_guest()? })
+        Ok(Remote { authorization: format!("Bearer {}", token.trim()), ..self.as_guest()? })
     }
 
     fn trust(&self) -> Result<TlsConfig> {
@@ -100,13 +103,22 @@ impl Remote {
     /// A server at this URL on this machine.
     pub(crate) fn local(url: String, token: String) -> Result<Self> {
         let args = ServerArgs { data: PathBuf::new(), http: Some(url), ca: None };
-        Ok(Self { token, ..args.as_guest()? })
+        Ok(Self { authorization: format!("Bearer {token}"), ..args.as_guest()? })
     }
 
     /// A server as a student reaches it, with that student's token.
     pub(crate) fn as_student(address: &str, token: &str, ca: Option<PathBuf>) -> Result<Self> {
         let args = ServerArgs { data: PathBuf::new(), http: Some(address.trim().to_owned()), ca };
-        Ok(Self { token: token.to_owned(), ..args.as_guest()? })
+        Ok(Self { authorization: format!("Bearer {token}"), ..args.as_guest()? })
+    }
+
+    /// A server as a reader of its pages reaches it, with the class's password if that is set.
+    pub(crate) fn as_visitor(url: &str, ca: Option<PathBuf>) -> Result<Self> {
+        let args = ServerArgs { data: PathBuf::new(), http: Some(url.to_owned()), ca };
+        let basic =
+            |password| format!("Basic {}", BASE64_STANDARD.encode(format!("student:{password}")));
+        let authorization = std::env::var(PASSWORD_VARIABLE).map(basic).unwrap_or_default();
+        Ok(Self { authorization, ..args.as_guest()? })
     }
 
     pub(crate) fn url(&self) -> &str {
@@ -119,7 +131,7 @@ impl Remote {
 
     pub(crate) fn bytes(&self, path: &str) -> Result<Vec<u8>> {
         let request = self.agent.get(format!("{}{path}", self.url));
-        self.answer(request.header("Authorization", format!("Bearer {}", self.token)).call())
+        self.answer(request.header("Authorization", &self.authorization).call())
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -137,7 +149,7 @@ impl Remote {
         body: &[u8],
     ) -> Result<T> {
         let request = self.agent.post(format!("{}{path}", self.url)).content_type(kind);
-        let sent = request.header("Authorization", format!("Bearer {}", self.token)).send(body);
+        let sent = request.header("Authorization", &self.authorization).send(body);
         self.parse(&self.answer(sent)?)
     }
 
@@ -155,6 +167,10 @@ impl Remote {
         let body = response.body_mut().with_config().limit(1 << 30).read_to_vec().map_err(lost)?;
         if response.status().is_success() {
             return Ok(body);
+        }
+        let challenge = response.headers().get("WWW-Authenticate");
+        if challenge.is_some_and(|challenge| challenge.as_bytes().starts_with(b"Basic")) {
+            bail!("{} wants the class's password; set {PASSWORD_VARIABLE} to it", self.url);
         }
         let text = String::from_utf8_lossy(&body);
         match serde_json::from_str::<Value>(&text).unwrap_or_default()["error"].as_str() {

@@ -115,9 +115,14 @@ impl<G: Game> Turn<'_, G> {
         self.slot.propose(&choice);
     }
 
-    /// Says what the search found, for `--verbose` to print.
+    /// Says what the search found, for `--verbose` to print. The replay shows its best value, depth and nodes.
     pub fn report(&self, analysis: &Analysis<G::Move>) {
         self.slot.report(analysis);
+    }
+
+    /// Gives the move a short note, which anyone can read in the replay.
+    pub fn explain(&self, text: impl Into<String>) {
+        self.slot.explain(text.into());
     }
 
     /// A full position that fits the view, with whatever is hidden drawn at random.

@@ -109,3 +109,8 @@ fn a_stall_counts_as_one_sleep_and_shorter_gaps_count_in_full() {
     assert_eq!(counted_ms(&[10, 900, 10]), 30);
     assert_eq!(counted_ms(&[60_000; 5]), 50);
 }
+
+/// The date, in milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}

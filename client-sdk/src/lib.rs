@@ -48,7 +48,7 @@ pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 #[doc(hidden)]
 pub mod host {
     pub use crate::client::{Dialer, ParamFlags, Socket};
-    pub use crate::clock::{HostClock, Stopwatch};
+    pub use crate::clock::{HostClock, Stopwatch, now_ms};
     pub use crate::driver::{
         BlockingDriver, DriverOutput, Freezable, MatchLoop, RefereeClock, SeatDriver, WakeFn,
         reply_to_line,

@@ -1,13 +1,15 @@
 //! A match in this process, under the same referee as on a server.
 
 use std::io::{Write, stderr};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
-use turnstone_protocol::{self as wire, Games, Limits, Plan, Record, Seat, ServerMessage, Table};
+use turnstone_protocol::{
+    self as wire, Games, Limits, LogPart, Plan, Record, Seat, ServerMessage, Table,
+};
 
-use crate::clock::HostClock;
+use crate::clock::{HostClock, now_ms};
 use crate::driver::{DriverOutput, Freezable, MatchLoop, RefereeClock, SeatDriver};
 use crate::error::Error;
 use crate::notice::Notice;
@@ -45,12 +47,13 @@ pub struct LocalMatch {
     table: Table,
     nodes: Option<u64>,
     turn_ms: Vec<(Seat, u64)>,
+    keeps_stderr: bool,
 }
 
 impl LocalMatch {
     /// A match at this table. It has as many seats as there are players.
     pub fn new(table: Table) -> Self {
-        Self { table, nodes: None, turn_ms: Vec::new() }
+        Self { table, nodes: None, turn_ms: Vec::new(), keeps_stderr: false }
     }
 
     /// Makes the deal repeat, and each agent's [`Start::rng`](crate::Start::rng).
@@ -68,6 +71,13 @@ impl LocalMatch {
     /// Gives one seat less time for each move than the table allows, as a handicap.
     pub fn hurry(mut self, seat: Seat, turn_ms: u64) -> Self {
         self.turn_ms.push((seat, turn_ms));
+        self
+    }
+
+    /// Whether the record gets what each program writes on standard error.
+    #[doc(hidden)]
+    pub fn keep_stderr(mut self, keeps_stderr: bool) -> Self {
+        self.keeps_stderr = keeps_stderr;
         self
     }
 
@@ -101,11 +111,17 @@ impl LocalMatch {
         }
         let games = Player::known_games(players);
         let plan = self.plan(&games, players, &drivers, deal_seed)?;
-        match_loop.run(&games, plan, &mut drivers, &mut |seat, notice| {
+        let mut record = match_loop.run(&games, plan, &mut drivers, &mut |seat, notice| {
             if !matches!(notice, Notice::Heard(_)) {
                 watch(seat, notice);
             }
-        })
+        })?;
+        if self.keeps_stderr {
+            for (seat, driver) in Seat::all(players.len()).zip(&mut drivers) {
+                record.add_stderr(seat, driver.stderr_log());
+            }
+        }
+        Ok(record)
     }
 
     fn plan(
@@ -130,8 +146,7 @@ impl LocalMatch {
             seats.push(wire::Player::new(player.name(), driver.next_id()));
         }
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
-        plan.started_ms =
-            SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
+        plan.started_ms = now_ms();
         Ok(plan)
     }
 }
@@ -167,6 +182,10 @@ impl SeatDriver for Hurried {
 
     fn next_id(&self) -> u64 {
         self.driver.next_id()
+    }
+
+    fn stderr_log(&mut self) -> Vec<LogPart> {
+        self.driver.stderr_log()
     }
 
     fn freezable(&mut self) -> Option<&mut dyn Freezable> {

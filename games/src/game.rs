@@ -91,6 +91,19 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     /// If `view` is not from a match with this `setup`.
     fn sample(setup: &Self::Setup, view: &Self::View, seat: Seat, rng: &mut dyn Rng) -> Self;
 
+    /// This position with all that `seat` cannot see drawn afresh. The default holds only on that
+    /// seat's turn; the built-in games' hold at any time.
+    #[doc(hidden)]
+    fn resample(&self, setup: &Self::Setup, seat: Seat, rng: &mut dyn Rng) -> Self {
+        Self::sample(setup, &self.view(seat), seat, rng)
+    }
+
+    /// Public events that draw this position, though they may not be those that led to it.
+    #[doc(hidden)]
+    fn drawing_events(&self, _setup: &Self::Setup) -> Vec<Self::Event> {
+        Vec::new()
+    }
+
     /// How many seats the match began with.
     fn seats(&self) -> usize;
 

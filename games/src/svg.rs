@@ -10,6 +10,11 @@ pub trait SvgRenderer<Event: ?Sized>: Send {
 
     /// What a public event adds; `None` if it does not show.
     fn draw(&mut self, event: &Event) -> Option<SvgLayer>;
+
+    /// What lies over the layers after the events so far, for a picture that no script will move.
+    fn over_now(&self) -> String {
+        self.empty_board().over
+    }
 }
 
 /// An empty board.

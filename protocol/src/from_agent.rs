@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::codec::encode;
-use crate::{Code, Line, Mistake, PROTOCOL, Table, no_such};
+use crate::{Code, Line, Mistake, MoveInfo, PROTOCOL, Table, no_such};
 
 const TYPES: [&str; 7] = ["hello", "lobbies", "join", "ready", "move", "leave", "ping"];
 
@@ -84,21 +84,57 @@ pub enum Reply {
         id: u64,
     },
     /// Answers `turn`.
+    #[cfg_attr(feature = "schema", schemars(skip))]
     Move {
+        /// The request's id.
+        id: u64,
+        /// The move, not yet checked against any game.
+        #[serde(rename = "move")]
+        choice: Value,
+    },
+    /// Answers `turn`, and may say why.
+    #[serde(rename = "move", skip_deserializing)]
+    #[cfg_attr(feature = "schema", schemars(!skip_deserializing))]
+    #[non_exhaustive]
+    MoveWithInfo {
         /// The request's id.
         id: u64,
         /// The move, not yet checked against any game.
         #[serde(rename = "move")]
         #[cfg_attr(feature = "schema", schemars(with = "crate::schema_placeholders::Move"))]
         choice: Value,
+        /// The agent's reasoning, for the replay.
+        #[cfg_attr(feature = "schema", schemars(with = "Option<MoveInfo>", default))]
+        info: Box<MoveInfo>,
     },
 }
 
 impl Reply {
+    /// A move, with `info` if that says anything.
+    pub fn with_info(id: u64, choice: Value, info: MoveInfo) -> Self {
+        match info.tidied() {
+            Some(info) => Self::MoveWithInfo { id, choice, info },
+            None => Self::Move { id, choice },
+        }
+    }
+
+    /// The move, if this answers a `turn`.
+    pub fn choice(&self) -> Option<&Value> {
+        match self {
+            Self::Ready { .. } => None,
+            Self::Move { choice, .. } | Self::MoveWithInfo { choice, .. } => Some(choice),
+        }
+    }
+
+    /// What the agent says of its move.
+    pub fn info(&self) -> Option<&MoveInfo> {
+        if let Self::MoveWithInfo { info, .. } = self { Some(info) } else { None }
+    }
+
     /// The id of the request that this answers.
     pub fn id(&self) -> u64 {
         match self {
-            Self::Ready { id } | Self::Move { id, .. } => *id,
+            Self::Ready { id } | Self::Move { id, .. } | Self::MoveWithInfo { id, .. } => *id,
         }
     }
 
@@ -109,8 +145,18 @@ impl Reply {
 }
 
 impl AgentMessage {
-    /// Reads a line as generously as the protocol allows.
+    /// Reads a line as generously as the protocol allows. Every move is a [`Reply::Move`].
     pub fn parse(line: &[u8]) -> Result<Self, Mistake> {
+        Ok(match Self::parse_with_info(line)? {
+            Self::Reply(Reply::MoveWithInfo { id, choice, .. }) => {
+                Self::Reply(Reply::Move { id, choice })
+            }
+            message => message,
+        })
+    }
+
+    /// [`AgentMessage::parse`], except that a move keeps its `info`.
+    pub fn parse_with_info(line: &[u8]) -> Result<Self, Mistake> {
         let mut message = json(line)?;
         let Some(kind) = message.get("type").and_then(Value::as_str) else {
             let advice = r#"a message is a JSON object with a `type`, such as {"type":"ping"}"#;
@@ -129,7 +175,7 @@ impl AgentMessage {
                     Mistake::new(Code::BadMessage, "`move` needs a field `move`: one of `legal`")
                 };
                 let choice = message.get_mut("move").map(Value::take).ok_or_else(missing)?;
-                Ok(Self::Reply(Reply::Move { id, choice }))
+                Ok(Self::Reply(Reply::with_info(id, choice, MoveInfo::read(&message["info"]))))
             }
             "lobbies" => Ok(Self::Lobbies),
             "leave" => Ok(Self::Leave),
@@ -140,6 +186,13 @@ impl AgentMessage {
 
     /// [`AgentMessage::parse`], for a line that may nest lists and objects only so deep.
     pub fn parse_within(line: &[u8], deepest: usize) -> Result<Self, Mistake> {
+        Self::check_depth(line, deepest)?;
+        Self::parse(line)
+    }
+
+    /// Fails if a line nests lists and objects deeper than this.
+    #[doc(hidden)]
+    pub fn check_depth(line: &[u8], deepest: usize) -> Result<(), Mistake> {
         let mut depth = 0;
         let mut in_text = false;
         let mut bytes = line.iter();
@@ -158,7 +211,7 @@ impl AgentMessage {
                 _ => {}
             }
         }
-        Self::parse(line)
+        Ok(())
     }
 
     /// The message as a line.

@@ -12,9 +12,11 @@ mod from_server;
 pub mod interval;
 mod match_state;
 mod mistake;
+mod move_info;
 #[doc(hidden)]
 pub mod names;
 mod record;
+mod recorded_turn;
 mod referee;
 mod replay;
 mod results;
@@ -32,7 +34,12 @@ pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIM
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
 pub use mistake::{Code, Mistake};
-pub use record::{Hosting, Penalty, Record, RecordError, SeatUsage, Step, Tag};
+pub use move_info::{Fallback, MoveInfo};
+#[doc(hidden)]
+pub use record::LogPart;
+pub use record::{Hosting, Penalty, Record, RecordError, SeatUsage, Stderr, Step, Tag};
+#[doc(hidden)]
+pub use recorded_turn::{RecordedTurn, SentLines};
 pub use referee::{Effect, Input, Plan, Player, Referee};
 pub use replay::Frame;
 pub use results::{End, Fault, Outcome, SeatResult};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnstone_games::{GameType, Games, Seat};
 
-use crate::{End, Fault, Limits, Outcome, SeatResult};
+use crate::{End, Fault, Limits, MoveInfo, Outcome, SeatResult};
 
 /// The format that this release writes. It reads this one and every earlier one.
 pub(crate) const FORMAT: u64 = 1;
@@ -45,6 +45,30 @@ pub struct Record {
     /// Which programs played, and where, if the server ran them itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hosted: Option<Hosting>,
+    /// What the programs wrote on standard error. Only `turnstone match --record` keeps that here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stderr: Vec<Stderr>,
+}
+
+/// What one program wrote on standard error, on its way to one reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stderr {
+    /// The program's seat.
+    pub seat: Seat,
+    /// The place among the record's steps of its move, or of its forfeit; `None` while it got ready.
+    pub step: Option<usize>,
+    /// What it wrote.
+    pub text: String,
+}
+
+/// [`Stderr`] as it is gathered, before there is a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogPart {
+    /// Which of the seat's turns it was written in, from 1. The start is 0.
+    pub turn: usize,
+    /// What was written.
+    pub text: String,
 }
 
 /// How a worker ran a match.
@@ -104,6 +128,9 @@ pub enum Step {
         choice: Value,
         /// How long the reply took; `None` for a move of a random opening.
         think_ms: Option<f64>,
+        /// What the agent said of it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        info: Option<Box<MoveInfo>>,
     },
     /// Some seats forfeited at once.
     #[non_exhaustive]
@@ -144,6 +171,9 @@ pub enum RecordError {
     /// It breaks the rules.
     #[error("{0}")]
     Untrue(String),
+    /// It does not have the turn that was asked for.
+    #[error("{0}")]
+    NoSuchTurn(String),
     /// This program lacks its game.
     #[error("this record is of the game {game:?}, which this program lacks (it has {}); use the program that recorded it", known.join(", "))]
     #[non_exhaustive]
@@ -169,7 +199,22 @@ pub enum RecordError {
 }
 
 impl Record {
-    /// Gives a seat another name, and removes the words of its fault, which may quote its program.
+    /// Puts each part of a seat's log with the move of its turn. A last turn may have ended in a fault instead.
+    #[doc(hidden)]
+    pub fn add_stderr(&mut self, seat: Seat, log: Vec<LogPart>) {
+        let is_own_move = |&index: &usize| self.steps[index].think_ms_of(seat).is_some();
+        let own_moves: Vec<usize> = (0..self.steps.len()).filter(is_own_move).collect();
+        let fault = self.steps.iter().position(|step| {
+            matches!(step, Step::Faults { faults } if faults.iter().any(|one| one.seat == seat))
+        });
+        let last = fault.or(self.steps.len().checked_sub(1));
+        for LogPart { turn, text } in log {
+            let step = turn.checked_sub(1).and_then(|index| own_moves.get(index).copied().or(last));
+            self.stderr.push(Stderr { seat, step, text });
+        }
+    }
+
+    /// Gives a seat another name, and removes all the words that may have come from its program.
     #[doc(hidden)]
     pub fn disguise(&mut self, seat: Seat, name: &str) {
         const LEFT_OUT: &str = "the details are left out";
@@ -177,7 +222,13 @@ impl Record {
         let result = &mut self.results[seat.index()];
         name.clone_into(&mut result.name);
         result.detail = result.fault.map(|_| LEFT_OUT.to_owned());
+        self.stderr.retain(|part| part.seat != seat);
         for step in &mut self.steps {
+            if let Step::Move { seat: mover, info, .. } = step
+                && *mover == seat
+            {
+                *info = None;
+            }
             let Step::Faults { faults, .. } = step else { continue };
             for penalty in faults.iter_mut().filter(|penalty| penalty.seat == seat) {
                 LEFT_OUT.clone_into(&mut penalty.detail);

@@ -66,7 +66,7 @@ impl Record {
         Ok(state.game().picture())
     }
 
-    fn first_state(&self, games: &Games) -> Result<MatchState, RecordError> {
+    pub(crate) fn first_state(&self, games: &Games) -> Result<MatchState, RecordError> {
         let game = self.game_type(games)?.start_from(&self.setup);
         let game = game.map_err(|why| RecordError::Untrue(format!("the setup is wrong: {why}")))?;
         let seats = game.seats();
@@ -99,7 +99,7 @@ impl Record {
 }
 
 /// `number` is the step's place in the record, from 1.
-fn apply(
+pub(crate) fn apply(
     state: &mut MatchState,
     number: usize,
     step: &Step,

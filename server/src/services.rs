@@ -1,5 +1,6 @@
 //! Everything that the host passes to a new server, apart from its settings.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::host::{House, Reviewer};
@@ -29,6 +30,12 @@ pub struct Services {
     pub tls: Option<Tls>,
     /// The zips that the web port offers, by file name.
     pub starters: Vec<(String, Vec<u8>)>,
+    /// The file of the running program, which the web port offers.
+    pub program: Option<PathBuf>,
+    /// A folder whose files the web port offers too.
+    pub downloads: Option<PathBuf>,
+    /// The manual's files, each by its path in the repository. Its Markdown is trusted.
+    pub manual: &'static [(&'static str, &'static [u8])],
     /// The workers that the server starts for hosted tournaments. By default there are none.
     pub workers: Option<LocalWorkers>,
     /// The token with which other workers connect. Without one, none can.
@@ -47,6 +54,9 @@ impl Services {
             simulation: None,
             tls: None,
             starters: Vec::new(),
+            program: None,
+            downloads: None,
+            manual: &[],
             workers: None,
             worker_token: None,
         }

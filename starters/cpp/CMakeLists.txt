@@ -29,6 +29,10 @@ else()
   # Puts the functions' names in the trace of a crash.
   set_target_properties(agent PROPERTIES ENABLE_EXPORTS ON)
 endif()
+if(MINGW)
+  # Else agent.exe would start only where MinGW's own DLLs are on the PATH.
+  target_link_options(agent PRIVATE -static)
+endif()
 if(MSVC)
   target_compile_options(agent PRIVATE /utf-8)
 endif()

@@ -2,6 +2,16 @@
 rem Builds agent.exe if a source has changed, then runs it.
 setlocal
 set "out=%~dp0build"
+
+rem With no Visual Studio, CMake would look for nmake. MinGW has a make of its own, or Ninja.
+if defined CMAKE_GENERATOR goto chosen
+for %%p in (g++.exe) do if "%%~$PATH:p"=="" goto chosen
+if exist "%out%\agent.sln" goto chosen
+for %%p in (make.exe) do if not "%%~$PATH:p"=="" set "CMAKE_GENERATOR=Unix Makefiles"
+for %%p in (mingw32-make.exe) do if not "%%~$PATH:p"=="" set "CMAKE_GENERATOR=MinGW Makefiles"
+for %%p in (ninja.exe) do if not "%%~$PATH:p"=="" set "CMAKE_GENERATOR=Ninja"
+if defined CMAKE_GENERATOR set "out=%~dp0build\mingw"
+:chosen
 if not exist "%out%" mkdir "%out%"
 
 rem A batch file cannot compare dates, so this compares the sources with those last built.

@@ -62,6 +62,23 @@ public:
 
 using NewAgent = std::function<std::unique_ptr<Agent>(const Start&)>;
 
+// Gives the program a flag of your own, such as `add_flag("depth", "3")`. Call it before `run`.
+inline void add_flag(const std::string& name, const std::string& usual) {
+    client::own_flags[name] = usual;
+}
+
+// The value of one of your own flags.
+inline const std::string& flag(const std::string& name) { return client::own_flags.at(name); }
+
+namespace client {
+inline Json info;
+}
+
+// Keeps your reasoning with the move that you are choosing. Anyone can read the replay.
+inline void report(double value, int depth, long long nodes, const std::string& text = "") {
+    client::info = {{"value", value}, {"depth", depth}, {"nodes", nodes}, {"text", text}};
+}
+
 namespace client {
 
 inline const std::set<std::string> EVENT_KINDS{"moved", "out", "dealt", "void"};
@@ -82,8 +99,10 @@ public:
         if (type == "turn") {
             // The same id again means that our move was lost on the way.
             if (last_move.is_null() || last_move.at("id") != message.at("id")) {
+                info = nullptr;
                 const Json move = agent->choose(message.get<Turn>());
                 last_move = {{"type", "move"}, {"id", message.at("id")}, {"move", move}};
+                if (!info.is_null()) last_move["info"] = info;
             }
             return last_move;
         }
@@ -134,7 +153,7 @@ inline int run(int argc, char** argv, const std::string& name, const NewAgent& n
         client::Player player(new_agent);
         const auto answer = [&](const Json& message) { return player.answer(message); };
         if (flags.contains("help")) {
-            std::cout << client::HELP;
+            std::cout << client::help();
         } else if (flags.contains("server")) {
             client::Session(flags, answer).play();
         } else {

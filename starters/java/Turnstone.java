@@ -13,7 +13,9 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonObject;
 import java.io.PrintStream;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 
 /** What an agent is, and run, which makes a program of one. The wire is in client/. */
@@ -21,6 +23,9 @@ public final class Turnstone {
     private static final List<String> EVENT_KINDS = List.of("moved", "out", "dealt", "void");
     private static final Gson GSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES).create();
+
+    private static final Map<String, String> OWN_FLAGS = new HashMap<>();
+    private static JsonObject info;
 
     private Turnstone() {}
 
@@ -43,14 +48,38 @@ public final class Turnstone {
         default void finish(JsonObject end) {}
     }
 
+    /** Gives the program a flag of your own, such as {@code addFlag("depth", "3")}, before run. */
+    public static void addFlag(String name, String usual) {
+        OWN_FLAGS.put(name, usual);
+    }
+
+    /** The value of one of your own flags. */
+    public static String flag(String name) {
+        if (!OWN_FLAGS.containsKey(name)) {
+            throw new IllegalArgumentException("no flag " + name + " has been added");
+        }
+        return OWN_FLAGS.get(name);
+    }
+
+    /** Keeps your reasoning with the move that you are choosing. Anyone can read the replay. */
+    public static void report(double value, int depth, long nodes, String text) {
+        info = new JsonObject();
+        info.addProperty("value", Double.isFinite(value) ? value : null);
+        info.addProperty("depth", depth);
+        info.addProperty("nodes", nodes);
+        info.addProperty("text", text == null ? null : text.codePoints().limit(200)
+                .collect(StringBuilder::new, StringBuilder::appendCodePoint, StringBuilder::append)
+                .toString());
+    }
+
     /** A whole program: reads the flags, and plays each match with an agent from newAgent. */
     public static void run(String[] args, String name, Function<Start, Agent> newAgent) {
         System.setOut(new PrintStream(System.out, true, UTF_8));
         System.setErr(new PrintStream(System.err, true, UTF_8));
         try {
-            JsonObject flags = Flags.read(args, name);
+            JsonObject flags = Flags.read(args, name, OWN_FLAGS);
             if (flags.has("help")) {
-                System.out.print(Flags.HELP);
+                System.out.print(Flags.help(OWN_FLAGS));
             } else if (flags.has("server")) {
                 new Session(flags, new Player(newAgent)::answer).play();
             } else {
@@ -125,7 +154,11 @@ public final class Turnstone {
             if (lastMove == null || !lastMove.get("id").equals(request.get("id"))) {
                 lastMove = message("move");
                 lastMove.add("id", request.get("id"));
+                info = null;
                 lastMove.add("move", agent.choose(GSON.fromJson(request, Turn.class)));
+                if (info != null) {
+                    lastMove.add("info", info);
+                }
             }
             return lastMove;
         }

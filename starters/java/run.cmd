@@ -5,7 +5,10 @@ set "out=%~dp0target"
 if not exist "%out%" mkdir "%out%"
 
 rem A batch file cannot compare dates, so this compares the sources with those last built.
-type "%~dp0*.java" "%~dp0client\*.java" "%~dp0pom.xml" >"%out%\sources.now" 2>nul
+pushd "%~dp0"
+type pom.xml >"%out%\sources.now"
+for /r %%f in (*.java) do type "%%f" >>"%out%\sources.now"
+popd
 fc /b "%out%\sources.now" "%out%\sources.built" >nul 2>nul
 if errorlevel 1 (
     rem Standard input and output may be carrying a match, so the build gets neither.

@@ -5,13 +5,24 @@ here=$(dirname "$0")
 jar=$here/target/agent.jar
 gson=${GSON_JAR:-/usr/share/java/gson.jar}
 
+# Agent.java may have been moved into a package, or under src.
+main=$here/Agent.java
+[ -f "$main" ] || main=$(find "$here/" -name Agent.java | sort | head -n 1)
+if [ -z "$main" ]; then
+    echo "error: there is no Agent.java in $here" >&2
+    exit 1
+fi
+package=$(sed -n 's/^[^a-z/*]*package  *\([A-Za-z0-9_.]*\) *;.*/\1/p' "$main" | head -n 1)
+
 build() (
     if [ -f "$gson" ]; then
         # Built aside and then moved, so that two agents can start at once.
         aside=$here/target/build-$$
         trap 'rm -rf "$aside"' EXIT
         mkdir -p "$aside"
-        javac -encoding UTF-8 -cp "$gson" -d "$aside/classes" "$here"/*.java "$here"/client/*.java
+        # javac finds each package that is used, in the folder of its name.
+        javac -encoding UTF-8 -cp "$gson" -d "$aside/classes" \
+            -sourcepath "$here:$here/src:$here/src/main/java" "$(dirname "$main")"/*.java
         jar --create --file "$aside/agent.jar" -C "$aside/classes" .
         mv -f "$aside/agent.jar" "$jar"
     elif command -v mvn >/dev/null; then
@@ -27,7 +38,4 @@ if [ ! -f "$jar" ] ||
     [ -n "$(find "$here/" -newer "$jar" \( -name '*.java' -o -name pom.xml \))" ]; then
     build </dev/null >&2
 fi
-if [ -f "$gson" ]; then
-    exec java -cp "$jar:$gson" Agent "$@"
-fi
-exec java -jar "$jar" "$@"
+exec java -cp "$jar:$gson" "${package:+$package.}Agent" "$@"

@@ -1,7 +1,7 @@
 // What an agent is, and `run`, which makes a program of one. The wire is in client/.
 "use strict";
 
-const { HELP, UsageError, readFlags } = require("./client/flags.js");
+const { HELP, UsageError, ownHelp, readFlags } = require("./client/flags.js");
 const { FatalError } = require("./client/messages.js");
 const { Session } = require("./client/session.js");
 const { playOnStdio } = require("./client/stdio.js");
@@ -21,11 +21,13 @@ const EVENT_KINDS = ["moved", "out", "dealt", "void"];
  * @property {number} turn_ms
  * @property {number} grace_ms
  * @property {Json} setup `size`, and `deck` and `starts` or else `k`.
+ * @property {Json} flags The values of your own flags. See `run`.
  */
 
 /**
  * All that your seat may know, the legal moves, and the time that you have to pick one.
- * @typedef {{view: any, legal: any[], time_ms: number, overtime_ms: number}} Turn
+ * Set its `info` to `{ value, depth, nodes, text }`, or some of those, for the replay to show.
+ * @typedef {{view: any, legal: any[], time_ms: number, overtime_ms: number, info?: Json}} Turn
  */
 
 /** Plays one match. It has `start.init_ms` in which to be built. */
@@ -61,13 +63,14 @@ class Agent {
  * A whole program: reads the flags, and plays each match with an agent from `newAgent`.
  * @param {string} name
  * @param {(start: Start) => Agent} newAgent
+ * @param {Json} ownFlags With `{ depth: 3 }` it takes `--depth N` too, as `start.flags.depth`.
  */
-async function run(name, newAgent) {
+async function run(name, newAgent, ownFlags = {}) {
   try {
-    const flags = readFlags(name);
-    const player = new Player(newAgent);
+    const flags = readFlags(name, ownFlags);
+    const player = new Player((start) => newAgent({ ...start, flags: flags.own }));
     const answer = player.answer.bind(player);
-    if (flags.help) console.log(HELP);
+    if (flags.help) console.log(HELP + ownHelp(ownFlags));
     else if (flags.server === undefined) await playOnStdio(flags, answer);
     else await new Session(flags, answer).play();
   } catch (error) {
@@ -104,7 +107,8 @@ class Player {
     if (message.type === "turn") {
       // The same id again means that our move was lost on the way.
       if (this.lastMove.id !== message.id) {
-        this.lastMove = { type: "move", id: message.id, move: this.agent.choose(message) };
+        const move = this.agent.choose(message);
+        this.lastMove = { type: "move", id: message.id, move, info: message.info };
       }
       return this.lastMove;
     }

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import io
+import math
+import os
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
 
 from client.flags import UsageError, read_flags
-from client.messages import FatalError, Json, note
+from client.messages import FatalError, Json, decode, note, without_none
 from client.session import Session
-from client.stdio import play_on_stdio
+from client.stdio import play_on_stdio, reply_stream
 
-__all__ = ["Agent", "Json", "Start", "Turn", "run"]
+__all__ = ["Agent", "Json", "Start", "Turn", "ask", "run"]
 
 EVENT_KINDS = ("moved", "out", "dealt", "void")
+
+# `turnstone` sets this for a program that it starts. Your modules may then print as they load.
+if os.environ.pop("TURNSTONE_STDIO", None):
+    reply_stream()
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class Start:
     turn_ms: int
     grace_ms: int
     setup: Json
+    # The values of your own flags. See `run`.
+    flags: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,33 @@ class Turn:
     legal: list[Json]
     time_ms: int
     overtime_ms: int
+    began: float = field(default_factory=time.monotonic, compare=False)
+    info: Json = field(default_factory=dict, compare=False)
+
+    def time_left_ms(self) -> float:
+        """What is left of `time_ms`."""
+        return self.time_ms - 1000 * (time.monotonic() - self.began)
+
+    def should_stop(self, share: float = 0.8) -> bool:
+        """Whether this share of the time has gone. Ask often as you search, and then move."""
+        return self.time_left_ms() <= (1 - share) * self.time_ms
+
+    def report(
+        self,
+        value: float | None = None,
+        depth: int | None = None,
+        nodes: int | None = None,
+        text: str | None = None,
+    ) -> None:
+        """Keeps your reasoning with the move. Anyone can read it in the replay."""
+        given = {"value": value, "depth": depth, "nodes": nodes, "text": text}
+        self.info.update(without_none(given))
+        # JSON has no infinity, and no half of a character.
+        for key in ("value", "depth", "nodes"):
+            if key in self.info and not math.isfinite(self.info[key]):
+                del self.info[key]
+        if text is not None:
+            self.info["text"] = str(text)[:200].encode(errors="replace").decode()
 
 
 class Agent(ABC):
@@ -59,17 +97,22 @@ class Agent(ABC):
         """Told how the match ended."""
 
 
-def run(name: str, new_agent: Callable[[Start], Agent]) -> None:
-    """A whole program: reads the flags, and plays each match with an agent from `new_agent`."""
+def run(name: str, new_agent: Callable[[Start], Agent], own_flags: Json | None = None) -> None:
+    """A whole program: reads the flags, and plays each match with an agent from `new_agent`.
+
+    With `own_flags={"depth": 3}` it also takes `--depth N`, and `start.flags["depth"]` has that.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        flags = read_flags(name)
-        if flags.server is None:
-            play_on_stdio(flags, Player(new_agent).answer)
+        flags = read_flags(name, own_flags)
+        if flags.position is not None:
+            print(ask(new_agent, flags.position, flags.own))
+        elif flags.server is None:
+            play_on_stdio(flags, Player(new_agent, flags.own).answer)
         else:
-            Session(flags, Player(new_agent).answer).play()
+            Session(flags, Player(new_agent, flags.own).answer).play()
     except (UsageError, FatalError) as error:
         note(f"error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
@@ -77,11 +120,28 @@ def run(name: str, new_agent: Callable[[Start], Agent]) -> None:
         sys.exit(130)
 
 
+def ask(
+    new_agent: Callable[[Start], Agent], position: str | Path, flags: Json | None = None
+) -> Any:
+    """Your agent's move in a position that `turnstone replay --turn N --json` has saved."""
+    try:
+        lines = Path(position).read_bytes().splitlines()
+    except OSError as error:
+        raise UsageError(f"cannot read {position}: {error.strerror}") from error
+    player = Player(new_agent, flags)
+    for line in filter(bytes.strip, lines):
+        player.answer(decode(line))
+    if not player.last_move:
+        raise UsageError(f"{position} does not hold a `start` and a `turn`")
+    return player.last_move["move"]
+
+
 class Player:
     """Hands each match to an agent, and hides from it what a reconnect repeats."""
 
-    def __init__(self, new_agent: Callable[[Start], Agent]) -> None:
+    def __init__(self, new_agent: Callable[[Start], Agent], flags: Json | None = None) -> None:
         self.new_agent = new_agent
+        self.flags = flags or {}
         self.agent: Agent | None = None
         self.start: Start | None = None
         self.events_heard = 0
@@ -102,6 +162,8 @@ class Player:
                 turn = Turn(message["view"], message["legal"], message["time_ms"], overtime_ms)
                 move = self.agent.choose(turn)
                 self.last_move = {"type": "move", "id": message["id"], "move": move}
+                if turn.info:
+                    self.last_move["info"] = turn.info
             return self.last_move
         if kind == "event" and message.get("kind") in EVENT_KINDS:
             if self.events_to_skip > 0:
@@ -119,5 +181,6 @@ class Player:
             self.events_to_skip = self.events_heard
             return
         self.events_heard, self.events_to_skip, self.last_move = 0, 0, {}
-        self.start = Start(**{field: message[field] for field in Start.__dataclass_fields__})
+        told = {one.name: message[one.name] for one in fields(Start) if one.name != "flags"}
+        self.start = Start(**told, flags=self.flags)
         self.agent = self.new_agent(self.start)

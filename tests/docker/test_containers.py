@@ -1,6 +1,7 @@
 """The real Dockerfile and Compose file, and the sandbox. `scripts/test-docker` runs these."""
 
 import csv
+import html
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
 import made_up_class
@@ -76,6 +78,17 @@ def server():
         yield
     finally:
         compose("down", "--volumes", "--timeout", "1")
+
+
+def test_one_line_takes_a_container_with_only_python_to_a_check(server):
+    web = run("docker", "port", container("server"), "8080").split()[0]
+    page = urllib.request.urlopen(f"http://{web}").read().decode()
+    assert "/manual/protocol.md" in page
+    line = html.unescape(re.search(r'<pre id="install"[^>]*>(.*?)</pre>', page)[1])
+    line = "! command -v cargo && " + line.replace(web, "server:8080") + " && turnstone --version"
+    (network,) = inspect("server")["NetworkSettings"]["Networks"]
+    student = ["docker", "run", "--rm", "--network", network, "--workdir", "/root"]
+    assert "all 12 cases passed" in run(*student, os.environ["PYTHON_IMAGE"], "sh", "-c", line)
 
 
 def cut_off_in_mid_match(service):

@@ -29,6 +29,37 @@ def test_the_agents_exception_is_shown_with_its_trace(probe):
     assert "choose" in err.replace(CHOOSE, "")
 
 
+def test_an_agents_own_flag_reaches_it_and_its_report_goes_with_the_move(probe):
+    agent = probe("--note", "a hunch")
+    agent.send(start(1), turn(2))
+    assert agent.receive() == ready(1)
+    reply = agent.receive()
+    # JSON has no infinity, which the probe gives as its value.
+    assert reply["info"].pop("value", None) is None
+    assert reply == move(2) | {"info": {"depth": 2, "nodes": 30, "text": "a hunch"}}
+    assert "--note" in probe("--help").finish(0)[0]
+    probe("--nite", "1").fails(2, "--nite")
+
+
+def test_java_may_have_packages(starter_command, launch, tmp_path):
+    folder = shutil.copytree(Path(starter_command("java")[-1]).parent, tmp_path / "copy")
+    (folder / "search").mkdir()
+    helper = "package search; public class Deep { public static int N = 7; }"
+    (folder / "search/Deep.java").write_text(helper)
+    main = (
+        "public class Agent { public static void main(String[] a) { System.exit(search.Deep.N); } }"
+    )
+    (folder / "Agent.java").write_text(main)
+    launch(["sh", folder / "run.sh"]).finish(7)
+
+    (folder / "Agent.java").unlink()
+    (folder / "edu/ada").mkdir(parents=True)
+    (folder / "edu/ada/Agent.java").write_text(
+        "package edu.ada;\r\n" + main.replace(".N", ".N + 1")
+    )
+    launch(["sh", folder / "run.sh"]).finish(8)
+
+
 def test_help_lists_the_flags(starter):
     out, _ = starter("--help").finish(0)
     flags = "server lobby name token matches retry game size k seats bots seat init-ms turn-ms seed"

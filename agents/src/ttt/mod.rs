@@ -16,8 +16,8 @@ mod transposition;
 use turnstone_sdk::ttt::{Board, Mark, Move};
 use turnstone_sdk::{Analysis, Budget};
 
-pub(crate) use self::alphabeta::AlphaBeta;
-pub use self::alphabeta::{Solution, Value, solve_ttt};
+pub(crate) use self::alphabeta::{AlphaBeta, CutOffs};
+pub use self::alphabeta::{Solution, Value, solve_ttt, solver_with};
 pub(crate) use self::nash::Nash;
 pub use self::nash::{Equilibrium, solve_simultaneous};
 pub(crate) use self::threat::{Threat, fit};

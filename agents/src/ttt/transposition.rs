@@ -42,6 +42,11 @@ impl Keys {
     pub(crate) fn canonical(self) -> u64 {
         self.0.into_iter().fold(u64::MAX, u64::min)
     }
+
+    /// [`Keys::canonical`], or with no `symmetry` the key of the position as it stands.
+    pub(crate) fn key(self, symmetry: bool) -> u64 {
+        if symmetry { self.canonical() } else { self.0[0] }
+    }
 }
 
 /// Remembers a value for each key, and forgets when another key needs the place.

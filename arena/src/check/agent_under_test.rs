@@ -70,7 +70,7 @@ impl AgentUnderTest {
         {}
     }
 
-    /// A panic that the program's SDK caught and answered for.
+    /// A panic that the program's SDK caught, and told of only on standard error.
     pub(super) fn hidden_panic(&self) -> Option<Failure> {
         Failure::hidden_panic(self.child.as_ref()?.last_lines())
     }
@@ -140,12 +140,13 @@ impl AgentUnderTest {
                 Some(PipeEvent::TooLong) => return Err(self.close(Failure::no_newline(owed))),
                 Some(PipeEvent::Closed) => return Err(self.close(self.crash(owed))),
                 None => {
-                    let failure = self.diagnose_silence(owed).fatal(true);
+                    let mut failure = self.diagnose_silence(owed).fatal(true);
+                    failure.is_silence = true;
                     return Err(self.close(failure));
                 }
             };
             let is_stdout = self.child.is_some();
-            match AgentMessage::parse(&line) {
+            match AgentMessage::parse_with_info(&line) {
                 Ok(AgentMessage::Ping) if !is_stdout => self.send(&ServerMessage::Pong.line()),
                 Ok(AgentMessage::Lobbies) if !is_stdout => {
                     self.send(&ServerMessage::Lobbies { lobbies: Vec::new() }.line());

@@ -1,15 +1,13 @@
 //! The cases. Each is a real match under the referee, on a fixed deal. A game brings its own, and
 //! three more test what is the same in every game.
 
-use std::time::Duration;
-
 use turnstone_games::{CheckCase, CheckKind, Games};
 use turnstone_sdk::{Error, Table};
 
 use super::agent_under_test::AgentUnderTest;
 use super::failure::Failure;
 use super::scenario::Scenario;
-use super::test_match::TestMatch;
+use super::test_match::{TestMatch, Timing};
 
 /// These are played in the first game that is checked.
 const IN_ANY_GAME: [(&str, Scenario); 3] = [
@@ -53,13 +51,13 @@ impl Case {
         Self { name: case.name, table, seat: case.seat.index(), scenario }
     }
 
-    /// Plays the case, and gives the time of the agent's slowest move.
+    /// Plays the case.
     pub(super) fn play(
         &self,
         games: &Games,
         init_ms: Option<u64>,
         agent: &mut AgentUnderTest,
-    ) -> Result<Duration, Failure> {
+    ) -> Result<Timing, Failure> {
         let mut table = self.table.clone();
         table.init_ms = init_ms;
         table.opening = (self.scenario == Scenario::Opening).then_some(3);
@@ -70,12 +68,18 @@ impl Case {
             if test_match(self.seat, seed)?.is_first_turn_fatal()? != Some(wants_fatal) {
                 continue;
             }
-            let slowest = test_match(self.seat, seed)?.play(agent)?;
-            if self.scenario != Scenario::SecondMatch {
-                return Ok(slowest);
+            let mut timing = Timing::default();
+            test_match(self.seat, seed)?.play(agent, &mut timing)?;
+            if self.scenario == Scenario::SecondMatch {
+                test_match(1, seed + 1)?
+                    .play(agent, &mut timing)
+                    .map_err(Failure::in_second_match)?;
             }
-            let second = test_match(1, seed + 1)?.play(agent).map_err(Failure::in_second_match)?;
-            return Ok(slowest.max(second));
+            // A busy machine can make a sound agent late now and then.
+            if timing.late == timing.moves && timing.moves > 2 {
+                return Err(Failure::always_late(timing.moves));
+            }
+            return Ok(timing);
         }
         Err(Error::Setup("none of the deals that were tried suits it".to_owned()).into())
     }

@@ -18,6 +18,8 @@ pub(super) struct Failure {
     pub(super) is_fatal: bool,
     /// Set if the trouble is this machine's, so that the agent has not failed at all.
     pub(super) host_error: Option<Box<Error>>,
+    /// Whether no answer came, which took seconds to find out.
+    pub(super) is_silence: bool,
     is_crash: bool,
 }
 
@@ -31,6 +33,7 @@ impl Failure {
             last_lines: Vec::new(),
             is_fatal: false,
             host_error: None,
+            is_silence: false,
             is_crash: false,
         }
     }
@@ -52,12 +55,25 @@ impl Failure {
         Self { last_lines, is_crash: true, ..Self::new(what, fix) }
     }
 
-    /// The Rust SDK plays on after a panic, and only warns of it on standard error.
+    /// The Rust SDK plays on after a panic. `message` is the panic's.
+    pub(super) fn panic(message: &str) -> Self {
+        Self::new(format!("it panicked ({message})"), "mend that, though the SDK moves for it")
+    }
+
+    pub(super) fn always_late(moves: usize) -> Self {
+        Self::new(
+            format!("it was late with all of its {moves} moves, so the SDK moved for it"),
+            "return from `choose` once `turn.should_stop()` is true",
+        )
+    }
+
+    /// A panic that no move's `info` tells of, such as one in `Agent::new`, still gets a warning.
     pub(super) fn hidden_panic(last_lines: Vec<String>) -> Option<Self> {
-        let what =
-            last_lines.iter().find_map(|line| line.strip_prefix("warning: the agent panicked"))?;
-        let (what, _) = what.split_once(", so the SDK sent")?;
-        Some(Self::new(format!("it panicked{what}"), "mend that, though the SDK moves for it"))
+        let what = last_lines
+            .iter()
+            .find_map(|line| line.strip_prefix("warning: the agent panicked ("))?;
+        let (what, _) = what.split_once("), so the SDK sent")?;
+        Some(Self::panic(what))
     }
 
     /// Gives a crash the fix that its case makes likely.

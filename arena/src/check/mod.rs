@@ -10,13 +10,15 @@ mod test_match;
 use std::fmt;
 use std::net::TcpListener;
 
-use turnstone_protocol::{Games, Limits, Table, no_such, printable};
+use serde::Serialize;
+use turnstone_protocol::{Games, Limits, Table, counted, no_such, printable};
 use turnstone_sdk::Error;
 
 use self::agent_under_test::AgentUnderTest;
 use self::cases::{Case, cases};
 use self::failure::Failure;
 use self::source::AgentSource;
+use self::test_match::Timing;
 use crate::program::{CommandLine, programs_ended};
 
 /// A run of the cases against one agent.
@@ -29,7 +31,8 @@ pub struct Check {
 }
 
 /// How one case went. It prints as a line, and below a crash, the end of the program's standard error.
-#[derive(Clone, Debug)]
+/// As JSON, it is one of the `cases` of `turnstone check --json`.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
     case: String,
@@ -37,6 +40,7 @@ pub struct Finding {
     pub passed: Option<bool>,
     /// What was measured, or what went wrong and how to fix it.
     detail: String,
+    #[serde(rename = "stderr")]
     last_lines: Vec<String>,
 }
 
@@ -113,6 +117,8 @@ impl Check {
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
         let mut skips_the_rest = false;
         let mut last_symptoms = None;
+        // Silence takes seconds to find, so it ends the check unless it follows a case that was answered.
+        let mut was_answered = false;
         for case in &cases(&self.games, &self.checked) {
             if skips_the_rest {
                 tell(&Finding::new(case, None, "mend the above first".to_owned()));
@@ -123,9 +129,16 @@ impl Check {
                 .next_agent(&mut agent)
                 .and_then(|agent| case.play(&self.games, self.init_ms, agent));
             let failure = match played {
-                Ok(slowest) => {
+                Ok(Timing { moves, late, slowest }) => {
                     last_symptoms = None;
-                    let detail = format!("slowest move {} ms", slowest.as_millis());
+                    was_answered = true;
+                    let mut detail = format!("slowest move {} ms", slowest.as_millis());
+                    if late > 0 {
+                        detail += &format!(
+                            "; late with {late} of {}, which the SDK sent for it",
+                            counted(moves, "move")
+                        );
+                    }
                     tell(&Finding::new(case, Some(true), detail));
                     continue;
                 }
@@ -135,7 +148,8 @@ impl Check {
                 Err(Failure { host_error: Some(error), .. }) => return Err(*error),
                 Err(failure) => failure,
             };
-            skips_the_rest = failure.is_fatal;
+            skips_the_rest = failure.is_fatal || (failure.is_silence && !was_answered);
+            was_answered = !failure.is_silence;
             let symptoms = Some((failure.what.clone(), failure.last_lines.clone()));
             if symptoms == last_symptoms {
                 // A failure that repeats has nothing to do with this case, whose fix would mislead.

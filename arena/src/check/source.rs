@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::path::Path;
+
 use std::time::Duration;
 
 use turnstone_sdk::Error;
@@ -48,8 +48,7 @@ fn start_program(command: &CommandLine) -> Result<AgentUnderTest, Failure> {
         Some(error) => Failure::of_host(error),
         None => Failure::new(format!("it {error}"), "try it by hand").fatal(true),
     };
-    let (child, stdin, stdout) =
-        Child::spawn(command, Path::new("."), &silent).map_err(not_started)?;
+    let (child, stdin, stdout) = Child::spawn(command, None, &silent).map_err(not_started)?;
     let pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(ProgramError::Shortage);
     Ok(AgentUnderTest::new(pipe.map_err(not_started)?, Some(child)))
 }

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use turnstone_games::{DynGame, Games};
-use turnstone_protocol::{End, Limits, Plan, Player, Reply, ServerMessage, Start, Terms, Turn};
+use turnstone_protocol::{
+    End, Fallback, Limits, Plan, Player, Reply, ServerMessage, Start, Terms, Turn,
+};
 use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::{Error, Notice, Seat, Table};
 
@@ -20,6 +22,15 @@ use crate::program::{Request, RequestKind};
 const TURNS: usize = 3;
 /// These names show up an agent that does not read UTF-8.
 const OPPONENTS: [&str; 2] = ["\u{674e}\u{96f7}", "Zo\u{eb} \"2\""];
+
+/// How the agent's moves were timed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Timing {
+    pub(super) moves: usize,
+    /// How many of the moves the agent's library sent for it, at the deadline.
+    pub(super) late: usize,
+    pub(super) slowest: Duration,
+}
 
 pub(super) struct TestMatch<'a> {
     games: &'a Games,
@@ -85,23 +96,23 @@ impl<'a> TestMatch<'a> {
         position.map_err(|error| Error::Garbled(error.to_string()))
     }
 
-    /// Plays the match with `agent`, and gives the time of its slowest move.
-    pub(super) fn play(self, agent: &mut AgentUnderTest) -> Result<Duration, Failure> {
-        let mut slowest = Duration::ZERO;
+    /// Plays the match with `agent`, and adds its moves to `timing`.
+    pub(super) fn play(
+        self,
+        agent: &mut AgentUnderTest,
+        timing: &mut Timing,
+    ) -> Result<(), Failure> {
         let driver = CheckedDriver {
             test: &self,
             agent,
             open: None,
             turns: 0,
             last_move: Value::Null,
-            slowest: &mut slowest,
+            timing,
         };
         self.run(driver, |_| {})?;
         agent.unfinished = None;
-        match agent.hidden_panic() {
-            Some(failure) => Err(failure),
-            None => Ok(slowest),
-        }
+        agent.hidden_panic().map_or(Ok(()), Err)
     }
 
     /// Plays `driver` in the agent's seat, and shows `watch` what that seat is sent.
@@ -153,12 +164,13 @@ struct CheckedDriver<'a> {
     open: Option<Request>,
     turns: usize,
     last_move: Value,
-    slowest: &'a mut Duration,
+    timing: &'a mut Timing,
 }
 
 impl CheckedDriver<'_> {
     fn note_move(&mut self, choice: &Value, took: Duration) {
-        *self.slowest = took.max(*self.slowest);
+        self.timing.slowest = took.max(self.timing.slowest);
+        self.timing.moves += 1;
         self.turns += 1;
         self.last_move = choice.clone();
         self.test.move_to_copy.replace((self.turns == 1).then(|| choice.clone()));
@@ -220,8 +232,18 @@ impl SeatDriver<Failure> for CheckedDriver<'_> {
             Some(fix) => failure.if_crash(fix),
             None => failure,
         })?;
-        if let Reply::Move { choice, .. } = &reply {
+        if let Some(choice) = reply.choice() {
             self.note_move(choice, took);
+        }
+        match reply.info().map(|info| (info.fallback, info.text.as_deref())) {
+            Some((Some(Fallback::Panic), text)) => {
+                return Err(self
+                    .agent
+                    .hidden_panic()
+                    .unwrap_or(Failure::panic(text.unwrap_or("no message"))));
+            }
+            Some((Some(Fallback::Late), _)) => self.timing.late += 1,
+            _ => {}
         }
         Ok(Some(DriverOutput::Reply(reply)))
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{from_str, json};
 use tempfile::TempDir;
-use turnstone_protocol::{Reply, ServerMessage, Start};
+use turnstone_protocol::{LogPart, Reply, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, HostClock, SeatDriver, Stopwatch};
 use turnstone_sdk::ttt::{Event, Mark, Setup};
 use turnstone_sdk::{Error, Notice};
@@ -16,7 +16,7 @@ use super::arguments::command_for;
 use super::disk::MoveFile;
 use super::notation;
 use super::reader::{MoveFileReader, ReadError, Snapshot};
-use crate::program::{Child, CommandLine, ProgramError, StderrForwarder, is_shortage};
+use crate::program::{Child, CommandLine, ProgramError, StderrForwarder, StderrLog, is_shortage};
 
 const POLL: Duration = Duration::from_millis(2);
 /// Such a program cannot say `ready`. It is taken to be so once it has made its file, or after this.
@@ -77,6 +77,7 @@ pub(crate) struct FileDriver {
     clock: HostClock,
     /// Times the open request.
     asked: Stopwatch,
+    log: StderrLog,
 }
 
 /// The request that the program has yet to answer.
@@ -103,7 +104,15 @@ impl FileDriver {
     pub(crate) fn new(command: Arc<CommandLine>, forwarder: StderrForwarder) -> Self {
         let clock = HostClock::default();
         let asked = clock.start();
-        Self { command, forwarder, run: Err(RunError::NoMatch), open: None, clock, asked }
+        Self {
+            command,
+            forwarder,
+            run: Err(RunError::NoMatch),
+            open: None,
+            clock,
+            asked,
+            log: StderrLog::for_own_program(),
+        }
     }
 
     fn begin(&self, start: &Start) -> Result<Run, RunError> {
@@ -116,7 +125,7 @@ impl FileDriver {
         check_room(&folder)?;
         self.forwarder.begin_match();
         let command = command_for(&self.command, size, k, mark);
-        let (child, _, mut stdout) = Child::spawn(&command, folder.path(), &self.forwarder)?;
+        let (child, _, mut stdout) = Child::spawn(&command, Some(folder.path()), &self.forwarder)?;
         let discard = move || io::copy(&mut stdout, &mut io::sink());
         std::thread::Builder::new().spawn(discard).map_err(ProgramError::Shortage)?;
         let reader = MoveFileReader::new(mark, Snapshot::default());
@@ -211,6 +220,7 @@ impl SeatDriver for FileDriver {
                     (Ok(run), None) => run.child.await_exit(EXIT_TIMEOUT),
                     // A program that could not write its move has not lost on time.
                     (Ok(run), Some(_)) => {
+                        run.child.move_stderr_to(&mut self.log);
                         check_room(&run.folder).map_err(|error| error.of_host())?
                     }
                     (Err(_), _) => {}
@@ -240,7 +250,15 @@ impl SeatDriver for FileDriver {
             Err(earlier_error) => earlier_error.verdict()?,
         };
         self.open = None;
+        if let Ok(run) = &self.run {
+            run.child.move_stderr_to(&mut self.log);
+            self.log.begin_turn();
+        }
         Ok(Some(output))
+    }
+
+    fn stderr_log(&mut self) -> Vec<LogPart> {
+        self.log.finish()
     }
 
     fn use_clock(&mut self, clock: &HostClock) {

@@ -20,12 +20,12 @@ use std::time::Duration;
 use turnstone_protocol::{self as wire, Limits, Plan, ServerMessage, Terms};
 use turnstone_sdk::host::{MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::ttt::{Board, Event, Mark, Ttt};
-use turnstone_sdk::{Error, Game, Notice, Outcome, Player, Table};
+use turnstone_sdk::{Error, Game, Notice, Outcome, Player, Record, Table};
 
 pub use self::arguments::fill_in_arguments;
 pub use self::error::FileError;
 pub(crate) use self::file_driver::FileDriver;
-pub use self::notation::{decode as decode_moves, write as write_move};
+pub use self::notation::{board_after, decode as decode_moves, read_moves, write as write_move};
 use self::other_side::OtherSide;
 use self::own_side::OwnSide;
 pub use self::reader::{MoveFileReader, Snapshot};
@@ -62,12 +62,21 @@ impl FileGame {
     }
 
     /// Plays to the end. `tell` is given each move in words, with the agent's analysis and the board.
-    pub fn play(&self, player: &Player, mut tell: impl FnMut(&str)) -> Result<Outcome, FileError> {
+    pub fn play(&self, player: &Player, tell: impl FnMut(&str)) -> Result<Outcome, FileError> {
+        Ok(self.play_recorded(player, tell)?.end(self.mark.seat()).outcome)
+    }
+
+    /// [`FileGame::play`], which gives the game's whole record.
+    pub fn play_recorded(
+        &self,
+        player: &Player,
+        mut tell: impl FnMut(&str),
+    ) -> Result<Record, FileError> {
         let terms = self.terms()?;
         player.check_plays(Ttt::NAME)?;
         let mut position = Ttt::from_board(Board::new(self.size), self.k(), Mark::X);
 
-        let match_loop = MatchLoop::new(RefereeClock::Stopped);
+        let match_loop = MatchLoop::new(RefereeClock::Measuring);
         let agent_is_ready = Cell::new(false);
         let mut drivers: [Box<dyn SeatDriver<FileError>>; 2] = [
             Box::new(OwnSide::new(self, player, match_loop.waker(), &agent_is_ready)),
@@ -78,9 +87,10 @@ impl FileGame {
         }
         let players = ["x", "o"].into_iter().zip(&drivers);
         let players = players.map(|(name, driver)| wire::Player::new(name, driver.next_id()));
-        let plan = Plan::new("files".to_owned(), terms, players.collect(), [0; 32]);
+        let mut plan = Plan::new("files".to_owned(), terms, players.collect(), [0; 32]);
+        plan.started_ms = turnstone_sdk::host::now_ms();
 
-        let record = match_loop.run(
+        match_loop.run(
             &turnstone_games::Games::built_in(),
             plan,
             &mut drivers,
@@ -97,8 +107,7 @@ impl FileGame {
                 }
                 _ => {}
             },
-        )?;
-        Ok(record.end(self.mark.seat()).outcome)
+        )
     }
 
     /// Any k that is more than the size is the same game, in which no line fits.

@@ -1,6 +1,9 @@
 //! A move in a file: the mark, the row from 1, and the column in letters, as in `x1a` or `o30ab`.
 
-use turnstone_sdk::ttt::{Mark, Move};
+use turnstone_sdk::Error;
+use turnstone_sdk::ttt::{Board, Mark, Move};
+
+use crate::program::quote;
 
 /// A move as its line has it, with no newline.
 pub fn write(mark: Mark, Move { row, col }: Move) -> String {
@@ -36,6 +39,37 @@ pub(super) fn read(mark: Mark, line: &str) -> Reading {
         (Some(row), Some(col)) => Reading::Move(Move { row, col }),
         _ => Reading::Nonsense,
     }
+}
+
+/// Reads moves of either side, with spaces or commas between them, such as `x8h o7g`.
+pub fn read_moves(text: &str) -> Result<Vec<(Mark, Move)>, Error> {
+    let read_one = |word: &str| {
+        let as_move_of = |mark| match read(mark, word) {
+            Reading::Move(choice) => Some((mark, choice)),
+            _ => None,
+        };
+        as_move_of(Mark::X).or(as_move_of(Mark::O)).ok_or_else(|| {
+            let form = "write the mark, the row from 1 and the column's letter, as in x8h";
+            Error::Setup(format!("{} is not a move; {form}", quote(word.as_bytes())))
+        })
+    };
+    let words = text.split(|c: char| c.is_whitespace() || c == ',');
+    words.filter(|word| !word.is_empty()).map(read_one).collect()
+}
+
+/// An empty board of this size with `moves` marked on it.
+pub fn board_after(size: usize, moves: &[(Mark, Move)]) -> Result<Board, Error> {
+    let mut rows = vec![vec!['.'; size]; size];
+    for &(mark, choice) in moves {
+        let refuse = |why: &str| Err(Error::Setup(format!("{} {why}", write(mark, choice))));
+        match rows.get_mut(choice.row).and_then(|row| row.get_mut(choice.col)) {
+            None => return refuse(&format!("is off a board of {size} by {size}; see --size")),
+            Some(cell @ '.') => *cell = mark.letter(),
+            Some(_) => return refuse("is on a cell that is taken"),
+        }
+    }
+    let rows: Vec<String> = rows.into_iter().map(String::from_iter).collect();
+    Board::try_from(rows).map_err(|error| Error::Setup(error.to_string()))
 }
 
 /// The inverse of [`column()`].

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use turnstone_protocol::{Reply, ServerMessage};
 use turnstone_sdk::host::{DriverOutput, HostClock, SeatDriver, Stopwatch, WakeFn};
 use turnstone_sdk::ttt::Move;
@@ -65,15 +65,12 @@ impl<'a> OwnSide<'a> {
             self.is_ready.set(true);
             return Ok(Reply::Ready { id });
         }
-        let choice = match reply {
-            Reply::Move { choice, .. } => choice,
-            _ => Value::Null,
-        };
+        let choice = reply.choice().cloned().unwrap_or_default();
         let choice: Move = serde_json::from_value(choice).map_err(|error| {
             Error::Program(format!("the agent's move is not one of `legal`: {error}"))
         })?;
         self.last_move = Some(choice);
-        Ok(Reply::Move { id, choice: json!(choice) })
+        Ok(Reply::with_info(id, json!(choice), reply.info().cloned().unwrap_or_default()))
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::kill::ProcessGroup;
 use super::stderr::StderrTail;
-use super::{CommandLine, ProgramError, StderrForwarder, programs_ended, quote};
+use super::{CommandLine, Inflow, ProgramError, StderrForwarder, StderrLog, programs_ended, quote};
 
 /// How long a program that has closed its output gets to exit, before its end is described.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
@@ -21,16 +21,18 @@ pub(crate) struct Child {
 }
 
 impl Child {
-    /// Runs `line` in `folder`.
+    /// Runs `line` in `folder`, or else in its own.
     pub(crate) fn spawn(
         line: &CommandLine,
-        folder: &Path,
+        folder: Option<&Path>,
         forwarder: &StderrForwarder,
     ) -> Result<(Self, ChildStdin, ChildStdout), ProgramError> {
         let mut command = line.command();
-        command.current_dir(folder);
+        if let Some(folder) = folder {
+            command.current_dir(folder);
+        }
         let (group, stdin, stdout, stderr) = ProcessGroup::spawn(command)?;
-        let tail = forwarder.forward(stderr).inspect_err(|_| group.kill());
+        let tail = forwarder.forward(Inflow::pipe(stderr)).inspect_err(|_| group.kill());
         Ok((Self { group, tail: tail.map_err(ProgramError::Shortage)? }, stdin, stdout))
     }
 
@@ -52,6 +54,11 @@ impl Child {
                 None => format!("was killed ({status})"),
             },
         }
+    }
+
+    /// Moves what the program has written on standard error into `log`.
+    pub(crate) fn move_stderr_to(&self, log: &mut StderrLog) {
+        log.push(self.tail.take_text().as_bytes());
     }
 
     /// The last lines of the program's standard error.

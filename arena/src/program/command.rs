@@ -5,10 +5,24 @@ use std::io;
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
+/// Set for a program that is to play on standard input and output. A starter then knows from its
+/// first line on that whatever is printed must go to standard error.
+pub const STDIO_VARIABLE: &str = "TURNSTONE_STDIO";
+
 #[derive(Debug, PartialEq)]
 pub(crate) struct CommandLine {
     program: PathBuf,
     args: Vec<OsString>,
+    environment: Environment,
+}
+
+/// Where a program runs. By default, that is as this process does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Environment {
+    /// Its working folder.
+    pub folder: Option<PathBuf>,
+    /// Variables besides this process's own.
+    pub variables: Vec<(String, String)>,
 }
 
 /// Why a command line cannot be run.
@@ -37,22 +51,33 @@ fn split(line: &str) -> Option<Vec<String>> {
 impl CommandLine {
     /// Splits `line` as this system's shell would, and finds the program. Nothing is expanded.
     pub(crate) fn parse(line: &str) -> Result<Self, CommandError> {
+        Self::parse_in(line, Environment::default())
+    }
+
+    /// [`CommandLine::parse`], for a program that will run in `environment`.
+    pub(crate) fn parse_in(line: &str, environment: Environment) -> Result<Self, CommandError> {
         let words = split(line).ok_or_else(|| CommandError::OpenQuote(line.to_owned()))?;
         let (name, args) = words.split_first().ok_or(CommandError::Empty)?;
-        let found = which::which(name).map_err(|_| CommandError::NotRunnable {
-            name: name.clone(),
-            advice: why_not_runnable(name, line),
+        let folder = environment.folder.clone().unwrap_or_default();
+        let own_path = environment.variables.iter().rfind(|(key, _)| key == "PATH");
+        let path = own_path.map(|(_, path)| path.into()).or_else(|| std::env::var_os("PATH"));
+        let found = which::which_in(name, path, Path::new(".").join(&folder)).map_err(|_| {
+            CommandError::NotRunnable {
+                name: name.clone(),
+                advice: why_not_runnable(name, line, &folder),
+            }
         })?;
         // Links are not resolved, because a virtual environment's Python must be run by its link.
         let program = absolute(found)
             .map_err(|error| CommandError::NoAbsolutePath { name: name.clone(), error })?;
-        Ok(Self { program, args: args.iter().map(Into::into).collect() })
+        Ok(Self { program, args: args.iter().map(Into::into).collect(), environment })
     }
 
     /// The same command, for another working folder: arguments that name files are made absolute.
     pub(crate) fn movable(mut self) -> Self {
-        for arg in self.args.iter_mut().filter(|arg| Path::new(arg).exists()) {
-            *arg = absolute(&*arg).map_or_else(|_| arg.clone(), Into::into);
+        let folder = self.environment.folder.take().unwrap_or_default();
+        for arg in self.args.iter_mut().filter(|arg| folder.join(arg).exists()) {
+            *arg = absolute(folder.join(&*arg)).map_or_else(|_| arg.clone(), Into::into);
         }
         self
     }
@@ -60,7 +85,11 @@ impl CommandLine {
     /// The same command, with each argument changed by `change`.
     pub(crate) fn map_args(&self, change: impl Fn(&str) -> String) -> Self {
         let changed = |arg: &OsString| arg.to_str().map_or(arg.clone(), |arg| change(arg).into());
-        Self { program: self.program.clone(), args: self.args.iter().map(changed).collect() }
+        Self {
+            program: self.program.clone(),
+            args: self.args.iter().map(changed).collect(),
+            environment: self.environment.clone(),
+        }
     }
 
     pub(crate) fn with_args(mut self, more: impl IntoIterator<Item = String>) -> Self {
@@ -86,12 +115,17 @@ impl CommandLine {
         let mut command = Command::new(&self.program);
         // The program gets the match, and has no use for anyone's secrets.
         command.args(&self.args).env_remove("TURNSTONE_TOKEN").env_remove("TURNSTONE_ADMIN_TOKEN");
+        command.env(STDIO_VARIABLE, "1").envs(self.environment.variables.iter().cloned());
+        if let Some(folder) = &self.environment.folder {
+            command.current_dir(folder);
+        }
         command
     }
 }
 
-fn why_not_runnable(name: &str, line: &str) -> String {
-    let path = Path::new(name);
+fn why_not_runnable(name: &str, line: &str, folder: &Path) -> String {
+    let path = folder.join(name);
+    let is_bare = Path::new(name).components().count() == 1;
     let interpreter = match path.extension().and_then(|extension| extension.to_str()) {
         Some("py") => Some("python3"),
         Some("js") => Some("node"),
@@ -99,16 +133,16 @@ fn why_not_runnable(name: &str, line: &str) -> String {
         _ => None,
     };
     match interpreter {
-        _ if !path.exists() && Path::new(line).exists() => {
+        _ if !path.exists() && folder.join(line).exists() => {
             "the path has a space, so quote it once more, inside the command line".to_owned()
         }
-        _ if !path.exists() && path.components().count() > 1 => "there is no such file".to_owned(),
+        _ if !path.exists() && !is_bare => "there is no such file".to_owned(),
         _ if !path.exists() => "there is no such program on the PATH".to_owned(),
         _ if path.is_dir() => "it is a folder".to_owned(),
         Some(interpreter) => {
             format!("it is not executable; write \"{interpreter} {name}\", in quotes")
         }
-        None if path.components().count() == 1 => format!("it is not on the PATH; write ./{name}"),
+        None if is_bare => format!("it is not on the PATH; write ./{name}"),
         None => format!("it is not executable; try `chmod +x {name}`"),
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use turnstone_protocol::{Line, ServerMessage, Start};
+use turnstone_protocol::{Line, LogPart, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Seat};
 
 use super::pool::{Process, ProcessPool};
-use super::{PipeEvent, ProgramError, ReplyReader, Request};
+use super::{PipeEvent, ProgramError, ReplyReader, Request, StderrLog};
 
 /// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
@@ -26,6 +26,9 @@ pub(crate) struct ProcessDriver {
     /// Why the program can play no more in this match.
     failure: Option<ProgramError>,
     replies: ReplyReader,
+    log: StderrLog,
+    /// Whether the program has just replied, so that its standard error so far belongs to that reply.
+    has_replied: bool,
 }
 
 impl ProcessDriver {
@@ -43,6 +46,8 @@ impl ProcessDriver {
             start_to_retry: None,
             failure: None,
             replies: ReplyReader::default(),
+            log: StderrLog::for_own_program(),
+            has_replied: false,
         }
     }
 
@@ -51,6 +56,7 @@ impl ProcessDriver {
         self.seat = start.seat;
         self.failure = None;
         self.replies = ReplyReader::default();
+        self.log = StderrLog::for_own_program();
         self.start_to_retry = self.process.is_some().then(|| line.clone());
         if self.process.is_none() {
             self.spawn();
@@ -70,6 +76,7 @@ impl ProcessDriver {
     fn kill(&mut self) {
         self.open = None;
         if let Some(process) = self.process.take() {
+            process.child.move_stderr_to(&mut self.log);
             self.pool.kill(process);
         }
     }
@@ -106,6 +113,7 @@ impl ProcessDriver {
             Ok(Some(DriverOutput::Reply(reply))) if request.is_answered_by(&reply) => {
                 self.open = None;
                 self.start_to_retry = None;
+                self.has_replied = true;
                 Some(DriverOutput::Reply(reply))
             }
             Ok(output) => output,
@@ -152,6 +160,12 @@ impl SeatDriver for ProcessDriver {
             Turn(_) | Error(_) => false,
             _ => return Ok(()),
         };
+        // This waits until now, when no clock is running.
+        if let Some(process) = self.process.as_ref().filter(|_| self.has_replied) {
+            process.child.move_stderr_to(&mut self.log);
+            self.log.begin_turn();
+        }
+        self.has_replied = false;
         if must_kill {
             self.kill();
         }
@@ -193,6 +207,10 @@ impl SeatDriver for ProcessDriver {
             }
         }
         Ok(None)
+    }
+
+    fn stderr_log(&mut self) -> Vec<LogPart> {
+        self.log.finish()
     }
 
     fn next_id(&self) -> u64 {

@@ -6,8 +6,13 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::net::TcpStream;
-use std::process::ChildStdout;
+
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+#[cfg(unix)]
+type OwnedPipe = std::os::fd::OwnedFd;
+#[cfg(windows)]
+type OwnedPipe = std::os::windows::io::OwnedHandle;
 
 enum Source {
     Pipe(File),
@@ -21,12 +26,8 @@ pub(crate) struct Inflow {
 }
 
 impl Inflow {
-    pub(crate) fn pipe(stdout: ChildStdout) -> Self {
-        #[cfg(unix)]
-        let owned = std::os::fd::OwnedFd::from(stdout);
-        #[cfg(windows)]
-        let owned = std::os::windows::io::OwnedHandle::from(stdout);
-        Self { source: Source::Pipe(owned.into()), is_busy: false.into() }
+    pub(crate) fn pipe(pipe: impl Into<OwnedPipe>) -> Self {
+        Self { source: Source::Pipe(pipe.into().into()), is_busy: false.into() }
     }
 
     pub(crate) fn socket(socket: TcpStream) -> Self {

@@ -12,9 +12,11 @@ mod reply_reader;
 mod request;
 mod shortage;
 mod stderr;
+mod stderr_log;
 
 pub(crate) use self::child::Child;
 pub(crate) use self::command::CommandLine;
+pub use self::command::{Environment, STDIO_VARIABLE};
 pub(crate) use self::driver::ProcessDriver;
 pub use self::error::ProgramError;
 pub(crate) use self::inflow::Inflow;
@@ -27,3 +29,4 @@ pub use self::reply_reader::ReplyReader;
 pub use self::request::{Request, RequestKind};
 pub(crate) use self::shortage::is_shortage;
 pub(crate) use self::stderr::StderrForwarder;
+pub use self::stderr_log::StderrLog;

@@ -1,6 +1,5 @@
 //! Keeps a program's processes running between matches, so that each match need not start one.
 
-use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -33,7 +32,7 @@ impl ProcessPool {
     }
 
     pub(super) fn spawn(&self) -> Result<Process, ProgramError> {
-        let (child, stdin, stdout) = Child::spawn(&self.command, Path::new("."), &self.forwarder)?;
+        let (child, stdin, stdout) = Child::spawn(&self.command, None, &self.forwarder)?;
         let pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(ProgramError::Shortage)?;
         Ok(Process { pipe, child, next_id: 1 })
     }

@@ -4,7 +4,7 @@ use turnstone_protocol::{AgentMessage, Code, Mistake};
 use turnstone_sdk::Notice;
 use turnstone_sdk::host::DriverOutput;
 
-use super::{ProgramError, Request, quote};
+use super::{ProgramError, Request, RequestKind, quote};
 
 /// This many lines in a row that answer nothing are a flood.
 const MOST_STRAY_LINES: usize = 500;
@@ -31,7 +31,7 @@ impl ReplyReader {
         if line.is_empty() {
             return Ok(None);
         }
-        let mistake = match AgentMessage::parse(line) {
+        let mistake = match parse(line, request) {
             Ok(AgentMessage::Reply(reply)) => {
                 if request.is_answered_by(&reply) {
                     self.stray_lines = 0;
@@ -51,4 +51,16 @@ impl ReplyReader {
         }
         Ok(Some(DriverOutput::Mistake(mistake)))
     }
+}
+
+/// A program that prints while it loads, before its library has taken standard output for itself,
+/// may leave that text on the line of its `ready`.
+fn parse(line: &[u8], request: Request) -> Result<AgentMessage, Mistake> {
+    AgentMessage::parse_with_info(line).or_else(|mistake| {
+        let last_object = line.iter().rposition(|&byte| byte == b'{');
+        match last_object.map(|start| AgentMessage::parse(&line[start..])) {
+            Some(Ok(message)) if request.kind == RequestKind::Start => Ok(message),
+            _ => Err(mistake),
+        }
+    })
 }

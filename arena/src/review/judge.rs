@@ -1,9 +1,12 @@
 //! What a judge of moves is, and how one is taken through a record.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use turnstone_protocol::{Record, Step};
 use turnstone_sdk::{Budget, Game, Seat};
 
@@ -24,6 +27,8 @@ pub struct PlayedMove<'a, G: Game> {
     pub seat: Seat,
     /// The move.
     pub choice: G::Move,
+    /// Whether the verdict should value every legal move, though that takes longer.
+    pub wants_every_value: bool,
     budget: &'a dyn Fn() -> Budget,
 }
 
@@ -46,6 +51,8 @@ pub struct Verdict<M> {
     pub best_chance: f64,
     /// Whether `best_chance` is exact.
     pub proven: bool,
+    /// The chance after each move that was weighed.
+    pub values: Vec<(M, f64)>,
 }
 
 /// One move, beside the best one.
@@ -68,27 +75,75 @@ pub struct Remark {
     pub proven: bool,
     /// Whether the move gave up 10 points or more, or in the simultaneous game is outside the best mix found.
     pub slip: bool,
+    /// The move, as the protocol has it.
+    pub played_move: Value,
+    /// The best move, likewise.
+    pub best_move: Value,
+    /// Every legal move, best first, if those were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<MoveValue>,
+}
+
+/// What one legal move is worth.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MoveValue {
+    /// The move, as the protocol has it.
+    #[serde(rename = "move")]
+    pub choice: Value,
+    /// The seat's expected share of the win after it; `None` if it was not weighed.
+    pub chance: Option<f64>,
 }
 
 impl<M: fmt::Display + Copy> Verdict<M> {
     /// A verdict that proves nothing.
     pub fn estimated(chance: f64, best: M, best_chance: f64) -> Self {
-        Self { chance: Some(chance), best, best_chance, proven: false }
+        Self { chance: Some(chance), best, best_chance, proven: false, values: Vec::new() }
     }
+}
 
-    fn remark(self, step: usize, number: usize, played: M) -> Remark {
+impl<M: fmt::Display + Copy + Eq + Hash + Serialize> Verdict<M> {
+    /// `listed` are the moves whose values the remark gives.
+    fn remark(self, step: usize, number: usize, played: M, listed: Vec<M>) -> Remark {
         let Self { chance, proven, .. } = self;
         let (best, best_chance) = match chance {
             Some(chance) if chance >= self.best_chance => (played, chance),
             _ => (self.best, self.best_chance),
         };
         let slip = chance.is_none_or(|chance| best_chance - chance >= SLIP);
-        let played = played.to_string();
-        Remark { step, number, played, chance, best: best.to_string(), best_chance, proven, slip }
+        let mut known: HashMap<M, f64> = self.values.into_iter().collect();
+        known.extend(chance.map(|chance| (played, chance)));
+        known.insert(best, best_chance);
+        // The best move had the longest search, so no glance at another may rank above it.
+        let chance_of = |choice| known.get(&choice).map(|chance| chance.min(best_chance));
+        let value = |choice| MoveValue { choice: json!(choice), chance: chance_of(choice) };
+        let mut values: Vec<MoveValue> = listed.into_iter().map(value).collect();
+        values.sort_by(|a, b| b.chance.unwrap_or(-1.0).total_cmp(&a.chance.unwrap_or(-1.0)));
+        Remark {
+            step,
+            number,
+            played: played.to_string(),
+            chance,
+            best: best.to_string(),
+            best_chance,
+            proven,
+            slip,
+            played_move: json!(played),
+            best_move: json!(best),
+            values,
+        }
     }
 }
 
-type RemarksFn = dyn Fn(&Record, Seat, &dyn Fn() -> Budget) -> Option<Vec<Remark>> + Send + Sync;
+/// How much work a review may do.
+#[derive(Clone, Copy)]
+pub(super) struct Effort<'a> {
+    /// Gives the budget of each search.
+    pub(super) budget: &'a dyn Fn() -> Budget,
+    pub(super) wants_every_value: bool,
+}
+
+type RemarksFn = dyn Fn(&Record, Seat, Effort<'_>) -> Option<Vec<Remark>> + Send + Sync;
 
 /// A judge with its game's type erased.
 #[derive(Clone)]
@@ -105,7 +160,7 @@ impl DynJudge {
         Self {
             game: G::NAME,
             searches,
-            remarks: Arc::new(move |record, seat, budget| remarks(record, seat, judge, budget)),
+            remarks: Arc::new(move |record, seat, effort| remarks(record, seat, judge, effort)),
         }
     }
 }
@@ -120,7 +175,7 @@ fn remarks<G: Game>(
     record: &Record,
     own: Seat,
     judge: Judge<G>,
-    budget: &dyn Fn() -> Budget,
+    Effort { budget, wants_every_value }: Effort<'_>,
 ) -> Option<Vec<Remark>> {
     let setup = G::Setup::deserialize(&record.setup).ok()?;
     let mut game = G::new(&setup).ok()?;
@@ -137,13 +192,21 @@ fn remarks<G: Game>(
             Step::Move { seat, choice, think_ms, .. } => {
                 let choice = G::Move::deserialize(choice).ok()?;
                 number += 1;
-                let played = PlayedMove { setup: &setup, game: &game, seat: own, choice, budget };
+                let played = PlayedMove {
+                    setup: &setup,
+                    game: &game,
+                    seat: own,
+                    choice,
+                    wants_every_value,
+                    budget,
+                };
                 // A move of a random opening has no `think_ms`, and was nobody's choice.
                 if *seat == own
                     && think_ms.is_some()
                     && let Some(verdict) = judge(&played)
                 {
-                    remarks.push(verdict.remark(index, number, choice));
+                    let listed = if wants_every_value { game.legal(own) } else { Vec::new() };
+                    remarks.push(verdict.remark(index, number, choice, listed));
                 }
                 game.apply(*seat, choice);
             }

@@ -1,13 +1,18 @@
 //! The judge of each game.
 
+use std::time::Instant;
+
 use turnstone_agents::internals::analyse_ttt;
 use turnstone_agents::{analyse_tsuro, solve_simultaneous};
 use turnstone_sdk::rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use turnstone_sdk::tsuro::{self, Tsuro};
 use turnstone_sdk::ttt::{self, Mark, Simultaneous, Ttt};
-use turnstone_sdk::{Actor, Game};
+use turnstone_sdk::{Actor, Budget, Game};
 
 use super::judge::{DynJudge, Judge, PlayedMove, Verdict};
+
+/// With more empty cells than this, only the moves that the search weighed get a value.
+const MOST_VALUED: usize = 400;
 
 /// At most one judge for each game.
 #[derive(Clone, Debug)]
@@ -42,11 +47,20 @@ fn judge_tsuro(played: &PlayedMove<'_, Tsuro>) -> Option<Verdict<tsuro::Move>> {
     let analysis = analyse_tsuro(setup, &game.view(seat), seat, &played.budget());
     // Moves that lay the same paths are weighed once.
     let paths = |one: tsuro::Move| setup.deck[one.tile.index()].paths.rotated(one.rotation);
-    let same = analysis.moves.iter().find(|(other, _)| paths(*other) == paths(choice));
-    let chance =
-        same.map(|&(_, chance)| chance).or(game.landing(seat, choice).is_none().then_some(0.0))?;
+    let chance_of = |choice| {
+        let same = analysis.moves.iter().find(|(other, _)| paths(*other) == paths(choice));
+        same.map(|&(_, chance)| chance).or(game.landing(seat, choice).is_none().then_some(0.0))
+    };
     let &(best, best_chance) = analysis.moves.first()?;
-    Some(Verdict { chance: Some(chance), best, best_chance, proven: analysis.proven })
+    let values =
+        game.legal(seat).into_iter().filter_map(|one| Some((one, chance_of(one)?))).collect();
+    Some(Verdict {
+        chance: Some(chance_of(choice)?),
+        best,
+        best_chance,
+        proven: analysis.proven,
+        values,
+    })
 }
 
 fn judge_ttt(played: &PlayedMove<'_, Ttt>) -> Option<Verdict<ttt::Move>> {
@@ -54,17 +68,32 @@ fn judge_ttt(played: &PlayedMove<'_, Ttt>) -> Option<Verdict<ttt::Move>> {
     let mark = Mark::of(seat);
     let analysis = analyse_ttt(game.board(), setup.k, mark, &played.budget());
     let &(best, best_chance) = analysis.moves.first()?;
-    let mut after = game.clone();
-    after.apply(seat, choice);
-    let chance = match after.actor() {
-        Actor::Over => after.score(seat),
-        _ if choice == best => best_chance,
-        _ => {
-            let reply = analyse_ttt(after.board(), setup.k, mark.other(), &played.budget());
-            1.0 - reply.moves.first()?.1
-        }
+    let chance_of = |choice, budget: Budget| {
+        let mut after = game.clone();
+        after.apply(seat, choice);
+        Some(match after.actor() {
+            Actor::Over => after.score(seat),
+            _ if choice == best => best_chance,
+            _ => 1.0 - analyse_ttt(after.board(), setup.k, mark.other(), &budget).moves.first()?.1,
+        })
     };
-    Some(Verdict { chance: Some(chance), best, best_chance, proven: analysis.proven })
+    let chance = chance_of(choice, played.budget())?;
+    let legal = game.legal(seat);
+    let values = if played.wants_every_value && legal.len() <= MOST_VALUED {
+        let valued = |&one| Some((one, chance_of(one, part_of(&played.budget(), legal.len()))?));
+        legal.iter().filter_map(valued).collect()
+    } else {
+        analysis.moves
+    };
+    Some(Verdict { chance: Some(chance), best, best_chance, proven: analysis.proven, values })
+}
+
+/// One of `parts` equal parts of a new budget.
+fn part_of(whole: &Budget, parts: usize) -> Budget {
+    match whole.deadline() {
+        Some(end) => Budget::time(end.saturating_duration_since(Instant::now()) / parts as u32),
+        None => Budget::nodes(whole.nodes_left().unwrap_or(u64::MAX) / parts as u64),
+    }
 }
 
 /// Every move of the best mix is worth the same. Of any other, it is known only that the mix avoids it.
@@ -75,7 +104,8 @@ fn judge_simultaneous(played: &PlayedMove<'_, Simultaneous>) -> Option<Verdict<t
     let best = solved.strategy.iter().max_by(|a, b| a.1.total_cmp(&b.1))?.0;
     let best_chance = (solved.value + 1.0) / 2.0;
     let chance = solved.strategy.iter().any(|&(cell, _)| cell == choice).then_some(best_chance);
-    Some(Verdict { chance, best, best_chance, proven: true })
+    let values = solved.strategy.iter().map(|&(cell, _)| (cell, best_chance)).collect();
+    Some(Verdict { chance, best, best_chance, proven: true, values })
 }
 
 /// Judges any game: a move is worth the mover's mean score when random play follows it.
@@ -98,7 +128,8 @@ fn judge_by_playouts<G: Game>(played: &PlayedMove<'_, G>) -> Option<Verdict<G::M
     }
     let &(_, own) = totals.iter().find(|(candidate, _)| *candidate == choice)?;
     let &(best, most) = totals.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(Verdict::estimated(own / rounds, best, most / rounds))
+    let values = totals.iter().map(|&(one, total)| (one, total / rounds)).collect();
+    Some(Verdict { values, ..Verdict::estimated(own / rounds, best, most / rounds) })
 }
 
 /// Plays to the end, and gives the number of steps that took.
@@ -122,9 +153,10 @@ fn play_at_random<G: Game>(game: &mut G, rng: &mut StdRng) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use turnstone_protocol::Record;
-    use turnstone_sdk::{Budget, Seat};
+    use turnstone_sdk::Seat;
 
     use super::*;
+    use crate::review::judge::Effort;
 
     #[test]
     fn playouts_find_a_win_that_was_missed() {
@@ -143,7 +175,8 @@ mod tests {
         });
         let record = Record::parse(&record.to_string()).unwrap();
         let judge = DynJudge::new(judge_by_playouts::<Ttt>, 1);
-        let remarks = (judge.remarks)(&record, Seat::new(0), &|| Budget::nodes(2000)).unwrap();
+        let effort = Effort { budget: &|| Budget::nodes(2000), wants_every_value: false };
+        let remarks = (judge.remarks)(&record, Seat::new(0), effort).unwrap();
         let missed = &remarks[2];
         assert!(missed.slip);
         assert_eq!((missed.best.as_str(), missed.best_chance), ("row 0 col 2", 1.0));

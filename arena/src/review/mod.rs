@@ -10,7 +10,8 @@ use serde::Serialize;
 use turnstone_protocol::{Games, Record, RecordError, Step, counted, printable};
 use turnstone_sdk::{Budget, Seat};
 
-pub use self::judge::{Judge, PlayedMove, Remark, Verdict};
+use self::judge::Effort;
+pub use self::judge::{Judge, MoveValue, PlayedMove, Remark, Verdict};
 pub(crate) use self::judges::Judges;
 
 /// What the reviewer made of a seat's moves. As JSON, this is what `turnstone review --json` prints for a seat.
@@ -33,7 +34,7 @@ impl Review {
         think: Duration,
         in_all: Duration,
     ) -> Result<Self, RecordError> {
-        Self::timed(&Games::built_in(), &Judges::built_in(), record, seat, think, in_all)
+        Self::timed(&Games::built_in(), &Judges::built_in(), record, seat, [think, in_all], false)
     }
 
     /// Reviews a match of a built-in game. Each search gets a new budget from `budget`.
@@ -42,7 +43,13 @@ impl Review {
         seat: Seat,
         budget: &dyn Fn() -> Budget,
     ) -> Result<Self, RecordError> {
-        Self::new(&Games::built_in(), &Judges::built_in(), record, seat, budget)
+        Self::new(
+            &Games::built_in(),
+            &Judges::built_in(),
+            record,
+            seat,
+            Effort { budget, wants_every_value: false },
+        )
     }
 
     pub(crate) fn timed(
@@ -50,15 +57,21 @@ impl Review {
         judges: &Judges,
         record: &Record,
         seat: Seat,
-        think: Duration,
-        in_all: Duration,
+        [think, in_all]: [Duration; 2],
+        wants_every_value: bool,
     ) -> Result<Self, RecordError> {
         let is_own =
             |step: &&Step| matches!(step, Step::Move { seat: mover, .. } if *mover == seat);
         let moves = record.steps.iter().filter(is_own).count();
         let searches = judges.get(&record.game).map_or(1, |judge| judge.searches);
         let each_search = think.min(in_all / moves.max(1) as u32) / searches;
-        Self::new(games, judges, record, seat, &|| Budget::time(each_search))
+        Self::new(
+            games,
+            judges,
+            record,
+            seat,
+            Effort { budget: &|| Budget::time(each_search), wants_every_value },
+        )
     }
 
     fn new(
@@ -66,7 +79,7 @@ impl Review {
         judges: &Judges,
         record: &Record,
         seat: Seat,
-        budget: &dyn Fn() -> Budget,
+        effort: Effort<'_>,
     ) -> Result<Self, RecordError> {
         record.verify_with(games)?;
         let Some(name) = record.players.get(seat.index()).cloned() else {
@@ -75,7 +88,7 @@ impl Review {
             return Err(RecordError::Untrue(why));
         };
         let moves =
-            judges.get(&record.game).and_then(|judge| (judge.remarks)(record, seat, budget));
+            judges.get(&record.game).and_then(|judge| (judge.remarks)(record, seat, effort));
         Ok(Self { seat, name, moves: moves.unwrap_or_default() })
     }
 }

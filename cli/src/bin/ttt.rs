@@ -1,11 +1,14 @@
 //! The `ttt` program: tic-tac-toe against another program, through two files.
 
+use std::fmt::Display;
+use std::fs::File;
 use std::io::{Write, stderr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, value_parser};
+use tempfile::NamedTempFile;
 use turnstone_arena::{Chatter, FileError, FileGame};
 use turnstone_protocol::printable;
 use turnstone_sdk::ttt::Mark;
@@ -42,6 +45,9 @@ struct Args {
     /// Print each move, the board and the agent's analysis on standard error
     #[arg(long)]
     verbose: bool,
+    /// Save the game in this new file, for `turnstone replay` and `review`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 /// Assignments write the usage as `[x|o]`, and the brackets get typed too.
@@ -70,7 +76,21 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.ok_or("give a number of seconds, such as 30 or 0.5")
 }
 
+/// A file beside `path`, to take its place at the end. It is made now, so that no game is played in vain.
+fn draft_for(path: &Path) -> Result<NamedTempFile, Error> {
+    let refuse =
+        |why: &dyn Display| Error::Setup(format!("cannot write {}: {why}", path.display()));
+    if path.exists() {
+        return Err(refuse(&"it exists; give --record a new file"));
+    }
+    let folder = path.with_file_name(".");
+    tempfile::Builder::new()
+        .make_in(folder, |path| File::create_new(path))
+        .map_err(|why| refuse(&why))
+}
+
 fn play(args: Args) -> Result<Outcome, FileError> {
+    let draft = args.record.as_deref().map(draft_for).transpose()?;
     let mut game = FileGame::new(args.size, args.k, args.mark);
     game.folder = args.dir;
     game.turn_time = Duration::from_millis(args.turn_ms);
@@ -80,11 +100,17 @@ fn play(args: Args) -> Result<Outcome, FileError> {
         let watched = turnstone_cli::signals::exit_on_first();
         watched.map_err(|error| Error::Host(format!("cannot watch for Ctrl-C: {error}")))?;
     }
-    game.play(&player, |text| {
+    let record = game.play_recorded(&player, |text| {
         if args.verbose {
             let _ = writeln!(stderr(), "{text}");
         }
-    })
+    })?;
+    if let Some((mut draft, path)) = draft.zip(args.record) {
+        let saved =
+            writeln!(draft, "{}", record.to_json()).and_then(|()| Ok(draft.persist(&path)?));
+        saved.map_err(|why| Error::Host(format!("cannot write {}: {why}", path.display())))?;
+    }
+    Ok(record.end(args.mark.seat()).outcome)
 }
 
 fn main() -> ExitCode {

@@ -3,12 +3,13 @@
 use std::net::TcpListener;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::json;
 use turnstone_arena::Check;
 use turnstone_protocol::{Games, Limits, counted};
 use turnstone_sdk::Error;
 
 use crate::agents::AgentBuilder;
-use crate::output::{note, print};
+use crate::output::{note, print, to_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,6 +24,9 @@ pub(crate) struct Args {
     /// The time to get ready, which has to cover the program's start-up
     #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
     init_ms: u64,
+    /// Print the findings as JSON, at the end
+    #[arg(long)]
+    json: bool,
 }
 
 pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
@@ -48,17 +52,20 @@ pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
     };
     let check = check.with_games(games).only(&args.game)?.with_init_ms(args.init_ms)?;
     crate::signals::exit_on_first().context("cannot watch for Ctrl-C")?;
-    let mut cases = 0;
-    let mut passed = 0;
+    let mut findings = Vec::new();
     let mut printed = Ok(());
     check.try_run(|finding| {
-        cases += 1;
-        passed += usize::from(finding.passed == Some(true));
-        if printed.is_ok() {
+        findings.push(finding.clone());
+        if printed.is_ok() && !args.json {
             printed = print(finding);
         }
     })?;
     printed?;
+    let cases = findings.len();
+    let passed = findings.iter().filter(|finding| finding.passed == Some(true)).count();
+    if args.json {
+        print(to_json(&json!({"passed": passed == cases, "cases": findings}))?)?;
+    }
     ensure!(passed == cases, "{passed} of {} passed", counted(cases, "case"));
-    print(format_args!("all {cases} cases passed"))
+    if args.json { Ok(()) } else { print(format_args!("all {cases} cases passed")) }
 }

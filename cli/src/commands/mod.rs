@@ -1,5 +1,6 @@
 //! The commands of `turnstone`: arguments in, calls out.
 
+mod ask;
 mod check;
 mod grade;
 mod gradescope;
@@ -70,6 +71,8 @@ enum Command {
     Health(remote::ServerArgs),
     /// Show a recorded match, or check it against the rules
     Replay(replay::Args),
+    /// Put a position of a recorded match to an agent
+    Ask(ask::Args),
     /// Find the moves of a recorded match that lost it
     Review(review::Args),
     /// Print the JSON Schema of the protocol
@@ -86,6 +89,7 @@ fn parse(catalog: &Catalog) -> ArgMatches {
     let match_help = format!("{agent_help}; or the folder or zip of a hand-in");
     let helps = [
         ("connect", "agent", agent_help),
+        ("ask", "agent", match_help.clone()),
         ("match", "agents", match_help),
         ("match", "game", format!("One of {games} [default: the one that all the agents play]")),
         ("check", "game", format!("Only the cases of these games: {games}")),
@@ -132,6 +136,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
             print(format_args!("the store is copied to {}", file.display()))
         }
         Command::Health(server) => print(server.as_guest()?.text("/healthz")?.trim()),
+        Command::Ask(args) => ask::run(&args, catalog),
         Command::Review(args) => review::run(&args, catalog),
         Command::Replay(args) => replay::run(&args, catalog.games()),
     }

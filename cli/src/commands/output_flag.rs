@@ -8,8 +8,8 @@ use turnstone_sdk::Error;
 use turnstone_tournament::text_file::decode;
 
 const OUTPUT: &str = "output";
-const COMMANDS: [&str; 8] =
-    ["check", "grade", "match", "replay", "review", "schema", "solve", "tournament"];
+const COMMANDS: [&str; 9] =
+    ["ask", "check", "grade", "match", "replay", "review", "schema", "solve", "tournament"];
 /// The files that a server keeps in its data folder.
 const SERVER_FILES: [&str; 7] = [
     "turnstone.db",
@@ -56,7 +56,7 @@ pub(super) fn path(program: &ArgMatches) -> Result<Option<&Path>, Error> {
         return refuse("an input of this command");
     }
     // A shell makes `replay --output *.json` name the first record as the output.
-    if ["replay", "review"].contains(&name) && crate::records::read(output).is_ok() {
+    if ["ask", "replay", "review"].contains(&name) && crate::records::read(output).is_ok() {
         return refuse("a record");
     }
     Ok(Some(output))
@@ -75,7 +75,7 @@ fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
                 _ => {}
             }
         }
-        if ["agents", "command"].contains(&id) {
+        if ["agent", "agents", "command"].contains(&id) {
             for agent in command.try_get_many::<String>(id).ok().flatten().into_iter().flatten() {
                 files.extend(turnstone_arena::files_named_by(agent));
             }

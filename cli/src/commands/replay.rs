@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use turnstone_protocol::{Frame, Games, Record, Step, printable};
+use turnstone_protocol::{Frame, Games, Record, RecordedTurn, Step, printable, printable_json};
 use turnstone_sdk::{Error, Seat};
 
 use crate::output::print;
+use crate::records::Source;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Args {
-    /// A file from `match --record`, `tournament export --records` or a replay's page
+    /// A replay's URL, or a file from `match --record`, `tournament export --records` or a replay's page
     #[arg(value_name = "RECORD", required = true)]
     records: Vec<PathBuf>,
     /// Show nothing; only check that the steps are legal and give the recorded result
@@ -19,6 +20,17 @@ pub(crate) struct Args {
     /// Write the viewer of the web pages to this file, which opens with no server
     #[arg(long, value_name = "FILE", conflicts_with = "verify")]
     html: Option<PathBuf>,
+    /// Show only the position before the match's Nth move, from 1, as its mover saw it
+    #[arg(long, value_name = "N", conflicts_with_all = ["verify", "html"])]
+    turn: Option<usize>,
+    /// The seat, where one that forfeited on its turn shares the number with the next mover
+    #[arg(long, value_name = "N", requires = "turn")]
+    seat: Option<u8>,
+    /// Print the record; with --turn, the `start` and the `turn` that the mover was sent, a line each
+    #[arg(long, conflicts_with_all = ["verify", "html"])]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
 }
 
 pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
@@ -39,21 +51,38 @@ pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
 
 fn show(path: &Path, args: &Args, games: &Games) -> Result<()> {
     let file = || path.display().to_string();
-    let record = crate::records::read(path)?;
+    let record = args.source.read(path)?;
     if let Some(page) = &args.html {
         let html = turnstone_server::replay_html_with(games, &record).with_context(file)?;
         return std::fs::write(page, html)
             .with_context(|| format!("cannot write {}", page.display()));
+    }
+    if let Some(number) = args.turn {
+        let seat = args.seat.map(|seat| Seat::new(seat.into()));
+        let describe = |turn: &RecordedTurn| match args.json {
+            true => requests(turn),
+            false => describe_turn(&record, turn),
+        };
+        return print(record.read_turn(games, number, seat, describe).with_context(file)?);
+    }
+    if args.json {
+        return print(printable_json(&record.to_json()));
     }
     let title = printable(&format!("{} match {}", record.game, record.match_id));
     if args.verify {
         record.verify_with(games).with_context(file)?;
         return print(format_args!("ok: {title} follows the rules"));
     }
-    let mut shown = print(&title);
+    let mut shown = print(&title).and_then(|()| stderr_of(&record, None).try_for_each(print));
+    let mut step = 0;
+    let mut number = 0;
     let replayed = record.replay_with(games, |frame, board| {
-        for text in describe_step(&record, &frame).into_iter().chain(frame.choice.map(|_| board()))
-        {
+        number += usize::from(frame.choice.is_some());
+        let told = describe_step(&record, &frame, number)
+            .into_iter()
+            .chain(stderr_of(&record, Some(step)));
+        step += 1;
+        for text in told.chain(frame.choice.map(|_| board())) {
             if shown.is_ok() {
                 shown = print(text);
             }
@@ -67,15 +96,57 @@ fn show(path: &Path, args: &Args, games: &Games) -> Result<()> {
     Ok(())
 }
 
-/// One step in words.
-fn describe_step(record: &Record, frame: &Frame) -> Vec<String> {
+fn requests(turn: &RecordedTurn) -> String {
+    let sent = turn.sent_lines();
+    format!("{}\n{}", printable_json(&sent.start), printable_json(&sent.turn))
+}
+
+fn describe_turn(record: &Record, turn: &RecordedTurn) -> String {
+    let &RecordedTurn { number, seat, game, .. } = turn;
+    let name = printable(&record.players[seat.index()]);
+    let held = game.held(seat);
+    let hand = if held.is_empty() { String::new() } else { format!(", and holds {held:?}") };
+    format!(
+        "{}turn {number}: seat {seat} ({name}) is to move{hand}\n{}",
+        game.picture(),
+        what_was_played(turn)
+    )
+}
+
+/// How a turn ended in the match, in words.
+pub(super) fn what_was_played(turn: &RecordedTurn) -> String {
+    match turn.step {
+        Step::Move { choice, info, .. } => {
+            let info = info.as_ref().map(|info| format!(" ({info})")).unwrap_or_default();
+            printable(&format!("in the match it played {}{info}", turn.game.describe_move(choice)))
+        }
+        _ => "in the match it forfeited".to_owned(),
+    }
+}
+
+/// The lines that programs wrote on standard error before a step, or while they got ready.
+fn stderr_of(record: &Record, step: Option<usize>) -> impl Iterator<Item = String> {
+    record.stderr.iter().filter(move |part| part.step == step).flat_map(|part| {
+        part.text
+            .lines()
+            .map(|line| format!("  {}| {}", part.seat, printable(&line.replace('\t', "    "))))
+    })
+}
+
+/// One step in words. `number` counts the moves so far.
+fn describe_step(record: &Record, frame: &Frame, number: usize) -> Vec<String> {
     let who = |seat: &Seat| format!("seat {seat} ({})", record.players[seat.index()]);
     let lines = match frame.step {
-        Step::Move { seat, think_ms, .. } => {
+        Step::Move { seat, think_ms, info, .. } => {
             let choice = frame.choice.as_deref().unwrap_or_default();
             let time = think_ms.map_or("the random opening".to_owned(), |ms| format!("{ms:.1} ms"));
             let outs = frame.out.iter().map(|seat| format!("{} is out", who(seat)));
-            [format!("{} plays {choice}, in {time}", who(seat))].into_iter().chain(outs).collect()
+            let info = info.iter().map(|info| format!("  {info}"));
+            [format!("{} plays {choice}, in {time} (turn {number})", who(seat))]
+                .into_iter()
+                .chain(info)
+                .chain(outs)
+                .collect()
         }
         Step::Faults { faults, .. } => faults
             .iter()
@@ -103,7 +174,7 @@ fn the_viewer_is_never_written_over_a_record() {
     }
     let html = |page: &Path| {
         run(
-            &Args { records: vec![second.clone()], verify: false, html: Some(page.into()) },
+            &Args { records: vec![second.clone()], html: Some(page.into()), ..Args::default() },
             &Games::built_in(),
         )
     };

@@ -10,6 +10,7 @@ use turnstone_arena::Catalog;
 use turnstone_sdk::Seat;
 
 use crate::output::{print, to_json};
+use crate::records::Source;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,13 +22,15 @@ pub(crate) struct Args {
     /// The time for each move
     #[arg(long, value_name = "MS", default_value_t = 200, value_parser = value_parser!(u64).range(1..=3_600_000))]
     time_ms: u64,
-    /// Print it as JSON
+    #[command(flatten)]
+    source: Source,
+    /// Print it as JSON, with the value of every legal move
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
-    let record = crate::records::read(&args.record)?;
+    let record = args.source.read(&args.record)?;
     let file = || args.record.display().to_string();
     // Until this has passed, `players` says nothing of the seats.
     record.verify_with(catalog.games()).with_context(file)?;
@@ -35,8 +38,11 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         args.seat.map_or(0..record.players.len(), |seat| seat.into()..usize::from(seat) + 1);
     let mut reviews = Vec::new();
     for seat in seats.map(Seat::new) {
-        let review =
-            catalog.review(&record, seat, Duration::from_millis(args.time_ms), Duration::MAX);
+        let think = Duration::from_millis(args.time_ms);
+        let review = match args.json {
+            true => catalog.review_every_move(&record, seat, think),
+            false => catalog.review(&record, seat, think, Duration::MAX),
+        };
         let review = review.with_context(file)?;
         if args.json { reviews.push(review) } else { print(review)? }
     }
@@ -52,7 +58,13 @@ fn a_record_that_names_nobody_is_refused() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, record.to_json()).unwrap();
     let error = run(
-        &Args { record: file.path().into(), seat: None, time_ms: 1, json: false },
+        &Args {
+            record: file.path().into(),
+            seat: None,
+            time_ms: 1,
+            source: Source::default(),
+            json: false,
+        },
         &Catalog::built_in(),
     );
     assert!(format!("{:#}", error.unwrap_err()).contains("there are 0 players"));

@@ -21,6 +21,8 @@ use crate::signals::Signals;
 use crate::workers::{WorkerArgs, check_is_hidden};
 
 const LOBBIES: &str = include_str!("lobbies.toml");
+/// `build.rs` lists these.
+const MANUAL: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,6 +50,9 @@ pub(crate) struct Args {
     /// The git URL of Turnstone, from which the Rust starter's zip takes the SDK
     #[arg(long, value_name = "URL")]
     sdk: Option<String>,
+    /// A folder whose files the home page offers [default: downloads, in the data folder]
+    #[arg(long, value_name = "DIR", env = "TURNSTONE_DOWNLOADS")]
+    downloads: Option<PathBuf>,
     /// Write each line of the log as JSON
     #[arg(long)]
     log_json: bool,
@@ -68,6 +73,10 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     #[cfg(unix)]
     let _too_large = tokio::signal::unix::signal(25.into())?;
     let demo = args.demo;
+    let downloads = args.downloads.clone();
+    if let Some(folder) = downloads.as_ref().filter(|folder| !folder.is_dir()) {
+        Err(Error::Setup(format!("--downloads: there is no folder {}", folder.display())))?;
+    }
     let workers = args.workers.local_workers()?;
     let worker_token_file = args.worker_token_file.clone();
     let house = Arc::new(CatalogHouse(catalog.clone()));
@@ -77,6 +86,15 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
     let folder = DataFolder::new(&data);
     let mut services = services(house, &config, &folder)?;
+    if downloads
+        .as_ref()
+        .is_some_and(|folder| same_file::is_same_file(folder, &data).unwrap_or(false))
+    {
+        Err(Error::Setup(
+            "--downloads is the data folder, whose store and tokens are secret".to_owned(),
+        ))?;
+    }
+    services.downloads = Some(downloads.unwrap_or_else(|| data.join("downloads")));
     if let Err(why) = check_is_hidden(&data) {
         warn!("no worker is started, since {why}");
     } else {
@@ -191,6 +209,8 @@ fn services(house: Arc<CatalogHouse>, config: &Config, folder: &DataFolder) -> R
     let mut services = Services::new(house.clone(), Store::open_for(folder, config)?);
     services.reviewer = Some(house);
     services.starters = super::new::zips(config.sdk.as_deref())?;
+    services.program = std::env::current_exe().ok();
+    services.manual = MANUAL;
     services.tls = match (&config.tls_cert, &config.tls_key) {
         (Some(cert), Some(key)) => Some(Tls::load(cert, key)?),
         (None, None) => None,

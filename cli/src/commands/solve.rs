@@ -1,14 +1,18 @@
 //! `turnstone solve`.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value as Json, json};
-use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt};
-use turnstone_sdk::ttt::{Board, Mark, Simultaneous, Ttt};
+use turnstone_agents::internals::solver_with;
+use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous};
+use turnstone_arena::host::{board_after, decode_moves, write_move};
+use turnstone_arena::read_moves;
+use turnstone_sdk::ttt::{Board, Mark, Move, Simultaneous, Ttt};
 use turnstone_sdk::{Budget, Error, Game, Params};
 
 use crate::output::{note, print};
@@ -29,6 +33,15 @@ pub(crate) struct Args {
     /// The position, as rows of x, o and . joined by /, such as x../.o./... [default: empty]
     #[arg(long, value_name = "ROWS")]
     board: Option<Board>,
+    /// The position, as its moves in the notation of the move files, such as "x1a o2b"
+    #[arg(long, value_name = "MOVES", conflicts_with = "board")]
+    moves: Option<String>,
+    /// The position, as this folder's xmoves.txt and omoves.txt have it
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["board", "moves"])]
+    dir: Option<PathBuf>,
+    /// Switch cut-offs off, to count what they save, such as pairing=off,table=off
+    #[arg(long, value_name = "SETTINGS", default_value = "table=on", hide_default_value = true)]
+    cut_offs: String,
     /// The side to solve for [default: x if both have as many marks, and o if x has one more]
     #[arg(long, value_name = "MARK", value_parser = ["x", "o"])]
     to_move: Option<String>,
@@ -48,8 +61,33 @@ struct Puzzle {
     max_voids: Option<usize>,
 }
 
+/// The moves in a folder's two move files. A side that has not moved may have no file.
+fn moves_in(folder: &Path) -> Result<Vec<(Mark, Move)>> {
+    let files = ["xmoves.txt", "omoves.txt"].map(|name| folder.join(name));
+    ensure!(files[0].exists(), "there is no {}", files[0].display());
+    let mut moves = Vec::new();
+    for file in files.iter().filter(|file| file.exists()) {
+        let name = || file.display().to_string();
+        // In these files a move may have spaces within it.
+        let text = decode_moves(&std::fs::read(file).with_context(name)?);
+        for line in text.lines() {
+            moves.extend(
+                read_moves(&line.split_whitespace().collect::<String>()).with_context(name)?,
+            );
+        }
+    }
+    Ok(moves)
+}
+
 impl Args {
-    fn puzzle(&self) -> Result<Puzzle, Error> {
+    fn moves(&self) -> Result<Vec<(Mark, Move)>> {
+        match &self.dir {
+            Some(folder) => moves_in(folder),
+            None => Ok(read_moves(self.moves.as_deref().unwrap_or_default())?),
+        }
+    }
+
+    fn puzzle(&self, moves: &[(Mark, Move)]) -> Result<Puzzle, Error> {
         let drawn = self.board.as_ref().map(Board::size);
         if let Some((size, drawn)) = self.size.zip(drawn).filter(|(size, drawn)| size != drawn) {
             return Err(Error::Setup(format!("--size is {size}, but --board has {drawn} rows")));
@@ -59,7 +97,7 @@ impl Args {
             .map_err(|error| Error::Setup(error.message))?;
         let size = params.size.unwrap_or_default();
         let k = params.k.unwrap_or_default();
-        let board = self.board.clone().unwrap_or_else(|| Board::new(size));
+        let board = self.board.clone().map_or_else(|| board_after(size, moves), Ok)?;
         let [xs, os] = [Mark::X, Mark::O]
             .map(|mark| board.cells().filter(|cell| cell.1 == Some(mark)).count());
         let in_turns = params.max_voids.is_none();
@@ -89,24 +127,29 @@ type Answer = (Json, String);
 
 impl Puzzle {
     /// `None` if the budget runs out.
-    fn answer(&self, budget: &Budget) -> Option<Answer> {
+    fn answer(
+        &self,
+        solve: impl Fn(&Board, usize, Mark, &Budget) -> Solution,
+        budget: &Budget,
+    ) -> Option<Answer> {
         match self.max_voids {
-            None => self.in_turns(budget),
+            None => self.in_turns(solve(&self.board, self.k, self.mover, budget)),
             Some(max_voids) => self.at_once(max_voids, budget),
         }
     }
 
-    fn in_turns(&self, budget: &Budget) -> Option<Answer> {
-        let Solution { value, best, nodes, .. } =
-            solve_ttt(&self.board, self.k, self.mover, budget);
+    fn in_turns(&self, Solution { value, best, nodes, .. }: Solution) -> Option<Answer> {
         let value = match value? {
             Value::Win => "win",
             Value::Draw => "draw",
             Value::Loss => "loss",
         };
-        let advice = best.map_or(OVER.to_owned(), |best| format!("best move: {best}"));
+        let notation = best.map(|best| write_move(self.mover, best));
+        let advice = best
+            .zip(notation.as_ref())
+            .map_or(OVER.to_owned(), |(best, notation)| format!("best move: {best} ({notation})"));
         let words = format!("{value} for {}\n{advice}\n{nodes} nodes", self.mover.letter());
-        Some((json!({"value": value, "best": best, "nodes": nodes}), words))
+        Some((json!({"value": value, "best": best, "notation": notation, "nodes": nodes}), words))
     }
 
     fn at_once(&self, max_voids: usize, budget: &Budget) -> Option<Answer> {
@@ -122,8 +165,9 @@ impl Puzzle {
         ];
         let mut picks = Vec::new();
         for (cell, chance) in strategy {
-            lines.push(format!("  {:5.1}%  {cell}", 100.0 * chance));
-            picks.push(json!({"move": cell, "chance": chance}));
+            let notation = write_move(self.mover, cell);
+            lines.push(format!("  {:5.1}%  {cell} ({notation})", 100.0 * chance));
+            picks.push(json!({"move": cell, "notation": notation, "chance": chance}));
         }
         lines.push(format!("the best pure strategy is sure of {pure_value}\n{nodes} nodes"));
         let json =
@@ -133,7 +177,8 @@ impl Puzzle {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let puzzle = args.puzzle()?;
+    let puzzle = args.puzzle(&args.moves()?)?;
+    let solve = solver_with(&args.cut_offs)?;
     let interrupted = crate::signals::flag()?;
     let budget =
         &args.time_ms.map_or_else(Budget::unlimited, |ms| Budget::time(Duration::from_millis(ms)));
@@ -144,7 +189,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         // A line of play on the largest board is 10,000 calls deep.
         std::thread::Builder::new()
             .stack_size(64 << 20)
-            .spawn_scoped(scope, move || done.send(puzzle.answer(budget)))?;
+            .spawn_scoped(scope, move || done.send(puzzle.answer(solve, budget)))?;
         let mut next_line = Duration::from_secs(1);
         loop {
             match answer.recv_timeout(Duration::from_millis(100)) {

@@ -1,4 +1,4 @@
-//! What a search reports, for `--verbose` to print.
+//! What a search reports, for `--verbose` and the replay.
 
 use std::fmt;
 

@@ -7,6 +7,9 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 
+use turnstone_protocol::MoveInfo;
+
+use super::analysis::Analysis;
 use super::budget::Budget;
 
 /// Where an agent leaves its work on one request, for another thread to pick up.
@@ -16,7 +19,7 @@ pub(crate) struct SearchSlot {
     result: Mutex<SearchResult>,
 }
 
-// An agent may use its `Turn` inside `catch_unwind`. Each change under the lock is one assignment,
+// An agent may use its `Turn` inside `catch_unwind`. Each change under the lock is by plain assignments,
 // so a panic leaves nothing half done.
 impl RefUnwindSafe for SearchSlot {}
 
@@ -25,6 +28,7 @@ impl RefUnwindSafe for SearchSlot {}
 pub(crate) struct SearchResult {
     pub(crate) best: Option<Value>,
     pub(crate) analysis: Option<String>,
+    pub(crate) info: MoveInfo,
     /// `None` while the agent is still working.
     pub(crate) ended: Option<Result<(), SearchError>>,
 }
@@ -51,8 +55,18 @@ impl SearchSlot {
         self.result.lock().best = serde_json::to_value(choice).ok();
     }
 
-    pub(crate) fn report(&self, analysis: &impl Display) {
-        self.result.lock().analysis = Some(analysis.to_string());
+    pub(crate) fn report(&self, analysis: &Analysis<impl Display>) {
+        let text = analysis.to_string();
+        let mut result = self.result.lock();
+        result.analysis = Some(text);
+        result.info.value =
+            analysis.moves.first().map(|(_, value)| (1000.0 * value).round() / 1000.0);
+        result.info.depth = Some(analysis.depth as u64);
+        result.info.nodes = Some(analysis.nodes);
+    }
+
+    pub(crate) fn explain(&self, text: String) {
+        self.result.lock().info.text = Some(text);
     }
 
     pub(crate) fn end(&self, ended: Result<(), SearchError>) {

@@ -1,11 +1,12 @@
 //! The command line of a student's program, which is also that of `turnstone connect`.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, Parser, value_parser};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, value_parser};
 use turnstone_protocol::{DEFAULT_PORT, Limits, Table};
 
 use super::console::Console;
@@ -110,6 +111,37 @@ impl Practice {
 }
 
 impl Flags {
+    /// Reads the command line, which may also have the agent's own flags. Each of `own` is a name
+    /// and a default, and the map has their values.
+    ///
+    /// ```no_run
+    /// # let player = |_: usize| turnstone_sdk::Player::new("mine");
+    /// let (flags, own) = turnstone_sdk::Flags::with_own(&[("depth", "3")]);
+    /// let depth = own["depth"].parse().expect("--depth is a number");
+    /// let status = flags.run(&player(depth));
+    /// ```
+    pub fn with_own(
+        own: &[(&'static str, &'static str)],
+    ) -> (Self, BTreeMap<&'static str, String>) {
+        let flag = |&(name, default): &(&'static str, &'static str)| {
+            Arg::new(name).long(name).default_value(default).allow_negative_numbers(true)
+        };
+        let command = Program::command().next_help_heading("This agent's own");
+        let matches = command.args(own.iter().map(flag)).get_matches();
+        let flags = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let value = |name| matches.get_one::<String>(name).cloned().unwrap_or_default();
+        (flags, own.iter().map(|&(name, _)| (name, value(name))).collect())
+    }
+
+    /// [`Player::run`], with these flags.
+    pub fn run(&self, player: &Player) -> ExitCode {
+        let played =
+            if self.server.is_some() { self.connect(player) } else { self.serve_stdio(player) };
+        let Err(error) = played else { return ExitCode::SUCCESS };
+        let _ = writeln!(stderr(), "error: {error}");
+        ExitCode::from(if matches!(error, Error::Setup(_)) { 2 } else { 1 })
+    }
+
     /// Plays as the flags say, and prints each match. With no `--server`, that is this machine.
     pub fn connect(&self, player: &Player) -> Result<(), Error> {
         let table = self.practice.table(player)?;
@@ -168,11 +200,6 @@ impl Player {
     /// A whole `main`: reads the flags of `turnstone connect` and plays on that server, or over
     /// standard input and output if there is no `--server`.
     pub fn run(&self) -> ExitCode {
-        let Program { flags } = Program::parse();
-        let played =
-            if flags.server.is_some() { flags.connect(self) } else { flags.serve_stdio(self) };
-        let Err(error) = played else { return ExitCode::SUCCESS };
-        let _ = writeln!(stderr(), "error: {error}");
-        ExitCode::from(if matches!(error, Error::Setup(_)) { 2 } else { 1 })
+        Program::parse().flags.run(self)
     }
 }

@@ -71,7 +71,7 @@ impl Resumer {
                 self.open = None;
                 return Reply::Ready { id: latest };
             }
-            (Some(Open::Turn(asked)), Reply::Move { id, .. }) if *id == asked => {
+            (Some(Open::Turn(asked)), reply) if reply.choice().is_some() && reply.id() == asked => {
                 self.open = None;
                 self.last_move = Some(reply.clone());
             }

@@ -52,7 +52,8 @@ impl SeatDriver for BlockingDriver {
                 agent.choose(turn, &slot).map_err(garbled)?;
                 let result = slot.take_result();
                 self.analysis = result.analysis;
-                self.reply = result.best.map(|choice| Reply::Move { id: turn.id, choice });
+                self.reply =
+                    result.best.map(|choice| Reply::with_info(turn.id, choice, result.info));
             }
             (ServerMessage::Event(event), Some(agent)) => agent.observe(event),
             (ServerMessage::End(end), Some(agent)) => agent.finish(end),

@@ -20,6 +20,8 @@ pub enum RefereeClock {
     Running,
     /// No seat is ever late. A driver that wants a limit keeps its own.
     Stopped,
+    /// As with `Stopped`, but the record says how long each move took.
+    Measuring,
 }
 
 /// Carries messages between a referee and its seats' drivers, and sleeps while none has work.
@@ -69,7 +71,8 @@ impl MatchLoop {
             to_drain: Vec::new(),
             drivers,
             watch,
-            stopwatch: (self.clock == RefereeClock::Running).then_some(stopwatch),
+            stopwatch: (self.clock != RefereeClock::Stopped).then_some(stopwatch),
+            has_limits: self.clock == RefereeClock::Running,
             shared_core: shares_core.then(SharedCore::new),
         };
         loop {
@@ -93,8 +96,9 @@ struct RunningMatch<'a, 'driver, E> {
     to_drain: Vec<Seat>,
     drivers: &'a mut [Box<dyn SeatDriver<E> + 'driver>],
     watch: &'a mut dyn FnMut(Seat, Notice<'_>),
-    /// `None` if no seat is ever late.
+    /// `None` if the clock is stopped.
     stopwatch: Option<Stopwatch>,
+    has_limits: bool,
     shared_core: Option<SharedCore>,
 }
 
@@ -155,7 +159,7 @@ impl<E: From<Error>> RunningMatch<'_, '_, E> {
 
     /// Returns at the next deadline or at a wake-up, whichever comes first.
     fn sleep(&mut self, woken: &Receiver<()>) {
-        let due = self.stopwatch.as_ref().and(self.referee.deadline()).unwrap_or(Duration::MAX);
+        let due = self.referee.deadline().filter(|_| self.has_limits).unwrap_or(Duration::MAX);
         let left = due.saturating_sub(self.now());
         if let Some(seat) = self.asked_seat() {
             return seat.wait(left);
@@ -188,7 +192,7 @@ impl<E: From<Error>> RunningMatch<'_, '_, E> {
     }
 
     fn tick(&mut self) -> Result<(), E> {
-        if self.stopwatch.is_none() {
+        if !self.has_limits {
             return Ok(());
         }
         let mut now = self.now();

@@ -12,7 +12,7 @@ mod threaded;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use turnstone_protocol::{Mistake, Reply, ServerMessage};
+use turnstone_protocol::{LogPart, Mistake, Reply, ServerMessage};
 
 pub use self::blocking::{BlockingDriver, reply_to_line};
 pub use self::match_loop::{MatchLoop, RefereeClock};
@@ -53,6 +53,11 @@ pub trait SeatDriver<E = Error> {
     /// The least request id that the driver's agent has not seen.
     fn next_id(&self) -> u64 {
         1
+    }
+
+    /// What the seat's program wrote on standard error in the match that has just ended.
+    fn stderr_log(&mut self) -> Vec<LogPart> {
+        Vec::new()
     }
 
     /// The seat as one that can be frozen, if it is. A match with such a seat asks one seat at a time.

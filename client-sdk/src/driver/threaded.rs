@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use serde_json::value::RawValue;
-use turnstone_protocol::{self as wire, Reply, ServerMessage};
+use turnstone_protocol::{self as wire, Fallback, Reply, ServerMessage};
 
 use super::agent_thread::{AgentThread, Job};
 use super::{DriverOutput, SeatDriver, WakeFn};
@@ -155,7 +155,7 @@ impl Request {
     }
 
     fn answer(&self, watch: &mut dyn FnMut(Notice<'_>)) -> Reply {
-        let result = self.slot.take_result();
+        let mut result = self.slot.take_result();
         if let Some(analysis) = &result.analysis {
             watch(Notice::Analysis(analysis));
         }
@@ -166,11 +166,18 @@ impl Request {
                 (_, None) => "the first legal move",
             };
             watch(Notice::Warning(&format!("the agent {why}, so the SDK sent {sent}")));
+            result.info.fallback = Some(match why {
+                SearchError::Late => Fallback::Late,
+                _ => Fallback::Panic,
+            });
+            if let SearchError::Panicked(message) = why {
+                result.info.text = Some(message);
+            }
         }
         let Some(legal) = &self.legal else { return Reply::Ready { id: self.id } };
         let first_legal =
             || serde_json::from_str::<Value>(legal.get()).unwrap_or_default()[0].clone();
-        Reply::Move { id: self.id, choice: result.best.unwrap_or_else(first_legal) }
+        Reply::with_info(self.id, result.best.unwrap_or_else(first_legal), result.info)
     }
 }
 

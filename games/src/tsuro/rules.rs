@@ -92,6 +92,43 @@ impl Game for Tsuro {
         game
     }
 
+    fn resample(&self, _: &Setup, seat: Seat, rng: &mut dyn Rng) -> Self {
+        let mut game = self.clone();
+        let mut unseen = self.unseen(seat);
+        unseen.shuffle(rng);
+        for other in Seat::all(self.seats()).filter(|&other| other != seat) {
+            game.players[other.index()].hand = unseen.drain(..self.hand(other).len()).collect();
+        }
+        unseen.sort_unstable();
+        game.pile = unseen;
+        game
+    }
+
+    /// Every tile was laid in front of a stone, so to follow the stones from their starts finds them all.
+    fn drawing_events(&self, setup: &Setup) -> Vec<Event> {
+        let mut drawn = Self::bare(setup);
+        let mut stones: Vec<_> = setup.starts.iter().copied().map(Some).collect();
+        let mut events = Vec::new();
+        let next_tile = |(seat, stone): (Seat, &Option<Stone>)| {
+            let Stone { row, col, .. } = (*stone)?;
+            Some((seat, row, col, self.board[row * self.size + col]?))
+        };
+        while let Some((seat, row, col, choice)) =
+            Seat::all(self.seats()).zip(&stones).find_map(next_tile)
+        {
+            drawn.board[row * self.size + col] = Some(choice);
+            for stone in &mut stones {
+                if let Some(facing) = stone.filter(|at| (at.row, at.col) == (row, col)) {
+                    *stone = drawn.follow(facing, choice);
+                }
+            }
+            events.push(Event::Moved { seat, choice, row, col, stones: stones.clone() });
+        }
+        let out = Seat::all(self.seats()).filter(|&seat| !self.is_in(seat));
+        events.extend(out.map(|seat| Self::out_event(seat, "off_board")));
+        events
+    }
+
     fn seats(&self) -> usize {
         self.players.len()
     }

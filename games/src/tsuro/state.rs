@@ -182,7 +182,7 @@ impl Tsuro {
     }
 
     /// Walks a stone to the end of its path, with `choice` on the cell it faces.
-    fn follow(&self, mut stone: Stone, choice: Move) -> Option<Stone> {
+    pub(super) fn follow(&self, mut stone: Stone, choice: Move) -> Option<Stone> {
         let faced = (stone.row, stone.col);
         loop {
             let on_board = self.board[stone.row * self.size + stone.col];

@@ -57,6 +57,15 @@ impl TsuroSvg {
         Self { setup: setup.clone(), board: vec![None; setup.size * setup.size], stones }
     }
 
+    fn stone(&self, seat: usize, at: Stone) -> String {
+        let (x, y) = point(at);
+        // On a large board the stones are drawn larger, so that they can still be read.
+        let scale = 0.7 + self.setup.size as f64 / 20.0;
+        format!(
+            r#"<g class="stone s{seat}" data-seat="{seat}" transform="translate({x} {y})"><g transform="scale({scale:.2})"><circle r="9"/><text y="4">{seat}</text></g></g>"#
+        )
+    }
+
     /// The way that a stone goes, to an empty cell or the border.
     fn trail(&self, start: Stone) -> String {
         let (x, y) = point(start);
@@ -89,21 +98,27 @@ impl SvgRenderer<Event> for TsuroSvg {
         let ticks = (0..3 * size).filter(|third| third % 3 > 0).map(|third| third * CELL / 3);
         let ticks: String =
             ticks.map(|at| format!("M{at} 0v-5M{at} {side}v5M0 {at}h-5M{side} {at}h5")).collect();
-        // On a large board the stones are drawn larger, so that they can still be read.
-        let scale = 0.7 + f64::from(size) / 20.0;
-        let stone = |(seat, &start): (usize, &Stone)| {
-            let (x, y) = point(start);
-            format!(
-                r#"<g class="stone s{seat}" data-seat="{seat}" transform="translate({x} {y})"><g transform="scale({scale:.2})"><circle r="9"/><text y="4">{seat}</text></g></g>"#
-            )
-        };
         SvgBoard {
             view_box: format!("-16 -16 {0} {0}", side + 32),
             under: format!(
                 r#"<defs>{faces}</defs><rect class="felt" width="{side}" height="{side}" rx="3"/><path class="grid" d="{grid}"/><path class="ticks" d="{ticks}"/>"#
             ),
-            over: self.setup.starts.iter().enumerate().map(stone).collect(),
+            over: self
+                .setup
+                .starts
+                .iter()
+                .enumerate()
+                .map(|(seat, &start)| self.stone(seat, start))
+                .collect(),
         }
+    }
+
+    fn over_now(&self) -> String {
+        self.stones
+            .iter()
+            .enumerate()
+            .filter_map(|(seat, &at)| Some(self.stone(seat, at?)))
+            .collect()
     }
 
     fn draw(&mut self, event: &Event) -> Option<SvgLayer> {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_SIZE, Mark, Move};
+use super::{Event, MAX_SIZE, Mark, Move};
 use crate::RuleError;
 
 /// The four ways that a line can run: down, and to the right.
@@ -53,6 +53,27 @@ impl Board {
     /// The empty cells, row by row.
     pub fn empty_cells(&self) -> impl Iterator<Item = Move> {
         self.cells().filter_map(|(cell, mark)| mark.is_none().then_some(cell))
+    }
+
+    /// [`Board::empty_cells`] as a list, which is quicker to make.
+    pub(super) fn list_empty_cells(&self) -> Vec<Move> {
+        let mut empty = Vec::with_capacity(self.free);
+        for (row, cells) in self.cells.chunks(self.size.max(1)).enumerate() {
+            for (col, mark) in cells.iter().enumerate() {
+                if mark.is_none() {
+                    empty.push(Move { row, col });
+                }
+            }
+        }
+        empty
+    }
+
+    /// A `moved` event for each mark.
+    pub(super) fn drawing_events(&self) -> Vec<Event> {
+        let moved = |(choice, mark): (Move, Option<Mark>)| {
+            Some(Event::Moved { seat: mark?.seat(), choice })
+        };
+        self.cells().filter_map(moved).collect()
     }
 
     /// Whether `mark` on `cell` is, or would be, one of `k` or more in a row.

@@ -1,6 +1,7 @@
 //! Tic-tac-toe in which both seats move at once.
 
 use rand::Rng;
+use rand::seq::IteratorRandom;
 
 use super::params::{self, K, MAX_VOIDS, SIZE};
 use super::turns::Ending;
@@ -88,6 +89,17 @@ impl Game for Simultaneous {
         Self::on(view.board.clone(), setup)
     }
 
+    fn resample(&self, _: &Setup, seat: Seat, rng: &mut dyn Rng) -> Self {
+        let mut game = self.clone();
+        let hidden = &mut game.chosen[1 - seat.index()];
+        *hidden = hidden.and_then(|_| self.board.empty_cells().choose(rng));
+        game
+    }
+
+    fn drawing_events(&self, _: &Setup) -> Vec<Event> {
+        self.board.drawing_events()
+    }
+
     fn seats(&self) -> usize {
         2
     }
@@ -105,7 +117,7 @@ impl Game for Simultaneous {
 
     fn legal(&self, seat: Seat) -> Vec<Move> {
         let to_move = self.actor().seats().contains(&seat);
-        if to_move { self.board.empty_cells().collect() } else { Vec::new() }
+        if to_move { self.board.list_empty_cells() } else { Vec::new() }
     }
 
     fn apply(&mut self, seat: Seat, choice: Move) {

@@ -88,6 +88,14 @@ impl Game for Ttt {
         Self::from_board(view.board.clone(), setup.k, view.mark)
     }
 
+    fn resample(&self, _: &Setup, _: Seat, _: &mut dyn Rng) -> Self {
+        self.clone()
+    }
+
+    fn drawing_events(&self, _: &Setup) -> Vec<Event> {
+        self.board.drawing_events()
+    }
+
     fn seats(&self) -> usize {
         2
     }
@@ -101,11 +109,7 @@ impl Game for Ttt {
     }
 
     fn legal(&self, seat: Seat) -> Vec<Move> {
-        if self.actor() == Actor::Seat(seat) {
-            self.board.empty_cells().collect()
-        } else {
-            Vec::new()
-        }
+        if self.actor() == Actor::Seat(seat) { self.board.list_empty_cells() } else { Vec::new() }
     }
 
     fn openings(&self) -> Vec<Move> {

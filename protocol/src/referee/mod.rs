@@ -19,9 +19,10 @@ use serde_json::Value;
 use turnstone_games::{EncodedEvent, Games, MoveError, ParamError, Seat};
 
 pub use self::io::{Effect, Input, Plan, Player};
-use self::seat::{Presence, RequestKind, SeatState};
+use self::seat::{Answer, Presence, RequestKind, SeatState};
+pub(crate) use self::turn_line::turn_line;
 use crate::match_state::MatchState;
-use crate::{Code, Fault, Line, Mistake, Reply, Step};
+use crate::{Code, Fault, Line, Mistake, MoveInfo, Reply, Step};
 
 /// Runs one match. It has no socket and no clock: `now` is the time since any fixed moment.
 pub struct Referee {
@@ -143,7 +144,12 @@ impl Referee {
         let wrong_kind = |advice| Mistake::new(Code::BadMessage, format!("request {id} {advice}"));
         match (seat_state.awaits(id), reply) {
             (Some(RequestKind::Ready), Reply::Ready { .. }) => self.ready(now, seat),
-            (Some(RequestKind::Move), Reply::Move { choice, .. }) => self.answer(now, seat, choice),
+            (Some(RequestKind::Move), Reply::Move { choice, .. }) => {
+                self.answer(now, seat, choice, None)
+            }
+            (Some(RequestKind::Move), Reply::MoveWithInfo { choice, info, .. }) => {
+                self.answer(now, seat, choice, info.tidied())
+            }
             (Some(RequestKind::Ready), _) => {
                 self.reject(seat, wrong_kind("is a `start`; answer it with `ready`"))
             }
@@ -165,14 +171,14 @@ impl Referee {
         }
     }
 
-    fn answer(&mut self, now: Duration, seat: Seat, choice: Value) {
+    fn answer(&mut self, now: Duration, seat: Seat, choice: Value, info: Option<Box<MoveInfo>>) {
         let seat_state = &mut self.seats[seat.index()];
         match self.state.game().check(seat, choice) {
             Ok(choice) => {
                 let Some(mut request) = seat_state.request.take() else { return };
                 request.clock.release(now, &mut seat_state.bank);
                 request.clock.stop(now, &mut seat_state.bank);
-                seat_state.answer = Some((choice, request.clock.elapsed(now)));
+                seat_state.answer = Some(Answer { choice, info, took: request.clock.elapsed(now) });
             }
             Err(error) => {
                 let is_illegal = matches!(error, MoveError::Illegal(_));

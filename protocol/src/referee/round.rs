@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use turnstone_games::{Actor, Seat};
 
-use super::seat::{Presence, RequestKind};
+use super::seat::{Answer, Presence, RequestKind};
 use super::turn_line::turn_line;
 use super::{Effect, Referee};
 use crate::codec::encode;
@@ -48,11 +48,12 @@ impl Referee {
                 fault,
                 detail,
             }));
-            if let Some((choice, took)) = seat_state.answer.take() {
+            if let Some(Answer { choice, info, took }) = seat_state.answer.take() {
                 self.take_step(Step::Move {
                     seat,
                     choice,
                     think_ms: Some(took.as_micros() as f64 / 1000.0),
+                    info,
                 });
             }
         }
@@ -103,7 +104,7 @@ impl Referee {
         let seat = *game.actor().seats().first()?;
         let choice = game.random_opening(&mut self.dealer)?;
         self.opening = left;
-        Some(Step::Move { seat, choice, think_ms: None })
+        Some(Step::Move { seat, choice, think_ms: None, info: None })
     }
 
     fn take_step(&mut self, step: Step) {
@@ -187,6 +188,7 @@ impl Referee {
             winners,
             results,
             hosted: None,
+            stderr: Vec::new(),
         })));
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Player;
 use super::clock::{Clock, TimeBank};
-use crate::{Fault, Limits, Mistake};
+use crate::{Fault, Limits, Mistake, MoveInfo};
 
 /// A house bot may queue for a processor, which is the server's delay. Only a hung one is this late.
 const HOUSE_GRACE: Duration = Duration::from_secs(600);
@@ -36,13 +36,20 @@ pub(super) struct Request {
 }
 
 #[derive(Debug)]
+pub(super) struct Answer {
+    pub(super) choice: Value,
+    pub(super) info: Option<Box<MoveInfo>>,
+    pub(super) took: Duration,
+}
+
+#[derive(Debug)]
 pub(super) struct SeatState {
     pub(super) presence: Presence,
     pub(super) next_id: u64,
     pub(super) bank: TimeBank,
     pub(super) request: Option<Request>,
-    /// The move it has made this round, and how long it took.
-    pub(super) answer: Option<(Value, Duration)>,
+    /// The move it has made this round.
+    pub(super) answer: Option<Answer>,
     /// A fault that will take effect when the round is settled.
     pub(super) pending: Option<(Fault, String)>,
 }

@@ -7,7 +7,7 @@ use turnstone_games::{DynGame, Seat};
 
 use crate::codec::{Line, append, compose};
 
-pub(super) fn turn_line(
+pub(crate) fn turn_line(
     game: &dyn DynGame,
     seat: Seat,
     id: u64,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::framing::Bytes;
 use super::settings::{AgentProtocol, AgentSettings, SandboxLimits};
-use crate::{Record, Tag, Terms};
+use crate::{LogPart, Record, Tag, Terms};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -120,13 +120,6 @@ pub struct SeatLog {
     /// If the seat forfeited: why, with the end of any trace.
     pub verdict: Option<String>,
     pub parts: Vec<LogPart>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LogPart {
-    /// Which of the seat's turns it was written in, from 1. The start is 0.
-    pub turn: usize,
-    pub text: String,
 }
 
 /// A job has failed through no fault of any hand-in, and can be tried again.

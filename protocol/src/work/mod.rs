@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::framing::{Bytes, FramingError, LINE_BYTES, MessageReader, to_lines};
 pub use self::jobs::{
-    BuildJob, Built, HostFault, Job, LogPart, MatchJob, Output, Played, Program, SeatJob, SeatLog,
+    BuildJob, Built, HostFault, Job, MatchJob, Output, Played, Program, SeatJob, SeatLog,
     SeatPlayer,
 };
 pub use self::settings::{AgentProtocol, AgentSettings, SandboxLimits};

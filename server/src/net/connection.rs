@@ -123,7 +123,9 @@ impl Connection {
                     Ok(()) => continue,
                     Err(flood) => Incoming::Fatal(flood),
                 },
-                Ok(Some(line)) => match AgentMessage::parse_within(line, self.json_depth) {
+                Ok(Some(line)) => match AgentMessage::check_depth(line, self.json_depth)
+                    .and_then(|()| AgentMessage::parse_with_info(line))
+                {
                     Ok(message) => Incoming::Message(message),
                     Err(mistake) if mistake.code == Code::UnsupportedProtocol => {
                         Incoming::Fatal(mistake)

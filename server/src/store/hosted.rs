@@ -1,7 +1,8 @@
 //! What is stored of a hosted tournament beside its journal: files, and the logs of builds and matches.
 
 use rusqlite::{OptionalExtension, Transaction, params};
-use turnstone_protocol::work::{LogPart, SeatLog};
+use turnstone_protocol::LogPart;
+use turnstone_protocol::work::SeatLog;
 use turnstone_tournament::FaultReport;
 
 use super::{Store, StoreError};

@@ -6,6 +6,7 @@ mod api;
 mod assets;
 mod auth;
 mod cross_site;
+mod downloads;
 mod guesses;
 mod pages;
 mod render;
@@ -46,6 +47,7 @@ use serde_json::json;
 use self::activity::{Activity, OpenResponse};
 use self::auth::{Auth, Peer};
 use self::cross_site::refuse_cross_site;
+use self::downloads::Downloads;
 use self::guesses::GuessLimiter;
 pub use self::pages::{
     FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html, replay_html_with,
@@ -117,6 +119,8 @@ impl Web {
             page_pool: LowPriorityPool::new("pages", 2, services.simulation.is_some()),
             standings: Default::default(),
             starters: services.starters,
+            downloads: Downloads::new(services.program, services.downloads),
+            manual: services.manual,
             has_tls: services.tls.is_some(),
             agent_port: OnceLock::new(),
             token_guesses: GuessLimiter::new().into(),
@@ -125,6 +129,7 @@ impl Web {
         let public = public_routes(&site, &status, reviews);
         let router = Router::new()
             .route("/healthz", get(status::health).with_state(shutdown.clone()))
+            .route("/install.py", get(downloads::installer))
             .route("/agent", get(socket::agent).with_state(sessions.clone()))
             .route("/worker", get(socket::worker).with_state((sessions.clone(), workers.clone())))
             .merge(admin::routes(tournaments.clone(), services.admin_token.as_deref(), config))
@@ -204,6 +209,10 @@ fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueu
         .route("/assets/{file}", get(assets::asset))
         .route("/assets/games/{file}", get(assets::move_picker))
         .route("/starters/{file}", get(starters::starter))
+        .route("/downloads", get(pages::downloads))
+        .route("/downloads/{file}", get(downloads::download))
+        .route("/manual/{*path}", get(pages::manual))
+        .route("/protocol.md", get(pages::protocol_text))
         .route("/api/status", get(status::status).with_state(status.clone()))
         .route("/api/live", get(api::live))
         .route("/api/live/{id}", get(api::lines))

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use turnstone_games::Games;
 use turnstone_protocol::Record;
 
+use super::downloads::Downloads;
 use super::guesses::GuessLimiter;
 use super::render::RenderedFeeds;
 use super::standings::StandingsCache;
@@ -39,6 +40,8 @@ pub(super) struct Site {
     pub(super) rendered_feeds: RenderedFeeds,
     /// The starters' zips, by file name.
     pub(super) starters: Vec<(String, Vec<u8>)>,
+    pub(super) downloads: Arc<Downloads>,
+    pub(super) manual: &'static [(&'static str, &'static [u8])],
     pub(super) has_tls: bool,
     pub(super) agent_port: OnceLock<u16>,
     pub(super) token_guesses: Mutex<GuessLimiter>,

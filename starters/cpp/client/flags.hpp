@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
 #include <optional>
 #include <set>
 #include <stdexcept>
@@ -45,6 +46,18 @@ Practice table (any of these opens one):
   --seed N         makes the deals and the seating repeat
 )";
 
+// The agent's own flags: their defaults, and once the command line has been read, their values.
+inline std::map<std::string, std::string> own_flags;
+
+inline std::string help() {
+    std::string text = HELP;
+    if (!own_flags.empty()) text += "\nThis agent's own:\n";
+    for (const auto& [flag, usual] : own_flags) {
+        text += "  --" + flag + " (default: " + usual + ")\n";
+    }
+    return text;
+}
+
 // The command line is wrong.
 struct UsageError : std::runtime_error {
     using runtime_error::runtime_error;
@@ -78,13 +91,16 @@ inline Json read_flags(const std::vector<std::string>& words, const std::string&
         if (word == "--help" || word == "-h") return {{"help", true}};
         const auto equals = word.find('=');
         const std::string flag = word.rfind("--", 0) == 0 ? word.substr(2, equals - 2) : "";
-        if (!TEXT_FLAGS.count(flag) && !NUMBER_FLAGS.count(flag)) {
+        const bool is_own = !TEXT_FLAGS.count(flag) && !NUMBER_FLAGS.count(flag);
+        if (is_own && !own_flags.count(flag)) {
             throw UsageError("unknown flag " + word + "; see --help");
         }
         const bool attached = equals != std::string::npos;
         if (!attached && ++at == words.size()) throw UsageError(word + " needs a value");
         const std::string value = attached ? word.substr(equals + 1) : words[at];
-        if (flag == "bots") {
+        if (is_own) {
+            own_flags[flag] = value;
+        } else if (flag == "bots") {
             flags[flag] = split_at_commas(value);
         } else if (TEXT_FLAGS.count(flag)) {
             flags[flag] = value;

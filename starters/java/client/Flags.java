@@ -7,6 +7,8 @@ import com.google.gson.JsonObject;
 import java.math.BigInteger;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** The command line. */
 public final class Flags {
@@ -44,6 +46,11 @@ public final class Flags {
 
     private Flags() {}
 
+    /** The flags of an agent that has none of its own. */
+    public static JsonObject read(String[] args, String name) throws UsageException {
+        return read(args, name, Map.of());
+    }
+
     /** Null if no flag asks for one. */
     static JsonObject practiceTable(JsonObject flags) {
         List<String> given = TABLE_FLAGS.stream().filter(flags::has).toList();
@@ -56,8 +63,18 @@ public final class Flags {
         return table;
     }
 
-    /** Each flag by its name, less the hyphens in front. */
-    public static JsonObject read(String[] args, String name) throws UsageException {
+    /** The help, with the agent's own flags and their defaults. */
+    public static String help(Map<String, String> own) {
+        StringBuilder text = new StringBuilder(HELP);
+        text.append(own.isEmpty() ? "" : "\nThis agent's own:\n");
+        new TreeMap<>(own).forEach(
+                (flag, usual) -> text.append("  --" + flag + " (default: " + usual + ")\n"));
+        return text.toString();
+    }
+
+    /** Each flag by its name, less the hyphens in front. The agent's own go into {@code own}. */
+    public static JsonObject read(String[] args, String name, Map<String, String> own)
+            throws UsageException {
         JsonObject flags = new JsonObject();
         flags.addProperty("name", name);
         flags.addProperty("token", System.getenv("TURNSTONE_TOKEN"));
@@ -71,14 +88,17 @@ public final class Flags {
             }
             String[] parts = word.split("=", 2);
             String flag = word.startsWith("--") ? parts[0].substring(2) : "";
-            if (!TEXT_FLAGS.contains(flag) && !NUMBER_FLAGS.contains(flag)) {
+            boolean isOwn = !TEXT_FLAGS.contains(flag) && !NUMBER_FLAGS.contains(flag);
+            if (isOwn && !own.containsKey(flag)) {
                 throw new UsageException("unknown flag " + word + "; see --help");
             }
             if (parts.length == 1 && !words.hasNext()) {
                 throw new UsageException(word + " needs a value");
             }
             String value = parts.length == 2 ? parts[1] : words.next();
-            if (TEXT_FLAGS.contains(flag)) {
+            if (isOwn) {
+                own.put(flag, value);
+            } else if (TEXT_FLAGS.contains(flag)) {
                 flags.add(flag, GSON.toJsonTree(flag.equals("bots") ? value.split(",") : value));
             } else if (value.matches("\\d+")) {
                 flags.addProperty(flag, new BigInteger(value));

@@ -41,21 +41,48 @@ function practiceTable(flags) {
   return { game: "k" in flags ? "ttt" : "tsuro", ...Object.fromEntries(entries) };
 }
 
-/** @param {string} name */
-function readFlags(name) {
+/**
+ * The value of one of the agent's own flags, which has the type of its default.
+ * @param {string} flag
+ * @param {string} value
+ * @param {unknown} usual
+ */
+function ownValue(flag, value, usual) {
+  if (typeof usual === "number") {
+    if (value.trim() !== "" && !Number.isNaN(Number(value))) return Number(value);
+    throw new UsageError(`--${flag} needs a number, not ${value}`);
+  }
+  if (typeof usual !== "boolean") return value;
+  if (value === "true" || value === "false") return value === "true";
+  throw new UsageError(`--${flag} needs true or false, not ${value}`);
+}
+
+/** @param {Json} own */
+function ownHelp(own) {
+  const lines = Object.entries(own).map(([flag, usual]) => `\n  --${flag} (default: ${usual})`);
+  return lines.length === 0 ? "" : `\n\nThis agent's own:${lines.join("")}`;
+}
+
+/**
+ * @param {string} name
+ * @param {Json} own The defaults of the agent's own flags.
+ */
+function readFlags(name, own = {}) {
   /** @type {Json} */
-  const flags = { name, token: process.env.TURNSTONE_TOKEN, retry: 120 };
+  const flags = { name, token: process.env.TURNSTONE_TOKEN, retry: 120, own: { ...own } };
   const words = process.argv.slice(2);
   for (let at = 0; at < words.length; at += 1) {
     if (words[at] === "--help" || words[at] === "-h") return { help: true };
     const [, flag, attached] = /^--([^=]+)(?:=(.*))?$/.exec(words[at]) || [];
-    if (!TEXT_FLAGS.includes(flag) && !NUMBER_FLAGS.includes(flag)) {
+    if (![...TEXT_FLAGS, ...NUMBER_FLAGS, ...Object.keys(own)].includes(flag)) {
       throw new UsageError(`unknown flag ${words[at]}; see --help`);
     }
     const value = attached === undefined ? words[++at] : attached;
     if (value === undefined) throw new UsageError(`--${flag} needs a value`);
     if (TEXT_FLAGS.includes(flag)) {
       flags[flag] = flag === "bots" ? value.split(",") : value;
+    } else if (!NUMBER_FLAGS.includes(flag)) {
+      flags.own[flag] = ownValue(flag, value, own[flag]);
     } else if (/^\d+$/.test(value) && Number.isSafeInteger(Number(value))) {
       flags[flag] = Number(value);
     } else {
@@ -66,4 +93,4 @@ function readFlags(name) {
   return flags;
 }
 
-module.exports = { HELP, UsageError, practiceTable, readFlags };
+module.exports = { HELP, UsageError, ownHelp, practiceTable, readFlags };

@@ -7,6 +7,17 @@ const { encode, messagesIn, reportError } = require("./messages.js");
 /** @typedef {import("./messages.js").Json} Json */
 /** @typedef {import("./messages.js").Answer} Answer */
 
+const write = process.stdout.write.bind(process.stdout);
+
+/** Keeps the real standard output for replies, so that `console.log` cannot garble them. */
+function divertPrinting() {
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+}
+
+// `turnstone` sets this for a program that it starts. Your modules may then print as they load.
+if (process.env.TURNSTONE_STDIO) divertPrinting();
+delete process.env.TURNSTONE_STDIO;
+
 /**
  * @param {Json} flags
  * @param {Answer} answer
@@ -18,9 +29,7 @@ async function playOnStdio(flags, answer) {
         "With no --server this speaks JSON on standard input and output. See --help."
     );
   }
-  // Replies keep the real standard output to themselves, so that `console.log` cannot garble them.
-  const write = process.stdout.write.bind(process.stdout);
-  process.stdout.write = process.stderr.write.bind(process.stderr);
+  divertPrinting();
   for await (const message of messagesIn(process.stdin.setEncoding("utf8"))) {
     if (message.type === "error") reportError(message);
     const reply = answer(message);

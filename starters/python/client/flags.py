@@ -27,7 +27,19 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def read_flags(name: str) -> argparse.Namespace:
+def add_own_flags(parser: argparse.ArgumentParser, own: Json) -> None:
+    """Each takes the type of its default. One that is True or False has a --no- form too."""
+    add = parser.add_argument_group("this agent's own").add_argument
+    for key, default in own.items():
+        flag = "--" + key.replace("_", "-")
+        shared: Json = {"dest": f"own {key}", "default": default, "help": "default: %(default)s"}
+        if isinstance(default, bool):
+            add(flag, action=argparse.BooleanOptionalAction, **shared)
+        else:
+            add(flag, type=str if default is None else type(default), metavar="VALUE", **shared)
+
+
+def read_flags(name: str, own: Json | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description="A Turnstone agent. With no --server, it plays over standard input and output.",
         allow_abbrev=False,
@@ -41,6 +53,7 @@ def read_flags(name: str) -> argparse.Namespace:
     add("--token", help="an entrant's token (default: TURNSTONE_TOKEN)")
     add("--matches", **number, help="stop after this many matches (default: play on)")
     add("--retry", **number, help="seconds to go on trying after a lost connection (default: 120)")
+    add("--position", metavar="FILE", help="only move once, in a file of `turnstone replay --turn`")
     add = parser.add_argument_group("practice table (any of these opens one)").add_argument
     add("--game", help="tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)")
     add("--size", **number, help="the board's side")
@@ -51,6 +64,7 @@ def read_flags(name: str) -> argparse.Namespace:
     add("--init-ms", **number, help="the time to get ready")
     add("--turn-ms", **number, help="the time for each move")
     add("--seed", **number, help="makes the deals and the seating repeat")
+    add_own_flags(parser, own or {})
     parser.set_defaults(token=os.environ.get("TURNSTONE_TOKEN"), retry=120)
 
     words = sys.argv[1:]
@@ -59,6 +73,7 @@ def read_flags(name: str) -> argparse.Namespace:
         at = words.index("--token")
         words[at : at + 2] = [f"--token={words[at + 1]}"]
     flags = parser.parse_args(words)
+    flags.own = {key: getattr(flags, f"own {key}") for key in own or {}}
     if flags.matches == 0:
         raise UsageError("--matches must be at least 1")
     return flags

@@ -25,8 +25,17 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def plain(value: Any) -> Any:
+    """A number that `json` does not know, such as NumPy's or PyTorch's, as Python's own."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "__float__"):
+        return float(value)
+    raise TypeError(f"a reply cannot hold {value!r}, which is not JSON")
+
+
 def encode(message: Json) -> bytes:
-    return json.dumps(message).encode() + b"\n"
+    return json.dumps(message, default=plain).encode() + b"\n"
 
 
 def decode(line: bytes) -> Json:

@@ -27,6 +27,9 @@ public final class Agent implements Turnstone.Agent {
         if (turn.legal().isEmpty()) {
             throw new IllegalStateException("the probe broke");
         }
+        if (!Turnstone.flag("note").isEmpty()) {
+            Turnstone.report(Double.POSITIVE_INFINITY, 2, 30, Turnstone.flag("note"));
+        }
         return turn.legal().get(0);
     }
 
@@ -63,6 +66,7 @@ public final class Agent implements Turnstone.Agent {
                     .map(query -> GSON.toJson(query.k == null ? tsuro(query) : ttt(query)))
                     .forEach(System.out::println);
         } else {
+            Turnstone.addFlag("note", "");
             Turnstone.run(args, "probe", Agent::new);
         }
     }

@@ -1,5 +1,7 @@
 // Stands in for the C++ starter's agent file. See conftest.py.
 
+#include <cmath>
+
 #include "rules.hpp"
 #include "turnstone.hpp"
 
@@ -15,6 +17,8 @@ public:
     Json choose(const turnstone::Turn& turn) override {
         std::printf("choose %d %d\n", turn.time_ms, turn.overtime_ms);
         if (turn.legal.empty()) throw std::runtime_error("the probe broke");
+        const auto& note = turnstone::flag("note");
+        if (!note.empty()) turnstone::report(HUGE_VAL, 2, 30, note);
         return turn.legal[0];
     }
 
@@ -57,6 +61,7 @@ Json ttt(const Json& query) {
 
 int main(int argc, char** argv) {
     if (argc != 2 || std::string(argv[1]) != "rules") {
+        turnstone::add_flag("note", "");
         return turnstone::run(argc, argv, "probe", [](const turnstone::Start& start) {
             return std::make_unique<Probe>(start);
         });

@@ -9,6 +9,8 @@ class Probe extends turnstone.Agent {
   choose(turn) {
     console.log(`choose ${turn.time_ms} ${turn.overtime_ms}`);
     if (turn.legal.length === 0) throw new Error("the probe broke");
+    const text = this.start.flags.note;
+    if (text) turn.info = { value: Infinity, depth: 2, nodes: 30, text };
     return turn.legal[0];
   }
 
@@ -45,5 +47,5 @@ if (process.argv[2] === "rules") {
     console.log(JSON.stringify("k" in query ? ttt(query) : tsuro(query)));
   });
 } else {
-  turnstone.run("probe", newProbe);
+  turnstone.run("probe", newProbe, { note: "" });
 }

@@ -12,6 +12,8 @@ class Probe(turnstone.Agent):
         print("choose", turn.time_ms, turn.overtime_ms)
         if not turn.legal:
             raise OSError("the probe broke")
+        if self.start.flags["note"]:
+            turn.report(value=float("inf"), depth=2, nodes=30, text=self.start.flags["note"])
         return turn.legal[0]
 
     def hear(self, event):
@@ -50,4 +52,4 @@ if sys.argv[1:] == ["rules"]:
     for query in map(json.loads, sys.stdin):
         print(json.dumps(ttt(query) if "k" in query else tsuro(query)))
 else:
-    turnstone.run("probe", new_probe)
+    turnstone.run("probe", new_probe, {"note": ""})

@@ -1,6 +1,5 @@
 //! Drives a seat with a sandboxed program, which is frozen whenever the seat is not being asked.
 
-mod log;
 mod move_files;
 mod stdio;
 
@@ -8,14 +7,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use turnstone_arena::host::{Request, RequestKind, fill_in_arguments};
-use turnstone_protocol::work::{AgentProtocol, HostFault, LogPart, Program, SandboxLimits};
-use turnstone_protocol::{SeatUsage, ServerMessage, Start};
+use turnstone_arena::host::{Request, RequestKind, STDIO_VARIABLE, StderrLog, fill_in_arguments};
+use turnstone_protocol::work::{AgentProtocol, HostFault, Program, SandboxLimits};
+use turnstone_protocol::{LogPart, SeatUsage, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, Freezable, SeatDriver};
 use turnstone_sdk::ttt::{Mark, Setup, Ttt};
 use turnstone_sdk::{Error, Game, Notice};
 
-use self::log::Log;
 use self::move_files::MoveFiles;
 use self::stdio::Stdio;
 use crate::sandbox::{Ending, Launcher, Sandbox, Spec};
@@ -77,7 +75,7 @@ pub(crate) struct SandboxDriver<'a> {
     is_thawed: bool,
     /// The program's CPU time up to its last freeze.
     cpu: Duration,
-    log: Log,
+    log: StderrLog,
     report: SeatReport,
     /// Is given the report when the driver is dropped.
     on_end: Box<dyn FnMut(SeatReport) + 'a>,
@@ -91,7 +89,7 @@ impl<'a> SandboxDriver<'a> {
     ) -> Self {
         Self {
             launcher: Arc::clone(launcher),
-            log: Log::new((installed.limits.log_kb << 10) as usize),
+            log: StderrLog::new((installed.limits.log_kb << 10) as usize),
             installed,
             running: None,
             failure: None,
@@ -109,7 +107,9 @@ impl<'a> SandboxDriver<'a> {
             self.launcher.tools.program(runtime)?;
         }
         if program.protocol == AgentProtocol::Stdio {
-            let sandbox = self.launcher.start(&Spec::new(folder, &program.run, *limits))?;
+            let mut spec = Spec::new(folder, &program.run, *limits);
+            spec.variables.push((STDIO_VARIABLE, "1".into()));
+            let sandbox = self.launcher.start(&spec)?;
             self.running = Some((sandbox, Box::new(Stdio::new())));
             return Ok(());
         }
@@ -208,6 +208,10 @@ impl SeatDriver for SandboxDriver<'_> {
             _ => {}
         }
         Ok(output)
+    }
+
+    fn stderr_log(&mut self) -> Vec<LogPart> {
+        self.log.clone().finish()
     }
 
     fn freezable(&mut self) -> Option<&mut dyn Freezable> {

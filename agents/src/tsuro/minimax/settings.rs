@@ -2,26 +2,11 @@
 
 use std::sync::Arc;
 
-use turnstone_protocol::no_such;
-
-use crate::tsuro::eval::{Network, WeightsError};
+use crate::settings::{Setting, SettingError};
+use crate::tsuro::eval::Network;
 
 const KEYS: [&str; 7] = ["threads", "weights", "search", "skill", "hands", "playouts", "endgame"];
 const MAX_THREADS: usize = 256;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum SettingError {
-    #[error("{}", no_such("setting", .0, KEYS))]
-    UnknownKey(String),
-    #[error("`{key}` must be on or off, not {value:?}")]
-    NotOnOrOff { key: String, value: String },
-    #[error("`threads` must be 1 to {MAX_THREADS}, not {0:?}")]
-    Threads(String),
-    #[error("cannot use {path:?}: {error}")]
-    UnreadableWeights { path: String, error: std::io::Error },
-    #[error("cannot use {path:?}: {error}")]
-    WrongWeights { path: String, error: WeightsError },
-}
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -52,35 +37,16 @@ impl Default for Settings {
 impl Settings {
     pub(crate) fn parse(text: &str) -> Result<Self, SettingError> {
         let mut settings = Self::default();
-        for setting in text.split(',') {
-            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
-            let switch = || match value {
-                "on" => Ok(true),
-                "off" => Ok(false),
-                _ => Err(SettingError::NotOnOrOff { key: key.to_owned(), value: value.to_owned() }),
-            };
-            match key {
-                "threads" => {
-                    let threads =
-                        value.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
-                    settings.threads =
-                        threads.ok_or_else(|| SettingError::Threads(value.to_owned()))?;
-                }
-                "weights" => {
-                    let bytes = std::fs::read(value).map_err(|error| {
-                        SettingError::UnreadableWeights { path: value.to_owned(), error }
-                    })?;
-                    let network = Network::from_bytes(&bytes).map_err(|error| {
-                        SettingError::WrongWeights { path: value.to_owned(), error }
-                    })?;
-                    settings.network = Arc::new(network);
-                }
-                "search" => settings.search = switch()?,
-                "skill" => settings.skill = switch()?,
-                "hands" => settings.hands = switch()?,
-                "playouts" => settings.playouts = switch()?,
-                "endgame" => settings.endgame = switch()?,
-                _ => return Err(SettingError::UnknownKey(key.to_owned())),
+        for setting in Setting::all_in(text) {
+            match setting.key {
+                "threads" => settings.threads = setting.count_up_to(MAX_THREADS)?,
+                "weights" => settings.network = Arc::new(setting.file(Network::from_bytes)?),
+                "search" => settings.search = setting.on_or_off()?,
+                "skill" => settings.skill = setting.on_or_off()?,
+                "hands" => settings.hands = setting.on_or_off()?,
+                "playouts" => settings.playouts = setting.on_or_off()?,
+                "endgame" => settings.endgame = setting.on_or_off()?,
+                _ => return Err(setting.not_among(&KEYS)),
             }
         }
         Ok(settings)

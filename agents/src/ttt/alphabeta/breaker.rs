@@ -4,9 +4,12 @@
 //! game too. The converse is false, so a failure here proves nothing.
 
 use multiversion::multiversion;
+use turnstone_sdk::ttt::Mark;
 
+use super::CutOffs;
 use super::gaps::{Cells, Gaps};
 use super::pairing::pairing;
+use crate::ttt::grid::Grid;
 use crate::ttt::node_counter::{NodeCounter, Stop};
 use crate::ttt::transposition::TranspositionTable;
 
@@ -20,11 +23,30 @@ const COST: u64 = 4;
 /// If Breaker holds, its *zone*: it would still hold if Maker had every cell outside these.
 pub(super) type Defence = Option<Cells>;
 
-pub(super) struct Breaker(TranspositionTable<Defence>);
+pub(super) struct Breaker {
+    table: TranspositionTable<Defence>,
+    cut_offs: CutOffs,
+}
 
 impl Breaker {
-    pub(super) fn new() -> Self {
-        Self(TranspositionTable::new())
+    pub(super) fn new(cut_offs: CutOffs) -> Self {
+        Self { table: TranspositionTable::new(), cut_offs }
+    }
+
+    /// `maker`'s lines, if this search can be tried on them.
+    pub(super) fn gaps(&self, grid: &Grid, maker: Mark) -> Option<Gaps> {
+        if self.cut_offs.breaker { Gaps::of(grid, maker) } else { None }
+    }
+
+    #[inline(always)]
+    fn pairing(&self, gaps: &Gaps) -> Defence {
+        if self.cut_offs.pairing { pairing(gaps) } else { None }
+    }
+
+    fn remember(&mut self, key: u64, defence: Defence) {
+        if self.cut_offs.table {
+            self.table.put(key, defence);
+        }
     }
 
     pub(super) fn holds(
@@ -65,19 +87,20 @@ pub(super) fn attack(
     }
     let (twins, crossings) = gaps.drop_twins();
     let key = gaps.key();
-    if let Some(known) = breaker.0.get(key) {
+    if let Some(known) = breaker.table.get(key) {
         return Ok(known.map(|zone| zone | twins));
     }
-    let at_once = pairing(&gaps).or(crossings.is_harmless().then_some(crossings.cells));
+    let is_harmless = breaker.cut_offs.bound && crossings.is_harmless();
+    let at_once = breaker.pairing(&gaps).or(is_harmless.then_some(crossings.cells));
     let mut defence = at_once;
     if at_once.is_none() {
         let (moves, mut zone) = crossings.moves(&gaps);
         // An answer to one move is also an answer to every move outside its zone.
         let mut unanswered = Cells::MAX;
         for cell in moves {
-            if unanswered >> cell & 1 == 1 {
+            if unanswered >> cell & 1 == 1 || !breaker.cut_offs.zones {
                 let Some(answer) = defend(breaker, gaps.made(cell), counter)? else {
-                    breaker.0.put(key, None);
+                    breaker.remember(key, None);
                     return Ok(None);
                 };
                 unanswered &= answer;
@@ -86,7 +109,7 @@ pub(super) fn attack(
         }
         defence = Some(zone);
     }
-    breaker.0.put(key, defence);
+    breaker.remember(key, defence);
     Ok(defence.map(|zone| zone | twins))
 }
 
@@ -108,7 +131,7 @@ fn defend(
     };
     for &cell in moves.iter().take(PAIRING_TRIES) {
         counter.count(COST / 2)?;
-        if let Some(zone) = pairing(&gaps.broken(cell)) {
+        if let Some(zone) = breaker.pairing(&gaps.broken(cell)) {
             return Ok(Some(zone | twins | 1 << cell));
         }
     }

@@ -1,6 +1,7 @@
 //! The exact player. To read it, start at `prover`, then `solver`; `breaker` and `gaps` show draws.
 
 mod breaker;
+mod cut_offs;
 mod gaps;
 mod moves;
 mod pairing;
@@ -12,8 +13,9 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use turnstone_sdk::ttt::{Board, Mark, Move, Ttt};
-use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
+use turnstone_sdk::{Agent, Analysis, Budget, Error, Start, Turn};
 
+pub(crate) use self::cut_offs::CutOffs;
 use self::prover::Prover;
 pub use self::solver::Value;
 use self::solver::{Candidate, Solver};
@@ -35,7 +37,7 @@ impl Agent for AlphaBeta {
     type Game = Ttt;
 
     fn new(start: &Start<Ttt>) -> Self {
-        Self { turn_time: start.turn_time, prover: Prover::new() }
+        Self::with(CutOffs::ALL, start)
     }
 
     fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
@@ -48,6 +50,10 @@ impl Agent for AlphaBeta {
 }
 
 impl AlphaBeta {
+    pub(crate) fn with(cut_offs: CutOffs, start: &Start<Ttt>) -> Self {
+        Self { turn_time: start.turn_time, prover: Prover::new(cut_offs) }
+    }
+
     /// Analyses a position with no help from earlier turns. `budget` stands for the whole turn.
     pub(super) fn analyse_board(
         board: &Board,
@@ -56,7 +62,7 @@ impl AlphaBeta {
         budget: &Budget,
     ) -> Analysis<Move> {
         let turn_time = time_left(budget).unwrap_or_default();
-        let mut agent = Self { turn_time, prover: Prover::new() };
+        let mut agent = Self { turn_time, prover: Prover::new(CutOffs::ALL) };
         agent.analyse(&mut Grid::of(board, k), mover, budget, |_| {})
     }
 
@@ -144,6 +150,18 @@ pub struct Solution {
 /// # Panics
 /// If `k` is 0.
 pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solution {
+    solve(board, k, mover, CutOffs::ALL, budget)
+}
+
+/// [`solve_ttt`] with some cut-offs switched off, by settings such as `pairing=off,table=off`.
+pub fn solver_with(
+    settings: &str,
+) -> Result<impl Fn(&Board, usize, Mark, &Budget) -> Solution + use<>, Error> {
+    let cut_offs = CutOffs::parse(settings).map_err(|why| Error::Setup(why.to_string()))?;
+    Ok(move |board: &Board, k, mover, budget: &Budget| solve(board, k, mover, cut_offs, budget))
+}
+
+fn solve(board: &Board, k: usize, mover: Mark, cut_offs: CutOffs, budget: &Budget) -> Solution {
     let over = |value| Solution { value: Some(value), best: None, nodes: 0 };
     match [mover.other(), mover].map(|side| board.has_line(side, k)) {
         [true, _] => return over(Value::Loss),
@@ -152,7 +170,7 @@ pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solut
         _ => {}
     }
     let mut grid = Grid::of(board, k);
-    let mut prover = Prover::new();
+    let mut prover = Prover::new(cut_offs);
     let mut counter = NodeCounter::new(budget, u64::MAX);
     let mut solver = Solver::new(&mut grid, &mut prover, mover);
     while solver.value().is_none() && solver.deepen(&mut counter).is_ok() {}

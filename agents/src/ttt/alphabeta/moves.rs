@@ -4,16 +4,28 @@ use std::cmp::Reverse;
 
 use turnstone_sdk::ttt::Mark;
 
+use super::CutOffs;
 use crate::ttt::grid::{Cell, Grid};
+use crate::ttt::tactics::ForcedMove;
+
+/// What the mover is forced to do. With that cut-off switched off, it still takes a win.
+pub(super) fn forced_move(grid: &Grid, mover: Mark, cut_offs: CutOffs) -> ForcedMove {
+    match grid.forced_move(mover) {
+        ForcedMove::Block(_) | ForcedMove::Lose(_) if !cut_offs.forced => ForcedMove::Free,
+        forced => forced,
+    }
+}
 
 /// The moves worth trying, for a mover that has no win and nothing to block. If any move keeps the
 /// position's value, one of these does. None is left if the other side has a fork that cannot be stopped.
-pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark) -> Vec<Cell> {
-    let mut moves = grid.defences(mover).unwrap_or_else(|| {
-        grid.empty_cells()
-            .filter(|&cell| weight(grid, cell) > 0 && !is_dominated(grid, cell))
-            .collect()
-    });
+pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark, cut_offs: CutOffs) -> Vec<Cell> {
+    let is_cut = |cell| {
+        (cut_offs.dead && weight(grid, cell) == 0)
+            || (cut_offs.dominated && is_dominated(grid, cell))
+    };
+    let defences = if cut_offs.forced { grid.defences(mover) } else { None };
+    let mut moves =
+        defences.unwrap_or_else(|| grid.empty_cells().filter(|&cell| !is_cut(cell)).collect());
     // Both sides look first at the lines of the one whose win is in question.
     let move_priority = |&cell: &Cell| {
         let (attack, defence) = (grid.tally(cell, attacker), grid.tally(cell, attacker.other()));
@@ -22,7 +34,9 @@ pub(super) fn worthwhile(grid: &Grid, mover: Mark, attacker: Mark) -> Vec<Cell> 
         let score = 3 * (attack.weight() as usize + sharp) + 2 * defence.weight() as usize;
         (Reverse(score), grid.off_centre(cell))
     };
-    moves.sort_by_cached_key(move_priority);
+    if cut_offs.ordering {
+        moves.sort_by_cached_key(move_priority);
+    }
     moves
 }
 

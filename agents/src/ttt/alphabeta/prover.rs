@@ -5,9 +5,10 @@
 
 use turnstone_sdk::ttt::Mark;
 
+use super::CutOffs;
 use super::breaker::Breaker;
-use super::gaps::Gaps;
-use super::moves::worthwhile;
+
+use super::moves::{forced_move, worthwhile};
 use crate::ttt::grid::{Cell, Grid};
 use crate::ttt::node_counter::{NodeCounter, Stop};
 use crate::ttt::tactics::ForcedMove;
@@ -48,13 +49,19 @@ struct TableEntry {
 pub(super) struct Prover {
     table: TranspositionTable<TableEntry>,
     pub(super) breaker: Breaker,
+    pub(super) cut_offs: CutOffs,
     /// The most marks that any line of the search has had on the board.
     pub(super) max_marks: usize,
 }
 
 impl Prover {
-    pub(super) fn new() -> Self {
-        Self { table: TranspositionTable::new(), breaker: Breaker::new(), max_marks: 0 }
+    pub(super) fn new(cut_offs: CutOffs) -> Self {
+        Self {
+            table: TranspositionTable::new(),
+            breaker: Breaker::new(cut_offs),
+            cut_offs,
+            max_marks: 0,
+        }
     }
 
     /// The answer once the mover has marked `cell`, in plies from before that move.
@@ -95,10 +102,11 @@ impl Prover {
         let moves_left = usize::from(plies + u16::from(attacking)) / 2;
         let too_slow = grid.least_lacking(attacker).is_none_or(|marks| marks > moves_left);
         // The bound of Erdos and Selfridge. The attacker's move can at most double the danger.
-        if too_slow || grid.danger(attacker) < if attacking { 0.5 } else { 1.0 } {
+        let is_harmless = grid.danger(attacker) < if attacking { 0.5 } else { 1.0 };
+        if too_slow || (self.cut_offs.bound && is_harmless) {
             return Ok(ProofResult::Held);
         }
-        match grid.forced_move(mover) {
+        match forced_move(grid, mover, self.cut_offs) {
             ForcedMove::Win(_) => {
                 return Ok(if attacking { ProofResult::Wins(1) } else { ProofResult::Held });
             }
@@ -106,12 +114,13 @@ impl Prover {
                 return Ok(if attacking { ProofResult::Held } else { ProofResult::Wins(2) });
             }
             ForcedMove::Block(cell) => return self.after(grid, query, cell, 0, counter),
-            ForcedMove::Free if grid.forks(mover).next().is_some() => {
+            ForcedMove::Free if self.cut_offs.forced && grid.forks(mover).next().is_some() => {
                 return Ok(if attacking { ProofResult::Wins(3) } else { ProofResult::Held });
             }
             ForcedMove::Free => {}
         }
-        let key = query.keys.canonical() ^ scramble(u64::MAX - 2 * attacker as u64 - mover as u64);
+        let key = query.keys.key(self.cut_offs.symmetry)
+            ^ scramble(u64::MAX - 2 * attacker as u64 - mover as u64);
         let mut entry = self.table.get(key).unwrap_or_default();
         let answer = match entry {
             TableEntry { wins_in, .. } if (1..=plies).contains(&wins_in) => {
@@ -131,14 +140,16 @@ impl Prover {
             ProofResult::Held => entry.held_for = plies,
             ProofResult::Open => entry.open = (plies, depth + 1),
         }
-        self.table.put(key, entry);
+        if self.cut_offs.table {
+            self.table.put(key, entry);
+        }
         Ok(answer)
     }
 
     /// Whether a short search of the attacker's lines alone shows that it can never finish one.
     fn is_spoilt(&mut self, grid: &Grid, query: &Query, counter: &mut NodeCounter) -> bool {
         let allowance = 16 << (query.depth / 2).min(30);
-        let gaps = Gaps::of(grid, query.attacker);
+        let gaps = self.breaker.gaps(grid, query.attacker);
         gaps.is_some_and(|gaps| {
             counter.within(allowance, |counter| {
                 self.breaker.holds(gaps, true, counter).unwrap_or(false)
@@ -146,9 +157,14 @@ impl Prover {
         })
     }
 
-    fn moves(grid: &Grid, query: &Query, counter: &mut NodeCounter) -> Result<Vec<Cell>, Stop> {
+    fn moves(
+        &self,
+        grid: &Grid,
+        query: &Query,
+        counter: &mut NodeCounter,
+    ) -> Result<Vec<Cell>, Stop> {
         counter.count(grid.free() as u64 / 12)?;
-        Ok(worthwhile(grid, query.mover, query.attacker))
+        Ok(worthwhile(grid, query.mover, query.attacker, self.cut_offs))
     }
 
     fn attack(
@@ -158,7 +174,7 @@ impl Prover {
         counter: &mut NodeCounter,
     ) -> Result<ProofResult, Stop> {
         let mut answer = ProofResult::Held;
-        for (rank, cell) in (1_u32..).zip(Self::moves(grid, query, counter)?) {
+        for (rank, cell) in (1_u32..).zip(self.moves(grid, query, counter)?) {
             let forcing = grid.tally(cell, query.attacker).lacking(2) > 0;
             let cost = if forcing { 1 } else { 1 + rank.ilog2() as u16 };
             let result = if cost > query.depth {
@@ -182,11 +198,11 @@ impl Prover {
         counter: &mut NodeCounter,
     ) -> Result<ProofResult, Stop> {
         // The moves that were left out lose to a fork, in four plies, or are no better than one here.
-        if query.plies < 4 && grid.forks(query.attacker).next().is_some() {
+        if self.cut_offs.forced && query.plies < 4 && grid.forks(query.attacker).next().is_some() {
             return Ok(ProofResult::Held);
         }
-        let mut longest = 4;
-        for cell in Self::moves(grid, query, counter)? {
+        let mut longest = if self.cut_offs.forced { 4 } else { 0 };
+        for cell in self.moves(grid, query, counter)? {
             match self.after(grid, query, cell, 0, counter)? {
                 ProofResult::Wins(plies) => longest = longest.max(plies),
                 other => return Ok(other),

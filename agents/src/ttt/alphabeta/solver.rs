@@ -3,8 +3,7 @@
 
 use turnstone_sdk::ttt::{Mark, Move};
 
-use super::gaps::Gaps;
-use super::moves::worthwhile;
+use super::moves::{forced_move, worthwhile};
 use super::prover::{ProofResult, Prover, Query};
 use crate::ttt::grid::{Cell, Grid};
 use crate::ttt::node_counter::{NodeCounter, Stop};
@@ -68,17 +67,18 @@ impl<'a> Solver<'a> {
     /// The game must not be over.
     pub(super) fn new(grid: &'a mut Grid, prover: &'a mut Prover, mover: Mark) -> Self {
         let keys = Keys::of(grid);
-        let forced_move = grid.forced_move(mover);
+        let cut_offs = prover.cut_offs;
+        let forced_move = forced_move(grid, mover, cut_offs);
         let mut cells = match forced_move {
             ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => vec![cell],
-            ForcedMove::Free => worthwhile(grid, mover, mover),
+            ForcedMove::Free => worthwhile(grid, mover, mover, cut_offs),
         };
         if cells.is_empty() {
             let fork = grid.forks(mover.other()).next().map(|(cell, _)| cell);
             cells.extend(fork.or(grid.empty_cells().next()));
         }
         let mut seen = std::collections::HashSet::new();
-        cells.retain(|&cell| seen.insert(keys.with(grid, cell, mover).canonical()));
+        cells.retain(|&cell| seen.insert(keys.with(grid, cell, mover).key(cut_offs.symmetry)));
         let mine = if matches!(forced_move, ForcedMove::Win(_)) {
             ProofResult::Wins(1)
         } else {
@@ -180,7 +180,7 @@ impl<'a> Solver<'a> {
         let maker = self.side(whose);
         for index in self.open(whose) {
             self.grid.place(self.candidates[index].cell, self.mover);
-            let gaps = Gaps::of(self.grid, maker);
+            let gaps = self.prover.breaker.gaps(self.grid, maker);
             self.grid.undo();
             let Some(gaps) = gaps else { break };
             if self.prover.breaker.holds(gaps, whose == THEIRS, counter)? {

@@ -52,7 +52,7 @@ fn forced_dead_and_dominated_moves_are_cut_without_loss() {
         let score = plain.score();
         let kept = match grid.forced_move(plain.mover) {
             ForcedMove::Win(cell) | ForcedMove::Block(cell) | ForcedMove::Lose(cell) => vec![cell],
-            ForcedMove::Free => worthwhile(&grid, plain.mover, plain.mover),
+            ForcedMove::Free => worthwhile(&grid, plain.mover, plain.mover, CutOffs::ALL),
         };
         let best = kept.iter().map(|&cell| plain.score_of(grid.choice(cell))).max();
         let no_move = if grid.defences(plain.mover).is_some() { 4 - WIN } else { 0 };
@@ -75,7 +75,7 @@ fn a_side_that_breaker_holds_cannot_win() {
             let gaps = Gaps::of(&grid, maker).unwrap();
             let budget = Budget::unlimited();
             assert_eq!(gaps.0.len(), grid.live_lines(maker) as usize);
-            if Breaker::new()
+            if Breaker::new(CutOffs::ALL)
                 .holds(gaps, maker == plain.mover, &mut NodeCounter::new(&budget, u64::MAX))
                 .unwrap()
             {
@@ -114,7 +114,7 @@ fn maker_wins(
 fn each_way_of_holding_is_sound_and_so_is_its_zone() {
     let rng = &mut StdRng::seed_from_u64(1);
     let budget = Budget::unlimited();
-    let mut breaker = Breaker::new();
+    let mut breaker = Breaker::new(CutOffs::ALL);
     let mut uses = [0; 5];
     for _ in 0..3000 {
         let line = |rng: &mut StdRng| {
@@ -149,10 +149,32 @@ fn with_too_small_a_budget_it_says_so_and_repeats() {
     let unknown = solve_ttt(&board, 5, Mark::X, &Budget::nodes(2000));
     assert_eq!((unknown.value, unknown.best), (None, None));
     let analyse = || {
-        let mut agent = AlphaBeta { turn_time: Duration::from_millis(5), prover: Prover::new() };
+        let mut agent =
+            AlphaBeta { turn_time: Duration::from_millis(5), prover: Prover::new(CutOffs::ALL) };
         agent.analyse(&mut Grid::of(&board, 5), Mark::X, &Budget::unlimited(), |_| {})
     };
     let analysis = analyse();
     assert!(!analysis.proven && analysis.nodes.abs_diff(5 * NODES_PER_MS) < 100, "{analysis}");
     assert_eq!(analysis, analyse());
+}
+
+#[test]
+fn each_cut_off_saves_work_and_changes_no_value() {
+    let mut samples: Vec<Plain> = Plain::samples(150, 9).collect();
+    let all_off = CutOffs::KEYS.map(|key| format!("{key}=off"));
+    let nodes = |settings: &str| {
+        let solve = solver_with(settings).unwrap();
+        let empty = |(size, k)| solve(&Board::new(size), k, Mark::X, &Budget::nodes(100_000)).nodes;
+        [(4, 4), (5, 4), (6, 5)].map(empty)
+    };
+    for settings in all_off.iter().chain([&all_off.join(",")]) {
+        assert_ne!(nodes(settings), nodes("table=on"), "{settings}");
+        let solve = solver_with(settings).unwrap();
+        for plain in &mut samples {
+            let solution = solve(plain.board(), plain.k, plain.mover, &Budget::unlimited());
+            let value = value_of(plain.score());
+            assert_eq!(solution.value, Some(value), "{settings}\n{}", plain.board());
+            assert_eq!(value_of(plain.score_of(solution.best.unwrap())), value, "{settings}");
+        }
+    }
 }

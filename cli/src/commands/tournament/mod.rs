@@ -14,11 +14,11 @@ mod status;
 mod submissions;
 
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
 use turnstone_arena::Catalog;
+use turnstone_sdk::host::now_ms;
 use turnstone_tournament::{
     ActionResult, LadderRow, State, TournamentState, ladder_csv, tokens_csv,
 };
@@ -81,11 +81,6 @@ enum Command {
     },
     #[command(flatten)]
     Act(actions::Command),
-}
-
-/// Milliseconds since 1970.
-fn now_ms() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
 }
 
 fn path(name: &str) -> String {

@@ -4,7 +4,8 @@ use axum::http::HeaderMap;
 use maud::{Markup, html};
 use turnstone_protocol::{DEFAULT_PORT, LobbyInfo};
 
-use super::{Page, layout, lists, tournament_path};
+use super::manual::{GUIDE, PROTOCOL};
+use super::{Page, downloads, layout, lists, tournament_path};
 use crate::store::Filter;
 use crate::web::site::{Site, SiteState};
 
@@ -35,6 +36,7 @@ pub(in crate::web) async fn home(site: SiteState, headers: HeaderMap) -> Page {
             }
             div {
                 section.card { h2 { "Connect an agent" } (connecting(&site, &headers)) }
+                section.card { h2 { "Get the tools" } (downloads::offer(&site, &headers).await) }
                 section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site)) }
             }
         }
@@ -64,6 +66,12 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
         p { "If your network lets only the web through:" }
         pre tabindex="0" { "turnstone connect \"python3 agent.py\" --server " (if site.is_https() { "wss" } else { "ws" }) "://" (web) " --lobby " (lobby) }
         p { "Or " a href="/play" { "take a seat yourself" } "." }
+        @if site.manual_file(GUIDE).is_some() {
+            p {
+                "Read " a href={ "/manual/" (GUIDE) } { "the guide" } ", from nothing to a first win, and "
+                a href={ "/manual/" (PROTOCOL) } { "the protocol" } ", which has the rules."
+            }
+        }
     }
 }
 

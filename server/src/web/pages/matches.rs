@@ -4,6 +4,7 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use maud::html;
 use turnstone_protocol::{Games, Record, RecordError};
+use turnstone_tournament::cause_of;
 
 use super::replay::Replay;
 use super::viewer::ReplayKind;
@@ -35,7 +36,7 @@ pub(in crate::web) async fn a_match(
         let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
         let games = site.games.clone();
         let parsed = site.page_pool.run(move || Record::parse(&json)).await?;
-        let record = parsed.map_err(ApiError::unavailable)?;
+        let mut record = parsed.map_err(ApiError::unavailable)?;
         let hosted_in = record.lobby.clone().filter(|_| record.hosted.is_some());
         let student = match &hosted_in {
             Some(tournament) => site.any_student(tournament, &visitor).await,
@@ -46,10 +47,11 @@ pub(in crate::web) async fn a_match(
             None => None,
         };
         let draw = move || {
-            let mut replay = Replay::of(&games, &record)?;
-            if let Some((seat, log)) = own_log {
-                replay.add_own_log(&record, seat, log);
-            }
+            let own_seat = own_log.map(|(seat, log)| {
+                record.add_stderr(seat, log.parts);
+                (seat, log.verdict.map(|verdict| cause_of(&verdict).to_owned()))
+            });
+            let replay = Replay { own_seat, ..Replay::of(&games, &record)? };
             Ok::<_, RecordError>((viewer::replay(&record, &replay, kind), record))
         };
         let drawn = site.page_pool.run(draw).await?;

@@ -1,10 +1,12 @@
-//! The pages. `html!` escapes all that it is given; only a board's SVG, which holds no user's text, goes in as it is.
+//! The pages. `html!` escapes all that it is given; only a board's SVG and the manual, which hold no user's text, go in as they are.
 
+mod downloads;
 mod feedback;
 mod hand_ins;
 mod home;
 mod ladder;
 mod lists;
+mod manual;
 mod matches;
 mod offline;
 mod play;
@@ -20,10 +22,12 @@ use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+pub(super) use self::downloads::downloads;
 pub use self::feedback::{FaultKind, Feedback, Loss, ThinkTimes};
 pub(super) use self::hand_ins::hand_ins;
 pub(super) use self::home::home;
 pub(super) use self::ladder::ladder;
+pub(super) use self::manual::{manual, protocol_text};
 pub(super) use self::matches::a_match;
 pub use self::matches::{replay_html, replay_html_with};
 pub(super) use self::play::play;

@@ -2,9 +2,8 @@
 
 use turnstone_games::GameType;
 use turnstone_games::svg::SvgBoard;
-use turnstone_protocol::work::SeatLog;
+
 use turnstone_protocol::{Games, Record, RecordError, Seat, Step};
-use turnstone_tournament::cause_of;
 
 use crate::web::render::MatchRenderer;
 
@@ -15,8 +14,6 @@ pub(super) struct Replay {
     pub(super) frames: Vec<ReplayFrame>,
     /// The reader's own seat, and why its program forfeited if it did.
     pub(super) own_seat: Option<(Seat, Option<String>)>,
-    /// Each seat that forfeited, and the frame in which it did.
-    fault_frames: Vec<(Seat, usize)>,
 }
 
 /// What a review says of one move.
@@ -40,8 +37,10 @@ pub(super) struct ReplayFrame {
     pub(super) hands: Vec<Vec<usize>>,
     /// A review of the move, in a page that has no server to ask for one.
     pub(super) remark: Option<MoveRemark>,
-    /// What the reader's own program wrote on standard error meanwhile.
-    pub(super) own_log: String,
+    /// What the movers said of their moves.
+    pub(super) infos: Vec<String>,
+    /// What programs wrote on standard error meanwhile, if the record has that.
+    pub(super) stderr: String,
 }
 
 impl Replay {
@@ -54,8 +53,7 @@ impl Replay {
             vec![ReplayFrame { sentences: vec!["The start".to_owned()], ..ReplayFrame::default() }];
         let mut next = ReplayFrame::default();
         let mut has_hands = false;
-        let mut fault_frames = Vec::new();
-        let mut index = 0;
+        let mut frame_of_step = Vec::new();
         record.replay_with(games, |frame, _| {
             has_hands |= frame.held.iter().any(|hand| !hand.is_empty());
             for (svg, caption) in
@@ -64,35 +62,24 @@ impl Replay {
                 next.svg += &svg;
                 next.sentences.push(caption);
             }
-            if let Step::Move { think_ms, .. } = frame.step {
-                next.steps.push(index);
+            if let Step::Move { think_ms, info, .. } = frame.step {
+                next.steps.push(frame_of_step.len());
+                next.infos.extend(info.as_ref().map(ToString::to_string));
                 next.think_ms.extend(think_ms);
             }
-            if let Step::Faults { faults, .. } = frame.step {
-                fault_frames.extend(faults.iter().map(|fault| (fault.seat, frames.len())));
-            }
+            frame_of_step.push(frames.len());
             if !next.sentences.is_empty() {
                 frames.push(std::mem::take(&mut next));
             }
             if let Some(last) = frames.last_mut().filter(|_| has_hands) {
                 last.hands = frame.held;
             }
-            index += 1;
         })?;
-        Ok(Self { game: game.clone(), board: renderer.board, frames, own_seat: None, fault_frames })
-    }
-
-    /// Puts each part of a seat's log beside the move of its turn. A last turn may have ended in a fault instead.
-    pub(super) fn add_own_log(&mut self, record: &Record, seat: Seat, log: SeatLog) {
-        let is_own_move = |&step: &usize| matches!(record.steps[step], Step::Move { seat: mover, think_ms: Some(_), .. } if mover == seat);
-        let with_own_move = (0..self.frames.len())
-            .filter(|&frame| self.frames[frame].steps.iter().any(is_own_move));
-        let by_turn: Vec<usize> = std::iter::once(0).chain(with_own_move).collect();
-        let fault = self.fault_frames.iter().find(|(faulted, _)| *faulted == seat);
-        let last = fault.map_or(usize::MAX, |&(_, frame)| frame).min(self.frames.len() - 1);
-        for part in log.parts {
-            self.frames[by_turn.get(part.turn).copied().unwrap_or(last)].own_log += &part.text;
+        let last = frames.len() - 1;
+        for part in &record.stderr {
+            let frame = part.step.and_then(|step| frame_of_step.get(step));
+            frames[frame.map_or(0, |&frame| frame.min(last))].stderr += &part.text;
         }
-        self.own_seat = Some((seat, log.verdict.map(|verdict| cause_of(&verdict).to_owned())));
+        Ok(Self { game: game.clone(), board: renderer.board, frames, own_seat: None })
     }
 }

@@ -119,7 +119,8 @@ fn entry(number: usize, frame: &ReplayFrame) -> Markup {
             a href={ "#" (number) } { (frame.sentences.join("; ")) }
             small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
             @if let Some(remark) = &frame.remark { span.remark.slip[remark.is_slip] { (remark.text) } }
-            @if !frame.own_log.is_empty() { pre.own-log { (frame.own_log) } }
+            @for info in &frame.infos { span.info { bdi { (info) } } }
+            @if !frame.stderr.is_empty() { pre.own-log { (frame.stderr) } }
         }
     }
 }

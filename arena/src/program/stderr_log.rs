@@ -1,12 +1,14 @@
 //! A program's standard error, turn by turn and up to a cap.
+#![allow(missing_docs, reason = "no item here is promised to others")]
 
-use turnstone_protocol::work::LogPart;
+use turnstone_protocol::LogPart;
 
 /// The most that is kept of one turn. It is the end, where a trace would be.
 const TURN_BYTES: usize = 8 << 10;
 const CUT: &str = "(earlier lines are left out)\n";
 
-pub(super) struct Log {
+#[derive(Clone)]
+pub struct StderrLog {
     parts: Vec<LogPart>,
     /// How many more bytes may be kept. The newest turn is kept besides.
     room: usize,
@@ -15,25 +17,35 @@ pub(super) struct Log {
     is_cut: bool,
 }
 
-impl Log {
-    pub(super) fn new(bytes: usize) -> Self {
+impl StderrLog {
+    pub fn new(bytes: usize) -> Self {
         Self { parts: Vec::new(), room: bytes, turn: 0, current: Vec::new(), is_cut: false }
     }
 
-    pub(super) fn push(&mut self, bytes: &[u8]) {
+    /// The log of a program that is not hosted, which has room for more.
+    pub(crate) fn for_own_program() -> Self {
+        Self::new(1 << 20)
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
         self.current.extend_from_slice(bytes);
         let excess = self.current.len().saturating_sub(TURN_BYTES);
         self.current.drain(..excess);
         self.is_cut |= excess > 0;
     }
 
-    pub(super) fn begin_turn(&mut self) {
+    pub fn begin_turn(&mut self) {
         let part = self.take_current();
         if let Some(part) = part.filter(|part| part.text.len() <= self.room) {
             self.room -= part.text.len();
             self.parts.push(part);
         }
         self.turn += 1;
+    }
+
+    /// What has been pushed since the last call, for another log to push.
+    pub(super) fn take_text(&mut self) -> String {
+        self.take_current().map(|part| part.text).unwrap_or_default()
     }
 
     fn take_current(&mut self) -> Option<LogPart> {
@@ -44,11 +56,11 @@ impl Log {
     }
 
     /// The end of what was written in the newest turn.
-    pub(super) fn trace(&self) -> String {
+    pub fn trace(&self) -> String {
         last_lines(&String::from_utf8_lossy(&self.current))
     }
 
-    pub(super) fn finish(&mut self) -> Vec<LogPart> {
+    pub fn finish(&mut self) -> Vec<LogPart> {
         let last = self.take_current();
         std::mem::take(&mut self.parts).into_iter().chain(last).collect()
     }
@@ -76,7 +88,7 @@ mod tests {
 
     #[test]
     fn the_last_turn_is_kept_though_the_cap_is_reached() {
-        let mut log = Log::new(10);
+        let mut log = StderrLog::new(10);
         for text in ["start\n", "too long\n", "", "ok\n"] {
             log.push(text.as_bytes());
             log.begin_turn();

@@ -1,24 +1,26 @@
 //! `turnstone match`.
 
+mod environments;
+mod move_lines;
+mod play;
+
 use std::num::NonZeroUsize;
-use std::ops::ControlFlow;
+
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use turnstone_arena::{Catalog, Decision, Series};
+
+use turnstone_arena::{Catalog, Decision, RoundRobin, Series};
 use turnstone_protocol::work::SandboxLimits;
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
-use crate::agents::AgentBuilder;
+use self::environments::EnvironmentFlags;
+use self::play::{Outcome, Recorder, play};
+use crate::agents::{AgentBuilder, is_built_in};
 use crate::output::{note, print, to_json};
-use crate::records::Folder;
 
-/// An agent that warns in one game tends to in all, so only the first few are printed.
-const WARNINGS_SHOWN: usize = 5;
 /// Where `--until-decided` gives up. The default margin takes about a thousand.
 const MOST_GAMES: usize = 1_000_000;
 
@@ -46,6 +48,9 @@ pub(crate) struct Args {
     /// --games is then the most to play
     #[arg(long)]
     until_decided: bool,
+    /// Have every pair of the agents play --games duels, on the same deals
+    #[arg(long, conflicts_with = "until_decided")]
+    round_robin: bool,
     /// Agents are even if each truly scores within this many points of 50% [default: 5]
     #[arg(long, value_name = "POINTS", requires = "until_decided")]
     margin: Option<f64>,
@@ -58,7 +63,7 @@ pub(crate) struct Args {
     /// Allowed on top of each limit [default: 250]
     #[arg(long, value_name = "MS")]
     grace_ms: Option<u64>,
-    /// Give each move this many positions and no clock, so that the games repeat exactly
+    /// For built-in agents only: give each move this many positions and no clock, so that the games repeat exactly
     #[arg(long, value_name = "N", conflicts_with_all = ["turn_ms", "init_ms", "grace_ms"])]
     nodes: Option<u64>,
     /// Makes the deals repeat [default: random, and printed]
@@ -74,7 +79,10 @@ pub(crate) struct Args {
     /// The memory of each sandbox [default: 512]
     #[arg(long, value_name = "MB", requires = "sandbox", value_parser = value_parser!(u64).range(32..=262_144))]
     memory_mb: Option<u64>,
-    /// Save each game in this folder, for `turnstone replay`
+    #[command(flatten)]
+    environments: EnvironmentFlags,
+    /// Save each game in this folder, for `turnstone replay`. If the name ends in .jsonl, add a
+    /// line for each move to that file, with its view and the outcome
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
     /// Print the result as JSON
@@ -104,7 +112,11 @@ impl Args {
     fn series(&self, catalog: &Catalog, builder: &mut AgentBuilder) -> Result<Series, Error> {
         // Only a move-file program needs to know its table before it plays, and its game is this one.
         let for_move_files = self.table("ttt");
-        let agents = self.agents.iter().map(|name| builder.player(name, catalog, &for_move_files));
+        let is_program: Vec<bool> =
+            self.agents.iter().map(|name| !is_built_in(name, catalog)).collect();
+        let agents = self.agents.iter().zip(self.environments.environments(&is_program)?);
+        let agents = agents
+            .map(|(name, environment)| builder.player(name, catalog, &for_move_files, environment));
         let agents = agents.collect::<Result<Vec<_>, _>>()?;
         if agents.len() < 2 {
             return Err(Error::Setup("a match needs two agents or more".to_owned()));
@@ -124,6 +136,7 @@ impl Args {
         let mut table = self.table(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
         self.params.apply(&mut table, catalog.games())?;
         let mut series = Series::new(table, agents);
+        let seats = if self.round_robin { 2 } else { seats };
         let usual = if self.until_decided { MOST_GAMES } else { 100_usize.next_multiple_of(seats) };
         series.games = self.games.map_or(usual, NonZeroUsize::get);
         series.margin = self.until_decided.then(|| self.margin.unwrap_or(5.0) / 100.0);
@@ -132,7 +145,11 @@ impl Args {
         series.jobs = self.jobs.map_or_else(cores, usize::from);
         series.turn_ms.clone_from(&self.turn_ms);
         series.nodes = self.nodes;
-        series.check()?;
+        for table in series.agents.windows(seats) {
+            let mut at_one_table = series.clone();
+            at_one_table.agents = table.to_vec();
+            at_one_table.check()?;
+        }
         Ok(series)
     }
 }
@@ -147,57 +164,59 @@ fn common_game<'a>(agents: &[Player]) -> Result<&'a str, Error> {
     }
 }
 
+/// Every pair of `count` agents, by their indexes.
+fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
+    (0..count).flat_map(move |first| (first + 1..count).map(move |second| [first, second]))
+}
+
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let mut builder = args.agent_builder()?;
-    let series = args.series(catalog, &mut builder)?;
-    let games = series.planned_games();
-    let seats = series.agents.len();
-    let folder = args.record.clone().map(Folder::open).transpose()?;
-    if games % seats != 0 {
+    let mut whole = args.series(catalog, &mut builder)?;
+    let recorder =
+        args.record.as_ref().map(|path| Recorder::open(path, catalog.games())).transpose()?;
+    let names: Vec<String> = whole.agents.iter().map(|agent| agent.name().to_owned()).collect();
+    let is_self_play = names.iter().all(|name| *name == names[0]) && whole.turn_ms.len() < 2;
+    whole.keeps_stderr = matches!(recorder, Some(Recorder::Folder(_)));
+    whole.deals_each_game = is_self_play && matches!(recorder, Some(Recorder::MoveLines(_)));
+    let duel = |pair: [usize; 2]| {
+        let mut series = whole.clone();
+        series.agents = pair.map(|agent| whole.agents[agent].clone()).into();
+        if whole.turn_ms.len() > 1 {
+            series.turn_ms = pair.map(|agent| whole.turn_ms[agent]).into();
+        }
+        series
+    };
+    let all =
+        if args.round_robin { pairs(names.len()).map(duel).collect() } else { vec![whole.clone()] };
+    let seats = all[0].agents.len();
+    if all[0].planned_games() % seats != 0 && !whole.deals_each_game {
         note(&format!(
-            "warning: {games} is no multiple of {seats}, so the seats do not come out even"
+            "warning: {} is no multiple of {seats}, so the seats do not come out even",
+            whole.games
         ));
     }
     let interrupted = crate::signals::flag().context("cannot watch for Ctrl-C")?;
-    let style = ProgressStyle::with_template(match args.until_decided {
-        true => "{spinner} {pos} games in {elapsed}, undecided",
-        false => "{wide_bar} {pos}/{len} games, {eta} left",
-    })?;
-    let bar = ProgressBar::new(games as u64).with_style(style);
-    bar.tick();
-    let mut warnings = 0;
-    let mut saved = Ok(());
-    let (report, failure) = series.play_until_failure(|played| {
-        bar.inc(1);
-        let number = format!("{:01$}", played.index + 1, games.to_string().len());
-        for warning in &played.warnings {
-            warnings += 1;
-            if warnings <= WARNINGS_SHOWN {
-                bar.suspend(|| note(&format!("warning: game {number}: {warning}")));
-            }
+    let Outcome { reports, failure, saved } = play(&all, recorder, &interrupted)?;
+
+    let games: usize = all.iter().map(Series::planned_games).sum();
+    let played: usize = reports.iter().map(|report| report.games).sum();
+    let decision = reports.first().and_then(|report| report.decision);
+    if args.round_robin && played > 0 {
+        let mut table = RoundRobin::new(names.clone(), whole.seed);
+        for (pair, report) in pairs(names.len()).zip(reports) {
+            table.add(pair, report);
         }
-        if let (Some(folder), Ok(())) = (&folder, &saved) {
-            let written =
-                folder.save(&format!("{number}-{}", played.record.match_id), &played.record);
-            saved = written.with_context(|| format!("cannot save game {number}"));
-        }
-        let stop = saved.is_err() || interrupted.load(Relaxed);
-        if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    bar.finish_and_clear();
-    if warnings > WARNINGS_SHOWN {
-        note(&format!("warning: and {} more", warnings - WARNINGS_SHOWN));
+        print(if args.json { to_json(&table)? } else { table.to_string() })?;
+    } else if let Some(report) = reports.first() {
+        print(if args.json { to_json(report)? } else { report.to_string() })?;
     }
-    if report.games > 0 || failure.is_none() {
-        print(if args.json { to_json(&report)? } else { report.to_string() })?;
-    }
-    let stopped = format!("stopped after {} of {games} games", report.games);
+    let stopped = format!("stopped after {played} of {games} games");
     if let Some(error) = failure {
-        let advice = if series.jobs > 1 { " (fewer --jobs may help)" } else { "" };
+        let advice = if whole.jobs > 1 { " (fewer --jobs may help)" } else { "" };
         return Err(error).context(stopped + advice);
     }
     saved?;
-    let is_decided = report.decision.is_some_and(|decision| decision != Decision::Undecided);
-    ensure!(is_decided || report.games == games, stopped);
+    let is_decided = decision.is_some_and(|decision| decision != Decision::Undecided);
+    ensure!(is_decided || played == games, stopped);
     Ok(())
 }

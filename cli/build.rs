@@ -1,0 +1,21 @@
+//! Builds the manual into the program, for the server's pages.
+//!
+//! Its files lie above this crate, so a package of the crate alone has none, and serves none.
+
+use std::path::PathBuf;
+
+fn main() -> std::io::Result<()> {
+    let root = std::env::current_dir()?.with_file_name("");
+    let mut names = ["README.md", "protocol.md", "protocol.schema.json"].map(String::from).to_vec();
+    if let Ok(docs) = root.join("docs").read_dir() {
+        println!("cargo::rerun-if-changed=../docs");
+        names.extend(docs.flatten().map(|page| format!("docs/{}", page.file_name().display())));
+    }
+    names.sort();
+    let mut list = String::new();
+    for name in names.iter().filter(|name| root.join(name).is_file() && !name.contains("/.")) {
+        list += &format!("({name:?}, include_bytes!({:?})),\n", root.join(name));
+    }
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
+    std::fs::write(out.join("manual.rs"), format!("&[{list}]"))
+}

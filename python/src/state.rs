@@ -1,0 +1,250 @@
+//! The class `State`, and the functions that make one.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+use pythonize::{depythonize, pythonize};
+use serde_json::Value;
+use turnstone_games::{Actor, Games, ParamMap, Seat};
+use turnstone_protocol::no_such;
+
+use crate::position::{Encoded, Origin, Position, position, value_error};
+
+/// A whole position, with every hand known. It deals by itself.
+#[pyclass(module = "turnstone_games")]
+pub(crate) struct State(pub(crate) Box<dyn Position>);
+
+impl State {
+    fn seat(&self, seat: i64) -> PyResult<Seat> {
+        let last = self.0.seats() - 1;
+        let index = usize::try_from(seat).ok().filter(|&index| index <= last);
+        index
+            .map(Seat::new)
+            .ok_or_else(|| value_error(format!("the seats are 0 to {last}, so there is no {seat}")))
+    }
+
+    /// The seat that is given, or else the one to move.
+    pub(crate) fn mover(&self, seat: Option<i64>) -> PyResult<Seat> {
+        match seat {
+            Some(seat) => self.seat(seat),
+            None => self.0.to_move().ok_or_else(|| value_error("the game is over")),
+        }
+    }
+
+    fn moves<'py>(
+        &self,
+        py: Python<'py>,
+        seat: Option<i64>,
+        are_distinct: bool,
+    ) -> PyResult<Bound<'py, PyList>> {
+        match self.mover(seat) {
+            Err(_) if seat.is_none() => Ok(PyList::empty(py)),
+            seat => self.0.legal(py, seat?, are_distinct),
+        }
+    }
+
+    fn for_each_seat<T>(&self, result: impl Fn(Seat) -> T) -> PyResult<Vec<T>> {
+        if !self.is_over() {
+            return Err(value_error("the game is not over"));
+        }
+        Ok(Seat::all(self.0.seats()).map(result).collect())
+    }
+}
+
+#[pymethods]
+impl State {
+    /// The game's name.
+    #[getter]
+    fn game(&self) -> &'static str {
+        self.0.game()
+    }
+
+    /// How many seats the game began with.
+    #[getter]
+    fn seats(&self) -> usize {
+        self.0.seats()
+    }
+
+    /// What is fixed for the game, as the `setup` of a `start` has it.
+    fn setup<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.0.setup())?)
+    }
+
+    /// Whether the game has ended.
+    fn is_over(&self) -> bool {
+        self.0.actor() == Actor::Over
+    }
+
+    /// The seat to move, or None at the end. In the simultaneous game, one that has yet to choose.
+    fn to_move(&self) -> Option<usize> {
+        self.0.to_move().map(Seat::index)
+    }
+
+    /// Whether a seat has not gone out.
+    fn is_in(&self, seat: i64) -> PyResult<bool> {
+        Ok(self.0.is_in(self.seat(seat)?))
+    }
+
+    /// The legal moves of the seat to move, or of `seat`.
+    #[pyo3(signature = (seat = None))]
+    fn legal<'py>(&self, py: Python<'py>, seat: Option<i64>) -> PyResult<Bound<'py, PyList>> {
+        self.moves(py, seat, false)
+    }
+
+    /// `legal`, less the moves that only repeat another, such as turns of a symmetric tile.
+    #[pyo3(signature = (seat = None))]
+    fn distinct<'py>(&self, py: Python<'py>, seat: Option<i64>) -> PyResult<Bound<'py, PyList>> {
+        self.moves(py, seat, true)
+    }
+
+    /// Makes a move, and deals. An illegal one raises ValueError, and changes nothing.
+    #[pyo3(signature = (r#move, seat = None))]
+    fn apply(&mut self, r#move: &Bound<'_, PyAny>, seat: Option<i64>) -> PyResult<()> {
+        self.0.apply(self.mover(seat)?, r#move)
+    }
+
+    /// The state after a move. This one stays as it is.
+    #[pyo3(signature = (r#move, seat = None))]
+    fn child(&self, r#move: &Bound<'_, PyAny>, seat: Option<i64>) -> PyResult<Self> {
+        let mut child = self.copy();
+        child.apply(r#move, seat)?;
+        Ok(child)
+    }
+
+    /// Puts these seats out together.
+    fn forfeit(&mut self, seats: Vec<i64>) -> PyResult<()> {
+        let seats = seats.into_iter().map(|seat| self.seat(seat)).collect::<PyResult<Vec<_>>>()?;
+        self.0.forfeit(&seats);
+        Ok(())
+    }
+
+    /// What a seat may know, as the `view` of a `turn` has it.
+    fn view<'py>(&self, py: Python<'py>, seat: i64) -> PyResult<Bound<'py, PyAny>> {
+        self.0.view(py, self.seat(seat)?)
+    }
+
+    /// Each seat's share of the win, once the game is over.
+    fn scores(&self) -> PyResult<Vec<f64>> {
+        self.for_each_seat(|seat| self.0.score(seat))
+    }
+
+    /// Each seat's place from 1, once the game is over.
+    fn ranks(&self) -> PyResult<Vec<usize>> {
+        self.for_each_seat(|seat| self.0.rank(seat))
+    }
+
+    /// An exact copy, which will draw the same tiles.
+    #[pyo3(name = "clone")]
+    fn copy(&self) -> Self {
+        Self(self.0.copy())
+    }
+
+    /// A state that looks the same to `seat`, with all that it cannot see drawn afresh.
+    #[pyo3(signature = (seat, seed = None))]
+    fn sample(&self, seat: i64, seed: Option<u64>) -> PyResult<Self> {
+        Ok(Self(self.0.sample(self.seat(seat)?, seed.unwrap_or_else(rand::random))))
+    }
+
+    /// A 64-bit key, which is the same for equal positions however they were reached.
+    fn hash(&self) -> u64 {
+        self.0.hash()
+    }
+
+    /// The board, as an SVG document.
+    fn svg(&self) -> String {
+        self.0.svg()
+    }
+
+    fn _encode<'py>(&self, py: Python<'py>, seat: i64) -> PyResult<Encoded<'py>> {
+        self.0.encode(py, self.seat(seat)?)
+    }
+
+    fn _action_count(&self) -> usize {
+        self.0.action_count()
+    }
+
+    fn _repr_svg_(&self) -> String {
+        self.svg()
+    }
+
+    fn __copy__(&self) -> Self {
+        self.copy()
+    }
+
+    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> Self {
+        self.copy()
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.0.equals(other.0.as_ref())
+    }
+
+    fn __hash__(&self) -> u64 {
+        self.hash()
+    }
+
+    fn __str__(&self) -> String {
+        self.0.text()
+    }
+
+    fn __repr__(&self) -> String {
+        let turn = self.to_move().map_or("over".to_owned(), |seat| format!("seat {seat} to move"));
+        format!("<State of {}, {turn}>", self.game())
+    }
+}
+
+/// Reads keyword arguments as the parameters of `game`, which may also have those in `more`.
+pub(crate) fn read_params(
+    game: &str,
+    keywords: Option<&Bound<'_, PyDict>>,
+    more: &[&str],
+) -> PyResult<ParamMap> {
+    let mut params = ParamMap::default();
+    let Some(keywords) = keywords else { return Ok(params) };
+    let games = Games::built_in();
+    let own = games.get(game).map_err(value_error)?.params.iter().map(|param| param.key);
+    let known = own.chain(["seats"]).chain(more.iter().copied());
+    for (key, value) in keywords {
+        let key: String = key.extract()?;
+        if !known.clone().any(|known| known == key) {
+            return Err(value_error(format!("in {game} {}", no_such("parameter", &key, known))));
+        }
+        if !value.is_none() {
+            let not_whole =
+                |_| value_error(format!("`{key}` must be a whole number, not {value:?}"));
+            params.set(&key, value.extract().map_err(not_whole)?);
+        }
+    }
+    Ok(params)
+}
+
+/// A new game, with any tiles dealt. `params` are the game's own, such as `size`, `seats` and `k`.
+#[pyfunction]
+#[pyo3(signature = (game, *, seed = None, **params))]
+pub(crate) fn new(
+    game: &str,
+    seed: Option<u64>,
+    params: Option<&Bound<'_, PyDict>>,
+) -> PyResult<State> {
+    let params = read_params(game, params, &[])?;
+    position(game, Origin::Params(&params), seed.unwrap_or_else(rand::random)).map(State)
+}
+
+#[pyfunction]
+pub(crate) fn sample_view(
+    game: &str,
+    setup: &Bound<'_, PyAny>,
+    view: &Bound<'_, PyAny>,
+    seat: u8,
+    seed: Option<u64>,
+) -> PyResult<State> {
+    let setup: Value = depythonize(setup)?;
+    let view: Value = depythonize(view)?;
+    let origin = Origin::View { setup: &setup, view: &view, seat: Seat::new(seat.into()) };
+    position(game, origin, seed.unwrap_or_else(rand::random)).map(State)
+}
+
+/// The name of every game.
+#[pyfunction]
+pub(crate) fn games() -> Vec<&'static str> {
+    Games::built_in().names()
+}
