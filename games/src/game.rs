@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use rand::Rng;
+use rand::seq::IndexedRandom;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::svg::SvgRenderer;
@@ -133,6 +134,20 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     /// It may, if the move is not legal.
     fn apply(&mut self, seat: Seat, choice: Self::Move) {
         self.play(seat, choice).expect("the move is legal");
+    }
+
+    /// Whether `choice` is one of [`Game::legal`]. The built-in games tell without allocating.
+    #[doc(hidden)]
+    fn is_legal(&self, seat: Seat, choice: Self::Move) -> bool {
+        self.legal(seat).contains(&choice)
+    }
+
+    /// Lets chance act at random until a seat is to move, or the game is over.
+    #[doc(hidden)]
+    fn apply_chances(&mut self, rng: &mut dyn Rng) {
+        while let Some(&chance) = self.chances().choose(rng) {
+            self.resolve(chance).expect("it is one of the chances");
+        }
     }
 
     /// The equally likely things that chance can do now; nothing if it is not to act.

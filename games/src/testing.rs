@@ -136,7 +136,9 @@ fn check_move<G: Game>(game: &G, seat: Seat, choice: G::Move) {
     let actor = game.actor();
     for idle in Seat::all(game.seats() + 1).filter(|other| !actor.seats().contains(other)) {
         assert!(game.clone().play(idle, choice).is_err(), "seat {idle} can move out of turn");
+        assert!(!game.is_legal(idle, choice), "`is_legal` allows a move out of turn");
     }
+    assert!(game.is_legal(seat, choice), "`is_legal` disagrees with `legal`");
     let mut played = game.clone();
     let events = played.play(seat, choice).expect("`play` takes any of `legal`");
     let mut applied = game.clone();

@@ -146,7 +146,7 @@ def play(file: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Learns two-seat Tsuro by self-play.")
     parser.add_argument("task", choices=["train", "play"])
-    parser.add_argument("--games", type=int, default=5000, help="how many games to learn from")
+    parser.add_argument("--games", type=int, default=2000, help="how many games to learn from")
     parser.add_argument("--weights", type=Path, default=Path("weights.json"))
     flags = parser.parse_args()
     if flags.task == "train":

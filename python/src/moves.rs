@@ -30,6 +30,19 @@ pub(crate) trait PyMove: Copy {
     }
 }
 
+/// A move, where PyO3 wants something that it can convert.
+pub(crate) struct AsPython<M>(pub(crate) M);
+
+impl<'py, M: PyMove> IntoPyObject<'py> for AsPython<M> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        self.0.to_python(py).cloned()
+    }
+}
+
 impl PyMove for tsuro::Move {
     const CLASS: &str = "Placement";
 
@@ -81,7 +94,8 @@ pub(crate) fn from_python<G: Game<Move: PyMove>>(object: &Bound<'_, PyAny>) -> P
 
 fn numbers_in(object: &Bound<'_, PyAny>, keys: &[&str]) -> Option<[i64; 2]> {
     if let Ok(tuple) = object.cast::<PyTuple>() {
-        return tuple.extract::<(i64, i64)>().ok().map(Into::into);
+        let number = |index| tuple.get_borrowed_item(index).ok()?.extract().ok();
+        return Some([number(0)?, number(1)?]).filter(|_| tuple.len() == 2);
     }
     if object.is_instance_of::<PyDict>() {
         let number = |key| object.get_item(key).ok()?.extract().ok();

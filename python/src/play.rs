@@ -104,7 +104,7 @@ pub(crate) fn play<'py>(
     params: &Bound<'py, PyDict>,
 ) -> PyResult<String> {
     let mut table = Table::new(game);
-    table.other_params = read_params(game, Some(params), &["opening"])?;
+    table.other_params = read_params(game, params, &["opening"])?;
     table.opening = table.other_params.get("opening");
     table.seats = table.other_params.get("seats").or(Some(agents.len()));
     let mut limits = Limits::default();

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict, PyList};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus as Dealer;
-use rand::seq::IndexedRandom;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 use turnstone_games::tsuro::Tsuro;
@@ -20,7 +20,7 @@ use turnstone_games::{Actor, Game, Games, ParamMap, Seat};
 use turnstone_protocol::{Record, Step};
 
 use crate::encoding::PyGame;
-use crate::moves::{PyMove, from_python};
+use crate::moves::{AsPython, PyMove, from_python};
 
 pub(crate) fn value_error(why: impl ToString) -> PyErr {
     PyValueError::new_err(why.to_string())
@@ -65,7 +65,7 @@ pub(crate) trait Position: Any + Send + Sync {
 
 /// What a position is made from.
 pub(crate) enum Origin<'a> {
-    /// A new game. The parameters are yet to be checked.
+    /// A new game, with parameters that the game has completed.
     Params(&'a ParamMap),
     /// What a seat was sent on its turn.
     View { setup: &'a Value, view: &'a Value, seat: Seat },
@@ -95,9 +95,7 @@ impl<G: PyGame> Typed<G> {
     fn boxed(origin: Origin<'_>, seed: u64) -> PyResult<Box<dyn Position>> {
         let mut dealer = Dealer::seed_from_u64(seed);
         let setup = match origin {
-            Origin::Params(asked) => {
-                G::set_up(&G::complete_params(asked).map_err(value_error)?, &mut dealer)
-            }
+            Origin::Params(params) => G::set_up(params, &mut dealer),
             Origin::View { setup, .. } | Origin::Record(Record { setup, .. }) => {
                 G::Setup::deserialize(setup)
                     .map_err(|why| value_error(format!("in the setup: {why}")))?
@@ -114,10 +112,7 @@ impl<G: PyGame> Typed<G> {
     }
 
     fn deal(&mut self) {
-        while self.state.actor() == Actor::Chance {
-            let chance = *self.state.chances().choose(&mut self.dealer).expect("chance is to act");
-            self.state.resolve(chance).expect("it is one of the chances");
-        }
+        self.state.apply_chances(&mut self.dealer);
     }
 
     /// Becomes a position that has this view.
@@ -207,11 +202,7 @@ impl<G: PyGame> Position for Typed<G> {
         are_distinct: bool,
     ) -> PyResult<Bound<'py, PyList>> {
         let moves = if are_distinct { self.state.distinct(seat) } else { self.state.legal(seat) };
-        let mut objects = Vec::with_capacity(moves.len());
-        for choice in moves {
-            objects.push(choice.to_python(py)?);
-        }
-        PyList::new(py, objects)
+        PyList::new(py, moves.into_iter().map(AsPython))
     }
 
     fn turn(&self, seat: Seat) -> [Value; 2] {
@@ -219,7 +210,13 @@ impl<G: PyGame> Position for Typed<G> {
     }
 
     fn apply(&mut self, seat: Seat, choice: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.state.play(seat, from_python::<G>(choice)?).map_err(value_error)?;
+        let choice = from_python::<G>(choice)?;
+        if self.state.is_legal(seat, choice) {
+            self.state.apply(seat, choice);
+        } else {
+            // This is slower, and says what is wrong.
+            self.state.play(seat, choice).map_err(value_error)?;
+        }
         self.deal();
         Ok(())
     }

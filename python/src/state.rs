@@ -1,5 +1,7 @@
 //! The class `State`, and the functions that make one.
 
+use std::cell::Cell;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use pythonize::{depythonize, pythonize};
@@ -195,13 +197,14 @@ impl State {
 /// Reads keyword arguments as the parameters of `game`, which may also have those in `more`.
 pub(crate) fn read_params(
     game: &str,
-    keywords: Option<&Bound<'_, PyDict>>,
+    keywords: &Bound<'_, PyDict>,
     more: &[&str],
 ) -> PyResult<ParamMap> {
     let mut params = ParamMap::default();
-    let Some(keywords) = keywords else { return Ok(params) };
+
     let games = Games::built_in();
-    let own = games.get(game).map_err(value_error)?.params.iter().map(|param| param.key);
+    let unknown = |_| value_error(no_such("game", game, games.names()));
+    let own = games.get(game).map_err(unknown)?.params.iter().map(|param| param.key);
     let known = own.chain(["seats"]).chain(more.iter().copied());
     for (key, value) in keywords {
         let key: String = key.extract()?;
@@ -217,16 +220,42 @@ pub(crate) fn read_params(
     Ok(params)
 }
 
+/// The arguments of a call to `new`, and what they came to.
+struct Checked {
+    game: String,
+    keywords: Py<PyDict>,
+    params: ParamMap,
+}
+
+thread_local! {
+    /// A loop of playouts asks for the same game each time, and to check that costs as much as a move.
+    static LAST_CHECKED: Cell<Option<Checked>> = const { Cell::new(None) };
+}
+
+fn check(game: &str, keywords: Bound<'_, PyDict>) -> PyResult<Checked> {
+    let is_same =
+        |last: &Checked| last.game == game && keywords.eq(&last.keywords).unwrap_or(false);
+    if let Some(last) = LAST_CHECKED.take().filter(is_same) {
+        return Ok(last);
+    }
+    let asked = read_params(game, &keywords, &[])?;
+    let params = Games::built_in().complete(game, &asked).map_err(value_error)?;
+    Ok(Checked { game: game.to_owned(), keywords: keywords.unbind(), params })
+}
+
 /// A new game, with any tiles dealt. `params` are the game's own, such as `size`, `seats` and `k`.
 #[pyfunction]
 #[pyo3(signature = (game, *, seed = None, **params))]
 pub(crate) fn new(
+    py: Python<'_>,
     game: &str,
     seed: Option<u64>,
-    params: Option<&Bound<'_, PyDict>>,
+    params: Option<Bound<'_, PyDict>>,
 ) -> PyResult<State> {
-    let params = read_params(game, params, &[])?;
-    position(game, Origin::Params(&params), seed.unwrap_or_else(rand::random)).map(State)
+    let checked = check(game, params.unwrap_or_else(|| PyDict::new(py)))?;
+    let state = position(game, Origin::Params(&checked.params), seed.unwrap_or_else(rand::random));
+    LAST_CHECKED.set(Some(checked));
+    state.map(State)
 }
 
 #[pyfunction]

@@ -18,6 +18,7 @@ use turnstone_sdk::{Budget, Error, Game, Params};
 use crate::output::{note, print};
 
 const OVER: &str = "the game is over";
+const IN_FILES: &str = "in the move files:";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -145,9 +146,9 @@ impl Puzzle {
             Value::Loss => "loss",
         };
         let notation = best.map(|best| write_move(self.mover, best));
-        let advice = best
-            .zip(notation.as_ref())
-            .map_or(OVER.to_owned(), |(best, notation)| format!("best move: {best} ({notation})"));
+        let advice = best.zip(notation.as_ref()).map_or(OVER.to_owned(), |(best, notation)| {
+            format!("best move: {best}\n{IN_FILES} {notation}")
+        });
         let words = format!("{value} for {}\n{advice}\n{nodes} nodes", self.mover.letter());
         Some((json!({"value": value, "best": best, "notation": notation, "nodes": nodes}), words))
     }
@@ -164,10 +165,15 @@ impl Puzzle {
             if strategy.is_empty() { OVER.to_owned() } else { format!("strategy for {side}:") },
         ];
         let mut picks = Vec::new();
+        let mut notations = Vec::new();
         for (cell, chance) in strategy {
             let notation = write_move(self.mover, cell);
-            lines.push(format!("  {:5.1}%  {cell} ({notation})", 100.0 * chance));
+            lines.push(format!("  {:5.1}%  {cell}", 100.0 * chance));
             picks.push(json!({"move": cell, "notation": notation, "chance": chance}));
+            notations.push(notation);
+        }
+        if !notations.is_empty() {
+            lines.push(format!("{IN_FILES} {}", notations.join(" ")));
         }
         lines.push(format!("the best pure strategy is sure of {pure_value}\n{nodes} nodes"));
         let json =

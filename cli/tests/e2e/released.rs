@@ -34,7 +34,7 @@ pub(crate) fn check_dialogue<'a>(lines: impl IntoIterator<Item = &'a str>) {
         let (side, text) = line.split_at(2);
         let then: Value = from_str(text).unwrap_or_else(|error| panic!("{error}: {line}"));
         let written = match side {
-            "> " => AgentMessage::parse(text.as_bytes()).unwrap().line(),
+            "> " => AgentMessage::parse_with_info(text.as_bytes()).unwrap().line(),
             _ => ServerMessage::parse(text.as_bytes()).unwrap().unwrap().line(),
         };
         let mut now: Value = from_str(&written).unwrap();

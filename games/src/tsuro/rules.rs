@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use rand::Rng;
 use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
 
 use super::state::SeatState;
 use super::{Event, HAND, MAX_SEATS, MAX_SIZE, Move, Setup, Stone, TileId, Tsuro, View};
@@ -175,6 +175,16 @@ impl Game for Tsuro {
             .filter(|other| self.players[other.index()].lasted == self.step)
             .map(|other| Self::out_event(other, "off_board"));
         Ok(std::iter::once(moved).chain(outs).map(Told::openly).collect())
+    }
+
+    fn is_legal(&self, seat: Seat, choice: Move) -> bool {
+        choice.rotation < 4 && self.playable(seat).contains(&choice.tile)
+    }
+
+    fn apply_chances(&mut self, rng: &mut dyn Rng) {
+        while self.is_draw_due() {
+            self.draw(self.pile[rng.random_range(..self.pile.len())]);
+        }
     }
 
     fn chances(&self) -> Vec<TileId> {

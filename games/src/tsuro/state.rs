@@ -154,11 +154,19 @@ impl Tsuro {
         self.deck[choice.tile.index()][usize::from(choice.rotation)]
     }
 
+    fn has_rivals(&self) -> bool {
+        self.players.iter().filter(|player| player.stone.is_some()).count() > 1
+    }
+
+    pub(super) fn is_draw_due(&self) -> bool {
+        !self.waiting.is_empty() && !self.pile.is_empty() && self.has_rivals()
+    }
+
     pub(super) fn to_act(&self) -> Actor {
-        if self.players.iter().filter(|player| player.stone.is_some()).count() <= 1 {
+        if !self.has_rivals() {
             return Actor::Over;
         }
-        if !self.waiting.is_empty() && !self.pile.is_empty() {
+        if self.is_draw_due() {
             return Actor::Chance;
         }
         // A seat with no tile passes. When none has one, all the tiles have been played.
@@ -168,16 +176,16 @@ impl Tsuro {
 
     /// Every seat in turn order, beginning after the last mover.
     pub(super) fn seats_from_next(&self) -> impl Iterator<Item = Seat> + use<> {
-        let seats = self.players.len();
-        (self.next..self.next + seats).map(move |index| Seat::new(index % seats))
+        (self.next..self.players.len()).chain(0..self.next).map(Seat::new)
     }
 
     pub(super) fn put_out(&mut self, seat: Seat) {
         let player = &mut self.players[seat.index()];
         player.stone = None;
         player.lasted = self.step;
-        self.pile.extend(player.hand.drain(..));
-        self.pile.sort_unstable();
+        for tile in player.hand.drain(..) {
+            self.pile.insert(self.pile.partition_point(|&other| other < tile), tile);
+        }
         self.waiting.retain(|owed| *owed != seat);
     }
 

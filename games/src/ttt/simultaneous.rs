@@ -120,6 +120,10 @@ impl Game for Simultaneous {
         if to_move { self.board.list_empty_cells() } else { Vec::new() }
     }
 
+    fn is_legal(&self, seat: Seat, choice: Move) -> bool {
+        self.actor().seats().contains(&seat) && self.board.check_free(choice).is_ok()
+    }
+
     fn apply(&mut self, seat: Seat, choice: Move) {
         self.choose(seat, choice);
     }

@@ -123,6 +123,10 @@ impl Game for Ttt {
         moves
     }
 
+    fn is_legal(&self, seat: Seat, choice: Move) -> bool {
+        self.actor().seats().contains(&seat) && self.board.check_free(choice).is_ok()
+    }
+
     fn apply(&mut self, seat: Seat, choice: Move) {
         let mark = Mark::of(seat);
         self.board.put(choice, mark);
