@@ -187,7 +187,9 @@ def test_the_check_of_a_program_that_loops_ends_with_its_first_case(call):
 
 
 def test_solve_and_ttt_speak_the_move_files(call, turnstone, tmp_path):
-    assert "best move: row 0 col 2\nin the move files: x1c" in call("solve --moves", "x1a o2a, X1B o2b")
+    assert "best move: row 0 col 2\nin the move files: x1c" in call(
+        "solve --moves", "x1a o2a, X1B o2b"
+    )
     assert "x1a is on a cell that is taken" in call("solve --moves x1a,x1a", status=2)
     assert "x4a is off a board of 3" in call("solve --moves x4a", status=2)
     assert "`1a` is not a move" in call("solve --moves 1a", status=2)

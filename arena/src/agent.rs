@@ -12,6 +12,12 @@ use crate::files::FileDriver;
 use crate::program::{CommandLine, Environment, ProcessDriver, ProcessPool, StderrForwarder};
 
 const FILES: &str = "files:";
+const GOMOCUP: &str = "gomocup:";
+
+/// An agent's command line, less the name of any other protocol.
+fn command_of(text: &str) -> &str {
+    text.strip_prefix(FILES).or(text.strip_prefix(GOMOCUP)).unwrap_or(text)
+}
 
 /// How much of a program's standard error is shown. It is read to its end in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +36,12 @@ pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
 
 /// The program and the arguments of an agent's command line, any of which may be a file that it reads.
 pub fn files_named_by(text: &str) -> Vec<PathBuf> {
-    let command = CommandLine::parse(text.strip_prefix(FILES).unwrap_or(text));
+    let command = CommandLine::parse(command_of(text));
     command.map(CommandLine::into_paths).unwrap_or_default()
 }
 
 impl Catalog {
-    /// The player for an agent's name, a command line, or `files:` and a command line.
+    /// The player for an agent's name, a command line, or `files:` or `gomocup:` and a command line.
     pub fn agent(&self, text: &str, chatter: Chatter) -> Result<Player, Error> {
         self.agent_called(text, text, chatter, Environment::default())
     }
@@ -52,7 +58,7 @@ impl Catalog {
         if text.split(':').next().is_some_and(|name| self.agent_names().contains(&name)) {
             return self.player(text);
         }
-        let line = text.strip_prefix(FILES).unwrap_or(text);
+        let line = command_of(text);
         let command = CommandLine::parse_in(line, environment).map_err(|error| {
             let is_a_word =
                 text.chars().all(char::is_alphanumeric) && !std::path::Path::new(text).exists();
@@ -74,6 +80,11 @@ impl Catalog {
             return Ok(Player::external(&name, vec![GameType::of::<Ttt>()], make_driver));
         }
         let pool = Arc::new(ProcessPool::new(command, forwarder));
+        if text.starts_with(GOMOCUP) {
+            let make_driver =
+                move |wake| Box::new(ProcessDriver::for_gomocup(Arc::clone(&pool), wake)) as _;
+            return Ok(Player::external(&name, vec![GameType::of::<Ttt>()], make_driver));
+        }
         Ok(Player::external(&name, self.games().iter().cloned().collect(), move |wake| {
             Box::new(ProcessDriver::new(Arc::clone(&pool), wake))
         }))

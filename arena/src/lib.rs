@@ -21,9 +21,9 @@ pub use agent::{Chatter, agent};
 pub use ask::{Answer, ask};
 pub use catalog::Catalog;
 pub use check::{Check, Finding};
-pub use files::{FileError, FileGame};
 #[doc(hidden)]
-pub use files::{follow_moves, read_moves};
+pub use files::follow_moves;
+pub use files::{FileError, FileGame};
 #[doc(hidden)]
 pub use program::Environment;
 pub use program::end_programs;
@@ -37,9 +37,7 @@ pub use series::{Played, Series};
 /// What a worker needs to drive a sandboxed program. It may change in any release.
 #[doc(hidden)]
 pub mod host {
-    pub use crate::files::{
-        MoveFileReader, Snapshot, board_after, decode_moves, fill_in_arguments, write_move,
-    };
+    pub use crate::files::{MoveFileReader, Snapshot, decode_moves, fill_in_arguments};
     pub use crate::program::{
         ProgramError, ReplyReader, Request, RequestKind, STDIO_VARIABLE, StderrLog, quote,
     };

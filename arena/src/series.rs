@@ -7,6 +7,7 @@ use std::sync::mpsc::sync_channel;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
+use serde_json::Value;
 use turnstone_protocol::Limits;
 use turnstone_sdk::{Error, LocalMatch, Notice, Player, Record, Seat, Table};
 
@@ -39,6 +40,8 @@ pub struct Series {
     pub keeps_stderr: bool,
     /// Whether every match has a deal of its own. Copies of one agent gain nothing by changing seats.
     pub deals_each_game: bool,
+    /// If not empty, each deal begins with the next of these: some moves, in the protocol's form.
+    pub openings: Vec<Vec<Value>>,
 }
 
 /// One finished match of a series.
@@ -70,6 +73,7 @@ impl Series {
             margin: None,
             keeps_stderr: false,
             deals_each_game: false,
+            openings: Vec::new(),
         }
     }
 
@@ -179,9 +183,13 @@ impl Series {
     fn game(&self, index: usize) -> Result<Played, Error> {
         let seats = self.agents.len();
         let mut rng = ChaCha20Rng::seed_from_u64(self.seed);
-        rng.set_stream(if self.deals_each_game { index } else { index / seats } as u64);
+        let deal = if self.deals_each_game { index } else { index / seats };
+        rng.set_stream(deal as u64);
         let mut game =
             LocalMatch::new(self.table.clone()).seed(rng.random()).keep_stderr(self.keeps_stderr);
+        if !self.openings.is_empty() {
+            game = game.opening(self.openings[deal % self.openings.len()].clone());
+        }
         // Rotation alone would give each agent the same neighbours in every match.
         let mut seating: Vec<usize> = (0..seats).collect();
         seating.shuffle(&mut rng);

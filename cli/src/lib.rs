@@ -16,6 +16,7 @@ mod agents;
 mod commands;
 mod feedback;
 mod house;
+mod openings;
 mod output;
 mod records;
 mod remote;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use turnstone_arena::Catalog;
 use turnstone_protocol::decode::decode;
 use turnstone_protocol::{Record, Step};
 use turnstone_sdk::{LocalMatch, Player};
 use turnstone_server::House;
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Format, Phase, TournamentConfig};
+use turnstone_tournament::{Format, Openings, Phase, TournamentConfig};
 
 use crate::house::CatalogHouse;
 use crate::output::note;
@@ -20,8 +20,9 @@ const SEEDS: u64 = 12;
 pub(crate) fn read(file: &Path, catalog: &Catalog) -> Result<TournamentConfig> {
     let (name, text) = text_of(file)?;
     let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
-    let config =
+    let mut config =
         TournamentConfig::parse(TomlFile { name: &name, text: &text }, catalog.games(), &bots)?;
+    read_openings(&mut config, file, catalog)?;
     check_variety(&config, catalog).context(name)?;
     Ok(config)
 }
@@ -32,13 +33,31 @@ pub(crate) fn read_gauntlets(file: &Path, catalog: &Catalog) -> Result<(Tourname
     let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
     let source = TomlFile { name: &name, text: &text };
     let whole = TournamentConfig::parse_without_entrants(source, catalog.games(), &bots)?;
-    let gauntlets = whole.gauntlets_alone();
+    let mut gauntlets = whole.gauntlets_alone();
+    read_openings(&mut gauntlets, file, catalog)?;
     let lines = gauntlets.rubric().lines.len();
     if lines == 0 {
         bail!("{name} has no [[grade]] that goes by the `mean` in a gauntlet");
     }
     check_variety(&gauntlets, catalog).context(name)?;
     Ok((gauntlets, whole.rubric().lines.len() - lines))
+}
+
+/// Puts the lines of each file of openings in the place of its name, which is from the tournament's `file`.
+fn read_openings(config: &mut TournamentConfig, file: &Path, catalog: &Catalog) -> Result<()> {
+    for phase in &mut config.phases {
+        let Some(Openings::File(name)) = &phase.openings else { continue };
+        let terms = phase.terms_by_size(catalog.games())?;
+        ensure!(
+            terms[0].opening == 0,
+            "{}: give `opening` or `openings`, not both",
+            file.display()
+        );
+        let openings = crate::openings::read(&file.with_file_name(name), &terms, catalog.games())?;
+        phase.openings =
+            Some(Openings::Lines(openings.into_iter().map(|opening| opening.line).collect()));
+    }
+    Ok(())
 }
 
 /// The file's name for messages, and its text.
@@ -61,7 +80,7 @@ fn text_of(file: &Path) -> Result<(String, String)> {
 fn check_variety(config: &TournamentConfig, catalog: &Catalog) -> Result<()> {
     for (number, phase) in (1..).zip(&config.phases) {
         let is_checked = phase.format == Format::Gauntlet || config.is_hosted();
-        if !is_checked || has_chance(phase, catalog)? {
+        if !is_checked || phase.openings.is_some() || has_chance(phase, catalog)? {
             continue;
         }
         if phase.format != Format::Gauntlet {

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
+use serde_json::Value;
 use turnstone_protocol::{
     self as wire, Games, Limits, LogPart, Plan, Record, Seat, ServerMessage, Table,
 };
@@ -48,12 +49,19 @@ pub struct LocalMatch {
     nodes: Option<u64>,
     turn_ms: Vec<(Seat, u64)>,
     keeps_stderr: bool,
+    first_moves: Vec<Value>,
 }
 
 impl LocalMatch {
     /// A match at this table. It has as many seats as there are players.
     pub fn new(table: Table) -> Self {
-        Self { table, nodes: None, turn_ms: Vec::new(), keeps_stderr: false }
+        Self {
+            table,
+            nodes: None,
+            turn_ms: Vec::new(),
+            keeps_stderr: false,
+            first_moves: Vec::new(),
+        }
     }
 
     /// Makes the deal repeat, and each agent's [`Start::rng`](crate::Start::rng).
@@ -71,6 +79,13 @@ impl LocalMatch {
     /// Gives one seat less time for each move than the table allows, as a handicap.
     pub fn hurry(mut self, seat: Seat, turn_ms: u64) -> Self {
         self.turn_ms.push((seat, turn_ms));
+        self
+    }
+
+    /// Has the referee make these moves, in the protocol's form, before the first turn.
+    #[doc(hidden)]
+    pub fn opening(mut self, moves: Vec<Value>) -> Self {
+        self.first_moves = moves;
         self
     }
 
@@ -147,6 +162,7 @@ impl LocalMatch {
         }
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
         plan.started_ms = now_ms();
+        plan.first_moves.clone_from(&self.first_moves);
         Ok(plan)
     }
 }

@@ -124,6 +124,11 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Reads one line of a file of openings. The moves need not be legal.
+    fn read_opening(_line: &str) -> Result<Vec<Self::Move>, RuleError> {
+        Err(RuleError(format!("{} has no notation for openings", Self::NAME)))
+    }
+
     /// Makes a move if it is legal, and says what happened.
     fn play(&mut self, seat: Seat, choice: Self::Move)
     -> Result<Vec<Told<Self::Event>>, RuleError>;

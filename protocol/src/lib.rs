@@ -15,6 +15,8 @@ mod mistake;
 mod move_info;
 #[doc(hidden)]
 pub mod names;
+#[doc(hidden)]
+pub mod openings;
 mod record;
 mod recorded_turn;
 mod referee;
@@ -53,5 +55,7 @@ pub use turnstone_games::{GAMES, Games, Seat};
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;
+/// This release, as a record names it.
+pub const RELEASE: &str = concat!("turnstone ", env!("CARGO_PKG_VERSION"));
 /// The port on which a server listens for agents unless told otherwise.
 pub const DEFAULT_PORT: u16 = 7878;

@@ -45,6 +45,9 @@ pub struct Record {
     /// Which programs played, and where, if the server ran them itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hosted: Option<Hosting>,
+    /// If any of the host's built-in agents played, the release that they were from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_in_release: Option<String>,
     /// What the programs wrote on standard error. Only `turnstone match --record` keeps that here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stderr: Vec<Stderr>,

@@ -9,6 +9,7 @@ use turnstone_protocol::{names, no_such};
 use crate::deadline::Deadline;
 use crate::errors::{ActionError, UnplayableError};
 use crate::hosted_config::{HostedConfig, UploadTerms};
+use crate::openings::Openings;
 use crate::phase::{DAY_MS, Format, Phase};
 use crate::roster::{self, Headings};
 use crate::rubric::{GradeLine, Rubric};
@@ -76,7 +77,12 @@ impl TournamentConfig {
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<Self, FileError> {
         let config: Self = source.read()?;
-        config.check(games, bots).map_err(|(place, error)| source.blame(place, error))?;
+        // A file of openings is for the caller to read.
+        let mut checked = config.clone();
+        for phase in &mut checked.phases {
+            phase.openings.take_if(|openings| matches!(openings, Openings::File(_)));
+        }
+        checked.check(games, bots).map_err(|(place, error)| source.blame(place, error))?;
         Ok(config)
     }
 

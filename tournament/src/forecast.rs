@@ -222,7 +222,13 @@ fn simulate(
             }
         }
         let seats = vec![SeatOutcome::default(); tournament.fixtures[fixture].seats.len()];
-        let outcome = Outcome { match_id: String::new(), seats, processor: None, game_hash: None };
+        let outcome = Outcome {
+            match_id: String::new(),
+            seats,
+            processor: None,
+            built_in_release: None,
+            game_hash: None,
+        };
         tournament.apply(&JournalEntry {
             at_ms: 0,
             entry: Entry::Played { fixture, outcome, elapsed_ms: 0 },

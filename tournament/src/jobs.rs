@@ -26,7 +26,9 @@ impl TournamentState {
         let hosted = self.rules.hosted.clone().unwrap_or_default();
         let mut trials: Vec<Terms> = Vec::new();
         for phase in &self.rules.phases {
-            let terms = phase.usual_terms(games)?;
+            let mut terms = phase.usual_terms(games)?;
+            // A trial needs to know only that the program will meet an opening.
+            terms.opening += usize::from(phase.openings.is_some());
             if !trials.contains(&terms) {
                 trials.push(terms);
             }
@@ -79,11 +81,13 @@ impl TournamentState {
             tag.absent.extend(matches!(player, SeatPlayer::Absent).then_some(seat));
             seats.push(SeatJob { name: entrant.alias.clone(), player });
         }
+        let terms = config.terms(games, fixture.size, seats.len())?;
         Ok(MatchJob {
             match_id,
             tournament: self.rules.name.clone(),
             tag,
-            terms: config.terms(games, fixture.size, seats.len())?,
+            first_moves: self.first_moves(number, &terms, games),
+            terms,
             seed: self.seed_of(number),
             seats,
             limits: self.rules.hosted.as_ref().map(|hosted| hosted.limits()).unwrap_or_default(),

@@ -281,6 +281,9 @@ pub struct Outcome {
     /// The processor of the worker that played it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub processor: Option<Box<str>>,
+    /// The release of any built-in agents that played.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_in_release: Option<Box<str>>,
     /// The same for two matches with the same setup, chances and moves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub game_hash: Option<u32>,
@@ -333,6 +336,7 @@ impl Outcome {
             match_id: record.match_id.clone(),
             seats,
             processor,
+            built_in_release: record.built_in_release.as_deref().map(Into::into),
             game_hash: Some(game_hash(record)),
         }
     }

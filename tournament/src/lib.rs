@@ -17,6 +17,7 @@ mod enrol;
 mod entrants;
 mod errors;
 mod export;
+mod first_moves;
 mod forecast;
 mod game_counts;
 mod gauntlet;
@@ -27,6 +28,7 @@ mod jobs;
 mod journal;
 mod kept_tokens;
 mod ladder;
+mod openings;
 mod owed;
 mod own_report;
 mod phase;
@@ -60,6 +62,7 @@ pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, StudentGrade};
 pub use hosted_config::{HostedConfig, UploadTerms};
 pub use journal::{Entry, Fixture, JournalEntry, LadderMatch, LadderSeat, Outcome, Player, Stage};
 pub use ladder::{LadderRatings, LadderRow, Pairer, Pairing};
+pub use openings::Openings;
 pub use own_report::{
     BuildQueue, OwnReport, OwnUploads, VersionDetails, VersionReport, VersionState,
 };

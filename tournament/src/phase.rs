@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, Terms};
 
+use crate::openings::Openings;
 use crate::toml_file::{KeyError, check_game_keys, number};
 
 pub(crate) const DAY_MS: u64 = 86_400_000;
@@ -44,6 +45,8 @@ pub struct Phase {
     k: Option<usize>,
     max_voids: Option<usize>,
     opening: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub openings: Option<Openings>,
     games: Option<u64>,
     minutes: Option<f64>,
     pub(crate) top: Option<usize>,
@@ -75,6 +78,7 @@ const PHASE_KEYS: &[&str] = &[
     "k",
     "max_voids",
     "opening",
+    "openings",
     "games",
     "minutes",
     "top",
@@ -99,8 +103,10 @@ impl Phase {
         if self.sizes().is_empty() {
             return refuse("size", "the list of sizes is empty");
         }
-        for size in self.sizes() {
-            self.terms(games, size, self.seats())?;
+        for terms in self.terms_by_size(games)? {
+            if let Some(openings) = &self.openings {
+                openings.check(&terms, games)?;
+            }
         }
         if self.format == Format::Knockout && self.terms(games, self.sizes()[0], 2).is_err() {
             return refuse(
@@ -214,6 +220,11 @@ impl Phase {
         seats: usize,
     ) -> Result<Terms, ParamError> {
         self.table(size, seats).terms_with(games, Limits::default())
+    }
+
+    /// The terms on each of the phase's sizes.
+    pub fn terms_by_size(&self, games: &Games) -> Result<Vec<Terms>, ParamError> {
+        self.sizes().into_iter().map(|size| self.terms(games, size, self.seats())).collect()
     }
 
     fn table(&self, size: Option<usize>, seats: usize) -> Table {

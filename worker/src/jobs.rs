@@ -103,6 +103,7 @@ impl<'a> JobRunner<'a> {
         let mut played =
             play(&self.launcher, self.catalog, &job.terms, job.seed, &seats, |plan| {
                 plan.match_id = job.match_id;
+                plan.first_moves = job.first_moves;
                 plan.lobby = Some(job.tournament);
                 plan.tournament = Some(job.tag);
             })?;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
@@ -75,7 +75,7 @@ pub(crate) fn play(
         });
     }
     let mut plan = Plan::new(String::new(), terms.clone(), players, seed);
-    plan.started_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
+    plan.started_ms = turnstone_sdk::host::now_ms();
     // A program is told no name, not even its own, so that copies of it play alike.
     plan.own_names = Some(Seat::all(seats.len()).map(|seat| format!("seat {seat}")).collect());
     describe(&mut plan);
@@ -93,7 +93,7 @@ pub(crate) fn play(
     {
         report.usage.version = match occupant {
             Occupant::Program { version, .. } => version.clone(),
-            Occupant::BuiltIn { .. } => concat!("turnstone ", env!("CARGO_PKG_VERSION")).to_owned(),
+            Occupant::BuiltIn { .. } => wire::RELEASE.to_owned(),
             Occupant::Absent => String::new(),
         };
         logs.push(SeatLog { verdict: verdict(result, &report.trace), parts: report.log });

@@ -56,6 +56,12 @@ impl Check {
                 "a files: program speaks no protocol; try it with `turnstone match`".to_owned(),
             ));
         }
+        if command.starts_with("gomocup:") {
+            return Err(Error::Setup(
+                "a gomocup: engine speaks another protocol; try it with `turnstone match`"
+                    .to_owned(),
+            ));
+        }
         let command =
             CommandLine::parse(command).map_err(|error| Error::Setup(error.to_string()))?;
         Ok(Self::new(AgentSource::Program(command)))

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use turnstone_sdk::ttt::Mark;
 
-use super::notation::decode;
+use super::encoding::decode;
 use super::reader::Snapshot;
 
 /// The largest file that is read. A hundred whole games on the largest board would be less.

@@ -14,9 +14,9 @@ use turnstone_sdk::{Error, Notice};
 
 use super::arguments::command_for;
 use super::disk::MoveFile;
-use super::notation;
 use super::reader::{MoveFileReader, ReadError, Snapshot};
 use crate::program::{Child, CommandLine, ProgramError, StderrForwarder, StderrLog, is_shortage};
+use turnstone_sdk::ttt::notation;
 
 const POLL: Duration = Duration::from_millis(2);
 /// Such a program cannot say `ready`. It is taken to be so once it has made its file, or after this.

@@ -5,9 +5,10 @@
 
 mod arguments;
 mod disk;
+mod encoding;
 mod error;
 mod file_driver;
-mod notation;
+
 mod other_side;
 mod own_side;
 mod reader;
@@ -19,13 +20,13 @@ use std::time::Duration;
 
 use turnstone_protocol::{self as wire, Limits, Plan, ServerMessage, Terms};
 use turnstone_sdk::host::{MatchLoop, RefereeClock, SeatDriver};
-use turnstone_sdk::ttt::{Board, Event, Mark, Ttt};
+use turnstone_sdk::ttt::{Board, Event, Mark, Ttt, notation};
 use turnstone_sdk::{Error, Game, Notice, Outcome, Player, Record, Table};
 
 pub use self::arguments::fill_in_arguments;
+pub use self::encoding::decode as decode_moves;
 pub use self::error::FileError;
 pub(crate) use self::file_driver::FileDriver;
-pub use self::notation::{board_after, decode as decode_moves, read_moves, write as write_move};
 use self::other_side::OtherSide;
 use self::own_side::OwnSide;
 pub use self::reader::{MoveFileReader, Snapshot};
@@ -134,7 +135,7 @@ pub fn follow_moves(moments: &[&[u8]]) -> Vec<usize> {
     let mut now = Duration::ZERO;
     let mut counts = Vec::new();
     for bytes in moments {
-        let file = Snapshot { text: notation::decode(bytes), written: None };
+        let file = Snapshot { text: encoding::decode(bytes), written: None };
         let mut count = 0;
         for look in 0..bytes.len() + 2 {
             now += Duration::from_secs(10);

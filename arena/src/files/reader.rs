@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use turnstone_sdk::ttt::{Mark, Move};
 
-use super::notation::{Reading, read};
+use turnstone_sdk::ttt::notation::{Reading, read};
 
 /// A move with no newline may be the start of a longer one, until it has stood this long.
 const NEWLINE_TIMEOUT: Duration = Duration::from_millis(200);

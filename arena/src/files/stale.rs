@@ -3,8 +3,8 @@
 use turnstone_sdk::ttt::{Mark, Move, Ttt};
 use turnstone_sdk::{Actor, Game};
 
-use super::notation::{Reading, read};
 use super::reader::Snapshot;
+use turnstone_sdk::ttt::notation::{Reading, read};
 
 /// The part of the other side's file that an earlier game left, given both files as they were at the start.
 /// `empty` is the game before its first move.

@@ -8,11 +8,14 @@ use turnstone_protocol::{Line, LogPart, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, SeatDriver, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Seat};
 
+use super::gomocup::Gomocup;
 use super::pool::{Process, ProcessPool};
 use super::{PipeEvent, ProgramError, ReplyReader, Request, StderrLog};
 
 /// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
+
+const MOST_LINES_AT_ONCE: usize = 10_000;
 
 pub(crate) struct ProcessDriver {
     pool: Arc<ProcessPool>,
@@ -26,6 +29,8 @@ pub(crate) struct ProcessDriver {
     /// Why the program can play no more in this match.
     failure: Option<ProgramError>,
     replies: ReplyReader,
+    /// Set for a program that speaks that protocol, and not ours.
+    gomocup: Option<Gomocup>,
     log: StderrLog,
     /// Whether the program has just replied, so that its standard error so far belongs to that reply.
     has_replied: bool,
@@ -46,9 +51,17 @@ impl ProcessDriver {
             start_to_retry: None,
             failure: None,
             replies: ReplyReader::default(),
+            gomocup: None,
             log: StderrLog::for_own_program(),
             has_replied: false,
         }
+    }
+
+    /// A driver for an engine of the Gomocup, which is started afresh for each match.
+    pub(crate) fn for_gomocup(pool: Arc<ProcessPool>, wake: WakeFn) -> Self {
+        let mut driver = Self::new(pool, wake);
+        driver.gomocup = Some(Gomocup::new());
+        driver
     }
 
     fn begin_match(&mut self, start: &Start, line: &Line) {
@@ -109,7 +122,11 @@ impl ProcessDriver {
         request: Request,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Option<DriverOutput> {
-        match self.replies.read(line, request, watch) {
+        let output = match &mut self.gomocup {
+            Some(gomocup) => Ok(gomocup.read(line, request)),
+            None => self.replies.read(line, request, watch),
+        };
+        match output {
             Ok(Some(DriverOutput::Reply(reply))) if request.is_answered_by(&reply) => {
                 self.open = None;
                 self.start_to_retry = None;
@@ -169,7 +186,16 @@ impl SeatDriver for ProcessDriver {
         if must_kill {
             self.kill();
         }
-        let line = message.line();
+        let line = match &mut self.gomocup {
+            Some(gomocup) => gomocup.commands(message)?,
+            None => Some(message.line()),
+        };
+        let Some(line) = line else { return Ok(()) };
+        if let (Some(gomocup), Some(process), Turn(_) | Event(_)) =
+            (&mut self.gomocup, &self.process, message)
+        {
+            gomocup.wait_until_it_listens(&process.pipe);
+        }
         if let Start(start) = message {
             self.begin_match(start, &line);
         }
@@ -187,7 +213,9 @@ impl SeatDriver for ProcessDriver {
 
     /// Reads only while a reply is owed, so a program that exits after its last move forfeits nothing.
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
-        while let Some(request) = self.open {
+        // An engine that remarks without end must not keep the referee from its clock.
+        for _ in 0..MOST_LINES_AT_ONCE {
+            let Some(request) = self.open else { break };
             if let Some(failure) = self.failure.take() {
                 self.kill();
                 return match failure.host_error() {
@@ -223,8 +251,10 @@ impl Drop for ProcessDriver {
         if self.open.is_some() {
             self.kill();
         }
-        if let Some(process) = self.process.take() {
-            self.pool.put_back(process);
+        match self.process.take() {
+            Some(process) if self.gomocup.is_some() => self.pool.let_exit(process),
+            Some(process) => self.pool.put_back(process),
+            None => {}
         }
     }
 }

@@ -4,6 +4,7 @@ mod child;
 mod command;
 mod driver;
 mod error;
+mod gomocup;
 mod inflow;
 mod kill;
 mod pipe;

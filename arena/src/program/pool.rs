@@ -45,6 +45,12 @@ impl ProcessPool {
         self.idle.lock().push(process);
     }
 
+    /// Ends the input of `process`, and kills it in the background if it does not then exit.
+    pub(super) fn let_exit(&self, mut process: Process) {
+        process.pipe.close_input();
+        self.reaper.spawn(move || process.child.await_exit(EXIT_TIMEOUT));
+    }
+
     /// Kills `process` in the background.
     pub(super) fn kill(&self, process: Process) {
         self.reaper.spawn(move || drop(process));
@@ -53,9 +59,8 @@ impl ProcessPool {
 
 impl Drop for ProcessPool {
     fn drop(&mut self) {
-        for mut process in self.idle.get_mut().drain(..) {
-            process.pipe.close_input();
-            self.reaper.spawn(move || process.child.await_exit(EXIT_TIMEOUT));
+        for process in std::mem::take(self.idle.get_mut()) {
+            self.let_exit(process);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use serde::Deserialize;
 use turnstone_sdk::Error;
+use turnstone_tournament::Openings;
 use turnstone_tournament::text_file::decode;
 
 const OUTPUT: &str = "output";
@@ -84,12 +85,18 @@ fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
     files
 }
 
-/// The roster and the download of the tournament that `file` describes, if it describes one.
+/// The roster, the download and the openings of the tournament that `file` describes, if it describes one.
 fn inputs_named_in(file: &Path) -> Option<Vec<PathBuf>> {
     #[derive(Deserialize)]
     struct Tournament {
         roster: Option<String>,
         hosted: Option<Hosted>,
+        #[serde(default)]
+        phase: Vec<Phase>,
+    }
+    #[derive(Deserialize)]
+    struct Phase {
+        openings: Option<Openings>,
     }
     #[derive(Deserialize)]
     struct Hosted {
@@ -102,5 +109,9 @@ fn inputs_named_in(file: &Path) -> Option<Vec<PathBuf>> {
         .roster
         .into_iter()
         .chain(tournament.hosted.and_then(|hosted| hosted.submissions));
-    Some(named.map(|name| file.with_file_name(name)).collect())
+    let openings = tournament.phase.into_iter().filter_map(|phase| match phase.openings? {
+        Openings::File(name) => Some(name),
+        Openings::Lines(_) => None,
+    });
+    Some(named.chain(openings).map(|name| file.with_file_name(name)).collect())
 }

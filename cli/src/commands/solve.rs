@@ -10,8 +10,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value as Json, json};
 use turnstone_agents::internals::solver_with;
 use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous};
-use turnstone_arena::host::{board_after, decode_moves, write_move};
-use turnstone_arena::read_moves;
+use turnstone_arena::host::decode_moves;
+use turnstone_sdk::ttt::notation::{board_after, read_moves, write as write_move};
 use turnstone_sdk::ttt::{Board, Mark, Move, Simultaneous, Ttt};
 use turnstone_sdk::{Budget, Error, Game, Params};
 
@@ -62,6 +62,10 @@ struct Puzzle {
     max_voids: Option<usize>,
 }
 
+fn wrong_usage(why: impl ToString) -> Error {
+    Error::Setup(why.to_string())
+}
+
 /// The moves in a folder's two move files. A side that has not moved may have no file.
 fn moves_in(folder: &Path) -> Result<Vec<(Mark, Move)>> {
     let files = ["xmoves.txt", "omoves.txt"].map(|name| folder.join(name));
@@ -84,7 +88,7 @@ impl Args {
     fn moves(&self) -> Result<Vec<(Mark, Move)>> {
         match &self.dir {
             Some(folder) => moves_in(folder),
-            None => Ok(read_moves(self.moves.as_deref().unwrap_or_default())?),
+            None => Ok(read_moves(self.moves.as_deref().unwrap_or_default()).map_err(wrong_usage)?),
         }
     }
 
@@ -98,7 +102,8 @@ impl Args {
             .map_err(|error| Error::Setup(error.message))?;
         let size = params.size.unwrap_or_default();
         let k = params.k.unwrap_or_default();
-        let board = self.board.clone().map_or_else(|| board_after(size, moves), Ok)?;
+        let board =
+            self.board.clone().map_or_else(|| board_after(size, moves), Ok).map_err(wrong_usage)?;
         let [xs, os] = [Mark::X, Mark::O]
             .map(|mark| board.cells().filter(|cell| cell.1 == Some(mark)).count());
         let in_turns = params.max_voids.is_none();

@@ -37,6 +37,7 @@ pub struct GameType {
     check_cases: fn() -> Vec<CheckCase>,
     start: fn(&ParamMap, &mut dyn Rng) -> Position,
     start_from: fn(&Value) -> Position,
+    read_opening: fn(&str) -> Result<Vec<Value>, RuleError>,
     sample: fn(&Value, &Value, Seat, &mut dyn Rng) -> Position,
     picture: fn(&Value, &[&str]) -> Result<String, RuleError>,
     renderer: fn(&Value) -> LineRenderer,
@@ -62,6 +63,9 @@ impl GameType {
             check_cases: G::check_cases,
             start: |params, rng| first_position::<G>(G::set_up(&G::complete_params(params)?, rng)),
             start_from: |setup| first_position::<G>(from_value(setup)?),
+            read_opening: |line| {
+                Ok(G::read_opening(line)?.iter().map(|choice| serde_json::json!(choice)).collect())
+            },
             sample: |setup, view, seat, rng| {
                 let setup = from_value(setup)?;
                 let state = G::sample(&setup, &from_value(view)?, seat, rng);
@@ -91,6 +95,11 @@ impl GameType {
     /// [`Game::seat_label`].
     pub fn seat_label(&self, seat: Seat) -> String {
         (self.seat_label)(seat)
+    }
+
+    /// [`Game::read_opening`].
+    pub fn read_opening(&self, line: &str) -> Result<Vec<Value>, RuleError> {
+        (self.read_opening)(line)
     }
 
     /// [`Game::check_cases`].

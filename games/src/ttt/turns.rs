@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::params::{self, K, SIZE};
-use super::{Board, Event, Mark, Move, Setup, View};
+use super::{Board, Event, Mark, Move, Setup, View, notation};
 use crate::svg::SvgRenderer;
 use crate::{
     Actor, CheckCase, CheckKind, Game, Param, ParamError, ParamMap, RuleError, Seat, Told,
@@ -121,6 +121,21 @@ impl Game for Ttt {
             near(cell.row) && near(cell.col) && !ends
         });
         moves
+    }
+
+    fn read_opening(line: &str) -> Result<Vec<Move>, RuleError> {
+        let in_turn = |((mark, choice), due): ((Mark, Move), Mark)| match mark == due {
+            true => Ok(choice),
+            false => Err(RuleError(format!(
+                "{} is out of turn; x goes first",
+                notation::write(mark, choice)
+            ))),
+        };
+        notation::read_moves(line)?
+            .into_iter()
+            .zip([Mark::X, Mark::O].into_iter().cycle())
+            .map(in_turn)
+            .collect()
     }
 
     fn is_legal(&self, seat: Seat, choice: Move) -> bool {

@@ -1,5 +1,6 @@
 //! What goes into the referee, and what comes out.
 
+use serde_json::Value;
 use turnstone_games::Seat;
 
 use crate::{Line, Mistake, Record, Reply, Tag, Terms};
@@ -24,6 +25,8 @@ pub struct Plan {
     pub tournament: Option<Tag>,
     /// If set, the players' names are aliases. Each seat is then told this name of its own, and no other.
     pub own_names: Option<Vec<String>>,
+    /// Moves that are made for the seats before their first turn, and before any random `opening`.
+    pub first_moves: Vec<Value>,
 }
 
 impl Plan {
@@ -38,6 +41,7 @@ impl Plan {
             started_ms: 0,
             tournament: None,
             own_names: None,
+            first_moves: Vec::new(),
         }
     }
 

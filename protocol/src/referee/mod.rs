@@ -22,6 +22,7 @@ pub use self::io::{Effect, Input, Plan, Player};
 use self::seat::{Answer, Presence, RequestKind, SeatState};
 pub(crate) use self::turn_line::turn_line;
 use crate::match_state::MatchState;
+use crate::openings::check_opening;
 use crate::{Code, Fault, Line, Mistake, MoveInfo, Reply, Step};
 
 /// Runs one match. It has no socket and no clock: `now` is the time since any fixed moment.
@@ -34,6 +35,8 @@ pub struct Referee {
     steps: Vec<Step>,
     /// Every event so far, for a seat that reconnects.
     events: Vec<EncodedEvent>,
+    /// The plan's first moves that are still to be made.
+    first_moves: std::vec::IntoIter<Value>,
     /// Random opening moves still to be made.
     opening: usize,
     /// Public lines kept from spectators while a seat is away.
@@ -61,6 +64,8 @@ impl Referee {
         let game = game_type
             .start(&plan.terms.all_params(), &mut dealer)
             .map_err(|why| ParamError::new("game", why.to_string()))?;
+        check_opening(game.clone(), &plan.first_moves)
+            .map_err(|why| ParamError::new("openings", why.to_string()))?;
         let mut referee = Self {
             game_version: game_type.version,
             state: MatchState::new(game),
@@ -72,6 +77,7 @@ impl Referee {
                 .collect(),
             steps: Vec::new(),
             events: Vec::new(),
+            first_moves: plan.first_moves.clone().into_iter(),
             opening: plan.terms.opening,
             unpublished: Vec::new(),
             over: false,

@@ -11,7 +11,7 @@ use super::turn_line::turn_line;
 use super::{Effect, Referee};
 use crate::codec::encode;
 use crate::record::FORMAT;
-use crate::{Penalty, Record, ServerMessage, Start, Step};
+use crate::{Penalty, RELEASE, Record, ServerMessage, Start, Step};
 
 impl Referee {
     pub(super) fn open_first_round(&mut self) {
@@ -94,11 +94,15 @@ impl Referee {
         }));
     }
 
-    /// A draw that is due, or the next move of a random opening.
+    /// A draw that is due, or the next move of an opening.
     fn random_step(&mut self) -> Option<Step> {
         let game = self.state.game();
         if let Some(outcome) = game.random_chance(&mut self.dealer) {
             return Some(Step::Chance { outcome });
+        }
+        if let Some(choice) = self.first_moves.next() {
+            let seat = *game.actor().seats().first()?;
+            return Some(Step::Move { seat, choice, think_ms: None, info: None });
         }
         let left = std::mem::take(&mut self.opening).checked_sub(1)?;
         let seat = *game.actor().seats().first()?;
@@ -188,6 +192,12 @@ impl Referee {
             winners,
             results,
             hosted: None,
+            built_in_release: self
+                .plan
+                .players
+                .iter()
+                .any(|player| player.house)
+                .then(|| RELEASE.to_owned()),
             stderr: Vec::new(),
         })));
     }

@@ -45,6 +45,8 @@ pub struct MatchJob {
     pub terms: Terms,
     /// Fixes the deal, and the play of the built-in agents.
     pub seed: [u8; 32],
+    /// The moves of its opening, if that is given.
+    pub first_moves: Vec<serde_json::Value>,
     pub seats: Vec<SeatJob>,
     pub limits: SandboxLimits,
 }

@@ -20,7 +20,7 @@ pub use self::jobs::{
 pub use self::settings::{AgentProtocol, AgentSettings, SandboxLimits};
 
 /// The version of this protocol. A server takes only workers that speak its own.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// How often a worker says that it is alive.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 

@@ -104,6 +104,7 @@ impl Matchmaker {
         let seats = assign_seats(lobby, group, &mut rng);
         let new_match = NewMatch {
             bot_nodes: None,
+            first_moves: Vec::new(),
             kind,
             lobby: lobby.config.name.clone(),
             terms: lobby.config.terms.clone(),

@@ -33,6 +33,8 @@ pub(crate) struct NewMatch {
     pub(crate) terms: Terms,
     /// The seed of the game's chance events.
     pub(crate) deal: [u8; 32],
+    /// The moves of its opening, if that is given.
+    pub(crate) first_moves: Vec<serde_json::Value>,
     /// For each seat, the name that it plays under and who takes it.
     pub(crate) seats: Vec<(String, SeatAssignment)>,
     pub(crate) tournament: Option<Tag>,
@@ -107,6 +109,7 @@ impl MatchRunner {
         plan.lobby = Some(new.lobby);
         plan.started_ms = now_ms();
         plan.tournament = new.tournament;
+        plan.first_moves = new.first_moves;
         plan.own_names = new.own_names;
         let counted = (new.kind != MatchKind::Demo).then(|| self.metrics.active_matches.add());
         let run = Arc::clone(self).run(plan, new.kind, seats, results);

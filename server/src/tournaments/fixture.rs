@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::error;
-use turnstone_protocol::{Record, Seat, Tag, Terms};
+use turnstone_protocol::{Games, Record, Seat, Tag, Terms};
 use turnstone_tournament::{Entry, Outcome, TournamentState};
 
 use super::command::{Command, timestamped};
@@ -23,6 +23,7 @@ pub(super) fn new_match(
     terms: Terms,
     seats: Vec<SeatAssignment>,
     deal: [u8; 32],
+    games: &Games,
 ) -> NewMatch {
     let rules = &tournament.rules;
     let fixture = &tournament.fixtures[index];
@@ -36,6 +37,7 @@ pub(super) fn new_match(
     NewMatch {
         kind: MatchKind::Tournament,
         lobby: rules.name.clone(),
+        first_moves: tournament.first_moves(index, &terms, games),
         terms,
         deal,
         seats: entrants.clone().map(|entrant| entrant.alias.clone()).zip(seats).collect(),

@@ -4,6 +4,8 @@ mod estimate;
 mod extra_games;
 mod warnings;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
 
@@ -21,6 +23,9 @@ pub struct Grades {
     pub unfinished: Option<String>,
     /// In the roster's order, with no baseline.
     pub entrants: Vec<EntrantGrade>,
+    /// How many of the matches met the built-in agents of each release.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub built_in_releases: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,7 +116,24 @@ impl TournamentState {
             unfinished: self.why_unfinished(),
             rubric,
             entrants,
+            built_in_releases: self.built_in_releases(),
         }
+    }
+
+    fn built_in_releases(&self) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for (number, fixture, outcome) in self.results() {
+            let is_bot = |&entrant: &usize| {
+                self.entrants[entrant].bot().is_some_and(|name| !self.rules.is_reference(name))
+            };
+            let is_graded = |entrant: &usize| !is_bot(entrant) && self.counts(number, *entrant);
+            if fixture.seats.iter().any(is_bot) && fixture.seats.iter().any(is_graded) {
+                // That release was the only one to leave its name out.
+                let release = outcome.built_in_release.as_deref().unwrap_or("turnstone 0.1.0");
+                *counts.entry(release.to_owned()).or_default() += 1;
+            }
+        }
+        counts
     }
 
     /// For each entrant, the matches in its score, oldest first, each with its seat there.

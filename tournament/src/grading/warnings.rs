@@ -1,5 +1,7 @@
 //! What an instructor should look at before the grades go out.
 
+use turnstone_protocol::counted;
+
 use super::Grades;
 
 impl Grades {
@@ -9,6 +11,16 @@ impl Grades {
             warnings.push(format!(
                 "warning: {} is graded on an earlier hand-in; `rematch --all` plays the new one",
                 entrant.name
+            ));
+        }
+        if self.built_in_releases.len() > 1 {
+            let each = |(release, &count): (&String, &usize)| {
+                format!("{} against {release}", counted(count, "match"))
+            };
+            let each: Vec<String> = self.built_in_releases.iter().map(each).collect();
+            warnings.push(format!(
+                "warning: the built-in agents changed during this tournament, so not all met the same ones: {}",
+                each.join(", ")
             ));
         }
         let most = self.rubric.most_points();

@@ -123,11 +123,19 @@ impl TournamentState {
             SeatJob { name: self.entrants[entrant].alias.clone(), player }
         };
         let sizes = ladder.sizes();
+        let terms =
+            ladder.terms(games, sizes[usize::from(seed[0]) % sizes.len()], players.len())?;
+        let line = u16::from_le_bytes([seed[1], seed[2]]).into();
         Ok(MatchJob {
             match_id,
             tournament: self.rules.name.clone(),
             tag: Tag::default(),
-            terms: ladder.terms(games, sizes[usize::from(seed[0]) % sizes.len()], players.len())?,
+            first_moves: ladder
+                .openings
+                .iter()
+                .flat_map(|openings| openings.moves(line, &terms, games))
+                .collect(),
+            terms,
             seed,
             seats: players.iter().map(seat).collect(),
             limits: self.rules.hosted.as_ref().map(|hosted| hosted.limits()).unwrap_or_default(),

@@ -74,6 +74,23 @@ fn a_latecomer_is_owed_the_gauntlet_until_it_is_made_up() {
     assert_eq!(class.tournament.grades().unfinished, None);
 }
 
+#[test]
+fn grades_warn_if_the_built_in_agents_changed_on_the_way() {
+    let mut class = Simulation::new(1, GAUNTLET).start();
+    class.play_gauntlets(|_, _| false);
+    assert_eq!(class.tournament.grades().warnings(), [""; 0]);
+    class.release = Some("turnstone 9.0.0");
+    class.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
+    class.act(json!({"action": "make_up"}), 0).unwrap();
+    class.play_gauntlets(|_, _| true);
+    let warnings = class.tournament.grades().warnings();
+    assert!(
+        warnings[0]
+            .ends_with("10 matches against turnstone 0.1.0, 10 matches against turnstone 9.0.0"),
+        "{warnings:?}"
+    );
+}
+
 const RUBRIC: &str = "games = 20; max_games = 200; \
     [[grade]]; name = 'half'; points = 10; mean = 0.5; \
     [[grade]]; name = 'slope'; points = 10; mean = [0, 1]; \

@@ -43,6 +43,8 @@ pub(crate) struct Simulation {
     pub(crate) journal: Vec<JournalEntry>,
     pub(crate) rng: StdRng,
     pub(crate) time_ms: u64,
+    /// The release that results say their built-in agents were from.
+    pub(crate) release: Option<&'static str>,
 }
 
 impl Simulation {
@@ -63,7 +65,7 @@ impl Simulation {
         let entries = entries.into_iter();
         let journal: Vec<_> = entries.map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         let tournament = TournamentState::open(&journal).unwrap();
-        Self { tournament, journal, rng: StdRng::seed_from_u64(1), time_ms: 0 }
+        Self { tournament, journal, rng: StdRng::seed_from_u64(1), time_ms: 0, release: None }
     }
 
     /// Applies an entry, given as the store has it.
@@ -156,7 +158,7 @@ impl Simulation {
                 json!(self.tournament.programs.in_play(entrant).map(|(one, _)| one.hash()));
         }
         let id = format!("m{}", self.tournament.played + self.tournament.voided.len());
-        let outcome = json!({"match": id, "seats": seats});
+        let outcome = json!({"match": id, "seats": seats, "built_in_release": self.release});
         self.apply(json!({"played": {"fixture": fixture, "outcome": outcome, "elapsed_ms": 0}}));
     }
 

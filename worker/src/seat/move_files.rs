@@ -8,13 +8,11 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, chmodat, mknodat, openat};
 use serde_json::json;
-use turnstone_arena::host::{
-    MoveFileReader, Request, RequestKind, Snapshot, decode_moves, write_move,
-};
+use turnstone_arena::host::{MoveFileReader, Request, RequestKind, Snapshot, decode_moves};
 use turnstone_protocol::{Reply, ServerMessage};
 use turnstone_sdk::Notice;
 use turnstone_sdk::host::DriverOutput;
-use turnstone_sdk::ttt::{Event, Mark};
+use turnstone_sdk::ttt::{Event, Mark, notation};
 
 use super::Translator;
 use crate::sandbox::Sandbox;
@@ -96,7 +94,7 @@ impl Translator for MoveFiles {
         match message {
             ServerMessage::Event(event) => match serde_json::from_str(event.get()) {
                 Ok(Event::Moved { seat, choice, .. }) if seat != self.mark.seat() => {
-                    self.other_moves += &(write_move(self.mark.other(), choice) + "\n");
+                    self.other_moves += &(notation::write(self.mark.other(), choice) + "\n");
                 }
                 Ok(Event::Moved { .. }) => {
                     self.has_met_opening |= !std::mem::take(&mut self.has_moved)

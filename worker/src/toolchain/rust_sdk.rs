@@ -20,6 +20,7 @@ const CRATE_LIST: &str = "crates.txt";
 pub(crate) struct RustTools {
     pub(crate) sysroot: PathBuf,
     /// The built crates, if the hand-in needs them.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only a sandbox needs it"))]
     pub(crate) libraries: Option<PathBuf>,
     /// Holds `rustc-args`, which leads the compiler to the other two.
     pub(crate) arguments: TempDir,

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 
 use turnstone_arena::{Catalog, Decision, RoundRobin, Series};
+use turnstone_protocol::Limits;
 use turnstone_protocol::work::SandboxLimits;
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
@@ -41,7 +42,10 @@ pub(crate) struct Args {
     /// Tic-tac-toe: start each pair of games from N random moves near the centre
     #[arg(long, value_name = "N")]
     opening: Option<usize>,
-    /// How many games [default: 100, rounded up to a multiple of the agents]
+    /// Tic-tac-toe: start each pair of games from the next line of this file, such as x8h o7g x9i
+    #[arg(long, value_name = "FILE", conflicts_with = "opening")]
+    openings: Option<PathBuf>,
+    /// How many games [default: 100, rounded up to a multiple of the agents; with --openings, two for each]
     #[arg(long, value_name = "N")]
     games: Option<NonZeroUsize>,
     /// Play until a sequential test says which of two agents is stronger, or that they are even;
@@ -128,16 +132,27 @@ impl Args {
                 "--turn-ms has {times} times for {seats} agents; give one, or one for each"
             )));
         }
-        if self.opening > Some(0) && self.agents.iter().any(|name| name.starts_with("files:")) {
+        let has_opening = self.opening > Some(0) || self.openings.is_some();
+        if has_opening && self.agents.iter().any(|name| name.starts_with("files:")) {
             return Err(Error::Setup(
-                "the move files cannot tell of a random --opening".to_owned(),
+                "the move files cannot tell of a random --opening, or of --openings".to_owned(),
             ));
         }
         let mut table = self.table(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
         self.params.apply(&mut table, catalog.games())?;
         let mut series = Series::new(table, agents);
         let seats = if self.round_robin { 2 } else { seats };
-        let usual = if self.until_decided { MOST_GAMES } else { 100_usize.next_multiple_of(seats) };
+        if let Some(file) = &self.openings {
+            let terms = series.table.terms_with(catalog.games(), Limits::default());
+            let terms = terms.map_err(|error| Error::Setup(error.message))?;
+            let openings = crate::openings::read(file, &[terms], catalog.games())?;
+            series.openings = openings.into_iter().map(|opening| opening.moves).collect();
+        }
+        let usual = match series.openings.len() {
+            _ if self.until_decided => MOST_GAMES,
+            0 => 100_usize.next_multiple_of(seats),
+            openings => openings * seats,
+        };
         series.games = self.games.map_or(usual, NonZeroUsize::get);
         series.margin = self.until_decided.then(|| self.margin.unwrap_or(5.0) / 100.0);
         series.seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());

@@ -116,10 +116,12 @@ impl Director {
             let results = self.fixture_handle(index);
             let mut rng = self.context.rngs.next_rng();
             let Fixture { phase, size, .. } = self.tournament.fixtures[index];
+            let games = self.context.house.games();
             let terms = self.tournament.rules.phases[phase]
-                .terms(&self.context.house.games(), size, seats.len())
+                .terms(&games, size, seats.len())
                 .expect("the phase is playable");
-            let new_match = fixture::new_match(&self.tournament, index, terms, seats, rng.random());
+            let new_match =
+                fixture::new_match(&self.tournament, index, terms, seats, rng.random(), &games);
             self.context.runner.start(new_match, &mut rng, results);
         }
     }

@@ -1,9 +1,8 @@
-//! A move in a file: the mark, the row from 1, and the column in letters, as in `x1a` or `o30ab`.
+//! A move as the move files and openings have it: the mark, the row from 1, and the column in letters, as in `x1a` or `o30ab`.
+#![allow(missing_docs, reason = "no item here is promised to others")]
 
-use turnstone_sdk::Error;
-use turnstone_sdk::ttt::{Board, Mark, Move};
-
-use crate::program::quote;
+use super::{Board, Mark, Move};
+use crate::RuleError;
 
 /// A move as its line has it, with no newline.
 pub fn write(mark: Mark, Move { row, col }: Move) -> String {
@@ -17,7 +16,7 @@ fn column(col: usize) -> String {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reading {
+pub enum Reading {
     /// A whole move, which may be off the board.
     Move(Move),
     /// The start of a move.
@@ -26,7 +25,7 @@ pub(super) enum Reading {
 }
 
 /// Reads one of `mark`'s moves, in any case and with any spaces.
-pub(super) fn read(mark: Mark, line: &str) -> Reading {
+pub fn read(mark: Mark, line: &str) -> Reading {
     let text = line.split_whitespace().collect::<String>().to_ascii_lowercase();
     let Some(rest) = text.strip_prefix(mark.letter()) else { return Reading::Nonsense };
     let letters = rest.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -42,7 +41,7 @@ pub(super) fn read(mark: Mark, line: &str) -> Reading {
 }
 
 /// Reads moves of either side, with spaces or commas between them, such as `x8h o7g`.
-pub fn read_moves(text: &str) -> Result<Vec<(Mark, Move)>, Error> {
+pub fn read_moves(text: &str) -> Result<Vec<(Mark, Move)>, RuleError> {
     let read_one = |word: &str| {
         let as_move_of = |mark| match read(mark, word) {
             Reading::Move(choice) => Some((mark, choice)),
@@ -50,7 +49,7 @@ pub fn read_moves(text: &str) -> Result<Vec<(Mark, Move)>, Error> {
         };
         as_move_of(Mark::X).or(as_move_of(Mark::O)).ok_or_else(|| {
             let form = "write the mark, the row from 1 and the column's letter, as in x8h";
-            Error::Setup(format!("{} is not a move; {form}", quote(word.as_bytes())))
+            RuleError(format!("`{word:.40}` is not a move; {form}"))
         })
     };
     let words = text.split(|c: char| c.is_whitespace() || c == ',');
@@ -58,10 +57,10 @@ pub fn read_moves(text: &str) -> Result<Vec<(Mark, Move)>, Error> {
 }
 
 /// An empty board of this size with `moves` marked on it.
-pub fn board_after(size: usize, moves: &[(Mark, Move)]) -> Result<Board, Error> {
+pub fn board_after(size: usize, moves: &[(Mark, Move)]) -> Result<Board, RuleError> {
     let mut rows = vec![vec!['.'; size]; size];
     for &(mark, choice) in moves {
-        let refuse = |why: &str| Err(Error::Setup(format!("{} {why}", write(mark, choice))));
+        let refuse = |why: &str| Err(RuleError(format!("{} {why}", write(mark, choice))));
         match rows.get_mut(choice.row).and_then(|row| row.get_mut(choice.col)) {
             None => return refuse(&format!("is off a board of {size} by {size}; see --size")),
             Some(cell @ '.') => *cell = mark.letter(),
@@ -69,7 +68,7 @@ pub fn board_after(size: usize, moves: &[(Mark, Move)]) -> Result<Board, Error> 
         }
     }
     let rows: Vec<String> = rows.into_iter().map(String::from_iter).collect();
-    Board::try_from(rows).map_err(|error| Error::Setup(error.to_string()))
+    Board::try_from(rows)
 }
 
 /// The inverse of [`column()`].
@@ -84,16 +83,6 @@ fn read_column(letters: &str) -> Option<usize> {
     number.checked_sub(1)
 }
 
-/// A file's bytes as text with LF line ends.
-///
-/// Programs that append to one file may each use another encoding, so no one encoding need fit it
-/// all. A move is ASCII, so the bytes that UTF-16 adds to it, and every byte-order mark, are dropped.
-pub fn decode(bytes: &[u8]) -> String {
-    let narrow: Vec<u8> =
-        bytes.iter().copied().filter(|byte| ![0, 0xfe, 0xff].contains(byte)).collect();
-    turnstone_protocol::decode::decode(&narrow, None).text.replace('\u{feff}', "")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,30 +95,6 @@ mod tests {
             assert_eq!(write(Mark::X, Move { row: 0, col }), text);
             assert_eq!(read(Mark::X, text), Reading::Move(Move { row: 0, col }));
         }
-    }
-
-    #[test]
-    fn a_file_reads_the_same_in_each_encoding() {
-        let moves = "x1a\r\nx 2\u{a0}b\r\n";
-        let plain = "x1a\r\nx 2 b\r\n";
-        let marked_twice = "\u{feff}x1a\r\n\u{feff}x 2\u{a0}b\r\n";
-        let little =
-            |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-        let big = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
-        for bytes in [
-            moves.into(),
-            marked_twice.into(),
-            moves.chars().map(|c| c as u8).collect(),
-            little(marked_twice),
-            big(marked_twice),
-            little(plain),
-            big(plain),
-            [b"x1a\r\n".to_vec(), little("\u{feff}x 2 b\r\n")].concat(),
-            [little("\u{feff}x1a\r\n"), b"x 2 b\n".to_vec()].concat(),
-        ] {
-            assert_eq!(decode(&bytes).replace('\u{a0}', " "), "x1a\nx 2 b\n", "{bytes:?}");
-        }
-        assert_eq!(decode(&little("\u{feff}x1a")[..5]), "x1");
     }
 
     #[test]
