@@ -10,6 +10,16 @@ pub(crate) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// [`bits`] for a set of up to 128.
+#[inline(always)]
+pub(crate) fn wide_bits(mut word: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (word != 0).then_some(word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(lowest)
+    })
+}
+
 /// The word whose bits are these flags, each of which is 0 or 1.
 #[inline(always)]
 pub(crate) fn pack(flags: &[u8; 64]) -> u64 {

@@ -22,7 +22,7 @@ mod ttt;
 use turnstone_protocol::no_such;
 use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::ttt::{Simultaneous, Ttt};
-use turnstone_sdk::{Error, Player};
+use turnstone_sdk::{Error, Player, Start};
 
 use self::random::Random;
 pub use self::tsuro::analyse_tsuro;
@@ -35,13 +35,14 @@ pub mod internals {
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::train::TrainingRun;
     pub use crate::ttt::fit::fit as fit_gomoku;
+    pub use crate::ttt::gomoku_training::{level_opening, train as train_gomoku};
     pub use crate::ttt::{analyse_ttt, solver_with};
 }
 
 /// The name of every built-in player.
 pub const NAMES: &[&str] = &["random", "safe", "mcts", "minimax", "alphabeta", "threat", "nash"];
 
-/// The built-in player called `name`. `minimax` and `alphabeta` may have settings, as in `minimax:threads=4`.
+/// The built-in player called `name`. `minimax`, `alphabeta` and `threat` may have settings, as in `minimax:threads=4`.
 pub fn player(name: &str) -> Result<Player, Error> {
     let player = Player::new(name);
     if let Some(text) = name.strip_prefix("minimax:") {
@@ -53,6 +54,13 @@ pub fn player(name: &str) -> Result<Player, Error> {
         let cut_offs =
             ttt::CutOffs::parse(text).map_err(|why| Error::Setup(format!("alphabeta: {why}")))?;
         return Ok(player.with(move |start| ttt::AlphaBeta::with(cut_offs, start)));
+    }
+    if let Some(text) = name.strip_prefix("threat:") {
+        let settings = ttt::ThreatSettings::parse(text)
+            .map_err(|why| Error::Setup(format!("threat: {why}")))?;
+        return Ok(player.with(move |start: &Start<Ttt>| {
+            ttt::Threat::with(&settings, start.setup.size, start.setup.k)
+        }));
     }
     Ok(match name {
         "random" => {

@@ -2,6 +2,7 @@
 
 mod alphabeta;
 mod eval;
+mod gomoku;
 mod grid;
 mod lookahead;
 mod nash;
@@ -10,6 +11,7 @@ mod node_counter;
 mod plain;
 mod tactics;
 mod tally;
+mod threads;
 mod threat;
 mod transposition;
 
@@ -18,9 +20,10 @@ use turnstone_sdk::{Analysis, Budget};
 
 pub(crate) use self::alphabeta::{AlphaBeta, CutOffs};
 pub use self::alphabeta::{Solution, Value, solve_ttt, solver_with};
+pub(crate) use self::gomoku::train as gomoku_training;
 pub(crate) use self::nash::Nash;
 pub use self::nash::{Equilibrium, solve_simultaneous};
-pub(crate) use self::threat::{Threat, fit};
+pub(crate) use self::threat::{Settings as ThreatSettings, Threat, fit};
 
 /// What the stronger agent for this board makes of a position that is not over.
 pub fn analyse_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Analysis<Move> {

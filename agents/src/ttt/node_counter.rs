@@ -1,5 +1,7 @@
 //! Counts a search's nodes, against the budget and against an allowance of its own.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use turnstone_sdk::Budget;
 
 /// Work between looks at the clock.
@@ -11,6 +13,8 @@ pub(crate) struct Stop;
 
 pub(crate) struct NodeCounter<'a> {
     budget: &'a Budget,
+    /// Set once another thread has the answer.
+    is_answered: Option<&'a AtomicBool>,
     pub(crate) nodes: u64,
     reported: u64,
     /// The count at which all searching ends.
@@ -21,7 +25,12 @@ pub(crate) struct NodeCounter<'a> {
 
 impl<'a> NodeCounter<'a> {
     pub(crate) fn new(budget: &'a Budget, limit: u64) -> Self {
-        Self { budget, nodes: 0, reported: 0, limit, local_limit: limit }
+        Self { budget, is_answered: None, nodes: 0, reported: 0, limit, local_limit: limit }
+    }
+
+    /// A counter for one of several threads.
+    pub(crate) fn until(budget: &'a Budget, is_answered: &'a AtomicBool) -> Self {
+        Self { is_answered: Some(is_answered), ..Self::new(budget, u64::MAX) }
     }
 
     /// Counts a node that costs as much as `nodes` plain ones.
@@ -30,7 +39,9 @@ impl<'a> NodeCounter<'a> {
         if self.nodes >= self.reported + BATCH {
             let unreported = self.nodes - self.reported;
             self.reported = self.nodes;
-            if self.budget.spend(unreported) {
+            if self.budget.spend(unreported)
+                || self.is_answered.is_some_and(|flag| flag.load(Relaxed))
+            {
                 self.limit = 0;
             }
         }

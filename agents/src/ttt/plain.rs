@@ -18,6 +18,10 @@ pub(super) struct Plain {
 }
 
 impl Plain {
+    pub(super) fn of(board: Board, k: usize, mover: Mark) -> Self {
+        Self { game: Ttt::from_board(board, k, mover), k, mover, scores: HashMap::new() }
+    }
+
     /// Positions on boards of 3 to 6, with at most `most_free` empty cells, in which the game is not over.
     /// Few have a win in one move, as those are too easy.
     pub(super) fn samples(count: usize, most_free: usize) -> impl Iterator<Item = Self> {

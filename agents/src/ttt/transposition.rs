@@ -26,14 +26,17 @@ impl Keys {
         grid.marked().fold(Self::default(), |keys, (cell, side)| keys.with(grid, cell, side))
     }
 
-    pub(crate) fn with(mut self, grid: &Grid, cell: Cell, side: Mark) -> Self {
-        let Move { row, col } = grid.choice(cell);
-        let last = grid.size - 1;
+    pub(crate) fn with(self, grid: &Grid, cell: Cell, side: Mark) -> Self {
+        self.with_move(grid.size, grid.choice(cell), side)
+    }
+
+    pub(crate) fn with_move(mut self, size: usize, Move { row, col }: Move, side: Mark) -> Self {
+        let last = size - 1;
         let mirrors = [(row, col), (row, last - col), (last - row, col), (last - row, last - col)];
         for ([upright, transposed], (row, col)) in self.0.as_chunks_mut().0.iter_mut().zip(mirrors)
         {
-            *upright ^= mark_key(row * grid.size + col, side);
-            *transposed ^= mark_key(col * grid.size + row, side);
+            *upright ^= mark_key(row * size + col, side);
+            *transposed ^= mark_key(col * size + row, side);
         }
         self
     }
@@ -43,6 +46,11 @@ impl Keys {
         self.0.into_iter().fold(u64::MAX, u64::min)
     }
 
+    /// Whether the position is one of its own other images.
+    pub(crate) fn is_symmetric(self) -> bool {
+        self.0[1..].contains(&self.0[0])
+    }
+
     /// [`Keys::canonical`], or with no `symmetry` the key of the position as it stands.
     pub(crate) fn key(self, symmetry: bool) -> u64 {
         if symmetry { self.canonical() } else { self.0[0] }
@@ -50,17 +58,25 @@ impl Keys {
 }
 
 /// Remembers a value for each key, and forgets when another key needs the place.
-/// It starts small, so that a short search does not pay for a large table, and grows to 2^22 entries.
+/// It starts small, so that a short search does not pay for a large table, and grows to a limit.
 pub(crate) struct TranspositionTable<T> {
     entries: Vec<(u64, T)>,
     writes: usize,
+    most_entries: usize,
 }
 
 impl<T: Copy + Default> TranspositionTable<T> {
-    const MAX_ENTRIES: usize = 1 << 22;
-
     pub(crate) fn new() -> Self {
-        Self { entries: vec![Default::default(); 1 << 10], writes: 0 }
+        Self::up_to(1 << 22)
+    }
+
+    /// `most_entries` is a power of two.
+    pub(crate) fn up_to(most_entries: usize) -> Self {
+        Self {
+            entries: vec![Default::default(); (most_entries >> 12).max(1)],
+            writes: 0,
+            most_entries,
+        }
     }
 
     fn place(&self, key: u64) -> usize {
@@ -77,7 +93,7 @@ impl<T: Copy + Default> TranspositionTable<T> {
         let place = self.place(!key);
         self.writes += usize::from(self.entries[place].0 == 0);
         self.entries[place] = (!key, value);
-        if self.writes > self.entries.len() / 3 && self.entries.len() < Self::MAX_ENTRIES {
+        if self.writes > self.entries.len() / 3 && self.entries.len() < self.most_entries {
             let doubled = vec![Default::default(); 2 * self.entries.len()];
             for entry in std::mem::replace(&mut self.entries, doubled)
                 .into_iter()

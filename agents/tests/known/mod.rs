@@ -9,7 +9,7 @@ use turnstone_sdk::host::reply_to_line;
 use turnstone_sdk::ttt::{Board, Mark, Move};
 
 /// The size, k, and the value to x of the empty board.
-pub(crate) const EMPTY_BOARDS: [(usize, usize, Value); 9] = [
+pub(crate) const EMPTY_BOARDS: [(usize, usize, Value); 10] = [
     (3, 3, Value::Draw),
     (4, 4, Value::Draw),
     (5, 4, Value::Draw),
@@ -19,6 +19,7 @@ pub(crate) const EMPTY_BOARDS: [(usize, usize, Value); 9] = [
     (6, 4, Value::Win),
     (8, 4, Value::Win),
     (7, 5, Value::Draw),
+    (9, 6, Value::Draw),
 ];
 
 #[derive(Debug)]

@@ -3,34 +3,68 @@
 //! If Breaker can spoil all of Maker's lines without any threat of its own, it can do so in the real
 //! game too. The converse is false, so a failure here proves nothing.
 
+use std::cmp::Reverse;
+
+use arrayvec::ArrayVec;
 use multiversion::multiversion;
 use turnstone_sdk::ttt::Mark;
 
 use super::CutOffs;
-use super::gaps::{Cells, Gaps};
-use super::pairing::pairing;
+use super::gaps::{Cells, Crossings, Gaps, MAX_CELLS, danger_of};
+use super::pairing::Matching;
+use crate::bits::wide_bits;
 use crate::ttt::grid::Grid;
 use crate::ttt::node_counter::{NodeCounter, Stop};
-use crate::ttt::transposition::TranspositionTable;
+use crate::ttt::threads::{Claims, SharedTable};
 
-/// Breaker looks for a pairing after this many of its moves, and failing that searches a few of them.
-/// Missing a defence is safe.
+/// Breaker looks for a pairing after this many of its moves at first sight, and after this many once
+/// the position is simplified. Failing that, it searches a few. Missing a defence is safe.
+const QUICK_TRIES: usize = 6;
 const PAIRING_TRIES: usize = 12;
-const SEARCH_TRIES: usize = 3;
+const SEARCH_TRIES: usize = 6;
+/// One point of [`Matching::difficulty`] offsets one part in this many of the best move's gain.
+const PARTS_OF_GAIN: u32 = 18;
 /// A node here costs about as much as this many in the real game.
-const COST: u64 = 4;
+const COST: u64 = 6;
+/// An outcome that took this many nodes is kept where the flood of small ones cannot push it out.
+const COSTLY: u64 = 5000;
 
-/// If Breaker holds, its *zone*: it would still hold if Maker had every cell outside these.
-pub(super) type Defence = Option<Cells>;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    /// With its *zone*: Breaker would still hold if Maker had every cell outside these.
+    Holds(Cells),
+    /// With the cells that Maker's win used. An earlier move by Breaker elsewhere is unlikely to help.
+    Fails(Cells),
+}
+
+impl Default for Outcome {
+    fn default() -> Self {
+        Self::Fails(Cells::MAX)
+    }
+}
+
+impl Outcome {
+    /// The same, where Breaker's defence needs `cells` too.
+    fn needing(self, cells: Cells) -> Self {
+        if let Self::Holds(zone) = self { Self::Holds(zone | cells) } else { self }
+    }
+}
 
 pub(super) struct Breaker {
-    table: TranspositionTable<Defence>,
+    costly: SharedTable<Outcome>,
+    cheap: SharedTable<Outcome>,
+    claims: Claims,
     cut_offs: CutOffs,
 }
 
 impl Breaker {
     pub(super) fn new(cut_offs: CutOffs) -> Self {
-        Self { table: TranspositionTable::new(), cut_offs }
+        Self {
+            costly: SharedTable::new(1 << 20),
+            cheap: SharedTable::new(1 << 22),
+            claims: Claims::new(),
+            cut_offs,
+        }
     }
 
     /// `maker`'s lines, if this search can be tried on them.
@@ -39,106 +73,147 @@ impl Breaker {
     }
 
     #[inline(always)]
-    fn pairing(&self, gaps: &Gaps) -> Defence {
-        if self.cut_offs.pairing { pairing(gaps) } else { None }
-    }
-
-    fn remember(&mut self, key: u64, defence: Defence) {
-        if self.cut_offs.table {
-            self.table.put(key, defence);
-        }
+    fn matching<'a>(&self, gaps: &'a Gaps) -> Option<Matching<'a>> {
+        if self.cut_offs.pairing { Matching::of(gaps) } else { None }
     }
 
     pub(super) fn holds(
-        &mut self,
+        &self,
         gaps: Gaps,
         makers_turn: bool,
         counter: &mut NodeCounter,
     ) -> Result<bool, Stop> {
-        let defence =
+        let outcome =
             if makers_turn { attack(self, gaps, counter) } else { defend(self, gaps, counter) };
-        Ok(defence?.is_some())
+        Ok(matches!(outcome?, Outcome::Holds(_)))
     }
 }
 
-// `attack` and `defend` count bits all the time, which older processors cannot do in one step, so each is compiled twice.
+// These count bits all the time, which older processors cannot do in one step, so each is compiled twice.
 
 /// Maker is to move, and Breaker needs an answer to everything.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
 pub(super) fn attack(
-    breaker: &mut Breaker,
+    breaker: &Breaker,
     mut gaps: Gaps,
     counter: &mut NodeCounter<'_>,
-) -> Result<Defence, Stop> {
+) -> Result<Outcome, Stop> {
     counter.count(COST)?;
-    let mut nearly = 0;
-    for &line in gaps.0.iter().filter(|line| line.count_ones() <= 2) {
-        // A last gap, or a fork.
-        if line.count_ones() < 2
-            || line & nearly != 0
-                && gaps
-                    .0
-                    .iter()
-                    .any(|&other| other.count_ones() == 2 && other != line && other & line != 0)
-        {
-            return Ok(None);
-        }
-        nearly |= line;
+    if let Some(cells) = gaps.quick_win() {
+        return Ok(Outcome::Fails(cells));
     }
     let (twins, crossings) = gaps.drop_twins();
     let key = gaps.key();
-    if let Some(known) = breaker.table.get(key) {
-        return Ok(known.map(|zone| zone | twins));
+    if let Some(known) = breaker.costly.get(key).or_else(|| breaker.cheap.get(key)) {
+        return Ok(known.needing(twins));
     }
+    let matching = breaker.matching(&gaps);
     let is_harmless = breaker.cut_offs.bound && crossings.is_harmless();
-    let at_once = breaker.pairing(&gaps).or(is_harmless.then_some(crossings.cells));
-    let mut defence = at_once;
-    if at_once.is_none() {
-        let (moves, mut zone) = crossings.moves(&gaps);
-        // An answer to one move is also an answer to every move outside its zone.
-        let mut unanswered = Cells::MAX;
-        for cell in moves {
-            if unanswered >> cell & 1 == 1 || !breaker.cut_offs.zones {
-                let Some(answer) = defend(breaker, gaps.made(cell), counter)? else {
-                    breaker.remember(key, None);
-                    return Ok(None);
-                };
-                unanswered &= answer;
-                zone |= answer;
+    if let Some(zone) =
+        matching.clone().and_then(Matching::pairing).or(is_harmless.then_some(crossings.cells))
+    {
+        return Ok(Outcome::Holds(zone | twins));
+    }
+    let before = counter.nodes;
+    let (moves, betters) = crossings.moves(&gaps);
+    let mut outcome = Outcome::Holds(betters);
+    // An answer to one move is also an answer to every move outside its zone.
+    let mut unanswered = Cells::MAX;
+    for (cell, _claim) in breaker.claims.share(key, moves) {
+        if unanswered >> cell & 1 == 0 && breaker.cut_offs.zones {
+            continue;
+        }
+        counter.count(COST)?;
+        let quick =
+            matching.as_ref().and_then(|matching| quick_answer(&gaps, &crossings, matching, cell));
+        match quick.map_or_else(
+            || defend(breaker, gaps.made(cell), counter),
+            |zone| Ok(Outcome::Holds(zone)),
+        )? {
+            Outcome::Holds(zone) => {
+                unanswered &= zone;
+                outcome = outcome.needing(zone);
+            }
+            Outcome::Fails(cells) => {
+                outcome = Outcome::Fails(cells | 1 << cell);
+                break;
             }
         }
-        defence = Some(zone);
     }
-    breaker.remember(key, defence);
-    Ok(defence.map(|zone| zone | twins))
+    if breaker.cut_offs.table {
+        let table = if counter.nodes - before > COSTLY { &breaker.costly } else { &breaker.cheap };
+        table.put(key, outcome);
+    }
+    Ok(outcome.needing(twins))
+}
+
+/// The zone of a reply to Maker's `cell` after which there is a pairing. Most moves have such a reply.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+pub(super) fn quick_answer(
+    gaps: &Gaps,
+    crossings: &Crossings,
+    matching: &Matching<'_>,
+    cell: usize,
+) -> Option<Cells> {
+    let matching = matching.made(cell)?;
+    let mut danger = crossings.danger;
+    for line in wide_bits(crossings.lines[cell]).map(|index| gaps.0[index]) {
+        for other in wide_bits(line) {
+            danger[other] += danger_of(line);
+        }
+    }
+    let mut untried = crossings.cells & !(1 << cell);
+    for _ in 0..QUICK_TRIES {
+        let reply = wide_bits(untried).max_by_key(|&reply| danger[reply])?;
+        untried ^= 1 << reply;
+        if let Some(zone) = matching.broken(reply, crossings.lines[reply]).pairing() {
+            return Some(zone | 1 << reply);
+        }
+    }
+    None
 }
 
 /// Breaker is to move, and needs one move that holds.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
 fn defend(
-    breaker: &mut Breaker,
+    breaker: &Breaker,
     mut gaps: Gaps,
     counter: &mut NodeCounter<'_>,
-) -> Result<Defence, Stop> {
+) -> Result<Outcome, Stop> {
     let (twins, crossings) = gaps.drop_twins();
-    let moves = match gaps.0.iter().min_by_key(|line| line.count_ones()) {
-        None => return Ok(Some(twins)),
-        Some(0) => return Ok(None),
-        Some(line) if line.count_ones() == 1 => {
-            [line.trailing_zeros() as usize].into_iter().collect()
+    let mut moves: ArrayVec<usize, MAX_CELLS> =
+        match gaps.0.iter().min_by_key(|line| line.count_ones()) {
+            None => return Ok(Outcome::Holds(twins)),
+            Some(0) => return Ok(Outcome::Fails(0)),
+            Some(&line) if line.count_ones() == 1 => wide_bits(line).collect(),
+            Some(_) => crossings.moves(&gaps).0,
+        };
+    let gains = gaps.gains();
+    moves.sort_by_key(|&cell| Reverse(gains[cell]));
+    if let Some(matching) = breaker.matching(&gaps) {
+        let (most, count) = (gains[moves[0]], moves.len().min(PAIRING_TRIES));
+        let mut promise = [0; MAX_CELLS];
+        for &cell in &moves[..count] {
+            counter.count(COST / 2)?;
+            let next = matching.broken(cell, crossings.lines[cell]);
+            if let Some(zone) = next.clone().pairing() {
+                return Ok(Outcome::Holds(zone | twins | 1 << cell));
+            }
+            promise[cell] =
+                i64::from(PARTS_OF_GAIN * gains[cell]) - i64::from(most * next.difficulty());
         }
-        Some(_) => crossings.moves(&gaps).0,
-    };
-    for &cell in moves.iter().take(PAIRING_TRIES) {
-        counter.count(COST / 2)?;
-        if let Some(zone) = breaker.pairing(&gaps.broken(cell)) {
-            return Ok(Some(zone | twins | 1 << cell));
+        moves[..count].sort_by_key(|&cell| Reverse(promise[cell]));
+    }
+    let (mut hopeful, mut used) = (Cells::MAX, 0);
+    for _ in 0..SEARCH_TRIES {
+        let Some(&cell) = moves.iter().find(|&&cell| hopeful >> cell & 1 == 1) else { break };
+        match attack(breaker, gaps.broken(cell), counter)? {
+            Outcome::Fails(cells) => {
+                hopeful &= cells & !(1 << cell);
+                used |= cells | 1 << cell;
+            }
+            holds => return Ok(holds.needing(twins | 1 << cell)),
         }
     }
-    for cell in moves.into_iter().take(SEARCH_TRIES) {
-        if let Some(zone) = attack(breaker, gaps.broken(cell), counter)? {
-            return Ok(Some(zone | twins | 1 << cell));
-        }
-    }
-    Ok(None)
+    Ok(Outcome::Fails(used))
 }

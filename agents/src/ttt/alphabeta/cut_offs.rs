@@ -15,10 +15,12 @@ pub(crate) struct CutOffs {
     pub(super) breaker: bool,
     pub(super) pairing: bool,
     pub(super) zones: bool,
+    pub(super) stealing: bool,
+    pub(super) gomoku: bool,
 }
 
 impl CutOffs {
-    pub(super) const KEYS: [&str; 10] = [
+    pub(super) const KEYS: [&str; 12] = [
         "table",
         "symmetry",
         "ordering",
@@ -29,6 +31,8 @@ impl CutOffs {
         "breaker",
         "pairing",
         "zones",
+        "stealing",
+        "gomoku",
     ];
 
     pub(crate) const ALL: Self = Self {
@@ -42,6 +46,8 @@ impl CutOffs {
         breaker: true,
         pairing: true,
         zones: true,
+        stealing: true,
+        gomoku: true,
     };
 
     pub(crate) fn parse(text: &str) -> Result<Self, SettingError> {
@@ -58,6 +64,8 @@ impl CutOffs {
                 "breaker" => &mut cut_offs.breaker,
                 "pairing" => &mut cut_offs.pairing,
                 "zones" => &mut cut_offs.zones,
+                "stealing" => &mut cut_offs.stealing,
+                "gomoku" => &mut cut_offs.gomoku,
                 _ => return Err(setting.not_among(&Self::KEYS)),
             };
             *switch = setting.on_or_off()?;

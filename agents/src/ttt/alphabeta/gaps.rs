@@ -4,14 +4,17 @@
 use arrayvec::ArrayVec;
 use turnstone_sdk::ttt::Mark;
 
-use crate::bits::bits;
+use crate::bits::wide_bits;
 use crate::ttt::grid::Grid;
 use crate::ttt::transposition::scramble;
 
 const MAX_LINES: usize = 128;
+pub(super) const MAX_CELLS: usize = 128;
 
 /// A set of cells, a bit for each.
-pub(super) type Cells = u64;
+pub(super) type Cells = u128;
+/// A set of the lines of one [`Gaps`], a bit for each.
+pub(super) type Lines = u128;
 
 /// For each line, the cells that Maker still needs.
 #[derive(Clone, Debug, Default)]
@@ -19,29 +22,36 @@ pub(super) struct Gaps(pub(super) ArrayVec<Cells, MAX_LINES>);
 
 /// For each cell, the set of the lines through it.
 pub(super) struct Crossings {
-    lines: [u128; 64],
+    pub(super) lines: [Lines; MAX_CELLS],
     /// The sum over those lines of 2^-gaps, with [`ONE`] for 1.
-    danger: [u64; 64],
+    pub(super) danger: [u64; MAX_CELLS],
     total_danger: u64,
     pub(super) cells: Cells,
 }
 
 const ONE: u64 = 1 << 40;
 
+/// A line's danger, by its gaps.
+#[inline(always)]
+pub(super) fn danger_of(line: Cells) -> u64 {
+    ONE >> line.count_ones().min(40)
+}
+
 impl Gaps {
-    /// `maker`'s lines, if they have no more than 64 empty cells among them.
+    /// `maker`'s lines, if they and their empty cells are few enough.
     pub(super) fn of(grid: &Grid, maker: Mark) -> Option<Self> {
         if grid.live_lines(maker) as usize > MAX_LINES {
             return None;
         }
-        let mut cells: ArrayVec<usize, 64> = ArrayVec::new();
-        for cell in grid.empty_cells().filter(|&cell| grid.tally(cell, maker).weight() > 0) {
+        let weight = |cell| grid.tally(cell, maker).weight();
+        let mut cells: ArrayVec<usize, MAX_CELLS> = ArrayVec::new();
+        for cell in grid.empty_cells().filter(|&cell| weight(cell) > 0) {
             cells.try_push(cell).ok()?;
         }
         // On a small board a cell keeps its own number, so that one search can use another's results.
+        let is_small = grid.size * grid.size <= MAX_CELLS;
         let bit = |cell| {
-            1_u64
-                << if grid.size <= 8 { cell } else { cells.partition_point(|&other| other < cell) }
+            1_u128 << if is_small { cell } else { cells.partition_point(|&other| other < cell) }
         };
         let mut gaps = Self::default();
         for (&cell, direction) in
@@ -65,7 +75,47 @@ impl Gaps {
 
     #[inline(always)]
     pub(super) fn key(&self) -> u64 {
-        self.0.iter().fold(0, |key, &line| key.wrapping_add(scramble(line)))
+        // The high half of a line is folded onto the low.
+        self.0.iter().fold(0, |key, &line| {
+            key.wrapping_add(scramble(
+                line as u64
+                    ^ ((line >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32),
+            ))
+        })
+    }
+
+    /// For each cell, how much Breaker gains by it. A line weighs 1.7 times as much for each gap fewer,
+    /// which picks moves with shorter proofs than [`danger_of`] does.
+    #[inline(always)]
+    pub(super) fn gains(&self) -> [u32; MAX_CELLS] {
+        const WEIGHTS: [u32; 8] = [410, 241, 142, 84, 49, 29, 17, 10];
+        let mut gains = [0; MAX_CELLS];
+        for &line in &self.0 {
+            for cell in wide_bits(line) {
+                gains[cell] += WEIGHTS[(line.count_ones() as usize).min(7)];
+            }
+        }
+        gains
+    }
+
+    /// The cells on which Maker wins at once if it is to move: a last gap, or a fork and its two threats.
+    #[inline(always)]
+    pub(super) fn quick_win(&self) -> Option<Cells> {
+        let mut nearly = 0;
+        for &line in self.0.iter().filter(|line| line.count_ones() <= 2) {
+            if line.count_ones() < 2 {
+                return Some(line);
+            }
+            let crosses =
+                |&&other: &&Cells| other.count_ones() == 2 && other != line && other & line != 0;
+            if line & nearly != 0
+                && let Some(other) = self.0.iter().find(crosses)
+            {
+                return Some(line | other);
+            }
+            nearly |= line;
+        }
+        None
     }
 
     /// After Maker marks `cell`. A line whose gaps include all of another's no longer matters.
@@ -92,10 +142,10 @@ impl Gaps {
     #[inline(always)]
     pub(super) fn crossings(&self) -> Crossings {
         let mut crossings =
-            Crossings { lines: [0; 64], danger: [0; 64], total_danger: 0, cells: 0 };
+            Crossings { lines: [0; MAX_CELLS], danger: [0; MAX_CELLS], total_danger: 0, cells: 0 };
         for (index, &line) in self.0.iter().enumerate() {
-            let danger = ONE >> line.count_ones().min(40);
-            for cell in bits(line) {
+            let danger = danger_of(line);
+            for cell in wide_bits(line) {
                 crossings.lines[cell] |= 1 << index;
                 crossings.danger[cell] += danger;
             }
@@ -134,8 +184,10 @@ impl Gaps {
 
 #[inline(always)]
 fn pairs(cells: Cells) -> impl Iterator<Item = (usize, usize)> {
-    bits(cells)
-        .flat_map(move |one| bits(cells & !(u64::MAX >> (63 - one))).map(move |other| (one, other)))
+    wide_bits(cells).flat_map(move |one| {
+        wide_bits(cells & !(Cells::MAX >> (Cells::BITS as usize - 1 - one)))
+            .map(move |other| (one, other))
+    })
 }
 
 impl Crossings {
@@ -149,16 +201,16 @@ impl Crossings {
     /// The cells worth a move, most dangerous first, and the cells that stand in for the rest.
     /// A cell is never better than another that lies on all of its lines.
     #[inline(always)]
-    pub(super) fn moves(&self, gaps: &Gaps) -> (ArrayVec<usize, 64>, Cells) {
+    pub(super) fn moves(&self, gaps: &Gaps) -> (ArrayVec<usize, MAX_CELLS>, Cells) {
         let mut moves = ArrayVec::new();
         let mut betters = 0;
-        for cell in bits(self.cells) {
+        for cell in wide_bits(self.cells) {
             let line = gaps.0[self.lines[cell].trailing_zeros() as usize];
             let covers = |&other: &usize| {
                 self.lines[cell] & !self.lines[other] == 0
                     && (self.lines[cell] != self.lines[other] || other < cell)
             };
-            match bits(line).find(covers) {
+            match wide_bits(line).find(covers) {
                 Some(better) => betters |= 1 << better,
                 None => moves.push(cell),
             }

@@ -6,6 +6,7 @@ mod gaps;
 mod moves;
 mod pairing;
 mod prover;
+mod solve;
 mod solver;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,11 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use turnstone_sdk::ttt::{Board, Mark, Move, Ttt};
-use turnstone_sdk::{Agent, Analysis, Budget, Error, Start, Turn};
+use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
 
 pub(crate) use self::cut_offs::CutOffs;
 use self::prover::Prover;
+pub use self::solve::{Solution, solve_ttt, solver_with};
 pub use self::solver::Value;
 use self::solver::{Candidate, Solver};
 use super::grid::Grid;
@@ -94,7 +96,7 @@ impl AlphaBeta {
         });
         let rank = |cell| guess.moves.iter().position(|&(guessed, _)| guessed == cell);
 
-        let mut solver = Solver::new(grid, &mut self.prover, mover);
+        let mut solver = Solver::new(grid, &self.prover, mover);
         solver.candidates.sort_by_key(|candidate| rank(candidate.cell).unwrap_or(usize::MAX));
         propose(solver.best_move());
         while solver.value().is_none() && solver.deepen(&mut counter).is_ok() {
@@ -121,59 +123,4 @@ impl AlphaBeta {
 
 fn time_left(budget: &Budget) -> Option<Duration> {
     budget.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()))
-}
-
-/// The exact value of a position, and a move that keeps it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Solution {
-    /// For the side to move; `None` if the budget ran out first.
-    pub value: Option<Value>,
-    /// `None` if the value is not known, or the game is over.
-    pub best: Option<Move>,
-    /// The work done, in positions. One of the costlier kinds counts as several.
-    pub nodes: u64,
-}
-
-/// Solves the tic-tac-toe position on `board`, with `k` in a row to win and `mover` to move.
-/// Another thread can follow its progress, or stop it, through `budget`.
-///
-/// ```
-/// use turnstone_agents::{Value, solve_ttt};
-/// use turnstone_sdk::{Budget, ttt::Mark};
-///
-/// let solution = solve_ttt(&"x../.../..o".parse()?, 3, Mark::X, &Budget::unlimited());
-/// assert_eq!(solution.value, Some(Value::Win));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-///
-/// # Panics
-/// If `k` is 0.
-pub fn solve_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Solution {
-    solve(board, k, mover, CutOffs::ALL, budget)
-}
-
-/// [`solve_ttt`] with some cut-offs switched off, by settings such as `pairing=off,table=off`.
-pub fn solver_with(
-    settings: &str,
-) -> Result<impl Fn(&Board, usize, Mark, &Budget) -> Solution + use<>, Error> {
-    let cut_offs = CutOffs::parse(settings).map_err(|why| Error::Setup(why.to_string()))?;
-    Ok(move |board: &Board, k, mover, budget: &Budget| solve(board, k, mover, cut_offs, budget))
-}
-
-fn solve(board: &Board, k: usize, mover: Mark, cut_offs: CutOffs, budget: &Budget) -> Solution {
-    let over = |value| Solution { value: Some(value), best: None, nodes: 0 };
-    match [mover.other(), mover].map(|side| board.has_line(side, k)) {
-        [true, _] => return over(Value::Loss),
-        [_, true] => return over(Value::Win),
-        _ if board.free() == 0 => return over(Value::Draw),
-        _ => {}
-    }
-    let mut grid = Grid::of(board, k);
-    let mut prover = Prover::new(cut_offs);
-    let mut counter = NodeCounter::new(budget, u64::MAX);
-    let mut solver = Solver::new(&mut grid, &mut prover, mover);
-    while solver.value().is_none() && solver.deepen(&mut counter).is_ok() {}
-    let value = solver.value();
-    Solution { value, best: value.map(|_| solver.best_move()), nodes: counter.nodes }
 }

@@ -3,6 +3,8 @@
 //! With only two answers, the window between alpha and beta is empty, and the cut-offs are plain. The
 //! attacker stops at its first move that wins, and the defender at its first that does not lose.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use turnstone_sdk::ttt::Mark;
 
 use super::CutOffs;
@@ -12,7 +14,8 @@ use super::moves::{forced_move, worthwhile};
 use crate::ttt::grid::{Cell, Grid};
 use crate::ttt::node_counter::{NodeCounter, Stop};
 use crate::ttt::tactics::ForcedMove;
-use crate::ttt::transposition::{Keys, TranspositionTable, scramble};
+use crate::ttt::threads::{Claims, SharedTable};
+use crate::ttt::transposition::{Keys, scramble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ProofResult {
@@ -47,26 +50,28 @@ struct TableEntry {
 }
 
 pub(super) struct Prover {
-    table: TranspositionTable<TableEntry>,
+    table: SharedTable<TableEntry>,
+    claims: Claims,
     pub(super) breaker: Breaker,
     pub(super) cut_offs: CutOffs,
     /// The most marks that any line of the search has had on the board.
-    pub(super) max_marks: usize,
+    pub(super) max_marks: AtomicUsize,
 }
 
 impl Prover {
     pub(super) fn new(cut_offs: CutOffs) -> Self {
         Self {
-            table: TranspositionTable::new(),
+            table: SharedTable::new(1 << 22),
+            claims: Claims::new(),
             breaker: Breaker::new(cut_offs),
             cut_offs,
-            max_marks: 0,
+            max_marks: AtomicUsize::new(0),
         }
     }
 
     /// The answer once the mover has marked `cell`, in plies from before that move.
     pub(super) fn after(
-        &mut self,
+        &self,
         grid: &mut Grid,
         query: &Query,
         cell: Cell,
@@ -81,7 +86,9 @@ impl Prover {
             ..*query
         };
         grid.place(cell, query.mover);
-        self.max_marks = self.max_marks.max(grid.played.len());
+        if grid.played.len() > self.max_marks.load(Relaxed) {
+            self.max_marks.store(grid.played.len(), Relaxed);
+        }
         let answer = self.ask(grid, &next, counter);
         grid.undo();
         Ok(match answer? {
@@ -91,7 +98,7 @@ impl Prover {
     }
 
     fn ask(
-        &mut self,
+        &self,
         grid: &mut Grid,
         query: &Query,
         counter: &mut NodeCounter,
@@ -147,7 +154,7 @@ impl Prover {
     }
 
     /// Whether a short search of the attacker's lines alone shows that it can never finish one.
-    fn is_spoilt(&mut self, grid: &Grid, query: &Query, counter: &mut NodeCounter) -> bool {
+    fn is_spoilt(&self, grid: &Grid, query: &Query, counter: &mut NodeCounter) -> bool {
         let allowance = 16 << (query.depth / 2).min(30);
         let gaps = self.breaker.gaps(grid, query.attacker);
         gaps.is_some_and(|gaps| {
@@ -168,13 +175,15 @@ impl Prover {
     }
 
     fn attack(
-        &mut self,
+        &self,
         grid: &mut Grid,
         query: &Query,
         counter: &mut NodeCounter,
     ) -> Result<ProofResult, Stop> {
         let mut answer = ProofResult::Held;
-        for (rank, cell) in (1_u32..).zip(self.moves(grid, query, counter)?) {
+        let moves = self.moves(grid, query, counter)?;
+        for (index, _claim) in self.claims.share(query.keys.canonical(), 0..moves.len()) {
+            let (rank, cell) = (index + 1, moves[index]);
             let forcing = grid.tally(cell, query.attacker).lacking(2) > 0;
             let cost = if forcing { 1 } else { 1 + rank.ilog2() as u16 };
             let result = if cost > query.depth {
@@ -192,7 +201,7 @@ impl Prover {
     }
 
     fn defend(
-        &mut self,
+        &self,
         grid: &mut Grid,
         query: &Query,
         counter: &mut NodeCounter,
@@ -202,7 +211,9 @@ impl Prover {
             return Ok(ProofResult::Held);
         }
         let mut longest = if self.cut_offs.forced { 4 } else { 0 };
-        for cell in self.moves(grid, query, counter)? {
+        for (cell, _claim) in
+            self.claims.share(query.keys.canonical(), self.moves(grid, query, counter)?)
+        {
             match self.after(grid, query, cell, 0, counter)? {
                 ProofResult::Wins(plies) => longest = longest.max(plies),
                 other => return Ok(other),

@@ -1,6 +1,8 @@
 //! The top of the exact search. For each move it asks two questions, ever more deeply: do I then
 //! win, and does the other side?
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use turnstone_sdk::ttt::{Mark, Move};
 
 use super::moves::{forced_move, worthwhile};
@@ -12,6 +14,8 @@ use crate::ttt::transposition::Keys;
 
 const MINE: usize = 0;
 const THEIRS: usize = 1;
+/// A search that has not found a win in this many nodes is most likely showing a draw.
+const LONG_SEARCH: u64 = 500_000;
 
 /// What a position is worth to the side to move, with best play by both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +59,7 @@ impl Candidate {
 
 pub(super) struct Solver<'a> {
     pub(super) grid: &'a mut Grid,
-    prover: &'a mut Prover,
+    prover: &'a Prover,
     mover: Mark,
     keys: Keys,
     /// Among moves of equal value, the earlier is preferred.
@@ -65,7 +69,7 @@ pub(super) struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     /// The game must not be over.
-    pub(super) fn new(grid: &'a mut Grid, prover: &'a mut Prover, mover: Mark) -> Self {
+    pub(super) fn new(grid: &'a mut Grid, prover: &'a Prover, mover: Mark) -> Self {
         let keys = Keys::of(grid);
         let cut_offs = prover.cut_offs;
         let forced_move = forced_move(grid, mover, cut_offs);
@@ -85,7 +89,7 @@ impl<'a> Solver<'a> {
             ProofResult::Open
         };
         let candidate = |(rank, cell)| Candidate { cell, results: [mine, ProofResult::Open], rank };
-        prover.max_marks = grid.played.len() + 1;
+        prover.max_marks.store(grid.played.len() + 1, Relaxed);
         Self {
             grid,
             prover,
@@ -98,7 +102,7 @@ impl<'a> Solver<'a> {
 
     /// How many plies ahead the longest line has gone.
     pub(super) fn plies_seen(&self) -> usize {
-        self.prover.max_marks - self.grid.played.len()
+        self.prover.max_marks.load(Relaxed) - self.grid.played.len()
     }
 
     /// The first of the moves that are sure of the most.
@@ -126,8 +130,17 @@ impl<'a> Solver<'a> {
         Query { keys: self.keys, attacker, mover: self.mover, plies, depth }
     }
 
+    /// Whether *strategy stealing* applies. If the other side can hold me from an empty board, then I
+    /// can hold it by the same strategy, whatever my first move. So its win need not be asked about.
+    fn may_steal(&self) -> bool {
+        self.prover.cut_offs.stealing && self.grid.played.is_empty()
+    }
+
     /// The moves for which a query is open and still matters, in the order to ask it.
     fn open(&self, whose: usize) -> Vec<usize> {
+        if whose == THEIRS && self.may_steal() {
+            return Vec::new();
+        }
         let enough = [Value::Win, Value::Draw][whose];
         let matters = |&index: &usize| {
             let (least, most) = self.candidates[index].bounds();
@@ -167,9 +180,17 @@ impl<'a> Solver<'a> {
             }
         }
         // Draws are mostly shown by Breaker, so it gets a good share of the work while it has any.
-        let allowance = 2 * (counter.nodes - before) + 256;
+        let share = if counter.nodes < LONG_SEARCH { 2 } else { 8 };
+        let allowance = share * (counter.nodes - before) + 256;
         for whose in [THEIRS, MINE] {
             let _paused = counter.within(allowance, |counter| self.spoil(whose, counter));
+        }
+        if self.may_steal()
+            && self.candidates.iter().all(|candidate| candidate.results[MINE] == ProofResult::Held)
+        {
+            for candidate in &mut self.candidates {
+                candidate.results[THEIRS] = ProofResult::Held;
+            }
         }
         self.depth += 1;
         counter.count(1)

@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 
+use turnstone_sdk::rand::seq::IteratorRandom;
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use super::breaker::{Breaker, attack};
+use turnstone_sdk::ttt::notation::{board_after, read_moves};
+
+use super::breaker::{Breaker, Outcome, attack, quick_answer};
 use super::gaps::{Cells, Gaps};
 use super::moves::worthwhile;
-use super::pairing::pairing;
+use super::pairing::Matching;
+use super::solve::Task;
 use super::*;
-use crate::bits::bits;
+use crate::bits::wide_bits;
 use crate::ttt::plain::{Plain, WIN};
 use crate::ttt::tactics::ForcedMove;
 
@@ -28,6 +32,35 @@ fn solve_agrees_with_plain_minimax() {
         *seen.entry(value as u8).or_insert(0) += 1;
     }
     assert!(seen.len() == 3 && seen.values().all(|&count| count >= 10), "{seen:?}");
+}
+
+#[test]
+fn threads_that_share_a_search_agree_with_plain_minimax_and_with_one_thread() {
+    let together = |board: &Board, k, mover| {
+        Task::new(board, k, mover, CutOffs::ALL).attempt_together(3, &Budget::unlimited())
+    };
+    for mut plain in Plain::samples(100, 9) {
+        let solution = together(plain.board(), plain.k, plain.mover);
+        assert_eq!(solution.value, Some(value_of(plain.score())), "\n{}", plain.board());
+        assert_eq!(plain.score_of(solution.best.unwrap()).signum(), plain.score().signum());
+    }
+    for (size, k) in [(5, 4), (6, 4), (7, 5)] {
+        let board = Board::new(size);
+        assert_eq!(
+            together(&board, k, Mark::X).value,
+            solve_ttt(&board, k, Mark::X, &Budget::nodes(1_000_000)).value
+        );
+    }
+}
+
+#[test]
+fn on_an_empty_board_strategy_stealing_gives_a_move_that_keeps_the_value() {
+    for (size, k) in [(1, 1), (1, 2), (2, 2), (2, 3), (3, 2), (3, 3)] {
+        let mut plain = Plain::of(Board::new(size), k, Mark::X);
+        let solution = solve_ttt(plain.board(), k, Mark::X, &Budget::unlimited());
+        assert_eq!(solution.value, Some(value_of(plain.score())), "{size}, {k}");
+        assert_eq!(plain.score_of(solution.best.unwrap()).signum(), plain.score().signum());
+    }
 }
 
 #[test]
@@ -102,8 +135,8 @@ fn maker_wins(
         return wins;
     }
     let free = live().fold(0, |free, gaps| free | gaps);
-    let wins = bits(free).any(|mine| {
-        bits(free ^ 1 << mine)
+    let wins = wide_bits(free).any(|mine| {
+        wide_bits(free ^ 1 << mine)
             .all(|theirs| maker_wins(lines, made | 1 << mine, broken | 1 << theirs, known))
     });
     known.insert((made, broken), wins);
@@ -114,11 +147,12 @@ fn maker_wins(
 fn each_way_of_holding_is_sound_and_so_is_its_zone() {
     let rng = &mut StdRng::seed_from_u64(1);
     let budget = Budget::unlimited();
-    let mut breaker = Breaker::new(CutOffs::ALL);
-    let mut uses = [0; 5];
+    let breaker = Breaker::new(CutOffs::ALL);
+    let mut uses = [0; 6];
     for _ in 0..3000 {
         let line = |rng: &mut StdRng| {
-            (0..rng.random_range(3..=5)).fold(0, |line, _| line | 1 << rng.random_range(0..11))
+            (0..rng.random_range(3..=5))
+                .fold(0, |line, _| line | 1 << (12 * rng.random_range(0..11)))
         };
         let gaps = Gaps((0..rng.random_range(2..=12)).map(|_| line(rng)).collect());
         let holds =
@@ -130,12 +164,36 @@ fn each_way_of_holding_is_sound_and_so_is_its_zone() {
         assert_eq!(holds(&rest, Cells::MAX), truth, "{gaps:?}");
         let by_bound = gaps.crossings().is_harmless().then_some(Cells::MAX);
         let by_search =
-            attack(&mut breaker, gaps.clone(), &mut NodeCounter::new(&budget, u64::MAX)).unwrap();
-        for zone in [by_bound, pairing(&gaps), by_search].into_iter().flatten() {
+            match attack(&breaker, gaps.clone(), &mut NodeCounter::new(&budget, u64::MAX)).unwrap()
+            {
+                Outcome::Holds(zone) => Some(zone),
+                Outcome::Fails(_) => None,
+            };
+        let matching = Matching::of(&gaps);
+        let by_pairing = matching.clone().and_then(Matching::pairing);
+        let crossings = gaps.crossings();
+        let cell = wide_bits(crossings.cells).choose(rng).unwrap();
+        let answer = matching.and_then(|matching| quick_answer(&gaps, &crossings, &matching, cell));
+        if let Some(zone) = answer {
+            let holds_after =
+                |reply: usize| !maker_wins(&gaps.0, !zone, 1 << reply, &mut HashMap::new());
+            assert!(
+                zone >> cell & 1 == 0 && wide_bits(zone).any(holds_after),
+                "{gaps:?} after {cell}"
+            );
+        }
+        for zone in [by_bound, by_pairing, by_search].into_iter().flatten() {
             assert!(holds(&gaps, zone), "{gaps:?} in {zone:b}");
         }
-        let only_search = by_search.is_some() && by_bound.or(pairing(&gaps)).is_none();
-        let used = [twins != 0, by_bound.is_some(), pairing(&gaps).is_some(), only_search, !truth];
+        let only_search = by_search.is_some() && by_bound.or(by_pairing).is_none();
+        let used = [
+            twins != 0,
+            by_bound.is_some(),
+            by_pairing.is_some(),
+            only_search,
+            !truth,
+            answer.is_some(),
+        ];
         for (uses, used) in uses.iter_mut().zip(used) {
             *uses += usize::from(used);
         }
@@ -164,8 +222,12 @@ fn each_cut_off_saves_work_and_changes_no_value() {
     let all_off = CutOffs::KEYS.map(|key| format!("{key}=off"));
     let nodes = |settings: &str| {
         let solve = solver_with(settings).unwrap();
-        let empty = |(size, k)| solve(&Board::new(size), k, Mark::X, &Budget::nodes(100_000)).nodes;
-        [(4, 4), (5, 4), (6, 5)].map(empty)
+        let empty = |(size, k)| solve(&Board::new(size), k, Mark::X, &Budget::nodes(200_000)).nodes;
+        let ahead = board_after(15, &read_moves("x8h o1a x9i o1o").unwrap()).unwrap();
+        (
+            [(4, 4), (5, 4), (6, 5)].map(empty),
+            solve(&ahead, 5, Mark::X, &Budget::nodes(100_000)).nodes,
+        )
     };
     for settings in all_off.iter().chain([&all_off.join(",")]) {
         assert_ne!(nodes(settings), nodes("table=on"), "{settings}");

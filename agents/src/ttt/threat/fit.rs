@@ -78,7 +78,7 @@ fn play(patterns: &mut Patterns, rng: &mut impl Rng) -> Vec<Sample> {
     let budget = Budget::unlimited();
     let opening = rng.random_range(2..=6);
     let mut samples = Vec::new();
-    patterns.space = super::ThreatSpace::new();
+    patterns.space = super::space::ThreatSpace::new();
     while patterns.grid.free() > SIZE * SIZE / 2 {
         let mover = [Mark::X, Mark::O][patterns.grid.played.len() % 2];
         if patterns.grid.played.len() < opening {

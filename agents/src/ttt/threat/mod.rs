@@ -1,45 +1,88 @@
-//! The fast player for large boards. It looks only near the marks, and only at the best few moves.
-//!
-//! In each round it looks for a forced win of its own (`space`), deepens a selective alpha-beta over
-//! `patterns`, and makes sure that the move which that favours gives the other side no forced win.
+//! The fast player for large boards. Five in a row has a player of its own, in `gomoku`, and any other
+//! game is played by `general`.
 
 pub(crate) mod fit;
+mod general;
 mod patterns;
 mod scores;
 mod space;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use turnstone_sdk::ttt::{Board, Mark, Move, Ttt};
 use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
 
-use self::patterns::Patterns;
-use self::space::ThreatSpace;
-use super::grid::Cell;
-use super::lookahead::{Evaluator, Lookahead, share};
-use super::node_counter::NodeCounter;
+use self::general::General;
+use super::gomoku::{Gomoku, Network};
+use crate::settings::{Setting, SettingError};
 
-/// No forced win is looked for that needs more open threes than this.
-const MAX_THREES: u8 = 12;
+/// What can follow `threat:` in an agent's name.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    /// `None` for the weights that come with the crate.
+    network: Option<Arc<Network>>,
+    uses_network: bool,
+}
 
-pub(crate) struct Threat(Patterns);
+impl Settings {
+    fn usual() -> Self {
+        Self { network: None, uses_network: true }
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, SettingError> {
+        let mut settings = Self::usual();
+        for setting in Setting::all_in(text) {
+            match setting.key {
+                "weights" => settings.network = Some(Arc::new(setting.file(Network::from_bytes)?)),
+                "network" => settings.uses_network = setting.on_or_off()?,
+
+                _ => return Err(setting.not_among(&["weights", "network"])),
+            }
+        }
+        Ok(settings)
+    }
+}
+
+pub(crate) struct Threat(Player);
+
+enum Player {
+    Gomoku(Gomoku),
+    General(Box<General>),
+}
 
 impl Agent for Threat {
     type Game = Ttt;
 
     fn new(start: &Start<Ttt>) -> Self {
-        Self(Patterns::new(start.setup.size, start.setup.k))
+        Self::with(&Settings::usual(), start.setup.size, start.setup.k)
     }
 
     fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
-        self.catch_up(&turn.view.board);
-        let analysis = self.analyse(turn.view.mark, turn.budget, |choice| turn.propose(choice));
+        let (board, mover) = (&turn.view.board, turn.view.mark);
+        let propose = |choice| turn.propose(choice);
+        let analysis = match &mut self.0 {
+            Player::Gomoku(gomoku) => gomoku.analyse(board, mover, turn.budget, propose).0,
+            Player::General(general) => {
+                general.catch_up(board);
+                general.analyse(mover, turn.budget, propose)
+            }
+        };
         turn.report(&analysis);
         analysis.moves[0].0
     }
 }
 
 impl Threat {
+    pub(crate) fn with(settings: &Settings, size: usize, k: usize) -> Self {
+        Self(if settings.uses_network && Gomoku::suits(size, k) {
+            Player::Gomoku(Gomoku::new(settings.network.clone().unwrap_or_else(Network::trained)))
+        } else {
+            Player::General(Box::new(General::new(size, k)))
+        })
+    }
+
     /// Analyses a position with no help from earlier turns.
     pub(super) fn analyse_board(
         board: &Board,
@@ -47,92 +90,18 @@ impl Threat {
         mover: Mark,
         budget: &Budget,
     ) -> Analysis<Move> {
-        let mut agent = Self(Patterns::new(board.size(), k));
-        agent.catch_up(board);
-        agent.analyse(mover, budget, |_| {})
-    }
-
-    /// Adds the marks that are new since the last turn.
-    fn catch_up(&mut self, board: &Board) {
-        let grid = &self.0.grid;
-        if grid.marked().any(|(cell, side)| board.get(grid.choice(cell)) != Some(side)) {
-            self.0 = Patterns::new(grid.size, grid.k);
+        let mut general = General::new(board.size(), k);
+        general.catch_up(board);
+        if !Gomoku::suits(board.size(), k) {
+            return general.analyse(mover, budget, |_| {});
         }
-        for (cell, (_, mark)) in board.cells().enumerate() {
-            if let Some(mark) = mark.filter(|_| self.0.grid.mark(cell).is_none()) {
-                self.0.place(cell, mark);
-            }
+        let (mut analysis, is_win) =
+            Gomoku::new(Network::trained()).analyse(board, mover, budget, |_| {});
+        // The search stops soon after it has found a win, which leaves time to prove one.
+        if is_win && let Some(choice) = general.proven_win(mover, budget) {
+            analysis.moves = vec![(choice, 1.0)];
+            analysis.proven = true;
         }
-        self.0.space = ThreatSpace::new();
-    }
-
-    fn analyse(&mut self, mover: Mark, budget: &Budget, propose: impl Fn(Move)) -> Analysis<Move> {
-        let mut counter = NodeCounter::new(budget, u64::MAX);
-        let mut search = Lookahead::new(&self.0, mover);
-        let mut refuted: Vec<Cell> = Vec::new();
-        let mut win = None;
-        propose(self.0.grid.choice(search.moves[0].0));
-        while !counter.is_spent() {
-            let allowance = counter.nodes / 10 + 300;
-            win = self.forced_win(mover, allowance, &mut counter);
-            if win.is_some() || !search.can_deepen(&self.0.grid) {
-                break;
-            }
-            let _stopped = search.deepen(&mut self.0, &mut counter);
-            while search.moves.len() > 1
-                && self.is_refuted(search.moves[0].0, mover, allowance, &mut counter)
-            {
-                refuted.push(search.moves.remove(0).0);
-            }
-            propose(self.0.grid.choice(search.moves[0].0));
-        }
-        let others = search
-            .moves
-            .iter()
-            .filter(|&&(cell, _)| Some(cell) != win && search.depth > 0 || win.is_none());
-        let guessed = others.map(|&(cell, score)| (cell, share(score)));
-        let all = win
-            .map(|cell| (cell, 1.0))
-            .into_iter()
-            .chain(guessed)
-            .chain(refuted.iter().map(|&cell| (cell, 0.0)));
-        let forced = self.0.space.max_marks.saturating_sub(self.0.grid.played.len());
-        let mut analysis = Analysis::new(
-            Vec::new(),
-            if win.is_some() { forced } else { search.depth }.max(1),
-            counter.nodes,
-        );
-        analysis.moves = all.map(|(cell, value)| (self.0.grid.choice(cell), value)).collect();
-        analysis.proven = win.is_some();
         analysis
-    }
-
-    /// The first move of a forced win, with as few threes as can be, if one is found within `nodes`.
-    fn forced_win(
-        &mut self,
-        attacker: Mark,
-        nodes: u64,
-        counter: &mut NodeCounter,
-    ) -> Option<Cell> {
-        let Patterns { grid, space, .. } = &mut self.0;
-        counter.within(nodes, |counter| {
-            (0..=MAX_THREES)
-                .map_while(|threes| space.wins(grid, attacker, threes, counter).ok())
-                .flatten()
-                .next()
-        })
-    }
-
-    fn is_refuted(
-        &mut self,
-        cell: Cell,
-        mover: Mark,
-        nodes: u64,
-        counter: &mut NodeCounter,
-    ) -> bool {
-        self.0.grid.place(cell, mover);
-        let win = self.forced_win(mover.other(), nodes, counter);
-        self.0.grid.undo();
-        win.is_some()
     }
 }

@@ -4,14 +4,21 @@ use turnstone_sdk::rand::seq::IteratorRandom;
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::StdRng};
 use turnstone_sdk::{Actor, Game};
 
-use super::patterns::pattern;
+use super::patterns::{Patterns, pattern};
 use super::*;
-use crate::ttt::grid::Grid;
+use crate::ttt::grid::{Cell, Grid};
+use crate::ttt::lookahead::Evaluator;
 use crate::ttt::plain::Plain;
-use crate::ttt::{Value, solve_ttt};
+use crate::ttt::{Value, solver_with};
 
 fn analyse(board: &Board, k: usize, mover: Mark, nodes: u64) -> Analysis<Move> {
     Threat::analyse_board(board, k, mover, &Budget::nodes(nodes))
+}
+
+fn analyse_generally(board: &Board, mover: Mark, nodes: u64) -> Analysis<Move> {
+    let mut general = General::new(board.size(), 5);
+    general.catch_up(board);
+    general.analyse(mover, &Budget::nodes(nodes), |_| {})
 }
 
 /// A board with these rows in its middle.
@@ -42,20 +49,21 @@ fn on_small_positions_it_agrees_with_plain_minimax() {
 
 #[test]
 fn the_exact_solver_confirms_its_forced_wins_and_losses() {
+    let solve = solver_with("gomoku=off").unwrap();
     let rng = &mut StdRng::seed_from_u64(1);
     let mut confirmed = [0, 0];
     for _ in 0..8 {
         let mut game = Ttt::from_board(Board::new(11), 5, Mark::X);
         let mut mover = Mark::X;
         while game.actor() != Actor::Over {
-            let analysis = analyse(game.board(), 5, mover, 1500);
+            let analysis = analyse_generally(game.board(), mover, 1500);
             for &(choice, value) in
                 analysis.moves.iter().filter(|(_, value)| [0.0, 1.0].contains(value))
             {
                 let mut next = game.clone();
                 next.apply(mover.seat(), choice);
                 let Some(truth) =
-                    solve_ttt(next.board(), 5, mover.other(), &Budget::nodes(20_000)).value
+                    solve(next.board(), 5, mover.other(), &Budget::nodes(20_000)).value
                 else {
                     continue;
                 };
@@ -80,9 +88,11 @@ fn the_exact_solver_confirms_its_forced_wins_and_losses() {
 fn its_work_follows_the_marks_and_not_the_area() {
     // x has two open twos that cross, which is a forced win.
     let rows = ["o....o", "..xx..", "....x.", "o...xo"];
-    let [small, large] = [20, 100].map(|size| analyse(&centred(size, &rows), 5, Mark::X, 100_000));
+    let [small, large] =
+        [20, 100].map(|size| analyse_generally(&centred(size, &rows), Mark::X, 100_000));
     assert!(small.proven && large.proven);
     assert_eq!(small.nodes, large.nodes);
+    assert!(analyse(&centred(100, &rows), 5, Mark::X, 100_000).proven);
 }
 
 #[test]

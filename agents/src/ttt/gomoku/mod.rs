@@ -1,0 +1,70 @@
+//! How `threat` plays five in a row. To read it, start at `search`, then `tactics` and `weights`.
+//! `train` learns the weights, and `proof` is the solver's use of them.
+
+mod line;
+mod network;
+mod position;
+mod proof;
+mod search;
+mod table;
+mod tactics;
+#[cfg(test)]
+mod tests;
+pub(crate) mod train;
+
+mod weights;
+
+use std::sync::Arc;
+
+use turnstone_sdk::ttt::{Board, Mark, Move};
+use turnstone_sdk::{Analysis, Budget};
+
+pub(crate) use self::network::Network;
+use self::position::Position;
+pub(super) use self::proof::{ProofSearch, Proofs};
+use self::search::{DECIDED, Search};
+use self::table::Table;
+
+use super::lookahead::share;
+use super::node_counter::NodeCounter;
+
+/// The table takes 16 bytes for each.
+const TABLE_POSITIONS: usize = 1 << 18;
+
+pub(super) struct Gomoku {
+    network: Arc<Network>,
+    /// `None` until the first move.
+    table: Option<Table>,
+}
+
+impl Gomoku {
+    /// Whether this is the stronger player of a game. On a small board, draws matter more than it knows.
+    pub(super) fn suits(size: usize, k: usize) -> bool {
+        k == 5 && size >= 9
+    }
+
+    pub(super) fn new(network: Arc<Network>) -> Self {
+        Self { network, table: None }
+    }
+
+    /// Weighs only its best move. The flag says whether it found that to win, which a search that
+    /// passes over moves does not prove.
+    pub(super) fn analyse(
+        &mut self,
+        board: &Board,
+        mover: Mark,
+        budget: &Budget,
+        propose: impl Fn(Move),
+    ) -> (Analysis<Move>, bool) {
+        let positions = budget
+            .nodes_left()
+            .map_or(TABLE_POSITIONS, |nodes| (nodes as usize).clamp(1 << 12, TABLE_POSITIONS));
+        let table = self.table.take().unwrap_or_else(|| Table::new(positions));
+        let mut search = Search::new(Position::of(board, mover), Arc::clone(&self.network), table);
+        let mut counter = NodeCounter::new(budget, u64::MAX);
+        let best = search.run(&mut counter, |position, cell| propose(position.choice(cell)));
+        let moves = vec![(search.position.choice(best.cell), share(best.score))];
+        self.table = Some(search.table);
+        (Analysis::new(moves, best.depth.max(1), counter.nodes), best.score > DECIDED)
+    }
+}
