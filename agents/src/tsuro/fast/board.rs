@@ -21,7 +21,7 @@ pub(crate) struct Cell(u16);
 pub(crate) struct End(u16);
 
 impl Cell {
-    fn at(row: usize, col: usize, size: usize) -> Self {
+    pub(crate) fn at(row: usize, col: usize, size: usize) -> Self {
         Self((FIRST_CELL + row * size + col) as u16)
     }
 
@@ -154,6 +154,19 @@ impl Board {
             let far = self.far(near);
             self.far[usize::from(far.0)] = near;
         }
+    }
+
+    /// What this oriented tile would do on the cell that `seat` faces: for each path that ends there,
+    /// where it would end then. Near the border and late in a game, many tiles do the same.
+    pub(crate) fn effect(&mut self, seat: usize, oriented: &OrientedTile) -> u128 {
+        let cell = self.stone(seat).cell();
+        let ends = *self.ports(cell);
+        self.lay(cell, oriented);
+        let joined =
+            |end: End| if end == End::BORDER || end.cell() == cell { 0 } else { self.far(end).0 };
+        let effect = ends.into_iter().fold(0, |effect, end| effect << 16 | u128::from(joined(end)));
+        self.lift(cell, oriented);
+        effect
     }
 
     /// Whether `seat`'s stone stays in if the cell that it faces gets this oriented tile.

@@ -4,7 +4,7 @@ mod beliefs;
 mod endgame;
 mod move_list;
 mod odds;
-mod playouts;
+
 mod root;
 mod search;
 mod settings;
@@ -17,7 +17,7 @@ use turnstone_sdk::{Agent, Analysis, Budget, Seat, Start, Turn};
 
 use self::beliefs::Beliefs;
 pub(crate) use self::root::Root;
-use self::search::{EVEN_ODDS, Search};
+use self::search::Search;
 pub(crate) use self::settings::Settings;
 use super::fast::{Deal, Deck, KINDS, OrientedTile};
 use super::position::Position;
@@ -93,16 +93,11 @@ impl Minimax {
         let seen = Deal::from_view(&self.deck, view, me);
         let mut position = Position::new(&seen, me, HAND, self.skill(me));
         let choice = |oriented: &OrientedTile| self.deck.choice(&view.hand, oriented);
-        let Settings { network, threads, search, hands, playouts, endgame, .. } = &self.settings;
-        let odds = if *hands { self.beliefs.odds(&position) } else { EVEN_ODDS };
+        let Settings { network, threads, search, endgame, .. } = &self.settings;
+
         let nothing = Budget::nodes(0);
-        let root = Root {
-            network,
-            odds: &odds,
-            budget: if *search { budget } else { &nothing },
-            threads: *threads,
-            playouts: playouts.then_some(&seen),
-        };
+        let root =
+            Root { network, budget: if *search { budget } else { &nothing }, threads: *threads };
         let solved = endgame.then(|| endgame::solve(&mut position)).flatten();
         let found = solved.unwrap_or_else(|| {
             root.analyse(&mut position, &mut self.rng, |oriented| propose(choice(oriented)))
@@ -120,19 +115,15 @@ impl Minimax {
         let Some(mut position) = self.followed.take() else { return };
         let me = position.me;
         let mover = position.mover();
-        if mover != me
-            && position.state.round.alive.has(me)
-            && (self.settings.skill || self.settings.hands)
-        {
+        if mover != me && position.state.round.alive.has(me) && self.settings.skill {
             position.skill = self.skill(me);
             position.skill[mover] = 1.0;
             let budget = Budget::unlimited();
-            let mut search =
-                Search::new(&self.settings.network, &EVEN_ODDS, &budget, &mut self.rng);
+            let mut search = Search::new(&self.settings.network, &budget, &mut self.rng);
             let list = search.list_moves(&mut position, KINDS, 0);
             self.beliefs.weigh(&position, &list, oriented);
         }
-        self.beliefs.follow(&mut position, oriented);
+        position.play(oriented);
         self.followed = Some(position);
     }
 }
@@ -140,7 +131,7 @@ impl Minimax {
 /// What `minimax` makes of a Tsuro position, as `seat` sees it on its turn.
 ///
 /// It gives each different move with the seat's chance of winning after it, the best first. With no
-/// history to go by, it takes the opponents to be skilled, and their hands to be any of the unseen tiles.
+/// history to go by, it takes the opponents to be skilled.
 ///
 /// ```
 /// use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};

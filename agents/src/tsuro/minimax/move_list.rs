@@ -9,12 +9,16 @@ use crate::tsuro::position::Shares;
 
 /// How much worse than the expected choice a move can look and still be worth a closer look,
 /// where the game is even.
-const VALUE_NOISE: f32 = 0.06;
+const VALUE_NOISE: f32 = 0.045;
 
 /// About the chance that a careless seat picks any one safe move of its hand.
 const CARELESS: f32 = 0.15;
 
+/// A move gains this many times the weight of each other tile that does the same.
+const REPEAT_WEIGHT: f32 = 1.8;
+
 /// A move, with each seat's share of the win after it.
+#[derive(Clone, Copy)]
 pub(super) struct ScoredMove {
     pub(super) oriented: &'static OrientedTile,
     pub(super) holding: Holding,
@@ -23,6 +27,11 @@ pub(super) struct ScoredMove {
     /// Whether there is anything below the move to search.
     pub(super) open: bool,
     pub(super) shares: Shares,
+    /// What it does to the board.
+    pub(super) effect: u128,
+
+    /// An earlier move of its list that has the same effect, and is evaluated and searched in its place.
+    pub(super) same_as: Option<usize>,
 }
 
 pub(super) struct MoveList {
@@ -42,6 +51,11 @@ pub(super) fn add(sum: &mut Shares, weight: f32, shares: &Shares) {
 }
 
 impl MoveList {
+    /// How many of the moves took an evaluation.
+    pub(super) fn evaluated(&self) -> usize {
+        self.moves.iter().filter(|scored| scored.same_as.is_none()).count()
+    }
+
     fn tiles(&self) -> impl Iterator<Item = &[ScoredMove]> {
         self.moves.chunk_by(|a, b| a.oriented.kind == b.oriented.kind)
     }
@@ -109,7 +123,16 @@ impl MoveList {
                 weights.push((weights.len(), weight));
             }
         }
-        weights.retain(|&(index, _)| self.moves[index].open);
+        for (index, scored) in self.moves.iter().enumerate() {
+            // Another way to turn the same tile makes the effect no likelier.
+            if let Some(first) = scored
+                .same_as
+                .filter(|&first| self.moves[first].oriented.kind != scored.oriented.kind)
+            {
+                weights[first].1 += REPEAT_WEIGHT * weights[index].1;
+            }
+        }
+        weights.retain(|&(index, _)| self.moves[index].open && self.moves[index].same_as.is_none());
         weights.sort_by(|a, b| b.1.total_cmp(&a.1));
         weights
     }

@@ -5,15 +5,15 @@
 pub(super) enum Holding {
     /// The tile is known to be in the hand.
     Known,
-    /// There are `copies` of the tile among the unseen tiles, each `odds` times as likely as usual to be held.
-    Unseen { copies: usize, odds: f32 },
+    /// There are `copies` of the tile among the unseen tiles.
+    Unseen { copies: usize },
 }
 
 impl Holding {
     pub(super) fn weight(self) -> f32 {
         match self {
             Self::Known => 0.0,
-            Self::Unseen { copies, odds } => copies as f32 * odds,
+            Self::Unseen { copies } => copies as f32,
         }
     }
 }
@@ -23,7 +23,7 @@ impl Holding {
 ///
 /// Go down the list. Given that the hand has nothing better, its h hidden tiles are among the n that
 /// remain, so it has this one with chance h/n. Multiplied out, the i-th of N is the best with chance
-/// C(N-i, h-1) / C(N, h). That is exact while the odds are even, and close when they are not.
+/// C(N-i, h-1) / C(N, h).
 pub(super) fn best_held(
     tiles: impl Iterator<Item = Holding> + Clone,
     hidden: usize,
@@ -34,10 +34,10 @@ pub(super) fn best_held(
         let before = nothing_better;
         match tile {
             Holding::Known => nothing_better = 0.0,
-            Holding::Unseen { copies, odds } => {
+            Holding::Unseen { copies } => {
                 for _ in 0..copies {
-                    nothing_better *= (1.0 - hidden as f32 * odds / remaining.max(odds)).max(0.0);
-                    remaining -= odds;
+                    nothing_better *= (1.0 - hidden as f32 / remaining.max(1.0)).max(0.0);
+                    remaining -= 1.0;
                 }
             }
         }
@@ -53,7 +53,7 @@ mod tests {
     use super::*;
 
     fn even(copies: usize) -> Holding {
-        if copies == 0 { Holding::Known } else { Holding::Unseen { copies, odds: 1.0 } }
+        if copies == 0 { Holding::Known } else { Holding::Unseen { copies } }
     }
 
     proptest! {
@@ -69,12 +69,6 @@ mod tests {
                 let counted = bests.iter().filter(|&&best| best == rank).count() as f32 / bests.len() as f32;
                 assert!((chance - counted).abs() < 1e-5, "{rank}: {chance} and {counted}");
             }
-        }
-
-        #[test]
-        fn uneven_odds_still_add_up(odds in prop::collection::vec(0.01..5.0_f32, 3..35), hidden in 1..=3_usize) {
-            let tiles = odds.iter().map(|&odds| Holding::Unseen { copies: 1, odds });
-            assert!((best_held(tiles, hidden).sum::<f32>() - 1.0).abs() < 1e-3);
         }
     }
 

@@ -5,32 +5,31 @@ use turnstone_sdk::rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::{Analysis, Budget};
 
 use super::move_list::ScoredMove;
+
 use super::odds::Holding;
-use super::playouts::RolloutEstimate;
-use super::search::{EVEN_ODDS, MIN_EFFORT, Odds, Search};
+
+use super::search::{MIN_EFFORT, Search};
 use crate::tsuro::eval::Network;
-use crate::tsuro::fast::{Deal, OrientedTile};
+use crate::tsuro::fast::OrientedTile;
 use crate::tsuro::position::Position;
 
 /// Each move's effort in the first round.
 const FIRST_EFFORT: f32 = 32.0;
 /// How many times greater the effort is in each round than in the last.
-const GROWTH: f32 = 6.0;
+const GROWTH: f32 = 10.0;
 /// Only a tiny tree gets through a round of this effort. What it still leaves out is too unlikely to matter.
 const MAX_EFFORT: f32 = 1e12;
 /// Scales how far behind the best a move can be and stay in contention.
-const MARGIN: f32 = 2.0;
+const MARGIN: f32 = 1.75;
 /// When the leader falls, the moves that were left out fall with it, but by no more than this, so
 /// that they are looked at again.
 const MAX_DROP: f32 = 0.05;
 
 pub(crate) struct Root<'a> {
     pub(super) network: &'a Network,
-    pub(super) odds: &'a Odds,
+
     pub(super) budget: &'a Budget,
     pub(super) threads: usize,
-    /// The same position for playouts, if they are wanted.
-    pub(super) playouts: Option<&'a Deal>,
 }
 
 struct Candidate {
@@ -48,9 +47,9 @@ struct RoundResult {
 }
 
 impl<'a> Root<'a> {
-    /// The search alone: one thread, no playouts, and nothing known of the other hands.
+    /// The search on one thread.
     pub(crate) fn plain(network: &'a Network, budget: &'a Budget) -> Self {
-        Self { network, odds: &EVEN_ODDS, budget, threads: 1, playouts: None }
+        Self { network, budget, threads: 1 }
     }
 
     /// Weighs the mover's moves until the budget is spent or the choice is clear.
@@ -61,7 +60,7 @@ impl<'a> Root<'a> {
         rng: &mut impl Rng,
         mut propose: impl FnMut(&'static OrientedTile),
     ) -> Analysis<&'static OrientedTile> {
-        let (mut moves, rollouts) = self.first_look(position, rng);
+        let (mut moves, repeats) = self.first_look(position, rng);
         let mut effort = FIRST_EFFORT;
         let mut depth = 1;
         let mut exhausted = false;
@@ -86,12 +85,8 @@ impl<'a> Root<'a> {
             }
             let scored_moves: Vec<&ScoredMove> =
                 contenders.iter().map(|&index| &moves[index].scored).collect();
-            let Some(mut result) = self.round(position, &scored_moves, effort, rng) else { break };
-            for (value, scored) in
-                result.values.iter_mut().zip(&scored_moves).filter(|_| result.guessed)
-            {
-                *value = rollouts.blend(scored.oriented, *value);
-            }
+            let Some(result) = self.round(position, &scored_moves, effort, rng) else { break };
+
             unit_cost =
                 (self.budget.share_spent() as f32 - spent) / (effort * scored_moves.len() as f32);
             let open = moves.iter().filter(|candidate| candidate.scored.open).count();
@@ -101,39 +96,38 @@ impl<'a> Root<'a> {
             update(&mut moves, &contenders, &result, effort);
             effort *= GROWTH;
         }
-        let values =
-            moves.iter().map(|candidate| (candidate.scored.oriented, candidate.value.into()));
-        Analysis::new(values.collect(), depth, self.budget.nodes_spent())
+        let mut values = Vec::new();
+        for Candidate { scored, value, .. } in &moves {
+            let is_same = |other: &&ScoredMove| {
+                (other.oriented.kind, other.effect) == (scored.oriented.kind, scored.effect)
+            };
+            values.extend(
+                [scored]
+                    .into_iter()
+                    .chain(repeats.iter().filter(is_same))
+                    .map(|same| (same.oriented, f64::from(*value))),
+            );
+        }
+        Analysis::new(values, depth, self.budget.nodes_spent())
     }
 
-    /// Each move with the network's guess, and what playouts make of it.
+    /// Each move with the network's guess, and the moves that only repeat one of those.
     fn first_look(
         &self,
         position: &mut Position,
         rng: &mut impl Rng,
-    ) -> (Vec<Candidate>, RolloutEstimate) {
+    ) -> (Vec<Candidate>, Vec<ScoredMove>) {
         let me = position.me;
-        let mut search = Search::new(self.network, self.odds, self.budget, rng);
-        let scored_moves: Vec<ScoredMove> = position
-            .known_moves()
-            .map(|oriented| search.score_move(position, oriented, Holding::Known))
-            .collect();
+        let mut search = Search::new(self.network, self.budget, rng);
+        let mut scored_moves = Vec::new();
+        for oriented in position.known_moves() {
+            search.add_move(position, oriented, Holding::Known, &mut scored_moves);
+        }
+        let repeats = scored_moves.extract_if(.., |scored| scored.same_as.is_some()).collect();
         self.budget.spend(scored_moves.len() as u64);
-        let guesses: Vec<_> = scored_moves
-            .iter()
-            .filter(|scored| scored.open)
-            .map(|scored| (scored.oriented, scored.shares[me]))
-            .collect();
-        let rollouts = self
-            .playouts
-            .map(|seen| RolloutEstimate::of(seen, &guesses, self.budget, rng))
-            .unwrap_or_default();
-        let candidate = |scored: ScoredMove| Candidate {
-            value: rollouts.blend(scored.oriented, scored.shares[me]),
-            weight: 0.0,
-            scored,
-        };
-        (scored_moves.into_iter().map(candidate).collect(), rollouts)
+        let candidate =
+            |scored: ScoredMove| Candidate { value: scored.shares[me], weight: 0.0, scored };
+        (scored_moves.into_iter().map(candidate).collect(), repeats)
     }
 
     /// Each thread searches every contender with its own sample of the tiles, and they are averaged.
@@ -145,7 +139,7 @@ impl<'a> Root<'a> {
         rng: &mut impl Rng,
     ) -> Option<RoundResult> {
         let search = |mut rng: Xoshiro256PlusPlus| {
-            let mut search = Search::new(self.network, self.odds, self.budget, &mut rng);
+            let mut search = Search::new(self.network, self.budget, &mut rng);
             let mut position = position.clone();
             let value = |scored: &&ScoredMove| {
                 position.after(scored.oriented, |next| {

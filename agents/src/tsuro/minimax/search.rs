@@ -9,6 +9,7 @@ use turnstone_sdk::rand::{Rng, seq::SliceRandom};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS};
 
 use super::move_list::{MoveList, ScoredMove, add};
+
 use super::odds::Holding;
 use crate::tsuro::eval::{Activations, Network};
 use crate::tsuro::fast::{KINDS, Kind, Kinds, OrientedTile};
@@ -16,22 +17,16 @@ use crate::tsuro::position::{Position, Shares};
 
 /// A node with less effort than this is not worth opening.
 pub(super) const MIN_EFFORT: f32 = 12.0;
-/// A node tries `WIDTH_FACTOR * effort^WIDTH_POWER` unseen tiles: 3 at the least, and in a duel 32 at an effort of 900.
-const WIDTH_FACTOR: f32 = 0.55;
-const WIDTH_POWER: f32 = 0.6;
+/// A node tries `WIDTH_FACTOR * effort^WIDTH_POWER` unseen tiles: 3 at the least, and in a duel 32 at an effort of 1,300.
+const WIDTH_FACTOR: f32 = 1.0;
+const WIDTH_POWER: f32 = 0.485;
 /// Beside a sample of the tiles, the network's guess counts as this many of them for each hidden one.
-const GUESS_WEIGHT: f32 = 2.0 / 3.0;
+const GUESS_WEIGHT: f32 = 0.5;
 /// Of the mean error in n searched moves, n / (n + this) is carried over to the others.
 const CARRY_DAMPING: f32 = 0.5;
 
-/// For each seat and kind, how much likelier than usual it is that a hidden tile there is of that kind.
-pub(super) type Odds = [[f32; KINDS]; MAX_SEATS];
-
-pub(super) const EVEN_ODDS: Odds = [[1.0; KINDS]; MAX_SEATS];
-
 pub(super) struct Search<'a> {
     network: &'a Network,
-    odds: &'a Odds,
     budget: &'a Budget,
     activations: Activations,
     /// For each ply, the order in which unseen tiles are sampled. Lines that are compared meet the
@@ -43,25 +38,12 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(
-        network: &'a Network,
-        odds: &'a Odds,
-        budget: &'a Budget,
-        rng: &mut impl Rng,
-    ) -> Self {
+    pub(super) fn new(network: &'a Network, budget: &'a Budget, rng: &mut impl Rng) -> Self {
         let mut samples = [std::array::from_fn(Kind::new); MAX_SEATS];
         for sample in &mut samples {
             sample.shuffle(rng);
         }
-        Self {
-            network,
-            odds,
-            budget,
-            activations: Activations::new(),
-            samples,
-            depth: 0,
-            guessed: false,
-        }
+        Self { network, budget, activations: Activations::new(), samples, depth: 0, guessed: false }
     }
 
     /// The value of a position that the network has put at `guess`; `None` once the budget is spent.
@@ -76,10 +58,16 @@ impl<'a> Search<'a> {
         let width =
             ((WIDTH_FACTOR * focus(position) * effort.powf(WIDTH_POWER)) as usize).max(HAND);
         let mut list = self.list_moves(position, width, ply);
-        if self.budget.spend(list.moves.len() as u64) {
+        let evaluated = list.evaluated();
+        if self.budget.spend(evaluated as u64) {
             return None;
         }
-        self.deepen(position, effort - list.moves.len() as f32, &mut list, ply)?;
+        self.deepen(position, effort - evaluated as f32, &mut list, ply)?;
+        for index in 0..list.moves.len() {
+            if let Some(first) = list.moves[index].same_as {
+                list.moves[index].shares = list.moves[first].shares;
+            }
+        }
         let found = list.expectation();
         if list.hidden == 0 || width >= position.state.unseen.len() {
             return Some(found);
@@ -115,6 +103,7 @@ impl<'a> Search<'a> {
         }
         let (searched, skipped) = likeliest.split_at(count);
         let mut error = [0.0; MAX_SEATS];
+
         for &(index, weight) in searched {
             let ScoredMove { oriented, shares, .. } = &mut list.moves[index];
             let found = position.after(oriented, |next| {
@@ -122,6 +111,7 @@ impl<'a> Search<'a> {
             })?;
             add(&mut error, weight / total, &found);
             add(&mut error, -weight / total, shares);
+
             *shares = found;
         }
         // Sibling positions are much alike, so the network's error in some is likely to be in the rest.
@@ -152,10 +142,7 @@ impl<'a> Search<'a> {
         let unseen = Kinds(if hidden > 0 { position.state.unseen.0 & !known.0 } else { 0 });
         let sample = self.samples[ply % MAX_SEATS].into_iter().filter(|&kind| unseen.has(kind));
         for kind in sample.take(width) {
-            let holding = Holding::Unseen {
-                copies: position.copies(kind),
-                odds: self.odds[mover][kind.index()],
-            };
+            let holding = Holding::Unseen { copies: position.copies(kind) };
             self.add_tile(position, kind, holding, &mut list);
         }
         list
@@ -171,34 +158,50 @@ impl<'a> Search<'a> {
         let count = list.moves.len();
         for oriented in kind.orientations() {
             if !position.board.loses(list.mover, oriented) {
-                list.moves.push(self.score_move(position, oriented, holding));
+                self.add_move(position, oriented, holding, &mut list.moves);
             }
         }
         // A tile that loses however it is turned is played only from a hand with nothing better.
         if list.moves.len() == count {
-            list.moves.push(self.score_move(position, &kind.orientations()[0], holding));
+            self.add_move(position, &kind.orientations()[0], holding, &mut list.moves);
         }
     }
 
-    pub(super) fn score_move(
+    /// Evaluates a move, unless one of `moves` has the same effect.
+    pub(super) fn add_move(
         &mut self,
         position: &mut Position,
         oriented: &'static OrientedTile,
         holding: Holding,
-    ) -> ScoredMove {
+        moves: &mut Vec<ScoredMove>,
+    ) {
         let mover = position.mover();
-        position.after(oriented, |next| {
+        let effect = position.board.effect(mover, oriented);
+        // Which tile is used up matters little, while more are unseen than a hand holds.
+        let is_one_of_many =
+            |holding| holding != Holding::Known && position.state.unseen.len() > HAND;
+        let is_same = |other: &ScoredMove| {
+            other.effect == effect
+                && (other.oriented.kind == oriented.kind
+                    || is_one_of_many(holding) && is_one_of_many(other.holding))
+        };
+        if let Some(first) = moves.iter().position(is_same) {
+            moves.push(ScoredMove { oriented, holding, same_as: Some(first), ..moves[first] });
+            return;
+        }
+        moves.push(position.after(oriented, |next| {
             let round = &next.state.round;
-            let safe = round.alive.has(mover);
-            let open = round.winners.is_none() && round.alive.has(next.me);
             ScoredMove {
                 oriented,
                 holding,
-                safe,
-                open,
+                safe: round.alive.has(mover),
+                open: round.winners.is_none() && round.alive.has(next.me),
                 shares: self.network.evaluate(next, &mut self.activations),
+                effect,
+
+                same_as: None,
             }
-        })
+        }));
     }
 }
 

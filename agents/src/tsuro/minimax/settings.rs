@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::settings::{Setting, SettingError};
 use crate::tsuro::eval::Network;
 
-const KEYS: [&str; 7] = ["threads", "weights", "search", "skill", "hands", "playouts", "endgame"];
+const KEYS: [&str; 5] = ["threads", "weights", "search", "skill", "endgame"];
 const MAX_THREADS: usize = 256;
 
 #[derive(Clone)]
@@ -15,22 +15,13 @@ pub(crate) struct Settings {
     // Each idea can be switched off, to measure what it is worth.
     pub(super) search: bool,
     pub(super) skill: bool,
-    pub(super) hands: bool,
-    pub(super) playouts: bool,
+
     pub(super) endgame: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            network: Network::trained(),
-            threads: 1,
-            search: true,
-            skill: true,
-            hands: true,
-            playouts: true,
-            endgame: true,
-        }
+        Self { network: Network::trained(), threads: 1, search: true, skill: true, endgame: true }
     }
 }
 
@@ -43,8 +34,8 @@ impl Settings {
                 "weights" => settings.network = Arc::new(setting.file(Network::from_bytes)?),
                 "search" => settings.search = setting.on_or_off()?,
                 "skill" => settings.skill = setting.on_or_off()?,
-                "hands" => settings.hands = setting.on_or_off()?,
-                "playouts" => settings.playouts = setting.on_or_off()?,
+                // These are accepted, and do nothing.
+                "hands" | "playouts" => _ = setting.on_or_off()?,
                 "endgame" => settings.endgame = setting.on_or_off()?,
                 _ => return Err(setting.not_among(&KEYS)),
             }

@@ -5,8 +5,8 @@ use turnstone_sdk::{Actor, Game};
 
 use super::*;
 use crate::tsuro::eval::Network;
-use crate::tsuro::fast::Kind;
 use crate::tsuro::fast::tests::{Turn, random_game};
+use crate::tsuro::fast::{Cell, Kind};
 
 /// Plain minimax on the plain rules, for a game with nothing left to draw.
 fn brute_force(game: &Tsuro, me: Seat) -> f64 {
@@ -74,7 +74,7 @@ fn a_reply_is_worth_the_mean_over_every_hand_of_its_best_move() {
         let deal = Deal::from_view(&deck, &before.view(*seat), seat.index());
         let mut position = Position::new(&deal, seat.index(), HAND, [1.0; MAX_SEATS]);
         position.play(deck.oriented(*choice));
-        let mut search = Search::new(&network, &EVEN_ODDS, &budget, &mut StdRng::seed_from_u64(1));
+        let mut search = Search::new(&network, &budget, &mut StdRng::seed_from_u64(1));
         let list = search.list_moves(&mut position, KINDS, 0);
         let mover = list.mover;
         let tiles: Vec<Kind> = position.state.unseen.iter().collect();
@@ -149,18 +149,43 @@ fn it_tells_a_skilled_opponent_from_a_careless_one() {
 }
 
 #[test]
-fn its_odds_favour_the_tiles_that_an_opponent_holds() {
-    let mut gains = Vec::new();
-    for seed in 0..60 {
-        spectate(seed, "minimax", |agent, game| {
-            let position = agent.followed.as_ref().unwrap();
-            let odds = agent.beliefs.odds(position)[1];
-            let mean = position.state.unseen.iter().map(|kind| odds[kind.index()]).sum::<f32>()
-                / position.state.unseen.len() as f32;
-            let hand = game.hand(Seat::new(1)).iter();
-            gains.extend(hand.map(|&tile| (odds[agent.deck.kind(tile).index()] / mean).ln()));
-        });
+fn moves_with_the_same_effect_leave_the_same_board() {
+    let (mut same, mut different) = (0, 0);
+    let (setup, turns) = random_game(6, 3, 2);
+    for Turn { before, seat, .. } in &turns {
+        let mut board =
+            Deal::from_view(&Deck::new(&setup), &before.view(*seat), seat.index()).board;
+        let cell = board.stone(seat.index()).cell();
+        let empty = before
+            .view(*seat)
+            .board
+            .concat()
+            .into_iter()
+            .enumerate()
+            .filter(|(_, tile)| tile.is_none());
+        let others: Vec<Cell> = empty
+            .map(|(index, _)| Cell::at(index / 6, index % 6, 6))
+            .filter(|&other| other != cell)
+            .collect();
+        let outcome = |oriented| {
+            let mut after = board.clone();
+            after.lay(cell, oriented);
+            let ports: Vec<_> = others.iter().map(|&other| *after.ports(other)).collect();
+            (board.effect(seat.index(), oriented), (ports, after.standing()))
+        };
+        let outcomes: Vec<_> =
+            (0..KINDS).flat_map(|kind| Kind::new(kind).orientations()).map(outcome).collect();
+        for (one, other) in outcomes.iter().zip(&outcomes[1..]) {
+            assert!(one.0 != other.0 || one.1 == other.1);
+            same += usize::from(one.0 == other.0);
+            different += usize::from(one.1 != other.1);
+        }
     }
-    let gain = gains.iter().sum::<f32>() / gains.len() as f32;
-    assert!(gain > 0.005, "{gain}");
+    assert!(same > 20 && different > 20, "{same} and {different}");
+}
+
+#[test]
+fn settings_that_do_nothing_are_still_accepted() {
+    assert!(Settings::parse("hands=off,playouts=on").is_ok());
+    assert!(Settings::parse("hands=maybe").is_err());
 }
