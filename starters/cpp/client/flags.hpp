@@ -50,12 +50,12 @@ Practice table (any of these opens one):
 inline std::map<std::string, std::string> own_flags;
 
 inline std::string help() {
-    std::string text = HELP;
-    if (!own_flags.empty()) text += "\nThis agent's own:\n";
-    for (const auto& [flag, usual] : own_flags) {
-        text += "  --" + flag + " (default: " + usual + ")\n";
+    std::string page = HELP;
+    if (!own_flags.empty()) page += "\nThis agent's own:\n";
+    for (const auto& [name, usual] : own_flags) {
+        page += "  --" + name + " (default: " + usual + ")\n";
     }
-    return text;
+    return page;
 }
 
 // The command line is wrong.
@@ -90,24 +90,24 @@ inline Json read_flags(const std::vector<std::string>& words, const std::string&
         const std::string& word = words[at];
         if (word == "--help" || word == "-h") return {{"help", true}};
         const auto equals = word.find('=');
-        const std::string flag = word.rfind("--", 0) == 0 ? word.substr(2, equals - 2) : "";
-        const bool is_own = !TEXT_FLAGS.count(flag) && !NUMBER_FLAGS.count(flag);
-        if (is_own && !own_flags.count(flag)) {
+        const std::string key = word.rfind("--", 0) == 0 ? word.substr(2, equals - 2) : "";
+        const bool is_own = !TEXT_FLAGS.count(key) && !NUMBER_FLAGS.count(key);
+        if (is_own && !own_flags.count(key)) {
             throw UsageError("unknown flag " + word + "; see --help");
         }
         const bool attached = equals != std::string::npos;
         if (!attached && ++at == words.size()) throw UsageError(word + " needs a value");
         const std::string value = attached ? word.substr(equals + 1) : words[at];
         if (is_own) {
-            own_flags[flag] = value;
-        } else if (flag == "bots") {
-            flags[flag] = split_at_commas(value);
-        } else if (TEXT_FLAGS.count(flag)) {
-            flags[flag] = value;
+            own_flags[key] = value;
+        } else if (key == "bots") {
+            flags[key] = split_at_commas(value);
+        } else if (TEXT_FLAGS.count(key)) {
+            flags[key] = value;
         } else if (const auto number = whole_number(value)) {
-            flags[flag] = *number;
+            flags[key] = *number;
         } else {
-            throw UsageError("--" + flag + " needs a whole number, not " + value);
+            throw UsageError("--" + key + " needs a whole number, not " + value);
         }
     }
     if (flags.value("matches", Json()) == 0) throw UsageError("--matches must be at least 1");
@@ -117,10 +117,10 @@ inline Json read_flags(const std::vector<std::string>& words, const std::string&
 // Null if no flag asks for one.
 inline Json practice_table(const Json& flags) {
     Json table;
-    for (const auto& flag : TABLE_FLAGS) {
-        std::string key = flag;
+    for (const auto& name : TABLE_FLAGS) {
+        std::string key = name;
         std::replace(key.begin(), key.end(), '-', '_');
-        if (flags.contains(flag)) table[key] = flags.at(flag);
+        if (flags.contains(name)) table[key] = flags.at(name);
     }
     const char* game = flags.contains("k") ? "ttt" : "tsuro";
     if (!table.is_null() || flags.contains("seat")) table.emplace("game", game);
