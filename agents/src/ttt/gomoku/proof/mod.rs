@@ -92,6 +92,10 @@ impl<'a> ProofSearch<'a> {
         mover: Mark,
         counter: &mut NodeCounter,
     ) -> Option<Self> {
+        // There is nothing to evaluate yet, and only the first to move can win.
+        if board.free() == board.size() * board.size() {
+            return Some(Self::for_win_of(mover, proofs, board, mover));
+        }
         let mut search =
             Search::new(Position::of(board, mover), Network::trained(), Table::new(1 << 12));
         let best = counter.within(FIRST_LOOK, |counter| search.run(counter, |_, _| {}));

@@ -118,3 +118,15 @@ fn on_open_boards_too_a_mark_outside_a_zone_leaves_a_forcing_win() {
     }
     assert!(checked >= 1000, "{checked}");
 }
+
+#[test]
+fn on_an_empty_board_it_looks_for_the_movers_win() {
+    let (proofs, budget) = (Proofs::new(), Budget::unlimited());
+    let search = ProofSearch::new(
+        &proofs,
+        &Board::new(15),
+        Mark::X,
+        &mut NodeCounter::new(&budget, u64::MAX),
+    );
+    assert_eq!(search.map(|search| search.attacker), Some(Mark::X));
+}
