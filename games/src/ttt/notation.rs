@@ -49,7 +49,8 @@ pub fn read_moves(text: &str) -> Result<Vec<(Mark, Move)>, RuleError> {
         };
         as_move_of(Mark::X).or(as_move_of(Mark::O)).ok_or_else(|| {
             let form = "write the mark, the row from 1 and the column's letter, as in x8h";
-            RuleError(format!("`{word:.40}` is not a move; {form}"))
+            let shown = word.escape_debug().to_string();
+            RuleError(format!("`{shown:.40}` is not a move; {form}"))
         })
     };
     let words = text.split(|c: char| c.is_whitespace() || c == ',');
@@ -95,6 +96,12 @@ mod tests {
             assert_eq!(write(Mark::X, Move { row: 0, col }), text);
             assert_eq!(read(Mark::X, text), Reading::Move(Move { row: 0, col }));
         }
+    }
+
+    #[test]
+    fn a_word_that_is_no_move_is_quoted_with_no_control_character() {
+        let message = read_moves("x1a \u{1b}[2J").unwrap_err().to_string();
+        assert!(message.starts_with("`\\u{1b}[2J` is not a move"), "{message:?}");
     }
 
     #[test]
