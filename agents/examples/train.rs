@@ -19,13 +19,13 @@ struct Args {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// How many games to learn from
-    #[arg(long, value_name = "N", default_value_t = 1_200_000)]
+    #[arg(long, value_name = "N", default_value_t = 1_500_000)]
     games: usize,
     /// The positions searched for each move; 0 looks one move ahead
     #[arg(long, value_name = "N", default_value_t = 0)]
     nodes: u64,
     /// The size of the first steps
-    #[arg(long, default_value_t = 0.002)]
+    #[arg(long, default_value_t = 0.0025)]
     rate: f32,
     /// Fixes every random choice
     #[arg(long, default_value_t = 1)]

@@ -33,6 +33,7 @@ pub use self::ttt::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt}
 pub mod internals {
     pub use crate::random::Random;
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
+    pub use crate::tsuro::forecast_tsuro;
     pub use crate::tsuro::train::TrainingRun;
     pub use crate::ttt::fit::fit as fit_gomoku;
     pub use crate::ttt::gomoku_training::{level_opening, train as train_gomoku};

@@ -114,6 +114,12 @@ impl Position {
         cell
     }
 
+    /// One of my hidden tiles turns out to be of this kind.
+    pub(crate) fn learn(&mut self, kind: Kind) {
+        self.state.reveal(kind);
+        self.state.known.push(kind);
+    }
+
     /// Plays `oriented`, looks at the position that it leads to, and takes it back.
     pub(crate) fn after<T>(
         &mut self,

@@ -1,71 +1,14 @@
 //! The numbered facts about one seat that the network weighs.
 //!
-//! A *group* is a small table of facts, with a side for each thing that it combines, such as a cell's
-//! distance and its number of neighbours. A change here needs new weights.
+//! A change here needs new weights. A new group goes last, so that older files of weights still fit the others.
 
+use super::facts::{Facts, Group, group};
+use super::hand_odds::{CHANCES, HandOdds, band};
 use super::reachability::{HORIZON, MOVE, NEVER, Reachability, SHAPES, StoneReach};
 use crate::bits::{bits, pack};
 use crate::tsuro::fast::{KINDS, Kinds};
 use crate::tsuro::position::Position;
 use crate::tsuro::window::FAR;
-
-/// The facts that hold for one seat. One may hold several times over.
-pub(super) struct Facts {
-    list: [u16; 128],
-    count: usize,
-}
-
-impl Facts {
-    pub(super) const NONE: Self = Self { list: [0; 128], count: 0 };
-
-    #[inline(always)]
-    fn push(&mut self, fact: u16) {
-        self.push_if(true, fact);
-    }
-
-    /// Adds `fact` if it `holds`. This has no branch, as a processor cannot guess which facts hold.
-    #[inline(always)]
-    fn push_if(&mut self, holds: bool, fact: u16) {
-        self.list[self.count % 128] = fact;
-        self.count += usize::from(holds);
-    }
-
-    #[inline(always)]
-    pub(super) fn iter(&self) -> impl Iterator<Item = usize> {
-        self.list[..self.count].iter().map(|&fact| fact.into())
-    }
-}
-
-struct Group<const N: usize> {
-    start: usize,
-    sides: [usize; N],
-}
-
-impl<const N: usize> Group<N> {
-    const fn end(&self) -> usize {
-        let mut size = 1;
-        let mut side = 0;
-        while side < N {
-            size *= self.sides[side];
-            side += 1;
-        }
-        self.start + size
-    }
-
-    /// The fact for these values. A value too great for its side counts as the greatest.
-    #[inline(always)]
-    fn fact(&self, values: [usize; N]) -> u16 {
-        let index = values
-            .iter()
-            .zip(self.sides)
-            .fold(0, |index, (&value, side)| index * side + value.min(side - 1));
-        (self.start + index) as u16
-    }
-}
-
-const fn group<const N: usize>(start: usize, sides: [usize; N]) -> Group<N> {
-    Group { start, sides }
-}
 
 /// Each cell in contention: its distance, the race to it, and its shape.
 const CELL: Group<3> = group(0, [5, 6, SHAPES]);
@@ -104,62 +47,22 @@ const SKILL: Group<2> = group(SUPPLY.end(), [5, 5]);
 /// Cells in the seat's reach, in steps of two.
 const REACH: Group<1> = group(SKILL.end(), [16]);
 
-pub(super) const FEATURES: usize = REACH.end();
+/// How each cell in contention is tied to the seat's territory: its distance, whether it is in it, its neighbours
+/// and its ports into it, its other live ports, and its fatal ones.
+const TIES: Group<6> = group(REACH.end(), [3, 2, 4, 6, 3, 3]);
+/// Each exit: how surely the hand has it, whether the cell beyond is in the territory, and that cell's ports and neighbours there.
+const EXIT_TIES: Group<4> = group(TIES.end(), [4, 2, 6, 4]);
+/// For each of the [`good_exits`]: the chance that the hand has such an exit, and whether the seat is the mover.
+const GOOD_EXIT: Group<3> = group(EXIT_TIES.end(), [GOOD_EXITS, CHANCES, 2]);
+/// The part of its territory that the seat's likely exits lead into, and the part that they do not.
+const ROOM: Group<2> = group(GOOD_EXIT.end(), [20, 5]);
+/// What the seat's tile can do to its rival's exits: the ports between their two cells, the fatal ones of
+/// the seat's, the other live ones of the rival's, and who moves first.
+const SQUEEZE: Group<4> = group(ROOM.end(), [3, 5, 6, 2]);
 
-/// A chance is put in one of these bands: none, seven between, and certain.
-const CHANCES: usize = 9;
-
-#[inline(always)]
-fn band(chance: f32) -> usize {
-    [0.001, 0.15, 0.35, 0.55, 0.75, 0.9, 0.97, 0.999].iter().filter(|&&edge| chance > edge).count()
-}
-
-/// One seat's hand, as far as it is known.
-struct HandOdds {
-    known: Kinds,
-    hidden: usize,
-    unseen: Kinds,
-    /// One over the number of hands that the hidden tiles could be, counted in order.
-    per_hand: f32,
-}
-
-impl HandOdds {
-    #[inline(always)]
-    fn new(position: &Position, seat: usize) -> Self {
-        let known = Kinds::of(position.known(seat));
-        let unseen = position.state.unseen;
-        let hidden = position.hidden(seat).min(unseen.len());
-        let per_hand = 1.0 / hands(unseen.len(), hidden);
-        Self { known, hidden, unseen, per_hand }
-    }
-
-    /// The chance that a hidden tile is one of `wanted`. Copies of a kind count once.
-    #[inline(always)]
-    fn hidden_chance(&self, wanted: Kinds) -> f32 {
-        1.0 - hands(Kinds(self.unseen.0 & !wanted.0).len(), self.hidden) * self.per_hand
-    }
-
-    #[inline(always)]
-    fn chance(&self, wanted: Kinds) -> f32 {
-        self.hidden_chance(wanted).max(f32::from(self.known.0 & wanted.0 != 0))
-    }
-}
-
-/// The ways to draw `held` of `tiles`, in order.
-#[inline(always)]
-fn hands(tiles: usize, held: usize) -> f32 {
-    static HANDS: [[f32; 4]; KINDS + 1] = {
-        let mut table = [[0.0; 4]; KINDS + 1];
-        let mut tiles = 0;
-        while tiles <= KINDS {
-            let n = tiles as f32;
-            table[tiles] = [1.0, n, n * (n - 1.0), n * (n - 1.0) * (n - 2.0)];
-            tiles += 1;
-        }
-        table
-    };
-    HANDS[tiles][held]
-}
+pub(super) const FEATURES: usize = SQUEEZE.end();
+/// The facts that the weights of release 0.1.0 are for.
+pub(super) const FIRST_FEATURES: usize = REACH.end();
 
 /// Puts the facts about the `order`-th seat to move in `facts`, and says which is its rival:
 /// the nearest, or if none can be reached, the one with the most room.
@@ -172,9 +75,10 @@ pub(super) fn describe(
 ) -> usize {
     let stone = &reachability.stones[order];
     let odds = HandOdds::new(position, stone.seat);
-    facts.count = 0;
+    facts.clear();
     cells(reachability, stone, facts);
-    hand(position, reachability, stone, &odds, facts);
+    exits(position, reachability, stone, &odds, facts);
+    hand(position, stone, &odds, facts);
     table(position, reachability, order, facts);
 
     let mut rival = 0;
@@ -202,6 +106,10 @@ pub(super) fn describe(
     facts.push(RIVAL.fact([usize::from(nearest.0.min(6)) + apart, first]));
     facts.push(TERRITORY.fact([stone.territory, apart]));
     facts.push(LEAD.fact([(8 + stone.territory).saturating_sub(other.territory), first, apart]));
+    let [own_place, other_place] = [stone, other].map(|one| position.window.place(one.cell));
+    let between = reachability.ports_into(own_place, 1 << other_place);
+    let elsewhere = usize::from(reachability.live[other_place]).saturating_sub(between);
+    facts.push(SQUEEZE.fact([between, reachability.fatal[own_place].into(), elsewhere, first]));
     if other.cell == stone.cell {
         let (layer, victim) = if order < rival { (stone, other) } else { (other, stone) };
         let odds = HandOdds::new(position, layer.seat);
@@ -232,11 +140,28 @@ fn cells(reachability: &Reachability, stone: &StoneReach, facts: &mut Facts) {
                 [distances[place], races[place], reachability.shapes[place]].map(usize::from),
             ),
         );
+        let inward = reachability.ports_into(place, stone.first_to);
+        facts.push(TIES.fact([
+            distances[place].into(),
+            (stone.first_to >> place & 1) as usize,
+            (reachability.links[place] & stone.first_to).count_ones().saturating_sub(1) as usize,
+            inward.saturating_sub(1),
+            (usize::from(reachability.live[place]) - inward).div_ceil(2),
+            usize::from(reachability.fatal[place]).div_ceil(2),
+        ]));
     }
 }
 
+const GOOD_EXITS: usize = 4;
+
+/// The ways in which an exit can be good, from the moves that another stone needs to get to the cell beyond, and that cell's ways on.
 #[inline(always)]
-fn hand(
+fn good_exits(danger: usize, ways_on: usize) -> [bool; GOOD_EXITS] {
+    [danger > 0, danger > 0 && ways_on >= 2, danger > 0 && ways_on >= 4, danger > 1]
+}
+
+#[inline(always)]
+fn exits(
     position: &Position,
     reachability: &Reachability,
     stone: &StoneReach,
@@ -245,20 +170,44 @@ fn hand(
 ) {
     let window = &position.window;
     let ports = position.board.ports(stone.cell);
+    let territory = stone.first_to & !window.bit(stone.cell);
+    let mut good_tiles = [0; GOOD_EXITS];
+    let mut likely_cells = 0;
     for (end, orientations) in ports.iter().zip(stone.exits) {
-        let chance = odds.chance(orientations.kinds());
+        let tiles = orientations.kinds();
+        let chance = odds.chance(tiles);
+        if !end.is_port() || chance < 0.001 {
+            continue;
+        }
         let place = window.place(end.cell());
         let sureness = [0.45, 0.75, 0.999].iter().filter(|&&edge| chance > edge).count();
         let danger = usize::from(stone.others[place] / MOVE);
         let beyond = reachability.links[place] & !window.bit(stone.cell);
         let neighbours = beyond.count_ones() as usize + 3 * usize::from(place == FAR);
         let back = ports.iter().filter(|other| other.cell() == end.cell()).count();
-        let onward = usize::from(reachability.live[place]).saturating_sub(back + 1) * 2 / 3;
-        facts.push_if(
-            end.is_port() & (chance >= 0.001),
-            EXIT.fact([sureness, danger, neighbours, onward]),
-        );
+        let ways_on = usize::from(reachability.live[place]).saturating_sub(back);
+        facts.push(EXIT.fact([sureness, danger, neighbours, ways_on.saturating_sub(1) * 2 / 3]));
+        facts.push(EXIT_TIES.fact([
+            sureness,
+            (territory >> place & 1) as usize,
+            reachability.ports_into(place, territory),
+            (beyond & territory).count_ones() as usize,
+        ]));
+        for (good_tiles, is_good) in good_tiles.iter_mut().zip(good_exits(danger, ways_on)) {
+            *good_tiles |= if is_good { tiles.0 } else { 0 };
+        }
+        likely_cells |= u64::from(chance > 0.6) << place;
     }
+    let waits = usize::from(stone.seat != position.mover());
+    for (way, tiles) in good_tiles.into_iter().enumerate() {
+        facts.push(GOOD_EXIT.fact([way, band(odds.chance(Kinds(tiles))), waits]));
+    }
+    let room = reachability.room(likely_cells, territory);
+    facts.push(ROOM.fact([room, territory.count_ones() as usize - room]));
+}
+
+#[inline(always)]
+fn hand(position: &Position, stone: &StoneReach, odds: &HandOdds, facts: &mut Facts) {
     let known = position.known(stone.seat);
     let safe = stone.safe.kinds();
     let known_safe = known.iter().filter(|&&kind| safe.has(kind)).count();

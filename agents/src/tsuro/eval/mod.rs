@@ -3,8 +3,12 @@
 //! `reachability` measures the board, `features` puts what it found into numbered facts about each seat,
 //! and `network` weighs them. No fact names a row or a column, so one network serves every size.
 
+mod facts;
 mod features;
+mod hand_odds;
 mod network;
 mod reachability;
+mod weights;
 
-pub(crate) use self::network::{Activations, Network, Row, WeightsError};
+pub(crate) use self::network::{Activations, Network};
+pub(crate) use self::weights::{Row, Weights, WeightsError};

@@ -8,71 +8,27 @@
 use std::sync::{Arc, LazyLock};
 
 use multiversion::multiversion;
-use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use super::features::{FEATURES, Facts, describe};
+use super::facts::Facts;
+use super::features::describe;
 use super::reachability::Reachability;
-use crate::bits::{bits, pack};
+use super::weights::{HALF, MIXING, Row, TOP, WIDTH, Weights, WeightsError};
+use crate::bits::bits;
 use crate::tsuro::position::{Position, Shares};
 
-const WIDTH: usize = 64;
-const HALF: usize = WIDTH / 2;
-/// After a row for each fact comes a row for each number of a summary. Its first half feeds the
-/// seat's own second layer, and its other half that of any seat whose rival this is.
-const MIXING: usize = FEATURES;
-/// The last row has the second layer's biases, and then its weights in the strength.
-const TOP: usize = MIXING + WIDTH;
-/// In a file a weight is a little-endian `i16`, in these units.
-const UNIT: f32 = 1.0 / 4096.0;
+/// What 1 stands for in a [`SmallRow`]. A summary's numbers must stay between -32 and 32, and trained ones are far inside that.
+const SMALL_UNIT: f32 = 1.0 / 1024.0;
 
-/// A file of weights has the wrong length for this network.
-#[derive(Debug, thiserror::Error)]
-#[error("weights take {expected} bytes, and this has {found}")]
-pub struct WeightsError {
-    expected: usize,
-    found: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A fact's row in small integers, of which a processor adds twice as many at once.
+#[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(crate) struct Row(pub(crate) [f32; WIDTH]);
+struct SmallRow([i16; WIDTH]);
 
-impl Row {
-    pub(crate) const ZERO: Self = Self([0.0; WIDTH]);
-
-    #[inline(always)]
-    fn add(&mut self, factor: f32, other: &Self) {
-        for (sum, value) in self.0.iter_mut().zip(&other.0) {
-            *sum += factor * value;
-        }
-    }
-
-    #[inline(always)]
-    fn dot(&self, other: &Self) -> f32 {
-        // Eight sums side by side, as the compiler may not reorder one.
-        let mut sums = [0.0; 8];
-        for (ours, theirs) in self.0.as_chunks::<8>().0.iter().zip(other.0.as_chunks::<8>().0) {
-            for lane in 0..8 {
-                sums[lane] += ours[lane] * theirs[lane];
-            }
-        }
-        sums.iter().sum()
-    }
-
-    #[inline(always)]
-    fn positive(&self) -> u64 {
-        let mut flags = [0; WIDTH];
-        for (flag, &value) in flags.iter_mut().zip(&self.0) {
-            *flag = u8::from(value > 0.0);
-        }
-        pack(&flags)
-    }
+pub(crate) struct Network {
+    weights: Weights,
+    fact_rows: Vec<SmallRow>,
 }
-
-/// The weights, or anything else of their shape, such as a gradient.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Network(pub(crate) Vec<Row>);
 
 /// What one evaluation worked out, which training needs, and which the next one writes over.
 pub(crate) struct Activations([SeatActivations; MAX_SEATS]);
@@ -99,17 +55,13 @@ impl Activations {
 }
 
 impl Network {
-    pub(crate) fn zero() -> Self {
-        Self(vec![Row::ZERO; TOP + 1])
+    pub(crate) fn new(weights: Weights) -> Self {
+        let fact_rows = small_rows(&weights.0[..MIXING]);
+        Self { weights, fact_rows }
     }
 
-    pub(crate) fn untrained(rng: &mut impl Rng) -> Self {
-        let mut network = Self::zero();
-        for (index, row) in network.0.iter_mut().enumerate() {
-            let spread = if index < MIXING { 0.05 } else { 0.15 };
-            row.0.fill_with(|| rng.random_range(-spread..spread));
-        }
-        network
+    pub(crate) fn into_weights(self) -> Weights {
+        self.weights
     }
 
     /// The weights that come with the crate.
@@ -121,21 +73,7 @@ impl Network {
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
-        let mut network = Self::zero();
-        let expected = 2 * WIDTH * network.0.len();
-        if bytes.len() != expected {
-            return Err(WeightsError { expected, found: bytes.len() });
-        }
-        let weights = network.0.iter_mut().flat_map(|row| &mut row.0);
-        for (weight, &pair) in weights.zip(bytes.as_chunks().0) {
-            *weight = f32::from(i16::from_le_bytes(pair)) * UNIT;
-        }
-        Ok(network)
-    }
-
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        let weights = self.0.iter().flat_map(|row| row.0);
-        weights.flat_map(|weight| ((weight / UNIT).round() as i16).to_le_bytes()).collect()
+        Weights::from_bytes(bytes).map(Self::new)
     }
 
     /// Each seat's share of the win: exact if the game is over, and else the network's guess.
@@ -154,16 +92,27 @@ impl Network {
         activations: &Activations,
         guess: &Shares,
         target: &Shares,
-        gradient: &mut Self,
+        gradient: &mut Weights,
     ) {
         let seats = position.state.round.alive.from(position.mover());
         let errors: Vec<f32> = seats.map(|seat| guess[seat] - target[seat]).collect();
-        backward(self, &activations.0[..errors.len()], &errors, gradient);
+        backward(&self.weights, &activations.0[..errors.len()], &errors, gradient);
     }
 }
 
-// `forward` and `backward` are compiled twice, and a processor with wide vectors picks the fast copy when it runs.
+// These are compiled twice, and a processor with wide vectors picks the fast copy when it runs.
 // The arithmetic is the same in both, and so are the results.
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn small_rows(rows: &[Row]) -> Vec<SmallRow> {
+    let mut small_rows = vec![SmallRow([0; WIDTH]); rows.len()];
+    for (small_row, row) in small_rows.iter_mut().zip(rows) {
+        for (small, weight) in small_row.0.iter_mut().zip(row.0) {
+            *small = (weight / SMALL_UNIT).round_ties_even() as i16;
+        }
+    }
+    small_rows
+}
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
 fn forward(network: &Network, position: &Position, activations: &mut Activations) -> Shares {
@@ -174,18 +123,22 @@ fn forward(network: &Network, position: &Position, activations: &mut Activations
         seat.rival = describe(position, &reachability, order, &mut seat.facts);
     }
     for seat in seats.iter_mut() {
-        let mut summary = Row::ZERO;
+        let mut sums = [0_i16; WIDTH];
         for fact in seat.facts.iter() {
-            summary.add(1.0, &network.0[fact]);
+            for (sum, &weight) in sums.iter_mut().zip(&network.fact_rows[fact].0) {
+                *sum = sum.wrapping_add(weight);
+            }
         }
-        seat.summary = summary;
+        for (number, sum) in seat.summary.0.iter_mut().zip(sums) {
+            *number = f32::from(sum) * SMALL_UNIT;
+        }
         let mut mixed = Row::ZERO;
-        for index in bits(summary.positive()) {
-            mixed.add(seat.summary.0[index], &network.0[MIXING + index]);
+        for index in bits(seat.summary.positive()) {
+            mixed.add(seat.summary.0[index], &network.weights.0[MIXING + index]);
         }
         seat.mixed = mixed;
     }
-    let top = &network.0[TOP];
+    let top = &network.weights.0[TOP];
     let mut shares = [0.0; MAX_SEATS];
     let mut total = 0.0;
     for (order, stone) in reachability.stones.iter().enumerate() {
@@ -202,13 +155,13 @@ fn forward(network: &Network, position: &Position, activations: &mut Activations
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn backward(network: &Network, seats: &[SeatActivations], errors: &[f32], gradient: &mut Network) {
+fn backward(weights: &Weights, seats: &[SeatActivations], errors: &[f32], gradient: &mut Weights) {
     let mut mixed_slopes = [Row::ZERO; MAX_SEATS];
     for (order, (seat, &error)) in seats.iter().zip(errors).enumerate() {
         gradient.0[TOP].add(error, &seat.second);
         for index in 0..HALF {
             let active = f32::from(seat.second.0[HALF + index] > 0.0);
-            let slope = active * error * network.0[TOP].0[HALF + index];
+            let slope = active * error * weights.0[TOP].0[HALF + index];
             gradient.0[TOP].0[index] += slope;
             mixed_slopes[order].0[index] += slope;
             mixed_slopes[seat.rival].0[HALF + index] += slope;
@@ -218,7 +171,7 @@ fn backward(network: &Network, seats: &[SeatActivations], errors: &[f32], gradie
         let mut summary_slope = Row::ZERO;
         for index in bits(seat.summary.positive()) {
             gradient.0[MIXING + index].add(seat.summary.0[index], mixed_slope);
-            summary_slope.0[index] = mixed_slope.dot(&network.0[MIXING + index]);
+            summary_slope.0[index] = mixed_slope.dot(&weights.0[MIXING + index]);
         }
         for fact in seat.facts.iter() {
             gradient.0[fact].add(1.0, &summary_slope);
@@ -242,32 +195,29 @@ mod tests {
         let seat = turns[5].seat;
         let deal = Deal::from_view(&Deck::new(&setup), &game.view(seat), seat.index());
         let position = Position::new(&deal, seat.index(), 2, [0.5; MAX_SEATS]);
-        let mut network = Network::untrained(&mut StdRng::seed_from_u64(1));
-        let mut gradient = Network::zero();
+        let network = Network::new(Weights::untrained(&mut StdRng::seed_from_u64(1)));
+        let mut gradient = Weights::zero();
         let activations = &mut Activations::new();
         let mut target = [0.0; MAX_SEATS];
         target[seat.index()] = 1.0;
         let guess = network.evaluate(&position, activations);
         network.add_gradient(&position, activations, &guess, &target, &mut gradient);
         let mut checked = 0;
-        for (row, at) in (0..=TOP).flat_map(|row| [(row, 3), (row, 40)]) {
-            let weight = network.0[row].0[at];
-            let [below, above] = [-2e-4, 2e-4].map(|nudge| {
-                network.0[row].0[at] = weight + nudge;
-                -network.evaluate(&position, activations)[seat.index()].ln()
+        let facts: Vec<usize> = activations.0[0].facts.iter().chain([0]).collect();
+        for (row, at) in facts.into_iter().chain(MIXING..=TOP).flat_map(|row| [(row, 3), (row, 40)])
+        {
+            let [below, above] = [-SMALL_UNIT, SMALL_UNIT].map(|nudge| {
+                let mut weights = network.weights.clone();
+                weights.0[row].0[at] += nudge;
+                -Network::new(weights).evaluate(&position, activations)[seat.index()].ln()
             });
-            network.0[row].0[at] = weight;
             let slope = gradient.0[row].0[at];
-            assert!(((above - below) / 4e-4 - slope).abs() < 2e-3, "row {row}: {slope}");
+            assert!(
+                ((above - below) / (2.0 * SMALL_UNIT) - slope).abs() < 2e-3,
+                "row {row}: {slope}"
+            );
             checked += usize::from(slope.abs() > 5e-3);
         }
         assert!(checked > 30, "{checked}");
-    }
-
-    #[test]
-    fn weights_read_back_as_written() {
-        let bytes = Network::trained().to_bytes();
-        assert_eq!(bytes, include_bytes!("weights.bin"));
-        assert!(Network::from_bytes(&bytes[1..]).unwrap_err().to_string().contains("bytes"));
     }
 }

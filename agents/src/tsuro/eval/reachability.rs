@@ -6,8 +6,8 @@
 use arrayvec::ArrayVec;
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use crate::bits::bits;
-use crate::tsuro::fast::{Cell, OrientedTileSet};
+use crate::bits::{bits, pack};
+use crate::tsuro::fast::{Cell, End, OrientedTileSet};
 use crate::tsuro::position::Position;
 use crate::tsuro::window::FAR;
 
@@ -25,6 +25,10 @@ pub(super) const SHAPES: usize = 5 * 3;
 pub(super) struct Reachability {
     /// For each place of the window, the other empty cells that its ports lead to.
     pub(super) links: [u64; 64],
+    /// For each place, those of its `links` that two or more of its ports lead to.
+    double_links: [u64; 64],
+    /// For each place, how many of its ports lead off the board.
+    pub(super) fatal: [u8; 64],
     /// For each place, how many of its ports lead to another empty cell.
     pub(super) live: [u8; 64],
     /// For each place, its `links` and `live` ports in one number below [`SHAPES`].
@@ -42,7 +46,8 @@ pub(super) struct StoneReach {
     pub(super) others: [Time; 64],
     /// The cells that the stone could get to.
     pub(super) reach: u64,
-    /// How many cells the stone could get to first.
+    /// The cells that the stone could get to first, and how many they are.
+    pub(super) first_to: u64,
     pub(super) territory: usize,
     /// For each port of the stone's cell, the oriented tiles that would take it out by that port.
     pub(super) exits: [OrientedTileSet; 8],
@@ -50,32 +55,53 @@ pub(super) struct StoneReach {
     pub(super) safe: OrientedTileSet,
 }
 
-/// The other empty cells that this one's ports lead to, and how many of the ports do.
-#[inline(always)]
-fn links(position: &Position, cell: Cell) -> (u64, u8) {
-    let mut links = 0;
-    let mut live = 0;
-    let elsewhere = !position.window.bit(cell) | 1 << FAR;
-    for end in position.board.ports(cell) {
-        let link = position.window.bit(end.cell()) & elsewhere;
-        links |= link;
-        live += u8::from(link != 0);
+/// Where the ports of one empty cell lead, in the terms of [`Reachability`].
+#[derive(Default)]
+struct Ports {
+    links: u64,
+    double_links: u64,
+    live: u8,
+    fatal: u8,
+}
+
+impl Ports {
+    #[inline(always)]
+    fn of(position: &Position, cell: Cell) -> Self {
+        let mut ports = Self::default();
+        let elsewhere = !position.window.bit(cell) | 1 << FAR;
+        for &end in position.board.ports(cell) {
+            let link = position.window.bit(end.cell()) & elsewhere;
+            ports.double_links |= ports.links & link;
+            ports.links |= link;
+            ports.live += u8::from(link != 0);
+            ports.fatal += u8::from(end == End::BORDER);
+        }
+        ports
     }
-    (links, live)
 }
 
 impl Reachability {
     #[inline(always)]
     pub(super) fn new() -> Self {
         // A cell beyond the window is taken to be in the open.
-        Self { links: [0; 64], live: [8; 64], shapes: [0; 64], stones: ArrayVec::new() }
+        Self {
+            links: [0; 64],
+            double_links: [0; 64],
+            fatal: [0; 64],
+            live: [8; 64],
+            shapes: [0; 64],
+            stones: ArrayVec::new(),
+        }
     }
 
     #[inline(always)]
     pub(super) fn measure(&mut self, position: &Position) {
         for place in bits(position.state.open) {
-            let (links, live) = links(position, position.window.cells[place]);
+            let Ports { links, double_links, live, fatal } =
+                Ports::of(position, position.window.cells[place]);
             self.links[place] = links;
+            self.double_links[place] = double_links;
+            self.fatal[place] = fatal;
             self.live[place] = live;
             self.shapes[place] = links.count_ones() as u8;
         }
@@ -93,15 +119,36 @@ impl Reachability {
             self.stones.push(stone);
         }
         for stone in &mut self.stones {
-            let mut territory = 0_u8;
+            let mut is_first = [0; 64];
             for place in 0..64 {
                 let own = stone.arrival[place];
                 stone.others[place] =
                     if own == first[place] { second[place] } else { first[place] };
-                territory += u8::from(own < stone.others[place]);
+                is_first[place] = u8::from(own < stone.others[place]);
             }
-            stone.territory = territory.into();
+            stone.first_to = pack(&is_first);
+            stone.territory = stone.first_to.count_ones() as usize;
         }
+    }
+
+    /// About how many of a place's ports lead into `cells`. More than two to one cell count as two.
+    #[inline(always)]
+    pub(super) fn ports_into(&self, place: usize, cells: u64) -> usize {
+        ((self.links[place] & cells).count_ones() + (self.double_links[place] & cells).count_ones())
+            as usize
+    }
+
+    /// How many of the cells `within` can be got to from the cells `from`, without leaving them.
+    #[inline(always)]
+    pub(super) fn room(&self, from: u64, within: u64) -> usize {
+        let mut reached = 0;
+        let mut frontier = from & within;
+        while frontier != 0 {
+            reached |= frontier;
+            frontier =
+                bits(frontier).fold(0, |next, place| next | self.links[place]) & within & !reached;
+        }
+        reached.count_ones() as usize
     }
 
     /// A breadth-first search from one stone, as if every tile could be had.
@@ -110,7 +157,7 @@ impl Reachability {
         let cell = position.board.stone(seat).cell();
         let mut arrival = [NEVER; 64];
         let mut reach = position.window.bit(cell);
-        let mut frontier = links(position, cell).0;
+        let mut frontier = Ports::of(position, cell).links;
         let mut time = order;
         arrival[position.window.place(cell)] = time;
         while frontier != 0 {
@@ -128,6 +175,16 @@ impl Reachability {
         for (end, &orientations) in position.board.ports(cell).iter().zip(&exits) {
             safe = safe | if end.is_port() { orientations } else { OrientedTileSet::NONE };
         }
-        StoneReach { seat, cell, arrival, others: [NEVER; 64], reach, territory: 0, exits, safe }
+        StoneReach {
+            seat,
+            cell,
+            arrival,
+            others: [NEVER; 64],
+            reach,
+            first_to: 0,
+            territory: 0,
+            exits,
+            safe,
+        }
     }
 }

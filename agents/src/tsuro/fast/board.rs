@@ -40,7 +40,7 @@ impl Cell {
 }
 
 impl End {
-    const BORDER: Self = Self(MAX_SEATS as u16);
+    pub(crate) const BORDER: Self = Self(MAX_SEATS as u16);
 
     fn stone(seat: usize) -> Self {
         Self(seat as u16)

@@ -8,7 +8,7 @@ mod round;
 pub(crate) mod tests;
 mod tiles;
 
-pub(crate) use self::board::{Board, CELLS, Cell};
+pub(crate) use self::board::{Board, CELLS, Cell, End};
 pub(crate) use self::deal::Deal;
 pub(crate) use self::round::{Round, Seats};
 pub(crate) use self::tiles::{Deck, Hand, KINDS, Kind, Kinds, OrientedTile, OrientedTileSet};

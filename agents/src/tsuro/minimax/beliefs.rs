@@ -6,7 +6,6 @@
 use turnstone_sdk::tsuro::MAX_SEATS;
 
 use super::move_list::MoveList;
-
 use crate::tsuro::fast::{KINDS, Kind, OrientedTile};
 use crate::tsuro::position::Position;
 

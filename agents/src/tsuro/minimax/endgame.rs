@@ -1,5 +1,7 @@
 //! With two seats in and an empty pile, the unseen tiles are the opponent's hand. Nothing is hidden
 //! and nothing is left to chance, so alpha-beta gives the exact value.
+//!
+//! With one tile in the pile, that is so once I have drawn it. A move is then worth the mean over the tiles that it could be.
 
 use turnstone_sdk::Analysis;
 
@@ -9,21 +11,32 @@ use crate::tsuro::position::Position;
 /// Each move's exact value, if the position is such an ending.
 pub(super) fn solve(position: &mut Position) -> Option<Analysis<&'static OrientedTile>> {
     let round = &position.state.round;
-    if round.alive.len() != 2 || round.pile() > 0 || position.hidden(position.me) > 0 {
+    if round.alive.len() != 2 || round.pile() > 1 || position.hidden(position.me) > 0 {
         return None;
     }
     let mut nodes = 0;
     let depth = position.tiles_left();
     let value = |oriented| {
-        (
-            oriented,
-            position.clone().after(oriented, |next| alpha_beta(next, 0.0, 1.0, &mut nodes)).into(),
-        )
+        (oriented, position.clone().after(oriented, |next| after_the_draw(next, &mut nodes)))
     };
     let mut analysis = Analysis::new(position.known_moves().map(value).collect(), depth, 0);
     analysis.nodes = nodes;
     analysis.proven = true;
     Some(analysis)
+}
+
+/// My expected share of the win after my move, which may have left me a tile that I have yet to see.
+fn after_the_draw(position: &mut Position, nodes: &mut u64) -> f64 {
+    if position.state.round.winners.is_some() || position.hidden(position.me) == 0 {
+        return alpha_beta(position, 0.0, 1.0, nodes).into();
+    }
+    let mut sum = 0.0;
+    for kind in position.state.unseen.iter() {
+        let mut drawn = position.clone();
+        drawn.learn(kind);
+        sum += position.copies(kind) as f64 * f64::from(alpha_beta(&mut drawn, 0.0, 1.0, nodes));
+    }
+    sum / position.state.unseen_tiles as f64
 }
 
 fn moves(position: &Position) -> Vec<&'static OrientedTile> {

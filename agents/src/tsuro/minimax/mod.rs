@@ -2,24 +2,27 @@
 
 mod beliefs;
 mod endgame;
+mod expand;
 mod move_list;
 mod odds;
-
 mod root;
 mod search;
 mod settings;
 #[cfg(test)]
 mod tests;
 
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use turnstone_sdk::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::tsuro::{Event, HAND, MAX_SEATS, Move, Setup, Tsuro, View};
 use turnstone_sdk::{Agent, Analysis, Budget, Seat, Start, Turn};
 
 use self::beliefs::Beliefs;
+use self::expand::Expander;
 pub(crate) use self::root::Root;
-use self::search::Search;
+
 pub(crate) use self::settings::Settings;
-use super::fast::{Deal, Deck, KINDS, OrientedTile};
+use super::eval::Network;
+use super::fast::{Deal, Deck, OrientedTile};
 use super::position::Position;
 
 /// The positions searched while getting ready.
@@ -27,6 +30,8 @@ const WARM_UP_NODES: u64 = 100;
 
 pub(crate) struct Minimax {
     settings: Settings,
+    /// `None` with one thread, or if the system has no more to spare.
+    threads: Option<ThreadPool>,
     deck: Deck,
     rng: Xoshiro256PlusPlus,
     beliefs: Beliefs,
@@ -73,7 +78,16 @@ impl Minimax {
     }
 
     fn fresh(settings: Settings, setup: &Setup, rng: Xoshiro256PlusPlus) -> Self {
-        Self { settings, deck: Deck::new(setup), rng, beliefs: Beliefs::new(), followed: None }
+        let pool = || ThreadPoolBuilder::new().num_threads(settings.threads).build().ok();
+        let threads = (settings.threads > 1).then(pool).flatten();
+        Self {
+            settings,
+            threads,
+            deck: Deck::new(setup),
+            rng,
+            beliefs: Beliefs::new(),
+            followed: None,
+        }
     }
 
     fn skill(&self, me: usize) -> [f32; MAX_SEATS] {
@@ -93,11 +107,14 @@ impl Minimax {
         let seen = Deal::from_view(&self.deck, view, me);
         let mut position = Position::new(&seen, me, HAND, self.skill(me));
         let choice = |oriented: &OrientedTile| self.deck.choice(&view.hand, oriented);
-        let Settings { network, threads, search, endgame, .. } = &self.settings;
+        let Settings { network, search, endgame, .. } = &self.settings;
 
         let nothing = Budget::nodes(0);
-        let root =
-            Root { network, budget: if *search { budget } else { &nothing }, threads: *threads };
+        let root = Root {
+            network,
+            budget: if *search { budget } else { &nothing },
+            threads: self.threads.as_ref(),
+        };
         let solved = endgame.then(|| endgame::solve(&mut position)).flatten();
         let found = solved.unwrap_or_else(|| {
             root.analyse(&mut position, &mut self.rng, |oriented| propose(choice(oriented)))
@@ -118,14 +135,31 @@ impl Minimax {
         if mover != me && position.state.round.alive.has(me) && self.settings.skill {
             position.skill = self.skill(me);
             position.skill[mover] = 1.0;
-            let budget = Budget::unlimited();
-            let mut search = Search::new(&self.settings.network, &budget, &mut self.rng);
-            let list = search.list_moves(&mut position, KINDS, 0);
+            let list =
+                Expander::new(&self.settings.network, &mut self.rng).all_moves(&mut position);
             self.beliefs.weigh(&position, &list, oriented);
         }
         position.play(oriented);
         self.followed = Some(position);
     }
+}
+
+/// Each seat's chance of winning once `seat` has made this move, as far as `seat` can tell.
+pub fn forecast_tsuro(
+    setup: &Setup,
+    view: &View,
+    seat: Seat,
+    choice: Move,
+    budget: &Budget,
+) -> Vec<f64> {
+    let deck = Deck::new(setup);
+    let me = seat.index();
+    let mut position = Position::new(&Deal::from_view(&deck, view, me), me, HAND, [1.0; MAX_SEATS]);
+    let network = Network::trained();
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+    let shares =
+        Root::plain(&network, budget).shares_after(&mut position, deck.oriented(choice), rng);
+    shares[..setup.starts.len()].iter().map(|&share| share.into()).collect()
 }
 
 /// What `minimax` makes of a Tsuro position, as `seat` sees it on its turn.

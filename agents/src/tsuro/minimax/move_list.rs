@@ -9,7 +9,7 @@ use crate::tsuro::position::Shares;
 
 /// How much worse than the expected choice a move can look and still be worth a closer look,
 /// where the game is even.
-const VALUE_NOISE: f32 = 0.045;
+const VALUE_NOISE: f32 = 0.05;
 
 /// About the chance that a careless seat picks any one safe move of its hand.
 const CARELESS: f32 = 0.15;
@@ -17,8 +17,10 @@ const CARELESS: f32 = 0.15;
 /// A move gains this many times the weight of each other tile that does the same.
 const REPEAT_WEIGHT: f32 = 1.8;
 
+/// Of the mean error in n searched moves, n / (n + this) is carried over to the others.
+const CARRY_DAMPING: f32 = 1.0;
+
 /// A move, with each seat's share of the win after it.
-#[derive(Clone, Copy)]
 pub(super) struct ScoredMove {
     pub(super) oriented: &'static OrientedTile,
     pub(super) holding: Holding,
@@ -26,12 +28,52 @@ pub(super) struct ScoredMove {
     pub(super) safe: bool,
     /// Whether there is anything below the move to search.
     pub(super) open: bool,
+    /// The network's guess, and what the search makes of it.
+    pub(super) guess: Shares,
     pub(super) shares: Shares,
     /// What it does to the board.
     pub(super) effect: u128,
-
     /// An earlier move of its list that has the same effect, and is evaluated and searched in its place.
     pub(super) same_as: Option<usize>,
+    /// The position after the move, once it has been searched.
+    pub(super) below: Option<Box<Node>>,
+}
+
+/// How far a position has been searched.
+#[derive(Default)]
+pub(super) struct Node {
+    pub(super) effort: f32,
+    /// Whether every line has been followed to its end, so that more effort would change nothing.
+    pub(super) is_settled: bool,
+    /// How many unseen kinds `list` has tried.
+    pub(super) width: usize,
+    pub(super) list: Option<MoveList>,
+}
+
+impl Node {
+    pub(super) fn forget_moves(&mut self) {
+        self.list = None;
+        self.width = 0;
+    }
+}
+
+impl ScoredMove {
+    pub(super) fn needs_search(&self) -> bool {
+        self.open
+            && self.same_as.is_none()
+            && self.below.as_ref().is_none_or(|node| !node.is_settled)
+    }
+
+    /// Frees the parts of the tree below that have had less than this effort.
+    pub(super) fn forget_below(&mut self, effort: f32) {
+        let Some(node) = &mut self.below else { return };
+        if node.effort < effort {
+            node.forget_moves();
+        }
+        for scored in node.list.iter_mut().flat_map(|list| &mut list.moves) {
+            scored.forget_below(effort);
+        }
+    }
 }
 
 pub(super) struct MoveList {
@@ -44,7 +86,7 @@ pub(super) struct MoveList {
     pub(super) moves: Vec<ScoredMove>,
 }
 
-pub(super) fn add(sum: &mut Shares, weight: f32, shares: &Shares) {
+fn add(sum: &mut Shares, weight: f32, shares: &Shares) {
     for (sum, share) in sum.iter_mut().zip(shares) {
         *sum += weight * share;
     }
@@ -54,6 +96,37 @@ impl MoveList {
     /// How many of the moves took an evaluation.
     pub(super) fn evaluated(&self) -> usize {
         self.moves.iter().filter(|scored| scored.same_as.is_none()).count()
+    }
+
+    /// Lets the moves that have not been searched learn from those that have. Sibling positions are much alike, so
+    /// the network's error in some is likely to be in the rest.
+    pub(super) fn spread_findings(&mut self) {
+        let mut error = [0.0; MAX_SEATS];
+        let (mut total_effort, mut searched) = (0.0, 0.0);
+        for scored in &self.moves {
+            if let Some(node) = &scored.below {
+                add(&mut error, node.effort, &scored.shares);
+                add(&mut error, -node.effort, &scored.guess);
+                total_effort += node.effort;
+                searched += 1.0;
+            }
+        }
+        if searched == 0.0 {
+            return;
+        }
+        let carry = searched / (searched + CARRY_DAMPING) / total_effort;
+        for index in 0..self.moves.len() {
+            let ScoredMove { same_as, open, guess, ref below, .. } = self.moves[index];
+            if let Some(first) = same_as {
+                self.moves[index].shares = self.moves[first].shares;
+            } else if open && below.is_none() {
+                let corrected = |seat: usize| (guess[seat] + carry * error[seat]).clamp(0.0, 1.0);
+                self.moves[index].shares =
+                    std::array::from_fn(
+                        |seat| if guess[seat] > 0.0 { corrected(seat) } else { 0.0 },
+                    );
+            }
+        }
     }
 
     fn tiles(&self) -> impl Iterator<Item = &[ScoredMove]> {
@@ -102,7 +175,7 @@ impl MoveList {
         (total > 0.0).then(|| sum.map(|share| share / total))
     }
 
-    /// The open moves, each with a weight in step with the chance that it is played, likeliest first.
+    /// The moves that need search, each with a weight in step with the chance that it is played, likeliest first.
     /// The values may be a little wrong, so a close second best gets its part too, but less as `focus` falls.
     pub(super) fn likeliest(&self, focus: f32) -> Vec<(usize, f32)> {
         let baseline = self.expectation()[self.mover];
@@ -132,7 +205,7 @@ impl MoveList {
                 weights[first].1 += REPEAT_WEIGHT * weights[index].1;
             }
         }
-        weights.retain(|&(index, _)| self.moves[index].open && self.moves[index].same_as.is_none());
+        weights.retain(|&(index, _)| self.moves[index].needs_search());
         weights.sort_by(|a, b| b.1.total_cmp(&a.1));
         weights
     }

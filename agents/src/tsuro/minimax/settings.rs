@@ -15,7 +15,6 @@ pub(crate) struct Settings {
     // Each idea can be switched off, to measure what it is worth.
     pub(super) search: bool,
     pub(super) skill: bool,
-
     pub(super) endgame: bool,
 }
 

@@ -4,9 +4,9 @@ use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
 use turnstone_sdk::{Actor, Game};
 
 use super::*;
-use crate::tsuro::eval::Network;
+
 use crate::tsuro::fast::tests::{Turn, random_game};
-use crate::tsuro::fast::{Cell, Kind};
+use crate::tsuro::fast::{Cell, KINDS, Kind};
 
 /// Plain minimax on the plain rules, for a game with nothing left to draw.
 fn brute_force(game: &Tsuro, me: Seat) -> f64 {
@@ -54,6 +54,70 @@ fn an_ending_is_solved_exactly() {
 }
 
 #[test]
+fn an_ending_with_one_tile_in_the_pile_is_the_mean_over_what_that_could_be() {
+    let games = (0..60).map(|seed| random_game(3, 2, seed));
+    let mut between = 0;
+    for (setup, turns) in games {
+        for Turn { before, seat, .. } in turns.iter().filter(|turn| turn.before.pile().len() == 1) {
+            let view = before.view(*seat);
+            let analysis = analyse_tsuro(&setup, &view, *seat, &Budget::nodes(1));
+            assert!(analysis.proven);
+            let mut worlds: Vec<Tsuro> = Vec::new();
+            let rng = &mut StdRng::seed_from_u64(1);
+            while worlds.len() < view.unseen.len() {
+                let world = Tsuro::sample(&setup, &view, *seat, rng);
+                if worlds.iter().all(|other| other.pile() != world.pile()) {
+                    worlds.push(world);
+                }
+            }
+            let (choice, value) = analysis.moves[0];
+            let outcome = |mut world: Tsuro| {
+                world.play(*seat, choice).unwrap();
+                if world.actor() == Actor::Chance {
+                    world.draw(world.pile()[0]);
+                }
+                brute_force(&world, *seat)
+            };
+            assert_eq!(
+                value,
+                worlds.into_iter().map(outcome).sum::<f64>() / view.unseen.len() as f64
+            );
+            between += usize::from(value % 0.5 != 0.0);
+        }
+    }
+    assert!(between > 3, "{between}");
+}
+
+#[test]
+fn threads_search_the_same_tree_as_one_does() {
+    let (setup, turns) = random_game(4, 2, 2);
+    let Turn { before, seat, .. } =
+        turns.iter().find(|turn| turn.before.pile().len() == 2).unwrap();
+    let [one, three] = ["threads=1", "threads=3"].map(|settings| {
+        agent(settings, &setup).analyse(&before.view(*seat), *seat, &Budget::unlimited(), |_| {})
+    });
+    assert!(one.nodes > 500, "{one}");
+    assert_eq!(one, three);
+}
+
+#[test]
+fn the_forecast_gives_every_seat_its_share() {
+    let (setup, turns) = random_game(6, 4, 1);
+    for Turn { before, seat, choice, .. } in &turns {
+        let shares =
+            forecast_tsuro(&setup, &before.view(*seat), *seat, *choice, &Budget::nodes(200));
+        let mut after = before.clone();
+        after.play(*seat, *choice).unwrap();
+        assert!((shares.iter().sum::<f64>() - 1.0).abs() < 0.05, "{shares:?}");
+        for other in
+            Seat::all(4).filter(|&other| after.actor() != Actor::Over && !after.is_in(other))
+        {
+            assert_eq!(shares[other.index()], 0.0);
+        }
+    }
+}
+
+#[test]
 fn with_no_limit_the_search_ends_and_finds_the_same_best_moves() {
     for (setup, Turn { before, seat, .. }) in endings() {
         let mut agent = agent("endgame=off,skill=off", &setup);
@@ -67,15 +131,13 @@ fn with_no_limit_the_search_ends_and_finds_the_same_best_moves() {
 #[test]
 fn a_reply_is_worth_the_mean_over_every_hand_of_its_best_move() {
     let network = Network::trained();
-    let budget = Budget::unlimited();
     let (setup, turns) = random_game(4, 3, 1);
     for Turn { before, seat, choice, .. } in &turns[..4] {
         let deck = Deck::new(&setup);
         let deal = Deal::from_view(&deck, &before.view(*seat), seat.index());
         let mut position = Position::new(&deal, seat.index(), HAND, [1.0; MAX_SEATS]);
         position.play(deck.oriented(*choice));
-        let mut search = Search::new(&network, &budget, &mut StdRng::seed_from_u64(1));
-        let list = search.list_moves(&mut position, KINDS, 0);
+        let list = Expander::new(&network, &mut StdRng::seed_from_u64(1)).all_moves(&mut position);
         let mover = list.mover;
         let tiles: Vec<Kind> = position.state.unseen.iter().collect();
         let hands =

@@ -1,6 +1,6 @@
 //! Kingma and Ba's optimiser, with weight decay.
 
-use crate::tsuro::eval::{Network, Row};
+use crate::tsuro::eval::{Row, Weights};
 
 const BETA_1: f32 = 0.9;
 const BETA_2: f32 = 0.999;
@@ -11,21 +11,21 @@ const DECAY: f32 = 0.01;
 const MIN_SLOPE: f32 = 1e-12;
 
 pub(super) struct Adam {
-    means: Network,
-    squares: Network,
+    means: Weights,
+    squares: Weights,
     steps: i32,
 }
 
 impl Adam {
     pub(super) fn new() -> Self {
-        Self { means: Network::zero(), squares: Network::zero(), steps: 0 }
+        Self { means: Weights::zero(), squares: Weights::zero(), steps: 0 }
     }
 
     /// Steps down the sum of the gradients, and sets them to zero.
     pub(super) fn step<const N: usize>(
         &mut self,
-        network: &mut Network,
-        mut gradients: [&mut Network; N],
+        network: &mut Weights,
+        mut gradients: [&mut Weights; N],
         rate: f32,
     ) {
         self.steps += 1;

@@ -11,11 +11,11 @@ use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use self::adam::Adam;
 use self::td::TdGradient;
-use super::eval::{Network, WeightsError};
+use super::eval::{Network, Weights, WeightsError};
 
 /// Fixed, and not taken from the machine, so that a seed gives the same weights on any number of cores.
 const WORKERS: usize = 2;
-const GAMES_PER_WORKER: usize = 16;
+const GAMES_PER_WORKER: usize = 32;
 
 /// One stretch of training.
 #[derive(Clone, Debug)]
@@ -39,26 +39,28 @@ impl TrainingRun {
         mut progress: impl FnMut(usize, f32),
     ) -> Result<Vec<u8>, WeightsError> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-        let mut network =
-            start.map_or_else(|| Ok(Network::untrained(&mut rng)), Network::from_bytes)?;
+        let mut weights =
+            start.map_or_else(|| Ok(Weights::untrained(&mut rng)), Weights::from_bytes)?;
         let mut workers: [TdGradient; WORKERS] =
             std::array::from_fn(|_| TdGradient::new(rng.random()));
         let mut adam = Adam::new();
         let steps = self.games.div_ceil(WORKERS * GAMES_PER_WORKER);
         for step in 1..=steps {
+            let network = Network::new(weights);
             std::thread::scope(|scope| {
                 for worker in &mut workers {
                     scope.spawn(|| worker.add_games(&network, self.nodes, GAMES_PER_WORKER));
                 }
             });
+            weights = network.into_weights();
             let rate = self.rate * (1.0 - (step - 1) as f32 / steps as f32);
-            adam.step(&mut network, workers.each_mut().map(|worker| &mut worker.gradient), rate);
+            adam.step(&mut weights, workers.each_mut().map(|worker| &mut worker.gradient), rate);
             if step % steps.div_ceil(20) == 0 {
                 let loss =
                     workers.iter_mut().map(TdGradient::take_loss).sum::<f32>() / WORKERS as f32;
                 progress(step * WORKERS * GAMES_PER_WORKER, loss);
             }
         }
-        Ok(network.to_bytes())
+        Ok(weights.to_bytes())
     }
 }

@@ -4,7 +4,7 @@ use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::selfplay::{self, Played};
-use crate::tsuro::eval::{Activations, Network};
+use crate::tsuro::eval::{Activations, Network, Weights};
 use crate::tsuro::position::Position;
 
 /// A position's target is this much the next one's target, and the rest the guess at the next one.
@@ -15,7 +15,7 @@ const VIEWERS: usize = 3;
 
 /// The gradient and the loss, summed over the games that one worker has played.
 pub(super) struct TdGradient {
-    pub(super) gradient: Network,
+    pub(super) gradient: Weights,
     rng: Xoshiro256PlusPlus,
     activations: Activations,
     loss: f64,
@@ -26,7 +26,7 @@ impl TdGradient {
     pub(super) fn new(seed: u64) -> Self {
         let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         Self {
-            gradient: Network::zero(),
+            gradient: Weights::zero(),
             rng,
             activations: Activations::new(),
             loss: 0.0,

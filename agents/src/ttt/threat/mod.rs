@@ -90,15 +90,18 @@ impl Threat {
         mover: Mark,
         budget: &Budget,
     ) -> Analysis<Move> {
-        let mut general = General::new(board.size(), k);
-        general.catch_up(board);
+        let general = || {
+            let mut general = General::new(board.size(), k);
+            general.catch_up(board);
+            general
+        };
         if !Gomoku::suits(board.size(), k) {
-            return general.analyse(mover, budget, |_| {});
+            return general().analyse(mover, budget, |_| {});
         }
         let (mut analysis, is_win) =
             Gomoku::new(Network::trained()).analyse(board, mover, budget, |_| {});
         // The search stops soon after it has found a win, which leaves time to prove one.
-        if is_win && let Some(choice) = general.proven_win(mover, budget) {
+        if is_win && let Some(choice) = general().proven_win(mover, budget) {
             analysis.moves = vec![(choice, 1.0)];
             analysis.proven = true;
         }
