@@ -12,7 +12,9 @@ use crate::files::FileDriver;
 use crate::program::{CommandLine, Environment, ProcessDriver, ProcessPool, StderrForwarder};
 
 const FILES: &str = "files:";
-const GOMOCUP: &str = "gomocup:";
+/// What marks a command line as that of a Gomocup engine.
+#[doc(hidden)]
+pub const GOMOCUP: &str = "gomocup:";
 
 /// An agent's command line, less the name of any other protocol.
 fn command_of(text: &str) -> &str {

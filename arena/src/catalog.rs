@@ -8,7 +8,7 @@ use turnstone_games::{Game, GameType, Games, Seat};
 use turnstone_protocol::{Record, RecordError, no_such};
 use turnstone_sdk::{Error, Player};
 
-use crate::review::{Judge, Judges, Review};
+use crate::review::{Judge, Judges, Review, chances};
 
 /// The games, agents and judges of one program. Begin from [`Catalog::built_in`], and add to it.
 ///
@@ -93,6 +93,13 @@ impl Catalog {
         in_all: Duration,
     ) -> Result<Review, RecordError> {
         Review::timed(&self.games, &self.judges, record, seat, [think, in_all], false)
+    }
+
+    /// For each move that can be judged, its place among the record's steps, and every seat's chance of winning after it.
+    #[doc(hidden)]
+    pub fn chances(&self, record: &Record) -> Result<Vec<(usize, Vec<f64>)>, RecordError> {
+        record.verify_with(&self.games)?;
+        Ok(chances(&self.judges, record))
     }
 
     /// [`Catalog::review`], with the value of every legal move in each position.

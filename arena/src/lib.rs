@@ -16,7 +16,7 @@ mod tally;
 
 #[doc(hidden)]
 pub use agent::files_named_by;
-pub use agent::{Chatter, agent};
+pub use agent::{Chatter, GOMOCUP, agent};
 #[doc(hidden)]
 pub use ask::{Answer, ask};
 pub use catalog::Catalog;

@@ -160,12 +160,7 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
         .filter(|one| one.slip)
         .max_by(|one, other| given_up(one).total_cmp(&given_up(other)));
     let lesson = match (worst, record.results[own.index()].fault) {
-        (Some(slip), _) => format!(
-            "At move {}, your program played {}. {}",
-            slip.number,
-            slip.played,
-            in_words(slip)
-        ),
+        (Some(slip), _) => lesson_of(slip),
         (None, Some(_)) => "Your program forfeited this match.".to_owned(),
         (None, None) => {
             "The review found no move that gave up much, so this may have been bad luck.".to_owned()
@@ -182,8 +177,15 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
             record.disguise(seat, &name.unwrap_or_else(|| format!("Seat {seat}")));
         }
     }
-    let remark =
-        |one: &Remark| MoveRemark { step: one.step, text: in_words(one), is_slip: one.slip };
+    let remark = |one: &Remark| MoveRemark {
+        step: one.step,
+        chance: one.chance,
+        best: one.best.clone(),
+        best_move: one.best_move.clone(),
+        best_chance: one.best_chance,
+        proven: one.proven,
+        slip: one.slip,
+    };
     let remarks = moves.iter().map(remark).collect();
     (
         worst.map_or(0.0, given_up),
@@ -191,20 +193,17 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
     )
 }
 
-fn in_words(remark: &Remark) -> String {
+fn lesson_of(slip: &Remark) -> String {
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-    let chance = remark.chance.map_or("That is outside the best mix.".to_owned(), |chance| {
-        format!("Chance of winning: {}.", percent(chance))
+    let played = slip.chance.map_or("was outside the best mix".to_owned(), |chance| {
+        format!("left it a chance of {}", percent(chance))
     });
-    let about = if remark.proven { "" } else { "about " };
-    match remark.slip {
-        true => format!(
-            "{chance} Better: {}, with {about}{}.",
-            remark.best,
-            percent(remark.best_chance)
-        ),
-        false => chance,
-    }
+    let about = if slip.proven { "" } else { "about " };
+    format!(
+        "Your program's choice at move {} {played}. The move on the board would have left it {about}{}.",
+        slip.number,
+        percent(slip.best_chance)
+    )
 }
 
 /// Faults are of one kind if their words and their traces differ only in numbers.

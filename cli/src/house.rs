@@ -41,6 +41,10 @@ impl House for CatalogHouse {
 }
 
 impl Reviewer for CatalogHouse {
+    fn chances(&self, record: &Record) -> Vec<(usize, Vec<f64>)> {
+        self.0.chances(record).unwrap_or_default()
+    }
+
     fn review(&self, record: &Record, seat: Seat) -> Result<String, String> {
         let review = self.0.review(record, seat, REVIEW_MOVE, REVIEW_IN_ALL);
         review.map(|review| json!(review).to_string()).map_err(|error| error.to_string())

@@ -17,19 +17,22 @@ use crate::output::note;
 /// How many seeds a phase is tried on, to see whether its games vary.
 const SEEDS: u64 = 12;
 
-pub(crate) fn read(file: &Path, catalog: &Catalog) -> Result<TournamentConfig> {
-    let (name, text) = text_of(file)?;
+/// The settings, and any warnings about them.
+pub(crate) fn read(file: &Path, catalog: &Catalog) -> Result<(TournamentConfig, Vec<String>)> {
+    let mut warnings = Vec::new();
+    let (name, text) = text_of(file, &mut warnings)?;
     let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
     let mut config =
         TournamentConfig::parse(TomlFile { name: &name, text: &text }, catalog.games(), &bots)?;
     read_openings(&mut config, file, catalog)?;
-    check_variety(&config, catalog).context(name)?;
-    Ok(config)
+    check_variety(&config, catalog, &mut warnings).context(name)?;
+    Ok((config, warnings))
 }
 
 /// The part of a file that grades one program, and how many lines of its rubric that leaves out.
 pub(crate) fn read_gauntlets(file: &Path, catalog: &Catalog) -> Result<(TournamentConfig, usize)> {
-    let (name, text) = text_of(file)?;
+    let mut warnings = Vec::new();
+    let (name, text) = text_of(file, &mut warnings)?;
     let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
     let source = TomlFile { name: &name, text: &text };
     let whole = TournamentConfig::parse_without_entrants(source, catalog.games(), &bots)?;
@@ -39,7 +42,10 @@ pub(crate) fn read_gauntlets(file: &Path, catalog: &Catalog) -> Result<(Tourname
     if lines == 0 {
         bail!("{name} has no [[grade]] that goes by the `mean` in a gauntlet");
     }
-    check_variety(&gauntlets, catalog).context(name)?;
+    check_variety(&gauntlets, catalog, &mut warnings).context(name)?;
+    for warning in &warnings {
+        note(warning);
+    }
     Ok((gauntlets, whole.rubric().lines.len() - lines))
 }
 
@@ -61,13 +67,13 @@ fn read_openings(config: &mut TournamentConfig, file: &Path, catalog: &Catalog) 
 }
 
 /// The file's name for messages, and its text.
-fn text_of(file: &Path) -> Result<(String, String)> {
+fn text_of(file: &Path, warnings: &mut Vec<String>) -> Result<(String, String)> {
     let name = file.display().to_string();
     let decoded =
         decode(&std::fs::read(file).with_context(|| format!("cannot read {name}"))?, None);
     if !decoded.is_unicode() {
         let encoding = decoded.encoding.name();
-        note(&format!(
+        warnings.push(format!(
             "{name}: not UTF-8, so read as {encoding}, which is a guess; save it as UTF-8 \
              (`encoding` is for the roster alone)"
         ));
@@ -77,15 +83,18 @@ fn text_of(file: &Path) -> Result<(String, String)> {
 
 /// In a game with no chance, a deterministic program may play the same games over and over. That
 /// would look like many games, and tell as much as one.
-fn check_variety(config: &TournamentConfig, catalog: &Catalog) -> Result<()> {
+fn check_variety(
+    config: &TournamentConfig,
+    catalog: &Catalog,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
     for (number, phase) in (1..).zip(&config.phases) {
         let is_checked = phase.format == Format::Gauntlet || config.is_hosted();
         if !is_checked || phase.openings.is_some() || has_chance(phase, catalog)? {
             continue;
         }
         if phase.format != Format::Gauntlet {
-            note(&format!(
-                "warning: phase {number} has no chance in it, so two deterministic programs repeat the \
+            warnings.push(format!("warning: phase {number} has no chance in it, so two deterministic programs repeat the \
                  same games; give it an `opening`, unless they play through move files"
             ));
         } else if !opponents_vary(phase, config, catalog)? {

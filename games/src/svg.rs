@@ -46,12 +46,39 @@ pub struct SvgLayer {
     pub caption: String,
     /// SVG elements.
     pub svg: String,
+    /// The move as a small picture, for lists of moves.
+    pub picture: Option<MovePicture>,
+}
+
+/// A small picture of a move, which a page shows in place of the move's caption.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MovePicture {
+    /// The words that still go between the seat's name and the picture, as plain text.
+    pub caption: String,
+    /// The `viewBox`.
+    pub view_box: String,
+    /// SVG elements, which may refer to the definitions of the board.
+    pub svg: String,
+}
+
+impl MovePicture {
+    /// A picture of these elements.
+    pub fn new(caption: String, view_box: String, svg: String) -> Self {
+        Self { caption, view_box, svg }
+    }
 }
 
 impl SvgLayer {
     /// A layer for what `seat` did.
     pub fn new(seat: Seat, caption: String, svg: String) -> Self {
-        Self { seat: Some(seat), caption, svg }
+        Self { seat: Some(seat), caption, svg, picture: None }
+    }
+
+    /// The same layer, with a picture of its move.
+    #[must_use]
+    pub fn with_picture(self, picture: MovePicture) -> Self {
+        Self { picture: Some(picture), ..self }
     }
 
     /// The layer for a seat that forfeits by `fault`, such as `turn_timeout`.

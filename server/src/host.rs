@@ -40,4 +40,10 @@ pub trait Bot: Send {
 pub trait Reviewer: Send + Sync {
     /// Gives one seat's review as JSON, in a bounded time, on a thread where it may block.
     fn review(&self, record: &Record, seat: Seat) -> Result<String, String>;
+
+    /// Every seat's chance of winning after each move, with the move's place among the record's steps.
+    /// It should take about a second at the most. By default there are none, and pages show no graph.
+    fn chances(&self, _record: &Record) -> Vec<(usize, Vec<f64>)> {
+        Vec::new()
+    }
 }

@@ -5,9 +5,11 @@
 //! tournament. The server knows no agent: its host supplies those among its [`Services`].
 
 // The modules are layers, and each uses only those after it in this list: listener, web, services,
-// tournaments, workers, lobby, matches, session, net, store, config, host, runtime. This file wires them together.
+// tournaments, workers, lobby, matches, session, net, store, config, host, instructor_files, runtime.
+// This file wires them together.
 mod config;
 mod host;
+mod instructor_files;
 mod listener;
 mod lobby;
 mod matches;
@@ -31,6 +33,8 @@ pub use turnstone_tournament::text_file::FileError as ConfigError;
 
 pub use self::config::Config;
 pub use self::host::{Bot, House, Reviewer};
+#[doc(hidden)]
+pub use self::instructor_files::{InstructorFiles, ReadAssignment, ReadHandIns, UnusableFile};
 use self::listener::{Listener, Port};
 use self::lobby::{Lobbies, Matchmaker};
 #[doc(hidden)]
@@ -50,7 +54,7 @@ use self::web::Web;
 pub use self::web::{FaultKind, Feedback, Loss, MoveRemark, ThinkTimes};
 pub use self::web::{replay_html, replay_html_with};
 pub use self::workers::LocalWorkers;
-use self::workers::{WorkerPool, start_local_workers};
+use self::workers::{WorkerPool, serve_remote_worker, start_local_workers};
 
 /// How often [`Server::drain`] looks whether the matches have ended.
 const DRAIN_POLL: Duration = Duration::from_millis(20);
@@ -67,6 +71,7 @@ pub struct Server {
     lobbies: Arc<Lobbies>,
     tournaments: Admin,
     web: Web,
+    workers: Arc<WorkerPool>,
 }
 
 impl Server {
@@ -132,7 +137,18 @@ impl Server {
             tokio::spawn(shutdown.stopping.clone().run_until_cancelled_owned(tls.watch()));
         }
         let web = Web::new(&config, services, &sessions, &lobbies, &feeds, &workers, &tournaments);
-        Self { config, tls, metrics, shutdown, sessions, runner, lobbies, tournaments, web }
+        Self {
+            config,
+            tls,
+            metrics,
+            shutdown,
+            sessions,
+            runner,
+            lobbies,
+            tournaments,
+            web,
+            workers,
+        }
     }
 
     /// The server's tournaments.
@@ -153,6 +169,14 @@ impl Server {
     pub fn accept_web(&self, stream: impl Transport) {
         let permit = self.web.limiter.acquire();
         self.shutdown.spawn(self.web.serve(Box::new(stream), Ipv4Addr::LOCALHOST.into(), permit));
+    }
+
+    /// Serves one connection as `/worker` would once it is a WebSocket, on a task of its own.
+    #[doc(hidden)]
+    pub fn accept_worker(&self, stream: impl Transport) {
+        let serve =
+            serve_remote_worker(self.workers.clone(), stream, self.sessions.limiter.acquire());
+        self.shutdown.spawn(self.shutdown.stopping.clone().run_until_cancelled_owned(serve));
     }
 
     /// Keeps house bots playing each other in every lobby that has them.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::host::{House, Reviewer};
+use crate::instructor_files::InstructorFiles;
 use crate::matches::FeedObserver;
 use crate::net::Tls;
 use crate::store::Store;
@@ -21,6 +22,9 @@ pub struct Services {
     pub admin_token: Option<String>,
     /// Answers the Review button on a replay's page.
     pub reviewer: Option<Arc<dyn Reviewer>>,
+    /// Without it, the console takes and gives no files.
+    #[doc(hidden)]
+    pub instructor_files: Option<Arc<dyn InstructorFiles>>,
     #[doc(hidden)]
     pub feed_observer: Option<Arc<dyn FeedObserver>>,
     /// For tests on a simulated clock: no thread is used, and every deal and schedule comes from this seed.
@@ -50,6 +54,7 @@ impl Services {
             store,
             admin_token: None,
             reviewer: None,
+            instructor_files: None,
             feed_observer: None,
             simulation: None,
             tls: None,

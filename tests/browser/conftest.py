@@ -54,10 +54,10 @@ def page(browser):
 
 
 class ScriptedAgent:
-    def __init__(self, host, name, **join):
+    def __init__(self, host, name, token=None, **join):
         self.socket = socket.create_connection(tuple(host.address.split(":")), timeout=60)
         self.lines = map(json.loads, self.socket.makefile(encoding="utf-8"))
-        self.send(type="hello", protocol=1, name=name)
+        self.send(type="hello", protocol=1, name=name, token=token)
         self.send(type="join", matches=1, **join)
         self.until("joined")
 

@@ -67,7 +67,8 @@ def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
         words = moves.nth(turn - 1).get_by_role("link").text_content()
         logged = moves.nth(turn - 1).locator(".own-log").text_content().strip()
         assert logged.startswith(f"{MARKUP} turn {turn} plays")
-        assert alias in words and f"tile {logged.split()[-1]}" in words
+        picture = moves.nth(turn - 1).get_by_role("img").get_attribute("aria-label")
+        assert alias in words and f"tile {logged.split()[-1]}" in picture
     expect(moves.last).to_contain_text("KeyError: 'lost'")
     loss = page.url
 

@@ -24,6 +24,11 @@ def duel(host, scripted_agent, names=AWKWARD_NAMES):
 def test_the_demo_shows_matches_being_played(serve, page):
     page.goto(serve("--demo").url)
     expect(page.locator("#live").get_by_role("link", name="Watch").first).to_be_visible()
+    expect(page.locator("#featured .board")).to_be_visible()
+    thumbnail = page.request.get(
+        page.url + page.locator("#recent img").first.get_attribute("src")[1:]
+    )
+    assert 'class="still"' in thumbnail.text()
     page.locator("#recent .what a").first.click()
     expect(page.locator(".viewer .badge.won").first).to_be_visible()
 
@@ -44,8 +49,17 @@ def test_a_live_match_is_followed_into_its_replay_and_reviewed(serve, scripted_a
     assert page.locator(f"{SHOWN} .winning").get_attribute("d") == "M5 5L5 25"
 
     page.get_by_role("button", name="Review the moves of a/b").click()
-    expect(page.locator(".slip")).to_contain_text("Chance 0%. Better: row")
+    expect(page.locator(".slip")).to_contain_text("Chance 0%. Better if it marks row")
     assert page.url.endswith("#2")
+    expect(page.locator(".chance b")).to_have_text(["100%", "0%"])
+    expect(page.locator(".chances .slipped")).to_have_count(1)
+    # Only a corner holds the draw, and the move that was played is at 15, 5.
+    better = page.locator(f"{SHOWN} circle.mark")
+    assert {better.get_attribute("cx"), better.get_attribute("cy")} <= {"5", "25"}
+    page.locator(".better").click()
+    expect(better).to_have_attribute("cx", "15")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".chance b")).to_have_text(["50%", "50%"])
     page.locator(".seats").get_by_role("link", name=AWKWARD_NAMES[0]).click()
     expect(page.locator("h1")).to_have_text(AWKWARD_NAMES[0])
 
@@ -80,6 +94,8 @@ def test_a_replay_is_stepped_through_online_and_as_a_file(
             60 * view["stones"][0]["col"] + across,
             60 * view["stones"][0]["row"] + down,
         )
+        expect(page.locator(".caption")).to_have_text("bot:safe lays")
+        expect(page.locator(".caption").get_by_role("img", name="lays tile")).to_be_visible()
         page.keyboard.press("ArrowLeft")
         expect(page.locator(f"{SHOWN} use")).to_have_count(0)
         assert stone.get_attribute("transform") != moved
@@ -102,6 +118,11 @@ def test_the_standings_are_those_of_the_grade_sheet(serve, finished_tournament, 
     expect(ratings).to_contain_text([row["rating"] for row in sheet])
     expect(page.locator(".cross tbody tr")).to_have_count(5)
     expect(page.locator(".round").last).to_contain_text(sheet[0]["name"])
+    page.get_by_label("Find yourself").fill("李")
+    rank = next(row["rank"] for row in sheet if row["name"] == "李雷")
+    page.reload()
+    expect(page.locator("#found")).to_have_text(f"李雷 is in place {rank} of 5.")
+    expect(page.locator(".cross .found a")).to_have_text("李雷")
     for row in sheet:
         page.locator(".standings").get_by_role("link", name=row["name"], exact=True).click()
         expect(page.locator("h1")).to_have_text(row["name"])
@@ -136,7 +157,7 @@ def test_a_person_plays_by_clicking(serve, page, game):
             fatal_warnings.append(page.locator(".doom").count())
             page.get_by_role("button", name="Place").click()
         else:
-            board = page.locator(".paper").bounding_box()
+            board = page.locator(".board .paper").bounding_box()
             for cell in range(9):
                 if picker.is_visible():
                     across, down = (cell % 3 + 0.5) / 3, (cell // 3 + 0.5) / 3
@@ -155,15 +176,19 @@ def test_a_person_plays_by_clicking(serve, page, game):
     assert sum(fatal_warnings[:-1]) == 0 and not (fatal_warnings[-1:] == [1] and own["score"] == 1)
 
 
-def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
-    host = serve()
+def open_table(page, host, game):
     page.goto(f"{host.url}/play")
-    page.get_by_label("Game").select_option("ttt-simultaneous")
+    page.get_by_label("Game").select_option(game)
     page.get_by_label("Against").select_option("")
     page.get_by_label("Table name").fill("ours")
     page.get_by_label("Seconds").fill("120")
     page.keyboard.press("Enter")
-    expect(page.locator("#status")).to_contain_text("“ours”")
+    expect(page.locator("#setup")).to_be_hidden()
+
+
+def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
+    host = serve()
+    open_table(page, host, "ttt-simultaneous")
     mate = scripted_agent(host, "mate", lobby="ours")
     mate.ready()
     mate.move(row=0, col=0)
@@ -171,6 +196,28 @@ def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     assert mate.until("turn")["view"]["board"][1] in ("..x", "..o")
+
+
+def test_a_match_that_ends_on_its_first_move_is_on_the_board(serve, scripted_agent, page):
+    host = serve()
+    table = {"game": "tsuro", "seats": 2, "seed": 1, **LONG_CLOCKS}
+    mate = scripted_agent(host, "mate", lobby="ours", table=table, seat=0)
+    # The stream never opens, as when the match is over before it can.
+    page.route("**/stream", lambda route: None)
+    open_table(page, host, "tsuro")
+    mate.ready()
+    turn = mate.until("turn")
+    port = turn["view"]["stones"][0]["port"]
+    turns_back = [
+        {"tile": tile["id"], "rotation": rotation}
+        for tile in turn["view"]["hand"]
+        for rotation in range(4)
+        if (tile["paths"][(port - 2 * rotation) % 8] + 2 * rotation) % 8 == port ^ 1
+    ]
+    mate.send(type="move", id=turn["id"], move=turns_back[0])
+    expect(page.locator("#status")).to_contain_text("You win!")
+    assert page.locator(f"{SHOWN} use").count() == 1
+    expect(page.locator(".caption")).to_contain_text("mate runs off the board")
 
 
 def set_hidden(page, is_hidden):
@@ -206,21 +253,14 @@ def test_hidden_tabs_leave_the_browser_its_connections_and_catch_up(serve, scrip
 
 def test_a_person_sees_how_a_match_ended_while_the_tab_was_hidden(serve, scripted_agent, page):
     host = serve()
-    page.goto(f"{host.url}/play")
-    page.get_by_label("Game").select_option("ttt-simultaneous")
-    page.get_by_label("Against").select_option("")
-    page.get_by_label("Table name").fill("ours")
-    page.get_by_label("Seconds").fill("120")
-    page.keyboard.press("Enter")
-    expect(page.locator("#status")).to_contain_text("“ours”")
+    open_table(page, host, "ttt-simultaneous")
     mate = scripted_agent(host, "mate", lobby="ours")
     mate.ready()
     expect(page.locator(".picker")).to_be_visible()
     page.keyboard.press("Enter")
     set_hidden(page, True)
     mate.move(row=9, col=9)
-    expect(page.locator("#status")).to_contain_text("You win!")
-    set_hidden(page, False)
+    expect(page.locator("#status")).to_contain_text("You win! mate forfeited: ")
     expect(page.locator(".caption")).to_contain_text("mate forfeits")
     expect(page.locator(".seats")).to_contain_text("(you)")
 

@@ -65,6 +65,10 @@ pub enum ActionError {
     AlreadyWaiting(usize),
     #[error("there is no action to take back")]
     NothingToUndo,
+    #[error("it has no knockout to show")]
+    NoKnockout,
+    #[error("the show goes up to step {last} so far; the rest has yet to be played")]
+    NoSuchStep { last: usize },
     #[error("the last action was the start, and matches have begun since; `pause` stops it")]
     CannotUndoStart,
     #[error("the last action entered {0}, who has been scheduled since; `withdraw` takes it out")]

@@ -63,7 +63,8 @@ impl TournamentState {
             if phase.format != Format::Gauntlet && (phase.format != Format::League || !is_graded) {
                 continue;
             }
-            let (games, _) = self.rounded_games(index);
+            // Until the hand-ins are there, a league has nobody to share its games among.
+            let games = self.rounded_games(index).0.max(phase.games());
             // The interval is widest for a mean of a half, where a game's score varies by a half.
             let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
             notes.push(format!(

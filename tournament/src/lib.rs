@@ -39,6 +39,7 @@ mod report;
 pub mod roster;
 mod rubric;
 mod schedule;
+mod show;
 mod standings;
 mod state;
 pub mod text_file;
@@ -75,6 +76,7 @@ pub use report::{
     Touched, WorkerStatus,
 };
 pub use rubric::{GradeLine, Override, Rubric};
+pub use show::{Hold, Scene, TieMatch};
 pub use standings::{Bracket, Placing, Row, Standings, Tie};
 pub use state::{HeadToHead, Ladder, State, TournamentState};
 pub use verify::{StandingsError, Verifier, VerifyError, verify};

@@ -64,6 +64,8 @@ pub struct Phase {
     nodes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_games: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    show: Option<bool>,
     /// An added game's parameters, and any key that is unknown.
     #[serde(flatten)]
     other_params: ParamMap,
@@ -91,6 +93,7 @@ const PHASE_KEYS: &[&str] = &[
     "opponents",
     "nodes",
     "max_games",
+    "show",
 ];
 
 impl Phase {
@@ -152,6 +155,9 @@ impl Phase {
         if let Some((key, _)) = misplaced.into_iter().find(|&(_, is_misplaced)| is_misplaced) {
             return Err(ParamError::new(key, format!("`{key}` needs format = \"gauntlet\"")));
         }
+        if self.show.is_some() && self.format != Format::Knockout {
+            return Err(ParamError::new("show", "`show` needs format = \"knockout\""));
+        }
         if is_gauntlet && self.opponents.is_empty() {
             return Err(ParamError::new(
                 "opponents",
@@ -176,6 +182,11 @@ impl Phase {
     /// How many deals an entrant plays at the most, if a threshold stays in doubt.
     pub(crate) fn most_deals(&self) -> usize {
         self.deals().max(self.max_games.unwrap_or(0) as usize / self.seats())
+    }
+
+    /// Whether this knockout's results are held back until the show gets to them.
+    pub(crate) fn is_for_show(&self) -> bool {
+        self.show == Some(true)
     }
 
     pub fn seats(&self) -> usize {

@@ -58,6 +58,7 @@ pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
             | Entry::Played { .. }
             | Entry::Undone { .. }
             | Entry::Finished
+            | Entry::Shown { .. }
             | Entry::ExtraGames { .. }
             | Entry::RubricChanged { .. }
             | Entry::Uploaded { .. }

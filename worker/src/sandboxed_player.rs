@@ -53,7 +53,7 @@ impl SandboxedPlayers {
     /// `agent` is a hand-in's folder, archive or file, or else a command line, whose hand-in is
     /// then the working folder. `table` is where it will play.
     pub fn player(&self, agent: &str, catalog: &Catalog, table: &Table) -> Result<Player, Error> {
-        if agent.starts_with("gomocup:") {
+        if agent.starts_with(turnstone_arena::GOMOCUP) {
             return Err(Error::Setup("a gomocup: engine cannot play in a sandbox".to_owned()));
         }
         let mut settings = AgentSettings::default();

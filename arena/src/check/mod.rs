@@ -56,7 +56,7 @@ impl Check {
                 "a files: program speaks no protocol; try it with `turnstone match`".to_owned(),
             ));
         }
-        if command.starts_with("gomocup:") {
+        if command.starts_with(crate::agent::GOMOCUP) {
             return Err(Error::Setup(
                 "a gomocup: engine speaks another protocol; try it with `turnstone match`"
                     .to_owned(),

@@ -175,11 +175,28 @@ fn remarks<G: Game>(
     record: &Record,
     own: Seat,
     judge: Judge<G>,
-    Effort { budget, wants_every_value }: Effort<'_>,
+    effort: Effort<'_>,
 ) -> Option<Vec<Remark>> {
+    let mut remarks = Vec::new();
+    each_chosen_move(record, effort, |step, number, played: &PlayedMove<'_, G>| {
+        if played.seat == own
+            && let Some(verdict) = judge(played)
+        {
+            let listed = if effort.wants_every_value { played.game.legal(own) } else { Vec::new() };
+            remarks.push(verdict.remark(step, number, played.choice, listed));
+        }
+    })?;
+    Some(remarks)
+}
+
+/// Shows `visit` each move that a seat chose, with its place among the steps, from 0, and its number among the moves, from 1.
+pub(super) fn each_chosen_move<G: Game>(
+    record: &Record,
+    Effort { budget, wants_every_value }: Effort<'_>,
+    mut visit: impl FnMut(usize, usize, &PlayedMove<'_, G>),
+) -> Option<()> {
     let setup = G::Setup::deserialize(&record.setup).ok()?;
     let mut game = G::new(&setup).ok()?;
-    let mut remarks = Vec::new();
     let mut number = 0;
     for (index, step) in record.steps.iter().enumerate() {
         match step {
@@ -189,29 +206,25 @@ fn remarks<G: Game>(
             Step::Faults { faults, .. } => {
                 game.forfeit(&faults.iter().map(|penalty| penalty.seat).collect::<Vec<_>>());
             }
-            Step::Move { seat, choice, think_ms, .. } => {
+            &Step::Move { seat, ref choice, think_ms, .. } => {
                 let choice = G::Move::deserialize(choice).ok()?;
                 number += 1;
-                let played = PlayedMove {
-                    setup: &setup,
-                    game: &game,
-                    seat: own,
-                    choice,
-                    wants_every_value,
-                    budget,
-                };
                 // A move of a random opening has no `think_ms`, and was nobody's choice.
-                if *seat == own
-                    && think_ms.is_some()
-                    && let Some(verdict) = judge(&played)
-                {
-                    let listed = if wants_every_value { game.legal(own) } else { Vec::new() };
-                    remarks.push(verdict.remark(index, number, choice, listed));
+                if think_ms.is_some() {
+                    let played = PlayedMove {
+                        setup: &setup,
+                        game: &game,
+                        seat,
+                        choice,
+                        wants_every_value,
+                        budget,
+                    };
+                    visit(index, number, &played);
                 }
-                game.apply(*seat, choice);
+                game.apply(seat, choice);
             }
             _ => {}
         }
     }
-    Some(remarks)
+    Some(())
 }

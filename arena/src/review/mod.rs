@@ -1,5 +1,6 @@
 //! Goes over one seat's moves with its game's judge, which knows only what the seat knew.
 
+mod chances;
 mod judge;
 mod judges;
 
@@ -10,6 +11,7 @@ use serde::Serialize;
 use turnstone_protocol::{Games, Record, RecordError, Step, counted, printable};
 use turnstone_sdk::{Budget, Seat};
 
+pub(crate) use self::chances::chances;
 use self::judge::Effort;
 pub use self::judge::{Judge, MoveValue, PlayedMove, Remark, Verdict};
 pub(crate) use self::judges::Judges;

@@ -14,6 +14,7 @@ use turnstone_protocol::{DEFAULT_PORT, GAMES};
 use turnstone_sdk::Error;
 use turnstone_server::{Config, DataFolder, Server, Services, Store, Tls};
 
+use super::tournament::ConsoleFiles;
 use crate::house::CatalogHouse;
 use crate::output::print;
 use crate::remote::{USUAL_DATA, USUAL_WEB};
@@ -78,6 +79,7 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
         Err(Error::Setup(format!("--downloads: there is no folder {}", folder.display())))?;
     }
     let workers = args.workers.local_workers()?;
+    let worker_count = args.workers.count();
     let worker_token_file = args.worker_token_file.clone();
     let house = Arc::new(CatalogHouse(catalog.clone()));
     let mut config = args.config(&house)?;
@@ -94,6 +96,11 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
             "--downloads is the data folder, whose store and tokens are secret".to_owned(),
         ))?;
     }
+    services.instructor_files = Some(Arc::new(ConsoleFiles {
+        catalog: catalog.clone(),
+        data: data.clone(),
+        workers: worker_count,
+    }));
     services.downloads = Some(downloads.unwrap_or_else(|| data.join("downloads")));
     if let Err(why) = check_is_hidden(&data) {
         warn!("no worker is started, since {why}");
@@ -133,6 +140,10 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
         }
         None => {}
     }
+    info!(
+        "the instructor signs in at {url}/console, with the token in {}",
+        data.join("admin.token").display()
+    );
     let server = Server::new(config, services);
     server.open_web(web, &url);
     // A certificate is not for loopback, so under TLS the commands on this machine get a port of their own.

@@ -1,7 +1,7 @@
 //! Tsuro as SVG. Every path meets its cell's edge at a right angle, so paths join smoothly across tiles.
 
 use super::{Event, Paths, Port, Setup, Stone};
-use crate::svg::{SvgBoard, SvgLayer, SvgRenderer};
+use crate::svg::{MovePicture, SvgBoard, SvgLayer, SvgRenderer};
 
 const CELL: i32 = 60;
 /// Where each port is in its cell.
@@ -138,20 +138,26 @@ impl SvgRenderer<Event> for TsuroSvg {
         let [x, y] = [col, row].map(|line| line as i32 * CELL);
         let tile = choice.tile;
         let angle = 90 * u32::from(choice.rotation);
+        let mut picture = format!(
+            r##"<use href="#tile-{tile}" transform="translate({x} {y}) rotate({angle} 30 30)"/>"##
+        );
         let mut svg = format!(
-            r##"<use href="#tile-{tile}" transform="translate({x} {y}) rotate({angle} 30 30)"/><rect class="latest" x="{x}" y="{y}" width="60" height="60" rx="3"/>"##
+            r#"{picture}<rect class="latest" x="{x}" y="{y}" width="60" height="60" rx="3"/>"#
         );
         for (moved, stone) in self.stones.iter().enumerate() {
             if let Some(stone) = stone.filter(|stone| (stone.row, stone.col) == (row, col)) {
                 // The stitching tells the trails apart without their colours.
                 let trail = self.trail(stone);
+                picture += &format!(r#"<path class="trail s{moved}" d="{trail}"/>"#);
                 svg += &format!(
                     r#"<path class="trail s{moved}" data-trail="{moved}" d="{trail}"/><path class="stitch s{moved}" d="{trail}"/>"#
                 );
             }
         }
         self.stones.clone_from(stones);
-        Some(SvgLayer { seat: Some(seat), caption: format!("lays {choice}"), svg })
+        let picture =
+            MovePicture::new("lays".to_owned(), format!("{x} {y} {CELL} {CELL}"), picture);
+        Some(SvgLayer::new(seat, format!("lays {choice}"), svg).with_picture(picture))
     }
 }
 

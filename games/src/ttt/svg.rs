@@ -1,7 +1,8 @@
 //! Tic-tac-toe as SVG. A cell is 10 wide.
 
 use super::{Board, Event, Mark, Move, Setup};
-use crate::svg::{SvgBoard, SvgLayer, SvgRenderer};
+use crate::Seat;
+use crate::svg::{MovePicture, SvgBoard, SvgLayer, SvgRenderer};
 
 pub(super) struct TttSvg {
     board: Board,
@@ -11,6 +12,17 @@ pub(super) struct TttSvg {
 impl TttSvg {
     pub(super) fn new(setup: Setup) -> Self {
         Self { board: Board::new(setup.size), k: setup.k }
+    }
+
+    /// The board's outline, with one cell filled in. On a large board the spot is larger than a cell.
+    fn locator(&self, caption: String, cell: Move, seat: Seat) -> MovePicture {
+        let side = self.board.size();
+        let radius = (side as f64 / 8.0).max(0.45);
+        let svg = format!(
+            r#"<rect class="paper" width="{side}" height="{side}"/><circle class="spot s{seat}" cx="{}.5" cy="{}.5" r="{radius}"/>"#,
+            cell.col, cell.row
+        );
+        MovePicture::new(caption, format!("0 0 {side} {side}"), svg)
     }
 
     /// A line through each run of `k` or more that `cell` is in.
@@ -63,6 +75,7 @@ impl SvgRenderer<Event> for TttSvg {
                 seat: None,
                 caption: format!("both pick {choice}, and must choose again"),
                 svg: square("clash", *choice),
+                picture: None,
             },
             Event::Moved { seat, choice } => {
                 let mark = Mark::of(*seat);
@@ -85,7 +98,9 @@ impl SvgRenderer<Event> for TttSvg {
                     ),
                 };
                 let svg = square("fresh", *choice) + &shape + &self.winning_lines(*choice, mark);
-                SvgLayer { seat: Some(*seat), caption: format!("marks {choice}"), svg }
+                let caption = format!("marks {choice}");
+                SvgLayer::new(*seat, caption.clone(), svg)
+                    .with_picture(self.locator(caption, *choice, *seat))
             }
         })
     }

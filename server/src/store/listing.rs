@@ -1,15 +1,31 @@
 //! Lists of finished matches, for the pages.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use rusqlite::named_params;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use turnstone_protocol::SeatResult;
+use turnstone_tournament::Hold;
 
 use super::{Store, StoreError};
 
 const LARGEST_PAGE: u32 = 200;
+
+/// The SQL for whether a row of `matches` is held back. It goes by the record's own tag, which is
+/// there from the moment that the match is stored.
+const IS_HELD: &str = "EXISTS (SELECT 1 FROM json_each(:held) AS hold WHERE hold.key = tournament
+    AND record ->> '$.tournament.phase' >= hold.value ->> 'phase'
+    AND record ->> '$.tournament.fixture' >= hold.value ->> 'fixture')";
+
+/// The matches that are stored, but are not like the others.
+#[derive(Default)]
+pub(crate) struct Exclusions {
+    /// The ids of those that no longer count.
+    pub(crate) voided: HashSet<String>,
+    /// By a tournament's name, those that its show has yet to get to.
+    pub(crate) held: HashMap<String, Hold>,
+}
 
 /// Which matches to list. They come newest first.
 #[derive(Clone, Default, Deserialize)]
@@ -63,11 +79,11 @@ pub(crate) struct PlayerStats {
 }
 
 impl Store {
-    /// A match whose id is in `voided` is marked, and is nobody's fault or loss.
+    /// A voided match is marked, and is nobody's fault or loss. One that is held back is left out.
     pub(crate) async fn list(
         &self,
         filter: Filter,
-        voided: &HashSet<String>,
+        exclusions: &Exclusions,
     ) -> Result<Listing, StoreError> {
         let Filter { player, only, tournament, before, limit } = filter;
         let only = match only {
@@ -87,9 +103,10 @@ impl Store {
             (None, None) => "matches WHERE :player IS NULL AND :tournament IS NULL".to_owned(),
         };
         let sql = format!(
-            "SELECT seq, id, lobby, game, started_ms, results, id IN (SELECT value FROM json_each(:voided)) AS void FROM {rows} AND seq < :before GROUP BY seq ORDER BY seq DESC LIMIT :limit"
+            "SELECT seq, id, lobby, game, started_ms, results, id IN (SELECT value FROM json_each(:voided)) AS void FROM {rows} AND seq < :before AND NOT {IS_HELD} GROUP BY seq ORDER BY seq DESC LIMIT :limit"
         );
-        let voided = json!(voided).to_string();
+        let (voided, held) =
+            (json!(exclusions.voided).to_string(), json!(exclusions.held).to_string());
         self.read(move |connection| {
             // One row more than the page is fetched, to learn whether there is a next page.
             let params = named_params! {
@@ -97,6 +114,7 @@ impl Store {
                 ":tournament": tournament,
                 ":before": before.unwrap_or(i64::MAX),
                 ":voided": voided,
+                ":held": held,
                 ":limit": limit + 1,
             };
             let mut select = connection.prepare_cached(&sql)?;
@@ -119,19 +137,24 @@ impl Store {
         .await
     }
 
-    /// The matches whose ids are in `voided` are left out.
+    /// The matches that are voided or held back are left out.
     pub(crate) async fn player_stats(
         &self,
         name: &str,
-        voided: &HashSet<String>,
+        exclusions: &Exclusions,
     ) -> Result<PlayerStats, StoreError> {
         let name = name.to_owned();
-        let voided = json!(voided).to_string();
+        let (voided, held) =
+            (json!(exclusions.voided).to_string(), json!(exclusions.held).to_string());
         self.read(move |connection| {
-            let sums = "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1),
-                count(*) FILTER (WHERE score = 0), count(fault) FROM seats WHERE name = ?
-                AND seq NOT IN (SELECT seq FROM matches WHERE id IN (SELECT value FROM json_each(?)))";
-            Ok(connection.prepare_cached(sums)?.query_one([name, voided], |row| {
+            let sums = format!(
+                "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1),
+                count(*) FILTER (WHERE score = 0), count(fault) FROM seats WHERE name = :name
+                AND seq NOT IN (SELECT seq FROM matches WHERE id IN (SELECT value FROM json_each(:voided)))
+                AND (:held = '{{}}' OR NOT (SELECT {IS_HELD} FROM matches WHERE matches.seq = seats.seq))"
+            );
+            let params = named_params! { ":name": name, ":voided": voided, ":held": held };
+            Ok(connection.prepare_cached(&sums)?.query_one(params, |row| {
                 Ok(PlayerStats {
                     played: row.get(0)?,
                     score: row.get(1)?,

@@ -20,7 +20,7 @@ use turnstone_tournament::TournamentState;
 
 pub use self::folder::DataFolder;
 pub(crate) use self::hosted::HostedRow;
-pub(crate) use self::listing::{Filter, Listed, Listing, Only, PlayerStats};
+pub(crate) use self::listing::{Exclusions, Filter, Listed, Listing, Only, PlayerStats};
 pub(crate) use self::purge::Purge;
 pub(crate) use self::writer::Write;
 use self::writer::{Job, Writer};

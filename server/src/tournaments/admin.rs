@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{mpsc, oneshot};
 use tracing::warn;
-use turnstone_protocol::{names, no_such};
+use turnstone_protocol::{Record, names, no_such};
 use turnstone_tournament::{
     Action, ActionRequest, ActionResult, Export, Grades, JournalEntry, Person, Progress,
     TournamentConfig, TournamentState,
@@ -16,7 +16,7 @@ use super::command::{ApiError, Command, timestamped};
 use super::director::{Director, DirectorContext};
 use super::view::View;
 use crate::config::Config;
-use crate::store::Write;
+use crate::store::{Exclusions, Write};
 
 /// A server's tournaments, for this workspace's tests and benchmarks. Others use the HTTP API.
 #[doc(hidden)]
@@ -119,14 +119,35 @@ impl Admin {
 
     /// The ids of the stored matches, of all tournaments, that no longer count.
     pub async fn voided_matches(&self) -> HashSet<String> {
-        let mut voided = HashSet::new();
+        self.exclusions().await.voided
+    }
+
+    /// The matches, of all tournaments, that public lists must mark or leave out.
+    pub(crate) async fn exclusions(&self) -> Exclusions {
+        let mut exclusions = Exclusions::default();
         for name in self.names() {
             // A tournament that has just been deleted had no matches.
             if let Ok(view) = self.view(&name).await {
-                voided.extend(view.tournament.voided.iter().cloned());
+                exclusions.voided.extend(view.tournament.voided.iter().cloned());
+                exclusions.held.extend(view.tournament.hold().map(|hold| (name, hold)));
             }
         }
-        voided
+        exclusions
+    }
+
+    /// Refuses a record that is for the staff alone as yet.
+    pub(crate) async fn check_is_public(&self, record: &Record) -> Result<(), ApiError> {
+        let (Some(tag), Some(name)) = (&record.tournament, &record.lobby) else { return Ok(()) };
+        let tournament = self.view(name).await?.tournament;
+        if tournament.hold().is_some_and(|hold| hold.covers(tag)) {
+            return Err(ApiError::held_for_show());
+        }
+        if record.hosted.is_some() && tournament.is_sealed(tag.phase) {
+            let why =
+                "this match can be seen once its phase has ended, since its deal is still in use";
+            return Err(ApiError::Forbidden(why.to_owned()));
+        }
+        Ok(())
     }
 
     pub async fn look(&self, name: &str) -> Result<(Arc<TournamentState>, Progress), ApiError> {

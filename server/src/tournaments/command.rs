@@ -92,6 +92,10 @@ impl ApiError {
         Self::Conflict(why.to_string())
     }
 
+    pub(crate) fn held_for_show() -> Self {
+        Self::Forbidden("this match can be seen once it has been shown at the finals".to_owned())
+    }
+
     pub(crate) fn unavailable(why: impl ToString) -> Self {
         Self::Unavailable(why.to_string())
     }

@@ -154,18 +154,4 @@ impl Admin {
         }
         Ok(rows)
     }
-
-    /// Refuses a record whose deal is still in use, and so is for the staff alone.
-    pub(crate) async fn check_is_public(&self, record: &Record) -> Result<(), ApiError> {
-        let (Some(_), Some(tag), Some(name)) = (&record.hosted, &record.tournament, &record.lobby)
-        else {
-            return Ok(());
-        };
-        if self.view(name).await?.tournament.is_sealed(tag.phase) {
-            let why =
-                "this match can be seen once its phase has ended, since its deal is still in use";
-            return Err(ApiError::Forbidden(why.to_owned()));
-        }
-        Ok(())
-    }
 }

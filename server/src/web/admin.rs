@@ -1,29 +1,39 @@
-//! `/admin`: the API behind `turnstone tournament`.
+//! `/admin`: the API behind `turnstone tournament`, and behind the console.
+
+use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use turnstone_tournament::{
     ActionRequest, ActionResult, Export, Grades, LadderRow, Person, Progress, Submission,
-    TournamentConfig,
+    TournamentConfig, tokens_csv,
 };
 
+use super::admin_files;
 use super::auth::{Auth, require_token};
-use crate::config::Config;
+use super::pages::{console, show};
+use super::sign_in::PRIVATE;
+use super::site::Site;
 use crate::tournaments::{Admin, ApiError};
 
 /// The largest hand-in, with room for a zip's own lists.
 const ZIP_BYTES: usize = turnstone_handins::Limits::HAND_IN.bytes as usize + (2 << 20);
 
 /// The routes under `/admin`. With no `token`, they refuse everyone.
-pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Router {
+pub(super) fn routes(site: &Arc<Site>, token: Option<&str>) -> Router {
+    let for_the_console = Router::new()
+        .route("/admin/pages/console", get(console::screen))
+        .route("/admin/pages/show/{name}", get(show::scene))
+        .merge(admin_files::routes())
+        .with_state(Arc::clone(site));
     Router::new()
         .route("/admin/tournaments", get(list).post(create))
         .route("/admin/tournaments/{name}", get(status).post(act))
@@ -34,13 +44,15 @@ pub(super) fn routes(admin: Admin, token: Option<&str>, config: &Config) -> Rout
         .route("/admin/tournaments/{name}/logs", get(logs))
         .route("/admin/tournaments/{name}/ladder", get(ladder))
         .route("/admin/tournaments/{name}/hand-in", get(hand_in))
-        .layer(DefaultBodyLimit::max(config.caps.body_kb << 10))
+        .layer(DefaultBodyLimit::max(site.config.caps.body_kb << 10))
         .route(
             "/admin/tournaments/{name}/files",
             post(store_files).layer(DefaultBodyLimit::max(ZIP_BYTES)),
         )
+        .with_state(site.tournaments.clone())
+        .merge(for_the_console)
+        .route_layer(map_response(async |response: Response| (PRIVATE, response)))
         .route_layer(from_fn_with_state(Auth::new(token), require_token))
-        .with_state(admin)
 }
 
 impl IntoResponse for ApiError {
@@ -60,6 +72,21 @@ impl IntoResponse for ApiError {
             _ => None,
         };
         (status, retry, Json(json!({"error": self.to_string()}))).into_response()
+    }
+}
+
+/// What an action did, with any new tokens as the commands print them.
+#[derive(Serialize)]
+pub(super) struct WithTokenSheet {
+    #[serde(flatten)]
+    result: ActionResult,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens_csv: Option<String>,
+}
+
+impl From<ActionResult> for WithTokenSheet {
+    fn from(result: ActionResult) -> Self {
+        Self { tokens_csv: (!result.passes.is_empty()).then(|| tokens_csv(&result.passes)), result }
     }
 }
 
@@ -96,8 +123,8 @@ async fn act(
     State(admin): State<Admin>,
     Path(name): Path<String>,
     Json(request): Json<ActionRequest>,
-) -> Result<Json<ActionResult>, ApiError> {
-    admin.request(&name, request).await.map(Json)
+) -> Result<Json<WithTokenSheet>, ApiError> {
+    Ok(Json(admin.request(&name, request).await?.into()))
 }
 
 async fn export(

@@ -12,6 +12,9 @@ use super::standings::Summary;
 use crate::store::{Filter, Listing};
 use crate::tournaments::ApiError;
 
+/// The cross table has this many of the best entrants.
+const CROSS_TABLE_SIZE: usize = 40;
+
 type Answer = Result<Json<Value>, ApiError>;
 
 /// The query that picks one page of a list that is in memory.
@@ -42,7 +45,7 @@ pub(super) fn not_live() -> ApiError {
 }
 
 pub(super) async fn live(site: SiteState, Query(window): Query<Window>) -> Json<Value> {
-    let live = site.feeds.live();
+    let live = site.live().await;
     let (page, next) = window.of(&live);
     let matches = page.iter().map(|info| {
         json!({
@@ -61,7 +64,7 @@ pub(super) async fn lines(
     Path(id): Path<String>,
     Query(window): Query<Window>,
 ) -> Answer {
-    let feed = site.feeds.get(&id).ok_or_else(not_live)?;
+    let feed = site.public_feed(&id).await?.ok_or_else(not_live)?;
     let (page, next) = {
         let lines = feed.lines.borrow();
         let (page, next) = window.of(&lines.all);
@@ -114,6 +117,11 @@ pub(super) async fn tournament(
     let summary = site.summary(&name).await?;
     let Summary { progress, standings } = &summary;
     let (page, next) = window.of(&standings.rows);
+    let cross = standings
+        .cross
+        .iter()
+        .take(CROSS_TABLE_SIZE)
+        .map(|row| &row[..row.len().min(CROSS_TABLE_SIZE)]);
     let rows = page.iter().map(|row| {
         let mut json = json!(row);
         json["connected"] = summary.is_connected(row).into();
@@ -128,7 +136,7 @@ pub(super) async fn tournament(
         "scheduled": progress.scheduled,
         "standings": rows.collect::<Vec<_>>(),
         "next": next,
-        "cross": standings.cross,
+        "cross": cross.collect::<Vec<_>>(),
         "knockouts": standings.knockouts,
     })))
 }

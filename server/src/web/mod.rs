@@ -2,6 +2,7 @@
 
 mod activity;
 mod admin;
+mod admin_files;
 mod api;
 mod assets;
 mod auth;
@@ -20,6 +21,7 @@ mod status;
 mod stream;
 mod student_api;
 mod upload_body;
+mod uploaded_files;
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -103,9 +105,10 @@ impl Web {
             tournaments: tournaments.clone(),
         });
         let reviews = Arc::new(ReviewQueue::new(
+            services.house.games(),
             services.store.clone(),
             tournaments.clone(),
-            services.reviewer,
+            services.reviewer.clone(),
         ));
         let site = Arc::new(Site {
             config: config.clone(),
@@ -113,6 +116,9 @@ impl Web {
             games: services.house.games(),
             rendered_feeds: RenderedFeeds::new(services.house.games()),
             house: services.house,
+            reviewer: services.reviewer,
+            instructor_files: services.instructor_files,
+            file_pool: LowPriorityPool::new("files", 2, services.simulation.is_some()),
             lobbies: lobbies.clone(),
             feeds: feeds.clone(),
             tournaments: tournaments.clone(),
@@ -132,7 +138,7 @@ impl Web {
             .route("/install.py", get(downloads::installer))
             .route("/agent", get(socket::agent).with_state(sessions.clone()))
             .route("/worker", get(socket::worker).with_state((sessions.clone(), workers.clone())))
-            .merge(admin::routes(tournaments.clone(), services.admin_token.as_deref(), config))
+            .merge(admin::routes(&site, services.admin_token.as_deref()))
             .merge(student_api::routes(&site))
             .merge(public)
             .layer(map_response(add_headers));
@@ -198,6 +204,7 @@ fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueu
     let mut public = Router::new()
         .route("/", get(pages::home))
         .route("/matches/{id}", get(pages::a_match))
+        .route("/matches/{id}/board.svg", get(pages::final_position))
         .route("/player", get(pages::player))
         .route("/tournaments/{name}", get(pages::tournament))
         .route("/tournaments/{name}/ladder", get(pages::ladder))
@@ -206,6 +213,8 @@ fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueu
         .route("/tournaments/{name}/sign-out", post(pages::sign_out).layer(own_pages_only))
         .route("/projector", get(pages::projector))
         .route("/play", get(pages::play))
+        .route("/console", get(pages::console::frame))
+        .route("/show", get(pages::show::frame))
         .route("/assets/{file}", get(assets::asset))
         .route("/assets/games/{file}", get(assets::move_picker))
         .route("/starters/{file}", get(starters::starter))
@@ -219,6 +228,10 @@ fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueu
         .route("/api/live/{id}/stream", get(stream::watch).with_state(Streams::new(site.clone())))
         .route("/api/matches", get(api::matches))
         .route("/api/matches/{id}", get(api::record))
+        .route(
+            "/api/matches/{id}/chances",
+            post(reviews::ask_for_chances).with_state(reviews.clone()),
+        )
         .route("/api/matches/{id}/review", post(reviews::ask).with_state(reviews))
         .route("/api/player", get(api::player))
         .route("/api/tournaments/{name}", get(api::tournament))

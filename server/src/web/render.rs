@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use maud::{Markup, PreEscaped, html};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use turnstone_games::svg::{SvgBoard, SvgLayer, SvgRenderer};
-use turnstone_games::{GameType, Games, RuleError};
+use turnstone_games::{GameType, Games, RuleError, Seat};
 
 use crate::matches::{Feed, LiveMatchInfo};
 
@@ -23,19 +24,57 @@ impl MatchRenderer {
         Ok(Self { board: renderer.empty_board(), renderer })
     }
 
-    /// The SVG that an event adds to the board, and the event in a sentence.
-    pub(super) fn draw(&mut self, event: &str, players: &[String]) -> Option<(String, String)> {
-        let SvgLayer { seat, caption, svg, .. } = self.renderer.draw(event)?;
-        let sentence = match seat.and_then(|seat| Some((seat, players.get(seat.index())?))) {
+    pub(super) fn draw(&mut self, event: &str, players: &[String]) -> Option<DrawnEvent> {
+        let SvgLayer { seat, caption, svg, picture, .. } = self.renderer.draw(event)?;
+        let who = match seat.and_then(|seat| Some((seat, players.get(seat.index())?))) {
             // One house bot may fill several seats.
             Some((seat, name)) if players.iter().filter(|other| *other == name).count() > 1 => {
-                format!("{name} (seat {seat}) {caption}")
+                format!("{name} (seat {seat}) ")
             }
-            Some((_, name)) => format!("{name} {caption}"),
-            None => caption,
+            Some((_, name)) => format!("{name} "),
+            None => String::new(),
         };
-        Some((svg, sentence))
+        let what = html! {
+            @match &picture {
+                Some(picture) => {
+                    (picture.caption) " "
+                    svg.move viewBox=(picture.view_box) role="img" aria-label=(caption) aria-hidden=(picture.caption == caption) {
+                        (PreEscaped(&picture.svg))
+                    }
+                }
+                None => (caption),
+            }
+        };
+        Some(DrawnEvent {
+            seat,
+            svg,
+            words: format!("{who}{caption}"),
+            label: html! { bdi { (who) } (what) },
+            what,
+        })
     }
+
+    /// The board after these layers, as a file of its own.
+    pub(super) fn picture_file(&self, layers: &str, style: &str) -> String {
+        let SvgBoard { view_box, under, .. } = &self.board;
+        let over = self.renderer.over_now();
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" class="still" viewBox="{view_box}"><style>{style}</style>{under}{layers}{over}</svg>"#
+        )
+    }
+}
+
+/// What one event adds to a match's page.
+pub(super) struct DrawnEvent {
+    pub(super) seat: Option<Seat>,
+    /// What it adds to the board.
+    pub(super) svg: String,
+    /// The event in a sentence.
+    words: String,
+    /// The same, with any picture of the move.
+    pub(super) label: Markup,
+    /// `label`, without the name.
+    pub(super) what: Markup,
 }
 
 /// A live match's feed, drawn so far.
@@ -43,7 +82,7 @@ pub(super) struct RenderedFeed {
     games: Games,
     renderer: Option<MatchRenderer>,
     lines_drawn: usize,
-    /// Each is a JSON object, with the SVG as `ink` and the sentence as `words`.
+    /// Each is a JSON object, with the SVG as `ink`, the sentence as `words`, and its HTML as `label`.
     pub(super) layers: Vec<String>,
     /// The `turn` line of the request that is open, or null.
     pub(super) turn: Value,
@@ -79,9 +118,12 @@ impl RenderedFeed {
                 Some("end") => self.has_ended = true,
                 _ => {
                     if let Some(renderer) = &mut self.renderer
-                        && let Some((svg, sentence)) = renderer.draw(&line, &feed.info.players)
+                        && let Some(DrawnEvent { svg, words, label, .. }) =
+                            renderer.draw(&line, &feed.info.players)
                     {
-                        self.layers.push(json!({"ink": svg, "words": sentence}).to_string());
+                        self.layers.push(
+                            json!({"ink": svg, "words": words, "label": label.0}).to_string(),
+                        );
                     }
                     self.turn = Value::Null;
                 }

@@ -11,9 +11,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::json;
-use turnstone_protocol::{Record, Seat};
+use serde_json::{Value, json};
+use turnstone_protocol::{Games, Record, Seat};
 
+use super::pages::{MoveRemark, remarks_html};
 use crate::host::Reviewer;
 use crate::runtime::spawn_low_priority;
 use crate::store::Store;
@@ -22,10 +23,11 @@ use crate::tournaments::{Admin, ApiError};
 const MOST_WAITING: usize = 16;
 const MOST_KEPT: usize = 128;
 
-/// A match's id, and the seat to review.
-type Key = (String, Seat);
+/// A match's id, and the seat to review. With no seat, it asks for every seat's chances.
+type Key = (String, Option<Seat>);
 
 pub(super) struct ReviewQueue {
+    games: Games,
     store: Store,
     tournaments: Admin,
     reviewer: Option<Arc<dyn Reviewer>>,
@@ -42,21 +44,48 @@ struct QueueState {
 
 impl ReviewQueue {
     pub(super) fn new(
+        games: Games,
         store: Store,
         tournaments: Admin,
         reviewer: Option<Arc<dyn Reviewer>>,
     ) -> Self {
-        Self { store, tournaments, reviewer, state: Mutex::default() }
+        Self { games, store, tournaments, reviewer, state: Mutex::default() }
+    }
+
+    fn review(
+        &self,
+        reviewer: &dyn Reviewer,
+        record: &Record,
+        seat: Option<Seat>,
+    ) -> Result<String, String> {
+        let Some(seat) = seat else { return Ok(chances_json(reviewer, record).to_string()) };
+        let json = reviewer.review(record, seat)?;
+        Ok(self.with_html(record, &json).unwrap_or(json))
+    }
+
+    /// Gives each of a review's moves the `html` that a replay's page shows for it.
+    fn with_html(&self, record: &Record, json: &str) -> Option<String> {
+        let mut review: Value = serde_json::from_str(json).ok()?;
+        let remarks = Vec::<MoveRemark>::deserialize(review.get("moves")?).ok()?;
+        for (one, html) in review["moves"].as_array_mut()?.iter_mut().zip(remarks_html(
+            &self.games,
+            record,
+            &remarks,
+        )) {
+            one["html"] = html.0.into();
+        }
+        Some(review.to_string())
     }
 
     /// Makes the waiting reviews, until there are none.
     fn work(&self, reviewer: &dyn Reviewer) {
         let mut next = self.state.lock().waiting.front().cloned();
         while let Some((key, record)) = next {
-            let review = match catch_unwind(AssertUnwindSafe(|| reviewer.review(&record, key.1))) {
-                Ok(review) => review.map_err(ApiError::Unavailable),
-                Err(_) => Err(ApiError::unavailable("the reviewer broke")),
-            };
+            let review =
+                match catch_unwind(AssertUnwindSafe(|| self.review(reviewer, &record, key.1))) {
+                    Ok(review) => review.map_err(ApiError::Unavailable),
+                    Err(_) => Err(ApiError::unavailable("the reviewer broke")),
+                };
             let mut state = self.state.lock();
             state.done.truncate(MOST_KEPT - 1);
             state.done.push_front((key, review));
@@ -64,6 +93,14 @@ impl ReviewQueue {
             next = state.waiting.front().cloned();
         }
     }
+}
+
+/// Every seat's chance after each move, and its score at the end.
+pub(super) fn chances_json(reviewer: &dyn Reviewer, record: &Record) -> Value {
+    let one = |(step, chances)| json!({"step": step, "chances": chances});
+    let moves: Vec<Value> = reviewer.chances(record).into_iter().map(one).collect();
+    let scores: Vec<f64> = record.results.iter().map(|result| result.score).collect();
+    json!({"moves": moves, "scores": scores})
 }
 
 impl QueueState {
@@ -84,28 +121,37 @@ pub(super) struct ReviewQuery {
     seat: Seat,
 }
 
-/// Answers 202 until the review is there, so a client just asks again.
+pub(super) async fn ask_for_chances(
+    queue: State<Arc<ReviewQueue>>,
+    Path(id): Path<String>,
+) -> Result<Response, ApiError> {
+    answer(&queue, (id, None)).await
+}
+
 pub(super) async fn ask(
     queue: State<Arc<ReviewQueue>>,
     Path(id): Path<String>,
     Query(ReviewQuery { seat }): Query<ReviewQuery>,
 ) -> Result<Response, ApiError> {
-    let key = (id, seat);
-    if let Some(answer) = queue.state.lock().answer(&key) {
-        return Ok(answer);
-    }
+    answer(&queue, (id, Some(seat))).await
+}
+
+/// Answers 202 until the review is there, so a client just asks again.
+async fn answer(queue: &Arc<ReviewQueue>, key: Key) -> Result<Response, ApiError> {
     let Some(reviewer) = queue.reviewer.clone() else {
         return Err(ApiError::NotFound("this server has no reviewer".to_owned()));
     };
     let record = queue.store.record(&key.0).await?;
-    let Some(record) = record.filter(|record| seat.index() < record.players.len()) else {
+    let Some(record) =
+        record.filter(|record| key.1.is_none_or(|seat| seat.index() < record.players.len()))
+    else {
         return Err(ApiError::NotFound("no finished match has that id and seat".to_owned()));
     };
     queue.tournaments.check_is_public(&record).await?;
     let mut state = queue.state.lock();
     if state.answer(&key).is_none() && state.waiting.len() < MOST_WAITING {
         if state.waiting.is_empty() {
-            let queue = Arc::clone(&queue);
+            let queue = Arc::clone(queue);
             spawn_low_priority("review", move || queue.work(reviewer.as_ref()))
                 .map_err(ApiError::unavailable)?;
         }

@@ -16,8 +16,9 @@ use super::render::RenderedFeeds;
 use super::standings::StandingsCache;
 use super::upload_body::OpenUploads;
 use crate::config::Config;
-use crate::host::House;
-use crate::matches::Feeds;
+use crate::host::{House, Reviewer};
+use crate::instructor_files::InstructorFiles;
+use crate::matches::{Feed, Feeds, LiveMatchInfo};
 use crate::runtime::LowPriorityPool;
 use crate::session::LobbyApi;
 use crate::store::{Filter, Listing, PlayerStats, Store};
@@ -31,11 +32,15 @@ pub(super) struct Site {
     pub(super) store: Store,
     pub(super) games: Games,
     pub(super) house: Arc<dyn House>,
+    pub(super) reviewer: Option<Arc<dyn Reviewer>>,
     pub(super) lobbies: Arc<dyn LobbyApi>,
     pub(super) feeds: Arc<Feeds>,
     pub(super) tournaments: Admin,
     /// Draws replays, and fits ratings.
     pub(super) page_pool: LowPriorityPool,
+    pub(super) instructor_files: Option<Arc<dyn InstructorFiles>>,
+    /// Runs `instructor_files`, which can take minutes.
+    pub(super) file_pool: LowPriorityPool,
     pub(super) standings: StandingsCache,
     pub(super) rendered_feeds: RenderedFeeds,
     /// The starters' zips, by file name.
@@ -86,14 +91,40 @@ impl Site {
         Ok(json)
     }
 
+    /// The running matches, less those whose results are for a show.
+    pub(super) async fn live(&self) -> Vec<Arc<LiveMatchInfo>> {
+        let mut live = self.feeds.live();
+        let held = self.tournaments.exclusions().await.held;
+        live.retain(|info| !held.contains_key(&info.lobby));
+        live
+    }
+
+    /// A running match's feed, unless its result is for a show.
+    pub(super) async fn public_feed(&self, match_id: &str) -> Result<Option<Feed>, ApiError> {
+        let Some(feed) = self.feeds.get(match_id) else { return Ok(None) };
+        match self.tournaments.view(&feed.info.lobby).await {
+            Ok(view) if view.tournament.hold().is_some() => Err(ApiError::held_for_show()),
+            _ => Ok(Some(feed)),
+        }
+    }
+
+    /// The address of one of the site's paths, for the sender of these headers.
+    pub(super) fn url(&self, headers: &HeaderMap, path: &str) -> String {
+        format!(
+            "http{}://{}{path}",
+            if self.is_https() { "s" } else { "" },
+            self.authority(headers)
+        )
+    }
+
     /// A name's results, in the matches that count.
     pub(super) async fn player_stats(&self, name: &str) -> Result<PlayerStats, ApiError> {
-        Ok(self.store.player_stats(name, &self.tournaments.voided_matches().await).await?)
+        Ok(self.store.player_stats(name, &self.tournaments.exclusions().await).await?)
     }
 
     /// A page of finished matches, without the names of practice tables.
     pub(super) async fn list(&self, filter: Filter) -> Result<Listing, ApiError> {
-        let mut listing = self.store.list(filter, &self.tournaments.voided_matches().await).await?;
+        let mut listing = self.store.list(filter, &self.tournaments.exclusions().await).await?;
         for listed in &mut listing.matches {
             listed.lobby = listed.lobby.take().and_then(|lobby| self.public_name(&lobby));
         }

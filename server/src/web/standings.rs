@@ -17,7 +17,7 @@ use crate::tournaments::ApiError;
 /// While a tournament runs, its ratings are fitted at most this often.
 const REFIT_INTERVAL: Duration = Duration::from_secs(1);
 /// The cross table has this many of the best entrants.
-const CROSS_TABLE_SIZE: usize = 40;
+const CROSS_TABLE_SIZE: usize = 100;
 
 struct CacheEntry {
     standings: Arc<PublicStandings>,
@@ -70,6 +70,8 @@ pub(super) struct Knockout {
 pub(super) struct Round {
     pub(super) byes: Vec<String>,
     pub(super) ties: Vec<Vec<Side>>,
+    /// How many rounds follow it: 0 for the final.
+    pub(super) rounds_after: usize,
 }
 
 #[derive(Serialize)]
@@ -78,6 +80,8 @@ pub(super) struct Side {
     pub(super) score: f64,
     /// Whether the entrant goes on to the next round, as things stand.
     pub(super) ahead: bool,
+    /// Whether all its tie's matches have been played.
+    pub(super) decided: bool,
 }
 
 /// What a tournament's page shows.
@@ -109,8 +113,11 @@ impl Site {
                 return Ok(Summary { progress, standings: Arc::clone(&cached.standings) });
             }
         }
-        let standings =
-            Arc::new(self.page_pool.run(move || PublicStandings::of(&tournament)).await?);
+        let make = move || match tournament.show_step() {
+            Some(step) => PublicStandings::of(&tournament.as_shown_at(step)),
+            None => PublicStandings::of(&tournament),
+        };
+        let standings = Arc::new(self.page_pool.run(make).await?);
         let entry = CacheEntry {
             standings: Arc::clone(&standings),
             version,
@@ -123,7 +130,7 @@ impl Site {
 }
 
 impl PublicStandings {
-    fn of(tournament: &TournamentState) -> Self {
+    pub(super) fn of(tournament: &TournamentState) -> Self {
         let public_row = |row: turnstone_tournament::Row| Row {
             entrant: row.entrant,
             rank: row.rank,
@@ -149,12 +156,14 @@ impl PublicStandings {
                     name: alias(entrant),
                     score,
                     ahead: place < tie.advancing,
+                    decided: tie.is_decided,
                 };
                 tie.entrants.iter().enumerate().map(side).collect()
             };
             Round {
                 byes: bracket.byes.iter().copied().map(alias).collect(),
                 ties: bracket.ties.iter().map(tie).collect(),
+                rounds_after: bracket.rounds_after,
             }
         };
         let phases = (0..tournament.rules.phases.len())

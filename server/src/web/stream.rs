@@ -42,7 +42,7 @@ pub(super) async fn watch(
     State(Streams { site, places }): State<Streams>,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let feed = site.feeds.get(&id).ok_or_else(not_live)?;
+    let feed = site.public_feed(&id).await?.ok_or_else(not_live)?;
     let full = |_| ApiError::unavailable("too many are watching live; try again");
     let _place = places.try_acquire_owned().map_err(full)?;
     let rendered = site.rendered_feeds.get(&feed);

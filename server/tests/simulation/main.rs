@@ -7,6 +7,7 @@ mod agent;
 mod appeals;
 mod checks;
 mod network;
+mod workers;
 mod world;
 
 use std::panic::catch_unwind;
@@ -61,6 +62,14 @@ fn no_seed_of_admin_actions_stalls_a_tournament_or_changes_a_score_unsaid() {
     println!("{coverage:?}");
     // Ten seeds or more must reach all ten actions that the admin tries, and all three kinds of trouble.
     assert!(runs.len() < 10 || coverage.len() == 13, "{coverage:?}");
+}
+
+#[test]
+fn no_seed_of_failing_workers_costs_a_student_anything() {
+    let runs = for_each_seed(|seed| simulate(workers::run(seed)));
+    let reached: std::collections::BTreeSet<_> = runs.iter().flatten().collect();
+    // Ten seeds or more must reach every mishap.
+    assert!(runs.len() < 10 || reached.len() == workers::MISHAPS.len(), "{reached:?}");
 }
 
 #[test]

@@ -74,7 +74,9 @@ async fn nothing_shows_a_hand_the_pile_or_a_seed_before_the_end() {
     eve.play_out().await;
     let replay = rig.get(&format!("/matches/{id}")).await;
     assert!(replay.contains("data-hands"));
-    assert!(replay.contains(">bot:first (seat 1) lays") && replay.contains(">eve lays"));
+    assert!(
+        replay.contains(">bot:first (seat 1) </bdi>lays") && replay.contains(">eve </bdi>lays")
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -89,6 +89,11 @@ pub enum Action {
         name: String,
         until: Deadline,
     },
+    /// Takes the show of the knockout to a step, or with `None` makes all its results public.
+    Show {
+        #[serde(deserialize_with = "Option::deserialize")]
+        step: Option<usize>,
+    },
     // These have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
     Undo {},
     Delete {},
@@ -177,6 +182,7 @@ impl TournamentState {
             }
             Action::Extend { name, until } => self.extend(&name, until)?,
             Action::Undo {} => self.undo(now)?,
+            Action::Show { step } => self.show(step)?,
             Action::Override { name, total, reason } => {
                 self.override_grade(&name, Override { total, reason })?
             }

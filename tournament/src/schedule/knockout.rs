@@ -17,6 +17,11 @@ pub(crate) fn survivors(seats: usize, entrants: usize) -> usize {
     fields.take_while(|&field| field < entrants).last().unwrap_or(1)
 }
 
+/// How many rounds follow one of `entrants`.
+pub(crate) fn rounds_after(seats: usize, entrants: usize) -> usize {
+    if entrants <= seats { 0 } else { 1 + rounds_after(seats, survivors(seats, entrants)) }
+}
+
 /// The ties of a round, as places in the seeding. The best seeds have the byes, and the rest are
 /// dealt in snake order, so that the best of them meets the worst.
 fn ties(seats: usize, entrants: usize) -> Vec<Vec<usize>> {

@@ -3,7 +3,7 @@
 mod ranking;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -71,6 +71,8 @@ pub struct Placing {
 pub struct Bracket {
     pub byes: Vec<usize>,
     pub ties: Vec<Tie>,
+    /// How many rounds follow it: 0 for the final.
+    pub rounds_after: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -79,6 +81,8 @@ pub struct Tie {
     pub entrants: Vec<(usize, f64)>,
     /// How many of the tie's entrants go on to the next round.
     pub advancing: usize,
+    /// Whether all its matches have been played.
+    pub is_decided: bool,
 }
 
 /// One entrant's matches, added up.
@@ -140,12 +144,22 @@ impl TournamentState {
     pub fn brackets(&self, phase: usize) -> Vec<Bracket> {
         let bracket = |(round, stage): (usize, &crate::Stage)| {
             let totals = self.totals(|fixture| fixture.phase == phase && fixture.round == round);
-            let next = self.stages_of(phase).nth(round + 1);
+            let next = self.stages_of(phase).nth(round + 1).map(|next| &next.field);
+            let pending = self.pending_fixtures().map(|number| &self.fixtures[number]);
+            let of_round =
+                pending.filter(|fixture| fixture.phase == phase && fixture.round == round);
+            let still_to_play: HashSet<usize> =
+                of_round.flat_map(|fixture| fixture.seats.iter().copied()).collect();
             let tie = |seeded: &Vec<usize>| {
                 let mut order = seeded.clone();
+                let is_decided = !seeded.iter().any(|one| still_to_play.contains(one));
+                let next = next.or(self
+                    .unshown_field
+                    .as_ref()
+                    .filter(|_| is_decided && self.phase() == Some(phase)));
                 let is_out = |one: &usize| match next {
                     // Once the next round is drawn, nothing changes who is in it.
-                    Some(next) => !next.field.contains(one),
+                    Some(next) => !next.contains(one),
                     // There is nothing to go on to, so one that has withdrawn keeps what it won.
                     None if self.is_final(stage) => {
                         self.entrants[*one].status == Status::Disqualified
@@ -160,11 +174,19 @@ impl TournamentState {
                 Tie {
                     entrants: order.into_iter().map(|one| (one, totals[one].score())).collect(),
                     advancing,
+                    is_decided,
                 }
             };
             let byes =
                 stage.field.iter().filter(|one| !stage.ties.iter().any(|tie| tie.contains(one)));
-            Bracket { byes: byes.copied().collect(), ties: stage.ties.iter().map(tie).collect() }
+            Bracket {
+                byes: byes.copied().collect(),
+                ties: stage.ties.iter().map(tie).collect(),
+                rounds_after: knockout::rounds_after(
+                    self.rules.phases[phase].seats(),
+                    stage.field.len(),
+                ),
+            }
         };
         self.stages_of(phase).enumerate().map(bracket).collect()
     }

@@ -64,7 +64,7 @@ impl TournamentState {
                 }
                 continue;
             }
-            for Bracket { byes, ties } in self.brackets(phase) {
+            for Bracket { byes, ties, .. } in self.brackets(phase) {
                 level += 1;
                 let is_final = byes.is_empty() && ties.len() == 1;
                 let placed = ties.iter().flat_map(|tie| {

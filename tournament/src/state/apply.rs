@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{PhaseProgress, Slot, State, TournamentState};
 use crate::errors::JournalError;
 use crate::programs::Extension;
+use crate::show::ShowPlace;
 use crate::{Entry, Fixture, JournalEntry, Outcome, Stage};
 
 impl TournamentState {
@@ -171,6 +172,7 @@ impl TournamentState {
                 self.overrides.push((*entrant, *member, grade.clone()))
             }
             Entry::Purged => self.is_purged = true,
+            Entry::Shown { step } => self.show_place = step.map_or(ShowPlace::Ended, ShowPlace::At),
             Entry::Uploaded { entrant, hash, received_ms } => {
                 self.add_upload(*entrant, hash, *received_ms)
             }

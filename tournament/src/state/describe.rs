@@ -7,7 +7,7 @@ use turnstone_protocol::counted;
 use crate::{Entry, Fixture, Stage, Status, TournamentState};
 
 impl TournamentState {
-    /// An entry in words; `None` for a result.
+    /// An entry in words; `None` for a result, or a step of the show.
     pub fn describe(&self, entry: &Entry) -> Option<String> {
         let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
         let scheduled = |stage: &Stage, fixtures: &[Fixture]| {
@@ -17,6 +17,7 @@ impl TournamentState {
         };
         Some(match entry {
             Entry::Played { .. } | Entry::Built { .. } | Entry::LadderPlayed(_) => return None,
+            Entry::Shown { step } => self.describe_show(*step)?.to_owned(),
             Entry::Created { .. } => "created".to_owned(),
             Entry::Edited { entrants, .. } => {
                 format!("edited, and now has {}", counted(entrants.len(), "entrant"))

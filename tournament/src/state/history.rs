@@ -199,6 +199,7 @@ impl TournamentState {
                     log: Arc::clone(&self.log),
                     version: self.version,
                     upload_count: self.upload_count,
+                    show_place: self.show_place,
                     ..Self::new(self.rules.clone())
                 };
             }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::history::Before;
 use self::history::PastAction;
 pub use self::ladder_results::{HeadToHead, Ladder};
+use crate::show::ShowPlace;
 use crate::{
     Entrant, Entry, Fixture, JournalEntry, Outcome, Override, Programs, Stage, Status,
     TournamentConfig,
@@ -89,6 +90,9 @@ pub struct TournamentState {
     pub(crate) has_added_matches: bool,
     pub is_deleted: bool,
     pub is_purged: bool,
+    pub(crate) show_place: ShowPlace,
+    /// In a copy for the audience, who is in the first round that it lacks. That decides the ties that have been shown in full.
+    pub(crate) unshown_field: Option<Vec<usize>>,
     /// The totals that the staff have set, oldest first: each with its entrant, and any one member of it.
     pub(crate) overrides: Vec<(usize, Option<usize>, Override)>,
     /// The actions that `undo` can take back, oldest first.
@@ -129,6 +133,8 @@ impl TournamentState {
             has_added_matches: false,
             is_deleted: false,
             is_purged: false,
+            show_place: ShowPlace::NotBegun,
+            unshown_field: None,
             overrides: Vec::new(),
             history: Arc::default(),
             elapsed_ms: 0,

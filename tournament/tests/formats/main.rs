@@ -7,6 +7,7 @@ mod grading;
 mod hosted;
 mod ladder;
 mod sheets;
+mod show;
 mod simulation;
 mod uploads;
 
@@ -85,6 +86,13 @@ fn rounding_up_gets_a_note_and_sizes_are_shared_out() {
             .filter(|one| one.seats.contains(&entrant) && one.size == Some(size));
         assert!((2..=6).contains(&own.count()));
     }
+}
+
+#[test]
+fn a_league_that_has_no_hand_ins_yet_is_described_by_the_games_asked_for() {
+    let text = "[hosted]; [[phase]]; game = 'tsuro'; games = 40; [[grade]]; name = 'g'; points = 1; rank = 1";
+    let notes = Simulation::new(5, text).tournament.notes_on_games();
+    assert!(notes[0].contains("with 40 games each"), "{notes:?}");
 }
 
 #[test]

@@ -233,7 +233,7 @@ fn with_advice(why: &str) -> String {
     let advice = if why.contains("Unknown option") {
         "install bubblewrap 0.7 or later"
     } else if std::fs::read_to_string(restriction).is_ok_and(|setting| setting.trim() == "1") {
-        "on Ubuntu, install the AppArmor profile in docker/apparmor-bwrap, as docs/hosted.md says"
+        "on Ubuntu, install the AppArmor profile in docker/apparmor-bwrap, as docs/sandbox.md says"
     } else {
         "sandboxes need user namespaces: in a container, give it `seccomp=unconfined` and \
          `apparmor=unconfined`; elsewhere, see that the sysctl user.max_user_namespaces is over 0"

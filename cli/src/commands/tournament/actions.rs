@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use turnstone_arena::Catalog;
-use turnstone_protocol::{Fault, counted, printable};
+use turnstone_protocol::Fault;
 use turnstone_sdk::Error;
-use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Deadline, Person, Placing, Status, Touched, roster,
-};
+use turnstone_tournament::{Action, ActionRequest, Deadline, Person, Status, roster};
 
 use super::assignment::{Assignment, read_roster};
+use super::effect::show_effect;
 use super::import::HandIns;
 use super::{fetch_state, path, show};
-use crate::output::{note, print};
+use crate::output::note;
 use crate::remote::ServerArgs;
 
 #[derive(clap::Subcommand)]
@@ -137,6 +136,17 @@ pub(super) enum Command {
         #[arg(long)]
         yes: bool,
     },
+    /// Hold back the knockout's results as far as a step of its show, or make them all public
+    Show {
+        #[command(flatten)]
+        which: Which,
+        /// At 0 every result is held back
+        #[arg(long, value_name = "N", required_unless_present = "all", conflicts_with = "all")]
+        step: Option<usize>,
+        /// Make every result public
+        #[arg(long)]
+        all: bool,
+    },
     /// Take back the last action that has not been taken back
     Undo(Which),
 }
@@ -203,28 +213,6 @@ pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> R
     Ok(name)
 }
 
-pub(super) fn show_effect(
-    result: &ActionResult,
-    dry_run: bool,
-    lists_entrants: bool,
-) -> Result<()> {
-    let entrants = result.touched.iter().map(describe);
-    if !dry_run {
-        show(result)?;
-        for line in entrants.filter(|_| lists_entrants) {
-            note(&line);
-        }
-        return Ok(());
-    }
-    note("this is a dry run, and nothing has changed");
-    let nobody = result.touched.is_empty().then(|| "it touches no score and no match".to_owned());
-    let matches = result.matches.iter().map(|id| format!("match {id}"));
-    for line in result.notes.iter().cloned().chain(nobody).chain(entrants).chain(matches) {
-        print(printable(&line))?;
-    }
-    Ok(())
-}
-
 /// An edit also sets `hand_ins`, to those that its file names.
 fn action_of(
     command: Command,
@@ -283,6 +271,7 @@ fn action_of(
             return Err(Error::Setup(why.to_owned()).into());
         }
         Command::Purge { which, .. } => (which, Action::Purge {}),
+        Command::Show { which, step, .. } => (which, Action::Show { step }),
         Command::Undo(which) => (which, Action::Undo {}),
     })
 }
@@ -294,26 +283,4 @@ fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<P
         note(line);
     }
     Ok(people)
-}
-
-/// What an action does to one entrant, in a line.
-fn describe(Touched { name, matches, scored_matches, before, after }: &Touched) -> String {
-    let score =
-        |one: &Placing| format!("{} of {}", (one.score * 1000.0).round() / 1000.0, one.played);
-    let mut parts = Vec::new();
-    if *scored_matches > 0 {
-        parts.push(format!("{} in its score", counted(*scored_matches, "match")));
-    }
-    if matches > scored_matches {
-        parts.push(format!("{} as an opponent only", counted(matches - scored_matches, "match")));
-    }
-    parts.push(if score(before) == score(after) {
-        format!("score {}", score(before))
-    } else {
-        format!("score from {} to {}", score(before), score(after))
-    });
-    if before.rank != after.rank {
-        parts.push(format!("rank from {} to {}", before.rank, after.rank));
-    }
-    format!("{name}: {}", parts.join(", "))
 }

@@ -24,11 +24,12 @@ pub(super) struct Assignment {
 
 impl Assignment {
     pub(super) fn read(file: &Path, catalog: &Catalog) -> Result<Self> {
-        let config = crate::tournament_file::read(file, catalog)?;
-        let (people, report) = match &config.roster {
+        let (config, mut report) = crate::tournament_file::read(file, catalog)?;
+        let (people, roster_report) = match &config.roster {
             None => Default::default(),
             Some(name) => read_roster(&file.with_file_name(name), &config)?,
         };
+        report.extend(roster_report);
         let mut assignment = Self { config, people, hand_ins: HandIns::default(), report };
         if let Some(download) =
             assignment.config.submissions().map(|name| file.with_file_name(name))
@@ -53,6 +54,11 @@ impl Assignment {
             TournamentState::create(&self.config, self.people.clone(), catalog.games(), &bots)?;
         let dated = entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry });
         Ok(TournamentState::open(&dated.collect::<Vec<_>>())?)
+    }
+
+    /// The same, with its hand-ins.
+    pub(super) fn as_imported(&self, catalog: &Catalog) -> Result<TournamentState> {
+        self.hand_ins.added_to(self.as_created(catalog)?)
     }
 
     pub(super) fn print_report(&self) {

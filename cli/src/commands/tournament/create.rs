@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use turnstone_arena::Catalog;
 use turnstone_sdk::rand;
-use turnstone_tournament::{ActionResult, Forecast};
+use turnstone_tournament::{ActionResult, Forecast, TournamentState};
 
 use super::assignment::Assignment;
 use super::{note, now_ms, show};
@@ -65,15 +65,22 @@ pub(super) fn create(
 
 pub(super) fn dry_run(assignment: &Assignment, workers: usize, catalog: &Catalog) -> Result<()> {
     assignment.print_report();
-    let tournament = assignment.hand_ins.added_to(assignment.as_created(catalog)?)?;
+    let tournament = assignment.as_imported(catalog)?;
     for text in &tournament.notes_on_games() {
         note(text);
     }
-    let forecast =
-        Forecast::with_workers(tournament, catalog.games(), workers.max(1), &mut rand::rng())?;
+    let forecast = forecast(tournament, workers, catalog)?;
     print(forecast.schedule_csv().trim_end())?;
     for text in &forecast.summary() {
         note(text);
     }
     Ok(())
+}
+
+pub(super) fn forecast(
+    tournament: TournamentState,
+    workers: usize,
+    catalog: &Catalog,
+) -> Result<Forecast> {
+    Ok(Forecast::with_workers(tournament, catalog.games(), workers.max(1), &mut rand::rng())?)
 }

@@ -43,19 +43,26 @@ pub(super) struct FeedbackArgs {
 pub(super) struct Form {
     /// Give the grades in the form that this course system imports
     #[arg(long = "for", value_name = "SYSTEM")]
-    system: Option<CourseSystem>,
+    pub(super) system: Option<CourseSystem>,
     /// The sheet to fill in, which is only read: Canvas's grade book, or Moodle's grading worksheet
     #[arg(long, value_name = "SHEET", requires = "system")]
     pub(super) into: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum CourseSystem {
+pub(super) enum CourseSystem {
     Canvas,
     Moodle,
 }
 
 impl Form {
+    /// The sheet for the course system, or else the plain one, with the warnings about the grades too.
+    pub(super) fn any_sheet(&self, grades: &Grades) -> Result<(String, Vec<String>)> {
+        check_has_rubric(grades)?;
+        let (csv, notes) = self.sheet(grades)?.unwrap_or_else(|| (grades_csv(grades), Vec::new()));
+        Ok((csv, [grades.warnings(), notes].concat()))
+    }
+
     /// The sheet, and notes on it; `None` if no course system was asked for.
     pub(super) fn sheet(&self, grades: &Grades) -> Result<Option<(String, Vec<String>)>> {
         let Some(system) = self.system else { return Ok(None) };
@@ -106,10 +113,8 @@ pub(super) fn fetch(name: &str, server: &Remote, force: bool) -> Result<Grades> 
 
 pub(super) fn run(args: &Args, server: &Remote) -> Result<()> {
     let grades = fetch(&args.name, server, args.force)?;
-    check_has_rubric(&grades)?;
-    let (csv, notes) =
-        args.form.sheet(&grades)?.unwrap_or_else(|| (grades_csv(&grades), Vec::new()));
-    for line in grades.warnings().iter().chain(&notes) {
+    let (csv, notes) = args.form.any_sheet(&grades)?;
+    for line in &notes {
         note(line);
     }
     print(csv.trim_end())

@@ -10,7 +10,8 @@ use turnstone_tournament::{
     TournamentState, roster,
 };
 
-use super::{actions, fetch_state, note, path};
+use super::effect::show_effect;
+use super::{fetch_state, note, path};
 use crate::remote::Remote;
 
 #[derive(clap::Args)]
@@ -70,6 +71,24 @@ impl HandIns {
         Ok((hand_ins, import.students, report.collect()))
     }
 
+    /// Reads a download, or with `entrant` one hand-in, for a tournament that exists. Also gives a report.
+    pub(super) fn to_import(
+        tournament: &TournamentState,
+        path: &Path,
+        entrant: Option<&str>,
+        is_late: bool,
+    ) -> Result<(Self, Vec<String>)> {
+        let Some(entrant) = entrant else {
+            let (mut hand_ins, _, mut report) = Self::of_download(path, Some(tournament))?;
+            hand_ins.drop_replaced(tournament, &mut report);
+            return Ok((hand_ins, report));
+        };
+        let entrant = &tournament.entrants[tournament.find(&roster::typed(entrant))?];
+        let mut hand_ins = Self::default();
+        hand_ins.add(&entrant.name, Ok(pack(path)?), is_late);
+        Ok((hand_ins, Vec::new()))
+    }
+
     pub(crate) fn add(&mut self, name: &str, files: Result<Packed, String>, is_late: bool) {
         let content =
             files.map_or_else(Content::Unreadable, |files| Content::Files(self.keep(files)));
@@ -94,7 +113,7 @@ impl HandIns {
     }
 
     /// A download that is imported again must not take back the newer hand-in of an appeal.
-    fn drop_replaced(&mut self, tournament: &TournamentState) {
+    fn drop_replaced(&mut self, tournament: &TournamentState, report: &mut Vec<String>) {
         self.named.retain(|(name, hand_in)| {
             let versions =
                 tournament.find(name).map(|entrant| tournament.programs.versions(entrant));
@@ -102,7 +121,7 @@ impl HandIns {
             let is_replaced =
                 newest_first.position(|one| one.hand_in == *hand_in).is_some_and(|age| age > 0);
             if is_replaced {
-                note(&format!(
+                report.push(format!(
                     "{name} keeps a later hand-in; to go back to this one, give it with --entrant"
                 ));
             }
@@ -151,22 +170,15 @@ fn pack(hand_in: &Path) -> Result<Packed> {
 /// Returns the names of the entrants that have a hand-in in it.
 pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
     let tournament = fetch_state(&args.name, server)?;
-    let mut hand_ins = HandIns::default();
-    if let Some(entrant) = &args.entrant {
-        let entrant = &tournament.entrants[tournament.find(&roster::typed(entrant))?];
-        hand_ins.add(&entrant.name, Ok(pack(&args.path)?), args.late);
-    } else {
-        let report;
-        (hand_ins, _, report) = HandIns::of_download(&args.path, Some(&tournament))?;
-        for line in &report {
-            note(line);
-        }
-        hand_ins.drop_replaced(&tournament);
+    let (hand_ins, report) =
+        HandIns::to_import(&tournament, &args.path, args.entrant.as_deref(), args.late)?;
+    for line in &report {
+        note(line);
     }
     let result = hand_ins.send(&args.name, server, args.dry_run)?;
     if result.notes.is_empty() {
         note("nothing in it is new");
     }
-    actions::show_effect(&result, args.dry_run, true)?;
+    show_effect(&result, args.dry_run, true)?;
     Ok(hand_ins.named.into_iter().map(|(name, _)| name).collect())
 }

@@ -2,7 +2,9 @@
 
 mod actions;
 mod assignment;
+mod console_files;
 mod create;
+mod effect;
 mod export;
 mod follow;
 mod grades;
@@ -23,6 +25,7 @@ use turnstone_tournament::{
     ActionResult, LadderRow, State, TournamentState, ladder_csv, tokens_csv,
 };
 
+pub(crate) use self::console_files::ConsoleFiles;
 use self::follow::{Until, follow};
 pub(crate) use self::import::HandIns;
 use self::own_server::OwnServer;

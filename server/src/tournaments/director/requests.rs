@@ -24,6 +24,7 @@ impl Director {
         }
         let ActionRequest { action, dry_run } = request;
         let is_start = matches!(action, Action::Start { .. });
+        let is_show = matches!(action, Action::Show { .. });
         let tournament = Arc::clone(&self.tournament);
         let connected = self.answering();
         let running = self.dispatcher.running().clone();
@@ -59,6 +60,9 @@ impl Director {
             self.store_unstored_results().await?;
         }
         self.commit(entries).await?;
+        if is_show {
+            return Ok(effect);
+        }
         // The jobs that wait were drawn up before the action, and those that failed may now succeed.
         self.restart_jobs();
         self.hosted.ends.clear();

@@ -1,6 +1,6 @@
 // A person as an agent: this speaks the protocol over the WebSocket, and watches the board as a spectator does.
 
-import { follow } from "./match.js";
+import { follow } from "./live.js";
 import { button } from "./move-pickers.js";
 import { fetchPage, showOffline } from "./page.js";
 import { Viewer } from "./viewer.js";
@@ -94,15 +94,12 @@ class Seat {
   }
 
   /** Shows the board of a match's page, and keeps it up to date. */
-  async showBoard(page) {
+  showBoard(page) {
     this.root = page.querySelector(".viewer");
     table.replaceChildren(this.root);
     const viewer = new Viewer(this.root);
     viewer.seats[this.seat].querySelector(".name").append(" (you)");
-    if (!("live" in this.root.dataset) || (await follow(viewer))) return;
-    // The match ended while the tab was hidden, so its last moves are only in the replay.
-    const replay = await fetchPage(`/matches/${this.root.dataset.match}`);
-    if (replay && this.root.isConnected) this.showBoard(replay);
+    if ("live" in this.root.dataset) follow(viewer);
   }
 
   on_turn(turn) {
@@ -122,8 +119,12 @@ class Seat {
     status.textContent = "You are out.";
   }
 
-  on_end({ match, outcome, void: isVoid }) {
+  async on_end({ match, outcome, results, void: isVoid }) {
     this.stop();
+    // The last moves may not have come by the stream, so the result waits for the whole replay.
+    const page = isVoid ? null : await fetchPage(`/matches/${match}`);
+    if (page) this.showBoard(page);
+    const forfeits = results.filter(({ fault }) => fault).map(({ name, detail }) => ` ${name} forfeited: ${detail}.`);
     const replay = Object.assign(document.createElement("a"), { className: "button", href: `/matches/${match}` });
     replay.textContent = "Replay and review";
     const words = isVoid ? "The server broke, so it is void." : { win: "You win!", lose: "You lose.", draw: "A draw." }[outcome];
@@ -131,7 +132,7 @@ class Seat {
       form.hidden = false;
       [table, status].forEach((part) => part.replaceChildren());
     });
-    status.replaceChildren(words, again, replay);
+    status.replaceChildren(words, ...forfeits, again, replay);
   }
 
   on_error({ message, fatal }) {

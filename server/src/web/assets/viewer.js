@@ -41,11 +41,42 @@ export class Viewer {
       button.addEventListener("click", actions[button.dataset.go]);
     }
     this.slider?.addEventListener("input", () => this.jump(Number(this.slider.value)));
+    this.moves.addEventListener("click", (event) => {
+      const button = event.target.closest(".better");
+      if (!button) return;
+      event.stopPropagation();
+      const frame = [...this.moves.children].indexOf(button.closest("li"));
+      if (button.ariaPressed === "true") this.jump(frame);
+      else this.showBetter(frame);
+    }, { capture: true });
     this.show(this.last);
   }
 
   get last() {
     return this.layers.length - 1;
+  }
+
+  /** The number of the frame that has this step of the record, or -1. */
+  frameOf(step) {
+    return [...this.moves.children].findIndex((item) => JSON.parse(item.dataset.steps).includes(step));
+  }
+
+  /** Goes to a frame, and puts on the board any better move that a review has found for it. */
+  showBetter(frame) {
+    this.jump(frame);
+    const button = this.moves.children[frame]?.querySelector(".better");
+    if (!button) return;
+    const played = this.layers[frame];
+    const better = svg("g", { class: "instead" });
+    better.innerHTML = button.dataset.ink;
+    played.replaceWith(better);
+    this.show(frame);
+    button.ariaPressed = "true";
+    this.root.querySelector(".caption").replaceChildren(...button.cloneNode(true).childNodes);
+    this.putBack = () => {
+      better.replaceWith(played);
+      button.ariaPressed = "false";
+    };
   }
 
   /** Takes the arrow keys, and keeps the move's number in the address. */
@@ -65,13 +96,13 @@ export class Viewer {
   }
 
   /** Adds a move to a live match. */
-  add({ ink, words }) {
+  add({ ink, label }) {
     const layer = svg("g", {});
     layer.innerHTML = ink;
     this.layers[0].parentNode.append(layer);
     const item = document.createElement("li");
     const link = document.createElement("a");
-    link.textContent = words;
+    link.innerHTML = label;
     item.append(link);
     this.moves.append(item);
   }
@@ -86,8 +117,9 @@ export class Viewer {
     else this.play();
   }
 
-  /** Plays on to the end, and then resolves. */
-  play(stepMs = STEP_MS) {
+  /** Plays on to the end, in `longestMs` at the most, and then resolves. */
+  play(longestMs = Infinity) {
+    const stepMs = Math.min(STEP_MS, longestMs / this.last);
     if (this.at === this.last) this.show(0);
     this.root.querySelector("[data-go=play]").textContent = "Pause";
     return new Promise((resolve) => {
@@ -105,6 +137,8 @@ export class Viewer {
   }
 
   show(to) {
+    this.putBack?.();
+    this.putBack = null;
     const before = this.at ?? Infinity;
     this.at = Math.max(0, Math.min(to, this.last));
     const layers = [...this.layers];
@@ -126,6 +160,7 @@ export class Viewer {
     });
     this.describe();
     this.onShow();
+    this.root.dispatchEvent(new Event("shown"));
   }
 
   place(stone, trail, glides, isOut) {
@@ -149,8 +184,8 @@ export class Viewer {
     const item = this.moves.children[this.at];
     this.moves.querySelector("[aria-current]")?.removeAttribute("aria-current");
     item.setAttribute("aria-current", "step");
-    this.moves.scrollTop = item.offsetTop - this.moves.clientHeight / 2;
-    this.root.querySelector(".caption").textContent = item.firstChild.textContent;
+    this.moves.scrollTop = item.offsetTop - Math.max(0, this.moves.clientHeight - item.offsetHeight) / 2;
+    this.root.querySelector(".caption").replaceChildren(...item.firstChild.cloneNode(true).childNodes);
     JSON.parse(item.dataset.hands ?? "[]").forEach((tiles, seat) => {
       this.seats[seat].querySelector(".hand").replaceChildren(...tiles.map((id) => tilePicture(id)));
     });

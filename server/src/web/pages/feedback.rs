@@ -5,7 +5,8 @@ use maud::{Markup, PreEscaped, html};
 use turnstone_protocol::{Games, Record, RecordError, counted};
 use turnstone_tournament::{EntrantGrade, Rubric, StudentGrade};
 
-use super::replay::{MoveRemark, Replay};
+use super::remarks::{MoveRemark, remarks_html};
+use super::replay::Replay;
 use super::viewer::{self, ReplayKind};
 use super::{format_score, offline};
 use crate::web::assets;
@@ -158,9 +159,13 @@ impl Feedback<'_> {
 
 fn replay(loss: &Loss, games: &Games) -> Result<Markup, RecordError> {
     let mut replay = Replay::of(games, &loss.record)?;
-    for frame in &mut replay.frames {
-        frame.remark =
-            loss.remarks.iter().find(|remark| frame.steps.contains(&remark.step)).cloned();
+    for (remark, html) in loss.remarks.iter().zip(remarks_html(games, &loss.record, &loss.remarks))
+    {
+        if let Some(frame) =
+            replay.frames.iter_mut().find(|frame| frame.steps.contains(&remark.step))
+        {
+            frame.remark = Some(html);
+        }
     }
     let key_frame = replay
         .frames

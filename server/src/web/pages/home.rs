@@ -10,38 +10,42 @@ use crate::store::Filter;
 use crate::web::site::{Site, SiteState};
 
 pub(in crate::web) async fn home(site: SiteState, headers: HeaderMap) -> Page {
-    let recent = site.list(Filter { limit: Some(12), ..Filter::default() }).await?;
+    let recent = site.list(Filter { limit: Some(8), ..Filter::default() }).await?;
     let mut tournaments = Vec::new();
     for name in site.tournaments.names().iter().rev().take(10) {
         tournaments.push(site.progress(name).await?);
     }
+    let live = site.live().await;
     let body = html! {
-        h1.unseen { "Turnstone" }
+        div.hero {
+            section #featured aria-label="A match on this server" {
+                div.empty {
+                    img src="/assets/icon.svg" alt="" width="96" height="96";
+                    p { "The first match will play here." }
+                    a.button.primary href="/play" { "Play it yourself" }
+                }
+            }
+            section {
+                h1 { "Write an agent. Watch it play." }
+                (connecting(&site, &headers))
+            }
+        }
         div.columns {
             div {
                 section #tournaments.card data-refresh hidden[tournaments.is_empty()] {
                     h2 { "Tournaments" }
-                    ul.matches {
-                        @for one in &tournaments {
-                            li {
-                                span.what { a href=(tournament_path(&one.name)) { bdi { (one.name) } } }
-                                progress value=(one.played) max=(one.scheduled.max(1)) aria-label="Matches played" {}
-                                span.badge { (one.state) }
-                            }
-                        }
-                    }
+                    ul.tournaments { @for one in &tournaments { (lists::tournament(one, &tournament_path(&one.name))) } }
                 }
-                section #live.card data-refresh { h2 { "Live" } (lists::live(&site, None)) }
                 section #recent.card data-refresh { h2 { "Recent" } (lists::finished(&site, &recent.matches, None)) }
             }
             div {
-                section.card { h2 { "Connect an agent" } (connecting(&site, &headers)) }
+                section #live.card data-refresh { h2 { "Live" } (lists::live(&site, &live)) }
                 section.card { h2 { "Get the tools" } (downloads::offer(&site, &headers).await) }
                 section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site)) }
             }
         }
     };
-    Ok(layout("Home", "page.js", &body))
+    Ok(layout("Home", "home.js", &body))
 }
 
 /// How to connect an agent: commands to paste, with the host name by which this visitor knows the server.

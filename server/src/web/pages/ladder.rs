@@ -8,6 +8,7 @@ use turnstone_tournament::{LadderRow, State, TournamentState};
 
 use super::rating_graph::{IntervalScale, rating};
 use super::{ErrorPage, layout, player_link, time, tournament_path};
+use crate::tournaments::View;
 use crate::web::sign_in::{PRIVATE, Visitor};
 use crate::web::site::SiteState;
 
@@ -57,6 +58,11 @@ fn terms(tournament: &TournamentState) -> Markup {
     }
 }
 
+/// The ladder, if the tournament has one and has not gone past it.
+pub(super) fn while_running(view: &View) -> Option<Vec<LadderRow>> {
+    view.tournament.phase().is_none().then(|| view.ladder_rows().ok())?
+}
+
 /// `reader` is the entrant whose row stands out.
 pub(super) fn table(rows: &[LadderRow], reader: Option<usize>) -> Markup {
     let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
@@ -68,7 +74,7 @@ pub(super) fn table(rows: &[LadderRow], reader: Option<usize>) -> Markup {
             } }
             tbody { @for row in rows {
                 @let is_own = Some(row.entrant) == reader;
-                tr.own[is_own] id=[is_own.then_some("you")] {
+                tr.own[is_own] id=[is_own.then_some("you")] data-name=(row.name) {
                     td.number { @if let Some(rank) = row.rank { (rank) } }
                     th scope="row" {
                         (player_link(&row.name))

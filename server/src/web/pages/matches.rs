@@ -30,7 +30,7 @@ pub(in crate::web) async fn a_match(
         }
     };
     // A match is stored before it leaves the feeds, so asking in this order always finds it.
-    let feed = site.feeds.get(&id);
+    let feed = site.public_feed(&id).await;
     if let Some(json) = site.public_record(&id).await? {
         let is_void = site.tournaments.voided_matches().await.contains(&id);
         let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
@@ -79,7 +79,7 @@ pub(in crate::web) async fn a_match(
                 .to_owned(),
         )
     };
-    let feed = feed.ok_or_else(unknown)?;
+    let feed = feed?.ok_or_else(unknown)?;
     let board = site.rendered_feeds.empty_board(&feed).await.ok_or_else(unknown)?;
     let info = &feed.info;
     let game = site.games.get(&info.game).map_err(ApiError::unavailable)?;

@@ -1,7 +1,11 @@
 //! The pages. `html!` escapes all that it is given; only a board's SVG and the manual, which hold no user's text, go in as they are.
 
+mod bracket;
+pub(super) mod console;
+mod cross_table;
 mod downloads;
 mod feedback;
+mod final_position;
 mod hand_ins;
 mod home;
 mod ladder;
@@ -11,11 +15,16 @@ mod matches;
 mod offline;
 mod play;
 mod player;
+mod projector;
 mod rating_graph;
+mod remarks;
 mod replay;
+pub(super) mod show;
 mod sign_in;
+mod standings;
 mod tournament;
 mod viewer;
+mod welcome;
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
@@ -24,6 +33,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub(super) use self::downloads::downloads;
 pub use self::feedback::{FaultKind, Feedback, Loss, ThinkTimes};
+pub(super) use self::final_position::final_position;
 pub(super) use self::hand_ins::hand_ins;
 pub(super) use self::home::home;
 pub(super) use self::ladder::ladder;
@@ -32,12 +42,17 @@ pub(super) use self::matches::a_match;
 pub use self::matches::{replay_html, replay_html_with};
 pub(super) use self::play::play;
 pub(super) use self::player::player;
-pub use self::replay::MoveRemark;
+pub(super) use self::projector::projector;
+pub use self::remarks::MoveRemark;
+pub(super) use self::remarks::remarks_html;
 pub(super) use self::sign_in::{sign_in, sign_out};
-pub(super) use self::tournament::{projector, tournament};
+pub(super) use self::tournament::tournament;
 use crate::runtime::PoolError;
 use crate::store::StoreError;
 use crate::tournaments::ApiError;
+
+/// The style sheets that every page has.
+const STYLES: [&str; 3] = ["page.css", "board.css", "viewer.css"];
 
 type Page = Result<Html<String>, ErrorPage>;
 
@@ -87,28 +102,37 @@ fn head(title: &str) -> Markup {
     }
 }
 
-/// `script` is the page's module, and its name without `.js` is the page's class.
+/// `script` is the page's module. Its name without `.js` is the page's class, and that of any style sheet of its own.
 fn layout(title: &str, script: &str, body: &Markup) -> Html<String> {
+    let name = script.trim_end_matches(".js");
+    let own_styles: &[&str] = match name {
+        "home" => &["home.css"],
+        "tournament" => &["tournament.css"],
+        "console" => &["console.css"],
+        "projector" | "show" => &["tournament.css", "projector.css"],
+        _ => &[],
+    };
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 (head(title))
                 link rel="icon" href="/assets/icon.svg";
-                link rel="stylesheet" href="/assets/page.css";
-                link rel="stylesheet" href="/assets/board.css";
+                @for file in STYLES.iter().chain(own_styles) { link rel="stylesheet" href={ "/assets/" (file) }; }
                 script type="module" src={ "/assets/" (script) } {}
             }
-            body class={ "is-" (script.trim_end_matches(".js")) } {
+            body class={ "is-" (name) } {
+                a.skip href="#main" { "Skip to the content" }
                 header.top {
                     nav aria-label="Site" {
                         a.brand href="/" { img src="/assets/icon.svg" alt="" width="26" height="26"; "Turnstone" }
                         a href="/play" { "Play" }
                         a href="/projector" { "Projector" }
+                        a href="/console" { "Instructor" }
                         span #offline role="status" hidden { "Reconnecting…" }
                     }
                 }
-                main { (body) }
+                main #main tabindex="-1" { (body) }
             }
         }
     };

@@ -5,11 +5,11 @@ use base64::prelude::BASE64_STANDARD;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::head;
+use super::{STYLES, head};
 use crate::web::assets;
 
 pub(super) fn style() -> String {
-    assets::text("page.css") + &assets::text("board.css")
+    STYLES.map(assets::text).concat()
 }
 
 /// `script` may use the `Viewer`. The page's policy lets nothing else run, and nothing be fetched.

@@ -1,8 +1,8 @@
 //! A record, cut into the frames of a replay.
 
+use maud::{Markup, html};
 use turnstone_games::GameType;
 use turnstone_games::svg::SvgBoard;
-
 use turnstone_protocol::{Games, Record, RecordError, Seat, Step};
 
 use crate::web::render::MatchRenderer;
@@ -16,27 +16,17 @@ pub(super) struct Replay {
     pub(super) own_seat: Option<(Seat, Option<String>)>,
 }
 
-/// What a review says of one move.
-#[allow(missing_docs, reason = "it is not promised to others")]
-#[derive(Clone)]
-pub struct MoveRemark {
-    /// The move's place among the record's steps.
-    pub step: usize,
-    pub text: String,
-    pub is_slip: bool,
-}
-
 #[derive(Default)]
 pub(super) struct ReplayFrame {
     pub(super) svg: String,
-    pub(super) sentences: Vec<String>,
+    pub(super) labels: Vec<Markup>,
     /// The frame's moves, by their index in the record. Only moves that are made at once share a frame.
     pub(super) steps: Vec<usize>,
     pub(super) think_ms: Vec<f64>,
     /// Each seat's tiles at the end of the frame, in a game that deals any.
     pub(super) hands: Vec<Vec<usize>>,
     /// A review of the move, in a page that has no server to ask for one.
-    pub(super) remark: Option<MoveRemark>,
+    pub(super) remark: Option<Markup>,
     /// What the movers said of their moves.
     pub(super) infos: Vec<String>,
     /// What programs wrote on standard error meanwhile, if the record has that.
@@ -50,17 +40,17 @@ impl Replay {
         let mut renderer = MatchRenderer::new(game, &record.setup)
             .map_err(|why| RecordError::Untrue(why.to_string()))?;
         let mut frames =
-            vec![ReplayFrame { sentences: vec!["The start".to_owned()], ..ReplayFrame::default() }];
+            vec![ReplayFrame { labels: vec![html! { "The start" }], ..ReplayFrame::default() }];
         let mut next = ReplayFrame::default();
         let mut has_hands = false;
         let mut frame_of_step = Vec::new();
         record.replay_with(games, |frame, _| {
             has_hands |= frame.held.iter().any(|hand| !hand.is_empty());
-            for (svg, caption) in
+            for drawn in
                 frame.events.iter().filter_map(|event| renderer.draw(event, &record.players))
             {
-                next.svg += &svg;
-                next.sentences.push(caption);
+                next.svg += &drawn.svg;
+                next.labels.push(drawn.label);
             }
             if let Step::Move { think_ms, info, .. } = frame.step {
                 next.steps.push(frame_of_step.len());
@@ -68,7 +58,7 @@ impl Replay {
                 next.think_ms.extend(think_ms);
             }
             frame_of_step.push(frames.len());
-            if !next.sentences.is_empty() {
+            if !next.labels.is_empty() {
                 frames.push(std::mem::take(&mut next));
             }
             if let Some(last) = frames.last_mut().filter(|_| has_hands) {

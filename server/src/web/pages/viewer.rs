@@ -23,7 +23,7 @@ fn picture(game: &GameType, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup 
 }
 
 /// A seat's colour, with its number or its mark.
-fn chip(game: &GameType, seat: usize) -> Markup {
+pub(super) fn chip(game: &GameType, seat: usize) -> Markup {
     let sign = game.seat_label(Seat::new(seat));
     html! { span class={ "chip s" (seat) } role="img" aria-label={ "Seat " (seat) } { (sign) } }
 }
@@ -63,12 +63,14 @@ pub(super) enum ReplayKind {
     Online,
     /// Online, of a match that no longer counts.
     Void,
+    /// On the projector, where a name leads nowhere.
+    Show,
     /// In a file, where there is no server to link to.
     File,
 }
 
 pub(super) fn replay(record: &Record, replay: &Replay, kind: ReplayKind) -> Markup {
-    let is_online = kind != ReplayKind::File;
+    let is_online = matches!(kind, ReplayKind::Online | ReplayKind::Void);
     let own = |result: &SeatResult| {
         replay
             .own_seat
@@ -104,6 +106,7 @@ pub(super) fn replay(record: &Record, replay: &Replay, kind: ReplayKind) -> Mark
                     }
                 }
                 (controls())
+                p.verdict role="status" {}
                 p.caption aria-live="polite" {}
                 ol.moves aria-label="Moves" { @for (number, frame) in replay.frames.iter().enumerate() { (entry(number, frame)) } }
             }
@@ -116,9 +119,9 @@ fn entry(number: usize, frame: &ReplayFrame) -> Markup {
     let hands = (!frame.hands.is_empty()).then(|| format!("{:?}", frame.hands));
     html! {
         li data-steps=(format!("{:?}", frame.steps)) data-hands=[hands] {
-            a href={ "#" (number) } { (frame.sentences.join("; ")) }
+            a href={ "#" (number) } { @for (index, label) in frame.labels.iter().enumerate() { @if index > 0 { "; " } (label) } }
             small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
-            @if let Some(remark) = &frame.remark { span.remark.slip[remark.is_slip] { (remark.text) } }
+            @if let Some(remark) = &frame.remark { (remark) }
             @for info in &frame.infos { span.info { bdi { (info) } } }
             @if !frame.stderr.is_empty() { pre.own-log { (frame.stderr) } }
         }

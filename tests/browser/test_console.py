@@ -1,0 +1,163 @@
+"""An instructor with no terminal, from a roster to the grades."""
+
+import csv
+import io
+import json
+import shutil
+import urllib.request
+import zipfile
+from pathlib import Path
+from urllib.error import HTTPError
+
+import pytest
+from playwright.sync_api import expect
+
+SAMPLE = Path(__file__).parents[2] / "tournaments/sample-class"
+AWKWARD = "<img src=x onerror=alert(1)>"
+
+
+def sign_in(page, host, path="/console"):
+    page.goto(host.url + path)
+    token = (host.folder / "turnstone-data/admin.token").read_text()
+    page.get_by_label("The admin token").fill(token)
+    page.keyboard.press("Enter")
+
+
+def confirm(page, button, effect):
+    page.get_by_role("button", name=button, exact=True).click()
+    expect(page.locator("dialog")).to_contain_text(effect)
+    page.get_by_role("button", name="Confirm").click()
+
+
+def download(page, link):
+    with page.expect_download() as started:
+        page.locator("dialog").get_by_role("link", name=link).click()
+    page.get_by_role("button", name="Close").click()
+    return started.value.path().read_bytes()
+
+
+def text_file(name, text):
+    return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+
+
+def fill_in_the_sample_class(page, folder):
+    page.get_by_role("link", name="New assignment").click()
+    page.locator("[name=roster]").set_input_files(SAMPLE / "canvas.csv")
+    expect(page.locator("#read")).to_contain_text("7 students")
+    hand_ins = shutil.copytree(SAMPLE / "submissions", folder / "hand-ins")
+    (hand_ins / "ezeemeka_4825_99105_agent.py").write_text("import turnstone\ndef broken(:\n")
+    zipped = shutil.make_archive(folder / "submissions", "zip", hand_ins)
+    page.locator("[name=submissions]").set_input_files(zipped)
+    expect(page.locator("#read tr", has_text="Fox, Fern")).to_contain_text("nothing")
+    expect(page.locator("#read tr", has_text="Cruz, Carmen")).to_contain_text("handed in late")
+    page.get_by_label("Name", exact=True).fill("hw 5")
+    page.get_by_label("League", exact=True).uncheck()
+    for label, value in [
+        ("Milliseconds for a move", 5000),
+        ("Matches each", 4),
+        ("Finalists", 3),
+        ("Matches in a tie", 2),
+        ("No points at", 0),
+        ("Grade book's column", "Homework 5"),
+    ]:
+        page.get_by_label(label).first.fill(str(value))
+
+
+def test_a_class_is_graded_with_no_terminal(serve, page, tmp_path):
+    host = serve()
+    sign_in(page, host)
+    fill_in_the_sample_class(page, tmp_path)
+    confirm(page, "Create the assignment", "entered")
+    assert download(page, "Download the tokens").decode("utf-8-sig").startswith("name,token")
+    emeka = page.locator("#students tr", has_text="Eze, Emeka")
+    expect(emeka).to_contain_text("failed")
+
+    page.get_by_role("button", name="Start", exact=True).click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#progress")).to_contain_text("waiting")
+    confirm(page, "Start", "started")
+    expect(page.locator("#progress")).to_contain_text("finished", timeout=600_000)
+
+    emeka.get_by_role("link").click()
+    expect(page.locator("#program")).to_contain_text("SyntaxError")
+    page.get_by_text("Take a new hand-in").click()
+    mended = (SAMPLE / "submissions/bergbo_4822_99102_agent-1.py").read_text()
+    page.get_by_label("A file, or a zip").set_input_files(text_file("agent.py", mended))
+    confirm(page, "Take it", "Eze, Emeka")
+    expect(page.locator("#state")).to_contain_text("ready")
+    page.get_by_text("Play all its matches again", exact=True).click()
+    confirm(page, "Play them all again", "scheduled 4 matches")
+    expect(page.locator("#state")).to_contain_text("4 of 4 matches played")
+    page.get_by_text("Set its grade").click()
+    page.get_by_label("Total").fill("77.5")
+    page.locator("[data-action=override]").get_by_label("Reason").fill(AWKWARD)
+    confirm(page, "Set the grade", AWKWARD)
+    expect(page.locator("#grade")).to_contain_text("Grade: 77.5 of 90")
+
+    page.get_by_role("link", name="hw 5").click()
+    page.get_by_role("link", name="Present the finals").click()
+    scene = page.locator(".scene")
+    while scene.get_attribute("data-kind") != "champion":
+        step = scene.get_attribute("data-step")
+        page.keyboard.press("PageDown")
+        expect(scene).not_to_have_attribute("data-step", step)
+    page.get_by_role("link", name="Console").click()
+
+    page.locator("summary", has_text="Change the rubric").click()
+    page.get_by_label("Points").fill("80")
+    confirm(page, "Change the rubric", "rubric")
+    expect(page.locator("#rubric")).to_contain_text("80 points")
+    page.get_by_role("button", name="Get the grades").click()
+    rows = csv.DictReader(download(page, "Download the grades").decode().splitlines())
+    grades = {row["Student"]: row["Homework 5 (7310)"] for row in rows}
+    assert (grades["Eze, Emeka"], grades["Fox, Fern"]) == ("77.5", "0")
+    page.get_by_role("button", name="Feedback pages").click()
+    assert len(zipfile.ZipFile(io.BytesIO(download(page, "feedback.zip"))).namelist()) == 7
+
+
+def test_a_wrong_token_and_files_that_cannot_be_used_are_named(serve, page, tmp_path):
+    host = serve()
+    page.goto(f"{host.url}/console")
+    for wrong in ["guess", "猜"]:
+        page.get_by_label("The admin token").fill(wrong)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("not the admin token")
+    sign_in(page, host, "/console?new")
+    page.locator("[name=roster]").set_input_files(text_file("list.csv", "%PDF-1.4"))
+    expect(page.locator("#read")).to_have_text(
+        "list.csv: this is a PDF; open it in a spreadsheet, and save it as .xlsx or CSV."
+    )
+    page.locator("[name=roster]").set_input_files(text_file('a "b".csv', f"Name\n{AWKWARD}\nBo"))
+    expect(page.locator("#read td").first).to_have_text(AWKWARD)
+
+    # The server can read this file, but it was not sent.
+    (tmp_path / "private.csv").write_text("Name\nAda\nBo\n")
+    page.get_by_label("Programs come").select_option("live")
+    page.get_by_label("Name", exact=True).fill("hw")
+    page.get_by_text("See or change it as a file").click()
+    roster = json.dumps(str(tmp_path / "private.csv"))
+    text = f'name = "hw"\nroster = {roster}\n[[phase]]\ngame = "ttt"'
+    page.get_by_label("The tournament's file").fill(text)
+    page.get_by_role("button", name="Create the assignment").click()
+    expect(page.locator("dialog")).to_contain_text("not among the files that were sent")
+
+
+@pytest.mark.parametrize("path", ["pages/console", "pages/show/hw", "files/standings/hw"])
+def test_the_consoles_routes_need_the_token(serve, path):
+    with pytest.raises(HTTPError, match="401"):
+        urllib.request.urlopen(f"{serve().url}/admin/{path}")
+
+
+def test_a_deadline_is_in_the_instructors_own_zone(serve, browser):
+    context = browser.new_context(timezone_id="Asia/Kolkata")
+    page = context.new_page()
+    sign_in(page, serve(), "/console?new")
+    page.locator("[name=roster]").set_input_files(SAMPLE / "canvas.csv")
+    page.get_by_label("Programs come").select_option("uploads")
+    page.get_by_label("Deadline, in").fill("2099-03-01T23:59")
+    page.get_by_label("Name", exact=True).fill("hw")
+    confirm(page, "Create the assignment", "entered")
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("#progress time")).to_have_attribute("datetime", "2099-03-01T18:29:00Z")
+    expect(page.locator("#progress")).to_contain_text("0 of 7 ready")
+    context.close()
