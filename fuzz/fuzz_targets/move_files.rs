@@ -1,11 +1,11 @@
 #![no_main]
 
 #[allow(dead_code, reason = "each target uses one")]
-#[path = "../../cli/tests/parsers/properties.rs"]
+#[path = "../../cli/tests/parsers/properties/mod.rs"]
 mod properties;
 
-use properties::MOVE_FILES;
+use properties::move_files::PARSER;
 
-libfuzzer_sys::fuzz_target!(init: MOVE_FILES.check_samples(), |bytes: &[u8]| {
-    (MOVE_FILES.check)(bytes);
+libfuzzer_sys::fuzz_target!(init: PARSER.check_samples(), |bytes: &[u8]| {
+    (PARSER.check)(bytes);
 });

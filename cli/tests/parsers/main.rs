@@ -17,10 +17,9 @@ const NUMBERS: [&str; 12] =
     ["0", "1", "2", "7", "8", "17", "255", "256", "-1", "1.0", "1e300", "18446744073709551615"];
 
 /// One of `samples`, with a few bytes or numbers changed, and pieces cut or repeated.
-fn damaged(samples: Vec<String>) -> impl Strategy<Value = Vec<u8>> {
+fn damaged(samples: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
     let edits = prop::collection::vec((0..6_u8, any::<Index>(), any::<Index>(), any::<u8>()), 1..4);
-    (select(samples), edits).prop_map(|(sample, edits)| {
-        let mut bytes = sample.into_bytes();
+    (select(samples), edits).prop_map(|(mut bytes, edits)| {
         for (kind, place, other, byte) in edits {
             let at = place.index(bytes.len() + 1);
             let from = other.index(bytes.len() + 1);
@@ -42,7 +41,7 @@ fn damaged(samples: Vec<String>) -> impl Strategy<Value = Vec<u8>> {
 /// refuse others, or else the damage has tested only one of its paths.
 fn check(parser: &Parser) {
     parser.check_samples();
-    let samples = (parser.samples)().into_iter().map(|(text, _)| text).collect();
+    let samples = (parser.samples)().into_iter().map(|(bytes, _)| bytes).collect();
     let config = ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
@@ -58,21 +57,56 @@ fn check(parser: &Parser) {
 }
 
 #[test]
-fn lines_and_messages() {
-    check(&properties::MESSAGES);
+fn archive() {
+    check(&properties::archive::PARSER);
 }
 
 #[test]
-fn records() {
-    check(&properties::RECORD);
+fn download() {
+    check(&properties::download::PARSER);
 }
 
 #[test]
-fn rosters() {
-    check(&properties::ROSTER);
+fn messages() {
+    check(&properties::messages::PARSER);
 }
 
 #[test]
 fn move_files() {
-    check(&properties::MOVE_FILES);
+    check(&properties::move_files::PARSER);
+}
+
+#[test]
+fn openings() {
+    check(&properties::openings::PARSER);
+}
+
+#[test]
+fn recipe() {
+    check(&properties::recipe::PARSER);
+}
+
+#[test]
+fn record() {
+    check(&properties::record::PARSER);
+}
+
+#[test]
+fn roster() {
+    check(&properties::roster::PARSER);
+}
+
+#[test]
+fn tournament_file() {
+    check(&properties::tournament_file::PARSER);
+}
+
+#[test]
+fn worker_messages() {
+    check(&properties::worker_messages::PARSER);
+}
+
+#[test]
+fn worksheet() {
+    check(&properties::worksheet::PARSER);
 }
