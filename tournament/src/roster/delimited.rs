@@ -1,5 +1,7 @@
 //! Splits a roster's text into cells: CSV with any usual delimiter, or a plain list.
 
+use std::io::{Cursor, SeekFrom};
+
 use super::error::RosterError;
 use super::grid::{Grid, Header, Line, find_header, no_header, no_such_header, tidy};
 
@@ -34,11 +36,19 @@ pub(super) fn read(text: &str, name_column: Option<&[String]>) -> Result<Grid, R
 
 /// The rows that are not empty.
 fn split(text: &str, delimiter: u8) -> Vec<Line> {
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
+    rows_of(&mut reader_for(delimiter), text)
+}
+
+/// Building a reader takes far longer than reading a line with it, so one serves for many texts.
+type Reader<'a> = csv::Reader<Cursor<&'a str>>;
+
+fn reader_for<'a>(delimiter: u8) -> Reader<'a> {
+    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(Cursor::new(""))
+}
+
+fn rows_of<'a>(reader: &mut Reader<'a>, text: &'a str) -> Vec<Line> {
+    *reader.get_mut() = Cursor::new(text);
+    reader.seek_raw(SeekFrom::Start(0), csv::Position::new()).expect("it reads from memory");
     let mut lines = Vec::new();
     let mut seen = 0;
     let mut number = 1;
@@ -62,10 +72,10 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
 
 /// One name on each line, from line `from`. "Last, First" is a name, with or without quotes.
 fn list(text: &str, from: usize) -> Result<Vec<Line>, RosterError> {
-    let mut names = Vec::new();
+    let mut names = Vec::new(); let mut reader = reader_for(b',');
     for (number, line) in (1..).zip(text.lines()).filter(|(number, _)| *number >= from) {
         let line = line.trim_matches(|c: char| ",;".contains(c) || c.is_whitespace());
-        let Some(Line { cells, .. }) = split(line, b',').pop() else { continue };
+        let Some(Line { cells, .. }) = rows_of(&mut reader, line).pop() else { continue };
         let is_one_name = line.contains(", ")
             && !line.contains(|c: char| "@\"".contains(c) || c.is_ascii_digit());
         let has_columns = !line.starts_with('"') && line.contains([';', '\t']);
