@@ -200,7 +200,8 @@ def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
 
 def test_a_match_that_ends_on_its_first_move_is_on_the_board(serve, scripted_agent, page):
     host = serve()
-    table = {"game": "tsuro", "seats": 2, "seed": 1, **LONG_CLOCKS}
+    clocks = {"init_ms": 30000, "turn_ms": 120000, "reconnect_ms": 60000}
+    table = {"game": "tsuro", "seats": 2, "seed": 1, **clocks}
     mate = scripted_agent(host, "mate", lobby="ours", table=table, seat=0)
     # The stream never opens, as when the match is over before it can.
     page.route("**/stream", lambda route: None)

@@ -4,7 +4,7 @@ use serde::Serialize;
 use turnstone_protocol::Tag;
 
 use crate::errors::ActionError;
-use crate::state::Slot;
+use crate::state::{ShowPlace, Slot};
 use crate::{Entry, Format, State, TournamentState};
 
 /// One step of the show. Rounds and ties are numbered from 0.
@@ -35,15 +35,6 @@ pub struct TieMatch {
     /// Its number among the tie's matches, from 1, and how many those are.
     pub number: usize,
     pub count: usize,
-}
-
-/// How far the presenter has got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum ShowPlace {
-    #[default]
-    NotBegun,
-    At(usize),
-    Ended,
 }
 
 /// What is held back: each match of `phase` or a later one, from the number `fixture` on.

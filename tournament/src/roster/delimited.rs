@@ -43,7 +43,11 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
 type Reader<'a> = csv::Reader<Cursor<&'a str>>;
 
 fn reader_for<'a>(delimiter: u8) -> Reader<'a> {
-    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(Cursor::new(""))
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(Cursor::new(""))
 }
 
 fn rows_of<'a>(reader: &mut Reader<'a>, text: &'a str) -> Vec<Line> {
@@ -72,7 +76,8 @@ fn rows_of<'a>(reader: &mut Reader<'a>, text: &'a str) -> Vec<Line> {
 
 /// One name on each line, from line `from`. "Last, First" is a name, with or without quotes.
 fn list(text: &str, from: usize) -> Result<Vec<Line>, RosterError> {
-    let mut names = Vec::new(); let mut reader = reader_for(b',');
+    let mut names = Vec::new();
+    let mut reader = reader_for(b',');
     for (number, line) in (1..).zip(text.lines()).filter(|(number, _)| *number >= from) {
         let line = line.trim_matches(|c: char| ",;".contains(c) || c.is_whitespace());
         let Some(Line { cells, .. }) = rows_of(&mut reader, line).pop() else { continue };

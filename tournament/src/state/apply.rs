@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{PhaseProgress, Slot, State, TournamentState};
+use super::{PhaseProgress, ShowPlace, Slot, State, TournamentState};
 use crate::errors::JournalError;
 use crate::programs::Extension;
-use crate::show::ShowPlace;
+
 use crate::{Entry, Fixture, JournalEntry, Outcome, Stage};
 
 impl TournamentState {

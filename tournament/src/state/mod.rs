@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::history::Before;
 use self::history::PastAction;
 pub use self::ladder_results::{HeadToHead, Ladder};
-use crate::show::ShowPlace;
+
 use crate::{
     Entrant, Entry, Fixture, JournalEntry, Outcome, Override, Programs, Stage, Status,
     TournamentConfig,
@@ -42,6 +42,15 @@ pub(crate) enum Slot {
     Unplayed,
     Played(Arc<Outcome>),
     Dropped,
+}
+
+/// How far the presenter has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ShowPlace {
+    #[default]
+    NotBegun,
+    At(usize),
+    Ended,
 }
 
 /// How far the newest phase has got. A match that was voided has still been played.
