@@ -200,12 +200,17 @@ def test_a_person_plays_a_classmate_by_keyboard(serve, scripted_agent, page):
 
 def test_a_match_that_ends_on_its_first_move_is_on_the_board(serve, scripted_agent, page):
     host = serve()
-    clocks = {"init_ms": 30000, "turn_ms": 120000, "reconnect_ms": 60000}
-    table = {"game": "tsuro", "seats": 2, "seed": 1, **clocks}
-    mate = scripted_agent(host, "mate", lobby="ours", table=table, seat=0)
+    # The form has no field for the deal, or for the seat.
+    page.add_init_script(
+        """const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (line) {
+            send.call(this, line.replace('"table":{', '"seat":1,"table":{"seed":1,'));
+        };"""
+    )
     # The stream never opens, as when the match is over before it can.
     page.route("**/stream", lambda route: None)
     open_table(page, host, "tsuro")
+    mate = scripted_agent(host, "mate", lobby="ours")
     mate.ready()
     turn = mate.until("turn")
     port = turn["view"]["stones"][0]["port"]
