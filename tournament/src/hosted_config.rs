@@ -26,6 +26,12 @@ pub struct HostedConfig {
     output_kb: Option<u64>,
     log_kb: Option<u64>,
     build_s: Option<u64>,
+    /// Whether programs may call the built-in agents and the solver of Turnstone's Python library.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    allow_built_in: bool,
+    /// Whether a match counts even if the host took much of a program's thinking time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) allow_busy: bool,
     build: Option<String>,
     run: Option<String>,
     protocol: Option<AgentProtocol>,
@@ -62,6 +68,7 @@ impl HostedConfig {
             output_kb: number("output_kb", self.output_kb, usual.output_kb, 64..=65_536)?,
             log_kb: number("log_kb", self.log_kb, usual.log_kb, 0..=1024)?,
             build_s: number("build_s", self.build_s, usual.build_s, 1..=3600)?,
+            allow_built_in: self.allow_built_in,
         })
     }
 

@@ -8,6 +8,7 @@
 
 mod actions;
 mod advance;
+mod anonymity;
 mod config;
 mod cross_table;
 mod csv_export;

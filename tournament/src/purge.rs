@@ -1,21 +1,35 @@
 //! The end of a term: rids a journal of all that is personal, and keeps its results under aliases.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 
 use crate::entrants::new_alias;
-use crate::{Content, Entrant, Entry, JournalEntry, Person};
+use crate::{Content, Entrant, Entry, JournalEntry, Person, TournamentState};
 
 const REMOVED: &str = "purged";
 
-/// Returns each name that the tournament's records may have, and the alias that takes its place.
-pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
+impl TournamentState {
+    /// After a purge, an entrant has only the name that the public knows it by.
+    pub(crate) fn finish_purge(&mut self) {
+        self.is_purged = true;
+        for entrant in Arc::make_mut(&mut self.entrants) {
+            entrant.name.clone_from(&entrant.alias);
+        }
+    }
+}
+
+/// The records must then be given the new aliases, which [`TournamentState::renames`] lists.
+pub fn purge(journal: &mut [JournalEntry]) {
     let mut aliases = Aliases::default();
     for dated in &*journal {
         if let Entry::Entered { entrants } | Entry::Edited { entrants, .. } = &dated.entry {
             aliases.taken.extend(entrants.iter().map(|entrant| fold(&entrant.alias)));
+        }
+        if let Entry::AnonymityChanged { aliases: later, .. } = &dated.entry {
+            aliases.taken.extend(later.iter().map(|(_, alias)| fold(alias)));
         }
     }
     for dated in journal {
@@ -47,7 +61,11 @@ pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
                 }
             }
             Entry::Built { build, .. } => match &mut build.result {
-                Ok(program) => *program = Program::default(),
+                Ok(program) => {
+                    let turnstone_file =
+                        program.turnstone_file.as_ref().map(|_| REMOVED.to_owned());
+                    *program = Program { turnstone_file, ..Program::default() };
+                }
                 Err(why) => REMOVED.clone_into(why),
             },
             Entry::Created { .. }
@@ -66,11 +84,12 @@ pub fn purge(journal: &mut [JournalEntry]) -> HashMap<String, String> {
             | Entry::UploadsClosed
             | Entry::Extended { .. }
             | Entry::ExtensionEnded { .. }
+            | Entry::AnonymityChanged { .. }
+            | Entry::AllowBusyChanged { .. }
             | Entry::LadderPlayed(_)
             | Entry::Purged => {}
         }
     }
-    aliases.by_old_name
 }
 
 #[derive(Default)]

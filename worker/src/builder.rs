@@ -83,6 +83,7 @@ fn program_of(recipe: &Recipe, built: &Files) -> Program {
         runtime: RUNTIMES.into_iter().find(is_needed).map(str::to_owned),
         protocol: recipe.protocol,
         reads_a_pipe: false,
+        turnstone_file: None,
     }
 }
 

@@ -20,7 +20,9 @@ pub use self::jobs::{
 pub use self::settings::{AgentProtocol, AgentSettings, SandboxLimits};
 
 /// The version of this protocol. A server takes only workers that speak its own.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
+/// The default `grace_ms` of a hosted match. There is no network, so it covers only the sandbox's own overhead.
+pub const HOSTED_GRACE_MS: u64 = 20;
 /// How often a worker says that it is alive.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 

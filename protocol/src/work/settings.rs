@@ -41,6 +41,8 @@ pub struct SandboxLimits {
     pub log_kb: u64,
     /// The time for its build.
     pub build_s: u64,
+    /// Whether it may call the built-in agents and the solver of Turnstone's Python library.
+    pub allow_built_in: bool,
 }
 
 impl Default for SandboxLimits {
@@ -52,6 +54,7 @@ impl Default for SandboxLimits {
             output_kb: 1024,
             log_kb: 64,
             build_s: 120,
+            allow_built_in: false,
         }
     }
 }

@@ -54,7 +54,7 @@ impl TournamentState {
         for issued in &mut tokens {
             issued.alias.clone_from(&newcomers[&issued.name]);
         }
-        Ok((vec![Entry::Edited { rules, entrants }], tokens))
+        Ok((vec![Entry::Edited { rules: rules.to_stored(), entrants }], tokens))
     }
 
     fn check_no_upload_is_dropped(&self, entrants: &[Entrant]) -> Result<(), ActionError> {
@@ -70,7 +70,7 @@ impl TournamentState {
         }
     }
 
-    /// Takes the rubric and the terms of uploads from `rules`, if nothing that bears on play has changed.
+    /// Takes the rubric, the terms of uploads, `allow_busy` and `anonymous` from `rules`, if nothing that bears on play has changed.
     pub(super) fn edit_once_begun(&self, rules: &TournamentConfig, now: &Situation<'_>) -> Changes {
         let mut entries = Vec::new();
         if rules.rubric() != self.rules.rubric() {
@@ -82,6 +82,10 @@ impl TournamentState {
             }
             entries.extend((terms != old).then_some(Entry::UploadTermsChanged { terms }));
         }
+        if rules.allows_busy() != self.rules.allows_busy() {
+            entries.push(Entry::AllowBusyChanged { allow_busy: rules.allows_busy() });
+        }
+        entries.extend(self.change_anonymity(rules.is_anonymous()));
         if entries.is_empty() || !self.rules.changes_to_play(rules).is_empty() {
             return Err(ActionError::AlreadyStarted);
         }

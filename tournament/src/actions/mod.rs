@@ -140,6 +140,7 @@ impl TournamentState {
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Changes {
         config.check(games, bots).map_err(|(_, error)| ActionError::Config(error))?;
+        let config = &config.to_stored();
         let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
         people.extend(config.baselines.iter().map(baseline));
         let empty = Self::new(config.clone());

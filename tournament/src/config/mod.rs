@@ -147,9 +147,29 @@ impl TournamentConfig {
         self.hosted.is_some()
     }
 
-    /// Whether pages and records give aliases. With a ladder, they do unless the file says not.
+    /// Whether a hosted match counts even if the host took much of a program's thinking time.
+    pub fn allows_busy(&self) -> bool {
+        self.hosted.as_ref().is_some_and(|hosted| hosted.allow_busy)
+    }
+
+    /// Whether pages and records give aliases in place of names.
     pub fn is_anonymous(&self) -> bool {
-        self.anonymous.unwrap_or(self.ladder().is_some())
+        self.anonymous.unwrap_or(true)
+    }
+
+    pub(crate) fn set_anonymous(&mut self, anonymous: bool) {
+        self.anonymous = Some(anonymous);
+    }
+
+    /// The settings as a journal stores them, which is with `anonymous` always given.
+    pub(crate) fn to_stored(&self) -> Self {
+        Self { anonymous: Some(self.is_anonymous()), ..self.clone() }
+    }
+
+    /// The settings of a journal's entry. Stores 1 to 4 may lack `anonymous`, which was then the
+    /// default only with a ladder.
+    pub(crate) fn from_stored(stored: &Self) -> Self {
+        Self { anonymous: stored.anonymous.or(Some(stored.ladder().is_some())), ..stored.clone() }
     }
 
     /// The first phase, if that is a ladder.
@@ -189,7 +209,6 @@ impl TournamentConfig {
         for (what, has_changed) in [
             ("[hosted]", terms(self) != terms(new)),
             ("`baselines`", self.baselines != new.baselines),
-            ("`anonymous`", self.is_anonymous() != new.is_anonymous()),
             ("`uploads_until`", self.upload_terms().is_some() != new.upload_terms().is_some()),
             ("`team_column`", self.team_column != new.team_column),
             ("`absent_ms`", self.absent_ms != new.absent_ms),

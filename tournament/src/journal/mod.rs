@@ -156,6 +156,14 @@ pub enum Entry {
     Shown {
         step: Option<usize>,
     },
+    /// From now on the public sees these aliases, or with `anonymous` off the entrants' names.
+    AnonymityChanged {
+        anonymous: bool,
+        aliases: Vec<(usize, String)>,
+    },
+    AllowBusyChanged {
+        allow_busy: bool,
+    },
     LadderPlayed(LadderMatch),
     LadderVoided {
         #[serde(rename = "match")]

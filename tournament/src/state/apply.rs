@@ -6,7 +6,7 @@ use super::{PhaseProgress, ShowPlace, Slot, State, TournamentState};
 use crate::errors::JournalError;
 use crate::programs::Extension;
 
-use crate::{Entry, Fixture, JournalEntry, Outcome, Stage};
+use crate::{Entry, Fixture, JournalEntry, Outcome, Stage, TournamentConfig};
 
 impl TournamentState {
     /// Builds the state from a whole journal.
@@ -15,7 +15,7 @@ impl TournamentState {
         else {
             return Err(JournalError::NoCreation);
         };
-        let mut tournament = Self::new(config.clone());
+        let mut tournament = Self::new(TournamentConfig::from_stored(config));
         for (number, dated) in (1..).zip(journal) {
             if !tournament.fits(&dated.entry) {
                 return Err(JournalError::Inconsistent(number));
@@ -30,8 +30,9 @@ impl TournamentState {
         let is_entrant = |entrant: usize| entrant < self.entrants.len();
         let is_fixture = |fixture: usize| fixture < self.slots.len();
         match entry {
-            Entry::Reissued { token_hashes } => {
-                token_hashes.iter().all(|&(entrant, _)| is_entrant(entrant))
+            Entry::Reissued { token_hashes: list }
+            | Entry::AnonymityChanged { aliases: list, .. } => {
+                list.iter().all(|&(entrant, _)| is_entrant(entrant))
             }
             Entry::Marked { entrant, .. }
             | Entry::Flagged { entrant, .. }
@@ -101,7 +102,7 @@ impl TournamentState {
             Entry::Created { .. } => {}
             Entry::Edited { rules, entrants } => {
                 self.carry_over_programs(rules, entrants);
-                self.rules = rules.clone();
+                self.rules = TournamentConfig::from_stored(rules);
                 self.are_uploads_closed = false;
                 self.entrants = Arc::new(entrants.clone());
             }
@@ -171,7 +172,9 @@ impl TournamentState {
             Entry::Overridden { entrant, member, grade } => {
                 self.overrides.push((*entrant, *member, grade.clone()))
             }
-            Entry::Purged => self.is_purged = true,
+            Entry::Purged => self.finish_purge(),
+            Entry::AnonymityChanged { anonymous, aliases } => self.set_aliases(*anonymous, aliases),
+            Entry::AllowBusyChanged { allow_busy } => self.set_allow_busy(*allow_busy),
             Entry::Shown { step } => self.show_place = step.map_or(ShowPlace::Ended, ShowPlace::At),
             Entry::Uploaded { entrant, hash, received_ms } => {
                 self.add_upload(*entrant, hash, *received_ms)

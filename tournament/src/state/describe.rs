@@ -93,7 +93,14 @@ impl TournamentState {
                 format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
             }
             Entry::Purged => "purged of its hand-ins, logs and personal columns".to_owned(),
+            Entry::AnonymityChanged { anonymous: true, .. } => {
+                "made anonymous, so public pages and records show aliases".to_owned()
+            }
+            Entry::AnonymityChanged { anonymous: false, .. } => {
+                "set `anonymous = false`, so public pages and records show real names".to_owned()
+            }
             Entry::Imported { .. }
+            | Entry::AllowBusyChanged { .. }
             | Entry::HostFailed { .. }
             | Entry::Flagged { .. }
             | Entry::Uploaded { .. }
@@ -135,6 +142,7 @@ impl TournamentState {
                 "changed the terms of uploads: until {}, {} a day, of at most {} MB",
                 terms.until, terms.per_day, terms.upload_mb
             ),
+            Entry::AllowBusyChanged { allow_busy } => format!("set `allow_busy = {allow_busy}`"),
             Entry::UploadsClosed => "closed uploads, as the deadline has passed".to_owned(),
             Entry::Extended { entrant, until } => {
                 format!("extended the deadline of {} to {until}", name(entrant))

@@ -37,6 +37,7 @@ pub(crate) enum Before {
     MemberCount(usize, usize),
     Rubric(Rubric),
     Override,
+    AllowBusy(bool),
     UploadTerms(Option<UploadTerms>),
     Extension(usize, Option<Extension>),
     /// The id of the match that was voided.
@@ -78,6 +79,7 @@ impl TournamentState {
             },
             Entry::RubricChanged { .. } => Before::Rubric(self.rules.rubric()),
             Entry::Overridden { .. } => Before::Override,
+            Entry::AllowBusyChanged { .. } => Before::AllowBusy(self.rules.allows_busy()),
             Entry::Joined { entrant, .. } => {
                 Before::MemberCount(*entrant, self.entrants[*entrant].members.len())
             }
@@ -208,6 +210,7 @@ impl TournamentState {
             }
             Before::Rubric(rubric) => self.rules.set_rubric(rubric),
             Before::Override => drop(self.overrides.pop()),
+            Before::AllowBusy(allow_busy) => self.set_allow_busy(allow_busy),
             Before::UploadTerms(None) => {}
             Before::UploadTerms(Some(terms)) => self.change_upload_terms(terms),
             Before::Extension(entrant, extension) => self.set_extension(entrant, extension),

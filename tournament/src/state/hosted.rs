@@ -92,6 +92,10 @@ impl TournamentState {
         self.are_uploads_closed &= self.has_grading_begun();
     }
 
+    pub(super) fn set_allow_busy(&mut self, allow_busy: bool) {
+        self.rules.hosted.get_or_insert_default().allow_busy = allow_busy;
+    }
+
     pub(super) fn set_ladder_match_void(&mut self, match_id: &str, is_void: bool) {
         Arc::make_mut(&mut self.ladder).set_void(match_id, is_void);
         let voided = Arc::make_mut(&mut self.voided);

@@ -196,12 +196,12 @@ fn a_purged_journal_has_the_results_and_nothing_personal() {
         )
         .unwrap();
     let hash = class.tournament.entrants[0].token_hash.clone().unwrap();
-    let aliases = purge(&mut class.journal);
+    purge(&mut class.journal);
     let purged = TournamentState::open(&class.journal).unwrap();
     let kept = format!("{}{:?}", json!(class.journal), purged.log);
     for personal in ["Ada", "Bob", "Cy\"", "Owls", "x.edu", "\"01\"", &hash] {
         assert!(!kept.contains(personal), "{personal}");
     }
     let best = purged.standings(None).rows.remove(0);
-    assert_eq!((&best.name, best.score), (&aliases["Owls"], 8.0));
+    assert_eq!((&best.name, best.score), (&class.tournament.entrants[0].alias, 8.0));
 }

@@ -81,9 +81,10 @@ impl Director {
     async fn purge(&mut self) -> Result<(), ApiError> {
         let name = &self.tournament.rules.name;
         let mut journal = self.context.store.journal(name).await?;
-        let aliases = purge(&mut journal);
+        purge(&mut journal);
         journal.push(timestamped(Entry::Purged));
         let purged = TournamentState::open(&journal).map_err(ApiError::unavailable)?;
+        let aliases = self.tournament.renames(&purged);
         let last = journal.split_off(journal.len() - 1);
         self.context.store.write(Write::purge(name, Purge { journal, aliases }, &last)).await?;
         self.tournament = Arc::new(purged);
