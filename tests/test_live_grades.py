@@ -47,7 +47,7 @@ def test_a_token_from_the_last_assignment_plays_a_gauntlet_for_a_grade(assignmen
 
     assignment.admin("start", "hw5")
     assert assignment.admin("grades", "hw5", status=1) == ""
-    assert by_name(assignment.admin("grades", "hw5", "--force"))["Bob"]["total"] == "0"
+    assert by_name(assignment.admin("grades", "hw5", "--force"))["Bob"]["status"] == "held"
 
     def connect(lobby, token):
         flags = ["--server", host.address, "--lobby", lobby, "--token", token]

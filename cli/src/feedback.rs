@@ -255,3 +255,9 @@ pub(crate) fn file_names(grades: &Grades) -> Vec<String> {
     }
     names
 }
+
+/// Whether [`file_names`] could have given this name.
+pub(crate) fn is_file_name(name: &str) -> bool {
+    let ending = name.rsplit_once("_feedback").and_then(|(_, ending)| ending.strip_suffix(".html"));
+    ending.is_some_and(|number| number.chars().all(|c| c == '_' || c.is_ascii_digit()))
+}

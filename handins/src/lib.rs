@@ -15,5 +15,7 @@ pub use archive::Limits;
 pub use error::{HandInError, ImportError};
 pub use files::Files;
 pub use hand_in::{read_hand_in, read_upload};
-pub use import::{HandIn, Import, Packed, Student, import};
+pub use import::{
+    HandIn, Import, Packed, Student, SubmissionTime, Unassigned, content_fingerprint, import,
+};
 pub use recipe::{Language, Need, Recipe, RecipeError};

@@ -4,7 +4,9 @@
 
 use std::path::Path;
 
-use turnstone_tournament::{GradeSheet, Grades, HandIn, Person, TournamentConfig, TournamentState};
+use turnstone_tournament::{
+    Download, GradeSheet, Grades, HandIn, Person, TournamentConfig, TournamentState,
+};
 
 /// Why a file cannot be used, for the instructor to read.
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +26,7 @@ pub struct ReadHandIns {
     /// Each with its entrant's name.
     pub named: Vec<(String, HandIn)>,
     pub library: Option<String>,
+    pub download: Option<Download>,
     /// The files that their hashes stand for.
     pub zips: Vec<Vec<u8>>,
     /// How it all was read, in lines.

@@ -85,8 +85,6 @@ def test_a_class_is_graded_with_no_terminal(serve, page, tmp_path):
     page.get_by_label("A file, or a zip").set_input_files(text_file("agent.py", mended))
     confirm(page, "Take it", "Eze, Emeka")
     expect(page.locator("#state")).to_contain_text("ready")
-    page.get_by_text("Play all its matches again", exact=True).click()
-    confirm(page, "Play them all again", "scheduled 4 matches")
     expect(page.locator("#state")).to_contain_text("4 of 4 matches played")
     page.get_by_text("Set its grade").click()
     page.get_by_label("Total").fill("77.5")
@@ -113,6 +111,49 @@ def test_a_class_is_graded_with_no_terminal(serve, page, tmp_path):
     assert (grades["Eze, Emeka"], grades["Fox, Fern"]) == ("77.5", "0")
     page.get_by_role("button", name="Feedback pages").click()
     assert len(zipfile.ZipFile(io.BytesIO(download(page, "feedback.zip"))).namelist()) == 7
+
+
+def test_the_review_queue_frees_those_who_are_held(serve, page, tmp_path):
+    host = serve()
+    sign_in(page, host, "/console?new")
+    works = (SAMPLE / "submissions/bergbo_4822_99102_agent-1.py").read_text()
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as download:
+        download.writestr("ada_1_1_agent.py", works)
+        download.writestr("bo_2_2_agent.py", "import turnstone\ndef broken(:\n")
+        download.writestr(f"{AWKWARD}_9_3_agent.py", works + "# Cy\n")
+    page.locator("[name=roster]").set_input_files(text_file("r.csv", "Name,ID\nAda,1\nBo,2\nCy,3"))
+    page.locator("[name=submissions]").set_input_files(tmp_path / "all.zip")
+    page.get_by_label("Name", exact=True).fill("hw")
+    for phase in ["League", "Finals"]:
+        page.get_by_label(phase, exact=True).uncheck()
+    for label, value in [("Milliseconds for a move", "5000"), ("Matches each", "2")]:
+        page.get_by_label(label).first.fill(value)
+    confirm(page, "Create the assignment", "entered")
+    page.get_by_role("button", name="Close").click()
+    confirm(page, "Start", "started")
+
+    bo, cy = (
+        page.locator("#review li", has=page.get_by_role("link", name=one)) for one in ["Bo", "Cy"]
+    )
+    expect(cy).to_contain_text(f"some are unassigned ({AWKWARD}", timeout=600_000)
+    expect(page.locator("#students tr", has_text="Bo")).to_contain_text("held")
+    bo.get_by_text("The log and the files").click()
+    expect(bo.locator("pre").first).to_contain_text("SyntaxError")
+    page.screenshot(path="/tmp/queue.png", full_page=True)
+    confirm(page, "Accept all computed grades", "Cy gets 0")
+    expect(page.locator("#review")).to_be_hidden()
+    confirm(page, "Undo", "took back")
+    cy.get_by_text("Give them an unassigned submission").click()
+    confirm(page, "Give it", "Cy")
+    expect(page.locator("#students tr", has_text="Cy")).to_contain_text("2 of 2", timeout=600_000)
+    expect(page.locator("#review li h3")).to_have_text(["Bo"])
+
+    public = f"{host.url}/api/tournaments/hw"
+    assert b'"Ada"' not in urllib.request.urlopen(public).read()
+    page.locator("summary", has_text="Settings").click()
+    confirm(page, "Show real names in public", "real names")
+    expect(page.locator("#log")).to_contain_text("anonymous = false")
+    assert b'"Ada"' in urllib.request.urlopen(public).read()
 
 
 def test_a_wrong_token_and_files_that_cannot_be_used_are_named(serve, page, tmp_path):

@@ -73,7 +73,8 @@ def test_one_command_goes_from_a_canvas_download_to_its_sheet_and_feedback(assig
 
     # Copies of one deterministic program play the very same games.
     def gauntlet_of(name):
-        own = [one for one in records if name in one["players"] and one["tournament"]["phase"] == 0]
+        alias = assignment.sheet("standings.csv")[name]["alias"]
+        own = [one for one in records if alias in one["players"] and not one["tournament"]["phase"]]
         own.sort(key=lambda one: one["tournament"]["fixture"])
         return [[step.get("move") for step in one["steps"]] for one in own]
 
@@ -85,7 +86,7 @@ def test_one_command_goes_from_a_canvas_download_to_its_sheet_and_feedback(assig
     ada = 60 + 40 * float(assignment.sheet("standings.csv")["Abara, Ada"]["phase_1_mean"])
     assert float(grades["Abara, Ada"]["total"]) == ada
     assert float(grades["Berg, Bo"]["total"]) == round(0.9 * ada, 2)
-    assert list(grades["Dang, Duc"].values()) == ["Dang, Duc", "0", "0", "0", "0"]
+    assert list(grades["Dang, Duc"].values())[1:6] == ["0", "0", "0", "0", "missing"]
 
     header, *rows = rows_of(assignment.results / "import.csv")
     assert header == "Student,ID,SIS User ID,SIS Login ID,Section,Homework 5 (7310)".split(",")
@@ -119,15 +120,17 @@ def test_a_second_run_grades_by_the_new_rubric_and_a_purge_leaves_no_name(assign
     log = assignment.admin("log", "hw5")
     assert "to decide a threshold" in log and "to 33: Duc was ill" in log
 
-    totals = [row["total"] for row in assignment.sheet("grades.csv").values()]
+    totals = sorted(row["total"] for row in assignment.sheet("grades.csv").values())
     assignment.admin("purge", "hw5", status=2)
     assignment.admin("purge", "hw5", "--yes")
+    assert [file.name for file in assignment.results.iterdir()] == ["data"]
     stored = b"".join(file.read_bytes() for file in (assignment.results / "data").iterdir())
     assert not re.findall(rb"Abara|Berg|Cruz|Duc|example\.edu|0123456|cruz-secret", stored)
     with sqlite3.connect(assignment.results / "data/turnstone.db") as store:
         assert store.execute("SELECT count(*) FROM files").fetchone() == (0,)
     assert assignment.admin("verify", "hw5").startswith("ok: ")
-    assert [row["total"] for row in by_name(assignment.admin("grades", "hw5")).values()] == totals
+    purged = by_name(assignment.admin("grades", "hw5"))
+    assert sorted(row["total"] for row in purged.values()) == totals
     assignment.admin("undo", "hw5", status=1)
     assert "has been purged" in assignment.run(status=1).stderr
 
@@ -177,7 +180,7 @@ def test_a_download_imported_again_leaves_an_appeal_and_its_penalty(assignment):
     grades, programs = assignment.admin("grades", "hw5"), assignment.admin("submissions", "hw5")
     assignment.admin("import", "hw5", "submissions")
     assert assignment.admin("submissions", "hw5") == programs
-    assert "import.csv is from an earlier run" in assignment.run().stderr
+    assignment.run()
     cy = assignment.sheet("grades.csv")["Cruz, <b>Cy"]
     assert cy == by_name(grades)["Cruz, <b>Cy"]
     assert float(cy["total"]) == round(0.9 * (50 + float(cy["Wins"])), 2)

@@ -35,7 +35,7 @@ impl TournamentState {
             last.map_or_else(|| vec![false; self.entrants.len()], |last| self.in_phase(last));
         let is_baseline = |entrant: usize| self.entrants[entrant].bot().is_some();
         let mut field = self.seeding();
-        field.retain(|&entrant| self.may_play(entrant, phase));
+        field.retain(|&entrant| self.may_meet_class(entrant, phase));
         if let Some(top) = self.rules.phases[phase].top {
             // A baseline is only there for comparison, and takes no student's place.
             field.retain(|&entrant| was_in[entrant] && !is_baseline(entrant));
@@ -115,7 +115,7 @@ impl TournamentState {
         for phase in self.next_phase()..self.rules.phases.len() {
             let config = &self.rules.phases[phase];
             let may_play = |entrant: &usize| {
-                self.may_play(*entrant, phase)
+                self.may_meet_class(*entrant, phase)
                     && (config.top.is_none() || self.entrants[*entrant].bot().is_none())
             };
             let count = (0..self.entrants.len()).filter(may_play).count();

@@ -1,9 +1,11 @@
-//! The moment at which uploads close.
+//! The moment at which uploads close, and the moment after which a submission is late.
 
 use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,14 +50,70 @@ impl Serialize for Deadline {
     }
 }
 
-/// It takes one of TOML's own dates, or a string.
 impl<'de> Deserialize<'de> for Deadline {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match toml::Value::deserialize(deserializer)? {
-            toml::Value::Datetime(time) => time.to_string(),
-            toml::Value::String(text) => text,
-            other => other.type_str().to_owned(),
-        };
-        text.parse().map_err(de::Error::custom)
+        time_as_text(deserializer)?.parse().map_err(de::Error::custom)
     }
+}
+
+/// Takes one of TOML's own dates, or a string.
+fn time_as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(match toml::Value::deserialize(deserializer)? {
+        toml::Value::Datetime(time) => time.to_string(),
+        toml::Value::String(text) => text,
+        other => other.type_str().to_owned(),
+    })
+}
+
+/// When a submission was made, in milliseconds since 1970.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SubmitTime {
+    Utc(u64),
+    /// By the course's own clock, from a download that names no time zone.
+    Local(u64),
+}
+
+/// The key `due`. It keeps its offset from UTC, which is taken for that of the course's own clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Due {
+    deadline: Deadline,
+    offset: Offset,
+}
+
+impl Due {
+    pub fn is_missed_by(self, submitted: SubmitTime) -> bool {
+        self.deadline.has_passed(match submitted {
+            SubmitTime::Utc(ms) => ms,
+            SubmitTime::Local(ms) => {
+                ms.saturating_add_signed(-1000 * i64::from(self.offset.seconds()))
+            }
+        })
+    }
+}
+
+impl Serialize for Due {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.deadline.0.display_with_offset(self.offset))
+    }
+}
+
+impl<'de> Deserialize<'de> for Due {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = time_as_text(deserializer)?;
+        let deadline = text.parse().map_err(de::Error::custom)?;
+        let pieces = Pieces::parse(text.trim()).map_err(de::Error::custom)?;
+        Ok(Self { deadline, offset: pieces.to_numeric_offset().unwrap_or(Offset::UTC) })
+    }
+}
+
+/// How a download tells who was late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lateness {
+    /// It marks each late submission.
+    Marks,
+    /// It gives the time of each submission.
+    Times,
+    Unknown,
 }

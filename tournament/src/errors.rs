@@ -2,9 +2,10 @@
 
 use turnstone_games::ParamError;
 use turnstone_protocol::names::NameError;
-use turnstone_protocol::{Fault, counted};
+use turnstone_protocol::{Fault, RELEASE, counted};
 
 use crate::deadline::Deadline;
+use crate::rubric::LatePenaltyError;
 use crate::toml_file::KeyError;
 
 /// Why a tournament cannot be created, or an admin's action cannot be done.
@@ -54,7 +55,7 @@ pub enum ActionError {
     )]
     TooManyMatches { matches: usize, max: usize, has_too_many_pairs: bool },
     #[error(
-        "it has started, so it can no longer be edited or deleted, except that `edit` takes a new rubric, and new terms for uploads"
+        "it has started, so it can no longer be edited or deleted, except that `edit` takes a new rubric, new terms for uploads, `anonymous` and `allow_busy`"
     )]
     AlreadyStarted,
     #[error("an edit cannot rename {old:?} to {new:?}; `delete` it, and `create` the other")]
@@ -121,13 +122,34 @@ pub enum ActionError {
     )]
     DeadlinePassedUnused(Deadline),
     #[error(
-        "{0} has uploaded, and would lose that, as the roster now has no such entrant; put it back as it was, or `withdraw` it first"
+        "{0} has uploaded or been given a submission, and would lose that, as the roster now has no such entrant; put it back as it was, or `withdraw` it first"
     )]
     WouldDropUploads(String),
     #[error("a baseline has no grade")]
     BaselineHasNoGrade,
-    #[error("a total must be a number from 0")]
-    BadTotal,
+    #[error(
+        "a total must be a number from 0 to {highest}; to give more, set `extra_credit` in the tournament's file"
+    )]
+    BadTotal { highest: f64 },
+    #[error("name the students whose grades to confirm, or ask for all, but not both")]
+    ConfirmWhom,
+    #[error("a grade can be confirmed only once the tournament has finished, or is paused")]
+    ConfirmTooEarly,
+    #[error("{0} is not held, so there is nothing to confirm")]
+    NotHeld(String),
+    #[error(transparent)]
+    LatePenalty(#[from] LatePenaltyError),
+    #[error(
+        "the class met the built-in agents of {0}, and this is {RELEASE}; play these matches with the \
+         old release, or regrade all students against the new agents with `tournament regrade`"
+    )]
+    OtherRelease(String),
+    #[error("every match met the built-in agents of this release, so there is nothing to regrade")]
+    NothingToRegrade,
+    #[error(
+        "taking back that edit would show real names in public; to do that, `edit` with `anonymous = false`"
+    )]
+    UndoWouldShowNames,
     #[error("an override needs a reason, for the log")]
     NoReason,
     #[error("only a tournament that has finished, and has no match waiting, can be purged")]

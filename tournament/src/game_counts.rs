@@ -59,7 +59,7 @@ impl TournamentState {
         let rubric = self.rules.rubric();
         let mut notes = Vec::new();
         for (index, phase) in self.rules.phases.iter().enumerate() {
-            let is_graded = rubric.lines.iter().any(|line| line.phase_index() == index);
+            let is_graded = self.rules.is_graded(index);
             if phase.format != Format::Gauntlet && (phase.format != Format::League || !is_graded) {
                 continue;
             }

@@ -7,7 +7,7 @@ use turnstone_games::{Games, ParamError, Seat};
 use turnstone_protocol::work::{BuildJob, MatchJob, SeatJob, SeatPlayer};
 use turnstone_protocol::{Tag, Terms};
 
-use crate::{Status, TournamentState, Version};
+use crate::{Phase, Status, TournamentState, Version};
 
 impl TournamentState {
     /// The versions that are yet to be built, each with an entrant that handed it in, in the
@@ -26,7 +26,7 @@ impl TournamentState {
         let hosted = self.rules.hosted.clone().unwrap_or_default();
         let mut trials: Vec<Terms> = Vec::new();
         for phase in &self.rules.phases {
-            let mut terms = phase.usual_terms(games)?;
+            let mut terms = self.hosted_terms(phase, phase.usual_terms(games)?);
             // A trial needs to know only that the program will meet an opening.
             terms.opening += usize::from(phase.openings.is_some());
             if !trials.contains(&terms) {
@@ -40,6 +40,13 @@ impl TournamentState {
             limits: hosted.limits(),
             trials,
         })
+    }
+
+    /// A phase's terms as a worker plays them, with no grace for a network unless the phase gives it.
+    pub(crate) fn hosted_terms(&self, phase: &Phase, mut terms: Terms) -> Terms {
+        let grace_ms = phase.grace_ms.or(self.hosted_grace_ms);
+        terms.limits.grace_ms = grace_ms.unwrap_or(terms.limits.grace_ms);
+        terms
     }
 
     /// Whether a fixture must not start yet, since one of its programs is being built or is flagged.
@@ -67,7 +74,9 @@ impl TournamentState {
             let entrant = &self.entrants[index];
             // One that has been taken out still plays as the opponent in another's appeal.
             let is_out = entrant.status != Status::Active && fixture.counts_for(index);
-            let player = match (entrant.bot(), self.programs.in_play(index)) {
+            let version = self.version_for(fixture, index);
+            let built = version.and_then(|one| Some((one, self.programs.program_of(one)?)));
+            let player = match (entrant.bot(), built) {
                 _ if is_out => SeatPlayer::Absent,
                 (_, Some((version, program))) => SeatPlayer::Program {
                     version: version.hash().unwrap_or_default().to_owned(),
@@ -81,7 +90,7 @@ impl TournamentState {
             tag.absent.extend(matches!(player, SeatPlayer::Absent).then_some(seat));
             seats.push(SeatJob { name: entrant.alias.clone(), player });
         }
-        let terms = config.terms(games, fixture.size, seats.len())?;
+        let terms = self.hosted_terms(config, config.terms(games, fixture.size, seats.len())?);
         Ok(MatchJob {
             match_id,
             tournament: self.rules.name.clone(),
@@ -101,7 +110,7 @@ impl TournamentState {
         let secret = self.stages_of(fixture.phase).find_map(|stage| stage.secret.as_deref());
         let began = self.phase_starts.get(&fixture.phase).copied().unwrap_or(0);
         let newer_version = |&entrant: &usize| {
-            let hash = self.programs.in_play(entrant)?.0.hash()?;
+            let hash = self.version_for(fixture, entrant)?.hash()?;
             let first =
                 self.programs.versions(entrant).iter().find(|one| one.hash() == Some(hash))?;
             (first.added > began).then_some(hash)

@@ -22,13 +22,16 @@ mod first_moves;
 mod forecast;
 mod game_counts;
 mod gauntlet;
+mod grade_book;
 mod grading;
+mod held_for;
 mod hosted_config;
 mod identity;
 mod jobs;
 mod journal;
 mod kept_tokens;
 mod ladder;
+mod late_versions;
 mod openings;
 mod owed;
 mod own_report;
@@ -36,6 +39,7 @@ mod phase;
 mod programs;
 mod purge;
 mod rating;
+mod releases;
 mod report;
 pub mod roster;
 mod rubric;
@@ -54,13 +58,14 @@ pub use csv_export::{
     GradeSheet, SheetError, canvas_csv, grades_csv, ladder_csv, moodle_csv, moodle_worksheet_csv,
     standings_csv, submissions_csv, tokens_csv,
 };
-pub use deadline::{Deadline, DeadlineError};
+pub use deadline::{Deadline, DeadlineError, Due, Lateness, SubmitTime};
 pub use dispatch::{Dispatcher, Presence};
 pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
 pub use errors::{ActionError, JournalError, UnplayableError, UploadError};
 pub use export::Export;
 pub use forecast::Forecast;
-pub use grading::{EntrantGrade, Estimate, Grades, LineGrade, StudentGrade};
+pub use grading::{EntrantGrade, Estimate, GradeStatus, Grades, LineGrade, StudentGrade};
+pub use held_for::HeldFor;
 pub use hosted_config::{HostedConfig, UploadTerms};
 pub use journal::{Entry, Fixture, JournalEntry, LadderMatch, LadderSeat, Outcome, Player, Stage};
 pub use ladder::{LadderRatings, LadderRow, Pairer, Pairing};
@@ -69,7 +74,10 @@ pub use own_report::{
     BuildQueue, OwnReport, OwnUploads, VersionDetails, VersionReport, VersionState,
 };
 pub use phase::{Format, Phase};
-pub use programs::{Build, Content, HandIn, ProgramState, Programs, Submission, Version, cause_of};
+pub use programs::{
+    Build, Content, Download, HandIn, ProgramState, Programs, Submission, Unassigned, Version,
+    cause_of,
+};
 pub use purge::purge;
 pub use rating::Rating;
 pub use report::{

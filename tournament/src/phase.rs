@@ -53,7 +53,7 @@ pub struct Phase {
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
     overtime_ms: Option<u64>,
-    grace_ms: Option<u64>,
+    pub(crate) grace_ms: Option<u64>,
     reconnect_ms: Option<u64>,
     pub(crate) absent_ms: Option<u64>,
     /// In a gauntlet, the built-in agents or references that fill the other seats, in turn.

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::work::Program;
 
-use crate::Deadline;
+use crate::{Deadline, Lateness, SubmitTime};
 
 /// One hand-in, as it was received.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,16 @@ pub struct HandIn {
     pub content: Content,
     #[serde(default)]
     pub is_late: bool,
+    /// When it was made, if its download says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submitted: Option<SubmitTime>,
+}
+
+impl HandIn {
+    /// One that is not marked late, and has no time.
+    pub fn new(content: Content) -> Self {
+        Self { content, is_late: false, submitted: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +35,29 @@ pub enum Content {
     Unreadable(String),
 }
 
+/// What a course system's download says, apart from the submissions that were matched to students.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Download {
+    /// The name of its file or folder. A later download with the same name replaces it.
+    pub name: String,
+    pub lateness: Lateness,
+    /// Whether it has one submission for each group, so that a student with none may be a partner.
+    #[serde(default)]
+    pub is_by_group: bool,
+    #[serde(default)]
+    pub unassigned: Vec<Unassigned>,
+}
+
+/// A submission that was matched to no student.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unassigned {
+    /// Its name in the download.
+    pub source: String,
+    pub hand_in: HandIn,
+    /// The same for any copy of its files, whatever they are called. Empty if they cannot be read.
+    pub fingerprint: String,
+}
+
 #[derive(Clone, Debug)]
 pub struct Version {
     pub hand_in: HandIn,
@@ -34,8 +67,17 @@ pub struct Version {
     pub number: usize,
     /// When it was uploaded or imported, in milliseconds since 1970.
     pub received_ms: u64,
-    /// Whether the entrant handed it in itself.
-    pub(crate) is_upload: bool,
+    pub(crate) origin: Origin,
+}
+
+/// How a version came.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Origin {
+    Upload,
+    /// In the download with this name.
+    Download(String),
+    /// The staff gave it for this one entrant. Stores 3 and 4 do not tell these from a download's.
+    Staff,
 }
 
 /// A verdict's first line, without the words that lead in to the end of the program's standard error.
@@ -51,6 +93,10 @@ pub(crate) struct Extension {
 }
 
 impl Version {
+    pub(crate) fn is_upload(&self) -> bool {
+        self.origin == Origin::Upload
+    }
+
     pub fn hash(&self) -> Option<&str> {
         match &self.hand_in.content {
             Content::Files(hash) => Some(hash),
@@ -105,6 +151,8 @@ pub struct Programs {
     /// The entrants whose matches the host keeps failing to play, each with the reason.
     pub flagged: BTreeMap<usize, String>,
     pub(crate) extensions: BTreeMap<usize, Extension>,
+    /// By their names.
+    pub(crate) downloads: BTreeMap<String, Download>,
 }
 
 impl Programs {
@@ -126,19 +174,58 @@ impl Programs {
         self.versions(entrant).iter().find(|version| version.number == number)
     }
 
+    /// The version that stands for the files with this hash: the last that was imported, whose marks
+    /// are the newest, or else the first that was uploaded, whose time is the earliest.
+    pub fn version_with(&self, entrant: usize, hash: &str) -> Option<&Version> {
+        let mut same = self.versions(entrant).iter().filter(|one| one.hash() == Some(hash));
+        same.clone().rfind(|one| !one.is_upload()).or_else(|| same.next())
+    }
+
+    /// A version's program, if it is ready.
+    pub(crate) fn program_of(&self, version: &Version) -> Option<&Program> {
+        self.build_of(version)?.result.as_ref().ok()
+    }
+
     pub(crate) fn add(
         &mut self,
         entrant: usize,
         hand_in: HandIn,
         added: usize,
         received_ms: u64,
-        is_upload: bool,
+        origin: Origin,
     ) {
         let versions = self.versions.entry(entrant).or_default();
         let same = versions.iter().find(|earlier| earlier.hand_in.content == hand_in.content);
         let highest = versions.iter().map(|version| version.number).max().unwrap_or(0);
         let number = same.map_or(highest + 1, |same| same.number);
-        versions.push(Version { hand_in, added, number, received_ms, is_upload });
+        versions.push(Version { hand_in, added, number, received_ms, origin });
+    }
+
+    /// The place of the first version that the entrant was given with these files. When a download has
+    /// them again, that version takes its marks, and no later version is displaced.
+    pub(crate) fn first_import_of(&self, entrant: usize, content: &Content) -> Option<usize> {
+        let mut versions = self.versions(entrant).iter();
+        versions.position(|one| !one.is_upload() && one.hand_in.content == *content)
+    }
+
+    /// The submissions that were matched to no student, and have not been given to one since.
+    pub fn unassigned(&self) -> Vec<&Unassigned> {
+        let mut unassigned = Vec::new();
+        for (name, download) in &self.downloads {
+            // A classmate's identical submission in the same download does not account for one.
+            let own = Origin::Download(name.clone());
+            let given = self.versions.values().flatten().filter(|version| version.origin != own);
+            for one in &download.unassigned {
+                if given.clone().all(|version| version.hand_in.content != one.hand_in.content) {
+                    unassigned.push(one);
+                }
+            }
+        }
+        unassigned
+    }
+
+    pub(crate) fn is_by_group(&self) -> bool {
+        self.downloads.values().any(|download| download.is_by_group)
     }
 
     pub fn build_of(&self, version: &Version) -> Option<&Build> {
@@ -166,8 +253,7 @@ impl Programs {
     /// The entrant's newest version that is ready, and its program.
     pub fn in_play(&self, entrant: usize) -> Option<(&Version, &Program)> {
         let mut newest_first = self.versions(entrant).iter().rev();
-        newest_first
-            .find_map(|version| Some((version, self.build_of(version)?.result.as_ref().ok()?)))
+        newest_first.find_map(|version| Some((version, self.program_of(version)?)))
     }
 
     /// The version that must be built before it is known which one the entrant plays.
@@ -188,6 +274,9 @@ impl Programs {
         let shown = in_play.or(newest);
         let mut details = Vec::new();
         match (newest, newest.and_then(|version| self.failure(version))) {
+            (None, _) if self.is_by_group() || !self.unassigned().is_empty() => {
+                details.push("no submission has been matched to this student".to_owned())
+            }
             (None, _) => details.push("nothing was handed in".to_owned()),
             (_, Some(why)) if in_play.is_some() => {
                 details.push(format!("a later hand-in failed: {why}"))

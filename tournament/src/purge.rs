@@ -7,7 +7,7 @@ use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 
 use crate::entrants::new_alias;
-use crate::{Content, Entrant, Entry, JournalEntry, Person, TournamentState};
+use crate::{Content, Download, Entrant, Entry, JournalEntry, Person, TournamentState};
 
 const REMOVED: &str = "purged";
 
@@ -32,6 +32,7 @@ pub fn purge(journal: &mut [JournalEntry]) {
             aliases.taken.extend(later.iter().map(|(_, alias)| fold(alias)));
         }
     }
+    let mut download_names = HashMap::new();
     for dated in journal {
         // Every kind is named, so that a new one cannot be forgotten.
         match &mut dated.entry {
@@ -53,7 +54,10 @@ pub fn purge(journal: &mut [JournalEntry]) {
             | Entry::LadderVoided { reason, .. }
             | Entry::HostFailed { why: reason, .. } => REMOVED.clone_into(reason),
             Entry::Overridden { grade, .. } => REMOVED.clone_into(&mut grade.reason),
-            Entry::Imported { hand_ins, .. } => {
+            Entry::Imported { hand_ins, download, .. } => {
+                if let Some(download) = download {
+                    purge_download(download, &mut download_names);
+                }
                 for (_, hand_in) in hand_ins {
                     if let Content::Unreadable(why) = &mut hand_in.content {
                         REMOVED.clone_into(why);
@@ -85,9 +89,23 @@ pub fn purge(journal: &mut [JournalEntry]) {
             | Entry::Extended { .. }
             | Entry::ExtensionEnded { .. }
             | Entry::AnonymityChanged { .. }
+            | Entry::Confirmed { .. }
             | Entry::AllowBusyChanged { .. }
             | Entry::LadderPlayed(_)
             | Entry::Purged => {}
+        }
+    }
+}
+
+/// `new_names` has the name that was given to each earlier download, so that they stay distinct.
+fn purge_download(download: &mut Download, new_names: &mut HashMap<String, String>) {
+    let next = format!("download {}", new_names.len() + 1);
+    download.name = new_names.entry(download.name.clone()).or_insert(next).clone();
+    for unassigned in &mut download.unassigned {
+        REMOVED.clone_into(&mut unassigned.source);
+        unassigned.fingerprint.clear();
+        if let Content::Unreadable(why) = &mut unassigned.hand_in.content {
+            "purged, and unassigned".clone_into(why);
         }
     }
 }

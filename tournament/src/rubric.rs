@@ -4,13 +4,23 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::ParamError;
 use turnstone_protocol::names;
 
+use crate::{Due, Lateness};
+
 const MOST_POINTS: f64 = 100_000.0;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rubric {
     /// The grade book's column to fill.
     pub column: Option<String>,
+    /// That column's maximum, if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub out_of: Option<f64>,
+    /// How many points a total may be over that maximum.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extra_credit: Option<f64>,
     pub late_percent: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Due>,
     pub lines: Vec<GradeLine>,
 }
 
@@ -42,6 +52,38 @@ pub struct Override {
     pub reason: String,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the rubric is worth {points} points, and the grade book's column is out of {out_of}; change \
+     the `points` or the column's maximum, or allow the difference with `extra_credit = {}`",
+    rounded(.points - .out_of)
+)]
+pub struct RubricTooLarge {
+    points: f64,
+    out_of: f64,
+}
+
+/// Why `late_percent` would take nothing from a late submission.
+#[derive(Debug, thiserror::Error)]
+pub enum LatePenaltyError {
+    #[error(
+        "`late_percent` needs `due`, because these submissions have times and no late marks; add \
+         a line such as `due = 2027-03-01T23:59:00-06:00` beside it"
+    )]
+    NoDue,
+    #[error(
+        "`late_percent` needs to know who was late, and nothing here has late marks or times; \
+         remove it, and take the penalty in the grade book or with `tournament override`"
+    )]
+    NoMarksOrTimes,
+}
+
+/// Grade books keep two decimals.
+pub(crate) fn rounded(points: f64) -> f64 {
+    // Adding 0 turns -0, the sum of nothing, into 0.
+    (100.0 * points).round() / 100.0 + 0.0
+}
+
 impl MeanGoal {
     /// The part of the points that `mean` earns, from 0 to 1.
     pub(crate) fn credit(self, mean: f64) -> f64 {
@@ -65,6 +107,12 @@ impl Rubric {
         if self.column.as_ref().is_some_and(|column| column.trim().is_empty()) {
             return Err((None, ParamError::new("grade_column", "`grade_column` cannot be blank")));
         }
+        for (key, points) in [("out_of", self.out_of), ("extra_credit", self.extra_credit)] {
+            if points.is_some_and(|points| !(0.0..=MOST_POINTS).contains(&points)) {
+                let why = format!("`{key}` must be 0 to {MOST_POINTS}");
+                return Err((None, ParamError::new(key, why)));
+            }
+        }
         let mut headings = vec!["name".to_owned(), "total".to_owned()];
         for (index, line) in self.lines.iter().enumerate() {
             line.check(phases).map_err(|error| (Some(index), error))?;
@@ -78,11 +126,48 @@ impl Rubric {
             }
             headings.push(heading);
         }
+        let Some(out_of) = self.out_of else { return Ok(()) };
+        self.check_fits(out_of).map_err(|why| (None, ParamError::new("out_of", why.to_string())))
+    }
+
+    /// Refuses a rubric that is worth more than a column whose maximum is `out_of`.
+    pub(crate) fn check_fits(&self, out_of: f64) -> Result<(), RubricTooLarge> {
+        let points = self.most_points();
+        if points > rounded(out_of + self.extra_credit.unwrap_or(0.0)) {
+            return Err(RubricTooLarge { points, out_of });
+        }
         Ok(())
     }
 
+    /// Refuses a late penalty if submissions that tell `lateness` in this way could not get it.
+    pub fn check_late_penalty(&self, lateness: Lateness) -> Result<(), LatePenaltyError> {
+        match lateness {
+            _ if !self.has_late_penalty() => Ok(()),
+            Lateness::Times if self.due.is_none() => Err(LatePenaltyError::NoDue),
+            Lateness::Unknown => Err(LatePenaltyError::NoMarksOrTimes),
+            Lateness::Marks | Lateness::Times => Ok(()),
+        }
+    }
+
+    pub(crate) fn has_late_penalty(&self) -> bool {
+        self.late_percent.is_some_and(|percent| percent > 0.0)
+    }
+
     pub fn most_points(&self) -> f64 {
-        self.lines.iter().map(|line| line.points).sum()
+        rounded(self.lines.iter().map(|line| line.points).sum())
+    }
+
+    /// The highest total that the staff may set.
+    pub fn highest_total(&self) -> f64 {
+        if self.lines.is_empty() {
+            return MOST_POINTS;
+        }
+        let without_extra = self.out_of.unwrap_or(self.most_points());
+        rounded(without_extra + self.extra_credit.unwrap_or(0.0))
+    }
+
+    pub(crate) fn has_mean_line(&self, phase: usize) -> bool {
+        self.lines.iter().any(|line| line.phase_index() == phase && line.mean.is_some())
     }
 
     /// The thresholds that its lines set on the mean in one phase.

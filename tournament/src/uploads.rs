@@ -1,12 +1,8 @@
 //! Students' own uploads: whose are taken, until when, and what happens when a deadline passes.
 
-use rand::Rng;
-
 use crate::errors::{ActionError, UploadError};
 use crate::phase::DAY_MS;
-use crate::{
-    Deadline, Entry, Format, ProgramState, State, Status, TournamentState, UploadTerms, Version,
-};
+use crate::{Deadline, Entry, ProgramState, State, Status, TournamentState, UploadTerms, Version};
 
 /// How many uploads in a day are free, because they failed or went back to an earlier version.
 const MOST_FREE_UPLOADS: usize = 100;
@@ -50,7 +46,7 @@ impl TournamentState {
         let mut versions = self.programs.versions.values().flatten();
         if !self.may_move_deadline_to(until) {
             Err(ActionError::DeadlineHasTakenEffect)
-        } else if versions.any(|one| one.is_upload && until.has_passed(one.received_ms)) {
+        } else if versions.any(|one| one.is_upload() && until.has_passed(one.received_ms)) {
             Err(ActionError::DeadlineBeforeUploads(until))
         } else if self.state == State::Waiting {
             Ok(())
@@ -114,63 +110,21 @@ impl TournamentState {
         times_in_last_day(self.programs.distinct_versions(entrant).filter(has_not_failed), now_ms)
     }
 
-    /// The entries for a deadline that has passed, if one has. Every upload that was received before
+    /// The entry for a deadline that has passed, if one has. Every upload that was received before
     /// `stored_until_ms` must be in the journal.
-    pub fn close_due_uploads(&self, stored_until_ms: u64, rng: &mut dyn Rng) -> Vec<Entry> {
+    pub fn close_due_uploads(&self, stored_until_ms: u64) -> Option<Entry> {
         if let Some(deadline) = self.open_deadline() {
             let is_due = self.state == State::Running && deadline.has_passed(stored_until_ms);
-            return Vec::from_iter(is_due.then_some(Entry::UploadsClosed));
+            return is_due.then_some(Entry::UploadsClosed);
         }
-        let is_due = |&(entrant, until): &(usize, Deadline)| {
-            self.state == State::Finished
-                && until.has_passed(stored_until_ms)
-                && self.programs.awaited_build(entrant).is_none()
-                && self
-                    .waiting
-                    .iter()
-                    .all(|&number| self.fixtures[number].only_for != Some(entrant))
-        };
-        let Some((entrant, _)) = self.open_extensions().find(is_due) else { return Vec::new() };
-        let mut entries = vec![Entry::ExtensionEnded { entrant }];
-        if self.has_ungraded_upload(entrant) {
-            // This fails only if there is nothing that can be played again, such as a knockout.
-            let name = &self.entrants[entrant].name;
-            entries.extend(self.appeal(name, "It was handed in under an extension", rng).ok());
-        }
-        entries
-    }
-
-    /// Whether the entrant's version in play, or one that may yet be, was uploaded too late for its
-    /// matches. Files that have earned all of its score get no second try, however they came back.
-    pub fn has_ungraded_upload(&self, entrant: usize) -> bool {
-        let in_play = self.programs.in_play(entrant).map(|(version, _)| version);
-        let newest = self.programs.awaited_build(entrant).or(in_play);
-        let began = self.phase_starts.values().next();
-        newest.zip(began).is_some_and(|(version, &began)| {
-            version.is_upload && version.added > began && !self.is_scored_by(entrant, version)
-        })
-    }
-
-    /// Whether the entrant has a score, and this version has played all of it, a knockout's matches aside.
-    fn is_scored_by(&self, entrant: usize, version: &Version) -> bool {
-        let mut has_played = false;
-        for (number, fixture, outcome) in self.results() {
-            let Some(seat) = fixture.seats.iter().position(|&one| one == entrant) else { continue };
-            if self.counts(number, entrant)
-                && self.rules.phases[fixture.phase].format != Format::Knockout
-            {
-                if outcome.seats[seat].version.as_deref() != version.hash() {
-                    return false;
-                }
-                has_played = true;
-            }
-        }
-        has_played
+        let (entrant, _) =
+            self.open_extensions().find(|(_, until)| until.has_passed(stored_until_ms))?;
+        (self.state == State::Finished).then_some(Entry::ExtensionEnded { entrant })
     }
 }
 
 fn times_in_last_day<'a>(versions: impl Iterator<Item = &'a Version>, now_ms: u64) -> Vec<u64> {
-    let uploads = versions.filter(|version| version.is_upload).map(|version| version.received_ms);
+    let uploads = versions.filter(|version| version.is_upload()).map(|version| version.received_ms);
     uploads.filter(|received_ms| received_ms + DAY_MS > now_ms).collect()
 }
 

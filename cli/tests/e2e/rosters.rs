@@ -19,10 +19,12 @@ fn tournament(host: &Host, args: &str) -> (String, String) {
     (String::from_utf8(output.stdout).unwrap(), said)
 }
 
+/// The sheet without its random columns, the token and the alias.
 fn without_tokens(sheet: &str) -> Vec<String> {
     let strip = |line: &str| {
         let mut cells: Vec<&str> = line.split(',').collect();
         cells.remove(1);
+        assert!(cells.remove(2).len() >= "alias".len());
         cells.join(",")
     };
     sheet.lines().map(strip).collect()

@@ -39,7 +39,7 @@ fn killed_three_times_it_counts_every_match_once() {
     let rows: Vec<Vec<&str>> = tokens.lines().map(|line| line.split(',').collect()).collect();
     assert_eq!(
         (&rows[0][..], rows[2][0], rows[2][2]),
-        (&["name", "token", "email"][..], "'=cmd", "c@x.edu")
+        (&["name", "token", "email", "alias"][..], "'=cmd", "c@x.edu")
     );
     let connect = |row: &Vec<&str>| {
         let mut agent =
@@ -109,7 +109,7 @@ fn each_action_is_logged() {
     let host = Host::start("");
     succeeds(&mut create(&host, RULES));
     succeeds(&mut on_it(&host, "start"));
-    assert!(succeeds(on_it(&host, "add").arg("late")).starts_with("name,token\nlate,t"));
+    assert!(succeeds(on_it(&host, "add").arg("late")).starts_with("name,token,alias\nlate,t"));
     assert_eq!(succeeds(&mut on_it(&host, "reissue --all")).lines().count(), 5);
     succeeds(&mut on_it(&host, "make-up"));
     succeeds(&mut on_it(&host, "pause --reason lunch"));
@@ -179,7 +179,7 @@ fn latecomers_are_named_by_the_same_column() {
     succeeds(&mut create(&host, &format!("name_column = 'e-mail'\n{RULES}")));
     std::fs::write(host.folder.path().join("late.csv"), "Name;E-mail\nAda;a@x.edu\n").unwrap();
     let tokens = succeeds(&mut on_it(&host, "add --roster late.csv"));
-    assert!(tokens.starts_with("name,token\na@x.edu,t"), "{tokens}");
+    assert!(tokens.starts_with("name,token,alias\na@x.edu,t"), "{tokens}");
 }
 
 #[test]

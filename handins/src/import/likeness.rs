@@ -20,6 +20,17 @@ pub(super) fn fingerprint(files: &Files) -> String {
     plain.hash()
 }
 
+/// Equal for submissions whose files have the same contents, whatever they are called.
+pub fn content_fingerprint(files: &Files) -> String {
+    let mut contents: Vec<&[u8]> = files.iter().map(|(_, bytes)| bytes).collect();
+    contents.sort_unstable();
+    let mut numbered = Files::default();
+    for (number, bytes) in contents.into_iter().enumerate() {
+        numbered.insert(&number.to_string(), bytes.to_vec());
+    }
+    numbered.hash()
+}
+
 struct StarterTexts {
     language: &'static str,
     /// The text of the file that a student edits.

@@ -57,9 +57,18 @@ impl<'a> Matches<'a> {
         let mut claims: Vec<Vec<Claim<'a>>> = roster.students.iter().map(|_| Vec::new()).collect();
         let mut unmatched = Vec::new();
         let has_other_ids = roster.has_other_kind_of_id(submissions);
+        // A download has either students' numbers or groups' numbers, so one sure match tells which.
+        let mut authors = submissions.iter().flat_map(|submission| &submission.authors);
+        let is_by_student =
+            authors.any(|one| matches!(roster.find(one), Verdict::Student(_, Basis::IdOrEmail)));
         for submission in submissions {
             for author in &submission.authors {
                 let candidates = match roster.find(author) {
+                    Verdict::Student(_, Basis::IdAlone)
+                        if author.may_be_group && !is_by_student =>
+                    {
+                        Candidates::new()
+                    }
                     Verdict::Student(student, Basis::IdAlone) if has_other_ids => [student].into(),
                     Verdict::Student(student, basis) => {
                         claims[student].push(Claim { submission, author, basis });
@@ -81,6 +90,16 @@ impl<'a> Matches<'a> {
             }
         }
         Self { claims, unmatched }
+    }
+
+    /// Whether a lone student has a submission under a name that is nobody's, which Canvas does for a group's.
+    pub(super) fn is_by_group(&self, students: &[Student]) -> bool {
+        self.claims.iter().zip(students).any(|(claims, student)| {
+            student.members.is_empty()
+                && claims
+                    .iter()
+                    .any(|claim| claim.basis == Basis::IdAlone && !claim.author.may_be_group)
+        })
     }
 }
 
@@ -143,6 +162,11 @@ impl<'a> RosterIndex<'a> {
         let by_email = self.emails.get(author.email.as_deref());
         let by_name = self.named(author.name.as_deref());
         let by_id = self.ids.get(author.id.as_deref());
+        if author.may_be_group
+            && let Some(team) = by_name.iter().find(|&&one| self.is_team_called(one, author))
+        {
+            return Verdict::Student(*team, Basis::Name);
+        }
         if !by_id.is_empty() {
             return self.check_id(author, by_id, [by_email, by_name]);
         }
@@ -153,6 +177,11 @@ impl<'a> RosterIndex<'a> {
         }
         let names = [by_name].into_iter().chain(labels().map(|label| self.named(label)));
         decide(first_found(names).unwrap_or_default(), Basis::Name)
+    }
+
+    fn is_team_called(&self, student: usize, author: &Author) -> bool {
+        let Student { name, members, .. } = &self.students[student];
+        !members.is_empty() && author.name.as_deref().map(fold) == Some(fold(name))
     }
 
     /// A roster does not say what kind each id is, so a course system's number may equal an id of

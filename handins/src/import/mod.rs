@@ -15,6 +15,7 @@ mod systems;
 use std::path::Path;
 
 use self::likeness::Starters;
+pub use self::likeness::content_fingerprint;
 use self::matching::{Claim, Matches, RosterIndex};
 use self::report::Report;
 use self::submission::Submission;
@@ -55,8 +56,30 @@ pub struct HandIn {
     /// The hand-in's name in the download. It is not escaped for a terminal.
     pub source: String,
     pub is_late: bool,
+    /// When it was made, if the download says.
+    pub time: Option<SubmissionTime>,
     /// The files, or why they cannot be read, in plain words for the student.
     pub content: Result<Packed, String>,
+}
+
+/// A submission that was matched to no student.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unassigned {
+    /// Its name in the download. It is not escaped for a terminal.
+    pub source: String,
+    pub is_late: bool,
+    pub time: Option<SubmissionTime>,
+    pub content: Result<Packed, String>,
+    /// From [`content_fingerprint`]. It is empty if the files cannot be read.
+    pub fingerprint: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SubmissionTime {
+    /// Milliseconds since 1970.
+    pub ms: u64,
+    /// Whether that is by the course's own clock, because the download names no time zone.
+    pub is_local: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -65,6 +88,11 @@ pub struct Import {
     pub students: Vec<Student>,
     /// At most one for each student, in the order of the students.
     pub hand_ins: Vec<HandIn>,
+    pub unassigned: Vec<Unassigned>,
+    /// Whether its submissions are named after groups that the roster does not have.
+    pub is_by_group: bool,
+    /// Whether its course system marks late submissions.
+    pub has_late_marks: bool,
     /// Lines for the instructor, safe for a terminal.
     pub report: Vec<String>,
 }
@@ -96,11 +124,33 @@ pub fn import(path: &Path, roster: Option<&[Student]>) -> Result<Import, ImportE
             student,
             source: claim.submission.source.clone(),
             is_late: claim.submission.is_late,
+            time: claim.submission.time(),
             content: files.map(|files| Packed::new(&files)).map_err(|why| why.to_string()),
         });
     }
-    let report = report.lines();
-    Ok(Import { students, hand_ins, report })
+    let mut unmatched: Vec<&Submission> =
+        matches.unmatched.iter().map(|one| one.submission).collect();
+    unmatched.dedup_by_key(|submission| &submission.source);
+    let unassigned = unmatched.into_iter().chain(&layout.nameless);
+    Ok(Import {
+        unassigned: unassigned.map(|one| read_unassigned(container.as_mut(), one)).collect(),
+        is_by_group: matches.is_by_group(&students),
+        has_late_marks: layout.has_late_marks,
+        report: report.lines(),
+        students,
+        hand_ins,
+    })
+}
+
+fn read_unassigned(container: &mut dyn Container, submission: &Submission) -> Unassigned {
+    let files = submission.read(container);
+    Unassigned {
+        source: submission.source.clone(),
+        is_late: submission.is_late,
+        time: submission.time(),
+        fingerprint: files.as_ref().map(content_fingerprint).unwrap_or_default(),
+        content: files.map(|files| Packed::new(&files)).map_err(|why| why.to_string()),
+    }
 }
 
 /// Reads the latest of one student's submissions. Where none is the latest, they must be the same.

@@ -23,12 +23,16 @@ pub(super) fn forms(name: &str) -> Vec<String> {
     forms
 }
 
-/// Whether `written` could be the roster's name, perhaps with a middle name more or less.
+/// Whether `written` could be the roster's name, perhaps with a middle name or an initial more or less.
 pub(super) fn resembles(roster_name: &str, written: &str) -> bool {
     let written = squash(written);
     let words = words(roster_name);
     let shared = words.iter().filter(|word| word.len() > 2 && written.contains(word.as_str()));
-    shared.count() >= 2 || forms(roster_name).contains(&written)
+    let no_initials: Vec<&str> =
+        words.iter().map(String::as_str).filter(|word| word.len() > 1).collect();
+    shared.count() >= 2
+        || forms(roster_name).contains(&written)
+        || forms(&no_initials.join(" ")).contains(&written)
 }
 
 fn words(name: &str) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::SubmissionTime;
 use crate::archive::{Container, Entry};
 use crate::{Files, HandInError, hand_in};
 
@@ -11,6 +12,8 @@ pub(super) struct Author {
     pub(super) name: Option<String>,
     /// The course system's id, spelled as a roster would have it.
     pub(super) id: Option<String>,
+    /// Whether `id` may be a group's number, which can equal a stranger's own by chance.
+    pub(super) may_be_group: bool,
     pub(super) email: Option<String>,
     /// The ways to read a username or a folder's name, from the longest to the shortest.
     /// Each may be an id, an address, the start of an address, or a name.
@@ -23,8 +26,10 @@ pub(super) struct Submission {
     pub(super) source: String,
     pub(super) authors: Vec<Author>,
     pub(super) is_late: bool,
-    /// When it was handed in. It is good only for ordering the submissions of one download.
+    /// When it was handed in.
     pub(super) date: Option<Timestamp>,
+    /// Whether `date` is by the course's own clock, and only written as if that were UTC.
+    pub(super) is_date_local: bool,
     /// The files, under the paths that their author gave them.
     pub(super) entries: Vec<Entry>,
     /// Whether the course system holds typed text or a link for it.
@@ -32,6 +37,11 @@ pub(super) struct Submission {
 }
 
 impl Submission {
+    pub(super) fn time(&self) -> Option<SubmissionTime> {
+        let ms = u64::try_from(self.date?.as_millisecond()).ok()?;
+        Some(SubmissionTime { ms, is_local: self.is_date_local })
+    }
+
     pub(super) fn read(&self, container: &mut dyn Container) -> Result<Files, HandInError> {
         if self.has_text && self.entries.is_empty() {
             return Err(HandInError::TextOnly);

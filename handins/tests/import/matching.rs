@@ -59,6 +59,7 @@ fn nothing_is_guessed_between_two_students() {
 #[test]
 fn a_systems_number_is_not_taken_for_another_kind_of_id() {
     let moodle = &["Jane Doe_7_assignsubmission_file_/a.py"];
+    let by_ann = "Ann Wu_6_assignsubmission_file_/a.py";
     check(&[
         (&["Jane Roe|7", "Jane Doe"], &["doejane_7_2_a.py"], &[None, None]),
         (&["Ann Wu|7", "Jane Doe|7"], &["doejane_7_2_a.py"], &[None, Some(0)]),
@@ -66,7 +67,12 @@ fn a_systems_number_is_not_taken_for_another_kind_of_id() {
         (&["Ann Wu|7"], &["redteam_7_2_a.py"], &[Some(0)]),
         (&["Ann Wu|7", "Bo Li|9"], &["doejane_7_2_a.py", "libo_8_3_a.py"], &[None, Some(1)]),
         (&["Ann Wu|7", "Jane Doe"], moodle, &[None, Some(0)]),
-        (&["Ann Wu|7", "J. D.|Participant 7"], moodle, &[None, Some(0)]),
+        (&["Ann Wu|7", "J. D.|Participant 7"], moodle, &[None, None]),
+        (
+            &["Ann Wu|Participant 6", "J. D.|Participant 7"],
+            &[by_ann, moodle[0]],
+            &[Some(0), Some(1)],
+        ),
     ]);
 }
 

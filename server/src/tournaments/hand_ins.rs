@@ -38,9 +38,11 @@ impl Admin {
         name: &str,
         action: &Action,
     ) -> Result<(), ApiError> {
-        let Action::Import { hand_ins, library } = action else { return Ok(()) };
+        let Action::Import { hand_ins, library, download } = action else { return Ok(()) };
         self.hosted(name).await?;
-        let hashes = hand_ins.iter().filter_map(|(_, hand_in)| match &hand_in.content {
+        let unassigned = download.iter().flat_map(|one| &one.unassigned).map(|one| &one.hand_in);
+        let all = hand_ins.iter().map(|(_, hand_in)| hand_in).chain(unassigned);
+        let hashes = all.filter_map(|hand_in| match &hand_in.content {
             Content::Files(hash) => Some(hash),
             Content::Unreadable(_) => None,
         });
@@ -66,6 +68,8 @@ impl Admin {
             tournament.entrants.iter().enumerate().filter(|(_, one)| one.bot().is_none())
         {
             let mut submission = tournament.programs.submission(index, &entrant.name);
+            let shown = tournament.programs.version_with(index, &submission.hash);
+            submission.is_late |= shown.is_some_and(|version| tournament.is_late(index, version));
             let mut faults = self.context().store.faults(name, index).await?;
             let in_score: HashSet<&String> =
                 scored[index].iter().map(|(one, _)| &one.match_id).collect();

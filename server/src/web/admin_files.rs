@@ -78,7 +78,11 @@ impl Site {
         for zip in hand_ins.zips.into_iter().filter(|_| !dry_run) {
             self.tournaments.store_files(name, zip).await?;
         }
-        let action = Action::Import { hand_ins: hand_ins.named, library: hand_ins.library };
+        let action = Action::Import {
+            hand_ins: hand_ins.named,
+            library: hand_ins.library,
+            download: hand_ins.download,
+        };
         self.tournaments.request(name, ActionRequest { action, dry_run }).await
     }
 }
@@ -118,7 +122,7 @@ async fn create(
         result
     } else {
         let mut result = site.tournaments.create(rules, people).await?;
-        if !hand_ins.named.is_empty() || hand_ins.library.is_some() {
+        if !hand_ins.named.is_empty() || hand_ins.library.is_some() || hand_ins.download.is_some() {
             // The tokens must reach the instructor even if this fails.
             match site.import(&name, hand_ins, false).await {
                 Ok(imported) => result.notes.extend(imported.notes),
@@ -163,6 +167,11 @@ async fn grades(
 ) -> Result<Json<Value>, ApiError> {
     let grades = site.tournaments.grades(&name).await?;
     let unfinished = grades.unfinished.clone();
+    if let Some(why) = unfinished.as_ref().filter(|_| form.text("force").is_none()) {
+        return Err(ApiError::Conflict(format!(
+            "these would not be the final grades, as {why}; to get them as they stand, tick that box"
+        )));
+    }
     let (system, into) = (form.text("for").map(str::to_owned), form.file("into"));
     let sheet = site
         .with_files(move |files| files.grade_sheet(&grades, system.as_deref(), into.as_deref()));

@@ -8,14 +8,17 @@ use turnstone_protocol::names::fold;
 use super::{Changes, Situation};
 use crate::entrants::{is_same_person, new_alias};
 use crate::errors::ActionError;
-use crate::{Entrant, Entry, Person, Status, TournamentConfig, TournamentState};
+use crate::identity::{Identity, match_up};
+use crate::programs::Origin;
+use crate::{Entrant, Entry, Person, Status, TournamentConfig, TournamentState, Version};
 
 impl TournamentState {
     /// Enters everyone as `create` would, but those who stay keep their token, alias and status.
+    /// Those who came by `add` stay too, unless they have been withdrawn.
     pub(super) fn edit(
         &self,
         rules: TournamentConfig,
-        people: Vec<Person>,
+        mut people: Vec<Person>,
         now: &Situation<'_>,
     ) -> Changes {
         if rules.name != self.rules.name {
@@ -25,6 +28,8 @@ impl TournamentState {
         if let Some(new) = until(&rules).filter(|&new| Some(new) != until(&self.rules)) {
             self.check_new_deadline(new, now.time_ms)?;
         }
+        self.check_downloads_tell_lateness(&rules)?;
+        people.extend(self.added_people_to_keep(&people, &rules));
         let (created, mut tokens) = Self::create(&rules, people, now.games, now.bots)?;
         let mut entrants = Self::new(rules.clone()).after(&created).entrants.to_vec();
 
@@ -57,12 +62,53 @@ impl TournamentState {
         Ok((vec![Entry::Edited { rules: rules.to_stored(), entrants }], tokens))
     }
 
+    /// The people who came by `add`, and whom neither the new `roster` nor the new `baselines` name.
+    fn added_people_to_keep(&self, roster: &[Person], rules: &TournamentConfig) -> Vec<Person> {
+        let staying = self.entrants.iter().filter(|one| {
+            one.status != Status::Withdrawn
+                && one.bot().is_none_or(|bot| rules.baselines.iter().all(|listed| listed != bot))
+        });
+        let mut added: Vec<Person> = staying.flat_map(Entrant::people).collect();
+        added.retain(|person| self.added_names.contains(&fold(&person.name)));
+        let listed: HashSet<String> = roster.iter().map(|person| fold(&person.name)).collect();
+        added.retain(|person| !listed.contains(&fold(&person.name)));
+        if added.is_empty() {
+            return added;
+        }
+        // The roster may have the same person under another spelling.
+        let identities = |people: &[Person]| {
+            people.iter().map(|one| Identity::of(one, None)).collect::<Vec<_>>()
+        };
+        let places = match_up(&identities(&added), &identities(roster));
+        added
+            .into_iter()
+            .zip(places)
+            .filter(|(_, place)| place.is_none())
+            .map(|(one, _)| one)
+            .collect()
+    }
+
+    /// A download that has the file's new `submissions` is checked when it is imported.
+    fn check_downloads_tell_lateness(&self, rules: &TournamentConfig) -> Result<(), ActionError> {
+        let is_replaced = !self.has_begun() && rules.submissions().is_some();
+        for download in self.programs.downloads.values().filter(|_| !is_replaced) {
+            rules.rubric().check_late_penalty(download.lateness)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses to drop an entrant whose files could not be had again from a download.
     fn check_no_upload_is_dropped(&self, entrants: &[Entrant]) -> Result<(), ActionError> {
         let kept: HashSet<_> = entrants.iter().map(|one| &one.token_hash).collect();
+        let knows_origins = !self.programs.downloads.is_empty();
+        let is_only_copy = |version: &Version| {
+            version.is_upload() || (knows_origins && version.origin == Origin::Staff)
+        };
         let is_dropped = |&(index, one): &(usize, &Entrant)| {
             one.status == Status::Active
+                && one.bot().is_none()
                 && !kept.contains(&one.token_hash)
-                && self.programs.versions(index).iter().any(|version| version.is_upload)
+                && self.programs.versions(index).iter().any(is_only_copy)
         };
         match self.entrants.iter().enumerate().find(is_dropped) {
             Some((_, one)) => Err(ActionError::WouldDropUploads(one.name.clone())),
@@ -90,6 +136,8 @@ impl TournamentState {
             return Err(ActionError::AlreadyStarted);
         }
         rules.check(now.games, now.bots).map_err(|(_, error)| ActionError::Config(error))?;
+        rules.check_late_penalty()?;
+        self.check_downloads_tell_lateness(rules)?;
         Ok((entries, Vec::new()))
     }
 }

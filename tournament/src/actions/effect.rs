@@ -18,9 +18,8 @@ impl TournamentState {
         notes.extend(entries.iter().filter_map(|entry| self.opponents_note(entry)));
         notes.extend(after.waiting_note(now));
         let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
-        if has(|entry| matches!(entry, Entry::Imported { .. })) && !self.stages.is_empty() {
-            notes.push("a new version plays its entrant's remaining matches; `rematch --all` plays the others again".to_owned());
-        }
+        notes.extend(entries.iter().flat_map(|entry| self.import_notes(entry, &after)));
+        notes.extend(entries.iter().flat_map(|entry| after.confirmed_totals(entry)));
         if has(|entry| matches!(entry, Entry::Started { .. })) {
             notes.extend(after.forfeit_note(now));
         }
@@ -32,12 +31,10 @@ impl TournamentState {
         if has(|entry| {
             matches!(entry, Entry::RubricChanged { .. } | Entry::UploadTermsChanged { .. })
         }) {
-            let terms = if self.rules.upload_terms().is_some() {
-                "and the terms of uploads are"
-            } else {
-                "is"
-            };
-            notes.push(format!("it has started, so only the rubric {terms} taken from the file"));
+            notes.push(
+                "it has started, so its roster and its phases are not taken from the file"
+                    .to_owned(),
+            );
         }
         if has(|entry| matches!(entry, Entry::Extended { .. })) {
             notes.push(
@@ -131,6 +128,35 @@ impl TournamentState {
             .into_iter()
             .filter(|(_, names)| !names.is_empty())
             .map(|(what, names)| format!("{what} {names}"))
+            .collect()
+    }
+
+    /// Says what becomes of the versions that an import brings after the start.
+    fn import_notes(&self, entry: &Entry, after: &Self) -> Vec<String> {
+        let Entry::Imported { hand_ins, .. } = entry else { return Vec::new() };
+        let has_new_version = hand_ins.iter().any(|&(entrant, _)| {
+            after.programs.versions(entrant).len() > self.programs.versions(entrant).len()
+        });
+        if !has_new_version || self.stages.is_empty() {
+            return Vec::new();
+        }
+        vec![self.check_releases().err().map_or_else(
+            || "a new version plays all of its author's matches once the class has finished, and counts for its author alone".to_owned(),
+            |why| format!("a new version cannot play yet, so its author is held: {why}"),
+        )]
+    }
+
+    /// The total that each student gets by a confirmation.
+    fn confirmed_totals(&self, entry: &Entry) -> Vec<String> {
+        let Entry::Confirmed { entrants } = entry else { return Vec::new() };
+        let names: HashSet<&String> =
+            entrants.iter().map(|(one, _)| &self.entrants[*one].name).collect();
+        let grades = self.grades();
+        let confirmed = grades.students().filter(|(entrant, _)| names.contains(&entrant.name));
+        confirmed
+            .filter_map(|(_, student)| {
+                Some(format!("{} gets {}", student.person.name, student.total?))
+            })
             .collect()
     }
 

@@ -15,10 +15,11 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::Games;
 use turnstone_protocol::Fault;
 use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::work::HOSTED_GRACE_MS;
 
 use crate::errors::ActionError;
 use crate::{
-    Deadline, Entry, Format, HandIn, IssuedToken, Override, Person, Phase, State, Status,
+    Deadline, Download, Entry, Format, HandIn, IssuedToken, Override, Person, Phase, State, Status,
     TournamentConfig, TournamentState,
 };
 
@@ -77,6 +78,15 @@ pub enum Action {
         hand_ins: Vec<(String, HandIn)>,
         #[serde(default)]
         library: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        download: Option<Download>,
+    },
+    /// Accepts the computed grades of the named students who are held, or with `all` of everyone who is.
+    Confirm {
+        #[serde(default)]
+        names: Vec<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        all: bool,
     },
     /// Sets the total grade of a student, or of all of a team.
     Override {
@@ -96,6 +106,8 @@ pub enum Action {
     },
     // These have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
     Undo {},
+    /// Has every match played again that met the built-in agents of another release.
+    Regrade {},
     Delete {},
     /// Removes all that is personal, for good.
     Purge {},
@@ -140,13 +152,16 @@ impl TournamentState {
         bots: &dyn Fn(&str) -> Vec<String>,
     ) -> Changes {
         config.check(games, bots).map_err(|(_, error)| ActionError::Config(error))?;
+        config.check_late_penalty()?;
         let config = &config.to_stored();
         let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
         people.extend(config.baselines.iter().map(baseline));
         let empty = Self::new(config.clone());
         let (mut entrants, tokens) = empty.enter(people, bots)?;
         empty.enter_opponents(&mut entrants);
-        let entries = vec![Entry::Created { rules: config.clone() }, Entry::Entered { entrants }];
+        let created =
+            Entry::Created { rules: config.clone(), hosted_grace_ms: Some(HOSTED_GRACE_MS) };
+        let entries = vec![created, Entry::Entered { entrants }];
         empty.after(&entries).check_size()?;
         Ok((entries, tokens))
     }
@@ -172,12 +187,21 @@ impl TournamentState {
             Action::Rematch { all: true, fault: Some(_), .. } => {
                 return Err(ActionError::AllWithFault);
             }
-            Action::Rematch { name, all: true, reason, .. } => self.appeal(&name, &reason, rng)?,
+            Action::Rematch { name, all: true, reason, .. } => {
+                match self.appeal(&name, &reason, rng)? {
+                    Some(entry) => entry,
+                    None => return Ok(Default::default()),
+                }
+            }
+            Action::Regrade {} => return Ok((vec![self.regrade()?], Vec::new())),
+            Action::Confirm { names, all } => {
+                return Ok((Vec::from_iter(self.confirm(&names, all)?), Vec::new()));
+            }
             Action::Rematch { name, fault, reason, .. } => {
                 self.rematch(&name, fault, &reason, now)?
             }
-            Action::Import { hand_ins, library } => {
-                let entries = self.import(hand_ins, library)?;
+            Action::Import { hand_ins, library, download } => {
+                let entries = self.import(hand_ins, library, download)?;
                 self.after(&entries).check_size()?;
                 return Ok((entries, Vec::new()));
             }
@@ -205,6 +229,7 @@ impl TournamentState {
             Action::Edit { rules, people } => return self.edit(*rules, people, now),
             Action::Delete {} => Entry::Deleted,
         };
+        self.check_same_release(&entry)?;
         Ok((vec![entry], Vec::new()))
     }
 

@@ -32,7 +32,7 @@ impl TournamentState {
         } else if self.waits(fixture) {
             Err(ActionError::AlreadyWaiting(1))
         } else {
-            Ok(Entry::ReplayOrdered { matches, reason })
+            Ok(Entry::ReplayOrdered { matches, reason, by_server: false })
         }
     }
 
@@ -79,7 +79,7 @@ impl TournamentState {
             causes.iter().map(|(cause, count)| format!("{count} by {cause}")).collect();
         let reason = format!("{name} lost {}. {reason}", causes.join(", "));
         let reason = reason.trim_end_matches([' ', '.']).to_owned();
-        Ok(Entry::ReplayOrdered { matches, reason })
+        Ok(Entry::ReplayOrdered { matches, reason, by_server: false })
     }
 
     /// Takes back the last action. If that took an entrant out, what it has forfeited since is played again.
@@ -87,6 +87,9 @@ impl TournamentState {
         let replays = match &self.check_undo()?.before {
             Before::FirstStart if !now.running.is_empty() => {
                 return Err(ActionError::CannotUndoStart);
+            }
+            Before::Settings(rules, ..) if self.rules.is_anonymous() && !rules.is_anonymous() => {
+                return Err(ActionError::UndoWouldShowNames);
             }
             Before::Status { entrant, status: Status::Active, absences }
                 if self.entrants[*entrant].status != Status::Active =>

@@ -67,6 +67,14 @@ impl TournamentConfig {
             let why = "phase 1 is a ladder, which counts toward nothing; grade a later phase";
             return Err((Some(("grade", line)), ParamError::new("phase", why).into()));
         }
+        // Stored rubrics may have these names, so `Rubric::check` cannot refuse them.
+        let is_reserved =
+            |line: &GradeLine| ["status", "reason"].contains(&&*names::fold(&line.name));
+        if let Some(line) = self.grade_lines.iter().position(is_reserved) {
+            let why =
+                "the grades have the columns `status` and `reason` already; choose another name";
+            return Err((Some(("grade", line)), ParamError::new("name", why).into()));
+        }
         for name in &self.baselines {
             self.check_baseline(name, bots).map_err(|why| own("baselines", why.to_string()))?;
         }

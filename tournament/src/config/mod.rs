@@ -7,13 +7,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError};
 
-use crate::deadline::Deadline;
-
+use crate::Lateness;
+use crate::deadline::{Deadline, Due};
+use crate::grade_book::maximum_in;
 use crate::hosted_config::{HostedConfig, UploadTerms};
 use crate::openings::Openings;
 use crate::phase::{Format, Phase};
-use crate::roster::{self, Headings};
-use crate::rubric::{GradeLine, Rubric};
+use crate::roster::{self, Headings, Roster};
+use crate::rubric::{GradeLine, LatePenaltyError, Rubric, RubricTooLarge};
 use crate::text_file::FileError;
 use crate::toml_file::TomlFile;
 
@@ -48,7 +49,13 @@ pub struct TournamentConfig {
     #[serde(skip_serializing_if = "Option::is_none")]
     grade_column: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    out_of: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_credit: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     late_percent: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    due: Option<Due>,
     #[serde(default, rename = "grade", skip_serializing_if = "Vec::is_empty")]
     grade_lines: Vec<GradeLine>,
 }
@@ -64,6 +71,9 @@ impl TournamentConfig {
         if config.roster.is_none() && config.submissions().is_none() {
             return Err(source.blame(None, ParamError::new("roster", "missing key `roster`")));
         }
+        config
+            .check_late_penalty()
+            .map_err(|why| source.blame(None, ParamError::new("late_percent", why.to_string())))?;
         Ok(config)
     }
 
@@ -96,15 +106,54 @@ impl TournamentConfig {
     pub fn rubric(&self) -> Rubric {
         Rubric {
             column: self.grade_column.clone(),
+            out_of: self.out_of,
+            extra_credit: self.extra_credit,
             late_percent: self.late_percent,
+            due: self.due,
             lines: self.grade_lines.clone(),
         }
     }
 
+    /// Whether any line of the rubric goes by this phase.
+    pub fn is_graded(&self, phase: usize) -> bool {
+        self.grade_lines.iter().any(|line| line.phase_index() == phase)
+    }
+
     pub(crate) fn set_rubric(&mut self, rubric: Rubric) {
         self.grade_column = rubric.column;
+        self.out_of = rubric.out_of;
+        self.extra_credit = rubric.extra_credit;
         self.late_percent = rubric.late_percent;
+        self.due = rubric.due;
         self.grade_lines = rubric.lines;
+    }
+
+    /// Takes `out_of` from a roster that is a grade book, unless the file gives it.
+    pub fn take_maximum_from(&mut self, roster: &Roster) -> Result<(), RubricTooLarge> {
+        let column = self.grade_column.as_ref().unwrap_or(&self.name);
+        if !self.grade_lines.is_empty() {
+            self.out_of = self.out_of.or_else(|| maximum_in(roster, column));
+        }
+        self.out_of.map_or(Ok(()), |out_of| self.rubric().check_fits(out_of))
+    }
+
+    /// Refuses a late penalty that could not be applied, as far as the settings alone can tell.
+    pub(crate) fn check_late_penalty(&self) -> Result<(), LatePenaltyError> {
+        match &self.hosted {
+            None => self.rubric().check_late_penalty(Lateness::Unknown),
+            Some(hosted) if hosted.uploads_until.is_some() && hosted.submissions.is_none() => {
+                self.rubric().check_late_penalty(Lateness::Times)
+            }
+            // It depends on the download.
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Whether `new` differs in a setting that `edit` takes even after the start, other than the terms of uploads.
+    pub fn has_editable_changes(&self, new: &Self) -> bool {
+        self.rubric() != new.rubric()
+            || self.is_anonymous() != new.is_anonymous()
+            || self.allows_busy() != new.allows_busy()
     }
 
     /// The part of an assignment that one program can be graded on alone: its gauntlets, hosted, and
@@ -128,6 +177,7 @@ impl TournamentConfig {
             hosted: Some(self.hosted.clone().unwrap_or_default()),
             baselines: Vec::new(),
             team_column: None,
+            late_percent: None,
             ..self.clone()
         }
     }

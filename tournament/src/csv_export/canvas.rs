@@ -1,12 +1,14 @@
 //! The sheet that Canvas's grade book imports.
 
-use turnstone_protocol::names::fold;
-
-use super::grades::{GradeSheet, SheetError, replaced_grades, students_of_rows, total};
+use super::grades::{
+    GradeSheet, SheetError, check_maximum, is_written, notes_on_old_grades, students_of_rows, total,
+};
 use super::{cell, headings, text, write};
 use crate::entrants::value_under;
+use crate::grade_book::{is_column_of, maximum_in};
 use crate::identity::Identity;
-use crate::{Grades, Person, StudentGrade};
+use crate::roster::Roster;
+use crate::{GradeStatus, Grades, Person, StudentGrade};
 
 /// Canvas drops a column whose heading has one of these in it.
 const SUMS: [&str; 8] = [
@@ -21,14 +23,16 @@ const SUMS: [&str; 8] = [
 ];
 /// How Canvas writes that a student is excused from an assignment.
 const EXCUSED: &str = "EX";
+/// How Canvas writes that an assignment is not for a student. It ignores any grade in its place.
+const NOT_ASSIGNED: &str = "N/A";
 const ID_COLUMNS: [&str; 3] = ["ID", "SIS User ID", "SIS Login ID"];
 
-/// The ids and the grade's column come from `export`, the rows of a grade book, or else from the roster.
-pub fn canvas_csv(grades: &Grades, export: Option<&[Person]>) -> Result<GradeSheet, SheetError> {
+/// The ids and the grade's column come from `export`, a grade book, or else from the roster.
+pub fn canvas_csv(grades: &Grades, export: Option<&Roster>) -> Result<GradeSheet, SheetError> {
     let mut rows: Vec<(&Person, &StudentGrade)> =
         grades.students().map(|(_, student)| (&student.person, student)).collect();
     let mut notes = Vec::new();
-    if let Some(people) = export {
+    if let Some(Roster { people, .. }) = export {
         let sought =
             people.iter().map(|one| (one.name.as_str(), Identity::of(one, None))).collect();
         let students;
@@ -58,45 +62,49 @@ pub fn canvas_csv(grades: &Grades, export: Option<&[Person]>) -> Result<GradeShe
         return Err(SheetError::IgnoredTitle(title.to_owned()));
     }
 
-    let stays_excused = |person: &Person, student: &StudentGrade| {
-        student.overridden.is_none()
-            && value_under(&person.extra, title).eq_ignore_ascii_case(EXCUSED)
-    };
-    for (person, student) in &rows {
-        if ID_COLUMNS.iter().all(|heading| value_under(&person.extra, heading).is_empty()) {
-            notes.push(format!(
-                "warning: {} has no id for Canvas; give --into a fresh export",
-                person.name
-            ));
-        }
-        if stays_excused(person, student) {
-            notes.push(format!("{} is excused in Canvas, and stays so", person.name));
-        }
+    let out_of = export.and_then(|export| maximum_in(export, title)).or(grades.rubric.out_of);
+    if let Some(out_of) = out_of {
+        notes.extend(check_maximum(grades, out_of)?);
     }
-    let graded = rows.iter().filter(|(person, student)| !stays_excused(person, student));
-    notes.extend(replaced_grades(
-        graded.map(|&(person, student)| (student, value_under(&person.extra, title))),
-    ));
+    if grades.rubric.has_late_penalty() && grades.entrants.iter().any(|one| one.is_late) {
+        notes.push(
+            "the totals have the late penalty, so a late policy in Canvas would take it twice"
+                .to_owned(),
+        );
+    }
 
-    let header = ["Student"].iter().chain(&columns).chain([&title]).map(|one| text(one)).collect();
-    let line = |(person, student): &(&Person, &StudentGrade)| {
+    let mut lines =
+        vec![["Student"].iter().chain(&columns).chain([&title]).map(|one| text(one)).collect()];
+    let mut old_cells = Vec::new();
+    for (person, student) in rows.into_iter().filter(|(_, one)| one.status != GradeStatus::Held) {
+        let (name, old) = (&person.name, value_under(&person.extra, title));
+        if ID_COLUMNS.iter().all(|heading| value_under(&person.extra, heading).is_empty()) {
+            notes.push(format!("warning: {name} has no id for Canvas; give --into a fresh export"));
+        }
+        let mut grade = cell(&person.extra, title);
+        if old.eq_ignore_ascii_case(NOT_ASSIGNED) {
+            notes.push(format!(
+                "warning: Canvas will ignore the grade of {name}, whose cell is N/A; assign the work to them there, and export the grade book again"
+            ));
+        } else if old.eq_ignore_ascii_case(EXCUSED) && student.overridden.is_none() {
+            notes.push(format!("{name} is excused in Canvas, and stays so"));
+        } else {
+            old_cells.push((student, old));
+            if is_written(student, old) {
+                grade = total(student);
+            }
+        }
         let ids = columns.iter().map(|heading| cell(&person.extra, heading));
-        let grade =
-            if stays_excused(person, student) { EXCUSED.to_owned() } else { total(student) };
-        [text(&person.name)].into_iter().chain(ids).chain([grade]).collect()
-    };
-    Ok(GradeSheet { csv: write(std::iter::once(header).chain(rows.iter().map(line))), notes })
+        lines.push([text(name)].into_iter().chain(ids).chain([grade]).collect());
+    }
+    notes.extend(notes_on_old_grades(old_cells.into_iter()));
+    Ok(GradeSheet { csv: write(lines), notes })
 }
 
-/// The heading of the assignment called `wanted`. In an export it has a number: `Homework 5 (7310)`.
+/// The heading of the assignment called `wanted`.
 fn existing_column<'a>(wanted: &str, headings: &[&'a str]) -> Result<Option<&'a str>, SheetError> {
-    let is_it = |heading: &&str| {
-        let parts = heading.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-        let title =
-            parts.filter(|(_, number)| number.parse::<u64>().is_ok()).map(|(title, _)| title);
-        title.into_iter().chain([*heading]).any(|one| fold(one) == fold(wanted))
-    };
-    match headings.iter().copied().filter(is_it).collect::<Vec<_>>()[..] {
+    let found = headings.iter().copied().filter(|heading| is_column_of(heading, wanted));
+    match found.collect::<Vec<_>>()[..] {
         [] => Ok(None),
         [one] => Ok(Some(one)),
         ref several => Err(SheetError::SeveralColumns(several.join("; "))),

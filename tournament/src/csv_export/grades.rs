@@ -3,19 +3,21 @@
 use turnstone_protocol::counted;
 
 use super::{text, write};
+use crate::grade_book::number;
 use crate::identity::{Identity, match_up};
-use crate::{Grades, StudentGrade};
+use crate::rubric::{RubricTooLarge, rounded};
+use crate::{GradeStatus, Grades, StudentGrade};
 
-/// `name`, a column for each line of the rubric, and `total`.
+/// `name`, a column for each line of the rubric, `total`, `status` and `reason`.
 pub fn grades_csv(grades: &Grades) -> String {
     let mut header = vec!["name".to_owned()];
     header.extend(grades.rubric.lines.iter().map(|line| text(&line.name)));
-    header.push("total".to_owned());
+    header.extend(["total", "status", "reason"].map(str::to_owned));
     let mut rows = vec![header];
     for (entrant, student) in grades.students() {
         let mut row = vec![text(&student.person.name)];
         row.extend(entrant.lines.iter().map(|line| line.points.to_string()));
-        row.push(total(student));
+        row.extend([total(student), student.status.to_string(), text(&student.reason)]);
         rows.push(row);
     }
     write(rows)
@@ -25,26 +27,58 @@ pub(super) fn total(student: &StudentGrade) -> String {
     student.total.map(|total| total.to_string()).unwrap_or_default()
 }
 
-/// A note on the students whose `old` cell in a course system's sheet has another grade than ours.
-pub(super) fn replaced_grades<'a>(
-    cells: impl Iterator<Item = (&'a StudentGrade, &'a str)>,
-) -> Option<String> {
-    let replaced: Vec<String> = cells
-        .filter(|(student, old)| !old.trim().is_empty() && number(old) != student.total)
-        .map(|(student, old)| format!("{} had {}", student.person.name, old.trim()))
-        .collect();
-    let first = replaced[..replaced.len().min(3)].join("; ");
-    let more = if replaced.len() > 3 { "; ..." } else { "" };
-    (!replaced.is_empty()).then(|| {
-        format!(
-            "warning: importing this replaces {}: {first}{more}",
-            counted(replaced.len(), "grade")
-        )
-    })
+/// Whether a course system's cell has a grade in it. Moodle writes a dash for none.
+fn has_grade(cell: &str) -> bool {
+    !matches!(cell.trim(), "" | "-")
 }
 
-pub(super) fn number(cell: &str) -> Option<f64> {
-    cell.trim().replace(',', ".").parse().ok()
+/// Whether the student's total goes into a course system's sheet, in place of the `old` cell.
+/// A held student has none, and the 0 for a missing submission replaces no grade.
+pub(super) fn is_written(student: &StudentGrade, old: &str) -> bool {
+    match student.status {
+        GradeStatus::Graded => true,
+        GradeStatus::Missing => !has_grade(old),
+        GradeStatus::Held => false,
+    }
+}
+
+/// Notes on the students whose `old` cell in a course system's sheet has a grade: which stay, and which are replaced.
+pub(super) fn notes_on_old_grades<'a>(
+    cells: impl Iterator<Item = (&'a StudentGrade, &'a str)>,
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut replaced = Vec::new();
+    for (student, old) in cells.filter(|(_, old)| has_grade(old)) {
+        let (name, old) = (&student.person.name, old.trim());
+        if student.status == GradeStatus::Missing {
+            notes.push(format!("{name} submitted nothing, and keeps the {old} that the sheet has"));
+        } else if is_written(student, old) && number(old) != student.total {
+            replaced.push(format!("{name} had {old}"));
+        }
+    }
+    let first = replaced[..replaced.len().min(3)].join("; ");
+    let more = if replaced.len() > 3 { "; ..." } else { "" };
+    if !replaced.is_empty() {
+        let count = counted(replaced.len(), "grade");
+        notes.push(format!("warning: importing this replaces {count}: {first}{more}"));
+    }
+    notes
+}
+
+/// Refuses grades that a column with the maximum `out_of` cannot take. Gives a note if the rubric is worth less.
+pub(super) fn check_maximum(grades: &Grades, out_of: f64) -> Result<Option<String>, SheetError> {
+    let rubric = &grades.rubric;
+    rubric.check_fits(out_of)?;
+    let most = rounded(out_of + rubric.extra_credit.unwrap_or(0.0));
+    for (_, student) in grades.students() {
+        if let Some(total) = student.total.filter(|&total| total > most) {
+            return Err(SheetError::OverMaximum { name: student.person.name.clone(), total, most });
+        }
+    }
+    let points = rubric.most_points();
+    Ok((points < out_of).then(|| {
+        format!("warning: the rubric has {points} points, and the column is out of {out_of}")
+    }))
 }
 
 /// A sheet in a course system's own form.
@@ -75,9 +109,16 @@ pub enum SheetError {
     )]
     NoGradeColumn,
     #[error(
-        "{name} has {total}, and Moodle takes at most {most}; raise the assignment's maximum grade, and download the worksheet again"
+        "{name} has {total}, and the column takes at most {most}; `override` that total, or raise the column's maximum and export the sheet again"
     )]
     OverMaximum { name: String, total: f64, most: f64 },
+    #[error(transparent)]
+    RubricTooLarge(#[from] RubricTooLarge),
+    /// The text adds any notes on locked rows.
+    #[error(
+        "this assignment is graded on a scale, which takes no number; in Moodle, set its grade's type to Point, and download the worksheet again{0}"
+    )]
+    Scale(String),
     #[error(
         "no row of the sheet is about a student of this tournament; give it as it was downloaded"
     )]

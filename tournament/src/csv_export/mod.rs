@@ -28,9 +28,10 @@ pub(crate) fn text(cell: &str) -> String {
 
 /// A sheet is often printed to a terminal, so a cell keeps no control character but its tabs and line ends.
 fn escape_controls(cell: &str) -> String {
-    let lines = cell.replace("\r\n", "\n");
     let escape_line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
-    lines.split('\n').map(escape_line).collect::<Vec<_>>().join("\n")
+    let escape_lines =
+        |lines: &str| lines.split('\n').map(escape_line).collect::<Vec<_>>().join("\n");
+    cell.split("\r\n").map(escape_lines).collect::<Vec<_>>().join("\r\n")
 }
 
 pub(crate) fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {

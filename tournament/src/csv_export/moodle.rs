@@ -2,14 +2,36 @@
 
 use turnstone_protocol::names::fold;
 
-use super::grades::{GradeSheet, SheetError, number, replaced_grades, students_of_rows, total};
+use super::grades::{
+    GradeSheet, SheetError, check_maximum, is_written, notes_on_old_grades, students_of_rows, total,
+};
 use super::{cell, text, write};
 use crate::entrants::value_under;
+use crate::grade_book::number;
 use crate::identity::Identity;
-use crate::{Grades, StudentGrade};
+use crate::{GradeStatus, Grades, StudentGrade};
 
 /// How a worksheet's first cell begins, in English. A number follows.
 const PARTICIPANT: &str = "Participant ";
+/// "No" in the common languages, as under "Grade can be changed".
+const NO: [&str; 16] = [
+    "no",
+    "nein",
+    "non",
+    "não",
+    "nee",
+    "nie",
+    "nej",
+    "nei",
+    "ei",
+    "ne",
+    "nem",
+    "hayır",
+    "нет",
+    "否",
+    "いいえ",
+    "아니오",
+];
 
 /// The student's `Identifier`, if the roster is a worksheet or the hand-ins named the entrants.
 fn identifier(student: &StudentGrade) -> Option<&String> {
@@ -21,16 +43,7 @@ fn identifier(student: &StudentGrade) -> Option<&String> {
 pub fn moodle_csv(grades: &Grades) -> Result<GradeSheet, SheetError> {
     let students: Vec<&StudentGrade> = grades.students().map(|(_, student)| student).collect();
     if students.iter().all(|student| identifier(student).is_some()) {
-        let header = ["Identifier", "Full name", "Grade", "Last modified (grade)"];
-        let mut rows = vec![header.map(str::to_owned).into()];
-        let old_cells = students.iter().map(|&one| (one, value_under(&one.person.extra, "Grade")));
-        let notes = replaced_grades(old_cells).into_iter().collect();
-        for student in students {
-            let modified = as_text(value_under(&student.person.extra, header[3]));
-            let id = identifier(student).cloned().unwrap_or_default();
-            rows.push(vec![id, text(&student.person.name), total(student), modified]);
-        }
-        return Ok(GradeSheet { csv: write(rows), notes });
+        return worksheet_from_roster(grades, &students);
     }
     let contact = students.iter().find_map(|student| student.contact.as_ref());
     let columns: Vec<&String> = contact.iter().flat_map(|contact| contact.headings()).collect();
@@ -40,30 +53,133 @@ pub fn moodle_csv(grades: &Grades) -> Result<GradeSheet, SheetError> {
     let title = grades.rubric.column.as_ref().unwrap_or(&grades.tournament);
     let mut header = vec!["Full name".to_owned()];
     header.extend(columns.iter().chain([&title]).map(|heading| text(heading)));
-    let line = |student: &&StudentGrade| {
-        let ids = columns.iter().map(|heading| cell(&student.person.extra, heading));
-        [text(&student.person.name)].into_iter().chain(ids).chain([total(student)]).collect()
-    };
-    let note =
-        "this is for the grade book's own import; for the assignment's, give --into its worksheet";
-    Ok(GradeSheet {
-        csv: write(std::iter::once(header).chain(students.iter().map(line))),
-        notes: vec![note.to_owned()],
-    })
+    let mut notes = vec![
+        "this is for the grade book's own import; for the assignment's, give --into its worksheet"
+            .to_owned(),
+    ];
+    if let Some(out_of) = grades.rubric.out_of {
+        notes.extend(check_maximum(grades, out_of)?);
+    }
+    let mut rows = vec![header];
+    for student in students.iter().filter(|one| one.status != GradeStatus::Held) {
+        let extra = &student.person.extra;
+        let ids = columns.iter().map(|heading| cell(extra, heading));
+        let is_ours = is_written(student, value_under(extra, title));
+        let grade = if is_ours { total(student) } else { cell(extra, title) };
+        rows.push([text(&student.person.name)].into_iter().chain(ids).chain([grade]).collect());
+    }
+    notes.extend(notes_on_old_grades(
+        students.iter().map(|&one| (one, value_under(&one.person.extra, title))),
+    ));
+    Ok(GradeSheet { csv: write(rows), notes })
+}
+
+/// A short worksheet in English, with the cells that the roster had.
+fn worksheet_from_roster(
+    grades: &Grades,
+    students: &[&StudentGrade],
+) -> Result<GradeSheet, SheetError> {
+    let mut rows = Vec::new();
+    let mut cells = Vec::new();
+    for &student in students {
+        let extra = &student.person.extra;
+        let scale = value_under(extra, "Scale");
+        cells.push(GradeCell {
+            student,
+            old: value_under(extra, "Grade"),
+            maximum: if scale.is_empty() {
+                grades.rubric.out_of.map(|most| most.to_string()).unwrap_or_default()
+            } else {
+                scale.to_owned()
+            },
+            can_change: value_under(extra, "Grade can be changed"),
+        });
+        let id = identifier(student).cloned().unwrap_or_default();
+        let modified = value_under(extra, "Last modified (grade)");
+        // Moodle writes a lone dash for no date, which is no formula.
+        let modified = if modified == "-" { modified.to_owned() } else { text(modified) };
+        rows.push(vec![id, text(&student.person.name), cell(extra, "Grade"), modified]);
+    }
+    let (new_grades, notes) = fill(grades, &cells)?;
+    for (row, new) in rows.iter_mut().zip(new_grades) {
+        if let Some(new) = new {
+            row[2] = new;
+        }
+    }
+    let header = ["Identifier", "Full name", "Grade", "Last modified (grade)"].map(str::to_owned);
+    Ok(GradeSheet { csv: write(std::iter::once(header.into()).chain(rows)), notes })
+}
+
+/// One student's grade in a worksheet, and the two cells after it.
+struct GradeCell<'a> {
+    student: &'a StudentGrade,
+    old: &'a str,
+    /// The maximum grade, or the items of a scale. It is empty if the worksheet has neither.
+    maximum: String,
+    can_change: &'a str,
+}
+
+impl GradeCell<'_> {
+    fn is_locked(&self) -> bool {
+        NO.contains(&self.can_change.trim().to_lowercase().as_str())
+    }
+}
+
+/// The new text of each cell, or `None` where it stays as it was, and notes on them.
+fn fill(
+    grades: &Grades,
+    cells: &[GradeCell<'_>],
+) -> Result<(Vec<Option<String>>, Vec<String>), SheetError> {
+    let mut notes = Vec::new();
+    for cell in cells.iter().filter(|cell| cell.is_locked()) {
+        notes.push(format!(
+            "the grade of {} is locked in Moodle, so it stays as it is",
+            cell.student.person.name
+        ));
+    }
+    let maximum = cells.first().map_or("", |cell| cell.maximum.trim());
+    let out_of = number(maximum);
+    match out_of {
+        Some(out_of) => notes.extend(check_maximum(grades, out_of)?),
+        None if maximum.is_empty() => {}
+        None => {
+            return Err(SheetError::Scale(notes.iter().map(|note| format!("; {note}")).collect()));
+        }
+    }
+    let open = cells.iter().filter(|cell| !cell.is_locked());
+    notes.extend(notes_on_old_grades(open.map(|cell| (cell.student, cell.old))));
+    let mut new_grades = Vec::new();
+    for GradeCell { student, old, .. } in cells {
+        if let Some((total, most)) = student.total.zip(out_of).filter(|(total, most)| total > most)
+        {
+            notes.push(format!(
+                "warning: Moodle will ignore the {total} of {}, as it takes at most {most} from a worksheet; type it into the grade book",
+                student.person.name
+            ));
+        }
+        // Moodle reads a number as its user's language writes it.
+        let decimal_mark = if maximum.contains(',') { "," } else { "." };
+        new_grades
+            .push(is_written(student, old).then(|| total(student).replace('.', decimal_mark)));
+    }
+    for (new, _) in new_grades.iter_mut().zip(cells).filter(|(_, cell)| cell.is_locked()) {
+        *new = None;
+    }
+    Ok((new_grades, notes))
 }
 
 /// Fills in a worksheet that was downloaded in any language. Moodle finds its columns by their
-/// translated headings, so all are kept.
+/// translated headings, so all are kept, and every cell but a grade comes back as it was.
 pub fn moodle_worksheet_csv(grades: &Grades, worksheet: &str) -> Result<GradeSheet, SheetError> {
     let mut rows = read_rows(worksheet)?;
     let (header, rows) = rows.split_first_mut().ok_or(SheetError::NoGradeColumn)?;
     let column = grade_column(grades, header, rows).ok_or(SheetError::NoGradeColumn)?;
 
     let identity_of_row = |row: &[String]| {
-        let mut identity = Identity::named(&row[1]);
+        let mut identity = Identity::named(row[1].trim());
         identity.add(PARTICIPANT, last_number(&row[0]));
         for (heading, value) in header.iter().zip(row).take(column).skip(2) {
-            identity.add(heading, value);
+            identity.add(heading, value.trim());
         }
         identity
     };
@@ -76,30 +192,34 @@ pub fn moodle_worksheet_csv(grades: &Grades, worksheet: &str) -> Result<GradeShe
     let sought = rows.iter().map(|row| (row[1].as_str(), identity_of_row(row))).collect();
     let (students, mut notes) = students_of_rows(grades, sought, identity_of_student)?;
 
-    let maximum = rows[0].get(column + 1).cloned().unwrap_or_default();
-    let most = number(&maximum);
-    if let Some(most) = most.filter(|&most| most != grades.rubric.most_points()) {
-        notes.push(format!(
-            "the rubric has {} points, and the worksheet's maximum is {most}",
-            grades.rubric.most_points()
-        ));
-    }
-    let old_cells =
-        rows.iter().zip(&students).filter_map(|(row, &one)| Some((one?, row[column].as_str())));
-    notes.extend(replaced_grades(old_cells));
-    for (row, student) in rows.iter_mut().zip(students) {
+    let after_grade = header.get(column + 1).map_or(String::new(), |heading| fold(heading));
+    let has_maximum =
+        after_grade == "scale" || rows.iter().all(|row| is_maximum_or_scale(row.get(column + 1)));
+    let mut places = Vec::new();
+    let mut cells = Vec::new();
+    for (place, (row, student)) in rows.iter().zip(students).enumerate() {
         let Some(student) = student else { continue };
-        if let Some((total, most)) = student.total.zip(most).filter(|(total, most)| total > most) {
-            return Err(SheetError::OverMaximum { name: student.person.name.clone(), total, most });
-        }
-        // Moodle reads a number as its user's language writes it.
-        row[column] = total(student).replace('.', if maximum.contains(',') { "," } else { "." });
+        places.push(place);
+        cells.push(GradeCell {
+            student,
+            old: &row[column],
+            maximum: row.get(column + 1).filter(|_| has_maximum).cloned().unwrap_or_default(),
+            can_change: row.get(column + 2).filter(|_| has_maximum).map_or("", String::as_str),
+        });
     }
-    let all = std::iter::once(&*header).chain(&*rows);
-    Ok(GradeSheet {
-        csv: write(all.map(|row| row.iter().map(|one| as_text(one)).collect())),
-        notes,
-    })
+    let (new_grades, more_notes) = fill(grades, &cells)?;
+    notes.extend(more_notes);
+    for (place, new) in places.into_iter().zip(new_grades) {
+        if let Some(new) = new {
+            rows[place][column] = new;
+        }
+    }
+    Ok(GradeSheet { csv: write(std::iter::once(&*header).chain(&*rows).cloned()), notes })
+}
+
+/// A scale has one item on each line.
+fn is_maximum_or_scale(cell: Option<&String>) -> bool {
+    cell.is_some_and(|cell| number(cell).is_some() || cell.trim().contains('\n'))
 }
 
 /// The header and the rows, all of one length. A spreadsheet may have saved them with another delimiter.
@@ -111,10 +231,12 @@ fn read_rows(worksheet: &str) -> Result<Vec<Vec<String>>, SheetError> {
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
-        .trim(csv::Trim::All)
         .from_reader(worksheet.as_bytes());
     let mut rows: Vec<Vec<String>> = reader.deserialize().collect::<Result<_, _>>()?;
-    rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
+    rows.retain(|row| row.iter().any(|cell| !cell.trim().is_empty()));
+    for heading in rows.iter_mut().take(1).flatten() {
+        *heading = heading.trim().to_owned();
+    }
     match rows.iter().position(|row| row.len() != rows[0].len()) {
         Some(index) => Err(SheetError::UnevenRow(index + 1)),
         None => Ok(rows),
@@ -126,10 +248,15 @@ fn grade_column(grades: &Grades, header: &[String], rows: &[Vec<String>]) -> Opt
     let first = rows.first()?;
     let headed = |wanted: &str| header.iter().position(|heading| fold(heading) == fold(wanted));
     let is_before_maximum = |&column: &usize| {
-        let holds_grade =
-            |row: &Vec<String>| row[column].is_empty() || number(&row[column]).is_some();
-        number(&first[column + 1]).is_some()
-            && rows.iter().all(|row| holds_grade(row) && row[column + 1] == first[column + 1])
+        let is_scale = number(&first[column + 1]).is_none();
+        is_maximum_or_scale(first.get(column + 1))
+            && rows.iter().all(|row| {
+                let grade = row[column].trim();
+                let holds_grade = grade.is_empty()
+                    || number(grade).is_some()
+                    || (is_scale && first[column + 1].lines().any(|item| item.trim() == grade));
+                holds_grade && row[column + 1] == first[column + 1]
+            })
     };
     let found = grades.rubric.column.as_deref().and_then(headed).or_else(|| headed("Grade"));
     // The first two columns are the identifier and the name.
@@ -139,9 +266,4 @@ fn grade_column(grades: &Grades, header: &[String], rows: &[Vec<String>]) -> Opt
 fn last_number(identifier: &str) -> &str {
     let identifier = identifier.trim();
     &identifier[identifier.trim_end_matches(|c: char| c.is_ascii_digit()).len()..]
-}
-
-/// Moodle writes a lone dash for no date, which is no formula.
-fn as_text(cell: &str) -> String {
-    if cell == "-" { cell.to_owned() } else { text(cell) }
 }

@@ -8,7 +8,7 @@ use turnstone_protocol::interval::interval_with_repeats;
 
 use crate::journal::WIN;
 use crate::rubric::percent;
-use crate::{Phase, TournamentState};
+use crate::{Fixture, Outcome, Phase, Status, TournamentState};
 
 /// A mean score, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,11 +68,25 @@ pub(super) struct Results {
     extra: BTreeMap<usize, Deal>,
     /// The newest fixture of its score.
     pub(super) newest: Option<usize>,
+    /// How many matches are meant for its score, played or not.
+    pub(super) scheduled: usize,
+    /// How many of those it really played: with nobody absent, and no opponent disqualified.
+    pub(super) really_played: usize,
+    /// How many of the really played ones it forfeited.
+    pub(super) forfeited: usize,
+    /// Its shares and its games in the matches that the class played together, which no appeal changes.
+    class_score: (u64, usize),
 }
 
 impl Results {
     pub(super) fn estimate(&self) -> Option<Estimate> {
         Estimate::of(self.scored.values())
+    }
+
+    /// The mean against which its classmates are ranked.
+    pub(super) fn class_mean(&self) -> Option<f64> {
+        let (shares, games) = self.class_score;
+        (games > 0).then(|| mean(shares, games))
     }
 
     /// The estimate that decides a threshold. It is taken on the deals that everyone plays, and then
@@ -107,32 +121,66 @@ impl Results {
 }
 
 impl TournamentState {
-    /// Each entrant's results in `phase`.
+    /// Each entrant's results in `phase`, without the matches that others' absence or cheating decided.
     pub(super) fn results_by_entrant(&self, phase: usize) -> Vec<Results> {
         let mut all = vec![Results::default(); self.entrants.len()];
         // An extra game comes after the matches that it adds to, so they are known by then.
         for (number, fixture, outcome) in self.results().filter(|one| one.1.phase == phase) {
-            for (&entrant, seat) in fixture.seats.iter().zip(&outcome.seats) {
-                let results = &mut all[entrant];
-                let deals = if self.counts(number, entrant) {
-                    results.newest = Some(number);
-                    results.extra.clear();
-                    &mut results.scored
-                } else if fixture.counts_for(entrant)
-                    && fixture.extends.is_some()
-                    && fixture.extends == results.newest
-                {
-                    &mut results.extra
-                } else {
-                    continue;
-                };
-                let deal = deals.entry(fixture.deal.unwrap_or(number)).or_default();
-                deal.shares += u64::from(seat.shares);
-                deal.games += 1;
-                deal.hashes.extend(outcome.game_hash);
+            for (place, &entrant) in fixture.seats.iter().enumerate() {
+                if fixture.counts_for(entrant) {
+                    self.add_result_to(&mut all[entrant], number, outcome, place);
+                }
+            }
+        }
+        for fixture in self.pending_fixtures().chain(self.unplayed_waiting()) {
+            let fixture = &self.fixtures[fixture];
+            if fixture.phase == phase && fixture.replaces.or(fixture.extends).is_none() {
+                for &entrant in fixture.seats.iter().filter(|&&one| fixture.counts_for(one)) {
+                    all[entrant].scheduled += 1;
+                }
             }
         }
         all
+    }
+
+    /// Adds the result of the fixture with this `number` to the results of the entrant in seat `place`.
+    fn add_result_to(&self, results: &mut Results, number: usize, outcome: &Outcome, place: usize) {
+        let (fixture, seat) = (&self.fixtures[number], &outcome.seats[place]);
+        let is_in_score = self.counts(number, fixture.seats[place]);
+        if is_in_score {
+            results.newest = Some(number);
+            results.extra.clear();
+            results.scheduled += 1;
+        }
+        // A student's own absence is a loss, whoever else was there.
+        if !seat.absent && self.has_false_opponent(fixture, outcome, place) {
+            return;
+        }
+        if fixture.extends.is_none() && (fixture.only_for.is_none() || !self.rules.is_hosted()) {
+            results.class_score.0 += u64::from(seat.shares);
+            results.class_score.1 += 1;
+        }
+        let deals = if is_in_score {
+            results.really_played += usize::from(!seat.absent);
+            results.forfeited += usize::from(!seat.absent && seat.fault.is_some());
+            &mut results.scored
+        } else if fixture.extends.is_some() && fixture.extends == results.newest {
+            &mut results.extra
+        } else {
+            return;
+        };
+        let deal = deals.entry(fixture.deal.unwrap_or(number)).or_default();
+        deal.shares += u64::from(seat.shares);
+        deal.games += 1;
+        deal.hashes.extend(outcome.game_hash);
+    }
+
+    /// Whether an opponent of the seat `place` was absent, or has been disqualified.
+    fn has_false_opponent(&self, fixture: &Fixture, outcome: &Outcome, place: usize) -> bool {
+        let mut seats = fixture.seats.iter().zip(&outcome.seats).enumerate();
+        seats.any(|(other, (&entrant, seat))| {
+            other != place && (seat.absent || self.entrants[entrant].status == Status::Disqualified)
+        })
     }
 }
 

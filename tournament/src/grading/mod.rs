@@ -1,18 +1,24 @@
 //! Grades: what the rubric gives each student for the results so far.
 
+mod doubts;
 mod estimate;
 mod extra_games;
 mod warnings;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
 
+use self::doubts::{Doubt, Doubts};
 pub use self::estimate::Estimate;
+use self::estimate::Results;
 use crate::entrants::ContactColumns;
-use crate::rubric::{GradeLine, Override};
-use crate::{Format, Outcome, Person, Rubric, State, Status, TournamentState};
+use crate::rubric::{GradeLine, Override, rounded};
+use crate::state::SetTotal;
+use crate::{
+    Format, HeldFor, Outcome, Person, Rubric, State, Status, SubmitTime, TournamentState, Version,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grades {
@@ -23,9 +29,6 @@ pub struct Grades {
     pub unfinished: Option<String>,
     /// In the roster's order, with no baseline.
     pub entrants: Vec<EntrantGrade>,
-    /// How many of the matches met the built-in agents of each release.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub built_in_releases: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,8 +38,8 @@ pub struct EntrantGrade {
     pub lines: Vec<LineGrade>,
     /// Whether the version that played was late.
     pub is_late: bool,
-    /// Whether a newer version is ready than the one that played.
-    pub has_unplayed_version: bool,
+    /// Every cause for holding it, even if the staff have confirmed or set its grade since.
+    pub doubts: Vec<HeldFor>,
     pub is_disqualified: bool,
     /// A team's members, or else the one student.
     pub students: Vec<StudentGrade>,
@@ -50,9 +53,39 @@ pub struct StudentGrade {
     /// The values of the roster's id columns.
     pub ids: Vec<String>,
     pub(crate) contact: Option<ContactColumns>,
-    /// `None` if there is no rubric, and no override either.
+    /// `None` if the student is held, or if there is no rubric and no override.
     pub total: Option<f64>,
+    /// What the total is, or would be if the student were not held.
+    pub computed: Option<f64>,
+    pub status: GradeStatus,
+    /// The first cause for which the student is held.
+    pub held_for: Option<HeldFor>,
+    /// For the staff: why it has this status, and what to do next. It may name a classmate's file.
+    pub reason: String,
     pub overridden: Option<Override>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GradeStatus {
+    /// The program played, or the staff set or confirmed the grade.
+    Graded,
+    /// Nothing was submitted.
+    Missing,
+    /// A person has to look first.
+    Held,
+}
+
+impl std::fmt::Display for GradeStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl EntrantGrade {
+    pub fn is_held(&self) -> bool {
+        self.students.iter().any(|student| student.status == GradeStatus::Held)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -73,10 +106,15 @@ impl LineGrade {
         format!("{}; the goal is {}{luck}", self.result(), line.goal())
     }
 
+    fn is_within(&self, places: usize) -> bool {
+        self.rank.is_some_and(|rank| rank <= places)
+    }
+
     /// What the entrant did, in words.
     pub fn result(&self) -> String {
         match (self.estimate, self.rank) {
-            (None, _) => "no game that counts".to_owned(),
+            (None, None) => "no game that counts".to_owned(),
+            (None, Some(rank)) => format!("place {rank}"),
             (Some(estimate), None) => estimate.to_string(),
             (Some(estimate), Some(rank)) => format!("place {rank}, with {estimate}"),
         }
@@ -89,25 +127,43 @@ impl Grades {
             .iter()
             .flat_map(|entrant| entrant.students.iter().map(move |one| (entrant, one)))
     }
-}
 
-/// Grade books keep two decimals.
-fn rounded(points: f64) -> f64 {
-    // Adding 0 turns -0, the sum of nothing, into 0.
-    (100.0 * points).round() / 100.0 + 0.0
+    /// The grades with nobody held, for a student who can read the log and submit again.
+    pub fn without_holds(mut self) -> Self {
+        for student in self.entrants.iter_mut().flat_map(|entrant| &mut entrant.students) {
+            if student.held_for.take().is_some() {
+                student.status = GradeStatus::Graded;
+                student.total = student.computed;
+            }
+        }
+        self
+    }
 }
 
 impl TournamentState {
     pub fn grades(&self) -> Grades {
         let rubric = self.rules.rubric();
-        let by_line: Vec<Vec<LineGrade>> =
-            rubric.lines.iter().map(|line| self.grade_line(line)).collect();
+        let phases: BTreeSet<usize> = rubric.lines.iter().map(GradeLine::phase_index).collect();
+        let graded: Vec<(usize, Vec<Results>)> =
+            phases.into_iter().map(|phase| (phase, self.results_by_entrant(phase))).collect();
+        let mut by_line = Vec::new();
+        for line in &rubric.lines {
+            let results = graded.iter().find(|(phase, _)| *phase == line.phase_index());
+            by_line.extend(results.map(|(_, results)| self.grade_line(line, results)));
+        }
+        let doubts = Doubts::new(self, &graded);
 
         let mut entrants = Vec::new();
         for (index, matches) in self.scored_matches().iter().enumerate() {
             if self.entrants[index].bot().is_none() {
                 let lines = by_line.iter().map(|grades| grades[index].clone()).collect();
-                entrants.push(self.grade_entrant(index, lines, matches, &rubric));
+                entrants.push(self.grade_entrant(
+                    index,
+                    lines,
+                    matches,
+                    &doubts.about(index),
+                    &rubric,
+                ));
             }
         }
         Grades {
@@ -116,24 +172,7 @@ impl TournamentState {
             unfinished: self.why_unfinished(),
             rubric,
             entrants,
-            built_in_releases: self.built_in_releases(),
         }
-    }
-
-    fn built_in_releases(&self) -> BTreeMap<String, usize> {
-        let mut counts = BTreeMap::new();
-        for (number, fixture, outcome) in self.results() {
-            let is_bot = |&entrant: &usize| {
-                self.entrants[entrant].bot().is_some_and(|name| !self.rules.is_reference(name))
-            };
-            let is_graded = |entrant: &usize| !is_bot(entrant) && self.counts(number, *entrant);
-            if fixture.seats.iter().any(is_bot) && fixture.seats.iter().any(is_graded) {
-                // That release was the only one to leave its name out.
-                let release = outcome.built_in_release.as_deref().unwrap_or("turnstone 0.1.0");
-                *counts.entry(release.to_owned()).or_default() += 1;
-            }
-        }
-        counts
     }
 
     /// For each entrant, the matches in its score, oldest first, each with its seat there.
@@ -154,60 +193,133 @@ impl TournamentState {
         index: usize,
         lines: Vec<LineGrade>,
         matches: &[(&Outcome, usize)],
+        doubts: &[Doubt],
         rubric: &Rubric,
     ) -> EntrantGrade {
         let entrant = &self.entrants[index];
-        let newest = self.programs.submission(index, "");
         let played =
             matches.last().and_then(|&(outcome, seat)| outcome.seats[seat].version.as_deref());
-        let played = self
-            .programs
-            .versions(index)
-            .iter()
-            .rfind(|one| played.is_some() && one.hash() == played);
-        let is_late = played.map_or(newest.is_late, |version| version.hand_in.is_late);
-        let has_unplayed_version =
-            played.is_some_and(|version| version.hash() != Some(&newest.hash));
+        let version = played.and_then(|hash| self.programs.version_with(index, hash));
+        let is_late = version
+            .or(self.programs.versions(index).last())
+            .is_some_and(|one| self.is_late(index, one));
         let penalty = rubric.late_percent.filter(|_| is_late).unwrap_or(0.0);
         let earned = lines.iter().map(|line| line.points).sum::<f64>() * (1.0 - penalty / 100.0);
-        let student = |(place, person): (usize, Person)| {
-            let mut newest_first = self.overrides.iter().rev();
-            let found = newest_first
-                .find(|(one, member, _)| *one == index && member.is_none_or(|one| one == place));
-            let overridden = found.map(|(.., grade)| grade.clone());
-            let total = overridden.as_ref().map(|grade| grade.total);
-            StudentGrade {
+        let earned = (!lines.is_empty()).then_some(rounded(earned));
+
+        let mut causes: Vec<HeldFor> = doubts.iter().map(|doubt| doubt.cause).collect();
+        let mut students = Vec::new();
+        for (place, person) in entrant.people().into_iter().enumerate() {
+            let mut own = self.overrides.iter().filter(|set| set.entrant == index);
+            let set = own.rfind(|set| set.member.is_none_or(|member| member == place));
+            let about_override = set.and_then(|set| self.doubt_about_override(set, rubric));
+            causes.extend(about_override.as_ref().map(|doubt| doubt.cause));
+            let own_doubts = if set.is_some() { about_override.as_slice() } else { doubts };
+            let held = own_doubts.iter().find(|doubt| !self.is_confirmed(index, doubt.cause));
+            let (status, reason) = match (held, set) {
+                (Some(doubt), _) => (GradeStatus::Held, doubt.reason()),
+                (None, Some(set)) => {
+                    (GradeStatus::Graded, format!("the staff set the total: {}", set.grade.reason))
+                }
+                (None, None) => self.status_of_computed_grade(index, doubts, penalty),
+            };
+            let computed = set.map(|set| rounded(set.grade.total)).or(earned);
+            students.push(StudentGrade {
                 ids: entrant.ids_and_emails(&person).0,
                 person,
                 contact: entrant.contact.clone(),
-                total: total.or((!lines.is_empty()).then_some(earned)).map(rounded),
-                overridden,
-            }
-        };
-        let students = entrant.people().into_iter().enumerate().map(student).collect();
-        let is_disqualified = entrant.status == Status::Disqualified;
-        let matches =
-            matches.iter().map(|&(outcome, seat)| (outcome.match_id.clone(), seat)).collect();
+                total: computed.filter(|_| held.is_none()),
+                computed,
+                status,
+                held_for: held.map(|doubt| doubt.cause),
+                reason,
+                overridden: set.map(|set| set.grade.clone()),
+            });
+        }
         EntrantGrade {
             name: entrant.name.clone(),
             lines,
             is_late,
-            has_unplayed_version,
-            is_disqualified,
+            doubts: causes,
+            is_disqualified: entrant.status == Status::Disqualified,
             students,
-            matches,
+            matches: matches.iter().map(|&(one, seat)| (one.match_id.clone(), seat)).collect(),
         }
     }
 
-    /// What one line of the rubric gives each entrant.
-    fn grade_line(&self, line: &GradeLine) -> Vec<LineGrade> {
+    /// The status and the reason of a student who is not held, and has no override.
+    fn status_of_computed_grade(
+        &self,
+        entrant: usize,
+        doubts: &[Doubt],
+        penalty: f64,
+    ) -> (GradeStatus, String) {
+        let reason = if let Some(doubt) = doubts.first() {
+            format!("the staff confirmed it, although {}", doubt.cause.summary())
+        } else if self.entrants[entrant].status == Status::Disqualified {
+            "disqualified".to_owned()
+        } else if self.has_no_submission(entrant) {
+            return (GradeStatus::Missing, "nothing was submitted".to_owned());
+        } else if penalty > 0.0 {
+            format!("late, so {penalty}% is taken off")
+        } else {
+            String::new()
+        };
+        (GradeStatus::Graded, reason)
+    }
+
+    fn has_no_submission(&self, entrant: usize) -> bool {
+        self.rules.is_hosted() && self.programs.versions(entrant).is_empty()
+    }
+
+    fn is_confirmed(&self, entrant: usize, cause: HeldFor) -> bool {
+        let versions = self.programs.versions(entrant).len();
+        self.confirmations.iter().any(|confirmed| {
+            (confirmed.entrant, confirmed.versions) == (entrant, versions)
+                && confirmed.causes.contains(&cause)
+        })
+    }
+
+    /// What has happened since a total was set, and that whoever set it could not know.
+    fn doubt_about_override(&self, set: &SetTotal, rubric: &Rubric) -> Option<Doubt> {
+        let (total, highest) = (set.grade.total, rubric.highest_total());
+        let is_disqualified = self.entrants[set.entrant].status == Status::Disqualified;
+        let facts = if total > highest {
+            format!("it is {total}, and the most is {highest}")
+        } else if is_disqualified && !set.was_disqualified && total > 0.0 {
+            format!("it is {total}, and the student was disqualified afterwards")
+        } else {
+            return None;
+        };
+        Some(Doubt::new(HeldFor::DoubtfulOverride, facts))
+    }
+
+    /// Whether a version is marked late, or was made after `due`. An upload under an extension is in time.
+    pub fn is_late(&self, entrant: usize, version: &Version) -> bool {
+        let extension = self.programs.extensions.get(&entrant);
+        let submitted = match extension {
+            _ if !version.is_upload() => version.hand_in.submitted,
+            Some(extension) if !extension.until.has_passed(version.received_ms) => None,
+            _ => Some(SubmitTime::Utc(version.received_ms)),
+        };
+        let due = self.rules.rubric().due;
+        version.hand_in.is_late
+            || due.zip(submitted).is_some_and(|(due, time)| due.is_missed_by(time))
+    }
+
+    /// Whether the entrant is a student who can earn points.
+    fn is_gradable(&self, entrant: usize) -> bool {
+        let entrant = &self.entrants[entrant];
+        entrant.bot().is_none() && entrant.status != Status::Disqualified
+    }
+
+    /// What one line of the rubric gives each entrant, from their `results` in its phase.
+    fn grade_line(&self, line: &GradeLine, results: &[Results]) -> Vec<LineGrade> {
         let phase = &self.rules.phases[line.phase_index()];
         let mut grades = Vec::new();
-        for (entrant, results) in
-            self.entrants.iter().zip(self.results_by_entrant(line.phase_index()))
-        {
+        for (entrant, results) in results.iter().enumerate() {
             let estimate = match line.threshold() {
-                _ if entrant.bot().is_some() || entrant.status == Status::Disqualified => None,
+                _ if !self.is_gradable(entrant) => None,
                 Some(threshold) => results.decide(threshold, phase).map(|(estimate, _)| estimate),
                 None => results.estimate(),
             };
@@ -221,36 +333,50 @@ impl TournamentState {
                 is_close,
             });
         }
-        if let Some(places) = line.rank {
-            self.reward_places(line, places, &mut grades);
+        let Some(places) = line.rank else { return grades };
+        if phase.format == Format::Knockout {
+            self.rank_by_bracket(line.phase_index(), results, &mut grades);
+        } else {
+            self.rank_by_mean(results, &mut grades);
+            mark_close_places(places, &mut grades);
+        }
+        for grade in grades.iter_mut().filter(|grade| grade.is_within(places)) {
+            grade.points = rounded(line.points);
         }
         grades
     }
 
-    /// Ranks those of `grades` that have an estimate, and gives the line's points to the first `places`.
-    fn reward_places(&self, line: &GradeLine, places: usize, grades: &mut [LineGrade]) {
-        let phase = line.phase_index();
-        let has_played: Vec<bool> = grades.iter().map(|grade| grade.estimate.is_some()).collect();
-        for (grade, rank) in grades.iter_mut().zip(self.ranks(phase..phase + 1, &has_played)) {
-            grade.rank = grade.estimate.map(|_| rank);
+    fn rank_by_bracket(&self, phase: usize, results: &[Results], grades: &mut [LineGrade]) {
+        let is_ranked: Vec<bool> = (0..grades.len())
+            .map(|one| self.is_gradable(one) && results[one].newest.is_some())
+            .collect();
+        for (entrant, rank) in self.ranks(phase..phase + 1, &is_ranked).into_iter().enumerate() {
+            grades[entrant].rank = is_ranked[entrant].then_some(rank);
         }
-        let is_in = |grade: &LineGrade| grade.rank.is_some_and(|rank| rank <= places);
-        let means_in =
-            grades.iter().filter(|grade| is_in(grade)).filter_map(|grade| grade.estimate);
-        let last_place = means_in.map(|estimate| estimate.mean).fold(f64::INFINITY, f64::min);
-        // A knockout's places do not go by the mean.
-        let is_contested = self.rules.phases[phase].format != Format::Knockout
-            && grades.iter().any(|grade| grade.rank.is_some() && !is_in(grade));
-        for grade in grades {
-            grade.points = if is_in(grade) { rounded(line.points) } else { 0.0 };
-            let has_last_place = |one: Estimate| (one.low..=one.high).contains(&last_place);
-            grade.is_close = is_contested && grade.estimate.is_some_and(has_last_place);
+    }
+
+    /// Each student is ranked against what the classmates scored together, so an appeal takes nobody's place.
+    fn rank_by_mean(&self, results: &[Results], grades: &mut [LineGrade]) {
+        let class_means: Vec<Option<f64>> = (0..results.len())
+            .map(|entrant| results[entrant].class_mean().filter(|_| self.is_gradable(entrant)))
+            .collect();
+        let mut best_first: Vec<f64> = class_means.iter().flatten().copied().collect();
+        best_first.sort_by(|one, other| other.total_cmp(one));
+        for (grade, own) in grades.iter_mut().zip(class_means) {
+            let Some(Estimate { mean, .. }) = grade.estimate else { continue };
+            let above = best_first.partition_point(|&other| other > mean);
+            grade.rank = Some(1 + above - usize::from(own.is_some_and(|own| own > mean)));
         }
     }
 
     fn why_unfinished(&self) -> Option<String> {
         let owed = self.owed(0..self.rules.phases.len());
-        let is_owed = |&one: &usize| owed[one] > 0 && self.entrants[one].status == Status::Active;
+        // One whose late version cannot play is held, and the class need not wait.
+        let is_owed = |&one: &usize| {
+            owed[one] > 0
+                && self.entrants[one].status == Status::Active
+                && !self.has_unplayed_version(one)
+        };
         let owed = self.names((0..owed.len()).filter(is_owed));
         let waiting = self.playable_waiting().count();
         if self.state != State::Finished {
@@ -269,5 +395,17 @@ impl TournamentState {
         } else {
             None
         }
+    }
+}
+
+/// Marks those whose interval has the mean of the last of the first `places`, if anyone is outside them.
+fn mark_close_places(places: usize, grades: &mut [LineGrade]) {
+    let inside = grades.iter().filter(|grade| grade.is_within(places));
+    let last_place =
+        inside.filter_map(|grade| Some(grade.estimate?.mean)).fold(f64::INFINITY, f64::min);
+    let is_contested = grades.iter().any(|grade| grade.rank.is_some() && !grade.is_within(places));
+    for grade in grades {
+        grade.is_close = is_contested
+            && grade.estimate.is_some_and(|one| (one.low..=one.high).contains(&last_place));
     }
 }

@@ -9,8 +9,8 @@ pub use self::outcome::{LadderMatch, LadderSeat, Outcome, Player};
 pub(crate) use self::outcome::{SeatOutcome, WIN};
 
 use crate::{
-    Build, Deadline, Entrant, HandIn, Override, Person, Rubric, Status, TournamentConfig,
-    UploadTerms,
+    Build, Deadline, Download, Entrant, HandIn, HeldFor, Override, Person, Rubric, Status,
+    TournamentConfig, UploadTerms,
 };
 
 /// An entry, and when it was made, in milliseconds since 1970.
@@ -26,6 +26,10 @@ pub struct JournalEntry {
 pub enum Entry {
     Created {
         rules: TournamentConfig,
+        /// The default `grace_ms` of its hosted matches. It is stored so that an upgrade cannot change
+        /// the clock between two students. Without it, they have the same default as live ones.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        hosted_grace_ms: Option<u64>,
     },
     /// Before the start, the settings and the whole list of entrants were replaced.
     Edited {
@@ -88,6 +92,9 @@ pub enum Entry {
     ReplayOrdered {
         matches: Vec<(usize, String)>,
         reason: String,
+        /// Whether the server ordered it by itself, which `undo` does not take back.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        by_server: bool,
     },
     /// The last action was taken back. The forfeits that it caused are `replays`, as in `ReplayOrdered`.
     Undone {
@@ -98,6 +105,9 @@ pub enum Entry {
     Imported {
         hand_ins: Vec<(usize, HandIn)>,
         library: Option<String>,
+        /// The download that they came from, unless the staff gave them one by one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        download: Option<Download>,
     },
     Built {
         version: String,
@@ -125,6 +135,10 @@ pub enum Entry {
         entrant: usize,
         member: Option<usize>,
         grade: Override,
+    },
+    /// The staff have accepted the computed grades of these entrants, who were held for these causes.
+    Confirmed {
+        entrants: Vec<(usize, Vec<HeldFor>)>,
     },
     /// The earlier entries have been rid of all that is personal.
     Purged,
@@ -185,6 +199,9 @@ pub struct Stage {
     /// What a hosted phase's deals come from. Only its first stage's is used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
+    /// Set if the server scheduled this by itself, for an entrant's late version: how many versions that entrant had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_version: Option<usize>,
 }
 
 /// A scheduled match.

@@ -125,6 +125,7 @@ impl TournamentState {
         let sizes = ladder.sizes();
         let terms =
             ladder.terms(games, sizes[usize::from(seed[0]) % sizes.len()], players.len())?;
+        let terms = self.hosted_terms(ladder, terms);
         let line = u16::from_le_bytes([seed[1], seed[2]]).into();
         Ok(MatchJob {
             match_id,

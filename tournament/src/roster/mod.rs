@@ -39,6 +39,8 @@ pub struct Roster {
     pub summary: Vec<String>,
     /// Each row that was passed over or changed. A note begins with its line.
     pub notes: Vec<String>,
+    /// In a Canvas grade book, each heading with its cell in the row "Points Possible".
+    pub points_possible: Vec<(String, String)>,
 }
 
 /// Reads a roster from the bytes of a file, which errors call `file`.
@@ -83,7 +85,10 @@ fn read_bytes(bytes: &[u8], keys: Keys<'_>) -> Result<Roster, RosterError> {
     let lines: Vec<usize> = rows.iter().map(|line| line.number).collect();
     notes.extend(namesakes::number(&mut people, &lines, &contact)?);
     let summary = source.into_iter().chain(summary::columns_and_entrants(&grid, &people, &contact));
-    Ok(Roster { summary: summary.map(|line| printable(&line)).collect(), people, notes })
+    let summary = summary.map(|line| printable(&line)).collect();
+    let points = non_entrants::points_row(&grid).into_iter().flat_map(|line| line.cells.clone());
+    let points_possible = grid.header.iter().cloned().zip(points).collect();
+    Ok(Roster { people, summary, notes, points_possible })
 }
 
 /// The rows that are entrants, and a note on each of the others.

@@ -29,9 +29,7 @@ pub(super) struct NonEntrants<'a> {
 
 impl<'a> NonEntrants<'a> {
     pub(super) fn of(grid: &'a Grid) -> Self {
-        let is_points =
-            |line: &&Line| line.cells.iter().any(|cell| plain(cell) == "pointspossible");
-        let points_line = grid.rows.iter().take(3).find(is_points).map(|line| line.number);
+        let points_line = points_row(grid).map(|line| line.number);
         let header = &grid.header;
         let id_columns: Vec<usize> = (0..header.len()).filter(|&at| is_id(&header[at])).collect();
         let has_email = header.iter().any(|heading| kind(heading) == Some(Kind::Email));
@@ -69,6 +67,12 @@ impl<'a> NonEntrants<'a> {
             None
         }
     }
+}
+
+/// The row of a Canvas grade book that has each assignment's maximum.
+pub(super) fn points_row(grid: &Grid) -> Option<&Line> {
+    let mut first_rows = grid.rows.iter().take(3);
+    first_rows.find(|line| line.cells.iter().any(|cell| plain(cell) == "pointspossible"))
 }
 
 fn is_total(word: &str) -> bool {

@@ -2,16 +2,22 @@
 
 use std::sync::Arc;
 
-use super::{PhaseProgress, ShowPlace, Slot, State, TournamentState};
+use turnstone_protocol::RELEASE;
+use turnstone_protocol::names::fold;
+
+use super::{Confirmation, PhaseProgress, SetTotal, ShowPlace, Slot, State, TournamentState};
 use crate::errors::JournalError;
 use crate::programs::Extension;
 
-use crate::{Entry, Fixture, JournalEntry, Outcome, Stage, TournamentConfig};
+use crate::{
+    Entrant, Entry, Fixture, HeldFor, JournalEntry, Outcome, Override, Stage, Status,
+    TournamentConfig,
+};
 
 impl TournamentState {
     /// Builds the state from a whole journal.
     pub fn open(journal: &[JournalEntry]) -> Result<Self, JournalError> {
-        let Some(JournalEntry { entry: Entry::Created { rules: config }, .. }) = journal.first()
+        let Some(Entry::Created { rules: config, .. }) = journal.first().map(|dated| &dated.entry)
         else {
             return Err(JournalError::NoCreation);
         };
@@ -45,6 +51,9 @@ impl TournamentState {
             }
             Entry::Imported { hand_ins, .. } => {
                 hand_ins.iter().all(|&(entrant, _)| is_entrant(entrant))
+            }
+            Entry::Confirmed { entrants } => {
+                entrants.iter().all(|&(entrant, _)| is_entrant(entrant))
             }
             Entry::HostFailed { fixture, .. } => is_fixture(*fixture),
             Entry::ExtraGames { fixtures } => fixtures.iter().all(|one| self.fixture_fits(one)),
@@ -99,7 +108,7 @@ impl TournamentState {
         }
         self.version += 1;
         match entry {
-            Entry::Created { .. } => {}
+            Entry::Created { hosted_grace_ms, .. } => self.hosted_grace_ms = *hosted_grace_ms,
             Entry::Edited { rules, entrants } => {
                 self.carry_over_programs(rules, entrants);
                 self.rules = TournamentConfig::from_stored(rules);
@@ -107,10 +116,9 @@ impl TournamentState {
                 self.entrants = Arc::new(entrants.clone());
             }
             Entry::Deleted => self.is_deleted = true,
-            Entry::Entered { entrants } => {
-                Arc::make_mut(&mut self.entrants).extend_from_slice(entrants)
-            }
+            Entry::Entered { entrants } => self.add_entrants(entrants),
             Entry::Joined { entrant, members } => {
+                self.added_names.extend(members.iter().map(|member| fold(&member.name)));
                 Arc::make_mut(&mut self.entrants)[*entrant].members.extend_from_slice(members)
             }
             Entry::Reissued { token_hashes } => {
@@ -159,8 +167,8 @@ impl TournamentState {
                 self.order_replays(replays);
             }
             Entry::Finished => self.state = State::Finished,
-            Entry::Imported { hand_ins, library } => {
-                self.add_versions(hand_ins, library.as_ref(), *at_ms)
+            Entry::Imported { hand_ins, library, download } => {
+                self.add_versions(hand_ins, library.as_ref(), download.as_ref(), *at_ms)
             }
             Entry::Built { version, build } => {
                 Arc::make_mut(&mut self.programs).builds.insert(version.clone(), build.clone());
@@ -170,8 +178,9 @@ impl TournamentState {
             Entry::ExtraGames { fixtures } => self.add_fixtures(fixtures),
             Entry::RubricChanged { rubric } => self.rules.set_rubric(rubric.clone()),
             Entry::Overridden { entrant, member, grade } => {
-                self.overrides.push((*entrant, *member, grade.clone()))
+                self.add_override(*entrant, *member, grade)
             }
+            Entry::Confirmed { entrants } => self.add_confirmations(entrants),
             Entry::Purged => self.finish_purge(),
             Entry::AnonymityChanged { anonymous, aliases } => self.set_aliases(*anonymous, aliases),
             Entry::AllowBusyChanged { allow_busy } => self.set_allow_busy(*allow_busy),
@@ -193,6 +202,27 @@ impl TournamentState {
             }
             Entry::LadderPlayed(played) => Arc::make_mut(&mut self.ladder).add(played.clone()),
             Entry::LadderVoided { match_id, .. } => self.set_ladder_match_void(match_id, true),
+        }
+    }
+
+    fn add_entrants(&mut self, entrants: &[Entrant]) {
+        // The second entry of a journal is the roster.
+        if self.version > 2 {
+            let people = entrants.iter().flat_map(Entrant::people);
+            self.added_names.extend(people.map(|person| fold(&person.name)));
+        }
+        Arc::make_mut(&mut self.entrants).extend_from_slice(entrants);
+    }
+
+    fn add_override(&mut self, entrant: usize, member: Option<usize>, grade: &Override) {
+        let was_disqualified = self.entrants[entrant].status == Status::Disqualified;
+        self.overrides.push(SetTotal { entrant, member, grade: grade.clone(), was_disqualified });
+    }
+
+    fn add_confirmations(&mut self, entrants: &[(usize, Vec<HeldFor>)]) {
+        for (entrant, causes) in entrants.iter().cloned() {
+            let versions = self.programs.versions(entrant).len();
+            self.confirmations.push(Confirmation { entrant, causes, versions });
         }
     }
 
@@ -237,6 +267,8 @@ impl TournamentState {
             Arc::make_mut(&mut self.voided).insert(outcome.match_id.clone());
         }
         self.elapsed_ms = self.elapsed_ms.max(elapsed_ms);
+        let release = self.release_met(&self.fixtures[fixture], outcome);
+        self.has_met_other_release |= release.is_some_and(|release| release != RELEASE);
         let Fixture { phase, round, seats, .. } = &self.fixtures[fixture];
         if self.phase() == Some(*phase) {
             self.phase_progress.rounds = self.phase_progress.rounds.max(round + 1);

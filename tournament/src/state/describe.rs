@@ -63,7 +63,7 @@ impl TournamentState {
                 if *again { ", to be played again" } else { "" },
                 because(reason)
             ),
-            Entry::ReplayOrdered { matches, reason } => {
+            Entry::ReplayOrdered { matches, reason, .. } => {
                 format!("ordered {} to be played again{}", which_matches(matches), because(reason))
             }
             Entry::Undone { replays } => {
@@ -92,6 +92,10 @@ impl TournamentState {
                 let who = member.map_or(name(entrant), |member| &members[member].name);
                 format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
             }
+            Entry::Confirmed { entrants } => {
+                let names = self.names(entrants.iter().map(|&(entrant, _)| entrant));
+                format!("confirmed the computed grade of {names}")
+            }
             Entry::Purged => "purged of its hand-ins, logs and personal columns".to_owned(),
             Entry::AnonymityChanged { anonymous: true, .. } => {
                 "made anonymous, so public pages and records show aliases".to_owned()
@@ -116,8 +120,11 @@ impl TournamentState {
     fn describe_hosted(&self, entry: &Entry) -> Option<String> {
         let name = |entrant: &usize| self.entrants[*entrant].name.as_str();
         Some(match entry {
-            Entry::Imported { hand_ins, .. } if hand_ins.is_empty() => {
+            Entry::Imported { hand_ins, library: Some(_), .. } if hand_ins.is_empty() => {
                 "imported the library".to_owned()
+            }
+            Entry::Imported { hand_ins, .. } if hand_ins.is_empty() => {
+                "imported a download, with no new submission for anyone".to_owned()
             }
             Entry::Imported { hand_ins, .. } => {
                 format!(

@@ -1,12 +1,18 @@
 //! What each of the admin's actions replaced, so that `undo` can put it back.
 
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
+
+use turnstone_protocol::names::fold;
 
 use super::{Slot, State, TournamentState};
 use crate::errors::ActionError;
 use crate::programs::Extension;
-use crate::{Entrant, Entry, Fixture, Programs, Rubric, Status, TournamentConfig, UploadTerms};
+use crate::{
+    Download, Entrant, Entry, Fixture, Programs, Rubric, Stage, Status, TournamentConfig,
+    UploadTerms, Version,
+};
 
 /// An action that has not been taken back.
 #[derive(Clone, Debug)]
@@ -22,8 +28,7 @@ pub(crate) struct PastAction {
 #[derive(Clone, Debug)]
 pub(crate) enum Before {
     Settings(Box<TournamentConfig>, Arc<Vec<Entrant>>, Arc<Programs>),
-    /// The versions that were added, each by its entrant and its place, and the library as it was.
-    Import(Vec<(usize, usize)>, Option<String>),
+    Import(Box<BeforeImport>),
     EntrantCount(usize),
     TokenHashes(Vec<(usize, Option<String>)>),
     Status {
@@ -37,6 +42,7 @@ pub(crate) enum Before {
     MemberCount(usize, usize),
     Rubric(Rubric),
     Override,
+    ConfirmationCount(usize),
     AllowBusy(bool),
     UploadTerms(Option<UploadTerms>),
     Extension(usize, Option<Extension>),
@@ -51,6 +57,16 @@ pub(crate) enum Before {
     },
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct BeforeImport {
+    /// Each entrant that the import names, with the versions that it had.
+    versions: Vec<(usize, Vec<Version>)>,
+    library: Option<String>,
+    downloads: BTreeMap<String, Download>,
+    stage_count: usize,
+    fixture_count: usize,
+}
+
 impl TournamentState {
     /// If `entry` is an admin's action, notes what it is about to change.
     pub(super) fn remember_for_undo(&mut self, entry: &Entry, words: &str) {
@@ -62,8 +78,16 @@ impl TournamentState {
                 Arc::clone(&self.programs),
             ),
             Entry::Imported { hand_ins, .. } => {
-                let place = |&(one, _): &(usize, _)| (one, self.programs.versions(one).len());
-                Before::Import(hand_ins.iter().map(place).collect(), self.programs.library.clone())
+                let entrants = hand_ins.iter().map(|&(entrant, _)| entrant);
+                Before::Import(Box::new(BeforeImport {
+                    versions: entrants
+                        .map(|one| (one, self.programs.versions(one).to_vec()))
+                        .collect(),
+                    library: self.programs.library.clone(),
+                    downloads: self.programs.downloads.clone(),
+                    stage_count: self.stages.len(),
+                    fixture_count: self.fixtures.len(),
+                }))
             }
             // The entry right after the creation holds the roster, and is no action of its own.
             Entry::Entered { .. } if self.version > 1 => Before::EntrantCount(self.entrants.len()),
@@ -79,6 +103,7 @@ impl TournamentState {
             },
             Entry::RubricChanged { .. } => Before::Rubric(self.rules.rubric()),
             Entry::Overridden { .. } => Before::Override,
+            Entry::Confirmed { .. } => Before::ConfirmationCount(self.confirmations.len()),
             Entry::AllowBusyChanged { .. } => Before::AllowBusy(self.rules.allows_busy()),
             Entry::Joined { entrant, .. } => {
                 Before::MemberCount(*entrant, self.entrants[*entrant].members.len())
@@ -92,8 +117,15 @@ impl TournamentState {
             Entry::Started { .. } | Entry::Paused { by_server: false, .. } => {
                 Before::State(self.state, self.reason.clone())
             }
-            Entry::Voided { matches, .. } | Entry::ReplayOrdered { matches, .. } => {
+            Entry::Voided { matches, .. }
+            | Entry::ReplayOrdered { matches, by_server: false, .. } => {
                 self.schedule_before(matches.iter().map(|&(fixture, _)| fixture), 0, 0)
+            }
+            // The matches of a late version are taken back with its import.
+            Entry::MadeUp { stages, .. }
+                if stages.iter().any(|(one, _)| one.for_version.is_some()) =>
+            {
+                return;
             }
             Entry::MadeUp { stages, replaced, .. } => {
                 let fixtures = stages.iter().map(|(_, fixtures)| fixtures.len()).sum();
@@ -140,15 +172,17 @@ impl TournamentState {
             Before::FirstStart if self.played > 0 || !self.voided.is_empty() => {
                 Err(ActionError::CannotUndoStart)
             }
-            Before::Import(ref added, ref library) => {
-                let is_scheduled =
-                    |one: &usize| self.stages.iter().any(|stage| stage.field.contains(one));
-                let is_first_and_scheduled =
-                    |(one, place): &&(usize, usize)| *place == 0 && is_scheduled(one);
-                match added.iter().find(is_first_and_scheduled) {
-                    None if self.stages.is_empty() || *library == self.programs.library => Ok(last),
-                    _ => Err(ActionError::CannotUndoImport),
+            Before::Import(ref before) => {
+                let ordinary = self.stages.iter().filter(|stage| stage.for_version.is_none());
+                let has_scheduled_a_first = before.versions.iter().any(|(entrant, versions)| {
+                    versions.is_empty() && ordinary.clone().any(|one| one.field.contains(entrant))
+                });
+                let has_used_library =
+                    !self.stages.is_empty() && before.library != self.programs.library;
+                if has_scheduled_a_first || has_used_library {
+                    return Err(ActionError::CannotUndoImport);
                 }
+                Ok(last)
             }
             Before::EntrantCount(count) => {
                 let fields = self.stages.iter().flat_map(|stage| &stage.field);
@@ -167,15 +201,7 @@ impl TournamentState {
     pub(super) fn undo_last_action(&mut self) {
         let Some(last) = Arc::make_mut(&mut self.history).pop() else { return };
         match last.before {
-            Before::Import(added, library) => {
-                let programs = Arc::make_mut(&mut self.programs);
-                for (entrant, place) in added {
-                    programs.versions.entry(entrant).or_default().remove(place);
-                }
-                if std::mem::replace(&mut programs.library, library) != programs.library {
-                    programs.builds.clear();
-                }
-            }
+            Before::Import(before) => self.undo_import(*before),
             Before::Settings(rules, entrants, programs) => {
                 self.programs = programs;
                 self.rules = *rules;
@@ -184,6 +210,7 @@ impl TournamentState {
             Before::EntrantCount(count) => {
                 Arc::make_mut(&mut self.entrants).truncate(count);
                 Arc::make_mut(&mut self.programs).versions.split_off(&count);
+                self.forget_added_names();
             }
             Before::TokenHashes(hashes) => {
                 for (entrant, hash) in hashes {
@@ -202,14 +229,18 @@ impl TournamentState {
                     version: self.version,
                     upload_count: self.upload_count,
                     show_place: self.show_place,
+                    added_names: std::mem::take(&mut self.added_names),
+                    hosted_grace_ms: self.hosted_grace_ms,
                     ..Self::new(self.rules.clone())
                 };
             }
             Before::MemberCount(team, count) => {
-                Arc::make_mut(&mut self.entrants)[team].members.truncate(count)
+                Arc::make_mut(&mut self.entrants)[team].members.truncate(count);
+                self.forget_added_names();
             }
             Before::Rubric(rubric) => self.rules.set_rubric(rubric),
             Before::Override => drop(self.overrides.pop()),
+            Before::ConfirmationCount(count) => self.confirmations.truncate(count),
             Before::AllowBusy(allow_busy) => self.set_allow_busy(allow_busy),
             Before::UploadTerms(None) => {}
             Before::UploadTerms(Some(terms)) => self.change_upload_terms(terms),
@@ -229,5 +260,44 @@ impl TournamentState {
                 self.drop_cut_rounds();
             }
         }
+    }
+
+    /// Puts the earlier versions back, and drops the matches that the server scheduled for the new ones.
+    fn undo_import(&mut self, before: BeforeImport) {
+        for (entrant, versions) in before.versions {
+            if versions.len() < self.programs.versions(entrant).len() {
+                self.drop_late_matches(entrant, before.stage_count, before.fixture_count);
+            }
+            let all = &mut Arc::make_mut(&mut self.programs).versions;
+            all.remove(&entrant);
+            all.extend((!versions.is_empty()).then_some((entrant, versions)));
+        }
+        let programs = Arc::make_mut(&mut self.programs);
+        programs.downloads = before.downloads;
+        if std::mem::replace(&mut programs.library, before.library) != programs.library {
+            programs.builds.clear();
+        }
+    }
+
+    fn drop_late_matches(&mut self, entrant: usize, first_stage: usize, first_fixture: usize) {
+        let is_late = |stage: &mut Stage| stage.for_version.is_some() && stage.field == [entrant];
+        if self.stages.extract_if(first_stage.., is_late).count() == 0 {
+            return;
+        }
+        for number in first_fixture..self.fixtures.len() {
+            let fixture = &self.fixtures[number];
+            let is_older_extra = fixture.extends.is_some_and(|scored| scored < first_fixture);
+            if fixture.only_for == Some(entrant) && !is_older_extra {
+                self.set(number, Slot::Dropped, false);
+                self.called_off.insert(number);
+            }
+        }
+    }
+
+    /// Forgets the people of an `add` that has just been taken back.
+    fn forget_added_names(&mut self) {
+        let people = self.entrants.iter().flat_map(Entrant::people);
+        let entered: HashSet<String> = people.map(|person| fold(&person.name)).collect();
+        self.added_names.retain(|name| entered.contains(name));
     }
 }

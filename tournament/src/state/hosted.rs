@@ -8,14 +8,15 @@ use turnstone_protocol::work::Program;
 
 use super::{Slot, TournamentState};
 use crate::entrants::is_same_person;
-use crate::programs::{Extension, Version};
-use crate::{Build, Content, Entrant, HandIn, Programs, TournamentConfig, UploadTerms};
+use crate::programs::{Extension, Origin, Version};
+use crate::{Build, Content, Download, Entrant, HandIn, Programs, TournamentConfig, UploadTerms};
 
 impl TournamentState {
     pub(super) fn add_versions(
         &mut self,
         hand_ins: &[(usize, HandIn)],
         library: Option<&String>,
+        download: Option<&Download>,
         at_ms: u64,
     ) {
         let programs = Arc::make_mut(&mut self.programs);
@@ -23,14 +24,23 @@ impl TournamentState {
             programs.library = library.cloned();
             programs.builds.clear();
         }
+        programs.downloads.extend(download.map(|one| (one.name.clone(), one.clone())));
         for (entrant, hand_in) in hand_ins {
-            programs.add(*entrant, hand_in.clone(), self.version, at_ms, false);
+            let origin = download.map_or(Origin::Staff, |one| Origin::Download(one.name.clone()));
+            let known = download.and_then(|_| programs.first_import_of(*entrant, &hand_in.content));
+            match known {
+                Some(place) => {
+                    programs.versions.entry(*entrant).or_default()[place].hand_in = hand_in.clone()
+                }
+                None => programs.add(*entrant, hand_in.clone(), self.version, at_ms, origin),
+            }
         }
     }
 
     pub(super) fn add_upload(&mut self, entrant: usize, hash: &str, received_ms: u64) {
-        let hand_in = HandIn { content: Content::Files(hash.to_owned()), is_late: false };
-        Arc::make_mut(&mut self.programs).add(entrant, hand_in, self.version, received_ms, true);
+        let hand_in = HandIn::new(Content::Files(hash.to_owned()));
+        let programs = Arc::make_mut(&mut self.programs);
+        programs.add(entrant, hand_in, self.version, received_ms, Origin::Upload);
         self.upload_count += 1;
     }
 
@@ -72,10 +82,10 @@ impl TournamentState {
     pub(crate) fn suppose_all_are_built(&mut self) {
         let are_to_come = self.programs.versions.is_empty() || self.rules.upload_terms().is_some();
         if self.rules.is_hosted() && are_to_come {
-            let hand_in = HandIn { content: Content::Files(String::new()), is_late: false };
+            let hand_in = HandIn::new(Content::Files(String::new()));
             let everyone: Vec<_> =
                 (0..self.entrants.len()).map(|one| (one, hand_in.clone())).collect();
-            self.add_versions(&everyone, None, 0);
+            self.add_versions(&everyone, None, None, 0);
         }
         let Programs { versions, builds, .. } = Arc::make_mut(&mut self.programs);
         for hash in versions.values().flatten().filter_map(Version::hash) {

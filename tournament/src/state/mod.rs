@@ -17,7 +17,7 @@ use self::history::PastAction;
 pub use self::ladder_results::{HeadToHead, Ladder};
 
 use crate::{
-    Entrant, Entry, Fixture, JournalEntry, Outcome, Override, Programs, Stage, Status,
+    Entrant, Entry, Fixture, HeldFor, JournalEntry, Outcome, Override, Programs, Stage, Status,
     TournamentConfig,
 };
 
@@ -58,6 +58,25 @@ pub(crate) enum ShowPlace {
 pub(crate) struct PhaseProgress {
     pub(crate) rounds: usize,
     pub(crate) seats: usize,
+}
+
+/// A total that the staff have set, for a whole entrant or for one member of a team.
+#[derive(Clone, Debug)]
+pub(crate) struct SetTotal {
+    pub(crate) entrant: usize,
+    pub(crate) member: Option<usize>,
+    pub(crate) grade: Override,
+    /// Whether the entrant was disqualified already when the total was set.
+    pub(crate) was_disqualified: bool,
+}
+
+/// The staff have accepted a held entrant's computed grade.
+#[derive(Clone, Debug)]
+pub(crate) struct Confirmation {
+    pub(crate) entrant: usize,
+    pub(crate) causes: Vec<HeldFor>,
+    /// How many versions the entrant had then. The confirmation lapses when another comes.
+    pub(crate) versions: usize,
 }
 
 /// A tournament after some of its entries. The large fields are shared, so that a copy for a reader is cheap.
@@ -102,8 +121,16 @@ pub struct TournamentState {
     pub(crate) show_place: ShowPlace,
     /// In a copy for the audience, who is in the first round that it lacks. That decides the ties that have been shown in full.
     pub(crate) unshown_field: Option<Vec<usize>>,
-    /// The totals that the staff have set, oldest first: each with its entrant, and any one member of it.
-    pub(crate) overrides: Vec<(usize, Option<usize>, Override)>,
+    /// Oldest first.
+    pub(crate) overrides: Vec<SetTotal>,
+    /// Oldest first.
+    pub(crate) confirmations: Vec<Confirmation>,
+    /// The folded names of the people who were entered by `add`, and not by the roster.
+    pub(crate) added_names: Vec<String>,
+    /// Whether any result has met the built-in agents of another release than this one.
+    pub(crate) has_met_other_release: bool,
+    /// As in [`Entry::Created`].
+    pub(crate) hosted_grace_ms: Option<u64>,
     /// The actions that `undo` can take back, oldest first.
     pub(crate) history: Arc<Vec<PastAction>>,
     /// How long the newest phase had been running at its last result.
@@ -145,6 +172,10 @@ impl TournamentState {
             show_place: ShowPlace::NotBegun,
             unshown_field: None,
             overrides: Vec::new(),
+            confirmations: Vec::new(),
+            added_names: Vec::new(),
+            has_met_other_release: false,
+            hosted_grace_ms: None,
             history: Arc::default(),
             elapsed_ms: 0,
             phase_progress: PhaseProgress::default(),

@@ -74,23 +74,6 @@ fn a_latecomer_is_owed_the_gauntlet_until_it_is_made_up() {
     assert_eq!(class.tournament.grades().unfinished, None);
 }
 
-#[test]
-fn grades_warn_if_the_built_in_agents_changed_on_the_way() {
-    let mut class = Simulation::new(1, GAUNTLET).start();
-    class.play_gauntlets(|_, _| false);
-    assert_eq!(class.tournament.grades().warnings(), [""; 0]);
-    class.release = Some("turnstone 9.0.0");
-    class.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
-    class.act(json!({"action": "make_up"}), 0).unwrap();
-    class.play_gauntlets(|_, _| true);
-    let warnings = class.tournament.grades().warnings();
-    assert!(
-        warnings[0]
-            .ends_with("10 matches against turnstone 0.1.0, 10 matches against turnstone 9.0.0"),
-        "{warnings:?}"
-    );
-}
-
 const RUBRIC: &str = "games = 20; max_games = 200; \
     [[grade]]; name = 'half'; points = 10; mean = 0.5; \
     [[grade]]; name = 'slope'; points = 10; mean = [0, 1]; \
@@ -114,7 +97,7 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
     assert_eq!(lines(&class, 1), [(10.0, 40), (4.5, 20), (0.0, 20)]);
     assert_eq!(lines(&class, 2), [(10.0, 200), (5.0, 20), (10.0, 20)]);
     assert_eq!((class.row("e01").played, class.row("e01").mean), (20, 0.45));
-    let calls = class.tournament.grades().warnings();
+    let calls = class.tournament.grades().close_calls();
     assert!(calls[0].starts_with("may be luck: e02 gets \"half\": 50% ("), "{calls:?}");
     assert!(calls[1].starts_with("may be luck: e01 misses \"first\": place 3"), "{calls:?}");
 

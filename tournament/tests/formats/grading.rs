@@ -10,8 +10,13 @@ use crate::simulation::{Simulation, parse_config};
 const TEAMS: &str =
     "Name,ID,Email,Group\nAda,01,ada@x.edu,Owls\nBob,02,bob@x.edu,\nCy,03,cy@x.edu,owls\n";
 
+/// The sheet of grades, without `status` and `reason`.
 fn sheet(class: &Simulation) -> String {
-    grades_csv(&class.tournament.grades())
+    let csv = grades_csv(&class.tournament.grades());
+    let columns = csv.lines().next().unwrap().split(',').count() - 2;
+    csv.lines()
+        .map(|line| line.split(',').take(columns).collect::<Vec<_>>().join(",") + "\n")
+        .collect()
 }
 
 #[test]
@@ -55,31 +60,25 @@ fn the_late_penalty_goes_with_the_version_that_played() {
     class.hand_in(0, "mended", true);
     let late = json!(["e00", {"content": {"files": "mended"}, "is_late": true}]);
     class.act(json!({"action": "import", "hand_ins": [late]}), 0).unwrap();
-    assert_eq!(sheet(&class), "name,A,total\ne00,10,10\n");
-    let warnings = class.tournament.grades().warnings();
-    assert!(
-        warnings[0].contains("e00 is graded on an earlier hand-in")
-            && warnings[1].contains("takes nothing off")
-    );
-
-    class.act(json!({"action": "rematch", "name": "e00", "all": true}), 0).unwrap();
+    assert_eq!(sheet(&class), "name,A,total\ne00,10,\n");
     class.play_gauntlets(|_, _| true);
     assert_eq!(sheet(&class), "name,A,total\ne00,10,9\n");
-    assert_eq!(class.tournament.grades().warnings(), [""; 0]);
     let fraction = parse_config(&text.replace("late_percent = 10", "late_percent = 0.1"));
     assert!(fraction.unwrap_err().to_string().contains("is a percentage"));
 }
 
 #[test]
-fn an_override_that_looks_like_a_mistake_is_named() {
+fn an_override_is_within_the_rubric_and_is_held_if_a_disqualification_follows() {
     let mut class = teams();
-    class.act(json!({"action": "override", "name": "Bob", "total": 85, "reason": "x"}), 0).unwrap();
+    let set = |total| json!({"action": "override", "name": "Bob", "total": total, "reason": "x"});
+    for total in [10.5, 1e308] {
+        assert!(class.refusal(set(total), 0).contains("from 0 to 10;"));
+    }
+    class.act(set(8.5), 0).unwrap();
     class.act(json!({"action": "mark", "name": "Bob", "status": "disqualified"}), 0).unwrap();
-    let warnings = class.tournament.grades().warnings();
-    assert!(
-        warnings[0].contains("Bob is disqualified, but has 85")
-            && warnings[1].ends_with("at most 10")
-    );
+    assert!(sheet(&class).ends_with("Bob,0,\n"));
+    class.act(set(2.0), 0).unwrap();
+    assert!(sheet(&class).ends_with("Bob,0,2\n"));
 }
 
 #[test]
@@ -203,5 +202,5 @@ fn a_purged_journal_has_the_results_and_nothing_personal() {
         assert!(!kept.contains(personal), "{personal}");
     }
     let best = purged.standings(None).rows.remove(0);
-    assert_eq!((&best.name, best.score), (&class.tournament.entrants[0].alias, 8.0));
+    assert_eq!((&best.name, best.score), (&class.tournament.renames(&purged)["Owls"], 8.0));
 }

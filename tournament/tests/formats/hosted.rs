@@ -22,7 +22,8 @@ impl Simulation {
     }
 
     pub(crate) fn hand_in(&mut self, entrant: usize, version: &str, builds: bool) {
-        let hand_in = json!([format!("e{entrant:02}"), {"content": {"files": version}}]);
+        let hand_in =
+            json!([self.tournament.entrants[entrant].name, {"content": {"files": version}}]);
         self.act(json!({"action": "import", "hand_ins": [hand_in]}), 0).unwrap();
         let result = if builds { json!({"Ok": Program::default()}) } else { json!({"Err": "no"}) };
         let build = json!({"language": "python", "result": result});

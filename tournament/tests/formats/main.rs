@@ -4,8 +4,10 @@
 mod actions;
 mod gauntlets;
 mod grading;
+mod held;
 mod hosted;
 mod ladder;
+mod late_versions;
 mod sheets;
 mod show;
 mod simulation;

@@ -3,7 +3,7 @@
 use turnstone_tournament::{Grades, canvas_csv, moodle_csv, moodle_worksheet_csv, roster};
 
 use crate::gauntlets::GAUNTLET;
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, parse_config};
 
 /// The roster's first student has 7.5, and its second 0.
 fn grades(roster: &str, top: &str) -> Grades {
@@ -57,7 +57,7 @@ fn a_sheet_that_canvas_would_not_take_is_refused() {
 
 #[test]
 fn a_canvas_export_lends_its_ids_to_a_roster_of_addresses() {
-    let export = roster::read("", CANVAS.as_bytes(), Default::default()).unwrap().people;
+    let export = roster::read("", CANVAS.as_bytes(), Default::default()).unwrap();
     let sheet =
         canvas_csv(&grades("Name,Email\nA. Abara,ADA@x.edu\nCy,cy@x.edu\n", ""), Some(&export))
             .unwrap();
@@ -88,7 +88,9 @@ fn moodles_worksheet_is_filled_in_and_otherwise_kept() {
         "Identifier,Full name,Grade,Last modified (grade)\nParticipant 71,Ada Abara,7.5,-\n";
     assert!(moodle_csv(&grades).unwrap().csv.starts_with(expected));
     let too_low = moodle_worksheet_csv(&grades, &MOODLE.replace("15.00", "5.00")).unwrap_err();
-    assert!(too_low.to_string().starts_with("Ada Abara has 7.5, and Moodle takes at most 5"));
+    assert!(
+        too_low.to_string().contains("worth 15 points, and the grade book's column is out of 5")
+    );
 }
 
 #[test]
@@ -99,7 +101,7 @@ fn a_translated_worksheet_is_filled_in_by_the_identifiers_number() {
         Teilnehmer/in71;A. Abara;Abgegeben;;15,00;-;\n";
     let sheet = moodle_worksheet_csv(&grades(MOODLE, ""), german).unwrap();
     let expected = [
-        "Teilnehmer/in72,B. Berg,Keine Abgabe,0,\"15,00\",-,'=1+1",
+        "Teilnehmer/in72,B. Berg,Keine Abgabe,0,\"15,00\",-,=1+1",
         "Teilnehmer/in73,Ada Abara,Abgegeben,,\"15,00\",-,",
         "Teilnehmer/in71,A. Abara,Abgegeben,\"7,5\",\"15,00\",-,",
     ];
@@ -114,4 +116,92 @@ fn a_list_of_participants_gives_a_sheet_for_moodles_grade_book() {
     ))
     .unwrap();
     assert_eq!(sheet.csv, "Full name,Email address,ID number,hw\nAda A,a@x.edu,007,7.5\n");
+}
+
+/// A hosted class of four: the first has 7.5, the second could not be built, and the others submitted nothing.
+fn mixed_grades(roster: &str, top: &str) -> Grades {
+    let text =
+        format!("{top}[hosted]; {GAUNTLET}; [[grade]]; name = 'A'; points = 15; mean = [0, 1]");
+    let mut class = Simulation::of_roster(roster, &text);
+    class.hand_in(0, "works", true);
+    class.hand_in(1, "broken", false);
+    let mut class = class.start();
+    class.play_gauntlets(|_, game| game < 5);
+    class.tournament.grades()
+}
+
+#[test]
+fn canvas_gets_no_row_for_a_held_student_and_no_zero_over_a_grade() {
+    let roster = "Name,ID,hw (1)\nAda,1,\nBob,2,80\nCy,3,95.00\nDee,4,\nEve,5,N/A\n";
+    let sheet = canvas_csv(&mixed_grades(roster, ""), None).unwrap();
+    assert_eq!(
+        sheet.csv,
+        "Student,ID,Section,hw (1)\nAda,1,,7.5\nCy,3,,95.00\nDee,4,,0\nEve,5,,N/A\n"
+    );
+    assert!(sheet.notes[0].contains("Canvas will ignore the grade of Eve"));
+    assert_eq!(sheet.notes[1..], ["Cy submitted nothing, and keeps the 95.00 that the sheet has"]);
+}
+
+#[test]
+fn a_worksheet_keeps_held_and_locked_rows_and_every_cell_that_is_not_ours() {
+    let worksheet = "Identifier,Full name,Grade,Maximum grade,Grade can be changed,Last modified (grade),Feedback comments\n\
+        Participant 1,Ada,GRADE,15.00,Yes,-,\"- clear report\r\n+2 for tests \"\n\
+        Participant 2,Bob,3.00,15.00,Yes,-, @bob\n\
+        Participant 3,Cy,14.00,15.00,Yes,-,\n\
+        Participant 4,Dee,,15.00,No,-,\n";
+    let blank = worksheet.replace("GRADE", "");
+    let grades = mixed_grades(&blank, "");
+    let sheet = moodle_worksheet_csv(&grades, &blank).unwrap();
+    assert_eq!(sheet.csv, worksheet.replace("GRADE", "7.5"));
+    assert!(sheet.notes[0].contains("Dee is locked"), "{:?}", sheet.notes);
+    let short = moodle_csv(&grades).unwrap().csv;
+    assert!(short.ends_with(
+        "Ada,7.5,-\nParticipant 2,Bob,3.00,-\nParticipant 3,Cy,14.00,-\nParticipant 4,Dee,,-\n"
+    ));
+}
+
+#[test]
+fn a_scale_is_refused_in_any_language() {
+    let english = "Identifier,Full name,Grade,Scale,Grade can be changed\n\
+        Participant 1,Ada,,\"Fail\nPass\",Yes\nParticipant 2,Bob,Pass,\"Fail\nPass\",No\n";
+    let german = english.replace("Grade,Scale", "Bewertung,Skala").replace("No", "Nein");
+    let grades = grades(english, "");
+    for refusal in [
+        moodle_csv(&grades),
+        moodle_worksheet_csv(&grades, english),
+        moodle_worksheet_csv(&grades, &german),
+    ] {
+        let refusal = refusal.unwrap_err().to_string();
+        assert!(
+            refusal.contains("takes no number") && refusal.contains("Bob is locked"),
+            "{refusal}"
+        );
+    }
+}
+
+#[test]
+fn a_rubric_must_fit_the_grade_books_column() {
+    let fit = |book: &str, top: &str| {
+        let text = format!("{top}{GAUNTLET}; [[grade]]; name = 'A'; points = 100; mean = 0");
+        let book = roster::read("", book.as_bytes(), Default::default()).unwrap();
+        parse_config(&text).unwrap().take_maximum_from(&book).map_err(|why| why.to_string())
+    };
+    let canvas =
+        |points| format!("Student;ID;Quiz (2);hw (1)\n  Points Possible;;5;{points}\nAda;1;;\n");
+    let moodle = "Identifier,Full name,Grade,Maximum Grade\nParticipant 1,Ada,,10.00\n";
+    for book in [&canvas("10.00"), &canvas("10,00"), &canvas("10"), moodle] {
+        assert!(
+            fit(book, "")
+                .unwrap_err()
+                .contains("worth 100 points, and the grade book's column is out of 10;")
+        );
+        assert!(
+            fit(book, "extra_credit = 89; ").is_err() && fit(book, "extra_credit = 90; ").is_ok()
+        );
+    }
+    assert_eq!(fit(&canvas("1.000,00"), ""), Ok(()));
+
+    let export = roster::read("", canvas("10.00").as_bytes(), Default::default()).unwrap();
+    let refusal = canvas_csv(&grades("Name,ID\nAda,1\n", ""), Some(&export)).unwrap_err();
+    assert!(refusal.to_string().contains("worth 15 points"));
 }

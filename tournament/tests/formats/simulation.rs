@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use turnstone_protocol::Games;
+use turnstone_protocol::{Games, RELEASE};
 use turnstone_tournament::text_file::FileError;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
@@ -17,9 +17,19 @@ fn bots(game: &str) -> Vec<String> {
     names.iter().map(|&name| name.to_owned()).collect()
 }
 
+/// Aliases are drawn at random, and order those who are level. So only a ladder has them, unless `text` says.
 pub(crate) fn parse_config(text: &str) -> Result<TournamentConfig, FileError> {
     let text = format!("name = 'hw'\nroster = 'r.csv'\n{}", text.replace("; ", "\n"));
-    TournamentConfig::parse(TomlFile { name: "t.toml", text: &text }, &Games::built_in(), &bots)
+    let config = TournamentConfig::parse(
+        TomlFile { name: "t.toml", text: &text },
+        &Games::built_in(),
+        &bots,
+    )?;
+    let mut keys = json!(config);
+    if keys["anonymous"].is_null() && config.ladder().is_none() {
+        keys["anonymous"] = json!(false);
+    }
+    Ok(serde_json::from_value(keys).unwrap())
 }
 
 /// The first entries of a tournament whose entrants are e00, e01 and so on.
@@ -65,7 +75,13 @@ impl Simulation {
         let entries = entries.into_iter();
         let journal: Vec<_> = entries.map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         let tournament = TournamentState::open(&journal).unwrap();
-        Self { tournament, journal, rng: StdRng::seed_from_u64(1), time_ms: 0, release: None }
+        Self {
+            tournament,
+            journal,
+            rng: StdRng::seed_from_u64(1),
+            time_ms: 0,
+            release: Some(RELEASE),
+        }
     }
 
     /// Applies an entry, given as the store has it.
@@ -132,8 +148,9 @@ impl Simulation {
                     self.record(number, result(&fixture.seats));
                 }
             }
-            if let Some(extra) = self.tournament.extra_games() {
-                self.apply(json!(extra));
+            let late = self.tournament.late_version_matches(&mut self.rng);
+            if let Some(more) = late.or_else(|| self.tournament.extra_games()) {
+                self.apply(json!(more));
                 continue;
             }
             if self.tournament.state == State::Finished {
@@ -153,9 +170,10 @@ impl Simulation {
 
     /// Stores a result. The matches' ids are m0, m1 and so on.
     pub(crate) fn record(&mut self, fixture: usize, mut seats: Vec<Value>) {
-        for (seat, &entrant) in seats.iter_mut().zip(&self.tournament.fixtures[fixture].seats) {
+        let scheduled = &self.tournament.fixtures[fixture];
+        for (seat, &entrant) in seats.iter_mut().zip(&scheduled.seats) {
             seat["version"] =
-                json!(self.tournament.programs.in_play(entrant).map(|(one, _)| one.hash()));
+                json!(self.tournament.version_for(scheduled, entrant).map(|one| one.hash()));
         }
         let id = format!("m{}", self.tournament.played + self.tournament.voided.len());
         let outcome = json!({"match": id, "seats": seats, "built_in_release": self.release});

@@ -36,11 +36,12 @@ impl Simulation {
 
     /// Returns whether any deadline has taken effect.
     pub(crate) fn pass_time(&mut self, now_ms: u64) -> bool {
-        let entries = self.tournament.close_due_uploads(now_ms, &mut self.rng);
-        for entry in &entries {
-            self.apply(json!(entry));
+        let Some(closed) = self.tournament.close_due_uploads(now_ms) else { return false };
+        self.apply(json!(closed));
+        if let Some(late) = self.tournament.late_version_matches(&mut self.rng) {
+            self.apply(json!(late));
         }
-        !entries.is_empty()
+        true
     }
 
     fn report(&self, entrant: usize) -> OwnReport {

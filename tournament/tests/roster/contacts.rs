@@ -17,8 +17,17 @@ fn sheet(mut tokens: Vec<IssuedToken>) -> String {
     tokens_csv(&tokens)
 }
 
+/// The tokens, without their random aliases.
 fn enter(rules: &TournamentConfig, people: Vec<Person>) -> Vec<IssuedToken> {
-    TournamentState::create(rules, people, &Games::built_in(), &|_| Vec::new()).unwrap().1
+    let (_, tokens) =
+        TournamentState::create(rules, people, &Games::built_in(), &|_| Vec::new()).unwrap();
+    tokens
+        .into_iter()
+        .map(|mut issued| {
+            issued.alias.clone_from(&issued.name);
+            issued
+        })
+        .collect()
 }
 
 fn tokens(bytes: impl AsRef<[u8]>, keys: &str) -> Vec<IssuedToken> {

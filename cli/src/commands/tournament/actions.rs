@@ -10,14 +10,13 @@ use turnstone_tournament::{Action, ActionRequest, Deadline, Person, Status, rost
 
 use super::assignment::{Assignment, read_roster};
 use super::effect::show_effect;
-use super::import::HandIns;
 use super::{fetch_state, path, show};
 use crate::output::note;
 use crate::remote::ServerArgs;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Before the start, read its file and roster again; those who stay keep their tokens. Afterwards, only its rubric and the terms of uploads
+    /// Before the start, read its file and roster again; those who stay keep their tokens. Afterwards, only its rubric, the terms of uploads, `anonymous` and `allow_busy`
     Edit {
         /// The tournament's TOML file
         file: PathBuf,
@@ -128,6 +127,19 @@ pub(super) enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
+    /// Accept the computed grades of students who are held
+    Confirm {
+        #[command(flatten)]
+        which: Which,
+        /// Names, ids or e-mail addresses
+        #[arg(value_name = "STUDENT", required_unless_present = "all", conflicts_with = "all")]
+        students: Vec<String>,
+        /// Of everyone who is held
+        #[arg(long)]
+        all: bool,
+    },
+    /// After an upgrade, play every match again that met the built-in agents of an earlier release
+    Regrade(Which),
     /// Remove its hand-ins, logs, names and personal columns for good. Its records stay, under aliases
     Purge {
         #[command(flatten)]
@@ -189,6 +201,7 @@ impl Command {
     pub(super) fn orders_play(&self) -> bool {
         match self {
             Self::Start { which, .. }
+            | Self::Regrade(which)
             | Self::MakeUp { which, .. }
             | Self::Void { which, drop: false, .. } => !which.dry_run,
             Self::Rematch { target, .. } => !target.which.dry_run,
@@ -197,26 +210,38 @@ impl Command {
     }
 }
 
-/// Returns the tournament's name.
-pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result<String> {
-    let mut hand_ins = HandIns::default();
-    let (Which { name, dry_run }, action) = action_of(command, &mut hand_ins, server, catalog)?;
+/// What a command has done.
+pub(super) struct Done {
+    pub(super) tournament: String,
+    pub(super) is_dry_run: bool,
+    /// Whether the tournament has been deleted or purged.
+    pub(super) has_erased: bool,
+}
+
+pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> Result<Done> {
+    let mut edited = None;
+    let (Which { name, dry_run }, action) = action_of(command, &mut edited, server, catalog)?;
     // A start touches everyone, which needs no list.
     let lists_entrants = !matches!(action, Action::Start { .. });
+    let has_erased = matches!(action, Action::Delete {} | Action::Purge {});
     let server = server.as_admin()?;
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
-    // After the start, an edit takes no hand-ins.
-    if !dry_run && !hand_ins.is_empty() && !fetch_state(&name, &server)?.has_begun() {
-        show(&hand_ins.send(&name, &server, false)?)?;
+    if let Some(mut assignment) = edited.filter(|one| !dry_run && !one.hand_ins.is_empty()) {
+        let stored = fetch_state(&name, &server)?;
+        // After the start, an edit takes no hand-ins.
+        if !stored.has_begun() {
+            assignment.match_to_latecomers(&stored)?;
+            show(&assignment.hand_ins.send(&name, &server, false)?)?;
+        }
     }
-    Ok(name)
+    Ok(Done { tournament: name, is_dry_run: dry_run, has_erased })
 }
 
-/// An edit also sets `hand_ins`, to those that its file names.
+/// An edit also sets `edited`, to what its file names.
 fn action_of(
     command: Command,
-    hand_ins: &mut HandIns,
+    edited: &mut Option<Assignment>,
     server: &ServerArgs,
     catalog: &Catalog,
 ) -> Result<(Which, Action)> {
@@ -224,10 +249,9 @@ fn action_of(
         |names: Vec<String>| names.iter().map(|name| roster::typed(name)).collect::<Vec<_>>();
     Ok(match command {
         Command::Edit { file, dry_run } => {
-            let assignment = Assignment::read(&file, catalog)?;
+            let assignment = edited.insert(Assignment::read(&file, catalog)?);
             assignment.print_report();
-            let Assignment { config: rules, people, .. } = assignment;
-            *hand_ins = assignment.hand_ins;
+            let (rules, people) = (assignment.config.clone(), assignment.people.clone());
             let which = Which { name: rules.name.clone(), dry_run };
             (which, Action::Edit { rules: Box::new(rules), people })
         }
@@ -263,6 +287,10 @@ fn action_of(
         Command::Override { which, entrant, total, reason } => {
             (which, Action::Override { name: roster::typed(&entrant), total, reason })
         }
+        Command::Confirm { which, students, all } => {
+            (which, Action::Confirm { names: typed(students), all })
+        }
+        Command::Regrade(which) => (which, Action::Regrade {}),
         Command::Extend { which, entrant, until } => {
             (which, Action::Extend { name: roster::typed(&entrant), until })
         }
@@ -278,9 +306,9 @@ fn action_of(
 
 /// Reads a roster as the tournament's first was read, and says on standard error what was read.
 fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<Person>> {
-    let (people, report) = read_roster(file, &fetch_state(name, &server.as_admin()?)?.rules)?;
+    let (roster, report) = read_roster(file, &fetch_state(name, &server.as_admin()?)?.rules)?;
     for line in &report {
         note(line);
     }
-    Ok(people)
+    Ok(roster.people)
 }

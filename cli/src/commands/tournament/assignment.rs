@@ -2,19 +2,21 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use turnstone_arena::Catalog;
 use turnstone_handins::Student;
 use turnstone_server::House;
-use turnstone_tournament::{JournalEntry, Person, TournamentConfig, TournamentState, roster};
+use turnstone_tournament::roster::{self, Roster};
+use turnstone_tournament::{Entrant, JournalEntry, Person, TournamentConfig, TournamentState};
 
 use super::import::HandIns;
 use super::note;
 use crate::house::CatalogHouse;
 
 pub(super) struct Assignment {
+    file: PathBuf,
     pub(super) config: TournamentConfig,
     pub(super) people: Vec<Person>,
     pub(super) hand_ins: HandIns,
@@ -24,19 +26,30 @@ pub(super) struct Assignment {
 
 impl Assignment {
     pub(super) fn read(file: &Path, catalog: &Catalog) -> Result<Self> {
-        let (config, mut report) = crate::tournament_file::read(file, catalog)?;
-        let (people, roster_report) = match &config.roster {
+        let (mut config, mut report) = crate::tournament_file::read(file, catalog)?;
+        let (roster, roster_report) = match &config.roster {
             None => Default::default(),
             Some(name) => read_roster(&file.with_file_name(name), &config)?,
         };
+        config.take_maximum_from(&roster).with_context(|| file.display().to_string())?;
         report.extend(roster_report);
-        let mut assignment = Self { config, people, hand_ins: HandIns::default(), report };
+        let mut assignment = Self {
+            file: file.to_owned(),
+            config,
+            people: roster.people,
+            hand_ins: HandIns::default(),
+            report,
+        };
         if let Some(download) =
             assignment.config.submissions().map(|name| file.with_file_name(name))
         {
             let has_roster = !assignment.people.is_empty();
             let entered = has_roster.then(|| assignment.as_created(catalog)).transpose()?;
             let (hand_ins, students, report) = HandIns::of_download(&download, entered.as_ref())?;
+            if let Some(told) = &hand_ins.download {
+                let checked = assignment.config.rubric().check_late_penalty(told.lateness);
+                checked.with_context(|| download.display().to_string())?;
+            }
             assignment.hand_ins = hand_ins;
             assignment.report.extend(report);
             if !has_roster {
@@ -45,6 +58,23 @@ impl Assignment {
         }
         assignment.hand_ins.add_staff_files(file, &assignment.config)?;
         Ok(assignment)
+    }
+
+    /// Matches the download again, if the `stored` tournament has students whom the roster lacks.
+    pub(super) fn match_to_latecomers(&mut self, stored: &TournamentState) -> Result<()> {
+        let students = stored.entrants.iter().filter(|entrant| entrant.bot().is_none());
+        let has_latecomers = students.flat_map(Entrant::people).count() > self.people.len();
+        let download =
+            self.config.submissions().filter(|_| has_latecomers && self.config.roster.is_some());
+        if let Some(name) = download {
+            self.hand_ins = HandIns::of_download(&self.file.with_file_name(name), Some(stored))?.0;
+            self.hand_ins.add_staff_files(&self.file, &self.config)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn roster_path(&self) -> Option<PathBuf> {
+        self.config.roster.as_ref().map(|name| self.file.with_file_name(name))
     }
 
     /// The tournament as it would be just after `create`, less its hand-ins.
@@ -76,11 +106,8 @@ fn person_of(Student { name, ids, emails, .. }: Student) -> Person {
     Person { name, extra: extra.collect() }
 }
 
-/// The people on a roster, and the lines that say how they were read.
-pub(super) fn read_roster(
-    file: &Path,
-    config: &TournamentConfig,
-) -> Result<(Vec<Person>, Vec<String>)> {
+/// A roster, and the lines that say how it was read.
+pub(super) fn read_roster(file: &Path, config: &TournamentConfig) -> Result<(Roster, Vec<String>)> {
     let name = file.display().to_string();
     let mut bytes = Vec::new();
     // One byte past the limit is enough for the roster to be refused.
@@ -91,5 +118,5 @@ pub(super) fn read_roster(
     let summary = roster.summary.iter().map(|text| format!("{name}: {text}"));
     let notes = roster.notes.iter().map(|text| format!("{name}, {text}"));
     let report = summary.chain(notes).collect();
-    Ok((roster.people, report))
+    Ok((roster, report))
 }

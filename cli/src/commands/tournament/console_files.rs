@@ -32,7 +32,7 @@ impl InstructorFiles for ConsoleFiles {
         // A class that is still too small to start can be created all the same.
         let forecast =
             forecast.map_or_else(|why| vec![format!("{why:#}")], |forecast| forecast.summary());
-        let Assignment { config, people, hand_ins, report } = assignment;
+        let Assignment { config, people, hand_ins, report, .. } = assignment;
         Ok(ReadAssignment {
             rules: config,
             people,
@@ -92,10 +92,14 @@ impl ConsoleFiles {
     }
 }
 
-fn with_report(HandIns { named, library, files }: HandIns, report: Vec<String>) -> ReadHandIns {
+fn with_report(
+    HandIns { named, library, download, files }: HandIns,
+    report: Vec<String>,
+) -> ReadHandIns {
     ReadHandIns {
         named,
         library,
+        download,
         zips: files.into_iter().map(|packed| packed.zip).collect(),
         report,
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
 use turnstone_arena::Catalog;
 use turnstone_protocol::counted;
 use turnstone_protocol::decode::decode;
@@ -39,7 +40,7 @@ pub(super) struct FeedbackArgs {
     force: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
 pub(super) struct Form {
     /// Give the grades in the form that this course system imports
     #[arg(long = "for", value_name = "SYSTEM")]
@@ -49,7 +50,8 @@ pub(super) struct Form {
     pub(super) into: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum CourseSystem {
     Canvas,
     Moodle,
@@ -60,7 +62,7 @@ impl Form {
     pub(super) fn any_sheet(&self, grades: &Grades) -> Result<(String, Vec<String>)> {
         check_has_rubric(grades)?;
         let (csv, notes) = self.sheet(grades)?.unwrap_or_else(|| (grades_csv(grades), Vec::new()));
-        Ok((csv, [grades.warnings(), notes].concat()))
+        Ok((csv, [grades.close_calls(), notes, grades.held_list()].concat()))
     }
 
     /// The sheet, and notes on it; `None` if no course system was asked for.
@@ -76,7 +78,7 @@ impl Form {
                 let filled = match system {
                     CourseSystem::Canvas => canvas_csv(
                         grades,
-                        Some(&roster::read(&name, &bytes, roster::Keys::default())?.people),
+                        Some(&roster::read(&name, &bytes, roster::Keys::default())?),
                     ),
                     CourseSystem::Moodle => {
                         moodle_worksheet_csv(grades, &decode(&bytes, None).text)
@@ -136,6 +138,17 @@ pub(super) fn write_feedback(
     server: &Remote,
     catalog: &Catalog,
 ) -> Result<()> {
+    write_pages(grades, feedback::file_names(grades), folder, server, catalog)
+}
+
+/// Writes each student's page, under the name that `file_names` has in that student's place.
+pub(super) fn write_pages(
+    grades: &Grades,
+    file_names: Vec<String>,
+    folder: &Path,
+    server: &Remote,
+    catalog: &Catalog,
+) -> Result<()> {
     let name = &grades.tournament;
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let mut collector = Collector::new(grades);
@@ -143,7 +156,7 @@ pub(super) fn write_feedback(
         collector.add(&record);
         Ok(())
     })?;
-    let mut file_names = feedback::file_names(grades).into_iter();
+    let mut file_names = file_names.into_iter();
     for feedback in collector.finish(catalog, |entrant| {
         grades.is_hosted.then(|| submissions::fetch_logs(name, entrant, server)).transpose()
     })? {

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use turnstone_handins::{Packed, Student, read_hand_in};
+use turnstone_handins::{
+    Files, Packed, Student, SubmissionTime, content_fingerprint, read_hand_in,
+};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Content, Entrant, Entry, HandIn, TournamentConfig,
-    TournamentState, roster,
+    Action, ActionRequest, ActionResult, Content, Download, Entrant, Entry, HandIn, Lateness,
+    SubmitTime, TournamentConfig, TournamentState, Unassigned, roster,
 };
 
 use super::effect::show_effect;
@@ -37,6 +39,8 @@ pub(crate) struct HandIns {
     /// Each with its entrant's name.
     pub(crate) named: Vec<(String, HandIn)>,
     pub(crate) library: Option<String>,
+    /// The download that they are from, if they are.
+    pub(crate) download: Option<Download>,
     /// The files that their hashes stand for.
     pub(crate) files: Vec<Packed>,
 }
@@ -63,10 +67,29 @@ impl HandIns {
             people.map(student).collect::<Vec<_>>()
         });
         let import = turnstone_handins::import(download, roster.as_deref())?;
+        let has_times = import.hand_ins.iter().any(|found| found.time.is_some());
+        let lateness = match (import.has_late_marks, has_times) {
+            (true, _) => Lateness::Marks,
+            (false, true) => Lateness::Times,
+            (false, false) => Lateness::Unknown,
+        };
         let mut hand_ins = Self::default();
         for found in import.hand_ins {
-            hand_ins.add(&import.students[found.student].name, found.content, found.is_late);
+            let hand_in = hand_ins.hand_in(found.content, found.is_late, found.time);
+            hand_ins.named.push((import.students[found.student].name.clone(), hand_in));
         }
+        let mut unassigned = Vec::new();
+        for found in import.unassigned {
+            let hand_in = hand_ins.hand_in(found.content, found.is_late, found.time);
+            unassigned.push(Unassigned {
+                source: found.source,
+                hand_in,
+                fingerprint: found.fingerprint,
+            });
+        }
+        let name = download.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        hand_ins.download =
+            Some(Download { name, lateness, is_by_group: import.is_by_group, unassigned });
         let report = import.report.iter().map(|line| format!("{}: {line}", download.display()));
         Ok((hand_ins, import.students, report.collect()))
     }
@@ -79,20 +102,45 @@ impl HandIns {
         is_late: bool,
     ) -> Result<(Self, Vec<String>)> {
         let Some(entrant) = entrant else {
-            let (mut hand_ins, _, mut report) = Self::of_download(path, Some(tournament))?;
-            hand_ins.drop_replaced(tournament, &mut report);
+            let (hand_ins, _, mut report) = Self::of_download(path, Some(tournament))?;
+            report.extend(hand_ins.notes_on_replaced(tournament));
             return Ok((hand_ins, report));
         };
         let entrant = &tournament.entrants[tournament.find(&roster::typed(entrant))?];
         let mut hand_ins = Self::default();
-        hand_ins.add(&entrant.name, Ok(pack(path)?), is_late);
-        Ok((hand_ins, Vec::new()))
+        let files = read(path)?;
+        let fingerprint = content_fingerprint(&files);
+        let unassigned = tournament.programs.unassigned();
+        let Some(found) = unassigned.into_iter().find(|one| one.fingerprint == fingerprint) else {
+            hand_ins.add(&entrant.name, Ok(Packed::new(&files)), is_late);
+            return Ok((hand_ins, Vec::new()));
+        };
+        // The download's copy has the files' own names, and says whether they were late.
+        let hand_in = HandIn { is_late: is_late || found.hand_in.is_late, ..found.hand_in.clone() };
+        hand_ins.named.push((entrant.name.clone(), hand_in));
+        Ok((hand_ins, vec![format!("this is {}, which had no student", found.source)]))
     }
 
     pub(crate) fn add(&mut self, name: &str, files: Result<Packed, String>, is_late: bool) {
+        let hand_in = self.hand_in(files, is_late, None);
+        self.named.push((name.to_owned(), hand_in));
+    }
+
+    fn hand_in(
+        &mut self,
+        files: Result<Packed, String>,
+        is_late: bool,
+        time: Option<SubmissionTime>,
+    ) -> HandIn {
         let content =
             files.map_or_else(Content::Unreadable, |files| Content::Files(self.keep(files)));
-        self.named.push((name.to_owned(), HandIn { content, is_late }));
+        let submitted =
+            time.map(
+                |SubmissionTime { ms, is_local }| {
+                    if is_local { SubmitTime::Local(ms) } else { SubmitTime::Utc(ms) }
+                },
+            );
+        HandIn { content, is_late, submitted }
     }
 
     fn keep(&mut self, files: Packed) -> String {
@@ -112,25 +160,24 @@ impl HandIns {
         Ok(())
     }
 
-    /// A download that is imported again must not take back the newer hand-in of an appeal.
-    fn drop_replaced(&mut self, tournament: &TournamentState, report: &mut Vec<String>) {
-        self.named.retain(|(name, hand_in)| {
+    /// A download that is imported again does not take back the newer hand-in of an appeal.
+    fn notes_on_replaced(&self, tournament: &TournamentState) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (name, hand_in) in &self.named {
             let versions =
                 tournament.find(name).map(|entrant| tournament.programs.versions(entrant));
             let mut newest_first = versions.unwrap_or_default().iter().rev();
-            let is_replaced =
-                newest_first.position(|one| one.hand_in == *hand_in).is_some_and(|age| age > 0);
-            if is_replaced {
-                report.push(format!(
+            if newest_first.position(|one| one.hand_in.content == hand_in.content) > Some(0) {
+                notes.push(format!(
                     "{name} keeps a later hand-in; to go back to this one, give it with --entrant"
                 ));
             }
-            !is_replaced
-        });
+        }
+        notes
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.named.is_empty() && self.library.is_none()
+        self.named.is_empty() && self.library.is_none() && self.download.is_none()
     }
 
     /// Stores the files, and then imports the hand-ins in one action.
@@ -147,7 +194,11 @@ impl HandIns {
                 &files.zip,
             )?;
         }
-        let action = Action::Import { hand_ins: self.named.clone(), library: self.library.clone() };
+        let action = Action::Import {
+            hand_ins: self.named.clone(),
+            library: self.library.clone(),
+            download: self.download.clone(),
+        };
         server.post(&path(tournament), &ActionRequest { action, dry_run })
     }
 
@@ -157,14 +208,17 @@ impl HandIns {
         for (name, hand_in) in &self.named {
             hand_ins.push((tournament.find(name)?, hand_in.clone()));
         }
-        Ok(tournament.after(&[Entry::Imported { hand_ins, library: self.library.clone() }]))
+        let (library, download) = (self.library.clone(), self.download.clone());
+        Ok(tournament.after(&[Entry::Imported { hand_ins, library, download }]))
     }
 }
 
+fn read(hand_in: &Path) -> Result<Files> {
+    read_hand_in(hand_in).with_context(|| format!("cannot take {}", hand_in.display()))
+}
+
 fn pack(hand_in: &Path) -> Result<Packed> {
-    let files =
-        read_hand_in(hand_in).with_context(|| format!("cannot take {}", hand_in.display()))?;
-    Ok(Packed::new(&files))
+    Ok(Packed::new(&read(hand_in)?))
 }
 
 /// Returns the names of the entrants that have a hand-in in it.

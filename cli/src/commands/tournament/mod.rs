@@ -11,6 +11,7 @@ mod grades;
 mod import;
 mod own_server;
 mod record_stream;
+mod results;
 mod run;
 mod status;
 mod submissions;
@@ -29,6 +30,7 @@ pub(crate) use self::console_files::ConsoleFiles;
 use self::follow::{Until, follow};
 pub(crate) use self::import::HandIns;
 use self::own_server::OwnServer;
+use self::results::ResultsFolder;
 use crate::output::{note, print};
 use crate::remote::{Remote, ServerArgs, encoded};
 use crate::workers::WorkerArgs;
@@ -127,12 +129,27 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
             print(ladder_csv(&rows).trim_end())
         }
         Command::Import(args) => {
-            let entrants = import::run(&args, &server.as_admin()?)?;
-            to_wait_on.map_or(Ok(()), |server| wait_for_builds(&args.name, &entrants, server))
+            let remote = server.as_admin()?;
+            let entrants = import::run(&args, &remote)?;
+            if args.dry_run {
+                return Ok(());
+            }
+            with_fresh_results(&args.name, &server, catalog, || {
+                to_wait_on.map_or(Ok(()), |own| wait_for_versions(&args.name, &entrants, own))
+            })
         }
         Command::Act(command) => {
-            let name = actions::run(command, &server, catalog)?;
-            to_wait_on.map_or(Ok(()), |server| wait_for_matches(&name, server))
+            let actions::Done { tournament, is_dry_run, has_erased } =
+                actions::run(command, &server, catalog)?;
+            match (is_dry_run, has_erased) {
+                (true, _) => Ok(()),
+                (false, true) => {
+                    results_of(&tournament, &server)?.map_or(Ok(()), |results| results.erase())
+                }
+                (false, false) => with_fresh_results(&tournament, &server, catalog, || {
+                    to_wait_on.map_or(Ok(()), |own| wait_for_matches(&tournament, own))
+                }),
+            }
         }
         Command::List => {
             let names: Vec<String> = server.as_admin()?.get("/admin/tournaments")?;
@@ -144,7 +161,26 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
     }
 }
 
-fn wait_for_builds(name: &str, entrants: &[String], server: &Remote) -> Result<()> {
+/// The folder that `run` wrote around this store, if it did.
+fn results_of(name: &str, server: &ServerArgs) -> Result<Option<ResultsFolder>> {
+    if server.http.is_some() { Ok(None) } else { ResultsFolder::around(&server.data, name) }
+}
+
+/// After a change, lets `play` see its matches through, and then writes `run`'s results again.
+fn with_fresh_results(
+    name: &str,
+    server: &ServerArgs,
+    catalog: &Catalog,
+    play: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let Some(mut results) = results_of(name, server)? else { return play() };
+    results.remove_sheets()?;
+    let played = play();
+    played.and(results.refresh(name, &server.as_admin()?, catalog))
+}
+
+/// Waits for the builds of these entrants. In a finished tournament, it waits for their matches too.
+fn wait_for_versions(name: &str, entrants: &[String], server: &Remote) -> Result<()> {
     let progress = follow(name, server, Until::Built)?;
     for submission in
         submissions::fetch(name, server)?.iter().filter(|one| entrants.contains(&one.name))
@@ -153,6 +189,9 @@ fn wait_for_builds(name: &str, entrants: &[String], server: &Remote) -> Result<(
     }
     match progress.hosted.and_then(|hosted| hosted.trouble) {
         Some(why) => bail!("{why}"),
+        None if fetch_state(name, server)?.state == State::Finished => {
+            wait_for_matches(name, server)
+        }
         None => Ok(()),
     }
 }
@@ -160,9 +199,7 @@ fn wait_for_builds(name: &str, entrants: &[String], server: &Remote) -> Result<(
 fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
     let progress = follow(name, server, Until::Stopped)?;
     match progress.state {
-        State::Finished => {
-            note("its matches are played; `tournament run` writes the results again")
-        }
+        State::Finished => note("its matches are played"),
         state => {
             bail!("it is {state}: {}", progress.reason.unwrap_or_else(|| "`start` it".to_owned()))
         }

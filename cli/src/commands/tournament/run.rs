@@ -1,21 +1,20 @@
 //! `turnstone tournament run`: from a download to results, in one command that can be run again.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use turnstone_arena::Catalog;
 use turnstone_protocol::names::fold;
 use turnstone_sdk::Error;
 use turnstone_tournament::{
-    Action, ActionResult, Entrant, Grades, ProgramState, Progress, Standings, State,
-    TournamentState, grades_csv, standings_csv, submissions_csv,
+    Action, ActionResult, Entrant, ProgramState, Progress, State, TournamentState,
 };
 
 use super::assignment::Assignment;
 use super::follow::{Until, follow};
 use super::own_server::OwnServer;
+use super::results::ResultsFolder;
 use super::{create, export, fetch_state, grades, note, path, submissions};
 use crate::output::print;
 use crate::remote::{Remote, ServerArgs};
@@ -57,31 +56,17 @@ pub(super) fn run(
         return Err(Error::Setup(format!("{}: {why}", args.file.display())).into());
     }
     // A sheet that cannot be filled is better found out now than after the matches.
-    args.form.sheet(&assignment.as_created(catalog)?.grades())?;
+    let no_grades_yet = assignment.as_created(catalog)?.grades();
     let Some(out) = args.out.as_ref().filter(|_| !args.dry_run) else {
+        args.form.sheet(&no_grades_yet)?;
         return create::dry_run(&assignment, workers.count(), catalog);
     };
+    let mut results = ResultsFolder::open(out)?;
+    results.take_terms(&assignment.config.name, &args.form, assignment.roster_path())?;
+    results.form().sheet(&no_grades_yet)?;
     std::fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
-    for written in
-        ["import.csv", "grades.csv", "standings.csv", "submissions.csv"].map(|name| out.join(name))
-    {
-        let roster = assignment.config.roster.as_ref().map(|name| args.file.with_file_name(name));
-        if args
-            .form
-            .into
-            .iter()
-            .chain(&roster)
-            .any(|read| same_file::is_same_file(read, &written).unwrap_or(false))
-        {
-            return Err(Error::Setup(format!(
-                "{} is an input, and would be written over; give another --out",
-                written.display()
-            ))
-            .into());
-        }
-    }
     if server.http.is_some() {
-        return run_on(&assignment, out, &args.form, &server.as_admin()?, catalog);
+        return run_on(assignment, results, &server.as_admin()?, catalog);
     }
     // This store has no other tournament, and nobody connects to it.
     assignment.config.tokens_from = None;
@@ -97,18 +82,17 @@ pub(super) fn run(
     check_is_hidden(out)?;
     check_is_hidden(&args.file)?;
     let own = OwnServer::start(&out.join("data"), Some(workers.local_workers()?), catalog)?;
-    run_on(&assignment, out, &args.form, &own.remote, catalog)
+    run_on(assignment, results, &own.remote, catalog)
 }
 
 fn run_on(
-    assignment: &Assignment,
-    out: &Path,
-    form: &grades::Form,
+    mut assignment: Assignment,
+    mut results: ResultsFolder,
     server: &Remote,
     catalog: &Catalog,
 ) -> Result<()> {
+    set_up(&mut assignment, &results, server)?;
     let name = &assignment.config.name;
-    set_up(assignment, server)?;
     let mut progress: Progress = server.get(&path(name))?;
     let takes_uploads = |progress: &Progress| {
         progress.hosted.as_ref().is_some_and(|hosted| hosted.uploads_until.is_some())
@@ -119,15 +103,21 @@ fn run_on(
         progress = follow(name, server, Until::Stopped)?;
     } else if progress.state != State::Finished || is_flagged(&progress) {
         follow(name, server, Until::Built)?;
-        write_submissions(name, out, server, true)?;
-        let started: ActionResult = server.post(&path(name), &Action::Start { present: false })?;
-        for text in &started.notes {
-            note(text);
+        tell_who_is_ready(name, &results, server)?;
+        // A finished tournament shows as running while a late version is built and plays.
+        let stored = fetch_state(name, server)?;
+        if stored.state != State::Finished || is_flagged(&progress) {
+            let started: ActionResult =
+                server.post(&path(name), &Action::Start { present: false })?;
+            for text in &started.notes {
+                note(text);
+            }
         }
         progress = follow(name, server, Until::Stopped)?;
     }
-    write_submissions(name, out, server, false)?;
     if progress.state != State::Finished {
+        results.keep_only_pages(&[])?;
+        results.write_submissions(&submissions::fetch(name, server)?)?;
         let why = progress.reason.filter(|why| !why.is_empty());
         let why = why
             .as_deref()
@@ -142,10 +132,7 @@ fn run_on(
 
     let export = export::fetch(server, name)?;
     let verdict = export::verify_on(server, &export, catalog.games())?;
-    write_file(
-        &out.join("standings.csv"),
-        &standings_csv(&Standings { rows: export.standings.clone() }),
-    )?;
+    let grades = results.write_all(&export, server, catalog)?;
     print(verdict)?;
     export::warn_if_incomplete(&export);
     if let Some(voids) =
@@ -160,73 +147,59 @@ fn run_on(
             one.name
         );
     }
-    write_grades(name, out, form, server, catalog)?;
-    print(format_args!("the results are in {}", out.display()))
-}
-
-fn write_grades(
-    name: &str,
-    out: &Path,
-    form: &grades::Form,
-    server: &Remote,
-    catalog: &Catalog,
-) -> Result<()> {
-    let grades: Grades = server.get(&format!("{}/grades", path(name)))?;
     if let Some(why) = &grades.unfinished {
         bail!(
             "no grades are written, as {why}; `rematch --all` or `make-up` plays those, and `grades --force` does without"
         );
     }
-    write_file(&out.join("grades.csv"), &grades_csv(&grades))?;
-    let mut notes = grades.warnings();
     if grades.rubric.lines.is_empty() {
-        notes.push("grades.csv has no totals, as the file has no [[grade]]".to_owned());
+        note("grades.csv has no totals, as the file has no [[grade]]");
     }
-    let import = out.join("import.csv");
-    match form.sheet(&grades)? {
-        Some((csv, more)) => {
-            write_file(&import, &csv)?;
-            notes.extend(more);
-        }
-        None if import.exists() => notes.push(format!(
-            "warning: {} is from an earlier run; --for writes it again",
-            import.display()
-        )),
-        None => {}
+    for line in grades.close_calls() {
+        note(&line);
     }
-    for line in &notes {
-        note(line);
+    print(format_args!("the results are in {}", results.folder().display()))?;
+    for line in grades.held_list() {
+        note(&line);
     }
-    grades::write_feedback(&grades, &out.join("feedback"), server, catalog)
+    Ok(())
 }
 
 /// Creates the tournament and imports its hand-ins, as far as an earlier run has not.
-fn set_up(assignment: &Assignment, server: &Remote) -> Result<()> {
-    let name = &assignment.config.name;
+fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote) -> Result<()> {
+    let name = &assignment.config.name.clone();
     let names: Vec<String> = server.get("/admin/tournaments")?;
-    if names.contains(name) {
-        let stored = fetch_state(name, server)?;
+    let stored = names.contains(name).then(|| fetch_state(name, server)).transpose()?;
+    let begun = stored.as_ref().filter(|stored| stored.has_begun());
+    if let Some(stored) = begun {
         if stored.is_purged {
             bail!("{name} has been purged; to start afresh, give another --out");
         }
+        note(&format!("{name} has begun in an earlier run, and goes on from there"));
+        refuse_changes(assignment, stored)?;
+    }
+    results.remove_sheets()?;
+    results.save_memory()?;
+    if stored.is_none() {
+        create::create(assignment, server)?;
+    } else if begun.is_none_or(|stored| stored.rules.has_editable_changes(&assignment.config)) {
         let edit = Action::Edit {
             rules: Box::new(assignment.config.clone()),
             people: assignment.people.clone(),
         };
-        if stored.has_begun() {
-            note(&format!("{name} has begun in an earlier run, and goes on from there"));
-            refuse_changes(assignment, &stored)?;
-            if stored.rules.rubric() != assignment.config.rubric() {
-                server.post::<ActionResult>(&path(name), &edit)?;
-                note("it is graded by the rubric as it now is");
-            }
-            return Ok(());
-        }
         server.post::<ActionResult>(&path(name), &edit)?;
-    } else {
-        create::create(assignment, server)?;
     }
-    assignment.print_report();
+    match begun {
+        None => assignment.print_report(),
+        Some(stored) if stored.rules.rubric() != assignment.config.rubric() => {
+            note("it is graded by the rubric as it now is")
+        }
+        Some(_) => {}
+    }
+    if stored.is_some() {
+        assignment.match_to_latecomers(&fetch_state(name, server)?)?;
+    }
+    // Even after the start, a download's marks of lateness replace the old ones.
     assignment.hand_ins.send(name, server, false).map(drop)
 }
 
@@ -262,27 +235,14 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
     )
 }
 
-/// With `tell`, also names each hand-in that is not ready.
-fn write_submissions(name: &str, out: &Path, server: &Remote, tell: bool) -> Result<()> {
+/// Names each hand-in that is not ready.
+fn tell_who_is_ready(name: &str, results: &ResultsFolder, server: &Remote) -> Result<()> {
     let all = submissions::fetch(name, server)?;
-    if tell {
-        let (ready, others): (Vec<_>, Vec<_>) =
-            all.iter().partition(|one| one.state == ProgramState::Ready);
-        note(&format!("{} of {} are ready to play", ready.len(), all.len()));
-        for submission in others {
-            submissions::note_verdict(submission);
-        }
+    let (ready, others): (Vec<_>, Vec<_>) =
+        all.iter().partition(|one| one.state == ProgramState::Ready);
+    note(&format!("{} of {} are ready to play", ready.len(), all.len()));
+    for submission in others {
+        submissions::note_verdict(submission);
     }
-    write_file(&out.join("submissions.csv"), &submissions_csv(&all))
-}
-
-/// Replaces a file in one step, so that it is never found half written.
-fn write_file(file: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let draft = file.with_extension("part");
-        let mut opened = std::fs::File::create(&draft)?;
-        opened.write_all(text.as_bytes())?;
-        std::fs::rename(draft, file)
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))
+    results.write_submissions(&all)
 }

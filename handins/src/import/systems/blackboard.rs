@@ -44,6 +44,7 @@ pub(super) fn sort_out(container: &mut dyn Container, items: &[Item]) -> Layout 
         attempt.source = parts["attempt"].to_owned();
         let date = DateTime::strptime("%Y-%m-%d-%H-%M-%S", &parts["date"]);
         attempt.date = date.and_then(|date| Offset::UTC.to_timestamp(date)).ok();
+        attempt.is_date_local = true;
         if let Some(file) = parts.name("file") {
             attempt.entries.extend(item.entries_as(file.as_str()));
         } else {
@@ -64,7 +65,7 @@ pub(super) fn sort_out(container: &mut dyn Container, items: &[Item]) -> Layout 
         attempt.authors.push(Author { labels, ..author });
         submissions.push(attempt);
     }
-    Layout { kind: "a Blackboard download", submissions, strays }
+    Layout::new("a Blackboard download", submissions, strays)
 }
 
 /// The author whom a receipt names, if the username is the one in the file's name.

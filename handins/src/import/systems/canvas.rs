@@ -65,7 +65,7 @@ pub(super) fn sort_out(items: &[Item]) -> Layout {
     for submission in &mut submissions {
         drop_resubmission_numbers(&mut submission.entries);
     }
-    Layout { kind: "a Canvas download", submissions, strays }
+    Layout { has_late_marks: true, ..Layout::new("a Canvas download", submissions, strays) }
 }
 
 /// Gives files their own names back, which imports and Java's classes need. Files that would then

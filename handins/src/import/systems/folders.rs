@@ -58,7 +58,7 @@ fn sort_out_level(items: &[Item]) -> Layout {
         });
     }
     let strays = strays.iter().map(|item| item.name.clone()).collect();
-    Layout { kind: "a folder of hand-ins", submissions, strays }
+    Layout::new("a folder of hand-ins", submissions, strays)
 }
 
 /// An item's name, without the ending if it is a file.

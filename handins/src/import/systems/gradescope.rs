@@ -48,7 +48,7 @@ pub(super) fn sort_out(
     for submission in submissions.iter_mut().filter(|submission| submission.authors.is_empty()) {
         submission.authors.push(Author::default());
     }
-    Ok(Layout { kind: "a Gradescope export", submissions, strays })
+    Ok(Layout::new("a Gradescope export", submissions, strays))
 }
 
 /// The text of each submission. They are parsed apart, since real files have stray `...` lines

@@ -26,6 +26,28 @@ pub(super) struct Layout {
     pub(super) submissions: Vec<Submission>,
     /// The names of the items that are part of no submission.
     pub(super) strays: Vec<String>,
+    /// The strays that may be somebody's program, such as a file that was added to the download by hand.
+    pub(super) nameless: Vec<Submission>,
+    pub(super) has_late_marks: bool,
+}
+
+impl Layout {
+    fn new(kind: &'static str, submissions: Vec<Submission>, strays: Vec<String>) -> Self {
+        Self { kind, submissions, strays, nameless: Vec::new(), has_late_marks: false }
+    }
+
+    fn with_nameless(mut self, items: &[Item]) -> Self {
+        // Both lists are in the order of the names.
+        let is_stray = |item: &&Item| self.strays.binary_search(&item.name).is_ok();
+        for item in items.iter().filter(is_stray).filter(|item| item.may_be_hand_in()) {
+            self.nameless.push(Submission {
+                source: item.name.clone(),
+                entries: item.entries_as(if item.as_file().is_some() { &item.name } else { "" }),
+                ..Submission::default()
+            });
+        }
+        self
+    }
 }
 
 pub(super) fn sort_out(
@@ -38,7 +60,7 @@ pub(super) fn sort_out(
     drop(entries);
     loop {
         if let Some(layout) = course_system(container, &items)? {
-            return Ok(layout);
+            return Ok(layout.with_nameless(&items));
         }
         let inside = top_folder(&items).map(|folder| Item::list(&folder.entries));
         levels.push(items);

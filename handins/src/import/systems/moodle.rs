@@ -33,6 +33,7 @@ pub(super) fn sort_out(items: &[Item]) -> Layout {
         let author = Author {
             name: non_blank(&parts["name"]).filter(|name| name != PARTICIPANT),
             id: parts.name("number").map(|number| format!("{PARTICIPANT} {}", number.as_str())),
+            may_be_group: true,
             ..Author::default()
         };
         let submission = by_owner.entry(parts["owner"].to_owned()).or_insert_with(|| Submission {
@@ -47,5 +48,5 @@ pub(super) fn sort_out(items: &[Item]) -> Layout {
             submission.has_text = true;
         }
     }
-    Layout { kind: "a Moodle download", submissions: by_owner.into_values().collect(), strays }
+    Layout::new("a Moodle download", by_owner.into_values().collect(), strays)
 }

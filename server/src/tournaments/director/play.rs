@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use rand::RngExt;
-use turnstone_tournament::{Fixture, Presence, State};
+use turnstone_tournament::{Entry, Fixture, Presence, State};
 
 use super::Director;
 use crate::matches::SeatAssignment;
@@ -36,6 +36,9 @@ impl Director {
 
     /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
     async fn advance(&mut self) -> bool {
+        if let Some(replays) = self.tournament.replays_after_upgrade() {
+            return self.take_step(replays).await;
+        }
         if self.tournament.rules.is_hosted() {
             match self.close_due_uploads().await {
                 Ok(true) => return true,
@@ -55,10 +58,9 @@ impl Director {
         }
         // They are looked for only between matches, since that goes through every result.
         if self.jobs_out() == 0
-            && let Some(extra) = self.tournament.extra_games()
+            && let Some(more) = self.more_matches()
         {
-            let stored = self.commit(vec![extra]).await;
-            return stored.map_err(|why| self.pause_for_failed_step(why)).is_ok();
+            return self.take_step(more).await;
         }
         if self.tournament.state != State::Running
             || self.tournament.awaited_builds().next().is_some()
@@ -83,13 +85,21 @@ impl Director {
             }
         };
         match entry {
-            Ok(entry) => match self.commit(vec![entry]).await {
-                Ok(()) => return true,
-                Err(why) => self.pause_for_failed_step(why),
-            },
+            Ok(entry) => return self.take_step(entry).await,
             Err(why) => self.pause_for_failed_step(why),
         }
         false
+    }
+
+    /// The matches that no phase schedules: a late version's, or the extra games of a gauntlet.
+    fn more_matches(&self) -> Option<Entry> {
+        let late = self.tournament.late_version_matches(&mut rand::rng());
+        late.or_else(|| self.tournament.extra_games())
+    }
+
+    /// Stores an entry, or else pauses. Returns whether it was stored.
+    async fn take_step(&mut self, entry: Entry) -> bool {
+        self.commit(vec![entry]).await.map_err(|why| self.pause_for_failed_step(why)).is_ok()
     }
 
     fn pause_for_failed_step(&mut self, why: impl Display) {

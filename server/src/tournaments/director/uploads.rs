@@ -52,12 +52,10 @@ impl Director {
             return Ok(false);
         }
         let stored_until_ms = self.context.receipts.stored_until_ms();
-        let entries =
-            self.tournament.close_due_uploads(stored_until_ms, &mut self.context.rngs.next_rng());
-        if entries.is_empty() {
+        let Some(entry) = self.tournament.close_due_uploads(stored_until_ms) else {
             return Ok(false);
-        }
-        self.commit(entries).await?;
+        };
+        self.commit(vec![entry]).await?;
         // The ladder's matches that wait are of no more use, and delayed builds get a last try.
         self.restart_jobs();
         Ok(true)
@@ -75,6 +73,6 @@ impl Director {
     pub(super) fn awaits_late_version(&self) -> bool {
         self.tournament
             .open_extensions()
-            .any(|(entrant, _)| self.tournament.has_ungraded_upload(entrant))
+            .any(|(entrant, _)| self.tournament.has_unplayed_version(entrant))
     }
 }

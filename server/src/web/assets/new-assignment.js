@@ -92,10 +92,11 @@ class AssignmentForm {
   }
 
   writeFile() {
-    const { title, anonymous, grade_column: column } = this.fields;
+    const { title, anonymous, grade_column: column, due } = this.fields;
     const [people, hosted] = this.theClass();
-    const keys = { name: title.value.trim(), ...people, grade_column: column.value.trim(), late_percent: this.number("late_percent") || null };
-    const parts = [`${toml("", keys)}\nanonymous = ${anonymous.checked}`, hosted, ...this.phasesAndRubric()];
+    const lateness = { late_percent: this.number("late_percent") || null, due: due.value && withOffset(due.value) };
+    const keys = { name: title.value.trim(), ...people, grade_column: column.value.trim(), ...lateness };
+    const parts = [toml("", keys) + (anonymous.checked ? "" : "\nanonymous = false"), hosted, ...this.phasesAndRubric()];
     this.fields.toml.value = `${parts.filter(Boolean).join("\n\n")}\n`;
   }
 

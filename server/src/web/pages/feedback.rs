@@ -65,6 +65,12 @@ impl Feedback<'_> {
                 @if *name != self.grade.name { " " small { "of " bdi { (self.grade.name) } } }
             }
             @if let Some(total) = student.total { (self.grade_card(student, total)) }
+            @if let Some(cause) = student.held_for {
+                section.card {
+                    h2 { "Your grade is being reviewed" }
+                    p { "The staff will look at it before you get a grade, because " (cause.summary()) "." }
+                }
+            }
             @if !self.verdict.is_empty() {
                 section.card { h2 { "Your hand-in" } pre.sentence { (self.verdict) } }
             }

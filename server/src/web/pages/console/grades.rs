@@ -20,6 +20,7 @@ pub(super) fn card(tournament: &TournamentState, grades: &Grades) -> Markup {
                 form data-grades {
                     label { "For" select name="for" { option value="canvas" { "Canvas" } option value="moodle" { "Moodle" } option value="" { "a spreadsheet, with every line" } } }
                     label { span { "A sheet to fill in " small { "if you have exported one" } } input name="into" type="file"; }
+                    label.check { input name="force" type="checkbox"; "As they stand, even if they are not final" }
                     button.primary { "Get the grades" }
                 }
             }

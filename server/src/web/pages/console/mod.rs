@@ -4,6 +4,7 @@
 
 mod grades;
 mod new_assignment;
+mod review_queue;
 mod student;
 mod tournament;
 
@@ -82,6 +83,10 @@ async fn overview(site: &Site) -> Result<Markup, ApiError> {
 
 fn console_path(tournament: &str) -> String {
     format!("/console?tournament={}", encoded(tournament))
+}
+
+fn student_path(tournament: &str, entrant: &str) -> String {
+    format!("{}&entrant={}", console_path(tournament), encoded(entrant))
 }
 
 /// A button for an action that has only these `fields`, which are hidden.

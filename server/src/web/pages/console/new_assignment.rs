@@ -82,7 +82,7 @@ fn game(site: &Site) -> Markup {
             (number("Milliseconds for a move", "turn_ms", 500, 1))
 
         }
-        label.check { input name="anonymous" type="checkbox"; "Show aliases, and not names, on the public pages" }
+        label.check { input name="anonymous" type="checkbox" checked; "Show aliases, and not names, on the public pages" }
     }
 }
 
@@ -119,6 +119,7 @@ fn phases() -> Markup {
         div.fields {
             label { span { "Grade book's column " small { "optional" } } input name="grade_column"; }
             (number("Percent off for lateness", "late_percent", 0, 0))
+            label { span { "Late after " small { "unless the download marks it" } } input name="due" type="datetime-local"; }
         }
     }
 }

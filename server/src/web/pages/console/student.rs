@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use maud::{Markup, html};
-use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, Status, TournamentState};
+use turnstone_tournament::{
+    EntrantGrade, EntrantLogs, Grades, Status, StudentGrade, TournamentState,
+};
 
 use super::tournament::state;
 use super::{action_button, json_field, reason_field};
@@ -63,19 +65,20 @@ fn grade_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
     html! {
         @for student in &grade.students {
             h2 {
-                "Grade: " (format_score(student.total.unwrap_or_default())) " of " (format_score(grades.rubric.most_points()))
+                "Grade: " (format_score(student.computed.unwrap_or_default())) " of " (format_score(grades.rubric.most_points()))
+                @if student.held_for.is_some() { " " span.badge.fault { "held" } }
                 @if grade.students.len() > 1 { " " small { bdi { (student.person.name) } } }
             }
-            @if let Some(set) = &student.overridden { p { "The staff set this total: " bdi { (set.reason) } } }
+            @if !student.reason.is_empty() { p.sentence.notice[student.held_for.is_some()] { (student.reason) } }
         }
         ul.log { @for (line, got) in grades.rubric.lines.iter().zip(&grade.lines) {
             li { strong { bdi { (line.name) } ": " (format_score(got.points)) " of " (format_score(line.points)) } p.sentence { (got.explanation(line)) } }
         } }
-        @if grade.has_unplayed_version { p.notice { "A newer version is ready than the one that played. Play all its matches again to grade that one." } }
+        @if grade.is_held() { (action_button("confirm", "Accept this grade", &json_field("names", [&grade.name]))) }
     }
 }
 
-fn program(EntrantLogs { submission, build_log, faults }: &EntrantLogs) -> Markup {
+pub(super) fn program(EntrantLogs { submission, build_log, faults }: &EntrantLogs) -> Markup {
     html! {
         div.heading {
             h2 { "Hand-in " small { (submission.language) } }
@@ -109,15 +112,7 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
     let members = grade.map_or(&[][..], |grade| &grade.students);
     html! {
         @if is_hosted {
-            details {
-                summary { "Take a new hand-in" }
-                form data-import {
-                    input type="hidden" name="entrant" value=(entrant);
-                    label { "A file, or a zip" input name="file" type="file" required; }
-                    label.check { input name="late" type="checkbox"; "It is late" }
-                    button { "Take it" }
-                }
-            }
+            (import_form(entrant))
             details {
                 summary { "Play all its matches again" }
                 p { "Its newest version plays them, other than any knockout. Nobody else's score changes." }
@@ -134,12 +129,32 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
                 form data-action="extend" { (name) label { "Until, in your own time zone" input name="until" type="datetime-local" required; } button { "Extend" } }
             }
         }
+        (override_form(entrant, members))
+    }
+}
+
+pub(super) fn import_form(entrant: &str) -> Markup {
+    html! {
+        details {
+            summary { "Take a new hand-in" }
+            form data-import {
+                input type="hidden" name="entrant" value=(entrant);
+                label { "A file, or a zip" input name="file" type="file" required; }
+                label.check { input name="late" type="checkbox"; "It is late" }
+                button { "Take it" }
+            }
+        }
+    }
+}
+
+pub(super) fn override_form(entrant: &str, members: &[StudentGrade]) -> Markup {
+    html! {
         details {
             summary { "Set its grade" }
             form data-action="override" {
                 @if members.len() > 1 {
                     label { "Whose" select name="name" { option value=(entrant) { "all of the team" } @for one in members { option { (one.person.name) } } } }
-                } @else { (name) }
+                } @else { (json_field("name", entrant)) }
                 label { "Total" input name="total" type="number" step="any" min="0" required; }
                 (reason_field(true))
                 button { "Set the grade" }

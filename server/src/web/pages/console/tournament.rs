@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
+use serde_json::json;
 use turnstone_tournament::{
     EntrantStatus, Grades, ProgramState, Progress, Scene, State, Status, Submission,
     TournamentState, cause_of,
 };
 
-use super::{action_button, console_path, grades, json_field};
+use super::{action_button, grades, json_field, review_queue, student_path};
 use crate::tournaments::ApiError;
 use crate::web::pages::standings::progress;
 use crate::web::pages::{encoded, format_score, time, tournament_path};
@@ -22,12 +23,14 @@ pub(super) async fn screen(site: &Site, name: &str) -> Result<Markup, ApiError> 
     let is_hosted = tournament.rules.is_hosted();
     let submissions =
         if is_hosted { site.tournaments.submissions(name).await? } else { Vec::new() };
+    let review_queue = review_queue::card(site, &tournament, &grades).await?;
     Ok(html! {
         div #stage.heading data-has-begun=(tournament.has_begun()) {
             h1 { bdi { (name) } }
             div #controls.actions data-refresh { (controls(&now)) }
         }
         section #progress data-refresh { (progress(&now)) (trouble(&now)) }
+        (review_queue)
         div.columns.wide-first {
             section.card {
                 h2 { "Students" }
@@ -86,10 +89,13 @@ fn students(now: &Progress, submissions: &[Submission], grades: &Grades) -> Mark
     html! {
         thead { tr { th { "Name" } th { "State" } th.number.extra { "Played" } th.number { "Grade" } } }
         tbody { @for grade in &grades.entrants { @if let Some(status) = statuses.get(grade.name.as_str()) { tr {
-            th scope="row" { a href={ (console_path(&now.name)) "&entrant=" (encoded(&grade.name)) } { bdi { (grade.name) } } }
+            th scope="row" { a href=(student_path(&now.name, &grade.name)) { bdi { (grade.name) } } }
             td { (state(status, submissions.get(grade.name.as_str()).copied())) }
             td.number.extra { (status.played) " of " (status.played + status.to_play) }
-            td.number { @if now.played > 0 { @for total in grade.students.iter().filter_map(|student| student.total) { div { (format_score(total)) } } } }
+            td.number { @if now.played > 0 { @for student in &grade.students { div {
+                @if let Some(total) = student.total { (format_score(total)) }
+                @else if student.held_for.is_some() && now.state == State::Finished { span.badge.fault { "held" } }
+            } } } }
         } } } }
     }
 }
@@ -151,6 +157,7 @@ fn more(tournament: &TournamentState) -> Markup {
             p { "A token is shown only once. If the sheet is lost, everyone can be given a new one." }
             (action_button("reissue", "Issue new tokens to all", &json_field("names", [""; 0])))
         }
+        @if tournament.has_begun() { (settings(tournament)) }
         details {
             summary { "Remove it" }
             @if tournament.has_begun() {
@@ -158,6 +165,28 @@ fn more(tournament: &TournamentState) -> Markup {
                 (action_button("purge", "Purge for good", &none))
             } @else {
                 (action_button("delete", "Delete it", &none))
+            }
+        }
+    }
+}
+
+/// Each form holds the whole of the settings, with one key changed.
+fn settings(tournament: &TournamentState) -> Markup {
+    let rules = &tournament.rules;
+    let mut other_names = json!(rules);
+    other_names["anonymous"] = json!(!rules.is_anonymous());
+    let mut other_busy = json!(rules);
+    other_busy["hosted"]["allow_busy"] = json!(!rules.allows_busy());
+    html! {
+        details {
+            summary { "Settings" }
+            form #anonymous-form data-action="edit" data-rules=(other_names) {
+                button { @if rules.is_anonymous() { "Show real names in public" } @else { "Show aliases in public" } }
+            }
+            @if rules.is_hosted() {
+                form #busy-form data-action="edit" data-rules=(other_busy) {
+                    button { @if rules.allows_busy() { "Replay matches that a busy machine slowed" } @else { "Accept matches that a busy machine slowed" } }
+                }
             }
         }
     }

@@ -1,0 +1,280 @@
+//! The folder that `run` writes. No file in it is ever stale: each is current, or it is not there.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use turnstone_arena::Catalog;
+use turnstone_protocol::names::fold;
+use turnstone_sdk::Error;
+use turnstone_tournament::{
+    Export, Grades, Standings, Submission, TournamentState, grades_csv, standings_csv,
+    submissions_csv,
+};
+
+use super::assignment::read_roster;
+use super::grades::{self, Form};
+use super::{export, note, path, submissions};
+use crate::feedback;
+use crate::remote::Remote;
+
+const GRADES: &str = "grades.csv";
+const IMPORT: &str = "import.csv";
+const STANDINGS: &str = "standings.csv";
+const SUBMISSIONS: &str = "submissions.csv";
+const MEMORY: &str = ".run.json";
+/// Every file that `run` writes beside the folders `data` and `feedback`.
+const FILES: [&str; 5] = [IMPORT, GRADES, STANDINGS, MEMORY, SUBMISSIONS];
+const FEEDBACK: &str = "feedback";
+
+pub(super) struct ResultsFolder {
+    folder: PathBuf,
+    memory: Memory,
+}
+
+/// What one `run` leaves for the next, and for the commands that change its tournament.
+#[derive(Default, Serialize, Deserialize)]
+struct Memory {
+    tournament: String,
+    form: Form,
+    roster: Option<PathBuf>,
+    /// For each page of feedback that is there, a hash of what it shows.
+    pages: BTreeSet<u64>,
+}
+
+impl ResultsFolder {
+    /// Reads what an earlier run remembered, if there was one. It writes nothing.
+    pub(super) fn open(folder: &Path) -> Result<Self> {
+        let file = folder.join(MEMORY);
+        let memory = match fs::read(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Memory::default(),
+            read => read
+                .map_err(anyhow::Error::from)
+                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+                .with_context(|| {
+                    format!("cannot read {}; remove it, and give --for again", file.display())
+                })?,
+        };
+        Ok(Self { folder: folder.to_owned(), memory })
+    }
+
+    /// The results of `tournament`, if `data` is the data folder that a `run` of it made among them.
+    pub(super) fn around(data: &Path, tournament: &str) -> Result<Option<Self>> {
+        let data = fs::canonicalize(data).unwrap_or_default();
+        let folder = data.parent().filter(|folder| {
+            data.ends_with("data")
+                && data.join("made-by-run").exists()
+                && [MEMORY, SUBMISSIONS].iter().any(|name| folder.join(name).exists())
+        });
+        let results = folder.map(Self::open).transpose()?;
+        Ok(results.filter(|one| ["", tournament].contains(&one.memory.tournament.as_str())))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(super) fn form(&self) -> &Form {
+        &self.memory.form
+    }
+
+    /// Takes the terms of a new run. With no `--for`, the earlier run's form stays.
+    pub(super) fn take_terms(
+        &mut self,
+        tournament: &str,
+        form: &Form,
+        roster: Option<PathBuf>,
+    ) -> Result<()> {
+        let earlier = &self.memory.form;
+        if let Some(system) = form.system {
+            let remembered = earlier.into.clone().filter(|_| earlier.system == Some(system));
+            let into = form.into.as_ref().map(absolute).transpose()?;
+            self.memory.form = Form {
+                system: Some(system),
+                into: into.or(remembered.filter(|file| file.exists())),
+            };
+        }
+        self.memory.roster = roster.map(absolute).transpose()?;
+        tournament.clone_into(&mut self.memory.tournament);
+        for written in FILES.map(|name| self.folder.join(name)) {
+            let mut inputs = self.memory.form.into.iter().chain(&self.memory.roster);
+            if inputs.any(|input| same_file::is_same_file(input, &written).unwrap_or(false)) {
+                let why = format!(
+                    "{} is an input, and would be written over; give another --out",
+                    written.display()
+                );
+                return Err(Error::Setup(why).into());
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn save_memory(&self) -> Result<()> {
+        self.write_file(MEMORY, &serde_json::to_string(&self.memory)?)
+    }
+
+    pub(super) fn write_submissions(&self, submissions: &[Submission]) -> Result<()> {
+        self.write_file(SUBMISSIONS, &submissions_csv(submissions))
+    }
+
+    /// Brings every file up to date. While the grades are not final, their files are not there.
+    pub(super) fn write_all(
+        &mut self,
+        export: &Export,
+        server: &Remote,
+        catalog: &Catalog,
+    ) -> Result<Grades> {
+        let name = &export.name;
+        self.remove_sheets()?;
+        let submissions = submissions::fetch(name, server)?;
+        self.write_submissions(&submissions)?;
+        self.write_file(STANDINGS, &standings_csv(&Standings { rows: export.standings.clone() }))?;
+        let mut grades: Grades = server.get(&format!("{}/grades", path(name)))?;
+        if grades.unfinished.is_some() {
+            self.keep_only_pages(&[])?;
+            return Ok(grades);
+        }
+        self.write_file(GRADES, &grades_csv(&grades))?;
+        self.write_feedback(&grades, &submissions, server, catalog)?;
+        self.take_fresh_columns(&mut grades, export)?;
+        if let Some((csv, notes)) = self.memory.form.sheet(&grades)? {
+            self.write_file(IMPORT, &csv)?;
+            for line in &notes {
+                note(line);
+            }
+        }
+        Ok(grades)
+    }
+
+    /// Brings the folder up to date after a command has changed the tournament.
+    pub(super) fn refresh(&mut self, name: &str, server: &Remote, catalog: &Catalog) -> Result<()> {
+        let folder = self.folder.display().to_string();
+        let written =
+            export::fetch(server, name).and_then(|export| self.write_all(&export, server, catalog));
+        let grades = written.with_context(|| {
+            format!("that is done, but the results in {folder} cannot be written")
+        })?;
+        if let Some(why) = &grades.unfinished {
+            note(&format!("{folder} has no grades for now, as {why}; `run` writes them"));
+            return Ok(());
+        }
+        note(&format!("the results in {folder} are up to date"));
+        for line in grades.held_list() {
+            note(&line);
+        }
+        Ok(())
+    }
+
+    /// The grade book may have been exported again since the start, with a grade that must not be lost.
+    fn take_fresh_columns(&self, grades: &mut Grades, export: &Export) -> Result<()> {
+        let is_used = |file: &&PathBuf| self.memory.form.system.is_some() && file.exists();
+        let Some(file) = self.memory.roster.as_ref().filter(is_used) else { return Ok(()) };
+        let (roster, _) = read_roster(file, &TournamentState::open(&export.journal)?.rules)?;
+        let mut fresh: HashMap<_, _> =
+            roster.people.into_iter().map(|one| (fold(&one.name), one.extra)).collect();
+        for student in grades.entrants.iter_mut().flat_map(|entrant| &mut entrant.students) {
+            // Namesakes are numbered by the roster's order, which may have changed.
+            let has_its_ids = |row: &Vec<(String, String)>| {
+                student.ids.iter().all(|id| row.iter().any(|(_, value)| value == id))
+            };
+            if let Some(row) = fresh.remove(&fold(&student.person.name)).filter(has_its_ids) {
+                student.person.extra = row;
+            }
+        }
+        Ok(())
+    }
+
+    /// A page takes a while to write, so only those that have changed are written again.
+    fn write_feedback(
+        &mut self,
+        grades: &Grades,
+        submissions: &[Submission],
+        server: &Remote,
+        catalog: &Catalog,
+    ) -> Result<()> {
+        let folder = self.folder.join(FEEDBACK);
+        let mut file_names = feedback::file_names(grades).into_iter();
+        let mut changed = Grades { entrants: Vec::new(), ..grades.clone() };
+        let (mut kept_names, mut changed_names, mut hashes) =
+            (Vec::new(), Vec::new(), BTreeSet::new());
+        for (entrant, submission) in grades.entrants.iter().zip(submissions) {
+            let names: Vec<String> = file_names.by_ref().take(entrant.students.len()).collect();
+            let mut hasher = DefaultHasher::new();
+            serde_json::to_string(&(&grades.rubric, entrant, submission, &names))?
+                .hash(&mut hasher);
+            hashes.insert(hasher.finish());
+            if self.memory.pages.contains(&hasher.finish())
+                && names.iter().all(|name| folder.join(name).exists())
+            {
+                kept_names.extend(names);
+            } else {
+                changed.entrants.push(entrant.clone());
+                changed_names.extend(names);
+            }
+        }
+        self.keep_only_pages(&kept_names)?;
+        self.memory.pages.retain(|hash| hashes.contains(hash));
+        self.save_memory()?;
+        if !changed.entrants.is_empty() {
+            grades::write_pages(&changed, changed_names, &folder, server, catalog)?;
+        }
+        self.memory.pages = hashes;
+        self.save_memory()
+    }
+
+    /// Removes every page of feedback but those with these names.
+    pub(super) fn keep_only_pages(&self, kept: &[String]) -> Result<()> {
+        let kept: BTreeSet<&str> = kept.iter().map(String::as_str).collect();
+        for file in fs::read_dir(self.folder.join(FEEDBACK)).into_iter().flatten() {
+            let file = file?;
+            let name = file.file_name().to_string_lossy().into_owned();
+            if feedback::is_file_name(&name) && !kept.contains(name.as_str()) {
+                remove(&file.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the sheets that are about to become stale.
+    pub(super) fn remove_sheets(&self) -> Result<()> {
+        [IMPORT, GRADES, STANDINGS].iter().try_for_each(|name| remove(&self.folder.join(name)))
+    }
+
+    /// Removes all that `run` wrote beside the store.
+    pub(super) fn erase(&self) -> Result<()> {
+        self.keep_only_pages(&[])?;
+        // This fails if the staff keep files of their own there, which stay.
+        let _ = fs::remove_dir(self.folder.join(FEEDBACK));
+        for file in FILES.map(|name| self.folder.join(name)) {
+            remove(&draft_of(&file))?;
+            remove(&file)?;
+        }
+        note(&format!("removed the grades, standings and feedback in {}", self.folder.display()));
+        Ok(())
+    }
+
+    /// Replaces a file in one step, so that it is never found half written.
+    fn write_file(&self, name: &str, text: &str) -> Result<()> {
+        let file = self.folder.join(name);
+        let draft = draft_of(&file);
+        let written: io::Result<()> =
+            fs::write(&draft, text).and_then(|()| fs::rename(draft, &file));
+        written.with_context(|| format!("cannot write {}", file.display()))
+    }
+}
+
+/// A draft has a fixed name, so that `erase` finds one that a killed command has left.
+fn draft_of(file: &Path) -> PathBuf {
+    file.with_extension("part")
+}
+
+fn remove(file: &Path) -> Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", file.display())),
+    }
+}

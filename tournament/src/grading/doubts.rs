@@ -1,0 +1,147 @@
+//! A zero must be earned. A student whose grade may have another cause is held, until a person has looked.
+
+use turnstone_protocol::counted;
+
+use super::estimate::Results;
+use crate::{Format, HeldFor, ProgramState, Status, TournamentState, cause_of};
+
+/// A cause for which an entrant is held, with the facts of its case.
+pub(super) struct Doubt {
+    pub(super) cause: HeldFor,
+    facts: String,
+}
+
+impl Doubt {
+    pub(super) fn new(cause: HeldFor, facts: impl Into<String>) -> Self {
+        Self { cause, facts: facts.into() }
+    }
+
+    /// Why the student is held, and what to do next.
+    pub(super) fn reason(&self) -> String {
+        let facts =
+            if self.facts.is_empty() { String::new() } else { format!(" ({})", self.facts) };
+        format!("{}{facts}; {}, or `confirm` the grade", self.cause.summary(), self.cause.remedy())
+    }
+}
+
+/// Finds the doubts about each entrant's computed grade.
+pub(super) struct Doubts<'a> {
+    tournament: &'a TournamentState,
+    /// Each graded phase, with every entrant's results in it.
+    graded: &'a [(usize, Vec<Results>)],
+    /// The names of the first few unassigned submissions.
+    unassigned: String,
+    /// For each entrant, a release that it met and most of the class did not.
+    other_releases: Vec<Option<&'a str>>,
+}
+
+impl<'a> Doubts<'a> {
+    pub(super) fn new(
+        tournament: &'a TournamentState,
+        graded: &'a [(usize, Vec<Results>)],
+    ) -> Self {
+        let unassigned = tournament.programs.unassigned();
+        let mut sources: Vec<&str> = unassigned.iter().take(3).map(|one| &*one.source).collect();
+        sources.extend((unassigned.len() > 3).then_some("and more"));
+        let mut other_releases = vec![None; tournament.entrants.len()];
+        for &(phase, _) in graded {
+            let usual = tournament.usual_release(phase);
+            for (number, fixture, outcome) in
+                tournament.results().filter(|one| one.1.phase == phase)
+            {
+                let met = tournament.release_met(fixture, outcome);
+                if met.is_some() && usual.is_some() && met != usual {
+                    for &entrant in
+                        fixture.seats.iter().filter(|&&one| tournament.counts(number, one))
+                    {
+                        other_releases[entrant] = met;
+                    }
+                }
+            }
+        }
+        Self { tournament, graded, unassigned: sources.join(", "), other_releases }
+    }
+
+    pub(super) fn about(&self, entrant: usize) -> Vec<Doubt> {
+        let tournament = self.tournament;
+        // The staff have decided that grade.
+        if tournament.entrants[entrant].status == Status::Disqualified {
+            return Vec::new();
+        }
+        if tournament.has_no_submission(entrant) {
+            return Vec::from_iter(self.about_missing_submission());
+        }
+        let mut doubts = self.about_submission(entrant);
+        if tournament.has_program(entrant) {
+            doubts.extend(self.about_matches(entrant));
+        }
+        doubts
+    }
+
+    fn about_missing_submission(&self) -> Option<Doubt> {
+        if self.tournament.programs.is_by_group() {
+            Some(Doubt::new(HeldFor::GroupDownload, ""))
+        } else {
+            (!self.unassigned.is_empty())
+                .then(|| Doubt::new(HeldFor::UnassignedSubmission, &self.unassigned))
+        }
+    }
+
+    fn about_submission(&self, entrant: usize) -> Vec<Doubt> {
+        let programs = &self.tournament.programs;
+        let mut doubts = Vec::new();
+        // A student whose upload fails is told at once, and knows that the earlier version stays in play.
+        let failed = programs.versions(entrant).last().filter(|newest| {
+            programs.state_of(newest) == ProgramState::Failed
+                && !(newest.is_upload() && programs.has_program(entrant))
+        });
+        if let Some(why) = failed.and_then(|version| programs.failure(version)) {
+            doubts.push(Doubt::new(HeldFor::CannotPlay, cause_of(why).trim_end_matches(':')));
+        }
+        let in_play = programs.in_play(entrant);
+        if let Some(path) = in_play.and_then(|(_, program)| program.turnstone_file.as_ref()) {
+            doubts.push(Doubt::new(HeldFor::TurnstoneFile, path));
+        }
+        if self.tournament.has_unplayed_version(entrant) {
+            let obstacle = self.tournament.check_releases().err();
+            let facts = obstacle.map(|why| why.to_string()).unwrap_or_default();
+            doubts.push(Doubt::new(HeldFor::UnplayedVersion, facts));
+        }
+        doubts
+    }
+
+    fn about_matches(&self, entrant: usize) -> Vec<Doubt> {
+        let own = self.graded.iter().map(|(phase, results)| (*phase, &results[entrant]));
+        let played: usize = own.clone().map(|(_, results)| results.really_played).sum();
+        let forfeited: usize = own.clone().map(|(_, results)| results.forfeited).sum();
+        let mut doubts = Vec::new();
+        if played > 0 && forfeited == played {
+            doubts.push(Doubt::new(HeldFor::ForfeitedAll, counted(played, "match")));
+        }
+        doubts.extend(own.filter_map(|(phase, results)| self.about_phase(entrant, phase, results)));
+        doubts
+            .extend(self.other_releases[entrant].map(|met| Doubt::new(HeldFor::OtherRelease, met)));
+        doubts
+    }
+
+    fn about_phase(&self, entrant: usize, phase: usize, results: &Results) -> Option<Doubt> {
+        let tournament = self.tournament;
+        let config = &tournament.rules.phases[phase];
+        let is_knockout = config.format == Format::Knockout;
+        let Results { scheduled, really_played, .. } = *results;
+        if scheduled == 0
+            && (is_knockout || config.top.is_some())
+            && tournament.phase() >= Some(phase)
+        {
+            let came_late =
+                tournament.rules.is_hosted() && tournament.class_version(entrant).is_none();
+            return came_late
+                .then(|| Doubt::new(HeldFor::MissedClosedPhase, format!("phase {}", phase + 1)));
+        }
+        // A place in a knockout stands even if an opponent was away.
+        let goes_by_mean = !is_knockout || tournament.rules.rubric().has_mean_line(phase);
+        let facts = format!("{really_played} of {scheduled} in phase {}", phase + 1);
+        (scheduled == 0 || (goes_by_mean && 2 * really_played < scheduled))
+            .then(|| Doubt::new(HeldFor::TooFewPlayed, facts))
+    }
+}

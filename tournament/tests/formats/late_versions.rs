@@ -1,0 +1,238 @@
+//! What comes late: a version under an extension or an appeal, an added student, and a new release.
+
+use serde_json::json;
+use turnstone_protocol::work::{HOSTED_GRACE_MS, SeatPlayer};
+use turnstone_protocol::{Games, RELEASE};
+use turnstone_tournament::{Entry, HeldFor, State, TournamentState};
+
+use crate::gauntlets::GAUNTLET;
+use crate::held::SLOPE;
+use crate::simulation::{Simulation, parse_config, seat};
+
+const DAY_MS: u64 = 86_400_000;
+const UPLOADS: &str = "[hosted]; uploads_until = 1970-01-02T00:00:00Z";
+const LEAGUE: &str = "[[phase]]; game = 'tsuro'; games = 4";
+
+impl Simulation {
+    /// Plays to the finish with the versions that a worker would be sent. The last in the alphabet wins.
+    fn play_versions(&mut self) {
+        loop {
+            let tournament = self.tournament.clone();
+            let is_open =
+                |&one: &usize| tournament.is_pending(one) || tournament.waiting.contains(&one);
+            if let Some(number) = (0..tournament.fixtures.len()).find(is_open) {
+                let job = tournament.match_job(number, String::new(), &Games::built_in()).unwrap();
+                let versions = job.seats.iter().map(|seat| match &seat.player {
+                    SeatPlayer::Program { version, .. } => version.as_str(),
+                    _ => "",
+                });
+                let best = versions.clone().max();
+                self.record(
+                    number,
+                    versions
+                        .map(|one| seat(if Some(one) == best { 840 } else { 0 }, None))
+                        .collect(),
+                );
+            } else if let Some(late) = tournament.late_version_matches(&mut self.rng) {
+                self.apply(json!(late));
+            } else if tournament.state == State::Finished {
+                return;
+            } else {
+                self.schedule_next(0);
+            }
+        }
+    }
+
+    fn extend_to_day_three(&mut self, name: &str) {
+        self.act(json!({"action": "extend", "name": name, "until": "1970-01-04T00:00:00Z"}), 0)
+            .unwrap();
+    }
+}
+
+#[test]
+fn a_version_under_an_extension_counts_for_its_author_alone_whenever_it_arrives() {
+    let rubric = "[[grade]]; name = 'A'; phase = 2; points = 100; mean = [0, 1]; \
+        [[grade]]; name = 'B'; phase = 2; points = 1; rank = 1";
+    // It arrives before the first phase, during it, and during the second.
+    for steps_before in 0..3 {
+        let mut class =
+            Simulation::new(3, &format!("{UPLOADS}; {LEAGUE}; {LEAGUE}; {rubric}")).start();
+        for (entrant, version) in ["a", "b", "c"].into_iter().enumerate() {
+            class.upload_ready(entrant, version, 0);
+        }
+        class.extend_to_day_three("e00");
+        class.pass_time(DAY_MS + 1);
+        for step in 0..steps_before {
+            for number in (0..class.tournament.fixtures.len()).filter(|_| step > 0) {
+                class.record(number, vec![seat(420, None); 2]);
+            }
+            class.schedule_next(0);
+        }
+        class.upload_ready(0, "z", 2 * DAY_MS);
+        class.play_versions();
+        assert_eq!(class.totals(), [None, Some(50.0), Some(101.0)]);
+        assert!(class.pass_time(3 * DAY_MS + 1));
+        class.play_versions();
+        assert_eq!(class.totals(), [101.0, 50.0, 101.0].map(Some), "after {steps_before} steps");
+    }
+}
+
+#[test]
+fn a_first_upload_under_an_extension_plays_every_phase_with_no_command() {
+    let rubric = "[[grade]]; name = 'A'; phase = 1; points = 10; mean = [0, 1]; \
+        [[grade]]; name = 'B'; phase = 2; points = 100; mean = [0, 1]";
+    for is_gauntlet_scheduled in [false, true] {
+        let mut class =
+            Simulation::new(3, &format!("{UPLOADS}; {GAUNTLET}; {LEAGUE}; {rubric}")).start();
+        class.upload_ready(1, "b", 0);
+        class.upload_ready(2, "c", 0);
+        class.extend_to_day_three("e00");
+        class.pass_time(DAY_MS + 1);
+        if is_gauntlet_scheduled {
+            class.schedule_next(0);
+        }
+        class.upload_ready(0, "z", 2 * DAY_MS);
+        class.play_versions();
+        class.pass_time(3 * DAY_MS + 1);
+        class.play_versions();
+        assert_eq!(class.totals(), [110.0, 10.0, 110.0].map(Some));
+        assert_eq!(class.tournament.grades().unfinished, None);
+    }
+}
+
+#[test]
+fn an_appeal_plays_by_itself_and_undo_takes_back_its_matches() {
+    let mut class = Simulation::new(4, &format!("[hosted]; {LEAGUE}; {SLOPE}"));
+    for (entrant, version) in ["a", "b", "c"].into_iter().enumerate() {
+        class.hand_in(entrant, version, true);
+    }
+    let mut class = class.start();
+    class.play_versions();
+    let before = class.totals();
+    for entrant in [0, 3] {
+        class.hand_in(entrant, "z", true);
+        assert_eq!(class.held_for()[entrant], Some(HeldFor::UnplayedVersion));
+        let late = class.tournament.late_version_matches(&mut class.rng).unwrap();
+        class.apply(json!(late));
+        let fixtures = class.tournament.fixtures.len();
+        class
+            .act(json!({"action": "rematch", "name": format!("e0{entrant}"), "all": true}), 0)
+            .unwrap();
+        assert_eq!(class.tournament.fixtures.len(), fixtures);
+        class.play_versions();
+        let mut expected = before.clone();
+        expected[entrant] = Some(100.0);
+        assert_eq!(class.totals(), expected);
+
+        class.act(json!({"action": "undo"}), 0).unwrap();
+        class.play_versions();
+        assert_eq!((class.totals(), class.tournament.played), (before.clone(), 6));
+    }
+    TournamentState::open(&class.journal).unwrap();
+}
+
+#[test]
+fn an_import_that_is_taken_back_does_not_count_as_a_submission() {
+    let mut class = Simulation::new(2, &format!("{UPLOADS}; {LEAGUE}"));
+    class.time_ms = 2 * DAY_MS;
+    class.hand_in(0, "a", true);
+    class.act(json!({"action": "undo"}), 0).unwrap();
+    assert!(class.refusal(json!({"action": "start"}), 0).contains("nobody has handed in"));
+}
+
+#[test]
+fn an_edit_keeps_those_who_came_by_add_until_they_are_withdrawn() {
+    let text = format!("team_column = 'Team'; {GAUNTLET}");
+    let mut class = Simulation::of_roster("Name,Team\nAda,Owls\nBob,\n", &text);
+    let person = |name, team| json!({"name": name, "extra": [["Team", team]]});
+    let added = json!([person("Cy", "Owls"), person("Dee", ""), person("Eve Elm", ""), {"name": "bot:mcts"}]);
+    class.act(json!({"action": "add", "people": added}), 0).unwrap();
+    let edit = json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": [person("Ada", "Owls"), person("Elm, Eve", "")]});
+    let token = |class: &Simulation, name| {
+        class.tournament.entrants[class.tournament.find(name).unwrap()].token_hash.clone()
+    };
+    let tokens = ["Cy", "Dee"].map(|name| token(&class, name));
+    for _ in 0..2 {
+        class.act(edit.clone(), 0).unwrap();
+        assert_eq!(class.ranking().matches("1:").count(), 4, "{}", class.ranking());
+        assert_eq!(["Cy", "Dee"].map(|name| token(&class, name)), tokens);
+    }
+    class.act(json!({"action": "mark", "name": "Dee", "status": "withdrawn"}), 0).unwrap();
+    class.act(edit, 0).unwrap();
+    assert!(class.tournament.find("Dee").is_err());
+}
+
+fn gauntlet_of_an_earlier_release() -> Simulation {
+    let mut class = Simulation::hosted(2, 2, &format!("[hosted]; {GAUNTLET}; games = 4; {SLOPE}"));
+    class.release = None;
+    class
+}
+
+#[test]
+fn an_unfinished_gauntlet_is_played_again_after_an_upgrade() {
+    let mut class = gauntlet_of_an_earlier_release();
+    for number in 0..4 {
+        class.record(number, vec![seat(420, None); 2]);
+    }
+    class.release = Some(RELEASE);
+    class.apply(json!(class.tournament.replays_after_upgrade().unwrap()));
+    assert!(class.tournament.replays_after_upgrade().is_none());
+    class.play_gauntlets(|_, _| true);
+    assert_eq!(class.totals(), [Some(100.0); 2]);
+}
+
+#[test]
+fn an_appeal_after_an_upgrade_needs_the_old_release_or_a_regrade_of_all() {
+    let mut class = gauntlet_of_an_earlier_release();
+    class.play_gauntlets(|_, _| false);
+    class.release = Some(RELEASE);
+    assert!(class.tournament.replays_after_upgrade().is_none());
+    class.hand_in(0, "fixed", true);
+    for action in [
+        json!({"action": "rematch", "name": "e00", "all": true}),
+        json!({"action": "void", "match": "m0"}),
+    ] {
+        let refusal = class.refusal(action, 0);
+        assert!(
+            refusal.contains("turnstone 0.1.0") && refusal.contains("tournament regrade"),
+            "{refusal}"
+        );
+    }
+    class.play_gauntlets(|_, _| true);
+    assert_eq!(class.totals(), [None, Some(0.0)]);
+
+    class.act(json!({"action": "regrade"}), 0).unwrap();
+    class.play_gauntlets(|_, _| true);
+    assert_eq!(class.totals(), [Some(100.0); 2]);
+    assert!(class.refusal(json!({"action": "regrade"}), 0).contains("nothing to regrade"));
+}
+
+#[test]
+fn one_who_met_another_release_than_the_class_is_held() {
+    let mut class = Simulation::hosted(3, 3, &format!("[hosted]; {GAUNTLET}; games = 2; {SLOPE}"));
+    for number in 0..6 {
+        class.release = (number < 4).then_some(RELEASE);
+        class.record(number, vec![seat(420, None); 2]);
+    }
+    class.schedule_next(0);
+    assert_eq!(class.held_for(), [None, None, Some(HeldFor::OtherRelease)]);
+}
+
+#[test]
+fn a_hosted_match_has_no_grace_for_a_network_unless_it_began_with_one() {
+    let grace = |tournament: &TournamentState| {
+        let job = tournament.match_job(0, String::new(), &Games::built_in()).unwrap();
+        let trial = tournament.build_job("v0", &Games::built_in()).unwrap().trials.remove(0);
+        assert_eq!(job.terms.limits, trial.limits);
+        trial.limits.grace_ms
+    };
+    let mut class = Simulation::hosted(2, 2, &format!("[hosted]; {LEAGUE}"));
+    assert_eq!(grace(&class.tournament), HOSTED_GRACE_MS);
+    assert_eq!(
+        grace(&Simulation::hosted(2, 2, &format!("[hosted]; {LEAGUE}; grace_ms = 90")).tournament),
+        90
+    );
+    let Entry::Created { hosted_grace_ms, .. } = &mut class.journal[0].entry else { panic!() };
+    *hosted_grace_ms = None;
+    assert_eq!(grace(&TournamentState::open(&class.journal).unwrap()), 250);
+}
