@@ -139,14 +139,13 @@ def test_the_review_queue_frees_those_who_are_held(serve, page, tmp_path):
     expect(page.locator("#students tr", has_text="Bo")).to_contain_text("held")
     bo.get_by_text("The log and the files").click()
     expect(bo.locator("pre").first).to_contain_text("SyntaxError")
-    page.screenshot(path="/tmp/queue.png", full_page=True)
     confirm(page, "Accept all computed grades", "Cy gets 0")
     expect(page.locator("#review")).to_be_hidden()
     confirm(page, "Undo", "took back")
     cy.get_by_text("Give them an unassigned submission").click()
     confirm(page, "Give it", "Cy")
     expect(page.locator("#students tr", has_text="Cy")).to_contain_text("2 of 2", timeout=600_000)
-    expect(page.locator("#review li h3")).to_have_text(["Bo"])
+    expect(page.locator("#review li > h3")).to_have_text(["Bo"])
 
     public = f"{host.url}/api/tournaments/hw"
     assert b'"Ada"' not in urllib.request.urlopen(public).read()

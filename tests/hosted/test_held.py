@@ -143,11 +143,11 @@ def test_the_partners_in_a_canvas_group_are_held(assignment):
     assert "`team_column`" in assignment.sheet("grades.csv")["Fir, Cy"]["reason"]
 
 
-def test_a_moodle_groups_number_is_not_taken_for_a_students(assignment):
+def test_moodles_groups_are_all_held_until_the_team_column_is_named(assignment):
     download = {"Owls_13_assignsubmission_file/agent.py": WORKS}
+    write(assignment, download, MOODLE)
+    assert "no program can play" in assignment.run().stderr
+    assert grades(assignment) == [("", "held")] * 3
     write(assignment, download, MOODLE, 'team_column = "Group"')
     assignment.run()
     assert grades(assignment) == [("100", "graded"), ("100", "graded"), ("0", "missing")]
-    write(assignment, download, MOODLE)
-    report = assignment.call("tournament", "create", "hw5.toml", "--dry-run").stderr
-    assert "no student: Owls_13" in report

@@ -95,8 +95,8 @@ pub enum ActionError {
     #[error("--all plays every match again, so it takes no --fault")]
     AllWithFault,
     #[error(
-        "a table needs {needed} programs, and there are {count} that can play; `submissions` says why, \
-         and `import` adds more"
+        "a table needs {}, and there are {count} that can play; `submissions` says why, and `import` adds more",
+        counted(*.needed, "program")
     )]
     TooFewPrograms { needed: usize, count: usize },
     #[error("{text:?} fits more than one student: {names}; give a name")]

@@ -16,11 +16,17 @@ impl Doubt {
         Self { cause, facts: facts.into() }
     }
 
-    /// Why the student is held, and what to do next.
+    /// The cause, with its facts.
+    pub(super) fn finding(&self) -> String {
+        match self.facts.as_str() {
+            "" => self.cause.summary().to_owned(),
+            facts => format!("{} ({facts})", self.cause.summary()),
+        }
+    }
+
+    /// Why the student is held, and which commands to give next.
     pub(super) fn reason(&self) -> String {
-        let facts =
-            if self.facts.is_empty() { String::new() } else { format!(" ({})", self.facts) };
-        format!("{}{facts}; {}, or `confirm` the grade", self.cause.summary(), self.cause.remedy())
+        format!("{}; {}, or `confirm` the grade", self.finding(), self.cause.remedy())
     }
 }
 

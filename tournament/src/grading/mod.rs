@@ -62,6 +62,8 @@ pub struct StudentGrade {
     pub held_for: Option<HeldFor>,
     /// For the staff: why it has this status, and what to do next. It may name a classmate's file.
     pub reason: String,
+    /// The same without the commands, for the console, which has buttons in their place.
+    pub finding: String,
     pub overridden: Option<Override>,
 }
 
@@ -232,6 +234,7 @@ impl TournamentState {
                 computed,
                 status,
                 held_for: held.map(|doubt| doubt.cause),
+                finding: held.map_or_else(|| reason.clone(), Doubt::finding),
                 reason,
                 overridden: set.map(|set| set.grade.clone()),
             });

@@ -101,8 +101,12 @@ fn check_has_rubric(grades: &Grades) -> Result<(), Error> {
     Ok(())
 }
 
-pub(super) fn fetch(name: &str, server: &Remote, force: bool) -> Result<Grades> {
-    let grades: Grades = server.get(&format!("{}/grades", path(name)))?;
+pub(super) fn fetch_as_they_stand(name: &str, server: &Remote) -> Result<Grades> {
+    server.get(&format!("{}/grades", path(name)))
+}
+
+fn fetch(name: &str, server: &Remote, force: bool) -> Result<Grades> {
+    let grades = fetch_as_they_stand(name, server)?;
     match &grades.unfinished {
         Some(why) if force => note(&format!("warning: {why}")),
         Some(why) => {

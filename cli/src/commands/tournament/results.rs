@@ -18,7 +18,7 @@ use turnstone_tournament::{
 
 use super::assignment::read_roster;
 use super::grades::{self, Form};
-use super::{export, note, path, submissions};
+use super::{export, note, submissions};
 use crate::feedback;
 use crate::remote::Remote;
 
@@ -130,24 +130,34 @@ impl ResultsFolder {
     ) -> Result<Grades> {
         let name = &export.name;
         self.remove_sheets()?;
-        let submissions = submissions::fetch(name, server)?;
-        self.write_submissions(&submissions)?;
+        self.write_submissions(&submissions::fetch(name, server)?)?;
         self.write_file(STANDINGS, &standings_csv(&Standings { rows: export.standings.clone() }))?;
-        let mut grades: Grades = server.get(&format!("{}/grades", path(name)))?;
-        if grades.unfinished.is_some() {
-            self.keep_only_pages(&[])?;
-            return Ok(grades);
+        let grades = grades::fetch_as_they_stand(name, server)?;
+        match grades.unfinished {
+            Some(_) => self.keep_only_pages(&[])?,
+            None => self.write_grades(&grades, export, server, catalog)?,
         }
-        self.write_file(GRADES, &grades_csv(&grades))?;
-        self.write_feedback(&grades, &submissions, server, catalog)?;
-        self.take_fresh_columns(&mut grades, export)?;
+        Ok(grades)
+    }
+
+    /// Writes the grades, the feedback, and any sheet for a course system.
+    pub(super) fn write_grades(
+        &mut self,
+        grades: &Grades,
+        export: &Export,
+        server: &Remote,
+        catalog: &Catalog,
+    ) -> Result<()> {
+        self.write_file(GRADES, &grades_csv(grades))?;
+        self.write_feedback(grades, server, catalog)?;
+        let grades = self.with_fresh_columns(grades.clone(), export)?;
         if let Some((csv, notes)) = self.memory.form.sheet(&grades)? {
             self.write_file(IMPORT, &csv)?;
             for line in &notes {
                 note(line);
             }
         }
-        Ok(grades)
+        Ok(())
     }
 
     /// Brings the folder up to date after a command has changed the tournament.
@@ -170,9 +180,9 @@ impl ResultsFolder {
     }
 
     /// The grade book may have been exported again since the start, with a grade that must not be lost.
-    fn take_fresh_columns(&self, grades: &mut Grades, export: &Export) -> Result<()> {
+    fn with_fresh_columns(&self, mut grades: Grades, export: &Export) -> Result<Grades> {
         let is_used = |file: &&PathBuf| self.memory.form.system.is_some() && file.exists();
-        let Some(file) = self.memory.roster.as_ref().filter(is_used) else { return Ok(()) };
+        let Some(file) = self.memory.roster.as_ref().filter(is_used) else { return Ok(grades) };
         let (roster, _) = read_roster(file, &TournamentState::open(&export.journal)?.rules)?;
         let mut fresh: HashMap<_, _> =
             roster.people.into_iter().map(|one| (fold(&one.name), one.extra)).collect();
@@ -185,18 +195,18 @@ impl ResultsFolder {
                 student.person.extra = row;
             }
         }
-        Ok(())
+        Ok(grades)
     }
 
     /// A page takes a while to write, so only those that have changed are written again.
     fn write_feedback(
         &mut self,
         grades: &Grades,
-        submissions: &[Submission],
         server: &Remote,
         catalog: &Catalog,
     ) -> Result<()> {
         let folder = self.folder.join(FEEDBACK);
+        let submissions = submissions::fetch(&grades.tournament, server)?;
         let mut file_names = feedback::file_names(grades).into_iter();
         let mut changed = Grades { entrants: Vec::new(), ..grades.clone() };
         let (mut kept_names, mut changed_names, mut hashes) =

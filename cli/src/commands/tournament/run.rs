@@ -15,7 +15,7 @@ use super::assignment::Assignment;
 use super::follow::{Until, follow};
 use super::own_server::OwnServer;
 use super::results::ResultsFolder;
-use super::{create, export, fetch_state, grades, note, path, submissions};
+use super::{create, export, fetch_state, grades, note, now_ms, path, submissions};
 use crate::output::print;
 use crate::remote::{Remote, ServerArgs};
 use crate::workers::{WorkerArgs, check_is_hidden};
@@ -103,9 +103,12 @@ fn run_on(
         progress = follow(name, server, Until::Stopped)?;
     } else if progress.state != State::Finished || is_flagged(&progress) {
         follow(name, server, Until::Built)?;
-        tell_who_is_ready(name, &results, server)?;
-        // A finished tournament shows as running while a late version is built and plays.
+        let ready = tell_who_is_ready(name, &results, server)?;
         let stored = fetch_state(name, server)?;
+        if ready == 0 && is_only_held(&stored) {
+            return hold_everyone(name, results, server, catalog);
+        }
+        // A finished tournament shows as running while a late version is built and plays.
         if stored.state != State::Finished || is_flagged(&progress) {
             let started: ActionResult =
                 server.post(&path(name), &Action::Start { present: false })?;
@@ -162,6 +165,31 @@ fn run_on(
     for line in grades.held_list() {
         note(&line);
     }
+    Ok(())
+}
+
+/// Whether a tournament with no program that can play has grades to hold, and no build or upload to wait for.
+fn is_only_held(stored: &TournamentState) -> bool {
+    stored.state == State::Waiting
+        && stored.open_deadline().is_none_or(|until| until.has_passed(now_ms()))
+        && stored.awaited_builds().next().is_none()
+        && !stored.rules.rubric().lines.is_empty()
+}
+
+/// Writes the results of a class in which nobody can play. It is not started, so any fix is still taken.
+fn hold_everyone(
+    name: &str,
+    mut results: ResultsFolder,
+    server: &Remote,
+    catalog: &Catalog,
+) -> Result<()> {
+    let grades = grades::fetch_as_they_stand(name, server)?;
+    results.write_grades(&grades, &export::fetch(server, name)?, server, catalog)?;
+    print(format_args!("the results are in {}", results.folder().display()))?;
+    for line in grades.held_list() {
+        note(&line);
+    }
+    note("no program can play, so nothing has started; fix the cause, and run this again");
     Ok(())
 }
 
@@ -235,8 +263,8 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
     )
 }
 
-/// Names each hand-in that is not ready.
-fn tell_who_is_ready(name: &str, results: &ResultsFolder, server: &Remote) -> Result<()> {
+/// Names each hand-in that is not ready, and says how many are.
+fn tell_who_is_ready(name: &str, results: &ResultsFolder, server: &Remote) -> Result<usize> {
     let all = submissions::fetch(name, server)?;
     let (ready, others): (Vec<_>, Vec<_>) =
         all.iter().partition(|one| one.state == ProgramState::Ready);
@@ -244,5 +272,6 @@ fn tell_who_is_ready(name: &str, results: &ResultsFolder, server: &Remote) -> Re
     for submission in others {
         submissions::note_verdict(submission);
     }
-    results.write_submissions(&all)
+    results.write_submissions(&all)?;
+    Ok(ready.len())
 }

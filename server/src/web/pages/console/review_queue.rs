@@ -51,8 +51,8 @@ pub(super) async fn card(
 
 fn reasons(grade: &EntrantGrade) -> Markup {
     let mut held: Vec<_> = grade.students.iter().filter(|one| one.held_for.is_some()).collect();
-    held.dedup_by_key(|student| &student.reason);
-    html! { @for student in held { p.sentence { (student.reason) "." } } }
+    held.dedup_by_key(|student| &student.finding);
+    html! { @for student in held { p.sentence { (student.finding) "." } } }
 }
 
 fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unassigned]) -> Markup {

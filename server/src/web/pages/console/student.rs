@@ -69,7 +69,7 @@ fn grade_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
                 @if student.held_for.is_some() { " " span.badge.fault { "held" } }
                 @if grade.students.len() > 1 { " " small { bdi { (student.person.name) } } }
             }
-            @if !student.reason.is_empty() { p.sentence.notice[student.held_for.is_some()] { (student.reason) } }
+            @if !student.finding.is_empty() { p.sentence.notice[student.held_for.is_some()] { (student.finding) } }
         }
         ul.log { @for (line, got) in grades.rubric.lines.iter().zip(&grade.lines) {
             li { strong { bdi { (line.name) } ": " (format_score(got.points)) " of " (format_score(line.points)) } p.sentence { (got.explanation(line)) } }
