@@ -10,6 +10,7 @@ mod files;
 mod hand_in;
 mod import;
 mod recipe;
+mod scratch_folder;
 
 pub use archive::Limits;
 pub use error::{HandInError, ImportError};
@@ -19,3 +20,4 @@ pub use import::{
     HandIn, Import, Packed, Student, SubmissionTime, Unassigned, content_fingerprint, import,
 };
 pub use recipe::{Language, Need, Recipe, RecipeError};
+pub use scratch_folder::{ScratchFolder, WORKER_CACHE};

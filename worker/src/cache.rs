@@ -1,24 +1,20 @@
 //! The programs that a worker has fetched, unpacked in a temporary folder of its own.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
-use turnstone_handins::Files;
+use turnstone_handins::{Files, ScratchFolder, WORKER_CACHE};
 use turnstone_protocol::work::HostFault;
 
 use crate::sandbox::is_visible_to_programs;
 
-const PREFIX: &str = "turnstone-worker-";
 const MOST_BYTES: usize = 1 << 30;
 
 pub(crate) struct ProgramCache {
-    folder: TempDir,
-    /// Shows other workers that the folder is in use.
-    _lock: File,
+    folder: ScratchFolder,
     /// Each program's hash and size, with the longest unused first.
     programs: VecDeque<(String, usize)>,
 }
@@ -35,19 +31,15 @@ impl ProgramCache {
                 "every sandbox could read TMPDIR; set it to another folder",
             ));
         }
-        remove_abandoned();
-        let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .permissions(private)
-            .tempdir()
-            .map_err(disk_fault)?;
-        // The lock gets its name only once it is held.
-        let lock = tempfile::NamedTempFile::new_in(&folder).map_err(disk_fault)?;
-        lock.as_file().lock().map_err(disk_fault)?;
-        let lock =
-            lock.persist(folder.path().join("lock")).map_err(|error| disk_fault(error.error))?;
-        Ok(Self { folder, _lock: lock, programs: VecDeque::new() })
+        let folder = ScratchFolder::new(&std::env::temp_dir(), WORKER_CACHE).map_err(disk_fault)?;
+        Ok(Self { folder, programs: VecDeque::new() })
+    }
+
+    /// Removes every program, and the caches that killed workers have left on this machine.
+    pub(crate) fn clear(&mut self) -> io::Result<()> {
+        self.programs.clear();
+        self.folder.empty()?;
+        ScratchFolder::remove_abandoned(&std::env::temp_dir(), WORKER_CACHE)
     }
 
     pub(crate) fn path(&self) -> &std::path::Path {
@@ -56,7 +48,7 @@ impl ProgramCache {
 
     /// An empty folder, which goes when it is dropped.
     pub(crate) fn spare_folder(&self) -> Result<TempDir, HostFault> {
-        TempDir::new_in(&self.folder).map_err(disk_fault)
+        TempDir::new_in(self.path()).map_err(disk_fault)
     }
 
     /// The folder of the program with this hash. `fetch` is called if it is not here.
@@ -87,17 +79,5 @@ impl ProgramCache {
         files.write_to(&folder).map_err(disk_fault)?;
         self.programs.push_back((hash, files.iter().map(|(_, bytes)| bytes.len()).sum()));
         Ok(folder)
-    }
-}
-
-/// Removes the folders of workers that were killed.
-fn remove_abandoned() {
-    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
-        let is_a_cache = entry.file_name().to_string_lossy().starts_with(PREFIX);
-        if is_a_cache
-            && File::open(entry.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_ok())
-        {
-            let _ = fs::remove_dir_all(entry.path());
-        }
     }
 }

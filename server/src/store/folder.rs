@@ -5,9 +5,13 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use turnstone_handins::ScratchFolder;
 use turnstone_tournament::new_token;
 
 use super::{StoreError, reader};
+
+/// Begins the name of the folder in which a backup is written, until it is whole.
+const UNFINISHED_BACKUP: &str = "turnstone-unfinished-backup-";
 
 /// The folder in which a server keeps its store, its admin token and its address.
 #[derive(Clone, Debug)]
@@ -100,7 +104,8 @@ impl DataFolder {
         draft.persist(self.0.join(name)).map(drop).map_err(Into::into)
     }
 
-    /// Copies the store, as it is at one moment, to a new file. A server may be running on it.
+    /// Copies the store, as it is at one moment, to a new file that only its owner can read.
+    /// A server may be running on it.
     pub fn back_up(&self, to: &Path) -> Result<(), StoreError> {
         let failed = |why: &dyn std::fmt::Display| {
             StoreError(format!("cannot write {}: {why}", to.display()))
@@ -116,7 +121,9 @@ impl DataFolder {
         }
         let beside =
             to.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let draft = NamedTempFile::new_in(beside).map_err(|error| failed(&error.kind()))?;
+        let scratch =
+            ScratchFolder::new(beside, UNFINISHED_BACKUP).map_err(|error| failed(&error.kind()))?;
+        let draft = NamedTempFile::new_in(scratch.path()).map_err(|error| failed(&error.kind()))?;
         let path = draft.path().to_str().ok_or_else(|| failed(&"its path is not UTF-8"))?;
         reader(&self.database())?
             .execute("VACUUM INTO ?", [path])
