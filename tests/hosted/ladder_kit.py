@@ -2,10 +2,11 @@
 
 import http.client
 import json
+import re
 from datetime import datetime, timezone
 from types import SimpleNamespace
 
-from hosted_kit import LEAGUE, by_name, until
+from hosted_kit import LEAGUE, ROOT, by_name, until
 
 API = "/api/tournaments/hw5"
 LADDER = """
@@ -17,6 +18,14 @@ turn_ms = 5000
 init_ms = 20000
 """
 FAR = "2099-03-01T23:59:00-06:00"
+
+
+def routes():
+    """Every route in the server's source, so that a new one is tested as soon as it is written."""
+    source = "".join(file.read_text() for file in (ROOT / "server/src/web").glob("*.rs"))
+    found = re.findall(r'\.route\(\s*"([^"]+)"', source)
+    assert len(found) > 35
+    return found
 
 
 class Ladder:

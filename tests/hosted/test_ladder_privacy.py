@@ -7,8 +7,8 @@ import re
 import zipfile
 from urllib.parse import quote
 
-from hosted_kit import LEAGUE, ROOT, until
-from ladder_kit import API, LADDER
+from hosted_kit import LEAGUE, until
+from ladder_kit import API, LADDER, routes
 from made_up_class import agent
 
 SECRET = "MARZIPAN"
@@ -20,14 +20,6 @@ LEAKS = [
     f"{AFTER_TRIAL} return {{'tile': 99, 'rotation': 0, '{SECRET}': 1}}",
     f"{AFTER_TRIAL} os.write(1, b'{{{SECRET}}}\\n'); time.sleep(60)",
 ]
-
-
-def routes():
-    """Every route in the server's source, so that a new one is tested as soon as it is written."""
-    source = "".join(file.read_text() for file in (ROOT / "server/src/web").glob("*.rs"))
-    found = re.findall(r'\.route\(\s*"([^"]+)"', source)
-    assert len(found) > 35
-    return found
 
 
 def paths(ids, alias):

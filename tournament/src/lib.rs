@@ -45,6 +45,7 @@ pub mod roster;
 mod rubric;
 mod schedule;
 mod show;
+mod shuffle;
 mod standings;
 mod state;
 pub mod text_file;
@@ -86,6 +87,7 @@ pub use report::{
 };
 pub use rubric::{GradeLine, Override, Rubric};
 pub use show::{Hold, Scene, TieMatch};
+pub use shuffle::shuffle_entrants;
 pub use standings::{Bracket, Placing, Row, Standings, Tie};
 pub use state::{HeadToHead, Ladder, State, TournamentState};
 pub use verify::{StandingsError, Verifier, VerifyError, verify};

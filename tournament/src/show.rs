@@ -1,5 +1,7 @@
 //! The show of a knockout: its scenes in order, and the results that are held back until it gets to them.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use turnstone_protocol::Tag;
 
@@ -47,6 +49,9 @@ pub struct Hold {
 }
 
 impl Hold {
+    /// Covers every match.
+    pub const ALL: Self = Self { phase: 0, fixture: 0, rounds: 0 };
+
     pub fn covers(&self, tag: &Tag) -> bool {
         tag.phase >= self.phase && tag.fixture >= self.fixture
     }
@@ -58,6 +63,13 @@ impl TournamentState {
         let phases = &self.rules.phases;
         let marked = phases.iter().position(|phase| phase.is_for_show());
         marked.or_else(|| phases.iter().rposition(|phase| phase.format == Format::Knockout))
+    }
+
+    /// For each player of the show's knockout, its real name by its alias.
+    pub fn finalists_names(&self) -> HashMap<String, String> {
+        let rounds = self.show_phase().into_iter().flat_map(|phase| self.stages_of(phase));
+        let players = rounds.flat_map(|round| &round.field).map(|&one| &self.entrants[one]);
+        players.map(|one| (one.alias.clone(), one.name.clone())).collect()
     }
 
     /// The presenter's step; `None` if the results are public as they come.

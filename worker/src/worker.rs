@@ -66,6 +66,10 @@ pub fn work_for_server(
                 if let Some(refusal) = worker.serve(&connection) {
                     return Err(HostFault::new(refusal));
                 }
+                // While it is away, it could not be told of a purge.
+                if let Err(why) = worker.cache.clear() {
+                    note(&format!("cannot clear the cache of programs: {why}"));
+                }
                 "the server has gone".to_owned()
             }
         };
@@ -102,6 +106,11 @@ impl JobRunner<'_> {
                     Job::Build(job) => self.build(&job, &fetch).map(Output::Built),
                     Job::Match(job) => self.play(job, &fetch).map(Output::Played),
                 },
+                ToWorker::ClearCache => {
+                    let cleared = self.cache.clear().map_err(|error| error.to_string());
+                    connection.send(&FromWorker::CacheCleared(cleared)).ok()?;
+                    continue;
+                }
                 ToWorker::Files(_) | ToWorker::Heartbeat => continue,
             };
             connection.send(&FromWorker::Done(output.map(Box::new))).ok()?;

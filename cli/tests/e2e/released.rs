@@ -174,8 +174,36 @@ fn a_store_with_an_edit_an_undo_and_waiting_matches_opens_whole_and_finishes() {
 
 /// `tests/hosted` plays this one to its end, as that takes a sandbox.
 #[test]
-fn a_store_with_hand_ins_and_a_rubric_opens_whole() {
-    check_is_whole(&host_on("store-3"), "store-3", "paused");
+fn a_store_with_hand_ins_and_a_rubric_opens_whole_and_becomes_anonymous() {
+    let host = host_on("store-3");
+    let export = "tests/fixtures/store-3/export.json";
+    succeeds(admin(&host, "verify").arg("--file").arg(in_crate(export)));
+    succeeds(&mut admin(&host, "verify hw"));
+
+    // It has one more entry, and aliases where the public would see names. The rest is as it was.
+    let mut now = json_of(&mut admin(&host, "export hw --json"));
+    let upgrade = now["journal"].as_array_mut().unwrap().pop().unwrap();
+    assert_eq!(upgrade["entry"]["anonymity_changed"]["anonymous"], true);
+    let public = host.get("/api/tournaments/hw") + &host.get("/api/matches");
+    let mut text = now.to_string();
+    for row in now["standings"].as_array().unwrap() {
+        let (name, alias) = (row["name"].to_string(), row["alias"].to_string());
+        assert!(public.contains(&alias) && (name.contains("bot:") || !public.contains(&name)));
+        text = text.replace(&alias, &name);
+    }
+    let [mut now, mut then]: [Value; 2] = [text, read(export)].map(|text| from_str(&text).unwrap());
+    for export in [&mut now, &mut then] {
+        // Those who are level are listed by alias.
+        for table in export["phases"].as_array_mut().unwrap() {
+            sort_by_name(table);
+        }
+        sort_by_name(&mut export["standings"]);
+    }
+    assert!(keeps(&now, &then) && then["state"] == "paused");
+}
+
+fn sort_by_name(rows: &mut Value) {
+    rows.as_array_mut().unwrap().sort_by_key(|row| row["name"].to_string());
 }
 
 /// `tests/hosted` plays this one to its end too.
@@ -184,4 +212,16 @@ fn a_store_with_uploads_and_a_ladder_opens_whole() {
     let host = host_on("store-4");
     check_is_whole(&host, "store-4", "paused");
     assert_eq!(succeeds(&mut admin(&host, "ladder hw")), read("tests/fixtures/store-4/ladder.csv"));
+}
+
+#[test]
+fn a_store_whose_anonymity_has_changed_opens_whole_and_finishes() {
+    let host = host_on("store-5");
+    assert_eq!(succeeds(&mut admin(&host, "list")), "hw\nnamed\npurged\n");
+    assert!(!host.get("/api/matches").contains("Abara"));
+    // This one has a rubric, and `anonymous = false` from a release in which that is a choice.
+    assert!(host.get("/api/tournaments/named").contains("Dee Dunn"));
+    assert!(finish(&host, "store-5").contains("finished, phase 1 of 1; 12 of 12 matches"));
+    assert!(succeeds(&mut admin(&host, "verify hw")).starts_with("ok: 12 matches"));
+    assert!(succeeds(&mut admin(&host, "verify purged")).starts_with("ok: 2 matches"));
 }

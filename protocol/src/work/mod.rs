@@ -36,6 +36,8 @@ pub enum FromWorker {
     /// Asks for the files with this hash.
     Fetch(String),
     Done(Result<Box<Output>, HostFault>),
+    /// Answers `ClearCache`, with the cause if anything is left.
+    CacheCleared(Result<(), String>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +49,8 @@ pub enum ToWorker {
     Job(Box<Job>),
     /// The zip that was asked for.
     Files(Bytes),
+    /// Between jobs: remove every program that is kept, as a tournament has been purged or deleted.
+    ClearCache,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Joining and leaving a lobby, and opening a practice table.
 
+use tracing::info;
 use turnstone_protocol::{Code, Join, Mistake, Table, names, no_such};
 
 use super::members::{Lobby, Member};
@@ -18,11 +19,12 @@ impl Lobbies {
         let requested = table.map(|table| self.practice_config(&join.lobby, table)).transpose()?;
         let mut state = self.state.lock();
         let open = state.lobbies.get(&join.lobby);
-        let entrant = if open.is_some_and(|lobby| lobby.tournament.is_some()) {
+        let token = if open.is_some_and(|lobby| lobby.tournament.is_some()) {
             Some(check_token(&state.tokens, identity.token_hash.as_deref(), &join.lobby)?)
         } else {
             None
         };
+        let (entrant, alias) = token.map(|token| (token.entrant, token.alias.clone())).unzip();
         let config = match (open.map(|lobby| &lobby.config), &requested) {
             (Some(open), Some(requested)) if open != requested => {
                 let message = format!(
@@ -59,6 +61,7 @@ impl Lobbies {
         }
         let member = Member {
             name: identity.name.clone(),
+            pseudonym: identity.pseudonym.clone(),
             handle: identity.handle.clone(),
             seat: join.seat,
             token_hash: identity.token_hash.clone(),
@@ -67,6 +70,9 @@ impl Lobbies {
             last_joined_by: identity.id,
         };
         lobby.members.insert(identity.id, member);
+        if let Some(alias) = alias {
+            info!(name = identity.log_name(), alias, lobby = join.lobby, "joined its tournament");
+        }
         Ok(JoinOutcome::Joined)
     }
 

@@ -16,6 +16,7 @@ use turnstone_protocol::{Record, printable_json};
 
 use super::Lobbies;
 use super::members::{Lobby, Waiting};
+use super::tournament_lobby::practice_name;
 use crate::matches::{MatchKind, MatchRunner, NewMatch, ResultSink, SeatAssignment};
 use crate::runtime::RngSource;
 use crate::session::SessionId;
@@ -33,14 +34,23 @@ impl Lobbies {
         session: SessionId,
         next_id: u64,
     ) -> bool {
-        let mut state = self.state.lock();
+        let state = &mut *self.state.lock();
         let Some(lobby) = state.lobbies.get_mut(name) else { return true };
         // A session that is no longer a member has been kicked, and is about to be told why.
         let Some(member) = lobby.members.get(&session) else { return true };
         if lobby.is_over() {
             return false;
         }
-        let waiting = Waiting { session, entrant: member.entrant, next_id, since: Instant::now() };
+        // A lobby with `entrants` plays under the names that the settings give them.
+        let has_entrants = lobby.config.entrants.is_some();
+        let shown = if has_entrants { &member.name } else { practice_name(&state.tokens, member) };
+        let waiting = Waiting {
+            session,
+            name: shown.to_owned(),
+            entrant: member.entrant,
+            next_id,
+            since: Instant::now(),
+        };
         lobby.queue.push_back(waiting);
         lobby.notify_director();
         self.start_matches(lobby);
@@ -121,7 +131,7 @@ impl Matchmaker {
 /// only when the first has waited long enough for bots to fill the other seats.
 fn take_group(lobby: &mut Lobby) -> Option<Vec<Waiting>> {
     let wanted = lobby.config.agent_seats();
-    let name = |index: usize| &lobby.members[&lobby.queue[index].session].name;
+    let name = |index: usize| &lobby.queue[index].name;
     let mut chosen: Vec<usize> = Vec::new();
     for index in 0..lobby.queue.len() {
         if chosen.len() < wanted && chosen.iter().all(|&other| name(other) != name(index)) {

@@ -22,6 +22,8 @@ pub(super) struct Lobby {
 
 pub(super) struct Member {
     pub(super) name: String,
+    /// What the holder of a tournament's token is called where its name must not be shown.
+    pub(super) pseudonym: Option<String>,
     pub(super) handle: SessionHandle,
     /// The seat that the member asked for, at a practice table.
     pub(super) seat: Option<usize>,
@@ -34,9 +36,18 @@ pub(super) struct Member {
     pub(super) last_joined_by: SessionId,
 }
 
+impl Member {
+    /// A guest may have the same name as the entrant of an anonymous tournament.
+    fn is_entrant(&self, name: &str) -> bool {
+        self.token_hash.is_some() && self.name == name
+    }
+}
+
 /// A member's place in the queue.
 pub(super) struct Waiting {
     pub(super) session: SessionId,
+    /// The name that the member plays under, unless this is a tournament's lobby.
+    pub(super) name: String,
     pub(super) entrant: Option<usize>,
     /// The id that the member's next request will have.
     pub(super) next_id: u64,
@@ -103,22 +114,21 @@ impl Lobby {
     }
 
     pub(super) fn assignment_for(&self, waiting: &Waiting) -> SeatAssignment {
-        let Member { name, handle, .. } = &self.members[&waiting.session];
         SeatAssignment::Agent {
-            name: name.clone(),
+            name: waiting.name.clone(),
             next_id: waiting.next_id,
-            handle: handle.clone(),
+            handle: self.members[&waiting.session].handle.clone(),
         }
     }
 
     /// The member that a new connection of this entrant takes over. That is one that is away, whose
     /// seat the entrant has come back for, or else the oldest if the entrant has all that it may.
     pub(super) fn member_to_take_over(&mut self, entrant: &str) -> Option<&mut Member> {
-        let held = self.members.values().filter(|member| member.name == entrant).count();
+        let held = self.members.values().filter(|member| member.is_entrant(entrant)).count();
         let is_at_limit = held >= self.config.connections;
         self.members
             .values_mut()
-            .filter(|member| member.name == entrant && (is_at_limit || member.is_away))
+            .filter(|member| member.is_entrant(entrant) && (is_at_limit || member.is_away))
             .min_by_key(|member| (!member.is_away, member.last_joined_by))
     }
 }

@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use turnstone_protocol::{Code, Mistake, Terms};
 use turnstone_tournament::{Status, TournamentState};
 
-use super::members::{Lobby, Waiting};
+use super::members::{Lobby, Member, Waiting};
 use super::{Lobbies, State};
 use crate::config::LobbyConfig;
 use crate::matches::SeatAssignment;
@@ -17,8 +17,9 @@ use crate::session::{Entrant, Readiness, SessionId};
 pub(super) struct EntrantToken {
     tournament: String,
     /// The entrant's index in the tournament.
-    entrant: usize,
+    pub(super) entrant: usize,
     name: String,
+    pub(super) alias: String,
     status: Status,
 }
 
@@ -90,20 +91,31 @@ impl LobbySnapshot<'_> {
     }
 }
 
-/// Gives the index of the entrant with this token, if it may be in the tournament's lobby.
-pub(super) fn check_token(
-    tokens: &HashMap<String, Vec<EntrantToken>>,
+/// Gives the entrant with this token, if it may be in the tournament's lobby.
+pub(super) fn check_token<'a>(
+    tokens: &'a HashMap<String, Vec<EntrantToken>>,
     token_hash: Option<&str>,
     tournament: &str,
-) -> Result<usize, Mistake> {
+) -> Result<&'a EntrantToken, Mistake> {
     let mut uses = token_hash.and_then(|hash| tokens.get(hash)).into_iter().flatten();
     let why = match uses.find(|token| token.tournament == tournament) {
-        Some(EntrantToken { status: Status::Active, entrant, .. }) => return Ok(*entrant),
+        Some(token @ EntrantToken { status: Status::Active, .. }) => return Ok(token),
         Some(EntrantToken { status: Status::Withdrawn, .. }) => "you have been withdrawn from it",
         Some(_) => "you have been disqualified from it",
         None => "send its newest token in `hello`",
     };
     Err(Mistake::new(Code::NotAllowed, format!("{tournament:?} is a tournament, and {why}")))
+}
+
+/// The name that a member plays under outside tournaments. For the entrant of an anonymous one
+/// that is its pseudonym. Its alias would tell a classmate at the same table whose results those are.
+pub(super) fn practice_name<'a>(
+    tokens: &HashMap<String, Vec<EntrantToken>>,
+    member: &'a Member,
+) -> &'a str {
+    let uses = member.token_hash.as_ref().and_then(|hash| tokens.get(hash));
+    let is_name_public = uses.is_some_and(|uses| uses.iter().all(|one| one.alias == one.name));
+    member.pseudonym.as_deref().filter(|_| !is_name_public).unwrap_or(&member.name)
 }
 
 impl Lobbies {
@@ -137,7 +149,7 @@ impl Lobbies {
         let own = TournamentLobby { changed: Arc::clone(changed), still_needed, not_ready };
         lobby.members.retain(|_, member| {
             match check_token(&state.tokens, member.token_hash.as_deref(), name) {
-                Ok(entrant) => {
+                Ok(&EntrantToken { entrant, .. }) => {
                     // An edit may have moved the entrant in the list.
                     member.entrant = Some(entrant);
                     if own.is_over_for(entrant) {
@@ -230,6 +242,7 @@ impl State {
                 tournament: tournament.rules.name.clone(),
                 entrant: index,
                 name: entrant.name.clone(),
+                alias: entrant.alias.clone(),
                 status: entrant.status,
             };
             self.tokens.entry(hash).or_default().push(token);

@@ -1,6 +1,6 @@
 //! The public feed of each running match: what any spectator may know of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -41,11 +41,15 @@ pub(crate) struct LiveMatchInfo {
     pub(crate) game: String,
     pub(crate) players: Vec<String>,
     pub(crate) started_ms: u64,
+    /// Whether `players` are the aliases of an anonymous tournament.
+    has_aliases: bool,
 }
 
 /// The feeds of the running matches.
 pub(crate) struct Feeds {
     by_id: Mutex<BTreeMap<String, Feed>>,
+    /// The names of the tournaments that are anonymous.
+    anonymous: Mutex<HashSet<String>>,
     observer: Option<Arc<dyn FeedObserver>>,
 }
 
@@ -58,7 +62,19 @@ pub(super) struct Publisher<'a> {
 
 impl Feeds {
     pub(crate) fn new(observer: Option<Arc<dyn FeedObserver>>) -> Self {
-        Self { by_id: Mutex::default(), observer }
+        Self { by_id: Mutex::default(), anonymous: Mutex::default(), observer }
+    }
+
+    pub(super) fn set_anonymous(&self, tournament: &str, is_anonymous: bool) {
+        let mut anonymous = self.anonymous.lock();
+        anonymous.remove(tournament);
+        anonymous.extend(is_anonymous.then(|| tournament.to_owned()));
+    }
+
+    /// Whether a match began under real names, in a tournament that has since become anonymous.
+    /// Nobody may watch it. Its record will have the aliases.
+    pub(crate) fn is_withheld(&self, info: &LiveMatchInfo) -> bool {
+        !info.has_aliases && self.anonymous.lock().contains(&info.lobby)
     }
 
     pub(super) fn open(&self, plan: &Plan) -> Publisher<'_> {
@@ -69,6 +85,7 @@ impl Feeds {
             game: plan.terms.game.clone(),
             players: plan.names(),
             started_ms: plan.started_ms,
+            has_aliases: plan.own_names.is_some(),
         };
         let feed = Feed { info: Arc::new(info), lines, position: 0 };
         self.by_id.lock().insert(plan.match_id.clone(), feed.clone());
@@ -81,7 +98,7 @@ impl Feeds {
     }
 
     pub(crate) fn get(&self, match_id: &str) -> Option<Feed> {
-        self.by_id.lock().get(match_id).cloned()
+        self.by_id.lock().get(match_id).cloned().filter(|feed| !self.is_withheld(&feed.info))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -92,6 +109,7 @@ impl Feeds {
     pub(crate) fn live(&self) -> Vec<Arc<LiveMatchInfo>> {
         let mut live: Vec<_> =
             self.by_id.lock().values().map(|feed| Arc::clone(&feed.info)).collect();
+        live.retain(|info| !self.is_withheld(info));
         live.sort_by_key(|info| info.started_ms);
         live
     }

@@ -87,6 +87,11 @@ impl MatchRunner {
         self.web_url.get_or_init(|| url.to_owned());
     }
 
+    /// Tells the feeds whether a tournament is anonymous now.
+    pub(crate) fn set_anonymous(&self, tournament: &str, is_anonymous: bool) {
+        self.feeds.set_anonymous(tournament, is_anonymous);
+    }
+
     /// Starts a match on a task of its own. `rng` seeds the bots.
     pub(crate) fn start(
         self: &Arc<Self>,
@@ -207,8 +212,15 @@ impl MatchRunner {
     /// Counts, logs and hands over a match's result. Returns whether it stands.
     async fn report(&self, record: &Record, results: &impl ResultSink) -> bool {
         self.metrics.count_finished(record);
-        for result in record.results.iter().filter(|result| result.fault.is_some()) {
-            info!(%result, "fault");
+        for result in &record.results {
+            match result.fault {
+                // The tournament may have become anonymous, and the details may quote the agent.
+                Some(fault) if record.tournament.is_some() => {
+                    info!(seat = %result.seat, %fault, "fault")
+                }
+                Some(_) => info!(%result, "fault"),
+                None => {}
+            }
         }
         let winners: Vec<usize> = record.winners.iter().map(|seat| seat.index()).collect();
         info!(?winners, "match ends");

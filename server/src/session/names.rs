@@ -1,6 +1,6 @@
 //! Gives each guest a name that looks like nobody else's.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use turnstone_protocol::names::{self, BOT_PREFIX, LONGEST, NameError};
 use unicode_normalization::UnicodeNormalization;
@@ -9,8 +9,9 @@ use unicode_normalization::UnicodeNormalization;
 pub(super) struct Names {
     /// The looks of the names that guests hold.
     guests: HashSet<Look>,
-    /// The looks of entrants' names and aliases, which are never given to a guest.
-    reserved: HashSet<Look>,
+    /// The looks of the names that entrants play under, which are not given to a guest. They are
+    /// by tournament, and under `None` are those of the settings file.
+    reserved: HashMap<Option<String>, HashSet<Look>>,
 }
 
 /// What a reader sees of a name. Two names that share a look could be taken for each other.
@@ -38,8 +39,14 @@ impl Names {
         name
     }
 
-    pub(super) fn reserve(&mut self, name: &str) {
-        self.reserved.extend(looks(name));
+    /// These names take the place of those that were reserved for `tournament`.
+    pub(super) fn reserve<'a>(
+        &mut self,
+        tournament: Option<&str>,
+        names: impl IntoIterator<Item = &'a str>,
+    ) {
+        self.reserved
+            .insert(tournament.map(str::to_owned), names.into_iter().flat_map(looks).collect());
     }
 
     pub(super) fn release(&mut self, name: &str) {
@@ -49,7 +56,11 @@ impl Names {
     }
 
     fn is_taken(&self, name: &str) -> bool {
-        looks(name).iter().any(|look| self.reserved.contains(look) || self.guests.contains(look))
+        let looks = looks(name);
+        self.reserved
+            .values()
+            .chain([&self.guests])
+            .any(|taken| looks.iter().any(|look| taken.contains(look)))
     }
 }
 

@@ -29,11 +29,19 @@ pub(crate) struct Identity {
     pub(super) secret: String,
     /// Whether the session keeps its name from other guests.
     holds_name: bool,
+    /// For the holder of a tournament's token, a name that tells neither who it is nor its alias.
+    pub(crate) pseudonym: Option<String>,
 }
 
 impl Identity {
     pub(crate) fn is_entrant(&self) -> bool {
         self.token_hash.is_some()
+    }
+
+    /// The name for the server's log. It is never the one on a tournament's roster, since that
+    /// tournament may be anonymous, or become so.
+    pub(crate) fn log_name(&self) -> &str {
+        self.pseudonym.as_deref().unwrap_or(&self.name)
     }
 }
 
@@ -59,9 +67,7 @@ struct State {
 impl SessionRegistry {
     pub(crate) fn new(config: Arc<Config>, metrics: Arc<Metrics>, shutdown: Shutdown) -> Self {
         let mut state = State::default();
-        for name in config.tokens.values() {
-            state.names.reserve(name);
-        }
+        state.names.reserve(None, config.tokens.values().map(String::as_str));
         Self { config, metrics, shutdown, state: Mutex::new(state) }
     }
 
@@ -69,12 +75,13 @@ impl SessionRegistry {
         self.state.lock().by_secret.len()
     }
 
-    /// From now on, no guest is given any of these names.
-    pub(crate) fn reserve_names<'a>(&self, names: impl Iterator<Item = &'a String>) {
-        let mut state = self.state.lock();
-        for name in names {
-            state.names.reserve(name);
-        }
+    /// Sets the names that no guest is given, because a tournament's entrants play under them.
+    pub(crate) fn reserve_names<'a>(
+        &self,
+        tournament: &str,
+        names: impl IntoIterator<Item = &'a str>,
+    ) {
+        self.state.lock().names.reserve(Some(tournament), names);
     }
 
     pub(super) fn find(&self, secret: &str) -> Option<SessionHandle> {
@@ -109,7 +116,13 @@ impl SessionRegistry {
         state.by_secret.insert(secret.clone(), handle.clone());
         state.last_id = id;
         let holds_name = token_hash.is_none();
-        Ok((Identity { id, name, handle, token_hash, secret, holds_name }, commands))
+        let is_from_settings =
+            token.is_some_and(|token| self.config.tokens.contains_key(token.trim()));
+        let pseudonym = token_hash
+            .as_ref()
+            .filter(|_| !is_from_settings)
+            .map(|hash| format!("student {hash:.6}"));
+        Ok((Identity { id, name, handle, token_hash, secret, holds_name, pseudonym }, commands))
     }
 
     /// A token is from the settings file or from a tournament.

@@ -8,22 +8,9 @@ use turnstone_tournament::FaultReport;
 use super::{Store, StoreError};
 
 pub(crate) enum HostedRow {
-    Files {
-        hash: String,
-        zip: Vec<u8>,
-    },
-    BuildLog {
-        version: String,
-        log: String,
-    },
-    SeatLog {
-        entrant: usize,
-        match_id: String,
-        version: String,
-        log: SeatLog,
-    },
-    /// Removes all of the tournament's rows.
-    Erase,
+    Files { hash: String, zip: Vec<u8> },
+    BuildLog { version: String, log: String },
+    SeatLog { entrant: usize, match_id: String, version: String, log: SeatLog },
 }
 
 impl HostedRow {
@@ -54,14 +41,6 @@ impl HostedRow {
                 batch
                     .prepare_cached("REPLACE INTO seat_logs VALUES (?, ?, ?, ?, ?, ?)")?
                     .execute(row)?;
-            }
-            Self::Erase => {
-                for table in ["files", "build_logs", "seat_logs"] {
-                    batch.execute(
-                        &format!("DELETE FROM {table} WHERE tournament = ?"),
-                        [tournament],
-                    )?;
-                }
             }
         }
         Ok(())

@@ -1,12 +1,13 @@
 //! Lists of finished matches, for the pages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use rusqlite::named_params;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use turnstone_protocol::SeatResult;
-use turnstone_tournament::Hold;
+use turnstone_tournament::{Hold, TournamentState};
 
 use super::{Store, StoreError};
 
@@ -18,13 +19,50 @@ const IS_HELD: &str = "EXISTS (SELECT 1 FROM json_each(:held) AS hold WHERE hold
     AND record ->> '$.tournament.phase' >= hold.value ->> 'phase'
     AND record ->> '$.tournament.fixture' >= hold.value ->> 'fixture')";
 
-/// The matches that are stored, but are not like the others.
-#[derive(Default)]
-pub(crate) struct Exclusions {
+/// Which of a tournament's stored matches are not like the others.
+#[derive(Clone, Default)]
+pub(crate) struct Visibility {
     /// The ids of those that no longer count.
-    pub(crate) voided: HashSet<String>,
-    /// By a tournament's name, those that its show has yet to get to.
+    pub(crate) voided: Arc<BTreeSet<String>>,
+    /// Those that the public may not see yet.
+    pub(crate) hold: Option<Hold>,
+}
+
+impl Visibility {
+    pub(crate) fn of(tournament: &TournamentState) -> Self {
+        Self { voided: Arc::clone(&tournament.voided), hold: tournament.hold() }
+    }
+}
+
+/// The matches that are stored, but are not like the others.
+#[derive(Clone, Default)]
+pub(crate) struct Exclusions {
+    pub(crate) voided: Voided,
+    /// By a tournament's name, those that the public may not see yet.
     pub(crate) held: HashMap<String, Hold>,
+}
+
+impl Exclusions {
+    pub(crate) fn add(&mut self, tournament: String, Visibility { voided, hold }: Visibility) {
+        self.voided.0.push(voided);
+        self.held.extend(hold.map(|hold| (tournament, hold)));
+    }
+}
+
+/// The ids of the matches that no longer count. Each tournament's own set is shared, not copied.
+#[derive(Clone, Default)]
+pub(crate) struct Voided(pub(crate) Vec<Arc<BTreeSet<String>>>);
+
+impl Voided {
+    fn contains(&self, match_id: &str) -> bool {
+        self.0.iter().any(|ids| ids.contains(match_id))
+    }
+}
+
+impl FromIterator<String> for Voided {
+    fn from_iter<I: IntoIterator<Item = String>>(ids: I) -> Self {
+        Self(vec![Arc::new(ids.into_iter().collect())])
+    }
 }
 
 /// Which matches to list. They come newest first.
@@ -69,7 +107,7 @@ pub(crate) struct Listed {
 }
 
 /// One name's stored matches, added up.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct PlayerStats {
     pub(crate) played: u32,
     pub(crate) score: f64,
@@ -86,12 +124,13 @@ impl Store {
         exclusions: &Exclusions,
     ) -> Result<Listing, StoreError> {
         let Filter { player, only, tournament, before, limit } = filter;
+        let skips_void = player.is_some() && only.is_some();
         let only = match only {
-            Some(Only::Faults) => "fault IS NOT NULL AND NOT void",
-            Some(Only::Losses) => "fault IS NULL AND score = 0 AND NOT void",
+            Some(Only::Faults) => "fault IS NOT NULL",
+            Some(Only::Losses) => "fault IS NULL AND score = 0",
             None => "1",
         };
-        let limit = limit.unwrap_or(50).clamp(1, LARGEST_PAGE);
+        let limit = limit.unwrap_or(50).clamp(1, LARGEST_PAGE) as usize;
         // Each kind of filter has a query of its own, which walks one index.
         let rows = match (&player, &tournament) {
             (Some(_), _) => format!(
@@ -103,19 +142,15 @@ impl Store {
             (None, None) => "matches WHERE :player IS NULL AND :tournament IS NULL".to_owned(),
         };
         let sql = format!(
-            "SELECT seq, id, lobby, game, started_ms, results, id IN (SELECT value FROM json_each(:voided)) AS void FROM {rows} AND seq < :before AND NOT {IS_HELD} GROUP BY seq ORDER BY seq DESC LIMIT :limit"
+            "SELECT seq, id, lobby, game, started_ms, results FROM {rows} AND seq < :before AND NOT {IS_HELD} GROUP BY seq ORDER BY seq DESC"
         );
-        let (voided, held) =
-            (json!(exclusions.voided).to_string(), json!(exclusions.held).to_string());
+        let (voided, held) = (exclusions.voided.clone(), json!(exclusions.held).to_string());
         self.read(move |connection| {
-            // One row more than the page is fetched, to learn whether there is a next page.
             let params = named_params! {
                 ":player": player,
                 ":tournament": tournament,
                 ":before": before.unwrap_or(i64::MAX),
-                ":voided": voided,
                 ":held": held,
-                ":limit": limit + 1,
             };
             let mut select = connection.prepare_cached(&sql)?;
             let found = select.query_map(params, |row| {
@@ -126,12 +161,15 @@ impl Store {
                     game: row.get(3)?,
                     started_ms: row.get::<_, i64>(4)? as u64,
                     results: serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default(),
-                    void: row.get(6)?,
+                    void: voided.contains(&row.get::<_, String>(1)?),
                 })
-            });
-            let mut matches = found?.collect::<Result<Vec<_>, _>>()?;
-            let has_more = matches.len() > limit as usize;
-            matches.truncate(limit as usize);
+            })?;
+            let wanted =
+                found.filter(|row| !(skips_void && row.as_ref().is_ok_and(|one| one.void)));
+            // One row more than the page is fetched, to learn whether there is a next page.
+            let mut matches = wanted.take(limit + 1).collect::<Result<Vec<_>, _>>()?;
+            let has_more = matches.len() > limit;
+            matches.truncate(limit);
             Ok(Listing { next: matches.last().filter(|_| has_more).map(|last| last.seq), matches })
         })
         .await
@@ -144,26 +182,31 @@ impl Store {
         exclusions: &Exclusions,
     ) -> Result<PlayerStats, StoreError> {
         let name = name.to_owned();
-        let (voided, held) =
-            (json!(exclusions.voided).to_string(), json!(exclusions.held).to_string());
+        let (voided, held) = (exclusions.voided.clone(), json!(exclusions.held).to_string());
         self.read(move |connection| {
-            let sums = format!(
-                "SELECT count(*), total(score), count(*) FILTER (WHERE score = 1),
-                count(*) FILTER (WHERE score = 0), count(fault) FROM seats WHERE name = :name
-                AND seq NOT IN (SELECT seq FROM matches WHERE id IN (SELECT value FROM json_each(:voided)))
-                AND (:held = '{{}}' OR NOT (SELECT {IS_HELD} FROM matches WHERE matches.seq = seats.seq))"
-            );
-            let params = named_params! { ":name": name, ":voided": voided, ":held": held };
-            Ok(connection.prepare_cached(&sums)?.query_one(params, |row| {
-                Ok(PlayerStats {
-                    played: row.get(0)?,
-                    score: row.get(1)?,
-                    wins: row.get(2)?,
-                    losses: row.get(3)?,
-                    faults: row.get(4)?,
-                })
-            })?)
+            let mut select = connection.prepare_cached(&format!(
+                "SELECT score, fault IS NOT NULL, id FROM seats JOIN matches USING (seq)
+                 WHERE name = :name AND (:held = '{{}}' OR NOT {IS_HELD})"
+            ))?;
+            let mut rows = select.query(named_params! { ":name": name, ":held": held })?;
+            let mut stats = PlayerStats::default();
+            while let Some(row) = rows.next()? {
+                if !voided.contains(&row.get::<_, String>(2)?) {
+                    stats.add(row.get(0)?, row.get(1)?);
+                }
+            }
+            Ok(stats)
         })
         .await
+    }
+}
+
+impl PlayerStats {
+    fn add(&mut self, score: f64, has_fault: bool) {
+        self.played += 1;
+        self.score += score;
+        self.wins += u32::from(score == 1.0);
+        self.losses += u32::from(score == 0.0);
+        self.faults += u32::from(has_fault);
     }
 }

@@ -3,9 +3,11 @@
 mod folder;
 mod hosted;
 mod listing;
+mod opening;
 mod pruning;
-mod purge;
 mod queries;
+mod rewrite;
+mod wipe;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -15,15 +17,18 @@ use std::thread::JoinHandle;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, mpsc, oneshot};
+use tracing::warn;
 use turnstone_protocol::Record;
-use turnstone_tournament::TournamentState;
 
 pub use self::folder::DataFolder;
 pub(crate) use self::hosted::HostedRow;
-pub(crate) use self::listing::{Exclusions, Filter, Listed, Listing, Only, PlayerStats};
-pub(crate) use self::purge::Purge;
+pub(crate) use self::listing::{
+    Exclusions, Filter, Listed, Listing, Only, PlayerStats, Visibility,
+};
+pub(crate) use self::opening::StoredTournament;
+pub(crate) use self::rewrite::Rewrite;
 pub(crate) use self::writer::Write;
-use self::writer::{Job, Writer};
+use self::writer::{Job, Task, Writer};
 use crate::config::Config;
 
 /// How many queries run at once.
@@ -36,7 +41,7 @@ pub struct Store(Arc<Inner>);
 struct Inner {
     backend: Backend,
     /// The tournaments that were found at the start, until a server takes them.
-    found: Mutex<Vec<TournamentState>>,
+    found: Mutex<Vec<StoredTournament>>,
 }
 
 enum Backend {
@@ -96,8 +101,14 @@ impl Store {
         let in_file =
             |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
         let connection = Connection::open(&file).map_err(|error| in_file(error.into()))?;
-        let writer = Writer::new(connection, practice_bytes, graded_lobbies).map_err(in_file)?;
-        let found = Mutex::new(queries::tournaments(writer.connection()).map_err(in_file)?);
+        let mut writer =
+            Writer::new(connection, practice_bytes, graded_lobbies).map_err(in_file)?;
+        let found = Mutex::new(opening::tournaments(&mut writer).map_err(in_file)?);
+        if let Err(why) = wipe::wipe_if_due(writer.connection()) {
+            warn!(
+                "the store's files may still hold what a `delete` or `purge` removed, as {why}; fix that, and repeat the command or restart"
+            );
+        }
         let (jobs, queue) = mpsc::channel(1024);
         let thread =
             std::thread::Builder::new().name("store".to_owned()).spawn(|| writer.serve(queue));
@@ -129,19 +140,29 @@ impl Store {
             .transpose()
     }
 
-    pub(crate) fn take_tournaments(&self) -> Vec<TournamentState> {
+    pub(crate) fn take_tournaments(&self) -> Vec<StoredTournament> {
         std::mem::take(&mut self.0.found.lock())
     }
 
     /// Stores all of `write` or none of it. What belongs to a tournament is then safe from a power cut.
     pub(crate) async fn write(&self, write: Arc<Write>) -> Result<(), StoreError> {
+        self.give_to_writer(Task::Write(write)).await
+    }
+
+    /// Wipes from the store's files all that deletes and purges have removed. Until that succeeds,
+    /// it is tried again whenever the store is opened.
+    pub(crate) async fn wipe(&self) -> Result<(), StoreError> {
+        self.give_to_writer(Task::Wipe).await
+    }
+
+    async fn give_to_writer(&self, task: Task) -> Result<(), StoreError> {
         let jobs = match &self.0.backend {
-            Backend::Memory(writer) => return writer.lock().commit(&[write]),
+            Backend::Memory(writer) => return writer.lock().run(&task),
             Backend::Disk(disk) => disk.writer.as_ref().map(|(jobs, _)| jobs),
         };
         let (done, result) = oneshot::channel();
         if let Some(jobs) = jobs {
-            let _ = jobs.send((write, done)).await;
+            let _ = jobs.send((task, done)).await;
         }
         result.await.unwrap_or_else(|_| Err(StoreError("the store has stopped".to_owned())))
     }
@@ -167,6 +188,10 @@ impl Store {
         });
         work.await.map_err(|panic| StoreError(panic.to_string()))?
     }
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("what is stored has only string keys")
 }
 
 fn reader(file: &Path) -> Result<Connection, StoreError> {

@@ -1,7 +1,7 @@
 //! Reads journals and whole records from the store.
 
-use rusqlite::{Connection, OptionalExtension, params};
-use turnstone_tournament::{Entry, JournalEntry, TournamentState};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use turnstone_tournament::JournalEntry;
 
 use super::{Store, StoreError};
 
@@ -9,47 +9,61 @@ use super::{Store, StoreError};
 const PAGE_BYTES: usize = 2 << 20;
 
 /// The journal of the tournament that now has this name. It is empty if the last one was deleted.
-fn journal(connection: &Connection, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
-    let mut select = connection
-        .prepare_cached("SELECT at_ms, entry FROM journal WHERE tournament = ? ORDER BY seq")?;
-    let rows = select.query_and_then([tournament], |row| {
-        let entry = serde_json::from_str(&row.get::<_, String>(1)?);
-        let entry = entry.map_err(|error| {
-            StoreError(format!("the journal of {tournament:?} cannot be read: {error}"))
-        })?;
-        Ok(JournalEntry { at_ms: row.get::<_, i64>(0)? as u64, entry })
-    });
-    let mut journal: Vec<JournalEntry> = rows?.collect::<Result<_, StoreError>>()?;
-    if let Some(last) = journal.iter().rposition(|dated| matches!(dated.entry, Entry::Deleted)) {
-        journal.drain(..=last);
-    }
-    Ok(journal)
+pub(super) fn journal(
+    connection: &Connection,
+    tournament: &str,
+) -> Result<Vec<JournalEntry>, StoreError> {
+    let mut select = connection.prepare_cached(
+        r#"SELECT seq, at_ms, entry FROM journal WHERE tournament = ? AND entry != '"deleted"' ORDER BY seq"#,
+    )?;
+    select.query_and_then([tournament], journal_entry)?.collect()
 }
 
-/// Every tournament, oldest first.
-pub(super) fn tournaments(connection: &Connection) -> Result<Vec<TournamentState>, StoreError> {
-    // A name may have been created more than once, and its age is that of the last creation.
-    let mut select = connection.prepare(
-        r#"SELECT tournament FROM journal GROUP BY tournament
-           ORDER BY max(seq) FILTER (WHERE entry LIKE '{"created":%')"#,
+/// The error does not quote the entry, which may have students' names.
+fn journal_entry(row: &Row<'_>) -> Result<JournalEntry, StoreError> {
+    let seq: i64 = row.get(0)?;
+    let text = row.get_ref(2)?.as_bytes().unwrap_or_default();
+    let entry = serde_json::from_slice(text).map_err(|error| {
+        let what = if error.is_data() { "an entry that this release knows" } else { "JSON" };
+        let column = error.column();
+        StoreError(format!("row {seq} of the table `journal` is not {what}, at character {column}"))
+    })?;
+    Ok(JournalEntry { at_ms: row.get::<_, i64>(1)? as u64, entry })
+}
+
+/// The entry with which nothing more may be stored of a tournament.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Deleted,
+    Purged,
+}
+
+pub(super) fn ending(
+    connection: &Connection,
+    tournament: &str,
+) -> rusqlite::Result<Option<Ending>> {
+    let mut select = connection.prepare_cached(
+        r#"SELECT entry = '"deleted"', entry = '"purged"' FROM journal
+           WHERE tournament = ? ORDER BY seq DESC LIMIT 1"#,
     )?;
-    let mut tournaments = Vec::new();
-    for name in select.query_map([], |row| row.get::<_, String>(0))? {
-        let name = name?;
-        let journal = journal(connection, &name)?;
-        if !journal.is_empty() {
-            let tournament = TournamentState::open(&journal)
-                .map_err(|why| StoreError(format!("tournament {name:?}: {why}")))?;
-            tournaments.push(tournament);
-        }
-    }
-    Ok(tournaments)
+    Ok(match select.query_one([tournament], |row| row.try_into()).optional()? {
+        Some((true, _)) => Some(Ending::Deleted),
+        Some((_, true)) => Some(Ending::Purged),
+        _ => None,
+    })
 }
 
 impl Store {
     pub(crate) async fn journal(&self, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
         let tournament = tournament.to_owned();
         self.read(move |connection| journal(connection, &tournament)).await
+    }
+
+    /// Whether the last tournament of this name was deleted.
+    pub(crate) async fn was_deleted(&self, tournament: &str) -> Result<bool, StoreError> {
+        let tournament = tournament.to_owned();
+        self.read(move |connection| Ok(ending(connection, &tournament)? == Some(Ending::Deleted)))
+            .await
     }
 
     pub(crate) async fn record_json(&self, match_id: &str) -> Result<Option<String>, StoreError> {

@@ -1,17 +1,21 @@
 //! The one connection that writes. Whatever waits while it commits goes into the next commit together.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{Connection, Transaction, params};
 use rusqlite_migration::{M, Migrations};
 use tokio::sync::{mpsc, oneshot};
-use turnstone_protocol::{Record, SeatResult};
-use turnstone_tournament::JournalEntry;
+use tracing::warn;
+use turnstone_protocol::{Record, Seat, SeatResult};
+use turnstone_tournament::{Entry, JournalEntry};
 
 use super::pruning::Pools;
-use super::purge::{Purge, wipe_free_space};
-use super::{HostedRow, StoreError};
+use super::queries::ending;
+use super::rewrite::{Players, Rewrite, Seating, rename_seat};
+use super::wipe::wipe_if_due;
+use super::{HostedRow, StoreError, json};
 
 /// Each migration takes a store from one version to the next. Add to the list, and never change a released one.
 const MIGRATIONS: &[M<'_>] = &[
@@ -19,12 +23,18 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("2.sql")),
     M::up(include_str!("3.sql")),
     M::up(include_str!("4.sql")),
+    M::up(include_str!("5.sql")),
 ];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
 const BATCH_WAIT: Duration = Duration::from_millis(10);
 
-pub(super) type Job = (Arc<Write>, oneshot::Sender<Result<(), StoreError>>);
+pub(super) type Job = (Task, oneshot::Sender<Result<(), StoreError>>);
+
+pub(super) enum Task {
+    Write(Arc<Write>),
+    Wipe,
+}
 
 /// A match, some entries of a tournament's journal, or a match with its entry.
 pub(crate) struct Write {
@@ -33,7 +43,7 @@ pub(crate) struct Write {
     /// Each entry's time, and its JSON.
     entries: Vec<(u64, String)>,
     hosted_rows: Vec<HostedRow>,
-    purge: Option<Purge>,
+    rewrite: Option<Rewrite>,
 }
 
 struct MatchRow {
@@ -45,10 +55,8 @@ struct MatchRow {
     json: String,
     /// For a ladder's match, the most bytes that the ladder's records and logs may take.
     ladder_cap: Option<u64>,
-}
-
-fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("what is stored has only string keys")
+    /// `None` outside a tournament.
+    players: Option<Players>,
 }
 
 impl Write {
@@ -60,10 +68,14 @@ impl Write {
         Arc::new(Self::new(Some(tournament.to_owned()), None, entries, rows))
     }
 
-    /// Purges a tournament, and then adds `entries` to its journal.
-    pub(crate) fn purge(tournament: &str, purge: Purge, entries: &[JournalEntry]) -> Arc<Self> {
+    /// Rewrites what is stored of a tournament, and then adds `entries` to its journal.
+    pub(crate) fn rewrite(
+        tournament: &str,
+        rewrite: Rewrite,
+        entries: &[JournalEntry],
+    ) -> Arc<Self> {
         Arc::new(Self {
-            purge: Some(purge),
+            rewrite: Some(rewrite),
             ..Self::new(Some(tournament.to_owned()), None, entries, Vec::new())
         })
     }
@@ -89,7 +101,11 @@ impl Write {
         logs: Vec<HostedRow>,
         cap: u64,
     ) -> Arc<Self> {
-        let row = MatchRow { ladder_cap: Some(cap), ..MatchRow::of(record) };
+        let mut row = MatchRow { ladder_cap: Some(cap), ..MatchRow::of(record) };
+        if let Entry::LadderPlayed(played) = &entry.entry {
+            let entrants = played.seats.iter().map(|seat| seat.player.entrant);
+            row.players = Some(Players::Entrants(entrants.collect()));
+        }
         Arc::new(Self::new(Some(row.lobby.clone()), Some(row), std::slice::from_ref(entry), logs))
     }
 
@@ -100,11 +116,24 @@ impl Write {
         hosted_rows: Vec<HostedRow>,
     ) -> Self {
         let entries = entries.iter().map(|logged| (logged.at_ms, json(&logged.entry))).collect();
-        Self { tournament, match_row, entries, hosted_rows, purge: None }
+        Self { tournament, match_row, entries, hosted_rows, rewrite: None }
     }
 
-    fn insert(&self, pools: &mut Pools, batch: &Transaction<'_>) -> rusqlite::Result<()> {
+    fn insert(&self, state: &mut WriterState, batch: &Transaction<'_>) -> Result<(), StoreError> {
+        let WriterState { pools, seatings } = state;
+        let tournament = self.tournament.as_deref().unwrap_or_default();
+        // Files that come with no entry have not passed through the director, which would refuse them.
+        if self.entries.is_empty()
+            && !self.hosted_rows.is_empty()
+            && ending(batch, tournament)?.is_some()
+        {
+            return Err(StoreError(format!(
+                "{tournament} has been purged or deleted, so it takes no files"
+            )));
+        }
         if let Some(row) = &self.match_row {
+            let renamed = seatings.get(tournament).and_then(|seating| row.renamed(seating));
+            let row = renamed.as_ref().unwrap_or(row);
             let pool = pools.of(&row.lobby);
             let mut bytes = row.json.len();
             if row.ladder_cap.is_some() {
@@ -120,11 +149,13 @@ impl Write {
                 pools.add(pool, bytes);
             }
         }
-        if let (Some(purge), Some(tournament)) = (&self.purge, &self.tournament) {
-            purge.rewrite(tournament, batch)?;
+        if let Some(rewrite) = &self.rewrite {
+            rewrite.apply(tournament, batch)?;
+            seatings.remove(tournament);
+            seatings.extend(rewrite.seating().map(|seating| (tournament.to_owned(), seating)));
         }
         for row in &self.hosted_rows {
-            row.insert(self.tournament.as_deref().unwrap_or_default(), batch)?;
+            row.insert(tournament, batch)?;
         }
         for (at_ms, entry) in &self.entries {
             let mut insert = batch.prepare_cached(
@@ -146,7 +177,21 @@ impl MatchRow {
             results: record.results.clone(),
             json: record.to_json(),
             ladder_cap: None,
+            players: record.tournament.as_ref().map(|tag| Players::OfFixture(tag.fixture)),
         }
+    }
+
+    /// The row with its players' present aliases, if they have changed since the match began.
+    fn renamed(&self, seating: &Seating) -> Option<Self> {
+        let aliases = seating.aliases_of(self.players.as_ref()?)?;
+        if self.results.iter().map(|result| &result.name).eq(&aliases) {
+            return None;
+        }
+        let mut record = Record::parse(&self.json).expect("it was written from a record");
+        for (seat, alias) in Seat::all(record.players.len()).zip(aliases) {
+            rename_seat(&mut record, seat, alias);
+        }
+        Some(Self { ladder_cap: self.ladder_cap, ..Self::of(&record) })
     }
 
     /// Inserts the match and its seats. Returns false if it was already there.
@@ -186,9 +231,17 @@ impl MatchRow {
     }
 }
 
+/// What the writer keeps in memory. It changes only with a commit that is made.
+#[derive(Clone)]
+struct WriterState {
+    pools: Pools,
+    /// By a tournament's name, if its aliases have changed since the store was opened.
+    seatings: HashMap<String, Arc<Seating>>,
+}
+
 pub(super) struct Writer {
     connection: Connection,
-    pools: Pools,
+    state: WriterState,
     /// Whether commits are set to wait for the disk.
     is_synced: bool,
 }
@@ -216,29 +269,48 @@ impl Writer {
         let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut connection);
         migrated.map_err(|error| StoreError(error.to_string()))?;
         let pools = Pools::open(&connection, practice_cap, graded_lobbies)?;
-        Ok(Self { connection, pools, is_synced: true })
+        let state = WriterState { pools, seatings: HashMap::new() };
+        Ok(Self { connection, state, is_synced: true })
     }
 
     pub(super) fn connection(&self) -> &Connection {
         &self.connection
     }
 
-    /// Commits the jobs in `queue`, in batches, until it closes.
+    /// Does the jobs in `queue`, in batches, until it closes.
     pub(super) fn serve(mut self, mut queue: mpsc::Receiver<Job>) {
         let mut jobs = Vec::new();
         while queue.blocking_recv_many(&mut jobs, LARGEST_BATCH) > 0 {
-            let (writes, waiting): (Vec<_>, Vec<_>) = jobs.drain(..).unzip();
-            let result = self.commit(&writes);
-            for done in waiting {
-                let _ = done.send(result.clone());
+            let is_busy = jobs.len() > 1;
+            let writes: Vec<&Write> = jobs.iter().filter_map(|(task, _)| task.write()).collect();
+            let is_committed = is_busy && self.commit(&writes, true).is_ok();
+            for (task, done) in jobs.drain(..) {
+                // If the batch has failed, each write is tried alone, so that only the one at fault fails.
+                let is_done = is_committed && task.write().is_some();
+                let _ = done.send(if is_done { Ok(()) } else { self.run(&task) });
             }
-            if writes.len() > 1 || !queue.is_empty() {
+            if is_busy || !queue.is_empty() {
                 std::thread::sleep(BATCH_WAIT);
             }
         }
     }
 
-    pub(super) fn commit(&mut self, writes: &[Arc<Write>]) -> Result<(), StoreError> {
+    pub(super) fn run(&mut self, task: &Task) -> Result<(), StoreError> {
+        match task {
+            Task::Write(write) => self.commit_one(write),
+            Task::Wipe => wipe_if_due(&self.connection),
+        }
+    }
+
+    /// A write does not fail just because old records cannot be pruned.
+    pub(super) fn commit_one(&mut self, write: &Write) -> Result<(), StoreError> {
+        let Err(why) = self.commit(&[write], true) else { return Ok(()) };
+        self.commit(&[write], false)?;
+        warn!(%why, "cannot remove the oldest records, which are over their cap");
+        Ok(())
+    }
+
+    fn commit(&mut self, writes: &[&Write], prunes: bool) -> Result<(), StoreError> {
         // Without the sync, a commit outlives the process but may not outlive the power.
         let needs_sync = writes.iter().any(|write| write.tournament.is_some());
         if needs_sync != self.is_synced {
@@ -250,18 +322,56 @@ impl Writer {
             self.is_synced = needs_sync;
         }
         let batch = self.connection.transaction()?;
-        // The counts change only if the commit is made.
-        let mut pools = self.pools.clone();
-        // What is over the cap goes first, so that a new record's link works for a while at least.
-        pools.prune(&batch)?;
+        let mut state = self.state.clone();
+        if prunes {
+            // What is over the cap goes first, so that a new record's link works for a while at least.
+            state.pools.prune(&batch)?;
+        }
         for write in writes {
-            write.insert(&mut pools, &batch)?;
+            write.insert(&mut state, &batch)?;
         }
         batch.commit()?;
-        self.pools = pools;
-        if writes.iter().any(|write| write.purge.is_some()) {
-            wipe_free_space(&self.connection);
-        }
+        self.state = state;
         Ok(())
+    }
+}
+
+impl Task {
+    fn write(&self) -> Option<&Write> {
+        match self {
+            Self::Write(write) => Some(write),
+            Self::Wipe => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_fails_leaves_the_rest_of_its_batch_stored_once() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let file = folder.path().join("store");
+        let writer = Writer::new(Connection::open(&file).unwrap(), 0, &[]).unwrap();
+        let trigger = "CREATE TRIGGER refuse BEFORE INSERT ON journal WHEN new.tournament = 'bad'
+                       BEGIN SELECT raise(FAIL, 'refused'); END";
+        writer.connection.execute_batch(trigger).unwrap();
+        let (jobs, queue) = mpsc::channel(3);
+        let answers = ["first", "bad", "last"].map(|name| {
+            let entry = JournalEntry { at_ms: 0, entry: Entry::Finished };
+            let (done, answer) = oneshot::channel();
+            jobs.try_send((Task::Write(Write::journal(name, &[entry], Vec::new())), done)).unwrap();
+            answer
+        });
+        drop(jobs);
+        writer.serve(queue);
+
+        let errors = answers.map(|answer| answer.blocking_recv().unwrap().err().map(|why| why.0));
+        assert_eq!(errors, [None, Some("refused".to_owned()), None]);
+        let select = "SELECT group_concat(tournament ORDER BY seq) FROM journal";
+        let stored: String =
+            Connection::open(&file).unwrap().query_one(select, [], |row| row.get(0)).unwrap();
+        assert_eq!(stored, "first,last");
     }
 }

@@ -4,19 +4,20 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::{mpsc, oneshot};
-use tracing::warn;
+use tokio::sync::oneshot;
+use tracing::{error, warn};
 use turnstone_protocol::{Record, names, no_such};
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Export, Grades, JournalEntry, Person, Progress,
+    Action, ActionRequest, ActionResult, Export, Grades, Hold, JournalEntry, Person, Progress,
     TournamentConfig, TournamentState,
 };
 
 use super::command::{ApiError, Command, timestamped};
 use super::director::{Director, DirectorContext};
+use super::handle::{DirectorHandle, Overview, Published, Settled};
 use super::view::View;
 use crate::config::Config;
-use crate::store::{Exclusions, Write};
+use crate::store::{Exclusions, StoredTournament, Visibility, Write};
 
 /// A server's tournaments, for this workspace's tests and benchmarks. Others use the HTTP API.
 #[doc(hidden)]
@@ -26,10 +27,22 @@ pub struct Admin(Arc<Inner>);
 struct Inner {
     config: Arc<Config>,
     context: Arc<DirectorContext>,
-    /// Each tournament's name and director, oldest first.
-    directors: Mutex<Vec<(String, mpsc::Sender<Command>)>>,
+    /// Oldest first.
+    directors: Mutex<Vec<Listed>>,
     /// Held while a tournament is created, so that two cannot take the same name.
     creating: tokio::sync::Mutex<()>,
+}
+
+struct Listed {
+    name: String,
+    /// A tournament that cannot be opened has no director. It keeps its name, and answers with the cause.
+    director: Result<DirectorHandle, ApiError>,
+}
+
+impl Listed {
+    fn published(&self) -> Published {
+        self.director.as_ref().map_or(Published::Active, |one| one.published.borrow().clone())
+    }
 }
 
 impl Admin {
@@ -41,11 +54,18 @@ impl Admin {
             directors: Mutex::default(),
             creating: tokio::sync::Mutex::default(),
         };
-        for tournament in inner.context.store.take_tournaments() {
-            if inner.config.lobby_names().any(|name| name == tournament.rules.name) {
-                warn!(lobby = tournament.rules.name, "a tournament takes the place of this lobby");
+        for StoredTournament { name, state } in inner.context.store.take_tournaments() {
+            if inner.config.lobby_names().any(|lobby| lobby == name) {
+                warn!(lobby = name, "a tournament takes the place of this lobby");
             }
-            inner.start_director(tournament);
+            let director = state.map(|state| Director::spawn(&inner.context, state)).map_err(|why| {
+                let why = format!(
+                    "the tournament {name:?} cannot be opened: {why}; all of it is still stored, so fix that or restore a backup, and restart"
+                );
+                error!("{why}");
+                ApiError::Unavailable(why)
+            });
+            inner.directors.lock().push(Listed { name, director });
         }
         Self(Arc::new(inner))
     }
@@ -103,6 +123,11 @@ impl Admin {
         name: &str,
         request: ActionRequest,
     ) -> Result<ActionResult, ApiError> {
+        if matches!(request.action, Action::Delete {} | Action::Purge {}) && !request.dry_run {
+            // This runs on a task of its own, so that a client that hangs up cannot leave it half done.
+            let erase = self.clone().erase(name.to_owned(), request);
+            return self.0.context.shutdown.spawn(erase).await.map_err(stopping)?;
+        }
         if !request.dry_run {
             self.check_files_are_stored(name, &request.action).await?;
         }
@@ -117,29 +142,72 @@ impl Admin {
         self.ask(name, |reply| Command::Act { request, token_source, reply }).await?
     }
 
+    /// Deletes or purges a tournament, and succeeds only once nothing personal is left of it.
+    async fn erase(self, name: String, request: ActionRequest) -> Result<ActionResult, ApiError> {
+        let DirectorContext { store, workers, .. } = self.context();
+        let is_delete = matches!(request.action, Action::Delete {});
+        let acted = self.ask(&name, |reply| Command::Act { request, token_source: None, reply });
+        let result = match acted.await {
+            Err(ApiError::NotFound(_)) if is_delete && store.was_deleted(&name).await? => {
+                ActionResult {
+                    notes: vec!["deleted already".to_owned()],
+                    ..ActionResult::default()
+                }
+            }
+            answer => answer??,
+        };
+        let wiped = store.wipe().await.map_err(|why| format!("the store cannot be wiped: {why}"));
+        let command = if is_delete { "delete" } else { "purge" };
+        wiped.and(workers.clear_caches().await).map_err(|why| {
+            ApiError::Unavailable(format!(
+                "the {command} is not complete, and personal data may be left, as {why}; fix that, then `{command}` again"
+            ))
+        })?;
+        Ok(result)
+    }
+
     /// The ids of the stored matches, of all tournaments, that no longer count.
     pub async fn voided_matches(&self) -> HashSet<String> {
-        self.exclusions().await.voided
+        self.exclusions().await.voided.0.iter().flat_map(|ids| ids.iter().cloned()).collect()
     }
 
     /// The matches, of all tournaments, that public lists must mark or leave out.
     pub(crate) async fn exclusions(&self) -> Exclusions {
         let mut exclusions = Exclusions::default();
         for name in self.names() {
-            // A tournament that has just been deleted had no matches.
-            if let Ok(view) = self.view(&name).await {
-                exclusions.voided.extend(view.tournament.voided.iter().cloned());
-                exclusions.held.extend(view.tournament.hold().map(|hold| (name, hold)));
-            }
+            let visibility = self.visibility(&name).await;
+            exclusions.add(name, visibility);
         }
         exclusions
+    }
+
+    /// Nothing is public of a tournament that cannot say what is.
+    pub(crate) async fn visibility(&self, name: &str) -> Visibility {
+        if let Some(settled) = self.0.settled(name) {
+            return settled.visibility.clone();
+        }
+        match self.view(name).await {
+            Ok(view) => Visibility::of(&view.tournament),
+            Err(ApiError::NotFound(_)) => Visibility::default(),
+            Err(_) => Visibility { hold: Some(Hold::ALL), ..Visibility::default() },
+        }
+    }
+
+    pub(crate) async fn overview(&self, name: &str) -> Overview {
+        if let Some(settled) = self.0.settled(name) {
+            return Overview::from(&settled.progress);
+        }
+        match self.look(name).await {
+            Ok((_, progress)) => Overview::from(&progress),
+            Err(_) => Overview { name: name.to_owned(), state: None, played: 0, scheduled: 0 },
+        }
     }
 
     /// Refuses a record that is for the staff alone as yet.
     pub(crate) async fn check_is_public(&self, record: &Record) -> Result<(), ApiError> {
         let (Some(tag), Some(name)) = (&record.tournament, &record.lobby) else { return Ok(()) };
         let tournament = self.view(name).await?.tournament;
-        if tournament.hold().is_some_and(|hold| hold.covers(tag)) {
+        if self.visibility(name).await.hold.is_some_and(|hold| hold.covers(tag)) {
             return Err(ApiError::held_for_show());
         }
         if record.hosted.is_some() && tournament.is_sealed(tag.phase) {
@@ -160,7 +228,7 @@ impl Admin {
 
     /// The export is made from the store's journal, so it shows what would outlive a crash.
     pub async fn export(&self, name: &str) -> Result<Export, ApiError> {
-        self.look(name).await?;
+        self.view(name).await?;
         let journal = self.0.context.store.journal(name).await?;
         let export = self.0.context.schedule_pool.run(|| Export::of(journal)).await?;
         export.map_err(ApiError::unavailable)
@@ -173,7 +241,7 @@ impl Admin {
 
     /// A page of records as JSON, after the first `skip`.
     pub async fn records(&self, name: &str, skip: u32) -> Result<Vec<String>, ApiError> {
-        self.look(name).await?;
+        self.view(name).await?;
         Ok(self.0.context.store.records(name, skip).await?)
     }
 
@@ -184,38 +252,38 @@ impl Admin {
         command: impl FnOnce(oneshot::Sender<T>) -> Command,
     ) -> Result<T, ApiError> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.0.director(name)?.send(command(reply)).await;
+        let _ = self.0.director(name)?.sender.send(command(reply)).await;
         // A director that gives no answer has been deleted meanwhile, or else the server is stopping.
         answer.await.map_err(|gone| self.0.director(name).err().unwrap_or_else(|| stopping(gone)))
     }
 }
 
 impl Inner {
-    /// The list of directors, less those that have closed their inbox because they were deleted.
-    fn directors(&self) -> MutexGuard<'_, Vec<(String, mpsc::Sender<Command>)>> {
+    /// The list of directors, less those that have been deleted.
+    fn directors(&self) -> MutexGuard<'_, Vec<Listed>> {
         let mut directors = self.directors.lock();
-        let is_stopping = || self.context.shutdown.stopping.is_cancelled();
-        directors.retain(|(_, director)| !director.is_closed() || is_stopping());
+        directors.retain(|listed| !matches!(listed.published(), Published::Deleted));
         directors
     }
 
     fn names(&self) -> Vec<String> {
-        self.directors().iter().map(|(name, _)| name.clone()).collect()
+        self.directors().iter().map(|listed| listed.name.clone()).collect()
     }
 
-    fn director(&self, name: &str) -> Result<mpsc::Sender<Command>, ApiError> {
+    fn director(&self, name: &str) -> Result<DirectorHandle, ApiError> {
         let directors = self.directors();
-        if let Some((_, director)) = directors.iter().find(|(own, _)| own == name) {
-            return Ok(director.clone());
+        if let Some(listed) = directors.iter().find(|listed| listed.name == name) {
+            return listed.director.clone();
         }
-        let known = directors.iter().map(|(name, _)| name.as_str());
+        let known = directors.iter().map(|listed| listed.name.as_str());
         Err(ApiError::NotFound(no_such("tournament", name, known)))
     }
 
-    fn start_director(&self, tournament: TournamentState) {
-        let name = tournament.rules.name.clone();
-        let director = Director::spawn(&self.context, tournament);
-        self.directors.lock().push((name, director));
+    fn settled(&self, name: &str) -> Option<Arc<Settled>> {
+        match self.directors.lock().iter().rfind(|listed| listed.name == name)?.published() {
+            Published::Settled(settled) => Some(settled),
+            Published::Active | Published::Deleted => None,
+        }
     }
 
     async fn create(
@@ -228,7 +296,8 @@ impl Inner {
         let (journal, tournament, result) = self.plan(&rules, people, token_source)?;
         self.context.store.write(Write::journal(&rules.name, &journal, Vec::new())).await?;
 
-        self.start_director(tournament);
+        let director = Ok(Director::spawn(&self.context, tournament));
+        self.directors.lock().push(Listed { name: rules.name, director });
         Ok(result)
     }
 

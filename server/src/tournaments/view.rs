@@ -16,12 +16,20 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// The ladder, under aliases.
-    pub(crate) fn ladder_rows(&self) -> Result<Vec<LadderRow>, ApiError> {
-        let rules = &self.tournament.rules;
+    /// The ladder as the staff see it, but under aliases.
+    pub(super) fn ladder_rows(&self) -> Result<Vec<LadderRow>, ApiError> {
+        self.ladder_of(&self.tournament)
+    }
+
+    pub(crate) fn public_ladder(&self) -> Result<Vec<LadderRow>, ApiError> {
+        self.ladder_of(&self.tournament.for_the_public())
+    }
+
+    fn ladder_of(&self, tournament: &TournamentState) -> Result<Vec<LadderRow>, ApiError> {
+        let rules = &tournament.rules;
         let lacks = || ApiError::NotFound(format!("{} has no ladder", rules.name));
         rules.ladder().ok_or_else(lacks)?;
-        Ok(self.tournament.ladder_rows(&self.ratings))
+        Ok(tournament.ladder_rows(&self.ratings))
     }
 
     pub(super) fn own_report(&self, entrant: usize) -> OwnReport {

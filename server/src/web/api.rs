@@ -2,11 +2,11 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::sign_in::{PRIVATE, Visitor};
 use super::site::SiteState;
 use super::standings::Summary;
 use crate::store::{Filter, Listing};
@@ -85,11 +85,12 @@ pub(super) async fn matches(
 pub(super) async fn record(
     site: SiteState,
     Path(id): Path<String>,
+    visitor: Visitor,
 ) -> Result<impl IntoResponse, ApiError> {
-    let record = site.public_record(&id).await?;
-    let record =
-        record.ok_or_else(|| ApiError::NotFound("no finished match has that id".to_owned()))?;
-    Ok(([(CONTENT_TYPE, "application/json")], record))
+    let found = site.record_for(&id, &visitor).await?;
+    let (record, student) =
+        found.ok_or_else(|| ApiError::NotFound("no finished match has that id".to_owned()))?;
+    Ok((student.map(|_| PRIVATE), Json(record)))
 }
 
 pub(super) async fn player(
@@ -104,7 +105,7 @@ pub(super) async fn ladder(
     Path(name): Path<String>,
     Query(window): Query<Window>,
 ) -> Answer {
-    let rows = site.tournaments.view(&name).await?.ladder_rows()?;
+    let rows = site.tournaments.view(&name).await?.public_ladder()?;
     let (page, next) = window.of(&rows);
     Ok(Json(json!({"ladder": page, "next": next})))
 }

@@ -8,11 +8,13 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri};
 use parking_lot::Mutex;
 use turnstone_games::Games;
-use turnstone_protocol::Record;
+use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::{Record, Step};
 
 use super::downloads::Downloads;
 use super::guesses::GuessLimiter;
 use super::render::RenderedFeeds;
+use super::sign_in::Visitor;
 use super::standings::StandingsCache;
 use super::upload_body::OpenUploads;
 use crate::config::Config;
@@ -22,7 +24,7 @@ use crate::matches::{Feed, Feeds, LiveMatchInfo};
 use crate::runtime::LowPriorityPool;
 use crate::session::LobbyApi;
 use crate::store::{Filter, Listing, PlayerStats, Store};
-use crate::tournaments::{Admin, ApiError};
+use crate::tournaments::{Admin, ApiError, Student};
 
 /// The argument by which a handler gets the [`Site`].
 pub(super) type SiteState = State<Arc<Site>>;
@@ -82,13 +84,33 @@ impl Site {
         self.tournaments.names().iter().any(|name| name == lobby)
     }
 
-    /// A finished match's record as JSON, unless it is for the staff alone as yet.
-    pub(super) async fn public_record(&self, match_id: &str) -> Result<Option<String>, ApiError> {
-        let json = self.store.record_json(match_id).await?;
-        if let Some(record) = json.as_deref().and_then(|json| Record::parse(json).ok()) {
-            self.tournaments.check_is_public(&record).await?;
+    /// A finished match's record, unless it is for the staff alone as yet.
+    pub(super) async fn public_record(&self, match_id: &str) -> Result<Option<Record>, ApiError> {
+        let Some(json) = self.store.record_json(match_id).await? else { return Ok(None) };
+        let record = self.page_pool.run(move || Record::parse(&json)).await?.map_err(|_| {
+            // The parser's own words may quote a record that is not public.
+            ApiError::unavailable("this match's record is damaged, or is from a newer release")
+        })?;
+        self.tournaments.check_is_public(&record).await?;
+        Ok(Some(record))
+    }
+
+    /// [`Site::public_record`] as this visitor may see it, and the student that the visitor is.
+    /// In an anonymous tournament a move's `text` is for its author alone, as it may name the author.
+    pub(super) async fn record_for(
+        &self,
+        match_id: &str,
+        visitor: &Visitor,
+    ) -> Result<Option<(Record, Option<Student>)>, ApiError> {
+        let Some(mut record) = self.public_record(match_id).await? else { return Ok(None) };
+        let (Some(_), Some(name)) = (&record.tournament, &record.lobby) else {
+            return Ok(Some((record, None)));
+        };
+        let student = self.any_student(name, visitor).await;
+        if self.tournaments.view(name).await?.tournament.rules.is_anonymous() {
+            remove_others_texts(&mut record, student.as_ref().map(|one| one.report.alias.as_str()));
         }
-        Ok(json)
+        Ok(Some((record, student)))
     }
 
     /// The running matches, less those whose results are for a show.
@@ -102,9 +124,9 @@ impl Site {
     /// A running match's feed, unless its result is for a show.
     pub(super) async fn public_feed(&self, match_id: &str) -> Result<Option<Feed>, ApiError> {
         let Some(feed) = self.feeds.get(match_id) else { return Ok(None) };
-        match self.tournaments.view(&feed.info.lobby).await {
-            Ok(view) if view.tournament.hold().is_some() => Err(ApiError::held_for_show()),
-            _ => Ok(Some(feed)),
+        match self.tournaments.visibility(&feed.info.lobby).await.hold {
+            Some(_) => Err(ApiError::held_for_show()),
+            None => Ok(Some(feed)),
         }
     }
 
@@ -129,5 +151,15 @@ impl Site {
             listed.lobby = listed.lobby.take().and_then(|lobby| self.public_name(&lobby));
         }
         Ok(listing)
+    }
+}
+
+fn remove_others_texts(record: &mut Record, own_alias: Option<&str>) {
+    for step in &mut record.steps {
+        let Step::Move { seat, info: Some(info), .. } = step else { continue };
+        let author = record.players[seat.index()].as_str();
+        if own_alias != Some(author) && !author.starts_with(BOT_PREFIX) {
+            info.text = None;
+        }
     }
 }

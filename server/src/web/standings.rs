@@ -1,6 +1,6 @@
 //! A tournament's public standings.
 //!
-//! Nothing here has a real name that an alias hides, or a column of the roster.
+//! Nothing here has a column of the roster. Only the presenter's screen asks for a real name that an alias hides.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,10 +9,12 @@ use serde::Serialize;
 use tokio::sync::Mutex;
 use tokio::time::{Duration, Instant};
 use turnstone_protocol::Fault;
-use turnstone_tournament::{Entrant, Format, Progress, Rating, State, Status, TournamentState};
+use turnstone_tournament::{
+    Entrant, Format, Progress, Rating, State, Status, Tie, TournamentState,
+};
 
 use super::site::Site;
-use crate::tournaments::ApiError;
+use crate::tournaments::{ApiError, Overview};
 
 /// While a tournament runs, its ratings are fitted at most this often.
 const REFIT_INTERVAL: Duration = Duration::from_secs(1);
@@ -41,10 +43,10 @@ pub(super) struct PublicStandings {
 #[derive(Serialize)]
 pub(super) struct Row {
     #[serde(skip)]
-    entrant: usize,
+    pub(super) entrant: usize,
     pub(super) rank: usize,
     pub(super) name: String,
-    /// False once the entrant is withdrawn or disqualified.
+    /// False once the entrant is withdrawn, or in a tournament that is not anonymous, disqualified.
     pub(super) active: bool,
     pub(super) played: u32,
     pub(super) score: f64,
@@ -97,8 +99,8 @@ impl Summary {
 }
 
 impl Site {
-    pub(super) async fn progress(&self, name: &str) -> Result<Progress, ApiError> {
-        Ok(self.tournaments.look(name).await?.1)
+    pub(super) async fn progress(&self, name: &str) -> Result<Overview, ApiError> {
+        Ok(self.tournaments.overview(name).await)
     }
 
     pub(super) async fn summary(&self, name: &str) -> Result<Summary, ApiError> {
@@ -114,8 +116,8 @@ impl Site {
             }
         }
         let make = move || match tournament.show_step() {
-            Some(step) => PublicStandings::of(&tournament.as_shown_at(step)),
-            None => PublicStandings::of(&tournament),
+            Some(step) => PublicStandings::of(&tournament.as_shown_at(step).for_the_public()),
+            None => PublicStandings::of(&tournament.for_the_public()),
         };
         let standings = Arc::new(self.page_pool.run(make).await?);
         let entry = CacheEntry {
@@ -149,33 +151,40 @@ impl PublicStandings {
         };
         let rows: Vec<Row> = tournament.standings(None).rows.into_iter().map(public_row).collect();
         let best: Vec<usize> = rows.iter().take(CROSS_TABLE_SIZE).map(|row| row.entrant).collect();
-        let alias = |entrant: usize| tournament.entrants[entrant].alias.clone();
-        let round = |bracket: turnstone_tournament::Bracket| {
-            let tie = |tie: &turnstone_tournament::Tie| {
-                let side = |(place, &(entrant, score))| Side {
-                    name: alias(entrant),
-                    score,
-                    ahead: place < tie.advancing,
-                    decided: tie.is_decided,
-                };
-                tie.entrants.iter().enumerate().map(side).collect()
-            };
-            Round {
-                byes: bracket.byes.iter().copied().map(alias).collect(),
-                ties: bracket.ties.iter().map(tie).collect(),
-                rounds_after: bracket.rounds_after,
-            }
-        };
-        let phases = (0..tournament.rules.phases.len())
-            .filter(|&phase| tournament.rules.phases[phase].format == Format::Knockout);
-        let knockouts = phases.map(|phase| Knockout {
-            phase: phase + 1,
-            rounds: tournament.brackets(phase).into_iter().map(round).collect(),
-        });
-        Self {
-            cross: tournament.cross_table(&best),
-            rows,
-            knockouts: knockouts.filter(|one| !one.rounds.is_empty()).collect(),
-        }
+        Self { cross: tournament.cross_table(&best), rows, knockouts: knockouts(tournament) }
     }
+}
+
+fn knockouts(tournament: &TournamentState) -> Vec<Knockout> {
+    let phases = tournament.rules.phases.iter().enumerate();
+    let knockouts =
+        phases.filter(|(_, phase)| phase.format == Format::Knockout).map(|(phase, _)| Knockout {
+            phase: phase + 1,
+            rounds: rounds(tournament, phase, |one| &one.alias),
+        });
+    knockouts.filter(|knockout| !knockout.rounds.is_empty()).collect()
+}
+
+/// A knockout's rounds so far, with each player called by its `name`.
+pub(super) fn rounds(
+    tournament: &TournamentState,
+    phase: usize,
+    name: fn(&Entrant) -> &String,
+) -> Vec<Round> {
+    let name_of = |entrant: usize| name(&tournament.entrants[entrant]).clone();
+    let sides = |tie: &Tie| {
+        let side = |(place, &(entrant, score))| Side {
+            name: name_of(entrant),
+            score,
+            ahead: place < tie.advancing,
+            decided: tie.is_decided,
+        };
+        tie.entrants.iter().enumerate().map(side).collect()
+    };
+    let rounds = tournament.brackets(phase).into_iter().map(|bracket| Round {
+        byes: bracket.byes.iter().copied().map(name_of).collect(),
+        ties: bracket.ties.iter().map(sides).collect(),
+        rounds_after: bracket.rounds_after,
+    });
+    rounds.collect()
 }

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use super::api::not_live;
 use super::render::RenderedFeed;
 use super::site::Site;
-use crate::matches::Feed;
+use crate::matches::{Feed, Feeds};
 use crate::tournaments::ApiError;
 
 /// A spectator is sent an update at most this often, so a fast match costs no more than a slow one.
@@ -46,14 +46,22 @@ pub(super) async fn watch(
     let full = |_| ApiError::unavailable("too many are watching live; try again");
     let _place = places.try_acquire_owned().map_err(full)?;
     let rendered = site.rendered_feeds.get(&feed);
-    let spectator =
-        Spectator { feed, rendered, layers_sent: 0, is_behind: true, is_done: false, _place };
+    let spectator = Spectator {
+        feeds: Arc::clone(&site.feeds),
+        feed,
+        rendered,
+        layers_sent: 0,
+        is_behind: true,
+        is_done: false,
+        _place,
+    };
     let events = Sse::new(stream::unfold(spectator, Spectator::next));
     // Without this header, nginx holds the events back until the match ends.
     Ok(([("x-accel-buffering", "no")], events.keep_alive(KeepAlive::default())))
 }
 
 struct Spectator {
+    feeds: Arc<Feeds>,
     feed: Feed,
     rendered: Arc<Mutex<RenderedFeed>>,
     layers_sent: usize,
@@ -74,6 +82,9 @@ impl Spectator {
         } else {
             sleep(UPDATE_INTERVAL).await;
             is_feed_closed = self.feed.lines.changed().await.is_err();
+        }
+        if self.feeds.is_withheld(&self.feed.info) {
+            return None;
         }
         let update = self.update(is_feed_closed);
         Some((Ok(Event::default().retry(Duration::from_secs(1)).data(update)), self))

@@ -1,15 +1,24 @@
 //! The queue of jobs, and the list of the workers that take from it.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::time::{Instant, timeout_at};
+use turnstone_handins::{ScratchFolder, WORKER_CACHE};
 use turnstone_protocol::work::{HostFault, Job, Output, WorkerHello};
 use turnstone_tournament::WorkerStatus;
 
 use crate::store::Store;
 
+/// How long a worker may take to finish its job and clear its cache.
+const CLEARING_TIMEOUT: Duration = Duration::from_secs(120);
+
 pub(crate) type JobResult = Result<Output, HostFault>;
+/// An order to clear a worker's cache, which is answered with the cause of any failure.
+pub(super) type Clearing = oneshot::Sender<Result<(), String>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Priority {
@@ -35,6 +44,8 @@ pub(crate) struct WorkerPool {
     job_added: Notify,
     /// The workers that have said `hello`, by a number of the pool's own.
     workers: watch::Sender<BTreeMap<u64, WorkerStatus>>,
+    /// Each of those workers' names, and where it takes orders to clear its cache.
+    clearings: Mutex<BTreeMap<u64, (String, mpsc::Sender<Clearing>)>>,
 }
 
 impl WorkerPool {
@@ -45,6 +56,7 @@ impl WorkerPool {
             queue: Mutex::default(),
             job_added: Notify::new(),
             workers: watch::Sender::default(),
+            clearings: Mutex::default(),
         }
     }
 
@@ -107,8 +119,24 @@ impl WorkerPool {
         self.workers.subscribe()
     }
 
+    /// Has each worker clear its cache after its present job, and removes the caches that killed
+    /// workers have left on this machine. A worker that is not connected has cleared its own.
+    pub(crate) async fn clear_caches(&self) -> Result<(), String> {
+        let deadline = Instant::now() + CLEARING_TIMEOUT;
+        let workers: Vec<_> = self.clearings.lock().values().cloned().collect();
+        let clearings = workers.iter().map(|(name, orders)| async move {
+            let cleared = timeout_at(deadline, clear_cache(orders)).await;
+            let cleared = cleared.unwrap_or_else(|_| Err("it is still busy with a job".to_owned()));
+            cleared.map_err(|why| format!("a worker ({name}) has not cleared its cache: {why}"))
+        });
+        join_all(clearings).await.into_iter().collect::<Result<(), _>>()?;
+        ScratchFolder::remove_abandoned(&std::env::temp_dir(), WORKER_CACHE)
+            .map_err(|why| format!("the cache of a worker that was killed is still there: {why}"))
+    }
+
     pub(super) fn enrol(
         &self,
+        name: &str,
         WorkerHello { host, core, processor, .. }: WorkerHello,
     ) -> Enrolment<'_> {
         let mut number = 0;
@@ -116,14 +144,23 @@ impl WorkerPool {
             number = workers.keys().last().map_or(0, |last| last + 1);
             workers.insert(number, WorkerStatus { host, core, processor, is_busy: false });
         });
-        Enrolment { pool: self, number }
+        let (orders, clearings) = mpsc::channel(1);
+        self.clearings.lock().insert(number, (name.to_owned(), orders));
+        Enrolment { pool: self, number, clearings }
     }
+}
+
+async fn clear_cache(orders: &mpsc::Sender<Clearing>) -> Result<(), String> {
+    let (order, answer) = oneshot::channel();
+    let _ = orders.send(order).await;
+    answer.await.unwrap_or_else(|_| Err("it has gone without answering".to_owned()))
 }
 
 /// A worker's place in the list, which it keeps until this is dropped.
 pub(super) struct Enrolment<'a> {
     pool: &'a WorkerPool,
     number: u64,
+    pub(super) clearings: mpsc::Receiver<Clearing>,
 }
 
 impl Enrolment<'_> {
@@ -137,6 +174,7 @@ impl Enrolment<'_> {
 
 impl Drop for Enrolment<'_> {
     fn drop(&mut self) {
+        self.pool.clearings.lock().remove(&self.number);
         self.pool.workers.send_modify(|workers| drop(workers.remove(&self.number)));
     }
 }

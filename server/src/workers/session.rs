@@ -82,7 +82,8 @@ pub(super) async fn serve(
     let name = printable(&format!("{}, core {}", hello.host, hello.core));
     info!("a worker has come: {name}");
     let (outbox, unsent) = mpsc::channel(1);
-    let mut session = Session { pool, enrolment: pool.enrol(hello), inbox, outbox, ticket: None };
+    let mut session =
+        Session { pool, enrolment: pool.enrol(&name, hello), inbox, outbox, ticket: None };
     let ended = tokio::select! {
         ended = session.work(most_idle) => ended,
         ended = write_messages(output, unsent) => ended,
@@ -110,6 +111,10 @@ impl<R: AsyncRead + Unpin> Session<'_, R> {
             let ticket = tokio::select! {
                 biased;
                 message = self.inbox.next() => return message.and(Err(LinkError::OutOfTurn)),
+                Some(order) = self.enrolment.clearings.recv() => {
+                    let _ = order.send(self.clear_cache().await?);
+                    continue;
+                }
                 ticket = self.pool.next_ticket() => ticket,
                 () = sleep(most_idle) => return Ok(()),
             };
@@ -122,6 +127,15 @@ impl<R: AsyncRead + Unpin> Session<'_, R> {
                 let _ = ticket.reply.send(result);
             }
             self.enrolment.set_busy(false);
+        }
+    }
+
+    /// Gives the worker's own answer.
+    async fn clear_cache(&mut self) -> Result<Result<(), String>, LinkError> {
+        self.send(ToWorker::ClearCache).await?;
+        match self.inbox.next().await? {
+            FromWorker::CacheCleared(answer) => Ok(answer.map_err(|why| printable(&why))),
+            _ => Err(LinkError::OutOfTurn),
         }
     }
 

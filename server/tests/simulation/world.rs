@@ -117,7 +117,7 @@ pub(crate) async fn run(seed: u64) -> RunLog {
     services.simulation = Some(seed);
     let server = Server::new(Config::parse("", &settings(), &LastLegal).unwrap(), services);
     let text = format!(
-        "name = 'cup'\nroster = ''\nbaselines = ['last']\n[[phase]]\ngame = 'tsuro'\nseats = 3\ngames = 3\n{FORGIVING}"
+        "name = 'cup'\nroster = ''\nanonymous = false\nbaselines = ['last']\n[[phase]]\ngame = 'tsuro'\nseats = 3\ngames = 3\n{FORGIVING}"
     );
     let rules =
         TournamentConfig::parse(TomlFile { name: "", text: &text }, &Games::built_in(), &|game| {

@@ -22,22 +22,25 @@ pub(crate) struct Class {
     pub(crate) tokens: HashMap<String, String>,
 }
 
+/// A tournament's settings, from lines of TOML with "; " between them.
+pub(crate) fn parse_rules(name: &str, rules: &str) -> TournamentConfig {
+    let text = format!("name = '{name}'\nroster = ''\n{}", rules.replace("; ", "\n"));
+    let file = TomlFile { name: "", text: &text };
+    TournamentConfig::parse(file, &Games::built_in(), &|game| TestHouse.bots(game)).unwrap()
+}
+
+pub(crate) fn people(names: &str) -> Vec<Person> {
+    let person = |name: &str| Person {
+        name: name.into(),
+        extra: vec![("email".into(), format!("{name}@private"))],
+    };
+    names.split(' ').map(person).collect()
+}
+
 impl Class {
-    /// The tournament "hw", from lines of TOML with "; " between them.
+    /// The tournament "hw", with rules as for [`parse_rules`].
     pub(crate) async fn new(rig: Rig, names: &str, rules: &str) -> Self {
-        let text = format!("name = 'hw'\nroster = ''\n{}", rules.replace("; ", "\n"));
-        let rules = TournamentConfig::parse(
-            TomlFile { name: "", text: &text },
-            &Games::built_in(),
-            &|game| TestHouse.bots(game),
-        )
-        .unwrap();
-        let person = |name: &str| Person {
-            name: name.into(),
-            extra: vec![("email".into(), format!("{name}@private"))],
-        };
-        let created =
-            rig.server.admin().create(rules, names.split(' ').map(person).collect()).await;
+        let created = rig.server.admin().create(parse_rules("hw", rules), people(names)).await;
         let tokens =
             created.unwrap().passes.into_iter().map(|pass| (pass.name, pass.token)).collect();
         Self { rig, tokens }
@@ -45,6 +48,16 @@ impl Class {
 
     pub(crate) async fn act(&self, action: Value) -> Result<ActionResult, ApiError> {
         self.rig.server.admin().request("hw", serde_json::from_value(action).unwrap()).await
+    }
+
+    /// Gives a tournament that has begun these rules.
+    pub(crate) async fn edit(&self, rules: &str) -> Result<ActionResult, ApiError> {
+        self.act(json!({"action": "edit", "rules": parse_rules("hw", rules), "people": []})).await
+    }
+
+    pub(crate) async fn alias(&self, name: &str) -> String {
+        let (tournament, _) = self.rig.server.admin().look("hw").await.unwrap();
+        tournament.entrants[tournament.find(name).unwrap()].alias.clone()
     }
 
     pub(crate) async fn start(&self) {

@@ -36,15 +36,17 @@ async fn a_name_that_looks_like_a_guests_gets_a_number() {
 #[tokio::test(start_paused = true)]
 async fn a_name_that_looks_like_an_entrants_or_an_alias_gets_a_number() {
     // The two entrants look alike, and still each keeps its own name.
-    let rules = "anonymous = true; [[phase]]; game = 'ttt'";
+    let rules = "anonymous = false; [[phase]]; game = 'ttt'";
     let class = Class::new(Rig::in_memory(), "Ian lan", rules).await;
     for name in ["Ian", "lan"] {
         assert_eq!(class.enter(name).await.welcome["name"], name);
     }
-    let alias = class.rig.server.admin().look("hw").await.unwrap().0.entrants[0].alias.clone();
-    for look_alike in ["\u{430}da", "Ia\u{200b}n", &alias.replace(' ', "\u{a0} ")] {
+    for look_alike in ["\u{430}da", "Ia\u{200b}n"] {
         assert_eq!(class.rig.guest(look_alike).await.welcome["name"], format!("{look_alike}-2"));
     }
+    let class = Class::new(Rig::in_memory(), "a b", "[[phase]]; game = 'ttt'").await;
+    let look_alike = class.alias("a").await.replace(' ', "\u{a0} ");
+    assert_eq!(class.rig.guest(&look_alike).await.welcome["name"], format!("{look_alike}-2"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,5 +1,7 @@
 //! The store on a real disk.
 
+use std::time::Duration;
+
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
@@ -7,11 +9,12 @@ use turnstone_server::{Config, DataFolder, Store};
 use turnstone_tournament::State;
 
 use crate::class::Class;
-use crate::rig::{Rig, TestHouse, faults, jump, services};
+use crate::rig::{Rig, TestHouse, faults, in_time, jump, services};
 
-const DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
+pub(crate) const DUELS: &str =
+    "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 
-fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
+pub(crate) fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
     let mut services = services();
     services.store = Store::open(&DataFolder::new(folder.path()), cap).unwrap();
     services.simulation = None;
@@ -19,8 +22,20 @@ fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
     (Rig::with(services, "turn_ms = 100000\ninit_ms = 100000"), store)
 }
 
-fn execute(folder: &TempDir, sql: &str) {
+pub(crate) fn execute(folder: &TempDir, sql: &str) {
     Connection::open(folder.path().join("turnstone.db")).unwrap().execute_batch(sql).unwrap();
+}
+
+/// Stops a server that [`open`] made, and waits until it has let go of its folder.
+pub(crate) async fn close(rig: Rig, folder: &TempDir) {
+    rig.server.stop().await;
+    drop(rig);
+    in_time(async {
+        while DataFolder::new(folder.path()).is_in_use() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    })
+    .await;
 }
 
 /// Makes every write of a new record fail.
@@ -36,7 +51,7 @@ async fn mend_store(folder: &TempDir) {
     jump(1).await;
 }
 
-async fn practise(rig: &Rig) -> String {
+pub(crate) async fn practise(rig: &Rig) -> String {
     let mut agent = rig.guest("eve").await;
     agent
         .join(json!({"lobby": "p", "matches": 1, "table": {"game": "ttt", "bots": ["first"]}}))

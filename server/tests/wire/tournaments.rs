@@ -186,7 +186,7 @@ async fn only_its_newest_tokens_get_in() {
     let mut class = class("a b c", DUELS).await;
     for hello in [json!({"name": "A"}), json!({"token": "token-of-ada"})] {
         let mut stranger = class.rig.hello(hello).await;
-        assert!(["A-2", "ada"].contains(&stranger.welcome["name"].as_str().unwrap()));
+        assert!(["A", "ada"].contains(&stranger.welcome["name"].as_str().unwrap()));
         stranger.send(json!({"type": "join", "lobby": "hw"})).await;
         stranger.error("not_allowed", false).await;
     }

@@ -80,33 +80,9 @@ async fn nothing_shows_a_hand_the_pile_or_a_seed_before_the_end() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_anonymous_tournament_shows_no_name_and_no_column() {
-    let class = Class::new(
-        Rig::in_memory(),
-        "Quill Zork",
-        "anonymous = true; [[phase]]; game = 'ttt'; format = 'knockout'",
-    )
-    .await;
-    class.spawn_agents("Quill Zork", 0).await;
-    class.start().await;
-    let alias = class.finish().await["Zork"].alias.clone();
-    let id = class.export().await.1.remove(0).match_id;
-    for path in format!(
-        "/ /tournaments/hw /projector?tournament=hw /api/tournaments/hw /api/matches /matches/{id}"
-    )
-    .split(' ')
-    {
-        let page = class.rig.get(path).await;
-        assert!(
-            page.contains(&alias) && !page.contains("Zork") && !page.contains("@private"),
-            "{path}"
-        );
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_voided_match_is_marked_and_counts_on_no_page() {
-    let class = Class::new(Rig::in_memory(), "a b", "[[phase]]; game = 'ttt'; games = 4").await;
+    let rules = "anonymous = false; [[phase]]; game = 'ttt'; games = 4";
+    let class = Class::new(Rig::in_memory(), "a b", rules).await;
     class.spawn_agents("a b", 0).await;
     class.start().await;
     class.finish().await;

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info, info_span};
 use turnstone_protocol::printable;
@@ -23,14 +23,15 @@ use self::hosted::HostedPlay;
 use self::ladder::LadderPlay;
 use super::absence::AbsenceTracker;
 use super::command::{Command, timestamped};
+use super::handle::{DirectorHandle, Published, Settled};
 use super::receipts::Receipts;
 use super::stopwatch::Stopwatch;
 use crate::host::House;
 use crate::lobby::{Attendance, Lobbies};
 use crate::matches::MatchRunner;
-use crate::runtime::{LowPriorityPool, RngSource, Shutdown};
+use crate::runtime::{LowPriorityPool, RngSource, Shutdown, now_ms};
 use crate::session::SessionRegistry;
-use crate::store::{HostedRow, Store, StoreError, Write};
+use crate::store::{HostedRow, Rewrite, Store, StoreError, Write};
 use crate::workers::WorkerPool;
 
 /// The tournament pauses after this many matches in a row in which the server failed.
@@ -68,6 +69,9 @@ pub(super) struct Director {
     lobby_changed: Arc<Notify>,
     /// Reaches this director. Each of its matches gets a copy.
     sender: mpsc::Sender<Command>,
+    published: watch::Sender<Published>,
+    /// Whether anything has happened since the director last moved the tournament on.
+    has_news: bool,
     /// How long the current phase has run, not counting its pauses.
     clock: Stopwatch,
     /// The results that the store has refused, by fixture, each with the reason.
@@ -85,7 +89,7 @@ impl Director {
     pub(super) fn spawn(
         context: &Arc<DirectorContext>,
         tournament: TournamentState,
-    ) -> mpsc::Sender<Command> {
+    ) -> DirectorHandle {
         let span = info_span!(parent: None, "tournament", name = tournament.rules.name);
         let (sender, inbox) = mpsc::channel(COMMAND_QUEUE);
         let mut director = Self {
@@ -96,6 +100,8 @@ impl Director {
             ladder: LadderPlay::default(),
             lobby_changed: Arc::default(),
             sender: sender.clone(),
+            published: watch::Sender::new(Published::Active),
+            has_news: true,
             clock: Stopwatch::stopped_at(Duration::from_millis(tournament.elapsed_ms)),
             unplayable: tournament.rules.check_games(&context.house.games()).err(),
             tournament: Arc::new(tournament),
@@ -104,33 +110,45 @@ impl Director {
             failures_in_a_row: 0,
         };
         director.sync();
+        let handle = DirectorHandle { sender, published: director.published.subscribe() };
         let run = director.run(inbox).instrument(span);
         context.shutdown.spawn(context.shutdown.stopping.clone().run_until_cancelled_owned(run));
-        sender
+        handle
     }
 
+    /// Moving on may go through every result, so it is done only after news, and never for a mere question.
     async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {
         let mut commands = Vec::new();
         let mut workers = self.context.workers.watch();
         self.fit_first_ratings().await;
+        let mut next_tick = Instant::now();
+        let mut absence = None;
         loop {
-            let woke_at = Instant::now();
-            self.retry_delayed_builds();
-            self.start_builds();
-            self.advance_while_possible().await;
-            self.refit_ratings();
+            if self.has_news {
+                let woke_at = Instant::now();
+                self.move_on().await;
+                next_tick = woke_at + TICK;
+                absence = self.absences.next_absence(&self.tournament, woke_at);
+            }
             let needs_tick = self.takes_uploads() || self.ladder.ratings.is_stale(&self.tournament);
-            let absence = self.absences.next_absence(&self.tournament, woke_at);
+            let needs_workers = self.tournament.rules.is_hosted() && !self.is_settled();
+            // The inbox comes last, so that a stream of questions cannot hold back any news.
             tokio::select! {
                 biased;
+                () = self.lobby_changed.notified() => self.note_news(),
+                _ = workers.changed(), if needs_workers => self.note_news(),
+                () = sleep_until(absence.unwrap_or(next_tick)), if absence.is_some() => self.note_news(),
+                () = sleep_until(next_tick), if needs_tick => {
+                    next_tick = Instant::now() + TICK;
+                    if self.is_tick_news() {
+                        self.note_news();
+                    }
+                }
                 _ = inbox.recv_many(&mut commands, COMMAND_QUEUE) => {}
-                () = self.lobby_changed.notified() => {}
-                _ = workers.changed(), if self.tournament.rules.is_hosted() => {}
-                () = sleep_until(absence.unwrap_or(woke_at)), if absence.is_some() => {}
-                () = sleep_until(woke_at + TICK), if needs_tick => {}
             }
+            commands.extend(std::iter::from_fn(|| inbox.try_recv().ok()).take(COMMAND_QUEUE));
             for command in commands.drain(..) {
-                self.handle_command(command, &mut inbox).await;
+                self.handle_command(command).await;
                 if self.tournament.is_deleted {
                     return;
                 }
@@ -138,23 +156,56 @@ impl Director {
         }
     }
 
-    async fn handle_command(&mut self, command: Command, inbox: &mut mpsc::Receiver<Command>) {
+    fn note_news(&mut self) {
+        self.has_news = true;
+        self.published.send_replace(Published::Active);
+    }
+
+    async fn move_on(&mut self) {
+        self.retry_delayed_builds();
+        self.start_builds();
+        self.advance_while_possible().await;
+        self.refit_ratings();
+        self.has_news = false;
+        if self.is_settled() {
+            let settled = Settled::new(&self.tournament, self.progress());
+            self.published.send_replace(Published::Settled(Arc::new(settled)));
+        }
+    }
+
+    /// Whether the tournament has finished, and has no match or build under way.
+    fn is_settled(&self) -> bool {
+        self.tournament.state == State::Finished && self.jobs_out() + self.ladder.running() == 0
+    }
+
+    /// A settled tournament may wait for weeks for an extension to end, with nothing to do meanwhile.
+    fn is_tick_news(&self) -> bool {
+        !self.is_settled()
+            || self.ladder.ratings.is_stale(&self.tournament)
+            || self.hosted.faults.has_any_set_aside()
+            || self.tournament.open_extensions().any(|(_, until)| until.has_passed(now_ms()))
+    }
+
+    async fn handle_command(&mut self, command: Command) {
+        if !matches!(command, Command::Look(_) | Command::View(_)) {
+            self.note_news();
+        }
         match command {
             Command::Act { request, token_source, reply } => {
                 let result = self.act(request, token_source).await;
                 if self.tournament.is_deleted {
                     // This frees the name, before the admin hears that it is free.
-                    inbox.close();
+                    self.published.send_replace(Published::Deleted);
                 }
                 let _ = reply.send(result);
             }
             Command::Look(reply) => {
                 // The commands just before may have ended jobs, and their successors count as under way.
-                if self.tournament.rules.is_hosted() {
+                if self.has_news && self.tournament.rules.is_hosted() {
                     self.start_builds();
                     self.advance_while_possible().await;
                 }
-                let _ = reply.send((Arc::clone(&self.tournament), self.progress()));
+                let _ = reply.send((Arc::clone(&self.tournament), self.current_progress()));
             }
             Command::View(reply) => drop(reply.send(self.view())),
             Command::Upload(upload, reply) => drop(reply.send(self.take_upload(upload).await)),
@@ -224,8 +275,7 @@ impl Director {
 
     /// Stores entries, after any unstored pause, and only then lets them take effect.
     async fn commit(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        let is_deleted = entries.iter().any(|entry| matches!(entry, Entry::Deleted));
-        self.commit_with(entries, Vec::from_iter(is_deleted.then_some(HostedRow::Erase))).await
+        self.commit_with(entries, Vec::new()).await
     }
 
     /// [`Director::commit`], with `rows` stored in the same step.
@@ -234,17 +284,34 @@ impl Director {
         entries: Vec<Entry>,
         rows: Vec<HostedRow>,
     ) -> Result<(), StoreError> {
+        let rewrite = self.rewrite_for(&entries);
+        let is_deleted = matches!(entries[..], [Entry::Deleted]);
         let new = entries.into_iter().map(timestamped);
+        // Nothing but its deletion is left of a deleted tournament.
+        self.unstored_pause.take_if(|_| is_deleted);
         let journal: Vec<JournalEntry> = self.unstored_pause.iter().cloned().chain(new).collect();
-        self.context
-            .store
-            .write(Write::journal(&self.tournament.rules.name, &journal, rows))
-            .await?;
+        let name = &self.tournament.rules.name;
+        let write = match rewrite {
+            Some(rewrite) => Write::rewrite(name, rewrite, &journal),
+            None => Write::journal(name, &journal, rows),
+        };
+        self.context.store.write(write).await?;
         let already_applied = usize::from(self.unstored_pause.take().is_some());
         for entry in &journal[already_applied..] {
             self.apply(entry);
         }
         Ok(())
+    }
+
+    /// What these entries change of all that is stored already. No such entry comes with rows.
+    fn rewrite_for(&self, entries: &[Entry]) -> Option<Rewrite> {
+        entries.iter().find_map(|entry| match entry {
+            Entry::Deleted => Some(Rewrite::delete(&self.tournament)),
+            Entry::AnonymityChanged { .. } | Entry::Edited { .. } | Entry::Undone { .. } => {
+                Some(Rewrite::rename(&self.tournament, &self.tournament.after(entries)))
+            }
+            _ => None,
+        })
     }
 
     /// Pauses at once, whether or not that can be stored.
@@ -258,7 +325,7 @@ impl Director {
     }
 
     fn apply(&mut self, entry: &JournalEntry) {
-        if let Some(words) = self.tournament.describe(&entry.entry) {
+        if let Some(words) = self.tournament.describe_for_server_log(&entry.entry) {
             info!("{}", printable(&words));
         }
         let phase = self.tournament.phase();
@@ -273,12 +340,18 @@ impl Director {
 
     /// Brings the reserved names, the lobby and the clocks into line with the tournament's state.
     fn sync(&mut self) {
+        let name = &self.tournament.rules.name;
         if self.tournament.is_deleted {
-            return self.context.lobbies.close_tournament(&self.tournament.rules.name);
+            self.context.sessions.reserve_names(name, []);
+            self.context.runner.set_anonymous(name, false);
+            self.context.workers.withdraw(name);
+            return self.context.lobbies.close_tournament(name);
         }
-        // Names go first, so that no guest can take an entrant's name once its token works.
-        let names = self.tournament.entrants.iter().flat_map(|one| [&one.name, &one.alias]);
-        self.context.sessions.reserve_names(names);
+        // Names go first, so that no guest can take an entrant's name once its token works. A name
+        // behind an alias stays free, or a guest could find out that it is on the roster.
+        let aliases = self.tournament.entrants.iter().map(|one| one.alias.as_str());
+        self.context.sessions.reserve_names(name, aliases);
+        self.context.runner.set_anonymous(name, self.tournament.rules.is_anonymous());
         if self.unplayable.is_some() {
             return;
         }

@@ -1,17 +1,22 @@
 //! How a director answers the admin: it carries out actions, and reports its progress.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use turnstone_tournament::{
-    Action, ActionError, ActionRequest, ActionResult, Entry, Progress, Situation, State,
-    TournamentState, purge,
+    Action, ActionError, ActionRequest, ActionResult, Dispatcher, Entry, JournalEntry,
+    JournalError, Progress, Situation, State, TournamentState, purge, shuffle_entrants,
 };
 
 use super::Director;
+use super::ladder::LadderPlay;
 use crate::lobby::Attendance;
 use crate::runtime::now_ms;
-use crate::store::{Purge, Write};
+use crate::store::{Rewrite, Write};
 use crate::tournaments::command::{ApiError, timestamped};
+use crate::tournaments::handle::Published;
+
+const PURGED_AGAIN: &str = "purged already, so only what may be left in the store's files and the workers' caches is wiped";
 
 impl Director {
     pub(super) async fn act(
@@ -23,6 +28,13 @@ impl Director {
             return Err(ApiError::conflict(why));
         }
         let ActionRequest { action, dry_run } = request;
+        if matches!(action, Action::Purge {}) && self.tournament.is_purged {
+            // The admin's request goes on to the wipe, which may be what failed the last time.
+            return Ok(ActionResult {
+                notes: vec![PURGED_AGAIN.to_owned()],
+                ..ActionResult::default()
+            });
+        }
         let is_start = matches!(action, Action::Start { .. });
         let is_show = matches!(action, Action::Show { .. });
         let tournament = Arc::clone(&self.tournament);
@@ -77,17 +89,22 @@ impl Director {
         Ok(ActionResult { passes, ..effect })
     }
 
-    /// The one change that rewrites what is stored, where all others add to it.
     async fn purge(&mut self) -> Result<(), ApiError> {
-        let name = &self.tournament.rules.name;
-        let mut journal = self.context.store.journal(name).await?;
-        purge(&mut journal);
-        journal.push(timestamped(Entry::Purged));
-        let purged = TournamentState::open(&journal).map_err(ApiError::unavailable)?;
-        let aliases = self.tournament.renames(&purged);
-        let last = journal.split_off(journal.len() - 1);
-        self.context.store.write(Write::purge(name, Purge { journal, aliases }, &last)).await?;
+        if !self.is_settled() {
+            return Err(ApiError::conflict(
+                "a worker is still building or playing for it; try again when that has ended",
+            ));
+        }
+        let journal = self.context.store.journal(&self.tournament.rules.name).await?;
+        let before = Arc::clone(&self.tournament);
+        let planned = self.context.schedule_pool.run(move || plan_purge(&before, journal)).await?;
+        let (write, purged) = planned.map_err(ApiError::unavailable)?;
+        self.context.store.write(write).await?;
         self.tournament = Arc::new(purged);
+        // The entrants have new numbers.
+        self.dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
+        self.ladder = LadderPlay::default();
+        self.fit_first_ratings().await;
         self.sync();
         Ok(())
     }
@@ -103,6 +120,18 @@ impl Director {
             })?;
         }
         Ok(())
+    }
+
+    /// [`Director::progress`], which for a settled tournament has been worked out already.
+    pub(super) fn current_progress(&self) -> Progress {
+        let Published::Settled(settled) = self.published.borrow().clone() else {
+            return self.progress();
+        };
+        let mut progress = settled.progress.clone();
+        if let Some(hosted) = &mut progress.hosted {
+            hosted.workers = self.context.workers.workers();
+        }
+        progress
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -140,4 +169,19 @@ impl Director {
         }
         progress
     }
+}
+
+/// The write that purges a tournament with this journal, and the tournament after it.
+fn plan_purge(
+    before: &TournamentState,
+    mut journal: Vec<JournalEntry>,
+) -> Result<(Arc<Write>, TournamentState), JournalError> {
+    purge(&mut journal);
+    journal.push(timestamped(Entry::Purged));
+    let renames = before.renames(&TournamentState::open(&journal)?);
+    shuffle_entrants(&mut journal, &mut rand::rng());
+    let purged = TournamentState::open(&journal)?;
+    let last = journal.split_off(journal.len() - 1);
+    let rewrite = Rewrite::purge(before, journal, renames);
+    Ok((Write::rewrite(&before.rules.name, rewrite, &last), purged))
 }

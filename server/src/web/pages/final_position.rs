@@ -15,9 +15,9 @@ pub(in crate::web) async fn final_position(
     site: SiteState,
     Path(id): Path<String>,
 ) -> Result<Response, ApiError> {
-    let json = site.public_record(&id).await.ok().flatten();
+    let record = site.public_record(&id).await.ok().flatten();
     let games = site.games.clone();
-    let (svg, caching) = match site.page_pool.run(move || draw(&games, &json?)).await? {
+    let (svg, caching) = match site.page_pool.run(move || draw(&games, &record?)).await? {
         Some(svg) => (svg, "private, max-age=86400"),
         None => (assets::text("icon.svg"), "private, max-age=30"),
     };
@@ -29,8 +29,7 @@ pub(in crate::web) async fn final_position(
     Ok((headers, svg).into_response())
 }
 
-fn draw(games: &Games, json: &str) -> Option<String> {
-    let record = Record::parse(json).ok()?;
+fn draw(games: &Games, record: &Record) -> Option<String> {
     let mut renderer = MatchRenderer::new(record.game_type(games).ok()?, &record.setup).ok()?;
     let mut layers = String::new();
     let replayed = record.replay_with(games, |frame, _| {

@@ -45,7 +45,8 @@ pub(in crate::web) async fn hand_ins(
         None => None,
     };
     let view = student.view().await?;
-    let rows = view.ladder_rows().ok();
+    let is_hosted = view.tournament.rules.is_hosted();
+    let rows = view.public_ladder().ok();
     let shown_if_ready = shown.as_ref().filter(|one| one.report.state == VersionState::Ready);
     let playing = shown_if_ready.map(|one| one.report.number).or(report.in_play);
     let player = playing
@@ -66,8 +67,14 @@ pub(in crate::web) async fn hand_ins(
                 button { "Sign out" }
             }
         }
-        @if let Some(rows) = &rows { (figures(report, rows, student.entrant)) }
-        div.columns.even #hand-ins data-api={ "/api" (path) } {
+        @match &rows {
+            Some(rows) => (figures(report, rows, student.entrant)),
+            None => p {
+                "Others see you as " strong { bdi { (report.alias) } } ". "
+                a href={ (path) "#you" } { "Your row in the standings" } " is marked while you are signed in."
+            },
+        }
+        @if is_hosted { div.columns.even #hand-ins data-api={ "/api" (path) } {
             div {
                 @if let Some(uploads) = &report.uploads { (upload_card(uploads, &server, &name)) }
                 section #version.card data-refresh hidden[shown.is_none()] { @if let Some(shown) = &shown { (version_card(shown, report)) } }
@@ -77,9 +84,11 @@ pub(in crate::web) async fn hand_ins(
                 section #losses.card data-refresh hidden[player.is_none()] { @if let Some(player) = player { (losses(&view.tournament, player)) } }
             }
         }
-        section.card { h2 { "Versions" } div.scroll tabindex="0" { div #versions data-refresh { (versions(report, &path)) } } }
+        section.card { h2 { "Versions" } div.scroll tabindex="0" { div #versions data-refresh { (versions(report, &path)) } } } }
     };
-    Ok((PRIVATE, layout("Your hand-ins", "hand-ins.js", &body)).into_response())
+    let (title, script) =
+        if is_hosted { ("Your hand-ins", "hand-ins.js") } else { ("Your page", "page.js") };
+    Ok((PRIVATE, layout(title, script, &body)).into_response())
 }
 
 fn figures(report: &OwnReport, rows: &[LadderRow], entrant: usize) -> Markup {

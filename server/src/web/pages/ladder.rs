@@ -19,7 +19,7 @@ pub(in crate::web) async fn ladder(
 ) -> Result<Response, ErrorPage> {
     let reader = site.any_student(&name, &visitor).await.map(|student| student.entrant);
     let view = site.tournaments.view(&name).await?;
-    let rows = view.ladder_rows()?;
+    let rows = view.public_ladder()?;
     let own = rows.iter().find(|row| Some(row.entrant) == reader);
     let body = html! {
         div.heading {
@@ -60,7 +60,7 @@ fn terms(tournament: &TournamentState) -> Markup {
 
 /// The ladder, if the tournament has one and has not gone past it.
 pub(super) fn while_running(view: &View) -> Option<Vec<LadderRow>> {
-    view.tournament.phase().is_none().then(|| view.ladder_rows().ok())?
+    view.tournament.phase().is_none().then(|| view.public_ladder().ok())?
 }
 
 /// `reader` is the entrant whose row stands out.

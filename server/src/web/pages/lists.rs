@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use maud::{Markup, html};
-use turnstone_tournament::{Progress, State};
+use turnstone_tournament::State;
 
 use super::player_link;
 use super::viewer::chip;
 use crate::matches::LiveMatchInfo;
 use crate::runtime::now_ms;
 use crate::store::Listed;
+use crate::tournaments::Overview;
 use crate::web::site::Site;
 
 const LIVE_SHOWN: usize = 12;
@@ -39,12 +40,15 @@ fn seated(site: &Site, game: &str, seat: usize, name: &str) -> Markup {
 }
 
 /// A tournament's line, which links to `path`.
-pub(super) fn tournament(progress: &Progress, path: &str) -> Markup {
+pub(super) fn tournament(progress: &Overview, path: &str) -> Markup {
     html! {
         li {
             span.what { a href=(path) { bdi { (progress.name) } } }
             progress value=(progress.played) max=(progress.scheduled.max(1)) aria-label="Matches played" {}
-            span.badge.live[progress.state == State::Running] { (progress.state) }
+            @match progress.state {
+                Some(state) => span.badge.live[state == State::Running] { (state) },
+                None => span.badge.fault { "cannot be opened" },
+            }
         }
     }
 }

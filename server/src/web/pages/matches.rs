@@ -31,17 +31,14 @@ pub(in crate::web) async fn a_match(
     };
     // A match is stored before it leaves the feeds, so asking in this order always finds it.
     let feed = site.public_feed(&id).await;
-    if let Some(json) = site.public_record(&id).await? {
-        let is_void = site.tournaments.voided_matches().await.contains(&id);
+    if let Some((mut record, student)) = site.record_for(&id, &visitor).await? {
+        let tournament = record.lobby.clone().filter(|_| record.tournament.is_some());
+        let is_void = match &tournament {
+            Some(name) => site.tournaments.visibility(name).await.voided.contains(&id),
+            None => false,
+        };
         let kind = if is_void { ReplayKind::Void } else { ReplayKind::Online };
         let games = site.games.clone();
-        let parsed = site.page_pool.run(move || Record::parse(&json)).await?;
-        let mut record = parsed.map_err(ApiError::unavailable)?;
-        let hosted_in = record.lobby.clone().filter(|_| record.hosted.is_some());
-        let student = match &hosted_in {
-            Some(tournament) => site.any_student(tournament, &visitor).await,
-            None => None,
-        };
         let own_log = match &student {
             Some(student) => student.log_of(&record).await?,
             None => None,
@@ -63,10 +60,11 @@ pub(in crate::web) async fn a_match(
             }
             @if is_void { p.detail role="note" { "This match is void. It was taken out of its tournament, and counts for nobody." } }
             (viewer)
-            @if let Some(tournament) = &hosted_in {
+            @if let Some(tournament) = &tournament {
                 p.quiet {
-                    a href={ (tournament_path(tournament)) "/me" } { @if student.is_some() { "Your hand-ins" } @else { "Sign in" } }
-                    ". In your own matches, what your program wrote on standard error is beside its moves, for you alone."
+                    a href={ (tournament_path(tournament)) "/me" } { @if student.is_some() { "Your page" } @else { "Sign in" } }
+                    @if record.hosted.is_some() { ". In your own matches, what your program wrote on standard error is beside its moves, for you alone." }
+                    @else { ". In an anonymous tournament, the notes that your agent sent with its moves are for you alone." }
                 }
             }
         };

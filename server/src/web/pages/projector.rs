@@ -23,9 +23,9 @@ async fn under_way(site: &Site) -> Result<Option<String>, ApiError> {
     let mut paused = None;
     for name in site.tournaments.names().into_iter().rev() {
         match site.progress(&name).await?.state {
-            State::Running => return Ok(Some(name)),
-            State::Paused => paused = paused.or(Some(name)),
-            State::Waiting | State::Finished => {}
+            Some(State::Running) => return Ok(Some(name)),
+            Some(State::Paused) => paused = paused.or(Some(name)),
+            Some(State::Waiting | State::Finished) | None => {}
         }
     }
     Ok(paused)
@@ -65,7 +65,7 @@ async fn of_tournament(site: &Site, name: &str) -> Result<Markup, ApiError> {
             (attendance(&view.tournament, &summary.progress))
         } @else {
             (progress(&summary.progress))
-            div.paged { @match ladder::while_running(&view) { Some(rows) => (ladder::table(&rows, None)), None => (standings(&summary)) } }
+            div.paged { @match ladder::while_running(&view) { Some(rows) => (ladder::table(&rows, None)), None => (standings(&summary, None)) } }
         }
     })
 }

@@ -17,7 +17,7 @@ use super::{format_score, layout, tournament_path};
 use crate::tournaments::ApiError;
 use crate::web::reviews::chances_json;
 use crate::web::site::{Site, SiteState};
-use crate::web::standings::{PublicStandings, Round, Side, Summary};
+use crate::web::standings::{PublicStandings, Round, Side, Summary, rounds};
 
 pub(in crate::web) async fn frame() -> Html<String> {
     let body = html! {
@@ -41,7 +41,7 @@ pub(in crate::web) struct SceneQuery {
     step: Option<usize>,
 }
 
-/// One scene. It shows only what the audience knows at that step.
+/// One scene. It shows only what the audience knows at that step, and names only the knockout's players.
 pub(in crate::web) async fn scene(
     site: SiteState,
     Path(name): Path<String>,
@@ -68,9 +68,12 @@ pub(in crate::web) async fn scene(
     let end_of_tie = (step + 1..scenes.len()).find(ends_a_tie).filter(|_| is_in_a_tie);
     let is_public = tournament.show_step().is_none();
     let shown = tournament.as_shown_at(step);
-    let known = site.page_pool.run(move || PublicStandings::of(&shown)).await?;
-    let knockout = known.knockouts.iter().find(|knockout| knockout.phase == phase + 1);
-    let rounds = knockout.map_or(&[][..], |knockout| &knockout.rounds);
+    // The standings keep their aliases, since a mean there may be a grade.
+    let work_out = move || {
+        (PublicStandings::of(&shown.for_the_public()), rounds(&shown, phase, |one| &one.name))
+    };
+    let (known, rounds) = site.page_pool.run(work_out).await?;
+    let rounds = &rounds[..];
     let (kind, content) = match scene {
         Scene::Welcome => (
             "welcome",
@@ -78,7 +81,7 @@ pub(in crate::web) async fn scene(
         ),
         Scene::Standings => {
             let title = if rounds.is_empty() { "Standings" } else { "Final standings" };
-            let table = standings(&Summary { progress, standings: known.into() });
+            let table = standings(&Summary { progress, standings: known.into() }, None);
             ("standings", html! { h1 { (title) } div.paged { (table) } })
         }
         Scene::Bracket { round } => {
@@ -119,8 +122,15 @@ async fn a_match(
         None => None,
     };
     let (games, reviewer) = (site.games.clone(), site.reviewer.clone().filter(|_| is_played_back));
+    let names = tournament.finalists_names();
     let draw = move || {
-        let record = record?;
+        let mut record = record?;
+        for (player, result) in record.players.iter_mut().zip(&mut record.results) {
+            if let Some(name) = names.get(player) {
+                name.clone_into(player);
+                name.clone_into(&mut result.name);
+            }
+        }
         let replay = Replay::of(&games, &record).ok()?;
         let chances = reviewer.map(|reviewer| chances_json(&*reviewer, &record));
         Some(

@@ -23,7 +23,8 @@ pub(super) fn progress(progress: &Progress) -> Markup {
     }
 }
 
-pub(super) fn standings(summary: &Summary) -> Markup {
+/// `reader` is the entrant whose row stands out.
+pub(super) fn standings(summary: &Summary, reader: Option<usize>) -> Markup {
     let rows = &summary.standings.rows;
     let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
     let presence = |row: &Row| {
@@ -35,9 +36,9 @@ pub(super) fn standings(summary: &Summary) -> Markup {
                 th.number { "#" } th { "Entrant" } th.number.extra { "Played" } th.number.extra { "Score" } th.number { "Mean" }
                 th.number { "Rating" } th.wide { "95% interval" } th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra { "Think" }
             } }
-            tbody { @for row in rows { tr.retired[!row.active] data-name=(row.name) {
+            tbody { @for row in rows { @let is_own = Some(row.entrant) == reader; tr.retired[!row.active].own[is_own] id=[is_own.then_some("you")] data-name=(row.name) {
                 td.number { (row.rank) }
-                th scope="row" { @let (sign, label) = presence(row); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&row.name)) @if row.owed > 0 { " " small title="Ranked below the rest until these are played" { (row.owed) " to make up" } } }
+                th scope="row" { @let (sign, label) = presence(row); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&row.name)) @if is_own { " " span.badge.live { "you" } } @if row.owed > 0 { " " small title="Ranked below the rest until these are played" { (row.owed) " to make up" } } }
                 td.number.extra { (row.played) }
                 td.number.extra { (format_score(row.score)) }
                 td.number { strong { (format!("{:.1}%", 100.0 * row.mean)) } }

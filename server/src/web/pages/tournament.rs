@@ -23,7 +23,9 @@ pub(in crate::web) async fn tournament(
         .await?;
     let mut live = site.live().await;
     live.retain(|info| info.lobby == name);
-    let own_alias = site.any_student(&name, &visitor).await.map(|student| student.report.alias);
+    let student = site.any_student(&name, &visitor).await;
+    let (reader, own_alias) = student.map(|one| (one.entrant, one.report.alias)).unzip();
+    let is_held = site.tournaments.visibility(&name).await.hold.is_some();
     let view = site.tournaments.view(&name).await?;
     let ladder_rows = ladder::while_running(&view);
     let body = html! {
@@ -31,13 +33,14 @@ pub(in crate::web) async fn tournament(
             h1 { bdi { (name) } }
             span.actions {
                 @if summary.progress.hosted.is_some() { a.button.primary href={ (tournament_path(&name)) "/me" } { "Your hand-ins" } }
+                @else { a.button.primary href={ (tournament_path(&name)) "/me" } { @if reader.is_some() { "Your page" } @else { "Sign in" } } }
                 @if view.tournament.rules.ladder().is_some() { a.button href={ (tournament_path(&name)) "/ladder" } { "Ladder" } }
                 a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
             }
         }
         section #progress data-refresh {
             (progress(&summary.progress))
-            @if view.tournament.hold().is_some() { p.notice { "The knockout's results appear here as they are shown at the finals." } }
+            @if is_held { p.notice { "The knockout's results appear here as they are shown at the finals." } }
         }
         div #knockouts data-refresh {
             @for knockout in &summary.standings.knockouts {
@@ -55,7 +58,7 @@ pub(in crate::web) async fn tournament(
                 }
                 p #found role="status" {}
                 div.scroll.tall tabindex="0" role="group" aria-label="The standings" { div #standings data-refresh {
-                    @match &ladder_rows { Some(rows) => (ladder::table(rows, None)), None => (standings(&summary)) }
+                    @match &ladder_rows { Some(rows) => (ladder::table(rows, reader)), None => (standings(&summary, reader)) }
                 } }
             }
             div {

@@ -32,6 +32,7 @@ fn qr_picture(code: &QrCode, url: &str) -> Markup {
 
 /// How many students are ready to play, and the public names of those who are not.
 pub(super) fn attendance(tournament: &TournamentState, progress: &Progress) -> Markup {
+    let tournament = tournament.for_the_public();
     let entrants = tournament.entrants.iter().zip(&progress.entrants);
     let students: Vec<_> =
         entrants.filter(|(one, _)| one.bot().is_none() && one.status == Status::Active).collect();

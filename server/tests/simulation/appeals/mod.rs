@@ -42,7 +42,7 @@ fn rules(rng: &mut StdRng) -> TournamentConfig {
     let format = FORMATS.choose(rng).unwrap();
     let connections = rng.random_range(1..=2);
     let text = format!(
-        "name = '{NAME}'; roster = ''; baselines = ['last']; absent_ms = 20000; \
+        "name = '{NAME}'; roster = ''; anonymous = false; baselines = ['last']; absent_ms = 20000; \
          connections = {connections}; [[phase]]; {format}"
     );
     let file = TomlFile { name: "", text: &text.replace("; ", "\n") };

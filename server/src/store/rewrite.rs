@@ -1,0 +1,203 @@
+//! The changes that rewrite what is stored of a tournament, where all others only add to it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rusqlite::{Transaction, params};
+use serde_json::json;
+use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::{Record, Seat};
+use turnstone_tournament::{Fixture, JournalEntry, TournamentState};
+
+use super::{StoreError, wipe};
+
+/// Takes the place of a student's real name in the practice matches that were played under it.
+const NAMELESS: &str = "a student";
+
+pub(crate) struct Rewrite {
+    kind: Kind,
+    /// For each name in the tournament's records that changes, the one that takes its place.
+    renames: HashMap<String, String>,
+    /// The real names that practice matches must no longer have.
+    hidden_names: Vec<String>,
+}
+
+enum Kind {
+    Rename(Option<Arc<Seating>>),
+    /// Has the journal that takes the place of the stored one, entry for entry.
+    Purge(Vec<JournalEntry>),
+    Delete,
+}
+
+/// Who sits where, and under which alias, just after the aliases have changed. A match that was
+/// under way then has the old ones in its record, which is corrected as it is stored.
+pub(super) struct Seating {
+    fixtures: Arc<Vec<Fixture>>,
+    aliases: Vec<String>,
+}
+
+/// What tells who played a tournament's match.
+pub(super) enum Players {
+    OfFixture(usize),
+    /// The entrant in each seat, as a ladder has no fixtures.
+    Entrants(Vec<usize>),
+}
+
+impl Seating {
+    /// Each seat's alias. `None` if the match began after the change, and so has them already.
+    pub(super) fn aliases_of(&self, players: &Players) -> Option<Vec<&str>> {
+        let entrants = match players {
+            Players::OfFixture(number) => &self.fixtures.get(*number)?.seats,
+            Players::Entrants(entrants) => entrants,
+        };
+        entrants.iter().map(|&entrant| self.aliases.get(entrant).map(String::as_str)).collect()
+    }
+}
+
+impl Rewrite {
+    /// Gives the records the aliases that the tournament has `after` some entries.
+    pub(crate) fn rename(before: &TournamentState, after: &TournamentState) -> Self {
+        let seating = after.has_begun().then(|| Seating {
+            fixtures: Arc::clone(&after.fixtures),
+            aliases: after.entrants.iter().map(|entrant| entrant.alias.clone()).collect(),
+        });
+        let hides_names = after.rules.is_anonymous() && !before.rules.is_anonymous();
+        Self {
+            kind: Kind::Rename(seating.map(Arc::new)),
+            renames: before.renames(after),
+            hidden_names: if hides_names { before.real_names() } else { Vec::new() },
+        }
+    }
+
+    pub(crate) fn purge(
+        before: &TournamentState,
+        journal: Vec<JournalEntry>,
+        renames: HashMap<String, String>,
+    ) -> Self {
+        Self { kind: Kind::Purge(journal), renames, hidden_names: before.real_names() }
+    }
+
+    pub(crate) fn delete(before: &TournamentState) -> Self {
+        Self { kind: Kind::Delete, renames: HashMap::new(), hidden_names: before.real_names() }
+    }
+
+    /// The seating for the matches that are under way. No match is, during a purge or a delete.
+    pub(super) fn seating(&self) -> Option<Arc<Seating>> {
+        match &self.kind {
+            Kind::Rename(seating) => seating.clone(),
+            Kind::Purge(_) | Kind::Delete => None,
+        }
+    }
+
+    pub(super) fn apply(
+        &self,
+        tournament: &str,
+        batch: &Transaction<'_>,
+    ) -> Result<(), StoreError> {
+        self.hide_names_in_practice(batch)?;
+        match &self.kind {
+            Kind::Rename(_) if self.renames.is_empty() => Ok(()),
+            Kind::Rename(_) => self.rewrite_matches(tournament, batch, rename_seat),
+            Kind::Purge(journal) => {
+                replace_journal(tournament, journal, batch)?;
+                self.rewrite_matches(tournament, batch, Record::disguise)?;
+                erase(tournament, &["files", "build_logs", "seat_logs"], batch)
+            }
+            Kind::Delete => {
+                erase(tournament, &["journal", "files", "build_logs", "seat_logs"], batch)
+            }
+        }
+    }
+
+    /// Calls `rename` on each student's seat in the tournament's records, with its new name.
+    fn rewrite_matches(
+        &self,
+        tournament: &str,
+        batch: &Transaction<'_>,
+        rename: fn(&mut Record, Seat, &str),
+    ) -> Result<(), StoreError> {
+        for seq in rows(batch, "SELECT seq FROM matches WHERE tournament = ?", tournament)? {
+            rewrite_match(seq, batch, |record, seat, name| {
+                if !name.starts_with(BOT_PREFIX) {
+                    rename(record, seat, self.renames.get(name).map_or(name, String::as_str));
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A lobby with `entrants` has a pool of its own, and keeps the names that its settings give.
+    fn hide_names_in_practice(&self, batch: &Transaction<'_>) -> Result<(), StoreError> {
+        let select = "SELECT DISTINCT seq FROM seats CROSS JOIN matches USING (seq)
+                      WHERE name = ? AND tournament IS NULL AND pool = ''";
+        for hidden in &self.hidden_names {
+            for seq in rows(batch, select, hidden)? {
+                rewrite_match(seq, batch, |record, seat, name| {
+                    if name == hidden {
+                        record.disguise(seat, NAMELESS);
+                    }
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn rename_seat(record: &mut Record, seat: Seat, name: &str) {
+    name.clone_into(&mut record.players[seat.index()]);
+    name.clone_into(&mut record.results[seat.index()].name);
+}
+
+/// Calls `change` on each seat of a stored match, with its name, and stores what that leaves.
+fn rewrite_match(
+    seq: i64,
+    batch: &Transaction<'_>,
+    change: impl Fn(&mut Record, Seat, &str),
+) -> Result<(), StoreError> {
+    let mut select = batch.prepare_cached("SELECT id, record FROM matches WHERE seq = ?")?;
+    let (id, text): (String, String) = select.query_one([seq], |row| row.try_into())?;
+    let mut record = Record::parse(&text)
+        .map_err(|why| StoreError(format!("the record of match {id} cannot be read: {why}")))?;
+    let mut update_seat = batch
+        .prepare_cached("UPDATE seats SET name = ? WHERE name = ? AND seq = ? AND seat = ?")?;
+    for (seat, name) in Seat::all(record.players.len()).zip(record.players.clone()) {
+        change(&mut record, seat, &name);
+        update_seat.execute(params![
+            record.players[seat.index()],
+            name,
+            seq,
+            seat.index() as i64
+        ])?;
+    }
+    // `bytes` stays as it is, since the pools have counted it.
+    let mut update =
+        batch.prepare_cached("UPDATE matches SET record = ?, results = ? WHERE seq = ?")?;
+    update.execute(params![record.to_json(), json!(record.results).to_string(), seq])?;
+    Ok(())
+}
+
+fn replace_journal(
+    tournament: &str,
+    journal: &[JournalEntry],
+    batch: &Transaction<'_>,
+) -> Result<(), StoreError> {
+    let select = "SELECT seq FROM journal WHERE tournament = ? ORDER BY seq DESC";
+    let mut update = batch.prepare("UPDATE journal SET entry = ? WHERE seq = ?")?;
+    // A row before these only says that an earlier tournament of this name was deleted.
+    for (seq, dated) in rows(batch, select, tournament)?.into_iter().zip(journal.iter().rev()) {
+        update.execute(params![super::json(&dated.entry), seq])?;
+    }
+    Ok(())
+}
+
+/// Removes the tournament's rows from these tables, and notes that their old copies must be wiped.
+fn erase(tournament: &str, tables: &[&str], batch: &Transaction<'_>) -> Result<(), StoreError> {
+    for table in tables {
+        batch.execute(&format!("DELETE FROM {table} WHERE tournament = ?"), [tournament])?;
+    }
+    Ok(wipe::mark_due(batch)?)
+}
+
+fn rows(batch: &Transaction<'_>, select: &str, key: &str) -> rusqlite::Result<Vec<i64>> {
+    batch.prepare_cached(select)?.query_map([key], |row| row.get(0))?.collect()
+}
