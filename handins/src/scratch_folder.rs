@@ -11,9 +11,9 @@ pub const WORKER_CACHE: &str = "turnstone-worker-";
 const LOCK: &str = "lock";
 
 pub struct ScratchFolder {
-    folder: TempDir,
     /// Shows other processes that the folder is in use.
     _lock: File,
+    folder: TempDir,
     #[cfg(unix)]
     _janitor: Janitor,
 }
@@ -44,11 +44,14 @@ impl ScratchFolder {
 
     /// Removes all that has been put in the folder.
     pub fn empty(&self) -> io::Result<()> {
-        remove_all_but_lock(self.path())
+        ok_if_missing(remove_all_but_lock(self.path()))
     }
 
     /// Removes this user's folders whose process has gone, as after a power cut.
     pub fn remove_abandoned(parent: &Path, prefix: &str) -> io::Result<()> {
+        if !parent.exists() {
+            return Ok(());
+        }
         let mut result = Ok(());
         for entry in fs::read_dir(parent)? {
             let entry = entry?;
@@ -66,12 +69,17 @@ impl ScratchFolder {
 
 /// The lock goes last, so that a removal that is cut short is finished by the next.
 fn remove_folder(folder: &Path) -> io::Result<()> {
-    match remove_all_but_lock(folder).and_then(|()| fs::remove_dir_all(folder)) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(io::Error::new(
-            error.kind(),
-            format!("cannot remove {}: {error}", folder.display()),
-        )),
-        _ => Ok(()),
+    let removed = remove_all_but_lock(folder).and_then(|()| fs::remove_dir_all(folder));
+    ok_if_missing(removed).map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot remove {}: {error}", folder.display()))
+    })
+}
+
+/// A janitor, or a cleaner of old temporary files, may have been first.
+fn ok_if_missing(removed: io::Result<()>) -> io::Result<()> {
+    match removed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
     }
 }
 

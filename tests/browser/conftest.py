@@ -98,7 +98,7 @@ def finished_tournament(turnstone, tmp_path):
     def play(host, names):
         clocks = "init_ms = 60000\nturn_ms = 60000\n"
         (tmp_path / "cup.toml").write_text(
-            f'name = "cup/1"\nroster = "cup.txt"\nbaselines = ["random"]\n'
+            f'name = "cup/1"\nroster = "cup.txt"\nanonymous = false\nbaselines = ["random"]\n'
             f'[[phase]]\ngame = "tsuro"\nseats = 3\ngames = 12\n{clocks}'
             f'[[phase]]\nformat = "knockout"\ngame = "tsuro"\ntop = 3\ngames = 2\n{clocks}'
         )

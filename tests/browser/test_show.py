@@ -23,8 +23,9 @@ class Finals:
         self.turnstone = turnstone
         (host.folder / "cup.toml").write_text(f'name = "cup"\nroster = "cup.txt"\n{phases}')
         (host.folder / "cup.txt").write_text("\n".join(names))
-        rows = csv.DictReader(self.admin("create", "cup.toml").splitlines())
+        rows = list(csv.DictReader(self.admin("create", "cup.toml").splitlines()))
         self.tokens = {row["name"]: row["token"] for row in rows}
+        self.aliases = {row["name"]: row["alias"] for row in rows}
         self.agents = []
 
     def admin(self, *args):
@@ -70,7 +71,8 @@ class Finals:
         """How many matches a phone can know of, by each route that tells."""
         listed = len(self.api("/matches?limit=200")["matches"])
         standings = sum(row["played"] for row in self.api("/tournaments/cup")["standings"])
-        players = sum(self.api(f"/player?name={quote(name)}")["played"] for name in self.tokens)
+        aliases = self.aliases.values()
+        players = sum(self.api(f"/player?name={quote(alias)}")["played"] for alias in aliases)
         return {listed, standings / 2, players / 2}
 
 
@@ -165,17 +167,18 @@ def test_nothing_is_known_before_the_room_has_seen_it(finals, page):
 def test_a_room_sees_who_is_missing_and_the_show_waits_for_play(finals, page):
     cup = finals(NAMES, games=2)
     cup.present(page)
-    expect(page.locator(".missing li")).to_have_text(NAMES)
+    aliases = sorted(cup.aliases.values())
+    expect(page.locator(".missing li")).to_have_text(aliases)
     expect(
         page.get_by_role("img", name=f"A QR code for {cup.host.url}/tournaments/cup")
     ).to_be_visible()
     cup.connect(NAMES[:1])
-    expect(page.locator(".missing li")).to_have_text(NAMES[1:])
+    expect(page.locator(".missing li")).to_have_text(sorted(map(cup.aliases.get, NAMES[1:])))
 
     press(page, "PageDown", "standings")
-    expect(page.locator(".standings tbody a:visible")).to_have_text(NAMES[:12])
+    expect(page.locator(".standings tbody a:visible")).to_have_text(aliases[:12])
     page.keyboard.press("PageDown")
-    expect(page.locator(".standings tbody a:visible")).to_have_text(NAMES[12:])
+    expect(page.locator(".standings tbody a:visible")).to_have_text(aliases[12:])
     page.keyboard.press("PageDown")
     expect(page.locator("#message")).to_contain_text("still being played")
     cup.admin("start", "cup")

@@ -28,7 +28,7 @@ def test_its_hand_ins_logs_and_grades_are_kept_and_it_finishes(assignment, serve
     now = json.loads(assignment.admin("export", "hw", "--json"))["records"]
     assert {one["match"] for one in then} < {one["match"] for one in now}
     totals = [row["total"] for row in by_name(assignment.admin("grades", "hw")).values()]
-    assert totals == ["10", "10", "10", "0", "7"]
+    assert totals == ["10", "10", "10", "", "7"]
 
 
 def test_its_versions_and_ladder_are_kept_and_its_deadline_takes_effect(assignment, serve):
@@ -43,5 +43,5 @@ def test_its_versions_and_ladder_are_kept_and_its_deadline_takes_effect(assignme
 
     assignment.admin("start", "hw")
     until(lambda: json.loads(assignment.admin("status", "hw", "--json"))["state"] == "finished")
-    assert assignment.admin("verify", "hw").startswith("ok: 2 matches")
+    assert assignment.admin("verify", "hw").startswith("ok: 4 matches")
     assert assignment.admin("ladder", "hw") == (FIXTURES / "store-4/ladder.csv").read_text()

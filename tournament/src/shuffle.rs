@@ -10,7 +10,9 @@ use crate::{Entrant, Entry, Fixture, JournalEntry, Stage, TournamentState};
 
 /// Puts the students of a purged journal, which must open, in a random order. No result changes.
 pub fn shuffle_entrants(journal: &mut [JournalEntry], rng: &mut dyn Rng) {
-    let Some(Entry::Created { rules }) = journal.first().map(|dated| &dated.entry) else { return };
+    let Some(Entry::Created { rules, .. }) = journal.first().map(|dated| &dated.entry) else {
+        return;
+    };
     let mut tournament = TournamentState::new(rules.clone());
     let mut counts_before = Vec::new();
     for dated in &*journal {
@@ -69,6 +71,7 @@ impl NewNumbers {
             Entry::Reissued { token_hashes: list }
             | Entry::AnonymityChanged { aliases: list, .. } => self.change_list(list),
             Entry::Imported { hand_ins, .. } => self.change_list(hand_ins),
+            Entry::Confirmed { entrants } => self.change_list(entrants),
             Entry::Scheduled { stage, fixtures } => self.change_stage(stage, fixtures),
             Entry::MadeUp { stages, .. } => {
                 for (stage, fixtures) in stages {

@@ -2,9 +2,9 @@
 
     python3 cli/benches/performance/finished.py PROGRAM [OTHER_PROGRAM...]
 
-Each tournament is a hosted gauntlet with `max_games`, whose results are made up, and whose
-records are copies of one, so `feedback` has no loss to review. The first
-program writes the stores, so give the oldest first.
+Each tournament is a hosted gauntlet with `max_games`. Its results are made up and its records are
+copies of one, so `feedback` has no loss to review. The first program writes the stores, so give
+the oldest first.
 """
 
 import json

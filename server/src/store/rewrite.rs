@@ -156,8 +156,9 @@ fn rewrite_match(
 ) -> Result<(), StoreError> {
     let mut select = batch.prepare_cached("SELECT id, record FROM matches WHERE seq = ?")?;
     let (id, text): (String, String) = select.query_one([seq], |row| row.try_into())?;
+    // The parser's own words may quote a name.
     let mut record = Record::parse(&text)
-        .map_err(|why| StoreError(format!("the record of match {id} cannot be read: {why}")))?;
+        .map_err(|_| StoreError(format!("the record of match {id} is damaged")))?;
     let mut update_seat = batch
         .prepare_cached("UPDATE seats SET name = ? WHERE name = ? AND seq = ? AND seat = ?")?;
     for (seat, name) in Seat::all(record.players.len()).zip(record.players.clone()) {

@@ -62,7 +62,7 @@ pub(in crate::web) async fn a_match(
             (viewer)
             @if let Some(tournament) = &tournament {
                 p.quiet {
-                    a href={ (tournament_path(tournament)) "/me" } { @if student.is_some() { "Your page" } @else { "Sign in" } }
+                    a href={ (tournament_path(tournament)) "/me" } { @if student.is_none() { "Sign in" } @else if record.hosted.is_some() { "Your hand-ins" } @else { "Your page" } }
                     @if record.hosted.is_some() { ". In your own matches, what your program wrote on standard error is beside its moves, for you alone." }
                     @else { ". In an anonymous tournament, the notes that your agent sent with its moves are for you alone." }
                 }
