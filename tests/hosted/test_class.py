@@ -16,7 +16,8 @@ def test_a_class_of_45_is_played_out_though_a_worker_and_the_server_are_killed(a
     server = assignment.start_run("--workers", 2)
     until(lambda: assignment.played() >= 3, 800)
     worker = next(pid for pid in descendants(server.pid) if "worker --stdio" in command_line(pid))
-    sandboxes = until(lambda: descendants(worker))
+    until(lambda: any("bwrap" in command_line(pid) for pid in descendants(worker)))
+    sandboxes = descendants(worker)
     os.kill(worker, signal.SIGKILL)
     until(lambda: not any(map(command_line, sandboxes)), 30)
 

@@ -63,6 +63,7 @@ def test_a_purge_clears_local_and_abandoned_caches_and_keeps_the_ladder(
 
     hw.admin("purge", "hw5", "--yes")
     assert not files_with(b"Abara", here, assignment.results)
+    assert not files_with(b"class.csv", assignment.results)
     assert {row["name"]: row["played"] for row in hw.ask("/ladder")["ladder"]} == before
     assert hw.admin("verify", "hw5").startswith("ok: ")
 

@@ -16,6 +16,11 @@ impl TournamentState {
         let entered = |name: &String| self.entrants.iter().position(|one| one.bot() == Some(name));
         let opponents: Vec<usize> = config.opponents.iter().filter_map(entered).collect();
         let (seats, sizes) = (config.seats(), config.sizes());
+        // In the roster's order, the public list of matches would show whose each alias is.
+        let mut field = field.to_vec();
+        if self.rules.is_anonymous() {
+            field.sort_by_key(|&entrant| &self.entrants[entrant].alias);
+        }
         let mut fixtures = Vec::new();
         for deal in deals {
             // A size is kept until every opponent has had it.

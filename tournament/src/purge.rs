@@ -7,7 +7,9 @@ use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 
 use crate::entrants::new_alias;
-use crate::{Content, Download, Entrant, Entry, JournalEntry, Person, TournamentState};
+use crate::{
+    Content, Download, Entrant, Entry, JournalEntry, Person, TournamentConfig, TournamentState,
+};
 
 const REMOVED: &str = "purged";
 
@@ -34,6 +36,9 @@ pub fn purge(journal: &mut [JournalEntry]) {
     }
     let mut download_names = HashMap::new();
     for dated in journal {
+        if let Entry::Created { rules, .. } | Entry::Edited { rules, .. } = &mut dated.entry {
+            remove_file_names(rules);
+        }
         // Every kind is named, so that a new one cannot be forgotten.
         match &mut dated.entry {
             Entry::Entered { entrants } | Entry::Edited { entrants, .. } => {
@@ -110,6 +115,18 @@ fn purge_download(download: &mut Download, new_names: &mut HashMap<String, Strin
     }
 }
 
+/// A path may have a student's name in it.
+fn remove_file_names(rules: &mut TournamentConfig) {
+    let mut paths: Vec<&mut String> = rules.roster.iter_mut().collect();
+    if let Some(hosted) = &mut rules.hosted {
+        paths.extend(hosted.submissions.iter_mut().chain(&mut hosted.library));
+        paths.extend(hosted.references.values_mut());
+    }
+    for path in paths {
+        REMOVED.clone_into(path);
+    }
+}
+
 #[derive(Default)]
 struct Aliases {
     taken: HashSet<String>,
@@ -117,7 +134,8 @@ struct Aliases {
 }
 
 impl Aliases {
-    /// In an anonymous tournament an entrant keeps the alias that it has.
+    /// An entrant gets one name in all entries, since an edit carries its programs over by name.
+    /// In an anonymous tournament it keeps the alias that it has.
     fn disguise(&mut self, entrant: &mut Entrant) {
         let draw = || {
             if entrant.alias == entrant.name {
@@ -126,14 +144,17 @@ impl Aliases {
                 entrant.alias.clone()
             }
         };
-        entrant.alias = self.by_old_name.entry(entrant.alias.clone()).or_insert_with(draw).clone();
-        entrant.name = entrant.alias.clone();
+        let name = self.by_old_name.entry(fold(&entrant.name)).or_insert_with(draw).clone();
+        if entrant.alias == entrant.name {
+            entrant.alias.clone_from(&name);
+        }
+        entrant.name = name;
         entrant.extra.clear();
         entrant.contact = None;
         entrant.token_hash = None;
         for (number, member) in (1..).zip(&mut entrant.members) {
             *member =
-                Person { name: format!("{}, member {number}", entrant.alias), extra: Vec::new() };
+                Person { name: format!("{}, member {number}", entrant.name), extra: Vec::new() };
         }
     }
 }

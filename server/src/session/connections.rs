@@ -15,7 +15,7 @@ impl Session {
     }
 
     pub(super) fn resume(&mut self, connection: Connection) {
-        info!(name = self.identity.name, "resumed");
+        info!(name = self.identity.log_name(), "resumed");
         self.replace_connection(connection);
         self.welcome(true);
         self.repeat_end();
@@ -33,7 +33,7 @@ impl Session {
 
     /// Receives what a newer session has sent with [`Session::hand_over`].
     pub(super) fn take_over(&mut self, Takeover { connection, secret, next_id, join }: Takeover) {
-        info!(name = self.identity.name, "taken over by a new connection");
+        info!(name = self.identity.log_name(), "taken over by a new connection");
         self.context.registry.replace_secret(&mut self.identity, secret);
         self.replace_connection(connection);
         self.next_id = self.next_id.max(next_id);
@@ -66,14 +66,14 @@ impl Session {
 
     /// Handles the end of the input. `clean` is false if the connection was cut.
     pub(super) fn handle_closed(&mut self, clean: bool) {
-        info!(name = self.identity.name, clean, "disconnected");
+        info!(name = self.identity.log_name(), clean, "disconnected");
         self.close_connection();
         self.went_away();
     }
 
     /// Closes the connection for a mistake. The session can still be resumed.
     pub(super) fn close_with_error(&mut self, mistake: &Mistake) {
-        info!(name = self.identity.name, code = %mistake.code, "closing");
+        info!(name = self.identity.log_name(), code = %mistake.code, "closing");
         self.close_with(mistake.line(true));
         self.went_away();
     }

@@ -66,7 +66,7 @@ impl Session {
     }
 
     fn reject(&mut self, mistake: Mistake) {
-        debug!(name = self.identity.name, code = %mistake.code, "mistake");
+        debug!(name = self.identity.log_name(), code = %mistake.code, "mistake");
         if mistake.code == Code::BadTable {
             self.refuse(mistake)
         } else {
@@ -103,7 +103,7 @@ impl Session {
             Err(mistake) => self.refuse(mistake),
             Ok(JoinOutcome::TakeOver(older)) => self.hand_over(&older, join),
             Ok(JoinOutcome::Joined) => {
-                debug!(name = self.identity.name, lobby = join.lobby, "joined");
+                debug!(name = self.identity.log_name(), lobby = join.lobby, "joined");
                 self.leave_lobby();
                 // A match that the agent has left, but that has yet to end, is not one of those it asks for.
                 self.matches_left =

@@ -99,7 +99,7 @@ impl Session {
         commands: mpsc::Receiver<SessionCommand>,
         connection: Connection,
     ) {
-        info!(name = identity.name, "welcome");
+        info!(name = identity.log_name(), "welcome");
         let mut session = Box::new(Self {
             context,
             identity,

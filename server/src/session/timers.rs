@@ -59,7 +59,7 @@ impl Session {
     fn check_timers(&mut self) {
         let now = Instant::now();
         if self.connection.is_none() && now >= self.away_since + SESSION_TTL {
-            debug!(name = self.identity.name, "the session has expired");
+            debug!(name = self.identity.log_name(), "the session has expired");
             self.is_finished = true;
         }
         self.overdue.take_if(|(_, until)| now >= *until);
@@ -69,7 +69,7 @@ impl Session {
         let Some(connection) = &mut self.connection else { return };
         match connection.stalls_at() {
             Some(stall) if now >= stall => {
-                info!(name = self.identity.name, "dropped, as it has stopped reading");
+                info!(name = self.identity.log_name(), "dropped, as it has stopped reading");
                 self.connection = None;
                 self.went_away();
             }

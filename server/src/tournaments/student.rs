@@ -13,7 +13,7 @@ use super::command::{Command, Upload};
 use super::receipts::Receipt;
 use super::{Admin, ApiError, View};
 
-/// An entrant of a hosted tournament that has shown its token.
+/// An entrant that has shown its token.
 #[derive(Clone)]
 pub(crate) struct Student {
     admin: Admin,
@@ -32,11 +32,6 @@ impl Admin {
         token_hash: &str,
     ) -> Result<Option<Student>, ApiError> {
         let view = self.view(name).await?;
-        if !view.tournament.rules.is_hosted() {
-            return Err(ApiError::NotFound(format!(
-                "{name} takes no hand-ins; its agents connect to play"
-            )));
-        }
         Ok(view.tournament.holder_of(token_hash).map(|entrant| Student {
             admin: self.clone(),
             tournament: name.to_owned(),

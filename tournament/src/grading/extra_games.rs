@@ -37,6 +37,8 @@ impl TournamentState {
                 );
             }
         }
+        // In the roster's order, the matches would show whose each alias is.
+        fixtures.sort_by_key(|one: &Fixture| &self.entrants[one.contestants()[0]].alias);
         (!fixtures.is_empty()).then_some(Entry::ExtraGames { fixtures })
     }
 }

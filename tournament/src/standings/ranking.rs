@@ -83,12 +83,15 @@ impl TournamentState {
     }
 
     /// Every entrant, best first. Those who are level go by fewer faults, then by the roster's order.
+    /// An anonymous tournament begins in the order of its aliases, or a bracket would show whose each is.
     pub(crate) fn seeding(&self) -> Vec<usize> {
         let rank_keys = self.rank_keys(0..self.rules.phases.len());
         let totals = self.totals(|_| true);
+        let goes_by_alias = self.rules.is_anonymous() && self.stages.is_empty();
         let mut order: Vec<usize> = (0..rank_keys.len()).collect();
         order.sort_by_key(|&entrant| {
-            (Reverse(rank_keys[entrant]), totals[entrant].faults_and_absences())
+            let alias = goes_by_alias.then_some(&self.entrants[entrant].alias);
+            (Reverse(rank_keys[entrant]), totals[entrant].faults_and_absences(), alias)
         });
         order
     }

@@ -185,9 +185,9 @@ impl Director {
                 awaited.filter(|(_, version)| work == Work::Build((*version).to_owned()));
             let author =
                 authors.next().map_or("an entrant", |(one, _)| &self.tournament.entrants[one].name);
+            warn!("cannot build a submission: {}", printable(&why));
             let why = format!("cannot build the hand-in of {author}: {why}");
             drop(authors);
-            warn!("{}", printable(&why));
             return self.hosted.faults.failed(work, &[], why);
         };
         let Some(seats) = self.tournament.fixtures.get(fixture).map(|fixture| &fixture.seats)

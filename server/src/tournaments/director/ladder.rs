@@ -152,8 +152,8 @@ impl Director {
         let served = seat.and_then(|seat| pairing.seats.get(seat));
         let entrant = served.map(|player| player.entrant).or(pairing.entrant());
         let name = entrant.map_or("the marks", |one| &self.tournament.entrants[one].name);
+        warn!("cannot play a ladder match: {}", printable(&why));
         let why = format!("cannot play a ladder match of {name}: {why}");
-        warn!("{}", printable(&why));
         let earlier = self.ladder.troubles.get(&entrant).map_or(0, |trouble| trouble.failures);
         let rest = Duration::from_secs(2_u64.saturating_pow(earlier)).min(LONGEST_REST);
         self.ladder.troubles.insert(

@@ -165,7 +165,11 @@ async fn build(job: &BuildJob, mishap: Option<Mishap>, link: &mut Link) -> Optio
 }
 
 fn play(job: &MatchJob) -> Record {
-    let players = job.seats.iter().map(|seat| Player::new(&seat.name, 1)).collect();
+    let players = job.seats.iter().map(|seat| match seat.player {
+        SeatPlayer::BuiltIn { .. } => Player::house(&seat.name),
+        _ => Player::new(&seat.name, 1),
+    });
+    let players = players.collect();
     let mut plan = Plan::new(job.match_id.clone(), job.terms.clone(), players, job.seed);
     plan.lobby = Some(job.tournament.clone());
     plan.tournament = Some(job.tag.clone());
