@@ -18,6 +18,7 @@ mod feedback;
 mod house;
 mod openings;
 mod output;
+mod private;
 mod records;
 mod remote;
 #[doc(hidden)]

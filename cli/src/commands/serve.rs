@@ -1,8 +1,8 @@
 //! `turnstone serve`.
 
-use std::io::{ErrorKind, IsTerminal, Write, stderr};
+use std::io::{ErrorKind, IsTerminal, stderr};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
@@ -17,6 +17,7 @@ use turnstone_server::{Config, DataFolder, Server, Services, Store, Tls};
 use super::tournament::ConsoleFiles;
 use crate::house::CatalogHouse;
 use crate::output::print;
+use crate::private;
 use crate::remote::{USUAL_DATA, USUAL_WEB};
 use crate::signals::Signals;
 use crate::workers::{WorkerArgs, check_is_hidden};
@@ -108,7 +109,7 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
         services.workers = Some(workers);
     }
     if let (Some(file), Some(token)) = (&worker_token_file, &services.worker_token) {
-        write_private(file, token).with_context(|| format!("cannot write {}", file.display()))?;
+        private::replace(file, format!("{token}\n"))?;
     }
     let web = match &config.http {
         Some(address) => bind(address, "--http").await?,
@@ -234,14 +235,6 @@ fn services(house: Arc<CatalogHouse>, config: &Config, folder: &DataFolder) -> R
         .inspect_err(|why| warn!(%why, "cannot keep the workers' token"))
         .ok();
     Ok(services)
-}
-
-/// Replaces a file in one step with one that only its owner can read.
-fn write_private(file: &Path, line: &str) -> std::io::Result<()> {
-    let mut draft =
-        tempfile::NamedTempFile::new_in(std::path::absolute(file)?.with_file_name("."))?;
-    writeln!(draft, "{line}")?;
-    Ok(draft.persist(file).map(drop)?)
 }
 
 /// The listener's address, with loopback in place of "every address".

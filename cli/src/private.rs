@@ -1,0 +1,69 @@
+//! Keeps files with tokens, grades, logs or students' code for their owner alone.
+//!
+//! Windows has no such permission bits. A file there has the permissions of its folder.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, absolute};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+/// Replaces a file in one step, so that it is never found half written. Only its owner can read
+/// the new file, whoever could read the old one. A symbolic link stays a link.
+pub(crate) fn replace(file: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_and_rename(file, contents.as_ref())
+        .with_context(|| format!("cannot write {}", file.display()))
+}
+
+fn write_and_rename(file: &Path, contents: &[u8]) -> io::Result<()> {
+    let target = fs::canonicalize(file).or_else(|_| absolute(file))?;
+    let mut draft = NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+    draft.write_all(contents)?;
+    draft.as_file().sync_all()?;
+    draft.persist(target)?;
+    Ok(())
+}
+
+/// From now on, every file and folder that this process or its children make is private.
+pub(crate) fn restrict_new_files() {
+    #[cfg(unix)]
+    rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
+}
+
+/// Makes an existing file or folder private. This does nothing where the system refuses it, as for
+/// another user's file, or on a disk that has no permissions.
+pub(crate) fn restrict(path: &Path) {
+    // To open a named pipe would block.
+    if (path.is_file() || path.is_dir())
+        && let Ok(file) = File::open(path)
+    {
+        restrict_open(&file);
+    }
+}
+
+/// [`restrict`], for a standard stream that the shell has sent to a file.
+#[cfg(unix)]
+pub(crate) fn restrict_stream(stream: impl std::os::fd::AsFd) {
+    if let Ok(descriptor) = stream.as_fd().try_clone_to_owned() {
+        restrict_open(&descriptor.into());
+    }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn restrict_stream<S>(_: S) {}
+
+#[cfg(unix)]
+fn restrict_open(file: &File) {
+    use std::os::unix::fs::PermissionsExt;
+    /// Marks a folder that all users share, such as `/tmp`.
+    const STICKY: u32 = 0o1000;
+    let Ok(about) = file.metadata() else { return };
+    let mode = about.permissions().mode();
+    if about.is_file() || (about.is_dir() && mode & STICKY == 0) {
+        let _ = file.set_permissions(PermissionsExt::from_mode(mode & !0o077));
+    }
+}
+
+#[cfg(not(unix))]
+fn restrict_open(_: &File) {}
