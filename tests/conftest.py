@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from hosted_kit import Assignment
 from ladder_kit import Ladder
+from network_kit import Network
 
 ROOT = Path(__file__).parent.parent
 
@@ -89,6 +90,13 @@ def serve(turnstone, tmp_path):
     yield start
     for host in hosts:
         host.kill()
+
+
+@pytest.fixture
+def network(turnstone, tmp_path):
+    """A network namespace, in which a test can serve and connect at an address that is not loopback."""
+    with Network(turnstone, tmp_path) as made:
+        yield made
 
 
 @pytest.fixture

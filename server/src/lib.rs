@@ -40,7 +40,7 @@ use self::lobby::{Lobbies, Matchmaker};
 #[doc(hidden)]
 pub use self::matches::{Feed, FeedObserver};
 use self::matches::{Feeds, HouseBots, MatchRunner};
-use self::net::ConnectionLimiter;
+use self::net::{ConnectionLimiter, Route};
 pub use self::net::{Tls, TlsError, Transport};
 use self::runtime::{LowPriorityPool, Metrics, RngSource, Shutdown};
 pub use self::services::Services;
@@ -64,6 +64,7 @@ const DRAIN_POLL: Duration = Duration::from_millis(20);
 pub struct Server {
     config: Arc<Config>,
     tls: Option<Tls>,
+    has_private_ports: bool,
     metrics: Arc<Metrics>,
     shutdown: Shutdown,
     sessions: Arc<SessionContext>,
@@ -82,6 +83,9 @@ impl Server {
         let config = Arc::new(config);
         let metrics = Arc::new(Metrics::default());
         let shutdown = Shutdown::new();
+        if services.is_idle {
+            shutdown.draining.cancel();
+        }
         let rngs = RngSource::new(services.simulation);
         let is_simulated = services.simulation.is_some();
 
@@ -132,6 +136,7 @@ impl Server {
             shutdown: shutdown.clone(),
         };
         let tournaments = Admin::new(config.clone(), directors);
+        let has_private_ports = services.has_private_ports;
         let tls = services.tls.clone();
         if let Some(tls) = tls.clone() {
             tokio::spawn(shutdown.stopping.clone().run_until_cancelled_owned(tls.watch()));
@@ -140,6 +145,7 @@ impl Server {
         Self {
             config,
             tls,
+            has_private_ports,
             metrics,
             shutdown,
             sessions,
@@ -157,18 +163,20 @@ impl Server {
         self.tournaments.clone()
     }
 
-    /// Serves one connection of any kind, on a task of its own. `peer` names it in the logs.
+    /// Serves one connection of any kind as one from this machine, on a task of its own. `peer` names it in the logs.
     pub fn accept(&self, stream: impl Transport, peer: &str) {
         let permit = self.sessions.limiter.acquire();
         let deadline = Instant::now() + HELLO_TIMEOUT;
-        let serve = session::serve_agent(self.sessions.clone(), Box::new(stream), permit, deadline);
+        let (sessions, stream) = (self.sessions.clone(), Box::new(stream));
+        let serve = session::serve_agent(sessions, stream, Route::Loopback, permit, deadline);
         self.shutdown.spawn(serve.instrument(info_span!("connection", peer)));
     }
 
     /// Serves one connection as the web port would one from this machine, on a task of its own.
     pub fn accept_web(&self, stream: impl Transport) {
         let permit = self.web.limiter.acquire();
-        self.shutdown.spawn(self.web.serve(Box::new(stream), Ipv4Addr::LOCALHOST.into(), permit));
+        let peer = Ipv4Addr::LOCALHOST.into();
+        self.shutdown.spawn(self.web.serve(Box::new(stream), peer, Route::Loopback, permit));
     }
 
     /// Serves one connection as `/worker` would once it is a WebSocket, on a task of its own.
@@ -188,29 +196,37 @@ impl Server {
     /// at the `public_url` of the settings, or else at `url`.
     pub fn open_web(&self, listener: TcpListener, url: &str) {
         self.runner.link_replays_to(self.config.public_url.as_deref().unwrap_or(url));
-        self.spawn_web_listener(listener, self.tls.clone());
+        self.spawn_listener(self.listener(Port::Web), listener);
     }
 
-    /// Serves the web port without TLS, for commands on this machine. Give it a loopback port.
+    /// Serves another web port, which accepts tokens without TLS. Only this machine and its
+    /// containers may be able to reach it.
     pub fn open_local_web(&self, listener: TcpListener) {
-        self.spawn_web_listener(listener, None);
+        let local = Listener { tls: None, is_private: true, ..self.listener(Port::Web) };
+        self.spawn_listener(local, listener);
     }
 
-    fn spawn_web_listener(&self, socket: TcpListener, tls: Option<Tls>) {
-        let listen = self.listener(Port::Web, tls).run(socket);
+    fn spawn_listener(&self, listener: Listener, socket: TcpListener) {
+        let listen = listener.run(socket);
         tokio::spawn(self.shutdown.stopping.clone().run_until_cancelled_owned(listen));
     }
 
-    fn listener(&self, port: Port, tls: Option<Tls>) -> Listener {
-        let shutdown = self.shutdown.clone();
-        Listener { port, tls, sessions: self.sessions.clone(), web: self.web.clone(), shutdown }
+    fn listener(&self, port: Port) -> Listener {
+        Listener {
+            port,
+            tls: self.tls.clone(),
+            is_private: self.has_private_ports,
+            sessions: self.sessions.clone(),
+            web: self.web.clone(),
+            shutdown: self.shutdown.clone(),
+        }
     }
 
     /// Accepts connections until `stop` completes, and then does [`Server::stop`].
     pub async fn run(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         self.web.set_agent_port(listener.local_addr().map_or(0, |address| address.port()));
         tokio::select! {
-            () = self.listener(Port::Agents, self.tls.clone()).run(listener) => {}
+            () = self.listener(Port::Agents).run(listener) => {}
             () = stop => info!("stopping"),
         }
         self.stop().await;

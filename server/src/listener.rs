@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tracing::{Instrument, debug, info_span, warn};
 use turnstone_protocol::{Code, Mistake};
 
-use crate::net::{CLOSE_TIMEOUT, ConnectionPermit, TLS_FIRST_BYTE, Tls, Transport};
+use crate::net::{CLOSE_TIMEOUT, ConnectionPermit, Route, TLS_FIRST_BYTE, Tls, Transport};
 use crate::runtime::Shutdown;
 use crate::session::{self, HELLO_TIMEOUT, SessionContext};
 use crate::web::Web;
@@ -29,6 +29,8 @@ pub(crate) enum Port {
 pub(crate) struct Listener {
     pub(crate) port: Port,
     pub(crate) tls: Option<Tls>,
+    /// Whether only this machine and its containers can reach the port.
+    pub(crate) is_private: bool,
     pub(crate) sessions: Arc<SessionContext>,
     pub(crate) web: Web,
     pub(crate) shutdown: Shutdown,
@@ -84,11 +86,17 @@ impl Listener {
             },
             None => Box::new(socket),
         };
+        let route = match self.tls {
+            Some(_) => Route::Encrypted,
+            None if self.is_private => Route::Private,
+            None => Route::from_peer(peer),
+        };
         match self.port {
             Port::Agents => {
-                session::serve_agent(Arc::clone(&self.sessions), stream, permit, deadline).await
+                let sessions = Arc::clone(&self.sessions);
+                session::serve_agent(sessions, stream, route, permit, deadline).await
             }
-            Port::Web => self.web.serve(stream, peer, permit).await,
+            Port::Web => self.web.serve(stream, peer, route, permit).await,
         }
     }
 

@@ -32,6 +32,11 @@ pub struct Services {
     pub simulation: Option<u64>,
     /// If set, both ports speak TLS and nothing else.
     pub tls: Option<Tls>,
+    /// Whether only this machine and its containers can reach the two ports, so that tokens need no TLS.
+    pub has_private_ports: bool,
+    /// If set, no tournament moves on by itself: nothing is built, played or scheduled, and no deadline passes.
+    #[doc(hidden)]
+    pub is_idle: bool,
     /// The zips that the web port offers, by file name.
     pub starters: Vec<(String, Vec<u8>)>,
     /// The file of the running program, which the web port offers.
@@ -58,6 +63,8 @@ impl Services {
             feed_observer: None,
             simulation: None,
             tls: None,
+            has_private_ports: false,
+            is_idle: false,
             starters: Vec::new(),
             program: None,
             downloads: None,

@@ -70,7 +70,8 @@ impl Client {
         self
     }
 
-    /// Plays as the entrant whose token this is.
+    /// Plays as the entrant whose token this is. The token goes to another machine without TLS only
+    /// if that server has `allow_plain_text`.
     pub fn token(mut self, token: &str) -> Self {
         self.hello.token = Some(token.to_owned());
         self
@@ -116,7 +117,7 @@ impl Client {
         let mut backoff = FIRST_BACKOFF;
         loop {
             let reason = match dialer.dial() {
-                Ok(socket) => session.play_over(&socket, &mut watch)?,
+                Ok(socket) => session.play_over(&socket, dialer.exposes(&socket), &mut watch)?,
                 Err(error) => DisconnectReason::Unanswered(error.to_string()),
             };
             match (reason, lost_at) {

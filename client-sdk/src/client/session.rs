@@ -49,6 +49,8 @@ pub(super) struct Session<'a> {
     delays: VecDeque<Duration>,
     /// When the `hello` or `ping` that is yet to be answered was sent.
     asked: Option<Instant>,
+    /// Whether `hello` is held back until the server has said that it accepts a token without TLS.
+    awaits_consent: bool,
     welcomed: bool,
     outbox: String,
 }
@@ -71,19 +73,28 @@ impl<'a> Session<'a> {
             last_end: None,
             delays: VecDeque::new(),
             asked: None,
+            awaits_consent: false,
             welcomed: false,
             outbox: String::new(),
         }
     }
 
-    /// Plays over `socket` for as long as it lasts.
+    /// Plays over `socket` for as long as it lasts. It `is_exposed` if it crosses a network unencrypted.
     pub(super) fn play_over(
         &mut self,
         socket: &Socket,
+        is_exposed: bool,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Result<DisconnectReason, Error> {
         self.welcomed = false;
         self.outbox.clear();
+        self.awaits_consent = is_exposed && self.client.hello.token.is_some();
+        if self.awaits_consent {
+            self.send(&AgentMessage::Ping);
+            self.asked = Some(Instant::now());
+        } else {
+            self.say_hello();
+        }
         self.inbox.listen(socket.clone())?;
         let reason = self.exchange(socket, watch);
         if matches!(reason, Err(Error::Setup(_) | Error::Program(_) | Error::Host(_))) {
@@ -99,11 +110,6 @@ impl<'a> Session<'a> {
         socket: &Socket,
         watch: &mut dyn FnMut(Notice<'_>),
     ) -> Result<DisconnectReason, Error> {
-        let mut hello = self.client.hello.clone();
-        hello.name.get_or_insert_with(|| self.player.name().to_owned());
-        hello.resume.clone_from(&self.session);
-        self.send(&AgentMessage::Hello(hello));
-        self.asked = Some(Instant::now());
         let mut last_heard = Instant::now();
         let mut next_ping = last_heard + PING_EVERY;
         loop {
@@ -142,6 +148,14 @@ impl<'a> Session<'a> {
                 }
             }
         }
+    }
+
+    fn say_hello(&mut self) {
+        let mut hello = self.client.hello.clone();
+        hello.name.get_or_insert_with(|| self.player.name().to_owned());
+        hello.resume.clone_from(&self.session);
+        self.send(&AgentMessage::Hello(hello));
+        self.asked = Some(Instant::now());
     }
 
     fn relay(
@@ -213,6 +227,10 @@ impl<'a> Session<'a> {
                     self.player.check_plays(&lobby.terms.game)?;
                 }
             }
+            ServerMessage::Pong if self.awaits_consent => {
+                self.awaits_consent = false;
+                self.say_hello();
+            }
             ServerMessage::Pong => self.measure_delay(arrived),
             ServerMessage::End(end) if self.last_end.as_ref() == Some(&end.match_id) => {
                 return Ok(None);
@@ -241,7 +259,7 @@ impl<'a> Session<'a> {
             ServerMessage::Error(ErrorMessage { code, message, fatal, .. }) => {
                 let code = printable(code);
                 let message = printable(message);
-                if *fatal || !self.joined {
+                if *fatal || !self.joined || self.awaits_consent {
                     return Err(Error::Refused { code, message });
                 }
                 watch(Notice::Warning(&format!("the server says {code}: {message}")));

@@ -32,6 +32,8 @@ pub struct Config {
     pub tls_cert: Option<PathBuf>,
     /// The PEM file of its private key.
     pub tls_key: Option<PathBuf>,
+    /// Whether tokens and passwords are accepted from other machines without TLS.
+    pub allow_plain_text: bool,
     /// Where the Rust starter's zip takes the SDK from.
     pub sdk: Option<String>,
     /// How many bytes of records from outside tournaments are kept.
@@ -95,6 +97,11 @@ impl Config {
             )
         };
         is_bare.then(|| url.trim_end_matches('/').to_owned()).ok_or_else(wrong)
+    }
+
+    /// The host and any port of the `public_url`, if that is an https address.
+    pub fn https_host(&self) -> Option<&str> {
+        self.public_url.as_deref()?.strip_prefix("https://")
     }
 
     /// Lowers the limits on connections, if need be, so that with this many open files there is

@@ -10,7 +10,9 @@ use turnstone_protocol::{AgentMessage, Bye, Code, Hello, Line, Mistake, ServerMe
 
 use super::command::SessionCommand;
 use super::{Session, SessionContext};
-use crate::net::{Connection, ConnectionPermit, DRAIN_READS, Incoming, Transport};
+use crate::net::{
+    Connection, ConnectionPermit, DRAIN_READS, Incoming, Route, Transport, plain_text_refusal,
+};
 
 /// The time that an agent has to say `hello`, and to correct a `hello` or `join` that was refused.
 pub(crate) const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -22,11 +24,13 @@ const EVICTED_CLOSE_TIMEOUT: Duration = Duration::from_millis(10);
 pub(crate) async fn serve_agent(
     context: Arc<SessionContext>,
     stream: Box<dyn Transport>,
+    route: Route,
     permit: ConnectionPermit,
     deadline: Instant,
 ) {
     let mut pending = PendingConnection {
         connection: Connection::new(stream, &context.config.caps),
+        route,
         permit,
         deadline,
         refusal: None,
@@ -38,6 +42,9 @@ pub(crate) async fn serve_agent(
             Ok(hello) => hello,
             Err(last_line) => break last_line,
         };
+        if hello.token.is_some() && !route.accepts_secrets(&context.config) {
+            break Some(fatal(&needs_encryption(&context)));
+        }
         if let Some(secret) = &hello.resume {
             if let Some(lines) = context.registry.find_finished(secret) {
                 for line in lines {
@@ -81,6 +88,7 @@ pub(crate) async fn serve_agent(
 /// A connection that has no session yet.
 struct PendingConnection {
     connection: Connection,
+    route: Route,
     permit: ConnectionPermit,
     deadline: Instant,
     /// Why the last `hello` was refused.
@@ -99,6 +107,14 @@ impl PendingConnection {
                 self.connection.rate_limit.charge_line().map_err(|flood| fatal(&flood))?;
                 let mistake = match incoming {
                     Incoming::Message(AgentMessage::Hello(hello)) => return Ok(hello),
+                    // This is how an agent asks whether it may send a token without TLS.
+                    Incoming::Message(AgentMessage::Ping) => {
+                        if self.route.invites_secrets(&context.config) {
+                            self.connection.send(&ServerMessage::Pong.line());
+                            continue;
+                        }
+                        needs_encryption(context)
+                    }
                     Incoming::Message(_) => Mistake::new(
                         Code::BadMessage,
                         r#"send {"type":"hello","protocol":1,"name":"..."} first"#,
@@ -153,6 +169,10 @@ fn revoked_line(context: &SessionContext) -> Line {
     }
     let why = "too many connections have yet to say `hello`, and this is the oldest";
     fatal(&context.metrics.server_full(why))
+}
+
+fn needs_encryption(context: &SessionContext) -> Mistake {
+    Mistake::new(Code::TlsRequired, plain_text_refusal(&context.config))
 }
 
 fn fatal(mistake: &Mistake) -> Line {

@@ -9,6 +9,7 @@ import base64
 import getpass
 import hashlib
 import io
+import json
 import os
 import platform
 import re
@@ -36,22 +37,35 @@ class Server:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
         self.password = os.environ.get("TURNSTONE_PASSWORD")
+        self.is_locked = False
 
     def get(self, path: str) -> bytes:
         request = urllib.request.Request(self.url + urllib.parse.quote(path))
-        if self.password is not None:
+        if self.is_locked and self.password is not None:
             secret = base64.b64encode(f"student:{self.password}".encode()).decode()
             request.add_unredirected_header("Authorization", f"Basic {secret}")
         try:
             with urllib.request.urlopen(request, timeout=60) as response:
                 return bytes(response.read())
         except urllib.error.HTTPError as error:
+            if error.code == 403 and error.headers.get_content_type() == "application/json":
+                sys.exit(f"error: {json.load(error)['error']}")
             if error.code != 401:
                 raise
-        if self.password is not None or not sys.stdin.isatty():
+        if self.is_locked or (self.password is None and not sys.stdin.isatty()):
             sys.exit(f"error: {self.url} wants the class's password; set TURNSTONE_PASSWORD to it")
-        self.password = getpass.getpass("The class's password: ")
+        if self.is_exposed():
+            # This fails unless the server accepts a password without TLS.
+            self.get("/api/plain-text")
+        if self.password is None:
+            self.password = getpass.getpass("The class's password: ")
+        self.is_locked = True
         return self.get(path)
+
+    def is_exposed(self) -> bool:
+        """Whether a request crosses a network unencrypted."""
+        url = urllib.parse.urlsplit(self.url)
+        return url.scheme == "http" and url.hostname not in ("localhost", "127.0.0.1", "::1")
 
 
 def programs_for_this_machine(names: list[str]) -> list[str]:

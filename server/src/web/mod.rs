@@ -10,6 +10,7 @@ mod cross_site;
 mod downloads;
 mod guesses;
 mod pages;
+mod plain_text;
 mod render;
 mod reviews;
 mod sign_in;
@@ -54,6 +55,7 @@ use self::guesses::GuessLimiter;
 pub use self::pages::{
     FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html, replay_html_with,
 };
+use self::plain_text::require_encryption;
 use self::render::RenderedFeeds;
 use self::reviews::ReviewQueue;
 use self::site::Site;
@@ -62,7 +64,7 @@ use self::stream::Streams;
 use crate::config::Config;
 use crate::lobby::Lobbies;
 use crate::matches::Feeds;
-use crate::net::{ConnectionLimiter, ConnectionPermit, Transport};
+use crate::net::{ConnectionLimiter, ConnectionPermit, Route, Transport};
 use crate::runtime::LowPriorityPool;
 use crate::services::Services;
 use crate::session::SessionContext;
@@ -133,13 +135,17 @@ impl Web {
             open_uploads: Default::default(),
         });
         let public = public_routes(&site, &status, reviews);
-        let router = Router::new()
-            .route("/healthz", get(status::health).with_state(shutdown.clone()))
-            .route("/install.py", get(downloads::installer))
-            .route("/agent", get(socket::agent).with_state(sessions.clone()))
+        let with_tokens = Router::new()
             .route("/worker", get(socket::worker).with_state((sessions.clone(), workers.clone())))
             .merge(admin::routes(&site, services.admin_token.as_deref()))
             .merge(student_api::routes(&site))
+            .route_layer(from_fn_with_state(config.clone(), require_encryption));
+        let router = Router::new()
+            .route("/healthz", get(status::health).with_state(shutdown.clone()))
+            .route("/install.py", get(downloads::installer))
+            .route("/api/plain-text", get(plain_text::answer_client).with_state(config.clone()))
+            .route("/agent", get(socket::agent).with_state(sessions.clone()))
+            .merge(with_tokens)
             .merge(public)
             .layer(map_response(add_headers));
         Self { limiter, router, site, status }
@@ -150,6 +156,7 @@ impl Web {
         &self,
         stream: Box<dyn Transport>,
         peer: IpAddr,
+        route: Route,
         permit: ConnectionPermit,
     ) -> BoxFuture<'static, ()> {
         let revoked = permit.revoked.clone();
@@ -157,6 +164,8 @@ impl Web {
         let stream = TokioIo::new(activity.track(stream));
         let web = self.clone();
         let service = service_fn(move |mut request: Request<Incoming>| {
+            let route = plain_text::route_of(&request, route, &web.site.config);
+            request.extensions_mut().insert(route);
             request.extensions_mut().insert(Peer(peer));
             web.clone().answer(request, activity.open_response())
         });
@@ -201,6 +210,17 @@ impl Web {
 /// The pages and their API, which are behind the class's password if there is one.
 fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueue>) -> Router {
     let own_pages_only = from_fn_with_state(site.clone(), refuse_cross_site);
+    let encrypted_only = from_fn_with_state(site.config.clone(), require_encryption);
+    let sign_in_pages = Router::new()
+        .route("/tournaments/{name}/me", get(pages::hand_ins))
+        .route("/tournaments/{name}/sign-in", post(pages::sign_in).layer(own_pages_only.clone()))
+        .route("/console", get(pages::console::frame))
+        .route("/show", get(pages::show::frame))
+        .route_layer(encrypted_only.clone());
+    let mut play = get(pages::play);
+    if !site.config.guests {
+        play = play.layer(encrypted_only.clone());
+    }
     let mut public = Router::new()
         .route("/", get(pages::home))
         .route("/matches/{id}", get(pages::a_match))
@@ -208,13 +228,10 @@ fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueu
         .route("/player", get(pages::player))
         .route("/tournaments/{name}", get(pages::tournament))
         .route("/tournaments/{name}/ladder", get(pages::ladder))
-        .route("/tournaments/{name}/me", get(pages::hand_ins))
-        .route("/tournaments/{name}/sign-in", post(pages::sign_in).layer(own_pages_only.clone()))
         .route("/tournaments/{name}/sign-out", post(pages::sign_out).layer(own_pages_only))
         .route("/projector", get(pages::projector))
-        .route("/play", get(pages::play))
-        .route("/console", get(pages::console::frame))
-        .route("/show", get(pages::show::frame))
+        .route("/play", play)
+        .merge(sign_in_pages)
         .route("/assets/{file}", get(assets::asset))
         .route("/assets/games/{file}", get(assets::move_picker))
         .route("/starters/{file}", get(starters::starter))
@@ -240,7 +257,8 @@ fn public_routes(site: &Arc<Site>, status: &Arc<Status>, reviews: Arc<ReviewQueu
         .with_state(site.clone());
     if let Some(password) = &site.config.password {
         let auth = Auth::new(Some(password));
-        public = public.layer(from_fn_with_state(auth, auth::require_password));
+        public =
+            public.layer(from_fn_with_state(auth, auth::require_password)).layer(encrypted_only);
     }
     public
 }

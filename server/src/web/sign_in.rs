@@ -16,6 +16,7 @@ use turnstone_tournament::hash_token;
 use super::auth::{Peer, network, sender, too_many};
 use super::guesses::Client;
 use super::site::Site;
+use crate::net::Route;
 use crate::tournaments::{ApiError, Student};
 
 /// For a response that has a student's own code or logs, so that a shared computer does not keep it.
@@ -26,6 +27,7 @@ const PENALTY: Duration = Duration::from_secs(1);
 /// Who a request is from, before any token in it has been checked.
 pub(super) struct Visitor {
     address: IpAddr,
+    route: Route,
     headers: HeaderMap,
 }
 
@@ -34,7 +36,8 @@ impl<S: Sync> FromRequestParts<S> for Visitor {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         let peer = *parts.extensions.get::<Peer>().expect("every request has its peer");
-        Ok(Self { address: sender(peer, &parts.headers), headers: parts.headers.clone() })
+        let route = *parts.extensions.get::<Route>().expect("every request has its route");
+        Ok(Self { address: sender(peer, &parts.headers), route, headers: parts.headers.clone() })
     }
 }
 
@@ -64,7 +67,9 @@ impl Site {
                 "sign in, or give your token as `Authorization: Bearer TOKEN`".to_owned(),
             )
         };
-        self.check_token(tournament, visitor, &visitor.token(tournament).ok_or_else(missing)?).await
+        let token =
+            visitor.token(tournament).filter(|_| visitor.route.accepts_secrets(&self.config));
+        self.check_token(tournament, visitor, &token.ok_or_else(missing)?).await
     }
 
     /// [`Site::student`], for a page that anyone may see.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -13,18 +14,19 @@ use tracing::Instrument;
 use tungstenite::handshake::server::create_response_with_body;
 
 use super::activity::TrackedStream;
-use crate::net::WebSocketTransport;
+use crate::net::{Route, WebSocketTransport};
 use crate::runtime::Shutdown;
 use crate::session::{HELLO_TIMEOUT, SessionContext, serve_agent};
 use crate::workers::{WorkerPool, serve_remote_worker};
 
 pub(super) async fn agent(
     State(sessions): State<Arc<SessionContext>>,
+    Extension(route): Extension<Route>,
     request: Request,
 ) -> Response {
-    upgrade(request, "agents", &sessions.shutdown.clone(), |stream| {
+    upgrade(request, "agents", &sessions.shutdown.clone(), move |stream| {
         let permit = sessions.limiter.acquire();
-        serve_agent(sessions, Box::new(stream), permit, Instant::now() + HELLO_TIMEOUT)
+        serve_agent(sessions, Box::new(stream), route, permit, Instant::now() + HELLO_TIMEOUT)
     })
 }
 

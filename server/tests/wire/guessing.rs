@@ -14,7 +14,7 @@ const TOKEN: &str = "tabcdefghijkmnpqrstuvwxyz2";
 fn guarded() -> Rig {
     let mut services = services();
     services.admin_token = Some(TOKEN.to_owned());
-    Rig::with(services, "password = 'sesame'")
+    Rig::with(services, "password = 'sesame'\npublic_url = 'https://class.example'")
 }
 
 /// The headers of a request that a proxy passes on from the address with this number.

@@ -19,6 +19,8 @@ constexpr int PATIENCE = 5;
 struct Address {
     std::string host;
     std::string port;
+
+    bool is_loopback() const { return host == "localhost" || host == "127.0.0.1" || host == "::1"; }
 };
 
 inline Address split_address(const std::string& server) {

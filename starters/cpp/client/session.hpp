@@ -83,9 +83,15 @@ private:
         Json hello{{"type", "hello"}, {"protocol", 1}, {"name", flags.at("name")}};
         if (!text(flags, "token").empty()) hello["token"] = flags.at("token");
         if (!secret.empty()) hello["resume"] = secret;
-        connection.send(hello);
+        // A `ping` before `hello` asks the server whether it accepts a token without TLS.
+        bool is_asking = hello.contains("token") && !address.is_loopback();
+        connection.send(is_asking ? Json{{"type", "ping"}} : hello);
         for (;;) {
             const Json message = connection.receive();
+            if (is_asking && text(message, "type") == "pong") {
+                is_asking = false;
+                connection.send(hello);
+            }
             if (text(message, "type") == "bye") {
                 const auto reason = text(message, "reason");
                 if (reason == "shutdown") throw LostError("the server is stopping");

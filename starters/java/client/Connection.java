@@ -53,6 +53,10 @@ final class Connection implements AutoCloseable {
         throw failure;
     }
 
+    boolean isLoopback() {
+        return socket.getInetAddress().isLoopbackAddress();
+    }
+
     void send(JsonObject message) {
         try {
             socket.getOutputStream().write((message + "\n").getBytes(UTF_8));

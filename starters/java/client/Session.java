@@ -83,9 +83,15 @@ public final class Session {
     }
 
     private void converse(Connection connection) throws IOException, FatalException {
-        connection.send(hello());
+        // A `ping` before `hello` asks the server whether it accepts a token without TLS.
+        boolean isAsking = hello().has("token") && tls == null && !connection.isLoopback();
+        connection.send(isAsking ? message("ping") : hello());
         while (true) {
             JsonObject message = connection.receive();
+            if (isAsking && text(message, "type").equals("pong")) {
+                isAsking = false;
+                connection.send(hello());
+            }
             if (text(message, "type").equals("bye")) {
                 String reason = text(message, "reason");
                 if (reason.equals("shutdown")) {

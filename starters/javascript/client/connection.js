@@ -27,6 +27,8 @@ class Connection {
     const servername = net.isIP(address.host) ? undefined : address.host;
     this.address = address;
     this.socket = trust ? tls.connect({ ...options, ...trust, servername }) : net.connect(options);
+    // Whether what we send may cross a network unencrypted.
+    this.isExposed = !trust && !/^(localhost|127(\.\d+){3}|::1)$/.test(address.host);
     this.pinged = false;
     // Else a small message may be held back, on our clock, to be sent with the next.
     this.socket.setNoDelay(true);

@@ -74,8 +74,15 @@ class Session {
   async converse(connection) {
     const { name, token } = this.flags;
     const resume = this.secret;
-    connection.send({ type: "hello", protocol: 1, name, token: token || undefined, resume });
+    const hello = { type: "hello", protocol: 1, name, token: token || undefined, resume };
+    // A `ping` before `hello` asks the server whether it accepts a token without TLS.
+    let isAsking = Boolean(token) && connection.isExposed;
+    connection.send(isAsking ? { type: "ping" } : hello);
     for await (const message of messagesIn(connection.chunks())) {
+      if (isAsking && message.type === "pong") {
+        isAsking = false;
+        connection.send(hello);
+      }
       if (message.type === "bye") {
         if (message.reason === "shutdown") throw new LostError("the server is stopping");
         if (message.reason === "replaced") {

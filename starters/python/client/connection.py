@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import ipaddress
 import re
 import socket
 import ssl
@@ -26,6 +27,9 @@ class Connection:
             self.socket = socket.create_connection((host, port), PATIENCE)
             # Else a small message may be held back, on our clock, to be sent with the next.
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            is_local = ipaddress.ip_address(self.socket.getpeername()[0]).is_loopback
+            # Whether what we send crosses a network unencrypted.
+            self.is_exposed = not tls and not is_local
             if tls:
                 self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         except ssl.SSLCertVerificationError as error:

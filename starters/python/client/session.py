@@ -61,9 +61,15 @@ class Session:
 
     def converse(self, connection: Connection) -> None:
         hello = {"name": self.flags.name, "token": self.flags.token or None, "resume": self.secret}
-        connection.send({"type": "hello", "protocol": 1, **without_none(hello)})
+        hello = {"type": "hello", "protocol": 1, **without_none(hello)}
+        # A `ping` before `hello` asks the server whether it accepts a token without TLS.
+        is_asking = "token" in hello and connection.is_exposed
+        connection.send({"type": "ping"} if is_asking else hello)
         while True:
             message = connection.receive()
+            if is_asking and message["type"] == "pong":
+                is_asking = False
+                connection.send(hello)
             if message["type"] == "bye":
                 if message["reason"] == "shutdown":
                     raise LostError("the server is stopping")

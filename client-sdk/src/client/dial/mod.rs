@@ -51,6 +51,11 @@ impl Dialer {
         self.dial().map_err(|error| Error::Network(error.to_string()))
     }
 
+    /// Whether what is sent on `socket` crosses a network unencrypted.
+    pub(super) fn exposes(&self, socket: &Socket) -> bool {
+        !self.address.tls && !socket.is_loopback()
+    }
+
     pub(super) fn dial(&self) -> Result<Socket, DialError> {
         let tcp = self.connect_tcp().map_err(DialError::Unreachable)?;
         Socket::build(tcp, |stream| {

@@ -47,6 +47,11 @@ impl Socket {
         Ok(Self { bottom, top: Arc::new(Mutex::new(top)) })
     }
 
+    /// Whether the other end is on this machine.
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.bottom.tcp.peer_addr().is_ok_and(|peer| peer.ip().to_canonical().is_loopback())
+    }
+
     /// Writes whole lines.
     pub fn send(&self, lines: &str) -> io::Result<()> {
         if lines.is_empty() {

@@ -45,7 +45,7 @@ pub(super) use self::player::player;
 pub(super) use self::projector::projector;
 pub use self::remarks::MoveRemark;
 pub(super) use self::remarks::remarks_html;
-pub(super) use self::sign_in::{sign_in, sign_out};
+pub(super) use self::sign_in::{needs_encryption, sign_in, sign_out};
 pub(super) use self::tournament::tournament;
 use crate::runtime::PoolError;
 use crate::store::StoreError;

@@ -50,6 +50,22 @@ pub(in crate::web) async fn sign_out(site: SiteState, Path(name): Path<String>) 
     to_own_page(&site, &name, None)
 }
 
+/// The page that stands in for any form that would send a token or a password unencrypted.
+pub(in crate::web) fn needs_encryption(why: &str) -> Response {
+    let title = "Signing in needs an encrypted connection";
+    let body = html! {
+        h1 { (title) }
+        p.sentence {
+            // The message marks each setting with backticks.
+            @for (index, part) in why.split('`').enumerate() {
+                @if index % 2 == 1 { code { (part) } } @else { (part) }
+            }
+            "."
+        }
+    };
+    (StatusCode::FORBIDDEN, layout(title, "page.js", &body)).into_response()
+}
+
 fn to_own_page(site: &Site, name: &str, token: Option<&str>) -> Response {
     (site.token_cookie(name, token), Redirect::to(&(tournament_path(name) + "/me"))).into_response()
 }
