@@ -14,6 +14,7 @@
 
 mod agents;
 mod commands;
+mod data_folder;
 mod feedback;
 mod house;
 mod openings;

@@ -27,7 +27,7 @@ impl Source {
             anyhow!("{url} is not the address of a replay, which ends in /matches/ and its id")
         })?;
         let server =
-            Remote::as_visitor(server.strip_suffix("/api").unwrap_or(server), self.ca.clone())?;
+            Remote::as_visitor(server.strip_suffix("/api").unwrap_or(server), self.ca.as_deref())?;
         Record::parse(&server.text(&format!("/api/matches/{id}"))?).with_context(|| url.to_owned())
     }
 }

@@ -1,17 +1,22 @@
 //! Where a running server is, for the commands that talk to its web port.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::net::ToSocketAddrs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnstone_server::DataFolder;
+use ureq::RequestBuilder;
+use ureq::http::Uri;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+
+use crate::data_folder::{STORE_FILE, running_server};
 
 pub(crate) const USUAL_DATA: &str = "turnstone-data";
 pub(crate) const USUAL_WEB: &str = "127.0.0.1:8080";
@@ -24,7 +29,7 @@ pub(crate) struct ServerArgs {
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = USUAL_DATA, global = true)]
     pub(crate) data: PathBuf,
     /// Its web port, as HOST:PORT or a URL. From another machine, set TURNSTONE_ADMIN_TOKEN too
-    #[arg(long, value_name = "ADDR", global = true)]
+    #[arg(long, value_name = "ADDR", env = "TURNSTONE_HTTP", global = true)]
     pub(crate) http: Option<String>,
     /// With https://, trust the certificates in this PEM file, and not the system's
     #[arg(long, value_name = "FILE", global = true)]
@@ -35,7 +40,11 @@ pub(crate) struct Remote {
     agent: ureq::Agent,
     url: String,
     /// The value of the header of that name.
-    authorization: String,
+    authorization: Option<String>,
+    /// The data folder that gave the URL, which holds only while that server runs.
+    found_in: Option<PathBuf>,
+    /// Set once it is known that a secret may be sent to the URL.
+    may_send_secret: OnceLock<()>,
 }
 
 /// The server could not be reached, which may pass.
@@ -50,8 +59,66 @@ pub(crate) fn encoded(text: &str) -> String {
 
 impl ServerArgs {
     pub(crate) fn as_guest(&self) -> Result<Remote> {
-        let address = self.http.clone().or_else(|| DataFolder::new(&self.data).address().ok());
-        let address = address.as_deref().unwrap_or(USUAL_WEB).trim_end_matches('/');
+        let has_store = self.data.join(STORE_FILE).exists();
+        match &self.http {
+            Some(address) => Remote::new(address, self.ca.as_deref()),
+            None if has_store => self.in_data_folder(),
+            None => Remote::new(USUAL_WEB, None),
+        }
+    }
+
+    pub(crate) fn as_admin(&self) -> Result<Remote> {
+        let given =
+            std::env::var("TURNSTONE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        if let Some(token) = given {
+            return Ok(self.as_guest()?.with_token(&token));
+        }
+        let token = DataFolder::new(&self.data).admin_token().with_context(|| {
+            let folder = self.data.display();
+            format!("start `turnstone serve`, or give the server's --data (results/data, after `run --out results`), or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
+        })?;
+        let server = if self.http.is_some() { self.as_guest()? } else { self.in_data_folder()? };
+        Ok(server.with_token(&token))
+    }
+
+    fn in_data_folder(&self) -> Result<Remote> {
+        let url = running_server(&self.data).ok_or_else(|| no_server_in(&self.data))?;
+        Ok(Remote { found_in: Some(self.data.clone()), ..Remote::new(&url, None)? })
+    }
+}
+
+fn no_server_in(data: &Path) -> Unreachable {
+    let place = format!("the server of {}", data.display());
+    Unreachable(place, "no running server has left its address in that folder".to_owned())
+}
+
+fn trust(ca: Option<&Path>) -> Result<TlsConfig> {
+    let roots: Vec<Certificate> = match ca {
+        Some(file) => {
+            let pem =
+                std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let certificate =
+                |item| if let Ok(PemItem::Certificate(one)) = item { Some(one) } else { None };
+            ureq::tls::parse_pem(&pem).filter_map(certificate).collect()
+        }
+        None => rustls_native_certs::load_native_certs()
+            .certs
+            .iter()
+            .map(|der| Certificate::from_der(der).to_owned())
+            .collect(),
+    };
+    #[allow(deprecated, reason = "it has no post-quantum key exchange, but builds anywhere")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    Ok(TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(provider)
+        .root_certs(RootCerts::new_with_certs(&roots))
+        .build())
+}
+
+impl Remote {
+    /// The server at HOST:PORT or a URL. `ca` has certificates to trust in place of the system's.
+    pub(crate) fn new(address: &str, ca: Option<&Path>) -> Result<Self> {
+        let address = address.trim().trim_end_matches('/');
         let url =
             if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
         let mut config = ureq::Agent::config_builder()
@@ -60,65 +127,80 @@ impl ServerArgs {
             .timeout_connect(Some(Duration::from_secs(5)))
             .timeout_global(Some(Duration::from_secs(300)));
         if url.starts_with("https://") {
-            config = config.tls_config(self.trust()?);
+            config = config.tls_config(trust(ca)?);
         }
-        Ok(Remote { agent: config.build().into(), url, authorization: String::new() })
+        let agent = config.build().into();
+        Ok(Self {
+            agent,
+            url,
+            authorization: None,
+            found_in: None,
+            may_send_secret: OnceLock::new(),
+        })
     }
 
-    pub(crate) fn as_admin(&self) -> Result<Remote> {
-        let given =
-            std::env::var("TURNSTONE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let token = given.map_or_else(|| DataFolder::new(&self.data).admin_token(), Ok).with_context(|| {
-            let folder = self.data.display();
-            format!("start `turnstone serve`, or give the server's --data (results/data, after `run --out results`), or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
-        })?;
-        Ok(Remote { authorization: format!("Bearer {}", token.trim()), ..self.as_guest()? })
+    fn with_token(self, token: &str) -> Self {
+        Self { authorization: Some(format!("Bearer {}", token.trim())), ..self }
     }
 
-    fn trust(&self) -> Result<TlsConfig> {
-        let roots: Vec<Certificate> = match &self.ca {
-            Some(file) => {
-                let pem = std::fs::read(file)
-                    .with_context(|| format!("cannot read {}", file.display()))?;
-                let certificate =
-                    |item| if let Ok(PemItem::Certificate(one)) = item { Some(one) } else { None };
-                ureq::tls::parse_pem(&pem).filter_map(certificate).collect()
-            }
-            None => rustls_native_certs::load_native_certs()
-                .certs
-                .iter()
-                .map(|der| Certificate::from_der(der).to_owned())
-                .collect(),
-        };
-        #[allow(deprecated, reason = "it has no post-quantum key exchange, but builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        Ok(TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider)
-            .root_certs(RootCerts::new_with_certs(&roots))
-            .build())
-    }
-}
-
-impl Remote {
     /// A server at this URL on this machine.
     pub(crate) fn local(url: String, token: String) -> Result<Self> {
-        let args = ServerArgs { data: PathBuf::new(), http: Some(url), ca: None };
-        Ok(Self { authorization: format!("Bearer {token}"), ..args.as_guest()? })
+        Ok(Self::new(&url, None)?.with_token(&token))
     }
 
     /// A server as a student reaches it, with that student's token.
-    pub(crate) fn as_student(address: &str, token: &str, ca: Option<PathBuf>) -> Result<Self> {
-        let args = ServerArgs { data: PathBuf::new(), http: Some(address.trim().to_owned()), ca };
-        Ok(Self { authorization: format!("Bearer {token}"), ..args.as_guest()? })
+    pub(crate) fn as_student(address: &str, token: &str, ca: Option<&Path>) -> Result<Self> {
+        Ok(Self::new(address, ca)?.with_token(token))
     }
 
     /// A server as a reader of its pages reaches it, with the class's password if that is set.
-    pub(crate) fn as_visitor(url: &str, ca: Option<PathBuf>) -> Result<Self> {
-        let args = ServerArgs { data: PathBuf::new(), http: Some(url.to_owned()), ca };
-        let basic =
-            |password| format!("Basic {}", BASE64_STANDARD.encode(format!("student:{password}")));
-        let authorization = std::env::var(PASSWORD_VARIABLE).map(basic).unwrap_or_default();
-        Ok(Self { authorization, ..args.as_guest()? })
+    pub(crate) fn as_visitor(url: &str, ca: Option<&Path>) -> Result<Self> {
+        let server = Self::new(url, ca)?;
+        let Ok(password) = std::env::var(PASSWORD_VARIABLE) else { return Ok(server) };
+        // The password may be meant for another server, so it is sent only to one that asks for it.
+        if server.bytes("/api/status").is_ok() {
+            return Ok(server);
+        }
+        let pair = BASE64_STANDARD.encode(format!("student:{password}"));
+        Ok(Self { authorization: Some(format!("Basic {pair}")), ..server })
+    }
+
+    /// Fails if a secret would cross a network unencrypted, unless the server says that it accepts that.
+    pub(crate) fn check_may_send_secret(&self) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Answer {
+            accepts_tokens: bool,
+        }
+        if self.may_send_secret.get().is_none() && self.is_exposed() {
+            let response = self.agent.get(format!("{}/api/plain-text", self.url)).call();
+            let Answer { accepts_tokens } = self.parse(&self.answer(response)?)?;
+            ensure!(accepts_tokens, "{} accepts no token without TLS", self.url);
+        }
+        self.may_send_secret.get_or_init(|| ());
+        Ok(())
+    }
+
+    /// Whether a request may cross a network unencrypted.
+    fn is_exposed(&self) -> bool {
+        let Ok(url) = self.url.parse::<Uri>() else { return true };
+        if url.scheme_str() == Some("https") {
+            return false;
+        }
+        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let Ok(mut places) = (host, 0).to_socket_addrs() else { return true };
+        !places.all(|place| place.ip().to_canonical().is_loopback() || place.ip().is_unspecified())
+    }
+
+    /// Adds the token or the password to a request, if it is safe to send.
+    fn authorize<B>(&self, request: RequestBuilder<B>) -> Result<RequestBuilder<B>> {
+        let Some(authorization) = &self.authorization else { return Ok(request) };
+        if let Some(data) = &self.found_in
+            && running_server(data).as_ref() != Some(&self.url)
+        {
+            return Err(no_server_in(data).into());
+        }
+        self.check_may_send_secret()?;
+        Ok(request.header("Authorization", authorization))
     }
 
     pub(crate) fn url(&self) -> &str {
@@ -131,7 +213,7 @@ impl Remote {
 
     pub(crate) fn bytes(&self, path: &str) -> Result<Vec<u8>> {
         let request = self.agent.get(format!("{}{path}", self.url));
-        self.answer(request.header("Authorization", &self.authorization).call())
+        self.answer(self.authorize(request)?.call())
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -149,7 +231,7 @@ impl Remote {
         body: &[u8],
     ) -> Result<T> {
         let request = self.agent.post(format!("{}{path}", self.url)).content_type(kind);
-        let sent = request.header("Authorization", &self.authorization).send(body);
+        let sent = self.authorize(request)?.send(body);
         self.parse(&self.answer(sent)?)
     }
 

@@ -7,6 +7,7 @@ mod gradescope;
 mod match_cmd;
 mod new;
 mod output_flag;
+mod privacy;
 mod replay;
 mod review;
 mod serve;
@@ -106,8 +107,13 @@ fn parse(catalog: &Catalog) -> ArgMatches {
 pub(crate) fn run(catalog: &Catalog) -> Result<()> {
     let matches = parse(catalog);
     let command = Program::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
-    match output_flag::path(&matches)? {
-        Some(path) => output::redirect(path, || dispatch(command, catalog)),
+    let (name, args) = matches.subcommand().expect("a command is required");
+    #[cfg(unix)]
+    privacy::hide_token_flag(args).context("cannot hide --token; set TURNSTONE_TOKEN instead")?;
+    output_flag::check_written_files(name, args)?;
+    let readers = privacy::protect_files(name, args);
+    match output_flag::path(args) {
+        Some(path) => output::redirect(path, readers, || dispatch(command, catalog)),
         None => dispatch(command, catalog),
     }
 }

@@ -1,26 +1,29 @@
-//! `--output FILE`, for each command that prints a file. PowerShell's `>` would re-encode the text.
+//! `--output FILE`, for each command that prints a file, and the check that no command writes over
+//! what it reads. The flag exists because PowerShell's `>` would re-encode the text.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
-use serde::Deserialize;
+use turnstone_protocol::decode::decode;
 use turnstone_sdk::Error;
-use turnstone_tournament::Openings;
-use turnstone_tournament::text_file::decode;
+use turnstone_tournament::TournamentConfig;
+use turnstone_tournament::toml_file::TomlFile;
+
+use crate::data_folder::{SERVER_FILES, STORE_FILE};
 
 const OUTPUT: &str = "output";
 const COMMANDS: [&str; 9] =
     ["ask", "check", "grade", "match", "replay", "review", "schema", "solve", "tournament"];
-/// The files that a server keeps in its data folder.
-const SERVER_FILES: [&str; 7] = [
-    "turnstone.db",
-    "turnstone.db-wal",
-    "turnstone.db-shm",
-    "admin.token",
-    "worker.token",
-    "address",
-    "lock",
-];
+/// The arguments that name a file to write, each with its flag.
+const WRITTEN: [(&str, &str); 3] =
+    [(OUTPUT, "--output"), ("html", "--html"), ("worker_token_file", "--worker-token-file")];
+/// The arguments that name a folder to write in, whose files are no inputs.
+const WRITTEN_FOLDERS: [&str; 4] = ["data", "out", "record", "records"];
+/// What `tournament run` writes in its `--out`.
+const RESULTS: [&str; 5] =
+    ["feedback", "grades.csv", "import.csv", "standings.csv", "submissions.csv"];
 
 /// Gives the flag to each command that takes it, and to their subcommands.
 pub(super) fn add_to(mut program: Command) -> Command {
@@ -39,79 +42,148 @@ pub(super) fn add_to(mut program: Command) -> Command {
     })
 }
 
-/// The file that the flag names, if it was given. It may not be one that the command reads.
-pub(super) fn path(program: &ArgMatches) -> Result<Option<&Path>, Error> {
-    let Some((name, command)) = program.subcommand() else { return Ok(None) };
-    let Ok(Some(output)) = command.try_get_one::<PathBuf>(OUTPUT) else { return Ok(None) };
-    if !output.is_file() {
-        return Ok(Some(output));
-    }
-    let refuse = |what| {
-        Err(Error::Setup(format!("{} is {what}; give --output another file", output.display())))
-    };
-    // Only plain files are compared, since to open a named pipe would block.
-    let is_output = |input: &PathBuf| {
-        input.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
-    };
-    if inputs(command).iter().any(is_output) {
-        return refuse("an input of this command");
-    }
-    // A shell makes `replay --output *.json` name the first record as the output.
-    if ["ask", "replay", "review"].contains(&name) && crate::records::read(output).is_ok() {
-        return refuse("a record");
-    }
-    Ok(Some(output))
+/// The file that the flag names, if it was given.
+pub(super) fn path(command: &ArgMatches) -> Option<&Path> {
+    paths(command, OUTPUT).next().map(PathBuf::as_path)
 }
 
-/// The files that a command's arguments lead to.
-fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
-    let mut files = command.subcommand().map(|(_, inner)| inputs(inner)).unwrap_or_default();
-    for id in command.ids().map(|id| id.as_str()).filter(|&id| id != OUTPUT) {
-        let paths = command.try_get_many::<PathBuf>(id).ok().flatten().into_iter().flatten();
-        for path in paths {
-            files.push(path.clone());
-            match id {
-                "data" => files.extend(SERVER_FILES.map(|file| path.join(file))),
-                "file" | "rubric" => files.extend(inputs_named_in(path).into_iter().flatten()),
-                _ => {}
+/// Refuses a command that would write over one of its own inputs, or over a store.
+pub(super) fn check_written_files(name: &str, command: &ArgMatches) -> Result<(), Error> {
+    let backup = (name == "backup").then_some(("file", "`backup`"));
+    for (id, flag) in WRITTEN.into_iter().chain(backup) {
+        for file in paths(command, id) {
+            if let Some(what) = what_would_be_lost(file, name, command, id) {
+                let file = file.display();
+                return Err(Error::Setup(format!("{file} is {what}; give {flag} another file")));
             }
         }
-        if ["agent", "agents", "command"].contains(&id) {
-            for agent in command.try_get_many::<String>(id).ok().flatten().into_iter().flatten() {
-                files.extend(turnstone_arena::files_named_by(agent));
+    }
+    Ok(())
+}
+
+/// `file` is what the argument `id` of the command `name` would write.
+fn what_would_be_lost(
+    file: &Path,
+    name: &str,
+    command: &ArgMatches,
+    id: &str,
+) -> Option<&'static str> {
+    if is_server_file(file) {
+        return Some("one of a server's own files");
+    }
+    if other_outputs(command, id).iter().any(|other| lies_in(file, other)) {
+        return Some("also written by this command");
+    }
+    // Only plain files are opened, since a named pipe would block. `backup` replaces no file.
+    if !file.is_file() || name == "backup" {
+        return None;
+    }
+    if inputs(command).iter().any(|input| is_same_file(file, input) || lies_in(file, input)) {
+        return Some("an input of this command");
+    }
+    if is_database(file) {
+        return Some("a store, or the backup of one");
+    }
+    // A shell makes `replay --output *.json` name the first record as the output.
+    let reads_records = ["ask", "replay", "review"].contains(&name);
+    (reads_records && crate::records::read(file).is_ok()).then_some("a record")
+}
+
+fn paths<'a>(command: &'a ArgMatches, id: &str) -> impl Iterator<Item = &'a PathBuf> {
+    command.try_get_many(id).ok().flatten().into_iter().flatten()
+}
+
+fn texts<'a>(command: &'a ArgMatches, id: &str) -> impl Iterator<Item = &'a String> {
+    command.try_get_many(id).ok().flatten().into_iter().flatten()
+}
+
+/// What the command writes, apart from the file of the argument `id`.
+fn other_outputs(command: &ArgMatches, id: &str) -> Vec<PathBuf> {
+    let others = WRITTEN.iter().filter(|(other, _)| *other != id);
+    let mut files: Vec<PathBuf> =
+        others.flat_map(|(other, _)| paths(command, other)).cloned().collect();
+    let mut data_folders: Vec<PathBuf> = paths(command, "data").cloned().collect();
+    if let Some(("run", run)) = command.subcommand() {
+        for out in paths(run, "out") {
+            files.extend(RESULTS.map(|name| out.join(name)));
+            data_folders.push(out.join("data"));
+        }
+    }
+    files.extend(data_folders.iter().flat_map(|data| SERVER_FILES.map(|name| data.join(name))));
+    // `match` adds to a file of moves.
+    files.extend(
+        paths(command, "record").filter(|path| path.extension() == Some("jsonl".as_ref())).cloned(),
+    );
+    files
+}
+
+/// The files and folders that a command's arguments lead to.
+fn inputs(command: &ArgMatches) -> Vec<PathBuf> {
+    let mut files = command.subcommand().map(|(_, inner)| inputs(inner)).unwrap_or_default();
+    let ids = command.ids().map(|id| id.as_str());
+    for id in ids.filter(|&id| WRITTEN.iter().all(|(written, _)| *written != id)) {
+        for path in paths(command, id) {
+            if !(WRITTEN_FOLDERS.contains(&id) && path.is_dir()) {
+                files.push(path.clone());
             }
+            if ["file", "rubric"].contains(&id) {
+                files.extend(files_named_in(path).into_iter().flatten());
+            }
+        }
+    }
+    // `match --dir [N:]DIR` gives a program another working folder.
+    let folders = texts(command, "dir")
+        .flat_map(|text| [text.as_str(), text.split_once(':').unwrap_or_default().1]);
+    let folders: Vec<&Path> = folders.chain([""]).map(Path::new).collect();
+    for agent in ["agent", "agents", "command"].into_iter().flat_map(|id| texts(command, id)) {
+        // An agent may also be a submission's folder or archive.
+        files.push(agent.into());
+        for word in turnstone_arena::files_named_by(agent) {
+            files.extend(folders.iter().map(|folder| folder.join(&word)));
         }
     }
     files
 }
 
-/// The roster, the download and the openings of the tournament that `file` describes, if it describes one.
-fn inputs_named_in(file: &Path) -> Option<Vec<PathBuf>> {
-    #[derive(Deserialize)]
-    struct Tournament {
-        roster: Option<String>,
-        hosted: Option<Hosted>,
-        #[serde(default)]
-        phase: Vec<Phase>,
-    }
-    #[derive(Deserialize)]
-    struct Phase {
-        openings: Option<Openings>,
-    }
-    #[derive(Deserialize)]
-    struct Hosted {
-        submissions: Option<String>,
-    }
+/// The files and folders that a tournament's file names. If it cannot be read, then the command fails
+/// too, and a command that fails replaces no file.
+fn files_named_in(file: &Path) -> Option<Vec<PathBuf>> {
     // An export can be gigabytes, and a pipe can be read only once.
-    file.metadata().ok().filter(|about| about.is_file() && about.len() < 1 << 20)?;
-    let tournament: Tournament = toml::from_str(&decode(&std::fs::read(file).ok()?)).ok()?;
-    let named = tournament
-        .roster
-        .into_iter()
-        .chain(tournament.hosted.and_then(|hosted| hosted.submissions));
-    let openings = tournament.phase.into_iter().filter_map(|phase| match phase.openings? {
-        Openings::File(name) => Some(name),
-        Openings::Lines(_) => None,
-    });
-    Some(named.chain(openings).map(|name| file.with_file_name(name)).collect())
+    file.metadata().ok().filter(|about| about.is_file() && about.len() < 1 << 24)?;
+    let text = decode(&std::fs::read(file).ok()?, None).text;
+    let config: TournamentConfig = TomlFile { name: "", text: &text }.read().ok()?;
+    Some(config.named_files().into_iter().map(|name| file.with_file_name(name)).collect())
+}
+
+/// This also sees through hard links.
+fn is_same_file(file: &Path, other: &Path) -> bool {
+    other.is_file() && same_file::is_same_file(file, other).unwrap_or(false)
+}
+
+/// Whether `file` is `place`, or is inside it. Neither need exist.
+fn lies_in(file: &Path, place: &Path) -> bool {
+    resolved(file).starts_with(resolved(place))
+}
+
+/// The absolute path, with links followed as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    for ancestor in path.ancestors() {
+        if let (Ok(real), Ok(rest)) = (ancestor.canonicalize(), path.strip_prefix(ancestor)) {
+            return real.components().chain(rest.components()).collect();
+        }
+    }
+    path
+}
+
+/// Whether `file` is beside a store, and has a name that a server uses there.
+fn is_server_file(file: &Path) -> bool {
+    let file = resolved(file);
+    SERVER_FILES.iter().any(|name| file.ends_with(name)) && file.with_file_name(STORE_FILE).exists()
+}
+
+fn is_database(file: &Path) -> bool {
+    let mut start = [0; 16];
+    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *b"SQLite format 3\0"
 }

@@ -2,19 +2,21 @@
 
 use std::io::{ErrorKind, IsTerminal, stderr};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use clap::builder::BoolishValueParser;
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
 use turnstone_arena::Catalog;
 use turnstone_protocol::{DEFAULT_PORT, GAMES};
 use turnstone_sdk::Error;
-use turnstone_server::{Config, DataFolder, Server, Services, Store, Tls};
+use turnstone_server::{Config, DataFolder, Server, Services, Tls};
 
 use super::tournament::ConsoleFiles;
+use crate::data_folder::open_store;
 use crate::house::CatalogHouse;
 use crate::output::print;
 use crate::private;
@@ -44,11 +46,21 @@ pub(crate) struct Args {
     #[arg(long, value_name = "URL", env = "TURNSTONE_PUBLIC_URL", value_parser = Config::check_url)]
     public_url: Option<String>,
     /// Speak TLS on both ports, with the certificate and its chain in this PEM file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", env = "TURNSTONE_TLS_CERT")]
     tls_cert: Option<PathBuf>,
     /// The certificate's private key, in a PEM file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", env = "TURNSTONE_TLS_KEY")]
     tls_key: Option<PathBuf>,
+    /// On a trusted network: accept tokens and passwords from other machines without TLS
+    #[arg(long, value_name = "BOOL", env = "TURNSTONE_ALLOW_PLAIN_TEXT", value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    allow_plain_text: Option<bool>,
+    /// In a container: both ports are published on the host's loopback alone, so tokens need no TLS
+    #[arg(long, env = "TURNSTONE_PRIVATE_PORTS")]
+    private_ports: bool,
+    /// In a container: another web port, never to be published, where tokens need no TLS
+    #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
+    private_http: Option<String>,
     /// The git URL of Turnstone, from which the Rust starter's zip takes the SDK
     #[arg(long, value_name = "URL")]
     sdk: Option<String>,
@@ -74,41 +86,27 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     // Past a limit on the size of a file, the write should fail as on a full disk, and not end the process.
     #[cfg(unix)]
     let _too_large = tokio::signal::unix::signal(25.into())?;
-    let demo = args.demo;
-    let downloads = args.downloads.clone();
-    if let Some(folder) = downloads.as_ref().filter(|folder| !folder.is_dir()) {
-        Err(Error::Setup(format!("--downloads: there is no folder {}", folder.display())))?;
-    }
     let workers = args.workers.local_workers()?;
-    let worker_count = args.workers.count();
-    let worker_token_file = args.worker_token_file.clone();
     let house = Arc::new(CatalogHouse(catalog.clone()));
     let mut config = args.config(&house)?;
+    let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
+    args.check_files(&config, &data)?;
     let default = format!("127.0.0.1:{DEFAULT_PORT}");
     let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
-    let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
-    let folder = DataFolder::new(&data);
-    let mut services = services(house, &config, &folder)?;
-    if downloads
-        .as_ref()
-        .is_some_and(|folder| same_file::is_same_file(folder, &data).unwrap_or(false))
-    {
-        Err(Error::Setup(
-            "--downloads is the data folder, whose store and tokens are secret".to_owned(),
-        ))?;
-    }
+    let mut services = services(house, &config, &data)?;
+    services.has_private_ports = args.private_ports;
     services.instructor_files = Some(Arc::new(ConsoleFiles {
         catalog: catalog.clone(),
         data: data.clone(),
-        workers: worker_count,
+        workers: args.workers.count(),
     }));
-    services.downloads = Some(downloads.unwrap_or_else(|| data.join("downloads")));
+    services.downloads = Some(args.downloads.clone().unwrap_or_else(|| data.join("downloads")));
     if let Err(why) = check_is_hidden(&data) {
         warn!("no worker is started, since {why}");
     } else {
         services.workers = Some(workers);
     }
-    if let (Some(file), Some(token)) = (&worker_token_file, &services.worker_token) {
+    if let (Some(file), Some(token)) = (&args.worker_token_file, &services.worker_token) {
         private::replace(file, format!("{token}\n"))?;
     }
     let web = match &config.http {
@@ -141,25 +139,35 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
         }
         None => {}
     }
+    if !is_secure && !args.private_ports {
+        log_plain_text_policy(&config, [listener.local_addr()?, web.local_addr()?]);
+    }
+    // A certificate is not for loopback, and the web port may not be on loopback at all. The commands
+    // on this machine then get a port of their own.
+    let local = match &args.private_http {
+        Some(address) => Some(bind(address, "--private-http").await?),
+        None if is_secure || !web_address.ip().is_loopback() => {
+            Some(bind("127.0.0.1:0", "--http").await?)
+        }
+        None => None,
+    };
+    let local_url = format!("http://{}", local.as_ref().map_or(Ok(web_address), reachable)?);
     info!(
-        "the instructor signs in at {url}/console, with the token in {}",
+        "the instructor signs in at {}/console, with the token in {}",
+        if is_secure || web_address.ip().is_loopback() { &url } else { &local_url },
         data.join("admin.token").display()
     );
     let server = Server::new(config, services);
     server.open_web(web, &url);
-    // A certificate is not for loopback, so under TLS the commands on this machine get a port of their own.
-    let mut local_address = web_address;
-    if is_secure {
-        let local = bind("127.0.0.1:0", "--http").await?;
-        local_address = local.local_addr()?;
+    if let Some(local) = local {
         server.open_local_web(local);
     }
-    if let Err(error) = folder.set_address(&format!("http://{local_address}")) {
+    if let Err(error) = DataFolder::new(&data).set_address(&local_url) {
         warn!(%error, "cannot note the address, so give the admin commands --http");
     }
     print(format_args!("listening on {}", listener.local_addr()?))?;
     print(format_args!("web pages at {url}"))?;
-    if demo {
+    if args.demo {
         server.start_demo();
     }
     let stop = async {
@@ -171,6 +179,28 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     };
     server.run(listener, stop).await;
     Ok(())
+}
+
+/// Says what other machines can do on a server with no certificate.
+fn log_plain_text_policy(config: &Config, ports: [SocketAddr; 2]) {
+    let is_open = ports.iter().any(|port| !port.ip().to_canonical().is_loopback());
+    match config.https_host() {
+        _ if config.allow_plain_text => {
+            warn!(
+                "`allow_plain_text` is set, so anyone who can listen to the network can read tokens"
+            )
+        }
+        Some(host) if is_open => warn!(
+            "tokens are accepted through https://{host} and wss://{host}, if that proxy is on this machine; \
+             other machines that connect directly are served as guests only"
+        ),
+        None if is_open || config.public_url.is_some() => warn!(
+            "there is no certificate, so other machines are served as guests only. To accept tokens and \
+             passwords from them, give --tls-cert and --tls-key, use an HTTPS proxy and give its \
+             --public-url, or on a trusted network give --allow-plain-text"
+        ),
+        _ => {}
+    }
 }
 
 fn start_log(as_json: bool) {
@@ -189,22 +219,62 @@ fn start_log(as_json: bool) {
 }
 
 impl Args {
+    /// Refuses `--downloads` if it would publish a secret, and `--worker-token-file` if it would destroy a key.
+    fn check_files(&self, config: &Config, data: &Path) -> Result<(), Error> {
+        let token_file = self.worker_token_file.as_deref();
+        for file in [&config.tls_cert, &config.tls_key].into_iter().flatten() {
+            if token_file.is_some_and(|token_file| is_same(token_file, file)) {
+                return Err(Error::Setup(format!(
+                    "{} is an input of this command; give --worker-token-file another file",
+                    file.display()
+                )));
+            }
+        }
+        let Some(downloads) = &self.downloads else { return Ok(()) };
+        if !downloads.is_dir() {
+            let why = format!("--downloads: there is no folder {}", downloads.display());
+            return Err(Error::Setup(why));
+        }
+        if is_same(downloads, data) {
+            let why = "--downloads is the data folder, whose store and tokens are secret";
+            return Err(Error::Setup(why.to_owned()));
+        }
+        let secrets = [self.config.as_deref(), config.tls_key.as_deref(), token_file, Some(data)];
+        match secrets
+            .into_iter()
+            .flatten()
+            .find(|secret| is_same(downloads, &secret.with_file_name(".")))
+        {
+            Some(secret) => Err(Error::Setup(format!(
+                "--downloads publishes every file in {}, which also holds {}; give it a folder of its own",
+                downloads.display(),
+                secret.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// The file's settings, with the flags laid over them.
-    fn config(self, house: &CatalogHouse) -> Result<Config> {
+    fn config(&self, house: &CatalogHouse) -> Result<Config> {
         let lobbies = default_lobbies(&house.0);
         let mut config = match &self.config {
             Some(path) => Config::load(path, &lobbies, house)?,
             None => Config::parse("the default lobbies", &lobbies, house)?,
         };
-        config.listen = self.listen.or(config.listen);
-        config.http = self.http.or(config.http);
-        config.data = self.data.or(config.data);
-        config.public_url = self.public_url.or(config.public_url);
-        config.tls_cert = self.tls_cert.or(config.tls_cert);
-        config.tls_key = self.tls_key.or(config.tls_key);
-        config.sdk = self.sdk.or(config.sdk);
+        config.listen = self.listen.clone().or(config.listen);
+        config.http = self.http.clone().or(config.http);
+        config.data = self.data.clone().or(config.data);
+        config.public_url = self.public_url.clone().or(config.public_url);
+        config.tls_cert = self.tls_cert.clone().or(config.tls_cert);
+        config.tls_key = self.tls_key.clone().or(config.tls_key);
+        config.allow_plain_text = self.allow_plain_text.unwrap_or(config.allow_plain_text);
+        config.sdk = self.sdk.clone().or(config.sdk);
         Ok(config)
     }
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    same_file::is_same_file(one, other).unwrap_or(false)
 }
 
 /// Those of `lobbies.toml`, and one named after each added game, with that game's last agent as its bot.
@@ -217,8 +287,9 @@ fn default_lobbies(catalog: &Catalog) -> String {
     lobbies
 }
 
-fn services(house: Arc<CatalogHouse>, config: &Config, folder: &DataFolder) -> Result<Services> {
-    let mut services = Services::new(house.clone(), Store::open_for(folder, config)?);
+fn services(house: Arc<CatalogHouse>, config: &Config, data: &Path) -> Result<Services> {
+    let folder = DataFolder::new(data);
+    let mut services = Services::new(house.clone(), open_store(data, config)?);
     services.reviewer = Some(house);
     services.starters = super::new::zips(config.sdk.as_deref())?;
     services.program = std::env::current_exe().ok();

@@ -51,7 +51,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         .with_context(|| format!("cannot hand in {}", args.path.display()))?;
     // Students paste the address of the page that they are on.
     let site = args.server.split_once("/tournaments/").map_or(&*args.server, |(site, _)| site);
-    let server = Remote::as_student(site, token, args.ca.clone())?;
+    let server = Remote::as_student(site, token, args.ca.as_deref())?;
     let page = format!("/tournaments/{}", encoded(args.tournament.trim()));
     let api = format!("/api{page}");
 

@@ -8,6 +8,7 @@ use turnstone_arena::Catalog;
 use turnstone_protocol::work::HostFault;
 
 use crate::output::note;
+use crate::remote::{Remote, Unreachable};
 use crate::workers::usual_count;
 
 const TOKEN_VARIABLE: &str = "TURNSTONE_WORKER_TOKEN";
@@ -49,16 +50,17 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     if args.token_file.is_none() {
         args.token()?;
     }
-    let url = socket_url(server);
-    let work = || {
-        turnstone_worker::work_for_server(
-            catalog,
-            &url,
-            args.ca.as_deref(),
-            &|| args.token(),
-            &note,
-        )
-    };
+    let (pages, url) = urls(server);
+    let check_is_safe = || Remote::new(&pages, args.ca.as_deref())?.check_may_send_secret();
+    match check_is_safe() {
+        // The server may have yet to start.
+        Err(error) if error.is::<Unreachable>() => {}
+        checked => checked?,
+    }
+    // It is asked again at each connection, since the server may have started with other settings.
+    let token = || check_is_safe().map_err(HostFault::new).and_then(|()| args.token());
+    let work =
+        || turnstone_worker::work_for_server(catalog, &url, args.ca.as_deref(), &token, &note);
     let count = match args.workers.unwrap_or(1) {
         0 => usual_count(),
         count => count.into(),
@@ -86,8 +88,10 @@ impl Args {
     }
 }
 
-fn socket_url(server: &str) -> String {
+/// The URL of the server's pages, and that of its WebSocket for workers.
+fn urls(server: &str) -> (String, String) {
     let (scheme, rest) = server.split_once("://").unwrap_or(("ws", server));
-    let scheme = scheme.replacen("http", "ws", 1);
-    format!("{scheme}://{}/worker", rest.trim_end_matches('/').trim_end_matches("/worker"))
+    let host = rest.trim_end_matches('/').trim_end_matches("/worker");
+    let pages = format!("{}://{host}", scheme.replacen("ws", "http", 1));
+    (pages, format!("{}://{host}/worker", scheme.replacen("http", "ws", 1)))
 }

@@ -8,11 +8,23 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
+use crate::private;
+
+/// Who may read the file.
+#[derive(Clone, Copy)]
+pub(crate) enum Readers {
+    /// Those who could read the old file, or else those who can read any new one.
+    AsUsual,
+    Owner,
+    Everyone,
+}
+
 pub(super) struct OutputFile {
     /// The path as the user gave it.
     pub(super) name: PathBuf,
     /// The path with links followed, so that a link stays a link.
     target: PathBuf,
+    readers: Readers,
     /// Set if the target is a device or a named pipe, which is written to as it is.
     device: Option<File>,
     /// What has been printed. It is made at the first write, so a command that is killed before
@@ -22,9 +34,9 @@ pub(super) struct OutputFile {
 
 impl OutputFile {
     /// Fails now if the file cannot be written, before the command does what cannot be repeated.
-    pub(super) fn open(name: &Path) -> io::Result<Self> {
-        let mut output =
-            Self { name: name.to_owned(), target: absolute(name)?, device: None, draft: None };
+    pub(super) fn open(name: &Path, readers: Readers) -> io::Result<Self> {
+        let target = absolute(name)?;
+        let mut output = Self { name: name.to_owned(), target, readers, device: None, draft: None };
         if name.to_string_lossy().ends_with(std::path::is_separator) {
             return Err(ErrorKind::IsADirectory.into());
         }
@@ -43,7 +55,7 @@ impl OutputFile {
         Ok(output)
     }
 
-    /// A new file beside the target, with the target's permissions if there is one.
+    /// A new file beside the target, with the permissions that the result will have.
     fn new_draft(&self) -> io::Result<NamedTempFile> {
         let mut prefix = OsString::from(self.target.file_name().unwrap_or_default());
         prefix.push(".");
@@ -52,8 +64,14 @@ impl OutputFile {
             .prefix(&prefix)
             .suffix(".partial")
             .make_in(folder, |path| File::create_new(path))?;
-        if let Ok(old) = fs::metadata(&self.target) {
-            draft.as_file().set_permissions(old.permissions())?;
+        match (self.readers, fs::metadata(&self.target)) {
+            (Readers::AsUsual, Ok(old)) => draft.as_file().set_permissions(old.permissions())?,
+            (Readers::Owner, _) => private::restrict(draft.path()),
+            #[cfg(unix)]
+            (Readers::Everyone, _) => draft
+                .as_file()
+                .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?,
+            _ => {}
         }
         Ok(draft)
     }

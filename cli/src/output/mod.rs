@@ -12,6 +12,7 @@ use serde::Serialize;
 use turnstone_protocol::{printable, printable_json};
 
 use self::file::OutputFile;
+pub(crate) use self::file::Readers;
 
 /// Where results go, if not to standard output.
 static FILE: Mutex<Option<OutputFile>> = Mutex::new(None);
@@ -21,9 +22,13 @@ fn lock_file() -> MutexGuard<'static, Option<OutputFile>> {
 }
 
 /// Runs `command` with its results going to the file at `path`.
-pub(crate) fn redirect(path: &Path, command: impl FnOnce() -> Result<()>) -> Result<()> {
-    let file =
-        OutputFile::open(path).with_context(|| format!("cannot write {}", path.display()))?;
+pub(crate) fn redirect(
+    path: &Path,
+    readers: Readers,
+    command: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let file = OutputFile::open(path, readers)
+        .with_context(|| format!("cannot write {}", path.display()))?;
     *lock_file() = Some(file);
     let outcome = command();
     let file = lock_file().take().expect("it was set above");

@@ -9,6 +9,8 @@ mod host_trouble;
 mod manual;
 mod operating;
 mod output;
+#[cfg(unix)]
+mod private_files;
 mod process;
 mod programs;
 mod released;
@@ -16,4 +18,5 @@ mod rosters;
 mod serving;
 mod shell;
 mod solving;
+mod stopped_server;
 mod tournaments;

@@ -82,10 +82,92 @@ fn an_input_is_never_written_over() {
     assert_eq!(text(&folder, "1.json"), text(&folder, "2.json"));
 }
 
+const HOSTED: &str = "name = 'hw'\nroster = 'class.csv'\n[hosted]\nsubmissions = 'all'\nlibrary = 'lib'\n\
+    references = { staff = 'ref.py', ta = 'solution' }\n[[phase]]\ngame = 'tsuro'\ngames = 2\n";
+const HOSTED_INPUTS: [&str; 4] =
+    ["ref.py", "solution/agent.py", "lib/deep/util.py", "all/Zoë/agent.py"];
+
+fn host_with_hosted_class() -> Host {
+    let host = host_with_class();
+    std::fs::write(host.folder.path().join("hw.toml"), HOSTED).unwrap();
+    for input in HOSTED_INPUTS.map(|input| host.folder.path().join(input)) {
+        std::fs::create_dir_all(input.parent().unwrap()).unwrap();
+        std::fs::write(input, "# mine").unwrap();
+    }
+    host
+}
+
+#[test]
+fn nothing_that_a_tournaments_file_names_is_written_over() {
+    let host = host_with_hosted_class();
+    for input in HOSTED_INPUTS {
+        for command in [
+            "tournament create hw.toml --data data --output",
+            "tournament edit hw.toml --data data --output",
+            "tournament run hw.toml --dry-run --output",
+            "grade class.csv --rubric hw.toml --output",
+            "grade class.csv --rubric hw.toml --html",
+        ] {
+            fails(
+                &mut in_folder(&host.folder, &format!("{command} lib/../{input}")),
+                2,
+                "an input",
+            );
+        }
+    }
+    for command in [
+        "match solution safe --output solution/agent.py",
+        "check solution --output solution/agent.py",
+        "tournament import hw all --data data --output all/Zoë/agent.py",
+    ] {
+        fails(&mut in_folder(&host.folder, command), 2, "is an input");
+    }
+    let mut elsewhere =
+        in_folder(&host.folder, "match safe --dir 2:solution --output solution/agent.py");
+    fails(elsewhere.arg(format!("\"{}\" agent.py", crate::shell::python())), 2, "is an input");
+    assert_eq!(HOSTED_INPUTS.map(|input| text(&host.folder, input)), ["# mine"; 4]);
+}
+
+#[test]
+fn a_tournaments_file_with_an_error_costs_none_of_its_inputs() {
+    let host = host_with_hosted_class();
+    for error in ["colour = 1", "games = ", "seats = 99"] {
+        std::fs::write(host.folder.path().join("hw.toml"), format!("{HOSTED}{error}\n")).unwrap();
+        for input in ["ref.py", "class.csv"] {
+            let before = text(&host.folder, input);
+            let output = run(&mut admin(&host, &format!("create hw.toml --output {input}")));
+            assert_eq!((output.status.success(), text(&host.folder, input)), (false, before));
+        }
+    }
+}
+
+#[test]
+fn no_command_writes_over_a_store_or_its_own_results() {
+    let host = host_with_hosted_class();
+    succeeds(&mut in_folder(&host.folder, "backup copy.db --data data"));
+    for (command, words) in [
+        ("tournament list --data data --output data/turnstone.db", "a server's own files"),
+        ("schema --output data/admin.token", "a server's own files"),
+        ("replay 1.json --html data/turnstone.db-wal", "a server's own files"),
+        ("backup data/turnstone.db-journal --data data", "a server's own files"),
+        ("serve --data other --worker-token-file data/admin.token", "a server's own files"),
+        ("serve --data other --worker-token-file other/turnstone.db", "also written"),
+        ("serve --config settings.toml --worker-token-file settings.toml", "is an input"),
+        ("serve --config settings.toml --downloads .", "also holds settings.toml"),
+        ("tournament list --data data --output copy.db", "the backup of one"),
+        ("tournament run hw.toml --out . --output grades.csv", "also written"),
+        ("tournament run hw.toml --out new --output new/data/turnstone.db", "also written"),
+        ("match safe safe --record moves.jsonl --output moves.jsonl", "also written"),
+        ("grade ref.py --rubric hw.toml --html page --output page", "also written"),
+    ] {
+        fails(&mut in_folder(&host.folder, command), 2, words);
+    }
+}
+
 #[test]
 fn tokens_are_made_only_once_their_file_can_be_written() {
     let host = host_with_class();
-    for input in ["hw.toml", "class.csv", "data/turnstone.db", "data/admin.token"] {
+    for input in ["hw.toml", "class.csv"] {
         fails(&mut admin(&host, &format!("create hw.toml --output {input}")), 2, "is an input");
     }
     for file in ["gone/tokens.csv", "data", "gone/"] {

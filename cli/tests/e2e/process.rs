@@ -50,6 +50,11 @@ impl Process {
         Self::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 
+    #[cfg(target_os = "linux")]
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(crate) fn stdout_lines(&mut self) -> impl Iterator<Item = String> + use<> {
         read_lines(self.child.stdout.take().unwrap())
     }

@@ -136,6 +136,10 @@ impl Host {
         Some((process, last_words.next()?, last_words.next()?))
     }
 
+    pub(crate) fn kill(&mut self) {
+        self.process.kill();
+    }
+
     pub(crate) fn kill_and_restart(&mut self) {
         self.process.kill();
         // Another test may hold the port for a moment.

@@ -1,4 +1,4 @@
-//! A server inside this process, for a store that `tournament run` made and no server is using.
+//! A server inside this process, for a store that no server is using.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,12 +7,13 @@ use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use turnstone_arena::Catalog;
-use turnstone_server::{Config, DataFolder, LocalWorkers, Server, Services, Store};
+use turnstone_server::{Config, DataFolder, LocalWorkers, Server, Services};
 
+use crate::data_folder::{STORE_FILE, open_store};
 use crate::house::CatalogHouse;
 use crate::remote::Remote;
 
-/// A data folder that has this file needs no server.
+/// A data folder that has this file was made by `tournament run`, and has no server of its own.
 const MARK: &str = "made-by-run";
 
 /// It listens on loopback, where other commands can reach it too, until it is dropped.
@@ -24,9 +25,17 @@ pub(super) struct OwnServer {
 
 impl OwnServer {
     pub(super) fn is_needed_for(data: &Path) -> bool {
-        data.join(MARK).exists() && !DataFolder::new(data).is_in_use()
+        data.join(STORE_FILE).exists() && !DataFolder::new(data).is_in_use()
     }
 
+    /// Whether a command should see through the play that it orders. In any other folder, that is
+    /// left to the folder's own server, which has the right settings, workers and agents.
+    pub(super) fn is_made_by_run(data: &Path) -> bool {
+        data.join(MARK).exists()
+    }
+
+    /// With `workers`, it plays, and the folder is `run`'s from then on. With none, it answers
+    /// questions and stores actions, and no tournament moves on by itself.
     pub(super) fn start(
         data: &Path,
         workers: Option<LocalWorkers>,
@@ -34,15 +43,18 @@ impl OwnServer {
     ) -> Result<Self> {
         let folder = DataFolder::new(data);
         let house = Arc::new(CatalogHouse(catalog.clone()));
-        let config = Config::parse("no settings", "", &*house)?;
-        let mut services = Services::new(house.clone(), Store::open_for(&folder, &config)?);
+        let mut config = Config::parse("no settings", "", &*house)?;
+        // The folder's own server may keep more records than the default.
+        config.practice_bytes = u64::MAX;
+        let mut services = Services::new(house.clone(), open_store(data, &config)?);
         let unwritable = || format!("cannot write to {}", data.display());
         let token = folder.make_admin_token().with_context(unwritable)?;
-        if !data.join(MARK).exists() {
+        if workers.is_some() && !Self::is_made_by_run(data) {
             std::fs::write(data.join(MARK), "").with_context(unwritable)?;
         }
         services.admin_token = Some(token.clone());
         services.reviewer = Some(house);
+        services.is_idle = workers.is_none();
         services.workers = workers;
 
         let runtime = Runtime::new()?;
@@ -54,9 +66,20 @@ impl OwnServer {
             server.open_local_web(listener);
             anyhow::Ok((server, url))
         })?;
-        // Only other commands need the address, and a full disk should not stop an export.
-        let _ = folder.set_address(&url);
+        folder.set_address(&url).with_context(unwritable)?;
+        #[cfg(unix)]
+        give_files_to_owner(data);
         Ok(Self { server, runtime, remote: Remote::local(url, token)? })
+    }
+}
+
+/// After a command under `sudo`, the folder's own server must still be able to open its files.
+#[cfg(unix)]
+fn give_files_to_owner(data: &Path) {
+    use std::os::unix::fs::{MetadataExt, lchown};
+    let Ok(store) = data.join(STORE_FILE).metadata() else { return };
+    for file in crate::data_folder::SERVER_FILES {
+        let _ = lchown(data.join(file), Some(store.uid()), None);
     }
 }
 
