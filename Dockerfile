@@ -22,7 +22,7 @@ CMD ["python3", "agent.py", "--help"]
 
 FROM ${BASE_IMAGE} AS server
 # A new volume takes its owner from the folder that it is mounted on.
-RUN install -d -o 10001 -g 10001 /data /tokens /tournaments /worker-token
+RUN install -d -m 700 -o 10001 -g 10001 /data /tokens /worker-token && mkdir /tournaments
 COPY --from=build /turnstone /usr/local/bin/turnstone
 ENV TURNSTONE_DATA=/data
 WORKDIR /tournaments

@@ -1,6 +1,9 @@
-# docker compose up                   the server; docs/run-a-tournament.md has the rest
-# docker compose --profile demo up    and two agents, which play tournaments/demo.toml to its end
-# docker compose --profile hosted up  and workers, which play the hand-ins in CLASS; see docs/hosted.md
+# docker compose up                            the server, for this machine alone
+# TURNSTONE_NETWORK=tls docker compose up      the server, for a class; docker/networks.yml has the choices
+# docker compose --profile demo up             and two agents, which play tournaments/demo.toml to its end
+# docker compose --profile hosted up           and workers, which play the submissions in CLASS
+#
+# docs/run-a-tournament.md and docs/hosted.md have the rest.
 
 x-build: &build
   context: .
@@ -25,15 +28,28 @@ x-sandboxes: &sandboxes
   # Docker's own profiles refuse the user namespaces that a sandbox is made of.
   security_opt: ["seccomp=unconfined", "apparmor=unconfined"]
 
+x-admin: &admin
+  build: {<<: *build, target: server}
+  init: true
+  user: root
+  working_dir: /class
+  entrypoint: sh /scripts/as-owner.sh
+  environment: {TURNSTONE_HTTP: "server:8081"}
+  healthcheck: {disable: true}
+
 services:
   server:
+    extends: {file: docker/networks.yml, service: "${TURNSTONE_NETWORK:-local}"}
     build: {<<: *build, target: server}
+    # The script reads the settings as root, and then runs the server as the image's own user.
+    user: root
+    entrypoint: sh /scripts/with-settings.sh
+    # Port 8081 is for the other containers. It accepts tokens without TLS, so never publish it.
     command: >
       turnstone serve --config server.toml --listen 0.0.0.0:7878 --http 0.0.0.0:8080
-      --workers 0 --worker-token-file /worker-token/token
+      --private-http 0.0.0.0:8081 --workers 0 --worker-token-file /worker-token/token
     environment: [TURNSTONE_PUBLIC_URL, TURNSTONE_DOWNLOADS]
-    ports: ["${AGENT_PORT:-7878}:7878", "${WEB_PORT:-8080}:8080"]
-    volumes: ["data:/data", "worker-token:/worker-token", "./tournaments:/tournaments:ro"]
+    volumes: ["data:/data", "worker-token:/worker-token", "./tournaments:/tournaments:ro", "./docker:/scripts:ro"]
     restart: unless-stopped
     stop_grace_period: 30s
     logging: {driver: json-file, options: {max-size: 20m, max-file: "5"}}
@@ -58,7 +74,7 @@ services:
   worker:
     <<: *sandboxes
     profiles: [hosted]
-    command: turnstone worker --server server:8080 --token-file /worker-token/token --workers ${WORKERS:-0}
+    command: turnstone worker --server server:8081 --token-file /worker-token/token --workers ${WORKERS:-0}
     volumes: ["worker-token:/worker-token:ro"]
     cap_drop: [ALL]
     restart: unless-stopped
@@ -66,17 +82,19 @@ services:
       server: {condition: service_healthy}
 
   runner:
+    <<: *admin
     profiles: [hosted]
-    build: {<<: *build, target: server}
-    init: true
-    user: root
-    working_dir: /class
-    entrypoint: sh /scripts/as-owner.sh
-    command: tournament run ${ASSIGNMENT:-hw5.toml} --http server:8080 --out results
+    command: tournament run ${ASSIGNMENT:-hw5.toml} --out results
     volumes: ["data:/data:ro", "${CLASS:-./tournaments/sample-class}:/class", "./docker:/scripts:ro"]
-    healthcheck: {disable: true}
     depends_on:
       server: {condition: service_healthy}
+
+  # A `tournament` command or `backup`, for the server: docker compose run --rm --volume FOLDER:/class admin COMMAND
+  admin:
+    <<: *admin
+    profiles: [command]
+    # SQLite writes beside a store even to read it.
+    volumes: ["data:/data", "./docker:/scripts:ro"]
 
   # Any command, with no server: docker compose run --rm --volume FOLDER:/class turnstone COMMAND
   turnstone:

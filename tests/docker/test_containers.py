@@ -7,9 +7,11 @@ import os
 import re
 import shlex
 import shutil
+import ssl
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from pathlib import Path
 
@@ -22,7 +24,7 @@ pytestmark = [pytest.mark.xdist_group("docker"), pytest.mark.timeout(7200)]
 ROOT = Path(__file__).parents[2]
 PROJECT = f"turnstone-test-{os.getpid()}"
 # Free ports, on loopback alone.
-ENV = {**os.environ, "AGENT_PORT": "127.0.0.1:", "WEB_PORT": "127.0.0.1:"}
+ENV = {**os.environ, "AGENT_PORT": "0", "WEB_PORT": "0", "HOST_ADDRESS": "127.0.0.1"}
 ENV["COMPOSE_PROJECT_NAME"] = PROJECT
 HAS_PLUGIN = subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0
 COMPOSE = ["docker", "compose"] if HAS_PLUGIN else ["docker-compose"]
@@ -70,18 +72,105 @@ def standings():
     return {row["name"]: row for row in csv.DictReader(admin("export", "demo").splitlines())}
 
 
+def published(port):
+    return run("docker", "port", container("server"), str(port)).split()[0]
+
+
+def start_server(*services):
+    run(*COMPOSE, "up", "--detach", "--build", *services)
+    until(lambda: inspect("server")["State"]["Health"]["Status"] == "healthy")
+
+
 @pytest.fixture
-def server():
+def project():
+    yield
+    compose("down", "--volumes", "--timeout", "1")
+
+
+@pytest.fixture
+def server(project):
+    start_server()
+
+
+@pytest.fixture
+def course(tmp_path):
+    """An instructor's folder, which no other user can read."""
+    folder = tmp_path / "course"
+    folder.mkdir()
+    for name in ("toml", "csv"):
+        shutil.copy(ROOT / f"tournaments/demo.{name}", folder)
+    run("chmod", "-R", "go=", folder)
+    if os.geteuid() == 0:
+        run("chown", "-R", "1234:1234", folder)
+    return folder
+
+
+def follow_manual(course, *commands):
+    """Runs commands in the instructor's folder, after the shell function of docs/docker.md."""
+    (function,) = from_manual(r"^turnstone\(\) .*$")
+    script = "\n".join([function, *commands]).replace("docker compose", shlex.join(COMPOSE))
+    return run("sh", "-ec", script.replace("~/turnstone", str(ROOT)), cwd=course)
+
+
+def from_manual(pattern):
+    return re.findall(pattern, (ROOT / "docs/docker.md").read_text(), re.MULTILINE)
+
+
+def status_of(url, headers=(), context=None):
     try:
-        run(*COMPOSE, "up", "--detach", "--build")
-        until(lambda: inspect("server")["State"]["Health"]["Status"] == "healthy")
-        yield
-    finally:
-        compose("down", "--volumes", "--timeout", "1")
+        request = urllib.request.Request(url, headers=dict(headers))
+        with urllib.request.urlopen(request, context=context) as response:
+            return response.status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_by_default_only_this_machine_is_served(server):
+    # HOST_ADDRESS is loopback in these tests, so the ports are read from the settings without it.
+    settings = run("env", "-u", "HOST_ADDRESS", *COMPOSE, "config")
+    assert settings.count("127.0.0.1") == 2 and "ALLOW_PLAIN_TEXT" not in settings
+    ports = inspect("server")["HostConfig"]["PortBindings"]
+    assert {port: bound[0]["HostIp"] for port, bound in ports.items()} == {
+        "7878/tcp": "127.0.0.1",
+        "8080/tcp": "127.0.0.1",
+    }
+    console = f"http://{published(8080)}/console"
+    assert status_of(console) == 200
+    assert status_of(console, {"X-Forwarded-For": "192.0.2.1"}) == 403
+
+
+@pytest.mark.parametrize(("network", "status"), [("public", 403), ("trusted", 200)])
+def test_only_a_trusted_network_takes_plain_tokens(project, course, monkeypatch, network, status):
+    monkeypatch.setitem(ENV, "TURNSTONE_NETWORK", network)
+    start_server()
+    assert status_of(f"http://{published(8080)}/") == 200
+    assert status_of(f"http://{published(8080)}/console") == status
+    assert follow_manual(course, "turnstone tournament create demo.toml").startswith("name,token")
+
+
+def test_one_setting_serves_a_class_by_tls_from_a_private_key(
+    project, course, certificates, tmp_path, monkeypatch
+):
+    settings = tmp_path / "settings"
+    settings.mkdir()
+    for file in (ROOT / "tournaments/server.toml", certificates.cert, certificates.key):
+        shutil.copy(file, settings)
+    run("chmod", "-R", "go=", settings)
+    mount = {"services": {"server": {"volumes": [f"{settings}:/tournaments:ro"]}}}
+    (tmp_path / "mount.yml").write_text(json.dumps(mount))
+    monkeypatch.setitem(ENV, "COMPOSE_FILE", f"{ROOT}/docker-compose.yml:{tmp_path}/mount.yml")
+    monkeypatch.setitem(ENV, "TURNSTONE_NETWORK", "tls")
+    start_server("worker")
+    trust = ssl.create_default_context(cafile=certificates.ca)
+    assert status_of(f"https://{published(8080)}/console", context=trust) == 200
+    assert follow_manual(course, "turnstone tournament create demo.toml").startswith("name,token")
+    until(lambda: "a worker has come" in compose("logs", "server"))
+    (settings / "cert.pem").write_bytes(certificates.lasting(60))
+    until(lambda: "the new certificate in cert.pem is in use" in compose("logs", "server"))
 
 
 def test_one_line_takes_a_container_with_only_python_to_a_check(server):
-    web = run("docker", "port", container("server"), "8080").split()[0]
+    web = published(8080)
     page = urllib.request.urlopen(f"http://{web}").read().decode()
     assert "/manual/protocol.md" in page
     line = html.unescape(re.search(r'<pre id="install"[^>]*>(.*?)</pre>', page)[1])
@@ -107,7 +196,7 @@ def cut_off_in_mid_match(service):
 
 
 def test_the_demo_outlives_a_cut_cable_and_three_kills(server):
-    assert run("docker", "exec", container("server"), "id", "-u").strip() != "0"
+    assert "Uid:\t10001" in run("docker", "exec", container("server"), "cat", "/proc/1/status")
     run(*COMPOSE, "--profile", "demo", "up", "--detach", "--build")
     until(lambda: played() > 0)
     cut_off_in_mid_match("python-agent")
@@ -140,31 +229,27 @@ def test_the_demo_outlives_a_cut_cable_and_three_kills(server):
     assert until(standings) == rows
 
 
-def test_the_manuals_backup_and_restore_work(server, tmp_path):
-    manual = (ROOT / "docs/run-a-tournament.md").read_text()
-
-    def follow(pattern, *first):
-        lines = [*first, *re.findall(pattern, manual, re.MULTILINE)]
-        script = "\n".join(lines).replace("docker compose", shlex.join(COMPOSE))
-        return run("sh", "-ec", re.sub(r"([<>]) hw5\.db", rf"\1 {tmp_path}/hw5.db", script))
-
-    (function,) = re.findall(r"^turnstone\(\) .*$", manual, re.MULTILINE)
-    backup = r"^(?:turnstone backup|docker compose exec .* cat) .*$"
-    assert follow(backup, function, "turnstone tournament create demo.toml").startswith(
-        "name,token"
-    )
+def test_the_manuals_backup_and_restore_work(server, course):
+    commands = from_manual(r"^turnstone (?:tournament create|backup) .*$")
+    follow_manual(course, *(line.replace("hw5.toml", "demo.toml") for line in commands))
+    assert (course / "tokens.csv").read_text().startswith("name,token")
+    for written in (course / "tokens.csv", course / "hw5.db"):
+        assert (written.stat().st_mode & 0o777, written.stat().st_uid) == (
+            0o600,
+            course.stat().st_uid,
+        )
     grades = standings()
 
     # A copied file belongs to root, so the server could only read it.
     compose("down", "--volumes", "--timeout", "1")
     run(*COMPOSE, "up", "--no-start")
-    (tmp_path / "hw5.db").chmod(0o644)
-    run("docker", "cp", tmp_path / "hw5.db", f"{container('server')}:/data/turnstone.db")
+    (course / "hw5.db").chmod(0o644)
+    run("docker", "cp", course / "hw5.db", f"{container('server')}:/data/turnstone.db")
     run("docker", "start", container("server"))
     until(lambda: "it cannot be written to" in compose("logs", "server"))
 
     compose("down", "--volumes", "--timeout", "1")
-    follow(r"^docker compose run .* < hw5\.db$")
+    follow_manual(course, *from_manual(r"^docker compose .* < hw5\.db$"))
     run(*COMPOSE, "up", "--detach")
     assert until(standings) == grades
     assert admin("add", "demo", "Zoe").startswith("name,token")
@@ -202,6 +287,7 @@ def test_the_manuals_one_line_runs_a_folder_of_the_hosts(turnstone, tmp_path):
         compose("down", "--volumes", "--timeout", "1")
     made_up_class.check(expected, tmp_path / "results")
     assert (tmp_path / "results/standings.csv").stat().st_uid == tmp_path.stat().st_uid
+    assert run("find", tmp_path / "results", "-perm", "/077") == ""
 
 
 def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
@@ -222,7 +308,8 @@ def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
     script = (
         "cp -r /given /autograder; cd /autograder; mkdir results; bash source/setup.sh >&2; "
         "apt-get install --yes bubblewrap >&2; "
-        "install source/run_autograder .; ./run_autograder >&2; cat results/results.json"
+        "install source/run_autograder .; ./run_autograder >&2; "
+        "test $(stat -c %a results/results.json) = 644; cat results/results.json"
     )
     limits = ["--rm", "--cpus", "0.5", "--memory", "768m", "--volume", f"{tmp_path}:/given:ro"]
     results = json.loads(
