@@ -94,7 +94,7 @@ def serve(turnstone, tmp_path):
 
 @pytest.fixture
 def network(turnstone, tmp_path):
-    """A network namespace, in which a test can serve and connect at an address that is not loopback."""
+    """A network namespace, in which a test can use an address that is not loopback."""
     with Network(turnstone, tmp_path) as made:
         yield made
 

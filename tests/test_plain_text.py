@@ -7,19 +7,9 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from network_kit import REMOTE
+from network_kit import LOBBY, REMOTE
 
 LOCAL = "127.0.0.1"
-LOBBY = """
-init_ms = 60000
-turn_ms = 60000
-[[lobby]]
-name = "graded"
-game = "ttt"
-bots = ["random"]
-fill_ms = 1
-entrants = { ada = "token-of-ada" }
-"""
 UPLOADS = """
 name = "hw5"
 roster = "class.csv"
@@ -34,7 +24,7 @@ FORMS = ["/console", "/show", "/tournaments/hw5/me"]
 
 
 def create_class(network):
-    """Creates a tournament by a command on the server's machine, and gives the three kinds of token."""
+    """Creates a tournament by a command on the server's machine, and gives its tokens."""
     (network.folder / "hw5.toml").write_text(UPLOADS)
     (network.folder / "class.csv").write_text("name\nAda\nBo\n")
     created = network.run("tournament", "create", "hw5.toml")

@@ -18,6 +18,9 @@ pub(crate) fn replace(file: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 fn write_and_rename(file: &Path, contents: &[u8]) -> io::Result<()> {
     let target = fs::canonicalize(file).or_else(|_| absolute(file))?;
+    if target.exists() && !target.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
     let mut draft = NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
     draft.write_all(contents)?;
     draft.as_file().sync_all()?;

@@ -68,9 +68,7 @@ impl ServerArgs {
     }
 
     pub(crate) fn as_admin(&self) -> Result<Remote> {
-        let given =
-            std::env::var("TURNSTONE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        if let Some(token) = given {
+        if let Some(token) = given_admin_token() {
             return Ok(self.as_guest()?.with_token(&token));
         }
         let token = DataFolder::new(&self.data).admin_token().with_context(|| {
@@ -85,6 +83,12 @@ impl ServerArgs {
         let url = running_server(&self.data).ok_or_else(|| no_server_in(&self.data))?;
         Ok(Remote { found_in: Some(self.data.clone()), ..Remote::new(&url, None)? })
     }
+}
+
+/// The admin token in the environment, which commands use in place of the data folder's.
+pub(crate) fn given_admin_token() -> Option<String> {
+    let token = std::env::var("TURNSTONE_ADMIN_TOKEN").ok()?;
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 fn no_server_in(data: &Path) -> Unreachable {

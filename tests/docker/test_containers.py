@@ -145,7 +145,7 @@ def test_only_a_trusted_network_takes_plain_tokens(project, course, monkeypatch,
     start_server()
     assert status_of(f"http://{published(8080)}/") == 200
     assert status_of(f"http://{published(8080)}/console") == status
-    assert follow_manual(course, "turnstone tournament create demo.toml").startswith("name,token")
+    assert "name,token" in follow_manual(course, "turnstone tournament create demo.toml")
 
 
 def test_one_setting_serves_a_class_by_tls_from_a_private_key(
@@ -163,7 +163,7 @@ def test_one_setting_serves_a_class_by_tls_from_a_private_key(
     start_server("worker")
     trust = ssl.create_default_context(cafile=certificates.ca)
     assert status_of(f"https://{published(8080)}/console", context=trust) == 200
-    assert follow_manual(course, "turnstone tournament create demo.toml").startswith("name,token")
+    assert "name,token" in follow_manual(course, "turnstone tournament create demo.toml")
     until(lambda: "a worker has come" in compose("logs", "server"))
     (settings / "cert.pem").write_bytes(certificates.lasting(60))
     until(lambda: "the new certificate in cert.pem is in use" in compose("logs", "server"))

@@ -1,4 +1,4 @@
-"""A network namespace with one address besides loopback, and a proxy that records what clients send."""
+"""A network namespace with one address besides loopback, and a proxy that records requests."""
 
 import contextlib
 import http.client
@@ -12,6 +12,16 @@ from types import SimpleNamespace
 
 # To a server in the namespace, a client at this address is on another machine.
 REMOTE = "192.0.2.1"
+LOBBY = """
+init_ms = 60000
+turn_ms = 60000
+[[lobby]]
+name = "graded"
+game = "ttt"
+bots = ["random"]
+fill_ms = 1
+entrants = { ada = "token-of-ada" }
+"""
 SET_UP = f'PATH=$PATH:/sbin; ip link set lo up && ip address add {REMOTE}/32 dev lo && exec "$@"'
 # It keeps the namespace alive, and makes a socket in it for each byte that it is sent.
 SOCKET_MAKER = """
@@ -94,7 +104,7 @@ class Network(contextlib.ExitStack):
             return json.loads(wire.readline())
 
     def tap(self, host, port):
-        """A plain proxy to that port. Gives its address on REMOTE, and all that clients have sent."""
+        """A plain proxy to that port. Gives its address on REMOTE, and what clients have sent."""
         listener = self.enter_context(self.socket())
         listener.bind((REMOTE, 0))
         listener.listen()

@@ -1,18 +1,7 @@
 """A starter sends its token to another machine without TLS only if that server accepts it."""
 
 import pytest
-from network_kit import REMOTE
-
-LOBBY = """
-init_ms = 60000
-turn_ms = 60000
-[[lobby]]
-name = "graded"
-game = "ttt"
-bots = ["random"]
-fill_ms = 1
-entrants = { ada = "token-of-ada" }
-"""
+from network_kit import LOBBY, REMOTE
 
 
 @pytest.mark.parametrize("is_allowed", [False, True])

@@ -22,8 +22,8 @@ const WRITTEN: [(&str, &str); 3] =
 /// The arguments that name a folder to write in, whose files are no inputs.
 const WRITTEN_FOLDERS: [&str; 4] = ["data", "out", "record", "records"];
 /// What `tournament run` writes in its `--out`.
-const RESULTS: [&str; 5] =
-    ["feedback", "grades.csv", "import.csv", "standings.csv", "submissions.csv"];
+const RESULTS: [&str; 6] =
+    [".run.json", "feedback", "grades.csv", "import.csv", "standings.csv", "submissions.csv"];
 
 /// Gives the flag to each command that takes it, and to their subcommands.
 pub(super) fn add_to(mut program: Command) -> Command {

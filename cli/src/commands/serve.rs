@@ -261,6 +261,9 @@ impl Args {
             Some(path) => Config::load(path, &lobbies, house)?,
             None => Config::parse("the default lobbies", &lobbies, house)?,
         };
+        if let Some(path) = self.config.as_ref().filter(|_| config.has_secrets()) {
+            private::restrict(path);
+        }
         config.listen = self.listen.clone().or(config.listen);
         config.http = self.http.clone().or(config.http);
         config.data = self.data.clone().or(config.data);

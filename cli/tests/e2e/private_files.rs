@@ -35,9 +35,10 @@ fn host_on_shared_store() -> Host {
     fs::create_dir(&data).unwrap();
     fs::copy(in_crate("tests/fixtures/store-4/turnstone.db"), data.join("turnstone.db")).unwrap();
     fs::write(data.join("admin.token"), "an-old-admin-token").unwrap();
-    for name in ["settings.toml", "copy.token", "log"] {
+    for name in ["copy.token", "log"] {
         fs::write(folder.path().join(name), "").unwrap();
     }
+    fs::write(folder.path().join("settings.toml"), "password = 'sesame'").unwrap();
     for file in [files(&data), files(folder.path())].concat() {
         set_mode(&file, 0o755);
     }
@@ -45,9 +46,9 @@ fn host_on_shared_store() -> Host {
 }
 
 #[test]
-fn a_server_makes_its_data_folder_its_log_and_its_workers_token_private() {
+fn a_server_makes_all_its_files_private() {
     let host = host_on_shared_store();
-    for name in ["data", "copy.token", "log"] {
+    for name in ["data", "copy.token", "log", "settings.toml"] {
         assert_eq!(shared(&host.folder.path().join(name)), [""; 0].map(PathBuf::from));
     }
 }

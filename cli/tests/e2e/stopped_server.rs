@@ -54,7 +54,8 @@ fn a_restored_backup_of_any_release_is_read_as_it_is() {
 
         let before = journal(&folder);
         for command in ["list", "status hw --watch", "log hw", "verify hw", "export hw"] {
-            succeeds(&mut in_folder(&folder, &format!("tournament {command}")));
+            let mut command = in_folder(&folder, &format!("tournament {command}"));
+            succeeds(command.env("TURNSTONE_ADMIN_TOKEN", "that-of-the-lost-folder"));
         }
         let now = json_of(&mut in_folder(&folder, "tournament export hw --json"));
         assert_eq!((&now["played"], journal(&folder)), (&then["played"], before));

@@ -99,6 +99,11 @@ impl Config {
         is_bare.then(|| url.trim_end_matches('/').to_owned()).ok_or_else(wrong)
     }
 
+    /// Whether the settings hold a password or tokens.
+    pub fn has_secrets(&self) -> bool {
+        self.password.is_some() || !self.tokens.is_empty()
+    }
+
     /// The host and any port of the `public_url`, if that is an https address.
     pub fn https_host(&self) -> Option<&str> {
         self.public_url.as_deref()?.strip_prefix("https://")

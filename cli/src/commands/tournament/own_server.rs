@@ -11,7 +11,7 @@ use turnstone_server::{Config, DataFolder, LocalWorkers, Server, Services};
 
 use crate::data_folder::{STORE_FILE, open_store};
 use crate::house::CatalogHouse;
-use crate::remote::Remote;
+use crate::remote::{Remote, given_admin_token};
 
 /// A data folder that has this file was made by `tournament run`, and has no server of its own.
 const MARK: &str = "made-by-run";
@@ -49,6 +49,8 @@ impl OwnServer {
         let mut services = Services::new(house.clone(), open_store(data, &config)?);
         let unwritable = || format!("cannot write to {}", data.display());
         let token = folder.make_admin_token().with_context(unwritable)?;
+        // The variable may still hold the token of the folder that a backup came from.
+        let token = given_admin_token().filter(|_| workers.is_none()).unwrap_or(token);
         if workers.is_some() && !Self::is_made_by_run(data) {
             std::fs::write(data.join(MARK), "").with_context(unwritable)?;
         }
