@@ -74,6 +74,10 @@ fn all_that_the_instructors_commands_write_is_private() {
     ] {
         run_as_user(&host, prelude, args);
     }
+    for page in files(&out.join("feedback")) {
+        set_mode(&page, 0o644);
+    }
+    run_as_user(&host, "", "tournament feedback hw --force --out out/feedback");
     assert_eq!(files(&out).len(), 9);
     set_mode(&out, 0o700);
     assert_eq!(shared(&out), [""; 0].map(PathBuf::from));
