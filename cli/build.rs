@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 fn main() -> std::io::Result<()> {
     let root = std::env::current_dir()?.with_file_name("");
-    let mut names = ["README.md", "protocol.md", "protocol.schema.json"].map(String::from).to_vec();
+    let mut names = ["README.md", "CHANGELOG.md", "protocol.md", "protocol.schema.json"]
+        .map(String::from)
+        .to_vec();
     if let Ok(docs) = root.join("docs").read_dir() {
         println!("cargo::rerun-if-changed=../docs");
         names.extend(docs.flatten().map(|page| format!("docs/{}", page.file_name().display())));

@@ -21,9 +21,6 @@ const WRITTEN: [(&str, &str); 3] =
     [(OUTPUT, "--output"), ("html", "--html"), ("worker_token_file", "--worker-token-file")];
 /// The arguments that name a folder to write in, whose files are no inputs.
 const WRITTEN_FOLDERS: [&str; 4] = ["data", "out", "record", "records"];
-/// What `tournament run` writes in its `--out`.
-const RESULTS: [&str; 6] =
-    [".run.json", "feedback", "grades.csv", "import.csv", "standings.csv", "submissions.csv"];
 
 /// Gives the flag to each command that takes it, and to their subcommands.
 pub(super) fn add_to(mut program: Command) -> Command {
@@ -105,7 +102,7 @@ fn other_outputs(command: &ArgMatches, id: &str) -> Vec<PathBuf> {
     let mut data_folders: Vec<PathBuf> = paths(command, "data").cloned().collect();
     if let Some(("run", run)) = command.subcommand() {
         for out in paths(run, "out") {
-            files.extend(RESULTS.map(|name| out.join(name)));
+            files.extend(super::tournament::result_names().map(|name| out.join(name)));
             data_folders.push(out.join("data"));
         }
     }

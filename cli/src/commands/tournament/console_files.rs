@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use turnstone_arena::Catalog;
+use turnstone_handins::ScratchFolder;
 use turnstone_server::{DataFolder, InstructorFiles, ReadAssignment, ReadHandIns, UnusableFile};
 use turnstone_tournament::{GradeSheet, Grades, TournamentState};
 use zip::ZipWriter;
@@ -80,10 +81,11 @@ impl ConsoleFiles {
     fn zip_feedback(&self, grades: &Grades) -> Result<Vec<u8>> {
         let data = DataFolder::new(&self.data);
         let server = Remote::local(data.address()?, data.admin_token()?)?;
-        let folder = tempfile::tempdir()?;
-        grades::write_feedback(grades, folder.path(), &server, &self.catalog)?;
+        let scratch = ScratchFolder::new(&std::env::temp_dir(), "turnstone-feedback-")?;
+        let folder = scratch.path().join("pages");
+        grades::write_feedback(grades, &folder, &server, &self.catalog)?;
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-        for page in folder.path().read_dir()? {
+        for page in folder.read_dir()? {
             let page = page?;
             zip.start_file(page.file_name().to_string_lossy(), SimpleFileOptions::default())?;
             zip.write_all(&std::fs::read(page.path())?)?;

@@ -15,6 +15,7 @@ use turnstone_tournament::{
 use super::{export, note, path, read, record_stream, submissions};
 use crate::feedback::{self, Collector};
 use crate::output::print;
+use crate::private;
 use crate::remote::Remote;
 
 #[derive(clap::Args)]
@@ -167,6 +168,8 @@ pub(super) fn write_pages(
         for (student, file_name) in feedback.grade.students.iter().zip(&mut file_names) {
             let file = folder.join(file_name);
             let page = feedback.html(student, catalog.games())?;
+            // An earlier release may have left a page that anyone can read.
+            private::restrict(&file);
             std::fs::write(&file, page)
                 .with_context(|| format!("cannot write {}", file.display()))?;
         }

@@ -31,6 +31,7 @@ use self::follow::{Until, follow};
 pub(crate) use self::import::HandIns;
 use self::own_server::OwnServer;
 use self::results::ResultsFolder;
+pub(crate) use self::results::result_names;
 use crate::output::{note, print};
 use crate::remote::{Remote, ServerArgs, encoded};
 use crate::workers::WorkerArgs;
@@ -98,7 +99,7 @@ fn fetch_state(name: &str, server: &Remote) -> Result<TournamentState> {
 }
 
 pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) -> Result<()> {
-    let needs_workers = match &command {
+    let mut needs_workers = match &command {
         Command::Run(args) => return run::run(args, &server, &workers, catalog),
         Command::Import(args) => !args.dry_run,
         Command::Act(command) => command.orders_play(),
@@ -107,6 +108,12 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
     // With no server to carry on afterwards, a command sees through the work that it makes.
     let mut own = None;
     if server.http.is_none() && OwnServer::is_needed_for(&server.data) {
+        if needs_workers && !OwnServer::is_made_by_run(&server.data) {
+            needs_workers = false;
+            note(
+                "no server is running, so nothing is built or played until `turnstone serve` starts",
+            );
+        }
         let workers = needs_workers.then(|| workers.local_workers()).transpose()?;
         own = Some(OwnServer::start(&server.data, workers, catalog)?);
     }

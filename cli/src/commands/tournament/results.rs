@@ -18,6 +18,7 @@ use turnstone_tournament::{
 
 use super::assignment::read_roster;
 use super::grades::{self, Form};
+use super::own_server::OwnServer;
 use super::{export, note, submissions};
 use crate::feedback;
 use crate::remote::Remote;
@@ -30,6 +31,11 @@ const MEMORY: &str = ".run.json";
 /// Every file that `run` writes beside the folders `data` and `feedback`.
 const FILES: [&str; 5] = [IMPORT, GRADES, STANDINGS, MEMORY, SUBMISSIONS];
 const FEEDBACK: &str = "feedback";
+
+/// The names of all that `run` writes in its folder, apart from the store.
+pub(crate) fn result_names() -> impl Iterator<Item = &'static str> {
+    FILES.into_iter().chain([FEEDBACK])
+}
 
 pub(super) struct ResultsFolder {
     folder: PathBuf,
@@ -67,7 +73,7 @@ impl ResultsFolder {
         let data = fs::canonicalize(data).unwrap_or_default();
         let folder = data.parent().filter(|folder| {
             data.ends_with("data")
-                && data.join("made-by-run").exists()
+                && OwnServer::is_made_by_run(&data)
                 && [MEMORY, SUBMISSIONS].iter().any(|name| folder.join(name).exists())
         });
         let results = folder.map(Self::open).transpose()?;
