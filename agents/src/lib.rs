@@ -13,6 +13,7 @@
 //! # Ok::<(), turnstone_sdk::Error>(())
 //! ```
 
+mod availability;
 mod bits;
 mod random;
 mod settings;
@@ -22,7 +23,7 @@ mod ttt;
 use turnstone_protocol::no_such;
 use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::ttt::{Simultaneous, Ttt};
-use turnstone_sdk::{Error, Player, Start};
+use turnstone_sdk::{Error, Player};
 
 use self::random::Random;
 pub use self::tsuro::analyse_tsuro;
@@ -31,6 +32,7 @@ pub use self::ttt::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt}
 /// What this workspace's trainers, benchmarks and reviews need. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::availability::{UNAVAILABLE, check_available};
     pub use crate::random::Random;
     pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::forecast_tsuro;
@@ -45,6 +47,7 @@ pub const NAMES: &[&str] = &["random", "safe", "mcts", "minimax", "alphabeta", "
 
 /// The built-in player called `name`. `minimax`, `alphabeta` and `threat` may have settings, as in `minimax:threads=4`.
 pub fn player(name: &str) -> Result<Player, Error> {
+    availability::check_available()?;
     let player = Player::new(name);
     if let Some(text) = name.strip_prefix("minimax:") {
         let settings =
@@ -59,9 +62,7 @@ pub fn player(name: &str) -> Result<Player, Error> {
     if let Some(text) = name.strip_prefix("threat:") {
         let settings = ttt::ThreatSettings::parse(text)
             .map_err(|why| Error::Setup(format!("threat: {why}")))?;
-        return Ok(player.with(move |start: &Start<Ttt>| {
-            ttt::Threat::with(&settings, start.setup.size, start.setup.k)
-        }));
+        return Ok(player.with(move |start| ttt::Threat::with(&settings, start)));
     }
     Ok(match name {
         "random" => {

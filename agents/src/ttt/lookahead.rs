@@ -9,6 +9,7 @@ use super::grid::{Cell, Grid};
 use super::node_counter::{NodeCounter, Stop};
 use super::tactics::ForcedMove;
 use super::transposition::{TranspositionTable, mark_key};
+use super::variety::{MOST_NUDGE, Variety};
 
 /// The score of a win at once. Each ply of delay takes one off.
 const WIN: i32 = 1_000_000;
@@ -19,6 +20,7 @@ const PLY: i32 = 2;
 const MAX_PLIES: i32 = 100;
 /// At the root, moves this close to the best get exact scores, for the analysis.
 const CLOSE: i32 = 10;
+const _: () = assert!(MOST_NUDGE < CLOSE, "only an exact score may be nudged to the top");
 const ROOT_WIDTH: usize = 40;
 
 pub(super) trait Evaluator {
@@ -67,6 +69,7 @@ struct Node {
 
 pub(super) struct Lookahead {
     mover: Mark,
+    variety: Variety,
     table: TranspositionTable<Entry>,
     /// The moves at the root with their scores, best first. All but those near the best are upper bounds.
     pub(super) moves: Vec<(Cell, i32)>,
@@ -110,10 +113,16 @@ impl Lookahead {
         }
         Self {
             mover,
+            variety: Variety::default(),
             table: TranspositionTable::new(),
             moves: moves.into_iter().map(|cell| (cell, 0)).collect(),
             depth: 0,
         }
+    }
+
+    /// Has `variety` choose among the moves whose guessed scores are all but equal.
+    pub(super) fn with_variety(self, variety: Variety) -> Self {
+        Self { variety, ..self }
     }
 
     /// Whether another iteration could change the best move, or is needed to give it a score.
@@ -129,6 +138,7 @@ impl Lookahead {
         counter: &mut NodeCounter,
     ) -> Result<(), Stop> {
         let root = Node { key: 0, mover: self.mover, depth: PLY * (self.depth as i32 + 1), ply: 0 };
+        let (variety, marks) = (self.variety, evaluator.grid().played.len());
         let mut best = -WIN;
         for rank in 0..self.moves.len() {
             let cell = self.moves[rank].0;
@@ -136,7 +146,12 @@ impl Lookahead {
             let score = self.try_move(evaluator, root, (cell, rank, PLY), (floor, WIN), counter)?;
             self.moves[rank].1 = score;
             best = best.max(score);
-            self.moves[..=rank].sort_by_key(|&(_, score)| Reverse(score));
+            self.moves[..=rank].sort_by_key(|&(cell, score)| {
+                // Draws keep the order of the earlier guesses, which says where the other side may go wrong.
+                let is_a_guess = score != 0 && score.abs() < DECIDED;
+                let key = (marks << 16 | cell) as u64;
+                Reverse(score + if is_a_guess { variety.nudge(key) } else { 0 })
+            });
         }
         self.depth += 1;
         Ok(())

@@ -14,6 +14,7 @@ mod tally;
 mod threads;
 mod threat;
 mod transposition;
+mod variety;
 
 use turnstone_sdk::ttt::{Board, Mark, Move};
 use turnstone_sdk::{Analysis, Budget};

@@ -24,6 +24,7 @@ use self::solver::{Candidate, Solver};
 use super::grid::Grid;
 use super::lookahead::{Lookahead, share};
 use super::node_counter::NodeCounter;
+use super::variety::Variety;
 
 /// The node budget for each millisecond of a turn. A desktop core gets through it in about half the
 /// time. On a much slower one the clock ends the search first, and then it may not repeat.
@@ -33,6 +34,7 @@ pub(crate) struct AlphaBeta {
     turn_time: Duration,
     /// Kept from turn to turn, so that a win once found is not lost.
     prover: Prover,
+    variety: Variety,
 }
 
 impl Agent for AlphaBeta {
@@ -44,8 +46,9 @@ impl Agent for AlphaBeta {
 
     fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
         let mut grid = Grid::of(&turn.view.board, turn.setup.k);
-        let analysis =
+        let mut analysis =
             self.analyse(&mut grid, turn.view.mark, turn.budget, |choice| turn.propose(choice));
+        self.variety.reorient(&mut analysis, &turn.view.board);
         turn.report(&analysis);
         analysis.moves[0].0
     }
@@ -53,7 +56,11 @@ impl Agent for AlphaBeta {
 
 impl AlphaBeta {
     pub(crate) fn with(cut_offs: CutOffs, start: &Start<Ttt>) -> Self {
-        Self { turn_time: start.turn_time, prover: Prover::new(cut_offs) }
+        Self {
+            turn_time: start.turn_time,
+            prover: Prover::new(cut_offs),
+            variety: Variety::of_match(start),
+        }
     }
 
     /// Analyses a position with no help from earlier turns. `budget` stands for the whole turn.
@@ -64,7 +71,8 @@ impl AlphaBeta {
         budget: &Budget,
     ) -> Analysis<Move> {
         let turn_time = time_left(budget).unwrap_or_default();
-        let mut agent = Self { turn_time, prover: Prover::new(CutOffs::ALL) };
+        let mut agent =
+            Self { turn_time, prover: Prover::new(CutOffs::ALL), variety: Variety::default() };
         agent.analyse(&mut Grid::of(board, k), mover, budget, |_| {})
     }
 
@@ -89,7 +97,7 @@ impl AlphaBeta {
         let mut counter = NodeCounter::new(budget, nodes);
 
         // A guess comes first: it is the move if nothing is proven, and picks among moves of equal value.
-        let mut guess = Lookahead::new(grid, mover);
+        let mut guess = Lookahead::new(grid, mover).with_variety(self.variety);
         propose(grid.choice(guess.moves[0].0));
         counter.within(nodes / 4, |counter| {
             while guess.can_deepen(grid) && guess.deepen(grid, counter).is_ok() {}

@@ -207,8 +207,11 @@ fn with_too_small_a_budget_it_says_so_and_repeats() {
     let unknown = solve_ttt(&board, 5, Mark::X, &Budget::nodes(2000));
     assert_eq!((unknown.value, unknown.best), (None, None));
     let analyse = || {
-        let mut agent =
-            AlphaBeta { turn_time: Duration::from_millis(5), prover: Prover::new(CutOffs::ALL) };
+        let mut agent = AlphaBeta {
+            turn_time: Duration::from_millis(5),
+            prover: Prover::new(CutOffs::ALL),
+            variety: Default::default(),
+        };
         agent.analyse(&mut Grid::of(&board, 5), Mark::X, &Budget::unlimited(), |_| {})
     };
     let analysis = analyse();

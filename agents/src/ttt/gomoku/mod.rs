@@ -27,6 +27,7 @@ use self::table::Table;
 
 use super::lookahead::share;
 use super::node_counter::NodeCounter;
+use super::variety::Variety;
 
 /// The table takes 16 bytes for each.
 const TABLE_POSITIONS: usize = 1 << 18;
@@ -35,6 +36,7 @@ pub(super) struct Gomoku {
     network: Arc<Network>,
     /// `None` until the first move.
     table: Option<Table>,
+    variety: Variety,
 }
 
 impl Gomoku {
@@ -44,7 +46,11 @@ impl Gomoku {
     }
 
     pub(super) fn new(network: Arc<Network>) -> Self {
-        Self { network, table: None }
+        Self { network, table: None, variety: Variety::default() }
+    }
+
+    pub(super) fn with_variety(self, variety: Variety) -> Self {
+        Self { variety, ..self }
     }
 
     /// Weighs only its best move. The flag says whether it found that to win, which a search that
@@ -61,6 +67,7 @@ impl Gomoku {
             .map_or(TABLE_POSITIONS, |nodes| (nodes as usize).clamp(1 << 12, TABLE_POSITIONS));
         let table = self.table.take().unwrap_or_else(|| Table::new(positions));
         let mut search = Search::new(Position::of(board, mover), Arc::clone(&self.network), table);
+        search.variety = self.variety;
         let mut counter = NodeCounter::new(budget, u64::MAX);
         let best = search.run(&mut counter, |position, cell| propose(position.choice(cell)));
         let moves = vec![(search.position.choice(best.cell), share(best.score))];

@@ -9,6 +9,7 @@ use super::table::{Entry, Table};
 use super::tactics::Situation;
 
 use crate::ttt::node_counter::{NodeCounter, Stop};
+use crate::ttt::variety::Variety;
 
 /// A win scores this, less the marks that are then on the board. So a position's score is the same from any root.
 const WIN: i32 = 30_000;
@@ -88,6 +89,7 @@ pub(super) struct Search {
     pub(super) position: Position,
     evaluator: Evaluator,
     pub(super) table: Table,
+    pub(super) variety: Variety,
     ply: usize,
 
     /// The last move to be found best at the root, and its score.
@@ -103,6 +105,7 @@ impl Search {
             evaluator: Evaluator::new(network, &position),
             position,
             table,
+            variety: Variety::default(),
             ply: 0,
             root_best: None,
             cells: Vec::new(),
@@ -226,7 +229,7 @@ impl Search {
         }
         let evaluation = match entry {
             Some(entry) => entry.evaluation.into(),
-            None => evaluate(&mut self.evaluator, &mut self.position),
+            None => evaluate(&mut self.evaluator, &mut self.position) + self.variety.nudge(key),
         };
         let remembered =
             entry.and_then(Entry::best).filter(|&cell| self.position.cells[cell].is_empty);

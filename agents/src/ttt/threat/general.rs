@@ -11,6 +11,7 @@ use super::space::ThreatSpace;
 use crate::ttt::grid::Cell;
 use crate::ttt::lookahead::{Evaluator, Lookahead, share};
 use crate::ttt::node_counter::NodeCounter;
+use crate::ttt::variety::Variety;
 
 /// No forced win is looked for that needs more open threes than this.
 const MAX_THREES: u8 = 12;
@@ -45,11 +46,12 @@ impl General {
     pub(super) fn analyse(
         &mut self,
         mover: Mark,
+        variety: Variety,
         budget: &Budget,
         propose: impl Fn(Move),
     ) -> Analysis<Move> {
         let mut counter = NodeCounter::new(budget, u64::MAX);
-        let mut search = Lookahead::new(&self.0, mover);
+        let mut search = Lookahead::new(&self.0, mover).with_variety(variety);
         let mut refuted: Vec<Cell> = Vec::new();
         let mut win = None;
         propose(self.0.grid.choice(search.moves[0].0));

@@ -16,6 +16,7 @@ use turnstone_sdk::{Agent, Analysis, Budget, Start, Turn};
 
 use self::general::General;
 use super::gomoku::{Gomoku, Network};
+use super::variety::Variety;
 use crate::settings::{Setting, SettingError};
 
 /// What can follow `threat:` in an agent's name.
@@ -45,7 +46,10 @@ impl Settings {
     }
 }
 
-pub(crate) struct Threat(Player);
+pub(crate) struct Threat {
+    player: Player,
+    variety: Variety,
+}
 
 enum Player {
     Gomoku(Gomoku),
@@ -56,31 +60,35 @@ impl Agent for Threat {
     type Game = Ttt;
 
     fn new(start: &Start<Ttt>) -> Self {
-        Self::with(&Settings::usual(), start.setup.size, start.setup.k)
+        Self::with(&Settings::usual(), start)
     }
 
     fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
         let (board, mover) = (&turn.view.board, turn.view.mark);
         let propose = |choice| turn.propose(choice);
-        let analysis = match &mut self.0 {
+        let mut analysis = match &mut self.player {
             Player::Gomoku(gomoku) => gomoku.analyse(board, mover, turn.budget, propose).0,
             Player::General(general) => {
                 general.catch_up(board);
-                general.analyse(mover, turn.budget, propose)
+                general.analyse(mover, self.variety, turn.budget, propose)
             }
         };
+        self.variety.reorient(&mut analysis, board);
         turn.report(&analysis);
         analysis.moves[0].0
     }
 }
 
 impl Threat {
-    pub(crate) fn with(settings: &Settings, size: usize, k: usize) -> Self {
-        Self(if settings.uses_network && Gomoku::suits(size, k) {
-            Player::Gomoku(Gomoku::new(settings.network.clone().unwrap_or_else(Network::trained)))
+    pub(crate) fn with(settings: &Settings, start: &Start<Ttt>) -> Self {
+        let (size, k, variety) = (start.setup.size, start.setup.k, Variety::of_match(start));
+        let player = if settings.uses_network && Gomoku::suits(size, k) {
+            let network = settings.network.clone().unwrap_or_else(Network::trained);
+            Player::Gomoku(Gomoku::new(network).with_variety(variety))
         } else {
             Player::General(Box::new(General::new(size, k)))
-        })
+        };
+        Self { player, variety }
     }
 
     /// Analyses a position with no help from earlier turns.
@@ -96,7 +104,7 @@ impl Threat {
             general
         };
         if !Gomoku::suits(board.size(), k) {
-            return general().analyse(mover, budget, |_| {});
+            return general().analyse(mover, Variety::default(), budget, |_| {});
         }
         let (mut analysis, is_win) =
             Gomoku::new(Network::trained()).analyse(board, mover, budget, |_| {});

@@ -18,7 +18,7 @@ fn analyse(board: &Board, k: usize, mover: Mark, nodes: u64) -> Analysis<Move> {
 fn analyse_generally(board: &Board, mover: Mark, nodes: u64) -> Analysis<Move> {
     let mut general = General::new(board.size(), 5);
     general.catch_up(board);
-    general.analyse(mover, &Budget::nodes(nodes), |_| {})
+    general.analyse(mover, Default::default(), &Budget::nodes(nodes), |_| {})
 }
 
 /// A board with these rows in its middle.
