@@ -2,7 +2,9 @@
 //!
 //! Nothing here does I/O or reads a clock. `protocol.md` in the repository is the manual for the wire.
 
+mod child_command;
 mod codec;
+mod dealer;
 #[cfg(feature = "decode")]
 #[doc(hidden)]
 pub mod decode;
@@ -32,6 +34,8 @@ mod text;
 #[doc(hidden)]
 pub mod work;
 
+#[doc(hidden)]
+pub use child_command::child_command;
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};

@@ -96,6 +96,25 @@ pub struct SeatUsage {
     pub memory_mb: u64,
     /// The time that it was given back, because the host had taken its core.
     pub excused_ms: u64,
+    /// How long its turns lasted in all, by the wall clock.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub thinking_ms: u64,
+    /// How much of that time it waited for its core while the host did other work there.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub taken_ms: u64,
+}
+
+impl SeatUsage {
+    /// Says how much the host took, if that is over a quarter of the thinking time and over 50 ms.
+    #[doc(hidden)]
+    pub fn shortfall(&self) -> Option<String> {
+        let Self { taken_ms, thinking_ms, .. } = *self;
+        (taken_ms > 50 && taken_ms > thinking_ms / 4).then(|| {
+            format!(
+                "other work took {taken_ms} ms of a program's {thinking_ms} ms of thinking time"
+            )
+        })
+    }
 }
 
 /// A match's place in a tournament.
@@ -293,10 +312,24 @@ impl Record {
     }
 }
 
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
 fn first_version() -> u32 {
     1
 }
 
 fn is_first_version(version: &u32) -> bool {
     *version == first_version()
+}
+
+#[test]
+fn a_shortfall_is_over_a_quarter_and_over_50_ms() {
+    for (taken_ms, thinking_ms, is_short) in
+        [(50, 60, false), (51, 60, true), (250, 1000, false), (251, 1000, true), (0, 0, false)]
+    {
+        let usage = SeatUsage { taken_ms, thinking_ms, ..SeatUsage::default() };
+        assert_eq!(usage.shortfall().is_some(), is_short, "{taken_ms} of {thinking_ms}");
+    }
 }

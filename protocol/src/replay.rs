@@ -1,9 +1,11 @@
 //! Plays a record's steps again, by the rules, to check it or to show it.
 
+use serde_json::Value;
 use turnstone_games::{Actor, DynGame, EncodedEvent, Games, Seat};
 
+use crate::dealer::Dealer;
 use crate::match_state::MatchState;
-use crate::{Line, Record, RecordError, Step};
+use crate::{Line, Record, RecordError, Step, Terms};
 
 /// A moment of a replay.
 #[derive(Clone, Debug)]
@@ -35,6 +37,37 @@ impl Record {
     pub fn verify_with(&self, games: &Games) -> Result<(), RecordError> {
         let mut state = self.first_state(games)?;
         for (number, step) in (1..).zip(&self.steps) {
+            apply(&mut state, number, step)?;
+        }
+        self.check_result(&state)
+    }
+
+    /// [`Record::verify_with`], which also checks that the setup, every draw and the opening are
+    /// those that a referee deals on these terms from `seed`, with these `first_moves`.
+    #[doc(hidden)]
+    pub fn verify_deal(
+        &self,
+        games: &Games,
+        terms: &Terms,
+        seed: [u8; 32],
+        first_moves: &[Value],
+    ) -> Result<(), RecordError> {
+        let (mut dealer, game) =
+            Dealer::set_up(self.game_type(games)?, terms, seed, first_moves)
+                .map_err(|why| RecordError::Untrue(format!("the terms are wrong: {why}")))?;
+        if !serde_json::from_str(game.setup().get()).is_ok_and(|setup: Value| setup == self.setup) {
+            return Err(RecordError::Untrue("the setup is not that of the deal".to_owned()));
+        }
+        let mut state = self.first_state(games)?;
+        for (number, step) in (1..).zip(&self.steps) {
+            let is_as_dealt = match step {
+                Step::Faults { .. } | Step::Reconnect { .. } => true,
+                Step::Move { think_ms: Some(_), .. } => dealer.next_step(state.game()).is_none(),
+                _ => dealer.next_step(state.game()).as_ref() == Some(step),
+            };
+            if !is_as_dealt {
+                return Err(RecordError::Untrue(format!("step {number} is not that of the deal")));
+            }
             apply(&mut state, number, step)?;
         }
         self.check_result(&state)

@@ -13,14 +13,13 @@ mod turn_line;
 
 use std::time::Duration;
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha20Rng;
 use serde_json::Value;
 use turnstone_games::{EncodedEvent, Games, MoveError, ParamError, Seat};
 
 pub use self::io::{Effect, Input, Plan, Player};
 use self::seat::{Answer, Presence, RequestKind, SeatState};
 pub(crate) use self::turn_line::turn_line;
+use crate::dealer::Dealer;
 use crate::match_state::MatchState;
 use crate::openings::check_opening;
 use crate::{Code, Fault, Line, Mistake, MoveInfo, Reply, Step};
@@ -30,15 +29,11 @@ pub struct Referee {
     plan: Plan,
     game_version: u32,
     state: MatchState,
-    dealer: ChaCha20Rng,
+    dealer: Dealer,
     seats: Vec<SeatState>,
     steps: Vec<Step>,
     /// Every event so far, for a seat that reconnects.
     events: Vec<EncodedEvent>,
-    /// The plan's first moves that are still to be made.
-    first_moves: std::vec::IntoIter<Value>,
-    /// Random opening moves still to be made.
-    opening: usize,
     /// Public lines kept from spectators while a seat is away.
     unpublished: Vec<Line>,
     over: bool,
@@ -60,9 +55,7 @@ impl Referee {
             return Err(ParamError::new("seats", why));
         }
         let game_type = games.get(&plan.terms.game)?;
-        let mut dealer = ChaCha20Rng::from_seed(plan.seed);
-        let game = game_type
-            .start(&plan.terms.all_params(), &mut dealer)
+        let (dealer, game) = Dealer::set_up(game_type, &plan.terms, plan.seed, &plan.first_moves)
             .map_err(|why| ParamError::new("game", why.to_string()))?;
         check_opening(game.clone(), &plan.first_moves)
             .map_err(|why| ParamError::new("openings", why.to_string()))?;
@@ -77,8 +70,6 @@ impl Referee {
                 .collect(),
             steps: Vec::new(),
             events: Vec::new(),
-            first_moves: plan.first_moves.clone().into_iter(),
-            opening: plan.terms.opening,
             unpublished: Vec::new(),
             over: false,
             effects: Vec::new(),

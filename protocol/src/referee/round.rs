@@ -60,7 +60,7 @@ impl Referee {
         if !faults.is_empty() {
             self.take_step(Step::Faults { faults });
         }
-        while let Some(step) = self.random_step() {
+        while let Some(step) = self.dealer.next_step(self.state.game()) {
             self.take_step(step);
         }
         match self.state.game().actor() {
@@ -92,23 +92,6 @@ impl Referee {
             time_ms: self.plan.terms.limits.turn_ms,
             overtime_ms,
         }));
-    }
-
-    /// A draw that is due, or the next move of an opening.
-    fn random_step(&mut self) -> Option<Step> {
-        let game = self.state.game();
-        if let Some(outcome) = game.random_chance(&mut self.dealer) {
-            return Some(Step::Chance { outcome });
-        }
-        if let Some(choice) = self.first_moves.next() {
-            let seat = *game.actor().seats().first()?;
-            return Some(Step::Move { seat, choice, think_ms: None, info: None });
-        }
-        let left = std::mem::take(&mut self.opening).checked_sub(1)?;
-        let seat = *game.actor().seats().first()?;
-        let choice = game.random_opening(&mut self.dealer)?;
-        self.opening = left;
-        Some(Step::Move { seat, choice, think_ms: None, info: None })
     }
 
     fn take_step(&mut self, step: Step) {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::framing::Bytes;
 use super::settings::{AgentProtocol, AgentSettings, SandboxLimits};
-use crate::{LogPart, Record, Tag, Terms};
+use crate::{LogPart, Record, SeatUsage, Tag, Terms};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -90,6 +90,20 @@ pub struct Program {
     /// path there. Such a program may not be its student's work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turnstone_file: Option<String>,
+    /// Whether it was built with `allow_built_in`, which then holds in all its matches.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_built_in: bool,
+}
+
+impl Program {
+    /// Its `turnstone_file`, as a sentence for its student.
+    pub fn copied_work(&self) -> Option<String> {
+        let path = self.turnstone_file.as_ref()?;
+        Some(format!(
+            "{path:?} is or contains one of Turnstone's own programs, its library, its weights or its \
+             agents' source, which a submission must leave out"
+        ))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -135,10 +149,25 @@ pub struct HostFault {
     pub why: String,
     /// The seat that was being served, if one was.
     pub seat: Option<usize>,
+    /// Whether the cause is other work on the worker's machine. That has nothing to do with any seat.
+    #[serde(default)]
+    pub is_busy: bool,
 }
 
 impl HostFault {
     pub fn new(why: impl ToString) -> Self {
-        Self { why: why.to_string(), seat: None }
+        Self { why: why.to_string(), seat: None, is_busy: false }
+    }
+
+    /// The fault of a machine that is busy with other work. `how` says what that took away.
+    pub fn busy(how: impl std::fmt::Display) -> Self {
+        Self { is_busy: true, ..Self::new(format!("the machine is busy: {how}")) }
+    }
+
+    /// Fails if the host took too much of any seat's thinking time in a match.
+    pub fn check_thinking_time(record: &Record) -> Result<(), Self> {
+        let mut seats = record.hosted.iter().flat_map(|hosted| &hosted.seats);
+        let Some(how) = seats.find_map(SeatUsage::shortfall) else { return Ok(()) };
+        Err(Self::busy(format!("{how} (`[hosted] allow_busy = true` accepts such matches)")))
     }
 }

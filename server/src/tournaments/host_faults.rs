@@ -8,6 +8,8 @@ const TRIES_AT_ONCE: usize = 3;
 const MOST_TRIES: usize = 6;
 /// This many failures in a row, with no one entrant in all of them, show that the host is broken.
 const MOST_IN_A_ROW: usize = 12;
+/// A busy machine may spoil one job this many times before the tournament pauses.
+const MOST_BUSY_TRIES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Work {
@@ -33,6 +35,8 @@ struct Trouble {
 #[derive(Default)]
 pub(super) struct HostFaults {
     troubles: BTreeMap<Work, Trouble>,
+    /// How often a busy machine has spoiled each job. No entrant is ever suspected of that.
+    busy_tries: BTreeMap<Work, usize>,
     in_a_row: usize,
     /// Whether another job has gone well since the first of the troubles.
     has_host_worked: bool,
@@ -51,7 +55,13 @@ impl HostFaults {
         self.last_reason = why;
     }
 
+    pub(super) fn found_busy(&mut self, work: Work, why: String) {
+        *self.busy_tries.entry(work).or_default() += 1;
+        self.last_reason = why;
+    }
+
     pub(super) fn succeeded(&mut self, work: &Work) {
+        self.busy_tries.remove(work);
         self.troubles.remove(work);
         self.in_a_row = 0;
         self.has_host_worked = true;
@@ -81,6 +91,9 @@ impl HostFaults {
 
     /// `is_idle` says that the tournament has no job left but those that are set aside.
     pub(super) fn remedy(&self, is_idle: bool) -> Option<Remedy> {
+        if self.busy_tries.values().any(|&tries| tries >= MOST_BUSY_TRIES) {
+            return Some(Remedy::Pause);
+        }
         let mut common = self.troubles.values().next()?.suspects.clone();
         common.retain(|one| self.troubles.values().all(|trouble| trouble.suspects.contains(one)));
         let is_hopeless = |trouble: &&Trouble| trouble.tries >= MOST_TRIES;
@@ -139,6 +152,23 @@ mod tests {
                 Some(Remedy::Flag(unlucky))
             );
         }
+    }
+
+    #[test]
+    fn a_busy_machine_pauses_only_if_it_keeps_spoiling_one_match() {
+        let mut faults = HostFaults::default();
+        for number in 0..20 {
+            for _ in 1..MOST_BUSY_TRIES {
+                faults.found_busy(Work::Match(number), String::new());
+                assert!(!faults.is_set_aside(&Work::Match(number)));
+                assert_eq!(faults.remedy(true), None);
+            }
+            faults.succeeded(&Work::Match(number));
+        }
+        for _ in 0..MOST_BUSY_TRIES {
+            faults.found_busy(Work::Match(20), String::new());
+        }
+        assert_eq!(faults.remedy(false), Some(Remedy::Pause));
     }
 
     #[test]

@@ -1,7 +1,5 @@
 //! Checks what a worker sends back, before any of it is stored.
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha20Rng;
 use turnstone_handins::{Files, Limits};
 use turnstone_protocol::work::{Built, HostFault, MatchJob, Output, Played, SeatJob, SeatPlayer};
 use turnstone_protocol::{Games, Record, SeatUsage};
@@ -22,7 +20,7 @@ pub(super) fn checked_build(output: Output) -> Result<Built, HostFault> {
     Ok(built)
 }
 
-/// The record, once it has been replayed, and its logs. `entrants` are those in the job's seats.
+/// The record, once it has been replayed on the job's deal, and its logs. `entrants` are those in the job's seats.
 pub(super) fn checked_match(
     output: Output,
     job: &MatchJob,
@@ -32,25 +30,19 @@ pub(super) fn checked_match(
     let Output::Played(Played { record, logs }) = output else {
         return Err(untrue("it is not a match"));
     };
-    record.verify_with(games).map_err(untrue)?;
-    let game = games.get(&job.terms.game).map_err(untrue)?;
-    let start = game
-        .start(&job.terms.all_params(), &mut ChaCha20Rng::from_seed(job.seed))
-        .map_err(untrue)?;
     let usage = record.hosted.as_ref().map_or(&[][..], |hosted| &hosted.seats);
     let has_its_version = |(seat, usage): (&SeatJob, &SeatUsage)| !matches!(&seat.player, SeatPlayer::Program { version, .. } if *version != usage.version);
     let is_the_job = record.match_id == job.match_id
         && record.lobby.as_ref() == Some(&job.tournament)
         && record.tournament.as_ref() == Some(&job.tag)
         && (&record.game, record.limits) == (&job.terms.game, job.terms.limits)
-        && serde_json::from_str(start.setup().get())
-            .is_ok_and(|setup: serde_json::Value| setup == record.setup)
         && record.players.iter().eq(job.seats.iter().map(|seat| &seat.name))
         && usage.len() == job.seats.len()
         && job.seats.iter().zip(usage).all(has_its_version);
     if !is_the_job {
         return Err(untrue("its record is not of the match that was asked for"));
     }
+    record.verify_deal(games, &job.terms, job.seed, &job.first_moves).map_err(untrue)?;
     let mut rows = Vec::new();
     for ((log, usage), &entrant) in logs.into_iter().zip(usage).zip(entrants) {
         if log.verdict.is_some() || !log.parts.is_empty() {

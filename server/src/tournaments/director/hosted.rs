@@ -20,6 +20,8 @@ use crate::workers::{JobResult, Priority};
 
 /// How long a job that has failed waits before it is tried again.
 const RETRY_WAIT: Duration = Duration::from_millis(300);
+/// The same after a busy machine has spoiled it, so that a short burst of other work can end.
+const BUSY_WAIT: Duration = Duration::from_secs(2);
 /// The time left is judged from this many of the latest matches.
 const PACE_MATCHES: usize = 200;
 
@@ -100,8 +102,12 @@ impl Director {
             let entrants = self.tournament.fixtures[number].seats.clone();
             let (results, games) = (self.fixture_handle(number), games.clone());
             let failed = move |fault| Command::JobFailed { work: Work::Match(number), fault };
+            let allows_busy = self.tournament.rules.allows_busy();
             self.follow(result, failed, move |output| async move {
                 let (record, logs) = checked_match(output, &job, &entrants, &games)?;
+                if !allows_busy {
+                    HostFault::check_thinking_time(&record)?;
+                }
                 results.store_result(&record, logs).await;
                 Ok(())
             });
@@ -134,8 +140,8 @@ impl Director {
                 Ok(Err(fault)) => Some(fault),
                 Err(_withdrawn) => None,
             };
-            if fault.is_some() {
-                sleep(RETRY_WAIT).await;
+            if let Some(fault) = &fault {
+                sleep(if fault.is_busy { BUSY_WAIT } else { RETRY_WAIT }).await;
             }
             let _ = director.send(failed(fault)).await;
         };
@@ -178,7 +184,7 @@ impl Director {
             Work::Build(version) => drop(self.hosted.building.remove(version)),
             Work::Match(number) => self.dispatcher.finish(*number, &self.tournament, false),
         }
-        let Some(HostFault { why, seat }) = fault else { return };
+        let Some(HostFault { why, seat, is_busy }) = fault else { return };
         let Work::Match(fixture) = work else {
             let awaited = self.tournament.awaited_builds();
             let mut authors =
@@ -186,7 +192,7 @@ impl Director {
             let author =
                 authors.next().map_or("an entrant", |(one, _)| &self.tournament.entrants[one].name);
             warn!("cannot build a submission: {}", printable(&why));
-            let why = format!("cannot build the hand-in of {author}: {why}");
+            let why = format!("cannot build the submission of {author}: {why}");
             drop(authors);
             return self.hosted.faults.failed(work, &[], why);
         };
@@ -197,7 +203,11 @@ impl Director {
         let mut suspects =
             seat.and_then(|seat| seats.get(seat)).map_or(seats.clone(), |&one| vec![one]);
         suspects.retain(|&one| self.tournament.entrants[one].bot().is_none());
-        self.hosted.faults.failed(work, &suspects, why.clone());
+        if is_busy {
+            self.hosted.faults.found_busy(work, why.clone());
+        } else {
+            self.hosted.faults.failed(work, &suspects, why.clone());
+        }
         // The match is played again whether or not the disk has room to say so.
         let _ = self.commit(vec![Entry::HostFailed { fixture, why }]).await;
     }
@@ -228,7 +238,7 @@ impl Director {
             }
         }
         if self.tournament.state == State::Running || !self.tournament.waiting.is_empty() {
-            self.pause(format!("{reason}; mend that, then `start` again"));
+            self.pause(format!("{reason}; fix that, then `start` again"));
             let _ = self.commit(Vec::new()).await;
         }
         false

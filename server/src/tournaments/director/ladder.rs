@@ -109,6 +109,7 @@ impl Director {
             pairing.seats.iter().filter_map(|seat| self.version_in_play(seat)).collect();
         self.follow(result, failed, move |output| async move {
             let entrants: Vec<usize> = pairing.seats.iter().map(|seat| seat.entrant).collect();
+            // A ladder counts toward no grade, so its matches count on a busy machine too.
             let (record, mut logs) = checked_match(output, &job, &entrants, &games)?;
             // An entrant has one log for a match, so that of an earlier version at the table is dropped.
             logs.retain(|row| matches!(row, HostedRow::SeatLog { entrant, version, .. } if in_play.contains(&(*entrant, version.clone()))));
@@ -142,13 +143,16 @@ impl Director {
                 self.ladder.troubles.retain(|&entrant, _| !has_played(entrant));
                 Arc::make_mut(&mut self.tournament).apply(&entry);
             }
+            Err(Some(fault)) if fault.is_busy => {
+                warn!("a ladder match is void: {}", printable(&fault.why))
+            }
             Err(Some(fault)) => self.rest_after(pairing, fault),
             Err(None) => {}
         }
     }
 
     /// The match counts for nobody. The entrant that it most likely has to do with sits out for a while.
-    fn rest_after(&mut self, pairing: &Pairing, HostFault { why, seat }: HostFault) {
+    fn rest_after(&mut self, pairing: &Pairing, HostFault { why, seat, .. }: HostFault) {
         let served = seat.and_then(|seat| pairing.seats.get(seat));
         let entrant = served.map(|player| player.entrant).or(pairing.entrant());
         let name = entrant.map_or("the marks", |one| &self.tournament.entrants[one].name);

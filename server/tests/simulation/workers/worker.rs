@@ -173,6 +173,7 @@ fn play(job: &MatchJob) -> Record {
     let mut plan = Plan::new(job.match_id.clone(), job.terms.clone(), players, job.seed);
     plan.lobby = Some(job.tournament.clone());
     plan.tournament = Some(job.tag.clone());
+    plan.first_moves.clone_from(&job.first_moves);
     let (mut referee, effects) = Referee::begin(plan).unwrap();
     let mut effects = VecDeque::from(effects);
     let mut record = loop {
