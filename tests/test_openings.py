@@ -1,6 +1,7 @@
 """Openings from a file, and engines that speak the Gomocup's protocol."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -90,7 +91,7 @@ def test_a_wrong_line_is_named(assignment, text, words):
 def test_a_gauntlet_goes_through_the_lines_and_names_its_opponents_release(assignment, openings):
     phase = 'format = "gauntlet"\ngame = "ttt"\nsize = 15\ngames = 4\nopponents = ["threat"]\n'
     phase += 'nodes = 50\nopenings = "lines.txt"\nturn_ms = 5000\ninit_ms = 20000\n'
-    assignment.write({"Ada": agent("pass")}, "[[phase]]\n" + phase)
+    assignment.write({"Ada": agent("pass")}, "[[phase]]\n" + phase, top="anonymous = false")
     assignment.run()
     (assignment.folder / "lines.txt").unlink()
     records = assignment.records()
@@ -119,7 +120,10 @@ def test_a_gomocup_engine_is_told_the_game_in_its_own_words(assignment, openings
     standing, text = told("--size", 15)
     assert (standing["score"], standing["faults"]) == (1, 0) and probes[0] >= 2
     assert text.count("START 15;INFO rule 0;") == text.count("PLAY 2,1;") == 2
-    assert text.count("INFO timeout_turn 50000;") == 10 and text.count("BEGIN;") == 1
+    # The wait for an answer to `ABOUT` comes out of the turn, so the engine is not promised it.
+    limits = [int(ms) for ms in re.findall(r"INFO timeout_turn (\d+);", text)]
+    assert len(limits) == 10 and 40000 < min(limits) < 50000 and max(limits) <= 50000
+    assert text.count("BEGIN;") == 1
 
     _, text = told("--size", 15, "--openings", "lines.txt")
     assert "BOARD;7,7,2;6,6,1;8,8,2;DONE;" in text and "BOARD;7,7,1;6,6,2;8,8,1;" in text

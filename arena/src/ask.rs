@@ -60,6 +60,9 @@ fn request(
     let patience = Duration::from_millis(request.limit_ms).saturating_add(LATENESS_ALLOWED);
     let asked = Stopwatch::without_stalls();
     driver.hear(message, Instant::now())?;
+    if let Some(seat) = driver.freezable() {
+        seat.thaw();
+    }
     while asked.elapsed() < patience {
         match driver.poll(watch)? {
             Some(DriverOutput::Reply(reply)) if request.is_answered_by(&reply) => return Ok(reply),
@@ -67,7 +70,10 @@ fn request(
                 return Err(Error::Program(format!("the program {why}")));
             }
             Some(_) => {}
-            None => std::thread::sleep(POLL),
+            None => match driver.freezable() {
+                Some(seat) => seat.wait(POLL),
+                None => std::thread::sleep(POLL),
+            },
         }
     }
     let Request { kind, limit_ms, .. } = request;

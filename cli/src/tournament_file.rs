@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
 use turnstone_arena::Catalog;
 use turnstone_protocol::decode::decode;
-use turnstone_protocol::{Record, Step};
+use turnstone_protocol::{Record, Step, openings};
 use turnstone_sdk::{LocalMatch, Player};
 use turnstone_server::House;
 use turnstone_tournament::toml_file::TomlFile;
@@ -88,33 +89,59 @@ fn check_variety(
     catalog: &Catalog,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    for (number, phase) in (1..).zip(&config.phases) {
-        let is_checked = phase.format == Format::Gauntlet || config.is_hosted();
-        if !is_checked || phase.openings.is_some() || has_chance(phase, catalog)? {
+    let rubric = config.rubric();
+    for (index, phase) in config.phases.iter().enumerate() {
+        let number = index + 1;
+        let is_graded = rubric.lines.iter().any(|line| line.phase_index() == index);
+        let is_gauntlet = phase.format == Format::Gauntlet;
+        if !(is_graded || is_gauntlet || config.is_hosted()) || deals_vary(phase, catalog)? {
             continue;
         }
-        if phase.format != Format::Gauntlet {
+        if is_gauntlet {
+            ensure!(
+                opponents_vary(phase, config, catalog)?,
+                "the gauntlet of phase {number} cannot vary: every deal begins the same, and its opponents \
+                 play alike on each; give it an `opening`, or add a built-in opponent such as \"random\""
+            );
+        } else if is_graded {
+            bail!(
+                "phase {number} is graded, but its games cannot vary: every deal begins the same, so two \
+                 deterministic programs would repeat the same games; give it an `opening` or several \
+                 `openings`, or grade a gauntlet against built-in opponents, which move-file programs can play too"
+            );
+        } else {
             warnings.push(format!("warning: phase {number} has no chance in it, so two deterministic programs repeat the \
                  same games; give it an `opening`, unless they play through move files"
             ));
-        } else if !opponents_vary(phase, config, catalog)? {
-            bail!(
-                "the gauntlet of phase {number} cannot vary: its game has no chance, and its opponents \
-                 play alike on every deal; give it an `opening`, or add an opponent such as \"random\""
-            );
         }
     }
     Ok(())
 }
 
-/// Whether the seed makes any difference before the players do.
-fn has_chance(phase: &Phase, catalog: &Catalog) -> Result<bool> {
+/// Whether the deal makes any difference before the players do.
+fn deals_vary(phase: &Phase, catalog: &Catalog) -> Result<bool> {
+    if let Some(Openings::Lines(lines)) = &phase.openings {
+        let terms = phase.usual_terms(catalog.games())?;
+        let read = lines.iter().map(|line| openings::read(line, &terms, catalog.games()));
+        let all = read.collect::<Result<Vec<_>, _>>()?;
+        return Ok(all.iter().any(|moves| *moves != all[0]));
+    }
     let random = catalog.player("random")?;
-    let [one, other] = [play(phase, &random, 0)?, play(phase, &random, 1)?];
-    // A move of a random opening has no time.
-    let is_random =
-        |step: &Step| matches!(step, Step::Chance { .. } | Step::Move { think_ms: None, .. });
-    Ok(one.setup != other.setup || one.steps.iter().any(is_random))
+    let first = deal_of(play(phase, &random, 0)?);
+    for seed in 1..SEEDS {
+        if deal_of(play(phase, &random, seed)?) != first {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A match's setup, and the steps that no player chose. A move of a random opening has no time.
+fn deal_of(mut record: Record) -> (Value, Vec<Step>) {
+    record
+        .steps
+        .retain(|step| matches!(step, Step::Chance { .. } | Step::Move { think_ms: None, .. }));
+    (record.setup, record.steps)
 }
 
 /// Whether any built-in opponent's play against itself depends on the seed. A reference is given no seed.

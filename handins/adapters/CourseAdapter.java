@@ -1,6 +1,7 @@
 import com.google.gson.JsonObject;
 import java.io.InputStream;
 import java.io.PrintStream;
+import java.lang.management.ManagementFactory;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -15,10 +16,8 @@ import uwlcs452552.h5.Tile;
  * class that implements AgentFactory, or that keeps one in a static field FACTORY.
  */
 public final class CourseAdapter implements Turnstone.Agent {
-    /** The JVM starts on the clock of the first match, so the agent is not promised that time. */
-    private static final int JVM_START_MS = 500;
-    /** The framework's usual limit. Here the time for a draw comes out of the next turn's. */
-    private static final int DRAW_SECONDS = 1;
+    /** The time for a draw comes out of the next turn's, so the agent is promised none. */
+    private static final int DRAW_SECONDS = 0;
 
     private static AgentFactory factory;
 
@@ -26,10 +25,12 @@ public final class CourseAdapter implements Turnstone.Agent {
     private final CourseGame game;
     private final Agent agent;
 
-    private CourseAdapter(Turnstone.Start start) {
+    private CourseAdapter(Turnstone.Start start, boolean isFirstMatch) {
         seat = start.seat();
         game = new CourseGame(start.setup());
-        agent = factory.getAgent(game.size(), game.deck(), seconds(start.initMs() - JVM_START_MS),
+        // The JVM starts on the clock of the first match, so the agent is not promised that time.
+        long spentMs = isFirstMatch ? ManagementFactory.getRuntimeMXBean().getUptime() : 0;
+        agent = factory.getAgent(game.size(), game.deck(), seconds(start.initMs() - spentMs),
                 DRAW_SECONDS, seconds(start.turnMs()), game.id(seat));
         if (agent == null) {
             throw new IllegalStateException("getAgent returned null");
@@ -59,11 +60,12 @@ public final class CourseAdapter implements Turnstone.Agent {
         }
         // None of the student's code is loaded before this, when System.out no longer carries the
         // replies and the library has taken System.in for itself.
-        if (factory == null) {
+        boolean isFirstMatch = factory == null;
+        if (isFirstMatch) {
             System.setIn(InputStream.nullInputStream());
             factory = load(className);
         }
-        return new CourseAdapter(start);
+        return new CourseAdapter(start, isFirstMatch);
     }
 
     private static AgentFactory load(String className) {
@@ -87,9 +89,9 @@ public final class CourseAdapter implements Turnstone.Agent {
         }
     }
 
-    /** The framework counts whole seconds, and an agent that is given none gives up at once. */
-    private static int seconds(int milliseconds) {
-        return Math.max(1, milliseconds / 1000);
+    /** The framework counts whole seconds. This rounds down, so that it never promises too much. */
+    private static int seconds(long milliseconds) {
+        return (int) Math.max(0, milliseconds / 1000);
     }
 
     @Override

@@ -19,6 +19,14 @@ pub enum HandInError {
     TooLarge(u64),
     #[error("there are over {0} files, the limit; leave out what the program does not need")]
     TooManyFiles(usize),
+    #[error("there are over {0} folders, the limit; leave out what the program does not need")]
+    TooManyFolders(usize),
+    #[error("folders are nested over {0} deep, the limit; move the program's files higher up")]
+    FoldersTooDeep(usize),
+    #[error("the archives and what they unpack to come to over {} MB, the limit; leave out build output, environments and large files", .0 >> 20)]
+    TooLargeInAll(u64),
+    #[error("the list of files has over {entries} entries or {} MB, the limit; leave out build output, environments and `.git`", listing_bytes >> 20)]
+    TooManyEntries { entries: usize, listing_bytes: u64 },
     #[error("the path {0:?} leaves its folder; make the archive from inside the program's folder")]
     LeavesFolder(String),
     #[error("the path that begins {0:?} is too long, or cannot be a file's; rename it")]
@@ -27,16 +35,16 @@ pub enum HandInError {
     FileAndFolder(String),
     #[error("two files have the same path; make the archive again from one folder")]
     SamePath,
-    #[error("archives are nested over {0} deep; hand in one archive of the program's folder")]
+    #[error("archives are nested over {0} deep; submit one archive of the program's folder")]
     TooDeep(usize),
-    #[error("there are several archives, such as {0:?} and {1:?}; hand in only one")]
+    #[error("there are several archives, such as {0:?} and {1:?}; submit only one")]
     SeveralArchives(String, String),
     #[error("the file has no name and is not an archive; give its name, such as agent.py")]
     Unnamed,
     #[error("only text or a link was handed in; hand in the program's files")]
     TextOnly,
     #[error(
-        "there are no files, apart from any links, build output and tools' own folders; hand in the program's source"
+        "there are no files, apart from any links, build output and tools' own folders; submit the program's source"
     )]
     Empty,
     #[error(

@@ -1,7 +1,8 @@
 //! A program's files, in memory.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -38,18 +39,23 @@ impl Files {
         hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    /// Writes the files into a new or empty folder. Archives do not keep permissions reliably, so
-    /// anyone may read and run each.
+    /// Writes the files into a new or empty folder, for their owner alone. Archives do not keep
+    /// permissions reliably, so each can be run.
     pub fn write_to(&self, folder: &Path) -> io::Result<()> {
-        std::fs::create_dir_all(folder)?;
-        open_to_all(folder)?;
+        let (mut folders, mut options) = (DirBuilder::new(), File::options());
+        folders.recursive(true);
+        options.write(true).create(true).truncate(true);
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+            folders.mode(0o700);
+            options.mode(0o700);
+        }
+        folders.create(folder)?;
         for (path, bytes) in self.iter() {
             let file = folder.join(path);
-            std::fs::create_dir_all(file.parent().unwrap_or(folder))?;
-            std::fs::write(&file, bytes)?;
-            for part in file.ancestors().take_while(|&part| part != folder) {
-                open_to_all(part)?;
-            }
+            folders.create(file.parent().unwrap_or(folder))?;
+            options.open(&file)?.write_all(bytes)?;
         }
         Ok(())
     }
@@ -63,14 +69,4 @@ impl FromIterator<(String, Vec<u8>)> for Files {
         }
         files
     }
-}
-
-#[cfg(unix)]
-fn open_to_all(path: &Path) -> io::Result<()> {
-    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-}
-
-#[cfg(not(unix))]
-fn open_to_all(_: &Path) -> io::Result<()> {
-    Ok(())
 }

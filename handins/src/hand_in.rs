@@ -3,15 +3,9 @@
 use std::path::Path;
 
 use crate::archive::junk;
-use crate::archive::{
-    Container, Entry, Folder, MAX_ENTRIES, Receiver, TarFile, ZipFile, file_name,
-};
+use crate::archive::{Budget, Container, Entry, Folder, Receiver, TarFile, ZipFile, file_name};
 use crate::{Files, HandInError, Limits};
 
-/// The largest archive that is opened. It is above a hand-in's limit to leave room for junk.
-const MAX_ARCHIVE_BYTES: u64 = 256 << 20;
-/// The most archives that are opened, each inside the last.
-const MAX_NESTING: usize = 3;
 /// The endings of archives' names, including the kinds that are refused.
 const ARCHIVE_ENDINGS: &[&str] =
     &[".zip", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tar", ".tgz", ".gz", ".rar", ".7z"];
@@ -29,9 +23,9 @@ const REFUSED_FORMATS: &[(&[u8], &str)] = &[
 pub fn read_hand_in(path: &Path) -> Result<Files, HandInError> {
     let metadata = path.metadata().map_err(|why| HandInError::unreadable(path.display(), why))?;
     let (mut folder, entries) = if metadata.is_dir() {
-        Folder::open(path, MAX_ENTRIES)?
+        Folder::of_submission(path)?
     } else if metadata.is_file() {
-        Folder::of_file(path)
+        Folder::of_file(path, metadata.len())
     } else {
         return Err(HandInError::unreadable(path.display(), "it is neither a file nor a folder"));
     };
@@ -42,7 +36,7 @@ pub fn read_hand_in(path: &Path) -> Result<Files, HandInError> {
 /// needs no name.
 pub fn read_upload(file_name: &str, bytes: &[u8]) -> Result<Files, HandInError> {
     let name = file_name.rsplit(['/', '\\']).next().unwrap_or_default();
-    let entry = Entry::new(0, name, true);
+    let entry = Entry::new(0, name, true).of_size(bytes.len() as u64);
     if entry.path.is_empty() && !begins_as_archive(bytes) {
         return Err(if bytes.is_empty() { HandInError::Empty } else { HandInError::Unnamed });
     }
@@ -54,7 +48,16 @@ pub(crate) fn read_entries(
     container: &mut dyn Container,
     entries: &[Entry],
 ) -> Result<Files, HandInError> {
-    read_nested(container, entries, 0)
+    let mut budget = Budget::new();
+    for entry in entries {
+        budget.spend_entry(entry)?;
+    }
+    read_nested(container, entries, &mut budget)
+}
+
+/// Whether a file's name ends as an archive's does.
+pub fn is_archive_name(name: &str) -> bool {
+    archive_stem(name).is_some()
 }
 
 /// A file's name without its archive's ending, if it has one.
@@ -67,16 +70,19 @@ pub(crate) fn archive_stem(name: &str) -> Option<&str> {
 fn read_nested(
     container: &mut dyn Container,
     entries: &[Entry],
-    nesting: usize,
+    budget: &mut Budget,
 ) -> Result<Files, HandInError> {
     let entries = junk::pass_over(entries);
     if let Some(entry) = possible_archive(&entries)? {
-        let bytes = container.read_one(entry, MAX_ARCHIVE_BYTES)?;
+        let mut for_archive = budget.clone();
+        for_archive.spend_bytes(entry.size)?;
+        let bytes = container.read_one(entry, budget.bytes_left())?;
         if archive_stem(&entry.path).is_some() || begins_as_archive(&bytes) {
-            return read_archive(&bytes, nesting + 1);
+            for_archive.enter_archive(entry)?;
+            return read_archive(&bytes, &mut for_archive);
         }
     }
-    let files = container.unpack(&entries, Limits::HAND_IN)?;
+    let files = container.unpack(&entries, Limits::HAND_IN, budget)?;
     if files.iter().all(|(_, bytes)| bytes.is_empty()) {
         return Err(HandInError::Empty);
     }
@@ -98,17 +104,15 @@ fn possible_archive(entries: &[Entry]) -> Result<Option<&Entry>, HandInError> {
 }
 
 /// Opens an archive by what it is, since browsers and students give archives the wrong endings.
-fn read_archive(bytes: &[u8], nesting: usize) -> Result<Files, HandInError> {
-    if nesting > MAX_NESTING {
-        Err(HandInError::TooDeep(MAX_NESTING))
-    } else if is_tar(bytes) {
-        let (mut tar, entries) = TarFile::open(bytes)?;
-        read_nested(&mut tar, &entries, nesting)
+fn read_archive(bytes: &[u8], budget: &mut Budget) -> Result<Files, HandInError> {
+    if is_tar(bytes) {
+        let (mut tar, entries) = TarFile::open(bytes, budget)?;
+        read_nested(&mut tar, &entries, budget)
     } else if let Some(format) = refused_format(bytes) {
         Err(HandInError::UnsupportedFormat(format))
     } else {
-        let (mut zip, entries) = ZipFile::in_memory(bytes)?;
-        read_nested(&mut zip, &entries, nesting)
+        let (mut zip, entries) = ZipFile::in_memory(bytes, budget)?;
+        read_nested(&mut zip, &entries, budget)
     }
 }
 
@@ -120,7 +124,7 @@ fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
 }
 
-fn is_tar(bytes: &[u8]) -> bool {
+pub(crate) fn is_tar(bytes: &[u8]) -> bool {
     let has_tar_magic = bytes.get(257..262) == Some(b"ustar");
     bytes.starts_with(TarFile::GZIP_MAGIC) || (has_tar_magic && !is_zip(bytes))
 }

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -43,6 +44,22 @@ def command_line(pid):
         return ""
 
 
+@contextmanager
+def busy_core(loops):
+    """All that is started meanwhile shares one core with this many loops."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    loop = ["timeout", "300", "sh", "-c", "while :; do :; done"]
+    processes = [subprocess.Popen(loop, start_new_session=True) for _ in range(loops)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()
+        os.sched_setaffinity(0, cores)
+
+
 def by_name(text):
     return {row["name"]: row for row in csv.DictReader(text.splitlines(keepends=True))}
 
@@ -55,10 +72,15 @@ class Assignment:
         self.folder = folder
         self.results = folder / "results"
         self.env = dict(ENV)
+        self.umask = -1
         self.started = []
 
-    def write(self, hand_ins, phases=LEAGUE, hosted="", top=""):
-        """`hand_ins` has each student's `agent.py`, or all of the student's files."""
+    def write(self, hand_ins, phases=LEAGUE, hosted="", top="", allow_busy=True):
+        """`hand_ins` has each student's `agent.py`, or all of the student's files.
+
+        Tests share the cores with each other, so by default a match counts on a busy machine too.
+        """
+        hosted += "\nallow_busy = true" if allow_busy else ""
         for name, files in hand_ins.items():
             self.write_files(f"submissions/{name}", files)
         head = f'name = "hw5"\n{top}\n[hosted]\nsubmissions = "submissions"\n{hosted}\n'
@@ -67,12 +89,19 @@ class Assignment:
     def write_files(self, folder, files):
         for path, text in ({"agent.py": files} if isinstance(files, str) else files).items():
             (self.folder / folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / folder / path).write_text(text)
+            content = text.encode() if isinstance(text, str) else text
+            (self.folder / folder / path).write_bytes(content)
 
     def call(self, *words, status=0):
         command = [self.turnstone, *map(str, words)]
         done = subprocess.run(
-            command, cwd=self.folder, env=self.env, capture_output=True, text=True, timeout=800
+            command,
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=800,
+            umask=self.umask,
         )
         assert done.returncode == status, done.stdout + done.stderr
         return done

@@ -21,6 +21,10 @@ for line in worker.stdout:
             record["hosted"]["processor"] = f"model {matches % 2}"
         if how == "lies once" and matches == 1:
             record["steps"] = record["steps"][:1]
+        if how == "deals by itself once" and matches == 1:
+            # Both tiles are one seat's, so the game is the same, and only the seed can tell.
+            draws = [step for step in record["steps"] if step["kind"] == "chance"]
+            draws[0]["outcome"], draws[2]["outcome"] = draws[2]["outcome"], draws[0]["outcome"]
     whole = json.dumps(message)
     for start in range(0, len(whole), 30000):
         mark = "+" if start + 30000 < len(whole) else "="

@@ -45,7 +45,45 @@ def test_an_agent_factory_plays_under_match_and_check(assignment):
     checked.wait()
     # The one case that is strict about time may fail on a busy machine.
     failed = [line for line in assignment.log().splitlines() if line.startswith("FAIL")]
-    assert "eight seats" in assignment.log() and all("100 ms" in line for line in failed), failed
+    assert "eight seats" in assignment.log() and all("time limits" in line for line in failed), (
+        failed
+    )
+
+
+def test_an_agent_factory_is_never_told_more_time_than_it_has(assignment):
+    shutil.copytree(JAVA, assignment.folder / "submissions/Ada")
+    factory = assignment.folder / "submissions/Ada/agent/student/Factory.java"
+    says = 'System.err.println("told " + (maxDrawSeconds + maxTurnSeconds) + " s"); return new'
+    factory.write_text(factory.read_text().replace("return new", says))
+    match = ["match", "submissions/Ada", "safe", "--game", "tsuro", "--games", 2, "--jobs", 1]
+    assert "told 1 s" in assignment.call(*match, "--turn-ms", 1999, "--init-ms", 30000).stderr
+
+    refusal = "cannot play with a `turn_ms` of 500"
+    assert refusal in assignment.call(*match, "--turn-ms", "500,3000", status=2).stderr
+    phase = '[[phase]]\nformat = "gauntlet"\ngame = "tsuro"\nopponents = ["safe"]\n'
+    assignment.write({"Bob": ""}, phase + '[[grade]]\nname = "Wins"\npoints = 1\nmean = 0.5\n')
+    done = assignment.call("grade", "submissions/Ada", "--rubric", "hw5.toml", status=1)
+    assert refusal in done.stderr and done.stdout == ""
+    assignment.run(status=1)
+    assert refusal in assignment.sheet("submissions.csv")["Ada"]["detail"]
+
+
+def test_a_move_file_program_meets_varied_games_and_its_copy_meets_the_same(assignment):
+    # Its moves have no newline, and the turn is shorter than the wait for one.
+    program = MOVE_FILES.format(on_reading="time.sleep(0.002)").replace("=file)", "=file, end='')")
+    hand_ins = {name: {"ttt.py": f"{program}# {name}"} for name in ["Ada", "Bob"]}
+    phase = '[[phase]]\nformat = "gauntlet"\ngame = "ttt"\nopponents = ["alphabeta"]\ngames = 12\n'
+    rubric = 'turn_ms = 150\n[[grade]]\nname = "Draws"\npoints = 1\nmean = 0.5\n'
+    hosted = 'protocol = "files"\nargs = "{size} [{mark}]"'
+    assignment.umask = 0o077
+    assignment.write(hand_ins, phase + rubric, hosted, "anonymous = false")
+    assignment.run()
+    games = {"Ada": [], "Bob": []}
+    for record in assignment.records():
+        assert not any(result.get("fault") for result in record["results"])
+        (name,) = games.keys() & record["players"]
+        games[name].append(str([step["move"] for step in record["steps"]]))
+    assert sorted(games["Ada"]) == sorted(games["Bob"]) and len(set(games["Ada"])) > 2
 
 
 def test_move_file_programs_take_an_argument_template_and_a_pipe_if_they_need_one(assignment):

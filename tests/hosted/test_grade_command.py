@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,9 @@ from made_up_class import CAREFUL, agent
 RUBRIC = """
 name = "hw5"
 roster = "the student does not have it.csv"
+
+[hosted]
+allow_busy = true
 
 [[phase]]
 game = "tsuro"
@@ -55,6 +60,7 @@ def test_a_student_gets_the_gauntlets_lines_and_a_page(assignment):
     assert re.match(r"Plays: 80 of 80\n .* in 4 games.*\ntotal: 80 of 80\n", done.stdout)
     assert "leaves out 1 line" in done.stderr and "no sandbox" not in done.stderr
     assert "Your grade: 80 of 80" in (assignment.folder / "feedback.html").read_text()
+    assert (assignment.folder / "feedback.html").stat().st_mode & 0o077 == 0
 
 
 def test_a_program_that_cannot_play_fails_a_self_test_and_scores_nothing_in_gradescope(assignment):
@@ -65,11 +71,12 @@ def test_a_program_that_cannot_play_fails_a_self_test_and_scores_nothing_in_grad
 
 
 def test_with_no_sandbox_it_says_so_and_judges_cpu_time(assignment, no_sandbox):
-    done = grade(assignment, agent("if self.turns == 1: time.sleep(1.4)"))
+    assignment.umask = 0o077
+    done = grade(assignment, agent("if self.turns == 1: time.sleep(1.4)"), "--no-sandbox")
     assert "no sandbox" in done.stderr and "total: 80" in done.stdout
     assert "out of time" not in done.stdout
     work = "end = time.process_time() + 1.6\nwhile time.process_time() < end: pass"
-    assert "ran out of time" in grade(assignment, agent(work), status=1).stdout
+    assert "ran out of time" in grade(assignment, agent(work), "--no-sandbox", status=1).stdout
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
@@ -84,3 +91,11 @@ def test_with_no_sandbox_a_program_is_another_user_and_leaves_nothing_running(
     assert "another user" in said.stderr and "PermissionError" in said.stdout
     assert results.read_text() == "{}"
     assert not [one for one in Path("/proc").glob("[0-9]*") if mark in command_line(one.name)]
+
+
+def test_with_no_sandbox_an_ordinary_user_must_ask_for_that(assignment, no_sandbox):
+    assignment.write_files(".", {"hw5.toml": RUBRIC, "mine/agent.py": agent("pass")})
+    as_user = [shutil.which("unshare"), "--map-user=1000"] if os.geteuid() == 0 else []
+    command = [*as_user, assignment.turnstone, "grade", "mine", "--rubric", "hw5.toml"]
+    done = subprocess.run(command, cwd=assignment.folder, env=assignment.env, capture_output=True)
+    assert (done.returncode, done.stdout) == (1, b"") and b"add --no-sandbox" in done.stderr

@@ -5,11 +5,10 @@ import os
 import re
 import shutil
 import socket
-import subprocess
 
 import pytest
-from hosted_kit import command_line, descendants, until
-from made_up_class import FLAWED, SPIN, agent
+from hosted_kit import busy_core, command_line, descendants, until
+from made_up_class import FLAWED, SPIN, agent, zipped
 
 PATIENT = ["--game", "tsuro", "--jobs", 1, "--turn-ms", 3000, "--init-ms", 20000, "--json"]
 
@@ -78,7 +77,7 @@ def test_a_seat_is_frozen_off_its_turn_and_is_told_no_name(assignment):
         "print(self.start.players, file=sys.stderr)", SPIN + "if os.fork() == 0: spin()"
     )
     thinker = agent("end = time.process_time() + 0.2\nwhile time.process_time() < end: pass")
-    assignment.write({"Ada": spinner, "Bob": thinker})
+    assignment.write({"Ada": spinner, "Bob": thinker}, top="anonymous = false")
     assignment.run()
     used = {"Ada": 0, "Bob": 0}
     for record in assignment.records():
@@ -99,28 +98,15 @@ def test_a_programs_own_threads_do_not_excuse_its_timeout(assignment):
     assert "ran out of time" in assignment.sheet("submissions.csv")["Ada"]["detail"]
 
 
-@pytest.fixture
-def busy_core():
-    """All that the test starts shares one core with two loops."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [min(cores)])
-    loop = ["timeout", "120", "sh", "-c", "while :; do :; done"]
-    loops = [subprocess.Popen(loop, start_new_session=True) for _ in range(2)]
-    yield
-    for process in loops:
-        process.terminate()
-        process.wait()
-    os.sched_setaffinity(0, cores)
-
-
-def test_a_program_that_forks_and_loops_loses_on_a_busy_core_too(assignment, busy_core):
+def test_a_program_that_forks_and_loops_loses_on_a_busy_core_too(assignment):
     assignment.write_files("ada", agent("for _ in range(3): os.fork()\nspin()", SPIN))
     flags = "--game tsuro --games 2 --jobs 1 --turn-ms 100 --grace-ms 0 --init-ms 20000 --json"
-    done = assignment.call("match", "ada", "safe", "--sandbox", *flags.split())
+    with busy_core(loops=2):
+        done = assignment.call("match", "ada", "safe", "--sandbox", *flags.split())
     assert [one["faults"] for one in json.loads(done.stdout)["agents"]] == [2, 0]
 
 
-def test_a_worker_with_no_sandbox_refuses_to_work_and_says_how_to_mend_that(assignment):
+def test_a_worker_with_no_sandbox_refuses_to_work_and_says_how_to_fix_that(assignment):
     assignment.write({"Ada": agent("pass"), "Bob": agent("pass", "# Bob")})
     assignment.env["PATH"] = str(assignment.folder / "tools")
     assert "install the package bubblewrap" in assignment.run(status=1).stderr
@@ -146,3 +132,105 @@ def test_a_worker_that_is_killed_while_a_sandbox_starts_leaves_nothing(assignmen
     everything = descendants(worker.pid)
     worker.kill()
     until(lambda: not any(map(command_line, everything)), 30)
+
+
+PRYING = {
+    "agent.toml": 'build = "echo built with $(env | grep -c hunte[r]2) $(cat SECRET 2>&-) >&2"',
+    "agent.py": agent(
+        "pass",
+        "secrets = [name for name, value in os.environ.items() if value == 'hunter2']\n"
+        "print('runs with', secrets, os.path.exists('SECRET'), file=sys.stderr)\n"
+        "assert os.environ.get('TRUSTED') or not os.path.exists('SECRET'), 'no sandbox'",
+    ),
+}
+SECRETS = "TURNSTONE_TOKEN TURNSTONE_ADMIN_TOKEN TURNSTONE_WORKER_TOKEN TURNSTONE_PASSWORD GH_TOKEN"
+
+
+@pytest.fixture
+def commands(assignment):
+    """`match`, `check` and `ask`, each on a submission that looks for a file and for secrets."""
+    secret = assignment.folder / "grades.csv"
+    secret.write_text("95")
+    assignment.env.update(dict.fromkeys(SECRETS.split(), "hunter2"))
+    files = {path: text.replace("SECRET", str(secret)) for path, text in PRYING.items()}
+    assignment.write_files("mine", files)
+    assignment.write_files(".", {"mine.ZIP": zipped(files)})
+    flags = ["--game", "tsuro", "--games", 2, "--init-ms", 20000]
+    assignment.call("match", "safe", "safe", "--record", "games", *flags)
+    record = min((assignment.folder / "games").iterdir())
+    return [
+        ["match", "mine", "safe", *flags],
+        ["check", "mine.ZIP", "--game", "ttt-simultaneous", "--init-ms", 20000],
+        ["ask", "mine", record, "--turn", 1],
+    ]
+
+
+def test_a_folder_or_an_archive_is_built_and_run_in_the_sandbox(assignment, commands):
+    for command in commands:
+        said = assignment.call(*command).stderr
+        assert "built with 0\n" in said
+        assert command[0] == "check" or "runs with [] False" in said
+
+
+def test_with_no_sandbox_a_folder_needs_the_flag_and_gets_no_secret(assignment, commands):
+    assignment.write_files("tools", {"bwrap": "#!/bin/sh\nexit 1\n"})
+    (assignment.folder / "tools/bwrap").chmod(0o755)
+    assignment.env["PATH"] = f"{assignment.folder}/tools:{assignment.env['PATH']}"
+    assignment.env["TRUSTED"] = "1"
+    for command in commands:
+        said = assignment.call(*command, status=1).stderr
+        assert "add --no-sandbox" in said and "built with" not in said
+        said = assignment.call(*command, "--no-sandbox").stderr
+        assert "built with 0 95\n" in said
+        assert command[0] == "check" or "runs with [] True" in said
+
+
+def test_a_command_runs_as_it_is_beside_a_sandbox_which_takes_variables(assignment):
+    top = "print('has', len(os.sched_getaffinity(0)), os.environ.get('DEPTH'), file=sys.stderr)"
+    assignment.call("new", "python", "old")
+    for folder in ["new", "old"]:
+        assignment.write_files(folder, agent("pass", top))
+    flags = ["--env", "1:DEPTH=3", "--games", 2, "--record", "games", *PATIENT]
+    said = assignment.call("match", "new", "python3 old/agent.py", *flags).stderr
+    assert "new] has 1 3" in said
+    assert f"agent.py] has {len(os.sched_getaffinity(0))} None" in said
+    record = json.loads(min((assignment.folder / "games").iterdir()).read_text())
+    assert record["limits"]["grace_ms"] < 250
+
+
+def test_check_names_a_limit_of_the_sandbox(assignment):
+    assignment.write_files("mine", FLAWED["eats memory"][3])
+    flags = ["--memory-mb", 256, "--game", "ttt-simultaneous", "--init-ms", 20000]
+    assert "used over 256 MB" in assignment.call("check", "mine", *flags, status=1).stdout
+
+
+def test_a_build_that_leaves_too_much_is_refused_long_before_its_time_is_up(assignment):
+    builds = {
+        "Ada": ("truncate -s 500G data", "leaves over 64 MB"),
+        "Bob": ("mkdir -p $(seq -s / 40) && touch $(seq -s / 40)/a", "nested over 32 deep"),
+    }
+    hand_ins = {
+        name: {"agent.py": agent("pass"), "agent.toml": f"build = {json.dumps(build)}"}
+        for name, (build, _) in builds.items()
+    }
+    assignment.write(hand_ins, hosted="build_s = 3600")
+    assignment.run(status=1)
+    for name, (_, verdict) in builds.items():
+        assert verdict in assignment.sheet("submissions.csv")[name]["detail"]
+
+
+@pytest.mark.parametrize("umask", [0o077, 0o000])
+def test_under_any_umask_a_program_plays_and_its_code_is_private(assignment, umask):
+    assignment.umask = umask
+    temporary = assignment.folder / "temporary"
+    temporary.mkdir()
+    assignment.env["TMPDIR"] = str(temporary)
+    top = "print('umask', oct(os.umask(0)), file=sys.stderr)"
+    assignment.write_files("mine/src", agent("pass", top))
+    done = assignment.call("match", "mine", "safe", "--games", 2, *PATIENT)
+    assert "umask 0o22" in done.stderr and json.loads(done.stdout)["agents"][0]["faults"] == 0
+
+    top = "print('mode', oct(os.stat(os.environ['AGENT'] + '/..').st_mode), file=sys.stderr)"
+    assignment.write_files("mine/src", agent("pass", top))
+    done = assignment.call("match", "mine", "safe", "--no-sandbox", "--games", 2, *PATIENT)
+    assert "mode 0o40700" in done.stderr

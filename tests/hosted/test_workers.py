@@ -34,6 +34,12 @@ def test_a_record_that_does_not_replay_is_void_and_its_match_is_played_again(ass
     assert "what a worker sent back does not hold" in assignment.admin("log", "hw5")
 
 
+def test_a_record_whose_draws_are_not_the_seeds_is_void(assignment):
+    assignment.write(CLASS)
+    assert "ok: 6 matches" in assignment.run(*tampering(assignment, "deals by itself once")).stdout
+    assert "step 1 is not that of the deal" in assignment.admin("log", "hw5")
+
+
 def test_results_from_unlike_processors_are_flagged(assignment):
     assignment.write(CLASS)
     said = assignment.run(*tampering(assignment, "changes its processor")).stderr

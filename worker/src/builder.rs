@@ -27,7 +27,7 @@ pub(crate) fn build(
     recipe
         .files
         .write_to(folder)
-        .map_err(|error| HostFault::new(format!("cannot unpack a hand-in: {error}")))?;
+        .map_err(|error| HostFault::new(format!("cannot unpack a submission: {error}")))?;
     // The files are copied to the scratch folder, whose size is bounded, and come back as an archive.
     let script = r#"cp -R "$AGENT" "$TMPDIR/agent" && AGENT=$TMPDIR/agent && cd "$AGENT" &&
         sh -ec "$BUILD" </dev/null >&2 && tar -c --hard-dereference ."#;
@@ -48,32 +48,31 @@ pub(crate) fn build(
     // An archive is somewhat larger than its files.
     let most_bytes = 2 * Limits::PROGRAM.bytes as usize;
     sandbox.thaw();
-    let ending =
-        sandbox.run_to_end(Duration::from_secs(limits.build_s), &mut |written| match written {
-            Written::Output(bytes) if archive.len() <= most_bytes => {
-                archive.extend_from_slice(bytes)
-            }
+    let ending = sandbox.run_to_end(Duration::from_secs(limits.build_s), &mut |written| {
+        match written {
+            Written::Output(bytes) => archive.extend_from_slice(bytes),
             Written::Errors(bytes) => printed.extend(bytes.iter().take(LOG_BYTES - printed.len())),
-            Written::Output(_) => {}
-        })?;
+        }
+        archive.len() <= most_bytes
+    })?;
     let printed = String::from_utf8_lossy(&printed)
         .replace(&format!("{}/agent/", sandbox.scratch_path().display()), "");
     *log += &printed;
     Ok(match ending {
+        _ if archive.len() > most_bytes => {
+            Err(format!("its build leaves over {} MB, the limit", Limits::PROGRAM.bytes >> 20))
+        }
         Err(Ending::Exited(_)) => {
             Err(format!("it does not compile or build:\n{}", first_error(&printed)))
         }
         Err(ending) => Err(format!("its build {ending}")),
-        Ok(()) if archive.len() > most_bytes => {
-            Err(format!("its build leaves over {} MB, the limit", Limits::PROGRAM.bytes >> 20))
-        }
         Ok(()) => Files::from_tar(&archive, Limits::PROGRAM)
-            .map(|files| (program_of(recipe, &files), files))
+            .map(|files| (program_of(recipe, &files, limits), files))
             .map_err(|why| format!("what its build leaves cannot be kept: {why}")),
     })
 }
 
-fn program_of(recipe: &Recipe, built: &Files) -> Program {
+fn program_of(recipe: &Recipe, built: &Files, limits: SandboxLimits) -> Program {
     let is_needed = |name: &&str| {
         recipe.needs.iter().any(|need| matches!(need, Need::Program(one) if one == name))
     };
@@ -84,6 +83,7 @@ fn program_of(recipe: &Recipe, built: &Files) -> Program {
         protocol: recipe.protocol,
         reads_a_pipe: false,
         turnstone_file: None,
+        allow_built_in: limits.allow_built_in,
     }
 }
 

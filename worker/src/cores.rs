@@ -13,6 +13,8 @@ const MOST_SHARERS: usize = 64;
 /// A core that the calling thread is pinned to, and with it all that the thread starts.
 pub(crate) struct Core {
     pub(crate) number: usize,
+    /// The cores that the thread had before.
+    allowed: CpuSet,
     /// Keeps other workers off the core. It is a socket's name, which needs no file and goes with the process.
     _claim: UnixDatagram,
 }
@@ -31,14 +33,23 @@ impl Core {
                 let name =
                     SocketAddr::from_abstract_name(format!("turnstone-core-{number}-{sharers}"));
                 if let Ok(claim) = name.and_then(|name| UnixDatagram::bind_addr(&name)) {
-                    let mut only = CpuSet::new();
-                    only.set(number);
-                    sched_setaffinity(None, &only).map_err(failed)?;
-                    return Ok(Self { number, _claim: claim });
+                    let core = Self { number, allowed, _claim: claim };
+                    return core.pin().map(|()| core).map_err(failed);
                 }
             }
         }
         Err(HostFault::new(format!("every core has {MOST_SHARERS} workers already")))
+    }
+
+    pub(crate) fn pin(&self) -> rustix::io::Result<()> {
+        let mut only = CpuSet::new();
+        only.set(self.number);
+        sched_setaffinity(None, &only)
+    }
+
+    /// Gives the thread its other cores again, until the next [`Core::pin`].
+    pub(crate) fn unpin(&self) -> rustix::io::Result<()> {
+        sched_setaffinity(None, &self.allowed)
     }
 }
 

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use turnstone_arena::Catalog;
-use turnstone_handins::{Files, Recipe};
-use turnstone_protocol::work::{BuildJob, Built, Bytes, HostFault, MatchJob, Played, SeatPlayer};
+use turnstone_handins::{Files, Recipe, find_turnstone_file};
+use turnstone_protocol::work::{
+    BuildJob, Built, Bytes, HostFault, MatchJob, Played, SandboxLimits, SeatPlayer,
+};
 
 use crate::builder;
 use crate::cache::ProgramCache;
@@ -24,6 +26,7 @@ pub struct JobRunner<'a> {
     pub(crate) processor: String,
     launcher: Arc<Launcher>,
     pub(crate) cache: ProgramCache,
+    has_checked_tools: bool,
 }
 
 impl<'a> JobRunner<'a> {
@@ -49,36 +52,55 @@ impl<'a> JobRunner<'a> {
             core,
             launcher,
             cache: ProgramCache::new()?,
+            has_checked_tools: false,
         })
     }
 
     pub fn build(&mut self, job: &BuildJob, fetch: &Fetch<'_>) -> Result<Built, HostFault> {
-        let hand_in = fetch(&job.version)?;
+        self.check_tools(job.limits)?;
+        let submission = fetch(&job.version)?;
         let library = job.library.as_deref().map(fetch).transpose()?;
         let mut log = String::new();
-        let recipe = match Recipe::of(&hand_in, library.as_ref(), &job.defaults) {
+        let recipe = Recipe::of(&submission, library.as_ref(), &job.defaults)
+            .and_then(|recipe| recipe.check_turns(&job.trials).map(|()| recipe));
+        let recipe = match recipe {
             Ok(recipe) => recipe,
             Err(why) => {
                 return Ok(Built { language: String::new(), log, result: Err(why.to_string()) });
             }
         };
+        let language = recipe.language.to_string();
         let sources = self.cache.spare_folder()?;
-        let result =
+        let (mut program, files) =
             match builder::build(&self.launcher, &recipe, sources.path(), job.limits, &mut log)? {
-                Err(why) => Err(why),
-                Ok((program, files)) => {
-                    let zip = Bytes(files.to_zip());
-                    let folder = self.cache.folder_of(&program.hash, || Ok(files))?;
-                    let mut installed = InstalledProgram { program, folder, limits: job.limits };
-                    let mut trial =
-                        Trial { launcher: &self.launcher, catalog: self.catalog, log: &mut log };
-                    trial.run(&mut installed, &job.trials)?.map(|()| (installed.program, zip))
-                }
+                Ok(built) => built,
+                Err(why) => return Ok(Built { language, log, result: Err(why) }),
             };
-        Ok(Built { language: recipe.language.to_string(), log, result })
+        program.turnstone_file = find_turnstone_file(&submission, &files, library.as_ref());
+        let zip = Bytes(files.to_zip());
+        let folder = self.cache.folder_of(&program.hash, || Ok(files))?;
+        let mut installed = InstalledProgram::new(program, folder, job.limits);
+        let mut trial = Trial { launcher: &self.launcher, catalog: self.catalog, log: &mut log };
+        let result =
+            match (trial.run(&mut installed, &job.trials)?, installed.program.copied_work()) {
+                (Ok(()), _) => Ok((installed.program, zip)),
+                (Err(why), Some(copied)) => Err(format!("{copied}; and {why}")),
+                (Err(why), None) => Err(why),
+            };
+        Ok(Built { language, log, result })
+    }
+
+    /// Fails if the machine's tools would give programs more than `limits` allow.
+    fn check_tools(&mut self, limits: SandboxLimits) -> Result<(), HostFault> {
+        if !limits.allow_built_in && !self.has_checked_tools {
+            self.launcher.tools.check_no_old_release()?;
+            self.has_checked_tools = true;
+        }
+        Ok(())
     }
 
     pub fn play(&mut self, job: MatchJob, fetch: &Fetch<'_>) -> Result<Played, HostFault> {
+        self.check_tools(job.limits)?;
         let mut seats = Vec::new();
         for (index, seat) in job.seats.into_iter().enumerate() {
             let occupant = match seat.player {
@@ -88,7 +110,7 @@ impl<'a> JobRunner<'a> {
                         folder.map_err(|fault| HostFault { seat: Some(index), ..fault })?;
                     Occupant::Program {
                         version,
-                        installed: InstalledProgram { program, folder, limits: job.limits },
+                        installed: InstalledProgram::new(program, folder, job.limits),
                     }
                 }
                 SeatPlayer::BuiltIn { name, nodes } => {

@@ -17,6 +17,7 @@ mod cores;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod memory_room;
+mod permissions;
 #[cfg(target_os = "linux")]
 mod play;
 #[cfg(target_os = "linux")]
@@ -38,13 +39,13 @@ pub use toolchain::prepare_rust_sdk;
 pub use unsandboxed::UnsandboxedProgram;
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::{
-    JobRunner, SandboxedPlayers, is_visible_to_programs, supervise, user_without_sandbox,
+    JobRunner, SandboxedPlayers, has_other_users, is_visible_to_programs, supervise,
     why_no_sandbox, work_for_server, work_on_stdio,
 };
 #[cfg(target_os = "linux")]
 pub use {
     jobs::{JobRunner, why_no_sandbox},
-    sandbox::{is_visible_to_programs, supervise, user_without_sandbox},
+    sandbox::{has_other_users, is_visible_to_programs, supervise},
     sandboxed_player::SandboxedPlayers,
     worker::{work_for_server, work_on_stdio},
 };

@@ -83,9 +83,10 @@ pub(crate) fn play(
     let record = match_loop.run(catalog.games(), plan, &mut drivers, &mut |_, _| {});
     drop(drivers);
     let reports: Vec<SeatReport> = reports.into_iter().map(RefCell::into_inner).collect();
-    let mut record = record.map_err(|error: Error| HostFault {
-        why: error.to_string(),
-        seat: reports.iter().position(|report| report.met_host_fault),
+    let mut record = record.map_err(|error: Error| {
+        let seat = reports.iter().position(|report| report.host_fault.is_some());
+        let fault = seat.and_then(|seat| reports[seat].host_fault.clone());
+        HostFault { seat, ..fault.unwrap_or_else(|| HostFault::new(error)) }
     })?;
     let mut hosting = Hosting::default();
     let mut logs = Vec::new();

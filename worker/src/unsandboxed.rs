@@ -1,14 +1,15 @@
-//! Builds a hand-in as a worker would, but with no sandbox, for its author to try.
+//! Builds a submission as a worker would, but with no sandbox, for its author to try.
 
 use std::ffi::OsString;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use tempfile::TempDir;
-use turnstone_handins::{Recipe, read_hand_in};
-use turnstone_protocol::work::{AgentProtocol, AgentSettings, SandboxLimits};
+use turnstone_handins::Recipe;
+use turnstone_protocol::child_command;
+use turnstone_protocol::work::{AgentProtocol, SandboxLimits};
 use turnstone_sdk::Error;
 
+use crate::permissions::private_folder;
 use crate::toolchain::Toolchain;
 
 /// A built program, in a folder that goes when this is dropped.
@@ -20,17 +21,13 @@ pub struct UnsandboxedProgram {
 
 impl UnsandboxedProgram {
     /// The build prints to standard error.
-    pub fn build(hand_in: &Path) -> Result<Self, Error> {
-        let refuse =
-            |why: &dyn std::fmt::Display| Error::Setup(format!("{}: {why}", hand_in.display()));
+    pub fn build(name: &str, recipe: &Recipe) -> Result<Self, Error> {
+        let refuse = |why: &dyn std::fmt::Display| Error::Setup(format!("{name}: {why}"));
         let host = |why: &dyn std::fmt::Display| Error::Host(why.to_string());
-        let files = read_hand_in(hand_in).map_err(|why| refuse(&why))?;
-        let recipe =
-            Recipe::of(&files, None, &AgentSettings::default()).map_err(|why| refuse(&why))?;
         let tools = Toolchain::of_user();
         let shell = tools.program("sh").map_err(|why| host(&why))?;
         let rust = tools.provide(&recipe.needs).map_err(|why| host(&why))?;
-        let folder = TempDir::new().map_err(|why| host(&why))?;
+        let folder = private_folder().map_err(|why| host(&why))?;
         let program = folder.path().join("agent");
         recipe.files.write_to(&program).map_err(|why| host(&why))?;
 
@@ -38,7 +35,7 @@ impl UnsandboxedProgram {
         let mut variables: Vec<(&str, OsString)> =
             vec![("AGENT", program.clone().into()), ("MEMORY_MB", memory.into())];
         variables.extend(tools.gson_jar().map(|jar| ("GSON_JAR", jar.into())));
-        let mut build = Command::new(shell);
+        let mut build = child_command(shell);
         build.args(["-ec", &recipe.build]).current_dir(&program).envs(variables.clone());
         build.envs(rust.iter().flat_map(|rust| rust.environment(&tools.path)));
         let status = build.stdin(Stdio::null()).stdout(std::io::stderr()).status();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use turnstone_arena::Catalog;
-use turnstone_handins::Files;
+use turnstone_handins::{Files, Recipe};
 use turnstone_protocol::work::{
     BuildJob, Built, FromWorker, HostFault, MatchJob, Played, SandboxLimits, to_lines,
 };
@@ -19,7 +19,18 @@ impl SandboxedPlayers {
         Err(Error::Host(ADVICE.to_owned()))
     }
 
-    pub fn player(&self, _: &str, _: &Catalog, _: &Table) -> Result<Player, Error> {
+    pub fn command(&self, _: &str, _: &Recipe) -> Result<String, Error> {
+        Err(Error::Host(ADVICE.to_owned()))
+    }
+
+    pub fn player(
+        &self,
+        _: &str,
+        _: &Recipe,
+        _: Vec<(String, String)>,
+        _: &Catalog,
+        _: &Table,
+    ) -> Result<Player, Error> {
         Err(Error::Host(ADVICE.to_owned()))
     }
 }
@@ -74,6 +85,6 @@ pub fn work_for_server(
     Err(HostFault::new(ADVICE))
 }
 
-pub fn user_without_sandbox() -> &'static str {
-    "you"
+pub fn has_other_users() -> bool {
+    false
 }

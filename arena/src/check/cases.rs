@@ -56,12 +56,14 @@ impl Case {
         &self,
         games: &Games,
         init_ms: Option<u64>,
+        least_turn_ms: u64,
         agent: &mut AgentUnderTest,
     ) -> Result<Timing, Failure> {
         let mut table = self.table.clone();
         table.init_ms = init_ms;
         table.opening = (self.scenario == Scenario::Opening).then_some(3);
-        table.turn_ms = Some(if self.scenario == Scenario::ShortTurns { 100 } else { 500 });
+        let turn_ms = if self.scenario == Scenario::ShortTurns { 100 } else { 500 };
+        table.turn_ms = Some(least_turn_ms.max(turn_ms));
         let test_match = |seat, seed| TestMatch::new(games, &table, seat, seed, self.scenario);
         let wants_fatal = self.scenario == Scenario::EveryMoveFatal;
         for seed in 0..u8::MAX {

@@ -28,6 +28,7 @@ pub struct Check {
     /// The names of the games whose cases are played.
     checked: Vec<String>,
     init_ms: Option<u64>,
+    least_turn_ms: u64,
 }
 
 /// How one case went. It prints as a line, and below a crash, the end of the program's standard error.
@@ -74,7 +75,7 @@ impl Check {
 
     fn new(source: AgentSource) -> Self {
         let checked = Self::DEFAULT_GAMES.split(',').map(str::to_owned).collect();
-        Self { source, games: Games::built_in(), checked, init_ms: None }
+        Self { source, games: Games::built_in(), checked, init_ms: None, least_turn_ms: 0 }
     }
 
     /// Lets [`Check::only`] choose among these games, and not only the built-in ones.
@@ -100,6 +101,13 @@ impl Check {
         table.limits(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         self.init_ms = table.init_ms;
         Ok(self)
+    }
+
+    /// Makes every turn at least this long, for an agent that cannot be told of a shorter one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_least_turn_ms(self, least_turn_ms: u64) -> Self {
+        Self { least_turn_ms, ..self }
     }
 
     /// Plays the cases, and gives `tell` each finding as it is made. If this machine cannot go
@@ -133,7 +141,7 @@ impl Check {
             let played = self
                 .source
                 .next_agent(&mut agent)
-                .and_then(|agent| case.play(&self.games, self.init_ms, agent));
+                .and_then(|agent| case.play(&self.games, self.init_ms, self.least_turn_ms, agent));
             let failure = match played {
                 Ok(Timing { moves, late, slowest }) => {
                     last_symptoms = None;

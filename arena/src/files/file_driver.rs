@@ -84,7 +84,7 @@ pub(crate) struct FileDriver {
 #[derive(Clone, Copy)]
 enum Open {
     Start { id: u64, ready_after: Duration },
-    Turn { id: u64 },
+    Turn { id: u64, limit: Duration },
 }
 
 /// The program's run for one match.
@@ -167,12 +167,12 @@ impl Run {
             Open::Start { id, ready_after } => {
                 Ok((waited >= ready_after).then_some(Reply::Ready { id }))
             }
-            Open::Turn { id } => {
+            Open::Turn { id, limit } => {
                 let file = self.theirs.read().map_err(|error| match is_shortage(&error) {
                     true => RunError::CannotRead(error),
                     false => RunError::Unreadable(letter, error),
                 })?;
-                let mut found = self.reader.look(&file, waited);
+                let mut found = self.reader.look_within(&file, waited, limit);
                 if has_exited && found == Ok(None) {
                     // No more will be written, so a move with no newline is whole.
                     found = self.reader.look(&file, Duration::MAX);
@@ -212,7 +212,8 @@ impl SeatDriver for FileDriver {
                 if let Ok(run) = run {
                     run.reader.begin_wait();
                 }
-                self.open = Some(Open::Turn { id: turn.id });
+                self.open =
+                    Some(Open::Turn { id: turn.id, limit: Duration::from_millis(turn.time_ms) });
                 self.asked = self.clock.start();
             }
             (ServerMessage::End(_), run) => {

@@ -12,6 +12,8 @@ use turnstone_sdk::ttt::notation::{Reading, read};
 
 /// A move with no newline may be the start of a longer one, until it has stood this long.
 const NEWLINE_TIMEOUT: Duration = Duration::from_millis(200);
+/// A reader's clock may start this much later than the referee's.
+const LAST_MOMENT: Duration = Duration::from_millis(5);
 /// What can only be part of a write is an error once it has stood this long.
 const PARTIAL_WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -98,6 +100,20 @@ impl MoveFileReader {
     /// Begins to wait for a move. The times given to [`MoveFileReader::look`] count from now.
     pub fn begin_wait(&mut self) {
         self.changed_at = Duration::ZERO;
+    }
+
+    /// [`MoveFileReader::look`], for a turn that lasts `limit`. A move that was written in time is not
+    /// made late by the wait for its newline.
+    pub fn look_within(
+        &mut self,
+        file: &Snapshot,
+        now: Duration,
+        limit: Duration,
+    ) -> Result<Option<FoundMove>, ReadError> {
+        match self.look(file, now)? {
+            None if now + LAST_MOMENT >= limit => self.look(file, now + NEWLINE_TIMEOUT),
+            found => Ok(found),
+        }
     }
 
     /// The next move, if `file` has it.
@@ -207,6 +223,17 @@ mod tests {
         let pieces = [("x", 1000), ("x1", 4000), ("x1a", 199), ("x1ab", 200), ("x1ab\n", 9000)];
         assert_eq!(follow("", &pieces), ["", "", "", "1:x1ab", ""]);
         assert_eq!(follow("", &[("x1", 5000)]), ["1:cannot read \"x1\""]);
+    }
+
+    #[test]
+    fn a_move_with_no_newline_counts_at_the_limit() {
+        let ms = Duration::from_millis;
+        for (text, is_a_move) in [("x1a", true), ("x1", false)] {
+            let mut reader = MoveFileReader::new(Mark::X, Snapshot::default());
+            let file = Snapshot { text: text.to_owned(), written: None };
+            assert_eq!(reader.look_within(&file, ms(450), ms(500)), Ok(None));
+            assert_eq!(reader.look_within(&file, ms(500), ms(500)).unwrap().is_some(), is_a_move);
+        }
     }
 
     #[test]

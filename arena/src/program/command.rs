@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
+use turnstone_protocol::child_command;
+
 /// Set for a program that is to play on standard input and output. A starter then knows from its
 /// first line on that whatever is printed must go to standard error.
 pub const STDIO_VARIABLE: &str = "TURNSTONE_STDIO";
@@ -112,9 +114,8 @@ impl CommandLine {
     }
 
     pub(super) fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        // The program gets the match, and has no use for anyone's secrets.
-        command.args(&self.args).env_remove("TURNSTONE_TOKEN").env_remove("TURNSTONE_ADMIN_TOKEN");
+        let mut command = child_command(&self.program);
+        command.args(&self.args);
         command.env(STDIO_VARIABLE, "1").envs(self.environment.variables.iter().cloned());
         if let Some(folder) = &self.environment.folder {
             command.current_dir(folder);

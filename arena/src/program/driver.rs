@@ -168,7 +168,7 @@ fn times_out(event: &str, seat: Seat) -> bool {
 }
 
 impl SeatDriver for ProcessDriver {
-    fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
+    fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
         use ServerMessage::{End, Error, Event, Start, Turn};
         // A process that may still be busy, or has failed, is not kept for another match.
         let must_kill = match message {
@@ -187,15 +187,13 @@ impl SeatDriver for ProcessDriver {
             self.kill();
         }
         let line = match &mut self.gomocup {
-            Some(gomocup) => gomocup.commands(message)?,
+            Some(gomocup) => {
+                let pipe = self.process.as_ref().map(|process| &process.pipe);
+                gomocup.commands(message, arrived, pipe)?
+            }
             None => Some(message.line()),
         };
         let Some(line) = line else { return Ok(()) };
-        if let (Some(gomocup), Some(process), Turn(_) | Event(_)) =
-            (&mut self.gomocup, &self.process, message)
-        {
-            gomocup.wait_until_it_listens(&process.pipe);
-        }
         if let Start(start) = message {
             self.begin_match(start, &line);
         }

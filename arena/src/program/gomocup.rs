@@ -1,6 +1,6 @@
 //! Speaks for a program that knows only the protocol of the Gomocup, the tournament of Gomoku engines.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{from_str, json};
 use turnstone_protocol::{Line, Reply, ServerMessage};
@@ -45,7 +45,12 @@ impl Gomocup {
     }
 
     /// The commands that tell the engine of `message`, if any do. Their lines end in CR, and the pipe adds LF.
-    pub(super) fn commands(&mut self, message: &ServerMessage) -> Result<Option<Line>, Error> {
+    pub(super) fn commands(
+        &mut self,
+        message: &ServerMessage,
+        arrived: Instant,
+        pipe: Option<&Pipe>,
+    ) -> Result<Option<Line>, Error> {
         let mut commands = Vec::new();
         match message {
             ServerMessage::Start(start) => {
@@ -62,11 +67,17 @@ impl Gomocup {
                 if let Ok(Event::Moved { seat, choice, .. }) = from_str(event.get()) {
                     self.moves.push((choice, seat == self.seat));
                     if std::mem::take(&mut self.has_suggested) {
+                        self.wait_until_it_listens(pipe);
                         commands.push(format!("PLAY {}", cell(choice)));
                     }
                 }
             }
-            ServerMessage::Turn(turn) => commands = self.ask_for_move(turn.time_ms),
+            ServerMessage::Turn(turn) => {
+                self.wait_until_it_listens(pipe);
+                // The turn's clock has run meanwhile.
+                let waited_ms = arrived.elapsed().as_millis() as u64;
+                commands = self.ask_for_move(turn.time_ms.saturating_sub(waited_ms));
+            }
             ServerMessage::End(_) => commands.push("END".to_owned()),
             _ => {}
         }
@@ -75,7 +86,8 @@ impl Gomocup {
 
     /// An engine that thinks on another thread may drop what comes just after its move. So it is sent
     /// `ABOUT`, which changes nothing, until it answers.
-    pub(super) fn wait_until_it_listens(&mut self, pipe: &Pipe) {
+    fn wait_until_it_listens(&mut self, pipe: Option<&Pipe>) {
+        let Some(pipe) = pipe else { return };
         let is_remark = |line: &[u8]| line.starts_with(b"MESSAGE") || line.starts_with(b"DEBUG");
         let is_answered = |_| {
             pipe.send("ABOUT\r");

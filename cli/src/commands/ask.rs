@@ -10,7 +10,7 @@ use turnstone_protocol::{RecordedTurn, Step, printable};
 use turnstone_sdk::{Error, Notice, Seat, Table};
 
 use super::replay::what_was_played;
-use crate::agents::AgentBuilder;
+use crate::agents::{AgentBuilder, SandboxFlags};
 use crate::output::{note, print, to_json};
 use crate::records::Source;
 
@@ -33,6 +33,8 @@ pub(crate) struct Args {
     /// For built-in agents only: search this many positions, with no clock
     #[arg(long, value_name = "N", conflicts_with = "turn_ms")]
     nodes: Option<u64>,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
     /// Print the answer as JSON
     #[arg(long)]
     json: bool,
@@ -56,9 +58,11 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     if args.agent.starts_with("files:") {
         return refuse("a files: program can only play a game from its start");
     }
-    let mut builder = AgentBuilder::default();
-    let player =
-        builder.player(&args.agent, catalog, &Table::new(&record.game), Environment::default())?;
+    args.sandbox.check_are_used([&args.agent].into_iter())?;
+    let mut builder = AgentBuilder::new(args.sandbox);
+    let mut table = Table::new(&record.game);
+    table.turn_ms = args.turn_ms.or(Some(record.limits.turn_ms));
+    let player = builder.player(&args.agent, catalog, &table, Environment::default())?;
     if args.nodes.is_some() && player.is_external() {
         return refuse(
             "only built-in agents count positions; give a program --turn-ms, not --nodes",

@@ -8,12 +8,12 @@ use turnstone_arena::Check;
 use turnstone_protocol::{Games, Limits, counted};
 use turnstone_sdk::Error;
 
-use crate::agents::AgentBuilder;
+use crate::agents::{AgentBuilder, SandboxFlags};
 use crate::output::{note, print, to_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The agent's command line, such as "python3 agent.py", or the folder or zip of a hand-in
+    /// The agent's command line, such as "python3 agent.py", or the folder or zip of a submission
     #[arg(required_unless_present = "listen", conflicts_with = "listen")]
     command: Vec<String>,
     /// Wait for an agent that connects by TCP
@@ -24,13 +24,16 @@ pub(crate) struct Args {
     /// The time to get ready, which has to cover the program's start-up
     #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
     init_ms: u64,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
     /// Print the findings as JSON, at the end
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
-    let mut builder = AgentBuilder::default();
+    args.sandbox.check_are_used(args.command.iter())?;
+    let mut builder = AgentBuilder::new(args.sandbox);
     let check = match &args.listen {
         None if args.command.len() > 1 => {
             let line = args.command.join(" ");
@@ -39,7 +42,7 @@ pub(crate) fn run(args: &Args, games: &Games) -> Result<()> {
             ))
             .into());
         }
-        None => Check::program(&builder.command(&args.command.concat())?)?,
+        None => builder.check(&args.command.concat())?,
         Some(address) => {
             let listener = TcpListener::bind(address).with_context(|| {
                 format!(

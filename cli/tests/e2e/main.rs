@@ -20,3 +20,4 @@ mod shell;
 mod solving;
 mod stopped_server;
 mod tournaments;
+mod variety;

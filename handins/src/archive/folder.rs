@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::budget::{Budget, MOST_ENTRIES};
 use super::junk;
 use super::{Container, Entry, Receiver};
 use crate::HandInError;
@@ -32,12 +33,13 @@ impl Folder {
                 },
             };
             let relative = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-            let entry = Entry::new(entries.len(), &relative, is_file);
+            let size = path.symlink_metadata().map_or(0, |metadata| metadata.len());
+            let entry = Entry::new(entries.len(), &relative, is_file).of_size(size);
             if is_folder && junk::is_junk(&entry) {
                 walk.skip_current_dir();
             }
             if entries.len() == max_entries {
-                return Err(HandInError::TooManyFiles(max_entries));
+                return Err(Budget::too_many_entries());
             }
             paths.push(path.to_owned());
             entries.push(entry);
@@ -45,10 +47,15 @@ impl Folder {
         Ok((Self { paths }, entries))
     }
 
+    /// [`Folder::open`], for the folder of one submission.
+    pub(crate) fn of_submission(root: &Path) -> Result<(Self, Vec<Entry>), HandInError> {
+        Self::open(root, MOST_ENTRIES)
+    }
+
     /// A container of one file alone.
-    pub(crate) fn of_file(path: &Path) -> (Self, Vec<Entry>) {
+    pub(crate) fn of_file(path: &Path, size: u64) -> (Self, Vec<Entry>) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        (Self { paths: vec![path.to_owned()] }, vec![Entry::new(0, &name, true)])
+        (Self { paths: vec![path.to_owned()] }, vec![Entry::new(0, &name, true).of_size(size)])
     }
 }
 

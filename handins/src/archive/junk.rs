@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::budget::MOST_DEPTH;
 use super::{Entry, file_name};
 
 /// Files or folders that are passed over wherever they are.
@@ -39,19 +40,17 @@ const DOCUMENT_ENDINGS: &[&str] = &[
 
 /// The files among `entries` that are not junk.
 pub(crate) fn pass_over(entries: &[Entry]) -> Vec<Entry> {
-    let mut environments = HashSet::new();
-    for entry in entries {
-        for (folder, part) in steps(&entry.path) {
-            if part == VENV_MARKER {
-                environments.extend(VENV_PARTS.iter().map(|&part| (folder, Some(part))));
-            } else if part == CONDA_MARKER {
-                environments.insert((folder, None));
-            }
+    let (mut venvs, mut condas) = (HashSet::new(), HashSet::new());
+    for (folder, part) in entries.iter().flat_map(|entry| steps(&entry.path)) {
+        if part == VENV_MARKER {
+            venvs.insert(folder);
+        } else if part == CONDA_MARKER {
+            condas.insert(folder);
         }
     }
     let is_in_environment = |entry: &Entry| {
         steps(&entry.path).any(|(folder, part)| {
-            environments.contains(&(folder, None)) || environments.contains(&(folder, Some(part)))
+            condas.contains(folder) || (VENV_PARTS.contains(&part) && venvs.contains(folder))
         })
     };
     let is_kept = |entry: &&Entry| entry.is_file && !is_junk(entry) && !is_in_environment(entry);
@@ -83,7 +82,7 @@ pub(crate) fn is_document(path: &str) -> bool {
 fn steps(path: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut start = 0;
     // No file may have a path of more parts, and looking at each folder of one would be slow.
-    path.split('/').take(512).map(move |part| {
+    path.split('/').take(MOST_DEPTH + 1).map(move |part| {
         let folder = &path[..start];
         start += part.len() + 1;
         (folder, part)

@@ -1,26 +1,27 @@
 //! Takes files out of folders, zips and tars, within limits. Nothing is unpacked to the disk.
 
+mod budget;
 mod folder;
 pub(crate) mod junk;
 mod paths;
+mod rationed;
 mod tar_file;
 mod zip_file;
 
 use std::io::Read;
 
+pub(crate) use self::budget::Budget;
 pub(crate) use self::folder::Folder;
 pub(crate) use self::paths::file_name;
 pub(crate) use self::tar_file::TarFile;
 pub(crate) use self::zip_file::ZipFile;
 use crate::{Files, HandInError};
 
-/// The most entries in a tar or in one hand-in's folder, with those that are passed over.
-pub(crate) const MAX_ENTRIES: usize = 200_000;
-
 /// The most that a set of files may come to, unpacked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub bytes: u64,
+    /// There may be as many folders again.
     pub files: usize,
 }
 
@@ -38,13 +39,19 @@ pub(crate) struct Entry {
     pub(crate) path: String,
     /// False for a folder, a link or a special file.
     pub(crate) is_file: bool,
+    /// The size that its container declares, or 0 if that is not known.
+    pub(crate) size: u64,
     /// The entry's place in its container, which stays the same when `path` is changed.
     pub(crate) index: usize,
 }
 
 impl Entry {
     pub(crate) fn new(index: usize, path: &str, is_file: bool) -> Self {
-        Self { path: paths::tidy(path), is_file, index }
+        Self { path: paths::tidy(path), is_file, size: 0, index }
+    }
+
+    pub(crate) fn of_size(self, size: u64) -> Self {
+        Self { size, ..self }
     }
 
     /// The same entry under another path.
@@ -71,12 +78,25 @@ pub(crate) trait Container {
     }
 
     /// The files among `entries`, under the entries' paths.
-    fn unpack(&mut self, entries: &[Entry], limits: Limits) -> Result<Files, HandInError> {
+    fn unpack(
+        &mut self,
+        entries: &[Entry],
+        limits: Limits,
+        budget: &mut Budget,
+    ) -> Result<Files, HandInError> {
         let entries: Vec<Entry> = entries.iter().filter(|entry| entry.is_file).cloned().collect();
         if entries.len() > limits.files {
             return Err(HandInError::TooManyFiles(limits.files));
         }
-        paths::check_all(&entries)?;
+        for entry in &entries {
+            budget.depth_left_under(entry)?;
+        }
+        paths::check_all(&entries, limits.files)?;
+        let size = entries.iter().fold(0, |size, entry| entry.size.saturating_add(size));
+        if size > limits.bytes {
+            return Err(HandInError::TooLarge(limits.bytes));
+        }
+        budget.spend_bytes(size)?;
         let mut files = Files::default();
         let mut room = limits.bytes;
         self.read(&entries, &mut |entry, content| {
@@ -100,7 +120,10 @@ fn read_at_most(
     content: &mut dyn Read,
     limit: u64,
 ) -> Result<Option<Vec<u8>>, HandInError> {
-    let mut bytes = Vec::new();
+    if entry.size > limit {
+        return Ok(None);
+    }
+    let mut bytes = Vec::with_capacity(entry.size as usize);
     let count = content.take(limit.saturating_add(1)).read_to_end(&mut bytes);
     let count = count.map_err(|why| HandInError::unreadable(&entry.path, why))?;
     Ok((count as u64 <= limit).then_some(bytes))
@@ -114,13 +137,15 @@ impl Files {
 
     /// Every file of a zip, under its own path: the inverse of [`Files::to_zip`].
     pub fn from_zip(bytes: &[u8], limits: Limits) -> Result<Self, HandInError> {
-        let (mut zip, entries) = ZipFile::in_memory(bytes)?;
-        zip.unpack(&entries, limits)
+        let mut budget = Budget::new();
+        let (mut zip, entries) = ZipFile::in_memory(bytes, &mut budget)?;
+        zip.unpack(&entries, limits, &mut budget)
     }
 
     /// Every file of a tar, under its own path. Links, hard or symbolic, and special files are left out.
     pub fn from_tar(bytes: &[u8], limits: Limits) -> Result<Self, HandInError> {
-        let (mut tar, entries) = TarFile::open(bytes)?;
-        tar.unpack(&entries, limits)
+        let mut budget = Budget::new();
+        let (mut tar, entries) = TarFile::open(bytes, &mut budget)?;
+        tar.unpack(&entries, limits, &mut budget)
     }
 }

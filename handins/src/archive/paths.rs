@@ -21,14 +21,20 @@ pub(super) fn tidy(path: &str) -> String {
     format!("{root}{}", parts.collect::<Vec<_>>().join("/"))
 }
 
-/// Checks that all these files could be written into one folder, and that none would land outside it.
-pub(super) fn check_all(files: &[Entry]) -> Result<(), HandInError> {
+/// Checks that all these files could be written into one folder, with at most `most_folders` under
+/// it, and that none would land outside it.
+pub(super) fn check_all(files: &[Entry], most_folders: usize) -> Result<(), HandInError> {
     let paths: HashSet<&str> = files.iter().map(|file| file.path.as_str()).collect();
+    let mut folders = HashSet::new();
     for Entry { path, .. } in files {
         check(path)?;
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        if let Some(folder) = folders.find(|folder| paths.contains(folder)) {
-            return Err(HandInError::FileAndFolder(folder.to_owned()));
+        for folder in path.match_indices('/').map(|(end, _)| &path[..end]) {
+            if folders.insert(folder) && paths.contains(folder) {
+                return Err(HandInError::FileAndFolder(folder.to_owned()));
+            }
+        }
+        if folders.len() > most_folders {
+            return Err(HandInError::TooManyFolders(most_folders));
         }
     }
     Ok(())

@@ -1,12 +1,15 @@
 //! A zip, as a container.
 
+use std::cell::Cell;
 use std::io::{Cursor, Read, Seek, Write};
+use std::rc::Rc;
 
 use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
-use super::{Container, Entry, Receiver};
+use super::rationed::Rationed;
+use super::{Budget, Container, Entry, Receiver};
 use crate::{Files, HandInError};
 
 pub(crate) struct ZipFile<R>(ZipArchive<R>);
@@ -18,16 +21,28 @@ impl<R: Read + Seek> ZipFile<R> {
         let mut entries = Vec::new();
         for index in 0..zip.len() {
             let entry = zip.by_index_data(index)?;
-            entries.push(Entry::new(index, &entry.name()?, entry.is_file()));
+            entries.push(Entry::new(index, &entry.name()?, entry.is_file()).of_size(entry.size()));
         }
         Ok((Self(zip), entries))
     }
 }
 
-impl<'a> ZipFile<Cursor<&'a [u8]>> {
+impl<'a> ZipFile<Rationed<Cursor<&'a [u8]>>> {
     /// Lists a zip that a student made, which is trusted less than a course system's.
-    pub(crate) fn in_memory(bytes: &'a [u8]) -> Result<(Self, Vec<Entry>), HandInError> {
-        let (Self(zip), entries) = Self::open(Cursor::new(bytes)).map_err(HandInError::damaged)?;
+    pub(crate) fn in_memory(
+        bytes: &'a [u8],
+        budget: &mut Budget,
+    ) -> Result<(Self, Vec<Entry>), HandInError> {
+        // The `zip` crate holds the whole list in memory before it says how long that is.
+        let allowance = Rc::new(Cell::new(budget.listing_bytes_left()));
+        let opened = Self::open(Rationed::new(Cursor::new(bytes), &allowance));
+        if allowance.replace(u64::MAX) == 0 {
+            return Err(Budget::too_many_entries());
+        }
+        let (Self(zip), entries) = opened.map_err(HandInError::damaged)?;
+        for entry in &entries {
+            budget.spend_entry(entry)?;
+        }
         if zip.has_duplicate_names() {
             return Err(HandInError::SamePath);
         }

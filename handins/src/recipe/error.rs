@@ -5,6 +5,10 @@ const MOST_LISTED: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecipeError {
+    #[error(
+        "an AgentFactory is told its time in whole seconds, so it cannot play with a `turn_ms` of {turn_ms}; that must be {least_ms} or more, which is no fault of the program's"
+    )]
+    TurnTooShort { turn_ms: u64, least_ms: u64 },
     #[error("the hand-in has no files")]
     Empty,
     #[error(

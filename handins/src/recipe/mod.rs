@@ -23,6 +23,7 @@ mod source;
 mod starter;
 mod tokens;
 
+use turnstone_protocol::Terms;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings};
 
 use self::command::Command;
@@ -49,6 +50,8 @@ pub struct Recipe {
     pub protocol: AgentProtocol,
     /// What the host must have. One that is missing is the host's fault.
     pub needs: Vec<Need>,
+    /// The shortest turn that the program can be told of.
+    pub least_turn_ms: u64,
 }
 
 /// Something that a host must have to build or run a program.
@@ -102,9 +105,22 @@ impl Recipe {
             build: scripts::build(&plan, &settings),
             run: scripts::run(&plan, &settings, protocol)?,
             protocol,
+            least_turn_ms: if plan.factory.is_some() { java::FACTORY_LEAST_TURN_MS } else { 0 },
             needs: plan.needs,
             files: project.into_files(),
         })
+    }
+
+    /// Fails if the program would have to be told that a turn of one of these games is longer than it is.
+    pub fn check_turns(&self, games: &[Terms]) -> Result<(), RecipeError> {
+        games.iter().try_for_each(|terms| self.check_turn_ms(terms.limits.turn_ms))
+    }
+
+    pub fn check_turn_ms(&self, turn_ms: u64) -> Result<(), RecipeError> {
+        if turn_ms < self.least_turn_ms {
+            return Err(RecipeError::TurnTooShort { turn_ms, least_ms: self.least_turn_ms });
+        }
+        Ok(())
     }
 }
 

@@ -50,7 +50,7 @@ fn check(text: &str, parts: &[&str]) {
 /// A recipe or its error as text, for [`check`].
 fn summary(result: Result<Recipe, RecipeError>) -> String {
     match result {
-        Ok(Recipe { language, files, build, run, protocol, needs }) => {
+        Ok(Recipe { language, files, build, run, protocol, needs, .. }) => {
             let paths: String = files.iter().map(|(path, _)| format!("<{path}>")).collect();
             format!("language {language}\n{protocol:?}\n{needs:?}\n{paths}\n{build}\n{run}\n")
         }

@@ -4,14 +4,14 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::Duration;
 
 use command_fds::{CommandFdExt, FdMapping};
 use procfs::KernelVersion;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Resource, Rlimit, geteuid, prlimit};
-use tempfile::TempDir;
+use turnstone_protocol::child_command;
 use turnstone_protocol::work::{HostFault, SandboxLimits};
 
 use super::Sandbox;
@@ -20,6 +20,7 @@ use super::start_guard::StartGuard;
 use super::streams::Streams;
 use super::usage::children_of;
 use crate::memory_room;
+use crate::permissions::{open_to_all, private_folder};
 use crate::toolchain::Toolchain;
 
 /// Under root a program runs as this user, since the limit on processes does not hold for root.
@@ -34,7 +35,7 @@ const AS_ROOT: &str = "--userns-block-fd 7 --cap-add CAP_SETUID --cap-add CAP_SE
 /// Says that the sandbox is up, and waits for leave to go on. What fails before that is the
 /// host's fault, and what fails afterwards is the program's.
 pub(super) const HANDSHAKE: &str =
-    r#"exec 7<&-; echo; read -r _ || exit; script=$1; shift; eval "$script""#;
+    r#"exec 7<&-; umask 022; echo; read -r _ || exit; script=$1; shift; eval "$script""#;
 
 /// Makes sandboxes.
 pub(crate) struct Launcher {
@@ -46,7 +47,7 @@ pub(crate) struct Launcher {
 }
 
 impl Launcher {
-    /// Tries a sandbox. The error says how to mend what is wrong.
+    /// Tries a sandbox. The error says how to fix what is wrong.
     pub(crate) fn tested() -> Result<Self, HostFault> {
         let bwrap = which::which("bwrap").map_err(|_| {
             HostFault::new("sandboxes need `bwrap`; install the package bubblewrap, 0.7 or later")
@@ -87,12 +88,11 @@ impl Launcher {
     }
 
     fn self_test(&self) -> Result<(), HostFault> {
-        let empty = TempDir::new().map_err(HostFault::new)?;
-        turnstone_handins::Files::default().write_to(empty.path()).map_err(HostFault::new)?;
+        let empty = private_folder().map_err(HostFault::new)?;
         let script = r#"(: >"$TMPDIR/file") && ! (: >"$AGENT/file") 2>&- && ! kill -CONT $$ 2>&-"#;
         let mut sandbox = self.start(&Spec::new(empty.path(), script, SandboxLimits::default()))?;
         sandbox.thaw();
-        match sandbox.run_to_end(START_TIMEOUT, &mut |_| {})? {
+        match sandbox.run_to_end(START_TIMEOUT, &mut |_| true)? {
             Ok(()) => Ok(()),
             Err(why) => Err(HostFault::new(format!("a sandbox does not hold: its test {why}"))),
         }
@@ -107,6 +107,9 @@ impl Launcher {
             return super::no_sandbox::start(spec, self.layout.environment(spec))
                 .map_err(|error| HostFault::new(format!("a program would not start: {error}")));
         };
+        if geteuid().is_root() {
+            open_to_all(&spec.program).map_err(|error| failed(&error))?;
+        }
         let guard = StartGuard::new().map_err(|error| failed(&error))?;
         let (mut bwrap, mut streams, pipes) =
             self.spawn(bwrap, spec, &guard).map_err(|error| failed(&error))?;
@@ -143,7 +146,7 @@ impl Launcher {
         let numbered = passed.into_iter().zip(3..);
         let mappings = numbered.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
 
-        let mut command = Command::new(bwrap);
+        let mut command = child_command(bwrap);
         // Outside the worker's group, it does not get the Ctrl-C that is meant for the worker.
         command.env_clear().process_group(guard.process_group()).args(ISOLATION.split_whitespace());
         command.args(self.layout.arguments(spec));
@@ -212,7 +215,9 @@ pub(super) fn set_resource_limits(
         (Resource::Nofile, 512),
         (Resource::Core, 0),
     ];
-    for (resource, most) in bounds {
+    // Turnstone's own programs and library refuse to play under this limit. See the agents' `availability`.
+    let no_built_in = (!limits.allow_built_in).then_some((Resource::Locks, 0));
+    for (resource, most) in bounds.into_iter().chain(no_built_in) {
         let most = Some(most.min(rustix::process::getrlimit(resource).maximum.unwrap_or(u64::MAX)));
         prlimit(process, resource, Rlimit { current: most, maximum: most })?;
     }

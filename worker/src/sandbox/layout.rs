@@ -25,7 +25,7 @@ const LINKS: [(&str, &str); 5] = [
 ];
 
 /// One sandbox, as it is asked for.
-pub(crate) struct Spec {
+pub(crate) struct Spec<'a> {
     /// The program's files, which it finds in `$AGENT` and cannot change.
     pub(crate) program: PathBuf,
     /// A shell script.
@@ -33,10 +33,10 @@ pub(crate) struct Spec {
     pub(crate) limits: SandboxLimits,
     /// More of the host's folders that it may read, each at its own path.
     pub(crate) tools: Vec<PathBuf>,
-    pub(crate) variables: Vec<(&'static str, OsString)>,
+    pub(crate) variables: Vec<(&'a str, OsString)>,
 }
 
-impl Spec {
+impl Spec<'_> {
     pub(crate) fn new(program: &Path, script: &str, limits: SandboxLimits) -> Self {
         Self {
             program: program.to_owned(),
@@ -98,7 +98,7 @@ impl Layout {
     }
 
     /// A program's whole environment.
-    pub(super) fn environment(&self, spec: &Spec) -> Vec<(&'static str, OsString)> {
+    pub(super) fn environment<'a>(&self, spec: &Spec<'a>) -> Vec<(&'a str, OsString)> {
         let memory = ("MEMORY_MB", spec.limits.memory_mb.to_string().into());
         self.variables.iter().chain(&spec.variables).cloned().chain([memory]).collect()
     }

@@ -7,6 +7,7 @@ mod no_sandbox;
 mod seccomp;
 mod start_guard;
 mod streams;
+mod supervisor;
 mod taken_time;
 mod usage;
 
@@ -23,9 +24,12 @@ pub(crate) use self::ending::{Ending, Limit};
 pub(crate) use self::launch::Launcher;
 pub(crate) use self::layout::Spec;
 pub use self::layout::is_visible_to_programs;
-pub use self::no_sandbox::{supervise, user_without_sandbox};
+pub use self::no_sandbox::has_other_users;
 use self::streams::Streams;
-use self::taken_time::{Reading, STALL, own_wait_for_core};
+pub(crate) use self::supervisor::Orders;
+pub use self::supervisor::supervise;
+pub(crate) use self::taken_time::ThinkingTime;
+use self::taken_time::{Reading, STALL, own_cpu_time, own_wait_for_core};
 use self::usage::Usage;
 
 /// The milliseconds between two looks at a running program. It cannot tell when the next will come.
@@ -278,7 +282,7 @@ impl Sandbox {
         }
         self.measure();
         let interval = interval(self);
-        let stopped_at = Instant::now();
+        let (stopped_at, worker_cpu) = (Instant::now(), own_cpu_time());
         let taken =
             if self.turn.has_new_processes { interval.taken_by_probe() } else { interval.taken() };
         let mut more = taken.saturating_sub(self.turn.given_back);
@@ -287,9 +291,23 @@ impl Sandbox {
         }
         self.turn.given_back += more;
         let frozen = stopped_at.elapsed();
-        self.turn.began.leave_out(frozen);
+        self.turn.began.leave_out(frozen, own_cpu_time() - worker_cpu);
         self.signal(Signal::CONT);
         more + frozen
+    }
+
+    /// Adds the turn that has just ended to `time`. The program must be frozen, and just looked at.
+    pub(crate) fn count_turn(&self, time: &mut ThinkingTime) {
+        time.add_turn(&self.turn.began, &self.usage, self.turn.stalled);
+    }
+
+    /// Whether the host did take a good part of this turn, and the program has not only made it look so.
+    pub(crate) fn is_kept_from_core(&mut self) -> bool {
+        self.freeze();
+        let mut time = ThinkingTime::default();
+        self.count_turn(&mut time);
+        self.signal(Signal::CONT);
+        time.taken() > time.in_all() / 4
     }
 
     /// What this turn has been given back so far.
@@ -297,29 +315,32 @@ impl Sandbox {
         self.turn.given_back
     }
 
-    /// Lets a thawed script run to its end, and gives `take` all that it writes. `Err` within says how it failed.
+    /// Lets a thawed script run to its end, and gives `take` all that it writes, until `take` says
+    /// false. `Err` within says how it failed.
     pub(crate) fn run_to_end(
         &mut self,
         time: Duration,
-        take: &mut dyn FnMut(Written<'_>),
+        take: &mut dyn FnMut(Written<'_>) -> bool,
     ) -> Result<Result<(), Ending>, HostFault> {
         let mut deadline = Instant::now() + time;
         loop {
             self.wait(deadline.saturating_duration_since(Instant::now()));
-            take(Written::Output(&self.read_output()));
-            take(Written::Errors(&self.read_errors()));
+            if !take(Written::Output(&self.read_output()))
+                || !take(Written::Errors(&self.read_errors()))
+            {
+                return Ok(Err(Ending::WentOver(Limit::Output, self.limits)));
+            }
             match self.ending()? {
                 Some(Ending::Exited(0)) => return Ok(Ok(())),
                 Some(ending) => return Ok(Err(ending)),
                 None if Instant::now() < deadline => continue,
                 None => deadline += self.time_taken_away(2 * time),
             }
-            if self.given_back() > 2 * time {
-                return Err(HostFault::new(
-                    "other work on this machine keeps taking a worker's core",
-                ));
+            let has_waited_long = self.given_back() > 2 * time;
+            if has_waited_long && self.is_kept_from_core() {
+                return Err(HostFault::busy("other work keeps taking a worker's core"));
             }
-            if Instant::now() >= deadline {
+            if has_waited_long || Instant::now() >= deadline {
                 return Ok(Err(Ending::RanOutOfTime(time.as_secs())));
             }
         }

@@ -9,46 +9,47 @@ use std::fs::{self, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
-use serde_json::json;
-use tempfile::TempDir;
-use turnstone_protocol::work::{HostFault, SandboxLimits};
+use turnstone_protocol::child_command;
+use turnstone_protocol::work::SandboxLimits;
 
 use super::launch::{HANDSHAKE, set_resource_limits, wait_for_input};
 use super::streams::Streams;
 use super::usage::children_of;
-use super::{Sandbox, Spec};
+use super::{Orders, Sandbox, Spec};
+use crate::permissions::{open_to_all, private_folder};
 
 /// Debian and Ubuntu give these ids to no ordinary user.
 const USERS: std::ops::Range<u32> = 62_000..63_000;
 const PARENT_POLL: Duration = Duration::from_millis(200);
 
-pub(super) fn start(
-    spec: &Spec,
-    environment: Vec<(&'static str, OsString)>,
-) -> io::Result<Sandbox> {
+pub(super) fn start(spec: &Spec, environment: Vec<(&str, OsString)>) -> io::Result<Sandbox> {
     static STARTED: AtomicU32 = AtomicU32::new(0);
     let user = process::geteuid()
         .is_root()
         .then(|| USERS.start + STARTED.fetch_add(1, Relaxed) % USERS.len() as u32);
 
     // Each program gets a copy of its files, in a folder that no other program can enter.
-    let home = TempDir::new()?;
+    let home = private_folder()?;
     let (program, scratch) = (home.path().join("agent"), home.path().join("tmp"));
-    if !Command::new("cp").arg("-pR").args([&spec.program, &program]).status()?.success() {
+    if !child_command("cp").arg("-pR").args([&spec.program, &program]).status()?.success() {
         return Err(io::Error::other("its files cannot be copied"));
     }
     fs::create_dir(&scratch)?;
-    chown(&scratch, user, user)?;
-    chown(&home, None, user)?;
-    fs::set_permissions(&home, Permissions::from_mode(0o750))?;
+    if user.is_some() {
+        open_to_all(&program)?;
+        chown(&scratch, user, user)?;
+        chown(&home, None, user)?;
+        fs::set_permissions(&home, Permissions::from_mode(0o750))?;
+    }
 
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["worker", "--supervise", &json!((user, spec.limits, &spec.script)).to_string()]);
+    let mut command = child_command(std::env::current_exe()?);
+    command.args(
+        Orders::NoSandbox { user, limits: spec.limits, script: spec.script.clone() }.arguments(),
+    );
     command
         .env_clear()
         .envs(environment)
@@ -71,14 +72,12 @@ pub(super) fn start(
     Ok(Sandbox::new(supervisor, init, streams, scratch, spec.limits, Some(home)))
 }
 
-/// The supervisor's `main`. `orders` has the user, the limits and the script. Gives the script's
-/// exit status, as a shell would.
-pub fn supervise(orders: &str) -> Result<i32, HostFault> {
-    let orders = serde_json::from_str(orders).map_err(HostFault::new)?;
-    run_script(orders).map_err(HostFault::new)
-}
-
-fn run_script((user, limits, script): (Option<u32>, SandboxLimits, String)) -> io::Result<i32> {
+/// The supervisor's work. Gives the script's exit status, as a shell would.
+pub(super) fn run_script(
+    user: Option<u32>,
+    limits: SandboxLimits,
+    script: &str,
+) -> io::Result<i32> {
     let parent = process::getppid();
     std::thread::Builder::new().spawn(move || {
         while process::getppid() == parent {
@@ -93,8 +92,8 @@ fn run_script((user, limits, script): (Option<u32>, SandboxLimits, String)) -> i
         let _ = seccompiler::apply_filter(&filter);
     }
 
-    let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", HANDSHAKE, "sh", &script]);
+    let mut shell = child_command("/bin/sh");
+    shell.args(["-c", HANDSHAKE, "sh", script]);
     if let Some(user) = user {
         shell.uid(user).gid(user);
     }
@@ -106,11 +105,7 @@ fn run_script((user, limits, script): (Option<u32>, SandboxLimits, String)) -> i
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
 }
 
-/// Who a program with no sandbox runs as, in words.
-pub fn user_without_sandbox() -> &'static str {
-    if process::geteuid().is_root() {
-        "another user"
-    } else {
-        "you, with all your files in its reach"
-    }
+/// Whether a program with no sandbox can run as a user of its own.
+pub fn has_other_users() -> bool {
+    process::geteuid().is_root()
 }

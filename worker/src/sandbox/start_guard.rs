@@ -7,7 +7,9 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
+
+use turnstone_protocol::child_command;
 
 /// Dropping it kills whatever is in its group.
 pub(super) struct StartGuard {
@@ -16,7 +18,7 @@ pub(super) struct StartGuard {
 
 impl StartGuard {
     pub(super) fn new() -> io::Result<Self> {
-        let mut command = Command::new("/bin/sh");
+        let mut command = child_command("/bin/sh");
         command.args(["-c", "read -r _; kill -KILL 0"]).env_clear().process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         Ok(Self { shell: command.spawn()? })

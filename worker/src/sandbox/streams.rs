@@ -36,6 +36,13 @@ impl Streams {
         Ok(Self { input, output, errors, unsent: Vec::new(), is_closed: false })
     }
 
+    /// Gives up the program's input, as a pipe that blocks. What is queued afterwards is lost.
+    pub(super) fn take_input(&mut self) -> io::Result<PipeWriter> {
+        let (_, unread) = io::pipe()?;
+        ioctl_fionbio(&self.input, false)?;
+        Ok(std::mem::replace(&mut self.input, unread))
+    }
+
     pub(super) fn queue(&mut self, bytes: &[u8]) {
         self.unsent.extend_from_slice(bytes);
     }

@@ -4,6 +4,7 @@ mod move_files;
 mod stdio;
 
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,8 @@ use turnstone_sdk::{Error, Game, Notice};
 
 use self::move_files::MoveFiles;
 use self::stdio::Stdio;
-use crate::sandbox::{Ending, Launcher, Sandbox, Spec};
+use crate::cores::Core;
+use crate::sandbox::{Ending, Launcher, Sandbox, Spec, ThinkingTime};
 use crate::unsandboxed::in_scratch_folder;
 
 /// A match is void if a turn has lost both this much and twice its limit to the host.
@@ -51,6 +53,22 @@ pub(crate) struct InstalledProgram {
     pub(crate) program: Program,
     pub(crate) folder: PathBuf,
     pub(crate) limits: SandboxLimits,
+    /// Variables besides those that every sandbox has.
+    pub(crate) variables: Vec<(String, String)>,
+}
+
+impl InstalledProgram {
+    pub(crate) fn new(program: Program, folder: PathBuf, mut limits: SandboxLimits) -> Self {
+        limits.allow_built_in |= program.allow_built_in;
+        Self { program, folder, limits, variables: Vec::new() }
+    }
+
+    fn spec(&self, script: &str) -> Spec<'_> {
+        let mut spec = Spec::new(&self.folder, script, self.limits);
+        spec.variables
+            .extend(self.variables.iter().map(|(name, value)| (name.as_str(), value.into())));
+        spec
+    }
 }
 
 /// What a seat has to tell once its match is over.
@@ -60,8 +78,8 @@ pub(crate) struct SeatReport {
     pub(crate) log: Vec<LogPart>,
     /// The end of what the program wrote on standard error when it last ran.
     pub(crate) trace: String,
-    /// Whether the host failed while it served this seat.
-    pub(crate) met_host_fault: bool,
+    /// How the host failed while it served this seat, if it did.
+    pub(crate) host_fault: Option<HostFault>,
 }
 
 pub(crate) struct SandboxDriver<'a> {
@@ -75,6 +93,10 @@ pub(crate) struct SandboxDriver<'a> {
     is_thawed: bool,
     /// The program's CPU time up to its last freeze.
     cpu: Duration,
+    thinking_time: ThinkingTime,
+    /// If set, the thread is pinned to this core only while the seat is asked. Other seats' programs
+    /// would inherit the pin.
+    pub(crate) core: Option<Rc<Core>>,
     log: StderrLog,
     report: SeatReport,
     /// Is given the report when the driver is dropped.
@@ -96,18 +118,21 @@ impl<'a> SandboxDriver<'a> {
             request: None,
             is_thawed: false,
             cpu: Duration::ZERO,
+            thinking_time: ThinkingTime::default(),
+            core: None,
             report: SeatReport::default(),
             on_end: Box::new(on_end),
         }
     }
 
     fn start(&mut self, start: &Start) -> Result<(), HostFault> {
-        let InstalledProgram { program, folder, limits } = &self.installed;
+        self.pin_thread();
+        let program = &self.installed.program;
         if let Some(runtime) = &program.runtime {
             self.launcher.tools.program(runtime)?;
         }
         if program.protocol == AgentProtocol::Stdio {
-            let mut spec = Spec::new(folder, &program.run, *limits);
+            let mut spec = self.installed.spec(&program.run);
             spec.variables.push((STDIO_VARIABLE, "1".into()));
             let sandbox = self.launcher.start(&spec)?;
             self.running = Some((sandbox, Box::new(Stdio::new())));
@@ -124,15 +149,18 @@ impl<'a> SandboxDriver<'a> {
         let run = in_scratch_folder(&fill_in_arguments(&program.run, size, k, mark));
         // It may never read its standard input, and what it prints is only a log.
         let script = format!("cd \"$TMPDIR\"; exec </dev/null >&2\n{run}");
-        let sandbox = self.launcher.start(&Spec::new(folder, &script, *limits))?;
+        let sandbox = self.launcher.start(&self.installed.spec(&script))?;
         let files = MoveFiles::new(mark, program.reads_a_pipe, &sandbox).map_err(HostFault::new)?;
         self.running = Some((sandbox, Box::new(files)));
         Ok(())
     }
 
     fn host_fault(&mut self, fault: HostFault) -> Error {
-        self.report.met_host_fault = true;
-        Error::Host(fault.why)
+        Error::Host(self.report.host_fault.insert(fault).why.clone())
+    }
+
+    fn pin_thread(&self) {
+        let _ = self.core.as_deref().map(Core::pin);
     }
 
     fn next_output(
@@ -222,6 +250,7 @@ impl SeatDriver for SandboxDriver<'_> {
 impl Freezable for SandboxDriver<'_> {
     fn thaw(&mut self) {
         self.is_thawed = true;
+        self.pin_thread();
         if let Some((sandbox, translator)) = &mut self.running {
             translator.prepare_turn(sandbox);
             sandbox.thaw();
@@ -230,17 +259,24 @@ impl Freezable for SandboxDriver<'_> {
 
     fn freeze(&mut self) {
         let was_running = std::mem::take(&mut self.is_thawed);
-        let Some((sandbox, _)) = &mut self.running else { return };
-        if was_running {
-            sandbox.freeze();
-            sandbox.look();
+        if let Some((sandbox, _)) = &mut self.running {
+            if was_running {
+                sandbox.freeze();
+                sandbox.look();
+            }
+            if self.request.is_some_and(|request| request.kind == RequestKind::Turn) {
+                sandbox.count_turn(&mut self.thinking_time);
+            }
+            self.log.push(&sandbox.read_errors());
+            let usage = &mut self.report.usage;
+            let before = std::mem::replace(&mut self.cpu, sandbox.cpu());
+            usage.cpu_ms.push((self.cpu - before).as_micros() as f64 / 1000.0);
+            usage.memory_mb = sandbox.peak_memory.div_ceil(1 << 20);
+            usage.excused_ms += sandbox.given_back().as_millis() as u64;
+            usage.thinking_ms = self.thinking_time.in_all().as_millis() as u64;
+            usage.taken_ms = self.thinking_time.taken().as_millis() as u64;
         }
-        self.log.push(&sandbox.read_errors());
-        let usage = &mut self.report.usage;
-        let before = std::mem::replace(&mut self.cpu, sandbox.cpu());
-        usage.cpu_ms.push((self.cpu - before).as_micros() as f64 / 1000.0);
-        usage.memory_mb = sandbox.peak_memory.div_ceil(1 << 20);
-        usage.excused_ms += sandbox.given_back().as_millis() as u64;
+        let _ = self.core.as_deref().map(Core::unpin);
     }
 
     fn wait(&mut self, longest: Duration) {
@@ -259,14 +295,17 @@ impl Freezable for SandboxDriver<'_> {
         let most = MOST_TAKEN.max(2 * Duration::from_millis(request.limit_ms));
         let taken = sandbox.time_taken_away(most);
         let in_all = sandbox.given_back();
-        if in_all > most {
-            return Err(self.host_fault(HostFault::new(format!(
-                "other work on a worker's machine took its core for {} ms of a turn of {} ms",
-                in_all.as_millis(),
-                request.limit_ms
-            ))));
+        if in_all <= most {
+            return Ok(taken);
         }
-        Ok(taken)
+        if !sandbox.is_kept_from_core() {
+            return Ok(Duration::ZERO);
+        }
+        Err(self.host_fault(HostFault::busy(format!(
+            "other work took a worker's core for {} ms of a turn of {} ms",
+            in_all.as_millis(),
+            request.limit_ms
+        ))))
     }
 }
 

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, chmodat, mknodat, openat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, chmodat, fchmod, mknodat, openat};
 use serde_json::json;
 use turnstone_arena::host::{MoveFileReader, Request, RequestKind, Snapshot, decode_moves};
 use turnstone_protocol::{Reply, ServerMessage};
@@ -41,7 +41,13 @@ fn file_name(mark: Mark) -> String {
 
 fn open(sandbox: &Sandbox, mark: Mark, flags: OFlags) -> io::Result<File> {
     let flags = flags | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    Ok(openat(&sandbox.scratch, file_name(mark), flags, Mode::from_raw_mode(0o666))?.into())
+    let mode = Mode::from_raw_mode(0o666);
+    let file = openat(&sandbox.scratch, file_name(mark), flags, mode)?;
+    if flags.contains(OFlags::CREATE) {
+        // The program may run as another user, whom the umask must not keep out.
+        fchmod(&file, mode)?;
+    }
+    Ok(file.into())
 }
 
 impl MoveFiles {
@@ -131,7 +137,8 @@ impl Translator for MoveFiles {
         }
         self.give_moves(sandbox);
         let file = self.read_own_file(sandbox).ok()?;
-        let mut found = self.reader.look(&file, waited);
+        let mut found =
+            self.reader.look_within(&file, waited, Duration::from_millis(request.limit_ms));
         if sandbox.has_ended() && found == Ok(None) {
             // No more will be written, so a move with no newline is whole.
             found = self.reader.look(&file, Duration::MAX);

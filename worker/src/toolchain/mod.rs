@@ -1,5 +1,7 @@
 //! The compilers, runtimes and libraries that hand-ins get from the machine.
 
+#[cfg(target_os = "linux")]
+mod old_releases;
 mod rust_sdk;
 
 use std::ffi::OsString;

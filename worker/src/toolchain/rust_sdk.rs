@@ -7,7 +7,10 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use turnstone_protocol::child_command;
 use turnstone_protocol::work::HostFault;
+
+use crate::permissions::{open_one_to_all, open_to_all, private_folder};
 
 /// Names a folder that `turnstone worker --prepare-rust` has filled.
 const SDK_VARIABLE: &str = "TURNSTONE_RUST_SDK";
@@ -28,7 +31,7 @@ pub(crate) struct RustTools {
 
 impl RustTools {
     pub(super) fn find(needs_sdk: bool) -> Result<Self, HostFault> {
-        let sysroot = output_of(Command::new("rustc").args(["--print", "sysroot"]))?;
+        let sysroot = output_of(child_command("rustc").args(["--print", "sysroot"]))?;
         let sysroot = PathBuf::from(sysroot.trim());
         let mut lines = vec![format!("--sysroot={}", sysroot.display())];
         if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
@@ -46,10 +49,9 @@ impl RustTools {
                 lines.push(format!("--extern={name}={}", folder.join(file).display()));
             }
         }
-        let arguments = TempDir::new().map_err(HostFault::new)?;
-        let files = [("rustc-args".to_owned(), lines.join("\n").into_bytes())];
-        turnstone_handins::Files::from_iter(files)
-            .write_to(arguments.path())
+        let arguments = private_folder().map_err(HostFault::new)?;
+        fs::write(arguments.path().join("rustc-args"), lines.join("\n"))
+            .and_then(|()| open_to_all(arguments.path()))
             .map_err(HostFault::new)?;
         Ok(Self { sysroot, libraries, arguments })
     }
@@ -94,7 +96,7 @@ pub fn prepare_rust_sdk(folder: &Path) -> Result<(), HostFault> {
     lock.lock().map_err(unusable)?;
     write_package(folder, &source).map_err(unusable)?;
 
-    let mut cargo = Command::new("cargo");
+    let mut cargo = child_command("cargo");
     cargo.args(["build", "--release", "--quiet", "--message-format=json", "--target-dir=target"]);
     let messages = output_of(cargo.current_dir(folder).env_remove("RUSTFLAGS"))?;
     let list: String = messages.lines().filter_map(crate_line).collect();
@@ -103,7 +105,12 @@ pub fn prepare_rust_sdk(folder: &Path) -> Result<(), HostFault> {
     if fs::read_to_string(&path).ok().as_ref() != Some(&list) {
         fs::write(path, list).map_err(unusable)?;
     }
-    Ok(())
+    // A build may run as another user. Nothing here is a student's.
+    let libraries = libraries_in(folder);
+    for above in libraries.ancestors().take_while(|above| above.starts_with(folder)) {
+        open_one_to_all(above).map_err(unusable)?;
+    }
+    open_to_all(&libraries).map_err(unusable)
 }
 
 /// An empty library that depends on all the crates, at the versions that Turnstone is locked to.

@@ -5,12 +5,12 @@ use std::sync::Mutex;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use turnstone_arena::Catalog;
-use turnstone_handins::{Files, Limits};
+use turnstone_handins::{Files, Limits, Recipe};
 use turnstone_protocol::Record;
-use turnstone_protocol::work::{HostFault, MatchJob, Played};
+use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played};
 use turnstone_sdk::rand;
 use turnstone_server::House;
 use turnstone_tournament::{
@@ -25,7 +25,9 @@ use crate::house::CatalogHouse;
 /// The name of the one entrant, which is entrant 0.
 pub(super) const ENTRANT: &str = "your program";
 /// How often a job is tried, if it fails through the host's fault.
-const TRIES: usize = 3;
+const TRIES: usize = 5;
+/// How long a job waits after a busy machine has spoiled it.
+const BUSY_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) struct LocalRun<'a> {
     pub(super) tournament: TournamentState,
@@ -93,6 +95,7 @@ impl<'a> LocalRun<'a> {
             awaited.map(|(one, hash)| (one, hash.to_owned())).collect::<Vec<_>>()
         {
             let job = self.tournament.build_job(&version, self.workers.catalog.games())?;
+            self.workers.check_turns(&job)?;
             let built = self
                 .workers
                 .run(vec![job], &ProgressBar::hidden(), |runner, job, fetch| {
@@ -102,9 +105,9 @@ impl<'a> LocalRun<'a> {
             if entrant == 0 {
                 self.build_log = built.log;
             }
-            let result = built.result.map(|(program, zip)| {
+            let result = built.result.and_then(|(program, zip)| {
                 self.workers.zips.insert(program.hash.clone(), zip.0);
-                program
+                program.copied_work().filter(|_| entrant == 0).map_or(Ok(program), Err)
             });
             self.apply(Entry::Built { version, build: Build { language: built.language, result } });
         }
@@ -130,10 +133,15 @@ impl<'a> LocalRun<'a> {
                     self.workers.catalog.games(),
                 )?);
             }
-            for played in self
-                .workers
-                .run(jobs, &bar, |runner, job: &MatchJob, fetch| runner.play(job.clone(), fetch))?
-            {
+            let allows_busy = self.tournament.rules.allows_busy();
+            let all_played = self.workers.run(jobs, &bar, |runner, job: &MatchJob, fetch| {
+                let played = runner.play(job.clone(), fetch)?;
+                if !allows_busy {
+                    HostFault::check_thinking_time(&played.record)?;
+                }
+                Ok(played)
+            })?;
+            for played in all_played {
                 self.keep(played)?;
             }
         }
@@ -164,6 +172,20 @@ impl<'a> LocalRun<'a> {
 type Fetch<'a> = dyn Fn(&str) -> Result<Files, HostFault> + 'a;
 
 impl Workers<'_> {
+    fn fetch(&self, hash: &str) -> Result<Files, HostFault> {
+        let zip = self.zips.get(hash).map_or(&[][..], Vec::as_slice);
+        Files::from_zip(zip, Limits::PROGRAM).map_err(HostFault::new)
+    }
+
+    /// Turns that are too short for a program's framework are the rubric's fault, and earn no zero.
+    fn check_turns(&self, job: &BuildJob) -> Result<()> {
+        let library = job.library.as_deref().map(|hash| self.fetch(hash)).transpose()?;
+        match Recipe::of(&self.fetch(&job.version)?, library.as_ref(), &job.defaults) {
+            Ok(recipe) => recipe.check_turns(&job.trials).context("no grade"),
+            Err(_) => Ok(()),
+        }
+    }
+
     /// Does `work` on each job, on threads that have a core each. The results come in any order.
     fn run<J: Send, T: Send>(
         &self,
@@ -174,10 +196,7 @@ impl Workers<'_> {
         let threads = self.count.min(jobs.len());
         let queue = Mutex::new(jobs);
         let next_job = || queue.lock().ok()?.pop();
-        let fetch = |hash: &str| {
-            let zip = self.zips.get(hash).map_or(&[][..], Vec::as_slice);
-            Files::from_zip(zip, Limits::PROGRAM).map_err(HostFault::new)
-        };
+        let fetch = |hash: &str| self.fetch(hash);
         let (done, results) = channel();
         let one_worker = || {
             let mut runner = match self.has_sandbox {
@@ -187,7 +206,12 @@ impl Workers<'_> {
             while let Some(job) = next_job() {
                 let mut result = work(&mut runner, &job, &fetch);
                 for _ in 1..TRIES {
-                    result = result.or_else(|_| work(&mut runner, &job, &fetch));
+                    result = result.or_else(|fault| {
+                        if fault.is_busy {
+                            std::thread::sleep(BUSY_WAIT);
+                        }
+                        work(&mut runner, &job, &fetch)
+                    });
                 }
                 let _ = done.send(result?);
                 bar.inc(1);

@@ -3,13 +3,13 @@
 mod local_run;
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::value_parser;
 use serde_json::{Value, json};
 use turnstone_arena::Catalog;
-use turnstone_handins::{Packed, read_hand_in};
+use turnstone_handins::{HandInError, Packed, read_hand_in};
 use turnstone_protocol::{counted, printable};
 use turnstone_server::Feedback;
 
@@ -21,7 +21,7 @@ use crate::{tournament_file, workers};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The hand-in: a folder, an archive or one file
+    /// The submission: a folder, an archive or one file
     #[arg(value_name = "DIR")]
     hand_in: PathBuf,
     /// A tournament's TOML file. Only its gauntlets are played, on deals of their own
@@ -36,6 +36,9 @@ pub(crate) struct Args {
     /// Matches at once [default: one fewer than the cores, and at least one]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     workers: Option<u16>,
+    /// Use no sandbox. Unless you are root, the program then runs as you, with all your files in its reach
+    #[arg(long)]
+    no_sandbox: bool,
 }
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
@@ -44,6 +47,9 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         .with_context(|| format!("cannot read {}", args.hand_in.display()))?;
     let mut hand_ins = HandIns::default();
     let files = read_hand_in(&args.hand_in).map(|files| Packed::new(&files));
+    if let Err(why @ HandInError::Unreadable { .. }) = &files {
+        bail!("no grade: {why}");
+    }
     hand_ins.add(ENTRANT, files.map_err(|why| why.to_string()), false);
     hand_ins.add_staff_files(&args.rubric, &config)?;
 
@@ -54,17 +60,16 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
             counted(lines_left_out, "line")
         ));
     }
-    let no_sandbox = turnstone_worker::why_no_sandbox();
-    if let Some(why) = &no_sandbox {
-        note(why);
-        notes.push(format!("there is no sandbox here, so the program runs as {}, and its turns are judged by CPU time", turnstone_worker::user_without_sandbox()));
+    let has_sandbox = has_sandbox(args)?;
+    if !has_sandbox {
+        let user = if turnstone_worker::has_other_users() { "another user" } else { "you" };
+        notes.push(format!("there is no sandbox here, so the program runs as {user}, and its turns are judged by CPU time"));
     }
     for line in &notes {
         note(line);
     }
     let count = args.workers.map_or_else(workers::usual_count, usize::from);
-    let workers =
-        Workers { catalog, count, has_sandbox: no_sandbox.is_none(), zips: Default::default() };
+    let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
     let run = LocalRun::play(&config, hand_ins, workers)?;
 
     let grades = run.tournament.grades();
@@ -75,7 +80,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let feedback = collector.finish(catalog, |_| Ok(Some(run.logs())))?.remove(0);
     if let Some(file) = &args.html {
         let page = feedback.html(&feedback.grade.students[0], catalog.games())?;
-        std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?;
+        write_private(file, &page).with_context(|| format!("cannot write {}", file.display()))?;
     }
     if args.system.is_some() {
         return print(to_json(&gradescope_results(&feedback, &notes)?)?);
@@ -87,6 +92,32 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         bail!("{} cannot play", args.hand_in.display());
     }
     Ok(())
+}
+
+/// Whether programs will run in a sandbox. Running one as the user needs the user's word.
+fn has_sandbox(args: &Args) -> Result<bool> {
+    if args.no_sandbox {
+        return Ok(false);
+    }
+    let Some(why) = turnstone_worker::why_no_sandbox() else { return Ok(true) };
+    if !turnstone_worker::has_other_users() {
+        bail!(
+            "there is no sandbox here ({why}); if you trust the program with all your files, add --no-sandbox"
+        );
+    }
+    note(&why);
+    Ok(false)
+}
+
+/// A new file is for its owner alone.
+fn write_private(file: &Path, text: &str) -> std::io::Result<()> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    std::io::Write::write_all(
+        &mut options.write(true).create(true).truncate(true).open(file)?,
+        text.as_bytes(),
+    )
 }
 
 fn total(feedback: &Feedback<'_>) -> f64 {
@@ -113,7 +144,7 @@ fn grade_lines(feedback: &Feedback<'_>) -> Result<String> {
 fn explanation(feedback: &Feedback<'_>) -> Result<String> {
     let mut text = String::new();
     if !feedback.verdict.is_empty() {
-        writeln!(text, "The hand-in cannot play: {}", feedback.verdict)?;
+        writeln!(text, "The submission cannot play: {}", feedback.verdict)?;
         // A verdict quotes the end of the log, which may be all of it.
         if !feedback.verdict.contains(feedback.build_log.trim()) {
             writeln!(text, "\n{}", feedback.build_log.trim_end())?;

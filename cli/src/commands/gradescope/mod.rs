@@ -37,7 +37,7 @@ pub(super) fn write_autograder(
         let (config, left_out) = tournament_file::read_gauntlets(rubric, catalog)?;
         if left_out > 0 {
             note(
-                "an autograder sees one hand-in, so it leaves out the lines that go by rank, or by a league",
+                "an autograder sees one submission, so it leaves out the lines that go by rank, or by a league",
             );
         }
         text = fs::read(rubric)?;

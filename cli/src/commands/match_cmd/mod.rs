@@ -13,13 +13,13 @@ use clap::value_parser;
 
 use turnstone_arena::{Catalog, Decision, RoundRobin, Series};
 use turnstone_protocol::Limits;
-use turnstone_protocol::work::SandboxLimits;
+use turnstone_protocol::work::HOSTED_GRACE_MS;
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
 use self::environments::EnvironmentFlags;
 use self::play::{Outcome, Recorder, play};
-use crate::agents::{AgentBuilder, is_built_in};
+use crate::agents::{AgentBuilder, SandboxFlags, is_built_in};
 use crate::output::{note, print, to_json};
 
 /// Where `--until-decided` gives up. The default margin takes about a thousand.
@@ -64,7 +64,7 @@ pub(crate) struct Args {
     /// The time to get ready [default: 5000]
     #[arg(long, value_name = "MS")]
     init_ms: Option<u64>,
-    /// Allowed on top of each limit [default: 250]
+    /// Allowed on top of each limit [default: 250, or with a sandbox 20]
     #[arg(long, value_name = "MS")]
     grace_ms: Option<u64>,
     /// For built-in agents only: give each move this many positions and no clock, so that the games repeat exactly
@@ -76,13 +76,8 @@ pub(crate) struct Args {
     /// How many games run at once [default: one for each core]
     #[arg(long, value_name = "J", value_parser = value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// Build and run each program as a hosted tournament would: in a sandbox, on one core, and
-    /// frozen between its turns. A command line then sees only the working folder
-    #[arg(long)]
-    sandbox: bool,
-    /// The memory of each sandbox [default: 512]
-    #[arg(long, value_name = "MB", requires = "sandbox", value_parser = value_parser!(u64).range(32..=262_144))]
-    memory_mb: Option<u64>,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
     #[command(flatten)]
     environments: EnvironmentFlags,
     /// Save each game in this folder, for `turnstone replay`. If the name ends in .jsonl, add a
@@ -95,33 +90,41 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn agent_builder(&self) -> Result<AgentBuilder, Error> {
-        let usual = SandboxLimits::default();
-        let limits =
-            SandboxLimits { memory_mb: self.memory_mb.unwrap_or(usual.memory_mb), ..usual };
-        if self.sandbox { AgentBuilder::sandboxed(limits) } else { Ok(AgentBuilder::default()) }
+    /// The players, each of which is built for its own `turn_ms`.
+    fn players(&self, catalog: &Catalog, builder: &mut AgentBuilder) -> Result<Vec<Player>, Error> {
+        self.sandbox.check_are_used(self.programs(catalog))?;
+        let is_program: Vec<bool> =
+            self.agents.iter().map(|name| !is_built_in(name, catalog)).collect();
+        let mut players = Vec::new();
+        for (index, environment) in
+            self.environments.environments(&is_program)?.into_iter().enumerate()
+        {
+            // Only a move-file program needs to know its game before it plays, and that is this one.
+            let mut table = self.table("ttt", catalog);
+            table.turn_ms = self.turn_ms.get(index).copied().or(table.turn_ms);
+            players.push(builder.player(&self.agents[index], catalog, &table, environment)?);
+        }
+        Ok(players)
     }
 
-    fn table(&self, game: &str) -> Table {
+    fn programs(&self, catalog: &Catalog) -> impl Iterator<Item = &String> {
+        self.agents.iter().filter(|name| !is_built_in(name, catalog))
+    }
+
+    fn table(&self, game: &str, catalog: &Catalog) -> Table {
         let mut table = Table::new(game);
         table.size = self.size;
         table.k = self.k;
         table.opening = self.opening;
         table.init_ms = self.init_ms;
-        table.grace_ms = self.grace_ms;
+        let has_sandbox = self.programs(catalog).any(|program| self.sandbox.cover(program));
+        table.grace_ms = self.grace_ms.or(has_sandbox.then_some(HOSTED_GRACE_MS));
         table.turn_ms = self.turn_ms.iter().copied().max();
         table
     }
 
     fn series(&self, catalog: &Catalog, builder: &mut AgentBuilder) -> Result<Series, Error> {
-        // Only a move-file program needs to know its table before it plays, and its game is this one.
-        let for_move_files = self.table("ttt");
-        let is_program: Vec<bool> =
-            self.agents.iter().map(|name| !is_built_in(name, catalog)).collect();
-        let agents = self.agents.iter().zip(self.environments.environments(&is_program)?);
-        let agents = agents
-            .map(|(name, environment)| builder.player(name, catalog, &for_move_files, environment));
-        let agents = agents.collect::<Result<Vec<_>, _>>()?;
+        let agents = self.players(catalog, builder)?;
         if agents.len() < 2 {
             return Err(Error::Setup("a match needs two agents or more".to_owned()));
         }
@@ -138,7 +141,8 @@ impl Args {
                 "the move files cannot tell of a random --opening, or of --openings".to_owned(),
             ));
         }
-        let mut table = self.table(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?);
+        let mut table =
+            self.table(self.game.as_deref().map_or_else(|| common_game(&agents), Ok)?, catalog);
         self.params.apply(&mut table, catalog.games())?;
         let mut series = Series::new(table, agents);
         let seats = if self.round_robin { 2 } else { seats };
@@ -185,7 +189,7 @@ fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
 }
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
-    let mut builder = args.agent_builder()?;
+    let mut builder = AgentBuilder::new(args.sandbox);
     let mut whole = args.series(catalog, &mut builder)?;
     let recorder =
         args.record.as_ref().map(|path| Recorder::open(path, catalog.games())).transpose()?;

@@ -13,6 +13,9 @@ use super::scripts::Plan;
 use super::source::Source;
 use super::{Language, Need, RecipeError, paths, shell, starter};
 
+/// The course's framework counts whole seconds, and an agent that is given none gives up at once.
+pub(super) const FACTORY_LEAST_TURN_MS: u64 = 1000;
+
 /// Java reads file names in the locale's encoding, which is ASCII where no locale is set.
 const UTF_8_LOCALE: &str = "env LC_ALL=C.UTF-8";
 

@@ -1,0 +1,76 @@
+//! One budget for all that is read of a submission, through every level of its archives.
+
+use super::Entry;
+use crate::HandInError;
+
+/// The most bytes: of each archive, of all that a gzip inflates to, and of the files that are kept.
+const MOST_BYTES: u64 = 100 << 20;
+/// The most files, folders and links that may be listed, with those that are ignored.
+pub(super) const MOST_ENTRIES: usize = 50_000;
+/// The most that the lists of those may take. A list can be far larger than the archive that holds it.
+const MOST_LISTING_BYTES: u64 = 8 << 20;
+/// The most archives that are opened, each inside the last.
+const MOST_ARCHIVES: usize = 3;
+/// The most folders that may lie above a file, each inside the last.
+pub(super) const MOST_DEPTH: usize = 32;
+
+/// What may still be spent. Each thing is paid for before it is held in memory.
+#[derive(Clone, Debug)]
+pub(crate) struct Budget {
+    bytes: u64,
+    entries: usize,
+    listing_bytes: u64,
+    archives: usize,
+    depth: usize,
+}
+
+impl Budget {
+    pub(crate) fn new() -> Self {
+        Self {
+            bytes: MOST_BYTES,
+            entries: MOST_ENTRIES,
+            listing_bytes: MOST_LISTING_BYTES,
+            archives: MOST_ARCHIVES,
+            depth: MOST_DEPTH,
+        }
+    }
+
+    pub(crate) fn bytes_left(&self) -> u64 {
+        self.bytes
+    }
+
+    pub(super) fn listing_bytes_left(&self) -> u64 {
+        self.listing_bytes
+    }
+
+    pub(crate) fn spend_bytes(&mut self, bytes: u64) -> Result<(), HandInError> {
+        self.bytes = self.bytes.checked_sub(bytes).ok_or(HandInError::TooLargeInAll(MOST_BYTES))?;
+        Ok(())
+    }
+
+    /// Pays for listing one entry.
+    pub(crate) fn spend_entry(&mut self, entry: &Entry) -> Result<(), HandInError> {
+        let left = self
+            .entries
+            .checked_sub(1)
+            .zip(self.listing_bytes.checked_sub(entry.path.len() as u64));
+        (self.entries, self.listing_bytes) = left.ok_or_else(Self::too_many_entries)?;
+        Ok(())
+    }
+
+    pub(super) fn too_many_entries() -> HandInError {
+        HandInError::TooManyEntries { entries: MOST_ENTRIES, listing_bytes: MOST_LISTING_BYTES }
+    }
+
+    /// Pays for opening the archive at `entry`, and for the folders above it.
+    pub(crate) fn enter_archive(&mut self, entry: &Entry) -> Result<(), HandInError> {
+        self.archives = self.archives.checked_sub(1).ok_or(HandInError::TooDeep(MOST_ARCHIVES))?;
+        self.depth = self.depth_left_under(entry)?;
+        Ok(())
+    }
+
+    pub(super) fn depth_left_under(&self, entry: &Entry) -> Result<usize, HandInError> {
+        let folders = entry.path.matches('/').count();
+        self.depth.checked_sub(folders).ok_or(HandInError::FoldersTooDeep(MOST_DEPTH))
+    }
+}
