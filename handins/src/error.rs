@@ -23,10 +23,12 @@ pub enum HandInError {
     TooManyFolders(usize),
     #[error("folders are nested over {0} deep, the limit; move the program's files higher up")]
     FoldersTooDeep(usize),
-    #[error("the archives and what they unpack to come to over {} MB, the limit; leave out build output, environments and large files", .0 >> 20)]
+    #[error("the archives, their lists of files and what they unpack to come to over {} MB, the limit; leave out build output, environments and large files", .0 >> 20)]
     TooLargeInAll(u64),
-    #[error("the list of files has over {entries} entries or {} MB, the limit; leave out build output, environments and `.git`", listing_bytes >> 20)]
-    TooManyEntries { entries: usize, listing_bytes: u64 },
+    #[error(
+        "there are over {0} entries, the limit; leave out build output, environments and `.git`"
+    )]
+    TooManyEntries(usize),
     #[error("the path {0:?} leaves its folder; make the archive from inside the program's folder")]
     LeavesFolder(String),
     #[error("the path that begins {0:?} is too long, or cannot be a file's; rename it")]

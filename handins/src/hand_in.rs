@@ -40,7 +40,12 @@ pub fn read_upload(file_name: &str, bytes: &[u8]) -> Result<Files, HandInError> 
     if entry.path.is_empty() && !begins_as_archive(bytes) {
         return Err(if bytes.is_empty() { HandInError::Empty } else { HandInError::Unnamed });
     }
-    read_entries(&mut Upload(bytes), &[entry])
+    let entries = junk::pass_over(&[entry]);
+    // An archive is read where it lies, with no copy.
+    match possible_archive(&entries)? {
+        Some(entry) if is_archive(entry, bytes) => read_archive(entry, bytes, &mut Budget::new()),
+        _ => read_entries(&mut Upload(bytes), &entries),
+    }
 }
 
 /// Reads the hand-in that is made of these entries of a container.
@@ -74,12 +79,10 @@ fn read_nested(
 ) -> Result<Files, HandInError> {
     let entries = junk::pass_over(entries);
     if let Some(entry) = possible_archive(&entries)? {
-        let mut for_archive = budget.clone();
-        for_archive.spend_bytes(entry.size)?;
+        budget.check_room_for(entry.size)?;
         let bytes = container.read_one(entry, budget.bytes_left())?;
-        if archive_stem(&entry.path).is_some() || begins_as_archive(&bytes) {
-            for_archive.enter_archive(entry)?;
-            return read_archive(&bytes, &mut for_archive);
+        if is_archive(entry, &bytes) {
+            return read_archive(entry, &bytes, budget);
         }
     }
     let files = container.unpack(&entries, Limits::HAND_IN, budget)?;
@@ -91,12 +94,13 @@ fn read_nested(
 
 /// The one file that is not a document, if its name is an archive's or has no ending to tell by.
 fn possible_archive(entries: &[Entry]) -> Result<Option<&Entry>, HandInError> {
-    let is_archive = |entry: &&Entry| archive_stem(&entry.path).is_some();
     let content: Vec<&Entry> =
         entries.iter().filter(|entry| !junk::is_document(&entry.path)).collect();
     match content[..] {
-        [only] if is_archive(&only) || !file_name(&only.path).contains('.') => Ok(Some(only)),
-        [first, second, ..] if content.iter().all(is_archive) => {
+        [only] if is_archive_name(&only.path) || !file_name(&only.path).contains('.') => {
+            Ok(Some(only))
+        }
+        [first, second, ..] if content.iter().all(|entry| is_archive_name(&entry.path)) => {
             Err(HandInError::SeveralArchives(first.path.clone(), second.path.clone()))
         }
         _ => Ok(None),
@@ -104,7 +108,9 @@ fn possible_archive(entries: &[Entry]) -> Result<Option<&Entry>, HandInError> {
 }
 
 /// Opens an archive by what it is, since browsers and students give archives the wrong endings.
-fn read_archive(bytes: &[u8], budget: &mut Budget) -> Result<Files, HandInError> {
+fn read_archive(entry: &Entry, bytes: &[u8], budget: &mut Budget) -> Result<Files, HandInError> {
+    budget.spend_bytes(bytes.len() as u64)?;
+    budget.enter_archive(entry)?;
     if is_tar(bytes) {
         let (mut tar, entries) = TarFile::open(bytes, budget)?;
         read_nested(&mut tar, &entries, budget)
@@ -114,6 +120,10 @@ fn read_archive(bytes: &[u8], budget: &mut Budget) -> Result<Files, HandInError>
         let (mut zip, entries) = ZipFile::in_memory(bytes, budget)?;
         read_nested(&mut zip, &entries, budget)
     }
+}
+
+fn is_archive(entry: &Entry, bytes: &[u8]) -> bool {
+    is_archive_name(&entry.path) || begins_as_archive(bytes)
 }
 
 fn begins_as_archive(bytes: &[u8]) -> bool {

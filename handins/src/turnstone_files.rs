@@ -101,7 +101,7 @@ fn fingerprints(bytes: &[u8], budget: &mut Budget, nesting: usize) -> Found {
             found.extend(in_archive(&mut tar, &entries, budget, nesting));
         }
     // A zip is known by its end, since a script or a program may come before it.
-    } else if let Ok((mut zip, entries)) = ZipFile::in_memory(bytes, budget) {
+    } else if let Ok((mut zip, entries)) = ZipFile::in_memory(bytes, &mut budget.clone()) {
         // One entry that cannot be read must not hide the others.
         for entry in entries.chunks(1) {
             found.extend(in_archive(&mut zip, entry, budget, nesting));

@@ -3,12 +3,12 @@
 use super::Entry;
 use crate::HandInError;
 
-/// The most bytes: of each archive, of all that a gzip inflates to, and of the files that are kept.
+/// The most bytes: of each archive and its list, of all that a gzip inflates to, and of the files that are kept.
 const MOST_BYTES: u64 = 100 << 20;
 /// The most files, folders and links that may be listed, with those that are ignored.
 pub(super) const MOST_ENTRIES: usize = 50_000;
-/// The most that the lists of those may take. A list can be far larger than the archive that holds it.
-const MOST_LISTING_BYTES: u64 = 8 << 20;
+/// What a byte of a list of entries costs. It takes up to that much memory once it is read.
+const LISTING_COST: u64 = 16;
 /// The most archives that are opened, each inside the last.
 const MOST_ARCHIVES: usize = 3;
 /// The most folders that may lie above a file, each inside the last.
@@ -19,7 +19,6 @@ pub(super) const MOST_DEPTH: usize = 32;
 pub(crate) struct Budget {
     bytes: u64,
     entries: usize,
-    listing_bytes: u64,
     archives: usize,
     depth: usize,
 }
@@ -29,7 +28,6 @@ impl Budget {
         Self {
             bytes: MOST_BYTES,
             entries: MOST_ENTRIES,
-            listing_bytes: MOST_LISTING_BYTES,
             archives: MOST_ARCHIVES,
             depth: MOST_DEPTH,
         }
@@ -40,7 +38,11 @@ impl Budget {
     }
 
     pub(super) fn listing_bytes_left(&self) -> u64 {
-        self.listing_bytes
+        self.bytes / LISTING_COST
+    }
+
+    pub(crate) fn check_room_for(&self, bytes: u64) -> Result<(), HandInError> {
+        self.clone().spend_bytes(bytes)
     }
 
     pub(crate) fn spend_bytes(&mut self, bytes: u64) -> Result<(), HandInError> {
@@ -48,18 +50,20 @@ impl Budget {
         Ok(())
     }
 
-    /// Pays for listing one entry.
-    pub(crate) fn spend_entry(&mut self, entry: &Entry) -> Result<(), HandInError> {
-        let left = self
-            .entries
-            .checked_sub(1)
-            .zip(self.listing_bytes.checked_sub(entry.path.len() as u64));
-        (self.entries, self.listing_bytes) = left.ok_or_else(Self::too_many_entries)?;
+    pub(super) fn spend_listing_bytes(&mut self, bytes: u64) -> Result<(), HandInError> {
+        self.spend_bytes(bytes * LISTING_COST)
+    }
+
+    pub(super) fn spend_entries(&mut self, count: usize) -> Result<(), HandInError> {
+        self.entries =
+            self.entries.checked_sub(count).ok_or(HandInError::TooManyEntries(MOST_ENTRIES))?;
         Ok(())
     }
 
-    pub(super) fn too_many_entries() -> HandInError {
-        HandInError::TooManyEntries { entries: MOST_ENTRIES, listing_bytes: MOST_LISTING_BYTES }
+    /// Pays for listing one entry, and for its path.
+    pub(crate) fn spend_entry(&mut self, entry: &Entry) -> Result<(), HandInError> {
+        self.spend_entries(1)?;
+        self.spend_listing_bytes(entry.path.len() as u64)
     }
 
     /// Pays for opening the archive at `entry`, and for the folders above it.

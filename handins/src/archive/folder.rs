@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::budget::{Budget, MOST_ENTRIES};
+use super::budget::MOST_ENTRIES;
 use super::junk;
 use super::{Container, Entry, Receiver};
 use crate::HandInError;
@@ -39,7 +39,7 @@ impl Folder {
                 walk.skip_current_dir();
             }
             if entries.len() == max_entries {
-                return Err(Budget::too_many_entries());
+                return Err(HandInError::TooManyEntries(max_entries));
             }
             paths.push(path.to_owned());
             entries.push(entry);

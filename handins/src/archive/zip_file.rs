@@ -34,15 +34,12 @@ impl<'a> ZipFile<Rationed<Cursor<&'a [u8]>>> {
         budget: &mut Budget,
     ) -> Result<(Self, Vec<Entry>), HandInError> {
         // The `zip` crate holds the whole list in memory before it says how long that is.
-        let allowance = Rc::new(Cell::new(budget.listing_bytes_left()));
+        let most = budget.listing_bytes_left() + 1;
+        let allowance = Rc::new(Cell::new(most));
         let opened = Self::open(Rationed::new(Cursor::new(bytes), &allowance));
-        if allowance.replace(u64::MAX) == 0 {
-            return Err(Budget::too_many_entries());
-        }
+        budget.spend_listing_bytes(most - allowance.replace(u64::MAX))?;
         let (Self(zip), entries) = opened.map_err(HandInError::damaged)?;
-        for entry in &entries {
-            budget.spend_entry(entry)?;
-        }
+        budget.spend_entries(entries.len())?;
         if zip.has_duplicate_names() {
             return Err(HandInError::SamePath);
         }

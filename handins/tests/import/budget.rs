@@ -41,11 +41,17 @@ fn entries_add_up_over_the_levels_with_those_that_are_ignored() {
     };
     let inner = with_junk("agent.py", b"x");
     assert!(read_upload("a.zip", &inner).is_ok());
-    let long_names: Vec<_> =
+    assert_eq!(
+        read_upload("a.zip", &with_junk("b.zip", &inner)),
+        Err(HandInError::TooManyEntries(50_000))
+    );
+}
+
+#[test]
+fn a_list_of_long_names_is_paid_for() {
+    let names: Vec<_> =
         (0..200).map(|number| (format!(".git/{number:060000}"), &b""[..])).collect();
-    for bytes in [with_junk("b.zip", &inner), stored(&long_names)] {
-        assert!(matches!(read_upload("a.zip", &bytes), Err(HandInError::TooManyEntries { .. })));
-    }
+    assert_eq!(read_upload("a.zip", &stored(&names)), Err(HandInError::TooLargeInAll(100 << 20)));
 }
 
 #[test]
