@@ -64,7 +64,7 @@ def test_an_agent_factory_is_never_told_more_time_than_it_has(assignment):
     assignment.write({"Bob": ""}, phase + '[[grade]]\nname = "Wins"\npoints = 1\nmean = 0.5\n')
     done = assignment.call("grade", "submissions/Ada", "--rubric", "hw5.toml", status=1)
     assert refusal in done.stderr and done.stdout == ""
-    assignment.run(status=1)
+    assignment.run()
     assert refusal in assignment.sheet("submissions.csv")["Ada"]["detail"]
 
 
