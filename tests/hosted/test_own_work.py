@@ -77,6 +77,15 @@ def test_a_submission_with_turnstones_own_files_gets_no_points(assignment, libra
         assert score == 0 and f'"{path}" is or contains one of Turnstone' in output
 
 
+def test_a_tournament_holds_such_a_student_and_no_other(assignment):
+    copied = {"agent.py": agent("pass"), "model.dat": WEIGHTS}
+    assignment.write({"Ada": copied, "Bob": agent("pass")}, PHASE)
+    assignment.run()
+    grades = assignment.sheet("grades.csv")
+    assert [grades[name]["status"] for name in ["Ada", "Bob"]] == ["held", "graded"]
+    assert "model.dat" in grades["Ada"]["reason"]
+
+
 def test_what_the_staff_provide_is_not_held_against_a_student(assignment):
     assignment.write_files("given", {"weights.bin": WEIGHTS})
     files = {"agent.py": agent("pass"), "data/copy.bin": WEIGHTS}
@@ -99,6 +108,15 @@ def test_the_installed_librarys_agents_need_the_instructors_leave(assignment, wi
         score, output = grade(assignment, agent(body, top))
         assert score == 0 and "not available to a submission" in output
         assert grade(assignment, agent(body, top), "allow_built_in = true")[0] == 10
+
+
+def test_a_reference_may_call_the_built_in_agents(assignment, with_tools):
+    assignment.write_files("solution", agent(CALLS_MINIMAX, with_tools))
+    phase = PHASE.replace('"random"', '"ta"')
+    assignment.write({"Ada": agent("pass")}, phase, 'references = { ta = "solution" }')
+    assignment.run()
+    results = [result for record in assignment.records() for result in record["results"]]
+    assert len(results) == 4 and not any(result.get("fault") for result in results)
 
 
 def test_an_installed_older_release_is_the_hosts_fault(assignment):
