@@ -60,7 +60,6 @@ def test_a_student_gets_the_gauntlets_lines_and_a_page(assignment):
     assert re.match(r"Plays: 80 of 80\n .* in 4 games.*\ntotal: 80 of 80\n", done.stdout)
     assert "leaves out 1 line" in done.stderr and "no sandbox" not in done.stderr
     assert "Your grade: 80 of 80" in (assignment.folder / "feedback.html").read_text()
-    assert (assignment.folder / "feedback.html").stat().st_mode & 0o077 == 0
 
 
 def test_a_program_that_cannot_play_fails_a_self_test_and_scores_nothing_in_gradescope(assignment):

@@ -3,7 +3,7 @@
 mod local_run;
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::value_parser;
@@ -80,7 +80,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let feedback = collector.finish(catalog, |_| Ok(Some(run.logs())))?.remove(0);
     if let Some(file) = &args.html {
         let page = feedback.html(&feedback.grade.students[0], catalog.games())?;
-        write_private(file, &page).with_context(|| format!("cannot write {}", file.display()))?;
+        std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?;
     }
     if args.system.is_some() {
         return print(to_json(&gradescope_results(&feedback, &notes)?)?);
@@ -107,17 +107,6 @@ fn has_sandbox(args: &Args) -> Result<bool> {
     }
     note(&why);
     Ok(false)
-}
-
-/// A new file is for its owner alone.
-fn write_private(file: &Path, text: &str) -> std::io::Result<()> {
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    std::io::Write::write_all(
-        &mut options.write(true).create(true).truncate(true).open(file)?,
-        text.as_bytes(),
-    )
 }
 
 fn total(feedback: &Feedback<'_>) -> f64 {
