@@ -285,7 +285,8 @@ impl Sandbox {
         let (stopped_at, worker_cpu) = (Instant::now(), own_cpu_time());
         let taken =
             if self.turn.has_new_processes { interval.taken_by_probe() } else { interval.taken() };
-        let mut more = taken.saturating_sub(self.turn.given_back);
+        // A program that hides its work gains only so much. A busy host is found out before that.
+        let mut more = taken.min(2 * most).saturating_sub(self.turn.given_back);
         if more < LEAST_GIVEN_BACK {
             more = Duration::ZERO;
         }
@@ -298,11 +299,15 @@ impl Sandbox {
 
     /// Adds the turn that has just ended to `time`. The program must be frozen, and just looked at.
     pub(crate) fn count_turn(&self, time: &mut ThinkingTime) {
-        time.add_turn(&self.turn.began, &self.usage, self.turn.stalled);
+        time.add_turn(&self.turn.began, &self.usage, self.turn.stalled, self.bare_home.is_none());
     }
 
-    /// Whether the host did take a good part of this turn, and the program has not only made it look so.
-    pub(crate) fn is_kept_from_core(&mut self) -> bool {
+    /// Whether this turn has been given back all of `most`, and the host did take a good part of it.
+    /// A program may only have slept, or have hidden its children's work.
+    pub(crate) fn is_kept_from_core(&mut self, most: Duration) -> bool {
+        if self.turn.given_back + LEAST_GIVEN_BACK < most {
+            return false;
+        }
         self.freeze();
         let mut time = ThinkingTime::default();
         self.count_turn(&mut time);
@@ -336,11 +341,10 @@ impl Sandbox {
                 None if Instant::now() < deadline => continue,
                 None => deadline += self.time_taken_away(2 * time),
             }
-            let has_waited_long = self.given_back() > 2 * time;
-            if has_waited_long && self.is_kept_from_core() {
+            if self.is_kept_from_core(2 * time) {
                 return Err(HostFault::busy("other work keeps taking a worker's core"));
             }
-            if has_waited_long || Instant::now() >= deadline {
+            if Instant::now() >= deadline {
                 return Ok(Err(Ending::RanOutOfTime(time.as_secs())));
             }
         }

@@ -34,6 +34,7 @@ pub(super) struct Reading {
     core_idle: Duration,
     /// What a virtual machine's own host has kept from the core.
     core_stolen: Duration,
+    throttled: Duration,
     waits_for_core: HashMap<i32, Duration>,
 }
 
@@ -48,7 +49,7 @@ pub(super) struct Interval {
     idle: Duration,
     /// How long its threads waited for the core, added up.
     waited: Duration,
-    /// How long the worker itself was stopped.
+    /// How long the worker itself was stopped, as by a signal or by its container's quota.
     stalled: Duration,
 }
 
@@ -69,7 +70,16 @@ pub(crate) struct ThinkingTime {
 
 impl ThinkingTime {
     /// The program must be frozen.
-    pub(super) fn add_turn(&mut self, began: &Reading, usage: &Usage, stalled: Duration) {
+    ///
+    /// With no sandbox, a container's quota takes nothing. An autograder has the same one for every
+    /// submission, and turns are judged by CPU time there for that reason.
+    pub(super) fn add_turn(
+        &mut self,
+        began: &Reading,
+        usage: &Usage,
+        stalled: Duration,
+        has_sandbox: bool,
+    ) {
         let wall = began.at.elapsed();
         self.in_all += wall;
         let explained = usage.cpu.saturating_sub(began.cpu) + (own_cpu_time() - began.worker_cpu);
@@ -77,7 +87,13 @@ impl ThinkingTime {
             return;
         }
         let ended = Reading::now(usage);
-        self.add(ended.since(began, stalled), ended.forks != began.forks, share_lost_by_probe);
+        let mut turn = ended.since(began, stalled);
+        if !has_sandbox {
+            let throttled = ended.throttled.saturating_sub(began.throttled);
+            turn.stalled -= throttled;
+            turn.worker += throttled;
+        }
+        self.add(turn, ended.forks != began.forks, share_lost_by_probe);
     }
 
     fn add(&mut self, turn: Interval, has_forks: bool, probe: impl FnOnce() -> f64) {
@@ -115,6 +131,7 @@ impl Reading {
             forks: stats.map_or(0, |stats| stats.processes),
             core_idle,
             core_stolen,
+            throttled: time_throttled(),
         }
     }
 
@@ -135,7 +152,7 @@ impl Reading {
             worker: self.worker_cpu.saturating_sub(earlier.worker_cpu),
             idle: self.core_idle.saturating_sub(earlier.core_idle),
             waited: waited + self.core_stolen.saturating_sub(earlier.core_stolen),
-            stalled,
+            stalled: stalled.max(self.throttled.saturating_sub(earlier.throttled)),
         }
     }
 }
@@ -199,6 +216,18 @@ fn core_times(stats: &KernelStats) -> Option<(Duration, Duration)> {
     let place = PLACE.with(|place| *place.get_or_init(find_place));
     let core = stats.cpu_time.get(place)?;
     Some((ticks(core.idle + core.iowait.unwrap_or(0)), ticks(core.steal.unwrap_or(0))))
+}
+
+/// How long a quota of CPU time, such as Docker's `--cpus`, has held up this container.
+fn time_throttled() -> Duration {
+    let read = |file: &str, key: &str| {
+        let stat = std::fs::read_to_string(file).ok()?;
+        stat.lines().find_map(|line| line.strip_prefix(key)?.trim().parse().ok())
+    };
+    // The two versions of cgroups name it differently.
+    let second = read("/sys/fs/cgroup/cpu.stat", "throttled_usec").map(Duration::from_micros);
+    let first = || read("/sys/fs/cgroup/cpu/cpu.stat", "throttled_time").map(Duration::from_nanos);
+    second.or_else(first).unwrap_or_default()
 }
 
 /// The CPU time of the calling thread.

@@ -294,13 +294,10 @@ impl Freezable for SandboxDriver<'_> {
         };
         let most = MOST_TAKEN.max(2 * Duration::from_millis(request.limit_ms));
         let taken = sandbox.time_taken_away(most);
-        let in_all = sandbox.given_back();
-        if in_all <= most {
+        if !sandbox.is_kept_from_core(most) {
             return Ok(taken);
         }
-        if !sandbox.is_kept_from_core() {
-            return Ok(Duration::ZERO);
-        }
+        let in_all = sandbox.given_back();
         Err(self.host_fault(HostFault::busy(format!(
             "other work took a worker's core for {} ms of a turn of {} ms",
             in_all.as_millis(),
