@@ -140,8 +140,9 @@ def test_json_lines_have_each_game_once(call, tmp_path):
     longer = lines_of((tmp_path / "moves.jsonl").read_text())
     assert longer[: len(lines)] == lines and sum(line["turn"] == 1 for line in longer) == 8
 
-    call("match alphabeta alphabeta --games 4 --nodes 9999 --record same.jsonl")
-    assert len((tmp_path / "same.jsonl").read_text().splitlines()) == 9
+    # On a board of one cell, every game is the same.
+    call("match alphabeta alphabeta --size 1 --k 1 --games 4 --nodes 9999 --record same.jsonl")
+    assert len((tmp_path / "same.jsonl").read_text().splitlines()) == 1
     (tmp_path / "other.jsonl").write_text('{"mine": 1}')
     assert "line 1 is not one" in call(play.replace("moves", "other"), status=1)
 

@@ -2,7 +2,8 @@
 
 import json
 
-from hosted_kit import busy_core
+from hosted_kit import LEAGUE, busy_core, until
+from ladder_kit import LADDER
 from made_up_class import agent
 
 # It watches the wall clock, so a busy machine never makes it late.
@@ -49,3 +50,13 @@ def test_grade_gives_no_score_on_a_busy_machine_and_match_says_so(assignment):
 
         assignment.write({}, PHASE, allow_busy=True)
         assert json.loads(assignment.call(*grade).stdout)["score"] == 10
+
+
+def test_a_ladder_plays_on_and_its_matches_count(ladder):
+    with busy_core(loops=2):
+        site = ladder(phases=LADDER.replace("games = 6", "games = 2") + LEAGUE)
+        for name in ["Ada", "Bo"]:
+            site.upload(name, agent(SEARCH, f"# {name}"))
+        until(site.match_ids)
+        site.until_idle()
+    assert site.status()["state"] == "running" and not site.status()["hosted"].get("trouble")

@@ -61,6 +61,7 @@ def play(
             write_files(folder / f"submissions/p{number}", files)
         (folder / "bench.toml").write_text(
             'name = "bench"\n[hosted]\nsubmissions = "submissions"\nmemory_mb = 256\n'
+            "allow_busy = true\n"
             f'[[phase]]\ngame = "tsuro"\nseats = {len(programs)}\n{phase}'
         )
         command = [str(turnstone), "tournament", "run", "bench.toml", "--out", ".", *flags]

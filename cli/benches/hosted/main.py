@@ -132,7 +132,7 @@ def seconds_to_import(turnstone: Path, count: int) -> float:
         (folder / "canvas.csv").write_text("Student,ID,Section\n" + rows)
         (folder / "hw.toml").write_text(
             'name = "hw"\nroster = "canvas.csv"\n[hosted]\nsubmissions = "all.zip"\n'
-            '[[phase]]\ngame = "tsuro"\nseats = 4\n'
+            'allow_busy = true\n[[phase]]\ngame = "tsuro"\nseats = 4\n'
         )
         serve = [
             str(turnstone),

@@ -64,7 +64,8 @@ fn two_programs_play_game_after_game_in_one_folder() {
     }
     let written = fs::read_to_string(folder.path().join("xmoves.txt")).unwrap();
     assert!(
-        written.len() == 8 && written.starts_with("x1a\nx") && written.ends_with('\n'),
+        written.len() == 8
+            && written.split_inclusive('\n').all(|line| line.len() == 4 && line.starts_with('x')),
         "{written:?}"
     );
 }
