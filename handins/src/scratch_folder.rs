@@ -103,9 +103,9 @@ struct Janitor(std::process::Child);
 impl Janitor {
     fn start(folder: &Path) -> io::Result<Self> {
         use std::os::unix::process::CommandExt;
-        use std::process::{Command, Stdio};
+        use std::process::Stdio;
 
-        let mut shell = Command::new("/bin/sh");
+        let mut shell = turnstone_protocol::child_command("/bin/sh");
         shell.args(["-c", r#"trap '' HUP INT TERM; read -r line; rm -rf -- "$FOLDER""#]);
         shell.env_clear().env("FOLDER", folder);
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
