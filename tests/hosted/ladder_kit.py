@@ -45,6 +45,8 @@ class Ladder:
     def write(self, deadline):
         top, hosted, phases = self.parts
         head = f'name = "hw5"\nroster = "class.csv"\n{top}\n[hosted]\nuploads_until = {deadline}\n'
+        # Tests share the cores with each other.
+        head += "" if "allow_busy" in hosted else "allow_busy = true\n"
         (self.assignment.folder / "hw5.toml").write_text(f"{head}{hosted}\n{phases}")
 
     def close_now(self):

@@ -20,6 +20,7 @@ baselines = ["safe"]
 [hosted]
 submissions = "submissions.zip"
 memory_mb = 256
+allow_busy = true
 
 [[phase]]
 format = "league"
@@ -164,7 +165,7 @@ def write(turnstone, folder, languages=("python", "javascript", "java", "cpp", "
             sheet.writerow(
                 [name, 4000 + number, f"0{number:07}", f"s{number}@example.edu", "A", ""]
             )
-    expected = {"Jones, Nil": ("nothing", "missing", "nothing was handed in", "")}
+    expected = {"Jones, Nil": ("nothing", "missing", "no submission has been matched", "")}
     download = {}
     for number, (name, hand_in) in enumerate(zip(names, hand_ins(turnstone, languages))):
         *expected[name], file_name, content = hand_in

@@ -14,6 +14,8 @@ for line in worker.stdout:
     message, text = json.loads(text), ""
     if "hello" in message and how == "is of another release":
         message["hello"]["version"] += 1
+    if "hello" in message and how == "has other agents":
+        message["hello"]["release"] = "turnstone 9.0.0"
     if "done" in message and "played" in message["done"].get("Ok", {}):
         record = message["done"]["Ok"]["played"]["record"]
         matches += 1

@@ -54,7 +54,9 @@ def test_grade_gives_no_score_on_a_busy_machine_and_match_says_so(assignment):
 
 def test_a_ladder_plays_on_and_its_matches_count(ladder):
     with busy_core(loops=2):
-        site = ladder(phases=LADDER.replace("games = 6", "games = 2") + LEAGUE)
+        site = ladder(
+            phases=LADDER.replace("games = 6", "games = 2") + LEAGUE, hosted="allow_busy = false"
+        )
         for name in ["Ada", "Bo"]:
             site.upload(name, agent(SEARCH, f"# {name}"))
         until(site.match_ids)

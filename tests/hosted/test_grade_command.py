@@ -98,3 +98,18 @@ def test_with_no_sandbox_an_ordinary_user_must_ask_for_that(assignment, no_sandb
     command = [*as_user, assignment.turnstone, "grade", "mine", "--rubric", "hw5.toml"]
     done = subprocess.run(command, cwd=assignment.folder, env=assignment.env, capture_output=True)
     assert (done.returncode, done.stdout) == (1, b"") and b"add --no-sandbox" in done.stderr
+
+
+@pytest.mark.parametrize(("day", "score"), [(1, 80), (2, 72)])
+def test_the_autograder_takes_the_late_penalty(assignment, day, score):
+    metadata = {
+        "created_at": f"2027-03-0{day}T14:22:32.365935-07:00",
+        "assignment": {"due_date": "2027-03-01T23:00:00.000000-07:00"},
+    }
+    files = {"hw5.toml": f"late_percent = 10\n{RUBRIC}", "about.json": json.dumps(metadata)}
+    assignment.write_files(".", {**files, "mine/agent.py": agent(*CAREFUL)})
+    command = ["grade", "mine", "--rubric", "hw5.toml", "--for", "gradescope"]
+    assert "needs --metadata" in assignment.call(*command, status=1).stderr
+    assert (
+        json.loads(assignment.call(*command, "--metadata", "about.json").stdout)["score"] == score
+    )

@@ -149,7 +149,7 @@ def test_another_tournaments_graded_phase_goes_ahead(ladder, assignment):
     until(hw.match_ids)
     assignment.write_files("quiz/Dee", agent("1"))
     assignment.write_files("quiz/Eli", agent("2"))
-    head = 'name = "quiz"\n[hosted]\nsubmissions = "quiz"\n'
+    head = 'name = "quiz"\n[hosted]\nsubmissions = "quiz"\nallow_busy = true\n'
     (assignment.folder / "quiz.toml").write_text(head + LEAGUE.replace("games = 2", "games = 16"))
     hw.admin("create", "quiz.toml")
     hw.admin("start", "quiz")

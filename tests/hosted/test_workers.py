@@ -48,8 +48,9 @@ def test_results_from_unlike_processors_are_flagged(assignment):
 
 def test_a_worker_of_another_release_is_refused(assignment):
     assignment.write(CLASS)
-    said = assignment.run(*tampering(assignment, "is of another release"), status=1).stderr
-    assert "run one release on both" in said
+    for how in ["is of another release", "has other agents"]:
+        said = assignment.run(*tampering(assignment, how), status=1).stderr
+        assert "run one release on both" in said
 
 
 def test_a_workers_token_is_good_for_work_alone_and_records_are_sealed_meanwhile(assignment, serve):

@@ -102,6 +102,16 @@ impl HostedConfig {
         self.ladder_mb = Some(terms.ladder_mb);
     }
 
+    pub(crate) fn without_uploads(self) -> Self {
+        Self {
+            uploads_until: None,
+            uploads_per_day: None,
+            upload_mb: None,
+            ladder_mb: None,
+            ..self
+        }
+    }
+
     pub(crate) fn check_references(&self, built_in: &[String]) -> Result<(), ParamError> {
         let refuse = |why: String| ParamError::new("references", format!("`references`: {why}"));
         for name in self.references.keys() {

@@ -33,11 +33,17 @@ impl TournamentState {
                 trials.push(terms);
             }
         }
+        let mut limits = hosted.limits();
+        // The staff's references may call the built-in agents.
+        limits.allow_built_in |= self.entrants.iter().enumerate().any(|(index, entrant)| {
+            entrant.bot().is_some()
+                && self.programs.versions(index).iter().any(|one| one.hash() == Some(version))
+        });
         Ok(BuildJob {
             version: version.to_owned(),
             library: self.programs.library.clone(),
             defaults: hosted.agent_defaults(),
-            limits: hosted.limits(),
+            limits,
             trials,
         })
     }

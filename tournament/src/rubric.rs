@@ -149,7 +149,7 @@ impl Rubric {
         }
     }
 
-    pub(crate) fn has_late_penalty(&self) -> bool {
+    pub fn has_late_penalty(&self) -> bool {
         self.late_percent.is_some_and(|percent| percent > 0.0)
     }
 

@@ -87,6 +87,7 @@ impl JobRunner<'_> {
             .or_else(|_| std::fs::read_to_string("/proc/sys/kernel/hostname"));
         FromWorker::Hello(WorkerHello {
             version: VERSION,
+            release: turnstone_protocol::RELEASE.to_owned(),
             token,
             host: host.unwrap_or_default().trim().to_owned(),
             core: self.core.number,

@@ -1,7 +1,7 @@
 //! SIGHUP, SIGINT, SIGQUIT and SIGTERM.
 
 use std::io;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::task::{Context, Poll};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -36,7 +36,7 @@ impl Listeners {
 /// To ask the system takes `unsafe` code, so a shell is asked: it inherits the ignored signals, and
 /// POSIX does not let it trap them. If no shell can be run, every signal counts.
 fn not_ignored() -> Vec<SignalKind> {
-    let mut shell = Command::new("/bin/sh");
+    let mut shell = turnstone_protocol::child_command("/bin/sh");
     shell.args(["-c", PROBE]).env_clear().stdin(Stdio::null());
     let arrived = shell.output().ok().filter(|probe| probe.status.success());
     let arrived = arrived.and_then(|probe| String::from_utf8(probe.stdout).ok());

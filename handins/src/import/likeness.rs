@@ -26,7 +26,7 @@ pub fn content_fingerprint(files: &Files) -> String {
     contents.sort_unstable();
     let mut numbered = Files::default();
     for (number, bytes) in contents.into_iter().enumerate() {
-        numbered.insert(&number.to_string(), bytes.to_vec());
+        numbered.insert(number.to_string(), bytes.to_vec());
     }
     numbered.hash()
 }

@@ -56,6 +56,9 @@ pub enum ToWorker {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkerHello {
     pub version: u32,
+    /// The worker's [`crate::RELEASE`], whose built-in agents it has.
+    #[serde(default)]
+    pub release: String,
     /// A worker that connects by itself shows the workers' token.
     #[serde(default)]
     pub token: Option<String>,

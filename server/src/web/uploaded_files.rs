@@ -6,8 +6,8 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::StatusCode;
-use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
+use turnstone_handins::ScratchFolder;
 
 use crate::instructor_files::UnusableFile;
 use crate::tournaments::ApiError;
@@ -17,7 +17,7 @@ pub(super) const MOST_MB: usize = 1024;
 const MOST_FIELDS: usize = 64;
 
 pub(super) struct UploadedFiles {
-    folder: TempDir,
+    folder: ScratchFolder,
     /// Each file's field, and its name.
     files: Vec<(String, String)>,
     texts: HashMap<String, String>,
@@ -29,7 +29,8 @@ impl<S: Send + Sync> FromRequest<S> for UploadedFiles {
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         let form = Multipart::from_request(request, state).await;
         let mut form = form.map_err(|why| ApiError::Unreadable(why.body_text()))?;
-        let folder = tempfile::tempdir().map_err(ApiError::unavailable)?;
+        let folder = ScratchFolder::new(&std::env::temp_dir(), "turnstone-console-")
+            .map_err(ApiError::unavailable)?;
         let mut uploaded = Self { folder, files: Vec::new(), texts: HashMap::new() };
         for _ in 0..=MOST_FIELDS {
             let Some(field) = form.next_field().await.map_err(unreadable)? else {

@@ -94,8 +94,8 @@ impl Supervisor {
     async fn run_one(&self, number: usize) -> Result<(), String> {
         let (program, arguments) =
             self.workers.command.split_first().ok_or("its command is empty")?;
-        let mut command = Command::new(program);
-        command.args(arguments).env_remove("TURNSTONE_ADMIN_TOKEN").kill_on_drop(true);
+        let mut command = Command::from(turnstone_protocol::child_command(program));
+        command.args(arguments).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // It does not get the Ctrl-C that is meant for the server.
         #[cfg(unix)]

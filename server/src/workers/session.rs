@@ -7,8 +7,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
-use turnstone_protocol::printable;
 use turnstone_protocol::work::{Bytes, FromWorker, HostFault, ToWorker, VERSION, WorkerHello};
+use turnstone_protocol::{RELEASE, printable};
 use turnstone_tournament::hash_token;
 
 use super::link::{Inbox, LinkError, send, write_messages};
@@ -28,6 +28,10 @@ pub(super) enum HelloError {
         "it speaks version {0} of the workers' protocol, and the server {VERSION}; run one release on both"
     )]
     OtherVersion(u32),
+    #[error(
+        "it is {0:?}, whose built-in agents may differ from those of {RELEASE}; run one release on both"
+    )]
+    OtherRelease(String),
     #[error("its token is not the one in the file worker.token of the server's --data")]
     WrongToken,
 }
@@ -36,8 +40,13 @@ pub(super) async fn read_hello(
     inbox: &mut Inbox<impl AsyncRead + Unpin>,
 ) -> Result<WorkerHello, HelloError> {
     match inbox.first().await? {
-        FromWorker::Hello(hello) if hello.version == VERSION => Ok(hello),
-        FromWorker::Hello(hello) => Err(HelloError::OtherVersion(hello.version)),
+        FromWorker::Hello(hello) if hello.version != VERSION => {
+            Err(HelloError::OtherVersion(hello.version))
+        }
+        FromWorker::Hello(hello) if hello.release != RELEASE => {
+            Err(HelloError::OtherRelease(hello.release))
+        }
+        FromWorker::Hello(hello) => Ok(hello),
         FromWorker::Unfit(why) => Err(HelloError::Unfit(why)),
         _ => Err(LinkError::OutOfTurn.into()),
     }

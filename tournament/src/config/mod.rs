@@ -174,10 +174,9 @@ impl TournamentConfig {
         Self {
             phases: kept.iter().map(for_everyone).collect(),
             grade_lines: self.grade_lines.iter().filter_map(renumbered).collect(),
-            hosted: Some(self.hosted.clone().unwrap_or_default()),
+            hosted: Some(Box::new(self.hosted.clone().unwrap_or_default().without_uploads())),
             baselines: Vec::new(),
             team_column: None,
-            late_percent: None,
             ..self.clone()
         }
     }

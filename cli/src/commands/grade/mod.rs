@@ -7,11 +7,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::value_parser;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use turnstone_arena::Catalog;
 use turnstone_handins::{HandInError, Packed, read_hand_in};
 use turnstone_protocol::{counted, printable};
 use turnstone_server::Feedback;
+use turnstone_tournament::{Deadline, Due, Rubric, SubmitTime};
 
 use self::local_run::{ENTRANT, LocalRun, Workers};
 use super::tournament::HandIns;
@@ -30,6 +32,9 @@ pub(crate) struct Args {
     /// Print the grade as this system's results.json
     #[arg(long = "for", value_name = "SYSTEM", value_parser = ["gradescope"])]
     system: Option<String>,
+    /// Gradescope's submission_metadata.json, which says whether `late_percent` applies
+    #[arg(long, value_name = "FILE", requires = "system")]
+    metadata: Option<PathBuf>,
     /// Also write a page of feedback, with replays of losses, to this file
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -45,12 +50,13 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let (config, lines_left_out) = tournament_file::read_gauntlets(&args.rubric, catalog)?;
     std::fs::metadata(&args.hand_in)
         .with_context(|| format!("cannot read {}", args.hand_in.display()))?;
+    let is_late = is_late(args, &config.rubric())?;
     let mut hand_ins = HandIns::default();
     let files = read_hand_in(&args.hand_in).map(|files| Packed::new(&files));
     if let Err(why @ HandInError::Unreadable { .. }) = &files {
         bail!("no grade: {why}");
     }
-    hand_ins.add(ENTRANT, files.map_err(|why| why.to_string()), false);
+    hand_ins.add(ENTRANT, files.map_err(|why| why.to_string()), is_late);
     hand_ins.add_staff_files(&args.rubric, &config)?;
 
     let mut notes = Vec::new();
@@ -59,6 +65,9 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
             "this leaves out {} of the rubric, which only a whole class can settle",
             counted(lines_left_out, "line")
         ));
+    }
+    if let Some(percent) = config.rubric().late_percent.filter(|_| is_late) {
+        notes.push(format!("the submission is late, so {percent}% is taken off the total"));
     }
     let has_sandbox = has_sandbox(args)?;
     if !has_sandbox {
@@ -72,7 +81,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
     let run = LocalRun::play(&config, hand_ins, workers)?;
 
-    let grades = run.tournament.grades();
+    let grades = run.tournament.grades().without_holds();
     let mut collector = Collector::new(&grades);
     for record in &run.records {
         collector.add(record);
@@ -92,6 +101,34 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         bail!("{} cannot play", args.hand_in.display());
     }
     Ok(())
+}
+
+/// What Gradescope tells an autograder about a submission.
+#[derive(Deserialize)]
+struct Metadata {
+    created_at: Deadline,
+    assignment: AssignmentMetadata,
+}
+
+#[derive(Deserialize)]
+struct AssignmentMetadata {
+    due_date: Due,
+}
+
+/// Whether the late penalty applies. It never does when students grade themselves.
+fn is_late(args: &Args, rubric: &Rubric) -> Result<bool> {
+    if args.system.is_none() || !rubric.has_late_penalty() {
+        return Ok(false);
+    }
+    let file = args
+        .metadata
+        .as_ref()
+        .context("`late_percent` needs --metadata, to know whether the submission is late")?;
+    let unreadable = || format!("no grade: cannot read {}", file.display());
+    let Metadata { created_at, assignment } =
+        serde_json::from_slice(&std::fs::read(file).with_context(unreadable)?)
+            .with_context(unreadable)?;
+    Ok(rubric.due.unwrap_or(assignment.due_date).is_missed_by(SubmitTime::Utc(created_at.in_ms())))
 }
 
 /// Whether programs will run in a sandbox. Running one as the user needs the user's word.

@@ -95,7 +95,10 @@ impl Worker {
     /// Takes jobs until the connection is lost.
     async fn work(&mut self, mut link: Link) -> Option<()> {
         link.send(&FromWorker::Hello(
-            from_value(json!({"version": VERSION, "token": TOKEN})).unwrap(),
+            from_value(
+                json!({"version": VERSION, "release": turnstone_protocol::RELEASE, "token": TOKEN}),
+            )
+            .unwrap(),
         ))
         .await?;
         loop {
