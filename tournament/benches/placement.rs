@@ -13,8 +13,8 @@ use turnstone_protocol::Games;
 use turnstone_protocol::work::Program;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    Build, Entry, JournalEntry, LadderMatch, LadderRatings, LadderSeat, Pairer, Person, Player,
-    TournamentConfig, TournamentState,
+    Build, EntrantId, Entry, JournalEntry, LadderMatch, LadderRatings, LadderSeat, Pairer, Person,
+    Player, TournamentConfig, TournamentState, actions,
 };
 
 const ENTRANTS: usize = 50;
@@ -25,7 +25,7 @@ const GAMES: usize = 200;
 const CHECKS: [usize; 8] = [30, 50, 70, 100, 140, 200, 300, 450];
 /// A version is placed once the root mean square of its error is down to this many points.
 const PLACED_POINTS: f64 = 50.0;
-const MARK: Player = Player { entrant: ENTRANTS, version: 0 };
+const MARK: Player = Player { entrant: EntrantId(ENTRANTS), version: 0 };
 
 #[derive(Clone)]
 struct Class {
@@ -54,8 +54,7 @@ impl Class {
             TournamentConfig::parse(TomlFile { name: "hw.toml", text: &text }, &games, &bots)
                 .unwrap();
         let people = (0..ENTRANTS).map(|one| Person { name: format!("e{one}"), extra: Vec::new() });
-        let (entries, _) =
-            TournamentState::create(&rules, people.collect(), &games, &bots).unwrap();
+        let (entries, _) = actions::create(&rules, people.collect(), &games, &bots).unwrap();
         let journal: Vec<_> =
             entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         let tournament =
@@ -66,7 +65,10 @@ impl Class {
             truth: HashMap::from([(MARK, 1500.0)]),
         };
         for entrant in 0..ENTRANTS {
-            class.upload(Player { entrant, version: 1 }, normal(1700.0, deviation, rng));
+            class.upload(
+                Player { entrant: EntrantId(entrant), version: 1 },
+                normal(1700.0, deviation, rng),
+            );
         }
         let mut pairer = Pairer::default();
         while let Some(pairing) = pairer.pair(&class.tournament, &class.ratings, |_| false, rng) {
@@ -121,21 +123,24 @@ impl Class {
     /// How far a player's rating is from the truth, both measured from the mean of the first versions.
     fn error(&self, player: Player) -> f64 {
         let error = |one: Player| self.ratings.rating(one).unwrap().rating - self.truth[&one];
-        let of_class: f64 =
-            (0..ENTRANTS).map(|entrant| error(Player { entrant, version: 1 })).sum();
+        let of_class: f64 = (0..ENTRANTS)
+            .map(|entrant| error(Player { entrant: EntrantId(entrant), version: 1 }))
+            .sum();
         error(player) - of_class / ENTRANTS as f64
     }
 
     /// Plays all of a new version's games, and gives its error after each fit.
     fn place(&mut self, new: Player, at_random: bool, rng: &mut StdRng) -> Vec<f64> {
-        let table = self.tournament.rules.phases[0].seats();
+        let table = self.tournament.config.phases[0].seats();
         let mut pairer = Pairer::default();
         let mut errors = Vec::new();
         for played in 1..=if at_random { CHECKS[CHECKS.len() - 1] } else { GAMES } {
             if at_random {
                 let others =
-                    (0..ENTRANTS).filter(|&other| other != new.entrant).sample(rng, table - 1);
-                let others = others.into_iter().map(|entrant| Player { entrant, version: 1 });
+                    (0..ENTRANTS).filter(|&other| other != new.entrant.0).sample(rng, table - 1);
+                let others = others
+                    .into_iter()
+                    .map(|entrant| Player { entrant: EntrantId(entrant), version: 1 });
                 self.play(&others.chain([new]).collect::<Vec<_>>(), rng);
             } else {
                 let pairing = pairer.pair(&self.tournament, &self.ratings, |_| false, rng).unwrap();
@@ -198,9 +203,9 @@ fn compare(seats: usize, deviation: f64) {
     for _ in 0..CLASSES {
         let settled = Class::settled(seats, deviation, rng);
         for entrant in 0..UPLOADS_IN_A_CLASS {
-            let new = Player { entrant, version: 2 };
-            let true_rating =
-                settled.truth[&Player { entrant, version: 1 }] + normal(50.0, 100.0, rng);
+            let new = Player { entrant: EntrantId(entrant), version: 2 };
+            let true_rating = settled.truth[&Player { entrant: EntrantId(entrant), version: 1 }]
+                + normal(50.0, 100.0, rng);
             for (tally, at_random) in [(&mut paired, false), (&mut random, true)] {
                 let mut class = settled.clone();
                 class.upload(new, true_rating);

@@ -5,7 +5,6 @@ use turnstone_protocol::names::NameError;
 use turnstone_protocol::{Fault, RELEASE, counted};
 
 use crate::deadline::Deadline;
-use crate::rubric::LatePenaltyError;
 use crate::toml_file::KeyError;
 
 /// Why a tournament cannot be created, or an admin's action cannot be done.
@@ -78,6 +77,13 @@ pub enum ActionError {
         "the last action was an import, whose hand-ins have been scheduled since; `import` others"
     )]
     CannotUndoImport,
+    #[error("the last action was an edit, and play has begun on its terms since")]
+    CannotUndoEdit,
+    #[error(
+        "{} by students would be deleted with it, and they may have no other copy; to go ahead, give --yes",
+        counted(*.0, "upload")
+    )]
+    WouldDeleteUploads(usize),
     #[error("{0} is for a hosted tournament, and this one's file has no [hosted] table")]
     NotHosted(&'static str),
     #[error("{0} is a built-in agent, so it takes no hand-in")]
@@ -165,6 +171,33 @@ pub enum ActionError {
         if *.present_only { " who is connected" } else { "" }
     )]
     NothingToMakeUp { present_only: bool },
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the rubric is worth {points} points, and the grade book's column is out of {out_of}; change \
+     the `points` or the column's maximum, or allow the difference with `extra_credit = {excess}`"
+)]
+pub struct RubricTooLarge {
+    pub(crate) points: f64,
+    pub(crate) out_of: f64,
+    /// How many points the rubric is over.
+    pub(crate) excess: f64,
+}
+
+/// Why `late_percent` would take nothing from a late submission.
+#[derive(Debug, thiserror::Error)]
+pub enum LatePenaltyError {
+    #[error(
+        "`late_percent` needs `due`, because these submissions have times and no late marks; add \
+         a line such as `due = 2027-03-01T23:59:00-06:00` beside it"
+    )]
+    NoDue,
+    #[error(
+        "`late_percent` needs to know who was late, and nothing here has late marks or times; \
+         remove it, and take the penalty in the grade book or with `tournament override`"
+    )]
+    NoMarksOrTimes,
 }
 
 /// Why an upload is not taken, in words for its student.

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::work::Program;
 
-use crate::{Deadline, Lateness, SubmitTime};
+use crate::{Deadline, EntrantId, Lateness, SubmitTime};
 
 /// One hand-in, as it was received.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +73,8 @@ pub struct Version {
 /// How a version came.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Origin {
-    Upload,
+    /// `is_extended` says that the class's deadline had passed by then.
+    Upload { is_extended: bool },
     /// In the download with this name.
     Download(String),
     /// The staff gave it for this one entrant. Stores 3 and 4 do not tell these from a download's.
@@ -94,7 +95,7 @@ pub(crate) struct Extension {
 
 impl Version {
     pub(crate) fn is_upload(&self) -> bool {
-        self.origin == Origin::Upload
+        matches!(self.origin, Origin::Upload { .. })
     }
 
     pub fn hash(&self) -> Option<&str> {
@@ -143,25 +144,78 @@ pub struct Submission {
 #[derive(Clone, Debug, Default)]
 pub struct Programs {
     /// Each entrant's versions, oldest first.
-    pub(crate) versions: BTreeMap<usize, Vec<Version>>,
-    /// By the version's hash, so that hand-ins which are the same are built once.
-    pub(crate) builds: BTreeMap<String, Build>,
-    /// The hash of the files that are added to every hand-in.
-    pub library: Option<String>,
-    /// The entrants whose matches the host keeps failing to play, each with the reason.
-    pub flagged: BTreeMap<usize, String>,
-    pub(crate) extensions: BTreeMap<usize, Extension>,
+    versions: BTreeMap<EntrantId, Vec<Version>>,
+    /// By the version's hash, so that submissions which are the same are built once.
+    builds: BTreeMap<String, Build>,
+    library: Option<String>,
+    flagged: BTreeMap<EntrantId, String>,
+    extensions: BTreeMap<EntrantId, Extension>,
     /// By their names.
-    pub(crate) downloads: BTreeMap<String, Download>,
+    downloads: BTreeMap<String, Download>,
+    are_uploads_closed: bool,
+    upload_count: usize,
 }
 
+/// What an import changed, as it was before.
+#[derive(Clone, Debug)]
+pub(crate) struct ImportUndo {
+    /// Each entrant that the import names, with the versions that it had.
+    versions: Vec<(EntrantId, Vec<Version>)>,
+    library: Option<String>,
+    downloads: BTreeMap<String, Download>,
+}
+
+impl ImportUndo {
+    /// The entrants that had no version before the import.
+    pub(crate) fn newcomers(&self) -> impl Iterator<Item = EntrantId> {
+        self.versions.iter().filter(|(_, old)| old.is_empty()).map(|&(entrant, _)| entrant)
+    }
+
+    pub(crate) fn has_other_library_than(&self, programs: &Programs) -> bool {
+        self.library != programs.library
+    }
+}
+
+/// What can be read.
 impl Programs {
-    pub fn versions(&self, entrant: usize) -> &[Version] {
+    /// The entrants that have any version.
+    pub(crate) fn authors(&self) -> impl Iterator<Item = EntrantId> {
+        self.versions.keys().copied()
+    }
+
+    /// The hash of the files that are added to every submission.
+    pub fn library(&self) -> Option<&String> {
+        self.library.as_ref()
+    }
+
+    /// The entrants whose matches the host keeps failing to play, each with the reason.
+    pub fn flagged(&self) -> &BTreeMap<EntrantId, String> {
+        &self.flagged
+    }
+
+    pub(crate) fn extensions(&self) -> &BTreeMap<EntrantId, Extension> {
+        &self.extensions
+    }
+
+    pub(crate) fn downloads(&self) -> &BTreeMap<String, Download> {
+        &self.downloads
+    }
+
+    /// Whether the class's deadline for uploads has taken effect.
+    pub(crate) fn are_uploads_closed(&self) -> bool {
+        self.are_uploads_closed
+    }
+
+    pub fn upload_count(&self) -> usize {
+        self.upload_count
+    }
+
+    pub fn versions(&self, entrant: EntrantId) -> &[Version] {
         self.versions.get(&entrant).map_or(&[], Vec::as_slice)
     }
 
     /// The entrant's versions by their numbers, each as it first came.
-    pub fn distinct_versions(&self, entrant: usize) -> impl Iterator<Item = &Version> {
+    pub fn distinct_versions(&self, entrant: EntrantId) -> impl Iterator<Item = &Version> {
         let mut highest = 0;
         self.versions(entrant).iter().filter(move |version| {
             let is_new = version.number > highest;
@@ -170,13 +224,13 @@ impl Programs {
         })
     }
 
-    pub fn version(&self, entrant: usize, number: usize) -> Option<&Version> {
+    pub fn version(&self, entrant: EntrantId, number: usize) -> Option<&Version> {
         self.versions(entrant).iter().find(|version| version.number == number)
     }
 
     /// The version that stands for the files with this hash: the last that was imported, whose marks
     /// are the newest, or else the first that was uploaded, whose time is the earliest.
-    pub fn version_with(&self, entrant: usize, hash: &str) -> Option<&Version> {
+    pub fn version_with(&self, entrant: EntrantId, hash: &str) -> Option<&Version> {
         let mut same = self.versions(entrant).iter().filter(|one| one.hash() == Some(hash));
         same.clone().rfind(|one| !one.is_upload()).or_else(|| same.next())
     }
@@ -186,24 +240,9 @@ impl Programs {
         self.build_of(version)?.result.as_ref().ok()
     }
 
-    pub(crate) fn add(
-        &mut self,
-        entrant: usize,
-        hand_in: HandIn,
-        added: usize,
-        received_ms: u64,
-        origin: Origin,
-    ) {
-        let versions = self.versions.entry(entrant).or_default();
-        let same = versions.iter().find(|earlier| earlier.hand_in.content == hand_in.content);
-        let highest = versions.iter().map(|version| version.number).max().unwrap_or(0);
-        let number = same.map_or(highest + 1, |same| same.number);
-        versions.push(Version { hand_in, added, number, received_ms, origin });
-    }
-
     /// The place of the first version that the entrant was given with these files. When a download has
     /// them again, that version takes its marks, and no later version is displaced.
-    pub(crate) fn first_import_of(&self, entrant: usize, content: &Content) -> Option<usize> {
+    pub(crate) fn first_import_of(&self, entrant: EntrantId, content: &Content) -> Option<usize> {
         let mut versions = self.versions(entrant).iter();
         versions.position(|one| !one.is_upload() && one.hand_in.content == *content)
     }
@@ -251,24 +290,24 @@ impl Programs {
     }
 
     /// The entrant's newest version that is ready, and its program.
-    pub fn in_play(&self, entrant: usize) -> Option<(&Version, &Program)> {
+    pub fn in_play(&self, entrant: EntrantId) -> Option<(&Version, &Program)> {
         let mut newest_first = self.versions(entrant).iter().rev();
         newest_first.find_map(|version| Some((version, self.program_of(version)?)))
     }
 
     /// The version that must be built before it is known which one the entrant plays.
-    pub fn awaited_build(&self, entrant: usize) -> Option<&Version> {
+    pub fn awaited_build(&self, entrant: EntrantId) -> Option<&Version> {
         let mut newest_first = self.versions(entrant).iter().rev();
         let newest = newest_first.find(|version| self.state_of(version) != ProgramState::Failed)?;
         (self.state_of(newest) == ProgramState::Building).then_some(newest)
     }
 
     /// Whether the entrant has a version that is ready, or may yet be.
-    pub(crate) fn has_program(&self, entrant: usize) -> bool {
+    pub(crate) fn has_program(&self, entrant: EntrantId) -> bool {
         self.versions(entrant).iter().any(|version| self.state_of(version) != ProgramState::Failed)
     }
 
-    pub fn submission(&self, entrant: usize, name: &str) -> Submission {
+    pub fn submission(&self, entrant: EntrantId, name: &str) -> Submission {
         let newest = self.versions(entrant).last();
         let in_play = self.in_play(entrant).map(|(version, _)| version);
         let shown = in_play.or(newest);
@@ -296,6 +335,132 @@ impl Programs {
             hash: shown.and_then(Version::hash).unwrap_or_default().to_owned(),
             detail: details.join("; "),
             is_late: shown.is_some_and(|version| version.hand_in.is_late),
+        }
+    }
+}
+
+/// What changes them. `entry_count` is always the journal's length.
+impl Programs {
+    pub(crate) fn import(
+        &mut self,
+        hand_ins: &[(EntrantId, HandIn)],
+        library: Option<&String>,
+        download: Option<&Download>,
+        entry_count: usize,
+        at_ms: u64,
+    ) -> ImportUndo {
+        let undo = ImportUndo {
+            versions: hand_ins
+                .iter()
+                .map(|&(entrant, _)| (entrant, self.versions(entrant).to_vec()))
+                .collect(),
+            library: self.library.clone(),
+            downloads: self.downloads.clone(),
+        };
+        if library.is_some() {
+            self.set_library(library.cloned());
+        }
+        self.downloads.extend(download.map(|new| (new.name.clone(), new.clone())));
+        for (entrant, hand_in) in hand_ins.iter().cloned() {
+            let origin = download.map_or(Origin::Staff, |new| Origin::Download(new.name.clone()));
+            match download.and_then(|_| self.first_import_of(entrant, &hand_in.content)) {
+                Some(place) => self.versions.entry(entrant).or_default()[place].hand_in = hand_in,
+                None => self.add(entrant, hand_in, entry_count, at_ms, origin),
+            }
+        }
+        undo
+    }
+
+    /// Returns the entrants that have lost a version by it.
+    pub(crate) fn undo_import(&mut self, undo: ImportUndo) -> Vec<EntrantId> {
+        let mut losers = Vec::new();
+        for (entrant, old) in undo.versions {
+            let new = self.versions.remove(&entrant).unwrap_or_default();
+            losers.extend((old.len() < new.len()).then_some(entrant));
+            self.versions.extend((!old.is_empty()).then_some((entrant, old)));
+        }
+        self.downloads = undo.downloads;
+        self.set_library(undo.library);
+        losers
+    }
+
+    pub(crate) fn add_upload(
+        &mut self,
+        entrant: EntrantId,
+        hash: &str,
+        entry_count: usize,
+        received_ms: u64,
+        is_extended: bool,
+    ) {
+        let hand_in = HandIn::new(Content::Files(hash.to_owned()));
+        self.add(entrant, hand_in, entry_count, received_ms, Origin::Upload { is_extended });
+        self.upload_count += 1;
+    }
+
+    fn add(
+        &mut self,
+        entrant: EntrantId,
+        hand_in: HandIn,
+        added: usize,
+        received_ms: u64,
+        origin: Origin,
+    ) {
+        let versions = self.versions.entry(entrant).or_default();
+        let same = versions.iter().find(|earlier| earlier.hand_in.content == hand_in.content);
+        let highest = versions.iter().map(|version| version.number).max().unwrap_or(0);
+        let number = same.map_or(highest + 1, |same| same.number);
+        versions.push(Version { hand_in, added, number, received_ms, origin });
+    }
+
+    pub(crate) fn add_build(&mut self, hash: &str, build: Build) {
+        self.builds.insert(hash.to_owned(), build);
+    }
+
+    pub(crate) fn forget_builds(&mut self) {
+        self.builds.clear();
+    }
+
+    /// Another library has every version built again.
+    pub(crate) fn set_library(&mut self, library: Option<String>) {
+        if std::mem::replace(&mut self.library, library) != self.library {
+            self.forget_builds();
+        }
+    }
+
+    /// With `None`, the entrant has the class's deadline. Returns the extension that it had.
+    pub(crate) fn set_extension(
+        &mut self,
+        entrant: EntrantId,
+        new: Option<Extension>,
+    ) -> Option<Extension> {
+        let old = self.extensions.remove(&entrant);
+        self.extensions.extend(new.map(|new| (entrant, new)));
+        old
+    }
+
+    pub(crate) fn end_extension(&mut self, entrant: EntrantId) {
+        self.extensions.entry(entrant).and_modify(|extension| extension.has_ended = true);
+    }
+
+    pub(crate) fn set_uploads_closed(&mut self, are_closed: bool) {
+        self.are_uploads_closed = are_closed;
+    }
+
+    pub(crate) fn flag(&mut self, entrant: EntrantId, reason: &str) {
+        self.flagged.insert(entrant, reason.to_owned());
+    }
+
+    pub(crate) fn clear_flags(&mut self) {
+        self.flagged.clear();
+    }
+
+    /// Moves each entrant's versions and extension to its new id, and drops those that have none.
+    pub(crate) fn renumber(&mut self, new_id: impl Fn(EntrantId) -> Option<EntrantId>) {
+        for (old, versions) in std::mem::take(&mut self.versions) {
+            self.versions.extend(new_id(old).map(|new| (new, versions)));
+        }
+        for (old, extension) in std::mem::take(&mut self.extensions) {
+            self.extensions.extend(new_id(old).map(|new| (new, extension)));
         }
     }
 }

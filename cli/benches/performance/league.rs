@@ -13,6 +13,7 @@ use turnstone_server::{Bot, Config, House, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
     Action, Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState,
+    actions, play,
 };
 
 use crate::crowd::Crowd;
@@ -36,7 +37,7 @@ fn tournament(entrants: usize, games: usize) -> Result<TournamentState> {
         &|_| Vec::new(),
     )?;
     let (entries, _) =
-        TournamentState::create(&rules, people(entrants), &Games::built_in(), &|_| Vec::new())
+        actions::create(&rules, people(entrants), &Games::built_in(), &|_| Vec::new())
             .map_err(|why| anyhow!(why))?;
     TournamentState::open(
         &entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect::<Vec<_>>(),
@@ -99,14 +100,14 @@ pub(crate) fn schedule() -> Result<()> {
         let mut met = vec![0; entrants * entrants];
         for _ in 0..3 {
             let began = Instant::now();
-            let entry = state.next_entry(&vec![true; entrants], &mut rand::rng());
+            let entry = play::next_entry(&state, &vec![true; entrants], &mut rand::rng());
             runs.push(began.elapsed());
             let Entry::Scheduled { fixtures, .. } = entry else { unreachable!("it has a phase") };
             met.fill(0);
             for seats in fixtures.iter().map(|fixture| &fixture.seats) {
                 for one in seats {
                     for other in seats {
-                        met[one * entrants + other] += 1;
+                        met[one.0 * entrants + other.0] += 1;
                     }
                 }
             }
@@ -150,7 +151,7 @@ pub(crate) async fn forecast() -> Result<()> {
         let mut services = Services::new(Arc::new(NoBots), Store::in_memory());
         services.simulation = Some(1);
         let server = Server::new(Config::parse("", "", &NoBots)?, services);
-        for pass in server.admin().create(tournament.rules.clone(), people(37)).await?.passes {
+        for pass in server.admin().create(tournament.config.clone(), people(37)).await?.passes {
             let (ours, theirs) = tokio::io::duplex(1 << 16);
             server.accept(theirs, "simulated");
             let agent = turnstone_agents::player(name)?

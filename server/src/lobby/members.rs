@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use tokio::time::Instant;
 use turnstone_protocol::LobbyInfo;
+use turnstone_tournament::EntrantId;
 
 use super::tournament_lobby::TournamentLobby;
 use crate::config::LobbyConfig;
@@ -29,7 +30,7 @@ pub(super) struct Member {
     pub(super) seat: Option<usize>,
     pub(super) token_hash: Option<String>,
     /// In a tournament, the member's index among the entrants.
-    pub(super) entrant: Option<usize>,
+    pub(super) entrant: Option<EntrantId>,
     /// Whether the member is without a connection.
     pub(super) is_away: bool,
     /// The id of the session that last joined as this member, which changes in a takeover.
@@ -48,7 +49,7 @@ pub(super) struct Waiting {
     pub(super) session: SessionId,
     /// The name that the member plays under, unless this is a tournament's lobby.
     pub(super) name: String,
-    pub(super) entrant: Option<usize>,
+    pub(super) entrant: Option<EntrantId>,
     /// The id that the member's next request will have.
     pub(super) next_id: u64,
     pub(super) since: Instant,

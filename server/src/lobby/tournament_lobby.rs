@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 use turnstone_protocol::{Code, Mistake, Terms};
-use turnstone_tournament::{Status, TournamentState};
+use turnstone_tournament::{EntrantId, Status, TournamentState};
 
 use super::members::{Lobby, Member, Waiting};
 use super::{Lobbies, State};
@@ -17,7 +17,7 @@ use crate::session::{Entrant, Readiness, SessionId};
 pub(super) struct EntrantToken {
     tournament: String,
     /// The entrant's index in the tournament.
-    pub(super) entrant: usize,
+    pub(super) entrant: EntrantId,
     name: String,
     pub(super) alias: String,
     status: Status,
@@ -28,13 +28,13 @@ pub(super) struct TournamentLobby {
     /// Wakes the director when a member has come, gone or become free.
     pub(super) changed: Arc<Notify>,
     /// Once the tournament has finished, the entrants that have a waiting match. The rest are told to go.
-    pub(super) still_needed: Option<BTreeSet<usize>>,
+    pub(super) still_needed: Option<BTreeSet<EntrantId>>,
     /// The members that are recovering or unresponsive.
     pub(super) not_ready: HashMap<SessionId, Readiness>,
 }
 
 impl TournamentLobby {
-    pub(super) fn is_over_for(&self, entrant: usize) -> bool {
+    pub(super) fn is_over_for(&self, entrant: EntrantId) -> bool {
         self.still_needed.as_ref().is_some_and(|needed| !needed.contains(&entrant))
     }
 }
@@ -67,7 +67,7 @@ impl Lobby {
     }
 
     /// The entrant that can be seated by this place in the queue.
-    fn free_entrant(&self, waiting: &Waiting) -> Option<usize> {
+    fn free_entrant(&self, waiting: &Waiting) -> Option<EntrantId> {
         waiting.entrant.filter(|_| self.attendance(waiting.session).answers())
     }
 }
@@ -83,7 +83,7 @@ pub(crate) struct LobbySnapshot<'a> {
 
 impl LobbySnapshot<'_> {
     /// Takes one of the entrant's free connections out of the queue.
-    pub(crate) fn take_free(&mut self, entrant: usize) -> Option<SeatAssignment> {
+    pub(crate) fn take_free(&mut self, entrant: EntrantId) -> Option<SeatAssignment> {
         let is_its = |waiting: &Waiting| self.lobby.free_entrant(waiting) == Some(entrant);
         let index = self.lobby.queue.iter().position(is_its)?;
         let waiting = self.lobby.queue.remove(index)?;
@@ -127,12 +127,12 @@ impl Lobbies {
         terms: Terms,
         changed: &Arc<Notify>,
     ) {
-        let name = &tournament.rules.name;
+        let name = &tournament.config.name;
         let still_needed = (tournament.state == turnstone_tournament::State::Finished).then(|| {
             tournament.playable_waiting().flat_map(|fixture| &fixture.seats).copied().collect()
         });
         let mut config = LobbyConfig::new(name, terms, Vec::new());
-        config.connections = tournament.rules.connections();
+        config.connections = tournament.config.connections();
 
         let state = &mut *self.state.lock();
         state.replace_tokens(tournament);
@@ -196,7 +196,7 @@ impl Lobbies {
         work: impl FnOnce(LobbySnapshot<'_>) -> T,
     ) -> T {
         let mut state = self.state.lock();
-        let lobby = state.lobbies.get_mut(&tournament.rules.name);
+        let lobby = state.lobbies.get_mut(&tournament.config.name);
         let lobby = lobby.expect("a tournament's lobby outlasts its director");
         let mut attendance = vec![Attendance::Away; tournament.entrants.len()];
         for (&session, member) in lobby.members.iter().filter(|(_, member)| !member.is_away) {
@@ -235,11 +235,11 @@ impl State {
     }
 
     fn replace_tokens(&mut self, tournament: &TournamentState) {
-        self.remove_tokens(&tournament.rules.name);
-        for (index, entrant) in tournament.entrants.iter().enumerate() {
+        self.remove_tokens(&tournament.config.name);
+        for (index, entrant) in tournament.entrants.with_ids() {
             let Some(hash) = entrant.token_hash.clone() else { continue };
             let token = EntrantToken {
-                tournament: tournament.rules.name.clone(),
+                tournament: tournament.config.name.clone(),
                 entrant: index,
                 name: entrant.name.clone(),
                 alias: entrant.alias.clone(),

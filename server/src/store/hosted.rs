@@ -3,14 +3,14 @@
 use rusqlite::{OptionalExtension, Transaction, params};
 use turnstone_protocol::LogPart;
 use turnstone_protocol::work::SeatLog;
-use turnstone_tournament::FaultReport;
+use turnstone_tournament::{EntrantId, FaultReport};
 
 use super::{Store, StoreError};
 
 pub(crate) enum HostedRow {
     Files { hash: String, zip: Vec<u8> },
     BuildLog { version: String, log: String },
-    SeatLog { entrant: usize, match_id: String, version: String, log: SeatLog },
+    SeatLog { entrant: EntrantId, match_id: String, version: String, log: SeatLog },
 }
 
 impl HostedRow {
@@ -37,7 +37,7 @@ impl HostedRow {
             Self::SeatLog { entrant, match_id, version, log } => {
                 let parts = serde_json::json!(log.parts).to_string();
                 let row =
-                    params![tournament, *entrant as i64, match_id, version, log.verdict, parts];
+                    params![tournament, entrant.0 as i64, match_id, version, log.verdict, parts];
                 batch
                     .prepare_cached("REPLACE INTO seat_logs VALUES (?, ?, ?, ?, ?, ?)")?
                     .execute(row)?;
@@ -99,7 +99,7 @@ impl Store {
     pub(crate) async fn faults(
         &self,
         tournament: &str,
-        entrant: usize,
+        entrant: EntrantId,
     ) -> Result<Vec<FaultReport>, StoreError> {
         let tournament = tournament.to_owned();
         self.read(move |connection| {
@@ -107,7 +107,7 @@ impl Store {
                 "SELECT match_id, version, verdict FROM seat_logs
                  WHERE tournament = ? AND entrant = ? AND verdict IS NOT NULL ORDER BY rowid",
             )?;
-            let rows = select.query_map(params![tournament, entrant as i64], |row| {
+            let rows = select.query_map(params![tournament, entrant.0 as i64], |row| {
                 Ok(FaultReport {
                     match_id: row.get(0)?,
                     version: row.get(1)?,
@@ -124,7 +124,7 @@ impl Store {
     pub(crate) async fn seat_log(
         &self,
         tournament: &str,
-        entrant: usize,
+        entrant: EntrantId,
         match_id: &str,
     ) -> Result<Option<(String, SeatLog)>, StoreError> {
         let (tournament, match_id) = (tournament.to_owned(), match_id.to_owned());
@@ -132,7 +132,7 @@ impl Store {
         self.read(move |connection| {
             let log = connection.query_one(
                 select,
-                params![tournament, entrant as i64, match_id],
+                params![tournament, entrant.0 as i64, match_id],
                 |row| {
                     let parts: Vec<LogPart> =
                         serde_json::from_str(&row.get::<_, String>(1)?).unwrap_or_default();

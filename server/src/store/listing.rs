@@ -7,7 +7,7 @@ use rusqlite::named_params;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use turnstone_protocol::SeatResult;
-use turnstone_tournament::{Hold, TournamentState};
+use turnstone_tournament::{Hold, TournamentState, show};
 
 use super::{Store, StoreError};
 
@@ -30,7 +30,7 @@ pub(crate) struct Visibility {
 
 impl Visibility {
     pub(crate) fn of(tournament: &TournamentState) -> Self {
-        Self { voided: Arc::clone(&tournament.voided), hold: tournament.hold() }
+        Self { voided: Arc::clone(&tournament.schedule.voided()), hold: show::hold(tournament) }
     }
 }
 

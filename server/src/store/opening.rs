@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 
 use rusqlite::Connection;
-use turnstone_tournament::{JournalEntry, TournamentState};
+use turnstone_tournament::{JournalEntry, TournamentState, privacy};
 
 use super::queries::journal;
 use super::writer::Writer;
@@ -38,7 +38,7 @@ fn names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
 fn open(connection: &Connection, name: &str) -> Result<TournamentState, StoreError> {
     let journal = journal(connection, name)?;
     match catch_unwind(|| TournamentState::open(&journal)) {
-        Ok(Ok(state)) if state.rules.name == name && !state.rules.phases.is_empty() => Ok(state),
+        Ok(Ok(state)) if state.config.name == name && !state.config.phases.is_empty() => Ok(state),
         Ok(Ok(_)) => Err(StoreError("the settings in its journal are damaged".to_owned())),
         Ok(Err(why)) => Err(StoreError(why.to_string())),
         Err(_) => Err(StoreError("the entries of its journal contradict each other".to_owned())),
@@ -48,13 +48,15 @@ fn open(connection: &Connection, name: &str) -> Result<TournamentState, StoreErr
 /// Makes a tournament of an earlier release anonymous, if it has a rubric. This happens once, so
 /// a later `anonymous = false` stays.
 fn upgrade(writer: &mut Writer, mut state: TournamentState) -> Result<TournamentState, StoreError> {
-    let name = state.rules.name.clone();
+    let name = state.config.name.clone();
     let is_due = "SELECT 1 FROM upgrade_due WHERE tournament = ?";
     if !writer.connection().prepare(is_due)?.exists([&name])? {
         return Ok(state);
     }
-    let is_graded = !state.rules.rubric().lines.is_empty();
-    if let Some(entry) = state.change_anonymity(true).filter(|_| is_graded && !state.is_purged) {
+    let is_graded = !state.config.rubric().lines.is_empty();
+    if let Some(entry) =
+        privacy::change_anonymity(&state, true).filter(|_| is_graded && !state.is_purged)
+    {
         let before = state.clone();
         let entry = JournalEntry { at_ms: now_ms(), entry };
         state.apply(&entry);

@@ -7,7 +7,7 @@ use rusqlite::{Transaction, params};
 use serde_json::json;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Record, Seat};
-use turnstone_tournament::{Fixture, JournalEntry, TournamentState};
+use turnstone_tournament::{EntrantId, Fixture, JournalEntry, TournamentState, privacy};
 
 use super::{StoreError, wipe};
 
@@ -32,7 +32,7 @@ enum Kind {
 /// Who sits where, and under which alias, just after the aliases have changed. A match that was
 /// under way then has the old ones in its record, which is corrected as it is stored.
 pub(super) struct Seating {
-    fixtures: Arc<Vec<Fixture>>,
+    fixtures: Vec<Fixture>,
     aliases: Vec<String>,
 }
 
@@ -40,7 +40,7 @@ pub(super) struct Seating {
 pub(super) enum Players {
     OfFixture(usize),
     /// The entrant in each seat, as a ladder has no fixtures.
-    Entrants(Vec<usize>),
+    Entrants(Vec<EntrantId>),
 }
 
 impl Seating {
@@ -50,7 +50,7 @@ impl Seating {
             Players::OfFixture(number) => &self.fixtures.get(*number)?.seats,
             Players::Entrants(entrants) => entrants,
         };
-        entrants.iter().map(|&entrant| self.aliases.get(entrant).map(String::as_str)).collect()
+        entrants.iter().map(|&entrant| self.aliases.get(entrant.0).map(String::as_str)).collect()
     }
 }
 
@@ -58,14 +58,14 @@ impl Rewrite {
     /// Gives the records the aliases that the tournament has `after` some entries.
     pub(crate) fn rename(before: &TournamentState, after: &TournamentState) -> Self {
         let seating = after.has_begun().then(|| Seating {
-            fixtures: Arc::clone(&after.fixtures),
+            fixtures: after.schedule.fixtures().to_vec(),
             aliases: after.entrants.iter().map(|entrant| entrant.alias.clone()).collect(),
         });
-        let hides_names = after.rules.is_anonymous() && !before.rules.is_anonymous();
+        let hides_names = after.config.is_anonymous() && !before.config.is_anonymous();
         Self {
             kind: Kind::Rename(seating.map(Arc::new)),
-            renames: before.renames(after),
-            hidden_names: if hides_names { before.real_names() } else { Vec::new() },
+            renames: privacy::renames(before, after),
+            hidden_names: if hides_names { before.entrants.real_names() } else { Vec::new() },
         }
     }
 
@@ -74,11 +74,15 @@ impl Rewrite {
         journal: Vec<JournalEntry>,
         renames: HashMap<String, String>,
     ) -> Self {
-        Self { kind: Kind::Purge(journal), renames, hidden_names: before.real_names() }
+        Self { kind: Kind::Purge(journal), renames, hidden_names: before.entrants.real_names() }
     }
 
     pub(crate) fn delete(before: &TournamentState) -> Self {
-        Self { kind: Kind::Delete, renames: HashMap::new(), hidden_names: before.real_names() }
+        Self {
+            kind: Kind::Delete,
+            renames: HashMap::new(),
+            hidden_names: before.entrants.real_names(),
+        }
     }
 
     /// The seating for the matches that are under way. No match is, during a purge or a delete.

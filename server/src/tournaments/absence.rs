@@ -7,7 +7,9 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
-use turnstone_tournament::{Dispatcher, Format, Outcome, Presence, Status, TournamentState};
+use turnstone_tournament::{
+    Dispatcher, EntrantId, FixtureId, Format, Outcome, Presence, Status, TournamentState,
+};
 
 use super::stopwatch::Stopwatch;
 use crate::lobby::{Attendance, LobbySnapshot};
@@ -24,7 +26,7 @@ pub(super) struct AbsenceTracker {
 struct Tracked {
     clock: Stopwatch,
     /// The fixtures in which the entrant is sitting now.
-    playing: Vec<usize>,
+    playing: Vec<FixtureId>,
 }
 
 impl AbsenceTracker {
@@ -37,15 +39,15 @@ impl AbsenceTracker {
     }
 
     /// Notes that an entrant has taken its seat in a fixture's match.
-    pub(super) fn seated(&mut self, entrant: usize, fixture: usize) {
+    pub(super) fn seated(&mut self, entrant: EntrantId, fixture: FixtureId) {
         self.entrants[entrant].playing.push(fixture);
     }
 
     /// There is no `outcome` if the server failed in the match.
     pub(super) fn match_ended(
         &mut self,
-        fixture: usize,
-        seats: &[usize],
+        fixture: FixtureId,
+        seats: &[EntrantId],
         outcome: Option<&Outcome>,
     ) {
         for (seat, &entrant) in seats.iter().enumerate() {
@@ -61,7 +63,7 @@ impl AbsenceTracker {
     /// Whether an entrant would forfeit a match that is due.
     pub(super) fn is_absent(
         &self,
-        entrant: usize,
+        entrant: EntrantId,
         tournament: &TournamentState,
         attendance: Attendance,
     ) -> bool {
@@ -76,7 +78,7 @@ impl AbsenceTracker {
             Attendance::Ready => false,
             Attendance::Unresponsive => true,
             Attendance::Away | Attendance::Recovering => {
-                self.entrants.get(entrant).is_some_and(is_out_of_time)
+                self.entrants.get(entrant.0).is_some_and(is_out_of_time)
             }
         }
     }
@@ -93,7 +95,7 @@ impl AbsenceTracker {
         self.is_deserted = !lobby.attendance.iter().any(|one| one.answers())
             && awaits_most_people(tournament, dispatcher);
         let mut presence = Vec::with_capacity(count);
-        for (entrant, &attendance) in lobby.attendance.iter().enumerate() {
+        for (entrant, &attendance) in tournament.entrants.ids().zip(&lobby.attendance) {
             let Tracked { clock, playing } = &mut self.entrants[entrant];
             let playing = playing.len();
             if !is_active_person(tournament, entrant) {
@@ -112,7 +114,7 @@ impl AbsenceTracker {
             presence.push(if self.is_absent(entrant, tournament, attendance) {
                 Presence::Absent
             } else if tournament.entrants[entrant].bot().is_some() {
-                Presence::Expected(tournament.rules.connections().saturating_sub(playing))
+                Presence::Expected(tournament.config.connections().saturating_sub(playing))
             } else {
                 Presence::Expected(lobby.free[entrant])
             });
@@ -133,21 +135,21 @@ impl AbsenceTracker {
 }
 
 fn patience(tournament: &TournamentState) -> Duration {
-    tournament.rules.patience(tournament.phase().unwrap_or(0))
+    tournament.config.patience(tournament.schedule.phase().unwrap_or(0))
 }
 
 /// Whether an entrant is neither a house bot, nor withdrawn or disqualified.
-fn is_active_person(tournament: &TournamentState, entrant: usize) -> bool {
+fn is_active_person(tournament: &TournamentState, entrant: EntrantId) -> bool {
     let entrant = &tournament.entrants[entrant];
     entrant.bot().is_none() && entrant.status == Status::Active
 }
 
 /// Whether over half of the people in the current league or knockout round have a match to play.
 fn awaits_most_people(tournament: &TournamentState, dispatcher: &Dispatcher) -> bool {
-    let Some(phase) = tournament.phase() else { return false };
-    let mut stages = tournament.stages.iter().filter(|stage| stage.phase == phase);
+    let Some(phase) = tournament.schedule.phase() else { return false };
+    let mut stages = tournament.schedule.stages().iter().filter(|stage| stage.phase == phase);
     // Any other phase's later stages are make-ups.
-    let is_knockout = tournament.rules.phases[phase].format == Format::Knockout;
+    let is_knockout = tournament.config.phases[phase].format == Format::Knockout;
     let stage = if is_knockout { stages.next_back() } else { stages.next() };
     let field = stage.into_iter().flat_map(|stage| &stage.field).copied();
     let people = field.filter(|&entrant| is_active_person(tournament, entrant));

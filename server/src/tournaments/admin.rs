@@ -9,7 +9,7 @@ use tracing::{error, warn};
 use turnstone_protocol::{Record, names, no_such};
 use turnstone_tournament::{
     Action, ActionRequest, ActionResult, Export, Grades, Hold, JournalEntry, Person, Progress,
-    TournamentConfig, TournamentState,
+    TournamentConfig, TournamentState, actions, grading, play, reports,
 };
 
 use super::command::{ApiError, Command, timestamped};
@@ -123,7 +123,7 @@ impl Admin {
         name: &str,
         request: ActionRequest,
     ) -> Result<ActionResult, ApiError> {
-        if matches!(request.action, Action::Delete {} | Action::Purge {}) && !request.dry_run {
+        if matches!(request.action, Action::Delete { .. } | Action::Purge {}) && !request.dry_run {
             // This runs on a task of its own, so that a client that hangs up cannot leave it half done.
             let erase = self.clone().erase(name.to_owned(), request);
             return self.0.context.shutdown.spawn(erase).await.map_err(stopping)?;
@@ -135,7 +135,7 @@ impl Admin {
             Action::Edit { rules, .. } => self.token_source(rules).await?,
             // A latecomer is let in even if that tournament has gone.
             Action::Add { .. } => {
-                self.token_source(&self.look(name).await?.0.rules).await.unwrap_or(None)
+                self.token_source(&self.look(name).await?.0.config).await.unwrap_or(None)
             }
             _ => None,
         };
@@ -145,7 +145,7 @@ impl Admin {
     /// Deletes or purges a tournament, and succeeds only once nothing personal is left of it.
     async fn erase(self, name: String, request: ActionRequest) -> Result<ActionResult, ApiError> {
         let DirectorContext { store, workers, .. } = self.context();
-        let is_delete = matches!(request.action, Action::Delete {});
+        let is_delete = matches!(request.action, Action::Delete { .. });
         let acted = self.ask(&name, |reply| Command::Act { request, token_source: None, reply });
         let result = match acted.await {
             Err(ApiError::NotFound(_)) if is_delete && store.was_deleted(&name).await? => {
@@ -210,7 +210,7 @@ impl Admin {
         if self.visibility(name).await.hold.is_some_and(|hold| hold.covers(tag)) {
             return Err(ApiError::held_for_show());
         }
-        if record.hosted.is_some() && tournament.is_sealed(tag.phase) {
+        if record.hosted.is_some() && play::is_sealed(&tournament, tag.phase) {
             let why =
                 "this match can be seen once its phase has ended, since its deal is still in use";
             return Err(ApiError::Forbidden(why.to_owned()));
@@ -236,7 +236,7 @@ impl Admin {
 
     pub async fn grades(&self, name: &str) -> Result<Grades, ApiError> {
         let (tournament, _) = self.look(name).await?;
-        Ok(self.0.context.schedule_pool.run(move || tournament.grades()).await?)
+        Ok(self.0.context.schedule_pool.run(move || grading::grades(&tournament)).await?)
     }
 
     /// A page of records as JSON, after the first `skip`.
@@ -317,13 +317,14 @@ impl Inner {
         }
         let bots = |game: &str| self.context.house.bots(game);
         let (mut entries, mut passes) =
-            TournamentState::create(rules, people, &self.context.house.games(), &bots)
+            actions::create(rules, people, &self.context.house.games(), &bots)
                 .map_err(ApiError::conflict)?;
-        let kept = token_source.map(|source| source.lend_tokens(&mut entries, &mut passes));
+        let kept =
+            token_source.map(|source| actions::lend_tokens(&source, &mut entries, &mut passes));
         let journal: Vec<JournalEntry> = entries.into_iter().map(timestamped).collect();
         let tournament = TournamentState::open(&journal).map_err(ApiError::conflict)?;
         let log = tournament.log.iter().map(|(_, text)| text.clone());
-        let notes = log.chain(kept).chain(tournament.notes_on_games()).collect();
+        let notes = log.chain(kept).chain(reports::notes_on_games(&tournament)).collect();
         Ok((journal, tournament, ActionResult { passes, notes, ..ActionResult::default() }))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use turnstone_protocol::work::{BuildJob, Built, HostFault};
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Entry, JournalEntry, LadderRatings, Pairing, Progress,
+    ActionRequest, ActionResult, Entry, FixtureId, JournalEntry, LadderRatings, Pairing, Progress,
     TournamentState, UploadError, VersionReport,
 };
 
@@ -36,7 +36,7 @@ pub(super) enum Command {
     /// A fixture's match is over, and its `result` is stored. There is no result if the server
     /// failed in the match.
     MatchOver {
-        fixture: usize,
+        fixture: FixtureId,
         result: Option<JournalEntry>,
     },
     /// A worker has built a version.
@@ -48,7 +48,7 @@ pub(super) enum Command {
     },
     /// The `write` of a fixture's result has failed. Its match goes on trying.
     StoreFailed {
-        fixture: usize,
+        fixture: FixtureId,
         write: Arc<Write>,
         why: StoreError,
     },

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::error;
 use turnstone_protocol::{Games, Record, Seat, Tag, Terms};
-use turnstone_tournament::{Entry, Outcome, TournamentState};
+use turnstone_tournament::{Entry, FixtureId, Outcome, TournamentState, play};
 
 use super::command::{Command, timestamped};
 use super::stopwatch::Stopwatch;
@@ -19,16 +19,16 @@ const STORE_RETRY: Duration = Duration::from_secs(1);
 /// The match for the fixture with this index.
 pub(super) fn new_match(
     tournament: &TournamentState,
-    index: usize,
+    index: FixtureId,
     terms: Terms,
     seats: Vec<SeatAssignment>,
     deal: [u8; 32],
     games: &Games,
 ) -> NewMatch {
-    let rules = &tournament.rules;
-    let fixture = &tournament.fixtures[index];
+    let rules = &tournament.config;
+    let fixture = &tournament.schedule[index];
     let mut tag = Tag::default();
-    tag.fixture = index;
+    tag.fixture = index.0;
     tag.phase = fixture.phase;
     tag.absent = Seat::all(seats.len())
         .filter(|seat| matches!(seats[seat.index()], SeatAssignment::Absent))
@@ -37,7 +37,7 @@ pub(super) fn new_match(
     NewMatch {
         kind: MatchKind::Tournament,
         lobby: rules.name.clone(),
-        first_moves: tournament.first_moves(index, &terms, games),
+        first_moves: play::first_moves(tournament, index, &terms, games),
         terms,
         deal,
         seats: entrants.clone().map(|entrant| entrant.alias.clone()).zip(seats).collect(),
@@ -51,7 +51,7 @@ pub(super) fn new_match(
 
 /// Takes the result of one fixture's match.
 pub(super) struct FixtureHandle {
-    pub(super) fixture: usize,
+    pub(super) fixture: FixtureId,
     pub(super) director: mpsc::Sender<Command>,
     /// A copy of the phase's clock from when the match began. It runs on through any pause.
     pub(super) clock: Stopwatch,

@@ -8,6 +8,7 @@ use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, counted};
 use turnstone_tournament::{
     Action, ActionError, Content, EntrantLogs, LadderRow, Submission, TournamentState, Version,
+    grading, results,
 };
 
 use super::{Admin, ApiError};
@@ -16,7 +17,7 @@ use crate::store::{HostedRow, Write};
 impl Admin {
     pub(super) async fn hosted(&self, name: &str) -> Result<Arc<TournamentState>, ApiError> {
         let tournament = self.view(name).await?.tournament;
-        let is_hosted = tournament.rules.is_hosted();
+        let is_hosted = tournament.config.is_hosted();
         is_hosted
             .then_some(tournament)
             .ok_or_else(|| ApiError::conflict(ActionError::NotHosted("that")))
@@ -62,14 +63,15 @@ impl Admin {
     /// Each student's hand-in. `detail` also tells of the faults of the version in play.
     pub async fn submissions(&self, name: &str) -> Result<Vec<Submission>, ApiError> {
         let tournament = self.hosted(name).await?;
-        let scored = tournament.scored_matches();
+        let scored = results::scored_matches(&tournament);
         let mut submissions = Vec::new();
         for (index, entrant) in
-            tournament.entrants.iter().enumerate().filter(|(_, one)| one.bot().is_none())
+            tournament.entrants.with_ids().filter(|(_, one)| one.bot().is_none())
         {
             let mut submission = tournament.programs.submission(index, &entrant.name);
             let shown = tournament.programs.version_with(index, &submission.hash);
-            submission.is_late |= shown.is_some_and(|version| tournament.is_late(index, version));
+            submission.is_late |=
+                shown.is_some_and(|version| grading::is_late(&tournament, index, version));
             let mut faults = self.context().store.faults(name, index).await?;
             let in_score: HashSet<&String> =
                 scored[index].iter().map(|(one, _)| &one.match_id).collect();
@@ -89,7 +91,7 @@ impl Admin {
 
     pub async fn logs(&self, name: &str, entrant: &str) -> Result<EntrantLogs, ApiError> {
         let tournament = self.hosted(name).await?;
-        let index = tournament.find(entrant).map_err(ApiError::conflict)?;
+        let index = tournament.entrants.find(entrant).map_err(ApiError::conflict)?;
         let store = &self.context().store;
         let newest = tournament.programs.versions(index).last().and_then(|version| version.hash());
         Ok(EntrantLogs {
@@ -106,7 +108,7 @@ impl Admin {
         match_id: &str,
     ) -> Result<SeatLog, ApiError> {
         let tournament = self.hosted(name).await?;
-        let index = tournament.find(entrant).map_err(ApiError::conflict)?;
+        let index = tournament.entrants.find(entrant).map_err(ApiError::conflict)?;
         let store = &self.context().store;
         let alias = &tournament.entrants[index].alias;
         let is_its = |record: Record| {
@@ -128,7 +130,7 @@ impl Admin {
         number: Option<usize>,
     ) -> Result<Vec<u8>, ApiError> {
         let tournament = self.hosted(name).await?;
-        let index = tournament.find(entrant).map_err(ApiError::conflict)?;
+        let index = tournament.entrants.find(entrant).map_err(ApiError::conflict)?;
         let programs = &tournament.programs;
         let version = match number {
             Some(number) => programs.version(index, number),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use turnstone_tournament::{EntrantId, FixtureId};
+
 /// A job is set aside after this many failures, until another has gone well.
 const TRIES_AT_ONCE: usize = 3;
 /// After this many it is not tried again.
@@ -16,19 +18,19 @@ pub(super) enum Work {
     /// The version with this hash.
     Build(String),
     /// The fixture with this number.
-    Match(usize),
+    Match(FixtureId),
 }
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Remedy {
-    Flag(usize),
+    Flag(EntrantId),
     Pause,
 }
 
 struct Trouble {
     tries: usize,
     /// The entrants that all of its failures may have to do with.
-    suspects: Vec<usize>,
+    suspects: Vec<EntrantId>,
     has_success_followed: bool,
 }
 
@@ -44,7 +46,7 @@ pub(super) struct HostFaults {
 }
 
 impl HostFaults {
-    pub(super) fn failed(&mut self, work: Work, suspects: &[usize], why: String) {
+    pub(super) fn failed(&mut self, work: Work, suspects: &[EntrantId], why: String) {
         self.has_host_worked &= !self.troubles.is_empty();
         let new = || Trouble { tries: 0, suspects: suspects.to_vec(), has_success_followed: false };
         let trouble = self.troubles.entry(work).or_insert_with(new);
@@ -110,7 +112,7 @@ impl HostFaults {
         }
     }
 
-    pub(super) fn forget_entrant(&mut self, entrant: usize) {
+    pub(super) fn forget_entrant(&mut self, entrant: EntrantId) {
         self.troubles.retain(|_, trouble| !trouble.suspects.contains(&entrant));
     }
 }
@@ -121,9 +123,11 @@ mod tests {
 
     /// Plays a round robin of six in order, in which `fails` says which tries fail. Gives the
     /// first remedy, and how many matches were played before it.
-    fn first_remedy(mut fails: impl FnMut([usize; 2]) -> bool) -> (Option<Remedy>, usize) {
-        let pairs = (0..6).flat_map(|one| (one + 1..6).map(move |other| [one, other]));
-        let mut open: BTreeMap<usize, [usize; 2]> = pairs.enumerate().collect();
+    fn first_remedy(mut fails: impl FnMut([EntrantId; 2]) -> bool) -> (Option<Remedy>, usize) {
+        let pairs =
+            (0..6).flat_map(|one| (one + 1..6).map(move |other| [one, other].map(EntrantId)));
+        let mut open: BTreeMap<FixtureId, [EntrantId; 2]> =
+            (0..).map(FixtureId).zip(pairs).collect();
         let mut faults = HostFaults::default();
         loop {
             let next =
@@ -146,7 +150,7 @@ mod tests {
 
     #[test]
     fn trouble_that_follows_one_entrant_flags_it() {
-        for unlucky in 0..6 {
+        for unlucky in EntrantId::all(6) {
             assert_eq!(
                 first_remedy(|seats| seats.contains(&unlucky)).0,
                 Some(Remedy::Flag(unlucky))
@@ -157,7 +161,7 @@ mod tests {
     #[test]
     fn a_busy_machine_pauses_only_if_it_keeps_spoiling_one_match() {
         let mut faults = HostFaults::default();
-        for number in 0..20 {
+        for number in (0..20).map(FixtureId) {
             for _ in 1..MOST_BUSY_TRIES {
                 faults.found_busy(Work::Match(number), String::new());
                 assert!(!faults.is_set_aside(&Work::Match(number)));
@@ -166,7 +170,7 @@ mod tests {
             faults.succeeded(&Work::Match(number));
         }
         for _ in 0..MOST_BUSY_TRIES {
-            faults.found_busy(Work::Match(20), String::new());
+            faults.found_busy(Work::Match(FixtureId(20)), String::new());
         }
         assert_eq!(faults.remedy(false), Some(Remedy::Pause));
     }

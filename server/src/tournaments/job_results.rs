@@ -3,6 +3,7 @@
 use turnstone_handins::{Files, Limits};
 use turnstone_protocol::work::{Built, HostFault, MatchJob, Output, Played, SeatJob, SeatPlayer};
 use turnstone_protocol::{Games, Record, SeatUsage};
+use turnstone_tournament::EntrantId;
 
 use crate::store::HostedRow;
 
@@ -24,7 +25,7 @@ pub(super) fn checked_build(output: Output) -> Result<Built, HostFault> {
 pub(super) fn checked_match(
     output: Output,
     job: &MatchJob,
-    entrants: &[usize],
+    entrants: &[EntrantId],
     games: &Games,
 ) -> Result<(Record, Vec<HostedRow>), HostFault> {
     let Output::Played(Played { record, logs }) = output else {

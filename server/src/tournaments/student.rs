@@ -6,7 +6,7 @@ use tempfile::SpooledTempFile;
 use turnstone_handins::{Packed, read_upload};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, Seat};
-use turnstone_tournament::{OwnReport, VersionDetails, VersionReport};
+use turnstone_tournament::{EntrantId, OwnReport, VersionDetails, VersionReport};
 
 use super::admin::stopping;
 use super::command::{Command, Upload};
@@ -19,7 +19,7 @@ pub(crate) struct Student {
     admin: Admin,
     pub(crate) tournament: String,
     pub(crate) token_hash: String,
-    pub(crate) entrant: usize,
+    pub(crate) entrant: EntrantId,
     /// As it was when the token was shown.
     pub(crate) report: OwnReport,
 }
@@ -32,7 +32,7 @@ impl Admin {
         token_hash: &str,
     ) -> Result<Option<Student>, ApiError> {
         let view = self.view(name).await?;
-        Ok(view.tournament.holder_of(token_hash).map(|entrant| Student {
+        Ok(view.tournament.entrants.holder_of(token_hash).map(|entrant| Student {
             admin: self.clone(),
             tournament: name.to_owned(),
             token_hash: token_hash.to_owned(),

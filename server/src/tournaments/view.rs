@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use turnstone_tournament::{BuildQueue, LadderRatings, LadderRow, OwnReport, TournamentState};
+use turnstone_tournament::{
+    BuildQueue, EntrantId, LadderRatings, LadderRow, OwnReport, TournamentState, ladder, privacy,
+    reports,
+};
 
 use super::ApiError;
 use crate::runtime::now_ms;
@@ -22,17 +25,17 @@ impl View {
     }
 
     pub(crate) fn public_ladder(&self) -> Result<Vec<LadderRow>, ApiError> {
-        self.ladder_of(&self.tournament.for_the_public())
+        self.ladder_of(&privacy::for_the_public(&self.tournament))
     }
 
     fn ladder_of(&self, tournament: &TournamentState) -> Result<Vec<LadderRow>, ApiError> {
-        let rules = &tournament.rules;
+        let rules = &tournament.config;
         let lacks = || ApiError::NotFound(format!("{} has no ladder", rules.name));
         rules.ladder().ok_or_else(lacks)?;
-        Ok(tournament.ladder_rows(&self.ratings))
+        Ok(ladder::ladder_rows(tournament, &self.ratings))
     }
 
-    pub(super) fn own_report(&self, entrant: usize) -> OwnReport {
-        self.tournament.own_report(entrant, &self.ratings, &self.queue, now_ms())
+    pub(super) fn own_report(&self, entrant: EntrantId) -> OwnReport {
+        reports::own_report(&self.tournament, entrant, &self.ratings, &self.queue, now_ms())
     }
 }

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use turnstone_protocol::decode::decode;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Content, HandIn, Person, TournamentConfig, standings_csv,
+    Action, ActionRequest, ActionResult, Content, HandIn, Person, TournamentConfig, results,
+    standings_csv,
 };
 
 use super::admin::WithTokenSheet;
@@ -184,7 +185,8 @@ async fn standings(
     Path(name): Path<String>,
 ) -> Result<impl IntoResponse, ApiError> {
     let tournament = site.tournaments.view(&name).await?.tournament;
-    let csv = site.page_pool.run(move || standings_csv(&tournament.standings(None))).await?;
+    let csv =
+        site.page_pool.run(move || standings_csv(&results::standings(&tournament, None))).await?;
     Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], csv))
 }
 

@@ -107,7 +107,7 @@ impl Site {
             return Ok(Some((record, None)));
         };
         let student = self.any_student(name, visitor).await;
-        if self.tournaments.view(name).await?.tournament.rules.is_anonymous() {
+        if self.tournaments.view(name).await?.tournament.config.is_anonymous() {
             remove_others_texts(&mut record, student.as_ref().map(|one| one.report.alias.as_str()));
         }
         Ok(Some((record, student)))

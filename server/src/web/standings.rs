@@ -10,7 +10,8 @@ use tokio::sync::Mutex;
 use tokio::time::{Duration, Instant};
 use turnstone_protocol::Fault;
 use turnstone_tournament::{
-    Entrant, Format, Progress, Rating, State, Status, Tie, TournamentState,
+    Entrant, EntrantId, Entrants, Format, Progress, Rating, State, Status, Tie, TournamentState,
+    privacy, results, show,
 };
 
 use super::site::Site;
@@ -26,7 +27,7 @@ struct CacheEntry {
     /// The version of the tournament that `standings` shows.
     version: usize,
     /// Its entrants, whom the rows point to. An edit, or another tournament of this name, has others.
-    entrants: Arc<Vec<Entrant>>,
+    entrants: Entrants,
     made_at: Instant,
 }
 
@@ -43,7 +44,7 @@ pub(super) struct PublicStandings {
 #[derive(Serialize)]
 pub(super) struct Row {
     #[serde(skip)]
-    pub(super) entrant: usize,
+    pub(super) entrant: EntrantId,
     pub(super) rank: usize,
     pub(super) name: String,
     /// False once the entrant is withdrawn, or in a tournament that is not anonymous, disqualified.
@@ -108,16 +109,18 @@ impl Site {
         let mut cache = self.standings.0.lock().await;
         let (tournament, progress) = self.tournaments.look(name).await?;
         let version = tournament.version;
-        let entrants = Arc::clone(&tournament.entrants);
-        if let Some(cached) = cache.get(name).filter(|one| Arc::ptr_eq(&one.entrants, &entrants)) {
+        let entrants = tournament.entrants.clone();
+        if let Some(cached) = cache.get(name).filter(|one| one.entrants.is_clone_of(&entrants)) {
             let is_recent = cached.made_at.elapsed() < REFIT_INTERVAL;
             if cached.version == version || (tournament.state == State::Running && is_recent) {
                 return Ok(Summary { progress, standings: Arc::clone(&cached.standings) });
             }
         }
-        let make = move || match tournament.show_step() {
-            Some(step) => PublicStandings::of(&tournament.as_shown_at(step).for_the_public()),
-            None => PublicStandings::of(&tournament.for_the_public()),
+        let make = move || match show::show_step(&tournament) {
+            Some(step) => {
+                PublicStandings::of(&privacy::for_the_public(&show::as_shown_at(&tournament, step)))
+            }
+            None => PublicStandings::of(&privacy::for_the_public(&tournament)),
         };
         let standings = Arc::new(self.page_pool.run(make).await?);
         let entry = CacheEntry {
@@ -149,14 +152,20 @@ impl PublicStandings {
             think_ms: row.think_ms,
             owed: row.owed,
         };
-        let rows: Vec<Row> = tournament.standings(None).rows.into_iter().map(public_row).collect();
-        let best: Vec<usize> = rows.iter().take(CROSS_TABLE_SIZE).map(|row| row.entrant).collect();
-        Self { cross: tournament.cross_table(&best), rows, knockouts: knockouts(tournament) }
+        let rows: Vec<Row> =
+            results::standings(tournament, None).rows.into_iter().map(public_row).collect();
+        let best: Vec<EntrantId> =
+            rows.iter().take(CROSS_TABLE_SIZE).map(|row| row.entrant).collect();
+        Self {
+            cross: results::cross_table(tournament, &best),
+            rows,
+            knockouts: knockouts(tournament),
+        }
     }
 }
 
 fn knockouts(tournament: &TournamentState) -> Vec<Knockout> {
-    let phases = tournament.rules.phases.iter().enumerate();
+    let phases = tournament.config.phases.iter().enumerate();
     let knockouts =
         phases.filter(|(_, phase)| phase.format == Format::Knockout).map(|(phase, _)| Knockout {
             phase: phase + 1,
@@ -171,7 +180,7 @@ pub(super) fn rounds(
     phase: usize,
     name: fn(&Entrant) -> &String,
 ) -> Vec<Round> {
-    let name_of = |entrant: usize| name(&tournament.entrants[entrant]).clone();
+    let name_of = |entrant: EntrantId| name(&tournament.entrants[entrant]).clone();
     let sides = |tie: &Tie| {
         let side = |(place, &(entrant, score))| Side {
             name: name_of(entrant),
@@ -181,7 +190,7 @@ pub(super) fn rounds(
         };
         tie.entrants.iter().enumerate().map(side).collect()
     };
-    let rounds = tournament.brackets(phase).into_iter().map(|bracket| Round {
+    let rounds = results::brackets(tournament, phase).into_iter().map(|bracket| Round {
         byes: bracket.byes.iter().copied().map(name_of).collect(),
         ties: bracket.ties.iter().map(sides).collect(),
         rounds_after: bracket.rounds_after,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::time::sleep;
+use turnstone_tournament::show;
 
 use crate::class::Class;
 use crate::rig::{Rig, in_time, services};
@@ -115,7 +116,7 @@ async fn the_finals_name_only_the_knockouts_players_and_only_to_the_presenter() 
     class.start().await;
     let rows = class.finish().await;
     let (tournament, _) = class.rig.server.admin().look("hw").await.unwrap();
-    for step in 0..tournament.scenes().len() {
+    for step in 0..show::scenes(&tournament).len() {
         class.act(json!({"action": "show", "step": step})).await.unwrap();
         let request = "GET /admin/pages/show/hw";
         assert_eq!(class.rig.fetch(request, "").await.0, 401);

@@ -106,7 +106,7 @@ async fn an_edit_keeps_the_connections_of_those_who_stay() {
     let mut dropped = class.enter("a").await;
     class.spawn_agents("b", 0).await;
     class.spawn_agents("c", 800).await;
-    let rules = class.rig.server.admin().look("hw").await.unwrap().0.rules.clone();
+    let rules = class.rig.server.admin().look("hw").await.unwrap().0.config.clone();
     let people = json!([{"name": "c"}, {"name": "b"}]);
     class.act(json!({"action": "edit", "rules": rules, "people": people})).await.unwrap();
     dropped.error("not_allowed", true).await;

@@ -57,7 +57,7 @@ impl Class {
 
     pub(crate) async fn alias(&self, name: &str) -> String {
         let (tournament, _) = self.rig.server.admin().look("hw").await.unwrap();
-        tournament.entrants[tournament.find(name).unwrap()].alias.clone()
+        tournament.entrants[tournament.entrants.find(name).unwrap()].alias.clone()
     }
 
     pub(crate) async fn start(&self) {

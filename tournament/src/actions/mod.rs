@@ -1,11 +1,10 @@
 //! What an admin can do to a tournament. Each action is checked, and becomes entries for the journal.
 
-mod add;
 mod edit;
 mod effect;
+mod enrol;
 mod grading;
 mod hosted;
-mod make_up;
 mod replay;
 
 use std::collections::HashSet;
@@ -17,13 +16,19 @@ use turnstone_protocol::Fault;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::work::HOSTED_GRACE_MS;
 
+use self::edit::{edit, edit_once_begun};
+pub use self::effect::effect_of;
+use self::enrol::add;
+pub use self::enrol::lend_tokens;
+pub(crate) use self::enrol::{enter, enter_opponents};
+use self::grading::{confirm, override_grade};
+use self::hosted::{appeal, extend, import};
+use self::replay::{make_up, rematch, undo, void};
 use crate::errors::ActionError;
 use crate::{
-    Deadline, Download, Entry, Format, HandIn, IssuedToken, Override, Person, Phase, State, Status,
-    TournamentConfig, TournamentState,
+    Deadline, Download, Entry, FixtureId, HandIn, IssuedToken, Override, Person, State, Status,
+    TournamentConfig, TournamentState, play, show,
 };
-
-const MAX_MATCHES: usize = 1_000_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -108,7 +113,11 @@ pub enum Action {
     Undo {},
     /// Has every match played again that met the built-in agents of another release.
     Regrade {},
-    Delete {},
+    Delete {
+        /// Goes ahead even if students have uploaded.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        yes: bool,
+    },
     /// Removes all that is personal, for good.
     Purge {},
     Edit {
@@ -132,7 +141,7 @@ pub struct Situation<'a> {
     /// For each entrant, whether it is connected and answers.
     pub connected: &'a [bool],
     /// The fixtures that are being played.
-    pub running: &'a HashSet<usize>,
+    pub running: &'a HashSet<FixtureId>,
     pub games: &'a Games,
     /// Gives the built-in agents that play a game.
     pub bots: &'a dyn Fn(&str) -> Vec<String>,
@@ -143,189 +152,163 @@ pub struct Situation<'a> {
 /// The entries to store, and the tokens to show the admin.
 type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), ActionError>;
 
-impl TournamentState {
-    /// The first entries of a tournament.
-    pub fn create(
-        config: &TournamentConfig,
-        mut people: Vec<Person>,
-        games: &Games,
-        bots: &dyn Fn(&str) -> Vec<String>,
-    ) -> Changes {
-        config.check(games, bots).map_err(|(_, error)| ActionError::Config(error))?;
-        config.check_late_penalty()?;
-        let config = &config.to_stored();
-        let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
-        people.extend(config.baselines.iter().map(baseline));
-        let empty = Self::new(config.clone());
-        let (mut entrants, tokens) = empty.enter(people, bots)?;
-        empty.enter_opponents(&mut entrants);
-        let created =
-            Entry::Created { rules: config.clone(), hosted_grace_ms: Some(HOSTED_GRACE_MS) };
-        let entries = vec![created, Entry::Entered { entrants }];
-        empty.after(&entries).check_size()?;
-        Ok((entries, tokens))
-    }
+/// The first entries of a tournament.
+pub fn create(
+    config: &TournamentConfig,
+    mut people: Vec<Person>,
+    games: &Games,
+    bots: &dyn Fn(&str) -> Vec<String>,
+) -> Changes {
+    config.check(games, bots).map_err(|(_, error)| ActionError::Config(error))?;
+    config.check_late_penalty()?;
+    let config = &config.to_stored();
+    let baseline = |bot| Person { name: format!("{BOT_PREFIX}{bot}"), extra: Vec::new() };
+    people.extend(config.baselines.iter().map(baseline));
+    let empty = TournamentState::new(config.clone());
+    let (mut entrants, tokens) = enter(&empty, people, bots)?;
+    enter_opponents(&empty, &mut entrants);
+    let created = Entry::Created { rules: config.clone(), hosted_grace_ms: Some(HOSTED_GRACE_MS) };
+    let entries = vec![created, Entry::Entered { entrants }];
+    play::check_size(&empty.after(&entries))?;
+    Ok((entries, tokens))
+}
 
-    /// Checks an action, and returns its entries. Nothing changes until they are applied.
-    pub fn act(&self, action: Action, now: &Situation<'_>, rng: &mut dyn Rng) -> Changes {
-        let entry = match action {
-            _ if self.is_purged => return Err(ActionError::Purged),
-            Action::Start { present } => {
-                return Ok((self.start(present, now, rng)?, Vec::new()));
+/// Checks an action, and returns its entries. Nothing changes until they are applied.
+pub fn act(
+    tournament: &TournamentState,
+    action: Action,
+    now: &Situation<'_>,
+    rng: &mut dyn Rng,
+) -> Changes {
+    let entry = match action {
+        _ if tournament.is_purged => return Err(ActionError::Purged),
+        Action::Start { present } => {
+            return Ok((start(tournament, present, now, rng)?, Vec::new()));
+        }
+        Action::Pause { .. } if tournament.state == State::Waiting => {
+            return Err(ActionError::NotStarted);
+        }
+        Action::Pause { reason } => Entry::Paused { reason, by_server: false },
+        Action::Add { people } => return add(tournament, people, now),
+        Action::Reissue { names } => return reissue(tournament, &names),
+        Action::Mark { name, status, reason } => {
+            Entry::Marked { entrant: tournament.entrants.find(&name)?, status, reason }
+        }
+        Action::MakeUp { present, force } => make_up(tournament, present, force, now, rng)?,
+        Action::Void { match_id, drop, reason } => void(tournament, &match_id, drop, reason, now)?,
+        Action::Rematch { all: true, fault: Some(_), .. } => {
+            return Err(ActionError::AllWithFault);
+        }
+        Action::Rematch { name, all: true, reason, .. } => {
+            match appeal(tournament, &name, &reason, rng)? {
+                Some(entry) => entry,
+                None => return Ok(Default::default()),
             }
-            Action::Pause { .. } if self.state == State::Waiting => {
-                return Err(ActionError::NotStarted);
-            }
-            Action::Pause { reason } => Entry::Paused { reason, by_server: false },
-            Action::Add { people } => return self.add(people, now),
-            Action::Reissue { names } => return self.reissue(&names),
-            Action::Mark { name, status, reason } => {
-                Entry::Marked { entrant: self.find(&name)?, status, reason }
-            }
-            Action::MakeUp { present, force } => self.make_up(present, force, now, rng)?,
-            Action::Void { match_id, drop, reason } => self.void(&match_id, drop, reason, now)?,
-            Action::Rematch { all: true, fault: Some(_), .. } => {
-                return Err(ActionError::AllWithFault);
-            }
-            Action::Rematch { name, all: true, reason, .. } => {
-                match self.appeal(&name, &reason, rng)? {
-                    Some(entry) => entry,
-                    None => return Ok(Default::default()),
-                }
-            }
-            Action::Regrade {} => return Ok((vec![self.regrade()?], Vec::new())),
-            Action::Confirm { names, all } => {
-                return Ok((Vec::from_iter(self.confirm(&names, all)?), Vec::new()));
-            }
-            Action::Rematch { name, fault, reason, .. } => {
-                self.rematch(&name, fault, &reason, now)?
-            }
-            Action::Import { hand_ins, library, download } => {
-                let entries = self.import(hand_ins, library, download)?;
-                self.after(&entries).check_size()?;
-                return Ok((entries, Vec::new()));
-            }
-            Action::Extend { name, until } => self.extend(&name, until)?,
-            Action::Undo {} => self.undo(now)?,
-            Action::Show { step } => self.show(step)?,
-            Action::Override { name, total, reason } => {
-                self.override_grade(&name, Override { total, reason })?
-            }
-            Action::Purge {}
-                if self.state != State::Finished
-                    || self.playable_waiting().next().is_some()
-                    || !now.running.is_empty() =>
-            {
-                return Err(ActionError::NotFinished);
-            }
-            Action::Purge {} => Entry::Purged,
-            // A hosted tournament is scheduled only once its builds are done.
-            Action::Edit { rules, .. } if self.has_begun() => {
-                return self.edit_once_begun(&rules, now);
-            }
-            Action::Delete {} if self.has_begun() => {
-                return Err(ActionError::AlreadyStarted);
-            }
-            Action::Edit { rules, people } => return self.edit(*rules, people, now),
-            Action::Delete {} => Entry::Deleted,
-        };
-        self.check_same_release(&entry)?;
-        Ok((vec![entry], Vec::new()))
-    }
+        }
+        Action::Regrade {} => return Ok((vec![play::regrade(tournament)?], Vec::new())),
+        Action::Confirm { names, all } => {
+            return Ok((Vec::from_iter(confirm(tournament, &names, all)?), Vec::new()));
+        }
+        Action::Rematch { name, fault, reason, .. } => {
+            rematch(tournament, &name, fault, &reason, now)?
+        }
+        Action::Import { hand_ins, library, download } => {
+            let entries = import(tournament, hand_ins, library, download)?;
+            play::check_size(&tournament.after(&entries))?;
+            return Ok((entries, Vec::new()));
+        }
+        Action::Extend { name, until } => extend(tournament, &name, until)?,
+        Action::Undo {} => undo(tournament, now)?,
+        Action::Show { step } => show::show_entry(tournament, step)?,
+        Action::Override { name, total, reason } => {
+            override_grade(tournament, &name, Override { total, reason })?
+        }
+        Action::Purge {}
+            if tournament.state != State::Finished
+                || tournament.playable_waiting().next().is_some()
+                || !now.running.is_empty() =>
+        {
+            return Err(ActionError::NotFinished);
+        }
+        Action::Purge {} => Entry::Purged,
+        // A hosted tournament is scheduled only once its builds are done.
+        Action::Edit { rules, .. } if tournament.has_begun() => {
+            return edit_once_begun(tournament, &rules, now);
+        }
+        Action::Delete { .. } if tournament.has_begun() => {
+            return Err(ActionError::AlreadyStarted);
+        }
+        Action::Edit { rules, people } => return edit(tournament, *rules, people, now),
+        Action::Delete { yes: false } if tournament.programs.upload_count() > 0 => {
+            return Err(ActionError::WouldDeleteUploads(tournament.programs.upload_count()));
+        }
+        Action::Delete { .. } => Entry::Deleted,
+    };
+    play::check_same_release(tournament, &entry)?;
+    Ok((vec![entry], Vec::new()))
+}
 
-    fn start(
-        &self,
-        present: bool,
-        now: &Situation<'_>,
-        rng: &mut dyn Rng,
-    ) -> Result<Vec<Entry>, ActionError> {
-        let connected = now.connected;
-        // In a hosted tournament, whoever has a program is there.
-        let present = present && !self.rules.is_hosted();
-        match self.state {
-            _ if !self.programs.flagged.is_empty() => Ok(vec![Entry::Started { present }]),
-            // The hand-ins are yet to come.
-            State::Waiting if self.rules.upload_terms().is_some() => {
-                self.check_references()?;
-                self.open_deadline()
-                    .map_or(Ok(()), |until| self.check_anyone_can_play(until, now.time_ms))?;
-                Ok(vec![Entry::Started { present }])
-            }
-            // The first phase is scheduled once the builds are done.
-            State::Waiting if self.rules.is_hosted() => {
-                self.check_field(connected)?;
-                Ok(vec![Entry::Started { present }])
-            }
-            State::Finished if !self.has_added_matches && self.waiting.is_empty() => {
-                Err(ActionError::Finished)
-            }
-            State::Running | State::Paused | State::Finished if present => {
-                Err(ActionError::AlreadyScheduled)
-            }
-            State::Running => Ok(Vec::new()),
-            State::Paused | State::Finished => Ok(vec![Entry::Started { present }]),
-            State::Waiting => {
-                let tournament = Self { present_only: present, ..self.clone() };
-                tournament.check_field(connected)?;
-                Ok(vec![Entry::Started { present }, tournament.next_entry(connected, rng)])
-            }
+fn start(
+    tournament: &TournamentState,
+    present: bool,
+    now: &Situation<'_>,
+    rng: &mut dyn Rng,
+) -> Result<Vec<Entry>, ActionError> {
+    let connected = now.connected;
+    // In a hosted tournament, whoever has a program is there.
+    let present = present && !tournament.config.is_hosted();
+    match tournament.state {
+        _ if !tournament.programs.flagged().is_empty() => Ok(vec![Entry::Started { present }]),
+        // The hand-ins are yet to come.
+        State::Waiting if tournament.config.upload_terms().is_some() => {
+            play::check_references(tournament)?;
+            tournament
+                .open_deadline()
+                .map_or(Ok(()), |until| tournament.check_anyone_can_play(until, now.time_ms))?;
+            Ok(vec![Entry::Started { present }])
+        }
+        // The first phase is scheduled once the builds are done.
+        State::Waiting if tournament.config.is_hosted() => {
+            play::check_field(tournament, connected)?;
+            Ok(vec![Entry::Started { present }])
+        }
+        State::Finished
+            if !tournament.schedule.has_added_matches()
+                && tournament.schedule.waiting().is_empty() =>
+        {
+            Err(ActionError::Finished)
+        }
+        State::Running | State::Paused | State::Finished if present => {
+            Err(ActionError::AlreadyScheduled)
+        }
+        State::Running => Ok(Vec::new()),
+        State::Paused | State::Finished => Ok(vec![Entry::Started { present }]),
+        State::Waiting => {
+            let tournament = tournament.after(&[Entry::Started { present }]);
+            play::check_field(&tournament, connected)?;
+            Ok(vec![Entry::Started { present }, play::next_entry(&tournament, connected, rng)])
         }
     }
+}
 
-    /// Checks that the first graded phase has enough entrants, and the schedule not too many matches.
-    pub fn check_field(&self, connected: &[bool]) -> Result<(), ActionError> {
-        self.check_references()?;
-        let first = self.rules.first_graded_phase();
-        let Some(phase) = self.rules.phases.get(first) else { return Ok(()) };
-        let needed = phase.min_entrants();
-        let count = self.field(first, connected).len();
-        if count < needed && self.rules.is_hosted() {
-            return Err(ActionError::TooFewPrograms { needed, count });
-        }
-        if count < needed {
-            return Err(ActionError::TooFewToStart {
-                needed,
-                count,
-                present_only: self.present_only,
-            });
-        }
-        self.check_size()
+fn reissue(tournament: &TournamentState, names: &[String]) -> Changes {
+    let mut who =
+        names.iter().map(|name| tournament.entrants.find(name)).collect::<Result<Vec<_>, _>>()?;
+    if names.is_empty() {
+        who.extend(tournament.entrants.ids());
     }
-
-    /// Refuses a tournament of too many matches, with advice that would bring it under the limit.
-    fn check_size(&self) -> Result<(), ActionError> {
-        let matches = self.scheduled();
-        if matches <= MAX_MATCHES {
-            return Ok(());
-        }
-        // At two seats every pair meets at least once, however low `games` is.
-        let pairs = |phase: &Phase| {
-            let entrants = self.entrants.len().min(phase.top.unwrap_or(usize::MAX));
-            let is_round_robin = phase.format == Format::League && phase.seats() == 2;
-            if is_round_robin { entrants * entrants.saturating_sub(1) / 2 } else { 0 }
-        };
-        let has_too_many_pairs = self.rules.phases.iter().map(pairs).sum::<usize>() > MAX_MATCHES;
-        Err(ActionError::TooManyMatches { matches, max: MAX_MATCHES, has_too_many_pairs })
+    who.sort_unstable();
+    who.dedup();
+    who.retain(|&entrant| tournament.entrants[entrant].bot().is_none());
+    if who.is_empty() {
+        return Err(ActionError::BaselineHasNoToken);
     }
-
-    fn reissue(&self, names: &[String]) -> Changes {
-        let mut who = names.iter().map(|name| self.find(name)).collect::<Result<Vec<_>, _>>()?;
-        if names.is_empty() {
-            who.extend(0..self.entrants.len());
-        }
-        who.sort_unstable();
-        who.dedup();
-        who.retain(|&entrant| self.entrants[entrant].bot().is_none());
-        if who.is_empty() {
-            return Err(ActionError::BaselineHasNoToken);
-        }
-        let mut token_hashes = Vec::new();
-        let mut tokens = Vec::new();
-        for entrant in who {
-            let (hash, issued) = self.entrants[entrant].issue_token();
-            token_hashes.push((entrant, hash));
-            tokens.extend(issued);
-        }
-        Ok((vec![Entry::Reissued { token_hashes }], tokens))
+    let mut token_hashes = Vec::new();
+    let mut tokens = Vec::new();
+    for entrant in who {
+        let (hash, issued) = tournament.entrants[entrant].issue_token();
+        token_hashes.push((entrant, hash));
+        tokens.extend(issued);
     }
+    Ok((vec![Entry::Reissued { token_hashes }], tokens))
 }

@@ -4,9 +4,9 @@ use turnstone_games::{Games, ParamError};
 use turnstone_protocol::{names, no_such};
 
 use super::TournamentConfig;
+use crate::config::phase::{DAY_MS, Format, Phase};
+use crate::config::rubric::GradeLine;
 use crate::errors::{ActionError, UnplayableError};
-use crate::phase::{DAY_MS, Format, Phase};
-use crate::rubric::GradeLine;
 use crate::toml_file::{KeyError, number};
 
 /// The list and the index of the table that has the wrong setting (`None` at the top level), and

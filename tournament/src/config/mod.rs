@@ -1,22 +1,28 @@
 //! A tournament's settings, read from its TOML file.
 
 mod check;
+pub(crate) mod hosted;
+pub(crate) mod openings;
+pub(crate) mod phase;
+pub(crate) mod rubric;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError};
+use turnstone_protocol::work::{AgentSettings, SandboxLimits};
 
-use crate::Lateness;
+use crate::config::hosted::{HostedConfig, UploadTerms};
+use crate::config::openings::Openings;
+use crate::config::phase::{Format, Phase};
+use crate::config::rubric::{GradeLine, Rubric};
 use crate::deadline::{Deadline, Due};
-use crate::grade_book::maximum_in;
-use crate::hosted_config::{HostedConfig, UploadTerms};
-use crate::openings::Openings;
-use crate::phase::{Format, Phase};
+use crate::errors::{LatePenaltyError, RubricTooLarge};
+use crate::roster::grade_book::maximum_in;
 use crate::roster::{self, Headings, Roster};
-use crate::rubric::{GradeLine, LatePenaltyError, Rubric, RubricTooLarge};
 use crate::text_file::FileError;
 use crate::toml_file::TomlFile;
+use crate::{Entrant, Lateness};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -253,10 +259,8 @@ impl TournamentConfig {
         let changed = phases.filter(|&phase| self.phases.get(phase) != new.phases.get(phase));
         let mut changes: Vec<String> =
             changed.map(|phase| format!("phase {}", phase + 1)).collect();
-        let terms =
-            |config: &Self| config.hosted.as_ref().map(|one| (one.limits(), one.agent_defaults()));
         for (what, has_changed) in [
-            ("[hosted]", terms(self) != terms(new)),
+            ("[hosted]", self.build_terms() != new.build_terms()),
             ("`baselines`", self.baselines != new.baselines),
             ("`uploads_until`", self.upload_terms().is_some() != new.upload_terms().is_some()),
             ("`team_column`", self.team_column != new.team_column),
@@ -298,5 +302,22 @@ impl TournamentConfig {
     /// How long an entrant may be away, in this phase, before it forfeits.
     pub fn patience(&self, phase: usize) -> Duration {
         Duration::from_millis(self.phases[phase].absent_ms.or(self.absent_ms).unwrap_or(60_000))
+    }
+
+    /// Whether the file puts this entrant on the ladder, and it is a built-in agent.
+    pub(crate) fn names_as_mark(&self, entrant: &Entrant) -> bool {
+        let (Some(bot), Some(ladder)) = (entrant.bot(), self.ladder()) else { return false };
+        let is_in = |names: &[String]| names.iter().any(|name| name == bot);
+        let is_baseline = is_in(&self.baselines) && !entrant.sits_out.contains(&0);
+        !self.is_reference(bot) && (is_baseline || is_in(&ladder.opponents))
+    }
+
+    pub(crate) fn set_allow_busy(&mut self, allow_busy: bool) {
+        self.hosted.get_or_insert_default().allow_busy = allow_busy;
+    }
+
+    /// What a submission is built and run with, if the tournament is hosted.
+    pub(crate) fn build_terms(&self) -> Option<(SandboxLimits, AgentSettings)> {
+        self.hosted.as_ref().map(|hosted| (hosted.limits(), hosted.agent_defaults()))
     }
 }

@@ -5,9 +5,9 @@ use super::grades::{
 };
 use super::{cell, headings, text, write};
 use crate::entrants::value_under;
-use crate::grade_book::{is_column_of, maximum_in};
 use crate::identity::Identity;
 use crate::roster::Roster;
+use crate::roster::grade_book::{is_column_of, maximum_in};
 use crate::{GradeStatus, Grades, Person, StudentGrade};
 
 /// Canvas drops a column whose heading has one of these in it.

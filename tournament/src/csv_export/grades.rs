@@ -3,9 +3,10 @@
 use turnstone_protocol::counted;
 
 use super::{text, write};
-use crate::grade_book::number;
+use crate::config::rubric::rounded;
+use crate::errors::RubricTooLarge;
 use crate::identity::{Identity, match_up};
-use crate::rubric::{RubricTooLarge, rounded};
+use crate::roster::grade_book::number;
 use crate::{GradeStatus, Grades, StudentGrade};
 
 /// `name`, a column for each line of the rubric, `total`, `status` and `reason`.

@@ -2,21 +2,15 @@
 
 mod canvas;
 mod grades;
-mod ladder;
+mod lists;
 mod moodle;
-mod standings;
-mod submissions;
-mod tokens;
 
 use turnstone_protocol::printable;
 
 pub use self::canvas::canvas_csv;
 pub use self::grades::{GradeSheet, SheetError, grades_csv};
-pub use self::ladder::ladder_csv;
+pub use self::lists::{ladder_csv, standings_csv, submissions_csv, tokens_csv};
 pub use self::moodle::{moodle_csv, moodle_worksheet_csv};
-pub use self::standings::standings_csv;
-pub use self::submissions::submissions_csv;
-pub use self::tokens::tokens_csv;
 use crate::entrants::{all_headings, value_under};
 
 /// A spreadsheet runs a cell that begins like a formula. An apostrophe in front keeps it text.

@@ -7,8 +7,8 @@ use super::grades::{
 };
 use super::{cell, text, write};
 use crate::entrants::value_under;
-use crate::grade_book::number;
 use crate::identity::Identity;
+use crate::roster::grade_book::number;
 use crate::{GradeStatus, Grades, StudentGrade};
 
 /// How a worksheet's first cell begins, in English. A number follows.

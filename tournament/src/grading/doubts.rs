@@ -2,8 +2,9 @@
 
 use turnstone_protocol::counted;
 
-use super::estimate::Results;
-use crate::{Format, HeldFor, ProgramState, Status, TournamentState, cause_of};
+use super::has_no_submission;
+use crate::results::Results;
+use crate::{EntrantId, Format, HeldFor, ProgramState, Status, TournamentState, cause_of, play};
 
 /// A cause for which an entrant is held, with the facts of its case.
 pub(super) struct Doubt {
@@ -51,14 +52,14 @@ impl<'a> Doubts<'a> {
         sources.extend((unassigned.len() > 3).then_some("and more"));
         let mut other_releases = vec![None; tournament.entrants.len()];
         for &(phase, _) in graded {
-            let usual = tournament.usual_release(phase);
+            let usual = play::usual_release(tournament, phase);
             for (number, fixture, outcome) in
-                tournament.results().filter(|one| one.1.phase == phase)
+                tournament.schedule.results().filter(|one| one.1.phase == phase)
             {
-                let met = tournament.release_met(fixture, outcome);
+                let met = play::release_met(tournament, fixture, outcome);
                 if met.is_some() && usual.is_some() && met != usual {
                     for &entrant in
-                        fixture.seats.iter().filter(|&&one| tournament.counts(number, one))
+                        fixture.seats.iter().filter(|&&one| tournament.schedule.counts(number, one))
                     {
                         other_releases[entrant] = met;
                     }
@@ -68,13 +69,13 @@ impl<'a> Doubts<'a> {
         Self { tournament, graded, unassigned: sources.join(", "), other_releases }
     }
 
-    pub(super) fn about(&self, entrant: usize) -> Vec<Doubt> {
+    pub(super) fn about(&self, entrant: EntrantId) -> Vec<Doubt> {
         let tournament = self.tournament;
         // The staff have decided that grade.
         if tournament.entrants[entrant].status == Status::Disqualified {
             return Vec::new();
         }
-        if tournament.has_no_submission(entrant) {
+        if has_no_submission(tournament, entrant) {
             return Vec::from_iter(self.about_missing_submission());
         }
         let mut doubts = self.about_submission(entrant);
@@ -93,7 +94,7 @@ impl<'a> Doubts<'a> {
         }
     }
 
-    fn about_submission(&self, entrant: usize) -> Vec<Doubt> {
+    fn about_submission(&self, entrant: EntrantId) -> Vec<Doubt> {
         let programs = &self.tournament.programs;
         let mut doubts = Vec::new();
         // A student whose upload fails is told at once, and knows that the earlier version stays in play.
@@ -108,15 +109,15 @@ impl<'a> Doubts<'a> {
         if let Some(path) = in_play.and_then(|(_, program)| program.turnstone_file.as_ref()) {
             doubts.push(Doubt::new(HeldFor::TurnstoneFile, path));
         }
-        if self.tournament.has_unplayed_version(entrant) {
-            let obstacle = self.tournament.check_releases().err();
+        if play::has_unplayed_version(self.tournament, entrant) {
+            let obstacle = play::check_releases(self.tournament).err();
             let facts = obstacle.map(|why| why.to_string()).unwrap_or_default();
             doubts.push(Doubt::new(HeldFor::UnplayedVersion, facts));
         }
         doubts
     }
 
-    fn about_matches(&self, entrant: usize) -> Vec<Doubt> {
+    fn about_matches(&self, entrant: EntrantId) -> Vec<Doubt> {
         let own = self.graded.iter().map(|(phase, results)| (*phase, &results[entrant]));
         let played: usize = own.clone().map(|(_, results)| results.really_played).sum();
         let forfeited: usize = own.clone().map(|(_, results)| results.forfeited).sum();
@@ -130,22 +131,22 @@ impl<'a> Doubts<'a> {
         doubts
     }
 
-    fn about_phase(&self, entrant: usize, phase: usize, results: &Results) -> Option<Doubt> {
+    fn about_phase(&self, entrant: EntrantId, phase: usize, results: &Results) -> Option<Doubt> {
         let tournament = self.tournament;
-        let config = &tournament.rules.phases[phase];
+        let config = &tournament.config.phases[phase];
         let is_knockout = config.format == Format::Knockout;
         let Results { scheduled, really_played, .. } = *results;
         if scheduled == 0
             && (is_knockout || config.top.is_some())
-            && tournament.phase() >= Some(phase)
+            && tournament.schedule.phase() >= Some(phase)
         {
             let came_late =
-                tournament.rules.is_hosted() && tournament.class_version(entrant).is_none();
+                tournament.config.is_hosted() && play::class_version(tournament, entrant).is_none();
             return came_late
                 .then(|| Doubt::new(HeldFor::MissedClosedPhase, format!("phase {}", phase + 1)));
         }
         // A place in a knockout stands even if an opponent was away.
-        let goes_by_mean = !is_knockout || tournament.rules.rubric().has_mean_line(phase);
+        let goes_by_mean = !is_knockout || tournament.config.rubric().has_mean_line(phase);
         let facts = format!("{really_played} of {scheduled} in phase {}", phase + 1);
         (scheduled == 0 || (goes_by_mean && 2 * really_played < scheduled))
             .then(|| Doubt::new(HeldFor::TooFewPlayed, facts))

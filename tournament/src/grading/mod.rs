@@ -1,23 +1,20 @@
 //! Grades: what the rubric gives each student for the results so far.
 
 mod doubts;
-mod estimate;
-mod extra_games;
-mod warnings;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
 
 use self::doubts::{Doubt, Doubts};
-pub use self::estimate::Estimate;
-use self::estimate::Results;
+use crate::config::rubric::{GradeLine, Override, rounded};
 use crate::entrants::ContactColumns;
-use crate::rubric::{GradeLine, Override, rounded};
+use crate::results::{self, Estimate, Results};
 use crate::state::SetTotal;
 use crate::{
-    Format, HeldFor, Outcome, Person, Rubric, State, Status, SubmitTime, TournamentState, Version,
+    EntrantId, Format, HeldFor, Outcome, Person, Rubric, State, Status, SubmitTime,
+    TournamentState, Version, play,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,264 +137,307 @@ impl Grades {
         }
         self
     }
-}
 
-impl TournamentState {
-    pub fn grades(&self) -> Grades {
-        let rubric = self.rules.rubric();
-        let phases: BTreeSet<usize> = rubric.lines.iter().map(GradeLine::phase_index).collect();
-        let graded: Vec<(usize, Vec<Results>)> =
-            phases.into_iter().map(|phase| (phase, self.results_by_entrant(phase))).collect();
-        let mut by_line = Vec::new();
-        for line in &rubric.lines {
-            let results = graded.iter().find(|(phase, _)| *phase == line.phase_index());
-            by_line.extend(results.map(|(_, results)| self.grade_line(line, results)));
+    /// The held students in a few lines, grouped by cause. It is empty if nobody is held.
+    pub fn held_list(&self) -> Vec<String> {
+        let mut by_cause: BTreeMap<HeldFor, Vec<&str>> = BTreeMap::new();
+        for (_, student) in self.students() {
+            if let Some(cause) = student.held_for {
+                by_cause.entry(cause).or_default().push(&student.person.name);
+            }
         }
-        let doubts = Doubts::new(self, &graded);
+        if by_cause.is_empty() {
+            return Vec::new();
+        }
+        let count = by_cause.values().map(Vec::len).sum();
+        let mut lines =
+            vec![format!("held for review, with no grade yet: {}", counted(count, "student"))];
+        for (cause, names) in by_cause {
+            lines.push(format!("  {}: {}", cause.summary(), names.join("; ")));
+            lines.push(format!("    to fix it, {}", cause.remedy()));
+        }
+        lines.push(
+            "`tournament confirm NAME STUDENT...`, or --all, accepts the computed grades"
+                .to_owned(),
+        );
+        lines
+    }
 
-        let mut entrants = Vec::new();
-        for (index, matches) in self.scored_matches().iter().enumerate() {
-            if self.entrants[index].bot().is_none() {
-                let lines = by_line.iter().map(|grades| grades[index].clone()).collect();
-                entrants.push(self.grade_entrant(
-                    index,
-                    lines,
-                    matches,
-                    &doubts.about(index),
-                    &rubric,
+    /// A line for each result that luck could have put on the other side.
+    pub fn close_calls(&self) -> Vec<String> {
+        let mut calls = Vec::new();
+        for (index, line) in self.rubric.lines.iter().enumerate() {
+            for entrant in
+                self.entrants.iter().filter(|one| one.lines[index].is_close && !one.is_held())
+            {
+                let grade = &entrant.lines[index];
+                let verdict = if grade.points > 0.0 { "gets" } else { "misses" };
+                calls.push(format!(
+                    "may be luck: {} {verdict} {:?}: {}",
+                    entrant.name,
+                    line.name,
+                    grade.result()
                 ));
             }
         }
-        Grades {
-            tournament: self.rules.name.clone(),
-            is_hosted: self.rules.is_hosted(),
-            unfinished: self.why_unfinished(),
-            rubric,
-            entrants,
+        calls
+    }
+}
+
+pub fn grades(tournament: &TournamentState) -> Grades {
+    let rubric = tournament.config.rubric();
+    let phases: BTreeSet<usize> = rubric.lines.iter().map(GradeLine::phase_index).collect();
+    let graded: Vec<(usize, Vec<Results>)> = phases
+        .into_iter()
+        .map(|phase| (phase, results::results_by_entrant(tournament, phase)))
+        .collect();
+    let mut by_line = Vec::new();
+    for line in &rubric.lines {
+        let results = graded.iter().find(|(phase, _)| *phase == line.phase_index());
+        by_line.extend(results.map(|(_, results)| grade_line(tournament, line, results)));
+    }
+    let doubts = Doubts::new(tournament, &graded);
+
+    let mut entrants = Vec::new();
+    for (index, matches) in tournament.entrants.ids().zip(&results::scored_matches(tournament)) {
+        if tournament.entrants[index].bot().is_none() {
+            let lines = by_line.iter().map(|grades| grades[index].clone()).collect();
+            entrants.push(grade_entrant(
+                tournament,
+                index,
+                lines,
+                matches,
+                &doubts.about(index),
+                &rubric,
+            ));
         }
     }
+    Grades {
+        tournament: tournament.config.name.clone(),
+        is_hosted: tournament.config.is_hosted(),
+        unfinished: why_unfinished(tournament),
+        rubric,
+        entrants,
+    }
+}
 
-    /// For each entrant, the matches in its score, oldest first, each with its seat there.
-    pub fn scored_matches(&self) -> Vec<Vec<(&Outcome, usize)>> {
-        let mut matches = vec![Vec::new(); self.entrants.len()];
-        for (number, fixture, outcome) in self.results() {
-            for (seat, &entrant) in fixture.seats.iter().enumerate() {
-                if self.counts(number, entrant) {
-                    matches[entrant].push((outcome, seat));
-                }
+fn grade_entrant(
+    tournament: &TournamentState,
+    index: EntrantId,
+    lines: Vec<LineGrade>,
+    matches: &[(&Outcome, usize)],
+    doubts: &[Doubt],
+    rubric: &Rubric,
+) -> EntrantGrade {
+    let entrant = &tournament.entrants[index];
+    let played = matches.last().and_then(|&(outcome, seat)| outcome.seats[seat].version.as_deref());
+    let version = played.and_then(|hash| tournament.programs.version_with(index, hash));
+    let is_late = version
+        .or(tournament.programs.versions(index).last())
+        .is_some_and(|one| is_late(tournament, index, one));
+    let penalty = rubric.late_percent.filter(|_| is_late).unwrap_or(0.0);
+    let earned = lines.iter().map(|line| line.points).sum::<f64>() * (1.0 - penalty / 100.0);
+    let earned = (!lines.is_empty()).then_some(rounded(earned));
+
+    let mut causes: Vec<HeldFor> = doubts.iter().map(|doubt| doubt.cause).collect();
+    let version_count = tournament.programs.versions(index).len();
+    let mut students = Vec::new();
+    for (place, person) in entrant.people().into_iter().enumerate() {
+        let set = tournament.staff_grades.total_of(index, place);
+        let about_override = set.and_then(|set| doubt_about_override(tournament, set, rubric));
+        causes.extend(about_override.as_ref().map(|doubt| doubt.cause));
+        let own_doubts = if set.is_some() { about_override.as_slice() } else { doubts };
+        let held = own_doubts
+            .iter()
+            .find(|doubt| !tournament.staff_grades.is_confirmed(index, doubt.cause, version_count));
+        let (status, reason) = match (held, set) {
+            (Some(doubt), _) => (GradeStatus::Held, doubt.reason()),
+            (None, Some(set)) => {
+                (GradeStatus::Graded, format!("the staff set the total: {}", set.grade.reason))
             }
-        }
-        matches
-    }
-
-    fn grade_entrant(
-        &self,
-        index: usize,
-        lines: Vec<LineGrade>,
-        matches: &[(&Outcome, usize)],
-        doubts: &[Doubt],
-        rubric: &Rubric,
-    ) -> EntrantGrade {
-        let entrant = &self.entrants[index];
-        let played =
-            matches.last().and_then(|&(outcome, seat)| outcome.seats[seat].version.as_deref());
-        let version = played.and_then(|hash| self.programs.version_with(index, hash));
-        let is_late = version
-            .or(self.programs.versions(index).last())
-            .is_some_and(|one| self.is_late(index, one));
-        let penalty = rubric.late_percent.filter(|_| is_late).unwrap_or(0.0);
-        let earned = lines.iter().map(|line| line.points).sum::<f64>() * (1.0 - penalty / 100.0);
-        let earned = (!lines.is_empty()).then_some(rounded(earned));
-
-        let mut causes: Vec<HeldFor> = doubts.iter().map(|doubt| doubt.cause).collect();
-        let mut students = Vec::new();
-        for (place, person) in entrant.people().into_iter().enumerate() {
-            let mut own = self.overrides.iter().filter(|set| set.entrant == index);
-            let set = own.rfind(|set| set.member.is_none_or(|member| member == place));
-            let about_override = set.and_then(|set| self.doubt_about_override(set, rubric));
-            causes.extend(about_override.as_ref().map(|doubt| doubt.cause));
-            let own_doubts = if set.is_some() { about_override.as_slice() } else { doubts };
-            let held = own_doubts.iter().find(|doubt| !self.is_confirmed(index, doubt.cause));
-            let (status, reason) = match (held, set) {
-                (Some(doubt), _) => (GradeStatus::Held, doubt.reason()),
-                (None, Some(set)) => {
-                    (GradeStatus::Graded, format!("the staff set the total: {}", set.grade.reason))
-                }
-                (None, None) => self.status_of_computed_grade(index, doubts, penalty),
-            };
-            let computed = set.map(|set| rounded(set.grade.total)).or(earned);
-            students.push(StudentGrade {
-                ids: entrant.ids_and_emails(&person).0,
-                person,
-                contact: entrant.contact.clone(),
-                total: computed.filter(|_| held.is_none()),
-                computed,
-                status,
-                held_for: held.map(|doubt| doubt.cause),
-                finding: held.map_or_else(|| reason.clone(), Doubt::finding),
-                reason,
-                overridden: set.map(|set| set.grade.clone()),
-            });
-        }
-        EntrantGrade {
-            name: entrant.name.clone(),
-            lines,
-            is_late,
-            doubts: causes,
-            is_disqualified: entrant.status == Status::Disqualified,
-            students,
-            matches: matches.iter().map(|&(one, seat)| (one.match_id.clone(), seat)).collect(),
-        }
-    }
-
-    /// The status and the reason of a student who is not held, and has no override.
-    fn status_of_computed_grade(
-        &self,
-        entrant: usize,
-        doubts: &[Doubt],
-        penalty: f64,
-    ) -> (GradeStatus, String) {
-        let reason = if let Some(doubt) = doubts.first() {
-            format!("the staff confirmed it, although {}", doubt.cause.summary())
-        } else if self.entrants[entrant].status == Status::Disqualified {
-            "disqualified".to_owned()
-        } else if self.has_no_submission(entrant) {
-            return (GradeStatus::Missing, "nothing was submitted".to_owned());
-        } else if penalty > 0.0 {
-            format!("late, so {penalty}% is taken off")
-        } else {
-            String::new()
+            (None, None) => status_of_computed_grade(tournament, index, doubts, penalty),
         };
-        (GradeStatus::Graded, reason)
+        let computed = set.map(|set| rounded(set.grade.total)).or(earned);
+        students.push(StudentGrade {
+            ids: entrant.ids_and_emails(&person).0,
+            person,
+            contact: entrant.contact.clone(),
+            total: computed.filter(|_| held.is_none()),
+            computed,
+            status,
+            held_for: held.map(|doubt| doubt.cause),
+            finding: held.map_or_else(|| reason.clone(), Doubt::finding),
+            reason,
+            overridden: set.map(|set| set.grade.clone()),
+        });
     }
-
-    fn has_no_submission(&self, entrant: usize) -> bool {
-        self.rules.is_hosted() && self.programs.versions(entrant).is_empty()
+    EntrantGrade {
+        name: entrant.name.clone(),
+        lines,
+        is_late,
+        doubts: causes,
+        is_disqualified: entrant.status == Status::Disqualified,
+        students,
+        matches: matches.iter().map(|&(one, seat)| (one.match_id.clone(), seat)).collect(),
     }
+}
 
-    fn is_confirmed(&self, entrant: usize, cause: HeldFor) -> bool {
-        let versions = self.programs.versions(entrant).len();
-        self.confirmations.iter().any(|confirmed| {
-            (confirmed.entrant, confirmed.versions) == (entrant, versions)
-                && confirmed.causes.contains(&cause)
-        })
-    }
+/// The status and the reason of a student who is not held, and has no override.
+fn status_of_computed_grade(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+    doubts: &[Doubt],
+    penalty: f64,
+) -> (GradeStatus, String) {
+    let reason = if let Some(doubt) = doubts.first() {
+        format!("the staff confirmed it, although {}", doubt.cause.summary())
+    } else if tournament.entrants[entrant].status == Status::Disqualified {
+        "disqualified".to_owned()
+    } else if has_no_submission(tournament, entrant) {
+        return (GradeStatus::Missing, "nothing was submitted".to_owned());
+    } else if penalty > 0.0 {
+        format!("late, so {penalty}% is taken off")
+    } else {
+        String::new()
+    };
+    (GradeStatus::Graded, reason)
+}
 
-    /// What has happened since a total was set, and that whoever set it could not know.
-    fn doubt_about_override(&self, set: &SetTotal, rubric: &Rubric) -> Option<Doubt> {
-        let (total, highest) = (set.grade.total, rubric.highest_total());
-        let is_disqualified = self.entrants[set.entrant].status == Status::Disqualified;
-        let facts = if total > highest {
-            format!("it is {total}, and the most is {highest}")
-        } else if is_disqualified && !set.was_disqualified && total > 0.0 {
-            format!("it is {total}, and the student was disqualified afterwards")
-        } else {
-            return None;
+fn has_no_submission(tournament: &TournamentState, entrant: EntrantId) -> bool {
+    tournament.config.is_hosted() && tournament.programs.versions(entrant).is_empty()
+}
+
+/// What has happened since a total was set, and that whoever set it could not know.
+fn doubt_about_override(
+    tournament: &TournamentState,
+    set: &SetTotal,
+    rubric: &Rubric,
+) -> Option<Doubt> {
+    let (total, highest) = (set.grade.total, rubric.highest_total());
+    let is_disqualified = tournament.entrants[set.entrant].status == Status::Disqualified;
+    let facts = if total > highest {
+        format!("it is {total}, and the most is {highest}")
+    } else if is_disqualified && !set.was_disqualified && total > 0.0 {
+        format!("it is {total}, and the student was disqualified afterwards")
+    } else {
+        return None;
+    };
+    Some(Doubt::new(HeldFor::DoubtfulOverride, facts))
+}
+
+/// Whether a version is marked late, or was made after `due`. An upload under an extension is in time.
+pub fn is_late(tournament: &TournamentState, entrant: EntrantId, version: &Version) -> bool {
+    let extension = tournament.programs.extensions().get(&entrant);
+    let submitted = match extension {
+        _ if !version.is_upload() => version.hand_in.submitted,
+        Some(extension) if !extension.until.has_passed(version.received_ms) => None,
+        _ => Some(SubmitTime::Utc(version.received_ms)),
+    };
+    let due = tournament.config.rubric().due;
+    version.hand_in.is_late || due.zip(submitted).is_some_and(|(due, time)| due.is_missed_by(time))
+}
+
+/// Whether the entrant is a student who can earn points.
+fn is_gradable(tournament: &TournamentState, entrant: EntrantId) -> bool {
+    let entrant = &tournament.entrants[entrant];
+    entrant.bot().is_none() && entrant.status != Status::Disqualified
+}
+
+/// What one line of the rubric gives each entrant, from their `results` in its phase.
+fn grade_line(
+    tournament: &TournamentState,
+    line: &GradeLine,
+    results: &[Results],
+) -> Vec<LineGrade> {
+    let phase = &tournament.config.phases[line.phase_index()];
+    let mut grades = Vec::new();
+    for (entrant, results) in tournament.entrants.ids().zip(results) {
+        let estimate = match line.threshold() {
+            _ if !is_gradable(tournament, entrant) => None,
+            Some(threshold) => results.decide(threshold, phase).map(|(estimate, _)| estimate),
+            None => results.estimate(),
         };
-        Some(Doubt::new(HeldFor::DoubtfulOverride, facts))
+        let credit = line.mean.zip(estimate).map_or(0.0, |(goal, one)| goal.credit(one.mean));
+        let is_close = line.threshold().zip(estimate).is_some_and(|(mark, one)| one.spans(mark));
+        grades.push(LineGrade {
+            points: rounded(credit * line.points),
+            estimate,
+            rank: None,
+            is_close,
+        });
     }
-
-    /// Whether a version is marked late, or was made after `due`. An upload under an extension is in time.
-    pub fn is_late(&self, entrant: usize, version: &Version) -> bool {
-        let extension = self.programs.extensions.get(&entrant);
-        let submitted = match extension {
-            _ if !version.is_upload() => version.hand_in.submitted,
-            Some(extension) if !extension.until.has_passed(version.received_ms) => None,
-            _ => Some(SubmitTime::Utc(version.received_ms)),
-        };
-        let due = self.rules.rubric().due;
-        version.hand_in.is_late
-            || due.zip(submitted).is_some_and(|(due, time)| due.is_missed_by(time))
+    let Some(places) = line.rank else { return grades };
+    if phase.format == Format::Knockout {
+        rank_by_bracket(tournament, line.phase_index(), results, &mut grades);
+    } else {
+        rank_by_mean(tournament, results, &mut grades);
+        mark_close_places(places, &mut grades);
     }
-
-    /// Whether the entrant is a student who can earn points.
-    fn is_gradable(&self, entrant: usize) -> bool {
-        let entrant = &self.entrants[entrant];
-        entrant.bot().is_none() && entrant.status != Status::Disqualified
+    for grade in grades.iter_mut().filter(|grade| grade.is_within(places)) {
+        grade.points = rounded(line.points);
     }
+    grades
+}
 
-    /// What one line of the rubric gives each entrant, from their `results` in its phase.
-    fn grade_line(&self, line: &GradeLine, results: &[Results]) -> Vec<LineGrade> {
-        let phase = &self.rules.phases[line.phase_index()];
-        let mut grades = Vec::new();
-        for (entrant, results) in results.iter().enumerate() {
-            let estimate = match line.threshold() {
-                _ if !self.is_gradable(entrant) => None,
-                Some(threshold) => results.decide(threshold, phase).map(|(estimate, _)| estimate),
-                None => results.estimate(),
-            };
-            let credit = line.mean.zip(estimate).map_or(0.0, |(goal, one)| goal.credit(one.mean));
-            let is_close =
-                line.threshold().zip(estimate).is_some_and(|(mark, one)| one.spans(mark));
-            grades.push(LineGrade {
-                points: rounded(credit * line.points),
-                estimate,
-                rank: None,
-                is_close,
-            });
-        }
-        let Some(places) = line.rank else { return grades };
-        if phase.format == Format::Knockout {
-            self.rank_by_bracket(line.phase_index(), results, &mut grades);
-        } else {
-            self.rank_by_mean(results, &mut grades);
-            mark_close_places(places, &mut grades);
-        }
-        for grade in grades.iter_mut().filter(|grade| grade.is_within(places)) {
-            grade.points = rounded(line.points);
-        }
-        grades
+fn rank_by_bracket(
+    tournament: &TournamentState,
+    phase: usize,
+    results: &[Results],
+    grades: &mut [LineGrade],
+) {
+    let is_ranked: Vec<bool> = tournament
+        .entrants
+        .ids()
+        .map(|one| is_gradable(tournament, one) && results[one].newest.is_some())
+        .collect();
+    for (entrant, rank) in
+        results::ranks(tournament, phase..phase + 1, &is_ranked).into_iter().enumerate()
+    {
+        grades[entrant].rank = is_ranked[entrant].then_some(rank);
     }
+}
 
-    fn rank_by_bracket(&self, phase: usize, results: &[Results], grades: &mut [LineGrade]) {
-        let is_ranked: Vec<bool> = (0..grades.len())
-            .map(|one| self.is_gradable(one) && results[one].newest.is_some())
-            .collect();
-        for (entrant, rank) in self.ranks(phase..phase + 1, &is_ranked).into_iter().enumerate() {
-            grades[entrant].rank = is_ranked[entrant].then_some(rank);
-        }
+/// Each student is ranked against what the classmates scored together, so an appeal takes nobody's place.
+fn rank_by_mean(tournament: &TournamentState, results: &[Results], grades: &mut [LineGrade]) {
+    let class_means: Vec<Option<f64>> = tournament
+        .entrants
+        .ids()
+        .map(|entrant| results[entrant].class_mean().filter(|_| is_gradable(tournament, entrant)))
+        .collect();
+    let mut best_first: Vec<f64> = class_means.iter().flatten().copied().collect();
+    best_first.sort_by(|one, other| other.total_cmp(one));
+    for (grade, own) in grades.iter_mut().zip(class_means) {
+        let Some(Estimate { mean, .. }) = grade.estimate else { continue };
+        let above = best_first.partition_point(|&other| other > mean);
+        grade.rank = Some(1 + above - usize::from(own.is_some_and(|own| own > mean)));
     }
+}
 
-    /// Each student is ranked against what the classmates scored together, so an appeal takes nobody's place.
-    fn rank_by_mean(&self, results: &[Results], grades: &mut [LineGrade]) {
-        let class_means: Vec<Option<f64>> = (0..results.len())
-            .map(|entrant| results[entrant].class_mean().filter(|_| self.is_gradable(entrant)))
-            .collect();
-        let mut best_first: Vec<f64> = class_means.iter().flatten().copied().collect();
-        best_first.sort_by(|one, other| other.total_cmp(one));
-        for (grade, own) in grades.iter_mut().zip(class_means) {
-            let Some(Estimate { mean, .. }) = grade.estimate else { continue };
-            let above = best_first.partition_point(|&other| other > mean);
-            grade.rank = Some(1 + above - usize::from(own.is_some_and(|own| own > mean)));
-        }
-    }
-
-    fn why_unfinished(&self) -> Option<String> {
-        let owed = self.owed(0..self.rules.phases.len());
-        // One whose late version cannot play is held, and the class need not wait.
-        let is_owed = |&one: &usize| {
-            owed[one] > 0
-                && self.entrants[one].status == Status::Active
-                && !self.has_unplayed_version(one)
-        };
-        let owed = self.names((0..owed.len()).filter(is_owed));
-        let waiting = self.playable_waiting().count();
-        if self.state != State::Finished {
-            Some(format!(
-                "it is {}, with {} of {} matches played",
-                self.state,
-                self.played,
-                self.scheduled()
-            ))
-        } else if let Some((entrant, until)) = self.open_extensions().next() {
-            Some(format!("{} may hand in until {until}", self.entrants[entrant].name))
-        } else if !owed.is_empty() {
-            Some(format!("matches are owed to {owed}"))
-        } else if waiting > 0 || self.extra_games().is_some() {
-            Some(format!("it has {} still to play; see `status`", counted(waiting.max(1), "match")))
-        } else {
-            None
-        }
+fn why_unfinished(tournament: &TournamentState) -> Option<String> {
+    let owed = results::owed(tournament, 0..tournament.config.phases.len());
+    // One whose late version cannot play is held, and the class need not wait.
+    let is_owed = |&one: &EntrantId| {
+        owed[one] > 0
+            && tournament.entrants[one].status == Status::Active
+            && !play::has_unplayed_version(tournament, one)
+    };
+    let owed = tournament.entrants.names(tournament.entrants.ids().filter(is_owed));
+    let waiting = tournament.playable_waiting().count();
+    if tournament.state != State::Finished {
+        Some(format!(
+            "it is {}, with {} of {} matches played",
+            tournament.state,
+            tournament.schedule.played(),
+            play::scheduled(tournament)
+        ))
+    } else if let Some((entrant, until)) = tournament.open_extensions().next() {
+        Some(format!("{} may hand in until {until}", tournament.entrants[entrant].name))
+    } else if !owed.is_empty() {
+        Some(format!("matches are owed to {owed}"))
+    } else if waiting > 0 || play::extra_games(tournament).is_some() {
+        Some(format!("it has {} still to play; see `status`", counted(waiting.max(1), "match")))
+    } else {
+        None
     }
 }
 

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::{Fault, Record, SeatResult, Step};
 
+use crate::EntrantId;
+
 /// A win has this many shares, so that it splits exactly among any of up to eight seats.
 pub(crate) const WIN: u32 = 840;
 
@@ -30,7 +32,7 @@ pub struct LadderSeat {
 /// What has a rating on a ladder: one version of an entrant's program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Player {
-    pub entrant: usize,
+    pub entrant: EntrantId,
     /// The version's number, from 1. A built-in agent's is 0.
     pub version: usize,
 }

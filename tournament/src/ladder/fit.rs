@@ -6,7 +6,7 @@
 //! The prior is centred on the players' own mean. Centred on a constant, it would drag a class that
 //! improves back toward the marks, and the more so the more versions there were.
 
-use crate::rating::{PRIOR, dot};
+use crate::results::rating::{PRIOR, dot};
 
 /// A step is found well enough once the error of its equations has shrunk to this part.
 const STEP_ERROR: f64 = 0.03;
@@ -175,7 +175,7 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::rating::{self, Rating};
+    use crate::results::rating::{self, Rating};
 
     #[test]
     fn with_no_mark_it_is_the_fit_of_any_other_phase() {

@@ -6,9 +6,10 @@ mod fit;
 mod pairing;
 mod players;
 mod ratings;
-mod standings;
 
 pub use self::pairing::{Pairer, Pairing};
+pub use self::players::LadderRow;
 pub(crate) use self::players::USUAL_MARK;
+pub use self::players::{is_ladder_running, ladder_job, ladder_rows};
+pub(crate) use self::players::{ladder_matches_due, last_version};
 pub use self::ratings::LadderRatings;
-pub use self::standings::LadderRow;

@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
-use super::players::AGAINST_LAST_EVERY;
+use super::players::{
+    AGAINST_LAST_EVERY, calibration_matches_due, is_ladder_running, ladder_player, last_version,
+    marks, matches_due,
+};
 use super::ratings::LadderRatings;
-use crate::TournamentState;
 use crate::journal::Player;
-use crate::rating::POINTS;
+use crate::results::rating::POINTS;
+use crate::{EntrantId, TournamentState};
 
 /// One in this many of a version's matches is against a mark, which ties its rating to theirs.
 const AGAINST_MARK_EVERY: usize = 10;
@@ -31,11 +34,11 @@ pub struct Pairer {
     /// How many matches it has paired.
     paired: usize,
     /// For each entrant, what `paired` was when a match was last for it. `None` stands for the marks.
-    last_served: HashMap<Option<usize>, usize>,
+    last_served: HashMap<Option<EntrantId>, usize>,
 }
 
 impl Pairing {
-    pub fn entrant(&self) -> Option<usize> {
+    pub fn entrant(&self) -> Option<EntrantId> {
         self.subject.map(|player| player.entrant)
     }
 }
@@ -57,21 +60,21 @@ impl Pairer {
         &mut self,
         tournament: &TournamentState,
         ratings: &LadderRatings,
-        is_resting: impl Fn(Option<usize>) -> bool,
+        is_resting: impl Fn(Option<EntrantId>) -> bool,
         rng: &mut dyn Rng,
     ) -> Option<Pairing> {
-        let table = tournament.rules.ladder().filter(|_| tournament.is_ladder_running())?.seats();
-        let entrants = (0..tournament.entrants.len()).filter(|&one| !is_resting(Some(one)));
+        let table = tournament.config.ladder().filter(|_| is_ladder_running(tournament))?.seats();
+        let entrants = tournament.entrants.ids().filter(|&one| !is_resting(Some(one)));
         let players: Vec<Player> =
-            entrants.filter_map(|one| tournament.ladder_player(one)).collect();
-        let all_marks = tournament.marks();
+            entrants.filter_map(|one| ladder_player(tournament, one)).collect();
+        let all_marks = marks(tournament);
         let mut marks = all_marks.clone();
         marks.retain(|mark| players.contains(mark));
 
         let calibrating = self.running.iter().filter(|one| one.subject.is_none()).count();
         let must_calibrate = marks.len() > 1
             && !is_resting(None)
-            && tournament.calibration_matches_due(&all_marks) > calibrating;
+            && calibration_matches_due(tournament, &all_marks) > calibrating;
         let is_due = |player: &&Player| {
             player.version > 0 && players.len() > 1 && self.is_due(tournament, **player)
         };
@@ -100,8 +103,8 @@ impl Pairer {
 
     /// How many more matches of the player's are yet to be paired: in all, and against its last version.
     fn unpaired(&self, tournament: &TournamentState, player: Player) -> (usize, usize) {
-        let (all, against_last) = tournament.matches_due(player);
-        let last = tournament.last_version(player).filter(|_| against_last > 0);
+        let (all, against_last) = matches_due(tournament, player);
+        let last = last_version(tournament, player).filter(|_| against_last > 0);
         let against_last =
             last.map_or(0, |last| against_last.saturating_sub(self.running_with(&[player, last])));
         (all.saturating_sub(self.running_with(&[player])).max(against_last), against_last)
@@ -146,7 +149,7 @@ impl Pairer {
         let (all, against_last) = self.unpaired(tournament, subject);
         let number = tournament.ladder.matches_of(subject).len() + self.running_with(&[subject]);
         if against_last * AGAINST_LAST_EVERY >= all {
-            seats.extend(tournament.last_version(subject));
+            seats.extend(last_version(tournament, subject));
         } else if number % AGAINST_MARK_EVERY == 1 {
             seats.extend(nearest.iter().find(|other| marks.contains(other)));
         }
@@ -156,7 +159,7 @@ impl Pairer {
         seats.extend(
             others
                 .chain(fillers.iter().cycle())
-                .take(tournament.rules.phases[0].seats() - chosen.len()),
+                .take(tournament.config.phases[0].seats() - chosen.len()),
         );
         seats
     }

@@ -1,145 +1,213 @@
-//! Who plays on a ladder, and how many matches each is due.
+//! Who plays on a ladder, how many matches each is due, and the ladder's table.
 
+use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError};
 use turnstone_protocol::Tag;
 use turnstone_protocol::work::{MatchJob, SeatJob, SeatPlayer};
 
+use super::ratings::LadderRatings;
 use crate::journal::{LadderMatch, Player};
-use crate::{Entrant, ProgramState, State, Status, TournamentConfig, TournamentState, Version};
+use crate::{
+    Entrant, EntrantId, ProgramState, Rating, State, Status, TournamentState, Version, play,
+};
 
 /// The mark of a ladder whose file names no built-in agent. It plays every game.
 pub(crate) const USUAL_MARK: &str = "random";
 /// One in this many of a version's matches is against the entrant's last version.
 pub(super) const AGAINST_LAST_EVERY: usize = 5;
 
-impl TournamentConfig {
-    /// Whether the file puts this entrant on the ladder, and it is a built-in agent.
-    pub(crate) fn names_as_mark(&self, entrant: &Entrant) -> bool {
-        let (Some(bot), Some(ladder)) = (entrant.bot(), self.ladder()) else { return false };
-        let is_in = |names: &[String]| names.iter().any(|name| name == bot);
-        let is_baseline = is_in(&self.baselines) && !entrant.sits_out.contains(&0);
-        !self.is_reference(bot) && (is_baseline || is_in(&ladder.opponents))
-    }
+/// Whether ladder matches may start.
+pub fn is_ladder_running(tournament: &TournamentState) -> bool {
+    tournament.config.ladder().is_some()
+        && tournament.state == State::Running
+        && !tournament.programs.are_uploads_closed()
 }
 
-impl TournamentState {
-    /// Whether ladder matches may start.
-    pub fn is_ladder_running(&self) -> bool {
-        self.rules.ladder().is_some() && self.state == State::Running && !self.are_uploads_closed
-    }
+/// The built-in agents whose ratings are fixed, and against which all others are measured.
+pub(super) fn marks(tournament: &TournamentState) -> Vec<Player> {
+    let those = |is_mark: &dyn Fn(&Entrant) -> bool| -> Vec<Player> {
+        let entrants = tournament.entrants.ids().filter(|&one| is_mark(&tournament.entrants[one]));
+        entrants.map(|entrant| Player { entrant, version: 0 }).collect()
+    };
+    let named = those(&|entrant| tournament.config.names_as_mark(entrant));
+    if named.is_empty() { those(&|entrant| entrant.bot() == Some(USUAL_MARK)) } else { named }
+}
 
-    /// The built-in agents whose ratings are fixed, and against which all others are measured.
-    pub(super) fn marks(&self) -> Vec<Player> {
-        let those = |is_mark: &dyn Fn(&Entrant) -> bool| -> Vec<Player> {
-            let entrants = (0..self.entrants.len()).filter(|&one| is_mark(&self.entrants[one]));
-            entrants.map(|entrant| Player { entrant, version: 0 }).collect()
-        };
-        let named = those(&|entrant| self.rules.names_as_mark(entrant));
-        if named.is_empty() { those(&|entrant| entrant.bot() == Some(USUAL_MARK)) } else { named }
-    }
+/// The matches that the marks have played among themselves, which fix their ratings.
+pub(super) fn calibration_matches<'a>(
+    tournament: &'a TournamentState,
+    marks: &'a [Player],
+) -> impl Iterator<Item = &'a LadderMatch> {
+    let has_only_marks =
+        |one: &&LadderMatch| one.seats.iter().all(|seat| marks.contains(&seat.player));
+    tournament.ladder.matches_among_built_in().filter(has_only_marks)
+}
 
-    /// The matches that the marks have played among themselves, which fix their ratings.
-    pub(super) fn calibration_matches<'a>(
-        &'a self,
-        marks: &'a [Player],
-    ) -> impl Iterator<Item = &'a LadderMatch> {
-        let has_only_marks =
-            |one: &&LadderMatch| one.seats.iter().all(|seat| marks.contains(&seat.player));
-        self.ladder.matches_among_built_in().filter(has_only_marks)
-    }
+pub(super) fn calibration_matches_due(tournament: &TournamentState, marks: &[Player]) -> usize {
+    let games = tournament.config.ladder().map_or(0, |ladder| ladder.games());
+    (games * marks.len().saturating_sub(1))
+        .saturating_sub(calibration_matches(tournament, marks).count())
+}
 
-    pub(super) fn calibration_matches_due(&self, marks: &[Player]) -> usize {
-        let games = self.rules.ladder().map_or(0, |ladder| ladder.games());
-        (games * marks.len().saturating_sub(1))
-            .saturating_sub(self.calibration_matches(marks).count())
+/// What the entrant plays with on the ladder, if it is on it.
+pub(crate) fn ladder_player(tournament: &TournamentState, entrant: EntrantId) -> Option<Player> {
+    let one = &tournament.entrants[entrant];
+    let ladder = tournament.config.ladder().filter(|_| one.status == Status::Active)?;
+    let built_in = Player { entrant, version: 0 };
+    let is_opponent = || ladder.opponents.iter().any(|name| Some(name.as_str()) == one.bot());
+    if one.sits_out.contains(&0) && !is_opponent() && !marks(tournament).contains(&built_in) {
+        return None;
     }
-
-    /// What the entrant plays with on the ladder, if it is on it.
-    pub(crate) fn ladder_player(&self, entrant: usize) -> Option<Player> {
-        let one = &self.entrants[entrant];
-        let ladder = self.rules.ladder().filter(|_| one.status == Status::Active)?;
-        let built_in = Player { entrant, version: 0 };
-        let is_opponent = || ladder.opponents.iter().any(|name| Some(name.as_str()) == one.bot());
-        if one.sits_out.contains(&0) && !is_opponent() && !self.marks().contains(&built_in) {
-            return None;
-        }
-        if self.is_built_in(entrant) {
-            return Some(built_in);
-        }
-        self.programs
-            .in_play(entrant)
-            .map(|(version, _)| Player { entrant, version: version.number })
+    if tournament.is_built_in(entrant) {
+        return Some(built_in);
     }
+    tournament
+        .programs
+        .in_play(entrant)
+        .map(|(version, _)| Player { entrant, version: version.number })
+}
 
-    /// The entrant's newest version before this one that could play.
-    pub(crate) fn last_version(&self, Player { entrant, version }: Player) -> Option<Player> {
-        let is_ready = |one: &Version| self.programs.state_of(one) == ProgramState::Ready;
-        let mut earlier = (1..version).rev();
-        let version =
-            earlier.find(|&number| self.programs.version(entrant, number).is_some_and(is_ready))?;
-        Some(Player { entrant, version })
-    }
+/// The entrant's newest version before this one that could play.
+pub(crate) fn last_version(
+    tournament: &TournamentState,
+    Player { entrant, version }: Player,
+) -> Option<Player> {
+    let is_ready = |one: &Version| tournament.programs.state_of(one) == ProgramState::Ready;
+    let mut earlier = (1..version).rev();
+    let version = earlier
+        .find(|&number| tournament.programs.version(entrant, number).is_some_and(is_ready))?;
+    Some(Player { entrant, version })
+}
 
-    /// How many more matches a player is due in all, and how many of those against its last version.
-    pub(super) fn matches_due(&self, player: Player) -> (usize, usize) {
-        let games = self.rules.ladder().map_or(0, |ladder| ladder.games());
-        let against_last = self.last_version(player).map_or(0, |last| {
-            let played = self.ladder.head_to_head(player, last).played();
-            games.div_ceil(AGAINST_LAST_EVERY).saturating_sub(played)
+/// How many more matches a player is due in all, and how many of those against its last version.
+pub(super) fn matches_due(tournament: &TournamentState, player: Player) -> (usize, usize) {
+    let games = tournament.config.ladder().map_or(0, |ladder| ladder.games());
+    let against_last = last_version(tournament, player).map_or(0, |last| {
+        let played = tournament.ladder.head_to_head(player, last).played();
+        games.div_ceil(AGAINST_LAST_EVERY).saturating_sub(played)
+    });
+    (
+        games.saturating_sub(tournament.ladder.matches_of(player).len()).max(against_last),
+        against_last,
+    )
+}
+
+/// How many more ladder matches the entrant's version in play is due. A built-in agent is due none.
+pub(crate) fn ladder_matches_due(tournament: &TournamentState, entrant: EntrantId) -> usize {
+    let player = ladder_player(tournament, entrant)
+        .filter(|one| one.version > 0 && !tournament.programs.are_uploads_closed());
+    player.map_or(0, |player| matches_due(tournament, player).0)
+}
+
+/// The job for a ladder match with these players in its seats. `seed` must be fresh and secret.
+pub fn ladder_job(
+    tournament: &TournamentState,
+    players: &[Player],
+    match_id: String,
+    seed: [u8; 32],
+    games: &Games,
+) -> Result<MatchJob, ParamError> {
+    let ladder = &tournament.config.phases[0];
+    let seat = |&Player { entrant, version }: &Player| {
+        let version = tournament.programs.version(entrant, version);
+        let built = version.and_then(|version| {
+            Some((version.hash()?, tournament.programs.build_of(version)?.result.as_ref().ok()?))
         });
-        (games.saturating_sub(self.ladder.matches_of(player).len()).max(against_last), against_last)
-    }
-
-    /// How many more ladder matches the entrant's version in play is due. A built-in agent is due none.
-    pub(crate) fn ladder_matches_due(&self, entrant: usize) -> usize {
-        let player =
-            self.ladder_player(entrant).filter(|one| one.version > 0 && !self.are_uploads_closed);
-        player.map_or(0, |player| self.matches_due(player).0)
-    }
-
-    /// The job for a ladder match with these players in its seats. `seed` must be fresh and secret.
-    pub fn ladder_job(
-        &self,
-        players: &[Player],
-        match_id: String,
-        seed: [u8; 32],
-        games: &Games,
-    ) -> Result<MatchJob, ParamError> {
-        let ladder = &self.rules.phases[0];
-        let seat = |&Player { entrant, version }: &Player| {
-            let version = self.programs.version(entrant, version);
-            let built = version.and_then(|version| {
-                Some((version.hash()?, self.programs.build_of(version)?.result.as_ref().ok()?))
-            });
-            let player = match (built, self.entrants[entrant].bot()) {
-                (Some((hash, program)), _) => {
-                    SeatPlayer::Program { version: hash.to_owned(), program: program.clone() }
-                }
-                (None, Some(name)) => {
-                    SeatPlayer::BuiltIn { name: name.to_owned(), nodes: ladder.nodes() }
-                }
-                (None, None) => SeatPlayer::Absent,
-            };
-            SeatJob { name: self.entrants[entrant].alias.clone(), player }
+        let player = match (built, tournament.entrants[entrant].bot()) {
+            (Some((hash, program)), _) => {
+                SeatPlayer::Program { version: hash.to_owned(), program: program.clone() }
+            }
+            (None, Some(name)) => {
+                SeatPlayer::BuiltIn { name: name.to_owned(), nodes: ladder.nodes() }
+            }
+            (None, None) => SeatPlayer::Absent,
         };
-        let sizes = ladder.sizes();
-        let terms =
-            ladder.terms(games, sizes[usize::from(seed[0]) % sizes.len()], players.len())?;
-        let terms = self.hosted_terms(ladder, terms);
-        let line = u16::from_le_bytes([seed[1], seed[2]]).into();
-        Ok(MatchJob {
-            match_id,
-            tournament: self.rules.name.clone(),
-            tag: Tag::default(),
-            first_moves: ladder
-                .openings
-                .iter()
-                .flat_map(|openings| openings.moves(line, &terms, games))
-                .collect(),
-            terms,
-            seed,
-            seats: players.iter().map(seat).collect(),
-            limits: self.rules.hosted.as_ref().map(|hosted| hosted.limits()).unwrap_or_default(),
+        SeatJob { name: tournament.entrants[entrant].alias.clone(), player }
+    };
+    let sizes = ladder.sizes();
+    let terms = ladder.terms(games, sizes[usize::from(seed[0]) % sizes.len()], players.len())?;
+    let terms = play::hosted_terms(tournament, ladder, terms);
+    let line = u16::from_le_bytes([seed[1], seed[2]]).into();
+    Ok(MatchJob {
+        match_id,
+        tournament: tournament.config.name.clone(),
+        tag: Tag::default(),
+        first_moves: ladder
+            .openings
+            .iter()
+            .flat_map(|openings| openings.moves(line, &terms, games))
+            .collect(),
+        terms,
+        seed,
+        seats: players.iter().map(seat).collect(),
+        limits: tournament.config.hosted.as_ref().map(|hosted| hosted.limits()).unwrap_or_default(),
+    })
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LadderRow {
+    #[serde(skip)]
+    pub entrant: EntrantId,
+    /// Among the students that have a rating. Those who are level share one.
+    pub rank: Option<usize>,
+    /// Its alias, unless the row is for the staff.
+    pub name: String,
+    /// The number of the version that is rated; 0 for a built-in agent.
+    pub version: usize,
+    /// By that version.
+    pub played: usize,
+    pub rating: Option<Rating>,
+    /// Whether it is a built-in agent whose rating is fixed.
+    pub is_mark: bool,
+    /// Whether it has yet to play all its games.
+    pub is_provisional: bool,
+}
+
+pub fn ladder_rows(tournament: &TournamentState, ratings: &LadderRatings) -> Vec<LadderRow> {
+    let marks = marks(tournament);
+    let are_marks_provisional = calibration_matches_due(tournament, &marks) > 0;
+    let row = |entrant: EntrantId| {
+        let player = shown_player(tournament, ladder_player(tournament, entrant)?);
+        let is_mark = marks.contains(&player);
+        let played = tournament.ladder.matches_of(player).len();
+        let has_games_left = if is_mark {
+            are_marks_provisional
+        } else {
+            played < tournament.config.phases[0].games()
+        };
+        Some(LadderRow {
+            entrant,
+            rank: None,
+            name: tournament.entrants[entrant].alias.clone(),
+            version: player.version,
+            played,
+            rating: ratings.rating(player),
+            is_mark,
+            is_provisional: has_games_left && !tournament.programs.are_uploads_closed(),
         })
+    };
+    let mut rows: Vec<LadderRow> = tournament.entrants.ids().filter_map(row).collect();
+    let points = |row: &LadderRow| row.rating.map_or(f64::MIN, |one| one.rating);
+    // Then by alias, or the order would give away the names behind them.
+    rows.sort_by(|one, other| {
+        points(other).total_cmp(&points(one)).then(one.name.cmp(&other.name))
+    });
+
+    let is_ranked =
+        |row: &LadderRow| row.rating.is_some() && tournament.entrants[row.entrant].bot().is_none();
+    let best_first: Vec<f64> = rows.iter().filter(|row| is_ranked(row)).map(points).collect();
+    for row in rows.iter_mut().filter(|row| is_ranked(row)) {
+        row.rank = Some(1 + best_first.partition_point(|&other| other > points(row)));
     }
+    rows
+}
+
+/// Once the ladder has closed, a version that came too late to play gives way to the last that did.
+fn shown_player(tournament: &TournamentState, in_play: Player) -> Player {
+    let has_played = |player: &Player| tournament.ladder.matches_of(*player).len() > 0;
+    let newest_first = (1..=in_play.version).rev().map(|version| Player { version, ..in_play });
+    newest_first
+        .filter(|_| tournament.programs.are_uploads_closed())
+        .find(has_played)
+        .unwrap_or(in_play)
 }

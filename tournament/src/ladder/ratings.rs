@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::fit::{Fit, Matches};
+use super::players::{calibration_matches, last_version, marks};
 use crate::TournamentState;
 use crate::journal::{LadderMatch, Player};
-use crate::rating::{self, MatchShares, Rating};
+use crate::results::rating::{self, MatchShares, Rating};
 
 /// For pairing, a new version is thought to be within about 260 points of its last. This is one over that variance.
 const LIKE_THE_LAST: f64 = 1.0 / 2.25;
@@ -25,12 +26,12 @@ impl LadderRatings {
     /// Fits all the matches that count. `earlier` ratings only make that quicker.
     pub fn fit(tournament: &TournamentState, earlier: &Self) -> Self {
         let ladder = &tournament.ladder;
-        let marks = tournament.marks();
+        let marks = marks(tournament);
         let free: Vec<Player> = ladder.players().filter(|player| !marks.contains(player)).collect();
         let players = || free.iter().chain(&marks).copied();
         let numbers: HashMap<Player, usize> = players().zip(0..).collect();
 
-        let mut matches = Matches::new(free.len(), tournament.rules.phases[0].seats());
+        let mut matches = Matches::new(free.len(), tournament.config.phases[0].seats());
         let mut seats = MatchShares::new();
         for one in distinct_games(ladder.counted_matches()) {
             seats.clear();
@@ -50,7 +51,7 @@ impl LadderRatings {
 
     /// Whether the tournament has a ladder whose results are not those that were fitted.
     pub fn is_stale(&self, tournament: &TournamentState) -> bool {
-        tournament.rules.ladder().is_some() && self.revision != Some(tournament.ladder.revision)
+        tournament.config.ladder().is_some() && self.revision != Some(tournament.ladder.revision)
     }
 
     /// `None` until the player has played. A mark's interval has no width.
@@ -68,7 +69,7 @@ impl LadderRatings {
     }
 
     fn guess_before_play(&self, tournament: &TournamentState, player: Player) -> f64 {
-        tournament.last_version(player).and_then(|last| self.strength(last)).unwrap_or(self.mean)
+        last_version(tournament, player).and_then(|last| self.strength(last)).unwrap_or(self.mean)
     }
 
     /// The player's strength with its newest results too, if all others are as they were fitted.
@@ -112,7 +113,7 @@ fn mark_strengths(tournament: &TournamentState, marks: &[Player]) -> Vec<f64> {
     let shares = |one: &LadderMatch| {
         one.seats.iter().map(|seat| (number(seat.player), seat.shares)).collect()
     };
-    let matches = distinct_games(tournament.calibration_matches(marks)).map(shares).collect();
+    let matches = distinct_games(calibration_matches(tournament, marks)).map(shares).collect();
     rating::fit(marks.len(), matches)
         .into_iter()
         .map(|one| one.map_or(0.0, Rating::strength))

@@ -6,6 +6,7 @@ mod columns;
 mod contact;
 mod delimited;
 mod error;
+pub(crate) mod grade_book;
 mod grid;
 mod keys;
 mod namesakes;

@@ -1,27 +1,28 @@
 //! How each entry of the journal changes a tournament's state.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use turnstone_protocol::RELEASE;
 use turnstone_protocol::names::fold;
 
-use super::{Confirmation, PhaseProgress, SetTotal, ShowPlace, Slot, State, TournamentState};
+use super::undo::PastAction;
+use super::{SetTotal, State, TournamentState, Undo, describe};
+use crate::entrants::is_same_person;
 use crate::errors::JournalError;
 use crate::programs::Extension;
-
 use crate::{
-    Entrant, Entry, Fixture, HeldFor, JournalEntry, Outcome, Override, Stage, Status,
-    TournamentConfig,
+    Entrant, EntrantId, Entry, Fixture, FixtureId, JournalEntry, Outcome, Programs, Purpose, Stage,
+    Status, TournamentConfig,
 };
 
 impl TournamentState {
     /// Builds the state from a whole journal.
     pub fn open(journal: &[JournalEntry]) -> Result<Self, JournalError> {
-        let Some(Entry::Created { rules: config, .. }) = journal.first().map(|dated| &dated.entry)
-        else {
+        let Some(Entry::Created { rules, .. }) = journal.first().map(|dated| &dated.entry) else {
             return Err(JournalError::NoCreation);
         };
-        let mut tournament = Self::new(TournamentConfig::from_stored(config));
+        let mut tournament = Self::new(TournamentConfig::from_stored(rules));
         for (number, dated) in (1..).zip(journal) {
             if !tournament.fits(&dated.entry) {
                 return Err(JournalError::Inconsistent(number));
@@ -31,277 +32,304 @@ impl TournamentState {
         Ok(tournament)
     }
 
+    /// A copy with these entries applied.
+    pub fn after(&self, entries: &[Entry]) -> Self {
+        let mut after = self.clone();
+        for entry in entries {
+            after.apply(&JournalEntry { at_ms: 0, entry: entry.clone() });
+        }
+        after
+    }
+
     /// Whether all that `entry` refers to exists.
     fn fits(&self, entry: &Entry) -> bool {
-        let is_entrant = |entrant: usize| entrant < self.entrants.len();
-        let is_fixture = |fixture: usize| fixture < self.slots.len();
         match entry {
-            Entry::Reissued { token_hashes: list }
-            | Entry::AnonymityChanged { aliases: list, .. } => {
-                list.iter().all(|&(entrant, _)| is_entrant(entrant))
-            }
             Entry::Marked { entrant, .. }
             | Entry::Flagged { entrant, .. }
             | Entry::Uploaded { entrant, .. }
             | Entry::Joined { entrant, .. }
             | Entry::Extended { entrant, .. }
-            | Entry::ExtensionEnded { entrant } => is_entrant(*entrant),
+            | Entry::ExtensionEnded { entrant } => self.entrants.has(*entrant),
+            Entry::Reissued { token_hashes: list }
+            | Entry::AnonymityChanged { aliases: list, .. } => self.has_entrants_of(list),
+            Entry::Imported { hand_ins, .. } => self.has_entrants_of(hand_ins),
+            Entry::Confirmed { entrants } => self.has_entrants_of(entrants),
             Entry::LadderPlayed(played) => {
-                played.seats.iter().all(|seat| is_entrant(seat.player.entrant))
+                played.seats.iter().all(|seat| self.entrants.has(seat.player.entrant))
             }
-            Entry::Imported { hand_ins, .. } => {
-                hand_ins.iter().all(|&(entrant, _)| is_entrant(entrant))
-            }
-            Entry::Confirmed { entrants } => {
-                entrants.iter().all(|&(entrant, _)| is_entrant(entrant))
-            }
-            Entry::HostFailed { fixture, .. } => is_fixture(*fixture),
-            Entry::ExtraGames { fixtures } => fixtures.iter().all(|one| self.fixture_fits(one)),
             Entry::Overridden { entrant, member, .. } => {
-                is_entrant(*entrant)
+                self.entrants.has(*entrant)
                     && member.is_none_or(|member| member < self.entrants[*entrant].members.len())
             }
-            Entry::RubricChanged { rubric } => rubric.check(self.rules.phases.len()).is_ok(),
+            Entry::RubricChanged { rubric } => rubric.check(self.config.phases.len()).is_ok(),
+            Entry::HostFailed { fixture, .. } => self.schedule.has(*fixture),
+            Entry::ExtraGames { fixtures } => fixtures.iter().all(|extra| self.fixture_fits(extra)),
             Entry::Scheduled { stage, fixtures } => self.stage_fits(stage, fixtures),
             Entry::MadeUp { stages, replaced, .. } => {
                 stages.iter().all(|(stage, fixtures)| self.stage_fits(stage, fixtures))
-                    && replaced.iter().copied().all(is_fixture)
+                    && replaced.iter().all(|&fixture| self.schedule.has(fixture))
             }
-            Entry::Played { fixture, outcome, .. } => {
-                is_fixture(*fixture)
-                    && (self.is_open(*fixture) || self.called_off.contains(fixture))
-                    && outcome.seats.len() == self.fixtures[*fixture].seats.len()
-            }
+            Entry::Played { fixture, outcome, .. } => self.schedule.takes_result(*fixture, outcome),
             Entry::Voided { matches, .. } | Entry::ReplayOrdered { matches, .. } => {
-                matches.iter().all(|&(fixture, _)| is_fixture(fixture))
+                self.has_fixtures_of(matches)
             }
-            Entry::Undone { replays } => {
-                self.check_undo().is_ok() && replays.iter().all(|&(fixture, _)| is_fixture(fixture))
-            }
+            Entry::Undone { replays } => self.check_undo().is_ok() && self.has_fixtures_of(replays),
             Entry::Edited { .. } | Entry::Deleted => !self.has_begun(),
             _ => true,
         }
     }
 
-    fn are_entrants(&self, numbers: &[usize]) -> bool {
-        numbers.iter().all(|&one| one < self.entrants.len())
+    fn has_entrants_of<T>(&self, list: &[(EntrantId, T)]) -> bool {
+        list.iter().all(|&(entrant, _)| self.entrants.has(entrant))
+    }
+
+    fn has_fixtures_of(&self, matches: &[(FixtureId, String)]) -> bool {
+        matches.iter().all(|&(fixture, _)| self.schedule.has(fixture))
     }
 
     fn fixture_fits(&self, fixture: &Fixture) -> bool {
-        fixture.phase < self.rules.phases.len()
-            && self.are_entrants(&fixture.seats)
-            && self.are_entrants(fixture.only_for.as_slice())
+        fixture.phase < self.config.phases.len()
+            && fixture
+                .seats
+                .iter()
+                .copied()
+                .chain(fixture.only_for())
+                .all(|id| self.entrants.has(id))
             && fixture.tested_seat.is_none_or(|seat| seat < fixture.seats.len())
     }
 
     fn stage_fits(&self, stage: &Stage, fixtures: &[Fixture]) -> bool {
-        stage.phase < self.rules.phases.len()
-            && self.are_entrants(&stage.field)
-            && stage.ties.iter().all(|tie| self.are_entrants(tie))
-            && fixtures.iter().all(|one| one.phase == stage.phase && self.fixture_fits(one))
+        stage.phase < self.config.phases.len()
+            && stage
+                .field
+                .iter()
+                .chain(stage.ties.iter().flatten())
+                .all(|&id| self.entrants.has(id))
+            && fixtures
+                .iter()
+                .all(|fixture| fixture.phase == stage.phase && self.fixture_fits(fixture))
     }
 
     pub fn apply(&mut self, JournalEntry { at_ms, entry }: &JournalEntry) {
-        if let Some(words) = self.describe(entry) {
-            self.remember_for_undo(entry, &words);
-            Arc::make_mut(&mut self.log).push((*at_ms, words));
-        }
+        let words = describe(self, entry);
         self.version += 1;
+        let undo = self.change(entry, *at_ms);
+        let Some(words) = words else { return };
+        if let Some(undo) = undo {
+            let upload_count = self.programs.upload_count();
+            Arc::make_mut(&mut self.history).push(PastAction {
+                words: words.clone(),
+                undo,
+                upload_count,
+            });
+        }
+        Arc::make_mut(&mut self.log).push((*at_ms, words));
+    }
+
+    /// Makes the change. If the entry is an admin's action, returns how to take it back.
+    #[expect(clippy::too_many_lines, reason = "it has one arm for each kind of entry")]
+    fn change(&mut self, entry: &Entry, at_ms: u64) -> Option<Undo> {
+        let version = self.version;
         match entry {
             Entry::Created { hosted_grace_ms, .. } => self.hosted_grace_ms = *hosted_grace_ms,
-            Entry::Edited { rules, entrants } => {
-                self.carry_over_programs(rules, entrants);
-                self.rules = TournamentConfig::from_stored(rules);
-                self.are_uploads_closed = false;
-                self.entrants = Arc::new(entrants.clone());
+            // The entry right after the creation holds the roster, and is no action of its own.
+            Entry::Entered { entrants } if version == 2 => self.entrants.replace(entrants),
+            Entry::Entered { entrants } => {
+                return Some(Undo::Entrants(self.entrants.add(entrants)));
             }
-            Entry::Deleted => self.is_deleted = true,
-            Entry::Entered { entrants } => self.add_entrants(entrants),
             Entry::Joined { entrant, members } => {
-                self.added_names.extend(members.iter().map(|member| fold(&member.name)));
-                Arc::make_mut(&mut self.entrants)[*entrant].members.extend_from_slice(members)
+                return Some(Undo::Entrants(self.entrants.add_members(*entrant, members)));
             }
             Entry::Reissued { token_hashes } => {
-                for (entrant, hash) in token_hashes {
-                    Arc::make_mut(&mut self.entrants)[*entrant].token_hash = Some(hash.clone());
-                }
+                return Some(Undo::Entrants(self.entrants.reissue(token_hashes)));
             }
             Entry::Marked { entrant, status, .. } => {
-                Arc::make_mut(&mut self.entrants)[*entrant].status = *status
+                let absences = self.schedule.absences_of(*entrant).map(|(id, _)| id).collect();
+                return Some(Undo::Status(self.entrants.set_status(*entrant, *status), absences));
             }
+            Entry::AnonymityChanged { anonymous, aliases } => {
+                self.config.set_anonymous(*anonymous);
+                self.entrants.set_aliases(aliases);
+                self.forget_edits();
+            }
+            Entry::Edited { rules, entrants } => return Some(self.apply_edit(rules, entrants)),
+            Entry::RubricChanged { rubric } => {
+                return Some(self.change_config(|config| config.set_rubric(rubric.clone())));
+            }
+            Entry::AllowBusyChanged { allow_busy } => {
+                return Some(self.change_config(|config| config.set_allow_busy(*allow_busy)));
+            }
+            Entry::UploadTermsChanged { terms } => {
+                return Some(self.change_config(|config| config.set_upload_terms(*terms)));
+            }
+
             Entry::Started { present } => {
-                self.state = State::Running;
-                self.reason = None;
+                let undo = self.set_state(State::Running, None);
                 self.present_only |= present;
-                self.has_added_matches = false;
-                Arc::make_mut(&mut self.programs).flagged.clear();
+                self.schedule.note_start();
+                self.programs_mut().clear_flags();
+                return Some(undo);
             }
-            Entry::Paused { reason, .. } => {
-                self.state = State::Paused;
-                self.reason = Some(reason.clone());
-            }
-            Entry::Scheduled { stage, fixtures } => self.add_stage(stage, fixtures),
-            Entry::MadeUp { stages, replaced, .. } => {
-                for &fixture in replaced {
-                    self.set(fixture, Slot::Dropped, false);
-                }
-                for (stage, fixtures) in stages {
-                    self.add_stage(stage, fixtures);
-                }
-            }
-            Entry::Cut { phase, rounds } => {
-                self.cuts.insert(*phase, *rounds);
-                self.drop_cut_rounds();
-            }
-            Entry::Played { fixture, outcome, elapsed_ms } => {
-                self.add_result(*fixture, outcome, *elapsed_ms)
-            }
-            Entry::Voided { matches, again, .. } => {
-                for &(fixture, _) in matches {
-                    self.set(fixture, if *again { Slot::Unplayed } else { Slot::Dropped }, *again);
-                }
-            }
-            Entry::ReplayOrdered { matches, .. } => self.order_replays(matches),
-            Entry::Undone { replays } => {
-                self.undo_last_action();
-                self.order_replays(replays);
+            Entry::Paused { reason, by_server } => {
+                return Some(self.set_state(State::Paused, Some(reason.clone())))
+                    .filter(|_| !by_server);
             }
             Entry::Finished => self.state = State::Finished,
+            Entry::Deleted => self.is_deleted = true,
+            Entry::Purged => {
+                self.is_purged = true;
+                self.entrants.keep_only_aliases();
+            }
+            Entry::Shown { step } => self.show.go_to(*step),
+
+            Entry::Scheduled { stage, fixtures } => {
+                let undo = self.schedule.add_stages([(stage, fixtures)], &[], version);
+                // Store 1 has make-ups in entries of this kind.
+                let is_make_up = fixtures.iter().any(|new| new.purpose != Purpose::Scheduled);
+                return is_make_up.then_some(Undo::Schedule(undo));
+            }
+            Entry::MadeUp { stages, replaced, .. } => {
+                let added = stages.iter().map(|(stage, fixtures)| (stage, fixtures));
+                let undo = self.schedule.add_stages(added, replaced, version);
+                // The matches of a late version are taken back with its import.
+                let is_by_admin = stages.iter().all(|(stage, _)| stage.for_version.is_none());
+                return is_by_admin.then_some(Undo::Schedule(undo));
+            }
+            Entry::ExtraGames { fixtures } => self.schedule.add_fixtures(fixtures),
+            Entry::Cut { phase, rounds } => self.schedule.cut(*phase, *rounds),
+            Entry::Played { fixture, outcome, elapsed_ms } => {
+                self.schedule.add_result(*fixture, outcome, *elapsed_ms);
+                self.has_met_other_release |= self.may_be_of_other_release(*fixture, outcome);
+            }
+            Entry::Voided { matches, again, .. } => {
+                return Some(Undo::Schedule(self.schedule.void(matches, *again)));
+            }
+            Entry::ReplayOrdered { matches, by_server, .. } => {
+                return Some(Undo::Schedule(self.schedule.order_replays(matches)))
+                    .filter(|_| !by_server);
+            }
+            Entry::Undone { replays } => {
+                self.undo_last_action();
+                self.schedule.order_replays(replays);
+            }
+
             Entry::Imported { hand_ins, library, download } => {
-                self.add_versions(hand_ins, library.as_ref(), download.as_ref(), *at_ms)
+                let (library, download) = (library.as_ref(), download.as_ref());
+                let undo = self.programs_mut().import(hand_ins, library, download, version, at_ms);
+                return Some(Undo::Import(undo, self.schedule.end()));
             }
-            Entry::Built { version, build } => {
-                Arc::make_mut(&mut self.programs).builds.insert(version.clone(), build.clone());
-            }
-            Entry::HostFailed { .. } => self.host_faults += 1,
-            Entry::Flagged { entrant, reason } => self.flag(*entrant, reason),
-            Entry::ExtraGames { fixtures } => self.add_fixtures(fixtures),
-            Entry::RubricChanged { rubric } => self.rules.set_rubric(rubric.clone()),
-            Entry::Overridden { entrant, member, grade } => {
-                self.add_override(*entrant, *member, grade)
-            }
-            Entry::Confirmed { entrants } => self.add_confirmations(entrants),
-            Entry::Purged => self.finish_purge(),
-            Entry::AnonymityChanged { anonymous, aliases } => self.set_aliases(*anonymous, aliases),
-            Entry::AllowBusyChanged { allow_busy } => self.set_allow_busy(*allow_busy),
-            Entry::Shown { step } => self.show_place = step.map_or(ShowPlace::Ended, ShowPlace::At),
             Entry::Uploaded { entrant, hash, received_ms } => {
-                self.add_upload(*entrant, hash, *received_ms)
+                let is_extended = self
+                    .config
+                    .upload_terms()
+                    .is_some_and(|terms| terms.until.has_passed(*received_ms));
+                self.programs_mut().add_upload(*entrant, hash, version, *received_ms, is_extended)
             }
-            Entry::UploadTermsChanged { terms } => self.change_upload_terms(*terms),
-            Entry::UploadsClosed => self.are_uploads_closed = true,
+            Entry::Built { version: hash, build } => {
+                self.programs_mut().add_build(hash, build.clone())
+            }
+            Entry::UploadsClosed => self.programs_mut().set_uploads_closed(true),
             Entry::Extended { entrant, until } => {
-                self.set_extension(*entrant, Some(Extension { until: *until, has_ended: false }))
-            }
-            Entry::ExtensionEnded { entrant } => {
-                let open = self.programs.extensions.get(entrant);
-                self.set_extension(
+                let new = Extension { until: *until, has_ended: false };
+                return Some(Undo::Extension(
                     *entrant,
-                    open.map(|&open| Extension { has_ended: true, ..open }),
-                )
+                    self.programs_mut().set_extension(*entrant, Some(new)),
+                ));
             }
+            Entry::ExtensionEnded { entrant } => self.programs_mut().end_extension(*entrant),
+            Entry::HostFailed { .. } => self.host_faults += 1,
+            Entry::Flagged { entrant, reason } => {
+                self.programs_mut().flag(*entrant, reason);
+                self.schedule.postpone_matches_of(*entrant);
+            }
+
+            Entry::Overridden { entrant, member, grade } => {
+                let was_disqualified = self.entrants[*entrant].status == Status::Disqualified;
+                let total = SetTotal {
+                    entrant: *entrant,
+                    member: *member,
+                    grade: grade.clone(),
+                    was_disqualified,
+                };
+                return Some(Undo::StaffGrades(self.staff_grades.set_total(total)));
+            }
+            Entry::Confirmed { entrants } => {
+                let undo =
+                    self.staff_grades.confirm(entrants, |id| self.programs.versions(id).len());
+                return Some(Undo::StaffGrades(undo));
+            }
+
             Entry::LadderPlayed(played) => Arc::make_mut(&mut self.ladder).add(played.clone()),
-            Entry::LadderVoided { match_id, .. } => self.set_ladder_match_void(match_id, true),
-        }
-    }
-
-    fn add_entrants(&mut self, entrants: &[Entrant]) {
-        // The second entry of a journal is the roster.
-        if self.version > 2 {
-            let people = entrants.iter().flat_map(Entrant::people);
-            self.added_names.extend(people.map(|person| fold(&person.name)));
-        }
-        Arc::make_mut(&mut self.entrants).extend_from_slice(entrants);
-    }
-
-    fn add_override(&mut self, entrant: usize, member: Option<usize>, grade: &Override) {
-        let was_disqualified = self.entrants[entrant].status == Status::Disqualified;
-        self.overrides.push(SetTotal { entrant, member, grade: grade.clone(), was_disqualified });
-    }
-
-    fn add_confirmations(&mut self, entrants: &[(usize, Vec<HeldFor>)]) {
-        for (entrant, causes) in entrants.iter().cloned() {
-            let versions = self.programs.versions(entrant).len();
-            self.confirmations.push(Confirmation { entrant, causes, versions });
-        }
-    }
-
-    fn add_stage(&mut self, stage: &Stage, fixtures: &[Fixture]) {
-        if self.phase().is_none_or(|phase| stage.phase > phase) {
-            self.elapsed_ms = 0;
-            self.phase_progress = PhaseProgress::default();
-        }
-        self.phase_starts.entry(stage.phase).or_insert(self.version);
-        self.stages.push(stage.clone());
-        self.add_fixtures(fixtures);
-    }
-
-    fn add_fixtures(&mut self, fixtures: &[Fixture]) {
-        let first = self.fixtures.len();
-        Arc::make_mut(&mut self.fixtures).extend_from_slice(fixtures);
-        self.slots.resize(self.fixtures.len(), Slot::Dropped);
-        for (number, fixture) in (first..).zip(fixtures) {
-            self.set(number, Slot::Unplayed, fixture.only_for.is_some());
-            if let Some(key) = fixture.replaces.zip(fixture.only_for) {
-                Arc::make_mut(&mut self.replacements).entry(key).or_default().push(number);
+            Entry::LadderVoided { match_id, .. } => {
+                self.set_ladder_match_void(match_id, true);
+                return Some(Undo::LadderVoid(match_id.clone()));
             }
         }
+        None
     }
 
-    /// Drops the matches of the rounds for which a league had no time.
-    pub(super) fn drop_cut_rounds(&mut self) {
-        for number in 0..self.slots.len() {
-            let Fixture { phase, round, .. } = self.fixtures[number];
-            let is_cut = self.cuts.get(&phase).is_some_and(|&rounds| round >= rounds);
-            if is_cut && matches!(self.slots[number], Slot::Unplayed) {
-                self.set(number, Slot::Dropped, false);
-            }
-        }
+    pub(crate) fn programs_mut(&mut self) -> &mut Programs {
+        Arc::make_mut(&mut self.programs)
     }
 
-    fn add_result(&mut self, fixture: usize, outcome: &Outcome, elapsed_ms: u64) {
-        if self.is_open(fixture) {
-            self.set(fixture, Slot::Played(Arc::new(outcome.clone())), false);
-        } else {
-            // The match was under way when `undo` called it off.
-            Arc::make_mut(&mut self.voided).insert(outcome.match_id.clone());
-        }
-        self.elapsed_ms = self.elapsed_ms.max(elapsed_ms);
-        let release = self.release_met(&self.fixtures[fixture], outcome);
-        self.has_met_other_release |= release.is_some_and(|release| release != RELEASE);
-        let Fixture { phase, round, seats, .. } = &self.fixtures[fixture];
-        if self.phase() == Some(*phase) {
-            self.phase_progress.rounds = self.phase_progress.rounds.max(round + 1);
-            self.phase_progress.seats += seats.len();
-        }
+    fn set_state(&mut self, state: State, reason: Option<String>) -> Undo {
+        Undo::State(
+            std::mem::replace(&mut self.state, state),
+            std::mem::replace(&mut self.reason, reason),
+        )
     }
 
-    fn order_replays(&mut self, matches: &[(usize, String)]) {
-        for &(fixture, _) in matches {
-            self.set(fixture, self.slots[fixture].clone(), true);
+    /// Until a phase is scheduled, new terms open uploads again.
+    pub(super) fn change_config(&mut self, change: impl FnOnce(&mut TournamentConfig)) -> Undo {
+        let old = self.config.clone();
+        change(&mut self.config);
+        if old.upload_terms() != self.config.upload_terms() && !self.has_grading_begun() {
+            self.programs_mut().set_uploads_closed(false);
         }
+        Undo::Config(Box::new(old))
     }
 
-    /// Changes a fixture's slot and whether it is a waiting match, and keeps the counts right.
-    pub(crate) fn set(&mut self, fixture: usize, slot: Slot, waits: bool) {
-        self.pending -= usize::from(self.is_pending(fixture));
-        if let Slot::Played(old) = &self.slots[fixture] {
-            self.played -= 1;
-            Arc::make_mut(&mut self.voided).insert(old.match_id.clone());
+    /// Those who stay keep their extensions and their versions, which are built again if the terms of a
+    /// build or a trial change.
+    fn apply_edit(&mut self, config: &TournamentConfig, entrants: &[Entrant]) -> Undo {
+        let undo = Undo::Edit(
+            Box::new(self.config.clone()),
+            self.entrants.clone(),
+            Arc::clone(&self.programs),
+        );
+        let programs = Arc::make_mut(&mut self.programs);
+        if config.build_terms() != self.config.build_terms() || config.phases != self.config.phases
+        {
+            programs.forget_builds();
         }
-        if let Slot::Played(new) = &slot {
-            self.played += 1;
-            if self.voided.contains(&new.match_id) {
-                Arc::make_mut(&mut self.voided).remove(&new.match_id);
-            }
+        if config.hosted.as_ref().is_none_or(|hosted| hosted.library.is_none()) {
+            programs.set_library(None);
         }
-        self.slots[fixture] = slot;
-        if waits {
-            self.waiting.insert(fixture);
-            self.has_added_matches = true;
-        } else {
-            self.waiting.remove(&fixture);
-        }
-        self.pending += usize::from(self.is_pending(fixture));
+        let new_ids: HashMap<String, EntrantId> = entrants
+            .iter()
+            .map(|entrant| fold(&entrant.name))
+            .zip(EntrantId::all(entrants.len()))
+            .collect();
+        programs.renumber(|old| {
+            let old = &self.entrants[old];
+            new_ids
+                .get(&fold(&old.name))
+                .copied()
+                .filter(|&new| is_same_person(old, &entrants[new]))
+        });
+        programs.set_uploads_closed(false);
+        self.config = TournamentConfig::from_stored(config);
+        self.entrants.replace(entrants);
+        undo
+    }
+
+    pub(super) fn set_ladder_match_void(&mut self, match_id: &str, is_void: bool) {
+        Arc::make_mut(&mut self.ladder).set_void(match_id, is_void);
+        self.schedule.set_void(match_id, is_void);
+    }
+
+    fn may_be_of_other_release(&self, fixture: FixtureId, outcome: &Outcome) -> bool {
+        outcome.built_in_release.as_deref() != Some(RELEASE)
+            && self.schedule[fixture].seats.iter().any(|&entrant| self.is_built_in(entrant))
     }
 }

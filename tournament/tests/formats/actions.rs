@@ -1,7 +1,9 @@
 //! What the admin's actions do to the standings, and what they say first.
 
 use serde_json::{Value, json};
-use turnstone_tournament::{Export, State, TournamentState, standings_csv};
+use turnstone_tournament::{
+    EntrantId, Export, State, TournamentState, play, results, standings_csv,
+};
 
 use crate::simulation::{Simulation, create, parse_config, seat};
 
@@ -42,11 +44,11 @@ fn a_rematch_counts_each_kind_and_its_results_stand_until_replaced_or_put_back()
 
     simulation.play(|entrant| 9 - entrant);
     assert_eq!((simulation.row("e00").score, simulation.row("e00").played), (6.0, 6));
-    assert!(simulation.tournament.voided.iter().eq(&said.matches));
+    assert!(simulation.tournament.schedule.voided().iter().eq(&said.matches));
     assert!(undo(&mut simulation)[0].starts_with("took back: ordered 6 matches"));
     assert_eq!(simulation.rows(), before);
-    assert!(said.matches.iter().all(|id| !simulation.tournament.voided.contains(id)));
-    assert_eq!(simulation.tournament.voided.len(), 6);
+    assert!(said.matches.iter().all(|id| !simulation.tournament.schedule.voided().contains(id)));
+    assert_eq!(simulation.tournament.schedule.voided().len(), 6);
 }
 
 #[test]
@@ -58,8 +60,8 @@ fn a_result_that_arrives_after_its_match_was_called_off_does_not_count() {
     undo(&mut simulation);
     simulation.record(0, vec![seat(420, None), seat(420, None)]);
     let reopened = TournamentState::open(&simulation.journal).unwrap();
-    assert_eq!(reopened.standings(None).rows, before);
-    assert!(reopened.voided.iter().eq(["m6"]));
+    assert_eq!(results::standings(&reopened, None).rows, before);
+    assert!(reopened.schedule.voided().iter().eq(["m6"]));
 }
 
 #[test]
@@ -67,7 +69,7 @@ fn a_void_of_the_first_release_still_drops_its_result_at_once() {
     let mut simulation = Simulation::new(2, DUELS).start();
     simulation.play(|entrant| entrant);
     simulation.apply(json!({"voided": {"matches": [[0, "m0"]], "again": true, "reason": ""}}));
-    assert_eq!((simulation.row("e01").score, simulation.tournament.scheduled()), (5.0, 6));
+    assert_eq!((simulation.row("e01").score, play::scheduled(&simulation.tournament)), (5.0, 6));
     simulation.apply(json!({"started": {"present": false}}));
     simulation.play(|entrant| 1 - entrant);
     assert_eq!((simulation.row("e00").score, simulation.row("e01").played), (1.0, 6));
@@ -87,8 +89,10 @@ fn undo_takes_back_each_action_in_turn() {
         json!({"action": "start"}),
     ];
     let look = |Simulation { tournament, .. }: &Simulation| {
-        let TournamentState { state, entrants, waiting, voided, .. } = tournament.clone();
-        (state, entrants, waiting, voided, tournament.standings(None))
+        let (state, entrants) = (tournament.state, tournament.entrants.to_vec());
+        let (waiting, voided) =
+            (tournament.schedule.waiting().clone(), tournament.schedule.voided().clone());
+        (state, entrants, waiting, voided, results::standings(tournament, None))
     };
     let mut states = Vec::new();
     for action in actions {
@@ -111,7 +115,7 @@ fn a_start_can_be_taken_back_until_a_match_is_played() {
     undo(&mut simulation);
     assert!(simulation.refusal(json!({"action": "undo"}), 0).contains("no action to take back"));
     simulation.act(json!({"action": "start", "present": true}), 2).unwrap();
-    assert_eq!(simulation.tournament.pending, 6);
+    assert_eq!(simulation.tournament.schedule.pending(), 6);
 }
 
 #[test]
@@ -146,7 +150,12 @@ fn a_make_up_names_its_opponents_and_is_refused_when_most_have_gone() {
     simulation.act(json!({"action": "make_up"}), 2).unwrap();
     let redrawn = simulation.act(json!({"action": "make_up", "present": true}), 5).unwrap();
     assert!(redrawn.notes[0].contains("in place of ones that waited"), "{:?}", redrawn.notes);
-    assert!(simulation.tournament.playable_waiting().all(|fixture| !fixture.seats.contains(&5)));
+    assert!(
+        simulation
+            .tournament
+            .playable_waiting()
+            .all(|fixture| !fixture.seats.contains(&EntrantId(5)))
+    );
     assert_eq!(simulation.row("late").owed, 8);
     simulation.play(|_| 0);
     assert!(simulation.rows().iter().all(|row| (row.rank, row.played, row.owed) == (1, 8, 0)));
@@ -165,7 +174,7 @@ fn one_who_skipped_a_league_ranks_below_the_rest_until_it_is_made_up() {
     simulation.play_with(4, higher_wins);
     assert_eq!(simulation.ranking(), "1:e02 2:e01 3:e00 4:e03");
     assert_eq!(Export::of(simulation.journal.clone()).unwrap().owed(), ["e03"]);
-    assert_eq!(simulation.tournament.standings(Some(1)).rows[0].name, "e03");
+    assert_eq!(results::standings(&simulation.tournament, Some(1)).rows[0].name, "e03");
     simulation.act(json!({"action": "make_up"}), 0).unwrap();
     assert_eq!((simulation.row("e03").rank, simulation.row("e03").owed), (4, 6));
     simulation.play_with(4, higher_wins);
@@ -187,7 +196,7 @@ fn each_phase_has_a_mean_of_its_own() {
     let mut simulation = Simulation::new(3, &format!("{DUELS}; {knockout}")).start();
     simulation.play(|entrant| entrant);
     assert_eq!(simulation.row("e01").mean, 0.25);
-    let sheet = standings_csv(&simulation.tournament.standings(None));
+    let sheet = standings_csv(&results::standings(&simulation.tournament, None));
     let ends =
         ["alias,phase_1_mean,phase_2_mean,owed_matches", "e02,1,1,0", "e01,0.5,0,0", "e00,0,,0"];
     assert!(sheet.lines().zip(ends).all(|(line, end)| line.ends_with(end)), "{sheet}");
@@ -216,11 +225,11 @@ fn an_edit_keeps_the_tokens_and_aliases_of_those_who_stay() {
     assert_eq!([&after[1], &after[2]], [&before[2], &before[0]]);
     assert_eq!(said.notes[1..], ["tokens stop working for e01", "new tokens go to new"]);
     assert!(said.passes.iter().map(|one| &one.alias).eq([&after[0].alias]));
-    assert_eq!(simulation.tournament.rules, rules);
+    assert_eq!(simulation.tournament.config, rules);
     let export = json!(Export::of(simulation.journal.clone()).unwrap()).to_string();
     assert!(!export.contains(after[0].token_hash.as_ref().unwrap()));
     undo(&mut simulation);
-    assert_eq!(simulation.tournament.entrants, before);
+    assert_eq!(simulation.tournament.entrants[..], before[..]);
 
     edit["rules"]["name"] = "other".into();
     assert!(simulation.refusal(edit.clone(), 0).contains("cannot rename"));

@@ -1,14 +1,14 @@
 //! What could give away whose an alias is, and what a purge keeps when the aliases have changed.
 
 use serde_json::json;
-use turnstone_tournament::{TournamentState, purge, shuffle_entrants};
+use turnstone_tournament::{EntrantId, TournamentState, purge, shuffle_entrants};
 
 use crate::simulation::{Simulation, parse_config};
 
 #[test]
 fn an_anonymous_knockout_is_not_seeded_in_the_rosters_order() {
     let rules = "anonymous = true; [[phase]]; game = 'tsuro'; format = 'knockout'";
-    assert!(!Simulation::new(20, rules).start().tournament.stages[0].field.is_sorted());
+    assert!(!Simulation::new(20, rules).start().tournament.schedule.stages()[0].field.is_sorted());
 }
 
 #[test]
@@ -25,6 +25,6 @@ fn a_purge_keeps_the_programs_that_came_before_an_edit_of_anonymous() {
     shuffle_entrants(&mut class.journal, &mut class.rng);
     let purged = TournamentState::open(&class.journal).unwrap();
     let author = purged.entrants.iter().position(|one| one.alias == alias).unwrap();
-    assert!(purged.programs.in_play(author).is_some());
+    assert!(purged.programs.in_play(EntrantId(author)).is_some());
     assert!(!json!(class.journal).to_string().contains("Zork"));
 }

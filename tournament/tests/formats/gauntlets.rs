@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::json;
+use turnstone_tournament::{EntrantId, grading, reports};
 
 use crate::simulation::{Simulation, parse_config, seat};
 
@@ -12,7 +13,7 @@ pub(crate) const GAUNTLET: &str =
 impl Simulation {
     /// Plays two-seat gauntlets out. `wins` is given an entrant, and how many games it has had in this call.
     pub(crate) fn play_gauntlets(&mut self, wins: impl Fn(usize, usize) -> bool) {
-        let opponent = self.tournament.find("bot:safe").unwrap();
+        let opponent = self.tournament.entrants.find("bot:safe").unwrap().0;
         let mut played: HashMap<usize, usize> = HashMap::new();
         self.play_with(0, |table| {
             let entrant = table[usize::from(table[0] == opponent)];
@@ -29,9 +30,9 @@ fn everyone_meets_the_same_opponents_on_the_same_deals_from_every_seat() {
     let keys = "[hosted]; [[phase]]; format = 'gauntlet'; game = 'tsuro'; opponents = ['safe', 'mcts']; seats = 4; games = 7";
     let class = Simulation::hosted(3, 3, keys);
     let tables_of = |entrant: usize| {
-        let fixtures = class.tournament.fixtures.iter().enumerate();
-        let own = fixtures.filter(|(_, fixture)| fixture.contestants() == [entrant]);
-        let name = |&one: &usize| class.tournament.entrants[one].bot().unwrap_or("-");
+        let fixtures = class.tournament.schedule.fixtures().iter().enumerate();
+        let own = fixtures.filter(|(_, fixture)| fixture.contestants() == [EntrantId(entrant)]);
+        let name = |&one: &EntrantId| class.tournament.entrants[one].bot().unwrap_or("-");
         own.map(|(number, fixture)| {
             (class.seed(number), fixture.seats.iter().map(name).collect::<Vec<_>>().join(" "))
         })
@@ -59,7 +60,7 @@ fn an_opponent_has_no_line_and_a_baseline_runs_the_gauntlet() {
     class.play_gauntlets(|entrant, game| game < 3 * entrant);
     assert_eq!(class.ranking(), "1:bot:mcts 2:e01 3:e00");
     assert_eq!((class.row("e01").played, class.row("e01").mean), (10, 0.3));
-    assert_eq!(class.tournament.grades().entrants.len(), 2);
+    assert_eq!(grading::grades(&class.tournament).entrants.len(), 2);
 }
 
 #[test]
@@ -67,11 +68,11 @@ fn a_latecomer_is_owed_the_gauntlet_until_it_is_made_up() {
     let mut class = Simulation::new(1, GAUNTLET).start();
     class.play_gauntlets(|_, _| false);
     class.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
-    assert_eq!(class.tournament.grades().unfinished.unwrap(), "matches are owed to late");
+    assert_eq!(grading::grades(&class.tournament).unfinished.unwrap(), "matches are owed to late");
     class.act(json!({"action": "make_up"}), 0).unwrap();
     class.play_gauntlets(|_, _| true);
     assert_eq!((class.row("late").played, class.row("late").rank), (10, 1));
-    assert_eq!(class.tournament.grades().unfinished, None);
+    assert_eq!(grading::grades(&class.tournament).unfinished, None);
 }
 
 const RUBRIC: &str = "games = 20; max_games = 200; \
@@ -81,7 +82,7 @@ const RUBRIC: &str = "games = 20; max_games = 200; \
 
 /// For each line of the rubric, the entrant's points and the games that they rest on.
 fn lines(class: &Simulation, entrant: usize) -> Vec<(f64, usize)> {
-    let lines = class.tournament.grades().entrants.remove(entrant).lines;
+    let lines = grading::grades(&class.tournament).entrants.remove(entrant).lines;
     lines.iter().map(|line| (line.points, line.estimate.unwrap().games)).collect()
 }
 
@@ -97,7 +98,7 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
     assert_eq!(lines(&class, 1), [(10.0, 40), (4.5, 20), (0.0, 20)]);
     assert_eq!(lines(&class, 2), [(10.0, 200), (5.0, 20), (10.0, 20)]);
     assert_eq!((class.row("e01").played, class.row("e01").mean), (20, 0.45));
-    let calls = class.tournament.grades().close_calls();
+    let calls = grading::grades(&class.tournament).close_calls();
     assert!(calls[0].starts_with("may be luck: e02 gets \"half\": 50% ("), "{calls:?}");
     assert!(calls[1].starts_with("may be luck: e01 misses \"first\": place 3"), "{calls:?}");
 
@@ -112,9 +113,9 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
 
 #[test]
 fn it_says_how_wide_the_intervals_will_be() {
-    let notes = Simulation::new(1, &format!("{GAUNTLET}; games = 200; max_games = 400"))
-        .tournament
-        .notes_on_games();
+    let notes = reports::notes_on_games(
+        &Simulation::new(1, &format!("{GAUNTLET}; games = 200; max_games = 400")).tournament,
+    );
     assert!(
         notes[0].contains("within about 6.9 points") && notes[0].contains("800 would halve"),
         "{notes:?}"

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 use turnstone_protocol::Games;
-use turnstone_tournament::{Entry, TournamentState, grades_csv, purge, roster, tokens_csv};
+use turnstone_tournament::{
+    EntrantId, Entry, TournamentState, actions, grades_csv, grading, privacy, purge, reports,
+    results, roster, tokens_csv,
+};
 
 use crate::gauntlets::GAUNTLET;
 use crate::simulation::{Simulation, parse_config};
@@ -12,7 +15,7 @@ const TEAMS: &str =
 
 /// The sheet of grades, without `status` and `reason`.
 fn sheet(class: &Simulation) -> String {
-    let csv = grades_csv(&class.tournament.grades());
+    let csv = grades_csv(&grading::grades(&class.tournament));
     let columns = csv.lines().next().unwrap().split(',').count() - 2;
     csv.lines()
         .map(|line| line.split(',').take(columns).collect::<Vec<_>>().join(",") + "\n")
@@ -84,7 +87,7 @@ fn an_override_is_within_the_rubric_and_is_held_if_a_disqualification_follows() 
 #[test]
 fn part_of_a_name_is_answered_with_the_names_that_have_it() {
     let class = Simulation::of_roster("Name,ID\n\"Lee, Sam\",1\n\"Lee, Kim\",2\n", GAUNTLET);
-    let refusal = |text| class.tournament.find(text).unwrap_err().to_string();
+    let refusal = |text| class.tournament.entrants.find(text).unwrap_err().to_string();
     assert!(refusal("sam lee").contains(r#"(did you mean "Lee, Sam"?)"#));
     assert!(refusal("Lee").contains(r#"(did you mean "Lee, Sam" or "Lee, Kim"?)"#));
 }
@@ -92,7 +95,7 @@ fn part_of_a_name_is_answered_with_the_names_that_have_it() {
 #[test]
 fn the_width_of_an_interval_is_that_of_the_games_as_rounded() {
     let text = "[[phase]]; game = 'tsuro'; games = 4; [[grade]]; name = 'A'; points = 1; rank = 1";
-    let notes = Simulation::new(17, text).tournament.notes_on_games();
+    let notes = reports::notes_on_games(&Simulation::new(17, text).tournament);
     assert!(
         notes[1].contains("with 16 games each, a mean is known to within about 22.0"),
         "{notes:?}"
@@ -136,8 +139,8 @@ fn an_override_is_for_one_student_or_a_team_and_is_logged_and_can_be_undone() {
 #[test]
 fn an_id_that_two_students_have_is_not_guessed_at() {
     let class = Simulation::of_roster("Name,ID,SIS User ID\nAda,1,7\nBob,7,8\n", GAUNTLET);
-    assert_eq!(class.tournament.find("8").unwrap(), 1);
-    assert!(class.tournament.find("7").unwrap_err().to_string().contains("Ada; Bob"));
+    assert_eq!(class.tournament.entrants.find("8").unwrap(), EntrantId(1));
+    assert!(class.tournament.entrants.find("7").unwrap_err().to_string().contains("Ada; Bob"));
 }
 
 #[test]
@@ -149,7 +152,7 @@ fn after_the_start_an_edit_takes_a_new_rubric_and_nothing_else() {
         class.refusal(edit(format!("{GAUNTLET}; games = 2; {grade}")), 0).contains("has started")
     );
     class.act(edit(format!("{GAUNTLET}; {grade}")), 0).unwrap();
-    assert!(class.tournament.grades().unfinished.unwrap().starts_with("it is running"));
+    assert!(grading::grades(&class.tournament).unfinished.unwrap().starts_with("it is running"));
     class.play_gauntlets(|_, _| true);
     assert_eq!(sheet(&class), "name,A,total\ne00,3,3\n");
 }
@@ -161,9 +164,8 @@ fn get_new_tokens(before: &str, now: &str, top: &str) -> Vec<String> {
     let rules = parse_config(&text).unwrap();
     let people = roster::read("", now.as_bytes(), rules.roster_keys()).unwrap().people;
     let (mut entries, mut tokens) =
-        TournamentState::create(&rules, people, &Games::built_in(), &|_| vec!["safe".into()])
-            .unwrap();
-    earlier.lend_tokens(&mut entries, &mut tokens);
+        actions::create(&rules, people, &Games::built_in(), &|_| vec!["safe".into()]).unwrap();
+    actions::lend_tokens(&earlier, &mut entries, &mut tokens);
     let Entry::Entered { entrants } = &entries[1] else { panic!() };
     for entrant in entrants.iter().filter(|one| one.bot().is_none()) {
         let is_kept = earlier.entrants.iter().any(|old| old.token_hash == entrant.token_hash);
@@ -201,6 +203,9 @@ fn a_purged_journal_has_the_results_and_nothing_personal() {
     for personal in ["Ada", "Bob", "Cy\"", "Owls", "x.edu", "\"01\"", &hash] {
         assert!(!kept.contains(personal), "{personal}");
     }
-    let best = purged.standings(None).rows.remove(0);
-    assert_eq!((&best.name, best.score), (&class.tournament.renames(&purged)["Owls"], 8.0));
+    let best = results::standings(&purged, None).rows.remove(0);
+    assert_eq!(
+        (&best.name, best.score),
+        (&privacy::renames(&class.tournament, &purged)["Owls"], 8.0)
+    );
 }

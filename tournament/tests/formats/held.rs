@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use turnstone_protocol::work::Program;
-use turnstone_tournament::{GradeStatus, HeldFor, TournamentState, grades_csv};
+use turnstone_tournament::{EntrantId, GradeStatus, HeldFor, TournamentState, grades_csv, grading};
 
 use crate::gauntlets::GAUNTLET;
 use crate::simulation::{Simulation, create, parse_config, seat};
@@ -11,15 +11,15 @@ pub(crate) const SLOPE: &str = "[[grade]]; name = 'A'; points = 100; mean = [0, 
 
 impl Simulation {
     pub(crate) fn totals(&self) -> Vec<Option<f64>> {
-        self.tournament.grades().students().map(|(_, student)| student.total).collect()
+        grading::grades(&self.tournament).students().map(|(_, student)| student.total).collect()
     }
 
     pub(crate) fn held_for(&self) -> Vec<Option<HeldFor>> {
-        self.tournament.grades().students().map(|(_, student)| student.held_for).collect()
+        grading::grades(&self.tournament).students().map(|(_, student)| student.held_for).collect()
     }
 
     fn statuses(&self) -> Vec<GradeStatus> {
-        self.tournament.grades().students().map(|(_, student)| student.status).collect()
+        grading::grades(&self.tournament).students().map(|(_, student)| student.status).collect()
     }
 
     fn import_download(&mut self, hand_ins: Value, download: Value) {
@@ -55,7 +55,7 @@ fn a_program_that_cannot_play_or_only_forfeits_or_is_turnstones_own_is_held() {
     let held = [HeldFor::CannotPlay, HeldFor::ForfeitedAll, HeldFor::TurnstoneFile].map(Some);
     assert_eq!(class.held_for()[1..4], held);
     assert_eq!(class.totals(), [Some(50.0), None, None, None, Some(0.0)]);
-    let grades = class.tournament.grades();
+    let grades = grading::grades(&class.tournament);
     let csv = grades_csv(&grades);
     assert!(
         csv.starts_with("name,A,total,status,reason\ne00,50,50,graded,\ne01,0,,held,"),
@@ -90,7 +90,10 @@ fn a_confirmation_is_logged_can_be_undone_and_lapses_with_a_new_submission() {
     class.hand_in(2, "broken too", false);
     assert_eq!(class.totals(), [Some(100.0), Some(0.0), None]);
     let replayed = TournamentState::open(&class.journal).unwrap();
-    assert_eq!(grades_csv(&replayed.grades()), grades_csv(&class.tournament.grades()));
+    assert_eq!(
+        grades_csv(&grading::grades(&replayed)),
+        grades_csv(&grading::grades(&class.tournament))
+    );
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn nobody_is_missing_while_a_submission_is_unassigned() {
     let mut class = class.start();
     class.play_gauntlets(|_, _| true);
     assert_eq!(class.held_for()[1..], [Some(HeldFor::UnassignedSubmission); 2]);
-    assert!(!class.tournament.programs.submission(1, "").detail.contains("nothing"));
+    assert!(!class.tournament.programs.submission(EntrantId(1), "").detail.contains("nothing"));
 
     class.import_download(json!([]), json!({"name": "late.zip", "lateness": "marks"}));
     assert_eq!(class.statuses()[2], GradeStatus::Held);
@@ -119,7 +122,7 @@ fn a_partner_in_a_download_by_group_is_held() {
     let mut class = hosted_gauntlet(2, "");
     let download = json!({"name": "all.zip", "lateness": "marks", "is_by_group": true});
     class.import_download(json!([["e00", files("v0")]]), download);
-    let grades = class.tournament.grades();
+    let grades = grading::grades(&class.tournament);
     assert!(grades.entrants[1].students[0].reason.contains("`team_column`"));
 }
 
@@ -142,7 +145,7 @@ fn an_absent_opponent_is_no_part_of_a_grade() {
     let class = league_of_equals(&[4, 5]);
     assert_eq!(class.row("e00").mean, 0.7);
     assert_eq!(class.totals(), [Some(50.0), Some(50.0), Some(50.0), Some(50.0), None, None]);
-    assert_eq!(class.tournament.grades().entrants[4].students[0].computed, Some(0.0));
+    assert_eq!(grading::grades(&class.tournament).entrants[4].students[0].computed, Some(0.0));
     assert_eq!(league_of_equals(&[3, 4, 5]).held_for(), [Some(HeldFor::TooFewPlayed); 6]);
 }
 
@@ -190,7 +193,10 @@ fn a_new_downloads_marks_replace_the_old_ones_and_displace_no_appeal() {
     assert_eq!(class.totals(), [Some(90.0), Some(100.0)]);
     import(&mut class, false);
     assert_eq!(class.totals(), [Some(100.0); 2]);
-    assert_eq!(class.tournament.programs.submission(1, "").hash, "fixed before the start");
+    assert_eq!(
+        class.tournament.programs.submission(EntrantId(1), "").hash,
+        "fixed before the start"
+    );
     class.act(json!({"action": "undo"}), 0).unwrap();
     assert_eq!(class.totals(), [Some(90.0), Some(100.0)]);
 }

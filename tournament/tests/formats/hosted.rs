@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 use turnstone_protocol::Games;
 use turnstone_protocol::work::Program;
-use turnstone_tournament::ProgramState;
+use turnstone_tournament::{EntrantId, FixtureId, ProgramState, play};
 
 use crate::simulation::{Simulation, seat};
 
@@ -31,7 +31,9 @@ impl Simulation {
     }
 
     pub(crate) fn seed(&self, fixture: usize) -> [u8; 32] {
-        self.tournament.match_job(fixture, String::new(), &Games::built_in()).unwrap().seed
+        play::match_job(&self.tournament, FixtureId(fixture), String::new(), &Games::built_in())
+            .unwrap()
+            .seed
     }
 }
 
@@ -40,14 +42,14 @@ const LEAGUE: &str = "[hosted]; [[phase]]; game = 'tsuro'; seats = 3; games = 6"
 #[test]
 fn each_deal_is_played_once_from_every_seat() {
     let class = Simulation::hosted(6, 6, LEAGUE);
-    let mut deals: BTreeMap<[u8; 32], Vec<&[usize]>> = BTreeMap::new();
-    for (number, fixture) in class.tournament.fixtures.iter().enumerate() {
+    let mut deals: BTreeMap<[u8; 32], Vec<&[EntrantId]>> = BTreeMap::new();
+    for (number, fixture) in class.tournament.schedule.fixtures().iter().enumerate() {
         deals.entry(class.seed(number)).or_default().push(&fixture.seats);
     }
     assert_eq!(deals.len(), 4);
     for tables in deals.values() {
         for seat in 0..3 {
-            let sat_there: BTreeSet<usize> = tables.iter().map(|table| table[seat]).collect();
+            let sat_there: BTreeSet<EntrantId> = tables.iter().map(|table| table[seat]).collect();
             assert_eq!(sat_there, tables[0].iter().copied().collect());
         }
     }
@@ -67,10 +69,10 @@ fn one_with_no_program_gives_nobody_a_walkover_and_stands_last_with_the_reason()
 fn only_an_unchanged_version_meets_a_deal_again() {
     let mut class = Simulation::hosted(3, 3, LEAGUE);
     class.play(|one| one);
-    let count = class.tournament.fixtures.len();
+    let count = class.tournament.schedule.fixtures().len();
     let old: BTreeSet<_> = (0..count).map(|fixture| class.seed(fixture)).collect();
     let appeal = |class: &mut Simulation| {
-        let first = class.tournament.fixtures.len();
+        let first = class.tournament.schedule.fixtures().len();
         class.act(json!({"action": "rematch", "name": "e00", "all": true}), 0).unwrap();
         let seeds = (first..first + count).map(|fixture| class.seed(fixture));
         let seeds = seeds.collect::<BTreeSet<_>>();
@@ -89,7 +91,7 @@ fn only_an_unchanged_version_meets_a_deal_again() {
 fn undo_takes_an_import_back_and_a_failed_one_changes_nothing() {
     let mut class = Simulation::hosted(3, 3, LEAGUE);
     let in_play = |class: &Simulation| {
-        let submission = class.tournament.programs.submission(0, "");
+        let submission = class.tournament.programs.submission(EntrantId(0), "");
         assert_eq!(submission.state, ProgramState::Ready);
         submission.hash
     };
@@ -105,24 +107,34 @@ fn undo_takes_an_import_back_and_a_failed_one_changes_nothing() {
 fn a_flagged_entrants_matches_wait_while_the_others_play_on() {
     let mut class = Simulation::hosted(6, 6, LEAGUE);
     class.apply(json!({"flagged": {"entrant": 0, "reason": "no room"}}));
-    for (number, fixture) in class.tournament.fixtures.clone().iter().enumerate() {
-        assert_eq!(class.tournament.is_held(number), fixture.seats.contains(&0));
-        if class.tournament.is_pending(number) {
+    for (number, fixture) in class.tournament.schedule.fixtures().to_vec().iter().enumerate() {
+        assert_eq!(
+            play::is_held(&class.tournament, FixtureId(number)),
+            fixture.seats.contains(&EntrantId(0))
+        );
+        if class.tournament.schedule.is_pending(FixtureId(number)) {
             class.record(number, vec![seat(280, None); 3]);
         }
     }
-    assert_eq!((class.tournament.pending, class.row("e00").owed), (0, 6));
+    assert_eq!((class.tournament.schedule.pending(), class.row("e00").owed), (0, 6));
     class.act(json!({"action": "start"}), 0).unwrap();
-    assert!(class.tournament.waiting.iter().all(|&number| !class.tournament.is_held(number)));
+    assert!(
+        class
+            .tournament
+            .schedule
+            .waiting()
+            .iter()
+            .all(|&number| !play::is_held(&class.tournament, number))
+    );
 }
 
 #[test]
 fn a_phases_records_are_sealed_until_it_ends_and_no_export_has_its_secret() {
     let mut class = Simulation::hosted(3, 3, LEAGUE);
-    assert!(class.tournament.is_sealed(0));
+    assert!(play::is_sealed(&class.tournament, 0));
     class.play(|one| one);
-    assert!(!class.tournament.is_sealed(0));
-    let secret = class.tournament.stages[0].secret.clone().unwrap();
+    assert!(!play::is_sealed(&class.tournament, 0));
+    let secret = class.tournament.schedule.stages()[0].secret.clone().unwrap();
     let export = turnstone_tournament::Export::of(class.journal).unwrap();
     assert!(!json!(export).to_string().contains(&secret));
 }

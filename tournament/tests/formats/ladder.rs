@@ -8,7 +8,8 @@ use serde_json::json;
 use turnstone_protocol::Games;
 use turnstone_protocol::work::SeatPlayer;
 use turnstone_tournament::{
-    BuildQueue, Export, LadderRatings, LadderRow, Pairer, Pairing, Player, TournamentState,
+    BuildQueue, EntrantId, Export, LadderRatings, LadderRow, Pairer, Pairing, Player,
+    TournamentState, ladder, reports,
 };
 
 use crate::simulation::Simulation;
@@ -42,7 +43,10 @@ impl Class {
     }
 
     fn upload(&mut self, entrant: usize, rating: f64) -> Player {
-        let player = Player { entrant, version: self.state().programs.versions(entrant).len() + 1 };
+        let player = Player {
+            entrant: EntrantId(entrant),
+            version: self.state().programs.versions(EntrantId(entrant)).len() + 1,
+        };
         self.simulation.upload_ready(entrant, &format!("{player:?}"), 0);
         self.truth.insert(player, rating);
         player
@@ -73,7 +77,8 @@ impl Class {
             };
             let winner = *places.choose_weighted(&mut self.simulation.rng, odds).unwrap();
             let seat = |&place: &usize| json!({"player": pairing.seats[place], "shares": 840 * usize::from(place == winner), "rank": 1 + usize::from(place != winner)});
-            let id = format!("l{}", self.state().ladder.played() + self.state().voided.len());
+            let id =
+                format!("l{}", self.state().ladder.played() + self.state().schedule.voided().len());
             let seats: Vec<_> = places.iter().map(seat).collect();
             let game_hash: u32 = self.simulation.rng.random();
             self.simulation.apply(
@@ -90,7 +95,7 @@ impl Class {
 
     fn rows(&mut self) -> Vec<LadderRow> {
         self.ratings = LadderRatings::fit(self.state(), &self.ratings);
-        self.state().ladder_rows(&self.ratings)
+        ladder::ladder_rows(self.state(), &self.ratings)
     }
 }
 
@@ -142,13 +147,14 @@ fn a_version_meets_near_ratings_its_last_version_and_a_mark() {
         played.iter().flat_map(|one| &one.seats).copied().filter(|&one| one != new).collect();
     let distances: Vec<f64> = opponents
         .iter()
-        .filter(|one| one.entrant != 2 && one.version > 0)
+        .filter(|one| one.entrant != EntrantId(2) && one.version > 0)
         .map(|one| (class.truth[one] - 2100.0).abs())
         .collect();
     // Opponents drawn at random would be 400 points off.
     assert!(distances.iter().sum::<f64>() / (distances.len() as f64) < 200.0, "{distances:?}");
     assert!(opponents.iter().any(|one| one.version == 0));
-    let report = class.state().own_report(2, &class.ratings, &BuildQueue::default(), 0);
+    let report =
+        reports::own_report(class.state(), EntrantId(2), &class.ratings, &BuildQueue::default(), 0);
     let (last, tally) = report.versions[0].against_last.unwrap();
     assert!(last == 1 && tally.played() == 20 && tally.ahead >= 18, "{tally:?}");
 }
@@ -161,7 +167,7 @@ fn pairing_near_ratings_does_not_stretch_the_scale() {
     let rows = class.rows();
     let sum = |entrants: std::ops::Range<usize>| -> f64 {
         rows.iter()
-            .filter(|row| entrants.contains(&row.entrant))
+            .filter(|row| entrants.contains(&row.entrant.0))
             .map(|row| row.rating.unwrap().rating)
             .sum()
     };
@@ -175,8 +181,8 @@ fn marks_keep_their_ratings_while_the_class_improves() {
     let mut class =
         Class::new("baselines = ['safe', 'random']", "games = 200; nodes = 77", &[1500.0; 8]);
     class.truth.extend([
-        (Player { entrant: 8, version: 0 }, 1650.0),
-        (Player { entrant: 9, version: 0 }, 1350.0),
+        (Player { entrant: EntrantId(8), version: 0 }, 1650.0),
+        (Player { entrant: EntrantId(9), version: 0 }, 1350.0),
     ]);
     class.play(usize::MAX);
     let marks = |class: &mut Class| -> Vec<_> {
@@ -207,9 +213,13 @@ fn marks_keep_their_ratings_while_the_class_improves() {
         .sum::<f64>()
         / 8.0;
     assert!((1830.0..1970.0).contains(&mean), "{mean}");
-    let players = [Player { entrant: 8, version: 0 }, Player { entrant: 0, version: 1 }];
+    let players = [
+        Player { entrant: EntrantId(8), version: 0 },
+        Player { entrant: EntrantId(0), version: 1 },
+    ];
     let job =
-        class.state().ladder_job(&players, String::new(), [0; 32], &Games::built_in()).unwrap();
+        ladder::ladder_job(class.state(), &players, String::new(), [0; 32], &Games::built_in())
+            .unwrap();
     assert!(matches!(job.seats[0].player, SeatPlayer::BuiltIn { nodes: Some(77), .. }));
 }
 
@@ -227,7 +237,7 @@ fn a_void_leaves_the_ratings_and_undo_brings_it_back() {
     assert_eq!(class.rows(), with);
     let reopened = TournamentState::open(&class.simulation.journal).unwrap();
     assert_eq!(
-        reopened.ladder_rows(&LadderRatings::fit(&reopened, &LadderRatings::default())),
+        ladder::ladder_rows(&reopened, &LadderRatings::fit(&reopened, &LadderRatings::default())),
         with
     );
 }

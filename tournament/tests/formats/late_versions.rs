@@ -3,7 +3,7 @@
 use serde_json::json;
 use turnstone_protocol::work::{HOSTED_GRACE_MS, SeatPlayer};
 use turnstone_protocol::{Games, RELEASE};
-use turnstone_tournament::{Entry, HeldFor, State, TournamentState};
+use turnstone_tournament::{Entry, FixtureId, HeldFor, State, TournamentState, grading, play};
 
 use crate::gauntlets::GAUNTLET;
 use crate::held::SLOPE;
@@ -18,10 +18,15 @@ impl Simulation {
     fn play_versions(&mut self) {
         loop {
             let tournament = self.tournament.clone();
-            let is_open =
-                |&one: &usize| tournament.is_pending(one) || tournament.waiting.contains(&one);
-            if let Some(number) = (0..tournament.fixtures.len()).find(is_open) {
-                let job = tournament.match_job(number, String::new(), &Games::built_in()).unwrap();
+            let is_open = |&one: &usize| tournament.schedule.is_open(FixtureId(one));
+            if let Some(number) = (0..tournament.schedule.fixtures().len()).find(is_open) {
+                let job = play::match_job(
+                    &tournament,
+                    FixtureId(number),
+                    String::new(),
+                    &Games::built_in(),
+                )
+                .unwrap();
                 let versions = job.seats.iter().map(|seat| match &seat.player {
                     SeatPlayer::Program { version, .. } => version.as_str(),
                     _ => "",
@@ -33,7 +38,7 @@ impl Simulation {
                         .map(|one| seat(if Some(one) == best { 840 } else { 0 }, None))
                         .collect(),
                 );
-            } else if let Some(late) = tournament.late_version_matches(&mut self.rng) {
+            } else if let Some(late) = play::late_version_matches(&tournament, &mut self.rng) {
                 self.apply(json!(late));
             } else if tournament.state == State::Finished {
                 return;
@@ -63,7 +68,7 @@ fn a_version_under_an_extension_counts_for_its_author_alone_whenever_it_arrives(
         class.extend_to_day_three("e00");
         class.pass_time(DAY_MS + 1);
         for step in 0..steps_before {
-            for number in (0..class.tournament.fixtures.len()).filter(|_| step > 0) {
+            for number in (0..class.tournament.schedule.fixtures().len()).filter(|_| step > 0) {
                 class.record(number, vec![seat(420, None); 2]);
             }
             class.schedule_next(0);
@@ -96,7 +101,7 @@ fn a_first_upload_under_an_extension_plays_every_phase_with_no_command() {
         class.pass_time(3 * DAY_MS + 1);
         class.play_versions();
         assert_eq!(class.totals(), [110.0, 10.0, 110.0].map(Some));
-        assert_eq!(class.tournament.grades().unfinished, None);
+        assert_eq!(grading::grades(&class.tournament).unfinished, None);
     }
 }
 
@@ -112,13 +117,13 @@ fn an_appeal_plays_by_itself_and_undo_takes_back_its_matches() {
     for entrant in [0, 3] {
         class.hand_in(entrant, "z", true);
         assert_eq!(class.held_for()[entrant], Some(HeldFor::UnplayedVersion));
-        let late = class.tournament.late_version_matches(&mut class.rng).unwrap();
+        let late = play::late_version_matches(&class.tournament, &mut class.rng).unwrap();
         class.apply(json!(late));
-        let fixtures = class.tournament.fixtures.len();
+        let fixtures = class.tournament.schedule.fixtures().len();
         class
             .act(json!({"action": "rematch", "name": format!("e0{entrant}"), "all": true}), 0)
             .unwrap();
-        assert_eq!(class.tournament.fixtures.len(), fixtures);
+        assert_eq!(class.tournament.schedule.fixtures().len(), fixtures);
         class.play_versions();
         let mut expected = before.clone();
         expected[entrant] = Some(100.0);
@@ -126,7 +131,7 @@ fn an_appeal_plays_by_itself_and_undo_takes_back_its_matches() {
 
         class.act(json!({"action": "undo"}), 0).unwrap();
         class.play_versions();
-        assert_eq!((class.totals(), class.tournament.played), (before.clone(), 6));
+        assert_eq!((class.totals(), class.tournament.schedule.played()), (before.clone(), 6));
     }
     TournamentState::open(&class.journal).unwrap();
 }
@@ -149,7 +154,7 @@ fn an_edit_keeps_those_who_came_by_add_until_they_are_withdrawn() {
     class.act(json!({"action": "add", "people": added}), 0).unwrap();
     let edit = json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": [person("Ada", "Owls"), person("Elm, Eve", "")]});
     let token = |class: &Simulation, name| {
-        class.tournament.entrants[class.tournament.find(name).unwrap()].token_hash.clone()
+        class.tournament.entrants[class.tournament.entrants.find(name).unwrap()].token_hash.clone()
     };
     let tokens = ["Cy", "Dee"].map(|name| token(&class, name));
     for _ in 0..2 {
@@ -159,7 +164,7 @@ fn an_edit_keeps_those_who_came_by_add_until_they_are_withdrawn() {
     }
     class.act(json!({"action": "mark", "name": "Dee", "status": "withdrawn"}), 0).unwrap();
     class.act(edit, 0).unwrap();
-    assert!(class.tournament.find("Dee").is_err());
+    assert!(class.tournament.entrants.find("Dee").is_err());
 }
 
 fn gauntlet_of_an_earlier_release() -> Simulation {
@@ -175,8 +180,8 @@ fn an_unfinished_gauntlet_is_played_again_after_an_upgrade() {
         class.record(number, vec![seat(420, None); 2]);
     }
     class.release = Some(RELEASE);
-    class.apply(json!(class.tournament.replays_after_upgrade().unwrap()));
-    assert!(class.tournament.replays_after_upgrade().is_none());
+    class.apply(json!(play::replays_after_upgrade(&class.tournament).unwrap()));
+    assert!(play::replays_after_upgrade(&class.tournament).is_none());
     class.play_gauntlets(|_, _| true);
     assert_eq!(class.totals(), [Some(100.0); 2]);
 }
@@ -186,7 +191,7 @@ fn an_appeal_after_an_upgrade_needs_the_old_release_or_a_regrade_of_all() {
     let mut class = gauntlet_of_an_earlier_release();
     class.play_gauntlets(|_, _| false);
     class.release = Some(RELEASE);
-    assert!(class.tournament.replays_after_upgrade().is_none());
+    assert!(play::replays_after_upgrade(&class.tournament).is_none());
     class.hand_in(0, "fixed", true);
     for action in [
         json!({"action": "rematch", "name": "e00", "all": true}),
@@ -221,8 +226,9 @@ fn one_who_met_another_release_than_the_class_is_held() {
 #[test]
 fn a_hosted_match_has_no_grace_for_a_network_unless_it_began_with_one() {
     let grace = |tournament: &TournamentState| {
-        let job = tournament.match_job(0, String::new(), &Games::built_in()).unwrap();
-        let trial = tournament.build_job("v0", &Games::built_in()).unwrap().trials.remove(0);
+        let job =
+            play::match_job(tournament, FixtureId(0), String::new(), &Games::built_in()).unwrap();
+        let trial = play::build_job(tournament, "v0", &Games::built_in()).unwrap().trials.remove(0);
         assert_eq!(job.terms.limits, trial.limits);
         trial.limits.grace_ms
     };

@@ -12,16 +12,18 @@ mod late_versions;
 mod sheets;
 mod show;
 mod simulation;
+mod undo;
 mod uploads;
 
 use std::collections::{HashMap, HashSet};
 
-use rand::{SeedableRng, rngs::StdRng};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use serde_json::json;
 use turnstone_protocol::Games;
-use turnstone_tournament::{Forecast, State, standings_csv};
+use turnstone_tournament::{EntrantId, Forecast, State, play, reports, results, standings_csv};
 
-use self::simulation::{Simulation, parse_config};
+use self::simulation::{Simulation, numbers, parse_config};
 
 fn spread(counts: impl Iterator<Item = usize> + Clone) -> usize {
     counts.clone().max().unwrap() - counts.min().unwrap()
@@ -38,13 +40,13 @@ fn a_league_is_level_and_balanced_whatever_the_class() {
             entrants,
             &format!("[[phase]]; game = 'tsuro'; seats = {seats}; games = {games}"),
         );
-        let predicted = simulation.tournament.scheduled();
-        let fixtures = simulation.start().tournament.fixtures;
+        let predicted = play::scheduled(&simulation.tournament);
+        let fixtures = simulation.start().tournament.schedule.fixtures().to_vec();
         assert_eq!(fixtures.len(), predicted);
         let mut sat = vec![vec![0; seats]; entrants];
         let mut met = HashMap::<_, usize>::new();
         for round in fixtures.chunk_by(|a, b| a.round == b.round) {
-            for table in round.iter().map(|fixture| &fixture.seats) {
+            for table in round.iter().map(|fixture| numbers(&fixture.seats)) {
                 assert_eq!(table.iter().collect::<HashSet<_>>().len(), seats);
                 for (seat, &one) in table.iter().enumerate() {
                     sat[one][seat] += 1;
@@ -78,15 +80,16 @@ fn rounding_up_gets_a_note_and_sizes_are_shared_out() {
         Simulation::new(10, "[[phase]]; game = 'tsuro'; seats = 4; games = 11; size = [5, 6, 7]")
             .start();
     assert_eq!(
-        simulation.tournament.roundings(),
+        reports::roundings(&simulation.tournament),
         ["phase 1: `games` is rounded up from 11 to 12, so that the tables come out even"]
     );
     for (entrant, size) in (0..10).flat_map(|entrant| [5, 6, 7].map(|size| (entrant, size))) {
         let own = simulation
             .tournament
-            .fixtures
+            .schedule
+            .fixtures()
             .iter()
-            .filter(|one| one.seats.contains(&entrant) && one.size == Some(size));
+            .filter(|one| one.seats.contains(&EntrantId(entrant)) && one.size == Some(size));
         assert!((2..=6).contains(&own.count()));
     }
 }
@@ -94,7 +97,7 @@ fn rounding_up_gets_a_note_and_sizes_are_shared_out() {
 #[test]
 fn a_league_that_has_no_hand_ins_yet_is_described_by_the_games_asked_for() {
     let text = "[hosted]; [[phase]]; game = 'tsuro'; games = 40; [[grade]]; name = 'g'; points = 1; rank = 1";
-    let notes = Simulation::new(5, text).tournament.notes_on_games();
+    let notes = reports::notes_on_games(&Simulation::new(5, text).tournament);
     assert!(notes[0].contains("with 40 games each"), "{notes:?}");
 }
 
@@ -102,10 +105,10 @@ fn a_league_that_has_no_hand_ins_yet_is_described_by_the_games_asked_for() {
 fn the_top_of_a_league_go_on_to_a_seeded_knockout() {
     let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; games = 8; [[phase]]; format = 'knockout'; game = 'tsuro'; top = 6; games = 3";
     let mut simulation = Simulation::new(8, text).start();
-    let predicted = simulation.tournament.scheduled();
+    let predicted = play::scheduled(&simulation.tournament);
     simulation.play(|entrant| entrant);
-    assert_eq!((simulation.tournament.played, predicted), (36 + 5 * 4, 36 + 5 * 4));
-    assert_eq!(simulation.tournament.brackets(1)[0].byes, [7, 6]);
+    assert_eq!((simulation.tournament.schedule.played(), predicted), (36 + 5 * 4, 36 + 5 * 4));
+    assert_eq!(results::brackets(&simulation.tournament, 1)[0].byes, [7, 6].map(EntrantId));
     assert_eq!(simulation.ranking(), "1:e07 2:e06 3:e04 3:e05 5:e02 5:e03 7:bot:safe 8:e01 9:e00");
 }
 
@@ -117,11 +120,11 @@ fn a_drawn_tie_goes_to_the_better_seed_at_any_table() {
             &format!("[[phase]]; format = 'knockout'; game = 'tsuro'; seats = {seats}; games = 1"),
         )
         .start();
-        let predicted = simulation.tournament.scheduled();
+        let predicted = play::scheduled(&simulation.tournament);
         simulation.play(|_| 0);
         assert!(
             simulation.ranking().starts_with("1:e00 2:e01")
-                && simulation.tournament.played == predicted,
+                && simulation.tournament.schedule.played() == predicted,
             "{}",
             simulation.ranking()
         );
@@ -149,9 +152,7 @@ fn open_leagues_add_up_and_a_baseline_sits_out_a_game_that_it_lacks() {
     let text = "baselines = ['safe']; [[phase]]; game = 'tsuro'; seats = 3; games = 3; [[phase]]; game = 'ttt'; games = 1";
     let mut simulation = Simulation::new(2, text).start();
     simulation.play(|_| 0);
-    let lines: Vec<_> = simulation
-        .tournament
-        .standings(None)
+    let lines: Vec<_> = results::standings(&simulation.tournament, None)
         .rows
         .into_iter()
         .map(|row| (row.rank, row.played, row.score))
@@ -171,13 +172,13 @@ fn a_make_up_counts_for_the_latecomer_alone() {
     );
     simulation.act(present, 5).unwrap();
     simulation.play(|entrant| entrant);
-    let before = simulation.tournament.standings(Some(0)).rows;
+    let before = results::standings(&simulation.tournament, Some(0)).rows;
     simulation.act(json!({"action": "add", "people": [{"name": "late"}]}), 0).unwrap();
     simulation.act(json!({"action": "make_up"}), 0).unwrap();
     let tournament = &simulation.tournament;
-    assert_eq!((tournament.state, tournament.waiting.len()), (State::Finished, 18));
+    assert_eq!((tournament.state, tournament.schedule.waiting().len()), (State::Finished, 18));
     simulation.play(|entrant| entrant);
-    let after = simulation.tournament.standings(None).rows;
+    let after = results::standings(&simulation.tournament, None).rows;
     assert!(
         after.iter().all(|row| row.played == 6)
             && after.iter().any(|row| (row.rank, row.name.as_str()) == (1, "late"))
@@ -197,8 +198,8 @@ fn a_void_match_leaves_the_standings_and_the_disqualified_come_last() {
     simulation.act(json!({"action": "void", "match": "m0", "drop": true}), 0).unwrap();
     assert_eq!(
         (
-            simulation.tournament.played,
-            simulation.tournament.scheduled(),
+            simulation.tournament.schedule.played(),
+            play::scheduled(&simulation.tournament),
             simulation.tournament.state
         ),
         (2, 2, State::Finished)
@@ -221,7 +222,7 @@ fn a_spreadsheet_gets_no_formula() {
     simulation
         .act(json!({"action": "add", "people": [{"name": "=1+1,\"x\"", "extra": extra}]}), 0)
         .unwrap();
-    let sheet = standings_csv(&simulation.tournament.standings(None));
+    let sheet = standings_csv(&results::standings(&simulation.tournament, None));
     let [header, row] = sheet.lines().collect::<Vec<_>>()[..] else { panic!("{sheet}") };
     assert!(
         header.starts_with("rank,name,played,score,mean,")

@@ -1,6 +1,6 @@
 //! The sheets for Canvas and Moodle.
 
-use turnstone_tournament::{Grades, canvas_csv, moodle_csv, moodle_worksheet_csv, roster};
+use turnstone_tournament::{Grades, canvas_csv, grading, moodle_csv, moodle_worksheet_csv, roster};
 
 use crate::gauntlets::GAUNTLET;
 use crate::simulation::{Simulation, parse_config};
@@ -12,7 +12,7 @@ fn grades(roster: &str, top: &str) -> Grades {
     );
     let mut class = Simulation::of_roster(roster, &text).start();
     class.play_gauntlets(|entrant, game| entrant == 0 && game < 5);
-    class.tournament.grades()
+    grading::grades(&class.tournament)
 }
 
 const CANVAS: &str = "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (1),Homework 5 (7310),Final Score\n\
@@ -127,7 +127,7 @@ fn mixed_grades(roster: &str, top: &str) -> Grades {
     class.hand_in(1, "broken", false);
     let mut class = class.start();
     class.play_gauntlets(|_, game| game < 5);
-    class.tournament.grades()
+    grading::grades(&class.tournament)
 }
 
 #[test]

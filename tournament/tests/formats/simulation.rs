@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use rand::{SeedableRng, rngs::StdRng};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use turnstone_protocol::{Games, RELEASE};
 use turnstone_tournament::text_file::FileError;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    ActionError, ActionResult, Entry, JournalEntry, Person, Row, Situation, State,
-    TournamentConfig, TournamentState, roster,
+    ActionError, ActionResult, EntrantId, Entry, FixtureId, JournalEntry, Person, Row, Situation,
+    State, TournamentConfig, TournamentState, actions, play, results, roster,
 };
 
 fn bots(game: &str) -> Vec<String> {
@@ -37,7 +38,7 @@ pub(crate) fn create(entrants: usize, text: &str) -> Result<Vec<Entry>, ActionEr
     let person = |index| Person { name: format!("e{index:02}"), extra: Vec::new() };
     let people = (0..entrants).map(person).collect();
     let rules = parse_config(text).unwrap();
-    Ok(TournamentState::create(&rules, people, &Games::built_in(), &bots)?.0)
+    Ok(actions::create(&rules, people, &Games::built_in(), &bots)?.0)
 }
 
 /// A seat that took `shares` of the 840 of the win. One with a fault made no move.
@@ -46,6 +47,11 @@ pub(crate) fn seat(shares: usize, fault: Option<&str>) -> Value {
     let fault = if is_absent { Some("disconnected") } else { fault };
     let moves = u32::from(fault.is_none());
     json!({"shares": shares, "fault": fault, "absent": is_absent, "reconnects": 0, "moves": moves, "think_us": 0, "slowest_us": 0})
+}
+
+/// Tests name entrants by plain numbers.
+pub(crate) fn numbers(entrants: &[EntrantId]) -> Vec<usize> {
+    entrants.iter().map(|entrant| entrant.0).collect()
 }
 
 pub(crate) struct Simulation {
@@ -66,9 +72,7 @@ impl Simulation {
     pub(crate) fn of_roster(csv: &str, text: &str) -> Self {
         let rules = parse_config(text).unwrap();
         let people = roster::read("r.csv", csv.as_bytes(), rules.roster_keys()).unwrap().people;
-        Self::of_entries(
-            TournamentState::create(&rules, people, &Games::built_in(), &bots).unwrap().0,
-        )
+        Self::of_entries(actions::create(&rules, people, &Games::built_in(), &bots).unwrap().0)
     }
 
     fn of_entries(entries: Vec<Entry>) -> Self {
@@ -107,8 +111,8 @@ impl Simulation {
             time_ms: self.time_ms,
         };
         let action = serde_json::from_value(action).unwrap();
-        let (entries, passes) = self.tournament.act(action, &now, &mut self.rng)?;
-        let effect = self.tournament.effect_of(&entries, &now);
+        let (entries, passes) = actions::act(&self.tournament, action, &now, &mut self.rng)?;
+        let effect = actions::effect_of(&self.tournament, &entries, &now);
         for entry in entries {
             self.apply(json!(entry));
         }
@@ -143,13 +147,14 @@ impl Simulation {
         mut result: impl FnMut(&[usize]) -> Vec<Value>,
     ) {
         loop {
-            for (number, fixture) in self.tournament.fixtures.clone().iter().enumerate() {
-                if self.tournament.is_pending(number) || self.tournament.waiting.contains(&number) {
-                    self.record(number, result(&fixture.seats));
+            for (number, fixture) in self.tournament.schedule.fixtures().to_vec().iter().enumerate()
+            {
+                if self.tournament.schedule.is_open(FixtureId(number)) {
+                    self.record(number, result(&numbers(&fixture.seats)));
                 }
             }
-            let late = self.tournament.late_version_matches(&mut self.rng);
-            if let Some(more) = late.or_else(|| self.tournament.extra_games()) {
+            let late = play::late_version_matches(&self.tournament, &mut self.rng);
+            if let Some(more) = late.or_else(|| play::extra_games(&self.tournament)) {
                 self.apply(json!(more));
                 continue;
             }
@@ -164,24 +169,28 @@ impl Simulation {
     pub(crate) fn schedule_next(&mut self, connected: usize) {
         let connected: Vec<bool> =
             (0..self.tournament.entrants.len()).map(|index| index < connected).collect();
-        let entry = self.tournament.next_entry(&connected, &mut self.rng);
+        let entry = play::next_entry(&self.tournament, &connected, &mut self.rng);
         self.apply(json!(entry));
     }
 
     /// Stores a result. The matches' ids are m0, m1 and so on.
     pub(crate) fn record(&mut self, fixture: usize, mut seats: Vec<Value>) {
-        let scheduled = &self.tournament.fixtures[fixture];
+        let scheduled = &self.tournament.schedule[FixtureId(fixture)];
         for (seat, &entrant) in seats.iter_mut().zip(&scheduled.seats) {
-            seat["version"] =
-                json!(self.tournament.version_for(scheduled, entrant).map(|one| one.hash()));
+            seat["version"] = json!(
+                play::version_for(&self.tournament, scheduled, entrant).map(|one| one.hash())
+            );
         }
-        let id = format!("m{}", self.tournament.played + self.tournament.voided.len());
+        let id = format!(
+            "m{}",
+            self.tournament.schedule.played() + self.tournament.schedule.voided().len()
+        );
         let outcome = json!({"match": id, "seats": seats, "built_in_release": self.release});
         self.apply(json!({"played": {"fixture": fixture, "outcome": outcome, "elapsed_ms": 0}}));
     }
 
     pub(crate) fn rows(&self) -> Vec<Row> {
-        self.tournament.standings(None).rows
+        results::standings(&self.tournament, None).rows
     }
 
     pub(crate) fn row(&self, name: &str) -> Row {

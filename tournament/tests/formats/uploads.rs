@@ -2,7 +2,9 @@
 
 use serde_json::json;
 use turnstone_protocol::work::Program;
-use turnstone_tournament::{BuildQueue, LadderRatings, OwnReport, State, VersionState};
+use turnstone_tournament::{
+    BuildQueue, EntrantId, LadderRatings, OwnReport, State, VersionState, grading, play, reports,
+};
 
 use crate::simulation::{Simulation, parse_config};
 
@@ -14,8 +16,10 @@ const LEAGUE: &str = "[[phase]]; game = 'tsuro'; games = 4";
 
 impl Simulation {
     pub(crate) fn upload(&mut self, entrant: usize, hash: &str, at_ms: u64) -> Result<(), String> {
-        if let Some(entry) =
-            self.tournament.upload(entrant, hash, at_ms).map_err(|why| why.to_string())?
+        if let Some(entry) = self
+            .tournament
+            .upload(EntrantId(entrant), hash, at_ms)
+            .map_err(|why| why.to_string())?
         {
             self.apply(json!(entry));
         }
@@ -38,7 +42,7 @@ impl Simulation {
     pub(crate) fn pass_time(&mut self, now_ms: u64) -> bool {
         let Some(closed) = self.tournament.close_due_uploads(now_ms) else { return false };
         self.apply(json!(closed));
-        if let Some(late) = self.tournament.late_version_matches(&mut self.rng) {
+        if let Some(late) = play::late_version_matches(&self.tournament, &mut self.rng) {
             self.apply(json!(late));
         }
         true
@@ -46,7 +50,13 @@ impl Simulation {
 
     fn report(&self, entrant: usize) -> OwnReport {
         let queue = BuildQueue { workers: 1, ..BuildQueue::default() };
-        self.tournament.own_report(entrant, &LadderRatings::default(), &queue, 0)
+        reports::own_report(
+            &self.tournament,
+            EntrantId(entrant),
+            &LadderRatings::default(),
+            &queue,
+            0,
+        )
     }
 }
 
@@ -108,9 +118,12 @@ fn the_deadline_goes_by_receipt_and_the_last_good_version_is_frozen() {
     );
     assert!(!class.pass_time(DEADLINE_MS) && class.pass_time(DEADLINE_MS + 1));
     class.build("broken", false);
-    assert_eq!(class.tournament.awaited_builds().collect::<Vec<_>>(), [(0, "good")]);
+    assert_eq!(
+        play::awaited_builds(&class.tournament).collect::<Vec<_>>(),
+        [(EntrantId(0), "good")]
+    );
     class.build("good", true);
-    assert_eq!(class.tournament.programs.submission(0, "").hash, "good");
+    assert_eq!(class.tournament.programs.submission(EntrantId(0), "").hash, "good");
 }
 
 #[test]
@@ -128,7 +141,9 @@ fn an_extension_holds_up_no_classmate_and_changes_only_its_own_score() {
     class.act(extend("1970-01-13T00:00:00Z"), 0).unwrap();
     assert!(class.pass_time(DEADLINE_MS + 1));
     class.play(|one| one);
-    assert!(class.tournament.grades().unfinished.unwrap().contains("e00 may hand in until"));
+    assert!(
+        grading::grades(&class.tournament).unfinished.unwrap().contains("e00 may hand in until")
+    );
 
     assert!(class.upload(1, "late", DEADLINE_MS + 2).is_err());
     class.upload_ready(0, "better", DEADLINE_MS + DAY_MS);
@@ -138,7 +153,7 @@ fn an_extension_holds_up_no_classmate_and_changes_only_its_own_score() {
     class.play(|one| 2 - one);
     assert_eq!(["e00", "e01", "e02"].map(|name| class.row(name).score), [4.0, 2.0, 4.0]);
     assert_eq!(
-        (class.tournament.state, class.tournament.grades().unfinished),
+        (class.tournament.state, grading::grades(&class.tournament).unfinished),
         (State::Finished, None)
     );
     assert!(class.upload(0, "later still", DEADLINE_MS + DAY_MS).is_err());
@@ -153,7 +168,7 @@ fn no_undo_or_edit_loses_an_upload() {
     class
         .act(json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": people}), 0)
         .unwrap();
-    assert_eq!(class.tournament.programs.submission(0, "").hash, "kept");
+    assert_eq!(class.tournament.programs.submission(EntrantId(0), "").hash, "kept");
     class.upload_ready(1, "new", 0);
     assert!(class.refusal(json!({"action": "undo"}), 0).contains("students have uploaded"));
 }
@@ -202,9 +217,9 @@ fn an_extension_grades_no_files_twice() {
     appealed.act(json!({"action": "rematch", "name": "e00", "all": true}), 0).unwrap();
     appealed.play(|one| one);
     for mut class in [gone_back, appealed] {
-        let before = class.tournament.fixtures.len();
+        let before = class.tournament.schedule.fixtures().len();
         assert!(class.pass_time(DEADLINE_MS + 3 * DAY_MS));
-        assert_eq!(class.tournament.fixtures.len(), before);
+        assert_eq!(class.tournament.schedule.fixtures().len(), before);
     }
 }
 
@@ -257,7 +272,10 @@ fn a_latecomer_joins_a_team_that_keeps_its_token_and_versions() {
     class.upload_ready(0, "ours", 0);
     assert!(class.act(add("Hal", "red"), 0).unwrap().passes.is_empty());
     assert!(class.refusal(add("Hal", "Red"), 0).contains("already entered"));
-    assert_eq!((class.tournament.find("Hal").unwrap(), class.report(0).in_play), (0, Some(1)));
+    assert_eq!(
+        (class.tournament.entrants.find("Hal").unwrap(), class.report(0).in_play),
+        (EntrantId(0), Some(1))
+    );
 
     let mut purged = class.journal.clone();
     turnstone_tournament::purge(&mut purged);
@@ -271,4 +289,25 @@ fn a_latecomer_joins_a_team_that_keeps_its_token_and_versions() {
         class.act(json!({"action": "undo"}), 0).unwrap();
     }
     assert_eq!(class.tournament.entrants[0].members.len(), 1);
+}
+
+#[test]
+fn uploads_are_deleted_only_on_purpose() {
+    let mut class = class("");
+    class.upload_ready(0, "only copy", 0);
+    assert!(class.refusal(json!({"action": "delete"}), 0).contains("1 upload by students"));
+    class.act(json!({"action": "delete", "yes": true}), 0).unwrap();
+    assert!(class.tournament.is_deleted);
+}
+
+#[test]
+fn an_edit_cannot_be_undone_once_play_has_begun_on_its_terms() {
+    let mut class = class("");
+    for entrant in 0..2 {
+        class.upload_ready(entrant, "works", 0);
+    }
+    class.act(edit("1970-01-11T00:00:00Z", &["e02", "e01", "e00"]), 0).unwrap();
+    class.pass_time(DEADLINE_MS + 1);
+    class.schedule_next(0);
+    assert!(class.refusal(json!({"action": "undo"}), 0).contains("play has begun"));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use turnstone_games::Games;
-use turnstone_tournament::{IssuedToken, Person, TournamentConfig, TournamentState, tokens_csv};
+use turnstone_tournament::{IssuedToken, Person, TournamentConfig, actions, tokens_csv};
 
 use crate::{assert_refused, config, names_with, roster, sample};
 
@@ -19,8 +19,7 @@ fn sheet(mut tokens: Vec<IssuedToken>) -> String {
 
 /// The tokens, without their random aliases.
 fn enter(rules: &TournamentConfig, people: Vec<Person>) -> Vec<IssuedToken> {
-    let (_, tokens) =
-        TournamentState::create(rules, people, &Games::built_in(), &|_| Vec::new()).unwrap();
+    let (_, tokens) = actions::create(rules, people, &Games::built_in(), &|_| Vec::new()).unwrap();
     tokens
         .into_iter()
         .map(|mut issued| {

@@ -14,15 +14,17 @@ use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played};
 use turnstone_sdk::rand;
 use turnstone_server::House;
 use turnstone_tournament::{
-    Build, Dispatcher, EntrantLogs, Entry, FaultReport, JournalEntry, Outcome, Person, State,
-    TournamentConfig, TournamentState,
+    Build, Dispatcher, EntrantId, EntrantLogs, Entry, FaultReport, FixtureId, JournalEntry,
+    Outcome, Person, State, TournamentConfig, TournamentState, actions, play,
 };
 use turnstone_worker::JobRunner;
 
 use crate::commands::tournament::HandIns;
 use crate::house::CatalogHouse;
 
-/// The name of the one entrant, which is entrant 0.
+/// The one entrant that is graded.
+const STUDENT: EntrantId = EntrantId(0);
+/// Its name.
 pub(super) const ENTRANT: &str = "your program";
 /// How often a job is tried, if it fails through the host's fault.
 const TRIES: usize = 5;
@@ -55,7 +57,7 @@ impl<'a> LocalRun<'a> {
         let catalog = workers.catalog;
         let person = Person { name: ENTRANT.to_owned(), extra: Vec::new() };
         let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
-        let (entries, _) = TournamentState::create(config, vec![person], catalog.games(), &bots)?;
+        let (entries, _) = actions::create(config, vec![person], catalog.games(), &bots)?;
         let journal: Vec<_> =
             entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
         let tournament = hand_ins.added_to(TournamentState::open(&journal)?)?;
@@ -70,18 +72,18 @@ impl<'a> LocalRun<'a> {
         };
         run.build_all()?;
         if run.is_ready() {
-            run.tournament.check_field(&[])?;
+            play::check_field(&run.tournament, &[])?;
             run.play_all()?;
         }
         Ok(run)
     }
 
     pub(super) fn is_ready(&self) -> bool {
-        self.tournament.programs.in_play(0).is_some()
+        self.tournament.programs.in_play(STUDENT).is_some()
     }
 
     pub(super) fn logs(&self) -> EntrantLogs {
-        let submission = self.tournament.programs.submission(0, ENTRANT);
+        let submission = self.tournament.programs.submission(STUDENT, ENTRANT);
         EntrantLogs { submission, build_log: self.build_log.clone(), faults: self.faults.clone() }
     }
 
@@ -90,11 +92,11 @@ impl<'a> LocalRun<'a> {
     }
 
     fn build_all(&mut self) -> Result<()> {
-        let awaited = self.tournament.awaited_builds();
+        let awaited = play::awaited_builds(&self.tournament);
         for (entrant, version) in
             awaited.map(|(one, hash)| (one, hash.to_owned())).collect::<Vec<_>>()
         {
-            let job = self.tournament.build_job(&version, self.workers.catalog.games())?;
+            let job = play::build_job(&self.tournament, &version, self.workers.catalog.games())?;
             self.workers.check_turns(&job)?;
             let built = self
                 .workers
@@ -102,12 +104,12 @@ impl<'a> LocalRun<'a> {
                     runner.build(job, fetch)
                 })?
                 .remove(0);
-            if entrant == 0 {
+            if entrant == STUDENT {
                 self.build_log = built.log;
             }
             let result = built.result.and_then(|(program, zip)| {
                 self.workers.zips.insert(program.hash.clone(), zip.0);
-                program.copied_work().filter(|_| entrant == 0).map_or(Ok(program), Err)
+                program.copied_work().filter(|_| entrant == STUDENT).map_or(Ok(program), Err)
             });
             self.apply(Entry::Built { version, build: Build { language: built.language, result } });
         }
@@ -118,22 +120,25 @@ impl<'a> LocalRun<'a> {
         let bar = ProgressBar::new(0);
         self.apply(Entry::Started { present: false });
         while self.tournament.state != State::Finished {
-            let extra = self.tournament.extra_games();
-            self.apply(extra.unwrap_or_else(|| self.tournament.next_entry(&[], &mut rand::rng())));
-            bar.set_length(self.tournament.scheduled() as u64);
+            let extra = play::extra_games(&self.tournament);
+            self.apply(
+                extra.unwrap_or_else(|| play::next_entry(&self.tournament, &[], &mut rand::rng())),
+            );
+            bar.set_length(play::scheduled(&self.tournament) as u64);
 
             let mut dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
             let mut jobs = Vec::new();
             while let Some(fixture) =
                 dispatcher.pick_hosted(&self.tournament, Duration::ZERO, |_| false)
             {
-                jobs.push(self.tournament.match_job(
+                jobs.push(play::match_job(
+                    &self.tournament,
                     fixture,
-                    fixture.to_string(),
+                    fixture.0.to_string(),
                     self.workers.catalog.games(),
                 )?);
             }
-            let allows_busy = self.tournament.rules.allows_busy();
+            let allows_busy = self.tournament.config.allows_busy();
             let all_played = self.workers.run(jobs, &bar, |runner, job: &MatchJob, fetch| {
                 let played = runner.play(job.clone(), fetch)?;
                 if !allows_busy {
@@ -150,10 +155,10 @@ impl<'a> LocalRun<'a> {
     }
 
     fn keep(&mut self, Played { record, logs }: Played) -> Result<()> {
-        let Some(fixture) = record.tournament.as_ref().map(|tag| tag.fixture) else {
+        let Some(fixture) = record.tournament.as_ref().map(|tag| FixtureId(tag.fixture)) else {
             bail!("a record has no fixture")
         };
-        let own = self.tournament.fixtures[fixture]
+        let own = self.tournament.schedule[fixture]
             .tested_seat
             .and_then(|seat| logs.into_iter().nth(seat));
         if let Some(verdict) = own.and_then(|log| log.verdict) {

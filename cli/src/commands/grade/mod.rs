@@ -13,7 +13,7 @@ use turnstone_arena::Catalog;
 use turnstone_handins::{HandInError, Packed, read_hand_in};
 use turnstone_protocol::{counted, printable};
 use turnstone_server::Feedback;
-use turnstone_tournament::{Deadline, Due, Rubric, SubmitTime};
+use turnstone_tournament::{Deadline, Due, Rubric, SubmitTime, grading};
 
 use self::local_run::{ENTRANT, LocalRun, Workers};
 use super::tournament::HandIns;
@@ -81,7 +81,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
     let run = LocalRun::play(&config, hand_ins, workers)?;
 
-    let grades = run.tournament.grades().without_holds();
+    let grades = grading::grades(&run.tournament).without_holds();
     let mut collector = Collector::new(&grades);
     for record in &run.records {
         collector.add(record);

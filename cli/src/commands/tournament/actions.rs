@@ -25,7 +25,13 @@ pub(super) enum Command {
         dry_run: bool,
     },
     /// Before the start, delete it. Its tokens stop working, and its name is free again
-    Delete(Which),
+    Delete {
+        #[command(flatten)]
+        which: Which,
+        /// Even if students have uploaded
+        #[arg(long)]
+        yes: bool,
+    },
     /// Start it, or go on after a pause
     Start {
         #[command(flatten)]
@@ -223,7 +229,7 @@ pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> R
     let (Which { name, dry_run }, action) = action_of(command, &mut edited, server, catalog)?;
     // A start touches everyone, which needs no list.
     let lists_entrants = !matches!(action, Action::Start { .. });
-    let has_erased = matches!(action, Action::Delete {} | Action::Purge {});
+    let has_erased = matches!(action, Action::Delete { .. } | Action::Purge {});
     let server = server.as_admin()?;
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
@@ -255,7 +261,7 @@ fn action_of(
             let which = Which { name: rules.name.clone(), dry_run };
             (which, Action::Edit { rules: Box::new(rules), people })
         }
-        Command::Delete(which) => (which, Action::Delete {}),
+        Command::Delete { which, yes } => (which, Action::Delete { yes }),
         Command::Start { which, present } => (which, Action::Start { present }),
         Command::Pause { which, why } => (which, Action::Pause { reason: why.reason }),
         Command::Add { which, entrants, roster } => {
@@ -306,7 +312,7 @@ fn action_of(
 
 /// Reads a roster as the tournament's first was read, and says on standard error what was read.
 fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<Person>> {
-    let (roster, report) = read_roster(file, &fetch_state(name, &server.as_admin()?)?.rules)?;
+    let (roster, report) = read_roster(file, &fetch_state(name, &server.as_admin()?)?.config)?;
     for line in &report {
         note(line);
     }

@@ -9,7 +9,9 @@ use turnstone_arena::Catalog;
 use turnstone_handins::Student;
 use turnstone_server::House;
 use turnstone_tournament::roster::{self, Roster};
-use turnstone_tournament::{Entrant, JournalEntry, Person, TournamentConfig, TournamentState};
+use turnstone_tournament::{
+    Entrant, JournalEntry, Person, TournamentConfig, TournamentState, actions,
+};
 
 use super::import::HandIns;
 use super::note;
@@ -81,7 +83,7 @@ impl Assignment {
     pub(super) fn as_created(&self, catalog: &Catalog) -> Result<TournamentState> {
         let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
         let (entries, _) =
-            TournamentState::create(&self.config, self.people.clone(), catalog.games(), &bots)?;
+            actions::create(&self.config, self.people.clone(), catalog.games(), &bots)?;
         let dated = entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry });
         Ok(TournamentState::open(&dated.collect::<Vec<_>>())?)
     }

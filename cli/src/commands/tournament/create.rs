@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use turnstone_arena::Catalog;
 use turnstone_sdk::rand;
-use turnstone_tournament::{ActionResult, Forecast, TournamentState};
+use turnstone_tournament::{ActionResult, Forecast, TournamentState, reports};
 
 use super::assignment::Assignment;
 use super::{note, now_ms, show};
@@ -66,7 +66,7 @@ pub(super) fn create(
 pub(super) fn dry_run(assignment: &Assignment, workers: usize, catalog: &Catalog) -> Result<()> {
     assignment.print_report();
     let tournament = assignment.as_imported(catalog)?;
-    for text in &tournament.notes_on_games() {
+    for text in &reports::notes_on_games(&tournament) {
         note(text);
     }
     let forecast = forecast(tournament, workers, catalog)?;

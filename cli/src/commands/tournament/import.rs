@@ -106,7 +106,7 @@ impl HandIns {
             report.extend(hand_ins.notes_on_replaced(tournament));
             return Ok((hand_ins, report));
         };
-        let entrant = &tournament.entrants[tournament.find(&roster::typed(entrant))?];
+        let entrant = &tournament.entrants[tournament.entrants.find(&roster::typed(entrant))?];
         let mut hand_ins = Self::default();
         let files = read(path)?;
         let fingerprint = content_fingerprint(&files);
@@ -165,7 +165,7 @@ impl HandIns {
         let mut notes = Vec::new();
         for (name, hand_in) in &self.named {
             let versions =
-                tournament.find(name).map(|entrant| tournament.programs.versions(entrant));
+                tournament.entrants.find(name).map(|entrant| tournament.programs.versions(entrant));
             let mut newest_first = versions.unwrap_or_default().iter().rev();
             if newest_first.position(|one| one.hand_in.content == hand_in.content) > Some(0) {
                 notes.push(format!(
@@ -206,7 +206,7 @@ impl HandIns {
     pub(crate) fn added_to(&self, tournament: TournamentState) -> Result<TournamentState> {
         let mut hand_ins = Vec::new();
         for (name, hand_in) in &self.named {
-            hand_ins.push((tournament.find(name)?, hand_in.clone()));
+            hand_ins.push((tournament.entrants.find(name)?, hand_in.clone()));
         }
         let (library, download) = (self.library.clone(), self.download.clone());
         Ok(tournament.after(&[Entry::Imported { hand_ins, library, download }]))

@@ -189,7 +189,7 @@ impl ResultsFolder {
     fn with_fresh_columns(&self, mut grades: Grades, export: &Export) -> Result<Grades> {
         let is_used = |file: &&PathBuf| self.memory.form.system.is_some() && file.exists();
         let Some(file) = self.memory.roster.as_ref().filter(is_used) else { return Ok(grades) };
-        let (roster, _) = read_roster(file, &TournamentState::open(&export.journal)?.rules)?;
+        let (roster, _) = read_roster(file, &TournamentState::open(&export.journal)?.config)?;
         let mut fresh: HashMap<_, _> =
             roster.people.into_iter().map(|one| (fold(&one.name), one.extra)).collect();
         for student in grades.entrants.iter_mut().flat_map(|entrant| &mut entrant.students) {

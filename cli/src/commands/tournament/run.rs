@@ -8,7 +8,7 @@ use turnstone_arena::Catalog;
 use turnstone_protocol::names::fold;
 use turnstone_sdk::Error;
 use turnstone_tournament::{
-    Action, ActionResult, Entrant, ProgramState, Progress, State, TournamentState,
+    Action, ActionResult, Entrant, ProgramState, Progress, State, TournamentState, grading, play,
 };
 
 use super::assignment::Assignment;
@@ -56,7 +56,7 @@ pub(super) fn run(
         return Err(Error::Setup(format!("{}: {why}", args.file.display())).into());
     }
     // A sheet that cannot be filled is better found out now than after the matches.
-    let no_grades_yet = assignment.as_created(catalog)?.grades();
+    let no_grades_yet = grading::grades(&assignment.as_created(catalog)?);
     let Some(out) = args.out.as_ref().filter(|_| !args.dry_run) else {
         args.form.sheet(&no_grades_yet)?;
         return create::dry_run(&assignment, workers.count(), catalog);
@@ -172,8 +172,8 @@ fn run_on(
 fn is_only_held(stored: &TournamentState) -> bool {
     stored.state == State::Waiting
         && stored.open_deadline().is_none_or(|until| until.has_passed(now_ms()))
-        && stored.awaited_builds().next().is_none()
-        && !stored.rules.rubric().lines.is_empty()
+        && play::awaited_builds(stored).next().is_none()
+        && !stored.config.rubric().lines.is_empty()
 }
 
 /// Writes the results of a class in which nobody can play. It is not started, so any fix is still taken.
@@ -210,7 +210,7 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
     results.save_memory()?;
     if stored.is_none() {
         create::create(assignment, server)?;
-    } else if begun.is_none_or(|stored| stored.rules.has_editable_changes(&assignment.config)) {
+    } else if begun.is_none_or(|stored| stored.config.has_editable_changes(&assignment.config)) {
         let edit = Action::Edit {
             rules: Box::new(assignment.config.clone()),
             people: assignment.people.clone(),
@@ -219,7 +219,7 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
     }
     match begun {
         None => assignment.print_report(),
-        Some(stored) if stored.rules.rubric() != assignment.config.rubric() => {
+        Some(stored) if stored.config.rubric() != assignment.config.rubric() => {
             note("it is graded by the rubric as it now is")
         }
         Some(_) => {}
@@ -233,12 +233,12 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
 
 /// Results from different terms or programs must not be mixed by accident.
 fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<()> {
-    let mut changes = stored.rules.changes_to_play(&assignment.config);
-    if assignment.hand_ins.library != stored.programs.library {
+    let mut changes = stored.config.changes_to_play(&assignment.config);
+    if assignment.hand_ins.library.as_ref() != stored.programs.library() {
         changes.push("the library".to_owned());
     }
-    let entered: HashMap<String, usize> =
-        stored.entrants.iter().enumerate().map(|(index, one)| (fold(&one.name), index)).collect();
+    let entered: HashMap<String, _> =
+        stored.entrants.with_ids().map(|(index, one)| (fold(&one.name), index)).collect();
     let people: HashSet<String> =
         stored.entrants.iter().flat_map(Entrant::people).map(|one| fold(&one.name)).collect();
     for person in assignment.people.iter().filter(|person| !people.contains(&fold(&person.name))) {

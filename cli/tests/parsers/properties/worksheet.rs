@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use turnstone_protocol::Games;
-use turnstone_tournament::{Grades, JournalEntry, TournamentState, moodle_worksheet_csv, roster};
+use turnstone_tournament::{
+    Grades, JournalEntry, TournamentState, actions, grading, moodle_worksheet_csv, roster,
+};
 
 use super::Parser;
 
@@ -17,11 +19,11 @@ static GRADES: LazyLock<Grades> = LazyLock::new(|| {
     let rules = super::tournament_file::parse(text).expect("good settings");
     let people =
         roster::read("", SHEET.as_bytes(), roster::Keys::default()).expect("a good roster").people;
-    let (entries, _) = TournamentState::create(&rules, people, &Games::built_in(), &|_| Vec::new())
-        .expect("a good class");
+    let (entries, _) =
+        actions::create(&rules, people, &Games::built_in(), &|_| Vec::new()).expect("a good class");
     let journal: Vec<_> =
         entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
-    TournamentState::open(&journal).expect("a good journal").grades()
+    grading::grades(&TournamentState::open(&journal).expect("a good journal"))
 });
 
 fn samples() -> Vec<(Vec<u8>, usize)> {

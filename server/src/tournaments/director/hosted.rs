@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use tracing::{Instrument, warn};
 use turnstone_protocol::printable;
 use turnstone_protocol::work::{BuildJob, Built, HostFault, Job, Output};
-use turnstone_tournament::{Build, Entry, Format, HostedProgress, State};
+use turnstone_tournament::{Build, Entry, FixtureId, Format, HostedProgress, State, play};
 
 use super::Director;
 use crate::store::HostedRow;
@@ -51,7 +51,7 @@ impl Director {
     /// Builds go on whatever the tournament's state, so that hand-ins have verdicts before the start.
     pub(super) fn start_builds(&mut self) {
         let tournament = Arc::clone(&self.tournament);
-        let mut awaited = tournament.awaited_builds();
+        let mut awaited = play::awaited_builds(&tournament);
         while self.unplayable.is_none()
             && self.has_room_for_a_job()
             && let Some((_, version)) = awaited.next()
@@ -62,11 +62,10 @@ impl Director {
             {
                 continue;
             }
-            let job = tournament
-                .build_job(version, &self.context.house.games())
+            let job = play::build_job(&tournament, version, &self.context.house.games())
                 .expect("the phases are playable");
             let result = self.context.workers.submit(
-                &tournament.rules.name,
+                &tournament.config.name,
                 Job::Build(job.clone()),
                 Priority::Normal,
             );
@@ -92,17 +91,17 @@ impl Director {
                 self.dispatcher.pick_hosted(&self.tournament, self.clock.elapsed(), is_set_aside);
             let Some(number) = next else { return };
             let match_id = uuid::Uuid::new_v4().to_string();
-            let job =
-                self.tournament.match_job(number, match_id, &games).expect("the phase is playable");
+            let job = play::match_job(&self.tournament, number, match_id, &games)
+                .expect("the phase is playable");
             let result = self.context.workers.submit(
-                &self.tournament.rules.name,
+                &self.tournament.config.name,
                 Job::Match(job.clone()),
                 Priority::Normal,
             );
-            let entrants = self.tournament.fixtures[number].seats.clone();
+            let entrants = self.tournament.schedule[number].seats.clone();
             let (results, games) = (self.fixture_handle(number), games.clone());
             let failed = move |fault| Command::JobFailed { work: Work::Match(number), fault };
-            let allows_busy = self.tournament.rules.allows_busy();
+            let allows_busy = self.tournament.config.allows_busy();
             self.follow(result, failed, move |output| async move {
                 let (record, logs) = checked_match(output, &job, &entrants, &games)?;
                 if !allows_busy {
@@ -116,7 +115,7 @@ impl Director {
 
     /// Takes back the jobs that wait, forgets the host's faults, and queues the builds afresh.
     pub(super) fn restart_jobs(&mut self) {
-        self.context.workers.withdraw(&self.tournament.rules.name);
+        self.context.workers.withdraw(&self.tournament.config.name);
         self.hosted.faults = Default::default();
         self.ladder.forget_faults();
         self.start_builds();
@@ -157,7 +156,9 @@ impl Director {
         let version = job.version.clone();
         let work = Work::Build(version.clone());
         // An edit may have changed the terms while it was being built.
-        if self.tournament.build_job(&version, &self.context.house.games()).ok() != Some(job) {
+        if play::build_job(&self.tournament, &version, &self.context.house.games()).ok()
+            != Some(job)
+        {
             return self.job_failed(work, None).await;
         }
         let mut rows = vec![HostedRow::BuildLog { version: version.clone(), log }];
@@ -186,7 +187,7 @@ impl Director {
         }
         let Some(HostFault { why, seat, is_busy }) = fault else { return };
         let Work::Match(fixture) = work else {
-            let awaited = self.tournament.awaited_builds();
+            let awaited = play::awaited_builds(&self.tournament);
             let mut authors =
                 awaited.filter(|(_, version)| work == Work::Build((*version).to_owned()));
             let author =
@@ -196,7 +197,8 @@ impl Director {
             drop(authors);
             return self.hosted.faults.failed(work, &[], why);
         };
-        let Some(seats) = self.tournament.fixtures.get(fixture).map(|fixture| &fixture.seats)
+        let Some(seats) =
+            self.tournament.schedule.fixtures().get(fixture.0).map(|fixture| &fixture.seats)
         else {
             return;
         };
@@ -212,7 +214,7 @@ impl Director {
         let _ = self.commit(vec![Entry::HostFailed { fixture, why }]).await;
     }
 
-    pub(super) fn hosted_match_ended(&mut self, fixture: usize) {
+    pub(super) fn hosted_match_ended(&mut self, fixture: FixtureId) {
         self.hosted.faults.succeeded(&Work::Match(fixture));
         self.hosted.ends.push_back(Instant::now());
         if self.hosted.ends.len() > PACE_MATCHES {
@@ -224,11 +226,12 @@ impl Director {
     pub(super) async fn remedy_host_faults(&mut self) -> bool {
         let Some(remedy) = self.hosted.faults.remedy(self.jobs_out() == 0) else { return false };
         let reason = self.hosted.faults.last_reason.clone();
-        let phases = &self.tournament.rules.phases;
+        let phases = &self.tournament.config.phases;
         // A knockout cannot go on past a tie that has not been played.
-        let is_knockout = self.tournament.pending > 0
+        let is_knockout = self.tournament.schedule.pending() > 0
             && self
                 .tournament
+                .schedule
                 .phase()
                 .is_some_and(|phase| phases[phase].format == Format::Knockout);
         if let (Remedy::Flag(entrant), false) = (remedy, is_knockout) {
@@ -237,7 +240,8 @@ impl Director {
                 return true;
             }
         }
-        if self.tournament.state == State::Running || !self.tournament.waiting.is_empty() {
+        if self.tournament.state == State::Running || !self.tournament.schedule.waiting().is_empty()
+        {
             self.pause(format!("{reason}; fix that, then `start` again"));
             let _ = self.commit(Vec::new()).await;
         }

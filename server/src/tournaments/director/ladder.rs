@@ -10,7 +10,7 @@ use tracing::warn;
 use turnstone_protocol::printable;
 use turnstone_protocol::work::{HostFault, Job};
 use turnstone_tournament::{
-    Entry, JournalEntry, LadderMatch, LadderRatings, Pairer, Pairing, Player,
+    EntrantId, Entry, JournalEntry, LadderMatch, LadderRatings, Pairer, Pairing, Player, ladder,
 };
 
 use super::Director;
@@ -33,7 +33,7 @@ pub(super) struct LadderPlay {
     is_fitting: bool,
     next_fit: Option<Instant>,
     /// By entrant, where `None` stands for the marks.
-    troubles: HashMap<Option<usize>, Trouble>,
+    troubles: HashMap<Option<EntrantId>, Trouble>,
     /// The tournament's version when there was last nothing to pair.
     idle_at: Option<usize>,
 }
@@ -92,23 +92,21 @@ impl Director {
     fn start_ladder_match(&self, pairing: Pairing, seed: [u8; 32]) {
         let games = self.context.house.games();
         let match_id = uuid::Uuid::new_v4().to_string();
-        let job = self
-            .tournament
-            .ladder_job(&pairing.seats, match_id, seed, &games)
+        let job = ladder::ladder_job(&self.tournament, &pairing.seats, match_id, seed, &games)
             .expect("the phase is playable");
         let result =
             self.context.workers.submit(&job.tournament, Job::Match(job.clone()), Priority::Low);
-        let cap = self.tournament.rules.upload_terms().map_or(0, |terms| terms.ladder_mb << 20);
+        let cap = self.tournament.config.upload_terms().map_or(0, |terms| terms.ladder_mb << 20);
         let director = self.sender.clone();
         let store = self.context.store.clone();
         let failed = {
             let pairing = pairing.clone();
             |fault| Command::LadderMatchOver { pairing, result: Err(fault) }
         };
-        let in_play: Vec<(usize, String)> =
+        let in_play: Vec<(EntrantId, String)> =
             pairing.seats.iter().filter_map(|seat| self.version_in_play(seat)).collect();
         self.follow(result, failed, move |output| async move {
-            let entrants: Vec<usize> = pairing.seats.iter().map(|seat| seat.entrant).collect();
+            let entrants: Vec<EntrantId> = pairing.seats.iter().map(|seat| seat.entrant).collect();
             // A ladder counts toward no grade, so its matches count on a busy machine too.
             let (record, mut logs) = checked_match(output, &job, &entrants, &games)?;
             // An entrant has one log for a match, so that of an earlier version at the table is dropped.
@@ -122,7 +120,7 @@ impl Director {
     }
 
     /// A player's entrant, and the hash of that entrant's version in play.
-    fn version_in_play(&self, player: &Player) -> Option<(usize, String)> {
+    fn version_in_play(&self, player: &Player) -> Option<(EntrantId, String)> {
         let (version, _) = self.tournament.programs.in_play(player.entrant)?;
         Some((player.entrant, version.hash()?.to_owned()))
     }
@@ -136,7 +134,7 @@ impl Director {
         self.ladder.idle_at = None;
         match result {
             Ok(entry) => {
-                let has_played = |one: Option<usize>| {
+                let has_played = |one: Option<EntrantId>| {
                     one == pairing.entrant()
                         || pairing.seats.iter().any(|seat| one == Some(seat.entrant))
                 };

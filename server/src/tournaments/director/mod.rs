@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 use tracing::{Instrument, info, info_span};
 use turnstone_protocol::printable;
 use turnstone_tournament::{
-    Dispatcher, Entry, JournalEntry, State, TournamentState, UnplayableError,
+    Dispatcher, Entry, FixtureId, JournalEntry, State, TournamentState, UnplayableError, privacy,
 };
 
 use self::hosted::HostedPlay;
@@ -75,7 +75,7 @@ pub(super) struct Director {
     /// How long the current phase has run, not counting its pauses.
     clock: Stopwatch,
     /// The results that the store has refused, by fixture, each with the reason.
-    unstored_results: BTreeMap<usize, (Arc<Write>, StoreError)>,
+    unstored_results: BTreeMap<FixtureId, (Arc<Write>, StoreError)>,
     /// The entry of a pause that has taken effect, but has yet to be stored.
     unstored_pause: Option<JournalEntry>,
     failures_in_a_row: usize,
@@ -90,7 +90,7 @@ impl Director {
         context: &Arc<DirectorContext>,
         tournament: TournamentState,
     ) -> DirectorHandle {
-        let span = info_span!(parent: None, "tournament", name = tournament.rules.name);
+        let span = info_span!(parent: None, "tournament", name = tournament.config.name);
         let (sender, inbox) = mpsc::channel(COMMAND_QUEUE);
         let mut director = Self {
             context: Arc::clone(context),
@@ -102,8 +102,10 @@ impl Director {
             sender: sender.clone(),
             published: watch::Sender::new(Published::Active),
             has_news: true,
-            clock: Stopwatch::stopped_at(Duration::from_millis(tournament.elapsed_ms)),
-            unplayable: tournament.rules.check_games(&context.house.games()).err(),
+            clock: Stopwatch::stopped_at(Duration::from_millis(
+                tournament.schedule.phase_progress().elapsed_ms,
+            )),
+            unplayable: tournament.config.check_games(&context.house.games()).err(),
             tournament: Arc::new(tournament),
             unstored_results: BTreeMap::new(),
             unstored_pause: None,
@@ -131,7 +133,7 @@ impl Director {
                 absence = self.absences.next_absence(&self.tournament, woke_at);
             }
             let needs_tick = self.takes_uploads() || self.ladder.ratings.is_stale(&self.tournament);
-            let needs_workers = self.tournament.rules.is_hosted() && !self.is_settled();
+            let needs_workers = self.tournament.config.is_hosted() && !self.is_settled();
             // The inbox comes last, so that a stream of questions cannot hold back any news.
             tokio::select! {
                 biased;
@@ -201,7 +203,7 @@ impl Director {
             }
             Command::Look(reply) => {
                 // The commands just before may have ended jobs, and their successors count as under way.
-                if self.has_news && self.tournament.rules.is_hosted() {
+                if self.has_news && self.tournament.config.is_hosted() {
                     self.start_builds();
                     self.advance_while_possible().await;
                 }
@@ -223,17 +225,17 @@ impl Director {
         }
     }
 
-    async fn finish_match(&mut self, fixture: usize, result: Option<JournalEntry>) {
+    async fn finish_match(&mut self, fixture: FixtureId, result: Option<JournalEntry>) {
         self.unstored_results.remove(&fixture);
         self.dispatcher.finish(fixture, &self.tournament, result.is_some());
         let outcome = result.as_ref().and_then(|dated| match &dated.entry {
             Entry::Played { outcome, .. } => Some(outcome),
             _ => None,
         });
-        if self.tournament.rules.is_hosted() {
+        if self.tournament.config.is_hosted() {
             self.hosted_match_ended(fixture);
         } else {
-            self.absences.match_ended(fixture, &self.tournament.fixtures[fixture].seats, outcome);
+            self.absences.match_ended(fixture, &self.tournament.schedule[fixture].seats, outcome);
         }
         if let Some(entry) = result {
             self.failures_in_a_row = 0;
@@ -260,10 +262,10 @@ impl Director {
         if self.unplayable.is_some() {
             return vec![Attendance::Away; self.tournament.entrants.len()];
         }
-        if self.tournament.rules.is_hosted() {
+        if self.tournament.config.is_hosted() {
             let programs = &self.tournament.programs;
             let of = |one| programs.in_play(one).map_or(Attendance::Away, |_| Attendance::Ready);
-            return (0..self.tournament.entrants.len()).map(of).collect();
+            return self.tournament.entrants.ids().map(of).collect();
         }
         self.context.lobbies.with_snapshot(&self.tournament, |lobby| lobby.attendance)
     }
@@ -290,7 +292,7 @@ impl Director {
         // Nothing but its deletion is left of a deleted tournament.
         self.unstored_pause.take_if(|_| is_deleted);
         let journal: Vec<JournalEntry> = self.unstored_pause.iter().cloned().chain(new).collect();
-        let name = &self.tournament.rules.name;
+        let name = &self.tournament.config.name;
         let write = match rewrite {
             Some(rewrite) => Write::rewrite(name, rewrite, &journal),
             None => Write::journal(name, &journal, rows),
@@ -320,17 +322,17 @@ impl Director {
             let pause = timestamped(Entry::Paused { reason, by_server: true });
             self.apply(&pause);
             self.unstored_pause = Some(pause);
-            self.context.workers.withdraw(&self.tournament.rules.name);
+            self.context.workers.withdraw(&self.tournament.config.name);
         }
     }
 
     fn apply(&mut self, entry: &JournalEntry) {
-        if let Some(words) = self.tournament.describe_for_server_log(&entry.entry) {
+        if let Some(words) = privacy::describe_for_server_log(&self.tournament, &entry.entry) {
             info!("{}", printable(&words));
         }
-        let phase = self.tournament.phase();
+        let phase = self.tournament.schedule.phase();
         Arc::make_mut(&mut self.tournament).apply(entry);
-        if self.tournament.phase() != phase {
+        if self.tournament.schedule.phase() != phase {
             self.clock = Stopwatch::stopped_at(Duration::ZERO);
             self.hosted.ends.clear();
         }
@@ -340,7 +342,7 @@ impl Director {
 
     /// Brings the reserved names, the lobby and the clocks into line with the tournament's state.
     fn sync(&mut self) {
-        let name = &self.tournament.rules.name;
+        let name = &self.tournament.config.name;
         if self.tournament.is_deleted {
             self.context.sessions.reserve_names(name, []);
             self.context.runner.set_anonymous(name, false);
@@ -351,15 +353,16 @@ impl Director {
         // behind an alias stays free, or a guest could find out that it is on the roster.
         let aliases = self.tournament.entrants.iter().map(|one| one.alias.as_str());
         self.context.sessions.reserve_names(name, aliases);
-        self.context.runner.set_anonymous(name, self.tournament.rules.is_anonymous());
+        self.context.runner.set_anonymous(name, self.tournament.config.is_anonymous());
         if self.unplayable.is_some() {
             return;
         }
-        if self.tournament.rules.is_hosted() {
+        if self.tournament.config.is_hosted() {
             // Nobody connects to play, though an edit may just have made that so.
-            self.context.lobbies.close_tournament(&self.tournament.rules.name);
+            self.context.lobbies.close_tournament(&self.tournament.config.name);
         } else {
-            let phase = &self.tournament.rules.phases[self.tournament.phase().unwrap_or(0)];
+            let phase =
+                &self.tournament.config.phases[self.tournament.schedule.phase().unwrap_or(0)];
             let terms =
                 phase.usual_terms(&self.context.house.games()).expect("the phase is playable");
             self.context.lobbies.sync_tournament(&self.tournament, terms, &self.lobby_changed);

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use rand::RngExt;
-use turnstone_tournament::{Entry, Fixture, Presence, State};
+use turnstone_tournament::{EntrantId, Entry, Fixture, FixtureId, Presence, State, play};
 
 use super::Director;
 use crate::matches::SeatAssignment;
@@ -22,11 +22,11 @@ impl Director {
 
     /// Whether a match is under way, or a waiting match has all its entrants and so soon will be.
     pub(super) fn has_play_left(&self) -> bool {
-        if self.jobs_out() > 0 || self.tournament.rules.is_hosted() {
+        if self.jobs_out() > 0 || self.tournament.config.is_hosted() {
             return self.jobs_out() + self.ladder.running() > 0;
         }
         let attendance = self.attendance();
-        let is_here = |&entrant: &usize| {
+        let is_here = |&entrant: &EntrantId| {
             let attendance = attendance[entrant];
             (attendance.answers() || self.tournament.entrants[entrant].bot().is_some())
                 && !self.absences.is_absent(entrant, &self.tournament, attendance)
@@ -36,10 +36,10 @@ impl Director {
 
     /// Starts the matches that can start. If the schedule must then change, changes it and returns true.
     async fn advance(&mut self) -> bool {
-        if let Some(replays) = self.tournament.replays_after_upgrade() {
+        if let Some(replays) = play::replays_after_upgrade(&self.tournament) {
             return self.take_step(replays).await;
         }
-        if self.tournament.rules.is_hosted() {
+        if self.tournament.config.is_hosted() {
             match self.close_due_uploads().await {
                 Ok(true) => return true,
                 Ok(false) => {}
@@ -63,24 +63,24 @@ impl Director {
             return self.take_step(more).await;
         }
         if self.tournament.state != State::Running
-            || self.tournament.awaited_builds().next().is_some()
+            || play::awaited_builds(&self.tournament).next().is_some()
         {
             return false;
         }
-        if self.tournament.stages.is_empty()
-            && let Err(why) = self.tournament.check_field(&self.answering())
+        if self.tournament.schedule.stages().is_empty()
+            && let Err(why) = play::check_field(&self.tournament, &self.answering())
         {
             self.pause(why.to_string());
             return false;
         }
         let entry = match self.dispatcher.cut() {
             Some(cut) => Ok(cut),
-            None if self.tournament.pending > 0 || self.has_play_left() => return false,
+            None if self.tournament.schedule.pending() > 0 || self.has_play_left() => return false,
             None => {
                 let tournament = Arc::clone(&self.tournament);
                 let connected = self.answering();
                 let mut rng = self.context.rngs.next_rng();
-                let schedule = move || tournament.next_entry(&connected, &mut rng);
+                let schedule = move || play::next_entry(&tournament, &connected, &mut rng);
                 self.context.schedule_pool.run(schedule).await
             }
         };
@@ -93,8 +93,8 @@ impl Director {
 
     /// The matches that no phase schedules: a late version's, or the extra games of a gauntlet.
     fn more_matches(&self) -> Option<Entry> {
-        let late = self.tournament.late_version_matches(&mut rand::rng());
-        late.or_else(|| self.tournament.extra_games())
+        let late = play::late_version_matches(&self.tournament, &mut rand::rng());
+        late.or_else(|| play::extra_games(&self.tournament))
     }
 
     /// Stores an entry, or else pauses. Returns whether it was stored.
@@ -106,7 +106,7 @@ impl Director {
         self.pause(format!("its next step cannot be stored: {why}; mend that, then `start` again"));
     }
 
-    pub(super) fn fixture_handle(&self, fixture: usize) -> FixtureHandle {
+    pub(super) fn fixture_handle(&self, fixture: FixtureId) -> FixtureHandle {
         FixtureHandle {
             fixture,
             director: self.sender.clone(),
@@ -118,16 +118,16 @@ impl Director {
 
     fn start_matches(&mut self) {
         for (index, seats) in self.pick_fixtures() {
-            for (&entrant, seat) in self.tournament.fixtures[index].seats.iter().zip(&seats) {
+            for (&entrant, seat) in self.tournament.schedule[index].seats.iter().zip(&seats) {
                 if !matches!(seat, SeatAssignment::Absent) {
                     self.absences.seated(entrant, index);
                 }
             }
             let results = self.fixture_handle(index);
             let mut rng = self.context.rngs.next_rng();
-            let Fixture { phase, size, .. } = self.tournament.fixtures[index];
+            let Fixture { phase, size, .. } = self.tournament.schedule[index];
             let games = self.context.house.games();
-            let terms = self.tournament.rules.phases[phase]
+            let terms = self.tournament.config.phases[phase]
                 .terms(&games, size, seats.len())
                 .expect("the phase is playable");
             let new_match =
@@ -137,12 +137,12 @@ impl Director {
     }
 
     /// Chooses the fixtures that can start now, and takes their entrants out of the lobby's queue.
-    fn pick_fixtures(&mut self) -> Vec<(usize, Vec<SeatAssignment>)> {
+    fn pick_fixtures(&mut self) -> Vec<(FixtureId, Vec<SeatAssignment>)> {
         let tournament = &self.tournament;
         self.context.lobbies.with_snapshot(tournament, |mut lobby| {
             let mut presence = self.absences.update(tournament, &self.dispatcher, &lobby);
             let picked = self.dispatcher.pick(tournament, &mut presence, self.clock.elapsed());
-            let mut assign = |fixture: &Fixture, entrant: usize| match (
+            let mut assign = |fixture: &Fixture, entrant: EntrantId| match (
                 presence[entrant],
                 tournament.entrants[entrant].bot(),
             ) {
@@ -152,8 +152,8 @@ impl Director {
                 (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
                 _ => lobby.take_free(entrant).unwrap_or(SeatAssignment::Absent),
             };
-            let with_seats = |index: usize| {
-                let fixture = &tournament.fixtures[index];
+            let with_seats = |index: FixtureId| {
+                let fixture = &tournament.schedule[index];
                 (index, fixture.seats.iter().map(|&entrant| assign(fixture, entrant)).collect())
             };
             picked.into_iter().map(with_seats).collect()

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use turnstone_tournament::{
-    Action, ActionError, ActionRequest, ActionResult, Dispatcher, Entry, JournalEntry,
-    JournalError, Progress, Situation, State, TournamentState, purge, shuffle_entrants,
+    Action, ActionError, ActionRequest, ActionResult, Dispatcher, EntrantId, Entry, JournalEntry,
+    JournalError, Progress, Situation, State, TournamentState, actions, privacy, purge, reports,
+    shuffle_entrants,
 };
 
 use super::Director;
@@ -50,11 +51,11 @@ impl Director {
                 bots: &|game| house.bots(game),
                 time_ms: now_ms(),
             };
-            let (mut entries, mut tokens) = tournament.act(action, &now, &mut rng)?;
+            let (mut entries, mut tokens) = actions::act(&tournament, action, &now, &mut rng)?;
             let kept = token_source
                 .filter(|_| !tokens.is_empty())
-                .map(|source| source.lend_tokens(&mut entries, &mut tokens));
-            let mut effect = tournament.effect_of(&entries, &now);
+                .map(|source| actions::lend_tokens(&source, &mut entries, &mut tokens));
+            let mut effect = actions::effect_of(&tournament, &entries, &now);
             effect.notes.extend(kept);
             Ok::<_, ActionError>((entries, tokens, effect))
         };
@@ -95,7 +96,7 @@ impl Director {
                 "a worker is still building or playing for it; try again when that has ended",
             ));
         }
-        let journal = self.context.store.journal(&self.tournament.rules.name).await?;
+        let journal = self.context.store.journal(&self.tournament.config.name).await?;
         let before = Arc::clone(&self.tournament);
         let planned = self.context.schedule_pool.run(move || plan_purge(&before, journal)).await?;
         let (write, purged) = planned.map_err(ApiError::unavailable)?;
@@ -139,10 +140,11 @@ impl Director {
         let connected: Vec<bool> = attendance.iter().map(|&one| one != Attendance::Away).collect();
         let unresponsive: Vec<bool> =
             attendance.iter().map(|&one| one == Attendance::Unresponsive).collect();
-        let is_absent = |entrant: usize| {
+        let is_absent = |entrant: EntrantId| {
             self.absences.is_absent(entrant, &self.tournament, attendance[entrant])
         };
-        let mut progress = self.tournament.progress(&connected, &unresponsive, is_absent);
+        let mut progress =
+            reports::progress(&self.tournament, &connected, &unresponsive, is_absent);
         progress.running = self.dispatcher.running().len() + self.ladder.running();
         if progress.state == State::Finished
             && self.unplayable.is_none()
@@ -178,10 +180,10 @@ fn plan_purge(
 ) -> Result<(Arc<Write>, TournamentState), JournalError> {
     purge(&mut journal);
     journal.push(timestamped(Entry::Purged));
-    let renames = before.renames(&TournamentState::open(&journal)?);
+    let renames = privacy::renames(before, &TournamentState::open(&journal)?);
     shuffle_entrants(&mut journal, &mut rand::rng());
     let purged = TournamentState::open(&journal)?;
     let last = journal.split_off(journal.len() - 1);
     let rewrite = Rewrite::purge(before, journal, renames);
-    Ok((Write::rewrite(&before.rules.name, rewrite, &last), purged))
+    Ok((Write::rewrite(&before.config.name, rewrite, &last), purged))
 }

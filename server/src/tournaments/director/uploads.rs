@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use turnstone_tournament::{BuildQueue, VersionReport};
+use turnstone_tournament::{BuildQueue, VersionReport, play};
 
 use super::Director;
 use crate::store::{HostedRow, StoreError};
@@ -37,7 +37,7 @@ impl Director {
         Upload { token_hash, hash, zip, receipt }: Upload,
     ) -> Result<VersionReport, ApiError> {
         let revoked = || ApiError::NotSignedIn("your token has just been replaced".to_owned());
-        let entrant = self.tournament.holder_of(&token_hash).ok_or_else(revoked)?;
+        let entrant = self.tournament.entrants.holder_of(&token_hash).ok_or_else(revoked)?;
         if let Some(entry) = self.tournament.upload(entrant, &hash, receipt.received_ms)? {
             let files = zip.map(|zip| HostedRow::Files { hash: hash.clone(), zip });
             self.commit_with(vec![entry], Vec::from_iter(files)).await?;
@@ -73,6 +73,6 @@ impl Director {
     pub(super) fn awaits_late_version(&self) -> bool {
         self.tournament
             .open_extensions()
-            .any(|(entrant, _)| self.tournament.has_unplayed_version(entrant))
+            .any(|(entrant, _)| play::has_unplayed_version(&self.tournament, entrant))
     }
 }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::counted;
 use turnstone_tournament::{
-    HeadToHead, LadderMatch, LadderRow, OwnReport, OwnUploads, Player, TournamentState,
+    EntrantId, HeadToHead, LadderMatch, LadderRow, OwnReport, OwnUploads, Player, TournamentState,
     VersionDetails, VersionReport, VersionState,
 };
 
@@ -45,7 +45,7 @@ pub(in crate::web) async fn hand_ins(
         None => None,
     };
     let view = student.view().await?;
-    let is_hosted = view.tournament.rules.is_hosted();
+    let is_hosted = view.tournament.config.is_hosted();
     let rows = view.public_ladder().ok();
     let shown_if_ready = shown.as_ref().filter(|one| one.report.state == VersionState::Ready);
     let playing = shown_if_ready.map(|one| one.report.number).or(report.in_play);
@@ -91,7 +91,7 @@ pub(in crate::web) async fn hand_ins(
     Ok((PRIVATE, layout(title, script, &body)).into_response())
 }
 
-fn figures(report: &OwnReport, rows: &[LadderRow], entrant: usize) -> Markup {
+fn figures(report: &OwnReport, rows: &[LadderRow], entrant: EntrantId) -> Markup {
     let own = rows.iter().find(|row| row.entrant == entrant);
     let ranked = rows.iter().filter(|row| row.rank.is_some()).count();
     html! {

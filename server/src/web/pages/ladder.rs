@@ -4,7 +4,7 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use turnstone_protocol::counted;
-use turnstone_tournament::{LadderRow, State, TournamentState};
+use turnstone_tournament::{EntrantId, LadderRow, State, TournamentState};
 
 use super::rating_graph::{IntervalScale, rating};
 use super::{ErrorPage, layout, player_link, time, tournament_path};
@@ -60,11 +60,11 @@ fn terms(tournament: &TournamentState) -> Markup {
 
 /// The ladder, if the tournament has one and has not gone past it.
 pub(super) fn while_running(view: &View) -> Option<Vec<LadderRow>> {
-    view.tournament.phase().is_none().then(|| view.public_ladder().ok())?
+    view.tournament.schedule.phase().is_none().then(|| view.public_ladder().ok())?
 }
 
 /// `reader` is the entrant whose row stands out.
-pub(super) fn table(rows: &[LadderRow], reader: Option<usize>) -> Markup {
+pub(super) fn table(rows: &[LadderRow], reader: Option<EntrantId>) -> Markup {
     let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
     html! {
         table.standings.ladder {

@@ -5,7 +5,9 @@ use axum::http::HeaderMap;
 use axum::response::Html;
 use maud::{Markup, html};
 use serde::Deserialize;
-use turnstone_tournament::{ActionError, Progress, Scene, TieMatch, TournamentState};
+use turnstone_tournament::{
+    ActionError, Progress, Scene, TieMatch, TournamentState, privacy, show,
+};
 
 use super::bracket::{bracket, round_name, winners};
 use super::console::sign_in_form;
@@ -49,11 +51,10 @@ pub(in crate::web) async fn scene(
     headers: HeaderMap,
 ) -> Result<Html<String>, ApiError> {
     let (tournament, progress) = site.tournaments.look(&name).await?;
-    let phase = tournament
-        .show_phase()
+    let phase = show::show_phase(&tournament)
         .ok_or_else(|| ApiError::Conflict(ActionError::NoKnockout.to_string()))?;
-    let scenes = tournament.scenes();
-    let step = step.or(tournament.show_step()).unwrap_or(0);
+    let scenes = show::scenes(&tournament);
+    let step = step.or(show::show_step(&tournament)).unwrap_or(0);
     let Some(&scene) = scenes.get(step) else {
         let why = if scenes.contains(&Scene::Champion) {
             "that is the end"
@@ -66,11 +67,14 @@ pub(in crate::web) async fn scene(
         |&later: &usize| matches!(scenes[later], Scene::Winner { .. } | Scene::Champion);
     let is_in_a_tie = matches!(scene, Scene::Match(_) | Scene::Result(_));
     let end_of_tie = (step + 1..scenes.len()).find(ends_a_tie).filter(|_| is_in_a_tie);
-    let is_public = tournament.show_step().is_none();
-    let shown = tournament.as_shown_at(step);
+    let is_public = show::show_step(&tournament).is_none();
+    let shown = show::as_shown_at(&tournament, step);
     // The standings keep their aliases, since a mean there may be a grade.
     let work_out = move || {
-        (PublicStandings::of(&shown.for_the_public()), rounds(&shown, phase, |one| &one.name))
+        (
+            PublicStandings::of(&privacy::for_the_public(&shown)),
+            rounds(&shown, phase, |one| &one.name),
+        )
     };
     let (known, rounds) = site.page_pool.run(work_out).await?;
     let rounds = &rounds[..];
@@ -117,12 +121,12 @@ async fn a_match(
     one: TieMatch,
     is_played_back: bool,
 ) -> Result<Markup, ApiError> {
-    let record = match tournament.match_id_of(one.fixture) {
+    let record = match tournament.schedule.match_id_of(one.fixture) {
         Some(id) => site.store.record(id).await?,
         None => None,
     };
     let (games, reviewer) = (site.games.clone(), site.reviewer.clone().filter(|_| is_played_back));
-    let names = tournament.finalists_names();
+    let names = show::finalists_names(tournament);
     let draw = move || {
         let mut record = record?;
         for (player, result) in record.players.iter_mut().zip(&mut record.results) {

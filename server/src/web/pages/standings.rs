@@ -1,7 +1,7 @@
 //! A tournament's progress and its standings.
 
 use maud::{Markup, html};
-use turnstone_tournament::{Progress, State};
+use turnstone_tournament::{EntrantId, Progress, State};
 
 use super::rating_graph::{IntervalScale, rating};
 use super::{format_score, player_link, time};
@@ -24,7 +24,7 @@ pub(super) fn progress(progress: &Progress) -> Markup {
 }
 
 /// `reader` is the entrant whose row stands out.
-pub(super) fn standings(summary: &Summary, reader: Option<usize>) -> Markup {
+pub(super) fn standings(summary: &Summary, reader: Option<EntrantId>) -> Markup {
     let rows = &summary.standings.rows;
     let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
     let presence = |row: &Row| {

@@ -34,7 +34,7 @@ pub(in crate::web) async fn tournament(
             span.actions {
                 @if summary.progress.hosted.is_some() { a.button.primary href={ (tournament_path(&name)) "/me" } { "Your hand-ins" } }
                 @else { a.button.primary href={ (tournament_path(&name)) "/me" } { @if reader.is_some() { "Your page" } @else { "Sign in" } } }
-                @if view.tournament.rules.ladder().is_some() { a.button href={ (tournament_path(&name)) "/ladder" } { "Ladder" } }
+                @if view.tournament.config.ladder().is_some() { a.button href={ (tournament_path(&name)) "/ladder" } { "Ladder" } }
                 a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
             }
         }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use qrcodegen::{QrCode, QrCodeEcc};
-use turnstone_tournament::{Progress, Status, TournamentState};
+use turnstone_tournament::{Progress, Status, TournamentState, privacy};
 
 /// The white border that a scanner needs, in modules.
 const QUIET_ZONE: i32 = 4;
@@ -32,7 +32,7 @@ fn qr_picture(code: &QrCode, url: &str) -> Markup {
 
 /// How many students are ready to play, and the public names of those who are not.
 pub(super) fn attendance(tournament: &TournamentState, progress: &Progress) -> Markup {
-    let tournament = tournament.for_the_public();
+    let tournament = privacy::for_the_public(tournament);
     let entrants = tournament.entrants.iter().zip(&progress.entrants);
     let students: Vec<_> =
         entrants.filter(|(one, _)| one.bot().is_none() && one.status == Status::Active).collect();

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rand::RngExt;
+use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
-use rand::{RngExt, rngs::StdRng};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use turnstone_server::Admin;
-use turnstone_tournament::{ActionResult, Placing, State, TournamentState};
+use turnstone_tournament::{ActionResult, Placing, State, TournamentState, results};
 
 use super::entrant::Tokens;
 use super::{Coverage, NAME, ON_ROSTER, PEOPLE, roster, rules};
@@ -36,7 +37,8 @@ impl RandomAdmin {
         let tournament = self.watch().await;
         let rng = &mut self.rng;
         let name = PEOPLE[1..].choose(rng).unwrap();
-        let played = tournament.results().map(|(.., outcome)| &outcome.match_id).choose(rng);
+        let played =
+            tournament.schedule.results().map(|(.., outcome)| &outcome.match_id).choose(rng);
         let is_waiting = tournament.state == State::Waiting;
         let action = match rng.random_range(0..20) {
             0..4 => json!({"action": "start", "present": is_waiting && rng.random()}),
@@ -76,7 +78,7 @@ impl RandomAdmin {
             let logged = &before.log[untouched.log.len()..];
             assert!(
                 preview.passes.is_empty()
-                    && before.entrants == untouched.entrants
+                    && *before.entrants == *untouched.entrants
                     && logged.iter().all(|(_, words)| !preview.notes.contains(words)),
                 "a dry run of {action} does something"
             );
@@ -88,7 +90,7 @@ impl RandomAdmin {
             self.announced.extend(said.matches.iter().map(|id| (one.name.clone(), id.clone())));
         }
         let after = self.watch().await;
-        let stored = |one: &TournamentState| one.played + one.voided.len();
+        let stored = |one: &TournamentState| one.schedule.played() + one.schedule.voided().len();
         if stored(&before) == stored(&after) {
             check_scores_are_as_said(&before, &after, &said);
         }
@@ -108,12 +110,14 @@ impl RandomAdmin {
             self.count("finished with a match waiting");
         }
         let Some(earlier) = self.seen.replace(Arc::clone(&now)) else { return now };
-        let counted: HashSet<&String> = now.results().map(|(.., one)| &one.match_id).collect();
-        for (_, fixture, outcome) in earlier.results() {
+        let counted: HashSet<&String> =
+            now.schedule.results().map(|(.., one)| &one.match_id).collect();
+        for (_, fixture, outcome) in earlier.schedule.results() {
             if counted.contains(&outcome.match_id) {
                 continue;
             }
-            for &entrant in fixture.only_for.map_or(fixture.seats.clone(), |one| vec![one]).iter() {
+            for &entrant in fixture.only_for().map_or(fixture.seats.clone(), |one| vec![one]).iter()
+            {
                 let lost = (earlier.entrants[entrant].name.clone(), outcome.match_id.clone());
                 assert!(self.announced.contains(&lost), "no action said that {lost:?} would go");
             }
@@ -133,8 +137,8 @@ fn check_scores_are_as_said(
     said: &ActionResult,
 ) {
     let score = |placing: Placing| (placing.score, placing.played);
-    let new_rows = after.standings(None).rows;
-    for old in before.standings(None).rows {
+    let new_rows = results::standings(after, None).rows;
+    for old in results::standings(before, None).rows {
         let Some(new) = new_rows.iter().find(|new| new.name == old.name) else { continue };
         let found = [(old.score, old.played), (new.score, new.played)];
         let announced = said.touched.iter().find(|one| one.name == old.name);

@@ -7,14 +7,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use turnstone_protocol::{Games, Record};
 use turnstone_server::{Admin, Config, House, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Person, State, TournamentConfig, verify};
+use turnstone_tournament::{FixtureId, Person, State, TournamentConfig, results, verify};
 
 use self::admin::RandomAdmin;
 use self::entrant::{Entrant, Habit, Tokens};
@@ -93,7 +94,7 @@ pub(crate) async fn run(seed: u64) -> Coverage {
     let export = api.export(NAME).await.unwrap();
     assert_eq!(
         export.standings,
-        tournament.standings(None).rows,
+        results::standings(&tournament, None).rows,
         "a restart would change the standings"
     );
     assert_eq!(api.voided_matches().await.len(), export.stored - export.played);
@@ -116,7 +117,9 @@ async fn check_records(api: &Admin) -> usize {
     let mut seen = HashSet::new();
     let mut played_later = 0;
     for tag in records.iter().filter_map(|record| record.tournament.as_ref()) {
-        if !seen.insert(tag.fixture) || tournament.fixtures[tag.fixture].only_for.is_some() {
+        if !seen.insert(tag.fixture)
+            || tournament.schedule[FixtureId(tag.fixture)].only_for().is_some()
+        {
             assert!(tag.absent.is_empty(), "a match played again or made up is a walkover");
             played_later += 1;
         }

@@ -35,7 +35,7 @@ pub(super) fn card(tournament: &TournamentState, grades: &Grades) -> Markup {
 
 /// Each field names its place in the tournament's settings, which go back whole.
 fn rubric_form(tournament: &TournamentState) -> Markup {
-    let rules = json!(tournament.rules);
+    let rules = json!(tournament.config);
     let field = |label: &str, place: String| {
         html! {
             @if let Some(value) = rules.pointer(&place).filter(|value| value.is_number()) {
@@ -45,7 +45,7 @@ fn rubric_form(tournament: &TournamentState) -> Markup {
     };
     html! {
         form #rubric-form data-action="edit" data-rules=(rules) {
-            @for (index, line) in tournament.rules.rubric().lines.iter().enumerate() {
+            @for (index, line) in tournament.config.rubric().lines.iter().enumerate() {
                 fieldset {
                     legend { bdi { (line.name) } }
                     (field("Points", format!("/grade/{index}/points")))

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use turnstone_tournament::{
-    Content, EntrantGrade, Grades, HeldFor, State, TournamentState, Unassigned,
+    Content, EntrantGrade, Grades, HeldFor, State, TournamentState, Unassigned, play,
 };
 
 use super::student::{import_form, override_form, program};
@@ -17,13 +17,13 @@ pub(super) async fn card(
     tournament: &TournamentState,
     grades: &Grades,
 ) -> Result<Markup, ApiError> {
-    let name = &tournament.rules.name;
+    let name = &tournament.config.name;
     let is_over = tournament.state == State::Finished;
     let unassigned = tournament.programs.unassigned();
     let mut cases = Vec::new();
     for grade in grades.entrants.iter().filter(|one| is_over && one.is_held()) {
         let mut logs = None;
-        if tournament.rules.is_hosted() {
+        if tournament.config.is_hosted() {
             logs = Some(site.tournaments.logs(name, &grade.name).await?);
         }
         cases.push(html! {
@@ -65,7 +65,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
     html! {
         div.actions {
             (action_button("confirm", &confirm, &json_field("names", [name])))
-            @if has(HeldFor::OtherRelease) || has(HeldFor::UnplayedVersion) && tournament.needs_regrade() {
+            @if has(HeldFor::OtherRelease) || has(HeldFor::UnplayedVersion) && play::needs_regrade(tournament) {
                 (action_button("regrade", "Regrade everyone", &html! {}))
             }
             @if has(HeldFor::TooFewPlayed) {
@@ -89,7 +89,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
                 }
             }
         }
-        @if tournament.rules.is_hosted() { (import_form(name)) }
+        @if tournament.config.is_hosted() { (import_form(name)) }
         (override_form(name, &grade.students))
     }
 }

@@ -18,12 +18,13 @@ const MATCHES_SHOWN: u32 = 200;
 
 pub(super) async fn screen(site: &Site, name: &str, entrant: &str) -> Result<Markup, ApiError> {
     let (tournament, now) = site.tournaments.look(name).await?;
-    let index = tournament.find(entrant).map_err(|why| ApiError::NotFound(why.to_string()))?;
+    let index =
+        tournament.entrants.find(entrant).map_err(|why| ApiError::NotFound(why.to_string()))?;
     let (status, alias) = (&now.entrants[index], &tournament.entrants[index].alias);
     let entrant = &status.name;
     let grades = site.tournaments.grades(name).await?;
     let grade = grades.entrants.iter().find(|one| one.name == *entrant);
-    let logs = if tournament.rules.is_hosted() {
+    let logs = if tournament.config.is_hosted() {
         Some(site.tournaments.logs(name, entrant).await?)
     } else {
         None
@@ -34,8 +35,10 @@ pub(super) async fn screen(site: &Site, name: &str, entrant: &str) -> Result<Mar
         limit: Some(MATCHES_SHOWN),
         ..Filter::default()
     };
-    let voided =
-        Exclusions { voided: tournament.voided.iter().cloned().collect(), ..Exclusions::default() };
+    let voided = Exclusions {
+        voided: tournament.schedule.voided().iter().cloned().collect(),
+        ..Exclusions::default()
+    };
     let listed = site.store.list(filter.clone(), &voided).await?.matches;
     let public = site.list(filter).await?.matches.into_iter().map(|one| one.seq).collect();
     Ok(html! {
@@ -108,7 +111,7 @@ fn matches(listed: &[Listed], alias: &str, public: &HashSet<i64>) -> Markup {
 
 fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrade>) -> Markup {
     let name = json_field("name", entrant);
-    let is_hosted = tournament.rules.is_hosted();
+    let is_hosted = tournament.config.is_hosted();
     let members = grade.map_or(&[][..], |grade| &grade.students);
     html! {
         @if is_hosted {
@@ -123,7 +126,7 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
             summary { "Play its forfeits again" }
             form data-action="rematch" { (name) (reason_field(false)) button { "Play the forfeits again" } }
         }
-        @if tournament.rules.upload_terms().is_some() {
+        @if tournament.config.upload_terms().is_some() {
             details {
                 summary { "Extend its deadline" }
                 form data-action="extend" { (name) label { "Until, in your own time zone" input name="until" type="datetime-local" required; } button { "Extend" } }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde_json::json;
 use turnstone_tournament::{
     EntrantStatus, Grades, ProgramState, Progress, Scene, State, Status, Submission,
-    TournamentState, cause_of,
+    TournamentState, cause_of, show,
 };
 
 use super::{action_button, grades, json_field, review_queue, student_path};
@@ -20,7 +20,7 @@ const LOG_LINES: usize = 200;
 pub(super) async fn screen(site: &Site, name: &str) -> Result<Markup, ApiError> {
     let (tournament, now) = site.tournaments.look(name).await?;
     let grades = site.tournaments.grades(name).await?;
-    let is_hosted = tournament.rules.is_hosted();
+    let is_hosted = tournament.config.is_hosted();
     let submissions =
         if is_hosted { site.tournaments.submissions(name).await? } else { Vec::new() };
     let review_queue = review_queue::card(site, &tournament, &grades).await?;
@@ -40,7 +40,7 @@ pub(super) async fn screen(site: &Site, name: &str) -> Result<Markup, ApiError> 
                 }
             }
             div {
-                @if tournament.show_phase().is_some() { section #finals.card data-refresh { (finals(&tournament)) } }
+                @if show::show_phase(&tournament).is_some() { section #finals.card data-refresh { (finals(&tournament)) } }
                 (grades::card(&tournament, &grades))
             }
         }
@@ -119,11 +119,11 @@ pub(super) fn state(status: &EntrantStatus, submission: Option<&Submission>) -> 
 }
 
 fn finals(tournament: &TournamentState) -> Markup {
-    let show = format!("/show?tournament={}", encoded(&tournament.rules.name));
-    let scenes = tournament.scenes();
+    let show = format!("/show?tournament={}", encoded(&tournament.config.name));
+    let scenes = show::scenes(tournament);
     let is_secret =
         |step: usize| !scenes.iter().take(step + 1).any(|&scene| scene == Scene::Champion);
-    let step = tournament.show_step().filter(|&step| is_secret(step));
+    let step = show::show_step(tournament).filter(|&step| is_secret(step));
     html! {
         h2 { "Finals" }
         p {
@@ -141,7 +141,7 @@ fn finals(tournament: &TournamentState) -> Markup {
 fn more(tournament: &TournamentState) -> Markup {
     let none = html! {};
     html! {
-        @if tournament.rules.is_hosted() {
+        @if tournament.config.is_hosted() {
             details {
                 summary { "Import a download" }
                 form data-import { label { "The course system's zip" input name="file" type="file" required; } button { "Import" } }
@@ -164,7 +164,7 @@ fn more(tournament: &TournamentState) -> Markup {
                 p { "At the end of term, a purge removes its hand-ins, logs and names. That cannot be undone." }
                 (action_button("purge", "Purge for good", &none))
             } @else {
-                (action_button("delete", "Delete it", &none))
+                (action_button("delete", "Delete it", &json_field("yes", true)))
             }
         }
     }
@@ -172,7 +172,7 @@ fn more(tournament: &TournamentState) -> Markup {
 
 /// Each form holds the whole of the settings, with one key changed.
 fn settings(tournament: &TournamentState) -> Markup {
-    let rules = &tournament.rules;
+    let rules = &tournament.config;
     let mut other_names = json!(rules);
     other_names["anonymous"] = json!(!rules.is_anonymous());
     let mut other_busy = json!(rules);

@@ -1,0 +1,266 @@
+//! One `[[phase]]` of a tournament's file.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use turnstone_games::{Games, ParamError, ParamMap};
+use turnstone_protocol::{Limits, Table, Terms};
+
+use crate::config::openings::Openings;
+use crate::toml_file::{KeyError, check_game_keys, number};
+
+pub(crate) const DAY_MS: u64 = 86_400_000;
+const MOST_GAMES: u64 = 10_000;
+/// How many positions the built-in agents of a gauntlet or a ladder search for a move, unless the phase says.
+const USUAL_NODES: u64 = 2000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    League,
+    Knockout,
+    /// Every entrant meets the same opponents, and no other entrant.
+    Gauntlet,
+    /// Each new version plays those of near rating, until uploads close. It counts toward nothing.
+    Ladder,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "`size` must be a whole number, or a list of them")]
+enum Sizes {
+    One(usize),
+    Several(Vec<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Phase {
+    #[serde(default)]
+    pub format: Format,
+    /// `check` refuses a phase with none, after it has named any misspelt key.
+    #[serde(default)]
+    pub game: String,
+    size: Option<Sizes>,
+    seats: Option<usize>,
+    k: Option<usize>,
+    max_voids: Option<usize>,
+    opening: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub openings: Option<Openings>,
+    games: Option<u64>,
+    minutes: Option<f64>,
+    pub(crate) top: Option<usize>,
+    init_ms: Option<u64>,
+    turn_ms: Option<u64>,
+    overtime_ms: Option<u64>,
+    pub(crate) grace_ms: Option<u64>,
+    reconnect_ms: Option<u64>,
+    pub(crate) absent_ms: Option<u64>,
+    /// In a gauntlet, the built-in agents or references that fill the other seats, in turn.
+    /// On a ladder, those that play there besides the baselines.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opponents: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_games: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    show: Option<bool>,
+    /// An added game's parameters, and any key that is unknown.
+    #[serde(flatten)]
+    other_params: ParamMap,
+}
+
+/// The fields of [`Phase`], for the message about an unknown key.
+const PHASE_KEYS: &[&str] = &[
+    "format",
+    "game",
+    "size",
+    "seats",
+    "k",
+    "max_voids",
+    "opening",
+    "openings",
+    "games",
+    "minutes",
+    "top",
+    "init_ms",
+    "turn_ms",
+    "overtime_ms",
+    "grace_ms",
+    "reconnect_ms",
+    "absent_ms",
+    "opponents",
+    "nodes",
+    "max_games",
+    "show",
+];
+
+impl Phase {
+    pub(crate) fn check_keys(&self, games: &Games) -> Result<(), KeyError> {
+        check_game_keys(games, &self.game, PHASE_KEYS, &self.other_params)
+    }
+
+    pub(crate) fn check(&self, games: &Games, is_first: bool) -> Result<(), ParamError> {
+        let refuse = |key, why: &str| Err(ParamError::new(key, why));
+        if self.sizes().is_empty() {
+            return refuse("size", "the list of sizes is empty");
+        }
+        for terms in self.terms_by_size(games)? {
+            if let Some(openings) = &self.openings {
+                openings.check(&terms, games)?;
+            }
+        }
+        if self.format == Format::Knockout && self.terms(games, self.sizes()[0], 2).is_err() {
+            return refuse(
+                "format",
+                "a knockout's table may be short, and two cannot play this game",
+            );
+        }
+        number("games", self.games, 1, 1..=MOST_GAMES)?;
+        self.check_keys_of_format()?;
+        number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
+        let min_entrants = self.min_entrants();
+        match (self.top, self.minutes) {
+            (Some(_), _) if is_first || self.format == Format::Ladder => {
+                refuse("top", "`top` needs an earlier phase to rank by, other than a ladder")
+            }
+            (_, Some(_)) if self.format == Format::Ladder => {
+                refuse("minutes", "a ladder runs until `uploads_until`, so it has no `minutes`")
+            }
+            (Some(top), _) if top < min_entrants => {
+                refuse("top", &format!("`top` must be at least {min_entrants}, to fill a table"))
+            }
+            (_, Some(_)) if self.format == Format::Gauntlet => {
+                refuse("minutes", "all must play a gauntlet's deals, so it has no `minutes`")
+            }
+            (_, Some(_)) if self.format == Format::Knockout => {
+                refuse("minutes", "a knockout cannot stop early, so it has no `minutes`")
+            }
+            (_, Some(minutes)) if !(minutes > 0.0 && minutes < 1e6) => {
+                refuse("minutes", "`minutes` must be over 0, and under a million")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_keys_of_format(&self) -> Result<(), ParamError> {
+        let is_gauntlet = self.format == Format::Gauntlet;
+        let has_fixed_opponents = self.nodes().is_some();
+        let misplaced = [
+            ("opponents", !self.opponents.is_empty() && !has_fixed_opponents),
+            ("nodes", self.nodes.is_some() && !has_fixed_opponents),
+            ("max_games", self.max_games.is_some() && !is_gauntlet),
+        ];
+        if let Some((key, _)) = misplaced.into_iter().find(|&(_, is_misplaced)| is_misplaced) {
+            return Err(ParamError::new(key, format!("`{key}` needs format = \"gauntlet\"")));
+        }
+        if self.show.is_some() && self.format != Format::Knockout {
+            return Err(ParamError::new("show", "`show` needs format = \"knockout\""));
+        }
+        if is_gauntlet && self.opponents.is_empty() {
+            return Err(ParamError::new(
+                "opponents",
+                "a gauntlet needs `opponents`, such as [\"random\"]",
+            ));
+        }
+        number("nodes", self.nodes, USUAL_NODES, 1..=100_000_000)?;
+        number("max_games", self.max_games, MOST_GAMES, self.games() as u64..=MOST_GAMES).map(drop)
+    }
+
+    /// The positions that a built-in agent searches for each move. Only a gauntlet and a ladder have such a budget.
+    pub fn nodes(&self) -> Option<u64> {
+        matches!(self.format, Format::Gauntlet | Format::Ladder)
+            .then_some(self.nodes.unwrap_or(USUAL_NODES))
+    }
+
+    /// How many deals every entrant of a gauntlet plays, each from every seat.
+    pub(crate) fn deals(&self) -> usize {
+        self.games().div_ceil(self.seats())
+    }
+
+    /// How many deals an entrant plays at the most, if a threshold stays in doubt.
+    pub(crate) fn most_deals(&self) -> usize {
+        self.deals().max(self.max_games.unwrap_or(0) as usize / self.seats())
+    }
+
+    /// Whether this knockout's results are held back until the show gets to them.
+    pub(crate) fn is_for_show(&self) -> bool {
+        self.show == Some(true)
+    }
+
+    pub fn seats(&self) -> usize {
+        self.seats.unwrap_or(2)
+    }
+
+    /// The fewest entrants that the phase can begin with. A knockout's table may be short.
+    pub(crate) fn min_entrants(&self) -> usize {
+        match self.format {
+            Format::League => self.seats(),
+            Format::Knockout => 2,
+            Format::Gauntlet => 1,
+            Format::Ladder => 0,
+        }
+    }
+
+    /// How many matches are asked for each entrant, or in a knockout for each tie, or on a ladder
+    /// for each version.
+    pub fn games(&self) -> usize {
+        self.games.unwrap_or(if self.format == Format::Ladder { 100 } else { 10 }) as usize
+    }
+
+    pub(crate) fn time(&self) -> Option<Duration> {
+        self.minutes.map(|minutes| Duration::from_secs_f64(60.0 * minutes))
+    }
+
+    /// The board sizes that the phase plays on, where `None` is the game's default.
+    pub(crate) fn sizes(&self) -> Vec<Option<usize>> {
+        match &self.size {
+            None => vec![None],
+            Some(Sizes::One(size)) => vec![Some(*size)],
+            Some(Sizes::Several(sizes)) => sizes.iter().copied().map(Some).collect(),
+        }
+    }
+
+    /// The terms of one of the phase's matches. Once the phase has been checked, this fails only
+    /// in a program that lacks its game.
+    pub fn terms(
+        &self,
+        games: &Games,
+        size: Option<usize>,
+        seats: usize,
+    ) -> Result<Terms, ParamError> {
+        self.table(size, seats).terms_with(games, Limits::default())
+    }
+
+    /// The terms on each of the phase's sizes.
+    pub fn terms_by_size(&self, games: &Games) -> Result<Vec<Terms>, ParamError> {
+        self.sizes().into_iter().map(|size| self.terms(games, size, self.seats())).collect()
+    }
+
+    fn table(&self, size: Option<usize>, seats: usize) -> Table {
+        let mut table = Table::new(&self.game);
+        table.size = size;
+        table.seats = Some(seats);
+        table.k = self.k;
+        table.max_voids = self.max_voids;
+        table.opening = self.opening;
+        table.init_ms = self.init_ms;
+        table.turn_ms = self.turn_ms.or(Some(500));
+        table.overtime_ms = self.overtime_ms;
+        table.grace_ms = self.grace_ms;
+        table.reconnect_ms = self.reconnect_ms;
+        table.other_params = self.other_params.clone();
+        table
+    }
+
+    /// The table of the phase's first size.
+    pub fn usual_table(&self) -> Table {
+        self.table(self.sizes()[0], self.seats())
+    }
+
+    /// The terms that stand for the phase in a list of lobbies.
+    pub fn usual_terms(&self, games: &Games) -> Result<Terms, ParamError> {
+        self.terms(games, self.sizes()[0], self.seats())
+    }
+}

@@ -1,0 +1,183 @@
+//! What each match is played with: its deal and its opening, and in a hosted tournament the job for a worker.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use turnstone_games::{Games, ParamError, Seat};
+use turnstone_protocol::work::{BuildJob, MatchJob, SeatJob, SeatPlayer};
+use turnstone_protocol::{Tag, Terms};
+
+use super::advance::has_rounds_to_come;
+use super::late_versions::version_for;
+use crate::{EntrantId, FixtureId, Format, Phase, Status, TournamentState, Version};
+
+/// The versions that are yet to be built, each with an entrant that handed it in, in the
+/// order in which they came.
+pub fn awaited_builds(tournament: &TournamentState) -> impl Iterator<Item = (EntrantId, &str)> {
+    let entrants = tournament.programs.authors();
+    let active = entrants.filter(|&entrant| tournament.entrants[entrant].status == Status::Active);
+    let mut awaited: Vec<(EntrantId, &Version)> = active
+        .filter_map(|entrant| Some((entrant, tournament.programs.awaited_build(entrant)?)))
+        .collect();
+    awaited.sort_by_key(|(_, version)| version.added);
+    awaited.into_iter().filter_map(|(entrant, version)| Some((entrant, version.hash()?)))
+}
+
+pub fn build_job(
+    tournament: &TournamentState,
+    version: &str,
+    games: &Games,
+) -> Result<BuildJob, ParamError> {
+    let hosted = tournament.config.hosted.clone().unwrap_or_default();
+    let mut trials: Vec<Terms> = Vec::new();
+    for phase in &tournament.config.phases {
+        let mut terms = hosted_terms(tournament, phase, phase.usual_terms(games)?);
+        // A trial needs to know only that the program will meet an opening.
+        terms.opening += usize::from(phase.openings.is_some());
+        if !trials.contains(&terms) {
+            trials.push(terms);
+        }
+    }
+    let mut limits = hosted.limits();
+    // The staff's references may call the built-in agents.
+    limits.allow_built_in |= tournament.entrants.with_ids().any(|(id, entrant)| {
+        entrant.bot().is_some() && tournament.programs.version_with(id, version).is_some()
+    });
+    Ok(BuildJob {
+        version: version.to_owned(),
+        library: tournament.programs.library().cloned(),
+        defaults: hosted.agent_defaults(),
+        limits,
+        trials,
+    })
+}
+
+/// A phase's terms as a worker plays them, with no grace for a network unless the phase gives it.
+pub(crate) fn hosted_terms(tournament: &TournamentState, phase: &Phase, mut terms: Terms) -> Terms {
+    let grace_ms = phase.grace_ms.or(tournament.hosted_grace_ms);
+    terms.limits.grace_ms = grace_ms.unwrap_or(terms.limits.grace_ms);
+    terms
+}
+
+/// Whether a fixture must not start yet, since one of its programs is being built or is flagged.
+pub fn is_held(tournament: &TournamentState, fixture: FixtureId) -> bool {
+    tournament.schedule[fixture].seats.iter().any(|&entrant| {
+        tournament.entrants[entrant].status == Status::Active
+            && (tournament.programs.awaited_build(entrant).is_some()
+                || tournament.programs.flagged().contains_key(&entrant))
+    })
+}
+
+pub fn match_job(
+    tournament: &TournamentState,
+    number: FixtureId,
+    match_id: String,
+    games: &Games,
+) -> Result<MatchJob, ParamError> {
+    let fixture = &tournament.schedule[number];
+    let config = &tournament.config.phases[fixture.phase];
+    let mut tag = Tag::default();
+    tag.fixture = number.0;
+    tag.phase = fixture.phase;
+    let mut seats = Vec::new();
+    for (seat, &index) in Seat::all(fixture.seats.len()).zip(&fixture.seats) {
+        let entrant = &tournament.entrants[index];
+        // One that has been taken out still plays as the opponent in another's appeal.
+        let is_out = entrant.status != Status::Active && fixture.counts_for(index);
+        let version = version_for(tournament, fixture, index);
+        let built = version.and_then(|one| Some((one, tournament.programs.program_of(one)?)));
+        let player = match (entrant.bot(), built) {
+            _ if is_out => SeatPlayer::Absent,
+            (_, Some((version, program))) => SeatPlayer::Program {
+                version: version.hash().unwrap_or_default().to_owned(),
+                program: program.clone(),
+            },
+            (Some(name), None) => {
+                SeatPlayer::BuiltIn { name: name.to_owned(), nodes: config.nodes() }
+            }
+            (None, None) => SeatPlayer::Absent,
+        };
+        tag.absent.extend(matches!(player, SeatPlayer::Absent).then_some(seat));
+        seats.push(SeatJob { name: entrant.alias.clone(), player });
+    }
+    let terms = hosted_terms(tournament, config, config.terms(games, fixture.size, seats.len())?);
+    Ok(MatchJob {
+        match_id,
+        tournament: tournament.config.name.clone(),
+        tag,
+        first_moves: first_moves(tournament, number, &terms, games),
+        terms,
+        seed: seed_of(tournament, number),
+        seats,
+        limits: tournament.config.hosted.as_ref().map(|hosted| hosted.limits()).unwrap_or_default(),
+    })
+}
+
+/// Fixtures with one `deal` have one seed, which comes from the phase's secret. A version that
+/// came after the phase began changes it, since its author may have seen the deal.
+fn seed_of(tournament: &TournamentState, number: FixtureId) -> [u8; 32] {
+    let fixture = &tournament.schedule[number];
+    let secret =
+        tournament.schedule.stages_of(fixture.phase).find_map(|stage| stage.secret.as_deref());
+    let began = tournament.schedule.start_of(fixture.phase).unwrap_or(0);
+    let newer_version = |&entrant: &EntrantId| {
+        let hash = version_for(tournament, fixture, entrant)?.hash()?;
+        let first =
+            tournament.programs.versions(entrant).iter().find(|one| one.hash() == Some(hash))?;
+        (first.added > began).then_some(hash)
+    };
+    let mut seed = Sha256::new();
+    seed.update(secret.unwrap_or_default());
+    seed.update(format!(" {} {} ", fixture.phase, fixture.deal.unwrap_or(number.0)));
+    for hash in fixture.seats.iter().filter_map(newer_version).collect::<BTreeSet<_>>() {
+        seed.update(hash);
+    }
+    seed.finalize().into()
+}
+
+/// Whether a phase's records are for the staff alone, because its deals are still in use.
+pub fn is_sealed(tournament: &TournamentState, phase: usize) -> bool {
+    let is_extra = |&number: &FixtureId| tournament.schedule[number].extends().is_some();
+    tournament.config.is_hosted()
+        && tournament.schedule.phase() == Some(phase)
+        && (tournament.schedule.pending() > 0
+            || has_rounds_to_come(tournament)
+            || tournament.schedule.waiting().iter().any(is_extra))
+}
+
+/// The moves that a fixture's match begins with. Matches that differ only in their seating have the same.
+pub fn first_moves(
+    tournament: &TournamentState,
+    number: FixtureId,
+    terms: &Terms,
+    games: &Games,
+) -> Vec<Value> {
+    let fixture = &tournament.schedule[number];
+    let phase = &tournament.config.phases[fixture.phase];
+    let Some(openings) = &phase.openings else { return Vec::new() };
+    let secret =
+        tournament.schedule.stages_of(fixture.phase).find_map(|stage| stage.secret.as_deref());
+    let draw = |what: String| {
+        let hash = Sha256::digest(format!(
+            "{} {} {what}",
+            tournament.config.name,
+            secret.unwrap_or_default()
+        ));
+        usize::from(u16::from_le_bytes([hash[0], hash[1]]))
+    };
+    // A gauntlet and a table each go through the lines in order, from a drawn start, so that
+    // deterministic programs play no game twice before they must.
+    let index = match fixture.deal.filter(|_| phase.format == Format::Gauntlet) {
+        Some(deal) => draw(String::new()) + deal / phase.opponents.len(),
+        None => {
+            let mut table: Vec<usize> = fixture.seats.iter().map(|entrant| entrant.0).collect();
+            table.sort_unstable();
+            let earlier = tournament.schedule.fixtures()[..number.0]
+                .iter()
+                .filter(|other| other.phase == fixture.phase && other.seats == fixture.seats);
+            draw(format!("{table:?}")) + earlier.count()
+        }
+    };
+    openings.moves(index, terms, games)
+}

@@ -1,0 +1,184 @@
+//! A version that comes under an extension or an appeal counts for its author alone.
+//!
+//! The class keeps meeting the version that it would have met anyway. Once the tournament has
+//! finished, the late version plays its author's matches again, and any phase that its author missed.
+
+use std::collections::BTreeMap;
+
+use rand::Rng;
+
+use super::releases::check_same_release;
+use crate::errors::ActionError;
+use crate::pairing::{self, league, number_deals};
+use crate::programs::Origin;
+use crate::{
+    EntrantId, Entry, Fixture, Format, ProgramState, Purpose, Stage, State, Status,
+    TournamentState, Version, results,
+};
+
+/// Whether a version came after graded play began, or under an extension, unless the class's own
+/// deadline has since been moved past it.
+fn came_late(tournament: &TournamentState, version: &Version) -> bool {
+    let began = tournament.schedule.start_of(tournament.config.first_graded_phase());
+    let deadline = tournament
+        .config
+        .upload_terms()
+        .filter(|_| version.origin == Origin::Upload { is_extended: true });
+    began.is_some_and(|began| version.added > began)
+        || deadline.is_some_and(|terms| terms.until.has_passed(version.received_ms))
+}
+
+/// The version that an entrant's classmates meet: the newest ready one that did not come late.
+pub(crate) fn class_version(tournament: &TournamentState, entrant: EntrantId) -> Option<&Version> {
+    tournament.programs.versions(entrant).iter().rfind(|version| {
+        !came_late(tournament, version)
+            && tournament.programs.state_of(version) == ProgramState::Ready
+    })
+}
+
+/// Whether an entrant may be scheduled in `phase` for matches that count for others too.
+pub(crate) fn may_meet_class(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+    phase: usize,
+) -> bool {
+    let awaited = tournament.programs.awaited_build(entrant);
+    tournament.may_play(entrant, phase)
+        && (tournament.programs.versions(entrant).is_empty()
+            || class_version(tournament, entrant).is_some()
+            || awaited.is_some_and(|version| !came_late(tournament, version)))
+}
+
+/// The version with which an entrant takes its seat in a fixture.
+pub fn version_for<'a>(
+    tournament: &'a TournamentState,
+    fixture: &Fixture,
+    entrant: EntrantId,
+) -> Option<&'a Version> {
+    let newest = tournament.programs.in_play(entrant).map(|(version, _)| version);
+    let chosen = match fixture.extends() {
+        _ if fixture.only_for() != Some(entrant) => class_version(tournament, entrant),
+        // Extra games add to a score, so the version that earned it plays them.
+        Some(scored) => tournament.schedule.result(scored).and_then(|outcome| {
+            let seat = tournament.schedule[scored].seat_of(entrant)?;
+            tournament.programs.version_with(entrant, outcome.seats[seat].version.as_deref()?)
+        }),
+        None => newest,
+    };
+    chosen.or(newest)
+}
+
+/// Whether the entrant's version in play, or one that may yet be, came late and has yet to earn its
+/// whole score. Files that have earned all of it get no second try, however they came back.
+pub fn has_unplayed_version(tournament: &TournamentState, entrant: EntrantId) -> bool {
+    let in_play = tournament.programs.in_play(entrant).map(|(version, _)| version);
+    let newest = tournament.programs.awaited_build(entrant).or(in_play);
+    newest.is_some_and(|version| {
+        came_late(tournament, version) && !is_scored_by(tournament, entrant, version)
+    })
+}
+
+/// Whether the entrant has a score, and this version has played all of it, a knockout's matches aside.
+fn is_scored_by(tournament: &TournamentState, entrant: EntrantId, version: &Version) -> bool {
+    let mut has_played = false;
+    for (number, fixture, outcome) in tournament.schedule.results() {
+        let Some(seat) = fixture.seat_of(entrant) else { continue };
+        if tournament.schedule.counts(number, entrant)
+            && tournament.config.phases[fixture.phase].format != Format::Knockout
+        {
+            if outcome.seats[seat].version.as_deref() != version.hash() {
+                return false;
+            }
+            has_played = true;
+        }
+    }
+    has_played
+}
+
+/// The entry that schedules the matches of the next late version, if one is due.
+pub fn late_version_matches(tournament: &TournamentState, rng: &mut dyn Rng) -> Option<Entry> {
+    if tournament.state != State::Finished || tournament.is_purged {
+        return None;
+    }
+    let mut due = tournament.programs.authors().filter(|&one| is_due_to_play(tournament, one));
+    // If its matches cannot be played, the entrant is held, and the reason says why.
+    due.find_map(|entrant| {
+        let mut stages = appeal_stages(tournament, entrant, rng).ok()?;
+        for (stage, _) in &mut stages {
+            stage.for_version = Some(tournament.programs.versions(entrant).len());
+        }
+        let reason = "it has a new version, which counts for it alone".to_owned();
+        let entry = Entry::MadeUp { stages, replaced: Vec::new(), reason };
+        check_same_release(tournament, &entry).is_ok().then_some(entry)
+    })
+}
+
+fn is_due_to_play(tournament: &TournamentState, entrant: EntrantId) -> bool {
+    let versions = Some(tournament.programs.versions(entrant).len());
+    tournament.entrants[entrant].status == Status::Active
+        && tournament.entrants[entrant].bot().is_none()
+        && tournament.programs.awaited_build(entrant).is_none()
+        // Otherwise a student could upload again and again, until the deals were kind.
+        && tournament.open_extensions().all(|(extended, _)| extended != entrant)
+        && tournament.schedule.stages().iter().all(|one| one.for_version != versions || one.field != [entrant])
+        && tournament.schedule.own_waiting(entrant) == 0
+        && has_unplayed_version(tournament, entrant)
+}
+
+/// All of an entrant's matches again, a knockout's aside, for its own score alone. In a league that it
+/// missed, it gets a make-up.
+pub(crate) fn appeal_stages(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+    rng: &mut dyn Rng,
+) -> Result<Vec<(Stage, Vec<Fixture>)>, ActionError> {
+    let mut by_phase: BTreeMap<usize, Vec<Fixture>> = BTreeMap::new();
+    for (phase, first) in results::open_leagues(tournament) {
+        if !tournament.in_phase(phase)[entrant] && tournament.may_play(entrant, phase) {
+            if tournament.config.phases[phase].format == Format::Gauntlet {
+                by_phase.insert(phase, pairing::missed_gauntlet(tournament, phase, &[entrant]));
+                continue;
+            }
+            let mut fixtures = missed_league(tournament, entrant, first, rng)?;
+            let before: usize = by_phase.values().map(Vec::len).sum();
+            number_deals(&mut fixtures, tournament.schedule.fixtures().len() + before);
+            by_phase.insert(phase, fixtures);
+        }
+    }
+    for (number, fixture, _) in tournament.schedule.results() {
+        let is_knockout = tournament.config.phases[fixture.phase].format == Format::Knockout;
+        if !is_knockout
+            && fixture.seats.contains(&entrant)
+            && tournament.schedule.counts(number, entrant)
+        {
+            let replaces = fixture.replaces().unwrap_or(number);
+            let again =
+                Fixture { purpose: Purpose::Appeal { entrant, replaces }, ..fixture.clone() };
+            by_phase.entry(fixture.phase).or_default().push(again);
+        }
+    }
+    if by_phase.is_empty() {
+        return Err(ActionError::NothingToAppeal(tournament.entrants[entrant].name.clone()));
+    }
+    let stage = |phase| Stage { phase, field: vec![entrant], ..Stage::default() };
+    Ok(by_phase.into_iter().map(|(phase, fixtures)| (stage(phase), fixtures)).collect())
+}
+
+fn missed_league(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+    first: &Stage,
+    rng: &mut dyn Rng,
+) -> Result<Vec<Fixture>, ActionError> {
+    let config = &tournament.config.phases[first.phase];
+    let able: Vec<EntrantId> = tournament
+        .entrants
+        .ids()
+        .filter(|&one| one == entrant || may_meet_class(tournament, one, first.phase))
+        .collect();
+    if able.len() < config.seats() {
+        return Err(ActionError::TooFewToMakeUp { needed: config.seats(), count: able.len() });
+    }
+    let stage = Stage { field: vec![entrant], ..first.clone() };
+    Ok(league::make_up(config, &stage, &able, results::league_games(tournament, first), true, rng))
+}

@@ -1,0 +1,232 @@
+//! A tournament's entrants, and how an admin's words find one of them.
+
+use std::collections::HashSet;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use turnstone_protocol::names::fold;
+use turnstone_protocol::no_such;
+
+use crate::errors::ActionError;
+use crate::{Entrant, EntrantId, Person, Status};
+
+/// It reads as a slice, which an [`EntrantId`] can index.
+#[derive(Clone, Debug, Default)]
+pub struct Entrants {
+    list: Arc<Vec<Entrant>>,
+    /// The folded names of the people who were entered by `add`, and not by the roster.
+    added_names: Vec<String>,
+}
+
+/// What an action changed among the entrants, as it was before.
+#[derive(Clone, Debug)]
+pub(crate) enum EntrantsUndo {
+    /// How many entrants there were, and how many people had been added.
+    Counts {
+        entrants: usize,
+        added: usize,
+    },
+    Members {
+        team: EntrantId,
+        members: usize,
+        added: usize,
+    },
+    TokenHashes(Vec<(EntrantId, Option<String>)>),
+    Status(EntrantId, Status),
+}
+
+impl Deref for Entrants {
+    type Target = [Entrant];
+
+    fn deref(&self) -> &[Entrant] {
+        &self.list
+    }
+}
+
+/// What can be read.
+impl Entrants {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = EntrantId> + Clone + use<> {
+        EntrantId::all(self.len())
+    }
+
+    pub fn with_ids(&self) -> impl Iterator<Item = (EntrantId, &Entrant)> + Clone {
+        self.ids().zip(self.iter())
+    }
+
+    /// Everyone but the built-in agents and the staff's references.
+    pub fn students(&self) -> impl Iterator<Item = (EntrantId, &Entrant)> + Clone {
+        self.with_ids().filter(|(_, entrant)| entrant.bot().is_none())
+    }
+
+    /// Whether one is a clone of the other, and neither has changed since. This takes no time, unlike a comparison.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.list, &other.list)
+    }
+
+    pub(super) fn has(&self, entrant: EntrantId) -> bool {
+        entrant.0 < self.len()
+    }
+
+    /// The first entrant that `fits`.
+    pub fn first_that(&self, fits: impl Fn(&Entrant) -> bool) -> Option<EntrantId> {
+        self.iter().position(fits).map(EntrantId)
+    }
+
+    /// The entrant that has the token with this hash.
+    pub fn holder_of(&self, token_hash: &str) -> Option<EntrantId> {
+        self.first_that(|entrant| entrant.token_hash.as_deref() == Some(token_hash))
+    }
+
+    pub(crate) fn came_by_add(&self, person: &Person) -> bool {
+        self.added_names.contains(&fold(&person.name))
+    }
+
+    /// These entrants' names in a list. A name may hold a comma, so semicolons separate them.
+    pub(crate) fn names(&self, entrants: impl IntoIterator<Item = EntrantId>) -> String {
+        let names = entrants.into_iter().map(|entrant| self[entrant].name.as_str());
+        names.collect::<Vec<_>>().join("; ")
+    }
+
+    /// The names of the students, and of their teams.
+    pub fn real_names(&self) -> Vec<String> {
+        let students = self.students().map(|(_, entrant)| entrant);
+        let members = students.clone().flat_map(|team| &team.members).map(|member| &member.name);
+        students.map(|entrant| &entrant.name).chain(members).cloned().collect()
+    }
+
+    /// Finds an entrant by a name, an id or an e-mail address. A member of a team stands for the team.
+    pub fn find(&self, text: &str) -> Result<EntrantId, ActionError> {
+        self.find_student(text).map(|(entrant, _)| entrant)
+    }
+
+    /// The entrant, and the member's place if `text` is about one member of a team.
+    pub(crate) fn find_student(
+        &self,
+        text: &str,
+    ) -> Result<(EntrantId, Option<usize>), ActionError> {
+        let wanted = fold(text);
+        if let Some(entrant) = self.first_that(|entrant| fold(&entrant.name) == wanted) {
+            return Ok((entrant, None));
+        }
+        let mut found = Vec::new();
+        let mut names = Vec::new();
+        for (id, entrant) in self.with_ids() {
+            for (place, person) in entrant.people().into_iter().enumerate() {
+                let (ids, emails) = entrant.ids_and_emails(&person);
+                if ids
+                    .iter()
+                    .chain(&emails)
+                    .chain([&person.name])
+                    .any(|known| fold(known) == wanted)
+                {
+                    found.push((id, entrant.is_team().then_some(place)));
+                    names.push(person.name);
+                }
+            }
+        }
+        match found[..] {
+            [only] => Ok(only),
+            [] => Err(ActionError::NoSuchEntrant(self.complaint_about(text))),
+            _ => Err(ActionError::SeveralFit { text: text.to_owned(), names: names.join("; ") }),
+        }
+    }
+
+    /// Suggests the names that have all the words of `text`, or else one that is spelt nearly alike.
+    fn complaint_about(&self, text: &str) -> String {
+        let words = |name: &str| {
+            name.split([',', ' ']).filter(|word| !word.is_empty()).map(fold).collect::<HashSet<_>>()
+        };
+        let known = self.iter().map(|one| one.name.as_str());
+        let wanted = words(text);
+        let alike: Vec<String> = known
+            .clone()
+            .filter(|name| words(name).is_superset(&wanted))
+            .take(5)
+            .map(|name| format!("{name:?}"))
+            .collect();
+        if !wanted.is_empty() && !alike.is_empty() {
+            return format!("there is no entrant {text:?} (did you mean {}?)", alike.join(" or "));
+        }
+        let complaint = no_such("entrant", text, known);
+        complaint.rsplit_once("; choose from").map_or(&*complaint, |(guess, _all)| guess).to_owned()
+    }
+}
+
+/// What changes them. A change that an action can make returns what `undo` needs.
+impl Entrants {
+    /// Takes the list of a roster, at the creation or in an edit.
+    pub(super) fn replace(&mut self, entrants: &[Entrant]) {
+        self.list = Arc::new(entrants.to_vec());
+    }
+
+    pub(super) fn add(&mut self, entrants: &[Entrant]) -> EntrantsUndo {
+        let undo = EntrantsUndo::Counts { entrants: self.len(), added: self.added_names.len() };
+        let people = entrants.iter().flat_map(Entrant::people);
+        self.added_names.extend(people.map(|person| fold(&person.name)));
+        self.list_mut().extend_from_slice(entrants);
+        undo
+    }
+
+    pub(super) fn add_members(&mut self, team: EntrantId, members: &[Person]) -> EntrantsUndo {
+        let added = self.added_names.len();
+        let undo = EntrantsUndo::Members { team, members: self[team].members.len(), added };
+        self.added_names.extend(members.iter().map(|member| fold(&member.name)));
+        self.list_mut()[team].members.extend_from_slice(members);
+        undo
+    }
+
+    pub(super) fn reissue(&mut self, token_hashes: &[(EntrantId, String)]) -> EntrantsUndo {
+        let mut old = Vec::new();
+        for (entrant, hash) in token_hashes {
+            old.push((*entrant, self.list_mut()[*entrant].token_hash.replace(hash.clone())));
+        }
+        EntrantsUndo::TokenHashes(old)
+    }
+
+    pub(crate) fn set_status(&mut self, entrant: EntrantId, status: Status) -> EntrantsUndo {
+        EntrantsUndo::Status(
+            entrant,
+            std::mem::replace(&mut self.list_mut()[entrant].status, status),
+        )
+    }
+
+    /// Anyone whom `aliases` leaves out is known by name.
+    pub(super) fn set_aliases(&mut self, aliases: &[(EntrantId, String)]) {
+        for entrant in self.list_mut() {
+            entrant.alias.clone_from(&entrant.name);
+        }
+        for (entrant, alias) in aliases {
+            self.list_mut()[*entrant].alias.clone_from(alias);
+        }
+    }
+
+    /// After a purge, an entrant has only the name that the public knows it by.
+    pub(super) fn keep_only_aliases(&mut self) {
+        for entrant in self.list_mut() {
+            entrant.name.clone_from(&entrant.alias);
+        }
+    }
+
+    pub(super) fn undo(&mut self, undo: EntrantsUndo) {
+        match undo {
+            EntrantsUndo::Counts { entrants, added } => {
+                self.list_mut().truncate(entrants);
+                self.added_names.truncate(added);
+            }
+            EntrantsUndo::Members { team, members, added } => {
+                self.list_mut()[team].members.truncate(members);
+                self.added_names.truncate(added);
+            }
+            EntrantsUndo::TokenHashes(hashes) => {
+                for (entrant, hash) in hashes {
+                    self.list_mut()[entrant].token_hash = hash;
+                }
+            }
+            EntrantsUndo::Status(entrant, status) => self.list_mut()[entrant].status = status,
+        }
+    }
+
+    fn list_mut(&mut self) -> &mut Vec<Entrant> {
+        Arc::make_mut(&mut self.list)
+    }
+}
