@@ -79,12 +79,6 @@ fn training_repeats_and_a_little_of_it_beats_safe() {
 }
 
 #[test]
-fn the_weights_of_the_first_release_still_play_well() {
-    let released = "minimax:search=off,weights=tests/vectors/tsuro-weights-0.1.0.bin";
-    assert!(duel([released, "safe"], 1, 60) > 0.9);
-}
-
-#[test]
 fn a_wrong_setting_is_named() {
     for (name, words) in [
         ("minimax:thread=2", r#"did you mean "threads"?"#),

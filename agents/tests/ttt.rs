@@ -20,7 +20,7 @@ fn duel(
 ) -> Vec<f64> {
     let mut table = Table::new(game);
     table.size = Some(size);
-    table.k = Some(k);
+    table.params.set("k", k);
     table.opening = Some(opening);
     let score = |game: u64| {
         let mut players = names.map(|name| player(name).unwrap());

@@ -13,7 +13,6 @@ use crate::program::{CommandLine, Environment, ProcessDriver, ProcessPool, Stder
 
 const FILES: &str = "files:";
 /// What marks a command line as that of a Gomocup engine.
-#[doc(hidden)]
 pub const GOMOCUP: &str = "gomocup:";
 
 /// An agent's command line, less the name of any other protocol.
@@ -23,17 +22,11 @@ fn command_of(text: &str) -> &str {
 
 /// How much of a program's standard error is shown. It is read to its end in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Chatter {
     /// The program is the only agent: up to 1 MiB in each match, as it is. The player gets a short name.
     Alone,
     /// The program is one of several: up to 16 KiB in all, each line under its name, which is the command.
     Among,
-}
-
-/// [`Catalog::agent`] of the built-in catalog.
-pub fn agent(text: &str, chatter: Chatter) -> Result<Player, Error> {
-    Catalog::built_in().agent(text, chatter)
 }
 
 /// The program and the arguments of an agent's command line, any of which may be a file that it reads.
@@ -49,7 +42,6 @@ impl Catalog {
     }
 
     /// [`Catalog::agent`], where a program among others goes by `label` and not by its command.
-    #[doc(hidden)]
     pub fn agent_called(
         &self,
         label: &str,

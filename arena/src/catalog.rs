@@ -84,7 +84,7 @@ impl Catalog {
         Err(Error::Setup(no_such("agent", name, self.agent_names())))
     }
 
-    /// [`Review::of`], for a record of any of these games.
+    /// Reviews one seat's moves. Each position gets `think`, or less if that would take over `in_all`.
     pub fn review(
         &self,
         record: &Record,
@@ -96,9 +96,8 @@ impl Catalog {
     }
 
     /// For each move that can be judged, its place among the record's steps, and every seat's chance of winning after it.
-    #[doc(hidden)]
     pub fn chances(&self, record: &Record) -> Result<Vec<(usize, Vec<f64>)>, RecordError> {
-        record.verify_with(&self.games)?;
+        record.verify(&self.games)?;
         Ok(chances(&self.judges, record))
     }
 

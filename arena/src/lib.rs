@@ -14,28 +14,22 @@ mod sequential;
 mod series;
 mod tally;
 
-#[doc(hidden)]
 pub use agent::files_named_by;
-pub use agent::{Chatter, GOMOCUP, agent};
-#[doc(hidden)]
+pub use agent::{Chatter, GOMOCUP};
 pub use ask::{Answer, ask};
 pub use catalog::Catalog;
 pub use check::{Check, Finding};
-#[doc(hidden)]
 pub use files::follow_moves;
 pub use files::{FileError, FileGame};
-#[doc(hidden)]
 pub use program::Environment;
 pub use program::end_programs;
 pub use report::{Report, Standing};
 pub use review::{Judge, MoveValue, PlayedMove, Remark, Review, Verdict};
-#[doc(hidden)]
 pub use round_robin::RoundRobin;
 pub use sequential::Decision;
 pub use series::{Played, Series};
 
 /// What a worker needs to drive a sandboxed program. It may change in any release.
-#[doc(hidden)]
 pub mod host {
     pub use crate::files::{MoveFileReader, Snapshot, decode_moves, fill_in_arguments};
     pub use crate::program::{

@@ -10,7 +10,6 @@ use crate::sequential::Decision;
 
 /// How a series came out. As JSON, this is what `turnstone match --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Report {
     /// How many matches are counted.
     pub games: usize,
@@ -30,7 +29,6 @@ pub struct Report {
 
 /// How one agent did.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Standing {
     /// Its name.
     pub name: String,

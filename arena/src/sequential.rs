@@ -18,7 +18,6 @@ const STAKES: [f64; 6] = [0.03, 0.08, 0.18, 0.35, 0.6, 0.9];
 /// What the sequential test found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Decision {
     /// The first agent is stronger.
     First,

@@ -17,7 +17,6 @@ use crate::tally::Tally;
 
 /// Matches among the same agents. Each deal is played once with each agent in each seat.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Series {
     /// The game and its clocks.
     pub table: Table,
@@ -46,7 +45,6 @@ pub struct Series {
 
 /// One finished match of a series.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Played {
     /// Its place in the series, from 0.
     pub index: usize,
@@ -81,12 +79,12 @@ impl Series {
     pub fn check(&self) -> Result<(), Error> {
         let mut table = self.table.clone();
         table.seats = Some(self.agents.len());
-        table.terms_with(&Player::known_games(&self.agents), Limits::default()).map_err(
-            |error| match error.key {
+        table.terms(&Player::known_games(&self.agents), Limits::default()).map_err(|error| {
+            match error.key {
                 "seats" => Error::Setup(format!("each agent takes a seat, and {error}")),
                 _ => Error::Setup(error.message),
-            },
-        )?;
+            }
+        })?;
         if self.nodes.is_some() && self.agents.iter().any(Player::is_external) {
             let why = "only built-in agents count positions; give a program --turn-ms, not --nodes";
             return Err(Error::Setup(why.to_owned()));
@@ -106,7 +104,6 @@ impl Series {
     }
 
     /// How many matches are played unless the series stops early. A sequential test takes whole deals.
-    #[doc(hidden)]
     pub fn planned_games(&self) -> usize {
         let seats = self.agents.len().max(1);
         if self.margin.is_some() && self.games > seats {
@@ -126,7 +123,6 @@ impl Series {
     }
 
     /// [`Series::play`] for a series that has been checked. An error comes with the results so far.
-    #[doc(hidden)]
     pub fn play_until_failure(
         &self,
         mut watch: impl FnMut(&Played) -> ControlFlow<()>,

@@ -44,7 +44,7 @@ pub(crate) fn open_store(data: &Path, config: &Config) -> Result<Store> {
     for file in SERVER_FILES {
         private::restrict(&data.join(file));
     }
-    let store = Store::open_for(&folder, config)?;
+    let store = Store::open(&folder, config)?;
     private::restrict(data);
     Ok(store)
 }

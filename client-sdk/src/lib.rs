@@ -41,7 +41,7 @@ pub use local_match::LocalMatch;
 pub use notice::Notice;
 pub use player::Player;
 pub use rand;
-pub use turnstone_games::{Actor, Game, Params, Seat, tsuro, ttt};
+pub use turnstone_games::{Actor, Game, ParamMap, Seat, tsuro, ttt};
 pub use turnstone_protocol::{End, Fault, Outcome, Record, SeatResult, Table};
 
 /// What `turnstone` needs to drive seats and to referee matches. It may change in any release.

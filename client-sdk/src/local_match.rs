@@ -152,9 +152,8 @@ impl LocalMatch {
             table.init_ms = Some(HOUR_MS);
             table.turn_ms = Some(HOUR_MS);
         }
-        let terms = table
-            .terms_with(games, Limits::default())
-            .map_err(|error| Error::Setup(error.message))?;
+        let terms =
+            table.terms(games, Limits::default()).map_err(|error| Error::Setup(error.message))?;
         let mut seats = Vec::new();
         for (player, driver) in players.iter().zip(drivers) {
             player.check_plays(&terms.game)?;

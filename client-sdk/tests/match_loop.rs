@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, from_str};
-use turnstone_protocol::{Limits, Plan, Player, Reply, ServerMessage};
+use turnstone_protocol::{Games, Limits, Plan, Player, Reply, ServerMessage};
 use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::{Error, Fault, Notice, Record, Seat, Table};
 
@@ -20,7 +20,7 @@ impl SeatDriver for Delayed {
             ServerMessage::Start(start) => Reply::Ready { id: start.id },
             ServerMessage::Turn(turn) => {
                 let mut legal: Value = from_str(turn.legal.get()).unwrap();
-                Reply::Move { id: turn.id, choice: legal[0].take() }
+                Reply::Move { id: turn.id, choice: legal[0].take(), info: None }
             }
             _ => return Ok(()),
         };
@@ -45,7 +45,7 @@ fn play(clock: RefereeClock, delay: Duration) -> Record {
     table.init_ms = Some(1);
     table.turn_ms = Some(1);
     table.grace_ms = Some(0);
-    let terms = table.terms(Limits::default()).unwrap();
+    let terms = table.terms(&Games::built_in(), Limits::default()).unwrap();
     let plan = Plan::new("m".to_owned(), terms, vec![Player::new("slow", 1); 2], [0; 32]);
     let driver = || Box::new(Delayed { delay, reply: None }) as Box<dyn SeatDriver>;
     MatchLoop::new(clock)

@@ -9,9 +9,7 @@ use rand::seq::IndexedRandom;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::svg::SvgRenderer;
-use crate::{
-    Actor, CheckCase, CheckKind, Param, ParamError, ParamMap, Params, RuleError, Seat, Told,
-};
+use crate::{Actor, CheckCase, CheckKind, Param, ParamError, ParamMap, RuleError, Seat, Told};
 
 /// Plain data that can be sent to an agent or kept in a record.
 pub trait Wire:
@@ -73,16 +71,6 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     /// Everyone is told the setup, so draw nothing secret from `rng`: deal by [`Game::chances`].
     fn set_up(params: &ParamMap, rng: &mut dyn Rng) -> Self::Setup;
 
-    /// [`Game::complete_params`], for the parameters of the built-in games.
-    fn complete(params: Params) -> Result<Params, ParamError> {
-        Ok(complete_fields::<Self>(params)?.split().0)
-    }
-
-    /// [`Game::complete`], and then [`Game::set_up`].
-    fn arrange(params: Params, rng: &mut dyn Rng) -> Result<Self::Setup, ParamError> {
-        Ok(Self::set_up(&complete_fields::<Self>(params)?, rng))
-    }
-
     /// The position before anything is dealt or played. The setup may come from a file, so check it.
     fn new(setup: &Self::Setup) -> Result<Self, RuleError>;
 
@@ -94,13 +82,11 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
 
     /// This position with all that `seat` cannot see drawn afresh. The default holds only on that
     /// seat's turn; the built-in games' hold at any time.
-    #[doc(hidden)]
     fn resample(&self, setup: &Self::Setup, seat: Seat, rng: &mut dyn Rng) -> Self {
         Self::sample(setup, &self.view(seat), seat, rng)
     }
 
     /// Public events that draw this position, though they may not be those that led to it.
-    #[doc(hidden)]
     fn drawing_events(&self, _setup: &Self::Setup) -> Vec<Self::Event> {
         Vec::new()
     }
@@ -142,13 +128,11 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     }
 
     /// Whether `choice` is one of [`Game::legal`]. The built-in games tell without allocating.
-    #[doc(hidden)]
     fn is_legal(&self, seat: Seat, choice: Self::Move) -> bool {
         self.legal(seat).contains(&choice)
     }
 
     /// Lets chance act at random until a seat is to move, or the game is over.
-    #[doc(hidden)]
     fn apply_chances(&mut self, rng: &mut dyn Rng) {
         while let Some(&chance) = self.chances().choose(rng) {
             self.resolve(chance).expect("it is one of the chances");
@@ -191,7 +175,6 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     fn view(&self, seat: Seat) -> Self::View;
 
     /// Appends [`Game::view`] as JSON. It is most of what a server writes, so a game may have a quicker way.
-    #[doc(hidden)]
     fn write_view(&self, seat: Seat, json: &mut Vec<u8>) {
         serde_json::to_writer(json, &self.view(seat)).expect("a view has only string keys");
     }
@@ -241,10 +224,4 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     fn schemas(_generator: &mut schemars::SchemaGenerator) -> crate::WireSchemas {
         crate::WireSchemas::default()
     }
-}
-
-fn complete_fields<G: Game>(params: Params) -> Result<ParamMap, ParamError> {
-    let asked = ParamMap::from(params);
-    asked.refuse_foreign(G::NAME, G::PARAMS, Params::KEYS)?;
-    G::complete_params(&asked)
 }

@@ -22,8 +22,8 @@ pub mod ttt;
 pub use check_case::{CheckCase, CheckKind};
 pub use erased::{DynGame, EncodedEvent, GameType, MoveError};
 pub use game::{Game, Wire};
-pub use params::{Param, ParamError, ParamMap, Params};
-pub use registry::{GAMES, Games, Visitor, complete, has_openings, visit};
+pub use params::{Param, ParamError, ParamMap};
+pub use registry::Games;
 pub use rules::{Actor, RuleError, Told};
 #[cfg(feature = "schema")]
 pub use schema::WireSchemas;

@@ -8,7 +8,6 @@ use serde_json::Value;
 
 /// One whole number that can be chosen for a game's matches, such as `rows`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Param {
     /// Its key in settings files, in a `table` on the wire and after `--param`.
     pub key: &'static str,
@@ -84,26 +83,6 @@ impl ParamMap {
         self.0.keys().map(String::as_str)
     }
 
-    /// This map with `params` laid over it.
-    #[must_use]
-    pub fn merged(&self, params: Params) -> Self {
-        let mut merged = self.clone();
-        merged.0.extend(Self::from(params).0);
-        merged
-    }
-
-    /// Takes out the keys that [`Params`] has fields for. The second map holds the others.
-    pub fn split(mut self) -> (Params, Self) {
-        let params = Params {
-            size: self.get("size"),
-            seats: self.get("seats"),
-            k: self.get("k"),
-            max_voids: self.get("max_voids"),
-        };
-        self.0.retain(|key, _| !Params::KEYS.contains(&key.as_str()));
-        (params, self)
-    }
-
     /// A value for `seats` and for each of `params`: the one in this map, checked, or the default.
     /// Other keys are left out. Errors name `game`.
     pub fn filled(
@@ -121,20 +100,6 @@ impl ParamMap {
         }
         Ok(filled)
     }
-
-    /// Fails if this map asks for one of `keys` that is not among `game`'s own `params`.
-    pub(crate) fn refuse_foreign(
-        &self,
-        game: &str,
-        params: &[Param],
-        keys: impl IntoIterator<Item = &'static str>,
-    ) -> Result<(), ParamError> {
-        let is_own = |key: &str| key == "seats" || params.iter().any(|param| param.key == key);
-        match keys.into_iter().find(|key| self.has(key) && !is_own(key)) {
-            Some(key) => Err(ParamError::new(key, format!("{game} has no `{key}`; leave it out"))),
-            None => Ok(()),
-        }
-    }
 }
 
 impl<const N: usize> From<[(&str, usize); N]> for ParamMap {
@@ -143,47 +108,20 @@ impl<const N: usize> From<[(&str, usize); N]> for ParamMap {
     }
 }
 
-impl From<Params> for ParamMap {
-    fn from(Params { size, seats, k, max_voids }: Params) -> Self {
-        let pairs = Params::KEYS.into_iter().zip([size, seats, k, max_voids]);
-        Self(pairs.filter_map(|(key, value)| Some((key.to_owned(), value?.into()))).collect())
-    }
-}
-
-/// The parameters of the built-in games, as plain fields. Whatever is `None` takes the game's default.
-/// A [`ParamMap`] holds those of any game.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Params {
-    /// The board's side.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub size: Option<usize>,
-    /// How many play.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seats: Option<usize>,
-    /// Tic-tac-toe: how many in a row win.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub k: Option<usize>,
-    /// Simultaneous tic-tac-toe: how many collisions in a row make a draw.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_voids: Option<usize>,
-}
-
-impl Params {
-    /// The names of the fields, in order.
-    pub(crate) const KEYS: [&str; 4] = ["size", "seats", "k", "max_voids"];
-
-    /// The three usual choices.
-    pub fn new(size: Option<usize>, seats: Option<usize>, k: Option<usize>) -> Self {
-        Self { size, seats, k, max_voids: None }
+impl<'a> Extend<(&'a str, Option<usize>)> for ParamMap {
+    /// Sets each key that has a value, and leaves the others as they are.
+    fn extend<I: IntoIterator<Item = (&'a str, Option<usize>)>>(&mut self, pairs: I) {
+        for (key, value) in pairs {
+            if let Some(value) = value {
+                self.set(key, value);
+            }
+        }
     }
 }
 
 /// A choice that a game does not offer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-#[non_exhaustive]
 pub struct ParamError {
     /// The key at fault, such as `size`.
     pub key: &'static str,

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::tsuro::Tsuro;
 use crate::ttt::{Simultaneous, Ttt};
-use crate::{Game, GameType, ParamError, ParamMap, Params};
+use crate::{GameType, ParamError, ParamMap};
 
 /// The games that a program has: the built-in ones, and any that it adds at start-up.
 /// Clones share one list.
@@ -47,7 +47,10 @@ impl Games {
 
     /// The game called `name`. The error lists those that there are.
     pub fn get(&self, name: &str) -> Result<&GameType, ParamError> {
-        self.iter().find(|game| game.name == name).ok_or_else(|| no_such_game(name, &self.names()))
+        self.iter().find(|game| game.name == name).ok_or_else(|| {
+            let choices = self.names().join(", ");
+            ParamError::new("game", format!("there is no game {name:?}; choose from {choices}"))
+        })
     }
 
     /// Every game, in the order in which they were added.
@@ -62,7 +65,7 @@ impl Games {
 
     /// The key of every parameter that any of the games has, each once, `seats` among them.
     pub fn param_keys(&self) -> Vec<&'static str> {
-        let mut keys = Params::KEYS.to_vec();
+        let mut keys = vec!["seats"];
         for param in self.iter().flat_map(|game| game.params) {
             if !keys.contains(&param.key) {
                 keys.push(param.key);
@@ -75,44 +78,11 @@ impl Games {
     /// Another game's key is refused. A key of no game is passed over, as the protocol promises.
     pub fn complete(&self, name: &str, asked: &ParamMap) -> Result<ParamMap, ParamError> {
         let game = self.get(name)?;
-        asked.refuse_foreign(name, game.params, self.param_keys())?;
+        let is_own = |key| key == "seats" || game.params.iter().any(|param| param.key == key);
+        if let Some(key) = self.param_keys().into_iter().find(|key| asked.has(key) && !is_own(*key))
+        {
+            return Err(ParamError::new(key, format!("{name} has no `{key}`; leave it out")));
+        }
         game.complete_params(asked)
     }
-}
-
-fn no_such_game(name: &str, choices: &[&str]) -> ParamError {
-    let choices = choices.join(", ");
-    ParamError::new("game", format!("there is no game {name:?}; choose from {choices}"))
-}
-
-/// The name of every built-in game.
-pub const GAMES: &[&str] = &[Tsuro::NAME, Ttt::NAME, Simultaneous::NAME];
-
-/// Generic work to do with a built-in game that is known only by name. See [`visit`].
-pub trait Visitor {
-    /// What the work gives.
-    type Output;
-
-    /// Does the work for `G`.
-    fn visit<G: Game>(self) -> Self::Output;
-}
-
-/// Calls `visitor` with the built-in game called `name`.
-pub fn visit<V: Visitor>(name: &str, visitor: V) -> Result<V::Output, ParamError> {
-    match name {
-        Tsuro::NAME => Ok(visitor.visit::<Tsuro>()),
-        Ttt::NAME => Ok(visitor.visit::<Ttt>()),
-        Simultaneous::NAME => Ok(visitor.visit::<Simultaneous>()),
-        _ => Err(no_such_game(name, GAMES)),
-    }
-}
-
-/// [`Game::complete`] for the built-in game called `name`.
-pub fn complete(name: &str, params: Params) -> Result<Params, ParamError> {
-    Ok(Games::built_in().complete(name, &params.into())?.split().0)
-}
-
-/// [`Game::HAS_OPENINGS`] for the built-in game called `name`.
-pub fn has_openings(name: &str) -> bool {
-    Games::built_in().get(name).is_ok_and(|game| game.has_openings)
 }

@@ -5,18 +5,18 @@ use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
 use turnstone_games::tsuro::{self, TileId, Tsuro};
 use turnstone_games::ttt::{Board, Mark, Move, Simultaneous, Ttt};
-use turnstone_games::{Actor, Game, Params, Seat, complete};
+use turnstone_games::{Actor, Game, Games, ParamMap, Seat};
 
 const X: Seat = Seat::new(0);
 const O: Seat = Seat::new(1);
 
-fn setup<G: Game>(params: Params) -> G::Setup {
-    G::arrange(params, &mut StdRng::seed_from_u64(1)).unwrap()
+fn setup<G: Game>(params: ParamMap) -> G::Setup {
+    G::set_up(&G::complete_params(&params).unwrap(), &mut StdRng::seed_from_u64(1))
 }
 
 fn rounds(size: usize, k: usize, pairs: &[[(usize, usize); 2]]) -> Simultaneous {
     let mut game =
-        Simultaneous::new(&setup::<Simultaneous>(Params::new(Some(size), None, Some(k)))).unwrap();
+        Simultaneous::new(&setup::<Simultaneous>([("size", size), ("k", k)].into())).unwrap();
     for pair in pairs {
         for (seat, (row, col)) in [X, O].into_iter().zip(*pair) {
             game.play(seat, Move { row, col }).unwrap();
@@ -41,7 +41,7 @@ fn count_games(game: &Ttt) -> usize {
 
 #[test]
 fn three_by_three_has_the_known_number_of_games() {
-    assert_eq!(count_games(&Ttt::new(&setup::<Ttt>(Params::default())).unwrap()), 255_168);
+    assert_eq!(count_games(&Ttt::new(&setup::<Ttt>(ParamMap::default())).unwrap()), 255_168);
 }
 
 #[test]
@@ -73,25 +73,23 @@ fn only_voids_in_a_row_count() {
 
 #[test]
 fn defaults_are_filled_in_and_errors_name_the_choices() {
-    let filled = |game, size| json!(complete(game, Params::new(size, None, None)).unwrap());
-    assert_eq!(filled("tsuro", None), json!({"size": 6, "seats": 2}));
-    assert_eq!(filled("ttt", Some(4)), json!({"size": 4, "seats": 2, "k": 4}));
+    let games = Games::built_in();
+    let filled = |game, params| json!(games.complete(game, &params).unwrap());
+    assert_eq!(filled("tsuro", ParamMap::default()), json!({"size": 6, "seats": 2}));
+    assert_eq!(filled("ttt", [("size", 4)].into()), json!({"size": 4, "seats": 2, "k": 4}));
     assert_eq!(
-        filled("ttt-simultaneous", Some(9)),
+        filled("ttt-simultaneous", [("size", 9)].into()),
         json!({"size": 9, "seats": 2, "k": 5, "max_voids": 20})
     );
-    let refusal = |game, params| complete(game, params).unwrap_err().to_string();
-    assert_eq!(
-        refusal("tsuro", Params::new(Some(17), None, None)),
-        "`size` must be 3 to 16 in tsuro, not 17"
-    );
-    assert_eq!(refusal("ttt", Params::new(None, Some(3), None)), "`seats` must be 2 in ttt, not 3");
-    assert!(refusal("go", Params::default()).ends_with("tsuro, ttt, ttt-simultaneous"));
+    let refusal = |game, params| games.complete(game, &params).unwrap_err().to_string();
+    assert_eq!(refusal("tsuro", [("size", 17)].into()), "`size` must be 3 to 16 in tsuro, not 17");
+    assert_eq!(refusal("ttt", [("seats", 3)].into()), "`seats` must be 2 in ttt, not 3");
+    assert!(refusal("go", ParamMap::default()).ends_with("tsuro, ttt, ttt-simultaneous"));
 }
 
 #[test]
 fn a_rotation_of_forty_is_refused_and_changes_nothing() {
-    let mut game = Tsuro::new(&setup::<Tsuro>(Params::default())).unwrap();
+    let mut game = Tsuro::new(&setup::<Tsuro>(ParamMap::default())).unwrap();
     for id in 0..6 {
         game.resolve(TileId(id)).unwrap();
     }

@@ -7,7 +7,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
 use turnstone_games::tsuro::{TileId, Tsuro};
 use turnstone_games::ttt::{Board, Mark, Move, Ttt};
-use turnstone_games::{Actor, Game, Games, ParamMap, Params, Seat};
+use turnstone_games::{Actor, Game, Games, ParamMap, Seat};
 
 const X: Seat = Seat::new(0);
 const O: Seat = Seat::new(1);
@@ -29,7 +29,7 @@ fn tic_tac_toe_moves_in_another_order_are_the_same_position() {
 #[test]
 fn a_tsuro_position_does_not_depend_on_how_it_was_reached() {
     let rng = &mut StdRng::seed_from_u64(1);
-    let setup = Tsuro::arrange(Params::default(), rng).unwrap();
+    let setup = Tsuro::set_up(&ParamMap::default(), rng);
     let dealt = |tiles: [u8; 6]| {
         let mut game = Tsuro::new(&setup).unwrap();
         for tile in tiles {

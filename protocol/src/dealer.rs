@@ -25,7 +25,7 @@ impl Dealer {
         first_moves: &[Value],
     ) -> Result<(Self, Box<dyn DynGame>), RuleError> {
         let mut rng = ChaCha20Rng::from_seed(seed);
-        let game = game.start(&terms.all_params(), &mut rng)?;
+        let game = game.start(&terms.params, &mut rng)?;
         let first_moves = Vec::from(first_moves).into_iter();
         Ok((Self { rng, first_moves, opening: terms.opening }, game))
     }
@@ -62,7 +62,7 @@ mod tests {
         let players = vec![Player::new("a", 1), Player::new("b", 1)];
         let mut plan = Plan::new(String::new(), terms.clone(), players, [seed; 32]);
         plan.first_moves = first_moves.to_vec();
-        let (mut referee, effects) = Referee::begin_with(&Games::built_in(), plan).unwrap();
+        let (mut referee, effects) = Referee::begin(&Games::built_in(), plan).unwrap();
         let mut effects = VecDeque::from(effects);
         loop {
             match effects.pop_front().unwrap() {
@@ -70,8 +70,11 @@ mod tests {
                     let request: Value = serde_json::from_str(&line).unwrap();
                     let choice =
                         request["legal"].as_array().and_then(|legal| legal.last()).cloned();
-                    let reply =
-                        choice.map_or(Reply::Ready { id }, |choice| Reply::Move { id, choice });
+                    let reply = choice.map_or(Reply::Ready { id }, |choice| Reply::Move {
+                        id,
+                        choice,
+                        info: None,
+                    });
                     for input in [Input::Written(id), Input::Reply(reply)] {
                         effects.extend(referee.hear(Duration::ZERO, seat, input));
                     }
@@ -84,7 +87,7 @@ mod tests {
 
     fn terms(game: &str, opening: usize) -> Terms {
         let table = Table { size: Some(6), opening: Some(opening), ..Table::new(game) };
-        table.terms_with(&Games::built_in(), Limits::default()).unwrap()
+        table.terms(&Games::built_in(), Limits::default()).unwrap()
     }
 
     fn holds(record: &Record, terms: &Terms, seed: u8, first_moves: &[Value]) -> bool {

@@ -13,7 +13,6 @@ const TYPES: [&str; 7] = ["hello", "lobbies", "join", "ready", "move", "leave", 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum AgentMessage {
     /// The first line.
     Hello(Hello),
@@ -33,7 +32,6 @@ pub enum AgentMessage {
 /// Says who is connecting. The first of `resume`, `token` and `name` that the server knows is used.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Hello {
     /// The protocol's version.
     pub protocol: u64,
@@ -57,7 +55,6 @@ impl Default for Hello {
 /// Asks to be seated in a lobby, match after match.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Join {
     /// The lobby's name.
     pub lobby: String,
@@ -76,27 +73,14 @@ pub struct Join {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Reply {
     /// Answers `start`.
     Ready {
         /// The request's id.
         id: u64,
     },
-    /// Answers `turn`.
-    #[cfg_attr(feature = "schema", schemars(skip))]
-    Move {
-        /// The request's id.
-        id: u64,
-        /// The move, not yet checked against any game.
-        #[serde(rename = "move")]
-        choice: Value,
-    },
     /// Answers `turn`, and may say why.
-    #[serde(rename = "move", skip_deserializing)]
-    #[cfg_attr(feature = "schema", schemars(!skip_deserializing))]
-    #[non_exhaustive]
-    MoveWithInfo {
+    Move {
         /// The request's id.
         id: u64,
         /// The move, not yet checked against any game.
@@ -104,37 +88,34 @@ pub enum Reply {
         #[cfg_attr(feature = "schema", schemars(with = "crate::schema_placeholders::Move"))]
         choice: Value,
         /// The agent's reasoning, for the replay.
-        #[cfg_attr(feature = "schema", schemars(with = "Option<MoveInfo>", default))]
-        info: Box<MoveInfo>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        info: Option<Box<MoveInfo>>,
     },
 }
 
 impl Reply {
     /// A move, with `info` if that says anything.
     pub fn with_info(id: u64, choice: Value, info: MoveInfo) -> Self {
-        match info.tidied() {
-            Some(info) => Self::MoveWithInfo { id, choice, info },
-            None => Self::Move { id, choice },
-        }
+        Self::Move { id, choice, info: info.tidied() }
     }
 
     /// The move, if this answers a `turn`.
     pub fn choice(&self) -> Option<&Value> {
         match self {
             Self::Ready { .. } => None,
-            Self::Move { choice, .. } | Self::MoveWithInfo { choice, .. } => Some(choice),
+            Self::Move { choice, .. } => Some(choice),
         }
     }
 
     /// What the agent says of its move.
     pub fn info(&self) -> Option<&MoveInfo> {
-        if let Self::MoveWithInfo { info, .. } = self { Some(info) } else { None }
+        if let Self::Move { info, .. } = self { info.as_deref() } else { None }
     }
 
     /// The id of the request that this answers.
     pub fn id(&self) -> u64 {
         match self {
-            Self::Ready { id } | Self::Move { id, .. } | Self::MoveWithInfo { id, .. } => *id,
+            Self::Ready { id } | Self::Move { id, .. } => *id,
         }
     }
 
@@ -145,18 +126,8 @@ impl Reply {
 }
 
 impl AgentMessage {
-    /// Reads a line as generously as the protocol allows. Every move is a [`Reply::Move`].
+    /// Reads a line as generously as the protocol allows.
     pub fn parse(line: &[u8]) -> Result<Self, Mistake> {
-        Ok(match Self::parse_with_info(line)? {
-            Self::Reply(Reply::MoveWithInfo { id, choice, .. }) => {
-                Self::Reply(Reply::Move { id, choice })
-            }
-            message => message,
-        })
-    }
-
-    /// [`AgentMessage::parse`], except that a move keeps its `info`.
-    pub fn parse_with_info(line: &[u8]) -> Result<Self, Mistake> {
         let mut message = json(line)?;
         let Some(kind) = message.get("type").and_then(Value::as_str) else {
             let advice = r#"a message is a JSON object with a `type`, such as {"type":"ping"}"#;
@@ -184,14 +155,7 @@ impl AgentMessage {
         }
     }
 
-    /// [`AgentMessage::parse`], for a line that may nest lists and objects only so deep.
-    pub fn parse_within(line: &[u8], deepest: usize) -> Result<Self, Mistake> {
-        Self::check_depth(line, deepest)?;
-        Self::parse(line)
-    }
-
     /// Fails if a line nests lists and objects deeper than this.
-    #[doc(hidden)]
     pub fn check_depth(line: &[u8], deepest: usize) -> Result<(), Mistake> {
         let mut depth = 0;
         let mut in_text = false;

@@ -11,7 +11,6 @@ use crate::{End, Line, PROTOCOL, Terms};
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ServerMessage {
     /// Answers `hello`.
     Welcome(Welcome),
@@ -86,7 +85,6 @@ impl ServerMessage {
 /// Opens or resumes a session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Welcome {
     /// The protocol's version.
     pub protocol: u64,
@@ -108,7 +106,6 @@ impl Welcome {
 /// A listed lobby.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct LobbyInfo {
     /// The name to `join`.
     pub name: String,
@@ -131,7 +128,6 @@ impl LobbyInfo {
 /// Begins or resumes a match.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Start {
     /// What `ready` must carry.
     pub id: u64,
@@ -162,7 +158,6 @@ pub struct Start {
 /// Asks for a move.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Turn {
     /// What `move` must carry.
     pub id: u64,
@@ -182,7 +177,6 @@ pub struct Turn {
 /// Names a mistake.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct ErrorMessage {
     /// Its kind, such as `illegal_move`. Later releases add kinds.
     pub code: String,
@@ -196,7 +190,6 @@ pub struct ErrorMessage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Bye {
     /// The matches asked for have been played.
     Done,

@@ -6,18 +6,14 @@ mod child_command;
 mod codec;
 mod dealer;
 #[cfg(feature = "decode")]
-#[doc(hidden)]
 pub mod decode;
 mod from_agent;
 mod from_server;
-#[doc(hidden)]
 pub mod interval;
 mod match_state;
 mod mistake;
 mod move_info;
-#[doc(hidden)]
 pub mod names;
-#[doc(hidden)]
 pub mod openings;
 mod record;
 mod recorded_turn;
@@ -31,31 +27,26 @@ mod schema_placeholders;
 mod table;
 mod text;
 #[cfg(feature = "work")]
-#[doc(hidden)]
 pub mod work;
 
-#[doc(hidden)]
 pub use child_command::child_command;
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Hello, Join, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
 pub use mistake::{Code, Mistake};
 pub use move_info::{Fallback, MoveInfo};
-#[doc(hidden)]
 pub use record::LogPart;
 pub use record::{Hosting, Penalty, Record, RecordError, SeatUsage, Stderr, Step, Tag};
-#[doc(hidden)]
 pub use recorded_turn::{RecordedTurn, SentLines};
 pub use referee::{Effect, Input, Plan, Player, Referee};
 pub use replay::Frame;
 pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
-pub use schema::{schema, schema_with};
+pub use schema::schema;
 pub use table::{Limits, Table, Terms};
-#[doc(hidden)]
 pub use text::printable_json;
 pub use text::{counted, no_such, printable};
-pub use turnstone_games::{GAMES, Games, Seat};
+pub use turnstone_games::{Games, Seat};
 
 /// The version of the protocol that this crate speaks.
 pub const PROTOCOL: u64 = 1;

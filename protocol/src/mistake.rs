@@ -12,7 +12,6 @@ const LONGEST_MESSAGE: usize = 400;
 /// The `code` of an `error`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Code {
     /// The line is not JSON, or not UTF-8.
     BadJson,
@@ -59,7 +58,6 @@ impl fmt::Display for Code {
 /// Something an agent got wrong.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{code}: {message}")]
-#[non_exhaustive]
 pub struct Mistake {
     /// Its kind.
     pub code: Code,

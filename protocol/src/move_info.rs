@@ -13,7 +13,6 @@ const LONGEST_TEXT: usize = 200;
 /// An agent's reasoning. The record keeps it, and no seat or spectator is told it during the match.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct MoveInfo {
     /// What the agent thinks the move is worth, on any scale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,7 +35,6 @@ pub struct MoveInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Fallback {
     /// The agent was still thinking at the deadline.
     Late,

@@ -9,6 +9,7 @@ pub const BOT_PREFIX: &str = "bot:";
 
 /// Why a name cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what it is")]
 pub enum NameError {
     #[error("a name cannot be blank; give 1 to {LONGEST} characters")]
     Blank,

@@ -20,7 +20,7 @@ pub fn lines_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
 pub fn read(line: &str, terms: &Terms, games: &Games) -> Result<Vec<Value>, RuleError> {
     let game = games.get(&terms.game)?;
     let moves = game.read_opening(line)?;
-    check_opening(game.start(&terms.all_params(), &mut ChaCha20Rng::seed_from_u64(0))?, &moves)?;
+    check_opening(game.start(&terms.params, &mut ChaCha20Rng::seed_from_u64(0))?, &moves)?;
     Ok(moves)
 }
 

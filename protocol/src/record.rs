@@ -11,7 +11,6 @@ pub(crate) const FORMAT: u64 = 1;
 
 /// Everything that happened in a match. It holds every hand, so it is for after the end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Record {
     /// The version of this format.
     pub format: u64,
@@ -55,7 +54,6 @@ pub struct Record {
 
 /// What one program wrote on standard error, on its way to one reply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stderr {
     /// The program's seat.
     pub seat: Seat,
@@ -76,7 +74,6 @@ pub struct LogPart {
 
 /// How a worker ran a match.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Hosting {
     /// The model of the worker's processor.
     pub processor: String,
@@ -86,7 +83,6 @@ pub struct Hosting {
 
 /// What played in one seat of a hosted match, and what it used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct SeatUsage {
     /// The hash of the hand-in, or for a built-in agent the release of Turnstone.
     pub version: String,
@@ -106,7 +102,6 @@ pub struct SeatUsage {
 
 impl SeatUsage {
     /// Says how much the host took, if that is over a quarter of the thinking time and over 50 ms.
-    #[doc(hidden)]
     pub fn shortfall(&self) -> Option<String> {
         let Self { taken_ms, thinking_ms, .. } = *self;
         (taken_ms > 50 && taken_ms > thinking_ms / 4).then(|| {
@@ -119,7 +114,6 @@ impl SeatUsage {
 
 /// A match's place in a tournament.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tag {
     /// Its number in the schedule, from 0.
     pub fixture: usize,
@@ -132,16 +126,13 @@ pub struct Tag {
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Step {
     /// Chance acted: in Tsuro, a tile was drawn.
-    #[non_exhaustive]
     Chance {
         /// What it did.
         outcome: Value,
     },
     /// A seat moved.
-    #[non_exhaustive]
     Move {
         /// Who moved.
         seat: Seat,
@@ -155,13 +146,11 @@ pub enum Step {
         info: Option<Box<MoveInfo>>,
     },
     /// Some seats forfeited at once.
-    #[non_exhaustive]
     Faults {
         /// Who, and why.
         faults: Vec<Penalty>,
     },
     /// A seat came back on a new connection.
-    #[non_exhaustive]
     Reconnect {
         /// Who came back.
         seat: Seat,
@@ -170,7 +159,6 @@ pub enum Step {
 
 /// One seat's fault.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Penalty {
     /// Whose it is.
     pub seat: Seat,
@@ -182,7 +170,6 @@ pub struct Penalty {
 
 /// A record that cannot be read, or is not true to the rules.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum RecordError {
     /// It is not a record.
     #[error("this is not a match record: {0}")]
@@ -198,7 +185,6 @@ pub enum RecordError {
     NoSuchTurn(String),
     /// This program lacks its game.
     #[error("this record is of the game {game:?}, which this program lacks (it has {}); use the program that recorded it", known.join(", "))]
-    #[non_exhaustive]
     UnknownGame {
         /// The record's game.
         game: String,
@@ -209,7 +195,6 @@ pub enum RecordError {
     #[error(
         "this record is of version {recorded} of {game}, and this program has version {known}; use the program that recorded it"
     )]
-    #[non_exhaustive]
     OtherVersion {
         /// The record's game.
         game: &'static str,
@@ -222,7 +207,6 @@ pub enum RecordError {
 
 impl Record {
     /// Puts each part of a seat's log with the move of its turn. A last turn may have ended in a fault instead.
-    #[doc(hidden)]
     pub fn add_stderr(&mut self, seat: Seat, log: Vec<LogPart>) {
         let is_own_move = |&index: &usize| self.steps[index].think_ms_of(seat).is_some();
         let own_moves: Vec<usize> = (0..self.steps.len()).filter(is_own_move).collect();
@@ -237,7 +221,6 @@ impl Record {
     }
 
     /// Gives a seat another name, and removes all the words that may have come from its program.
-    #[doc(hidden)]
     pub fn disguise(&mut self, seat: Seat, name: &str) {
         const LEFT_OUT: &str = "the details are left out";
         name.clone_into(&mut self.players[seat.index()]);

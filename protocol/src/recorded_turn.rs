@@ -62,13 +62,12 @@ impl RecordedTurn<'_> {
 
 impl Record {
     /// Checks the record, and shows `watch` each turn. A move of a random opening is one too.
-    #[doc(hidden)]
     pub fn for_each_turn(
         &self,
         games: &Games,
         mut watch: impl FnMut(&RecordedTurn<'_>),
     ) -> Result<(), RecordError> {
-        self.verify_with(games)?;
+        self.verify(games)?;
         let mut state = self.first_state(games)?;
         let mut events = Vec::new();
         let mut number = 1;
@@ -95,7 +94,6 @@ impl Record {
 
     /// What `read` makes of the turn with this number. A turn that ended in a forfeit shares its
     /// number with the next, which is the one meant unless `seat` says otherwise.
-    #[doc(hidden)]
     pub fn read_turn<T>(
         &self,
         games: &Games,

@@ -9,7 +9,6 @@ use crate::{Line, Record, RecordError, Step, Terms};
 
 /// A moment of a replay.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Frame<'a> {
     /// What has just happened.
     pub step: &'a Step,
@@ -28,13 +27,8 @@ pub struct Frame<'a> {
 }
 
 impl Record {
-    /// [`Record::verify_with`] the built-in games.
-    pub fn verify(&self) -> Result<(), RecordError> {
-        self.verify_with(&Games::built_in())
-    }
-
     /// Plays the steps by the rules of its game, and checks that they give the recorded result.
-    pub fn verify_with(&self, games: &Games) -> Result<(), RecordError> {
+    pub fn verify(&self, games: &Games) -> Result<(), RecordError> {
         let mut state = self.first_state(games)?;
         for (number, step) in (1..).zip(&self.steps) {
             apply(&mut state, number, step)?;
@@ -42,9 +36,8 @@ impl Record {
         self.check_result(&state)
     }
 
-    /// [`Record::verify_with`], which also checks that the setup, every draw and the opening are
+    /// [`Record::verify`], which also checks that the setup, every draw and the opening are
     /// those that a referee deals on these terms from `seed`, with these `first_moves`.
-    #[doc(hidden)]
     pub fn verify_deal(
         &self,
         games: &Games,
@@ -73,17 +66,9 @@ impl Record {
         self.check_result(&state)
     }
 
-    /// [`Record::replay_with`] the built-in games.
-    pub fn replay(
-        &self,
-        watch: impl FnMut(Frame<'_>, &dyn Fn() -> String),
-    ) -> Result<String, RecordError> {
-        self.replay_with(&Games::built_in(), watch)
-    }
-
-    /// [`Record::verify_with`], showing `watch` each step and a way to draw the board after it.
+    /// [`Record::verify`], showing `watch` each step and a way to draw the board after it.
     /// Returns the last board.
-    pub fn replay_with(
+    pub fn replay(
         &self,
         games: &Games,
         mut watch: impl FnMut(Frame<'_>, &dyn Fn() -> String),

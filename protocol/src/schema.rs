@@ -8,14 +8,9 @@ use turnstone_games::{Games, WireSchemas};
 
 use crate::{AgentMessage, PROTOCOL, ServerMessage};
 
-/// [`schema_with`] the built-in games.
-pub fn schema() -> Value {
-    schema_with(&Games::built_in())
-}
-
 /// A schema that any one line of the protocol fits, in any of these games.
 /// Its `$defs` has `AgentMessage` and `ServerMessage`.
-pub fn schema_with(games: &Games) -> Value {
+pub fn schema(games: &Games) -> Value {
     let mut generator = SchemaSettings::draft2020_12()
         .with_transform(RecursiveTransform(replace_format))
         .into_generator();
@@ -44,6 +39,12 @@ pub fn schema_with(games: &Games) -> Value {
     definitions["View"] = json!({"anyOf": any_of(|game| &game.view)});
     definitions["Move"] = json!({"anyOf": any_of(|game| &game.choice)});
     definitions["Event"]["anyOf"] = any_of(|game| &game.event);
+    for key in games.param_keys() {
+        for holder in ["Table", "LobbyInfo"] {
+            definitions[holder]["properties"][key] =
+                json!({"type": ["integer", "null"], "minimum": 0, "maximum": u64::MAX});
+        }
+    }
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": format!("A line of Turnstone's protocol {PROTOCOL}"),

@@ -1,5 +1,5 @@
 //! The messages leave what depends on the game as raw JSON. In the JSON Schema these types hold the
-//! places of those parts, and `schema_with` fills in what each game says of them.
+//! places of those parts, and `schema` fills in what each game says of them.
 #![allow(dead_code, reason = "these types are described, and never built")]
 
 use schemars::JsonSchema;

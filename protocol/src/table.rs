@@ -1,14 +1,13 @@
 //! The terms of a match: its game and its clocks.
 
 use serde::{Deserialize, Serialize};
-use turnstone_games::{Games, ParamError, ParamMap, Params};
+use turnstone_games::{Games, ParamError, ParamMap};
 
 const HOUR_MS: u64 = 3_600_000;
 
 /// A match's clocks, in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Limits {
     /// The time to answer `start`.
     pub init_ms: u64,
@@ -31,14 +30,11 @@ impl Default for Limits {
 /// A table as it is asked for. Whatever is `None` takes its default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the fields are those of `Params`, `Limits` and `Terms`")]
+#[allow(missing_docs, reason = "the fields are those of `Limits` and `Terms`")]
 pub struct Table {
     pub game: String,
     pub size: Option<usize>,
     pub seats: Option<usize>,
-    pub k: Option<usize>,
-    pub max_voids: Option<usize>,
     pub opening: Option<usize>,
     /// House bots, each of which takes a seat.
     pub bots: Option<Vec<String>>,
@@ -49,43 +45,35 @@ pub struct Table {
     pub reconnect_ms: Option<u64>,
     /// Makes the deals and the seating repeat.
     pub seed: Option<u64>,
-    /// The parameters that have no field above, such as an added game's `rows`. On the wire they stand beside the others.
+    /// The game's own parameters, such as `k`. On the wire they stand beside the other keys.
     #[serde(flatten)]
     #[cfg_attr(feature = "schema", schemars(skip))]
-    pub other_params: ParamMap,
+    pub params: ParamMap,
 }
 
 /// A checked table with its defaults filled in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
 pub struct Terms {
     /// The game's name.
     pub game: String,
-    /// Its size and so on.
-    #[serde(flatten)]
-    pub params: Params,
     /// Its clocks.
     #[serde(flatten)]
     pub limits: Limits,
     /// How many random moves open each match, in a game that has such openings.
     #[serde(default)]
     pub opening: usize,
-    /// The parameters that `params` has no field for. On the wire they stand beside the others.
+    /// All of the game's parameters, `seats` among them. On the wire they stand beside the other keys.
+    // It takes every key that is left, so it must come after `limits`.
     #[serde(flatten)]
     #[cfg_attr(feature = "schema", schemars(skip))]
-    pub other_params: ParamMap,
+    pub params: ParamMap,
 }
 
 impl Terms {
     /// How many play.
     pub fn seats(&self) -> usize {
-        self.params.seats.unwrap_or(2)
-    }
-
-    /// All of the game's parameters, in one map.
-    pub fn all_params(&self) -> ParamMap {
-        self.other_params.merged(self.params)
+        self.params.get("seats").unwrap_or(2)
     }
 }
 
@@ -95,35 +83,27 @@ impl Table {
         Self { game: game.into(), ..Self::default() }
     }
 
-    /// Sets a parameter by its key, whether or not it has a field of its own.
+    /// Sets any parameter by its key.
     pub fn set_param(&mut self, key: &str, value: usize) {
         match key {
             "size" => self.size = Some(value),
             "seats" => self.seats = Some(value),
-            "k" => self.k = Some(value),
-            "max_voids" => self.max_voids = Some(value),
-            _ => self.other_params.set(key, value),
+            _ => self.params.set(key, value),
         }
-    }
-
-    /// [`Table::terms_with`] the built-in games.
-    pub fn terms(&self, defaults: Limits) -> Result<Terms, ParamError> {
-        self.terms_with(&Games::built_in(), defaults)
     }
 
     /// Checks the table, and fills in the game's defaults and the clocks from `defaults`.
     /// With no `seats`, there are as few as the game takes, or one more than the bots.
-    pub fn terms_with(&self, games: &Games, defaults: Limits) -> Result<Terms, ParamError> {
+    pub fn terms(&self, games: &Games, defaults: Limits) -> Result<Terms, ParamError> {
         let game = games.get(&self.game)?;
         let bots = self.bots.as_ref().map_or(0, Vec::len);
-        let mut fields = Params::new(self.size, self.seats, self.k);
-        fields.max_voids = self.max_voids;
-        let mut asked = self.other_params.merged(fields);
+        let mut asked = self.params.clone();
+        asked.extend([("size", self.size), ("seats", self.seats)]);
         if !asked.has("seats") {
             asked.set("seats", (bots + 1).max(*game.seats.start()));
         }
-        let (params, other_params) = games.complete(&self.game, &asked)?.split();
-        if params.seats.is_some_and(|seats| bots >= seats) {
+        let params = games.complete(&self.game, &asked)?;
+        if params.get("seats").is_some_and(|seats| bots >= seats) {
             let why = format!("{bots} `bots` leave no seat for an agent");
             return Err(ParamError::new("bots", why));
         }
@@ -133,7 +113,7 @@ impl Table {
             let why = format!("{} has no random `opening`", self.game);
             return Err(ParamError::new("opening", why));
         }
-        Ok(Terms { game: self.game.clone(), params, limits, opening, other_params })
+        Ok(Terms { game: self.game.clone(), params, limits, opening })
     }
 
     /// Checks the table's clocks alone, and fills in those that it leaves out from `defaults`.

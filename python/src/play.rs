@@ -46,7 +46,7 @@ impl FunctionDriver<'_> {
             let why = format!("{} in seat {seat}: {}", players[seat.index()], error.value(py));
             return Err(PyErr::from_type(error.get_type(py), why));
         }
-        Ok(Reply::Move { id: turn.id, choice: position.move_to_json(&choice)? })
+        Ok(Reply::Move { id: turn.id, choice: position.move_to_json(&choice)?, info: None })
     }
 }
 
@@ -104,9 +104,9 @@ pub(crate) fn play<'py>(
     params: &Bound<'py, PyDict>,
 ) -> PyResult<String> {
     let mut table = Table::new(game);
-    table.other_params = read_params(game, params, &["opening"])?;
-    table.opening = table.other_params.get("opening");
-    table.seats = table.other_params.get("seats").or(Some(agents.len()));
+    table.params = read_params(game, params, &["opening"])?;
+    table.opening = table.params.get("opening");
+    table.seats = table.params.get("seats").or(Some(agents.len()));
     let mut limits = Limits::default();
     let mut rng = StdRng::seed_from_u64(seed);
     let deal = rng.random();
@@ -123,7 +123,7 @@ pub(crate) fn play<'py>(
             drivers.push(Box::new(FunctionDriver { function, rng, start: None, reply: None }));
         }
     }
-    let terms = table.terms(limits).map_err(value_error)?;
+    let terms = table.terms(&Games::built_in(), limits).map_err(value_error)?;
     let mut plan = Plan::new(format!("python-{seed}"), terms, players, deal);
     plan.started_ms = now_ms();
     let record = MatchLoop::new(RefereeClock::Measuring).run(

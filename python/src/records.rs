@@ -10,7 +10,7 @@ use crate::state::State;
 #[pyfunction]
 pub(crate) fn last_state(record: &str) -> PyResult<State> {
     let record = Record::parse(record).map_err(value_error)?;
-    record.verify().map_err(value_error)?;
+    record.verify(&Games::built_in()).map_err(value_error)?;
     position(&record.game, Origin::Record(&record), 0).map(State)
 }
 

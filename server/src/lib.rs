@@ -50,9 +50,9 @@ use self::tournaments::DirectorContext;
 #[doc(hidden)]
 pub use self::tournaments::{Admin, ApiError};
 use self::web::Web;
+pub use self::web::replay_html;
 #[doc(hidden)]
 pub use self::web::{FaultKind, Feedback, Loss, MoveRemark, ThinkTimes};
-pub use self::web::{replay_html, replay_html_with};
 pub use self::workers::LocalWorkers;
 use self::workers::{WorkerPool, serve_remote_worker, start_local_workers};
 

@@ -71,7 +71,6 @@ impl Starter {
     }
 
     /// Each file's path and text.
-    #[doc(hidden)]
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files.iter().map(|(path, text)| (*path, text.as_str()))
     }

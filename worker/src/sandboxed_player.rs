@@ -103,7 +103,7 @@ impl SandboxedPlayers {
         catalog: &Catalog,
         table: &Table,
     ) -> Result<Result<InstalledProgram, String>, HostFault> {
-        let terms = table.terms_with(catalog.games(), Default::default());
+        let terms = table.terms(catalog.games(), Default::default());
         let (AgentProtocol::Files, Ok(terms)) = (installed.program.protocol, terms) else {
             return Ok(Ok(installed));
         };

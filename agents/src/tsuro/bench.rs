@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use turnstone_sdk::rand::seq::{IndexedRandom, SliceRandom};
 use turnstone_sdk::rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Setup, Tsuro};
-use turnstone_sdk::{Actor, Game, Params, Seat};
+use turnstone_sdk::{Actor, Game, ParamMap, Seat};
 
 use super::eval::{Activations, Network};
 use super::fast::{Deal, Deck, KINDS, Kind};
@@ -43,7 +43,7 @@ fn plain_playout(mut game: Tsuro, rng: &mut impl Rng, mut watch: impl FnMut(&Tsu
 /// state and by the plain rules. Each figure takes `time`.
 pub fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(1);
-    let setup: Setup = Tsuro::arrange(Params::default(), rng).expect("the defaults are allowed");
+    let setup: Setup = Tsuro::set_up(&ParamMap::default(), rng);
     let deck = Deck::new(&setup);
     let opening = Tsuro::new(&setup).expect("a fresh setup");
     let mut games = Vec::new();

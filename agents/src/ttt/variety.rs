@@ -81,7 +81,7 @@ mod tests {
 
     fn moves(name: &str, size: usize, k: usize, seat: usize, seed: u64) -> String {
         let mut table = Table::new("ttt");
-        (table.size, table.k) = (Some(size), Some(k));
+        table.params = [("size", size), ("k", k)].into();
         let mut players = [crate::player(name).unwrap(), Player::of::<Central>("central")];
         players.rotate_right(seat);
         let record = LocalMatch::new(table).seed(seed).nodes(2000).play(&players).unwrap();

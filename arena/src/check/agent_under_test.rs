@@ -146,7 +146,7 @@ impl AgentUnderTest {
                 }
             };
             let is_stdout = self.child.is_some();
-            match AgentMessage::parse_with_info(&line) {
+            match AgentMessage::parse(&line) {
                 Ok(AgentMessage::Ping) if !is_stdout => self.send(&ServerMessage::Pong.line()),
                 Ok(AgentMessage::Lobbies) if !is_stdout => {
                     self.send(&ServerMessage::Lobbies { lobbies: Vec::new() }.line());

@@ -41,7 +41,7 @@ pub(super) fn cases(games: &Games, checked: &[String]) -> Vec<Case> {
 impl Case {
     fn of_game(game: &str, case: CheckCase) -> Self {
         let mut table = Table::new(game);
-        table.other_params = case.params;
+        table.params = case.params;
         let scenario = match case.kind {
             CheckKind::WholeMatch => Scenario::Whole,
             CheckKind::AfterOpening => Scenario::Opening,

@@ -34,7 +34,6 @@ pub struct Check {
 /// How one case went. It prints as a line, and below a crash, the end of the program's standard error.
 /// As JSON, it is one of the `cases` of `turnstone check --json`.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     case: String,
     /// Whether the agent passed; `None` if an earlier failure kept it from being tried.
@@ -47,7 +46,6 @@ pub struct Finding {
 
 impl Check {
     /// The games that are checked unless others are chosen: the two that every starter plays.
-    #[doc(hidden)]
     pub const DEFAULT_GAMES: &str = "tsuro,ttt";
 
     /// Checks a program that speaks on standard input and output.
@@ -96,15 +94,13 @@ impl Check {
 
     /// Gives the agent this long to answer `start`, as a lobby may.
     pub fn with_init_ms(mut self, init_ms: u64) -> Result<Self, Error> {
-        let mut table = Table::default();
-        table.init_ms = Some(init_ms);
+        let table = Table { init_ms: Some(init_ms), ..Table::default() };
         table.limits(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         self.init_ms = table.init_ms;
         Ok(self)
     }
 
     /// Makes every turn at least this long, for an agent that cannot be told of a shorter one.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_least_turn_ms(self, least_turn_ms: u64) -> Self {
         Self { least_turn_ms, ..self }
@@ -125,7 +121,6 @@ impl Check {
     }
 
     /// [`Check::run`], with this machine's trouble as an error.
-    #[doc(hidden)]
     pub fn try_run(&self, mut tell: impl FnMut(&Finding)) -> Result<(), Error> {
         let mut agent: Option<AgentUnderTest> = None;
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.

@@ -52,9 +52,8 @@ impl<'a> TestMatch<'a> {
         seed: u8,
         scenario: Scenario,
     ) -> Result<Self, Error> {
-        let terms = table
-            .terms_with(games, Limits::default())
-            .map_err(|error| Error::Setup(error.message))?;
+        let terms =
+            table.terms(games, Limits::default()).map_err(|error| Error::Setup(error.message))?;
         if seat >= terms.seats() {
             return Err(Error::Setup(format!("its table has no seat {seat}")));
         }
@@ -331,7 +330,7 @@ impl SeatDriver<Failure> for Opponent<'_> {
         let reply = match self.open.take() {
             Some(ServerMessage::Start(start)) => Reply::Ready { id: self.start.insert(start).id },
             Some(ServerMessage::Turn(turn)) => {
-                Reply::Move { id: turn.id, choice: self.choose(&turn)? }
+                Reply::Move { id: turn.id, choice: self.choose(&turn)?, info: None }
             }
             _ => return Ok(None),
         };

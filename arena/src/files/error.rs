@@ -9,7 +9,6 @@ use super::disk::MoveFile;
 
 /// Why a game through files has no result.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum FileError {
     /// The game's size is wrong, or the agent cannot play it.
     #[error(transparent)]

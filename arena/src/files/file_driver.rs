@@ -180,7 +180,7 @@ impl Run {
                 match found.map_err(|error| RunError::BadLine(letter, error))? {
                     Some(found) => {
                         self.has_moved = true;
-                        Ok(Some(Reply::Move { id, choice: json!(found.choice) }))
+                        Ok(Some(Reply::Move { id, choice: json!(found.choice), info: None }))
                     }
                     None if has_exited => Err(self.child.exited_before("it wrote its move").into()),
                     None => Ok(None),

@@ -18,7 +18,7 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use turnstone_protocol::{self as wire, Limits, Plan, ServerMessage, Terms};
+use turnstone_protocol::{self as wire, Games, Limits, Plan, ServerMessage, Terms};
 use turnstone_sdk::host::{MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::ttt::{Board, Event, Mark, Ttt, notation};
 use turnstone_sdk::{Error, Game, Notice, Outcome, Player, Record, Table};
@@ -33,7 +33,6 @@ pub use self::reader::{MoveFileReader, Snapshot};
 
 /// One side of a game that is played through files.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FileGame {
     /// The board's side.
     pub size: usize,
@@ -119,9 +118,10 @@ impl FileGame {
     fn terms(&self) -> Result<Terms, Error> {
         let mut table = Table::new(Ttt::NAME);
         table.size = Some(self.size);
-        table.k = Some(self.k());
-        let mut terms =
-            table.terms(Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        table.params.set("k", self.k());
+        let mut terms = table
+            .terms(&Games::built_in(), Limits::default())
+            .map_err(|error| Error::Setup(error.message))?;
         // The referee only passes these on to the agent, so a table's bounds on them do not apply.
         terms.limits.turn_ms = self.turn_time.as_millis() as u64;
         terms.limits.grace_ms = 0;

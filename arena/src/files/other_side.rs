@@ -132,7 +132,7 @@ impl SeatDriver<FileError> for OtherSide<'_> {
                     return Ok(None);
                 };
                 self.last_move = Some(found);
-                Reply::Move { id, choice: json!(found.choice) }
+                Reply::Move { id, choice: json!(found.choice), info: None }
             }
             _ => return Ok(None),
         };

@@ -142,7 +142,7 @@ impl Gomocup {
                 let [col, row] = [col, row].map(|number| number.trim().parse::<i64>().ok());
                 let choice = json!({"row": row?, "col": col?});
                 self.has_suggested = word == "SUGGEST";
-                Some(DriverOutput::Reply(Reply::Move { id, choice }))
+                Some(DriverOutput::Reply(Reply::Move { id, choice, info: None }))
             }
         }
     }

@@ -56,7 +56,7 @@ impl ReplyReader {
 /// A program that prints while it loads, before its library has taken standard output for itself,
 /// may leave that text on the line of its `ready`.
 fn parse(line: &[u8], request: Request) -> Result<AgentMessage, Mistake> {
-    AgentMessage::parse_with_info(line).or_else(|mistake| {
+    AgentMessage::parse(line).or_else(|mistake| {
         let last_object = line.iter().rposition(|&byte| byte == b'{');
         match last_object.map(|start| AgentMessage::parse(&line[start..])) {
             Some(Ok(message)) if request.kind == RequestKind::Start => Ok(message),

@@ -3,6 +3,8 @@
 mod chances;
 mod judge;
 mod judges;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::time::Duration;
@@ -18,7 +20,6 @@ pub(crate) use self::judges::Judges;
 
 /// What the reviewer made of a seat's moves. As JSON, this is what `turnstone review --json` prints for a seat.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Review {
     /// Whose moves they are.
     pub seat: Seat,
@@ -29,31 +30,6 @@ pub struct Review {
 }
 
 impl Review {
-    /// Reviews a match of a built-in game. Each position gets `think`, or less if that would take over `in_all`.
-    pub fn of(
-        record: &Record,
-        seat: Seat,
-        think: Duration,
-        in_all: Duration,
-    ) -> Result<Self, RecordError> {
-        Self::timed(&Games::built_in(), &Judges::built_in(), record, seat, [think, in_all], false)
-    }
-
-    /// Reviews a match of a built-in game. Each search gets a new budget from `budget`.
-    pub fn within(
-        record: &Record,
-        seat: Seat,
-        budget: &dyn Fn() -> Budget,
-    ) -> Result<Self, RecordError> {
-        Self::new(
-            &Games::built_in(),
-            &Judges::built_in(),
-            record,
-            seat,
-            Effort { budget, wants_every_value: false },
-        )
-    }
-
     pub(crate) fn timed(
         games: &Games,
         judges: &Judges,
@@ -83,7 +59,7 @@ impl Review {
         seat: Seat,
         effort: Effort<'_>,
     ) -> Result<Self, RecordError> {
-        record.verify_with(games)?;
+        record.verify(games)?;
         let Some(name) = record.players.get(seat.index()).cloned() else {
             let seats = counted(record.players.len(), "seat");
             let why = format!("there is no seat {seat}; the match has {seats}, from 0");

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use turnstone_protocol::{Effect, Input, Limits, Plan, Player, Referee, Table};
+use turnstone_protocol::{Effect, Games, Input, Limits, Plan, Player, Referee, Table};
 use turnstone_sdk::host::reply_to_line;
 
 #[derive(Default)]
@@ -24,12 +24,15 @@ fn script() -> Result<Vec<Step>> {
     table.seats = Some(4);
     for seed in 0..40 {
         let players = vec![Player::new("agent", 1); 4];
-        let (mut referee, effects) = Referee::begin(Plan::new(
-            String::new(),
-            table.terms(Limits::default())?,
-            players,
-            [seed; 32],
-        ))?;
+        let (mut referee, effects) = Referee::begin(
+            &Games::built_in(),
+            Plan::new(
+                String::new(),
+                table.terms(&Games::built_in(), Limits::default())?,
+                players,
+                [seed; 32],
+            ),
+        )?;
         let mut agents = [0, 1, 2, 3].map(|seed| safe.blocking_driver(Duration::ZERO, seed));
         let mut effects = VecDeque::from(effects);
         let mut step = Step::default();

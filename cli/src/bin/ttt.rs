@@ -95,7 +95,7 @@ fn play(args: Args) -> Result<Outcome, FileError> {
     game.folder = args.dir;
     game.turn_time = Duration::from_millis(args.turn_ms);
     game.wait = args.wait.unwrap_or(game.wait);
-    let player = turnstone_arena::agent(&args.agent, Chatter::Alone)?;
+    let player = turnstone_arena::Catalog::built_in().agent(&args.agent, Chatter::Alone)?;
     if player.is_external() {
         let watched = turnstone_cli::signals::exit_on_first();
         watched.map_err(|error| Error::Host(format!("cannot watch for Ctrl-C: {error}")))?;

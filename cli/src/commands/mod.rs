@@ -129,9 +129,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
             Ok(flags.connect(&player)?)
         }
         Command::Check(args) => check::run(&args, catalog.games()),
-        Command::Schema => {
-            print(format_args!("{:#}", turnstone_protocol::schema_with(catalog.games())))
-        }
+        Command::Schema => print(format_args!("{:#}", turnstone_protocol::schema(catalog.games()))),
         Command::Match(args) => match_cmd::run(&args, catalog),
         Command::Solve(args) => solve::run(&args),
         Command::Submit(args) => submit::run(&args),

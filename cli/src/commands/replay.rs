@@ -53,7 +53,7 @@ fn show(path: &Path, args: &Args, games: &Games) -> Result<()> {
     let file = || path.display().to_string();
     let record = args.source.read(path)?;
     if let Some(page) = &args.html {
-        let html = turnstone_server::replay_html_with(games, &record).with_context(file)?;
+        let html = turnstone_server::replay_html(games, &record).with_context(file)?;
         return std::fs::write(page, html)
             .with_context(|| format!("cannot write {}", page.display()));
     }
@@ -70,13 +70,13 @@ fn show(path: &Path, args: &Args, games: &Games) -> Result<()> {
     }
     let title = printable(&format!("{} match {}", record.game, record.match_id));
     if args.verify {
-        record.verify_with(games).with_context(file)?;
+        record.verify(games).with_context(file)?;
         return print(format_args!("ok: {title} follows the rules"));
     }
     let mut shown = print(&title).and_then(|()| stderr_of(&record, None).try_for_each(print));
     let mut step = 0;
     let mut number = 0;
-    let replayed = record.replay_with(games, |frame, board| {
+    let replayed = record.replay(games, |frame, board| {
         number += usize::from(frame.choice.is_some());
         let told = describe_step(&record, &frame, number)
             .into_iter()
@@ -159,7 +159,6 @@ fn describe_step(record: &Record, frame: &Frame, number: usize) -> Vec<String> {
             Some((seat, drawn)) => vec![format!("{} {drawn}", who(&seat))],
             None => Vec::new(),
         },
-        _ => Vec::new(),
     };
     lines.iter().map(|line| printable(line)).collect()
 }

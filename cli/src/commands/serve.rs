@@ -11,7 +11,7 @@ use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
 use turnstone_arena::Catalog;
-use turnstone_protocol::{DEFAULT_PORT, GAMES};
+use turnstone_protocol::{DEFAULT_PORT, Games};
 use turnstone_sdk::Error;
 use turnstone_server::{Config, DataFolder, Server, Services, Tls};
 
@@ -283,7 +283,9 @@ fn is_same(one: &Path, other: &Path) -> bool {
 /// Those of `lobbies.toml`, and one named after each added game, with that game's last agent as its bot.
 fn default_lobbies(catalog: &Catalog) -> String {
     let mut lobbies = LOBBIES.to_owned();
-    for game in catalog.games().names().into_iter().filter(|game| !GAMES.contains(game)) {
+    for game in
+        catalog.games().names().into_iter().filter(|game| Games::built_in().get(game).is_err())
+    {
         let bots = Vec::from_iter(catalog.agents_for(game).pop());
         lobbies += &format!("[[lobby]]\nname = {game:?}\ngame = {game:?}\nbots = {bots:?}\n");
     }

@@ -11,9 +11,10 @@ use serde_json::{Value as Json, json};
 use turnstone_agents::internals::solver_with;
 use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous};
 use turnstone_arena::host::decode_moves;
+use turnstone_protocol::Games;
 use turnstone_sdk::ttt::notation::{board_after, read_moves, write as write_move};
 use turnstone_sdk::ttt::{Board, Mark, Move, Simultaneous, Ttt};
-use turnstone_sdk::{Budget, Error, Game, Params};
+use turnstone_sdk::{Budget, Error, Game, ParamMap};
 
 use crate::output::{note, print};
 
@@ -97,16 +98,19 @@ impl Args {
         if let Some((size, drawn)) = self.size.zip(drawn).filter(|(size, drawn)| size != drawn) {
             return Err(Error::Setup(format!("--size is {size}, but --board has {drawn} rows")));
         }
-        let complete = if self.game == Ttt::NAME { Ttt::complete } else { Simultaneous::complete };
-        let params = complete(Params::new(self.size.or(drawn), None, self.k))
+        let mut asked = ParamMap::default();
+        asked.extend([("size", self.size.or(drawn)), ("k", self.k)]);
+        let params = Games::built_in()
+            .complete(&self.game, &asked)
             .map_err(|error| Error::Setup(error.message))?;
-        let size = params.size.unwrap_or_default();
-        let k = params.k.unwrap_or_default();
+        let size = params.get("size").unwrap_or_default();
+        let k = params.get("k").unwrap_or_default();
+        let max_voids = params.get("max_voids");
         let board =
             self.board.clone().map_or_else(|| board_after(size, moves), Ok).map_err(wrong_usage)?;
         let [xs, os] = [Mark::X, Mark::O]
             .map(|mark| board.cells().filter(|cell| cell.1 == Some(mark)).count());
-        let in_turns = params.max_voids.is_none();
+        let in_turns = max_voids.is_none();
         let mover = match self.to_move.as_deref() {
             Some("x") => Mark::X,
             Some(_) => Mark::O,
@@ -124,7 +128,7 @@ impl Args {
                 mover.letter()
             )));
         }
-        Ok(Puzzle { board, k, mover, max_voids: params.max_voids })
+        Ok(Puzzle { board, k, mover, max_voids })
     }
 }
 

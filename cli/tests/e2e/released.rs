@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, from_str, from_value, json};
-use turnstone_protocol::{AgentMessage, Record, ServerMessage};
+use turnstone_protocol::{AgentMessage, Games, Record, ServerMessage};
 use turnstone_sdk::Game;
 use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::ttt::Ttt;
@@ -34,7 +34,7 @@ pub(crate) fn check_dialogue<'a>(lines: impl IntoIterator<Item = &'a str>) {
         let (side, text) = line.split_at(2);
         let then: Value = from_str(text).unwrap_or_else(|error| panic!("{error}: {line}"));
         let written = match side {
-            "> " => AgentMessage::parse_with_info(text.as_bytes()).unwrap().line(),
+            "> " => AgentMessage::parse(text.as_bytes()).unwrap().line(),
             _ => ServerMessage::parse(text.as_bytes()).unwrap().unwrap().line(),
         };
         let mut now: Value = from_str(&written).unwrap();
@@ -77,7 +77,7 @@ fn every_record_opens_whole_and_replays() {
     for path in records {
         let text = std::fs::read_to_string(&path).unwrap();
         let record = Record::parse(&text).unwrap();
-        record.verify().unwrap();
+        record.verify(&Games::built_in()).unwrap();
         assert!(keeps(&json!(record), &from_str(&text).unwrap()), "{path:?}");
     }
 }

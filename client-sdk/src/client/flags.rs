@@ -96,7 +96,7 @@ impl Practice {
         let own = games.first().filter(|_| !games.contains(&usual)).copied();
         let mut table = Table::new(self.game.as_deref().or(own).unwrap_or(usual));
         table.size = self.size;
-        table.k = self.k;
+        table.params.extend([("k", self.k)]);
         table.seats = self.seats;
         table.bots.clone_from(&self.bots);
         table.init_ms = self.init_ms;
@@ -104,7 +104,7 @@ impl Practice {
         table.seed = self.seed;
         let known = Player::known_games([player]);
         self.params.apply(&mut table, &known)?;
-        table.terms_with(&known, Limits::default()).map_err(|error| Error::Setup(error.message))?;
+        table.terms(&known, Limits::default()).map_err(|error| Error::Setup(error.message))?;
         player.check_plays(&table.game)?;
         Ok(Some(table))
     }

@@ -53,13 +53,11 @@ impl Client {
     /// Plays in `lobby` on `server`, which is `HOST` or `HOST:PORT`. With the features `tls` and
     /// `websocket`, it may begin with `tls://`, `ws://` or `wss://`.
     pub fn new(server: &str, lobby: &str) -> Self {
-        let mut join = Join::default();
-        join.lobby = lobby.to_owned();
         Self {
             server: server.to_owned(),
             ca: None,
             hello: Hello::default(),
-            join,
+            join: Join { lobby: lobby.to_owned(), ..Join::default() },
             retry: Duration::from_secs(120),
         }
     }

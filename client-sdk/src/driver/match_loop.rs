@@ -64,7 +64,7 @@ impl MatchLoop {
         }
         let stopwatch = clock.start();
         let (referee, effects) =
-            Referee::begin_with(games, plan).map_err(|error| Error::Setup(error.message))?;
+            Referee::begin(games, plan).map_err(|error| Error::Setup(error.message))?;
         let mut running = RunningMatch {
             referee,
             effects: effects.into(),

@@ -15,7 +15,6 @@ type LineRenderer = Result<Box<dyn SvgRenderer<str>>, RuleError>;
 /// One [`Game`] as a value, for code that knows the game only by its name.
 /// The fields are that game's constants.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct GameType {
     /// [`Game::NAME`].
     pub name: &'static str,

@@ -15,11 +15,9 @@ pub type EncodedEvent = Told<Arc<str>>;
 
 /// Why an agent's move cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum MoveError {
     /// It does not have the shape of this game's moves.
     #[error("a move in {game} needs an integer `{key}`")]
-    #[non_exhaustive]
     Malformed {
         /// The game's name.
         game: &'static str,
@@ -58,10 +56,8 @@ pub trait DynGame: sealed::Sealed + Send + Sync {
     /// What `seat` may do now.
     fn legal(&self, seat: Seat) -> Vec<Value>;
     /// Appends [`DynGame::view`] as text, without building a [`Value`].
-    #[doc(hidden)]
     fn write_view(&self, seat: Seat, json: &mut Vec<u8>);
     /// Appends [`DynGame::legal`] as text, without building a [`Value`].
-    #[doc(hidden)]
     fn write_legal(&self, seat: Seat, json: &mut Vec<u8>);
     /// A copy, as `clone` gives for a `Box<dyn DynGame>`.
     fn boxed_clone(&self) -> Box<dyn DynGame>;

@@ -167,12 +167,11 @@ mod tests {
 
     use super::*;
     use crate::tsuro::Tsuro;
-    use crate::{Actor, Game, Params};
+    use crate::{Actor, Game, ParamMap};
 
     #[test]
     fn each_trail_runs_from_where_the_stone_was_to_where_the_rules_put_it() {
-        let setup = Tsuro::arrange(Params::new(None, Some(8), None), &mut StdRng::seed_from_u64(1))
-            .unwrap();
+        let setup = Tsuro::set_up(&ParamMap::from([("seats", 8)]), &mut StdRng::seed_from_u64(1));
         let mut game = Tsuro::new(&setup).unwrap();
         let mut renderer = TsuroSvg::new(&setup);
         let mut checked = 0;

@@ -1,7 +1,6 @@
 //! Tic-tac-toe on an n-by-n board where k in a row wins, in turns or with both seats moving at once.
 
 mod board;
-#[doc(hidden)]
 pub mod notation;
 mod params;
 mod simultaneous;

@@ -7,7 +7,6 @@ use crate::{Line, Mistake, Record, Reply, Tag, Terms};
 
 /// A match that is about to begin.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Plan {
     /// The match's id.
     pub match_id: String,
@@ -82,7 +81,6 @@ impl Player {
 
 /// Something that happened at a seat.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Input {
     /// The request with this id is written to the socket, so its clock starts.
     Written(u64),
@@ -104,7 +102,6 @@ pub enum Input {
 
 /// Something that the referee's driver must do, in order.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Effect {
     /// Send a seat this line.
     Send(Seat, Line),

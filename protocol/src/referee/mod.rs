@@ -41,13 +41,8 @@ pub struct Referee {
 }
 
 impl Referee {
-    /// [`Referee::begin_with`] the built-in games.
-    pub fn begin(plan: Plan) -> Result<(Self, Vec<Effect>), ParamError> {
-        Self::begin_with(&Games::built_in(), plan)
-    }
-
     /// Sets up the match, and asks every seat to get ready.
-    pub fn begin_with(games: &Games, plan: Plan) -> Result<(Self, Vec<Effect>), ParamError> {
+    pub fn begin(games: &Games, plan: Plan) -> Result<(Self, Vec<Effect>), ParamError> {
         let seats = plan.terms.seats();
         let players = plan.players.len();
         if seats != players {
@@ -141,11 +136,8 @@ impl Referee {
         let wrong_kind = |advice| Mistake::new(Code::BadMessage, format!("request {id} {advice}"));
         match (seat_state.awaits(id), reply) {
             (Some(RequestKind::Ready), Reply::Ready { .. }) => self.ready(now, seat),
-            (Some(RequestKind::Move), Reply::Move { choice, .. }) => {
-                self.answer(now, seat, choice, None)
-            }
-            (Some(RequestKind::Move), Reply::MoveWithInfo { choice, info, .. }) => {
-                self.answer(now, seat, choice, info.tidied())
+            (Some(RequestKind::Move), Reply::Move { choice, info, .. }) => {
+                self.answer(now, seat, choice, info.and_then(|info| info.tidied()))
             }
             (Some(RequestKind::Ready), _) => {
                 self.reject(seat, wrong_kind("is a `start`; answer it with `ready`"))

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, from_str, from_value, json};
 use turnstone_games::Seat;
-use turnstone_protocol::{Effect, Input, Limits, Plan, Player, Record, Referee, Reply, Table};
+use turnstone_protocol::{
+    Effect, Games, Input, Limits, Plan, Player, Record, Referee, Reply, Table,
+};
 
 pub(crate) struct Bench {
     pub(crate) referee: Referee,
@@ -20,13 +22,14 @@ impl Bench {
     /// A match whose seats have been sent `start`.
     pub(crate) fn starting(table: Value) -> Self {
         let table: Table = from_value(table).unwrap();
-        let terms = table.terms(Limits::default()).unwrap();
+        let terms = table.terms(&Games::built_in(), Limits::default()).unwrap();
         let players = (0..terms.seats()).map(|seat| Player::new(format!("p{seat}"), 1)).collect();
         let mut seed = [0; 32];
         seed[..8].copy_from_slice(&table.seed.unwrap_or(0).to_le_bytes());
         let heard = vec![Vec::new(); terms.seats()];
         let (referee, effects) =
-            Referee::begin(Plan::new("m".into(), terms, players, seed)).unwrap();
+            Referee::begin(&Games::built_in(), Plan::new("m".into(), terms, players, seed))
+                .unwrap();
         let mut bench = Self {
             referee,
             now: Duration::ZERO,
@@ -62,7 +65,7 @@ impl Bench {
                 Effect::Publish(line) if line.starts_with(r#"{"type":"turn""#) => {}
                 Effect::Publish(line) => self.published.push(from_str(&line).unwrap()),
                 Effect::Finished(record) => {
-                    record.verify().unwrap();
+                    record.verify(&Games::built_in()).unwrap();
                     assert!(self.record.replace(*record).is_none(), "the match ended twice");
                 }
                 _ => {}
@@ -103,7 +106,7 @@ impl Bench {
 
     pub(crate) fn play(&mut self, seat: usize, choice: Value) {
         let id = self.last(seat, "turn")["id"].as_u64().unwrap();
-        self.input(seat, Input::Reply(Reply::Move { id, choice }));
+        self.input(seat, Input::Reply(Reply::Move { id, choice, info: None }));
     }
 
     pub(crate) fn play_first(&mut self, seat: usize) {

@@ -2,7 +2,7 @@ use proptest::prelude::{ProptestConfig, any, proptest};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use turnstone_games::GAMES;
+use turnstone_games::Games;
 use turnstone_protocol::{Input, Record};
 
 use crate::bench::Bench;
@@ -41,12 +41,12 @@ proptest! {
 
     #[test]
     fn every_match_ends_and_its_record_replays(seed in any::<u64>()) {
-        for game in GAMES {
+        for game in Games::built_in().names() {
             let bench = unruly_match(game, seed);
             let record = bench.record.unwrap();
             let reread = Record::parse(&record.to_json()).unwrap();
             assert_eq!(reread, record);
-            reread.verify().unwrap();
+            reread.verify(&Games::built_in()).unwrap();
             assert!(record.winners.iter().all(|seat| record.results[seat.index()].fault.is_none()));
             assert!(bench.published.iter().all(|line| line["tile"].is_null()));
             for (seat, heard) in bench.heard.iter().enumerate() {
@@ -86,8 +86,9 @@ fn a_record_that_was_tampered_with_says_where() {
     for (path, value, complaint) in cases {
         let mut forged = honest.clone();
         *forged.pointer_mut(path).unwrap() = value;
-        let error =
-            Record::parse(&forged.to_string()).and_then(|record| record.verify()).unwrap_err();
+        let error = Record::parse(&forged.to_string())
+            .and_then(|record| record.verify(&Games::built_in()))
+            .unwrap_err();
         assert!(error.to_string().contains(complaint), "{path}: {error}");
     }
 }

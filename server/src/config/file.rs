@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
+use struct_field_names_as_array::FieldNamesAsSlice;
 use turnstone_games::{ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, names};
 use turnstone_tournament::text_file::FileError as ConfigError;
@@ -46,16 +47,12 @@ struct File {
     lobby: Vec<Lobby>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, FieldNamesAsSlice)]
 struct Lobby {
     name: String,
     /// `check_game_keys` refuses a lobby with none, after it has named any misspelt key.
     #[serde(default)]
     game: String,
-    size: Option<usize>,
-    seats: Option<usize>,
-    k: Option<usize>,
-    max_voids: Option<usize>,
     opening: Option<usize>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
@@ -67,30 +64,11 @@ struct Lobby {
     fill_ms: Option<u64>,
     entrants: Option<BTreeMap<String, String>>,
     connections: Option<u64>,
-    /// An added game's parameters, and any key that is unknown.
+    /// The game's parameters, and any key that is unknown.
     #[serde(flatten)]
-    other_params: ParamMap,
+    #[field_names_as_slice(skip)]
+    params: ParamMap,
 }
-
-/// The fields of [`Lobby`], for the message about an unknown key.
-const LOBBY_KEYS: &[&str] = &[
-    "name",
-    "game",
-    "size",
-    "seats",
-    "k",
-    "max_voids",
-    "opening",
-    "init_ms",
-    "turn_ms",
-    "overtime_ms",
-    "grace_ms",
-    "reconnect_ms",
-    "bots",
-    "fill_ms",
-    "entrants",
-    "connections",
-];
 
 /// A [`Table`] with the five clocks that `$source` sets. `File` and `Lobby` both have those keys.
 macro_rules! table_with_clocks {
@@ -124,7 +102,7 @@ pub(super) fn parse(
     };
     for (index, lobby) in lobbies.into_iter().enumerate() {
         let place = Some(("lobby", index));
-        check_game_keys(&house.games(), &lobby.game, LOBBY_KEYS, &lobby.other_params)
+        check_game_keys(&house.games(), &lobby.game, Lobby::FIELD_NAMES_AS_SLICE, &lobby.params)
             .map_err(|error| source.blame(place, error))?;
         lobby.add_to(&mut config, house).map_err(|error| source.blame(place, error))?;
     }
@@ -188,13 +166,9 @@ impl Lobby {
             ));
         }
         let mut table = table_with_clocks!(&self.game, self);
-        table.size = self.size;
-        table.seats = self.seats;
-        table.k = self.k;
-        table.max_voids = self.max_voids;
         table.opening = self.opening;
-        table.other_params = self.other_params;
-        let terms = table.terms_with(&house.games(), config.limits)?;
+        table.params = self.params;
+        let terms = table.terms(&house.games(), config.limits)?;
         let mut lobby = LobbyConfig::new(&self.name, terms, self.bots);
         lobby.check_bots(house)?;
         let fill = Duration::from_millis(number("fill_ms", self.fill_ms, 3000, 0..=3_600_000)?);

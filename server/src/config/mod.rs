@@ -18,7 +18,6 @@ use crate::host::House;
 ///
 /// It holds tokens, so it cannot be printed.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// Where to listen for agents.
     pub listen: Option<String>,

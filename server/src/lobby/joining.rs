@@ -85,7 +85,7 @@ impl Lobbies {
         let bad_table = |why: String| Mistake::new(Code::BadTable, why);
         names::check(name).map_err(|why| bad_table(format!("for the lobby, {why}")))?;
         let terms = table
-            .terms_with(&self.house.games(), self.config.limits)
+            .terms(&self.house.games(), self.config.limits)
             .map_err(|error| bad_table(error.message))?;
         let mut config = LobbyConfig::new(name, terms, table.bots.clone().unwrap_or_default());
         config.check_bots(self.house.as_ref()).map_err(|error| bad_table(error.message))?;

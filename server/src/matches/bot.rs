@@ -187,7 +187,7 @@ fn think(bot: Option<LazyBot>, lines: &[Line]) -> BotResult {
     for line in lines {
         answer = bot.hear(line).map_err(BotError::Failed)?.unwrap_or_default();
     }
-    match AgentMessage::parse_with_info(answer.as_bytes()) {
+    match AgentMessage::parse(answer.as_bytes()) {
         Ok(AgentMessage::Reply(reply)) => Ok((bot, reply)),
         _ => Err(BotError::NotAReply(answer)),
     }

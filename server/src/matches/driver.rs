@@ -78,7 +78,7 @@ impl<'a> MatchDriver<'a> {
         latency: LatencyRecorder<'a>,
         span: &'a Span,
     ) -> Result<Self, MatchError> {
-        let (referee, effects) = Referee::begin_with(games, plan).map_err(MatchError::BadPlan)?;
+        let (referee, effects) = Referee::begin(games, plan).map_err(MatchError::BadPlan)?;
         let mut driver = Self {
             wakers: SeatWakers::new(seats.len()),
             due: vec![Due::Anything; seats.len()],
@@ -192,7 +192,6 @@ impl<'a> MatchDriver<'a> {
                     self.public.push(line);
                 }
                 Effect::Finished(record) => self.ending = Some(Ending::Finished(record)),
-                _ => {}
             }
         }
         if !self.public.is_empty() {

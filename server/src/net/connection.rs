@@ -124,7 +124,7 @@ impl Connection {
                     Err(flood) => Incoming::Fatal(flood),
                 },
                 Ok(Some(line)) => match AgentMessage::check_depth(line, self.json_depth)
-                    .and_then(|()| AgentMessage::parse_with_info(line))
+                    .and_then(|()| AgentMessage::parse(line))
                 {
                     Ok(message) => Incoming::Message(message),
                     Err(mistake) if mistake.code == Code::UnsupportedProtocol => {

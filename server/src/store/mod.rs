@@ -78,31 +78,18 @@ impl From<rusqlite::Error> for StoreError {
 
 impl Store {
     /// Opens the store in a folder, making both if need be, and keeps other servers out of it.
-    /// Past `practice_bytes`, the oldest records that are from no tournament are removed.
-    pub fn open(folder: &DataFolder, practice_bytes: u64) -> Result<Self, StoreError> {
-        Self::open_with(folder, practice_bytes, &[])
-    }
-
-    /// [`Store::open`] as these settings say. Each of their lobbies with `entrants` gets
-    /// `practice_bytes` of its own, so that no other games push its records out.
-    pub fn open_for(folder: &DataFolder, config: &Config) -> Result<Self, StoreError> {
+    /// Past `practice_bytes`, the oldest records that are from no tournament are removed. Each lobby
+    /// with `entrants` gets that much of its own, so that no other games push its records out.
+    pub fn open(folder: &DataFolder, config: &Config) -> Result<Self, StoreError> {
         let graded = config.lobbies.iter().filter(|lobby| lobby.entrants.is_some());
-        let names: Vec<&str> = graded.map(|lobby| lobby.name.as_str()).collect();
-        Self::open_with(folder, config.practice_bytes, &names)
-    }
-
-    fn open_with(
-        folder: &DataFolder,
-        practice_bytes: u64,
-        graded_lobbies: &[&str],
-    ) -> Result<Self, StoreError> {
+        let graded_lobbies: Vec<&str> = graded.map(|lobby| lobby.name.as_str()).collect();
         let lock = folder.claim()?;
         let file = folder.database();
         let in_file =
             |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
         let connection = Connection::open(&file).map_err(|error| in_file(error.into()))?;
         let mut writer =
-            Writer::new(connection, practice_bytes, graded_lobbies).map_err(in_file)?;
+            Writer::new(connection, config.practice_bytes, &graded_lobbies).map_err(in_file)?;
         let found = Mutex::new(opening::tournaments(&mut writer).map_err(in_file)?);
         if let Err(why) = wipe::wipe_if_due(writer.connection()) {
             warn!(

@@ -27,12 +27,10 @@ pub(super) fn new_match(
 ) -> NewMatch {
     let rules = &tournament.config;
     let fixture = &tournament.schedule[index];
-    let mut tag = Tag::default();
-    tag.fixture = index.0;
-    tag.phase = fixture.phase;
-    tag.absent = Seat::all(seats.len())
+    let absent = Seat::all(seats.len())
         .filter(|seat| matches!(seats[seat.index()], SeatAssignment::Absent))
         .collect();
+    let tag = Tag { fixture: index.0, phase: fixture.phase, absent };
     let entrants = fixture.seats.iter().map(|&entrant| &tournament.entrants[entrant]);
     NewMatch {
         kind: MatchKind::Tournament,

@@ -52,9 +52,7 @@ use self::auth::{Auth, Peer};
 use self::cross_site::refuse_cross_site;
 use self::downloads::Downloads;
 use self::guesses::GuessLimiter;
-pub use self::pages::{
-    FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html, replay_html_with,
-};
+pub use self::pages::{FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html};
 use self::plain_text::require_encryption;
 use self::render::RenderedFeeds;
 use self::reviews::ReviewQueue;

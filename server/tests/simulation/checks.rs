@@ -41,7 +41,7 @@ pub(crate) fn check(log: &RunLog) -> Coverage {
         }
     }
     for record in log.records.values() {
-        record.verify().expect("a record does not verify");
+        record.verify(&Games::built_in()).expect("a record does not verify");
     }
     let played: Vec<Record> =
         log.records.values().filter(|record| record.tournament.is_some()).cloned().collect();
@@ -102,7 +102,7 @@ fn no_hidden_tile_is_seen(agent: &Agent, log: &RunLog) {
                     drawn.push(outcome.clone());
                 }
             };
-            record.replay(note).expect("a record does not verify");
+            record.replay(&Games::built_in(), note).expect("a record does not verify");
         }
         let shown =
             message["view"]["hand"].as_array().into_iter().flatten().chain(message.get("tile"));

@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::sleep;
 use turnstone_protocol::Games;
-use turnstone_server::{DataFolder, Store};
 use turnstone_tournament::{State, verify};
 
 use crate::class::Class;
@@ -138,7 +137,7 @@ async fn a_deleted_tournament_frees_its_name_and_its_tokens_stop_working() {
 async fn a_start_is_refused_while_a_result_still_cannot_be_stored() {
     let folder = tempfile::TempDir::new().unwrap();
     let mut services = services();
-    services.store = Store::open(&DataFolder::new(folder.path()), 1 << 20).unwrap();
+    services.store = crate::storing::open_store(&folder, 1 << 20).unwrap();
     let rules = format!("{DUELS}; turn_ms = 100000; init_ms = 100000");
     let class = Class::new(Rig::with(services, ""), "a b", &rules).await;
     let database = rusqlite::Connection::open(folder.path().join("turnstone.db")).unwrap();

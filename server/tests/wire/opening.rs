@@ -8,7 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use turnstone_handins::Files;
 use turnstone_protocol::Games;
-use turnstone_server::{Bot, DataFolder, House, Store};
+use turnstone_server::{Bot, House};
 
 use crate::class::{Class, parse_rules, people};
 use crate::erasing::has_personal_bytes;
@@ -171,7 +171,7 @@ async fn with_finished_hosted(folder: &TempDir, house: Arc<dyn House>) -> Rig {
         r#"INSERT INTO journal (tournament, at_ms, entry) VALUES ('hw', 0, '"finished"')"#,
     );
     let mut services = services();
-    services.store = Store::open(&DataFolder::new(folder.path()), 1 << 20).unwrap();
+    services.store = crate::storing::open_store(folder, 1 << 20).unwrap();
     services.house = house;
     Rig::with(services, "")
 }

@@ -14,9 +14,18 @@ use crate::rig::{Rig, TestHouse, faults, in_time, jump, services};
 pub(crate) const DUELS: &str =
     "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 
+pub(crate) fn open_store(
+    folder: &TempDir,
+    cap: u64,
+) -> Result<Store, impl std::error::Error + use<>> {
+    let mut config = Config::parse("", "", &TestHouse).unwrap();
+    config.practice_bytes = cap;
+    Store::open(&DataFolder::new(folder.path()), &config)
+}
+
 pub(crate) fn open(folder: &TempDir, cap: u64) -> (Rig, Store) {
     let mut services = services();
-    services.store = Store::open(&DataFolder::new(folder.path()), cap).unwrap();
+    services.store = open_store(folder, cap).unwrap();
     services.simulation = None;
     let store = services.store.clone();
     (Rig::with(services, "turn_ms = 100000\ninit_ms = 100000"), store)
@@ -162,10 +171,9 @@ async fn only_practice_records_are_pruned() {
 #[test]
 fn a_store_that_is_in_use_too_new_or_no_store_is_refused() {
     let folder = TempDir::new().unwrap();
-    let data = DataFolder::new(folder.path());
     let file = folder.path().join("turnstone.db");
-    let refusal = || Store::open(&data, 1).err().unwrap().to_string();
-    let first = Store::open(&data, 1).unwrap();
+    let refusal = || open_store(&folder, 1).err().unwrap().to_string();
+    let first = open_store(&folder, 1).unwrap();
     assert!(refusal().contains("another server is using"));
     drop(first);
     Connection::open(&file).unwrap().pragma_update(None, "user_version", 99).unwrap();
@@ -180,14 +188,13 @@ fn a_store_that_is_in_use_too_new_or_no_store_is_refused() {
 #[test]
 fn a_store_that_cannot_be_written_to_is_refused() {
     let folder = TempDir::new().unwrap();
-    let data = DataFolder::new(folder.path());
-    drop(Store::open(&data, 1).unwrap());
+    drop(open_store(&folder, 1).unwrap());
     // Permissions do not bind root. With this "write version" in its header, SQLite lets anyone only read it.
     let file = folder.path().join("turnstone.db");
     let mut bytes = std::fs::read(&file).unwrap();
     bytes[18] = 3;
     std::fs::write(&file, bytes).unwrap();
-    let refusal = Store::open(&data, 1).err().unwrap().to_string();
+    let refusal = open_store(&folder, 1).err().unwrap().to_string();
     assert!(refusal.contains("turnstone.db: it cannot be written to"), "{refusal}");
 }
 
@@ -200,7 +207,7 @@ async fn guests_cannot_push_out_the_records_of_a_lobby_with_entrants() {
         let mut config = Config::parse("", settings, &TestHouse).unwrap();
         config.practice_bytes = 3000;
         let mut services = services();
-        services.store = Store::open_for(&DataFolder::new(folder.path()), &config).unwrap();
+        services.store = Store::open(&DataFolder::new(folder.path()), &config).unwrap();
         services.simulation = None;
         let store = services.store.clone();
         (Rig::with(services, &format!("turn_ms = 100000\ninit_ms = 100000\n{graded}")), store)

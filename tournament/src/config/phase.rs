@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use struct_field_names_as_array::FieldNamesAsSlice;
 use turnstone_games::{Games, ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, Terms};
 
@@ -33,7 +34,7 @@ enum Sizes {
     Several(Vec<usize>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, FieldNamesAsSlice)]
 pub struct Phase {
     #[serde(default)]
     pub format: Format,
@@ -42,6 +43,7 @@ pub struct Phase {
     pub game: String,
     size: Option<Sizes>,
     seats: Option<usize>,
+    // These two are not in `params`, because stores and exports have them in every phase, if only as `null`.
     k: Option<usize>,
     max_voids: Option<usize>,
     opening: Option<usize>,
@@ -68,37 +70,13 @@ pub struct Phase {
     show: Option<bool>,
     /// An added game's parameters, and any key that is unknown.
     #[serde(flatten)]
-    other_params: ParamMap,
+    #[field_names_as_slice(skip)]
+    params: ParamMap,
 }
-
-/// The fields of [`Phase`], for the message about an unknown key.
-const PHASE_KEYS: &[&str] = &[
-    "format",
-    "game",
-    "size",
-    "seats",
-    "k",
-    "max_voids",
-    "opening",
-    "openings",
-    "games",
-    "minutes",
-    "top",
-    "init_ms",
-    "turn_ms",
-    "overtime_ms",
-    "grace_ms",
-    "reconnect_ms",
-    "absent_ms",
-    "opponents",
-    "nodes",
-    "max_games",
-    "show",
-];
 
 impl Phase {
     pub(crate) fn check_keys(&self, games: &Games) -> Result<(), KeyError> {
-        check_game_keys(games, &self.game, PHASE_KEYS, &self.other_params)
+        check_game_keys(games, &self.game, Self::FIELD_NAMES_AS_SLICE, &self.params)
     }
 
     pub(crate) fn check(&self, games: &Games, is_first: bool) -> Result<(), ParamError> {
@@ -230,7 +208,7 @@ impl Phase {
         size: Option<usize>,
         seats: usize,
     ) -> Result<Terms, ParamError> {
-        self.table(size, seats).terms_with(games, Limits::default())
+        self.table(size, seats).terms(games, Limits::default())
     }
 
     /// The terms on each of the phase's sizes.
@@ -239,19 +217,20 @@ impl Phase {
     }
 
     fn table(&self, size: Option<usize>, seats: usize) -> Table {
-        let mut table = Table::new(&self.game);
-        table.size = size;
-        table.seats = Some(seats);
-        table.k = self.k;
-        table.max_voids = self.max_voids;
-        table.opening = self.opening;
-        table.init_ms = self.init_ms;
-        table.turn_ms = self.turn_ms.or(Some(500));
-        table.overtime_ms = self.overtime_ms;
-        table.grace_ms = self.grace_ms;
-        table.reconnect_ms = self.reconnect_ms;
-        table.other_params = self.other_params.clone();
-        table
+        let mut params = self.params.clone();
+        params.extend([("k", self.k), ("max_voids", self.max_voids)]);
+        Table {
+            size,
+            seats: Some(seats),
+            opening: self.opening,
+            init_ms: self.init_ms,
+            turn_ms: self.turn_ms.or(Some(500)),
+            overtime_ms: self.overtime_ms,
+            grace_ms: self.grace_ms,
+            reconnect_ms: self.reconnect_ms,
+            params,
+            ..Table::new(&self.game)
+        }
     }
 
     /// The table of the phase's first size.

@@ -77,9 +77,7 @@ pub fn match_job(
 ) -> Result<MatchJob, ParamError> {
     let fixture = &tournament.schedule[number];
     let config = &tournament.config.phases[fixture.phase];
-    let mut tag = Tag::default();
-    tag.fixture = number.0;
-    tag.phase = fixture.phase;
+    let mut tag = Tag { fixture: number.0, phase: fixture.phase, ..Tag::default() };
     let mut seats = Vec::new();
     for (seat, &index) in Seat::all(fixture.seats.len()).zip(&fixture.seats) {
         let entrant = &tournament.entrants[index];

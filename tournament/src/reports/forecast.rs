@@ -65,7 +65,7 @@ impl Forecast {
             let phase = stage.phase;
             tournament.apply(&JournalEntry { at_ms: 0, entry });
             times[phase] += simulate(&mut tournament, games, workers, |terms| {
-                let key = (phase, terms.params.size, terms.seats());
+                let key = (phase, terms.params.get("size"), terms.seats());
                 let turns: &Vec<u32> = lengths.entry(key).or_insert_with(|| {
                     games
                         .get(&terms.game)
@@ -179,7 +179,7 @@ impl Forecast {
                 ),
             };
             let terms = config.terms(&self.games, fixture.size, fixture.seats.len());
-            let size = terms.ok().and_then(|terms| terms.params.size);
+            let size = terms.ok().and_then(|terms| terms.params.get("size"));
             let cells = [
                 (fixture.phase + 1).to_string(),
                 (fixture.round + 1).to_string(),
@@ -292,7 +292,7 @@ fn sample_lengths(game: &GameType, terms: &Terms, rng: &mut dyn Rng) -> Vec<u32>
 
 /// One random game's turns, and how many moves there were to choose from in its first.
 fn sample_length(game: &GameType, terms: &Terms, rng: &mut dyn Rng) -> Option<(u32, usize)> {
-    let mut position = game.start(&terms.all_params(), rng).ok()?;
+    let mut position = game.start(&terms.params, rng).ok()?;
     let mut turns = 0;
     let mut choices = 0;
     loop {

@@ -106,7 +106,7 @@ impl<'a> Verifier<'a> {
             return if has_cause { Ok(()) } else { Err(VerifyError::VoidWithoutCause(match_id())) };
         }
         record
-            .verify_with(self.games)
+            .verify(self.games)
             .map_err(|error| VerifyError::BadRecord { match_id: match_id(), error })?;
         if !self.tournament.schedule.is_unplayed(fixture) {
             return Err(VerifyError::WrongFixture(match_id()));

@@ -147,7 +147,7 @@ impl Translator for MoveFiles {
             Ok(found) => {
                 let choice = json!(found?.choice);
                 self.has_moved = true;
-                Some(DriverOutput::Reply(Reply::Move { id, choice }))
+                Some(DriverOutput::Reply(Reply::Move { id, choice, info: None }))
             }
             Err(why) => {
                 let (name, line) = (file_name(self.mark), why.line());

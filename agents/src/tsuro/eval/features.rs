@@ -61,8 +61,6 @@ const ROOM: Group<2> = group(GOOD_EXIT.end(), [20, 5]);
 const SQUEEZE: Group<4> = group(ROOM.end(), [3, 5, 6, 2]);
 
 pub(super) const FEATURES: usize = SQUEEZE.end();
-/// The facts that the weights of release 0.1.0 are for.
-pub(super) const FIRST_FEATURES: usize = REACH.end();
 
 /// Puts the facts about the `order`-th seat to move in `facts`, and says which is its rival:
 /// the nearest, or if none can be reached, the one with the most room.

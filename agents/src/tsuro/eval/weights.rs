@@ -2,7 +2,7 @@
 
 use turnstone_sdk::rand::{Rng, RngExt};
 
-use super::features::{FEATURES, FIRST_FEATURES};
+use super::features::FEATURES;
 use crate::bits::pack;
 
 pub(super) const WIDTH: usize = 64;
@@ -77,16 +77,13 @@ impl Weights {
         weights
     }
 
-    /// A file of release 0.1.0 has no rows for the later facts, which then count for nothing.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
-        let length = |features| 2 * WIDTH * (features + WIDTH + 1);
-        let features =
-            [FEATURES, FIRST_FEATURES].into_iter().find(|&count| length(count) == bytes.len());
-        let features =
-            features.ok_or(WeightsError { expected: length(FEATURES), found: bytes.len() })?;
+        let expected = 2 * WIDTH * (TOP + 1);
+        if bytes.len() != expected {
+            return Err(WeightsError { expected, found: bytes.len() });
+        }
         let mut weights = Self::zero();
-        let (facts, rest) = weights.0.split_at_mut(MIXING);
-        let in_file = facts[..features].iter_mut().chain(rest).flat_map(|row| &mut row.0);
+        let in_file = weights.0.iter_mut().flat_map(|row| &mut row.0);
         for (weight, &pair) in in_file.zip(bytes.as_chunks().0) {
             *weight = f32::from(i16::from_le_bytes(pair)) * UNIT;
         }

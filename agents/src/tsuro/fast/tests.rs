@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::StdRng};
 use turnstone_sdk::tsuro::{Move, Setup, Tsuro};
-use turnstone_sdk::{Actor, Game, Params, Seat};
+use turnstone_sdk::{Actor, Game, Seat};
 
 use super::board::End;
 use super::*;
@@ -21,7 +21,7 @@ pub(crate) struct Turn {
 /// A game of moves that are mostly safe.
 pub(crate) fn random_game(size: usize, seats: usize, seed: u64) -> (Setup, Vec<Turn>) {
     let rng = &mut StdRng::seed_from_u64(seed);
-    let setup = Tsuro::arrange(Params::new(Some(size), Some(seats), None), rng).unwrap();
+    let setup = Tsuro::set_up(&[("size", size), ("seats", seats)].into(), rng);
     let deal = |game: &mut Tsuro, rng: &mut StdRng| {
         while game.actor() == Actor::Chance {
             game.draw(*game.pile().choose(rng).unwrap());

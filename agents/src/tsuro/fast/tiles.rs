@@ -4,9 +4,9 @@ use std::ops::{BitAnd, BitOr, Not};
 use std::sync::LazyLock;
 
 use arrayvec::ArrayVec;
+use turnstone_sdk::Game;
 use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
 use turnstone_sdk::tsuro::{HAND, Move, Paths, Port, Setup, Tile, TileId, Tsuro};
-use turnstone_sdk::{Game, Params};
 
 use crate::bits::bits;
 
@@ -39,8 +39,8 @@ struct Catalogue {
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     // The deck for 6 by 6 is one tile of each kind.
-    let setup = Tsuro::arrange(Params::new(Some(6), None, None), &mut StdRng::seed_from_u64(0));
-    let deck = setup.expect("6 by 6 is allowed").deck;
+    let setup = Tsuro::set_up(&[("size", 6)].into(), &mut StdRng::seed_from_u64(0));
+    let deck = setup.deck;
     let mut patterns: Vec<Paths> = deck.iter().map(|tile| tile.paths.canonical()).collect();
     patterns.sort();
     let oriented =

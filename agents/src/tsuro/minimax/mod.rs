@@ -170,9 +170,9 @@ pub fn forecast_tsuro(
 /// ```
 /// use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
 /// use turnstone_sdk::tsuro::Tsuro;
-/// use turnstone_sdk::{Actor, Budget, Game, Params, Seat};
+/// use turnstone_sdk::{Actor, Budget, Game, ParamMap, Seat};
 ///
-/// let setup = Tsuro::arrange(Params::default(), &mut StdRng::seed_from_u64(1))?;
+/// let setup = Tsuro::set_up(&ParamMap::default(), &mut StdRng::seed_from_u64(1));
 /// let mut game = Tsuro::new(&setup)?;
 /// while game.actor() == Actor::Chance {
 ///     game.draw(game.pile()[0]);

@@ -33,8 +33,6 @@ impl Settings {
                 "weights" => settings.network = Arc::new(setting.file(Network::from_bytes)?),
                 "search" => settings.search = setting.on_or_off()?,
                 "skill" => settings.skill = setting.on_or_off()?,
-                // These are accepted, and do nothing.
-                "hands" | "playouts" => _ = setting.on_or_off()?,
                 "endgame" => settings.endgame = setting.on_or_off()?,
                 _ => return Err(setting.not_among(&KEYS)),
             }

@@ -245,9 +245,3 @@ fn moves_with_the_same_effect_leave_the_same_board() {
     }
     assert!(same > 20 && different > 20, "{same} and {different}");
 }
-
-#[test]
-fn settings_that_do_nothing_are_still_accepted() {
-    assert!(Settings::parse("hands=off,playouts=on").is_ok());
-    assert!(Settings::parse("hands=maybe").is_err());
-}

@@ -3,7 +3,7 @@
 use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Tsuro};
-use turnstone_sdk::{Budget, Game, Params};
+use turnstone_sdk::{Budget, Game, ParamMap};
 
 use crate::tsuro::eval::{Activations, Network};
 use crate::tsuro::fast::{Deal, OrientedTile};
@@ -36,8 +36,8 @@ impl Played {
     }
 }
 
-fn pick(choices: &[(usize, u32)], rng: &mut impl Rng) -> Option<usize> {
-    choices.choose_weighted(rng, |choice| choice.1).ok().map(|choice| choice.0)
+fn pick(choices: &[(usize, u32)], rng: &mut impl Rng) -> usize {
+    choices.choose_weighted(rng, |choice| choice.1).expect("there are choices").0
 }
 
 /// A game among skilled seats and ones that only play safe.
@@ -47,8 +47,8 @@ pub(super) fn play(
     activations: &mut Activations,
     rng: &mut impl Rng,
 ) -> Played {
-    let params = Params::new(pick(SIZES, rng), pick(SEATS, rng), None);
-    let setup = Tsuro::arrange(params, rng).expect("the sizes and seats are allowed");
+    let params = ParamMap::from([("size", pick(SIZES, rng)), ("seats", pick(SEATS, rng))]);
+    let setup = Tsuro::set_up(&params, rng);
     let (least, most) = *[(4, 4), (3, 4), (2, 4), (0, 4), (0, 1)].choose(rng).expect("some");
     let mut believed_skill = [0.0; MAX_SEATS].map(|_| rng.random_range(least..=most) as f32 / 4.0);
     believed_skill[rng.random_range(0..setup.starts.len())] = 1.0;

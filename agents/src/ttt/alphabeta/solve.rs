@@ -22,7 +22,6 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// The exact value of a position, and a move that keeps it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Solution {
     /// For the side to move; `None` if the budget ran out first.
     pub value: Option<Value>,

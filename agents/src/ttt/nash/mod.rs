@@ -91,7 +91,6 @@ fn rounded(number: f64) -> f64 {
 
 /// A position of the simultaneous game, solved for one side. Values run from -1, a sure loss, to 1.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Equilibrium {
     /// What the side can be sure of on average. The other side's value is the negative of this.
     pub value: f64,

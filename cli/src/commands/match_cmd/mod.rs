@@ -114,7 +114,7 @@ impl Args {
     fn table(&self, game: &str, catalog: &Catalog) -> Table {
         let mut table = Table::new(game);
         table.size = self.size;
-        table.k = self.k;
+        table.params.extend([("k", self.k)]);
         table.opening = self.opening;
         table.init_ms = self.init_ms;
         let has_sandbox = self.programs(catalog).any(|program| self.sandbox.cover(program));
@@ -147,7 +147,7 @@ impl Args {
         let mut series = Series::new(table, agents);
         let seats = if self.round_robin { 2 } else { seats };
         if let Some(file) = &self.openings {
-            let terms = series.table.terms_with(catalog.games(), Limits::default());
+            let terms = series.table.terms(catalog.games(), Limits::default());
             let terms = terms.map_err(|error| Error::Setup(error.message))?;
             let openings = crate::openings::read(file, &[terms], catalog.games())?;
             series.openings = openings.into_iter().map(|opening| opening.moves).collect();

@@ -1,6 +1,6 @@
 //! The lines of the wire, and the messages in them.
 
-use turnstone_protocol::{AgentMessage, LineBuffer, ServerMessage};
+use turnstone_protocol::{AgentMessage, Games, LineBuffer, ServerMessage};
 
 use super::Parser;
 
@@ -41,14 +41,17 @@ fn check(bytes: &[u8]) -> usize {
     assert_eq!(whole, lines(bytes, 1 + bytes.len() % 7));
     let mut messages = 0;
     for line in whole.into_iter().flatten() {
-        let from_agent = AgentMessage::parse_within(&line, 32);
+        let from_agent =
+            AgentMessage::check_depth(&line, 32).and_then(|()| AgentMessage::parse(&line));
         let from_server = ServerMessage::parse(&line).ok().flatten();
         messages += usize::from(from_agent.is_ok() || from_server.is_some());
         match from_agent {
             Ok(message) => {
                 assert_eq!(AgentMessage::parse(message.line().as_bytes()).as_ref(), Ok(&message));
                 if let AgentMessage::Join(join) = message {
-                    let terms = join.table.and_then(|table| table.terms(Default::default()).ok());
+                    let terms = join
+                        .table
+                        .and_then(|table| table.terms(&Games::built_in(), Default::default()).ok());
                     assert!(terms.is_none_or(|terms| (2..=8).contains(&terms.seats())));
                 }
             }

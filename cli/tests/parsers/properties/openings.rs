@@ -14,7 +14,7 @@ fn samples() -> Vec<(Vec<u8>, usize)> {
 fn check(bytes: &[u8]) -> usize {
     let mut table = Table::new("ttt");
     table.size = Some(15);
-    let terms = table.terms(Limits::default()).expect("15 by 15 is allowed");
+    let terms = table.terms(&Games::built_in(), Limits::default()).expect("15 by 15 is allowed");
     let mut count = 0;
     for (_, line) in openings::lines_in(&String::from_utf8_lossy(bytes)) {
         match openings::read(line, &terms, &Games::built_in()) {

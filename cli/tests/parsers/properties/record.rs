@@ -1,6 +1,6 @@
 //! A match's record.
 
-use turnstone_protocol::Record;
+use turnstone_protocol::{Games, Record};
 
 use super::Parser;
 
@@ -16,8 +16,8 @@ fn samples() -> Vec<(Vec<u8>, usize)> {
 /// A record that verifies reads back as it is written, and can be drawn.
 fn check(bytes: &[u8]) -> usize {
     let Ok(record) = Record::parse(&String::from_utf8_lossy(bytes)) else { return 0 };
-    let verifies = record.verify().is_ok();
-    assert_eq!(turnstone_server::replay_html(&record).is_ok(), verifies);
+    let verifies = record.verify(&Games::built_in()).is_ok();
+    assert_eq!(turnstone_server::replay_html(&Games::built_in(), &record).is_ok(), verifies);
     if verifies {
         assert_eq!(Record::parse(&record.to_json()).ok(), Some(record));
     }

@@ -32,7 +32,7 @@ pub(in crate::web) async fn final_position(
 fn draw(games: &Games, record: &Record) -> Option<String> {
     let mut renderer = MatchRenderer::new(record.game_type(games).ok()?, &record.setup).ok()?;
     let mut layers = String::new();
-    let replayed = record.replay_with(games, |frame, _| {
+    let replayed = record.replay(games, |frame, _| {
         layers.extend(frame.events.iter().filter_map(|event| Some(renderer.draw(event, &[])?.svg)));
     });
     replayed.ok()?;

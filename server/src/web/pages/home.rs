@@ -89,7 +89,7 @@ fn lobbies(site: &Site) -> Markup {
                         td { code { (name) } @if *needs_token { " " span.badge { "token" } } }
                         td {
                             (site.game_title(&terms.game)) " "
-                            @if let Ok(game) = site.games.get(&terms.game) { small { (game.describe_params(&terms.all_params())) } }
+                            @if let Ok(game) = site.games.get(&terms.game) { small { (game.describe_params(&terms.params)) } }
                         }
                         td.number { (terms.limits.turn_ms as f64 / 1000.0) " s" }
                         td.number { (members) }

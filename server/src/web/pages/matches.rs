@@ -85,13 +85,8 @@ pub(in crate::web) async fn a_match(
     Ok(layout(&info.players.join(" – "), "match.js", &body).into_response())
 }
 
-/// [`replay_html_with`] the built-in games.
-pub fn replay_html(record: &Record) -> Result<String, RecordError> {
-    replay_html_with(&Games::built_in(), record)
-}
-
 /// A match's replay as one page that needs no server.
-pub fn replay_html_with(games: &Games, record: &Record) -> Result<String, RecordError> {
+pub fn replay_html(games: &Games, record: &Record) -> Result<String, RecordError> {
     let replay = Replay::of(games, record)?;
     let viewer = viewer::replay(record, &replay, ReplayKind::File);
     let body = html! {

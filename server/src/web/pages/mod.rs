@@ -39,7 +39,7 @@ pub(super) use self::home::home;
 pub(super) use self::ladder::ladder;
 pub(super) use self::manual::{manual, protocol_text};
 pub(super) use self::matches::a_match;
-pub use self::matches::{replay_html, replay_html_with};
+pub use self::matches::replay_html;
 pub(super) use self::play::play;
 pub(super) use self::player::player;
 pub(super) use self::projector::projector;

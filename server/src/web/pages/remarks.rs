@@ -72,7 +72,7 @@ fn draw_better_move(
     let mut drawn: Vec<DrawnEvent> = Vec::new();
     let mut step = 0;
     // The steps no longer lead to the record's result, so this ends in an error.
-    let _ = other.replay_with(games, |frame, _| {
+    let _ = other.replay(games, |frame, _| {
         if step <= remark.step || drawn.is_empty() {
             drawn = frame
                 .events

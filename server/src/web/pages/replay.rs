@@ -35,7 +35,7 @@ pub(super) struct ReplayFrame {
 
 impl Replay {
     pub(super) fn of(games: &Games, record: &Record) -> Result<Self, RecordError> {
-        record.verify_with(games)?;
+        record.verify(games)?;
         let game = record.game_type(games)?;
         let mut renderer = MatchRenderer::new(game, &record.setup)
             .map_err(|why| RecordError::Untrue(why.to_string()))?;
@@ -44,7 +44,7 @@ impl Replay {
         let mut next = ReplayFrame::default();
         let mut has_hands = false;
         let mut frame_of_step = Vec::new();
-        record.replay_with(games, |frame, _| {
+        record.replay(games, |frame, _| {
             has_hands |= frame.held.iter().any(|hand| !hand.is_empty());
             for drawn in
                 frame.events.iter().filter_map(|event| renderer.draw(event, &record.players))

@@ -14,7 +14,7 @@ use turnstone_protocol::work::{
     BuildJob, Built, Bytes, FromWorker, HEARTBEAT, HostFault, Job, MatchJob, MessageReader, Output,
     Played, Program, SeatJob, SeatPlayer, ToWorker, VERSION, to_lines,
 };
-use turnstone_protocol::{Effect, Input, Plan, Player, Record, Referee, Reply};
+use turnstone_protocol::{Effect, Games, Input, Plan, Player, Record, Referee, Reply};
 use turnstone_server::Server;
 
 pub(super) const TOKEN: &str = "the workers' token";
@@ -177,14 +177,18 @@ fn play(job: &MatchJob) -> Record {
     plan.lobby = Some(job.tournament.clone());
     plan.tournament = Some(job.tag.clone());
     plan.first_moves.clone_from(&job.first_moves);
-    let (mut referee, effects) = Referee::begin(plan).unwrap();
+    let (mut referee, effects) = Referee::begin(&Games::built_in(), plan).unwrap();
     let mut effects = VecDeque::from(effects);
     let mut record = loop {
         match effects.pop_front().expect("the match ends") {
             Effect::Ask(seat, id, line) => {
                 let request: Value = from_str(&line).unwrap();
                 let choice = request["legal"].as_array().and_then(|legal| legal.last()).cloned();
-                let reply = choice.map_or(Reply::Ready { id }, |choice| Reply::Move { id, choice });
+                let reply = choice.map_or(Reply::Ready { id }, |choice| Reply::Move {
+                    id,
+                    choice,
+                    info: None,
+                });
                 for input in [Input::Written(id), Input::Reply(reply)] {
                     effects.extend(referee.hear(Duration::ZERO, seat, input));
                 }

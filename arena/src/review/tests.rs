@@ -1,10 +1,10 @@
 //! Reviews of whole matches, on a budget of positions.
-#![cfg(test)]
 
 use turnstone_agents::player;
-use turnstone_arena::Review;
-use turnstone_protocol::Step;
+use turnstone_protocol::{Games, Step};
 use turnstone_sdk::{Budget, LocalMatch, Record, Seat, Table};
+
+use super::{Effort, Judges, Review};
 
 fn play(game: &str, names: [&str; 2], seed: u64) -> Record {
     let players = names.map(|name| player(name).unwrap());
@@ -12,7 +12,8 @@ fn play(game: &str, names: [&str; 2], seed: u64) -> Record {
 }
 
 fn review(record: &Record, seat: usize) -> Review {
-    Review::within(record, Seat::new(seat), &|| Budget::nodes(20_000)).unwrap()
+    let effort = Effort { budget: &|| Budget::nodes(20_000), wants_every_value: false };
+    Review::new(&Games::built_in(), &Judges::built_in(), record, Seat::new(seat), effort).unwrap()
 }
 
 #[test]
