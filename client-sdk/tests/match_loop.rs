@@ -4,8 +4,10 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, from_str};
-use turnstone_protocol::{Games, Limits, Plan, Player, Reply, ServerMessage};
+use turnstone_protocol::{Fallback, Games, Limits, Plan, Player, Reply, ServerMessage, Step};
 use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
+use turnstone_sdk::ttt::{Move, Ttt};
+use turnstone_sdk::{Agent, LocalMatch, Start, Turn};
 use turnstone_sdk::{Error, Fault, Notice, Record, Seat, Table};
 
 /// Plays the first legal move, and holds each reply back for `delay`.
@@ -69,4 +71,28 @@ fn a_stopped_clock_waits_for_a_late_seat() {
     let record = play(RefereeClock::Stopped, Duration::from_millis(10));
     assert_eq!(record.winners, [Seat::new(0)]);
     assert!(record.results.iter().all(|result| result.fault.is_none()), "{:?}", record.results);
+}
+
+#[test]
+fn a_panic_in_new_is_told_in_the_info_of_every_move() {
+    struct Unbuilt;
+
+    impl Agent for Unbuilt {
+        type Game = Ttt;
+        fn new(_: &Start<Ttt>) -> Self {
+            panic!("this panic is part of the test")
+        }
+        fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
+            turn.legal[0]
+        }
+    }
+
+    let players = ["x", "o"].map(turnstone_sdk::Player::of::<Unbuilt>);
+    let record = LocalMatch::new(Table::new("ttt")).nodes(1).play(&players).unwrap();
+    assert_eq!(record.steps.len(), 7);
+    for step in record.steps {
+        let Step::Move { info: Some(info), .. } = step else { panic!("{step:?} has no info") };
+        assert_eq!(info.fallback, Some(Fallback::Panic));
+        assert_eq!(info.text.as_deref(), Some("this panic is part of the test"));
+    }
 }

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 /// The longest line that an agent may send, in bytes, not counting its end.
 pub const AGENT_LINE_LIMIT: usize = 64 * 1024;
@@ -33,6 +35,15 @@ pub(crate) fn compose(write: impl FnOnce(&mut Vec<u8>)) -> Line {
 
 pub(crate) fn append(draft: &mut Vec<u8>, value: &impl Serialize) {
     serde_json::to_writer(draft, value).expect("messages have only string keys");
+}
+
+/// Reads a number in an agent's message. serde's own error would name a Rust type.
+pub(crate) fn whole_number<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    T::deserialize(&value)
+        .map_err(|_| D::Error::custom(format!("expected a whole number from 0, not {value}")))
 }
 
 /// A line went past the limit. The stream cannot be read further.

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::codec::encode;
+use crate::codec::{encode, whole_number};
 use crate::{Code, Line, Mistake, MoveInfo, PROTOCOL, Table, no_such};
 
 const TYPES: [&str; 7] = ["hello", "lobbies", "join", "ready", "move", "leave", "ping"];
@@ -34,6 +34,7 @@ pub enum AgentMessage {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Hello {
     /// The protocol's version.
+    #[serde(deserialize_with = "whole_number")]
     pub protocol: u64,
     /// A guest's name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,12 +61,14 @@ pub struct Join {
     pub lobby: String,
     /// Stop after this many matches.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number")]
     pub matches: Option<u64>,
     /// Opens the lobby as a practice table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table: Option<Table>,
     /// At a practice table, the seat to ask for.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole_number")]
     pub seat: Option<usize>,
 }
 
@@ -234,9 +237,7 @@ fn read<T: DeserializeOwned>(what: &str, value: &Value, code: Code) -> Result<T,
         } else {
             format!(", `{}`", error.path())
         };
-        let plainly = "a whole number from 0";
-        let cause = error.inner().to_string().replace("usize", plainly).replace("u64", plainly);
-        Mistake::new(code, format!("in `{what}`{field}: {cause}"))
+        Mistake::new(code, format!("in `{what}`{field}: {}", error.inner()))
     })
 }
 
@@ -270,4 +271,17 @@ fn join(message: &mut Value) -> Result<Join, Mistake> {
     }
     join.table = read("table", &table, Code::BadTable)?;
     Ok(join)
+}
+
+#[test]
+fn a_wrong_number_is_named_in_plain_words_and_quoted_as_it_came() {
+    let refusal = |line: &str| AgentMessage::parse(line.as_bytes()).unwrap_err().message;
+    assert_eq!(
+        refusal(r#"{"type":"join","lobby":"a","table":{"game":"ttt","size":"u64"}}"#),
+        r#"in `table`, `size`: expected a whole number from 0, not "u64""#
+    );
+    assert_eq!(
+        refusal(r#"{"type":"join","lobby":"a","matches":-1}"#),
+        "in `join`, `matches`: expected a whole number from 0, not -1"
+    );
 }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError, ParamMap};
 
+use crate::codec::whole_number;
+
 const HOUR_MS: u64 = 3_600_000;
 
 /// A match's clocks, in milliseconds.
@@ -33,17 +35,26 @@ impl Default for Limits {
 #[allow(missing_docs, reason = "the fields are those of `Limits` and `Terms`")]
 pub struct Table {
     pub game: String,
+    #[serde(default, deserialize_with = "whole_number")]
     pub size: Option<usize>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub seats: Option<usize>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub opening: Option<usize>,
     /// House bots, each of which takes a seat.
     pub bots: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub init_ms: Option<u64>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub turn_ms: Option<u64>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub overtime_ms: Option<u64>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub grace_ms: Option<u64>,
+    #[serde(default, deserialize_with = "whole_number")]
     pub reconnect_ms: Option<u64>,
     /// Makes the deals and the seating repeat.
+    #[serde(default, deserialize_with = "whole_number")]
     pub seed: Option<u64>,
     /// The game's own parameters, such as `k`. On the wire they stand beside the other keys.
     #[serde(flatten)]

@@ -6,7 +6,7 @@ use turnstone_protocol::{AgentMessage, Bye, End, Limits, Reply, ServerMessage, W
 use turnstone_sdk::host::Stopwatch;
 
 use super::failure::Failure;
-use crate::program::{Child, Pipe, PipeEvent, Request, quote};
+use crate::program::{Child, Exit, Pipe, PipeEvent, Request, quote};
 
 /// How long past its limit an answer is waited for, to tell a slow agent from a silent one.
 const OVERDUE_WAIT: Duration = Duration::from_secs(3);
@@ -68,11 +68,6 @@ impl AgentUnderTest {
         while ended.elapsed() < limit
             && matches!(self.pipe.next_before(&ended, limit), Some(PipeEvent::Line(_)))
         {}
-    }
-
-    /// A panic that the program's SDK caught, and told of only on standard error.
-    pub(super) fn hidden_panic(&self) -> Option<Failure> {
-        Failure::hidden_panic(self.child.as_ref()?.last_lines())
     }
 
     pub(super) fn say_bye(mut self) {
@@ -163,10 +158,9 @@ impl AgentUnderTest {
     }
 
     fn crash(&self, owed: &str) -> Failure {
-        let exit_reason =
-            self.child.as_ref().map_or("closed the connection".to_owned(), Child::exit_reason);
+        let exit = self.child.as_ref().map_or(Exit::ClosedConnection, Child::exit);
         let last_lines = self.child.as_ref().map(Child::last_lines).unwrap_or_default();
-        Failure::crash(format!("it {exit_reason}, with no {owed}"), last_lines)
+        Failure::crash(exit, owed, last_lines)
     }
 
     /// Ends the agent's input. Most programs then exit, and what they had buffered comes out.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use turnstone_protocol::{Code, ErrorMessage, Mistake};
 use turnstone_sdk::Error;
 
-use crate::program::{Request, RequestKind, quote};
+use crate::program::{Exit, Request, RequestKind, quote};
 
 /// Why an agent failed a case.
 pub(super) struct Failure {
@@ -46,13 +46,17 @@ impl Failure {
         Self { is_fatal, ..self }
     }
 
-    pub(super) fn crash(what: String, last_lines: Vec<String>) -> Self {
-        let fix = if what.contains("status 0") || what.contains("closed") {
-            "keep running until the input ends"
-        } else {
-            "find the error in what it printed; if it plays only one game, check it with --game"
+    /// The agent stopped while it owed something, such as its "answer to `turn`".
+    pub(super) fn crash(exit: Exit, owed: &str, last_lines: Vec<String>) -> Self {
+        let fix = match exit {
+            Exit::ClosedOutput | Exit::ClosedConnection | Exit::Code(0) => {
+                "keep running until the input ends"
+            }
+            Exit::Code(_) | Exit::Killed(_) => {
+                "find the error in what it printed; if it plays only one game, check it with --game"
+            }
         };
-        Self { last_lines, is_crash: true, ..Self::new(what, fix) }
+        Self { last_lines, is_crash: true, ..Self::new(format!("it {exit}, with no {owed}"), fix) }
     }
 
     /// The Rust SDK plays on after a panic. `message` is the panic's.
@@ -65,15 +69,6 @@ impl Failure {
             format!("it was late with all of its {moves} moves, so the SDK moved for it"),
             "return from `choose` once `turn.should_stop()` is true",
         )
-    }
-
-    /// A panic that no move's `info` tells of, such as one in `Agent::new`, still gets a warning.
-    pub(super) fn hidden_panic(last_lines: Vec<String>) -> Option<Self> {
-        let what = last_lines
-            .iter()
-            .find_map(|line| line.strip_prefix("warning: the agent panicked ("))?;
-        let (what, _) = what.split_once("), so the SDK sent")?;
-        Some(Self::panic(what))
     }
 
     /// Gives a crash the fix that its case makes likely.
@@ -141,8 +136,6 @@ impl Failure {
     }
 
     pub(super) fn bad_move(choice: &Value, error: &ErrorMessage) -> Self {
-        let why = error.message.split(';').next().unwrap_or_default();
-        let what = format!("illegal move {}: {why}", quote(choice.to_string().as_bytes()));
-        Self::new(what, "send one of the turn's `legal`, as it is")
+        Self::new(format!("illegal move {}", quote(choice.to_string().as_bytes())), &error.message)
     }
 }

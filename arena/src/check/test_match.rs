@@ -111,7 +111,7 @@ impl<'a> TestMatch<'a> {
         };
         self.run(driver, |_| {})?;
         agent.unfinished = None;
-        agent.hidden_panic().map_or(Ok(()), Err)
+        Ok(())
     }
 
     /// Plays `driver` in the agent's seat, and shows `watch` what that seat is sent.
@@ -236,10 +236,7 @@ impl SeatDriver<Failure> for CheckedDriver<'_> {
         }
         match reply.info().map(|info| (info.fallback, info.text.as_deref())) {
             Some((Some(Fallback::Panic), text)) => {
-                return Err(self
-                    .agent
-                    .hidden_panic()
-                    .unwrap_or(Failure::panic(text.unwrap_or("no message"))));
+                return Err(Failure::panic(text.unwrap_or("no message")));
             }
             Some((Some(Fallback::Late), _)) => self.timing.late += 1,
             _ => {}

@@ -1,7 +1,7 @@
 //! A running program, and what can be said of how it exited.
 
 use std::path::Path;
-use std::process::{ChildStdin, ChildStdout};
+use std::process::{ChildStdin, ChildStdout, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +18,19 @@ const STDERR_WAIT: Duration = Duration::from_millis(100);
 pub(crate) struct Child {
     group: Arc<ProcessGroup>,
     tail: StderrTail,
+}
+
+/// How an agent stopped talking. Each message is worded to follow "the program".
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Exit {
+    #[error("closed its standard output")]
+    ClosedOutput,
+    #[error("closed the connection")]
+    ClosedConnection,
+    #[error("exited with status {0}")]
+    Code(i32),
+    #[error("was killed ({0})")]
+    Killed(ExitStatus),
 }
 
 impl Child {
@@ -45,14 +58,11 @@ impl Child {
         self.group.wait(timeout);
     }
 
-    /// How a program whose output has closed came to end, worded to follow "the program".
-    pub(crate) fn exit_reason(&self) -> String {
+    /// How a program whose output has closed came to end.
+    pub(crate) fn exit(&self) -> Exit {
         match self.group.wait(EXIT_WAIT) {
-            None => "closed its standard output".to_owned(),
-            Some(status) => match status.code() {
-                Some(code) => format!("exited with status {code}"),
-                None => format!("was killed ({status})"),
-            },
+            None => Exit::ClosedOutput,
+            Some(status) => status.code().map_or(Exit::Killed(status), Exit::Code),
         }
     }
 
@@ -71,7 +81,7 @@ impl Child {
         if programs_ended() {
             return ProgramError::Stopping;
         }
-        let how = self.exit_reason();
+        let how = self.exit().to_string();
         let last_line = self.last_lines().pop().map(|line| quote(line.as_bytes()));
         ProgramError::Exited { how, owed: owed.to_owned(), last_line }
     }

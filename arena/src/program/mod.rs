@@ -15,7 +15,7 @@ mod shortage;
 mod stderr;
 mod stderr_log;
 
-pub(crate) use self::child::Child;
+pub(crate) use self::child::{Child, Exit};
 pub(crate) use self::command::CommandLine;
 pub use self::command::{Environment, STDIO_VARIABLE};
 pub(crate) use self::driver::ProcessDriver;

@@ -40,7 +40,7 @@ fn each_usual_mistake_is_named_with_its_mend() {
         ("debug", "as x: debug text on standard output: `thinking`", "standard error"),
         ("repr", "is not JSON", "json.dumps"),
         ("wrong-id", "as x: wrong `id`: `turn` had id 2, and the answer has 1", "copy the `id`"),
-        ("illegal", "as x: illegal move", "one of the turn's `legal`"),
+        ("illegal", "as x: illegal move", "; send one of `legal`"),
         (
             "crash",
             "as x: it exited with status 1",

@@ -66,7 +66,8 @@ for line in sys.stdin.buffer:
         elif flaw.startswith("stops-") and first_time():
             stop_host(also_self=flaw == "stops-all")
         elif flaw == "panics":
-            print("warning: the agent panicked (oops), so the SDK sent a move", file=sys.stderr)
+            send(type="move", id=message["id"], move=move, info={"fallback": "panic", "text": "oops"})
+            continue
         elif flaw == "debug":
             print("thinking")
         elif flaw == "chatty":

@@ -40,10 +40,21 @@ pub(crate) enum SearchError {
     Panicked(String),
     #[error("could not read the request ({0})")]
     Unreadable(#[from] serde_json::Error),
+    /// It holds the message of the panic in `Agent::new`, if that is why.
     #[error("could not be built")]
-    NotBuilt,
+    NotBuilt(Option<String>),
     #[error("was still working near the deadline")]
     Late,
+}
+
+impl SearchError {
+    pub(crate) fn panic_message(&self) -> Option<String> {
+        match self {
+            Self::Panicked(message) => Some(message.clone()),
+            Self::NotBuilt(message) => message.clone(),
+            Self::Unreadable(_) | Self::Late => None,
+        }
+    }
 }
 
 impl SearchSlot {

@@ -36,7 +36,7 @@ impl AgentThread {
         let (held_open, alive) = channel();
         let work = move || {
             let _held_open = held_open;
-            let mut agent = None;
+            let mut agent = Err(None);
             for job in queue {
                 perform(job, &builder, &mut agent, &wake);
             }
@@ -61,15 +61,21 @@ impl AgentThread {
     }
 }
 
-fn perform(job: Job, builder: &Builder, agent: &mut Option<Box<dyn DynAgent>>, wake: &WakeFn) {
+/// The agent, or else the message of the panic that kept it from being built, if there was one.
+type Built = Result<Box<dyn DynAgent>, Option<String>>;
+
+fn perform(job: Job, builder: &Builder, agent: &mut Built, wake: &WakeFn) {
     match (job, agent.as_mut()) {
         (Job::Begin { start, seed, slot }, _) => {
             match catch_failure(|| builder(&start, &slot.budget, seed)) {
                 Ok(built) => {
-                    *agent = Some(built);
+                    *agent = Ok(built);
                     slot.end(Ok(()));
                 }
-                Err(error) => slot.end(Err(error)),
+                Err(error) => {
+                    *agent = Err(error.panic_message());
+                    slot.end(Err(error));
+                }
             }
             wake();
         }
@@ -77,19 +83,19 @@ fn perform(job: Job, builder: &Builder, agent: &mut Option<Box<dyn DynAgent>>, w
         (Job::Choose(_, slot), _) if Arc::strong_count(&slot) == 1 => {}
         (Job::Choose(turn, slot), agent) => {
             slot.end(match agent {
-                Some(agent) => catch_failure(|| agent.choose(&turn, &slot)),
-                None => Err(SearchError::NotBuilt),
+                Ok(agent) => catch_failure(|| agent.choose(&turn, &slot)),
+                Err(panic) => Err(SearchError::NotBuilt(panic.clone())),
             });
             wake();
         }
         // The panic hook prints any panic in `observe` or `finish`, and no reply waits on them.
-        (Job::Observe(event), Some(agent)) => {
+        (Job::Observe(event), Ok(agent)) => {
             let _ = catch_unwind(AssertUnwindSafe(|| agent.observe(&event)));
         }
-        (Job::Finish(end), Some(agent)) => {
+        (Job::Finish(end), Ok(agent)) => {
             let _ = catch_unwind(AssertUnwindSafe(|| agent.finish(&end)));
         }
-        (Job::Observe(_) | Job::Finish(_), None) => {}
+        (Job::Observe(_) | Job::Finish(_), Err(_)) => {}
     }
 }
 

@@ -170,7 +170,7 @@ impl Request {
                 SearchError::Late => Fallback::Late,
                 _ => Fallback::Panic,
             });
-            if let SearchError::Panicked(message) = why {
+            if let Some(message) = why.panic_message() {
                 result.info.text = Some(message);
             }
         }
