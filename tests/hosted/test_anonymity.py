@@ -90,7 +90,8 @@ def test_a_live_tournament(assignment, serve, monkeypatch):
     monkeypatch.setenv("RUST_LOG", "debug")
     roster = "".join(f"{name},{name[:2]}@example.edu\n" for name in NAMES)
     (assignment.folder / "class.csv").write_text(f"name,email\n{roster}")
-    phase = '[[phase]]\ngame = "ttt"\ngames = 2\nturn_ms = 600000\ninit_ms = 600000\n'
+    clocks = "turn_ms = 600000\ninit_ms = 600000\n"
+    phase = f'[[phase]]\ngame = "ttt"\nsize = 4\nopening = 1\ngames = 2\n{clocks}'
     (assignment.folder / "hw5.toml").write_text(
         f'name = "hw5"\nroster = "class.csv"\n{phase}{RUBRIC}'
     )

@@ -43,5 +43,5 @@ def test_its_versions_and_ladder_are_kept_and_its_deadline_takes_effect(assignme
 
     assignment.admin("start", "hw")
     until(lambda: json.loads(assignment.admin("status", "hw", "--json"))["state"] == "finished")
-    assert assignment.admin("verify", "hw").startswith("ok: 4 matches")
+    assert assignment.admin("verify", "hw").startswith("ok: 2 matches")
     assert assignment.admin("ladder", "hw") == (FIXTURES / "store-4/ladder.csv").read_text()

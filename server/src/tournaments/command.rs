@@ -12,9 +12,10 @@ use turnstone_tournament::{
 
 use super::host_faults::Work;
 use super::receipts::Receipt;
+use super::result_queue::MatchResult;
 use super::view::View;
 use crate::runtime::{PoolError, now_ms};
-use crate::store::{StoreError, Write};
+use crate::store::StoreError;
 
 pub(super) enum Command {
     Act {
@@ -26,31 +27,22 @@ pub(super) enum Command {
     Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
     View(oneshot::Sender<View>),
     Upload(Upload, oneshot::Sender<Result<VersionReport, ApiError>>),
-    /// A ladder's match is over, and its entry is stored. Otherwise it came to nothing, as in `JobFailed`.
-    LadderMatchOver {
+    Played(MatchResult),
+    /// The server failed in a fixture's live match, which must be played again.
+    MatchBroke(FixtureId),
+    /// As `JobFailed`.
+    LadderMatchFailed {
         pairing: Pairing,
-        result: Result<JournalEntry, Option<HostFault>>,
+        fault: Option<HostFault>,
     },
     /// A fit of the ladder's ratings is done, and took this long.
     RatingsFitted(Arc<LadderRatings>, Duration),
-    /// A fixture's match is over, and its `result` is stored. There is no result if the server
-    /// failed in the match.
-    MatchOver {
-        fixture: FixtureId,
-        result: Option<JournalEntry>,
-    },
     /// A worker has built a version.
     BuildOver(Box<(BuildJob, Built)>),
     /// A job has come to nothing: through this fault of the host's, or else because it was withdrawn.
     JobFailed {
         work: Work,
         fault: Option<HostFault>,
-    },
-    /// The `write` of a fixture's result has failed. Its match goes on trying.
-    StoreFailed {
-        fixture: FixtureId,
-        write: Arc<Write>,
-        why: StoreError,
     },
 }
 

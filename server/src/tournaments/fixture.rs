@@ -1,20 +1,13 @@
-//! A fixture's match: how it is asked for, and how its result reaches the store and the director.
+//! A fixture's live match: how it is asked for, and how its result reaches the director.
 
-use std::time::Duration;
-
-use tokio::sync::mpsc;
-use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
-use tracing::error;
+use tokio::sync::{mpsc, oneshot};
 use turnstone_protocol::{Games, Record, Seat, Tag, Terms};
-use turnstone_tournament::{Entry, FixtureId, Outcome, TournamentState, play};
+use turnstone_tournament::{FixtureId, TournamentState, play};
 
-use super::command::{Command, timestamped};
+use super::command::Command;
+use super::result_queue::MatchResult;
 use super::stopwatch::Stopwatch;
 use crate::matches::{MatchKind, NewMatch, ResultSink, SeatAssignment};
-use crate::store::{HostedRow, Store, Write};
-
-const STORE_RETRY: Duration = Duration::from_secs(1);
 
 /// The match for the fixture with this index.
 pub(super) fn new_match(
@@ -47,53 +40,24 @@ pub(super) fn new_match(
     }
 }
 
-/// Takes the result of one fixture's match.
+/// Takes the result of one fixture's live match.
 pub(super) struct FixtureHandle {
     pub(super) fixture: FixtureId,
     pub(super) director: mpsc::Sender<Command>,
-    /// A copy of the phase's clock from when the match began. It runs on through any pause.
     pub(super) clock: Stopwatch,
-    pub(super) store: Store,
-    pub(super) stopping: CancellationToken,
-}
-
-impl FixtureHandle {
-    /// Stores the record, its logs and its journal entry together, trying for as long as it takes.
-    /// Returns false if the server stops first, so that the match will be played again.
-    pub(super) async fn store_result(&self, record: &Record, logs: Vec<HostedRow>) -> bool {
-        let entry = timestamped(Entry::Played {
-            fixture: self.fixture,
-            outcome: Outcome::of(record),
-            elapsed_ms: self.clock.elapsed().as_millis() as u64,
-        });
-        let write = Write::record(record, std::slice::from_ref(&entry), logs);
-        let mut has_reported = false;
-        while let Err(why) = self.store.write(write.clone()).await {
-            if !has_reported {
-                has_reported = true;
-                error!(%why, "cannot store the result, which waits until it can be");
-                let failed =
-                    Command::StoreFailed { fixture: self.fixture, write: write.clone(), why };
-                let _ = self.director.send(failed).await;
-            }
-            if self.stopping.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
-                return false;
-            }
-        }
-        let over = Command::MatchOver { fixture: self.fixture, result: Some(entry) };
-        let _ = self.director.send(over).await;
-        true
-    }
 }
 
 impl ResultSink for FixtureHandle {
+    /// Waits for as long as the store takes. If the server stops first, the match will be played again.
     async fn finished(&self, record: &Record) -> bool {
-        self.store_result(record, Vec::new()).await
+        let (on_stored, stored) = oneshot::channel();
+        let result =
+            MatchResult::of_fixture(self.fixture, record, Vec::new(), self.clock, Some(on_stored));
+        let _ = self.director.send(Command::Played(result)).await;
+        stored.await.is_ok()
     }
 
-    /// Tells the director that the fixture must be played again.
     async fn failed(&self) {
-        let _ =
-            self.director.send(Command::MatchOver { fixture: self.fixture, result: None }).await;
+        let _ = self.director.send(Command::MatchBroke(self.fixture)).await;
     }
 }

@@ -8,5 +8,5 @@ mod session;
 
 pub use self::local::LocalWorkers;
 pub(crate) use self::local::start_local_workers;
-pub(crate) use self::pool::{JobResult, Priority, WorkerPool};
+pub(crate) use self::pool::{Priority, WorkerPool};
 pub(crate) use self::session::serve_remote_worker;

@@ -1,84 +1,90 @@
-//! One tournament's task. It changes the tournament only by journal entries that are already stored,
-//! except that it pauses at once when the store fails.
+//! One tournament's task. It alone writes the journal, and it changes the tournament only by entries
+//! that are already stored, except that it pauses at once when the store fails.
 
-mod hosted;
-mod ladder;
-mod play;
+mod advance;
+mod journal;
 mod requests;
-mod uploads;
 
 use std::collections::{BTreeMap, HashSet};
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Notify, mpsc, watch};
+use futures_util::FutureExt;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
-use tracing::{Instrument, info, info_span};
-use turnstone_protocol::printable;
+use tracing::{Instrument, info_span};
 use turnstone_tournament::{
-    Dispatcher, Entry, FixtureId, JournalEntry, State, TournamentState, UnplayableError, privacy,
+    Dispatcher, JournalEntry, State, TournamentState, UnplayableError, WorkerStatus,
 };
 
-use self::hosted::HostedPlay;
-use self::ladder::LadderPlay;
-use super::absence::AbsenceTracker;
-use super::command::{Command, timestamped};
+use super::command::Command;
+pub(super) use super::context::DirectorContext;
 use super::handle::{DirectorHandle, Published, Settled};
-use super::receipts::Receipts;
+use super::hosted::HostedPlay;
+use super::jobs::JobSender;
+use super::live::LivePlay;
+use super::result_queue::ResultQueue;
 use super::stopwatch::Stopwatch;
-use crate::host::House;
-use crate::lobby::{Attendance, Lobbies};
-use crate::matches::MatchRunner;
-use crate::runtime::{LowPriorityPool, RngSource, Shutdown, now_ms};
-use crate::session::SessionRegistry;
-use crate::store::{HostedRow, Rewrite, Store, StoreError, Write};
-use crate::workers::WorkerPool;
+use crate::lobby::Attendance;
+use crate::runtime::now_ms;
 
-/// The tournament pauses after this many matches in a row in which the server failed.
-const MOST_FAILURES: usize = 3;
 const COMMAND_QUEUE: usize = 256;
-/// While a deadline is to come or the ratings are behind, the director looks at the time this often.
+/// The director wakes this often while a deadline is to come, the ratings are behind, or results wait for the store.
 const TICK: Duration = Duration::from_millis(500);
 
-/// The handles that every director uses.
-pub(crate) struct DirectorContext {
-    pub(crate) lobbies: Arc<Lobbies>,
-    pub(crate) sessions: Arc<SessionRegistry>,
-    pub(crate) runner: Arc<MatchRunner>,
-    pub(crate) workers: Arc<WorkerPool>,
-    pub(crate) store: Store,
-    pub(crate) house: Arc<dyn House>,
-    /// Draws up schedules and exports.
-    pub(crate) schedule_pool: LowPriorityPool,
-    /// Fits the ladders' ratings.
-    pub(crate) rating_pool: LowPriorityPool,
-    pub(crate) receipts: Receipts,
-    /// Held while an upload is unpacked and stored, so that only one is in memory, and they keep their order.
-    pub(crate) upload_turn: tokio::sync::Mutex<()>,
-    pub(crate) rngs: RngSource,
-    pub(crate) shutdown: Shutdown,
+/// How a tournament's matches are played.
+enum Play {
+    Live(LivePlay),
+    Hosted(Box<HostedPlay>),
+}
+
+impl Play {
+    fn of(
+        tournament: &TournamentState,
+        context: &Arc<DirectorContext>,
+        director: &mpsc::Sender<Command>,
+    ) -> Self {
+        let (context, director) = (Arc::clone(context), director.clone());
+        if tournament.config.is_hosted() {
+            Self::Hosted(Box::new(HostedPlay::new(JobSender { context, director })))
+        } else {
+            Self::Live(LivePlay::new(context, director))
+        }
+    }
+
+    fn hosted(&self) -> Option<&HostedPlay> {
+        match self {
+            Self::Live(_) => None,
+            Self::Hosted(hosted) => Some(hosted),
+        }
+    }
+
+    /// Waits until who can play may have changed: an entrant's connection, or the workers.
+    async fn changed(&self, workers: &mut watch::Receiver<BTreeMap<u64, WorkerStatus>>) {
+        match self {
+            Self::Live(live) => live.lobby_changed.notified().await,
+            Self::Hosted(_) if workers.changed().await.is_ok() => {}
+            Self::Hosted(_) => pending().await,
+        }
+    }
 }
 
 pub(super) struct Director {
     context: Arc<DirectorContext>,
     tournament: Arc<TournamentState>,
     dispatcher: Dispatcher,
-    absences: AbsenceTracker,
-    hosted: HostedPlay,
-    ladder: LadderPlay,
-    lobby_changed: Arc<Notify>,
-    /// Reaches this director. Each of its matches gets a copy.
+    play: Play,
+    results: ResultQueue,
+    /// Reaches this director.
     sender: mpsc::Sender<Command>,
     published: watch::Sender<Published>,
     /// Whether anything has happened since the director last moved the tournament on.
     has_news: bool,
     /// How long the current phase has run, not counting its pauses.
     clock: Stopwatch,
-    /// The results that the store has refused, by fixture, each with the reason.
-    unstored_results: BTreeMap<FixtureId, (Arc<Write>, StoreError)>,
     /// The entry of a pause that has taken effect, but has yet to be stored.
     unstored_pause: Option<JournalEntry>,
-    failures_in_a_row: usize,
     /// Why this program cannot run the tournament, which another program created. The tournament
     /// can then be read, and stays as it is until that program comes back.
     unplayable: Option<UnplayableError>,
@@ -95,10 +101,8 @@ impl Director {
         let mut director = Self {
             context: Arc::clone(context),
             dispatcher: Dispatcher::new(&tournament, HashSet::new()),
-            absences: AbsenceTracker::default(),
-            hosted: HostedPlay::default(),
-            ladder: LadderPlay::default(),
-            lobby_changed: Arc::default(),
+            play: Play::of(&tournament, context, &sender),
+            results: ResultQueue::default(),
             sender: sender.clone(),
             published: watch::Sender::new(Published::Active),
             has_news: true,
@@ -107,9 +111,7 @@ impl Director {
             )),
             unplayable: tournament.config.check_games(&context.house.games()).err(),
             tournament: Arc::new(tournament),
-            unstored_results: BTreeMap::new(),
             unstored_pause: None,
-            failures_in_a_row: 0,
         };
         director.sync();
         let handle = DirectorHandle { sender, published: director.published.subscribe() };
@@ -129,22 +131,24 @@ impl Director {
             if self.has_news {
                 let woke_at = Instant::now();
                 self.move_on().await;
-                next_tick = woke_at + TICK;
-                absence = self.absences.next_absence(&self.tournament, woke_at);
+                absence = match &self.play {
+                    Play::Live(live) => live.absences.next_absence(&self.tournament, woke_at),
+                    Play::Hosted(_) => None,
+                };
             }
-            let needs_tick = self.takes_uploads() || self.ladder.ratings.is_stale(&self.tournament);
-            let needs_workers = self.tournament.config.is_hosted() && !self.is_settled();
+            let needs_tick = self.takes_uploads()
+                || self.has_stale_ratings()
+                || self.results.refusal().is_some();
+            let needs_players = self.play.hosted().is_none() || !self.is_settled();
             // The inbox comes last, so that a stream of questions cannot hold back any news.
             tokio::select! {
                 biased;
-                () = self.lobby_changed.notified() => self.note_news(),
-                _ = workers.changed(), if needs_workers => self.note_news(),
+                Some(attempt) = self.results.next_attempt() => self.count_result(attempt),
+                () = self.play.changed(&mut workers), if needs_players => self.note_news(),
                 () = sleep_until(absence.unwrap_or(next_tick)), if absence.is_some() => self.note_news(),
                 () = sleep_until(next_tick), if needs_tick => {
                     next_tick = Instant::now() + TICK;
-                    if self.is_tick_news() {
-                        self.note_news();
-                    }
+                    self.tick().await;
                 }
                 _ = inbox.recv_many(&mut commands, COMMAND_QUEUE) => {}
             }
@@ -155,41 +159,15 @@ impl Director {
                     return;
                 }
             }
+            while let Some(Some(attempt)) = self.results.next_attempt().now_or_never() {
+                self.count_result(attempt);
+            }
         }
-    }
-
-    fn note_news(&mut self) {
-        self.has_news = true;
-        self.published.send_replace(Published::Active);
-    }
-
-    async fn move_on(&mut self) {
-        self.retry_delayed_builds();
-        self.start_builds();
-        self.advance_while_possible().await;
-        self.refit_ratings();
-        self.has_news = false;
-        if self.is_settled() {
-            let settled = Settled::new(&self.tournament, self.progress());
-            self.published.send_replace(Published::Settled(Arc::new(settled)));
-        }
-    }
-
-    /// Whether the tournament has finished, and has no match or build under way.
-    fn is_settled(&self) -> bool {
-        self.tournament.state == State::Finished && self.jobs_out() + self.ladder.running() == 0
-    }
-
-    /// A settled tournament may wait for weeks for an extension to end, with nothing to do meanwhile.
-    fn is_tick_news(&self) -> bool {
-        !self.is_settled()
-            || self.ladder.ratings.is_stale(&self.tournament)
-            || self.hosted.faults.has_any_set_aside()
-            || self.tournament.open_extensions().any(|(_, until)| until.has_passed(now_ms()))
     }
 
     async fn handle_command(&mut self, command: Command) {
-        if !matches!(command, Command::Look(_) | Command::View(_)) {
+        // A result is news only once it is stored.
+        if !matches!(command, Command::Look(_) | Command::View(_) | Command::Played(_)) {
             self.note_news();
         }
         match command {
@@ -203,7 +181,7 @@ impl Director {
             }
             Command::Look(reply) => {
                 // The commands just before may have ended jobs, and their successors count as under way.
-                if self.has_news && self.tournament.config.is_hosted() {
+                if self.has_news && self.play.hosted().is_some() {
                     self.start_builds();
                     self.advance_while_possible().await;
                 }
@@ -211,170 +189,104 @@ impl Director {
             }
             Command::View(reply) => drop(reply.send(self.view())),
             Command::Upload(upload, reply) => drop(reply.send(self.take_upload(upload).await)),
-            Command::LadderMatchOver { pairing, result } => {
-                self.finish_ladder_match(&pairing, result)
-            }
-            Command::RatingsFitted(ratings, took) => self.ladder.set_ratings(ratings, took),
-            Command::StoreFailed { fixture, write, why } => {
-                self.pause(store_advice(&why));
-                self.unstored_results.insert(fixture, (write, why));
-            }
-            Command::MatchOver { fixture, result } => self.finish_match(fixture, result).await,
+            Command::Played(result) => self.store_result(result).await,
+            Command::MatchBroke(fixture) => self.match_broke(fixture).await,
             Command::BuildOver(done) => self.finish_build(done.0, done.1).await,
             Command::JobFailed { work, fault } => self.job_failed(work, fault).await,
+            Command::LadderMatchFailed { pairing, fault } => {
+                if let Play::Hosted(hosted) = &mut self.play {
+                    hosted.ladder.match_failed(&self.tournament, &pairing, fault);
+                }
+            }
+            Command::RatingsFitted(ratings, took) => {
+                if let Play::Hosted(hosted) = &mut self.play {
+                    hosted.ladder.set_ratings(ratings, took);
+                }
+            }
         }
     }
 
-    async fn finish_match(&mut self, fixture: FixtureId, result: Option<JournalEntry>) {
-        self.unstored_results.remove(&fixture);
-        self.dispatcher.finish(fixture, &self.tournament, result.is_some());
-        let outcome = result.as_ref().and_then(|dated| match &dated.entry {
-            Entry::Played { outcome, .. } => Some(outcome),
-            _ => None,
-        });
-        if self.tournament.config.is_hosted() {
-            self.hosted_match_ended(fixture);
-        } else {
-            self.absences.match_ended(fixture, &self.tournament.schedule[fixture].seats, outcome);
+    fn note_news(&mut self) {
+        self.has_news = true;
+        self.published.send_replace(Published::Active);
+    }
+
+    async fn move_on(&mut self) {
+        self.pause_if_results_are_refused().await;
+        if self.takes_uploads()
+            && let Play::Hosted(hosted) = &mut self.play
+        {
+            hosted.retry_delayed_builds();
         }
-        if let Some(entry) = result {
-            self.failures_in_a_row = 0;
-            Arc::make_mut(&mut self.tournament).apply(&entry);
-            if self.tournament.state == State::Finished {
-                // Those who have now played their last waiting match may go.
-                self.sync();
-            }
-        } else {
-            self.failures_in_a_row += 1;
+        self.start_builds();
+        self.advance_while_possible().await;
+        if let Play::Hosted(hosted) = &mut self.play {
+            hosted.ladder.refit_ratings(&self.tournament);
         }
-        if self.failures_in_a_row >= MOST_FAILURES {
-            self.pause(format!(
-                "the server broke in {MOST_FAILURES} matches in a row; see its log"
-            ));
+        self.has_news = false;
+        if self.is_settled() {
+            let settled = Settled::new(&self.tournament, self.progress());
+            self.published.send_replace(Published::Settled(Arc::new(settled)));
         }
-        if self.unstored_pause.is_some() {
-            // The store may have room by now.
-            let _ = self.commit(Vec::new()).await;
+    }
+
+    async fn tick(&mut self) {
+        self.retry_refused_results().await;
+        // A settled tournament may wait for weeks for an extension to end, with nothing to do meanwhile.
+        if !self.is_settled()
+            || self.has_stale_ratings()
+            || self.play.hosted().is_some_and(|hosted| hosted.faults.has_any_set_aside())
+            || self.tournament.open_extensions().any(|(_, until)| until.has_passed(now_ms()))
+        {
+            self.note_news();
         }
+    }
+
+    async fn fit_first_ratings(&mut self) {
+        if let Play::Hosted(hosted) = &mut self.play {
+            hosted.ladder.fit_first_ratings(&self.tournament).await;
+        }
+    }
+
+    fn has_stale_ratings(&self) -> bool {
+        self.play.hosted().is_some_and(|hosted| hosted.ladder.ratings.is_stale(&self.tournament))
+    }
+
+    /// Whether the class's deadline, or anyone's extension, has yet to take effect.
+    fn takes_uploads(&self) -> bool {
+        self.tournament.open_deadline().is_some()
+            || self.tournament.open_extensions().next().is_some()
+    }
+
+    /// The builds and scheduled matches that have begun, and have yet to take effect.
+    fn jobs_under_way(&self) -> usize {
+        self.dispatcher.running().len() + self.play.hosted().map_or(0, HostedPlay::builds_under_way)
+    }
+
+    fn ladder_matches_under_way(&self) -> usize {
+        self.play.hosted().map_or(0, |hosted| hosted.ladder.running())
+    }
+
+    fn is_idle(&self) -> bool {
+        self.jobs_under_way() + self.ladder_matches_under_way() == 0
+    }
+
+    fn is_settled(&self) -> bool {
+        self.tournament.state == State::Finished && self.is_idle()
     }
 
     fn attendance(&self) -> Vec<Attendance> {
-        if self.unplayable.is_some() {
-            return vec![Attendance::Away; self.tournament.entrants.len()];
+        match &self.play {
+            _ if self.unplayable.is_some() => {
+                vec![Attendance::Away; self.tournament.entrants.len()]
+            }
+            Play::Live(live) => live.attendance(&self.tournament),
+            Play::Hosted(_) => HostedPlay::attendance(&self.tournament),
         }
-        if self.tournament.config.is_hosted() {
-            let programs = &self.tournament.programs;
-            let of = |one| programs.in_play(one).map_or(Attendance::Away, |_| Attendance::Ready);
-            return self.tournament.entrants.ids().map(of).collect();
-        }
-        self.context.lobbies.with_snapshot(&self.tournament, |lobby| lobby.attendance)
     }
 
     /// For each entrant, whether it is connected and has not stopped answering.
     fn answering(&self) -> Vec<bool> {
         self.attendance().into_iter().map(Attendance::answers).collect()
     }
-
-    /// Stores entries, after any unstored pause, and only then lets them take effect.
-    async fn commit(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        self.commit_with(entries, Vec::new()).await
-    }
-
-    /// [`Director::commit`], with `rows` stored in the same step.
-    async fn commit_with(
-        &mut self,
-        entries: Vec<Entry>,
-        rows: Vec<HostedRow>,
-    ) -> Result<(), StoreError> {
-        let rewrite = self.rewrite_for(&entries);
-        let is_deleted = matches!(entries[..], [Entry::Deleted]);
-        let new = entries.into_iter().map(timestamped);
-        // Nothing but its deletion is left of a deleted tournament.
-        self.unstored_pause.take_if(|_| is_deleted);
-        let journal: Vec<JournalEntry> = self.unstored_pause.iter().cloned().chain(new).collect();
-        let name = &self.tournament.config.name;
-        let write = match rewrite {
-            Some(rewrite) => Write::rewrite(name, rewrite, &journal),
-            None => Write::journal(name, &journal, rows),
-        };
-        self.context.store.write(write).await?;
-        let already_applied = usize::from(self.unstored_pause.take().is_some());
-        for entry in &journal[already_applied..] {
-            self.apply(entry);
-        }
-        Ok(())
-    }
-
-    /// What these entries change of all that is stored already. No such entry comes with rows.
-    fn rewrite_for(&self, entries: &[Entry]) -> Option<Rewrite> {
-        entries.iter().find_map(|entry| match entry {
-            Entry::Deleted => Some(Rewrite::delete(&self.tournament)),
-            Entry::AnonymityChanged { .. } | Entry::Edited { .. } | Entry::Undone { .. } => {
-                Some(Rewrite::rename(&self.tournament, &self.tournament.after(entries)))
-            }
-            _ => None,
-        })
-    }
-
-    /// Pauses at once, whether or not that can be stored.
-    fn pause(&mut self, reason: String) {
-        if matches!(self.tournament.state, State::Running | State::Finished) {
-            let pause = timestamped(Entry::Paused { reason, by_server: true });
-            self.apply(&pause);
-            self.unstored_pause = Some(pause);
-            self.context.workers.withdraw(&self.tournament.config.name);
-        }
-    }
-
-    fn apply(&mut self, entry: &JournalEntry) {
-        if let Some(words) = privacy::describe_for_server_log(&self.tournament, &entry.entry) {
-            info!("{}", printable(&words));
-        }
-        let phase = self.tournament.schedule.phase();
-        Arc::make_mut(&mut self.tournament).apply(entry);
-        if self.tournament.schedule.phase() != phase {
-            self.clock = Stopwatch::stopped_at(Duration::ZERO);
-            self.hosted.ends.clear();
-        }
-        self.dispatcher = Dispatcher::new(&self.tournament, self.dispatcher.running().clone());
-        self.sync();
-    }
-
-    /// Brings the reserved names, the lobby and the clocks into line with the tournament's state.
-    fn sync(&mut self) {
-        let name = &self.tournament.config.name;
-        if self.tournament.is_deleted {
-            self.context.sessions.reserve_names(name, []);
-            self.context.runner.set_anonymous(name, false);
-            self.context.workers.withdraw(name);
-            return self.context.lobbies.close_tournament(name);
-        }
-        // Names go first, so that no guest can take an entrant's name once its token works. A name
-        // behind an alias stays free, or a guest could find out that it is on the roster.
-        let aliases = self.tournament.entrants.iter().map(|one| one.alias.as_str());
-        self.context.sessions.reserve_names(name, aliases);
-        self.context.runner.set_anonymous(name, self.tournament.config.is_anonymous());
-        if self.unplayable.is_some() {
-            return;
-        }
-        if self.tournament.config.is_hosted() {
-            // Nobody connects to play, though an edit may just have made that so.
-            self.context.lobbies.close_tournament(&self.tournament.config.name);
-        } else {
-            let phase =
-                &self.tournament.config.phases[self.tournament.schedule.phase().unwrap_or(0)];
-            let terms =
-                phase.usual_terms(&self.context.house.games()).expect("the phase is playable");
-            self.context.lobbies.sync_tournament(&self.tournament, terms, &self.lobby_changed);
-        }
-        self.clock.set_running(self.tournament.state == State::Running);
-        if matches!(self.tournament.state, State::Waiting | State::Paused) {
-            self.absences.reset();
-            self.failures_in_a_row = 0;
-        }
-    }
-}
-
-fn store_advice(why: &StoreError) -> String {
-    format!("results cannot be stored: {why}; make room, then `start` again")
 }

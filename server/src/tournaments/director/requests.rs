@@ -1,21 +1,23 @@
-//! How a director answers the admin: it carries out actions, and reports its progress.
+//! How a director answers the staff and the students: it carries out actions, takes uploads, and reports its progress.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use turnstone_tournament::{
     Action, ActionError, ActionRequest, ActionResult, Dispatcher, EntrantId, Entry, JournalEntry,
-    JournalError, Progress, Situation, State, TournamentState, actions, privacy, purge, reports,
-    shuffle_entrants,
+    JournalError, Progress, Situation, State, Status, TournamentState, VersionReport, actions,
+    play, privacy, purge, reports, shuffle_entrants,
 };
 
-use super::Director;
-use super::ladder::LadderPlay;
+use super::journal::store_advice;
+use super::{Director, Play};
 use crate::lobby::Attendance;
 use crate::runtime::now_ms;
-use crate::store::{Rewrite, Write};
-use crate::tournaments::command::{ApiError, timestamped};
+use crate::store::{HostedRow, Rewrite, Write};
+use crate::tournaments::command::{ApiError, Upload, timestamped};
 use crate::tournaments::handle::Published;
+use crate::tournaments::hosted::HostedPlay;
+use crate::tournaments::view::View;
 
 const PURGED_AGAIN: &str = "purged already, so only what may be left in the store's files and the workers' caches is wiped";
 
@@ -36,6 +38,8 @@ impl Director {
                 ..ActionResult::default()
             });
         }
+        // The action is planned on all the results that the store will take.
+        self.retry_refused_results().await;
         let is_start = matches!(action, Action::Start { .. });
         let is_show = matches!(action, Action::Show { .. });
         let tournament = Arc::clone(&self.tournament);
@@ -43,13 +47,14 @@ impl Director {
         let running = self.dispatcher.running().clone();
         let house = Arc::clone(&self.context.house);
         let mut rng = self.context.rngs.next_rng();
+        let time_ms = now_ms();
         let plan = move || {
             let now = Situation {
                 connected: &connected,
                 running: &running,
                 games: &house.games(),
                 bots: &|game| house.bots(game),
-                time_ms: now_ms(),
+                time_ms,
             };
             let (mut entries, mut tokens) = actions::act(&tournament, action, &now, &mut rng)?;
             let kept = token_source
@@ -67,10 +72,12 @@ impl Director {
         if let [Entry::Purged] = entries[..] {
             return self.purge().await.map(|()| effect);
         }
-        if self.tournament.state == State::Paused
+        if let Some(why) = self.results.refusal()
+            && self.tournament.state == State::Paused
             && self.tournament.after(&entries).state != State::Paused
         {
-            self.store_unstored_results().await?;
+            let why = format!("it stays paused, as results still cannot be stored: {why}");
+            return Err(ApiError::unavailable(why));
         }
         self.commit(entries).await?;
         if is_show {
@@ -78,7 +85,6 @@ impl Director {
         }
         // The jobs that wait were drawn up before the action, and those that failed may now succeed.
         self.restart_jobs();
-        self.hosted.ends.clear();
         if is_start {
             // A disk with room for the entry that says "started" may have none for the next schedule.
             self.advance_while_possible().await;
@@ -104,23 +110,40 @@ impl Director {
         self.tournament = Arc::new(purged);
         // The entrants have new numbers.
         self.dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
-        self.ladder = LadderPlay::default();
+        self.play = Play::of(&self.tournament, &self.context, &self.sender);
         self.fit_first_ratings().await;
         self.sync();
         Ok(())
     }
 
-    /// Tries again to store the results that wait in memory, since play cannot go on until they are.
-    /// Their matches keep trying too, and a result that is written twice is stored once.
-    async fn store_unstored_results(&self) -> Result<(), ApiError> {
-        for (write, _) in self.unstored_results.values() {
-            self.context.store.write(Arc::clone(write)).await.map_err(|why| {
-                ApiError::unavailable(format!(
-                    "it stays paused, as results still cannot be stored: {why}"
-                ))
-            })?;
+    pub(super) async fn take_upload(
+        &mut self,
+        Upload { token_hash, hash, zip, receipt }: Upload,
+    ) -> Result<VersionReport, ApiError> {
+        let revoked = || ApiError::NotSignedIn("your token has just been replaced".to_owned());
+        let entrant = self.tournament.entrants.holder_of(&token_hash).ok_or_else(revoked)?;
+        if let Some(entry) = self.tournament.upload(entrant, &hash, receipt.received_ms)? {
+            let files = zip.map(|zip| HostedRow::Files { hash: hash.clone(), zip });
+            self.commit_with(vec![entry], Vec::from_iter(files)).await?;
         }
-        Ok(())
+        let mut versions = self.view().own_report(entrant).versions.into_iter();
+        Ok(versions.find(|version| version.hash == hash).expect("it has just been uploaded"))
+    }
+
+    pub(super) fn view(&self) -> View {
+        let hosted = self.play.hosted();
+        View {
+            tournament: Arc::clone(&self.tournament),
+            ratings: hosted.map_or_else(Arc::default, |hosted| Arc::clone(&hosted.ladder.ratings)),
+            queue: hosted.map(HostedPlay::build_queue).unwrap_or_default(),
+        }
+    }
+
+    /// Whether a version has come under an extension, and will play when that ends.
+    fn awaits_late_version(&self) -> bool {
+        self.tournament
+            .open_extensions()
+            .any(|(entrant, _)| play::has_unplayed_version(&self.tournament, entrant))
     }
 
     /// [`Director::progress`], which for a settled tournament has been worked out already.
@@ -140,12 +163,15 @@ impl Director {
         let connected: Vec<bool> = attendance.iter().map(|&one| one != Attendance::Away).collect();
         let unresponsive: Vec<bool> =
             attendance.iter().map(|&one| one == Attendance::Unresponsive).collect();
-        let is_absent = |entrant: EntrantId| {
-            self.absences.is_absent(entrant, &self.tournament, attendance[entrant])
+        let is_absent = |entrant: EntrantId| match &self.play {
+            Play::Live(live) => {
+                live.absences.is_absent(entrant, &self.tournament, attendance[entrant])
+            }
+            Play::Hosted(_) => self.tournament.entrants[entrant].status != Status::Active,
         };
         let mut progress =
             reports::progress(&self.tournament, &connected, &unresponsive, is_absent);
-        progress.running = self.dispatcher.running().len() + self.ladder.running();
+        progress.running = self.dispatcher.running().len() + self.ladder_matches_under_way();
         if progress.state == State::Finished
             && self.unplayable.is_none()
             && (self.has_play_left() || self.awaits_late_version())
@@ -153,17 +179,23 @@ impl Director {
             // Whoever waits for the finish, to export the grades, must wait for these matches too.
             progress.state = State::Running;
         }
-        if let Some(hosted) = &mut progress.hosted {
-            self.complete_progress(hosted, progress.scheduled - progress.played);
+        if let (Some(report), Some(hosted)) = (&mut progress.hosted, self.play.hosted()) {
+            hosted.complete_progress(
+                report,
+                &self.dispatcher,
+                progress.scheduled - progress.played,
+            );
         }
-        if self.absences.is_deserted && progress.state == State::Running {
+        if matches!(&self.play, Play::Live(live) if live.absences.is_deserted)
+            && progress.state == State::Running
+        {
             let who = if connected.contains(&true) { "answers" } else { "is connected" };
             progress.reason = Some(format!("no entrant {who}, so nobody forfeits"));
         }
-        if let Some((_, why)) = self.unstored_results.values().next()
+        if let Some(why) = self.results.refusal()
             && progress.state == State::Paused
         {
-            progress.reason = Some(super::store_advice(why));
+            progress.reason = Some(store_advice(why));
         }
         if self.unplayable.is_some() && progress.state != State::Finished {
             progress.state = State::Paused;
