@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use tokio::time::Instant;
 use turnstone_protocol::{Line, ServerMessage, Welcome};
 
-use super::timers::SESSION_TTL;
+use super::SESSION_TTL;
 
 const MOST_KEPT: usize = 1024;
 

@@ -1,7 +1,8 @@
 //! One agent's stay on the server, from its `hello`, over one connection after another.
 //!
 //! Between matches a session is a task of its own. For a match it moves into that match's task,
-//! which calls the same [`Session::poll_step`]. This file holds the session and its loop.
+//! which calls the same [`Session::poll_step`]. This file holds the session, its loop and its deadlines.
+//! Before a deadline costs the agent anything, its socket is drained.
 
 mod command;
 mod connections;
@@ -13,17 +14,17 @@ mod messages;
 mod missed_ready;
 mod names;
 mod registry;
-mod timers;
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::Instant;
-use tracing::info;
+use tracing::{debug, info};
 use turnstone_protocol::{Bye, Input, Line, Mistake, ServerMessage};
 
 pub(crate) use self::command::SessionHandle;
@@ -32,10 +33,12 @@ pub(crate) use self::hello::{HELLO_TIMEOUT, serve_agent};
 pub(crate) use self::lobby_api::{Entrant, JoinOutcome, LobbyApi, Readiness};
 use self::missed_ready::MissedReady;
 pub(crate) use self::registry::{Identity, SessionId, SessionRegistry};
-use self::timers::Drain;
 use crate::config::Config;
-use crate::net::{Connection, ConnectionLimiter, Progress};
+use crate::net::{Connection, ConnectionLimiter, DRAIN_READS, Progress};
 use crate::runtime::{LazyTimer, Metrics, Shutdown};
+
+/// How long a session outlives its connection.
+const SESSION_TTL: Duration = Duration::from_secs(60);
 
 /// The handles that every session uses.
 pub(crate) struct SessionContext {
@@ -84,12 +87,18 @@ enum SessionState {
     Idle,
     /// In its lobby's queue for a seat.
     Queued,
-    /// Given a seat, in a match that has yet to ask for the session. `left` if the agent has since sent `leave`.
+    /// The lobby has chosen it for a match, whose task has yet to take it over. `left` says that the agent has since sent `leave`.
     Promised {
         left: bool,
     },
     /// In a match, with the reports that its referee has yet to take.
     Seated(VecDeque<Input>),
+}
+
+/// A drain in progress: the reading of all the input that had arrived when it began.
+struct Drain {
+    began: Instant,
+    reads: usize,
 }
 
 impl Session {
@@ -212,6 +221,65 @@ impl Session {
                 self.send(&Mistake::closed_request(reply.id(), self.next_id).line(false))
             }
             (_, Input::Mistake(mistake)) => self.send(&mistake.line(false)),
+            _ => {}
+        }
+    }
+
+    /// Begins a drain. The referee is sent [`Input::Drained`] when it is done.
+    pub(crate) fn drain(&mut self) {
+        self.drain = Some(Drain { began: Instant::now(), reads: 0 });
+    }
+
+    fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if let (Some(drain), Some(connection)) = (&mut self.drain, &mut self.connection)
+            && drain.reads < DRAIN_READS
+            && ready!(pin!(connection.read_waiting()).poll(cx))
+        {
+            drain.reads += 1;
+        } else if let Some(Drain { began, .. }) = self.drain.take() {
+            self.report(Input::Drained);
+            if let Some((refusal, _)) = self.refusal.take_if(|(_, at)| began >= *at) {
+                self.close_with_error(&refusal);
+            }
+        }
+        Poll::Ready(())
+    }
+
+    fn poll_timers(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let deadline = self.next_deadline();
+        self.timer.poll(cx, deadline).map(|()| self.check_timers())
+    }
+
+    fn next_deadline(&self) -> Instant {
+        let Some(connection) = &self.connection else { return self.away_since + SESSION_TTL };
+        let write = connection
+            .stalls_at()
+            .unwrap_or_else(|| connection.last_sent + self.context.config.heartbeat);
+        let others =
+            [self.overdue.map(|(_, until)| until), self.refusal.as_ref().map(|(_, at)| *at)];
+        others.into_iter().flatten().min().map_or(write, |other| other.min(write))
+    }
+
+    fn check_timers(&mut self) {
+        let now = Instant::now();
+        if self.connection.is_none() && now >= self.away_since + SESSION_TTL {
+            debug!(name = self.identity.log_name(), "the session has expired");
+            self.is_finished = true;
+        }
+        self.overdue.take_if(|(_, until)| now >= *until);
+        if self.refusal.as_ref().is_some_and(|(_, at)| now >= *at) {
+            self.drain();
+        }
+        let Some(connection) = &mut self.connection else { return };
+        match connection.stalls_at() {
+            Some(stall) if now >= stall => {
+                info!(name = self.identity.log_name(), "dropped, as it has stopped reading");
+                self.connection = None;
+                self.went_away();
+            }
+            None if now >= connection.last_sent + self.context.config.heartbeat => {
+                connection.send(&ServerMessage::Heartbeat.line())
+            }
             _ => {}
         }
     }

@@ -7,16 +7,16 @@ use unicode_normalization::UnicodeNormalization;
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// The looks of the names that guests hold.
-    guests: HashSet<Look>,
-    /// The looks of the names that entrants play under, which are not given to a guest. They are
+    /// How the names of the connected guests appear to a reader.
+    guests: HashSet<Appearance>,
+    /// The same for entrants' names, which no guest is given. They are
     /// by tournament, and under `None` are those of the settings file.
-    reserved: HashMap<Option<String>, HashSet<Look>>,
+    reserved: HashMap<Option<String>, HashSet<Appearance>>,
 }
 
-/// What a reader sees of a name. Two names that share a look could be taken for each other.
+/// What a reader sees of a name. Two names that share an appearance could be taken for each other.
 #[derive(PartialEq, Eq, Hash)]
-enum Look {
+enum Appearance {
     /// `Ian` looks like `lan`, and `Bob` like the same word with a Cyrillic capital.
     AsWritten(String),
     /// `Ian` is the same name as `IAN`.
@@ -35,7 +35,7 @@ impl Names {
             name =
                 wanted.trim().chars().take(LONGEST - suffix.len()).chain(suffix.chars()).collect();
         }
-        self.guests.extend(looks(&name));
+        self.guests.extend(appearances(&name));
         name
     }
 
@@ -45,43 +45,48 @@ impl Names {
         tournament: Option<&str>,
         names: impl IntoIterator<Item = &'a str>,
     ) {
-        self.reserved
-            .insert(tournament.map(str::to_owned), names.into_iter().flat_map(looks).collect());
+        self.reserved.insert(
+            tournament.map(str::to_owned),
+            names.into_iter().flat_map(appearances).collect(),
+        );
     }
 
     pub(super) fn release(&mut self, name: &str) {
-        for look in looks(name) {
-            self.guests.remove(&look);
+        for appearance in appearances(name) {
+            self.guests.remove(&appearance);
         }
     }
 
     fn is_taken(&self, name: &str) -> bool {
-        let looks = looks(name);
+        let wanted = appearances(name);
         self.reserved
             .values()
             .chain([&self.guests])
-            .any(|taken| looks.iter().any(|look| taken.contains(look)))
+            .any(|taken| wanted.iter().any(|appearance| taken.contains(appearance)))
     }
 }
 
 /// Checks the name that a guest asks for, which must not even look blank or like a house bot's.
 pub(super) fn check_guest(name: &str) -> Result<(), NameError> {
     names::check_agent(name)?;
-    for Look::AsWritten(look) | Look::InLowerCase(look) in looks(name) {
-        if look.is_empty() {
+    for Appearance::AsWritten(seen) | Appearance::InLowerCase(seen) in appearances(name) {
+        if seen.is_empty() {
             return Err(NameError::Blank);
         }
-        if look.to_lowercase().starts_with(BOT_PREFIX) {
+        if seen.to_lowercase().starts_with(BOT_PREFIX) {
             return Err(NameError::ForBots);
         }
     }
     Ok(())
 }
 
-fn looks(name: &str) -> [Look; 2] {
+fn appearances(name: &str) -> [Appearance; 2] {
     // This takes accents apart, and turns wide, bold and other such letters into plain ones.
     let plain: String = name.nfkd().collect();
-    [Look::AsWritten(skeleton(name)), Look::InLowerCase(skeleton(&plain.to_lowercase()))]
+    [
+        Appearance::AsWritten(skeleton(name)),
+        Appearance::InLowerCase(skeleton(&plain.to_lowercase())),
+    ]
 }
 
 /// The text without what is invisible, and with one letter for all those that look like it.

@@ -92,7 +92,7 @@ pub(super) async fn serve(
     info!("a worker has come: {name}");
     let (outbox, unsent) = mpsc::channel(1);
     let mut session =
-        Session { pool, enrolment: pool.enrol(&name, hello), inbox, outbox, ticket: None };
+        WorkerSession { pool, enrolment: pool.enrol(&name, hello), inbox, outbox, ticket: None };
     let ended = tokio::select! {
         ended = session.work(most_idle) => ended,
         ended = write_messages(output, unsent) => ended,
@@ -105,7 +105,7 @@ pub(super) async fn serve(
     }
 }
 
-struct Session<'a, R> {
+struct WorkerSession<'a, R> {
     pool: &'a WorkerPool,
     enrolment: Enrolment<'a>,
     inbox: Inbox<R>,
@@ -114,7 +114,7 @@ struct Session<'a, R> {
     ticket: Option<Ticket>,
 }
 
-impl<R: AsyncRead + Unpin> Session<'_, R> {
+impl<R: AsyncRead + Unpin> WorkerSession<'_, R> {
     async fn work(&mut self, most_idle: Duration) -> Result<(), LinkError> {
         loop {
             let ticket = tokio::select! {

@@ -9,11 +9,6 @@ use crate::{EntrantId, Entry, Fixture, FixtureId, Stage, Status, TournamentState
 /// An entry in words; `None` for a result, or a step of the show.
 pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
     let name = |entrant: &EntrantId| tournament.entrants[*entrant].name.as_str();
-    let scheduled = |stage: &Stage, fixtures: &[Fixture]| {
-        let matches = counted(fixtures.len(), "match");
-        let field = few_names(stage.field.iter().map(name).collect());
-        format!("scheduled {matches} in phase {} for {field}", stage.phase + 1)
-    };
     Some(match entry {
         Entry::Played { .. } | Entry::Built { .. } | Entry::LadderPlayed(_) => return None,
         Entry::Shown { step } => show::describe_show(tournament, *step)?.to_owned(),
@@ -39,9 +34,10 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         Entry::Started { present: true } => "started, with those present".to_owned(),
         Entry::Started { present: false } => "started".to_owned(),
         Entry::Paused { reason, .. } => format!("paused{}", because(reason)),
-        Entry::Scheduled { stage, fixtures } => scheduled(stage, fixtures),
+        Entry::Scheduled { stage, fixtures } => describe_stage(tournament, stage, fixtures),
         Entry::MadeUp { stages, replaced, reason } => {
-            let stages = stages.iter().map(|(stage, fixtures)| scheduled(stage, fixtures));
+            let stages =
+                stages.iter().map(|(stage, fixtures)| describe_stage(tournament, stage, fixtures));
             let all = stages.collect::<Vec<_>>().join(", and ");
             match replaced.len() {
                 0 => all + &because(reason),
@@ -110,6 +106,12 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         | Entry::ExtensionEnded { .. }
         | Entry::LadderVoided { .. } => return describe_hosted(tournament, entry),
     })
+}
+
+fn describe_stage(tournament: &TournamentState, stage: &Stage, fixtures: &[Fixture]) -> String {
+    let names = stage.field.iter().map(|&entrant| tournament.entrants[entrant].name.as_str());
+    let matches = counted(fixtures.len(), "match");
+    format!("scheduled {matches} in phase {} for {}", stage.phase + 1, few_names(names.collect()))
 }
 
 /// [`describe`], for the entries that only a hosted tournament has.
