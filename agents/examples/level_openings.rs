@@ -1,8 +1,14 @@
 //! Prints openings for 15 by 15 that `threat` finds level, for `turnstone match --openings`.
 
+#[path = "train_gomoku/opening.rs"]
+mod opening;
+
 use clap::Parser;
-use turnstone_agents::internals::level_opening;
-use turnstone_sdk::ttt::{Mark, notation};
+use turnstone_agents::internals::gomoku::Network;
+use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use turnstone_sdk::ttt::{Mark, Move, notation};
+
+use self::opening::{best_of, chance, random_opening};
 
 /// Prints level openings for five in a row on 15 by 15.
 #[derive(Parser)]
@@ -16,6 +22,21 @@ struct Args {
     /// Fixes every random choice
     #[arg(long, default_value_t = 1)]
     seed: u32,
+}
+
+/// An opening on 15 by 15 that ever longer searches, up to `nodes`, all find level.
+fn level_opening(nodes: u64, seed: u64) -> Vec<Move> {
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
+    let count = rng.random_range(3..=6);
+    loop {
+        let (moves, mut search) = random_opening(&Network::trained(), count, rng);
+        let is_level = |(nodes, margin): (u64, f32)| {
+            (chance(best_of(&mut search, nodes).score) - 0.5).abs() < margin
+        };
+        if [(nodes / 400, 0.1), (nodes / 20, 0.07), (nodes, 0.05)].into_iter().all(is_level) {
+            return moves.into_iter().map(|cell| search.position.choice(cell)).collect();
+        }
+    }
 }
 
 fn main() {

@@ -17,7 +17,9 @@ mod availability;
 mod bits;
 mod random;
 mod settings;
+#[allow(missing_docs, reason = "most of what is public here is so only for `internals`")]
 mod tsuro;
+#[allow(missing_docs, reason = "most of what is public here is so only for `internals`")]
 mod ttt;
 
 use turnstone_protocol::no_such;
@@ -29,17 +31,35 @@ use self::random::Random;
 pub use self::tsuro::analyse_tsuro;
 pub use self::ttt::{Equilibrium, Solution, Value, solve_simultaneous, solve_ttt};
 
-/// What this workspace's trainers, benchmarks and reviews need. It may change in any release.
+/// What Turnstone's own commands and tools need. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::availability::{UNAVAILABLE, check_available};
     pub use crate::random::Random;
-    pub use crate::tsuro::bench::speeds as tsuro_speeds;
     pub use crate::tsuro::forecast_tsuro;
-    pub use crate::tsuro::train::TrainingRun;
-    pub use crate::ttt::fit::fit as fit_gomoku;
-    pub use crate::ttt::gomoku_training::{level_opening, train as train_gomoku};
     pub use crate::ttt::{analyse_ttt, solver_with};
+
+    /// For the example `train` and the benchmark `tsuro`.
+    pub mod tsuro {
+        pub use crate::tsuro::eval::{Activations, Network, Row, Weights, WeightsError};
+        pub use crate::tsuro::fast::{Deal, Deck, KINDS, Kind, OrientedTile};
+        pub use crate::tsuro::minimax::Root;
+        pub use crate::tsuro::position::Position;
+    }
+
+    /// For the examples `train_gomoku` and `level_openings`.
+    pub mod gomoku {
+        pub use crate::ttt::gomoku::network::Network;
+        pub use crate::ttt::gomoku::position::{Cell, Position};
+        pub use crate::ttt::gomoku::search::{Best, Search};
+        pub use crate::ttt::gomoku::table::Table;
+        pub use crate::ttt::gomoku::tactics::Situation;
+        pub use crate::ttt::gomoku::weights::{
+            CLIP, HALF, HIDDEN, ROW_OF, Row, SUM_SCALE, WIDTH, Weights, add_scaled, dot, swapped,
+        };
+        pub use crate::ttt::lookahead::SPREAD;
+        pub use crate::ttt::node_counter::NodeCounter;
+    }
 }
 
 /// The name of every built-in player.

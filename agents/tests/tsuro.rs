@@ -1,32 +1,13 @@
 //! The Tsuro agents in whole matches, on node budgets.
 #![cfg(test)]
 
-use turnstone_agents::internals::TrainingRun;
+mod tsuro_duel;
+
 use turnstone_agents::player;
 use turnstone_sdk::tsuro::{Move, TileId, Tsuro};
-use turnstone_sdk::{Agent, Fault, LocalMatch, Player, Start, Table, Turn};
+use turnstone_sdk::{Agent, Fault, Player, Start, Turn};
 
-/// Plays a match, and checks that no agent panicked.
-fn play(size: usize, players: &[Player], nodes: u64, seed: u64) -> turnstone_sdk::Record {
-    let mut table = Table::new("tsuro");
-    table.size = Some(size);
-    let game = LocalMatch::new(table).seed(seed).nodes(nodes);
-    game.watch(players, |_, notice| {
-        assert!(!matches!(notice, turnstone_sdk::Notice::Warning(_)), "{notice:?}")
-    })
-    .unwrap()
-}
-
-/// The first agent's mean score, with the two taking turns to begin.
-fn duel(names: [&str; 2], nodes: u64, games: u64) -> f64 {
-    let score = |game: u64| {
-        let mut players = names.map(|name| player(name).unwrap());
-        let seat = game as usize % 2;
-        players.rotate_right(seat);
-        play(6, &players, nodes, game / 2).results[seat].score
-    };
-    (0..games).map(score).sum::<f64>() / games as f64
-}
+use self::tsuro_duel::{duel, play};
 
 #[test]
 fn nobody_faults_at_any_size_or_number_of_seats() {
@@ -65,17 +46,6 @@ fn each_agent_beats_the_one_below_it() {
     assert!(duel(["safe", "random"], 1, 40) > 0.75);
     assert!(duel(["mcts", "safe"], 300, 30) > 0.75);
     assert!(duel(["minimax", "mcts"], 300, 30) > 0.75);
-}
-
-#[test]
-fn training_repeats_and_a_little_of_it_beats_safe() {
-    let train =
-        |games| TrainingRun { games, nodes: 0, rate: 0.004, seed: 1 }.run(None, |_, _| {}).unwrap();
-    assert_eq!(train(32), train(32));
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, train(1000)).unwrap();
-    let learner = format!("minimax:search=off,weights={}", file.path().display());
-    assert!(duel([&learner, "safe"], 1, 60) > 0.8);
 }
 
 #[test]

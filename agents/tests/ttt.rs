@@ -5,7 +5,6 @@ mod known;
 
 use std::time::Duration;
 
-use turnstone_agents::internals::train_gomoku;
 use turnstone_agents::{player, solve_simultaneous, solve_ttt};
 use turnstone_sdk::ttt::{Board, Mark, Move};
 use turnstone_sdk::{Budget, LocalMatch, Notice, Table};
@@ -108,24 +107,6 @@ fn both_beat_random_on_large_boards_for_any_k() {
 fn at_five_in_a_row_the_network_beats_the_general_search() {
     let scores = duel(["threat", "threat:network=off"], "ttt", (15, 5, 1), 2000, 12);
     assert!(scores.iter().sum::<f64>() >= 9.0, "{scores:?}");
-}
-
-#[test]
-fn a_short_training_gives_weights_that_load_and_repeat() {
-    let train = || {
-        let mut last = Vec::new();
-        train_gomoku(8, 1, |_, _, weights| last = weights);
-        last
-    };
-    let (weights, folder) = (train(), tempfile::tempdir().unwrap());
-    assert!(weights == train());
-    let load = |bytes: &[u8]| {
-        let file = folder.path().join("weights.bin");
-        std::fs::write(&file, bytes).unwrap();
-        player(&format!("threat:weights={}", file.display())).map(drop)
-    };
-    load(&weights).unwrap();
-    assert!(load(&weights[2..]).unwrap_err().to_string().contains("does not hold weights"));
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! The Tsuro players. `docs/tsuro-agent.md` in the repository explains `minimax`.
 
-pub(crate) mod bench;
-mod eval;
-mod fast;
+pub(crate) mod eval;
+pub(crate) mod fast;
 mod mcts;
-mod minimax;
-mod position;
+pub(crate) mod minimax;
+pub(crate) mod position;
 mod safe;
-pub(crate) mod train;
 mod window;
 
 pub(crate) use self::mcts::Mcts;

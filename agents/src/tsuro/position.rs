@@ -12,11 +12,11 @@ use super::window::Window;
 pub(crate) type Shares = [f32; MAX_SEATS];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Position {
-    pub(crate) board: Board,
+pub struct Position {
+    pub board: Board,
     pub(crate) window: Window,
     /// The seat whose knowledge this is.
-    pub(crate) me: usize,
+    pub me: usize,
     /// For each seat, the chance that it plays to win, and not just at random among its safe moves.
     pub(crate) skill: [f32; MAX_SEATS],
     pub(crate) state: TurnState,
@@ -52,7 +52,7 @@ impl TurnState {
 
 impl Position {
     /// What `me` knows of `deal`, if it has looked at only its `known` oldest tiles.
-    pub(crate) fn new(deal: &Deal, me: usize, known: usize, skill: [f32; MAX_SEATS]) -> Self {
+    pub fn new(deal: &Deal, me: usize, known: usize, skill: [f32; MAX_SEATS]) -> Self {
         let (window, open) = Window::around(&deal.board, deal.round.alive.from(me));
         let mut state = TurnState {
             round: deal.round,
@@ -121,11 +121,7 @@ impl Position {
     }
 
     /// Plays `oriented`, looks at the position that it leads to, and takes it back.
-    pub(crate) fn after<T>(
-        &mut self,
-        oriented: &OrientedTile,
-        look: impl FnOnce(&mut Self) -> T,
-    ) -> T {
+    pub fn after<T>(&mut self, oriented: &OrientedTile, look: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.state.clone();
         let cell = self.play(oriented);
         let seen = look(self);
@@ -135,7 +131,7 @@ impl Position {
     }
 
     /// The mover's different moves with its known tiles.
-    pub(crate) fn known_moves(&self) -> impl Iterator<Item = &'static OrientedTile> + use<> {
+    pub fn known_moves(&self) -> impl Iterator<Item = &'static OrientedTile> + use<> {
         Kinds::of(self.known(self.mover())).iter().flat_map(Kind::orientations)
     }
 }

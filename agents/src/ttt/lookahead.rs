@@ -44,7 +44,7 @@ pub(super) trait Evaluator {
 }
 
 /// A score of this much is odds of e to 1.
-pub(super) const SPREAD: f64 = 250.0;
+pub const SPREAD: f64 = 250.0;
 
 /// A score as an expected share of the win.
 pub(super) fn share(score: i32) -> f64 {

@@ -2,11 +2,11 @@
 
 mod alphabeta;
 mod eval;
-mod gomoku;
+pub(crate) mod gomoku;
 mod grid;
-mod lookahead;
+pub(crate) mod lookahead;
 mod nash;
-mod node_counter;
+pub(crate) mod node_counter;
 #[cfg(test)]
 mod plain;
 mod tactics;
@@ -21,10 +21,9 @@ use turnstone_sdk::{Analysis, Budget};
 
 pub(crate) use self::alphabeta::{AlphaBeta, CutOffs};
 pub use self::alphabeta::{Solution, Value, solve_ttt, solver_with};
-pub(crate) use self::gomoku::train as gomoku_training;
 pub(crate) use self::nash::Nash;
 pub use self::nash::{Equilibrium, solve_simultaneous};
-pub(crate) use self::threat::{Settings as ThreatSettings, Threat, fit};
+pub(crate) use self::threat::{Settings as ThreatSettings, Threat};
 
 /// What the stronger agent for this board makes of a position that is not over.
 pub fn analyse_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Analysis<Move> {

@@ -11,7 +11,7 @@ const BATCH: u64 = 64;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stop;
 
-pub(crate) struct NodeCounter<'a> {
+pub struct NodeCounter<'a> {
     budget: &'a Budget,
     /// Set once another thread has the answer.
     is_answered: Option<&'a AtomicBool>,
@@ -24,7 +24,7 @@ pub(crate) struct NodeCounter<'a> {
 }
 
 impl<'a> NodeCounter<'a> {
-    pub(crate) fn new(budget: &'a Budget, limit: u64) -> Self {
+    pub fn new(budget: &'a Budget, limit: u64) -> Self {
         Self { budget, is_answered: None, nodes: 0, reported: 0, limit, local_limit: limit }
     }
 

@@ -10,5 +10,5 @@ mod network;
 mod reachability;
 mod weights;
 
-pub(crate) use self::network::{Activations, Network};
-pub(crate) use self::weights::{Row, Weights, WeightsError};
+pub use self::network::{Activations, Network};
+pub use self::weights::{Row, Weights, WeightsError};

@@ -25,13 +25,13 @@ const SMALL_UNIT: f32 = 1.0 / 1024.0;
 #[repr(align(64))]
 struct SmallRow([i16; WIDTH]);
 
-pub(crate) struct Network {
+pub struct Network {
     weights: Weights,
     fact_rows: Vec<SmallRow>,
 }
 
 /// What one evaluation worked out, which training needs, and which the next one writes over.
-pub(crate) struct Activations([SeatActivations; MAX_SEATS]);
+pub struct Activations([SeatActivations; MAX_SEATS]);
 
 struct SeatActivations {
     facts: Facts,
@@ -42,8 +42,8 @@ struct SeatActivations {
     second: Row,
 }
 
-impl Activations {
-    pub(crate) fn new() -> Self {
+impl Default for Activations {
+    fn default() -> Self {
         Self(std::array::from_fn(|_| SeatActivations {
             facts: Facts::NONE,
             rival: 0,
@@ -55,17 +55,17 @@ impl Activations {
 }
 
 impl Network {
-    pub(crate) fn new(weights: Weights) -> Self {
+    pub fn new(weights: Weights) -> Self {
         let fact_rows = small_rows(&weights.0[..MIXING]);
         Self { weights, fact_rows }
     }
 
-    pub(crate) fn into_weights(self) -> Weights {
+    pub fn into_weights(self) -> Weights {
         self.weights
     }
 
     /// The weights that come with the crate.
-    pub(crate) fn trained() -> Arc<Self> {
+    pub fn trained() -> Arc<Self> {
         static TRAINED: LazyLock<Arc<Network>> = LazyLock::new(|| {
             Arc::new(Network::from_bytes(include_bytes!("weights.bin")).expect("the weights fit"))
         });
@@ -77,7 +77,7 @@ impl Network {
     }
 
     /// Each seat's share of the win: exact if the game is over, and else the network's guess.
-    pub(crate) fn evaluate(&self, position: &Position, activations: &mut Activations) -> Shares {
+    pub fn evaluate(&self, position: &Position, activations: &mut Activations) -> Shares {
         match position.state.round.winners {
             Some(winners) => winners.shares(),
             None => forward(self, position, activations),
@@ -86,7 +86,7 @@ impl Network {
 
     /// Adds to `gradient` the slope of the cross-entropy between `target` and the `guess` that
     /// [`Network::evaluate`] has just made of this position.
-    pub(crate) fn add_gradient(
+    pub fn add_gradient(
         &self,
         position: &Position,
         activations: &Activations,
@@ -197,7 +197,7 @@ mod tests {
         let position = Position::new(&deal, seat.index(), 2, [0.5; MAX_SEATS]);
         let network = Network::new(Weights::untrained(&mut StdRng::seed_from_u64(1)));
         let mut gradient = Weights::zero();
-        let activations = &mut Activations::new();
+        let activations = &mut Activations::default();
         let mut target = [0.0; MAX_SEATS];
         target[seat.index()] = 1.0;
         let guess = network.evaluate(&position, activations);

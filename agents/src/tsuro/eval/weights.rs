@@ -25,10 +25,10 @@ pub struct WeightsError {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(64))]
-pub(crate) struct Row(pub(crate) [f32; WIDTH]);
+pub struct Row(pub [f32; WIDTH]);
 
 impl Row {
-    pub(crate) const ZERO: Self = Self([0.0; WIDTH]);
+    pub const ZERO: Self = Self([0.0; WIDTH]);
 
     #[inline(always)]
     pub(super) fn add(&mut self, factor: f32, other: &Self) {
@@ -61,14 +61,14 @@ impl Row {
 
 /// The weights, or anything else of their shape, such as a gradient.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Weights(pub(crate) Vec<Row>);
+pub struct Weights(pub Vec<Row>);
 
 impl Weights {
-    pub(crate) fn zero() -> Self {
+    pub fn zero() -> Self {
         Self(vec![Row::ZERO; TOP + 1])
     }
 
-    pub(crate) fn untrained(rng: &mut impl Rng) -> Self {
+    pub fn untrained(rng: &mut impl Rng) -> Self {
         let mut weights = Self::zero();
         for (index, row) in weights.0.iter_mut().enumerate() {
             let spread = if index < MIXING { 0.03 } else { 0.15 };
@@ -77,7 +77,7 @@ impl Weights {
         weights
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
         let expected = 2 * WIDTH * (TOP + 1);
         if bytes.len() != expected {
             return Err(WeightsError { expected, found: bytes.len() });
@@ -90,7 +90,7 @@ impl Weights {
         Ok(weights)
     }
 
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         let weights = self.0.iter().flat_map(|row| row.0);
         weights.flat_map(|weight| ((weight / UNIT).round() as i16).to_le_bytes()).collect()
     }

@@ -15,10 +15,10 @@ const FIRST_CELL: usize = 2;
 pub(crate) const CELLS: usize = FIRST_CELL + MAX_SIZE * MAX_SIZE;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Cell(u16);
+pub struct Cell(u16);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct End(u16);
+pub struct End(u16);
 
 impl Cell {
     pub(crate) fn at(row: usize, col: usize, size: usize) -> Self {
@@ -56,7 +56,7 @@ impl End {
         Cell::is_real(self.cell().index())
     }
 
-    pub(crate) fn cell(self) -> Cell {
+    pub fn cell(self) -> Cell {
         Cell(self.0 / 8)
     }
 
@@ -66,7 +66,7 @@ impl End {
 }
 
 #[derive(Debug)]
-pub(crate) struct Board {
+pub struct Board {
     far: Vec<End>,
 }
 
@@ -131,24 +131,24 @@ impl Board {
     }
 
     /// The port on which a stone stands, if it is in.
-    pub(crate) fn stone(&self, seat: usize) -> End {
+    pub fn stone(&self, seat: usize) -> End {
         self.far(End::stone(seat))
     }
 
     /// The seats whose stones are on the board.
-    pub(crate) fn standing(&self) -> Seats {
+    pub fn standing(&self) -> Seats {
         let stones = self.ports(Cell(0)).iter().enumerate();
         Seats(stones.map(|(seat, end)| u8::from(end.is_port()) << seat).sum())
     }
 
-    pub(crate) fn lay(&mut self, cell: Cell, oriented: &OrientedTile) {
+    pub fn lay(&mut self, cell: Cell, oriented: &OrientedTile) {
         for [one, other] in oriented.paths {
             self.join(self.far(cell.end(one.into())), self.far(cell.end(other.into())));
         }
     }
 
     /// Undoes the last [`Board::lay`].
-    pub(crate) fn lift(&mut self, cell: Cell, oriented: &OrientedTile) {
+    pub fn lift(&mut self, cell: Cell, oriented: &OrientedTile) {
         for &port in oriented.paths.as_flattened().iter().rev() {
             let near = cell.end(port.into());
             let far = self.far(near);
@@ -180,7 +180,7 @@ impl Board {
     }
 
     /// Whether this oriented tile puts `seat` out and leaves another in. If all go out together, they tie.
-    pub(crate) fn loses(&self, seat: usize, oriented: &OrientedTile) -> bool {
+    pub fn loses(&self, seat: usize, oriented: &OrientedTile) -> bool {
         let stays = |other| {
             self.stone(other).cell() != self.stone(seat).cell() || self.survives(other, oriented)
         };

@@ -6,11 +6,11 @@ use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Setup, View};
 use super::{Board, Deck, Hand, Kind, OrientedTile, Round};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Deal {
-    pub(crate) board: Board,
-    pub(crate) round: Round,
+pub struct Deal {
+    pub board: Board,
+    pub round: Round,
     /// Each hand has its oldest tile first.
-    pub(crate) hands: [Hand; MAX_SEATS],
+    pub hands: [Hand; MAX_SEATS],
     pub(crate) pile: Vec<Kind>,
 }
 
@@ -25,7 +25,7 @@ fn below(limit: usize, rng: &mut impl Rng) -> usize {
 
 impl Deal {
     /// A new game, dealt at random.
-    pub(crate) fn opening(setup: &Setup, rng: &mut impl Rng) -> Self {
+    pub fn opening(setup: &Setup, rng: &mut impl Rng) -> Self {
         let stones: Vec<_> = setup.starts.iter().copied().map(Some).collect();
         let mut pile: Vec<Kind> =
             setup.deck.iter().map(|tile| OrientedTile::of(tile.paths).kind).collect();
@@ -37,7 +37,7 @@ impl Deal {
     }
 
     /// What `seat` sees on its turn. The other hands are in the pile until [`Deal::sample`] deals them.
-    pub(crate) fn from_view(deck: &Deck, view: &View, seat: usize) -> Self {
+    pub fn from_view(deck: &Deck, view: &View, seat: usize) -> Self {
         let mut hands: [Hand; MAX_SEATS] = Default::default();
         hands[seat].extend(view.hand.iter().map(|tile| deck.kind(tile.id)));
         Self {
@@ -49,7 +49,7 @@ impl Deal {
     }
 
     /// Becomes `seen`, with its hidden hands dealt at random.
-    pub(crate) fn sample(&mut self, seen: &Self, rng: &mut impl Rng) {
+    pub fn sample(&mut self, seen: &Self, rng: &mut impl Rng) {
         self.board.clone_from(&seen.board);
         self.pile.clone_from(&seen.pile);
         self.round = seen.round;
@@ -63,7 +63,7 @@ impl Deal {
     }
 
     /// The mover lays a tile from its hand, and those who are owed a tile draw.
-    pub(crate) fn play(&mut self, oriented: &OrientedTile, rng: &mut impl Rng) {
+    pub fn play(&mut self, oriented: &OrientedTile, rng: &mut impl Rng) {
         let Self { board, round, hands, pile } = self;
         let mover = round.mover();
         let held = hands[mover].iter().position(|&kind| kind == oriented.kind);
@@ -77,7 +77,7 @@ impl Deal {
     }
 
     /// One of the mover's safe moves at random, or any move if none is safe.
-    pub(crate) fn safe_move(&self, rng: &mut impl Rng) -> &'static OrientedTile {
+    pub fn safe_move(&self, rng: &mut impl Rng) -> &'static OrientedTile {
         let mover = self.round.mover();
         let hand = &self.hands[mover];
         let mut untried: [u8; 4 * HAND] = std::array::from_fn(|index| index as u8);
@@ -95,7 +95,7 @@ impl Deal {
     }
 
     /// Plays safe moves at random to the end, and gives each seat's share of the win.
-    pub(crate) fn playout(&mut self, rng: &mut impl Rng) -> [f32; MAX_SEATS] {
+    pub fn playout(&mut self, rng: &mut impl Rng) -> [f32; MAX_SEATS] {
         loop {
             match self.round.winners {
                 Some(winners) => return winners.shares(),

@@ -9,6 +9,7 @@ pub(crate) mod tests;
 mod tiles;
 
 pub(crate) use self::board::{Board, CELLS, Cell, End};
-pub(crate) use self::deal::Deal;
+pub use self::deal::Deal;
 pub(crate) use self::round::{Round, Seats};
-pub(crate) use self::tiles::{Deck, Hand, KINDS, Kind, Kinds, OrientedTile, OrientedTileSet};
+pub use self::tiles::{Deck, KINDS, Kind, OrientedTile};
+pub(crate) use self::tiles::{Hand, Kinds, OrientedTileSet};

@@ -6,7 +6,7 @@ use crate::bits::bits;
 
 /// A set of seats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seats(pub(super) u8);
+pub struct Seats(pub(super) u8);
 
 impl Seats {
     pub(crate) fn has(self, seat: usize) -> bool {
@@ -22,7 +22,7 @@ impl Seats {
         Self(self.0 & !others.0)
     }
 
-    pub(crate) fn iter(self) -> impl Iterator<Item = usize> {
+    pub fn iter(self) -> impl Iterator<Item = usize> {
         bits(self.0.into())
     }
 
@@ -32,16 +32,16 @@ impl Seats {
     }
 
     /// Each seat's share of the win, if these are the winners.
-    pub(crate) fn shares(self) -> [f32; MAX_SEATS] {
+    pub fn shares(self) -> [f32; MAX_SEATS] {
         std::array::from_fn(|seat| if self.has(seat) { 1.0 / self.len() as f32 } else { 0.0 })
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Round {
-    pub(crate) alive: Seats,
+pub struct Round {
+    pub alive: Seats,
     /// Set when the game is over.
-    pub(crate) winners: Option<Seats>,
+    pub winners: Option<Seats>,
     mover: u8,
     held: [u8; MAX_SEATS],
     pile: u8,
@@ -77,7 +77,7 @@ impl Round {
         round
     }
 
-    pub(crate) fn mover(&self) -> usize {
+    pub fn mover(&self) -> usize {
         self.mover.into()
     }
 

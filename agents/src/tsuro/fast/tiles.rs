@@ -10,17 +10,17 @@ use turnstone_sdk::tsuro::{HAND, Move, Paths, Port, Setup, Tile, TileId, Tsuro};
 
 use crate::bits::bits;
 
-pub(crate) const KINDS: usize = 35;
+pub const KINDS: usize = 35;
 
 pub(crate) type Hand = ArrayVec<Kind, HAND>;
 
 /// A pattern of paths, however it is turned. A large deck has several tiles of one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Kind(u8);
+pub struct Kind(u8);
 
 /// A kind in one rotation.
 #[derive(Debug)]
-pub(crate) struct OrientedTile {
+pub struct OrientedTile {
     pub(crate) kind: Kind,
     rotation: u8,
     /// For each port, the port that it is joined to.
@@ -59,7 +59,7 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 });
 
 impl Kind {
-    pub(crate) const fn new(index: usize) -> Self {
+    pub const fn new(index: usize) -> Self {
         Self(index as u8)
     }
 
@@ -73,7 +73,7 @@ impl Kind {
     }
 
     /// The rotations that differ: one, two or four.
-    pub(crate) fn orientations(self) -> &'static [OrientedTile] {
+    pub fn orientations(self) -> &'static [OrientedTile] {
         &self.rotations()[..usize::from(CATALOGUE.distinct[self.index()])]
     }
 }
@@ -176,10 +176,10 @@ impl Not for OrientedTileSet {
 
 /// Turns a match's tile ids into kinds and oriented tiles, and back.
 #[derive(Clone, Debug)]
-pub(crate) struct Deck(Vec<&'static OrientedTile>);
+pub struct Deck(Vec<&'static OrientedTile>);
 
 impl Deck {
-    pub(crate) fn new(setup: &Setup) -> Self {
+    pub fn new(setup: &Setup) -> Self {
         Self(setup.deck.iter().map(|tile| OrientedTile::of(tile.paths)).collect())
     }
 

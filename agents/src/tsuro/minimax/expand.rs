@@ -21,7 +21,7 @@ pub(super) struct Expander<'a> {
 
 impl Clone for Expander<'_> {
     fn clone(&self) -> Self {
-        Self { activations: Activations::new(), ..*self }
+        Self { activations: Activations::default(), ..*self }
     }
 }
 
@@ -31,7 +31,7 @@ impl<'a> Expander<'a> {
         for sample in &mut samples {
             sample.shuffle(rng);
         }
-        Self { network, activations: Activations::new(), samples }
+        Self { network, activations: Activations::default(), samples }
     }
 
     /// The mover's moves with every tile that it might hold.

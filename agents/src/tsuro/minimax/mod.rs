@@ -18,7 +18,7 @@ use turnstone_sdk::{Agent, Analysis, Budget, Seat, Start, Turn};
 
 use self::beliefs::Beliefs;
 use self::expand::Expander;
-pub(crate) use self::root::Root;
+pub use self::root::Root;
 
 pub(crate) use self::settings::Settings;
 use super::eval::Network;

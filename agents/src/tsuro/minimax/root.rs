@@ -24,7 +24,7 @@ const MARGIN: f32 = 1.4;
 /// The tree keeps the moves of a node that has at least this share of a round's effort.
 const KEPT_SHARE: f32 = 1e-3;
 
-pub(crate) struct Root<'a> {
+pub struct Root<'a> {
     pub(super) network: &'a Network,
     pub(super) budget: &'a Budget,
     pub(super) threads: Option<&'a ThreadPool>,
@@ -32,7 +32,7 @@ pub(crate) struct Root<'a> {
 
 impl<'a> Root<'a> {
     /// The search on one thread.
-    pub(crate) fn plain(network: &'a Network, budget: &'a Budget) -> Self {
+    pub fn plain(network: &'a Network, budget: &'a Budget) -> Self {
         Self { network, budget, threads: None }
     }
 
@@ -56,7 +56,7 @@ impl<'a> Root<'a> {
 
     /// Weighs the mover's moves until the budget is spent or the choice is clear.
     /// `propose` is given the best move after each round.
-    pub(crate) fn analyse(
+    pub fn analyse(
         &self,
         position: &mut Position,
         rng: &mut impl Rng,

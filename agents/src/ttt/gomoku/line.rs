@@ -12,7 +12,7 @@ pub(super) const LINES: usize = 1 << 10;
 /// Each half is five bits: a bit for each cell, nearest first, that is set for an own mark, and then
 /// one set bit where the half ends. It ends at the other side's mark, the border, or after four cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Line(u16);
+pub struct Line(u16);
 
 /// Where a half is among a line's bits.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl Line {
         })
     }
 
-    pub(super) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         usize::from(self.0) % LINES
     }
 

@@ -1,18 +1,16 @@
 //! How `threat` plays five in a row. To read it, start at `search`, then `tactics` and `weights`.
-//! `train` learns the weights, and `proof` is the solver's use of them.
+//! The example `train_gomoku` learns the weights, and `proof` is the solver's use of them.
 
 mod line;
-mod network;
-mod position;
+pub(crate) mod network;
+pub(crate) mod position;
 mod proof;
-mod search;
-mod table;
-mod tactics;
+pub(crate) mod search;
+pub(crate) mod table;
+pub(crate) mod tactics;
 #[cfg(test)]
 mod tests;
-pub(crate) mod train;
-
-mod weights;
+pub(crate) mod weights;
 
 use std::sync::Arc;
 

@@ -28,7 +28,7 @@ impl CellRow {
     }
 }
 
-pub(crate) struct Network {
+pub struct Network {
     weights: Weights,
     /// For each side and line.
     lines: [Box<[CellRow; LINES]>; 2],
@@ -36,7 +36,7 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub(crate) fn trained() -> Arc<Self> {
+    pub fn trained() -> Arc<Self> {
         static TRAINED: LazyLock<Arc<Network>> = LazyLock::new(|| {
             Arc::new(
                 Network::from_bytes(include_bytes!("weights.bin"))
@@ -50,7 +50,7 @@ impl Network {
         Weights::from_bytes(bytes).map(Self::new).ok_or("it does not hold weights for `threat`")
     }
 
-    pub(super) fn new(weights: Weights) -> Self {
+    pub fn new(weights: Weights) -> Self {
         let mut lines = [(); 2].map(|()| Box::new([CellRow::ZERO; LINES]));
         for line in Line::all() {
             if let Some(row) = ROW_OF[line.index()] {

@@ -6,7 +6,7 @@ use super::line::{Half, LINES, Line, OPEN_THREE, REACH, SHAPES, Shape, Threats};
 use crate::ttt::transposition::mark_key;
 
 /// A cell's number, row by row, on a board with a border of [`REACH`] cells.
-pub(super) type Cell = usize;
+pub type Cell = usize;
 
 /// A cell with less than this cannot force the other side's reply.
 const SHARP: Threats = 2 * OPEN_THREE;
@@ -14,12 +14,12 @@ const SHARP: Threats = 2 * OPEN_THREE;
 const O_TO_MOVE: u64 = 0x5851_f42d_4c95_7f2d;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct CellState {
+pub struct CellState {
     /// For each direction and side.
-    pub(super) lines: [[Line; 2]; 4],
+    pub lines: [[Line; 2]; 4],
     /// For each side.
     pub(super) threats: [Threats; 2],
-    pub(super) is_empty: bool,
+    pub is_empty: bool,
     is_near: bool,
 }
 
@@ -38,12 +38,12 @@ struct Made {
     sharp: [usize; 2],
 }
 
-pub(super) struct Position {
+pub struct Position {
     size: usize,
     /// The step from a cell to the next in each direction.
     pub(super) steps: [usize; 4],
-    pub(super) cells: Vec<CellState>,
-    pub(super) mover: Mark,
+    pub cells: Vec<CellState>,
+    pub mover: Mark,
     /// The marked cells, in order.
     pub(super) played: Vec<Cell>,
     unchanged: usize,
@@ -60,7 +60,7 @@ pub(super) struct Position {
 }
 
 impl Position {
-    pub(super) fn new(size: usize) -> Self {
+    pub fn new(size: usize) -> Self {
         let width = size + REACH;
         let mut cells = vec![CellState::default(); (size + 2 * REACH + 1) * width];
         for (up, left) in (0..size).flat_map(|row| (0..size).map(move |col| (row, col))) {
@@ -118,7 +118,7 @@ impl Position {
     }
 
     /// Clears the lists of what is out of date. The moves so far can then not be taken back.
-    pub(super) fn forget_moves(&mut self) {
+    pub fn forget_moves(&mut self) {
         self.made.clear();
         self.changes.clear();
         self.near.retain(|&cell| self.cells[cell].is_empty);
@@ -131,11 +131,11 @@ impl Position {
         }
     }
 
-    pub(super) fn cell(&self, Move { row, col }: Move) -> Cell {
+    pub fn cell(&self, Move { row, col }: Move) -> Cell {
         (row + REACH) * self.steps[1] + col + REACH
     }
 
-    pub(super) fn choice(&self, cell: Cell) -> Move {
+    pub fn choice(&self, cell: Cell) -> Move {
         let unbordered = cell - REACH * self.steps[2];
         Move { row: unbordered / self.steps[1], col: unbordered % self.steps[1] }
     }
@@ -150,7 +150,7 @@ impl Position {
 
     /// The empty cells within two steps of a mark, or three in a straight line.
     #[inline(always)]
-    pub(super) fn near_cells(&self) -> impl Iterator<Item = Cell> {
+    pub fn near_cells(&self) -> impl Iterator<Item = Cell> {
         self.near.iter().copied().filter(|&cell| self.cells[cell].is_empty)
     }
 
@@ -178,7 +178,7 @@ impl Position {
     }
 
     /// Marks an empty cell for the mover.
-    pub(super) fn place(&mut self, cell: Cell) {
+    pub fn place(&mut self, cell: Cell) {
         self.place_forced(cell);
         self.widen(cell);
     }

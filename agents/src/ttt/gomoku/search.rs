@@ -79,14 +79,14 @@ struct Node {
 
 /// The best move so far, its score, and the depth of the last iteration.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Best {
-    pub(super) cell: Cell,
-    pub(super) score: i32,
+pub struct Best {
+    pub cell: Cell,
+    pub score: i32,
     pub(super) depth: usize,
 }
 
-pub(super) struct Search {
-    pub(super) position: Position,
+pub struct Search {
+    pub position: Position,
     evaluator: Evaluator,
     pub(super) table: Table,
     pub(super) variety: Variety,
@@ -100,7 +100,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub(super) fn new(position: Position, network: Arc<Network>, table: Table) -> Self {
+    pub fn new(position: Position, network: Arc<Network>, table: Table) -> Self {
         Self {
             evaluator: Evaluator::new(network, &position),
             position,
@@ -114,7 +114,7 @@ impl Search {
     }
 
     /// Searches deeper and deeper, and tells `propose` of each best move. The board must have an empty cell.
-    pub(super) fn run(
+    pub fn run(
         &mut self,
         counter: &mut NodeCounter,
         mut propose: impl FnMut(&Position, Cell),

@@ -33,11 +33,11 @@ impl Entry {
     }
 }
 
-pub(super) struct Table(Vec<Entry>);
+pub struct Table(Vec<Entry>);
 
 impl Table {
     /// A table with room for about this many positions.
-    pub(super) fn new(positions: usize) -> Self {
+    pub fn new(positions: usize) -> Self {
         Self(vec![Entry::default(); positions.next_power_of_two()])
     }
 

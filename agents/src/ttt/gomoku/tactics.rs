@@ -12,7 +12,7 @@ use turnstone_sdk::ttt::Mark;
 const MOST_FOURS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Situation {
+pub enum Situation {
     /// The mover wins by this cell, with its five this many plies on.
     Win(Cell, usize),
     /// The mover can block this cell, and loses on another.
@@ -32,7 +32,7 @@ impl Position {
         threats.fold((0, 0), |best, next| if next.1 > best.1 { next } else { best })
     }
 
-    pub(super) fn situation(&self) -> Situation {
+    pub fn situation(&self) -> Situation {
         let other = self.mover.other();
         let ((attack, own), (defence, theirs)) =
             (self.strongest(self.mover), self.strongest(other));
@@ -63,7 +63,7 @@ impl Position {
     }
 
     /// Adds the moves of a mover that is [`Situation::Threatened`]: any other loses to a fork.
-    pub(super) fn add_defences(&self, moves: &mut Vec<Cell>) {
+    pub fn add_defences(&self, moves: &mut Vec<Cell>) {
         let other = self.mover.other();
         for (index, (fork, _)) in self.threatening_cells(other, FORK).enumerate() {
             let mut spoilers: ArrayVec<Cell, 4> = self.gaps_after(fork, other).take(3).collect();

@@ -11,20 +11,20 @@ use std::sync::LazyLock;
 
 use super::line::{LINES, Line};
 
-pub(super) const HALF: usize = 32;
-pub(super) const WIDTH: usize = 2 * HALF;
-pub(super) const HIDDEN: usize = 32;
+pub const HALF: usize = 32;
+pub const WIDTH: usize = 2 * HALF;
+pub const HIDDEN: usize = 32;
 /// A cell's numbers are clipped to 0 and this.
-pub(super) const CLIP: f32 = 4.0;
+pub const CLIP: f32 = 4.0;
 /// The sum over the cells is scaled by this.
-pub(super) const SUM_SCALE: f32 = 1.0 / 16.0;
+pub const SUM_SCALE: f32 = 1.0 / 16.0;
 /// In a file, each weight is two bytes, and this stands for 1.
 const FILE_ONE: f32 = 2048.0;
 
-pub(super) type Row = [f32; WIDTH];
+pub type Row = [f32; WIDTH];
 
 /// For each line, the index of its row. A line shares one with its mirror image, and one with no mark has none.
-pub(super) static ROW_OF: LazyLock<[Option<u16>; LINES]> = LazyLock::new(|| {
+pub static ROW_OF: LazyLock<[Option<u16>; LINES]> = LazyLock::new(|| {
     let mut rows = [None; LINES];
     let distinct =
         Line::all().filter(|line| line.has_marks() && line.index() <= line.mirrored().index());
@@ -36,20 +36,20 @@ pub(super) static ROW_OF: LazyLock<[Option<u16>; LINES]> = LazyLock::new(|| {
 });
 
 #[derive(Clone)]
-pub(super) struct Weights {
-    pub(super) lines: Vec<Row>,
+pub struct Weights {
+    pub lines: Vec<Row>,
     /// It is never above 0, so a cell with no mark in sight adds nothing, and the board's size does not matter.
-    pub(super) cell_bias: [f32; HALF],
-    pub(super) hidden: Vec<[f32; HIDDEN]>,
-    pub(super) hidden_bias: [f32; HIDDEN],
-    pub(super) value: [f32; HIDDEN],
-    pub(super) value_bias: [f32; 1],
-    pub(super) policy: Vec<Row>,
-    pub(super) policy_bias: Row,
+    pub cell_bias: [f32; HALF],
+    pub hidden: Vec<[f32; HIDDEN]>,
+    pub hidden_bias: [f32; HIDDEN],
+    pub value: [f32; HIDDEN],
+    pub value_bias: [f32; 1],
+    pub policy: Vec<Row>,
+    pub policy_bias: Row,
 }
 
 impl Weights {
-    pub(super) fn zero() -> Self {
+    pub fn zero() -> Self {
         let rows = ROW_OF.iter().flatten().max().map_or(0, |&last| usize::from(last) + 1);
         Self {
             lines: vec![[0.0; WIDTH]; rows],
@@ -63,7 +63,7 @@ impl Weights {
         }
     }
 
-    pub(super) fn parts_mut(&mut self) -> [&mut [f32]; 8] {
+    pub fn parts_mut(&mut self) -> [&mut [f32]; 8] {
         [
             self.lines.as_flattened_mut(),
             &mut self.cell_bias,
@@ -86,14 +86,14 @@ impl Weights {
         pairs.next().is_none().then_some(weights)
     }
 
-    pub(super) fn into_bytes(mut self) -> Vec<u8> {
+    pub fn into_bytes(mut self) -> Vec<u8> {
         let in_file = |weight: &mut f32| ((*weight * FILE_ONE).round() as i16).to_le_bytes();
         self.parts_mut().into_iter().flatten().flat_map(in_file).collect()
     }
 
     /// The hidden layer, from the scaled sum over the cells, with the mover's half first.
     #[inline(always)]
-    pub(super) fn hidden_layer(&self, input: &Row) -> [f32; HIDDEN] {
+    pub fn hidden_layer(&self, input: &Row) -> [f32; HIDDEN] {
         let mut hidden = self.hidden_bias;
         for (weights, &number) in self.hidden.iter().zip(input) {
             add_scaled(&mut hidden, weights, number);
@@ -106,13 +106,13 @@ impl Weights {
 
     /// The logarithm of the odds that the mover wins.
     #[inline(always)]
-    pub(super) fn log_odds(&self, hidden: &[f32; HIDDEN]) -> f32 {
+    pub fn log_odds(&self, hidden: &[f32; HIDDEN]) -> f32 {
         dot(hidden, &self.value) + self.value_bias[0]
     }
 
     /// The row whose product with a cell's says how good a move there looks.
     #[inline(always)]
-    pub(super) fn policy_row(&self, hidden: &[f32; HIDDEN]) -> Row {
+    pub fn policy_row(&self, hidden: &[f32; HIDDEN]) -> Row {
         let mut row = self.policy_bias;
         for (weights, &number) in self.policy.iter().zip(hidden) {
             add_scaled(&mut row, weights, number);
@@ -122,7 +122,7 @@ impl Weights {
 }
 
 #[inline(always)]
-pub(super) fn add_scaled<const N: usize>(sum: &mut [f32; N], numbers: &[f32; N], scale: f32) {
+pub fn add_scaled<const N: usize>(sum: &mut [f32; N], numbers: &[f32; N], scale: f32) {
     for (sum, number) in sum.iter_mut().zip(numbers) {
         *sum += number * scale;
     }
@@ -130,7 +130,7 @@ pub(super) fn add_scaled<const N: usize>(sum: &mut [f32; N], numbers: &[f32; N],
 
 /// It keeps eight sums, which a processor can add to at once.
 #[inline(always)]
-pub(super) fn dot<const N: usize>(one: &[f32; N], other: &[f32; N]) -> f32 {
+pub fn dot<const N: usize>(one: &[f32; N], other: &[f32; N]) -> f32 {
     let mut sums = [0.0; 8];
     for (one, other) in one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0) {
         for lane in 0..8 {
@@ -142,7 +142,7 @@ pub(super) fn dot<const N: usize>(one: &[f32; N], other: &[f32; N]) -> f32 {
 
 /// A row as the other side sees it.
 #[inline(always)]
-pub(super) fn swapped<T: Copy>(mut row: [T; WIDTH]) -> [T; WIDTH] {
+pub fn swapped<T: Copy>(mut row: [T; WIDTH]) -> [T; WIDTH] {
     let (first, second) = row.split_at_mut(HALF);
     first.swap_with_slice(second);
     row

@@ -109,10 +109,6 @@ impl Grid {
         grid
     }
 
-    pub(crate) fn cell(&self, Move { row, col }: Move) -> Cell {
-        row * self.size + col
-    }
-
     pub(crate) fn choice(&self, cell: Cell) -> Move {
         Move { row: cell / self.size, col: cell % self.size }
     }

@@ -1,7 +1,6 @@
 //! The fast player for large boards. Five in a row has a player of its own, in `gomoku`, and any other
 //! game is played by `general`.
 
-pub(crate) mod fit;
 mod general;
 mod patterns;
 mod scores;

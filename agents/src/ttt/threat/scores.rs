@@ -7,13 +7,13 @@ use std::sync::{Arc, LazyLock};
 pub(super) type Pattern = u16;
 
 /// Shapes from an open four up end the game by force, so the search never asks what they are worth.
-pub(super) const SHAPES: usize = 6;
+const SHAPES: usize = 6;
 
 /// A weight for each two shapes that cross at a cell, the greater first. So a shape alone counts three
 /// times with "nothing". In sixteenths of a point of the score.
-pub(super) type Weights = [[i32; SHAPES]; SHAPES];
+type Weights = [[i32; SHAPES]; SHAPES];
 
-/// For the side to move, and for the other. `cargo run --release --example fit` prints these.
+/// For the side to move, and for the other. They were fitted to games of Gomoku that `threat` played against itself.
 const FITTED: [Weights; 2] = [
     [
         [0, 0, 0, 0, 0, 0],
@@ -59,7 +59,7 @@ fn shapes(pattern: Pattern) -> [usize; 4] {
 }
 
 /// The six pairs of a pattern's shapes, as places in [`Weights`].
-pub(super) fn crossings(pattern: Pattern) -> [(usize, usize); 6] {
+fn crossings(pattern: Pattern) -> [(usize, usize); 6] {
     let shapes = shapes(pattern).map(|shape| shape.min(SHAPES - 1));
     let pairs = [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)];
     pairs.map(|(one, other)| (shapes[one].max(shapes[other]), shapes[one].min(shapes[other])))
@@ -78,7 +78,7 @@ impl PatternTables {
         Arc::clone(&TABLES)
     }
 
-    pub(super) fn new(weights: &[Weights; 2]) -> Self {
+    fn new(weights: &[Weights; 2]) -> Self {
         let pattern_score = |pattern| {
             let [moving, waiting] = weights.map(|weights| {
                 crossings(pattern).iter().map(|&(more, less)| weights[more][less]).sum()

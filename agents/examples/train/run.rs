@@ -3,15 +3,11 @@
 //! Each step plays a few games with the weights as they are, and moves them toward what happened.
 //! `selfplay` makes the games, `td` turns one into a gradient, and `adam` takes the step.
 
-mod adam;
-mod selfplay;
-mod td;
-
+use turnstone_agents::internals::tsuro::{Network, Weights, WeightsError};
 use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-use self::adam::Adam;
-use self::td::TdGradient;
-use super::eval::{Network, Weights, WeightsError};
+use crate::adam::Adam;
+use crate::td::TdGradient;
 
 /// Fixed, and not taken from the machine, so that a seed gives the same weights on any number of cores.
 const WORKERS: usize = 2;
@@ -19,21 +15,21 @@ const GAMES_PER_WORKER: usize = 32;
 
 /// One stretch of training.
 #[derive(Clone, Debug)]
-pub struct TrainingRun {
+pub(crate) struct TrainingRun {
     /// How many games to play.
-    pub games: usize,
+    pub(crate) games: usize,
     /// The positions that a player may look at for each move. With 0 it looks one move ahead.
-    pub nodes: u64,
+    pub(crate) nodes: u64,
     /// The size of the first steps. They shrink to nothing by the end.
-    pub rate: f32,
+    pub(crate) rate: f32,
     /// Fixes every random choice.
-    pub seed: u64,
+    pub(crate) seed: u64,
 }
 
 impl TrainingRun {
     /// Trains on from the weights in `start`, or from nothing, and returns the new ones.
     /// `progress` is told the games so far and the recent mean loss, up to twenty times.
-    pub fn run(
+    pub(crate) fn run(
         &self,
         start: Option<&[u8]>,
         mut progress: impl FnMut(usize, f32),

@@ -1,11 +1,10 @@
 //! Turns games into a gradient, by temporal differences.
 
+use turnstone_agents::internals::tsuro::{Activations, Network, Position, Weights};
 use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
-use super::selfplay::{self, Played};
-use crate::tsuro::eval::{Activations, Network, Weights};
-use crate::tsuro::position::Position;
+use crate::selfplay::{self, Played};
 
 /// A position's target is this much the next one's target, and the rest the guess at the next one.
 /// At 1 it would be the game's result, which is true but noisy.
@@ -14,8 +13,8 @@ const LAMBDA: f32 = 0.7;
 const VIEWERS: usize = 3;
 
 /// The gradient and the loss, summed over the games that one worker has played.
-pub(super) struct TdGradient {
-    pub(super) gradient: Weights,
+pub(crate) struct TdGradient {
+    pub(crate) gradient: Weights,
     rng: Xoshiro256PlusPlus,
     activations: Activations,
     loss: f64,
@@ -23,18 +22,18 @@ pub(super) struct TdGradient {
 }
 
 impl TdGradient {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         Self {
             gradient: Weights::zero(),
             rng,
-            activations: Activations::new(),
+            activations: Activations::default(),
             loss: 0.0,
             positions: 0,
         }
     }
 
-    pub(super) fn add_games(&mut self, network: &Network, nodes: u64, games: usize) {
+    pub(crate) fn add_games(&mut self, network: &Network, nodes: u64, games: usize) {
         for _ in 0..games {
             let game = selfplay::play(network, nodes, &mut self.activations, &mut self.rng);
             for &viewer in game.skilled.sample(&mut self.rng, VIEWERS) {
@@ -70,7 +69,7 @@ impl TdGradient {
     }
 
     /// The mean cross-entropy since this was last called.
-    pub(super) fn take_loss(&mut self) -> f32 {
+    pub(crate) fn take_loss(&mut self) -> f32 {
         (std::mem::take(&mut self.loss) / std::mem::take(&mut self.positions) as f64) as f32
     }
 }

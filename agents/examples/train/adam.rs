@@ -1,6 +1,6 @@
 //! Kingma and Ba's optimiser, with weight decay.
 
-use crate::tsuro::eval::{Row, Weights};
+use turnstone_agents::internals::tsuro::{Row, Weights};
 
 const BETA_1: f32 = 0.9;
 const BETA_2: f32 = 0.999;
@@ -10,19 +10,19 @@ const DECAY: f32 = 0.01;
 /// Added to each slope, so that the means for a fact that never holds do not become subnormal and slow.
 const MIN_SLOPE: f32 = 1e-12;
 
-pub(super) struct Adam {
+pub(crate) struct Adam {
     means: Weights,
     squares: Weights,
     steps: i32,
 }
 
 impl Adam {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { means: Weights::zero(), squares: Weights::zero(), steps: 0 }
     }
 
     /// Steps down the sum of the gradients, and sets them to zero.
-    pub(super) fn step<const N: usize>(
+    pub(crate) fn step<const N: usize>(
         &mut self,
         network: &mut Weights,
         mut gradients: [&mut Weights; N],

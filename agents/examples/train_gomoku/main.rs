@@ -1,12 +1,16 @@
 //! Learns the network with which `threat` plays five in a row, from self-play.
 //! With its defaults, it rebuilds the weights that come with the crate.
 
+mod generations;
+mod gradient;
+mod opening;
+mod self_play;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use turnstone_agents::internals::train_gomoku;
 
 /// Learns threat's network from self-play.
 #[derive(Parser)]
@@ -24,7 +28,7 @@ struct Args {
 fn main() -> ExitCode {
     let Args { file, games, seed } = Args::parse();
     let began = Instant::now();
-    train_gomoku(games, seed, |played, [value, policy], weights| {
+    generations::train(games, seed, |played, [value, policy], weights| {
         let seconds = began.elapsed().as_secs();
         eprintln!(
             "{played} of {games} games, value loss {value:.4}, policy loss {policy:.3}, {seconds} s"
@@ -35,4 +39,22 @@ fn main() -> ExitCode {
         }
     });
     ExitCode::SUCCESS
+}
+
+#[test]
+fn a_short_training_gives_weights_that_load_and_repeat() {
+    let train = || {
+        let mut last = Vec::new();
+        generations::train(8, 1, |_, _, weights| last = weights);
+        last
+    };
+    let (weights, folder) = (train(), tempfile::tempdir().unwrap());
+    assert!(weights == train());
+    let load = |bytes: &[u8]| {
+        let file = folder.path().join("weights.bin");
+        std::fs::write(&file, bytes).unwrap();
+        turnstone_agents::player(&format!("threat:weights={}", file.display())).map(drop)
+    };
+    load(&weights).unwrap();
+    assert!(load(&weights[2..]).unwrap_err().to_string().contains("does not hold weights"));
 }

@@ -1,6 +1,14 @@
 //! Learns the weights of `minimax`'s evaluation from self-play.
 //! With its defaults, it rebuilds the ones that come with the crate.
 
+mod adam;
+mod run;
+mod selfplay;
+mod td;
+#[cfg(test)]
+#[path = "../../tests/tsuro_duel/mod.rs"]
+mod tsuro_duel;
+
 use std::error::Error;
 use std::io::Write;
 use std::path::PathBuf;
@@ -8,7 +16,8 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use turnstone_agents::internals::TrainingRun;
+
+use self::run::TrainingRun;
 
 /// Learns the weights of minimax's evaluation from self-play.
 #[derive(Parser)]
@@ -52,4 +61,15 @@ fn main() -> ExitCode {
     let Err(error) = train(Args::parse()) else { return ExitCode::SUCCESS };
     eprintln!("error: {error}");
     ExitCode::FAILURE
+}
+
+#[test]
+fn training_repeats_and_a_little_of_it_beats_safe() {
+    let train =
+        |games| TrainingRun { games, nodes: 0, rate: 0.004, seed: 1 }.run(None, |_, _| {}).unwrap();
+    assert_eq!(train(32), train(32));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, train(1000)).unwrap();
+    let learner = format!("minimax:search=off,weights={}", file.path().display());
+    assert!(tsuro_duel::duel([&learner, "safe"], 1, 60) > 0.8);
 }

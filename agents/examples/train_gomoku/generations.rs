@@ -1,20 +1,15 @@
 //! Learns the network from nothing, by self-play. Each generation plays some games with the newest
 //! weights, and then learns from the later two thirds of all the games so far.
 
-mod gradient;
-mod self_play;
-
 use std::sync::Arc;
 
+use turnstone_agents::internals::gomoku::{Network, Weights};
 use turnstone_sdk::rand::rngs::Xoshiro256PlusPlus;
 use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{RngExt, SeedableRng};
 
-use self::gradient::{Losses, add_gradient};
-pub use self::self_play::level_opening;
-use self::self_play::{Sample, play};
-use super::network::Network;
-use super::weights::Weights;
+use crate::gradient::{Losses, add_gradient};
+use crate::self_play::{Sample, play};
 
 /// Work is split this many ways, whatever the machine, so that a seed gives the same weights anywhere.
 const THREADS: usize = 2;
@@ -28,7 +23,7 @@ const RATE: [f32; 2] = [0.003, 0.0002];
 
 /// Learns from this many games. `tell` is given the games so far, the losses of the value and the
 /// policy, and the weights as a file.
-pub fn train(games: usize, seed: u64, mut tell: impl FnMut(usize, [f32; 2], Vec<u8>)) {
+pub(crate) fn train(games: usize, seed: u64, mut tell: impl FnMut(usize, [f32; 2], Vec<u8>)) {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut weights = Weights::zero();
     for weight in weights.parts_mut().into_iter().flatten() {

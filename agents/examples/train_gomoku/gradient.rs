@@ -1,19 +1,19 @@
 //! The network in floating point, forward and backward, for one position.
 
 use multiversion::multiversion;
-
-use super::self_play::{SIZE, Sample};
-use crate::ttt::gomoku::position::{Cell, Position};
-use crate::ttt::gomoku::tactics::Situation;
-use crate::ttt::gomoku::weights::{
-    CLIP, HALF, HIDDEN, ROW_OF, Row, SUM_SCALE, WIDTH, Weights, add_scaled, dot, swapped,
+use turnstone_agents::internals::gomoku::{
+    CLIP, Cell, HALF, HIDDEN, Position, ROW_OF, Row, SUM_SCALE, Situation, WIDTH, Weights,
+    add_scaled, dot, swapped,
 };
+
+use crate::opening::SIZE;
+use crate::self_play::Sample;
 
 /// The policy's loss counts for this much beside the value's.
 const POLICY_SHARE: f32 = 0.1;
 
 /// The cross-entropy of the value, less that of a perfect one, and of the policy.
-pub(super) type Losses = [f32; 2];
+pub(crate) type Losses = [f32; 2];
 
 /// An empty cell that has a mark in sight, or is a move.
 struct ActiveCell {
@@ -64,7 +64,7 @@ fn active_cells(weights: &Weights, position: &Position) -> Vec<ActiveCell> {
 
 /// Adds the slope of the losses for one sample to `gradient`.
 #[multiversion(targets("x86_64+avx2"))]
-pub(super) fn add_gradient(
+pub(crate) fn add_gradient(
     weights: &Weights,
     sample: &Sample,
     gradient: &mut Weights,

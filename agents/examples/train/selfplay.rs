@@ -1,14 +1,12 @@
 //! Plays the games that are learned from.
 
+use turnstone_agents::internals::tsuro::{
+    Activations, Deal, Network, OrientedTile, Position, Root,
+};
 use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Tsuro};
 use turnstone_sdk::{Budget, Game, ParamMap};
-
-use crate::tsuro::eval::{Activations, Network};
-use crate::tsuro::fast::{Deal, OrientedTile};
-use crate::tsuro::minimax::Root;
-use crate::tsuro::position::Position;
 
 /// Each board size, and how often it is played.
 const SIZES: &[(usize, u32)] =
@@ -18,18 +16,18 @@ const SEATS: &[(usize, u32)] = &[(2, 28), (3, 7), (4, 28), (5, 4), (6, 5), (7, 3
 /// How often a skilled seat tries a random safe move, so that poor positions are learned too.
 const EXPLORATION: f64 = 0.02;
 
-pub(super) struct Played {
+pub(crate) struct Played {
     /// The position before each move, and whether that move was an exploration.
-    pub(super) moves: Vec<(Deal, bool)>,
-    pub(super) end: Deal,
+    pub(crate) moves: Vec<(Deal, bool)>,
+    pub(crate) end: Deal,
     /// What the table believes of each seat's skill. The truth was drawn with these chances.
     believed_skill: [f32; MAX_SEATS],
-    pub(super) skilled: Vec<usize>,
+    pub(crate) skilled: Vec<usize>,
 }
 
 impl Played {
     /// What a skilled seat believes: it knows its own skill.
-    pub(super) fn skill_seen_by(&self, seat: usize) -> [f32; MAX_SEATS] {
+    pub(crate) fn skill_seen_by(&self, seat: usize) -> [f32; MAX_SEATS] {
         let mut skill = self.believed_skill;
         skill[seat] = 1.0;
         skill
@@ -41,7 +39,7 @@ fn pick(choices: &[(usize, u32)], rng: &mut impl Rng) -> usize {
 }
 
 /// A game among skilled seats and ones that only play safe.
-pub(super) fn play(
+pub(crate) fn play(
     network: &Network,
     nodes: u64,
     activations: &mut Activations,
