@@ -157,7 +157,7 @@ impl LocalMatch {
         let mut seats = Vec::new();
         for (player, driver) in players.iter().zip(drivers) {
             player.check_plays(&terms.game)?;
-            seats.push(wire::Player::new(player.name(), driver.next_id()));
+            seats.push(wire::Occupant::new(player.name(), driver.next_id()));
         }
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
         plan.started_ms = now_ms();

@@ -4,10 +4,10 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, from_str};
-use turnstone_protocol::{Fallback, Games, Limits, Plan, Player, Reply, ServerMessage, Step};
+use turnstone_protocol::{Fallback, Games, Limits, Occupant, Plan, Reply, ServerMessage, Step};
 use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::ttt::{Move, Ttt};
-use turnstone_sdk::{Agent, LocalMatch, Start, Turn};
+use turnstone_sdk::{Agent, LocalMatch, Player, Start, Turn};
 use turnstone_sdk::{Error, Fault, Notice, Record, Seat, Table};
 
 /// Plays the first legal move, and holds each reply back for `delay`.
@@ -48,7 +48,7 @@ fn play(clock: RefereeClock, delay: Duration) -> Record {
     table.turn_ms = Some(1);
     table.grace_ms = Some(0);
     let terms = table.terms(&Games::built_in(), Limits::default()).unwrap();
-    let plan = Plan::new("m".to_owned(), terms, vec![Player::new("slow", 1); 2], [0; 32]);
+    let plan = Plan::new("m".to_owned(), terms, vec![Occupant::new("slow", 1); 2], [0; 32]);
     let driver = || Box::new(Delayed { delay, reply: None }) as Box<dyn SeatDriver>;
     MatchLoop::new(clock)
         .run(
@@ -87,7 +87,7 @@ fn a_panic_in_new_is_told_in_the_info_of_every_move() {
         }
     }
 
-    let players = ["x", "o"].map(turnstone_sdk::Player::of::<Unbuilt>);
+    let players = ["x", "o"].map(Player::of::<Unbuilt>);
     let record = LocalMatch::new(Table::new("ttt")).nodes(1).play(&players).unwrap();
     assert_eq!(record.steps.len(), 7);
     for step in record.steps {

@@ -55,11 +55,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{Effect, Games, Input, Limits, Plan, Player, Record, Referee, Reply, Table};
+    use crate::{Effect, Games, Input, Limits, Occupant, Plan, Record, Referee, Reply, Table};
 
     /// A match in which each seat plays its last legal move.
     fn play(terms: &Terms, seed: u8, first_moves: &[Value]) -> Record {
-        let players = vec![Player::new("a", 1), Player::new("b", 1)];
+        let players = vec![Occupant::new("a", 1), Occupant::new("b", 1)];
         let mut plan = Plan::new(String::new(), terms.clone(), players, [seed; 32]);
         plan.first_moves = first_moves.to_vec();
         let (mut referee, effects) = Referee::begin(&Games::built_in(), plan).unwrap();

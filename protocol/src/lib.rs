@@ -38,7 +38,7 @@ pub use move_info::{Fallback, MoveInfo};
 pub use record::LogPart;
 pub use record::{Hosting, Penalty, Record, RecordError, SeatUsage, Stderr, Step, Tag};
 pub use recorded_turn::{RecordedTurn, SentLines};
-pub use referee::{Effect, Input, Plan, Player, Referee};
+pub use referee::{Effect, Input, Occupant, Plan, Referee};
 pub use replay::Frame;
 pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]

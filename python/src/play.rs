@@ -7,7 +7,7 @@ use pyo3::types::PyDict;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
-use turnstone_protocol::{Games, Limits, Plan, Player, Reply, ServerMessage, Start, Table, Turn};
+use turnstone_protocol::{Games, Limits, Occupant, Plan, Reply, ServerMessage, Start, Table, Turn};
 use turnstone_sdk::host::{
     BlockingDriver, DriverOutput, MatchLoop, RefereeClock, SeatDriver, now_ms,
 };
@@ -113,7 +113,7 @@ pub(crate) fn play<'py>(
     let mut players = Vec::new();
     let mut drivers: Vec<Box<dyn SeatDriver<Raised> + 'py>> = Vec::new();
     for (name, function) in agents {
-        players.push(Player::new(name, 1));
+        players.push(Occupant::new(name, 1));
         let seed = rng.random();
         if let Ok(agent) = function.cast::<Agent>() {
             limits.turn_ms = limits.turn_ms.max(agent.get().turn_ms());

@@ -69,9 +69,9 @@ pub(crate) fn play(
         });
         let is_built_in = matches!(occupant, Occupant::BuiltIn { .. });
         players.push(if is_built_in {
-            wire::Player::house(name)
+            wire::Occupant::house(name)
         } else {
-            wire::Player::new(name, 1)
+            wire::Occupant::new(name, 1)
         });
     }
     let mut plan = Plan::new(String::new(), terms.clone(), players, seed);

@@ -8,7 +8,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use turnstone_games::{DynGame, Games};
 use turnstone_protocol::{
-    End, Fallback, Limits, Plan, Player, Reply, ServerMessage, Start, Terms, Turn,
+    End, Fallback, Limits, Occupant, Plan, Reply, ServerMessage, Start, Terms, Turn,
 };
 use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock, SeatDriver};
 use turnstone_sdk::{Error, Notice, Seat, Table};
@@ -124,7 +124,7 @@ impl<'a> TestMatch<'a> {
         let mut players = Vec::new();
         let mut drivers: Vec<Box<dyn SeatDriver<Failure> + '_>> = Vec::new();
         for seat in Seat::all(terms.seats()).filter(|&seat| seat != self.seat) {
-            players.push(Player::new(OPPONENTS[seat.index() % 2], 1));
+            players.push(Occupant::new(OPPONENTS[seat.index() % 2], 1));
             let rng = StdRng::seed_from_u64(1);
             drivers.push(Box::new(Opponent {
                 test: self,
@@ -134,7 +134,7 @@ impl<'a> TestMatch<'a> {
                 has_left: false,
             }));
         }
-        players.insert(self.seat.index(), Player::new("you", driver.next_id()));
+        players.insert(self.seat.index(), Occupant::new("you", driver.next_id()));
         drivers.insert(self.seat.index(), Box::new(driver));
 
         let match_id = format!("check-{:08x}", rand::random::<u32>());

@@ -86,7 +86,7 @@ impl FileGame {
             drivers.reverse();
         }
         let players = ["x", "o"].into_iter().zip(&drivers);
-        let players = players.map(|(name, driver)| wire::Player::new(name, driver.next_id()));
+        let players = players.map(|(name, driver)| wire::Occupant::new(name, driver.next_id()));
         let mut plan = Plan::new("files".to_owned(), terms, players.collect(), [0; 32]);
         plan.started_ms = turnstone_sdk::host::now_ms();
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use turnstone_protocol::{Effect, Games, Input, Limits, Plan, Player, Referee, Table};
+use turnstone_protocol::{Effect, Games, Input, Limits, Occupant, Plan, Referee, Table};
 use turnstone_sdk::host::reply_to_line;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ fn script() -> Result<Vec<Step>> {
         (Table::new("tsuro"), Vec::new(), turnstone_agents::player("safe")?);
     table.seats = Some(4);
     for seed in 0..40 {
-        let players = vec![Player::new("agent", 1); 4];
+        let players = vec![Occupant::new("agent", 1); 4];
         let (mut referee, effects) = Referee::begin(
             &Games::built_in(),
             Plan::new(

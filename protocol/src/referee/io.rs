@@ -13,7 +13,7 @@ pub struct Plan {
     /// What is played.
     pub terms: Terms,
     /// Who plays, by seat.
-    pub players: Vec<Player>,
+    pub players: Vec<Occupant>,
     /// The key of the ChaCha20 generator that sets up and deals. Whoever knows it knows every hand.
     pub seed: [u8; 32],
     /// For the record: where it is played.
@@ -30,7 +30,7 @@ pub struct Plan {
 
 impl Plan {
     /// A plan with no lobby and no date.
-    pub fn new(match_id: String, terms: Terms, players: Vec<Player>, seed: [u8; 32]) -> Self {
+    pub fn new(match_id: String, terms: Terms, players: Vec<Occupant>, seed: [u8; 32]) -> Self {
         Self {
             match_id,
             terms,
@@ -61,13 +61,13 @@ impl Plan {
 
 /// Who sits in a seat.
 #[derive(Clone, Debug)]
-pub struct Player {
+pub struct Occupant {
     pub(super) name: String,
     pub(super) next_id: u64,
     pub(super) house: bool,
 }
 
-impl Player {
+impl Occupant {
     /// An agent whose first request in this match gets `next_id`.
     pub fn new(name: impl Into<String>, next_id: u64) -> Self {
         Self { name: name.into(), next_id, house: false }

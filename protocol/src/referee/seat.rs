@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Player;
+use super::Occupant;
 use super::clock::{Clock, TimeBank};
 use crate::{Fault, Limits, Mistake, MoveInfo};
 
@@ -55,7 +55,7 @@ pub(super) struct SeatState {
 }
 
 impl SeatState {
-    pub(super) fn new(player: &Player, limits: Limits) -> Self {
+    pub(super) fn new(player: &Occupant, limits: Limits) -> Self {
         let bank = TimeBank {
             grace: if player.house { HOUSE_GRACE } else { Duration::from_millis(limits.grace_ms) },
             overtime: Duration::from_millis(limits.overtime_ms),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, from_str, from_value, json};
 use turnstone_games::Seat;
 use turnstone_protocol::{
-    Effect, Games, Input, Limits, Plan, Player, Record, Referee, Reply, Table,
+    Effect, Games, Input, Limits, Occupant, Plan, Record, Referee, Reply, Table,
 };
 
 pub(crate) struct Bench {
@@ -23,7 +23,7 @@ impl Bench {
     pub(crate) fn starting(table: Value) -> Self {
         let table: Table = from_value(table).unwrap();
         let terms = table.terms(&Games::built_in(), Limits::default()).unwrap();
-        let players = (0..terms.seats()).map(|seat| Player::new(format!("p{seat}"), 1)).collect();
+        let players = (0..terms.seats()).map(|seat| Occupant::new(format!("p{seat}"), 1)).collect();
         let mut seed = [0; 32];
         seed[..8].copy_from_slice(&table.seed.unwrap_or(0).to_le_bytes());
         let heard = vec![Vec::new(); terms.seats()];

@@ -12,7 +12,7 @@ use serde::Serialize;
 use tokio::task::JoinHandle;
 use tracing::{Instrument, Span, error, info, info_span};
 use turnstone_protocol::{
-    Code, End, Games, Line, Mistake, Plan, Player, Record, Seat, SeatResult, ServerMessage, Tag,
+    Code, End, Games, Line, Mistake, Occupant, Plan, Record, Seat, SeatResult, ServerMessage, Tag,
     Terms,
 };
 
@@ -101,13 +101,13 @@ impl MatchRunner {
     ) -> JoinHandle<()> {
         let prepare = |(name, assignment)| match assignment {
             SeatAssignment::Agent { next_id, handle, .. } => {
-                (Player::new(name, next_id), PendingSeat::Agent(handle))
+                (Occupant::new(name, next_id), PendingSeat::Agent(handle))
             }
             SeatAssignment::Bot(bot) => {
                 let bot = self.bots.new_bot(bot, rng.random(), new.kind, new.bot_nodes);
-                (Player::house(name), PendingSeat::Bot(Box::new(bot)))
+                (Occupant::house(name), PendingSeat::Bot(Box::new(bot)))
             }
-            SeatAssignment::Absent => (Player::new(name, 1), PendingSeat::Absent),
+            SeatAssignment::Absent => (Occupant::new(name, 1), PendingSeat::Absent),
         };
         let (players, seats) = new.seats.into_iter().map(prepare).unzip();
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), new.terms, players, new.deal);

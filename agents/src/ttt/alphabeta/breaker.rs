@@ -30,20 +30,20 @@ const COST: u64 = 6;
 const COSTLY: u64 = 5000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum Defence {
     /// With its *zone*: Breaker would still hold if Maker had every cell outside these.
     Holds(Cells),
     /// With the cells that Maker's win used. An earlier move by Breaker elsewhere is unlikely to help.
     Fails(Cells),
 }
 
-impl Default for Outcome {
+impl Default for Defence {
     fn default() -> Self {
         Self::Fails(Cells::MAX)
     }
 }
 
-impl Outcome {
+impl Defence {
     /// The same, where Breaker's defence needs `cells` too.
     fn needing(self, cells: Cells) -> Self {
         if let Self::Holds(zone) = self { Self::Holds(zone | cells) } else { self }
@@ -51,8 +51,8 @@ impl Outcome {
 }
 
 pub(super) struct Breaker {
-    costly: SharedTable<Outcome>,
-    cheap: SharedTable<Outcome>,
+    costly: SharedTable<Defence>,
+    cheap: SharedTable<Defence>,
     claims: Claims,
     cut_offs: CutOffs,
 }
@@ -85,7 +85,7 @@ impl Breaker {
     ) -> Result<bool, Stop> {
         let outcome =
             if makers_turn { attack(self, gaps, counter) } else { defend(self, gaps, counter) };
-        Ok(matches!(outcome?, Outcome::Holds(_)))
+        Ok(matches!(outcome?, Defence::Holds(_)))
     }
 }
 
@@ -97,10 +97,10 @@ pub(super) fn attack(
     breaker: &Breaker,
     mut gaps: Gaps,
     counter: &mut NodeCounter<'_>,
-) -> Result<Outcome, Stop> {
+) -> Result<Defence, Stop> {
     counter.count(COST)?;
     if let Some(cells) = gaps.quick_win() {
-        return Ok(Outcome::Fails(cells));
+        return Ok(Defence::Fails(cells));
     }
     let (twins, crossings) = gaps.drop_twins();
     let key = gaps.key();
@@ -112,11 +112,11 @@ pub(super) fn attack(
     if let Some(zone) =
         matching.clone().and_then(Matching::pairing).or(is_harmless.then_some(crossings.cells))
     {
-        return Ok(Outcome::Holds(zone | twins));
+        return Ok(Defence::Holds(zone | twins));
     }
     let before = counter.nodes;
     let (moves, betters) = crossings.moves(&gaps);
-    let mut outcome = Outcome::Holds(betters);
+    let mut outcome = Defence::Holds(betters);
     // An answer to one move is also an answer to every move outside its zone.
     let mut unanswered = Cells::MAX;
     for (cell, _claim) in breaker.claims.share(key, moves) {
@@ -128,14 +128,14 @@ pub(super) fn attack(
             matching.as_ref().and_then(|matching| quick_answer(&gaps, &crossings, matching, cell));
         match quick.map_or_else(
             || defend(breaker, gaps.made(cell), counter),
-            |zone| Ok(Outcome::Holds(zone)),
+            |zone| Ok(Defence::Holds(zone)),
         )? {
-            Outcome::Holds(zone) => {
+            Defence::Holds(zone) => {
                 unanswered &= zone;
                 outcome = outcome.needing(zone);
             }
-            Outcome::Fails(cells) => {
-                outcome = Outcome::Fails(cells | 1 << cell);
+            Defence::Fails(cells) => {
+                outcome = Defence::Fails(cells | 1 << cell);
                 break;
             }
         }
@@ -179,12 +179,12 @@ fn defend(
     breaker: &Breaker,
     mut gaps: Gaps,
     counter: &mut NodeCounter<'_>,
-) -> Result<Outcome, Stop> {
+) -> Result<Defence, Stop> {
     let (twins, crossings) = gaps.drop_twins();
     let mut moves: ArrayVec<usize, MAX_CELLS> =
         match gaps.0.iter().min_by_key(|line| line.count_ones()) {
-            None => return Ok(Outcome::Holds(twins)),
-            Some(0) => return Ok(Outcome::Fails(0)),
+            None => return Ok(Defence::Holds(twins)),
+            Some(0) => return Ok(Defence::Fails(0)),
             Some(&line) if line.count_ones() == 1 => wide_bits(line).collect(),
             Some(_) => crossings.moves(&gaps).0,
         };
@@ -197,7 +197,7 @@ fn defend(
             counter.count(COST / 2)?;
             let next = matching.broken(cell, crossings.lines[cell]);
             if let Some(zone) = next.clone().pairing() {
-                return Ok(Outcome::Holds(zone | twins | 1 << cell));
+                return Ok(Defence::Holds(zone | twins | 1 << cell));
             }
             promise[cell] =
                 i64::from(PARTS_OF_GAIN * gains[cell]) - i64::from(most * next.difficulty());
@@ -208,12 +208,12 @@ fn defend(
     for _ in 0..SEARCH_TRIES {
         let Some(&cell) = moves.iter().find(|&&cell| hopeful >> cell & 1 == 1) else { break };
         match attack(breaker, gaps.broken(cell), counter)? {
-            Outcome::Fails(cells) => {
+            Defence::Fails(cells) => {
                 hopeful &= cells & !(1 << cell);
                 used |= cells | 1 << cell;
             }
             holds => return Ok(holds.needing(twins | 1 << cell)),
         }
     }
-    Ok(Outcome::Fails(used))
+    Ok(Defence::Fails(used))
 }

@@ -7,7 +7,7 @@ use turnstone_sdk::rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use turnstone_sdk::ttt::notation::{board_after, read_moves};
 
-use super::breaker::{Breaker, Outcome, attack, quick_answer};
+use super::breaker::{Breaker, Defence, attack, quick_answer};
 use super::gaps::{Cells, Gaps};
 use super::moves::worthwhile;
 use super::pairing::Matching;
@@ -166,8 +166,8 @@ fn each_way_of_holding_is_sound_and_so_is_its_zone() {
         let by_search =
             match attack(&breaker, gaps.clone(), &mut NodeCounter::new(&budget, u64::MAX)).unwrap()
             {
-                Outcome::Holds(zone) => Some(zone),
-                Outcome::Fails(_) => None,
+                Defence::Holds(zone) => Some(zone),
+                Defence::Fails(_) => None,
             };
         let matching = Matching::of(&gaps);
         let by_pairing = matching.clone().and_then(Matching::pairing);

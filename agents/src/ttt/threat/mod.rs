@@ -46,11 +46,11 @@ impl Settings {
 }
 
 pub(crate) struct Threat {
-    player: Player,
+    player: Engine,
     variety: Variety,
 }
 
-enum Player {
+enum Engine {
     Gomoku(Gomoku),
     General(Box<General>),
 }
@@ -66,8 +66,8 @@ impl Agent for Threat {
         let (board, mover) = (&turn.view.board, turn.view.mark);
         let propose = |choice| turn.propose(choice);
         let mut analysis = match &mut self.player {
-            Player::Gomoku(gomoku) => gomoku.analyse(board, mover, turn.budget, propose).0,
-            Player::General(general) => {
+            Engine::Gomoku(gomoku) => gomoku.analyse(board, mover, turn.budget, propose).0,
+            Engine::General(general) => {
                 general.catch_up(board);
                 general.analyse(mover, self.variety, turn.budget, propose)
             }
@@ -83,9 +83,9 @@ impl Threat {
         let (size, k, variety) = (start.setup.size, start.setup.k, Variety::of_match(start));
         let player = if settings.uses_network && Gomoku::suits(size, k) {
             let network = settings.network.clone().unwrap_or_else(Network::trained);
-            Player::Gomoku(Gomoku::new(network).with_variety(variety))
+            Engine::Gomoku(Gomoku::new(network).with_variety(variety))
         } else {
-            Player::General(Box::new(General::new(size, k)))
+            Engine::General(Box::new(General::new(size, k)))
         };
         Self { player, variety }
     }

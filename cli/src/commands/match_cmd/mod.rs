@@ -18,7 +18,7 @@ use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
 
 use self::environments::EnvironmentFlags;
-use self::play::{Outcome, Recorder, play};
+use self::play::{Recorder, SeriesResults, play};
 use crate::agents::{AgentBuilder, SandboxFlags, is_built_in};
 use crate::output::{note, print, to_json};
 
@@ -215,7 +215,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         ));
     }
     let interrupted = crate::signals::flag().context("cannot watch for Ctrl-C")?;
-    let Outcome { reports, failure, saved } = play(&all, recorder, &interrupted)?;
+    let SeriesResults { reports, failure, saved } = play(&all, recorder, &interrupted)?;
 
     let games: usize = all.iter().map(Series::planned_games).sum();
     let played: usize = reports.iter().map(|report| report.games).sum();

@@ -42,7 +42,7 @@ impl Recorder {
 }
 
 /// What came of the series that were begun.
-pub(super) struct Outcome {
+pub(super) struct SeriesResults {
     /// One for each of them that has a finished game.
     pub(super) reports: Vec<Report>,
     /// Set if this machine could not go on.
@@ -54,7 +54,7 @@ pub(super) fn play(
     all: &[Series],
     mut recorder: Option<Recorder>,
     interrupted: &AtomicBool,
-) -> Result<Outcome> {
+) -> Result<SeriesResults> {
     let games: usize = all.iter().map(Series::planned_games).sum();
     let style = ProgressStyle::with_template(match all[0].margin {
         Some(_) => "{spinner} {pos} games in {elapsed}, undecided",
@@ -62,7 +62,7 @@ pub(super) fn play(
     })?;
     let bar = ProgressBar::new(games as u64).with_style(style);
     bar.tick();
-    let mut outcome = Outcome { reports: Vec::new(), failure: None, saved: Ok(()) };
+    let mut outcome = SeriesResults { reports: Vec::new(), failure: None, saved: Ok(()) };
     let mut warnings = 0;
     let mut games_before = 0;
     for series in all {

@@ -14,7 +14,7 @@ use turnstone_protocol::work::{
     BuildJob, Built, Bytes, FromWorker, HEARTBEAT, HostFault, Job, MatchJob, MessageReader, Output,
     Played, Program, SeatJob, SeatPlayer, ToWorker, VERSION, to_lines,
 };
-use turnstone_protocol::{Effect, Games, Input, Plan, Player, Record, Referee, Reply};
+use turnstone_protocol::{Effect, Games, Input, Occupant, Plan, Record, Referee, Reply};
 use turnstone_server::Server;
 
 pub(super) const TOKEN: &str = "the workers' token";
@@ -169,8 +169,8 @@ async fn build(job: &BuildJob, mishap: Option<Mishap>, link: &mut Link) -> Optio
 
 fn play(job: &MatchJob) -> Record {
     let players = job.seats.iter().map(|seat| match seat.player {
-        SeatPlayer::BuiltIn { .. } => Player::house(&seat.name),
-        _ => Player::new(&seat.name, 1),
+        SeatPlayer::BuiltIn { .. } => Occupant::house(&seat.name),
+        _ => Occupant::new(&seat.name, 1),
     });
     let players = players.collect();
     let mut plan = Plan::new(job.match_id.clone(), job.terms.clone(), players, job.seed);
