@@ -66,7 +66,8 @@ for line in sys.stdin.buffer:
         elif flaw.startswith("stops-") and first_time():
             stop_host(also_self=flaw == "stops-all")
         elif flaw == "panics":
-            send(type="move", id=message["id"], move=move, info={"fallback": "panic", "text": "oops"})
+            info = {"fallback": "panic", "text": "oops"}
+            send(type="move", id=message["id"], move=move, info=info)
             continue
         elif flaw == "debug":
             print("thinking")

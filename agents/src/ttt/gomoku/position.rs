@@ -5,7 +5,7 @@ use turnstone_sdk::ttt::{Board, Mark, Move};
 use super::line::{Half, LINES, Line, OPEN_THREE, REACH, SHAPES, Shape, Threats};
 use crate::ttt::transposition::mark_key;
 
-/// A cell's number, row by row, on a board with a border of [`REACH`] cells.
+/// A cell's number, row by row, on a board with a border of `REACH` cells.
 pub type Cell = usize;
 
 /// A cell with less than this cannot force the other side's reply.
