@@ -23,7 +23,7 @@ fn the_weights_of_each_release_are_found_in_any_wrapping() {
     for path in [
         "src/tsuro/eval/weights.bin",
         "src/ttt/gomoku/weights.bin",
-        "tests/vectors/tsuro-weights-0.1.0.bin",
+        "tests/vectors/tsuro-weights-0.1.0-part.bin",
     ] {
         let program = [b"\x7fELF", &weights(path)[1000..]].concat();
         let nested = zip(&[("a", gzip(&tar(&[("b", zip(&[("c", &program)]))])))]);
