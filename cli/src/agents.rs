@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::value_parser;
 use turnstone_arena::{Catalog, Chatter, Check, Environment, GOMOCUP};
-use turnstone_handins::{Recipe, is_archive_name, read_hand_in};
+use turnstone_course::{Recipe, is_archive_name, read_hand_in};
 use turnstone_protocol::Limits;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, SandboxLimits};
 use turnstone_sdk::{Error, Player, Table};

@@ -15,16 +15,12 @@
 mod agents;
 mod commands;
 mod data_folder;
-mod feedback;
-mod house;
-mod openings;
 mod output;
 mod private;
 mod records;
 mod remote;
 #[doc(hidden)]
 pub mod signals;
-mod tournament_file;
 mod workers;
 
 use std::process::ExitCode;

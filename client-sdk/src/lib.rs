@@ -51,6 +51,5 @@ pub mod host {
     pub use crate::clock::{HostClock, Stopwatch, now_ms};
     pub use crate::driver::{
         BlockingDriver, DriverOutput, Freezable, MatchLoop, RefereeClock, SeatDriver, WakeFn,
-        reply_to_line,
     };
 }

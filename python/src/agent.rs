@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 use turnstone_protocol::Reply;
 use turnstone_sdk::Player;
-use turnstone_sdk::host::{BlockingDriver, reply_to_line};
+use turnstone_sdk::host::BlockingDriver;
 
 use crate::position::value_error;
 use crate::state::State;
@@ -56,8 +56,8 @@ impl Agent {
         let turn = json!({"type": "turn", "id": 2, "time_ms": self.turn_ms(), "view": view, "legal": legal});
         let mut driver = self.driver(self.next_seed.fetch_add(1, Relaxed));
         let reply = py.detach(|| {
-            reply_to_line(&mut driver, &start.to_string())?;
-            reply_to_line(&mut driver, &turn.to_string())
+            driver.answer(&start.to_string())?;
+            driver.answer(&turn.to_string())
         });
         reply.map_err(value_error)?.ok_or_else(|| value_error("the agent gave no move"))
     }

@@ -2,14 +2,12 @@
 //!
 //! A connection says `hello`, and then belongs to a *session*, which outlives it. Sessions wait in
 //! *lobbies* for a seat, and each match is a task that drives a referee. A *director* runs each
-//! tournament. The server knows no agent: its host supplies those among its [`Services`].
+//! tournament. Its games, house bots and judges are those of the catalog in its [`Services`].
 
 // The modules are layers, and each uses only those after it in this list: listener, web, services,
-// tournaments, workers, lobby, matches, session, net, store, config, host, instructor_files, runtime.
+// tournaments, workers, lobby, matches, session, net, store, config, runtime.
 // This file wires them together.
 mod config;
-mod host;
-mod instructor_files;
 mod listener;
 mod lobby;
 mod matches;
@@ -32,9 +30,6 @@ use tracing::{Instrument, info, info_span};
 pub use turnstone_tournament::text_file::FileError as ConfigError;
 
 pub use self::config::Config;
-pub use self::host::{Bot, House, Reviewer};
-#[doc(hidden)]
-pub use self::instructor_files::{InstructorFiles, ReadAssignment, ReadHandIns, UnusableFile};
 use self::listener::{Listener, Port};
 use self::lobby::{Lobbies, Matchmaker};
 #[doc(hidden)]
@@ -50,9 +45,9 @@ use self::tournaments::DirectorContext;
 #[doc(hidden)]
 pub use self::tournaments::{Admin, ApiError};
 use self::web::Web;
-pub use self::web::replay_html;
 #[doc(hidden)]
-pub use self::web::{FaultKind, Feedback, Loss, MoveRemark, ThinkTimes};
+pub use self::web::feedback_html;
+pub use self::web::replay_html;
 pub use self::workers::LocalWorkers;
 use self::workers::{WorkerPool, serve_remote_worker, start_local_workers};
 
@@ -79,7 +74,7 @@ impl Server {
     /// A server with these lobbies and nobody connected. The tournaments in its store go on.
     /// Call it inside a runtime.
     pub fn new(config: Config, services: Services) -> Self {
-        let Services { house, store, .. } = &services;
+        let Services { catalog, store, .. } = &services;
         let config = Arc::new(config);
         let metrics = Arc::new(Metrics::default());
         let shutdown = Shutdown::new();
@@ -90,9 +85,9 @@ impl Server {
         let is_simulated = services.simulation.is_some();
 
         let feeds = Arc::new(Feeds::new(services.feed_observer.clone()));
-        let bots = HouseBots::new(&config, house.clone(), metrics.clone(), is_simulated);
+        let bots = HouseBots::new(&config, catalog.clone(), metrics.clone(), is_simulated);
         let runner = Arc::new(MatchRunner::new(
-            house.games(),
+            catalog.games().clone(),
             bots,
             feeds.clone(),
             metrics.clone(),
@@ -102,7 +97,7 @@ impl Server {
             Matchmaker { runner: runner.clone(), store: store.clone(), rngs: rngs.clone() };
         let lobbies = Arc::new(Lobbies::new(
             config.clone(),
-            house.clone(),
+            catalog.clone(),
             Arc::new(matchmaker),
             metrics.clone(),
             shutdown.clone(),
@@ -127,7 +122,7 @@ impl Server {
             sessions: registry,
             runner: runner.clone(),
             store: store.clone(),
-            house: house.clone(),
+            catalog: catalog.clone(),
             schedule_pool: LowPriorityPool::new("schedules", 2, is_simulated),
             rating_pool: LowPriorityPool::new("ratings", 1, is_simulated),
             receipts: Default::default(),

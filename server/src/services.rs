@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::host::{House, Reviewer};
-use crate::instructor_files::InstructorFiles;
+use turnstone_arena::Catalog;
+
 use crate::matches::FeedObserver;
 use crate::net::Tls;
 use crate::store::Store;
@@ -14,17 +14,12 @@ use crate::workers::LocalWorkers;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Services {
-    /// The house bots.
-    pub house: Arc<dyn House>,
+    /// The games, the house bots, and the judges that review matches.
+    pub catalog: Arc<Catalog>,
     /// Where matches and tournaments are kept.
     pub store: Store,
     /// The token of the admin API, which is closed without one.
     pub admin_token: Option<String>,
-    /// Answers the Review button on a replay's page.
-    pub reviewer: Option<Arc<dyn Reviewer>>,
-    /// Without it, the console takes and gives no files.
-    #[doc(hidden)]
-    pub instructor_files: Option<Arc<dyn InstructorFiles>>,
     #[doc(hidden)]
     pub feed_observer: Option<Arc<dyn FeedObserver>>,
     /// For tests on a simulated clock: no thread is used, and every deal and schedule comes from this seed.
@@ -52,14 +47,12 @@ pub struct Services {
 }
 
 impl Services {
-    /// These house bots, this store, and nothing else.
-    pub fn new(house: Arc<dyn House>, store: Store) -> Self {
+    /// This catalog, this store, and nothing else.
+    pub fn new(catalog: Catalog, store: Store) -> Self {
         Self {
-            house,
+            catalog: Arc::new(catalog),
             store,
             admin_token: None,
-            reviewer: None,
-            instructor_files: None,
             feed_observer: None,
             simulation: None,
             tls: None,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::names::{self, BOT_PREFIX};
 
-pub(crate) const MAX_ENTRANTS: usize = 5000;
+pub const MAX_ENTRANTS: usize = 5000;
 
 const COLOURS: [&str; 16] = [
     "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Crimson", "Golden", "Indigo", "Ivory", "Jade",
@@ -30,15 +30,15 @@ pub struct Person {
 }
 
 /// One person's other columns, each as its heading and its value.
-pub(crate) type Extra = [(String, String)];
+pub type Extra = [(String, String)];
 
 /// The value under a heading, which is empty if the person has no such column.
-pub(crate) fn value_under<'a>(extra: &'a Extra, heading: &str) -> &'a str {
+pub fn value_under<'a>(extra: &'a Extra, heading: &str) -> &'a str {
     extra.iter().find(|(own, _)| own == heading).map_or("", |(_, value)| value)
 }
 
 /// Every heading that these rows have, in order.
-pub(crate) fn all_headings<'a>(rows: impl Iterator<Item = &'a Extra>) -> Vec<&'a str> {
+pub fn all_headings<'a>(rows: impl Iterator<Item = &'a Extra>) -> Vec<&'a str> {
     let mut seen = HashSet::new();
     let headings = rows.flatten().map(|(heading, _)| heading.as_str());
     headings.filter(|heading| seen.insert(*heading)).collect()
@@ -46,13 +46,13 @@ pub(crate) fn all_headings<'a>(rows: impl Iterator<Item = &'a Extra>) -> Vec<&'a
 
 /// The headings of the other columns that go beside a token.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct ContactColumns {
-    pub(crate) email: Option<String>,
-    pub(crate) ids: Vec<String>,
+pub struct ContactColumns {
+    pub email: Option<String>,
+    pub ids: Vec<String>,
 }
 
 impl ContactColumns {
-    pub(crate) fn headings(&self) -> impl Iterator<Item = &String> {
+    pub fn headings(&self) -> impl Iterator<Item = &String> {
         self.email.iter().chain(&self.ids)
     }
 }

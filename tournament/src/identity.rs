@@ -12,7 +12,7 @@ const ADDRESS: &str = "@";
 
 /// What tells one student from the others.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Identity {
+pub struct Identity {
     /// The words of the name in order of the alphabet, so that "Berg, Bo" is "Bo Berg".
     name: Vec<String>,
     /// Each id or address, after its kind. Ids of two kinds may be equal by chance.
@@ -20,7 +20,7 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    pub(crate) fn named(name: &str) -> Self {
+    pub fn named(name: &str) -> Self {
         let words = name.split([',', ' ']).filter(|word| !word.is_empty());
         let mut name: Vec<String> = words.map(fold).collect();
         name.sort();
@@ -28,7 +28,7 @@ impl Identity {
     }
 
     /// With no `contact`, the usual columns are taken.
-    pub(crate) fn of(person: &Person, contact: Option<&ContactColumns>) -> Self {
+    pub fn of(person: &Person, contact: Option<&ContactColumns>) -> Self {
         let contact = contact.cloned().unwrap_or_else(|| usual_contact_columns(&[&person.extra]));
         let mut identity = Self::named(&person.name);
         for (heading, value) in &person.extra {
@@ -43,7 +43,7 @@ impl Identity {
         identity
     }
 
-    pub(crate) fn add(&mut self, heading: &str, value: &str) {
+    pub fn add(&mut self, heading: &str, value: &str) {
         let kind = if value.contains(ADDRESS) { ADDRESS.to_owned() } else { fold(heading) };
         if !value.trim().is_empty() {
             self.keys.push((kind, fold(value)));
@@ -61,7 +61,7 @@ impl Identity {
 
 /// For each of `sought`, its place in `known`: by id or address, or else by name. Where more than
 /// one fits, in either direction, there is none.
-pub(crate) fn match_up(sought: &[Identity], known: &[Identity]) -> Vec<Option<usize>> {
+pub fn match_up(sought: &[Identity], known: &[Identity]) -> Vec<Option<usize>> {
     let mut by_key: HashMap<_, BTreeSet<usize>> = HashMap::new();
     let mut by_name: HashMap<_, BTreeSet<usize>> = HashMap::new();
     for (place, identity) in known.iter().enumerate() {

@@ -8,12 +8,12 @@
 
 pub mod actions;
 mod config;
-mod csv_export;
+pub mod csv_export;
 mod deadline;
 mod entrants;
 mod errors;
 pub mod grading;
-mod identity;
+pub mod identity;
 mod ids;
 mod journal;
 pub mod ladder;
@@ -33,14 +33,14 @@ pub use config::TournamentConfig;
 pub use config::hosted::{HostedConfig, UploadTerms};
 pub use config::openings::Openings;
 pub use config::phase::{Format, Phase};
-pub use config::rubric::{GradeLine, Override, Rubric};
-pub use csv_export::{
-    GradeSheet, SheetError, canvas_csv, grades_csv, ladder_csv, moodle_csv, moodle_worksheet_csv,
-    standings_csv, submissions_csv, tokens_csv,
-};
+pub use config::rubric::{GradeLine, Override, Rubric, rounded};
+pub use csv_export::{grades_csv, ladder_csv, standings_csv, submissions_csv, tokens_csv};
 pub use deadline::{Deadline, DeadlineError, Due, Lateness, SubmitTime};
-pub use entrants::{Entrant, IssuedToken, Person, Status, hash_token, new_token};
-pub use errors::{ActionError, JournalError, UnplayableError, UploadError};
+pub use entrants::{
+    ContactColumns, Entrant, Extra, IssuedToken, MAX_ENTRANTS, Person, Status, all_headings,
+    hash_token, new_token, value_under,
+};
+pub use errors::{ActionError, JournalError, RubricTooLarge, UnplayableError, UploadError};
 pub use grading::{EntrantGrade, GradeStatus, Grades, LineGrade, StudentGrade};
 pub use ids::{EntrantId, FixtureId};
 pub use journal::{

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use turnstone_handins::{Files, Limits, Need, Recipe};
+use turnstone_course::{Files, Limits, Need, Recipe};
 use turnstone_protocol::work::{HostFault, Program, SandboxLimits};
 
 use crate::sandbox::{Ending, Launcher, Spec, Written};

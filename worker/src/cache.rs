@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
-use turnstone_handins::{Files, ScratchFolder, WORKER_CACHE};
+use turnstone_course::{Files, ScratchFolder, WORKER_CACHE};
 use turnstone_protocol::work::HostFault;
 
 use crate::sandbox::is_visible_to_programs;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use turnstone_arena::Catalog;
-use turnstone_handins::{Recipe, find_turnstone_file};
+use turnstone_course::{Recipe, find_turnstone_file};
 use turnstone_protocol::printable;
 use turnstone_protocol::work::{AgentProtocol, HostFault, SandboxLimits};
 use turnstone_sdk::{Error, Player, Table};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::Stdio;
 
 use tempfile::TempDir;
-use turnstone_handins::Recipe;
+use turnstone_course::Recipe;
 use turnstone_protocol::child_command;
 use turnstone_protocol::work::{AgentProtocol, SandboxLimits};
 use turnstone_sdk::Error;

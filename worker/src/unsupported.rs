@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use turnstone_arena::Catalog;
-use turnstone_handins::{Files, Recipe};
+use turnstone_course::{Files, Recipe};
 use turnstone_protocol::work::{
     BuildJob, Built, FromWorker, HostFault, MatchJob, Played, SandboxLimits, to_lines,
 };

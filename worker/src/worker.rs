@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use turnstone_arena::Catalog;
-use turnstone_handins::{Files, Limits};
+use turnstone_course::{Files, Limits};
 use turnstone_protocol::work::{
     Bytes, FromWorker, HostFault, Job, Output, ToWorker, VERSION, WorkerHello, to_lines,
 };

@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde_json::{Value as Json, from_str, from_value, json};
 use turnstone_agents::{Value, player, solve_ttt};
 use turnstone_sdk::Budget;
-use turnstone_sdk::host::reply_to_line;
 use turnstone_sdk::ttt::{Board, Mark, Move};
 
 /// The size, k, and the value to x of the empty board.
@@ -68,8 +67,8 @@ impl Known {
             "type": "turn", "id": 2, "time_ms": 3_600_000, "view": {"board": self.board, "mark": self.mover},
             "legal": self.board.empty_cells().collect::<Vec<_>>(),
         });
-        reply_to_line(&mut driver, &start.to_string()).expect("the agent gets ready");
-        let reply = json!(reply_to_line(&mut driver, &turn.to_string()).expect("the agent moves"));
+        driver.answer(&start.to_string()).expect("the agent gets ready");
+        let reply = json!(driver.answer(&turn.to_string()).expect("the agent moves"));
         self.best.iter().any(|(row, col)| reply["move"] == json!({"row": row, "col": col}))
     }
 }

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use turnstone_protocol::{Effect, Games, Input, Limits, Occupant, Plan, Referee, Table};
-use turnstone_sdk::host::reply_to_line;
 
 #[derive(Default)]
 struct Step {
@@ -44,7 +43,7 @@ fn script() -> Result<Vec<Step>> {
             if line.starts_with(r#"{"type":"turn""#) {
                 steps.push(Step { mover: seat.index(), ..std::mem::take(&mut step) });
             }
-            if let Some(reply) = reply_to_line(&mut agents[seat.index()], &line)? {
+            if let Some(reply) = agents[seat.index()].answer(&line)? {
                 effects.extend(referee.hear(Duration::ZERO, seat, Input::Reply(reply)));
             }
         }

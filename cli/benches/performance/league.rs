@@ -1,15 +1,15 @@
 //! Tournaments at scale.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use turnstone_arena::Catalog;
 use turnstone_protocol::Games;
-use turnstone_sdk::host::{BlockingDriver, reply_to_line};
+use turnstone_sdk::host::BlockingDriver;
 use turnstone_sdk::rand;
-use turnstone_server::{Bot, Config, House, Server, Services, Store};
+use turnstone_server::{Config, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
     Action, Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState,
@@ -129,18 +129,6 @@ pub(crate) fn schedule() -> Result<()> {
     Ok(())
 }
 
-struct NoBots;
-
-impl House for NoBots {
-    fn bots(&self, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn hire(&self, _: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
-        None
-    }
-}
-
 /// The real server, on a simulated clock, with agents that take all their 500 ms.
 pub(crate) async fn forecast() -> Result<()> {
     let tournament = tournament(37, 100)?;
@@ -148,9 +136,9 @@ pub(crate) async fn forecast() -> Result<()> {
         .map_err(|why| anyhow!(why))?
         .times[0];
     for name in ["safe", "minimax"] {
-        let mut services = Services::new(Arc::new(NoBots), Store::in_memory());
+        let mut services = Services::new(Catalog::built_in(), Store::in_memory());
         services.simulation = Some(1);
-        let server = Server::new(Config::parse("", "", &NoBots)?, services);
+        let server = Server::new(Config::parse("", "", &services.catalog)?, services);
         for pass in server.admin().create(tournament.config.clone(), people(37)).await?.passes {
             let (ours, theirs) = tokio::io::duplex(1 << 16);
             server.accept(theirs, "simulated");
@@ -182,7 +170,7 @@ async fn take_part(stream: DuplexStream, token: String, mut agent: BlockingDrive
     );
     lines.get_mut().write_all(opening.as_bytes()).await?;
     while let Some(line) = lines.next_line().await? {
-        let Some(reply) = reply_to_line(&mut agent, &line)? else { continue };
+        let Some(reply) = agent.answer(&line)? else { continue };
         if line.starts_with(r#"{"type":"turn""#) {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }

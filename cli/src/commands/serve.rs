@@ -3,7 +3,6 @@
 use std::io::{ErrorKind, IsTerminal, stderr};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::BoolishValueParser;
@@ -15,9 +14,7 @@ use turnstone_protocol::{DEFAULT_PORT, Games};
 use turnstone_sdk::Error;
 use turnstone_server::{Config, DataFolder, Server, Services, Tls};
 
-use super::tournament::ConsoleFiles;
 use crate::data_folder::open_store;
-use crate::house::CatalogHouse;
 use crate::output::print;
 use crate::private;
 use crate::remote::{USUAL_DATA, USUAL_WEB};
@@ -87,19 +84,13 @@ pub(crate) async fn run(args: Args, catalog: &Catalog) -> Result<()> {
     #[cfg(unix)]
     let _too_large = tokio::signal::unix::signal(25.into())?;
     let workers = args.workers.local_workers()?;
-    let house = Arc::new(CatalogHouse(catalog.clone()));
-    let mut config = args.config(&house)?;
+    let mut config = args.config(catalog)?;
     let data = config.data.clone().unwrap_or_else(|| USUAL_DATA.into());
     args.check_files(&config, &data)?;
     let default = format!("127.0.0.1:{DEFAULT_PORT}");
     let listener = bind(config.listen.as_ref().unwrap_or(&default), "--listen").await?;
-    let mut services = services(house, &config, &data)?;
+    let mut services = services(catalog, &config, &data)?;
     services.has_private_ports = args.private_ports;
-    services.instructor_files = Some(Arc::new(ConsoleFiles {
-        catalog: catalog.clone(),
-        data: data.clone(),
-        workers: args.workers.count(),
-    }));
     services.downloads = Some(args.downloads.clone().unwrap_or_else(|| data.join("downloads")));
     if let Err(why) = check_is_hidden(&data) {
         warn!("no worker is started, since {why}");
@@ -255,11 +246,11 @@ impl Args {
     }
 
     /// The file's settings, with the flags laid over them.
-    fn config(&self, house: &CatalogHouse) -> Result<Config> {
-        let lobbies = default_lobbies(&house.0);
+    fn config(&self, catalog: &Catalog) -> Result<Config> {
+        let lobbies = default_lobbies(catalog);
         let mut config = match &self.config {
-            Some(path) => Config::load(path, &lobbies, house)?,
-            None => Config::parse("the default lobbies", &lobbies, house)?,
+            Some(path) => Config::load(path, &lobbies, catalog)?,
+            None => Config::parse("the default lobbies", &lobbies, catalog)?,
         };
         if let Some(path) = self.config.as_ref().filter(|_| config.has_secrets()) {
             private::restrict(path);
@@ -292,10 +283,9 @@ fn default_lobbies(catalog: &Catalog) -> String {
     lobbies
 }
 
-fn services(house: Arc<CatalogHouse>, config: &Config, data: &Path) -> Result<Services> {
+fn services(catalog: &Catalog, config: &Config, data: &Path) -> Result<Services> {
     let folder = DataFolder::new(data);
-    let mut services = Services::new(house.clone(), open_store(data, config)?);
-    services.reviewer = Some(house);
+    let mut services = Services::new(catalog.clone(), open_store(data, config)?);
     services.starters = super::new::zips(config.sdk.as_deref())?;
     services.program = std::env::current_exe().ok();
     services.manual = MANUAL;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use turnstone_handins::read_hand_in;
+use turnstone_course::read_hand_in;
 use turnstone_protocol::{counted, printable};
 use turnstone_sdk::Error;
 use turnstone_tournament::{

@@ -96,3 +96,10 @@ impl<W: Write> Write for Watched<W> {
 pub(crate) fn note(text: &str) {
     let _ = writeln!(stderr(), "{}", printable(text));
 }
+
+/// [`note`], for each of these lines.
+pub(crate) fn note_all(lines: &[String]) {
+    for line in lines {
+        note(line);
+    }
+}

@@ -32,6 +32,14 @@ impl BlockingDriver {
     pub fn with_nodes(self, nodes: u64) -> Self {
         Self { nodes: Some(nodes), ..self }
     }
+
+    /// Takes in one of the referee's lines, and gives the agent's reply if the line is a request.
+    pub fn answer(&mut self, line: &str) -> Result<Option<Reply>, Error> {
+        if let Some(message) = ServerMessage::parse(line.as_bytes()).map_err(garbled)? {
+            self.hear(&message, Instant::now())?;
+        }
+        Ok(self.reply.take())
+    }
 }
 
 impl SeatDriver for BlockingDriver {
@@ -71,18 +79,6 @@ impl SeatDriver for BlockingDriver {
             watch(Notice::Analysis(&analysis));
         }
         Ok(self.reply.take().map(DriverOutput::Reply))
-    }
-}
-
-/// Gives `driver` one of the server's lines, and takes the reply that it has straight afterwards.
-/// A [`BlockingDriver`] has one for every request.
-pub fn reply_to_line(driver: &mut impl SeatDriver, line: &str) -> Result<Option<Reply>, Error> {
-    if let Some(message) = ServerMessage::parse(line.as_bytes()).map_err(garbled)? {
-        driver.hear(&message, Instant::now())?;
-    }
-    match driver.poll(&mut |_| {})? {
-        Some(DriverOutput::Reply(reply)) => Ok(Some(reply)),
-        _ => Ok(None),
     }
 }
 

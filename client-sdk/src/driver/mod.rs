@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use turnstone_protocol::{LogPart, Mistake, Reply, ServerMessage};
 
-pub use self::blocking::{BlockingDriver, reply_to_line};
+pub use self::blocking::BlockingDriver;
 pub use self::match_loop::{MatchLoop, RefereeClock};
 pub use self::shared_core::Freezable;
 pub(crate) use self::threaded::ThreadedDriver;

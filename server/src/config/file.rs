@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use struct_field_names_as_array::FieldNamesAsSlice;
+use turnstone_arena::Catalog;
 use turnstone_games::{ParamError, ParamMap};
 use turnstone_protocol::{Limits, Table, names};
 use turnstone_tournament::text_file::FileError as ConfigError;
@@ -13,7 +14,6 @@ use turnstone_tournament::toml_file::{TomlFile, check_game_keys, number};
 
 use super::limits::{Caps, RawLimits};
 use super::{Config, LobbyConfig};
-use crate::host::House;
 
 const SHORTEST_TOKEN: usize = 8;
 
@@ -87,7 +87,7 @@ pub(super) fn parse(
     name: &str,
     text: &str,
     defaults: Option<&str>,
-    house: &dyn House,
+    catalog: &Catalog,
 ) -> Result<Config, ConfigError> {
     let source = TomlFile { name, text };
     let file: File = source.read()?;
@@ -102,9 +102,9 @@ pub(super) fn parse(
     };
     for (index, lobby) in lobbies.into_iter().enumerate() {
         let place = Some(("lobby", index));
-        check_game_keys(&house.games(), &lobby.game, Lobby::FIELD_NAMES_AS_SLICE, &lobby.params)
+        check_game_keys(catalog.games(), &lobby.game, Lobby::FIELD_NAMES_AS_SLICE, &lobby.params)
             .map_err(|error| source.blame(place, error))?;
-        lobby.add_to(&mut config, house).map_err(|error| source.blame(place, error))?;
+        lobby.add_to(&mut config, catalog).map_err(|error| source.blame(place, error))?;
     }
     Ok(config)
 }
@@ -157,7 +157,7 @@ impl File {
 }
 
 impl Lobby {
-    fn add_to(self, config: &mut Config, house: &dyn House) -> Result<(), ParamError> {
+    fn add_to(self, config: &mut Config, catalog: &Catalog) -> Result<(), ParamError> {
         names::check(&self.name).map_err(|why| ParamError::new("name", why.to_string()))?;
         if config.lobby_names().any(|name| name == self.name) {
             return Err(ParamError::new(
@@ -168,9 +168,9 @@ impl Lobby {
         let mut table = table_with_clocks!(&self.game, self);
         table.opening = self.opening;
         table.params = self.params;
-        let terms = table.terms(&house.games(), config.limits)?;
+        let terms = table.terms(catalog.games(), config.limits)?;
         let mut lobby = LobbyConfig::new(&self.name, terms, self.bots);
-        lobby.check_bots(house)?;
+        lobby.check_bots(catalog)?;
         let fill = Duration::from_millis(number("fill_ms", self.fill_ms, 3000, 0..=3_600_000)?);
         lobby.fill_after = (!lobby.bots.is_empty()).then_some(fill);
         lobby.connections = number("connections", self.connections, 1, 1..=1000)? as usize;

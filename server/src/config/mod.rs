@@ -7,12 +7,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use turnstone_arena::Catalog;
 use turnstone_games::ParamError;
 use turnstone_protocol::{Limits, Terms, no_such};
 use turnstone_tournament::text_file::{FileError as ConfigError, decode};
 
 pub(crate) use self::limits::Caps;
-use crate::host::House;
 
 /// A server's settings. `docs/server.md` in the repository lists the keys of the file.
 ///
@@ -58,11 +58,11 @@ pub struct Config {
 impl Config {
     /// Reads a TOML file. If it has no lobby, the lobbies are those of the TOML in `defaults`.
     /// A relative path is taken from where the file is.
-    pub fn load(path: &Path, defaults: &str, house: &dyn House) -> Result<Self, ConfigError> {
+    pub fn load(path: &Path, defaults: &str, catalog: &Catalog) -> Result<Self, ConfigError> {
         let file = path.display().to_string();
         let unreadable = |error| ConfigError::new(&file, None, &format!("cannot read it: {error}"));
         let text = decode(&std::fs::read(path).map_err(unreadable)?);
-        let mut config = file::parse(&file, &text, Some(defaults), house)?;
+        let mut config = file::parse(&file, &text, Some(defaults), catalog)?;
         for named in
             [&mut config.data, &mut config.tls_cert, &mut config.tls_key].into_iter().flatten()
         {
@@ -72,8 +72,8 @@ impl Config {
     }
 
     /// Reads TOML. `name` stands for the file in errors.
-    pub fn parse(name: &str, text: &str, house: &dyn House) -> Result<Self, ConfigError> {
-        file::parse(name, text, None, house)
+    pub fn parse(name: &str, text: &str, catalog: &Catalog) -> Result<Self, ConfigError> {
+        file::parse(name, text, None, catalog)
     }
 
     /// Says what is wrong with an address to listen on, if it is not HOST:PORT.
@@ -157,13 +157,13 @@ impl LobbyConfig {
         self.terms.seats() - if self.practice { self.bots.len() } else { 0 }
     }
 
-    /// Checks that the host has each of the lobby's bots.
-    pub(crate) fn check_bots(&self, house: &dyn House) -> Result<(), ParamError> {
-        let offered = house.bots(&self.terms.game);
-        let Some(unknown) = self.bots.iter().find(|bot| !offered.contains(bot)) else {
+    /// Checks that the catalog has each of the lobby's bots.
+    pub(crate) fn check_bots(&self, catalog: &Catalog) -> Result<(), ParamError> {
+        let offered = catalog.agents_for(&self.terms.game);
+        let Some(unknown) = self.bots.iter().find(|bot| !offered.contains(&bot.as_str())) else {
             return Ok(());
         };
         let kind = format!("{} bot", self.terms.game);
-        Err(ParamError::new("bots", no_such(&kind, unknown, offered.iter().map(String::as_str))))
+        Err(ParamError::new("bots", no_such(&kind, unknown, offered)))
     }
 }

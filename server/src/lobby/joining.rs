@@ -85,10 +85,10 @@ impl Lobbies {
         let bad_table = |why: String| Mistake::new(Code::BadTable, why);
         names::check(name).map_err(|why| bad_table(format!("for the lobby, {why}")))?;
         let terms = table
-            .terms(&self.house.games(), self.config.limits)
+            .terms(self.catalog.games(), self.config.limits)
             .map_err(|error| bad_table(error.message))?;
         let mut config = LobbyConfig::new(name, terms, table.bots.clone().unwrap_or_default());
-        config.check_bots(self.house.as_ref()).map_err(|error| bad_table(error.message))?;
+        config.check_bots(&self.catalog).map_err(|error| bad_table(error.message))?;
         config.bots.sort();
         config.practice = true;
         config.seed = table.seed;

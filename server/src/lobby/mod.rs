@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use turnstone_arena::Catalog;
 use turnstone_protocol::{Join, LobbyInfo, Mistake};
 
 pub(crate) use self::matchmaking::Matchmaker;
@@ -20,14 +21,13 @@ use self::members::Lobby;
 use self::tournament_lobby::EntrantToken;
 pub(crate) use self::tournament_lobby::{Attendance, LobbySnapshot};
 use crate::config::Config;
-use crate::host::House;
 use crate::runtime::{Metrics, Shutdown};
 use crate::session::{Entrant, Identity, JoinOutcome, LobbyApi, Readiness, SessionId};
 
 /// Every lobby: those of the settings file, those of tournaments, and practice tables.
 pub(crate) struct Lobbies {
     config: Arc<Config>,
-    house: Arc<dyn House>,
+    catalog: Arc<Catalog>,
     matchmaker: Arc<Matchmaker>,
     metrics: Arc<Metrics>,
     shutdown: Shutdown,
@@ -48,7 +48,7 @@ struct State {
 impl Lobbies {
     pub(crate) fn new(
         config: Arc<Config>,
-        house: Arc<dyn House>,
+        catalog: Arc<Catalog>,
         matchmaker: Arc<Matchmaker>,
         metrics: Arc<Metrics>,
         shutdown: Shutdown,
@@ -57,7 +57,7 @@ impl Lobbies {
         for lobby in &config.lobbies {
             state.lobbies.insert(lobby.name.clone(), Lobby::new(lobby.clone()));
         }
-        Self { config, house, matchmaker, metrics, shutdown, state: Mutex::new(state) }
+        Self { config, catalog, matchmaker, metrics, shutdown, state: Mutex::new(state) }
     }
 
     pub(crate) fn member_count(&self) -> usize {

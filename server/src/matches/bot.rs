@@ -8,12 +8,13 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
-use turnstone_protocol::{AgentMessage, Input, Line, Reply};
+use turnstone_arena::Catalog;
+use turnstone_protocol::{Input, Line, Reply};
+use turnstone_sdk::host::BlockingDriver;
 
 use super::MatchKind;
 use super::attendance::Presence;
 use crate::config::Config;
-use crate::host::{Bot, House};
 use crate::runtime::{GaugeGuard, LowPriorityPool, Metrics, PoolError, PoolPermit};
 
 /// With more bots than this for each thread, new ones think for less, so that matches keep moving.
@@ -21,28 +22,22 @@ const BOTS_PER_THREAD: usize = 32;
 /// The wait before each move of a demo match.
 const DEMO_PACE: Duration = Duration::from_millis(600);
 
-/// Gives the bot, on the thread where it is to think. The first of these asks the host for the bot,
-/// which may take time.
-type LazyBot = Box<dyn FnOnce() -> Option<Box<dyn Bot>> + Send>;
 /// A bot's reply, and the bot itself, back from its thread.
-type BotResult = Result<(Box<dyn Bot>, Reply), BotError>;
+type BotResult = Result<(BlockingDriver, Reply), BotError>;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum BotError {
-    #[error("the host has no such bot")]
-    Unknown,
-    /// The error that [`Bot::hear`] gave.
-    #[error("{0}")]
-    Failed(String),
-    #[error("it answered a request with {0:?}")]
-    NotAReply(String),
+    #[error(transparent)]
+    Agent(#[from] turnstone_sdk::Error),
+    #[error("it gave no reply to a request")]
+    NoReply,
     #[error(transparent)]
     Thread(#[from] PoolError),
 }
 
 /// Makes house bots, and owns the threads that they think on.
 pub(crate) struct HouseBots {
-    house: Arc<dyn House>,
+    catalog: Arc<Catalog>,
     metrics: Arc<Metrics>,
     think_time: Duration,
     threads: usize,
@@ -57,13 +52,13 @@ pub(crate) struct HouseBots {
 impl HouseBots {
     pub(crate) fn new(
         config: &Config,
-        house: Arc<dyn House>,
+        catalog: Arc<Catalog>,
         metrics: Arc<Metrics>,
         is_simulated: bool,
     ) -> Self {
         let threads = config.bot_threads;
         Self {
-            house,
+            catalog,
             metrics,
             think_time: config.bot_time,
             threads,
@@ -73,9 +68,11 @@ impl HouseBots {
         }
     }
 
+    /// With `nodes`, the bot searches that many positions for each move, however long it takes, so that no
+    /// machine changes a grade.
     pub(super) fn new_bot(
         &self,
-        name: String,
+        name: &str,
         seed: u64,
         kind: MatchKind,
         nodes: Option<u64>,
@@ -86,15 +83,16 @@ impl HouseBots {
             MatchKind::Tournament => (&self.tournament_pool, self.think_time),
             _ => (&self.practice_pool, self.think_time / crowding as u32),
         };
-        let house = Arc::clone(&self.house);
+        let driver =
+            self.catalog.player(name).map(|player| player.blocking_driver(think_time, seed));
         HouseBot {
             pool: pool.clone(),
             unattended_queue: Arc::clone(&self.unattended_queue),
             kind,
-            bot: Some(Box::new(move || match nodes {
-                Some(nodes) => house.hire_with_nodes(&name, think_time, seed, nodes),
-                None => house.hire(&name, think_time, seed),
-            })),
+            driver: Some(match nodes {
+                Some(nodes) => driver.map(|driver| driver.with_nodes(nodes)),
+                None => driver,
+            }),
             unsent: Vec::new(),
             state: BotState::Idle,
             reports: VecDeque::new(),
@@ -107,8 +105,8 @@ pub(super) struct HouseBot {
     pool: LowPriorityPool,
     unattended_queue: Arc<Mutex<()>>,
     kind: MatchKind,
-    /// `None` while the bot is on its thread.
-    bot: Option<LazyBot>,
+    /// `None` while the bot is on its thread. A bot that the catalog lacks fails at its first request.
+    driver: Option<Result<BlockingDriver, turnstone_sdk::Error>>,
     /// Events wait here for the next request, so that a bot costs one trip to a thread for each move.
     unsent: Vec<Line>,
     state: BotState,
@@ -164,14 +162,14 @@ impl HouseBot {
                 let permit = ready!(queue.poll_unpin(cx));
                 // The bot's clock starts only now that it has a thread.
                 self.reports.push_back(Input::Written(*id));
-                let bot = self.bot.take();
+                let driver = self.driver.take().ok_or(BotError::NoReply)??;
                 let lines = std::mem::take(&mut self.unsent);
-                let thinking = async move { permit.run(move || think(bot, &lines)).await? };
+                let thinking = async move { permit.run(move || think(driver, &lines)).await? };
                 BotState::Thinking(thinking.boxed())
             }
             BotState::Thinking(thinking) => {
-                let (bot, reply) = ready!(thinking.poll_unpin(cx))?;
-                self.bot = Some(Box::new(move || Some(bot)));
+                let (driver, reply) = ready!(thinking.poll_unpin(cx))?;
+                self.driver = Some(Ok(driver));
                 self.reports.push_back(Input::Reply(reply));
                 BotState::Idle
             }
@@ -181,16 +179,12 @@ impl HouseBot {
 }
 
 /// Gives the bot its lines, the last of which is a request.
-fn think(bot: Option<LazyBot>, lines: &[Line]) -> BotResult {
-    let mut bot = bot.and_then(|make_bot| make_bot()).ok_or(BotError::Unknown)?;
-    let mut answer = String::new();
+fn think(mut driver: BlockingDriver, lines: &[Line]) -> BotResult {
+    let mut reply = None;
     for line in lines {
-        answer = bot.hear(line).map_err(BotError::Failed)?.unwrap_or_default();
+        reply = driver.answer(line)?;
     }
-    match AgentMessage::parse(answer.as_bytes()) {
-        Ok(AgentMessage::Reply(reply)) => Ok((bot, reply)),
-        _ => Err(BotError::NotAReply(answer)),
-    }
+    Ok((driver, reply.ok_or(BotError::NoReply)?))
 }
 
 #[cfg(test)]
@@ -199,33 +193,19 @@ mod tests {
 
     use super::*;
 
-    struct AlwaysReady;
-
-    impl House for AlwaysReady {
-        fn bots(&self, _: &str) -> Vec<String> {
-            Vec::new()
-        }
-
-        fn hire(&self, _: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
-            Some(Box::new(Self))
-        }
-    }
-
-    impl Bot for AlwaysReady {
-        fn hear(&mut self, _: &str) -> Result<Option<String>, String> {
-            Ok(Some(r#"{"type":"ready","id":1}"#.to_owned()))
-        }
-    }
+    const START: &str = r#"{"type":"start","id":1,"match":"","game":"ttt","seat":0,"players":["x","o"],
+        "init_ms":1000,"turn_ms":1000,"setup":{"size":3,"k":3}}"#;
 
     #[test]
     fn a_bot_with_an_agent_waiting_queues_behind_only_one_of_those_without() {
-        let config = Config::parse("", "bot_threads = 1", &AlwaysReady).expect("it is valid");
-        let house = HouseBots::new(&config, Arc::new(AlwaysReady), Arc::default(), true);
+        let catalog = Arc::new(Catalog::built_in());
+        let config = Config::parse("", "bot_threads = 1", &catalog).expect("it is valid");
+        let house = HouseBots::new(&config, catalog, Arc::default(), true);
         let mut only_thread = house.practice_pool.acquire().now_or_never();
         let mut bots = Vec::new();
         for attendance in [Presence::Away, Presence::Away, Presence::Away, Presence::Connected] {
-            let mut bot = house.new_bot(String::new(), 0, MatchKind::Practice, None);
-            bot.ask(1, "".into(), attendance);
+            let mut bot = house.new_bot("random", 0, MatchKind::Practice, None);
+            bot.ask(1, START.into(), attendance);
             bots.push(bot);
         }
         let mut served = Vec::new();

@@ -104,7 +104,7 @@ impl MatchRunner {
                 (Occupant::new(name, next_id), PendingSeat::Agent(handle))
             }
             SeatAssignment::Bot(bot) => {
-                let bot = self.bots.new_bot(bot, rng.random(), new.kind, new.bot_nodes);
+                let bot = self.bots.new_bot(&bot, rng.random(), new.kind, new.bot_nodes);
                 (Occupant::house(name), PendingSeat::Bot(Box::new(bot)))
             }
             SeatAssignment::Absent => (Occupant::new(name, 1), PendingSeat::Absent),

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
-use turnstone_handins::ScratchFolder;
+use turnstone_course::ScratchFolder;
 use turnstone_tournament::new_token;
 
 use super::{StoreError, reader};

@@ -166,6 +166,11 @@ impl Admin {
         Ok(result)
     }
 
+    /// What a finished tournament's director has published. It publishes a new one each time that it looks for work.
+    pub fn published(&self, name: &str) -> Option<Arc<impl Sized + use<>>> {
+        self.0.settled(name)
+    }
+
     /// The ids of the stored matches, of all tournaments, that no longer count.
     pub async fn voided_matches(&self) -> HashSet<String> {
         self.exclusions().await.voided.0.iter().flat_map(|ids| ids.iter().cloned()).collect()
@@ -315,9 +320,9 @@ impl Inner {
                 rules.name
             )));
         }
-        let bots = |game: &str| self.context.house.bots(game);
+        let bots = turnstone_course::bot_names(&self.context.catalog);
         let (mut entries, mut passes) =
-            actions::create(rules, people, &self.context.house.games(), &bots)
+            actions::create(rules, people, self.context.catalog.games(), &bots)
                 .map_err(ApiError::conflict)?;
         let kept =
             token_source.map(|source| actions::lend_tokens(&source, &mut entries, &mut passes));

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use turnstone_arena::Catalog;
+
 use super::receipts::Receipts;
-use crate::host::House;
 use crate::lobby::Lobbies;
 use crate::matches::MatchRunner;
 use crate::runtime::{LowPriorityPool, RngSource, Shutdown};
@@ -17,7 +18,7 @@ pub(crate) struct DirectorContext {
     pub(crate) runner: Arc<MatchRunner>,
     pub(crate) workers: Arc<WorkerPool>,
     pub(crate) store: Store,
-    pub(crate) house: Arc<dyn House>,
+    pub(crate) catalog: Arc<Catalog>,
     /// Draws up schedules and exports.
     pub(crate) schedule_pool: LowPriorityPool,
     /// Fits the ladders' ratings.

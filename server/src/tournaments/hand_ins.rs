@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use turnstone_handins::{Files, Limits};
+use turnstone_course::{Files, Limits};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, counted};
 use turnstone_tournament::{

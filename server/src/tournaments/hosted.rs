@@ -80,7 +80,7 @@ impl HostedPlay {
             if self.faults.is_set_aside(&work) || !self.building.insert(version.to_owned()) {
                 continue;
             }
-            let job = play::build_job(tournament, version, &self.jobs.context.house.games())
+            let job = play::build_job(tournament, version, self.jobs.context.catalog.games())
                 .expect("the phases are playable");
             let pool = self.jobs.context.schedule_pool.clone();
             self.jobs.submit(
@@ -107,7 +107,7 @@ impl HostedPlay {
         while self.has_room_for_a_job(dispatcher)
             && let Some(fixture) = dispatcher.pick_hosted(tournament, clock.elapsed(), is_set_aside)
         {
-            let games = self.jobs.context.house.games();
+            let games = self.jobs.context.catalog.games().clone();
             let match_id = uuid::Uuid::new_v4().to_string();
             let job = play::match_job(tournament, fixture, match_id, &games)
                 .expect("the phase is playable");
@@ -155,7 +155,8 @@ impl HostedPlay {
     ) -> Option<(Entry, Vec<HostedRow>)> {
         let version = job.version.clone();
         self.building.remove(&version);
-        if play::build_job(tournament, &version, &self.jobs.context.house.games()).ok() != Some(job)
+        if play::build_job(tournament, &version, self.jobs.context.catalog.games()).ok()
+            != Some(job)
         {
             return None;
         }

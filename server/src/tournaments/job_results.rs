@@ -1,6 +1,6 @@
 //! Checks what a worker sends back, before any of it is stored.
 
-use turnstone_handins::{Files, Limits};
+use turnstone_course::{Files, Limits};
 use turnstone_protocol::work::{Built, HostFault, MatchJob, Output, Played, SeatJob, SeatPlayer};
 use turnstone_protocol::{Games, Record, SeatUsage};
 use turnstone_tournament::EntrantId;

@@ -97,7 +97,7 @@ impl LadderPlay {
     }
 
     fn start_match(&self, tournament: &TournamentState, pairing: Pairing, seed: [u8; 32]) {
-        let games = self.jobs.context.house.games();
+        let games = self.jobs.context.catalog.games().clone();
         let match_id = uuid::Uuid::new_v4().to_string();
         let job = ladder::ladder_job(tournament, &pairing.seats, match_id, seed, &games)
             .expect("the phase is playable");

@@ -41,7 +41,7 @@ impl LivePlay {
     /// Brings the lobby and the absence clocks into line with the tournament's state.
     pub(super) fn sync(&mut self, tournament: &TournamentState) {
         let phase = &tournament.config.phases[tournament.schedule.phase().unwrap_or(0)];
-        let terms = phase.usual_terms(&self.context.house.games()).expect("the phase is playable");
+        let terms = phase.usual_terms(self.context.catalog.games()).expect("the phase is playable");
         self.context.lobbies.sync_tournament(tournament, terms, &self.lobby_changed);
         if matches!(tournament.state, State::Waiting | State::Paused) {
             self.absences.reset();
@@ -79,7 +79,7 @@ impl LivePlay {
             }
             let results = FixtureHandle { fixture: id, director: self.director.clone(), clock };
             let mut rng = self.context.rngs.next_rng();
-            let games = self.context.house.games();
+            let games = self.context.catalog.games().clone();
             let terms = tournament.config.phases[fixture.phase]
                 .terms(&games, fixture.size, seats.len())
                 .expect("the phase is playable");

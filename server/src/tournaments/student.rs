@@ -3,7 +3,7 @@
 use std::io::{Read, Seek};
 
 use tempfile::SpooledTempFile;
-use turnstone_handins::{Packed, read_upload};
+use turnstone_course::{Packed, read_upload};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, Seat};
 use turnstone_tournament::{EntrantId, OwnReport, VersionDetails, VersionReport};

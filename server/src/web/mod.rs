@@ -52,7 +52,7 @@ use self::auth::{Auth, Peer};
 use self::cross_site::refuse_cross_site;
 use self::downloads::Downloads;
 use self::guesses::GuessLimiter;
-pub use self::pages::{FaultKind, Feedback, Loss, MoveRemark, ThinkTimes, replay_html};
+pub use self::pages::{feedback_html, replay_html};
 use self::plain_text::require_encryption;
 use self::render::RenderedFeeds;
 use self::reviews::ReviewQueue;
@@ -105,19 +105,17 @@ impl Web {
             tournaments: tournaments.clone(),
         });
         let reviews = Arc::new(ReviewQueue::new(
-            services.house.games(),
+            services.catalog.clone(),
             services.store.clone(),
             tournaments.clone(),
-            services.reviewer.clone(),
         ));
         let site = Arc::new(Site {
             config: config.clone(),
             store: services.store,
-            games: services.house.games(),
-            rendered_feeds: RenderedFeeds::new(services.house.games()),
-            house: services.house,
-            reviewer: services.reviewer,
-            instructor_files: services.instructor_files,
+            games: services.catalog.games().clone(),
+            rendered_feeds: RenderedFeeds::new(services.catalog.games().clone()),
+            catalog: services.catalog,
+            local_workers: services.workers.map_or(0, |workers| workers.count),
             file_pool: LowPriorityPool::new("files", 2, services.simulation.is_some()),
             lobbies: lobbies.clone(),
             feeds: feeds.clone(),

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
@@ -12,25 +13,27 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use turnstone_protocol::{Games, Record, Seat};
+use turnstone_arena::Catalog;
+use turnstone_protocol::{Record, RecordError, Seat};
 
-use super::pages::{MoveRemark, remarks_html};
-use crate::host::Reviewer;
+use super::pages::remarks_html;
 use crate::runtime::spawn_low_priority;
 use crate::store::Store;
 use crate::tournaments::{Admin, ApiError};
 
 const MOST_WAITING: usize = 16;
 const MOST_KEPT: usize = 128;
+/// How long a review takes for each move, and at most in all.
+const REVIEW_MOVE: Duration = Duration::from_millis(200);
+const REVIEW_IN_ALL: Duration = Duration::from_secs(10);
 
 /// A match's id, and the seat to review. With no seat, it asks for every seat's chances.
 type Key = (String, Option<Seat>);
 
 pub(super) struct ReviewQueue {
-    games: Games,
+    catalog: Arc<Catalog>,
     store: Store,
     tournaments: Admin,
-    reviewer: Option<Arc<dyn Reviewer>>,
     state: Mutex<QueueState>,
 }
 
@@ -43,49 +46,31 @@ struct QueueState {
 }
 
 impl ReviewQueue {
-    pub(super) fn new(
-        games: Games,
-        store: Store,
-        tournaments: Admin,
-        reviewer: Option<Arc<dyn Reviewer>>,
-    ) -> Self {
-        Self { games, store, tournaments, reviewer, state: Mutex::default() }
+    pub(super) fn new(catalog: Arc<Catalog>, store: Store, tournaments: Admin) -> Self {
+        Self { catalog, store, tournaments, state: Mutex::default() }
     }
 
-    fn review(
-        &self,
-        reviewer: &dyn Reviewer,
-        record: &Record,
-        seat: Option<Seat>,
-    ) -> Result<String, String> {
-        let Some(seat) = seat else { return Ok(chances_json(reviewer, record).to_string()) };
-        let json = reviewer.review(record, seat)?;
-        Ok(self.with_html(record, &json).unwrap_or(json))
-    }
-
-    /// Gives each of a review's moves the `html` that a replay's page shows for it.
-    fn with_html(&self, record: &Record, json: &str) -> Option<String> {
-        let mut review: Value = serde_json::from_str(json).ok()?;
-        let remarks = Vec::<MoveRemark>::deserialize(review.get("moves")?).ok()?;
-        for (one, html) in review["moves"].as_array_mut()?.iter_mut().zip(remarks_html(
-            &self.games,
-            record,
-            &remarks,
-        )) {
-            one["html"] = html.0.into();
+    /// A seat's review, in which each move also has the `html` that a replay's page shows for it.
+    fn review(&self, record: &Record, seat: Option<Seat>) -> Result<Value, RecordError> {
+        let Some(seat) = seat else { return Ok(chances_json(&self.catalog, record)) };
+        let review = self.catalog.review(record, seat, REVIEW_MOVE, REVIEW_IN_ALL)?;
+        let mut json = json!(review);
+        for (index, html) in
+            remarks_html(self.catalog.games(), record, &review.moves).into_iter().enumerate()
+        {
+            json["moves"][index]["html"] = html.0.into();
         }
-        Some(review.to_string())
+        Ok(json)
     }
 
     /// Makes the waiting reviews, until there are none.
-    fn work(&self, reviewer: &dyn Reviewer) {
+    fn work(&self) {
         let mut next = self.state.lock().waiting.front().cloned();
         while let Some((key, record)) = next {
-            let review =
-                match catch_unwind(AssertUnwindSafe(|| self.review(reviewer, &record, key.1))) {
-                    Ok(review) => review.map_err(ApiError::Unavailable),
-                    Err(_) => Err(ApiError::unavailable("the reviewer broke")),
-                };
+            let review = match catch_unwind(AssertUnwindSafe(|| self.review(&record, key.1))) {
+                Ok(review) => review.map(|json| json.to_string()).map_err(ApiError::unavailable),
+                Err(_) => Err(ApiError::unavailable("the reviewer broke")),
+            };
             let mut state = self.state.lock();
             state.done.truncate(MOST_KEPT - 1);
             state.done.push_front((key, review));
@@ -96,9 +81,10 @@ impl ReviewQueue {
 }
 
 /// Every seat's chance after each move, and its score at the end.
-pub(super) fn chances_json(reviewer: &dyn Reviewer, record: &Record) -> Value {
+pub(super) fn chances_json(catalog: &Catalog, record: &Record) -> Value {
     let one = |(step, chances)| json!({"step": step, "chances": chances});
-    let moves: Vec<Value> = reviewer.chances(record).into_iter().map(one).collect();
+    let moves: Vec<Value> =
+        catalog.chances(record).unwrap_or_default().into_iter().map(one).collect();
     let scores: Vec<f64> = record.results.iter().map(|result| result.score).collect();
     json!({"moves": moves, "scores": scores})
 }
@@ -138,9 +124,6 @@ pub(super) async fn ask(
 
 /// Answers 202 until the review is there, so a client just asks again.
 async fn answer(queue: &Arc<ReviewQueue>, key: Key) -> Result<Response, ApiError> {
-    let Some(reviewer) = queue.reviewer.clone() else {
-        return Err(ApiError::NotFound("this server has no reviewer".to_owned()));
-    };
     let record = queue.store.record(&key.0).await?;
     let Some(record) =
         record.filter(|record| key.1.is_none_or(|seat| seat.index() < record.players.len()))
@@ -152,8 +135,7 @@ async fn answer(queue: &Arc<ReviewQueue>, key: Key) -> Result<Response, ApiError
     if state.answer(&key).is_none() && state.waiting.len() < MOST_WAITING {
         if state.waiting.is_empty() {
             let queue = Arc::clone(queue);
-            spawn_low_priority("review", move || queue.work(reviewer.as_ref()))
-                .map_err(ApiError::unavailable)?;
+            spawn_low_priority("review", move || queue.work()).map_err(ApiError::unavailable)?;
         }
         state.waiting.push_back((key.clone(), Arc::new(record)));
     }

@@ -7,6 +7,7 @@ use axum::http::header::HOST;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri};
 use parking_lot::Mutex;
+use turnstone_arena::Catalog;
 use turnstone_games::Games;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Record, Step};
@@ -18,8 +19,6 @@ use super::sign_in::Visitor;
 use super::standings::StandingsCache;
 use super::upload_body::OpenUploads;
 use crate::config::Config;
-use crate::host::{House, Reviewer};
-use crate::instructor_files::InstructorFiles;
 use crate::matches::{Feed, Feeds, LiveMatchInfo};
 use crate::runtime::LowPriorityPool;
 use crate::session::LobbyApi;
@@ -33,15 +32,15 @@ pub(super) struct Site {
     pub(super) config: Arc<Config>,
     pub(super) store: Store,
     pub(super) games: Games,
-    pub(super) house: Arc<dyn House>,
-    pub(super) reviewer: Option<Arc<dyn Reviewer>>,
+    pub(super) catalog: Arc<Catalog>,
+    /// How many workers the server starts, for the forecast of a new tournament.
+    pub(super) local_workers: usize,
     pub(super) lobbies: Arc<dyn LobbyApi>,
     pub(super) feeds: Arc<Feeds>,
     pub(super) tournaments: Admin,
     /// Draws replays, and fits ratings.
     pub(super) page_pool: LowPriorityPool,
-    pub(super) instructor_files: Option<Arc<dyn InstructorFiles>>,
-    /// Runs `instructor_files`, which can take minutes.
+    /// Reads and writes an instructor's files, which can take minutes.
     pub(super) file_pool: LowPriorityPool,
     pub(super) standings: StandingsCache,
     pub(super) rendered_feeds: RenderedFeeds,

@@ -1,15 +1,14 @@
 //! A form that an instructor has sent, with its files in a folder that lasts as long as the request.
 
 use std::collections::HashMap;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::Path;
 
 use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::StatusCode;
 use tokio::io::AsyncWriteExt;
-use turnstone_handins::ScratchFolder;
+use turnstone_course::{InputFile, ScratchFolder};
 
-use crate::instructor_files::UnusableFile;
 use crate::tournaments::ApiError;
 
 /// The most that one form can hold.
@@ -81,26 +80,20 @@ impl UploadedFiles {
     }
 
     /// The file of the field `key`.
-    pub(super) fn file(&self, key: &str) -> Option<PathBuf> {
-        self.files.iter().find(|(own, _)| own == key).map(|(_, name)| self.folder.path().join(name))
+    pub(super) fn file(&self, key: &str) -> Option<InputFile> {
+        self.files
+            .iter()
+            .find(|(own, _)| own == key)
+            .map(|(_, name)| InputFile::uploaded(self.folder.path(), name))
     }
 
-    pub(super) fn required_file(&self, key: &str) -> Result<PathBuf, ApiError> {
+    pub(super) fn required_file(&self, key: &str) -> Result<InputFile, ApiError> {
         self.file(key)
             .ok_or_else(|| ApiError::Unreadable(format!("the form has no file as its `{key}`")))
     }
 
     pub(super) fn text(&self, key: &str) -> Option<&str> {
         self.texts.get(key).map(String::as_str).filter(|text| !text.is_empty())
-    }
-
-    /// A message about these files, which names them as their sender knows them.
-    pub(super) fn without_folder(&self, message: &str) -> String {
-        message.replace(&format!("{}{MAIN_SEPARATOR}", self.folder.path().display()), "")
-    }
-
-    pub(super) fn refusal(&self, UnusableFile(why): &UnusableFile) -> ApiError {
-        ApiError::Unreadable(self.without_folder(why))
     }
 }
 

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::{Instant, timeout_at};
-use turnstone_handins::{ScratchFolder, WORKER_CACHE};
+use turnstone_course::{ScratchFolder, WORKER_CACHE};
 use turnstone_protocol::work::{HostFault, Job, Output, WorkerHello};
 use turnstone_tournament::WorkerStatus;
 

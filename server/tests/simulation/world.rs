@@ -1,6 +1,7 @@
 //! One run: a server with lobbies and a tournament, agents of every behaviour, and stalls.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,9 +10,13 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
+use turnstone_arena::Catalog;
 use turnstone_protocol::Games;
 use turnstone_protocol::Record;
-use turnstone_server::{Bot, Config, Feed, FeedObserver, House, Server, Services, Store};
+use turnstone_sdk::tsuro::Tsuro;
+use turnstone_sdk::ttt::{Simultaneous, Ttt};
+use turnstone_sdk::{Game, Player, Start, Turn};
+use turnstone_server::{Config, Feed, FeedObserver, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{Action, Export, Person, TournamentConfig};
 
@@ -42,24 +47,25 @@ impl FeedObserver for FeedCollector {
     }
 }
 
-pub(crate) struct LastLegal;
-
-impl House for LastLegal {
-    fn bots(&self, _: &str) -> Vec<String> {
-        vec!["last".to_owned()]
-    }
-
-    fn hire(&self, _: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
-        Some(Box::new(Self))
-    }
+/// The built-in catalog, and a bot that plays the last legal move.
+pub(crate) fn catalog() -> Catalog {
+    let last = Player::of::<LastLegal<Tsuro>>("last")
+        .and::<LastLegal<Ttt>>()
+        .and::<LastLegal<Simultaneous>>();
+    Catalog::built_in().with_agent(last)
 }
 
-impl Bot for LastLegal {
-    fn hear(&mut self, line: &str) -> Result<Option<String>, String> {
-        let request: Value = serde_json::from_str(line).unwrap();
-        let choice = request["legal"].as_array().and_then(|legal| legal.last());
-        let kind = if choice.is_some() { "move" } else { "ready" };
-        Ok(request.get("id").map(|id| json!({"type": kind, "id": id, "move": choice}).to_string()))
+struct LastLegal<G>(PhantomData<G>);
+
+impl<G: Game> turnstone_sdk::Agent for LastLegal<G> {
+    type Game = G;
+
+    fn new(_: &Start<G>) -> Self {
+        Self(PhantomData)
+    }
+
+    fn choose(&mut self, turn: &Turn<G>) -> G::Move {
+        turn.legal[turn.legal.len() - 1]
     }
 }
 
@@ -112,18 +118,19 @@ pub(crate) async fn run(seed: u64) -> RunLog {
     let mut rng = StdRng::seed_from_u64(seed);
     let collector = Arc::new(FeedCollector(Mutex::default()));
     let store = Store::in_memory();
-    let mut services = Services::new(Arc::new(LastLegal), store.clone());
+    let mut services = Services::new(catalog(), store.clone());
     services.feed_observer = Some(collector.clone());
     services.simulation = Some(seed);
-    let server = Server::new(Config::parse("", &settings(), &LastLegal).unwrap(), services);
+    let server = Server::new(Config::parse("", &settings(), &catalog()).unwrap(), services);
     let text = format!(
         "name = 'cup'\nroster = ''\nanonymous = false\nbaselines = ['last']\n[[phase]]\ngame = 'tsuro'\nseats = 3\ngames = 3\n{FORGIVING}"
     );
-    let rules =
-        TournamentConfig::parse(TomlFile { name: "", text: &text }, &Games::built_in(), &|game| {
-            LastLegal.bots(game)
-        })
-        .unwrap();
+    let rules = TournamentConfig::parse(
+        TomlFile { name: "", text: &text },
+        &Games::built_in(),
+        &turnstone_course::bot_names(&catalog()),
+    )
+    .unwrap();
     let people = (0..5)
         .map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() })
         .collect();

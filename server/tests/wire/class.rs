@@ -8,14 +8,14 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use turnstone_protocol::Games;
 use turnstone_protocol::Record;
-use turnstone_server::{ApiError, House};
+use turnstone_server::ApiError;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
     ActionResult, Export, Person, Progress, Row, State, TournamentConfig, verify,
 };
 
 use crate::agent::Agent;
-use crate::rig::{Rig, TestHouse, plain_reply};
+use crate::rig::{Rig, catalog, plain_reply};
 
 pub(crate) struct Class {
     pub(crate) rig: Rig,
@@ -26,7 +26,8 @@ pub(crate) struct Class {
 pub(crate) fn parse_rules(name: &str, rules: &str) -> TournamentConfig {
     let text = format!("name = '{name}'\nroster = ''\n{}", rules.replace("; ", "\n"));
     let file = TomlFile { name: "", text: &text };
-    TournamentConfig::parse(file, &Games::built_in(), &|game| TestHouse.bots(game)).unwrap()
+    TournamentConfig::parse(file, &Games::built_in(), &turnstone_course::bot_names(&catalog()))
+        .unwrap()
 }
 
 pub(crate) fn people(names: &str) -> Vec<Person> {

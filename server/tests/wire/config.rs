@@ -2,7 +2,7 @@
 
 use turnstone_server::Config;
 
-use crate::rig::{LOBBIES, TestHouse};
+use crate::rig::{LOBBIES, catalog};
 
 const LOBBY: &str = "[[lobby]]\nname = \"a\"\ngame = \"tsuro\"\n";
 
@@ -32,7 +32,7 @@ fn a_wrong_key_or_value_names_the_file_the_line_and_the_choices() {
         (format!("{LOBBY}k = 3"), "line 4: tsuro has no `k`"),
         (
             format!("{LOBBY}bots = [\"x\"]"),
-            "line 4: there is no tsuro bot \"x\"; choose from first, panics, twin",
+            "line 4: there is no tsuro bot \"x\"; choose from random, safe, mcts, minimax, first, panics, twin",
         ),
         (format!("{LOBBY}{LOBBY}"), "line 5: there is already a lobby \"a\""),
         (LOBBY.replace("tsuro", "go"), "line 3: there is no game \"go\"; choose from tsuro, ttt"),
@@ -44,7 +44,7 @@ fn a_wrong_key_or_value_names_the_file_the_line_and_the_choices() {
         (format!("{LOBBY}entrants = {{ a = \"hush-hush }}"), "line 4: "),
     ];
     for (text, complaint) in cases {
-        let error = Config::parse("class.toml", &text, &TestHouse).err().unwrap().to_string();
+        let error = Config::parse("class.toml", &text, &catalog()).err().unwrap().to_string();
         assert!(error.starts_with(&format!("class.toml, {complaint}")), "{error}");
         assert!(!error.contains("hush") && !error.contains('\n'), "{error}");
     }
@@ -65,10 +65,10 @@ fn a_file_reads_the_same_however_an_editor_saved_it() {
     let path = folder.path().join("class.toml");
     for bytes in saves {
         std::fs::write(&path, bytes).unwrap();
-        let config = Config::load(&path, LOBBIES, &TestHouse).unwrap();
+        let config = Config::load(&path, LOBBIES, &catalog()).unwrap();
         assert_eq!(config.lobby_names().collect::<Vec<_>>(), ["café"]);
         assert_eq!(config.data, Some(folder.path().join("kept")));
     }
     std::fs::write(&path, "grace_ms = 0").unwrap();
-    assert_eq!(Config::load(&path, LOBBIES, &TestHouse).unwrap().lobby_names().count(), 4);
+    assert_eq!(Config::load(&path, LOBBIES, &catalog()).unwrap().lobby_names().count(), 4);
 }

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
-use turnstone_handins::Files;
+use turnstone_course::Files;
 
 use crate::class::{Class, parse_rules, people};
 use crate::rig::{Rig, jump, plain_reply};

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use turnstone_server::Config;
 
 use crate::class::Class;
-use crate::rig::{Rig, TestHouse, faults, in_time, services};
+use crate::rig::{Rig, catalog, faults, in_time, services};
 
 fn limited(limits: &str) -> Rig {
     Rig::with(services(), &format!("limits = {{ {limits} }}"))
@@ -105,13 +105,13 @@ async fn a_large_body_is_refused_and_an_idle_connection_makes_way() {
 
 #[test]
 fn the_limits_shrink_to_leave_open_files_for_entrants() {
-    let mut config = Config::parse("", "", &TestHouse).unwrap();
+    let mut config = Config::parse("", "", &catalog()).unwrap();
     assert_eq!(config.fit_open_files(20_000), None);
     assert_eq!(
         config.fit_open_files(1024).unwrap(),
         "connections = 384, greeting = 64, web_connections = 64"
     );
-    let wrong = Config::parse("s.toml", "[limits]\n\njson_depth = 1", &TestHouse).err().unwrap();
+    let wrong = Config::parse("s.toml", "[limits]\n\njson_depth = 1", &catalog()).err().unwrap();
     assert_eq!(wrong.to_string(), "s.toml, line 3: `json_depth` must be 4 to 100, not 1");
 }
 

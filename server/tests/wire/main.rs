@@ -9,6 +9,7 @@ mod appeals;
 mod class;
 mod clocks;
 mod config;
+mod console_files;
 mod erasing;
 mod guessing;
 mod hosting;

@@ -1,18 +1,14 @@
 //! What becomes of the tournaments in a store when a server starts on it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
 use serde_json::json;
 use tempfile::TempDir;
-use turnstone_handins::Files;
-use turnstone_protocol::Games;
-use turnstone_server::{Bot, House};
+use turnstone_course::Files;
 
 use crate::class::{Class, parse_rules, people};
 use crate::erasing::has_personal_bytes;
-use crate::rig::{Rig, TestHouse, services};
+use crate::rig::{Rig, services};
 use crate::storing::{DUELS, close, execute, open, practise};
 
 const RUBRIC: &str = "[[grade]]; name = 'Wins'; points = 10; mean = 0.5";
@@ -142,27 +138,8 @@ async fn a_journal_that_cannot_be_read_stops_only_its_own_tournament() {
     assert_eq!(class.finish().await["Zork"].played, 4);
 }
 
-/// Counts the calls of `games`. A hosted tournament's director makes one whenever it looks for work.
-#[derive(Default)]
-struct CountingHouse(AtomicUsize);
-
-impl House for CountingHouse {
-    fn games(&self) -> Games {
-        self.0.fetch_add(1, Relaxed);
-        TestHouse.games()
-    }
-
-    fn bots(&self, game: &str) -> Vec<String> {
-        TestHouse.bots(game)
-    }
-
-    fn hire(&self, name: &str, time: Duration, seed: u64) -> Option<Box<dyn Bot>> {
-        TestHouse.hire(name, time, seed)
-    }
-}
-
-/// A server with this house, whose tournament "hw" is hosted and has finished.
-async fn with_finished_hosted(folder: &TempDir, house: Arc<dyn House>) -> Rig {
+/// A server whose tournament "hw" is hosted and has finished.
+async fn with_finished_hosted(folder: &TempDir) -> Rig {
     let class =
         Class::new(open(folder, 1 << 20).0, "Quill Zork", &format!("[hosted]; {DUELS}")).await;
     close(class.rig, folder).await;
@@ -172,29 +149,28 @@ async fn with_finished_hosted(folder: &TempDir, house: Arc<dyn House>) -> Rig {
     );
     let mut services = services();
     services.store = crate::storing::open_store(folder, 1 << 20).unwrap();
-    services.house = house;
     Rig::with(services, "")
 }
 
 #[tokio::test]
 async fn questions_make_no_work_for_the_director_of_a_finished_tournament() {
-    let (folder, house) = (TempDir::new().unwrap(), Arc::new(CountingHouse::default()));
-    let rig = with_finished_hosted(&folder, house.clone()).await;
+    let folder = TempDir::new().unwrap();
+    let rig = with_finished_hosted(&folder).await;
     let admin = rig.server.admin();
     admin.look("hw").await.unwrap();
-    let calls = house.0.load(Relaxed);
+    let published = admin.published("hw").unwrap();
     for path in ["/", "/api/matches", "/tournaments/hw", "/api/tournaments/hw"] {
         assert_eq!(rig.fetch(&format!("GET {path}"), "").await.0, 200);
     }
     admin.logs("hw", "Zork").await.unwrap();
     admin.look("hw").await.unwrap();
-    assert_eq!(house.0.load(Relaxed), calls);
+    assert!(Arc::ptr_eq(&admin.published("hw").unwrap(), &published));
 }
 
 #[tokio::test]
 async fn a_purged_tournament_takes_no_more_files() {
     let folder = TempDir::new().unwrap();
-    let admin = with_finished_hosted(&folder, Arc::new(TestHouse)).await.server.admin();
+    let admin = with_finished_hosted(&folder).await.server.admin();
     admin.request("hw", serde_json::from_value(json!({"action": "purge"})).unwrap()).await.unwrap();
     let files = Files::from_iter([("Zork.py".to_owned(), Vec::new())]);
     let refusal = admin.store_files("hw", files.to_zip()).await.unwrap_err().to_string();

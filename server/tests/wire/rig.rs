@@ -1,14 +1,18 @@
 //! A server for tests, which agents reach over TCP, or in memory for a simulated clock.
 
+use std::marker::PhantomData;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use turnstone_server::{Bot, Config, House, Server, Services, Store};
+use turnstone_arena::Catalog;
+use turnstone_sdk::tsuro::Tsuro;
+use turnstone_sdk::ttt::Ttt;
+use turnstone_sdk::{Game, Player, Start, Turn};
+use turnstone_server::{Config, Server, Services, Store};
 
 use crate::agent::Agent;
 
@@ -35,27 +39,40 @@ connections = 2
 entrants = { ada = "token-of-ada", bob = "token-of-bob" }
 "#;
 
-pub(crate) struct TestHouse;
-
-impl House for TestHouse {
-    fn bots(&self, _: &str) -> Vec<String> {
-        vec!["first".into(), "panics".into(), "twin".into()]
+/// The built-in catalog, and three bots that play the first legal move, of which one panics instead.
+pub(crate) fn catalog() -> Catalog {
+    let mut catalog = Catalog::built_in();
+    for (name, panics) in [("first", false), ("panics", true), ("twin", false)] {
+        let player =
+            Player::new(name)
+                .with(FirstLegal::<Tsuro>::maker(panics))
+                .with(FirstLegal::<Ttt>::maker(panics));
+        catalog = catalog.with_agent(player);
     }
-
-    fn hire(&self, name: &str, _: Duration, _: u64) -> Option<Box<dyn Bot>> {
-        Some(Box::new(FirstLegal { panics: name == "panics" }))
-    }
+    catalog
 }
 
-struct FirstLegal {
+struct FirstLegal<G> {
     panics: bool,
+    game: PhantomData<G>,
 }
 
-impl Bot for FirstLegal {
-    fn hear(&mut self, line: &str) -> Result<Option<String>, String> {
-        let message: Value = serde_json::from_str(line).unwrap();
-        assert!(!(self.panics && message["type"] == "turn"), "this panic is part of the test");
-        Ok(plain_reply(&message).map(|reply| reply.to_string()))
+impl<G: Game> FirstLegal<G> {
+    fn maker(panics: bool) -> impl Fn(&Start<G>) -> Self {
+        move |_| Self { panics, game: PhantomData }
+    }
+}
+
+impl<G: Game> turnstone_sdk::Agent for FirstLegal<G> {
+    type Game = G;
+
+    fn new(start: &Start<G>) -> Self {
+        Self::maker(false)(start)
+    }
+
+    fn choose(&mut self, turn: &Turn<G>) -> G::Move {
+        assert!(!self.panics, "this panic is part of the test");
+        turn.legal[0]
     }
 }
 
@@ -69,7 +86,7 @@ pub(crate) fn plain_reply(request: &Value) -> Option<Value> {
 }
 
 pub(crate) fn services() -> Services {
-    let mut services = Services::new(Arc::new(TestHouse), Store::in_memory());
+    let mut services = Services::new(catalog(), Store::in_memory());
     services.simulation = Some(1);
     services
 }
@@ -85,7 +102,8 @@ impl Rig {
     }
 
     pub(crate) fn with(services: Services, settings: &str) -> Self {
-        let config = Config::parse("test", &format!("{settings}\n{LOBBIES}"), &TestHouse).unwrap();
+        let config =
+            Config::parse("test", &format!("{settings}\n{LOBBIES}"), &services.catalog).unwrap();
         Self { server: Server::new(config, services), tcp: None }
     }
 

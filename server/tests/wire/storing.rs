@@ -9,7 +9,7 @@ use turnstone_server::{Config, DataFolder, Store};
 use turnstone_tournament::State;
 
 use crate::class::Class;
-use crate::rig::{Rig, TestHouse, faults, in_time, jump, services};
+use crate::rig::{Rig, catalog, faults, in_time, jump, services};
 
 pub(crate) const DUELS: &str =
     "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
@@ -18,7 +18,7 @@ pub(crate) fn open_store(
     folder: &TempDir,
     cap: u64,
 ) -> Result<Store, impl std::error::Error + use<>> {
-    let mut config = Config::parse("", "", &TestHouse).unwrap();
+    let mut config = Config::parse("", "", &catalog()).unwrap();
     config.practice_bytes = cap;
     Store::open(&DataFolder::new(folder.path()), &config)
 }
@@ -204,7 +204,7 @@ async fn guests_cannot_push_out_the_records_of_a_lobby_with_entrants() {
                   turn_ms = 100000\ninit_ms = 100000\n";
     let folder = TempDir::new().unwrap();
     let serve = |folder: &TempDir, settings: &str| {
-        let mut config = Config::parse("", settings, &TestHouse).unwrap();
+        let mut config = Config::parse("", settings, &catalog()).unwrap();
         config.practice_bytes = 3000;
         let mut services = services();
         services.store = Store::open(&DataFolder::new(folder.path()), &config).unwrap();

@@ -1,17 +1,18 @@
 //! The pages and the public API.
 
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
-use turnstone_protocol::{Record, Seat};
-use turnstone_server::Reviewer;
+use turnstone_arena::{PlayedMove, Verdict};
+use turnstone_sdk::ttt::{self, Ttt};
 use turnstone_tournament::{Action, Person};
 
 use crate::class::Class;
-use crate::rig::{Rig, faults, in_time, services};
+use crate::rig::{Rig, catalog, faults, in_time, services};
 
 impl Rig {
     /// Plays a practice match, and gives its id.
@@ -271,27 +272,25 @@ async fn the_admin_api_takes_only_its_token_as_a_bearer() {
     }
 }
 
-/// Finishes no review until its channel is closed.
-struct BlockedReviewer(Mutex<mpsc::Receiver<()>>);
+/// No review ends while this is held.
+static JUDGE_GATE: Mutex<()> = Mutex::const_new(());
 
-impl Reviewer for BlockedReviewer {
-    fn review(&self, record: &Record, seat: Seat) -> Result<String, String> {
-        let _ = self.0.lock().unwrap().recv();
-        Ok(json!([record.match_id, seat]).to_string())
-    }
+fn gated_judge(_: &PlayedMove<'_, Ttt>) -> Option<Verdict<ttt::Move>> {
+    drop(JUDGE_GATE.blocking_lock());
+    None
 }
 
 #[tokio::test]
 async fn reviews_wait_in_a_bounded_queue_while_matches_go_on() {
-    let (release, blocked) = mpsc::channel();
+    let release = JUDGE_GATE.lock().await;
     let mut services = services();
-    services.reviewer = Some(Arc::new(BlockedReviewer(Mutex::new(blocked))));
+    services.catalog = Arc::new(catalog().with_judge::<Ttt>(gated_judge));
     let rig = Rig::with(services, "turn_ms = 100000\ninit_ms = 100000");
     let review =
         async |id: &str| rig.fetch(&format!("POST /api/matches/{id}/review?seat=1"), "").await;
     let mut ids = Vec::new();
     for index in 0..17 {
-        ids.push(rig.practise("eve").await);
+        ids.push(rig.practise(&format!("eve {index}")).await);
         assert_eq!(review(&ids[index]).await.0, if index < 16 { 202 } else { 429 });
     }
     assert!(review(&ids[3]).await.1.ends_with(r#"{"ahead":3}"#));
@@ -302,5 +301,5 @@ async fn reviews_wait_in_a_bounded_queue_while_matches_go_on() {
         }
     })
     .await;
-    assert!(review(&ids[3]).await.1.ends_with(&format!(r#"["{}",1]"#, ids[3])));
+    assert!(review(&ids[3]).await.1.ends_with(r#"{"moves":[],"name":"eve 3","seat":1}"#));
 }

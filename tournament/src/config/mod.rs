@@ -18,8 +18,7 @@ use crate::config::phase::{Format, Phase};
 use crate::config::rubric::{GradeLine, Rubric};
 use crate::deadline::{Deadline, Due};
 use crate::errors::{LatePenaltyError, RubricTooLarge};
-use crate::roster::grade_book::maximum_in;
-use crate::roster::{self, Headings, Roster};
+use crate::roster::{self, Headings};
 use crate::text_file::FileError;
 use crate::toml_file::TomlFile;
 use crate::{Entrant, Lateness};
@@ -134,11 +133,14 @@ impl TournamentConfig {
         self.grade_lines = rubric.lines;
     }
 
-    /// Takes `out_of` from a roster that is a grade book, unless the file gives it.
-    pub fn take_maximum_from(&mut self, roster: &Roster) -> Result<(), RubricTooLarge> {
+    /// Takes `out_of` from a grade book, unless the file gives it. `maximum_of` is given the column's name.
+    pub fn take_maximum(
+        &mut self,
+        maximum_of: impl FnOnce(&str) -> Option<f64>,
+    ) -> Result<(), RubricTooLarge> {
         let column = self.grade_column.as_ref().unwrap_or(&self.name);
         if !self.grade_lines.is_empty() {
-            self.out_of = self.out_of.or_else(|| maximum_in(roster, column));
+            self.out_of = self.out_of.or_else(|| maximum_of(column));
         }
         self.out_of.map_or(Ok(()), |out_of| self.rubric().check_fits(out_of))
     }

@@ -54,7 +54,7 @@ pub struct Override {
 }
 
 /// Grade books keep two decimals.
-pub(crate) fn rounded(points: f64) -> f64 {
+pub fn rounded(points: f64) -> f64 {
     // Adding 0 turns -0, the sum of nothing, into 0.
     (100.0 * points).round() / 100.0 + 0.0
 }
@@ -106,7 +106,7 @@ impl Rubric {
     }
 
     /// Refuses a rubric that is worth more than a column whose maximum is `out_of`.
-    pub(crate) fn check_fits(&self, out_of: f64) -> Result<(), RubricTooLarge> {
+    pub fn check_fits(&self, out_of: f64) -> Result<(), RubricTooLarge> {
         let points = self.most_points();
         if points > rounded(out_of + self.extra_credit.unwrap_or(0.0)) {
             return Err(RubricTooLarge { points, out_of, excess: rounded(points - out_of) });

@@ -5,7 +5,7 @@ use turnstone_protocol::Fault;
 use super::{cell, headings, text, write};
 use crate::entrants::{ContactColumns, Extra, IssuedToken};
 use crate::roster::usual_contact_columns;
-use crate::{LadderRow, Row, Standings, Submission};
+use crate::{Grades, LadderRow, Row, Standings, StudentGrade, Submission};
 
 const FAULTS: [Fault; 5] =
     [Fault::InitTimeout, Fault::TurnTimeout, Fault::IllegalMove, Fault::Disconnected, Fault::Left];
@@ -120,4 +120,24 @@ pub fn tokens_csv(tokens: &[IssuedToken]) -> String {
 fn id_heading(heading: &str) -> String {
     let is_taken = ["name", "token", "email", "alias"].contains(&heading.to_lowercase().as_str());
     if is_taken { format!("roster {heading}") } else { text(heading) }
+}
+
+/// `name`, a column for each line of the rubric, `total`, `status` and `reason`.
+pub fn grades_csv(grades: &Grades) -> String {
+    let mut header = vec!["name".to_owned()];
+    header.extend(grades.rubric.lines.iter().map(|line| text(&line.name)));
+    header.extend(["total", "status", "reason"].map(str::to_owned));
+    let mut rows = vec![header];
+    for (entrant, student) in grades.students() {
+        let mut row = vec![text(&student.person.name)];
+        row.extend(entrant.lines.iter().map(|line| line.points.to_string()));
+        row.extend([total(student), student.status.to_string(), text(&student.reason)]);
+        rows.push(row);
+    }
+    write(rows)
+}
+
+/// The cell for a total, which is empty for a student who has none.
+pub fn total(student: &StudentGrade) -> String {
+    student.total.map(|total| total.to_string()).unwrap_or_default()
 }

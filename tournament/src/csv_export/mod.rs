@@ -1,20 +1,14 @@
 //! CSV for spreadsheets.
 
-mod canvas;
-mod grades;
 mod lists;
-mod moodle;
 
 use turnstone_protocol::printable;
 
-pub use self::canvas::canvas_csv;
-pub use self::grades::{GradeSheet, SheetError, grades_csv};
-pub use self::lists::{ladder_csv, standings_csv, submissions_csv, tokens_csv};
-pub use self::moodle::{moodle_csv, moodle_worksheet_csv};
+pub use self::lists::{grades_csv, ladder_csv, standings_csv, submissions_csv, tokens_csv, total};
 use crate::entrants::{all_headings, value_under};
 
 /// A spreadsheet runs a cell that begins like a formula. An apostrophe in front keeps it text.
-pub(crate) fn text(cell: &str) -> String {
+pub fn text(cell: &str) -> String {
     let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         || cell.starts_with(['\t', '\r']);
     if is_formula { format!("'{cell}") } else { cell.to_owned() }
@@ -28,7 +22,7 @@ fn escape_controls(cell: &str) -> String {
     cell.split("\r\n").map(escape_lines).collect::<Vec<_>>().join("\r\n")
 }
 
-pub(crate) fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+pub fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     for row in rows {
         let cells = row.iter().map(|cell| escape_controls(cell));
@@ -38,11 +32,12 @@ pub(crate) fn write(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 /// Every heading that these rows have, in order.
-fn headings<'a>(rows: impl Iterator<Item = &'a Vec<(String, String)>>) -> Vec<&'a str> {
+pub fn headings<'a>(rows: impl Iterator<Item = &'a Vec<(String, String)>>) -> Vec<&'a str> {
     all_headings(rows.map(Vec::as_slice))
 }
 
-fn cell(extra: &[(String, String)], heading: &str) -> String {
+/// A roster's value as a cell. A number stays a number.
+pub fn cell(extra: &[(String, String)], heading: &str) -> String {
     let value = value_under(extra, heading);
     if value.parse().is_ok_and(f64::is_finite) && !value.starts_with('+') {
         value.to_owned()

@@ -49,7 +49,7 @@ pub struct StudentGrade {
     pub person: Person,
     /// The values of the roster's id columns.
     pub ids: Vec<String>,
-    pub(crate) contact: Option<ContactColumns>,
+    pub contact: Option<ContactColumns>,
     /// `None` if the student is held, or if there is no rubric and no override.
     pub total: Option<f64>,
     /// What the total is, or would be if the student were not held.

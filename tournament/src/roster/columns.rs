@@ -1,7 +1,7 @@
 //! What a roster's headings mean.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
     Name,
     First,
     Last,
@@ -32,12 +32,12 @@ const GROUPS: [&str; 7] = ["class", "course", "group", "program", "section", "te
 const QUALIFIERS: [&str; 6] = ["students", "student", "preferred", "chosen", "legal", "official"];
 
 /// A heading without its case, spaces and punctuation.
-pub(super) fn plain(heading: &str) -> String {
+pub fn plain(heading: &str) -> String {
     heading.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// The meaning of a heading that is a usual one.
-pub(super) fn kind(heading: &str) -> Option<Kind> {
+pub fn kind(heading: &str) -> Option<Kind> {
     Some(match plain(heading).as_str() {
         "name" | "names" | "fullname" | "studentname" | "displayname" | "entrant" => Kind::Name,
         "first" | "firstname" | "firstnames" | "givenname" | "forename" => Kind::First,
@@ -60,13 +60,13 @@ fn qualified_kind(heading: &str) -> Option<Kind> {
     QUALIFIERS.iter().find_map(|word| kind(heading.strip_prefix(word)?))
 }
 
-pub(super) fn is_about_another_person(heading: &str) -> bool {
+pub fn is_about_another_person(heading: &str) -> bool {
     let heading = plain(heading);
     OTHER_PEOPLE.iter().any(|word| heading.contains(word))
 }
 
 /// Whether a heading is that of a student's id: a usual one, or a school's own, such as "Andrew ID".
-pub(super) fn is_id(heading: &str) -> bool {
+pub fn is_id(heading: &str) -> bool {
     let lower = heading.to_lowercase();
     let last_word = lower.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
     let ends_in_id = heading.ends_with("ID")
@@ -77,7 +77,7 @@ pub(super) fn is_id(heading: &str) -> bool {
 }
 
 /// The place of the heading that a key asks for. One that differs in case or punctuation will do.
-pub(super) fn position(header: &[impl AsRef<str>], asked: &str) -> Option<usize> {
+pub fn position(header: &[impl AsRef<str>], asked: &str) -> Option<usize> {
     let headings = || header.iter().map(AsRef::as_ref);
     headings()
         .position(|heading| heading == asked)
@@ -85,7 +85,7 @@ pub(super) fn position(header: &[impl AsRef<str>], asked: &str) -> Option<usize>
 }
 
 /// The columns that make up an entrant's name, in order. `asked` is the file's `name_column`.
-pub(super) fn name_columns(header: &[String], asked: Option<&[String]>) -> Option<Vec<usize>> {
+pub fn name_columns(header: &[String], asked: Option<&[String]>) -> Option<Vec<usize>> {
     if let Some(asked) = asked {
         return asked.iter().map(|heading| position(header, heading)).collect();
     }

@@ -9,24 +9,24 @@ use super::columns::{Kind, is_about_another_person, is_id, kind, plain, position
 use super::keys::Keys;
 use crate::entrants::{ContactColumns, Extra, all_headings, value_under};
 
-pub(super) fn is_address(cell: &str) -> bool {
+pub fn is_address(cell: &str) -> bool {
     cell.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty())
 }
 
 /// The cells of one column that are not empty.
-pub(super) struct Column<'a> {
+pub struct Column<'a> {
     heading: &'a str,
     values: Vec<&'a str>,
 }
 
 impl<'a> Column<'a> {
-    pub(super) fn of(rows: &[&'a Extra], heading: &'a str) -> Self {
+    pub fn of(rows: &[&'a Extra], heading: &'a str) -> Self {
         let values = rows.iter().map(|row| value_under(row, heading));
         Self { heading, values: values.filter(|value| !value.is_empty()).collect() }
     }
 
     /// Whether at least half of the values are addresses. The others may be "n/a" or "ask her".
-    pub(super) fn holds_addresses(&self) -> bool {
+    pub fn holds_addresses(&self) -> bool {
         let addresses = self.values.iter().filter(|value| is_address(value)).count();
         addresses > 0 && 2 * addresses >= self.values.len()
     }
@@ -60,10 +60,7 @@ pub(crate) fn usual_contact_columns(rows: &[&Extra]) -> ContactColumns {
 }
 
 /// The columns that `keys` ask for, and otherwise the usual ones. A plain list of names has none.
-pub(crate) fn contact_columns(
-    rows: &[&Extra],
-    keys: Keys<'_>,
-) -> Result<ContactColumns, ParamError> {
+pub fn contact_columns(rows: &[&Extra], keys: Keys<'_>) -> Result<ContactColumns, ParamError> {
     let mut chosen = usual_contact_columns(rows);
     let headings = all_headings(rows.iter().copied());
     if headings.is_empty() {

@@ -41,7 +41,7 @@ impl Keys<'_> {
         self.find_encoding().map(drop)
     }
 
-    pub(super) fn find_encoding(&self) -> Result<Option<&'static Encoding>, ParamError> {
+    pub fn find_encoding(&self) -> Result<Option<&'static Encoding>, ParamError> {
         let Some(label) = self.encoding else { return Ok(None) };
         let unknown = || {
             let examples = r#""utf-8", "utf-16le", "windows-1252", "macintosh" or "gbk""#;

@@ -4,11 +4,11 @@ use serde_json::json;
 use turnstone_protocol::Games;
 use turnstone_tournament::{
     EntrantId, Entry, TournamentState, actions, grades_csv, grading, privacy, purge, reports,
-    results, roster, tokens_csv,
+    results, tokens_csv,
 };
 
 use crate::gauntlets::GAUNTLET;
-use crate::simulation::{Simulation, parse_config};
+use crate::simulation::{Simulation, parse_config, people_of};
 
 const TEAMS: &str =
     "Name,ID,Email,Group\nAda,01,ada@x.edu,Owls\nBob,02,bob@x.edu,\nCy,03,cy@x.edu,owls\n";
@@ -162,7 +162,7 @@ fn get_new_tokens(before: &str, now: &str, top: &str) -> Vec<String> {
     let text = format!("{top}{GAUNTLET}");
     let earlier = Simulation::of_roster(before, &text).tournament;
     let rules = parse_config(&text).unwrap();
-    let people = roster::read("", now.as_bytes(), rules.roster_keys()).unwrap().people;
+    let people = people_of(now);
     let (mut entries, mut tokens) =
         actions::create(&rules, people, &Games::built_in(), &|_| vec!["safe".into()]).unwrap();
     actions::lend_tokens(&earlier, &mut entries, &mut tokens);

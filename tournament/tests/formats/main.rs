@@ -9,7 +9,6 @@ mod held;
 mod hosted;
 mod ladder;
 mod late_versions;
-mod sheets;
 mod show;
 mod simulation;
 mod undo;

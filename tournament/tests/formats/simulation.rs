@@ -10,7 +10,7 @@ use turnstone_tournament::text_file::FileError;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
     ActionError, ActionResult, EntrantId, Entry, FixtureId, JournalEntry, Person, Row, Situation,
-    State, TournamentConfig, TournamentState, actions, play, results, roster,
+    State, TournamentConfig, TournamentState, actions, play, results,
 };
 
 fn bots(game: &str) -> Vec<String> {
@@ -49,6 +49,22 @@ pub(crate) fn seat(shares: usize, fault: Option<&str>) -> Value {
     json!({"shares": shares, "fault": fault, "absent": is_absent, "reconnects": 0, "moves": moves, "think_us": 0, "slowest_us": 0})
 }
 
+/// The rows of a roster whose first column is the name.
+pub(crate) fn people_of(csv: &str) -> Vec<Person> {
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let header = reader.headers().unwrap().clone();
+    let mut people = Vec::new();
+    for row in reader.records().map(Result::unwrap) {
+        let extra = header
+            .iter()
+            .zip(&row)
+            .skip(1)
+            .map(|(heading, cell)| (heading.to_owned(), cell.to_owned()));
+        people.push(Person { name: row[0].to_owned(), extra: extra.collect() });
+    }
+    people
+}
+
 /// Tests name entrants by plain numbers.
 pub(crate) fn numbers(entrants: &[EntrantId]) -> Vec<usize> {
     entrants.iter().map(|entrant| entrant.0).collect()
@@ -71,7 +87,7 @@ impl Simulation {
     /// A tournament of the people on a roster.
     pub(crate) fn of_roster(csv: &str, text: &str) -> Self {
         let rules = parse_config(text).unwrap();
-        let people = roster::read("r.csv", csv.as_bytes(), rules.roster_keys()).unwrap().people;
+        let people = people_of(csv);
         Self::of_entries(actions::create(&rules, people, &Games::built_in(), &bots).unwrap().0)
     }
 

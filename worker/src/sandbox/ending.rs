@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use turnstone_course::feedback::CRASHED;
 use turnstone_protocol::work::SandboxLimits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,11 +51,11 @@ impl fmt::Display for Ending {
         match *self {
             Self::Exited(0) => write!(f, "exited"),
             Self::Exited(126 | 127) => write!(f, "could not be started"),
-            Self::Exited(134) => write!(f, "crashed (aborted)"),
-            Self::Exited(136) => write!(f, "crashed (an arithmetic error)"),
-            Self::Exited(139) => write!(f, "crashed (a segmentation fault)"),
+            Self::Exited(134) => write!(f, "{CRASHED} (aborted)"),
+            Self::Exited(136) => write!(f, "{CRASHED} (an arithmetic error)"),
+            Self::Exited(139) => write!(f, "{CRASHED} (a segmentation fault)"),
             Self::Exited(status @ 129..=192) => write!(f, "was killed by signal {}", status - 128),
-            Self::Exited(status) => write!(f, "crashed (exit status {status})"),
+            Self::Exited(status) => write!(f, "{CRASHED} (exit status {status})"),
             Self::RanOutOfTime(seconds) => write!(f, "took over {seconds} s, the limit"),
             Self::WentOver(limit, limits) => match limit {
                 Limit::Memory => {

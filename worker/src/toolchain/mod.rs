@@ -7,7 +7,7 @@ mod rust_sdk;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use turnstone_handins::Need;
+use turnstone_course::Need;
 use turnstone_protocol::work::HostFault;
 
 pub(crate) use self::rust_sdk::RustTools;

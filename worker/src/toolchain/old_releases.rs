@@ -21,7 +21,7 @@ impl Toolchain {
             let Ok(bytes) = std::fs::read(&path) else { continue };
             let refuses =
                 bytes.windows(UNAVAILABLE.len()).any(|words| words == UNAVAILABLE.as_bytes());
-            if !refuses && turnstone_handins::is_turnstone_file(&bytes) {
+            if !refuses && turnstone_course::is_turnstone_file(&bytes) {
                 return Err(HostFault::new(format!(
                     "{} is from an older release of Turnstone, and would let a submission use the built-in \
                      agents; upgrade or remove it, or set `[hosted] allow_built_in = true`",

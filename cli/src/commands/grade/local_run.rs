@@ -8,19 +8,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use turnstone_arena::Catalog;
-use turnstone_handins::{Files, Limits, Recipe};
+use turnstone_course::{Files, Limits, Recipe, Submissions, new_tournament};
 use turnstone_protocol::Record;
 use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played};
 use turnstone_sdk::rand;
-use turnstone_server::House;
 use turnstone_tournament::{
     Build, Dispatcher, EntrantId, EntrantLogs, Entry, FaultReport, FixtureId, JournalEntry,
-    Outcome, Person, State, TournamentConfig, TournamentState, actions, play,
+    Outcome, Person, State, TournamentConfig, TournamentState, play,
 };
 use turnstone_worker::JobRunner;
-
-use crate::commands::tournament::HandIns;
-use crate::house::CatalogHouse;
 
 /// The one entrant that is graded.
 const STUDENT: EntrantId = EntrantId(0);
@@ -51,17 +47,13 @@ impl<'a> LocalRun<'a> {
     /// Builds the hand-ins, and if the entrant's can play, plays every phase on fresh secret deals.
     pub(super) fn play(
         config: &TournamentConfig,
-        hand_ins: HandIns,
+        submissions: Submissions,
         mut workers: Workers<'a>,
     ) -> Result<Self> {
         let catalog = workers.catalog;
         let person = Person { name: ENTRANT.to_owned(), extra: Vec::new() };
-        let bots = |game: &str| CatalogHouse(catalog.clone()).bots(game);
-        let (entries, _) = actions::create(config, vec![person], catalog.games(), &bots)?;
-        let journal: Vec<_> =
-            entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();
-        let tournament = hand_ins.added_to(TournamentState::open(&journal)?)?;
-        workers.zips.extend(hand_ins.files.into_iter().map(|files| (files.hash, files.zip)));
+        let tournament = submissions.added_to(new_tournament(config, vec![person], catalog)?)?;
+        workers.zips.extend(submissions.files.into_iter().map(|files| (files.hash, files.zip)));
 
         let mut run = Self {
             tournament,

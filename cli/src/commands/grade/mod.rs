@@ -10,16 +10,16 @@ use clap::value_parser;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use turnstone_arena::Catalog;
-use turnstone_handins::{HandInError, Packed, read_hand_in};
+use turnstone_course::feedback::{Collector, Feedback};
+use turnstone_course::tournament_file::{Gauntlets, read_gauntlets};
+use turnstone_course::{HandInError, InputFile, Packed, Submissions, read_hand_in};
 use turnstone_protocol::{counted, printable};
-use turnstone_server::Feedback;
+use turnstone_server::feedback_html;
 use turnstone_tournament::{Deadline, Due, Rubric, SubmitTime, grading};
 
 use self::local_run::{ENTRANT, LocalRun, Workers};
-use super::tournament::HandIns;
-use crate::feedback::Collector;
-use crate::output::{note, print, to_json};
-use crate::{tournament_file, workers};
+use crate::output::{note, note_all, print, to_json};
+use crate::workers;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -47,17 +47,19 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
-    let (config, lines_left_out) = tournament_file::read_gauntlets(&args.rubric, catalog)?;
+    let rubric = InputFile::from(&args.rubric);
+    let Gauntlets { config, lines_left_out, warnings } = read_gauntlets(&rubric, catalog)?;
+    note_all(&warnings);
     std::fs::metadata(&args.hand_in)
         .with_context(|| format!("cannot read {}", args.hand_in.display()))?;
     let is_late = is_late(args, &config.rubric())?;
-    let mut hand_ins = HandIns::default();
+    let mut submissions = Submissions::default();
     let files = read_hand_in(&args.hand_in).map(|files| Packed::new(&files));
     if let Err(why @ HandInError::Unreadable { .. }) = &files {
         bail!("no grade: {why}");
     }
-    hand_ins.add(ENTRANT, files.map_err(|why| why.to_string()), is_late);
-    hand_ins.add_staff_files(&args.rubric, &config)?;
+    submissions.add(ENTRANT, files.map_err(|why| why.to_string()), is_late);
+    submissions.add_staff_files(&rubric, &config)?;
 
     let mut notes = Vec::new();
     if lines_left_out > 0 {
@@ -74,21 +76,19 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         let user = if turnstone_worker::has_other_users() { "another user" } else { "you" };
         notes.push(format!("there is no sandbox here, so the program runs as {user}, and its turns are judged by CPU time"));
     }
-    for line in &notes {
-        note(line);
-    }
+    note_all(&notes);
     let count = args.workers.map_or_else(workers::usual_count, usize::from);
     let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
-    let run = LocalRun::play(&config, hand_ins, workers)?;
+    let run = LocalRun::play(&config, submissions, workers)?;
 
     let grades = grading::grades(&run.tournament).without_holds();
     let mut collector = Collector::new(&grades);
     for record in &run.records {
         collector.add(record);
     }
-    let feedback = collector.finish(catalog, |_| Ok(Some(run.logs())))?.remove(0);
+    let feedback = collector.finish(&grades, vec![run.logs()], catalog)?.remove(0);
     if let Some(file) = &args.html {
-        let page = feedback.html(&feedback.grade.students[0], catalog.games())?;
+        let page = feedback_html(&feedback, &feedback.grade.students[0], catalog.games())?;
         std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?;
     }
     if args.system.is_some() {

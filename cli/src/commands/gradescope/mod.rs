@@ -5,10 +5,10 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail};
 use turnstone_arena::Catalog;
-use turnstone_handins::read_hand_in;
+use turnstone_course::read_hand_in;
+use turnstone_course::tournament_file::{Gauntlets, read_gauntlets};
 
-use crate::output::{note, print};
-use crate::tournament_file;
+use crate::output::{note, note_all, print};
 
 const FILES: [(&str, &str); 3] = [
     ("setup.sh", include_str!("setup.sh")),
@@ -34,8 +34,10 @@ pub(super) fn write_autograder(
     let mut text = SAMPLE_RUBRIC.as_bytes().to_vec();
     let mut staff_files = Vec::new();
     if let Some(rubric) = rubric {
-        let (config, left_out) = tournament_file::read_gauntlets(rubric, catalog)?;
-        if left_out > 0 {
+        let Gauntlets { config, lines_left_out, warnings } =
+            read_gauntlets(&rubric.into(), catalog)?;
+        note_all(&warnings);
+        if lines_left_out > 0 {
             note(
                 "an autograder sees one submission, so it leaves out the lines that go by rank, or by a league",
             );

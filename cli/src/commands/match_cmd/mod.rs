@@ -149,7 +149,8 @@ impl Args {
         if let Some(file) = &self.openings {
             let terms = series.table.terms(catalog.games(), Limits::default());
             let terms = terms.map_err(|error| Error::Setup(error.message))?;
-            let openings = crate::openings::read(file, &[terms], catalog.games())?;
+            let openings =
+                turnstone_course::openings::read(&file.into(), &[terms], catalog.games())?;
             series.openings = openings.into_iter().map(|opening| opening.moves).collect();
         }
         let usual = match series.openings.len() {

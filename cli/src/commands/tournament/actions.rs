@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use turnstone_arena::Catalog;
+use turnstone_course::{Assignment, roster};
 use turnstone_protocol::Fault;
 use turnstone_sdk::Error;
-use turnstone_tournament::{Action, ActionRequest, Deadline, Person, Status, roster};
+use turnstone_tournament::{Action, ActionRequest, Deadline, Person, Status};
 
-use super::assignment::{Assignment, read_roster};
 use super::effect::show_effect;
 use super::{fetch_state, path, show};
 use crate::output::note;
+use crate::output::note_all;
 use crate::remote::ServerArgs;
 
 #[derive(clap::Subcommand)]
@@ -233,12 +234,12 @@ pub(super) fn run(command: Command, server: &ServerArgs, catalog: &Catalog) -> R
     let server = server.as_admin()?;
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
-    if let Some(mut assignment) = edited.filter(|one| !dry_run && !one.hand_ins.is_empty()) {
+    if let Some(mut assignment) = edited.filter(|one| !dry_run && !one.submissions.is_empty()) {
         let stored = fetch_state(&name, &server)?;
         // After the start, an edit takes no hand-ins.
         if !stored.has_begun() {
             assignment.match_to_latecomers(&stored)?;
-            show(&assignment.hand_ins.send(&name, &server, false)?)?;
+            show(&super::import::send(&assignment.submissions, &name, &server, false)?)?;
         }
     }
     Ok(Done { tournament: name, is_dry_run: dry_run, has_erased })
@@ -255,8 +256,8 @@ fn action_of(
         |names: Vec<String>| names.iter().map(|name| roster::typed(name)).collect::<Vec<_>>();
     Ok(match command {
         Command::Edit { file, dry_run } => {
-            let assignment = edited.insert(Assignment::read(&file, catalog)?);
-            assignment.print_report();
+            let assignment = edited.insert(Assignment::read(&file.as_path().into(), catalog)?);
+            note_all(&assignment.report);
             let (rules, people) = (assignment.config.clone(), assignment.people.clone());
             let which = Which { name: rules.name.clone(), dry_run };
             (which, Action::Edit { rules: Box::new(rules), people })
@@ -312,7 +313,8 @@ fn action_of(
 
 /// Reads a roster as the tournament's first was read, and says on standard error what was read.
 fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<Person>> {
-    let (roster, report) = read_roster(file, &fetch_state(name, &server.as_admin()?)?.config)?;
+    let (roster, report) =
+        roster::read_file(&file.into(), &fetch_state(name, &server.as_admin()?)?.config)?;
     for line in &report {
         note(line);
     }

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use turnstone_arena::Catalog;
-use turnstone_sdk::rand;
-use turnstone_tournament::{ActionResult, Forecast, TournamentState, reports};
+use turnstone_course::Assignment;
+use turnstone_tournament::{ActionResult, reports};
 
-use super::assignment::Assignment;
-use super::{note, now_ms, show};
-use crate::output::print;
+use super::{import, note, now_ms, show};
+use crate::output::{note_all, print};
 use crate::remote::{Remote, ServerArgs, encoded};
 
 #[derive(clap::Args)]
@@ -28,14 +27,14 @@ pub(super) fn run(
     workers: usize,
     catalog: &Catalog,
 ) -> Result<()> {
-    let assignment = Assignment::read(&args.file, catalog)?;
+    let assignment = Assignment::read(&args.file.as_path().into(), catalog)?;
     if args.dry_run {
         return dry_run(&assignment, workers, catalog);
     }
     let server = server.as_admin()?;
     let created = create(&assignment, &server)?;
     // The report waits for the answer, so that a refusal is the only line.
-    assignment.print_report();
+    note_all(&assignment.report);
     show(&created)?;
     let deadline = assignment.config.upload_terms().map(|terms| terms.until);
     if let Some(until) = deadline.filter(|until| until.has_passed(now_ms())) {
@@ -49,10 +48,10 @@ pub(super) fn run(
             encoded(name)
         ));
     }
-    if assignment.hand_ins.is_empty() {
+    if assignment.submissions.is_empty() {
         return Ok(());
     }
-    show(&assignment.hand_ins.send(&assignment.config.name, &server, false)?)
+    show(&import::send(&assignment.submissions, &assignment.config.name, &server, false)?)
 }
 
 /// Creates the tournament, without its hand-ins.
@@ -64,23 +63,11 @@ pub(super) fn create(
 }
 
 pub(super) fn dry_run(assignment: &Assignment, workers: usize, catalog: &Catalog) -> Result<()> {
-    assignment.print_report();
+    note_all(&assignment.report);
     let tournament = assignment.as_imported(catalog)?;
-    for text in &reports::notes_on_games(&tournament) {
-        note(text);
-    }
-    let forecast = forecast(tournament, workers, catalog)?;
+    note_all(&reports::notes_on_games(&tournament));
+    let forecast = assignment.forecast(workers, catalog)?;
     print(forecast.schedule_csv().trim_end())?;
-    for text in &forecast.summary() {
-        note(text);
-    }
+    note_all(&forecast.summary());
     Ok(())
-}
-
-pub(super) fn forecast(
-    tournament: TournamentState,
-    workers: usize,
-    catalog: &Catalog,
-) -> Result<Forecast> {
-    Ok(Forecast::with_workers(tournament, catalog.games(), workers.max(1), &mut rand::rng())?)
 }

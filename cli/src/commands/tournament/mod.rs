@@ -1,8 +1,6 @@
 //! `turnstone tournament`.
 
 mod actions;
-mod assignment;
-mod console_files;
 mod create;
 mod effect;
 mod export;
@@ -16,8 +14,6 @@ mod run;
 mod status;
 mod submissions;
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail};
 
 use turnstone_arena::Catalog;
@@ -26,9 +22,7 @@ use turnstone_tournament::{
     ActionResult, LadderRow, State, TournamentState, ladder_csv, tokens_csv,
 };
 
-pub(crate) use self::console_files::ConsoleFiles;
 use self::follow::{Until, follow};
-pub(crate) use self::import::HandIns;
 use self::own_server::OwnServer;
 use self::results::ResultsFolder;
 pub(crate) use self::results::result_names;
@@ -212,10 +206,6 @@ fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn read(file: &Path) -> Result<Vec<u8>> {
-    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
 fn show(ActionResult { passes, notes, .. }: &ActionResult) -> Result<()> {

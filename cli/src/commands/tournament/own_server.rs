@@ -1,7 +1,6 @@
 //! A server inside this process, for a store that no server is using.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
@@ -10,7 +9,6 @@ use turnstone_arena::Catalog;
 use turnstone_server::{Config, DataFolder, LocalWorkers, Server, Services};
 
 use crate::data_folder::{STORE_FILE, open_store};
-use crate::house::CatalogHouse;
 use crate::remote::{Remote, given_admin_token};
 
 /// A data folder that has this file was made by `tournament run`, and has no server of its own.
@@ -42,11 +40,10 @@ impl OwnServer {
         catalog: &Catalog,
     ) -> Result<Self> {
         let folder = DataFolder::new(data);
-        let house = Arc::new(CatalogHouse(catalog.clone()));
-        let mut config = Config::parse("no settings", "", &*house)?;
+        let mut config = Config::parse("no settings", "", catalog)?;
         // The folder's own server may keep more records than the default.
         config.practice_bytes = u64::MAX;
-        let mut services = Services::new(house.clone(), open_store(data, &config)?);
+        let mut services = Services::new(catalog.clone(), open_store(data, &config)?);
         let unwritable = || format!("cannot write to {}", data.display());
         let token = folder.make_admin_token().with_context(unwritable)?;
         // The variable may still hold the token of the folder that a backup came from.
@@ -55,7 +52,6 @@ impl OwnServer {
             std::fs::write(data.join(MARK), "").with_context(unwritable)?;
         }
         services.admin_token = Some(token.clone());
-        services.reviewer = Some(house);
         services.is_idle = workers.is_none();
         services.workers = workers;
 

@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use turnstone_arena::Catalog;
+use turnstone_course::{GradeSheet, feedback, roster};
 use turnstone_protocol::names::fold;
 use turnstone_sdk::Error;
 use turnstone_tournament::{
@@ -16,11 +17,10 @@ use turnstone_tournament::{
     submissions_csv,
 };
 
-use super::assignment::read_roster;
 use super::grades::{self, Form};
 use super::own_server::OwnServer;
 use super::{export, note, submissions};
-use crate::feedback;
+use crate::output::note_all;
 use crate::remote::Remote;
 
 const GRADES: &str = "grades.csv";
@@ -157,11 +157,9 @@ impl ResultsFolder {
         self.write_file(GRADES, &grades_csv(grades))?;
         self.write_feedback(grades, server, catalog)?;
         let grades = self.with_fresh_columns(grades.clone(), export)?;
-        if let Some((csv, notes)) = self.memory.form.sheet(&grades)? {
+        if let Some(GradeSheet { csv, notes }) = self.memory.form.sheet(&grades)? {
             self.write_file(IMPORT, &csv)?;
-            for line in &notes {
-                note(line);
-            }
+            note_all(&notes);
         }
         Ok(())
     }
@@ -179,9 +177,7 @@ impl ResultsFolder {
             return Ok(());
         }
         note(&format!("the results in {folder} are up to date"));
-        for line in grades.held_list() {
-            note(&line);
-        }
+        note_all(&grades.held_list());
         Ok(())
     }
 
@@ -189,7 +185,8 @@ impl ResultsFolder {
     fn with_fresh_columns(&self, mut grades: Grades, export: &Export) -> Result<Grades> {
         let is_used = |file: &&PathBuf| self.memory.form.system.is_some() && file.exists();
         let Some(file) = self.memory.roster.as_ref().filter(is_used) else { return Ok(grades) };
-        let (roster, _) = read_roster(file, &TournamentState::open(&export.journal)?.config)?;
+        let (roster, _) =
+            roster::read_file(&file.into(), &TournamentState::open(&export.journal)?.config)?;
         let mut fresh: HashMap<_, _> =
             roster.people.into_iter().map(|one| (fold(&one.name), one.extra)).collect();
         for student in grades.entrants.iter_mut().flat_map(|entrant| &mut entrant.students) {
@@ -276,11 +273,15 @@ impl ResultsFolder {
     /// Replaces a file in one step, so that it is never found half written.
     fn write_file(&self, name: &str, text: &str) -> Result<()> {
         let file = self.folder.join(name);
-        let draft = draft_of(&file);
-        let written: io::Result<()> =
-            fs::write(&draft, text).and_then(|()| fs::rename(draft, &file));
-        written.with_context(|| format!("cannot write {}", file.display()))
+        write_and_rename(&file, text).with_context(|| format!("cannot write {}", file.display()))
     }
+}
+
+fn write_and_rename(file: &Path, text: &str) -> io::Result<()> {
+    let mut draft = fs::File::create(draft_of(file))?;
+    draft.write_all(text.as_bytes())?;
+    draft.sync_all()?;
+    fs::rename(draft_of(file), file)
 }
 
 /// A draft has a fixed name, so that `erase` finds one that a killed command has left.

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use turnstone_arena::Catalog;
+use turnstone_course::Assignment;
 use turnstone_protocol::names::fold;
 use turnstone_sdk::Error;
 use turnstone_tournament::{
     Action, ActionResult, Entrant, ProgramState, Progress, State, TournamentState, grading, play,
 };
 
-use super::assignment::Assignment;
 use super::follow::{Until, follow};
 use super::own_server::OwnServer;
 use super::results::ResultsFolder;
-use super::{create, export, fetch_state, grades, note, now_ms, path, submissions};
-use crate::output::print;
+use super::{create, export, fetch_state, grades, import, note, now_ms, path, submissions};
+use crate::output::{note_all, print};
 use crate::remote::{Remote, ServerArgs};
 use crate::workers::{WorkerArgs, check_is_hidden};
 
@@ -40,7 +40,7 @@ pub(super) fn run(
     workers: &WorkerArgs,
     catalog: &Catalog,
 ) -> Result<()> {
-    let mut assignment = Assignment::read(&args.file, catalog)?;
+    let mut assignment = Assignment::read(&args.file.as_path().into(), catalog)?;
     let takes_uploads = assignment.config.upload_terms().is_some();
     if assignment.config.submissions().is_none()
         && !(takes_uploads && (server.http.is_some() || args.dry_run))
@@ -112,24 +112,19 @@ fn run_on(
         if stored.state != State::Finished || is_flagged(&progress) {
             let started: ActionResult =
                 server.post(&path(name), &Action::Start { present: false })?;
-            for text in &started.notes {
-                note(text);
-            }
+            note_all(&started.notes);
         }
         progress = follow(name, server, Until::Stopped)?;
     }
     if progress.state != State::Finished {
         results.keep_only_pages(&[])?;
         results.write_submissions(&submissions::fetch(name, server)?)?;
-        let why = progress.reason.filter(|why| !why.is_empty());
-        let why = why
-            .as_deref()
-            .unwrap_or("run this again to go on")
-            .replace("`start` again", "run this again");
+        let why = progress.reason.filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
         bail!(
-            "it has paused after {} of {} matches, and nothing is lost: {why}",
+            "it has paused after {} of {} matches, and nothing is lost (to `start` it, run this again){}",
             progress.played,
-            progress.scheduled
+            progress.scheduled,
+            why.unwrap_or_default()
         );
     }
 
@@ -158,13 +153,9 @@ fn run_on(
     if grades.rubric.lines.is_empty() {
         note("grades.csv has no totals, as the file has no [[grade]]");
     }
-    for line in grades.close_calls() {
-        note(&line);
-    }
+    note_all(&grades.close_calls());
     print(format_args!("the results are in {}", results.folder().display()))?;
-    for line in grades.held_list() {
-        note(&line);
-    }
+    note_all(&grades.held_list());
     Ok(())
 }
 
@@ -186,9 +177,7 @@ fn hold_everyone(
     let grades = grades::fetch_as_they_stand(name, server)?;
     results.write_grades(&grades, &export::fetch(server, name)?, server, catalog)?;
     print(format_args!("the results are in {}", results.folder().display()))?;
-    for line in grades.held_list() {
-        note(&line);
-    }
+    note_all(&grades.held_list());
     note("no program can play, so nothing has started; fix the cause, and run this again");
     Ok(())
 }
@@ -218,7 +207,7 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
         server.post::<ActionResult>(&path(name), &edit)?;
     }
     match begun {
-        None => assignment.print_report(),
+        None => note_all(&assignment.report),
         Some(stored) if stored.config.rubric() != assignment.config.rubric() => {
             note("it is graded by the rubric as it now is")
         }
@@ -228,13 +217,13 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
         assignment.match_to_latecomers(&fetch_state(name, server)?)?;
     }
     // Even after the start, a download's marks of lateness replace the old ones.
-    assignment.hand_ins.send(name, server, false).map(drop)
+    import::send(&assignment.submissions, name, server, false).map(drop)
 }
 
 /// Results from different terms or programs must not be mixed by accident.
 fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<()> {
     let mut changes = stored.config.changes_to_play(&assignment.config);
-    if assignment.hand_ins.library.as_ref() != stored.programs.library() {
+    if assignment.submissions.library.as_ref() != stored.programs.library() {
         changes.push("the library".to_owned());
     }
     let entered: HashMap<String, _> =
@@ -244,7 +233,7 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
     for person in assignment.people.iter().filter(|person| !people.contains(&fold(&person.name))) {
         changes.push(format!("the roster, which now has {}", person.name));
     }
-    for (name, hand_in) in &assignment.hand_ins.named {
+    for (name, hand_in) in &assignment.submissions.named {
         let versions = entered.get(&fold(name)).map(|&entrant| stored.programs.versions(entrant));
         // An appeal may have added later versions since.
         if versions

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use turnstone_handins::{Files, Limits};
+use turnstone_course::{Files, Limits, roster};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{counted, printable};
-use turnstone_tournament::{
-    EntrantLogs, ProgramState, Submission, cause_of, roster, submissions_csv,
-};
+use turnstone_tournament::{EntrantLogs, ProgramState, Submission, cause_of, submissions_csv};
 
 use super::{encoded, note, path};
 use crate::output::print;

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use turnstone_handins::{Files, Limits, read_upload};
+use turnstone_course::{Files, Limits, read_upload};
 
 use super::Parser;
 

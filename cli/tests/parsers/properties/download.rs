@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use turnstone_handins::{Student, import};
+use turnstone_course::{Student, import};
 
 use super::Parser;
 use super::recipe::files_in;

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use turnstone_handins::{Files, Recipe};
+use turnstone_course::{Files, Recipe};
 use turnstone_protocol::work::AgentSettings;
 
 use super::Parser;

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
+use turnstone_course::{moodle_worksheet_csv, roster};
 use turnstone_protocol::Games;
-use turnstone_tournament::{
-    Grades, JournalEntry, TournamentState, actions, grading, moodle_worksheet_csv, roster,
-};
+use turnstone_tournament::{Grades, JournalEntry, TournamentState, actions, grading};
 
 use super::Parser;
 

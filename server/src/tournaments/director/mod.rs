@@ -109,7 +109,7 @@ impl Director {
             clock: Stopwatch::stopped_at(Duration::from_millis(
                 tournament.schedule.phase_progress().elapsed_ms,
             )),
-            unplayable: tournament.config.check_games(&context.house.games()).err(),
+            unplayable: tournament.config.check_games(context.catalog.games()).err(),
             tournament: Arc::new(tournament),
             unstored_pause: None,
         };

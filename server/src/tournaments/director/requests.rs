@@ -45,15 +45,15 @@ impl Director {
         let tournament = Arc::clone(&self.tournament);
         let connected = self.answering();
         let running = self.dispatcher.running().clone();
-        let house = Arc::clone(&self.context.house);
+        let catalog = Arc::clone(&self.context.catalog);
         let mut rng = self.context.rngs.next_rng();
         let time_ms = now_ms();
         let plan = move || {
             let now = Situation {
                 connected: &connected,
                 running: &running,
-                games: &house.games(),
-                bots: &|game| house.bots(game),
+                games: catalog.games(),
+                bots: &turnstone_course::bot_names(&catalog),
                 time_ms,
             };
             let (mut entries, mut tokens) = actions::act(&tournament, action, &now, &mut rng)?;

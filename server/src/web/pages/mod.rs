@@ -32,7 +32,7 @@ use maud::{DOCTYPE, Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub(super) use self::downloads::downloads;
-pub use self::feedback::{FaultKind, Feedback, Loss, ThinkTimes};
+pub use self::feedback::feedback_html;
 pub(super) use self::final_position::final_position;
 pub(super) use self::hand_ins::hand_ins;
 pub(super) use self::home::home;
@@ -43,7 +43,6 @@ pub use self::matches::replay_html;
 pub(super) use self::play::play;
 pub(super) use self::player::player;
 pub(super) use self::projector::projector;
-pub use self::remarks::MoveRemark;
 pub(super) use self::remarks::remarks_html;
 pub(super) use self::sign_in::{needs_encryption, sign_in, sign_out};
 pub(super) use self::tournament::tournament;

@@ -24,7 +24,7 @@ pub(in crate::web) async fn play(site: SiteState) -> Page {
                 "Against"
                 select name="opponent" {
                     @for game in site.games.names() {
-                        @for bot in site.house.bots(game) { option value=(bot) data-for=(game) { "the house bot " (bot) } }
+                        @for bot in site.catalog.agents_for(game) { option value=(bot) data-for=(game) { "the house bot " (bot) } }
                     }
                     option value="" { "a classmate's agent" }
                 }

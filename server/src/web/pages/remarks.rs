@@ -1,8 +1,7 @@
 //! What a review says of a move, with the better move drawn.
 
 use maud::{Markup, html};
-use serde::Deserialize;
-use serde_json::Value;
+use turnstone_arena::Remark;
 use turnstone_protocol::{Games, Record, Seat, Step};
 
 use crate::web::render::{DrawnEvent, MatchRenderer};
@@ -10,30 +9,15 @@ use crate::web::render::{DrawnEvent, MatchRenderer};
 /// Each drawing plays the match again, so in a very long one the later slips get only words.
 const MOST_DRAWN: usize = 50;
 
-/// One of the `moves` of a review's JSON.
-#[allow(missing_docs, reason = "it is not promised to others")]
-#[derive(Clone, Deserialize)]
-pub struct MoveRemark {
-    /// The move's place among the record's steps.
-    pub step: usize,
-    pub chance: Option<f64>,
-    /// The best move, in words.
-    pub best: String,
-    pub best_move: Value,
-    pub best_chance: f64,
-    pub proven: bool,
-    pub slip: bool,
-}
-
 /// Each remark as it stands in the list of moves. A slip has a button that puts the better move on the board.
 pub(in crate::web) fn remarks_html(
     games: &Games,
     record: &Record,
-    remarks: &[MoveRemark],
+    remarks: &[Remark],
 ) -> Vec<Markup> {
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
     let mut slips = 0;
-    let one = |remark: &MoveRemark| {
+    let one = |remark: &Remark| {
         slips += usize::from(remark.slip);
         let drawn =
             (remark.slip && slips <= MOST_DRAWN).then(|| draw_better_move(games, record, remark));
@@ -57,11 +41,7 @@ pub(in crate::web) fn remarks_html(
 }
 
 /// The layer of the board that the best move would have made, and that move's caption.
-fn draw_better_move(
-    games: &Games,
-    record: &Record,
-    remark: &MoveRemark,
-) -> Option<(String, Markup)> {
+fn draw_better_move(games: &Games, record: &Record, remark: &Remark) -> Option<(String, Markup)> {
     let mut other = record.clone();
     // Where seats move at once, nothing is drawn until they all have.
     other.steps.truncate(remark.step + record.players.len());

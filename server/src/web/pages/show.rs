@@ -125,7 +125,7 @@ async fn a_match(
         Some(id) => site.store.record(id).await?,
         None => None,
     };
-    let (games, reviewer) = (site.games.clone(), site.reviewer.clone().filter(|_| is_played_back));
+    let catalog = site.catalog.clone();
     let names = show::finalists_names(tournament);
     let draw = move || {
         let mut record = record?;
@@ -135,8 +135,8 @@ async fn a_match(
                 name.clone_into(&mut result.name);
             }
         }
-        let replay = Replay::of(&games, &record).ok()?;
-        let chances = reviewer.map(|reviewer| chances_json(&*reviewer, &record));
+        let replay = Replay::of(catalog.games(), &record).ok()?;
+        let chances = is_played_back.then(|| chances_json(&catalog, &record));
         Some(
             html! { div.playback data-chances=[chances] { (viewer::replay(&record, &replay, ReplayKind::Show)) } },
         )

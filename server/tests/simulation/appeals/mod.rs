@@ -4,7 +4,6 @@ mod admin;
 mod entrant;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use rand::rngs::StdRng;
@@ -13,14 +12,14 @@ use rand::{RngExt, SeedableRng};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use turnstone_protocol::{Games, Record};
-use turnstone_server::{Admin, Config, House, Server, Services, Store};
+use turnstone_server::{Admin, Config, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{FixtureId, Person, State, TournamentConfig, results, verify};
 
 use self::admin::RandomAdmin;
 use self::entrant::{Entrant, Habit, Tokens};
 use crate::network::Network;
-use crate::world::LastLegal;
+use crate::world::catalog;
 
 const NAME: &str = "cup";
 /// The first is always there and is never taken out, so that the tournament is never deserted.
@@ -47,7 +46,8 @@ fn rules(rng: &mut StdRng) -> TournamentConfig {
          connections = {connections}; [[phase]]; {format}"
     );
     let file = TomlFile { name: "", text: &text.replace("; ", "\n") };
-    TournamentConfig::parse(file, &Games::built_in(), &|game| LastLegal.bots(game)).unwrap()
+    TournamentConfig::parse(file, &Games::built_in(), &turnstone_course::bot_names(&catalog()))
+        .unwrap()
 }
 
 fn roster() -> Vec<Person> {
@@ -57,9 +57,9 @@ fn roster() -> Vec<Person> {
 
 pub(crate) async fn run(seed: u64) -> Coverage {
     let mut rng = StdRng::seed_from_u64(seed);
-    let mut services = Services::new(Arc::new(LastLegal), Store::in_memory());
+    let mut services = Services::new(catalog(), Store::in_memory());
     services.simulation = Some(seed);
-    let server = Server::new(Config::parse("", "", &LastLegal).unwrap(), services);
+    let server = Server::new(Config::parse("", "", &catalog()).unwrap(), services);
     let api = server.admin();
     let tokens = Tokens::default();
     tokens.hand_out(api.create(rules(&mut rng), roster()).await.unwrap().passes);

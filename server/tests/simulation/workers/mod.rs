@@ -9,15 +9,15 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{from_value, json};
 use tokio::time::{Instant, sleep};
-use turnstone_handins::Files;
+use turnstone_course::Files;
 use turnstone_protocol::{Games, Record};
-use turnstone_server::{Admin, Config, House, Server, Services, Store};
+use turnstone_server::{Admin, Config, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{Action, Person, ProgramState, State, TournamentConfig, verify};
 
 pub(crate) use self::worker::MISHAPS;
 use self::worker::{BROKEN, Ledger, Mishap, TOKEN, Worker};
-use crate::world::LastLegal;
+use crate::world::catalog;
 
 const NAME: &str = "hw";
 const STUDENTS: [&str; 5] = ["a", "b", "c", "d", BROKEN];
@@ -29,10 +29,10 @@ const RULES: &str = "name = 'hw'; roster = ''; [hosted]; \
 /// Gives the mishaps that came about.
 pub(crate) async fn run(seed: u64) -> BTreeSet<Mishap> {
     let mut rng = StdRng::seed_from_u64(seed);
-    let mut services = Services::new(Arc::new(LastLegal), Store::in_memory());
+    let mut services = Services::new(catalog(), Store::in_memory());
     services.simulation = Some(seed);
     services.worker_token = Some(TOKEN.to_owned());
-    let server = Server::new(Config::parse("", "", &LastLegal).unwrap(), services);
+    let server = Server::new(Config::parse("", "", &catalog()).unwrap(), services);
     let api = server.admin();
     create(&api).await;
 
@@ -61,7 +61,8 @@ pub(crate) async fn run(seed: u64) -> BTreeSet<Mishap> {
 async fn create(api: &Admin) {
     let file = TomlFile { name: "", text: &RULES.replace("; ", "\n") };
     let rules =
-        TournamentConfig::parse(file, &Games::built_in(), &|game| LastLegal.bots(game)).unwrap();
+        TournamentConfig::parse(file, &Games::built_in(), &turnstone_course::bot_names(&catalog()))
+            .unwrap();
     let people = STUDENTS.map(|name| Person { name: name.to_owned(), extra: Vec::new() });
     api.create(rules, people.into()).await.unwrap();
     let mut hand_ins = Vec::new();

@@ -9,7 +9,7 @@ use rand::{RngExt, rngs::StdRng};
 use serde_json::{Value, from_str, from_value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
 use tokio::time::sleep;
-use turnstone_handins::{Files, Limits};
+use turnstone_course::{Files, Limits};
 use turnstone_protocol::work::{
     BuildJob, Built, Bytes, FromWorker, HEARTBEAT, HostFault, Job, MatchJob, MessageReader, Output,
     Played, Program, SeatJob, SeatPlayer, ToWorker, VERSION, to_lines,

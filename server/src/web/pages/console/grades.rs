@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use serde_json::json;
+use turnstone_course::CourseSystem;
 use turnstone_tournament::{Grades, TournamentState};
 
 use crate::web::pages::format_score;
@@ -18,7 +19,10 @@ pub(super) fn card(tournament: &TournamentState, grades: &Grades) -> Markup {
             }
             @if has_rubric {
                 form data-grades {
-                    label { "For" select name="for" { option value="canvas" { "Canvas" } option value="moodle" { "Moodle" } option value="" { "a spreadsheet, with every line" } } }
+                    label { "For" select name="for" {
+                        @for system in CourseSystem::ALL { option value=(system.name()) { (system.title()) } }
+                        option value="" { "a spreadsheet, with every line" }
+                    } }
                     label { span { "A sheet to fill in " small { "if you have exported one" } } input name="into" type="file"; }
                     label.check { input name="force" type="checkbox"; "As they stand, even if they are not final" }
                     button.primary { "Get the grades" }

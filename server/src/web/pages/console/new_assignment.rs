@@ -73,7 +73,7 @@ fn game(site: &Site) -> Markup {
                 select name="game" {
                     @for game in site.games.iter() {
 
-                        @let facts = json!({"params": params(game), "seats": [game.seats.start(), game.seats.end()], "bots": site.house.bots(game.name)});
+                        @let facts = json!({"params": params(game), "seats": [game.seats.start(), game.seats.end()], "bots": site.catalog.agents_for(game.name)});
                         option value=(game.name) data-facts=(facts) { (game.title) }
                     }
                 }

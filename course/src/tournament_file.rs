@@ -1,0 +1,172 @@
+//! Reads a tournament's file, with the checks that need the built-in agents themselves.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use turnstone_arena::Catalog;
+use turnstone_protocol::decode::decode;
+use turnstone_protocol::{Record, Step, openings};
+use turnstone_sdk::{LocalMatch, Player};
+use turnstone_tournament::toml_file::TomlFile;
+use turnstone_tournament::{Format, Openings, Phase, TournamentConfig};
+
+use crate::InputFile;
+
+/// How many seeds a phase is tried on, to see whether its games vary.
+const SEEDS: u64 = 12;
+
+/// Names the catalog's agents for a game, in the form that the tournament crate asks for them.
+pub fn bot_names(catalog: &Catalog) -> impl Fn(&str) -> Vec<String> {
+    |game| catalog.agents_for(game).into_iter().map(str::to_owned).collect()
+}
+
+/// The settings, and any warnings about them. No other file is opened.
+pub fn parse(file: &InputFile, catalog: &Catalog) -> Result<(TournamentConfig, Vec<String>)> {
+    let mut warnings = Vec::new();
+    let (name, text) = text_of(file, &mut warnings)?;
+    let source = TomlFile { name: &name, text: &text };
+    Ok((TournamentConfig::parse(source, catalog.games(), &bot_names(catalog))?, warnings))
+}
+
+/// [`parse`], with the openings read, and the games checked for variety.
+pub(crate) fn read(file: &InputFile, catalog: &Catalog) -> Result<(TournamentConfig, Vec<String>)> {
+    let (mut config, mut warnings) = parse(file, catalog)?;
+    read_openings(&mut config, file, catalog)?;
+    check_variety(&config, catalog, &mut warnings).context(file.to_string())?;
+    Ok((config, warnings))
+}
+
+/// The part of a tournament's file that grades one program.
+pub struct Gauntlets {
+    pub config: TournamentConfig,
+    /// How many lines of the rubric only a whole class can settle.
+    pub lines_left_out: usize,
+    pub warnings: Vec<String>,
+}
+
+pub fn read_gauntlets(file: &InputFile, catalog: &Catalog) -> Result<Gauntlets> {
+    let mut warnings = Vec::new();
+    let (name, text) = text_of(file, &mut warnings)?;
+    let source = TomlFile { name: &name, text: &text };
+    let whole =
+        TournamentConfig::parse_without_entrants(source, catalog.games(), &bot_names(catalog))?;
+    let mut config = whole.gauntlets_alone();
+    read_openings(&mut config, file, catalog)?;
+    let lines = config.rubric().lines.len();
+    if lines == 0 {
+        bail!("{name} has no [[grade]] that goes by the `mean` in a gauntlet");
+    }
+    check_variety(&config, catalog, &mut warnings).context(name)?;
+    Ok(Gauntlets { config, lines_left_out: whole.rubric().lines.len() - lines, warnings })
+}
+
+/// Puts the lines of each file of openings in the place of its name, which is from the tournament's `file`.
+fn read_openings(config: &mut TournamentConfig, file: &InputFile, catalog: &Catalog) -> Result<()> {
+    for phase in &mut config.phases {
+        let Some(Openings::File(name)) = &phase.openings else { continue };
+        let terms = phase.terms_by_size(catalog.games())?;
+        ensure!(terms[0].opening == 0, "{file}: give `opening` or `openings`, not both");
+        let openings = crate::openings::read(&file.sibling(name), &terms, catalog.games())?;
+        phase.openings =
+            Some(Openings::Lines(openings.into_iter().map(|opening| opening.line).collect()));
+    }
+    Ok(())
+}
+
+/// The file's name for messages, and its text.
+fn text_of(file: &InputFile, warnings: &mut Vec<String>) -> Result<(String, String)> {
+    let name = file.to_string();
+    let decoded = decode(&file.read()?, None);
+    if !decoded.is_unicode() {
+        let encoding = decoded.encoding.name();
+        warnings.push(format!(
+            "{name}: not UTF-8, so read as {encoding}, which is a guess; save it as UTF-8 \
+             (`encoding` is for the roster alone)"
+        ));
+    }
+    Ok((name, decoded.text))
+}
+
+/// In a game with no chance, a deterministic program may play the same games over and over. That
+/// would look like many games, and tell as much as one.
+fn check_variety(
+    config: &TournamentConfig,
+    catalog: &Catalog,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let rubric = config.rubric();
+    for (index, phase) in config.phases.iter().enumerate() {
+        let number = index + 1;
+        let is_graded = rubric.lines.iter().any(|line| line.phase_index() == index);
+        let is_gauntlet = phase.format == Format::Gauntlet;
+        if !(is_graded || is_gauntlet || config.is_hosted()) || deals_vary(phase, catalog)? {
+            continue;
+        }
+        if is_gauntlet {
+            ensure!(
+                opponents_vary(phase, config, catalog)?,
+                "the gauntlet of phase {number} cannot vary: every deal begins the same, and its opponents \
+                 play alike on each; give it an `opening`, or add a built-in opponent such as \"random\""
+            );
+        } else if is_graded {
+            bail!(
+                "phase {number} is graded, but its games cannot vary: every deal begins the same, so two \
+                 deterministic programs would repeat the same games; give it an `opening` or several \
+                 `openings`, or grade a gauntlet against built-in opponents, which move-file programs can play too"
+            );
+        } else {
+            warnings.push(format!("warning: phase {number} has no chance in it, so two deterministic programs repeat the \
+                 same games; give it an `opening`, unless they play through move files"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Whether the deal makes any difference before the players do.
+fn deals_vary(phase: &Phase, catalog: &Catalog) -> Result<bool> {
+    if let Some(Openings::Lines(lines)) = &phase.openings {
+        let terms = phase.usual_terms(catalog.games())?;
+        let read = lines.iter().map(|line| openings::read(line, &terms, catalog.games()));
+        let all = read.collect::<Result<Vec<_>, _>>()?;
+        return Ok(all.iter().any(|moves| *moves != all[0]));
+    }
+    let random = catalog.player("random")?;
+    let first = deal_of(play(phase, &random, 0)?);
+    for seed in 1..SEEDS {
+        if deal_of(play(phase, &random, seed)?) != first {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A match's setup, and the steps that no player chose. A move of a random opening has no time.
+fn deal_of(mut record: Record) -> (Value, Vec<Step>) {
+    record
+        .steps
+        .retain(|step| matches!(step, Step::Chance { .. } | Step::Move { think_ms: None, .. }));
+    (record.setup, record.steps)
+}
+
+/// Whether any built-in opponent's play against itself depends on the seed. A reference is given no seed.
+fn opponents_vary(phase: &Phase, config: &TournamentConfig, catalog: &Catalog) -> Result<bool> {
+    let moves = |record: Record| {
+        let choice = |step| if let Step::Move { choice, .. } = step { Some(choice) } else { None };
+        record.steps.into_iter().filter_map(choice).collect::<Vec<_>>()
+    };
+    for name in phase.opponents.iter().filter(|name| !config.is_reference(name)) {
+        let opponent = catalog.player(name)?;
+        let first = moves(play(phase, &opponent, 0)?);
+        for seed in 1..SEEDS {
+            if moves(play(phase, &opponent, seed)?) != first {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+fn play(phase: &Phase, player: &Player, seed: u64) -> Result<Record> {
+    let game = LocalMatch::new(phase.usual_table()).seed(seed).nodes(phase.nodes().unwrap_or(1));
+    Ok(game.play(&vec![player.clone(); phase.seats()])?)
+}
