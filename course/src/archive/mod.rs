@@ -4,7 +4,6 @@ mod budget;
 mod folder;
 pub(crate) mod junk;
 mod paths;
-mod rationed;
 mod tar_file;
 mod zip_file;
 

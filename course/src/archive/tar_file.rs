@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use flate2::bufread::GzDecoder;
 
-use super::rationed::Rationed;
+use super::budget::Rationed;
 use super::{Budget, Container, Entry, Receiver};
 use crate::HandInError;
 

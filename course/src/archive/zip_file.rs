@@ -8,7 +8,7 @@ use zip::result::ZipResult;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
-use super::rationed::Rationed;
+use super::budget::Rationed;
 use super::{Budget, Container, Entry, Receiver};
 use crate::{Files, HandInError};
 

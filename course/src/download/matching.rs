@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use turnstone_protocol::names::fold;
 
-use super::submission::{Author, Submission};
-use super::{Student, person_name};
+use super::{Author, Student, Submission, person_name};
 
 /// What a match rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

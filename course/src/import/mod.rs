@@ -12,8 +12,7 @@ pub use self::likeness::content_fingerprint;
 use self::report::Report;
 use crate::archive::Container;
 use crate::download::matching::{Claim, Matches, RosterIndex};
-use crate::download::submission::Submission;
-use crate::download::{self, Student, SubmissionTime};
+use crate::download::{self, Student, Submission, SubmissionTime};
 use crate::{Files, HandInError, ImportError, InputFile, systems};
 
 /// A version of a program, as it is stored.

@@ -6,9 +6,8 @@ use turnstone_protocol::names::{self, LONGEST};
 use turnstone_protocol::printable;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::download::Student;
 use crate::download::matching::{Basis, Claim, Matches};
-use crate::download::submission::{Author, Submission};
+use crate::download::{Author, Student, Submission};
 
 /// Room that is kept in a name for a number such as ` (2)`.
 const NUMBER_ROOM: usize = 8;

@@ -11,8 +11,7 @@ use turnstone_protocol::decode::decode;
 
 use super::{Layout, non_blank, pattern};
 use crate::archive::Container;
-use crate::download::Item;
-use crate::download::submission::{Author, Submission};
+use crate::download::{Author, Item, Submission};
 
 /// Any word is taken in the place of `attempt`, in case it is translated.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {

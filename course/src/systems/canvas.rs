@@ -14,8 +14,7 @@ use turnstone_tournament::{GradeStatus, Grades, Person, StudentGrade, value_unde
 use super::{Layout, non_blank, pattern};
 use crate::InputFile;
 use crate::archive::Entry;
-use crate::download::Item;
-use crate::download::submission::{Author, Submission};
+use crate::download::{Author, Item, Submission};
 use crate::roster::grade_book::{is_column_of, maximum_in};
 use crate::roster::{self, Roster};
 use crate::sheet::{

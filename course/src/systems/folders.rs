@@ -1,11 +1,10 @@
 //! A folder with a folder, an archive or a file for each student, named for that student.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use super::{Layout, prefixes};
-use crate::download::Item;
+use super::Layout;
 use crate::download::matching::{RosterIndex, Verdict};
-use crate::download::submission::{Author, Submission};
+use crate::download::{Author, Item, Submission};
 use crate::hand_in::archive_stem;
 
 /// Each of `levels` is the inside of the only folder in the one before. Such a folder may wrap the
@@ -46,7 +45,7 @@ fn sort_out_level(items: &[Item]) -> Layout {
     // A folder beside its own archive is one name, and shares no prefix with itself.
     let stems: BTreeSet<&str> = hand_ins.iter().map(|item| stem(item)).collect();
     let stems: Vec<&str> = stems.into_iter().collect();
-    let labels = prefixes::with_and_without(&stems);
+    let labels = with_and_without_prefixes(&stems);
     let mut submissions = Vec::new();
     for item in hand_ins {
         let labels = labels[stems.partition_point(|&other| other < stem(item))].clone();
@@ -68,4 +67,28 @@ fn stem(item: &Item) -> &str {
         return name;
     }
     archive_stem(name).or_else(|| Some(name.rsplit_once('.')?.0)).unwrap_or(name)
+}
+
+/// For each name, the name itself and then what is left of it after each common prefix. A prefix
+/// ends in `-` or `_`, and is common if most of the names have it.
+fn with_and_without_prefixes(names: &[&str]) -> Vec<Vec<String>> {
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    for prefix in names.iter().flat_map(|name| prefixes(name)) {
+        *uses.entry(prefix).or_default() += 1;
+    }
+    // A lone name shares all its prefixes. A digit tells `hw5-jane` from `mary-jane`.
+    let is_common = |prefix: &&str| match names.len() {
+        1 => prefix.trim_end_matches(['-', '_']).ends_with(|c: char| c.is_ascii_digit()),
+        count => uses[prefix] * 2 > count,
+    };
+    let forms = |name: &&str| {
+        let rests = prefixes(name).filter(is_common).map(|prefix| &name[prefix.len()..]);
+        std::iter::once(*name).chain(rests).map(str::to_owned).collect()
+    };
+    names.iter().map(forms).collect()
+}
+
+fn prefixes(name: &str) -> impl Iterator<Item = &str> {
+    let prefixes = name.match_indices(['-', '_']).map(|(end, _)| &name[..=end]);
+    prefixes.filter(|prefix| prefix.len() < name.len())
 }

@@ -8,8 +8,7 @@ use yaml_rust2::parser::{Event, Parser};
 use super::{Layout, non_blank};
 use crate::HandInError;
 use crate::archive::{Container, Entry};
-use crate::download::Item;
-use crate::download::submission::{Author, Submission};
+use crate::download::{Author, Item, Submission};
 
 const METADATA: &str = "submission_metadata.yml";
 const SUBMISSION: &str = "submission_";

@@ -8,7 +8,6 @@ mod canvas;
 mod folders;
 mod gradescope;
 mod moodle;
-mod prefixes;
 
 use std::str::FromStr;
 
@@ -22,9 +21,8 @@ use turnstone_tournament::{Grades, grades_csv};
 pub use self::canvas::canvas_csv;
 pub use self::moodle::{moodle_csv, moodle_worksheet_csv};
 use crate::archive::{Container, Entry};
-use crate::download::Item;
 use crate::download::matching::RosterIndex;
-use crate::download::submission::Submission;
+use crate::download::{Item, Submission};
 use crate::sheet::GradeSheet;
 use crate::{HandInError, InputFile};
 

@@ -16,8 +16,7 @@ use turnstone_tournament::{GradeStatus, Grades, StudentGrade, value_under};
 
 use super::{Layout, non_blank, pattern};
 use crate::InputFile;
-use crate::download::Item;
-use crate::download::submission::{Author, Submission};
+use crate::download::{Author, Item, Submission};
 use crate::roster::grade_book::number;
 use crate::sheet::{
     GradeSheet, SheetError, check_maximum, is_written, notes_on_old_grades, students_of_rows,
