@@ -22,11 +22,11 @@ fn command_of(text: &str) -> &str {
 
 /// How much of a program's standard error is shown. It is read to its end in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Chatter {
+pub enum StderrShare {
     /// The program is the only agent: up to 1 MiB in each match, as it is. The player gets a short name.
-    Alone,
+    Whole,
     /// The program is one of several: up to 16 KiB in all, each line under its name, which is the command.
-    Among,
+    Labelled,
 }
 
 /// The program and the arguments of an agent's command line, any of which may be a file that it reads.
@@ -37,8 +37,8 @@ pub fn files_named_by(text: &str) -> Vec<PathBuf> {
 
 impl Catalog {
     /// The player for an agent's name, a command line, or `files:` or `gomocup:` and a command line.
-    pub fn agent(&self, text: &str, chatter: Chatter) -> Result<Player, Error> {
-        self.agent_called(text, text, chatter, Environment::default())
+    pub fn agent(&self, text: &str, stderr_share: StderrShare) -> Result<Player, Error> {
+        self.agent_called(text, text, stderr_share, Environment::default())
     }
 
     /// [`Catalog::agent`], where a program among others goes by `label` and not by its command.
@@ -46,7 +46,7 @@ impl Catalog {
         &self,
         label: &str,
         text: &str,
-        chatter: Chatter,
+        stderr_share: StderrShare,
         environment: Environment,
     ) -> Result<Player, Error> {
         if text.split(':').next().is_some_and(|name| self.agent_names().contains(&name)) {
@@ -62,9 +62,9 @@ impl Catalog {
                 error.to_string()
             })
         })?;
-        let (name, forwarder) = match chatter {
-            Chatter::Alone => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
-            Chatter::Among => (label.to_owned(), StderrForwarder::in_all(16 << 10, label)),
+        let (name, forwarder) = match stderr_share {
+            StderrShare::Whole => (command.short_name(), StderrForwarder::for_each_match(1 << 20)),
+            StderrShare::Labelled => (label.to_owned(), StderrForwarder::in_all(16 << 10, label)),
         };
         if text.starts_with(FILES) {
             let command = Arc::new(command.movable());

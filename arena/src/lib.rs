@@ -15,7 +15,7 @@ mod series;
 mod tally;
 
 pub use agent::files_named_by;
-pub use agent::{Chatter, GOMOCUP};
+pub use agent::{GOMOCUP, StderrShare};
 pub use ask::{Answer, ask};
 pub use catalog::Catalog;
 pub use check::{Check, Finding};

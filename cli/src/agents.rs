@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::value_parser;
-use turnstone_arena::{Catalog, Chatter, Check, Environment, GOMOCUP};
+use turnstone_arena::{Catalog, Check, Environment, GOMOCUP, StderrShare};
 use turnstone_course::{Recipe, is_archive_name, read_hand_in};
 use turnstone_protocol::Limits;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, SandboxLimits};
@@ -113,7 +113,7 @@ impl AgentBuilder {
         }
         let label = label(agent, &environment);
         let Some(recipe) = self.recipe(agent)? else {
-            return catalog.agent_called(&label, agent, Chatter::Among, environment);
+            return catalog.agent_called(&label, agent, StderrShare::Labelled, environment);
         };
         if environment.folder.is_some() {
             return Err(refusal(
@@ -133,7 +133,7 @@ impl AgentBuilder {
             );
         }
         let command = self.build_unsandboxed(agent, &recipe)?;
-        catalog.agent_called(&label, &command, Chatter::Among, environment)
+        catalog.agent_called(&label, &command, StderrShare::Labelled, environment)
     }
 
     /// How `agent` is built; `None` for a command line that runs as it is. In the sandbox, a lone

@@ -44,8 +44,8 @@ pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::schema;
 pub use table::{Limits, Table, Terms};
-pub use text::printable_json;
 pub use text::{counted, no_such, printable};
+pub use text::{no_such_among_many, printable_json};
 pub use turnstone_games::{Games, Seat};
 
 /// The version of the protocol that this crate speaks.

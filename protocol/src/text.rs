@@ -2,17 +2,29 @@
 
 /// Says that no `kind` is called `asked`, with the likeliest meaning and the choices.
 pub fn no_such<'a>(kind: &str, asked: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
-    let asked: String = asked.chars().take(80).collect();
     let choices: Vec<&str> = choices.into_iter().collect();
+    let complaint = no_such_among_many(kind, asked, choices.iter().copied());
+    if choices.is_empty() {
+        return format!("{complaint}, nor any other");
+    }
+    format!("{complaint}; choose from {}", choices.join(", "))
+}
+
+/// [`no_such`], where the choices are too many to list.
+pub fn no_such_among_many<'a>(
+    kind: &str,
+    asked: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let asked: String = asked.chars().take(80).collect();
     let distance =
         |choice: &str| strsim::damerau_levenshtein(&asked.to_lowercase(), &choice.to_lowercase());
-    let nearest =
-        choices.iter().min_by_key(|choice| distance(choice)).filter(|choice| distance(choice) <= 2);
+    let nearest = choices
+        .into_iter()
+        .min_by_key(|choice| distance(choice))
+        .filter(|choice| distance(choice) <= 2);
     let guess = nearest.map(|choice| format!(" (did you mean {choice:?}?)")).unwrap_or_default();
-    if choices.is_empty() {
-        return format!("there is no {kind} {asked:?}, nor any other");
-    }
-    format!("there is no {kind} {asked:?}{guess}; choose from {}", choices.join(", "))
+    format!("there is no {kind} {asked:?}{guess}")
 }
 
 /// `text` with its control characters, line separators and direction overrides escaped, so that it

@@ -83,6 +83,9 @@ impl Server {
         }
         let rngs = RngSource::new(services.simulation);
         let is_simulated = services.simulation.is_some();
+        if is_simulated {
+            runtime::simulate_wall_clock();
+        }
 
         let feeds = Arc::new(Feeds::new(services.feed_observer.clone()));
         let bots = HouseBots::new(&config, catalog.clone(), metrics.clone(), is_simulated);

@@ -13,8 +13,8 @@ use turnstone_protocol::Games;
 use turnstone_protocol::work::Program;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    Build, EntrantId, Entry, JournalEntry, LadderMatch, LadderRatings, LadderSeat, Pairer, Person,
-    Player, TournamentConfig, TournamentState, actions,
+    Build, EntrantId, Entry, JournalEntry, LadderMatch, LadderPlayer, LadderRatings, LadderSeat,
+    Pairer, Person, TournamentConfig, TournamentState, actions,
 };
 
 const ENTRANTS: usize = 50;
@@ -25,14 +25,14 @@ const GAMES: usize = 200;
 const CHECKS: [usize; 8] = [30, 50, 70, 100, 140, 200, 300, 450];
 /// A version is placed once the root mean square of its error is down to this many points.
 const PLACED_POINTS: f64 = 50.0;
-const MARK: Player = Player { entrant: EntrantId(ENTRANTS), version: 0 };
+const ANCHOR: LadderPlayer = LadderPlayer { entrant: EntrantId(ENTRANTS), version: 0 };
 
 #[derive(Clone)]
 struct Class {
     tournament: TournamentState,
     ratings: LadderRatings,
     /// The true rating of each player.
-    truth: HashMap<Player, f64>,
+    truth: HashMap<LadderPlayer, f64>,
 }
 
 fn normal(mean: f64, deviation: f64, rng: &mut StdRng) -> f64 {
@@ -62,11 +62,11 @@ impl Class {
         let mut class = Self {
             tournament,
             ratings: LadderRatings::default(),
-            truth: HashMap::from([(MARK, 1500.0)]),
+            truth: HashMap::from([(ANCHOR, 1500.0)]),
         };
         for entrant in 0..ENTRANTS {
             class.upload(
-                Player { entrant: EntrantId(entrant), version: 1 },
+                LadderPlayer { entrant: EntrantId(entrant), version: 1 },
                 normal(1700.0, deviation, rng),
             );
         }
@@ -90,7 +90,7 @@ impl Class {
         self.ratings = LadderRatings::fit(&self.tournament, &self.ratings);
     }
 
-    fn upload(&mut self, player: Player, true_rating: f64) {
+    fn upload(&mut self, player: LadderPlayer, true_rating: f64) {
         let hash = format!("{player:?}");
         self.apply(Entry::Uploaded { entrant: player.entrant, hash: hash.clone(), received_ms: 0 });
         self.apply(Entry::Built {
@@ -100,10 +100,10 @@ impl Class {
         self.truth.insert(player, true_rating);
     }
 
-    fn play(&mut self, players: &[Player], rng: &mut StdRng) {
+    fn play(&mut self, players: &[LadderPlayer], rng: &mut StdRng) {
         let winner =
             *players.choose_weighted(rng, |one| 10_f64.powf(self.truth[one] / 400.0)).unwrap();
-        let seat = |&player: &Player| {
+        let seat = |&player: &LadderPlayer| {
             let has_won = player == winner;
             LadderSeat {
                 player,
@@ -121,16 +121,16 @@ impl Class {
     }
 
     /// How far a player's rating is from the truth, both measured from the mean of the first versions.
-    fn error(&self, player: Player) -> f64 {
-        let error = |one: Player| self.ratings.rating(one).unwrap().rating - self.truth[&one];
+    fn error(&self, player: LadderPlayer) -> f64 {
+        let error = |one: LadderPlayer| self.ratings.rating(one).unwrap().rating - self.truth[&one];
         let of_class: f64 = (0..ENTRANTS)
-            .map(|entrant| error(Player { entrant: EntrantId(entrant), version: 1 }))
+            .map(|entrant| error(LadderPlayer { entrant: EntrantId(entrant), version: 1 }))
             .sum();
         error(player) - of_class / ENTRANTS as f64
     }
 
     /// Plays all of a new version's games, and gives its error after each fit.
-    fn place(&mut self, new: Player, at_random: bool, rng: &mut StdRng) -> Vec<f64> {
+    fn place(&mut self, new: LadderPlayer, at_random: bool, rng: &mut StdRng) -> Vec<f64> {
         let table = self.tournament.config.phases[0].seats();
         let mut pairer = Pairer::default();
         let mut errors = Vec::new();
@@ -140,7 +140,7 @@ impl Class {
                     (0..ENTRANTS).filter(|&other| other != new.entrant.0).sample(rng, table - 1);
                 let others = others
                     .into_iter()
-                    .map(|entrant| Player { entrant: EntrantId(entrant), version: 1 });
+                    .map(|entrant| LadderPlayer { entrant: EntrantId(entrant), version: 1 });
                 self.play(&others.chain([new]).collect::<Vec<_>>(), rng);
             } else {
                 let pairing = pairer.pair(&self.tournament, &self.ratings, |_| false, rng).unwrap();
@@ -166,7 +166,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, errors: &[f64], class: &Class, new: Player) {
+    fn add(&mut self, errors: &[f64], class: &Class, new: LadderPlayer) {
         self.squares.resize(errors.len(), 0.0);
         for (sum, error) in self.squares.iter_mut().zip(errors) {
             *sum += error * error;
@@ -203,8 +203,9 @@ fn compare(seats: usize, deviation: f64) {
     for _ in 0..CLASSES {
         let settled = Class::settled(seats, deviation, rng);
         for entrant in 0..UPLOADS_IN_A_CLASS {
-            let new = Player { entrant: EntrantId(entrant), version: 2 };
-            let true_rating = settled.truth[&Player { entrant: EntrantId(entrant), version: 1 }]
+            let new = LadderPlayer { entrant: EntrantId(entrant), version: 2 };
+            let true_rating = settled.truth
+                [&LadderPlayer { entrant: EntrantId(entrant), version: 1 }]
                 + normal(50.0, 100.0, rng);
             for (tally, at_random) in [(&mut paired, false), (&mut random, true)] {
                 let mut class = settled.clone();

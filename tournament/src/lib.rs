@@ -44,10 +44,11 @@ pub use errors::{ActionError, JournalError, RubricTooLarge, UnplayableError, Upl
 pub use grading::{EntrantGrade, GradeStatus, Grades, LineGrade, StudentGrade};
 pub use ids::{EntrantId, FixtureId};
 pub use journal::{
-    Entry, Fixture, HeldFor, JournalEntry, LadderMatch, LadderSeat, Outcome, Player, Purpose, Stage,
+    Entry, Fixture, HeldFor, JournalEntry, LadderMatch, LadderPlayer, LadderSeat, MatchSummary,
+    Purpose, Stage,
 };
 pub use ladder::{LadderRatings, LadderRow, Pairer, Pairing};
-pub use play::{Dispatcher, Presence};
+pub use play::{Availability, Dispatcher};
 pub use privacy::{purge, shuffle_entrants};
 pub use programs::{
     Build, Content, Download, HandIn, ProgramState, Programs, Submission, Unassigned, Version,

@@ -56,28 +56,6 @@ pub fn number(
     range.contains(&value).then_some(value).ok_or_else(refusal)
 }
 
-/// One of serde's messages without Rust's words. Only its two ends are changed, since what lies
-/// between them is the user's own key or value.
-fn in_plain_words(message: &str) -> String {
-    for start in ["unknown", "missing", "duplicate"] {
-        if let Some(rest) = message.strip_prefix(&format!("{start} field `")) {
-            return format!("{start} key `{rest}");
-        }
-    }
-    let Some((found, expected)) = message.rsplit_once(", expected ") else {
-        return message.to_owned();
-    };
-    let expected = match expected {
-        "u16" | "u32" | "u64" | "usize" => "a whole number from 0",
-        "f64" => "a number",
-        "a sequence" => "a list",
-        "a boolean" => "true or false",
-        _ if expected == "a map" || expected.starts_with("struct ") => "a table",
-        _ => expected,
-    };
-    format!("{found}, expected {expected}")
-}
-
 /// The key, at any depth of `table`, whose value or list item lies at `span`.
 fn key_of_value<'a>(table: &'a DeTable<'_>, span: &Range<usize>) -> Option<&'a str> {
     for (key, value) in table {
@@ -111,24 +89,23 @@ impl TomlFile<'_> {
         }
         // Only the message is taken: toml's own display quotes the line, which may hold a token.
         toml::from_str(self.text).map_err(|error: toml::de::Error| {
-            let mut message = in_plain_words(error.message().trim());
+            let mut message = error.message().trim().to_owned();
             if let Some(span) = error.span() {
-                message += &self.key_hint(&message, &span).unwrap_or_default();
+                message.extend(self.key_at(&span).map(|key| format!(" (in `{key}`)")));
                 message += &self.lookalike(span.start).unwrap_or_default();
             }
             self.error_at(error.span(), &message)
         })
     }
 
-    /// Names the key that a message is about, where the message does not.
-    fn key_hint(self, message: &str, span: &Range<usize>) -> Option<String> {
-        if message == "duplicate key" {
-            return Some(format!(" `{}`", self.text.get(span.clone())?));
-        }
-        let root = DeTable::parse(self.text).ok()?;
-        let key = key_of_value(root.get_ref(), span)?;
-        let is_named = message.contains(&format!("`{key}`")) || message.starts_with("missing key");
-        (!is_named).then(|| format!(" (in `{key}`)"))
+    /// The key that lies at `span`, or whose value does.
+    fn key_at(self, span: &Range<usize>) -> Option<String> {
+        let Ok(root) = DeTable::parse(self.text) else {
+            let is_key =
+                !span.is_empty() && self.text.get(span.end..)?.trim_start().starts_with('=');
+            return self.text.get(span.clone()).filter(|_| is_key).map(str::to_owned);
+        };
+        key_of_value(root.get_ref(), span).map(str::to_owned)
     }
 
     /// Names a character on this byte's line that a word processor put for a plain one.

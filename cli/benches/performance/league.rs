@@ -139,16 +139,16 @@ pub(crate) async fn forecast() -> Result<()> {
         let mut services = Services::new(Catalog::built_in(), Store::in_memory());
         services.simulation = Some(1);
         let server = Server::new(Config::parse("", "", &services.catalog)?, services);
-        for pass in server.admin().create(tournament.config.clone(), people(37)).await?.passes {
+        for issued in server.admin().create(tournament.config.clone(), people(37)).await?.tokens {
             let (ours, theirs) = tokio::io::duplex(1 << 16);
             server.accept(theirs, "simulated");
             let agent = turnstone_agents::player(name)?
                 .blocking_driver(Duration::from_micros(300), rand::random());
-            tokio::spawn(take_part(ours, pass.token, agent));
+            tokio::spawn(take_part(ours, issued.token, agent));
         }
         let began = tokio::time::Instant::now();
         server.admin().act("hw", Action::Start { present: false }).await?;
-        while server.admin().look("hw").await?.1.state != State::Finished {
+        while server.admin().snapshot("hw").await?.1.state != State::Finished {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         let took = began.elapsed();

@@ -190,18 +190,15 @@ fn the_column_of_names_can_be_chosen() {
 #[test]
 fn an_error_in_the_tournaments_file_quotes_the_key_and_the_value_as_typed() {
     for (keys, words) in [
-        ("field_size = 3", "line 1: unknown key `field_size`, expected one of `name`"),
-        ("usize_u64 = 3", "line 1: unknown key `usize_u64`,"),
-        (
-            "absent_ms = 'field f64'",
-            "string \"field f64\", expected a whole number from 0 (in `absent_ms`)",
-        ),
+        ("field_size = 3", "line 1: unknown field `field_size`, expected one of `name`"),
+        ("usize_u64 = 3", "line 1: unknown field `usize_u64`,"),
+        ("absent_ms = 'field f64'", "string \"field f64\", expected u64 (in `absent_ms`)"),
         (
             "baselines = 'u64, expected u64'",
-            "string \"u64, expected u64\", expected a list (in `baselines`)",
+            "string \"u64, expected u64\", expected a sequence (in `baselines`)",
         ),
         ("id_column = 3", "line 1: give a heading in quotes, or a list of them (in `id_column`)"),
-        ("roster = 'a'", "line 3: duplicate key `roster`"),
+        ("roster = 'a'", "line 3: duplicate key (in `roster`)"),
         ("name_column = []", "line 1: `name_column` needs at least one heading"),
         ("encoding = 'ansi'", "line 1: there is no `encoding` \"ansi\""),
         ("n\0a\0", "UTF-16 with no byte-order mark"),

@@ -7,7 +7,7 @@ use super::MatchKind;
 
 /// How much of an agent there is in a seat, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Presence {
+pub(super) enum AgentLink {
     /// The agent has sent `leave`, or its session is over, or the seat is a house bot's.
     Gone,
     /// The agent has no connection, but may come back.
@@ -18,12 +18,12 @@ pub(super) enum Presence {
 /// The presence in each seat of a match.
 pub(super) struct Attendance {
     kind: MatchKind,
-    seats: Vec<Presence>,
+    seats: Vec<AgentLink>,
 }
 
 impl Attendance {
     pub(super) fn new(kind: MatchKind, has_agent: impl Iterator<Item = bool>) -> Self {
-        let presence = |has_agent| if has_agent { Presence::Connected } else { Presence::Gone };
+        let presence = |has_agent| if has_agent { AgentLink::Connected } else { AgentLink::Gone };
         Self { kind, seats: has_agent.map(presence).collect() }
     }
 
@@ -31,18 +31,18 @@ impl Attendance {
     pub(super) fn note(&mut self, seat: Seat, report: &Input) {
         let presence = &mut self.seats[seat.index()];
         *presence = match (*presence, report) {
-            (Presence::Gone, _) | (_, Input::Left | Input::Gone(_)) => Presence::Gone,
-            (_, Input::Away) => Presence::Away,
-            (_, Input::Back(_)) => Presence::Connected,
+            (AgentLink::Gone, _) | (_, Input::Left | Input::Gone(_)) => AgentLink::Gone,
+            (_, Input::Away) => AgentLink::Away,
+            (_, Input::Back(_)) => AgentLink::Connected,
             (unchanged, _) => unchanged,
         };
     }
 
     /// The most presence in any seat. A tournament's match and the demo's are wanted whoever is there.
-    pub(super) fn best(&self) -> Presence {
+    pub(super) fn best(&self) -> AgentLink {
         match self.kind {
-            MatchKind::Practice => self.seats.iter().copied().max().unwrap_or(Presence::Gone),
-            MatchKind::Tournament | MatchKind::Demo => Presence::Connected,
+            MatchKind::Practice => self.seats.iter().copied().max().unwrap_or(AgentLink::Gone),
+            MatchKind::Tournament | MatchKind::Demo => AgentLink::Connected,
         }
     }
 }

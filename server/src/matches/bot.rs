@@ -13,7 +13,7 @@ use turnstone_protocol::{Input, Line, Reply};
 use turnstone_sdk::host::BlockingDriver;
 
 use super::MatchKind;
-use super::attendance::Presence;
+use super::attendance::AgentLink;
 use crate::config::Config;
 use crate::runtime::{GaugeGuard, LowPriorityPool, Metrics, PoolError, PoolPermit};
 
@@ -126,12 +126,12 @@ impl HouseBot {
         self.unsent.push(line);
     }
 
-    pub(super) fn ask(&mut self, id: u64, line: Line, attendance: Presence) {
+    pub(super) fn ask(&mut self, id: u64, line: Line, attendance: AgentLink) {
         self.unsent.push(line);
         let pool = self.pool.clone();
         let is_paced = self.kind == MatchKind::Demo;
         let unattended_queue =
-            (attendance != Presence::Connected).then(|| Arc::clone(&self.unattended_queue));
+            (attendance != AgentLink::Connected).then(|| Arc::clone(&self.unattended_queue));
         let queue = async move {
             if is_paced {
                 tokio::time::sleep(DEMO_PACE).await;
@@ -203,7 +203,8 @@ mod tests {
         let house = HouseBots::new(&config, catalog, Arc::default(), true);
         let mut only_thread = house.practice_pool.acquire().now_or_never();
         let mut bots = Vec::new();
-        for attendance in [Presence::Away, Presence::Away, Presence::Away, Presence::Connected] {
+        for attendance in [AgentLink::Away, AgentLink::Away, AgentLink::Away, AgentLink::Connected]
+        {
             let mut bot = house.new_bot("random", 0, MatchKind::Practice, None);
             bot.ask(1, START.into(), attendance);
             bots.push(bot);

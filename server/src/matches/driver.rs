@@ -9,7 +9,7 @@ use turnstone_games::ParamError;
 use turnstone_protocol::{Effect, Games, Input, Line, Plan, Record, Referee, Seat};
 
 use super::MatchKind;
-use super::attendance::{Attendance, Presence};
+use super::attendance::{AgentLink, Attendance};
 use super::bot::BotError;
 use super::feed::Publisher;
 use super::seat::SeatIo;
@@ -203,7 +203,7 @@ impl<'a> MatchDriver<'a> {
     /// forfeit has taken effect, so a game that it decides has had its true result.
     fn ask(&mut self, seat: Seat, id: u64, line: Line) {
         let attendance = self.attendance.best();
-        if attendance == Presence::Gone && matches!(self.seats[seat.index()], SeatIo::Bot(_)) {
+        if attendance == AgentLink::Gone && matches!(self.seats[seat.index()], SeatIo::Bot(_)) {
             self.ending = Some(Ending::Abandoned);
         } else {
             self.mark_due(seat, Due::Anything).ask(id, line, attendance);

@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 
 use turnstone_protocol::{Input, Line};
 
-use super::attendance::Presence;
+use super::attendance::AgentLink;
 use super::bot::{BotError, HouseBot};
 use crate::session::{Session, SessionHandle};
 
@@ -99,7 +99,7 @@ impl SeatIo {
     }
 
     /// Sends a request. `attendance` is that of the whole match.
-    pub(super) fn ask(&mut self, id: u64, line: Line, attendance: Presence) {
+    pub(super) fn ask(&mut self, id: u64, line: Line, attendance: AgentLink) {
         match self {
             Self::Agent(session) => session.ask(id, &line),
             Self::Bot(bot) => bot.ask(id, line, attendance),

@@ -30,7 +30,7 @@ pub(crate) struct Visibility {
 
 impl Visibility {
     pub(crate) fn of(tournament: &TournamentState) -> Self {
-        Self { voided: Arc::clone(&tournament.schedule.voided()), hold: show::hold(tournament) }
+        Self { voided: Arc::clone(tournament.schedule.voided()), hold: show::hold(tournament) }
     }
 }
 

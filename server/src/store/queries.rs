@@ -54,7 +54,8 @@ pub(super) fn ending(
 }
 
 impl Store {
-    pub(crate) async fn journal(&self, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
+    /// A tournament's entries, in the order in which they were stored.
+    pub async fn journal(&self, tournament: &str) -> Result<Vec<JournalEntry>, StoreError> {
         let tournament = tournament.to_owned();
         self.read(move |connection| journal(connection, &tournament)).await
     }

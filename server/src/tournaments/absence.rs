@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use turnstone_tournament::{
-    Dispatcher, EntrantId, FixtureId, Format, Outcome, Presence, Status, TournamentState,
+    Availability, Dispatcher, EntrantId, FixtureId, Format, MatchSummary, Status, TournamentState,
 };
 
 use super::stopwatch::Stopwatch;
@@ -48,7 +48,7 @@ impl AbsenceTracker {
         &mut self,
         fixture: FixtureId,
         seats: &[EntrantId],
-        outcome: Option<&Outcome>,
+        outcome: Option<&MatchSummary>,
     ) {
         for (seat, &entrant) in seats.iter().enumerate() {
             let Tracked { clock, playing } = &mut self.entrants[entrant];
@@ -83,18 +83,18 @@ impl AbsenceTracker {
         }
     }
 
-    /// Starts and stops the clocks, and gives each entrant's presence.
+    /// Starts and stops the clocks, and gives each entrant's availability.
     pub(super) fn update(
         &mut self,
         tournament: &TournamentState,
         dispatcher: &Dispatcher,
         lobby: &LobbySnapshot<'_>,
-    ) -> Vec<Presence> {
+    ) -> Vec<Availability> {
         let count = tournament.entrants.len();
         self.entrants.resize(count, Tracked::default());
         self.is_deserted = !lobby.attendance.iter().any(|one| one.answers())
             && awaits_most_people(tournament, dispatcher);
-        let mut presence = Vec::with_capacity(count);
+        let mut availability = Vec::with_capacity(count);
         for (entrant, &attendance) in tournament.entrants.ids().zip(&lobby.attendance) {
             let Tracked { clock, playing } = &mut self.entrants[entrant];
             let playing = playing.len();
@@ -111,15 +111,15 @@ impl AbsenceTracker {
                     }
                 });
             }
-            presence.push(if self.is_absent(entrant, tournament, attendance) {
-                Presence::Absent
+            availability.push(if self.is_absent(entrant, tournament, attendance) {
+                Availability::Absent
             } else if tournament.entrants[entrant].bot().is_some() {
-                Presence::Expected(tournament.config.connections().saturating_sub(playing))
+                Availability::Expected(tournament.config.connections().saturating_sub(playing))
             } else {
-                Presence::Expected(lobby.free[entrant])
+                Availability::Expected(lobby.free[entrant])
             });
         }
-        presence
+        availability
     }
 
     /// The first time after `after` at which a running clock makes an entrant absent.

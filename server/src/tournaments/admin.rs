@@ -13,7 +13,8 @@ use turnstone_tournament::{
 };
 
 use super::command::{ApiError, Command, timestamped};
-use super::director::{Director, DirectorContext};
+use super::context::DirectorContext;
+use super::director::Director;
 use super::handle::{DirectorHandle, Overview, Published, Settled};
 use super::view::View;
 use crate::config::Config;
@@ -97,7 +98,7 @@ impl Admin {
         people: Vec<Person>,
     ) -> Result<ActionResult, ApiError> {
         let (_, _, result) = self.0.plan(rules, people, self.token_source(rules).await?)?;
-        Ok(ActionResult { passes: Vec::new(), ..result })
+        Ok(ActionResult { tokens: Vec::new(), ..result })
     }
 
     /// The tournament that `tokens_from` names.
@@ -107,7 +108,7 @@ impl Admin {
     ) -> Result<Option<Arc<TournamentState>>, ApiError> {
         let Some(name) = &rules.tokens_from else { return Ok(None) };
         let found = self
-            .look(name)
+            .snapshot(name)
             .await
             .map_err(|why| ApiError::Conflict(format!("`tokens_from`: {why}")));
         Ok(Some(found?.0))
@@ -135,7 +136,7 @@ impl Admin {
             Action::Edit { rules, .. } => self.token_source(rules).await?,
             // A latecomer is let in even if that tournament has gone.
             Action::Add { .. } => {
-                self.token_source(&self.look(name).await?.0.config).await.unwrap_or(None)
+                self.token_source(&self.snapshot(name).await?.0.config).await.unwrap_or(None)
             }
             _ => None,
         };
@@ -202,7 +203,7 @@ impl Admin {
         if let Some(settled) = self.0.settled(name) {
             return Overview::from(&settled.progress);
         }
-        match self.look(name).await {
+        match self.snapshot(name).await {
             Ok((_, progress)) => Overview::from(&progress),
             Err(_) => Overview { name: name.to_owned(), state: None, played: 0, scheduled: 0 },
         }
@@ -223,8 +224,8 @@ impl Admin {
         Ok(())
     }
 
-    pub async fn look(&self, name: &str) -> Result<(Arc<TournamentState>, Progress), ApiError> {
-        self.ask(name, Command::Look).await
+    pub async fn snapshot(&self, name: &str) -> Result<(Arc<TournamentState>, Progress), ApiError> {
+        self.ask(name, Command::Snapshot).await
     }
 
     pub(crate) async fn view(&self, name: &str) -> Result<View, ApiError> {
@@ -240,7 +241,7 @@ impl Admin {
     }
 
     pub async fn grades(&self, name: &str) -> Result<Grades, ApiError> {
-        let (tournament, _) = self.look(name).await?;
+        let (tournament, _) = self.snapshot(name).await?;
         Ok(self.0.context.schedule_pool.run(move || grading::grades(&tournament)).await?)
     }
 
@@ -321,16 +322,16 @@ impl Inner {
             )));
         }
         let bots = turnstone_course::bot_names(&self.context.catalog);
-        let (mut entries, mut passes) =
+        let (mut entries, mut tokens) =
             actions::create(rules, people, self.context.catalog.games(), &bots)
                 .map_err(ApiError::conflict)?;
         let kept =
-            token_source.map(|source| actions::lend_tokens(&source, &mut entries, &mut passes));
+            token_source.map(|source| actions::lend_tokens(&source, &mut entries, &mut tokens));
         let journal: Vec<JournalEntry> = entries.into_iter().map(timestamped).collect();
         let tournament = TournamentState::open(&journal).map_err(ApiError::conflict)?;
         let log = tournament.log.iter().map(|(_, text)| text.clone());
         let notes = log.chain(kept).chain(reports::notes_on_games(&tournament)).collect();
-        Ok((journal, tournament, ActionResult { passes, notes, ..ActionResult::default() }))
+        Ok((journal, tournament, ActionResult { tokens, notes, ..ActionResult::default() }))
     }
 }
 

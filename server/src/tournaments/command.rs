@@ -24,10 +24,10 @@ pub(super) enum Command {
         token_source: Option<Arc<TournamentState>>,
         reply: oneshot::Sender<Result<ActionResult, ApiError>>,
     },
-    Look(oneshot::Sender<(Arc<TournamentState>, Progress)>),
+    Snapshot(oneshot::Sender<(Arc<TournamentState>, Progress)>),
     View(oneshot::Sender<View>),
     Upload(Upload, oneshot::Sender<Result<VersionReport, ApiError>>),
-    Played(MatchResult),
+    Played(Box<MatchResult>),
     /// The server failed in a fixture's live match, which must be played again.
     MatchBroke(FixtureId),
     /// As `JobFailed`.

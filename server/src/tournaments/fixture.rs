@@ -53,7 +53,7 @@ impl ResultSink for FixtureHandle {
         let (on_stored, stored) = oneshot::channel();
         let result =
             MatchResult::of_fixture(self.fixture, record, Vec::new(), self.clock, Some(on_stored));
-        let _ = self.director.send(Command::Played(result)).await;
+        let _ = self.director.send(Command::Played(Box::new(result))).await;
         stored.await.is_ok()
     }
 

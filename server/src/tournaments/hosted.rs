@@ -122,9 +122,8 @@ impl HostedPlay {
                     if !allows_busy {
                         HostFault::check_thinking_time(&record)?;
                     }
-                    Ok(Command::Played(MatchResult::of_fixture(
-                        fixture, &record, logs, clock, None,
-                    )))
+                    let result = MatchResult::of_fixture(fixture, &record, logs, clock, None);
+                    Ok(Command::Played(Box::new(result)))
                 },
                 move |fault| Command::JobFailed { work: Work::Match(fixture), fault },
             );

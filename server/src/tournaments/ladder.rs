@@ -118,7 +118,8 @@ impl LadderPlay {
                 let entry =
                     timestamped(Entry::LadderPlayed(LadderMatch::of(&record, &pairing.seats)));
                 let write = Write::ladder_match(&record, &entry, logs, cap);
-                Ok(Command::Played(MatchResult { source: Source::Ladder(pairing), entry, write }))
+                let result = MatchResult { source: Source::Ladder(pairing), entry, write };
+                Ok(Command::Played(Box::new(result)))
             },
             |fault| Command::LadderMatchFailed { pairing: failed_pairing, fault },
         );

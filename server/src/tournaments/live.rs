@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use tokio::sync::{Notify, mpsc};
 use turnstone_tournament::{
-    Dispatcher, EntrantId, Fixture, FixtureId, Outcome, Presence, State, TournamentState,
+    Availability, Dispatcher, EntrantId, Fixture, FixtureId, MatchSummary, State, TournamentState,
 };
 
 use super::absence::AbsenceTracker;
@@ -96,13 +96,13 @@ impl LivePlay {
         clock: Stopwatch,
     ) -> Vec<(FixtureId, Vec<SeatAssignment>)> {
         self.context.lobbies.with_snapshot(tournament, |mut lobby| {
-            let mut presence = self.absences.update(tournament, dispatcher, &lobby);
-            let picked = dispatcher.pick(tournament, &mut presence, clock.elapsed());
+            let mut availability = self.absences.update(tournament, dispatcher, &lobby);
+            let picked = dispatcher.pick(tournament, &mut availability, clock.elapsed());
             let mut assign = |fixture: &Fixture, entrant: EntrantId| match (
-                presence[entrant],
+                availability[entrant],
                 tournament.entrants[entrant].bot(),
             ) {
-                (Presence::Absent, _) if fixture.contestants().contains(&entrant) => {
+                (Availability::Absent, _) if fixture.contestants().contains(&entrant) => {
                     SeatAssignment::Absent
                 }
                 (_, Some(bot)) => SeatAssignment::Bot(bot.to_owned()),
@@ -121,7 +121,7 @@ impl LivePlay {
         &mut self,
         tournament: &TournamentState,
         fixture: FixtureId,
-        outcome: Option<&Outcome>,
+        outcome: Option<&MatchSummary>,
     ) {
         self.absences.match_ended(fixture, &tournament.schedule[fixture].seats, outcome);
         self.failures_in_a_row = if outcome.is_some() { 0 } else { self.failures_in_a_row + 1 };

@@ -43,12 +43,13 @@ impl Drop for Receipt {
 mod tests {
     use super::*;
 
-    #[test]
-    fn time_stands_still_at_the_oldest_open_receipt() {
+    #[tokio::test(start_paused = true)]
+    async fn time_stands_still_at_the_oldest_open_receipt() {
+        crate::runtime::simulate_wall_clock();
         let receipts = Receipts::default();
         let oldest = receipts.issue();
         let received_ms = oldest.received_ms;
-        while now_ms() <= received_ms {}
+        tokio::time::advance(std::time::Duration::from_secs(1)).await;
         drop(receipts.issue());
         assert_eq!(receipts.stored_until_ms(), received_ms);
         drop(oldest);

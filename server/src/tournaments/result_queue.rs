@@ -9,7 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::sync::oneshot;
 use tokio::task::coop::unconstrained;
 use turnstone_protocol::Record;
-use turnstone_tournament::{Entry, FixtureId, JournalEntry, Outcome, Pairing};
+use turnstone_tournament::{Entry, FixtureId, JournalEntry, MatchSummary, Pairing};
 
 use super::command::timestamped;
 use super::stopwatch::Stopwatch;
@@ -42,7 +42,7 @@ impl MatchResult {
     ) -> Self {
         let elapsed_ms = clock.elapsed().as_millis() as u64;
         let entry =
-            timestamped(Entry::Played { fixture, outcome: Outcome::of(record), elapsed_ms });
+            timestamped(Entry::Played { fixture, outcome: MatchSummary::of(record), elapsed_ms });
         let write = Write::record(record, std::slice::from_ref(&entry), logs);
         Self { source: Source::Fixture { fixture, on_stored }, entry, write }
     }

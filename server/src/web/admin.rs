@@ -86,7 +86,7 @@ pub(super) struct WithTokenSheet {
 
 impl From<ActionResult> for WithTokenSheet {
     fn from(result: ActionResult) -> Self {
-        Self { tokens_csv: (!result.passes.is_empty()).then(|| tokens_csv(&result.passes)), result }
+        Self { tokens_csv: (!result.tokens.is_empty()).then(|| tokens_csv(&result.tokens)), result }
     }
 }
 
@@ -116,7 +116,7 @@ async fn status(
     State(admin): State<Admin>,
     Path(name): Path<String>,
 ) -> Result<Json<Progress>, ApiError> {
-    Ok(Json(admin.look(&name).await?.1))
+    Ok(Json(admin.snapshot(&name).await?.1))
 }
 
 async fn act(

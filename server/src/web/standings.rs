@@ -107,7 +107,7 @@ impl Site {
     pub(super) async fn summary(&self, name: &str) -> Result<Summary, ApiError> {
         // The cache is locked first, so that nothing in it is newer than the state that is seen here.
         let mut cache = self.standings.0.lock().await;
-        let (tournament, progress) = self.tournaments.look(name).await?;
+        let (tournament, progress) = self.tournaments.snapshot(name).await?;
         let version = tournament.version;
         let entrants = tournament.entrants.clone();
         if let Some(cached) = cache.get(name).filter(|one| one.entrants.is_clone_of(&entrants)) {

@@ -12,11 +12,23 @@ mod world;
 
 use std::panic::catch_unwind;
 
+use turnstone_server::{Admin, Store};
+use turnstone_tournament::TournamentState;
+
 use self::world::RunLog;
 
 fn simulate<T>(world: impl Future<Output = T>) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_time().start_paused(true).build().unwrap().block_on(world)
+}
+
+/// Checks that the director's state is what a restart would build from the stored journal.
+async fn check_replay(api: &Admin, store: &Store, name: &str) {
+    let (live, _) = api.snapshot(name).await.unwrap();
+    let journal = store.journal(name).await.unwrap();
+    // More may have been stored since the snapshot.
+    let replayed = TournamentState::open(&journal[..live.version]).unwrap();
+    assert_eq!(format!("{replayed:?}"), format!("{live:?}"), "a restart would change the state");
 }
 
 fn run(seed: u64) -> RunLog {

@@ -134,13 +134,15 @@ pub(crate) async fn run(seed: u64) -> RunLog {
     let people = (0..5)
         .map(|index| Person { name: format!("entrant {index}"), extra: Vec::new() })
         .collect();
-    let passes = server.admin().create(rules, people).await.unwrap().passes;
+    let tokens = server.admin().create(rules, people).await.unwrap().tokens;
     server.admin().act("cup", Action::Start { present: false }).await.unwrap();
     let tasks = Handle::current().metrics().num_alive_tasks();
     let network = Network::new(server.clone());
 
-    let to_run =
-        new_agents(&mut rng, passes.into_iter().map(|pass| (pass.name, pass.token)).collect());
+    let to_run = new_agents(
+        &mut rng,
+        tokens.into_iter().map(|issued| (issued.name, issued.token)).collect(),
+    );
     let running: Vec<_> =
         to_run.into_iter().map(|agent| tokio::spawn(agent.run(network.clone()))).collect();
     let stalls = tokio::spawn(async move {

@@ -115,7 +115,7 @@ async fn the_finals_name_only_the_knockouts_players_and_only_to_the_presenter() 
     class.spawn_agents("Quill Yew Zork", 0).await;
     class.start().await;
     let rows = class.finish().await;
-    let (tournament, _) = class.rig.server.admin().look("hw").await.unwrap();
+    let (tournament, _) = class.rig.server.admin().snapshot("hw").await.unwrap();
     for step in 0..show::scenes(&tournament).len() {
         class.act(json!({"action": "show", "step": step})).await.unwrap();
         let request = "GET /admin/pages/show/hw";

@@ -94,7 +94,7 @@ async fn a_dry_run_of_any_action_changes_nothing_and_issues_no_token() {
     ] {
         action["dry_run"] = true.into();
         let said = class.act(action).await.unwrap();
-        assert!(said.passes.is_empty() && !said.notes.is_empty());
+        assert!(said.tokens.is_empty() && !said.notes.is_empty());
         assert_eq!(json!(class.export().await.0), json!(before));
     }
 }
@@ -105,7 +105,7 @@ async fn an_edit_keeps_the_connections_of_those_who_stay() {
     let mut dropped = class.enter("a").await;
     class.spawn_agents("b", 0).await;
     class.spawn_agents("c", 800).await;
-    let rules = class.rig.server.admin().look("hw").await.unwrap().0.config.clone();
+    let rules = class.rig.server.admin().snapshot("hw").await.unwrap().0.config.clone();
     let people = json!([{"name": "c"}, {"name": "b"}]);
     class.act(json!({"action": "edit", "rules": rules, "people": people})).await.unwrap();
     dropped.error("not_allowed", true).await;

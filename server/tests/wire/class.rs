@@ -43,7 +43,7 @@ impl Class {
     pub(crate) async fn new(rig: Rig, names: &str, rules: &str) -> Self {
         let created = rig.server.admin().create(parse_rules("hw", rules), people(names)).await;
         let tokens =
-            created.unwrap().passes.into_iter().map(|pass| (pass.name, pass.token)).collect();
+            created.unwrap().tokens.into_iter().map(|issued| (issued.name, issued.token)).collect();
         Self { rig, tokens }
     }
 
@@ -57,7 +57,7 @@ impl Class {
     }
 
     pub(crate) async fn alias(&self, name: &str) -> String {
-        let (tournament, _) = self.rig.server.admin().look("hw").await.unwrap();
+        let (tournament, _) = self.rig.server.admin().snapshot("hw").await.unwrap();
         tournament.entrants[tournament.entrants.find(name).unwrap()].alias.clone()
     }
 
@@ -94,7 +94,7 @@ impl Class {
     }
 
     pub(crate) async fn progress(&self) -> Progress {
-        self.rig.server.admin().look("hw").await.unwrap().1
+        self.rig.server.admin().snapshot("hw").await.unwrap().1
     }
 
     /// Waits until the progress is as `wanted`, and gives it.

@@ -11,15 +11,12 @@ fn a_wrong_key_or_value_names_the_file_the_line_and_the_choices() {
     let cases = [
         (
             "\nlisen = \"x\"".to_owned(),
-            "line 2: unknown key `lisen`, expected one of `listen`, `http`",
+            "line 2: unknown field `lisen`, expected one of `listen`, `http`",
         ),
         ("listen = \"7878\"".to_owned(), "line 1: `listen` must be HOST:PORT"),
         ("\n\nturn_ms = 0".to_owned(), "line 3: `turn_ms` must be 1 to 3600000"),
         ("bot_threads = 0".to_owned(), "line 1: `bot_threads` must be 1 to 256"),
-        (
-            "turn_ms = \"3s\"".to_owned(),
-            "line 1: invalid type: string \"3s\", expected a whole number",
-        ),
+        ("turn_ms = \"3s\"".to_owned(), "line 1: invalid type: string \"3s\", expected u64"),
         (
             format!("{LOBBY}seets = 4"),
             "line 4: unknown key `seets`, expected one of `name`, `game`",

@@ -143,7 +143,7 @@ async fn a_deleted_tournament_leaves_no_roster_and_no_file_and_its_name_is_free(
     drop(admin);
     close(class.rig, &folder).await;
     let rig = open(&folder, 1 << 20).0;
-    assert_eq!(rig.server.admin().look("hw").await.unwrap().1.entrants.len(), 3);
+    assert_eq!(rig.server.admin().snapshot("hw").await.unwrap().1.entrants.len(), 3);
 }
 
 #[tokio::test(start_paused = true)]

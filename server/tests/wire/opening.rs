@@ -114,7 +114,7 @@ async fn a_journal_that_cannot_be_read_stops_only_its_own_tournament() {
             "{refusal}"
         );
         assert!(admin.create(parse_rules("HW", DUELS), people("a b")).await.is_err());
-        assert!(admin.look("other").await.is_ok());
+        assert!(admin.snapshot("other").await.is_ok());
         practise(&class.rig).await;
         for (path, status) in [
             ("/", 200),
@@ -157,13 +157,13 @@ async fn questions_make_no_work_for_the_director_of_a_finished_tournament() {
     let folder = TempDir::new().unwrap();
     let rig = with_finished_hosted(&folder).await;
     let admin = rig.server.admin();
-    admin.look("hw").await.unwrap();
+    admin.snapshot("hw").await.unwrap();
     let published = admin.published("hw").unwrap();
     for path in ["/", "/api/matches", "/tournaments/hw", "/api/tournaments/hw"] {
         assert_eq!(rig.fetch(&format!("GET {path}"), "").await.0, 200);
     }
     admin.logs("hw", "Zork").await.unwrap();
-    admin.look("hw").await.unwrap();
+    admin.snapshot("hw").await.unwrap();
     assert!(Arc::ptr_eq(&admin.published("hw").unwrap(), &published));
 }
 

@@ -196,7 +196,7 @@ async fn only_its_newest_tokens_get_in() {
         .act(json!({"action": "reissue", "names": ["a"]}))
         .await
         .unwrap()
-        .passes
+        .tokens
         .remove(0)
         .token;
     assert!(thief.error("not_allowed", true).await.contains("newest token"));

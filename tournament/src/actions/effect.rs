@@ -73,7 +73,7 @@ pub fn effect_of(
         .flat_map(|&one| [tournament.schedule.result(one), after.schedule.result(one)]);
     let matches: BTreeSet<&String> = results.flatten().map(|one| &one.match_id).collect();
     ActionResult {
-        passes: Vec::new(),
+        tokens: Vec::new(),
         notes,
         touched: touched_entrants(tournament, &after, &fixtures),
         matches: matches.into_iter().cloned().collect(),

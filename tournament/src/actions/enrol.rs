@@ -9,7 +9,7 @@ use super::{Changes, Situation};
 use crate::entrants::{Extra, MAX_ENTRANTS, is_same_person, new_alias};
 use crate::errors::ActionError;
 use crate::identity::{Identity, match_up};
-use crate::ladder::USUAL_MARK;
+use crate::ladder::USUAL_ANCHOR;
 use crate::roster::{contact_columns, into_teams};
 use crate::{Entrant, Entry, Format, IssuedToken, Person, Phase, Status, TournamentState, play};
 
@@ -70,18 +70,18 @@ pub(crate) fn enter(
     Ok((entrants, tokens))
 }
 
-/// Adds the phases' opponents and the references that are no baseline, and a mark for
+/// Adds the phases' opponents and the references that are no baseline, and an anchor for
 /// a ladder that has none. They sit out every phase that has a schedule.
 pub(crate) fn enter_opponents(tournament: &TournamentState, entrants: &mut Vec<Entrant>) {
     let opponents = tournament.config.phases.iter().flat_map(|phase| &phase.opponents);
     let references = tournament.config.references().map(|(name, _)| name);
-    let lacks_mark = tournament.config.ladder().is_some()
-        && !entrants.iter().any(|one| tournament.config.names_as_mark(one));
+    let lacks_anchor = tournament.config.ladder().is_some()
+        && !entrants.iter().any(|one| tournament.config.names_as_anchor(one));
     let has_built_in_opponent = tournament.config.ladder().is_some_and(|ladder| {
         ladder.opponents.iter().any(|name| !tournament.config.is_reference(name))
     });
-    let mark = (lacks_mark && !has_built_in_opponent).then_some(USUAL_MARK);
-    for bot in opponents.map(String::as_str).chain(references).chain(mark) {
+    let anchor = (lacks_anchor && !has_built_in_opponent).then_some(USUAL_ANCHOR);
+    for bot in opponents.map(String::as_str).chain(references).chain(anchor) {
         if entrants.iter().all(|entrant| entrant.bot() != Some(bot)) {
             let sits_out = (0..tournament.config.phases.len()).collect();
             entrants.push(Entrant { sits_out, ..named(format!("{BOT_PREFIX}{bot}")) });

@@ -48,7 +48,8 @@ pub enum Action {
     Reissue {
         names: Vec<String>,
     },
-    Mark {
+    #[serde(rename = "mark")]
+    SetStatus {
         name: String,
         status: Status,
         #[serde(default)]
@@ -191,7 +192,7 @@ pub fn act(
         Action::Pause { reason } => Entry::Paused { reason, by_server: false },
         Action::Add { people } => return add(tournament, people, now),
         Action::Reissue { names } => return reissue(tournament, &names),
-        Action::Mark { name, status, reason } => {
+        Action::SetStatus { name, status, reason } => {
             Entry::Marked { entrant: tournament.entrants.find(&name)?, status, reason }
         }
         Action::MakeUp { present, force } => make_up(tournament, present, force, now, rng)?,

@@ -307,7 +307,7 @@ impl TournamentConfig {
     }
 
     /// Whether the file puts this entrant on the ladder, and it is a built-in agent.
-    pub(crate) fn names_as_mark(&self, entrant: &Entrant) -> bool {
+    pub(crate) fn names_as_anchor(&self, entrant: &Entrant) -> bool {
         let (Some(bot), Some(ladder)) = (entrant.bot(), self.ladder()) else { return false };
         let is_in = |names: &[String]| names.iter().any(|name| name == bot);
         let is_baseline = is_in(&self.baselines) && !entrant.sits_out.contains(&0);

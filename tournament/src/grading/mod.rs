@@ -13,7 +13,7 @@ use crate::entrants::ContactColumns;
 use crate::results::{self, Estimate, Results};
 use crate::state::SetTotal;
 use crate::{
-    EntrantId, Format, HeldFor, Outcome, Person, Rubric, State, Status, SubmitTime,
+    EntrantId, Format, HeldFor, MatchSummary, Person, Rubric, State, Status, SubmitTime,
     TournamentState, Version, play,
 };
 
@@ -225,7 +225,7 @@ fn grade_entrant(
     tournament: &TournamentState,
     index: EntrantId,
     lines: Vec<LineGrade>,
-    matches: &[(&Outcome, usize)],
+    matches: &[(&MatchSummary, usize)],
     doubts: &[Doubt],
     rubric: &Rubric,
 ) -> EntrantGrade {

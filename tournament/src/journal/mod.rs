@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::fixture::{Fixture, Purpose};
 pub use self::held_for::HeldFor;
-pub use self::outcome::{LadderMatch, LadderSeat, Outcome, Player};
+pub use self::outcome::{LadderMatch, LadderPlayer, LadderSeat, MatchSummary};
 pub(crate) use self::outcome::{SeatOutcome, WIN};
 use crate::{
     Build, Deadline, Download, Entrant, EntrantId, FixtureId, HandIn, Override, Person, Rubric,
@@ -81,7 +81,7 @@ pub enum Entry {
     /// `elapsed_ms` is how long the newest phase had been running.
     Played {
         fixture: FixtureId,
-        outcome: Outcome,
+        outcome: MatchSummary,
         elapsed_ms: u64,
     },
     /// The results of these fixtures, given with their match ids, stop counting at once.

@@ -15,13 +15,13 @@ pub struct LadderMatch {
     #[serde(rename = "match")]
     pub match_id: String,
     pub seats: Vec<LadderSeat>,
-    /// As in an [`Outcome`].
+    /// As in a [`MatchSummary`].
     pub game_hash: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LadderSeat {
-    pub player: Player,
+    pub player: LadderPlayer,
     /// The seat's part of the 840 shares of the win.
     pub shares: u32,
     pub rank: usize,
@@ -31,7 +31,7 @@ pub struct LadderSeat {
 
 /// What has a rating on a ladder: one version of an entrant's program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Player {
+pub struct LadderPlayer {
     pub entrant: EntrantId,
     /// The version's number, from 1. A built-in agent's is 0.
     pub version: usize,
@@ -39,8 +39,8 @@ pub struct Player {
 
 impl LadderMatch {
     /// Sums up the record of a match with these players in its seats.
-    pub fn of(record: &Record, players: &[Player]) -> Self {
-        let seat = |(result, &player): (&SeatResult, &Player)| LadderSeat {
+    pub fn of(record: &Record, players: &[LadderPlayer]) -> Self {
+        let seat = |(result, &player): (&SeatResult, &LadderPlayer)| LadderSeat {
             player,
             shares: shares_of(result),
             rank: result.rank,
@@ -53,7 +53,7 @@ impl LadderMatch {
         }
     }
 
-    pub fn seat_of(&self, player: Player) -> Option<&LadderSeat> {
+    pub fn seat_of(&self, player: LadderPlayer) -> Option<&LadderSeat> {
         self.seats.iter().find(|seat| seat.player == player)
     }
 }
@@ -64,7 +64,7 @@ fn shares_of(result: &SeatResult) -> u32 {
 
 /// All that the standings take from a record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct MatchSummary {
     #[serde(rename = "match")]
     pub match_id: String,
     pub seats: Vec<SeatOutcome>,
@@ -94,7 +94,7 @@ pub struct SeatOutcome {
     pub version: Option<Box<str>>,
 }
 
-impl Outcome {
+impl MatchSummary {
     /// Sums up a record, which must follow the game's rules.
     pub fn of(record: &Record) -> Self {
         let absent = record.tournament.as_ref().map_or(&[][..], |tag| &tag.absent);

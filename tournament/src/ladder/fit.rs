@@ -4,7 +4,7 @@
 //! ever multiply by the curvature, since that matrix would be too large to hold.
 //!
 //! The prior is centred on the players' own mean. Centred on a constant, it would drag a class that
-//! improves back toward the marks, and the more so the more versions there were.
+//! improves back toward the anchors, and the more so the more versions there were.
 
 use crate::results::rating::{PRIOR, dot};
 
@@ -154,7 +154,7 @@ impl Matches {
     }
 
     /// An approximation in three parts: the doubt about a player among the rest, about all of them
-    /// together against the marks, and about how far they are spread. It is exact for one player.
+    /// together against the anchors, and about how far they are spread. It is exact for one player.
     fn variances(&self, strengths: &[f64], chances: &[f64]) -> Vec<f64> {
         let together: f64 = self.curvature_times(chances, &vec![1.0; self.free]).iter().sum();
         let own_part = 1.0 - 1.0 / self.free as f64;
@@ -178,7 +178,7 @@ mod tests {
     use crate::results::rating::{self, Rating};
 
     #[test]
-    fn with_no_mark_it_is_the_fit_of_any_other_phase() {
+    fn with_no_anchor_it_is_the_fit_of_any_other_phase() {
         let rng = &mut StdRng::seed_from_u64(1);
         let one_match = |_| {
             let mut table = sample(rng, 30, 4).into_vec();
@@ -202,7 +202,7 @@ mod tests {
     }
 
     #[test]
-    fn three_wins_in_four_are_191_points_over_a_mark() {
+    fn three_wins_in_four_are_191_points_over_an_anchor() {
         let mut matches = Matches::new(1, 2);
         for game in 0..4000 {
             matches.add(&[(0, u32::from(game % 4 > 0)), (1, u32::from(game % 4 == 0))]);

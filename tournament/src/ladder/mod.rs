@@ -9,7 +9,7 @@ mod ratings;
 
 pub use self::pairing::{Pairer, Pairing};
 pub use self::players::LadderRow;
-pub(crate) use self::players::USUAL_MARK;
+pub(crate) use self::players::USUAL_ANCHOR;
 pub use self::players::{is_ladder_running, ladder_job, ladder_rows};
 pub(crate) use self::players::{ladder_matches_due, last_version};
 pub use self::ratings::LadderRatings;

@@ -6,25 +6,25 @@ use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
 use super::players::{
-    AGAINST_LAST_EVERY, calibration_matches_due, is_ladder_running, ladder_player, last_version,
-    marks, matches_due,
+    AGAINST_LAST_EVERY, anchors, calibration_matches_due, is_ladder_running, ladder_player,
+    last_version, matches_due,
 };
 use super::ratings::LadderRatings;
-use crate::journal::Player;
+use crate::journal::LadderPlayer;
 use crate::results::rating::POINTS;
 use crate::{EntrantId, TournamentState};
 
-/// One in this many of a version's matches is against a mark, which ties its rating to theirs.
-const AGAINST_MARK_EVERY: usize = 10;
+/// One in this many of a version's matches is against an anchor, which ties its rating to theirs.
+const AGAINST_ANCHOR_EVERY: usize = 10;
 /// An opponent's chance falls with its distance as a bell curve of this width. A narrower one would tell
 /// little more in each match, and the far ends of the ladder would drift apart, as nothing ties them together.
 const NEAR_POINTS: f64 = 150.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pairing {
-    /// The version that the match is for; `None` if the marks play among themselves.
-    pub subject: Option<Player>,
-    pub seats: Vec<Player>,
+    /// The version that the match is for; `None` if the anchors play among themselves.
+    pub subject: Option<LadderPlayer>,
+    pub seats: Vec<LadderPlayer>,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct Pairer {
     running: Vec<Pairing>,
     /// How many matches it has paired.
     paired: usize,
-    /// For each entrant, what `paired` was when a match was last for it. `None` stands for the marks.
+    /// For each entrant, what `paired` was when a match was last for it. `None` stands for the anchors.
     last_served: HashMap<Option<EntrantId>, usize>,
 }
 
@@ -55,7 +55,7 @@ impl Pairer {
     }
 
     /// The next match, unless every version has its games. It leaves out the entrants for which
-    /// `is_resting` holds, where `None` stands for the marks' own matches.
+    /// `is_resting` holds, where `None` stands for the anchors' own matches.
     pub fn pair(
         &mut self,
         tournament: &TournamentState,
@@ -65,17 +65,17 @@ impl Pairer {
     ) -> Option<Pairing> {
         let table = tournament.config.ladder().filter(|_| is_ladder_running(tournament))?.seats();
         let entrants = tournament.entrants.ids().filter(|&one| !is_resting(Some(one)));
-        let players: Vec<Player> =
+        let players: Vec<LadderPlayer> =
             entrants.filter_map(|one| ladder_player(tournament, one)).collect();
-        let all_marks = marks(tournament);
-        let mut marks = all_marks.clone();
-        marks.retain(|mark| players.contains(mark));
+        let all_anchors = anchors(tournament);
+        let mut anchors = all_anchors.clone();
+        anchors.retain(|anchor| players.contains(anchor));
 
         let calibrating = self.running.iter().filter(|one| one.subject.is_none()).count();
-        let must_calibrate = marks.len() > 1
+        let must_calibrate = anchors.len() > 1
             && !is_resting(None)
-            && calibration_matches_due(tournament, &all_marks) > calibrating;
-        let is_due = |player: &&Player| {
+            && calibration_matches_due(tournament, &all_anchors) > calibrating;
+        let is_due = |player: &&LadderPlayer| {
             player.version > 0 && players.len() > 1 && self.is_due(tournament, **player)
         };
         let subjects = players.iter().filter(is_due).map(|&player| Some(player));
@@ -83,10 +83,10 @@ impl Pairer {
         let ranked = ranked.map(|subject| (self.urgency(tournament, subject), subject));
         let (_, subject) = ranked.max_by(|one, other| one.0.total_cmp(&other.0))?;
 
-        marks.shuffle(rng);
+        anchors.shuffle(rng);
         let mut seats = match subject {
-            Some(subject) => self.seats_for(subject, &players, &marks, tournament, ratings, rng),
-            None => marks.iter().copied().cycle().take(table).collect(),
+            Some(subject) => self.seats_for(subject, &players, &anchors, tournament, ratings, rng),
+            None => anchors.iter().copied().cycle().take(table).collect(),
         };
         seats.shuffle(rng);
         let pairing = Pairing { subject, seats };
@@ -96,13 +96,13 @@ impl Pairer {
         Some(pairing)
     }
 
-    fn running_with(&self, players: &[Player]) -> usize {
+    fn running_with(&self, players: &[LadderPlayer]) -> usize {
         let has_all = |one: &&Pairing| players.iter().all(|player| one.seats.contains(player));
         self.running.iter().filter(has_all).count()
     }
 
     /// How many more matches of the player's are yet to be paired: in all, and against its last version.
-    fn unpaired(&self, tournament: &TournamentState, player: Player) -> (usize, usize) {
+    fn unpaired(&self, tournament: &TournamentState, player: LadderPlayer) -> (usize, usize) {
         let (all, against_last) = matches_due(tournament, player);
         let last = last_version(tournament, player).filter(|_| against_last > 0);
         let against_last =
@@ -110,52 +110,52 @@ impl Pairer {
         (all.saturating_sub(self.running_with(&[player])).max(against_last), against_last)
     }
 
-    fn is_due(&self, tournament: &TournamentState, player: Player) -> bool {
+    fn is_due(&self, tournament: &TournamentState, player: LadderPlayer) -> bool {
         self.unpaired(tournament, player).0 > 0
     }
 
     /// How long the entrant has waited, times the doubt about its version. So a new version goes
     /// first, and yet nobody starves, and an upload does not take back a turn that its entrant has had.
-    fn urgency(&self, tournament: &TournamentState, subject: Option<Player>) -> f64 {
+    fn urgency(&self, tournament: &TournamentState, subject: Option<LadderPlayer>) -> f64 {
         let served = self.last_served.get(&subject.map(|player| player.entrant));
         let waited = 1 + self.paired - served.unwrap_or(&0);
         let played = subject.map_or(0, |player| tournament.ladder.matches_of(player).len());
         waited as f64 / (1.0 + played as f64).sqrt()
     }
 
-    /// The subject and its opponents, from among `players`. In a small class, marks fill the table.
+    /// The subject and its opponents, from among `players`. In a small class, anchors fill the table.
     fn seats_for(
         &self,
-        subject: Player,
-        players: &[Player],
-        marks: &[Player],
+        subject: LadderPlayer,
+        players: &[LadderPlayer],
+        anchors: &[LadderPlayer],
         tournament: &TournamentState,
         ratings: &LadderRatings,
         rng: &mut dyn Rng,
-    ) -> Vec<Player> {
+    ) -> Vec<LadderPlayer> {
         let strength = ratings.estimate(tournament, subject);
         // Sorting by this key draws them one by one, each with its chance by the bell curve.
-        let with_distance = |&other: &Player| {
+        let with_distance = |&other: &LadderPlayer| {
             let widths = POINTS * (ratings.guess(tournament, other) - strength) / NEAR_POINTS;
             let exponential = -rng.random::<f64>().ln();
             (widths * widths / 2.0 + exponential.ln(), other)
         };
-        let mut by_distance: Vec<(f64, Player)> =
+        let mut by_distance: Vec<(f64, LadderPlayer)> =
             players.iter().filter(|&&other| other != subject).map(with_distance).collect();
         by_distance.sort_by(|one, other| one.0.total_cmp(&other.0));
-        let nearest: Vec<Player> = by_distance.into_iter().map(|(_, other)| other).collect();
+        let nearest: Vec<LadderPlayer> = by_distance.into_iter().map(|(_, other)| other).collect();
 
         let mut seats = vec![subject];
         let (all, against_last) = self.unpaired(tournament, subject);
         let number = tournament.ladder.matches_of(subject).len() + self.running_with(&[subject]);
         if against_last * AGAINST_LAST_EVERY >= all {
             seats.extend(last_version(tournament, subject));
-        } else if number % AGAINST_MARK_EVERY == 1 {
-            seats.extend(nearest.iter().find(|other| marks.contains(other)));
+        } else if number % AGAINST_ANCHOR_EVERY == 1 {
+            seats.extend(nearest.iter().find(|other| anchors.contains(other)));
         }
         let chosen = seats.clone();
         let others = nearest.iter().filter(|other| !chosen.contains(other));
-        let fillers = if marks.is_empty() { &nearest } else { marks };
+        let fillers = if anchors.is_empty() { &nearest } else { anchors };
         seats.extend(
             others
                 .chain(fillers.iter().cycle())

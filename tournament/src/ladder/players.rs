@@ -6,13 +6,13 @@ use turnstone_protocol::Tag;
 use turnstone_protocol::work::{MatchJob, SeatJob, SeatPlayer};
 
 use super::ratings::LadderRatings;
-use crate::journal::{LadderMatch, Player};
+use crate::journal::{LadderMatch, LadderPlayer};
 use crate::{
     Entrant, EntrantId, ProgramState, Rating, State, Status, TournamentState, Version, play,
 };
 
-/// The mark of a ladder whose file names no built-in agent. It plays every game.
-pub(crate) const USUAL_MARK: &str = "random";
+/// The anchor of a ladder whose file names no built-in agent. It plays every game.
+pub(crate) const USUAL_ANCHOR: &str = "random";
 /// One in this many of a version's matches is against the entrant's last version.
 pub(super) const AGAINST_LAST_EVERY: usize = 5;
 
@@ -24,38 +24,45 @@ pub fn is_ladder_running(tournament: &TournamentState) -> bool {
 }
 
 /// The built-in agents whose ratings are fixed, and against which all others are measured.
-pub(super) fn marks(tournament: &TournamentState) -> Vec<Player> {
-    let those = |is_mark: &dyn Fn(&Entrant) -> bool| -> Vec<Player> {
-        let entrants = tournament.entrants.ids().filter(|&one| is_mark(&tournament.entrants[one]));
-        entrants.map(|entrant| Player { entrant, version: 0 }).collect()
+pub(super) fn anchors(tournament: &TournamentState) -> Vec<LadderPlayer> {
+    let those = |is_anchor: &dyn Fn(&Entrant) -> bool| -> Vec<LadderPlayer> {
+        let entrants =
+            tournament.entrants.ids().filter(|&one| is_anchor(&tournament.entrants[one]));
+        entrants.map(|entrant| LadderPlayer { entrant, version: 0 }).collect()
     };
-    let named = those(&|entrant| tournament.config.names_as_mark(entrant));
-    if named.is_empty() { those(&|entrant| entrant.bot() == Some(USUAL_MARK)) } else { named }
+    let named = those(&|entrant| tournament.config.names_as_anchor(entrant));
+    if named.is_empty() { those(&|entrant| entrant.bot() == Some(USUAL_ANCHOR)) } else { named }
 }
 
-/// The matches that the marks have played among themselves, which fix their ratings.
+/// The matches that the anchors have played among themselves, which fix their ratings.
 pub(super) fn calibration_matches<'a>(
     tournament: &'a TournamentState,
-    marks: &'a [Player],
+    anchors: &'a [LadderPlayer],
 ) -> impl Iterator<Item = &'a LadderMatch> {
-    let has_only_marks =
-        |one: &&LadderMatch| one.seats.iter().all(|seat| marks.contains(&seat.player));
-    tournament.ladder.matches_among_built_in().filter(has_only_marks)
+    let has_only_anchors =
+        |one: &&LadderMatch| one.seats.iter().all(|seat| anchors.contains(&seat.player));
+    tournament.ladder.matches_among_built_in().filter(has_only_anchors)
 }
 
-pub(super) fn calibration_matches_due(tournament: &TournamentState, marks: &[Player]) -> usize {
+pub(super) fn calibration_matches_due(
+    tournament: &TournamentState,
+    anchors: &[LadderPlayer],
+) -> usize {
     let games = tournament.config.ladder().map_or(0, |ladder| ladder.games());
-    (games * marks.len().saturating_sub(1))
-        .saturating_sub(calibration_matches(tournament, marks).count())
+    (games * anchors.len().saturating_sub(1))
+        .saturating_sub(calibration_matches(tournament, anchors).count())
 }
 
 /// What the entrant plays with on the ladder, if it is on it.
-pub(crate) fn ladder_player(tournament: &TournamentState, entrant: EntrantId) -> Option<Player> {
+pub(crate) fn ladder_player(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+) -> Option<LadderPlayer> {
     let one = &tournament.entrants[entrant];
     let ladder = tournament.config.ladder().filter(|_| one.status == Status::Active)?;
-    let built_in = Player { entrant, version: 0 };
+    let built_in = LadderPlayer { entrant, version: 0 };
     let is_opponent = || ladder.opponents.iter().any(|name| Some(name.as_str()) == one.bot());
-    if one.sits_out.contains(&0) && !is_opponent() && !marks(tournament).contains(&built_in) {
+    if one.sits_out.contains(&0) && !is_opponent() && !anchors(tournament).contains(&built_in) {
         return None;
     }
     if tournament.is_built_in(entrant) {
@@ -64,23 +71,23 @@ pub(crate) fn ladder_player(tournament: &TournamentState, entrant: EntrantId) ->
     tournament
         .programs
         .in_play(entrant)
-        .map(|(version, _)| Player { entrant, version: version.number })
+        .map(|(version, _)| LadderPlayer { entrant, version: version.number })
 }
 
 /// The entrant's newest version before this one that could play.
 pub(crate) fn last_version(
     tournament: &TournamentState,
-    Player { entrant, version }: Player,
-) -> Option<Player> {
+    LadderPlayer { entrant, version }: LadderPlayer,
+) -> Option<LadderPlayer> {
     let is_ready = |one: &Version| tournament.programs.state_of(one) == ProgramState::Ready;
     let mut earlier = (1..version).rev();
     let version = earlier
         .find(|&number| tournament.programs.version(entrant, number).is_some_and(is_ready))?;
-    Some(Player { entrant, version })
+    Some(LadderPlayer { entrant, version })
 }
 
 /// How many more matches a player is due in all, and how many of those against its last version.
-pub(super) fn matches_due(tournament: &TournamentState, player: Player) -> (usize, usize) {
+pub(super) fn matches_due(tournament: &TournamentState, player: LadderPlayer) -> (usize, usize) {
     let games = tournament.config.ladder().map_or(0, |ladder| ladder.games());
     let against_last = last_version(tournament, player).map_or(0, |last| {
         let played = tournament.ladder.head_to_head(player, last).played();
@@ -102,13 +109,13 @@ pub(crate) fn ladder_matches_due(tournament: &TournamentState, entrant: EntrantI
 /// The job for a ladder match with these players in its seats. `seed` must be fresh and secret.
 pub fn ladder_job(
     tournament: &TournamentState,
-    players: &[Player],
+    players: &[LadderPlayer],
     match_id: String,
     seed: [u8; 32],
     games: &Games,
 ) -> Result<MatchJob, ParamError> {
     let ladder = &tournament.config.phases[0];
-    let seat = |&Player { entrant, version }: &Player| {
+    let seat = |&LadderPlayer { entrant, version }: &LadderPlayer| {
         let version = tournament.programs.version(entrant, version);
         let built = version.and_then(|version| {
             Some((version.hash()?, tournament.programs.build_of(version)?.result.as_ref().ok()?))
@@ -158,20 +165,21 @@ pub struct LadderRow {
     pub played: usize,
     pub rating: Option<Rating>,
     /// Whether it is a built-in agent whose rating is fixed.
-    pub is_mark: bool,
+    #[serde(rename = "is_mark")]
+    pub is_anchor: bool,
     /// Whether it has yet to play all its games.
     pub is_provisional: bool,
 }
 
 pub fn ladder_rows(tournament: &TournamentState, ratings: &LadderRatings) -> Vec<LadderRow> {
-    let marks = marks(tournament);
-    let are_marks_provisional = calibration_matches_due(tournament, &marks) > 0;
+    let anchors = anchors(tournament);
+    let are_anchors_provisional = calibration_matches_due(tournament, &anchors) > 0;
     let row = |entrant: EntrantId| {
         let player = shown_player(tournament, ladder_player(tournament, entrant)?);
-        let is_mark = marks.contains(&player);
+        let is_anchor = anchors.contains(&player);
         let played = tournament.ladder.matches_of(player).len();
-        let has_games_left = if is_mark {
-            are_marks_provisional
+        let has_games_left = if is_anchor {
+            are_anchors_provisional
         } else {
             played < tournament.config.phases[0].games()
         };
@@ -182,7 +190,7 @@ pub fn ladder_rows(tournament: &TournamentState, ratings: &LadderRatings) -> Vec
             version: player.version,
             played,
             rating: ratings.rating(player),
-            is_mark,
+            is_anchor,
             is_provisional: has_games_left && !tournament.programs.are_uploads_closed(),
         })
     };
@@ -203,9 +211,10 @@ pub fn ladder_rows(tournament: &TournamentState, ratings: &LadderRatings) -> Vec
 }
 
 /// Once the ladder has closed, a version that came too late to play gives way to the last that did.
-fn shown_player(tournament: &TournamentState, in_play: Player) -> Player {
-    let has_played = |player: &Player| tournament.ladder.matches_of(*player).len() > 0;
-    let newest_first = (1..=in_play.version).rev().map(|version| Player { version, ..in_play });
+fn shown_player(tournament: &TournamentState, in_play: LadderPlayer) -> LadderPlayer {
+    let has_played = |player: &LadderPlayer| tournament.ladder.matches_of(*player).len() > 0;
+    let newest_first =
+        (1..=in_play.version).rev().map(|version| LadderPlayer { version, ..in_play });
     newest_first
         .filter(|_| tournament.programs.are_uploads_closed())
         .find(has_played)

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::fit::{Fit, Matches};
-use super::players::{calibration_matches, last_version, marks};
+use super::players::{anchors, calibration_matches, last_version};
 use crate::TournamentState;
-use crate::journal::{LadderMatch, Player};
+use crate::journal::{LadderMatch, LadderPlayer};
 use crate::results::rating::{self, MatchShares, Rating};
 
 /// For pairing, a new version is thought to be within about 260 points of its last. This is one over that variance.
@@ -15,8 +15,8 @@ const LIKE_THE_LAST: f64 = 1.0 / 2.25;
 #[derive(Clone, Debug, Default)]
 pub struct LadderRatings {
     /// Each player's strength, and its variance.
-    fitted: HashMap<Player, (f64, f64)>,
-    /// The mean strength of those that are no marks.
+    fitted: HashMap<LadderPlayer, (f64, f64)>,
+    /// The mean strength of those that are no anchors.
     mean: f64,
     /// The revision of the ladder that was fitted.
     revision: Option<usize>,
@@ -26,10 +26,11 @@ impl LadderRatings {
     /// Fits all the matches that count. `earlier` ratings only make that quicker.
     pub fn fit(tournament: &TournamentState, earlier: &Self) -> Self {
         let ladder = &tournament.ladder;
-        let marks = marks(tournament);
-        let free: Vec<Player> = ladder.players().filter(|player| !marks.contains(player)).collect();
-        let players = || free.iter().chain(&marks).copied();
-        let numbers: HashMap<Player, usize> = players().zip(0..).collect();
+        let anchors = anchors(tournament);
+        let free: Vec<LadderPlayer> =
+            ladder.players().filter(|player| !anchors.contains(player)).collect();
+        let players = || free.iter().chain(&anchors).copied();
+        let numbers: HashMap<LadderPlayer, usize> = players().zip(0..).collect();
 
         let mut matches = Matches::new(free.len(), tournament.config.phases[0].seats());
         let mut seats = MatchShares::new();
@@ -40,7 +41,7 @@ impl LadderRatings {
         }
         let guesses = free.iter().map(|&player| earlier.strength(player).unwrap_or(earlier.mean));
         let Fit { strengths, mut variances } =
-            matches.fit(guesses.chain(mark_strengths(tournament, &marks)).collect());
+            matches.fit(guesses.chain(anchor_strengths(tournament, &anchors)).collect());
         variances.resize(strengths.len(), 0.0);
         Self {
             mean: strengths[..free.len()].iter().sum::<f64>() / free.len().max(1) as f64,
@@ -54,26 +55,26 @@ impl LadderRatings {
         tournament.config.ladder().is_some() && self.revision != Some(tournament.ladder.revision)
     }
 
-    /// `None` until the player has played. A mark's interval has no width.
-    pub fn rating(&self, player: Player) -> Option<Rating> {
+    /// `None` until the player has played. An anchor's interval has no width.
+    pub fn rating(&self, player: LadderPlayer) -> Option<Rating> {
         self.fitted.get(&player).map(|&(strength, variance)| Rating::of(strength, variance))
     }
 
-    fn strength(&self, player: Player) -> Option<f64> {
+    fn strength(&self, player: LadderPlayer) -> Option<f64> {
         self.fitted.get(&player).map(|&(strength, _)| strength)
     }
 
     /// The player's strength, or if it has none yet, what it is thought to be.
-    pub(super) fn guess(&self, tournament: &TournamentState, player: Player) -> f64 {
+    pub(super) fn guess(&self, tournament: &TournamentState, player: LadderPlayer) -> f64 {
         self.strength(player).unwrap_or_else(|| self.guess_before_play(tournament, player))
     }
 
-    fn guess_before_play(&self, tournament: &TournamentState, player: Player) -> f64 {
+    fn guess_before_play(&self, tournament: &TournamentState, player: LadderPlayer) -> f64 {
         last_version(tournament, player).and_then(|last| self.strength(last)).unwrap_or(self.mean)
     }
 
     /// The player's strength with its newest results too, if all others are as they were fitted.
-    pub(super) fn estimate(&self, tournament: &TournamentState, player: Player) -> f64 {
+    pub(super) fn estimate(&self, tournament: &TournamentState, player: LadderPlayer) -> f64 {
         // For each match: the player's part of the win, and the odds of all the other seats.
         let summary = |one: &LadderMatch| {
             let all: u32 = one.seats.iter().map(|seat| seat.shares).sum();
@@ -107,14 +108,14 @@ fn distinct_games<'a>(
     matches.filter(move |one| seen.insert((one.game_hash, &one.seats)))
 }
 
-/// The marks are rated by their matches among themselves alone, so no student's play moves them.
-fn mark_strengths(tournament: &TournamentState, marks: &[Player]) -> Vec<f64> {
-    let number = |player| marks.iter().position(|&mark| mark == player).unwrap_or_default();
+/// The anchors are rated by their matches among themselves alone, so no student's play moves them.
+fn anchor_strengths(tournament: &TournamentState, anchors: &[LadderPlayer]) -> Vec<f64> {
+    let number = |player| anchors.iter().position(|&anchor| anchor == player).unwrap_or_default();
     let shares = |one: &LadderMatch| {
         one.seats.iter().map(|seat| (number(seat.player), seat.shares)).collect()
     };
-    let matches = distinct_games(calibration_matches(tournament, marks)).map(shares).collect();
-    rating::fit(marks.len(), matches)
+    let matches = distinct_games(calibration_matches(tournament, anchors)).map(shares).collect();
+    rating::fit(anchors.len(), matches)
         .into_iter()
         .map(|one| one.map_or(0.0, Rating::strength))
         .collect()

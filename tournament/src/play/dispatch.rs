@@ -8,7 +8,7 @@ use crate::{EntrantId, Entry, FixtureId, Status, TournamentState};
 
 /// Where an entrant is, at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
+pub enum Availability {
     /// The entrant can take this many more seats now: 0 if it is playing, or has only just disconnected.
     Expected(usize),
     /// The entrant has held up its matches too long, and forfeits those that are pending.
@@ -73,44 +73,44 @@ impl Dispatcher {
         !self.queues[entrant].is_empty()
     }
 
-    /// Takes every fixture that can start, and the seats for it out of `presence`.
+    /// Takes every fixture that can start, and the seats for it out of `availability`.
     /// `elapsed` is how long the newest phase has been running.
     pub fn pick(
         &mut self,
         tournament: &TournamentState,
-        presence: &mut [Presence],
+        availability: &mut [Availability],
         elapsed: Duration,
     ) -> Vec<FixtureId> {
         while self
             .limit
             .as_mut()
-            .is_some_and(|limit| limit.open_round(tournament, presence, elapsed))
+            .is_some_and(|limit| limit.open_round(tournament, availability, elapsed))
         {
             self.idle.fill(false);
         }
         let mut picked = Vec::new();
         // Whoever is furthest behind chooses first.
-        let mut order: Vec<EntrantId> = EntrantId::all(presence.len()).collect();
-        order.retain(|&entrant| match presence[entrant] {
-            Presence::Expected(0) => {
+        let mut order: Vec<EntrantId> = EntrantId::all(availability.len()).collect();
+        order.retain(|&entrant| match availability[entrant] {
+            Availability::Expected(0) => {
                 self.idle[entrant] = false;
                 false
             }
-            Presence::Expected(_) => !self.idle[entrant],
-            Presence::Absent => true,
+            Availability::Expected(_) => !self.idle[entrant],
+            Availability::Absent => true,
         });
         order.sort_by_key(|&entrant| std::cmp::Reverse(self.queues[entrant].len()));
         loop {
             let before = picked.len();
             for &entrant in &order {
-                while let Some(fixture) = self.next_for(entrant, tournament, presence) {
-                    self.take(fixture, tournament, presence);
+                while let Some(fixture) = self.next_for(entrant, tournament, availability) {
+                    self.take(fixture, tournament, availability);
                     picked.push(fixture);
                 }
-                self.idle[entrant] = matches!(presence[entrant], Presence::Expected(1..));
+                self.idle[entrant] = matches!(availability[entrant], Availability::Expected(1..));
             }
             // A forfeit may have come to the head of the queue.
-            order.retain(|&entrant| presence[entrant] == Presence::Absent);
+            order.retain(|&entrant| availability[entrant] == Availability::Absent);
             if picked.len() == before {
                 return picked;
             }
@@ -126,8 +126,8 @@ impl Dispatcher {
         held: impl Fn(FixtureId) -> bool,
     ) -> Option<FixtureId> {
         if let Some(limit) = &mut self.limit {
-            let presence = vec![Presence::Expected(1); tournament.entrants.len()];
-            while limit.open_round(tournament, &presence, elapsed) {}
+            let availability = vec![Availability::Expected(1); tournament.entrants.len()];
+            while limit.open_round(tournament, &availability, elapsed) {}
         }
         let can_start = |&number: &FixtureId| {
             let fixture = &tournament.schedule[number];
@@ -154,20 +154,20 @@ impl Dispatcher {
         &self,
         entrant: EntrantId,
         tournament: &TournamentState,
-        presence: &[Presence],
+        availability: &[Availability],
     ) -> Option<FixtureId> {
         let can_start = |&number: &FixtureId| {
             let seats = tournament.schedule[number].contestants();
-            let is = |state| seats.iter().any(|&one| presence[one] == state);
+            let is = |state| seats.iter().any(|&one| availability[one] == state);
             // A forfeit never jumps the queue, so that an entrant who comes back has lost as few
             // matches as possible. A waiting match is never due, and so is never forfeited.
             let is_due = || seats.iter().all(|&one| self.due(one, tournament) == Some(number));
-            !is(Presence::Expected(0)) && (!is(Presence::Absent) || is_due())
+            !is(Availability::Expected(0)) && (!is(Availability::Absent) || is_due())
         };
-        match presence[entrant] {
-            Presence::Expected(0) => None,
-            Presence::Expected(_) => self.queue(entrant, tournament).find(can_start),
-            Presence::Absent => self.due(entrant, tournament).filter(can_start),
+        match availability[entrant] {
+            Availability::Expected(0) => None,
+            Availability::Expected(_) => self.queue(entrant, tournament).find(can_start),
+            Availability::Absent => self.due(entrant, tournament).filter(can_start),
         }
     }
 
@@ -199,14 +199,14 @@ impl Dispatcher {
         &mut self,
         fixture: FixtureId,
         tournament: &TournamentState,
-        presence: &mut [Presence],
+        availability: &mut [Availability],
     ) {
         self.running.insert(fixture);
         self.open.remove(&fixture);
         for &entrant in tournament.schedule[fixture].contestants() {
             self.queues[entrant].remove(&fixture);
             self.idle[entrant] = false;
-            if let Some(Presence::Expected(free)) = presence.get_mut(entrant.0) {
+            if let Some(Availability::Expected(free)) = availability.get_mut(entrant.0) {
                 *free -= 1;
             }
         }
@@ -284,10 +284,11 @@ impl TimeLimit {
     fn open_round(
         &mut self,
         tournament: &TournamentState,
-        presence: &[Presence],
+        availability: &[Availability],
         elapsed: Duration,
     ) -> bool {
-        let expected = self.field.iter().filter(|&&entrant| presence[entrant] != Presence::Absent);
+        let expected =
+            self.field.iter().filter(|&&entrant| availability[entrant] != Availability::Absent);
         let unfinished = || expected.clone().map(|&entrant| self.unfinished[entrant]);
         let least = unfinished().min().or(self.unfinished.iter().copied().max()).unwrap_or(0);
         if self.open_rounds >= self.rounds

@@ -8,7 +8,7 @@ mod releases;
 
 pub use self::advance::{check_field, extra_games, next_entry, scheduled};
 pub(crate) use self::advance::{check_references, check_size};
-pub use self::dispatch::{Dispatcher, Presence};
+pub use self::dispatch::{Availability, Dispatcher};
 pub(crate) use self::jobs::hosted_terms;
 pub use self::jobs::{awaited_builds, build_job, first_moves, is_held, is_sealed, match_job};
 pub(crate) use self::late_versions::{appeal_stages, class_version};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use turnstone_protocol::RELEASE;
 
 use crate::errors::ActionError;
-use crate::{Entry, Fixture, FixtureId, Format, Outcome, TournamentState};
+use crate::{Entry, Fixture, FixtureId, Format, MatchSummary, TournamentState};
 
 /// The only release whose records do not name it.
 const FIRST_RELEASE: &str = "turnstone 0.1.0";
@@ -26,7 +26,7 @@ fn meets_built_in(tournament: &TournamentState, fixture: &Fixture) -> bool {
 pub(crate) fn release_met<'a>(
     tournament: &TournamentState,
     fixture: &Fixture,
-    outcome: &'a Outcome,
+    outcome: &'a MatchSummary,
 ) -> Option<&'a str> {
     meets_built_in(tournament, fixture)
         .then(|| outcome.built_in_release.as_deref().unwrap_or(FIRST_RELEASE))

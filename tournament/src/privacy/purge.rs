@@ -10,7 +10,7 @@ use crate::{Content, Download, Entrant, Entry, JournalEntry, Person, TournamentC
 
 const REMOVED: &str = "purged";
 
-/// The records must then be given the new aliases, which [`TournamentState::renames`] lists.
+/// The records must then be given the new aliases, which [`super::renames`] lists.
 pub fn purge(journal: &mut [JournalEntry]) {
     let mut aliases = Aliases::default();
     for dated in &*journal {

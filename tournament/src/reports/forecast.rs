@@ -13,8 +13,8 @@ use turnstone_protocol::{Terms, counted};
 use crate::journal::SeatOutcome;
 use crate::pairing::league::Shape;
 use crate::{
-    ActionError, Build, Content, Dispatcher, EntrantId, Entry, Format, HandIn, JournalEntry,
-    Outcome, Presence, TournamentState, csv_export, play,
+    ActionError, Availability, Build, Content, Dispatcher, EntrantId, Entry, Format, HandIn,
+    JournalEntry, MatchSummary, TournamentState, csv_export, play,
 };
 
 /// How many games are played to learn how long one is.
@@ -230,8 +230,8 @@ fn simulate(
     mut length: impl FnMut(&Terms) -> Duration,
 ) -> Duration {
     let mut dispatcher = Dispatcher::new(tournament, HashSet::new());
-    let mut presence =
-        vec![Presence::Expected(tournament.config.connections()); tournament.entrants.len()];
+    let mut availability =
+        vec![Availability::Expected(tournament.config.connections()); tournament.entrants.len()];
     let mut now = Duration::ZERO;
     let mut ends = BinaryHeap::new();
     loop {
@@ -239,7 +239,7 @@ fn simulate(
             let next = || dispatcher.pick_hosted(tournament, now, |_| false);
             std::iter::from_fn(next).take(workers - ends.len()).collect()
         } else {
-            dispatcher.pick(tournament, &mut presence, now)
+            dispatcher.pick(tournament, &mut availability, now)
         };
         for number in picked {
             let fixture = &tournament.schedule[number];
@@ -255,12 +255,12 @@ fn simulate(
         now = end;
         dispatcher.finish(fixture, tournament, true);
         for &entrant in tournament.schedule[fixture].contestants() {
-            if let Presence::Expected(free) = &mut presence[entrant] {
+            if let Availability::Expected(free) = &mut availability[entrant] {
                 *free += 1;
             }
         }
         let seats = vec![SeatOutcome::default(); tournament.schedule[fixture].seats.len()];
-        let outcome = Outcome {
+        let outcome = MatchSummary {
             match_id: String::new(),
             seats,
             processor: None,

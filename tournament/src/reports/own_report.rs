@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::journal::Player;
+use crate::journal::LadderPlayer;
 use crate::{
     Deadline, EntrantId, HeadToHead, LadderRatings, ProgramState, Rating, TournamentState, Version,
     ladder, play,
@@ -129,7 +129,7 @@ fn version_report(
     ratings: &LadderRatings,
     queue: &BuildQueue,
 ) -> VersionReport {
-    let player = Player { entrant, version: version.number };
+    let player = LadderPlayer { entrant, version: version.number };
     let hash = version.hash().unwrap_or_default();
     let is_awaited =
         tournament.programs.awaited_build(entrant).is_some_and(|one| one.number == version.number);

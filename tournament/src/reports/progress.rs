@@ -12,7 +12,8 @@ use crate::{
 /// What an action did, or in a dry run would do.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ActionResult {
-    pub passes: Vec<IssuedToken>,
+    #[serde(rename = "passes")]
+    pub tokens: Vec<IssuedToken>,
     pub notes: Vec<String>,
     /// The entrants whose score, rank or matches the action touches.
     #[serde(default)]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use turnstone_protocol::{Games, Record, RecordError};
 
 use crate::{
-    Entry, Export, FixtureId, JournalError, Outcome, Row, Standings, State, TournamentState,
+    Entry, Export, FixtureId, JournalError, MatchSummary, Row, Standings, State, TournamentState,
     results,
 };
 
@@ -119,7 +119,7 @@ impl<'a> Verifier<'a> {
         {
             return Err(VerifyError::WrongPlayersOrGame(match_id()));
         }
-        tournament.schedule.add_result(fixture, &Outcome::of(record), 0);
+        tournament.schedule.add_result(fixture, &MatchSummary::of(record), 0);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use turnstone_protocol::interval::interval_with_repeats;
 
 use crate::config::rubric::percent;
 use crate::journal::WIN;
-use crate::{Fixture, FixtureId, Outcome, Phase, Status, TournamentState};
+use crate::{Fixture, FixtureId, MatchSummary, Phase, Status, TournamentState};
 
 /// A mean score, with its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,7 +151,7 @@ fn add_result_to(
     tournament: &TournamentState,
     results: &mut Results,
     number: FixtureId,
-    outcome: &Outcome,
+    outcome: &MatchSummary,
     place: usize,
 ) {
     let (fixture, seat) = (&tournament.schedule[number], &outcome.seats[place]);
@@ -190,7 +190,7 @@ fn add_result_to(
 fn has_false_opponent(
     tournament: &TournamentState,
     fixture: &Fixture,
-    outcome: &Outcome,
+    outcome: &MatchSummary,
     place: usize,
 ) -> bool {
     let mut seats = fixture.seats.iter().zip(&outcome.seats).enumerate();

@@ -11,7 +11,7 @@ use super::ranking::{owed, ranks};
 use crate::journal::{SeatOutcome, WIN};
 use crate::pairing::knockout;
 use crate::results::rating::{self, MatchShares};
-use crate::{Entrant, EntrantId, Fixture, Outcome, Rating, Status, TournamentState};
+use crate::{Entrant, EntrantId, Fixture, MatchSummary, Rating, Status, TournamentState};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standings {
@@ -282,7 +282,7 @@ pub fn standings(tournament: &TournamentState, phase: Option<usize>) -> Standing
 }
 
 /// For each entrant, the matches in its score, oldest first, each with its seat there.
-pub fn scored_matches(tournament: &TournamentState) -> Vec<Vec<(&Outcome, usize)>> {
+pub fn scored_matches(tournament: &TournamentState) -> Vec<Vec<(&MatchSummary, usize)>> {
     let mut matches = vec![Vec::new(); tournament.entrants.len()];
     for (number, fixture, outcome) in tournament.schedule.results() {
         for (seat, &entrant) in fixture.seats.iter().enumerate() {

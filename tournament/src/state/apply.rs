@@ -12,8 +12,8 @@ use crate::entrants::is_same_person;
 use crate::errors::JournalError;
 use crate::programs::Extension;
 use crate::{
-    Entrant, EntrantId, Entry, Fixture, FixtureId, JournalEntry, Outcome, Programs, Purpose, Stage,
-    Status, TournamentConfig,
+    Entrant, EntrantId, Entry, Fixture, FixtureId, JournalEntry, MatchSummary, Programs, Purpose,
+    Stage, Status, TournamentConfig,
 };
 
 impl TournamentState {
@@ -328,7 +328,7 @@ impl TournamentState {
         self.schedule.set_void(match_id, is_void);
     }
 
-    fn may_be_of_other_release(&self, fixture: FixtureId, outcome: &Outcome) -> bool {
+    fn may_be_of_other_release(&self, fixture: FixtureId, outcome: &MatchSummary) -> bool {
         outcome.built_in_release.as_deref() != Some(RELEASE)
             && self.schedule[fixture].seats.iter().any(|&entrant| self.is_built_in(entrant))
     }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use turnstone_protocol::names::fold;
-use turnstone_protocol::no_such;
+use turnstone_protocol::no_such_among_many;
 
 use crate::errors::ActionError;
 use crate::{Entrant, EntrantId, Person, Status};
@@ -147,8 +147,7 @@ impl Entrants {
         if !wanted.is_empty() && !alike.is_empty() {
             return format!("there is no entrant {text:?} (did you mean {}?)", alike.join(" or "));
         }
-        let complaint = no_such("entrant", text, known);
-        complaint.rsplit_once("; choose from").map_or(&*complaint, |(guess, _all)| guess).to_owned()
+        no_such_among_many("entrant", text, known)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::EntrantId;
-use crate::journal::{LadderMatch, Player};
+use crate::journal::{LadderMatch, LadderPlayer};
 
 #[derive(Clone, Debug, Default)]
 pub struct Ladder {
@@ -15,9 +15,9 @@ pub struct Ladder {
     /// The places in `matches` of those that are void.
     void: BTreeSet<usize>,
     /// For each player, the places of its matches that count, in order.
-    by_player: BTreeMap<Player, Vec<usize>>,
+    by_player: BTreeMap<LadderPlayer, Vec<usize>>,
     /// For two versions of one entrant, the later and then the earlier, how the later has fared.
-    head_to_head: BTreeMap<(Player, Player), HeadToHead>,
+    head_to_head: BTreeMap<(LadderPlayer, LadderPlayer), HeadToHead>,
     /// The places of the matches that count in which only built-in agents played.
     among_built_in: BTreeSet<usize>,
     /// How many times the results have changed.
@@ -64,7 +64,7 @@ impl Ladder {
                 // One player may fill several seats.
                 _ => continue,
             }
-            let Player { entrant, version } = seat.player;
+            let LadderPlayer { entrant, version } = seat.player;
             let earlier = seats
                 .iter()
                 .find(|other| other.player.entrant == entrant && other.player.version < version);
@@ -108,14 +108,14 @@ impl Ladder {
     }
 
     /// Every player that has had a match, in order.
-    pub(crate) fn players(&self) -> impl Iterator<Item = Player> {
+    pub(crate) fn players(&self) -> impl Iterator<Item = LadderPlayer> {
         self.by_player.iter().filter(|(_, own)| !own.is_empty()).map(|(&player, _)| player)
     }
 
     /// The player's matches that count, oldest first.
     pub fn matches_of(
         &self,
-        player: Player,
+        player: LadderPlayer,
     ) -> impl DoubleEndedIterator<Item = &LadderMatch> + ExactSizeIterator {
         let own = self.by_player.get(&player).map_or(&[][..], Vec::as_slice);
         own.iter().map(|&place| &*self.matches[place])
@@ -123,13 +123,14 @@ impl Ladder {
 
     /// How many matches all of an entrant's versions have played.
     pub(crate) fn matches_of_entrant(&self, entrant: EntrantId) -> usize {
-        let versions = Player { entrant, version: 0 }..=Player { entrant, version: usize::MAX };
+        let versions =
+            LadderPlayer { entrant, version: 0 }..=LadderPlayer { entrant, version: usize::MAX };
         let all: usize = self.by_player.range(versions.clone()).map(|(_, own)| own.len()).sum();
         let pairs = (*versions.start(), *versions.start())..=(*versions.end(), *versions.end());
         all - self.head_to_head.range(pairs).map(|(_, tally)| tally.played()).sum::<usize>()
     }
 
-    pub(crate) fn head_to_head(&self, later: Player, earlier: Player) -> HeadToHead {
+    pub(crate) fn head_to_head(&self, later: LadderPlayer, earlier: LadderPlayer) -> HeadToHead {
         self.head_to_head.get(&(later, earlier)).copied().unwrap_or_default()
     }
 }

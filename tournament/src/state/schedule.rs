@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
-use crate::{EntrantId, Fixture, FixtureId, Outcome, Purpose, Stage};
+use crate::{EntrantId, Fixture, FixtureId, MatchSummary, Purpose, Stage};
 
 /// The large fields are shared, so that a copy for a reader is cheap.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub struct Schedule {
 #[derive(Clone, Debug)]
 enum Slot {
     Unplayed,
-    Played(Arc<Outcome>),
+    Played(Arc<MatchSummary>),
     Dropped,
 }
 
@@ -160,7 +160,7 @@ impl Schedule {
     }
 
     /// Whether a journal may have this result for this fixture next.
-    pub(super) fn takes_result(&self, fixture: FixtureId, outcome: &Outcome) -> bool {
+    pub(super) fn takes_result(&self, fixture: FixtureId, outcome: &MatchSummary) -> bool {
         (self.is_open(fixture) || self.called_off.contains(&fixture))
             && outcome.seats.len() == self[fixture].seats.len()
     }
@@ -179,7 +179,7 @@ impl Schedule {
         self.waiting.iter().filter(|&&fixture| self[fixture].only_for() == Some(entrant)).count()
     }
 
-    pub fn result(&self, fixture: FixtureId) -> Option<&Outcome> {
+    pub fn result(&self, fixture: FixtureId) -> Option<&MatchSummary> {
         match self.slots.get(fixture.0)? {
             Slot::Played(outcome) => Some(outcome),
             _ => None,
@@ -192,7 +192,7 @@ impl Schedule {
     }
 
     /// The matches that count, in the order of their fixtures.
-    pub fn results(&self) -> impl Iterator<Item = (FixtureId, &Fixture, &Outcome)> {
+    pub fn results(&self) -> impl Iterator<Item = (FixtureId, &Fixture, &MatchSummary)> {
         self.ids().filter_map(|id| Some((id, &self[id], self.result(id)?)))
     }
 
@@ -200,7 +200,7 @@ impl Schedule {
     pub(crate) fn absences_of(
         &self,
         entrant: EntrantId,
-    ) -> impl Iterator<Item = (FixtureId, &Outcome)> {
+    ) -> impl Iterator<Item = (FixtureId, &MatchSummary)> {
         self.results().filter_map(move |(id, fixture, outcome)| {
             outcome.seats[fixture.seat_of(entrant)?].absent.then_some((id, outcome))
         })
@@ -263,7 +263,7 @@ impl Schedule {
         }
     }
 
-    pub(crate) fn add_result(&mut self, id: FixtureId, outcome: &Outcome, elapsed_ms: u64) {
+    pub(crate) fn add_result(&mut self, id: FixtureId, outcome: &MatchSummary, elapsed_ms: u64) {
         if self.is_open(id) {
             self.set(id, Slot::Played(Arc::new(outcome.clone())), false);
         } else {

@@ -224,7 +224,7 @@ fn an_edit_keeps_the_tokens_and_aliases_of_those_who_stay() {
     let after = simulation.tournament.entrants.clone();
     assert_eq!([&after[1], &after[2]], [&before[2], &before[0]]);
     assert_eq!(said.notes[1..], ["tokens stop working for e01", "new tokens go to new"]);
-    assert!(said.passes.iter().map(|one| &one.alias).eq([&after[0].alias]));
+    assert!(said.tokens.iter().map(|one| &one.alias).eq([&after[0].alias]));
     assert_eq!(simulation.tournament.config, rules);
     let export = json!(Export::of(simulation.journal.clone()).unwrap()).to_string();
     assert!(!export.contains(after[0].token_hash.as_ref().unwrap()));

@@ -116,8 +116,8 @@ fn a_team_plays_as_one_and_each_member_gets_its_grade_and_token() {
     let mut class = teams();
     assert_eq!(class.ranking(), "1:Owls 2:Bob");
     assert_eq!(sheet(&class), "name,A,total\nAda,8,8\nCy,8,8\nBob,7,7\n");
-    let passes = class.act(json!({"action": "reissue", "names": ["cy@x.edu"]}), 0).unwrap().passes;
-    let csv = tokens_csv(&passes).replace(&passes[0].token, "T");
+    let tokens = class.act(json!({"action": "reissue", "names": ["cy@x.edu"]}), 0).unwrap().tokens;
+    let csv = tokens_csv(&tokens).replace(&tokens[0].token, "T");
     assert_eq!(csv, "name,token,email,ID,member\nOwls,T,ada@x.edu,01,Ada\nOwls,T,cy@x.edu,03,Cy\n");
 }
 

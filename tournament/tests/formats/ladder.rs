@@ -8,7 +8,7 @@ use serde_json::json;
 use turnstone_protocol::Games;
 use turnstone_protocol::work::SeatPlayer;
 use turnstone_tournament::{
-    BuildQueue, EntrantId, Export, LadderRatings, LadderRow, Pairer, Pairing, Player,
+    BuildQueue, EntrantId, Export, LadderPlayer, LadderRatings, LadderRow, Pairer, Pairing,
     TournamentState, ladder, reports,
 };
 
@@ -20,7 +20,7 @@ struct Class {
     pairer: Pairer,
     ratings: LadderRatings,
     /// True ratings. Any other player's is 1500.
-    truth: BTreeMap<Player, f64>,
+    truth: BTreeMap<LadderPlayer, f64>,
 }
 
 impl Class {
@@ -42,8 +42,8 @@ impl Class {
         class
     }
 
-    fn upload(&mut self, entrant: usize, rating: f64) -> Player {
-        let player = Player {
+    fn upload(&mut self, entrant: usize, rating: f64) -> LadderPlayer {
+        let player = LadderPlayer {
             entrant: EntrantId(entrant),
             version: self.state().programs.versions(EntrantId(entrant)).len() + 1,
         };
@@ -107,7 +107,10 @@ fn it_idles_once_every_version_has_its_games_at_any_table() {
         let played = class.play(1000);
         assert!(played.len() <= 30 * entrants && played.iter().all(|one| one.seats.len() == seats));
         assert!(
-            class.rows().iter().all(|row| row.is_mark || (row.played >= 30 && !row.is_provisional))
+            class
+                .rows()
+                .iter()
+                .all(|row| row.is_anchor || (row.played >= 30 && !row.is_provisional))
         );
         class.upload(0, 1500.0);
         assert_eq!(class.play(1000).len(), 30);
@@ -137,13 +140,13 @@ fn a_new_version_goes_first_and_one_who_uploads_all_the_time_starves_nobody() {
 }
 
 #[test]
-fn a_version_meets_near_ratings_its_last_version_and_a_mark() {
+fn a_version_meets_near_ratings_its_last_version_and_an_anchor() {
     let ratings: Vec<f64> = (0..30).map(|one| 1200.0 + 40.0 * f64::from(one)).collect();
     let mut class = Class::new("", "games = 100", &ratings);
     class.play(usize::MAX);
     let new = class.upload(2, 2100.0);
     let played = class.play(usize::MAX);
-    let opponents: Vec<Player> =
+    let opponents: Vec<LadderPlayer> =
         played.iter().flat_map(|one| &one.seats).copied().filter(|&one| one != new).collect();
     let distances: Vec<f64> = opponents
         .iter()
@@ -177,23 +180,23 @@ fn pairing_near_ratings_does_not_stretch_the_scale() {
 }
 
 #[test]
-fn marks_keep_their_ratings_while_the_class_improves() {
+fn anchors_keep_their_ratings_while_the_class_improves() {
     let mut class =
         Class::new("baselines = ['safe', 'random']", "games = 200; nodes = 77", &[1500.0; 8]);
     class.truth.extend([
-        (Player { entrant: EntrantId(8), version: 0 }, 1650.0),
-        (Player { entrant: EntrantId(9), version: 0 }, 1350.0),
+        (LadderPlayer { entrant: EntrantId(8), version: 0 }, 1650.0),
+        (LadderPlayer { entrant: EntrantId(9), version: 0 }, 1350.0),
     ]);
     class.play(usize::MAX);
-    let marks = |class: &mut Class| -> Vec<_> {
+    let anchors = |class: &mut Class| -> Vec<_> {
         class
             .rows()
             .into_iter()
-            .filter(|row| row.is_mark)
+            .filter(|row| row.is_anchor)
             .map(|row| (row.name, row.rating.unwrap()))
             .collect()
     };
-    let before = marks(&mut class);
+    let before = anchors(&mut class);
     assert!(
         before[0].0 == "bot:safe" && (1600.0..1700.0).contains(&before[0].1.rating),
         "{before:?}"
@@ -204,18 +207,18 @@ fn marks_keep_their_ratings_while_the_class_improves() {
         }
         class.play(usize::MAX);
     }
-    assert_eq!(marks(&mut class), before);
+    assert_eq!(anchors(&mut class), before);
     let mean = class
         .rows()
         .iter()
-        .filter(|row| !row.is_mark)
+        .filter(|row| !row.is_anchor)
         .map(|row| row.rating.unwrap().rating)
         .sum::<f64>()
         / 8.0;
     assert!((1830.0..1970.0).contains(&mean), "{mean}");
     let players = [
-        Player { entrant: EntrantId(8), version: 0 },
-        Player { entrant: EntrantId(0), version: 1 },
+        LadderPlayer { entrant: EntrantId(8), version: 0 },
+        LadderPlayer { entrant: EntrantId(0), version: 1 },
     ];
     let job =
         ladder::ladder_job(class.state(), &players, String::new(), [0; 32], &Games::built_in())

@@ -127,12 +127,12 @@ impl Simulation {
             time_ms: self.time_ms,
         };
         let action = serde_json::from_value(action).unwrap();
-        let (entries, passes) = actions::act(&self.tournament, action, &now, &mut self.rng)?;
+        let (entries, tokens) = actions::act(&self.tournament, action, &now, &mut self.rng)?;
         let effect = actions::effect_of(&self.tournament, &entries, &now);
         for entry in entries {
             self.apply(json!(entry));
         }
-        Ok(ActionResult { passes, ..effect })
+        Ok(ActionResult { tokens, ..effect })
     }
 
     /// Why an action is refused.

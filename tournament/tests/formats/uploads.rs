@@ -270,7 +270,7 @@ fn a_latecomer_joins_a_team_that_keeps_its_token_and_versions() {
     let add = |name, team| json!({"action": "add", "people": [{"name": name, "extra": [["team", team]]}]});
     class.act(add("Ada", "Red"), 0).unwrap();
     class.upload_ready(0, "ours", 0);
-    assert!(class.act(add("Hal", "red"), 0).unwrap().passes.is_empty());
+    assert!(class.act(add("Hal", "red"), 0).unwrap().tokens.is_empty());
     assert!(class.refusal(add("Hal", "Red"), 0).contains("already entered"));
     assert_eq!(
         (class.tournament.entrants.find("Hal").unwrap(), class.report(0).in_play),

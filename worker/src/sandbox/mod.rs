@@ -211,7 +211,7 @@ impl Sandbox {
     }
 
     /// Looks at the program now, and gives any limit that it is over.
-    pub(crate) fn look(&mut self) -> Option<Ending> {
+    pub(crate) fn check_limits(&mut self) -> Option<Ending> {
         self.measure();
         self.plan_next_look();
         let limits = self.limits;
@@ -237,9 +237,9 @@ impl Sandbox {
         let is_due =
             Instant::now() >= self.next_look || self.turn.printed > self.limits.output_kb << 10;
         if !self.streams.is_closed {
-            return Ok(if is_due { self.look() } else { None });
+            return Ok(if is_due { self.check_limits() } else { None });
         }
-        if let Some(ending) = self.look() {
+        if let Some(ending) = self.check_limits() {
             return Ok(Some(ending));
         }
         let status = self.bwrap.wait().map_err(HostFault::new)?;

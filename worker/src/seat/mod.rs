@@ -179,7 +179,7 @@ impl<'a> SandboxDriver<'a> {
             Some(DriverOutput::Reply(reply)) if request.is_answered_by(&reply) => {
                 // The look takes time, in which the program must not think on.
                 sandbox.freeze();
-                match sandbox.look() {
+                match sandbox.check_limits() {
                     None => return Ok(Some(DriverOutput::Reply(reply))),
                     over_a_limit => over_a_limit,
                 }
@@ -262,7 +262,7 @@ impl Freezable for SandboxDriver<'_> {
         if let Some((sandbox, _)) = &mut self.running {
             if was_running {
                 sandbox.freeze();
-                sandbox.look();
+                sandbox.check_limits();
             }
             if self.request.is_some_and(|request| request.kind == RequestKind::Turn) {
                 sandbox.count_turn(&mut self.thinking_time);

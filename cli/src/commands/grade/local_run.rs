@@ -14,7 +14,7 @@ use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played};
 use turnstone_sdk::rand;
 use turnstone_tournament::{
     Build, Dispatcher, EntrantId, EntrantLogs, Entry, FaultReport, FixtureId, JournalEntry,
-    Outcome, Person, State, TournamentConfig, TournamentState, play,
+    MatchSummary, Person, State, TournamentConfig, TournamentState, play,
 };
 use turnstone_worker::JobRunner;
 
@@ -160,7 +160,7 @@ impl<'a> LocalRun<'a> {
                 verdict,
             });
         }
-        self.apply(Entry::Played { fixture, outcome: Outcome::of(&record), elapsed_ms: 0 });
+        self.apply(Entry::Played { fixture, outcome: MatchSummary::of(&record), elapsed_ms: 0 });
         self.records.push(record);
         Ok(())
     }

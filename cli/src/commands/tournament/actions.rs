@@ -197,9 +197,9 @@ pub(super) struct Target {
 }
 
 impl Target {
-    fn mark(self, status: Status) -> (Which, Action) {
+    fn set_status(self, status: Status) -> (Which, Action) {
         let name = roster::typed(&self.entrant);
-        (self.which, Action::Mark { name, status, reason: self.why.reason })
+        (self.which, Action::SetStatus { name, status, reason: self.why.reason })
     }
 }
 
@@ -277,9 +277,9 @@ fn action_of(
         Command::Reissue { which, entrants, .. } => {
             (which, Action::Reissue { names: typed(entrants) })
         }
-        Command::Withdraw(target) => target.mark(Status::Withdrawn),
-        Command::Disqualify(target) => target.mark(Status::Disqualified),
-        Command::Reinstate(target) => target.mark(Status::Active),
+        Command::Withdraw(target) => target.set_status(Status::Withdrawn),
+        Command::Disqualify(target) => target.set_status(Status::Disqualified),
+        Command::Reinstate(target) => target.set_status(Status::Active),
         Command::MakeUp { which, present, force } => (which, Action::MakeUp { present, force }),
         Command::Void { which, match_id, drop, why } => {
             (which, Action::Void { match_id, drop, reason: why.reason })

@@ -208,13 +208,13 @@ fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
     Ok(())
 }
 
-fn show(ActionResult { passes, notes, .. }: &ActionResult) -> Result<()> {
+fn show(ActionResult { tokens, notes, .. }: &ActionResult) -> Result<()> {
     for text in notes {
         note(text);
     }
-    if passes.is_empty() {
+    if tokens.is_empty() {
         return Ok(());
     }
     note("keep these tokens: they are not shown again");
-    print(tokens_csv(passes).trim_end()).context("`turnstone tournament reissue` makes new tokens")
+    print(tokens_csv(tokens).trim_end()).context("`turnstone tournament reissue` makes new tokens")
 }

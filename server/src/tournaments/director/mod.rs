@@ -19,7 +19,7 @@ use turnstone_tournament::{
 };
 
 use super::command::Command;
-pub(super) use super::context::DirectorContext;
+use super::context::DirectorContext;
 use super::handle::{DirectorHandle, Published, Settled};
 use super::hosted::HostedPlay;
 use super::jobs::JobSender;
@@ -167,7 +167,7 @@ impl Director {
 
     async fn handle_command(&mut self, command: Command) {
         // A result is news only once it is stored.
-        if !matches!(command, Command::Look(_) | Command::View(_) | Command::Played(_)) {
+        if !matches!(command, Command::Snapshot(_) | Command::View(_) | Command::Played(_)) {
             self.note_news();
         }
         match command {
@@ -179,7 +179,7 @@ impl Director {
                 }
                 let _ = reply.send(result);
             }
-            Command::Look(reply) => {
+            Command::Snapshot(reply) => {
                 // The commands just before may have ended jobs, and their successors count as under way.
                 if self.has_news && self.play.hosted().is_some() {
                     self.start_builds();
@@ -189,7 +189,7 @@ impl Director {
             }
             Command::View(reply) => drop(reply.send(self.view())),
             Command::Upload(upload, reply) => drop(reply.send(self.take_upload(upload).await)),
-            Command::Played(result) => self.store_result(result).await,
+            Command::Played(result) => self.store_result(*result).await,
             Command::MatchBroke(fixture) => self.match_broke(fixture).await,
             Command::BuildOver(done) => self.finish_build(done.0, done.1).await,
             Command::JobFailed { work, fault } => self.job_failed(work, fault).await,

@@ -65,7 +65,7 @@ impl Director {
             Ok::<_, ActionError>((entries, tokens, effect))
         };
         let planned = self.context.schedule_pool.run(plan).await?;
-        let (entries, passes, effect) = planned.map_err(ApiError::conflict)?;
+        let (entries, tokens, effect) = planned.map_err(ApiError::conflict)?;
         if dry_run {
             return Ok(effect);
         }
@@ -93,7 +93,7 @@ impl Director {
                 return Err(ApiError::unavailable(format!("it has paused again, as {reason}")));
             }
         }
-        Ok(ActionResult { passes, ..effect })
+        Ok(ActionResult { tokens, ..effect })
     }
 
     async fn purge(&mut self) -> Result<(), ApiError> {

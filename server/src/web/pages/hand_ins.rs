@@ -7,8 +7,8 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::counted;
 use turnstone_tournament::{
-    EntrantId, HeadToHead, LadderMatch, LadderRow, OwnReport, OwnUploads, Player, TournamentState,
-    VersionDetails, VersionReport, VersionState,
+    EntrantId, HeadToHead, LadderMatch, LadderPlayer, LadderRow, OwnReport, OwnUploads,
+    TournamentState, VersionDetails, VersionReport, VersionState,
 };
 
 use super::rating_graph::{graph, rating};
@@ -50,7 +50,7 @@ pub(in crate::web) async fn hand_ins(
     let shown_if_ready = shown.as_ref().filter(|one| one.report.state == VersionState::Ready);
     let playing = shown_if_ready.map(|one| one.report.number).or(report.in_play);
     let player = playing
-        .map(|version| Player { entrant: student.entrant, version })
+        .map(|version| LadderPlayer { entrant: student.entrant, version })
         .filter(|&player| view.tournament.ladder.matches_of(player).len() > 0);
     let path = tournament_path(&name);
     let server = format!(
@@ -162,21 +162,21 @@ fn version_card(
 fn graph_card(report: &OwnReport, rows: &[LadderRow]) -> Markup {
     let rated: Vec<_> =
         report.versions.iter().rev().filter_map(|one| Some((one.number, one.rating?))).collect();
-    let marks: Vec<_> = rows
+    let anchors: Vec<_> = rows
         .iter()
-        .filter(|row| row.is_mark)
+        .filter(|row| row.is_anchor)
         .filter_map(|row| Some((row.name.as_str(), row.rating?)))
         .collect();
     html! {
         section #graph.card data-refresh hidden[rated.is_empty()] {
             h2 { "Rating by version " small { "with its 95% interval" } }
-            @if !rated.is_empty() { (graph(&rated, &marks)) }
+            @if !rated.is_empty() { (graph(&rated, &anchors)) }
         }
     }
 }
 
 /// The version's latest faults, and then its latest other losses.
-fn losses(tournament: &TournamentState, player: Player) -> Markup {
+fn losses(tournament: &TournamentState, player: LadderPlayer) -> Markup {
     let latest = |has_fault: bool| {
         let lost = move |one: &&LadderMatch| {
             one.seat_of(player)
@@ -185,7 +185,7 @@ fn losses(tournament: &TournamentState, player: Player) -> Markup {
         tournament.ladder.matches_of(player).rev().filter(lost).take(LOSSES_SHOWN)
     };
     let lost: Vec<&LadderMatch> = latest(true).chain(latest(false)).collect();
-    let name = |other: Player| match other.entrant == player.entrant {
+    let name = |other: LadderPlayer| match other.entrant == player.entrant {
         true => format!("your version {}", other.version),
         false => tournament.entrants[other.entrant].alias.clone(),
     };

@@ -36,7 +36,7 @@ pub(in crate::web) async fn ladder(
         }
         section.card {
             div.scroll tabindex="0" { div #ladder data-refresh { (table(&rows, reader)) } }
-            p.quiet { "A mark is a built-in agent whose rating stays fixed. A rating with a ? has games still to play." }
+            p.quiet { "An anchor is a built-in agent whose rating stays fixed. A rating with a ? has games still to play." }
         }
     };
     Ok((PRIVATE, layout(&format!("Ladder of {name}"), "page.js", &body)).into_response())
@@ -79,7 +79,7 @@ pub(super) fn table(rows: &[LadderRow], reader: Option<EntrantId>) -> Markup {
                     th scope="row" {
                         (player_link(&row.name))
                         @if is_own { " " span.badge.live { "you" } }
-                        @if row.is_mark { " " span.badge { "mark" } }
+                        @if row.is_anchor { " " span.badge { "anchor" } }
                     }
                     td.number.extra { @if row.version > 0 { (row.version) } }
                     td.number.extra { (row.played) }

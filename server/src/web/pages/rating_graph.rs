@@ -48,10 +48,10 @@ impl IntervalScale {
     }
 }
 
-/// `versions` has each version's number and rating, oldest first. `marks` are drawn across them.
-pub(super) fn graph(versions: &[(usize, Rating)], marks: &[(&str, Rating)]) -> Markup {
+/// `versions` has each version's number and rating, oldest first. `anchors` are drawn across them.
+pub(super) fn graph(versions: &[(usize, Rating)], anchors: &[(&str, Rating)]) -> Markup {
     let ratings =
-        versions.iter().map(|&(_, rating)| rating).chain(marks.iter().map(|&(_, rating)| rating));
+        versions.iter().map(|&(_, rating)| rating).chain(anchors.iter().map(|&(_, rating)| rating));
     let scale = IntervalScale::of(ratings);
     let x = |place: usize| {
         (LEFT + (WIDTH - LEFT - RIGHT) * (place as f64 + 0.5) / versions.len() as f64).round()
@@ -70,8 +70,8 @@ pub(super) fn graph(versions: &[(usize, Rating)], marks: &[(&str, Rating)]) -> M
                 path.grid d={ "M" (LEFT) " " (y(points as f64)) "H" (WIDTH - RIGHT) } {}
                 text x=(LEFT - 6.0) y=(y(points as f64) + 4.0) text-anchor="end" { (points) }
             }
-            @for (name, one) in marks {
-                path.mark d={ "M" (LEFT) " " (y(one.rating)) "H" (WIDTH - RIGHT) } {}
+            @for (name, one) in anchors {
+                path.anchor d={ "M" (LEFT) " " (y(one.rating)) "H" (WIDTH - RIGHT) } {}
                 text x=(WIDTH - RIGHT + 6.0) y=(y(one.rating) + 4.0) { (name) }
             }
             polyline points=(corners.collect::<Vec<_>>().join(" ")) {}

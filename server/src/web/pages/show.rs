@@ -50,7 +50,7 @@ pub(in crate::web) async fn scene(
     Query(SceneQuery { step }): Query<SceneQuery>,
     headers: HeaderMap,
 ) -> Result<Html<String>, ApiError> {
-    let (tournament, progress) = site.tournaments.look(&name).await?;
+    let (tournament, progress) = site.tournaments.snapshot(&name).await?;
     let phase = show::show_phase(&tournament)
         .ok_or_else(|| ApiError::Conflict(ActionError::NoKnockout.to_string()))?;
     let scenes = show::scenes(&tournament);

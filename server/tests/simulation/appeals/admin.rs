@@ -77,7 +77,7 @@ impl RandomAdmin {
         if let Ok(preview) = preview {
             let logged = &before.log[untouched.log.len()..];
             assert!(
-                preview.passes.is_empty()
+                preview.tokens.is_empty()
                     && *before.entrants == *untouched.entrants
                     && logged.iter().all(|(_, words)| !preview.notes.contains(words)),
                 "a dry run of {action} does something"
@@ -97,12 +97,12 @@ impl RandomAdmin {
         if done.is_ok() {
             self.count(action["action"].as_str().unwrap());
         }
-        self.tokens.hand_out(said.passes);
+        self.tokens.hand_out(said.tokens);
     }
 
     /// Looks at the tournament, and checks that no result has left anyone's score unannounced.
     pub(super) async fn watch(&mut self) -> Arc<TournamentState> {
-        let (now, progress) = self.api.look(NAME).await.unwrap();
+        let (now, progress) = self.api.snapshot(NAME).await.unwrap();
         if progress.entrants.iter().any(|one| one.unresponsive) {
             self.count("unresponsive");
         }

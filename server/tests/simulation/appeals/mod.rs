@@ -14,10 +14,11 @@ use tokio::time::{Instant, sleep};
 use turnstone_protocol::{Games, Record};
 use turnstone_server::{Admin, Config, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{FixtureId, Person, State, TournamentConfig, results, verify};
+use turnstone_tournament::{FixtureId, Person, State, TournamentConfig, verify};
 
 use self::admin::RandomAdmin;
 use self::entrant::{Entrant, Habit, Tokens};
+use crate::check_replay;
 use crate::network::Network;
 use crate::world::catalog;
 
@@ -57,12 +58,13 @@ fn roster() -> Vec<Person> {
 
 pub(crate) async fn run(seed: u64) -> Coverage {
     let mut rng = StdRng::seed_from_u64(seed);
-    let mut services = Services::new(catalog(), Store::in_memory());
+    let store = Store::in_memory();
+    let mut services = Services::new(catalog(), store.clone());
     services.simulation = Some(seed);
     let server = Server::new(Config::parse("", "", &catalog()).unwrap(), services);
     let api = server.admin();
     let tokens = Tokens::default();
-    tokens.hand_out(api.create(rules(&mut rng), roster()).await.unwrap().passes);
+    tokens.hand_out(api.create(rules(&mut rng), roster()).await.unwrap().tokens);
 
     let network = Network::new(server);
     for name in PEOPLE {
@@ -74,13 +76,18 @@ pub(crate) async fn run(seed: u64) -> Coverage {
     let mut admin = RandomAdmin::new(api.clone(), tokens, rng);
     for _ in 0..ACTIONS {
         admin.act_at_random().await;
+        check_replay(&api, &store, NAME).await;
     }
     check_records(&api).await;
 
     admin.act(json!({"action": "start"})).await;
     let deadline = Instant::now() + Duration::from_secs(3600);
-    while api.look(NAME).await.unwrap().1.state != State::Finished {
-        assert!(Instant::now() < deadline, "it never ends: {:?}", api.look(NAME).await.unwrap().1);
+    while api.snapshot(NAME).await.unwrap().1.state != State::Finished {
+        assert!(
+            Instant::now() < deadline,
+            "it never ends: {:?}",
+            api.snapshot(NAME).await.unwrap().1
+        );
         sleep(Duration::from_secs(2)).await;
         admin.watch().await;
     }
@@ -90,13 +97,8 @@ pub(crate) async fn run(seed: u64) -> Coverage {
     let played_later = check_records(&api).await;
     *admin.coverage.entry("played later".to_owned()).or_default() += played_later;
 
-    let tournament = api.look(NAME).await.unwrap().0;
+    check_replay(&api, &store, NAME).await;
     let export = api.export(NAME).await.unwrap();
-    assert_eq!(
-        export.standings,
-        results::standings(&tournament, None).rows,
-        "a restart would change the standings"
-    );
     assert_eq!(api.voided_matches().await.len(), export.stored - export.played);
     admin.coverage
 }
@@ -113,7 +115,7 @@ async fn check_records(api: &Admin) -> usize {
     records.truncate(export.stored);
     verify(&export, &records, &Games::built_in()).expect("the tournament does not verify");
 
-    let tournament = api.look(NAME).await.unwrap().0;
+    let tournament = api.snapshot(NAME).await.unwrap().0;
     let mut seen = HashSet::new();
     let mut played_later = 0;
     for tag in records.iter().filter_map(|record| record.tournament.as_ref()) {

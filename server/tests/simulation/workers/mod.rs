@@ -13,23 +13,27 @@ use turnstone_course::Files;
 use turnstone_protocol::{Games, Record};
 use turnstone_server::{Admin, Config, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Action, Person, ProgramState, State, TournamentConfig, verify};
+use turnstone_tournament::{Action, Entry, Person, ProgramState, State, TournamentConfig, verify};
 
 pub(crate) use self::worker::MISHAPS;
 use self::worker::{BROKEN, Ledger, Mishap, TOKEN, Worker};
+use crate::check_replay;
 use crate::world::catalog;
 
 const NAME: &str = "hw";
 const STUDENTS: [&str; 5] = ["a", "b", "c", "d", BROKEN];
-const RULES: &str = "name = 'hw'; roster = ''; [hosted]; \
+const RULES: &str = "name = 'hw'; roster = ''; [hosted]; uploads_until = 2030-01-01T00:05:00Z; \
     [[phase]]; format = 'gauntlet'; game = 'tsuro'; size = 3; opponents = ['last']; games = 2; \
     [[phase]]; game = 'tsuro'; size = 3; games = 3; \
     [[phase]]; format = 'knockout'; game = 'tsuro'; size = 3; top = 3; games = 2";
+/// `uploads_until`. The simulated clock starts five minutes earlier.
+const DEADLINE_MS: u64 = 1_893_456_300_000;
 
 /// Gives the mishaps that came about.
 pub(crate) async fn run(seed: u64) -> BTreeSet<Mishap> {
     let mut rng = StdRng::seed_from_u64(seed);
-    let mut services = Services::new(catalog(), Store::in_memory());
+    let store = Store::in_memory();
+    let mut services = Services::new(catalog(), store.clone());
     services.simulation = Some(seed);
     services.worker_token = Some(TOKEN.to_owned());
     let server = Server::new(Config::parse("", "", &catalog()).unwrap(), services);
@@ -43,7 +47,7 @@ pub(crate) async fn run(seed: u64) -> BTreeSet<Mishap> {
     }
     let deadline = Instant::now() + Duration::from_secs(6 * 3600);
     loop {
-        let progress = api.look(NAME).await.unwrap().1;
+        let progress = api.snapshot(NAME).await.unwrap().1;
         assert!(Instant::now() < deadline, "it never ends: {progress:?}");
         match progress.state {
             State::Finished if progress.waiting == 0 => break,
@@ -51,8 +55,11 @@ pub(crate) async fn run(seed: u64) -> BTreeSet<Mishap> {
             // As an instructor does, once told that the host has failed.
             _ => drop(api.act(NAME, Action::Start { present: false }).await),
         }
+        check_replay(&api, &store, NAME).await;
         sleep(Duration::from_secs(10)).await;
     }
+    check_replay(&api, &store, NAME).await;
+    check_deadline(&store).await;
     let ledger = std::mem::take(&mut *ledger.lock().unwrap());
     check(&api, &ledger).await;
     ledger.mishaps
@@ -74,6 +81,16 @@ async fn create(api: &Admin) {
     api.act(NAME, from_value(json!({"action": "import", "hand_ins": hand_ins})).unwrap())
         .await
         .unwrap();
+}
+
+/// Uploads close within a second of the deadline, and nothing is scheduled before then.
+async fn check_deadline(store: &Store) {
+    let journal = store.journal(NAME).await.unwrap();
+    let ends_uploads =
+        |entry: &Entry| matches!(entry, Entry::UploadsClosed | Entry::Scheduled { .. });
+    let first = journal.iter().find(|logged| ends_uploads(&logged.entry)).unwrap();
+    assert!(matches!(first.entry, Entry::UploadsClosed), "{first:?}");
+    assert!((DEADLINE_MS..=DEADLINE_MS + 1000).contains(&first.at_ms), "{first:?}");
 }
 
 async fn check(api: &Admin, ledger: &Ledger) {

@@ -17,7 +17,7 @@ use crate::web::site::Site;
 const MATCHES_SHOWN: u32 = 200;
 
 pub(super) async fn screen(site: &Site, name: &str, entrant: &str) -> Result<Markup, ApiError> {
-    let (tournament, now) = site.tournaments.look(name).await?;
+    let (tournament, now) = site.tournaments.snapshot(name).await?;
     let index =
         tournament.entrants.find(entrant).map_err(|why| ApiError::NotFound(why.to_string()))?;
     let (status, alias) = (&now.entrants[index], &tournament.entrants[index].alias);
@@ -59,7 +59,7 @@ pub(super) async fn screen(site: &Site, name: &str, entrant: &str) -> Result<Mar
                     div.scroll.short tabindex="0" role="group" aria-label="The matches" { table #matches data-refresh { (matches(&listed, alias, &public)) } }
                 }
             }
-            section.card { h2 { "Appeals and changes" } (forms(&tournament, entrant, grade)) div #marks.actions data-refresh { (marks(entrant, status.status)) } }
+            section.card { h2 { "Appeals and changes" } (forms(&tournament, entrant, grade)) div #marks.actions data-refresh { (status_buttons(entrant, status.status)) } }
         }
     })
 }
@@ -166,7 +166,7 @@ pub(super) fn override_form(entrant: &str, members: &[StudentGrade]) -> Markup {
     }
 }
 
-fn marks(entrant: &str, status: Status) -> Markup {
+fn status_buttons(entrant: &str, status: Status) -> Markup {
     let mark = |label, to: Status| {
         html! {
             @if status != to { (action_button("mark", label, &html! { (json_field("name", entrant)) (json_field("status", to)) })) }

@@ -18,7 +18,7 @@ use crate::web::site::Site;
 const LOG_LINES: usize = 200;
 
 pub(super) async fn screen(site: &Site, name: &str) -> Result<Markup, ApiError> {
-    let (tournament, now) = site.tournaments.look(name).await?;
+    let (tournament, now) = site.tournaments.snapshot(name).await?;
     let grades = site.tournaments.grades(name).await?;
     let is_hosted = tournament.config.is_hosted();
     let submissions =
