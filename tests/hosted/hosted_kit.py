@@ -15,6 +15,24 @@ ENV = {**os.environ, "XDG_CACHE_HOME": str(ROOT / "target/cache")}
 LEAGUE = '[[phase]]\ngame = "tsuro"\ngames = 2\nturn_ms = 2000\ninit_ms = 20000\n'
 
 
+def graded_gauntlet(game, points):
+    """Two games against `random`, with all the points for any result."""
+    return f"""
+[[phase]]
+format = "gauntlet"
+game = "{game}"
+opponents = ["random"]
+games = 2
+turn_ms = 3000
+init_ms = 30000
+
+[[grade]]
+name = "Plays"
+points = {points}
+mean = 0
+"""
+
+
 def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -2,26 +2,13 @@
 
 import json
 
-from hosted_kit import LEAGUE, busy_core, until
+from hosted_kit import LEAGUE, busy_core, graded_gauntlet, until
 from ladder_kit import LADDER
 from made_up_class import agent
 
 # It watches the wall clock, so a busy machine never makes it late.
 SEARCH = "end = time.monotonic() + 0.3\nwhile self.turns == 1 and time.monotonic() < end: pass"
-PHASE = """
-[[phase]]
-format = "gauntlet"
-game = "ttt"
-opponents = ["random"]
-games = 2
-turn_ms = 3000
-init_ms = 30000
-
-[[grade]]
-name = "Plays"
-points = 10
-mean = 0
-"""
+PHASE = graded_gauntlet("ttt", 10)
 
 
 def test_a_busy_machine_pauses_the_tournament_and_blames_nobody(assignment):

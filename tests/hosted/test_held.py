@@ -3,23 +3,11 @@
 import csv
 
 import pytest
+from hosted_kit import graded_gauntlet
 from made_up_class import CAREFUL, agent, zipped
 
 WORKS = agent(*CAREFUL)
-PLAYS = """
-[[phase]]
-format = "gauntlet"
-game = "tsuro"
-opponents = ["random"]
-games = 2
-turn_ms = 3000
-init_ms = 20000
-
-[[grade]]
-name = "Plays"
-points = 100
-mean = 0
-"""
+PLAYS = graded_gauntlet("tsuro", 100)
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,hw5 (7310)
     Points Possible,,,,,100.00

@@ -8,23 +8,10 @@ from pathlib import Path
 
 import pytest
 import turnstone_games
-from hosted_kit import ROOT
+from hosted_kit import ROOT, graded_gauntlet
 from made_up_class import agent, zipped
 
-PHASE = """
-[[phase]]
-format = "gauntlet"
-game = "tsuro"
-opponents = ["random"]
-games = 2
-turn_ms = 3000
-init_ms = 30000
-
-[[grade]]
-name = "Plays"
-points = 10
-mean = 0
-"""
+PHASE = graded_gauntlet("tsuro", 10)
 WEIGHTS = (ROOT / "agents/src/tsuro/eval/weights.bin").read_bytes()
 CALLS_MINIMAX = "tg.Agent('minimax', nodes=10)(tg.new('tsuro'))"
 

@@ -130,12 +130,9 @@ impl HostedPlay {
         }
     }
 
-    /// Takes back the jobs that wait, and forgets the host's faults.
-    pub(super) fn restart_jobs(&mut self, tournament: &TournamentState) {
-        self.jobs.context.workers.withdraw(&tournament.config.name);
+    pub(super) fn forget_faults(&mut self) {
         self.faults = HostFaults::default();
         self.ladder.forget_faults();
-        self.forget_pace();
     }
 
     pub(super) fn retry_delayed_builds(&mut self) {

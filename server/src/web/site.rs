@@ -55,6 +55,10 @@ pub(super) struct Site {
 }
 
 impl Site {
+    pub(super) fn manual_file(&self, path: &str) -> Option<&'static [u8]> {
+        self.manual.iter().find(|(name, _)| *name == path).map(|(_, content)| *content)
+    }
+
     /// A game's title. The store may also hold matches of a game that this program lacks, which go by its name.
     pub(super) fn game_title<'a>(&self, game: &'a str) -> &'a str {
         self.games.get(game).map_or(game, |game| game.title)

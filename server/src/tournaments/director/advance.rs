@@ -127,9 +127,12 @@ impl Director {
         }
     }
 
+    /// Takes back the jobs that wait, forgets the host's faults, and queues the builds afresh.
     pub(super) fn restart_jobs(&mut self) {
+        self.context.workers.withdraw(&self.tournament.config.name);
         if let Play::Hosted(hosted) = &mut self.play {
-            hosted.restart_jobs(&self.tournament);
+            hosted.forget_faults();
+            hosted.forget_pace();
         }
         self.start_builds();
     }

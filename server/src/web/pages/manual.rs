@@ -12,12 +12,6 @@ use crate::web::site::{Site, SiteState};
 pub(super) const GUIDE: &str = "docs/write-an-agent.md";
 pub(super) const PROTOCOL: &str = "protocol.md";
 
-impl Site {
-    pub(super) fn manual_file(&self, path: &str) -> Option<&'static [u8]> {
-        self.manual.iter().find(|(name, _)| *name == path).map(|(_, content)| *content)
-    }
-}
-
 pub(in crate::web) async fn manual(
     site: SiteState,
     Path(path): Path<String>,
