@@ -136,12 +136,13 @@ impl ResultsFolder {
     ) -> Result<Grades> {
         let name = &export.name;
         self.remove_sheets()?;
-        self.write_submissions(&submissions::fetch(name, server)?)?;
+        let submissions = submissions::fetch(name, server)?;
+        self.write_submissions(&submissions)?;
         self.write_file(STANDINGS, &standings_csv(&Standings { rows: export.standings.clone() }))?;
         let grades = grades::fetch_as_they_stand(name, server)?;
         match grades.unfinished {
             Some(_) => self.keep_only_pages(&[])?,
-            None => self.write_grades(&grades, export, server, catalog)?,
+            None => self.write_grades(&grades, &submissions, export, server, catalog)?,
         }
         Ok(grades)
     }
@@ -150,12 +151,13 @@ impl ResultsFolder {
     pub(super) fn write_grades(
         &mut self,
         grades: &Grades,
+        submissions: &[Submission],
         export: &Export,
         server: &Remote,
         catalog: &Catalog,
     ) -> Result<()> {
         self.write_file(GRADES, &grades_csv(grades))?;
-        self.write_feedback(grades, server, catalog)?;
+        self.write_feedback(grades, submissions, server, catalog)?;
         let grades = self.with_fresh_columns(grades.clone(), export)?;
         if let Some(GradeSheet { csv, notes }) = self.memory.form.sheet(&grades)? {
             self.write_file(IMPORT, &csv)?;
@@ -205,11 +207,11 @@ impl ResultsFolder {
     fn write_feedback(
         &mut self,
         grades: &Grades,
+        submissions: &[Submission],
         server: &Remote,
         catalog: &Catalog,
     ) -> Result<()> {
         let folder = self.folder.join(FEEDBACK);
-        let submissions = submissions::fetch(&grades.tournament, server)?;
         let mut file_names = feedback::file_names(grades).into_iter();
         let mut changed = Grades { entrants: Vec::new(), ..grades.clone() };
         let (mut kept_names, mut changed_names, mut hashes) =

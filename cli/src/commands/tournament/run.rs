@@ -175,7 +175,8 @@ fn hold_everyone(
     catalog: &Catalog,
 ) -> Result<()> {
     let grades = grades::fetch_as_they_stand(name, server)?;
-    results.write_grades(&grades, &export::fetch(server, name)?, server, catalog)?;
+    let submissions = submissions::fetch(name, server)?;
+    results.write_grades(&grades, &submissions, &export::fetch(server, name)?, server, catalog)?;
     print(format_args!("the results are in {}", results.folder().display()))?;
     note_all(&grades.held_list());
     note("no program can play, so nothing has started; fix the cause, and run this again");
