@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, from_str, from_value, json};
 use turnstone_games::Seat;
 use turnstone_protocol::{
-    Effect, Games, Input, Limits, Occupant, Plan, Record, Referee, Reply, Table,
+    Effect, Games, Input, Limits, Occupant, Plan, Record, Referee, Reply, Table, Terms,
 };
 
 pub(crate) struct Bench {
@@ -23,13 +23,18 @@ impl Bench {
     pub(crate) fn starting(table: Value) -> Self {
         let table: Table = from_value(table).unwrap();
         let terms = table.terms(&Games::built_in(), Limits::default()).unwrap();
-        let players = (0..terms.seats()).map(|seat| Occupant::new(format!("p{seat}"), 1)).collect();
         let mut seed = [0; 32];
         seed[..8].copy_from_slice(&table.seed.unwrap_or(0).to_le_bytes());
+        Self::dealt(terms, seed, &[])
+    }
+
+    /// The same, on this deal and from these first moves.
+    pub(crate) fn dealt(terms: Terms, seed: [u8; 32], first_moves: &[Value]) -> Self {
+        let players = (0..terms.seats()).map(|seat| Occupant::new(format!("p{seat}"), 1)).collect();
         let heard = vec![Vec::new(); terms.seats()];
-        let (referee, effects) =
-            Referee::begin(&Games::built_in(), Plan::new("m".into(), terms, players, seed))
-                .unwrap();
+        let mut plan = Plan::new("m".into(), terms, players, seed);
+        plan.first_moves = first_moves.to_vec();
+        let (referee, effects) = Referee::begin(&Games::built_in(), plan).unwrap();
         let mut bench = Self {
             referee,
             now: Duration::ZERO,
