@@ -24,8 +24,8 @@ use crate::entrants::is_same_person;
 use crate::programs::Extension;
 use crate::{
     Build, Content, Deadline, Download, Entrant, EntrantId, Fixture, FixtureId, HandIn,
-    JournalError, LadderMatch, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, Stage,
-    Status, TournamentConfig, UploadTerms,
+    LadderMatch, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, Stage, Status,
+    TournamentConfig, UploadTerms,
 };
 
 /// An entry, and when it was made, in milliseconds since 1970.
@@ -515,72 +515,6 @@ fn because(reason: &str) -> String {
 }
 
 impl TournamentState {
-    /// Builds the state from a whole journal.
-    pub fn open(journal: &[JournalEntry]) -> Result<Self, JournalError> {
-        let Some(Entry::Created { rules, .. }) = journal.first().map(|dated| &dated.entry) else {
-            return Err(JournalError::NoCreation);
-        };
-        let mut tournament = Self::new(TournamentConfig::from_stored(rules));
-        for (number, dated) in (1..).zip(journal) {
-            if !tournament.fits(&dated.entry) {
-                return Err(JournalError::Inconsistent(number));
-            }
-            tournament.apply(dated);
-        }
-        Ok(tournament)
-    }
-
-    /// A copy with these entries applied.
-    pub fn after(&self, entries: &[Entry]) -> Self {
-        let mut after = self.clone();
-        for entry in entries {
-            after.apply(&JournalEntry { at_ms: 0, entry: entry.clone() });
-        }
-        after
-    }
-
-    /// Whether `entry` can come next. A new kind needs nothing here, since what it refers to is found
-    /// by [`Entry::visit`].
-    fn fits(&self, entry: &Entry) -> bool {
-        // Most entries are results, so these are checked without a copy.
-        if let Entry::Played { fixture, outcome, .. } = entry {
-            return self.schedule.takes_result(*fixture, outcome);
-        }
-        self.has_all_parts_of(entry.clone()) && !self.would_break_apply(entry)
-    }
-
-    /// The few ways in which a damaged journal could make `apply` go wrong, although all its parts exist.
-    fn would_break_apply(&self, entry: &Entry) -> bool {
-        match entry {
-            Entry::Overridden { entrant, member: Some(member), .. } => {
-                *member >= self.entrants[*entrant].members.len()
-            }
-            Entry::RubricChanged { rubric } => rubric.check(self.config.phases.len()).is_err(),
-            Entry::Undone { .. } => self.check_undo().is_err(),
-            Entry::Edited { .. } | Entry::Deleted => self.has_begun(),
-            _ => false,
-        }
-    }
-
-    /// Whether all that `entry` refers to exists.
-    fn has_all_parts_of(&self, mut entry: Entry) -> bool {
-        let has_phase = |phase: PhaseId| phase.0 < self.config.phases.len();
-        let mut has_all = true;
-        entry.visit(&mut |part| {
-            has_all &= match part {
-                Part::Entrant(entrant) => entrant.0 < self.entrants.len(),
-                Part::Fixture(fixture) => self.schedule.has(fixture),
-                Part::NewStage(stage) => has_phase(stage.phase),
-                Part::NewFixture(new) => {
-                    has_phase(new.phase)
-                        && new.tested_seat.is_none_or(|seat| seat < new.seats.len())
-                }
-                _ => true,
-            }
-        });
-        has_all
-    }
-
     pub fn apply(&mut self, JournalEntry { at_ms, entry }: &JournalEntry) {
         let words = describe(self, entry);
         self.version += 1;
