@@ -1,6 +1,6 @@
 //! Gathers what each student's feedback shows, from the records: faults, think times and losses.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use rayon::ThreadPoolBuilder;
@@ -9,6 +9,8 @@ use turnstone_agents::{Catalog, Remark};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Fault, Record, Seat, Step};
 use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, Rubric};
+
+use crate::UniqueNames;
 
 /// How the `detail` of a crash begins. A record has no other sign of one, so this word is part of what is stored.
 pub const CRASHED: &str = "crashed";
@@ -250,18 +252,13 @@ fn fault_kinds(faults: Vec<(String, Fault, String)>, logs: Option<&EntrantLogs>)
 
 /// A file's name for each student, in order: the name and the first id, in letters and digits alone.
 pub fn file_names(grades: &Grades) -> Vec<String> {
-    let mut taken = HashSet::new();
+    let mut unique = UniqueNames::default();
     let mut names = Vec::new();
     for (_, student) in grades.students() {
         let name = &student.person.name;
         let id = student.ids.first().filter(|&id| id != name);
         let text = format!("{name} {}", id.map_or("", String::as_str));
-        let words: Vec<&str> =
-            text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let stem: String = words.join("-").chars().take(50).collect();
-        let numbered = (2..).map(|number| format!("{stem}_feedback_{number}.html"));
-        let mut choices = [format!("{stem}_feedback.html")].into_iter().chain(numbered);
-        names.extend(choices.find(|name| taken.insert(name.to_lowercase())));
+        names.push(unique.next(&text, "_feedback", ".html"));
     }
     names
 }

@@ -68,6 +68,18 @@ pub(crate) fn is_code(path: &str) -> bool {
         || ["agent.toml", "Cargo.toml", "Makefile", "makefile"].contains(&paths::name(path))
 }
 
+/// Whether a file is known by its name to be source code, in a language that Turnstone builds or in another.
+pub(crate) fn is_source(path: &str) -> bool {
+    #[rustfmt::skip]
+    const OTHER_EXTENSIONS: &[&str] = &[
+        "ipynb", "pyx", "ts", "kt", "scala", "groovy", "clj", "cs", "fs", "go", "swift", "dart", "zig",
+        "nim", "rb", "pl", "pm", "php", "lua", "r", "jl", "m", "hs", "ml", "lisp", "scm", "rkt", "erl",
+        "ex", "exs", "pas", "f90",
+    ];
+    Language::of_path(path) != Language::Other
+        || OTHER_EXTENSIONS.contains(&paths::extension(path).to_lowercase().as_str())
+}
+
 /// The name that a file of code was meant to have, if it lacks it. Editors on Windows add a hidden
 /// `.txt`, and that system takes `.PY` for `.py`.
 pub(crate) fn intended_name(path: &str) -> Option<String> {

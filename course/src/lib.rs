@@ -7,6 +7,7 @@
 
 mod archive;
 mod assignment;
+pub mod copied_code;
 mod download;
 pub mod feedback;
 mod import;
@@ -21,6 +22,7 @@ mod sheet;
 mod systems;
 pub mod tournament_file;
 mod turnstone_files;
+mod unique_names;
 
 pub use archive::{Files, Limits, SubmissionError, is_archive_name, read_submission, read_upload};
 pub use assignment::{Assignment, new_tournament};
@@ -34,3 +36,4 @@ pub use sheet::GradeSheet;
 pub use systems::{CourseSystem, grade_sheet, read_roster, read_roster_file};
 pub use tournament_file::bot_names;
 pub use turnstone_files::{find_turnstone_file, is_turnstone_file};
+pub use unique_names::UniqueNames;

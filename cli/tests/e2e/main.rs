@@ -4,6 +4,7 @@
 mod admin_api;
 mod checking;
 mod commands;
+mod copied_code;
 mod files;
 mod game_author;
 #[cfg(unix)]

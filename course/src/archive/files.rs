@@ -77,6 +77,13 @@ impl Files {
         hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
+    /// A hash of files' contents in the order given, without their names.
+    pub(crate) fn hash_of_contents<'a>(contents: impl Iterator<Item = &'a [u8]>) -> String {
+        let numbered =
+            contents.enumerate().map(|(number, bytes)| (number.to_string(), bytes.into()));
+        numbered.collect::<Self>().hash()
+    }
+
     /// A zip of the files. The same files give the same bytes.
     pub fn to_zip(&self) -> Vec<u8> {
         self.write_zip().expect("files with distinct paths can be zipped in memory")

@@ -171,11 +171,7 @@ fn read_latest<'a>(
 fn content_fingerprint(files: &Files) -> String {
     let mut contents: Vec<&[u8]> = files.iter().map(|(_, bytes)| bytes).collect();
     contents.sort_unstable();
-    let mut numbered = Files::default();
-    for (number, bytes) in contents.into_iter().enumerate() {
-        numbered.insert(number.to_string(), bytes.to_vec());
-    }
-    numbered.hash()
+    Files::hash_of_contents(contents.into_iter())
 }
 
 impl Submissions {

@@ -1,22 +1,15 @@
 //! What the instructor is told about an import, such as whose submission is the same as another or as a starter.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
 use turnstone_protocol::{counted, printable};
-use turnstone_starters::{LANGUAGES, Starter};
 
-use crate::archive::junk;
+use crate::copied_code::{BaseCode, identical_groups};
 use crate::download::{Basis, Claim, Layout, Matches, Student, Unmatched};
-use crate::{Files, SubmissionError, paths};
+use crate::{Files, SubmissionError};
 
 /// The most candidates that are named for one submission.
 const MAX_CANDIDATES: usize = 5;
-/// Cargo's files differ between copies of the Rust starter, by where the SDK comes from.
-const MANIFESTS: &[&str] = &["Cargo.toml", "Cargo.lock"];
-
-static STARTERS: LazyLock<Vec<StarterTexts>> =
-    LazyLock::new(|| LANGUAGES.iter().copied().filter_map(StarterTexts::new).collect());
 
 /// The kinds of line, in the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,14 +47,13 @@ impl Topic {
     }
 }
 
-/// The students whose submissions are the same, each with the submission's name in the download.
-type Copies<'a> = Vec<(usize, &'a str)>;
-
 pub(super) struct Report<'a> {
     kind: &'static str,
     students: &'a [Student],
     notes: BTreeMap<Topic, Vec<String>>,
-    copies: HashMap<String, Copies<'a>>,
+    starters: BaseCode,
+    /// The fingerprint of each submission's source code, with its student and its name in the download.
+    fingerprints: Vec<(String, (usize, &'a str))>,
 }
 
 impl<'a> Report<'a> {
@@ -78,7 +70,8 @@ impl<'a> Report<'a> {
             (Topic::NoStudent, unmatched.collect()),
             (Topic::Stray, layout.strays.clone()),
         ]);
-        Self { kind: layout.kind, students, notes, copies: HashMap::new() }
+        let starters = BaseCode::of_starters();
+        Self { kind: layout.kind, students, notes, starters, fingerprints: Vec::new() }
     }
 
     /// `claim` is the one that counts, of the student's `attempts`.
@@ -103,24 +96,21 @@ impl<'a> Report<'a> {
         if claim.attempt.is_late {
             self.note(Topic::Late, name);
         }
-        let files: Files = match files {
-            Ok(files) => files
-                .iter()
-                .map(|(path, bytes)| (path.to_owned(), with_plain_line_ends(bytes)))
-                .collect(),
+        let files = match files {
+            Ok(files) => files,
             Err(why) => return self.note(Topic::Unreadable, format!("{name}: {why}")),
         };
-        match STARTERS.iter().find(|starter| starter.is_unchanged_in(&files)) {
-            Some(starter) => self.note(Topic::Starter, format!("{name} ({})", starter.language)),
-            None => self.copies.entry(files.hash()).or_default().push((student, source)),
+        if let Some(fingerprint) = self.starters.fingerprint(files) {
+            self.fingerprints.push((fingerprint, (student, source)));
+        } else if let Some(language) = self.starters.starter_in(files) {
+            self.note(Topic::Starter, format!("{name} ({language})"));
         }
     }
 
     pub(super) fn lines(mut self) -> Vec<String> {
-        let mut groups: Vec<Copies<'a>> = std::mem::take(&mut self.copies).into_values().collect();
+        let mut groups = identical_groups(std::mem::take(&mut self.fingerprints));
         // The authors of one submission have copied nobody.
         groups.retain(|group| group.iter().any(|(_, source)| *source != group[0].1));
-        groups.sort();
         for group in groups {
             let names = group.iter().map(|&(student, _)| self.students[student].name.as_str());
             self.note(Topic::Identical, names.collect::<Vec<_>>().join("; "));
@@ -170,41 +160,4 @@ fn describe(unmatched: &Unmatched<'_>, students: &[Student]) -> String {
         text += &format!("; it may be from {}{more}", named.join(" or "));
     }
     text
-}
-
-struct StarterTexts {
-    language: &'static str,
-    /// The text of the file that a student edits.
-    agent: Vec<u8>,
-    all: HashSet<Vec<u8>>,
-}
-
-impl StarterTexts {
-    fn new(language: &'static str) -> Option<Self> {
-        let starter = Starter::new(language, None)?;
-        let is_agent =
-            |path: &str| path.to_lowercase().starts_with("agent.") || path == "src/main.rs";
-        let plain = |(_, text): (&str, &str)| with_plain_line_ends(text.as_bytes());
-        let agent = plain(starter.files().find(|(path, _)| is_agent(path))?);
-        Some(Self { language, agent, all: starter.files().map(plain).collect() })
-    }
-
-    /// Whether `files`, which have plain line ends, hold this starter's agent and no code of their own.
-    fn is_unchanged_in(&self, files: &Files) -> bool {
-        let code = || files.iter().filter(|(path, _)| is_code(paths::name(path)));
-        code().any(|(_, text)| text == self.agent)
-            && code().all(|(_, text)| self.all.contains(text))
-    }
-}
-
-fn is_code(name: &str) -> bool {
-    !junk::is_document(name) && !name.starts_with('.') && !MANIFESTS.contains(&name)
-}
-
-/// Text with LF for each CRLF or CR, and none at its end. What is not UTF-8 is left as it is.
-fn with_plain_line_ends(bytes: &[u8]) -> Vec<u8> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => text.replace("\r\n", "\n").replace('\r', "\n").trim_end_matches('\n').into(),
-        Err(_) => bytes.to_vec(),
-    }
 }

@@ -22,11 +22,13 @@ use turnstone_protocol::work::{AgentProtocol, AgentSettings, Arguments};
 use turnstone_protocol::{Terms, printable};
 
 use self::entry::{Entry, Evidence};
+pub(crate) use self::notebook::Notebook;
 use self::plan::{OwnBuild, Plan, Product};
 use self::project::{Project, is_makefile};
 pub(crate) use self::settings::with_run;
 use self::shell::Command;
 pub use self::starter::add_game_starter;
+pub(crate) use self::starter::has_agent_name;
 use crate::{Files, Language, paths};
 
 /// Bounds on an account, since a submission decides what is in it.

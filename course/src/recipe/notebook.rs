@@ -4,16 +4,16 @@ use serde_json::Value;
 
 /// A notebook's code cells.
 #[derive(Default)]
-pub(super) struct Notebook {
+pub(crate) struct Notebook {
     /// The cells as one Python script.
-    pub(super) script: String,
+    pub(crate) script: String,
     /// The path and the text of each file that a `%%writefile` cell writes.
-    pub(super) written: Vec<(String, String)>,
+    pub(crate) written: Vec<(String, String)>,
 }
 
 impl Notebook {
     /// A text that is no notebook has no cells.
-    pub(super) fn of(text: &str) -> Self {
+    pub(crate) fn of(text: &str) -> Self {
         let json: Value = serde_json::from_str(text).unwrap_or_default();
         let cells = json["cells"].as_array().into_iter().flatten();
         let mut notebook = Self::default();

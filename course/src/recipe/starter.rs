@@ -21,7 +21,7 @@ pub(super) fn library(language: Language) -> Vec<(String, String)> {
 }
 
 /// Whether `path` has the name of the file that a starter runs.
-pub(super) fn has_agent_name(path: &str) -> bool {
+pub(crate) fn has_agent_name(path: &str) -> bool {
     ["agent.py", "agent.js", "Agent.java", "agent.cpp", "main.rs"].contains(&paths::name(path))
 }
 

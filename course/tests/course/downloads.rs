@@ -384,10 +384,41 @@ fn the_report_has_every_finding_in_order() {
 }
 
 #[test]
+fn identical_programs_are_noticed_by_their_source_alone() {
+    let notebook = |output: &str| {
+        format!(
+            r#"{{"cells": [{{"cell_type": "code", "source": "play()", "outputs": ["{output}"]}}]}}"#
+        )
+    };
+    let (first_run, second_run) = (notebook("won"), notebook("lost"));
+    let starter = Starter::new("python", None).unwrap();
+    let (_, library) = starter.files().find(|(path, _)| *path == "turnstone.py").unwrap();
+    let files = [
+        ("ann/agent.py", "search()\n"),
+        ("ann/report.pdf", "Ann's report"),
+        ("bo/hw5_bo.py", "\u{feff}search()\r\n"),
+        ("bo/report.pdf", "Bo's report"),
+        ("bo/results.json", "[1]"),
+        ("bo/turnstone.py", library),
+        ("cy/agent.py", "search()\n"),
+        ("cy/helper.py", "own()\n"),
+        ("di/hw5.ipynb", &first_run),
+        ("ed/hw5.ipynb", &second_run),
+        // These share only a script that starts the program.
+        ("fay/run.sh", "java -jar a.jar"),
+        ("fay/a.jar", "one"),
+        ("gus/run.sh", "java -jar a.jar"),
+        ("gus/a.jar", "another"),
+    ];
+    let expected = ["identical to each other: ann; bo", "identical to each other: di; ed"];
+    assert_eq!(import_zipped(&files, None).report[1..], expected);
+}
+
+#[test]
 fn an_unchanged_starter_is_noticed_in_every_language() {
     for language in LANGUAGES {
         let starter = Starter::new(language, Some("0.1")).unwrap();
-        let mut files = vec![("extended/search.x".to_owned(), "more".to_owned())];
+        let mut files = vec![("extended/search.go".to_owned(), "more".to_owned())];
         for (path, text) in starter.files() {
             let is_agent = path.to_lowercase().starts_with("agent.") || path == "src/main.rs";
             let edit = if is_agent { "more" } else { "" };
@@ -395,6 +426,7 @@ fn an_unchanged_starter_is_noticed_in_every_language() {
             files.push((format!("extended/{path}"), text.to_owned()));
             files.push((format!("edited/{path}"), format!("{text}{edit}")));
             if is_agent {
+                files.push(("lone/results.json".to_owned(), "[1]".to_owned()));
                 files.push((format!("lone/{path}"), text.replace('\n', "\r\n")));
             }
         }

@@ -7,7 +7,7 @@ use turnstone_course::{InputFile, Submissions};
 use turnstone_tournament::{ActionRequest, ActionResult};
 
 use super::actions::show_effect;
-use super::submissions::fetch_files;
+use super::download::fetch_version;
 use super::{fetch_state, note, path};
 use crate::remote::Remote;
 
@@ -52,7 +52,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
     let file = args.path.as_ref().map(InputFile::from);
     let entrant = args.entrant.as_deref();
     let submissions = if let (Some(entrant), Some(run)) = (entrant, &args.run) {
-        let fetch = |version| fetch_files(&args.name, entrant, Some(version), server);
+        let fetch = |version| fetch_version(&args.name, entrant, Some(version), server);
         Submissions::with_run(&tournament, file.as_ref(), entrant, args.late, run, fetch)?
     } else {
         let file = file.context("give the path of what is to be imported")?;

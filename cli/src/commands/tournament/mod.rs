@@ -2,6 +2,7 @@
 
 mod actions;
 mod create;
+mod download;
 mod export;
 mod grades;
 mod import;
@@ -69,8 +70,8 @@ enum Command {
     },
     /// Print an entrant's build log and its faults, or what it wrote in a match
     Logs(submissions::Logs),
-    /// Write an entrant's submission into a folder
-    Download(submissions::Download),
+    /// Write a student's submission into a folder, or everyone's to check for copied code
+    Download(download::Args),
     /// Print the ladder, with the entrants' own names
     Ladder {
         /// The tournament's name
@@ -120,7 +121,7 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
         Command::Verify(args) => export::verify(&args, &server, catalog.games()),
         Command::Submissions { name } => submissions::list(&name, &server.as_admin()?),
         Command::Logs(args) => submissions::logs(&args, &server.as_admin()?),
-        Command::Download(args) => submissions::download(&args, &server.as_admin()?),
+        Command::Download(args) => download::run(&args, &server.as_admin()?),
         Command::Ladder { name } => {
             let rows: Vec<LadderRow> =
                 server.as_admin()?.get(&format!("{}/ladder", path(&name)))?;

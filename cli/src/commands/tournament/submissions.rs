@@ -1,11 +1,9 @@
-//! `turnstone tournament submissions`, `logs` and `download`: each submission, and how it has fared.
+//! `turnstone tournament submissions` and `logs`: each submission, and how it has fared.
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result, bail};
-use turnstone_course::{Files, Limits, roster};
+use anyhow::Result;
+use turnstone_course::roster;
+use turnstone_protocol::printable;
 use turnstone_protocol::work::SeatLog;
-use turnstone_protocol::{counted, printable};
 use turnstone_tournament::{EntrantLogs, ProgramState, Submission, cause_of, submissions_csv};
 
 use super::{encoded, note, path};
@@ -21,42 +19,6 @@ pub(super) struct Logs {
     /// Print what its program wrote on standard error in this match, turn by turn
     #[arg(long = "match", value_name = "MATCH")]
     match_id: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub(super) struct Download {
-    /// The tournament's name
-    name: String,
-    /// A name as `status` lists it, an id or an e-mail address
-    entrant: String,
-    /// A new or empty folder
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
-    /// The version's number, from 1 [default: the one in play, or else the latest]
-    #[arg(long, value_name = "N")]
-    version: Option<usize>,
-}
-
-pub(super) fn download(args: &Download, server: &Remote) -> Result<()> {
-    let folder = args.folder.display();
-    if args.folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        bail!("{folder} is not empty; give a new folder");
-    }
-    let files = fetch_files(&args.name, &args.entrant, args.version, server)?;
-    files.write_to(&args.folder).with_context(|| format!("cannot write to {folder}"))?;
-    print(format_args!("{} written to {folder}", counted(files.iter().count(), "file")))
-}
-
-pub(super) fn fetch_files(
-    name: &str,
-    entrant: &str,
-    version: Option<usize>,
-    server: &Remote,
-) -> Result<Files> {
-    let version = version.map(|number| format!("&version={number}")).unwrap_or_default();
-    let entrant = encoded(&roster::typed(entrant));
-    let zip = server.bytes(&format!("{}/hand-in?entrant={entrant}{version}", path(name)))?;
-    Ok(Files::from_zip(&zip, Limits::SUBMISSION)?)
 }
 
 pub(super) fn fetch(name: &str, server: &Remote) -> Result<Vec<Submission>> {

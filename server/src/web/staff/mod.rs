@@ -12,7 +12,7 @@ use axum::extract::{DefaultBodyLimit, Query};
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use turnstone_tournament::{
@@ -48,7 +48,7 @@ pub(super) fn api(site: &Site) -> Routes {
         .layer(DefaultBodyLimit::max(site.config.caps.body_kb << 10))
         .route(
             "/admin/tournaments/{name}/files",
-            post(store_files).layer(DefaultBodyLimit::max(ZIP_BYTES)),
+            get(stored_zip).post(store_files).layer(DefaultBodyLimit::max(ZIP_BYTES)),
         )
         .route("/admin/pages/console", get(console::screen))
         .route("/admin/pages/show/{name}", get(show::scene))
@@ -126,6 +126,19 @@ async fn store_files(site: SiteState, name: Name, zip: Bytes) -> Answer<String> 
     site.tournaments.store_files(&name, zip.into()).await.map(Json)
 }
 
+#[derive(Deserialize)]
+struct HashQuery {
+    hash: String,
+}
+
+async fn stored_zip(site: SiteState, name: Name, query: Query<HashQuery>) -> Reply {
+    Ok(zip_reply(site.tournaments.zip_of(&name, &query.hash).await?))
+}
+
+fn zip_reply(zip: Vec<u8>) -> Response {
+    ([(CONTENT_TYPE, "application/zip")], zip).into_response()
+}
+
 async fn submissions(site: SiteState, name: Name) -> Answer<Vec<Submission>> {
     site.tournaments.submissions(&name).await.map(Json)
 }
@@ -150,6 +163,5 @@ async fn ladder(site: SiteState, name: Name) -> Answer<Vec<LadderRow>> {
 }
 
 async fn version_zip(site: SiteState, name: Name, query: Query<EntrantQuery>) -> Reply {
-    let zip = site.tournaments.submission_zip(&name, &query.entrant, query.version).await?;
-    Ok(([(CONTENT_TYPE, "application/zip")], zip).into_response())
+    Ok(zip_reply(site.tournaments.submission_zip(&name, &query.entrant, query.version).await?))
 }

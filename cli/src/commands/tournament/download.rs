@@ -1,0 +1,121 @@
+//! `turnstone tournament download`: one student's files, or the whole class's for a tool that finds similar code.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use turnstone_course::copied_code::{BaseCode, identical_groups};
+use turnstone_course::{Files, Limits, UniqueNames, roster};
+use turnstone_protocol::counted;
+use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_runner::HOST;
+use turnstone_starters::Starter;
+
+use super::{encoded, fetch_state, note, path, submissions};
+use crate::output::print;
+use crate::remote::Remote;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The tournament's name
+    name: String,
+    /// A name as `status` lists it, an id or an e-mail address
+    #[arg(required_unless_present = "all", requires = "folder")]
+    entrant: Option<String>,
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// The version's number, from 1 [default: the one in play, or else the latest]
+    #[arg(long, value_name = "N")]
+    version: Option<usize>,
+    /// Write every student's own files, and the base code, into this folder, for a tool such as JPlag, Dolos or MOSS
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["entrant", "version"])]
+    all: Option<PathBuf>,
+}
+
+pub(super) fn run(args: &Args, server: &Remote) -> Result<()> {
+    let folder = args.all.as_ref().or(args.folder.as_ref()).expect("clap requires one of them");
+    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        bail!("{} is not empty; give a new folder", folder.display());
+    }
+    let Some(entrant) = &args.entrant else { return write_class(&args.name, folder, server) };
+    let files = fetch_version(&args.name, entrant, args.version, server)?;
+    write(&files, folder)?;
+    print(format_args!("{} written to {}", counted(files.iter().count(), "file"), folder.display()))
+}
+
+fn write_class(name: &str, folder: &Path, server: &Remote) -> Result<()> {
+    let mut students = submissions::fetch(name, server)?;
+    students.retain(|student| !student.name.starts_with(BOT_PREFIX));
+    let (students, without_files): (Vec<_>, Vec<_>) =
+        students.into_iter().partition(|student| !student.hash.is_empty());
+    if students.is_empty() {
+        bail!("no student has submitted any files yet");
+    }
+    let (base_folder, class_folder) = (folder.join("base"), folder.join("submissions"));
+    let base = base_code(name, server)?;
+    write(base.files(), &base_folder)?;
+    let mut folder_names = UniqueNames::default();
+    let mut fingerprints = Vec::new();
+    for student in &students {
+        let files = fetch_by_hash(name, &student.hash, server)?;
+        let own_folder = class_folder.join(folder_names.next(&student.name, "", ""));
+        write(&base.own_files(&files), &own_folder)?;
+        fingerprints.extend(base.fingerprint(&files).zip(Some(student.name.as_str())));
+    }
+    for student in without_files {
+        note(&format!("no files: {}", student.name));
+    }
+    for group in identical_groups(fingerprints) {
+        note(&format!("identical to each other: {}", group.join("; ")));
+    }
+    let (base_folder, class_folder) = (base_folder.display(), class_folder.display());
+    print(format_args!(
+        "wrote {} in {class_folder}, without the unchanged files of the base code, which is in {base_folder}\n\
+         give both folders to a tool that finds similar code, such as JPlag",
+        counted(students.len(), "submission"),
+    ))
+}
+
+/// The starters, with those for the tournament's own games, and the staff's library.
+fn base_code(name: &str, server: &Remote) -> Result<BaseCode> {
+    let tournament = fetch_state(name, server)?;
+    let mut base = BaseCode::of_starters();
+    let mut folder_names = UniqueNames::default();
+    for rules in tournament.config.stored_rules() {
+        let folder = folder_names.next(&format!("game {}", rules.path), "", "");
+        let modules = rules.modules.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+        let starter = Starter::for_game(&rules.name, &rules.text, modules, HOST);
+        for (path, text) in starter.iter().flat_map(Starter::files) {
+            base.add(&folder, path, text.as_bytes());
+        }
+    }
+    if let Some(hash) = tournament.programs.library() {
+        for (path, bytes) in fetch_by_hash(name, hash, server)?.iter() {
+            base.add("library", path, bytes);
+        }
+    }
+    Ok(base)
+}
+
+fn write(files: &Files, folder: &Path) -> Result<()> {
+    files.write_to(folder).with_context(|| format!("cannot write to {}", folder.display()))
+}
+
+pub(super) fn fetch_version(
+    name: &str,
+    entrant: &str,
+    version: Option<usize>,
+    server: &Remote,
+) -> Result<Files> {
+    let version = version.map(|number| format!("&version={number}")).unwrap_or_default();
+    let entrant = encoded(&roster::typed(entrant));
+    fetch_zip(&format!("{}/hand-in?entrant={entrant}{version}", path(name)), server)
+}
+
+fn fetch_by_hash(name: &str, hash: &str, server: &Remote) -> Result<Files> {
+    fetch_zip(&format!("{}/files?hash={}", path(name), encoded(hash)), server)
+}
+
+fn fetch_zip(url: &str, server: &Remote) -> Result<Files> {
+    Ok(Files::from_zip(&server.bytes(url)?, Limits::SUBMISSION)?)
+}
