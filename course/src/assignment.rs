@@ -19,6 +19,8 @@ pub struct Assignment {
     pub submissions: Submissions,
     /// The lines that tell the instructor how it all was read.
     pub report: Vec<String>,
+    /// The same without the description of the roster, for an instructor who has seen that before.
+    pub short_report: Vec<String>,
 }
 
 impl Assignment {
@@ -29,6 +31,8 @@ impl Assignment {
             Some(name) => read_roster_file(&file.sibling(name), &config)?,
         };
         roster.give_maximum_to(&mut config).with_context(|| file.to_string())?;
+        let mut short_report = report.clone();
+        short_report.extend(roster.warnings.iter().map(|text| format!("the roster: {text}")));
         report.extend(roster_report);
         let mut assignment = Self {
             file: file.clone(),
@@ -36,6 +40,7 @@ impl Assignment {
             people: roster.people,
             submissions: Submissions::default(),
             report,
+            short_report,
         };
         if let Some(download) = assignment.config.submissions().map(|name| file.sibling(name)) {
             let has_roster = !assignment.people.is_empty();
@@ -47,6 +52,7 @@ impl Assignment {
                 checked.with_context(|| download.to_string())?;
             }
             assignment.submissions = submissions;
+            assignment.short_report.extend_from_slice(&report);
             assignment.report.extend(report);
             if !has_roster {
                 assignment.people = students.into_iter().map(person_of).collect();

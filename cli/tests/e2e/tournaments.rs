@@ -154,6 +154,27 @@ fn an_action_is_shown_first_and_can_be_taken_back() {
 }
 
 #[test]
+fn a_command_says_what_changed_and_what_comes_next() {
+    let host = Host::start("");
+    let said = |command: &mut Command| String::from_utf8(run(command).stderr).unwrap();
+    let created = said(&mut create(&host, RULES));
+    assert!(created.contains("names from"), "{created}");
+    assert!(
+        created.ends_with("`turnstone tournament start 'hw 5/a'` begins the play\n"),
+        "{created}"
+    );
+
+    save(&host.folder, "new.csv", "Name;E-mail;Group\nnew;n@x.edu;3\n");
+    let added = said(&mut on_it(&host, "add --roster new.csv"));
+    assert!(added.starts_with("entered new\n"), "{added}");
+
+    save(&host.folder, "hw.toml", RULES.replace("turn_ms = 60000", "turn_ms = 700"));
+    let edited = said(&mut admin(&host, "edit hw.toml"));
+    assert!(!edited.contains("names from"), "{edited}");
+    assert!(edited.contains("\n`turn_ms` of phase 1 was 60000, and is now 700\n"), "{edited}");
+}
+
+#[test]
 fn an_edit_and_a_deletion_outlive_the_server() {
     let mut host = Host::start("");
     succeeds(&mut create(&host, RULES));

@@ -41,6 +41,9 @@ pub struct Roster {
     pub summary: Vec<String>,
     /// Each row that was skipped or changed. A note begins with its line.
     pub notes: Vec<String>,
+    /// The few lines of those two that are worth repeating once the roster's layout is known: a
+    /// guessed encoding, and a row that may be a student's but was skipped or changed.
+    pub warnings: Vec<String>,
     maxima: Vec<Maximum>,
 }
 
@@ -119,17 +122,23 @@ fn read_bytes(bytes: &[u8], keys: Keys<'_>, adapt: fn(&mut Grid)) -> Result<Rost
     }
     skip_labelled_rows(&mut grid);
     grid.skipped.sort_by_key(|(line, _)| line.number);
-    let mut notes = Vec::new();
+    let (mut notes, mut warnings) = (Vec::new(), Vec::from_iter(source.as_deref().map(printable)));
     for (Line { number, cells }, meaning) in &grid.skipped {
-        notes.push(format!("line {number}: {:?} is taken for {meaning}", excerpt(cells)));
+        let note = format!("line {number}: {:?} is taken for {meaning}", excerpt(cells));
+        if !meaning.starts_with(ABOUT_ASSIGNMENTS) {
+            warnings.push(note.clone());
+        }
+        notes.push(note);
     }
     let mut people = people(&grid, keys)?;
     let extras: Vec<&Extra> = people.iter().map(|person| &person.extra[..]).collect();
     let contact = contact_columns(&extras, keys).map_err(RosterError::in_file)?;
-    notes.extend(number_namesakes(&mut people, &grid.rows, &contact)?);
+    let namesakes = number_namesakes(&mut people, &grid.rows, &contact)?;
+    warnings.extend_from_slice(&namesakes);
+    notes.extend(namesakes);
     let summary = source.into_iter().chain(summary(&grid, &people, &contact));
     let summary = summary.map(|line| printable(&line)).collect();
-    Ok(Roster { people, summary, notes, maxima: grid.maxima })
+    Ok(Roster { people, summary, notes, warnings, maxima: grid.maxima })
 }
 
 /// Names a file that is not a table in plain text. Student systems often save a web page as `.xls`.

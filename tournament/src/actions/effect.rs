@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use turnstone_protocol::counted;
 
-use super::Situation;
+use super::{Situation, changes};
 use crate::{
     ActionResult, EntrantId, Entry, Fixture, FixtureId, Placing, State, Status, Touched,
-    TournamentState, describe, grading, play, reports, results,
+    TournamentState, describe, play, reports, results,
 };
 
 /// Says what `entries` will do, without doing it. The result has no tokens.
@@ -28,8 +28,9 @@ pub fn effect_of(
     }
     for entry in entries {
         notes.extend(import_note(tournament, entry, &after));
-        notes.extend(confirmed_totals(&after, entry));
     }
+    notes.extend(changes::of_settings(&tournament.config, &after.config));
+    notes.extend(changes::of_grades(tournament, &after));
     let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
     let starts = has(|entry| matches!(entry, Entry::Started { .. }));
     let edits = has(|entry| matches!(entry, Entry::Edited { .. }));
@@ -61,7 +62,7 @@ pub fn effect_of(
         notes.push(format!("{} by students will be gone with it", counted(uploads, "upload")));
     }
     notes.extend(entries.iter().filter_map(|entry| team_note(tournament, entry)));
-    if after.state == State::Paused {
+    if after.state == State::Paused && !after.is_deleted {
         notes.push("it is paused until you `start` it".into());
     }
     let results = fixtures
@@ -162,18 +163,6 @@ fn import_note(
         || "a new version plays all of its author's matches once the class has finished, and counts for its author alone".to_owned(),
         |why| format!("a new version cannot play yet, so its author is held: {why}"),
     ))
-}
-
-/// The total that each student gets by a confirmation.
-fn confirmed_totals(tournament: &TournamentState, entry: &Entry) -> Vec<String> {
-    let Entry::Confirmed { entrants } = entry else { return Vec::new() };
-    let names: HashSet<&String> =
-        entrants.iter().map(|(id, _)| &tournament.entrants[*id].name).collect();
-    let grades = grading::grades(tournament);
-    let confirmed = grades.students().filter(|(entrant, _)| names.contains(&entrant.name));
-    confirmed
-        .filter_map(|(_, student)| Some(format!("{} gets {}", student.person.name, student.total?)))
-        .collect()
 }
 
 /// A member's name finds its team, which one who withdraws that member may not expect.

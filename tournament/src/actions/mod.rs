@@ -6,6 +6,7 @@
 //! 2. In `state/journal.rs`, the entry that it stores, with its line in the log and its undo.
 //! 3. In `state/mod.rs` or one of the state's parts, any new field that the entry changes.
 
+mod changes;
 mod effect;
 mod replay;
 mod roster;

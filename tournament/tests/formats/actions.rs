@@ -207,7 +207,12 @@ fn an_edit_keeps_the_tokens_and_aliases_of_those_who_stay() {
     let said = class.does(edit.clone());
     let after = class.tournament.entrants.clone();
     assert_eq!([&after[1], &after[2]], [&before[2], &before[0]]);
-    assert_eq!(said.notes[1..], ["tokens stop working for e01", "new tokens go to new"]);
+    assert_eq!(said.notes[1..3], ["tokens stop working for e01", "new tokens go to new"]);
+    let changed = [
+        "`game` of phase 1 was \"ttt\", and is now \"tsuro\"",
+        "`games` of phase 1 was 6, and is now 2",
+    ];
+    assert_eq!(said.notes[3..], changed);
     assert!(said.tokens.iter().map(|issued| &issued.alias).eq([&after[0].alias]));
     assert_eq!(class.tournament.config, rules);
     let export = json!(Export::of(class.journal.clone()).unwrap()).to_string();

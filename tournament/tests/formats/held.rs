@@ -56,6 +56,9 @@ fn a_confirmation_is_logged_can_be_undone_and_lapses_with_a_new_submission() {
     assert!(class.does(confirm("e01")).notes.contains(&"e01 gets 0".to_owned()));
     assert_eq!(class.tournament.log.last().unwrap().1, "confirmed the computed grade of e01");
     assert_eq!(class.totals(), [Some(100.0), Some(0.0), None]);
+    let lowered = json!({"action": "override", "name": "e00", "total": 70, "reason": "late"});
+    assert_eq!(class.does(lowered).notes[1..], ["e00 gets 70, in place of 100"]);
+    class.undo();
     class.undo();
     assert_eq!(class.totals(), [Some(100.0), None, None]);
 

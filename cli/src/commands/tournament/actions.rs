@@ -128,7 +128,7 @@ pub(super) fn run(
     let action = match kind {
         Kind::Edit { file } => {
             let assignment = edited.insert(Assignment::read(&file.as_path().into(), catalog)?);
-            note_all(&assignment.report);
+            note_all(&assignment.short_report);
             name.clone_from(&assignment.config.name);
             Action::Edit {
                 rules: Box::new(assignment.config.clone()),
@@ -172,11 +172,13 @@ pub(super) fn run(
     Ok((!erases && !dry_run).then_some(name))
 }
 
-/// Reads a roster as the tournament's first was read, and says on standard error what was read.
+/// Reads a roster as the tournament's first was read, and warns of any row that it skips or changes.
 fn read_latecomers(file: &Path, name: &str, server: &ServerArgs) -> Result<Vec<Person>> {
-    let (roster, report) =
+    let (roster, _) =
         read_roster_file(&file.into(), &fetch_state(name, &server.as_admin()?)?.config)?;
-    note_all(&report);
+    for warning in &roster.warnings {
+        note(&format!("{}: {warning}", file.display()));
+    }
     Ok(roster.people)
 }
 

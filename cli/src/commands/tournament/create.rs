@@ -8,7 +8,7 @@ use turnstone_agents::Catalog;
 use turnstone_course::Assignment;
 use turnstone_tournament::{ActionResult, reports};
 
-use super::{import, note, now_ms, show};
+use super::{import, next_step, note, now_ms, show};
 use crate::output::{note_all, print};
 use crate::remote::{Remote, ServerArgs, encoded};
 
@@ -36,22 +36,19 @@ pub(super) fn run(
     // The report waits for the answer, so that a refusal is the only line.
     note_all(&assignment.report);
     show(&created)?;
+    let name = &assignment.config.name;
     let deadline = assignment.config.upload_terms().map(|terms| terms.until);
     if let Some(until) = deadline.filter(|until| until.has_passed(now_ms())) {
         note(&format!(
             "warning: `uploads_until` is {until}, which has passed; if that is wrong, correct it, and `edit`"
         ));
     } else if deadline.is_some() {
-        let name = &assignment.config.name;
-        note(&format!(
-            "students submit at /tournaments/{}/me; nothing is played until you `start` it, so do that now",
-            encoded(name)
-        ));
+        note(&format!("students submit at /tournaments/{}/me", encoded(name)));
     }
-    if assignment.submissions.is_empty() {
-        return Ok(());
+    if !assignment.submissions.is_empty() {
+        show(&import::send(&assignment.submissions, name, &server, false)?)?;
     }
-    show(&import::send(&assignment.submissions, &assignment.config.name, &server, false)?)
+    next_step::suggest(name, &server)
 }
 
 /// Creates the tournament, without its submissions.

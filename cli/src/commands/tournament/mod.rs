@@ -6,6 +6,7 @@ mod download;
 mod export;
 mod grades;
 mod import;
+mod next_step;
 mod own_server;
 mod results;
 mod run;
@@ -152,6 +153,9 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
         }
         Command::List => {
             let names: Vec<String> = server.as_admin()?.get("/admin/tournaments")?;
+            if names.is_empty() {
+                note("there are no tournaments yet; `turnstone tournament create FILE` makes one");
+            }
             names.into_iter().try_for_each(print)
         }
     }
@@ -163,13 +167,17 @@ fn results_of(name: &str, server: &ServerArgs) -> Result<Option<ResultsFolder>> 
 }
 
 /// After a change, lets `play` see its matches through, and then writes `run`'s results again.
+/// Where there are no such results, it says what to do next.
 fn with_fresh_results(
     name: &str,
     server: &ServerArgs,
     catalog: &Catalog,
     play: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let Some(mut results) = results_of(name, server)? else { return play() };
+    let Some(mut results) = results_of(name, server)? else {
+        play()?;
+        return next_step::suggest(name, &server.as_admin()?);
+    };
     results.remove_sheets()?;
     let played = play();
     played.and(results.refresh(name, &server.as_admin()?, catalog))

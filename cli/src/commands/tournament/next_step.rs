@@ -1,0 +1,33 @@
+//! What the staff will want to do after a command that changed a tournament.
+
+use anyhow::Result;
+use turnstone_tournament::{Progress, State};
+
+use super::{note, path};
+use crate::remote::Remote;
+
+/// Names the command that usually comes next.
+pub(super) fn suggest(name: &str, server: &Remote) -> Result<()> {
+    let progress: Progress = server.get(&path(name))?;
+    let [start, status, grades] = ["start", "status", "grades"].map(|verb| command(verb, name));
+    note(&match progress.state {
+        State::Waiting if progress.hosted.is_some() => {
+            format!("next: nothing is played until you run `{start}`")
+        }
+        State::Waiting => {
+            format!("next: `{status}` shows who has connected, and `{start}` begins the play")
+        }
+        State::Paused => format!("next: `{start}` continues the play"),
+        State::Finished if progress.waiting == 0 => {
+            format!("next: `{grades}` prints the grades as they are now")
+        }
+        State::Running | State::Finished => format!("next: `{status} --watch` follows the play"),
+    });
+    Ok(())
+}
+
+/// A command on a tournament, as it can be pasted into a shell.
+fn command(verb: &str, name: &str) -> String {
+    let name = shlex::try_quote(name).unwrap_or(name.into());
+    format!("turnstone tournament {verb} {name}")
+}
