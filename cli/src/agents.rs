@@ -152,8 +152,10 @@ impl AgentBuilder {
                 let why = "a submission or a sandbox has no --dir; give the program's folder as the AGENT";
                 return Err(refusal(agent, why));
             }
-            let turn_ms = table.turn_ms.unwrap_or(Limits::default().turn_ms);
-            recipe.check_turn_ms(turn_ms).map_err(|why| refusal(agent, why))?;
+            // Only an AgentFactory needs long turns, and it plays only Tsuro.
+            let tsuro = Table { game: "tsuro".to_owned(), opening: None, ..table.clone() };
+            let terms = tsuro.terms(catalog.games(), Limits::default());
+            recipe.check_turns(terms.ok().as_slice()).map_err(|why| refusal(agent, why))?;
         }
         let program =
             self.program(agent, recipe, StderrShare::Labelled, environment, catalog, Some(table))?;

@@ -69,7 +69,7 @@ pub struct Start<'a, G: Game> {
     pub players: &'a [String],
     /// The limit on getting ready.
     pub init_time: Duration,
-    /// The limit on each move.
+    /// The limit on each move. With a clock for the whole game, an even share of that clock.
     pub turn_time: Duration,
     /// What may be spent in [`Agent::new`].
     pub budget: &'a Budget,
@@ -97,14 +97,36 @@ pub struct Turn<'a, G: Game> {
     /// Every event so far, oldest first.
     pub history: &'a [G::Event],
     /// What may be spent on this move. Its deadline already allows for the network.
+    /// With a clock for the whole game, it is this move's share of that clock.
     pub budget: &'a Budget,
+    /// This seat's clock for the whole game, if there is one.
+    pub clock: Option<GameClock>,
     pub(crate) slot: &'a SearchSlot,
+}
+
+/// A seat's clock for the whole game, as its turn began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GameClock {
+    /// What is left, for this move and all the later ones.
+    pub left: Duration,
+    /// What is added after each move.
+    pub increment: Duration,
+    /// The share that the referee suggests for this move.
+    pub share: Duration,
 }
 
 impl<G: Game> Turn<'_, G> {
     /// Whether it is time to return a move. Call it once for each position that you search.
     pub fn should_stop(&self) -> bool {
         self.budget.spend(1)
+    }
+
+    /// Adds `time` to this move's budget, as far as a clock for the whole game allows. With no such
+    /// clock it does nothing. Call it before the budget is spent.
+    pub fn think_longer(&self, time: Duration) {
+        let extra = self.budget.extra().saturating_add(time);
+        self.budget.set_extra(extra.min(self.slot.most_extra));
     }
 
     /// Sets the move that is sent if [`Agent::choose`] has not returned in time, or panics.

@@ -34,7 +34,7 @@ mod local_match;
 mod notice;
 mod player;
 
-pub use agent::{Agent, Analysis, Budget, Start, Turn};
+pub use agent::{Agent, Analysis, Budget, GameClock, Start, Turn};
 pub use client::{Client, Flags, run};
 pub use error::Error;
 pub use local_match::LocalMatch;

@@ -151,6 +151,7 @@ impl LocalMatch {
         if self.nodes.is_some() {
             table.init_ms = Some(HOUR_MS);
             table.turn_ms = Some(HOUR_MS);
+            (table.clock_ms, table.increment_ms) = (None, None);
         }
         let terms =
             table.terms(games, Limits::default()).map_err(|error| Error::Setup(error.message))?;
@@ -177,7 +178,10 @@ impl SeatDriver for Hurried {
         let mut message = message.clone();
         match &mut message {
             ServerMessage::Start(start) => start.turn_ms = start.turn_ms.min(self.turn_ms),
-            ServerMessage::Turn(turn) => turn.time_ms = turn.time_ms.min(self.turn_ms),
+            ServerMessage::Turn(turn) => {
+                turn.time_ms = turn.time_ms.min(self.turn_ms);
+                turn.limit_ms = turn.limit_ms.map(|limit_ms| limit_ms.min(self.turn_ms));
+            }
             _ => {}
         }
         self.driver.hear(&message, arrived)

@@ -260,6 +260,26 @@ fn the_deadline_allows_for_the_measured_delay() {
 }
 
 #[test]
+fn an_agent_gets_its_share_of_a_game_clock_and_may_take_more_up_to_the_limit() {
+    let (told, heard) = channel();
+    let fixture = fixture(1, move |turn| {
+        let minutes = || (turn.budget.deadline().unwrap() - Instant::now()).as_secs().div_ceil(60);
+        let share = minutes();
+        turn.think_longer(Duration::from_secs(120));
+        let longer = minutes();
+        turn.think_longer(Duration::MAX);
+        told.send(([share, longer, minutes()], turn.clock.unwrap().left.as_secs())).unwrap();
+        turn.legal[0]
+    });
+    let mut peer = Peer::seated(&fixture);
+    peer.send(
+        json!({"type": "turn", "id": 2, "time_ms": 60_000, "limit_ms": 600_000, "clock_ms": 900_000,
+        "view": {"board": ["x..", "...", "..."], "mark": "o"}, "legal": [{"row": 0, "col": 1}]}),
+    );
+    assert_eq!(heard.recv().unwrap(), ([1, 3, 10], 900));
+}
+
+#[test]
 fn a_server_of_another_protocol_is_named_as_such() {
     let fixture = fixture(1, |turn| turn.legal[0]);
     let mut socket = fixture.listener.accept().unwrap().0;

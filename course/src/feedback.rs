@@ -7,7 +7,7 @@ use rayon::ThreadPoolBuilder;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use turnstone_agents::{Catalog, Remark};
 use turnstone_protocol::names::BOT_PREFIX;
-use turnstone_protocol::{Fault, Record, Seat, Step};
+use turnstone_protocol::{Fault, Limits, Record, Seat, Step};
 use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, Rubric};
 
 use crate::UniqueNames;
@@ -47,12 +47,22 @@ pub struct FaultKind {
 pub struct ThinkTimes {
     /// From 0.
     pub phase: usize,
-    pub limit_ms: u64,
+    pub limits: Limits,
     pub moves: usize,
     pub total_ms: f64,
     pub slowest_ms: f64,
-    /// How many took over nine tenths of the limit.
+    /// How many took over nine tenths of the limit on a move.
     pub near_limit: usize,
+    /// With a clock for the whole game, the least that it showed in any match.
+    pub least_clock_ms: Option<u64>,
+}
+
+impl ThinkTimes {
+    /// How near the program came to the end of a clock for the whole game, in a sentence.
+    pub fn clock_in_words(&self) -> Option<String> {
+        let (least_ms, limits) = (self.least_clock_ms?, self.limits.in_words());
+        Some(format!("It had {limits}. At the lowest, its clock showed {least_ms} ms."))
+    }
 }
 
 pub struct Loss {
@@ -143,17 +153,18 @@ fn think_times(record: &Record, seat: Seat) -> impl Iterator<Item = f64> {
 impl Findings {
     fn add(&mut self, record: &Record, seat: Seat) {
         let phase = record.tournament.as_ref().map_or(0, |tag| tag.phase);
-        let limit_ms = record.limits.turn_ms;
         let times = self.think_times.entry(phase).or_insert(ThinkTimes {
             phase,
-            limit_ms,
+            limits: record.limits,
             ..ThinkTimes::default()
         });
+        times.least_clock_ms =
+            record.least_clock_ms(seat).into_iter().chain(times.least_clock_ms).min();
         for ms in think_times(record, seat) {
             times.moves += 1;
             times.total_ms += ms;
             times.slowest_ms = times.slowest_ms.max(ms);
-            times.near_limit += usize::from(ms > 0.9 * limit_ms as f64);
+            times.near_limit += usize::from(ms > 0.9 * record.limits.turn_ms as f64);
         }
         let result = &record.results[seat.index()];
         if let Some(fault) = result.fault {

@@ -77,6 +77,10 @@ pub trait DynGame: sealed::Sealed + Send + Sync {
     fn random_opening(&self, rng: &mut dyn Rng) -> Option<Value>;
     /// One of the legal moves after which `seat` is still in; `None` if there is none.
     fn random_safe_move(&self, seat: Seat, rng: &mut dyn Rng) -> Option<Value>;
+    /// The most moves that any one seat can still make, if that is known.
+    fn most_moves_left(&self) -> Option<usize> {
+        None
+    }
     /// The tiles or cards that `seat` holds.
     fn held(&self, seat: Seat) -> Vec<usize>;
     /// The board as text, drawn from the public events so far.
@@ -240,6 +244,10 @@ impl<G: Game> DynGame for Erased<G> {
             next.is_in(seat)
         };
         legal.iter().find(is_safe).map(to_value)
+    }
+
+    fn most_moves_left(&self) -> Option<usize> {
+        self.state.most_moves_left()
     }
 
     fn held(&self, seat: Seat) -> Vec<usize> {

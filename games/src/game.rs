@@ -108,6 +108,12 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
         self.legal(seat)
     }
 
+    /// The most moves that any one seat can still make, if that is known. The referee divides a
+    /// clock for the whole game by it.
+    fn most_moves_left(&self) -> Option<usize> {
+        None
+    }
+
     /// The moves from which a random opening is drawn.
     fn openings(&self) -> Vec<Self::Move> {
         Vec::new()

@@ -58,8 +58,11 @@ pub fn random_play<G: Game>(seed: u64, mut inspect: impl FnMut(&G::Setup, &G, &m
     let mut game = G::new(&setup).expect("`new` takes what `set_up` gives");
     let mut renderer = G::renderer(&setup);
     let mut history = Vec::new();
+    let mut moves_allowed = vec![usize::MAX; game.seats()];
     for _ in 0..MOST_STEPS {
         inspect(&setup, &game, rng);
+        let most_left = game.most_moves_left().unwrap_or(usize::MAX);
+        moves_allowed.iter_mut().for_each(|allowed| *allowed = most_left.min(*allowed));
         let events = match game.actor() {
             Actor::Over => {
                 assert!(!G::picture(&setup, &history).is_empty(), "the picture is empty");
@@ -84,6 +87,8 @@ pub fn random_play<G: Game>(seed: u64, mut inspect: impl FnMut(&G::Setup, &G, &m
             actor => {
                 let seat = *actor.seats().choose(rng).expect("some seat is to move");
                 let choice = *game.legal(seat).choose(rng).expect("the mover has a move");
+                let allowed = &mut moves_allowed[seat.index()];
+                *allowed = allowed.checked_sub(1).expect("`most_moves_left` is too low");
                 game.play(seat, choice).expect("`play` takes any of `legal`")
             }
         };

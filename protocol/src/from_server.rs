@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use turnstone_games::{DynGame, Seat};
 
 use crate::codec::{append, compose, encode};
+use crate::game_clock::TurnTime;
+use crate::table::is_zero;
 use crate::{End, Line, PROTOCOL, Terms};
 
 /// A line from a server. What depends on the game is left as JSON.
@@ -144,9 +146,15 @@ pub struct Start {
     pub players: Vec<String>,
     /// The time to answer this.
     pub init_ms: u64,
-    /// The time to answer each turn.
+    /// The time to answer each turn. With `clock_ms`, an even share of that, which every move can take.
     pub turn_ms: u64,
-    /// Allowed on top of each limit, for the network.
+    /// Each seat's time for the whole game, if there is such a clock.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub clock_ms: u64,
+    /// What is added to that clock after each move, if anything is.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub increment_ms: u64,
+    /// Allowed on top of each limit, for the network. A clock for the whole game gets it once.
     #[serde(default)]
     pub grace_ms: u64,
     /// The game's setup.
@@ -163,8 +171,14 @@ pub struct Start {
 pub struct Turn {
     /// What `move` must carry.
     pub id: u64,
-    /// What is left for this reply.
+    /// What is left for this reply. With `clock_ms`, the share of that which is suggested for it.
     pub time_ms: u64,
+    /// With `clock_ms`, the most that this reply may take.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit_ms: Option<u64>,
+    /// What is left of the seat's clock for the whole game, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_ms: Option<u64>,
     /// What is left in the bank.
     #[serde(default)]
     pub overtime_ms: u64,
@@ -178,6 +192,18 @@ pub struct Turn {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(skip))]
     pub forms: Option<Box<RawValue>>,
+}
+
+impl Turn {
+    /// The most that the reply may take, with or without a clock for the whole game.
+    pub fn longest_ms(&self) -> u64 {
+        self.limit_ms.unwrap_or(self.time_ms)
+    }
+
+    /// Makes this a turn of `time_ms`, with no clock for the whole game.
+    pub fn set_time(&mut self, time_ms: u64) {
+        (self.time_ms, self.limit_ms, self.clock_ms) = (time_ms, None, None);
+    }
 }
 
 /// Names a mistake.
@@ -210,20 +236,17 @@ pub enum Bye {
 
 /// Writes a `turn` straight from the game's state. A `turn` is most of what a server writes, and going
 /// through [`Turn`] would copy and check its view once more.
-pub(crate) fn turn_line(
-    game: &dyn DynGame,
-    seat: Seat,
-    id: u64,
-    time_ms: u64,
-    overtime_ms: u64,
-) -> Line {
+pub(crate) fn turn_line(game: &dyn DynGame, seat: Seat, id: u64, time: TurnTime) -> Line {
     let numbers = [
         (r#"{"type":"turn","id":"#, id),
-        (r#","time_ms":"#, time_ms),
-        (r#","overtime_ms":"#, overtime_ms),
+        (r#","time_ms":"#, time.time_ms),
+        (r#","overtime_ms":"#, time.overtime_ms),
     ];
+    let of_clock = time
+        .limit_and_clock_ms
+        .map(|(limit_ms, clock_ms)| [(r#","limit_ms":"#, limit_ms), (r#","clock_ms":"#, clock_ms)]);
     compose(|line| {
-        for (key, number) in numbers {
+        for (key, number) in numbers.into_iter().chain(of_clock.into_iter().flatten()) {
             line.extend_from_slice(key.as_bytes());
             append(line, &number);
         }

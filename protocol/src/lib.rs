@@ -8,6 +8,7 @@ mod codec;
 pub mod decode;
 mod from_agent;
 mod from_server;
+mod game_clock;
 pub mod interval;
 mod match_state;
 mod mistake;

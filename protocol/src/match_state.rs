@@ -8,7 +8,8 @@ use serde_json::Value;
 use turnstone_games::program::{Beginning, first_position};
 use turnstone_games::{Actor, DynGame, EncodedEvent, GameType, RuleError, Seat};
 
-use crate::{Fault, MoveInfo, SeatResult, Terms};
+use crate::game_clock::GameClock;
+use crate::{Fault, Limits, MoveInfo, SeatResult, Terms};
 
 /// One thing that happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,7 +27,8 @@ pub enum Step {
         /// The move.
         #[serde(rename = "move")]
         choice: Value,
-        /// How long the reply took; `None` for a move of a random opening.
+        /// How long the reply took; `None` for a move of a random opening. With a clock for the
+        /// whole game, it is what the move cost on that clock.
         think_ms: Option<f64>,
         /// What the agent said of it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -78,6 +80,8 @@ pub struct Penalty {
 
 pub(crate) struct MatchState {
     game: Box<dyn DynGame>,
+    /// Each seat's clock for the whole game. It is empty if there are none.
+    clocks: Vec<GameClock>,
     penalties: Vec<Penalty>,
     /// The seats that were in when the turn just played was opened. Only they can still be faulted.
     contenders: Vec<Seat>,
@@ -86,9 +90,19 @@ pub(crate) struct MatchState {
 }
 
 impl MatchState {
-    pub(crate) fn new(game: Box<dyn DynGame>) -> Self {
+    pub(crate) fn new(game: Box<dyn DynGame>, limits: Limits) -> Self {
         let contenders = Seat::all(game.seats()).collect();
-        Self { game, penalties: Vec::new(), contenders, too_late: Vec::new() }
+        let clocks = GameClock::new(limits).map_or_else(Vec::new, |full| vec![full; game.seats()]);
+        Self { game, clocks, penalties: Vec::new(), contenders, too_late: Vec::new() }
+    }
+
+    pub(crate) fn clock(&self, seat: Seat) -> Option<GameClock> {
+        self.clocks.get(seat.index()).copied()
+    }
+
+    /// What each seat's clock for the whole game shows. It is empty if there are none.
+    pub(crate) fn clocks_ms(&self) -> Vec<u64> {
+        self.clocks.iter().map(|clock| clock.left_ms()).collect()
     }
 
     pub(crate) fn game(&self) -> &dyn DynGame {
@@ -102,7 +116,10 @@ impl MatchState {
     pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<EncodedEvent>, RuleError> {
         match step {
             Step::Chance { outcome } => self.game.resolve(outcome),
-            Step::Move { seat, choice, .. } => {
+            Step::Move { seat, choice, think_ms, .. } => {
+                if let (Some(clock), Some(ms)) = (self.clocks.get_mut(seat.index()), think_ms) {
+                    clock.charge(*ms)?;
+                }
                 self.contenders.retain(|&seat| self.game.is_in(seat));
                 self.game.play(*seat, choice)
             }
@@ -120,6 +137,11 @@ impl MatchState {
                 return Err(RuleError::new(why));
             }
             self.penalties.push(penalty.clone());
+            if let (Some(clock), Fault::TurnTimeout) =
+                (self.clocks.get_mut(seat.index()), penalty.fault)
+            {
+                clock.run_out();
+            }
             if self.game.actor() == Actor::Over {
                 self.too_late.push(seat);
             }

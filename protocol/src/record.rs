@@ -2,6 +2,7 @@
 //! again by the rules, to check it, to show it, or to give a turn as its seat was sent it.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -9,8 +10,10 @@ use turnstone_games::program::{Beginning, Program, Purpose, first_position};
 use turnstone_games::{Actor, DynGame, EncodedEvent, GameType, Games, ParamMap, RuleError, Seat};
 
 use crate::from_server::turn_line;
+use crate::game_clock::{GameClock, TurnTime, even_share_ms};
 use crate::match_state::{Dealer, MatchState, Step};
-use crate::{End, Limits, Line, Outcome, SeatResult, ServerMessage, Start, Terms, counted};
+use crate::table::is_zero;
+use crate::{End, Fault, Limits, Line, Outcome, SeatResult, ServerMessage, Start, Terms, counted};
 
 /// The format that this release writes. It reads this one and every earlier one.
 pub(crate) const FORMAT: u64 = 1;
@@ -265,6 +268,21 @@ impl Record {
         }
     }
 
+    /// The least that a seat's clock for the whole game showed, if there was one. That is at the end
+    /// of a move, before the increment.
+    pub fn least_clock_ms(&self, seat: Seat) -> Option<u64> {
+        let mut clock = GameClock::new(self.limits)?;
+        let mut least = clock.left_ms();
+        for think_ms in self.steps.iter().filter_map(|step| step.think_ms_of(seat)) {
+            least = least.min(clock.left_ms().saturating_sub(think_ms.ceil() as u64));
+            clock.charge(think_ms).ok()?;
+        }
+        if self.results.get(seat.index())?.fault == Some(Fault::TurnTimeout) {
+            clock.run_out();
+        }
+        Some(least.min(clock.left_ms()))
+    }
+
     /// The hash of the file that has its game's rules, if they are a program.
     pub fn rules_hash(&self) -> Option<&str> {
         (!self.snapshots.is_empty()).then(|| self.setup["rules"].as_str().unwrap_or_default())
@@ -409,7 +427,7 @@ impl Record {
             };
             let events = playback.apply(number, step)?;
             let game = playback.game();
-            watch(Frame::new(step, game, were_in, drawn, events), &|| game.picture());
+            watch(Frame::new(step, &playback.state, were_in, drawn, events), &|| game.picture());
         }
         self.check_result(&playback)?;
         Ok(playback.game().picture())
@@ -429,7 +447,7 @@ impl Record {
             let why = format!("the setup has {seats} seats, but there are {named} players");
             return Err(RecordError::Untrue(why));
         }
-        Ok(Playback { state: MatchState::new(game), snapshots, applied: Vec::new() })
+        Ok(Playback { state: MatchState::new(game, self.limits), snapshots, applied: Vec::new() })
     }
 
     fn check_result(&self, playback: &Playback<'_>) -> Result<(), RecordError> {
@@ -464,6 +482,7 @@ impl Record {
         let mut playback = self.playback(games)?;
         let mut events = Vec::new();
         let mut number = 1;
+        let turn_ms = even_share_ms(self.limits, playback.game().most_moves_left());
         for (index, step) in self.steps.iter().enumerate() {
             let game = playback.game();
             for &seat in game.actor().seats().iter().filter(|&&seat| step.ends_turn_of(seat)) {
@@ -475,6 +494,8 @@ impl Record {
                     step,
                     game,
                     record: self,
+                    turn_ms,
+                    clock: playback.state.clock(seat),
                     earlier_steps,
                     events,
                 });
@@ -519,10 +540,6 @@ impl Record {
     }
 }
 
-fn is_zero(number: &u64) -> bool {
-    *number == 0
-}
-
 fn first_version() -> u32 {
     1
 }
@@ -548,6 +565,8 @@ pub struct Frame<'a> {
     pub events: Vec<Line>,
     /// The tiles or cards that each seat now holds.
     pub held: Vec<Vec<usize>>,
+    /// What each seat's clock for the whole game now shows. It is empty if there are none.
+    pub clocks_ms: Vec<u64>,
 }
 
 /// A record's match, part of the way through. The record's snapshots stand in for a program of rules.
@@ -578,14 +597,15 @@ impl Playback<'_> {
 }
 
 impl<'a> Frame<'a> {
-    /// `game` is the position after `step`, and `were_in` the seats that were in before it.
+    /// `state` is the match after `step`, and `were_in` the seats that were in before it.
     fn new(
         step: &'a Step,
-        game: &dyn DynGame,
+        state: &MatchState,
         were_in: Vec<Seat>,
         drawn: Option<String>,
         events: Vec<EncodedEvent>,
     ) -> Self {
+        let game = state.game();
         let drawer = events.iter().find_map(|event| Some(event.private.as_ref()?.0));
         Self {
             step,
@@ -598,6 +618,7 @@ impl<'a> Frame<'a> {
             out: were_in.into_iter().filter(|&seat| !game.is_in(seat)).collect(),
             events: events.into_iter().map(|event| event.public).collect(),
             held: Seat::all(game.seats()).map(|seat| game.held(seat)).collect(),
+            clocks_ms: state.clocks_ms(),
         }
     }
 }
@@ -613,6 +634,9 @@ pub struct RecordedTurn<'a> {
     /// The position, with every hand.
     pub game: &'a dyn DynGame,
     record: &'a Record,
+    /// The `turn_ms` of the match's `start`.
+    turn_ms: u64,
+    clock: Option<GameClock>,
     earlier_steps: &'a [Step],
     events: &'a [EncodedEvent],
 }
@@ -643,7 +667,9 @@ impl RecordedTurn<'_> {
             seat: self.seat,
             players: players.clone(),
             init_ms: limits.init_ms,
-            turn_ms: limits.turn_ms,
+            turn_ms: self.turn_ms,
+            clock_ms: limits.clock_ms,
+            increment_ms: limits.increment_ms,
             grace_ms: limits.grace_ms,
             setup: self.game.setup().to_owned(),
             resumed: false,
@@ -653,10 +679,14 @@ impl RecordedTurn<'_> {
         let borrowed_ms: f64 = think_times.clone().map(|ms| (ms - free_ms).max(0.0)).sum();
         let overtime_ms = (limits.overtime_ms as f64 - borrowed_ms) as u64;
         let id = 2 + think_times.count() as u64;
+        let time = match self.clock {
+            Some(clock) => clock.turn_time(Duration::ZERO, self.game.most_moves_left()),
+            None => TurnTime { time_ms: limits.turn_ms, overtime_ms, limit_and_clock_ms: None },
+        };
         SentLines {
             start: ServerMessage::Start(start).line(),
             events: self.events.iter().map(|event| event.seen_by(self.seat).clone()).collect(),
-            turn: turn_line(self.game, self.seat, id, limits.turn_ms, overtime_ms),
+            turn: turn_line(self.game, self.seat, id, time),
         }
     }
 }

@@ -1,9 +1,14 @@
 //! The terms of a match: its game and its clocks.
 
+use std::time::Duration;
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha20Rng;
 use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError, ParamMap};
 
 use crate::codec::whole_number;
+use crate::game_clock::even_share_ms;
 
 const HOUR_MS: u64 = 3_600_000;
 
@@ -13,11 +18,17 @@ const HOUR_MS: u64 = 3_600_000;
 pub struct Limits {
     /// The time to answer `start`.
     pub init_ms: u64,
-    /// The time to answer `turn`.
+    /// The time to answer `turn`. Beside `clock_ms` it is an hour, unless the table sets both.
     pub turn_ms: u64,
+    /// Each seat's time for the whole game. The JSON leaves it out if it is 0, which is no such clock.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub clock_ms: u64,
+    /// What is added to that clock after each of the seat's moves.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub increment_ms: u64,
     /// Each seat's bank for the match, which pays for late moves.
     pub overtime_ms: u64,
-    /// Allowed on top of each limit, for the network.
+    /// Allowed on top of each limit, for the network. A clock for the whole game gets it once.
     pub grace_ms: u64,
     /// How long, in all, a match waits for a seat that is away.
     pub reconnect_ms: u64,
@@ -25,8 +36,56 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { init_ms: 5000, turn_ms: 3000, overtime_ms: 0, grace_ms: 250, reconnect_ms: 10_000 }
+        Self {
+            init_ms: 5000,
+            turn_ms: 3000,
+            clock_ms: 0,
+            increment_ms: 0,
+            overtime_ms: 0,
+            grace_ms: 250,
+            reconnect_ms: 10_000,
+        }
     }
+}
+
+impl Limits {
+    /// The limit on each move; `None` if only a clock for the whole game limits it.
+    pub fn turn_cap(self) -> Option<u64> {
+        (self.clock_ms == 0 || self.turn_ms < HOUR_MS).then_some(self.turn_ms)
+    }
+
+    /// The longest that one seat can think over this many of its own moves, without grace or overtime.
+    pub fn most_thinking(self, moves: u32) -> Duration {
+        let by_turns = Duration::from_millis(self.turn_ms) * moves;
+        if self.clock_ms == 0 {
+            return by_turns;
+        }
+        let increments = Duration::from_millis(self.increment_ms) * moves;
+        by_turns.min(Duration::from_millis(self.clock_ms) + increments)
+    }
+
+    /// The time for the moves, such as "60 s for the whole game, plus 1 s after each move".
+    pub fn in_words(self) -> String {
+        if self.clock_ms == 0 {
+            return format!("{} for each move", time_in_words(self.turn_ms));
+        }
+        let mut words = format!("{} for the whole game", time_in_words(self.clock_ms));
+        if self.increment_ms > 0 {
+            words += &format!(", plus {} after each move", time_in_words(self.increment_ms));
+        }
+        if let Some(turn_ms) = self.turn_cap() {
+            words += &format!(", and at most {} for one move", time_in_words(turn_ms));
+        }
+        words
+    }
+}
+
+fn time_in_words(ms: u64) -> String {
+    if ms.is_multiple_of(1000) { format!("{} s", ms / 1000) } else { format!("{ms} ms") }
+}
+
+pub(crate) fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// A table as it is asked for. Whatever is `None` takes its default.
@@ -47,6 +106,10 @@ pub struct Table {
     pub init_ms: Option<u64>,
     #[serde(default, deserialize_with = "whole_number")]
     pub turn_ms: Option<u64>,
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
+    pub clock_ms: Option<u64>,
+    #[serde(default, deserialize_with = "whole_number", skip_serializing_if = "Option::is_none")]
+    pub increment_ms: Option<u64>,
     #[serde(default, deserialize_with = "whole_number")]
     pub overtime_ms: Option<u64>,
     #[serde(default, deserialize_with = "whole_number")]
@@ -85,6 +148,14 @@ impl Terms {
     /// How many play.
     pub fn seats(&self) -> usize {
         self.params.get("seats").unwrap_or(2)
+    }
+
+    /// The `turn_ms` that a `start` tells. With a clock for the whole game, it is an even share of that.
+    pub fn even_share_ms(&self, games: &Games) -> u64 {
+        let game = games.get(&self.game).ok().filter(|game| game.program.is_none());
+        let rng = &mut ChaCha20Rng::seed_from_u64(0);
+        let position = game.and_then(|game| game.start(&self.params, rng).ok());
+        even_share_ms(self.limits, position.and_then(|position| position.most_moves_left()))
     }
 }
 
@@ -130,9 +201,16 @@ impl Table {
 
     /// Checks the table's clocks alone, and fills in those that it leaves out from `defaults`.
     pub fn limits(&self, defaults: Limits) -> Result<Limits, ParamError> {
-        Ok(Limits {
+        let defaults = self.inherited(defaults);
+        let limits = Limits {
             init_ms: time("init_ms", self.init_ms.unwrap_or(defaults.init_ms), 1)?,
             turn_ms: time("turn_ms", self.turn_ms.unwrap_or(defaults.turn_ms), 1)?,
+            clock_ms: self.clock_ms.map_or(Ok(defaults.clock_ms), |ms| time("clock_ms", ms, 1))?,
+            increment_ms: time(
+                "increment_ms",
+                self.increment_ms.unwrap_or(defaults.increment_ms),
+                0,
+            )?,
             overtime_ms: time("overtime_ms", self.overtime_ms.unwrap_or(defaults.overtime_ms), 0)?,
             grace_ms: time("grace_ms", self.grace_ms.unwrap_or(defaults.grace_ms), 0)?,
             reconnect_ms: time(
@@ -140,7 +218,29 @@ impl Table {
                 self.reconnect_ms.unwrap_or(defaults.reconnect_ms),
                 0,
             )?,
-        })
+        };
+        if limits.clock_ms == 0 && limits.increment_ms > 0 {
+            let why =
+                "`increment_ms` is added to a clock for the whole game, so set `clock_ms` too";
+            return Err(ParamError::new("increment_ms", why));
+        }
+        if limits.clock_ms > 0 && limits.overtime_ms > 0 {
+            let why = "`overtime_ms` cannot go with `clock_ms`; add that time to the clock";
+            return Err(ParamError::new("overtime_ms", why));
+        }
+        Ok(limits)
+    }
+
+    /// A table that says how its moves are timed takes no other timing from `defaults`. So a default
+    /// `turn_ms` never cuts a long clock short, nor a default clock a long `turn_ms`.
+    fn inherited(&self, defaults: Limits) -> Limits {
+        match (self.clock_ms, self.turn_ms) {
+            (Some(_), _) => {
+                Limits { turn_ms: HOUR_MS, increment_ms: 0, overtime_ms: 0, ..defaults }
+            }
+            (None, Some(_)) => Limits { clock_ms: 0, increment_ms: 0, ..defaults },
+            (None, None) => defaults,
+        }
     }
 }
 

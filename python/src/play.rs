@@ -30,6 +30,7 @@ impl From<Error> for Raised {
 
 /// Gives a function a state that is sampled from its seat's view, so it can learn nothing hidden.
 struct FunctionDriver<'py> {
+    /// It takes the state, and then the turn's `time_ms` and `clock_ms` if there is such a clock.
     function: Bound<'py, PyAny>,
     rng: StdRng,
     start: Option<Start>,
@@ -42,7 +43,11 @@ impl FunctionDriver<'_> {
             self.start.as_ref().expect("`start` comes first");
         let origin = Origin::View { setup: &json!(setup), view: &json!(turn.view), seat: *seat };
         let mut position = position(game, origin, self.rng.random())?;
-        let choice = self.function.call1((State(position.copy()),))?;
+        let state = State(position.copy());
+        let choice = match turn.clock_ms {
+            Some(clock_ms) => self.function.call1((state, turn.time_ms, clock_ms))?,
+            None => self.function.call1((state,))?,
+        };
         if let Err(error) = position.apply(*seat, &choice) {
             let py = self.function.py();
             let why = format!("{} in seat {seat}: {}", players[seat.index()], error.value(py));
@@ -106,8 +111,12 @@ pub(crate) fn play<'py>(
     params: &Bound<'py, PyDict>,
 ) -> PyResult<String> {
     let mut table = Table::new(game);
-    table.params = read_params(game, params, &["opening"])?;
+    table.params = read_params(game, params, &["opening", "clock_ms", "increment_ms"])?;
     table.opening = table.params.get("opening");
+    table.clock_ms = table.params.get("clock_ms").map(|ms| ms as u64);
+    table.increment_ms = table.params.get("increment_ms").map(|ms| ms as u64);
+    // There is no network to allow for.
+    table.grace_ms = table.clock_ms.map(|_| 0);
     table.seats = table.params.get("seats").or(Some(agents.len()));
     let mut limits = Limits::default();
     let mut rng = StdRng::seed_from_u64(seed);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import random
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from .moves import MoveLike
 from .records import Record
 
 # A function from a state to a move, or a built-in agent's name.
-Player = Union[Callable[[State], MoveLike], str]
+Player = Union[Callable[..., MoveLike], str]
 
 
 class Standing(NamedTuple):
@@ -26,7 +27,7 @@ class Standing(NamedTuple):
     high: float
 
 
-def named(player: Player) -> tuple[str, Callable[[State], MoveLike]]:
+def named(player: Player) -> tuple[str, Callable[..., MoveLike]]:
     function = Agent(player) if isinstance(player, str) else player
     if isinstance(function, Agent):
         return function.name, function
@@ -35,14 +36,31 @@ def named(player: Player) -> tuple[str, Callable[[State], MoveLike]]:
     return getattr(function, "__name__", type(function).__name__), function
 
 
+def timed(function: Callable[..., MoveLike]) -> Callable[..., MoveLike]:
+    """Gives `function` a turn's `time_ms` and `clock_ms`, if it has parameters of those names."""
+    if isinstance(function, Agent):
+        return function
+    wanted = inspect.signature(function).parameters
+
+    def call(state: State, time_ms: int, clock_ms: int) -> MoveLike:
+        times = {"time_ms": time_ms, "clock_ms": clock_ms}
+        return function(state, **{name: ms for name, ms in times.items() if name in wanted})
+
+    return call
+
+
 def play(game: str, agents: Sequence[Player], *, seed: int | None = None, **params: int) -> Record:
     """Plays one match, with `agents` in seat order.
 
-    A function gets a state that is sampled from its seat's view, and has no time limit. Its
-    exception ends the match, and an illegal move raises ValueError.
+    A function gets a state that is sampled from its seat's view. Its exception ends the match, and
+    an illegal move raises ValueError. It has no time limit, unless `clock_ms` gives each seat a
+    clock for the whole game, with any `increment_ms`. A seat that runs out then forfeits.
     """
     seed = random.getrandbits(32) if seed is None else seed
-    return Record(json.loads(_native.play(game, list(map(named, agents)), seed, params)))
+    seats = [named(agent) for agent in agents]
+    if params.get("clock_ms") is not None:
+        seats = [(name, timed(function)) for name, function in seats]
+    return Record(json.loads(_native.play(game, seats, seed, params)))
 
 
 def match(

@@ -37,9 +37,12 @@ pub fn ask(
     let mut start: Start = serde_json::from_str(&sent.start).map_err(garbled)?;
     let mut turn: Turn = serde_json::from_str(&sent.turn).map_err(garbled)?;
     player.check_plays(&start.game)?;
-    start.turn_ms = nodes.map(|_| HOUR_MS).or(turn_ms).unwrap_or(start.turn_ms).min(HOUR_MS);
-    turn.time_ms = start.turn_ms;
-    let allowed = Duration::from_millis(turn.time_ms.saturating_add(start.grace_ms));
+    let too_long = (turn.longest_ms() > HOUR_MS).then_some(HOUR_MS);
+    if let Some(turn_ms) = nodes.map(|_| HOUR_MS).or(turn_ms).or(too_long) {
+        (start.turn_ms, start.clock_ms, start.increment_ms) = (turn_ms.min(HOUR_MS), 0, 0);
+        turn.set_time(start.turn_ms);
+    }
+    let allowed = Duration::from_millis(turn.longest_ms().saturating_add(start.grace_ms));
 
     let mut driver = player.driver(std::sync::Arc::new(|| {}), nodes, Some(0));
     tell(driver.as_mut(), &ServerMessage::Start(start), watch)?;

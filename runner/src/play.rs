@@ -151,7 +151,7 @@ impl SeatDriver for BuiltIn {
                 start.init_ms = NO_HURRY_MS;
                 start.turn_ms = NO_HURRY_MS;
             }
-            ServerMessage::Turn(turn) if !self.has_clock => turn.time_ms = NO_HURRY_MS,
+            ServerMessage::Turn(turn) if !self.has_clock => turn.set_time(NO_HURRY_MS),
             _ => {}
         }
         self.driver.hear(&message, arrived)

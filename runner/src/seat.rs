@@ -197,6 +197,10 @@ impl<'a> ProgramDriver<'a> {
         self.running.as_mut().map(|running| &mut running.process)
     }
 
+    fn suggested_time(&self) -> Duration {
+        Duration::from_millis(self.request.map_or(0, |request| request.time_ms))
+    }
+
     fn host_error(&mut self, fault: HostFault) -> Error {
         Error::Host(self.report.host_fault.insert(fault).why.clone())
     }
@@ -438,10 +442,15 @@ impl Freezable for ProgramDriver<'_> {
     }
 
     fn time_taken_away(&mut self) -> Result<Duration, Error> {
-        let limit = Duration::from_millis(self.request.map_or(0, |request| request.limit_ms));
+        let time = self.suggested_time();
         let taken =
-            self.process().map_or(Ok(Duration::ZERO), |process| process.time_taken_away(limit));
+            self.process().map_or(Ok(Duration::ZERO), |process| process.time_taken_away(time));
         taken.map_err(|fault| self.host_error(fault))
+    }
+
+    fn time_lost_in_move(&mut self) -> Duration {
+        let time = self.suggested_time();
+        self.process().map_or(Duration::ZERO, |process| process.time_lost_in_move(time))
     }
 }
 

@@ -226,6 +226,8 @@ struct File {
     practice: Option<bool>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
+    clock_ms: Option<u64>,
+    increment_ms: Option<u64>,
     overtime_ms: Option<u64>,
     grace_ms: Option<u64>,
     reconnect_ms: Option<u64>,
@@ -248,6 +250,8 @@ struct Lobby {
     opening: Option<usize>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
+    clock_ms: Option<u64>,
+    increment_ms: Option<u64>,
     overtime_ms: Option<u64>,
     grace_ms: Option<u64>,
     reconnect_ms: Option<u64>,
@@ -262,12 +266,14 @@ struct Lobby {
     params: ParamMap,
 }
 
-/// A [`Table`] with the five clocks that `$source` sets. `File` and `Lobby` both have those keys.
+/// A [`Table`] with the clocks that `$source` sets. `File` and `Lobby` both have those keys.
 macro_rules! table_with_clocks {
     ($game:expr, $source:expr) => {{
         let mut table = Table::new($game);
         table.init_ms = $source.init_ms;
         table.turn_ms = $source.turn_ms;
+        table.clock_ms = $source.clock_ms;
+        table.increment_ms = $source.increment_ms;
         table.overtime_ms = $source.overtime_ms;
         table.grace_ms = $source.grace_ms;
         table.reconnect_ms = $source.reconnect_ms;

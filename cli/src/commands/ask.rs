@@ -62,7 +62,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     args.sandbox.check_are_used([&args.agent].into_iter())?;
     let mut builder = AgentBuilder::new(args.sandbox);
     let mut table = Table::new(&record.game);
-    table.turn_ms = args.turn_ms.or(Some(record.limits.turn_ms));
+    table.turn_ms = args.turn_ms.or(record.limits.turn_cap());
     let player = builder.player(&args.agent, catalog, &table, Environment::default())?;
     if args.nodes.is_some() && player.is_external() {
         return refuse(

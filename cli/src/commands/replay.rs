@@ -153,9 +153,12 @@ fn describe_step(record: &Record, frame: &Frame, number: usize) -> Vec<String> {
         Step::Move { seat, think_ms, info, .. } => {
             let choice = frame.choice.as_deref().unwrap_or_default();
             let time = think_ms.map_or("the random opening".to_owned(), |ms| format!("{ms:.1} ms"));
+            let left = frame.clocks_ms.get(seat.index());
+            let left = left
+                .map_or_else(String::new, |&ms| format!(", with {:.1} s left", ms as f64 / 1000.0));
             let outs = frame.out.iter().map(|seat| format!("{} is out", who(seat)));
             let info = info.iter().map(|info| format!("  {info}"));
-            [format!("{} plays {choice}, in {time} (turn {number})", who(seat))]
+            [format!("{} plays {choice}, in {time}{left} (turn {number})", who(seat))]
                 .into_iter()
                 .chain(info)
                 .chain(outs)

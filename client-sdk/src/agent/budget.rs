@@ -18,6 +18,8 @@ use crate::clock::{HostClock, Stopwatch};
 pub struct Budget {
     stopwatch: Stopwatch,
     time: Option<Duration>,
+    /// The microseconds that have been added to `time`.
+    extra_us: AtomicU64,
     /// When the time is up if this process never stalls. It spares most checks a shared clock.
     earliest_end: Option<Instant>,
     most_nodes: Option<u64>,
@@ -47,6 +49,7 @@ impl Budget {
         Self {
             stopwatch: HostClock::default().start(),
             time: None,
+            extra_us: AtomicU64::new(0),
             earliest_end: None,
             most_nodes: None,
             nodes: AtomicU64::new(0),
@@ -65,7 +68,20 @@ impl Budget {
 
     fn is_out_of_time(&self) -> bool {
         self.earliest_end.is_some_and(|end| Instant::now() >= end)
-            && self.time.is_some_and(|time| self.stopwatch.elapsed() >= time)
+            && self.whole_time().is_some_and(|time| self.stopwatch.elapsed() >= time)
+    }
+
+    fn whole_time(&self) -> Option<Duration> {
+        Some(self.time? + self.extra())
+    }
+
+    /// The time that has been added to the budget.
+    pub(crate) fn extra(&self) -> Duration {
+        Duration::from_micros(self.extra_us.load(Relaxed))
+    }
+
+    pub(crate) fn set_extra(&self, extra: Duration) {
+        self.extra_us.store(extra.as_micros() as u64, Relaxed);
     }
 
     /// Whether the search should stop.
@@ -91,7 +107,7 @@ impl Budget {
     /// assert_eq!(budget.share_spent(), 0.25);
     /// ```
     pub fn share_spent(&self) -> f64 {
-        match (self.time, self.most_nodes) {
+        match (self.whole_time(), self.most_nodes) {
             _ if self.is_spent() => 1.0,
             (Some(time), _) => self.stopwatch.elapsed().div_duration_f64(time).min(1.0),
             (_, Some(most)) => self.nodes_spent() as f64 / most as f64,
@@ -101,7 +117,7 @@ impl Budget {
 
     /// When the search should stop, if the budget is one of time.
     pub fn deadline(&self) -> Option<Instant> {
-        self.stopwatch.reaches(self.time?)
+        self.stopwatch.reaches(self.whole_time()?)
     }
 
     /// Ends the budget now.

@@ -15,7 +15,7 @@ use turnstone_games::{Game, RuleError, Seat};
 use turnstone_protocol as wire;
 use turnstone_protocol::{End, MoveInfo};
 
-use super::{Agent, Analysis, Budget, Start, Turn};
+use super::{Agent, Analysis, Budget, GameClock, Start, Turn};
 use crate::error::Error;
 
 /// Builds an agent for one match, from its `start`, a budget and a seed.
@@ -36,6 +36,7 @@ pub(crate) trait DynAgent: Send {
 struct Typed<A: Agent> {
     agent: A,
     seat: Seat,
+    increment: Duration,
     setup: <A::Game as Game>::Setup,
     history: Vec<<A::Game as Game>::Event>,
 }
@@ -54,7 +55,8 @@ pub(crate) fn builder<A: Agent>(
             budget,
             seed,
         });
-        Ok(Box::new(Typed { agent, seat: start.seat, setup, history: Vec::new() }))
+        let increment = Duration::from_millis(start.increment_ms);
+        Ok(Box::new(Typed { agent, seat: start.seat, increment, setup, history: Vec::new() }))
     })
 }
 
@@ -80,6 +82,11 @@ impl<A: Agent> DynAgent for Typed<A> {
             legal: &legal,
             history: &self.history,
             budget: &slot.budget,
+            clock: turn.clock_ms.map(|clock_ms| GameClock {
+                left: Duration::from_millis(clock_ms),
+                increment: self.increment,
+                share: Duration::from_millis(turn.time_ms),
+            }),
             slot,
         });
         slot.propose(&choice);
@@ -95,6 +102,8 @@ impl<A: Agent> DynAgent for Typed<A> {
 #[derive(Debug)]
 pub(crate) struct SearchSlot {
     pub(crate) budget: Budget,
+    /// How much the agent may add to its budget.
+    pub(crate) most_extra: Duration,
     result: Mutex<SearchResult>,
 }
 
@@ -140,8 +149,8 @@ impl SearchError {
 }
 
 impl SearchSlot {
-    pub(crate) fn new(budget: Budget) -> Self {
-        Self { budget, result: Mutex::default() }
+    pub(crate) fn new(budget: Budget, most_extra: Duration) -> Self {
+        Self { budget, most_extra, result: Mutex::default() }
     }
 
     pub(crate) fn propose(&self, choice: &impl Serialize) {

@@ -83,6 +83,12 @@ struct Practice {
     /// The time for each move
     #[arg(long, value_name = "MS")]
     turn_ms: Option<u64>,
+    /// Each seat's time for the whole game
+    #[arg(long, value_name = "MS")]
+    clock_ms: Option<u64>,
+    /// Added to that clock after each move
+    #[arg(long, value_name = "MS")]
+    increment_ms: Option<u64>,
     /// Makes the deals and the seating repeat
     #[arg(long)]
     seed: Option<u64>,
@@ -104,6 +110,8 @@ impl Practice {
         table.bots.clone_from(&self.bots);
         table.init_ms = self.init_ms;
         table.turn_ms = self.turn_ms;
+        table.clock_ms = self.clock_ms;
+        table.increment_ms = self.increment_ms;
         table.seed = self.seed;
         let known = Player::known_games([player]);
         if known.get(&table.game).is_err() && player.check_plays(&table.game).is_ok() {

@@ -56,7 +56,7 @@ impl SeatDriver for BlockingDriver {
                 self.reply = Some(Reply::Ready { id: start.id });
             }
             (ServerMessage::Turn(turn), Some(agent)) => {
-                let slot = SearchSlot::new(budget(turn.time_ms));
+                let slot = SearchSlot::new(budget(turn.time_ms), Duration::ZERO);
                 agent.choose(turn, &slot).map_err(|error| match error {
                     SearchError::Rules(error) => Error::Rules(error),
                     error => Error::Garbled(error.to_string()),

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use turnstone_games::RuleError;
 use turnstone_games::program::Session;
-use turnstone_protocol::{Effect, Games, Input, Line, Plan, Record, Referee, Seat, ServerMessage};
+use turnstone_protocol::{
+    Effect, Games, Input, Line, Plan, Record, Referee, Reply, Seat, ServerMessage,
+};
 
 use super::{DriverOutput, SeatDriver, WakeFn};
 use crate::clock::{HostClock, LONGEST_SLEEP, Stopwatch};
@@ -23,7 +25,8 @@ pub enum RefereeClock {
     Running,
     /// No seat is ever late. A driver that wants a limit keeps its own.
     Stopped,
-    /// As with `Stopped`, but the record says how long each move took.
+    /// As with `Stopped`, but the record says how long each move took. A move that comes after a
+    /// clock for the whole game has run out is late.
     Measuring,
 }
 
@@ -69,6 +72,8 @@ impl MatchLoop {
         // A driver that blocks looks like a stall, so what is only measured is wall time.
         let is_measuring = self.clock == RefereeClock::Measuring;
         let stopwatch = if is_measuring { HostClock::default().start() } else { clock.start() };
+        let has_game_clock = plan.terms.limits.clock_ms > 0;
+        plan.has_exact_time = true;
         let (referee, effects) =
             Referee::begin(games, plan).map_err(|error| Error::Setup(error.message))?;
         let mut running = RunningMatch {
@@ -80,6 +85,7 @@ impl MatchLoop {
             watch,
             stopwatch: (self.clock != RefereeClock::Stopped).then_some(stopwatch),
             has_limits: self.clock == RefereeClock::Running,
+            has_game_clock,
             shared_core: shares_core.then(SharedCore::new),
         };
         loop {
@@ -108,6 +114,8 @@ struct RunningMatch<'a, 'driver, E> {
     /// `None` if the clock is stopped.
     stopwatch: Option<Stopwatch>,
     has_limits: bool,
+    /// Whether each seat has a clock for the whole game, on which every moment of a turn counts.
+    has_game_clock: bool,
     shared_core: Option<SharedCore>,
 }
 
@@ -139,6 +147,10 @@ impl<E: From<Error>> RunningMatch<'_, '_, E> {
                 (Effect::Ask(seat, id, line), None) => {
                     self.tell_referee(seat, Input::Written(id));
                     deliver(self.drivers, seat, &line, self.watch)?;
+                    // A driver that blocks has its reply now, and must not pay for the next one's.
+                    if self.has_game_clock {
+                        self.poll_driver(seat)?;
+                    }
                 }
                 (Effect::Drain(seat), _) => self.to_drain.push(seat),
                 (Effect::Apply(index), _) => self.apply(index).map_err(Error::Rules)?,
@@ -191,11 +203,7 @@ impl<E: From<Error>> RunningMatch<'_, '_, E> {
     fn poll_drivers(&mut self) -> Result<(), E> {
         let to_drain = std::mem::take(&mut self.to_drain);
         for seat in Seat::all(self.drivers.len()) {
-            while let Some(output) =
-                self.drivers[seat.index()].poll(&mut |notice| (self.watch)(seat, notice))?
-            {
-                self.tell_referee(seat, output.into());
-            }
+            self.poll_driver(seat)?;
             if to_drain.contains(&seat) {
                 self.tell_referee(seat, Input::Drained);
             }
@@ -203,6 +211,21 @@ impl<E: From<Error>> RunningMatch<'_, '_, E> {
         let finished = self.shared_core.as_mut().and_then(|core| core.take_finished(&self.referee));
         if let Some(seat) = finished.and_then(|seat| self.drivers[seat.index()].freezable()) {
             seat.freeze();
+        }
+        Ok(())
+    }
+
+    fn poll_driver(&mut self, seat: Seat) -> Result<(), E> {
+        while let Some(output) =
+            self.drivers[seat.index()].poll(&mut |notice| (self.watch)(seat, notice))?
+        {
+            if let (DriverOutput::Reply(Reply::Move { .. }), true, Some(core)) =
+                (&output, self.has_game_clock, &mut self.shared_core)
+                && let Some(seat) = self.drivers[seat.index()].freezable()
+            {
+                core.give_back(seat.time_lost_in_move());
+            }
+            self.tell_referee(seat, output.into());
         }
         Ok(())
     }
@@ -267,6 +290,10 @@ pub trait Freezable {
     /// Called when the seat's time is up: how much of it the host has taken away since the last
     /// call. The seat gets that back. An error says that the match is spoiled.
     fn time_taken_away(&mut self) -> Result<Duration, Error>;
+
+    /// Called when the seat has moved, if it has a clock for the whole game: how much of the turn
+    /// was the host's, and has yet to be given back.
+    fn time_lost_in_move(&mut self) -> Duration;
 }
 
 /// The requests of a match whose seats share a core, and the clock that they are held to.

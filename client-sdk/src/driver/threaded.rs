@@ -72,8 +72,19 @@ impl ThreadedDriver {
         Self { find_builder, wake, clock, active: None, round_trip: Duration::ZERO, nodes, seed }
     }
 
-    fn request(&self, id: u64, limit_ms: u64, grace: Duration, arrived: Instant) -> Request {
-        let (search, send) = plan(Duration::from_millis(limit_ms), grace, self.round_trip);
+    /// The agent's budget is `time_ms`. With a clock for the whole game, it may raise that to `limit_ms`.
+    fn request(
+        &self,
+        id: u64,
+        time_ms: u64,
+        limit_ms: Option<u64>,
+        grace: Duration,
+        arrived: Instant,
+    ) -> Request {
+        let (search, send) = plan(Duration::from_millis(time_ms), grace, self.round_trip);
+        // Such a clock's grace may have been used already.
+        let limit = Duration::from_millis(limit_ms.unwrap_or(0));
+        let (_, latest_send) = plan(limit, Duration::ZERO, self.round_trip);
         let stopwatch = self.clock.start_from(arrived);
         let budget = match self.nodes {
             Some(nodes) => Budget::nodes(nodes),
@@ -81,13 +92,13 @@ impl ThreadedDriver {
                 Budget::timed_by(self.clock.start(), search.saturating_sub(stopwatch.elapsed()))
             }
         };
-        let slot = Arc::new(SearchSlot::new(budget));
+        let slot = Arc::new(SearchSlot::new(budget, latest_send.saturating_sub(send)));
         Request { id, slot, stopwatch, send_after: send, legal: None }
     }
 
     fn begin_match(&mut self, start: &wire::Start, arrived: Instant) -> Result<(), Error> {
         let grace = Duration::from_millis(start.grace_ms);
-        let request = self.request(start.id, start.init_ms, grace, arrived);
+        let request = self.request(start.id, start.init_ms, None, grace, arrived);
         let thread = AgentThread::spawn((self.find_builder)(&start.game)?, Arc::clone(&self.wake))?;
         let seed = self.seed.unwrap_or_else(rand::random);
         thread.give(Job::Begin { start: start.clone(), seed, slot: Arc::clone(&request.slot) });
@@ -98,7 +109,7 @@ impl ThreadedDriver {
 
     fn begin_turn(&mut self, turn: &wire::Turn, arrived: Instant) {
         let Some(mut active) = self.active.take() else { return };
-        let mut request = self.request(turn.id, turn.time_ms, active.grace, arrived);
+        let mut request = self.request(turn.id, turn.time_ms, turn.limit_ms, active.grace, arrived);
         request.legal = Some(turn.legal.clone());
         active.thread.give(Job::Choose(turn.clone(), Arc::clone(&request.slot)));
         active.open = Some(request);
@@ -125,7 +136,7 @@ impl SeatDriver for ThreadedDriver {
 
     fn deadline(&self) -> Option<Instant> {
         let request = self.active.as_ref()?.open.as_ref()?;
-        request.stopwatch.reaches(request.send_after)
+        request.stopwatch.reaches(request.due())
     }
 
     fn poll(&mut self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Option<DriverOutput>, Error> {
@@ -153,8 +164,13 @@ impl Drop for ThreadedDriver {
 }
 
 impl Request {
+    /// When the reply is sent, whatever the search is doing.
+    fn due(&self) -> Duration {
+        self.send_after + self.slot.budget.extra()
+    }
+
     fn is_due(&self) -> bool {
-        self.slot.has_ended() || self.stopwatch.elapsed() >= self.send_after
+        self.slot.has_ended() || self.stopwatch.elapsed() >= self.due()
     }
 
     fn answer(&self, watch: &mut dyn FnMut(Notice<'_>)) -> Result<Reply, Error> {

@@ -19,7 +19,7 @@ mod source;
 mod starter;
 
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, Arguments};
-use turnstone_protocol::{Terms, printable};
+use turnstone_protocol::{Games, Terms, printable};
 
 use self::entry::{Entry, Evidence};
 pub(crate) use self::notebook::Notebook;
@@ -191,10 +191,11 @@ impl Recipe {
 
     /// Fails if the program would have to be told that a turn of one of these games is longer than it is.
     pub fn check_turns(&self, games: &[Terms]) -> Result<(), RecipeError> {
-        games.iter().try_for_each(|terms| self.check_turn_ms(terms.limits.turn_ms))
+        let built_in = Games::built_in();
+        games.iter().try_for_each(|terms| self.check_turn_ms(terms.even_share_ms(&built_in)))
     }
 
-    pub fn check_turn_ms(&self, turn_ms: u64) -> Result<(), RecipeError> {
+    fn check_turn_ms(&self, turn_ms: u64) -> Result<(), RecipeError> {
         if turn_ms < self.least_turn_ms {
             return Err(RecipeError::TurnTooShort { turn_ms, least_ms: self.least_turn_ms });
         }
@@ -322,7 +323,7 @@ fn add_python_alias(project: &mut Project, plan: &mut Plan, settings: &AgentSett
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecipeError {
     #[error(
-        "an AgentFactory is told its time in whole seconds, so it cannot play with a `turn_ms` of {turn_ms}; that must be {least_ms} or more, which is no fault of the program's"
+        "an AgentFactory is told its time in whole seconds, so it cannot play with a `turn_ms` of {turn_ms}, or a `clock_ms` whose even share is that; it must be {least_ms} or more, which is no fault of the program's"
     )]
     TurnTooShort { turn_ms: u64, least_ms: u64 },
     #[error("the submission has no files")]

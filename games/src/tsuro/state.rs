@@ -381,6 +381,13 @@ impl Game for Tsuro {
         moves
     }
 
+    /// A seat has a rival for every other tile, until that rival has none and passes.
+    fn most_moves_left(&self) -> Option<usize> {
+        let in_hands: usize = self.players.iter().map(|player| player.hand.len()).sum();
+        let tiles = self.pile.len() + in_hands;
+        Some(tiles.min(tiles / 2 + HAND))
+    }
+
     fn apply(&mut self, seat: Seat, choice: Move) {
         self.lay(seat, choice);
     }

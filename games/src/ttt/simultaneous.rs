@@ -119,6 +119,11 @@ impl Game for Simultaneous {
         if to_move { self.board.list_empty_cells() } else { Vec::new() }
     }
 
+    /// A round that counts fills two cells, and all but one of `max_voids` can come before it.
+    fn most_moves_left(&self) -> Option<usize> {
+        Some(self.board.free() / 2 * self.max_voids)
+    }
+
     fn is_legal(&self, seat: Seat, choice: Move) -> bool {
         self.actor().seats().contains(&seat) && self.board.check_free(choice).is_ok()
     }

@@ -111,6 +111,10 @@ impl Game for Ttt {
         if self.actor() == Actor::Seat(seat) { self.board.list_empty_cells() } else { Vec::new() }
     }
 
+    fn most_moves_left(&self) -> Option<usize> {
+        Some(self.board.free().div_ceil(2))
+    }
+
     fn openings(&self) -> Vec<Move> {
         let near = |line: usize| (2 * line).abs_diff(self.board.size() - 1) <= 2 * OPENING_REACH;
         let mut moves = self.legal(self.to_move.seat());

@@ -29,6 +29,9 @@ pub struct Plan {
     pub first_moves: Vec<Value>,
     /// How the match begins, if its game's rules are a program. [`Plan::start_rules`] sets it.
     pub beginning: Option<Beginning>,
+    /// Whether the time that the referee is told leaves out its host's own delays. If it does not,
+    /// a clock for the whole game has the seat's socket drained often, to learn when a reply came.
+    pub has_exact_time: bool,
 }
 
 impl Plan {
@@ -45,6 +48,7 @@ impl Plan {
             own_names: None,
             first_moves: Vec::new(),
             beginning: None,
+            has_exact_time: false,
         }
     }
 

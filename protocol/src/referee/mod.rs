@@ -15,6 +15,7 @@ use turnstone_games::{Actor, EncodedEvent, Games, MoveError, ParamError, RuleErr
 
 use crate::codec::encode;
 use crate::from_server::turn_line;
+use crate::game_clock::{GameClock, even_share_ms};
 use crate::match_state::{Dealer, MatchState};
 use crate::openings::check_opening;
 use crate::record::FORMAT;
@@ -29,6 +30,8 @@ use seat::{Answer, Presence, Request, RequestKind, SeatState};
 pub struct Referee {
     plan: Plan,
     game_version: u32,
+    /// The `turn_ms` of each `start`.
+    turn_ms: u64,
     state: MatchState,
     dealer: Dealer,
     seats: Vec<SeatState>,
@@ -68,7 +71,8 @@ impl Referee {
             .map_err(|why| ParamError::new("openings", why.to_string()))?;
         let mut referee = Self {
             game_version: game_type.version,
-            state: MatchState::new(game),
+            turn_ms: even_share_ms(plan.terms.limits, game.most_moves_left()),
+            state: MatchState::new(game, plan.terms.limits),
             dealer,
             seats: plan
                 .players
@@ -188,12 +192,25 @@ impl Referee {
 
     fn answer(&mut self, now: Duration, seat: Seat, choice: Value, info: Option<Box<MoveInfo>>) {
         let seat_state = &mut self.seats[seat.index()];
+        let (game_clock, bank) = (self.state.clock(seat), seat_state.bank);
+        // With the exact time, no drain is needed to prove that a clock has run out.
+        if game_clock.is_some()
+            && self.plan.has_exact_time
+            && let Some(request) =
+                seat_state.request.take_if(|request| request.clock.is_past_due(now, bank))
+        {
+            return self.expire(seat, &request);
+        }
         match self.state.game().check(seat, choice) {
             Ok(choice) => {
                 let Some(mut request) = seat_state.request.take() else { return };
                 request.clock.release(now, &mut seat_state.bank);
                 request.clock.stop(now, &mut seat_state.bank);
-                seat_state.answer = Some(Answer { choice, info, took: request.clock.elapsed(now) });
+                let mut took = request.clock.took(now);
+                if let Some(clock) = game_clock {
+                    took = seat_state.cost(took, clock, self.state.game().most_moves_left());
+                }
+                seat_state.answer = Some(Answer { choice, info, took });
             }
             Err(error) => {
                 let is_illegal = matches!(error, MoveError::Illegal(_));
@@ -218,10 +235,16 @@ impl Referee {
         let seat_state = &mut self.seats[seat.index()];
         let bank = seat_state.bank;
         if let Some(request) = seat_state.request.take_if(|request| request.clock.drained(bank)) {
-            let (fault, detail) = verdict(&request, seat_state.presence, self.plan.terms.limits);
-            seat_state.fault(fault, detail);
-            self.effects.extend(request.id.map(|id| Effect::Expired(seat, id)));
+            self.expire(seat, &request);
         }
+    }
+
+    fn expire(&mut self, seat: Seat, request: &Request) {
+        let seat_state = &mut self.seats[seat.index()];
+        let (fault, detail) =
+            verdict(request, seat_state.presence, self.plan.terms.limits, self.state.clock(seat));
+        seat_state.fault(fault, detail);
+        self.effects.extend(request.id.map(|id| Effect::Expired(seat, id)));
     }
 
     fn away(&mut self, now: Duration, seat: Seat) {
@@ -327,8 +350,11 @@ impl Referee {
             }
             actor => {
                 for &seat in actor.seats() {
-                    self.seats[seat.index()]
-                        .open(RequestKind::Move, self.plan.terms.limits.turn_ms);
+                    let seat_state = &mut self.seats[seat.index()];
+                    match self.state.clock(seat) {
+                        Some(clock) => seat_state.open_on(clock, self.plan.has_exact_time),
+                        None => seat_state.open(RequestKind::Move, self.plan.terms.limits.turn_ms),
+                    }
                     self.send_turn(now, seat);
                 }
                 if !self.state.game().hides_turns() {
@@ -346,13 +372,17 @@ impl Referee {
             seats: &'a [Seat],
             time_ms: u64,
             overtime_ms: Vec<u64>,
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            clocks_ms: Vec<u64>,
         }
+        let limits = seats.iter().filter_map(|&seat| Some(self.state.clock(seat)?.limit_ms()));
         let overtime_ms =
             seats.iter().map(|seat| millis(self.seats[seat.index()].bank.overtime)).collect();
         self.unpublished.push(encode(&Clocks {
             seats,
-            time_ms: self.plan.terms.limits.turn_ms,
+            time_ms: limits.max().unwrap_or(self.plan.terms.limits.turn_ms),
             overtime_ms,
+            clocks_ms: self.state.clocks_ms(),
         }));
     }
 
@@ -397,7 +427,9 @@ impl Referee {
             seat,
             players: self.plan.names_for(seat),
             init_ms,
-            turn_ms: limits.turn_ms,
+            turn_ms: self.turn_ms,
+            clock_ms: limits.clock_ms,
+            increment_ms: limits.increment_ms,
             grace_ms: limits.grace_ms,
             setup: self.state.game().setup().to_owned(),
             resumed,
@@ -412,9 +444,12 @@ impl Referee {
         if seat_state.presence == Presence::Here {
             request.clock.release(now, &mut seat_state.bank);
             let id = *request.id.get_or_insert_with(|| seat_state.fresh_id());
-            let (time, overtime) = request.clock.left(now, seat_state.bank);
-            let turn = turn_line(self.state.game(), seat, id, millis(time), millis(overtime));
-            self.effects.push(Effect::Ask(seat, id, turn));
+            let game = self.state.game();
+            let time = match self.state.clock(seat) {
+                Some(clock) => clock.turn_time(request.clock.elapsed(now), game.most_moves_left()),
+                None => request.clock.turn_time(now, seat_state.bank),
+            };
+            self.effects.push(Effect::Ask(seat, id, turn_line(game, seat, id, time)));
         } else {
             request.clock.hold(now);
         }
@@ -458,8 +493,13 @@ fn millis(time: Duration) -> u64 {
 }
 
 /// The fault for letting `request` expire, and that fault in words.
-fn verdict(request: &Request, presence: Presence, limits: Limits) -> (Fault, String) {
-    let Limits { init_ms, turn_ms, overtime_ms, grace_ms, reconnect_ms } = limits;
+fn verdict(
+    request: &Request,
+    presence: Presence,
+    limits: Limits,
+    game_clock: Option<GameClock>,
+) -> (Fault, String) {
+    let Limits { init_ms, turn_ms, clock_ms, overtime_ms, grace_ms, reconnect_ms, .. } = limits;
     let (fault, mut detail) = if request.clock.is_held() {
         let detail = format!("lost its connection, and was away past its {reconnect_ms} ms");
         (Fault::Disconnected, detail)
@@ -469,6 +509,11 @@ fn verdict(request: &Request, presence: Presence, limits: Limits) -> (Fault, Str
     } else if request.kind == RequestKind::Ready {
         let detail = format!("sent no `ready` within {init_ms} ms and {grace_ms} ms of grace");
         (Fault::InitTimeout, detail)
+    } else if let Some(left_ms) = game_clock.map(GameClock::left_ms).filter(|&ms| ms <= turn_ms) {
+        let detail = format!(
+            "sent no `move` within the {left_ms} ms that were left of its {clock_ms} ms for the whole game"
+        );
+        (Fault::TurnTimeout, detail)
     } else {
         let bank = if overtime_ms > 0 { ", with its overtime spent" } else { "" };
         let detail = format!("sent no `move` within {turn_ms} ms and {grace_ms} ms of grace{bank}");

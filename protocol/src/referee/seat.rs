@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Occupant;
+use super::{Occupant, millis};
+use crate::game_clock::{GameClock, TurnTime};
 use crate::{Fault, Limits, Mistake, MoveInfo};
 
 /// A house bot may queue for a processor, which is the server's delay. Only a hung one is this late.
@@ -48,6 +49,7 @@ pub(super) struct Answer {
 #[derive(Debug)]
 pub(super) struct SeatState {
     pub(super) presence: Presence,
+    is_house: bool,
     pub(super) next_id: u64,
     pub(super) bank: TimeBank,
     pub(super) request: Option<Request>,
@@ -66,6 +68,7 @@ impl SeatState {
         };
         Self {
             presence: Presence::Here,
+            is_house: player.house,
             next_id: player.next_id,
             bank,
             request: None,
@@ -84,6 +87,27 @@ impl SeatState {
         self.request = Some(Request { kind, id: None, clock, mistake: None });
     }
 
+    /// Opens a turn that is timed by a clock for the whole game.
+    pub(super) fn open_on(&mut self, game_clock: GameClock, has_exact_time: bool) {
+        self.open(RequestKind::Move, game_clock.limit_ms());
+        if let (Some(Request { clock, .. }), false) = (&mut self.request, self.is_house) {
+            self.bank.grace = game_clock.longest() - clock.limit;
+            clock.is_watched = !has_exact_time;
+        }
+    }
+
+    /// What a move that took `took` costs on a clock for the whole game. A house bot pays no more than
+    /// its share, since any more is the server's delay.
+    pub(super) fn cost(
+        &self,
+        took: Duration,
+        clock: GameClock,
+        moves_left: Option<usize>,
+    ) -> Duration {
+        let share = Duration::from_millis(clock.turn_time(Duration::ZERO, moves_left).time_ms);
+        took.min(if self.is_house { share } else { clock.longest() })
+    }
+
     /// What the request with this id asks for, if it is open.
     pub(super) fn awaits(&self, id: u64) -> Option<RequestKind> {
         let request = self.request.as_ref().filter(|request| request.id == Some(id));
@@ -97,8 +121,9 @@ impl SeatState {
     }
 }
 
-/// In overtime the socket is drained this often, which bounds what a stall can cost the bank.
-const OVERTIME_STEP: Duration = Duration::from_millis(50);
+/// While time is charged, in overtime or to a clock for the whole game, the socket is drained this
+/// often. That bounds what a stall can cost.
+const DRAIN_STEP: Duration = Duration::from_millis(50);
 /// A check this long overdue means that the server itself was not running.
 const STALL: Duration = Duration::from_millis(250);
 /// After a stall, a seat that is away gets this long: its new connection may be waiting to be accepted.
@@ -131,6 +156,8 @@ pub(super) struct Clock {
     phase: Phase,
     limit: Duration,
     has_overtime: bool,
+    /// Whether all its time is charged, so that drains must show how long the reply took.
+    is_watched: bool,
     /// When the drain now under way was asked for.
     draining: Option<Duration>,
     /// The last time at which no reply had come, by a drain.
@@ -144,6 +171,7 @@ impl Clock {
             phase: Phase::Queued,
             limit,
             has_overtime,
+            is_watched: false,
             draining: None,
             silent: None,
             excused_until: None,
@@ -165,13 +193,15 @@ impl Clock {
     pub(super) fn release(&mut self, now: Duration, bank: &mut TimeBank) {
         if let Phase::Held { since } = self.phase {
             bank.absence = bank.absence.saturating_sub(now.saturating_sub(since));
-            *self = Self::queued(self.limit, self.has_overtime);
+            *self =
+                Self { is_watched: self.is_watched, ..Self::queued(self.limit, self.has_overtime) };
         }
     }
 
     pub(super) fn written(&mut self, now: Duration) {
         if self.phase == Phase::Queued {
             self.phase = Phase::Running { written: now };
+            self.silent = self.is_watched.then_some(now);
         }
     }
 
@@ -180,6 +210,23 @@ impl Clock {
             Phase::Running { written } => now.saturating_sub(written),
             Phase::Queued | Phase::Held { .. } => Duration::ZERO,
         }
+    }
+
+    /// How long a reply that has just been read took, as far as that can be known.
+    pub(super) fn took(&self, now: Duration) -> Duration {
+        let silent = self.silent.filter(|_| self.is_watched);
+        self.elapsed(silent.map_or(now, |silent| now.min(silent + DRAIN_STEP)))
+    }
+
+    /// Whether the limit and the grace have both passed.
+    pub(super) fn is_past_due(&self, now: Duration, bank: TimeBank) -> bool {
+        self.elapsed(now) > self.limit + bank.grace
+    }
+
+    /// What the turn says of the time, in a game with no clock for the whole of it.
+    pub(super) fn turn_time(&self, now: Duration, bank: TimeBank) -> TurnTime {
+        let (time, overtime) = self.left(now, bank);
+        TurnTime { time_ms: millis(time), overtime_ms: millis(overtime), limit_and_clock_ms: None }
     }
 
     /// What is left for the reply, and in the bank.
@@ -194,7 +241,7 @@ impl Clock {
         if let (Phase::Running { .. }, Some(silent), true) =
             (self.phase, self.silent, self.has_overtime)
         {
-            bank.overtime = self.left(now.min(silent + OVERTIME_STEP), *bank).1;
+            bank.overtime = self.left(now.min(silent + DRAIN_STEP), *bank).1;
         }
     }
 
@@ -212,7 +259,7 @@ impl Clock {
 
     pub(super) fn next_check(&self, bank: TimeBank) -> Option<Duration> {
         let (due, last) = self.deadlines(bank).filter(|_| self.draining.is_none())?;
-        let check = self.silent.map_or(due, |silent| last.min(silent + OVERTIME_STEP));
+        let check = self.silent.map_or(due, |silent| last.min(silent + DRAIN_STEP));
         Some(check.max(self.excused_until.unwrap_or_default()))
     }
 

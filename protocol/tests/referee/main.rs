@@ -4,5 +4,6 @@
 mod added_games;
 mod bench;
 mod clocks;
+mod game_clock;
 mod records;
 mod rounds;

@@ -127,7 +127,7 @@ impl Dialect for MoveFiles {
 
     fn answer(
         &mut self,
-        Request { id, kind, limit_ms }: Request,
+        Request { id, kind, limit_ms, .. }: Request,
         waited: Duration,
         program: &mut Running,
         _: &mut dyn FnMut(Notice<'_>),

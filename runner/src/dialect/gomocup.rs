@@ -35,6 +35,10 @@ pub(super) const TESTS: Tests = Tests {
 pub(super) struct Gomocup {
     seat: Seat,
     size: usize,
+    /// The engine's time for the whole game. Both protocols write 0 if there is no such clock.
+    clock_ms: u64,
+    /// What was left of that clock as the turn began.
+    clock_left_ms: Option<u64>,
     /// Many students' engines cannot read a CR, or fail on a command or a key that they lack.
     needs_plain_commands: bool,
     /// Every move so far, and whether it was the engine's side that made it.
@@ -75,6 +79,8 @@ impl Gomocup {
         Ok(Self {
             seat: start.seat,
             size,
+            clock_ms: start.clock_ms,
+            clock_left_ms: None,
             needs_plain_commands,
             moves: Vec::new(),
             known: 0,
@@ -119,23 +125,24 @@ impl Gomocup {
     ) -> Result<(), Failure> {
         self.probes = None;
         // The turn's clock has run during the probes.
-        let time_ms = time_ms.saturating_sub(waited.as_millis() as u64);
+        let waited_ms = waited.as_millis() as u64;
+        let time_ms = time_ms.saturating_sub(waited_ms);
+        let left_ms = self.clock_left_ms.map_or(i32::MAX as u64, |ms| ms.saturating_sub(waited_ms));
         let mut commands = Vec::new();
         if std::mem::take(&mut self.has_suggested) {
             let own = self.moves.iter().rfind(|(_, is_own)| *is_own);
             commands.extend(own.map(|&(choice, _)| format!("PLAY {}", cell(choice))));
         }
         if self.known == 0 && !self.needs_plain_commands {
-            // Rule 0 lets a longer line win too, and a match time of 0 is no limit.
-            commands.extend(
-                ["INFO rule 0", "INFO thread_num 1", "INFO timeout_match 0"].map(String::from),
-            );
+            // Rule 0 lets a longer line win too.
+            commands.extend(["INFO rule 0", "INFO thread_num 1"].map(String::from));
+            commands.push(format!("INFO timeout_match {}", self.clock_ms));
         }
         commands.push(format!("INFO timeout_turn {time_ms}"));
         if self.needs_plain_commands {
             self.errors_excused += 1;
         } else {
-            commands.push(format!("INFO time_left {}", i32::MAX));
+            commands.push(format!("INFO time_left {left_ms}"));
         }
         match self.moves[self.known.min(self.moves.len())..] {
             [] => commands.push("BEGIN".to_owned()),
@@ -164,7 +171,10 @@ impl Dialect for Gomocup {
                 }
                 Ok(())
             }
-            ServerMessage::Turn(turn) => self.probe(turn.time_ms, Duration::ZERO, program),
+            ServerMessage::Turn(turn) => {
+                self.clock_left_ms = turn.clock_ms;
+                self.probe(turn.time_ms, Duration::ZERO, program)
+            }
             ServerMessage::End(_) => self.send(&["END".to_owned()], program),
             _ => Ok(()),
         }
@@ -172,7 +182,7 @@ impl Dialect for Gomocup {
 
     fn answer(
         &mut self,
-        Request { id, kind, limit_ms }: Request,
+        Request { id, kind, time_ms, .. }: Request,
         waited: Duration,
         program: &mut Running,
         _: &mut dyn FnMut(Notice<'_>),
@@ -197,7 +207,7 @@ impl Dialect for Gomocup {
                 _ if self.errors_excused > 0 => {
                     self.errors_excused -= 1;
                     if self.probes.is_some() {
-                        self.ask_for_move(limit_ms, waited, program)?;
+                        self.ask_for_move(time_ms, waited, program)?;
                     }
                 }
                 ("ERROR", ..) => {
@@ -207,7 +217,7 @@ impl Dialect for Gomocup {
             }
         }
         if self.probes.is_some_and(|probes| waited >= probes.sent_at + PROBE_WAIT) {
-            self.probe(limit_ms, waited, program)?;
+            self.probe(time_ms, waited, program)?;
         }
         Ok(None)
     }

@@ -165,6 +165,8 @@ pub(crate) struct Request {
     pub(crate) kind: RequestKind,
     /// The time that the request allows for its answer.
     pub(crate) limit_ms: u64,
+    /// The time that it suggests, which is less only with a clock for the whole game.
+    pub(crate) time_ms: u64,
 }
 
 /// Prints as the `type` of the request's message.
@@ -178,12 +180,15 @@ impl Request {
     /// The request that `message` makes, if it makes one.
     pub(crate) fn of(message: &ServerMessage) -> Option<Self> {
         match message {
-            ServerMessage::Start(start) => {
-                Some(Self { id: start.id, kind: RequestKind::Start, limit_ms: start.init_ms })
+            &ServerMessage::Start(Start { id, init_ms, .. }) => {
+                Some(Self { id, kind: RequestKind::Start, limit_ms: init_ms, time_ms: init_ms })
             }
-            ServerMessage::Turn(turn) => {
-                Some(Self { id: turn.id, kind: RequestKind::Turn, limit_ms: turn.time_ms })
-            }
+            ServerMessage::Turn(turn) => Some(Self {
+                id: turn.id,
+                kind: RequestKind::Turn,
+                limit_ms: turn.longest_ms(),
+                time_ms: turn.time_ms,
+            }),
             _ => None,
         }
     }

@@ -108,6 +108,12 @@ pub(crate) trait Process: Send {
     fn time_taken_away(&mut self, _limit: Duration) -> Result<Duration, HostFault> {
         Ok(Duration::ZERO)
     }
+
+    /// For a program that has been frozen after its move: how much of the turn was the host's, and
+    /// has yet to be given back. That includes the time to thaw it and to freeze it.
+    fn time_lost_in_move(&mut self, _limit: Duration) -> Duration {
+        Duration::ZERO
+    }
 }
 
 impl dyn Process {

@@ -47,6 +47,17 @@ async fn overtime_pays_for_a_late_move() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_game_clock_pays_for_each_move_and_the_servers_turn_ms_does_not_cut_it_short() {
+    let rig = Rig::new("turn_ms = 100");
+    let (mut x, mut o, turn) = rig.duel(json!({"clock_ms": 5000, "increment_ms": 200})).await;
+    sleep(ms(4010)).await;
+    x.reply(&turn).await;
+    o.answer("turn").await;
+    assert_eq!(x.after_events("turn").await["clock_ms"], 1190);
+    assert_eq!(faults(&x.after_events("end").await), json!(["turn_timeout", null]));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_clock_waits_until_its_request_is_written() {
     let rig = Rig::new("");
     let mut slow = rig.connect_with_buffer(64).hello(json!({"name": "slow"})).await;

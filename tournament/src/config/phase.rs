@@ -55,6 +55,10 @@ pub struct Phase {
     pub(crate) top: Option<usize>,
     init_ms: Option<u64>,
     turn_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clock_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    increment_ms: Option<u64>,
     overtime_ms: Option<u64>,
     pub(crate) grace_ms: Option<u64>,
     reconnect_ms: Option<u64>,
@@ -230,7 +234,9 @@ impl Phase {
             seats: Some(seats),
             opening: self.opening,
             init_ms: self.init_ms,
-            turn_ms: self.turn_ms.or(Some(500)),
+            turn_ms: self.turn_ms.or(self.clock_ms.is_none().then_some(500)),
+            clock_ms: self.clock_ms,
+            increment_ms: self.increment_ms,
             overtime_ms: self.overtime_ms,
             grace_ms: self.grace_ms,
             reconnect_ms: self.reconnect_ms,

@@ -41,6 +41,7 @@ impl Agent for AlphaBeta {
     }
 
     fn choose(&mut self, turn: &Turn<Ttt>) -> Move {
+        self.turn_time = turn.clock.map_or(self.turn_time, |clock| clock.share);
         let mut grid = Grid::of(&turn.view.board, turn.setup.k);
         let mut analysis =
             self.analyse(&mut grid, turn.view.mark, turn.budget, |choice| turn.propose(choice));

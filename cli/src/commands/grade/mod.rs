@@ -182,13 +182,12 @@ fn explanation(feedback: &Feedback<'_>) -> Result<String> {
         writeln!(text, "In {}, it {}", counted(kind.count, "match"), kind.verdict)?;
     }
     for times in &feedback.think_times {
-        writeln!(
-            text,
-            "Gauntlet {}: its slowest move took {:.0} ms, of {} ms.",
-            times.phase + 1,
-            times.slowest_ms,
-            times.limit_ms
-        )?;
+        let (phase, slowest_ms) = (times.phase + 1, times.slowest_ms);
+        write!(text, "Gauntlet {phase}: its slowest move took {slowest_ms:.0} ms")?;
+        match times.clock_in_words() {
+            Some(clock) => writeln!(text, ". {clock}")?,
+            None => writeln!(text, ", of {} ms.", times.limits.turn_ms)?,
+        }
     }
     Ok(text)
 }

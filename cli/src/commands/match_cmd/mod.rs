@@ -54,9 +54,15 @@ pub(crate) struct Args {
     /// Agents are even if each truly scores within this many points of 50% [default: 5]
     #[arg(long, value_name = "POINTS", requires = "until_decided")]
     margin: Option<f64>,
-    /// The time for each move, or one for each agent, such as 20,200 [default: 3000]
+    /// The time for each move, or one for each agent, such as 20,200 [default: 3000; with --clock-ms, no limit]
     #[arg(long, value_name = "MS", value_delimiter = ',', value_parser = value_parser!(u64).range(1..))]
     turn_ms: Vec<u64>,
+    /// Each agent's time for a whole game
+    #[arg(long, value_name = "MS")]
+    clock_ms: Option<u64>,
+    /// Added to that clock after each move [default: 0]
+    #[arg(long, value_name = "MS", requires = "clock_ms")]
+    increment_ms: Option<u64>,
     /// The time to get ready [default: 5000]
     #[arg(long, value_name = "MS")]
     init_ms: Option<u64>,
@@ -64,7 +70,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "MS")]
     grace_ms: Option<u64>,
     /// For built-in agents only: give each move this many positions and no clock, so that the games repeat exactly
-    #[arg(long, value_name = "N", conflicts_with_all = ["turn_ms", "init_ms", "grace_ms"])]
+    #[arg(long, value_name = "N", conflicts_with_all = ["turn_ms", "clock_ms", "init_ms", "grace_ms"])]
     nodes: Option<u64>,
     /// Makes the deals repeat [default: random, and printed]
     #[arg(long, value_name = "S")]
@@ -116,6 +122,8 @@ impl Args {
         let has_sandbox = self.programs(catalog).any(|program| self.sandbox.cover(program));
         table.grace_ms = self.grace_ms.or(has_sandbox.then_some(HOSTED_GRACE_MS));
         table.turn_ms = self.turn_ms.iter().copied().max();
+        table.clock_ms = self.clock_ms;
+        table.increment_ms = self.increment_ms;
         table
     }
 

@@ -60,6 +60,8 @@ struct Sandbox {
     next_look: Instant,
     turn: Turn,
     thinking_time: ThinkingTime,
+    /// What it has been given back for its moves before this one.
+    given_back_before: Duration,
     /// Its CPU time up to the end of its last turn.
     cpu_counted: Duration,
     stderr: StderrLog,
@@ -120,6 +122,12 @@ struct Turn {
     own_wait: Duration,
     /// What has been given back to the program.
     given_back: Duration,
+    /// How long the worker took to get the turn ready.
+    set_up: Duration,
+    /// When the program was frozen after a reply.
+    frozen_at: Option<Instant>,
+    /// Whether it has been added to the thinking time.
+    is_counted: bool,
 }
 
 impl Turn {
@@ -133,6 +141,9 @@ impl Turn {
             stalled: Duration::ZERO,
             own_wait: own_wait_for_core(),
             given_back: Duration::ZERO,
+            set_up: Duration::ZERO,
+            frozen_at: None,
+            is_counted: false,
         }
     }
 }
@@ -160,6 +171,7 @@ impl Sandbox {
             turn: Turn::begin(&usage),
             usage,
             thinking_time: ThinkingTime::default(),
+            given_back_before: Duration::ZERO,
             cpu_counted: Duration::ZERO,
             stderr: spec.stderr.clone(),
             output: spec.output,
@@ -251,6 +263,20 @@ impl Sandbox {
         ];
         let (_, limit) = checks.into_iter().find(|&(is_over, _)| is_over)?;
         Some(Ending::WentOver(limit, limits))
+    }
+
+    /// Adds this turn to the thinking time, once. The program must be frozen.
+    fn count_move(&mut self) {
+        if !std::mem::replace(&mut self.turn.is_counted, true) {
+            let Turn { began, stalled, .. } = &self.turn;
+            self.thinking_time.add_turn(began, &self.usage, *stalled, self.bare_home.is_none());
+        }
+    }
+
+    /// The most that this turn can be given back. With a clock for the whole game, a program may
+    /// choose to work for longer than the `limit` that is suggested.
+    fn most_given_back(&self, limit: Duration) -> Duration {
+        MOST_TAKEN.max(2 * limit.max(self.usage.cpu - self.turn.cpu_before))
     }
 
     /// How much of this turn the host has taken from the program, that has yet to be given back.
@@ -390,19 +416,23 @@ impl Process for Sandbox {
     }
 
     fn thaw(&mut self) {
+        let began = Instant::now();
         let _ = self.core.as_deref().map(Core::pin);
         self.turn = Turn::begin(&self.usage);
         self.plan_next_look();
+        self.turn.set_up = began.elapsed();
         self.run_on();
     }
 
     fn run_on(&mut self) {
+        self.turn.frozen_at = None;
         self.streams.flush();
         self.resume();
     }
 
     fn freeze(&mut self) -> Option<Ending> {
         // The look takes time, in which the program must not think on.
+        self.turn.frozen_at = Some(Instant::now());
         self.stop();
         self.read_errors();
         self.check_limits()
@@ -410,8 +440,8 @@ impl Process for Sandbox {
 
     fn end_turn(&mut self, is_move: bool, usage: &mut SeatUsage) {
         if is_move {
-            let Turn { began, stalled, .. } = &self.turn;
-            self.thinking_time.add_turn(began, &self.usage, *stalled, self.bare_home.is_none());
+            self.count_move();
+            self.given_back_before += self.turn.given_back;
         }
         self.stop_other_groups();
         let before = std::mem::replace(&mut self.cpu_counted, self.usage.cpu);
@@ -424,7 +454,7 @@ impl Process for Sandbox {
     }
 
     fn time_taken_away(&mut self, limit: Duration) -> Result<Duration, HostFault> {
-        let most = MOST_TAKEN.max(2 * limit);
+        let most = self.most_given_back(limit);
         let taken = self.give_back(most);
         if !self.is_kept_from_core(most) {
             return Ok(taken);
@@ -434,6 +464,22 @@ impl Process for Sandbox {
             self.turn.given_back.as_millis(),
             limit.as_millis()
         )))
+    }
+
+    fn time_lost_in_move(&mut self, limit: Duration) -> Duration {
+        let Some(frozen_at) = self.turn.frozen_at.take() else { return Duration::ZERO };
+        self.count_move();
+        let not_running =
+            (frozen_at - self.turn.began_at).saturating_sub(self.usage.cpu - self.turn.cpu_before);
+        // With no sandbox only CPU time is judged. In one, the match's turns are judged together,
+        // since one short turn proves nothing.
+        let taken = match self.bare_home {
+            Some(_) => self.most_given_back(limit),
+            None => self.thinking_time.taken().saturating_sub(self.given_back_before),
+        };
+        let more = taken.min(not_running).saturating_sub(self.turn.given_back);
+        self.turn.given_back += more;
+        more + std::mem::take(&mut self.turn.set_up) + frozen_at.elapsed()
     }
 }
 

@@ -1,15 +1,25 @@
 // Follows a match while it runs.
 
 import { fetchText, showOffline, sleep } from "./page.js";
+import { seconds } from "./viewer.js";
+
+/** What a seat's clock shows, when the turn has been open for `spent` milliseconds. */
+function clockText(turn, seat, spent) {
+  const index = turn.seats.indexOf(seat);
+  if (turn.clocks_ms) {
+    const clock = turn.clocks_ms[seat];
+    if (index < 0) return seconds(clock);
+    return seconds(clock - spent) + (turn.time_ms < clock ? `, ${seconds(turn.time_ms - spent)} for this move` : "");
+  }
+  if (index < 0) return "";
+  const left = turn.time_ms - spent;
+  const bank = turn.overtime_ms[index];
+  return seconds(left) + (bank ? ` + ${seconds(bank + Math.min(0, left))}` : "");
+}
 
 function showClocks(viewer, turn, began) {
   viewer.seats.forEach((item, seat) => {
-    const index = turn?.seats.indexOf(seat) ?? -1;
-    const left = index < 0 ? 0 : turn.time_ms - (performance.now() - began);
-    const seconds = (ms) => `${(Math.max(0, ms) / 1000).toFixed(ms < 20000 ? 1 : 0)} s`;
-    const bank = index < 0 ? 0 : turn.overtime_ms[index];
-    const text = seconds(left) + (bank ? ` + ${seconds(bank + Math.min(0, left))}` : "");
-    item.querySelector(".clock").textContent = index < 0 ? "" : text;
+    item.querySelector(".clock").textContent = turn ? clockText(turn, seat, performance.now() - began) : "";
   });
 }
 

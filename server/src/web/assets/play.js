@@ -20,8 +20,10 @@ function resetParams() {
 
 /** Shows only the fields and the bots that go with what is chosen. */
 function fitForm() {
+  const isClassmate = fields.opponent.value === "";
+  const hasClock = fields.timing.value === "clock";
+  const chosen = [fields.game.value, isClassmate && "classmate", hasClock ? "clock" : isClassmate && "move-limit"];
   const fit = (element) => {
-    const chosen = [fields.game.value, fields.opponent.value === "" && "classmate"];
     element.hidden = !element.dataset.for.split(" ").some((word) => chosen.includes(word));
     (element.control ?? element).disabled = element.hidden;
   };
@@ -31,8 +33,9 @@ function fitForm() {
 }
 
 function joinMessage() {
-  const { game, opponent, lobby, seconds = BOT_TABLE_SECONDS } = Object.fromEntries(new FormData(form));
-  const asked = { game, seats: Number(fields.game.selectedOptions[0].dataset.seats), turn_ms: 1000 * seconds };
+  const { game, opponent, lobby, clock, increment, seconds = BOT_TABLE_SECONDS } = Object.fromEntries(new FormData(form));
+  const time = clock ? { clock_ms: 1000 * clock, increment_ms: 1000 * increment } : { turn_ms: 1000 * seconds };
+  const asked = { game, seats: Number(fields.game.selectedOptions[0].dataset.seats), ...time };
   for (const input of form.querySelectorAll("[data-param]:enabled")) {
     asked[input.dataset.param] = Number(input.value);
   }

@@ -18,6 +18,11 @@ export function tilePicture(id, rotation = 0) {
   return svg("svg", { viewBox: "0 0 60 60", role: "img", "aria-label": label }, svg("title", {}, label), face);
 }
 
+/** A clock's time, in tenths of a second once it is short. */
+export function seconds(ms) {
+  return `${(Math.max(0, ms) / 1000).toFixed(ms < 20000 ? 1 : 0)} s`;
+}
+
 export class Viewer {
   constructor(root) {
     this.root = root;
@@ -188,6 +193,9 @@ export class Viewer {
     this.root.querySelector(".caption").replaceChildren(...item.firstChild.cloneNode(true).childNodes);
     JSON.parse(item.dataset.hands ?? "[]").forEach((tiles, seat) => {
       this.seats[seat].querySelector(".hand").replaceChildren(...tiles.map((id) => tilePicture(id)));
+    });
+    JSON.parse(item.dataset.clocks ?? "[]").forEach((ms, seat) => {
+      this.seats[seat].querySelector(".clock").textContent = seconds(ms);
     });
     if (this.slider) Object.assign(this.slider, { max: this.last, value: this.at });
   }

@@ -109,6 +109,8 @@ pub(crate) struct ReplayFrame {
     pub(super) think_ms: Vec<f64>,
     /// Each seat's tiles at the end of the frame, in a game that deals any.
     hands: Vec<Vec<usize>>,
+    /// Each seat's clock for the whole game at the end of the frame, if there are any.
+    clocks_ms: Vec<u64>,
     /// A review of the move, in a page that has no server to ask for one.
     pub(crate) remark: Option<Markup>,
     /// What the movers said of their moves.
@@ -123,8 +125,12 @@ impl Replay {
         let game = record.game_type(games)?;
         let mut renderer = MatchRenderer::new(&game, &record.setup)
             .map_err(|why| RecordError::Untrue(why.to_string()))?;
-        let mut frames =
-            vec![ReplayFrame { labels: vec![html! { "The start" }], ..ReplayFrame::default() }];
+        let full_clocks = vec![record.limits.clock_ms; record.players.len()];
+        let mut frames = vec![ReplayFrame {
+            labels: vec![html! { "The start" }],
+            clocks_ms: if record.limits.clock_ms > 0 { full_clocks } else { Vec::new() },
+            ..ReplayFrame::default()
+        }];
         let mut next = ReplayFrame::default();
         let mut has_hands = false;
         let mut frame_of_step = Vec::new();
@@ -140,6 +146,7 @@ impl Replay {
                 next.think_ms.extend(think_ms);
             }
             frame_of_step.push(frames.len());
+            next.clocks_ms = frame.clocks_ms;
             if !next.labels.is_empty() {
                 frames.push(std::mem::take(&mut next));
             }
@@ -203,6 +210,7 @@ pub(crate) fn replay_viewer(record: &Record, replay: &Replay, kind: ReplayKind) 
                                 @if own.is_some() { " " span.badge.live { "you" } }
                                 span.result { (place(result)) }
                             }
+                            @if record.limits.clock_ms > 0 { span.clock title=(record.limits.in_words()) {} }
                             span.hand {}
                             @if is_online { button.review data-seat=(result.seat) aria-label={ "Review the moves of " (result.name) } { "Review" } }
                             @if let Some((_, Some(verdict))) = own { p.detail { "Your program " (verdict) } }
@@ -271,8 +279,9 @@ fn controls() -> Markup {
 fn entry(number: usize, frame: &ReplayFrame) -> Markup {
     let time = |ms: &f64| if *ms < 10.0 { format!("{ms:.1} ms") } else { format!("{ms:.0} ms") };
     let hands = (!frame.hands.is_empty()).then(|| format!("{:?}", frame.hands));
+    let clocks = (!frame.clocks_ms.is_empty()).then(|| format!("{:?}", frame.clocks_ms));
     html! {
-        li data-steps=(format!("{:?}", frame.steps)) data-hands=[hands] {
+        li data-steps=(format!("{:?}", frame.steps)) data-hands=[hands] data-clocks=[clocks] {
             a href={ "#" (number) } { @for (index, label) in frame.labels.iter().enumerate() { @if index > 0 { "; " } (label) } }
             small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
             @if let Some(remark) = &frame.remark { (remark) }

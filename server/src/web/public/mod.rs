@@ -141,7 +141,7 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
 fn lobbies(site: &Site) -> Markup {
     html! {
         div.scroll tabindex="0" { table {
-            thead { tr { th { "Name" } th { "Game" } th.number { "Move" } th.number { "Here" } } }
+            thead { tr { th { "Name" } th { "Game" } th { "Time" } th.number { "Here" } } }
             tbody {
                 @for LobbyInfo { name, terms, needs_token, members, .. } in &site.lobbies.list() {
                     tr {
@@ -150,7 +150,7 @@ fn lobbies(site: &Site) -> Markup {
                             (site.game_title(&terms.game)) " "
                             @if let Ok(game) = site.games.get(&terms.game) { small { (game.describe_params(&terms.params)) } }
                         }
-                        td.number { (terms.limits.turn_ms as f64 / 1000.0) " s" }
+                        td { small { (terms.limits.in_words()) } }
                         td.number { (members) }
                     }
                 }
@@ -181,7 +181,16 @@ async fn play(site: SiteState) -> Page {
                 }
             }
             label data-for="classmate" { "Table name, to share" input name="lobby" maxlength="80" required; }
-            label data-for="classmate" { "Seconds for a move, theirs too" input name="seconds" type="number" min="1" max="3600" value="20" required; }
+            label {
+                "Time"
+                select name="timing" {
+                    option value="moves" { "a limit for each move" }
+                    option value="clock" { "a clock for the whole game" }
+                }
+            }
+            label data-for="move-limit" { "Seconds for a move, theirs too" input name="seconds" type="number" min="1" max="3600" value="20" required; }
+            label data-for="clock" { "Seconds on each seat's clock" input name="clock" type="number" min="1" max="3600" value="180" required; }
+            label data-for="clock" { "Seconds added after each move" input name="increment" type="number" min="0" max="3600" value="2" required; }
             button.primary { "Play" }
         }
         p #status role="status" {}

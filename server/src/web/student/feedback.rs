@@ -105,13 +105,20 @@ fn think_card(feedback: &Feedback<'_>) -> Markup {
                             td.number { (times.moves) }
                             td.number { (format!("{:.1} ms", times.total_ms / times.moves.max(1) as f64)) }
                             td.number { (format!("{:.1} ms", times.slowest_ms)) }
-                            td.number { (times.limit_ms) " ms" }
-                            td.number { (times.near_limit) }
-                            td { progress value=(times.slowest_ms) max=(times.limit_ms) aria-label="Slowest move" {} }
+                            @if let Some(limit_ms) = times.limits.turn_cap() {
+                                td.number { (limit_ms) " ms" }
+                                td.number { (times.near_limit) }
+                                td { progress value=(times.slowest_ms) max=(limit_ms) aria-label="Slowest move" {} }
+                            } @else {
+                                td colspan="3" { "no limit on one move" }
+                            }
                         }
                     }
                 }
             } }
+            @for times in &feedback.think_times {
+                @if let Some(clock) = times.clock_in_words() { p { "Phase " (times.phase + 1) ": " (clock) } }
+            }
         }
     }
 }
