@@ -55,6 +55,10 @@ pub trait DynGame: sealed::Sealed + Send + Sync {
     fn view(&self, seat: Seat) -> Value;
     /// What `seat` may do now.
     fn legal(&self, seat: Seat) -> Vec<Value>;
+    /// The legal moves that are known to come to the same as this legal one.
+    fn equivalents(&self, _seat: Seat, _choice: &Value) -> Vec<Value> {
+        Vec::new()
+    }
     /// Appends [`DynGame::view`] as text, without building a [`Value`].
     fn write_view(&self, seat: Seat, json: &mut Vec<u8>);
     /// Appends [`DynGame::legal`] as text, without building a [`Value`].
@@ -176,6 +180,11 @@ impl<G: Game> DynGame for Erased<G> {
 
     fn legal(&self, seat: Seat) -> Vec<Value> {
         self.state.legal(seat).iter().map(to_value).collect()
+    }
+
+    fn equivalents(&self, seat: Seat, choice: &Value) -> Vec<Value> {
+        let same = from_value(choice).map(|choice| self.state.equivalents(seat, choice));
+        same.iter().flatten().map(to_value).collect()
     }
 
     fn write_view(&self, seat: Seat, json: &mut Vec<u8>) {

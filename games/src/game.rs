@@ -114,6 +114,12 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
         None
     }
 
+    /// The legal moves that come to the same as `choice`, with `choice` itself. A test position counts
+    /// all of them as right if it counts one.
+    fn equivalents(&self, _seat: Seat, choice: Self::Move) -> Vec<Self::Move> {
+        vec![choice]
+    }
+
     /// The moves from which a random opening is drawn.
     fn openings(&self) -> Vec<Self::Move> {
         Vec::new()

@@ -14,6 +14,7 @@ mod match_state;
 mod mistake;
 pub mod names;
 pub mod openings;
+pub mod positions;
 mod record;
 mod referee;
 mod results;

@@ -9,6 +9,7 @@ use turnstone_games::program::{Beginning, first_position};
 use turnstone_games::{Actor, DynGame, EncodedEvent, GameType, RuleError, Seat};
 
 use crate::game_clock::GameClock;
+use crate::positions::{Attempt, TestPosition};
 use crate::{Fault, Limits, MoveInfo, SeatResult, Terms};
 
 /// One thing that happened.
@@ -87,13 +88,37 @@ pub(crate) struct MatchState {
     contenders: Vec<Seat>,
     /// Seats whose fault took effect only after a move had ended the game.
     too_late: Vec<Seat>,
+    /// Set in the match of a test position.
+    attempt: Option<Attempt>,
 }
 
 impl MatchState {
-    pub(crate) fn new(game: Box<dyn DynGame>, limits: Limits) -> Self {
+    pub(crate) fn new(
+        game: Box<dyn DynGame>,
+        limits: Limits,
+        position: Option<&TestPosition>,
+    ) -> Self {
         let contenders = Seat::all(game.seats()).collect();
         let clocks = GameClock::new(limits).map_or_else(Vec::new, |full| vec![full; game.seats()]);
-        Self { game, clocks, penalties: Vec::new(), contenders, too_late: Vec::new() }
+        Self {
+            game,
+            clocks,
+            penalties: Vec::new(),
+            contenders,
+            too_late: Vec::new(),
+            attempt: position.map(Attempt::new),
+        }
+    }
+
+    /// Who is to act. A test position's match is over after its one answer, though the game is not.
+    pub(crate) fn actor(&self) -> Actor {
+        let is_answered = self.attempt.as_ref().is_some_and(|attempt| attempt.is_right.is_some());
+        if is_answered { Actor::Over } else { self.game.actor() }
+    }
+
+    /// Fails unless the next steps toward any test position are legal.
+    pub(crate) fn check_position(&self) -> Result<(), RuleError> {
+        self.attempt.as_ref().map_or(Ok(()), |attempt| attempt.check(self.game()))
     }
 
     pub(crate) fn clock(&self, seat: Seat) -> Option<GameClock> {
@@ -114,6 +139,9 @@ impl MatchState {
     }
 
     pub(crate) fn apply(&mut self, step: &Step) -> Result<Vec<EncodedEvent>, RuleError> {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.follow(step, self.game.as_ref())?;
+        }
         match step {
             Step::Chance { outcome } => self.game.resolve(outcome),
             Step::Move { seat, choice, think_ms, .. } => {
@@ -158,7 +186,10 @@ impl MatchState {
     /// Lower is better. A seat that faulted while the last turn was open gave up before that move
     /// was made, so it falls below the others who were then in, whatever the move did.
     fn standing(&self, seat: Seat) -> (u8, usize) {
-        if self.too_late.contains(&seat) {
+        if let Some(Attempt { position, is_right, .. }) = &self.attempt {
+            // A right answer wins, and after any other the other seats do.
+            (u8::from((seat == position.seat) != (*is_right == Some(true))), 0)
+        } else if self.too_late.contains(&seat) {
             (1, 0)
         } else if self.contenders.contains(&seat) {
             (0, self.game.rank(seat))
@@ -204,19 +235,25 @@ impl Dealer {
         terms: &Terms,
         seed: [u8; 32],
         first_moves: &[Value],
+        position: Option<&TestPosition>,
         beginning: Option<&Beginning>,
     ) -> Result<(Self, Box<dyn DynGame>), RuleError> {
         let mut rng = ChaCha20Rng::from_seed(seed);
-        let game = match beginning {
-            Some(Beginning { setup, snapshot }) => first_position(setup, snapshot)?,
-            None => game.start(&terms.params, &mut rng)?,
+        let game = match (beginning, position.and_then(|position| position.setup.as_ref())) {
+            (Some(Beginning { setup, snapshot }), _) => first_position(setup, snapshot)?,
+            (None, Some(setup)) => game.start_from(setup)?,
+            (None, None) => game.start(&terms.params, &mut rng)?,
         };
         let first_moves = Vec::from(first_moves).into_iter();
         Ok((Self { rng, first_moves, opening: terms.opening }, game))
     }
 
-    /// A draw that is due, or the next move of an opening.
-    pub(crate) fn next_step(&mut self, game: &dyn DynGame) -> Option<Step> {
+    /// A draw that is due, or the next move of an opening. In a test position's match, nothing is drawn.
+    pub(crate) fn next_step(&mut self, state: &MatchState) -> Option<Step> {
+        let game = state.game();
+        if let Some(attempt) = &state.attempt {
+            return attempt.next_step(game);
+        }
         if let Some(outcome) = game.random_chance(&mut self.rng) {
             return Some(Step::Chance { outcome });
         }

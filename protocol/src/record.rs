@@ -12,6 +12,7 @@ use turnstone_games::{Actor, DynGame, EncodedEvent, GameType, Games, ParamMap, R
 use crate::from_server::turn_line;
 use crate::game_clock::{GameClock, TurnTime, even_share_ms};
 use crate::match_state::{Dealer, MatchState, Step};
+use crate::positions::TestPosition;
 use crate::table::is_zero;
 use crate::{End, Fault, Limits, Line, Outcome, SeatResult, ServerMessage, Start, Terms, counted};
 
@@ -44,6 +45,9 @@ pub struct Record {
     pub limits: Limits,
     /// The game's setup.
     pub setup: Value,
+    /// If the match only asked for one move in a test position, that position.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<Box<TestPosition>>,
     /// What happened, in order.
     pub steps: Vec<Step>,
     /// If the game's rules are a program, what that gave for the first position, and after each
@@ -388,9 +392,15 @@ impl Record {
             }
             _ => None,
         };
-        let (mut dealer, game) =
-            Dealer::set_up(&*self.game_type(games)?, terms, seed, first_moves, beginning.as_ref())
-                .map_err(|why| RecordError::Untrue(format!("the terms are wrong: {why}")))?;
+        let (mut dealer, game) = Dealer::set_up(
+            &*self.game_type(games)?,
+            terms,
+            seed,
+            first_moves,
+            self.position.as_deref(),
+            beginning.as_ref(),
+        )
+        .map_err(|why| RecordError::Untrue(format!("the terms are wrong: {why}")))?;
         if !serde_json::from_str(game.setup().get()).is_ok_and(|setup: Value| setup == self.setup) {
             return Err(RecordError::Untrue("the setup is not that of the deal".to_owned()));
         }
@@ -398,8 +408,8 @@ impl Record {
         for (number, step) in (1..).zip(&self.steps) {
             let is_as_dealt = match step {
                 Step::Faults { .. } | Step::Reconnect { .. } => true,
-                Step::Move { think_ms: Some(_), .. } => dealer.next_step(playback.game()).is_none(),
-                _ => dealer.next_step(playback.game()).as_ref() == Some(step),
+                Step::Move { think_ms: Some(_), .. } => dealer.next_step(&playback.state).is_none(),
+                _ => dealer.next_step(&playback.state).as_ref() == Some(step),
             };
             if !is_as_dealt {
                 return Err(RecordError::Untrue(format!("step {number} is not that of the deal")));
@@ -441,18 +451,28 @@ impl Record {
             None => game_type.start_from(&self.setup),
         };
         let game = game.map_err(|why| RecordError::Untrue(format!("the setup is wrong: {why}")))?;
+        let given_setup = self.position.as_ref().and_then(|position| position.setup.as_ref());
+        if given_setup.is_some_and(|setup| *setup != self.setup) {
+            return Err(RecordError::Untrue(
+                "the setup is not that of the test position".to_owned(),
+            ));
+        }
         let seats = game.seats();
         let named = self.players.len();
         if seats != named {
             let why = format!("the setup has {seats} seats, but there are {named} players");
             return Err(RecordError::Untrue(why));
         }
-        Ok(Playback { state: MatchState::new(game, self.limits), snapshots, applied: Vec::new() })
+        Ok(Playback {
+            state: MatchState::new(game, self.limits, self.position.as_deref()),
+            snapshots,
+            applied: Vec::new(),
+        })
     }
 
     fn check_result(&self, playback: &Playback<'_>) -> Result<(), RecordError> {
         let untrue = |why: &str| Err(RecordError::Untrue(why.to_owned()));
-        if playback.game().actor() != Actor::Over {
+        if playback.state.actor() != Actor::Over {
             return untrue("the steps stop before the game is over");
         }
         if playback.snapshots.len() > 0 {

@@ -388,6 +388,12 @@ impl Game for Tsuro {
         Some(tiles.min(tiles / 2 + HAND))
     }
 
+    fn equivalents(&self, seat: Seat, choice: Move) -> Vec<Move> {
+        let mut moves = self.legal(seat);
+        moves.retain(|&other| self.paths(other) == self.paths(choice));
+        moves
+    }
+
     fn apply(&mut self, seat: Seat, choice: Move) {
         self.lay(seat, choice);
     }

@@ -115,6 +115,15 @@ impl Game for Ttt {
         Some(self.board.free().div_ceil(2))
     }
 
+    /// The move's image under each turn and reflection that leaves the board as it is.
+    fn equivalents(&self, _: Seat, choice: Move) -> Vec<Move> {
+        let board = &self.board;
+        let keeps_board = |&way: &usize| {
+            board.cells().all(|(cell, mark)| board.get(image(cell, way, board.size())) == mark)
+        };
+        (0..8).filter(keeps_board).map(|way| image(choice, way, board.size())).collect()
+    }
+
     fn openings(&self) -> Vec<Move> {
         let near = |line: usize| (2 * line).abs_diff(self.board.size() - 1) <= 2 * OPENING_REACH;
         let mut moves = self.legal(self.to_move.seat());
@@ -211,6 +220,13 @@ impl Game for Ttt {
     fn schemas(generator: &mut schemars::SchemaGenerator) -> crate::WireSchemas {
         crate::WireSchemas::of::<Setup, View, Move, Event>(generator)
     }
+}
+
+/// Where a cell goes in one of the eight ways to turn or reflect a board. Each bit of `way` is one flip.
+fn image(Move { row, col }: Move, way: usize, size: usize) -> Move {
+    let row = if way & 1 == 0 { row } else { size - 1 - row };
+    let col = if way & 2 == 0 { col } else { size - 1 - col };
+    if way & 4 == 0 { Move { row, col } } else { Move { row: col, col: row } }
 }
 
 pub(super) const SIZE: Param = Param::new("size", "Board size", 1..=MAX_SIZE, 3);

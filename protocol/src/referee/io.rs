@@ -4,6 +4,7 @@ use serde_json::Value;
 use turnstone_games::program::{Beginning, Purpose, Session};
 use turnstone_games::{Games, RuleError, Seat};
 
+use crate::positions::TestPosition;
 use crate::{Line, Mistake, Record, Reply, Tag, Terms};
 
 /// A match that is about to begin.
@@ -27,6 +28,8 @@ pub struct Plan {
     pub own_names: Option<Vec<String>>,
     /// Moves that are made for the seats before their first turn, and before any random `opening`.
     pub first_moves: Vec<Value>,
+    /// If set, the match is played up to this position, and ends after one more move.
+    pub position: Option<Box<TestPosition>>,
     /// How the match begins, if its game's rules are a program. [`Plan::start_rules`] sets it.
     pub beginning: Option<Beginning>,
     /// Whether the time that the referee is told leaves out its host's own delays. If it does not,
@@ -47,6 +50,7 @@ impl Plan {
             tournament: None,
             own_names: None,
             first_moves: Vec::new(),
+            position: None,
             beginning: None,
             has_exact_time: false,
         }

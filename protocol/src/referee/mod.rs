@@ -64,6 +64,7 @@ impl Referee {
             &plan.terms,
             plan.seed,
             &plan.first_moves,
+            plan.position.as_deref(),
             beginning.as_ref(),
         )
         .map_err(|why| ParamError::new("game", why.to_string()))?;
@@ -72,7 +73,7 @@ impl Referee {
         let mut referee = Self {
             game_version: game_type.version,
             turn_ms: even_share_ms(plan.terms.limits, game.most_moves_left()),
-            state: MatchState::new(game, plan.terms.limits),
+            state: MatchState::new(game, plan.terms.limits, plan.position.as_deref()),
             dealer,
             seats: plan
                 .players
@@ -88,6 +89,10 @@ impl Referee {
             effects: Vec::new(),
             plan,
         };
+        referee
+            .state
+            .check_position()
+            .map_err(|why| ParamError::new("positions", why.to_string()))?;
         referee.open_first_round();
         let effects = std::mem::take(&mut referee.effects);
         Ok((referee, effects))
@@ -155,6 +160,7 @@ impl Referee {
             self.tell(event);
         }
         self.snapshots.push(snapshot);
+        self.state.check_position()?;
         self.advance(now);
         self.publish();
         Ok(std::mem::take(&mut self.effects))
@@ -337,12 +343,12 @@ impl Referee {
             }
             let faults = std::mem::take(&mut self.faults);
             let faults = (!faults.is_empty()).then_some(Step::Faults { faults });
-            match faults.or_else(|| self.dealer.next_step(self.state.game())) {
+            match faults.or_else(|| self.dealer.next_step(&self.state)) {
                 Some(step) => self.take_step(step),
                 None => break,
             }
         }
-        match self.state.game().actor() {
+        match self.state.actor() {
             Actor::Over => self.finish(),
             // A seat has gone while the program worked. That costs it nothing if the game is over.
             _ if self.seats.iter().any(|seat_state| seat_state.pending.is_some()) => {
@@ -472,6 +478,7 @@ impl Referee {
             players,
             limits: self.plan.terms.limits,
             setup: serde_json::from_str(self.state.game().setup().get()).expect("it is JSON"),
+            position: self.plan.position.take(),
             steps: std::mem::take(&mut self.steps),
             snapshots: std::mem::take(&mut self.snapshots),
             winners,

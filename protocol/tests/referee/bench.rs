@@ -30,10 +30,15 @@ impl Bench {
 
     /// The same, on this deal and from these first moves.
     pub(crate) fn dealt(terms: Terms, seed: [u8; 32], first_moves: &[Value]) -> Self {
+        Self::planned(terms, seed, |plan| plan.first_moves = first_moves.to_vec())
+    }
+
+    /// The same, with whatever `describe` adds to the plan.
+    pub(crate) fn planned(terms: Terms, seed: [u8; 32], describe: impl FnOnce(&mut Plan)) -> Self {
         let players = (0..terms.seats()).map(|seat| Occupant::new(format!("p{seat}"), 1)).collect();
         let heard = vec![Vec::new(); terms.seats()];
         let mut plan = Plan::new("m".into(), terms, players, seed);
-        plan.first_moves = first_moves.to_vec();
+        describe(&mut plan);
         let (referee, effects) = Referee::begin(&Games::built_in(), plan).unwrap();
         let mut bench = Self {
             referee,

@@ -5,5 +5,6 @@ mod added_games;
 mod bench;
 mod clocks;
 mod game_clock;
+mod positions;
 mod records;
 mod rounds;
