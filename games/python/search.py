@@ -11,13 +11,14 @@ same seed gives the same move.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import random
 import statistics
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 OPPONENTS = ("random", "greedy", "alphabeta", "mcts")
 DEFAULT_NODES = 20_000
@@ -33,6 +34,11 @@ EXPLORATION = 0.7
 # With hidden information, this part of the tree's moves are random. Otherwise two players' choices
 # fall into step, and one seems to read the other's mind.
 MIXING = 0.2
+# The most states that alpha-beta remembers, so that large ones still fit in memory.
+TABLE_SIZE = 30_000
+# Late move reduction: after this many of a state's actions, alpha-beta gives the rest less depth.
+# The reduction is even, because estimates swing with who moves last.
+FULLY_SEARCHED, REDUCTION = 2, 2
 # Values that are closer than this are equal.
 TIE = 1e-9
 
@@ -206,6 +212,25 @@ class Search:
         return ahead / (ahead + (len(self.players) - 1) * (1 - ahead))
 
 
+class Entry(NamedTuple):
+    """What a search of one state has found: bounds on its value, and the best action."""
+
+    # Infinite if the bounds rest on no estimate.
+    depth: float
+    low: float
+    high: float
+    action: Any
+
+
+def is_key(state: Any) -> bool:
+    """Whether a table can know the state by its value. A class's own `==` may leave parts out."""
+    try:
+        hash(state)
+    except TypeError:
+        return False
+    return isinstance(state, (tuple, str, int, frozenset)) or dataclasses.is_dataclass(state)
+
+
 class AlphaBeta:
     """Alpha-beta with iterative deepening, in which all the other players oppose ours.
 
@@ -220,8 +245,12 @@ class AlphaBeta:
         self.has_estimated = False
         # Whether it has seen only some of the states or outcomes, so that it proves nothing.
         self.has_sampled = search.is_hidden
-        # How often each action has cut a search short, for us and for the others. Those go first.
+        # The transposition table.
+        self.table: dict[Any, Entry] = {}
+        # How often each action has cut a search short, for us and for the others.
         self.cutoffs: list[dict[str, int]] = [defaultdict(int), defaultdict(int)]
+        # For each depth, the last action that did so.
+        self.killers: dict[int, Any] = {}
 
     def best(self, moves: list[int], max_depth: int) -> list[int]:
         """The moves that tie for the highest value in the deepest search."""
@@ -288,19 +317,60 @@ class AlphaBeta:
         if depth <= 0:
             self.has_estimated = True
             return search.estimate(state)
+        can_remember = is_key(state)
+        known = self.table.get(state) if can_remember else None
+        if known and known.depth >= depth:
+            is_too_high = known.low >= beta
+            if is_too_high or known.high <= alpha or known.low == known.high:
+                self.has_estimated |= known.depth < math.inf
+                return known.low if is_too_high else known.high
+        had_estimated, self.has_estimated = self.has_estimated, False
         is_ours = player == search.player
+        actions = self.ordered_actions(state, is_ours, depth, known)
+        value, action = self.best_action(state, actions, is_ours, depth, alpha, beta)
+        if can_remember:
+            if len(self.table) >= TABLE_SIZE:
+                self.table.clear()
+            low, high = value if value > alpha else 0, value if value < beta else 1
+            self.table[state] = Entry(depth if self.has_estimated else math.inf, low, high, action)
+        self.has_estimated |= had_estimated
+        return value
+
+    def ordered_actions(
+        self, state: Any, is_ours: bool, depth: int, known: Entry | None
+    ) -> list[Any]:
+        """The actions, with those first that are likeliest to cut the search short."""
         cutoffs = self.cutoffs[is_ours]
-        best = 0.0 if is_ours else 1.0
-        for action in sorted(game.actions(state), key=lambda action: -cutoffs[repr(action)]):
-            value = self.value(search.result(state, action), depth - 1, alpha, beta)
-            if is_ours:
-                best, alpha = max(best, value), max(alpha, value)
-            else:
-                best, beta = min(best, value), min(beta, value)
+        actions = sorted(self.search.game.actions(state), key=lambda one: -cutoffs[repr(one)])
+        for first in (self.killers.get(depth), known and known.action):
+            if first in actions:
+                actions.insert(0, actions.pop(actions.index(first)))
+        return actions
+
+    def best_action(
+        self, state: Any, actions: list[Any], is_ours: bool, depth: int, alpha: float, beta: float
+    ) -> tuple[float, Any]:
+        """The value of the mover's best action, or a bound on it, and that action."""
+        best, chosen = 0.0 if is_ours else 1.0, None
+        for place, action in enumerate(actions):
+            after = self.search.result(state, action)
+            needs_full_search = True
+            if place >= FULLY_SEARCHED and depth > REDUCTION:
+                # A late action is seldom the best, so a short search first asks only whether it is.
+                window = (alpha, alpha + TIE) if is_ours else (beta - TIE, beta)
+                value = self.value(after, depth - 1 - REDUCTION, *window)
+                needs_full_search = value > alpha if is_ours else value < beta
+            if needs_full_search:
+                value = self.value(after, depth - 1, alpha, beta)
+            if is_ours and value > best:
+                best, chosen, alpha = value, action, max(alpha, value)
+            elif not is_ours and value < best:
+                best, chosen, beta = value, action, min(beta, value)
             if alpha >= beta:
-                cutoffs[repr(action)] += depth * depth
+                self.cutoffs[is_ours][repr(action)] += depth * depth
+                self.killers[depth] = action
                 break
-        return best
+        return best, chosen
 
     def value_of_chance(self, state: Any, depth: int) -> float:
         search, game = self.search, self.search.game

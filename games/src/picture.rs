@@ -82,7 +82,7 @@ impl Picture {
 
     fn read(data: &Value) -> Result<Self, String> {
         if let Some(keys) = data.as_object() {
-            check_keys(keys, &["rows", "grid", "caption"])?;
+            check_keys(keys, &["rows", "grid", "caption", "click"])?;
         }
         let rows = data.get("rows").unwrap_or(data).as_array();
         let rows = rows.ok_or("it must be a list of rows, or a dictionary with one as \"rows\"")?;
@@ -97,9 +97,16 @@ impl Picture {
             _ => return Err(r#""grid" must be "square", "checkered" or "hex""#.to_owned()),
         };
         let rows = rows.iter().enumerate().map(|(number, row)| read_row(number, row));
+        let mut rows: Vec<_> = rows.collect::<Result<_, _>>()?;
+        match &data["click"] {
+            Value::Null => {}
+            name if name == "row" => fill_in_clicks(&mut rows, |row, _| row),
+            name if name == "col" => fill_in_clicks(&mut rows, |_, col| col),
+            _ => return Err(r#"the whole picture's "click" must be "row" or "col""#.to_owned()),
+        }
         Ok(Self {
             grid,
-            rows: rows.collect::<Result<_, _>>()?,
+            rows,
             caption: read_text("the caption", &data["caption"], MAX_CAPTION)?,
             lines: Vec::new(),
         })
@@ -307,6 +314,17 @@ fn read_row(row: usize, data: &Value) -> Result<Vec<Option<Cell>>, String> {
     cells.map(|(col, cell)| cell.map_err(|why| format!("in row {row}, col {col}, {why}"))).collect()
 }
 
+/// Gives each cell that has no `click` the number that `choose` picks of its row and its column.
+fn fill_in_clicks(rows: &mut [Vec<Option<Cell>>], choose: fn(usize, usize) -> usize) {
+    for (row, cells) in rows.iter_mut().enumerate() {
+        for (col, cell) in cells.iter_mut().enumerate() {
+            if let Some(cell) = cell {
+                cell.click.get_or_insert_with(|| choose(row, col).to_string());
+            }
+        }
+    }
+}
+
 fn read_seat(what: &str, data: &Value) -> Result<Option<u64>, String> {
     match data.as_u64() {
         Some(seat @ 0..8) => Ok(Some(seat)),
@@ -463,10 +481,21 @@ mod tests {
             (json!([[{"click": "x".repeat(99)}]]), "\"click\" has more than 100"),
             (json!({"rows": ["."], "grid": "round"}), "\"grid\" must be"),
             (json!({"rows": ["."], "caption": "x".repeat(121)}), "the caption has more than 120"),
+            (json!({"rows": ["."], "click": 3}), "must be \"row\" or \"col\""),
             (json!({"cells": ["."]}), "no key \"cells\""),
         ] {
             let error = Picture::parse(&data).unwrap_err().to_string();
             assert!(error.contains(cause), "{data}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_click_may_stand_for_its_row_or_its_column() {
+        let rows = json!([" .", [0, {"click": "own"}]]);
+        for (click, [first, second]) in [("row", [0, 1]), ("col", [1, 0])] {
+            let spelt_out =
+                json!([[" ", {"click": first}], [{"piece": 0, "click": second}, {"click": "own"}]]);
+            assert_eq!(picture(&json!({"rows": rows, "click": click})), picture(&spelt_out));
         }
     }
 

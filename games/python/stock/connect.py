@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 DIRECTIONS = [(0, 1), (1, 0), (1, 1), (1, -1)]
 # For each player, what turns a board into binary digits with a 1 for each of their discs.
-DIGITS = [str.maketrans("01.", "100"), str.maketrans("01.", "010")]
+DIGITS = [bytes.maketrans(b"01.", b"100"), bytes.maketrans(b"01.", b"010")]
+# What `evaluate` gives for a line with only one player's discs in it, and more for two of them.
+OPEN_LINE, PAIR = 2, 3
+# What it gives for having the next move.
+TO_MOVE = 7
+# What it gives for a threat in a row that suits its player, for one on top of another, and a win.
+GOOD_THREAT, STACKED_THREAT, WIN = 30, 35, 1000
 
 
 class State(NamedTuple):
@@ -21,32 +28,22 @@ class Game:
     def __init__(self, rows: int = 6, cols: int = 7, k: int = 4) -> None:
         if not (2 <= rows <= 64 and 2 <= cols <= 64 and 2 <= k <= max(rows, cols)):
             raise ValueError("rows and cols are from 2 to 64, and k from 2 to the larger of them")
-        self.rows, self.cols, self.k = rows, cols, k
+        self.rows, self.cols = rows, cols
         self.initial = State("." * (rows * cols), 0, None)
-        # Each line of k cells is a number with a bit for each cell.
-        self.lines: list[int] = []
-        self.lines_through: list[list[int]] = [[] for _ in range(rows * cols)]
-        for start in range(rows * cols):
-            row, col = divmod(start, cols)
-            for down, right in DIRECTIONS:
-                if row + (k - 1) * down < rows and 0 <= col + (k - 1) * right < cols:
-                    cells = [start + step * (down * cols + right) for step in range(k)]
-                    self.lines.append(sum(1 << cell for cell in cells))
-                    for cell in cells:
-                        self.lines_through[cell].append(self.lines[-1])
+        self.grid = grid_of(rows, cols, k)
 
     def to_move(self, state: State) -> int:
         return state.player
 
     def actions(self, state: State) -> list[int]:
-        return [col for col in range(self.cols) if state.board[col] == "."]
+        return [col for col, top in enumerate(state.board[: self.cols]) if top == "."]
 
     def result(self, state: State, col: int) -> State:
         board, player, _ = state
         cell = board[col :: self.cols].rindex(".") * self.cols + col
-        board = board[:cell] + str(player) + board[cell + 1 :]
+        board = board[:cell] + "01"[player] + board[cell + 1 :]
         ours = discs(board, player)
-        for line in self.lines_through[cell]:
+        for line in self.grid.lines_through[cell]:
             if ours & line == line:
                 return State(board, 1 - player, player)
         return State(board, 1 - player, None)
@@ -60,29 +57,103 @@ class Game:
         return 1 if state.winner == player else -1
 
     def evaluate(self, state: State, player: int) -> int:
-        """Counts the lines that only one player can still fill. Fuller lines count for more."""
-        ours, theirs = discs(state.board, player), discs(state.board, 1 - player)
-        score = 0
-        for line in self.lines:
-            if not line & theirs:
-                if line & ours:
-                    score += bin(line & ours).count("1") ** 3
-            elif not line & ours:
-                score -= bin(line & theirs).count("1") ** 3
-        return score
+        """Counts open lines, and threats: the empty cells that would complete a line."""
+        mover = state.player
+        lead = self.lead(mover, discs(state.board, mover), discs(state.board, 1 - mover))
+        return lead if player == mover else -lead
 
-    def picture(self, state: State) -> list[list[dict[str, Any]]]:
+    def lead(self, mover: int, our_discs: int, their_discs: int) -> int:
+        """How far the mover is ahead, once every threat that must be blocked has been."""
+        ours, theirs = prospects(self.grid, our_discs), prospects(self.grid, their_discs)
+        empty = self.grid.cells ^ our_discs ^ their_discs
+        later = empty & (empty >> self.cols)
+        playable = empty ^ later
+        if ours.threats & playable:
+            return WIN
+        if to_block := theirs.threats & playable:
+            # If there are two, the one that is left wins.
+            return -self.lead(1 - mover, their_discs, our_discs | to_block & -to_block)
+        ahead = self.worth(mover, ours, theirs, later) - self.worth(1 - mover, theirs, ours, later)
+        return ahead + TO_MOVE
+
+    def worth(self, player: int, own: Prospects, other: Prospects, later: int) -> int:
+        """What a player's discs are worth. `later` is the empty cells that cannot be filled yet."""
+        unblocked = ~other.lines
+        worth = OPEN_LINE * count(own.lines & unblocked) + PAIR * count(own.pairs & unblocked)
+        # Play seldom reaches a threat that is on top of one of the other player's.
+        threats = own.threats & later & ~((other.threats & later) >> self.cols)
+        if threats:
+            worth += GOOD_THREAT * count(threats & self.grid.good_rows[player])
+            worth += STACKED_THREAT * count(threats & threats >> self.cols)
+        return worth
+
+    def picture(self, state: State) -> dict[str, Any]:
         """A click anywhere in a column stands for that column."""
-        rows = [state.board[row * self.cols :][: self.cols] for row in range(self.rows)]
-        return [
-            [
-                {"piece": None if disc == "." else int(disc), "click": col}
-                for col, disc in enumerate(row)
-            ]
-            for row in rows
-        ]
+        starts = range(0, len(state.board), self.cols)
+        return {"rows": [state.board[at : at + self.cols] for at in starts], "click": "col"}
+
+
+class Grid:
+    """The lines of a board. For speed, a set of cells is a number in which bit n is cell n."""
+
+    def __init__(self, rows: int, cols: int, k: int) -> None:
+        self.size = rows * cols
+        self.cells = (1 << self.size) - 1
+        self.lines_through: list[list[int]] = [[] for _ in range(rows * cols)]
+        # For each direction, the cells at which a line starts, and how far on its cells are.
+        self.directions: list[tuple[int, list[int]]] = []
+        for down, right in DIRECTIONS:
+            starts, offsets = 0, [step * (down * cols + right) for step in range(k)]
+            for start in range(rows * cols):
+                row, col = divmod(start, cols)
+                if row + (k - 1) * down < rows and 0 <= col + (k - 1) * right < cols:
+                    starts |= 1 << start
+                    line = sum(1 << start + offset for offset in offsets)
+                    for offset in offsets:
+                        self.lines_through[start + offset].append(line)
+            self.directions.append((starts, offsets))
+        # As the board fills, the first player tends to get the odd rows from the bottom.
+        odd_rows = sum(((1 << cols) - 1) << row * cols for row in range(rows - 1, -1, -2))
+        self.good_rows = [odd_rows, self.cells ^ odd_rows]
+
+
+grid_of = lru_cache(maxsize=4)(Grid)
+
+
+class Prospects(NamedTuple):
+    """What one player's discs could become, wherever the other player's are."""
+
+    threats: int
+    # The lines that have at least one of the discs, and at least two. Each line has a bit.
+    lines: int
+    pairs: int
+
+
+# A search meets one player's discs again and again, with the other's in different places.
+@lru_cache(maxsize=1 << 14)
+def prospects(grid: Grid, discs: int) -> Prospects:
+    threats = lines = pairs = 0
+    for starts, offsets in grid.directions:
+        # All the lines are walked at once, and each set has the starts of those that fit so far.
+        no_gap = at_most_one_gap = starts
+        one_disc = two_discs = 0
+        for offset in offsets:
+            has_disc = discs >> offset & starts
+            at_most_one_gap = at_most_one_gap & has_disc | no_gap
+            no_gap &= has_disc
+            two_discs |= one_disc & has_disc
+            one_disc |= has_disc
+        if at_most_one_gap:
+            for offset in offsets:
+                threats |= at_most_one_gap << offset
+        lines, pairs = lines << grid.size | one_disc, pairs << grid.size | two_discs
+    return Prospects(threats & ~discs, lines, pairs)
+
+
+def count(bits: int) -> int:
+    return bin(bits).count("1")
 
 
 def discs(board: str, player: int) -> int:
-    """A player's discs as a number, in which bit n is cell n."""
-    return int(board.translate(DIGITS[player])[::-1], 2)
+    """The set of a player's discs."""
+    return int(board.encode().translate(DIGITS[player])[::-1], 2)
