@@ -175,7 +175,7 @@ impl Catalog {
     /// For each move that can be judged, its place among the record's steps, and every seat's chance of winning after it.
     pub fn chances(&self, record: &Record) -> Result<Vec<(usize, Vec<f64>)>, RecordError> {
         record.check(&self.games)?;
-        Ok(review::chances(&self.judges, record))
+        Ok(review::chances(&self.games, &self.judges, record))
     }
 
     /// [`Catalog::review`], with the value of every legal move in each position.

@@ -31,10 +31,13 @@ pub fn named_files(file: &InputFile) -> Result<Vec<String>> {
 fn parse(source: TomlFile<'_>, file: &InputFile, catalog: &Catalog) -> Result<TournamentConfig> {
     let mut config: TournamentConfig = source.read()?;
     let (games, folder) = (catalog.games(), file.path().parent().unwrap_or(Path::new("")));
+    let full_path = |tools: &String| std::fs::canonicalize(file.sibling(tools).path());
+    let tools = config.tools().into_iter().flatten().flat_map(full_path);
+    let tools: Vec<String> = tools.map(|path| path.to_string_lossy().into_owned()).collect();
     for phase in &mut config.phases {
         let is_rust_game = games.get(&phase.game).is_ok_and(|game| game.program.is_none());
         let Some(loader) = games.loader().filter(|_| !is_rust_game) else { continue };
-        if let Some(rules) = loader.read(&phase.game, folder).context(file.to_string())? {
+        if let Some(rules) = loader.read(&phase.game, folder, &tools).context(file.to_string())? {
             phase.game.clone_from(&rules.name);
             phase.rules_file = Some(rules.into());
         }
@@ -49,6 +52,7 @@ pub(crate) fn read(file: &InputFile, catalog: &Catalog) -> Result<(TournamentCon
     let mut config = parse(source, file, catalog)?.with_entrants(source)?;
     read_openings(&mut config, file, catalog)?;
     resolve_tools(&mut config, file)?;
+    config.provide_games(catalog.games())?;
     check_variety(&config, catalog, &mut warnings).context(file.to_string())?;
     Ok((config, warnings))
 }
@@ -76,6 +80,7 @@ pub fn read_gauntlets(file: &InputFile, catalog: &Catalog) -> Result<Gauntlets> 
         warnings
             .push(format!("{file}: this machine lacks the `tools` ({tools}), so its own are used"));
     }
+    config.provide_games(catalog.games())?;
     let lines = config.rubric().lines.len();
     ensure!(lines > 0, "{file} has no [[grade]] that goes by the `mean` in a gauntlet");
     check_variety(&config, catalog, &mut warnings).context(file.to_string())?;

@@ -15,12 +15,11 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any
 
 import host
 from host import RulesError, to_json
 
-MAX_STEPS = 10_000
 # The slower checks are made in only this many steps of each game.
 WATCHED_STEPS = 500
 # A small set of strings may have the same order under two seeds of `hash`, so several are tried.
@@ -109,10 +108,13 @@ def check_sample(game: Any, state: Any, player: Any, seed: int) -> None:
 class Checker:
     """Plays numbered games. A number stands for the same game in every process."""
 
-    def __init__(self, path: str, params: dict[str, int], report: TextIO) -> None:
+    def __init__(self, path: str, params: dict[str, int], limits: dict[str, int]) -> None:
         self.path = path
         self.params = params
-        self.report = report
+        # The referee's limits: `steps`, `snapshot_bytes` and `match_bytes`.
+        self.limits = limits
+        self.report = os.fdopen(os.dup(1), "w")
+        self.printed = host.Printed()
         # The game so far, in words.
         self.moves: list[str] = []
 
@@ -120,6 +122,7 @@ class Checker:
         host.set_alarm(60)
         self.game_class = host.load_class(self.path)
         self.facts = host.describe(self.game_class)
+        self.printed.check()
 
     def write(self, **line: Any) -> None:
         print(json.dumps(line), file=self.report, flush=True)
@@ -134,7 +137,8 @@ class Checker:
         match, rng = host.Match(game), random.Random(number)
         if fewest < most:
             self.moves.append(f"{params['seats']} players sit down")
-        for step in range(MAX_STEPS):
+        match_bytes = 0
+        for step in range(self.limits["steps"]):
             host.set_alarm(self.facts["time_limit"])
             is_watched = is_watched and step < WATCHED_STEPS
             match.game = Watched(game) if is_watched else game
@@ -143,18 +147,37 @@ class Checker:
                 self.moves.append("`picture` is given a view, because the game has `view`")
                 for player in (None, game.to_move(match.state)):
                     match.game.picture(game.view(match.state, player))
+            self.printed.check()
+            match_bytes = self.checked_size(snapshot, match_bytes)
             yield snapshot
             if "ranks" in snapshot:
                 return
             if is_watched:
                 check_position(match.game, match, random.Random(f"{number} {step}"))
+                self.printed.check()
             action = rng.choices(match.options, snapshot.get("weights"))[0]
             actor = f"seat {snapshot['to_move']} plays" if "to_move" in snapshot else "chance gives"
             self.moves.append(f"{actor} {shown(action)}")
             match.state = match.game.result(match.state, action)
         raise RulesError(
-            f"the game has not ended after {MAX_STEPS} steps; "
+            f"the game has not ended after {self.limits['steps']} steps; "
             "count the moves in the state, and end the game at a limit"
+        )
+
+    def checked_size(self, snapshot: dict[str, Any], earlier_bytes: int) -> int:
+        """The size of the match's snapshots with this one, if the referee would take that much."""
+        size = len(host.encode(snapshot)) + 1
+        if size > self.limits["snapshot_bytes"]:
+            problem = f"a position takes over {self.limits['snapshot_bytes'] >> 10} KB as JSON"
+        elif earlier_bytes + size > self.limits["match_bytes"]:
+            problem = f"the positions take over {self.limits['match_bytes'] >> 20} MB as JSON"
+        else:
+            return earlier_bytes + size
+        largest = max(snapshot, key=lambda key: len(host.encode(snapshot[key])))
+        source = {"view": "the state or the view", "forms": "the view", "picture": "the picture"}
+        raise RulesError(
+            f"{problem}, which is the limit; the last one has {size:,} bytes, and its largest "
+            f"part is {source.get(largest, 'the list of actions or outcomes')}"
         )
 
     def check(self, games: int) -> None:
@@ -211,16 +234,14 @@ class Checker:
                 self.write(game=number, step=step, digest=digest(snapshot))
 
 
-def account_of(error: BaseException) -> str:
-    """The error as the referee would tell it, less the lines of the traceback that are ours."""
-    parts = re.split(r"(?m)^(?=  File |\S)", host.account_of(error))
+def without_own_lines(account: str) -> str:
+    """An error as the referee would tell it, less the lines of the traceback that are ours."""
+    parts = re.split(r"(?m)^(?=  File |\S)", account)
     return "".join(part for part in parts if not part.startswith(f'  File "{__file__}"'))
 
 
-def main(path: str, games: str, params: str, again: str = "") -> None:
-    # Whatever the game prints goes to standard error.
-    checker = Checker(path, json.loads(params), os.fdopen(os.dup(1), "w"))
-    os.dup2(2, 1)
+def main(path: str, games: str, params: str, limits: str, again: str = "") -> None:
+    checker = Checker(path, json.loads(params), json.loads(limits))
     host.limit_resources()
     # This is given up after an error, so that a game that took all the memory can be reported.
     spare_memory = bytes(4 << 20)
@@ -230,7 +251,7 @@ def main(path: str, games: str, params: str, again: str = "") -> None:
     except (Exception, SystemExit, host.OutOfTime) as error:
         del spare_memory
         host.set_alarm(0)
-        checker.write(problem=account_of(error), moves=checker.moves)
+        checker.write(problem=without_own_lines(checker.printed.beside(error)), moves=checker.moves)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ It needs only the standard library of Python 3.9. docs/python-games.md describes
 from __future__ import annotations
 
 import base64
+import copy
 import enum
 import inspect
 import io
@@ -15,10 +16,12 @@ import math
 import numbers
 import os
 import pickle
+import select
 import signal
 import sys
 import traceback
 import types
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -27,11 +30,16 @@ METHODS = ("to_move", "actions", "result", "terminal_test", "utility")
 MEMORY_MB = 512
 # A server refuses lines that nest much deeper than this.
 DEEPEST = 24
+# How much of what a game prints is shown.
+PRINTED_BYTES = 300
 # A lobby and a table have these keys already, so no game's parameter can be set by them.
 RESERVED = (
     "game", "name", "bots", "seed", "opening", "entrants", "connections", "members", "needs_token",
     "init_ms", "turn_ms", "overtime_ms", "grace_ms", "reconnect_ms", "fill_ms",
+    "clock_ms", "increment_ms",
 )  # fmt: skip
+
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class RulesError(Exception):
@@ -114,6 +122,8 @@ def to_json(value: Any, is_exact: bool = False, within: tuple[int, ...] = ()) ->
         within += (id(value),)
         if kind is tuple or kind is list:
             return [to_json(part, is_exact, within) for part in value]
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return dict(zip(value._fields, to_json(tuple(value), is_exact, within[:-1])))
         if isinstance(value, Mapping):
             return {key_text(key): to_json(part, is_exact, within) for key, part in value.items()}
         if isinstance(value, (set, frozenset)):
@@ -144,8 +154,6 @@ def simpler_form(value: Any, is_exact: bool) -> Any:
     """The same data in Python's basic types, or None if there is no such form."""
     if isinstance(value, enum.Enum):
         return value.name
-    if hasattr(value, "_asdict"):
-        return value._asdict()
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, str):
@@ -211,6 +219,11 @@ def number(value: Any, source: str) -> float:
     return float(value)
 
 
+def warn(text: str) -> None:
+    """Writes to the real standard error, which is not taken for the game's printing."""
+    print(text, file=sys.__stderr__, flush=True)
+
+
 class Match:
     """A game and its current state."""
 
@@ -241,8 +254,11 @@ class Match:
         """For an agent: the state or the view at a `turn`, and the action for each of `legal`."""
         if not self.is_hidden:
             actions = list(self.game.actions(self.state))
-            forms = [to_json(action) for action in actions]
-            return self.state, [actions[forms.index(legal)] for legal in turn["legal"]]
+            forms = to_json(actions)
+            if forms != turn["legal"]:
+                # A set of actions may have another order in this process.
+                actions = [actions[forms.index(legal)] for legal in turn["legal"]]
+            return self.state, actions
         try:
             view, actions = Unpacker(io.BytesIO(base64.b64decode(turn["forms"]["python"]))).load()
         except (KeyError, TypeError, pickle.UnpicklingError):
@@ -252,6 +268,10 @@ class Match:
     def apply(self, index: int) -> dict[str, Any]:
         self.state = self.game.result(self.state, self.options[index])
         return self.snapshot()
+
+    def peek(self, index: int) -> dict[str, Any]:
+        """The snapshot that `apply` would give. The match stays as it is."""
+        return copy.copy(self).apply(index)
 
     def snapshot(self) -> dict[str, Any]:
         """All that the referee needs to know of the state."""
@@ -307,7 +327,7 @@ class Match:
                     raise
                 # The state itself must not be drawn, so a `picture` that needs it goes unused.
                 self.can_draw = False
-                print(f"`picture` cannot draw a view ({error!r}), so views are shown as text")
+                warn(f"`picture` cannot draw a view ({error!r}), so views are shown as text")
         return known if isinstance(known, str) else json.dumps(to_json(known), ensure_ascii=False)
 
 
@@ -322,6 +342,8 @@ class Host:
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         if request["ask"] == "apply":
             return self.match.apply(request["index"])
+        if request["ask"] == "peek":
+            return self.match.peek(request["index"])
         if request["ask"] in ("choose", "values"):
             return self.think(request)
         self.game_class = self.game_class or load_class(self.path)
@@ -401,43 +423,105 @@ def set_alarm(seconds: float) -> None:
         signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
+def trace(frames: traceback.StackSummary) -> str:
+    """The start of a traceback, without the lines of this file."""
+    lines = traceback.format_list([frame for frame in frames if frame.filename != __file__][-20:])
+    return "Traceback (most recent call last):\n" + "".join(lines)[-6000:]
+
+
 def account_of(error: BaseException) -> str:
-    """An error's traceback, without the lines of this file."""
     if isinstance(error, RulesError):
         return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = traceback.format_list([frame for frame in frames if frame.filename != __file__][-20:])
-    lines += traceback.format_exception_only(type(error), error)
+    lines = traceback.format_exception_only(type(error), error)
     if isinstance(error, MemoryError):
         lines.append(f"A game may use {MEMORY_MB} MB of memory.")
-    return "Traceback (most recent call last):\n" + "".join(lines).rstrip()[-8000:]
+    return trace(traceback.extract_tb(error.__traceback__)) + "".join(lines).rstrip()[:2000]
+
+
+class Printed(io.BytesIO):
+    """Takes the place of the standard streams, and keeps the start of what a game prints.
+
+    A game must not print, because students import it: on standard output it would garble their
+    agents' replies, and on either stream a search would soon pass their limit on output.
+    Python's warnings are let through, since each is shown only once.
+    """
+
+    def __init__(self) -> None:
+        self.where = ""
+        if sys.platform == "win32":
+            os.dup2(2, 1)
+        else:
+            # This pipe catches what goes around `sys.stdout`, as a C library's output does.
+            self.pipe, inlet = os.pipe()
+            self.poll = select.poll()
+            self.poll.register(self.pipe, select.POLLIN)
+            os.set_blocking(inlet, False)
+            os.dup2(inlet, 1)
+        sys.stdout = sys.stderr = io.TextIOWrapper(self, "utf-8", "replace", write_through=True)
+        warnings.showwarning = self.show_warning  # type: ignore[assignment]
+
+    @staticmethod
+    def show_warning(message: Any, category: Any, filename: str, lineno: int, *_: Any) -> None:
+        warn(warnings.formatwarning(message, category, filename, lineno).rstrip())
+
+    def write(self, data: Any) -> int:
+        if data and not self.where:
+            self.where = trace(traceback.extract_stack())
+        super().write(data[: PRINTED_BYTES - self.tell()])
+        return len(data)
+
+    def close(self) -> None:
+        """A game may wrap `sys.stdout.buffer` anew, and the old wrapper would then close it."""
+
+    def account(self) -> str:
+        """What the game has printed and where, or "" if it has printed nothing."""
+        if sys.platform != "win32" and self.poll.poll(0):
+            super().write(os.read(self.pipe, PRINTED_BYTES - self.tell()))
+        if not self.tell():
+            return ""
+        return (
+            f"the game printed {self.getvalue().decode(errors='replace').rstrip()!r}\n{self.where}"
+            "A game must not print, because students' agents import it. Remove the line, or if it "
+            'tries out the game, put it under `if __name__ == "__main__":`.'
+        )
+
+    def check(self) -> None:
+        if account := self.account():
+            raise RulesError(account)
+
+    def beside(self, error: BaseException) -> str:
+        """The account of an error, after that of any printing."""
+        accounts = dict.fromkeys([self.account(), account_of(error)])
+        return "\n".join(filter(None, accounts))
 
 
 def serve(path: str) -> None:
-    # The game gets no input, and whatever it prints goes to standard error.
+    # The game gets no input.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
+    printed = Printed()
     limit_resources()
-    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
     host = Host(path)
     # This is given up after an error, so that a game that took all the memory can be reported.
     spare_memory = bytes(4 << 20)
     for line in requests:
-        request = json.loads(line)
+        request = json.loads(line.decode())
         try:
             set_alarm(request["time_limit"])
             answer = encode(host.answer(request))
             set_alarm(0)
+            printed.check()
         except BaseException as error:
             spare_memory = spare_memory[:0]
             set_alarm(0)
             lacks_a_module = isinstance(error, ModuleNotFoundError)
-            answer = encode({"error": account_of(error), "lacks_a_module": lacks_a_module})
+            answer = encode({"error": printed.beside(error), "lacks_a_module": lacks_a_module})
         answers.write(answer.encode() + b"\n")
         answers.flush()
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    try:
+        serve(sys.argv[1])
+    finally:
+        sys.stderr = sys.__stderr__

@@ -94,12 +94,12 @@ impl GameType {
     /// never freed, so make it once.
     pub fn of_program(name: &str, program: Program) -> Self {
         let name = &*name.to_owned().leak();
-        let [fewest, most] = program.description.seats;
+        let [fewest, most] = program.rules.description.seats;
         Self {
             name,
             title: name.split('@').next().unwrap_or(name).trim_end_matches(".py"),
             seats: fewest..=most,
-            usual_seats: program.description.usual_seats,
+            usual_seats: program.rules.description.usual_seats,
             params: program.params().leak(),
             program: Some(program.into()),
             ..Self::of_snapshots()

@@ -24,6 +24,9 @@ use crate::picture::{Canvas, Picture};
 use crate::svg::{SvgBoard, SvgLayer, SvgRenderer};
 use crate::{Actor, DynGame, EncodedEvent, MoveError, Param, ParamMap, RuleError, Seat, Told};
 
+/// The script that imports a Python file of rules, and answers for it. A starter has it too.
+pub const HOST: &str = include_str!("../python/host.py");
+
 /// The greatest value of a program's parameter, unless its default is greater.
 const MOST_FOR_A_PARAM: usize = 1_000_000;
 /// A search with a budget of positions is taken to hang if it needs this long for each.
@@ -53,6 +56,9 @@ pub enum Purpose {
 pub trait Launch: Debug + Send + Sync {
     /// A process that is the caller's alone until it is dropped. It may block.
     fn process(self: Arc<Self>, purpose: Purpose) -> Result<Box<dyn Process>, RuleError>;
+
+    /// Gives later processes the libraries in these folders, which are a tournament's `tools`.
+    fn use_tools(&self, folders: &[String]);
 }
 
 /// A running program of rules.
@@ -80,7 +86,15 @@ pub struct StoredRules {
 /// Makes programs from files, for `Games`.
 pub trait Loader: Debug + Send + Sync {
     /// Reads and tries the rules that a user means by `game`, if any. A relative path begins at `folder`.
-    fn read(&self, game: &str, folder: &Path) -> Result<Option<StoredRules>, RuleError>;
+    fn read(
+        &self,
+        game: &str,
+        folder: &Path,
+        tools: &[String],
+    ) -> Result<Option<StoredRules>, RuleError>;
+
+    /// The games that [`Loader::read`] knows by name, with no file.
+    fn stock_games(&self) -> Vec<&'static str>;
 
     /// The program of these files. Nothing is run or written until it is used.
     fn program(&self, rules: &StoredRules) -> Result<Program, RuleError>;
@@ -97,43 +111,51 @@ pub struct Description {
     time_limit: f64,
 }
 
+impl Description {
+    /// Asks a program what its game is. This blocks.
+    pub fn of(launch: Arc<dyn Launch>) -> Result<Self, RuleError> {
+        read(
+            &launch
+                .process(Purpose::Referee)?
+                .ask(&json!({"ask": "describe", "time_limit": 30}))?,
+        )
+    }
+}
+
 /// The rules of a game, as a program that can be run.
 #[derive(Debug)]
 pub struct Program {
     /// The SHA-256 of its file.
     pub hash: String,
-    /// What it says of its game.
-    pub description: Description,
+    /// Its files, and what it says of its game.
+    pub rules: StoredRules,
     launch: Arc<dyn Launch>,
 }
 
 impl Program {
-    /// Asks the program what its game is. This blocks.
-    pub fn new(hash: String, launch: Arc<dyn Launch>) -> Result<Self, RuleError> {
-        let mut process = Arc::clone(&launch).process(Purpose::Referee)?;
-        let answer = process.ask(&json!({"ask": "describe", "time_limit": 30}))?;
-        drop(process);
-        Self::described(hash, read(&answer)?, launch)
-    }
-
-    /// A program that has said before what its game is.
-    pub fn described(
+    /// The program of `rules`, whose processes `launch` starts.
+    pub fn new(
         hash: String,
-        description: Description,
+        rules: StoredRules,
         launch: Arc<dyn Launch>,
     ) -> Result<Self, RuleError> {
-        let [fewest, most] = description.seats;
-        if fewest < 2 || most > 8 || !(0.01..=600.0).contains(&description.time_limit) {
+        let Description { seats: [fewest, most], time_limit, .. } = rules.description;
+        if fewest < 2 || most > 8 || !(0.01..=600.0).contains(&time_limit) {
             return Err(RuleError::new(
                 "a game has 2 to 8 seats, and a `time_limit` of 0.01 to 600 seconds",
             ));
         }
-        Ok(Self { hash, description, launch })
+        Ok(Self { hash, rules, launch })
     }
 
     /// Whether an agent can make a state from what it is shown.
     pub fn can_search(&self) -> bool {
-        self.description.can_search
+        self.rules.description.can_search
+    }
+
+    /// [`Launch::use_tools`].
+    pub fn use_tools(&self, folders: &[String]) {
+        self.launch.use_tools(folders);
     }
 
     pub(crate) fn params(&self) -> Vec<Param> {
@@ -141,7 +163,7 @@ impl Program {
             let key = key.clone().leak();
             Param::new(key, key, 0..=MOST_FOR_A_PARAM.max(*default), *default)
         };
-        self.description.params.iter().map(param).collect()
+        self.rules.description.params.iter().map(param).collect()
     }
 
     /// Has a process begin a match with these complete parameters. This blocks.
@@ -150,7 +172,7 @@ impl Program {
         params: &ParamMap,
         purpose: Purpose,
     ) -> Result<(Session, Beginning), RuleError> {
-        let Description { is_hidden, time_limit, .. } = self.description;
+        let Description { is_hidden, time_limit, .. } = self.rules.description;
         let mut session =
             Session { process: Arc::clone(&self.launch).process(purpose)?, time_limit };
         let snapshot = session.ask(json!({"ask": "start", "params": params}), 0.0)?;
@@ -183,6 +205,11 @@ impl Session {
     /// Takes the step that [`DynGame::awaited`] names, and gives the snapshot for [`DynGame::learn`].
     pub fn apply(&mut self, index: usize) -> Result<Value, RuleError> {
         self.ask(json!({"ask": "apply", "index": index}), 0.0)
+    }
+
+    /// The snapshot that [`Session::apply`] would give. The match stays as it is.
+    pub fn peek(&mut self, index: usize) -> Result<Value, RuleError> {
+        self.ask(json!({"ask": "peek", "index": index}), 0.0)
     }
 
     /// Sends a request that needs a search, with its budget.
@@ -349,7 +376,8 @@ impl DynGame for Position {
     }
 
     fn write_view(&self, seat: Seat, json: &mut Vec<u8>) {
-        serde_json::to_writer(json, &self.view(seat)).expect("it is JSON");
+        let view = self.is_to_move(seat).then_some(&self.snapshot.view);
+        serde_json::to_writer(json, &view).expect("it is JSON");
     }
 
     fn write_legal(&self, seat: Seat, json: &mut Vec<u8>) {

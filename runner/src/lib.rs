@@ -36,7 +36,9 @@ pub use jobs::{JobRunner, why_no_sandbox};
 pub use move_files::{decode_moves, follow_moves};
 pub use process::sandbox::{has_other_users, is_visible_to_programs, supervise};
 pub use process::{Environment, StderrShare, end_programs};
-pub use rules::{HOST, RulesFile, RulesLoader, SEARCH, STOCK_GAMES};
+pub use rules::{
+    MATCH_BYTES, MATCH_STEPS, RulesFile, RulesLoader, SEARCH, SNAPSHOT_BYTES, STOCK_GAMES,
+};
 pub use seat::Runnable;
 pub use series::{Decision, Played, Report, RoundRobin, Series};
 pub use toolchain::prepare_rust_sdk;

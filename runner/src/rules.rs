@@ -15,7 +15,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use turnstone_course::ScratchFolder;
-use turnstone_games::program::{self, Program, Purpose, StoredRules, name_of_file};
+pub(crate) use turnstone_games::program::HOST;
+use turnstone_games::program::{self, Description, Program, Purpose, StoredRules, name_of_file};
 use turnstone_games::{GameType, RuleError};
 use turnstone_protocol::decode::decode;
 use turnstone_protocol::work::{HostFault, SandboxLimits};
@@ -30,8 +31,6 @@ use crate::process::{
 };
 use crate::toolchain::Toolchain;
 
-/// The script that imports a rules file, and answers for it.
-pub const HOST: &str = include_str!("../../games/python/host.py");
 /// The script of the built-in opponents.
 pub const SEARCH: &str = include_str!("../../games/python/search.py");
 
@@ -46,11 +45,12 @@ pub const STOCK_GAMES: [(&str, &str); 6] = [
 ];
 
 const FILE_BYTES: u64 = 1 << 20;
-/// A `turn` is no longer than its snapshot, and so stays within what a server may send.
-const SNAPSHOT_BYTES: usize = 512 << 10;
-/// A record keeps every snapshot of its match.
-const MATCH_BYTES: usize = 8 << 20;
-const MATCH_STEPS: usize = 10_000;
+/// The limit on one position. A `turn` is no longer than that, and so stays within what a server may send.
+pub const SNAPSHOT_BYTES: usize = 512 << 10;
+/// The limit on all of a match's positions, which its record keeps.
+pub const MATCH_BYTES: usize = 8 << 20;
+/// The limit on the number of those.
+pub const MATCH_STEPS: usize = 10_000;
 /// How many processes one game may have in use, and how many more it keeps for each purpose.
 const MOST_IN_USE: usize = 400;
 const MOST_IDLE: usize = 32;
@@ -117,19 +117,27 @@ impl RulesFile {
 
     /// Runs the file, to learn what its game is.
     pub fn load(&self, use_sandbox: bool) -> Result<GameType, Error> {
-        let program = Program::new(self.hash(), self.processes(use_sandbox));
-        let program =
-            program.map_err(|why| Error::Rules(RuleError::new(format!("{}: {why}", self.name))))?;
-        Ok(GameType::of_program(&self.name, program))
+        let program = self.program(&self.name, self.processes(use_sandbox));
+        Ok(GameType::of_program(&self.name, program.map_err(Error::Rules)?))
+    }
+
+    /// Asks one of `processes` what the game is. `path` is what the user calls the file.
+    fn program(&self, path: &str, processes: Arc<Processes>) -> Result<Program, RuleError> {
+        let Self { name, text, modules } = self.clone();
+        let name = format!("{name}@{}", &hash_of(&json!([text, modules]).to_string())[..12]);
+        let program = Description::of(processes.clone()).and_then(|description| {
+            let rules = StoredRules { name, path: path.to_owned(), text, modules, description };
+            Program::new(self.hash(), rules, processes)
+        });
+        program.map_err(|why| RuleError::new(format!("{path}: {why}")))
     }
 
     fn processes(&self, use_sandbox: bool) -> Arc<Processes> {
         Arc::new(Processes {
             file: self.clone(),
             use_sandbox,
-            place: OnceLock::new(),
+            place: Mutex::default(),
             echo: Echo::new(StderrShare::Labelled, &self.name),
-            idle: Default::default(),
         })
     }
 
@@ -160,19 +168,25 @@ impl RulesFile {
 pub struct RulesLoader;
 
 impl program::Loader for RulesLoader {
-    fn read(&self, game: &str, folder: &Path) -> Result<Option<StoredRules>, RuleError> {
+    fn read(
+        &self,
+        game: &str,
+        folder: &Path,
+        tools: &[String],
+    ) -> Result<Option<StoredRules>, RuleError> {
         let in_words = |error: Error| RuleError::new(error.to_string());
         let Some(file) = RulesFile::named(game, folder).map_err(in_words)? else { return Ok(None) };
-        let program = Program::new(file.hash(), file.processes(true));
-        let program = program.map_err(|why| RuleError::new(format!("{game}: {why}")))?;
-        let RulesFile { name, text, modules } = file;
-        let name = format!("{name}@{}", &hash_of(&json!([text, modules]).to_string())[..12]);
-        let description = program.description;
-        Ok(Some(StoredRules { name, path: game.to_owned(), text, modules, description }))
+        let processes = file.processes(true);
+        program::Launch::use_tools(&*processes, tools);
+        Ok(Some(file.program(game, processes)?.rules))
+    }
+
+    fn stock_games(&self) -> Vec<&'static str> {
+        STOCK_GAMES.map(|(name, _)| name).into()
     }
 
     fn program(&self, rules: &StoredRules) -> Result<Program, RuleError> {
-        let StoredRules { name, text, modules, description, .. } = rules.clone();
+        let StoredRules { name, text, modules, .. } = rules.clone();
         let name = name.split('@').next().unwrap_or_default().to_owned();
         // These names become paths and a shell's words, and an export may have any.
         let is_safe = |c: char| c.is_alphanumeric() || "._-".contains(c);
@@ -182,7 +196,7 @@ impl program::Loader for RulesLoader {
             return Err(RuleError::new("one of its files has a name that no module can have"));
         }
         let file = RulesFile { name, text, modules };
-        Program::described(file.hash(), description, file.processes(true))
+        Program::new(file.hash(), rules.clone(), file.processes(true))
     }
 }
 
@@ -227,13 +241,36 @@ fn imported_files(path: &str, text: &str) -> Vec<String> {
 /// The processes of one game.
 struct Processes {
     file: RulesFile,
-    /// For each purpose, those that are between matches.
-    idle: [Mutex<Vec<Kept>>; 2],
     use_sandbox: bool,
-    /// The folder that has the files, and the sandbox if there is one. They are made for the first process.
-    place: OnceLock<(ScratchFolder, Option<Launcher>)>,
-    /// Shows what the game prints.
+    /// Other tools get a new place, and the old one lasts as long as its matches do.
+    place: Mutex<Arc<Place>>,
+    /// Shows the game's warnings.
     echo: Option<Echo>,
+}
+
+/// Where the processes that have the same tools run.
+#[derive(Default)]
+struct Place {
+    /// For each purpose, the processes that are between matches.
+    idle: [Mutex<Vec<Kept>>; 2],
+    /// A tournament's `tools`. With none, a sandbox has those of `TURNSTONE_TOOLS`.
+    tools: Vec<String>,
+    /// The folder that has the files, and the sandbox if there is one. They are made for the first process.
+    made: OnceLock<(ScratchFolder, Option<Launcher>)>,
+}
+
+impl Place {
+    /// The tournament's tools, if it names any.
+    fn toolchain(&self) -> Result<Option<Toolchain>, HostFault> {
+        (!self.tools.is_empty()).then(|| Toolchain::with(&self.tools)).transpose()
+    }
+
+    /// A sandbox that has Python, if this machine can make one.
+    fn sandbox(&self) -> Result<Option<Launcher>, HostFault> {
+        let Ok(usual) = Launcher::tested() else { return Ok(None) };
+        let launcher = self.toolchain()?.map(|tools| usual.with_tools(tools)).unwrap_or(usual);
+        Ok(launcher.tools.program("python3").is_ok().then_some(launcher))
+    }
 }
 
 impl fmt::Debug for Processes {
@@ -243,21 +280,20 @@ impl fmt::Debug for Processes {
 }
 
 impl Processes {
-    fn start(&self) -> Result<Box<dyn Process>, Failure> {
+    fn start(&self, place: &Place) -> Result<Box<dyn Process>, Failure> {
         let script = format!("game/{}.py", self.file.name.trim_end_matches(".py"));
-        if self.place.get().is_none() {
+        if place.made.get().is_none() {
             let folder = self.file.write_out(&script).map_err(|why| {
                 HostFault::new(format!("cannot copy the rules to a temporary folder: {why}"))
             })?;
-            let sandbox = self.use_sandbox.then(Launcher::tested).and_then(Result::ok);
-            let has_python = |launcher: &Launcher| launcher.tools.program("python3").is_ok();
-            let _ = self.place.set((folder, sandbox.filter(has_python)));
+            let sandbox = if self.use_sandbox { place.sandbox()? } else { None };
+            let _ = place.made.set((folder, sandbox));
         }
-        let (folder, sandbox) = self.place.wait();
+        let (folder, sandbox) = place.made.wait();
         let folder = folder.path().join("rules");
         let args = ["-B", "host.py", &script];
         let Some(launcher) = sandbox else {
-            let tools = Toolchain::of_user();
+            let tools = place.toolchain()?.unwrap_or_else(Toolchain::of_user);
             let python = if cfg!(windows) { "python" } else { "python3" };
             let variables = VARIABLES.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
             let command = CommandLine {
@@ -280,12 +316,12 @@ impl Processes {
 
     /// Starts a process from a thread of its own. A sandbox dies with the thread that started it, and
     /// this one may outlast the caller's. The thread also ends the process, so that no match waits for that.
-    fn start_kept(self: &Arc<Self>) -> Result<Kept, Failure> {
+    fn start_kept(self: &Arc<Self>, place: &Arc<Place>) -> Result<Kept, Failure> {
         let ((started, has_started), (keeper, returned)) = (channel(), channel());
-        let processes = Arc::clone(self);
+        let (processes, place) = (Arc::clone(self), Arc::clone(place));
         let keep = move || {
-            let process = processes.start();
-            drop(processes);
+            let process = processes.start(&place);
+            drop((processes, place));
             let _ = started.send(process);
             drop(returned.recv());
         };
@@ -302,13 +338,26 @@ impl program::Launch for Processes {
                 "it has {MOST_IN_USE} processes in use, the limit"
             )));
         }
-        let mut idle = std::iter::from_fn(|| self.idle[purpose as usize].lock().pop());
+        let place = Arc::clone(&self.place.lock());
+        let mut idle = std::iter::from_fn(|| place.idle[purpose as usize].lock().pop());
         let kept = match idle.find_map(Kept::if_alive) {
             Some(kept) => kept,
-            None => self.start_kept().map_err(in_words)?,
+            None => self.start_kept(&place).map_err(in_words)?,
         };
         let lines = LineBuffer::new(SNAPSHOT_BYTES);
-        Ok(Box::new(Lease { kept: Some(kept), owner: self, purpose, lines, steps: 0, bytes: 0 }))
+        let kept = Some(kept);
+        Ok(Box::new(Lease { kept, _owner: self, place, purpose, lines, steps: 0, bytes: 0 }))
+    }
+
+    /// The tools need to be only on the workers' machines, so any other machine does without them.
+    fn use_tools(&self, folders: &[String]) {
+        let is_here =
+            |folder: &String| Path::new(folder).is_absolute() && Path::new(folder).is_dir();
+        let tools = if folders.iter().all(is_here) { folders } else { &[] };
+        let mut place = self.place.lock();
+        if place.tools != tools {
+            *place = Arc::new(Place { tools: tools.to_vec(), ..Place::default() });
+        }
     }
 }
 
@@ -342,7 +391,9 @@ impl Drop for Kept {
 struct Lease {
     /// `None` once it has failed.
     kept: Option<Kept>,
-    owner: Arc<Processes>,
+    /// It counts the processes in use.
+    _owner: Arc<Processes>,
+    place: Arc<Place>,
     purpose: Purpose,
     lines: LineBuffer,
     /// The count and the size of its answers so far.
@@ -384,11 +435,11 @@ impl Lease {
     fn trouble(&self, answer: &Value) -> Option<String> {
         if let Some(error) = answer["error"].as_str() {
             let mut account = error.lines().map(printable).collect::<Vec<_>>().join("\n");
-            let is_sandboxed = self.owner.place.get().is_some_and(|place| place.1.is_some());
+            let is_sandboxed = self.place.made.get().is_some_and(|made| made.1.is_some());
             if is_sandboxed && answer["lacks_a_module"] == true {
                 account += "\nThe game runs in a sandbox, which has the system's Python and the files that \
-                    the game imports from its own folder. Name a virtual environment in TURNSTONE_TOOLS, \
-                    or outside a tournament add --no-sandbox.";
+                    the game imports from its own folder. In a tournament, name a virtual environment in \
+                    `tools` under [hosted]. Elsewhere, name it in TURNSTONE_TOOLS, or add --no-sandbox.";
             }
             return Some(account);
         }
@@ -414,7 +465,7 @@ impl program::Process for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let mut idle = self.owner.idle[self.purpose as usize].lock();
+        let mut idle = self.place.idle[self.purpose as usize].lock();
         if idle.len() < MOST_IDLE {
             idle.extend(self.kept.take());
         }

@@ -11,7 +11,7 @@ def sit_down(serve, page, tmp_path, game, keys=""):
     (tmp_path / "rules.py").write_text((STOCK / game).read_text())
     (tmp_path / "class.toml").write_text(f'[[lobby]]\nname = "a"\ngame = "rules.py"\n{keys}')
     page.goto(f"{serve('--config', 'class.toml').url}/play")
-    page.get_by_label("Game").select_option("rules.py")
+    page.locator('select[name="game"]').select_option("rules.py")
     page.locator('select[name="opponent"]').select_option(label="the house bot greedy")
     page.get_by_role("button", name="Play").click()
     expect(page.locator("#status")).to_have_text("Your move.")
@@ -38,6 +38,7 @@ def test_a_match_is_played_by_clicks_and_then_reviewed(serve, page, tmp_path):
     expect(page.locator(".moves")).to_contain_text("human plays")
     page.get_by_role("button", name="Review the moves of human").click()
     expect(page.locator(".remark").first).to_contain_text("Chance")
+    expect(page.locator("svg.chances")).to_be_visible()
 
 
 def test_in_a_hidden_game_the_person_clicks_on_a_picture_of_their_own(serve, page, tmp_path):

@@ -85,6 +85,10 @@ pub struct Remark {
     /// Every legal move, best first, if those were asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<MoveValue>,
+    /// For a mistake in a game whose rules are a program: the snapshot that the best move would have
+    /// given, and the place among the record's `snapshots` of the one that it would replace.
+    #[serde(skip)]
+    pub best_snapshot: Option<(usize, Value)>,
 }
 
 /// What one legal move is worth.
@@ -134,6 +138,7 @@ impl<M: fmt::Display + Copy + Eq + Hash + Serialize> Verdict<M> {
             played_move: json!(played),
             best_move: json!(best),
             values,
+            best_snapshot: None,
         }
     }
 }
@@ -236,6 +241,31 @@ pub(super) fn remarks_of_program(
         );
     }
     Ok(remarks)
+}
+
+/// Has the record's program find the position that the best move leads to, for each mistake.
+pub(super) fn add_best_snapshots(
+    games: &Games,
+    record: &Record,
+    remarks: &mut [Remark],
+) -> Option<()> {
+    let params = ParamMap::deserialize(&record.setup["params"]).ok()?;
+    let (mut session, _) = record.program(games).ok()?.1.begin(&params, Purpose::Referee).ok()?;
+    let choices = record.steps.iter().enumerate().filter_map(|(number, step)| match step {
+        Step::Move { choice, .. } | Step::Chance { outcome: choice, .. } => Some((number, choice)),
+        _ => None,
+    });
+    let mut mistakes = remarks.iter_mut().filter(|remark| remark.slip).peekable();
+    for (place, (step, choice)) in choices.enumerate() {
+        let legal = record.snapshots.get(place)?["legal"].as_array()?;
+        if let Some(mistake) = mistakes.next_if(|mistake| mistake.step == step) {
+            let best = legal.iter().position(|one| *one == mistake.best_move)?;
+            mistake.best_snapshot = Some((place + 1, session.peek(best).ok()?));
+        }
+        mistakes.peek()?;
+        session.apply(legal.iter().position(|one| one == choice)?).ok()?;
+    }
+    Some(())
 }
 
 /// Shows `visit` each move that a seat chose, with its place among the steps, from 0, and its number among the moves, from 1.

@@ -13,7 +13,7 @@ use turnstone_sdk::tsuro::Tsuro;
 use turnstone_sdk::{Budget, Game, Seat};
 
 use crate::tsuro::forecast_tsuro;
-use judge::{Effort, each_chosen_move, remarks_of_program};
+use judge::{Effort, add_best_snapshots, each_chosen_move, remarks_of_program};
 pub use judge::{Judge, MoveValue, PlayedMove, Remark, Verdict};
 pub(crate) use judges::Judges;
 
@@ -65,11 +65,9 @@ impl Review {
             return Err(RecordError::Untrue(why));
         };
         if record.rules_hash().is_some() {
-            return Ok(Self {
-                seat,
-                name,
-                moves: remarks_of_program(games, record, seat, effort)?,
-            });
+            let mut moves = remarks_of_program(games, record, seat, effort)?;
+            add_best_snapshots(games, record, &mut moves);
+            return Ok(Self { seat, name, moves });
         }
         let moves =
             judges.get(&record.game).and_then(|judge| (judge.remarks)(record, seat, effort));
@@ -103,20 +101,24 @@ impl fmt::Display for Review {
 /// The positions that are searched for a move, and at most for a whole match.
 const NODES_FOR_A_MOVE: u64 = 8000;
 const NODES_IN_ALL: u64 = 400_000;
+/// A program may be of any speed, so its search is held to a time instead.
+const TIME_FOR_A_MOVE: Duration = Duration::from_millis(80);
+const TIME_IN_ALL: Duration = Duration::from_secs(3);
 
 /// For the moves that could be judged, each one's place among the steps, and each seat's chance after it.
 /// Each figure knows only what its mover knew, so none gives away the end. `record` must have been verified.
-pub(crate) fn chances(judges: &Judges, record: &Record) -> Vec<(usize, Vec<f64>)> {
+pub(crate) fn chances(games: &Games, judges: &Judges, record: &Record) -> Vec<(usize, Vec<f64>)> {
     let moves = record.steps.iter().filter(|step| matches!(step, Step::Move { .. })).count();
     let nodes = NODES_FOR_A_MOVE.min(NODES_IN_ALL / moves.max(1) as u64);
     let effort = Effort { budget: &|| Budget::nodes(nodes), wants_every_value: false };
     let found = if record.rules_hash().is_some() {
-        // A program searches too slowly for a whole match to be judged unasked.
-        None
+        let time = TIME_FOR_A_MOVE.min(TIME_IN_ALL / moves.max(1) as u32);
+        let effort = Effort { budget: &|| Budget::time(time), ..effort };
+        from_reviews(record, |seat| remarks_of_program(games, record, seat, effort).ok())
     } else if record.game == Tsuro::NAME {
         of_tsuro(record, effort)
     } else {
-        from_reviews(judges, record, effort)
+        from_reviews(record, |seat| (judges.get(&record.game)?.remarks)(record, seat, effort))
     };
     found.unwrap_or_default()
 }
@@ -134,17 +136,15 @@ fn of_tsuro(record: &Record, effort: Effort<'_>) -> Option<Vec<(usize, Vec<f64>)
 
 /// A judge gives only the mover's chance. The others share the rest as they did before.
 fn from_reviews(
-    judges: &Judges,
     record: &Record,
-    effort: Effort<'_>,
+    review: impl Fn(Seat) -> Option<Vec<Remark>>,
 ) -> Option<Vec<(usize, Vec<f64>)>> {
     /// Keeps a seat that had no chance from being left with none for good.
     const LEAST: f64 = 0.001;
-    let judge = judges.get(&record.game)?;
     let seats = record.players.len();
     let mut judged = Vec::new();
     for seat in Seat::all(seats) {
-        let remarks = (judge.remarks)(record, seat, effort)?;
+        let remarks = review(seat)?;
         judged.extend(
             remarks.iter().filter_map(|remark| Some((remark.step, seat.index(), remark.chance?))),
         );

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use turnstone_games::picture::Picture;
 use turnstone_games::{ParamMap, RuleError};
 use turnstone_protocol::{Games, Limits, printable};
-use turnstone_runner::{RulesFile, STOCK_GAMES};
+use turnstone_runner::{MATCH_BYTES, MATCH_STEPS, RulesFile, SNAPSHOT_BYTES, STOCK_GAMES};
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Table};
 
@@ -60,8 +60,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let (folder, _kept) =
         file.temporary_copy(&script).context("cannot copy the game to a temporary folder")?;
     fs::write(folder.join("check.py"), CHECK)?;
+    let limits =
+        json!({"steps": MATCH_STEPS, "snapshot_bytes": SNAPSHOT_BYTES, "match_bytes": MATCH_BYTES});
     let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" })
         .args(["check.py", &script, &args.games.to_string(), &json!(params).to_string()])
+        .arg(limits.to_string())
         .envs([("PYTHONHASHSEED", "0"), ("PYTHONUTF8", "1"), ("OPENBLAS_NUM_THREADS", "1")])
         .current_dir(&folder)
         .stdin(Stdio::null())

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result};
 use turnstone_agents::Catalog;
+use turnstone_games::program::HOST;
 use turnstone_protocol::{Games, no_such};
-use turnstone_runner::{HOST, RulesFile};
+use turnstone_runner::RulesFile;
 use turnstone_sdk::Error;
 use turnstone_starters::{LANGUAGES, Starter, is_folder};
 

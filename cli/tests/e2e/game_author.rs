@@ -54,6 +54,22 @@ fn check_game_names_each_kind_of_mistake_and_the_moves_before_it() {
             "`time_limit` was up",
             "in utility",
         ),
+        (
+            "def evaluate(self, state, player): print(state); return 0",
+            "printed '(15, 0)",
+            "in evaluate",
+        ),
+        (
+            "def utility(self, state, player): print('end', file=__import__('sys').stderr); 1 / 0",
+            "printed 'end'",
+            "ZeroDivisionError",
+        ),
+        ("def picture(self, state): return 'x' * 600_000", "over 512 KB", "part is the picture"),
+        (
+            "def result(self, state, take): return (15, 0, 'x' * 200_000)",
+            "over 8 MB",
+            "21. seat 0 plays",
+        ),
         ("oops(", "SyntaxError", "rules.py"),
     ];
     for (flaw, cause, detail) in cases {

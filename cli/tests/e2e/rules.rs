@@ -96,8 +96,14 @@ fn chance_is_weighted_and_seeded_and_a_seat_may_move_again() {
 #[test]
 fn a_game_that_fails_voids_its_match_and_says_why() {
     let cases = [
-        (1, "line 28, in result\n    raise KeyError(\"a secret\")\nKeyError: 'a secret'"),
+        (1, "line 29, in result\n    raise KeyError(\"a secret\")\nKeyError: 'a secret'"),
         (2, "time.sleep(0.1)\nOutOfTime: the game was still here"),
+        (
+            3,
+            "printed '{\"ranks\": [1, 1]}'\nTraceback (most recent call last):\n  File \"game/nim.py\", line 33",
+        ),
+        #[cfg(unix)]
+        (15, "printed 'straight to the pipe'"),
         (5, "status 3"),
         (6, "cannot be sent"),
         (7, "`actions` gave none"),
@@ -127,12 +133,12 @@ fn a_game_that_fails_voids_its_match_and_says_why() {
 }
 
 #[test]
-fn what_a_game_prints_is_shown_and_changes_nothing() {
+fn a_warning_of_pythons_is_shown_and_changes_nothing() {
     let folder = folder();
     for flag in ["", "--no-sandbox"] {
-        let args = format!("match random random --game nim.py --param flaw=3 --games 2 {flag}");
+        let args = format!("match random random --game nim.py --param flaw=16 --games 2 {flag}");
         let (status, said) = ending(&mut in_folder(&folder, &format!("{args} {SLACK}")));
-        assert!(status == Some(0) && said.contains("[nim.py] straight to the pipe"), "{said}");
+        assert!(status == Some(0) && said.contains("UserWarning: this is old"), "{said}");
     }
 }
 
@@ -145,6 +151,7 @@ fn a_file_that_is_no_game_is_refused_with_the_cause() {
         (String::new(), "call its class `Game`"),
         (nim.replace("def utility", "def worth"), "lacks `utility`"),
         (format!("{nim}\nGame.players = [0]"), "`players` must be 2 to 8"),
+        (format!("{nim}\nprint('loaded')"), "printed 'loaded'"),
         ("import nowhere".to_owned(), "No module named 'nowhere'"),
     ] {
         save(&folder, "bad.py", rules);
@@ -357,7 +364,7 @@ fn a_class_is_graded_in_the_game_by_workers_that_have_never_seen_it() {
     succeeds(&mut in_folder(&folder, "tournament run hw.toml --out out --workers 1"));
     let grades = text(&folder, "out/grades.csv");
     assert!(grades.contains("ada,10") && grades.contains("bob,0"), "{grades}");
-    assert!(text(&folder, "out/feedback/bob_feedback.html").contains("Better: "));
+    assert!(text(&folder, "out/feedback/bob_feedback.html").contains("Better if it plays"));
 }
 
 #[test]

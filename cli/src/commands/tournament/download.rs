@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use turnstone_course::copied_code::{BaseCode, identical_groups};
 use turnstone_course::{Files, Limits, UniqueNames, roster};
+use turnstone_games::program::HOST;
 use turnstone_protocol::counted;
 use turnstone_protocol::names::BOT_PREFIX;
-use turnstone_runner::HOST;
 use turnstone_starters::Starter;
 
 use super::{encoded, fetch_state, note, path, submissions};

@@ -2,9 +2,10 @@
 
 import os
 import time
+import warnings
 
 RAISES, LOOPS, PRINTS, EATS, EXITS, ODD_ACTION, NO_ACTION, ODD_PLAYER = range(1, 9)
-ODD_UTILITY, ODD_PICTURE, ENDLESS, HUGE, STALLS, SLOW = range(9, 15)
+ODD_UTILITY, ODD_PICTURE, ENDLESS, HUGE, STALLS, SLOW, GOES_AROUND, WARNS = range(9, 17)
 
 
 class Game:
@@ -30,7 +31,10 @@ class Game:
             time.sleep(0.1)
         if self.flaw == PRINTS:
             print('{"ranks": [1, 1]}')
+        if self.flaw == GOES_AROUND:
             os.write(1, b"straight to the pipe\n")
+        if self.flaw == WARNS:
+            warnings.warn("this is old", stacklevel=1)
         if self.flaw == EATS:
             return [bytes(100 << 20) for _ in range(20)]
         if self.flaw == EXITS:
@@ -51,3 +55,7 @@ class Game:
         if self.has(ODD_PICTURE, state):
             return 7
         return {"rows": [["<b>"] + [0] * state[0]], "caption": "<script>alert(1)</script>"}
+
+
+if __name__ == "__main__":
+    print(Game().initial)

@@ -322,8 +322,11 @@ fn remark_html(remark: &Remark, better_move: Option<(String, Markup)>) -> Markup
 
 /// The layer of the board that the best move would have made, and that move's caption.
 fn draw_better_move(games: &Games, record: &Record, remark: &Remark) -> Option<(String, Markup)> {
-    // A record has no snapshot of what a move that was not made leads to.
-    let mut other = record.rules_hash().is_none().then(|| record.clone())?;
+    let mut other = record.clone();
+    if record.rules_hash().is_some() {
+        let (place, snapshot) = remark.best_snapshot.as_ref()?;
+        other.snapshots.get_mut(*place)?.clone_from(snapshot);
+    }
     // Where seats move at once, nothing is drawn until they all have.
     other.steps.truncate(remark.step + record.players.len());
     let Step::Move { seat, choice, .. } = other.steps.get_mut(remark.step)? else { return None };
