@@ -201,3 +201,25 @@ def test_a_deadline_is_in_the_instructors_own_zone(serve, browser):
     expect(page.locator("#progress time")).to_have_attribute("datetime", "2099-03-01T18:29:00Z")
     expect(page.locator("#progress")).to_contain_text("0 of 7 ready")
     context.close()
+
+
+def test_the_console_offers_the_parameters_of_a_stock_game_or_a_rules_file(serve, page):
+    sign_in(page, serve(), "/console?new")
+    page.locator("[name=roster]").set_input_files(text_file("r.csv", "Name\nAda\nBo"))
+    page.get_by_label("Programs come").select_option("live")
+    page.get_by_label("Name", exact=True).fill("hw")
+    page.locator("[name=game]").select_option("pig")
+    expect(page.get_by_label("goal")).to_have_value("100")
+
+    page.locator("[name=game]").select_option(label="Your own rules file")
+    rules = "from base import Game as Base\nclass Game(Base): pass"
+    page.get_by_label("Rules file", exact=True).set_input_files(text_file("mine.py", rules))
+    expect(page.locator("#game-state")).to_contain_text("No module named 'base'")
+    base = text_file("base.py", (SAMPLE / "../../games/python/stock/hex.py").read_text())
+    page.get_by_label("Files that it imports").set_input_files(base)
+    page.get_by_label("size", exact=True).fill("3")
+    page.get_by_label("Finals", exact=True).uncheck()
+    assert 'game = "mine.py"\nsize = 3' in page.locator("[name=toml]").input_value()
+    confirm(page, "Create the assignment", "entered")
+    page.get_by_role("button", name="Close").click()
+    expect(page.get_by_role("button", name="Start", exact=True)).to_be_visible()

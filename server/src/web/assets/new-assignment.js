@@ -4,6 +4,9 @@ import { askJson } from "./admin.js";
 import { confirmAction, notesList, table } from "./dialog.js";
 import { element } from "./page.js";
 
+/** What the form offers until it knows the game. */
+const NO_GAME = { params: [], seats: [2, 2, 8], bots: [] };
+
 /** A time in the reader's own zone, with that zone's offset from UTC then. */
 export function withOffset(local) {
   const minutes = -new Date(local).getTimezoneOffset();
@@ -27,10 +30,11 @@ class AssignmentForm {
     this.form = form;
     this.fields = form.elements;
     this.reads = 0;
+    this.loads = 0;
   }
 
   isOn(key) {
-    return this.fields.source.value === key || (this.fields[key]?.checked && !this.fields[key].closest("[hidden]"));
+    return [this.fields.source.value, this.fields.game.value].includes(key) || (this.fields[key]?.checked && !this.fields[key].closest("[hidden]"));
   }
 
   number(key) {
@@ -47,17 +51,51 @@ class AssignmentForm {
     if (!this.isOn("gauntlet") && !this.isOn("league")) this.fields.top.disabled = true;
   }
 
-  chooseGame() {
-    const { params, seats: [fewest, most], bots } = JSON.parse(this.fields.game.selectedOptions[0].dataset.facts);
+  /** A game's name, or that of its rules file. */
+  gameName() {
+    return this.isOn("own_game") ? sentName(this.fields.rules.files[0]) : this.fields.game.value;
+  }
+
+  /** Has the server load a game in Python, and say what it offers. */
+  askAboutGame() {
+    const body = new FormData();
+    body.append("game", this.gameName());
+    for (const field of this.form.querySelectorAll("[type=file][data-game]:enabled")) {
+      for (const file of field.files) body.append("file", file, sentName(file));
+    }
+    return askJson("/files/game", body);
+  }
+
+  async chooseGame() {
+    const box = document.getElementById("game-state");
+    const { facts } = this.fields.game.selectedOptions[0].dataset;
+    const turn = ++this.loads;
+    box.replaceChildren();
+    this.offer(facts ? JSON.parse(facts) : NO_GAME);
+    if (facts || !this.gameName()) return;
+    box.append(element("p", { className: "quiet" }, "Loading the game…"));
+    const answer = await this.askAboutGame().catch((error) => error);
+    if (turn !== this.loads) return;
+    if (answer instanceof Error) {
+      box.replaceChildren(element("pre", { className: "detail", role: "alert" }, answer.message));
+    } else {
+      box.replaceChildren();
+      this.offer(answer);
+    }
+  }
+
+  /** Shows a game's parameters, numbers of seats and opponents. */
+  offer({ params, seats: [fewest, usual, most], bots }) {
     const field = ({ key, label, ...range }) => {
       const input = element("input", { type: "number", required: true, ...range });
       input.dataset.param = key;
       return element("label", {}, label, input);
     };
     document.getElementById("params").replaceChildren(...params.map(field));
-    Object.assign(this.fields.seats, { min: fewest, max: most, value: fewest });
+    Object.assign(this.fields.seats, { min: fewest, max: most, value: usual });
     this.fields.opponent.replaceChildren(...bots.map((bot) => new Option(bot)));
     this.fields.opponent.selectedIndex = Math.min(1, bots.length - 1);
+    this.writeFile();
   }
 
   /** The keys that say who is in the class, and the [hosted] table. */
@@ -73,7 +111,7 @@ class AssignmentForm {
 
   phasesAndRubric() {
     const params = [...this.form.querySelectorAll("[data-param]")].map((field) => [field.dataset.param, Number(field.value)]);
-    const game = { game: this.fields.game.value, ...Object.fromEntries(params), turn_ms: this.number("turn_ms") };
+    const game = { game: this.gameName(), ...Object.fromEntries(params), turn_ms: this.number("turn_ms") };
     const phases = [];
     const rubric = [];
     const add = (format, keys, line) => {
@@ -148,8 +186,8 @@ export function setUpForm(form) {
   const assignment = new AssignmentForm(form);
   form.addEventListener("change", ({ target }) => {
     if (target.closest("details")?.contains(form.elements.toml)) return;
-    if (target === form.elements.game) assignment.chooseGame();
     assignment.fit();
+    if ("game" in target.dataset) assignment.chooseGame();
     assignment.writeFile();
     if ("read" in target.dataset) assignment.read();
   });
@@ -157,7 +195,6 @@ export function setUpForm(form) {
     event.preventDefault();
     assignment.create();
   });
-  assignment.chooseGame();
   assignment.fit();
-  assignment.writeFile();
+  assignment.chooseGame();
 }

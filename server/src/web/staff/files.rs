@@ -5,6 +5,7 @@ use std::io::{Cursor, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use anyhow::Context;
 use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query, Request};
 use axum::http::StatusCode;
@@ -20,6 +21,7 @@ use turnstone_course::feedback::{self, Collector};
 use turnstone_course::{
     Assignment, InputFile, ScratchFolder, Submissions, grade_sheet, tournament_file,
 };
+use turnstone_games::program::name_of_file;
 use turnstone_protocol::Record;
 use turnstone_tournament::{
     ActionRequest, ActionResult, Content, EntrantLogs, Grades, HandIn, Person, results,
@@ -29,6 +31,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::WithTokenSheet;
+use super::new_assignment::game_facts;
 use crate::tournaments::ApiError;
 use crate::web::site::Site;
 use crate::web::student::feedback::feedback_html;
@@ -41,6 +44,7 @@ const MOST_FIELDS: usize = 64;
 pub(super) fn routes() -> Routes {
     Router::new()
         .route("/admin/files/read", post(read))
+        .route("/admin/files/game", post(game))
         .route("/admin/files/create", post(create))
         .route("/admin/files/import/{name}", post(import))
         .route("/admin/files/grades/{name}", post(grades))
@@ -86,6 +90,23 @@ async fn read(site: SiteState, form: UploadedFiles) -> Answer<Value> {
     let students: Vec<Value> =
         people.iter().map(|person| student_json(person, by_name.get(&person.name))).collect();
     Ok(Json(json!({"report": report, "students": students})))
+}
+
+/// Loads the stock game or the rules file that the field `game` names, and says what it offers.
+async fn game(site: SiteState, form: UploadedFiles) -> Answer<Value> {
+    let facts = with_files(&site, move |catalog| {
+        let (name, games) = (form.text("game").unwrap_or_default(), catalog.games());
+        // Or it could name any file on the server's machine.
+        let was_sent = name_of_file(name).is_none() || form.has(name);
+        anyhow::ensure!(was_sent, "{name:?} is not among the files that were sent");
+        let loader = games.loader().context("this server runs no rules files")?;
+        let rules = loader.read(name, form.folder.path(), &[])?.with_context(|| {
+            format!("{name:?} is neither a file that ends in .py nor a stock game")
+        })?;
+        games.provide(&rules)?;
+        Ok(game_facts(games.get(&rules.name)?, catalog))
+    });
+    facts.await.map(Json)
 }
 
 fn student_json(person: &Person, submission: Option<&HandIn>) -> Value {

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use serde_json::{Value, json};
+use turnstone_agents::Catalog;
 use turnstone_games::{GameType, Param};
 
 use crate::web::site::Site;
@@ -64,22 +65,37 @@ fn params(game: &GameType) -> Vec<Value> {
     game.params.iter().map(field).chain(game.has_openings.then_some(opening)).collect()
 }
 
+/// What the form must know of a game, to offer its parameters and its opponents.
+pub(super) fn game_facts(game: &GameType, catalog: &Catalog) -> Value {
+    let seats = [*game.seats.start(), game.usual_seats, *game.seats.end()];
+    json!({"params": params(game), "seats": seats, "bots": catalog.agents_for(game.name)})
+}
+
 fn game(site: &Site) -> Markup {
     html! {
         div.fields {
             label { "Name" input name="title" maxlength="80" placeholder="hw5" required; }
             label {
                 "Game"
-                select name="game" {
+                select name="game" data-game {
                     @for game in site.games.iter().filter(|game| game.program.is_none()) {
-                        @let facts = json!({"params": params(game), "seats": [game.seats.start(), game.seats.end()], "bots": site.services.catalog.agents_for(game.name)});
-                        option value=(game.name) data-facts=(facts) { (game.title) }
+                        option value=(game.name) data-facts=(game_facts(game, &site.services.catalog)) { (game.title) }
+                    }
+                    // These have no facts until they are run, so the script asks for those.
+                    @if let Some(loader) = site.games.loader() {
+                        optgroup label="Games in Python" {
+                            @for name in loader.stock_games() { option { (name) } }
+                            option value="own_game" { "Your own rules file" }
+                        }
                     }
                 }
             }
+            label data-for="own_game" { "Rules file" input name="rules" type="file" accept=".py" data-game required; }
+            label data-for="own_game" { span { "Files that it imports " small { "optional" } } input name="modules" type="file" accept=".py" data-game multiple; }
             div #params {}
             (number("Milliseconds for a move", "turn_ms", 500, 1))
         }
+        div #game-state aria-live="polite" {}
         label.check { input name="anonymous" type="checkbox" checked; "Show aliases, and not names, on the public pages" }
     }
 }
