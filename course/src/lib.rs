@@ -13,6 +13,7 @@ pub mod feedback;
 mod import;
 mod input_file;
 mod language;
+pub mod marks_sheet;
 pub mod openings;
 mod paths;
 mod recipe;

@@ -9,7 +9,7 @@ use turnstone_protocol::decode::decode;
 use turnstone_protocol::{Record, Step, openings};
 use turnstone_sdk::{LocalMatch, Player};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Format, Openings, Phase, TournamentConfig};
+use turnstone_tournament::{Format, GradeLine, Openings, Phase, TournamentConfig};
 
 use crate::InputFile;
 
@@ -61,7 +61,7 @@ pub(crate) fn read(file: &InputFile, catalog: &Catalog) -> Result<(TournamentCon
 pub struct Gauntlets {
     pub config: TournamentConfig,
     /// How many lines of the rubric only a whole class can settle.
-    pub lines_left_out: usize,
+    pub lines_left_out: Vec<GradeLine>,
     pub warnings: Vec<String>,
 }
 
@@ -81,10 +81,12 @@ pub fn read_gauntlets(file: &InputFile, catalog: &Catalog) -> Result<Gauntlets> 
             .push(format!("{file}: this machine lacks the `tools` ({tools}), so its own are used"));
     }
     config.provide_games(catalog.games())?;
-    let lines = config.rubric().lines.len();
-    ensure!(lines > 0, "{file} has no [[grade]] that goes by the `mean` in a gauntlet");
+    let kept = config.rubric().lines;
+    ensure!(!kept.is_empty(), "{file} has no [[grade]] that goes by the `mean` in a gauntlet");
     check_variety(&config, catalog, &mut warnings).context(file.to_string())?;
-    Ok(Gauntlets { config, lines_left_out: whole.rubric().lines.len() - lines, warnings })
+    let mut lines_left_out = whole.rubric().lines;
+    lines_left_out.retain(|line| kept.iter().all(|own| own.name != line.name));
+    Ok(Gauntlets { config, lines_left_out, warnings })
 }
 
 /// Puts the lines of each file of openings in the place of its name, which is from the tournament's `file`.

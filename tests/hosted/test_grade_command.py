@@ -57,7 +57,7 @@ def no_sandbox(assignment):
 def test_a_student_gets_the_gauntlets_lines_and_a_page(assignment):
     done = grade(assignment, agent(*CAREFUL), "--html", "feedback.html")
     assert re.match(r"Plays: 80 of 80\n .* in 4 games.*\ntotal: 80 of 80\n", done.stdout)
-    assert "leaves out 1 line" in done.stderr and "no sandbox" not in done.stderr
+    assert "only a whole class can settle" in done.stderr and "no sandbox" not in done.stderr
     assert "Your grade: 80 of 80" in (assignment.folder / "feedback.html").read_text()
 
 
@@ -109,13 +109,17 @@ def test_with_no_sandbox_an_ordinary_user_must_ask_for_that(assignment, no_sandb
     assert (done.returncode, done.stdout) == (1, b"") and b"add --no-sandbox" in done.stderr
 
 
-@pytest.mark.parametrize(("day", "score"), [(1, 80), (2, 72)])
-def test_the_autograder_takes_the_late_penalty(assignment, day, score):
+@pytest.mark.parametrize(
+    ("key", "own_due", "score"),
+    [("late_percent", 4, 80), ("late_percent", 1, 72), ("late_percent_per_day", 2, 64)],
+)
+def test_the_autograder_takes_the_late_penalty(assignment, key, own_due, score):
     metadata = {
-        "created_at": f"2027-03-0{day}T14:22:32.365935-07:00",
+        "created_at": "2027-03-04T14:22:32.365935-07:00",
         "assignment": {"due_date": "2027-03-01T23:00:00.000000-07:00"},
+        "users": [{"assignment": {"due_date": f"2027-03-0{own_due}T23:00:00.000000-07:00"}}, {}],
     }
-    files = {"hw5.toml": f"late_percent = 10\n{RUBRIC}", "about.json": json.dumps(metadata)}
+    files = {"hw5.toml": f"{key} = 10\n{RUBRIC}", "about.json": json.dumps(metadata)}
     assignment.write_files(".", {**files, "mine/agent.py": agent(*CAREFUL)})
     command = ["grade", "mine", "--rubric", "hw5.toml", "--for", "gradescope"]
     assert "needs --metadata" in assignment.call(*command, status=1).stderr

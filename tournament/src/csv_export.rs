@@ -173,9 +173,10 @@ pub fn grades_csv(grades: &Grades) -> String {
     header.extend(grades.rubric.lines.iter().map(|line| text(&line.name)));
     header.extend(["total", "status", "reason"].map(str::to_owned));
     let mut rows = vec![header];
-    for (entrant, student) in grades.students() {
+    for (_, student) in grades.students() {
         let mut row = vec![text(&student.person.name)];
-        row.extend(entrant.lines.iter().map(|line| line.points.to_string()));
+        let lines = grades.rubric.lines.iter().zip(&student.lines);
+        row.extend(lines.map(|(line, grade)| number(grade.given_points(line))));
         row.extend([total(student), student.status.to_string(), text(&student.reason)]);
         rows.push(row);
     }
@@ -184,5 +185,9 @@ pub fn grades_csv(grades: &Grades) -> String {
 
 /// The cell for a total, which is empty for a student who has none.
 pub fn total(student: &StudentGrade) -> String {
-    student.total.map(|total| total.to_string()).unwrap_or_default()
+    number(student.total)
+}
+
+pub fn number(number: Option<f64>) -> String {
+    number.map(|number| number.to_string()).unwrap_or_default()
 }

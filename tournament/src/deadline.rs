@@ -2,11 +2,15 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use turnstone_protocol::counted;
+
+const DAY: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deadline(Timestamp);
@@ -82,13 +86,24 @@ pub struct Due {
 }
 
 impl Due {
-    pub fn is_missed_by(self, submitted: SubmitTime) -> bool {
-        self.deadline.has_passed(match submitted {
+    pub fn deadline(self) -> Deadline {
+        self.deadline
+    }
+
+    /// An extension that ends earlier changes nothing.
+    pub fn extended_to(self, until: Deadline) -> Self {
+        Self { deadline: self.deadline.max(until), ..self }
+    }
+
+    /// How many days late a submission is, or 0 if it is in time. A day is 24 hours, and part of one counts in full.
+    pub fn days_missed_by(self, submitted: SubmitTime) -> u64 {
+        let submitted_ms = match submitted {
             SubmitTime::Utc(ms) => ms,
             SubmitTime::Local(ms) => {
                 ms.saturating_add_signed(-1000 * i64::from(self.offset.seconds()))
             }
-        })
+        };
+        submitted_ms.saturating_sub(self.deadline.in_ms()).div_ceil(DAY.as_millis() as u64)
     }
 }
 
@@ -116,4 +131,30 @@ pub enum Lateness {
     /// It gives the time of each submission.
     Times,
     Unknown,
+}
+
+/// What a late submission loses.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LatePenalty {
+    /// How many days late it is, if the penalty goes by days.
+    pub days: Option<u64>,
+    /// The part of the total that is taken off.
+    pub percent: f64,
+}
+
+impl LatePenalty {
+    /// With no penalty, that is 0.
+    pub fn percent_of(penalty: Option<Self>) -> f64 {
+        penalty.map_or(0.0, |penalty| penalty.percent)
+    }
+}
+
+/// The words can follow "the submission is".
+impl fmt::Display for LatePenalty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(days) = self.days {
+            write!(f, "{} ", counted(days as usize, "day"))?;
+        }
+        write!(f, "late, so {}% is taken off", self.percent)
+    }
 }

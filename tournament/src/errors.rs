@@ -3,7 +3,7 @@
 use turnstone_games::ParamError;
 use turnstone_protocol::counted;
 
-use crate::deadline::Deadline;
+use crate::deadline::{Deadline, LatePenalty};
 
 /// Why a tournament cannot be created, or an action of the staff's cannot be done. No code acts on
 /// the cause, so each refusal is worded beside its check, with `refuse!` or `require!`.
@@ -57,6 +57,11 @@ pub enum UploadError {
     NotActive,
     #[error("uploads closed at {0}, so this one is not taken")]
     TooLate(Deadline),
+    #[error(
+        "nothing is submitted: these files are {penalty} your total if they replace version {present}; \
+         to accept that, submit again with --accept-late, or from your page"
+    )]
+    CostsMore { penalty: LatePenalty, present: usize },
     #[error("{} in 24 hours is the limit; you can submit again in {}", counted(*.most, "upload"), hours_and_minutes(*.wait_minutes))]
     TooMany { most: usize, wait_minutes: u64 },
 }

@@ -39,13 +39,13 @@ mod state;
 pub mod text_file;
 pub mod toml_file;
 
-pub use actions::{Action, ActionRequest, Situation};
+pub use actions::{Action, ActionRequest, GivenMark, Situation};
 pub use config::TournamentConfig;
 pub use config::hosted::{HostedConfig, UploadTerms};
 pub use config::phase::{Format, Openings, Phase};
-pub use config::rubric::{GradeLine, Override, Rubric, rounded};
+pub use config::rubric::{GradeLine, Mark, Override, Rubric, rounded};
 pub use csv_export::{grades_csv, ladder_csv, standings_csv, submissions_csv, tokens_csv};
-pub use deadline::{Deadline, DeadlineError, Due, Lateness, SubmitTime};
+pub use deadline::{Deadline, DeadlineError, Due, LatePenalty, Lateness, SubmitTime};
 pub use entrants::{
     ContactColumns, Entrant, Extra, IssuedToken, MAX_ENTRANTS, Person, Status, all_headings,
     hash_token, new_token, value_under,

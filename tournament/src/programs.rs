@@ -108,6 +108,15 @@ impl Version {
         matches!(self.origin, Origin::Upload { .. })
     }
 
+    /// When its author submitted it, if that is known.
+    pub fn submitted(&self) -> Option<SubmitTime> {
+        if self.is_upload() {
+            Some(SubmitTime::Utc(self.received_ms))
+        } else {
+            self.hand_in.submitted
+        }
+    }
+
     pub fn hash(&self) -> Option<&str> {
         match &self.hand_in.content {
             Content::Files(hash) => Some(hash),
@@ -347,6 +356,13 @@ impl Programs {
     pub fn in_play(&self, entrant: EntrantId) -> Option<(&Version, &Program)> {
         let mut newest_first = self.versions(entrant).iter().rev();
         newest_first.find_map(|version| Some((version, self.program_of(version)?)))
+    }
+
+    /// Whether the entrant's version in play, or else its newest, is marked late and has no time.
+    pub(crate) fn is_late_by_mark_alone(&self, entrant: EntrantId) -> bool {
+        let in_play = self.in_play(entrant).map(|(version, _)| version);
+        let version = in_play.or(self.versions(entrant).last());
+        version.is_some_and(|version| version.hand_in.is_late && version.submitted().is_none())
     }
 
     /// The version that must be built before it is known which one the entrant plays.

@@ -8,7 +8,7 @@ use turnstone_course::read_submission;
 use turnstone_protocol::{counted, printable};
 use turnstone_sdk::Error;
 use turnstone_tournament::{
-    OwnReport, UploadError, VersionDetails, VersionReport, VersionState, cause_of,
+    LatePenalty, OwnReport, UploadError, VersionDetails, VersionReport, VersionState, cause_of,
 };
 
 use crate::output::{note, print};
@@ -37,6 +37,9 @@ pub(super) struct Args {
     /// With https://, trust the certificates in this PEM file, and not the system's
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
+    /// After the due time, submit even though the late penalty may lower your grade
+    #[arg(long)]
+    accept_late: bool,
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
@@ -72,13 +75,21 @@ pub(super) fn run(args: &Args) -> Result<()> {
             terms.upload_mb
         );
     }
-    let VersionReport { number, .. } =
-        server.post_bytes(&format!("{api}/uploads"), "application/zip", &zip)?;
+    let penalty = terms.late.and_then(|late| late.penalty);
+    let accepted = LatePenalty::percent_of(penalty.filter(|_| args.accept_late));
+    let VersionReport { number, late_penalty, .. } = server.post_bytes(
+        &format!("{api}/uploads?accept_late={accepted}"),
+        "application/zip",
+        &zip,
+    )?;
     let count = counted(files.iter().count(), "file");
     note(&match before.versions.iter().any(|earlier| earlier.number == number) {
         true => format!("{count}, the same as version {number}, which is now your latest"),
         false => format!("{count} submitted as version {number}, for {}", before.name),
     });
+    if let Some(late) = late_penalty {
+        note(&format!("version {number} is {late} your total if it is the one that is graded"));
+    }
 
     let details = wait_for_verdict(&server, &format!("{api}/versions/{number}"))?;
     let after: OwnReport = server.get(&format!("{api}/me"))?;

@@ -111,3 +111,8 @@ fn worker_messages() {
 fn worksheet() {
     check("worksheet");
 }
+
+#[test]
+fn sheets_of_marks() {
+    check("marks");
+}

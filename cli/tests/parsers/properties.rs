@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::path::{Component, Path};
 use std::sync::LazyLock;
 
+use turnstone_course::marks_sheet::read_marks;
 use turnstone_course::{
     CourseSystem, Files, Import, Limits, Recipe, Student, read_roster, read_upload,
 };
@@ -36,6 +37,7 @@ impl Parser {
             "recipe" => Self { check: check_recipe, samples: recipe_samples },
             "roster" => Self { check: check_roster, samples: roster_samples },
             "worksheet" => Self { check: check_worksheet, samples: worksheet_samples },
+            "marks" => Self { check: check_marks, samples: marks_samples },
             "tournament_file" => {
                 Self { check: check_tournament_file, samples: tournament_file_samples }
             }
@@ -187,7 +189,7 @@ const SHEET: &str = "Identifier,Full name,Email address,Status,Grade,Maximum Gra
     Participant 71,Ada Abara,ada@x.edu,Submitted,,15.00,-\nParticipant 72,Bo Berg,bo@x.edu,None,3.00,15.00,-\n";
 
 static GRADES: LazyLock<Grades> = LazyLock::new(|| {
-    let text = "name = 'a'\nroster = 'r'\n[[phase]]\ngame = 'ttt'\n[[grade]]\nname = 'g'\npoints = 10\nrank = 1";
+    let text = "name = 'a'\nroster = 'r'\n[[phase]]\ngame = 'ttt'\n[[grade]]\nname = 'g'\npoints = 10\nmanual = true";
     let rules = parse_rules(text).expect("good settings");
     let people =
         read_roster("", SHEET.as_bytes(), Default::default()).expect("a good roster").people;
@@ -214,6 +216,23 @@ fn check_worksheet(bytes: &[u8]) -> usize {
         sheet.csv
     );
     sheet.csv.lines().count()
+}
+
+// The staff's sheet of marks.
+
+fn marks_samples() -> Samples {
+    let sheet = "name,email,g (out of 10),g comment\nAda Abara,ada@x.edu,7.5,Clear\nBo Berg,,10,\n";
+    vec![(sheet.into(), 2), (sheet.replace(',', ";").replace("7.5", "7,5").into(), 2)]
+}
+
+/// Every mark that is read is for a student of the class, and fits its line.
+fn check_marks(bytes: &[u8]) -> usize {
+    let Ok((marks, _)) = read_marks("", bytes, &GRADES) else { return 0 };
+    for mark in &marks {
+        assert!(GRADES.students().any(|(_, student)| student.person.name == mark.name));
+        assert!(mark.points.is_some_and(|points| (0.0..=10.0).contains(&points)));
+    }
+    marks.len()
 }
 
 // A tournament's settings.

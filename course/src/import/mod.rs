@@ -8,8 +8,8 @@ mod report;
 use anyhow::{Context, Result, ensure};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_tournament::{
-    Action, Content, Download, Entrant, Entry, HandIn, Lateness, TournamentConfig, TournamentState,
-    Unassigned, grading,
+    Action, Content, Deadline, Download, Entrant, Entry, HandIn, Lateness, SubmitTime,
+    TournamentConfig, TournamentState, Unassigned,
 };
 
 use self::report::Report;
@@ -237,10 +237,8 @@ impl Submissions {
         if let Some((newest, stored)) = newest.zip(stored)
             && content_fingerprint(&stored) == content_fingerprint(&files)
         {
-            submission.submitted = newest.hand_in.submitted;
-            // An upload has no time of submission apart from its receipt, so its lateness becomes a mark.
-            submission.is_late |= newest.hand_in.is_late
-                || submission.submitted.is_none() && grading::is_late(tournament, id, newest);
+            submission.submitted = newest.submitted();
+            submission.is_late |= newest.hand_in.is_late;
         }
         submissions.named.push((name.clone(), submission));
         Ok(submissions)
@@ -249,6 +247,14 @@ impl Submissions {
     pub fn add(&mut self, name: &str, files: Result<Packed, String>, is_late: bool) {
         let submission = HandIn { is_late, ..self.keep(files) };
         self.named.push((name.to_owned(), submission));
+    }
+
+    /// Says when the submissions so far were made, if that is known. Their lateness then goes by `due`.
+    pub fn set_time(&mut self, time: Option<Deadline>) {
+        for (_, submission) in &mut self.named {
+            let given = time.map(|time| SubmitTime::Utc(time.in_ms()));
+            submission.submitted = given.or(submission.submitted);
+        }
     }
 
     fn keep_attempt(

@@ -101,7 +101,21 @@ pub(crate) fn read(
     read_bytes(bytes, keys, adapt).map_err(|error| FileError::new(file, error.line, &error.message))
 }
 
-fn read_bytes(bytes: &[u8], keys: Keys<'_>, adapt: fn(&mut Grid)) -> Result<Roster, RosterError> {
+/// Reads another table that has a row for each student, as a roster would be read. Also gives a note on its encoding or sheet.
+pub(crate) fn read_table(
+    file: &str,
+    bytes: &[u8],
+    adapt: fn(&mut Grid),
+) -> Result<(Grid, Option<String>), FileError> {
+    read_grid(bytes, Keys::default(), adapt)
+        .map_err(|error| FileError::new(file, error.line, &error.message))
+}
+
+fn read_grid(
+    bytes: &[u8],
+    keys: Keys<'_>,
+    adapt: fn(&mut Grid),
+) -> Result<(Grid, Option<String>), RosterError> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large("it"));
     }
@@ -121,6 +135,11 @@ fn read_bytes(bytes: &[u8], keys: Keys<'_>, adapt: fn(&mut Grid)) -> Result<Rost
         return Err(refusal);
     }
     skip_labelled_rows(&mut grid);
+    Ok((grid, source))
+}
+
+fn read_bytes(bytes: &[u8], keys: Keys<'_>, adapt: fn(&mut Grid)) -> Result<Roster, RosterError> {
+    let (mut grid, source) = read_grid(bytes, keys, adapt)?;
     grid.skipped.sort_by_key(|(line, _)| line.number);
     let (mut notes, mut warnings) = (Vec::new(), Vec::from_iter(source.as_deref().map(printable)));
     for (Line { number, cells }, meaning) in &grid.skipped {

@@ -126,11 +126,14 @@ fn check_has_rubric(grades: &Grades) -> Result<(), Error> {
 
 /// Reads a roster from the bytes of a file, which errors call `file`.
 pub fn read_roster(file: &str, bytes: &[u8], keys: Keys<'_>) -> Result<Roster, FileError> {
-    roster::read(file, bytes, keys, |grid| {
-        for adapt in SYSTEMS.iter().filter_map(|system| system.adapt_roster) {
-            adapt(grid);
-        }
-    })
+    roster::read(file, bytes, keys, adapt_roster)
+}
+
+/// Applies what is particular to the system that exported a table, if any did.
+pub(crate) fn adapt_roster(grid: &mut Grid) {
+    for adapt in SYSTEMS.iter().filter_map(|system| system.adapt_roster) {
+        adapt(grid);
+    }
 }
 
 /// A roster, and the lines that say how it was read.

@@ -6,6 +6,7 @@ mod budget;
 mod course_systems;
 mod downloads;
 mod fixtures;
+mod marks;
 mod recipe;
 mod rosters;
 mod sheets;

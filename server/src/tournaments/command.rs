@@ -56,6 +56,8 @@ pub(super) struct Upload {
     pub(super) zip: Option<Vec<u8>>,
     pub(super) notes: String,
     pub(super) receipt: Receipt,
+    /// The late penalty that the student has agreed to, as a percentage.
+    pub(super) accept_late: f64,
 }
 
 /// Why a request was not carried out.
@@ -83,7 +85,7 @@ pub enum ApiError {
 }
 
 impl ApiError {
-    pub(super) fn conflict(why: impl ToString) -> Self {
+    pub(crate) fn conflict(why: impl ToString) -> Self {
         Self::Conflict(why.to_string())
     }
 
@@ -114,6 +116,7 @@ impl From<UploadError> for ApiError {
             UploadError::TooMany { wait_minutes, .. } => {
                 Self::TooMany(error.to_string(), Duration::from_secs(60 * wait_minutes))
             }
+            UploadError::CostsMore { .. } => Self::conflict(error),
             _ => Self::Forbidden(error.to_string()),
         }
     }

@@ -92,6 +92,7 @@ impl Student {
         self,
         file_name: String,
         file: SpooledTempFile,
+        accept_late: f64,
         guard: impl Send + 'static,
     ) -> Result<VersionReport, ApiError> {
         let admin = self.admin.clone();
@@ -103,24 +104,23 @@ impl Student {
             let _turn = context.upload_turn.lock().await;
             let Packed { hash, zip, notes } =
                 context.schedule_pool.run(move || pack(&file_name, file)).await??;
-            self.submit(hash, Some(zip), notes, receipt).await
+            self.submit(hash, Some(zip), notes, receipt, accept_late).await
         };
         admin.context().shutdown.spawn(store).await.map_err(stopping)?
     }
 
     /// Submits an earlier version again, so that it is the one that plays.
-    pub(crate) async fn go_back_to(&self, number: usize) -> Result<VersionReport, ApiError> {
+    pub(crate) async fn go_back_to(
+        &self,
+        number: usize,
+        accept_late: f64,
+    ) -> Result<VersionReport, ApiError> {
         let version = self.version(number)?;
         if version.verdict.is_some() {
             return Err(ApiError::Conflict(format!("version {number} failed, so it cannot play")));
         }
-        self.submit(
-            version.hash.clone(),
-            None,
-            String::new(),
-            self.admin.context().receipts.issue(),
-        )
-        .await
+        let receipt = self.admin.context().receipts.issue();
+        self.submit(version.hash.clone(), None, String::new(), receipt, accept_late).await
     }
 
     async fn submit(
@@ -129,8 +129,10 @@ impl Student {
         zip: Option<Vec<u8>>,
         notes: String,
         receipt: Receipt,
+        accept_late: f64,
     ) -> Result<VersionReport, ApiError> {
-        let upload = Upload { token_hash: self.token_hash.clone(), hash, zip, notes, receipt };
+        let upload =
+            Upload { token_hash: self.token_hash.clone(), hash, zip, notes, receipt, accept_late };
         self.admin.ask(&self.tournament, |reply| Command::Upload(upload, reply)).await?
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use turnstone_protocol::counted;
 
-use super::{Situation, changes};
+use super::{Situation, changes, grades};
 use crate::{
     ActionResult, EntrantId, Entry, Fixture, FixtureId, Placing, State, Status, Touched,
     TournamentState, describe, play, reports, results,
@@ -31,6 +31,8 @@ pub fn effect_of(
     }
     notes.extend(changes::of_settings(&tournament.config, &after.config));
     notes.extend(changes::of_grades(tournament, &after));
+    notes
+        .extend(entries.iter().flat_map(|entry| grades::notes_on_marks(tournament, entry, &after)));
     let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
     let starts = has(|entry| matches!(entry, Entry::Started { .. }));
     let edits = has(|entry| matches!(entry, Entry::Edited { .. }));
@@ -46,7 +48,9 @@ pub fn effect_of(
             "it has started, so its roster and its phases are not taken from the file".into(),
         );
     }
-    if has(|entry| matches!(entry, Entry::Extended { .. })) {
+    if let [Entry::Extended { entrant, .. }] = entries
+        && after.open_extensions().any(|(extended, _)| extended == *entrant)
+    {
         notes.push(
             "the class does not wait: when the extension ends, a new version plays its matches \
              as in an appeal, and grades are final only then"

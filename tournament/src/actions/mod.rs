@@ -8,6 +8,7 @@
 
 mod changes;
 mod effect;
+mod grades;
 mod replay;
 mod roster;
 
@@ -21,11 +22,12 @@ use turnstone_games::Games;
 use turnstone_protocol::{Fault, counted};
 
 pub use self::effect::effect_of;
+pub use self::grades::GivenMark;
 pub use self::roster::{create, lend_tokens};
 use crate::errors::{ActionError, refuse, require};
 use crate::{
-    Deadline, Download, Entrant, Entry, FixtureId, HandIn, IssuedToken, Override, Person, State,
-    Status, TournamentConfig, TournamentState, grading, play, show,
+    Deadline, Download, Due, Entrant, Entry, FixtureId, HandIn, IssuedToken, Lateness, Override,
+    Person, State, Status, TournamentConfig, TournamentState, play, show,
 };
 
 /// An action of the staff's. Each variant is a subcommand of `turnstone tournament`, and its comments are
@@ -112,7 +114,7 @@ pub enum Action {
         #[serde(default)]
         new_versions: bool,
     },
-    /// Give one entrant a later deadline for uploads
+    /// Give one entrant a later `due`, and if need be a later deadline for uploads
     Extend {
         /// A name, an id or an e-mail address
         #[arg(value_name = "ENTRANT")]
@@ -121,17 +123,29 @@ pub enum Action {
         #[arg(long, value_name = "TIME")]
         until: Deadline,
     },
-    /// Set a student's total grade, or that of all of a team
+    /// Set a student's total grade, or the points of one line of the rubric. A team's name sets them for all of it
+    #[command(group = clap::ArgGroup::new("value").required(true).args(["total", "points", "clear"]))]
     Override {
         /// A name, an id or an e-mail address
         #[arg(value_name = "ENTRANT")]
         name: String,
         /// The total, from which no late penalty is taken
-        #[arg(long, value_name = "N")]
-        total: f64,
-        /// For the log, and for the student's feedback
-        #[arg(long, value_name = "TEXT")]
-        reason: String,
+        #[arg(long, value_name = "N", requires = "reason", conflicts_with = "line")]
+        total: Option<f64>,
+        /// The name of a line of the rubric
+        #[arg(long, value_name = "LINE")]
+        line: Option<String>,
+        /// The points for that line
+        #[arg(long, value_name = "N", requires = "line")]
+        points: Option<f64>,
+        /// Remove the points that the staff gave on that line
+        #[arg(long, requires = "line")]
+        #[serde(default, skip_serializing_if = "Not::not")]
+        clear: bool,
+        /// For the log, and for the student's feedback. Only a manual line can do without
+        #[arg(long, visible_alias = "comment", value_name = "TEXT")]
+        #[serde(alias = "comment")]
+        reason: Option<String>,
     },
     /// Accept the computed grades of students who are held
     Confirm {
@@ -176,6 +190,8 @@ pub enum Action {
     },
     #[command(skip)]
     Add { people: Vec<Person> },
+    #[command(skip)]
+    Marks { marks: Vec<GivenMark> },
     #[command(skip)]
     Edit { rules: Box<TournamentConfig>, people: Vec<Person> },
     #[command(skip)]
@@ -283,10 +299,28 @@ pub fn act(
         }
         Action::Rebuild { names, new_versions } => rebuild(tournament, &names, new_versions)?,
         Action::Extend { name, until } => extend(tournament, &name, until)?,
-        Action::Override { name, total, reason } => {
-            override_grade(tournament, &name, Override { total, reason })?
+        Action::Override {
+            name,
+            total: Some(total),
+            line: None,
+            points: None,
+            clear: false,
+            reason,
+        } => {
+            let grade = Override { total, reason: reason.unwrap_or_default() };
+            grades::override_total(tournament, &name, grade)?
         }
-        Action::Confirm { names, all } => confirm(tournament, &names, all)?,
+        Action::Override { name, total: None, line: Some(line), points, clear, reason }
+            if points.is_some() != clear =>
+        {
+            let mark = GivenMark { name, is_member: false, line, points, comment: reason };
+            grades::set_marks(tournament, &[mark])?
+        }
+        Action::Override { .. } => {
+            refuse!("give a `total`, or else a `line` with its `points` or with `clear`")
+        }
+        Action::Marks { marks } => grades::set_marks(tournament, &marks)?,
+        Action::Confirm { names, all } => grades::confirm(tournament, &names, all)?,
         Action::Show { step, .. } => vec![show::show_entry(tournament, step)?],
         // This is the one way to get past the check of releases below.
         Action::Regrade {} => return Ok((vec![play::regrade(tournament)?], Vec::new())),
@@ -387,6 +421,15 @@ fn import(
             "{name} is a built-in agent, so it takes no submission"
         );
         require!(seen.insert(entrant), "there are two submissions for {name}");
+        if download.is_none() && submission.submitted.is_some() && !submission.is_late {
+            config.rubric().check_late_penalty(Lateness::Times)?;
+        }
+        require!(
+            !submission.is_late
+                || submission.submitted.is_some()
+                || !config.rubric().counts_late_days(),
+            "`late_percent_per_day` needs to know how late {name} is; give the time with --submitted, in place of --late"
+        );
         let versions = programs.versions(entrant);
         let known = match &download {
             Some(_) => programs.first_import_of(entrant, &submission.content),
@@ -427,47 +470,17 @@ fn rebuild(tournament: &TournamentState, names: &[String], new_versions: bool) -
 }
 
 fn extend(tournament: &TournamentState, name: &str, until: Deadline) -> Entries {
-    let Some(usual) = tournament.config.upload_terms().map(|terms| terms.until) else {
-        refuse!("it takes no uploads, as its file has no `uploads_until`")
+    let config = &tournament.config;
+    let deadlines = [config.due.map(Due::deadline), config.upload_terms().map(|terms| terms.until)];
+    let Some(usual) = deadlines.into_iter().flatten().min() else {
+        refuse!("there is no deadline to extend, as its file has no `due` and no `uploads_until`")
     };
     let entrant = tournament.entrants.find(name)?;
     require!(tournament.is_student(entrant), "{NO_TOKEN}");
     require!(until > usual, "an extension must end after the class's deadline, which is {usual}");
+    require!(
+        config.upload_terms().is_some() || !tournament.programs.is_late_by_mark_alone(entrant),
+        "the submission of {name} is marked late, and has no time to compare; to lift the penalty, `import --entrant` it again without --late"
+    );
     Ok(vec![Entry::Extended { entrant, until }])
-}
-
-fn override_grade(tournament: &TournamentState, name: &str, grade: Override) -> Entries {
-    let (entrant, member) = tournament.entrants.find_student(name)?;
-    let highest = tournament.config.rubric().highest_total();
-    require!(!tournament.schedule.stages().is_empty(), "{NOT_STARTED}");
-    require!(tournament.is_student(entrant), "a baseline has no grade");
-    require!(
-        (0.0..=highest).contains(&grade.total),
-        "a total must be a number from 0 to {highest}; to give more, set `extra_credit` in the tournament's file"
-    );
-    require!(!grade.reason.trim().is_empty(), "an override needs a reason, for the log");
-    Ok(vec![Entry::Overridden { entrant, member, grade }])
-}
-
-fn confirm(tournament: &TournamentState, names: &[String], all: bool) -> Entries {
-    require!(
-        all == names.is_empty(),
-        "name the students whose grades to confirm, or ask for all, but not both"
-    );
-    require!(
-        tournament.has_begun() && tournament.state != State::Running,
-        "a grade can be confirmed only once the tournament has finished, or is paused"
-    );
-    let mut named = tournament.entrants.find_all(names)?;
-    let grades = grading::grades(tournament).entrants;
-    let mut entrants = Vec::new();
-    for ((entrant, _), grade) in tournament.entrants.students().zip(grades) {
-        if grade.is_held() && (all || named.remove(&entrant)) {
-            entrants.push((entrant, grade.doubts));
-        }
-    }
-    if let Some(&other) = named.first() {
-        refuse!("{} is not held, so there is nothing to confirm", tournament.entrants[other].name);
-    }
-    Ok(Vec::from_iter((!entrants.is_empty()).then_some(Entry::Confirmed { entrants })))
 }

@@ -60,7 +60,9 @@ pub struct TournamentConfig {
     #[serde(skip_serializing_if = "Option::is_none")]
     late_percent: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    due: Option<Due>,
+    late_percent_per_day: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due: Option<Due>,
     #[serde(default, rename = "grade", skip_serializing_if = "Vec::is_empty")]
     grade_lines: Vec<GradeLine>,
 }
@@ -80,8 +82,9 @@ impl TournamentConfig {
         if self.roster.is_none() && self.submissions().is_none() {
             return Err(source.blame(None, ParamError::new("roster", "missing key `roster`")));
         }
+        let key = self.rubric().late_key();
         self.check_late_penalty()
-            .map_err(|why| source.blame(None, ParamError::new("late_percent", why.to_string())))?;
+            .map_err(|why| source.blame(None, ParamError::new(key, why.to_string())))?;
         Ok(self)
     }
 
@@ -125,6 +128,7 @@ impl TournamentConfig {
             out_of: self.out_of,
             extra_credit: self.extra_credit,
             late_percent: self.late_percent,
+            late_percent_per_day: self.late_percent_per_day,
             due: self.due,
             lines: self.grade_lines.clone(),
         }
@@ -132,7 +136,7 @@ impl TournamentConfig {
 
     /// Whether any line of the rubric goes by this phase.
     pub fn is_graded(&self, phase: PhaseId) -> bool {
-        self.grade_lines.iter().any(|line| line.phase() == phase)
+        self.grade_lines.iter().any(|line| line.phase() == Some(phase))
     }
 
     pub(crate) fn set_rubric(&mut self, rubric: Rubric) {
@@ -140,6 +144,7 @@ impl TournamentConfig {
         self.out_of = rubric.out_of;
         self.extra_credit = rubric.extra_credit;
         self.late_percent = rubric.late_percent;
+        self.late_percent_per_day = rubric.late_percent_per_day;
         self.due = rubric.due;
         self.grade_lines = rubric.lines;
     }
@@ -182,7 +187,7 @@ impl TournamentConfig {
         let is_gauntlet = |&id: &PhaseId| self.phases[id].format == Format::Gauntlet;
         let kept: Vec<PhaseId> = self.phase_ids().filter(is_gauntlet).collect();
         let renumbered = |line: &GradeLine| {
-            let place = kept.iter().position(|&phase| phase == line.phase())?;
+            let place = kept.iter().position(|&phase| Some(phase) == line.phase())?;
             (!line.kind().needs_class()).then(|| line.in_phase(PhaseId(place)))
         };
         let for_everyone = |&phase: &PhaseId| {
@@ -414,7 +419,7 @@ impl TournamentConfig {
 
     /// A stored rubric may break these rules, so `Rubric::check` cannot have them.
     fn check_new_grade_line(&self, line: &GradeLine) -> Result<(), ParamError> {
-        if line.phase() < self.first_graded_phase() {
+        if line.phase().is_some_and(|phase| phase < self.first_graded_phase()) {
             return wrong_key(
                 "phase",
                 "phase 1 is a ladder, which counts toward nothing; grade a later phase",

@@ -14,7 +14,7 @@ use turnstone_protocol::names;
 
 use crate::errors::{ActionError, RubricTooLarge, refuse};
 use crate::toml_file::wrong_key;
-use crate::{Due, Lateness, PhaseId};
+use crate::{Due, LatePenalty, Lateness, PhaseId};
 
 const MOST_POINTS: f64 = 100_000.0;
 
@@ -30,6 +30,8 @@ pub struct Rubric {
     pub extra_credit: Option<f64>,
     pub late_percent: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub late_percent_per_day: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub due: Option<Due>,
     pub lines: Vec<GradeLine>,
 }
@@ -39,11 +41,13 @@ pub struct Rubric {
 #[serde(deny_unknown_fields)]
 pub struct GradeLine {
     pub name: String,
-    /// From 1. It may be left out if there is only one.
+    /// From 1. It may be left out if there is only one, and a manual line has none.
     phase: Option<usize>,
     pub points: f64,
     mean: Option<Mean>,
     rank: Option<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    manual: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +66,8 @@ pub(crate) enum Kind {
     Slope(f64, f64),
     /// All the points down to this place.
     Rank(usize),
+    /// The points that a member of the staff gives.
+    Manual,
 }
 
 /// A total that the staff have set.
@@ -69,6 +75,16 @@ pub(crate) enum Kind {
 pub struct Override {
     pub total: f64,
     pub reason: String,
+}
+
+/// The points that the staff have given on one line of the rubric.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub points: f64,
+    /// What the line was worth when it was marked.
+    pub out_of: f64,
+    /// For the student's feedback.
+    pub comment: String,
 }
 
 /// Grade books keep two decimals.
@@ -97,13 +113,11 @@ impl Rubric {
     }
 
     fn check_top_level(&self) -> Result<(), ParamError> {
-        let late_percent = self.late_percent.unwrap_or(0.0);
-        if !(0.0..=100.0).contains(&late_percent) {
-            return wrong_key("late_percent", "`late_percent` must be 0 to 100");
-        }
-        if late_percent > 0.0 && late_percent < 1.0 {
-            let why = "`late_percent` is a percentage, so a tenth off is 10, and not 0.1";
-            return wrong_key("late_percent", why);
+        check_percent("late_percent", self.late_percent.unwrap_or(0.0))?;
+        check_percent("late_percent_per_day", self.late_percent_per_day.unwrap_or(0.0))?;
+        if self.late_percent.is_some() && self.late_percent_per_day.is_some() {
+            let why = "give `late_percent` or `late_percent_per_day`, and not both";
+            return wrong_key("late_percent_per_day", why);
         }
         if self.column.as_ref().is_some_and(|column| column.trim().is_empty()) {
             return wrong_key("grade_column", "`grade_column` cannot be blank");
@@ -123,14 +137,19 @@ impl Rubric {
 
     /// Refuses a late penalty if submissions that tell `lateness` in this way could not get it.
     pub fn check_late_penalty(&self, lateness: Lateness) -> Result<(), ActionError> {
+        let key = self.late_key();
         match lateness {
             _ if !self.has_late_penalty() => Ok(()),
             Lateness::Times if self.due.is_none() => refuse!(
-                "`late_percent` needs `due`, because these submissions have times and no late marks; add \
+                "`{key}` needs `due`, because these submissions have times and no late marks; add \
                  a line such as `due = 2027-03-01T23:59:00-06:00` beside it"
             ),
+            Lateness::Marks if self.counts_late_days() => refuse!(
+                "`{key}` needs the time of each submission, and this download only marks who was \
+                 late; use `late_percent`, or remove the key and let the grade book count the days"
+            ),
             Lateness::Unknown => refuse!(
-                "`late_percent` needs to know who was late, and nothing here has late marks or times; \
+                "`{key}` needs to know who was late, and nothing here has late marks or times; \
                  remove it, and take the penalty in the grade book or with `tournament override`"
             ),
             Lateness::Marks | Lateness::Times => Ok(()),
@@ -138,7 +157,40 @@ impl Rubric {
     }
 
     pub fn has_late_penalty(&self) -> bool {
-        self.late_percent.is_some_and(|percent| percent > 0.0)
+        self.late_penalty(1).is_some()
+    }
+
+    pub(crate) fn counts_late_days(&self) -> bool {
+        self.late_percent_per_day.is_some_and(|percent| percent > 0.0)
+    }
+
+    /// The key that sets the late penalty, for messages.
+    pub fn late_key(&self) -> &'static str {
+        if self.counts_late_days() { "late_percent_per_day" } else { "late_percent" }
+    }
+
+    /// What a submission loses that is this many days late, if it loses anything.
+    pub fn late_penalty(&self, days: u64) -> Option<LatePenalty> {
+        let per_day = self.late_percent_per_day.map(|percent| rounded(percent * days as f64));
+        let percent = per_day.or(self.late_percent)?.min(100.0);
+        (days > 0 && percent > 0.0).then_some(LatePenalty { days: per_day.map(|_| days), percent })
+    }
+
+    /// The late penalty as a sentence for students, if there is one.
+    pub fn late_rule(&self) -> Option<String> {
+        let LatePenalty { days, percent } = self.late_penalty(1)?;
+        let each = if days.is_some() { " for each day, or part of a day" } else { "" };
+        Some(format!("A late submission loses {percent}% of its total{each}."))
+    }
+
+    /// The place of the line with this name.
+    pub(crate) fn place_of(&self, name: &str) -> Option<usize> {
+        let wanted = names::fold(name);
+        self.lines.iter().position(|line| names::fold(&line.name) == wanted)
+    }
+
+    pub fn manual_lines(&self) -> impl Iterator<Item = &GradeLine> {
+        self.lines.iter().filter(|line| line.is_manual())
     }
 
     pub fn most_points(&self) -> f64 {
@@ -155,7 +207,7 @@ impl Rubric {
     }
 
     pub(crate) fn kinds_in(&self, phase: PhaseId) -> impl Iterator<Item = Kind> {
-        self.lines.iter().filter(move |line| line.phase() == phase).map(GradeLine::kind)
+        self.lines.iter().filter(move |line| line.phase() == Some(phase)).map(GradeLine::kind)
     }
 
     /// The thresholds that its lines set on the mean in one phase.
@@ -163,6 +215,19 @@ impl Rubric {
         let threshold = |kind| if let Kind::Threshold(mean) = kind { Some(mean) } else { None };
         self.kinds_in(phase).filter_map(threshold).collect()
     }
+}
+
+fn check_percent(key: &'static str, percent: f64) -> Result<(), ParamError> {
+    if !(0.0..=100.0).contains(&percent) {
+        return wrong_key(key, format!("`{key}` must be 0 to 100"));
+    }
+    if percent > 0.0 && percent < 1.0 {
+        return wrong_key(
+            key,
+            format!("`{key}` is a percentage, so a tenth off is 10, and not 0.1"),
+        );
+    }
+    Ok(())
 }
 
 fn check_points(key: &'static str, points: f64) -> Result<(), ParamError> {
@@ -175,13 +240,22 @@ fn check_points(key: &'static str, points: f64) -> Result<(), ParamError> {
 impl GradeLine {
     fn check(&self, phases: usize) -> Result<(), ParamError> {
         names::check(&self.name).or_else(|why| wrong_key("name", why))?;
-        if !self.phase.map_or(phases == 1, |phase| (1..=phases).contains(&phase)) {
+        if self.manual && (self.phase.is_some() || self.given_kinds().len() > 1) {
+            return wrong_key(
+                "manual",
+                "a manual line has only a `name` and `points`, since no match decides it",
+            );
+        }
+        if !self.manual && !self.phase.map_or(phases == 1, |phase| (1..=phases).contains(&phase)) {
             return wrong_key("phase", format!("a [[grade]] needs a `phase` from 1 to {phases}"));
         }
         check_points("points", self.points)?;
         match self.given_kinds()[..] {
             [kind] => kind.check(),
-            _ => wrong_key("rank", "a [[grade]] needs either `mean` or `rank`"),
+            _ => wrong_key(
+                "rank",
+                "a [[grade]] needs either `mean` or `rank`, or else `manual = true`",
+            ),
         }
     }
 
@@ -191,15 +265,23 @@ impl GradeLine {
             Mean::One(threshold) => Kind::Threshold(threshold),
             Mean::Two([low, high]) => Kind::Slope(low, high),
         });
-        [mean, self.rank.map(Kind::Rank)].into_iter().flatten().collect()
+        [mean, self.rank.map(Kind::Rank), self.manual.then_some(Kind::Manual)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub(crate) fn kind(&self) -> Kind {
         self.given_kinds()[0]
     }
 
-    pub fn phase(&self) -> PhaseId {
-        PhaseId(self.phase.unwrap_or(1).saturating_sub(1))
+    pub fn is_manual(&self) -> bool {
+        self.manual
+    }
+
+    /// `None` for a manual line.
+    pub fn phase(&self) -> Option<PhaseId> {
+        (!self.manual).then(|| PhaseId(self.phase.unwrap_or(1).saturating_sub(1)))
     }
 
     pub(super) fn in_phase(&self, phase: PhaseId) -> Self {
@@ -215,6 +297,7 @@ impl GradeLine {
                 format!("a mean of {high}, with part of the points from {low} up")
             }
             Kind::Rank(places) => format!("a place in the top {places}"),
+            Kind::Manual => "a mark from the staff".to_owned(),
         }
     }
 
@@ -224,6 +307,7 @@ impl GradeLine {
             Kind::Threshold(_) => &[("From a mean of", "mean")],
             Kind::Slope(..) => &[("None at a mean of", "mean/0"), ("All at a mean of", "mean/1")],
             Kind::Rank(_) => &[("Down to place", "rank")],
+            Kind::Manual => &[],
         }
     }
 }
@@ -240,7 +324,7 @@ impl Kind {
                 wrong_key("mean", "the first number of `mean` must be below the second")
             }
             Self::Rank(0) => wrong_key("rank", "`rank` must be 1 or more"),
-            Self::Threshold(_) | Self::Slope(..) | Self::Rank(_) => Ok(()),
+            Self::Threshold(_) | Self::Slope(..) | Self::Rank(_) | Self::Manual => Ok(()),
         }
     }
 
@@ -249,7 +333,7 @@ impl Kind {
     pub(crate) fn needs_real_matches(self) -> bool {
         match self {
             Self::Threshold(_) | Self::Slope(..) => true,
-            Self::Rank(_) => false,
+            Self::Rank(_) | Self::Manual => false,
         }
     }
 
@@ -257,7 +341,7 @@ impl Kind {
     /// so `turnstone grade` can settle it for one program alone.
     pub(crate) fn needs_class(self) -> bool {
         match self {
-            Self::Threshold(_) | Self::Slope(..) => false,
+            Self::Threshold(_) | Self::Slope(..) | Self::Manual => false,
             Self::Rank(_) => true,
         }
     }

@@ -12,6 +12,7 @@ use crate::{
 };
 
 /// A cause for which an entrant is held, with the facts of its case.
+#[derive(Clone)]
 pub(super) struct Doubt {
     pub(super) cause: HeldFor,
     facts: String,
@@ -32,7 +33,8 @@ impl Doubt {
 
     /// Why the student is held, and which commands to give next.
     pub(super) fn reason(&self) -> String {
-        format!("{}; {}, or `confirm` the grade", self.finding(), self.cause.remedy())
+        let confirm = if self.cause.can_be_confirmed() { ", or `confirm` the grade" } else { "" };
+        format!("{}; {}{confirm}", self.finding(), self.cause.remedy())
     }
 }
 

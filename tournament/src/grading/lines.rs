@@ -1,10 +1,12 @@
 //! What each kind of rubric line gives, and its result in words. `config/rubric.rs` says how to add a kind.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::config::rubric::{GradeLine, Kind, rounded};
+use crate::config::rubric::{GradeLine, Kind, Mark, rounded};
 use crate::results::{self, Estimate, Results};
-use crate::{EntrantId, Format, PhaseId, Status, TournamentState};
+use crate::{EntrantId, Format, Phase, PhaseId, Status, TournamentState};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LineGrade {
@@ -15,13 +17,29 @@ pub struct LineGrade {
     pub rank: Option<usize>,
     /// Whether the interval spans the line's threshold, or the mean of the last place that it rewards.
     pub is_close: bool,
+    /// The staff's mark, which gives the `points` in place of any result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
 }
 
 impl LineGrade {
     /// The result beside the goal of its `line`.
     pub fn explanation(&self, line: &GradeLine) -> String {
+        if line.is_manual() {
+            return self.result(line);
+        }
         let luck = if self.is_close { "; luck could put it on either side" } else { "" };
         format!("{}; the goal is {}{luck}", self.result(line), line.goal())
+    }
+
+    /// What the staff wrote beside their mark, if anything.
+    pub fn comment(&self) -> Option<&str> {
+        Some(self.mark.as_ref()?.comment.as_str()).filter(|comment| !comment.is_empty())
+    }
+
+    /// The points, unless `line` is a manual one that has no mark yet.
+    pub fn given_points(&self, line: &GradeLine) -> Option<f64> {
+        (!line.is_manual() || self.mark.is_some()).then_some(self.points)
     }
 
     fn is_within(&self, places: usize) -> bool {
@@ -38,6 +56,8 @@ impl LineGrade {
                 Some(rank) => format!("place {rank}, with {mean}"),
                 None => mean,
             },
+            Kind::Manual if self.mark.is_some() => "marked by the staff".to_owned(),
+            Kind::Manual => "not marked".to_owned(),
         }
     }
 
@@ -47,24 +67,32 @@ impl LineGrade {
             Kind::Threshold(_) | Kind::Slope(..) | Kind::Rank(_) => {
                 self.estimate.map_or(0.0, |estimate| estimate.mean)
             }
+            Kind::Manual => self.points,
         }
     }
 }
 
-/// What one line of the rubric gives each entrant, from their `results` in its phase.
+/// What one line of the rubric gives each entrant, before any mark. `graded` has their results in each graded phase.
 pub(super) fn grade_line(
     tournament: &TournamentState,
     line: &GradeLine,
-    results: &[Results],
+    graded: &BTreeMap<PhaseId, Vec<Results>>,
 ) -> Vec<LineGrade> {
+    let Some(phase) = line.phase() else {
+        return vec![LineGrade::default(); tournament.entrants.len()];
+    };
+    let results = &graded[&phase];
     let entrants = tournament.entrants.ids().zip(results);
     let mut grades: Vec<LineGrade> = entrants
-        .map(|(id, own)| is_gradable(tournament, id).then(|| grade_alone(tournament, line, own)))
+        .map(|(id, own)| {
+            is_gradable(tournament, id)
+                .then(|| grade_alone(&tournament.config.phases[phase], line, own))
+        })
         .map(Option::unwrap_or_default)
         .collect();
     let Kind::Rank(places) = line.kind() else { return grades };
-    if tournament.config.phases[line.phase()].format == Format::Knockout {
-        rank_by_bracket(tournament, line.phase(), results, &mut grades);
+    if tournament.config.phases[phase].format == Format::Knockout {
+        rank_by_bracket(tournament, phase, results, &mut grades);
     } else {
         rank_by_mean(tournament, results, &mut grades);
         mark_close_places(places, &mut grades);
@@ -76,19 +104,18 @@ pub(super) fn grade_line(
 }
 
 /// What a line gives one student, before any comparison with the class.
-fn grade_alone(tournament: &TournamentState, line: &GradeLine, results: &Results) -> LineGrade {
+fn grade_alone(phase: &Phase, line: &GradeLine, results: &Results) -> LineGrade {
     let mut grade = LineGrade { estimate: results.estimate(), ..LineGrade::default() };
     let Some(Estimate { mean, .. }) = grade.estimate else { return grade };
     // This is the part of the line's points that is earned, from 0 to 1.
     let credit = match line.kind() {
         Kind::Threshold(threshold) => {
-            let phase = &tournament.config.phases[line.phase()];
             grade.estimate = results.decide(threshold, phase).map(|(estimate, _)| estimate);
             grade.is_close = grade.estimate.is_some_and(|decided| decided.spans(threshold));
             f64::from(grade.estimate.is_some_and(|decided| decided.mean >= threshold))
         }
         Kind::Slope(low, high) => ((mean - low) / (high - low)).clamp(0.0, 1.0),
-        Kind::Rank(_) => 0.0,
+        Kind::Rank(_) | Kind::Manual => 0.0,
     };
     LineGrade { points: rounded(credit * line.points), ..grade }
 }

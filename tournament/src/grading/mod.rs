@@ -1,7 +1,9 @@
 //! Grades: what the rubric gives each student for the results so far.
 
 mod doubts;
+pub(crate) mod late;
 mod lines;
+mod marks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,15 +11,19 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
 
 use self::doubts::{Doubt, Doubts};
+pub use self::late::is_late;
 pub use self::lines::LineGrade;
 use crate::config::rubric::{GradeLine, Override, rounded};
 use crate::entrants::ContactColumns;
 use crate::results::{self, Results};
-use crate::state::SetTotal;
+use crate::state::{Holder, SetTotal};
 use crate::{
-    EntrantId, HeldFor, MatchSummary, Person, Rubric, State, Status, SubmitTime, TournamentState,
+    EntrantId, HeldFor, LatePenalty, MatchSummary, Person, Rubric, State, Status, TournamentState,
     Version, play,
 };
+
+/// The most students who are named for lacking a mark. Until the marking is done, that is the whole class.
+const MOST_UNMARKED_NAMES: usize = 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grades {
@@ -33,10 +39,12 @@ pub struct Grades {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntrantGrade {
     pub name: String,
-    /// One for each line of the rubric.
+    /// One for each line of the rubric. A member of a team may have other marks than the team.
     pub lines: Vec<LineGrade>,
     /// Whether the version that played was late.
     pub is_late: bool,
+    /// What that costs.
+    pub late_penalty: Option<LatePenalty>,
     /// Every cause for holding it, even if the staff have confirmed or set its grade since.
     pub doubts: Vec<HeldFor>,
     pub is_disqualified: bool,
@@ -52,6 +60,8 @@ pub struct StudentGrade {
     /// The values of the roster's id columns.
     pub ids: Vec<String>,
     pub contact: Option<ContactColumns>,
+    /// One for each line of the rubric, with this student's own marks.
+    pub lines: Vec<LineGrade>,
     /// `None` if the student is held, or if there is no rubric and no override.
     pub total: Option<f64>,
     /// What the total is, or would be if the student were not held.
@@ -59,6 +69,8 @@ pub struct StudentGrade {
     pub status: GradeStatus,
     /// The first cause for which the student is held.
     pub held_for: Option<HeldFor>,
+    /// Whether a mark is missing or outdated, even if another cause comes first.
+    pub needs_mark: bool,
     /// For the staff: why it has this status, and what to do next. It may name a classmate's file.
     pub reason: String,
     /// The same without the commands, for the console, which has buttons in their place.
@@ -82,6 +94,11 @@ display_as_in_json!(GradeStatus);
 impl EntrantGrade {
     pub fn is_held(&self) -> bool {
         self.students.iter().any(|student| student.status == GradeStatus::Held)
+    }
+
+    /// Whether it is held for a cause that `confirm` can lift.
+    pub fn can_be_confirmed(&self) -> bool {
+        self.students.iter().any(|student| student.held_for.is_some_and(HeldFor::can_be_confirmed))
     }
 }
 
@@ -118,11 +135,15 @@ impl Grades {
         let mut lines =
             vec![format!("held for review, with no grade yet: {}", counted(count, "student"))];
         for (cause, names) in by_cause {
-            lines.push(format!("  {}: {}", cause.summary(), names.join("; ")));
+            let is_long = !cause.can_be_confirmed() && names.len() > MOST_UNMARKED_NAMES;
+            let who = if is_long { counted(names.len(), "student") } else { names.join("; ") };
+            lines.push(format!("  {}: {who}", cause.summary()));
             lines.push(format!("    to fix it, {}", cause.remedy()));
         }
         let advice = "`tournament confirm NAME STUDENT...`, or --all, accepts the computed grades";
-        lines.push(advice.to_owned());
+        lines.extend(
+            self.entrants.iter().any(EntrantGrade::can_be_confirmed).then(|| advice.to_owned()),
+        );
         lines
     }
 
@@ -132,7 +153,7 @@ impl Grades {
         for (index, line) in self.rubric.lines.iter().enumerate() {
             for entrant in &self.entrants {
                 let grade = &entrant.lines[index];
-                if grade.is_close && !entrant.is_held() {
+                if grade.is_close && !entrant.can_be_confirmed() {
                     let verdict = if grade.points > 0.0 { "gets" } else { "misses" };
                     let (who, what, result) = (&entrant.name, &line.name, grade.result(line));
                     calls.push(format!("may be luck: {who} {verdict} {what:?}: {result}"));
@@ -145,19 +166,19 @@ impl Grades {
 
 pub fn grades(tournament: &TournamentState) -> Grades {
     let rubric = tournament.config.rubric();
-    let phases: BTreeSet<_> = rubric.lines.iter().map(GradeLine::phase).collect();
+    let phases: BTreeSet<_> = rubric.lines.iter().filter_map(GradeLine::phase).collect();
     let with_results = |phase| (phase, results::results_by_entrant(tournament, phase));
     let graded: BTreeMap<_, Vec<Results>> = phases.into_iter().map(with_results).collect();
-    let grade_line = |line: &GradeLine| lines::grade_line(tournament, line, &graded[&line.phase()]);
+    let grade_line = |line: &GradeLine| lines::grade_line(tournament, line, &graded);
     let by_line: Vec<Vec<LineGrade>> = rubric.lines.iter().map(grade_line).collect();
     let doubts = Doubts::new(tournament, &graded);
     let matches = results::scored_matches(tournament);
 
     let mut entrants = Vec::new();
     for (id, _) in tournament.entrants.students() {
-        let lines = by_line.iter().map(|grades| grades[id].clone()).collect();
+        let lines: Vec<_> = by_line.iter().map(|grades| grades[id].clone()).collect();
         let doubts = doubts.about(id);
-        entrants.push(grade_entrant(tournament, id, lines, &matches[id], &doubts, &rubric));
+        entrants.push(grade_entrant(tournament, id, &lines, &matches[id], &doubts, &rubric));
     }
     Grades {
         tournament: tournament.config.name.clone(),
@@ -168,32 +189,46 @@ pub fn grades(tournament: &TournamentState) -> Grades {
     }
 }
 
+/// The version whose lateness counts: the one that played last, or else the one that would play, or else the newest.
+fn graded_version<'a>(
+    tournament: &'a TournamentState,
+    entrant: EntrantId,
+    matches: &[(&MatchSummary, usize)],
+) -> Option<&'a Version> {
+    let programs = &tournament.programs;
+    let played = matches.last().and_then(|&(outcome, seat)| outcome.seats[seat].version.as_deref());
+    let hash = played.or_else(|| programs.in_play(entrant)?.0.hash());
+    hash.and_then(|hash| programs.version_with(entrant, hash)).or(programs.versions(entrant).last())
+}
+
+/// `computed` has what the matches give on each line, and `doubts` are those about the program.
 fn grade_entrant(
     tournament: &TournamentState,
     index: EntrantId,
-    lines: Vec<LineGrade>,
+    computed: &[LineGrade],
     matches: &[(&MatchSummary, usize)],
     doubts: &[Doubt],
     rubric: &Rubric,
 ) -> EntrantGrade {
     let entrant = &tournament.entrants[index];
-    let played = matches.last().and_then(|&(outcome, seat)| outcome.seats[seat].version.as_deref());
-    let version = played.and_then(|hash| tournament.programs.version_with(index, hash));
-    let is_late = version
-        .or(tournament.programs.versions(index).last())
-        .is_some_and(|version| is_late(tournament, index, version));
-    let penalty = rubric.late_percent.filter(|_| is_late).unwrap_or(0.0);
-    let earned = lines.iter().map(|line| line.points).sum::<f64>() * (1.0 - penalty / 100.0);
-    let earned = (!lines.is_empty()).then_some(rounded(earned));
+    let version = graded_version(tournament, index, matches);
+    let late_penalty = version.and_then(|version| late::penalty_of(tournament, index, version));
+    let kept_share = 1.0 - LatePenalty::percent_of(late_penalty) / 100.0;
 
     let mut causes: Vec<HeldFor> = doubts.iter().map(|doubt| doubt.cause).collect();
     let version_count = tournament.programs.versions(index).len();
     let mut students = Vec::new();
     for (place, person) in entrant.people().into_iter().enumerate() {
+        let holder = tournament.entrants.holder(index, Some(place));
+        let lines = marks::marked_lines(tournament, rubric, holder, computed);
+        let earned = lines.iter().map(|line| line.points).sum::<f64>() * kept_share;
+        let earned = (!lines.is_empty()).then_some(rounded(earned));
         let set = tournament.staff_grades.total_of(index, place);
-        let about_override = set.and_then(|set| doubt_about_override(tournament, set, rubric));
-        causes.extend(about_override.as_ref().map(|doubt| doubt.cause));
-        let own_doubts = if set.is_some() { about_override.as_slice() } else { doubts };
+        let own_doubts = match set {
+            Some(set) => Vec::from_iter(doubt_about_override(tournament, set, rubric)),
+            None => doubts_about_lines(tournament, index, rubric, &lines, doubts),
+        };
+        causes.extend(own_doubts.iter().map(|doubt| doubt.cause));
         let held = own_doubts
             .iter()
             .find(|doubt| !tournament.staff_grades.is_confirmed(index, doubt.cause, version_count));
@@ -202,26 +237,33 @@ fn grade_entrant(
             (None, Some(set)) => {
                 (GradeStatus::Graded, format!("the staff set the total: {}", set.grade.reason))
             }
-            (None, None) => status_of_computed_grade(tournament, index, doubts, penalty),
+            (None, None) => {
+                status_of_computed_grade(tournament, index, &own_doubts, earned, late_penalty)
+            }
         };
         let computed = set.map(|set| rounded(set.grade.total)).or(earned);
         students.push(StudentGrade {
             ids: entrant.ids_and_emails(&person).0,
             person,
             contact: entrant.contact.clone(),
+            lines,
             total: computed.filter(|_| held.is_none()),
             computed,
             status,
             held_for: held.map(|doubt| doubt.cause),
+            needs_mark: own_doubts.iter().any(|doubt| !doubt.cause.can_be_confirmed()),
             finding: held.map_or_else(|| reason.clone(), Doubt::finding),
             reason,
             overridden: set.map(|set| set.grade.clone()),
         });
     }
+    causes.sort_unstable();
+    causes.dedup();
     EntrantGrade {
         name: entrant.name.clone(),
-        lines,
-        is_late,
+        lines: marks::marked_lines(tournament, rubric, Holder::whole(index), computed),
+        is_late: version.is_some_and(|version| is_late(tournament, index, version)),
+        late_penalty,
         doubts: causes,
         is_disqualified: entrant.status == Status::Disqualified,
         students,
@@ -229,23 +271,47 @@ fn grade_entrant(
     }
 }
 
-/// The status and the reason of a student who is not held, and has no override.
+/// The doubts about a student whose total is the sum of these `lines`.
+fn doubts_about_lines(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+    rubric: &Rubric,
+    lines: &[LineGrade],
+    about_program: &[Doubt],
+) -> Vec<Doubt> {
+    let mut doubts = Vec::new();
+    if !marks::replace_all_results(rubric, lines) {
+        doubts.extend_from_slice(about_program);
+    }
+    let needs_marks = match tournament.entrants[entrant].status {
+        Status::Active => true,
+        Status::Withdrawn => !has_no_submission(tournament, entrant),
+        Status::Disqualified => false,
+    };
+    if needs_marks {
+        doubts.extend(marks::doubts_about_marks(rubric, lines));
+    }
+    doubts
+}
+
+/// The status and the reason of a student who is not held, and whose total is not overridden.
 fn status_of_computed_grade(
     tournament: &TournamentState,
     entrant: EntrantId,
     doubts: &[Doubt],
-    penalty: f64,
+    earned: Option<f64>,
+    penalty: Option<LatePenalty>,
 ) -> (GradeStatus, String) {
     let reason = if let Some(doubt) = doubts.first() {
         format!("the staff confirmed it, although {}", doubt.cause.summary())
     } else if tournament.entrants[entrant].status == Status::Disqualified {
         "disqualified".to_owned()
-    } else if has_no_submission(tournament, entrant) {
-        return (GradeStatus::Missing, "nothing was submitted".to_owned());
-    } else if penalty > 0.0 {
-        format!("late, so {penalty}% is taken off")
+    } else if !has_no_submission(tournament, entrant) {
+        penalty.map(|penalty| penalty.to_string()).unwrap_or_default()
+    } else if earned > Some(0.0) {
+        "no program was submitted, so the total has only the staff's marks".to_owned()
     } else {
-        String::new()
+        return (GradeStatus::Missing, "nothing was submitted".to_owned());
     };
     (GradeStatus::Graded, reason)
 }
@@ -270,18 +336,6 @@ fn doubt_about_override(
         return None;
     };
     Some(Doubt::new(HeldFor::DoubtfulOverride, facts))
-}
-
-/// Whether a version is marked late, or was made after `due`. An upload under an extension is in time.
-pub fn is_late(tournament: &TournamentState, entrant: EntrantId, version: &Version) -> bool {
-    let extension = tournament.programs.extensions().get(&entrant);
-    let submitted = match extension {
-        _ if !version.is_upload() => version.hand_in.submitted,
-        Some(extension) if !extension.until.has_passed(version.received_ms) => None,
-        _ => Some(SubmitTime::Utc(version.received_ms)),
-    };
-    let due = tournament.config.rubric().due;
-    version.hand_in.is_late || due.zip(submitted).is_some_and(|(due, time)| due.is_missed_by(time))
 }
 
 fn why_unfinished(tournament: &TournamentState) -> Option<String> {

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::grading::late;
 use crate::matches::LadderPlayer;
 use crate::{
-    Deadline, EntrantId, HeadToHead, LadderRatings, ProgramState, Rating, TournamentState, Version,
-    ladder, play,
+    Deadline, EntrantId, HeadToHead, LadderRatings, LatePenalty, ProgramState, Rating,
+    TournamentState, Version, ladder, play,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +43,18 @@ pub struct OwnUploads {
     pub left: u64,
     pub per_day: u64,
     pub upload_mb: u64,
+    /// `None` if lateness costs nothing.
+    pub late: Option<LateTerms>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LateTerms {
+    /// With any extension.
+    pub due: Deadline,
+    /// The penalty, as a sentence.
+    pub rule: String,
+    /// What new files would lose now.
+    pub penalty: Option<LatePenalty>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,6 +69,8 @@ pub struct VersionReport {
     pub language: String,
     /// Why it failed.
     pub verdict: Option<String>,
+    /// What is lost if this version is the one that is graded.
+    pub late_penalty: Option<LatePenalty>,
     /// On the ladder.
     pub played: usize,
     pub faults: usize,
@@ -101,6 +116,7 @@ pub fn own_report(
         left: terms.per_day.saturating_sub(charged),
         per_day: terms.per_day,
         upload_mb: terms.upload_mb,
+        late: late_terms(tournament, entrant, now_ms),
     });
     let report = |version| version_report(tournament, entrant, version, ratings, queue);
     let mut versions: Vec<VersionReport> =
@@ -114,6 +130,14 @@ pub fn own_report(
         latest: tournament.programs.versions(entrant).last().map(|version| version.number),
         versions,
     }
+}
+
+fn late_terms(tournament: &TournamentState, entrant: EntrantId, now_ms: u64) -> Option<LateTerms> {
+    Some(LateTerms {
+        due: late::due_of(tournament, entrant)?.deadline(),
+        rule: tournament.config.rubric().late_rule()?,
+        penalty: late::penalty_at(tournament, entrant, now_ms),
+    })
 }
 
 fn version_report(
@@ -150,6 +174,7 @@ fn version_report(
         place_in_queue,
         language: tournament.programs.language_of(version).to_owned(),
         verdict: tournament.programs.failure(version).map(str::to_owned),
+        late_penalty: late::penalty_of(tournament, entrant, version),
         played: tournament.ladder.matches_of(player).len(),
         faults: seats.filter(|seat| seat.fault.is_some()).count(),
         rating: ratings.rating(player),

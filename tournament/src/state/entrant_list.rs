@@ -19,6 +19,19 @@ pub struct Entrants {
     added_names: Vec<String>,
 }
 
+/// Whom a mark or a total is for: one member of a team of several, or else a whole entrant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Holder {
+    pub(crate) entrant: EntrantId,
+    pub(crate) member: Option<usize>,
+}
+
+impl Holder {
+    pub(crate) fn whole(entrant: EntrantId) -> Self {
+        Self { entrant, member: None }
+    }
+}
+
 impl Deref for Entrants {
     type Target = [Entrant];
 
@@ -55,6 +68,15 @@ impl Entrants {
     /// The entrant that has the token with this hash.
     pub fn holder_of(&self, token_hash: &str) -> Option<EntrantId> {
         self.first_that(|entrant| entrant.token_hash.as_deref() == Some(token_hash))
+    }
+
+    /// The only member of a team stands for the whole of it.
+    pub(crate) fn holder(&self, entrant: EntrantId, member: Option<usize>) -> Holder {
+        Holder { entrant, member: member.filter(|_| self[entrant].members.len() > 1) }
+    }
+
+    pub(crate) fn name_of(&self, Holder { entrant, member }: Holder) -> &str {
+        member.map_or(&self[entrant].name, |member| &self[entrant].members[member].name)
     }
 
     pub(crate) fn came_by_add(&self, person: &Person) -> bool {
@@ -109,6 +131,14 @@ impl Entrants {
             [] => refuse!("{}; `status` lists them", self.complaint_about(text)),
             _ => refuse!("{text:?} fits more than one student: {}; give a name", names.join("; ")),
         }
+    }
+
+    /// As `find_student`, but a team that is named after one of its members gives that member.
+    pub(crate) fn find_person(&self, text: &str) -> Result<Holder, ActionError> {
+        let (entrant, member) = self.find_student(text)?;
+        let mut members = self[entrant].members.iter();
+        let member = member.or_else(|| members.position(|own| fold(&own.name) == fold(text)));
+        Ok(self.holder(entrant, member))
     }
 
     /// Suggests the names that have all the words of `text`, or else one that is spelt nearly alike.

@@ -19,12 +19,12 @@ use turnstone_protocol::work::Program;
 use turnstone_protocol::{RELEASE, counted};
 
 use super::undo::{PastAction, Undo};
-use super::{HeldFor, SetTotal, State, TournamentState, show};
+use super::{HeldFor, Holder, MarkChange, SetTotal, State, TournamentState, show};
 use crate::entrants::is_same_person;
 use crate::programs::Extension;
 use crate::{
     Build, Content, Deadline, Download, Entrant, EntrantId, Fixture, FixtureId, HandIn,
-    LadderMatch, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, Stage, Status,
+    LadderMatch, Mark, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, Stage, Status,
     TournamentConfig, UploadTerms,
 };
 
@@ -161,6 +161,10 @@ pub enum Entry {
         member: Option<usize>,
         grade: Override,
     },
+    /// The staff have set or removed marks on single lines of the rubric.
+    LinesMarked {
+        changes: Vec<(EntrantId, MarkChange)>,
+    },
     /// The staff have accepted the computed grades of these entrants, who were held for these causes.
     Confirmed {
         entrants: Vec<(EntrantId, Vec<HeldFor>)>,
@@ -220,7 +224,7 @@ pub(crate) enum Part<'a> {
     Fixture(FixtureId),
     /// Free text, such as a reason, which may name someone.
     Text(&'a mut String),
-    /// The notes on a submission, which name its files.
+    /// Text that may be empty: the notes on a submission, which name its files, or the comment on a mark.
     Notes(&'a mut String),
     NewEntrants(&'a mut Vec<Entrant>),
     NewMembers(&'a mut [Person]),
@@ -268,6 +272,11 @@ impl Entry {
             }
             Self::AnonymityChanged { aliases, .. } => visit_list(aliases, visit),
             Self::Confirmed { entrants } => visit_list(entrants, visit),
+            Self::LinesMarked { changes } => {
+                visit_list(changes, visit);
+                let marks = changes.iter_mut().filter_map(|(_, change)| change.mark.as_mut());
+                marks.for_each(|mark| visit(Part::Notes(&mut mark.comment)));
+            }
             Self::Paused { reason, .. } | Self::LadderVoided { reason, .. } => {
                 visit(Part::Text(reason))
             }
@@ -466,10 +475,10 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         }
 
         Entry::Overridden { entrant, member, grade } => {
-            let members = &tournament.entrants[*entrant].members;
-            let who = member.map_or(name(entrant), |member| &members[member].name);
+            let who = tournament.entrants.name_of(Holder { entrant: *entrant, member: *member });
             format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
         }
+        Entry::LinesMarked { changes } => describe_marks(tournament, changes),
         Entry::Confirmed { entrants } => {
             let names = tournament.entrants.names(entrants.iter().map(|&(entrant, _)| entrant));
             format!("confirmed the computed grade of {names}")
@@ -484,6 +493,21 @@ fn describe_stage(tournament: &TournamentState, stage: &Stage, fixtures: &[Fixtu
     let names = stage.field.iter().map(|&entrant| tournament.entrants[entrant].name.as_str());
     let matches = counted(fixtures.len(), "match");
     format!("scheduled {matches} in phase {} for {}", stage.phase.number(), few_names(names))
+}
+
+fn describe_marks(tournament: &TournamentState, changes: &[(EntrantId, MarkChange)]) -> String {
+    let [(entrant, MarkChange { member, line, mark })] = changes else {
+        let entrants: BTreeSet<EntrantId> = changes.iter().map(|&(entrant, _)| entrant).collect();
+        let names = entrants.into_iter().map(|entrant| tournament.entrants[entrant].name.as_str());
+        return format!("gave {} to {}", counted(changes.len(), "mark"), few_names(names));
+    };
+    let who = tournament.entrants.name_of(Holder { entrant: *entrant, member: *member });
+    match mark {
+        Some(Mark { points, out_of, comment }) => {
+            format!("gave {who} {points} of {out_of} for {line}{}", because(comment))
+        }
+        None => format!("removed the mark of {who} for {line}"),
+    }
 }
 
 /// The names, or only their number if they are many.
@@ -668,6 +692,10 @@ impl TournamentState {
                 let total = SetTotal { entrant, member, grade: grade.clone(), was_disqualified };
                 self.staff_grades.set_total(total);
                 return Undo::by(|state| state.staff_grades.remove_last_total());
+            }
+            Entry::LinesMarked { ref changes } => {
+                let undo = self.staff_grades.change_marks(changes);
+                return Undo::by(move |state| drop(state.staff_grades.change_marks(&undo)));
             }
             Entry::Confirmed { ref entrants } => {
                 self.staff_grades.confirm(entrants, |id| self.programs.versions(id).len());

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::work::HostTools;
 
 pub use self::entrant_list::Entrants;
+pub(crate) use self::entrant_list::Holder;
 pub use self::journal::*;
 pub use self::ladder::{HeadToHead, Ladder};
 pub use self::schedule::Schedule;
@@ -133,6 +134,9 @@ impl TournamentState {
             Entry::Overridden { entrant, member: Some(member), .. } => {
                 *member >= self.entrants[*entrant].members.len()
             }
+            Entry::LinesMarked { changes } => changes.iter().any(|(entrant, change)| {
+                change.member >= Some(self.entrants[*entrant].members.len())
+            }),
             Entry::RubricChanged { rubric } => rubric.check(self.config.phases.len()).is_err(),
             Entry::Undone { .. } => self.check_undo().is_err(),
             Entry::Edited { .. } | Entry::Deleted => self.has_begun(),

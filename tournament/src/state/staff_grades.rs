@@ -1,8 +1,13 @@
-//! The totals that the staff have set, the causes for which a grade is held, and the held grades that they have confirmed.
+//! The totals and marks that the staff have set, the causes for which a grade is held, and the held grades that they have confirmed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use turnstone_protocol::names::fold;
 
-use crate::{EntrantId, Override};
+use super::Holder;
+use crate::{EntrantId, Mark, Override};
 
 /// Why a computed grade is not written into a grade book. The most pressing cause comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +23,8 @@ pub enum HeldFor {
     TooFewPlayed,
     MissedClosedPhase,
     OtherRelease,
+    OutdatedMark,
+    Unmarked,
 }
 
 impl HeldFor {
@@ -36,6 +43,8 @@ impl HeldFor {
             Self::TooFewPlayed => "fewer than half of the graded matches were really played",
             Self::MissedClosedPhase => "the submission came too late to qualify for a graded phase",
             Self::OtherRelease => "the built-in opponents were not those that the class met",
+            Self::OutdatedMark => "the points of a line have changed since it was marked",
+            Self::Unmarked => "a line that the staff mark has no mark yet",
         }
     }
 
@@ -56,7 +65,16 @@ impl HeldFor {
             Self::UnplayedVersion => "play it with `rematch --all`",
             Self::TooFewPlayed => "play more with `rematch` or `make-up`",
             Self::OtherRelease => "have everyone meet the same ones with `regrade`",
+            Self::OutdatedMark => "mark it again, with `override --line` or a sheet from `marks`",
+            Self::Unmarked => {
+                "fill in the sheet from `marks` and give it back, or use `override --line`"
+            }
         }
+    }
+
+    /// Whether `confirm` lifts the hold. It cannot take the place of a mark.
+    pub fn can_be_confirmed(self) -> bool {
+        !matches!(self, Self::OutdatedMark | Self::Unmarked)
     }
 }
 
@@ -66,6 +84,17 @@ pub(crate) struct StaffGrades {
     totals: Vec<SetTotal>,
     /// One list for each `confirm`.
     confirmations: Vec<Vec<Confirmation>>,
+    /// By their holders and the folded names of their lines. They outlast a line that is removed.
+    marks: Arc<BTreeMap<(Holder, String), Mark>>,
+}
+
+/// A new mark on one line, for one `member` of a team or else for the whole entrant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MarkChange {
+    pub member: Option<usize>,
+    pub line: String,
+    /// `None` removes the mark.
+    pub mark: Option<Mark>,
 }
 
 /// A total for a whole entrant, or for one member of a team.
@@ -91,6 +120,34 @@ impl StaffGrades {
     pub(crate) fn total_of(&self, entrant: EntrantId, place: usize) -> Option<&SetTotal> {
         let mut own = self.totals.iter().filter(|set| set.entrant == entrant);
         own.rfind(|set| set.member.is_none_or(|member| member == place))
+    }
+
+    /// The mark that was given to just this holder.
+    pub(crate) fn own_mark(&self, holder: Holder, line: &str) -> Option<&Mark> {
+        self.marks.get(&(holder, fold(line)))
+    }
+
+    /// The mark that counts: a member's own, or else the team's.
+    pub(crate) fn mark_for(&self, holder: Holder, line: &str) -> Option<&Mark> {
+        self.own_mark(holder, line).or_else(|| self.own_mark(Holder::whole(holder.entrant), line))
+    }
+
+    /// Returns the changes that take these back.
+    pub(super) fn change_marks(
+        &mut self,
+        changes: &[(EntrantId, MarkChange)],
+    ) -> Vec<(EntrantId, MarkChange)> {
+        let marks = Arc::make_mut(&mut self.marks);
+        let mut undo = changes.to_vec();
+        for (entrant, MarkChange { member, line, mark }) in &mut undo {
+            let key = (Holder { entrant: *entrant, member: *member }, fold(line));
+            *mark = match mark.take() {
+                Some(new) => marks.insert(key, new),
+                None => marks.remove(&key),
+            };
+        }
+        undo.reverse();
+        undo
     }
 
     /// `versions` is how many versions the entrant has now.

@@ -2,8 +2,10 @@
 
 use crate::config::phase::DAY_MS;
 use crate::errors::{ActionError, UploadError, require};
+use crate::grading::late;
 use crate::{
-    Deadline, EntrantId, Entry, ProgramState, State, Status, TournamentState, UploadTerms, Version,
+    Deadline, EntrantId, Entry, LatePenalty, ProgramState, State, Status, TournamentState,
+    UploadTerms, Version,
 };
 
 /// How many uploads in a day are free, because they failed or went back to an earlier version.
@@ -17,8 +19,11 @@ impl TournamentState {
 
     /// The entrants whose later deadlines have yet to take effect.
     pub fn open_extensions(&self) -> impl Iterator<Item = (EntrantId, Deadline)> {
-        let open = self.programs.extensions().iter().filter(|&(&entrant, extension)| {
-            !extension.has_ended && !self.is_purged && self.is_active(entrant)
+        let usual = self.config.upload_terms().map(|terms| terms.until);
+        let open = self.programs.extensions().iter().filter(move |&(&entrant, extension)| {
+            // An extension may move only `due`, and then nothing waits for it.
+            let takes_uploads = usual.is_some_and(|usual| extension.until > usual);
+            takes_uploads && !extension.has_ended && !self.is_purged && self.is_active(entrant)
         });
         open.map(|(&entrant, extension)| (entrant, extension.until))
     }
@@ -108,6 +113,35 @@ impl TournamentState {
         let all = times_in_last_day(versions.iter(), received_ms);
         check_limit(&all, most + MOST_FREE_UPLOADS, received_ms)?;
         Ok(Some(Entry::Uploaded { entrant, hash: hash.to_owned(), received_ms, notes }))
+    }
+
+    /// Refuses files that would cost more for lateness than the entrant's present version does, unless the
+    /// student has accepted that percentage. One who has no version that can play has nothing to lose.
+    pub fn check_late_cost(
+        &self,
+        entrant: EntrantId,
+        hash: &str,
+        received_ms: u64,
+        accepted_percent: f64,
+    ) -> Result<(), UploadError> {
+        let penalty = match self.programs.version_with(entrant, hash) {
+            Some(known) => late::penalty_of(self, entrant, known),
+            None => late::penalty_at(self, entrant, received_ms),
+        };
+        let (Some(penalty), Some(present)) = (penalty, self.present_version(entrant)) else {
+            return Ok(());
+        };
+        let present_percent = LatePenalty::percent_of(late::penalty_of(self, entrant, present));
+        if penalty.percent > present_percent.max(accepted_percent) {
+            return Err(UploadError::CostsMore { penalty, present: present.number });
+        }
+        Ok(())
+    }
+
+    /// The version that is in play, or else the one that is being built.
+    fn present_version(&self, entrant: EntrantId) -> Option<&Version> {
+        let in_play = self.programs.in_play(entrant).map(|(version, _)| version);
+        in_play.or_else(|| self.programs.awaited_build(entrant))
     }
 
     /// When the uploads that count toward the entrant's daily limit came, oldest first.

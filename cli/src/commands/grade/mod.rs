@@ -15,7 +15,7 @@ use turnstone_course::tournament_file::{Gauntlets, read_gauntlets};
 use turnstone_course::{InputFile, Packed, SubmissionError, Submissions, read_submission};
 use turnstone_protocol::{counted, printable};
 use turnstone_server::feedback_html;
-use turnstone_tournament::{Deadline, Due, Rubric, SubmitTime, cause_of, grading};
+use turnstone_tournament::{Deadline, Due, GradeLine, Rubric, cause_of, grading};
 
 use self::local_run::{ENTRANT, LocalRun, Workers};
 use crate::output::{note, note_all, print, to_json};
@@ -32,7 +32,7 @@ pub(crate) struct Args {
     /// Print the grade as this system's results.json
     #[arg(long = "for", value_name = "SYSTEM", value_parser = ["gradescope"])]
     system: Option<String>,
-    /// Gradescope's submission_metadata.json, which says whether `late_percent` applies
+    /// Gradescope's submission_metadata.json, which says how late the submission is
     #[arg(long, value_name = "FILE", requires = "system")]
     metadata: Option<PathBuf>,
     /// Also write a page of feedback, with replays of losses, to this file
@@ -48,29 +48,22 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let rubric = InputFile::from(&args.rubric);
-    let Gauntlets { config, lines_left_out, warnings } = read_gauntlets(&rubric, catalog)?;
+    let Gauntlets { mut config, lines_left_out, warnings } = read_gauntlets(&rubric, catalog)?;
     note_all(&warnings);
     std::fs::metadata(&args.submission)
         .with_context(|| format!("cannot read {}", args.submission.display()))?;
-    let is_late = is_late(args, &config.rubric())?;
+    let metadata = read_metadata(args, &config.rubric())?;
+    config.due = metadata.as_ref().map(|metadata| metadata.due(config.due));
     let mut submissions = Submissions::default();
     let files = read_submission(&args.submission).map(|files| Packed::new(&files));
     if let Err(why @ SubmissionError::Unreadable { .. }) = &files {
         bail!("no grade: {why}");
     }
-    submissions.add(ENTRANT, files.map_err(|why| why.to_string()), is_late);
+    submissions.add(ENTRANT, files.map_err(|why| why.to_string()), false);
+    submissions.set_time(metadata.map(|metadata| metadata.created_at));
     submissions.add_staff_files(&rubric, &config)?;
 
-    let mut notes = Vec::new();
-    if lines_left_out > 0 {
-        notes.push(format!(
-            "this leaves out {} of the rubric, which only a whole class can settle",
-            counted(lines_left_out, "line")
-        ));
-    }
-    if let Some(percent) = config.rubric().late_percent.filter(|_| is_late) {
-        notes.push(format!("the submission is late, so {percent}% is taken off the total"));
-    }
+    let mut notes = notes_on_left_out(&lines_left_out);
     let has_sandbox = has_sandbox(args)?;
     if !has_sandbox {
         let user = if turnstone_runner::has_other_users() { "another user" } else { "you" };
@@ -87,6 +80,9 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         collector.add(record);
     }
     let feedback = collector.finish(&grades, vec![run.logs()], catalog)?.remove(0);
+    notes.extend(
+        feedback.grade.late_penalty.map(|late| format!("the submission is {late} the total")),
+    );
     if let Some(file) = &args.html {
         let page = feedback_html(&feedback, &feedback.grade.students[0], catalog.games())?;
         std::fs::write(file, page).with_context(|| format!("cannot write {}", file.display()))?;
@@ -108,6 +104,14 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
 struct Metadata {
     created_at: Deadline,
     assignment: AssignmentMetadata,
+    #[serde(default)]
+    users: Vec<UserMetadata>,
+}
+
+#[derive(Deserialize)]
+struct UserMetadata {
+    /// The assignment's dates for this student, with any extension.
+    assignment: Option<AssignmentMetadata>,
 }
 
 #[derive(Deserialize)]
@@ -115,20 +119,37 @@ struct AssignmentMetadata {
     due_date: Due,
 }
 
-/// Whether the late penalty applies. It never does when students grade themselves.
-fn is_late(args: &Args, rubric: &Rubric) -> Result<bool> {
-    if args.system.is_none() || !rubric.has_late_penalty() {
-        return Ok(false);
+impl Metadata {
+    /// The rubric's `due`, or else Gradescope's, or the end of an extension that one of the authors has there.
+    fn due(&self, of_rubric: Option<Due>) -> Due {
+        let usual = self.assignment.due_date;
+        let own = self
+            .users
+            .iter()
+            .filter_map(|user| Some(user.assignment.as_ref()?.due_date.deadline()));
+        own.filter(|&own| own > usual.deadline()).fold(of_rubric.unwrap_or(usual), Due::extended_to)
     }
-    let file = args
-        .metadata
-        .as_ref()
-        .context("`late_percent` needs --metadata, to know whether the submission is late")?;
+}
+
+/// `None` if no late penalty can apply, as when students grade themselves.
+fn read_metadata(args: &Args, rubric: &Rubric) -> Result<Option<Metadata>> {
+    if args.system.is_none() || !rubric.has_late_penalty() {
+        return Ok(None);
+    }
+    let file = args.metadata.as_ref().with_context(|| {
+        format!("`{}` needs --metadata, to know whether the submission is late", rubric.late_key())
+    })?;
     let unreadable = || format!("no grade: cannot read {}", file.display());
-    let Metadata { created_at, assignment } =
-        serde_json::from_slice(&std::fs::read(file).with_context(unreadable)?)
-            .with_context(unreadable)?;
-    Ok(rubric.due.unwrap_or(assignment.due_date).is_missed_by(SubmitTime::Utc(created_at.in_ms())))
+    serde_json::from_slice(&std::fs::read(file).with_context(unreadable)?).with_context(unreadable)
+}
+
+/// Names the lines of the rubric that one program's matches cannot settle.
+pub(super) fn notes_on_left_out(lines: &[GradeLine]) -> Vec<String> {
+    let note = |line: &GradeLine| {
+        let why = if line.is_manual() { "the staff mark" } else { "only a whole class can settle" };
+        format!("this leaves out {:?}, worth {} points, which {why}", line.name, line.points)
+    };
+    lines.iter().map(note).collect()
 }
 
 /// Whether programs will run in a sandbox. Running one as the user needs the user's word.

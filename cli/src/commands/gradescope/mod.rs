@@ -8,7 +8,7 @@ use turnstone_agents::Catalog;
 use turnstone_course::read_submission;
 use turnstone_course::tournament_file::{Gauntlets, read_gauntlets};
 
-use crate::output::{note, note_all, print};
+use crate::output::{note_all, print};
 
 const FILES: [(&str, &str); 3] = [
     ("setup.sh", include_str!("setup.sh")),
@@ -38,11 +38,7 @@ pub(super) fn write_autograder(
         let Gauntlets { config, lines_left_out, warnings } =
             read_gauntlets(&rubric.into(), catalog)?;
         note_all(&warnings);
-        if lines_left_out > 0 {
-            note(
-                "an autograder sees one submission, so it leaves out the lines that go by rank, or by a league",
-            );
-        }
+        note_all(&super::grade::notes_on_left_out(&lines_left_out));
         text = fs::read(rubric)?;
         let library = config.hosted.as_ref().and_then(|hosted| hosted.library.as_deref());
         let rules = config.stored_rules().filter(|rules| rules.path.ends_with(".py"));

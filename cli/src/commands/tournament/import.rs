@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use turnstone_course::{InputFile, Submissions};
-use turnstone_tournament::{ActionRequest, ActionResult};
+use turnstone_tournament::{ActionRequest, ActionResult, Deadline};
 
 use super::actions::show_effect;
 use super::download::fetch_version;
@@ -24,6 +24,9 @@ pub(super) struct Args {
     /// Mark that submission as late
     #[arg(long, requires = "entrant")]
     late: bool,
+    /// When that submission was made, as in 2027-03-03T09:30:00-06:00. It is late if that is after `due`
+    #[arg(long, value_name = "TIME", requires = "entrant", conflicts_with = "late")]
+    submitted: Option<Deadline>,
     /// The command that starts its program, as `run` in agent.toml. With no PATH, it is for the entrant's newest submission
     #[arg(long, value_name = "COMMAND", requires = "entrant")]
     run: Option<String>,
@@ -51,7 +54,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
     let tournament = fetch_state(&args.name, server)?;
     let file = args.path.as_ref().map(InputFile::from);
     let entrant = args.entrant.as_deref();
-    let submissions = if let (Some(entrant), Some(run)) = (entrant, &args.run) {
+    let mut submissions = if let (Some(entrant), Some(run)) = (entrant, &args.run) {
         let fetch = |version| fetch_version(&args.name, entrant, Some(version), server);
         Submissions::with_run(&tournament, file.as_ref(), entrant, args.late, run, fetch)?
     } else {
@@ -62,6 +65,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
         }
         submissions
     };
+    submissions.set_time(args.submitted);
     let result = send(&submissions, &args.name, server, args.dry_run)?;
     if result.notes.is_empty() {
         note("nothing in it is new");

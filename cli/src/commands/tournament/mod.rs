@@ -6,6 +6,7 @@ mod download;
 mod export;
 mod grades;
 mod import;
+mod marks;
 mod next_step;
 mod own_server;
 mod results;
@@ -58,6 +59,8 @@ enum Command {
     Export(export::Args),
     /// Print the grades that the rubric gives
     Grades(grades::Args),
+    /// Print the sheet on which to mark the rubric's manual lines, or take the marks from one
+    Marks(marks::Args),
     /// Write a page of feedback for each student
     Feedback(grades::FeedbackArgs),
     /// Replay every record, and check the standings against them
@@ -127,6 +130,12 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
             let rows: Vec<LadderRow> =
                 server.as_admin()?.get(&format!("{}/ladder", path(&name)))?;
             print(ladder_csv(&rows).trim_end())
+        }
+        Command::Marks(args) => {
+            if !marks::run(&args, &server.as_admin()?)? {
+                return Ok(());
+            }
+            with_fresh_results(&args.name, &server, catalog, || Ok(()))
         }
         Command::Import(args) => {
             let remote = server.as_admin()?;

@@ -112,11 +112,12 @@ impl Director {
 
     pub(super) async fn take_upload(
         &mut self,
-        Upload { token_hash, hash, zip, notes, receipt }: Upload,
+        Upload { token_hash, hash, zip, notes, receipt, accept_late }: Upload,
     ) -> Result<VersionReport, ApiError> {
         let revoked = || ApiError::NotSignedIn("your token has just been replaced".to_owned());
         let entrant = self.tournament.entrants.holder_of(&token_hash).ok_or_else(revoked)?;
         if let Some(entry) = self.tournament.upload(entrant, &hash, notes, receipt.received_ms)? {
+            self.tournament.check_late_cost(entrant, &hash, receipt.received_ms, accept_late)?;
             let files = zip.map(|zip| HostedRow::Files { hash: hash.clone(), zip });
             self.commit_with(vec![entry], Vec::from_iter(files)).await?;
         }

@@ -42,6 +42,13 @@ async function act(form, title) {
   return result;
 }
 
+/** A form's files and fields, with each time's offset from UTC. */
+function withFiles(form) {
+  const data = new FormData(form);
+  for (const field of form.querySelectorAll("[type=datetime-local]")) data.set(field.name, field.value && withOffset(field.value));
+  return data;
+}
+
 async function offerGrades(form) {
   const { csv, notes, unfinished } = await askJson(`/files/grades/${name}`, new FormData(form));
   const warning = unfinished ? [element("p", { className: "notice" }, `These are not the final grades, as ${unfinished}.`)] : [];
@@ -69,7 +76,7 @@ async function onSubmit(event) {
     offer("Grades", () => offerGrades(form));
     return;
   }
-  const sendFile = (isDry) => askJson(`/files/import/${name}?dry_run=${isDry}`, new FormData(form));
+  const sendFile = (isDry) => askJson(`/files/${form.dataset.file}/${name}?dry_run=${isDry}`, withFiles(form));
   if (!(await (action ? act(form, title) : confirmAction(title, sendFile)))) return;
   await refresh(true);
   document.querySelector("main").focus({ preventScroll: true });

@@ -12,11 +12,18 @@ function say(words, isError = false) {
   outcome.scrollIntoView({ block: "nearest" });
 }
 
-/** Posts to the API, which answers with the version that is now the latest. */
-async function submit(path, body) {
+/** Posts to the API, which answers with the version that is now the latest. `latePercent` is the penalty that the page shows for it. */
+async function submit(path, { latePercent }, file) {
+  const question = `This version is late. If it is the one that is graded, ${latePercent}% is taken off your total. Submit it?`;
+  if (Number(latePercent) > 0 && !confirm(question)) {
+    say("Nothing is submitted.");
+    return;
+  }
+  if (file) say(`Sending ${file.name}…`);
+  const query = new URLSearchParams({ file: file?.name ?? "", accept_late: latePercent });
   let answer;
   try {
-    const response = await fetch(new URL(api + path, location.origin), { method: "POST", body });
+    const response = await fetch(new URL(`${api}${path}?${query}`, location.origin), { method: "POST", body: file });
     answer = await response.json().catch(() => ({ error: `the server answered ${response.status}, and nothing is submitted` }));
   } catch {
     answer = { error: "no answer came, so it may not be submitted; look among your versions, and try again" };
@@ -31,15 +38,15 @@ async function submit(path, body) {
 }
 
 function upload(files, isFolder = false) {
-  const mostMb = Number(document.getElementById("terms").dataset.mostMb);
+  const terms = document.getElementById("terms").dataset;
+  const mostMb = Number(terms.mostMb);
   const [file] = files;
   if (isFolder || files.length > 1) {
     say("Put the files into one zip, and submit that.", true);
   } else if (file?.size > mostMb * 2 ** 20) {
     say(`The file is over the limit of ${mostMb} MB; leave out data and build output.`, true);
   } else if (file) {
-    say(`Sending ${file.name}…`);
-    submit(`/uploads?${new URLSearchParams({ file: file.name })}`, file);
+    submit("/uploads", terms, file);
   }
 }
 
@@ -61,6 +68,6 @@ if (drop) {
     upload(event.dataTransfer.files, event.dataTransfer.items[0]?.webkitGetAsEntry()?.isDirectory);
   });
   addEventListener("click", ({ target }) => {
-    if (target.dataset.restore) submit(`/versions/${target.dataset.restore}/restore`);
+    if (target.dataset.restore) submit(`/versions/${target.dataset.restore}/restore`, target.dataset);
   });
 }

@@ -8,7 +8,7 @@ use axum::response::{Html, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_tournament::{
-    EntrantLogs, EntrantStatus, ProgramState, Status, StudentGrade, Submission, cause_of,
+    EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade, Submission, cause_of,
 };
 
 use super::new_assignment::new_assignment_screen;
@@ -135,18 +135,37 @@ pub(super) fn program(EntrantLogs { submission, build_log, faults }: &EntrantLog
     }
 }
 
-pub(super) fn import_form(entrant: &str) -> Markup {
+pub(super) fn import_form(entrant: &str, rubric: &Rubric) -> Markup {
     html! {
         details {
             summary { "Take a new submission" }
-            form data-import {
+            form data-file="import" {
                 input type="hidden" name="entrant" value=(entrant);
                 label { "A file, or a zip" input name="file" type="file" required; }
-                label.check { input name="late" type="checkbox"; "It is late" }
+                @if rubric.late_percent_per_day.is_some() {
+                    label { span { "When it was made, in your own time zone " small { "empty if it counts as on time" } } input name="submitted" type="datetime-local"; }
+                } @else { label.check { input name="late" type="checkbox"; "It is late" } }
                 button { "Take it" }
             }
         }
     }
+}
+
+/// The field `name`, which in a team chooses between all of it and one member.
+pub(super) fn whose_field(entrant: &str, members: &[StudentGrade]) -> Markup {
+    html! {
+        @if members.len() > 1 {
+            label { "Whose" select name="name" {
+                option value=(entrant) { "all of the team" }
+                @for member in members { option value=(member_key(entrant, member)) { (member.person.name) } }
+            } }
+        } @else { (json_field("name", entrant)) }
+    }
+}
+
+/// What finds one member. That is an id, if the team has the member's name.
+pub(super) fn member_key<'a>(team: &str, member: &'a StudentGrade) -> &'a str {
+    member.ids.first().filter(|_| member.person.name == team).unwrap_or(&member.person.name)
 }
 
 pub(super) fn override_form(entrant: &str, members: &[StudentGrade]) -> Markup {
@@ -154,9 +173,7 @@ pub(super) fn override_form(entrant: &str, members: &[StudentGrade]) -> Markup {
         details {
             summary { "Set its grade" }
             form data-action="override" {
-                @if members.len() > 1 {
-                    label { "Whose" select name="name" { option value=(entrant) { "all of the team" } @for member in members { option { (member.person.name) } } } }
-                } @else { (json_field("name", entrant)) }
+                (whose_field(entrant, members))
                 label { "Total" input name="total" type="number" step="any" min="0" required; }
                 (reason_field(true))
                 button { "Set the grade" }

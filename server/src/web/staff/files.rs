@@ -18,13 +18,14 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use turnstone_agents::Catalog;
 use turnstone_course::feedback::{self, Collector};
+use turnstone_course::marks_sheet::{read_marks_file, write_marks};
 use turnstone_course::{
     Assignment, InputFile, ScratchFolder, Submissions, grade_sheet, tournament_file,
 };
 use turnstone_games::program::name_of_file;
 use turnstone_protocol::Record;
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Content, EntrantLogs, Grades, HandIn, Person, results,
+    Action, ActionRequest, ActionResult, Content, EntrantLogs, Grades, HandIn, Person, results,
     standings_csv,
 };
 use zip::ZipWriter;
@@ -48,6 +49,7 @@ pub(super) fn routes() -> Routes {
         .route("/admin/files/create", post(create))
         .route("/admin/files/import/{name}", post(import))
         .route("/admin/files/grades/{name}", post(grades))
+        .route("/admin/files/marks/{name}", get(marks_sheet).post(take_marks))
         .route("/admin/files/standings/{name}", get(standings))
         .route("/admin/files/feedback/{name}", get(feedback))
         .layer(DefaultBodyLimit::max(MOST_MB << 20))
@@ -176,13 +178,39 @@ async fn import(
     let read = with_files(&site, move |_| {
         Submissions::to_import(&tournament, &file, entrant.as_deref(), is_late)
     });
-    let (submissions, report) = read.await?;
-    let mut result = import_submissions(&site, &name, submissions, query.dry_run).await?;
+    let (mut submissions, report) = read.await?;
+    submissions
+        .set_time(form.text("submitted").map(str::parse).transpose().map_err(ApiError::conflict)?);
+    let result = import_submissions(&site, &name, submissions, query.dry_run).await?;
+    Ok(with_report(result, report))
+}
+
+/// What was done with a file, after the lines that say how it was read.
+fn with_report(mut result: ActionResult, report: Vec<String>) -> Json<ActionResult> {
     if result.notes.is_empty() {
         result.notes.push("nothing in it is new".to_owned());
     }
     result.notes.splice(..0, report);
-    Ok(Json(result))
+    Json(result)
+}
+
+async fn marks_sheet(site: SiteState, name: Name) -> Result<impl IntoResponse, ApiError> {
+    let csv = write_marks(&site.tournaments.grades(&name).await?).map_err(ApiError::conflict)?;
+    // Excel reads a file as UTF-8 only if it begins with a byte-order mark.
+    Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], format!("\u{feff}{csv}")))
+}
+
+async fn take_marks(
+    site: SiteState,
+    name: Name,
+    query: Query<DryRun>,
+    form: UploadedFiles,
+) -> Answer<ActionResult> {
+    let grades = site.tournaments.grades(&name).await?;
+    let file = form.required_file("file")?;
+    let (marks, report) = with_files(&site, move |_| read_marks_file(&file, &grades)).await?;
+    let request = ActionRequest { action: Action::Marks { marks }, dry_run: query.dry_run };
+    Ok(with_report(site.tournaments.request(&name, request).await?, report))
 }
 
 async fn import_submissions(

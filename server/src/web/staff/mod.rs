@@ -2,6 +2,7 @@
 
 mod console;
 mod files;
+mod marks;
 mod new_assignment;
 mod show;
 mod student;

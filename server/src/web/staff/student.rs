@@ -6,8 +6,10 @@ use maud::{Markup, html};
 use turnstone_tournament::{EntrantGrade, Grades, Status, TournamentState};
 
 use super::console::{
-    action_button, entrant_state, import_form, json_field, override_form, program, reason_field,
+    action_button, entrant_state, import_form, json_field, member_key, override_form, program,
+    reason_field,
 };
+use super::marks;
 use crate::store::{Exclusions, Filter, Listed, Visibility};
 use crate::tournaments::ApiError;
 use crate::web::html::{fault_badge, format_score, time};
@@ -53,7 +55,10 @@ pub(super) async fn student_screen(
         }
         div.columns.wide-first {
             div {
-                @if let Some(grade) = grade.filter(|_| !grades.rubric.lines.is_empty()) { section #grade.card data-refresh { (grade_card(&grades, grade)) } }
+                @if let Some(grade) = grade.filter(|_| !grades.rubric.lines.is_empty()) {
+                    section #grade.card data-refresh { (grade_card(&grades, grade)) }
+                    (marks::student_card(&grades, grade))
+                }
                 @if let Some(logs) = &logs { section #program.card data-refresh { (program(logs)) } }
                 section.card {
                     h2 { "Latest matches" }
@@ -74,11 +79,17 @@ fn grade_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
                 @if grade.students.len() > 1 { " " small { bdi { (student.person.name) } } }
             }
             @if !student.finding.is_empty() { p.sentence.notice[student.held_for.is_some()] { (student.finding) } }
+            @for ((line, own), of_team) in grades.rubric.lines.iter().zip(&student.lines).zip(&grade.lines) {
+                @if own.mark != of_team.mark { div.actions {
+                    span { "A personal mark of " (format_score(own.points)) " for " bdi { (line.name) } }
+                    (marks::clear_button("Remove it", member_key(&grade.name, student), line))
+                } }
+            }
         }
         ul.log { @for (line, got) in grades.rubric.lines.iter().zip(&grade.lines) {
-            li { strong { bdi { (line.name) } ": " (format_score(got.points)) " of " (format_score(line.points)) } p.sentence { (got.explanation(line)) } }
+            li { strong { bdi { (line.name) } ": " (got.given_points(line).map_or("–".to_owned(), format_score)) " of " (format_score(line.points)) } p.sentence { (got.explanation(line)) } }
         } }
-        @if grade.is_held() { (action_button("confirm", "Accept this grade", &json_field("names", [&grade.name]))) }
+        @if grade.can_be_confirmed() { (action_button("confirm", "Accept this grade", &json_field("names", [&grade.name]))) }
     }
 }
 
@@ -104,7 +115,7 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
     let members = grade.map_or(&[][..], |grade| &grade.students);
     html! {
         @if is_hosted {
-            (import_form(entrant))
+            (import_form(entrant, &tournament.config.rubric()))
             details {
                 summary { "Play all its matches again" }
                 p { "Its newest version plays them, other than any knockout. Nobody else's score changes." }
@@ -115,7 +126,7 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
             summary { "Play its forfeits again" }
             form data-action="rematch" { (name) (reason_field(false)) button { "Play the forfeits again" } }
         }
-        @if tournament.config.upload_terms().is_some() {
+        @if tournament.config.upload_terms().is_some() || tournament.config.due.is_some() {
             details {
                 summary { "Extend its deadline" }
                 form data-action="extend" { (name) label { "Until, in your own time zone" input name="until" type="datetime-local" required; } button { "Extend" } }

@@ -13,6 +13,7 @@ use turnstone_tournament::{
 use super::console::{
     action_button, entrant_state, import_form, json_field, override_form, program, student_path,
 };
+use super::marks;
 use crate::tournaments::ApiError;
 use crate::web::html::standings::progress;
 use crate::web::html::{encoded, format_score, time, tournament_path};
@@ -44,6 +45,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
             }
             div {
                 @if show::show_phase(&tournament).is_some() { section #finals.card data-refresh { (finals(&tournament)) } }
+                (marks::class_card(&grades))
                 (grades_card(&tournament, &grades))
             }
         }
@@ -129,7 +131,7 @@ fn more(tournament: &TournamentState) -> Markup {
         @if tournament.config.is_hosted() {
             details {
                 summary { "Import a download" }
-                form data-import { label { "The course system's zip" input name="file" type="file" required; } button { "Import" } }
+                form data-file="import" { label { "The course system's zip" input name="file" type="file" required; } button { "Import" } }
             }
         }
         details {
@@ -188,7 +190,7 @@ async fn review_queue(
     let is_over = tournament.state == State::Finished;
     let unassigned = tournament.programs.unassigned();
     let mut cases = Vec::new();
-    for grade in grades.entrants.iter().filter(|grade| is_over && grade.is_held()) {
+    for grade in grades.entrants.iter().filter(|grade| is_over && grade.can_be_confirmed()) {
         let mut logs = None;
         if tournament.config.is_hosted() {
             logs = Some(site.tournaments.logs(name, &grade.name).await?);
@@ -226,7 +228,11 @@ fn reasons(grade: &EntrantGrade) -> Markup {
 fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unassigned]) -> Markup {
     let name = &grade.name;
     let computed = grade.students.iter().find_map(|student| student.held_for.and(student.computed));
-    let confirm = format!("Accept {} points", format_score(computed.unwrap_or_default()));
+    let confirm = if grade.students.iter().any(|student| student.needs_mark) {
+        "Accept the program's result".to_owned()
+    } else {
+        format!("Accept {} points", format_score(computed.unwrap_or_default()))
+    };
     let has = |cause| grade.doubts.contains(&cause);
     let has_nothing = has(HeldFor::UnassignedSubmission) || has(HeldFor::GroupDownload);
     let readable =
@@ -258,7 +264,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
                 }
             }
         }
-        @if tournament.config.is_hosted() { (import_form(name)) }
+        @if tournament.config.is_hosted() { (import_form(name, &tournament.config.rubric())) }
         (override_form(name, &grade.students))
     }
 }
@@ -314,6 +320,7 @@ fn rubric_form(tournament: &TournamentState) -> Markup {
                 }
             }
             (field("Percent off for lateness", "/late_percent".to_owned()))
+            (field("Percent off for each late day", "/late_percent_per_day".to_owned()))
             button { "Change the rubric" }
         }
     }

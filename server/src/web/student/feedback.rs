@@ -42,29 +42,33 @@ pub fn feedback_html(
 }
 
 fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Markup {
-    let late_percent =
-        feedback.rubric.late_percent.filter(|&percent| feedback.grade.is_late && percent > 0.0);
     html! {
         section.card {
             h2 { "Your grade: " (format_score(total)) " of " (format_score(feedback.rubric.most_points())) }
             div.scroll { table {
                 thead { tr { th { "Line" } th { "What earns it" } th { "Your result" } th.number { "Points" } } }
                 tbody {
-                    @for (line, grade) in feedback.rubric.lines.iter().zip(&feedback.grade.lines) {
+                    @for (line, grade) in feedback.rubric.lines.iter().zip(&student.lines) {
                         tr {
                             th scope="row" { bdi { (line.name) } }
                             td { (line.goal()) }
-                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } }
+                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.mark.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
                             td.number { (format_score(grade.points)) " of " (format_score(line.points)) }
                         }
                     }
                 }
             } }
+            @for (line, grade) in feedback.rubric.lines.iter().zip(&student.lines) {
+                @if let Some(comment) = grade.comment() {
+                    h3 { "The staff's comment on " bdi { (line.name) } }
+                    @for paragraph in comment.lines() { p dir="auto" { (paragraph) } }
+                }
+            }
             @if feedback.grade.is_disqualified { p.detail { "You were disqualified." } }
             @if let Some(grade) = &student.overridden {
                 p { "The staff set your total: " bdi { (grade.reason) } }
-            } @else if let Some(percent) = late_percent {
-                p { "Your submission was late, so " (percent) "% is taken off the total." }
+            } @else if let Some(late) = feedback.grade.late_penalty {
+                p { "Your submission was " (late) " the total." }
             }
             p.quiet {
                 "A mean is your average share of the win. In brackets is its 95% interval: "

@@ -141,8 +141,12 @@ async fn zip(Path((_, number)): VersionPath, student: Student) -> Reply {
     Ok(([(CONTENT_TYPE, "application/zip"), (CONTENT_DISPOSITION, &save_as)], zip).into_response())
 }
 
-async fn restore(Path((_, number)): VersionPath, student: Student) -> Answer<VersionReport> {
-    student.go_back_to(number).await.map(Json)
+async fn restore(
+    Path((_, number)): VersionPath,
+    query: Query<UploadQuery>,
+    student: Student,
+) -> Answer<VersionReport> {
+    student.go_back_to(number, query.accept_late).await.map(Json)
 }
 
 #[derive(Deserialize)]
@@ -150,6 +154,9 @@ struct UploadQuery {
     /// The name of a lone source file. An archive needs none.
     #[serde(default)]
     file: String,
+    /// The late penalty that the student agrees to, as a percentage.
+    #[serde(default)]
+    accept_late: f64,
 }
 
 async fn upload(
@@ -170,7 +177,7 @@ async fn upload(
     }
     let open = open.add(&student.token_hash)?;
     let file = read_upload(request.into_body(), terms.upload_mb).await?;
-    student.upload(query.file, file, open).await.map(Json)
+    student.upload(query.file, file, query.accept_late, open).await.map(Json)
 }
 
 /// The room that each student has for uploads that are being read or stored, by its token's hash.

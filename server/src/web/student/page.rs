@@ -5,9 +5,10 @@ use axum::response::IntoResponse;
 use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::counted;
+use turnstone_tournament::reports::LateTerms;
 use turnstone_tournament::{
-    EntrantId, HeadToHead, LadderMatch, LadderPlayer, LadderRow, OwnReport, OwnUploads, Rating,
-    TournamentState, VersionDetails, VersionReport, VersionState,
+    EntrantId, HeadToHead, LadderMatch, LadderPlayer, LadderRow, LatePenalty, OwnReport,
+    OwnUploads, Rating, TournamentState, VersionDetails, VersionReport, VersionState,
 };
 
 use crate::runtime::now_ms;
@@ -108,13 +109,15 @@ fn figures(report: &OwnReport, rows: &[LadderRow], entrant: EntrantId) -> Markup
 }
 
 fn upload_card(uploads: &OwnUploads, server: &str, name: &str) -> Markup {
+    let late = uploads.late.as_ref().filter(|_| uploads.closed.is_none());
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
     html! {
         section.card {
             h2 { "Submit" }
-            div #terms data-refresh data-is-open=(uploads.closed.is_none()) data-most-mb=(uploads.upload_mb) {
+            div #terms data-refresh data-is-open=(uploads.closed.is_none()) data-most-mb=(uploads.upload_mb) data-late-percent=(LatePenalty::percent_of(late.and_then(|late| late.penalty))) {
+                @if let Some(late) = late { (late_terms(late)) }
                 @match &uploads.closed {
-                    None => p { "Until " strong { (time(uploads.until.in_ms())) } ". You have " (uploads.left) " of " (counted(uploads.per_day as usize, "upload")) " left in these 24 hours, and one that fails costs none." },
+                    None => p { "Uploads are taken until " strong { (time(uploads.until.in_ms())) } ". You have " (uploads.left) " of " (counted(uploads.per_day as usize, "upload")) " left in these 24 hours, and one that fails costs none." },
                     Some(_) if uploads.until.has_passed(now_ms()) => p { "Uploads closed on " strong { (time(uploads.until.in_ms())) } "." },
                     Some(why) => p.sentence { (why) "." },
                 }
@@ -129,6 +132,18 @@ fn upload_card(uploads: &OwnUploads, server: &str, name: &str) -> Markup {
     }
 }
 
+fn late_terms(LateTerms { due, rule, penalty }: &LateTerms) -> Markup {
+    html! {
+        @match penalty {
+            None => p { "It is due on " strong { (time(due.in_ms())) } ". " (rule) },
+            Some(penalty) => p.notice {
+                "It was due on " (time(due.in_ms())) ". A new version is now " strong { (penalty) " your total" } ". "
+                "Only the version in play counts, so one that fails costs nothing, and you can go back to one that was on time."
+            },
+        }
+    }
+}
+
 fn state(version: &VersionReport, report: &OwnReport) -> Markup {
     html! {
         @match (version.state, version.place_in_queue) {
@@ -138,6 +153,7 @@ fn state(version: &VersionReport, report: &OwnReport) -> Markup {
             (VersionState::Failed, _) => span.badge.fault { "failed" },
             (other, _) => span.badge { (other) },
         }
+        @if let Some(late) = version.late_penalty.filter(|_| version.verdict.is_none()) { " " span.badge.fault { "late: " (late.percent) "% off" } }
     }
 }
 
@@ -250,7 +266,7 @@ fn versions(report: &OwnReport, path: &str) -> Markup {
                 td { @if let Some(score) = version.against_last { (against_last(score)) } }
                 td.number {
                     @if is_open && version.verdict.is_none() && report.latest != Some(number) && report.in_play != Some(number) {
-                        button data-restore=(number) aria-label={ "Go back to version " (number) } { "Go back to it" } " "
+                        button data-restore=(number) data-late-percent=(LatePenalty::percent_of(version.late_penalty)) aria-label={ "Go back to version " (number) } { "Go back to it" } " "
                     }
                     @if !version.hash.is_empty() {
                         a.button href={ "/api" (path) "/versions/" (number) "/zip" } aria-label={ "Download version " (number) } { "Download" }

@@ -1,0 +1,42 @@
+//! `turnstone tournament marks`: prints the sheet for a rubric's manual lines, or takes it back filled in.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use turnstone_course::marks_sheet::{read_marks_file, write_marks};
+use turnstone_tournament::{Action, ActionRequest, ActionResult};
+
+use super::actions::show_effect;
+use super::{grades, path};
+use crate::output::{note, note_all, print};
+use crate::remote::Remote;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The tournament's name
+    pub(super) name: String,
+    /// A sheet that is filled in, as CSV or Excel. Without it, the sheet to fill in is printed
+    sheet: Option<PathBuf>,
+    /// Change nothing; print what the sheet would change
+    #[arg(long, requires = "sheet")]
+    dry_run: bool,
+}
+
+/// Returns whether the tournament has changed.
+pub(super) fn run(args: &Args, server: &Remote) -> Result<bool> {
+    let grades = grades::fetch_as_they_stand(&args.name, server)?;
+    let Some(file) = &args.sheet else {
+        print(write_marks(&grades)?.trim_end())?;
+        return Ok(false);
+    };
+    let (marks, report) = read_marks_file(&file.into(), &grades)?;
+    note_all(&report);
+    let request = ActionRequest { action: Action::Marks { marks }, dry_run: args.dry_run };
+    let result: ActionResult = server.post(&path(&args.name), &request)?;
+    if result.notes.is_empty() {
+        note("nothing in it is new");
+        return Ok(false);
+    }
+    show_effect(&result, args.dry_run, false)?;
+    Ok(!args.dry_run)
+}

@@ -1,0 +1,76 @@
+//! The console's parts for marking single lines of the rubric: the class's sheet, and one student's forms.
+
+use maud::{Markup, html};
+use turnstone_protocol::counted;
+use turnstone_tournament::{EntrantGrade, GradeLine, Grades, LineGrade};
+
+use super::console::{action_button, json_field, student_path, whose_field};
+use crate::web::html::format_score;
+
+fn needs_mark(grade: &EntrantGrade) -> bool {
+    grade.students.iter().any(|student| student.needs_mark)
+}
+
+/// How much is left to mark, and the sheet to mark it on. It is empty if the rubric has no line for that.
+pub(super) fn class_card(grades: &Grades) -> Markup {
+    let left = grades.students().filter(|(_, student)| student.needs_mark).count();
+    let has_manual_line = grades.rubric.manual_lines().next().is_some();
+    html! { @if has_manual_line || left > 0 { section.card {
+        h2 { "Marks" }
+        p #unmarked data-refresh {
+            @match grades.entrants.iter().find(|grade| needs_mark(grade)) {
+                None => "Everyone is marked.",
+                Some(first) => {
+                    "Still to be marked, and held until then: " (counted(left, "student")) ". "
+                    a href=(student_path(&grades.tournament, &first.name)) { "Mark " bdi { (first.name) } }
+                },
+            }
+        }
+        @if has_manual_line {
+            button data-download="marks" data-suffix="-marks.csv" { "Get the sheet" }
+            form data-file="marks" {
+                label { span { "The sheet, filled in " small { "CSV or Excel" } } input name="file" type="file" required; }
+                button { "Take the marks" }
+            }
+        }
+    } } }
+}
+
+/// A form for each line. Those that matches decide are folded away.
+pub(super) fn student_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
+    let lines = || grades.rubric.lines.iter().zip(&grade.lines);
+    let later = grades.entrants.iter().skip_while(|other| other.name != grade.name);
+    let next =
+        later.chain(&grades.entrants).find(|other| other.name != grade.name && needs_mark(other));
+    html! { section #line-marks.card {
+        div.heading {
+            h2 { "Marks" }
+            @if let Some(next) = next { a.button href=(student_path(&grades.tournament, &next.name)) { "Next to mark" } }
+        }
+        @for (line, got) in lines().filter(|(line, _)| line.is_manual()) {
+            fieldset { legend { bdi { (line.name) } } (line_form(grade, line, got)) }
+        }
+        @for (line, got) in lines().filter(|(line, _)| !line.is_manual()) {
+            details { summary { "Set the points for " bdi { (line.name) } } (line_form(grade, line, got)) }
+        }
+    } }
+}
+
+fn line_form(grade: &EntrantGrade, line: &GradeLine, got: &LineGrade) -> Markup {
+    let points = got.mark.as_ref().map(|mark| mark.points);
+    html! {
+        form data-action="override" {
+            (json_field("line", &line.name))
+            (whose_field(&grade.name, &grade.students))
+            label { "Points, of " (format_score(line.points)) input name="points" type="number" step="any" min="0" max=(line.points) value=[points] required; }
+            label { "Comment, for the feedback" textarea name="reason" rows="3" required[!line.is_manual()] { (got.comment().unwrap_or_default()) } }
+            button { "Save the mark" }
+        }
+        @if points.is_some() { (clear_button("Remove the mark", &grade.name, line)) }
+    }
+}
+
+pub(super) fn clear_button(label: &str, name: &str, line: &GradeLine) -> Markup {
+    let fields = html! { (json_field("name", name)) (json_field("line", &line.name)) (json_field("clear", true)) };
+    action_button("override", label, &fields)
+}

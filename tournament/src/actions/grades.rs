@@ -1,0 +1,194 @@
+//! `override`, `marks` and `confirm`: the actions that set a grade, or accept one.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use turnstone_protocol::{counted, no_such};
+
+use super::{Entries, NOT_STARTED};
+use crate::errors::{ActionError, refuse, require};
+use crate::state::{Holder, MarkChange};
+use crate::{
+    EntrantId, Entry, GradeLine, HeldFor, Mark, Override, Rubric, State, TournamentState, grading,
+    rounded,
+};
+
+const LONGEST_COMMENT: usize = 10_000;
+const NO_GRADE: &str = "a baseline has no grade";
+
+/// A mark on one line, as the staff give it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GivenMark {
+    /// A student or a team.
+    pub name: String,
+    /// Whether `name` means the student, where a team has the name of one of its members.
+    #[serde(default)]
+    pub is_member: bool,
+    pub line: String,
+    /// `None` removes the mark.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub points: Option<f64>,
+    /// `None` keeps the comment that the mark has.
+    #[serde(default)]
+    pub comment: Option<String>,
+}
+
+pub(super) fn override_total(tournament: &TournamentState, name: &str, grade: Override) -> Entries {
+    let (entrant, member) = tournament.entrants.find_student(name)?;
+    let highest = tournament.config.rubric().highest_total();
+    require!(!tournament.schedule.stages().is_empty(), "{NOT_STARTED}");
+    require!(tournament.is_student(entrant), "{NO_GRADE}");
+    require!(
+        (0.0..=highest).contains(&grade.total),
+        "a total must be a number from 0 to {highest}; to give more, set `extra_credit` in the tournament's file"
+    );
+    require!(!grade.reason.trim().is_empty(), "an override needs a reason, for the log");
+    Ok(vec![Entry::Overridden { entrant, member, grade }])
+}
+
+/// Takes all of the marks or none, as one action. A mark that the student has already is skipped.
+pub(super) fn set_marks(tournament: &TournamentState, given: &[GivenMark]) -> Entries {
+    let rubric = tournament.config.rubric();
+    let mut seen = BTreeSet::new();
+    let mut changes = Vec::new();
+    for given in given {
+        let holder = find_holder(tournament, given)?;
+        let line = find_line(&rubric, &given.line)?;
+        let who = tournament.entrants.name_of(holder);
+        require!(seen.insert((holder, &line.name)), "{who} has two marks for {}", line.name);
+        let old = tournament.staff_grades.own_mark(holder, &line.name);
+        require!(
+            given.points.is_some() || old.is_some(),
+            "{who} has been given no mark for {}, so there is none to remove",
+            line.name
+        );
+        let comment = given.comment.as_ref().or(old.map(|old| &old.comment));
+        let comment = comment.map_or("", |comment| comment.trim());
+        let mark =
+            given.points.map(|points| checked_mark(who, line, points, comment)).transpose()?;
+        if mark.as_ref() != old {
+            let change = MarkChange { member: holder.member, line: line.name.clone(), mark };
+            changes.push((holder.entrant, change));
+        }
+    }
+    Ok(Vec::from_iter((!changes.is_empty()).then_some(Entry::LinesMarked { changes })))
+}
+
+fn find_holder(tournament: &TournamentState, given: &GivenMark) -> Result<Holder, ActionError> {
+    let holder = if given.is_member {
+        tournament.entrants.find_person(&given.name)?
+    } else {
+        let (entrant, member) = tournament.entrants.find_student(&given.name)?;
+        tournament.entrants.holder(entrant, member)
+    };
+    require!(tournament.is_student(holder.entrant), "{NO_GRADE}");
+    Ok(holder)
+}
+
+fn find_line<'a>(rubric: &'a Rubric, name: &str) -> Result<&'a GradeLine, ActionError> {
+    let Some(place) = rubric.place_of(name) else {
+        let names = rubric.lines.iter().map(|line| line.name.as_str());
+        refuse!("{}", no_such("line of the rubric called", name, names))
+    };
+    Ok(&rubric.lines[place])
+}
+
+fn checked_mark(
+    who: &str,
+    line: &GradeLine,
+    points: f64,
+    comment: &str,
+) -> Result<Mark, ActionError> {
+    let (name, out_of) = (&line.name, line.points);
+    require!(
+        (0.0..=out_of).contains(&points),
+        "{who} cannot have {points} for {name}, which takes 0 to {out_of} points"
+    );
+    require!(
+        line.is_manual() || !comment.is_empty(),
+        "matches decide {name}, so other points for it need a reason, for the log and the feedback"
+    );
+    require!(
+        comment.chars().count() <= LONGEST_COMMENT,
+        "the comment for {who} has over {LONGEST_COMMENT} characters, the limit"
+    );
+    Ok(Mark { points: rounded(points), out_of, comment: comment.to_owned() })
+}
+
+pub(super) fn confirm(tournament: &TournamentState, names: &[String], all: bool) -> Entries {
+    require!(
+        all == names.is_empty(),
+        "name the students whose grades to confirm, or ask for all, but not both"
+    );
+    require!(
+        tournament.has_begun() && tournament.state != State::Running,
+        "a grade can be confirmed only once the tournament has finished, or is paused"
+    );
+    let named = tournament.entrants.find_all(names)?;
+    let grades = grading::grades(tournament).entrants;
+    let mut entrants: Vec<(EntrantId, Vec<HeldFor>)> = Vec::new();
+    let mut lacks_mark = None;
+    for ((entrant, _), mut grade) in tournament.entrants.students().zip(grades) {
+        if !all && !named.contains(&entrant) {
+            continue;
+        }
+        if grade.can_be_confirmed() {
+            grade.doubts.retain(|cause| cause.can_be_confirmed());
+            entrants.push((entrant, grade.doubts));
+        } else if let Some(held) = grade.students.iter().find(|own| own.held_for.is_some()) {
+            lacks_mark
+                .get_or_insert_with(|| format!("{} is held, as {}", held.person.name, held.reason));
+        } else {
+            require!(all, "{} is not held, so there is nothing to confirm", grade.name);
+        }
+    }
+    require!(named.iter().all(|&id| tournament.is_student(id)), "{NO_GRADE}");
+    if let Some(why) = lacks_mark.filter(|_| !all || entrants.is_empty()) {
+        refuse!("`confirm` cannot take the place of a mark: {why}");
+    }
+    Ok(Vec::from_iter((!entrants.is_empty()).then_some(Entry::Confirmed { entrants })))
+}
+
+/// After marks or a confirmation: the marks that were replaced, the members to whom a team's mark does
+/// not apply, and how much is left to mark.
+pub(super) fn notes_on_marks(
+    before: &TournamentState,
+    entry: &Entry,
+    after: &TournamentState,
+) -> Vec<String> {
+    let changes = match entry {
+        Entry::LinesMarked { changes } => &changes[..],
+        Entry::Confirmed { .. } => &[],
+        _ => return Vec::new(),
+    };
+    let mut notes = Vec::new();
+    for (entrant, MarkChange { member, line, mark }) in changes {
+        let holder = Holder { entrant: *entrant, member: *member };
+        let old = before.staff_grades.own_mark(holder, line);
+        if let Some((old, new)) =
+            old.zip(mark.as_ref()).filter(|(old, new)| old.points != new.points)
+        {
+            let who = before.entrants.name_of(holder);
+            notes.push(format!("{who} had {} for {line}, and now has {}", old.points, new.points));
+        }
+        for (place, person) in after.entrants[*entrant].members.iter().enumerate() {
+            let own = after.staff_grades.own_mark(Holder { member: Some(place), ..holder }, line);
+            if let Some(own) = own.filter(|_| member.is_none()) {
+                notes.push(format!(
+                    "{} keeps a personal mark of {} for {line}",
+                    person.name, own.points
+                ));
+            }
+        }
+    }
+    let grades = grading::grades(after);
+    let unmarked = grades.students().filter(|(_, student)| student.needs_mark).count();
+    if unmarked > 0 {
+        notes.push(format!(
+            "still to be marked, and held until then: {}",
+            counted(unmarked, "student")
+        ));
+    }
+    notes
+}
