@@ -12,6 +12,7 @@ import tarfile
 import urllib.error
 import urllib.parse
 import urllib.request
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -46,14 +47,30 @@ def paste(tmp_path):
     return run
 
 
-def install_line(url):
-    return html.unescape(re.search(r'<pre id="install"[^>]*>(.*?)</pre>', get(url).decode())[1])
+def install_line(url, name="install"):
+    found = re.search(f'<pre id="{name}"[^>]*>(.*?)</pre>', get(url).decode(), re.DOTALL)
+    return html.unescape(found[1])
 
 
-def test_one_line_goes_from_the_server_to_a_check(serve, paste):
-    done = paste(install_line(serve().url) + " && turnstone --version")
+def test_one_line_goes_from_the_server_to_a_check_and_the_next_to_a_match(serve, paste):
+    url = serve().url
+    lines = [install_line(url), "turnstone --version", install_line(url, "first-match")]
+    done = paste(" && ".join(lines))
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "all 12 cases passed\nturnstone " in done.stdout
+    assert "all 12 cases passed\nturnstone " in done.stdout and "/matches/" in done.stdout
+
+
+def test_the_pip_line_works_where_pip_may_not_install(serve, downloads, tmp_path):
+    """Debian's own Python is marked as externally managed (PEP 668)."""
+    with zipfile.ZipFile(downloads / "turnstone_games-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("turnstone_games.py", "print('imported')")
+        about = "turnstone_games-1.dist-info"
+        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: turnstone-games\nVersion: 1")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr(f"{about}/RECORD", "")
+    line = install_line(serve().url, "pip") + " && python3 -c 'import turnstone_games'"
+    env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    assert subprocess.check_output(line, shell=True, cwd=tmp_path, env=env).endswith(b"imported\n")
 
 
 def test_the_installer_takes_a_releases_archive_and_asks_for_the_password(

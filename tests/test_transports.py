@@ -77,13 +77,13 @@ def test_each_wrong_port_or_scheme_is_named(serve, secure, play, certificates):
     assert "this port speaks TLS" in play(f"ws://{web(tls)}")
     assert "does not speak TLS" in play(f"tls://{plain.address}", *ca)
     assert "does not speak TLS" in play(f"wss://{web(plain)}", *ca)
-    assert "this is the web port" in play(web(plain))
+    assert "begin the address with https://" in play(web(tls))
     assert "it is a web server" in play(f"tls://{web(tls)}", *ca)
-    assert "on the web port" in play(f"ws://{plain.address}")
+    assert f"with the port {plain.url.split(':')[2]}" in play(f"http://{plain.address}")
     assert "is that the web port?" in play(f"wss://{tls.address}", *ca)
     assert "404" in play(f"ws://{web(plain)}/elsewhere")
-    assert "write ws://" in play(plain.url)
     # None of it has hurt either server.
+    assert play(web(plain)) == play(plain.url) == play(f"https://{web(tls)}", *ca) == ""
     assert play(plain.address) == play(f"tls://{tls.address}", *ca) == ""
 
 

@@ -170,6 +170,8 @@ impl Server {
     /// at the `public_url` of the settings, or else at `url`.
     pub fn open_web(&self, listener: TcpListener, url: &str) {
         self.runner.link_replays_to(self.sessions.config.public_url.as_deref().unwrap_or(url));
+        let port = listener.local_addr().map_or(0, |address| address.port());
+        self.web.site.web_port.get_or_init(|| port);
         self.spawn_listener(Listener::new(Port::Web, &self.web), listener);
     }
 
@@ -187,8 +189,6 @@ impl Server {
 
     /// Accepts connections until `stop` completes, and then does [`Server::stop`].
     pub async fn run(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        let port = listener.local_addr().map_or(0, |address| address.port());
-        self.web.site.agent_port.get_or_init(|| port);
         tokio::select! {
             () = Listener::new(Port::Agents, &self.web).run(listener) => {}
             () = stop => info!("stopping"),

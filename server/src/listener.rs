@@ -1,5 +1,5 @@
-//! Accepts the connections of one port. A client that has come to the wrong port is told so, in the
-//! protocol that it speaks.
+//! Accepts the connections of one port. The web port also serves an agent that comes without TLS.
+//! Any other client that has come to the wrong port is told so, in the protocol that it speaks.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -85,6 +85,13 @@ impl Listener {
         if let Some(answer) = self.wrong_port_answer(first_bytes) {
             return turn_away(socket, answer).await;
         }
+        let (port, permit) = match (self.port, first_bytes) {
+            (Port::Web, [b'{', ..]) => {
+                drop(permit);
+                (Port::Agents, self.sessions.limiter.acquire())
+            }
+            (port, _) => (port, permit),
+        };
         let stream: Box<dyn Transport> = match &self.tls {
             Some(tls) => match permit.revoked.run_until_cancelled(tls.handshake(socket)).await {
                 Some(Some(stream)) => stream,
@@ -97,7 +104,7 @@ impl Listener {
             None if self.is_private => Route::Private,
             None => Route::from_peer(peer),
         };
-        match self.port {
+        match port {
             Port::Agents => {
                 let sessions = Arc::clone(&self.sessions);
                 session::serve_agent(sessions, stream, route, permit, deadline).await
@@ -113,12 +120,14 @@ impl Listener {
             ([TLS_FIRST_BYTE, 3, ..], None, _) => {
                 error_line(Code::BadJson, "this port does not speak TLS; connect without it")
             }
-            (b"GET /", _, Port::Agents) => http_error(
-                "this port is for agents over TCP; pages and WebSocket are on the web port",
-            ),
-            ([b'{', ..], _, Port::Web) => error_line(
-                Code::NotAllowed,
-                "this is the web port; connect to the agents' port, or to /agent by WebSocket",
+            // The pages are not served here, since only this port may be open to the network.
+            (b"GET /", _, Port::Agents) => http_error(&format!(
+                "this port is only for agents; everything works on the web port, so use {}",
+                self.web.site.directions()
+            )),
+            ([b'{', ..], Some(_), Port::Web) => error_line(
+                Code::TlsRequired,
+                "this port speaks TLS; begin the address with https://",
             ),
             (_, Some(_), Port::Agents) => {
                 error_line(Code::TlsRequired, "this port speaks TLS; connect to tls://HOST:PORT")

@@ -26,7 +26,7 @@ pub fn run<A: Agent>(name: &str) -> ExitCode {
 #[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
 pub struct Flags {
-    /// The server, as HOST or HOST:PORT, or with tls://, ws:// or wss:// in front
+    /// The server, as the address of its pages, or as HOST or HOST:PORT with any tls://, ws:// or wss:// in front
     #[arg(long, value_name = "ADDR")]
     server: Option<String>,
     /// Trust the certificates in this PEM file, and not the system's

@@ -1,5 +1,5 @@
-//! One connection to the web port: when it is idle, and its upgrade to a WebSocket, which is then
-//! served like any other connection.
+//! One connection to the web port: when it is idle, and its upgrade to a WebSocket or to plain
+//! lines, after which it is served like any other connection.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -9,8 +9,9 @@ use std::task::{Context, Poll, ready};
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::StatusCode;
+use axum::http::header::{CONNECTION, UPGRADE};
 use axum::response::{IntoResponse, Response};
-use hyper::upgrade::Parts;
+use hyper::upgrade::{OnUpgrade, Parts};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -24,6 +25,10 @@ use crate::net::{CLOSE_TIMEOUT, ConnectionPermit, Transport, WebSocketTransport}
 use crate::runtime::Shutdown;
 use crate::session::{HELLO_TIMEOUT, serve_agent};
 use crate::workers::serve_remote_worker;
+
+/// The `Upgrade` with which an agent asks for the lines of the agents' port. It needs no WebSocket
+/// library, and passes through a proxy, so every starter can use the address of the pages.
+const PLAIN_LINES: &str = "turnstone";
 
 /// A stream that marks its connection as idle when it is flushed with no response open.
 ///
@@ -98,29 +103,38 @@ impl AsyncWrite for TrackedStream {
     }
 }
 
-pub(super) async fn agent(site: SiteState, visitor: Visitor, request: Request) -> Response {
+pub(super) async fn agent(site: SiteState, visitor: Visitor, mut request: Request) -> Response {
     let sessions = Arc::clone(&site.sessions);
-    upgrade(request, "agents", &site.sessions.shutdown, move |stream| {
+    let serve = move |stream: Box<dyn Transport>| {
         let permit = sessions.limiter.acquire();
-        serve_agent(
-            sessions,
-            Box::new(stream),
-            visitor.route,
-            permit,
-            Instant::now() + HELLO_TIMEOUT,
-        )
-    })
+        serve_agent(sessions, stream, visitor.route, permit, Instant::now() + HELLO_TIMEOUT)
+    };
+    if request.headers().get(UPGRADE).is_none_or(|wanted| wanted != PLAIN_LINES) {
+        let shutdown = &site.sessions.shutdown;
+        return open_websocket(request, "agents", shutdown, |stream| serve(Box::new(stream)));
+    }
+    let upgraded = hyper::upgrade::on(&mut request);
+    let task = async move {
+        // An agent must wait for the answer before it says `hello`, as some proxies would lose that.
+        if let Some((stream, _)) = take_stream(upgraded).await.filter(|(_, early)| early.is_empty())
+        {
+            serve(stream).await;
+        }
+    };
+    site.sessions.shutdown.spawn(task.in_current_span());
+    (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, PLAIN_LINES)])
+        .into_response()
 }
 
 pub(super) async fn worker(site: SiteState, request: Request) -> Response {
-    upgrade(request, "workers", &site.sessions.shutdown.clone(), |stream| async move {
+    open_websocket(request, "workers", &site.sessions.shutdown.clone(), |stream| async move {
         let serve =
             serve_remote_worker(site.workers.clone(), stream, site.sessions.limiter.acquire());
         site.sessions.shutdown.stopping.run_until_cancelled(serve).await;
     })
 }
 
-fn upgrade<F: Future<Output = ()> + Send>(
+fn open_websocket<F: Future<Output = ()> + Send>(
     mut request: Request,
     who: &str,
     shutdown: &Shutdown,
@@ -132,13 +146,17 @@ fn upgrade<F: Future<Output = ()> + Send>(
     };
     let upgraded = hyper::upgrade::on(&mut request);
     let task = async move {
-        let Ok(upgraded) = upgraded.await else { return };
-        // The transport is taken back from hyper, since a drain must be able to ask its socket.
-        let Ok(Parts { io, read_buf, .. }) = upgraded.downcast::<TokioIo<TrackedStream>>() else {
-            return;
-        };
-        serve(WebSocketTransport::new(io.into_inner().stream, read_buf.into()).await).await;
+        let Some((stream, unread)) = take_stream(upgraded).await else { return };
+        serve(WebSocketTransport::new(stream, unread).await).await;
     };
     shutdown.spawn(task.in_current_span());
     response
+}
+
+/// Takes the transport back from hyper, since a drain must be able to ask its socket. It comes with
+/// the bytes that hyper has read past the request.
+async fn take_stream(upgraded: OnUpgrade) -> Option<(Box<dyn Transport>, Vec<u8>)> {
+    let Parts { io, read_buf, .. } =
+        upgraded.await.ok()?.downcast::<TokioIo<TrackedStream>>().ok()?;
+    Some((io.into_inner().stream, read_buf.into()))
 }

@@ -1,4 +1,4 @@
-//! The web port: pages, the APIs, and agents by WebSocket.
+//! The web port: pages, the APIs, and agents that connect to it.
 //!
 //! The routes are arranged by who may read them: `public`, `student` and `staff`. Each page is in
 //! the file that has its route, and `html` has the parts that several pages show.

@@ -44,8 +44,8 @@ pub(crate) struct Site {
     pub(super) tournaments: Admin,
     /// Limits the connections to the web port.
     pub(crate) limiter: ConnectionLimiter,
-    /// The port that the home page tells agents to connect to.
-    pub(crate) agent_port: OnceLock<u16>,
+    /// The number of the web port, for a client that has come to the agents' port by mistake.
+    pub(crate) web_port: OnceLock<u16>,
     /// Draws replays, and fits ratings.
     pub(super) page_pool: LowPriorityPool,
     /// Reads and writes an instructor's files, which can take minutes.
@@ -75,7 +75,7 @@ impl Site {
             workers: workers.clone(),
             tournaments: tournaments.clone(),
             limiter: ConnectionLimiter::new(connections, &sessions.shutdown.stopping),
-            agent_port: OnceLock::new(),
+            web_port: OnceLock::new(),
             page_pool: LowPriorityPool::new("pages", 2, services.simulation.is_some()),
             file_pool: LowPriorityPool::new("files", 2, services.simulation.is_some()),
             token_guesses: GuessLimiter::new("tokens").into(),
@@ -106,6 +106,16 @@ impl Site {
     pub(super) fn is_https(&self) -> bool {
         let has_tls = self.services.tls.is_some();
         self.config.public_url.as_ref().map_or(has_tls, |url| url.starts_with("https://"))
+    }
+
+    /// Where the pages are, for a client that has not said by which name it knows this machine.
+    pub(crate) fn directions(&self) -> String {
+        let scheme = if self.is_https() { "https" } else { "http" };
+        match (&self.config.public_url, self.web_port.get()) {
+            (Some(url), _) => url.clone(),
+            (None, Some(port)) => format!("{scheme}:// and the same host, with the port {port}"),
+            (None, None) => "the address of the server's pages".to_owned(),
+        }
     }
 
     /// The host and port by which the sender of these headers knows the web port.

@@ -30,7 +30,9 @@ impl Dialer {
     pub fn new(server: &str, ca: Option<&Path>) -> Result<Self, Error> {
         let address = Address::parse(server).map_err(setup_error)?;
         if ca.is_some() && !address.tls {
-            let why = format!("--ca is for a tls:// or wss:// address, and {server} is not one");
+            let why = format!(
+                "--ca is for an https://, tls:// or wss:// address, and {server} is not one"
+            );
             return Err(Error::Setup(why));
         }
         Ok(Self {
@@ -123,11 +125,13 @@ impl Address {
         let (tls, websocket, usual_port) = match scheme.as_str() {
             "tcp" => (false, false, DEFAULT_PORT),
             "tls" => (true, false, DEFAULT_PORT),
-            "ws" => (false, true, 80),
-            "wss" => (true, true, 443),
-            "http" => return Err(wrong("for the web port, write ws:// in place of http://")),
-            "https" => return Err(wrong("for the web port, write wss:// in place of https://")),
-            _ => return Err(wrong("it may begin with tcp://, tls://, ws:// or wss://")),
+            "ws" | "http" => (false, true, 80),
+            "wss" | "https" => (true, true, 443),
+            _ => {
+                return Err(wrong(
+                    "it may begin with http://, https://, tcp://, tls://, ws:// or wss://",
+                ));
+            }
         };
         for (feature, needed, built) in [
             ("tls", tls, cfg!(feature = "tls")),
@@ -149,7 +153,9 @@ impl Address {
         if host.is_empty() || !(websocket || path.is_empty()) {
             return Err(wrong("write HOST or HOST:PORT"));
         }
-        let path = if path.is_empty() { "agent" } else { path };
+        // Students paste the address of the page that they are on.
+        let path = if path.is_empty() || scheme.starts_with("http") { "agent" } else { path };
+        let scheme = if tls { "wss" } else { "ws" };
         let url = websocket.then(|| format!("{scheme}://{authority}/{path}"));
         Ok(Self { host: host.to_owned(), port, tls, url })
     }
@@ -186,7 +192,7 @@ mod tests {
             let meant = Address { host: host.into(), port, tls: false, url: None };
             assert_eq!(Address::parse(given), Ok(meant));
         }
-        for given in ["http://host", "host:port", "", ":1", "host/path", "ftp://host"] {
+        for given in ["http://", "host:port", "", ":1", "host/path", "ftp://host"] {
             assert!(Address::parse(given).is_err(), "{given}");
         }
     }
@@ -194,8 +200,10 @@ mod tests {
     #[cfg(all(feature = "tls", feature = "websocket"))]
     #[test]
     fn a_websocket_has_the_web_s_port_and_the_agents_path() {
-        let Address { port, tls, url, .. } = Address::parse("wss://example.edu").unwrap();
-        assert_eq!((port, tls, url.unwrap().as_str()), (443, true, "wss://example.edu/agent"));
+        for given in ["wss://example.edu", "https://example.edu/tournaments/hw5/me"] {
+            let Address { port, tls, url, .. } = Address::parse(given).unwrap();
+            assert_eq!((port, tls, url.unwrap().as_str()), (443, true, "wss://example.edu/agent"));
+        }
         assert_eq!(Address::parse("ws://[::1]:80/a/b").unwrap().url.unwrap(), "ws://[::1]:80/a/b");
     }
 }

@@ -36,6 +36,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'
 const RUN_INSTALLER: &str =
     "import sys,urllib.request as u;exec(u.urlopen(sys.argv[1]+'/install.py').read())";
 pub(super) const GUIDE: &str = "docs/write-an-agent.md";
+/// On these pages of the manual, `HOST` stands for the address of the server.
+const STUDENTS_PAGES: [&str; 2] = [GUIDE, "docs/debugging.md"];
 pub(super) const PROTOCOL: &str = "protocol.md";
 
 pub(super) fn routes() -> Routes {
@@ -190,11 +192,23 @@ async fn download(site: SiteState, name: Name) -> Reply {
 
 /// The downloads have a page of their own, where `pip` can read them.
 async fn downloads(site: SiteState, headers: HeaderMap) -> Page {
-    let body = html! { h1 { "Downloads" } section.card { (offer(&site, &headers).await) } };
+    let body = html! {
+        h1 { "Downloads" }
+        section.card { @if let Some(line) = install_line(&site, &headers) { (line) } (offer(&site, &headers).await) }
+    };
     Ok(layout("Downloads", "page.js", &body))
 }
 
-/// The line that installs `turnstone`, and the files.
+/// The line that installs `turnstone`, with what it does, unless the server offers no file.
+pub(super) fn install_line(site: &Site, headers: &HeaderMap) -> Option<Markup> {
+    (!site.downloads.files().is_empty()).then(|| html! {
+        "Paste this into a terminal. It installs " code { "turnstone" } ", unpacks the Python starter, and checks it. "
+        "On Windows, type " code { "py" } " for " code { "python3" } "."
+        pre #install tabindex="0" { "python3 -c \"" (RUN_INSTALLER) "\" " (site.url(headers, "")) }
+    })
+}
+
+/// The files, and the line that installs the Python library.
 pub(super) async fn offer(site: &Site, headers: &HeaderMap) -> Markup {
     let list = site.downloads.list().await;
     let url = site.url(headers, "");
@@ -210,11 +224,17 @@ pub(super) async fn offer(site: &Site, headers: &HeaderMap) -> Markup {
     };
     html! {
         @if list.is_empty() { p.quiet { "This server offers no files." } } @else {
-            p { "This installs " code { "turnstone" } ", unpacks the Python starter, and checks it. On Windows, type " code { "py" } " for " code { "python3" } "." }
-            pre #install tabindex="0" { "python3 -c \"" (RUN_INSTALLER) "\" " (url) }
             @if list.iter().any(|(file, _)| file.name.starts_with("turnstone_games-")) {
-                p { "This installs the Python library:" }
-                pre #pip tabindex="0" { "python3 -m pip install --no-index --find-links " (url) "/downloads " (trust) "turnstone-games" }
+                // Debian, Ubuntu and Homebrew let pip install only into a virtual environment (PEP 668).
+                p { "This installs the Python library, in a virtual environment:" }
+                pre #pip tabindex="0" {
+                    "python3 -m venv .venv && . .venv/bin/activate && "
+                    "pip install --no-index --find-links " (url) "/downloads " (trust) "turnstone-games"
+                }
+                p.quiet {
+                    "In each new terminal, run " code { ". .venv/bin/activate" } " again. Debian and Ubuntu need the package "
+                    code { "python3-venv" } ". On Windows, type " code { "py -m" } " and the line from " code { "pip" } " on."
+                }
             }
             ul.downloads {
                 @for (file, checksum) in &list {
@@ -231,14 +251,16 @@ pub(super) async fn offer(site: &Site, headers: &HeaderMap) -> Markup {
 }
 
 /// The project's own Markdown pages, as the program that hosts the server supplies them.
-async fn manual(site: SiteState, path: Name) -> Page {
+async fn manual(site: SiteState, path: Name, headers: HeaderMap) -> Page {
     let Some(content) = site.manual_file(&path) else { return Err(not_found().await) };
     if !path.ends_with(".md") {
         return Ok((content_type(&path), content).into_response());
     }
     let text = String::from_utf8_lossy(content);
     let title = text.lines().next().unwrap_or_default().replace(['#', '`'], "");
-    let body = html! { article.manual { (PreEscaped(to_html(&site, &path, &text))) } };
+    let address = STUDENTS_PAGES.contains(&path.as_str()).then(|| site.url(&headers, ""));
+    let content = to_html(&site, &path, &text, address.as_deref().unwrap_or("HOST"));
+    let body = html! { article.manual { (PreEscaped(content)) } };
     Ok(layout(title.trim(), "page.js", &body))
 }
 
@@ -249,11 +271,13 @@ async fn protocol_text(site: SiteState) -> Page {
 }
 
 /// Headings get the anchors that GitHub gives them, and a link into the source becomes plain text.
-fn to_html(site: &Site, path: &str, markdown: &str) -> String {
+/// `address` takes the place of `HOST`.
+fn to_html(site: &Site, path: &str, markdown: &str, address: &str) -> String {
     let mut events: Vec<Event> = Parser::new_ext(markdown, Options::ENABLE_TABLES).collect();
     let mut index = 0;
     while let Some((event, later)) = events[index..].split_first_mut() {
         match event {
+            Event::Text(text) | Event::Code(text) => *text = text.replace("HOST", address).into(),
             Event::Start(Tag::Heading { id, .. }) => *id = Some(anchor(later).into()),
             Event::Start(Tag::Link { dest_url, .. }) if !is_served(site, path, dest_url) => {
                 *event = Event::Text("".into());

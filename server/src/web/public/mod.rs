@@ -16,9 +16,9 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use turnstone_games::{GameType, Games, Param};
-use turnstone_protocol::{DEFAULT_PORT, LobbyInfo};
+use turnstone_protocol::LobbyInfo;
 
-use self::files::{GUIDE, PROTOCOL, offer};
+use self::files::{GUIDE, PROTOCOL, install_line, offer};
 use super::guards::encrypted_only;
 use super::html::{
     Page, finished_list, layout, live_list, not_found, tournament_line, tournament_path,
@@ -98,7 +98,7 @@ async fn home(site: SiteState, headers: HeaderMap) -> Page {
             }
             div {
                 section #live.card data-refresh { h2 { "Live" } (live_list(&site, &live)) }
-                section.card { h2 { "Get the tools" } (offer(&site, &headers).await) }
+                section.card { h2 { "Downloads" } (offer(&site, &headers).await) }
                 section #lobbies.card data-refresh { h2 { "Lobbies" } (lobbies(&site)) }
             }
         }
@@ -106,28 +106,28 @@ async fn home(site: SiteState, headers: HeaderMap) -> Page {
     Ok(layout("Home", "home.js", &body))
 }
 
-/// How to connect an agent: commands to paste, with the host name by which this visitor knows the server.
+/// From nothing to a first match: commands to paste, with the address by which this visitor knows the server.
 fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
-    let web = site.authority(headers);
-    let port = site.agent_port.get().copied().unwrap_or(DEFAULT_PORT);
-    let server =
-        format!("{}{}:{port}", if site.services.tls.is_some() { "tls://" } else { "" }, web.host());
     let lobby = site.config.lobby_names().next().unwrap_or("LOBBY");
     let lobby =
         if lobby.chars().all(|c| c.is_alphanumeric() || c == '-') { lobby } else { "LOBBY" };
     html! {
         ol.steps {
+            li { (install_line(site, headers).unwrap_or(html! { "Download the Python starter below, and unpack it." })) }
             li {
-                "Unpack a starter:"
-                span.starters {
-                    @for (file, _) in &site.services.starters { a.button href={ "/starters/" (file) } { (file) } }
+                "Play a match:"
+                pre #first-match tabindex="0" {
+                    "cd python-agent\npython3 agent.py --server " (site.url(headers, "")) " --lobby " (lobby) " --matches 1"
                 }
             }
-            li { "In its folder, play a match:" pre tabindex="0" { "python3 agent.py --server " (server) " --lobby " (lobby) " --matches 1" } }
             li { "Open the replay link that it prints, to see why it won or lost." }
         }
-        p { "If your network lets only the web through:" }
-        pre tabindex="0" { "turnstone connect \"python3 agent.py\" --server " (if site.is_https() { "wss" } else { "ws" }) "://" (web) " --lobby " (lobby) }
+        p {
+            "Each language has a starter:"
+            span.starters {
+                @for (file, _) in &site.services.starters { a.button href={ "/starters/" (file) } { (file) } }
+            }
+        }
         p { "Or " a href="/play" { "take a seat yourself" } "." }
         @if site.manual_file(GUIDE).is_some() {
             p {
