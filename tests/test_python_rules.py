@@ -1,5 +1,6 @@
 """The Python around a game in one file: the stock games, and the opponents that search any game."""
 
+import functools
 import json
 import random
 import runpy
@@ -115,6 +116,66 @@ def test_values_are_shares_of_the_win():
     (block, is_proven), *others = search.values(game, state, 1, range(7), seed=0, nodes=2000)
     assert 0 < block < 1 and not is_proven
     assert others == [(0, True)] * 6
+
+
+class Maze:
+    """Numbered states with seeded moves to later ones, so that many paths lead to each."""
+
+    initial = 0
+
+    def __init__(self, seed):
+        rng = random.Random(seed)
+        self.movers = rng.choices([0, 1, "chance"], [5, 5, seed % 2], k=40)
+        self.movers[0] = 0
+        self.exits = [rng.sample(range(at + 1, at + 9), 4) for at in range(28)]
+        self.numbers = rng.choices([-1, 0, 1], k=40)
+
+    def to_move(self, state):
+        return self.movers[state]
+
+    def actions(self, state):
+        return self.exits[state]
+
+    def chances(self, state):
+        return [(later, 1) for later in self.exits[state]]
+
+    def result(self, state, later):
+        return later
+
+    def terminal_test(self, state):
+        return state >= len(self.exits)
+
+    def utility(self, state, player):
+        return self.numbers[state] * (1 - 2 * player)
+
+    evaluate = utility
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_alphabeta_agrees_with_minimax_however_wrong_evaluate_is(seed):
+    game = Maze(seed)
+
+    @functools.cache
+    def exact(state):
+        if game.terminal_test(state):
+            return (game.numbers[state] + 1) / 2
+        pick = {0: max, 1: min, "chance": lambda values: sum(values) / 4}[game.movers[state]]
+        return pick([exact(later) for later in game.exits[state]])
+
+    actions = game.actions(0)
+    expected = [pytest.approx(exact(later)) for later in actions]
+    assert search.values(game, 0, 0, actions, seed, 10**6) == [(one, True) for one in expected]
+    assert exact(choose(game, "alphabeta", 0, seed, nodes=10**6)) == pytest.approx(exact(0))
+    hurried = search.values(game, 0, 0, actions, seed, nodes=500)
+    assert all(value == one for (value, is_proven), one in zip(hurried, expected) if is_proven)
+
+
+def test_connect_sees_a_win_that_cannot_be_stopped():
+    game = stock("connect")
+    for moves, winner in [("0606", None), ("06060", None), ("060605", 0), ("26364", 0)]:
+        state = functools.reduce(game.result, map(int, moves), game.initial)
+        assert (game.evaluate(state, 0) == 1000) == (winner == 0)
+        assert game.evaluate(state, 1) == -game.evaluate(state, 0)
 
 
 class Guess:

@@ -187,7 +187,8 @@ class Search:
                 state = self.possible_state()
                 for action, shares in zip(actions, results):
                     shares.append(self.playout(self.result(state, action))[self.seat])
-        return [statistics.fmean(shares or [self.even_share]) for shares in results]
+        # One even result is counted too, so that a few lucky playouts do not look certain.
+        return [statistics.fmean([self.even_share, *shares]) for shares in results]
 
     def typical_evaluation(self) -> float:
         """How large `evaluate` tends to be, since each game has its own unit.
@@ -243,8 +244,6 @@ class AlphaBeta:
         self.states = [search.possible_state() for _ in range(SAMPLES if search.is_hidden else 1)]
         # Whether a value rests on an estimate, so that a deeper search may change it.
         self.has_estimated = False
-        # Whether it has seen only some of the states or outcomes, so that it proves nothing.
-        self.has_sampled = search.is_hidden
         # The transposition table.
         self.table: dict[Any, Entry] = {}
         # How often each action has cut a search short, for us and for the others.
@@ -296,7 +295,7 @@ class AlphaBeta:
                     if is_open[move]:
                         estimates[move] = (value, False)
                     else:
-                        found[move] = (value, is_sure and not self.has_sampled)
+                        found[move] = (value, is_sure and not search.is_hidden)
                 found = [estimates.get(move, old) for move, old in enumerate(found)]
         return found
 
@@ -355,7 +354,7 @@ class AlphaBeta:
         for place, action in enumerate(actions):
             after = self.search.result(state, action)
             needs_full_search = True
-            if place >= FULLY_SEARCHED and depth > REDUCTION:
+            if place >= FULLY_SEARCHED and depth > REDUCTION and self.search.can_evaluate:
                 # A late action is seldom the best, so a short search first asks only whether it is.
                 window = (alpha, alpha + TIE) if is_ours else (beta - TIE, beta)
                 value = self.value(after, depth - 1 - REDUCTION, *window)
@@ -377,8 +376,9 @@ class AlphaBeta:
         outcomes, weights = zip(*game.chances(state))
         # Past the depth, one outcome is followed, so that `evaluate` is asked at a player's turn.
         most = SAMPLES if depth >= 0 else 1
-        if len(outcomes) > most:
-            self.has_estimated = self.has_sampled = True
+        is_sampled = len(outcomes) > most
+        if is_sampled:
+            self.has_estimated = True
             outcomes = tuple(search.rng.choices(outcomes, weights, k=most))
             weights = (1,) * most
         total = 0.0
@@ -388,7 +388,9 @@ class AlphaBeta:
             draws_again = not game.terminal_test(after) and game.to_move(after) == "chance"
             total += weight * self.value(after, depth - draws_again, 0, 1)
         # Rounded, so that a sure win is exactly 1.
-        return round(total / float(sum(weights)), 12)
+        mean = round(total / float(sum(weights)), 12)
+        # Some of the outcomes prove no win and no loss.
+        return min(max(mean, 0.01), 0.99) if is_sampled else mean
 
 
 class Node:
