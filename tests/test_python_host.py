@@ -8,11 +8,14 @@ import fractions
 import os
 import pickle
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-HOST = runpy.run_path(str(Path(__file__).parents[1] / "games/python/host.py"))
+FOLDER = Path(__file__).parents[1] / "games/python"
+HOST = runpy.run_path(str(FOLDER / "host.py"))
 Suit = enum.Enum("Suit", "HEARTS")
 Point = collections.namedtuple("Point", "row col")
 Card = dataclasses.make_dataclass("Card", ["suit", "rank"])
@@ -64,3 +67,36 @@ def test_a_view_keeps_its_types_and_cannot_run_code(tmp_path):
 
     assert situation(base64.b64encode(pickle.dumps(Hostile()))) == ("as JSON", [(1, 2)])
     assert not (tmp_path / "ran").exists()
+
+
+RULES = """
+import collections, dataclasses, numpy
+from cards import Suit
+class Game:
+    to_move = actions = result = terminal_test = utility = lambda *_: 0
+    @dataclasses.dataclass
+    class Hand:
+        parts: list
+VIEW = Game.Hand([Suit.HEARTS, collections.defaultdict(list, a=[1]), numpy.int8(3)])
+"""
+REFEREE = """
+import host, numpy, sys
+host.load_class("rules.py")
+print(host.pack((sys.modules[host.MODULE].VIEW, numpy.eye(2, dtype="int8"))))
+"""
+AGENT = """
+import host, rules
+host.class_in(rules)
+view, array = host.unpack(input())
+assert view == rules.VIEW and view.parts[1]["b"] == []
+assert (array.tolist(), array.dtype) == ([[1, 0], [0, 1]], "int8")
+"""
+
+
+def test_an_agent_gets_a_view_made_of_the_classes_that_it_imports(tmp_path):
+    (tmp_path / "rules.py").write_text(RULES)
+    (tmp_path / "cards.py").write_text("import enum\nclass Suit(enum.Enum): HEARTS = 1")
+    (tmp_path / "host.py").write_text((FOLDER / "host.py").read_text())
+    (tmp_path / "agent.py").write_text(AGENT)
+    packed = subprocess.check_output([sys.executable, "-c", REFEREE], cwd=tmp_path)
+    subprocess.run([sys.executable, "agent.py"], cwd=tmp_path, input=packed, check=True)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import pickle
 import random
 import re
 import subprocess
@@ -80,8 +81,22 @@ def check_position(game: Any, match: host.Match, rng: random.Random) -> None:
     if hasattr(game, "evaluate"):
         for judged in match.players:
             host.number(game.evaluate(state, judged), "evaluate")
-    if match.is_hidden and hasattr(game, "sample"):
-        check_sample(game, state, player, rng.getrandbits(32))
+    if match.is_hidden:
+        check_view(game.view(state, player))
+        if hasattr(game, "sample"):
+            check_sample(game, state, player, rng.getrandbits(32))
+
+
+def check_view(view: Any) -> None:
+    """A Python agent must get the view with its types, or the game's `sample` would fail on it."""
+    advice = "make it of plain data, and of classes that are defined at the top of the game's files"
+    packed = host.pack(view)
+    if packed is None:
+        raise RulesError(f"`view` gave a value that cannot be pickled; {advice}")
+    try:
+        host.unpack(packed)
+    except pickle.UnpicklingError as error:
+        raise RulesError(f"an agent cannot read the view, as {error}; {advice}") from None
 
 
 def check_sample(game: Any, state: Any, player: Any, seed: int) -> None:

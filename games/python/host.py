@@ -9,6 +9,7 @@ from __future__ import annotations
 import base64
 import copy
 import enum
+import functools
 import inspect
 import io
 import json
@@ -19,6 +20,7 @@ import pickle
 import select
 import signal
 import sys
+import time
 import traceback
 import types
 import warnings
@@ -38,6 +40,15 @@ RESERVED = (
     "init_ms", "turn_ms", "overtime_ms", "grace_ms", "reconnect_ms", "fill_ms",
     "clock_ms", "increment_ms",
 )  # fmt: skip
+# What a view may be made of, besides Python's literals and the game's own classes.
+PLAIN_TYPES = {
+    "builtins": "range bytearray complex bool int float str tuple list set dict",
+    "collections": "Counter OrderedDict defaultdict deque",
+    "decimal": "Decimal",
+    "fractions": "Fraction",
+    "numpy": "array",
+    "types": "SimpleNamespace",
+}
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -58,8 +69,14 @@ def import_file(path: str, name: str) -> types.ModuleType:
 def load_class(path: str) -> type:
     """Imports a rules file, and finds the class of its game."""
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
-    values = vars(import_file(path, MODULE)).values()
-    own = {value for value in values if isinstance(value, type) and value.__module__ == MODULE}
+    return class_in(import_file(path, MODULE))
+
+
+def class_in(rules: types.ModuleType) -> type:
+    """The class of the game in a module of rules, whose classes any views will then have."""
+    sys.modules[MODULE] = rules
+    classes = [value for value in vars(rules).values() if isinstance(value, type)]
+    own = {one for one in classes if one.__module__ == rules.__name__}
     games = [one for one in own if one.__name__ == "Game" or hasattr(one, "actions")]
     # A class that another one extends is only a base.
     games = [game for game in games if not own.intersection(game.__subclasses__())]
@@ -187,10 +204,24 @@ def tuples(data: Any) -> Any:
     return tuple(map(tuples, data)) if isinstance(data, list) else data
 
 
+class Packer(pickle.Pickler):
+    """Writes enums and NumPy's values in a form that `Unpacker` takes."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, enum.Enum):
+            return type(value), (value.value,)
+        if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+            data = value.tolist()
+            if value.ndim:
+                return sys.modules["numpy"].array, (data, str(value.dtype))
+            return type(data), (data,)
+        return NotImplemented
+
+
 def pack(value: Any) -> str | None:
     """A value with its Python types, which JSON would lose."""
     packed = io.BytesIO()
-    pickler = pickle.Pickler(packed, protocol=4)
+    pickler = Packer(packed, protocol=4)
     # Which parts are the same object is no part of a value, and could give a secret away.
     pickler.fast = True
     try:
@@ -200,16 +231,39 @@ def pack(value: Any) -> str | None:
     return base64.b64encode(packed.getvalue()).decode()
 
 
+@functools.cache
+def own_modules(rules: types.ModuleType) -> set[str]:
+    """The names of the module of rules, and of all that it imports from its own folder."""
+    folder = os.path.dirname(str(rules.__file__))
+    found, unread = {rules.__name__}, [rules]
+    while unread:
+        for value in vars(unread.pop()).values():
+            is_module = isinstance(value, types.ModuleType)
+            name = value.__name__ if is_module else str(getattr(value, "__module__", ""))
+            file = getattr(sys.modules.get(name), "__file__", None) or ""
+            if name not in found and file.startswith(os.path.join(folder, *name.split("."))):
+                found.add(name)
+                unread.append(sys.modules[name])
+    return found
+
+
 class Unpacker(pickle.Unpickler):
     """Makes only plain data and the game's own classes, so that a server cannot run other code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        found = getattr(sys.modules.get(module), name, None)
-        plain = ("Counter", "OrderedDict", "deque", "Fraction", "range", "bytearray")
-        is_plain = module in ("builtins", "collections", "fractions") and name in plain
-        if isinstance(found, type) and (is_plain or found.__module__ == MODULE):
+        if name in PLAIN_TYPES.get(module, "").split():
+            return super().find_class(module, name)
+        found: Any = sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        rules = sys.modules.get(MODULE)
+        if isinstance(found, type) and rules and found.__module__ in own_modules(rules):
             return found
         raise pickle.UnpicklingError(f"{module}.{name} is not a class of the game")
+
+
+def unpack(packed: str) -> Any:
+    return Unpacker(io.BytesIO(base64.b64decode(packed))).load()
 
 
 def number(value: Any, source: str) -> float:
@@ -260,7 +314,7 @@ class Match:
                 actions = [actions[forms.index(legal)] for legal in turn["legal"]]
             return self.state, actions
         try:
-            view, actions = Unpacker(io.BytesIO(base64.b64decode(turn["forms"]["python"]))).load()
+            view, actions = unpack(turn["forms"]["python"])
         except (KeyError, TypeError, pickle.UnpicklingError):
             return turn["view"], [tuples(legal) for legal in turn["legal"]]
         return view, actions
@@ -359,13 +413,15 @@ class Host:
         return self.match.snapshot()
 
     def think(self, request: dict[str, Any]) -> dict[str, Any]:
+        began = time.monotonic()
         path = os.path.join(os.path.dirname(__file__), "search.py")
         self.search = self.search or import_file(path, "turnstone_search")
         for event in request["events"]:
             self.match.follow(event)
         known, actions = self.match.situation(request["turn"])
         game, player = self.match.game, self.match.players[request["seat"]]
-        budget = request["seed"], request["nodes"], request["seconds"]
+        seconds = request["seconds"] and request["seconds"] - (time.monotonic() - began)
+        budget = request["seed"], request["nodes"], seconds
         if request["ask"] == "values":
             return {"values": self.search.values(game, known, player, actions, *budget)}
         index = self.search.choose(game, request["opponent"], known, player, actions, *budget)

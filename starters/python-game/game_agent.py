@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import importlib
 from abc import abstractmethod
 from functools import cache
 from pathlib import Path
@@ -20,7 +21,8 @@ RULES = Path(__file__).with_name("rules.py")
 def game_class(server_hash: str) -> type:
     if hashlib.sha256(RULES.read_bytes().replace(b"\r\n", b"\n")).hexdigest() != server_hash:
         note("warning: your rules.py is not the file that referees this match")
-    return host.load_class(str(RULES))
+    # With an ordinary import, your own `import rules` has the same classes as the states do.
+    return host.class_in(importlib.import_module("rules"))
 
 
 class GameAgent(turnstone.Agent):

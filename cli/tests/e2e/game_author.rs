@@ -70,6 +70,8 @@ fn check_game_names_each_kind_of_mistake_and_the_moves_before_it() {
             "over 8 MB",
             "21. seat 0 plays",
         ),
+        ("def view(self, state, player): return lambda: 0", "cannot be pickled", "first position"),
+        ("def view(self, state, player): return object()", "builtins.object", "first position"),
         ("oops(", "SyntaxError", "rules.py"),
     ];
     for (flaw, cause, detail) in cases {
