@@ -16,6 +16,8 @@
 mod availability;
 mod bits;
 mod catalog;
+#[allow(missing_docs, reason = "what is public here is so only for `internals`")]
+mod positions;
 mod random;
 mod review;
 mod settings;
@@ -35,6 +37,11 @@ pub mod internals {
     pub use crate::availability::{UNAVAILABLE, check_available};
     pub use crate::random::Random;
     pub use crate::ttt::{analyse_ttt, solver_with};
+
+    /// For `turnstone positions` and `turnstone solve`.
+    pub mod positions {
+        pub use crate::positions::{Candidate, Finder, Proof, Shortage, Unproved, solve_program};
+    }
 
     /// For the example `train` and the benchmark `tsuro`.
     pub mod tsuro {

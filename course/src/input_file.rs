@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use turnstone_sdk::Error;
 
 /// It is displayed as the instructor knows it, which for an upload is not where the server keeps it.
 #[derive(Clone, Debug)]
@@ -31,6 +32,17 @@ impl InputFile {
 
     pub fn read(&self) -> Result<Vec<u8>> {
         std::fs::read(&self.path).with_context(|| format!("cannot read {self}"))
+    }
+
+    /// The file's text, however it was saved. `limit` is a whole number of MiB.
+    pub(crate) fn text_within(&self, limit: usize) -> Result<String, Error> {
+        match self.read_to_limit(limit) {
+            Err(why) => Err(Error::Setup(format!("cannot read {self}: {why}"))),
+            Ok(bytes) if bytes.len() > limit => {
+                Err(Error::Setup(format!("{self} is over {} MiB", limit >> 20)))
+            }
+            Ok(bytes) => Ok(turnstone_tournament::text_file::decode(&bytes)),
+        }
     }
 
     /// Reads at most one byte past `limit`, which is enough to tell that the file is too large.

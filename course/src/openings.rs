@@ -15,14 +15,8 @@ pub struct Opening {
 
 /// Each opening must suit each of `terms`, of which there is at least one.
 pub fn read(file: &InputFile, terms: &[Terms], games: &Games) -> Result<Vec<Opening>, Error> {
-    let bytes = file
-        .read_to_limit(MOST_BYTES)
-        .map_err(|why| Error::Setup(format!("cannot read {file}: {why}")))?;
-    if bytes.len() > MOST_BYTES {
-        return Err(Error::Setup(format!("{file} is over {} MiB", MOST_BYTES >> 20)));
-    }
     let mut all = Vec::new();
-    for (number, line) in openings::lines_in(&turnstone_tournament::text_file::decode(&bytes)) {
+    for (number, line) in openings::lines_in(&file.text_within(MOST_BYTES)?) {
         let mut moves = Vec::new();
         for terms in terms {
             moves = openings::read(line, terms, games)

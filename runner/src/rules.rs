@@ -33,6 +33,8 @@ use crate::toolchain::Toolchain;
 
 /// The script of the built-in opponents.
 pub const SEARCH: &str = include_str!("../../games/python/search.py");
+/// The script of the exact solver.
+const SOLVE: &str = include_str!("../../games/python/solve.py");
 
 /// The games that come with Turnstone in the form of a rules file, each with its name.
 pub const STOCK_GAMES: [(&str, &str); 6] = [
@@ -156,7 +158,9 @@ impl RulesFile {
             fs::create_dir_all(path.parent().unwrap_or(&top))?;
             fs::write(path, text)?;
         }
-        for (path, text) in [("host.py", HOST), ("search.py", SEARCH), (script, &self.text)] {
+        for (path, text) in
+            [("host.py", HOST), ("search.py", SEARCH), ("solve.py", SOLVE), (script, &self.text)]
+        {
             fs::write(top.join(path), text)?;
         }
         open_to_all(&top).map(|()| private)

@@ -28,3 +28,8 @@ pub fn analyse_ttt(board: &Board, k: usize, mover: Mark, budget: &Budget) -> Ana
         if board.size() > 8 && k > 4 { Threat::analyse_board } else { AlphaBeta::analyse_board };
     analyse_board(board, k, mover, budget)
 }
+
+/// A number that is the same for a board, its turns and its reflections.
+pub(crate) fn canonical_key(board: &Board, k: usize) -> u64 {
+    transposition::Keys::of(&grid::Grid::of(board, k)).canonical()
+}

@@ -100,6 +100,9 @@ pub struct Equilibrium {
     pub value: f64,
     /// Each cell that the side should play next, with the chance. It is empty if the game is over.
     pub strategy: Vec<(Move, f64)>,
+    /// The payoff matrix of this round. Each empty cell comes with the side's value if it picks that
+    /// cell, for each of the other side's picks, in the same order.
+    pub payoffs: Vec<(Move, Vec<f64>)>,
     /// What the side can be sure of with no random choice, against an opponent who knows its strategy.
     pub pure_value: f64,
     /// The work done, in positions. A linear program counts as many.
@@ -121,7 +124,8 @@ pub fn solve_simultaneous(
     let [won, lost] = [side, side.other()].map(|mark| board.has_line(mark, k));
     if won || lost || board.free() <= 1 {
         let value = f64::from(won) - f64::from(lost);
-        return Some(Equilibrium { value, strategy: Vec::new(), pure_value: value, nodes: 0 });
+        let (strategy, payoffs) = Default::default();
+        return Some(Equilibrium { value, strategy, payoffs, pure_value: value, nodes: 0 });
     }
     let mut rounds = Rounds::new(Grid::of(board, k), side, max_voids);
     let mut counter = NodeCounter::new(budget, u64::MAX);
@@ -129,9 +133,12 @@ pub fn solve_simultaneous(
     let solved = rounds.solve(keys, 0, EXACT - 1, &mut counter).ok()?;
     let pure_value = if rounds.holds_purely(keys, &mut counter).ok()? { 0.0 } else { -1.0 };
     let value = rounded(solved.value);
+    let cells = solved.cells.iter().map(|&cell| rounds.grid.choice(cell));
+    let rows = solved.matrix.0.iter().map(|row| row.iter().copied().map(rounded).collect());
     Some(Equilibrium {
         value,
         strategy: mix(&rounds, &solved, side)?,
+        payoffs: cells.zip(rows).collect(),
         pure_value,
         nodes: counter.nodes,
     })

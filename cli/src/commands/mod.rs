@@ -8,6 +8,7 @@ mod gradescope;
 mod match_cmd;
 mod new;
 mod output_flag;
+mod positions;
 mod privacy;
 mod replay;
 mod review;
@@ -57,8 +58,10 @@ enum Command {
     CheckGame(check_game::Args),
     /// Submit an agent, and wait for its verdict
     Submit(submit::Args),
-    /// Find the exact value of a tic-tac-toe position
+    /// Find the exact value of a position, in tic-tac-toe or a small Python game
     Solve(solve::Args),
+    /// Make a file of test positions, each with every best move
+    Positions(positions::Args),
     /// Run a tournament: of submissions, or of agents that connect to a server
     Tournament(Box<tournament::Args>),
     /// Grade one program by the gauntlets of a rubric, with no server
@@ -148,7 +151,8 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
         Command::CheckGame(args) => check_game::run(&args),
         Command::Schema => print(format_args!("{:#}", turnstone_protocol::schema(catalog.games()))),
         Command::Match(args) => match_cmd::run(*args, catalog.clone()),
-        Command::Solve(args) => solve::run(&args),
+        Command::Solve(args) => solve::run(&args, catalog.clone()),
+        Command::Positions(args) => positions::run(&args, catalog.clone()),
         Command::Submit(args) => submit::run(&args),
         Command::Tournament(args) => tournament::run(*args, catalog),
         Command::Worker(args) => worker::run(&args, catalog),

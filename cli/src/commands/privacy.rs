@@ -8,8 +8,9 @@ use clap::ArgMatches;
 use crate::output::Readers;
 use crate::private;
 
-/// These commands handle tokens, grades, logs or students' code.
-const PRIVATE_COMMANDS: [&str; 5] = ["backup", "grade", "serve", "tournament", "worker"];
+/// These commands handle tokens, grades, logs, students' code or the answers to a test.
+const PRIVATE_COMMANDS: [&str; 6] =
+    ["backup", "grade", "positions", "serve", "tournament", "worker"];
 
 /// Makes the files of a command private, if it handles secrets. Returns who may read its `--output`.
 pub(super) fn protect_files(name: &str, command: &ArgMatches) -> Readers {

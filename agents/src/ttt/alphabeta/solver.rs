@@ -33,7 +33,7 @@ pub enum Value {
 
 impl Value {
     /// As a share of the win: 0, a half or 1.
-    pub(super) fn share(self) -> f64 {
+    pub(crate) fn share(self) -> f64 {
         f64::from(self as u8) / 2.0
     }
 }

@@ -1,4 +1,6 @@
-//! `turnstone solve`.
+//! `turnstone solve`. This file has its flags and tic-tac-toe.
+
+mod rules_file;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,23 +11,29 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value as Json, json};
 use turnstone_agents::internals::solver_with;
-use turnstone_agents::{Equilibrium, Solution, Value, solve_simultaneous};
-use turnstone_protocol::Games;
+use turnstone_agents::{Catalog, Equilibrium, Solution, Value, solve_simultaneous};
+use turnstone_protocol::{Games, Limits};
 use turnstone_runner::decode_moves;
+use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::ttt::notation::{board_after, read_moves, write as write_move};
 use turnstone_sdk::ttt::{Board, Mark, Move, Simultaneous, Ttt};
-use turnstone_sdk::{Budget, Error, Game, ParamMap};
+use turnstone_sdk::{Budget, Error, Game, ParamMap, Table};
 
+use crate::agents::add_rules;
 use crate::output::{note, print};
 
+/// A line of play on the largest board is 10,000 calls deep.
+pub(super) const SOLVER_STACK_BYTES: usize = 64 << 20;
 const OVER: &str = "the game is over";
 const IN_FILES: &str = "in the move files:";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The game
-    #[arg(long, default_value = Ttt::NAME, value_parser = [Ttt::NAME, Simultaneous::NAME])]
+    /// ttt, ttt-simultaneous, a stock game such as connect, or a rules file such as rules.py
+    #[arg(long, default_value = Ttt::NAME)]
     game: String,
+    #[command(flatten)]
+    params: ParamFlags,
     /// The board's side [default: that of --board, or 3]
     #[arg(long, value_name = "N")]
     size: Option<usize>,
@@ -35,21 +43,24 @@ pub(crate) struct Args {
     /// The position, as rows of x, o and . joined by /, such as x../.o./... [default: empty]
     #[arg(long, value_name = "ROWS")]
     board: Option<Board>,
-    /// The position, as its moves in the notation of the move files, such as "x1a o2b"
+    /// The position, as its moves in the notation of the move files, such as "x1a o2b". In a Python game, a JSON list of the moves and of chance's outcomes
     #[arg(long, value_name = "MOVES", conflicts_with = "board")]
     moves: Option<String>,
     /// The position, as this folder's xmoves.txt and omoves.txt have it
     #[arg(long, value_name = "DIR", conflicts_with_all = ["board", "moves"])]
     dir: Option<PathBuf>,
     /// Switch cut-offs off, to count what they save, such as pairing=off,table=off
-    #[arg(long, value_name = "SETTINGS", default_value = "table=on", hide_default_value = true)]
-    cut_offs: String,
+    #[arg(long, value_name = "SETTINGS")]
+    cut_offs: Option<String>,
     /// The side to solve for [default: x if both have as many marks, and o if x has one more]
     #[arg(long, value_name = "MARK", value_parser = ["x", "o"])]
     to_move: Option<String>,
     /// Answer `unknown` after this long [default: no limit]
     #[arg(long, value_name = "MS")]
     time_ms: Option<u64>,
+    /// Run a game's rules file with no sandbox, as you, with all your files in its reach
+    #[arg(long)]
+    no_sandbox: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -86,6 +97,14 @@ fn moves_in(folder: &Path) -> Result<Vec<(Mark, Move)>> {
 }
 
 impl Args {
+    /// The game's complete parameters. `size` is that of the board, if that is known.
+    fn params(&self, game: &str, size: Option<usize>, games: &Games) -> Result<ParamMap, Error> {
+        let mut table = Table { size, ..Table::new(game) };
+        table.params.extend([("k", self.k)]);
+        self.params.apply(&mut table, games)?;
+        Ok(table.terms(games, Limits::default()).map_err(wrong_usage)?.params)
+    }
+
     fn moves(&self) -> Result<Vec<(Mark, Move)>> {
         match &self.dir {
             Some(folder) => moves_in(folder),
@@ -98,11 +117,7 @@ impl Args {
         if let Some((size, drawn)) = self.size.zip(drawn).filter(|(size, drawn)| size != drawn) {
             return Err(Error::Setup(format!("--size is {size}, but --board has {drawn} rows")));
         }
-        let mut asked = ParamMap::default();
-        asked.extend([("size", self.size.or(drawn)), ("k", self.k)]);
-        let params = Games::built_in()
-            .complete(&self.game, &asked)
-            .map_err(|error| Error::Setup(error.message))?;
+        let params = self.params(&self.game, self.size.or(drawn), &Games::built_in())?;
         let size = params.get("size").unwrap_or_default();
         let k = params.get("k").unwrap_or_default();
         let max_voids = params.get("max_voids");
@@ -163,7 +178,7 @@ impl Puzzle {
     }
 
     fn at_once(&self, max_voids: usize, budget: &Budget) -> Option<Answer> {
-        let Equilibrium { value, strategy, pure_value, nodes, .. } =
+        let Equilibrium { value, strategy, payoffs, pure_value, nodes } =
             solve_simultaneous(&self.board, self.k, max_voids, self.mover, budget)?;
         let side = self.mover.letter();
         let other = self.mover.other().letter();
@@ -184,16 +199,59 @@ impl Puzzle {
         if !notations.is_empty() {
             lines.push(format!("{IN_FILES} {}", notations.join(" ")));
         }
-        lines.push(format!("the best pure strategy is sure of {pure_value}\n{nodes} nodes"));
-        let json =
-            json!({"value": value, "strategy": picks, "pure_value": pure_value, "nodes": nodes});
+        lines.push(format!("the best pure strategy is sure of {pure_value}"));
+        lines.extend(self.payoff_table(&payoffs));
+        lines.push(format!("{nodes} nodes"));
+        let (cells, payoffs): (Vec<_>, Vec<_>) = payoffs.into_iter().unzip();
+        let json = json!({
+            "value": value, "strategy": picks, "pure_value": pure_value,
+            "cells": cells, "payoffs": payoffs, "nodes": nodes,
+        });
         Some((json, lines.join("\n")))
+    }
+
+    /// The lines that show a round's payoff matrix. There are none if the game is over.
+    fn payoff_table(&self, payoffs: &[(Move, Vec<f64>)]) -> Vec<String> {
+        if payoffs.is_empty() {
+            return Vec::new();
+        }
+        let (side, other) = (self.mover, self.mover.other());
+        let widths = payoffs.iter().flat_map(|(_, row)| row).map(|payoff| payoff.to_string().len());
+        let width = 2 + widths.fold(4, usize::max);
+        let heading = |&(cell, _): &(Move, _)| format!("{:>width$}", write_move(other, cell));
+        let headings: String = payoffs.iter().map(heading).collect();
+        let mut lines = vec![
+            format!(
+                "payoffs for {}, with best play in the later rounds; on the diagonal, the picks collide:",
+                side.letter()
+            ),
+            format!("{:5}{headings}", ""),
+        ];
+        for (cell, row) in payoffs {
+            let row: String = row.iter().map(|payoff| format!("{payoff:>width$}")).collect();
+            lines.push(format!("{:>5}{row}", write_move(side, *cell)));
+        }
+        lines
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
+    if [Ttt::NAME, Simultaneous::NAME].contains(&args.game.as_str()) {
+        return solve_ttt(args);
+    }
+    let named = std::slice::from_ref(&args.game);
+    let name = add_rules(&mut catalog, named, Path::new(""), !args.no_sandbox)?.remove(0);
+    match catalog.games().get(&name).ok().filter(|game| game.program.is_some()) {
+        Some(game) => rules_file::solve(args, game, &args.params(&name, args.size, catalog.games())?),
+        None => Err(wrong_usage(format!(
+            "`solve` takes ttt, ttt-simultaneous, or a game that is written in Python, and not {name:?}"
+        )).into()),
+    }
+}
+
+fn solve_ttt(args: &Args) -> Result<()> {
     let puzzle = args.puzzle(&args.moves()?)?;
-    let solve = solver_with(&args.cut_offs)?;
+    let solve = solver_with(args.cut_offs.as_deref().unwrap_or("table=on"))?;
     let interrupted = crate::signals::flag()?;
     let budget =
         &args.time_ms.map_or_else(Budget::unlimited, |ms| Budget::time(Duration::from_millis(ms)));
@@ -201,9 +259,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         .with_style(ProgressStyle::with_template("{spinner} {human_pos} nodes in {elapsed}")?);
     let answer = std::thread::scope(|scope| -> Result<_> {
         let (done, answer) = channel();
-        // A line of play on the largest board is 10,000 calls deep.
         std::thread::Builder::new()
-            .stack_size(64 << 20)
+            .stack_size(SOLVER_STACK_BYTES)
             .spawn_scoped(scope, move || done.send(puzzle.answer(solve, budget)))?;
         let mut next_line = Duration::from_secs(1);
         loop {
