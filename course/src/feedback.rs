@@ -11,6 +11,7 @@ use turnstone_protocol::{Fault, Limits, Record, Seat, Step};
 use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, Rubric};
 
 use crate::UniqueNames;
+use crate::misses::{Miss, Misses};
 
 /// How the `detail` of a crash begins. A record has no other sign of one, so this word is part of what is stored.
 pub const CRASHED: &str = "crashed";
@@ -33,6 +34,8 @@ pub struct Feedback<'a> {
     pub faults: Vec<FaultKind>,
     pub think_times: Vec<ThinkTimes>,
     pub losses: Vec<Loss>,
+    /// The test positions that it got wrong.
+    pub misses: Vec<Miss>,
 }
 
 /// The matches that were forfeited in one way.
@@ -80,6 +83,8 @@ pub struct Collector {
     /// For each match's id, the entrants in whose score it is, and their seats.
     seats: HashMap<String, Vec<(usize, Seat)>>,
     entrants: Vec<Findings>,
+    /// `None` if test positions must stay secret.
+    misses: Option<Misses>,
 }
 
 #[derive(Default)]
@@ -88,6 +93,7 @@ struct Findings {
     /// Each forfeited match's id, with its fault and the record's `detail`.
     faults: Vec<(String, Fault, String)>,
     losses: Vec<(Record, Seat)>,
+    misses: Vec<Miss>,
 }
 
 impl Collector {
@@ -98,12 +104,23 @@ impl Collector {
                 seats.entry(id.clone()).or_default().push((entrant, Seat::new(*seat)));
             }
         }
-        Self { seats, entrants: grades.entrants.iter().map(|_| Findings::default()).collect() }
+        Self {
+            seats,
+            entrants: grades.entrants.iter().map(|_| Findings::default()).collect(),
+            misses: Some(Misses::default()),
+        }
+    }
+
+    /// For a student who can submit again: the feedback shows no test position, and nothing that the
+    /// program wrote or did in one.
+    #[must_use]
+    pub fn keeping_positions_secret(self) -> Self {
+        Self { misses: None, ..self }
     }
 
     pub fn add(&mut self, record: &Record) {
         for &(entrant, seat) in self.seats.get(&record.match_id).into_iter().flatten() {
-            self.entrants[entrant].add(record, seat);
+            self.entrants[entrant].add(record, seat, self.misses.as_mut());
         }
     }
 
@@ -121,10 +138,11 @@ impl Collector {
         });
         let mut logs = logs.into_iter();
         let mut all = Vec::new();
-        for ((findings, grade), losses) in
+        for ((mut findings, grade), losses) in
             self.entrants.into_iter().zip(&grades.entrants).zip(losses)
         {
             let logs = logs.next();
+            findings.misses.sort_by_key(|miss| miss.order);
             let faults = fault_kinds(findings.faults, logs.as_ref());
             let (verdict, build_log) =
                 logs.map(|logs| (logs.submission.detail, logs.build_log)).unwrap_or_default();
@@ -137,6 +155,7 @@ impl Collector {
                 faults,
                 think_times: findings.think_times.into_values().collect(),
                 losses,
+                misses: findings.misses,
             });
         }
         Ok(all)
@@ -151,7 +170,7 @@ fn think_times(record: &Record, seat: Seat) -> impl Iterator<Item = f64> {
 }
 
 impl Findings {
-    fn add(&mut self, record: &Record, seat: Seat) {
+    fn add(&mut self, record: &Record, seat: Seat, misses: Option<&mut Misses>) {
         let phase = record.tournament.as_ref().map_or(0, |tag| tag.phase);
         let times = self.think_times.entry(phase).or_insert(ThinkTimes {
             phase,
@@ -168,10 +187,18 @@ impl Findings {
         }
         let result = &record.results[seat.index()];
         if let Some(fault) = result.fault {
-            let detail = result.detail.clone().unwrap_or_default();
-            self.faults.push((record.match_id.clone(), fault, detail));
+            self.faults.push(if record.position.is_some() && misses.is_none() {
+                let detail = format!(
+                    "forfeited a test position by the fault `{fault}`; the details are secret"
+                );
+                (String::new(), Fault::Other, detail)
+            } else {
+                (record.match_id.clone(), fault, result.detail.clone().unwrap_or_default())
+            });
         }
-        if result.score == 0.0 && think_times(record, seat).next().is_some() {
+        if record.position.is_some() {
+            self.misses.extend(misses.and_then(|misses| misses.of(record)));
+        } else if result.score == 0.0 && think_times(record, seat).next().is_some() {
             // A forfeit is explained with the faults. Of the other losses, a quick one is the likeliest to have a mistake.
             self.losses.push((record.clone(), seat));
             self.losses.sort_by_cached_key(|(record, seat)| {

@@ -293,7 +293,7 @@ impl Store {
             (None, None) => "matches WHERE :player IS NULL AND :tournament IS NULL".to_owned(),
         };
         let sql = format!(
-            "SELECT seq, id, lobby, game, started_ms, results FROM {rows} AND seq < :before AND NOT {IS_HELD} GROUP BY seq ORDER BY seq DESC"
+            "SELECT seq, id, lobby, game, started_ms, results FROM {rows} AND is_listed = 1 AND seq < :before AND NOT {IS_HELD} GROUP BY seq ORDER BY seq DESC"
         );
         let (voided, held) = (exclusions.voided.clone(), json!(exclusions.held).to_string());
         self.read(move |connection| {
@@ -337,7 +337,7 @@ impl Store {
         self.read(move |connection| {
             let mut select = connection.prepare_cached(&format!(
                 "SELECT score, fault IS NOT NULL, id FROM seats JOIN matches USING (seq)
-                 WHERE name = :name AND (:held = '{{}}' OR NOT {IS_HELD})"
+                 WHERE name = :name AND is_listed = 1 AND (:held = '{{}}' OR NOT {IS_HELD})"
             ))?;
             let mut rows = select.query(named_params! { ":name": name, ":held": held })?;
             let mut stats = PlayerStats::default();

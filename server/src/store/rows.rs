@@ -136,6 +136,7 @@ struct MatchRow {
     started_ms: u64,
     results: Vec<SeatResult>,
     json: String,
+    is_listed: bool,
     /// For a ladder's match, the most bytes that the ladder's records and logs may take.
     ladder_cap: Option<u64>,
     /// `None` outside a tournament.
@@ -151,6 +152,7 @@ impl MatchRow {
             started_ms: record.started_ms,
             results: record.results.clone(),
             json: record.to_json(),
+            is_listed: record.position.is_none(),
             ladder_cap: None,
             players: record.tournament.as_ref().map(|tag| Players::OfFixture(tag.fixture)),
         }
@@ -178,8 +180,8 @@ impl MatchRow {
         batch: &Transaction<'_>,
     ) -> rusqlite::Result<bool> {
         let mut insert_match = batch.prepare_cached(
-            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record, pool, on_ladder)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO matches (id, lobby, tournament, game, started_ms, bytes, results, record, pool, on_ladder, is_listed)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let inserted = insert_match.execute(params![
             self.id,
@@ -192,6 +194,7 @@ impl MatchRow {
             self.json,
             pool,
             self.ladder_cap.is_some(),
+            self.is_listed,
         ])?;
         if inserted == 0 {
             return Ok(false);

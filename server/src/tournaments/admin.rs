@@ -219,6 +219,10 @@ impl Admin {
         if self.visibility(name).await.hold.is_some_and(|hold| hold.covers(tag)) {
             return Err(ApiError::held_for_show());
         }
+        if record.position.is_some() {
+            let why = "test positions are never public; each student's feedback shows those that were missed";
+            return Err(ApiError::Forbidden(why.to_owned()));
+        }
         if record.hosted.is_some() && play::is_sealed(&tournament, PhaseId(tag.phase)) {
             let why =
                 "this match can be seen once its phase has ended, since its deal is still in use";

@@ -76,6 +76,9 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
 
     let grades = grading::grades(&run.tournament).without_holds();
     let mut collector = Collector::new(&grades);
+    if args.system.is_some() {
+        collector = collector.keeping_positions_secret();
+    }
     for record in &run.records {
         collector.add(record);
     }
@@ -90,7 +93,12 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     if args.system.is_some() {
         return print(to_json(&gradescope_results(&feedback, &notes)?)?);
     }
-    for line in (grade_lines(&feedback)? + &explanation(&feedback)?).lines() {
+    let misses = feedback
+        .misses
+        .iter()
+        .map(|miss| format!("It missed this test position:\n{}", miss.text(catalog.games())));
+    let misses: String = misses.collect();
+    for line in (grade_lines(&feedback)? + &explanation(&feedback)? + &misses).lines() {
         print(printable(&line.replace('\t', "    ")))?;
     }
     if !run.is_ready() {
@@ -204,7 +212,7 @@ fn explanation(feedback: &Feedback<'_>) -> Result<String> {
     }
     for times in &feedback.think_times {
         let (phase, slowest_ms) = (times.phase + 1, times.slowest_ms);
-        write!(text, "Gauntlet {phase}: its slowest move took {slowest_ms:.0} ms")?;
+        write!(text, "Phase {phase}: its slowest move took {slowest_ms:.0} ms")?;
         match times.clock_in_words() {
             Some(clock) => writeln!(text, ". {clock}")?,
             None => writeln!(text, ", of {} ms.", times.limits.turn_ms)?,

@@ -5,6 +5,7 @@ use turnstone_course::feedback::{Feedback, Loss};
 use turnstone_protocol::{Games, RecordError, counted};
 use turnstone_tournament::StudentGrade;
 
+use super::misses::misses_card;
 use crate::web::html::viewer::{Replay, ReplayKind, remarks_html, replay_viewer};
 use crate::web::html::{asset_text, format_score, offline_page, offline_style};
 
@@ -33,6 +34,7 @@ pub fn feedback_html(
             section.card { h2 { "Your submission" } pre.sentence { (feedback.verdict) } }
         }
         @if !feedback.grade.matches.is_empty() { (faults_card(feedback)) (think_card(feedback)) }
+        @if !feedback.misses.is_empty() { (misses_card(&feedback.misses, games)) }
         @for replay in replays { (replay) }
         @if !feedback.build_log.is_empty() {
             section.card { h2 { "Build log" } pre { (feedback.build_log) } }

@@ -2,6 +2,7 @@
 //! an entrant, so none can lead to anybody else's.
 
 pub(super) mod feedback;
+mod misses;
 mod page;
 
 use std::collections::HashMap;
