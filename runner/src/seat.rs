@@ -333,10 +333,11 @@ fn times_out(event: &str, seat: Seat) -> bool {
 impl SeatDriver for ProgramDriver<'_> {
     fn hear(&mut self, message: &ServerMessage, _: Instant) -> Result<(), Error> {
         use ServerMessage::{End, Error, Event, Start, Turn};
+        let is_late = matches!(message, Event(event) if times_out(event.get(), self.seat));
         // A process that may still be busy, or has failed, is not kept for another match.
         let must_kill = match message {
             Start(_) | End(_) => self.is_open || self.failure.is_some(),
-            Event(event) => !self.is_sandboxed() && times_out(event.get(), self.seat),
+            Event(_) => is_late,
             Turn(_) | Error(_) => false,
             _ => return Ok(()),
         };
@@ -346,6 +347,9 @@ impl SeatDriver for ProgramDriver<'_> {
             if let Some(process) = self.process() {
                 process.stderr().begin_turn();
             }
+        }
+        if is_late && let Some(process) = self.process() {
+            process.terminate();
         }
         if must_kill {
             self.give_up()?;

@@ -19,7 +19,7 @@ const OVERDUE_WAIT: Duration = Duration::from_secs(3);
 const FLUSH_WAIT: Duration = Duration::from_secs(2);
 /// How long a socket agent gets to say `hello` and `join`, or to come back.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// How much of a program's standard error is shown below a crash.
+/// How much of a program's standard error is shown below a failure.
 const LINES_SHOWN: usize = 20;
 
 /// Where the agent under test comes from.
@@ -261,9 +261,7 @@ impl AgentUnderTest {
     fn diagnose(&mut self, heard: Heard, owed: &str) -> Failure {
         match heard {
             Heard::TooLong => Failure::no_newline(owed),
-            Heard::Ended(ending) => {
-                Failure::crash(ending, owed, self.running.process.stderr().last_lines(LINES_SHOWN))
-            }
+            Heard::Ended(ending) => Failure::crash(ending, owed).showing(self.last_lines()),
             Heard::HostFault(fault) => Failure::of_host(fault),
             Heard::Line(_) | Heard::Nothing => {
                 let mut failure = self.diagnose_silence(owed).fatal(true);
@@ -278,18 +276,34 @@ impl AgentUnderTest {
         if self.running.is_mid_line {
             return Failure::no_newline(owed);
         }
-        let fix = match self.close_input() {
+        let heard = self.close_input();
+        let printed_before = self.last_lines();
+        self.running.process.terminate();
+        let last_lines = self.last_lines();
+        let fix = match heard {
             Heard::Line(_) => return Failure::not_flushed(owed),
+            Heard::Ended(ending) if !ending.is_clean() => {
+                "it failed once its input ended, as a program does that waits for the keyboard; standard input carries the match"
+            }
             Heard::Ended(_) => {
                 "answer each `start` with `ready` and each `turn` with `move`, and flush"
             }
             _ if self.is_on_socket => {
                 "it is stuck or far too slow; read `time_ms`, and flush after each line"
             }
+            // A starter says where it was when it is stopped.
+            _ if last_lines != printed_before => {
+                "it is stuck or far too slow; stop searching before `time_ms` has passed"
+            }
             _ => {
                 "it is stuck, far too slow, or not reading its standard input; for an agent that opens a socket, use `check --listen`"
             }
         };
-        Failure::new(format!("no {owed} came"), fix)
+        Failure::new(format!("no {owed} came"), fix).showing(last_lines)
+    }
+
+    /// The end of the program's standard error.
+    pub(super) fn last_lines(&mut self) -> Vec<String> {
+        self.running.process.stderr().last_lines(LINES_SHOWN)
     }
 }

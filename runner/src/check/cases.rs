@@ -305,7 +305,10 @@ impl CheckedSeat<'_> {
             ServerMessage::Start(start) => {
                 self.agent.unfinished = Some(End::void(&start.match_id, &start.players));
             }
-            ServerMessage::Error(error) => return Err(Failure::bad_move(&self.last_move, error)),
+            ServerMessage::Error(error) => {
+                let failure = Failure::bad_move(&self.last_move, error);
+                return Err(failure.showing(self.agent.last_lines()));
+            }
             _ => {}
         }
         if self.test.scenario == Scenario::UnknownFields {

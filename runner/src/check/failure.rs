@@ -48,8 +48,12 @@ impl Failure {
         Self { is_fatal, ..self }
     }
 
+    pub(super) fn showing(self, last_lines: Vec<String>) -> Self {
+        Self { last_lines, ..self }
+    }
+
     /// The agent stopped while it owed something, such as its "answer to `turn`".
-    pub(super) fn crash(exit: Ending, owed: &str, last_lines: Vec<String>) -> Self {
+    pub(super) fn crash(exit: Ending, owed: &str) -> Self {
         let fix = match exit {
             Ending::WentOver(..) => "keep within the limits of docs/sandbox.md",
             _ if exit.is_clean() => "keep running until the input ends",
@@ -57,7 +61,7 @@ impl Failure {
                 "find the error in what it printed; if it plays only one game, check it with --game"
             }
         };
-        Self { last_lines, is_crash: true, ..Self::new(format!("it {exit}, with no {owed}"), fix) }
+        Self { is_crash: true, ..Self::new(format!("it {exit}, with no {owed}"), fix) }
     }
 
     /// The Rust SDK plays on after a panic. `message` is the panic's.
@@ -137,7 +141,8 @@ impl Failure {
     }
 
     pub(super) fn bad_move(choice: &Value, error: &ErrorMessage) -> Self {
-        Self::new(format!("illegal move {}", quote(choice.to_string().as_bytes())), &error.message)
+        let sent = choice.as_str().map_or_else(|| choice.to_string(), str::to_owned);
+        Self::new(format!("illegal move {}", quote(sent.as_bytes())), &error.message)
     }
 }
 

@@ -35,6 +35,10 @@ pub(crate) use self::stderr::{Echo, StderrLog, end_of_trace, show};
 /// first line on that whatever is printed must go to standard error.
 pub(crate) const STDIO_VARIABLE: &str = "TURNSTONE_STDIO";
 
+/// How long a program gets between SIGTERM and SIGKILL. A starter then says where it was, and
+/// `docker run` stops its container.
+const KILL_GRACE: Duration = Duration::from_millis(500);
+
 /// Why a program cannot play on.
 #[derive(Debug)]
 pub(crate) enum Failure {
@@ -69,6 +73,10 @@ pub(crate) trait Process: Send {
 
     /// Sleeps until there may be output, or for `longest`.
     fn wait(&mut self, longest: Duration);
+
+    /// Sends the program SIGTERM, and waits up to [`KILL_GRACE`] for it to exit, so that its last
+    /// words are in the log. It cannot play afterwards.
+    fn terminate(&mut self);
 
     /// The log of standard error, with all that the program has written so far.
     fn stderr(&mut self) -> &StderrLog;

@@ -16,7 +16,7 @@ use turnstone_protocol::work::HostFault;
 use turnstone_sdk::host::WakeFn;
 
 use super::pipe::{Inflow, Pipe};
-use super::{CommandLine, Echo, Ending, Failure, Launch, Process, Starter, StderrLog};
+use super::{CommandLine, Echo, Ending, Failure, KILL_GRACE, Launch, Process, Starter, StderrLog};
 use crate::permissions::{copy_folder, private_folder};
 
 /// How much standard error is kept from a match.
@@ -25,8 +25,6 @@ const LOG_BYTES: usize = 1 << 20;
 const EXIT_WAIT: Duration = Duration::from_millis(500);
 /// How long the last output of a program that has gone is waited for. Its children can hold the pipe open.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(100);
-/// How long a program gets between SIGTERM and SIGKILL. `docker run` needs it to stop its container.
-const KILL_GRACE: Duration = Duration::from_millis(500);
 const EXIT_POLL: Duration = Duration::from_millis(2);
 #[cfg(unix)]
 const SIGTERM: i32 = 15;
@@ -144,6 +142,12 @@ impl Process for Plain {
         self.pipe.wait(longest.min(LAST_OUTPUT_WAIT));
     }
 
+    fn terminate(&mut self) {
+        if let Some(child) = &self.child {
+            child.kill();
+        }
+    }
+
     fn stderr(&mut self) -> &StderrLog {
         // A program that writes without pause is never drained.
         let enough = self.log.bytes_written() + PIPE_BYTES;
@@ -216,13 +220,17 @@ impl Child {
         reader.map_err(shortage)?;
         Ok((child, stdin, stdout))
     }
+
+    fn kill(&self) {
+        self.group.kill();
+        // The program's last lines should be shown before whatever turnstone prints next.
+        let _ = self.stderr_is_open.recv_timeout(LAST_OUTPUT_WAIT);
+    }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.group.kill();
-        // The program's last lines should be shown before whatever turnstone prints next.
-        let _ = self.stderr_is_open.recv_timeout(LAST_OUTPUT_WAIT);
+        self.kill();
     }
 }
 

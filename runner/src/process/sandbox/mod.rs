@@ -29,7 +29,7 @@ pub use self::supervisor::{has_other_users, supervise};
 use self::taken_time::{Reading, STALL, ThinkingTime, own_cpu_time, own_wait_for_core};
 use super::ending::Limit;
 use super::usage::Usage;
-use super::{Ending, Failure, Output, Process, Spec, StderrLog};
+use super::{Ending, Failure, KILL_GRACE, Output, Process, Spec, StderrLog};
 
 /// The milliseconds between two looks at a running program. It cannot tell when the next will come.
 const LOOK_EVERY_MS: std::ops::Range<u64> = 15..35;
@@ -400,6 +400,20 @@ impl Process for Sandbox {
             self.turn.stalled += if stalled > STALL { stalled } else { Duration::ZERO };
         }
         self.streams.flush();
+    }
+
+    fn terminate(&mut self) {
+        self.signal_group(Signal::TERM);
+        self.resume();
+        let began = Instant::now();
+        while let Some(left) = KILL_GRACE.checked_sub(began.elapsed()) {
+            self.wait(left);
+            self.read_output();
+            // The limits still hold.
+            if self.has_ended() || !matches!(self.ending(), Ok(None)) {
+                return;
+            }
+        }
     }
 
     fn stderr(&mut self) -> &StderrLog {
