@@ -13,12 +13,17 @@ use crate::{Actor, Game, RuleError, Seat, Told};
 /// An event as the protocol's `event` lines: one for all, and perhaps one for a single seat.
 pub type EncodedEvent = Told<Arc<str>>;
 
+/// How many characters of a reply that is no move are quoted.
+const LONGEST_QUOTE: usize = 80;
+
 /// Why an agent's move cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum MoveError {
     /// It does not have the shape of this game's moves.
-    #[error("a move in {game} needs an integer `{key}`")]
+    #[error("`{sent}` is not a move: a move in {game} is an object with an integer `{key}`")]
     Malformed {
+        /// The start of what was sent.
+        sent: String,
         /// The game's name.
         game: &'static str,
         /// The key that is missing, or is not an integer.
@@ -207,7 +212,10 @@ impl<G: Game> DynGame for Erased<G> {
     fn check(&self, seat: Seat, choice: Value) -> Result<Value, MoveError> {
         let is_integer = |key: &str| choice[key].as_f64().is_some_and(|n| n.fract() == 0.0);
         if let Some(key) = G::MOVE_KEYS.iter().find(|key| !is_integer(key)) {
-            return Err(MoveError::Malformed { game: G::NAME, key });
+            // A starter sends what JSON cannot hold as text, in the words of its own language.
+            let sent = choice.as_str().map_or_else(|| choice.to_string(), str::to_owned);
+            let sent = sent.chars().take(LONGEST_QUOTE).collect();
+            return Err(MoveError::Malformed { sent, game: G::NAME, key });
         }
         let typed = G::Move::deserialize(&choice).map_err(|_| {
             let parts: Vec<String> =

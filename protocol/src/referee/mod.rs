@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use turnstone_games::{Actor, EncodedEvent, Games, MoveError, ParamError, RuleError, Seat};
+use turnstone_games::{Actor, EncodedEvent, Games, ParamError, RuleError, Seat};
 
 use crate::codec::encode;
 use crate::from_server::turn_line;
@@ -219,12 +219,9 @@ impl Referee {
                 seat_state.answer = Some(Answer { choice, info, took });
             }
             Err(error) => {
-                let is_illegal = matches!(error, MoveError::Illegal(_));
-                let code = if is_illegal { Code::IllegalMove } else { Code::BadMessage };
-                let mistake = Mistake::new(code, format!("{error}; send one of `legal`"));
-                if is_illegal {
-                    seat_state.fault(Fault::IllegalMove, mistake.message.clone());
-                }
+                let advice = format!("{error}; send one of `legal`");
+                let mistake = Mistake::new(Code::IllegalMove, advice);
+                seat_state.fault(Fault::IllegalMove, mistake.message.clone());
                 self.reject(seat, mistake);
             }
         }

@@ -58,7 +58,6 @@ async fn a_bad_message_changes_nothing() {
         (json!({"type": "move", "id": 2}), "needs a field `move`"),
         (json!({"type": "move", "move": turn["legal"][0]}), "needs an `id`"),
         (json!({"type": "move", "id": 99, "move": turn["legal"][0]}), "no request had id 99"),
-        (json!({"type": "move", "id": 2, "move": {"row": 0}}), "integer `col`"),
         (json!({"type": "ready", "id": 2}), "answer it with `move`"),
         (json!({"type": "hello", "protocol": 1, "name": "again"}), "already"),
         (json!({"type": "join", "lobby": "ttt"}), "under way"),
