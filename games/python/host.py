@@ -392,6 +392,7 @@ class Host:
         self.path = path
         self.game_class: type | None = None
         self.search: Any = None
+        self.solver: Any = None
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         if request["ask"] == "apply":
@@ -400,6 +401,10 @@ class Host:
             return self.match.peek(request["index"])
         if request["ask"] in ("choose", "values"):
             return self.think(request)
+        if request["ask"] in ("solve", "equivalents"):
+            path = os.path.join(os.path.dirname(__file__), "solve.py")
+            self.solver = self.solver or import_file(path, "turnstone_solve")
+            return dict(self.solver.answer(self.match.game, request))
         self.game_class = self.game_class or load_class(self.path)
         if request["ask"] == "describe":
             return describe(self.game_class)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 TIE = 1e-9
 # Python's own limit on recursion is 1000.
 MAX_DEPTH = 400
-# This many solved states fit in the memory that a game may use.
+# This many solved states usually fit in the memory that a game may use.
 MOST_STATES = 400_000
 
 
@@ -54,28 +54,33 @@ def options(game: Any, state: Any) -> list[tuple[Any, float]]:
     return [(action, 1.0) for action in game.actions(state)]
 
 
-def frozen(value: Any) -> Hashable:
-    """A key that is equal for equal states, even if they hold lists or dictionaries."""
-    if type(value).__hash__ not in (None, object.__hash__):
+def frozen(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """A key that is equal for equal states, even if they hold lists or dictionaries.
+
+    `within` has the ids of the values that contain this one.
+    """
+    own_hash: Any = type(value).__hash__
+    if own_hash is not None and own_hash is not object.__hash__:
         try:
             hash(value)
+            return value
         except TypeError:
             pass  # It is a tuple that holds a list, for example.
-        else:
-            key: Hashable = value
-            return key
+    if id(value) in within:
+        return within.index(id(value))
+    within += (id(value),)
     if isinstance(value, Mapping):
-        return frozenset((key, frozen(part)) for key, part in value.items())
+        return frozenset((key, frozen(part, within)) for key, part in value.items())
     if isinstance(value, set):
         return frozenset(value)
     if hasattr(value, "tolist"):
         return frozen(value.tolist())
-    parts = tuple(map(frozen, value)) if hasattr(value, "__iter__") else ()
-    if type(value) in (list, tuple):
-        return parts
+    parts = tuple(frozen(part, within) for part in value) if hasattr(value, "__iter__") else ()
     names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-    fields = tuple((name, frozen(getattr(value, name, None))) for name in names)
-    return (type(value), parts, fields) if parts or fields or type(value).__hash__ is None else value
+    fields = tuple((name, frozen(getattr(value, name, None), within)) for name in names)
+    if parts or fields or own_hash is None:
+        return type(value), parts, fields
+    return value
 
 
 class Solver:
@@ -115,6 +120,9 @@ class Solver:
             after = [self.solve(one) for one in states]
         except UnprovedError as error:
             return {"unproved": error.args[0], "nodes": self.nodes}
+        except MemoryError:
+            self.solved.clear()
+            return {"unproved": "too_large", "nodes": self.nodes}
         return {
             "values": [(one.least[seat], one.most[seat]) for one in after],
             "glances": [self.glance(one, seat) for one in states],
