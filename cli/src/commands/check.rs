@@ -29,6 +29,12 @@ pub(crate) struct Args {
     /// The time to get ready, which has to cover the program's start-up
     #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
     init_ms: u64,
+    /// Also try it with this time for a whole game
+    #[arg(long, value_name = "MS")]
+    clock_ms: Option<u64>,
+    /// Added to that clock after each move [default: 0]
+    #[arg(long, value_name = "MS", requires = "clock_ms")]
+    increment_ms: Option<u64>,
     #[command(flatten)]
     sandbox: SandboxFlags,
     /// Print the findings as JSON, at the end
@@ -78,7 +84,12 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
         }
     };
     let check = check.with_games(catalog.games()).only(&games)?.with_params(params);
-    let check = check.with_init_ms(args.init_ms)?;
+    let check = check.with_clocks(&Table {
+        init_ms: Some(args.init_ms),
+        clock_ms: args.clock_ms,
+        increment_ms: args.increment_ms,
+        ..Table::default()
+    })?;
     crate::signals::exit_on_first().context("cannot watch for Ctrl-C")?;
     let mut findings = Vec::new();
     let mut printed = Ok(());

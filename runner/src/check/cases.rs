@@ -1,8 +1,8 @@
 //! The cases. Each is a real match under the referee, on a fixed deal. A game brings its own, and
 //! three more test what is the same in every game.
 //!
-//! The referee's clock is stopped, because the agent's seat keeps the time itself: it can then
-//! tell a slow agent from a silent one.
+//! The referee makes no seat late while it thinks, because the agent's seat keeps the time itself:
+//! it can then tell a slow agent from a silent one.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 use turnstone_games::{CheckCase, CheckKind, DynGame, Games, ParamMap};
 use turnstone_protocol::{
-    End, Fallback, Limits, Occupant, Plan, Reply, ServerMessage, Start, Terms, Turn,
+    End, Fallback, Fault, Limits, Occupant, Plan, Reply, ServerMessage, Start, Terms, Turn,
 };
 use turnstone_sdk::host::{DriverOutput, MatchLoop, RefereeClock};
 use turnstone_sdk::{Error, Seat, Table};
@@ -33,7 +33,7 @@ const IN_ANY_GAME: [(&str, Scenario); 3] = [
     ("the time limits", Scenario::ShortTurns),
 ];
 
-/// What is special about a case's match. In every scenario but `Whole`, the opponents leave after a few turns.
+/// What is special about a case's match. In every scenario but `Whole` and `GameClock`, the opponents leave after a few turns.
 #[derive(Clone, Copy, PartialEq)]
 enum Scenario {
     /// Nothing is special.
@@ -50,6 +50,8 @@ enum Scenario {
     SecondMatch,
     /// Turns are short, and the agent is held to their limit.
     ShortTurns,
+    /// The match is played to its end, on a clock for the whole game.
+    GameClock,
 }
 
 impl Scenario {
@@ -72,13 +74,20 @@ pub(super) struct Case {
 }
 
 /// The cases of the games that are named in `checked`, each with any of `params` in place of its own.
-pub(super) fn cases(games: &Games, checked: &[String], params: &ParamMap) -> Vec<Case> {
+pub(super) fn cases(
+    games: &Games,
+    checked: &[String],
+    params: &ParamMap,
+    limits: Limits,
+) -> Vec<Case> {
     let mut cases = Vec::new();
     for game in games.iter().filter(|game| checked.iter().any(|name| name == game.name)) {
         cases.extend(game.check_cases().into_iter().map(|case| Case::of_game(game.name, case)));
     }
     if let Some(first) = checked.first() {
-        for (name, scenario) in IN_ANY_GAME {
+        let game_clock =
+            (limits.clock_ms > 0).then_some(("the clock for the whole game", Scenario::GameClock));
+        for (name, scenario) in IN_ANY_GAME.into_iter().chain(game_clock) {
             cases.push(Case { name: name.to_owned(), table: Table::new(first), seat: 0, scenario });
         }
     }
@@ -106,15 +115,21 @@ impl Case {
     pub(super) fn play(
         &self,
         games: &Games,
-        init_ms: Option<u64>,
+        limits: Limits,
         least_turn_ms: u64,
         agent: &mut AgentUnderTest,
     ) -> Result<Timing, Failure> {
         let mut table = self.table.clone();
-        table.init_ms = init_ms;
+        table.init_ms = Some(limits.init_ms);
         table.opening = (self.scenario == Scenario::Opening).then_some(3);
-        let turn_ms = if self.scenario == Scenario::ShortTurns { 100 } else { 500 };
-        table.turn_ms = Some(least_turn_ms.max(turn_ms));
+        match self.scenario {
+            Scenario::GameClock => {
+                table.clock_ms = Some(limits.clock_ms);
+                table.increment_ms = Some(limits.increment_ms);
+            }
+            Scenario::ShortTurns => table.turn_ms = Some(least_turn_ms.max(100)),
+            _ => table.turn_ms = Some(least_turn_ms.max(500)),
+        }
         let test_match = |seat, seed| TestMatch::new(games, &table, seat, seed, self.scenario);
         let wants_fatal = self.scenario == Scenario::EveryMoveFatal;
         for seed in 0..u8::MAX {
@@ -250,12 +265,9 @@ impl<'a> TestMatch<'a> {
         drivers.insert(self.seat.index(), blocking_seat(respond));
         let match_id = format!("check-{:08x}", rand::random::<u32>());
         let plan = Plan::new(match_id, self.terms.clone(), players, [self.seed; 32]);
-        MatchLoop::new(RefereeClock::Stopped).run(
-            self.games,
-            plan,
-            &mut drivers,
-            &mut |_, _| {},
-        )?;
+        let has_game_clock = self.scenario == Scenario::GameClock;
+        let clock = if has_game_clock { RefereeClock::Measuring } else { RefereeClock::Stopped };
+        MatchLoop::new(clock).run(self.games, plan, &mut drivers, &mut |_, _| {})?;
         Ok(())
     }
 }
@@ -276,7 +288,8 @@ impl CheckedSeat<'_> {
         self.turns += 1;
         self.last_move = choice.clone();
         self.test.move_to_copy.replace((self.turns == 1).then(|| choice.clone()));
-        if self.turns == TURNS && self.test.scenario != Scenario::Whole {
+        let is_whole = matches!(self.test.scenario, Scenario::Whole | Scenario::GameClock);
+        if self.turns == TURNS && !is_whole {
             self.test.opponents_leave.set(true);
         }
     }
@@ -309,6 +322,12 @@ impl CheckedSeat<'_> {
                 let failure = Failure::bad_move(&self.last_move, error);
                 return Err(failure.showing(self.agent.last_lines()));
             }
+            ServerMessage::End(end) => {
+                let result = &end.results[self.test.seat.index()];
+                if let (Some(Fault::TurnTimeout), Some(detail)) = (result.fault, &result.detail) {
+                    return Err(Failure::out_of_time(detail));
+                }
+            }
             _ => {}
         }
         if self.test.scenario == Scenario::UnknownFields {
@@ -319,7 +338,8 @@ impl CheckedSeat<'_> {
         let Some(request) = Request::of(message) else { return Ok(None) };
         let scenario = self.test.scenario;
         // Elsewhere a move may take the default limit, so that slowness fails only its own case.
-        let is_strict = request.kind == RequestKind::Start || scenario == Scenario::ShortTurns;
+        let is_strict = request.kind == RequestKind::Start
+            || matches!(scenario, Scenario::ShortTurns | Scenario::GameClock);
         let allowed_ms = if is_strict { request.limit_ms } else { Limits::default().turn_ms };
         let answer = self.agent.answer(request, allowed_ms);
         let (reply, took) = answer.map_err(|failure| match scenario.fix_for_crash() {

@@ -10,6 +10,9 @@ use turnstone_sdk::Error;
 use crate::dialect::{Request, RequestKind};
 use crate::process::{Ending, quote};
 
+const READ_THE_TIME: &str =
+    "read `time_ms` in each `turn`, and stop searching before it has passed";
+
 /// Why an agent failed a case.
 pub(super) struct Failure {
     pub(super) what: String,
@@ -98,6 +101,11 @@ impl Failure {
         Self::new(format!("the {kind} has no newline"), "end each message with \\n")
     }
 
+    /// `detail` is the referee's, for a clock for the whole game that has run out.
+    pub(super) fn out_of_time(detail: &str) -> Self {
+        Self::new(format!("too slow: it {detail}"), READ_THE_TIME)
+    }
+
     pub(super) fn too_slow(request: Request, took: Duration) -> Self {
         let Request { kind, limit_ms, .. } = request;
         let took = took.as_millis();
@@ -105,9 +113,7 @@ impl Failure {
             RequestKind::Start => {
                 "answer within `init_ms`, which has to cover the program's start-up"
             }
-            RequestKind::Turn => {
-                "read `time_ms` in each `turn`, and stop searching before it has passed"
-            }
+            RequestKind::Turn => READ_THE_TIME,
         };
         Self::new(
             format!("too slow: `{kind}` allowed {limit_ms} ms, and the answer took {took} ms"),

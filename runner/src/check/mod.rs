@@ -31,7 +31,7 @@ pub struct Check {
     checked: Vec<String>,
     /// The parameters that every case is played with, in place of its own.
     params: ParamMap,
-    init_ms: Option<u64>,
+    limits: Limits,
     least_turn_ms: u64,
 }
 
@@ -69,7 +69,7 @@ impl Check {
             games: Games::built_in(),
             checked,
             params: ParamMap::default(),
-            init_ms: None,
+            limits: Limits::default(),
             least_turn_ms: 0,
         }
     }
@@ -96,11 +96,10 @@ impl Check {
         Self { params, ..self }
     }
 
-    /// Gives the agent this long to answer `start`, as a lobby may.
-    pub fn with_init_ms(mut self, init_ms: u64) -> Result<Self, Error> {
-        let table = Table { init_ms: Some(init_ms), ..Table::default() };
-        table.limits(Limits::default()).map_err(|error| Error::Setup(error.message))?;
-        self.init_ms = table.init_ms;
+    /// Gives the agent the table's time to answer `start`, and tries it on any clock for the whole game.
+    pub fn with_clocks(mut self, table: &Table) -> Result<Self, Error> {
+        self.limits =
+            table.limits(Limits::default()).map_err(|error| Error::Setup(error.message))?;
         Ok(self)
     }
 
@@ -157,8 +156,6 @@ impl Check {
         tell: &mut dyn FnMut(&Finding),
     ) -> Result<(), Error> {
         let (catalog, program) = (Catalog::built_in(), Arc::new(program.checked()));
-        let usual = Limits::default();
-        let limits = Limits { init_ms: self.init_ms.unwrap_or(usual.init_ms), ..usual };
         // A program that makes no move at all would fail each case slowly, and in the same way.
         let mut skips_the_rest = false;
         for (index, game) in tests.games.iter().enumerate() {
@@ -169,7 +166,7 @@ impl Check {
             let played = play_against(
                 &catalog,
                 &program,
-                &game.terms(limits),
+                &game.terms(self.limits),
                 game.seat,
                 game.opponent,
                 None,
@@ -206,7 +203,7 @@ impl Check {
         let mut last_symptoms = None;
         // Silence takes seconds to find, so it ends the check unless it follows a case that was answered.
         let mut was_answered = false;
-        for case in &cases(&self.games, &self.checked, &self.params) {
+        for case in &cases(&self.games, &self.checked, &self.params, self.limits) {
             if skips_the_rest {
                 tell(&Finding::new(&case.name, None, "fix the above first".to_owned()));
                 continue;
@@ -214,7 +211,7 @@ impl Check {
             let played = self
                 .source
                 .next_agent(&mut agent)
-                .and_then(|agent| case.play(&self.games, self.init_ms, self.least_turn_ms, agent));
+                .and_then(|agent| case.play(&self.games, self.limits, self.least_turn_ms, agent));
             let failure = match played {
                 Ok(Timing { moves, late, slowest }) => {
                     last_symptoms = None;
