@@ -181,7 +181,7 @@ def open_table(page, host, game):
     page.get_by_label("Game").select_option(game)
     page.get_by_label("Against").select_option("")
     page.get_by_label("Table name").fill("ours")
-    page.get_by_label("Seconds").fill("120")
+    page.get_by_label("Seconds for a move").fill("120")
     page.keyboard.press("Enter")
     expect(page.locator("#setup")).to_be_hidden()
 

@@ -185,7 +185,7 @@ async fn play(site: SiteState) -> Page {
                 "Time"
                 select name="timing" {
                     option value="moves" { "a limit for each move" }
-                    option value="clock" { "a clock for the whole game" }
+                    option value="clock" { "one clock for all moves" }
                 }
             }
             label data-for="move-limit" { "Seconds for a move, theirs too" input name="seconds" type="number" min="1" max="3600" value="20" required; }
