@@ -35,6 +35,8 @@ pub(crate) struct AgentBuilder {
     flags: SandboxFlags,
     /// It is made when the first program needs it.
     sandboxes: Option<Sandboxes>,
+    /// How much of a player's standard error is shown.
+    share: StderrShare,
 }
 
 /// Whether an AGENT is a folder or an archive, and so no command line.
@@ -114,7 +116,12 @@ impl SandboxFlags {
 
 impl AgentBuilder {
     pub(crate) fn new(flags: SandboxFlags) -> Self {
-        Self { flags, sandboxes: None }
+        Self { flags, sandboxes: None, share: StderrShare::Labelled }
+    }
+
+    /// Has the players show what they print only where they fail.
+    pub(crate) fn hide_output(&mut self) {
+        self.share = StderrShare::Failures;
     }
 
     /// The check of the program `agent`.
@@ -157,9 +164,8 @@ impl AgentBuilder {
             let terms = tsuro.terms(catalog.games(), Limits::default());
             recipe.check_turns(terms.ok().as_slice()).map_err(|why| refusal(agent, why))?;
         }
-        let program =
-            self.program(agent, recipe, StderrShare::Labelled, environment, catalog, Some(table))?;
-        Ok(program.into_player(catalog.games()))
+        let program = self.program(agent, recipe, self.share, environment, catalog, Some(table))?;
+        Ok(program.into_player(catalog.games(), self.share))
     }
 
     fn program(

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::NamedTempFile;
 use turnstone_sdk::Record;
 
+use crate::output::note;
 use crate::remote::Remote;
 
 /// How a record is fetched, if it is given as a URL.
@@ -18,8 +19,13 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// Reads a file, or fetches the record of a replay's page.
+    /// Reads a file or a folder's newest record, or fetches the record of a replay's page.
     pub(crate) fn read(&self, path: &Path) -> Result<Record> {
+        if path.is_dir() {
+            let newest = in_folder(path)?.pop().expect("there is a record");
+            note(&format!("the newest record in {} is {}", path.display(), newest.display()));
+            return read(&newest);
+        }
         let is_url = |text: &&str| text.starts_with("http://") || text.starts_with("https://");
         let Some(url) = path.to_str().filter(is_url) else { return read(path) };
         let page = url.split(['#', '?']).next().unwrap_or(url).trim_end_matches('/');
@@ -38,6 +44,20 @@ pub(crate) fn read(path: &Path) -> Result<Record> {
         .with_context(|| path.display().to_string())
 }
 
+/// The `.json` files of a folder, oldest first. There is at least one.
+pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))? {
+        let path = entry?.path();
+        if path.extension() == Some("json".as_ref()) {
+            files.push((path.metadata()?.modified()?, path));
+        }
+    }
+    ensure!(!files.is_empty(), "{} has no records; `match --record` saves some", folder.display());
+    files.sort();
+    Ok(files.into_iter().map(|(_, path)| path).collect())
+}
+
 pub(crate) struct Folder(PathBuf);
 
 impl Folder {
@@ -50,12 +70,13 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Writes `name.json` whole or not at all.
-    pub(crate) fn save(&self, name: &str, record: &Record) -> io::Result<()> {
+    /// Writes `name.json` whole or not at all, and gives its path.
+    pub(crate) fn save(&self, name: &str, record: &Record) -> io::Result<PathBuf> {
         let mut draft = self.draft()?;
         draft.write_all((record.to_json() + "\n").as_bytes())?;
-        draft.persist(self.0.join(format!("{name}.json")))?;
-        Ok(())
+        let path = self.0.join(format!("{name}.json"));
+        draft.persist(&path)?;
+        Ok(path)
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {

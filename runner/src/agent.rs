@@ -34,7 +34,7 @@ pub fn player_of(catalog: &Catalog, text: &str) -> Result<Player, Error> {
         return catalog.player(text);
     }
     let program = program_of(catalog, text, text, StderrShare::Whole, Environment::default())?;
-    Ok(program.into_player(catalog.games()))
+    Ok(program.into_player(catalog.games(), StderrShare::Whole))
 }
 
 /// The program of a command line, which may begin with its protocol, as in `files:./ttt`. Among

@@ -167,6 +167,7 @@ fn program_of(recipe: &Recipe, built: &Files, limits: SandboxLimits) -> Program 
         reads_a_pipe: false,
         needs_plain_commands: false,
         turnstone_file: None,
+        trial_fault: None,
         allow_built_in: limits.allow_built_in,
     }
 }

@@ -20,6 +20,7 @@ mod move_files;
 mod permissions;
 mod play;
 mod process;
+mod remarks;
 mod rules;
 mod seat;
 mod series;

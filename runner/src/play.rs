@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
@@ -23,13 +23,31 @@ pub(crate) enum Occupant {
         version: String,
         program: Arc<Runnable>,
     },
-    /// With `most_moves`, it leaves once it has made that many.
+    /// With `patience`, it leaves a match that lasts longer than that.
     BuiltIn {
         name: String,
         nodes: Option<u64>,
-        most_moves: Option<usize>,
+        patience: Option<Patience>,
     },
     Absent,
+}
+
+/// How long a built-in agent stays in a match: for this many of its moves, or this time.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    pub(crate) moves: usize,
+    pub(crate) time: Duration,
+}
+
+impl Patience {
+    pub(crate) fn of_moves(moves: usize) -> Self {
+        Self { moves, time: Duration::MAX }
+    }
+
+    /// However slow a program is, it gets a second move.
+    fn is_spent(self, moves_made: usize, elapsed: Duration) -> bool {
+        moves_made >= self.moves || (moves_made >= 2 && elapsed > self.time)
+    }
 }
 
 /// Plays a match, with each seat's name and what sits there. `describe` adds to the referee's plan.
@@ -54,13 +72,15 @@ pub(crate) fn play(
                 let keep = |done| *report.borrow_mut() = done;
                 Box::new(ProgramDriver::new(Arc::clone(program), match_loop.waker(), keep))
             }
-            Occupant::BuiltIn { name, nodes, most_moves } => {
+            Occupant::BuiltIn { name, nodes, patience } => {
                 let agent = catalog.player(name).map_err(HostFault::new)?;
                 let driver = agent.driver(match_loop.waker(), *nodes, Some(agent_seed));
                 Box::new(BuiltIn {
                     driver,
                     has_clock: nodes.is_none(),
-                    moves_left: *most_moves,
+                    patience: *patience,
+                    began: Instant::now(),
+                    moves_made: 0,
                     is_leaving: false,
                 })
             }
@@ -134,16 +154,18 @@ fn verdict(result: &SeatResult, trace: &str) -> Option<String> {
 struct BuiltIn {
     driver: Box<dyn SeatDriver>,
     has_clock: bool,
-    moves_left: Option<usize>,
+    patience: Option<Patience>,
+    began: Instant,
+    moves_made: usize,
     is_leaving: bool,
 }
 
 impl SeatDriver for BuiltIn {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
         let mut message = message.clone();
-        if let (ServerMessage::Turn(_), Some(left)) = (&message, &mut self.moves_left) {
-            self.is_leaving = *left == 0;
-            *left = left.saturating_sub(1);
+        if let (ServerMessage::Turn(_), Some(patience)) = (&message, self.patience) {
+            self.is_leaving = patience.is_spent(self.moves_made, self.began.elapsed());
+            self.moves_made += 1;
         }
         match &mut message {
             ServerMessage::Turn(_) if self.is_leaving => return Ok(()),

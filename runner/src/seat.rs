@@ -12,12 +12,13 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use turnstone_games::Games;
 use turnstone_protocol::work::{AgentProtocol, HostFault, Program};
-use turnstone_protocol::{End, LogPart, SeatUsage, ServerMessage, Start};
+use turnstone_protocol::{End, Fallback, LogPart, SeatUsage, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, Freezable, HostClock, SeatDriver, Stopwatch, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Player, Seat};
 
 use crate::dialect::{self, Dialect, Request, RequestKind};
-use crate::process::{Ending, Failure, Process, Running, Starter, StderrLog, quote};
+use crate::process::{Ending, Failure, Process, Running, Starter, StderrLog, StderrShare, quote};
+use crate::remarks::Remarks;
 
 /// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
@@ -62,20 +63,17 @@ impl Runnable {
     }
 
     /// A player of those of `games` that the program's dialect can tell of.
-    pub fn into_player(self, games: &Games) -> Player {
+    /// `share` is how much of its standard error it was made to show.
+    pub fn into_player(self, games: &Games, share: StderrShare) -> Player {
         let games = dialect::games_of(self.settings.protocol, games);
         let speaks_json = self.settings.protocol == AgentProtocol::Stdio;
         let name = self.name.clone();
         let program = Arc::new(self);
-        let warning = Arc::new(std::sync::Once::new());
+        let remarks = Arc::new(Remarks::new(&name, share));
         Player::external(&name, games, move |wake| {
-            let (name, warning) = (program.name.clone(), Arc::clone(&warning));
+            let remarks = Arc::clone(&remarks);
             Box::new(ProgramDriver::new(Arc::clone(&program), wake, move |report| {
-                let Some(busy) = report.usage.shortfall().map(HostFault::busy) else { return };
-                let text = format!(
-                    "warning: {busy}; the game counts here, but a tournament would play it again"
-                );
-                warning.call_once(|| crate::process::show(&name, &text));
+                remarks.make(&report)
             }))
         })
         .trying_any_game(speaks_json)
@@ -133,6 +131,10 @@ pub(crate) struct SeatReport {
     pub(crate) trace: String,
     /// For a program that is checked, what is wrong with its account of the match's end.
     pub(crate) wrong_ending: Option<String>,
+    /// Whether the program forfeited.
+    pub(crate) has_forfeited: bool,
+    /// The message of its first panic, if its library moved for it after one.
+    pub(crate) panic: Option<String>,
     /// How the host failed while it served this seat, if it did.
     pub(crate) host_fault: Option<HostFault>,
 }
@@ -237,6 +239,8 @@ impl<'a> ProgramDriver<'a> {
 
     /// Lets a program that plays only one match see the end for itself. A hosted match does not wait for that.
     fn end_match(&mut self, end: &End) {
+        let own = end.results.get(self.seat.index());
+        self.report.has_forfeited = own.is_some_and(|result| result.fault.is_some());
         let is_checked = self.program.is_checked;
         let is_awaited = is_checked || !self.is_sandboxed();
         if let (Some(mut dialect), Some(running)) = (self.dialect.take(), &mut self.running)
@@ -284,6 +288,11 @@ impl<'a> ProgramDriver<'a> {
         };
         let ending = match dialect.answer(request, self.asked.elapsed(), running, watch)? {
             Some(DriverOutput::Reply(reply)) if request.is_answered_by(&reply) => {
+                if let Some(info) =
+                    reply.info().filter(|info| info.fallback == Some(Fallback::Panic))
+                {
+                    self.report.panic.get_or_insert_with(|| info.text.clone().unwrap_or_default());
+                }
                 let Some(over_a_limit) = running.process.freeze() else {
                     (self.is_open, self.has_replied, self.start_to_retry) = (false, true, None);
                     return Ok(Some(DriverOutput::Reply(reply)));

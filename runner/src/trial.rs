@@ -1,9 +1,11 @@
-//! The trial of a program that has just been built: it must make a legal move in each phase's game.
+//! The trial of a program that has just been built: it plays whole games of each phase's game.
 //!
 //! The trial also finds how the program wants to be run: with which arguments, and in which of its
 //! dialect's ways. If it cannot play, the trial finds whether it speaks another protocol.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use turnstone_agents::Catalog;
 use turnstone_course::Recipe;
@@ -11,27 +13,50 @@ use turnstone_protocol::work::{AgentProtocol, HostFault, Played, Program};
 use turnstone_protocol::{Fault, Seat, Step, Terms, counted};
 
 use crate::dialect::{Tests, tests_of};
-use crate::play::{Occupant, play};
+use crate::play::{Occupant, Patience, play};
+use crate::process::last_lines_of_trace;
 use crate::seat::Runnable;
 
-/// One bad deal, or one slow moment, does not fail a program.
-const TRIES: usize = 2;
 /// The budget of an opponent in a whole game. It is enough to win a won game on a small board.
 const OPPONENT_NODES: u64 = 20_000;
 /// The longest wait for a program to get ready, when it is tried in a protocol that it may not speak.
 const GUESS_INIT_MS: u64 = 5000;
+/// The longest wait for one move, whatever the clocks allow.
+const LONGEST_MOVE_MS: u64 = 60_000;
+/// On a large board or a long clock, the opponents end the game early.
+const WHOLE_GAME: Patience = Patience { moves: 50, time: Duration::from_secs(30) };
+/// A program that has played for this long with no fault begins no more games on those terms.
+const ENOUGH_TIME: Duration = Duration::from_secs(60);
+/// How much of a forfeit's standard error is copied to the log.
+const LINES_LOGGED: usize = 40;
 
 pub(crate) struct Trial<'a> {
     pub(crate) catalog: &'a Catalog,
     pub(crate) recipe: &'a Recipe,
     /// Makes the submission runnable with these settings.
     pub(crate) runnable: &'a dyn Fn(&Program) -> Runnable,
-    /// Gets a line for each match, and what the program printed in one that it forfeited.
+    /// Gets a line for each match, and what the program printed last in one that it forfeited.
     pub(crate) log: &'a mut String,
 }
 
+/// How a program did in its games on one phase's terms.
+#[derive(Default)]
+struct Findings {
+    has_moved: bool,
+    was_ready: bool,
+    /// The first forfeit that counts against it, worded to follow "it".
+    forfeit: Option<String>,
+}
+
+/// One way to run a program, and the lines that tell its author of that.
+struct Way {
+    program: Program,
+    notes: String,
+}
+
 impl Trial<'_> {
-    /// `Err` within says why the program cannot play. `program` is set to run in the way that it needs.
+    /// `Err` within says why the program cannot play at all. `program` is set to run in the way that it
+    /// needs, and is given its `trial_fault` if it moves and then forfeits.
     pub(crate) fn run(
         &mut self,
         program: &mut Program,
@@ -45,32 +70,68 @@ impl Trial<'_> {
         if let Some(terms) = games.first() {
             self.find_its_way(program, terms)?;
         }
-        'games: for terms in games {
-            let (mut verdict, mut was_ready) = (String::new(), false);
-            for _ in 0..TRIES {
-                let played = self.play(program, &without_opening(terms), 0, 1)?;
-                if moves(&played, 0) > 0 {
-                    continue 'games;
-                }
-                was_ready |= has_said_ready(program, &played);
-                verdict =
-                    played.logs[0].verdict.clone().unwrap_or_else(|| "made no move".to_owned());
+        for terms in games {
+            let findings = self.play_whole_games(program, terms)?;
+            let Some(forfeit) = findings.forfeit else { continue };
+            let verdict = format!("in a trial match of {}, it {forfeit}", terms.game);
+            if findings.has_moved {
+                program.trial_fault.get_or_insert(verdict);
+                continue;
             }
-            let others = if was_ready { Vec::new() } else { self.in_other_protocols(program) };
-            let why = match spoken_protocol(self.catalog, others, terms)? {
+            let others =
+                if findings.was_ready { Vec::new() } else { self.in_other_protocols(program) };
+            return Ok(Err(match spoken_protocol(self.catalog, others, terms)? {
                 Some(spoken) => format!(
                     "{}; {}",
                     wrong_protocol(program.protocol, spoken),
                     set_protocol(spoken)
                 ),
-                None => format!("in a trial match of {}, it {verdict}", terms.game),
-            };
-            return Ok(Err(why));
+                None => verdict,
+            }));
         }
-        if let (AgentProtocol::Files, Some(terms)) = (program.protocol, games.first()) {
+        if let (AgentProtocol::Files, Some(terms), None) =
+            (program.protocol, games.first(), &program.trial_fault)
+        {
             self.check_last_line(program, terms)?;
         }
         Ok(Ok(()))
+    }
+
+    /// Plays in the first seat and in the last. One timeout may be a slow moment, so that seat gets
+    /// another game. Any other forfeit counts at once.
+    fn play_whole_games(
+        &mut self,
+        program: &Program,
+        terms: &Terms,
+    ) -> Result<Findings, HostFault> {
+        let began = Instant::now();
+        let opponent = lasting_opponent(self.catalog, terms);
+        let mut findings = Findings::default();
+        let mut seats = VecDeque::from([0, terms.seats() - 1]);
+        let (mut games_played, mut has_timed_out) = (0, false);
+        while let Some(seat) = seats.pop_front() {
+            let played = self.play(program, terms, seat, opponent, WHOLE_GAME)?;
+            games_played += 1;
+            findings.has_moved |= moves(&played, seat) > 0;
+            findings.was_ready |= has_said_ready(program, &played, seat);
+            match played.record.results[seat].fault {
+                None if !has_timed_out && began.elapsed() > ENOUGH_TIME => break,
+                None => {}
+                Some(_) if was_cut_short(&played, seat, terms) => break,
+                Some(Fault::InitTimeout | Fault::TurnTimeout) if !has_timed_out => {
+                    has_timed_out = true;
+                    seats.push_back(seat);
+                }
+                Some(_) => {
+                    findings.forfeit = findings.forfeit.or(played.logs[seat].verdict.clone())
+                }
+            }
+            // A program that has made no move is tried twice before it is refused.
+            if findings.forfeit.is_some() && (findings.has_moved || games_played > 1) {
+                break;
+            }
+        }
+        Ok(findings)
     }
 
     /// Sets `program` to the first way of running it in which it plays both seats without a fault, or
@@ -80,48 +141,54 @@ impl Trial<'_> {
         program: &mut Program,
         terms: &Terms,
     ) -> Result<(), HostFault> {
-        let Some(Tests { other_way, other_way_note, .. }) = tests_of(program.protocol) else {
-            return Ok(());
-        };
-        let first = program.clone();
-        let others = self.recipe.other_runs.iter().filter(|other| other.protocol == first.protocol);
-        let runs = others.map(|other| (Some(&other.args), &other.run));
-        let (mut fewest, mut notes) = (usize::MAX, String::new());
-        'search: for (args, run) in [(None, &first.run)].into_iter().chain(runs) {
-            let mut variant = Program { run: run.clone(), ..first.clone() };
-            let mut note = args
-                .map(|args| {
-                    format!("trial: it plays with the arguments `{args}`, so it gets those\n")
-                })
-                .unwrap_or_default();
-            for _ in 0..2 {
-                let faults = self.faults(&variant, terms)?;
-                if faults.unwrap_or(usize::MAX) < fewest {
-                    (fewest, *program, notes) =
-                        (faults.unwrap_or(usize::MAX), variant.clone(), note.clone());
-                }
-                match faults {
-                    Some(0) => break 'search,
-                    // The other side's file plays no part in x's first move.
-                    None if first.protocol == AgentProtocol::Files => break,
-                    _ => other_way(&mut variant),
-                }
-                note += &format!("trial: {other_way_note}\n");
+        let Some(tests) = tests_of(program.protocol) else { return Ok(()) };
+        // Each way in which the program moves, after the number of its faults.
+        let mut tried: Vec<(usize, Way)> = Vec::new();
+        for usual in self.ways_to_start(program) {
+            let other = usual.with_other_way_of(tests);
+            let faults = self.faults(&usual.program, terms)?;
+            tried.extend(faults.map(|faults| (faults, usual)));
+            // The other side's file plays no part in x's first move.
+            let cannot_help = faults.is_none() && program.protocol == AgentProtocol::Files;
+            if faults != Some(0) && !cannot_help {
+                tried.extend(self.faults(&other.program, terms)?.map(|faults| (faults, other)));
+            }
+            if tried.iter().any(|(faults, _)| *faults == 0) {
+                break;
             }
         }
-        *self.log += &notes;
+        if let Some((_, best)) = tried.into_iter().min_by_key(|(faults, _)| *faults) {
+            *program = best.program;
+            *self.log += &best.notes;
+        }
         Ok(())
+    }
+
+    /// The program as it is, and then with each other form of its arguments.
+    fn ways_to_start(&self, program: &Program) -> Vec<Way> {
+        let mut ways = vec![Way { program: program.clone(), notes: String::new() }];
+        for other in &self.recipe.other_runs {
+            if other.protocol == program.protocol {
+                let args = &other.args;
+                ways.push(Way {
+                    program: Program { run: other.run.clone(), ..program.clone() },
+                    notes: format!(
+                        "trial: it plays with the arguments `{args}`, so it gets those\n"
+                    ),
+                });
+            }
+        }
+        ways
     }
 
     /// In how many of the two seats the program forfeits within its first moves. `None` if it does not
     /// even make the first move.
     fn faults(&mut self, program: &Program, terms: &Terms) -> Result<Option<usize>, HostFault> {
-        let first = self.play(program, &without_opening(terms), 0, 2)?;
+        let first = self.play(program, terms, 0, "random", Patience::of_moves(2))?;
         if moves(&first, 0) == 0 {
             return Ok(None);
         }
-        // A dialect may have commands of its own for an opening, so this seat meets any that there is.
-        let second = self.play(program, terms, 1, 2)?;
+        let second = self.play(program, terms, 1, "random", Patience::of_moves(2))?;
         Ok(Some(
             [&first.logs[0], &second.logs[1]].iter().filter(|log| log.verdict.is_some()).count(),
         ))
@@ -136,7 +203,7 @@ impl Trial<'_> {
         let played = play_against(
             self.catalog,
             &checked,
-            &game.terms(terms.limits),
+            &game.terms(shortened(terms).limits),
             game.seat,
             game.opponent,
             None,
@@ -164,54 +231,95 @@ impl Trial<'_> {
             .collect()
     }
 
-    /// A match against random players, who leave after `most_moves`.
+    /// Plays one match, and tells the log how it went.
     fn play(
         &mut self,
         program: &Program,
         terms: &Terms,
         seat: usize,
-        most_moves: usize,
+        opponent: &str,
+        patience: Patience,
     ) -> Result<Played, HostFault> {
         let runnable = Arc::new((self.runnable)(program));
-        let played =
-            play_against(self.catalog, &runnable, terms, seat, "random", Some(most_moves))?;
+        // A dialect may have commands of its own for an opening, so only the later seats meet one.
+        let opening = if seat == 0 { 0 } else { terms.opening };
+        let table = Terms { opening, ..shortened(terms) };
+        let played = play_against(self.catalog, &runnable, &table, seat, opponent, Some(patience))?;
         let log = &played.logs[seat];
         let count = counted(moves(&played, seat), "legal move");
         *self.log +=
             &format!("trial: {}, in seat {seat} of {}: {count}\n", terms.game, terms.seats());
-        if let Some(verdict) = &log.verdict {
+        if was_cut_short(&played, seat, terms) {
+            *self.log += &format!(
+                "trial: it was still thinking after {} s, which its clock allows, so the trial stopped there\n",
+                LONGEST_MOVE_MS / 1000
+            );
+        } else if let Some(verdict) = &log.verdict {
             *self.log += &format!("trial: it {}\n", verdict.lines().next().unwrap_or_default());
-            let errors: String = log.parts.iter().map(|part| part.text.as_str()).collect();
-            let errors = if self.log.contains(&errors) && !errors.is_empty() {
-                "(as above)"
-            } else {
-                &errors
-            };
-            self.log.extend(errors.lines().flat_map(|line| [line, "\n"]));
+            let last_printed = log.parts.last().map_or("", |part| &part.text);
+            let trace = last_lines_of_trace(last_printed, LINES_LOGGED);
+            let is_repeat = !trace.is_empty() && self.log.contains(&trace);
+            *self.log += if is_repeat { "(as above)\n" } else { &trace };
         }
         Ok(played)
     }
 }
 
-/// A match with `program` in `seat`, and the built-in agent `opponent` in the others. Those leave
-/// after `most_moves`, or else play to the end on a deal that is always the same.
+impl Way {
+    /// The same command, in the dialect's other way of talking.
+    fn with_other_way_of(&self, tests: &Tests) -> Self {
+        let mut program = self.program.clone();
+        (tests.other_way)(&mut program);
+        Self { program, notes: format!("{}trial: {}\n", self.notes, tests.other_way_note) }
+    }
+}
+
+/// A built-in agent that is quick and does not lose at once, so that the game reaches its later moves.
+/// A game in Python gets `random`, which asks nothing of its rules.
+fn lasting_opponent(catalog: &Catalog, terms: &Terms) -> &'static str {
+    let has_program = catalog.games().get(&terms.game).is_ok_and(|game| game.program.is_some());
+    let agents = if has_program { Vec::new() } else { catalog.agents_for(&terms.game) };
+    ["safe", "alphabeta"].into_iter().find(|name| agents.contains(name)).unwrap_or("random")
+}
+
+/// The terms, with no move allowed more than [`LONGEST_MOVE_MS`].
+fn shortened(terms: &Terms) -> Terms {
+    let mut terms = terms.clone();
+    let limits = &mut terms.limits;
+    limits.turn_ms = limits.turn_ms.min(LONGEST_MOVE_MS);
+    limits.overtime_ms = limits.overtime_ms.min(LONGEST_MOVE_MS - limits.turn_ms);
+    terms
+}
+
+/// Whether the program was stopped only because the trial waits less than `terms` allow. One that
+/// was not using its processor was waiting for something, and would never have moved.
+fn was_cut_short(played: &Played, seat: usize, terms: &Terms) -> bool {
+    let record = &played.record;
+    let last_cpu_ms = record.hosted.as_ref().and_then(|hosted| hosted.seats[seat].cpu_ms.last());
+    record.results[seat].fault == Some(Fault::TurnTimeout)
+        && record.limits != terms.limits
+        && record.least_clock_ms(Seat::new(seat)) != Some(0)
+        && last_cpu_ms.is_some_and(|&ms| ms > LONGEST_MOVE_MS as f64 / 4.0)
+}
+
+/// A match with `program` in `seat`, and the built-in agent `opponent` in the others. With no
+/// `patience`, those play to the end. Each seat has its own deal, which is always the same.
 pub(crate) fn play_against(
     catalog: &Catalog,
     program: &Arc<Runnable>,
     terms: &Terms,
     seat: usize,
     opponent: &str,
-    most_moves: Option<usize>,
+    patience: Option<Patience>,
 ) -> Result<Played, HostFault> {
     let occupant = |at: usize| match at == seat {
         true => Occupant::Program { version: String::new(), program: Arc::clone(program) },
         false => {
-            Occupant::BuiltIn { name: opponent.to_owned(), nodes: Some(OPPONENT_NODES), most_moves }
+            Occupant::BuiltIn { name: opponent.to_owned(), nodes: Some(OPPONENT_NODES), patience }
         }
     };
     let seats: Vec<_> = (0..terms.seats()).map(|at| (format!("seat {at}"), occupant(at))).collect();
-    let seed = if most_moves.is_some() { rand::random() } else { [0; 32] };
-    play(catalog, terms, seed, &seats, |plan| plan.match_id = "trial".to_owned())
+    play(catalog, terms, [seat as u8; 32], &seats, |plan| plan.match_id = "trial".to_owned())
 }
 
 /// The protocol of the first of `candidates` that makes a move, on `terms` or in its dialect's easiest game.
@@ -220,13 +328,15 @@ pub(crate) fn spoken_protocol(
     candidates: Vec<Runnable>,
     terms: &Terms,
 ) -> Result<Option<AgentProtocol>, HostFault> {
-    let mut terms = without_opening(terms);
+    let mut terms = Terms { opening: 0, ..shortened(terms) };
     terms.limits.init_ms = terms.limits.init_ms.min(GUESS_INIT_MS);
     for candidate in candidates {
         let protocol = candidate.settings.protocol;
         let terms =
             tests_of(protocol).map_or(terms.clone(), |tests| tests.games[0].terms(terms.limits));
-        if moves(&play_against(catalog, &Arc::new(candidate), &terms, 0, "random", Some(1))?, 0) > 0
+        let patience = Some(Patience::of_moves(1));
+        if moves(&play_against(catalog, &Arc::new(candidate), &terms, 0, "random", patience)?, 0)
+            > 0
         {
             return Ok(Some(protocol));
         }
@@ -249,20 +359,17 @@ pub(crate) fn set_protocol(spoken: AgentProtocol) -> String {
     )
 }
 
-/// Whether the program in seat 0 answered `start`, which shows that it speaks its protocol. A move-file
+/// Whether the program in `seat` answered `start`, which shows that it speaks its protocol. A move-file
 /// program has no such answer.
-fn has_said_ready(program: &Program, played: &Played) -> bool {
-    let turns = played.record.hosted.as_ref().map_or(0, |hosted| hosted.seats[0].cpu_ms.len());
-    let was_asked_to_move = turns > 1 || played.record.results[0].fault == Some(Fault::TurnTimeout);
+fn has_said_ready(program: &Program, played: &Played, seat: usize) -> bool {
+    let turns = played.record.hosted.as_ref().map_or(0, |hosted| hosted.seats[seat].cpu_ms.len());
+    let was_asked_to_move =
+        turns > 1 || played.record.results[seat].fault == Some(Fault::TurnTimeout);
     was_asked_to_move && program.protocol != AgentProtocol::Files
 }
 
-/// The record of such a match has only moves that a seat chose.
-fn without_opening(terms: &Terms) -> Terms {
-    Terms { opening: 0, ..terms.clone() }
-}
-
+/// How many moves the program in `seat` chose. Those of an opening do not count.
 pub(crate) fn moves(played: &Played, seat: usize) -> usize {
-    let is_its = |step: &&Step| matches!(step, Step::Move { seat: mover, .. } if *mover == Seat::new(seat as _));
+    let is_its = |step: &&Step| matches!(step, Step::Move { seat: mover, think_ms: Some(_), .. } if mover.index() == seat);
     played.record.steps.iter().filter(is_its).count()
 }

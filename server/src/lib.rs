@@ -42,8 +42,8 @@ pub use self::store::{DataFolder, Store, StoreError};
 use self::tournaments::DirectorContext;
 pub use self::tournaments::{Admin, ApiError};
 pub use self::web::feedback_html;
-pub use self::web::replay_html;
 use self::web::{Site, Web};
+pub use self::web::{is_offline_page, replay_html};
 pub use self::workers::LocalWorkers;
 use self::workers::{WorkerPool, serve_remote_worker, start_local_workers};
 

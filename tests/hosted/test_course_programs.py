@@ -57,7 +57,7 @@ def test_an_agent_factory_is_never_told_more_time_than_it_has(assignment):
     factory = assignment.folder / "submissions/Ada/agent/student/Factory.java"
     says = 'System.err.println("told " + (maxDrawSeconds + maxTurnSeconds) + " s"); return new'
     factory.write_text(factory.read_text().replace("return new", says))
-    match = ["match", "submissions/Ada", "safe", "--game", "tsuro", "--games", 2, "--jobs", 1]
+    match = ["match", "submissions/Ada", "safe", "--game", "tsuro", "--games", 2, "--jobs", 1, "-v"]
     assert "told 1 s" in assignment.call(*match, "--turn-ms", 1999, "--init-ms", 30000).stderr
 
     refusal = "cannot play with a `turn_ms` of 500"

@@ -81,6 +81,18 @@ def test_with_no_sandbox_it_says_so_and_judges_cpu_time(assignment, no_sandbox):
     assert "ran out of time" in done.stdout
 
 
+def test_with_no_sandbox_a_clock_for_the_whole_game_counts_cpu_time(assignment, no_sandbox):
+    rubric = RUBRIC.replace("turn_ms = 1000", "clock_ms = 400").replace("games = 4", "games = 2")
+    body, top = CAREFUL
+    # Its two sleeps are longer than its clock together, though neither is alone.
+    sleeper = agent(f"if self.turns < 3: time.sleep(0.3)\n{body}", top)
+    said = grade(assignment, sleeper, "--no-sandbox", rubric=rubric).stdout
+    assert "It had 400 ms for the whole game" in said and "out of time" not in said
+    work = "end = time.process_time() + 0.3\nwhile time.process_time() < end: pass"
+    said = grade(assignment, agent(f"{work}\n{body}", top), "--no-sandbox", rubric=rubric).stdout
+    assert "that were left of its 400 ms for the whole game" in said
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
 def test_with_no_sandbox_a_program_is_another_user_and_leaves_nothing_running(
     assignment, no_sandbox

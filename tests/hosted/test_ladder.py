@@ -11,7 +11,7 @@ from datetime import datetime, timezone
 
 from harness.assignment import LEAGUE, ROOT, by_name, until
 from harness.ladder import API, FAR, LADDER
-from harness.made_up_class import agent
+from harness.made_up_class import CAREFUL, agent
 
 RUBRIC = '[[grade]]\nname = "Top"\nphase = 2\npoints = 10\nrank = 3\n'
 
@@ -159,3 +159,22 @@ def test_another_tournaments_graded_phase_goes_ahead(ladder, assignment):
     order = "".join(one["lobby"][0] for one in listed)
     # Taking turns would give the ladder 15. It gets a match only if no job of the quiz is waiting.
     assert order.count("q") == 16 and order.strip("h").count("h") <= 4, order
+
+
+def test_a_version_that_crashes_on_its_second_move_does_not_replace_one_that_works(
+    ladder, assignment
+):
+    hw = ladder()
+    body, top = CAREFUL
+    assignment.write_files("crashes", agent(f"if self.turns == 2: {{}}['oops']\n{body}", top))
+    hw.upload("Ada", agent(""))
+    hw.until_idle()
+    failed = hw.submit("Ada", "crashes", status=1)
+    assert failed.stdout.count("KeyError: 'oops'") == 1 and "version 1 is in play" in failed.stderr
+    assert "in choose" in failed.stdout and 'turnstone.py"' not in failed.stdout
+    page = hw.request("/tournaments/hw5/me", "Ada").text
+    assert "before it had made its move: KeyError: 'oops'" in page
+
+    assert "version 1 is graded as it is" in hw.submit("Bo", "crashes", status=1).stderr
+    hw.until_idle()
+    assert "Bo Berg" not in by_name(hw.admin("ladder", "hw5"))

@@ -13,6 +13,7 @@ from harness.assignment import busy_core, command_line, descendants, until
 from harness.made_up_class import FLAWED, SPIN, agent, zipped
 
 PATIENT = ["--game", "tsuro", "--jobs", 1, "--turn-ms", 3000, "--init-ms", 20000, "--json"]
+VERBOSE = ["--games", 2, "--verbose", *PATIENT]
 
 LOOK_AROUND = """
 import json, signal, socket
@@ -45,7 +46,7 @@ def test_a_program_has_a_core_and_a_fresh_scratch_folder_and_nothing_else(assign
     with socket.create_server(("127.0.0.1", 0)) as listener:
         top = LOOK_AROUND.format(port=listener.getsockname()[1], secret=str(secret))
         assignment.write_files("mine", agent("pass", top))
-        done = assignment.call("match", "mine", "safe", "--sandbox", "--games", 2, *PATIENT)
+        done = assignment.call("match", "mine", "safe", "--sandbox", *VERBOSE)
     reports = [json.loads(found) for found in re.findall(r"found (.*)", done.stderr)]
     assert len(reports) == 2
     for report in reports:
@@ -126,7 +127,7 @@ def test_the_sandbox_is_the_same_small_machine_on_every_host(
         assignment.env["PATH"] = f"{assignment.folder}/tools:{assignment.env['PATH']}"
     with open("/bin/sh") as locked:
         fcntl.flock(locked, fcntl.LOCK_SH)
-        done = after(assignment, shell_lines, "match", "mine", "safe", "--games", 2, *PATIENT)
+        done = after(assignment, shell_lines, "match", "mine", "safe", *VERBOSE)
     reports = [json.loads(found) for found in re.findall(r"found (.*)", done.stderr)]
     assert reports == [ON_EVERY_HOST] * 2, done.stderr
 
@@ -150,7 +151,7 @@ def test_what_a_program_writes_in_both_folders_counts_and_its_own_files_do_not(a
 def test_a_hard_limit_of_the_hosts_is_raised_or_named_and_never_inherited(assignment):
     top = "import resource\nprint('stack', resource.getrlimit(3)[0] >> 20, file=sys.stderr)"
     assignment.write_files("mine", agent("pass", top))
-    done = after(assignment, "ulimit -s 4096", "match", "mine", "safe", "--games", 2, *PATIENT)
+    done = after(assignment, "ulimit -s 4096", "match", "mine", "safe", *VERBOSE)
     assert ("stack 8" if done.returncode == 0 else "`ulimit -s`") in done.stderr
 
 
@@ -299,7 +300,7 @@ def test_a_command_runs_as_it_is_beside_a_sandbox_which_takes_variables(assignme
     assignment.call("new", "python", "old")
     for folder in ["new", "old"]:
         assignment.write_files(folder, agent("pass", top))
-    flags = ["--env", "1:DEPTH=3", "--games", 2, "--record", "games", *PATIENT]
+    flags = ["--env", "1:DEPTH=3", "--record", "games", *VERBOSE]
     said = assignment.call("match", "new", "python3 old/agent.py", *flags).stderr
     assert "new] has 1 3" in said
     assert f"agent.py] has {len(os.sched_getaffinity(0))} None" in said
@@ -336,10 +337,10 @@ def test_under_any_umask_a_program_plays_and_its_code_is_private(assignment, uma
     assignment.env["TMPDIR"] = str(temporary)
     top = "print('umask', oct(os.umask(0)), file=sys.stderr)"
     assignment.write_files("mine/src", agent("pass", top))
-    done = assignment.call("match", "mine", "safe", "--games", 2, *PATIENT)
+    done = assignment.call("match", "mine", "safe", *VERBOSE)
     assert "umask 0o22" in done.stderr and json.loads(done.stdout)["agents"][0]["faults"] == 0
 
     top = "print('mode', oct(os.stat(os.environ['AGENT'] + '/..').st_mode), file=sys.stderr)"
     assignment.write_files("mine/src", agent("pass", top))
-    done = assignment.call("match", "mine", "safe", "--no-sandbox", "--games", 2, *PATIENT)
+    done = assignment.call("match", "mine", "safe", "--no-sandbox", *VERBOSE)
     assert "mode 0o40700" in done.stderr

@@ -108,7 +108,8 @@ pub fn purge(journal: &mut [JournalEntry]) {
             Part::Download(download) => purge_download(download, &mut download_names),
             Part::Program(program) => {
                 let turnstone_file = program.turnstone_file.as_ref().map(|_| REMOVED.to_owned());
-                *program = Program { turnstone_file, ..Program::default() };
+                let trial_fault = program.trial_fault.as_ref().map(|_| REMOVED.to_owned());
+                *program = Program { turnstone_file, trial_fault, ..Program::default() };
             }
             Part::Entrant(_) | Part::Fixture(_) | Part::NewFixture(_) | Part::NewStage(_) => {}
         });

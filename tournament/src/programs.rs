@@ -294,7 +294,7 @@ impl Programs {
         same.clone().rfind(|own| !own.is_upload()).or_else(|| same.next())
     }
 
-    /// A version's program, if it is ready.
+    /// A version's program, if it has been built and can make a move.
     pub(crate) fn program_of(&self, version: &Version) -> Option<&Program> {
         self.build_of(version)?.result.as_ref().ok()
     }
@@ -337,25 +337,42 @@ impl Programs {
     pub fn state_of(&self, version: &Version) -> ProgramState {
         match (version.hash(), self.build_of(version)) {
             (Some(_), None) => ProgramState::Building,
-            (_, Some(Build { result: Ok(_), .. })) => ProgramState::Ready,
-            _ => ProgramState::Failed,
+            _ if self.failure(version).is_some() => ProgramState::Failed,
+            _ => ProgramState::Ready,
         }
     }
 
-    /// Why a version has failed, if it has.
+    /// Why a version has failed, if it has. A forfeit in the trial fails only an upload, whose author
+    /// is told at once. Any other version is the one that is to be graded, on its play.
     pub(crate) fn failure<'a>(&'a self, version: &'a Version) -> Option<&'a str> {
         match &version.hand_in.content {
             Content::Unreadable(why) => Some(why),
-            Content::Files(hash) => {
-                self.builds.get(hash)?.result.as_ref().err().map(String::as_str)
-            }
+            Content::Files(hash) => match &self.builds.get(hash)?.result {
+                Ok(program) => program.trial_fault.as_deref().filter(|_| version.is_upload()),
+                Err(why) => Some(why),
+            },
         }
     }
 
-    /// The entrant's newest version that is ready, and its program.
+    /// The version with which the entrant plays its scheduled matches, and its program.
     pub fn in_play(&self, entrant: EntrantId) -> Option<(&Version, &Program)> {
-        let mut newest_first = self.versions(entrant).iter().rev();
-        newest_first.find_map(|version| Some((version, self.program_of(version)?)))
+        let version = self.best_of(self.versions(entrant).iter())?;
+        Some((version, self.program_of(version)?))
+    }
+
+    /// The entrant's newest version that is ready. No other plays on a ladder.
+    pub(crate) fn newest_ready(&self, entrant: EntrantId) -> Option<&Version> {
+        self.versions(entrant).iter().rfind(|version| self.state_of(version) == ProgramState::Ready)
+    }
+
+    /// The newest of `versions` that is ready. With none, it is the newest that forfeited in its
+    /// trial, since that may still earn more than nothing.
+    pub(crate) fn best_of<'a>(
+        &self,
+        mut versions: impl DoubleEndedIterator<Item = &'a Version> + Clone,
+    ) -> Option<&'a Version> {
+        let ready = versions.clone().rfind(|version| self.state_of(version) == ProgramState::Ready);
+        ready.or_else(|| versions.rfind(|version| self.program_of(version).is_some()))
     }
 
     /// Whether the entrant's version in play, or else its newest, is marked late and has no time.
@@ -372,9 +389,11 @@ impl Programs {
         (self.state_of(newest) == ProgramState::Building).then_some(newest)
     }
 
-    /// Whether the entrant has a version that is ready, or may yet be.
+    /// Whether the entrant has a version that can play, or may yet.
     pub(crate) fn has_program(&self, entrant: EntrantId) -> bool {
-        self.versions(entrant).iter().any(|version| self.state_of(version) != ProgramState::Failed)
+        self.versions(entrant).iter().any(|version| {
+            self.program_of(version).is_some() || self.state_of(version) == ProgramState::Building
+        })
     }
 
     pub fn submission(&self, entrant: EntrantId, name: &str) -> Submission {
@@ -387,6 +406,9 @@ impl Programs {
                 details.push("no submission has been matched to this student".to_owned())
             }
             (None, _) => details.push("nothing was handed in".to_owned()),
+            (Some(newest), Some(why)) if in_play.is_some_and(|own| own.number == newest.number) => {
+                details.push(format!("it plays, since no version passed its trial, but {why}"))
+            }
             (_, Some(why)) if in_play.is_some() => {
                 details.push(format!("a later submission failed: {why}"))
             }
@@ -400,7 +422,10 @@ impl Programs {
 
         Submission {
             name: name.to_owned(),
-            state: shown.map_or(ProgramState::Missing, |version| self.state_of(version)),
+            state: match in_play {
+                Some(_) => ProgramState::Ready,
+                None => newest.map_or(ProgramState::Missing, |version| self.state_of(version)),
+            },
             language: shown.map_or("", |version| self.language_of(version)).to_owned(),
             hash: shown.and_then(Version::hash).unwrap_or_default().to_owned(),
             detail: details.join("; "),

@@ -75,10 +75,14 @@ fn what_would_be_lost(
     if !file.is_file() || name == "backup" {
         return None;
     }
-    if inputs(command).iter().any(|input| is_same_file(file, input) || lies_in(file, input)) {
+    // A page from an earlier run may lie in the submission's folder, and is no part of its program.
+    let is_own_page = id == "html" && turnstone_server::is_offline_page(&start_of(file));
+    if !is_own_page
+        && inputs(command).iter().any(|input| is_same_file(file, input) || lies_in(file, input))
+    {
         return Some("an input of this command");
     }
-    if is_database(file) {
+    if start_of(file).starts_with(b"SQLite format 3\0") {
         return Some("a store, or the backup of one");
     }
     // A shell makes `replay --output *.json` name the first record as the output.
@@ -180,8 +184,9 @@ fn is_server_file(file: &Path) -> bool {
     SERVER_FILES.iter().any(|name| file.ends_with(name)) && file.with_file_name(STORE_FILE).exists()
 }
 
-fn is_database(file: &Path) -> bool {
-    let mut start = [0; 16];
-    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == *b"SQLite format 3\0"
+/// Enough of a file to tell its kind; nothing if it cannot be read.
+fn start_of(file: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    let _ = File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start));
+    start
 }

@@ -13,7 +13,8 @@ use crate::records::Source;
 
 #[derive(Default, clap::Args)]
 pub(crate) struct Args {
-    /// A replay's URL, or a file from `match --record`, `tournament export --records` or a replay's page
+    /// A replay's URL, or a file from `match --record`, `tournament export --records` or a replay's page.
+    /// A folder stands for its newest record, or with --verify for all of them
     #[arg(value_name = "RECORD", required = true)]
     records: Vec<PathBuf>,
     /// Show nothing; only check that the steps are legal and give the recorded result
@@ -46,7 +47,10 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
     let games = catalog.games();
     if let Some(page) = &args.html {
         if args.records.len() > 1 {
-            return Err(Error::Setup("--html takes one record".to_owned()).into());
+            return Err(Error::Setup(
+                "--html takes one record; give the folder to take its newest".to_owned(),
+            )
+            .into());
         }
         if page.is_file() && crate::records::read(page).is_ok() {
             let why = format!("{} is a record; give --html another file to write", page.display());
@@ -54,7 +58,10 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
         }
     }
     for path in &args.records {
-        show(path, args, games)?;
+        let wants_all = args.verify && path.is_dir();
+        for path in if wants_all { crate::records::in_folder(path)? } else { vec![path.clone()] } {
+            show(&path, args, games)?;
+        }
     }
     Ok(())
 }

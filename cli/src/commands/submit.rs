@@ -70,9 +70,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     if zip.len() as u64 > terms.upload_mb << 20 {
         bail!(
-            "{} is over the limit of {} MB even when zipped; leave out data and build output",
+            "{} is over the limit of {} MB even when zipped; leave out the large files, such as {}",
             args.path.display(),
-            terms.upload_mb
+            terms.upload_mb,
+            files.largest()
         );
     }
     let penalty = terms.late.and_then(|late| late.penalty);
@@ -93,9 +94,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
     let details = wait_for_verdict(&server, &format!("{api}/versions/{number}"))?;
     let after: OwnReport = server.get(&format!("{api}/me"))?;
-    let in_play = after.in_play.map_or("you have no version that can play".to_owned(), |number| {
-        format!("version {number} is in play")
-    });
+    let in_play = after.what_plays();
     match details.report.state {
         VersionState::Ready => {
             print_lines(&details.build_log)?;

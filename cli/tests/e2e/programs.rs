@@ -22,7 +22,8 @@ fn a_program_is_started_again_only_when_it_must_be() {
     for (flaw, faults, starts) in
         [("none", 0, 1), ("one-match", 0, 4), ("crash-once", 1, 2), ("debug", 0, 1)]
     {
-        let (agent, said) = series(flaw, &format!("--games 4 {SLACK}"), &TempDir::new().unwrap());
+        let (agent, said) =
+            series(flaw, &format!("--games 4 -v {SLACK}"), &TempDir::new().unwrap());
         assert_eq!(
             (&agent["faults"], said.matches("] started").count()),
             (&json!(faults), starts),
@@ -55,10 +56,37 @@ fn until_decided_ends_against_a_program_that_always_loses() {
 
 #[test]
 fn standard_error_is_drained_and_shown_up_to_a_cap() {
-    let (agent, said) = series("chatty", &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
+    let (agent, said) =
+        series("chatty", &format!("--games 2 --verbose {SLACK}"), &TempDir::new().unwrap());
     assert_eq!(agent["faults"], 0);
-    assert!(said.contains("] chatter") && said.len() < 17_000, "{}", said.len());
+    assert!(said.contains("] chatter") && said.len() < 1_100_000, "{}", said.len());
     assert!(said.ends_with("standard error is shown)\n"));
+}
+
+#[test]
+fn by_default_a_failure_is_shown_once_and_other_printing_only_by_a_hint() {
+    for (flaw, words, lines) in [
+        ("chatty", "add --verbose", 1),
+        ("crash", "ValueError: a bug", 6),
+        ("panics", "it panicked, so the SDK moved for it: oops", 1),
+    ] {
+        let (_, said) = series(flaw, &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
+        assert_eq!((said.matches(words).count(), said.lines().count()), (1, lines), "{said}");
+    }
+}
+
+#[test]
+fn a_folder_that_was_recorded_in_twice_stands_for_its_newest_record() {
+    let folder = TempDir::new().unwrap();
+    let in_folder = |args: &str| succeeds(turnstone(args).current_dir(&folder));
+    for size in [4, 3] {
+        in_folder(&format!(
+            "match random random --game ttt --size {size} --games 2 --record games"
+        ));
+    }
+    let newest: Value = serde_json::from_str(&in_folder("replay games --json")).unwrap();
+    assert_eq!(newest["setup"]["size"], 3);
+    assert_eq!(in_folder("replay games --verify").lines().count(), 4);
 }
 
 #[test]
@@ -171,7 +199,7 @@ mod process_groups {
     fn a_timeout_ends_the_program_and_its_children_and_costs_one_game() {
         let folder = TempDir::new().unwrap();
         let (agent, said) =
-            series("hang-once", "--games 4 --init-ms 60000 --turn-ms 1500", &folder);
+            series("hang-once", "--games 4 -v --init-ms 60000 --turn-ms 1500", &folder);
         assert_eq!((&agent["faults"], said.matches("] started").count()), (&json!(1), 2));
         assert!(agent["first_fault"].as_str().unwrap().contains("turn_timeout"));
         assert_all_end(&folder);

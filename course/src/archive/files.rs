@@ -29,6 +29,11 @@ impl PartialEq for Files {
 }
 
 impl Files {
+    /// The largest few, each with its size, for a message.
+    pub fn largest(&self) -> String {
+        super::limits::largest(self.iter().map(|(path, bytes)| (path, bytes.len() as u64)))
+    }
+
     pub(crate) fn insert(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) {
         self.contents.insert(path.into(), bytes.into());
     }

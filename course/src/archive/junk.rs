@@ -15,6 +15,7 @@ const NAMES: &[&str] = &[
     "__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache",
     ".venv", "venv", "site-packages", "node_modules",
     ".gradle", "CMakeFiles", "CMakeCache.txt",
+    "turnstone-data",
 ];
 const BEGINNINGS: &[&str] = &["._", "cmake-build-"];
 const FILE_ENDINGS: &[&str] =
@@ -73,12 +74,23 @@ pub(super) fn without_junk(entries: &[Entry], notes: &mut Vec<String>) -> Vec<En
         "build output, environments and tools' own files are not kept",
     ));
     notes.extend(paths::note("dropped", links, "links are not followed"));
-    if Limits::SUBMISSION.check(&kept).is_err() {
-        let folders = kept.iter().filter_map(|entry| build_folder(&entry.path));
-        notes.extend(paths::note("dropped", folders.collect::<BTreeSet<_>>(), "too large to keep"));
-        kept.retain(|entry| build_folder(&entry.path).is_none());
+    // A program may read these, so they go only if the submission is too large with them.
+    for droppable in [recorded_games, build_folder] {
+        if Limits::SUBMISSION.check(&kept).is_err() {
+            let dropped: BTreeSet<_> =
+                kept.iter().filter_map(|entry| droppable(&entry.path)).collect();
+            notes.extend(paths::note("dropped", dropped, "too large to keep"));
+            kept.retain(|entry| droppable(&entry.path).is_none());
+        }
     }
     kept
+}
+
+/// `file`, if it is named as `match --record` names a file of moves or a record: `12-` and a UUID.
+fn recorded_games(file: &str) -> Option<&str> {
+    let (number, id) = paths::stem(file).split_once('-').unwrap_or_default();
+    let is_record = file.ends_with(".json") && number.parse::<u64>().is_ok() && id.len() == 36;
+    (is_record || file.ends_with(".jsonl")).then_some(file)
 }
 
 /// The junk that `entry` is or lies in, if any. `exists` says whether there is a file at a path.

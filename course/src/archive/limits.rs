@@ -1,9 +1,11 @@
 //! The limits on a submission: the paths that its files may have, and one budget for all that is read
 //! of it, through every level of its archives.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Entry, SubmissionError};
+use crate::paths;
 
 /// The most bytes: of each archive and its list, of all that a gzip inflates to, and of the files that are kept.
 const MOST_BYTES: u64 = 100 << 20;
@@ -36,11 +38,40 @@ impl Limits {
     /// Checks the number of these files, and the sum of their declared sizes, which it returns.
     pub(super) fn check(self, files: &[Entry]) -> Result<u64, SubmissionError> {
         if files.len() > self.files {
-            return Err(SubmissionError::TooManyFiles(self.files));
+            return Err(SubmissionError::TooManyFiles {
+                limit: self.files,
+                fullest: fullest_folder(files),
+            });
         }
         let size = files.iter().fold(0, |size, file| file.size.saturating_add(size));
-        if size > self.bytes { Err(SubmissionError::TooLarge(self.bytes)) } else { Ok(size) }
+        if size > self.bytes {
+            let largest = largest(files.iter().map(|file| (file.path.as_str(), file.size)));
+            return Err(SubmissionError::TooLarge { limit: self.bytes, largest });
+        }
+        Ok(size)
     }
+}
+
+/// Up to three of the largest files, each with its size. One that is tiny beside the first is left out.
+pub(super) fn largest<'a>(files: impl Iterator<Item = (&'a str, u64)>) -> String {
+    let mut files: Vec<_> = files.collect();
+    files.sort_by_key(|&(path, size)| (Reverse(size), path));
+    let large = files.iter().take(3).filter(|(_, size)| *size >= files[0].1 / 10);
+    paths::list(
+        large.map(|&(path, size)| format!("{path} ({:.1} MB)", size as f64 / f64::from(1 << 20))),
+    )
+}
+
+/// Says which folder has the most files.
+fn fullest_folder(files: &[Entry]) -> String {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for file in files {
+        *counts.entry(paths::folder(&file.path)).or_default() += 1;
+    }
+    let (folder, count) = counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or_default();
+    let folder =
+        if folder.is_empty() { "the top folder".to_owned() } else { paths::list([folder]) };
+    format!("{folder} has {count}")
 }
 
 /// What may still be spent. Each thing is paid for before it is held in memory.

@@ -34,6 +34,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The error for a file that turns out, as it is read, to take the files over `limit`.
+    fn is_over(&self, limit: u64) -> SubmissionError {
+        SubmissionError::TooLarge { limit, largest: crate::paths::list([&self.path]) }
+    }
+
     pub(crate) fn new(index: usize, path: &str, is_file: bool) -> Self {
         Self { path: tidy(path), is_file, is_link: false, size: 0, index }
     }
@@ -70,7 +75,7 @@ pub(crate) trait Container {
     fn read_one(&mut self, entry: &Entry, limit: u64) -> Result<Vec<u8>, SubmissionError> {
         let mut bytes = Vec::new();
         self.read(std::slice::from_ref(entry), &mut |entry, content| {
-            bytes = read_at_most(entry, content, limit)?.ok_or(SubmissionError::TooLarge(limit))?;
+            bytes = read_at_most(entry, content, limit)?.ok_or_else(|| entry.is_over(limit))?;
             Ok(())
         })?;
         Ok(bytes)
@@ -94,7 +99,7 @@ pub(crate) trait Container {
         let mut room = limits.bytes;
         self.read(&entries, &mut |entry, content| {
             let bytes = read_at_most(entry, content, room)?;
-            let bytes = bytes.ok_or(SubmissionError::TooLarge(limits.bytes))?;
+            let bytes = bytes.ok_or_else(|| entry.is_over(limits.bytes))?;
             room -= bytes.len() as u64;
             if files.get(&entry.path).is_some_and(|earlier| earlier != bytes) {
                 return Err(SubmissionError::SamePath);
@@ -133,10 +138,12 @@ pub enum SubmissionError {
     Encrypted,
     #[error("{0} archives cannot be opened; use a plain .zip or .tar.gz")]
     UnsupportedFormat(&'static str),
-    #[error("the files come to over {} MB, the limit; leave out the large ones", .0 >> 20)]
-    TooLarge(u64),
-    #[error("there are over {0} files, the limit; leave out what the program does not need")]
-    TooManyFiles(usize),
+    #[error("the files come to over {} MB, the limit; leave out the large ones, such as {largest}", limit >> 20)]
+    TooLarge { limit: u64, largest: String },
+    #[error(
+        "there are over {limit} files, the limit, and {fullest}; leave out what the program does not need"
+    )]
+    TooManyFiles { limit: usize, fullest: String },
     #[error("there are over {0} folders, the limit; leave out what the program does not need")]
     TooManyFolders(usize),
     #[error("folders are nested over {0} deep, the limit; move the program's files higher up")]

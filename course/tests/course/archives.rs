@@ -36,8 +36,20 @@ fn both_formats_keep_to_their_folder_and_their_limits() {
     for (content, expected) in [
         (vec![("a", "12345"), ("b", "67890")], Ok("a=12345 b=67890")),
         (vec![("a\\b.py", "1"), ("./c//d", "2")], Ok("a/b.py=1 c/d=2")),
-        (vec![("a", "12345"), ("b", "678901")], Err(SubmissionError::TooLarge(10))),
-        (vec![("a", ""), ("b", ""), ("c", "")], Err(SubmissionError::TooManyFiles(2))),
+        (
+            vec![("a", "12345"), ("b", "678901")],
+            Err(SubmissionError::TooLarge {
+                limit: 10,
+                largest: "b (0.0 MB), a (0.0 MB)".to_owned(),
+            }),
+        ),
+        (
+            vec![("a", ""), ("b", ""), ("c", "")],
+            Err(SubmissionError::TooManyFiles {
+                limit: 2,
+                fullest: "the top folder has 3".to_owned(),
+            }),
+        ),
         (vec![("../a", "")], leaves("../a")),
         (vec![("a\\..\\..\\b", "")], leaves("a/../../b")),
         (vec![("/a", "")], leaves("/a")),

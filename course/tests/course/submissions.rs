@@ -1,6 +1,6 @@
 //! Reading one submission.
 
-use turnstone_course::{Limits, SubmissionError, read_submission, read_upload};
+use turnstone_course::{Limits, read_submission, read_upload};
 
 use crate::fixtures::{gzip, patch, show, tar, write, zip};
 
@@ -54,7 +54,22 @@ fn junk_does_not_count_against_the_limits() {
     let mut content = vec![("agent.py", &b"x"[..]), ("target/large", &large)];
     content.extend(many.iter().map(|path| (path.as_str(), &b"x"[..])));
     assert_eq!(show(&read_upload("a.tar", &tar(&content)).unwrap()), "agent.py=x");
-    assert_eq!(read_upload("large.py", &large), Err(SubmissionError::TooLarge(32 << 20)));
+    let refusal = read_upload("large.py", &large).unwrap_err().to_string();
+    assert!(refusal.ends_with("leave out the large ones, such as large.py (32.0 MB)"), "{refusal}");
+}
+
+#[test]
+fn recorded_games_are_dropped_only_from_a_submission_that_is_too_large_with_them() {
+    let read = |content: &[(&str, &[u8])]| show(&read_upload("a.tar", &tar(content)).unwrap());
+    let large = vec![0; Limits::SUBMISSION.bytes as usize + 1];
+    assert_eq!(read(&[("agent.py", b"x"), ("moves.jsonl", b"x")]), "agent.py=x moves.jsonl=x");
+    assert_eq!(read(&[("agent.py", b"x"), ("moves.jsonl", &large)]), "agent.py=x");
+
+    let record = |number| format!("games/{number}-8e1b6f7f-68f4-4078-ab9e-788bbffa0012.json");
+    let records: Vec<String> = (0..Limits::SUBMISSION.files).map(record).collect();
+    let mut content = vec![("agent.py", &b"x"[..]), ("games/1-book.json", b"x")];
+    content.extend(records.iter().map(|path| (path.as_str(), &b"x"[..])));
+    assert_eq!(read(&content), "agent.py=x games/1-book.json=x");
 }
 
 #[test]

@@ -99,6 +99,9 @@ pub struct Program {
     /// path there. Such a program may not be its student's work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turnstone_file: Option<String>,
+    /// If it made moves in its trial and then forfeited: why, with the end of any trace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial_fault: Option<String>,
     /// Whether it was built with `allow_built_in`, which then holds in all its matches.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_built_in: bool,
@@ -148,6 +151,21 @@ pub struct SeatLog {
     /// If the seat forfeited: why, with the end of any trace.
     pub verdict: Option<String>,
     pub parts: Vec<LogPart>,
+}
+
+/// A verdict's first line, with the line of the trace or the build's output that names the error.
+pub fn verdict_in_one_line(verdict: &str) -> String {
+    const SIGNS: [&str; 7] =
+        ["Error", "Exception", "error:", "error[", "panicked", "Assertion", "terminate called"];
+    let names_error = |line: &&str| {
+        !line.starts_with(char::is_whitespace) && SIGNS.iter().any(|sign| line.contains(sign))
+    };
+    let cause = verdict.lines().next().unwrap_or_default().trim_end_matches(':');
+    let cause = cause.trim_end_matches("; its standard error ended");
+    match verdict.lines().skip(1).find(names_error) {
+        Some(error) => format!("{cause}: {error}"),
+        None => cause.to_owned(),
+    }
 }
 
 /// A job has failed through no fault of any submission, and can be tried again.

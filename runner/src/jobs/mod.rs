@@ -61,7 +61,7 @@ impl<'a> JobRunner<'a> {
         let folders = self.use_tools(&job.tools, job.limits)?;
         let built = self.build_and_try(job, fetch)?;
         let versions = self.check_versions(&built.language, &job.tools, Use::Build)?;
-        if built.result.is_err() {
+        if !built.result.as_ref().is_ok_and(|(program, _)| program.trial_fault.is_none()) {
             self.check_starter_plays(&built.language)?;
         }
         Ok(Built { tools: HostTools { folders: Some(folders), versions }, ..built })
@@ -151,7 +151,7 @@ impl<'a> JobRunner<'a> {
                     }
                 }
                 SeatPlayer::BuiltIn { name, nodes } => {
-                    Occupant::BuiltIn { name, nodes, most_moves: None }
+                    Occupant::BuiltIn { name, nodes, patience: None }
                 }
                 SeatPlayer::Absent => Occupant::Absent,
             };

@@ -9,6 +9,7 @@ mod plain;
 #[cfg_attr(not(target_os = "linux"), path = "sandbox/unsupported.rs")]
 pub(crate) mod sandbox;
 mod stderr;
+mod trace;
 #[cfg(target_os = "linux")]
 mod usage;
 
@@ -29,7 +30,8 @@ pub use self::plain::end_programs;
 pub(crate) use self::plain::{Plain, PlainProgram, is_shortage, programs_ended};
 use self::sandbox::Core;
 pub use self::stderr::StderrShare;
-pub(crate) use self::stderr::{Echo, StderrLog, end_of_trace, show};
+pub(crate) use self::stderr::{Echo, StderrLog, show};
+pub(crate) use self::trace::{end_of_trace, last_lines_of_trace};
 
 /// Set for a program that is to play on standard input and output. A starter then knows from its
 /// first line on that whatever is printed must go to standard error.

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 use turnstone_protocol::{LogPart, printable};
 
+use super::end_of_trace;
+
 /// The most that is kept of one turn. It is the end, where a trace would be.
 const TURN_BYTES: usize = 8 << 10;
 const CUT: &str = "(earlier lines are left out)\n";
@@ -19,8 +21,10 @@ const LONGEST_LINE_SHOWN: usize = 4096;
 pub enum StderrShare {
     /// The program is the only agent: up to 1 MiB in each match, as it is. The player gets a short name.
     Whole,
-    /// The program is one of several: up to 16 KiB in all, each line under its name, which is the command.
+    /// The program is one of several: up to 1 MiB in all, each line under its name, which is the command.
     Labelled,
+    /// The program is one of several. Only what it wrote before its first failure is shown.
+    Failures,
     /// Nothing is shown.
     Hidden,
 }
@@ -39,8 +43,8 @@ impl Echo {
     pub(crate) fn new(share: StderrShare, name: &str) -> Option<Self> {
         let (prefix, bytes) = match share {
             StderrShare::Whole => (String::new(), 1 << 20),
-            StderrShare::Labelled => (format!("[{}] ", printable(name)), 16 << 10),
-            StderrShare::Hidden => return None,
+            StderrShare::Labelled => (format!("[{}] ", printable(name)), 1 << 20),
+            StderrShare::Failures | StderrShare::Hidden => return None,
         };
         let refill = (share == StderrShare::Whole).then_some(bytes);
         Some(Self { prefix, left: Arc::new(bytes.into()), refill })
@@ -181,21 +185,6 @@ impl StderrLog {
     }
 }
 
-/// Java's trace names its exception first, and so is shown without its outer frames.
-pub(crate) fn end_of_trace(text: &str) -> String {
-    let is_frame = |line: &str| line.trim_start().starts_with("at ");
-    let mut lines: Vec<String> = Vec::new();
-    let mut frames = 0;
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        frames = if is_frame(line) { frames + 1 } else { 0 };
-        if frames <= 2 {
-            lines.push(line.trim_end().chars().take(200).collect());
-        }
-    }
-    lines.dedup();
-    lines[lines.len().saturating_sub(6)..].join("\n")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -213,14 +202,5 @@ mod tests {
         assert_eq!(parts.iter().map(|part| part.turn).collect::<Vec<_>>(), [0, 3, 4]);
         assert!(parts[2].text.starts_with(CUT) && parts[2].text.ends_with("ValueError\n"));
         assert_eq!(parts[2].text.len(), CUT.len() + TURN_BYTES);
-    }
-
-    #[test]
-    fn a_java_trace_keeps_its_exception() {
-        let frames: String = (0..30).map(|depth| format!("\tat Agent.f{depth}\n")).collect();
-        assert_eq!(
-            end_of_trace(&format!("Exception: no\n{frames}")),
-            "Exception: no\n\tat Agent.f0\n\tat Agent.f1"
-        );
     }
 }

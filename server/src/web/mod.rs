@@ -42,6 +42,7 @@ use serde_json::json;
 use self::auth::{Auth, Visitor, require_password, sender};
 use self::connection::TrackedStream;
 use self::guards::{encrypted_only, require_encryption, route_of};
+pub use self::html::is_offline_page;
 pub use self::html::viewer::replay_html;
 pub(crate) use self::site::Site;
 pub use self::student::feedback::feedback_html;

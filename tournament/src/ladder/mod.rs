@@ -71,7 +71,7 @@ fn ladder_player(tournament: &TournamentState, entrant: EntrantId) -> Option<Lad
     if tournament.is_built_in(entrant) {
         return Some(built_in);
     }
-    let (version, _) = tournament.programs.in_play(entrant)?;
+    let version = tournament.programs.newest_ready(entrant)?;
     Some(LadderPlayer { entrant, version: version.number })
 }
 

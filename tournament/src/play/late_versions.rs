@@ -12,8 +12,8 @@ use crate::errors::{ActionError, require};
 use crate::pairing::{self, league, number_deals};
 use crate::programs::Origin;
 use crate::{
-    EntrantId, Entry, Fixture, Format, PhaseId, ProgramState, Purpose, Stage, State,
-    TournamentState, Version, results,
+    EntrantId, Entry, Fixture, Format, PhaseId, Purpose, Stage, State, TournamentState, Version,
+    results,
 };
 use crate::{FixtureId, MatchSummary};
 
@@ -27,12 +27,10 @@ fn came_late(tournament: &TournamentState, version: &Version) -> bool {
         || deadline.is_some_and(|terms| terms.until.has_passed(version.received_ms))
 }
 
-/// The version that an entrant's classmates meet: the newest ready one that did not come late.
+/// The version that an entrant's classmates meet: the best of those that did not come late.
 pub(crate) fn class_version(tournament: &TournamentState, entrant: EntrantId) -> Option<&Version> {
-    tournament.programs.versions(entrant).iter().rfind(|version| {
-        !came_late(tournament, version)
-            && tournament.programs.state_of(version) == ProgramState::Ready
-    })
+    let versions = tournament.programs.versions(entrant).iter();
+    tournament.programs.best_of(versions.filter(|version| !came_late(tournament, version)))
 }
 
 /// Whether an entrant may be scheduled in `phase` for matches that count for others too.

@@ -19,10 +19,27 @@ pub struct OwnReport {
     pub uploads: Option<OwnUploads>,
     /// The number of the version that plays.
     pub in_play: Option<usize>,
+    /// If none does, the number of a version that forfeited in its trial, and would be graded all the same.
+    #[serde(default)]
+    pub last_resort: Option<usize>,
     /// The number of the version that was last submitted, or gone back to.
     pub latest: Option<usize>,
     /// Newest first.
     pub versions: Vec<VersionReport>,
+}
+
+impl OwnReport {
+    /// Which version plays, as a clause for its author.
+    pub fn what_plays(&self) -> String {
+        match (self.in_play, self.last_resort) {
+            (Some(number), _) => format!("version {number} is in play"),
+            (None, Some(number)) => format!(
+                "no version is in play; if none of yours passes its trial, version {number} is \
+                 graded as it is, and loses each game that it forfeits"
+            ),
+            (None, None) => "you have no version that can play".to_owned(),
+        }
+    }
 }
 
 /// One version, with what its build wrote.
@@ -122,11 +139,14 @@ pub fn own_report(
     let mut versions: Vec<VersionReport> =
         tournament.programs.distinct_versions(entrant).map(report).collect();
     versions.reverse();
+    let ready = tournament.programs.newest_ready(entrant).map(|version| version.number);
+    let graded = tournament.programs.in_play(entrant).map(|(version, _)| version.number);
     OwnReport {
         name: tournament.entrants[entrant].name.clone(),
         alias: tournament.entrants[entrant].alias.clone(),
         uploads,
-        in_play: tournament.programs.in_play(entrant).map(|(version, _)| version.number),
+        in_play: ready,
+        last_resort: graded.filter(|_| ready.is_none()),
         latest: tournament.programs.versions(entrant).last().map(|version| version.number),
         versions,
     }

@@ -240,3 +240,49 @@ fn an_edit_cannot_be_undone_once_play_has_begun_on_its_terms() {
     class.schedule_next(0);
     assert_has(class.refusal(json!({"action": "undo"}), 0), "play has begun");
 }
+
+const CRASH: &str =
+    "it exited; its standard error ended:\nTraceback\n  raise ValueError(1)\nValueError: 1";
+
+/// Has the version make a move in its trial, and then crash.
+fn build_crashing(class: &mut Simulation, hash: &str) {
+    let program = Program { trial_fault: Some(CRASH.to_owned()), ..Program::default() };
+    let build = json!({"language": "python", "result": {"Ok": program}});
+    class.apply(json!({"built": {"version": hash, "build": build}}));
+}
+
+#[test]
+fn an_upload_that_forfeits_its_trial_plays_only_for_a_student_with_nothing_better() {
+    let mut class = class("");
+    class.upload_ready(0, "sound", 0);
+    class.upload_ready(2, "another", 0);
+    for entrant in [0, 1] {
+        class.upload(entrant, "crashes", 1).unwrap();
+    }
+    build_crashing(&mut class, "crashes");
+    let [kept, only] = [0, 1].map(|entrant| class.report(entrant));
+    assert_eq!((kept.in_play, kept.last_resort), (Some(1), None));
+    assert_eq!((only.in_play, only.last_resort), (None, Some(1)));
+    assert_eq!(only.versions[0].state, VersionState::Failed);
+    let verdict = only.versions[0].verdict.as_deref().unwrap();
+    assert_eq!(turnstone_protocol::work::verdict_in_one_line(verdict), "it exited: ValueError: 1");
+
+    assert!(class.pass_time(DEADLINE_MS + 1));
+    class.play_versions();
+    let tournament = &class.tournament;
+    for (entrant, hash) in [(EntrantId(0), "sound"), (EntrantId(1), "crashes")] {
+        let fixtures = tournament.schedule.fixtures();
+        let own = fixtures.iter().find(|fixture| fixture.seats.contains(&entrant)).unwrap();
+        assert_eq!(play::version_for(tournament, own, entrant).unwrap().hash(), Some(hash));
+    }
+}
+
+#[test]
+fn a_download_that_forfeits_its_trial_is_graded_on_its_play() {
+    let mut class = class("");
+    class.upload_ready(0, "sound", 0);
+    let download = json!({"name": "hw.zip", "lateness": "marks"});
+    class.import_download(json!([["e00", {"content": {"files": "crashes"}}]]), download);
+    build_crashing(&mut class, "crashes");
+    assert_eq!(class.report(0).in_play, Some(2));
+}

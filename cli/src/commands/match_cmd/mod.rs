@@ -86,6 +86,9 @@ pub(crate) struct Args {
     /// line for each move to that file, with its view and the outcome
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
+    /// Show all that the programs print, as they play
+    #[arg(long, short)]
+    verbose: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -197,12 +200,15 @@ pub(crate) fn run(mut args: Args, mut catalog: Catalog) -> Result<()> {
     args.game = args.sandbox.add_rules(&mut catalog, args.game.as_slice())?.pop();
     let (args, catalog) = (&args, &catalog);
     let mut builder = AgentBuilder::new(args.sandbox);
+    if !args.verbose {
+        builder.hide_output();
+    }
     let mut whole = args.series(catalog, &mut builder)?;
     let recorder =
         args.record.as_ref().map(|path| Recorder::open(path, catalog.games())).transpose()?;
     let names: Vec<String> = whole.agents.iter().map(|agent| agent.name().to_owned()).collect();
     let is_self_play = names.iter().all(|name| *name == names[0]) && whole.turn_ms.len() < 2;
-    whole.keeps_stderr = matches!(recorder, Some(Recorder::Folder(_)));
+    whole.keeps_stderr = matches!(recorder, Some(Recorder::Folder(..)));
     whole.deals_each_game = is_self_play && matches!(recorder, Some(Recorder::MoveLines(_)));
     let duel = |pair: [usize; 2]| {
         let mut series = whole.clone();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,14 +23,15 @@ const WARNINGS_SHOWN: usize = 5;
 
 /// Where `--record` puts the games.
 pub(super) enum Recorder {
-    Folder(Folder),
+    /// A folder, and the file of the first game that the first agent has lost.
+    Folder(Folder, Option<PathBuf>),
     MoveLines(MoveLines),
 }
 
 impl Recorder {
     pub(super) fn open(path: &Path, games: &Games) -> Result<Self> {
         if path.is_dir() || path.extension().is_none_or(|extension| extension != "jsonl") {
-            return Ok(Self::Folder(Folder::open(path.to_owned())?));
+            return Ok(Self::Folder(Folder::open(path.to_owned())?, None));
         }
         let lines = MoveLines::open(path, games);
         Ok(Self::MoveLines(lines.with_context(|| format!("cannot add to {}", path.display()))?))
@@ -38,8 +39,14 @@ impl Recorder {
 
     fn save(&mut self, number: &str, played: &Played) -> Result<()> {
         match self {
-            Self::Folder(folder) => {
-                Ok(folder.save(&format!("{number}-{}", played.record.match_id), &played.record)?)
+            Self::Folder(folder, first_loss) => {
+                let file =
+                    folder.save(&format!("{number}-{}", played.record.match_id), &played.record)?;
+                let seat = played.seating.iter().position(|&agent| agent == 0);
+                if seat.is_some_and(|seat| played.record.results[seat].score == 0.0) {
+                    first_loss.get_or_insert(file);
+                }
+                Ok(())
             }
             Self::MoveLines(lines) => lines.save(&played.record),
         }
@@ -100,8 +107,15 @@ pub(super) fn play(
     if warnings > WARNINGS_SHOWN {
         note(&format!("warning: and {} more", warnings - WARNINGS_SHOWN));
     }
-    if let Some(Recorder::MoveLines(MoveLines { repeats: repeats @ 1.., .. })) = recorder {
-        note(&format!("left out {} that the file has already", counted(repeats, "game")));
+    match recorder {
+        Some(Recorder::MoveLines(MoveLines { repeats: repeats @ 1.., .. })) => {
+            note(&format!("left out {} that the file has already", counted(repeats, "game")));
+        }
+        Some(Recorder::Folder(_, Some(loss))) if all.len() == 1 => {
+            let name = all[0].agents[0].name();
+            note(&format!("the first game that {name} lost is saved as {}", loss.display()));
+        }
+        _ => {}
     }
     Ok(outcome)
 }

@@ -115,7 +115,7 @@ fn write_json(
 fn save(folder: &Folder, record: &Record) -> Result<()> {
     let name: String =
         record.match_id.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').collect();
-    folder.save(&name, record).with_context(|| format!("cannot save match {name}"))
+    folder.save(&name, record).map(drop).with_context(|| format!("cannot save match {name}"))
 }
 
 pub(super) fn verify(args: &Verify, server: &ServerArgs, games: &Games) -> Result<()> {

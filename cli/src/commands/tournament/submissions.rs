@@ -4,7 +4,8 @@ use anyhow::Result;
 use turnstone_course::roster;
 use turnstone_protocol::printable;
 use turnstone_protocol::work::SeatLog;
-use turnstone_tournament::{EntrantLogs, ProgramState, Submission, cause_of, submissions_csv};
+use turnstone_protocol::work::verdict_in_one_line;
+use turnstone_tournament::{EntrantLogs, ProgramState, Submission, submissions_csv};
 
 use super::{encoded, note, path};
 use crate::output::print;
@@ -31,7 +32,7 @@ pub(super) fn list(name: &str, server: &Remote) -> Result<()> {
 
 /// A submission's verdict, in one line.
 pub(super) fn note_verdict(Submission { name, state, detail, .. }: &Submission) {
-    let first = cause_of(detail).trim_end_matches(':');
+    let first = verdict_in_one_line(detail);
     note(&match state {
         ProgramState::Missing => format!("{name}: {first}"),
         _ if first.is_empty() => format!("{name}: {state}"),

@@ -117,6 +117,13 @@ pub(super) fn offline_style() -> String {
     STYLES.map(asset_text).concat()
 }
 
+const OFFLINE_POLICY: &str = "default-src 'none'; script-src 'sha256-";
+
+/// Whether a file that begins like this is a replay or a page of feedback that Turnstone has written.
+pub fn is_offline_page(start: &[u8]) -> bool {
+    String::from_utf8_lossy(start).contains(OFFLINE_POLICY)
+}
+
 /// A page that is one file, and needs no server.
 /// `script` may use the `Viewer`. The page's policy lets nothing else run, and nothing be fetched.
 pub(super) fn offline_page(title: &str, body: &Markup, script: &str) -> String {
@@ -124,9 +131,7 @@ pub(super) fn offline_page(title: &str, body: &Markup, script: &str) -> String {
     let style = offline_style();
     let [script_hash, style_hash] =
         [&script, &style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
-    let policy = format!(
-        "default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'"
-    );
+    let policy = format!("{OFFLINE_POLICY}{script_hash}'; style-src 'sha256-{style_hash}'");
     let page = html! {
         (DOCTYPE)
         html lang="en" {

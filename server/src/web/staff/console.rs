@@ -7,8 +7,9 @@ use axum::extract::Query;
 use axum::response::{Html, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
+use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::{
-    EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade, Submission, cause_of,
+    EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade, Submission,
 };
 
 use super::new_assignment::new_assignment_screen;
@@ -116,7 +117,7 @@ pub(super) fn entrant_state(status: &EntrantStatus, submission: Option<&Submissi
             Some(submission) => {
                 span.badge.won[submission.state == ProgramState::Ready].fault[submission.state == ProgramState::Failed] { (submission.state) }
                 @if submission.is_late { " " span.badge { "late" } }
-                @if submission.state != ProgramState::Missing { small.cause.sentence { (cause_of(&submission.detail).trim_end_matches(':')) } }
+                @if submission.state != ProgramState::Missing { small.cause.sentence { (verdict_in_one_line(&submission.detail)) } }
             }
             None => span.badge.won[status.connected] { @if status.connected { "connected" } @else { "not connected" } },
         }

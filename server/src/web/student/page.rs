@@ -5,6 +5,7 @@ use axum::response::IntoResponse;
 use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::counted;
+use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::reports::LateTerms;
 use turnstone_tournament::{
     EntrantId, HeadToHead, LadderMatch, LadderPlayer, LadderRow, LatePenalty, OwnReport,
@@ -164,13 +165,15 @@ fn version_card(
     html! {
         h2 { "Version " (version.number) " " (state(version, report)) }
         @match version.state {
-            VersionState::Queued | VersionState::Building => p { "It is stored, and counts as submitted. It will be built, and tried in a match." },
+            VersionState::Queued | VersionState::Building => p { "It is stored, and counts as submitted. It will be built, and tried in whole games." },
             VersionState::Delayed => p { "It is stored, and counts as submitted. The server cannot build it yet, which is no fault of yours; it will try again." },
             VersionState::Skipped => p { "A newer version came before its turn, so it is built only if that one fails." },
-            VersionState::Ready => p { "It has built, and made a legal move in a trial match." },
+            VersionState::Ready => p { "It has built, and has passed its trial." },
             VersionState::Failed => {
-                pre.sentence { (version.verdict.as_deref().unwrap_or_default()) }
-                p { @match report.in_play { Some(number) => { "Version " (number) " is in play." }, None => strong { "You have no version that can play." } } }
+                @let verdict = version.verdict.as_deref().unwrap_or_default();
+                // After its first line, a verdict quotes the log.
+                pre.sentence { @if build_log.trim().is_empty() { (verdict) } @else { (verdict_in_one_line(verdict)) } }
+                p.sentence { @if report.in_play.is_some() { (report.what_plays()) "." } @else { strong { (report.what_plays()) "." } } }
             }
         }
         @if !build_log.trim().is_empty() { h3 { "Build log" } pre.long tabindex="0" { (build_log) } }
@@ -241,10 +244,9 @@ fn against_last((last, tally): (usize, HeadToHead)) -> Markup {
     }
 }
 
-/// The start of a version's verdict, or if it has not failed, its language.
-fn remark(version: &VersionReport) -> &str {
-    let first_line = version.verdict.as_ref().and_then(|why| why.lines().next());
-    first_line.map_or(&version.language, |line| line.trim_end_matches(':'))
+/// Why a version has failed, or if it has not, its language.
+fn remark(version: &VersionReport) -> String {
+    version.verdict.as_deref().map_or_else(|| version.language.clone(), verdict_in_one_line)
 }
 
 fn versions(report: &OwnReport, path: &str) -> Markup {
