@@ -9,6 +9,7 @@ use turnstone_tournament::{
     Entrant, Forecast, JournalEntry, Person, TournamentConfig, TournamentState, actions,
 };
 
+use crate::match_times::MatchTimes;
 use crate::tournament_file::{self, bot_names};
 use crate::{Import, InputFile, Student, Submissions, read_roster_file};
 
@@ -92,9 +93,21 @@ impl Assignment {
 
     /// Its schedule, and about how long that will take on this many workers.
     pub fn forecast(&self, workers: usize, catalog: &Catalog) -> Result<Forecast> {
-        let tournament = self.as_imported(catalog)?;
-        Ok(Forecast::with_workers(tournament, catalog.games(), workers.max(1), &mut rand::rng())?)
+        forecast(self.as_imported(catalog)?, workers, catalog)
     }
+}
+
+/// The same for a `tournament` that has not begun. It plays a few sample games.
+pub fn forecast(
+    tournament: TournamentState,
+    workers: usize,
+    catalog: &Catalog,
+) -> Result<Forecast> {
+    let mut times = MatchTimes::new(catalog);
+    let match_time = &mut |tournament: &_, fixture: &_| times.of(tournament, fixture);
+    let forecast =
+        Forecast::new(tournament, catalog.games(), workers.max(1), match_time, &mut rand::rng())?;
+    times.finish().map(|()| forecast)
 }
 
 /// A tournament as it would be just after `create`. It is stored nowhere.

@@ -14,6 +14,7 @@ mod import;
 mod input_file;
 mod language;
 pub mod marks_sheet;
+mod match_times;
 pub mod misses;
 pub mod openings;
 mod paths;
@@ -28,7 +29,7 @@ mod turnstone_files;
 mod unique_names;
 
 pub use archive::{Files, Limits, SubmissionError, is_archive_name, read_submission, read_upload};
-pub use assignment::{Assignment, new_tournament};
+pub use assignment::{Assignment, forecast, new_tournament};
 pub use download::Student;
 pub use import::{Import, Packed, Submissions};
 pub use input_file::InputFile;

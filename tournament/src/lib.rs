@@ -65,7 +65,7 @@ pub use reports::{
     HostedProgress, LogEntry, OwnReport, OwnUploads, Progress, Touched, Verifier, VerifyError,
     VersionDetails, VersionReport, VersionState, WorkerStatus, verify,
 };
-pub use results::{Bracket, Estimate, Placing, Rating, Row, Standings, Tie};
+pub use results::{Bracket, Estimate, Placing, Rating, Row, Standings, Stop, Tie};
 pub use state::show::{Hold, Scene, TieMatch};
 pub use state::{
     Entrants, Entry, HeadToHead, HeldFor, JournalEntry, Ladder, Schedule, State, TournamentState,

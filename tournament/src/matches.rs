@@ -20,6 +20,32 @@ pub struct Fixture {
     pub deal: Option<usize>,
     /// In a gauntlet, the seat of the entrant. The other seats have the opponents, who get no score.
     pub tested_seat: Option<usize>,
+    /// In an adaptive phase, for a match that comes after the first games.
+    pub step: Option<AdaptiveStep>,
+}
+
+/// What a later match of an adaptive phase is part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdaptiveStep {
+    /// The round of a playoff that has this index in the schedule. An appellant plays it alone.
+    Playoff(usize),
+    /// One student's step with this number, from 1.
+    Own(usize),
+}
+
+/// A round of an adaptive phase, among those who are near a last place that counts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlayoffRound {
+    pub phase: PhaseId,
+    /// The places that it is about. Once the rubric has others, it counts no more.
+    pub places: Vec<usize>,
+    /// Whose places are in doubt, in the order of their ids. Others may fill their tables.
+    pub field: Vec<EntrantId>,
+    /// Who stopped just before it as clearly above those places. Any other who stopped is below them.
+    pub above: Vec<EntrantId>,
+    /// How many games each plays in it.
+    pub games: usize,
 }
 
 /// Why a match is played.
@@ -32,7 +58,7 @@ pub enum Purpose {
     MakeUp { entrant: EntrantId },
     /// It takes the place of an earlier match, in the score of `entrant` alone.
     Appeal { entrant: EntrantId, replaces: FixtureId },
-    /// It helps to decide a threshold for `entrant`. `extends` is the newest fixture of the score that it
+    /// It helps to decide a line of the rubric for `entrant`. `extends` is the newest fixture of the score that it
     /// adds to. After an appeal that is no longer the newest, and the extra game does not count.
     Extra { entrant: EntrantId, extends: FixtureId },
 }
@@ -71,9 +97,14 @@ impl Fixture {
         if let Purpose::Extra { extends, .. } = self.purpose { Some(extends) } else { None }
     }
 
+    /// Whether it only helps to settle a grade, and so is in no score.
+    pub fn is_extra(&self) -> bool {
+        self.extends().is_some() || self.step.is_some()
+    }
+
     /// Whether a score lacks a match until this one is played. An appeal has the old result meanwhile.
     pub(crate) fn adds_to_a_score(&self) -> bool {
-        matches!(self.purpose, Purpose::Scheduled | Purpose::MakeUp { .. })
+        matches!(self.purpose, Purpose::Scheduled | Purpose::MakeUp { .. }) && !self.is_extra()
     }
 
     /// Every place that names an entrant.
@@ -105,6 +136,8 @@ struct StoredFixture {
     tested_seat: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     extends: Option<FixtureId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<AdaptiveStep>,
 }
 
 impl From<StoredFixture> for Fixture {
@@ -115,8 +148,8 @@ impl From<StoredFixture> for Fixture {
             (Some(entrant), _, Some(extends)) => Purpose::Extra { entrant, extends },
             (Some(entrant), ..) => Purpose::MakeUp { entrant },
         };
-        let StoredFixture { phase, round, size, seats, deal, tested_seat, .. } = stored;
-        Self { phase, round, size, seats, purpose, deal, tested_seat }
+        let StoredFixture { phase, round, size, seats, deal, tested_seat, step, .. } = stored;
+        Self { phase, round, size, seats, purpose, deal, tested_seat, step }
     }
 }
 
@@ -124,8 +157,8 @@ impl From<Fixture> for StoredFixture {
     fn from(fixture: Fixture) -> Self {
         let (only_for, replaces, extends) =
             (fixture.only_for(), fixture.replaces(), fixture.extends());
-        let Fixture { phase, round, size, seats, deal, tested_seat, .. } = fixture;
-        Self { phase, round, size, seats, only_for, deal, replaces, tested_seat, extends }
+        let Fixture { phase, round, size, seats, deal, tested_seat, step, .. } = fixture;
+        Self { phase, round, size, seats, only_for, deal, replaces, tested_seat, extends, step }
     }
 }
 
@@ -137,6 +170,9 @@ pub struct Stage {
     pub field: Vec<EntrantId>,
     /// In a league, how many matches each plays in a round.
     pub round_games: usize,
+    /// In an adaptive phase, how many first games each plays.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub games: Option<usize>,
     /// In a knockout, who meets whom.
     pub ties: Vec<Vec<EntrantId>>,
     /// What a hosted phase's deals come from. Only its first stage's is used.

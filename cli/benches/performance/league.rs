@@ -12,8 +12,7 @@ use turnstone_sdk::rand;
 use turnstone_server::{Config, Server, Services, Store};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    Action, Entry, Forecast, JournalEntry, Person, State, TournamentConfig, TournamentState,
-    actions, play,
+    Action, Entry, JournalEntry, Person, State, TournamentConfig, TournamentState, actions, play,
 };
 
 use crate::crowd::Crowd;
@@ -132,10 +131,7 @@ pub(crate) fn schedule() -> Result<()> {
 /// The real server, on a simulated clock, with agents that take all their 500 ms.
 pub(crate) async fn forecast() -> Result<()> {
     let tournament = tournament(37, 100)?;
-    let predicted =
-        Forecast::with_workers(tournament.clone(), &Games::built_in(), 1, &mut rand::rng())
-            .map_err(|why| anyhow!(why))?
-            .times[0];
+    let predicted = turnstone_course::forecast(tournament.clone(), 1, &Catalog::built_in())?.time();
     for name in ["safe", "minimax"] {
         let mut services = Services::new(Catalog::built_in(), Store::in_memory());
         services.simulation = Some(1);

@@ -402,7 +402,7 @@ impl Admin {
     /// Each student's submission. `detail` also tells of the faults of the version in play.
     pub async fn submissions(&self, name: &str) -> Result<Vec<Submission>, ApiError> {
         let tournament = self.hosted(name).await?;
-        let scored = results::scored_matches(&tournament);
+        let scored = results::graded_matches(&tournament);
         let mut submissions = Vec::new();
         for (index, entrant) in tournament.entrants.students() {
             let mut submission = tournament.programs.submission(index, &entrant.name);

@@ -67,7 +67,7 @@ pub(super) fn rematch(
     let mut matches = Vec::new();
     let mut causes: BTreeMap<String, usize> = BTreeMap::new();
     let mut already_waiting = 0;
-    for (number, outcome, seat) in tournament.schedule.score_of(entrant) {
+    for (number, outcome, seat) in tournament.schedule.score_and_later_games_of(entrant) {
         let seat = &outcome.seats[seat];
         let Some(fault) = seat.fault.filter(|&fault| kind.is_none_or(|kind| kind == fault)) else {
             continue;

@@ -34,7 +34,7 @@ pub fn create(
     let empty = TournamentState::new(rules.clone());
     let (mut entrants, tokens) = enter(&empty, people, bots)?;
     enter_opponents(&rules, &mut entrants);
-    let created = Entry::Created { rules, hosted_grace_ms: Some(HOSTED_GRACE_MS) };
+    let created = Entry::Created { rules, hosted_grace_ms: Some(HOSTED_GRACE_MS), adapts: true };
     let entries = vec![created, Entry::Entered { entrants }];
     play::check_size(&empty.after(&entries))?;
     Ok((entries, tokens))

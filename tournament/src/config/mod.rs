@@ -3,6 +3,7 @@
 pub(crate) mod hosted;
 pub(crate) mod phase;
 pub(crate) mod rubric;
+pub(crate) mod steps;
 
 use std::collections::BTreeSet;
 use std::time::Duration;

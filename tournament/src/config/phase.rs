@@ -70,7 +70,7 @@ pub struct Phase {
     #[serde(skip_serializing_if = "Option::is_none")]
     nodes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    max_games: Option<u64>,
+    pub(crate) max_games: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     show: Option<bool>,
     /// The files that `game` named, if its rules are a program. No user writes this key.
@@ -141,10 +141,13 @@ impl Phase {
         let misplaced = [
             ("opponents", !self.opponents.is_empty() && !has_fixed_opponents),
             ("nodes", self.nodes.is_some() && !has_fixed_opponents),
-            ("max_games", self.max_games.is_some() && !is_gauntlet),
         ];
         if let Some((key, _)) = misplaced.into_iter().find(|&(_, is_misplaced)| is_misplaced) {
             return wrong_key(key, format!("`{key}` needs format = \"gauntlet\""));
+        }
+        if self.max_games.is_some() && !is_gauntlet && !self.can_adapt() {
+            let why = "`max_games` needs a gauntlet, or a league with no `games` and no `minutes`";
+            return wrong_key("max_games", why);
         }
         if self.show.is_some() && self.format != Format::Knockout {
             return wrong_key("show", "`show` needs format = \"knockout\"");
@@ -162,7 +165,14 @@ impl Phase {
             .then_some(self.nodes.unwrap_or(USUAL_NODES))
     }
 
-    /// How many deals every entrant of a gauntlet plays, each from every seat.
+    /// Whether it leaves the number of games open, so that it is adaptive if it is graded.
+    pub(crate) fn can_adapt(&self) -> bool {
+        matches!(self.format, Format::League | Format::Gauntlet)
+            && self.games.is_none()
+            && self.minutes.is_none()
+    }
+
+    /// How many deals every entrant plays, each from every seat, in a gauntlet that is not adaptive.
     pub(crate) fn deals(&self) -> usize {
         self.games().div_ceil(self.seats())
     }
@@ -226,7 +236,7 @@ impl Phase {
         self.sizes().into_iter().map(|size| self.terms(games, size, self.seats())).collect()
     }
 
-    fn table(&self, size: Option<usize>, seats: usize) -> Table {
+    pub fn table(&self, size: Option<usize>, seats: usize) -> Table {
         let mut params = self.params.clone();
         params.extend([("k", self.k), ("max_voids", self.max_voids)]);
         Table {

@@ -6,7 +6,7 @@ use turnstone_protocol::counted;
 
 use super::has_no_submission;
 use crate::config::rubric::Kind;
-use crate::results::Results;
+use crate::results::{self, Batch, Results};
 use crate::{
     EntrantId, Format, HeldFor, PhaseId, ProgramState, Status, TournamentState, cause_of, play,
 };
@@ -43,6 +43,8 @@ pub(super) struct Doubts<'a> {
     tournament: &'a TournamentState,
     /// Each graded phase, with every entrant's results in it.
     graded: &'a BTreeMap<PhaseId, Vec<Results>>,
+    /// For each graded phase, the matches that each entrant's grade goes by.
+    batches: BTreeMap<PhaseId, Vec<Vec<&'a Batch>>>,
     /// The names of the first few unassigned submissions.
     unassigned: String,
     /// For each entrant, a release that it met and most of the class did not.
@@ -72,7 +74,16 @@ impl<'a> Doubts<'a> {
                 }
             }
         }
-        Self { tournament, graded, unassigned: sources.join(", "), other_releases }
+        let batches = graded
+            .iter()
+            .map(|(&phase, all)| (phase, results::graded_batches(tournament, phase, all)));
+        Self {
+            tournament,
+            graded,
+            batches: batches.collect(),
+            unassigned: sources.join(", "),
+            other_releases,
+        }
     }
 
     pub(super) fn about(&self, entrant: EntrantId) -> Vec<Doubt> {
@@ -124,24 +135,26 @@ impl<'a> Doubts<'a> {
     }
 
     fn about_matches(&self, entrant: EntrantId) -> Vec<Doubt> {
-        let own = self.graded.iter().map(|(phase, results)| (*phase, &results[entrant]));
-        let played: usize = own.clone().map(|(_, results)| results.really_played).sum();
-        let forfeited: usize = own.clone().map(|(_, results)| results.forfeited).sum();
+        let own = self.batches.values().flat_map(|all| &all[entrant]);
+        let played: usize = own.clone().map(|batch| batch.really_played).sum();
+        let forfeited: usize = own.map(|batch| batch.forfeited).sum();
         let mut doubts = Vec::new();
         if played > 0 && forfeited == played {
             doubts.push(Doubt::new(HeldFor::ForfeitedAll, counted(played, "match")));
         }
-        doubts.extend(own.filter_map(|(phase, results)| self.about_phase(entrant, phase, results)));
+        doubts.extend(self.graded.keys().filter_map(|&phase| self.about_phase(entrant, phase)));
         doubts
             .extend(self.other_releases[entrant].map(|met| Doubt::new(HeldFor::OtherRelease, met)));
         doubts
     }
 
-    fn about_phase(&self, entrant: EntrantId, phase: PhaseId, results: &Results) -> Option<Doubt> {
+    fn about_phase(&self, entrant: EntrantId, phase: PhaseId) -> Option<Doubt> {
         let tournament = self.tournament;
         let config = &tournament.config.phases[phase];
         let is_knockout = config.format == Format::Knockout;
-        let Results { scheduled, really_played, .. } = *results;
+        let batches = &self.batches[&phase][entrant];
+        let scheduled: usize = batches.iter().map(|batch| batch.scheduled()).sum();
+        let really_played: usize = batches.iter().map(|batch| batch.really_played).sum();
         if scheduled == 0
             && (is_knockout || config.top.is_some())
             && tournament.schedule.phase() >= Some(phase)
@@ -158,5 +171,27 @@ impl<'a> Doubts<'a> {
         let facts = format!("{really_played} of {scheduled} in phase {}", phase.number());
         (scheduled == 0 || (needs_matches && 2 * really_played < scheduled))
             .then(|| Doubt::new(HeldFor::TooFewPlayed, facts))
+            .or_else(|| self.about_early_stop(entrant, phase))
+    }
+
+    /// A few absences can settle an adaptive phase against a student, who then has no later games to show otherwise.
+    fn about_early_stop(&self, entrant: EntrantId, phase: PhaseId) -> Option<Doubt> {
+        let (tournament, number) = (self.tournament, phase.number());
+        let later = &self.batches[&phase][entrant][1..];
+        let facts = if let Some(missed) =
+            later.iter().find(|batch| 2 * batch.absent > batch.scheduled())
+        {
+            format!("{} of {} that phase {number} added", missed.really_played, missed.scheduled())
+        } else if tournament.is_adaptive(phase)
+            && !tournament.is_active(entrant)
+            && results::evidence_for_means(tournament, phase, &self.graded[&phase][entrant])
+                .stop
+                .is_none()
+        {
+            format!("the student was withdrawn before phase {number} had settled the grade")
+        } else {
+            return None;
+        };
+        Some(Doubt::new(HeldFor::TooFewPlayed, facts))
     }
 }

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use turnstone_protocol::counted;
+
 use crate::config::rubric::{GradeLine, Kind, Mark, rounded};
-use crate::results::{self, Estimate, Results};
-use crate::{EntrantId, Format, Phase, PhaseId, Status, TournamentState};
+use crate::results::stopping::{MARGIN, SLOPE_DOUBT};
+use crate::results::{self, Estimate, Playoff, Results, Standing, Stop};
+use crate::{EntrantId, Format, PhaseId, TournamentState};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LineGrade {
@@ -17,6 +20,12 @@ pub struct LineGrade {
     pub rank: Option<usize>,
     /// Whether the interval spans the line's threshold, or the mean of the last place that it rewards.
     pub is_close: bool,
+    /// In an adaptive phase, why the entrant played no more games.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Stop>,
+    /// The mean of the games that everyone plays. Unlike one that stopped when it was clear, it has no bias.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_mean: Option<f64>,
     /// The staff's mark, which gives the `points` in place of any result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mark: Option<Mark>,
@@ -29,7 +38,39 @@ impl LineGrade {
             return self.result(line);
         }
         let luck = if self.is_close { "; luck could put it on either side" } else { "" };
-        format!("{}; the goal is {}{luck}", self.result(line), line.goal())
+        let enough = self.why_enough(line).map(|why| format!("; {why}")).unwrap_or_default();
+        format!("{}; the goal is {}{luck}{enough}", self.result(line), line.goal())
+    }
+
+    /// In an adaptive phase, why the entrant played as many games as it did.
+    pub fn why_enough(&self, line: &GradeLine) -> Option<String> {
+        let games = counted(self.estimate?.games, "game");
+        let why = match (self.stop?, line.kind()) {
+            (Stop::AtLimit, _) => "it had reached the limit on games".to_owned(),
+            (Stop::Repeats, _) => "most of the games repeated earlier ones".to_owned(),
+            (_, Kind::Slope(..)) => {
+                let doubt = rounded(SLOPE_DOUBT * line.points);
+                format!("more games were unlikely to change the points by more than {doubt}")
+            }
+            (_, Kind::Rank(_)) if self.is_close => {
+                "the students around the last rewarded place were too even for more games to part them".to_owned()
+            }
+            (_, Kind::Rank(places)) if self.is_within(places) => format!("the place was clearly in the top {places}"),
+            (_, Kind::Rank(places)) => format!("the place was clearly outside the top {places}"),
+            _ if self.is_close => {
+                let margin = 100.0 * MARGIN;
+                format!("that is enough to judge a mean that is {margin} percentage points or more from the goal")
+            }
+            (_, Kind::Threshold(goal)) if self.estimate?.mean >= goal => "the mean clearly met the goal".to_owned(),
+            _ => "the mean was clearly below the goal".to_owned(),
+        };
+        Some(format!("play stopped after {games}, because {why}"))
+    }
+
+    /// The points that a `mean` line would give at the low and the high end of the interval.
+    pub fn points_at_ends(&self, line: &GradeLine) -> [f64; 2] {
+        let ends = self.estimate.map_or([0.0, 1.0], |estimate| [estimate.low, estimate.high]);
+        ends.map(|mean| points_at(line, mean))
     }
 
     /// What the staff wrote beside their mark, if anything.
@@ -64,9 +105,7 @@ impl LineGrade {
     /// The result as one number for a leaderboard, where more is better.
     pub fn figure(&self, line: &GradeLine) -> f64 {
         match line.kind() {
-            Kind::Threshold(_) | Kind::Slope(..) | Kind::Rank(_) => {
-                self.estimate.map_or(0.0, |estimate| estimate.mean)
-            }
+            Kind::Threshold(_) | Kind::Slope(..) | Kind::Rank(_) => self.first_mean.unwrap_or(0.0),
             Kind::Manual => self.points,
         }
     }
@@ -85,8 +124,7 @@ pub(super) fn grade_line(
     let entrants = tournament.entrants.ids().zip(results);
     let mut grades: Vec<LineGrade> = entrants
         .map(|(id, own)| {
-            is_gradable(tournament, id)
-                .then(|| grade_alone(&tournament.config.phases[phase], line, own))
+            tournament.is_gradable(id).then(|| grade_alone(tournament, phase, line, own))
         })
         .map(Option::unwrap_or_default)
         .collect();
@@ -94,8 +132,7 @@ pub(super) fn grade_line(
     if tournament.config.phases[phase].format == Format::Knockout {
         rank_by_bracket(tournament, phase, results, &mut grades);
     } else {
-        rank_by_mean(tournament, results, &mut grades);
-        mark_close_places(places, &mut grades);
+        rank_by_playoff(tournament, phase, results, places, &mut grades);
     }
     for grade in grades.iter_mut().filter(|grade| grade.is_within(places)) {
         grade.points = rounded(line.points);
@@ -104,26 +141,41 @@ pub(super) fn grade_line(
 }
 
 /// What a line gives one student, before any comparison with the class.
-fn grade_alone(phase: &Phase, line: &GradeLine, results: &Results) -> LineGrade {
-    let mut grade = LineGrade { estimate: results.estimate(), ..LineGrade::default() };
-    let Some(Estimate { mean, .. }) = grade.estimate else { return grade };
+fn grade_alone(
+    tournament: &TournamentState,
+    phase: PhaseId,
+    line: &GradeLine,
+    results: &Results,
+) -> LineGrade {
+    let evidence = results::evidence_for_means(tournament, phase, results);
+    let (mut estimate, mut is_close) = (evidence.estimate(), false);
+    if let Kind::Threshold(threshold) = line.kind() {
+        if !tournament.is_adaptive(phase) {
+            estimate = results
+                .decide(threshold, &tournament.config.phases[phase])
+                .map(|(decided, _)| decided);
+        }
+        is_close = estimate.is_some_and(|decided| decided.spans(threshold));
+    }
+    LineGrade {
+        points: estimate.map_or(0.0, |estimate| points_at(line, estimate.mean)),
+        estimate,
+        is_close,
+        stop: evidence.stop_for(line.kind()),
+        first_mean: results.estimate().map(|first| first.mean),
+        ..LineGrade::default()
+    }
+}
+
+/// What a line gives for a mean alone.
+fn points_at(line: &GradeLine, mean: f64) -> f64 {
     // This is the part of the line's points that is earned, from 0 to 1.
     let credit = match line.kind() {
-        Kind::Threshold(threshold) => {
-            grade.estimate = results.decide(threshold, phase).map(|(estimate, _)| estimate);
-            grade.is_close = grade.estimate.is_some_and(|decided| decided.spans(threshold));
-            f64::from(grade.estimate.is_some_and(|decided| decided.mean >= threshold))
-        }
+        Kind::Threshold(threshold) => f64::from(mean >= threshold),
         Kind::Slope(low, high) => ((mean - low) / (high - low)).clamp(0.0, 1.0),
         Kind::Rank(_) | Kind::Manual => 0.0,
     };
-    LineGrade { points: rounded(credit * line.points), ..grade }
-}
-
-/// Whether the entrant is a student who can earn points.
-fn is_gradable(tournament: &TournamentState, entrant: EntrantId) -> bool {
-    let entrant = &tournament.entrants[entrant];
-    entrant.bot().is_none() && entrant.status != Status::Disqualified
+    rounded(credit * line.points)
 }
 
 fn rank_by_bracket(
@@ -132,7 +184,7 @@ fn rank_by_bracket(
     results: &[Results],
     grades: &mut [LineGrade],
 ) {
-    let has_place = |id: EntrantId| is_gradable(tournament, id) && results[id].newest.is_some();
+    let has_place = |id: EntrantId| tournament.is_gradable(id) && results[id].newest.is_some();
     let is_ranked: Vec<bool> = tournament.entrants.ids().map(has_place).collect();
     let ranks = results::ranks(tournament, Some(phase), &is_ranked);
     for id in tournament.entrants.ids().filter(|&id| is_ranked[id]) {
@@ -141,27 +193,40 @@ fn rank_by_bracket(
 }
 
 /// Each student is ranked against what the classmates scored together, so an appeal takes nobody's place.
-fn rank_by_mean(tournament: &TournamentState, results: &[Results], grades: &mut [LineGrade]) {
-    let class_mean =
-        |id: EntrantId| results[id].class_mean().filter(|_| is_gradable(tournament, id));
-    let class_means: Vec<Option<f64>> = tournament.entrants.ids().map(class_mean).collect();
-    let mut best_first: Vec<f64> = class_means.iter().flatten().copied().collect();
-    best_first.sort_by(|one, other| other.total_cmp(one));
-    for (grade, own) in grades.iter_mut().zip(class_means) {
-        let Some(Estimate { mean, .. }) = grade.estimate else { continue };
-        let above = best_first.partition_point(|&other| other > mean);
-        grade.rank = Some(1 + above - usize::from(own.is_some_and(|own| own > mean)));
+fn rank_by_playoff(
+    tournament: &TournamentState,
+    phase: PhaseId,
+    results: &[Results],
+    places: usize,
+    grades: &mut [LineGrade],
+) {
+    let playoff = Playoff::of(tournament, phase, results);
+    let students = tournament.entrants.ids().filter(|&id| tournament.is_gradable(id));
+    let mut worst_first: Vec<Standing> =
+        students.clone().filter_map(|id| playoff.class_standing(id)).collect();
+    worst_first.sort_unstable();
+    let mut in_last_round = Vec::new();
+    for id in students {
+        let run = playoff.run_of(id);
+        let Some(own) = run.standing else { continue };
+        let above = worst_first.len() - worst_first.partition_point(|&other| other <= own);
+        let grade = &mut grades[id];
+        grade.rank = Some(1 + above - usize::from(playoff.class_standing(id) > Some(own)));
+        (grade.estimate, grade.stop) = (run.evidence.estimate(), run.evidence.stop);
+        in_last_round.extend((own.tier == 0).then_some(id));
     }
+    mark_close_places(places, &in_last_round, grades);
 }
 
-/// Marks those whose interval has the mean of the last of the first `places`, if anyone is outside them.
-fn mark_close_places(places: usize, grades: &mut [LineGrade]) {
-    let inside = grades.iter().filter(|grade| grade.is_within(places));
-    let last_place =
-        inside.filter_map(|grade| Some(grade.estimate?.mean)).fold(f64::INFINITY, f64::min);
-    let is_contested = grades.iter().any(|grade| grade.rank.is_some() && !grade.is_within(places));
-    for grade in grades {
-        grade.is_close = is_contested
-            && grade.estimate.is_some_and(|own| (own.low..=own.high).contains(&last_place));
+/// Marks those of `rivals`, whose means are from the same rounds, whose interval has the mean of the last of
+/// the first `places`, if any of them is outside those.
+fn mark_close_places(places: usize, rivals: &[EntrantId], grades: &mut [LineGrade]) {
+    let (inside, outside): (Vec<EntrantId>, Vec<EntrantId>) =
+        rivals.iter().partition(|&&id| grades[id].is_within(places));
+    let means = inside.iter().filter_map(|&id| Some(grades[id].estimate?.mean));
+    let last_place = means.fold(f64::INFINITY, f64::min);
+    for &id in rivals {
+        grades[id].is_close = !outside.is_empty()
+            && grades[id].estimate.is_some_and(|own| (own.low..=own.high).contains(&last_place));
     }
 }

@@ -147,20 +147,36 @@ impl Grades {
         lines
     }
 
-    /// A line for each result that luck could have put on the other side.
-    pub fn close_calls(&self) -> Vec<String> {
-        let mut calls = Vec::new();
+    /// One sentence about the results that luck could have put on the other side, if there are any.
+    pub fn close_calls(&self) -> Option<String> {
+        let (mut by_line, mut has_fixed_games) = (Vec::new(), false);
         for (index, line) in self.rubric.lines.iter().enumerate() {
-            for entrant in &self.entrants {
-                let grade = &entrant.lines[index];
-                if grade.is_close && !entrant.can_be_confirmed() {
-                    let verdict = if grade.points > 0.0 { "gets" } else { "misses" };
-                    let (who, what, result) = (&entrant.name, &line.name, grade.result(line));
-                    calls.push(format!("may be luck: {who} {verdict} {what:?}: {result}"));
+            let is_close = |entrant: &&EntrantGrade| {
+                entrant.lines[index].is_close && !entrant.can_be_confirmed()
+            };
+            let close: Vec<&EntrantGrade> = self.entrants.iter().filter(is_close).collect();
+            has_fixed_games |= close.iter().any(|entrant| entrant.lines[index].stop.is_none());
+            let who = match close.len() {
+                0 => continue,
+                1..=3 => {
+                    close.iter().map(|entrant| &*entrant.name).collect::<Vec<_>>().join(" and ")
                 }
-            }
+                count => counted(count, "entrant"),
+            };
+            by_line.push(format!("{:?} for {who}", line.name));
         }
-        calls
+        let advice = match has_fixed_games {
+            true => "next time leave out `games`, so that each plays until the grade is settled",
+            false => {
+                "they are too near the line for more games to help, so keep these grades, or make the line a slope"
+            }
+        };
+        let close = by_line.join(", and ");
+        (!by_line.is_empty()).then(|| {
+            format!(
+                "luck may have decided {close} (their feedback says \"a close call\"); {advice}"
+            )
+        })
     }
 }
 
@@ -172,7 +188,7 @@ pub fn grades(tournament: &TournamentState) -> Grades {
     let grade_line = |line: &GradeLine| lines::grade_line(tournament, line, &graded);
     let by_line: Vec<Vec<LineGrade>> = rubric.lines.iter().map(grade_line).collect();
     let doubts = Doubts::new(tournament, &graded);
-    let matches = results::scored_matches(tournament);
+    let matches = results::graded_matches(tournament);
 
     let mut entrants = Vec::new();
     for (id, _) in tournament.entrants.students() {
@@ -348,12 +364,16 @@ fn why_unfinished(tournament: &TournamentState) -> Option<String> {
     let waiting = tournament.playable_waiting().count();
     if tournament.state != State::Finished {
         let (played, scheduled) = (tournament.schedule.played(), play::scheduled(tournament));
-        Some(format!("it is {}, with {played} of {scheduled} matches played", tournament.state))
+        let at_least = if play::is_open_ended(tournament) { "at least " } else { "" };
+        Some(format!(
+            "it is {}, with {played} of {at_least}{scheduled} matches played",
+            tournament.state
+        ))
     } else if let Some((entrant, until)) = tournament.open_extensions().next() {
         Some(format!("{} may submit until {until}", tournament.entrants[entrant].name))
     } else if !owed.is_empty() {
         Some(format!("matches are owed to {owed}"))
-    } else if waiting > 0 || play::extra_games(tournament).is_some() {
+    } else if waiting > 0 || play::needs_extra_games(tournament) {
         Some(format!("it has {} still to play; see `status`", counted(waiting.max(1), "match")))
     } else {
         None

@@ -4,6 +4,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::{tables, with_rotations};
+use crate::config::steps::Quota;
 use crate::{EntrantId, Fixture, Phase, Purpose, Stage};
 
 /// The numbers that fix a league's size.
@@ -19,21 +20,21 @@ pub(crate) struct Shape {
 
 impl Shape {
     /// If the league `rotates`, each deal is played from every seat.
-    pub(crate) fn of(phase: &Phase, entrants: usize, rotates: bool) -> Self {
-        let deals = Self::of_deals(phase, entrants, rotates);
+    pub(crate) fn of(phase: &Phase, quota: Quota, entrants: usize, rotates: bool) -> Self {
+        let deals = Self::of_deals(phase, quota, entrants, rotates);
         let repeats = if rotates { deals.seats } else { 1 };
         Self { round_games: deals.round_games * repeats, games: deals.games * repeats, ..deals }
     }
 
     /// The same league, with each deal played once.
-    fn of_deals(phase: &Phase, entrants: usize, rotates: bool) -> Self {
+    fn of_deals(phase: &Phase, quota: Quota, entrants: usize, rotates: bool) -> Self {
         let seats = phase.seats().min(entrants).max(1);
-        let asked = if rotates { phase.games().div_ceil(seats) } else { phase.games() };
+        let asked = if rotates { quota.games.div_ceil(seats) } else { quota.games };
         let round_games =
             (1..seats).find(|games| (entrants * games).is_multiple_of(seats)).unwrap_or(seats);
         let games = match seats {
             1 => 0,
-            2 => asked.next_multiple_of(entrants - 1),
+            2 if !quota.is_adaptive || asked >= entrants => asked.next_multiple_of(entrants - 1),
             _ => asked.next_multiple_of(round_games),
         };
         Self { entrants, seats, round_games, games }
@@ -46,19 +47,23 @@ impl Shape {
 
 pub(crate) fn schedule(
     phase: &Phase,
+    quota: Quota,
     stage: &mut Stage,
     rotates: bool,
     rng: &mut dyn Rng,
 ) -> Vec<Fixture> {
-    let shape = Shape::of_deals(phase, stage.field.len(), rotates);
+    let shape = Shape::of_deals(phase, quota, stage.field.len(), rotates);
     let Shape { entrants, seats, round_games, games } = shape;
-    stage.round_games = Shape::of(phase, entrants, rotates).round_games;
+    let whole = Shape::of(phase, quota, entrants, rotates);
+    stage.round_games = whole.round_games;
+    stage.games = quota.is_adaptive.then_some(whole.games);
     let mut field = stage.field.clone();
     field.shuffle(rng);
     let order = if seats == 2 {
-        round_robin(entrants, games / (entrants - 1))
+        round_robin(entrants, games)
     } else {
-        tables::assign_seats(&tables::draw(shape, phase.time().is_some(), rng), entrants, seats)
+        let is_open_ended = phase.time().is_some() || quota.is_adaptive;
+        tables::assign_seats(&tables::draw(shape, is_open_ended, rng), entrants, seats)
     };
     let sizes = phase.sizes();
     let fixture = |(index, table): (usize, &[usize])| {
@@ -76,12 +81,14 @@ pub(crate) fn schedule(
     if rotates { with_rotations(fixtures) } else { fixtures }
 }
 
-/// Every pair, `cycles` times, with the seats changed each time. Pairs follow each other in one list.
-fn round_robin(count: usize, cycles: usize) -> Vec<usize> {
+/// Every pair, with the seats changed each time, until each entrant has `games`. If those are fewer than its
+/// opponents, it meets only some. Pairs follow each other in one list.
+fn round_robin(count: usize, games: usize) -> Vec<usize> {
+    let (opponents, cycles) = (games.min(count - 1), games.div_ceil(count - 1));
     let mut pairs: Vec<[usize; 2]> = Vec::new();
     if count % 2 == 1 {
         // In a round, each plays first against the one `gap` ahead, and second against the one behind.
-        for gap in 1..=count / 2 {
+        for gap in 1..=opponents / 2 {
             let (early, late): (Vec<usize>, _) =
                 (0..count).partition(|place| (place / gap).is_multiple_of(2));
             pairs.extend(early.into_iter().chain(late).map(|place| [place, (place + gap) % count]));
@@ -89,7 +96,7 @@ fn round_robin(count: usize, cycles: usize) -> Vec<usize> {
     } else {
         // One stays, and the rest turn in a ring. Alternate tables swap seats, so each alternates too.
         let ring = count - 1;
-        for round in 0..ring {
+        for round in 0..opponents {
             pairs.push(if round % 2 == 0 { [ring, round] } else { [round, ring] });
             for step in 1..count / 2 {
                 let (ahead, behind) = ((round + step) % ring, (round + ring - step) % ring);

@@ -50,6 +50,7 @@ pub(crate) fn gauntlet_fixtures(
     if tournament.config.is_anonymous() {
         field.sort_by_key(|&entrant| &tournament.entrants[entrant].alias);
     }
+    let first_deals = tournament.first_games(phase).div_ceil(seats);
     let mut fixtures = Vec::new();
     for deal in deals {
         // A size is kept until every opponent has had it.
@@ -62,7 +63,7 @@ pub(crate) fn gauntlet_fixtures(
             fixtures.push(Fixture {
                 phase,
                 // The deals that everyone plays are the rounds.
-                round: deal.min(config.deals() - 1),
+                round: deal.min(first_deals - 1),
                 size,
                 seats: table,
                 deal: Some(deal),
@@ -80,7 +81,7 @@ pub(crate) fn missed_gauntlet(
     phase: PhaseId,
     latecomers: &[EntrantId],
 ) -> Vec<Fixture> {
-    let deals = 0..tournament.config.phases[phase].deals();
+    let deals = 0..tournament.first_games(phase).div_ceil(tournament.config.phases[phase].seats());
     let mut fixtures = gauntlet_fixtures(tournament, phase, latecomers, deals);
     for fixture in &mut fixtures {
         fixture.purpose = Purpose::MakeUp { entrant: fixture.contestants()[0] };

@@ -10,7 +10,9 @@ use turnstone_protocol::{Tag, Terms};
 
 use super::has_rounds_to_come;
 use super::late_versions::version_for;
-use crate::{EntrantId, FixtureId, Format, Phase, PhaseId, TournamentState, Version};
+use crate::{
+    EntrantId, Fixture, FixtureId, Format, Phase, PhaseId, State, TournamentState, Version,
+};
 
 /// The versions that are yet to be built, each with an entrant that submitted it, in the
 /// order in which they came.
@@ -157,7 +159,8 @@ pub fn is_sealed(tournament: &TournamentState, phase: PhaseId) -> bool {
         && tournament.schedule.phase() == Some(phase)
         && (tournament.schedule.pending() > 0
             || has_rounds_to_come(tournament)
-            || tournament.schedule.waiting_fixtures().any(|fixture| fixture.extends().is_some()))
+            || (tournament.is_adaptive(phase) && tournament.state != State::Finished)
+            || tournament.schedule.waiting_fixtures().any(Fixture::is_extra))
 }
 
 /// The moves that a fixture's match begins with. Matches that differ only in their seating have the same.

@@ -1,5 +1,6 @@
 //! What is played next, and on which terms. The server's director asks these functions, and stores their entries.
 
+mod adaptive;
 mod dispatch;
 mod jobs;
 mod late_versions;
@@ -16,6 +17,7 @@ use crate::{
     EntrantId, Entry, Fixture, Format, Phase, PhaseId, Purpose, Stage, TournamentState, pairing,
     results,
 };
+use adaptive::NextGames;
 pub use dispatch::{Availability, Dispatcher};
 pub use jobs::*;
 pub use late_versions::*;
@@ -91,15 +93,17 @@ fn schedule(
 ) -> Entry {
     let config = &tournament.config.phases[phase];
     let mut stage = Stage { phase, field, ..Stage::default() };
-    let is_hosted = tournament.config.is_hosted();
+    let (is_hosted, quota) = (tournament.config.is_hosted(), tournament.quota(phase));
     let mut fixtures = match config.format {
         Format::Gauntlet => {
             stage.round_games = config.seats();
-            pairing::gauntlet_fixtures(tournament, phase, &stage.field, 0..config.deals())
+            stage.games = quota.is_adaptive.then_some(quota.games);
+            let deals = 0..quota.games.div_ceil(config.seats());
+            pairing::gauntlet_fixtures(tournament, phase, &stage.field, deals)
         }
         Format::Ladder => Vec::new(),
         _ if stage.field.len() < 2 => Vec::new(),
-        Format::League => league::schedule(config, &mut stage, is_hosted, rng),
+        Format::League => league::schedule(config, quota, &mut stage, is_hosted, rng),
         Format::Knockout => {
             let round = tournament.schedule.stages_of(phase).count();
             knockout::schedule(config, &mut stage, round, rng)
@@ -112,6 +116,14 @@ fn schedule(
         number_deals(&mut fixtures, tournament.schedule.fixtures().len());
     }
     Entry::Scheduled { stage, fixtures }
+}
+
+/// Whether an adaptive phase may yet add matches to those that are [`scheduled`].
+pub fn is_open_ended(tournament: &TournamentState) -> bool {
+    let is_over = |phase| {
+        tournament.state == crate::State::Finished || tournament.schedule.phase() > Some(phase)
+    };
+    tournament.config.phase_ids().any(|phase| tournament.is_adaptive(phase) && !is_over(phase))
 }
 
 /// How many matches are scheduled, with those of the phases and rounds to come.
@@ -136,11 +148,15 @@ pub fn scheduled(tournament: &TournamentState) -> usize {
         let count = tournament.entrants.ids().filter(may_play).count();
         before = config.top.map_or(count, |top| top.min(count).min(before));
         total += match config.format {
-            Format::League => {
-                league::Shape::of(config, before, tournament.config.is_hosted()).matches()
-            }
+            Format::League => league::Shape::of(
+                config,
+                tournament.quota(phase),
+                before,
+                tournament.config.is_hosted(),
+            )
+            .matches(),
             Format::Knockout => knockout::matches(config, before),
-            Format::Gauntlet => before * config.deals() * config.seats(),
+            Format::Gauntlet => before * tournament.first_games(phase),
             Format::Ladder => 0,
         };
     }
@@ -198,15 +214,36 @@ pub(crate) fn check_references(tournament: &TournamentState) -> Result<(), Actio
     Ok(())
 }
 
-/// The entry that schedules the next extra games, if anyone needs them.
-pub fn extra_games(tournament: &TournamentState) -> Option<Entry> {
+/// The entry that schedules the next extra games, if anyone needs them. It may be asked for while matches are under way.
+/// An adaptive phase adds games that may not be needed, if `idle_workers` would otherwise have nothing to do.
+pub fn extra_games(
+    tournament: &TournamentState,
+    idle_workers: usize,
+    rng: &mut dyn Rng,
+) -> Option<Entry> {
+    let adaptive = next_adaptive_games(tournament).map(|next| next.into_entry(idle_workers, rng));
+    adaptive.or_else(|| games_for_thresholds(tournament))
+}
+
+/// Whether [`extra_games`] has any to schedule.
+pub fn needs_extra_games(tournament: &TournamentState) -> bool {
+    next_adaptive_games(tournament).is_some() || games_for_thresholds(tournament).is_some()
+}
+
+fn next_adaptive_games(tournament: &TournamentState) -> Option<NextGames<'_>> {
+    let mut phases = tournament.config.phase_ids().filter(|_| !tournament.is_purged);
+    phases.find_map(|phase| NextGames::of(tournament, phase))
+}
+
+/// The extra games of the gauntlets that give `games`, and a larger `max_games`.
+fn games_for_thresholds(tournament: &TournamentState) -> Option<Entry> {
     if tournament.schedule.pending() > 0 || tournament.is_purged {
         return None;
     }
     let rubric = tournament.config.rubric();
     let mut fixtures = Vec::new();
     for (index, phase) in tournament.config.phase_ids().zip(&tournament.config.phases) {
-        if phase.most_deals() == phase.deals() {
+        if phase.most_deals() == phase.deals() || tournament.is_adaptive(index) {
             continue;
         }
         let waiting = tournament.schedule.waiting_fixtures();

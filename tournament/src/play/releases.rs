@@ -62,8 +62,7 @@ pub fn replays_after_upgrade(tournament: &TournamentState) -> Option<Entry> {
     if !tournament.has_met_other_release {
         return None;
     }
-    let extra_games =
-        tournament.schedule.waiting_fixtures().filter(|extra| extra.extends().is_some());
+    let extra_games = tournament.schedule.waiting_fixtures().filter(|extra| extra.is_extra());
     let unplayed = tournament.schedule.pending_fixtures().chain(extra_games).next()?;
     let matches = outdated_matches(tournament, unplayed.phase);
     let reason = format!("the built-in agents are now those of {RELEASE}");

@@ -1,89 +1,114 @@
-//! What can be known before any match is played: the schedule, how long it will take, and how much luck it leaves.
-//!
-//! A dry run finds the first two by simulating the whole tournament.
+//! The dry run's forecast: the schedule, and how long it will take. It plays the whole tournament on paper.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::{BinaryHeap, HashSet};
+use std::ops::Range;
 use std::time::Duration;
 
 use rand::Rng;
-use rand::seq::IndexedRandom;
-use turnstone_games::program::{Purpose, first_position};
-use turnstone_games::{GameType, Games};
-use turnstone_protocol::interval::Z;
+use rand::seq::{IndexedRandom, SliceRandom};
+use turnstone_games::Games;
+use turnstone_protocol::counted;
 use turnstone_protocol::work::Program;
-use turnstone_protocol::{Terms, counted};
 
-use crate::matches::SeatOutcome;
+use crate::config::rubric::{Kind, percent};
+use crate::matches::{SeatOutcome, WIN};
 use crate::pairing::league::Shape;
 use crate::{
-    ActionError, Availability, Build, Content, Dispatcher, Entry, Fixture, Format, HandIn,
-    JournalEntry, MatchSummary, PhaseId, TournamentState, csv_export, play,
+    ActionError, Availability, Build, Content, Dispatcher, Entry, Fixture, FixtureId, Format,
+    HandIn, JournalEntry, MatchSummary, PhaseId, TournamentState, csv_export, play,
 };
 
-/// How many games are played to learn how long one is.
-const MOST_SAMPLES: usize = 40;
-/// Long games vary less and cost more, so sampling also stops once about this many moves have been listed.
-const MOST_WORK: usize = 20_000_000;
+/// Where the number of games depends on the results, the estimate is for a class whose true means are spread
+/// evenly over this range.
+const LIKELY_MEANS: Range<f64> = 0.3..0.95;
 
-/// The tournament as it would go if everyone came and used all of `turn_ms`.
+/// Says how long a fixture's match takes, if every program uses all its time.
+pub type MatchTime<'a> = dyn FnMut(&TournamentState, &Fixture) -> Duration + 'a;
+
+/// The tournament as it would go if everyone came.
 pub struct Forecast {
-    tournament: TournamentState,
     games: Games,
-    /// How long each phase takes.
-    pub times: Vec<Duration>,
     /// How many workers play a hosted tournament.
     workers: usize,
+    /// With only the games that are sure to be played.
+    least: PaperRun,
+    likely: PaperRun,
+    /// With every student right at a line of the rubric.
+    most: PaperRun,
+}
+
+/// How strong the students are taken to be.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    /// Every grade is settled by the first games.
+    Clear,
+    Spread,
+    Close,
+}
+
+/// A tournament that is played on paper.
+#[derive(Clone)]
+struct PaperRun {
+    tournament: TournamentState,
+    /// How long each phase takes.
+    times: Vec<Duration>,
     /// The time of all its matches, added up.
     core_time: Duration,
 }
 
 impl Forecast {
     /// `games` are those with which the tournament was created. If it is hosted, every submission is taken to build; and if there are none yet, to come.
-    pub fn with_workers(
+    pub fn new(
         mut tournament: TournamentState,
         games: &Games,
         workers: usize,
+        match_time: &mut MatchTime<'_>,
         rng: &mut dyn Rng,
     ) -> Result<Self, ActionError> {
         suppose_all_are_built(&mut tournament);
-        let mut core_time = Duration::ZERO;
-        let everyone = vec![true; tournament.entrants.len()];
-        play::check_field(&tournament, &everyone)?;
-        let mut times = vec![Duration::ZERO; tournament.config.phases.len()];
-        let mut lengths = HashMap::new();
-        loop {
-            let entry = play::next_entry(&tournament, &everyone, rng);
-            let Entry::Scheduled { stage, .. } = &entry else {
-                return Ok(Self { tournament, games: games.clone(), times, workers, core_time });
-            };
-            let phase = stage.phase;
-            tournament.apply(&JournalEntry { at_ms: 0, entry });
-            times[phase] += simulate(&mut tournament, games, workers, |terms| {
-                let key = (phase, terms.params.get("size"), terms.seats());
-                let turns: &Vec<u32> = lengths.entry(key).or_insert_with(|| {
-                    games
-                        .get(&terms.game)
-                        .map_or(Vec::new(), |game| sample_lengths(game, terms, rng))
-                });
-                let time = Duration::from_millis(terms.limits.turn_ms)
-                    * turns.choose(rng).copied().unwrap_or(0);
-                core_time += time;
-                time
-            });
-        }
+        play::check_field(&tournament, &vec![true; tournament.entrants.len()])?;
+        let has_range = tournament.config.phase_ids().any(|phase| may_play_on(&tournament, phase));
+        let least = PaperRun::of(&tournament, Class::Clear, workers, match_time, rng);
+        let [likely, most] = [Class::Spread, Class::Close].map(|class| match has_range {
+            true => PaperRun::of(&tournament, class, workers, match_time, rng),
+            false => least.clone(),
+        });
+        Ok(Self { games: games.clone(), workers, least, likely, most })
+    }
+
+    /// About how long it all takes.
+    pub fn time(&self) -> Duration {
+        self.likely.time()
     }
 
     /// Each phase in a sentence.
     pub fn summary(&self) -> Vec<String> {
-        let phases = self.tournament.config.phase_ids().map(|phase| self.describe_phase(phase));
-        let time = format_duration(self.times.iter().sum());
-        let total = format!("in all about {time}, if every move takes all of turn_ms");
-        phases.chain([total]).chain(self.cores()).collect()
+        let phases =
+            self.least.tournament.config.phase_ids().map(|phase| self.describe_phase(phase));
+        let total = format!(
+            "in all about {}, if every program uses all its time",
+            format_duration(self.time())
+        );
+        phases.chain([total]).chain(self.range()).chain(self.cores()).collect()
+    }
+
+    fn range(&self) -> Option<String> {
+        let tournament = &self.least.tournament;
+        let longest = self.most.time().max(self.time());
+        tournament.config.phase_ids().any(|phase| may_play_on(tournament, phase)).then(|| format!(
+            "the range is {} to {}, from a class whose grades are all clear at once to one in which all are close; \
+             the estimate is for means that are spread from {} to {}",
+            format_duration(self.least.time().min(self.time())),
+            format_duration(longest),
+            percent(LIKELY_MEANS.start),
+            percent(LIKELY_MEANS.end),
+        ))
     }
 
     fn describe_phase(&self, phase: PhaseId) -> String {
-        let TournamentState { config, schedule, .. } = &self.tournament;
+        let tournament = &self.least.tournament;
+        let TournamentState { config, schedule, .. } = tournament;
         let (is_hosted, config) = (config.is_hosted(), &config.phases[phase]);
         let start = format!("phase {}: {}", phase.number(), config.game);
         let entrants = schedule.first_stage(phase).map_or(0, |stage| stage.field.len());
@@ -98,23 +123,32 @@ impl Forecast {
                 );
             }
             Format::League => {
-                let round_games = Shape::of(config, entrants, is_hosted).round_games;
+                let round_games =
+                    Shape::of(config, tournament.quota(phase), entrants, is_hosted).round_games;
                 format!("a league of {} each", matches(rounds * round_games))
             }
             Format::Knockout => "a knockout".to_owned(),
             Format::Gauntlet => format!("a gauntlet of {} each", matches(rounds * config.seats())),
         };
-        let (all, rounds) = (matches(schedule.results_of(phase).count()), counted(rounds, "round"));
-        let time = format_duration(self.times[phase]);
+        let time = format_duration(self.likely.times[phase]);
+        let [least, likely, most] =
+            [&self.least, &self.likely, &self.most].map(|run| run.matches_in(phase));
+        if may_play_on(tournament, phase) {
+            let (likely, most) = (matches(likely), most.max(likely));
+            return format!(
+                "{start}, {entrants} entrants in {format} or more: about {likely} ({least} to {most}), about {time}"
+            );
+        }
+        let (all, rounds) = (matches(least), counted(rounds, "round"));
         format!("{start}, {entrants} entrants in {format}: {all} in {rounds}, about {time}")
     }
 
     /// What a hosted tournament asks of its machines.
     fn cores(&self) -> Option<String> {
-        let rules = &self.tournament.config;
+        let rules = &self.least.tournament.config;
         let limits = rules.hosted.as_ref()?.limits();
         let seats = rules.phases.iter().map(|phase| phase.seats() as u64).max()?;
-        let hours = self.core_time.as_secs_f64() / 3600.0;
+        let hours = self.likely.core_time.as_secs_f64() / 3600.0;
         Some(format!(
             "that is with {}, each on a core of its own and with {} MB of memory; it is {hours:.2} \
              core-hours of play, so {} would end it within the hour",
@@ -124,9 +158,9 @@ impl Forecast {
         ))
     }
 
-    /// The schedule as CSV. Where a pairing depends on results, entrants are shown by their seed.
+    /// The schedule as CSV, as far as it is known. Where a pairing depends on results, entrants are shown by their seed.
     pub fn schedule_csv(&self) -> String {
-        let fixtures = self.tournament.schedule.fixtures();
+        let fixtures = self.least.tournament.schedule.fixtures();
         let widest = fixtures.iter().map(|fixture| fixture.seats.len()).max().unwrap_or(0);
         let header = ["phase", "round", "game", "size"].map(str::to_owned).into_iter();
         let header = header.chain((0..widest).map(|seat| format!("seat {seat}"))).collect();
@@ -134,7 +168,7 @@ impl Forecast {
     }
 
     fn row(&self, fixture: &Fixture) -> Vec<String> {
-        let TournamentState { config, schedule, entrants, .. } = &self.tournament;
+        let TournamentState { config, schedule, entrants, .. } = &self.least.tournament;
         let phase = &config.phases[fixture.phase];
         let is_first_round = fixture.phase == config.first_graded_phase() && fixture.round == 0;
         let is_known = phase.top.is_none() && (phase.format != Format::Knockout || is_first_round);
@@ -175,166 +209,134 @@ fn suppose_all_are_built(tournament: &mut TournamentState) {
 fn format_duration(time: Duration) -> String {
     match time.as_secs() {
         seconds @ ..120 => format!("{seconds} s"),
-        seconds => format!("{} min", (seconds + 30) / 60),
+        seconds @ ..10_800 => format!("{} min", (seconds + 30) / 60),
+        _ => format!("{:.1} h", time.as_secs_f64() / 3600.0),
     }
 }
 
-/// Plays what is scheduled, in the order that a server would, and gives the time that it takes.
-fn simulate(
-    tournament: &mut TournamentState,
-    games: &Games,
-    workers: usize,
-    mut length: impl FnMut(&Terms) -> Duration,
-) -> Duration {
-    let mut dispatcher = Dispatcher::new(tournament, HashSet::new());
-    let mut availability =
-        vec![Availability::Expected(tournament.config.connections()); tournament.entrants.len()];
-    let mut now = Duration::ZERO;
-    let mut ends = BinaryHeap::new();
-    loop {
-        let picked = if tournament.config.is_hosted() {
-            let next = || dispatcher.pick_hosted(tournament, now, |_| false);
-            std::iter::from_fn(next).take(workers - ends.len()).collect()
-        } else {
-            dispatcher.pick(tournament, &mut availability, now)
+/// Whether the results decide how many games a phase has.
+fn may_play_on(tournament: &TournamentState, phase: PhaseId) -> bool {
+    let config = &tournament.config.phases[phase];
+    let has_threshold = !tournament.config.rubric().thresholds(phase).is_empty();
+    tournament.is_adaptive(phase) || (config.most_deals() > config.deals() && has_threshold)
+}
+
+impl Class {
+    /// Each entrant's odds of a win in `phase`, against a gauntlet's opponents together.
+    fn odds(self, tournament: &TournamentState, phase: PhaseId, rng: &mut dyn Rng) -> Vec<f64> {
+        let count = tournament.entrants.len();
+        let hardest = tournament.config.rubric().kinds_in(phase).find_map(|kind| match kind {
+            Kind::Threshold(mean) => Some(mean.clamp(0.01, 0.99)),
+            Kind::Slope(low, high) => Some(low.midpoint(high)),
+            _ => None,
+        });
+        let Range { start, end } = LIKELY_MEANS;
+        let mean = |place: usize| match self {
+            Self::Close => hardest.unwrap_or(0.5),
+            Self::Clear | Self::Spread => {
+                start + (end - start) * (place as f64 + 0.5) / count as f64
+            }
         };
-        for number in picked {
-            let fixture = &tournament.schedule[number];
-            let phase = &tournament.config.phases[fixture.phase];
-            let terms = phase.terms(games, fixture.size, fixture.seats.len());
-            let time = terms.map_or(Duration::ZERO, |terms| length(&terms));
-            ends.push(Reverse((now + time, number)));
-        }
-        let Some(Reverse((end, fixture))) = ends.pop() else { break };
-        now = end;
-        dispatcher.finish(fixture, tournament, true);
-        for &entrant in tournament.schedule[fixture].contestants() {
-            if let Availability::Expected(free) = &mut availability[entrant] {
-                *free += 1;
+        let mut odds: Vec<f64> = (0..count).map(mean).map(|mean| mean / (1.0 - mean)).collect();
+        odds.shuffle(rng);
+        odds
+    }
+}
+
+impl PaperRun {
+    fn of(
+        tournament: &TournamentState,
+        class: Class,
+        workers: usize,
+        match_time: &mut MatchTime<'_>,
+        rng: &mut dyn Rng,
+    ) -> Self {
+        let times = vec![Duration::ZERO; tournament.config.phases.len()];
+        let mut run = Self { tournament: tournament.clone(), times, core_time: Duration::ZERO };
+        let everyone = vec![true; tournament.entrants.len()];
+        loop {
+            let entry = play::next_entry(&run.tournament, &everyone, rng);
+            let Entry::Scheduled { stage, .. } = &entry else { return run };
+            let phase = stage.phase;
+            let odds = class.odds(tournament, phase, rng);
+            let mut next = Some(entry);
+            while let Some(entry) = next.take() {
+                run.apply(entry);
+                let time = run.play_scheduled(&odds, workers, match_time, rng);
+                run.times[phase] += time;
+                if class != Class::Clear {
+                    next = play::extra_games(&run.tournament, workers, rng);
+                }
             }
         }
-        let seats = vec![SeatOutcome::default(); tournament.schedule[fixture].seats.len()];
+    }
+
+    fn time(&self) -> Duration {
+        self.times.iter().sum()
+    }
+
+    fn matches_in(&self, phase: PhaseId) -> usize {
+        self.tournament.schedule.results_of(phase).count()
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        self.tournament.apply(&JournalEntry { at_ms: 0, entry });
+    }
+
+    /// Plays what is scheduled, in the order that a server would, and gives the time that it takes.
+    fn play_scheduled(
+        &mut self,
+        odds: &[f64],
+        workers: usize,
+        match_time: &mut MatchTime<'_>,
+        rng: &mut dyn Rng,
+    ) -> Duration {
+        let mut dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
+        let mut availability =
+            vec![Availability::Expected(self.tournament.config.connections()); odds.len()];
+        let mut now = Duration::ZERO;
+        let mut ends = BinaryHeap::new();
+        loop {
+            let tournament = &self.tournament;
+            let picked = if tournament.config.is_hosted() {
+                let next = || dispatcher.pick_hosted(tournament, now, |_| false);
+                std::iter::from_fn(next).take(workers - ends.len()).collect()
+            } else {
+                dispatcher.pick(tournament, &mut availability, now)
+            };
+            for number in picked {
+                let time = match_time(tournament, &tournament.schedule[number]);
+                self.core_time += time;
+                ends.push(Reverse((now + time, number)));
+            }
+            let Some(Reverse((end, fixture))) = ends.pop() else { break };
+            now = end;
+            dispatcher.finish(fixture, tournament, true);
+            for &entrant in tournament.schedule[fixture].contestants() {
+                if let Availability::Expected(free) = &mut availability[entrant] {
+                    *free += 1;
+                }
+            }
+            self.draw_result(fixture, odds, rng);
+        }
+        if let Some(entry) = dispatcher.cut() {
+            self.apply(entry);
+        }
+        now
+    }
+
+    /// Gives the win to a seat with a chance that goes by its entrant's `odds`.
+    fn draw_result(&mut self, fixture: FixtureId, odds: &[f64], rng: &mut dyn Rng) {
+        let Fixture { seats, tested_seat, .. } = &self.tournament.schedule[fixture];
+        let is_opponent = |seat: usize| tested_seat.is_some_and(|tested| tested != seat);
+        let weight = |&seat: &usize| {
+            if is_opponent(seat) { 1.0 / (seats.len() - 1) as f64 } else { odds[seats[seat]] }
+        };
+        let places: Vec<usize> = (0..seats.len()).collect();
+        let winner = places.choose_weighted(rng, weight).map_or(0, |&winner| winner);
+        let mut seats = vec![SeatOutcome::default(); places.len()];
+        seats[winner].shares = WIN;
         let outcome = MatchSummary { seats, ..MatchSummary::default() };
-        let entry = Entry::Played { fixture, outcome, elapsed_ms: 0 };
-        tournament.apply(&JournalEntry { at_ms: 0, entry });
+        self.apply(Entry::Played { fixture, outcome, elapsed_ms: 0 });
     }
-    if let Some(entry) = dispatcher.cut() {
-        tournament.apply(&JournalEntry { at_ms: 0, entry });
-    }
-    now
-}
-
-/// How many turns some random games take, between players that only avoid losing at once.
-fn sample_lengths(game: &GameType, terms: &Terms, rng: &mut dyn Rng) -> Vec<u32> {
-    let mut lengths = Vec::new();
-    let mut work = 0;
-    while lengths.len() < MOST_SAMPLES && work < MOST_WORK {
-        let Some((turns, choices)) = sample_length(game, terms, rng) else { break };
-        lengths.push(turns);
-        work += turns as usize * choices;
-    }
-    lengths
-}
-
-/// One random game's turns, and how many moves there were to choose from in its first.
-fn sample_length(game: &GameType, terms: &Terms, rng: &mut dyn Rng) -> Option<(u32, usize)> {
-    let (mut rules, mut position) = match &game.program {
-        Some(program) => {
-            let (session, first) = program.begin(&terms.params, Purpose::Referee).ok()?;
-            (Some(session), first_position(&first.setup, &first.snapshot).ok()?)
-        }
-        None => (None, game.start(&terms.params, rng).ok()?),
-    };
-    let mut turns = 0;
-    let mut choices = 0;
-    loop {
-        if let Some((rules, index)) = rules.as_mut().zip(position.awaited()) {
-            position.learn(&rules.apply(index).ok()?).ok()?;
-        }
-        if let Some(chance) = position.random_chance(rng) {
-            position.resolve(&chance).ok()?;
-            continue;
-        }
-        let actor = position.actor();
-        let Some(&first) = actor.seats().first() else { return Some((turns, choices)) };
-        if turns == 0 {
-            choices = position.legal(first).len();
-        }
-        turns += 1;
-        for &seat in actor.seats() {
-            let choice =
-                position.random_safe_move(seat, rng).or_else(|| position.legal(seat).pop());
-            position.play(seat, &choice?).ok()?;
-        }
-    }
-}
-
-/// What the staff should know before any game is played: how their numbers are rounded, and how much luck they leave.
-pub fn notes_on_games(tournament: &TournamentState) -> Vec<String> {
-    [roundings(tournament), interval_widths(tournament)].concat()
-}
-
-/// A note for each phase whose `games` must be rounded up.
-pub fn roundings(tournament: &TournamentState) -> Vec<String> {
-    let note = |index: PhaseId| {
-        let asked = tournament.config.phases[index].games();
-        let (games, why) = rounded_games(tournament, index);
-        let phase = index.number();
-        (games > asked).then(|| {
-            format!("phase {phase}: `games` is rounded up from {asked} to {games}, so that {why}")
-        })
-    };
-    tournament.config.phase_ids().filter_map(note).collect()
-}
-
-/// How many games each entrant or tie of a phase will have, and what that number makes sure of.
-fn rounded_games(tournament: &TournamentState, index: PhaseId) -> (usize, &'static str) {
-    let phase = &tournament.config.phases[index];
-    let scheduled = tournament.schedule.first_stage(index).map(|stage| stage.field.len());
-    let able =
-        tournament.entrants.ids().filter(|&entrant| tournament.may_play(entrant, index)).count();
-    let entrants = scheduled.unwrap_or(able.min(phase.top.unwrap_or(able)));
-    let Shape { games, seats, .. } = Shape::of(phase, entrants, tournament.config.is_hosted());
-    match (phase.format, seats) {
-        (Format::Ladder, _) => (phase.games(), ""),
-        (Format::Knockout | Format::Gauntlet, _) => {
-            (phase.games().next_multiple_of(seats), "each has every seat equally often")
-        }
-        (Format::League, 2) if tournament.config.is_hosted() => {
-            (games, "all pairs meet equally often, from both seats")
-        }
-        (Format::League, _) if tournament.config.is_hosted() => {
-            (games, "each deal is played from every seat")
-        }
-        (Format::League, 2) => (games, "all pairs meet equally often"),
-        (Format::League, _) => (games, "the tables come out even"),
-    }
-}
-
-/// For each gauntlet and each graded league, how wide its intervals will be.
-fn interval_widths(tournament: &TournamentState) -> Vec<String> {
-    let rubric = tournament.config.rubric();
-    let mut notes = Vec::new();
-    for (index, phase) in tournament.config.phase_ids().zip(&tournament.config.phases) {
-        let is_graded = tournament.config.is_graded(index);
-        if phase.format != Format::Gauntlet && (phase.format != Format::League || !is_graded) {
-            continue;
-        }
-        // Until the submissions are there, a league has nobody to share its games among.
-        let games = rounded_games(tournament, index).0.max(phase.games());
-        // The interval is widest for a mean of a half, where a game's score varies by a half.
-        let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
-        notes.push(format!(
-            "phase {}: with {} each, a mean is known to within about {points:.1} points either way, \
-             19 times in 20; about {} would halve that",
-            index.number(), counted(games, "game"), 4 * games
-        ));
-        if phase.most_deals() > phase.deals() && rubric.thresholds(index).is_empty() {
-            notes.push(format!(
-                "phase {}: `max_games` does nothing, as no [[grade]] sets a threshold on it",
-                index.number()
-            ));
-        }
-    }
-    notes
 }

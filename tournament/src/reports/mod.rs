@@ -2,6 +2,7 @@
 
 mod export;
 mod forecast;
+mod luck;
 mod own_report;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use crate::{
 };
 pub use export::*;
 pub use forecast::*;
+pub use luck::*;
 pub use own_report::*;
 
 /// What an action did, or in a dry run would do.
@@ -61,6 +63,9 @@ pub struct Progress {
     pub phases: usize,
     pub played: usize,
     pub scheduled: usize,
+    /// Whether `scheduled` may still grow, because an adaptive phase has not ended.
+    #[serde(default)]
+    pub is_open_ended: bool,
     pub running: usize,
     /// How many make-ups and matches to be played again there are.
     #[serde(default)]
@@ -69,6 +74,18 @@ pub struct Progress {
     pub log: Vec<LogEntry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hosted: Option<HostedProgress>,
+}
+
+impl Progress {
+    /// The number of matches in all, such as "240" or "at least 240".
+    pub fn total_in_words(&self) -> String {
+        format!("{}{}", if self.is_open_ended { "at least " } else { "" }, self.scheduled)
+    }
+
+    /// The word that goes before an estimate of the time that is left.
+    pub fn about_or_at_least(&self) -> &'static str {
+        if self.is_open_ended { "at least" } else { "about" }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -214,6 +231,7 @@ pub fn progress(
         phases: tournament.config.phases.len(),
         played: tournament.schedule.played() + tournament.ladder.played(),
         scheduled: play::scheduled(tournament) + tournament.ladder.played() + due_on_ladder,
+        is_open_ended: play::is_open_ended(tournament),
         running: 0,
         waiting: tournament.schedule.waiting().len(),
         entrants,

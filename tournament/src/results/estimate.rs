@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
 use turnstone_protocol::interval::interval_with_repeats;
 
-use crate::config::rubric::percent;
-use crate::matches::WIN;
+use super::stopping::{Stop, Tally, mean};
+use crate::config::rubric::{Kind, percent};
+use crate::config::steps::Steps;
+use crate::matches::{AdaptiveStep, SeatOutcome};
 use crate::{Fixture, FixtureId, MatchSummary, Phase, PhaseId, Status, TournamentState};
 
 /// A mean score, with its 95% interval.
@@ -26,9 +28,7 @@ impl Estimate {
         let games = deals.clone().map(|deal| deal.games).sum();
         let shares = deals.clone().map(|deal| deal.shares).sum();
         let samples: Vec<f64> = deals.clone().map(|deal| mean(deal.shares, deal.games)).collect();
-        let mut seen = HashSet::new();
-        let is_new = |deal: &&Deal| deal.hashes.is_empty() || seen.insert(deal.hashes.clone());
-        let (low, high) = interval_with_repeats(&samples, most_games, deals.filter(is_new).count());
+        let (low, high) = interval_with_repeats(&samples, most_games, count_distinct(deals));
         Some(Self { mean: mean(shares, games), low, high, games })
     }
 
@@ -45,52 +45,167 @@ impl std::fmt::Display for Estimate {
     }
 }
 
-/// One division of whole numbers, so that a mean of just 70% equals the threshold 0.7.
-fn mean(shares: u64, games: usize) -> f64 {
-    shares as f64 / (f64::from(WIN) * games as f64)
-}
-
 /// An entrant's matches on one deal. They share its luck, and so are one sample.
 #[derive(Clone, Default)]
-struct Deal {
+pub(super) struct Deal {
     shares: u64,
     games: usize,
     /// Tells a deal that only repeats another's games.
     hashes: Vec<u32>,
 }
 
-/// One entrant's results in one phase.
+/// How many of the deals do not just repeat an earlier one.
+fn count_distinct<'a>(deals: impl Iterator<Item = &'a Deal>) -> usize {
+    let mut seen = HashSet::new();
+    deals.filter(|deal| deal.hashes.is_empty() || seen.insert(&deal.hashes)).count()
+}
+
+/// Some matches of one entrant's that were scheduled together.
 #[derive(Clone, Default)]
-pub(crate) struct Results {
-    /// The deals of its score, by their numbers.
-    scored: BTreeMap<usize, Deal>,
-    /// The deals of its extra games.
-    extra: BTreeMap<usize, Deal>,
-    /// The newest fixture of its score.
-    pub(crate) newest: Option<FixtureId>,
-    /// How many matches are meant for its score, played or not.
-    pub(crate) scheduled: usize,
-    /// How many of those it really played: with nobody absent, and no opponent disqualified.
+pub(crate) struct Batch {
+    /// The deals that count, by their numbers.
+    pub(super) deals: BTreeMap<usize, Deal>,
+    /// Each fixture that has a result, with the entrant's seat.
+    pub(crate) played: Vec<(FixtureId, usize)>,
+    pub(crate) unplayed: usize,
+    /// How many it really played: with nobody absent, and no opponent disqualified.
     pub(crate) really_played: usize,
     /// How many of the really played ones it forfeited. The standings' `faults` also count those
     /// against an opponent who was absent or has been disqualified.
     pub(crate) forfeited: usize,
-    /// Its shares and its games in the matches that the class played together, which no appeal changes.
-    class_score: (u64, usize),
+    /// How many it was absent from.
+    pub(crate) absent: usize,
+}
+
+impl Batch {
+    pub(crate) fn scheduled(&self) -> usize {
+        self.played.len() + self.unplayed
+    }
+
+    pub(super) fn tally(&self) -> Tally {
+        let each = self.deals.values().map(|deal| Tally::of_deal(deal.shares, deal.games));
+        each.fold(Tally::default(), std::ops::Add::add)
+    }
+
+    /// Adds the fixture with this `number`, in which the entrant has the seat `place`.
+    fn add(&mut self, tournament: &TournamentState, number: FixtureId, place: usize) {
+        let fixture = &tournament.schedule[number];
+        let Some(outcome) = tournament.schedule.result(number) else {
+            self.unplayed += usize::from(tournament.schedule.is_open(number));
+            return;
+        };
+        self.played.push((number, place));
+        let SeatOutcome { shares, fault, absent, .. } = outcome.seats[place];
+        // A student's own absence is a loss, whoever else was there.
+        if !absent && has_false_opponent(tournament, fixture, outcome, place) {
+            return;
+        }
+        self.absent += usize::from(absent);
+        self.really_played += usize::from(!absent);
+        self.forfeited += usize::from(!absent && fault.is_some());
+        let deal = self.deals.entry(fixture.deal.unwrap_or(number.0)).or_default();
+        deal.shares += u64::from(shares);
+        deal.games += 1;
+        deal.hashes.extend(outcome.game_hash);
+    }
+}
+
+/// The games of one entrant that a line of the rubric goes by.
+#[derive(Clone)]
+pub(crate) struct Evidence<'a> {
+    /// The games of its score, and then any that an adaptive phase added.
+    pub(crate) batches: Vec<&'a Batch>,
+    /// `None` if the phase is not adaptive, or if the entrant has more to play.
+    pub(crate) stop: Option<Stop>,
+    is_adaptive: bool,
+}
+
+impl<'a> Evidence<'a> {
+    /// Just the games of a score.
+    pub(super) fn of_score(results: &'a Results, is_adaptive: bool) -> Self {
+        Self { batches: vec![&results.scored], stop: None, is_adaptive }
+    }
+
+    fn deals(&self) -> impl Iterator<Item = &Deal> + Clone {
+        self.batches.iter().flat_map(|batch| batch.deals.values())
+    }
+
+    pub(super) fn tally(&self) -> Tally {
+        self.batches.iter().map(|batch| batch.tally()).fold(Tally::default(), std::ops::Add::add)
+    }
+
+    pub(crate) fn estimate(&self) -> Option<Estimate> {
+        let estimate = Estimate::of(self.deals())?;
+        if !self.is_adaptive {
+            return Some(estimate);
+        }
+        let [low, high] = self.tally().interval(self.distinct_share());
+        Some(Estimate { low, high, ..estimate })
+    }
+
+    fn distinct_share(&self) -> f64 {
+        count_distinct(self.deals()) as f64 / self.deals().count() as f64
+    }
+
+    /// Why the games ended, as far as a line of this kind goes. Another line may have needed more of them.
+    pub(crate) fn stop_for(&self, kind: Kind) -> Option<Stop> {
+        self.stop.map(|_| match self.tally().settles(kind) {
+            false => Stop::AtLimit,
+            true if self.distinct_share() <= 0.5 => Stop::Repeats,
+            true => Stop::Settled,
+        })
+    }
+}
+
+/// One entrant's results in one phase.
+#[derive(Clone, Default)]
+pub(crate) struct Results {
+    /// The matches of its score. In an adaptive phase, these are the first games, which everyone plays.
+    pub(crate) scored: Batch,
+    /// The newest fixture of its score.
+    pub(crate) newest: Option<FixtureId>,
+    /// The games that `max_games` has added to a gauntlet that gives `games`.
+    pub(super) extra: Batch,
+    /// The games that an adaptive phase has added to its score, for it alone.
+    pub(crate) later: BTreeMap<AdaptiveStep, Batch>,
+    /// The matches that the class played together, which no appeal changes.
+    pub(super) with_class: Batch,
+    /// The same for the rounds of playoffs, by their indexes in the schedule.
+    pub(super) playoff: BTreeMap<usize, Batch>,
+    /// Whether its score is from an appeal, or from a version that came late.
+    pub(super) has_own_score: bool,
+    /// Whether any of its matches was played later than the class's, or played again.
+    pub(super) has_second_chance: bool,
+    /// Whether it has a match to play, other than in the class's playoff, before anything more is decided.
+    pub(crate) is_busy: bool,
 }
 
 impl Results {
+    /// The mean of its score.
     pub(crate) fn estimate(&self) -> Option<Estimate> {
-        Estimate::of(self.scored.values())
+        Estimate::of(self.scored.deals.values())
     }
 
-    /// The mean against which its classmates are ranked.
-    pub(crate) fn class_mean(&self) -> Option<f64> {
-        let (shares, games) = self.class_score;
-        (games > 0).then(|| mean(shares, games))
+    /// The games that its lines of these `kinds` go by, in an adaptive phase whose first games are `first`. They end
+    /// with the first step that settles all the lines, so it makes no difference whether more were played.
+    pub(crate) fn settle(&self, kinds: &[Kind], first: usize, steps: Steps) -> Evidence<'_> {
+        let mut evidence = Evidence::of_score(self, true);
+        let (mut tally, mut games) = (self.scored.tally(), first);
+        while self.scored.unplayed == 0 && self.newest.is_some() {
+            if games >= steps.first && kinds.iter().all(|&kind| tally.settles(kind)) {
+                return Evidence { stop: Some(Stop::Settled), ..evidence };
+            } else if games >= steps.most {
+                return Evidence { stop: Some(Stop::AtLimit), ..evidence };
+            }
+            let next = self.later.get(&AdaptiveStep::Own(evidence.batches.len()));
+            let Some(next) = next.filter(|next| next.unplayed == 0) else { break };
+            evidence.batches.push(next);
+            (tally, games) = (tally + next.tally(), steps.after_step(games));
+        }
+        evidence
     }
 
-    /// The estimate that decides a threshold. It is taken on the deals that everyone plays, and then
+    /// In a gauntlet that gives `games`, the estimate that decides a threshold. It is taken on the deals that everyone plays, and then
     /// on twice as many each time, until its interval is clear of the threshold or the deals run out.
     /// To decide only at these few points keeps luck from deciding often.
     ///
@@ -104,12 +219,15 @@ impl Results {
         let mut estimate = self.estimate()?;
         while estimate.spans(threshold) && deals < phase.most_deals() {
             let next = (2 * deals).min(phase.most_deals());
-            if self.extra.range(deals..next).next().is_none() {
+            if self.extra.deals.range(deals..next).next().is_none() {
                 return Some((estimate, Some(next)));
             }
             deals = next;
             estimate = Estimate::of(
-                self.scored.values().chain(self.extra.range(..deals).map(|(_, deal)| deal)),
+                self.scored
+                    .deals
+                    .values()
+                    .chain(self.extra.deals.range(..deals).map(|(_, deal)| deal)),
             )?;
         }
         Some((estimate, None))
@@ -117,70 +235,59 @@ impl Results {
 
     /// The number of the first deal that it has not played.
     pub(crate) fn next_deal(&self, phase: &Phase) -> usize {
-        self.extra.keys().next_back().map_or(phase.deals(), |last| last + 1)
+        self.extra.deals.keys().next_back().map_or(phase.deals(), |last| last + 1)
     }
 }
 
 /// Each entrant's results in `phase`, without the matches that others' absence or cheating decided.
 pub(crate) fn results_by_entrant(tournament: &TournamentState, phase: PhaseId) -> Vec<Results> {
     let mut all = vec![Results::default(); tournament.entrants.len()];
+    let schedule = &tournament.schedule;
     // An extra game comes after the matches that it adds to, so they are known by then.
-    for (number, fixture, outcome) in tournament.schedule.results_of(phase) {
+    for number in schedule.ids().filter(|&number| schedule[number].phase == phase) {
+        let fixture = &schedule[number];
         for (place, &entrant) in fixture.seats.iter().enumerate() {
             if fixture.counts_for(entrant) {
-                add_result_to(tournament, &mut all[entrant], number, outcome, place);
-            }
-        }
-    }
-    let unplayed = tournament.schedule.pending_ids().chain(tournament.schedule.unplayed_waiting());
-    for fixture in unplayed.map(|id| &tournament.schedule[id]) {
-        if fixture.phase == phase && fixture.adds_to_a_score() {
-            for &entrant in fixture.seats.iter().filter(|&&id| fixture.counts_for(id)) {
-                all[entrant].scheduled += 1;
+                add_to(tournament, &mut all[entrant], number, place);
             }
         }
     }
     all
 }
 
-/// Adds the result of the fixture with this `number` to the results of the entrant in seat `place`.
-fn add_result_to(
-    tournament: &TournamentState,
-    results: &mut Results,
-    number: FixtureId,
-    outcome: &MatchSummary,
-    place: usize,
-) {
-    let (fixture, seat) = (&tournament.schedule[number], &outcome.seats[place]);
-    let is_in_score = tournament.schedule.counts(number, fixture.seats[place]);
-    if is_in_score {
+/// Adds the fixture with this `number` to the results of the entrant in seat `place`.
+fn add_to(tournament: &TournamentState, results: &mut Results, number: FixtureId, place: usize) {
+    let (schedule, fixture) = (&tournament.schedule, &tournament.schedule[number]);
+    let is_with_class = fixture.only_for().is_none() || !tournament.config.is_hosted();
+    results.has_second_chance |= schedule.was_ordered_again(number);
+    if let (None, Some(AdaptiveStep::Playoff(round))) = (fixture.extends(), fixture.step) {
+        return results.playoff.entry(round).or_default().add(tournament, number, place);
+    }
+    results.is_busy |= tournament.is_awaited(number);
+    if fixture.is_extra() {
+        if fixture.extends() == results.newest {
+            let batch = match fixture.step {
+                Some(step) => results.later.entry(step).or_default(),
+                None => &mut results.extra,
+            };
+            batch.add(tournament, number, place);
+        }
+        return;
+    }
+    if is_with_class {
+        results.with_class.add(tournament, number, place);
+    }
+    if schedule.result(number).is_none() {
+        results.scored.unplayed +=
+            usize::from(fixture.adds_to_a_score() && schedule.is_open(number));
+    } else if schedule.counts(number, fixture.seats[place]) {
+        results.scored.add(tournament, number, place);
         results.newest = Some(number);
-        results.extra.clear();
-        results.scheduled += 1;
+        results.has_own_score = !is_with_class;
+        results.has_second_chance |= fixture.only_for().is_some();
+        results.extra = Batch::default();
+        results.later.clear();
     }
-    // A student's own absence is a loss, whoever else was there.
-    if !seat.absent && has_false_opponent(tournament, fixture, outcome, place) {
-        return;
-    }
-    if fixture.extends().is_none()
-        && (fixture.only_for().is_none() || !tournament.config.is_hosted())
-    {
-        results.class_score.0 += u64::from(seat.shares);
-        results.class_score.1 += 1;
-    }
-    let deals = if is_in_score {
-        results.really_played += usize::from(!seat.absent);
-        results.forfeited += usize::from(!seat.absent && seat.fault.is_some());
-        &mut results.scored
-    } else if fixture.extends().is_some() && fixture.extends() == results.newest {
-        &mut results.extra
-    } else {
-        return;
-    };
-    let deal = deals.entry(fixture.deal.unwrap_or(number.0)).or_default();
-    deal.shares += u64::from(seat.shares);
-    deal.games += 1;
-    deal.hashes.extend(outcome.game_hash);
 }
 
 /// Whether an opponent of the seat `place` was absent, or has been disqualified.
@@ -203,6 +310,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::matches::WIN;
 
     /// Whether a student who wins `truth` of all games is given the threshold, and after how many games.
     fn verdict(truth: f64, threshold: f64, phase: &Phase, rng: &mut StdRng) -> (bool, usize) {
@@ -213,13 +321,13 @@ mod tests {
                 Deal { shares: wins * u64::from(WIN), games: phase.seats(), hashes: Vec::new() },
             )
         };
-        let mut results =
-            Results { scored: (0..phase.deals()).map(&mut play).collect(), ..Results::default() };
+        let mut results = Results::default();
+        results.scored.deals.extend((0..phase.deals()).map(&mut play));
         loop {
             match results.decide(threshold, phase).unwrap() {
                 (estimate, None) => return (estimate.mean >= threshold, estimate.games),
                 (_, Some(deals)) => {
-                    results.extra.extend((results.next_deal(phase)..deals).map(&mut play))
+                    results.extra.deals.extend((results.next_deal(phase)..deals).map(&mut play))
                 }
             }
         }

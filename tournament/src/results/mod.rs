@@ -1,7 +1,9 @@
 //! What the results add up to: standings, ranks, ratings, and each entrant's mean with its interval.
 
 mod estimate;
+mod playoff;
 pub(crate) mod rating;
+pub(crate) mod stopping;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -10,14 +12,18 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::Fault;
 
 use self::rating::MatchShares;
+use crate::config::steps::Steps;
 use crate::matches::{SeatOutcome, WIN};
 use crate::pairing::knockout;
 use crate::{
-    Entrant, EntrantId, Fixture, Format, MatchSummary, PhaseId, Stage, Status, TournamentState,
+    Entrant, EntrantId, Fixture, FixtureId, Format, MatchSummary, PhaseId, Stage, Status,
+    TournamentState,
 };
 pub use estimate::Estimate;
-pub(crate) use estimate::{Results, results_by_entrant};
+pub(crate) use estimate::{Batch, Evidence, Results, results_by_entrant};
+pub(crate) use playoff::{Playoff, Standing};
 pub use rating::Rating;
+pub use stopping::Stop;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standings {
@@ -208,7 +214,7 @@ fn ratings(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<Option<Ra
     let mut has_played = vec![false; players];
     let mut matches: Vec<MatchShares> = Vec::new();
     for (number, fixture, outcome) in tournament.schedule.results() {
-        if !is_among(fixture.phase, only) || fixture.extends().is_some() {
+        if !is_among(fixture.phase, only) || fixture.is_extra() {
             continue;
         }
         let is_replaced =
@@ -271,17 +277,54 @@ pub fn standings(tournament: &TournamentState, phase: Option<PhaseId>) -> Standi
     Standings { rows }
 }
 
-/// For each entrant, the matches in its score, oldest first, each with its seat there.
-pub fn scored_matches(tournament: &TournamentState) -> Vec<Vec<(&MatchSummary, usize)>> {
-    let mut matches = vec![Vec::new(); tournament.entrants.len()];
-    for (number, fixture, outcome) in tournament.schedule.results() {
-        for (seat, &entrant) in fixture.seats.iter().enumerate() {
-            if tournament.schedule.counts(number, entrant) {
-                matches[entrant].push((outcome, seat));
-            }
+/// The games that the `mean` lines of a phase go by, from one entrant's `results` in it.
+pub(crate) fn evidence_for_means<'a>(
+    tournament: &TournamentState,
+    phase: PhaseId,
+    results: &'a Results,
+) -> Evidence<'a> {
+    if !tournament.is_adaptive(phase) {
+        return Evidence::of_score(results, false);
+    }
+    let kinds: Vec<_> = tournament.config.rubric().kinds_in(phase).collect();
+    results.settle(
+        &kinds,
+        tournament.first_games(phase),
+        Steps::of(&tournament.config.phases[phase]),
+    )
+}
+
+/// For each entrant, the matches of its score in a phase, and then those that the phase added for its grade.
+pub(crate) fn graded_batches<'a>(
+    tournament: &'a TournamentState,
+    phase: PhaseId,
+    results: &'a [Results],
+) -> Vec<Vec<&'a Batch>> {
+    let playoff = Playoff::of(tournament, phase, results);
+    let batches_of = |entrant: EntrantId| {
+        let mut batches = evidence_for_means(tournament, phase, &results[entrant]).batches;
+        batches.extend(&playoff.run_of(entrant).evidence.batches[1..]);
+        batches
+    };
+    tournament.entrants.ids().map(batches_of).collect()
+}
+
+/// For each entrant, those matches of every phase, each with its seat there. They are oldest first.
+pub fn graded_matches(tournament: &TournamentState) -> Vec<Vec<(&MatchSummary, usize)>> {
+    let mut played: Vec<Vec<(FixtureId, usize)>> = vec![Vec::new(); tournament.entrants.len()];
+    for phase in tournament.config.phase_ids() {
+        let results = results_by_entrant(tournament, phase);
+        for (own, batches) in played.iter_mut().zip(graded_batches(tournament, phase, &results)) {
+            own.extend(batches.iter().flat_map(|batch| &batch.played));
         }
     }
-    matches
+    let with_results = |mut own: Vec<(FixtureId, usize)>| {
+        own.sort_unstable();
+        own.into_iter()
+            .filter_map(|(id, seat)| Some((tournament.schedule.result(id)?, seat)))
+            .collect()
+    };
+    played.into_iter().map(with_results).collect()
 }
 
 /// For each of `entrants` against each, its score in the matches that both came to; `None` if there are none.
@@ -292,8 +335,10 @@ pub fn cross_table(tournament: &TournamentState, entrants: &[EntrantId]) -> Vec<
         place[entrant] = Some(index);
     }
     let mut shares = vec![vec![None; entrants.len()]; entrants.len()];
-    for (_, fixture, outcome) in
-        tournament.schedule.results().filter(|result| result.1.tested_seat.is_none())
+    for (_, fixture, outcome) in tournament
+        .schedule
+        .results()
+        .filter(|result| result.1.tested_seat.is_none() && !result.1.is_extra())
     {
         let seats = fixture.seats.iter().zip(&outcome.seats).filter(|(_, seat)| !seat.absent);
         let listed = seats.filter_map(|(&entrant, seat)| Some((place[entrant]?, seat.shares)));
@@ -315,6 +360,8 @@ struct RankKey {
     is_complete: bool,
     /// How far the entrant got, counted in phases and knockout rounds.
     level: usize,
+    /// As in a playoff's [`Standing`], if that level has a playoff.
+    tier: isize,
     /// How well the entrant did at that level.
     result: u64,
 }
@@ -333,19 +380,23 @@ pub(crate) fn ranks(
 }
 
 /// Each entrant's rank key. Leagues that are open to all add up, and so do such gauntlets.
-/// Any other phase ranks its own field above the rest.
+/// Any other phase, and one with a playoff, ranks its own field above the rest.
 fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey> {
     let unplayed = |entrant: &Entrant| RankKey {
         is_eligible: entrant.status != Status::Disqualified,
         is_complete: false,
         level: 0,
+        tier: 0,
         result: 0,
     };
     let mut rank_keys: Vec<RankKey> = tournament.entrants.iter().map(unplayed).collect();
     let mut level = 0;
     let mut first = PhaseId::FIRST;
     let phases = &tournament.config.phases;
-    let is_open = |id: PhaseId| phases[id].format != Format::Knockout && phases[id].top.is_none();
+    let has_playoff = |id: PhaseId| !tournament.playoff_places(id).is_empty();
+    let is_open = |id: PhaseId| {
+        phases[id].format != Format::Knockout && phases[id].top.is_none() && !has_playoff(id)
+    };
     let has_begun = |&id: &PhaseId| tournament.schedule.first_stage(id).is_some();
     for phase in tournament.config.phase_ids().filter(|&id| is_among(id, only)).filter(has_begun) {
         let format = phases[phase].format;
@@ -355,12 +406,19 @@ fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey
             first = phase;
         }
         if format != Format::Knockout {
-            let totals = totals(tournament, |fixture| (first..=phase).contains(&fixture.phase));
+            let standings = if has_playoff(phase) {
+                playoff_standings(tournament, phase)
+            } else {
+                let totals = totals(tournament, |fixture| (first..=phase).contains(&fixture.phase));
+                totals
+                    .iter()
+                    .map(|sum| Standing { tier: 0, mean_bits: sum.mean().to_bits() })
+                    .collect()
+            };
             let is_in = tournament.in_phase(phase);
-            for entrant in (0..rank_keys.len()).filter(|&entrant| is_in[entrant]) {
-                rank_keys[entrant].level = level;
-                // The bits of floats that are not negative sort as the floats do.
-                rank_keys[entrant].result = totals[entrant].mean().to_bits();
+            for (entrant, key) in rank_keys.iter_mut().enumerate().filter(|&(id, _)| is_in[id]) {
+                let Standing { tier, mean_bits } = standings[entrant];
+                *key = RankKey { level, tier, result: mean_bits, ..*key };
             }
             continue;
         }
@@ -371,8 +429,8 @@ fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey
                 tie.entrants.iter().rev().zip(0..).map(|(&(id, _), place)| (id, place))
             });
             for (entrant, place) in placed.chain(byes.iter().map(|&id| (id, 0))) {
-                rank_keys[entrant].level = level;
-                rank_keys[entrant].result = if is_final { place } else { 0 };
+                let result = if is_final { place } else { 0 };
+                rank_keys[entrant] = RankKey { level, tier: 0, result, ..rank_keys[entrant] };
             }
         }
     }
@@ -380,6 +438,17 @@ fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey
         key.is_complete = key.level > 0 && owed == 0;
     }
     rank_keys
+}
+
+fn playoff_standings(tournament: &TournamentState, phase: PhaseId) -> Vec<Standing> {
+    let results = results_by_entrant(tournament, phase);
+    let playoff = Playoff::of(tournament, phase, &results);
+    let last = Standing { tier: isize::MIN, mean_bits: 0 };
+    tournament
+        .entrants
+        .ids()
+        .map(|entrant| playoff.run_of(entrant).standing.unwrap_or(last))
+        .collect()
 }
 
 /// Every entrant, best first. Those who are level go by fewer faults, then by the roster's order.

@@ -21,6 +21,7 @@ use turnstone_protocol::{RELEASE, counted};
 use super::undo::{PastAction, Undo};
 use super::{HeldFor, Holder, MarkChange, SetTotal, State, TournamentState, show};
 use crate::entrants::is_same_person;
+use crate::matches::PlayoffRound;
 use crate::programs::Extension;
 use crate::{
     Build, Content, Deadline, Download, Entrant, EntrantId, Fixture, FixtureId, HandIn,
@@ -45,6 +46,9 @@ pub enum Entry {
         /// the clock between two students. Without it, they have the same default as live ones.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         hosted_grace_ms: Option<u64>,
+        /// Whether a graded phase with no `games` is adaptive. Before release 0.2.0 it had 10.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        adapts: bool,
     },
     /// Before the start, the settings and the whole list of entrants were replaced.
     Edited {
@@ -152,6 +156,15 @@ pub enum Entry {
     ExtraGames {
         fixtures: Vec<Fixture>,
     },
+    /// An adaptive phase plays on. Some of the matches may be the next `round` of its playoff.
+    Continued {
+        fixtures: Vec<Fixture>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        round: Option<PlayoffRound>,
+        /// Whether they are waiting matches, because the tournament had left the phase.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        are_waiting: bool,
+    },
     RubricChanged {
         rubric: Rubric,
     },
@@ -241,6 +254,7 @@ type Visit<'a> = &'a mut dyn FnMut(Part<'_>);
 
 impl Entry {
     /// Gives `visit` each [`Part`] of the entry. What is left out here survives a purge.
+    #[expect(clippy::too_many_lines, reason = "it has one arm for each kind of entry")]
     pub(crate) fn visit(&mut self, visit: Visit<'_>) {
         match self {
             Self::Created { rules, .. } => visit(Part::Config(rules)),
@@ -287,6 +301,14 @@ impl Entry {
                 visit(Part::Text(reason));
             }
             Self::ExtraGames { fixtures } => visit_fixtures(fixtures, visit),
+            Self::Continued { fixtures, round, .. } => {
+                visit_fixtures(fixtures, visit);
+                for list in round.iter_mut().flat_map(|round| [&mut round.field, &mut round.above])
+                {
+                    list.iter_mut().for_each(|entrant| visit(Part::Entrant(entrant)));
+                    list.sort_unstable();
+                }
+            }
             Self::Played { fixture, .. } => visit(Part::Fixture(*fixture)),
             Self::HostFailed { fixture, why } => {
                 visit(Part::Fixture(*fixture));
@@ -358,13 +380,14 @@ fn visit_fixtures(fixtures: &mut [Fixture], visit: Visit<'_>) {
     }
 }
 
-/// An entry's line in the log. A result, a build and an ordinary step of the show have none.
+/// An entry's line in the log. A result, a build, an adaptive phase's later games and an ordinary step of the show have none.
 /// `undo` takes back only entries that have a line.
 #[expect(clippy::too_many_lines, reason = "it has one arm for each kind of entry")]
 pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
     let name = |entrant: &EntrantId| tournament.entrants[*entrant].name.as_str();
     Some(match entry {
         Entry::Played { .. } | Entry::Built { .. } | Entry::LadderPlayed(_) => return None,
+        Entry::Continued { .. } => return None,
         Entry::Created { .. } => "created".to_owned(),
         Entry::Edited { entrants, .. } => {
             format!("edited, and now has {}", counted(entrants.len(), "entrant"))
@@ -557,7 +580,9 @@ impl TournamentState {
     fn change(&mut self, entry: &Entry, at_ms: u64) -> Option<Undo> {
         let version = self.version;
         match *entry {
-            Entry::Created { hosted_grace_ms, .. } => self.hosted_grace_ms = hosted_grace_ms,
+            Entry::Created { hosted_grace_ms, adapts, .. } => {
+                (self.hosted_grace_ms, self.adapts) = (hosted_grace_ms, adapts)
+            }
             Entry::Edited { ref rules, ref entrants } => {
                 return Some(self.apply_edit(rules, entrants));
             }
@@ -628,6 +653,9 @@ impl TournamentState {
                 return is_by_staff.then_some(Undo::Schedule(undo));
             }
             Entry::ExtraGames { ref fixtures } => self.schedule.add_fixtures(fixtures),
+            Entry::Continued { ref fixtures, ref round, are_waiting } => {
+                self.schedule.add_later_games(fixtures, round.as_ref(), are_waiting)
+            }
             Entry::Cut { phase, rounds } => self.schedule.cut(phase, rounds),
             Entry::Played { fixture, ref outcome, elapsed_ms } => {
                 self.schedule.add_result(fixture, outcome, elapsed_ms);

@@ -13,6 +13,7 @@ mod staff_grades;
 mod undo;
 mod uploads;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -26,7 +27,11 @@ pub use self::schedule::Schedule;
 use self::show::Show;
 pub use self::staff_grades::*;
 pub(crate) use self::undo::*;
-use crate::{EntrantId, Fixture, JournalError, PhaseId, Programs, Stage, Status, TournamentConfig};
+use crate::config::rubric::Kind;
+use crate::config::steps::{Quota, Steps};
+use crate::{
+    EntrantId, Fixture, FixtureId, JournalError, PhaseId, Programs, Stage, Status, TournamentConfig,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +61,8 @@ pub struct TournamentState {
     pub(crate) present_only: bool,
     /// As in [`crate::Entry::Created`].
     pub(crate) hosted_grace_ms: Option<u64>,
+    /// As in [`crate::Entry::Created`].
+    adapts: bool,
     /// How many matches have been lost through the host's fault.
     pub host_faults: usize,
     /// Whether any result may have met the built-in agents of another release than this one.
@@ -84,6 +91,7 @@ impl TournamentState {
             reason: None,
             present_only: false,
             hosted_grace_ms: None,
+            adapts: false,
             host_faults: 0,
             has_met_other_release: false,
             is_deleted: false,
@@ -184,6 +192,48 @@ impl TournamentState {
         self.schedule.phase().is_some() || self.state == State::Finished
     }
 
+    /// Whether a phase plays until its grades are settled.
+    pub fn is_adaptive(&self, phase: PhaseId) -> bool {
+        self.adapts && self.config.phases[phase].can_adapt() && self.config.is_graded(phase)
+    }
+
+    /// The games that every entrant of a league or a gauntlet is given when it begins. No edit changes them after that.
+    pub(crate) fn quota(&self, phase: PhaseId) -> Quota {
+        let config = &self.config.phases[phase];
+        let adaptive_games = match self.schedule.first_stage(phase) {
+            Some(stage) => stage.games,
+            None => self.is_adaptive(phase).then(|| Steps::of(config).first),
+        };
+        Quota {
+            games: adaptive_games.unwrap_or(config.games()),
+            is_adaptive: adaptive_games.is_some(),
+        }
+    }
+
+    /// The games of that quota, in whole deals.
+    pub(crate) fn first_games(&self, phase: PhaseId) -> usize {
+        self.quota(phase).games.next_multiple_of(self.config.phases[phase].seats())
+    }
+
+    /// The last places that count in an adaptive phase: for a line of the rubric, or for the next phase's `top`.
+    pub(crate) fn playoff_places(&self, phase: PhaseId) -> Vec<usize> {
+        let rank = |kind| if let Kind::Rank(places) = kind { Some(places) } else { None };
+        let top = self.config.phases.get(phase.next().0).and_then(|next| next.top);
+        let places: BTreeSet<usize> =
+            self.config.rubric().kinds_in(phase).filter_map(rank).chain(top).collect();
+        places.into_iter().filter(|_| self.is_adaptive(phase)).collect()
+    }
+
+    /// Whether an adaptive phase waits for this match before it decides more. It does not for one that cannot be played,
+    /// nor for a live one that has a result meanwhile, since its entrants may never come.
+    pub(crate) fn is_awaited(&self, id: FixtureId) -> bool {
+        let fixture = &self.schedule[id];
+        self.schedule.is_pending(id)
+            || (self.schedule.waits(id)
+                && (self.config.is_hosted() || self.schedule.is_unplayed(id))
+                && fixture.seats.iter().all(|&own| self.is_active(own) || !fixture.counts_for(own)))
+    }
+
     /// For each entrant, whether it has been scheduled in `phase`.
     pub(crate) fn in_phase(&self, phase: PhaseId) -> Vec<bool> {
         let mut is_in = vec![false; self.entrants.len()];
@@ -207,6 +257,11 @@ impl TournamentState {
     /// Whether the entrant is neither a built-in agent nor one of the staff's references.
     pub fn is_student(&self, entrant: EntrantId) -> bool {
         self.entrants[entrant].bot().is_none()
+    }
+
+    /// Whether the entrant is a student who can earn points.
+    pub(crate) fn is_gradable(&self, entrant: EntrantId) -> bool {
+        self.is_student(entrant) && self.entrants[entrant].status != Status::Disqualified
     }
 
     /// Whether the entrant has anything to play with. One that connects brings its own.

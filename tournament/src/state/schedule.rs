@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
+use crate::matches::PlayoffRound;
 use crate::{EntrantId, Fixture, FixtureId, MatchSummary, PhaseId, Purpose, Stage};
 
 /// The large fields are shared, so that a copy for a reader is cheap.
@@ -17,6 +18,9 @@ pub struct Schedule {
     called_off: BTreeSet<FixtureId>,
     /// For a fixture and an entrant, the fixtures of that entrant's appeals that take its place, in order.
     appeals: Arc<BTreeMap<(FixtureId, EntrantId), Vec<FixtureId>>>,
+    /// The fixtures that have been ordered to be played again.
+    ordered_again: Arc<BTreeSet<FixtureId>>,
+    playoff_rounds: Arc<Vec<PlayoffRound>>,
     /// For each phase, how many entries the journal had when it began.
     phase_starts: BTreeMap<PhaseId, usize>,
     voided: Arc<BTreeSet<String>>,
@@ -139,6 +143,14 @@ impl Schedule {
         self.has_added_matches
     }
 
+    pub(crate) fn playoff_rounds(&self) -> &[PlayoffRound] {
+        &self.playoff_rounds
+    }
+
+    pub(crate) fn was_ordered_again(&self, fixture: FixtureId) -> bool {
+        self.ordered_again.contains(&fixture)
+    }
+
     pub(crate) fn has_appeals(&self) -> bool {
         !self.appeals.is_empty()
     }
@@ -220,10 +232,24 @@ impl Schedule {
         &self,
         entrant: EntrantId,
     ) -> impl Iterator<Item = (FixtureId, &MatchSummary, usize)> {
+        self.score_and_later_games_of(entrant).filter(|&(id, ..)| !self[id].is_extra())
+    }
+
+    /// The same, with the games that an adaptive phase has added to that score.
+    pub(crate) fn score_and_later_games_of(
+        &self,
+        entrant: EntrantId,
+    ) -> impl Iterator<Item = (FixtureId, &MatchSummary, usize)> {
         let own = self.results().filter_map(move |(id, fixture, outcome)| {
             Some((id, outcome, fixture.seat_of(entrant)?))
         });
-        own.filter(move |&(id, ..)| self.counts(id, entrant))
+        own.filter(move |&(id, ..)| match self[id].step {
+            None => self.counts(id, entrant),
+            Some(_) => {
+                self[id].counts_for(entrant)
+                    && self[id].extends().is_none_or(|scored| self.counts(scored, entrant))
+            }
+        })
     }
 
     /// The results from which an entrant was absent, in order.
@@ -237,13 +263,13 @@ impl Schedule {
     }
 
     /// Whether a fixture's result is in the score of this entrant, who has a seat in it. It is not
-    /// once an appeal has played it again, and a gauntlet's extra game never is.
+    /// once an appeal has played it again, and an extra game never is.
     pub(crate) fn counts(&self, id: FixtureId, entrant: EntrantId) -> bool {
         let fixture = &self[id];
         let appeals = self.appeals.get(&(fixture.replaces().unwrap_or(id), entrant));
         let mut later = appeals.into_iter().flatten().filter(|&&appeal| appeal > id);
         fixture.counts_for(entrant)
-            && fixture.extends().is_none()
+            && !fixture.is_extra()
             && !later.any(|&appeal| self.result(appeal).is_some())
     }
 
@@ -293,6 +319,22 @@ impl Schedule {
         }
     }
 
+    /// Adds later matches of an adaptive phase, and the round of its playoff that some of them may be.
+    pub(super) fn add_later_games(
+        &mut self,
+        fixtures: &[Fixture],
+        round: Option<&PlayoffRound>,
+        are_waiting: bool,
+    ) {
+        let (first, had_added_matches) = (self.fixtures.len(), self.has_added_matches);
+        self.add_fixtures(fixtures);
+        for id in (first..self.fixtures.len()).map(FixtureId) {
+            self.set(id, Slot::Unplayed, are_waiting);
+        }
+        self.has_added_matches = had_added_matches || are_waiting;
+        Arc::make_mut(&mut self.playoff_rounds).extend(round.cloned());
+    }
+
     pub(crate) fn add_result(&mut self, id: FixtureId, outcome: &MatchSummary, elapsed_ms: u64) {
         if self.is_open(id) {
             self.set(id, Slot::Played(Arc::new(outcome.clone())), false);
@@ -322,6 +364,7 @@ impl Schedule {
         let slots = self.slots_of(matches.iter().map(|&(fixture, _)| fixture));
         for (fixture, slot, _) in slots.iter().cloned() {
             self.set(fixture, slot, true);
+            Arc::make_mut(&mut self.ordered_again).insert(fixture);
         }
         ScheduleUndo { slots, ..ScheduleUndo::default() }
     }

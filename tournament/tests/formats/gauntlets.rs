@@ -75,9 +75,9 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
     assert_eq!(lines(&class, 1), [(10.0, 40), (4.5, 20), (0.0, 20)]);
     assert_eq!(lines(&class, 2), [(10.0, 200), (5.0, 20), (10.0, 20)]);
     assert_eq!((class.row("e01").played, class.row("e01").mean), (20, 0.45));
-    let calls = class.grades().close_calls();
-    assert!(calls[0].starts_with("may be luck: e02 gets \"half\": 50% ("), "{calls:?}");
-    assert!(calls[1].starts_with("may be luck: e01 misses \"first\": place 3"), "{calls:?}");
+    let calls = class.grades().close_calls().unwrap();
+    assert_has(&calls, "luck may have decided \"half\" for e02, and \"first\" for e01 and e02");
+    assert_has(&calls, "leave out `games`");
 
     // The extra games of a version that an appeal has replaced count no more.
     class.submit(1, "worse", true);
@@ -94,10 +94,10 @@ fn it_says_how_wide_the_intervals_will_be() {
         &Simulation::new(1, &format!("{GAUNTLET}; games = 200; max_games = 400")).tournament,
     );
     assert!(
-        notes[0].contains("within about 6.9 points") && notes[0].contains("800 would halve"),
+        notes[1].contains("within about 6.9 points") && notes[1].contains("800 would halve"),
         "{notes:?}"
     );
-    assert!(notes[1].contains("`max_games` does nothing"));
+    assert!(notes[0].contains("`max_games` does nothing"));
 }
 
 #[test]

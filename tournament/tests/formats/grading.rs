@@ -21,7 +21,9 @@ fn each_kind_of_line_gives_its_points() {
         [[grade]]; name = 'Top two'; points = 15; rank = 2";
     let mut class = Simulation::new(
         6,
-        &format!("late_percent = 10; baselines = ['mcts']; [hosted]; {GAUNTLET}; {rubric}"),
+        &format!(
+            "late_percent = 10; baselines = ['mcts']; [hosted]; {GAUNTLET}; games = 10; {rubric}"
+        ),
     );
     for entrant in 0..5 {
         class.submit(entrant, &format!("v{entrant}"), true);
@@ -96,7 +98,7 @@ fn the_width_of_an_interval_is_that_of_the_games_as_rounded() {
 
 fn teams() -> Simulation {
     let text = format!(
-        "team_column = 'group'; {GAUNTLET}; [[grade]]; name = 'A'; points = 10; mean = [0, 1]"
+        "team_column = 'group'; {GAUNTLET}; games = 10; [[grade]]; name = 'A'; points = 10; mean = [0, 1]"
     );
     let mut class = Simulation::of_roster(TEAMS, &text).start();
     class.play_gauntlets(|entrant, game| game < 8 - entrant);

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod actions;
+mod adaptive;
 mod gauntlets;
 mod grading;
 mod held;

@@ -188,8 +188,9 @@ fn a_spreadsheet_gets_no_formula() {
 fn a_dry_run_stops_at_the_last_round_that_fits() {
     let text = "[[phase]]; game = 'tsuro'; seats = 4; games = 400; minutes = 10";
     let Simulation { tournament, mut rng, .. } = Simulation::new(9, text);
-    let forecast = Forecast::with_workers(tournament, &Games::built_in(), 1, &mut rng).unwrap();
-    assert!((480..=630).contains(&forecast.times[0].as_secs()), "{:?}", forecast.summary());
+    let match_time = &mut |_: &_, _: &_| std::time::Duration::from_secs(12);
+    let forecast = Forecast::new(tournament, &Games::built_in(), 1, match_time, &mut rng).unwrap();
+    assert!((480..=630).contains(&forecast.time().as_secs()), "{:?}", forecast.summary());
 }
 
 #[test]

@@ -161,7 +161,9 @@ impl Simulation {
                 self.record(number, result(&numbers(&self.fixtures()[number].seats)));
             }
             let late = play::late_version_matches(&self.tournament, &mut self.rng);
-            if let Some(more) = late.or_else(|| play::extra_games(&self.tournament)) {
+            if let Some(more) =
+                late.or_else(|| play::extra_games(&self.tournament, 0, &mut self.rng))
+            {
                 self.apply(json!(more));
                 continue;
             }

@@ -3,7 +3,7 @@
 //! The server's director does not play it. In an autograder the program has no sandbox, so it could
 //! reach a server's port, and its first job that keeps failing must end the command with no grade.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -17,8 +17,8 @@ use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played};
 use turnstone_runner::JobRunner;
 use turnstone_sdk::rand;
 use turnstone_tournament::{
-    Build, Dispatcher, EntrantId, EntrantLogs, Entry, FaultReport, FixtureId, JournalEntry,
-    MatchSummary, Person, State, TournamentConfig, TournamentState, play,
+    Build, EntrantId, EntrantLogs, Entry, FaultReport, FixtureId, JournalEntry, MatchSummary,
+    Person, State, TournamentConfig, TournamentState, play,
 };
 
 /// The one entrant that is graded.
@@ -116,26 +116,15 @@ impl<'a> LocalRun<'a> {
 
     fn play_all(&mut self) -> Result<()> {
         let bar = ProgressBar::new(0);
+        let rng = &mut rand::rng();
         self.apply(Entry::Started { present: false });
+        // No phase here depends on another, so they are all scheduled at once.
         while self.tournament.state != State::Finished {
-            let extra = play::extra_games(&self.tournament);
-            self.apply(
-                extra.unwrap_or_else(|| play::next_entry(&self.tournament, &[], &mut rand::rng())),
-            );
+            self.apply(play::next_entry(&self.tournament, &[], rng));
+        }
+        loop {
             bar.set_length(play::scheduled(&self.tournament) as u64);
-
-            let mut dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
-            let mut jobs = Vec::new();
-            while let Some(fixture) =
-                dispatcher.pick_hosted(&self.tournament, Duration::ZERO, |_| false)
-            {
-                jobs.push(play::match_job(
-                    &self.tournament,
-                    fixture,
-                    fixture.0.to_string(),
-                    self.workers.catalog.games(),
-                )?);
-            }
+            let jobs = self.open_jobs()?;
             let allows_busy = self.tournament.config.allows_busy();
             let all_played = self.workers.run(jobs, &bar, |runner, job: &MatchJob, fetch| {
                 let played = runner.play(job.clone(), fetch)?;
@@ -147,9 +136,26 @@ impl<'a> LocalRun<'a> {
             for played in all_played {
                 self.keep(played)?;
             }
+            let Some(extra) = play::extra_games(&self.tournament, self.workers.count, rng) else {
+                break;
+            };
+            self.apply(extra);
         }
         bar.finish_and_clear();
         Ok(())
+    }
+
+    /// A job for each match that is yet to be played, in the order of the deals.
+    fn open_jobs(&self) -> Result<Vec<MatchJob>> {
+        let (tournament, games) = (&self.tournament, self.workers.catalog.games());
+        let mut open: Vec<FixtureId> =
+            tournament.schedule.ids().filter(|&id| tournament.schedule.is_open(id)).collect();
+        open.sort_by_key(|&id| tournament.schedule[id].deal);
+        let mut jobs = Vec::new();
+        for id in open {
+            jobs.push(play::match_job(tournament, id, id.0.to_string(), games)?);
+        }
+        Ok(jobs)
     }
 
     fn keep(&mut self, Played { record, logs }: Played) -> Result<()> {
@@ -198,8 +204,8 @@ impl Workers<'_> {
     ) -> Result<Vec<T>> {
         let threads =
             ThreadPoolBuilder::new().num_threads(self.count.min(jobs.len()).max(1)).build()?;
-        let queue = Mutex::new(jobs);
-        let next_job = || queue.lock().ok()?.pop();
+        let queue = Mutex::new(jobs.into_iter());
+        let next_job = || queue.lock().ok()?.next();
         let fetch = |hash: &str| self.fetch(hash);
         let by_thread = threads.broadcast(|_| {
             let mut runner = match self.has_sandbox {

@@ -119,11 +119,12 @@ fn run_on(
     if progress.state != State::Finished {
         results.keep_only_pages(&[])?;
         results.write_submissions(&submissions::fetch(name, server)?)?;
-        let why = progress.reason.filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
+        let why =
+            progress.reason.as_ref().filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
         bail!(
             "it has paused after {} of {} matches, and nothing is lost (to `start` it, run this again){}",
             progress.played,
-            progress.scheduled,
+            progress.total_in_words(),
             why.unwrap_or_default()
         );
     }
@@ -156,7 +157,7 @@ fn run_on(
     if grades.rubric.lines.is_empty() {
         note("grades.csv has no totals, as the file has no [[grade]]");
     }
-    note_all(&grades.close_calls());
+    note_all(grades.close_calls().as_slice());
     print(format_args!("the results are in {}", results.folder().display()))?;
     note_all(&grades.held_list());
     Ok(())

@@ -91,9 +91,11 @@ pub(super) fn run(args: &Args, server: &ServerArgs, can_move: bool) -> Result<()
         match &progress.hosted {
             _ if !is_new => {}
             _ if args.json => print(to_json(progress)?)?,
-            Some(hosted) => {
-                print(format_args!("{} {shown}; {}", bar(progress), workers_and_queue(hosted)))?
-            }
+            Some(hosted) => print(format_args!(
+                "{} {shown}; {}",
+                bar(progress),
+                workers_and_queue(progress, hosted)
+            ))?,
             None => print(shown.clone() + &time_left(progress, pace))?,
         }
         if progress.state == State::Finished {
@@ -107,7 +109,8 @@ pub(super) fn run(args: &Args, server: &ServerArgs, can_move: bool) -> Result<()
 }
 
 fn headline(progress: &Progress) -> String {
-    let Progress { name, state, played, scheduled, phases, entrants, .. } = progress;
+    let Progress { name, state, played, phases, entrants, .. } = progress;
+    let scheduled = progress.total_in_words();
     let phase =
         progress.phase.map(|phase| format!(", phase {phase} of {phases}")).unwrap_or_default();
     let reason = progress.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
@@ -126,7 +129,7 @@ fn bar(progress: &Progress) -> String {
     format!("[{:-<BAR_WIDTH$}]", "#".repeat(full))
 }
 
-pub(super) fn workers_and_queue(hosted: &HostedProgress) -> String {
+pub(super) fn workers_and_queue(progress: &Progress, hosted: &HostedProgress) -> String {
     let busy = hosted.workers.iter().filter(|worker| worker.is_busy).count();
     let mut parts = vec![match hosted.workers.len() {
         0 if hosted.is_busy => "waiting for a worker".to_owned(),
@@ -137,16 +140,17 @@ pub(super) fn workers_and_queue(hosted: &HostedProgress) -> String {
         counted(hosted.builds, "build"),
         counted(hosted.queued, "match")
     ));
+    let about = progress.about_or_at_least();
     parts.extend(hosted.seconds_left.map(|seconds| match seconds {
-        ..90 => format!("about {seconds} s left"),
-        _ => format!("about {} min left", seconds.div_ceil(60)),
+        ..90 => format!("{about} {seconds} s left"),
+        _ => format!("{about} {} min left", seconds.div_ceil(60)),
     }));
     parts.join("; ")
 }
 
 fn hosted_lines(progress: &Progress) -> Vec<String> {
     let Some(hosted) = &progress.hosted else { return Vec::new() };
-    let mut lines = vec![format!("{} {}", bar(progress), workers_and_queue(hosted))];
+    let mut lines = vec![format!("{} {}", bar(progress), workers_and_queue(progress, hosted))];
     let versions =
         hosted.tools.versions.iter().map(|(command, version)| format!("{command} {version}"));
     let tools: Vec<String> =
@@ -248,7 +252,8 @@ fn time_left(progress: &Progress, (since, before): (Instant, usize)) -> String {
         return String::new();
     }
     format!(
-        "; about {:.0} min left",
+        "; {} {:.0} min left",
+        progress.about_or_at_least(),
         (since.elapsed().as_secs_f64() * left as f64 / done as f64 / 60.0).ceil()
     )
 }
@@ -324,9 +329,15 @@ pub(super) fn follow(name: &str, server: &Remote, until: Until) -> Result<Progre
         };
         bar.set_length(all as u64);
         bar.set_position(done as u64);
-        bar.set_message(workers_and_queue(&hosted));
+        bar.set_message(workers_and_queue(progress, &hosted));
         if bar.is_hidden() && last_line.elapsed() >= LINE_EVERY {
-            note(&format!("{done} of {}; {}", counted(all, what), workers_and_queue(&hosted)));
+            let at_least =
+                if progress.is_open_ended && hosted.builds == 0 { "at least " } else { "" };
+            note(&format!(
+                "{done} of {at_least}{}; {}",
+                counted(all, what),
+                workers_and_queue(progress, &hosted)
+            ));
             last_line = Instant::now();
         }
         watcher.ask_again(POLL)?;

@@ -52,8 +52,8 @@ impl Director {
         if self.remedy_host_faults().await {
             return true;
         }
-        // They are looked for only between matches, since that goes through every result.
-        if self.jobs_under_way() == 0
+        // They are looked for only when no match is left to start, since that goes through every result.
+        if (self.jobs_under_way() == 0 || self.dispatcher.queued() == 0)
             && let Some(more) = self.more_matches()
         {
             return self.take_step(more).await;
@@ -87,10 +87,21 @@ impl Director {
         false
     }
 
-    /// The matches that no phase schedules: a late version's, or the extra games of a gauntlet.
+    /// The matches that no phase schedules when it begins: a late version's, or the extra games that settle a grade.
     fn more_matches(&self) -> Option<Entry> {
-        let late = play::late_version_matches(&self.tournament, &mut self.context.rngs.next_rng());
-        late.or_else(|| play::extra_games(&self.tournament))
+        let under_way = self.jobs_under_way();
+        if under_way == 0
+            && let Some(late) =
+                play::late_version_matches(&self.tournament, &mut self.context.rngs.next_rng())
+        {
+            return Some(late);
+        }
+        let workers = self.play.hosted().map_or(0, |_| self.context.workers.worker_count());
+        play::extra_games(
+            &self.tournament,
+            workers.saturating_sub(under_way),
+            &mut self.context.rngs.next_rng(),
+        )
     }
 
     /// The entry that closes uploads, if a deadline has passed and all that came before it is stored.

@@ -82,6 +82,7 @@ pub(crate) struct PublicStandings {
     pub(crate) rows: Vec<Row>,
     pub(crate) cross: Vec<Vec<Option<f64>>>,
     pub(crate) knockouts: Vec<Knockout>,
+    has_adaptive_phase: bool,
 }
 
 impl PublicStandings {
@@ -111,6 +112,10 @@ impl PublicStandings {
             cross: results::cross_table(tournament, &best),
             rows,
             knockouts: knockouts(tournament),
+            has_adaptive_phase: tournament
+                .config
+                .phase_ids()
+                .any(|phase| tournament.is_adaptive(phase)),
         }
     }
 }
@@ -201,7 +206,7 @@ pub(crate) fn progress(progress: &Progress) -> Markup {
         p.progress {
             span.badge.live[*state == State::Running] { (state) }
             @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
-            span { (played) " of " (scheduled) " matches" }
+            span { (played) " of " (progress.total_in_words()) " matches" }
             @if let Some(until) = progress.hosted.as_ref().and_then(|hosted| hosted.uploads_until) { span { "Uploads close on " (time(until.in_ms())) } }
             @if progress.waiting > 0 { span { (progress.waiting) " to make up or play again" } }
             @let counted = entrants.iter().filter(|entrant| progress.hosted.is_none() || entrant.program.is_some());
@@ -236,6 +241,12 @@ pub(crate) fn standings(summary: &Summary, reader: Option<EntrantId>) -> Markup 
                 td.number.extra { (row.absent) }
                 td.number.extra { (format!("{:.0} ms", row.think_ms)) }
             } } }
+        }
+        @if summary.standings.has_adaptive_phase && summary.progress.played > 0 {
+            p.quiet {
+                "These figures are from the games that everyone plays. Those whose grade or place is in doubt play more, "
+                "so the order can differ from that of the means."
+            }
         }
     }
 }

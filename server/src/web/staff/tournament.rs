@@ -81,7 +81,7 @@ fn trouble(now: &Progress) -> Markup {
     html! {
         @for why in now.reason.iter().chain(hosted.and_then(|hosted| hosted.trouble.as_ref())) { p.notice.sentence { (why) "." } }
         @if let Some(seconds) = hosted.and_then(|hosted| hosted.seconds_left).filter(|&seconds| seconds >= 60) {
-            p.quiet { "About " (seconds.div_ceil(60)) " min to go." }
+            p.quiet.sentence { (now.about_or_at_least()) " " (seconds.div_ceil(60)) " min to go." }
         }
     }
 }

@@ -54,7 +54,7 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                         tr {
                             th scope="row" { bdi { (line.name) } }
                             td { (line.goal()) }
-                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.mark.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
+                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.mark.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } @if let Some(why) = grade.why_enough(line) { p.quiet.sentence { (why) "." } } }
                             td.number { (format_score(grade.points)) " of " (format_score(line.points)) }
                         }
                     }
@@ -75,6 +75,10 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
             p.quiet {
                 "A mean is your average share of the win. In brackets is its 95% interval: "
                 "the range in which it would be likely to settle over very many games."
+                @if student.lines.iter().any(|grade| grade.stop.is_some()) {
+                    " A mean whose games stopped as soon as the result was clear tends to be a little further from the goal "
+                    "than the true one, so it is never ranked against a mean from other games."
+                }
             }
         }
     }

@@ -28,6 +28,11 @@ const RULES: &str = "[hosted]; uploads_until = 2030-01-01T00:05:00Z; \
     [[phase]]; format = 'gauntlet'; game = 'tsuro'; size = 3; opponents = ['last']; games = 2; \
     [[phase]]; game = 'tsuro'; size = 3; games = 3; \
     [[phase]]; format = 'knockout'; game = 'tsuro'; size = 3; top = 3; games = 2";
+/// With this in place of the gauntlet's `games`, and a rubric, it is adaptive.
+const ADAPTIVE: [&str; 2] = [
+    "max_games = 28",
+    "[[grade]]; name = 'A'; phase = 1; points = 1; mean = [0, 1]; [[grade]]; name = 'B'; phase = 1; points = 1; rank = 1",
+];
 /// `uploads_until`. The simulated clock starts five minutes earlier.
 const DEADLINE_MS: u64 = 1_893_456_300_000;
 const TOKEN: &str = "the workers' token";
@@ -55,7 +60,11 @@ async fn run(seed: u64) -> BTreeSet<Mishap> {
     let mut rng = StdRng::seed_from_u64(seed);
     let mut services = seeded(seed);
     services.worker_token = Some(TOKEN.to_owned());
-    let class = Class::new(Rig::with(services, ""), &STUDENTS.join(" "), RULES).await;
+    let rules = match seed % 8 {
+        0 => format!("{}; {}", RULES.replacen("games = 2", ADAPTIVE[0], 1), ADAPTIVE[1]),
+        _ => RULES.to_owned(),
+    };
+    let class = Class::new(Rig::with(services, ""), &STUDENTS.join(" "), &rules).await;
     import(&class).await;
 
     let ledger = Arc::new(Mutex::new(Ledger::default()));
@@ -126,7 +135,16 @@ async fn check(class: &Class, ledger: &Ledger) {
         assert_eq!(Some(record), honest, "a false record was stored");
     }
     let gauntlet = &export.phases[0];
-    assert!(gauntlet.len() == 4 && gauntlet.iter().all(|row| row.played == 2), "{gauntlet:?}");
+    let grades = class.rig.admin().grades("hw").await.unwrap();
+    let first_games = if grades.rubric.lines.is_empty() { 2 } else { 20 };
+    assert!(
+        gauntlet.len() == 4 && gauntlet.iter().all(|row| row.played == first_games),
+        "{gauntlet:?}"
+    );
+    let students = grades.entrants.iter().filter(|own| own.name != BROKEN);
+    for line in students.flat_map(|own| own.lines.first()) {
+        assert_eq!(line.estimate.map(|mean| mean.games), Some(28), "a slope needs all its games");
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
