@@ -139,6 +139,16 @@ impl AgentBuilder {
         Ok(Check::program(program).with_least_turn_ms(least_turn_ms))
     }
 
+    /// The program `agent`, whose standard error is kept and not shown.
+    pub(crate) fn quiet_program(
+        &mut self,
+        agent: &str,
+        catalog: &Catalog,
+    ) -> Result<Runnable, Error> {
+        let recipe = self.recipe(agent)?;
+        self.program(agent, recipe, StderrShare::Hidden, Environment::default(), catalog, None)
+    }
+
     /// `table` is where the player will play, as far as that is known, with the player's own `turn_ms`.
     pub(crate) fn player(
         &mut self,

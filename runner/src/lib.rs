@@ -19,6 +19,7 @@ mod jobs;
 mod move_files;
 mod permissions;
 mod play;
+mod positions;
 mod process;
 mod remarks;
 mod rules;
@@ -35,6 +36,7 @@ pub use dialect::split_prefix;
 pub use file_game::{FileError, FileGame};
 pub use jobs::{JobRunner, why_no_sandbox};
 pub use move_files::{decode_moves, follow_moves};
+pub use positions::{IGNORES_POSITIONS, ask_position, ignores_positions};
 pub use process::sandbox::{has_other_users, is_visible_to_programs, supervise};
 pub use process::{Environment, StderrShare, end_programs};
 pub use rules::{

@@ -30,6 +30,8 @@ pub(crate) enum Occupant {
         patience: Option<Patience>,
     },
     Absent,
+    /// It only fills a seat in a test position, where it is never asked to move.
+    Bystander,
 }
 
 /// How long a built-in agent stays in a match: for this many of its moves, or this time.
@@ -58,19 +60,30 @@ pub(crate) fn play(
     seats: &[(String, Occupant)],
     describe: impl FnOnce(&mut Plan),
 ) -> Result<Played, HostFault> {
+    let player = |(name, occupant): &(String, Occupant)| match occupant {
+        Occupant::BuiltIn { .. } => wire::Occupant::house(name),
+        _ => wire::Occupant::new(name, 1),
+    };
+    let players = seats.iter().map(player).collect();
+    let mut plan = Plan::new(String::new(), terms.clone(), players, seed);
+    plan.started_ms = turnstone_sdk::host::now_ms();
+    // A program is told no name, not even its own, so that copies of it play alike.
+    plan.own_names = Some(Seat::all(seats.len()).map(|seat| format!("seat {seat}")).collect());
+    describe(&mut plan);
+
     let match_loop = MatchLoop::new(RefereeClock::Running);
     let reports: Vec<RefCell<SeatReport>> = seats.iter().map(|_| RefCell::default()).collect();
     // The dealer has stream 0 of this key.
     let mut agent_seeds = ChaCha20Rng::from_seed(seed);
     agent_seeds.set_stream(1);
     let mut drivers: Vec<Box<dyn SeatDriver>> = Vec::new();
-    let mut players = Vec::new();
-    for ((name, occupant), report) in seats.iter().zip(&reports) {
+    for ((_, occupant), report) in seats.iter().zip(&reports) {
         let agent_seed = agent_seeds.random();
         drivers.push(match occupant {
             Occupant::Program { program, .. } => {
                 let keep = |done| *report.borrow_mut() = done;
-                Box::new(ProgramDriver::new(Arc::clone(program), match_loop.waker(), keep))
+                let driver = ProgramDriver::new(Arc::clone(program), match_loop.waker(), keep);
+                Box::new(driver.in_position(plan.position.as_deref()))
             }
             Occupant::BuiltIn { name, nodes, patience } => {
                 let agent = catalog.player(name).map_err(HostFault::new)?;
@@ -85,20 +98,9 @@ pub(crate) fn play(
                 })
             }
             Occupant::Absent => blocking_seat(absent),
-        });
-        let is_built_in = matches!(occupant, Occupant::BuiltIn { .. });
-        players.push(if is_built_in {
-            wire::Occupant::house(name)
-        } else {
-            wire::Occupant::new(name, 1)
+            Occupant::Bystander => blocking_seat(bystander),
         });
     }
-    let mut plan = Plan::new(String::new(), terms.clone(), players, seed);
-    plan.started_ms = turnstone_sdk::host::now_ms();
-    // A program is told no name, not even its own, so that copies of it play alike.
-    plan.own_names = Some(Seat::all(seats.len()).map(|seat| format!("seat {seat}")).collect());
-    describe(&mut plan);
-
     let record = match_loop.run(catalog.games(), plan, &mut drivers, &mut |_, _| {});
     drop(drivers);
     let reports: Vec<SeatReport> = reports.into_iter().map(RefCell::into_inner).collect();
@@ -114,7 +116,7 @@ pub(crate) fn play(
         report.usage.version = match occupant {
             Occupant::Program { version, .. } => version.clone(),
             Occupant::BuiltIn { .. } => wire::RELEASE.to_owned(),
-            Occupant::Absent => String::new(),
+            Occupant::Absent | Occupant::Bystander => String::new(),
         };
         let verdict = verdict(result, &report.trace).or(report.wrong_ending);
         logs.push(SeatLog { verdict, parts: report.log });
@@ -193,6 +195,11 @@ impl SeatDriver for BuiltIn {
     fn use_clock(&mut self, clock: &HostClock) {
         self.driver.use_clock(clock);
     }
+}
+
+fn bystander(message: &ServerMessage) -> Result<Option<DriverOutput>, Error> {
+    let ServerMessage::Start(start) = message else { return Ok(None) };
+    Ok(Some(DriverOutput::Reply(wire::Reply::Ready { id: start.id })))
 }
 
 /// The seat of an entrant that has been taken out.

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use turnstone_games::Games;
+use turnstone_protocol::positions::TestPosition;
 use turnstone_protocol::work::{AgentProtocol, HostFault, Program};
 use turnstone_protocol::{End, Fallback, LogPart, SeatUsage, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, Freezable, HostClock, SeatDriver, Stopwatch, WakeFn};
@@ -55,9 +56,14 @@ impl Runnable {
         }
     }
 
+    /// The same program, with no run that is left from an earlier match.
+    pub(crate) fn another(&self) -> Self {
+        Self::new(&self.name, &self.settings, Arc::clone(&self.starter))
+    }
+
     /// The same program, which sees each match to its end, and whose account of that is checked.
     pub(crate) fn checked(&self) -> Self {
-        let mut checked = Self::new(&self.name, &self.settings, Arc::clone(&self.starter));
+        let mut checked = self.another();
         checked.is_checked = true;
         checked
     }
@@ -145,6 +151,8 @@ pub(crate) struct ProgramDriver<'a> {
     running: Option<Running>,
     /// The dialect of the match in hand.
     dialect: Option<Box<dyn Dialect>>,
+    /// The test position that the match leads to, if any.
+    position: Option<TestPosition>,
     seat: Seat,
     /// The newest request, and whether the program has yet to answer it.
     request: Option<Request>,
@@ -177,6 +185,7 @@ impl<'a> ProgramDriver<'a> {
             wake,
             running,
             dialect: None,
+            position: None,
             seat: Seat::new(0),
             request: None,
             is_open: false,
@@ -189,6 +198,11 @@ impl<'a> ProgramDriver<'a> {
             report: SeatReport::default(),
             on_end: Box::new(on_end),
         }
+    }
+
+    pub(crate) fn in_position(mut self, position: Option<&TestPosition>) -> Self {
+        self.position = position.cloned();
+        self
     }
 
     fn is_sandboxed(&self) -> bool {
@@ -211,7 +225,7 @@ impl<'a> ProgramDriver<'a> {
     fn begin_match(&mut self, start: &Start) -> Result<(), Error> {
         self.seat = start.seat;
         self.failure = None;
-        let dialect = match dialect::begin(&self.program.settings, start) {
+        let dialect = match dialect::begin(&self.program.settings, start, self.position.as_ref()) {
             Ok(dialect) => dialect,
             // In a tournament the protocol can be a student's choice, which must stop nobody else.
             Err(why) if self.is_sandboxed() => {

@@ -124,7 +124,7 @@ pub fn solve_program(
     params: &ParamMap,
     playthrough: &mut Playthrough,
     steps: usize,
-    most_seconds: Option<f64>,
+    most_seconds: f64,
 ) -> Result<Searched, RuleError> {
     /// The solver's memory is full before it has searched this many.
     const MOST_NODES: u64 = 10_000_000;

@@ -1,6 +1,7 @@
 //! `turnstone check`.
 
 use std::net::TcpListener;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -23,12 +24,18 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7878")]
     listen: Option<String>,
     #[arg(long, value_name = "GAMES", value_delimiter = ',', default_value = Check::DEFAULT_GAMES)]
-    game: Vec<String>,
+    pub(super) game: Vec<String>,
     #[command(flatten)]
-    params: ParamFlags,
+    pub(super) params: ParamFlags,
+    /// Ask for a move in each test position of this file, in place of the usual cases, and show each miss
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["listen", "clock_ms"])]
+    positions: Option<PathBuf>,
+    /// The time for each test position [default: 3000]
+    #[arg(long, value_name = "MS", requires = "positions")]
+    pub(super) turn_ms: Option<u64>,
     /// The time to get ready, which has to cover the program's start-up
     #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
-    init_ms: u64,
+    pub(super) init_ms: u64,
     /// Also try it with this time for a whole game
     #[arg(long, value_name = "MS")]
     clock_ms: Option<u64>,
@@ -36,13 +43,23 @@ pub(crate) struct Args {
     #[arg(long, value_name = "MS", requires = "clock_ms")]
     increment_ms: Option<u64>,
     #[command(flatten)]
-    sandbox: SandboxFlags,
+    pub(super) sandbox: SandboxFlags,
     /// Print the findings as JSON, at the end
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
 }
 
 impl Args {
+    pub(super) fn command_line(&self) -> Result<&str, Error> {
+        let [command] = &self.command[..] else {
+            let line = self.command.join(" ");
+            return Err(Error::Setup(format!(
+                "put the command in quotes: turnstone check {line:?}"
+            )));
+        };
+        Ok(command)
+    }
+
     /// The parameters of `--param`, which each of `games` must take.
     fn params(&self, games: &[String], catalog: &Catalog) -> Result<ParamMap, Error> {
         let mut params = ParamMap::default();
@@ -59,20 +76,16 @@ impl Args {
 }
 
 pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
+    args.sandbox.check_are_used(args.command.iter())?;
+    if let Some(file) = &args.positions {
+        return super::check_positions::run(args, file, catalog);
+    }
     let games = args.sandbox.add_rules(&mut catalog, &args.game)?;
     let catalog = &catalog;
     let params = args.params(&games, catalog)?;
-    args.sandbox.check_are_used(args.command.iter())?;
     let mut builder = AgentBuilder::new(args.sandbox);
     let check = match &args.listen {
-        None if args.command.len() > 1 => {
-            let line = args.command.join(" ");
-            return Err(Error::Setup(format!(
-                "put the command in quotes: turnstone check {line:?}"
-            ))
-            .into());
-        }
-        None => builder.check(&args.command.concat(), catalog)?,
+        None => builder.check(args.command_line()?, catalog)?,
         Some(address) => {
             let listener = TcpListener::bind(address).with_context(|| {
                 format!(

@@ -3,6 +3,7 @@
 mod ask;
 mod check;
 mod check_game;
+mod check_positions;
 mod grade;
 mod gradescope;
 mod match_cmd;

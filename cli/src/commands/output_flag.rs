@@ -14,8 +14,18 @@ use turnstone_tournament::toml_file::TomlFile;
 use crate::data_folder::{SERVER_FILES, STORE_FILE};
 
 const OUTPUT: &str = "output";
-const COMMANDS: [&str; 9] =
-    ["ask", "check", "grade", "match", "replay", "review", "schema", "solve", "tournament"];
+const COMMANDS: [&str; 10] = [
+    "ask",
+    "check",
+    "grade",
+    "match",
+    "positions",
+    "replay",
+    "review",
+    "schema",
+    "solve",
+    "tournament",
+];
 /// The arguments that name a file to write, each with its flag.
 const WRITTEN: [(&str, &str); 3] =
     [(OUTPUT, "--output"), ("html", "--html"), ("worker_token_file", "--worker-token-file")];

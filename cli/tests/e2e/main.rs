@@ -13,6 +13,7 @@ mod manual;
 mod openings;
 mod output;
 #[cfg(unix)]
+mod positions;
 mod private_files;
 mod programs;
 mod released;

@@ -83,6 +83,11 @@ fn openings() {
 }
 
 #[test]
+fn positions() {
+    check("positions");
+}
+
+#[test]
 fn recipe() {
     check("recipe");
 }

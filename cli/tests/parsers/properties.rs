@@ -11,6 +11,7 @@ use turnstone_course::marks_sheet::read_marks;
 use turnstone_course::{
     CourseSystem, Files, Import, Limits, Recipe, Student, read_roster, read_upload,
 };
+use turnstone_protocol::positions::{self, PositionLine};
 use turnstone_protocol::work::{AgentSettings, FromWorker, MessageReader, to_lines};
 use turnstone_protocol::{
     AgentMessage, Games, LineBuffer, Record, ServerMessage, Table, names, openings,
@@ -42,6 +43,7 @@ impl Parser {
                 Self { check: check_tournament_file, samples: tournament_file_samples }
             }
             "openings" => Self { check: check_openings, samples: openings_samples },
+            "positions" => Self { check: check_positions, samples: positions_samples },
             "move_files" => Self { check: check_move_files, samples: move_files_samples },
             "messages" => Self { check: check_messages, samples: messages_samples },
             "worker_messages" => {
@@ -257,6 +259,36 @@ fn check_tournament_file(bytes: &[u8]) -> usize {
     let stored = serde_json::to_string(&rules).expect("settings are JSON");
     assert_eq!(serde_json::from_str::<TournamentConfig>(&stored).ok().as_ref(), Some(&rules));
     rules.phases.len()
+}
+
+// A file of test positions.
+
+fn positions_samples() -> Samples {
+    let in_notation =
+        "# block\n{\"game\": \"ttt\", \"k\": 3, \"moves\": \"x1a o2b x1b\", \"best\": \"o1c\"}";
+    let in_lists =
+        r#"{"moves": [{"row": 1, "col": 1}], "best": [{"row": 0, "col": 0}], "note": "a corner"}"#;
+    vec![(in_notation.into(), 1), (in_lists.into(), 4)]
+}
+
+/// A line that is read leads to a turn in which each of its right moves is legal.
+fn check_positions(bytes: &[u8]) -> usize {
+    let games = Games::built_in();
+    let terms = Table::new("ttt").terms(&games, Default::default()).expect("it has every default");
+    let mut count = 0;
+    for (_, line) in positions::lines_in(&String::from_utf8_lossy(bytes)) {
+        let Ok(position) = PositionLine::parse(line).and_then(|line| line.position(&terms, &games))
+        else {
+            continue;
+        };
+        assert_eq!(position.seat.index(), position.moves.len() % 2);
+        assert!(
+            !position.best.is_empty()
+                && position.best.iter().all(|one| !position.moves.contains(one))
+        );
+        count += position.best.len();
+    }
+    count
 }
 
 // A file of openings.

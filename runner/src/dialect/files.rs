@@ -3,15 +3,17 @@
 use std::path::Path;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::json;
+use turnstone_protocol::positions::TestPosition;
 use turnstone_protocol::work::HostFault;
 use turnstone_protocol::{End, Reply, ServerMessage, Start};
 use turnstone_sdk::Notice;
 use turnstone_sdk::host::DriverOutput;
-use turnstone_sdk::ttt::{Event, Mark, Setup, notation};
+use turnstone_sdk::ttt::{Event, Mark, Move, Setup, notation};
 
 use super::{Dialect, Request, RequestKind, TestGame, Tests, ttt_setup};
-use crate::move_files::{MoveFile, MoveFileReader, Snapshot};
+use crate::move_files::{MoveFile, MoveFileReader, lines_of};
 use crate::process::{Failure, Launch, Running, is_shortage, quote};
 
 /// Such a program cannot say `ready`. It is taken to be so once it waits, or after this long.
@@ -38,6 +40,8 @@ pub(super) struct MoveFiles {
     setup: Setup,
     mark: Mark,
     reads_a_pipe: bool,
+    /// In a test position, the moves of x and of o, which their files hold when the program starts.
+    position: Option<[Vec<Move>; 2]>,
     /// The program's file, once its folder is known.
     own_file: Option<MoveFile>,
     reader: MoveFileReader,
@@ -52,17 +56,28 @@ pub(super) struct MoveFiles {
 }
 
 impl MoveFiles {
-    pub(super) fn new(start: &Start, reads_a_pipe: bool) -> Result<Self, String> {
+    pub(super) fn new(
+        start: &Start,
+        reads_a_pipe: bool,
+        position: Option<&TestPosition>,
+    ) -> Result<Self, String> {
         let Some(setup) = ttt_setup(start) else {
             return Err(format!("plays through move files, which are for ttt, not {}", start.game));
         };
         let mark = Mark::of(start.seat);
+        let position = position.map(|position| {
+            let moves = position.moves.iter().filter_map(|choice| Move::deserialize(choice).ok());
+            [0, 1].map(|side| moves.clone().skip(side).step_by(2).collect::<Vec<_>>())
+        });
+        let own_moves = position.as_ref().map_or(&[][..], |sides| &sides[start.seat.index()]);
         Ok(Self {
             setup,
             mark,
-            reads_a_pipe,
+            // In a test position the program has no move to wait for.
+            reads_a_pipe: reads_a_pipe && position.is_none(),
             own_file: None,
-            reader: MoveFileReader::new(mark, Snapshot::default()),
+            reader: MoveFileReader::continuing(mark, own_moves),
+            position,
             other_moves: String::new(),
             given: 0,
             has_moved: false,
@@ -92,7 +107,12 @@ impl Dialect for MoveFiles {
             for mark in [Mark::X, Mark::O] {
                 let _ = std::fs::remove_file(MoveFile::of_program(mark, folder).path);
             }
-            MoveFile::of_program(self.mark.other(), folder).make(self.reads_a_pipe)
+            MoveFile::of_program(self.mark.other(), folder).make(self.reads_a_pipe)?;
+            for (mark, moves) in [Mark::X, Mark::O].into_iter().zip(self.position.iter().flatten())
+            {
+                MoveFile::of_program(mark, folder).append(&lines_of(mark, moves))?;
+            }
+            Ok(())
         };
         Launch {
             usual_arguments: vec![size.clone(), k.clone(), mark.clone()],
@@ -108,6 +128,7 @@ impl Dialect for MoveFiles {
 
     fn tell(&mut self, message: &ServerMessage, program: &mut Running) -> Result<(), Failure> {
         match message {
+            ServerMessage::Event(_) if self.position.is_some() => {}
             ServerMessage::Event(event) => match serde_json::from_str(event.get()) {
                 Ok(Event::Moved { seat, choice, .. }) if seat != self.mark.seat() => {
                     self.other_moves += &(notation::write(self.mark.other(), choice) + "\n");
@@ -143,7 +164,7 @@ impl Dialect for MoveFiles {
             // Where the system cannot tell that a program waits, the sign is that it has made its file.
             let is_ready = match process.is_asleep().filter(|_| !has_ended) {
                 Some(is_asleep) => is_asleep,
-                None => own_file.path.exists(),
+                None => own_file.path.exists() && (has_ended || self.position.is_none()),
             };
             let is_ready = is_ready || (!has_ended && waited >= START_UP.min(limit / 2));
             return Ok(is_ready.then_some(DriverOutput::Reply(Reply::Ready { id })));
@@ -175,7 +196,8 @@ impl Dialect for MoveFiles {
     }
 
     fn exit_time(&self) -> Option<Duration> {
-        Some(Duration::from_millis(300))
+        // After a test position the game is not over, so the program would not exit.
+        Some(Duration::from_millis(if self.position.is_some() { 0 } else { 300 }))
     }
 
     fn drain(&mut self, program: &mut Running) {

@@ -18,6 +18,7 @@ use std::fmt;
 use std::time::Duration;
 
 use turnstone_games::GameType;
+use turnstone_protocol::positions::TestPosition;
 use turnstone_protocol::work::{AgentProtocol, Program};
 use turnstone_protocol::{End, Games, Limits, Reply, ServerMessage, Start, Table, Terms};
 use turnstone_sdk::host::DriverOutput;
@@ -31,10 +32,17 @@ const PREFIXES: [(&str, AgentProtocol); 2] =
     [("files:", AgentProtocol::Files), ("gomocup:", AgentProtocol::Gomocup)];
 
 /// The dialect for one match. The error, worded to follow "the program", says why it cannot play that game.
-pub(crate) fn begin(program: &Program, start: &Start) -> Result<Box<dyn Dialect>, String> {
+/// Only a dialect that cannot pass on a test position's moves as events needs that `position`.
+pub(crate) fn begin(
+    program: &Program,
+    start: &Start,
+    position: Option<&TestPosition>,
+) -> Result<Box<dyn Dialect>, String> {
     Ok(match program.protocol {
         AgentProtocol::Stdio => Box::new(json::Json::default()),
-        AgentProtocol::Files => Box::new(files::MoveFiles::new(start, program.reads_a_pipe)?),
+        AgentProtocol::Files => {
+            Box::new(files::MoveFiles::new(start, program.reads_a_pipe, position)?)
+        }
         AgentProtocol::Gomocup => {
             Box::new(gomocup::Gomocup::new(start, program.needs_plain_commands)?)
         }

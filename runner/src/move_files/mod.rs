@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use turnstone_sdk::ttt::Mark;
 
-pub(crate) use self::reader::{FoundMove, MoveFileReader, Snapshot};
+pub(crate) use self::reader::{FoundMove, MoveFileReader, Snapshot, lines_of};
 pub(crate) use self::stale::stale;
 
 /// The largest file that is read. A hundred whole games on the largest board would be less.

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use turnstone_sdk::ttt::notation::{Reading, read};
+use turnstone_sdk::ttt::notation::{Reading, read, write};
 use turnstone_sdk::ttt::{Mark, Move};
 
 /// A move with no newline may be the start of a longer one, until it has stood this long.
@@ -83,6 +83,11 @@ fn lines(file: &str, from: usize) -> Vec<Line<'_>> {
     lines
 }
 
+/// The text of a file that holds these moves.
+pub(crate) fn lines_of(mark: Mark, moves: &[Move]) -> String {
+    moves.iter().map(|&choice| write(mark, choice) + "\n").collect()
+}
+
 impl MoveFileReader {
     /// A reader of `mark`'s file, in which `stale` was left by an earlier game.
     pub(crate) fn new(mark: Mark, stale: Snapshot) -> Self {
@@ -93,6 +98,12 @@ impl MoveFileReader {
             last_text: String::new(),
             changed_at: Duration::ZERO,
         }
+    }
+
+    /// A reader of `mark`'s file, which holds these moves of this game already.
+    pub(crate) fn continuing(mark: Mark, moves: &[Move]) -> Self {
+        let file = Snapshot { text: lines_of(mark, moves), written: None };
+        Self { taken: moves.to_vec(), ..Self::new(mark, file) }
     }
 
     /// Begins to wait for a move. The times given to [`MoveFileReader::look`] count from now.
@@ -178,7 +189,6 @@ impl MoveFileReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use turnstone_sdk::ttt::notation::write;
 
     /// Shows a reader each text in turn, freshly written and for that many milliseconds, and lists
     /// what it made of each.

@@ -55,7 +55,7 @@ pub(crate) struct Args {
     /// The side to solve for [default: x if both have as many marks, and o if x has one more]
     #[arg(long, value_name = "MARK", value_parser = ["x", "o"])]
     to_move: Option<String>,
-    /// Answer `unknown` after this long [default: no limit]
+    /// Answer `unknown` after this long [default: no limit, or 5000 in a Python game]
     #[arg(long, value_name = "MS")]
     time_ms: Option<u64>,
     /// Run a game's rules file with no sandbox, as you, with all your files in its reach

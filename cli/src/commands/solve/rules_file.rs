@@ -11,6 +11,9 @@ use turnstone_sdk::{Actor, Seat, rand};
 use super::{Answer, Args, OVER, wrong_usage};
 use crate::output::{print, to_json};
 
+/// Without `--time-ms`, a game that takes longer than this is refused as too large.
+const USUAL_MS: u64 = 5000;
+
 pub(super) fn solve(args: &Args, game: &GameType, params: &ParamMap) -> Result<()> {
     if args.board.is_some()
         || args.dir.is_some()
@@ -36,13 +39,17 @@ pub(super) fn solve(args: &Args, game: &GameType, params: &ParamMap) -> Result<(
         Actor::Over => bail!(wrong_usage(OVER)),
         _ => bail!(wrong_usage("chance is to act there; add its outcome to --moves")),
     };
-    let seconds = args.time_ms.map(|ms| ms as f64 / 1000.0);
+    let seconds = args.time_ms.unwrap_or(USUAL_MS) as f64 / 1000.0;
     let (proof, nodes) = solve_program(game, params, &mut playthrough, steps.len(), seconds)?;
     let (mut json, words) = match proof {
         Ok(proof) => answer(&proof, seat, &position.legal(seat)),
-        Err(Unproved::OutOfTime) => {
+        Err(Unproved::OutOfTime) if args.time_ms.is_some() => {
             (json!({"value": "unknown", "best": null}), "unknown".to_owned())
         }
+        Err(Unproved::OutOfTime) => bail!(
+            "{} was not solved in {seconds} s, so it may be too large; choose smaller parameters, a later position by --moves, or a longer --time-ms",
+            game.name
+        ),
         Err(Unproved::TooLarge) => bail!(
             "{} cannot be solved: {}; choose smaller parameters, or a later position by --moves",
             game.name,
