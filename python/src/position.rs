@@ -1,5 +1,5 @@
 //! A game's own state behind one interface. Unlike `DynGame` it uses no JSON, since a search calls it
-//! millions of times, and it deals by itself.
+//! millions of times, and it has its own random numbers to deal with.
 
 use std::any::Any;
 use std::hash::{DefaultHasher, Hasher};
@@ -47,8 +47,13 @@ pub(crate) trait Position: Any + Send + Sync {
     ) -> PyResult<Bound<'py, PyList>>;
     /// The `view` and `legal` of a `turn`.
     fn turn(&self, seat: Seat) -> [Value; 2];
-    /// Makes a move if it is legal, and deals what is then due.
+    /// Makes a move if it is legal. Chance may then be to act.
     fn apply(&mut self, seat: Seat, choice: &Bound<'_, PyAny>) -> PyResult<()>;
+    /// Lets chance act at random until a seat is to move, or the game is over.
+    fn deal(&mut self);
+    /// The equally likely outcomes, if chance is to act.
+    fn chances<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>>;
+    fn apply_chance(&mut self, outcome: i64) -> PyResult<()>;
     fn forfeit(&mut self, seats: &[Seat]);
     fn move_to_json(&self, choice: &Bound<'_, PyAny>) -> PyResult<Value>;
     fn move_from_json<'py>(&self, py: Python<'py>, choice: &Value) -> PyResult<Bound<'py, PyAny>>;
@@ -108,10 +113,6 @@ impl<G: PyGame> Typed<G> {
             Origin::Record(record) => typed.replay(record).map_err(value_error)?,
         }
         Ok(typed)
-    }
-
-    fn deal(&mut self) {
-        self.state.apply_chances(&mut self.dealer);
     }
 
     /// Becomes a position that has this view.
@@ -216,8 +217,21 @@ impl<G: PyGame> Position for Typed<G> {
             // This is slower, and says what is wrong.
             self.state.play(seat, choice).map_err(value_error)?;
         }
-        self.deal();
         Ok(())
+    }
+
+    fn deal(&mut self) {
+        self.state.apply_chances(&mut self.dealer);
+    }
+
+    fn chances<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.state.chances().iter().map(|outcome| Ok(pythonize::pythonize(py, outcome)?)).collect()
+    }
+
+    fn apply_chance(&mut self, outcome: i64) -> PyResult<()> {
+        let outcome = G::Chance::deserialize(Value::from(outcome))
+            .map_err(|_| value_error(format!("{outcome} is not one of `chances()`")))?;
+        self.state.resolve(outcome).map(drop).map_err(value_error)
     }
 
     fn forfeit(&mut self, seats: &[Seat]) {

@@ -12,7 +12,7 @@ use turnstone_protocol::{Record, RecordedTurn, no_such};
 
 use crate::position::{Encoded, Origin, Position, position, value_error};
 
-/// A whole position, with every hand known. It deals by itself.
+/// A whole position, with every hand known. It deals by itself, unless it is told not to.
 #[pyclass(module = "turnstone_games")]
 pub(crate) struct State(pub(crate) Box<dyn Position>);
 
@@ -29,8 +29,16 @@ impl State {
     pub(crate) fn mover(&self, seat: Option<i64>) -> PyResult<Seat> {
         match seat {
             Some(seat) => self.seat(seat),
-            None => self.0.to_move().ok_or_else(|| value_error("the game is over")),
+            None => self.0.to_move().ok_or_else(|| self.why_no_mover()),
         }
+    }
+
+    fn why_no_mover(&self) -> PyErr {
+        value_error(if self.is_chance() {
+            "chance acts next; give one of `chances()` to `apply_chance` or `chance_child`"
+        } else {
+            "the game is over"
+        })
     }
 
     fn moves<'py>(
@@ -77,7 +85,13 @@ impl State {
         self.0.actor() == Actor::Over
     }
 
-    /// The seat to move, or None at the end. In the simultaneous game, one that has yet to choose.
+    /// Whether chance acts next. That is so only after a move with `deal=False`.
+    fn is_chance(&self) -> bool {
+        self.0.actor() == Actor::Chance
+    }
+
+    /// The seat to move, or None at the end or if chance acts next. In the simultaneous game, one
+    /// that has yet to choose.
     fn to_move(&self) -> Option<usize> {
         self.0.to_move().map(Seat::index)
     }
@@ -100,16 +114,46 @@ impl State {
     }
 
     /// Makes a move, and deals. An illegal one raises ValueError, and changes nothing.
-    #[pyo3(signature = (r#move, seat = None))]
-    fn apply(&mut self, r#move: &Bound<'_, PyAny>, seat: Option<i64>) -> PyResult<()> {
-        self.0.apply(self.mover(seat)?, r#move)
+    /// With `deal=False` no tile is drawn, and the caller chooses among `chances()`.
+    #[pyo3(signature = (r#move, seat = None, *, deal = true))]
+    fn apply(&mut self, r#move: &Bound<'_, PyAny>, seat: Option<i64>, deal: bool) -> PyResult<()> {
+        self.0.apply(self.mover(seat)?, r#move)?;
+        if deal {
+            self.0.deal();
+        }
+        Ok(())
     }
 
     /// The state after a move. This one stays as it is.
-    #[pyo3(signature = (r#move, seat = None))]
-    fn child(&self, r#move: &Bound<'_, PyAny>, seat: Option<i64>) -> PyResult<Self> {
+    #[pyo3(signature = (r#move, seat = None, *, deal = true))]
+    fn child(&self, r#move: &Bound<'_, PyAny>, seat: Option<i64>, deal: bool) -> PyResult<Self> {
         let mut child = self.copy();
-        child.apply(r#move, seat)?;
+        child.apply(r#move, seat, deal)?;
+        Ok(child)
+    }
+
+    /// Each thing that chance can do now, with its probability. In Tsuro, that is the id of a tile
+    /// in the pile. The list is empty unless chance acts next.
+    fn chances<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Bound<'py, PyAny>, f64)>> {
+        let outcomes = self.0.chances(py)?;
+        let probability = 1.0 / outcomes.len() as f64;
+        Ok(outcomes.into_iter().map(|outcome| (outcome, probability)).collect())
+    }
+
+    /// Lets one outcome of `chances()` happen. Chance may then act again, for another seat.
+    fn apply_chance(&mut self, outcome: i64) -> PyResult<()> {
+        if !self.is_chance() {
+            return Err(value_error(
+                "chance does not act next; it does only after a move with `deal=False`, while a tile is due",
+            ));
+        }
+        self.0.apply_chance(outcome)
+    }
+
+    /// The state after one outcome of `chances()`. This one stays as it is.
+    fn chance_child(&self, outcome: i64) -> PyResult<Self> {
+        let mut child = self.copy();
+        child.apply_chance(outcome)?;
         Ok(child)
     }
 
@@ -190,7 +234,11 @@ impl State {
     }
 
     fn __repr__(&self) -> String {
-        let turn = self.to_move().map_or("over".to_owned(), |seat| format!("seat {seat} to move"));
+        let turn = match self.to_move() {
+            Some(seat) => format!("seat {seat} to move"),
+            None if self.is_chance() => "chance to act".to_owned(),
+            None => "over".to_owned(),
+        };
         format!("<State of {}, {turn}>", self.game())
     }
 }
