@@ -1,8 +1,10 @@
 // What an agent is, and `run`, which makes a program of one. The wire is in client/.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <iostream>
+#include <limits>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -31,6 +33,9 @@ struct Start {
     int turn_ms = 0;
     int grace_ms = 0;
     Json setup;
+    // Your time for the whole game, or 0 if there is no such clock, and what each move adds to it.
+    int clock_ms = 0;
+    int increment_ms = 0;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, match, game, seat, players, init_ms, turn_ms, grace_ms,
                                    setup)
@@ -39,8 +44,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, match, game, seat, players, init_ms, t
 struct Turn {
     Json view;
     std::vector<Json> legal;
+    // The time to spend on this move. With a clock for the whole game, it is a safe share of that.
     int time_ms = 0;
     int overtime_ms = 0;
+    // The most that this move may take. It is `time_ms`, unless there is a clock for the game.
+    int limit_ms = time_ms;
+    // What that clock had left as this turn began.
+    double clock_ms = std::numeric_limits<double>::infinity();
+    std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+
+    // What is left of `time_ms`.
+    double time_left_ms() const { return time_ms - spent_ms(); }
+
+    // What is left of your clock for the whole game, or infinity if there is none.
+    double clock_left_ms() const { return clock_ms - spent_ms(); }
+
+    // Whether this share of `time_ms` has gone. Ask often as you search, and then move.
+    bool should_stop(double share = 0.8) const { return spent_ms() >= share * time_ms; }
+
+    double spent_ms() const {
+        const auto spent = std::chrono::steady_clock::now() - began;
+        return std::chrono::duration<double, std::milli>(spent).count();
+    }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Turn, view, legal, time_ms, overtime_ms)
 
@@ -83,6 +108,20 @@ namespace client {
 
 inline const std::set<std::string> EVENT_KINDS{"moved", "out", "dealt", "void"};
 
+inline Start read_start(const Json& message) {
+    auto start = message.get<Start>();
+    start.clock_ms = message.value("clock_ms", 0);
+    start.increment_ms = message.value("increment_ms", 0);
+    return start;
+}
+
+inline Turn read_turn(const Json& message) {
+    auto turn = message.get<Turn>();
+    turn.limit_ms = message.value("limit_ms", turn.time_ms);
+    turn.clock_ms = message.value("clock_ms", turn.clock_ms);
+    return turn;
+}
+
 // Hands each match to an agent, and hides from it what a reconnect repeats.
 class Player {
 public:
@@ -100,7 +139,7 @@ public:
             // The same id again means that our move was lost on the way.
             if (last_move.is_null() || last_move.at("id") != message.at("id")) {
                 info = nullptr;
-                const Json move = agent->choose(message.get<Turn>());
+                const Json move = agent->choose(read_turn(message));
                 last_move = {{"type", "move"}, {"id", message.at("id")}, {"move", move}};
                 if (!info.is_null()) last_move["info"] = info;
             }
@@ -138,7 +177,7 @@ private:
         }
         events_heard = events_to_skip = 0;
         last_move = nullptr;
-        agent = new_agent(start.get<Start>());
+        agent = new_agent(read_start(start));
     }
 };
 

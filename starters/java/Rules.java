@@ -4,10 +4,13 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * The rules that a search needs. {@code play} returns a new position, so there is nothing to undo.
+ * Positions can be keys of a {@code HashMap}, as in a transposition table.
  *
  * <p>A tile is an {@code int[] paths}, where paths[p] is the port joined to port p. Ports run
  * clockwise from the top left:
@@ -83,10 +86,30 @@ public final class Rules {
         for (int at = 0; at < paths.length; at++) {
             JsonElement tile = tiles.get(at);
             if (!tile.isJsonNull()) {
-                paths[at] = GSON.fromJson(tile.getAsJsonObject().get("paths"), int[].class);
+                paths[at] = numbers(tile.getAsJsonObject(), "paths");
             }
         }
         return paths;
+    }
+
+    /** The ids of the tiles that you hold. */
+    public static int[] hand(JsonObject view) {
+        JsonArray tiles = view.getAsJsonArray("hand");
+        int[] ids = new int[tiles.size()];
+        Arrays.setAll(ids, at -> tiles.get(at).getAsJsonObject().get("id").getAsInt());
+        return ids;
+    }
+
+    /** The ids of the tiles that are in the pile or in another seat's hand. */
+    public static int[] unseen(JsonObject view) {
+        return numbers(view, "unseen");
+    }
+
+    private static int[] numbers(JsonObject object, String key) {
+        JsonArray array = object.getAsJsonArray(key);
+        int[] numbers = new int[array.size()];
+        Arrays.setAll(numbers, at -> array.get(at).getAsInt());
+        return numbers;
     }
 
     /** The tile after 0 to 3 clockwise quarter turns. */
@@ -154,6 +177,182 @@ public final class Rules {
             moved.replaceAll(stone -> stone == null ? null : follow(next, stone));
             return new Tsuro(next, moved);
         }
+
+        /** Whether a seat's stone is still on the board. */
+        public boolean isIn(int seat) {
+            return stones.get(seat) != null;
+        }
+
+        @Override
+        public boolean equals(Object other) {
+            if (!(other instanceof Tsuro)) {
+                return false;
+            }
+            Tsuro that = (Tsuro) other;
+            return stones.equals(that.stones) && Arrays.deepEquals(board, that.board);
+        }
+
+        @Override
+        public int hashCode() {
+            return 31 * Arrays.deepHashCode(board) + stones.hashCode();
+        }
+    }
+
+    /** A position, with what else all seats know: who moves next, and how many tiles each holds. */
+    public static final class TsuroGame {
+        private static final int NOBODY = -1;
+
+        private final Tsuro position;
+        private final int[] handSizes;
+        // The seats that are owed a tile, first served first.
+        private final List<Integer> waiting;
+        private final List<Integer> winners = new ArrayList<>();
+        private int pile;
+        private int toMove = NOBODY;
+
+        private TsuroGame(Tsuro position, int[] handSizes, int pile, List<Integer> waiting) {
+            this.position = position;
+            this.handSizes = handSizes.clone();
+            this.pile = pile;
+            this.waiting = new ArrayList<>(waiting);
+        }
+
+        /** The game on the turn of {@code seat}, whose view this is. */
+        public static TsuroGame fromView(JsonObject view, int seat) {
+            TsuroGame game = new TsuroGame(Tsuro.fromView(view), numbers(view, "hand_sizes"),
+                    view.get("pile").getAsInt(), List.of());
+            Arrays.stream(numbers(view, "waiting")).forEach(game.waiting::add);
+            game.toMove = seat;
+            return game;
+        }
+
+        public Tsuro position() {
+            return position;
+        }
+
+        /** The seat that moves next, or -1 once the game is over. */
+        public int toMove() {
+            return toMove;
+        }
+
+        /** How many tiles a seat holds. */
+        public int handSize(int seat) {
+            return handSizes[seat];
+        }
+
+        /** How many tiles are left to draw. */
+        public int pile() {
+            return pile;
+        }
+
+        public boolean isOver() {
+            return toMove == NOBODY;
+        }
+
+        /** A seat's share of the win, once the game is over. */
+        public double score(int seat) {
+            return winners.contains(seat) ? 1.0 / winners.size() : 0;
+        }
+
+        /** The game after the seat to move lays a tile, already rotated, and tiles are drawn. */
+        public TsuroGame play(int[] paths) {
+            if (isOver()) {
+                throw new IllegalStateException("the game is over");
+            }
+            TsuroGame next = new TsuroGame(position.play(toMove, paths), handSizes, pile, waiting);
+            next.drawTiles(toMove);
+            next.toMove = next.moverAfter(toMove);
+            if (next.isOver()) {
+                // If the last stones go out on one tile, they tie.
+                Tsuro last = next.stonesLeft() == 0 ? position : next.position;
+                for (int seat = 0; seat < handSizes.length; seat++) {
+                    if (last.isIn(seat)) {
+                        next.winners.add(seat);
+                    }
+                }
+            }
+            return next;
+        }
+
+        private void drawTiles(int mover) {
+            handSizes[mover]--;
+            waiting.add(mover);
+            for (int seat = 0; seat < handSizes.length; seat++) {
+                if (!position.isIn(seat)) {
+                    pile += handSizes[seat];
+                    handSizes[seat] = 0;
+                    waiting.removeAll(List.of(seat));
+                }
+            }
+            while (!waiting.isEmpty() && pile > 0 && stonesLeft() > 1) {
+                handSizes[waiting.remove(0)]++;
+                pile--;
+            }
+        }
+
+        private int moverAfter(int mover) {
+            if (stonesLeft() <= 1) {
+                return NOBODY;
+            }
+            // A seat with no tile passes.
+            for (int step = 1; step <= handSizes.length; step++) {
+                int seat = (mover + step) % handSizes.length;
+                if (handSizes[seat] > 0) {
+                    return seat;
+                }
+            }
+            return NOBODY;
+        }
+
+        private int stonesLeft() {
+            return handSizes.length - Collections.frequency(position.stones(), null);
+        }
+
+        @Override
+        public boolean equals(Object other) {
+            if (!(other instanceof TsuroGame)) {
+                return false;
+            }
+            TsuroGame that = (TsuroGame) other;
+            return toMove == that.toMove && pile == that.pile && position.equals(that.position)
+                    && Arrays.equals(handSizes, that.handSizes) && waiting.equals(that.waiting)
+                    && winners.equals(that.winners);
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(position, toMove);
+        }
+    }
+
+    /** The chance that another seat holds a tile. */
+    public static double holdChance(JsonObject view, int opponent, int tile) {
+        double held = numbers(view, "hand_sizes")[opponent];
+        return isUnseen(view, tile) ? held / unseen(view).length : 0;
+    }
+
+    /** The chance that a tile is the next to be drawn. */
+    public static double drawChance(JsonObject view, int tile) {
+        boolean canBeDrawn = view.get("pile").getAsInt() > 0 && isUnseen(view, tile);
+        return canBeDrawn ? 1.0 / unseen(view).length : 0;
+    }
+
+    private static boolean isUnseen(JsonObject view, int tile) {
+        return Arrays.stream(unseen(view)).anyMatch(id -> id == tile);
+    }
+
+    /**
+     * For {@code unseen} tiles sorted best first, the chance that each is the best in a hand of
+     * {@code held}. A tile is the best if the hand lacks every better tile, and holds this one.
+     */
+    public static double[] bestOfHand(int unseen, int held) {
+        double[] chances = new double[unseen];
+        double lacksBetter = 1;
+        for (int rank = 0; rank <= unseen - held && rank < unseen; rank++) {
+            chances[rank] = lacksBetter * held / (unseen - rank);
+            lacksBetter -= chances[rank];
+        }
+        return chances;
     }
 
     /** The opponent's mark. */
@@ -208,6 +407,41 @@ public final class Rules {
             String cells = board.get(row);
             next.set(row, cells.substring(0, col) + mark + cells.substring(col + 1));
             return new TicTacToe(next, k);
+        }
+
+        /** Each cell that holds {@code mark}, as {row, col}. Those of '.' are the legal moves. */
+        public List<int[]> cells(char mark) {
+            List<int[]> cells = new ArrayList<>();
+            for (int row = 0; row < board.size(); row++) {
+                for (int col = 0; col < board.size(); col++) {
+                    if (holds(row, col, mark)) {
+                        cells.add(new int[] {row, col});
+                    }
+                }
+            }
+            return cells;
+        }
+
+        /** The mark that moves next, if the seats take turns. */
+        public char toMove() {
+            return cells('x').size() == cells('o').size() ? 'x' : 'o';
+        }
+
+        /** The mark that has a line, or else '.'. After a move, {@code wins} is quicker. */
+        public char winner() {
+            for (char mark : new char[] {'x', 'o'}) {
+                for (int[] cell : cells(mark)) {
+                    if (wins(cell[0], cell[1], mark)) {
+                        return mark;
+                    }
+                }
+            }
+            return '.';
+        }
+
+        /** Whether there is a line, or else a full board, which is a draw. */
+        public boolean isOver() {
+            return cells('.').isEmpty() || winner() != '.';
         }
 
         /** Whether {@code mark} in that cell makes a winning line. Ask before or after play. */

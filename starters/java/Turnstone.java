@@ -13,6 +13,7 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonObject;
 import java.io.PrintStream;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +40,8 @@ public final class Turnstone {
         private final int turnMs;
         private final int graceMs;
         private final JsonObject setup;
+        private int clockMs;
+        private int incrementMs;
 
         public Start(String match, String game, int seat, List<String> players,
                 int initMs, int turnMs, int graceMs, JsonObject setup) {
@@ -83,6 +86,16 @@ public final class Turnstone {
         public JsonObject setup() {
             return setup;
         }
+
+        /** Your time for the whole game, or 0 if there is no such clock. */
+        public int clockMs() {
+            return clockMs;
+        }
+
+        /** What each of your moves adds to that clock. */
+        public int incrementMs() {
+            return incrementMs;
+        }
     }
 
     /** All that your seat may know, the legal moves, and the time that you have to pick one. */
@@ -91,12 +104,28 @@ public final class Turnstone {
         private final List<JsonObject> legal;
         private final int timeMs;
         private final int overtimeMs;
+        private final long began = System.nanoTime();
+        private int limitMs;
+        private double clockMs = Double.POSITIVE_INFINITY;
 
         public Turn(JsonObject view, List<JsonObject> legal, int timeMs, int overtimeMs) {
             this.view = view;
             this.legal = legal;
             this.timeMs = timeMs;
             this.overtimeMs = overtimeMs;
+            limitMs = timeMs;
+        }
+
+        private static Turn read(JsonObject message) {
+            List<JsonObject> legal = new ArrayList<>();
+            message.getAsJsonArray("legal").forEach(move -> legal.add(move.getAsJsonObject()));
+            Turn turn = new Turn(message.getAsJsonObject("view"), legal,
+                    message.get("time_ms").getAsInt(), message.get("overtime_ms").getAsInt());
+            if (message.has("clock_ms")) {
+                turn.clockMs = message.get("clock_ms").getAsDouble();
+                turn.limitMs = message.get("limit_ms").getAsInt();
+            }
+            return turn;
         }
 
         public JsonObject view() {
@@ -107,12 +136,42 @@ public final class Turnstone {
             return legal;
         }
 
+        /** The time to spend on this move. With a clock for the game, it is a safe share. */
         public int timeMs() {
             return timeMs;
         }
 
         public int overtimeMs() {
             return overtimeMs;
+        }
+
+        /** The most that this move may take. It is timeMs, unless the game has a clock. */
+        public int limitMs() {
+            return limitMs;
+        }
+
+        /** What is left of timeMs. */
+        public double timeLeftMs() {
+            return timeMs - spentMs();
+        }
+
+        /** What is left of your clock for the whole game, or infinity if there is none. */
+        public double clockLeftMs() {
+            return clockMs - spentMs();
+        }
+
+        /** Whether 80% of timeMs has gone. Ask often as you search, and then move. */
+        public boolean shouldStop() {
+            return shouldStop(0.8);
+        }
+
+        /** Whether this share of timeMs has gone. */
+        public boolean shouldStop(double share) {
+            return spentMs() >= share * timeMs;
+        }
+
+        private double spentMs() {
+            return (System.nanoTime() - began) / 1e6;
         }
     }
 
@@ -235,7 +294,7 @@ public final class Turnstone {
                 lastMove = message("move");
                 lastMove.add("id", request.get("id"));
                 info = null;
-                lastMove.add("move", agent.choose(GSON.fromJson(request, Turn.class)));
+                lastMove.add("move", agent.choose(Turn.read(request)));
                 if (info != null) {
                     lastMove.add("info", info);
                 }

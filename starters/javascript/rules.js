@@ -1,4 +1,5 @@
 // The rules that a search needs. `play` returns a new position, so there is nothing to undo.
+// Equal positions have the same `key()`, for a transposition table.
 "use strict";
 
 /**
@@ -78,6 +79,133 @@ class Tsuro {
     board[mover.row][mover.col] = paths;
     return new Tsuro(board, this.stones.map((stone) => stone && follow(board, stone)));
   }
+
+  /** The seats whose stones are still on the board. */
+  seatsIn() {
+    return this.stones.map((_, seat) => seat).filter((seat) => this.stones[seat] !== null);
+  }
+
+  key() {
+    const stones = this.stones.map((stone) => stone && [stone.row, stone.col, stone.port]);
+    return JSON.stringify([this.board, stones]);
+  }
+}
+
+/** A position, with what else all seats know: who moves next, and how many tiles each holds. */
+class TsuroGame {
+  /**
+   * @param {Tsuro} position
+   * @param {number | null} toMove Null once the game is over.
+   * @param {number[]} handSizes
+   * @param {number} pile
+   * @param {number[]} waiting The seats that are owed a tile, first served first.
+   * @param {number[]} winners Empty until the game is over.
+   */
+  constructor(position, toMove, handSizes, pile, waiting, winners = []) {
+    this.position = position;
+    this.toMove = toMove;
+    this.handSizes = handSizes;
+    this.pile = pile;
+    this.waiting = waiting;
+    this.winners = winners;
+  }
+
+  /**
+   * The game on the turn of `seat`, whose view this is.
+   * @param {any} view
+   * @param {number} seat
+   */
+  static fromView(view, seat) {
+    return new TsuroGame(Tsuro.fromView(view), seat, view.hand_sizes, view.pile, view.waiting);
+  }
+
+  /**
+   * The game after the seat to move lays a tile, already rotated, and tiles are drawn.
+   * @param {Paths} paths
+   */
+  play(paths) {
+    const mover = this.toMove;
+    if (mover === null) throw new Error("the game is over");
+    const after = this.position.play(mover, paths);
+    const stillIn = after.seatsIn();
+
+    const hands = this.handSizes.slice();
+    let pile = this.pile;
+    hands[mover] -= 1;
+    for (let seat = 0; seat < hands.length; seat += 1) {
+      if (stillIn.includes(seat)) continue;
+      pile += hands[seat];
+      hands[seat] = 0;
+    }
+    const waiting = [...this.waiting, mover].filter((seat) => stillIn.includes(seat));
+    for (const seat of waiting.splice(0, stillIn.length > 1 ? pile : 0)) {
+      hands[seat] += 1;
+      pile -= 1;
+    }
+
+    // A seat with no tile passes.
+    const canMove = stillIn.filter((seat) => hands[seat] > 0);
+    if (stillIn.length > 1 && canMove.length > 0) {
+      const [next] = [...canMove.filter((seat) => seat > mover), ...canMove];
+      return new TsuroGame(after, next, hands, pile, waiting);
+    }
+    // If the last stones go out on one tile, they tie.
+    const winners = stillIn.length > 0 ? stillIn : this.position.seatsIn();
+    return new TsuroGame(after, null, hands, pile, waiting, winners);
+  }
+
+  isOver() {
+    return this.toMove === null;
+  }
+
+  /**
+   * A seat's share of the win, once the game is over.
+   * @param {number} seat
+   */
+  score(seat) {
+    return this.winners.includes(seat) ? 1 / this.winners.length : 0;
+  }
+
+  key() {
+    const { position, toMove, handSizes, waiting, winners } = this;
+    return position.key() + JSON.stringify([toMove, handSizes, waiting, winners]);
+  }
+}
+
+/**
+ * The chance that another seat holds a tile.
+ * @param {{hand_sizes: number[], unseen: number[]}} view
+ * @param {number} opponent
+ * @param {number} tile
+ */
+function holdChance(view, opponent, tile) {
+  return view.unseen.includes(tile) ? view.hand_sizes[opponent] / view.unseen.length : 0;
+}
+
+/**
+ * The chance that a tile is the next to be drawn.
+ * @param {{pile: number, unseen: number[]}} view
+ * @param {number} tile
+ */
+function drawChance(view, tile) {
+  return view.pile > 0 && view.unseen.includes(tile) ? 1 / view.unseen.length : 0;
+}
+
+/**
+ * For `unseen` tiles sorted best first, the chance that each is the best in a hand of `held`.
+ * A tile is the best if the hand lacks every better tile, and holds this one.
+ * @param {number} unseen
+ * @param {number} held
+ */
+function bestOfHand(unseen, held) {
+  /** @type {number[]} */
+  const chances = new Array(unseen).fill(0);
+  let lacksBetter = 1;
+  for (let rank = 0; rank <= unseen - held && rank < unseen; rank += 1) {
+    chances[rank] = (lacksBetter * held) / (unseen - rank);
+    lacksBetter -= chances[rank];
+  }
+  return chances;
 }
 
 /**
@@ -119,6 +247,42 @@ class TicTacToe {
   }
 
   /**
+   * Each cell that holds `mark`. Those of "." are the legal moves.
+   * @param {string} mark
+   */
+  cells(mark) {
+    const cells = [];
+    for (let row = 0; row < this.board.length; row += 1) {
+      for (let col = 0; col < this.board.length; col += 1) {
+        if (this.board[row][col] === mark) cells.push({ row, col });
+      }
+    }
+    return cells;
+  }
+
+  /** The mark that moves next, if the seats take turns. */
+  toMove() {
+    return this.cells("x").length === this.cells("o").length ? "x" : "o";
+  }
+
+  /** The mark that has a line, or else null. After a move, `wins` is quicker. */
+  winner() {
+    for (const mark of ["x", "o"]) {
+      if (this.cells(mark).some(({ row, col }) => this.wins(row, col, mark))) return mark;
+    }
+    return null;
+  }
+
+  /** Whether there is a line, or else a full board, which is a draw. */
+  isOver() {
+    return this.cells(".").length === 0 || this.winner() !== null;
+  }
+
+  key() {
+    return this.board.join("");
+  }
+
+  /**
    * Whether `mark` in that cell makes a winning line. Ask before or after `play`.
    * @param {number} row
    * @param {number} col
@@ -148,4 +312,6 @@ class TicTacToe {
   }
 }
 
-module.exports = { rotate, follow, Tsuro, other, TicTacToe };
+module.exports = {
+  rotate, follow, Tsuro, TsuroGame, holdChance, drawChance, bestOfHand, other, TicTacToe,
+};

@@ -1,6 +1,9 @@
 // What an agent is, and `run`, which makes a program of one. The wire is in client/.
 "use strict";
 
+const { performance } = require("perf_hooks");
+const { inspect } = require("util");
+
 const { HELP, UsageError, ownHelp, readFlags } = require("./client/flags.js");
 const { FatalError } = require("./client/messages.js");
 const { Session } = require("./client/session.js");
@@ -20,6 +23,8 @@ const EVENT_KINDS = ["moved", "out", "dealt", "void"];
  * @property {number} init_ms
  * @property {number} turn_ms
  * @property {number} grace_ms
+ * @property {number} clock_ms Your time for the whole game, or 0 if there is no such clock.
+ * @property {number} increment_ms What each of your moves adds to that clock.
  * @property {Json} setup `size`, and `deck` and `starts` or else `k`.
  * @property {Json} flags The values of your own flags. See `run`.
  */
@@ -27,8 +32,41 @@ const EVENT_KINDS = ["moved", "out", "dealt", "void"];
 /**
  * All that your seat may know, the legal moves, and the time that you have to pick one.
  * Set its `info` to `{ value, depth, nodes, text }`, or some of those, for the replay to show.
- * @typedef {{view: any, legal: any[], time_ms: number, overtime_ms: number, info?: Json}} Turn
  */
+class Turn {
+  /** @param {Json} message */
+  constructor(message) {
+    Object.assign(this, message);
+    this.view = message.view;
+    /** @type {any[]} */
+    this.legal = message.legal;
+    /** The time to spend on this move. With a clock for the whole game, it is a safe share. */
+    this.time_ms = message.time_ms;
+    this.overtime_ms = message.overtime_ms;
+    /** The most that this move may take. It is `time_ms`, unless the game has a clock. */
+    this.limit_ms = "limit_ms" in message ? message.limit_ms : message.time_ms;
+    /** What that clock had left as this turn began. */
+    this.clock_ms = "clock_ms" in message ? message.clock_ms : Infinity;
+    /** @type {Json | undefined} */
+    this.info = undefined;
+    this.began = performance.now();
+  }
+
+  /** What is left of `time_ms`. */
+  timeLeftMs() {
+    return this.time_ms - (performance.now() - this.began);
+  }
+
+  /** What is left of your clock for the whole game, or Infinity if there is none. */
+  clockLeftMs() {
+    return this.clock_ms - (performance.now() - this.began);
+  }
+
+  /** Whether this share of `time_ms` has gone. Ask often as you search, and then move. */
+  shouldStop(share = 0.8) {
+    return this.timeLeftMs() <= (1 - share) * this.time_ms;
+  }
+}
 
 /** Plays one match. It has `start.init_ms` in which to be built. */
 class Agent {
@@ -68,7 +106,8 @@ class Agent {
 async function run(name, newAgent, ownFlags = {}) {
   try {
     const flags = readFlags(name, ownFlags);
-    const player = new Player((start) => newAgent({ ...start, flags: flags.own }));
+    const usual = { clock_ms: 0, increment_ms: 0 };
+    const player = new Player((start) => newAgent({ ...usual, ...start, flags: flags.own }));
     const answer = player.answer.bind(player);
     if (flags.help) console.log(HELP + ownHelp(ownFlags));
     else if (flags.server === undefined) await playOnStdio(flags, answer);
@@ -78,6 +117,21 @@ async function run(name, newAgent, ownFlags = {}) {
     console.error(ours ? `error: ${error.message}` : error);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
+}
+
+/**
+ * What is sent for the value of `choose`. The referee quotes what is no move.
+ * @param {unknown} value
+ */
+function asMove(value) {
+  const isPromise = value instanceof Promise;
+  if (!isPromise && !["undefined", "function", "symbol"].includes(typeof value)) return value;
+  const quoted = isPromise ? "a Promise" : inspect(value);
+  const advice = isPromise
+    ? "`choose` cannot be `async`."
+    : "Make every path return one of `turn.legal`, even when every move loses.";
+  console.error(`error: \`choose\` returned ${quoted}, which is not a move. ${advice}`);
+  return quoted;
 }
 
 /** Hands each match to an agent, and hides from it what a reconnect repeats. */
@@ -107,8 +161,9 @@ class Player {
     if (message.type === "turn") {
       // The same id again means that our move was lost on the way.
       if (this.lastMove.id !== message.id) {
-        const move = this.agent.choose(message);
-        this.lastMove = { type: "move", id: message.id, move, info: message.info };
+        const turn = new Turn(message);
+        const move = asMove(this.agent.choose(turn));
+        this.lastMove = { type: "move", id: message.id, move, info: turn.info };
       }
       return this.lastMove;
     }
@@ -139,4 +194,4 @@ class Player {
   }
 }
 
-module.exports = { Agent, run };
+module.exports = { Agent, Turn, run };

@@ -113,7 +113,7 @@ class TsuroGame:
                 pile += hands[seat]
                 hands[seat] = 0
         waiting = [seat for seat in (*self.waiting, mover) if seat in still_in]
-        while waiting and pile:
+        while waiting and pile and len(still_in) > 1:
             hands[waiting.pop(0)] += 1
             pile -= 1
 

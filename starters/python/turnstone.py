@@ -15,6 +15,7 @@ from typing import Any
 
 from client.flags import UsageError, read_flags
 from client.messages import FatalError, Json, decode, note, without_none
+from client.moves import as_move
 from client.session import Session
 from client.stdio import play_on_stdio, reply_stream
 
@@ -41,6 +42,9 @@ class Start:
     setup: Json
     # The values of your own flags. See `run`.
     flags: Json = field(default_factory=dict)
+    # Your time for the whole game, or 0 if there is no such clock, and what each move adds to it.
+    clock_ms: int = 0
+    increment_ms: int = 0
 
 
 @dataclass(frozen=True)
@@ -49,19 +53,28 @@ class Turn:
 
     view: Json
     legal: list[Json]
+    # The time to spend on this move. With a clock for the whole game, it is a safe share of that.
     time_ms: int
     overtime_ms: int
     began: float = field(default_factory=time.monotonic, compare=False)
     info: Json = field(default_factory=dict, compare=False)
     # In a Python game with hidden information, the view in other forms than JSON.
     forms: Json = field(default_factory=dict, compare=False)
+    # The most that this move may take. It is `time_ms`, unless there is a clock for the whole game.
+    limit_ms: int = 0
+    # What that clock had left as this turn began.
+    clock_ms: float = math.inf
 
     def time_left_ms(self) -> float:
         """What is left of `time_ms`."""
         return self.time_ms - 1000 * (time.monotonic() - self.began)
 
+    def clock_left_ms(self) -> float:
+        """What is left of your clock for the whole game, or infinity if there is none."""
+        return self.clock_ms - 1000 * (time.monotonic() - self.began)
+
     def should_stop(self, share: float = 0.8) -> bool:
-        """Whether this share of the time has gone. Ask often as you search, and then move."""
+        """Whether this share of `time_ms` has gone. Ask often as you search, and then move."""
         return self.time_left_ms() <= (1 - share) * self.time_ms
 
     def report(
@@ -144,6 +157,18 @@ def ask(
     return player.last_move["move"]
 
 
+def read_turn(message: Json) -> Turn:
+    return Turn(
+        message["view"],
+        message["legal"],
+        message["time_ms"],
+        message.get("overtime_ms", 0),
+        forms=message.get("forms", {}),
+        limit_ms=message["limit_ms" if "limit_ms" in message else "time_ms"],
+        clock_ms=message.get("clock_ms", math.inf),
+    )
+
+
 class Player:
     """Hands each match to an agent, and hides from it what a reconnect repeats."""
 
@@ -166,10 +191,8 @@ class Player:
         if kind == "turn":
             # The same id again means that our move was lost on the way.
             if self.last_move.get("id") != message["id"]:
-                overtime_ms = message.get("overtime_ms", 0)
-                view, legal, forms = message["view"], message["legal"], message.get("forms", {})
-                turn = Turn(view, legal, message["time_ms"], overtime_ms, forms=forms)
-                move = self.agent.choose(turn)
+                turn = read_turn(message)
+                move = as_move(self.agent.choose(turn), self.start.game)
                 self.last_move = {"type": "move", "id": message["id"], "move": move}
                 if turn.info:
                     self.last_move["info"] = turn.info
@@ -190,6 +213,7 @@ class Player:
             self.events_to_skip = self.events_heard
             return
         self.events_heard, self.events_to_skip, self.last_move = 0, 0, {}
-        told = {one.name: message[one.name] for one in fields(Start) if one.name != "flags"}
-        self.start = Start(**told, flags=self.flags)
+        told = {one.name: message[one.name] for one in fields(Start) if one.name in message}
+        told["flags"] = self.flags
+        self.start = Start(**told)
         self.agent = self.new_agent(self.start)

@@ -27,8 +27,8 @@ macro_rules! starters {
 starters! {
     "python": [
         "README.md", "agent.py", "rules.py", "turnstone.py", "client/__init__.py",
-        "client/connection.py", "client/flags.py", "client/messages.py", "client/session.py",
-        "client/stdio.py"
+        "client/connection.py", "client/flags.py", "client/messages.py", "client/moves.py",
+        "client/session.py", "client/stdio.py", "client/timeouts.py"
     ],
     "javascript": [
         "README.md", "agent.js", "rules.js", "turnstone.js", "package.json",
@@ -37,9 +37,9 @@ starters! {
     ],
     "java": [
         "README.md", "Agent.java", "Rules.java", "Turnstone.java", "pom.xml", "run.sh", "run.cmd",
-        "client/Connection.java", "client/FatalException.java", "client/Flags.java",
-        "client/Messages.java", "client/Session.java", "client/Stdio.java", "client/Tls.java",
-        "client/UsageException.java"
+        "client/Connection.java", "client/FatalException.java",
+        "client/Flags.java", "client/Messages.java", "client/Session.java", "client/Stdio.java",
+        "client/Timeouts.java", "client/Tls.java", "client/UsageException.java"
     ],
     "cpp": [
         "README.md", "agent.cpp", "rules.hpp", "turnstone.hpp", "CMakeLists.txt", "run.sh",

@@ -2,7 +2,7 @@
 
 Given the one argument `rules`, a driver answers questions about the rules, a line for a line.
 Otherwise it is a probe: an agent that prints what it is told, plays the first legal move, and
-throws if there is none.
+throws if there is none. Its flag `--act` makes it do something else on its turn.
 """
 
 import functools

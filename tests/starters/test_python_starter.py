@@ -47,6 +47,36 @@ def test_numpys_numbers_go_out_as_plain_ones(write_agent, launch):
     assert (reply["move"], reply["info"]) == ({"row": 0, "col": 2}, {"value": 0.5, "depth": 2})
 
 
+def test_a_move_may_have_other_forms_and_what_is_no_move_is_quoted(write_agent, launch):
+    moves = [
+        "moves.Cell(0, 2)",
+        "(0, 2)",
+        "[numpy.int64(0), 2]",
+        "numpy.array([0, 2])",
+        "collections.namedtuple('Mine', 'col row')(2, 0)",
+    ]
+    others = ["None", "(-1e999, None)", "(1, {'row': 0})", "(0.5, 2)", "'02'", "2", "{'row': {0}}"]
+    library = f"sys.path.append({str(ROOT / 'python/turnstone_games')!r}); import moves"
+    values = f"import collections, numpy, sys; {library}; left = [{', '.join(moves + others)}]"
+    turns = [turn(2 + index) for index in range(len(moves + others))]
+    out, err = launch(write_agent("return left.pop(0)", after=values)).finish(0, start(1), *turns)
+    sent = [json.loads(line)["move"] for line in out.splitlines()[1:]]
+    assert sent == [{"row": 0, "col": 2}] * len(moves) + [repr(eval(text)) for text in others]
+    assert "returned (1, {'row': 0}), which is not a move. If that is a value and a move" in err
+
+
+def test_a_pool_of_processes_is_not_taken_for_a_late_program(write_agent, launch):
+    body = "pool = Pool(1); pool.map(abs, [1]); pool.terminate(); return turn.legal[0]"
+    agent = launch(write_agent(body, after="from multiprocessing.pool import Pool"))
+    assert agent.finish(0, start(1), turn(2))[1] == ""
+
+
+def test_a_games_own_parameters_go_to_the_practice_table(write_agent, launch, mock):
+    flags = "--game nim --param stones=9 --param most=2".split()
+    launch(write_agent("pass"), "--server", mock.address, *flags)
+    assert mock.accept().admit()[1]["table"] == {"game": "nim", "stones": 9, "most": 2}
+
+
 def test_printing_while_it_loads_costs_nothing(write_agent, turnstone, tmp_path):
     before = "print('loading', end='...', flush=True)"
     command = write_agent("return turn.legal[0]", before, "print('table\\n' * 9999)")
@@ -74,7 +104,7 @@ def test_a_breakpoint_stops_in_a_saved_position(write_agent, tmp_path):
 def test_the_deadline_helper_goes_by_the_turns_own_limit(write_agent, launch):
     clock = "import time; now = [50.0]; time.monotonic = lambda: now[0]"
     step = "now.append(now.pop() + 0.01)"
-    body = f"return sum(not ({step} or turn.should_stop()) for _ in range(20))"
+    body = f"return sum(not ({step} or turn.should_stop()) for _ in range(20)), 0"
     out, _ = launch(write_agent(body, before=clock)).finish(0, start(1), turn(2))
     # 80% of 99 ms has room for seven steps of 10 ms.
-    assert json.loads(out.splitlines()[1])["move"] == 7
+    assert json.loads(out.splitlines()[1])["move"]["row"] == 7

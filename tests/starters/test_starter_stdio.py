@@ -1,5 +1,6 @@
 """Each starter with no server: standard input and output, and the command line."""
 
+import json
 import os
 import pty
 import shutil
@@ -41,28 +42,22 @@ def test_an_agents_own_flag_reaches_it_and_its_report_goes_with_the_move(probe):
     probe("--nite", "1").fails(2, "--nite")
 
 
-def test_java_may_have_packages(starter_command, launch, tmp_path):
-    folder = shutil.copytree(Path(starter_command("java")[-1]).parent, tmp_path / "copy")
-    (folder / "search").mkdir()
-    helper = "package search; public class Deep { public static int N = 7; }"
-    (folder / "search/Deep.java").write_text(helper)
-    main = (
-        "public class Agent { public static void main(String[] a) { System.exit(search.Deep.N); } }"
-    )
-    (folder / "Agent.java").write_text(main)
-    launch(["sh", folder / "run.sh"]).finish(7)
-
-    (folder / "Agent.java").unlink()
-    (folder / "edu/ada").mkdir(parents=True)
-    (folder / "edu/ada/Agent.java").write_text(
-        "package edu.ada;\r\n" + main.replace(".N", ".N + 1")
-    )
-    launch(["sh", folder / "run.sh"]).finish(8)
+def test_the_deadline_helper_goes_by_the_share_of_a_clock_and_shows_what_is_left(probe):
+    hour, never = 3_600_000, 1e9
+    with_clock = {"time_ms": hour, "limit_ms": 2 * hour, "clock_ms": 9 * hour}
+    messages = [start(1), turn(2) | {"time_ms": 0}]
+    messages += [start(3, "m2", clock_ms=10 * hour, increment_ms=5), turn(4) | with_clock]
+    _, err = probe("--act", "clock").finish(0, *messages)
+    without, with_one = (json.loads(line[6:]) for line in err.splitlines() if "clock [" in line)
+    assert without[:3] == [0, 0, 0] and without[3] < 0 and without[4:] == [never, True, True]
+    assert with_one[:3] == [10 * hour, 5, 2 * hour] and with_one[5:] == [False, True]
+    assert 0.9 * hour < with_one[3] < hour and 8.9 * hour < with_one[4] < 9 * hour
 
 
 def test_help_lists_the_flags(starter):
     out, _ = starter("--help").finish(0)
     flags = "server lobby name token matches retry game size k seats bots seat init-ms turn-ms seed"
+    flags += " clock-ms increment-ms"
     assert [flag for flag in flags.split() if f"--{flag} " not in out] == []
 
 

@@ -19,9 +19,10 @@ namespace turnstone::client {
 
 using Words = std::set<std::string>;
 inline const Words TEXT_FLAGS{"server", "ca", "lobby", "name", "token", "game", "bots"};
-inline const Words NUMBER_FLAGS{"matches", "retry",   "size",    "k",   "seats",
-                                "seat",    "init-ms", "turn-ms", "seed"};
-inline const Words TABLE_FLAGS{"game", "size", "k", "seats", "bots", "init-ms", "turn-ms", "seed"};
+inline const Words NUMBER_FLAGS{"matches", "retry",   "size",     "k",            "seats", "seat",
+                                "init-ms", "turn-ms", "clock-ms", "increment-ms", "seed"};
+inline const Words TABLE_FLAGS{"game",    "size",    "k",        "seats",        "bots",
+                               "init-ms", "turn-ms", "clock-ms", "increment-ms", "seed"};
 
 constexpr const char* HELP =
     R"(A Turnstone agent. With no --server, it plays over standard input and output.
@@ -43,6 +44,8 @@ Practice table (any of these opens one):
   --seat N         the seat to ask for, from 0
   --init-ms MS     the time to get ready
   --turn-ms MS     the time for each move
+  --clock-ms MS    each player's time for the whole game
+  --increment-ms MS  the time that is added to that after each move
   --seed N         makes the deals and the seating repeat
 )";
 

@@ -15,10 +15,10 @@ import java.util.stream.Collectors;
 public final class Flags {
     private static final List<String> TEXT_FLAGS =
             List.of("server", "ca", "lobby", "name", "token", "game", "bots");
-    private static final List<String> NUMBER_FLAGS =
-            List.of("matches", "retry", "size", "k", "seats", "seat", "init-ms", "turn-ms", "seed");
-    private static final List<String> TABLE_FLAGS =
-            List.of("game", "size", "k", "seats", "bots", "init-ms", "turn-ms", "seed");
+    private static final List<String> NUMBER_FLAGS = List.of("matches", "retry", "size", "k",
+            "seats", "seat", "init-ms", "turn-ms", "clock-ms", "increment-ms", "seed");
+    private static final List<String> TABLE_FLAGS = List.of("game", "size", "k", "seats", "bots",
+            "init-ms", "turn-ms", "clock-ms", "increment-ms", "seed");
     private static final Gson GSON = new Gson();
 
     public static final String HELP = String.join("\n",
@@ -42,6 +42,8 @@ public final class Flags {
             "  --seat N         the seat to ask for, from 0",
             "  --init-ms MS     the time to get ready",
             "  --turn-ms MS     the time for each move",
+            "  --clock-ms MS    each player's time for the whole game",
+            "  --increment-ms MS  the time that is added to that after each move",
             "  --seed N         makes the deals and the seating repeat",
             "");
 

@@ -38,7 +38,7 @@ public final class Session {
     /** The player takes a message, and gives the reply, or null if none is due. */
     public Session(JsonObject flags, UnaryOperator<JsonObject> player) throws UsageException {
         this.flags = flags;
-        this.player = player;
+        this.player = new Timeouts(player)::answer;
         server = text(flags, "server");
         address = Connection.splitAddress(server);
         tls = Tls.factory(flags);

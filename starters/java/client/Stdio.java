@@ -7,6 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonObject;
 import java.io.BufferedReader;
+import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.util.Iterator;
@@ -29,6 +30,8 @@ public final class Stdio {
         PrintStream replies = System.out;
         System.setOut(System.err);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        System.setIn(new NoKeyboard());
+        Timeouts.showPlaceWhenStopped();
         Iterator<String> lines = input.lines().filter(line -> !line.isBlank()).iterator();
         while (lines.hasNext()) {
             JsonObject message = decode(lines.next());
@@ -39,6 +42,16 @@ public final class Stdio {
             if (reply != null) {
                 replies.println(reply);
             }
+        }
+    }
+
+    /** Takes the place of System.in, where a read would wait until the time ran out. */
+    private static final class NoKeyboard extends InputStream {
+        @Override
+        public int read() {
+            // A Scanner would hide an IOException.
+            throw new IllegalStateException("the program asked for keyboard input, but System.in "
+                    + "carries the match. Reading it works with --server HOST");
         }
     }
 

@@ -4,9 +4,9 @@
 /** @typedef {import("./messages.js").Json} Json */
 
 const TEXT_FLAGS = ["server", "ca", "lobby", "name", "token", "game", "bots"];
-const NUMBER_FLAGS =
-  ["matches", "retry", "size", "k", "seats", "seat", "init-ms", "turn-ms", "seed"];
-const TABLE_FLAGS = ["game", "size", "k", "seats", "bots", "init-ms", "turn-ms", "seed"];
+const CLOCK_FLAGS = ["init-ms", "turn-ms", "clock-ms", "increment-ms"];
+const NUMBER_FLAGS = ["matches", "retry", "size", "k", "seats", "seat", "seed", ...CLOCK_FLAGS];
+const TABLE_FLAGS = ["game", "size", "k", "seats", "bots", "seed", ...CLOCK_FLAGS];
 
 const HELP = `A Turnstone agent. With no --server, it plays over standard input and output.
 
@@ -28,6 +28,8 @@ Practice table (any of these opens one):
   --seat N         the seat to ask for, from 0
   --init-ms MS     the time to get ready
   --turn-ms MS     the time for each move
+  --clock-ms MS    each player's time for the whole game
+  --increment-ms MS  the time that is added to that after each move
   --seed N         makes the deals and the seating repeat`;
 
 /** The command line is wrong. */

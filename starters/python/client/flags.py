@@ -8,7 +8,8 @@ import sys
 
 from .messages import Json, without_none
 
-TABLE_KEYS = ("game", "size", "k", "seats", "bots", "init_ms", "turn_ms", "seed")
+CLOCK_KEYS = ("init_ms", "turn_ms", "clock_ms", "increment_ms")
+TABLE_KEYS = ("game", "size", "k", "seats", "bots", "seed", *CLOCK_KEYS)
 
 
 class UsageError(Exception):
@@ -16,7 +17,7 @@ class UsageError(Exception):
 
 
 def practice_table(flags: argparse.Namespace) -> Json | None:
-    table = without_none({key: getattr(flags, key) for key in TABLE_KEYS})
+    table = without_none({key: getattr(flags, key) for key in TABLE_KEYS}) | dict(flags.param)
     game = "ttt" if "k" in table and flags.usual_game == "tsuro" else flags.usual_game
     return {"game": game, **table} if table or flags.seat is not None else None
 
@@ -25,6 +26,15 @@ def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"needs a whole number, not {text}")
     return int(text)
+
+
+def parameter(text: str) -> tuple[str, int]:
+    key, _, value = text.partition("=")
+    if not key or not value.isdecimal():
+        raise argparse.ArgumentTypeError(
+            f"needs a name and a whole number, as in size=5, not {text}"
+        )
+    return key, int(value)
 
 
 def add_own_flags(parser: argparse.ArgumentParser, own: Json) -> None:
@@ -59,11 +69,15 @@ def read_flags(name: str, own: Json | None = None, game: str = "tsuro") -> argpa
     add("--game", help=built_in if game == "tsuro" else f"the game's name (default: {game})")
     add("--size", **number, help="the board's side")
     add("--k", **number, help="tic-tac-toe: how many in a row win")
+    repeated: Json = {"type": parameter, "action": "append", "default": [], "metavar": "KEY=N"}
+    add("--param", **repeated, help="another of the game's parameters; may be repeated")
     add("--seats", **number, help="how many play (default: 2, or one more than the bots)")
     add("--bots", type=lambda names: names.split(","), help="house bots, such as safe,minimax")
     add("--seat", **number, help="the seat to ask for, from 0")
     add("--init-ms", **number, help="the time to get ready")
     add("--turn-ms", **number, help="the time for each move")
+    add("--clock-ms", **number, help="each player's time for the whole game")
+    add("--increment-ms", **number, help="the time that is added to that after each move")
     add("--seed", **number, help="makes the deals and the seating repeat")
     add_own_flags(parser, own or {})
     parser.set_defaults(token=os.environ.get("TURNSTONE_TOKEN"), retry=120, usual_game=game)

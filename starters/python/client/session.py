@@ -11,6 +11,7 @@ import time
 from .connection import Connection, split_address, tls_context
 from .flags import practice_table
 from .messages import Answer, FatalError, Json, LostError, note, report_error, without_none
+from .timeouts import Watchdog
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
 
@@ -20,7 +21,7 @@ class Session:
 
     def __init__(self, flags: argparse.Namespace, player: Answer) -> None:
         self.flags = flags
-        self.player = player
+        self.player = Watchdog(player).answer
         self.host, self.port = split_address(flags.server)
         self.tls = tls_context(flags)
         self.table = practice_table(flags)

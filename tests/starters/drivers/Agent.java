@@ -2,15 +2,33 @@ import com.google.gson.Gson;
 import com.google.gson.JsonObject;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Scanner;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Stands in for the Java starter's agent file. See conftest.py. */
 public final class Agent implements Turnstone.Agent {
     private static final Gson GSON = new Gson().newBuilder().serializeNulls().create();
+    private static final Map<String, Function<Query, Object>> ANSWERS = Map.of(
+            "tsuro", Agent::tsuro, "ttt", Agent::ttt, "game", Agent::game, "odds", Agent::odds,
+            "outcome", Agent::outcome);
+    // As many students make it: before the library can put anything in the place of System.in.
+    private static final Scanner KEYBOARD = new Scanner(System.in);
+
+    private final Turnstone.Start start;
 
     private static final class Query {
+        private String ask;
         private JsonObject view;
+        private int[][] tiles;
+        private int tile;
         private int row;
         private int col;
         private int seat;
@@ -21,6 +39,7 @@ public final class Agent implements Turnstone.Agent {
     }
 
     private Agent(Turnstone.Start start) {
+        this.start = start;
         System.out.printf("begin %s %s %d %d %d%n", start.players().get(start.seat()),
                 start.setup().get("size"), start.initMs(), start.turnMs(), start.graceMs());
     }
@@ -34,7 +53,25 @@ public final class Agent implements Turnstone.Agent {
         if (!Turnstone.flag("note").isEmpty()) {
             Turnstone.report(Double.POSITIVE_INFINITY, 2, 30, Turnstone.flag("note"));
         }
-        return turn.legal().get(0);
+        String act = Turnstone.flag("act");
+        if (act.equals("spin")) {
+            spin();
+        } else if (act.equals("read")) {
+            new Scanner(System.in).nextLine();
+        } else if (act.equals("wait")) {
+            KEYBOARD.nextLine();
+        } else if (act.equals("clock")) {
+            System.out.println("clock " + List.of(start.clockMs(), start.incrementMs(),
+                    turn.limitMs(), turn.timeLeftMs(), Math.min(turn.clockLeftMs(), 1e9),
+                    turn.shouldStop(), turn.shouldStop(0)));
+        }
+        return act.equals("nothing") ? null : turn.legal().get(0);
+    }
+
+    private static void spin() {
+        while (true) {
+            Rules.rotate(new int[8], 1);
+        }
     }
 
     @Override
@@ -71,14 +108,44 @@ public final class Agent implements Turnstone.Agent {
                 .toArray();
     }
 
+    private static Object game(Query query) {
+        Rules.TsuroGame now = Rules.TsuroGame.fromView(query.view, query.seat);
+        int seats = now.position().stones().size();
+        List<int[]> steps = new ArrayList<>();
+        Set<Rules.TsuroGame> seen = new HashSet<>(Set.of(now));
+        for (int[] paths : query.tiles) {
+            seen.add(now.play(paths));
+            now = now.play(paths);
+            seen.add(now);
+            IntStream hands = IntStream.range(0, seats).map(now::handSize);
+            steps.add(IntStream.concat(IntStream.of(now.toMove(), now.pile()), hands).toArray());
+        }
+        double[] scores = IntStream.range(0, seats).mapToDouble(now::score).toArray();
+        return Map.of("steps", steps, "scores", scores, "keys", seen.size());
+    }
+
+    private static Object odds(Query query) {
+        JsonObject view = query.view;
+        double[] best = Rules.bestOfHand(Rules.unseen(view).length, Rules.hand(view).length);
+        DoubleStream chances = DoubleStream.of(
+                Rules.holdChance(view, 1, query.tile), Rules.drawChance(view, query.tile));
+        return DoubleStream.concat(chances, DoubleStream.of(best)).toArray();
+    }
+
+    private static Object outcome(Query query) {
+        Rules.TicTacToe now = Rules.TicTacToe.fromView(query.view, query.k);
+        return List.of(now.toMove(), now.winner(), now.isOver(), now.cells('.'));
+    }
+
     public static void main(String[] args) {
         if (List.of(args).equals(List.of("rules"))) {
             new BufferedReader(new InputStreamReader(System.in)).lines()
                     .map(line -> GSON.fromJson(line, Query.class))
-                    .map(query -> GSON.toJson(query.k == null ? tsuro(query) : ttt(query)))
+                    .map(query -> GSON.toJson(ANSWERS.get(query.ask).apply(query)))
                     .forEach(System.out::println);
         } else {
             Turnstone.addFlag("note", "");
+            Turnstone.addFlag("act", "move");
             Turnstone.run(args, "probe", Agent::new);
         }
     }

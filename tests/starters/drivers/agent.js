@@ -11,6 +11,15 @@ class Probe extends turnstone.Agent {
     if (turn.legal.length === 0) throw new Error("the probe broke");
     const text = this.start.flags.note;
     if (text) turn.info = { value: Infinity, depth: 2, nodes: 30, text };
+    const { act } = this.start.flags;
+    if (act === "nothing") return undefined;
+    if (act === "promise") return Promise.resolve(turn.legal[0]);
+    if (act === "clock") {
+      const told = [this.start.clock_ms, this.start.increment_ms, turn.limit_ms];
+      const left = [turn.timeLeftMs(), Math.min(turn.clockLeftMs(), 1e9)];
+      const stops = [turn.shouldStop(), turn.shouldStop(0)];
+      console.log("clock", JSON.stringify([...told, ...left, ...stops]));
+    }
     return turn.legal[0];
   }
 
@@ -41,11 +50,35 @@ function ttt({ view, k, row, col, mark }) {
   return [before, after].map((at) => ({ board: at.board, wins: at.wins(row, col, mark) }));
 }
 
+function game({ view, seat, tiles }) {
+  let now = rules.TsuroGame.fromView(view, seat);
+  const steps = [];
+  const seen = new Set([now.key()]);
+  for (const paths of tiles) {
+    seen.add(now.play(paths).key());
+    now = now.play(paths);
+    seen.add(now.key());
+    steps.push([now.isOver() ? -1 : now.toMove, now.pile, ...now.handSizes]);
+  }
+  return { steps, scores: now.handSizes.map((_, other) => now.score(other)), keys: seen.size };
+}
+
+function odds({ view, tile }) {
+  const best = rules.bestOfHand(view.unseen.length, view.hand.length);
+  return [rules.holdChance(view, 1, tile), rules.drawChance(view, tile), ...best];
+}
+
+function outcome({ view, k }) {
+  const now = rules.TicTacToe.fromView(view, k);
+  const empty = now.cells(".").map(({ row, col }) => [row, col]);
+  return [now.toMove(), now.winner() || ".", now.isOver(), empty];
+}
+
 if (process.argv[2] === "rules") {
   readline.createInterface({ input: process.stdin }).on("line", (line) => {
     const query = JSON.parse(line);
-    console.log(JSON.stringify("k" in query ? ttt(query) : tsuro(query)));
+    console.log(JSON.stringify({ tsuro, ttt, game, odds, outcome }[query.ask](query)));
   });
 } else {
-  turnstone.run("probe", newProbe, { note: "" });
+  turnstone.run("probe", newProbe, { note: "", act: "move" });
 }
