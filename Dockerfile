@@ -41,7 +41,7 @@ FROM ${RUST_IMAGE} AS worker
 ARG PACKAGES=""
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap python3 nodejs \
-        default-jdk-headless libgoogle-gson-java g++ make nlohmann-json3-dev ${PACKAGES} \
+        default-jdk-headless libgoogle-gson-java g++ make cmake nlohmann-json3-dev ${PACKAGES} \
     && rm -r /var/lib/apt/lists
 COPY --from=rust-sdk /sdk/target/release/deps /opt/rust-sdk/target/release/deps
 COPY --from=build /turnstone /usr/local/bin/turnstone

@@ -48,6 +48,16 @@ run_makefile() (
     fi
 )
 
+# Builds the CMake project in the folder $1, as the C++ starter's run.sh does.
+run_cmake() (
+    cd "$1" || exit
+    # An editor writes its own version of CMake as the least. As a range, an older one may try too.
+    sed -E 's/(cmake_minimum_required *\( *VERSION +)((3\.[2-9][0-9]|[4-9]\.[0-9]+)(\.[0-9]+)?[ )])/\13.16...\2/' \
+        CMakeLists.txt >CMakeLists.new && mv CMakeLists.new CMakeLists.txt &&
+        cmake --log-level=WARNING -S . -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON &&
+        cmake --build build
+)
+
 # Keeps the lines of $made that match the pattern, or with -v those that do not, unless none would be left.
 prefer() { made=$(printf '%s\n' "$made" | grep -iE "$@" || printf '%s\n' "$made"); }
 
@@ -64,6 +74,7 @@ choose_program() {
     all=$made
     prefer '^[^/]*$'
     prefer '(^|/)(ttt|pbrain-[^/]*)$'
+    prefer '(^|/)agent$'
     case $made in
     '') return 1 ;;
     *'

@@ -142,6 +142,11 @@ pub(crate) fn is_test(path: &str) -> bool {
         || stem.ends_with("Tests")
 }
 
+/// Whether `path` says that it is an earlier version.
+pub(crate) fn is_backup(path: &str) -> bool {
+    has_word(path, &["old", "backup", "backups", "bak", "orig"])
+}
+
 /// Keeps only the choices that pass `test`, unless none does.
 pub(crate) fn prefer<T>(choices: &mut Vec<T>, test: impl Fn(&T) -> bool) {
     if choices.iter().any(&test) {

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16...3.25)
-project(agent CXX)
+project(agent C CXX)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -12,15 +12,59 @@ if(NOT nlohmann_json_FOUND)
   include(FetchContent)
   FetchContent_Declare(json
     URL https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
-    URL_HASH SHA256=d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
+    URL_HASH SHA256=d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d
+    DOWNLOAD_DIR "${PROJECT_SOURCE_DIR}/cmake-build-downloads")
   FetchContent_MakeAvailable(json)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+# Finds the program's files, as the server and run.sh do. Tests, backups, other programs, and files
+# that another includes are left out. So is a file in another folder that includes none of yours.
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+  *.c *.cc *.cpp *.cxx *.h *.hh *.hpp *.hxx)
+list(FILTER files EXCLUDE REGEX
+  "(^|/)(\\.[^/]*|build|cmake-build-[^/]*|old|backups?|bak|tests?|bench|examples)/")
+foreach(file IN LISTS files)
+  file(READ "${PROJECT_SOURCE_DIR}/${file}" text)
+  string(REGEX MATCHALL "#include *\"[^\"]*\"" includes "${text}")
+  list(APPEND all_includes ${includes})
+  get_filename_component(folder "${PROJECT_SOURCE_DIR}/${file}" DIRECTORY)
+  if(file MATCHES "\\.h[a-z]*$")
+    list(APPEND header_folders "${PROJECT_SOURCE_DIR}")
+    while(NOT folder STREQUAL PROJECT_SOURCE_DIR)
+      list(APPEND header_folders "${folder}")
+      get_filename_component(folder "${folder}" DIRECTORY)
+    endwhile()
+  elseif(file MATCHES "(^|[/_.-])tests?[_.-]")
+    continue()
+  elseif(text MATCHES "(^|\n) *(int|auto) +main *\\(")
+    if(text MATCHES "turnstone.hpp" AND (NOT sources OR file STREQUAL "agent.cpp"))
+      set(sources "${file}")
+      set(main_folder "${folder}")
+    endif()
+  else()
+    list(APPEND helpers "${file}")
+    if(includes)
+      list(APPEND includers "${file}")
+    endif()
+  endif()
+endforeach()
+foreach(file IN LISTS helpers)
+  get_filename_component(folder "${PROJECT_SOURCE_DIR}/${file}" DIRECTORY)
+  get_filename_component(name "${file}" NAME)
+  if((folder STREQUAL main_folder OR file IN_LIST includers)
+      AND NOT all_includes MATCHES "[\"/]${name}\"")
+    list(APPEND sources "${file}")
+  endif()
+endforeach()
+
 add_executable(agent ${sources})
-target_link_libraries(agent PRIVATE nlohmann_json::nlohmann_json)
-# The $<1:...> stops Visual Studio from adding a Release folder to the path.
-set_target_properties(agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_SOURCE_DIR}>")
+target_include_directories(agent PRIVATE ${header_folders})
+find_package(Threads REQUIRED)
+target_link_libraries(agent PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+if(NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+  # The $<1:...> stops Visual Studio from adding a Release folder to the path.
+  set_target_properties(agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_SOURCE_DIR}>")
+endif()
 
 if(WIN32)
   target_link_libraries(agent PRIVATE ws2_32)

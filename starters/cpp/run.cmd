@@ -15,7 +15,10 @@ if defined CMAKE_GENERATOR set "out=%~dp0build\mingw"
 if not exist "%out%" mkdir "%out%"
 
 rem A batch file cannot compare dates, so this compares the sources with those last built.
-type "%~dp0*.cpp" "%~dp0*.h*" "%~dp0client\*.hpp" "%~dp0CMakeLists.txt" >"%out%\sources.now" 2>nul
+pushd "%~dp0"
+type CMakeLists.txt >"%out%\sources.now"
+for /r %%f in (*.c *.cc *.cpp *.cxx *.h *.hh *.hpp *.hxx) do type "%%f" >>"%out%\sources.now"
+popd
 fc /b "%out%\sources.now" "%out%\sources.built" >nul 2>nul
 if errorlevel 1 (
     rem Standard input and output may be carrying a match, so the build gets neither.

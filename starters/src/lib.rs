@@ -37,7 +37,7 @@ starters! {
     ],
     "java": [
         "README.md", "Agent.java", "Rules.java", "Turnstone.java", "pom.xml", "run.sh", "run.cmd",
-        "client/Connection.java", "client/FatalException.java",
+        "client/Build.java", "client/Connection.java", "client/FatalException.java",
         "client/Flags.java", "client/Messages.java", "client/Session.java", "client/Stdio.java",
         "client/Timeouts.java", "client/Tls.java", "client/UsageException.java"
     ],

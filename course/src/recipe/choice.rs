@@ -4,14 +4,13 @@
 //! only where its author would agree, and each choice is noted.
 
 use super::entry::{self, Entry, Evidence};
-use super::project::{Project, is_makefile};
+use super::project::Project;
 use super::shell::Command;
+use super::source::text_of;
 use super::{Language, RecipeError, cpp, java, rust, scripts, starter};
 use crate::archive::junk;
 use crate::paths::{self, prefer};
 
-/// The words by which a path says that it is an earlier version.
-const BACKUP_WORDS: &[&str] = &["old", "backup", "backups", "bak", "orig"];
 /// The names that students give to a shell script that starts their program.
 const LAUNCHER_NAMES: &[&str] = &["agent", "player", "bot", "run"];
 
@@ -109,7 +108,7 @@ pub(super) fn keep_best(project: &Project, mut entries: Vec<Entry>) -> Vec<Entry
     prefer(&mut entries, |entry| !project.library.contains(&entry.path));
     prefer(&mut entries, |entry| !project.source(&entry.path).is_some_and(scripts::only_declares));
     prefer(&mut entries, |entry| junk::build_folder(&entry.path).is_none());
-    prefer(&mut entries, |entry| !paths::has_word(&entry.path, BACKUP_WORDS));
+    prefer(&mut entries, |entry| !paths::is_backup(&entry.path));
     prefer(&mut entries, |entry| paths::extension(&entry.path) != "ipynb");
     prefer(&mut entries, |entry| has_required_name(&entry.path));
     let all = entries.clone();
@@ -160,15 +159,37 @@ pub(super) fn launcher(project: &Project, best: &[Entry]) -> Option<String> {
     }
 }
 
-/// The folder of the Makefile that builds the program: the outermost one above the `best` entries.
-pub(super) fn makefile_folder(project: &Project, best: &[Entry]) -> Option<String> {
-    let makefiles = project.paths().filter(|path| is_makefile(path));
-    let holds_program = |makefile: &&str| {
+/// The folder of the `CMakeLists.txt` that builds a program in C or C++. The starter's own builds
+/// what the layout's commands do, so it needs no CMake on the host.
+pub(super) fn cmake_folder(project: &Project, best: &[Entry]) -> Option<String> {
+    let entry = best.first().filter(|entry| entry.language == Language::Cpp)?;
+    let folder = build_file_folder(project, best, |path| paths::name(path) == "CMakeLists.txt")?;
+    let text = text_of(project.get(&paths::join(&folder, "CMakeLists.txt"))?);
+    // Unless it names the student's program, it might build the unedited agent that is beside that.
+    let may_build_another = !text.contains(paths::within(&folder, &entry.path)?)
+        && cpp::entries(project).iter().any(|other| {
+            other.path != entry.path
+                && project
+                    .source(&other.path)
+                    .is_some_and(|other| starter::is_unedited(&other.text))
+        });
+    (!starter::is_unedited(&text) && !may_build_another).then_some(folder)
+}
+
+/// The folder of the file that builds the program, such as a Makefile: the outermost one above the
+/// `best` entries.
+pub(super) fn build_file_folder(
+    project: &Project,
+    best: &[Entry],
+    is_build_file: fn(&str) -> bool,
+) -> Option<String> {
+    let build_files = project.paths().filter(|path| is_build_file(path));
+    let holds_program = |build_file: &&str| {
         let is_inside =
-            |entry: &Entry| paths::within(paths::folder(makefile), &entry.path).is_some();
+            |entry: &Entry| paths::within(paths::folder(build_file), &entry.path).is_some();
         best.iter().all(is_inside)
     };
-    let outermost = paths::shallowest(makefiles.filter(holds_program));
+    let outermost = paths::shallowest(build_files.filter(holds_program));
     let folder = paths::folder(outermost.first()?);
     outermost.iter().all(|path| paths::folder(path) == folder).then(|| folder.to_owned())
 }

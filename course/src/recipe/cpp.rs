@@ -85,7 +85,9 @@ fn program_sources(project: &Project, entry: &str) -> BTreeSet<String> {
         .filter(|source| !is_header(&source.path) && !has_main(source) && !is_test(&source.path))
         .map(|source| (source.path.as_str(), reachable(&source.path)))
         .collect();
-    unlinked.sort_by_key(|(path, _)| paths::distance(entry, path));
+    unlinked.sort_by_key(|(path, _)| {
+        (paths::is_backup(path) && !paths::is_backup(entry), paths::distance(entry, path))
+    });
     let mut sources = reachable(entry);
     while let Some(at) = unlinked.iter().position(|(path, reached)| {
         paths::folder(path) == paths::folder(entry) || !reached.is_disjoint(&sources)

@@ -19,6 +19,9 @@ const UTF_8_LOCALE: &str = "env LC_ALL=C.UTF-8";
 /// The serial collector is the fastest on one core, and starts soonest. The optimising compiler stays on.
 const COLLECTOR: &str = "-XX:+UseSerialGC";
 
+/// The starter's program that builds an agent on a student's machine. It follows [`plan`].
+const BUILD_CLASS: &str = "client.Build";
+
 const FRAMEWORK_PACKAGE: &str = "uwlcs452552.h5";
 /// The players that come with the framework, and so are in many submissions.
 const SAMPLE_PLAYERS: [&str; 3] = [
@@ -41,7 +44,7 @@ pub(super) fn entries(project: &Project) -> Vec<Entry> {
         let class = Outline::of(source).classes.into_iter().find(|class| class.has_main);
         class.map(|class| class.binary_name)
     };
-    let has_main = |source: &Source| main_class(source).is_some();
+    let has_main = |source: &Source| main_class(source).is_some_and(|name| name != BUILD_CLASS);
     let mut entries = entry::among_compiled(project, Language::Java, has_main, |source| {
         source.has("Turnstone . run")
     });
@@ -145,7 +148,7 @@ fn add_starter(project: &mut Project, entry: &str, package: &str, top_classes: &
             "" => continue,
             folder => (qualified(folder, name), text),
         };
-        if !present.contains(&class) {
+        if !present.contains(&class) && class != BUILD_CLASS {
             project.insert_if_missing(&paths::join(paths::folder(entry), &path), text.as_bytes());
         }
     }

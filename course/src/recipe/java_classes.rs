@@ -175,14 +175,16 @@ pub(super) fn remove_replaced(project: &mut Project, library: &Files) {
 }
 
 /// `roots` and the sources whose classes they name, directly or through others. So tests, scratch files and backups,
-/// which may not compile, are left out. Of two sources for one class, the nearer to the first root is taken.
+/// which may not compile, are left out. Of two sources for one class, the nearer to the first root is taken,
+/// unless it is named as a backup.
 pub(super) fn reachable(project: &Project, roots: &[&str]) -> BTreeSet<String> {
     let entry = roots.first().copied().unwrap_or_default();
     let outlines = outlines(project);
     let mut by_preference: Vec<_> = outlines.iter().collect();
     by_preference.sort_by_key(|(path, outline)| {
         let is_misnamed = !outline.top_level().any(|class| class.simple_name == paths::stem(path));
-        (**path != entry, paths::distance(entry, path), is_misnamed)
+        let is_backup = paths::is_backup(path) && !paths::is_backup(entry);
+        (**path != entry, is_backup, paths::distance(entry, path), is_misnamed)
     });
     // For each simple name, the path of its source in each package.
     let mut homes: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();

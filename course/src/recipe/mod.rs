@@ -1,7 +1,7 @@
 //! Works out from a submission's files how it is built and run.
 //!
 //! [`choice`] finds the file at which the program starts, that language's module makes a [`Plan`] for
-//! it, and the plan is joined with the submission's own build: its Makefile, or the commands of `agent.toml`.
+//! it, and the plan is joined with the submission's own build: its Makefile, its CMake project, or the commands of `agent.toml`.
 
 mod choice;
 mod cpp;
@@ -220,8 +220,10 @@ fn plan(
     let own_build = own_build(project, settings, command, &best);
     // A launcher cannot know where the layout's build would put a compiled program or its classes.
     let is_interpreted = best.iter().all(|entry| entry.language.is_interpreted());
+    let places_its_program =
+        matches!(own_build, Some(OwnBuild::Given(_) | OwnBuild::Makefile { .. }));
     let launcher = choice::launcher(project, &best)
-        .filter(|_| command.is_none() && (own_build.is_some() || is_interpreted));
+        .filter(|_| command.is_none() && (places_its_program || is_interpreted));
 
     let entry = choice::only(project, &best);
     let mut plan = match &entry {
@@ -250,15 +252,14 @@ fn plan(
             plan.doubt = entry.err();
         }
     }
+    plan.needs.extend(own_build.iter().flat_map(OwnBuild::tools).copied().map(Need::Program));
     plan.own_build = own_build;
-    if plan.own_build_command().is_some_and(|command| paths::has_word(&command, &["make"])) {
-        plan.needs.push(Need::Program("make"));
-    }
     add_python_alias(project, &mut plan, settings);
     Ok(plan)
 }
 
-/// The `build` that was given, or else the Makefile, unless `run` starts nothing that it could make.
+/// The `build` that was given, or else the Makefile, or else the CMake project, unless `run` starts
+/// nothing that they could make.
 fn own_build(
     project: &Project,
     settings: &AgentSettings,
@@ -273,7 +274,10 @@ fn own_build(
         return None;
     }
     let entry = best.first().map(|entry| entry.name.clone()).unwrap_or_default();
-    Some(OwnBuild::Makefile { folder: choice::makefile_folder(project, best)?, entry })
+    if let Some(folder) = choice::build_file_folder(project, best, is_makefile) {
+        return Some(OwnBuild::Makefile { folder, entry });
+    }
+    choice::cmake_folder(project, best).map(|folder| OwnBuild::CMake { folder })
 }
 
 /// Adds to `project` the files that the program at `entry` lacks, and gives its language's plan.

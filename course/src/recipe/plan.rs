@@ -53,6 +53,19 @@ pub(super) enum OwnBuild {
     /// The Makefile in `folder`. If it fails, the plan's build is tried. `entry` is the name of the
     /// program's first file or class.
     Makefile { folder: String, entry: String },
+    /// The CMake project in `folder`. If it fails, the plan's build is tried.
+    CMake { folder: String },
+}
+
+impl OwnBuild {
+    /// The programs that the host must have for it.
+    pub(super) fn tools(&self) -> &'static [&'static str] {
+        match self {
+            Self::Given(given) if !paths::has_word(given, &["make"]) => &[],
+            Self::Given(_) | Self::Makefile { .. } => &["make"],
+            Self::CMake { .. } => &["cmake", "make"],
+        }
+    }
 }
 
 /// What a build must make for that to be the program.
@@ -147,23 +160,25 @@ impl Plan {
             return lines.join("\n");
         };
         lines.push(OWN_BUILD_FUNCTIONS.to_owned());
-        let has_fallback = !self.build.is_empty();
-        let mut is_done = Vec::new();
-        match own_build {
+        let (command, tool) = match own_build {
             // A shell of its own keeps its `cd` and `exit` from the rest of the script.
-            OwnBuild::Given(given) => {
-                lines.push(format!("(eval {})", shell::quote_template(given)))
+            OwnBuild::Given(given) => (format!("(eval {})", shell::quote_template(given)), None),
+            OwnBuild::Makefile { folder, entry } => (
+                format!("run_makefile {} {}", shell::relative(folder), shell::quote(entry)),
+                Some("make"),
+            ),
+            OwnBuild::CMake { folder } => {
+                (format!("run_cmake {}", shell::relative(folder)), Some("cmake"))
             }
-            OwnBuild::Makefile { folder, entry } => {
-                let make =
-                    format!("run_makefile {} {}", shell::relative(folder), shell::quote(entry));
-                if has_fallback {
-                    let failed = "note 'make failed, so the program was built from its sources'";
-                    is_done.push(format!("{{ {make} || {{ {failed}; false; }}; }}"));
-                } else {
-                    lines.push(make);
-                }
+        };
+        let mut is_done = Vec::new();
+        match tool.filter(|_| !self.build.is_empty()) {
+            Some(tool) => {
+                let failed =
+                    format!("note '{tool} failed, so the program was built from its sources'");
+                is_done.push(format!("{{ {command} || {{ {failed}; false; }}; }}"));
             }
+            None => lines.push(command),
         }
         is_done.push(match (self.product, &self.executable) {
             (Some(Product::Script), _) => "choose_program script".to_owned(),
@@ -191,6 +206,13 @@ impl Plan {
             OwnBuild::Given(given) => given.clone(),
             OwnBuild::Makefile { folder, .. } if folder.is_empty() => "make".to_owned(),
             OwnBuild::Makefile { folder, .. } => format!("make -C {}", shell::relative(folder)),
+            OwnBuild::CMake { folder } => {
+                let build = shell::relative(&paths::join(folder, "build"));
+                let source = shell::relative(folder);
+                format!(
+                    "cmake -S {source} -B {build} -DCMAKE_BUILD_TYPE=Release\ncmake --build {build}"
+                )
+            }
         })
     }
 
@@ -242,7 +264,9 @@ impl Plan {
         if self.product.is_some() {
             let file = shell::absolute(PRODUCT_FILE);
             steps.push(format!("if [ -f {file} ]; then IFS= read -r made < {file}"));
-            if let Some(OwnBuild::Makefile { folder, .. }) = &self.own_build {
+            if let Some(OwnBuild::Makefile { folder, .. } | OwnBuild::CMake { folder }) =
+                &self.own_build
+            {
                 steps.extend(enter(folder, protocol));
             } else {
                 steps.extend(enter(&self.folder, protocol));

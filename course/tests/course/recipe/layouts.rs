@@ -153,6 +153,27 @@ fn a_makefile_above_the_program_is_its_build() {
 }
 
 #[test]
+fn a_cmake_project_is_built_by_cmake_unless_it_is_the_starters_own() {
+    let cmake = ("CMakeLists.txt", "project(a)");
+    check_each(&[
+        (&[cmake, ("a.c", CPP_MAIN)], &["build: cmake --build ./build\n", "Program(\"cmake\")"]),
+        (&[cmake, ("Makefile", ""), ("a.c", CPP_MAIN)], &["build: make\n", "!build: cmake"]),
+        (&[cmake, ("a.py", "input()")], &["!cmake"]),
+    ]);
+    let own = starter_text("cpp", "CMakeLists.txt");
+    let mine = starter_text("cpp", "agent.cpp") + "// mine";
+    for (others, is_by_cmake) in [
+        (&[("CMakeLists.txt", &*own.replace('\n', "\r\n"))][..], false),
+        (&[("CMakeLists.txt", &*format!("{own}# mine"))], true),
+        (&[("CMakeLists.txt", &*format!("{own}# mine")), ("mine.cpp", &*mine)], false),
+        (&[("CMakeLists.txt", "add_executable(a mine.cpp)"), ("mine.cpp", &*mine)], true),
+    ] {
+        let summary = summary(recipe(&starter_with("cpp", "", others)));
+        assert_eq!(summary.contains("build: cmake"), is_by_cmake, "{summary}");
+    }
+}
+
+#[test]
 fn a_script_is_checked_with_only_what_it_imports() {
     check_each(&[
         (&[("a.py", "print(1)")], &["/a.py\n", "!turnstone.py", "[Program(\"python3\")]"]),
