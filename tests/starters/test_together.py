@@ -46,15 +46,19 @@ def one_match(agents):
     assert sorted(line.split()[-1] for line in results) == sorted(agents)
 
 
-def test_over_tcp(serve, launch, commands):
-    flags = ["--server", serve().address, *TABLE]
+@pytest.mark.parametrize("port", ["address", "url"])
+def test_over_tcp(serve, launch, commands, port):
+    flags = ["--server", getattr(serve(), port), *TABLE]
     one_match({name: launch(run, *flags, "--name", name) for name, run in commands.items()})
 
 
-def test_over_tls_from_the_starters_that_have_it(serve, launch, commands, certificates, turnstone):
+@pytest.mark.parametrize("scheme", ["tls", "https"])
+def test_over_tls_from_the_starters_that_have_it(
+    serve, launch, commands, certificates, turnstone, scheme
+):
     host = serve("--tls-cert", certificates.cert, "--tls-key", certificates.key)
-    port = host.address.split(":")[1]
-    flags = ["--server", f"tls://localhost:{port}", "--ca", certificates.ca, *TABLE]
+    port = (host.address if scheme == "tls" else host.url).split(":")[-1]
+    flags = ["--server", f"{scheme}://localhost:{port}", "--ca", certificates.ca, *TABLE]
     commands = {**commands, "cpp": [turnstone, "connect", shlex.join(commands["cpp"])]}
     one_match({name: launch(run, *flags, "--name", name) for name, run in commands.items()})
 

@@ -19,29 +19,35 @@ constexpr int PATIENCE = 5;
 struct Address {
     std::string host;
     std::string port;
+    // The host and any port as they were written, if this is a web address.
+    std::string site;
 
     bool is_loopback() const { return host == "localhost" || host == "127.0.0.1" || host == "::1"; }
 };
 
 inline Address split_address(const std::string& server) {
     const auto starts_with = [&](const char* scheme) { return server.rfind(scheme, 0) == 0; };
-    if (starts_with("tls://") || starts_with("ws://") || starts_with("wss://")) {
+    if (starts_with("tls://") || starts_with("https://") || starts_with("ws://") ||
+        starts_with("wss://")) {
         throw UsageError(
             "this starter has no TLS and no WebSocket, but `turnstone connect` can carry it: "
             "turnstone connect \"./agent\" --server " + server);
     }
-    const std::string rest = server.substr(starts_with("tcp://") ? 6 : 0);
+    const bool is_web = starts_with("http://");
+    const std::string rest = is_web ? server.substr(7, server.find('/', 7) - 7)
+                                    : server.substr(starts_with("tcp://") ? 6 : 0);
+    const char* usual_port = is_web ? "80" : DEFAULT_PORT;
     // The colons of an IPv6 address are inside brackets.
     const bool bracketed = rest.rfind('[', 0) == 0;
     const auto colon = rest.find(':', bracketed ? rest.find(']') : 0);
     std::string host = rest.substr(0, colon);
     if (bracketed) host = host.back() == ']' ? host.substr(1, host.size() - 2) : "";
-    const std::string port = colon == std::string::npos ? DEFAULT_PORT : rest.substr(colon + 1);
+    const std::string port = colon == std::string::npos ? usual_port : rest.substr(colon + 1);
     const auto number = whole_number(port);
     if (host.empty() || !number || *number > 65535) {
-        throw UsageError("--server is HOST, HOST:PORT or [IPV6]:PORT, not " + server);
+        throw UsageError("--server is a web address, HOST, HOST:PORT or [IPV6]:PORT, not " + server);
     }
-    return {host, port};
+    return {host, port, is_web ? rest : ""};
 }
 
 // One socket, as messages.
@@ -71,8 +77,30 @@ public:
     Connection& operator=(const Connection&) = delete;
     ~Connection() { close_socket(handle); }
 
-    void send(const Json& message) const {
-        for (std::string unsent = encode(message); !unsent.empty();) {
+    // On the web port, one request turns the connection into that of an agent.
+    void upgrade(const Address& address) {
+        if (address.site.empty()) return;
+        write("GET /agent HTTP/1.1\r\nHost: " + address.site +
+              "\r\nConnection: upgrade\r\nUpgrade: turnstone\r\n\r\n");
+        std::string line = read_line();
+        if (line.find(" 101") == std::string::npos) {
+            const std::string status = line.substr(0, line.find('\r')).substr(0, 80);
+            throw LostError("it answered \"" + status + "\"; check the address");
+        }
+        while (line.size() > 1) line = read_line();
+    }
+
+    void send(const Json& message) const { write(encode(message)); }
+
+    Json receive() { return decode(read_line()); }
+
+private:
+    enum class Until { readable, connected };
+    Handle handle = NO_SOCKET;
+    std::string unread;
+
+    void write(std::string unsent) const {
+        while (!unsent.empty()) {
             const auto sent = ::send(handle, unsent.data(), static_cast<int>(unsent.size()), 0);
             // `receive` will report the failure, after any last words that explain it.
             if (sent <= 0) return;
@@ -80,7 +108,7 @@ public:
         }
     }
 
-    Json receive() {
+    std::string read_line() {
         while (unread.find('\n') == std::string::npos) {
             if (unread.size() > LONGEST_LINE) {
                 throw FatalError("this is not a Turnstone message: a line of over 1 MiB");
@@ -89,13 +117,8 @@ public:
         }
         const std::string line = unread.substr(0, unread.find('\n'));
         unread.erase(0, line.size() + 1);
-        return decode(line);
+        return line;
     }
-
-private:
-    enum class Until { readable, connected };
-    Handle handle = NO_SOCKET;
-    std::string unread;
 
     // Returns 0, or the error. A blocking `connect` could take minutes to give up.
     int dial(const addrinfo& address) {

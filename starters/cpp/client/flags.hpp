@@ -27,7 +27,7 @@ inline const Words TABLE_FLAGS{"game",    "size",    "k",        "seats",       
 constexpr const char* HELP =
     R"(A Turnstone agent. With no --server, it plays over standard input and output.
 
-  --server ADDR    HOST[:PORT] (default port: 7878)
+  --server ADDR    the web address with http://, or HOST[:PORT]
   --lobby NAME     the lobby to join (default: tsuro)
   --name NAME      the name to play under
   --token TOKEN    an entrant's token (default: TURNSTONE_TOKEN)

@@ -41,6 +41,7 @@ public:
             welcomed = false;
             try {
                 Connection connection(address);
+                connection.upgrade(address);
                 return converse(connection);
             } catch (const LostError& error) {
                 const std::string why = error.what();

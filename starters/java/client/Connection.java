@@ -13,6 +13,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
+import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,6 +22,7 @@ import javax.net.ssl.SSLSocketFactory;
 /** One socket, as messages. */
 final class Connection implements AutoCloseable {
     private static final int DEFAULT_PORT = 7878;
+    private static final Map<String, Integer> WEB_PORTS = Map.of("http", 80, "https", 443);
     private static final int LONGEST_LINE = 1 << 20;
     // After this long a quiet we send a ping, and after as long again the connection is dead.
     private static final int PATIENCE_MS = 5000;
@@ -53,6 +55,24 @@ final class Connection implements AutoCloseable {
         throw failure;
     }
 
+    /** On the web port, one request turns the connection into that of an agent. */
+    void upgrade(String server) throws IOException, FatalException {
+        if (!server.matches("https?://.*")) {
+            return;
+        }
+        String request = "GET /agent HTTP/1.1\r\nHost: " + server.split("/")[2]
+                + "\r\nConnection: upgrade\r\nUpgrade: turnstone\r\n\r\n";
+        socket.getOutputStream().write(request.getBytes(UTF_8));
+        String line = readLine();
+        if (!line.contains(" 101")) {
+            throw new IOException(
+                    String.format("it answered \"%.80s\"; check the address", line.strip()));
+        }
+        while (!line.isBlank()) {
+            line = readLine();
+        }
+    }
+
     boolean isLoopback() {
         return socket.getInetAddress().isLoopbackAddress();
     }
@@ -66,7 +86,11 @@ final class Connection implements AutoCloseable {
     }
 
     JsonObject receive() throws IOException, FatalException {
-        // Not readLine, which loses half a line when a read times out.
+        return decode(readLine());
+    }
+
+    private String readLine() throws IOException, FatalException {
+        // Not a reader's readLine, which loses half a line when a read times out.
         ByteArrayOutputStream line = new ByteArrayOutputStream();
         for (int next = readByte(); next != '\n'; next = readByte()) {
             if (next < 0) {
@@ -78,7 +102,7 @@ final class Connection implements AutoCloseable {
             }
             line.write(next);
         }
-        return decode(line.toString(UTF_8));
+        return line.toString(UTF_8);
     }
 
     private int readByte() throws IOException {
@@ -106,15 +130,17 @@ final class Connection implements AutoCloseable {
             throw new UsageException("this starter has no WebSocket, but `turnstone connect` can "
                     + "carry it: turnstone connect \"sh run.sh\" --server " + server);
         }
-        Matcher parts = Pattern.compile("(?:tcp://|tls://)?(?:\\[(.+)]|([^:/]+))(?::(\\d{1,5}))?")
-                .matcher(server);
+        String form = "(?:(tcp|tls|https?)://)?(?:\\[(.+)]|([^:/]+))(?::(\\d{1,5}))?(?:/.*)?";
+        Matcher parts = Pattern.compile(form).matcher(server);
         if (parts.matches()) {
-            String host = Objects.requireNonNullElse(parts.group(1), parts.group(2));
-            int port = parts.group(3) == null ? DEFAULT_PORT : Integer.parseInt(parts.group(3));
+            String host = Objects.requireNonNullElse(parts.group(2), parts.group(3));
+            int usualPort = WEB_PORTS.getOrDefault(String.valueOf(parts.group(1)), DEFAULT_PORT);
+            int port = parts.group(4) == null ? usualPort : Integer.parseInt(parts.group(4));
             if (port <= 65535) {
                 return InetSocketAddress.createUnresolved(host, port);
             }
         }
-        throw new UsageException("--server is HOST, HOST:PORT or [IPV6]:PORT, not " + server);
+        throw new UsageException(
+                "--server is a web address, HOST, HOST:PORT or [IPV6]:PORT, not " + server);
     }
 }

@@ -24,7 +24,7 @@ public final class Flags {
     public static final String HELP = String.join("\n",
             "A Turnstone agent. With no --server, it plays over standard input and output.",
             "",
-            "  --server ADDR    HOST[:PORT] or tls://HOST[:PORT] (default port: 7878)",
+            "  --server ADDR    the web address, HOST[:PORT] or tls://HOST[:PORT]",
             "  --ca FILE        trust these PEM certificates, and not the usual ones",
             "  --lobby NAME     the lobby to join (default: tsuro)",
             "  --name NAME      the name to play under",

@@ -55,6 +55,7 @@ public final class Session {
             welcomed = false;
             try (Connection connection =
                     new Connection(address.getHostString(), address.getPort(), tls)) {
+                connection.upgrade(server);
                 converse(connection);
                 return;
             } catch (IOException error) {

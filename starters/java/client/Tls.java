@@ -28,9 +28,9 @@ final class Tls {
     /** Null for plain TCP. */
     static SSLSocketFactory factory(JsonObject flags) throws UsageException {
         String ca = text(flags, "ca");
-        if (!text(flags, "server").startsWith("tls://")) {
+        if (!text(flags, "server").matches("(tls|https)://.*")) {
             if (!ca.isEmpty()) {
-                throw new UsageException("--ca needs a server that starts with tls://");
+                throw new UsageException("--ca needs a server that starts with tls:// or https://");
             }
             return null;
         }
@@ -79,7 +79,7 @@ final class Tls {
             }
             if (error instanceof SSLException && !(error.getCause() instanceof IOException)) {
                 throw new FatalException("that port of " + host + " does not seem to speak "
-                        + "TLS (" + error.getMessage() + "); try it without tls://");
+                        + "TLS (" + error.getMessage() + "); try it without tls://, or with http://");
             }
             throw error;
         }

@@ -11,13 +11,15 @@ const { FatalError, LostError, encode } = require("./messages.js");
 /** @typedef {import("./messages.js").Json} Json */
 
 const DEFAULT_PORT = 7878;
+/** @type {Record<string, number>} */
+const WEB_PORTS = { http: 80, https: 443 };
 // After this long a quiet we send a ping, and after as long again the connection is dead.
 const PATIENCE_MS = 5000;
 
 /** One socket, as messages. */
 class Connection {
   /**
-   * @param {{host: string, port: number}} address
+   * @param {{host: string, port: number, site: string | null}} address
    * @param {tls.ConnectionOptions | null} trust Null for plain TCP.
    */
   constructor(address, trust) {
@@ -32,6 +34,13 @@ class Connection {
     // Else a small message may be held back, on our clock, to be sent with the next.
     this.socket.setNoDelay(true);
     this.socket.setEncoding("utf8");
+    if (address.site) {
+      // On the web port, one request turns the connection into that of an agent.
+      const headers = `Host: ${address.site}\r\nConnection: upgrade\r\nUpgrade: turnstone`;
+      this.socket.write(`GET /agent HTTP/1.1\r\n${headers}\r\n\r\n`);
+      // Messages wait until it has been answered.
+      this.socket.cork();
+    }
     this.quiet = setInterval(() => {
       if (this.pinged) this.socket.destroy(new Error("timed out"));
       else this.send({ type: "ping" });
@@ -46,9 +55,11 @@ class Connection {
 
   /** The text that arrives. It ends by throwing the reason. */
   async *chunks() {
+    let head = this.address.site ? "" : null;
     try {
       for await (const chunk of this.socket) {
-        yield chunk;
+        if (head === null) yield chunk;
+        else head = this.readHead(head + chunk);
         // Only now, because the time that the agent spent thinking is not the server's silence.
         this.pinged = false;
         this.quiet.refresh();
@@ -57,6 +68,20 @@ class Connection {
       throw this.explain(error);
     }
     throw new LostError("it closed the connection");
+  }
+
+  /**
+   * Checks the answer to the request, as far as it has come. Gives null once it is whole.
+   * @param {string} head
+   */
+  readHead(head) {
+    const [status, ...rest] = head.split("\r\n");
+    if (rest.length > 0 && !status.includes(" 101")) {
+      throw new Error(`it answered ${JSON.stringify(status.slice(0, 80))}; check the address`);
+    }
+    if (!head.includes("\r\n\r\n")) return head;
+    this.socket.uncork();
+    return null;
   }
 
   /** @param {any} error */
@@ -70,7 +95,8 @@ class Connection {
     }
     if (/^(ERR_SSL_|EPROTO)/.test(error.code) && this.socket.bytesRead === 0) {
       return new FatalError(
-        `port ${port} of ${host} does not seem to speak TLS (${error.code}); try it without tls://`
+        `port ${port} of ${host} does not seem to speak TLS (${error.code}); ` +
+          "try it without tls://, or with http://"
       );
     }
     return new LostError(error.message || error.code);
@@ -90,11 +116,15 @@ function splitAddress(server) {
         `turnstone connect "node agent.js" --server ${server}`
     );
   }
-  const parts = /^(?:tcp:\/\/|tls:\/\/)?(?:\[(.+)\]|([^:/]+))(?::(\d{1,5}))?$/.exec(server);
-  if (!parts || Number(parts[3]) > 65535) {
-    throw new UsageError(`--server is HOST, HOST:PORT or [IPV6]:PORT, not ${server}`);
+  const form = /^(?:(tcp|tls|https?):\/\/)?(?:\[(.+)\]|([^:/]+))(?::(\d{1,5}))?(?:\/.*)?$/;
+  const parts = form.exec(server);
+  if (!parts || Number(parts[4]) > 65535) {
+    const forms = "a web address, HOST, HOST:PORT or [IPV6]:PORT";
+    throw new UsageError(`--server is ${forms}, not ${server}`);
   }
-  return { host: parts[1] || parts[2], port: Number(parts[3] || DEFAULT_PORT) };
+  const webPort = WEB_PORTS[parts[1]];
+  const site = webPort ? server.split("/")[2] : null;
+  return { host: parts[2] || parts[3], port: Number(parts[4] || webPort || DEFAULT_PORT), site };
 }
 
 /**
@@ -102,8 +132,8 @@ function splitAddress(server) {
  * @returns {tls.ConnectionOptions | null}
  */
 function tlsTrust(flags) {
-  if (!flags.server.startsWith("tls://")) {
-    if (flags.ca) throw new UsageError("--ca needs a server that starts with tls://");
+  if (!/^(tls|https):\/\//.test(flags.server)) {
+    if (flags.ca) throw new UsageError("--ca needs a server that starts with tls:// or https://");
     return null;
   }
   if (!flags.ca) {

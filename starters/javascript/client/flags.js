@@ -10,7 +10,7 @@ const TABLE_FLAGS = ["game", "size", "k", "seats", "bots", "seed", ...CLOCK_FLAG
 
 const HELP = `A Turnstone agent. With no --server, it plays over standard input and output.
 
-  --server ADDR    HOST[:PORT] or tls://HOST[:PORT] (default port: 7878)
+  --server ADDR    the web address, HOST[:PORT] or tls://HOST[:PORT]
   --ca FILE        trust these PEM certificates, and not the usual ones
   --lobby NAME     the lobby to join (default: tsuro)
   --name NAME      the name to play under

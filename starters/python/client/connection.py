@@ -13,6 +13,7 @@ from .flags import UsageError
 from .messages import FatalError, Json, LostError, decode, encode
 
 DEFAULT_PORT = 7878
+WEB_PORTS = {"http": 80, "https": 443}
 LONGEST_LINE = 1 << 20
 # After this many quiet seconds we send a ping, and after as many again the connection is dead.
 PATIENCE = 5.0
@@ -42,10 +43,24 @@ class Connection:
         except ssl.SSLError as error:
             raise FatalError(
                 f"port {port} of {host} does not seem to speak TLS ({error.reason}); "
-                "try it without tls://"
+                "try it without tls://, or with http://"
             ) from error
         except (OSError, UnicodeError) as error:
             raise LostError(str(error)) from error
+
+    def upgrade(self, server: str) -> None:
+        """On the web port, one request turns the connection into that of an agent."""
+        scheme, _, rest = server.partition("://")
+        if scheme not in WEB_PORTS:
+            return
+        headers = f"Host: {rest.split('/')[0]}\r\nConnection: upgrade\r\nUpgrade: turnstone"
+        with contextlib.suppress(OSError):
+            self.socket.sendall(f"GET /agent HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        status = self.read_line().strip()
+        if b" 101" not in status:
+            raise LostError(f"it answered {status[:80]!r}; check the address")
+        while self.read_line().strip():
+            pass
 
     def send(self, message: Json) -> None:
         # `receive` will report the failure, after any last words that explain it.
@@ -53,12 +68,15 @@ class Connection:
             self.socket.sendall(encode(message))
 
     def receive(self) -> Json:
+        return decode(self.read_line())
+
+    def read_line(self) -> bytes:
         while b"\n" not in self.unread:
             if len(self.unread) > LONGEST_LINE:
                 raise FatalError("this is not a Turnstone message: a line of over 1 MiB")
             self.unread += self.read_more()
         line, _, self.unread = self.unread.partition(b"\n")
-        return decode(line)
+        return line
 
     def read_more(self) -> bytes:
         try:
@@ -80,16 +98,17 @@ def split_address(server: str) -> tuple[str, int]:
             "this starter has no WebSocket, but `turnstone connect` can carry it: "
             f'turnstone connect "python3 agent.py" --server {server}'
         )
-    parts = re.fullmatch(r"(?:tcp://|tls://)?(?:\[(.+)\]|([^:/]+))(?::([0-9]{1,5}))?", server)
-    if not parts or int(parts[3] or 0) > 65535:
-        raise UsageError(f"--server is HOST, HOST:PORT or [IPV6]:PORT, not {server}")
-    return parts[1] or parts[2], int(parts[3] or DEFAULT_PORT)
+    form = r"(?:(tcp|tls|https?)://)?(?:\[(.+)\]|([^:/]+))(?::([0-9]{1,5}))?(?:/.*)?"
+    parts = re.fullmatch(form, server)
+    if not parts or int(parts[4] or 0) > 65535:
+        raise UsageError(f"--server is a web address, HOST, HOST:PORT or [IPV6]:PORT, not {server}")
+    return parts[2] or parts[3], int(parts[4] or WEB_PORTS.get(parts[1], DEFAULT_PORT))
 
 
 def tls_context(flags: argparse.Namespace) -> ssl.SSLContext | None:
-    if not flags.server.startswith("tls://"):
+    if not flags.server.startswith(("tls://", "https://")):
         if flags.ca:
-            raise UsageError("--ca needs a server that starts with tls://")
+            raise UsageError("--ca needs a server that starts with tls:// or https://")
         return None
     try:
         context = ssl.create_default_context(cafile=flags.ca)

@@ -56,7 +56,7 @@ def read_flags(name: str, own: Json | None = None, game: str = "tsuro") -> argpa
     )
     number: Json = {"type": whole_number, "metavar": "N"}
     add = parser.add_argument
-    add("--server", metavar="ADDR", help="HOST[:PORT] or tls://HOST[:PORT] (default port: 7878)")
+    add("--server", metavar="ADDR", help="the web address, HOST[:PORT] or tls://HOST[:PORT]")
     add("--ca", metavar="FILE", help="trust these PEM certificates, and not the system's")
     add("--lobby", help=f"the lobby to join (default: {game})")
     add("--name", default=name, help="the name to play under")

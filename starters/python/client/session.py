@@ -41,6 +41,7 @@ class Session:
             try:
                 connection = Connection(self.host, self.port, self.tls)
                 with connection.socket:
+                    connection.upgrade(self.flags.server)
                     self.converse(connection)
                 return
             except LostError as why:
