@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import rules
 import turnstone
@@ -24,7 +25,8 @@ class Probe(turnstone.Agent):
 
     def spin(self, turn):
         while True:
-            rules.rotate(list(range(8)), 1)
+            # A busy loop would have its turn declared void on a busy machine.
+            time.sleep(0.01)
 
     def read(self, turn):
         return input()
