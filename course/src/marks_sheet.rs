@@ -312,7 +312,10 @@ fn read_row(
     let mut marks = Vec::new();
     for own in columns.iter().filter(|own| own.is_filled_in(row)) {
         let (line, out_of, written) = (&own.line.name, own.line.points, row.cell(own.points));
-        let comment = own.comment.map(|column| unescaped(row.cell(column)).to_owned());
+        let comment = own
+            .comment
+            .map(|column| unescaped(row.cell(column)).to_owned())
+            .filter(|own| !own.is_empty());
         ensure!(!written.is_empty(), "{name} has a comment for {line}, and no points");
         let points = sheet::number(written).filter(|points| (0.0..=out_of).contains(points));
         ensure!(

@@ -10,34 +10,10 @@ from pathlib import Path
 from urllib.error import HTTPError
 
 import pytest
+from harness.console import AWKWARD, confirm, download, sign_in, text_file
 from playwright.sync_api import expect
 
 SAMPLE = Path(__file__).parents[2] / "tournaments/sample-class"
-AWKWARD = "<img src=x onerror=alert(1)>"
-
-
-def sign_in(page, host, path="/console"):
-    page.goto(host.url + path)
-    token = (host.folder / "turnstone-data/admin.token").read_text()
-    page.get_by_label("The admin token").fill(token)
-    page.keyboard.press("Enter")
-
-
-def confirm(page, button, effect):
-    page.get_by_role("button", name=button, exact=True).click()
-    expect(page.locator("dialog")).to_contain_text(effect)
-    page.get_by_role("button", name="Confirm").click()
-
-
-def download(page, link):
-    with page.expect_download() as started:
-        page.locator("dialog").get_by_role("link", name=link).click()
-    page.get_by_role("button", name="Close").click()
-    return started.value.path().read_bytes()
-
-
-def text_file(name, text):
-    return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
 
 
 def fill_in_the_sample_class(page, folder):

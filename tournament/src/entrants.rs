@@ -11,6 +11,8 @@ use turnstone_protocol::names::{self, BOT_PREFIX};
 use crate::PhaseId;
 
 pub const MAX_ENTRANTS: usize = 5000;
+/// The heading of the column that names a team's members.
+pub(crate) const MEMBERS: &str = "members";
 
 const COLOURS: [&str; 16] = [
     "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Crimson", "Golden", "Indigo", "Ivory", "Jade",
@@ -91,6 +93,12 @@ pub struct Entrant {
     /// The phases that a baseline sits out, because it cannot play their game or is their opponent.
     pub(crate) sits_out: Vec<PhaseId>,
     pub status: Status,
+    /// Whether all of its people have moved to other entrants. It is then withdrawn, and has no grade.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_nobody: bool,
+    /// Whether one of its people came from an entrant that had a submission.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_moved_author: bool,
 }
 
 /// A token, the one time that it is shown.
@@ -119,11 +127,22 @@ impl Entrant {
 
     /// A team's members, or else the entrant itself.
     pub fn people(&self) -> Vec<Person> {
-        if self.is_team() {
+        if self.is_team() || self.has_nobody {
             self.members.clone()
         } else {
             vec![Person { name: self.name.clone(), extra: self.extra.clone() }]
         }
+    }
+
+    /// One person with the entrant's own name is a lone student. Any others are a team.
+    pub(crate) fn set_people(&mut self, people: Vec<Person>) {
+        self.has_nobody = people.is_empty();
+        (self.extra, self.members) = match &people[..] {
+            [only] if names::fold(&only.name) == names::fold(&self.name) => {
+                (only.extra.clone(), Vec::new())
+            }
+            _ => (columns_of_team(&people), people),
+        };
     }
 
     /// The values of the id columns of one of its people, and then that person's e-mail addresses.
@@ -155,6 +174,12 @@ impl Entrant {
     }
 }
 
+/// A team's own columns, which name its members.
+pub(crate) fn columns_of_team(members: &[Person]) -> Vec<(String, String)> {
+    let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
+    vec![(MEMBERS.to_owned(), names.join("; "))]
+}
+
 /// Makes a token of 125 random bits. It begins with a letter, so a spreadsheet leaves it alone, and has no l, 1, o or 0.
 pub fn new_token() -> String {
     let letters = b"abcdefghijkmnpqrstuvwxyz23456789";
@@ -180,11 +205,15 @@ pub(crate) fn new_alias(taken: &mut HashSet<String>) -> String {
 /// Whether two entrants with one name are one person. Namesakes are numbered by the roster's order,
 /// which may have changed, so their other columns must agree too.
 pub(crate) fn is_same_person(old: &Entrant, new: &Entrant) -> bool {
-    let number = new.name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-    let is_namesake = number.is_some_and(|(_, number)| number.parse::<usize>().is_ok());
     let members = |team: &Entrant| {
         team.members.iter().map(|member| names::fold(&member.name)).collect::<HashSet<_>>()
     };
     // One who has left a team must not keep its token.
-    members(old).is_subset(&members(new)) && (!is_namesake || old.extra == new.extra)
+    members(old).is_subset(&members(new)) && (!is_namesake(&new.name) || old.extra == new.extra)
+}
+
+/// Whether a roster has numbered this name, since several students have it.
+pub(crate) fn is_namesake(name: &str) -> bool {
+    let number = name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    number.is_some_and(|(_, number)| number.parse::<usize>().is_ok())
 }

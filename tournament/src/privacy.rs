@@ -25,8 +25,8 @@ pub fn change_anonymity(tournament: &TournamentState, anonymous: bool) -> Option
     }
     let mut taken: HashSet<String> =
         tournament.entrants.iter().map(|entrant| fold(&entrant.name)).collect();
-    let students = tournament.entrants.students().filter(|_| anonymous);
-    let aliases = students.map(|(id, _)| (id, new_alias(&mut taken))).collect();
+    let students = tournament.entrants.ids().filter(|&id| anonymous && tournament.is_student(id));
+    let aliases = students.map(|id| (id, new_alias(&mut taken))).collect();
     Some(Entry::AnonymityChanged { anonymous, aliases })
 }
 
@@ -61,8 +61,6 @@ pub fn describe_for_server_log(tournament: &TournamentState, entry: &Entry) -> O
         | Entry::Cut { .. }
         | Entry::Finished
         | Entry::Shown { .. }
-        | Entry::RubricChanged { .. }
-        | Entry::UploadTermsChanged { .. }
         | Entry::UploadsClosed
         | Entry::AnonymityChanged { .. }
         | Entry::Purged => words,
@@ -85,10 +83,12 @@ const REMOVED: &str = "purged";
 /// be given the new aliases, which [`renames`] lists.
 pub fn purge(journal: &mut [JournalEntry]) {
     let mut aliases = Aliases::default();
-    for dated in &*journal {
-        if let Entry::Entered { entrants } | Entry::Edited { entrants, .. } = &dated.entry {
-            aliases.taken.extend(entrants.iter().map(|entrant| fold(&entrant.alias)));
-        }
+    for dated in &mut *journal {
+        dated.entry.visit(&mut |part| {
+            if let Part::NewEntrants(entrants) = part {
+                aliases.taken.extend(entrants.iter().map(|entrant| fold(&entrant.alias)));
+            }
+        });
         if let Entry::AnonymityChanged { aliases: later, .. } = &dated.entry {
             aliases.taken.extend(later.iter().map(|(_, alias)| fold(alias)));
         }
@@ -102,7 +102,7 @@ pub fn purge(journal: &mut [JournalEntry]) {
                 let students = entrants.iter_mut().filter(|entrant| entrant.bot().is_none());
                 students.for_each(|student| aliases.disguise(student));
             }
-            Part::NewMembers(members) => members.fill(Person::named("a later member")),
+            Part::NewMembers(members) => aliases.disguise_members(members, "a later entry"),
             Part::TokenHashes(hashes) => hashes.clear(),
             Part::Config(config) => remove_file_names(config),
             Part::Download(download) => purge_download(download, &mut download_names),
@@ -146,6 +146,8 @@ fn remove_file_names(rules: &mut TournamentConfig) {
 struct Aliases {
     taken: HashSet<String>,
     by_old_name: HashMap<String, String>,
+    /// How many members have been named after each team.
+    member_counts: HashMap<String, usize>,
 }
 
 impl Aliases {
@@ -167,8 +169,18 @@ impl Aliases {
         entrant.extra.clear();
         entrant.contact = None;
         entrant.token_hash = None;
-        for (number, member) in (1..).zip(&mut entrant.members) {
-            *member = Person::named(format!("{}, member {number}", entrant.name));
+        self.disguise_members(&mut entrant.members, &entrant.name);
+    }
+
+    /// A member too gets one name in all entries, since marks follow a person by name.
+    fn disguise_members(&mut self, members: &mut [Person], team: &str) {
+        let count = self.member_counts.entry(team.to_owned()).or_default();
+        for member in members {
+            let name = self.by_old_name.entry(fold(&member.name)).or_insert_with(|| {
+                *count += 1;
+                format!("{team}, member {count}")
+            });
+            *member = Person::named(name.clone());
         }
     }
 }

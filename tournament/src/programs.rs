@@ -546,6 +546,24 @@ impl Programs {
         self.tools.versions.clear();
     }
 
+    /// Takes back the builds, and the library, of an `earlier` time. Any version that has come since is built again.
+    pub(crate) fn restore_builds(&mut self, earlier: &Self) {
+        self.builds.clone_from(&earlier.builds);
+        self.tools.clone_from(&earlier.tools);
+        self.library.clone_from(&earlier.library);
+    }
+
+    /// Every deadline is open again, until it is found to have passed.
+    pub(crate) fn reopen_uploads(&mut self) {
+        self.are_uploads_closed = false;
+        self.extensions.values_mut().for_each(|extension| extension.has_ended = false);
+    }
+
+    pub(crate) fn restore_deadlines(&mut self, earlier: &Self) {
+        self.are_uploads_closed = earlier.are_uploads_closed;
+        self.extensions.clone_from(&earlier.extensions);
+    }
+
     /// Another library has every version built again.
     pub(crate) fn set_library(&mut self, library: Option<String>) {
         if std::mem::replace(&mut self.library, library) != self.library {

@@ -113,12 +113,7 @@ impl Import {
         tournament: Option<&TournamentState>,
     ) -> Result<Self> {
         let roster: Option<Vec<Student>> = tournament.map(|tournament| {
-            tournament
-                .entrants
-                .iter()
-                .filter(|entrant| entrant.bot().is_none())
-                .map(student_of)
-                .collect()
+            tournament.entrants.students().map(|(_, entrant)| student_of(entrant)).collect()
         });
         let import = Self::read(file, roster.as_deref())?;
         let report = import.report.iter().map(|line| format!("{file}: {line}")).collect();

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use turnstone_protocol::counted;
 
-use super::{Situation, changes, grades};
+use super::{Situation, changes, edit, grades, teams};
+use crate::state::changed_settings;
 use crate::{
     ActionResult, EntrantId, Entry, Fixture, FixtureId, Placing, State, Status, Touched,
     TournamentState, describe, play, reports, results,
@@ -28,25 +29,25 @@ pub fn effect_of(
     }
     for entry in entries {
         notes.extend(import_note(tournament, entry, &after));
+        notes.extend(edit::notes_on_edit(tournament, entry, &after));
+        notes.extend(teams::notes_on_move(tournament, entry, &after));
     }
-    notes.extend(changes::of_settings(&tournament.config, &after.config));
+    let reconfigures = matches!(entries.first(), Some(Entry::Reconfigured(_)));
+    // Such an entry's line in the log has the settings already.
+    if !reconfigures {
+        notes.extend(changed_settings(&tournament.config, &after.config));
+    }
     notes.extend(changes::of_grades(tournament, &after));
     notes
         .extend(entries.iter().flat_map(|entry| grades::notes_on_marks(tournament, entry, &after)));
     let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
     let starts = has(|entry| matches!(entry, Entry::Started { .. }));
     let edits = has(|entry| matches!(entry, Entry::Edited { .. }));
-    let changes_terms = has(|entry| matches!(entry, Entry::UploadTermsChanged { .. }));
     if starts && let Some(names) = missing_from(after.schedule.pending_fixtures(), &after, now) {
         notes.push(format!("not here, and so about to forfeit: {names}"));
     }
     if tournament.state == State::Waiting && (starts || edits) {
         notes.extend(reports::notes_on_games(&after));
-    }
-    if changes_terms || has(|entry| matches!(entry, Entry::RubricChanged { .. })) {
-        notes.push(
-            "it has started, so its roster and its phases are not taken from the file".into(),
-        );
     }
     if let [Entry::Extended { entrant, .. }] = entries
         && after.open_extensions().any(|(extended, _)| extended == *entrant)
@@ -58,7 +59,7 @@ pub fn effect_of(
         );
     }
     let is_overdue = after.open_deadline().is_some_and(|until| until.has_passed(now.time_ms));
-    if is_overdue && (starts || edits || changes_terms) {
+    if is_overdue && (starts || edits || reconfigures) {
         notes.push("the deadline has passed, so the graded phases begin as soon as it runs".into());
     }
     let uploads = tournament.programs.upload_count();
@@ -169,12 +170,12 @@ fn import_note(
     ))
 }
 
-/// A member's name finds its team, which one who withdraws that member may not expect.
+/// A member's name finds its team, which one who disqualifies that member may not expect.
 fn team_note(tournament: &TournamentState, entry: &Entry) -> Option<String> {
     let Entry::Marked { entrant, status, .. } = entry else { return None };
     let members = tournament.entrants[*entrant].members.len();
     (members > 1 && *status != Status::Active).then(|| {
-        format!("that takes out all {members} of the team; to change one member's grade alone, `override` it")
+        format!("that takes out all {members} of the team; to take out one member alone, `withdraw` that member by name or id, or `override` that grade")
     })
 }
 

@@ -7,10 +7,12 @@
 //! 3. In `state/mod.rs` or one of the state's parts, any new field that the entry changes.
 
 mod changes;
+mod edit;
 mod effect;
 mod grades;
 mod replay;
 mod roster;
+mod teams;
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Not;
@@ -24,6 +26,7 @@ use turnstone_protocol::{Fault, counted};
 pub use self::effect::effect_of;
 pub use self::grades::GivenMark;
 pub use self::roster::{create, lend_tokens};
+use self::teams::Destination;
 use crate::errors::{ActionError, refuse, require};
 use crate::{
     Deadline, Download, Due, Entrant, Entry, FixtureId, HandIn, IssuedToken, Lateness, Override,
@@ -123,6 +126,23 @@ pub enum Action {
         #[arg(long, value_name = "TIME")]
         until: Deadline,
     },
+    /// Move a student into a team, or out of one. Those who stay behind get a new token
+    #[command(group = clap::ArgGroup::new("where").required(true).args(["join", "new", "leave"]))]
+    Team {
+        /// A name, an id or an e-mail address
+        #[arg(value_name = "STUDENT")]
+        name: String,
+        /// Join this team, or this student, and share its submissions and results
+        #[arg(long, value_name = "ENTRANT")]
+        join: Option<String>,
+        /// Start a team with this name
+        #[arg(long, value_name = "TEAM")]
+        new: Option<String>,
+        /// Play alone
+        #[arg(long)]
+        #[serde(default, skip_serializing_if = "Not::not")]
+        leave: bool,
+    },
     /// Set a student's total grade, or the points of one line of the rubric. A team's name sets them for all of it
     #[command(group = clap::ArgGroup::new("value").required(true).args(["total", "points", "clear"]))]
     Override {
@@ -193,7 +213,15 @@ pub enum Action {
     #[command(skip)]
     Marks { marks: Vec<GivenMark> },
     #[command(skip)]
-    Edit { rules: Box<TournamentConfig>, people: Vec<Person> },
+    Edit {
+        rules: Box<TournamentConfig>,
+        /// With nobody, the students stay as they are.
+        #[serde(default)]
+        people: Vec<Person>,
+        /// Opens uploads again, and voids the graded matches that were played after they closed.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        reopen: bool,
+    },
     #[command(skip)]
     #[serde(rename = "mark")]
     SetStatus {
@@ -267,7 +295,6 @@ type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), ActionError>;
 /// The entries to store. There are none if the action would change nothing.
 type Entries = Result<Vec<Entry>, ActionError>;
 
-const ALREADY_STARTED: &str = "it has started, so it can no longer be edited or deleted, except that `edit` takes a new rubric, new terms for uploads, `anonymous`, `tools` and `allow_busy`";
 const NOT_STARTED: &str = "it has not started";
 const NO_TOKEN: &str = "a baseline has no token";
 
@@ -327,7 +354,10 @@ pub fn act(
         Action::Undo {} => replay::undo(tournament, now)?,
         Action::Delete { yes } => {
             let uploads = tournament.programs.upload_count();
-            require!(!tournament.has_begun(), "{ALREADY_STARTED}");
+            require!(
+                !tournament.has_begun(),
+                "it has started, so it can no longer be deleted; `purge` is for one that has finished"
+            );
             require!(
                 yes || uploads == 0,
                 "{} by students would be deleted with it, and they may have no other copy; to go ahead, give --yes",
@@ -344,12 +374,28 @@ pub fn act(
             vec![Entry::Purged]
         }
         Action::Add { people } => return roster::add(tournament, people, now),
-        Action::Edit { rules, .. } if tournament.has_begun() => {
-            roster::edit_once_begun(tournament, &rules, now)?
+        Action::Edit { rules, people, reopen } if tournament.has_begun() || people.is_empty() => {
+            edit::edit_settings(tournament, &rules, reopen, now)?
         }
-        Action::Edit { rules, people } => return roster::edit(tournament, *rules, people, now),
+        Action::Edit { rules, people, .. } => {
+            return edit::edit_with_roster(tournament, *rules, people, now);
+        }
+        Action::Team { name, join, new, leave } => {
+            let destination = match (join, new, leave) {
+                (Some(team), None, false) => Destination::Join(team),
+                (None, Some(team), false) => Destination::NewTeam(team.trim().to_owned()),
+                (None, None, true) => Destination::Alone,
+                _ => refuse!("give just one of `join`, `new` and `leave`"),
+            };
+            return teams::change_team(tournament, &name, destination);
+        }
         Action::SetStatus { name, status, reason } => {
-            vec![Entry::Marked { entrant: tournament.entrants.find(&name)?, status, reason }]
+            let (entrant, member) = tournament.entrants.find_student(&name)?;
+            let student = tournament.entrants.holder(entrant, member);
+            if status == Status::Withdrawn && student.member.is_some() {
+                return teams::withdraw_member(tournament, student, reason);
+            }
+            vec![Entry::Marked { entrant, status, reason }]
         }
         Action::Import { hand_ins, library, download } => {
             import(tournament, hand_ins, library, download)?
@@ -406,8 +452,8 @@ fn import(
     config.check_is_hosted("`import`")?;
     let library = library.filter(|new| programs.library() != Some(new));
     require!(
-        library.is_none() || !tournament.has_begun(),
-        "it has started, so its `library` can no longer change"
+        library.is_none() || !tournament.has_grading_begun(),
+        "it has started its graded phases, so its `library` can no longer change"
     );
     if let Some(download) = &download {
         config.rubric().check_late_penalty(download.lateness)?;
@@ -415,7 +461,9 @@ fn import(
     let mut seen = HashSet::new();
     let mut hand_ins = Vec::new();
     for (name, submission) in named {
-        let entrant = tournament.entrants.find(&name)?;
+        // A download that is imported again may have a submission of a team that has broken up since.
+        let exact = tournament.entrants.named(&name).filter(|_| download.is_some());
+        let entrant = exact.map_or_else(|| tournament.entrants.find(&name), Ok)?;
         require!(
             !tournament.is_built_in(entrant),
             "{name} is a built-in agent, so it takes no submission"

@@ -125,10 +125,13 @@ pub(super) fn undo(tournament: &TournamentState, now: &Situation<'_>) -> Entries
         Undo::Edit(..) if tournament.has_begun() => {
             refuse!("the last action was an edit, and play has begun on its terms since")
         }
-        Undo::Edit(old, ..) if tournament.config.is_anonymous() && !old.is_anonymous() => refuse!(
-            "taking back that edit would show real names in public; to do that, `edit` with `anonymous = false`"
-        ),
-        &Undo::Status { entrant, old: Status::Active, ref absences }
+        Undo::Edit(old) if tournament.config.is_anonymous() && !old.config.is_anonymous() => {
+            refuse!(
+                "taking back that edit would show real names in public; to do that, `edit` with `anonymous = false`"
+            )
+        }
+        &(Undo::Status { entrant, old: Status::Active, ref absences }
+        | Undo::Move { from: entrant, old: Status::Active, ref absences, .. })
             if !tournament.is_active(entrant) =>
         {
             for (fixture, outcome) in tournament.schedule.absences_of(entrant) {

@@ -189,6 +189,18 @@ impl Rubric {
         self.lines.iter().position(|line| names::fold(&line.name) == wanted)
     }
 
+    /// The old and the new name of each line that `new` renames. Such a line has kept its place, in a rubric of the same length.
+    pub(crate) fn renames_in<'a>(&'a self, new: &'a Self) -> Vec<(&'a str, &'a str)> {
+        let is_renamed = |(before, after): &(&GradeLine, &GradeLine)| {
+            self.lines.len() == new.lines.len()
+                && before.manual == after.manual
+                && new.place_of(&before.name).is_none()
+                && self.place_of(&after.name).is_none()
+        };
+        let renamed = self.lines.iter().zip(&new.lines).filter(is_renamed);
+        renamed.map(|(before, after)| (before.name.as_str(), after.name.as_str())).collect()
+    }
+
     pub fn manual_lines(&self) -> impl Iterator<Item = &GradeLine> {
         self.lines.iter().filter(|line| line.is_manual())
     }

@@ -93,7 +93,7 @@ impl<'a> Doubts<'a> {
             return Vec::new();
         }
         if has_no_submission(tournament, entrant) {
-            return Vec::from_iter(self.about_missing_submission());
+            return Vec::from_iter(self.about_missing_submission(entrant));
         }
         let mut doubts = self.about_submission(entrant);
         if tournament.has_program(entrant) {
@@ -102,8 +102,11 @@ impl<'a> Doubts<'a> {
         doubts
     }
 
-    fn about_missing_submission(&self) -> Option<Doubt> {
-        if self.tournament.programs.is_by_group() {
+    fn about_missing_submission(&self, entrant: EntrantId) -> Option<Doubt> {
+        if self.tournament.entrants[entrant].has_moved_author && self.tournament.is_active(entrant)
+        {
+            Some(Doubt::new(HeldFor::ChangedTeam, ""))
+        } else if self.tournament.programs.is_by_group() {
             Some(Doubt::new(HeldFor::GroupDownload, ""))
         } else {
             (!self.unassigned.is_empty())

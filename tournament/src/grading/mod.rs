@@ -343,13 +343,13 @@ fn doubt_about_override(
     rubric: &Rubric,
 ) -> Option<Doubt> {
     let (total, highest) = (set.grade.total, rubric.highest_total());
-    let is_disqualified = tournament.entrants[set.entrant].status == Status::Disqualified;
+    let is_disqualified = tournament.entrants[set.holder.entrant].status == Status::Disqualified;
     let facts = if total > highest {
         format!("it is {total}, and the most is {highest}")
     } else if is_disqualified && !set.was_disqualified && total > 0.0 {
         format!("it is {total}, and the student was disqualified afterwards")
     } else {
-        return None;
+        format!("it is {total}, and {} afterwards", set.doubt?)
     };
     Some(Doubt::new(HeldFor::DoubtfulOverride, facts))
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::{Games, Record};
 
 use super::processors;
+use crate::entrants::MEMBERS;
 use crate::state::Part;
 use crate::{
     Entry, FixtureId, JournalEntry, JournalError, MatchSummary, Row, Standings, State,
@@ -198,6 +199,10 @@ fn compare(
         // Another release may have worded the reason differently.
         line.not_playing = line.not_playing.map(|why| row.not_playing.clone().unwrap_or(why));
         line.entrant = row.entrant;
+        // An earlier release left a team's later members out of its columns.
+        if line.extra.len() == 1 && line.extra[0].0 == MEMBERS {
+            line.extra.clone_from(&row.extra);
+        }
         if is_first_release {
             line.owed = row.owed;
             line.phase_means.clone_from(&row.phase_means);

@@ -13,7 +13,7 @@ use turnstone_protocol::decode::Encoding;
 use turnstone_protocol::names::fold;
 use turnstone_protocol::no_such;
 
-use crate::entrants::{Person, all_headings, value_under};
+use crate::entrants::{Person, all_headings, columns_of_team, value_under};
 use columns::position;
 pub(crate) use contact::{contact_columns, usual_contact_columns};
 
@@ -97,8 +97,22 @@ pub(crate) fn into_teams(
         entrants[place].1.push(person);
     }
     for (team, members) in entrants.iter_mut().filter(|(_, members)| !members.is_empty()) {
-        let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
-        team.extra.push(("members".to_owned(), names.join("; ")));
+        team.extra = columns_of_team(members);
     }
     Ok(entrants)
+}
+
+/// The heading that `team_column` stands for among these people, spelled as they have it.
+pub(crate) fn team_heading(people: &[Person], column: &str) -> String {
+    let headings = all_headings(people.iter().map(|person| &person.extra[..]));
+    position(&headings, column).map_or(column, |place| headings[place]).to_owned()
+}
+
+/// Sets one of a person's other columns, and returns what it held.
+pub(crate) fn set_cell(person: &mut Person, heading: &str, value: &str) -> String {
+    let Some((_, cell)) = person.extra.iter_mut().find(|(own, _)| own == heading) else {
+        person.extra.push((heading.to_owned(), value.to_owned()));
+        return String::new();
+    };
+    std::mem::replace(cell, value.to_owned())
 }

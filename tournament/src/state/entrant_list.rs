@@ -1,6 +1,6 @@
 //! A tournament's entrants, and how an admin's words find one of them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::replace;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -8,8 +8,10 @@ use std::sync::Arc;
 use turnstone_protocol::names::fold;
 use turnstone_protocol::no_such_among_many;
 
+use crate::entrants::columns_of_team;
 use crate::errors::{ActionError, refuse};
-use crate::{Entrant, EntrantId, Person, Status};
+use crate::roster::{set_cell, team_heading};
+use crate::{Entrant, EntrantId, Person, PhaseId, Status, value_under};
 
 /// It reads as a slice, which an [`EntrantId`] can index.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,23 @@ pub struct Entrants {
     list: Arc<Vec<Entrant>>,
     /// The folded names of the people who were entered by `add`, and not by the roster.
     added_names: Vec<String>,
+    /// Oldest first.
+    team_changes: Arc<Vec<TeamChange>>,
+}
+
+/// What the staff have done to one person's cell in the roster's column of teams.
+#[derive(Clone, Debug)]
+struct TeamChange {
+    folded_name: String,
+    old_team: String,
+    new_team: String,
+}
+
+/// What a move between two entrants changed, as it was before.
+#[derive(Clone, Debug)]
+pub(super) struct MoveUndo {
+    entrants: [(EntrantId, Entrant); 2],
+    team_changes: usize,
 }
 
 /// Whom a mark or a total is for: one member of a team of several, or else a whole entrant.
@@ -50,9 +69,9 @@ impl Entrants {
         self.ids().zip(self.iter())
     }
 
-    /// Everyone but the built-in agents and the staff's references.
+    /// Everyone who gets a grade: not the built-in agents, the staff's references, or a team that all have left.
     pub fn students(&self) -> impl Iterator<Item = (EntrantId, &Entrant)> + Clone {
-        self.with_ids().filter(|(_, entrant)| entrant.bot().is_none())
+        self.with_ids().filter(|(_, entrant)| entrant.bot().is_none() && !entrant.has_nobody)
     }
 
     /// Whether one is a clone of the other, and neither has changed since. This takes no time, unlike a comparison.
@@ -63,6 +82,55 @@ impl Entrants {
     /// The first entrant that `fits`.
     pub fn first_that(&self, fits: impl Fn(&Entrant) -> bool) -> Option<EntrantId> {
         self.iter().position(fits).map(EntrantId)
+    }
+
+    /// The entrant with just this name, even if its people have all left.
+    pub(crate) fn named(&self, name: &str) -> Option<EntrantId> {
+        let wanted = fold(name);
+        self.first_that(|entrant| fold(&entrant.name) == wanted)
+    }
+
+    /// Each person's holder, by the person's folded name.
+    fn holders_of_people(&self) -> HashMap<String, Holder> {
+        let mut holders = HashMap::new();
+        for (id, entrant) in self.students() {
+            for (place, person) in entrant.people().iter().enumerate() {
+                holders.insert(fold(&person.name), self.holder(id, Some(place)));
+            }
+        }
+        holders
+    }
+
+    /// The one person that a holder stands for, unless it is a team of several.
+    pub(crate) fn person_of(&self, Holder { entrant, member }: Holder) -> Option<Person> {
+        let mut people = self[entrant].people();
+        let place = member.or((people.len() == 1).then_some(0))?;
+        Some(people.swap_remove(place))
+    }
+
+    /// Gives, for one of these holders, the same person or team in a `later` list.
+    pub(crate) fn same_holder_in<'a>(
+        &'a self,
+        later: &'a Self,
+    ) -> impl Fn(Holder) -> Option<Holder> + 'a {
+        let people = later.holders_of_people();
+        move |holder| match self.person_of(holder) {
+            Some(person) => people.get(&fold(&person.name)).copied(),
+            None => later.named(&self[holder.entrant].name).map(Holder::whole),
+        }
+    }
+
+    /// Puts the people of a roster into the teams that they have moved to, wherever it still has the old team.
+    pub(crate) fn repeat_moves(&self, roster: &mut [Person], team_column: &str) {
+        let heading = team_heading(roster, team_column);
+        for TeamChange { folded_name, old_team, new_team } in self.team_changes.iter() {
+            let moved = roster.iter_mut().find(|person| fold(&person.name) == *folded_name);
+            if let Some(person) =
+                moved.filter(|own| fold(value_under(&own.extra, &heading)) == fold(old_team))
+            {
+                set_cell(person, &heading, new_team);
+            }
+        }
     }
 
     /// The entrant that has the token with this hash.
@@ -91,7 +159,7 @@ impl Entrants {
 
     /// The names of the students, and of their teams.
     pub fn real_names(&self) -> Vec<String> {
-        let students = self.students().map(|(_, entrant)| entrant);
+        let students = self.iter().filter(|entrant| entrant.bot().is_none());
         let members = students.clone().flat_map(|team| &team.members).map(|member| &member.name);
         students.map(|entrant| &entrant.name).chain(members).cloned().collect()
     }
@@ -111,7 +179,7 @@ impl Entrants {
         text: &str,
     ) -> Result<(EntrantId, Option<usize>), ActionError> {
         let wanted = fold(text);
-        if let Some(entrant) = self.first_that(|entrant| fold(&entrant.name) == wanted) {
+        if let Some(entrant) = self.named(text).filter(|&id| !self[id].has_nobody) {
             return Ok((entrant, None));
         }
         let mut found = Vec::new();
@@ -136,9 +204,10 @@ impl Entrants {
     /// As `find_student`, but a team that is named after one of its members gives that member.
     pub(crate) fn find_person(&self, text: &str) -> Result<Holder, ActionError> {
         let (entrant, member) = self.find_student(text)?;
-        let mut members = self[entrant].members.iter();
-        let member = member.or_else(|| members.position(|own| fold(&own.name) == fold(text)));
-        Ok(self.holder(entrant, member))
+        if member.is_some() || !self[entrant].is_team() {
+            return Ok(self.holder(entrant, member));
+        }
+        Ok(self.holders_of_people().remove(&fold(text)).unwrap_or(Holder::whole(entrant)))
     }
 
     /// Suggests the names that have all the words of `text`, or else one that is spelt nearly alike.
@@ -146,7 +215,8 @@ impl Entrants {
         let words = |name: &str| {
             name.split([',', ' ']).filter(|word| !word.is_empty()).map(fold).collect::<HashSet<_>>()
         };
-        let known = self.iter().map(|entrant| entrant.name.as_str());
+        let known =
+            self.iter().filter(|entrant| !entrant.has_nobody).map(|entrant| entrant.name.as_str());
         let wanted = words(text);
         let alike = known.clone().filter(|name| words(name).is_superset(&wanted));
         let alike: Vec<String> = alike.take(5).map(|name| format!("{name:?}")).collect();
@@ -180,14 +250,81 @@ impl Entrants {
 
     pub(super) fn add_members(&mut self, team: EntrantId, members: &[Person]) {
         self.added_names.extend(members.iter().map(|member| fold(&member.name)));
-        self.list_mut()[team].members.extend_from_slice(members);
+        let team = &mut self.list_mut()[team];
+        team.members.extend_from_slice(members);
+        team.extra = columns_of_team(&team.members);
     }
 
     /// Takes back the last `add_members`.
     pub(super) fn remove_members(&mut self, team: EntrantId, count: usize) {
         self.added_names.truncate(self.added_names.len() - count);
-        let members = &mut self.list_mut()[team].members;
-        members.truncate(members.len() - count);
+        let team = &mut self.list_mut()[team];
+        team.members.truncate(team.members.len() - count);
+        team.extra = columns_of_team(&team.members);
+    }
+
+    /// Moves the person in this `place` of `from`. `has_submitted` says whether `from` has a submission.
+    pub(super) fn move_person(
+        &mut self,
+        [from, to]: [EntrantId; 2],
+        place: usize,
+        has_submitted: bool,
+        team_column: Option<&str>,
+    ) -> MoveUndo {
+        let entrants = [from, to].map(|id| (id, self[id].clone()));
+        let undo = MoveUndo { entrants, team_changes: self.team_changes.len() };
+        let (mut staying, mut joined) = (self[from].people(), self[to].people());
+        joined.push(staying.remove(place));
+        if let Some(column) = team_column {
+            self.write_team_cells(to, &mut joined, column);
+        }
+        let (contact, was_author) = (self[from].contact.clone(), self[from].has_moved_author);
+        let list = self.list_mut();
+        list[from].set_people(staying);
+        if list[from].has_nobody {
+            (list[from].status, list[from].token_hash) = (Status::Withdrawn, None);
+        }
+        list[to].set_people(joined);
+        list[to].contact = list[to].contact.take().or(contact);
+        list[to].has_moved_author |= has_submitted || was_author;
+        undo
+    }
+
+    /// Has the roster's column say that these `people` are the entrant's, since downloads are matched by it too.
+    fn write_team_cells(&mut self, entrant: EntrantId, people: &mut [Person], column: &str) {
+        let everyone: Vec<Person> = self.iter().flat_map(Entrant::people).collect();
+        let heading = team_heading(&everyone, column);
+        let is_alone = matches!(people, [only] if fold(&only.name) == fold(&self[entrant].name));
+        let new_team = if is_alone { String::new() } else { self[entrant].name.clone() };
+        for person in people {
+            let old_team = set_cell(person, &heading, &new_team);
+            let change = TeamChange {
+                folded_name: fold(&person.name),
+                old_team,
+                new_team: new_team.clone(),
+            };
+            Arc::make_mut(&mut self.team_changes).push(change);
+        }
+    }
+
+    pub(super) fn undo_move(&mut self, undo: &MoveUndo) {
+        Arc::make_mut(&mut self.team_changes).truncate(undo.team_changes);
+        for (id, old) in &undo.entrants {
+            // `undo` does not take back a change of `anonymous`.
+            let alias = self[*id].alias.clone();
+            self.list_mut()[*id] = Entrant { alias, ..old.clone() };
+        }
+    }
+
+    /// Returns the phases that each of them sat out before.
+    pub(super) fn set_sits_out(
+        &mut self,
+        new: &[(EntrantId, Vec<PhaseId>)],
+    ) -> Vec<(EntrantId, Vec<PhaseId>)> {
+        let list = self.list_mut();
+        new.iter()
+            .map(|(id, phases)| (*id, replace(&mut list[*id].sits_out, phases.clone())))
+            .collect()
     }
 
     /// Returns the hashes that they had.

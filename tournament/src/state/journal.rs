@@ -10,17 +10,17 @@
 //! Every release must read what an earlier one stored. So fields and kinds may be added, with
 //! defaults, and none is renamed or removed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 use turnstone_protocol::{RELEASE, counted};
 
 use super::undo::{PastAction, Undo};
-use super::{HeldFor, Holder, MarkChange, SetTotal, State, TournamentState, show};
-use crate::entrants::is_same_person;
+use super::{
+    HeldFor, Holder, MarkChange, Move, Reconfiguration, SetTotal, State, TournamentState, show,
+};
 use crate::matches::PlayoffRound;
 use crate::programs::Extension;
 use crate::{
@@ -55,6 +55,8 @@ pub enum Entry {
         rules: TournamentConfig,
         entrants: Vec<Entrant>,
     },
+    /// The settings were replaced, and the students stayed as they were.
+    Reconfigured(Box<Reconfiguration>),
     /// Before the start, the tournament was deleted. Later entries under its name are another's.
     Deleted,
     Entered {
@@ -138,10 +140,6 @@ pub enum Entry {
         versions: Vec<String>,
         new_versions: bool,
     },
-    /// The key `tools` was changed after the start.
-    ToolsChanged {
-        tools: Option<Vec<String>>,
-    },
     /// A match was lost through the host's fault. It has no record, and is played again.
     HostFailed {
         fixture: FixtureId,
@@ -165,6 +163,7 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         are_waiting: bool,
     },
+    /// Only stores 1 to 4 have this, and `UploadTermsChanged`. Both are now a `Reconfigured`.
     RubricChanged {
         rubric: Rubric,
     },
@@ -211,6 +210,8 @@ pub enum Entry {
         entrant: EntrantId,
         members: Vec<Person>,
     },
+    /// A student has joined a team, or left one.
+    Moved(Move),
     /// The presenter has gone to this step of the show, or with `None` has made all its results public.
     Shown {
         step: Option<usize>,
@@ -219,9 +220,6 @@ pub enum Entry {
     AnonymityChanged {
         anonymous: bool,
         aliases: Vec<(EntrantId, String)>,
-    },
-    AllowBusyChanged {
-        allow_busy: bool,
     },
     LadderPlayed(LadderMatch),
     LadderVoided {
@@ -237,7 +235,7 @@ pub(crate) enum Part<'a> {
     Fixture(FixtureId),
     /// Free text, such as a reason, which may name someone.
     Text(&'a mut String),
-    /// Text that may be empty: the notes on a submission, which name its files, or the comment on a mark.
+    /// Text that may be empty: the notes on a submission, which name its files, or a comment of the staff's.
     Notes(&'a mut String),
     NewEntrants(&'a mut Vec<Entrant>),
     NewMembers(&'a mut [Person]),
@@ -261,6 +259,18 @@ impl Entry {
             Self::Edited { rules, entrants } => {
                 visit(Part::Config(rules));
                 visit(Part::NewEntrants(entrants));
+            }
+            Self::Reconfigured(edit) => {
+                visit(Part::Config(&mut edit.rules));
+                visit_list(&mut edit.sits_out, visit);
+                visit(Part::NewEntrants(&mut edit.opponents));
+            }
+            Self::Moved(Move { from, to, new, token_hashes, reason, .. }) => {
+                to.iter_mut().chain([from]).for_each(|entrant| visit(Part::Entrant(entrant)));
+                visit(Part::NewEntrants(new));
+                visit(Part::Notes(reason));
+                visit_list(token_hashes, visit);
+                visit(Part::TokenHashes(token_hashes));
             }
             Self::Entered { entrants } => visit(Part::NewEntrants(entrants)),
             Self::Joined { entrant, members } => {
@@ -339,9 +349,6 @@ impl Entry {
                 let folders = build.tools.iter_mut().flat_map(|tools| &mut tools.folders).flatten();
                 folders.for_each(|path| visit(Part::Text(path)));
             }
-            Self::ToolsChanged { tools } => {
-                tools.iter_mut().flatten().for_each(|path| visit(Part::Text(path)))
-            }
             Self::LadderPlayed(LadderMatch { seats, .. }) => {
                 seats.iter_mut().for_each(|seat| visit(Part::Entrant(&mut seat.player.entrant)))
             }
@@ -353,7 +360,6 @@ impl Entry {
             | Self::RubricChanged { .. }
             | Self::UploadTermsChanged { .. }
             | Self::UploadsClosed
-            | Self::AllowBusyChanged { .. }
             | Self::RebuildOrdered { .. }
             | Self::Purged => {}
         }
@@ -413,7 +419,8 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
             "set `anonymous = false`, so public pages and records show real names".to_owned()
         }
         Entry::RubricChanged { .. } => "changed the rubric".to_owned(),
-        Entry::AllowBusyChanged { allow_busy } => format!("set `allow_busy = {allow_busy}`"),
+        Entry::Reconfigured(edit) => edit.describe(tournament),
+        Entry::Moved(moved) => moved.describe(tournament),
         Entry::UploadTermsChanged { terms } => format!(
             "changed the terms of uploads: until {}, {} a day, of at most {} MB",
             terms.until, terms.per_day, terms.upload_mb
@@ -480,7 +487,6 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
                 new_versions.then(|| "accepted new versions of the languages".to_owned());
             rebuilt.into_iter().chain(accepted).collect::<Vec<_>>().join(", and ")
         }
-        Entry::ToolsChanged { .. } => "changed `tools`".to_owned(),
         Entry::UploadsClosed => "closed uploads, as the deadline has passed".to_owned(),
         Entry::Extended { entrant, until } => {
             format!("extended the deadline of {} to {until}", name(entrant))
@@ -557,7 +563,7 @@ fn verb_of(status: Status) -> &'static str {
     }
 }
 
-fn because(reason: &str) -> String {
+pub(super) fn because(reason: &str) -> String {
     if reason.is_empty() { String::new() } else { format!(": {reason}") }
 }
 
@@ -614,9 +620,8 @@ impl TournamentState {
             Entry::RubricChanged { ref rubric } => {
                 return Some(self.change_config(|config| config.set_rubric(rubric.clone())));
             }
-            Entry::AllowBusyChanged { allow_busy } => {
-                return Some(self.change_config(|config| config.set_allow_busy(allow_busy)));
-            }
+            Entry::Reconfigured(ref edit) => return Some(self.reconfigure(edit)),
+            Entry::Moved(ref moved) => return Some(self.apply_move(moved)),
             Entry::UploadTermsChanged { terms } => {
                 return Some(self.change_config(|config| config.set_upload_terms(terms)));
             }
@@ -696,11 +701,6 @@ impl TournamentState {
             Entry::RebuildOrdered { ref versions, new_versions } => {
                 return Some(self.apply_rebuild(versions, new_versions));
             }
-            Entry::ToolsChanged { ref tools } => {
-                return Some(self.change_config(|config| {
-                    config.hosted.get_or_insert_default().tools.clone_from(tools)
-                }));
-            }
             Entry::UploadsClosed => self.programs_mut().set_uploads_closed(true),
             Entry::Extended { entrant, until } => {
                 let old = self.programs.extensions().get(&entrant).copied();
@@ -717,7 +717,9 @@ impl TournamentState {
 
             Entry::Overridden { entrant, member, ref grade } => {
                 let was_disqualified = self.entrants[entrant].status == Status::Disqualified;
-                let total = SetTotal { entrant, member, grade: grade.clone(), was_disqualified };
+                let holder = Holder { entrant, member };
+                let total =
+                    SetTotal { holder, grade: grade.clone(), was_disqualified, doubt: None };
                 self.staff_grades.set_total(total);
                 return Undo::by(|state| state.staff_grades.remove_last_total());
             }
@@ -758,45 +760,6 @@ impl TournamentState {
     fn set_state(&mut self, state: State, reason: Option<String>) -> Undo {
         let old_reason = std::mem::replace(&mut self.reason, reason);
         Undo::State(std::mem::replace(&mut self.state, state), old_reason)
-    }
-
-    /// Until a phase is scheduled, new terms open uploads again.
-    pub(super) fn change_config(&mut self, change: impl FnOnce(&mut TournamentConfig)) -> Undo {
-        let old = self.config.clone();
-        change(&mut self.config);
-        if old.upload_terms() != self.config.upload_terms() && !self.has_grading_begun() {
-            self.programs_mut().set_uploads_closed(false);
-        }
-        Undo::Config(Box::new(old))
-    }
-
-    /// Those who stay keep their extensions and their versions, which are built again if the terms of a
-    /// build or a trial change.
-    fn apply_edit(&mut self, config: &TournamentConfig, entrants: &[Entrant]) -> Undo {
-        let old_config = Box::new(self.config.clone());
-        let undo = Undo::Edit(old_config, self.entrants.clone(), Arc::clone(&self.programs));
-        let programs = Arc::make_mut(&mut self.programs);
-        let has_other_terms = config.build_terms() != self.config.build_terms();
-        if has_other_terms
-            || config.phases != self.config.phases
-            || config.tools() != self.config.tools()
-        {
-            programs.forget_builds();
-        }
-        programs.ask_for_missing_tools();
-        if config.hosted.as_ref().is_none_or(|hosted| hosted.library.is_none()) {
-            programs.set_library(None);
-        }
-        let names = entrants.iter().map(|entrant| fold(&entrant.name));
-        let new_ids: HashMap<_, _> = names.zip(EntrantId::all(entrants.len())).collect();
-        programs.renumber(|old| {
-            let new = *new_ids.get(&fold(&self.entrants[old].name))?;
-            is_same_person(&self.entrants[old], &entrants[new]).then_some(new)
-        });
-        programs.set_uploads_closed(false);
-        self.config = TournamentConfig::from_stored(config);
-        self.entrants.replace(entrants);
-        undo
     }
 
     fn set_ladder_match_void(&mut self, match_id: &str, is_void: bool) {

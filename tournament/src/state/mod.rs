@@ -4,12 +4,15 @@
 //! grades. Each part owns its fields. Only `journal.rs` changes a state, and it says how each change is taken
 //! back. Standings, grades and the next step are functions of the state, in other modules.
 
+mod changed_settings;
+mod edit;
 mod entrant_list;
 mod journal;
 mod ladder;
 mod schedule;
 pub mod show;
 mod staff_grades;
+mod teams;
 mod undo;
 mod uploads;
 
@@ -19,6 +22,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::work::HostTools;
 
+pub(crate) use self::changed_settings::changed_settings;
+pub(crate) use self::edit::Reconfiguration;
 pub use self::entrant_list::Entrants;
 pub(crate) use self::entrant_list::Holder;
 pub use self::journal::*;
@@ -26,6 +31,7 @@ pub use self::ladder::{HeadToHead, Ladder};
 pub use self::schedule::Schedule;
 use self::show::Show;
 pub use self::staff_grades::*;
+pub(crate) use self::teams::Move;
 pub(crate) use self::undo::*;
 use crate::config::rubric::Kind;
 use crate::config::steps::{Quota, Steps};
@@ -146,6 +152,15 @@ impl TournamentState {
                 change.member >= Some(self.entrants[*entrant].members.len())
             }),
             Entry::RubricChanged { rubric } => rubric.check(self.config.phases.len()).is_err(),
+            Entry::Reconfigured(edit) => {
+                edit.rules.rubric().check(edit.rules.phases.len()).is_err()
+                    || self
+                        .schedule
+                        .fixtures()
+                        .iter()
+                        .any(|fixture| fixture.phase.0 >= edit.rules.phases.len())
+            }
+            Entry::Moved(moved) => !moved.fits(self),
             Entry::Undone { .. } => self.check_undo().is_err(),
             Entry::Edited { .. } | Entry::Deleted => self.has_begun(),
             _ => false,
@@ -184,11 +199,12 @@ impl TournamentState {
     /// Whether results may refer to its entrants and its phases, so that those can no longer be replaced.
     pub fn has_begun(&self) -> bool {
         self.schedule.phase().is_some()
+            || !self.schedule.fixtures().is_empty()
             || (self.config.ladder().is_some() && self.state != State::Waiting)
     }
 
     /// Whether play has gone past the class's deadline, which then stays as it is.
-    pub(crate) fn has_grading_begun(&self) -> bool {
+    pub fn has_grading_begun(&self) -> bool {
         self.schedule.phase().is_some() || self.state == State::Finished
     }
 

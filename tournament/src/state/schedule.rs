@@ -30,6 +30,8 @@ pub struct Schedule {
     pending: usize,
     has_added_matches: bool,
     progress: PhaseProgress,
+    /// How many of the first fixtures were dropped when uploads were reopened. No list has those.
+    discarded: usize,
 }
 
 /// What has become of a fixture.
@@ -106,7 +108,7 @@ impl Schedule {
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = FixtureId> + Clone + use<> {
-        FixtureId::all(self.fixtures.len())
+        (self.discarded..self.fixtures.len()).map(FixtureId)
     }
 
     pub fn has(&self, fixture: FixtureId) -> bool {
@@ -383,6 +385,15 @@ impl Schedule {
         self.drop_cut_rounds();
     }
 
+    /// Voids every result, and starts again with no phase. The fixtures keep their numbers, which records refer to.
+    pub(super) fn discard_all(&mut self) {
+        for id in self.ids() {
+            self.set(id, Slot::Dropped, false);
+        }
+        let Self { fixtures, slots, voided, .. } = std::mem::take(self);
+        *self = Self { discarded: fixtures.len(), fixtures, slots, voided, ..Self::default() };
+    }
+
     pub(super) fn note_start(&mut self) {
         self.has_added_matches = false;
     }
@@ -400,7 +411,7 @@ impl Schedule {
     /// For the audience of a show: forgets the results of `phase` and later ones from the fixture `first`
     /// on, and all stages after the first `rounds` of that phase.
     pub(super) fn hide_from(&mut self, phase: PhaseId, first: FixtureId, rounds: usize) {
-        for id in self.ids().skip(first.0) {
+        for id in self.ids().filter(|&id| id >= first) {
             if self[id].phase >= phase {
                 self.set(id, Slot::Unplayed, false);
             }
@@ -430,7 +441,7 @@ impl Schedule {
         if late.count() == 0 {
             return;
         }
-        for id in self.ids().skip(end.next_fixture.0) {
+        for id in self.ids().filter(|&id| id >= end.next_fixture) {
             let is_older_extra = self[id].extends().is_some_and(|scored| scored < end.next_fixture);
             if self[id].only_for() == Some(entrant) && !is_older_extra {
                 self.set(id, Slot::Dropped, false);

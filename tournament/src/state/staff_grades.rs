@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::names::fold;
 
 use super::Holder;
-use crate::{EntrantId, Mark, Override};
+use crate::{EntrantId, Mark, Override, Rubric};
 
 /// Why a computed grade is not written into a grade book. The most pressing cause comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HeldFor {
     DoubtfulOverride,
+    ChangedTeam,
     GroupDownload,
     UnassignedSubmission,
     CannotPlay,
@@ -32,6 +33,7 @@ impl HeldFor {
     pub fn summary(self) -> &'static str {
         match self {
             Self::DoubtfulOverride => "the total that the staff set may no longer apply",
+            Self::ChangedTeam => "the submission stayed behind in a change of team",
             Self::GroupDownload => "no submission was matched, and the download is by group",
             Self::UnassignedSubmission => "no submission was matched, and some are unassigned",
             Self::CannotPlay => "the submission could not be built or started",
@@ -52,6 +54,9 @@ impl HeldFor {
     pub fn remedy(self) -> &'static str {
         match self {
             Self::DoubtfulOverride | Self::MissedClosedPhase => "set the total with `override`",
+            Self::ChangedTeam => {
+                "if it counts for them too, `download` it, and give it with `import --entrant`"
+            }
             Self::GroupDownload => {
                 "add a column of teams to the roster, name it in `team_column` and run again with a \
                  new --out, or give them the group's files with `import --entrant`"
@@ -100,11 +105,12 @@ pub struct MarkChange {
 /// A total for a whole entrant, or for one member of a team.
 #[derive(Clone, Debug)]
 pub(crate) struct SetTotal {
-    pub(crate) entrant: EntrantId,
-    pub(crate) member: Option<usize>,
+    pub(crate) holder: Holder,
     pub(crate) grade: Override,
     /// Whether the entrant was disqualified already when the total was set.
     pub(crate) was_disqualified: bool,
+    /// What has happened since, in words, if that puts the total in doubt.
+    pub(crate) doubt: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,8 +124,8 @@ struct Confirmation {
 impl StaffGrades {
     /// The newest total for the member of `entrant` in this `place`. A lone student is member 0.
     pub(crate) fn total_of(&self, entrant: EntrantId, place: usize) -> Option<&SetTotal> {
-        let mut own = self.totals.iter().filter(|set| set.entrant == entrant);
-        own.rfind(|set| set.member.is_none_or(|member| member == place))
+        let mut own = self.totals.iter().filter(|set| set.holder.entrant == entrant);
+        own.rfind(|set| set.holder.member.is_none_or(|member| member == place))
     }
 
     /// The mark that was given to just this holder.
@@ -130,6 +136,51 @@ impl StaffGrades {
     /// The mark that counts: a member's own, or else the team's.
     pub(crate) fn mark_for(&self, holder: Holder, line: &str) -> Option<&Mark> {
         self.own_mark(holder, line).or_else(|| self.own_mark(Holder::whole(holder.entrant), line))
+    }
+
+    /// Each mark's holder, and the folded name of its line.
+    pub(crate) fn marked(&self) -> impl Iterator<Item = (Holder, &str)> {
+        self.marks.keys().map(|(holder, line)| (*holder, line.as_str()))
+    }
+
+    pub(crate) fn count_marks(&self, line: &str) -> usize {
+        let line = fold(line);
+        self.marked().filter(|&(_, marked)| marked == line).count()
+    }
+
+    /// Keeps each mark and total with its student or team, after the entrants have changed.
+    /// Where a member is all that is left of a team, the member's own mark is the one that stays.
+    pub(super) fn follow_holders(&mut self, new_holder: impl Fn(Holder) -> Option<Holder>) {
+        let marks = self.marks.iter().filter_map(|((holder, line), mark)| {
+            Some(((new_holder(*holder)?, line.clone()), mark.clone()))
+        });
+        self.marks = Arc::new(marks.collect());
+        self.totals.retain_mut(|set| new_holder(set.holder).map(|new| set.holder = new).is_some());
+    }
+
+    /// Keeps the marks of each line that the `new` rubric renames, unless there are marks under the new name already.
+    pub(super) fn follow_lines(&mut self, old: &Rubric, new: &Rubric) {
+        for (old_name, new_name) in old.renames_in(new) {
+            if self.count_marks(new_name) == 0 {
+                let (marks, old_name) = (Arc::make_mut(&mut self.marks), fold(old_name));
+                let renamed: Vec<_> =
+                    marks.extract_if(.., |(_, line), _| *line == old_name).collect();
+                marks.extend(
+                    renamed.into_iter().map(|((holder, _), mark)| ((holder, fold(new_name)), mark)),
+                );
+            }
+        }
+    }
+
+    /// Has the students held whose totals were set for a holder that `is_touched`. `why` is what has happened since.
+    pub(super) fn doubt_totals(&mut self, is_touched: impl Fn(Holder) -> bool, why: &'static str) {
+        for set in self.totals.iter_mut().filter(|set| is_touched(set.holder)) {
+            set.doubt = Some(why);
+        }
+    }
+
+    pub(super) fn forget_confirmations(&mut self) {
+        self.confirmations.iter_mut().for_each(Vec::clear);
     }
 
     /// Returns the changes that take these back.

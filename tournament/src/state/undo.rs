@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::edit::{BeforeEdit, ReconfigurationUndo};
 use super::schedule::{ScheduleEnd, ScheduleUndo};
-use super::{Entrants, Schedule, State, TournamentState};
+use super::{Schedule, State, TournamentState};
 use crate::errors::{ActionError, refuse, require};
 use crate::programs::ImportUndo;
-use crate::{EntrantId, FixtureId, Programs, Status, TournamentConfig};
+use crate::{EntrantId, FixtureId, Status, TournamentConfig};
 
 pub(crate) const CANNOT_UNDO_START: &str =
     "the last action was the start, and matches have begun since; `pause` stops it";
@@ -29,8 +30,9 @@ pub(crate) enum Undo {
     Call(Arc<dyn UndoFn>),
     /// The same, but only until the first phase is scheduled.
     UntilScheduled(Arc<dyn UndoFn>),
-    /// An edit before the start, which may change all of these.
-    Edit(Box<TournamentConfig>, Entrants, Arc<Programs>),
+    /// An edit that read the roster again.
+    Edit(Box<BeforeEdit>),
+    Reconfiguration(Box<ReconfigurationUndo>),
     Config(Box<TournamentConfig>),
     /// With the reason for a pause.
     State(State, Option<String>),
@@ -41,6 +43,15 @@ pub(crate) enum Undo {
         entrant: EntrantId,
         old: Status,
         absences: Vec<FixtureId>,
+    },
+    /// A change of team. The first three fields are as in `Status`, since it withdraws an entrant that it empties.
+    Move {
+        from: EntrantId,
+        old: Status,
+        absences: Vec<FixtureId>,
+        /// The entrant that it made, if it made one.
+        added: Option<EntrantId>,
+        call: Arc<dyn UndoFn>,
     },
     Schedule(ScheduleUndo),
     Import(ImportUndo, ScheduleEnd),
@@ -79,6 +90,21 @@ impl TournamentState {
             Undo::Config(old) if let Some(terms) = old.upload_terms() => {
                 self.check_deadline_may_move(terms.until)?
             }
+            Undo::Reconfiguration(undo) => self.check_reconfiguration_undo(
+                undo,
+                self.programs.upload_count() - last.upload_count,
+            )?,
+            &Undo::Move { added: Some(added), .. } => {
+                let mut seats = self.schedule.fixtures().iter().flat_map(|fixture| &fixture.seats);
+                let mut fields = stages.iter().flat_map(|stage| &stage.field);
+                require!(
+                    self.programs.versions(added).is_empty()
+                        && !seats.any(|&id| id == added)
+                        && !fields.any(|&id| id == added),
+                    "{} has uploaded or been scheduled since the last action; `team` can move a student back",
+                    self.entrants[added].name
+                );
+            }
             Undo::State(State::Waiting, _) => {
                 let has_results = self.schedule.played() > 0 || !self.schedule.voided().is_empty();
                 require!(!has_ladder_begun && !has_results, "{CANNOT_UNDO_START}");
@@ -115,15 +141,12 @@ impl TournamentState {
     pub(super) fn undo_last_action(&mut self) {
         let Some(last) = Arc::make_mut(&mut self.history).pop() else { return };
         match last.undo {
-            Undo::Call(undo) | Undo::UntilScheduled(undo) => undo(self),
-            Undo::Edit(config, entrants, programs) => {
-                (self.config, self.entrants, self.programs) = (*config, entrants, programs)
+            Undo::Call(undo) | Undo::UntilScheduled(undo) | Undo::Move { call: undo, .. } => {
+                undo(self)
             }
-            Undo::Config(mut old) => {
-                // Only an edit changes that, since the stored records must change with it.
-                old.set_anonymous(self.config.is_anonymous());
-                self.change_config(|config| *config = *old);
-            }
+            Undo::Edit(before) => self.undo_edit(*before),
+            Undo::Reconfiguration(undo) => self.undo_reconfiguration(*undo),
+            Undo::Config(old) => self.replace_config(*old),
             Undo::State(state, reason) => {
                 (self.state, self.reason) = (state, reason);
                 if state == State::Waiting {

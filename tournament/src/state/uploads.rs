@@ -38,7 +38,7 @@ impl TournamentState {
         let is_same = self.config.upload_terms().is_some_and(|terms| terms.until == until);
         require!(
             is_same || !self.has_grading_begun(),
-            "uploads have closed and play has continued, so `uploads_until` cannot change; `extend` lets one student in"
+            "uploads have closed and play has continued, so `uploads_until` cannot change; `extend` lets one student in, and `edit --reopen` the whole class"
         );
         Ok(())
     }

@@ -138,7 +138,7 @@ fn an_id_that_two_students_have_is_not_guessed_at() {
 }
 
 #[test]
-fn after_the_start_an_edit_takes_a_new_rubric_and_nothing_else() {
+fn after_the_start_an_edit_takes_a_new_rubric_but_no_change_to_the_running_phase() {
     let mut class = Simulation::new(1, GAUNTLET).start();
     let edit = |text: String| json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": []});
     let grade = "[[grade]]; name = 'A'; points = 3; rank = 1";

@@ -3,6 +3,7 @@
 
 mod actions;
 mod adaptive;
+mod edits;
 mod gauntlets;
 mod grading;
 mod held;
@@ -14,5 +15,6 @@ mod marks;
 mod phases;
 mod show;
 mod simulation;
+mod teams;
 mod undo;
 mod uploads;

@@ -36,6 +36,9 @@ fn random_action(class: &Simulation, rng: &mut StdRng) -> Value {
     let students: Vec<_> =
         tournament.entrants.students().map(|(_, student)| &student.name).collect();
     let name = students.choose(rng).unwrap();
+    let everyone: Vec<_> =
+        tournament.entrants.students().flat_map(|(_, own)| own.people()).collect();
+    let person = &everyone.choose(rng).unwrap().name;
     let number = rng.random_range(0..1000);
     let match_id = format!("m{}", number % (tournament.schedule.played() + 1));
     let status = ["active", "withdrawn", "disqualified"].choose(rng).unwrap();
@@ -59,6 +62,11 @@ fn random_action(class: &Simulation, rng: &mut StdRng) -> Value {
         json!({"action": "import", "hand_ins": [[name, files]]}),
         json!({"action": "import", "hand_ins": [[name, files]], "download": download}),
         json!({"action": "override", "name": name, "total": number % 100, "reason": "by hand"}),
+        json!({"action": "override", "name": name, "line": "A", "points": number % 100, "reason": "by hand"}),
+        json!({"action": "team", "name": person, "join": students.choose(rng)}),
+        json!({"action": "team", "name": person, "leave": true}),
+        json!({"action": "mark", "name": person, "status": "withdrawn"}),
+        json!({"action": "edit", "rules": config, "reopen": true}),
         json!({"action": "confirm", "all": true}),
         json!({"action": "rebuild"}),
         json!({"action": "extend", "name": name, "until": "1970-01-03T00:00:00Z"}),
@@ -110,5 +118,5 @@ fn any_action_followed_by_undo_changes_nothing() {
         let replayed = TournamentState::open(&class.journal).unwrap();
         assert_eq!(visible(&replayed), visible(&class.tournament), "seed {seed}");
     }
-    assert_eq!(kinds_undone.len(), 14, "{kinds_undone:?}");
+    assert_eq!(kinds_undone.len(), 15, "{kinds_undone:?}");
 }

@@ -212,7 +212,7 @@ fn a_latecomer_joins_a_team_that_keeps_its_token_and_versions() {
     let mut purged = class.journal.clone();
     privacy::purge(&mut purged);
     assert!(!json!(purged).to_string().contains("Hal"));
-    let notes = class.set_status("Hal", "withdrawn").notes;
+    let notes = class.set_status("Hal", "disqualified").notes;
     assert!(notes.iter().any(|note| note.contains("all 2 of the team")), "{notes:?}");
     for _ in 0..2 {
         class.undo();

@@ -26,10 +26,13 @@ pub(super) struct Command {
 
 #[derive(Subcommand)]
 enum Kind {
-    /// Before the start, read its file and roster again; those who stay keep their tokens. Afterwards, only its rubric, the terms of uploads, `anonymous`, `tools` and `allow_busy`
+    /// Read its file again, and change whatever has not begun. Before the start, its roster is read again too
     Edit {
         /// The tournament's TOML file
         file: PathBuf,
+        /// Open uploads again for the whole class. The graded matches so far become void, and are played afresh after `uploads_until`
+        #[arg(long)]
+        reopen: bool,
     },
     /// Enter latecomers, and print their tokens. bot:NAME enters a baseline
     Add {
@@ -40,9 +43,9 @@ enum Kind {
         #[arg(long, value_name = "FILE")]
         roster: Option<PathBuf>,
     },
-    /// Take an entrant out. Its results stand, and it forfeits what is left
+    /// Take an entrant out, or one member of a team. An entrant's results stand, and it forfeits what is left
     Withdraw(Target),
-    /// As withdraw, and rank the entrant last
+    /// Take an entrant out, with all of its team, and rank it last
     Disqualify(Target),
     /// Let a withdrawn or disqualified entrant play again
     Reinstate(Target),
@@ -126,13 +129,14 @@ pub(super) fn run(
     let set_status = |Target { name, reason }, status| Action::SetStatus { name, status, reason };
     let mut edited = None;
     let action = match kind {
-        Kind::Edit { file } => {
+        Kind::Edit { file, reopen } => {
             let assignment = edited.insert(Assignment::read(&file.as_path().into(), catalog)?);
             note_all(&assignment.short_report);
             name.clone_from(&assignment.config.name);
             Action::Edit {
                 rules: Box::new(assignment.config.clone()),
                 people: assignment.people.clone(),
+                reopen,
             }
         }
         Kind::Add { entrants, roster } => {
@@ -149,16 +153,17 @@ pub(super) fn run(
         }
         Kind::Derived(action) => action,
     };
-    // A start touches everyone, which needs no list.
-    let lists_entrants = !matches!(action, Action::Start { .. });
+    // A start or a reopening touches everyone, which needs no list.
+    let lists_entrants =
+        !matches!(action, Action::Start { .. } | Action::Edit { reopen: true, .. });
     let erases = action.erases();
     let server = args.as_admin()?;
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
     if let Some(mut assignment) = edited.filter(|new| !dry_run && !new.submissions.is_empty()) {
         let stored = fetch_state(&name, &server)?;
-        // After the start, an edit takes no submissions.
-        if !stored.has_begun() {
+        // Once the graded phases have begun, an edit takes no submissions.
+        if !stored.has_grading_begun() {
             assignment.match_to_latecomers(&stored)?;
             show(&import::send(&assignment.submissions, &name, &server, false)?)?;
         }

@@ -204,12 +204,16 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
     results.save_memory()?;
     if stored.is_none() {
         create::create(assignment, server)?;
-    } else if begun.is_none_or(|stored| stored.config.has_editable_changes(&assignment.config)) {
+    } else if begun.is_none_or(|stored| stored.differs_from(&assignment.config)) {
         let edit = Action::Edit {
             rules: Box::new(assignment.config.clone()),
             people: assignment.people.clone(),
+            reopen: false,
         };
-        server.post::<ActionResult>(&path(name), &edit)?;
+        let edited: ActionResult = server.post(&path(name), &edit)?;
+        if begun.is_some() {
+            note_all(&edited.notes);
+        }
     }
     match begun {
         None => note_all(&assignment.report),
@@ -227,8 +231,10 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
 
 /// Results from different terms or programs must not be mixed by accident.
 fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<()> {
-    let mut changes = stored.config.changes_to_play(&assignment.config);
-    if assignment.submissions.library.as_ref() != stored.programs.library() {
+    let mut changes = stored.changes_to_what_has_begun(&assignment.config);
+    if stored.has_grading_begun()
+        && assignment.submissions.library.as_ref() != stored.programs.library()
+    {
         changes.push("the library".to_owned());
     }
     let entered: HashMap<String, _> =

@@ -17,27 +17,27 @@ function valueOf(field) {
   return field.type === "number" ? field.valueAsNumber : field.value;
 }
 
-/** The tournament's settings, with the form's numbers in their places. */
+/** The tournament's settings, with the form's numbers and times in their places. */
 async function editedRules(form) {
-  // They may have changed since the form was drawn, so only the numbers that were typed go in.
+  // They may have changed since the form was drawn, so only the fields that were typed in go in.
   const fresh = (await fetchScreen()).getElementById(form.id);
-  if (!fresh) throw new Error("the rubric can no longer be changed here; reload the page");
+  if (!fresh) throw new Error("that can no longer be changed here; reload the page");
   const rules = JSON.parse(fresh.dataset.rules);
   for (const field of [...form.querySelectorAll("[data-place]")].filter((one) => one.value !== one.defaultValue)) {
     const keys = field.dataset.place.split("/").slice(1);
     const last = keys.pop();
-    keys.reduce((part, key) => part[key], rules)[last] = field.valueAsNumber;
+    keys.reduce((part, key) => part[key], rules)[last] = field.value ? valueOf(field) : null;
   }
-  return { rules, people: [] };
+  return { rules };
 }
 
 async function act(form, title) {
   const { action } = form.dataset;
   const named = [...form.elements].filter((field) => field.name).map((field) => [field.name, valueOf(field)]);
-  const keys = form.dataset.rules ? editedRules(form) : Object.fromEntries(named);
-  const send = async (isDry) => askJson(`/tournaments/${name}`, { action, ...(await keys), dry_run: isDry });
-  // A start touches everyone, which needs no list.
-  const result = await confirmAction(title, send, { listsEntrants: action !== "start", tournament });
+  const rules = form.dataset.rules && editedRules(form);
+  const send = async (isDry) => askJson(`/tournaments/${name}`, { action, ...Object.fromEntries(named), ...(await rules), dry_run: isDry });
+  // A start or a reopening touches everyone, which needs no list.
+  const result = await confirmAction(title, send, { listsEntrants: action !== "start" && !form.elements.reopen, tournament });
   if (result && (action === "delete" || action === "purge")) location.assign("/console");
   return result;
 }

@@ -9,7 +9,8 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::{
-    EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade, Submission,
+    EntrantGrade, EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade,
+    Submission,
 };
 
 use super::new_assignment::new_assignment_screen;
@@ -122,6 +123,13 @@ pub(super) fn entrant_state(status: &EntrantStatus, submission: Option<&Submissi
             None => span.badge.won[status.connected] { @if status.connected { "connected" } @else { "not connected" } },
         }
     }
+}
+
+/// The names of a team's members. It is empty for a lone student.
+pub(super) fn members(grade: &EntrantGrade) -> Markup {
+    let names: Vec<&str> =
+        grade.students.iter().map(|student| student.person.name.as_str()).collect();
+    html! { @if names != [&grade.name] { small.members { bdi { (names.join("; ")) } } } }
 }
 
 pub(super) fn program(EntrantLogs { submission, build_log, faults }: &EntrantLogs) -> Markup {

@@ -4,6 +4,7 @@ mod console;
 mod files;
 mod marks;
 mod new_assignment;
+mod settings;
 mod show;
 mod student;
 mod tournament;

@@ -65,7 +65,10 @@ pub(super) async fn student_screen(
                     div.scroll.short tabindex="0" role="group" aria-label="The matches" { table #matches data-refresh { (matches(&listed, alias, &public)) } }
                 }
             }
+            div {
+            @if let Some(grade) = grade { (team_card(&grades, grade)) }
             section.card { h2 { "Appeals and changes" } (forms(&tournament, entrant, grade)) div #marks.actions data-refresh { (status_buttons(entrant, status.status)) } }
+            }
         }
     })
 }
@@ -91,6 +94,25 @@ fn grade_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
         } }
         @if grade.can_be_confirmed() { (action_button("confirm", "Accept this grade", &json_field("names", [&grade.name]))) }
     }
+}
+
+/// Each member, with the forms that move that member.
+fn team_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
+    let has_teammates = grade.students.len() > 1;
+    html! { section #team.card {
+        h2 { @if has_teammates { "Members" } @else { "Team" } }
+        datalist #entrants { @for other in grades.entrants.iter().filter(|other| other.name != grade.name) { option value=(other.name) {} } }
+        @for student in &grade.students { details {
+            @let name = json_field("name", member_key(&grade.name, student));
+            summary { @if has_teammates { bdi { (student.person.name) } " " small { (student.ids.join(", ")) } } @else { "Move " bdi { (student.person.name) } " into a team" } }
+            form data-action="team" { (name) label { "Another team, or a student" input name="join" list="entrants" required; } button { "Join it" } }
+            form data-action="team" { (name) label { "The name of a new team" input name="new" maxlength="80" required; } button { "Start it" } }
+            @if has_teammates { div.actions {
+                (action_button("team", "Play alone", &html! { (name) (json_field("leave", true)) }))
+                (action_button("mark", "Drop the class", &html! { (name) (json_field("status", Status::Withdrawn)) }))
+            } }
+        } }
+    } }
 }
 
 /// `public` has the `seq` of each match that is not held back for the finals.

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use serde_json::json;
 use turnstone_course::CourseSystem;
 use turnstone_tournament::{
     Content, EntrantGrade, EntrantStatus, Grades, HeldFor, Progress, Scene, State, Submission,
@@ -11,9 +10,10 @@ use turnstone_tournament::{
 };
 
 use super::console::{
-    action_button, entrant_state, import_form, json_field, override_form, program, student_path,
+    action_button, entrant_state, import_form, json_field, members, override_form, program,
+    student_path,
 };
-use super::marks;
+use super::{marks, settings};
 use crate::tournaments::ApiError;
 use crate::web::html::standings::progress;
 use crate::web::html::{encoded, format_score, time, tournament_path};
@@ -29,7 +29,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
         if is_hosted { site.tournaments.submissions(name).await? } else { Vec::new() };
     let review_queue = review_queue(site, &tournament, &grades).await?;
     Ok(html! {
-        div #stage.heading data-has-begun=(tournament.has_begun()) {
+        div #stage.heading data-has-begun={ (tournament.has_begun()) " " (tournament.has_grading_begun()) } {
             h1 { bdi { (name) } }
             div #controls.actions data-refresh { (controls(&now)) }
         }
@@ -94,7 +94,7 @@ fn students(now: &Progress, submissions: &[Submission], grades: &Grades) -> Mark
     html! {
         thead { tr { th { "Name" } th { "State" } th.number.extra { "Played" } th.number { "Grade" } } }
         tbody { @for grade in &grades.entrants { @if let Some(status) = statuses.get(grade.name.as_str()) { tr {
-            th scope="row" { a href=(student_path(&now.name, &grade.name)) { bdi { (grade.name) } } }
+            th scope="row" { a href=(student_path(&now.name, &grade.name)) { bdi { (grade.name) } } (members(grade)) }
             td { (entrant_state(status, submissions.get(grade.name.as_str()).copied())) }
             td.number.extra { (status.played) " of " (status.played + status.to_play) }
             td.number { @if now.played > 0 { @for student in &grade.students { div {
@@ -144,7 +144,7 @@ fn more(tournament: &TournamentState) -> Markup {
             p { "A token is shown only once. If the sheet is lost, everyone can be given a new one." }
             (action_button("reissue", "Issue new tokens to all", &json_field("names", [""; 0])))
         }
-        @if tournament.has_begun() { (settings(tournament)) }
+        (settings::forms(tournament))
         details {
             summary { "Remove it" }
             @if tournament.has_begun() {
@@ -152,28 +152,6 @@ fn more(tournament: &TournamentState) -> Markup {
                 (action_button("purge", "Purge for good", &none))
             } @else {
                 (action_button("delete", "Delete it", &json_field("yes", true)))
-            }
-        }
-    }
-}
-
-/// Each form holds the whole of the settings, with one key changed.
-fn settings(tournament: &TournamentState) -> Markup {
-    let rules = &tournament.config;
-    let mut other_names = json!(rules);
-    other_names["anonymous"] = json!(!rules.is_anonymous());
-    let mut other_busy = json!(rules);
-    other_busy["hosted"]["allow_busy"] = json!(!rules.allows_busy());
-    html! {
-        details {
-            summary { "Settings" }
-            form #anonymous-form data-action="edit" data-rules=(other_names) {
-                button { @if rules.is_anonymous() { "Show real names in public" } @else { "Show aliases in public" } }
-            }
-            @if rules.is_hosted() {
-                form #busy-form data-action="edit" data-rules=(other_busy) {
-                    button { @if rules.allows_busy() { "Replay matches that a busy machine slowed" } @else { "Accept matches that a busy machine slowed" } }
-                }
             }
         }
     }
@@ -197,7 +175,7 @@ async fn review_queue(
         }
         cases.push(html! {
             li {
-                h3 { a href=(student_path(name, &grade.name)) { bdi { (grade.name) } } }
+                h3 { a href=(student_path(name, &grade.name)) { bdi { (grade.name) } } (members(grade)) }
                 (reasons(grade))
                 @if let Some(logs) = &logs { details { summary { "The log and the files" } (program(logs)) } }
                 (fixes(tournament, grade, &unassigned))
@@ -295,33 +273,7 @@ fn grades_card(tournament: &TournamentState, grades: &Grades) -> Markup {
                 button data-download="feedback" data-suffix="-feedback.zip" { "Feedback pages" }
                 button data-download="standings" data-suffix="-standings.csv" { "Standings" }
             }
-            @if has_rubric && tournament.has_begun() { details { summary { "Change the rubric" } (rubric_form(tournament)) } }
-        }
-    }
-}
-
-/// Each field names its place in the tournament's settings, which go back whole.
-fn rubric_form(tournament: &TournamentState) -> Markup {
-    let rules = json!(tournament.config);
-    let field = |label: &str, place: String| {
-        html! {
-            @if let Some(value) = rules.pointer(&place).filter(|value| value.is_number()) {
-                label { (label) input type="number" step="any" data-place=(place) value=(value) required; }
-            }
-        }
-    };
-    html! {
-        form #rubric-form data-action="edit" data-rules=(rules) {
-            @for (index, line) in tournament.config.rubric().lines.iter().enumerate() {
-                fieldset {
-                    legend { bdi { (line.name) } }
-                    (field("Points", format!("/grade/{index}/points")))
-                    @for (label, path) in line.editable_numbers() { (field(label, format!("/grade/{index}/{path}"))) }
-                }
-            }
-            (field("Percent off for lateness", "/late_percent".to_owned()))
-            (field("Percent off for each late day", "/late_percent_per_day".to_owned()))
-            button { "Change the rubric" }
+            @if has_rubric { details { summary { "Change the rubric" } (settings::rubric_form(&tournament.config)) } }
         }
     }
 }

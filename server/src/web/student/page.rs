@@ -139,7 +139,7 @@ fn late_terms(LateTerms { due, rule, penalty }: &LateTerms) -> Markup {
             None => p { "It is due on " strong { (time(due.in_ms())) } ". " (rule) },
             Some(penalty) => p.notice {
                 "It was due on " (time(due.in_ms())) ". A new version is now " strong { (penalty) " your total" } ". "
-                "Only the version in play counts, so one that fails costs nothing, and you can go back to one that was on time."
+                "Only the version that is graded counts, and you can go back to one that was on time. A version that fails does not replace one that is ready."
             },
         }
     }
@@ -154,7 +154,7 @@ fn state(version: &VersionReport, report: &OwnReport) -> Markup {
             (VersionState::Failed, _) => span.badge.fault { "failed" },
             (other, _) => span.badge { (other) },
         }
-        @if let Some(late) = version.late_penalty.filter(|_| version.verdict.is_none()) { " " span.badge.fault { "late: " (late.percent) "% off" } }
+        @if let Some(late) = version.late_penalty.filter(|_| version.verdict.is_none() || report.last_resort == Some(version.number)) { " " span.badge.fault { "late: " (late.percent) "% off" } }
     }
 }
 
