@@ -131,8 +131,6 @@ def to_json(value: Any, is_exact: bool = False, within: tuple[int, ...] = ()) ->
         return value
     if kind is int:
         return value if -(2**63) <= value < 2**64 else str(value)
-    if kind is dict and is_plain(value.values()) and set(map(type, value)) == {str}:
-        return dict(value)
     if (kind is tuple or kind is list) and is_plain(value):
         return list(value)
     if len(within) < DEEPEST and id(value) not in within:
@@ -140,9 +138,15 @@ def to_json(value: Any, is_exact: bool = False, within: tuple[int, ...] = ()) ->
         if kind is tuple or kind is list:
             return [to_json(part, is_exact, within) for part in value]
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return dict(zip(value._fields, to_json(tuple(value), is_exact, within[:-1])))
-        if isinstance(value, Mapping):
-            return {key_text(key): to_json(part, is_exact, within) for key, part in value.items()}
+            parts = value if is_plain(value) else [to_json(one, is_exact, within) for one in value]
+            return dict(zip(value._fields, parts))
+        if kind is dict or isinstance(value, Mapping):
+            data = {}
+            for key, part in value.items():
+                # Most keys and many parts are strings, which need no call.
+                name = key if type(key) is str else key_text(key)
+                data[name] = part if type(part) is str else to_json(part, is_exact, within)
+            return data
         if isinstance(value, (set, frozenset)):
             return sorted((to_json(part, is_exact, within) for part in value), key=set_order)
         if kind is float and math.isfinite(value):

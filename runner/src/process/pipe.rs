@@ -7,12 +7,14 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::thread::Builder;
 use std::time::Duration;
 
+#[cfg(unix)]
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::Mutex;
 use turnstone_sdk::host::WakeFn;
 
@@ -36,7 +38,8 @@ impl Shared {
 }
 
 pub(super) struct Pipe {
-    input: Option<Sender<String>>,
+    /// The way to the writing thread, and the stream that it writes to.
+    input: Option<(Sender<String>, Arc<Stream>)>,
     output: Receiver<Vec<u8>>,
     /// What has come from the reading thread, and is yet to be given.
     unread: Vec<u8>,
@@ -46,18 +49,18 @@ pub(super) struct Pipe {
 }
 
 impl Pipe {
-    pub(super) fn new(mut to: impl Write + Send + 'static, inflow: Inflow) -> io::Result<Self> {
+    pub(super) fn new(to: Stream, inflow: Inflow) -> io::Result<Self> {
         let shared = Arc::new(Shared { inflow, backlog: 0.into(), wake: None.into() });
-        let (input, unsent) = channel::<String>();
+        let (to, (lines, unsent)) = (Arc::new(to), channel::<String>());
+        let input = Some((lines, Arc::clone(&to)));
         let (chunks, output) = sync_channel(64);
         let (writer, reader) = (Arc::clone(&shared), Arc::clone(&shared));
         Builder::new().spawn(move || {
             for line in unsent {
-                // An agent that has closed its input will be found silent or gone.
-                let _ = to.write_all(line.as_bytes());
-                writer.backlog.fetch_sub(line.len(), Relaxed);
+                to.write(&line);
+                writer.backlog.fetch_sub(line.len(), SeqCst);
             }
-            if let Source::Socket(socket) = &writer.inflow.source {
+            if let Stream::Socket(socket) = &*to {
                 let _ = socket.shutdown(std::net::Shutdown::Write);
             }
         })?;
@@ -71,7 +74,7 @@ impl Pipe {
             drop(chunks);
             reader.wake();
         })?;
-        Ok(Self { input: Some(input), output, unread: Vec::new(), is_closed: false, shared })
+        Ok(Self { input, output, unread: Vec::new(), is_closed: false, shared })
     }
 
     /// Has `wake` called whenever there is something to read.
@@ -79,14 +82,20 @@ impl Pipe {
         *self.shared.wake.lock() = Some(wake);
     }
 
-    /// Queues a line. Returns false if the agent has stopped reading.
+    /// Sends a line, and never blocks. Returns false if the agent has stopped reading.
     pub(super) fn send(&self, line: &str) -> bool {
-        if self.shared.backlog.load(Relaxed) > BACKLOG_LIMIT {
+        let backlog = self.shared.backlog.load(SeqCst);
+        if backlog > BACKLOG_LIMIT {
             return false;
         }
-        self.shared.backlog.fetch_add(line.len() + 1, Relaxed);
-        if let Some(input) = &self.input {
-            let _ = input.send(format!("{line}\n"));
+        let Some((lines, to)) = &self.input else { return true };
+        let line = format!("{line}\n");
+        // Waking the thread costs more than the write does.
+        if backlog == 0 && to.has_room_for(&line) {
+            to.write(&line);
+        } else {
+            self.shared.backlog.fetch_add(line.len(), SeqCst);
+            let _ = lines.send(line);
         }
         true
     }
@@ -121,25 +130,64 @@ type OwnedPipe = std::os::fd::OwnedFd;
 #[cfg(windows)]
 type OwnedPipe = std::os::windows::io::OwnedHandle;
 
-enum Source {
+/// One way of a connection to an agent.
+pub(super) enum Stream {
     Pipe(File),
     Socket(TcpStream),
 }
 
+impl Stream {
+    pub(super) fn pipe(pipe: impl Into<OwnedPipe>) -> Self {
+        Self::Pipe(pipe.into().into())
+    }
+
+    /// An agent that has closed its input will be found silent or gone, so an error is ignored.
+    fn write(&self, line: &str) {
+        let _ = match self {
+            Self::Pipe(pipe) => (&*pipe).write_all(line.as_bytes()),
+            Self::Socket(socket) => (&*socket).write_all(line.as_bytes()),
+        };
+    }
+
+    /// Whether a write is sure not to block. A pipe that is ready has room for `PIPE_BUF` bytes.
+    #[cfg(unix)]
+    fn has_room_for(&self, line: &str) -> bool {
+        matches!(self, Self::Pipe(_))
+            && line.len() <= nix::libc::PIPE_BUF
+            && self.poll(PollFlags::POLLOUT, PollTimeout::ZERO).unwrap_or(false)
+    }
+
+    #[cfg(windows)]
+    fn has_room_for(&self, _: &str) -> bool {
+        false
+    }
+
+    /// Whether a read or a write would return at once.
+    #[cfg(unix)]
+    fn poll(&self, event: PollFlags, timeout: PollTimeout) -> io::Result<bool> {
+        use std::os::fd::AsFd;
+        let descriptor = match self {
+            Self::Pipe(pipe) => pipe.as_fd(),
+            Self::Socket(socket) => socket.as_fd(),
+        };
+        Ok(poll(&mut [PollFd::new(descriptor, event)], timeout)? > 0)
+    }
+}
+
 /// A stream that an agent writes to, which knows whether anything in it is still on its way.
 pub(super) struct Inflow {
-    source: Source,
+    source: Stream,
     /// Whether the reading thread may hold bytes that it has yet to pass on.
     is_busy: AtomicBool,
 }
 
 impl Inflow {
     pub(super) fn pipe(pipe: impl Into<OwnedPipe>) -> Self {
-        Self { source: Source::Pipe(pipe.into().into()), is_busy: false.into() }
+        Self { source: Stream::pipe(pipe), is_busy: false.into() }
     }
 
     pub(super) fn socket(socket: TcpStream) -> Self {
-        Self { source: Source::Socket(socket), is_busy: false.into() }
+        Self { source: Stream::Socket(socket), is_busy: false.into() }
     }
 
     /// Waits for bytes, and gives their count; 0 is the end of the stream. To call this is to say
@@ -158,19 +206,20 @@ impl Inflow {
         // The flag goes up before the bytes leave the stream, so they always show in one or the other.
         #[cfg(unix)]
         {
-            self.poll(nix::poll::PollTimeout::NONE)?;
+            self.source.poll(PollFlags::POLLIN, PollTimeout::NONE)?;
             self.is_busy.store(true, SeqCst);
         }
         match &self.source {
-            Source::Pipe(pipe) => (&*pipe).read(chunk),
-            Source::Socket(socket) => (&*socket).read(chunk),
+            Stream::Pipe(pipe) => (&*pipe).read(chunk),
+            Stream::Socket(socket) => (&*socket).read(chunk),
         }
     }
 
     /// Whether all that the agent has written so far has been passed on.
     #[cfg(unix)]
     pub(super) fn is_drained(&self) -> bool {
-        !self.poll(nix::poll::PollTimeout::ZERO).unwrap_or(false) && !self.is_busy.load(SeqCst)
+        !self.source.poll(PollFlags::POLLIN, PollTimeout::ZERO).unwrap_or(false)
+            && !self.is_busy.load(SeqCst)
     }
 
     /// Windows cannot poll a pipe, so there only the clock allows for a stall.
@@ -178,25 +227,13 @@ impl Inflow {
     pub(super) fn is_drained(&self) -> bool {
         true
     }
-
-    /// Whether a read would return at once.
-    #[cfg(unix)]
-    fn poll(&self, timeout: nix::poll::PollTimeout) -> io::Result<bool> {
-        use nix::poll::{PollFd, PollFlags, poll};
-        use std::os::fd::AsFd;
-        let descriptor = match &self.source {
-            Source::Pipe(pipe) => pipe.as_fd(),
-            Source::Socket(socket) => socket.as_fd(),
-        };
-        Ok(poll(&mut [PollFd::new(descriptor, PollFlags::POLLIN)], timeout)? > 0)
-    }
 }
 
 #[cfg(unix)]
 #[test]
 fn a_line_that_has_been_written_is_given_though_the_reading_thread_lags() {
     let (mut agent, ours) = std::os::unix::net::UnixStream::pair().unwrap();
-    let mut pipe = Pipe::new(io::sink(), Inflow::pipe(ours)).unwrap();
+    let mut pipe = Pipe::new(Stream::pipe(io::pipe().unwrap().1), Inflow::pipe(ours)).unwrap();
     for _ in 0..200 {
         assert!(pipe.read().is_empty());
         agent.write_all(b"move\n").unwrap();
@@ -205,4 +242,17 @@ fn a_line_that_has_been_written_is_given_though_the_reading_thread_lags() {
     drop(agent);
     pipe.wait(Duration::from_secs(60));
     assert!(pipe.is_closed);
+}
+
+#[cfg(unix)]
+#[test]
+fn lines_keep_their_order_and_never_block_though_the_agent_does_not_read() {
+    let ((agent, input), (output, _agents_output)) = (io::pipe().unwrap(), io::pipe().unwrap());
+    let mut pipe = Pipe::new(Stream::pipe(input), Inflow::pipe(output)).unwrap();
+    // Some are too long to be written at once, and together they are more than a pipe holds.
+    let lines: Vec<String> =
+        (0..400).map(|number| format!("{number} ").repeat(number * 4)).collect();
+    assert!(lines.iter().all(|line| pipe.send(line)));
+    pipe.close_input();
+    assert_eq!(io::read_to_string(agent).unwrap(), lines.join("\n") + "\n");
 }

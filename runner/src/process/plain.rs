@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use turnstone_protocol::work::HostFault;
 use turnstone_sdk::host::WakeFn;
 
-use super::pipe::{Inflow, Pipe};
+use super::pipe::{Inflow, Pipe, Stream};
 use super::{CommandLine, Echo, Ending, Failure, KILL_GRACE, Launch, Process, Starter, StderrLog};
 use crate::permissions::{copy_folder, private_folder};
 
@@ -63,7 +63,7 @@ impl Starter for PlainProgram {
         }
         let log = StderrLog::new(LOG_BYTES, self.echo.clone());
         let (child, stdin, stdout) = Child::spawn(command, log.clone())?;
-        let mut pipe = Pipe::new(stdin, Inflow::pipe(stdout)).map_err(shortage)?;
+        let mut pipe = Pipe::new(Stream::pipe(stdin), Inflow::pipe(stdout)).map_err(shortage)?;
         if folder.is_some() {
             pipe.close_input();
         }
@@ -88,7 +88,7 @@ pub(crate) struct Plain {
 
 impl Plain {
     pub(crate) fn of_socket(socket: TcpStream) -> io::Result<Self> {
-        let pipe = Pipe::new(socket.try_clone()?, Inflow::socket(socket))?;
+        let pipe = Pipe::new(Stream::Socket(socket.try_clone()?), Inflow::socket(socket))?;
         Ok(Self { pipe, child: None, folder: None, log: StderrLog::new(0, None), has_ended: false })
     }
 }
