@@ -180,7 +180,7 @@ async fn answer(
             .map(|choice| json!(choice).to_string()),
         None => None,
     };
-    let first = turn.legal.and_then(|legal| legal.get()[1..].split_inclusive('}').next());
+    let first = turn.legal.and_then(first_entry);
     let reply = format!(
         "{{\"type\":\"move\",\"id\":{},\"move\":{}}}\n",
         turn.id,
@@ -199,6 +199,12 @@ async fn answer(
     tally.overslept = tally.overslept.max(arrived.elapsed().saturating_sub(style.think));
     tally.moves += 1;
     Ok(reply)
+}
+
+/// The first entry of a list, with none of the rest read.
+fn first_entry(list: &RawValue) -> Option<&str> {
+    let mut entries = serde_json::Deserializer::from_str(&list.get()[1..]);
+    <&RawValue>::deserialize(&mut entries).ok().map(RawValue::get)
 }
 
 fn safe_move(view: &View, seat: usize) -> Option<Move> {

@@ -53,6 +53,49 @@ pub(crate) async fn latency() -> Result<()> {
     Ok(())
 }
 
+/// Makes the stock Connect Four keep a core busy for a second on each move.
+const SLOW_RULES: &str = "
+import time
+quick = Game.result
+def slow(game, state, col):
+    until = time.monotonic() + 1
+    while time.monotonic() < until:
+        pass
+    return quick(game, state, col)
+Game.result = slow
+";
+
+/// Fifty tables of a game in Python, first alone and then beside one whose rules are slow.
+pub(crate) async fn python_game() -> Result<()> {
+    const TABLES: usize = 50;
+    let folder = tempfile::tempdir()?;
+    let slow_file = folder.path().join("slow.py");
+    std::fs::write(
+        &slow_file,
+        [include_str!("../../../games/python/stock/connect.py"), SLOW_RULES].concat(),
+    )?;
+    let host = Host::turnstone(&format!(
+        "[[lobby]]\nname = 'quick'\ngame = 'connect'\n[[lobby]]\nname = 'slow'\ngame = {}\n",
+        json!(slow_file)
+    ))?;
+    let (mut quick, mut slow) = (Crowd::new(100, false), Crowd::new(100, false));
+    quick.add_guests(&host.address, 2 * TABLES, &json!({"lobby": "quick"})).await?;
+    // By then each table's process has started.
+    quick.until(|tally| tally.ends >= 4 * TABLES as u64).await?;
+    for (name, slow_seats) in [("alone", 0), ("beside the slow table", 2)] {
+        slow.add_guests(&host.address, slow_seats, &json!({"lobby": "slow"})).await?;
+        quick.tally().delays.clear();
+        quick.until(|tally| tally.delays.len() >= 10_000).await?;
+        println!("{TABLES} tables, {name}: {}", delivery_times(&quick));
+    }
+    println!("the slow table: {}", delivery_times(&slow));
+    Ok(())
+}
+
+fn delivery_times(crowd: &Crowd) -> String {
+    percentiles(crowd.tally().delays.iter().map(|delay| delay.delivered).collect())
+}
+
 pub(crate) async fn spectators() -> Result<()> {
     for count in [0, 500] {
         let (host, mut crowd, mut stalled) =

@@ -13,9 +13,10 @@ mod stamped;
 
 use anyhow::{Result, ensure};
 
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     "cpu",
     "latency",
+    "python",
     "spectators",
     "quiet",
     "timeouts",
@@ -46,6 +47,7 @@ fn main() -> Result<()> {
         runtime.enable_all().start_paused(name == "forecast").build()?.block_on(async {
             match name {
                 "latency" => load::latency().await,
+                "python" => load::python_game().await,
                 "spectators" => load::spectators().await,
                 "quiet" => load::quiet().await,
                 "timeouts" => load::timeouts().await,
