@@ -74,6 +74,9 @@ impl<'a> MatchTimes<'a> {
     ) -> Result<Duration> {
         let (phase, is_hosted) = (&tournament.config.phases[*phase], tournament.config.is_hosted());
         let limits = phase.terms(self.catalog.games(), *size, agents.len())?.limits;
+        if phase.positions.is_some() {
+            return Ok(limits.most_thinking(1) + PROGRAM_START);
+        }
         let mut agents = agents.clone();
         let (began, mut total, mut games) = (Instant::now(), Duration::ZERO, 0);
         while games == 0 || (games < MOST_GAMES && began.elapsed() < SAMPLING_TIME) {

@@ -9,9 +9,10 @@ use turnstone_protocol::decode::decode;
 use turnstone_protocol::{Record, Step, openings};
 use turnstone_sdk::{LocalMatch, Player};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Format, GradeLine, Openings, Phase, TournamentConfig};
+use turnstone_tournament::{Format, GradeLine, Openings, Phase, Positions, TournamentConfig};
 
 use crate::InputFile;
+use crate::positions::PositionsFile;
 
 /// How many seeds a phase is tried on, to see whether its games vary.
 const SEEDS: u64 = 12;
@@ -23,8 +24,17 @@ pub fn bot_names(catalog: &Catalog) -> impl Fn(&str) -> Vec<String> {
 
 /// Each file and folder that a tournament's file names. None of them is opened.
 pub fn named_files(file: &InputFile) -> Result<Vec<String>> {
-    let source = TomlFile { name: &file.to_string(), text: &text_of(file)?.0 };
-    Ok(source.read::<TournamentConfig>()?.named_files().into_iter().map(str::to_owned).collect())
+    Ok(unchecked(file)?.named_files().into_iter().map(str::to_owned).collect())
+}
+
+/// The files of openings and of test positions that [`read_gauntlets`] has read.
+pub fn data_files_of_gauntlets(file: &InputFile) -> Result<Vec<String>> {
+    let phases = unchecked(file)?.gauntlets_alone().phases;
+    Ok(phases.iter().filter_map(Phase::data_file).map(str::to_owned).collect())
+}
+
+fn unchecked(file: &InputFile) -> Result<TournamentConfig> {
+    Ok(TomlFile { name: &file.to_string(), text: &text_of(file)?.0 }.read()?)
 }
 
 /// The checked settings, in which each phase has the rules file that it names.
@@ -50,9 +60,9 @@ pub(crate) fn read(file: &InputFile, catalog: &Catalog) -> Result<(TournamentCon
     let (text, mut warnings) = text_of(file)?;
     let source = TomlFile { name: &file.to_string(), text: &text };
     let mut config = parse(source, file, catalog)?.with_entrants(source)?;
-    read_openings(&mut config, file, catalog)?;
     resolve_tools(&mut config, file)?;
     config.provide_games(catalog.games())?;
+    read_data_files(&mut config, file, catalog)?;
     check_variety(&config, catalog, &mut warnings).context(file.to_string())?;
     Ok((config, warnings))
 }
@@ -70,7 +80,6 @@ pub fn read_gauntlets(file: &InputFile, catalog: &Catalog) -> Result<Gauntlets> 
     let source = TomlFile { name: &file.to_string(), text: &text };
     let whole = parse(source, file, catalog)?;
     let mut config = whole.gauntlets_alone();
-    read_openings(&mut config, file, catalog)?;
     resolve_tools(&mut config, file)?;
     // A student, or an autograder, has the instructor's file and not the instructor's machine.
     let lacks_one =
@@ -81,17 +90,41 @@ pub fn read_gauntlets(file: &InputFile, catalog: &Catalog) -> Result<Gauntlets> 
             .push(format!("{file}: this machine lacks the `tools` ({tools}), so its own are used"));
     }
     config.provide_games(catalog.games())?;
+    read_data_files(&mut config, file, catalog)?;
     let kept = config.rubric().lines;
-    ensure!(!kept.is_empty(), "{file} has no [[grade]] that goes by the `mean` in a gauntlet");
+    ensure!(
+        !kept.is_empty(),
+        "{file} has no [[grade]] that goes by the `mean` in a gauntlet or in test positions"
+    );
     check_variety(&config, catalog, &mut warnings).context(file.to_string())?;
     let mut lines_left_out = whole.rubric().lines;
     lines_left_out.retain(|line| kept.iter().all(|own| own.name != line.name));
     Ok(Gauntlets { config, lines_left_out, warnings })
 }
 
-/// Puts the lines of each file of openings in the place of its name, which is from the tournament's `file`.
-fn read_openings(config: &mut TournamentConfig, file: &InputFile, catalog: &Catalog) -> Result<()> {
+/// Puts what each file of openings or of positions holds in the place of its name, which is from the tournament's `file`.
+fn read_data_files(
+    config: &mut TournamentConfig,
+    file: &InputFile,
+    catalog: &Catalog,
+) -> Result<()> {
+    let library = config.hosted.as_ref().and_then(|hosted| hosted.library.as_deref());
+    let library = library.and_then(|name| file.sibling(name).path().canonicalize().ok());
     for phase in &mut config.phases {
+        if let Some(Positions::File(name)) = &phase.positions {
+            let source = file.sibling(name);
+            let is_in = |folder: &PathBuf| {
+                source.path().canonicalize().is_ok_and(|path| path.starts_with(folder))
+            };
+            ensure!(
+                !library.as_ref().is_some_and(is_in),
+                "{source} is in the `library`, so every program could read the answers; keep it elsewhere"
+            );
+            let terms = phase.usual_terms(catalog.games())?;
+            let numbered = PositionsFile::read(&source)?.positions(&terms, catalog.games())?;
+            let list: Vec<_> = numbered.into_iter().map(|(_, position)| position).collect();
+            phase.positions = Some(Positions::List(list.into()));
+        }
         let Some(Openings::File(name)) = &phase.openings else { continue };
         let terms = phase.terms_by_size(catalog.games())?;
         ensure!(terms[0].opening == 0, "{file}: give `opening` or `openings`, not both");
@@ -149,6 +182,9 @@ fn check_variety(
         let number = id.number();
         let is_graded = config.is_graded(id);
         let is_gauntlet = phase.format == Format::Gauntlet;
+        if phase.format == Format::Positions {
+            continue;
+        }
         if !(is_graded || is_gauntlet || config.is_hosted()) || deals_vary(phase, catalog)? {
             continue;
         }

@@ -166,6 +166,7 @@ fn program_of(recipe: &Recipe, built: &Files, limits: SandboxLimits) -> Program 
         protocol: recipe.protocol,
         reads_a_pipe: false,
         needs_plain_commands: false,
+        ignores_positions: false,
         turnstone_file: None,
         trial_fault: None,
         allow_built_in: limits.allow_built_in,

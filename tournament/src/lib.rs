@@ -30,6 +30,7 @@ pub mod ladder;
 mod matches;
 mod pairing;
 pub mod play;
+mod positions;
 pub mod privacy;
 mod programs;
 pub mod reports;
@@ -56,6 +57,7 @@ pub use ids::{EntrantId, FixtureId, PhaseId};
 pub use ladder::{LadderRatings, LadderRow, Pairer, Pairing};
 pub use matches::{Fixture, LadderMatch, LadderPlayer, LadderSeat, MatchSummary, Purpose, Stage};
 pub use play::{Availability, Dispatcher};
+pub use positions::Positions;
 pub use programs::{
     Build, Content, Download, HandIn, ProgramState, Programs, Submission, Unassigned, Version,
     cause_of,

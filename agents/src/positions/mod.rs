@@ -188,7 +188,9 @@ impl<'a> Finder<'a> {
             let turn = (game.as_ref(), length);
             let (proof, nodes) =
                 self.solver.solve(&mut playthrough, turn, self.params, self.nodes)?;
-            self.work += nodes;
+            // A position that comes back is noticed in a few nodes, and must use up patience all the same.
+            self.work +=
+                if matches!(proof, Err(Unproved::Repeats)) { self.nodes / 10 } else { nodes };
             let Ok(proof) = proof.inspect_err(|&why| self.last_failure = Some(why)) else { break };
             self.visited.insert(view);
             if self.shapes.insert(proof.shape) {

@@ -5,7 +5,8 @@ use turnstone_games::program::StoredRules;
 
 use super::Bytes;
 use super::settings::{AgentProtocol, AgentSettings, HostTools, SandboxLimits};
-use crate::{LogPart, Record, SeatUsage, Tag, Terms};
+use crate::positions::TestPosition;
+use crate::{Limits, LogPart, Record, SeatUsage, Tag, Terms};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,6 +38,8 @@ pub struct BuildJob {
     pub limits: SandboxLimits,
     pub tools: HostTools,
     pub trials: Vec<Terms>,
+    /// If the program will be given test positions, the clocks that it will have there.
+    pub position_limits: Option<Limits>,
     /// The files of those games whose rules are programs.
     pub rules: Vec<StoredRules>,
 }
@@ -53,6 +56,8 @@ pub struct MatchJob {
     pub seed: [u8; 32],
     /// The moves of its opening, if that is given.
     pub first_moves: Vec<serde_json::Value>,
+    /// Set if the match only asks for one move in this position.
+    pub position: Option<Box<TestPosition>>,
     pub seats: Vec<SeatJob>,
     pub limits: SandboxLimits,
     pub tools: HostTools,
@@ -78,6 +83,8 @@ pub enum SeatPlayer {
     BuiltIn { name: String, nodes: Option<u64> },
     /// An entrant that has been taken out, and forfeits.
     Absent,
+    /// It only fills a seat in a test position.
+    Bystander,
 }
 
 /// A submission that has been built.
@@ -95,6 +102,9 @@ pub struct Program {
     /// Whether a Gomocup engine gets only the commands that it must, and no CR at their ends.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_plain_commands: bool,
+    /// Whether it plays through move files, and was found not to continue from the moves in them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_positions: bool,
     /// One of Turnstone's own programs, libraries or weights that the submission contains, by its
     /// path there. Such a program may not be its student's work.
     #[serde(default, skip_serializing_if = "Option::is_none")]

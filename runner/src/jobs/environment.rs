@@ -168,6 +168,7 @@ impl JobRunner<'_> {
             rules: None,
             seed: [0; 32],
             first_moves: Vec::new(),
+            position: None,
             seats: [starter, opponent].map(|player| SeatJob { name: String::new(), player }).into(),
             limits: SandboxLimits::default(),
             tools: HostTools::default(),
@@ -187,6 +188,7 @@ impl JobRunner<'_> {
             return Ok(None);
         }
         let job = BuildJob {
+            position_limits: None,
             version: String::new(),
             library: None,
             defaults,

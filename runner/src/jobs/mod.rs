@@ -14,6 +14,7 @@ use self::environment::{Environments, Use};
 use crate::builder::Builder;
 
 use crate::play::{Occupant, play};
+use crate::positions::{IGNORES_POSITIONS, ignores_positions};
 use crate::process::sandbox::{Core, Launcher};
 use crate::rules::HOST;
 use crate::trial::Trial;
@@ -129,7 +130,15 @@ impl<'a> JobRunner<'a> {
         let runnable = &|settings: &_| installed.runnable("", settings);
         let mut trial = Trial { catalog: self.catalog, recipe: &recipe, runnable, log: &mut log };
         let result = match (trial.run(&mut program, &job.trials)?, program.copied_work()) {
-            (Ok(()), _) => Ok((program, zip)),
+            (Ok(()), _) => {
+                if let Some(limits) = job.position_limits
+                    && ignores_positions(&runnable(&program), limits)?
+                {
+                    program.ignores_positions = true;
+                    log += &format!("trial: it {IGNORES_POSITIONS}\n");
+                }
+                Ok((program, zip))
+            }
             (Err(why), Some(copied)) => Err(format!("{copied}; and {why}")),
             (Err(why), None) => Err(why),
         };
@@ -154,6 +163,7 @@ impl<'a> JobRunner<'a> {
                     Occupant::BuiltIn { name, nodes, patience: None }
                 }
                 SeatPlayer::Absent => Occupant::Absent,
+                SeatPlayer::Bystander => Occupant::Bystander,
             };
             seats.push((seat.name, occupant));
         }
@@ -163,6 +173,7 @@ impl<'a> JobRunner<'a> {
         let mut played = play(self.catalog, &job.terms, job.seed, &seats, |plan| {
             plan.match_id = job.match_id;
             plan.first_moves = job.first_moves;
+            plan.position = job.position;
             plan.lobby = Some(job.tournament);
             plan.tournament = Some(job.tag);
         })?;

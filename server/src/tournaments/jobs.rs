@@ -94,6 +94,7 @@ pub(super) fn checked_match(
         && record.lobby.as_ref() == Some(&job.tournament)
         && record.tournament.as_ref() == Some(&job.tag)
         && (&record.game, record.limits) == (&job.terms.game, job.terms.limits)
+        && record.position == job.position
         && record.players.iter().eq(job.seats.iter().map(|seat| &seat.name))
         && usage.len() == job.seats.len()
         && job.seats.iter().zip(usage).all(has_its_version);

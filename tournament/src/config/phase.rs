@@ -7,8 +7,10 @@ use serde_json::Value;
 use struct_field_names_as_array::FieldNamesAsSlice;
 use turnstone_games::program::StoredRules;
 use turnstone_games::{Games, ParamError, ParamMap};
+use turnstone_protocol::positions::TestPosition;
 use turnstone_protocol::{Limits, Table, Terms, openings};
 
+use crate::positions::Positions;
 use crate::toml_file::{KeyError, check_game_keys, number, wrong_key};
 
 pub(crate) const DAY_MS: u64 = 86_400_000;
@@ -26,6 +28,8 @@ pub enum Format {
     Gauntlet,
     /// Each new version plays those of near rating, until uploads close. It counts toward nothing.
     Ladder,
+    /// Every entrant is asked for one move in each of the same test positions.
+    Positions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +54,9 @@ pub struct Phase {
     opening: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub openings: Option<Openings>,
+    /// They hold the answers, so no student may be sent them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub positions: Option<Positions>,
     games: Option<u64>,
     minutes: Option<f64>,
     pub(crate) top: Option<usize>,
@@ -97,9 +104,13 @@ impl Phase {
         if self.sizes().is_empty() {
             return wrong_key("size", "the list of sizes is empty");
         }
+        self.check_keys_of_positions()?;
         for terms in self.terms_by_size(games)? {
             if let Some(openings) = &self.openings {
                 openings.check(&terms, games)?;
+            }
+            if let Some(positions) = &self.positions {
+                positions.check(&terms, games)?;
             }
         }
         if self.format == Format::Knockout && self.terms(games, self.sizes()[0], 2).is_err() {
@@ -132,6 +143,61 @@ impl Phase {
                 wrong_key("minutes", "`minutes` must be over 0, and under a million")
             }
             _ => Ok(()),
+        }
+    }
+
+    fn check_keys_of_positions(&self) -> Result<(), ParamError> {
+        match (self.format == Format::Positions, self.positions.is_some()) {
+            (false, false) => return Ok(()),
+            (false, true) => {
+                return wrong_key("positions", "`positions` needs format = \"positions\"");
+            }
+            (true, false) => {
+                return wrong_key(
+                    "format",
+                    "this format needs `positions`, a file that `turnstone positions` can make",
+                );
+            }
+            (true, true) if self.sizes().len() > 1 => {
+                return wrong_key(
+                    "size",
+                    "give one `size`, and each other size a phase of its own",
+                );
+            }
+            (true, true) => {}
+        }
+        let given = [
+            ("games", self.games.is_some()),
+            ("max_games", self.max_games.is_some()),
+            ("minutes", self.minutes.is_some()),
+            ("opening", self.opening.is_some()),
+            ("openings", self.openings.is_some()),
+            ("clock_ms", self.clock_ms.is_some()),
+        ];
+        match given.into_iter().find(|&(_, is_given)| is_given) {
+            Some((key, _)) => wrong_key(
+                key,
+                format!("this phase asks for one move in each position, so it has no `{key}`"),
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether each entrant plays the same matches as the others, and meets no other entrant.
+    pub(crate) fn plays_alone(&self) -> bool {
+        matches!(self.format, Format::Gauntlet | Format::Positions)
+    }
+
+    /// It is empty in any other format.
+    pub(crate) fn test_positions(&self) -> &[TestPosition] {
+        self.positions.as_ref().map_or(&[], Positions::list)
+    }
+
+    /// The file of openings or of test positions that it names, until that has been read.
+    pub fn data_file(&self) -> Option<&str> {
+        match (&self.openings, &self.positions) {
+            (Some(Openings::File(name)), _) | (_, Some(Positions::File(name))) => Some(name),
+            _ => None,
         }
     }
 
@@ -196,7 +262,7 @@ impl Phase {
         match self.format {
             Format::League => self.seats(),
             Format::Knockout => 2,
-            Format::Gauntlet => 1,
+            Format::Gauntlet | Format::Positions => 1,
             Format::Ladder => 0,
         }
     }
@@ -204,7 +270,11 @@ impl Phase {
     /// How many matches are asked for each entrant, or in a knockout for each tie, or on a ladder
     /// for each version.
     pub fn games(&self) -> usize {
-        self.games.unwrap_or(if self.format == Format::Ladder { 100 } else { 10 }) as usize
+        match self.format {
+            Format::Positions => self.test_positions().len(),
+            Format::Ladder => self.games.unwrap_or(100) as usize,
+            _ => self.games.unwrap_or(10) as usize,
+        }
     }
 
     pub(crate) fn time(&self) -> Option<Duration> {

@@ -117,6 +117,21 @@ pub(super) fn grade_line(
     line: &GradeLine,
     graded: &BTreeMap<PhaseId, Vec<Results>>,
 ) -> Vec<LineGrade> {
+    let mut grades = grade_as_games(tournament, line, graded);
+    if line.phase().is_some_and(|phase| tournament.config.phases[phase].format == Format::Positions)
+    {
+        for grade in &mut grades {
+            (grade.estimate, grade.is_close) = (grade.estimate.map(Estimate::in_positions), false);
+        }
+    }
+    grades
+}
+
+fn grade_as_games(
+    tournament: &TournamentState,
+    line: &GradeLine,
+    graded: &BTreeMap<PhaseId, Vec<Results>>,
+) -> Vec<LineGrade> {
     let Some(phase) = line.phase() else {
         return vec![LineGrade::default(); tournament.entrants.len()];
     };

@@ -124,6 +124,7 @@ pub fn ladder_job(
         match_id,
         tournament: tournament.config.name.clone(),
         tag: Tag::default(),
+        position: None,
         first_moves: ladder.first_moves(opening, &terms, games),
         terms: play::hosted_terms(tournament, ladder, terms),
         rules: ladder.rules_file.clone(),

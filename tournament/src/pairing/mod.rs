@@ -6,7 +6,8 @@ mod tables;
 
 use std::ops::Range;
 
-use crate::{EntrantId, Fixture, PhaseId, Purpose, TournamentState};
+use crate::positions::BYSTANDER;
+use crate::{EntrantId, Fixture, Format, PhaseId, Purpose, TournamentState};
 
 /// Each of these fixtures once from every seat, with the same neighbours.
 fn with_rotations(fixtures: Vec<Fixture>) -> Vec<Fixture> {
@@ -45,11 +46,7 @@ pub(crate) fn gauntlet_fixtures(
         |name: &String| tournament.entrants.first_that(|entrant| entrant.bot() == Some(name));
     let opponents: Vec<EntrantId> = config.opponents.iter().filter_map(entered).collect();
     let (seats, sizes) = (config.seats(), config.sizes());
-    // In the roster's order, the public list of matches would show whose each alias is.
-    let mut field = field.to_vec();
-    if tournament.config.is_anonymous() {
-        field.sort_by_key(|&entrant| &tournament.entrants[entrant].alias);
-    }
+    let field = in_public_order(tournament, field);
     let first_deals = tournament.first_games(phase).div_ceil(seats);
     let mut fixtures = Vec::new();
     for deal in deals {
@@ -75,6 +72,44 @@ pub(crate) fn gauntlet_fixtures(
     fixtures
 }
 
+/// A match for each of `field` in each of a phase's test positions. Its deal is that position's index.
+pub(crate) fn position_fixtures(
+    tournament: &TournamentState,
+    phase: PhaseId,
+    field: &[EntrantId],
+) -> Vec<Fixture> {
+    let config = &tournament.config.phases[phase];
+    let bystander = tournament.entrants.first_that(|entrant| entrant.bot() == Some(BYSTANDER));
+    let Some(bystander) = bystander else { return Vec::new() };
+    let field = in_public_order(tournament, field);
+    let mut fixtures = Vec::new();
+    for (index, position) in config.test_positions().iter().enumerate() {
+        for &entrant in &field {
+            let mut seats = vec![bystander; config.seats()];
+            seats[position.seat.index()] = entrant;
+            fixtures.push(Fixture {
+                phase,
+                round: index,
+                size: config.sizes()[0],
+                seats,
+                deal: Some(index),
+                tested_seat: Some(position.seat.index()),
+                ..Fixture::default()
+            });
+        }
+    }
+    fixtures
+}
+
+/// In the roster's order, the public list of matches would show whose each alias is.
+fn in_public_order(tournament: &TournamentState, field: &[EntrantId]) -> Vec<EntrantId> {
+    let mut field = field.to_vec();
+    if tournament.config.is_anonymous() {
+        field.sort_by_key(|&entrant| &tournament.entrants[entrant].alias);
+    }
+    field
+}
+
 /// A make-up for latecomers: the matches that the others had, as waiting ones.
 pub(crate) fn missed_gauntlet(
     tournament: &TournamentState,
@@ -82,7 +117,10 @@ pub(crate) fn missed_gauntlet(
     latecomers: &[EntrantId],
 ) -> Vec<Fixture> {
     let deals = 0..tournament.first_games(phase).div_ceil(tournament.config.phases[phase].seats());
-    let mut fixtures = gauntlet_fixtures(tournament, phase, latecomers, deals);
+    let mut fixtures = match tournament.config.phases[phase].format {
+        Format::Positions => position_fixtures(tournament, phase, latecomers),
+        _ => gauntlet_fixtures(tournament, phase, latecomers, deals),
+    };
     for fixture in &mut fixtures {
         fixture.purpose = Purpose::MakeUp { entrant: fixture.contestants()[0] };
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use turnstone_games::{Games, ParamError, Seat};
+use turnstone_protocol::positions::TestPosition;
 use turnstone_protocol::work::{BuildJob, MatchJob, SeatJob, SeatPlayer};
 use turnstone_protocol::{Tag, Terms};
 
@@ -41,6 +42,9 @@ pub fn build_job(
             trials.push(terms);
         }
     }
+    let with_positions = tournament.config.phases.iter().find(|phase| phase.positions.is_some());
+    let position_terms = with_positions
+        .map(|phase| phase.usual_terms(games).map(|terms| hosted_terms(tournament, phase, terms)));
     let mut limits = hosted.limits();
     // The staff's references may call the built-in agents.
     limits.allow_built_in |= tournament.entrants.with_ids().any(|(id, entrant)| {
@@ -53,6 +57,7 @@ pub fn build_job(
         limits,
         tools: tournament.tools(),
         trials,
+        position_limits: position_terms.transpose()?.map(|terms| terms.limits),
         rules: tournament.config.stored_rules().cloned().collect(),
     })
 }
@@ -82,12 +87,16 @@ pub fn match_job(
     let fixture = &tournament.schedule[number];
     let config = &tournament.config.phases[fixture.phase];
     let mut tag = Tag { fixture: number.0, phase: fixture.phase.0, ..Tag::default() };
+    let position = position_of(tournament, number);
     let mut seats = Vec::new();
     for (seat, &index) in Seat::all(fixture.seats.len()).zip(&fixture.seats) {
         let mut job = seat_job(tournament, config, index, version_for(tournament, fixture, index));
         // One that has been taken out still plays as the opponent in another's appeal.
         if !tournament.is_active(index) && fixture.counts_for(index) {
             job.player = SeatPlayer::Absent;
+        }
+        if position.is_some_and(|position| position.seat != seat) {
+            job.player = SeatPlayer::Bystander;
         }
         tag.absent.extend(matches!(job.player, SeatPlayer::Absent).then_some(seat));
         seats.push(job);
@@ -98,6 +107,7 @@ pub fn match_job(
         tournament: tournament.config.name.clone(),
         tag,
         first_moves: first_moves(tournament, number, &terms, games),
+        position: position.cloned().map(Box::new),
         terms,
         rules: config.rules_file.clone(),
         seed: seed_of(tournament, number),
@@ -105,6 +115,15 @@ pub fn match_job(
         limits: tournament.config.limits(),
         tools: tournament.tools(),
     })
+}
+
+/// The test position of a fixture, if its phase has those.
+pub(crate) fn position_of(
+    tournament: &TournamentState,
+    number: FixtureId,
+) -> Option<&TestPosition> {
+    let fixture = tournament.schedule.fixtures().get(number.0)?;
+    tournament.config.phases[fixture.phase].test_positions().get(fixture.deal?)
 }
 
 /// An entrant's seat, which is filled by this `version`, or else by a built-in agent.

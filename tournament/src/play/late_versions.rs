@@ -131,7 +131,7 @@ pub(crate) fn appeal_stages(
     let mut by_phase: BTreeMap<PhaseId, Vec<Fixture>> = BTreeMap::new();
     for (phase, first) in results::open_leagues(tournament) {
         if !tournament.in_phase(phase)[entrant] && tournament.may_play(entrant, phase) {
-            if tournament.config.phases[phase].format == Format::Gauntlet {
+            if tournament.config.phases[phase].plays_alone() {
                 by_phase.insert(phase, pairing::missed_gauntlet(tournament, phase, &[entrant]));
                 continue;
             }

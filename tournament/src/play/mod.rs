@@ -101,6 +101,10 @@ fn schedule(
             let deals = 0..quota.games.div_ceil(config.seats());
             pairing::gauntlet_fixtures(tournament, phase, &stage.field, deals)
         }
+        Format::Positions => {
+            stage.round_games = 1;
+            pairing::position_fixtures(tournament, phase, &stage.field)
+        }
         Format::Ladder => Vec::new(),
         _ if stage.field.len() < 2 => Vec::new(),
         Format::League => league::schedule(config, quota, &mut stage, is_hosted, rng),
@@ -112,7 +116,7 @@ fn schedule(
     if is_hosted {
         stage.secret = Some(format!("{:032x}{:032x}", rng.random::<u128>(), rng.random::<u128>()));
     }
-    if is_hosted && config.format != Format::Gauntlet {
+    if is_hosted && !config.plays_alone() {
         number_deals(&mut fixtures, tournament.schedule.fixtures().len());
     }
     Entry::Scheduled { stage, fixtures }
@@ -157,6 +161,7 @@ pub fn scheduled(tournament: &TournamentState) -> usize {
             .matches(),
             Format::Knockout => knockout::matches(config, before),
             Format::Gauntlet => before * tournament.first_games(phase),
+            Format::Positions => before * config.games(),
             Format::Ladder => 0,
         };
     }

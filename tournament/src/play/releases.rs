@@ -15,7 +15,7 @@ fn meets_built_in(tournament: &TournamentState, fixture: &Fixture) -> bool {
     let must_be_even = match tournament.config.phases[fixture.phase].format {
         Format::Gauntlet => true,
         Format::League => tournament.config.is_graded(fixture.phase),
-        Format::Knockout | Format::Ladder => false,
+        Format::Knockout | Format::Ladder | Format::Positions => false,
     };
     must_be_even
         && fixture.seats.iter().any(|&entrant| tournament.is_built_in(entrant))

@@ -127,6 +127,7 @@ impl Forecast {
                     Shape::of(config, tournament.quota(phase), entrants, is_hosted).round_games;
                 format!("a league of {} each", matches(rounds * round_games))
             }
+            Format::Positions => format!("a test of {} each", counted(rounds, "position")),
             Format::Knockout => "a knockout".to_owned(),
             Format::Gauntlet => format!("a gauntlet of {} each", matches(rounds * config.seats())),
         };

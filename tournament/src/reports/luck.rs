@@ -36,7 +36,7 @@ fn rounded_games(tournament: &TournamentState, index: PhaseId) -> (usize, &'stat
     let Shape { games, seats, .. } =
         Shape::of(phase, quota, entrants, tournament.config.is_hosted());
     match (phase.format, seats) {
-        (Format::Ladder, _) => (phase.games(), ""),
+        (Format::Ladder | Format::Positions, _) => (phase.games(), ""),
         (Format::Knockout | Format::Gauntlet, _) => {
             (quota.games.next_multiple_of(seats), "each has every seat equally often")
         }

@@ -19,6 +19,9 @@ pub struct Estimate {
     pub low: f64,
     pub high: f64,
     pub games: usize,
+    /// Whether the `games` are test positions. Those have no luck in them, so the interval is the mean alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_positions: bool,
 }
 
 impl Estimate {
@@ -29,7 +32,12 @@ impl Estimate {
         let shares = deals.clone().map(|deal| deal.shares).sum();
         let samples: Vec<f64> = deals.clone().map(|deal| mean(deal.shares, deal.games)).collect();
         let (low, high) = interval_with_repeats(&samples, most_games, count_distinct(deals));
-        Some(Self { mean: mean(shares, games), low, high, games })
+        Some(Self { mean: mean(shares, games), low, high, games, of_positions: false })
+    }
+
+    /// The same result, as one in test positions.
+    pub(crate) fn in_positions(self) -> Self {
+        Self { low: self.mean, high: self.mean, of_positions: true, ..self }
     }
 
     /// Whether the true mean could be on either side of `threshold`.
@@ -40,6 +48,15 @@ impl Estimate {
 
 impl std::fmt::Display for Estimate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.of_positions {
+            let right = (self.mean * self.games as f64).round();
+            return write!(
+                f,
+                "{right} of {} right ({})",
+                counted(self.games, "position"),
+                percent(self.mean)
+            );
+        }
         let [low, high] = [self.low, self.high].map(|end| percent((100.0 * end).round() / 100.0));
         write!(f, "{} ({low} to {high}) in {}", percent(self.mean), counted(self.games, "game"))
     }

@@ -214,7 +214,10 @@ fn ratings(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<Option<Ra
     let mut has_played = vec![false; players];
     let mut matches: Vec<MatchShares> = Vec::new();
     for (number, fixture, outcome) in tournament.schedule.results() {
-        if !is_among(fixture.phase, only) || fixture.is_extra() {
+        if !is_among(fixture.phase, only)
+            || fixture.is_extra()
+            || tournament.config.phases[fixture.phase].format == Format::Positions
+        {
             continue;
         }
         let is_replaced =
@@ -379,7 +382,7 @@ pub(crate) fn ranks(
     keys.iter().map(|key| 1 + best_first.partition_point(|&other| other > key)).collect()
 }
 
-/// Each entrant's rank key. Leagues that are open to all add up, and so do such gauntlets.
+/// Each entrant's rank key. Leagues that are open to all add up, and so do such gauntlets and test positions.
 /// Any other phase, and one with a playoff, ranks its own field above the rest.
 fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey> {
     let unplayed = |entrant: &Entrant| RankKey {
@@ -400,7 +403,9 @@ fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey
     let has_begun = |&id: &PhaseId| tournament.schedule.first_stage(id).is_some();
     for phase in tournament.config.phase_ids().filter(|&id| is_among(id, only)).filter(has_begun) {
         let format = phases[phase].format;
-        let adds_to = |last: PhaseId| is_open(last) && phases[last].format == format;
+        let adds_to = |last: PhaseId| {
+            is_open(last) && phases[last].plays_alone() == phases[phase].plays_alone()
+        };
         if only.is_some() || !is_open(phase) || !phase.previous().is_some_and(adds_to) {
             level += 1;
             first = phase;

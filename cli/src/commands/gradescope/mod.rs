@@ -6,7 +6,8 @@ use std::path::{Component, Path};
 use anyhow::{Context, Result, bail};
 use turnstone_agents::Catalog;
 use turnstone_course::read_submission;
-use turnstone_course::tournament_file::{Gauntlets, read_gauntlets};
+use turnstone_course::tournament_file::{Gauntlets, data_files_of_gauntlets, read_gauntlets};
+use turnstone_tournament::text_file;
 
 use crate::output::{note_all, print};
 
@@ -33,16 +34,21 @@ pub(super) fn write_autograder(
     // All is read before anything is written.
     let mut text = SAMPLE_RUBRIC.as_bytes().to_vec();
     let mut staff_files = Vec::new();
-    let mut rules_files = Vec::new();
+    let mut text_files = Vec::new();
     if let Some(rubric) = rubric {
         let Gauntlets { config, lines_left_out, warnings } =
             read_gauntlets(&rubric.into(), catalog)?;
         note_all(&warnings);
+        let data_files = data_files_of_gauntlets(&rubric.into())?;
         note_all(&super::grade::notes_on_left_out(&lines_left_out));
         text = fs::read(rubric)?;
         let library = config.hosted.as_ref().and_then(|hosted| hosted.library.as_deref());
         let rules = config.stored_rules().filter(|rules| rules.path.ends_with(".py"));
-        let paths = config.references().map(|(_, path)| path).chain(library);
+        let paths = config
+            .references()
+            .map(|(_, path)| path)
+            .chain(library)
+            .chain(data_files.iter().map(String::as_str));
         for path in paths.chain(rules.clone().map(|rules| rules.path.as_str())) {
             if !Path::new(path)
                 .components()
@@ -50,11 +56,16 @@ pub(super) fn write_autograder(
             {
                 bail!("{path} must be in the folder of {}, to go with it", rubric.display());
             }
+            if data_files.iter().any(|file| file == path) {
+                let text = text_file::decode(&fs::read(rubric.with_file_name(path))?);
+                text_files.push((path.into(), text));
+                continue;
+            }
             if let Some(rules) = rules.clone().find(|rules| rules.path == path) {
                 let beside = |(name, text): (_, &String)| {
                     (Path::new(path).with_file_name(name), text.clone())
                 };
-                rules_files.extend(
+                text_files.extend(
                     rules.modules.iter().map(beside).chain([(path.into(), rules.text.clone())]),
                 );
                 continue;
@@ -70,7 +81,7 @@ pub(super) fn write_autograder(
         for (path, files) in &staff_files {
             files.write_to(&folder.join("assignment").join(path))?;
         }
-        for (path, text) in &rules_files {
+        for (path, text) in &text_files {
             let path = folder.join("assignment").join(path);
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
             fs::write(path, text)?;
