@@ -1,6 +1,7 @@
 //! How many games adaptive phases take, and how often they are wrong, beside phases that give `games`.
 //!
-//! `cargo bench -p turnstone-tournament --bench adaptive -- [SEED [CLASSES]]`. The real scheduler plays hosted classes
+//! `cargo bench -p turnstone-tournament --bench adaptive -- [threshold|slope|rank] [SEED [CLASSES]]`.
+//! The real scheduler plays hosted classes
 //! of 100, and the real rubric grades them. Only the results are made up: every game has one winner. In a gauntlet
 //! that is the student, with the chance of its true mean. In a league, each seat's chance goes by its strength.
 #![allow(clippy::unwrap_used, reason = "a benchmark may stop at any surprise")]
@@ -153,7 +154,7 @@ fn slopes(seed: u64, classes: usize) {
 /// A tie for the last place rewards more than five, so those found are counted out of five.
 fn ranks(seed: u64, classes: usize) {
     for (seats, keys) in
-        [2, 4, 8].into_iter().flat_map(|seats| [(seats, ""), (seats, "games = 200")])
+        [4, 2, 8].into_iter().flat_map(|seats| [(seats, ""), (seats, "games = 200")])
     {
         let class = new_class(&format!("seats = {seats}\n{keys}"), "rank = 5");
         let rng = &mut StdRng::seed_from_u64(seed);
@@ -185,9 +186,13 @@ fn label(keys: &str) -> String {
 
 fn main() {
     let mut numbers = std::env::args().filter_map(|arg| arg.parse::<u64>().ok());
-    let (seed, classes) = (numbers.next().unwrap_or(2027), numbers.next().unwrap_or(200) as usize);
+    let (seed, classes) = (numbers.next().unwrap_or(2027), numbers.next().unwrap_or(100) as usize);
     println!("seed {seed}, with {classes} classes of {STUDENTS} for each figure");
-    thresholds(seed, classes);
-    slopes(seed, classes);
-    ranks(seed, classes);
+    let measures =
+        [("threshold", thresholds as fn(u64, usize)), ("slope", slopes), ("rank", ranks)];
+    let is_named = |name: &str| std::env::args().any(|arg| arg == name);
+    let wants_all = !measures.iter().any(|(name, _)| is_named(name));
+    for (_, measure) in measures.iter().filter(|(name, _)| wants_all || is_named(name)) {
+        measure(seed, classes);
+    }
 }
