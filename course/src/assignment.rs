@@ -1,6 +1,6 @@
 //! Reads a tournament's file, and the roster and submissions that it names.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use turnstone_agents::Catalog;
@@ -75,6 +75,11 @@ impl Assignment {
             self.submissions.add_staff_files(&self.file, &self.config)?;
         }
         Ok(())
+    }
+
+    /// Where the tournament's file is.
+    pub fn path(&self) -> &Path {
+        self.file.path()
     }
 
     pub fn roster_path(&self) -> Option<PathBuf> {

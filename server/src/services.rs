@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use turnstone_agents::Catalog;
+use turnstone_course::Assignment;
 
 use crate::matches::FeedObserver;
 use crate::net::Tls;
@@ -42,6 +43,8 @@ pub struct Services {
     pub workers: Option<LocalWorkers>,
     /// The token with which other workers connect. Without one, none can.
     pub worker_token: Option<String>,
+    /// Says what the starter and other known agents would earn, for the console's check of a new assignment. It may block.
+    pub calibrate: fn(&Assignment) -> Vec<String>,
 }
 
 impl Services {
@@ -62,6 +65,7 @@ impl Services {
             manual: &[],
             workers: None,
             worker_token: None,
+            calibrate: |_| Vec::new(),
         }
     }
 }

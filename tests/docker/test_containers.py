@@ -314,7 +314,7 @@ def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
     (tmp_path / "submission/agent.py").write_text(made_up_class.agent(body + careful, top))
     run(turnstone, "new", "gradescope", tmp_path / "source")
     rubric = tmp_path / "source/assignment/rubric.toml"
-    text = rubric.read_text().replace("games = 100", "games = 10")
+    text = rubric.read_text().replace("max_games = 200", "max_games = 10")
     rubric.write_text(f"{text}\n[hosted]\nallow_busy = true\n")
     script = (
         "cp -r /given /autograder; cd /autograder; mkdir results; bash source/setup.sh >&2; "

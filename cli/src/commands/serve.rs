@@ -324,6 +324,7 @@ fn services(catalog: &Catalog, config: &Config, data: &Path) -> Result<Services>
     services.starters = super::new::zips(config.sdk.as_deref())?;
     services.program = std::env::current_exe().ok();
     services.manual = MANUAL;
+    services.calibrate = super::grade::calibration_notes;
     services.tls = match (&config.tls_cert, &config.tls_key) {
         (Some(cert), Some(key)) => Some(Tls::load(cert, key)?),
         (None, None) => None,

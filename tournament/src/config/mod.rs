@@ -206,6 +206,18 @@ impl TournamentConfig {
         }
     }
 
+    /// The same for a rough estimate of a grade, which a busy machine does not spoil. The only references
+    /// left are the opponents, and the one that is graded.
+    pub fn for_calibration(&self, graded_reference: Option<&str>) -> Self {
+        let mut config = self.clone();
+        config.set_allow_busy(true);
+        config.hosted.get_or_insert_default().references.retain(|name, _| {
+            graded_reference == Some(name)
+                || self.phases.iter().any(|phase| phase.opponents.contains(name))
+        });
+        config
+    }
+
     /// How the roster is read, and any list of latecomers.
     pub fn roster_keys(&self) -> roster::Keys<'_> {
         roster::Keys {

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
@@ -13,7 +13,7 @@ use rayon::ThreadPoolBuilder;
 use turnstone_agents::Catalog;
 use turnstone_course::{Files, Limits, Recipe, Submissions, new_tournament};
 use turnstone_protocol::Record;
-use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played};
+use turnstone_protocol::work::{BuildJob, HostFault, MatchJob, Played, Program, SeatPlayer};
 use turnstone_runner::JobRunner;
 use turnstone_sdk::rand;
 use turnstone_tournament::{
@@ -30,10 +30,23 @@ const TRIES: usize = 5;
 /// How long a job waits after a busy machine has spoiled it.
 const BUSY_WAIT: Duration = Duration::from_secs(2);
 
+/// A sample is given this many matches at a time, since each batch starts its workers afresh.
+const SAMPLE_BATCH: usize = 200;
+
+/// A run that only estimates a grade, for calibration.
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a> {
+    /// No match is begun once it has played for this long.
+    pub(super) time: Duration,
+    /// The built-in agent that plays in the place of the submission.
+    pub(super) built_in: Option<&'a str>,
+}
+
 pub(super) struct LocalRun<'a> {
     pub(super) tournament: TournamentState,
     pub(super) records: Vec<Record>,
     workers: Workers<'a>,
+    sample: Option<Sample<'a>>,
     build_log: String,
     faults: Vec<FaultReport>,
 }
@@ -52,6 +65,7 @@ impl<'a> LocalRun<'a> {
         config: &TournamentConfig,
         submissions: Submissions,
         mut workers: Workers<'a>,
+        sample: Option<Sample<'a>>,
     ) -> Result<Self> {
         let catalog = workers.catalog;
         let person = Person { name: ENTRANT.to_owned(), extra: Vec::new() };
@@ -62,6 +76,7 @@ impl<'a> LocalRun<'a> {
             tournament,
             records: Vec::new(),
             workers,
+            sample,
             build_log: String::new(),
             faults: Vec::new(),
         };
@@ -84,6 +99,10 @@ impl<'a> LocalRun<'a> {
         EntrantLogs { submission, build_log: notes + &self.build_log, faults: self.faults.clone() }
     }
 
+    fn built_in(&self) -> Option<&str> {
+        self.sample?.built_in
+    }
+
     fn apply(&mut self, entry: Entry) {
         self.tournament.apply(&JournalEntry { at_ms: 0, entry });
     }
@@ -93,11 +112,19 @@ impl<'a> LocalRun<'a> {
         for (entrant, version) in
             awaited.map(|(entrant, hash)| (entrant, hash.to_owned())).collect::<Vec<_>>()
         {
+            if entrant == STUDENT && self.built_in().is_some() {
+                let build =
+                    Build { language: String::new(), result: Ok(Program::default()), tools: None };
+                self.apply(Entry::Built { version: version.clone(), build });
+            }
+            if self.tournament.programs.is_built(&version) {
+                continue;
+            }
             let job = play::build_job(&self.tournament, &version, self.workers.catalog.games())?;
             self.workers.check_turns(&job)?;
             let built = self
                 .workers
-                .run(vec![job], &ProgressBar::hidden(), |runner, job, fetch| {
+                .run(vec![job], None, &ProgressBar::hidden(), |runner, job, fetch| {
                     runner.build(job, fetch)
                 })?
                 .remove(0);
@@ -106,7 +133,10 @@ impl<'a> LocalRun<'a> {
             }
             let result = built.result.and_then(|(program, zip)| {
                 self.workers.zips.insert(program.hash.clone(), zip.0);
-                program.copied_work().filter(|_| entrant == STUDENT).map_or(Ok(program), Err)
+                program
+                    .copied_work()
+                    .filter(|_| entrant == STUDENT && self.sample.is_none())
+                    .map_or(Ok(program), Err)
             });
             let build = Build { language: built.language, result, tools: Some(built.tools) };
             self.apply(Entry::Built { version, build });
@@ -117,6 +147,8 @@ impl<'a> LocalRun<'a> {
     fn play_all(&mut self) -> Result<()> {
         let bar = ProgressBar::new(0);
         let rng = &mut rand::rng();
+        let deadline = self.sample.map(|sample| Instant::now() + sample.time);
+        let batch = if deadline.is_some() { SAMPLE_BATCH } else { self.workers.count };
         self.apply(Entry::Started { present: false });
         // No phase here depends on another, so they are all scheduled at once.
         while self.tournament.state != State::Finished {
@@ -126,17 +158,19 @@ impl<'a> LocalRun<'a> {
             bar.set_length(play::scheduled(&self.tournament) as u64);
             let jobs = self.open_jobs()?;
             let allows_busy = self.tournament.config.allows_busy();
-            let all_played = self.workers.run(jobs, &bar, |runner, job: &MatchJob, fetch| {
-                let played = runner.play(job.clone(), fetch)?;
-                if !allows_busy {
-                    HostFault::check_thinking_time(&played.record)?;
-                }
-                Ok(played)
-            })?;
+            let all_played =
+                self.workers.run(jobs, deadline, &bar, |runner, job: &MatchJob, fetch| {
+                    let played = runner.play(job.clone(), fetch)?;
+                    if !allows_busy {
+                        HostFault::check_thinking_time(&played.record)?;
+                    }
+                    Ok(played)
+                })?;
             for played in all_played {
                 self.keep(played)?;
             }
-            let Some(extra) = play::extra_games(&self.tournament, self.workers.count, rng) else {
+            let extra = play::extra_games(&self.tournament, batch, rng);
+            let Some(extra) = extra.filter(|_| !has_passed(deadline)) else {
                 break;
             };
             self.apply(extra);
@@ -153,7 +187,13 @@ impl<'a> LocalRun<'a> {
         open.sort_by_key(|&id| tournament.schedule[id].deal);
         let mut jobs = Vec::new();
         for id in open {
-            jobs.push(play::match_job(tournament, id, id.0.to_string(), games)?);
+            let mut job = play::match_job(tournament, id, id.0.to_string(), games)?;
+            let fixture = &tournament.schedule[id];
+            if let Some((name, seat)) = self.built_in().zip(fixture.tested_seat) {
+                let nodes = tournament.config.phases[fixture.phase].nodes();
+                job.seats[seat].player = SeatPlayer::BuiltIn { name: name.to_owned(), nodes };
+            }
+            jobs.push(job);
         }
         Ok(jobs)
     }
@@ -196,9 +236,11 @@ impl Workers<'_> {
     }
 
     /// Does `work` on each job, on threads that have a core each. The results come in any order.
+    /// After any `deadline`, each thread takes no job but its first.
     fn run<J: Send, T: Send>(
         &self,
         jobs: Vec<J>,
+        deadline: Option<Instant>,
         bar: &ProgressBar,
         work: impl Fn(&mut JobRunner, &J, &Fetch<'_>) -> Result<T, HostFault> + Sync,
     ) -> Result<Vec<T>> {
@@ -216,6 +258,9 @@ impl Workers<'_> {
             while let Some(job) = next_job() {
                 results.push(with_retries(|| work(&mut runner, &job, &fetch))?);
                 bar.inc(1);
+                if has_passed(deadline) {
+                    break;
+                }
             }
             Ok(results)
         });
@@ -223,6 +268,10 @@ impl Workers<'_> {
         let by_thread = by_thread.context("no grade, through no fault of the program's")?;
         Ok(by_thread.into_iter().flatten().collect())
     }
+}
+
+fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }
 
 fn with_retries<T>(mut job: impl FnMut() -> Result<T, HostFault>) -> Result<T, HostFault> {

@@ -1,5 +1,6 @@
 //! `turnstone grade`: one program through a rubric's gauntlets, for a student or an autograder.
 
+mod calibration;
 mod local_run;
 
 use std::fmt::Write;
@@ -17,6 +18,8 @@ use turnstone_protocol::{counted, printable};
 use turnstone_server::feedback_html;
 use turnstone_tournament::{Deadline, Due, GradeLine, Rubric, cause_of, grading};
 
+use self::calibration::Calibration;
+pub(crate) use self::calibration::calibration_notes;
 use self::local_run::{ENTRANT, LocalRun, Workers};
 use crate::output::{note, note_all, print, to_json};
 use crate::workers;
@@ -24,8 +27,8 @@ use crate::workers;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The submission: a folder, an archive or one file
-    #[arg(value_name = "DIR")]
-    submission: PathBuf,
+    #[arg(value_name = "DIR", required_unless_present = "calibrate")]
+    submission: Option<PathBuf>,
     /// A tournament's TOML file. Only its gauntlets are played, on deals of their own
     #[arg(long, value_name = "FILE")]
     rubric: PathBuf,
@@ -38,6 +41,9 @@ pub(crate) struct Args {
     /// Also write a page of feedback, with replays of losses, to this file
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// In place of DIR, say what the untouched starter, each built-in agent and each reference would earn, from about this long of play
+    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["submission", "system", "html"], value_parser = value_parser!(u64).range(1..=86_400))]
+    calibrate: Option<u64>,
     /// Matches at once [default: one fewer than the cores, and at least one]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     workers: Option<u16>,
@@ -50,12 +56,25 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let rubric = InputFile::from(&args.rubric);
     let Gauntlets { mut config, lines_left_out, warnings } = read_gauntlets(&rubric, catalog)?;
     note_all(&warnings);
-    std::fs::metadata(&args.submission)
-        .with_context(|| format!("cannot read {}", args.submission.display()))?;
+    let count = args.workers.map_or_else(workers::usual_count, usize::from);
+    let Some(submission) = &args.submission else {
+        let has_sandbox = has_sandbox(args);
+        let calibration = Calibration {
+            file: rubric,
+            config,
+            catalog: catalog.clone(),
+            workers: count,
+            may_run_references: has_sandbox.is_ok(),
+            has_sandbox: has_sandbox.unwrap_or(false),
+        };
+        return calibration.run(args.calibrate.unwrap_or_default());
+    };
+    std::fs::metadata(submission)
+        .with_context(|| format!("cannot read {}", submission.display()))?;
     let metadata = read_metadata(args, &config.rubric())?;
     config.due = metadata.as_ref().map(|metadata| metadata.due(config.due));
     let mut submissions = Submissions::default();
-    let files = read_submission(&args.submission).map(|files| Packed::new(&files));
+    let files = read_submission(submission).map(|files| Packed::new(&files));
     if let Err(why @ SubmissionError::Unreadable { .. }) = &files {
         bail!("no grade: {why}");
     }
@@ -70,9 +89,8 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         notes.push(format!("there is no sandbox here, so the program runs as {user}, and its turns are judged by CPU time"));
     }
     note_all(&notes);
-    let count = args.workers.map_or_else(workers::usual_count, usize::from);
     let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
-    let run = LocalRun::play(&config, submissions, workers)?;
+    let run = LocalRun::play(&config, submissions, workers, None)?;
 
     let grades = grading::grades(&run.tournament).without_holds();
     let mut collector = Collector::new(&grades);
@@ -102,7 +120,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
         print(printable(&line.replace('\t', "    ")))?;
     }
     if !run.is_ready() {
-        bail!("{} cannot play", args.submission.display());
+        bail!("{} cannot play", submission.display());
     }
     Ok(())
 }

@@ -66,5 +66,6 @@ pub(super) fn dry_run(assignment: &Assignment, workers: usize, catalog: &Catalog
     let forecast = assignment.forecast(workers, catalog)?;
     print(forecast.schedule_csv().trim_end())?;
     note_all(&forecast.summary());
+    note_all(&crate::commands::grade::calibration_notes(assignment));
     Ok(())
 }

@@ -7,6 +7,11 @@ import { element } from "./page.js";
 /** What the form offers until it knows the game. */
 const NO_GAME = { params: [], seats: [2, 2, 8], bots: [] };
 
+/** The scores, in percent, at which the points begin and end against an opponent. The untouched starter scores about the first, or less. */
+const SLOPES = { random: [90, 100], safe: [65, 90], greedy: [65, 90] };
+/** The same against an agent that searches, where a draw may be the best that anyone can do. */
+const SLOPE_AGAINST_SEARCH = [38, 48];
+
 /** A time in the reader's own zone, with that zone's offset from UTC then. */
 export function withOffset(local) {
   const minutes = -new Date(local).getTimezoneOffset();
@@ -95,7 +100,12 @@ class AssignmentForm {
     Object.assign(this.fields.seats, { min: fewest, max: most, value: usual });
     this.fields.opponent.replaceChildren(...bots.map((bot) => new Option(bot)));
     this.fields.opponent.selectedIndex = Math.min(1, bots.length - 1);
+    this.suggestSlope();
     this.writeFile();
+  }
+
+  suggestSlope() {
+    [this.fields.low.value, this.fields.high.value] = SLOPES[this.fields.opponent.value] ?? SLOPE_AGAINST_SEARCH;
   }
 
   /** The keys that say who is in the class, and the [hosted] table. */
@@ -123,8 +133,8 @@ class AssignmentForm {
     const mean = [this.number("low") / 100, this.number("high") / 100];
     const rank = this.number("rank");
     add("ladder", {});
-    add("gauntlet", { opponents: [opponent], games: this.number("gauntlet_games") }, { name: `Against ${opponent}`, points: this.number("gauntlet_points"), mean });
-    add("league", { seats: this.number("seats"), games: this.number("league_games") }, { name: `Top ${rank}`, points: this.number("league_points"), rank });
+    add("gauntlet", { opponents: [opponent], games: this.number("gauntlet_games") || null }, { name: `Against ${opponent}`, points: this.number("gauntlet_points"), mean });
+    add("league", { seats: this.number("seats"), games: this.number("league_games") || null }, { name: `Top ${rank}`, points: this.number("league_points"), rank });
     add("knockout", { top: !this.fields.top.disabled && this.number("top"), games: this.number("knockout_games"), show: true });
     return [...phases, ...rubric];
   }
@@ -188,6 +198,7 @@ export function setUpForm(form) {
     if (target.closest("details")?.contains(form.elements.toml)) return;
     assignment.fit();
     if ("game" in target.dataset) assignment.chooseGame();
+    if (target === form.elements.opponent) assignment.suggestSlope();
     assignment.writeFile();
     if ("read" in target.dataset) assignment.read();
   });

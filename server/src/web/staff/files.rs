@@ -133,18 +133,19 @@ async fn create(site: SiteState, query: Query<DryRun>, form: UploadedFiles) -> A
     Ok(Json(answer))
 }
 
-/// Says what creating the assignment would do, and about how long its matches would take.
+/// Says what creating the assignment would do, about how long its matches would take, and what known agents would earn.
 async fn preview(site: &Site, assignment: Assignment) -> Result<ActionResult, ApiError> {
     let people = assignment.people.clone();
     let mut result = site.tournaments.preview_creation(&assignment.config, people).await?;
     let workers = site.services.workers.as_ref().map_or(0, |workers| workers.count);
+    let calibrate = site.services.calibrate;
     let notes = with_files(site, move |catalog| {
         let forecast = match assignment.forecast(workers, catalog) {
             Ok(forecast) => forecast.summary(),
             // A class that is still too small to start can be created all the same.
             Err(why) => vec![format!("{why:#}")],
         };
-        Ok([forecast, assignment.report].concat())
+        Ok([forecast, calibrate(&assignment), assignment.report].concat())
     });
     result.notes.extend(notes.await?);
     Ok(result)

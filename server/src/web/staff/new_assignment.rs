@@ -32,6 +32,11 @@ fn number(label: &str, name: &str, value: u32, least: u32) -> Markup {
     html! { label { (label) input name=(name) type="number" value=(value) min=(least) required; } }
 }
 
+/// The field for a phase's `games`, which is best left empty.
+fn games(label: &str, name: &str) -> Markup {
+    html! { label { span { (label) " " small { "optional" } } input name=(name) type="number" min="1" placeholder="Until settled"; } }
+}
+
 fn class() -> Markup {
     html! {
         div.fields {
@@ -113,16 +118,16 @@ fn phase(key: &str, title: &str, purpose: &str, fields: &Markup) -> Markup {
 fn phases() -> Markup {
     html! {
         (phase("ladder", "Ladder", "Until the deadline, each upload is rated against the class. It counts toward no grade.", &html! {}))
-        (phase("gauntlet", "Gauntlet", "Everyone meets the same built-in agent on the same deals, so no grade depends on a classmate.", &html! {
+        (phase("gauntlet", "Gauntlet", "Everyone meets the same built-in agent on the same deals, so no grade depends on a classmate. Each student plays until the grade is settled.", &html! {
             label { "Opponent" select name="opponent" {} }
-            (number("Matches each", "gauntlet_games", 100, 1))
+            (games("Matches each", "gauntlet_games"))
             (number("Points", "gauntlet_points", 90, 0))
-            (number("No points at a score of, in %", "low", 20, 0))
-            (number("All points at a score of, in %", "high", 60, 1))
+            (number("No points at a score of, in %", "low", 65, 0))
+            (number("All points at a score of, in %", "high", 90, 1))
         }))
-        (phase("league", "League", "The class plays one another.", &html! {
+        (phase("league", "League", "The class plays one another, and those near the last top place play on until it is settled.", &html! {
             (number("Seats at a table", "seats", 2, 2))
-            (number("League matches each, at least", "league_games", 20, 1))
+            (games("League matches each", "league_games"))
             (number("Points for a top place", "league_points", 10, 0))
             (number("Top places", "rank", 3, 1))
         }))

@@ -1,0 +1,191 @@
+//! `turnstone grade --calibrate`: what the untouched starter, each built-in agent and each reference would earn.
+//!
+//! Each is graded as a submission would be, but for a limited time. A dry run shows the same.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use turnstone_agents::Catalog;
+use turnstone_course::{Assignment, Files, InputFile, Packed, Submissions, read_submission};
+use turnstone_games::program::HOST;
+use turnstone_protocol::{child_command, printable};
+
+use turnstone_starters::Starter;
+use turnstone_tournament::{Grades, TournamentConfig, cause_of, grading, rounded};
+
+use super::local_run::{ENTRANT, LocalRun, Sample, Workers};
+use crate::output::print;
+
+/// How long a dry run calibrates for.
+const DRY_RUN_SECONDS: &str = "4";
+/// Builds, and matches that are under way, may take this much longer than the time that is given.
+const OVERRUN: Duration = Duration::from_secs(4);
+
+#[derive(Clone)]
+enum Candidate {
+    Starter,
+    BuiltIn(String),
+    /// With its path from the tournament's file.
+    Reference(String, String),
+}
+
+impl std::fmt::Display for Candidate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Starter => f.write_str("the untouched Python starter"),
+            Self::BuiltIn(name) => write!(f, "the built-in {name}"),
+            Self::Reference(name, _) => write!(f, "the reference {name}"),
+        }
+    }
+}
+
+impl Candidate {
+    /// Its share of the time. A program is started for each match, so it needs more.
+    fn weight(&self) -> u32 {
+        if matches!(self, Self::BuiltIn(_)) { 1 } else { 4 }
+    }
+}
+
+pub(super) struct Calibration {
+    pub(super) file: InputFile,
+    pub(super) config: TournamentConfig,
+    pub(super) catalog: Catalog,
+    pub(super) workers: usize,
+    pub(super) has_sandbox: bool,
+    /// Whether the staff's own programs may run. The starter is Turnstone's, and needs no sandbox.
+    pub(super) may_run_references: bool,
+}
+
+impl Calibration {
+    /// Prints a line for each candidate. One that is still playing when the time is up ends with this process.
+    pub(super) fn run(self, seconds: u64) -> Result<()> {
+        let end = Instant::now() + Duration::from_secs(seconds);
+        let mut candidates = self.candidates().into_iter();
+        print(format_args!(
+            "what the lines that need no class would give, from about {seconds} s of play:"
+        ))?;
+        let (sender, results) = mpsc::channel();
+        let all = candidates.as_slice().to_vec();
+        std::thread::spawn(move || {
+            for (index, candidate) in all.iter().enumerate() {
+                let weights: u32 = all[index..].iter().map(Candidate::weight).sum();
+                let time =
+                    end.saturating_duration_since(Instant::now()) * candidate.weight() / weights;
+                let _ = sender.send(self.grade(candidate, time));
+            }
+        });
+        while let Ok(result) =
+            results.recv_timeout((end + OVERRUN).saturating_duration_since(Instant::now()))
+            && let Some(candidate) = candidates.next()
+        {
+            let words = result
+                .map_or_else(|why| format!("could not play: {why:#}"), |grades| earnings(&grades));
+            print(printable(&format!("{candidate} {words}")))?;
+        }
+        candidates.try_for_each(|candidate| {
+            print(printable(&format!("{candidate} did not play in that time")))
+        })
+    }
+
+    /// The references come last, as they may take long to build.
+    fn candidates(&self) -> Vec<Candidate> {
+        let phases = &self.config.phases;
+        let mut built_in = self.catalog.agents_for(&phases[0].game);
+        built_in.retain(|name| {
+            phases.iter().all(|phase| self.catalog.agents_for(&phase.game).contains(name))
+        });
+        let built_in = built_in.into_iter().map(|name| Candidate::BuiltIn(name.to_owned()));
+        let references = self
+            .config
+            .references()
+            .map(|(name, path)| Candidate::Reference(name.into(), path.into()));
+        [Candidate::Starter].into_iter().chain(built_in).chain(references).collect()
+    }
+
+    fn grade(&self, candidate: &Candidate, time: Duration) -> Result<Grades> {
+        let (files, built_in, reference) = match candidate {
+            Candidate::Starter => (self.starter()?, None, None),
+            Candidate::BuiltIn(name) => (Files::default(), Some(name.as_str()), None),
+            Candidate::Reference(name, path) => {
+                (read_submission(self.file.sibling(path).path())?, None, Some(name.as_str()))
+            }
+        };
+        let config = self.config.for_calibration(reference);
+        anyhow::ensure!(
+            self.may_run_references || config.references().next().is_none(),
+            "a reference needs a sandbox, or else --no-sandbox"
+        );
+        let mut submissions = Submissions::default();
+        submissions.add(ENTRANT, Ok(Packed::new(&files)), false);
+        submissions.add_staff_files(&self.file, &config)?;
+        let Self { ref catalog, workers: count, has_sandbox, .. } = *self;
+        let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
+        let run = LocalRun::play(&config, submissions, workers, Some(Sample { time, built_in }))?;
+        anyhow::ensure!(run.is_ready(), "{}", cause_of(&run.logs().submission.detail));
+        Ok(grading::grades(&run.tournament))
+    }
+
+    /// What `turnstone new python` writes for the first phase's game.
+    fn starter(&self) -> Result<Files> {
+        let starter = match self.config.stored_rules().next() {
+            Some(rules) => {
+                let modules =
+                    rules.modules.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+                Starter::for_game(&rules.name, &rules.text, modules, HOST).ok()
+            }
+            None => Starter::new("python", None),
+        };
+        let starter = starter.context("this game has no starter")?;
+        Ok(starter
+            .files()
+            .map(|(path, text)| (path.to_owned(), text.as_bytes().to_vec()))
+            .collect())
+    }
+}
+
+/// What the one entrant would earn, worded to follow its name.
+fn earnings(grades: &Grades) -> String {
+    let lines = || grades.rubric.lines.iter().zip(&grades.entrants[0].lines);
+    if lines().any(|(_, grade)| grade.estimate.is_none()) {
+        return "did not play every phase in that time".to_owned();
+    }
+    let points = rounded(lines().map(|(_, grade)| grade.points).sum());
+    let [low, high] = [0, 1]
+        .map(|end| rounded(lines().map(|(line, grade)| grade.points_at_ends(line)[end]).sum()));
+    let doubt = if low < high {
+        format!(", though anything from {low} to {high} is possible")
+    } else {
+        String::new()
+    };
+    let results: Vec<String> =
+        lines().map(|(line, grade)| format!("{}: {}", line.name, grade.result(line))).collect();
+    format!("would earn {points} of {}{doubt}; {}", grades.rubric.most_points(), results.join("; "))
+}
+
+/// The lines that a dry run shows, if the rubric has any that can be calibrated. They come from a process of
+/// their own, so that a server runs no program itself, and so that nothing plays on once the time is up.
+pub(crate) fn calibration_notes(assignment: &Assignment) -> Vec<String> {
+    if assignment.config.gauntlets_alone().rubric().lines.is_empty() {
+        return Vec::new();
+    }
+    let advice =
+        "for closer figures, give `turnstone grade --rubric FILE --calibrate SECONDS` more time";
+    match calibrate_in_child(assignment) {
+        Ok(text) => text.lines().chain([advice]).map(str::to_owned).collect(),
+        Err(why) => vec![format!("what the starter would earn is not known: {why:#}")],
+    }
+}
+
+fn calibrate_in_child(assignment: &Assignment) -> Result<String> {
+    let mut command = child_command(std::env::current_exe()?);
+    command.args(["grade", "--calibrate", DRY_RUN_SECONDS, "--rubric"]).arg(assignment.path());
+    let output = command.output()?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        false => Err(anyhow!(
+            "{}",
+            String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or_default()
+        )),
+    }
+}
