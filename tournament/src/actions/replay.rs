@@ -10,8 +10,7 @@ use crate::errors::{ActionError, refuse, require};
 use crate::pairing::{self, league};
 use crate::state::{CANNOT_UNDO_START, State, Undo};
 use crate::{
-    EntrantId, Entry, Fixture, FixtureId, Format, PhaseId, Stage, Status, TournamentState, play,
-    results,
+    EntrantId, Entry, Fixture, FixtureId, PhaseId, Stage, Status, TournamentState, play, results,
 };
 
 pub(super) fn void(
@@ -167,7 +166,7 @@ pub(super) fn make_up(
         if field.is_empty() && stuck.is_empty() {
             continue;
         }
-        if tournament.config.phases[phase].format == Format::Gauntlet {
+        if tournament.config.phases[phase].plays_alone() {
             let fixtures = pairing::missed_gauntlet(tournament, phase, &field);
             stages.push((Stage { phase, field, ..Stage::default() }, fixtures));
             continue;

@@ -10,9 +10,10 @@ use turnstone_protocol::{counted, names};
 
 use super::{Changes, NO_TOKEN, Situation};
 use crate::entrants::{Extra, MAX_ENTRANTS, is_same_person, new_alias};
-use crate::errors::{ActionError, require};
+use crate::errors::{ActionError, refuse, require};
 use crate::identity::{Identity, match_up};
 use crate::ladder::USUAL_ANCHOR;
+use crate::positions::BYSTANDER;
 use crate::roster::{contact_columns, into_teams};
 use crate::{
     Entrant, Entry, Format, IssuedToken, Person, PhaseId, TournamentConfig, TournamentState, play,
@@ -27,6 +28,7 @@ pub fn create(
 ) -> Changes {
     config.check(games, bots).map_err(|(_, error)| ActionError::new(error))?;
     config.check_late_penalty()?;
+    check_positions(config)?;
     people.extend(config.baselines.iter().map(|bot| Person::named(format!("{BOT_PREFIX}{bot}"))));
     let rules = config.to_stored();
     let empty = TournamentState::new(rules.clone());
@@ -36,6 +38,22 @@ pub fn create(
     let entries = vec![created, Entry::Entered { entrants }];
     play::check_size(&empty.after(&entries))?;
     Ok((entries, tokens))
+}
+
+/// `turnstone grade` hosts its one program whatever the file says, so this is no check of the file alone.
+fn check_positions(config: &TournamentConfig) -> Result<(), ActionError> {
+    for phase in config.phases.iter().filter(|phase| phase.positions.is_some()) {
+        require!(
+            config.is_hosted(),
+            "agents that connect could record the test positions and share them; add a [hosted] table, so that the server runs the programs"
+        );
+        if let Some(name) = phase.data_file() {
+            refuse!(
+                "a server cannot read {name:?}; `turnstone tournament create` sends what it holds"
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The entrants that these people make, and their tokens. A name such as `bot:safe` is a baseline.
@@ -118,7 +136,10 @@ pub(super) fn enter_opponents(config: &TournamentConfig, entrants: &mut Vec<Entr
         .ladder()
         .is_some_and(|ladder| ladder.opponents.iter().any(|name| !config.is_reference(name)));
     let anchor = (lacks_anchor && !has_built_in_opponent).then_some(USUAL_ANCHOR);
-    for bot in opponents.map(String::as_str).chain(config.reference_names()).chain(anchor) {
+    let bystander =
+        config.phases.iter().any(|phase| phase.positions.is_some()).then_some(BYSTANDER);
+    let others = config.reference_names().chain(anchor).chain(bystander);
+    for bot in opponents.map(String::as_str).chain(others) {
         if entrants.iter().all(|entrant| entrant.bot() != Some(bot)) {
             let sits_out = config.phase_ids().collect();
             entrants.push(Entrant { sits_out, ..named(format!("{BOT_PREFIX}{bot}")) });

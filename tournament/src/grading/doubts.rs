@@ -129,6 +129,13 @@ impl<'a> Doubts<'a> {
         if let Some(path) = in_play.and_then(|(_, program)| program.turnstone_file.as_ref()) {
             doubts.push(Doubt::new(HeldFor::TurnstoneFile, path));
         }
+        let has_positions =
+            |&phase: &PhaseId| self.tournament.config.phases[phase].format == Format::Positions;
+        if in_play.is_some_and(|(_, program)| program.ignores_positions)
+            && self.graded.keys().any(has_positions)
+        {
+            doubts.push(Doubt::new(HeldFor::IgnoresPositions, ""));
+        }
         if play::has_unplayed_version(self.tournament, entrant) {
             let obstacle = play::check_releases(self.tournament).err();
             let facts = obstacle.map(|why| why.to_string()).unwrap_or_default();

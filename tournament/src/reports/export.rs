@@ -136,6 +136,10 @@ impl<'a> Verifier<'a> {
 
     fn count(&mut self, record: &Record) -> Result<(), VerifyError> {
         let Some(tag) = &record.tournament else { return untrue("it is from no tournament") };
+        if play::position_of(&self.tournament, FixtureId(tag.fixture)) != record.position.as_deref()
+        {
+            return untrue("its test position is not that of the schedule");
+        }
         let TournamentState { config, entrants, schedule, .. } = &mut self.tournament;
         let fixture = FixtureId(tag.fixture);
         if self.voided.contains(record.match_id.as_str()) {

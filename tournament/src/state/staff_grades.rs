@@ -21,6 +21,7 @@ pub enum HeldFor {
     TurnstoneFile,
     UnplayedVersion,
     ForfeitedAll,
+    IgnoresPositions,
     TooFewPlayed,
     MissedClosedPhase,
     OtherRelease,
@@ -42,6 +43,9 @@ impl HeldFor {
             }
             Self::UnplayedVersion => "a newer submission was accepted, and has not played",
             Self::ForfeitedAll => "the program forfeited every graded match",
+            Self::IgnoresPositions => {
+                "the program does not continue from the moves that are in its files, so it could not take the test positions"
+            }
             Self::TooFewPlayed => "fewer than half of the graded matches were really played",
             Self::MissedClosedPhase => "the submission came too late to qualify for a graded phase",
             Self::OtherRelease => "the built-in opponents were not those that the class met",
@@ -66,6 +70,9 @@ impl HeldFor {
                 "read its `logs`; `rebuild` it if the host lacked a library, or give a fixed one with `import --entrant`"
             }
             Self::ForfeitedAll => "read its `logs`, and give a fixed one with `import --entrant`",
+            Self::IgnoresPositions => {
+                "if the handout did not ask for that, give a fixed one with `import --entrant` or set the total with `override`"
+            }
             Self::TurnstoneFile => "read it with `download`, and `disqualify` or `override`",
             Self::UnplayedVersion => "play it with `rematch --all`",
             Self::TooFewPlayed => "play more with `rematch` or `make-up`",

@@ -13,6 +13,7 @@ mod late_days;
 mod late_versions;
 mod marks;
 mod phases;
+mod positions;
 mod show;
 mod simulation;
 mod teams;
