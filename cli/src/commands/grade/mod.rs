@@ -29,7 +29,7 @@ pub(crate) struct Args {
     /// The submission: a folder, an archive or one file
     #[arg(value_name = "DIR", required_unless_present = "calibrate")]
     submission: Option<PathBuf>,
-    /// A tournament's TOML file. Only its gauntlets are played, on deals of their own
+    /// A tournament's TOML file. Only its gauntlets and test positions are played, on deals of their own
     #[arg(long, value_name = "FILE")]
     rubric: PathBuf,
     /// Print the grade as this system's results.json
