@@ -65,7 +65,9 @@ def test_the_pip_line_works_where_pip_may_not_install(serve, downloads, tmp_path
     with zipfile.ZipFile(downloads / "turnstone_games-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("turnstone_games.py", "print('imported')")
         about = "turnstone_games-1.dist-info"
-        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: turnstone-games\nVersion: 1")
+        wheel.writestr(
+            f"{about}/METADATA", "Metadata-Version: 2.1\nName: turnstone-games\nVersion: 1"
+        )
         wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr(f"{about}/RECORD", "")
     line = install_line(serve().url, "pip") + " && python3 -c 'import turnstone_games'"

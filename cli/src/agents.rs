@@ -126,7 +126,7 @@ impl AgentBuilder {
 
     /// The check of the program `agent`.
     pub(crate) fn check(&mut self, agent: &str, catalog: &Catalog) -> Result<Check, Error> {
-        let recipe = self.recipe(agent)?;
+        let recipe = self.recipe(agent, catalog)?;
         let least_turn_ms = recipe.as_ref().map_or(0, |recipe| recipe.least_turn_ms);
         let program = self.program(
             agent,
@@ -145,7 +145,7 @@ impl AgentBuilder {
         agent: &str,
         catalog: &Catalog,
     ) -> Result<Runnable, Error> {
-        let recipe = self.recipe(agent)?;
+        let recipe = self.recipe(agent, catalog)?;
         self.program(agent, recipe, StderrShare::Hidden, Environment::default(), catalog, None)
     }
 
@@ -163,7 +163,7 @@ impl AgentBuilder {
             }
             return catalog.player(agent);
         }
-        let recipe = self.recipe(agent)?;
+        let recipe = self.recipe(agent, catalog)?;
         if let Some(recipe) = &recipe {
             if environment.folder.is_some() {
                 let why = "a submission or a sandbox has no --dir; give the program's folder as the AGENT";
@@ -204,7 +204,7 @@ impl AgentBuilder {
 
     /// How `agent` is built; `None` for a command line that runs as it is. In the sandbox, a lone
     /// file is a submission too, and the submission of a command line is the working folder.
-    fn recipe(&self, agent: &str) -> Result<Option<Recipe>, Error> {
+    fn recipe(&self, agent: &str, catalog: &Catalog) -> Result<Option<Recipe>, Error> {
         if !self.flags.sandbox && !is_submission(agent) {
             return Ok(None);
         }
@@ -217,7 +217,9 @@ impl AgentBuilder {
             settings.run = Some(run.to_owned());
         }
         let files = read_submission(submission).map_err(|why| refusal(agent, why))?;
-        Recipe::of(&files, None, &settings).map(Some).map_err(|why| refusal(agent, why))
+        let program = catalog.games().programs().find_map(|game| game.program.as_deref());
+        let rules = program.map(|program| &program.rules);
+        Recipe::of(&files, None, &settings, rules).map(Some).map_err(|why| refusal(agent, why))
     }
 
     fn sandboxes(&mut self, agent: &str) -> Result<&mut Sandboxes, Error> {

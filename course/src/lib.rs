@@ -34,7 +34,7 @@ pub use download::Student;
 pub use import::{Import, Packed, Submissions};
 pub use input_file::InputFile;
 pub use language::Language;
-pub use recipe::{Need, OtherRun, Recipe, RecipeError, add_game_starter};
+pub use recipe::{Need, OtherRun, Recipe, RecipeError, game_starter};
 pub use scratch_folder::{ScratchFolder, WORKER_CACHE};
 pub use sheet::GradeSheet;
 pub use systems::{CourseSystem, grade_sheet, read_roster, read_roster_file};

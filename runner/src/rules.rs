@@ -15,8 +15,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use turnstone_course::ScratchFolder;
-pub(crate) use turnstone_games::program::HOST;
-use turnstone_games::program::{self, Description, Program, Purpose, StoredRules, name_of_file};
+use turnstone_games::program::{
+    self, Description, HOST, Program, Purpose, StoredRules, name_of_file,
+};
 use turnstone_games::{GameType, RuleError};
 use turnstone_protocol::decode::decode;
 use turnstone_protocol::work::{HostFault, SandboxLimits};
@@ -114,7 +115,7 @@ impl RulesFile {
 
     /// The SHA-256 of [`RulesFile::text`].
     pub fn hash(&self) -> String {
-        hash_of(&self.text)
+        hex::encode(Sha256::digest(&self.text))
     }
 
     /// Runs the file, to learn what its game is.
@@ -126,7 +127,8 @@ impl RulesFile {
     /// Asks one of `processes` what the game is. `path` is what the user calls the file.
     fn program(&self, path: &str, processes: Arc<Processes>) -> Result<Program, RuleError> {
         let Self { name, text, modules } = self.clone();
-        let name = format!("{name}@{}", &hash_of(&json!([text, modules]).to_string())[..12]);
+        let hash = Sha256::digest(json!([text, modules]).to_string());
+        let name = format!("{name}@{}", hex::encode(&hash[..6]));
         let program = Description::of(processes.clone()).and_then(|description| {
             let rules = StoredRules { name, path: path.to_owned(), text, modules, description };
             Program::new(self.hash(), rules, processes)
@@ -202,10 +204,6 @@ impl program::Loader for RulesLoader {
         let file = RulesFile { name, text, modules };
         Program::new(file.hash(), rules.clone(), file.processes(true))
     }
-}
-
-fn hash_of(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {

@@ -189,7 +189,7 @@ pub fn new_token() -> String {
 
 /// The hash under which a token is stored. A token is as random as a key, so it needs no salt and no slow hash.
 pub fn hash_token(token: &str) -> String {
-    Sha256::digest(token.trim()).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(token.trim()))
 }
 
 /// Draws an alias that is not yet in `taken`, and adds it there.

@@ -5,6 +5,8 @@ use std::path::Path;
 use tempfile::{TempDir, tempdir};
 
 use crate::manual::blocks;
+#[cfg(unix)]
+use crate::rules::NIM_AGENT;
 use crate::shell::{SLACK, fails, in_folder, json_of, python, records, run, save, succeeds, text};
 
 /// Runs `turnstone` with Python itself first on the PATH, since `check-game` starts it several times.
@@ -109,6 +111,19 @@ fn the_example_and_the_stock_games_pass_the_check() {
         let shown = succeeds(&mut command(&folder, &format!("check-game {game} --games 1")));
         assert!(shown.contains("has no mistakes"), "{shown}");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_submission_gets_the_rules_and_the_starter_if_it_imports_them() {
+    let folder = tempdir().unwrap();
+    succeeds(&mut command(&folder, "new python starter --game pig"));
+    save(&folder, "lone/agent.py", text(&folder, "starter/agent.py"));
+    let short = NIM_AGENT.replace("TAKE", "message['legal'][0]");
+    save(&folder, "short/agent.py", format!("from rules import Game\nGame(goal=9){short}"));
+    let args = "match lone short --game pig --param goal=9 --games 2 --no-sandbox --json";
+    let report = json_of(&mut command(&folder, &format!("{args} {SLACK}")));
+    assert!(report["agents"].as_array().unwrap().iter().all(|one| one["faults"] == 0), "{report}");
 }
 
 /// Pig has chance, and Goofspiel has views. The starter calls `result` on what it is given.

@@ -161,6 +161,9 @@ fn a_file_that_is_no_game_is_refused_with_the_cause() {
     let refused = |args: &str, words| fails(&mut in_folder(&folder, args), 2, words);
     refused("match random random --game gone.py", "cannot read gone.py");
     refused("match random random --game nim.py --param stone=3", r#"did you mean "stones"?"#);
+    save(&folder, "graph.py", nim.replace("flaw=0", "flaw=0, nodes=5"));
+    save(&folder, "hw.toml", format!("name = 'hw'\n{}", GAUNTLET.replace("nim", "graph")));
+    fails(&mut in_folder(&folder, "tournament run hw.toml --dry-run"), 1, "a parameter `nodes`");
     refused("match random random random --game nim.py", "`seats` must be 2 in nim.py");
 }
 
@@ -334,7 +337,7 @@ fn nothing_of_a_hidden_game_leaves_the_referee_but_views() {
 }
 
 /// It leaves a multiple of four stones if it can, and so wins from nine if it begins.
-const NIM_AGENT: &str = r#"
+pub(crate) const NIM_AGENT: &str = r#"
 import json, sys
 for line in sys.stdin:
     message = json.loads(line)

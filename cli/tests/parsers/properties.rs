@@ -154,7 +154,7 @@ fn files_in(bytes: &[u8]) -> Option<Files> {
 /// Any files give a recipe, or a reason why not.
 fn check_recipe(bytes: &[u8]) -> usize {
     let Some(files) = files_in(bytes) else { return 0 };
-    let recipe = Recipe::of(&files, None, &AgentSettings::default());
+    let recipe = Recipe::of(&files, None, &AgentSettings::default(), None);
     assert!(recipe.as_ref().err().is_none_or(|why| !why.to_string().is_empty()));
     usize::from(recipe.is_ok())
 }

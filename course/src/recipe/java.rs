@@ -139,7 +139,7 @@ fn complete_starter(project: &mut Project, entry: &str) {
 /// `client`. A class that the submission has is left as it is.
 fn add_starter(project: &mut Project, entry: &str, package: &str, top_classes: &[&str]) {
     let present = classes::source_class_names(project);
-    for (path, text) in starter::library(Language::Java) {
+    for (path, text) in starter::library(project, Language::Java) {
         let name = paths::stem(&path);
         let (class, text) = match paths::folder(&path) {
             "" if top_classes.contains(&name) => {

@@ -18,6 +18,7 @@ mod shell;
 mod source;
 mod starter;
 
+use turnstone_games::program::StoredRules;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, Arguments};
 use turnstone_protocol::{Games, Terms, printable};
 
@@ -27,7 +28,7 @@ use self::plan::{OwnBuild, Plan, Product};
 use self::project::{Project, is_makefile};
 pub(crate) use self::settings::with_run;
 use self::shell::Command;
-pub use self::starter::add_game_starter;
+pub use self::starter::game_starter;
 pub(crate) use self::starter::has_agent_name;
 use crate::{Files, Language, paths};
 
@@ -114,14 +115,17 @@ pub enum Need {
 impl Recipe {
     /// The recipe for a submission. Its `agent.toml` goes before the tournament's `defaults`, key by key.
     /// The instructor's `library` replaces the submission's own copies of the same paths and Java classes.
+    /// `rules` are those of the game, if they are a file, which a submission may import and leave out.
     pub fn of(
         submission: &Files,
         library: Option<&Files>,
         defaults: &AgentSettings,
+        rules: Option<&StoredRules>,
     ) -> Result<Self, RecipeError> {
         let (settings, files) = settings::read(submission, defaults)?;
         let command = settings.run.as_deref().map(Command::new);
         let mut project = Project::new(&files);
+        project.rules = rules.cloned();
         project.match_case_of_names();
         if let Some(library) = library {
             java_classes::remove_replaced(&mut project, library);

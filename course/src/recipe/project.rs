@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use turnstone_games::program::StoredRules;
+
 use super::Language;
 use super::notebook::Notebook;
 use super::source::{Source, string_contents, text_of};
@@ -19,6 +21,8 @@ pub(super) struct Project {
     sources: BTreeMap<String, Source>,
     /// The paths that came from the instructor's library.
     pub(super) library: BTreeSet<String>,
+    /// The game's rules, if they are a file. Its Python starter then takes the usual one's place.
+    pub(super) rules: Option<StoredRules>,
     /// The paths of the files that were missing, and came from a starter.
     added: Vec<String>,
 }

@@ -1,18 +1,22 @@
 //! The starters' files, for submissions that leave some out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
-use turnstone_games::program::StoredRules;
+use turnstone_games::program::{HOST, StoredRules};
 use turnstone_starters::{LANGUAGES, Starter};
 
 use super::Language;
 use super::project::Project;
 use super::source::Source;
-use crate::{Files, paths};
+use crate::paths;
 
 /// The paths and texts of a starter's sources, less the one that a student edits.
-pub(super) fn library(language: Language) -> Vec<(String, String)> {
-    let starter = Starter::new(&language.to_string(), None);
+pub(super) fn library(project: &Project, language: Language) -> Vec<(String, String)> {
+    let starter = match &project.rules {
+        Some(rules) if language == Language::Python => game_starter(rules),
+        _ => Starter::new(&language.to_string(), None),
+    };
     let files = starter.iter().flat_map(Starter::files);
     files
         .filter(|(path, _)| Language::of_path(path) == language && !has_agent_name(path))
@@ -27,13 +31,16 @@ pub(crate) fn has_agent_name(path: &str) -> bool {
 
 /// Whether some starter has a file with this text.
 pub(super) fn is_unedited(text: &str) -> bool {
-    let mut starters = LANGUAGES.iter().filter_map(|language| Starter::new(language, None));
-    starters.any(|starter| starter.files().any(|file| file.1.trim() == text.trim()))
+    static TEXTS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        let starters: Vec<_> = LANGUAGES.iter().filter_map(|one| Starter::new(one, None)).collect();
+        starters.iter().flat_map(Starter::files).map(|(_, text)| text.trim().to_owned()).collect()
+    });
+    TEXTS.contains(text.trim())
 }
 
 /// The paths that belong to the copies of a starter's library in `project`.
 pub(super) fn library_paths(project: &Project, language: Language) -> BTreeSet<String> {
-    let library = library(language);
+    let library = library(project, language);
     let mut found = BTreeSet::new();
     for source in project.sources(language).filter(|source| is_library_root(&source.path)) {
         let folder = paths::folder(&source.path);
@@ -55,15 +62,20 @@ pub(super) fn add_missing(
     sources: &BTreeSet<String>,
     imports: fn(&Source, &str) -> bool,
 ) {
-    let [uses_starter, uses_rules] = ["turnstone", "rules"]
+    let [uses_starter, uses_game_agent, uses_rules] = ["turnstone", "game_agent", "rules"]
         .map(|name| project.sources_at(sources).any(|source| imports(source, name)));
     let root = sources.iter().find(|path| is_library_root(path));
     let folder = paths::folder(root.map_or(entry, String::as_str));
     let has_rules = sources.iter().any(|path| paths::stem(path) == "rules");
     let language = project.source(entry).map(|source| source.language).unwrap_or_default();
-    for (path, text) in library(language) {
-        let is_wanted = match paths::stem(&path) {
-            "rules" => !has_rules && (uses_rules || uses_starter),
+    for (path, text) in library(project, language) {
+        let is_rules = paths::stem(&path) == "rules";
+        let is_wanted = match &project.rules {
+            Some(rules) if language == Language::Python => {
+                let is_of_rules = is_rules || rules.modules.contains_key(&path);
+                uses_starter || uses_game_agent || is_of_rules && uses_rules && !has_rules
+            }
+            _ if is_rules => !has_rules && (uses_rules || uses_starter),
             _ => uses_starter,
         };
         if is_wanted {
@@ -72,24 +84,9 @@ pub(super) fn add_missing(
     }
 }
 
-/// Adds what a submission lacks of the starter for a game in Python, the rules among it, if it uses
-/// that starter. `host` is the text of the module that loads the rules.
-pub fn add_game_starter(submission: &mut Files, rules: &StoredRules, host: &str) {
-    let is_python = |path: &str| paths::extension(path) == "py";
-    let user = submission.iter().find(|(path, bytes)| {
-        is_python(path) && String::from_utf8_lossy(bytes).contains("game_agent")
-    });
+/// The Python starter for a game whose rules are a file. There is none if one of the game's files has
+/// the name of one of the starter's.
+pub fn game_starter(rules: &StoredRules) -> Option<Starter> {
     let modules = rules.modules.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-    let starter = Starter::for_game(&rules.name, &rules.text, modules, host);
-    let (Some((user, _)), Ok(starter)) = (user, starter) else { return };
-    let folder = paths::folder(user).to_owned();
-    let mut added = Vec::new();
-    for (path, text) in starter.files().filter(|(path, _)| is_python(path) && *path != "agent.py") {
-        let path = paths::join(&folder, path);
-        if !submission.paths().any(|own| own == path || paths::overlap(own, &path)) {
-            submission.insert(&path, text);
-            added.push(path);
-        }
-    }
-    submission.note("added", added, "the submission lacks them");
+    Starter::for_game(&rules.name, &rules.text, modules, HOST).ok()
 }

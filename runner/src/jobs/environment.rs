@@ -182,7 +182,7 @@ impl JobRunner<'_> {
         let files: Files =
             starter.files().map(|(path, text)| (path.to_owned(), text.into())).collect();
         let defaults = AgentSettings::default();
-        let recipe = Recipe::of(&files, None, &defaults).map_err(HostFault::new)?;
+        let recipe = Recipe::of(&files, None, &defaults, None).map_err(HostFault::new)?;
         // A class that writes C needs no JSON library, for example, so to lack one is no fault.
         if self.builder.launcher.tools.provide(&recipe.needs).is_err() {
             return Ok(None);

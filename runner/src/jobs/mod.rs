@@ -3,7 +3,7 @@
 mod environment;
 
 use turnstone_agents::Catalog;
-use turnstone_course::{Files, Recipe, add_game_starter, find_turnstone_file};
+use turnstone_course::{Files, Recipe, find_turnstone_file};
 use turnstone_games::program::StoredRules;
 use turnstone_protocol::work::{
     BuildJob, Built, Bytes, HostFault, HostTools, MatchJob, Played, SeatPlayer,
@@ -16,7 +16,6 @@ use crate::builder::Builder;
 use crate::play::{Occupant, play};
 use crate::positions::{IGNORES_POSITIONS, ignores_positions};
 use crate::process::sandbox::{Core, Launcher};
-use crate::rules::HOST;
 use crate::trial::Trial;
 
 /// Gives the files that have a hash.
@@ -58,7 +57,7 @@ impl<'a> JobRunner<'a> {
     }
 
     pub fn build(&mut self, job: &BuildJob, fetch: &Fetch<'_>) -> Result<Built, HostFault> {
-        self.provide(&job.rules)?;
+        self.provide(&job.rules, &job.tools)?;
         let folders = self.use_tools(&job.tools, job.limits)?;
         let built = self.build_and_try(job, fetch)?;
         let versions = self.check_versions(&built.language, &job.tools, Use::Build)?;
@@ -69,7 +68,7 @@ impl<'a> JobRunner<'a> {
     }
 
     pub fn play(&mut self, job: MatchJob, fetch: &Fetch<'_>) -> Result<Played, HostFault> {
-        self.provide(job.rules.as_deref())?;
+        self.provide(job.rules.as_deref(), &job.tools)?;
         self.use_tools(&job.tools, job.limits)?;
         let mut languages = Vec::new();
         for (index, seat) in job.seats.iter().enumerate() {
@@ -90,19 +89,17 @@ impl<'a> JobRunner<'a> {
     fn provide<'job>(
         &self,
         all: impl IntoIterator<Item = &'job StoredRules>,
+        tools: &HostTools,
     ) -> Result<(), HostFault> {
-        let games = self.catalog.games();
-        all.into_iter().try_for_each(|rules| games.provide(rules)).map_err(HostFault::new)
+        let (games, tools) = (self.catalog.games(), tools.folders.as_deref().unwrap_or_default());
+        all.into_iter().try_for_each(|rules| games.provide(rules, tools)).map_err(HostFault::new)
     }
 
     fn build_and_try(&mut self, job: &BuildJob, fetch: &Fetch<'_>) -> Result<Built, HostFault> {
-        let mut submission = fetch(&job.version)?;
-        if let Some(rules) = job.rules.first() {
-            add_game_starter(&mut submission, rules, HOST);
-        }
+        let submission = fetch(&job.version)?;
         let library = job.library.as_deref().map(fetch).transpose()?;
         let (mut log, tools) = (String::new(), HostTools::default());
-        let recipe = Recipe::of(&submission, library.as_ref(), &job.defaults)
+        let recipe = Recipe::of(&submission, library.as_ref(), &job.defaults, job.rules.first())
             .and_then(|recipe| recipe.check_turns(&job.trials).map(|()| recipe));
         let recipe = match recipe {
             Ok(recipe) => recipe,

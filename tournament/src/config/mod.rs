@@ -345,7 +345,8 @@ impl TournamentConfig {
 
     /// Adds the tournament's own games to `games`.
     pub fn provide_games(&self, games: &Games) -> Result<(), ParamError> {
-        self.stored_rules().try_for_each(|rules| games.provide(rules))
+        let tools = self.tools().map_or(&[][..], Vec::as_slice);
+        self.stored_rules().try_for_each(|rules| games.provide(rules, tools))
     }
 
     /// The download that the file names.

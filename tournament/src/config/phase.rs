@@ -90,11 +90,23 @@ pub struct Phase {
     params: ParamMap,
 }
 
+/// The keys of a phase that it passes on to its game, as parameters.
+const GAME_KEYS: [&str; 3] = ["size", "k", "max_voids"];
+
 impl Phase {
     pub(super) fn check_keys(&self, games: &Games) -> Result<(), KeyError> {
         let has_program = games.get(&self.game).is_ok_and(|game| game.program.is_some());
         if has_program && self.rules_file.as_ref().is_none_or(|rules| rules.name != self.game) {
             let why = "a tournament keeps its own copy of a rules file, so `game` must be its path";
+            return Err(ParamError::new("game", why).into());
+        }
+        let is_a_phases_own =
+            |key: &&str| Self::FIELD_NAMES_AS_SLICE.contains(key) && !GAME_KEYS.contains(key);
+        let params = games.get(&self.game).map_or(&[][..], |game| game.params);
+        if let Some(key) = params.iter().map(|param| param.key).find(is_a_phases_own) {
+            let why = format!(
+                "the game has a parameter `{key}`, which is also a key of a phase; rename the parameter"
+            );
             return Err(ParamError::new("game", why).into());
         }
         check_game_keys(games, &self.game, Self::FIELD_NAMES_AS_SLICE, &self.params)

@@ -229,7 +229,12 @@ impl Workers<'_> {
     /// Turns that are too short for a program's framework are the rubric's fault, and earn no zero.
     fn check_turns(&self, job: &BuildJob) -> Result<()> {
         let library = job.library.as_deref().map(|hash| self.fetch(hash)).transpose()?;
-        match Recipe::of(&self.fetch(&job.version)?, library.as_ref(), &job.defaults) {
+        match Recipe::of(
+            &self.fetch(&job.version)?,
+            library.as_ref(),
+            &job.defaults,
+            job.rules.first(),
+        ) {
             Ok(recipe) => recipe.check_turns(&job.trials).context("no grade"),
             Err(_) => Ok(()),
         }

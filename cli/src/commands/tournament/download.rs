@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use turnstone_course::copied_code::{BaseCode, identical_groups};
-use turnstone_course::{Files, Limits, UniqueNames, roster};
-use turnstone_games::program::HOST;
+use turnstone_course::{Files, Limits, UniqueNames, game_starter, roster};
 use turnstone_protocol::counted;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_starters::Starter;
@@ -83,9 +82,7 @@ fn base_code(name: &str, server: &Remote) -> Result<BaseCode> {
     let mut folder_names = UniqueNames::default();
     for rules in tournament.config.stored_rules() {
         let folder = folder_names.next(&format!("game {}", rules.path), "", "");
-        let modules = rules.modules.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-        let starter = Starter::for_game(&rules.name, &rules.text, modules, HOST);
-        for (path, text) in starter.iter().flat_map(Starter::files) {
+        for (path, text) in game_starter(rules).iter().flat_map(Starter::files) {
             base.add(&folder, path, text.as_bytes());
         }
     }

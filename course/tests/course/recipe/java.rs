@@ -88,7 +88,8 @@ fn the_framework_may_come_from_the_instructor() {
     let with_copy = files(&[("F.java", FACTORY), ("own/AgentFactory.java", FRAMEWORK[0].1)]);
     for (library, part) in [(files(FRAMEWORK), "./fw/AgentFactory.java"), (jar, "/h5.jar:")] {
         for submission in [&alone, &with_copy] {
-            let found = summary(Recipe::of(submission, Some(&library), &AgentSettings::default()));
+            let found =
+                summary(Recipe::of(submission, Some(&library), &AgentSettings::default(), None));
             check(&found, &["CourseAdapter s.F\n", part, "!<own/"]);
         }
     }

@@ -33,7 +33,7 @@ fn text(files: &Files, path: &str) -> String {
 }
 
 fn recipe(submission: &Files) -> Result<Recipe, RecipeError> {
-    Recipe::of(submission, None, &AgentSettings::default())
+    Recipe::of(submission, None, &AgentSettings::default(), None)
 }
 
 /// Checks that `text` has each of `parts`, and none of those that start with `!`.

@@ -77,7 +77,7 @@ fn the_submissions_keys_go_before_the_defaults() {
         ("run = 'python3 d/t.py [{mark}]'", &["set -f; exec python3 d/t.py [{mark}]\n"]),
     ] {
         let submission = files(&[("agent.toml", own), ("d/t.py", "1")]);
-        check(&summary(Recipe::of(&submission, None, &defaults)), parts);
+        check(&summary(Recipe::of(&submission, None, &defaults, None)), parts);
     }
 }
 
@@ -85,7 +85,7 @@ fn the_submissions_keys_go_before_the_defaults() {
 fn the_library_replaces_the_submissions_copy() {
     let submission = files(&[("d/a.py", "import course"), ("d/course.py", "old = 1")]);
     let library = files(&[("course.py", "new = 1")]);
-    let recipe = Recipe::of(&submission, Some(&library), &AgentSettings::default()).unwrap();
+    let recipe = Recipe::of(&submission, Some(&library), &AgentSettings::default(), None).unwrap();
     check(&recipe.run, &["/d/a.py"]);
     assert_eq!(text(&recipe.files, "d/course.py"), "new = 1");
 }

@@ -167,7 +167,7 @@ fn sha256(file: &OfferedFile) -> io::Result<String> {
     while let count @ 1.. = file.read(&mut chunk)? {
         hasher.update(&chunk[..count]);
     }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(hasher.finalize()))
 }
 
 /// A name is only ever looked up in the list, so it can lead to no other file.

@@ -105,7 +105,7 @@ async fn game(site: SiteState, form: UploadedFiles) -> Answer<Value> {
         let rules = loader.read(name, form.folder.path(), &[])?.with_context(|| {
             format!("{name:?} is neither a file that ends in .py nor a stock game")
         })?;
-        games.provide(&rules)?;
+        games.provide(&rules, &[])?;
         Ok(game_facts(games.get(&rules.name)?, catalog))
     });
     facts.await.map(Json)
