@@ -182,10 +182,10 @@ impl TournamentConfig {
             || self.tools() != new.tools()
     }
 
-    /// The part of an assignment that one program can be graded on alone: its gauntlets, hosted, and
+    /// The part of an assignment that one program can be graded on alone: its gauntlets and test positions, hosted, and
     /// the lines of the rubric that go by one of them, and need no class.
     pub fn gauntlets_alone(&self) -> Self {
-        let is_gauntlet = |&id: &PhaseId| self.phases[id].format == Format::Gauntlet;
+        let is_gauntlet = |&id: &PhaseId| self.phases[id].plays_alone();
         let kept: Vec<PhaseId> = self.phase_ids().filter(is_gauntlet).collect();
         let renumbered = |line: &GradeLine| {
             let place = kept.iter().position(|&phase| Some(phase) == line.phase())?;
@@ -329,9 +329,7 @@ impl TournamentConfig {
             [self.roster.as_deref(), self.submissions(), library].into_iter().flatten().collect();
         files.extend(self.references().map(|(_, path)| path));
         for phase in &self.phases {
-            if let Some(Openings::File(name)) = &phase.openings {
-                files.push(name);
-            }
+            files.extend(phase.data_file());
             let game = phase.rules_file.as_ref().map_or(&phase.game, |rules| &rules.path);
             files.extend(name_of_file(game).map(|_| game.as_str()));
         }
