@@ -14,8 +14,3 @@ DELETE FROM files WHERE tournament IN (SELECT tournament FROM journal WHERE entr
 -- anonymous if it has a rubric, and its row is removed.
 CREATE TABLE upgrade_due (tournament TEXT PRIMARY KEY) STRICT;
 INSERT INTO upgrade_due SELECT DISTINCT tournament FROM journal WHERE entry != '"deleted"';
-
--- The match of a test position is in no public list.
-ALTER TABLE matches ADD COLUMN is_listed INTEGER NOT NULL DEFAULT 1;
-CREATE INDEX listed_matches ON matches (seq) WHERE is_listed = 1;
-CREATE INDEX listed_matches_by_tournament ON matches (tournament, seq) WHERE is_listed = 1;

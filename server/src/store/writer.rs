@@ -20,6 +20,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("3.sql")),
     M::up(include_str!("4.sql")),
     M::up(include_str!("5.sql")),
+    M::up(include_str!("6.sql")),
 ];
 const LARGEST_BATCH: usize = 256;
 /// While writes come faster than commits, each commit waits this long for more to share it.
