@@ -1,6 +1,7 @@
 """Chance outcomes in the Python library, and exact expectiminimax on them."""
 
 import functools
+import random
 from fractions import Fraction
 from pathlib import Path
 
@@ -33,8 +34,7 @@ def value_by_the_starter(rules, state):
             return Fraction(game.score(0))
         mover, values = game.to_move, []
         for tile in hands[mover]:
-            for rotation in range(4):
-                after = game.play(rules.rotate(deck[tile], rotation))
+            for after in {game.play(rules.rotate(deck[tile], turns)) for turns in range(4)}:
                 draws = [{drawn} for drawn in pile] or [set()]
                 total = 0
                 for drawn in draws:
@@ -42,10 +42,21 @@ def value_by_the_starter(rules, state):
                     new[mover] = hands[mover] - {tile} | drawn
                     total += value(after, tuple(new), pile - drawn)
                 values.append(total / len(draws))
+                # Nothing is better than a sure win.
+                if values[-1] == 1 - mover:
+                    return values[-1]
         return max(values) if mover == 0 else min(values)
 
     pile = frozenset(view["unseen"]) - hands[0] - hands[1]
     return value(rules.TsuroGame.from_view(view, state.to_move()), hands, pile)
+
+
+def ending(seed):
+    """A game on 4 by 4, played at random until two tiles are left to draw."""
+    dice, state = random.Random(seed), tg.new("tsuro", size=4, seed=seed)
+    while state.view(0)["pile"] > 2:
+        state.apply(dice.choice([m for m in state.legal() if not state.child(m).is_over()]))
+    return state
 
 
 def test_exact_expectiminimax_agrees_with_another_implementation(monkeypatch):
@@ -53,8 +64,8 @@ def test_exact_expectiminimax_agrees_with_another_implementation(monkeypatch):
     import rules
 
     values = []
-    for seed in range(12):
-        state = tg.new("tsuro", size=3, seed=seed)
+    # These endings have small trees.
+    for state in map(ending, [6, 16, 23, 26, 31]):
         values.append(value_by_the_starter(rules, state))
         assert expectiminimax(state) == pytest.approx(float(values[-1]))
     # Without chance, each value would be a win, a tie or a loss.

@@ -45,7 +45,8 @@ inline Address split_address(const std::string& server) {
     const std::string port = colon == std::string::npos ? usual_port : rest.substr(colon + 1);
     const auto number = whole_number(port);
     if (host.empty() || !number || *number > 65535) {
-        throw UsageError("--server is a web address, HOST, HOST:PORT or [IPV6]:PORT, not " + server);
+        throw UsageError(
+            "--server is a web address, HOST, HOST:PORT or [IPV6]:PORT, not " + server);
     }
     return {host, port, is_web ? rest : ""};
 }

@@ -79,7 +79,8 @@ final class Tls {
             }
             if (error instanceof SSLException && !(error.getCause() instanceof IOException)) {
                 throw new FatalException("that port of " + host + " does not seem to speak "
-                        + "TLS (" + error.getMessage() + "); try it without tls://, or with http://");
+                        + "TLS (" + error.getMessage() + "); try it without tls://, "
+                        + "or with http://");
             }
             throw error;
         }
