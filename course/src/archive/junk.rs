@@ -75,22 +75,30 @@ pub(super) fn without_junk(entries: &[Entry], notes: &mut Vec<String>) -> Vec<En
     ));
     notes.extend(paths::note("dropped", links, "links are not followed"));
     // A program may read these, so they go only if the submission is too large with them.
-    for droppable in [recorded_games, build_folder] {
+    for droppable in [recorded_moves, record, in_build_folder] {
         if Limits::SUBMISSION.check(&kept).is_err() {
-            let dropped: BTreeSet<_> =
-                kept.iter().filter_map(|entry| droppable(&entry.path)).collect();
+            let dropped: BTreeSet<_> = kept.iter().filter_map(droppable).collect();
             notes.extend(paths::note("dropped", dropped, "too large to keep"));
-            kept.retain(|entry| droppable(&entry.path).is_none());
+            kept.retain(|entry| droppable(entry).is_none());
         }
     }
     kept
 }
 
-/// `file`, if it is named as `match --record` names a file of moves or a record: `12-` and a UUID.
-fn recorded_games(file: &str) -> Option<&str> {
-    let (number, id) = paths::stem(file).split_once('-').unwrap_or_default();
-    let is_record = file.ends_with(".json") && number.parse::<u64>().is_ok() && id.len() == 36;
-    (is_record || file.ends_with(".jsonl")).then_some(file)
+/// The file's path, if it may be a large file of moves from `match --record`.
+fn recorded_moves(file: &Entry) -> Option<&str> {
+    (file.path.ends_with(".jsonl") && file.size > 1 << 20).then_some(&file.path)
+}
+
+/// The file's path, if it is named as `match --record` names a record: a number and a UUID.
+fn record(file: &Entry) -> Option<&str> {
+    let (number, id) = paths::stem(&file.path).split_once('-')?;
+    (file.path.ends_with(".json") && number.parse::<u64>().is_ok() && id.len() == 36)
+        .then_some(&file.path)
+}
+
+fn in_build_folder(file: &Entry) -> Option<&str> {
+    build_folder(&file.path)
 }
 
 /// The junk that `entry` is or lies in, if any. `exists` says whether there is a file at a path.

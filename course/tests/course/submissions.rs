@@ -63,7 +63,10 @@ fn recorded_games_are_dropped_only_from_a_submission_that_is_too_large_with_them
     let read = |content: &[(&str, &[u8])]| show(&read_upload("a.tar", &tar(content)).unwrap());
     let large = vec![0; Limits::SUBMISSION.bytes as usize + 1];
     assert_eq!(read(&[("agent.py", b"x"), ("moves.jsonl", b"x")]), "agent.py=x moves.jsonl=x");
-    assert_eq!(read(&[("agent.py", b"x"), ("moves.jsonl", &large)]), "agent.py=x");
+    assert_eq!(
+        read(&[("agent.py", b"x"), ("book.jsonl", b"x"), ("moves.jsonl", &large)]),
+        "agent.py=x book.jsonl=x"
+    );
 
     let record = |number| format!("games/{number}-8e1b6f7f-68f4-4078-ab9e-788bbffa0012.json");
     let records: Vec<String> = (0..Limits::SUBMISSION.files).map(record).collect();
