@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use turnstone_course::{Files, Limits, Need, Recipe};
-use turnstone_protocol::work::{HostFault, Program, SandboxLimits};
+use turnstone_protocol::work::{HostFault, Program, SandboxLimits, Variables};
 
 use crate::cache::{ProgramCache, files_of_build};
 use crate::permissions::open_to_all;
@@ -137,6 +137,8 @@ impl Starter for InstalledProgram {
         let mut spec = Spec::new(&self.folder, &launch.fill_in(&self.program.run), self.limits);
         spec.variables
             .extend(self.variables.iter().map(|(name, value)| (name.as_str(), value.into())));
+        spec.variables
+            .extend(self.program.env.0.iter().map(|(name, value)| (name.as_str(), value.into())));
         spec.stderr = StderrLog::new((self.limits.log_kb << 10) as usize, self.echo.clone());
         spec.core = self.needs_a_core.then(|| CORE.with(Option::clone)).flatten();
         let Some(make_files) = &launch.make_files else {
@@ -162,6 +164,7 @@ fn program_of(recipe: &Recipe, built: &Files, limits: SandboxLimits) -> Program 
     Program {
         hash: built.hash(),
         run: recipe.run.clone(),
+        env: Variables::default(),
         runtime: RUNTIMES.into_iter().find(is_needed).map(str::to_owned),
         protocol: recipe.protocol,
         reads_a_pipe: false,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use turnstone_agents::Catalog;
 use turnstone_course::Recipe;
-use turnstone_protocol::work::{AgentProtocol, HostFault, Played, Program};
+use turnstone_protocol::work::{AgentProtocol, HostFault, Played, Program, TrialGame, Variables};
 use turnstone_protocol::{Fault, Seat, Step, Terms, counted};
 
 use crate::dialect::{Tests, tests_of};
@@ -60,41 +60,58 @@ impl Trial<'_> {
     pub(crate) fn run(
         &mut self,
         program: &mut Program,
-        games: &[Terms],
+        games: &[TrialGame],
     ) -> Result<Result<(), String>, HostFault> {
-        if program.protocol == AgentProtocol::Files && games.iter().any(|terms| terms.opening > 0) {
+        let has_opening = games.iter().any(|game| game.terms.opening > 0);
+        if program.protocol == AgentProtocol::Files && has_opening {
             return Ok(
                 Err("plays through move files, which cannot tell it of an `opening`".into()),
             );
         }
-        if let Some(terms) = games.first() {
-            self.find_its_way(program, terms)?;
-        }
-        for terms in games {
+        let Some(first) = games.first() else { return Ok(Ok(())) };
+        program.env = first.env.clone();
+        self.find_its_way(program, &first.terms)?;
+        // A program that works with one set of variables is graded on that, whatever it does with another.
+        let has_one_env = games.iter().all(|game| game.env == first.env);
+        let (mut verdict, mut has_moved) = (None, false);
+        for TrialGame { terms, env } in games {
+            program.env = env.clone();
             let findings = self.play_whole_games(program, terms)?;
+            has_moved |= findings.has_moved;
             let Some(forfeit) = findings.forfeit else { continue };
-            let verdict = format!("in a trial match of {}, it {forfeit}", terms.game);
-            if findings.has_moved {
-                program.trial_fault.get_or_insert(verdict);
-                continue;
+            let own = format!("in a trial match of {}, it {forfeit}", game_of(program, terms));
+            if has_one_env && !findings.has_moved {
+                let hint = self.protocol_hint(program, terms, findings.was_ready)?;
+                return Ok(Err(hint.unwrap_or(own)));
             }
-            let others =
-                if findings.was_ready { Vec::new() } else { self.in_other_protocols(program) };
-            return Ok(Err(match spoken_protocol(self.catalog, others, terms)? {
-                Some(spoken) => format!(
-                    "{}; {}",
-                    wrong_protocol(program.protocol, spoken),
-                    set_protocol(spoken)
-                ),
-                None => verdict,
-            }));
+            verdict.get_or_insert(own);
         }
-        if let (AgentProtocol::Files, Some(terms), None) =
-            (program.protocol, games.first(), &program.trial_fault)
-        {
-            self.check_last_line(program, terms)?;
+        program.env = first.env.clone();
+        match verdict {
+            Some(verdict) if !has_moved => {
+                let hint = self.protocol_hint(program, &first.terms, false)?;
+                return Ok(Err(hint.unwrap_or(verdict)));
+            }
+            None if program.protocol == AgentProtocol::Files => {
+                self.check_last_line(program, &first.terms)?
+            }
+            _ => program.trial_fault = verdict,
         }
+        program.env = Variables::default();
         Ok(Ok(()))
+    }
+
+    /// For a program that has made no move: the verdict, if it speaks another protocol than its own.
+    fn protocol_hint(
+        &self,
+        program: &Program,
+        terms: &Terms,
+        was_ready: bool,
+    ) -> Result<Option<String>, HostFault> {
+        let others = if was_ready { Vec::new() } else { self.in_other_protocols(program) };
+        Ok(spoken_protocol(self.catalog, others, terms)?.map(|spoken| {
+            format!("{}; {}", wrong_protocol(program.protocol, spoken), set_protocol(spoken))
+        }))
     }
 
     /// Plays in the first seat and in the last. One timeout may be a slow moment, so that seat gets
@@ -247,8 +264,11 @@ impl Trial<'_> {
         let played = play_against(self.catalog, &runnable, &table, seat, opponent, Some(patience))?;
         let log = &played.logs[seat];
         let count = counted(moves(&played, seat), "legal move");
-        *self.log +=
-            &format!("trial: {}, in seat {seat} of {}: {count}\n", terms.game, terms.seats());
+        *self.log += &format!(
+            "trial: {}, in seat {seat} of {}: {count}\n",
+            game_of(program, terms),
+            terms.seats()
+        );
         if was_cut_short(&played, seat, terms) {
             *self.log += &format!(
                 "trial: it was still thinking after {} s, which its clock allows, so the trial stopped there\n",
@@ -272,6 +292,14 @@ impl Way {
         (tests.other_way)(&mut program);
         Self { program, notes: format!("{}trial: {}\n", self.notes, tests.other_way_note) }
     }
+}
+
+/// The game's name, with any variables that the program is run with.
+fn game_of(program: &Program, terms: &Terms) -> String {
+    if program.env.is_empty() {
+        return terms.game.clone();
+    }
+    format!("{} with {}", terms.game, program.env)
 }
 
 /// A built-in agent that is quick and does not lose at once, so that the game reaches its later moves.

@@ -82,15 +82,15 @@ def test_with_no_sandbox_it_says_so_and_judges_cpu_time(assignment, no_sandbox):
 
 
 def test_with_no_sandbox_a_clock_for_the_whole_game_counts_cpu_time(assignment, no_sandbox):
-    rubric = RUBRIC.replace("turn_ms = 1000", "clock_ms = 400").replace("games = 4", "games = 2")
+    rubric = RUBRIC.replace("turn_ms = 1000", "clock_ms = 150").replace("games = 4", "games = 2")
     body, top = CAREFUL
     # Its two sleeps are longer than its clock together, though neither is alone.
-    sleeper = agent(f"if self.turns < 3: time.sleep(0.3)\n{body}", top)
+    sleeper = agent(f"if self.turns < 3: time.sleep(0.1)\n{body}", top)
     said = grade(assignment, sleeper, "--no-sandbox", rubric=rubric).stdout
-    assert "It had 400 ms for the whole game" in said and "out of time" not in said
-    work = "end = time.process_time() + 0.3\nwhile time.process_time() < end: pass"
+    assert "It had 150 ms for the whole game" in said and "out of time" not in said
+    work = "end = time.process_time() + 0.1\nwhile time.process_time() < end: pass"
     said = grade(assignment, agent(f"{work}\n{body}", top), "--no-sandbox", rubric=rubric).stdout
-    assert "that were left of its 400 ms for the whole game" in said
+    assert "ran out of time: it sent no `move` within the" in said
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
@@ -138,3 +138,17 @@ def test_the_autograder_takes_the_late_penalty(assignment, key, own_due, score):
     assert (
         json.loads(assignment.call(*command, "--metadata", "about.json").stdout)["score"] == score
     )
+
+
+def test_each_phase_runs_the_strategy_that_its_variables_name(assignment):
+    gauntlet = '[[phase]]\nformat = "gauntlet"\ngame = "ttt"\nopponents = ["random"]\ngames = 2\n'
+    rubric = 'name = "hw"\nroster = "r.csv"\n[hosted]\nallow_busy = true\n'
+    for phase, name in [(1, "sound"), (2, "broken")]:
+        rubric += f'{gauntlet}init_ms = 20000\nenv = {{ STRATEGY = "{name}" }}\n'
+        rubric += f'[[grade]]\nname = "{name}"\nphase = {phase}\npoints = 5\nmean = 0\n'
+    files = {"sound.py": agent("pass"), "broken.py": agent("1 / 0")}
+    assignment.write_files("mine", {**files, "agent.toml": 'run = "python3 $STRATEGY.py"'})
+    assignment.write_files(".", {"hw.toml": rubric})
+    said = assignment.call("grade", "mine", "--rubric", "hw.toml").stdout
+    assert "sound: 5 of 5" in said and "ZeroDivisionError" in said
+    assert "trial: ttt with STRATEGY=broken, in seat 0 of 2: 0 legal moves" in said

@@ -69,6 +69,13 @@ pub(super) fn for_command(
     {
         return vec![Entry::new(source, Evidence::Main)];
     }
+    // Any one of the scripts that a variable chooses among shows how they are all laid out.
+    if let Some(pattern) = command.script_pattern() {
+        let scripts = entries.iter().filter(|entry| pattern.is_match(&entry.path));
+        if let Some(script) = keep_best(project, scripts.cloned().collect()).pop() {
+            return vec![script];
+        }
+    }
     let is_compiled = |entry: &Entry| entry.language.is_compiled();
     let program = command.local_program().filter(|path| !is_script(project, path));
     match command.interpreter() {

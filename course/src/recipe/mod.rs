@@ -194,9 +194,12 @@ impl Recipe {
     }
 
     /// Fails if the program would have to be told that a turn of one of these games is longer than it is.
-    pub fn check_turns(&self, games: &[Terms]) -> Result<(), RecipeError> {
+    pub fn check_turns<'a>(
+        &self,
+        games: impl IntoIterator<Item = &'a Terms>,
+    ) -> Result<(), RecipeError> {
         let built_in = Games::built_in();
-        games.iter().try_for_each(|terms| self.check_turn_ms(terms.even_share_ms(&built_in)))
+        games.into_iter().try_for_each(|terms| self.check_turn_ms(terms.even_share_ms(&built_in)))
     }
 
     fn check_turn_ms(&self, turn_ms: u64) -> Result<(), RecipeError> {

@@ -243,7 +243,7 @@ impl Plan {
         let args = settings.argument_forms()[0];
         let words = shlex::split(args)
             .ok_or_else(|| RecipeError::BadArguments { args: args.to_owned() })?;
-        Ok(words.iter().map(|word| format!(" {}", shell::quote_template(word))).collect())
+        Ok(words.iter().map(|word| format!(" {}", shell::quote_argument(word))).collect())
     }
 
     pub(super) fn run_script(

@@ -1,10 +1,19 @@
 //! Shell commands: writes words so that a student's file names stay text, and reads the commands
 //! that a student or an instructor wrote.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use super::Language;
 use crate::paths;
 
 const PLACEHOLDERS: [&str; 3] = ["{size}", "{k}", "{mark}"];
+
+/// `$NAME` or `${NAME}`.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})").expect("it is a valid pattern")
+});
 
 /// A number of megabytes for a runtime's heap. The rest is for its compiler, its code and its stacks.
 pub(super) const HEAP_MB: &str = "$((${MEMORY_MB:-512} * 3 / 4 - 32))";
@@ -17,6 +26,17 @@ pub(super) fn has_placeholders(command: &str) -> bool {
 pub(super) fn quote_template(word: &str) -> String {
     // NUL is the only character that cannot be quoted, and no file name has it.
     shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
+}
+
+/// [`quote_template`], but a variable gives its value. A word that is only a variable with no value is left out.
+pub(super) fn quote_argument(word: &str) -> String {
+    let mut names = VARIABLE.captures_iter(word).map(|found| found.extract::<1>().1[0]);
+    let mut quoted = String::new();
+    for text in VARIABLE.split(word) {
+        quoted.extend((!text.is_empty() || word.is_empty()).then(|| quote_template(text)));
+        quoted.extend(names.next().map(|name| format!(r#"${{{name}:+"${name}"}}"#)));
+    }
+    quoted
 }
 
 /// One word. The quotes close after each `{`, so that a file named `{k}.py` holds no placeholder.
@@ -71,6 +91,13 @@ impl Command {
         let is_script =
             |path: &String| ["py", "js", "cjs", "mjs", "sh"].contains(&paths::extension(path));
         self.paths().take(2).find(is_script)
+    }
+
+    /// If a variable is part of the script's name, as in `python3 $STRATEGY.py`, the paths that it may have.
+    pub(super) fn script_pattern(&self) -> Option<Regex> {
+        let script = self.script().filter(|script| VARIABLE.is_match(script))?;
+        let fixed: Vec<String> = VARIABLE.split(&script).map(regex_lite::escape).collect();
+        Regex::new(&format!("^{}$", fixed.join("[^/]+"))).ok()
     }
 
     /// The path at which a compiler must write the program that this command starts.

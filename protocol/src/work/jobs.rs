@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::program::StoredRules;
 
 use super::Bytes;
-use super::settings::{AgentProtocol, AgentSettings, HostTools, SandboxLimits};
+use super::settings::{AgentProtocol, AgentSettings, HostTools, SandboxLimits, Variables};
 use crate::positions::TestPosition;
-use crate::{Limits, LogPart, Record, SeatUsage, Tag, Terms};
+use crate::{LogPart, Record, SeatUsage, Tag, Terms};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,7 +27,7 @@ impl Job {
     }
 }
 
-/// Builds a submission, and tries it in a match on each of `trials`.
+/// Builds a submission, and tries it in whole games of each of `trials`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BuildJob {
     /// The hash of the submission's files.
@@ -37,11 +37,18 @@ pub struct BuildJob {
     pub defaults: AgentSettings,
     pub limits: SandboxLimits,
     pub tools: HostTools,
-    pub trials: Vec<Terms>,
-    /// If the program will be given test positions, the clocks that it will have there.
-    pub position_limits: Option<Limits>,
+    pub trials: Vec<TrialGame>,
+    /// If the program will be given test positions, how it will be run there.
+    pub position_trial: Option<TrialGame>,
     /// The files of those games whose rules are programs.
     pub rules: Vec<StoredRules>,
+}
+
+/// How one of a tournament's phases runs a program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrialGame {
+    pub terms: Terms,
+    pub env: Variables,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +101,9 @@ pub struct Program {
     pub hash: String,
     /// The shell command that runs it.
     pub run: String,
+    /// The variables of the phase that it is to play in. A build leaves this empty.
+    #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    pub env: Variables,
     /// The program of the host's that `run` starts, such as `python3`.
     pub runtime: Option<String>,
     pub protocol: AgentProtocol,

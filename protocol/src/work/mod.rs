@@ -20,9 +20,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use jobs::{
     BuildJob, Built, HostFault, Job, MatchJob, Output, Played, Program, SeatJob, SeatLog,
-    SeatPlayer, verdict_in_one_line,
+    SeatPlayer, TrialGame, verdict_in_one_line,
 };
-pub use settings::{AgentProtocol, AgentSettings, Arguments, HostTools, SandboxLimits};
+pub use settings::{AgentProtocol, AgentSettings, Arguments, HostTools, SandboxLimits, Variables};
 
 /// The version of this protocol. A server takes only workers that speak its own.
 pub const VERSION: u32 = 4;

@@ -1,6 +1,7 @@
 //! How a hosted program is built and run.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +80,67 @@ impl AgentProtocol {
             Self::Files => "plays through move files",
             Self::Gomocup => "speaks the Gomocup's protocol",
         }
+    }
+}
+
+/// The environment variables that a phase gives its programs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variables(pub BTreeMap<String, String>);
+
+impl Variables {
+    /// Those that a sandbox or its shell sets, as it does all that begin with `TURNSTONE_`.
+    pub const RESERVED: [&str; 14] = [
+        "AGENT",
+        "GSON_JAR",
+        "HOME",
+        "IFS",
+        "LANG",
+        "LD_LIBRARY_PATH",
+        "LOGNAME",
+        "MEMORY_MB",
+        "PATH",
+        "PWD",
+        "PYTHONHASHSEED",
+        "PYTHONPATH",
+        "TMPDIR",
+        "USER",
+    ];
+    const LONGEST: usize = 1000;
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Says what is wrong with the first variable that a program cannot be given.
+    pub fn check(&self) -> Result<(), String> {
+        for (name, value) in &self.0 {
+            let is_a_name = name.starts_with(|first: char| !first.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_a_name {
+                return Err(format!(
+                    "{name:?} cannot name a variable; use letters, digits and `_`, and do not begin with a digit"
+                ));
+            }
+            if Self::RESERVED.contains(&name.as_str()) || name.starts_with("TURNSTONE_") {
+                return Err(format!("the sandbox sets {name} itself; use another name"));
+            }
+            if name.len() + value.len() > Self::LONGEST || value.contains(char::is_control) {
+                return Err(format!(
+                    "the value of {name} must be one line, of at most {} bytes with its name",
+                    Self::LONGEST
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// As a shell would set them: `DEPTH=3 STRATEGY=fast`.
+impl fmt::Display for Variables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let each: Vec<String> =
+            self.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        f.write_str(&each.join(" "))
     }
 }
 

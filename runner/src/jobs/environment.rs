@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use turnstone_course::{Files, Limits, Recipe};
 use turnstone_protocol::work::{
     AgentSettings, BuildJob, HostFault, HostTools, MatchJob, Program, SandboxLimits, SeatJob,
-    SeatPlayer,
+    SeatPlayer, TrialGame, Variables,
 };
 use turnstone_protocol::{Table, Tag, Terms};
 use turnstone_starters::Starter;
@@ -188,7 +188,7 @@ impl JobRunner<'_> {
             return Ok(None);
         }
         let job = BuildJob {
-            position_limits: None,
+            position_trial: None,
             version: String::new(),
             library: None,
             defaults,
@@ -197,7 +197,7 @@ impl JobRunner<'_> {
                 ..SandboxLimits::default()
             },
             tools: HostTools::default(),
-            trials: vec![self.starters_terms()?],
+            trials: vec![TrialGame { terms: self.starters_terms()?, env: Variables::default() }],
             rules: Vec::new(),
         };
         let built = self.build_and_try(&job, &|_| Ok(files.clone()))?.result;

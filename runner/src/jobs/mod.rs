@@ -6,7 +6,7 @@ use turnstone_agents::Catalog;
 use turnstone_course::{Files, Recipe, find_turnstone_file};
 use turnstone_games::program::StoredRules;
 use turnstone_protocol::work::{
-    BuildJob, Built, Bytes, HostFault, HostTools, MatchJob, Played, SeatPlayer,
+    BuildJob, Built, Bytes, HostFault, HostTools, MatchJob, Played, Program, SeatPlayer, TrialGame,
 };
 
 pub(crate) use self::environment::host_name;
@@ -100,7 +100,9 @@ impl<'a> JobRunner<'a> {
         let library = job.library.as_deref().map(fetch).transpose()?;
         let (mut log, tools) = (String::new(), HostTools::default());
         let recipe = Recipe::of(&submission, library.as_ref(), &job.defaults, job.rules.first())
-            .and_then(|recipe| recipe.check_turns(&job.trials).map(|()| recipe));
+            .and_then(|recipe| {
+                recipe.check_turns(job.trials.iter().map(|game| &game.terms)).map(|()| recipe)
+            });
         let recipe = match recipe {
             Ok(recipe) => recipe,
             Err(why) => {
@@ -128,8 +130,11 @@ impl<'a> JobRunner<'a> {
         let mut trial = Trial { catalog: self.catalog, recipe: &recipe, runnable, log: &mut log };
         let result = match (trial.run(&mut program, &job.trials)?, program.copied_work()) {
             (Ok(()), _) => {
-                if let Some(limits) = job.position_limits
-                    && ignores_positions(&runnable(&program), limits)?
+                if let Some(TrialGame { terms, env }) = &job.position_trial
+                    && ignores_positions(
+                        &runnable(&Program { env: env.clone(), ..program.clone() }),
+                        terms.limits,
+                    )?
                 {
                     program.ignores_positions = true;
                     log += &format!("trial: it {IGNORES_POSITIONS}\n");

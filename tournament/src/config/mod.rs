@@ -463,6 +463,12 @@ impl TournamentConfig {
                 "a ladder runs until `uploads_until`, so give that in a [hosted] table",
             );
         }
+        if !phase.env.is_empty() && !self.is_hosted() {
+            return wrong_key(
+                "env",
+                "only a tournament with a [hosted] table starts the programs, so only that can set `env`",
+            );
+        }
         if phase.is_for_show() && self.phases[..id.0].iter().any(Phase::is_for_show) {
             return wrong_key("show", "only one phase can have `show`");
         }

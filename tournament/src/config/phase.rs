@@ -8,6 +8,7 @@ use struct_field_names_as_array::FieldNamesAsSlice;
 use turnstone_games::program::StoredRules;
 use turnstone_games::{Games, ParamError, ParamMap};
 use turnstone_protocol::positions::TestPosition;
+use turnstone_protocol::work::Variables;
 use turnstone_protocol::{Limits, Table, Terms, openings};
 
 use crate::positions::Positions;
@@ -80,6 +81,9 @@ pub struct Phase {
     pub(crate) max_games: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     show: Option<bool>,
+    /// The variables that the programs are run with, in a hosted tournament.
+    #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    pub env: Variables,
     /// The files that `game` named, if its rules are a program. No user writes this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[field_names_as_slice(skip)]
@@ -133,6 +137,7 @@ impl Phase {
         }
         number("games", self.games, 1, 1..=MOST_GAMES)?;
         self.check_keys_of_format()?;
+        self.env.check().or_else(|why| wrong_key("env", why))?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
         let min_entrants = self.min_entrants();
         match (self.top, self.minutes) {

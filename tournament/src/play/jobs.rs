@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use turnstone_games::{Games, ParamError, Seat};
 use turnstone_protocol::positions::TestPosition;
-use turnstone_protocol::work::{BuildJob, MatchJob, SeatJob, SeatPlayer};
+use turnstone_protocol::work::{BuildJob, MatchJob, Program, SeatJob, SeatPlayer, TrialGame};
 use turnstone_protocol::{Tag, Terms};
 
 use super::has_rounds_to_come;
@@ -33,18 +33,20 @@ pub fn build_job(
     games: &Games,
 ) -> Result<BuildJob, ParamError> {
     let hosted = tournament.config.hosted.clone().unwrap_or_default();
-    let mut trials: Vec<Terms> = Vec::new();
+    let mut trials: Vec<TrialGame> = Vec::new();
+    let mut position_trial = None;
     for phase in &tournament.config.phases {
         let mut terms = hosted_terms(tournament, phase, phase.usual_terms(games)?);
         // A trial needs to know only that the program will meet an opening.
         terms.opening += usize::from(phase.openings.is_some());
-        if !trials.contains(&terms) {
-            trials.push(terms);
+        let game = TrialGame { terms, env: phase.env.clone() };
+        if phase.positions.is_some() {
+            position_trial.get_or_insert_with(|| game.clone());
+        }
+        if !trials.contains(&game) {
+            trials.push(game);
         }
     }
-    let with_positions = tournament.config.phases.iter().find(|phase| phase.positions.is_some());
-    let position_terms = with_positions
-        .map(|phase| phase.usual_terms(games).map(|terms| hosted_terms(tournament, phase, terms)));
     let mut limits = hosted.limits();
     // The staff's references may call the built-in agents.
     limits.allow_built_in |= tournament.entrants.with_ids().any(|(id, entrant)| {
@@ -57,7 +59,7 @@ pub fn build_job(
         limits,
         tools: tournament.tools(),
         trials,
-        position_limits: position_terms.transpose()?.map(|terms| terms.limits),
+        position_trial,
         rules: tournament.config.stored_rules().cloned().collect(),
     })
 }
@@ -138,7 +140,7 @@ pub(crate) fn seat_job(
         (Some((hash, program)), _) => SeatPlayer::Program {
             version: hash.to_owned(),
             language: version.map_or("", |own| tournament.programs.language_of(own)).to_owned(),
-            program: program.clone(),
+            program: Program { env: phase.env.clone(), ..program.clone() },
         },
         (None, Some(name)) => SeatPlayer::BuiltIn { name: name.to_owned(), nodes: phase.nodes() },
         (None, None) => SeatPlayer::Absent,

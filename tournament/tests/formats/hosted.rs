@@ -103,3 +103,26 @@ fn a_phases_records_are_sealed_until_it_ends_and_no_export_has_its_secret() {
     let export = turnstone_tournament::Export::of(class.journal).unwrap();
     assert!(!json!(export).to_string().contains(&secret));
 }
+
+#[test]
+fn a_phases_variables_go_to_its_own_matches_and_to_the_trial() {
+    let phases =
+        format!("{LEAGUE}; env = {{ MODE = 'fast' }}; {LEAGUE}; env = {{ MODE = 'deep' }}");
+    let class = Simulation::hosted(2, 2, &format!("[hosted]; {phases}"));
+    let trials = play::build_job(&class.tournament, "v0", &Games::built_in()).unwrap().trials;
+    assert_eq!(
+        Vec::from_iter(trials.iter().map(|game| game.env.to_string())),
+        ["MODE=fast", "MODE=deep"]
+    );
+    let SeatPlayer::Program { program, .. } = &class.job(0).seats[0].player else { panic!() };
+    assert_eq!(program.env.to_string(), "MODE=fast");
+
+    let hosted = |env: &str| format!("[hosted]; {LEAGUE}; env = {{ {env} }}");
+    assert_refused(&[
+        (&phases, "only a tournament with a [hosted] table"),
+        (&hosted("'A B' = ''"), "cannot name a variable"),
+        (&hosted("PATH = ''"), "the sandbox sets PATH"),
+        (&hosted("TURNSTONE_STDIO = ''"), "the sandbox sets TURNSTONE_STDIO"),
+        (&hosted(r#"A = "\u0000""#), "must be one line"),
+    ]);
+}

@@ -177,8 +177,8 @@ fn a_hosted_match_has_no_grace_for_a_network_unless_it_began_with_one() {
         let job =
             play::match_job(tournament, FixtureId(0), String::new(), &Games::built_in()).unwrap();
         let trial = play::build_job(tournament, "v0", &Games::built_in()).unwrap().trials.remove(0);
-        assert_eq!(job.terms.limits, trial.limits);
-        trial.limits.grace_ms
+        assert_eq!(job.terms.limits, trial.terms.limits);
+        trial.terms.limits.grace_ms
     };
     let mut class = Simulation::hosted(2, 2, &format!("[hosted]; {LEAGUE}"));
     assert_eq!(grace(&class.tournament), HOSTED_GRACE_MS);

@@ -235,7 +235,9 @@ impl Workers<'_> {
             &job.defaults,
             job.rules.first(),
         ) {
-            Ok(recipe) => recipe.check_turns(&job.trials).context("no grade"),
+            Ok(recipe) => {
+                recipe.check_turns(job.trials.iter().map(|game| &game.terms)).context("no grade")
+            }
             Err(_) => Ok(()),
         }
     }

@@ -73,6 +73,10 @@ fn the_submissions_keys_go_before_the_defaults() {
     for (own, parts) in [
         ("", &["python3 t.py '{size}' '{k}' '[{mark}]'\n", "<t.py>"][..]),
         ("args = '{mark}'", &["python3 t.py '{mark}'\n"]),
+        (
+            "args = '$MODE --as=${MODE}x;'",
+            &[r#"t.py ${MODE:+"$MODE"} '--as='${MODE:+"$MODE"}'x;'"#],
+        ),
         ("protocol = 'stdio'", &["python3 t.py\n"]),
         ("run = 'python3 d/t.py [{mark}]'", &["set -f; exec python3 d/t.py [{mark}]\n"]),
     ] {
