@@ -260,6 +260,10 @@ fn find_owners<'a>(grid: &Grid, rows: &[&Line], grades: &'a Grades) -> Vec<Resul
         if let Some(team) = team {
             return Ok(Owner::Team(team));
         }
+        ensure!(
+            place.is_some() || !name.is_empty(),
+            "this row has no name; give it one, or remove it"
+        );
         let place = place.with_context(|| {
             format!("{name:?} fits no one student, or another row is about the same student; check the name and any id")
         })?;

@@ -55,7 +55,7 @@ def test_the_staff_change_a_team_reopen_uploads_and_mark_reports(ladder, page):
     hw = ladder(phases=LADDER + LEAGUE + RUBRIC)
     hw.upload("Ada", agent(""))
     hw.upload("Bo", agent("pass"))
-    sign_in(page, hw.host, "/console?tournament=hw5&entrant=Cy%20Cruz")
+    sign_in(page, hw.host, "/console?tournament=hw5&entrant=Cy%20Cruz", "results/data")
     page.get_by_text("Move Cy Cruz into a team").click()
     page.get_by_label("Another team, or a student").fill("Bo Berg")
     confirm(page, "Join it", "now uses the token of Bo Berg")

@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 AWKWARD = "<img src=x onerror=alert(1)>"
 
 
-def sign_in(page, host, path="/console"):
+def sign_in(page, host, path="/console", data="turnstone-data"):
     page.goto(host.url + path)
-    token = (host.folder / "turnstone-data/admin.token").read_text()
+    token = (host.folder / data / "admin.token").read_text()
     page.get_by_label("The admin token").fill(token)
     page.keyboard.press("Enter")
 

@@ -112,6 +112,18 @@ async fn an_edit_keeps_the_connections_of_those_who_stay() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_who_leaves_a_team_loses_its_token_and_the_session_made_with_it() {
+    let class = Class::in_memory("a b c", DUELS).await;
+    class.start().await;
+    class.act(json!({"action": "pause"})).await;
+    class.act(json!({"action": "team", "name": "c", "join": "a"})).await;
+    let mut connected = class.enter("a").await;
+    class.act(json!({"action": "team", "name": "c", "leave": true})).await;
+    connected.error("not_allowed", true).await;
+    class.rig.refused(json!({"token": class.tokens["a"]}), "bad_token", true).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deleted_tournament_frees_its_name_and_its_tokens_stop_working() {
     let class = Class::in_memory("a b", DUELS).await;
     let mut waiting = class.enter("a").await;

@@ -200,7 +200,7 @@ pub fn progress(
         unresponsive: unresponsive[id],
         awaited: 0,
         owed: owed[id],
-        program: (tournament.config.is_hosted() && entrant.bot().is_none())
+        program: (tournament.config.is_hosted() && entrant.bot().is_none() && !entrant.has_nobody)
             .then(|| programs.submission(id, "").state),
         flagged: programs.flagged().get(&id).cloned(),
         last_hand_in_failed: programs.versions(id).last().is_some_and(has_failed),

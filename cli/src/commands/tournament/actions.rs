@@ -14,7 +14,7 @@ use turnstone_tournament::{Action, ActionRequest, ActionResult, Person, Placing,
 
 use super::{fetch_state, import, path, results_of, show};
 use crate::output::{note, note_all, print};
-use crate::remote::ServerArgs;
+use crate::remote::{Remote, ServerArgs};
 
 /// A subcommand that changes a tournament, with the arguments that all of those have.
 pub(super) struct Command {
@@ -158,6 +158,16 @@ pub(super) fn run(
         !matches!(action, Action::Start { .. } | Action::Edit { reopen: true, .. });
     let erases = action.erases();
     let server = args.as_admin()?;
+    if let Some(assignment) = &edited
+        && changes_only_files(assignment, &action, &server)?
+    {
+        let result = import::send(&assignment.submissions, &name, &server, dry_run)?;
+        if result.notes.is_empty() {
+            note("nothing in it is new");
+        }
+        show_effect(&result, dry_run, true)?;
+        return Ok((!dry_run).then_some(name));
+    }
     let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
     if let Some(mut assignment) = edited.filter(|new| !dry_run && !new.submissions.is_empty()) {
@@ -175,6 +185,17 @@ pub(super) fn run(
         results.erase()?;
     }
     Ok((!erases && !dry_run).then_some(name))
+}
+
+/// Whether an edit during a ladder has the same settings, so that only the library or a reference can be new.
+fn changes_only_files(assignment: &Assignment, edit: &Action, server: &Remote) -> Result<bool> {
+    if assignment.submissions.is_empty() || matches!(edit, Action::Edit { reopen: true, .. }) {
+        return Ok(false);
+    }
+    let stored = fetch_state(&assignment.config.name, server)?;
+    Ok(stored.has_begun()
+        && !stored.has_grading_begun()
+        && !stored.differs_from(&assignment.config))
 }
 
 /// Reads a roster as the tournament's first was read, and warns of any row that it skips or changes.

@@ -136,13 +136,15 @@ class AssignmentForm {
     add("gauntlet", { opponents: [opponent], games: this.number("gauntlet_games") || null }, { name: `Against ${opponent}`, points: this.number("gauntlet_points"), mean });
     add("league", { seats: this.number("seats"), games: this.number("league_games") || null }, { name: `Top ${rank}`, points: this.number("league_points"), rank });
     add("knockout", { top: !this.fields.top.disabled && this.number("top"), games: this.number("knockout_games"), show: true });
+    const report = this.number("report_points");
+    if (report) rubric.push(toml("[[grade]]", { name: "Report", points: report, manual: true }));
     return [...phases, ...rubric];
   }
 
   writeFile() {
     const { title, anonymous, grade_column: column, due } = this.fields;
     const [people, hosted] = this.theClass();
-    const lateness = { late_percent: this.number("late_percent") || null, due: due.value && withOffset(due.value) };
+    const lateness = { [this.fields.late_key.value]: this.number("late_percent") || null, due: due.value && withOffset(due.value) };
     const keys = { name: title.value.trim(), ...people, grade_column: column.value.trim(), ...lateness };
     const parts = [toml("", keys) + (anonymous.checked ? "" : "\nanonymous = false"), hosted, ...this.phasesAndRubric()];
     this.fields.toml.value = `${parts.filter(Boolean).join("\n\n")}\n`;

@@ -7,6 +7,7 @@ use axum::extract::Query;
 use axum::response::{Html, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
+use turnstone_protocol::names::fold;
 use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::{
     EntrantGrade, EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade,
@@ -166,15 +167,16 @@ pub(super) fn whose_field(entrant: &str, members: &[StudentGrade]) -> Markup {
         @if members.len() > 1 {
             label { "Whose" select name="name" {
                 option value=(entrant) { "all of the team" }
-                @for member in members { option value=(member_key(entrant, member)) { (member.person.name) } }
+                @for member in members { @if let Some(key) = member_key(entrant, member) { option value=(key) { (member.person.name) } } }
             } }
         } @else { (json_field("name", entrant)) }
     }
 }
 
-/// What finds one member. That is an id, if the team has the member's name.
-pub(super) fn member_key<'a>(team: &str, member: &'a StudentGrade) -> &'a str {
-    member.ids.first().filter(|_| member.person.name == team).unwrap_or(&member.person.name)
+/// What finds one member, and not the team. If the team has the member's name, only an id can.
+pub(super) fn member_key<'a>(team: &str, member: &'a StudentGrade) -> Option<&'a String> {
+    let name = &member.person.name;
+    if fold(name) == fold(team) { member.ids.first() } else { Some(name) }
 }
 
 pub(super) fn override_form(entrant: &str, members: &[StudentGrade]) -> Markup {

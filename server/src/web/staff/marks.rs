@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use turnstone_protocol::counted;
-use turnstone_tournament::{EntrantGrade, GradeLine, Grades, LineGrade};
+use turnstone_tournament::{EntrantGrade, GivenMark, GradeLine, Grades, LineGrade};
 
 use super::console::{action_button, json_field, student_path, whose_field};
 use crate::web::html::format_score;
@@ -66,11 +66,12 @@ fn line_form(grade: &EntrantGrade, line: &GradeLine, got: &LineGrade) -> Markup 
             label { "Comment, for the feedback" textarea name="reason" rows="3" required[!line.is_manual()] { (got.comment().unwrap_or_default()) } }
             button { "Save the mark" }
         }
-        @if points.is_some() { (clear_button("Remove the mark", &grade.name, line)) }
+        @if points.is_some() { (clear_button("Remove the mark", &grade.name, false, line)) }
     }
 }
 
-pub(super) fn clear_button(label: &str, name: &str, line: &GradeLine) -> Markup {
-    let fields = html! { (json_field("name", name)) (json_field("line", &line.name)) (json_field("clear", true)) };
-    action_button("override", label, &fields)
+pub(super) fn clear_button(label: &str, name: &str, is_member: bool, line: &GradeLine) -> Markup {
+    let (name, line) = (name.to_owned(), line.name.clone());
+    let removal = GivenMark { name, is_member, line, points: None, comment: None };
+    action_button("marks", label, &json_field("marks", [removal]))
 }

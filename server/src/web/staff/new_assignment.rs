@@ -137,7 +137,9 @@ fn phases() -> Markup {
         }))
         div.fields {
             label { span { "Grade book's column " small { "optional" } } input name="grade_column"; }
+            (number("Points for a report, which you mark", "report_points", 0, 0))
             (number("Percent off for lateness", "late_percent", 0, 0))
+            label { "Take that off" select name="late_key" { option value="late_percent" { "once" } option value="late_percent_per_day" { "for each day" } } }
             label { span { "Late after " small { "unless the download marks it" } } input name="due" type="datetime-local"; }
         }
     }

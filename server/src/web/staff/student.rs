@@ -85,7 +85,7 @@ fn grade_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
             @for ((line, own), of_team) in grades.rubric.lines.iter().zip(&student.lines).zip(&grade.lines) {
                 @if own.mark != of_team.mark { div.actions {
                     span { "A personal mark of " (format_score(own.points)) " for " bdi { (line.name) } }
-                    (marks::clear_button("Remove it", member_key(&grade.name, student), line))
+                    (marks::clear_button("Remove it", &student.person.name, true, line))
                 } }
             }
         }
@@ -103,13 +103,15 @@ fn team_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
         h2 { @if has_teammates { "Members" } @else { "Team" } }
         datalist #entrants { @for other in grades.entrants.iter().filter(|other| other.name != grade.name) { option value=(other.name) {} } }
         @for student in &grade.students { details {
-            @let name = json_field("name", member_key(&grade.name, student));
+            @let name = json_field("name", &student.person.name);
             summary { @if has_teammates { bdi { (student.person.name) } " " small { (student.ids.join(", ")) } } @else { "Move " bdi { (student.person.name) } " into a team" } }
             form data-action="team" { (name) label { "Another team, or a student" input name="join" list="entrants" required; } button { "Join it" } }
             form data-action="team" { (name) label { "The name of a new team" input name="new" maxlength="80" required; } button { "Start it" } }
             @if has_teammates { div.actions {
                 (action_button("team", "Play alone", &html! { (name) (json_field("leave", true)) }))
-                (action_button("mark", "Drop the class", &html! { (name) (json_field("status", Status::Withdrawn)) }))
+                @if let Some(key) = member_key(&grade.name, student) {
+                    (action_button("mark", "Drop the class", &html! { (json_field("name", key)) (json_field("status", Status::Withdrawn)) }))
+                }
             } }
         } }
     } }
