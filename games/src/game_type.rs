@@ -228,4 +228,20 @@ impl<G: Game> SvgRenderer<str> for FromLines<G> {
     fn draw(&mut self, line: &str) -> Option<SvgLayer> {
         self.0.draw(&serde_json::from_str(line).ok()?)
     }
+
+    fn over_now(&self) -> String {
+        self.0.over_now()
+    }
+}
+
+#[test]
+fn a_still_picture_has_the_stones_as_the_events_have_left_them() {
+    use rand::SeedableRng;
+
+    let tsuro = GameType::of::<crate::tsuro::Tsuro>();
+    let rng = &mut rand::rngs::StdRng::seed_from_u64(0);
+    let game = tsuro.start(&ParamMap::default(), rng).unwrap();
+    let mut renderer = tsuro.renderer(&serde_json::from_str(game.setup().get()).unwrap()).unwrap();
+    renderer.draw(r#"{"kind": "out", "seat": 0, "reason": "off_board"}"#);
+    assert!(!renderer.over_now().contains("stone s0") && renderer.over_now().contains("stone s1"));
 }
