@@ -174,14 +174,6 @@ impl TournamentConfig {
         }
     }
 
-    /// Whether `new` differs in a setting that `edit` takes even after the start, other than the terms of uploads.
-    pub fn has_editable_changes(&self, new: &Self) -> bool {
-        self.rubric() != new.rubric()
-            || self.is_anonymous() != new.is_anonymous()
-            || self.allows_busy() != new.allows_busy()
-            || self.tools() != new.tools()
-    }
-
     /// The part of an assignment that one program can be graded on alone: its gauntlets and test positions, hosted, and
     /// the lines of the rubric that go by one of them, and need no class.
     pub fn gauntlets_alone(&self) -> Self {
@@ -302,26 +294,6 @@ impl TournamentConfig {
         }
     }
 
-    /// The settings that bear on play and differ in `new`, each in a few words.
-    pub fn changes_to_play(&self, new: &Self) -> Vec<String> {
-        let phases = 0..self.phases.len().max(new.phases.len());
-        let changed = phases.filter(|&phase| self.phases.get(phase) != new.phases.get(phase));
-        let mut changes: Vec<String> =
-            changed.map(|phase| format!("phase {}", phase + 1)).collect();
-        for (what, has_changed) in [
-            ("[hosted]", self.build_terms() != new.build_terms()),
-            ("`baselines`", self.baselines != new.baselines),
-            ("`uploads_until`", self.upload_terms().is_some() != new.upload_terms().is_some()),
-            ("`team_column`", self.team_column != new.team_column),
-            ("`absent_ms`", self.absent_ms != new.absent_ms),
-            ("`connections`", self.connections != new.connections),
-            ("`references`", !self.reference_names().eq(new.reference_names())),
-        ] {
-            changes.extend(has_changed.then(|| what.to_owned()));
-        }
-        changes
-    }
-
     /// Each file and folder that the settings name, as they name it.
     pub fn named_files(&self) -> Vec<&str> {
         let library = self.hosted.as_ref().and_then(|hosted| hosted.library.as_deref());
@@ -371,6 +343,10 @@ impl TournamentConfig {
 
     pub(crate) fn set_allow_busy(&mut self, allow_busy: bool) {
         self.hosted.get_or_insert_default().allow_busy = allow_busy;
+    }
+
+    pub(crate) fn has_library(&self) -> bool {
+        self.hosted.as_ref().is_some_and(|hosted| hosted.library.is_some())
     }
 
     /// What a submission is built and run with, if the tournament is hosted.

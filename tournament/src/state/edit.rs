@@ -258,9 +258,3 @@ impl TournamentState {
         }
     }
 }
-
-impl TournamentConfig {
-    pub(crate) fn has_library(&self) -> bool {
-        self.hosted.as_ref().is_some_and(|hosted| hosted.library.is_some())
-    }
-}
