@@ -12,6 +12,7 @@ use turnstone_runner::{
     program_of, split_prefix,
 };
 use turnstone_sdk::{Error, Player, Table};
+use turnstone_tournament::terms::MatchTerms;
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct SandboxFlags {
@@ -21,7 +22,7 @@ pub(crate) struct SandboxFlags {
     sandbox: bool,
     /// Run a folder, an archive or a game's rules file with no sandbox, as you, with all your files in its reach
     #[arg(long, conflicts_with_all = ["sandbox", "memory_mb", "allow_built_in"])]
-    no_sandbox: bool,
+    pub(crate) no_sandbox: bool,
     /// The memory of each sandbox [default: 512]
     #[arg(long, value_name = "MB", value_parser = value_parser!(u64).range(32..=262_144))]
     memory_mb: Option<u64>,
@@ -33,6 +34,9 @@ pub(crate) struct SandboxFlags {
 /// Holds the programs that it has built, which can play for as long as it lasts.
 pub(crate) struct AgentBuilder {
     flags: SandboxFlags,
+    limits: SandboxLimits,
+    /// What holds for a submission whose `agent.toml` does not say.
+    defaults: AgentSettings,
     /// It is made when the first program needs it.
     sandboxes: Option<Sandboxes>,
     /// How much of a player's standard error is shown.
@@ -107,16 +111,26 @@ impl SandboxFlags {
         Ok(())
     }
 
-    fn limits(self) -> SandboxLimits {
-        let usual = SandboxLimits::default();
+    /// The `usual` limits, with those that the flags give in their place.
+    fn limits(self, usual: SandboxLimits) -> SandboxLimits {
         let memory_mb = self.memory_mb.unwrap_or(usual.memory_mb);
-        SandboxLimits { memory_mb, allow_built_in: self.allow_built_in, ..usual }
+        SandboxLimits {
+            memory_mb,
+            allow_built_in: self.allow_built_in || usual.allow_built_in,
+            ..usual
+        }
     }
 }
 
 impl AgentBuilder {
     pub(crate) fn new(flags: SandboxFlags) -> Self {
-        Self { flags, sandboxes: None, share: StderrShare::Labelled }
+        let (limits, defaults) = (flags.limits(SandboxLimits::default()), AgentSettings::default());
+        Self { flags, limits, defaults, sandboxes: None, share: StderrShare::Labelled }
+    }
+
+    /// Builds and runs submissions as an assignment's workers do.
+    pub(crate) fn for_assignment(self, terms: &MatchTerms) -> Self {
+        Self { limits: self.flags.limits(terms.limits), defaults: terms.defaults.clone(), ..self }
     }
 
     /// Has the players show what they print only where they fail.
@@ -208,7 +222,7 @@ impl AgentBuilder {
         if !self.flags.sandbox && !is_submission(agent) {
             return Ok(None);
         }
-        let mut settings = AgentSettings::default();
+        let mut settings = self.defaults.clone();
         let mut submission = Path::new(agent);
         if !submission.exists() {
             submission = Path::new(".");
@@ -225,8 +239,8 @@ impl AgentBuilder {
     fn sandboxes(&mut self, agent: &str) -> Result<&mut Sandboxes, Error> {
         let sandboxes = match self.sandboxes.take() {
             Some(sandboxes) => sandboxes,
-            None if self.flags.sandbox => Sandboxes::new(self.flags.limits())?,
-            None => Sandboxes::new(self.flags.limits()).map_err(|why| {
+            None if self.flags.sandbox => Sandboxes::new(self.limits)?,
+            None => Sandboxes::new(self.limits).map_err(|why| {
                 Error::Host(format!(
                     "{agent} would run in a sandbox, and there is none here ({why}); if you trust its \
                      code with all your files, add --no-sandbox"

@@ -10,7 +10,7 @@ use turnstone_sdk::Record;
 use crate::output::note;
 use crate::remote::Remote;
 
-/// How a record is fetched, if it is given as a URL.
+/// How a record, or anything else that is public, is fetched if it is given as a URL.
 #[derive(Default, clap::Args)]
 pub(crate) struct Source {
     /// With an https:// URL, trust the certificates in this PEM file, and not the system's
@@ -19,6 +19,10 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    pub(crate) fn server(&self, url: &str) -> Result<Remote> {
+        Remote::as_visitor(url, self.ca.as_deref())
+    }
+
     /// Reads a file or a folder's newest record, or fetches the record of a replay's page.
     pub(crate) fn read(&self, path: &Path) -> Result<Record> {
         if path.is_dir() {
@@ -32,8 +36,7 @@ impl Source {
         let (server, id) = page.rsplit_once("/matches/").ok_or_else(|| {
             anyhow!("{url} is not the address of a replay, which ends in /matches/ and its id")
         })?;
-        let server =
-            Remote::as_visitor(server.strip_suffix("/api").unwrap_or(server), self.ca.as_deref())?;
+        let server = self.server(server.strip_suffix("/api").unwrap_or(server))?;
         Record::parse(&server.text(&format!("/api/matches/{id}"))?).with_context(|| url.to_owned())
     }
 }

@@ -70,7 +70,8 @@ impl LocalMatch {
         self
     }
 
-    /// Gives each request a budget of this many positions, in place of the clocks.
+    /// Gives each request a budget of this many positions, in place of the clocks. A player
+    /// that is another program cannot count positions, and keeps its clocks.
     pub fn nodes(mut self, count: u64) -> Self {
         self.nodes = Some(count);
         self
@@ -148,7 +149,8 @@ impl LocalMatch {
     ) -> Result<Plan, Error> {
         let mut table = self.table.clone();
         table.seats.get_or_insert(players.len());
-        if self.nodes.is_some() {
+        let has_program = players.iter().any(Player::is_external);
+        if self.nodes.is_some() && !has_program {
             table.init_ms = Some(HOUR_MS);
             table.turn_ms = Some(HOUR_MS);
             (table.clock_ms, table.increment_ms) = (None, None);
@@ -158,7 +160,12 @@ impl LocalMatch {
         let mut seats = Vec::new();
         for (player, driver) in players.iter().zip(drivers) {
             player.check_plays(&terms.game)?;
-            seats.push(wire::Occupant::new(player.name(), driver.next_id()));
+            // As in a hosted match, the referee then does not time the agents that count positions.
+            let is_untimed = self.nodes.is_some() && has_program && !player.is_external();
+            seats.push(match is_untimed {
+                true => wire::Occupant::house(player.name()),
+                false => wire::Occupant::new(player.name(), driver.next_id()),
+            });
         }
         let mut plan = Plan::new(uuid::Uuid::new_v4().to_string(), terms, seats, seed);
         plan.started_ms = now_ms();

@@ -15,9 +15,6 @@ use turnstone_sdk::{Error, Notice};
 use crate::ask::blocking_seat;
 use crate::seat::{ProgramDriver, Runnable, SeatReport};
 
-/// What a built-in agent with a budget of positions is told of its time, so that the clock never stops it.
-const NO_HURRY_MS: u64 = 500_000;
-
 pub(crate) enum Occupant {
     Program {
         version: String,
@@ -90,7 +87,6 @@ pub(crate) fn play(
                 let driver = agent.driver(match_loop.waker(), *nodes, Some(agent_seed));
                 Box::new(BuiltIn {
                     driver,
-                    has_clock: nodes.is_none(),
                     patience: *patience,
                     began: Instant::now(),
                     moves_made: 0,
@@ -155,7 +151,6 @@ fn verdict(result: &SeatResult, trace: &str) -> Option<String> {
 
 struct BuiltIn {
     driver: Box<dyn SeatDriver>,
-    has_clock: bool,
     patience: Option<Patience>,
     began: Instant,
     moves_made: usize,
@@ -164,21 +159,14 @@ struct BuiltIn {
 
 impl SeatDriver for BuiltIn {
     fn hear(&mut self, message: &ServerMessage, arrived: Instant) -> Result<(), Error> {
-        let mut message = message.clone();
-        if let (ServerMessage::Turn(_), Some(patience)) = (&message, self.patience) {
+        if let (ServerMessage::Turn(_), Some(patience)) = (message, self.patience) {
             self.is_leaving = patience.is_spent(self.moves_made, self.began.elapsed());
             self.moves_made += 1;
         }
-        match &mut message {
-            ServerMessage::Turn(_) if self.is_leaving => return Ok(()),
-            ServerMessage::Start(start) if !self.has_clock => {
-                start.init_ms = NO_HURRY_MS;
-                start.turn_ms = NO_HURRY_MS;
-            }
-            ServerMessage::Turn(turn) if !self.has_clock => turn.set_time(NO_HURRY_MS),
-            _ => {}
+        if self.is_leaving && matches!(message, ServerMessage::Turn(_)) {
+            return Ok(());
         }
-        self.driver.hear(&message, arrived)
+        self.driver.hear(message, arrived)
     }
 
     fn deadline(&self) -> Option<Instant> {

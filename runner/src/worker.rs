@@ -109,6 +109,7 @@ fn serve(worker: &mut JobRunner, connection: &Connection) -> Option<String> {
             ToWorker::Job(job) => match *job {
                 Job::Build(job) => worker.build(&job, &fetch).map(Output::Built),
                 Job::Match(job) => worker.play(job, &fetch).map(Output::Played),
+                Job::Inventory(tools) => worker.inventory(&tools).map(Output::Inventory),
             },
             ToWorker::ClearCache => {
                 let cleared = worker.builder.cache.clear().map_err(|error| error.to_string());

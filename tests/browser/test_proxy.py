@@ -7,6 +7,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 from base64 import b64encode
 from pathlib import Path
 
@@ -89,11 +90,13 @@ def test_a_person_plays(proxied, page):
     expect(page.locator("#status")).to_have_text("Your move.")
 
 
-def test_an_agent_plays_by_websocket(proxied, turnstone, certificates):
-    server = ["--server", f"wss://{proxied.public}", "--ca", certificates.ca]
+@pytest.mark.parametrize("has_websocket", [True, False])
+def test_an_agent_plays_at_the_pages_address(proxied, turnstone, certificates, has_websocket):
+    server = ["--server", f"https://{proxied.public}", "--ca", certificates.ca]
     table = "--bots safe --matches 1 --init-ms 60000 --turn-ms 60000".split()
-    command = [turnstone, "connect", "safe", *server, *table]
-    told = subprocess.check_output(command, text=True, timeout=120)
+    starter = [sys.executable, Path(__file__).parents[2] / "starters/python/agent.py"]
+    agent = [turnstone, "connect", "safe"] if has_websocket else starter
+    told = subprocess.check_output([*agent, *server, *table], text=True, timeout=120)
     assert f"replay: https://{proxied.public}/matches/" in told
 
 

@@ -37,6 +37,7 @@ pub mod reports;
 pub mod results;
 pub mod roster;
 mod state;
+pub mod terms;
 pub mod text_file;
 pub mod toml_file;
 

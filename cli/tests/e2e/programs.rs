@@ -159,7 +159,6 @@ fn a_program_that_cannot_be_run_is_named_before_any_game() {
     ] {
         fails(turnstone("match safe").arg(agent).current_dir(&folder), 2, words);
     }
-    fails(turnstone("match safe --nodes 5").arg(flawed("none")), 2, "give a program --turn-ms");
 }
 
 #[test]

@@ -21,6 +21,8 @@ use crate::notice::Notice;
 
 /// How long [`Agent::finish`](crate::Agent::finish) may hold up the end of the program.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(2);
+/// What an agent with a budget of positions is told of its time, so that the clock never stops it.
+const NO_HURRY_MS: u64 = 500_000;
 
 pub(crate) struct ThreadedDriver {
     find_builder: BuilderLookup,
@@ -97,21 +99,29 @@ impl ThreadedDriver {
     }
 
     fn begin_match(&mut self, start: &wire::Start, arrived: Instant) -> Result<(), Error> {
+        let mut start = start.clone();
+        if self.nodes.is_some() {
+            (start.init_ms, start.turn_ms) = (NO_HURRY_MS, NO_HURRY_MS);
+        }
         let grace = Duration::from_millis(start.grace_ms);
         let request = self.request(start.id, start.init_ms, None, grace, arrived);
         let thread = AgentThread::spawn((self.find_builder)(&start.game)?, Arc::clone(&self.wake))?;
         let seed = self.seed.unwrap_or_else(rand::random);
-        thread.give(Job::Begin { start: start.clone(), seed, slot: Arc::clone(&request.slot) });
         let match_id = start.match_id.clone();
+        thread.give(Job::Begin { start, seed, slot: Arc::clone(&request.slot) });
         self.active = Some(ActiveMatch { match_id, thread, grace, open: Some(request) });
         Ok(())
     }
 
     fn begin_turn(&mut self, turn: &wire::Turn, arrived: Instant) {
         let Some(mut active) = self.active.take() else { return };
+        let mut turn = turn.clone();
+        if self.nodes.is_some() {
+            turn.set_time(NO_HURRY_MS);
+        }
         let mut request = self.request(turn.id, turn.time_ms, turn.limit_ms, active.grace, arrived);
         request.legal = Some(turn.legal.clone());
-        active.thread.give(Job::Choose(turn.clone(), Arc::clone(&request.slot)));
+        active.thread.give(Job::Choose(turn, Arc::clone(&request.slot)));
         active.open = Some(request);
         self.active = Some(active);
     }

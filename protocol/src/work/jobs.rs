@@ -1,10 +1,12 @@
-//! The two jobs of a worker, a build and a match, and what comes of them.
+//! The jobs of a worker, and what comes of them.
 
 use serde::{Deserialize, Serialize};
 use turnstone_games::program::StoredRules;
 
 use super::Bytes;
-use super::settings::{AgentProtocol, AgentSettings, HostTools, SandboxLimits, Variables};
+use super::settings::{
+    AgentProtocol, AgentSettings, HostTools, InstalledLanguage, SandboxLimits, Variables,
+};
 use crate::positions::TestPosition;
 use crate::{LogPart, Record, SeatUsage, Tag, Terms};
 
@@ -13,6 +15,8 @@ use crate::{LogPart, Record, SeatUsage, Tag, Terms};
 pub enum Job {
     Build(BuildJob),
     Match(MatchJob),
+    /// Lists the languages that programs get with these tools.
+    Inventory(HostTools),
 }
 
 impl Job {
@@ -23,6 +27,7 @@ impl Job {
             Self::Match(job) => job.seats.iter().any(|seat| {
                 matches!(&seat.player, SeatPlayer::Program { program, .. } if program.hash == hash)
             }),
+            Self::Inventory(_) => false,
         }
     }
 }
@@ -144,6 +149,7 @@ impl Program {
 pub enum Output {
     Built(Built),
     Played(Played),
+    Inventory(Vec<InstalledLanguage>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -22,7 +22,9 @@ pub use jobs::{
     BuildJob, Built, HostFault, Job, MatchJob, Output, Played, Program, SeatJob, SeatLog,
     SeatPlayer, TrialGame, verdict_in_one_line,
 };
-pub use settings::{AgentProtocol, AgentSettings, Arguments, HostTools, SandboxLimits, Variables};
+pub use settings::{
+    AgentProtocol, AgentSettings, Arguments, HostTools, InstalledLanguage, SandboxLimits, Variables,
+};
 
 /// The version of this protocol. A server takes only workers that speak its own.
 pub const VERSION: u32 = 4;

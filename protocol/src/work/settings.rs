@@ -164,6 +164,17 @@ impl HostTools {
     }
 }
 
+/// A language that a worker can build and run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InstalledLanguage {
+    pub name: String,
+    /// The compiler or runtime that has the `version`, as in [`HostTools::versions`].
+    pub command: String,
+    pub version: String,
+    /// The libraries that a submission can use, besides the standard one.
+    pub libraries: Vec<String>,
+}
+
 /// What one program may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SandboxLimits {

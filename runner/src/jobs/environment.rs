@@ -124,7 +124,10 @@ impl JobRunner<'_> {
         Ok(versions)
     }
 
-    fn version_of(&mut self, command: &'static str) -> Result<Option<String>, HostFault> {
+    pub(super) fn version_of(
+        &mut self,
+        command: &'static str,
+    ) -> Result<Option<String>, HostFault> {
         if let Some(known) = self.environments.current().versions.get(command) {
             return Ok(known.clone());
         }
@@ -140,7 +143,7 @@ impl JobRunner<'_> {
     }
 
     /// What a script prints in a sandbox, unless it fails.
-    fn output_of(&self, script: &str) -> Result<Option<String>, HostFault> {
+    pub(super) fn output_of(&self, script: &str) -> Result<Option<String>, HostFault> {
         let empty = self.builder.cache.spare_folder()?;
         let mut spec = Spec::new(empty.path(), script, SandboxLimits::default().for_build());
         spec.output = Output::Archive;

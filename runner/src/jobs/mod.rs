@@ -1,6 +1,7 @@
-//! Does a worker's two jobs, a build and a match, on one core.
+//! Does a worker's jobs, such as a build or a match, on one core.
 
 mod environment;
+mod inventory;
 
 use turnstone_agents::Catalog;
 use turnstone_course::{Files, Recipe, find_turnstone_file};

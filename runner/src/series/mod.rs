@@ -35,7 +35,7 @@ pub struct Series {
     pub jobs: usize,
     /// If not empty, each agent's own time for a move, up to the table's.
     pub turn_ms: Vec<u64>,
-    /// If set, each move gets this many positions and no clock, so that the series repeats exactly.
+    /// If set, a built-in agent gets this many positions for each move and no clock, so that it repeats exactly.
     pub nodes: Option<u64>,
     /// If set, the series stops once it is known which of two agents is stronger, or that each
     /// one's true score is within this of a half.
@@ -90,10 +90,6 @@ impl Series {
                 _ => Error::Setup(error.message),
             }
         })?;
-        if self.nodes.is_some() && self.agents.iter().any(Player::is_external) {
-            let why = "only built-in agents count positions; give a program --turn-ms, not --nodes";
-            return Err(Error::Setup(why.to_owned()));
-        }
         if self
             .margin
             .is_some_and(|margin| self.agents.len() != 2 || !(0.001..0.5).contains(&margin))

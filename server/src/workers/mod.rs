@@ -1,6 +1,7 @@
 //! The workers of hosted tournaments, and their queue of jobs. The server knows no sandbox: it
 //! hands out jobs, and whoever asked for one checks what comes back.
 
+mod inventory;
 mod local;
 mod session;
 
@@ -16,6 +17,7 @@ use turnstone_protocol::work::{HostFault, Job, Output, WorkerHello};
 use turnstone_tournament::WorkerStatus;
 
 use crate::store::Store;
+use inventory::Inventories;
 pub use local::LocalWorkers;
 pub(crate) use local::start_local_workers;
 pub(crate) use session::serve_remote_worker;
@@ -29,7 +31,7 @@ type Clearing = oneshot::Sender<Result<(), String>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Priority {
-    /// For a ladder's match, which waits while there is any other job.
+    /// For a job that no grade needs, such as a ladder's match. It waits while there is any other.
     Low,
     Normal,
 }
@@ -53,6 +55,7 @@ pub(crate) struct WorkerPool {
     workers: watch::Sender<BTreeMap<u64, WorkerStatus>>,
     /// Each of those workers' names, and where it takes orders to clear its cache.
     clearings: Mutex<BTreeMap<u64, (String, mpsc::Sender<Clearing>)>>,
+    inventories: Mutex<Inventories>,
 }
 
 impl WorkerPool {
@@ -64,6 +67,7 @@ impl WorkerPool {
             job_added: Notify::new(),
             workers: watch::Sender::default(),
             clearings: Mutex::default(),
+            inventories: Mutex::default(),
         }
     }
 

@@ -11,5 +11,6 @@ mod mistakes;
 mod rig;
 mod simulation;
 mod store;
+mod terms;
 mod tournaments;
 mod web;

@@ -17,7 +17,8 @@ use crate::rig::{LONG_CLOCKS, Rig, catalog, in_time, jump, ms};
 
 const LONG_DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 const RUBRIC: &str = "[[grade]]; name = 'Wins'; points = 10; mean = 0.5";
-const BACK_TO_VERSION_4: &str = "DROP INDEX listed_matches; DROP INDEX listed_matches_by_tournament;
+const BACK_TO_VERSION_4: &str =
+    "DROP INDEX listed_matches; DROP INDEX listed_matches_by_tournament;
     ALTER TABLE matches DROP COLUMN is_listed;
     DROP TABLE wipe_due; DROP TABLE upgrade_due; PRAGMA user_version = 4";
 

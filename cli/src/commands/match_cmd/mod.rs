@@ -1,6 +1,7 @@
 //! `turnstone match`.
 
 mod play;
+mod terms;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -13,9 +14,11 @@ use turnstone_protocol::work::HOSTED_GRACE_MS;
 use turnstone_runner::{Decision, Environment, RoundRobin, Series};
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
+use turnstone_tournament::terms::MatchTerms;
 
 use crate::agents::{AgentBuilder, SandboxFlags, is_built_in};
 use crate::output::{note, print, to_json};
+use crate::records::Source;
 use play::{Recorder, SeriesResults, play};
 
 /// Where `--until-decided` gives up. The default margin takes about a thousand.
@@ -27,6 +30,14 @@ pub(crate) struct Args {
     agents: Vec<String>,
     #[arg(long)]
     game: Option<String>,
+    /// Play under an assignment's game, clocks and limits. Its page has the address. Other flags override them
+    #[arg(long, value_name = "URL", conflicts_with = "game")]
+    terms: Option<String>,
+    #[command(flatten)]
+    source: Source,
+    /// What `--terms` has fetched.
+    #[arg(skip)]
+    assignment: Option<MatchTerms>,
     /// The board's side
     #[arg(long, value_name = "N")]
     size: Option<usize>,
@@ -69,8 +80,8 @@ pub(crate) struct Args {
     /// Allowed on top of each limit [default: 250, or with a sandbox 20]
     #[arg(long, value_name = "MS")]
     grace_ms: Option<u64>,
-    /// For built-in agents only: give each move this many positions and no clock, so that the games repeat exactly
-    #[arg(long, value_name = "N", conflicts_with_all = ["turn_ms", "clock_ms", "init_ms", "grace_ms"])]
+    /// Give built-in agents this many positions for each move and no clock, so that their games repeat exactly. Programs keep their clocks
+    #[arg(long, value_name = "N")]
     nodes: Option<u64>,
     /// Makes the deals repeat [default: random, and printed]
     #[arg(long, value_name = "S")]
@@ -122,11 +133,15 @@ impl Args {
         table.params.extend([("k", self.k)]);
         table.opening = self.opening;
         table.init_ms = self.init_ms;
-        let has_sandbox = self.programs(catalog).any(|program| self.sandbox.cover(program));
-        table.grace_ms = self.grace_ms.or(has_sandbox.then_some(HOSTED_GRACE_MS));
+        table.grace_ms = self.grace_ms;
         table.turn_ms = self.turn_ms.iter().copied().max();
         table.clock_ms = self.clock_ms;
         table.increment_ms = self.increment_ms;
+        if let Some(assignment) = &self.assignment {
+            table = terms::table(assignment, &table);
+        }
+        let has_sandbox = self.programs(catalog).any(|program| self.sandbox.cover(program));
+        table.grace_ms = table.grace_ms.or(has_sandbox.then_some(HOSTED_GRACE_MS));
         table
     }
 
@@ -142,7 +157,7 @@ impl Args {
                 "--turn-ms has {times} times for {seats} agents; give one, or one for each"
             )));
         }
-        let has_opening = self.opening > Some(0) || self.openings.is_some();
+        let has_opening = self.table("ttt", catalog).opening > Some(0) || self.openings.is_some();
         if has_opening && self.agents.iter().any(|name| name.starts_with("files:")) {
             return Err(Error::Setup(
                 "the move files cannot tell of a random --opening, or of --openings".to_owned(),
@@ -198,11 +213,20 @@ fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
 
 pub(crate) fn run(mut args: Args, mut catalog: Catalog) -> Result<()> {
     args.game = args.sandbox.add_rules(&mut catalog, args.game.as_slice())?.pop();
-    let (args, catalog) = (&args, &catalog);
     let mut builder = AgentBuilder::new(args.sandbox);
     if !args.verbose {
         builder.hide_output();
     }
+    if let Some(url) = &args.terms {
+        let terms = terms::fetch(url, &args.source, &catalog, args.sandbox.no_sandbox)?;
+        args.game = Some(terms.table.game.clone());
+        args.nodes = args.nodes.or(terms.nodes);
+        let variables = terms.env.0.iter().map(|(key, value)| format!("{key}={value}"));
+        args.environments.env.splice(..0, variables);
+        builder = builder.for_assignment(&terms);
+        args.assignment = Some(terms);
+    }
+    let (args, catalog) = (&args, &catalog);
     let mut whole = args.series(catalog, &mut builder)?;
     let recorder =
         args.record.as_ref().map(|path| Recorder::open(path, catalog.games())).transpose()?;

@@ -4,6 +4,7 @@
 pub(super) mod files;
 pub(super) mod live;
 mod matches;
+mod terms;
 pub(super) mod tournament;
 
 use std::collections::BTreeMap;
@@ -38,6 +39,7 @@ pub(super) fn routes(site: &Arc<Site>) -> Routes {
         .merge(files::routes())
         .merge(live::routes())
         .merge(matches::routes())
+        .merge(terms::routes())
         .merge(tournament::routes())
         .fallback(not_found)
 }

@@ -13,6 +13,7 @@ use turnstone_protocol::counted;
 use turnstone_tournament::{Progress, State, Status, TournamentState, privacy};
 
 use super::Window;
+use super::terms::terms_card;
 use crate::store::Filter;
 use crate::tournaments::ApiError;
 use crate::web::auth::{PRIVATE, Visitor};
@@ -53,6 +54,10 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
     let is_held = site.tournaments.visibility(&name).await.hold.is_some();
     let view = site.tournaments.view(&name).await?;
     let ladder_rows = running_ladder(&view);
+    let terms = terms_card(&site, &view.tournament, &visitor.headers);
+    // While students still work on their programs, the terms matter more than any result.
+    let leads_with_terms =
+        view.tournament.state == State::Waiting || view.tournament.open_deadline().is_some();
     let body = html! {
         div.heading {
             h1 { bdi { (name) } }
@@ -60,6 +65,7 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
                 @if summary.progress.hosted.is_some() { a.button.primary href=(own_path(&name)) { "Your submissions" } }
                 @else { a.button.primary href=(own_path(&name)) { @if reader.is_some() { "Your page" } @else { "Sign in" } } }
                 @if view.tournament.config.ladder().is_some() { a.button href={ (tournament_path(&name)) "/ladder" } { "Ladder" } }
+                @if !leads_with_terms { a.button href="#terms" { "Terms" } }
                 a.button href={ "/projector?tournament=" (encoded(&name)) } { "Projector view" }
             }
         }
@@ -67,6 +73,7 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
             (progress(&summary.progress))
             @if is_held { p.notice { "The knockout's results appear here as they are shown at the finals." } }
         }
+        @if leads_with_terms { (terms) }
         div #knockouts data-refresh {
             @for knockout in &summary.standings.knockouts {
                 section.card {
@@ -95,6 +102,7 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
             h2 { "Cross table" }
             div.scroll tabindex="0" role="group" aria-label="The cross table" { table #cross.cross data-refresh { (cross_table(&summary.standings)) } }
         }
+        @if !leads_with_terms { (terms) }
     };
     Ok((own_alias.map(|_| PRIVATE), layout(&name, "tournament.js", &body)).into_response())
 }
@@ -141,7 +149,7 @@ async fn ladder_page(site: SiteState, Path(name): Name, visitor: Visitor) -> Pag
             a.button.primary href=(own_path(&name)) { @if reader.is_some() { "Your submissions" } @else { "Sign in" } }
         }
         div #terms data-refresh {
-            (terms(&view.tournament))
+            (ladder_state(&view.tournament))
             @if let Some(own) = own {
                 p { "You are " a href="#you" { strong { bdi { (own.name) } } } @if let Some(rank) = own.rank { ", in place " (rank) } "." }
             } @else if reader.is_some() {
@@ -156,7 +164,7 @@ async fn ladder_page(site: SiteState, Path(name): Name, visitor: Visitor) -> Pag
     Ok((PRIVATE, layout(&format!("Ladder of {name}"), "page.js", &body)).into_response())
 }
 
-fn terms(tournament: &TournamentState) -> Markup {
+fn ladder_state(tournament: &TournamentState) -> Markup {
     html! {
         p.progress {
             @match (tournament.open_deadline(), tournament.state) {

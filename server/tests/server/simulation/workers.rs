@@ -221,6 +221,7 @@ impl Worker {
             self.ledger.lock().unwrap().mishaps.extend(mishap);
             let output = match *job {
                 Job::Build(job) => Output::Built(build(&job, mishap, &mut link).await?),
+                Job::Inventory(_) => Output::Inventory(Vec::new()),
                 Job::Match(job) => {
                     Output::Played(Played { record: self.record_of(job, mishap), logs: Vec::new() })
                 }
