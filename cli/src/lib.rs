@@ -19,8 +19,10 @@ mod output;
 mod private;
 mod records;
 mod remote;
+mod seat_log;
 #[doc(hidden)]
 pub mod signals;
+mod student;
 mod workers;
 
 use std::process::ExitCode;

@@ -121,6 +121,7 @@ impl Class {
         };
         let seats = players.iter().map(seat).collect();
         self.apply(Entry::LadderPlayed(LadderMatch {
+            demand: None,
             match_id: String::new(),
             seats,
             game_hash: rng.random(),

@@ -66,7 +66,7 @@ pub enum UploadError {
     TooMany { most: usize, wait_minutes: u64 },
 }
 
-fn hours_and_minutes(minutes: u64) -> String {
+pub(crate) fn hours_and_minutes(minutes: u64) -> String {
     match (minutes / 60, minutes % 60) {
         (0, minutes) => format!("{minutes} min"),
         (hours, minutes) => format!("{hours} h {minutes} min"),

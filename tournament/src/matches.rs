@@ -194,6 +194,17 @@ pub struct LadderMatch {
     pub seats: Vec<LadderSeat>,
     /// As in a [`MatchSummary`].
     pub game_hash: u32,
+    /// Set if a student asked for the match, which then counts toward no rating.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub demand: Option<Demand>,
+}
+
+/// Who asked for a match and whom they asked to play, by their seats.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Demand {
+    pub asker: usize,
+    pub opponent: usize,
+    pub asked_ms: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -216,7 +227,7 @@ pub struct LadderPlayer {
 
 impl LadderMatch {
     /// Sums up the record of a match with these players in its seats.
-    pub fn of(record: &Record, players: &[LadderPlayer]) -> Self {
+    pub fn of(record: &Record, players: &[LadderPlayer], demand: Option<Demand>) -> Self {
         let seat = |(result, &player): (&SeatResult, &LadderPlayer)| LadderSeat {
             player,
             shares: shares_of(result),
@@ -227,7 +238,14 @@ impl LadderMatch {
             match_id: record.match_id.clone(),
             seats: record.results.iter().zip(players).map(seat).collect(),
             game_hash: game_hash(record),
+            demand,
         }
+    }
+
+    /// The two sides of a match on demand.
+    pub fn asker_and_opponent(&self) -> Option<(LadderPlayer, LadderPlayer)> {
+        let Demand { asker, opponent, .. } = self.demand?;
+        Some((self.seats.get(asker)?.player, self.seats.get(opponent)?.player))
     }
 
     pub fn seat_of(&self, player: LadderPlayer) -> Option<&LadderSeat> {

@@ -6,6 +6,7 @@ mod check_game;
 mod check_positions;
 mod grade;
 mod gradescope;
+mod ladder;
 mod match_cmd;
 mod new;
 mod output_flag;
@@ -59,6 +60,8 @@ enum Command {
     CheckGame(check_game::Args),
     /// Submit an agent, and wait for its verdict
     Submit(submit::Args),
+    /// See your place on a ladder and your logs, or play a match on demand
+    Ladder(ladder::Args),
     /// Find the exact value of a position, in tic-tac-toe or a small Python game
     Solve(solve::Args),
     /// Make a file of test positions, each with every best move
@@ -155,6 +158,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
         Command::Solve(args) => solve::run(&args, catalog.clone()),
         Command::Positions(args) => positions::run(&args, catalog.clone()),
         Command::Submit(args) => submit::run(&args),
+        Command::Ladder(args) => ladder::run(&args),
         Command::Tournament(args) => tournament::run(*args, catalog),
         Command::Worker(args) => worker::run(&args, catalog),
         Command::Backup { file, data } => {

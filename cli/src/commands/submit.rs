@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use turnstone_course::read_submission;
 use turnstone_protocol::{counted, printable};
-use turnstone_sdk::Error;
 use turnstone_tournament::{
     LatePenalty, OwnReport, UploadError, VersionDetails, VersionReport, VersionState, cause_of,
 };
 
 use crate::output::{note, print};
-use crate::remote::{Remote, Unreachable, encoded};
+use crate::remote::Unreachable;
+use crate::student::{StudentArgs, StudentServer};
 
 const POLL: Duration = Duration::from_millis(300);
 /// In a queue it asks less often, since a whole class may be asking.
@@ -25,45 +25,24 @@ pub(super) struct Args {
     /// The agent's folder, a zip of it, or its one source file
     #[arg(value_name = "DIR")]
     path: PathBuf,
-    /// The address of the server's web pages
-    #[arg(long, value_name = "URL")]
-    server: String,
-    /// The tournament's name
-    #[arg(long, value_name = "NAME")]
-    tournament: String,
-    /// Your token, from your instructor
-    #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true)]
-    token: String,
-    /// With https://, trust the certificates in this PEM file, and not the system's
-    #[arg(long, value_name = "FILE")]
-    ca: Option<PathBuf>,
+    #[command(flatten)]
+    student: StudentArgs,
     /// After the due time, submit even though the late penalty may lower your grade
     #[arg(long)]
     accept_late: bool,
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let token = args.token.trim();
-    if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric()) {
-        return Err(Error::Setup(
-            "a token has only letters and digits; copy yours again".to_owned(),
-        )
-        .into());
-    }
+    let server = args.student.server()?;
     let files = read_submission(&args.path)
         .with_context(|| format!("cannot submit {}", args.path.display()))?;
     for line in &files.notes {
         note(line);
     }
-    // Students paste the address of the page that they are on.
-    let site = args.server.split_once("/tournaments/").map_or(&*args.server, |(site, _)| site);
-    let server = Remote::as_student(site, token, args.ca.as_deref())?;
-    let page = format!("/tournaments/{}", encoded(args.tournament.trim()));
-    let api = format!("/api{page}");
 
     // A server that refuses an upload stops reading it, and its reason might then be lost. So ask first.
     let zip = files.to_zip();
-    let before: OwnReport = server.get(&format!("{api}/me"))?;
+    let before: OwnReport = server.get("/me")?;
     let terms = before.uploads.ok_or(UploadError::NotTaken)?;
     if let Some(why) = terms.closed {
         bail!("{why}");
@@ -78,11 +57,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     let penalty = terms.late.and_then(|late| late.penalty);
     let accepted = LatePenalty::percent_of(penalty.filter(|_| args.accept_late));
-    let VersionReport { number, late_penalty, .. } = server.post_bytes(
-        &format!("{api}/uploads?accept_late={accepted}"),
-        "application/zip",
-        &zip,
-    )?;
+    let VersionReport { number, late_penalty, .. } =
+        server.post_zip(&format!("/uploads?accept_late={accepted}"), &zip)?;
     let count = counted(files.iter().count(), "file");
     note(&match before.versions.iter().any(|earlier| earlier.number == number) {
         true => format!("{count}, the same as version {number}, which is now your latest"),
@@ -92,13 +68,13 @@ pub(super) fn run(args: &Args) -> Result<()> {
         note(&format!("version {number} is {late} your total if it is the one that is graded"));
     }
 
-    let details = wait_for_verdict(&server, &format!("{api}/versions/{number}"))?;
-    let after: OwnReport = server.get(&format!("{api}/me"))?;
+    let details = wait_for_verdict(&server, &format!("/versions/{number}"))?;
+    let after: OwnReport = server.get("/me")?;
     let in_play = after.what_plays();
     match details.report.state {
         VersionState::Ready => {
             print_lines(&details.build_log)?;
-            print(format_args!("version {number} is ready; see {}{page}/me", server.url()))
+            print(format_args!("version {number} is ready; see {}", server.own_page()))
         }
         VersionState::Failed => {
             let verdict = details.report.verdict.unwrap_or_default();
@@ -122,7 +98,7 @@ fn print_lines(text: &str) -> Result<()> {
     text.lines().try_for_each(|line| print(printable(&line.replace('\t', "    "))))
 }
 
-fn wait_for_verdict(server: &Remote, path: &str) -> Result<VersionDetails> {
+fn wait_for_verdict(server: &StudentServer, path: &str) -> Result<VersionDetails> {
     let mut said = String::new();
     let mut last_answer = Instant::now();
     loop {

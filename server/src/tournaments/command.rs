@@ -1,10 +1,13 @@
 //! How a director is reached: what an admin, a student or a match can tell it, and what it answers or publishes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 use turnstone_protocol::work::{BuildJob, Built, HostFault};
+use turnstone_tournament::ladder::on_demand::DemandError;
+use turnstone_tournament::reports::{MatchRequest, OwnLadder};
 use turnstone_tournament::{
     ActionError, ActionRequest, ActionResult, BuildQueue, EntrantId, Entry, FixtureId,
     JournalEntry, LadderRatings, LadderRow, OwnReport, Pairing, Progress, State, TournamentState,
@@ -26,6 +29,17 @@ pub(super) enum Command {
     Snapshot(oneshot::Sender<(Arc<TournamentState>, Progress)>),
     View(oneshot::Sender<View>),
     Upload(Upload, oneshot::Sender<Result<VersionReport, ApiError>>),
+    /// The student with this token asks for a match on demand.
+    AskForMatch {
+        token_hash: String,
+        opponent: String,
+        reply: oneshot::Sender<Result<MatchRequest, ApiError>>,
+    },
+    AllowClassmates {
+        token_hash: String,
+        is_allowed: bool,
+        reply: oneshot::Sender<Result<(), ApiError>>,
+    },
     Played(Box<MatchResult>),
     /// The server failed in a fixture's live match, which must be played again.
     MatchBroke(FixtureId),
@@ -122,6 +136,22 @@ impl From<UploadError> for ApiError {
     }
 }
 
+impl From<DemandError> for ApiError {
+    fn from(error: DemandError) -> Self {
+        let why = error.to_string();
+        match error {
+            DemandError::TooMany { wait_ms, .. } => {
+                Self::TooMany(why, Duration::from_millis(wait_ms))
+            }
+            DemandError::NoSuchOpponent(_) => Self::NotFound(why),
+            DemandError::StillWaiting => Self::Conflict(why),
+            DemandError::NotOffered | DemandError::NotRunning | DemandError::NotOnLadder => {
+                Self::Forbidden(why)
+            }
+        }
+    }
+}
+
 impl From<PoolError> for ApiError {
     fn from(error: PoolError) -> Self {
         Self::unavailable(error)
@@ -175,6 +205,7 @@ pub(crate) struct View {
     pub(crate) tournament: Arc<TournamentState>,
     pub(crate) ratings: Arc<LadderRatings>,
     pub(super) queue: BuildQueue,
+    pub(super) match_requests: Arc<BTreeMap<EntrantId, MatchRequest>>,
 }
 
 impl View {
@@ -192,6 +223,12 @@ impl View {
         let lacks = || ApiError::NotFound(format!("{} has no ladder", rules.name));
         rules.ladder().ok_or_else(lacks)?;
         Ok(ladder::ladder_rows(tournament, &self.ratings))
+    }
+
+    /// `rows` is the [`View::public_ladder`].
+    pub(crate) fn own_ladder(&self, entrant: EntrantId, rows: &[LadderRow]) -> OwnLadder {
+        let request = self.match_requests.get(&entrant).cloned();
+        reports::own_ladder(&self.tournament, entrant, rows, request, now_ms())
     }
 
     pub(super) fn own_report(&self, entrant: EntrantId) -> OwnReport {

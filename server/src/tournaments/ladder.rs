@@ -1,4 +1,4 @@
-//! A ladder's play: it pairs a match whenever a worker could use one, and refits the ratings.
+//! A ladder's play: it gives a worker a match whenever it could use one, and refits the ratings.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +15,7 @@ use turnstone_tournament::{
 use super::command::{Command, FailedJob, timestamped};
 use super::host_faults::{HostFaults, Work};
 use super::jobs::{JobSender, checked_match};
+use super::match_requests::MatchRequests;
 use super::result_queue::{MatchResult, Source};
 use crate::store::{HostedRow, Write};
 use crate::workers::Priority;
@@ -25,6 +26,7 @@ const FIT_REST: u32 = 4;
 pub(super) struct LadderPlay {
     jobs: JobSender,
     pairer: Pairer,
+    pub(super) requests: MatchRequests,
     pub(super) ratings: Arc<LadderRatings>,
     is_fitting: bool,
     next_fit: Option<Instant>,
@@ -38,6 +40,7 @@ impl LadderPlay {
         Self {
             jobs,
             pairer: Pairer::default(),
+            requests: MatchRequests::default(),
             ratings: Arc::default(),
             is_fitting: false,
             next_fit: None,
@@ -47,7 +50,7 @@ impl LadderPlay {
     }
 
     pub(super) fn running(&self) -> usize {
-        self.pairer.running()
+        self.pairer.running() + self.requests.running()
     }
 
     pub(super) fn set_ratings(&mut self, ratings: Arc<LadderRatings>, took: Duration) {
@@ -58,9 +61,22 @@ impl LadderPlay {
 
     pub(super) fn start_matches(&mut self, tournament: &TournamentState, faults: &HostFaults) {
         // One waits beside those that are played. Any more would go ahead of a new version's first.
-        while self.running() <= self.jobs.context.workers.worker_count()
-            && self.idle_at != Some(tournament.version)
-        {
+        while self.running() <= self.jobs.context.workers.worker_count() {
+            // A student is waiting for a match on demand, so it goes ahead of the ladder's own.
+            if let Some((pairing, match_id)) =
+                self.requests.take_next(tournament, &self.jobs.context.rngs)
+            {
+                self.start_match(
+                    tournament,
+                    pairing,
+                    match_id,
+                    self.jobs.context.rngs.next_rng().random(),
+                );
+                continue;
+            }
+            if self.idle_at == Some(tournament.version) {
+                return;
+            }
             let is_resting = |entrant| faults.is_set_aside(&Work::Ladder(entrant));
             let mut rng = self.jobs.context.rngs.next_rng();
             let Some(pairing) = self.pairer.pair(tournament, &self.ratings, is_resting, &mut rng)
@@ -68,13 +84,18 @@ impl LadderPlay {
                 self.idle_at = (!faults.has_any_set_aside()).then_some(tournament.version);
                 return;
             };
-            self.start_match(tournament, pairing, rng.random());
+            self.start_match(tournament, pairing, uuid::Uuid::new_v4().to_string(), rng.random());
         }
     }
 
-    fn start_match(&self, tournament: &TournamentState, pairing: Pairing, seed: [u8; 32]) {
+    fn start_match(
+        &self,
+        tournament: &TournamentState,
+        pairing: Pairing,
+        match_id: String,
+        seed: [u8; 32],
+    ) {
         let games = self.jobs.context.catalog.games().clone();
-        let match_id = uuid::Uuid::new_v4().to_string();
         let job = ladder::ladder_job(tournament, &pairing.seats, match_id, seed, &games)
             .expect("the phase is playable");
         let cap = tournament.config.upload_terms().map_or(0, |terms| terms.ladder_mb << 20);
@@ -95,8 +116,11 @@ impl LadderPlay {
                     matches!(row, HostedRow::SeatLog { entrant, version, .. }
                     if in_play.contains(&(*entrant, version.clone())))
                 });
-                let entry =
-                    timestamped(Entry::LadderPlayed(LadderMatch::of(&record, &pairing.seats)));
+                let entry = timestamped(Entry::LadderPlayed(LadderMatch::of(
+                    &record,
+                    &pairing.seats,
+                    pairing.demand,
+                )));
                 let write = Write::ladder_match(&record, &entry, logs, cap);
                 let result = MatchResult { source: Source::Ladder(pairing), entry, write };
                 Ok(Command::Played(Box::new(result)))
@@ -106,6 +130,9 @@ impl LadderPlay {
     }
 
     pub(super) fn match_ended(&mut self, pairing: &Pairing, faults: &mut HostFaults) {
+        if let Some(asker) = pairing.asker() {
+            return self.requests.played(asker);
+        }
         self.pairer.finish(pairing);
         self.idle_at = None;
         for entrant in
@@ -124,6 +151,9 @@ impl LadderPlay {
         fault: Option<HostFault>,
         faults: &mut HostFaults,
     ) {
+        if let Some(asker) = pairing.asker() {
+            return self.requests.job_failed(asker, fault);
+        }
         self.pairer.finish(pairing);
         self.idle_at = None;
         let Some(HostFault { why, seat, is_busy }) = fault else { return };

@@ -9,6 +9,7 @@ mod hosted;
 mod jobs;
 mod ladder;
 mod live;
+mod match_requests;
 mod result_queue;
 mod student;
 

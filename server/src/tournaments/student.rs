@@ -1,4 +1,4 @@
-//! What a student may ask with its token: to submit, to go back to a version, and to see its own.
+//! What a student may ask with its token: to submit, to go back to a version, to play a match, and to see its own.
 
 use std::io::{Read, Seek};
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use tempfile::SpooledTempFile;
 use turnstone_course::{Packed, read_upload};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, Seat};
+use turnstone_tournament::reports::{MatchRequest, OwnLadder};
 use turnstone_tournament::{EntrantId, OwnReport, VersionDetails, VersionReport};
 
 use super::admin::stopping;
@@ -84,6 +85,23 @@ impl Student {
         let own =
             seats.position(|(name, usage)| *name == self.report.alias && usage.version == version);
         Ok(own.map(|seat| (Seat::new(seat), log)))
+    }
+
+    pub(crate) async fn ladder(&self) -> Result<OwnLadder, ApiError> {
+        let view = self.view().await?;
+        Ok(view.own_ladder(self.entrant, &view.public_ladder()?))
+    }
+
+    pub(crate) async fn ask_for_match(&self, opponent: String) -> Result<MatchRequest, ApiError> {
+        let token_hash = self.token_hash.clone();
+        let command = |reply| Command::AskForMatch { token_hash, opponent, reply };
+        self.admin.ask(&self.tournament, command).await?
+    }
+
+    pub(crate) async fn allow_classmates(&self, is_allowed: bool) -> Result<(), ApiError> {
+        let token_hash = self.token_hash.clone();
+        let command = |reply| Command::AllowClassmates { token_hash, is_allowed, reply };
+        self.admin.ask(&self.tournament, command).await?
     }
 
     /// Submits a file, which counts as received now. By the time this returns, it is safe from a crash.

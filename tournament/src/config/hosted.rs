@@ -49,6 +49,8 @@ pub struct HostedConfig {
     upload_mb: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ladder_mb: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matches_per_day: Option<u64>,
 }
 
 fn one_or_several<'de, D: Deserializer<'de>>(given: D) -> Result<Option<Vec<String>>, D::Error> {
@@ -74,6 +76,13 @@ pub struct UploadTerms {
     pub upload_mb: u64,
     /// The most that a ladder's records and logs may take in the store.
     pub ladder_mb: u64,
+    /// How many matches an entrant on the ladder may ask for within any 24 hours.
+    #[serde(default = "usual_matches_per_day")]
+    pub matches_per_day: u64,
+}
+
+fn usual_matches_per_day() -> u64 {
+    20
 }
 
 impl HostedConfig {
@@ -98,6 +107,7 @@ impl HostedConfig {
                 ("uploads_per_day", self.uploads_per_day),
                 ("upload_mb", self.upload_mb),
                 ("ladder_mb", self.ladder_mb),
+                ("matches_per_day", self.matches_per_day),
             ];
             return match keys.into_iter().find(|(_, value)| value.is_some()) {
                 Some((key, _)) => wrong_key(key, format!("`{key}` needs `uploads_until`")),
@@ -109,6 +119,12 @@ impl HostedConfig {
             per_day: number("uploads_per_day", self.uploads_per_day, 20, 1..=1000)?,
             upload_mb: number("upload_mb", self.upload_mb, 10, 1..=32)?,
             ladder_mb: number("ladder_mb", self.ladder_mb, 1024, 1..=1_000_000)?,
+            matches_per_day: number(
+                "matches_per_day",
+                self.matches_per_day,
+                usual_matches_per_day(),
+                0..=1000,
+            )?,
         }))
     }
 
@@ -117,6 +133,7 @@ impl HostedConfig {
         self.uploads_per_day = Some(terms.per_day);
         self.upload_mb = Some(terms.upload_mb);
         self.ladder_mb = Some(terms.ladder_mb);
+        self.matches_per_day = Some(terms.matches_per_day);
     }
 
     pub(crate) fn without_uploads(self) -> Self {
@@ -125,6 +142,7 @@ impl HostedConfig {
             uploads_per_day: None,
             upload_mb: None,
             ladder_mb: None,
+            matches_per_day: None,
             ..self
         }
     }

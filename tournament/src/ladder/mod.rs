@@ -2,6 +2,7 @@
 //!
 //! It has no schedule. Each match is paired when a worker needs one, and is in no score.
 
+pub mod on_demand;
 mod pairing;
 mod ratings;
 

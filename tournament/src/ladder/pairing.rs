@@ -10,7 +10,7 @@ use super::{
     AGAINST_LAST_EVERY, anchors, calibration_matches_due, is_ladder_running, ladder_player,
     last_version, matches_due,
 };
-use crate::matches::LadderPlayer;
+use crate::matches::{Demand, LadderPlayer};
 use crate::results::rating::POINTS;
 use crate::{EntrantId, TournamentState};
 
@@ -25,6 +25,8 @@ pub struct Pairing {
     /// The version that the match is for; `None` if the anchors play among themselves.
     pub subject: Option<LadderPlayer>,
     pub seats: Vec<LadderPlayer>,
+    /// Set if the subject asked for the match.
+    pub demand: Option<Demand>,
 }
 
 #[derive(Default)]
@@ -40,6 +42,11 @@ pub struct Pairer {
 impl Pairing {
     pub fn entrant(&self) -> Option<EntrantId> {
         self.subject.map(|player| player.entrant)
+    }
+
+    /// The student who asked for the match, if one did.
+    pub fn asker(&self) -> Option<EntrantId> {
+        self.demand.and(self.entrant())
     }
 }
 
@@ -89,7 +96,7 @@ impl Pairer {
             None => anchors.iter().copied().cycle().take(table).collect(),
         };
         seats.shuffle(rng);
-        let pairing = Pairing { subject, seats };
+        let pairing = Pairing { subject, seats, demand: None };
         self.paired += 1;
         self.last_served.insert(pairing.entrant(), self.paired);
         self.running.push(pairing.clone());

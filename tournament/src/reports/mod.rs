@@ -3,6 +3,7 @@
 mod export;
 mod forecast;
 mod luck;
+mod own_ladder;
 mod own_report;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use crate::{
 pub use export::*;
 pub use forecast::*;
 pub use luck::*;
+pub use own_ladder::{MatchRequest, OwnDemands, OwnLadder, OwnMatch, latest_losses, own_ladder};
 pub use own_report::*;
 
 /// What an action did, or in a dry run would do.

@@ -222,6 +222,11 @@ pub enum Entry {
         aliases: Vec<(EntrantId, String)>,
     },
     LadderPlayed(LadderMatch),
+    /// A student has said whether classmates may ask for matches against it.
+    ClassmatesAllowed {
+        entrant: EntrantId,
+        is_allowed: bool,
+    },
     LadderVoided {
         #[serde(rename = "match")]
         match_id: String,
@@ -291,9 +296,9 @@ impl Entry {
                 visit(Part::Entrant(entrant));
                 visit(Part::Notes(notes));
             }
-            Self::Extended { entrant, .. } | Self::ExtensionEnded { entrant } => {
-                visit(Part::Entrant(entrant))
-            }
+            Self::Extended { entrant, .. }
+            | Self::ClassmatesAllowed { entrant, .. }
+            | Self::ExtensionEnded { entrant } => visit(Part::Entrant(entrant)),
             Self::AnonymityChanged { aliases, .. } => visit_list(aliases, visit),
             Self::Confirmed { entrants } => visit_list(entrants, visit),
             Self::LinesMarked { changes } => {
@@ -511,6 +516,10 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         Entry::Confirmed { entrants } => {
             let names = tournament.entrants.names(entrants.iter().map(|&(entrant, _)| entrant));
             format!("confirmed the computed grade of {names}")
+        }
+        Entry::ClassmatesAllowed { entrant, is_allowed } => {
+            let verb = if *is_allowed { "began" } else { "stopped" };
+            format!("{} {verb} allowing classmates' matches on demand", name(entrant))
         }
         Entry::LadderVoided { match_id, reason } => {
             format!("voided match {match_id} of the ladder{}", because(reason))
@@ -732,6 +741,9 @@ impl TournamentState {
                 return Undo::by(|state| state.staff_grades.remove_last_confirmation());
             }
             Entry::LadderPlayed(ref played) => Arc::make_mut(&mut self.ladder).add(played.clone()),
+            Entry::ClassmatesAllowed { entrant, is_allowed } => {
+                Arc::make_mut(&mut self.ladder).on_demand.set_allowing(entrant, is_allowed, at_ms)
+            }
             Entry::LadderVoided { ref match_id, .. } => {
                 let match_id = match_id.clone();
                 self.set_ladder_match_void(&match_id, true);

@@ -12,6 +12,7 @@ mod ladder;
 mod late_days;
 mod late_versions;
 mod marks;
+mod on_demand;
 mod phases;
 mod positions;
 mod show;

@@ -18,6 +18,7 @@ use anyhow::{Context, Result, bail};
 
 use turnstone_agents::Catalog;
 use turnstone_sdk::host::now_ms;
+use turnstone_tournament::ladder::on_demand::{Usage, usage_csv};
 use turnstone_tournament::{
     ActionResult, LadderRow, Progress, State, TournamentState, ladder_csv, tokens_csv,
 };
@@ -80,6 +81,9 @@ enum Command {
     Ladder {
         /// The tournament's name
         name: String,
+        /// Print who has played a classmate in a match on demand, and whom
+        #[arg(long)]
+        on_demand: bool,
     },
     #[command(flatten)]
     Act(actions::Command),
@@ -126,7 +130,12 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
         Command::Submissions { name } => submissions::list(&name, &server.as_admin()?),
         Command::Logs(args) => submissions::logs(&args, &server.as_admin()?),
         Command::Download(args) => download::run(&args, &server.as_admin()?),
-        Command::Ladder { name } => {
+        Command::Ladder { name, on_demand: true } => {
+            let class: Vec<Usage> =
+                server.as_admin()?.get(&format!("{}/on-demand", path(&name)))?;
+            print(usage_csv(&class).trim_end())
+        }
+        Command::Ladder { name, on_demand: false } => {
             let rows: Vec<LadderRow> =
                 server.as_admin()?.get(&format!("{}/ladder", path(&name)))?;
             print(ladder_csv(&rows).trim_end())

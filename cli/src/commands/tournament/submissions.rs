@@ -2,14 +2,13 @@
 
 use anyhow::Result;
 use turnstone_course::roster;
-use turnstone_protocol::printable;
-use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::{EntrantLogs, ProgramState, Submission, submissions_csv};
 
 use super::{encoded, note, path};
 use crate::output::print;
 use crate::remote::Remote;
+use crate::seat_log::{print_seat_log, print_sections};
 
 #[derive(clap::Args)]
 pub(super) struct Logs {
@@ -50,34 +49,14 @@ pub(super) fn fetch_logs(name: &str, entrant: &str, server: &Remote) -> Result<E
 
 pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
     let url = logs_path(&args.name, &roster::typed(&args.entrant));
-    let mut sections: Vec<(String, String)> = Vec::new();
     if let Some(id) = &args.match_id {
-        let log: SeatLog = server.get(&format!("{url}&match={}", encoded(id.trim())))?;
-        for part in log.parts {
-            sections.push((
-                if part.turn == 0 { "start".to_owned() } else { format!("turn {}", part.turn) },
-                part.text,
-            ));
-        }
-        sections.extend(log.verdict.map(|verdict| ("forfeit".to_owned(), format!("it {verdict}"))));
-    } else {
-        let EntrantLogs { submission, build_log, faults } = server.get(&url)?;
-        sections.push((submission.state.to_string(), submission.detail));
-        sections.push(("build".to_owned(), build_log));
-        sections.extend(
-            faults.into_iter().map(|fault| {
-                (format!("match {}", fault.match_id), format!("it {}", fault.verdict))
-            }),
-        );
+        return print_seat_log(server.get(&format!("{url}&match={}", encoded(id.trim())))?);
     }
-    if sections.is_empty() {
-        note("it wrote nothing");
+    let EntrantLogs { submission, build_log, faults } = server.get(&url)?;
+    let mut sections =
+        vec![(submission.state.to_string(), submission.detail), ("build".to_owned(), build_log)];
+    for fault in faults {
+        sections.push((format!("match {}", fault.match_id), format!("it {}", fault.verdict)));
     }
-    for (heading, text) in sections {
-        print(format_args!("{}:", printable(&heading)))?;
-        for line in text.lines() {
-            print(format_args!("    {}", printable(&line.replace('\t', "    "))))?;
-        }
-    }
-    Ok(())
+    print_sections(sections)
 }

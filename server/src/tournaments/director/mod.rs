@@ -188,6 +188,12 @@ impl Director {
             }
             Command::View(reply) => drop(reply.send(self.view())),
             Command::Upload(upload, reply) => drop(reply.send(self.take_upload(upload).await)),
+            Command::AskForMatch { token_hash, opponent, reply } => {
+                drop(reply.send(self.take_match_request(&token_hash, opponent)))
+            }
+            Command::AllowClassmates { token_hash, is_allowed, reply } => {
+                drop(reply.send(self.allow_classmates(&token_hash, is_allowed).await))
+            }
             Command::Played(result) => self.store_result(*result).await,
             Command::MatchBroke(fixture) => self.match_broke(fixture).await,
             Command::BuildOver(done) => self.finish_build(done.0, done.1).await,
@@ -216,6 +222,7 @@ impl Director {
         self.start_builds();
         self.advance_while_possible().await;
         if let Play::Hosted(hosted) = &mut self.play {
+            hosted.ladder.requests.fail_unless_ladder_runs(&self.tournament);
             hosted.ladder.refit_ratings(&self.tournament);
         }
         self.has_news = false;

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use turnstone_tournament::ladder::on_demand::{self, DemandError};
+use turnstone_tournament::reports::MatchRequest;
 use turnstone_tournament::{
     Action, ActionError, ActionRequest, ActionResult, Dispatcher, EntrantId, Entry, JournalEntry,
     JournalError, Progress, Situation, State, TournamentState, VersionReport, actions, play,
@@ -110,12 +112,44 @@ impl Director {
         Ok(())
     }
 
+    /// The student whose token this still is.
+    fn holder_of(&self, token_hash: &str) -> Result<EntrantId, ApiError> {
+        let revoked = || ApiError::NotSignedIn("your token has just been replaced".to_owned());
+        self.tournament.entrants.holder_of(token_hash).ok_or_else(revoked)
+    }
+
+    pub(super) fn take_match_request(
+        &mut self,
+        token_hash: &str,
+        opponent: String,
+    ) -> Result<MatchRequest, ApiError> {
+        let entrant = self.holder_of(token_hash)?;
+        let (Play::Hosted(hosted), None) = (&mut self.play, &self.unplayable) else {
+            return Err(DemandError::NotOffered.into());
+        };
+        let requests = &mut hosted.ladder.requests;
+        Ok(requests.add(&self.tournament, entrant, opponent, now_ms(), &self.context.rngs)?)
+    }
+
+    pub(super) async fn allow_classmates(
+        &mut self,
+        token_hash: &str,
+        is_allowed: bool,
+    ) -> Result<(), ApiError> {
+        let entrant = self.holder_of(token_hash)?;
+        if let Some(entry) =
+            on_demand::allow_classmates(&self.tournament, entrant, is_allowed, now_ms())?
+        {
+            self.commit(vec![entry]).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn take_upload(
         &mut self,
         Upload { token_hash, hash, zip, notes, receipt, accept_late }: Upload,
     ) -> Result<VersionReport, ApiError> {
-        let revoked = || ApiError::NotSignedIn("your token has just been replaced".to_owned());
-        let entrant = self.tournament.entrants.holder_of(&token_hash).ok_or_else(revoked)?;
+        let entrant = self.holder_of(&token_hash)?;
         if let Some(entry) = self.tournament.upload(entrant, &hash, notes, receipt.received_ms)? {
             self.tournament.check_late_cost(entrant, &hash, receipt.received_ms, accept_late)?;
             let files = zip.map(|zip| HostedRow::Files { hash: hash.clone(), zip });
@@ -131,6 +165,8 @@ impl Director {
             tournament: Arc::clone(&self.tournament),
             ratings: hosted.map_or_else(Arc::default, |hosted| Arc::clone(&hosted.ladder.ratings)),
             queue: hosted.map(HostedPlay::build_queue).unwrap_or_default(),
+            match_requests: hosted
+                .map_or_else(Arc::default, |hosted| Arc::clone(&hosted.ladder.requests.latest)),
         }
     }
 

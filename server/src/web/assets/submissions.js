@@ -1,5 +1,6 @@
 // A student's own page: sends the file that is dropped or chosen, and goes back to a version.
 
+import "./on-demand.js";
 import { refresh } from "./page.js";
 
 const { api } = document.getElementById("submissions").dataset;

@@ -11,6 +11,7 @@ use turnstone_course::Files;
 use turnstone_games::program::StoredRules;
 use turnstone_protocol::work::{AgentSettings, InstalledLanguage};
 use turnstone_protocol::{Limits, counted};
+use turnstone_tournament::ladder::on_demand;
 use turnstone_tournament::terms::{MatchTerms, how_it_is_played, practice_opponents};
 use turnstone_tournament::{Format, HostedConfig, PhaseId, Rubric, State, TournamentState};
 
@@ -65,13 +66,16 @@ pub(super) fn terms_card(site: &Site, tournament: &TournamentState, headers: &He
         section #terms.card {
             h2 { "Terms" }
             dl #general-terms.terms data-refresh {
+                (lateness(&rubric))
                 @if let Some(uploads) = config.upload_terms() {
                     (row("Uploads", &html! {
                         "You can upload until " strong { (time(uploads.until.in_ms())) } ": "
                         (counted(uploads.per_day as usize, "new version")) " a day, of up to " (uploads.upload_mb) " MB each."
                     }))
                 }
-                (lateness(&rubric))
+                @if let most @ 1.. = on_demand::per_day(tournament) {
+                    (row("On demand", &html! { "While the ladder runs, you can ask for " (counted(most, "unrated match")) " a day." }))
+                }
                 @if !rubric.lines.is_empty() { (row("Rubric", &rubric_table(&rubric))) }
                 @if let Some(hosted) = &config.hosted { (sandbox(hosted)) }
             }

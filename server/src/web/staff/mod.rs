@@ -4,6 +4,7 @@ mod console;
 mod files;
 mod marks;
 mod new_assignment;
+mod on_demand;
 mod settings;
 mod show;
 mod student;
@@ -46,6 +47,7 @@ pub(super) fn api(site: &Site) -> Routes {
         .route("/admin/tournaments/{name}/submissions", get(submissions))
         .route("/admin/tournaments/{name}/logs", get(logs))
         .route("/admin/tournaments/{name}/ladder", get(ladder))
+        .route("/admin/tournaments/{name}/on-demand", get(on_demand::usage))
         .route("/admin/tournaments/{name}/hand-in", get(version_zip))
         .layer(DefaultBodyLimit::max(site.config.caps.body_kb << 10))
         .route(

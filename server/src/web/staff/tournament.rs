@@ -13,6 +13,7 @@ use super::console::{
     action_button, entrant_state, import_form, json_field, members, override_form, program,
     student_path,
 };
+use super::on_demand::usage_card;
 use super::{marks, settings};
 use crate::tournaments::ApiError;
 use crate::web::html::standings::progress;
@@ -47,6 +48,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
                 @if show::show_phase(&tournament).is_some() { section #finals.card data-refresh { (finals(&tournament)) } }
                 (marks::class_card(&grades))
                 (grades_card(&tournament, &grades))
+                (usage_card(&tournament))
             }
         }
         div.columns.wide-first {

@@ -3,6 +3,7 @@
 
 pub(super) mod feedback;
 mod misses;
+mod on_demand;
 mod page;
 
 use std::collections::HashMap;
@@ -62,6 +63,7 @@ pub(super) fn api(site: &Arc<Site>) -> Routes {
         .route("/api/tournaments/{name}/versions/{number}", get(version))
         .route("/api/tournaments/{name}/versions/{number}/zip", get(zip))
         .route("/api/tournaments/{name}/versions/{number}/restore", post(restore))
+        .merge(on_demand::routes())
         .route_layer(from_fn_with_state(site.clone(), refuse_cross_site))
         .route_layer(map_response(async |response: Response| (PRIVATE, response)))
 }

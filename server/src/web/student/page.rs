@@ -6,21 +6,20 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::counted;
 use turnstone_protocol::work::verdict_in_one_line;
-use turnstone_tournament::reports::LateTerms;
+use turnstone_tournament::reports::{LateTerms, latest_losses};
 use turnstone_tournament::{
-    EntrantId, HeadToHead, LadderMatch, LadderPlayer, LadderRow, LatePenalty, OwnReport,
-    OwnUploads, Rating, TournamentState, VersionDetails, VersionReport, VersionState,
+    EntrantId, HeadToHead, LadderPlayer, LadderRow, LatePenalty, OwnReport, OwnUploads, Rating,
+    TournamentState, VersionDetails, VersionReport, VersionState,
 };
 
+use super::on_demand::{match_list, on_demand_card};
 use crate::runtime::now_ms;
 use crate::tournaments::ApiError;
 use crate::web::auth::{PRIVATE, Visitor};
 use crate::web::html::standings::{IntervalScale, rating};
-use crate::web::html::{Page, encoded, fault_badge, layout, time, tournament_path};
+use crate::web::html::{Page, encoded, layout, time, tournament_path};
 use crate::web::{Name, SiteState};
 
-/// This many faults are listed, and as many other losses.
-const LOSSES_SHOWN: usize = 6;
 const WIDTH: f64 = 640.0;
 const HEIGHT: f64 = 260.0;
 /// The room around the plot, for its labels.
@@ -66,6 +65,7 @@ pub(super) async fn own_page(
         div.heading {
             h1 { bdi { (report.name) } " " small { a href=(path) { bdi { (name) } } } }
             form.actions method="post" action={ (path) "/sign-out" } {
+                a.button href={ (path) "#terms" } { "Terms" }
                 @if rows.is_some() { a.button href={ (path) "/ladder" } { "Ladder" } }
                 a.button href={ "/player?name=" (encoded(&report.alias)) } { "All your matches" }
                 button { "Sign out" }
@@ -86,6 +86,7 @@ pub(super) async fn own_page(
             div {
                 @if let Some(rows) = &rows { (graph_card(report, rows)) }
                 section #losses.card data-refresh hidden[player.is_none()] { @if let Some(player) = player { (losses(&view.tournament, player)) } }
+                @if let Some(rows) = &rows { (on_demand_card(&view.own_ladder(student.entrant, rows).on_demand, &report.alias)) }
             }
         }
         section.card { h2 { "Versions" } div.scroll tabindex="0" { div #versions data-refresh { (versions(report, &path)) } } } }
@@ -200,36 +201,10 @@ fn graph_card(report: &OwnReport, rows: &[LadderRow]) -> Markup {
     }
 }
 
-/// The version's latest faults, and then its latest other losses.
 fn losses(tournament: &TournamentState, player: LadderPlayer) -> Markup {
-    let latest = |has_fault: bool| {
-        let lost = move |played: &&LadderMatch| {
-            played
-                .seat_of(player)
-                .is_some_and(|seat| seat.shares == 0 && seat.fault.is_some() == has_fault)
-        };
-        tournament.ladder.matches_of(player).rev().filter(lost).take(LOSSES_SHOWN)
-    };
-    let lost: Vec<&LadderMatch> = latest(true).chain(latest(false)).collect();
-    let name = |other: LadderPlayer| match other.entrant == player.entrant {
-        true => format!("your version {}", other.version),
-        false => tournament.entrants[other.entrant].alias.clone(),
-    };
     html! {
         h2 { "Latest losses " small { "of version " (player.version) ", with your log" } }
-        ul.losses {
-            @for played in &lost { li {
-                @let winners = played.seats.iter().filter(|seat| seat.shares > 0).map(|seat| name(seat.player));
-                a href={ "/matches/" (played.match_id) } { "Lost to " bdi { (winners.collect::<Vec<_>>().join(" and ")) } }
-                @if let Some(seat) = played.seat_of(player) {
-                    @match seat.fault {
-                        Some(fault) => (fault_badge(fault)),
-                        None => span.badge { "rank " (seat.rank) " of " (played.seats.len()) },
-                    }
-                }
-            } }
-            @if lost.is_empty() { li.quiet { "None." } }
-        }
+        (match_list(&latest_losses(tournament, player)))
     }
 }
 

@@ -1,10 +1,13 @@
 //! A ladder's results, indexed by player.
 
+mod on_demand;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::on_demand::OnDemand;
 use crate::EntrantId;
 use crate::matches::{LadderMatch, LadderPlayer};
 
@@ -22,6 +25,8 @@ pub struct Ladder {
     among_built_in: BTreeSet<usize>,
     /// How many times the results have changed.
     pub(crate) revision: usize,
+    /// These matches are in none of the fields above.
+    pub on_demand: OnDemand,
 }
 
 /// How often a version finished ahead of an earlier one, level with it, and behind it.
@@ -40,6 +45,9 @@ impl HeadToHead {
 
 impl Ladder {
     pub(crate) fn add(&mut self, played: LadderMatch) {
+        if played.demand.is_some() {
+            return self.on_demand.add(played);
+        }
         self.matches.push(Arc::new(played));
         self.index(self.matches.len() - 1, true);
     }

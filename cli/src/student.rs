@@ -1,0 +1,77 @@
+//! How a student's commands reach their tournament.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use turnstone_sdk::Error;
+
+use crate::remote::{Remote, encoded};
+
+#[derive(clap::Args)]
+pub(crate) struct StudentArgs {
+    /// The address of the server's web pages
+    #[arg(long, value_name = "URL")]
+    server: String,
+    /// The tournament's name
+    #[arg(long, value_name = "NAME")]
+    tournament: String,
+    /// Your token, from your instructor
+    #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true)]
+    token: String,
+    /// With https://, trust the certificates in this PEM file, and not the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+}
+
+/// One tournament's API, with a student's token. Its paths begin after the tournament's name.
+pub(crate) struct StudentServer {
+    remote: Remote,
+    /// The path of the tournament's page.
+    page: String,
+}
+
+impl StudentArgs {
+    pub(crate) fn server(&self) -> Result<StudentServer> {
+        let token = self.token.trim();
+        if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric()) {
+            let why = "a token has only letters and digits; copy yours again";
+            return Err(Error::Setup(why.to_owned()).into());
+        }
+        // Students paste the address of the page that they are on, or the one that their agent uses.
+        let site = self.server.split_once("/tournaments/").map_or(&*self.server, |(site, _)| site);
+        let site = match site.trim().split_once("://") {
+            Some(("ws" | "tcp", rest)) => format!("http://{}", rest.trim_end_matches("/agent")),
+            Some(("wss" | "tls", rest)) => format!("https://{}", rest.trim_end_matches("/agent")),
+            _ => site.to_owned(),
+        };
+        let remote = Remote::as_student(&site, token, self.ca.as_deref())?;
+        Ok(StudentServer {
+            remote,
+            page: format!("/tournaments/{}", encoded(self.tournament.trim())),
+        })
+    }
+}
+
+impl StudentServer {
+    pub(crate) fn url(&self) -> &str {
+        self.remote.url()
+    }
+
+    pub(crate) fn own_page(&self) -> String {
+        format!("{}{}/me", self.url(), self.page)
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.remote.get(&format!("/api{}{path}", self.page))
+    }
+
+    pub(crate) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.remote.post(&format!("/api{}{path}", self.page), body)
+    }
+
+    pub(crate) fn post_zip<T: DeserializeOwned>(&self, path: &str, zip: &[u8]) -> Result<T> {
+        self.remote.post_bytes(&format!("/api{}{path}", self.page), "application/zip", zip)
+    }
+}
