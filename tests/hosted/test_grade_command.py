@@ -94,6 +94,22 @@ def test_with_no_sandbox_a_clock_for_the_whole_game_counts_cpu_time(assignment, 
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+@pytest.mark.parametrize("has_sandbox", [True, False])
+def test_tools_that_a_program_cannot_read_give_an_error_and_no_score(
+    assignment, request, has_sandbox
+):
+    private = assignment.folder / "private"
+    (private / "class").mkdir(parents=True)
+    private.chmod(0o700)
+    # A sandbox does not need the folders that lead to the tools.
+    assignment.env["TURNSTONE_TOOLS"] = str(private if has_sandbox else private / "class")
+    if not has_sandbox:
+        request.getfixturevalue("no_sandbox")
+    done = grade(assignment, agent(*CAREFUL), "--for", "gradescope", status=1)
+    assert f"{private} is private" in done.stderr and done.stdout == ""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
 def test_with_no_sandbox_a_program_is_another_user_and_leaves_nothing_running(
     assignment, no_sandbox
 ):

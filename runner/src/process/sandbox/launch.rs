@@ -129,6 +129,7 @@ impl Launcher {
     /// each match, so it gets an overlay where that works: with bubblewrap 0.11 and Linux 6.6.
     pub(crate) fn start(&self, spec: &Spec) -> Result<Box<dyn Process>, HostFault> {
         limits::check(spec.limits)?;
+        self.check_tools_are_readable()?;
         let overlays_work =
             || self.self_test("echo >>file && rmdir folder && mkdir folder", true).is_ok();
         let is_overlay = spec.output != Output::Archive
@@ -138,6 +139,26 @@ impl Launcher {
         let sandbox = self.start_as(spec, is_overlay);
         let _ = spec.core.as_deref().map(Core::unpin);
         sandbox
+    }
+
+    /// Under root, a program runs as another user. If that user could not read the tools, the
+    /// system's would run in their place, and the student would be blamed for what those lack.
+    fn check_tools_are_readable(&self) -> Result<(), HostFault> {
+        const OTHERS_MAY_ENTER: u32 = 0o001;
+        let is_closed = |folder: &&Path| {
+            folder.metadata().is_ok_and(|about| about.permissions().mode() & OTHERS_MAY_ENTER == 0)
+        };
+        // A sandbox has folders of its own on the way to each tool.
+        let levels = if self.bwrap.is_some() { 1 } else { usize::MAX };
+        let mut folders = self.tools.folders.iter().flat_map(|tool| tool.ancestors().take(levels));
+        match folders.find(is_closed).filter(|_| geteuid().is_root()) {
+            Some(closed) => Err(HostFault::new(format!(
+                "programs run as another user, who cannot reach the tools because {} is private; \
+                 let every user read the tools, as `chmod -R a+rX` does, or move them",
+                closed.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn start_as(&self, spec: &Spec, is_overlay: bool) -> Result<Box<dyn Process>, HostFault> {
