@@ -1,7 +1,7 @@
-//! How long a tournament's matches take if every program uses all its time. It is found from a few real games.
+//! How long a tournament's matches take if every program uses its time. It is found from a few real games.
 //!
 //! The built-in agents play those games as they would in the tournament, and are timed. A quick search stands in
-//! for each program, which is then charged its whole clock for each of its moves.
+//! for each program, which is then charged its time for each of its moves.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::de::IgnoredAny;
 use turnstone_agents::Catalog;
-use turnstone_protocol::{Limits, Record, Reply, Seat, ServerMessage, Step};
+use turnstone_protocol::{Record, Reply, Seat, ServerMessage, Step};
 use turnstone_sdk::host::{DriverOutput, SeatDriver};
 use turnstone_sdk::{Error, LocalMatch, Notice, Player, rand};
 use turnstone_tournament::{EntrantId, Fixture, Phase, PhaseId, TournamentState};
@@ -18,12 +18,16 @@ use turnstone_tournament::{EntrantId, Fixture, Phase, PhaseId, TournamentState};
 /// Each kind of table is tried this often, or for this long if that is less.
 const MOST_GAMES: u32 = 60;
 const SAMPLING_TIME: Duration = Duration::from_millis(700);
+/// Games vary in length, so a slow or busy machine takes longer to play this many, up to the time of one long game.
+const FEWEST_GAMES: u32 = 16;
 /// A game that has gone on for this long is cut short, and the rest of it is estimated.
 const LONGEST_GAME: Duration = Duration::from_secs(2);
 /// How many positions the stand-in for a program searches for a move.
 const STAND_IN_NODES: u64 = 100;
 /// A baseline that plays by the clock gets this long for a move. If it uses half, it is taken to use any clock fully.
 const SHORT_TURN_MS: u64 = 20;
+/// The share of a turn's time that a program is charged. A starter's `should_stop` ends a search at 80%.
+const USED_SHARE: f64 = 0.9;
 /// What a hosted program takes in each match, to start in its sandbox and to end. It is about that of Python.
 const PROGRAM_START: Duration = Duration::from_millis(70);
 
@@ -73,22 +77,27 @@ impl<'a> MatchTimes<'a> {
         (phase, size, agents): &TableKind,
     ) -> Result<Duration> {
         let (phase, is_hosted) = (&tournament.config.phases[*phase], tournament.config.is_hosted());
-        let limits = phase.terms(self.catalog.games(), *size, agents.len())?.limits;
+        let terms = phase.terms(self.catalog.games(), *size, agents.len())?;
         if phase.positions.is_some() {
-            return Ok(limits.most_thinking(1) + PROGRAM_START);
+            return Ok(terms.thinking_time(self.catalog.games(), 1, USED_SHARE) + PROGRAM_START);
         }
         let mut agents = agents.clone();
         let (began, mut total, mut games) = (Instant::now(), Duration::ZERO, 0);
-        while games == 0 || (games < MOST_GAMES && began.elapsed() < SAMPLING_TIME) {
+        while needs_more_samples(games, began.elapsed()) {
             let (record, observed) = self.play(phase, *size, &agents, games as usize)?;
             let seats = Seat::all(agents.len()).zip(&agents).map(|(seat, agent)| {
-                seat_time(
-                    &record,
-                    seat,
-                    observed.whole_over_played(),
-                    limits,
-                    agent.as_ref().map(|_| phase),
-                )
+                let (moves, think_ms) = moves_and_time(&record, seat);
+                let scale = observed.whole_over_played();
+                let is_quick = think_ms < moves * SHORT_TURN_MS as f64 / 2.0;
+                if agent.is_some() && (phase.nodes().is_some() || is_quick) {
+                    Duration::from_secs_f64(scale * think_ms / 1000.0)
+                } else {
+                    terms.thinking_time(
+                        self.catalog.games(),
+                        (scale * moves).round() as usize,
+                        USED_SHARE,
+                    )
+                }
             });
             // A worker has one core, so it asks one seat at a time.
             let are_at_once = observed.are_turns_simultaneous && !is_hosted;
@@ -144,26 +153,21 @@ impl<'a> MatchTimes<'a> {
     }
 }
 
-/// How long a seat would think in the tournament, in a game `scale` times as long as this one.
-/// `built_in_phase` is given if a built-in agent has the seat.
-fn seat_time(
-    record: &Record,
-    seat: Seat,
-    scale: f64,
-    limits: Limits,
-    built_in_phase: Option<&Phase>,
-) -> Duration {
+fn needs_more_samples(games: u32, elapsed: Duration) -> bool {
+    match games {
+        0 => true,
+        1..FEWEST_GAMES => elapsed < LONGEST_GAME,
+        _ => games < MOST_GAMES && elapsed < SAMPLING_TIME,
+    }
+}
+
+/// How many moves a seat chose, and how many milliseconds it thought in all.
+fn moves_and_time(record: &Record, seat: Seat) -> (f64, f64) {
     let think_times = record.steps.iter().filter_map(|step| match step {
         Step::Move { seat: mover, think_ms, .. } if *mover == seat => *think_ms,
         _ => None,
     });
-    let (moves, total_ms) = (think_times.clone().count() as f64, think_times.sum::<f64>());
-    let is_quick = total_ms < moves * SHORT_TURN_MS as f64 / 2.0;
-    if built_in_phase.is_some_and(|phase| phase.nodes().is_some() || is_quick) {
-        Duration::from_secs_f64(scale * total_ms / 1000.0)
-    } else {
-        limits.most_thinking((scale * moves).round() as u32)
-    }
+    (think_times.clone().count() as f64, think_times.sum())
 }
 
 /// What the seats of a sample game were asked.

@@ -97,6 +97,25 @@ pub(crate) fn even_share_ms(limits: Limits, most_moves: Option<usize>) -> u64 {
     share_ms(limits.clock_ms, horizon, limits.increment_ms).min(limits.turn_ms)
 }
 
+/// How long a seat thinks over this many `moves` of `most_moves`, if it spends the share `used` of what each turn suggests.
+pub(crate) fn thinking_time(
+    limits: Limits,
+    most_moves: Option<usize>,
+    moves: usize,
+    used: f64,
+) -> Duration {
+    let Some(mut clock) = GameClock::new(limits) else {
+        return Duration::from_millis(limits.turn_ms).mul_f64(used * moves as f64);
+    };
+    let mut total_ms = 0.0;
+    for made in 0..moves {
+        let moves_left = most_moves.map(|most| most.saturating_sub(made));
+        let think_ms = used * clock.turn_time(Duration::ZERO, moves_left).time_ms as f64;
+        total_ms += clock.charge(think_ms).map_or(0.0, |()| think_ms);
+    }
+    Duration::from_secs_f64(total_ms / 1000.0)
+}
+
 /// The increment comes only after the move, so a share is never over half of what is there now.
 fn share_ms(clock_ms: u64, horizon: u64, increment_ms: u64) -> u64 {
     (clock_ms / horizon).saturating_add(increment_ms).min(clock_ms / 2)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use turnstone_games::{Games, ParamError, ParamMap};
 
 use crate::codec::whole_number;
-use crate::game_clock::even_share_ms;
+use crate::game_clock::{even_share_ms, thinking_time};
 
 const HOUR_MS: u64 = 3_600_000;
 
@@ -52,16 +52,6 @@ impl Limits {
     /// The limit on each move; `None` if only a clock for the whole game limits it.
     pub fn turn_cap(self) -> Option<u64> {
         (self.clock_ms == 0 || self.turn_ms < HOUR_MS).then_some(self.turn_ms)
-    }
-
-    /// The longest that one seat can think over this many of its own moves, without grace or overtime.
-    pub fn most_thinking(self, moves: u32) -> Duration {
-        let by_turns = Duration::from_millis(self.turn_ms) * moves;
-        if self.clock_ms == 0 {
-            return by_turns;
-        }
-        let increments = Duration::from_millis(self.increment_ms) * moves;
-        by_turns.min(Duration::from_millis(self.clock_ms) + increments)
     }
 
     /// The time for the moves, such as "60 s for the whole game, plus 1 s after each move".
@@ -152,10 +142,18 @@ impl Terms {
 
     /// The `turn_ms` that a `start` tells. With a clock for the whole game, it is an even share of that.
     pub fn even_share_ms(&self, games: &Games) -> u64 {
-        let game = games.get(&self.game).ok().filter(|game| game.program.is_none());
-        let rng = &mut ChaCha20Rng::seed_from_u64(0);
-        let position = game.and_then(|game| game.start(&self.params, rng).ok());
-        even_share_ms(self.limits, position.and_then(|position| position.most_moves_left()))
+        even_share_ms(self.limits, self.most_moves(games))
+    }
+
+    /// How long a seat thinks over this many of its own `moves`, if it spends the share `used` of each turn's `time_ms`.
+    pub fn thinking_time(&self, games: &Games, moves: usize, used: f64) -> Duration {
+        thinking_time(self.limits, self.most_moves(games), moves, used)
+    }
+
+    /// The most moves that one seat can have, if the game can tell.
+    fn most_moves(&self, games: &Games) -> Option<usize> {
+        let game = games.get(&self.game).ok().filter(|game| game.program.is_none())?;
+        game.start(&self.params, &mut ChaCha20Rng::seed_from_u64(0)).ok()?.most_moves_left()
     }
 }
 

@@ -24,7 +24,7 @@ mean = 0
 
 def test_the_starter_each_built_in_agent_and_each_reference_is_graded(assignment):
     references = 'references = { broken = "broken", ta = "ta" }'
-    assignment.write({"Ada": ""}, PHASE.replace("= 24", "= 2"), hosted=references)
+    assignment.write({"Ada": ""}, PHASE.replace("max_games = 24", "games = 2"), hosted=references)
     assignment.write_files("ta", agent(*CAREFUL))
     assignment.write_files("broken", "import turnstone\ndef broken(:\n")
     said = assignment.call("grade", "--rubric", "hw5.toml", "--calibrate", 600).stdout

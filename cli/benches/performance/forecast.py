@@ -63,11 +63,15 @@ def measure(turnstone: str, case: str) -> str:
         forecast = re.findall(r"(?:in all about|the range is) [^,]*", said)
         tournament("run", "hw.toml", "--out", "results")
         status = json.loads(tournament("--data", "results/data", "status", "hw", "--json").stdout)
+        export = json.loads(tournament("--data", "results/data", "export", "hw", "--json").stdout)
+    steps = [step for record in export["records"] for step in record["steps"]]
+    thinking = sum(step.get("think_ms") or 0 for step in steps) / 1000
     times = [
         line["at_ms"] for line in status["log"] if re.match("scheduled|finished", line["what"])
     ]
     seconds = (times[-1] - times[0]) / 1000
-    return f"{case}: {'; '.join(forecast)}; {status['played']} matches took {seconds:.1f} s"
+    real = f"{status['played']} matches took {seconds:.1f} s, with {thinking:.1f} s of thinking"
+    return f"{case}: {'; '.join(forecast)}; {real}"
 
 
 if __name__ == "__main__":

@@ -185,5 +185,16 @@ fn a_table_that_times_its_moves_takes_no_other_timing_from_the_defaults() {
     ] {
         assert_eq!(limits(keys, defaults).map(Limits::in_words), expected.map(str::to_owned));
     }
-    assert_eq!([by_turns, by_clock].map(|limits| limits.most_thinking(10).as_secs()), [10, 65]);
+}
+
+#[test]
+fn the_time_of_a_seat_that_follows_the_suggested_shares_is_foretold() {
+    let games = Games::built_in();
+    let milliseconds = |keys: Value, used| {
+        let table: Table = from_value(keys).unwrap();
+        table.terms(&games, Limits::default()).unwrap().thinking_time(&games, 2, used).as_millis()
+    };
+    assert_eq!(milliseconds(json!({"game": "ttt", "turn_ms": 500}), 0.5), 500);
+    // With at most five moves, the first gets a sixth of the clock, and the second a fifth of the rest.
+    assert_eq!(milliseconds(json!({"game": "ttt", "size": 3, "clock_ms": 6000}), 1.0), 2000);
 }

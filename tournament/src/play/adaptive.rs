@@ -231,7 +231,7 @@ impl<'a> NextGames<'a> {
         fillers.sort_by_key(|&(place, _)| place.abs_diff(own_place));
 
         let mut fixtures = Vec::new();
-        for fixture in schedule.fixtures() {
+        for fixture in schedule.ids().map(|id| &schedule[id]) {
             let is_in_round =
                 fixture.step == Some(AdaptiveStep::Playoff(index)) && fixture.only_for().is_none();
             if is_in_round && fixture.contestants().contains(&model) {

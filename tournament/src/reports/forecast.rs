@@ -23,7 +23,7 @@ use crate::{
 /// evenly over this range.
 const LIKELY_MEANS: Range<f64> = 0.3..0.95;
 
-/// Says how long a fixture's match takes, if every program uses all its time.
+/// Says how long a fixture's match takes, if every program uses its time.
 pub type MatchTime<'a> = dyn FnMut(&TournamentState, &Fixture) -> Duration + 'a;
 
 /// The tournament as it would go if everyone came.
@@ -87,7 +87,7 @@ impl Forecast {
         let phases =
             self.least.tournament.config.phase_ids().map(|phase| self.describe_phase(phase));
         let total = format!(
-            "in all about {}, if every program uses all its time",
+            "in all about {}, if every program uses its time",
             format_duration(self.time())
         );
         phases.chain([total]).chain(self.range()).chain(self.cores()).collect()

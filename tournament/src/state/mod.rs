@@ -232,12 +232,22 @@ impl TournamentState {
     }
 
     /// The last places that count in an adaptive phase: for a line of the rubric, or for the next phase's `top`.
+    /// A playoff that has begun keeps its places while they serve the rubric, so that a new `top` changes no grade.
     pub(crate) fn playoff_places(&self, phase: PhaseId) -> Vec<usize> {
+        if !self.is_adaptive(phase) {
+            return Vec::new();
+        }
         let rank = |kind| if let Kind::Rank(places) = kind { Some(places) } else { None };
-        let top = self.config.phases.get(phase.next().0).and_then(|next| next.top);
-        let places: BTreeSet<usize> =
-            self.config.rubric().kinds_in(phase).filter_map(rank).chain(top).collect();
-        places.into_iter().filter(|_| self.is_adaptive(phase)).collect()
+        let mut places: BTreeSet<usize> =
+            self.config.rubric().kinds_in(phase).filter_map(rank).collect();
+        let mut rounds = self.schedule.playoff_rounds().iter().filter(|round| round.phase == phase);
+        match rounds.find(|round| places.iter().all(|place| round.places.contains(place))) {
+            Some(round) if !places.is_empty() => round.places.clone(),
+            _ => {
+                places.extend(self.config.phases.get(phase.next().0).and_then(|next| next.top));
+                places.into_iter().collect()
+            }
+        }
     }
 
     /// Whether an adaptive phase waits for this match before it decides more. It does not for one that cannot be played,

@@ -251,6 +251,23 @@ fn a_playoff_finds_the_top_places_at_any_table_and_seeds_the_next_phase() {
 }
 
 #[test]
+fn an_edit_has_the_playoff_played_again_only_for_a_new_rank() {
+    let third = "[[grade]]; name = 'Three'; points = 1; rank = 3";
+    let mut class = hosted(5, &format!("{GAUNTLET}; {TOP_TWO}; {third}"));
+    let means = [0.9, 0.6, 0.52, 0.2, 0.1];
+    play_on(&mut class, 2, &means);
+    let before = line(&class, 0);
+    edit(&mut class, &format!("{GAUNTLET}; {TOP_TWO}"));
+    assert_eq!((line(&class, 0), class.grades().unfinished), (before.clone(), None));
+
+    edit(&mut class, &format!("{GAUNTLET}; {}", TOP_TWO.replace("rank = 2", "rank = 4")));
+    play_on(&mut class, 2, &means);
+    assert_eq!(points(&class), [10.0, 10.0, 10.0, 10.0, 0.0]);
+    class.undo();
+    assert_eq!(line(&class, 0), before);
+}
+
+#[test]
 fn a_large_league_of_two_seats_begins_with_some_of_the_pairs() {
     for entrants in [40, 41] {
         let mut class = hosted(entrants, &format!("{OPEN_LEAGUE}; {TOP_TWO}"));

@@ -22,6 +22,9 @@ const DRY_RUN_SECONDS: &str = "4";
 /// Builds, and matches that are under way, may take this much longer than the time that is given.
 const OVERRUN: Duration = Duration::from_secs(4);
 
+/// With fewer games than this, and an interval that covers all the points, no figure is given.
+const FEWEST_GAMES: usize = 10;
+
 #[derive(Clone)]
 enum Candidate {
     Starter,
@@ -120,6 +123,9 @@ impl Calibration {
         submissions.add(ENTRANT, Ok(Packed::new(&files)), false);
         submissions.add_staff_files(&self.file, &config)?;
         let Self { ref catalog, workers: count, has_sandbox, .. } = *self;
+        // Setting up a sandbox would take much of a built-in agent's time.
+        let has_sandbox =
+            has_sandbox && (built_in.is_none() || config.references().next().is_some());
         let workers = Workers { catalog, count, has_sandbox, zips: Default::default() };
         let run = LocalRun::play(&config, submissions, workers, Some(Sample { time, built_in }))?;
         anyhow::ensure!(run.is_ready(), "{}", cause_of(&run.logs().submission.detail));
@@ -153,6 +159,13 @@ fn earnings(grades: &Grades) -> String {
     let points = rounded(lines().map(|(_, grade)| grade.points).sum());
     let [low, high] = [0, 1]
         .map(|end| rounded(lines().map(|(line, grade)| grade.points_at_ends(line)[end]).sum()));
+    let (most, games) = (
+        grades.rubric.most_points(),
+        lines().filter_map(|(_, grade)| grade.estimate).map(|mean| mean.games).min(),
+    );
+    if low == 0.0 && high == most && games < Some(FEWEST_GAMES) {
+        return "played too few games in that time to tell".to_owned();
+    }
     let doubt = if low < high {
         format!(", though anything from {low} to {high} is possible")
     } else {
@@ -160,7 +173,7 @@ fn earnings(grades: &Grades) -> String {
     };
     let results: Vec<String> =
         lines().map(|(line, grade)| format!("{}: {}", line.name, grade.result(line))).collect();
-    format!("would earn {points} of {}{doubt}; {}", grades.rubric.most_points(), results.join("; "))
+    format!("would earn {points} of {most}{doubt}; {}", results.join("; "))
 }
 
 /// The lines that a dry run shows, if the rubric has any that can be calibrated. They come from a process of

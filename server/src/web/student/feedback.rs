@@ -54,13 +54,14 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                         tr {
                             th scope="row" { bdi { (line.name) } }
                             td { (line.goal()) }
-                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.mark.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } @if let Some(why) = grade.why_enough(line) { p.quiet.sentence { (why) "." } } }
+                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.mark.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
                             td.number { (format_score(grade.points)) " of " (format_score(line.points)) }
                         }
                     }
                 }
             } }
             @for (line, grade) in feedback.rubric.lines.iter().zip(&student.lines) {
+                @if let Some(why) = grade.why_enough(line) { p { "For " strong { bdi { (line.name) } } ", " (why) "." } }
                 @if let Some(comment) = grade.comment() {
                     h3 { "The staff's comment on " bdi { (line.name) } }
                     @for paragraph in comment.lines() { p dir="auto" { (paragraph) } }
