@@ -12,13 +12,14 @@ use crate::private;
 pub(crate) const STORE_FILE: &str = "turnstone.db";
 const ADDRESS_FILE: &str = "address";
 /// The files that a server keeps in its data folder.
-pub(crate) const SERVER_FILES: [&str; 8] = [
+pub(crate) const SERVER_FILES: [&str; 9] = [
     STORE_FILE,
     "turnstone.db-wal",
     "turnstone.db-shm",
     "turnstone.db-journal",
     "admin.token",
     "worker.token",
+    "assistants.json",
     ADDRESS_FILE,
     "lock",
 ];

@@ -36,6 +36,7 @@ mod programs;
 pub mod reports;
 pub mod results;
 pub mod roster;
+mod staff_member;
 mod state;
 pub mod terms;
 pub mod text_file;
@@ -69,6 +70,7 @@ pub use reports::{
     VersionDetails, VersionReport, VersionState, WorkerStatus, verify,
 };
 pub use results::{Bracket, Estimate, Placing, Rating, Row, Standings, Stop, Tie};
+pub use staff_member::StaffMember;
 pub use state::show::{Hold, Scene, TieMatch};
 pub use state::{
     Entrants, Entry, HeadToHead, HeldFor, JournalEntry, Ladder, Schedule, State, TournamentState,

@@ -105,6 +105,22 @@ fn killed_three_times_it_counts_every_match_once() {
 }
 
 #[test]
+fn an_assistants_token_is_stored_hashed_and_lasts_through_restarts_until_it_is_revoked() {
+    let mut host = Host::start("");
+    succeeds(&mut create(&host, RULES));
+    let token = succeeds(&mut admin(&host, "assistants --add Tia"));
+    let stored = std::fs::read_to_string(host.folder.path().join("data/assistants.json")).unwrap();
+    assert!(stored.contains("Tia") && !stored.contains(token.trim()));
+    host.kill_and_restart();
+    assert_eq!(succeeds(&mut admin(&host, "assistants")), "Tia\n");
+    succeeds(on_it(&host, "status").env("TURNSTONE_ADMIN_TOKEN", &token));
+    fails(on_it(&host, "delete").env("TURNSTONE_ADMIN_TOKEN", &token), 1, "needs the admin token");
+    succeeds(&mut admin(&host, "assistants --revoke tia"));
+    host.kill_and_restart();
+    fails(on_it(&host, "status").env("TURNSTONE_ADMIN_TOKEN", &token), 1, "not the admin token");
+}
+
+#[test]
 fn each_action_is_logged() {
     let host = Host::start("");
     succeeds(&mut create(&host, RULES));
@@ -117,7 +133,11 @@ fn each_action_is_logged() {
     succeeds(on_it(&host, "reinstate").arg("李雷"));
     succeeds(on_it(&host, "withdraw").arg("Team 3"));
     let log = succeeds(&mut on_it(&host, "log"));
-    let said: Vec<&str> = log.lines().map(|line| line.split_once("Z  ").unwrap().1).collect();
+    let said: Vec<&str> = log
+        .lines()
+        .map(|line| line.split_once("Z  ").unwrap().1)
+        .map(|line| line.strip_prefix("[admin] ").unwrap_or(""))
+        .collect();
     let last = [
         "scheduled 60 matches in phase 1 for late",
         "paused: lunch",

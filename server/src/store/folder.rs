@@ -61,8 +61,12 @@ impl DataFolder {
         self.token("admin.token")
     }
 
+    pub(super) fn read(&self, file: &str) -> io::Result<String> {
+        fs::read_to_string(self.0.join(file))
+    }
+
     fn token(&self, file: &str) -> io::Result<String> {
-        let token = fs::read_to_string(self.0.join(file))?.trim().to_owned();
+        let token = self.read(file)?.trim().to_owned();
         if token.is_empty() { Err(ErrorKind::NotFound.into()) } else { Ok(token) }
     }
 
@@ -88,7 +92,7 @@ impl DataFolder {
 
     /// The URL at which commands on this machine reach the server that last ran here.
     pub fn address(&self) -> io::Result<String> {
-        Ok(fs::read_to_string(self.0.join("address"))?.trim().to_owned())
+        Ok(self.read("address")?.trim().to_owned())
     }
 
     /// Sets [`DataFolder::address`].
@@ -97,7 +101,7 @@ impl DataFolder {
     }
 
     /// Replaces a file in one step, by way of a temporary file, which only its owner can read.
-    fn replace(&self, name: &str, line: &str) -> io::Result<()> {
+    pub(super) fn replace(&self, name: &str, line: &str) -> io::Result<()> {
         let mut draft = NamedTempFile::new_in(&self.0)?;
         writeln!(draft, "{line}")?;
         draft.as_file().sync_all()?;

@@ -1,5 +1,6 @@
 //! The store: SQLite, written by a thread of its own and read on blocking threads.
 
+mod assistants;
 mod folder;
 mod queries;
 mod rewrite;
@@ -17,6 +18,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tracing::warn;
 use turnstone_tournament::{JournalEntry, TournamentState, privacy};
 
+pub(crate) use self::assistants::{AssistantError, Assistants};
 pub use self::folder::DataFolder;
 use self::queries::journal;
 pub(crate) use self::queries::{
@@ -38,6 +40,7 @@ pub struct Store(Arc<Inner>);
 
 struct Inner {
     backend: Backend,
+    assistants: Assistants,
     /// The tournaments that were found at the start, until a server takes them.
     found: Mutex<Vec<StoredTournament>>,
 }
@@ -82,6 +85,7 @@ impl Store {
         let graded = config.lobbies.iter().filter(|lobby| lobby.entrants.is_some());
         let graded_lobbies: Vec<&str> = graded.map(|lobby| lobby.name.as_str()).collect();
         let lock = folder.claim()?;
+        let assistants = Assistants::open(folder)?;
         let file = folder.database();
         let in_file =
             |error: StoreError| StoreError(format!("cannot use {}: {error}", file.display()));
@@ -105,7 +109,7 @@ impl Store {
             read_permits: Arc::new(Semaphore::new(READERS)),
             _lock: lock,
         };
-        Ok(Self(Arc::new(Inner { backend: Backend::Disk(disk), found })))
+        Ok(Self(Arc::new(Inner { backend: Backend::Disk(disk), assistants, found })))
     }
 
     /// A store that lasts as long as the process, for tests.
@@ -115,7 +119,15 @@ impl Store {
             .and_then(|memory| Writer::new(memory, 64 << 20, &[]));
         let backend =
             Backend::Memory(Mutex::new(writer.expect("an empty database takes the schema")));
-        Self(Arc::new(Inner { backend, found: Mutex::default() }))
+        Self(Arc::new(Inner {
+            backend,
+            assistants: Assistants::default(),
+            found: Mutex::default(),
+        }))
+    }
+
+    pub(crate) fn assistants(&self) -> &Assistants {
+        &self.0.assistants
     }
 
     pub(crate) fn take_tournaments(&self) -> Vec<StoredTournament> {

@@ -10,9 +10,9 @@ use turnstone_course::{Files, Limits};
 use turnstone_protocol::work::SeatLog;
 use turnstone_protocol::{Record, counted, names, no_such};
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Content, EntrantLogs, Export, Grades, Hold, JournalEntry,
-    LadderRow, Person, PhaseId, Progress, Submission, TournamentConfig, TournamentState, Version,
-    actions, grading, play, reports, results,
+    Action, ActionRequest, ActionResult, Content, EntrantLogs, Entry, Export, Grades, Hold,
+    JournalEntry, LadderRow, Person, PhaseId, Progress, StaffMember, Submission, TournamentConfig,
+    TournamentState, Version, actions, grading, play, reports, results,
 };
 
 use super::DirectorContext;
@@ -121,12 +121,31 @@ impl Admin {
         self.request(name, ActionRequest { action, dry_run: false }).await
     }
 
-    /// Carries out an action, or in a dry run only says what it would do.
+    /// Carries out an action of the admin's, or in a dry run only says what it would do.
     pub async fn request(
         &self,
         name: &str,
         request: ActionRequest,
     ) -> Result<ActionResult, ApiError> {
+        self.request_by(StaffMember::Admin, name, request).await
+    }
+
+    /// [`Admin::request`], from any member of the staff who has the right to it.
+    pub(crate) async fn request_by(
+        &self,
+        by: StaffMember,
+        name: &str,
+        request: ActionRequest,
+    ) -> Result<ActionResult, ApiError> {
+        if let StaffMember::Assistant(assistant) = &by {
+            // A request with a large file may have begun before the token was revoked.
+            if !self.context().store.assistants().names().contains(assistant) {
+                return Err(ApiError::NotSignedIn("your token has just been revoked".to_owned()));
+            }
+            let allowed =
+                actions::check_assistant_may(&self.view(name).await?.tournament, &request.action);
+            allowed.map_err(|why| ApiError::Forbidden(why.to_string()))?;
+        }
         if request.action.erases() && !request.dry_run {
             // This runs on a task of its own, so that a client that hangs up cannot leave it half done.
             let erase = self.clone().erase(name.to_owned(), request);
@@ -146,14 +165,19 @@ impl Admin {
             }
             _ => None,
         };
-        self.ask(name, |reply| Command::Act { request, token_source, reply }).await?
+        self.ask(name, |reply| Command::Act { request, by, token_source, reply }).await?
     }
 
     /// Deletes or purges a tournament, and succeeds only once nothing personal is left of it.
     async fn erase(self, name: String, request: ActionRequest) -> Result<ActionResult, ApiError> {
         let DirectorContext { store, workers, .. } = self.context();
         let is_delete = matches!(request.action, Action::Delete { .. });
-        let acted = self.ask(&name, |reply| Command::Act { request, token_source: None, reply });
+        let acted = self.ask(&name, |reply| Command::Act {
+            request,
+            by: StaffMember::Admin,
+            token_source: None,
+            reply,
+        });
         let result = match acted.await {
             Err(ApiError::NotFound(_)) if is_delete && store.was_deleted(&name).await? => {
                 ActionResult::of_note("deleted already")
@@ -345,6 +369,7 @@ impl Inner {
                 .map_err(ApiError::conflict)?;
         let kept =
             token_source.map(|source| actions::lend_tokens(&source, &mut entries, &mut tokens));
+        entries.push(Entry::Signed { by: StaffMember::Admin, lines: entries.len() });
         let journal: Vec<JournalEntry> = entries.into_iter().map(timestamped).collect();
         let tournament = TournamentState::open(&journal).map_err(ApiError::conflict)?;
         let log = tournament.log.iter().map(|(_, text)| text.clone());

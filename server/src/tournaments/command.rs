@@ -10,8 +10,8 @@ use turnstone_tournament::ladder::on_demand::DemandError;
 use turnstone_tournament::reports::{MatchRequest, OwnLadder};
 use turnstone_tournament::{
     ActionError, ActionRequest, ActionResult, BuildQueue, EntrantId, Entry, FixtureId,
-    JournalEntry, LadderRatings, LadderRow, OwnReport, Pairing, Progress, State, TournamentState,
-    UploadError, VersionReport, ladder, privacy, reports,
+    JournalEntry, LadderRatings, LadderRow, OwnReport, Pairing, Progress, StaffMember, State,
+    TournamentState, UploadError, VersionReport, ladder, privacy, reports,
 };
 
 use super::result_queue::MatchResult;
@@ -22,6 +22,7 @@ use crate::store::{StoreError, Visibility};
 pub(super) enum Command {
     Act {
         request: ActionRequest,
+        by: StaffMember,
         /// The tournament that `tokens_from` names, if the action enters anyone.
         token_source: Option<Arc<TournamentState>>,
         reply: oneshot::Sender<Result<ActionResult, ApiError>>,

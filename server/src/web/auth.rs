@@ -1,4 +1,4 @@
-//! Who a request is from: the class's password, the admin token and students' tokens, and the
+//! Who a request is from: the class's password, the staff's and the students' tokens, and the
 //! limits on guessing them.
 
 use std::collections::HashMap;
@@ -17,9 +17,10 @@ use axum_extra::headers::authorization::{Basic, Bearer};
 use axum_extra::headers::{Authorization, Cookie, HeaderMapExt};
 use parking_lot::Mutex;
 use tracing::warn;
-use turnstone_tournament::{hash_token, new_token};
+use turnstone_tournament::{StaffMember, hash_token, new_token};
 
 use crate::net::{Rate, Route, TokenBucket};
+use crate::store::Store;
 use crate::tournaments::ApiError;
 
 /// For a response that has a student's own code or logs, so that a shared computer does not keep it.
@@ -154,19 +155,28 @@ pub(super) async fn require_password(
     }
 }
 
-/// Middleware that asks for the admin token.
+/// Middleware that asks for the admin token or a teaching assistant's. It gives the request its [`StaffMember`].
 pub(super) async fn require_token(
-    auth: State<Arc<Auth>>,
+    State((auth, store)): State<(Arc<Auth>, Store)>,
     visitor: Visitor,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let token = visitor.bearer().unwrap_or_default();
-    match auth.judge(visitor.address, token_name(&token).unwrap_or_default(), &token) {
-        Ok(true) => next.run(request).await,
-        Ok(false) => {
+    let member = match auth.is_right(&token) {
+        true => Some(StaffMember::Admin),
+        false => store.assistants().holder_of(&token).map(StaffMember::Assistant),
+    };
+    let name = token_name(&token).unwrap_or_default();
+    let verdict = auth.guesses.lock().judge(visitor.address, name, member.is_some());
+    match verdict.map(|_| member) {
+        Ok(Some(member)) => {
+            request.extensions_mut().insert(member);
+            next.run(request).await
+        }
+        Ok(None) => {
             warn!(address = %visitor.address, "a wrong admin token");
-            let why = "that is not the admin token, which is in the file admin.token of the server's --data";
+            let why = "that is not the admin token, which is in the file admin.token of the server's --data, nor a current teaching assistant's";
             ApiError::NotSignedIn(why.to_owned()).into_response()
         }
         Err(refusal) => refusal.into_response(),

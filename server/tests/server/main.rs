@@ -3,6 +3,7 @@
 
 mod agent;
 mod appeals;
+mod assistants;
 mod class;
 mod clocks;
 mod limits;

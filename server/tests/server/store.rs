@@ -351,7 +351,7 @@ async fn a_journal_that_cannot_be_read_stops_only_its_own_tournament() {
         ("substr(entry, 1, 20)", "row 2 of the table `journal` is not JSON"),
         ("CAST(x'ff' AS TEXT)", "row 2 of the table `journal` is not JSON"),
         (r#"'{"entered":"Zork"}'"#, "is not an entry that this release knows"),
-        (r#"'"finished"'"#, "entry 4"),
+        (r#"'"finished"'"#, "entry 5"),
     ] {
         class = restart(class, &disk, &set_entry(damage)).await;
         let admin = class.rig.admin();

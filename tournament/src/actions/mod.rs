@@ -11,6 +11,7 @@ mod edit;
 mod effect;
 mod grades;
 mod replay;
+mod rights;
 mod roster;
 mod teams;
 
@@ -25,6 +26,7 @@ use turnstone_protocol::{Fault, counted};
 
 pub use self::effect::effect_of;
 pub use self::grades::GivenMark;
+pub use self::rights::{ASSISTANTS_ACTIONS, check_assistant_may};
 pub use self::roster::{create, lend_tokens};
 use self::teams::Destination;
 use crate::errors::{ActionError, refuse, require};

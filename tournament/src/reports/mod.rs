@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::work::HostTools;
 
 use crate::{
-    Deadline, Entrant, EntrantId, Fixture, IssuedToken, Placing, ProgramState, State, Status,
-    Submission, TournamentState, Version, ladder, play, results,
+    Deadline, Entrant, EntrantId, Fixture, IssuedToken, Placing, ProgramState, StaffMember, State,
+    Status, Submission, TournamentState, Version, ladder, play, results,
 };
 pub use export::*;
 pub use forecast::*;
@@ -180,6 +180,28 @@ pub struct FaultReport {
 pub struct LogEntry {
     pub at_ms: u64,
     pub what: String,
+    /// `None` for what the server or a student did, and for an action from before the log had names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<StaffMember>,
+}
+
+impl std::fmt::Display for LogEntry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(by) = &self.by {
+            write!(f, "[{by}] ")?;
+        }
+        f.write_str(&self.what)
+    }
+}
+
+fn log_entries(tournament: &TournamentState) -> Vec<LogEntry> {
+    let lines = tournament.log.iter().cloned().enumerate();
+    let entries = lines.map(|(place, (at_ms, what))| LogEntry {
+        at_ms,
+        what,
+        by: tournament.signatures.get(&place).cloned(),
+    });
+    entries.collect()
 }
 
 /// The tournament's progress. The slices are indexed by entrant; a baseline always counts as connected.
@@ -216,7 +238,6 @@ pub fn progress(
         entrants[entrant].to_play += 1;
     }
     let name_of = |id: EntrantId| tournament.entrants[id].name.clone();
-    let log_entry = |(at_ms, what): &(u64, String)| LogEntry { at_ms: *at_ms, what: what.clone() };
     for &entrant in schedule.waiting_fixtures().flat_map(Fixture::contestants) {
         let own = &mut entrants[entrant];
         let is_here = own.status == Status::Active && own.connected && !own.unresponsive;
@@ -237,7 +258,7 @@ pub fn progress(
         running: 0,
         waiting: tournament.schedule.waiting().len(),
         entrants,
-        log: tournament.log.iter().map(log_entry).collect(),
+        log: log_entries(tournament),
         hosted: tournament.config.is_hosted().then(|| HostedProgress {
             builds: play::awaited_builds(tournament).count(),
             voids: tournament.host_faults,

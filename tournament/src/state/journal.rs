@@ -25,8 +25,8 @@ use crate::matches::PlayoffRound;
 use crate::programs::Extension;
 use crate::{
     Build, Content, Deadline, Download, Entrant, EntrantId, Fixture, FixtureId, HandIn,
-    LadderMatch, Mark, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, Stage, Status,
-    TournamentConfig, UploadTerms,
+    LadderMatch, Mark, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, StaffMember,
+    Stage, Status, TournamentConfig, UploadTerms,
 };
 
 /// An entry, and when it was made, in milliseconds since 1970.
@@ -221,6 +221,11 @@ pub enum Entry {
         anonymous: bool,
         aliases: Vec<(EntrantId, String)>,
     },
+    /// Follows the entries of an action, and says who did it. They have this many `lines` in the log.
+    Signed {
+        by: StaffMember,
+        lines: usize,
+    },
     LadderPlayed(LadderMatch),
     /// A student has said whether classmates may ask for matches against it.
     ClassmatesAllowed {
@@ -240,7 +245,7 @@ pub(crate) enum Part<'a> {
     Fixture(FixtureId),
     /// Free text, such as a reason, which may name someone.
     Text(&'a mut String),
-    /// Text that may be empty: the notes on a submission, which name its files, or a comment of the staff's.
+    /// Text that may be empty: the notes on a submission, which name its files, or the staff's comment or name.
     Notes(&'a mut String),
     NewEntrants(&'a mut Vec<Entrant>),
     NewMembers(&'a mut [Person]),
@@ -357,7 +362,9 @@ impl Entry {
             Self::LadderPlayed(LadderMatch { seats, .. }) => {
                 seats.iter_mut().for_each(|seat| visit(Part::Entrant(&mut seat.player.entrant)))
             }
-            Self::Deleted
+            Self::Signed { by: StaffMember::Assistant(name), .. } => visit(Part::Notes(name)),
+            Self::Signed { by: StaffMember::Admin, .. }
+            | Self::Deleted
             | Self::Started { .. }
             | Self::Cut { .. }
             | Self::Finished
@@ -398,7 +405,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
     let name = |entrant: &EntrantId| tournament.entrants[*entrant].name.as_str();
     Some(match entry {
         Entry::Played { .. } | Entry::Built { .. } | Entry::LadderPlayed(_) => return None,
-        Entry::Continued { .. } => return None,
+        Entry::Continued { .. } | Entry::Signed { .. } => return None,
         Entry::Created { .. } => "created".to_owned(),
         Entry::Edited { entrants, .. } => {
             format!("edited, and now has {}", counted(entrants.len(), "entrant"))
@@ -650,6 +657,10 @@ impl TournamentState {
             Entry::Purged => {
                 self.is_purged = true;
                 self.entrants.keep_only_aliases();
+            }
+            Entry::Signed { ref by, lines } => {
+                let signed = (0..self.log.len()).rev().take(lines).map(|line| (line, by.clone()));
+                Arc::make_mut(&mut self.signatures).extend(signed);
             }
             Entry::Shown { step } => self.show.go_to(step),
 

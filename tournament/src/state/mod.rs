@@ -16,7 +16,7 @@ mod teams;
 mod undo;
 mod uploads;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,8 @@ pub(crate) use self::undo::*;
 use crate::config::rubric::Kind;
 use crate::config::steps::{Quota, Steps};
 use crate::{
-    EntrantId, Fixture, FixtureId, JournalError, PhaseId, Programs, Stage, Status, TournamentConfig,
+    EntrantId, Fixture, FixtureId, JournalError, PhaseId, Programs, StaffMember, Stage, Status,
+    TournamentConfig,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +80,8 @@ pub struct TournamentState {
     history: Arc<Vec<PastAction>>,
     /// What was done, other than playing: when, and in words.
     pub log: Arc<Vec<(u64, String)>>,
+    /// Who did each of those, by its place there. The server's, the students' and older releases' have nobody.
+    pub(crate) signatures: Arc<BTreeMap<usize, StaffMember>>,
     /// How many entries have been applied.
     pub version: usize,
 }
@@ -104,6 +107,7 @@ impl TournamentState {
             is_purged: false,
             history: Arc::default(),
             log: Arc::default(),
+            signatures: Arc::default(),
             version: 0,
         }
     }

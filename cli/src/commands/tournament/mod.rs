@@ -1,6 +1,7 @@
 //! `turnstone tournament`.
 
 mod actions;
+mod assistants;
 mod create;
 mod download;
 mod export;
@@ -49,6 +50,8 @@ enum Command {
     Create(create::Args),
     /// Name the server's tournaments
     List,
+    /// List the server's teaching assistants, add one, or revoke one's token
+    Assistants(assistants::Args),
     /// Show its progress, and who is connected
     Status(status::Args),
     /// Show all that has been done to it
@@ -169,6 +172,7 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
                 None => Ok(()),
             })
         }
+        Command::Assistants(args) => assistants::run(&args, &server.as_admin()?),
         Command::List => {
             let names: Vec<String> = server.as_admin()?.get("/admin/tournaments")?;
             if names.is_empty() {

@@ -282,7 +282,7 @@ pub(super) fn log(name: &str, server: &ServerArgs) -> Result<()> {
     let progress: Progress = server.as_admin()?.get(&path(name))?;
     for entry in &progress.log {
         let at = jiff::Timestamp::from_millisecond(entry.at_ms as i64)?;
-        print(format_args!("{at:.0}  {}", printable(&entry.what)))?;
+        print(format_args!("{at:.0}  {}", printable(&entry.to_string())))?;
     }
     Ok(())
 }

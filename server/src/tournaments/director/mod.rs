@@ -170,8 +170,8 @@ impl Director {
             self.note_news();
         }
         match command {
-            Command::Act { request, token_source, reply } => {
-                let result = self.act(request, token_source).await;
+            Command::Act { request, by, token_source, reply } => {
+                let result = self.act(request, by, token_source).await;
                 if self.tournament.is_deleted {
                     // This frees the name, before the admin hears that it is free.
                     self.published.send_replace(Published::Deleted);

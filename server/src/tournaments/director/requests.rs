@@ -7,8 +7,8 @@ use turnstone_tournament::ladder::on_demand::{self, DemandError};
 use turnstone_tournament::reports::MatchRequest;
 use turnstone_tournament::{
     Action, ActionError, ActionRequest, ActionResult, Dispatcher, EntrantId, Entry, JournalEntry,
-    JournalError, Progress, Situation, State, TournamentState, VersionReport, actions, play,
-    privacy, reports,
+    JournalError, Progress, Situation, StaffMember, State, TournamentState, VersionReport, actions,
+    play, privacy, reports,
 };
 
 use super::journal::store_advice;
@@ -25,6 +25,7 @@ impl Director {
     pub(super) async fn act(
         &mut self,
         request: ActionRequest,
+        by: StaffMember,
         token_source: Option<Arc<TournamentState>>,
     ) -> Result<ActionResult, ApiError> {
         if let Some(why) = &self.unplayable {
@@ -38,6 +39,8 @@ impl Director {
         // The action is planned on all the results that the store will take.
         self.retry_refused_results().await;
         let is_start = matches!(action, Action::Start { .. });
+        // A deleted or purged tournament must end with the entry that says so.
+        let signer = (!action.erases()).then_some(by);
         let is_show = matches!(action, Action::Show { .. });
         let tournament = Arc::clone(&self.tournament);
         let connected = self.answering();
@@ -59,6 +62,8 @@ impl Director {
                 .map(|source| actions::lend_tokens(&source, &mut entries, &mut tokens));
             let mut effect = actions::effect_of(&tournament, &entries, &now);
             effect.notes.extend(kept);
+            let lines = tournament.after(&entries).log.len() - tournament.log.len();
+            entries.extend(signer.filter(|_| lines > 0).map(|by| Entry::Signed { by, lines }));
             Ok::<_, ActionError>((entries, tokens, effect))
         };
         let (entries, tokens, effect) = self.context.schedule_pool.run(plan).await??;

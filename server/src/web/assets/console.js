@@ -1,6 +1,7 @@
 // The instructor's console: shows a screen, and turns its forms into requests to the admin API.
 
 import { ask, askHtml, askJson, signIn, signOut } from "./admin.js";
+import { changeAssistant, withoutRefusedForms } from "./assistants.js";
 import { confirmAction, downloadLink, notesList, showBusy, showDialog, showError } from "./dialog.js";
 import { setUpForm, withOffset } from "./new-assignment.js";
 import { REFRESH_MS, element, localiseTimes, replaceParts, sleep } from "./page.js";
@@ -8,7 +9,7 @@ import { REFRESH_MS, element, localiseTimes, replaceParts, sleep } from "./page.
 const screen = document.getElementById("screen");
 const tournament = new URLSearchParams(location.search).get("tournament");
 const name = encodeURIComponent(tournament);
-const fetchScreen = () => askHtml(`/pages/console${location.search}`);
+const fetchScreen = () => askHtml(`/pages/console${location.search}`).then(withoutRefusedForms);
 
 function valueOf(field) {
   if ("json" in field.dataset) return JSON.parse(field.value);
@@ -74,6 +75,10 @@ async function onSubmit(event) {
   event.preventDefault();
   if ("grades" in form.dataset) {
     offer("Grades", () => offerGrades(form));
+    return;
+  }
+  if ("assistant" in form.dataset) {
+    if (await changeAssistant(form, title)) await refresh(true);
     return;
   }
   const sendFile = (isDry) => askJson(`/files/${form.dataset.file}/${name}?dry_run=${isDry}`, withFiles(form));

@@ -3,17 +3,21 @@
 //! `console.js` fetches each screen with the admin token. A form with `data-action` is one action of
 //! the admin API, and its fields are that action's keys.
 
+use axum::Extension;
 use axum::extract::Query;
 use axum::response::{Html, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::names::fold;
 use turnstone_protocol::work::verdict_in_one_line;
+use turnstone_tournament::actions::ASSISTANTS_ACTIONS;
 use turnstone_tournament::{
-    EntrantGrade, EntrantLogs, EntrantStatus, ProgramState, Rubric, Status, StudentGrade,
-    Submission,
+    EntrantGrade, EntrantLogs, EntrantStatus, ProgramState, Rubric, StaffMember, Status,
+    StudentGrade, Submission,
 };
 
+use super::Member;
+use super::assistants::{admin_only, assistants_card};
 use super::new_assignment::new_assignment_screen;
 use super::student::student_screen;
 use super::tournament::tournament_screen;
@@ -29,7 +33,7 @@ pub(super) fn sign_in_form() -> Markup {
             label { "The admin token" input name="token" type="password" autocomplete="current-password" required; }
             p.detail.sentence role="alert" {}
             button.primary { "Sign in" }
-            p.quiet { "Whoever runs the server has it, in the file " code { "admin.token" } " of its data folder. This tab remembers it until you close it." }
+            p.quiet { "Whoever runs the server has it, in the file " code { "admin.token" } " of its data folder. A teaching assistant types their own token here. This tab remembers it until you close it." }
         }
     }
 }
@@ -53,18 +57,22 @@ pub(super) struct ScreenQuery {
 
 pub(super) async fn screen(
     site: SiteState,
+    Extension(member): Member,
     Query(query): Query<ScreenQuery>,
 ) -> Result<Html<String>, ApiError> {
+    let is_admin = member == StaffMember::Admin;
     let content = match (&query.tournament, &query.entrant) {
         (Some(name), Some(entrant)) => student_screen(&site, name, entrant).await?,
         (Some(name), None) => tournament_screen(&site, name).await?,
+        (None, _) if query.new.is_some() && !is_admin => return Err(admin_only()),
         (None, _) if query.new.is_some() => new_assignment_screen(&site),
-        (None, _) => overview(&site).await,
+        (None, _) => overview(&site, is_admin).await,
     };
     let page = html! {
-        nav.breadcrumbs aria-label="Console" {
+        nav.breadcrumbs aria-label="Console" data-allowed-actions=[(!is_admin).then(|| ASSISTANTS_ACTIONS.join(" "))] {
             a href="/console" { "Console" }
             @if let Some(name) = &query.tournament { a href=(console_path(name)) { bdi { (name) } } }
+            @if !is_admin { span.badge { bdi { (member) } } }
             button #sign-out { "Sign out" }
         }
         (content)
@@ -72,17 +80,18 @@ pub(super) async fn screen(
     Ok(Html(page.0))
 }
 
-async fn overview(site: &Site) -> Markup {
+async fn overview(site: &Site, is_admin: bool) -> Markup {
     let mut tournaments = Vec::new();
     for name in site.tournaments.names().iter().rev() {
         tournaments.push(site.tournaments.overview(name).await);
     }
     html! {
-        div.heading { h1 { "Assignments" } a.button.primary href="/console?new" { "New assignment" } }
+        div.heading { h1 { "Assignments" } @if is_admin { a.button.primary href="/console?new" { "New assignment" } } }
         section #tournaments.card data-refresh {
             ul.tournaments { @for overview in &tournaments { (tournament_line(overview, &console_path(&overview.name))) } }
             @if tournaments.is_empty() { p { "There is none yet. All that you need for the first is the class's roster." } }
         }
+        @if is_admin { (assistants_card(site)) }
     }
 }
 

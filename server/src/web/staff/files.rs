@@ -12,7 +12,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -25,14 +25,14 @@ use turnstone_course::{
 use turnstone_games::program::name_of_file;
 use turnstone_protocol::Record;
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Content, EntrantLogs, Grades, HandIn, Person, results,
-    standings_csv,
+    Action, ActionRequest, ActionResult, Content, EntrantLogs, Grades, HandIn, Person, StaffMember,
+    results, standings_csv,
 };
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::WithTokenSheet;
 use super::new_assignment::game_facts;
+use super::{Member, WithTokenSheet};
 use crate::tournaments::ApiError;
 use crate::web::site::Site;
 use crate::web::student::feedback::feedback_html;
@@ -157,7 +157,7 @@ async fn create_assignment(site: &Site, assignment: Assignment) -> Result<Action
     let mut result = site.tournaments.create(config, people).await?;
     if !submissions.is_empty() {
         // The tokens must reach the instructor even if this fails.
-        match import_submissions(site, &name, submissions, false).await {
+        match import_submissions(site, StaffMember::Admin, &name, submissions, false).await {
             Ok(imported) => result.notes.extend(imported.notes),
             Err(why) => result
                 .notes
@@ -169,6 +169,7 @@ async fn create_assignment(site: &Site, assignment: Assignment) -> Result<Action
 
 async fn import(
     site: SiteState,
+    Extension(by): Member,
     name: Name,
     query: Query<DryRun>,
     form: UploadedFiles,
@@ -182,7 +183,7 @@ async fn import(
     let (mut submissions, report) = read.await?;
     submissions
         .set_time(form.text("submitted").map(str::parse).transpose().map_err(ApiError::conflict)?);
-    let result = import_submissions(&site, &name, submissions, query.dry_run).await?;
+    let result = import_submissions(&site, by, &name, submissions, query.dry_run).await?;
     Ok(with_report(result, report))
 }
 
@@ -203,6 +204,7 @@ async fn marks_sheet(site: SiteState, name: Name) -> Result<impl IntoResponse, A
 
 async fn take_marks(
     site: SiteState,
+    Extension(by): Member,
     name: Name,
     query: Query<DryRun>,
     form: UploadedFiles,
@@ -211,11 +213,12 @@ async fn take_marks(
     let file = form.required_file("file")?;
     let (marks, report) = with_files(&site, move |_| read_marks_file(&file, &grades)).await?;
     let request = ActionRequest { action: Action::Marks { marks }, dry_run: query.dry_run };
-    Ok(with_report(site.tournaments.request(&name, request).await?, report))
+    Ok(with_report(site.tournaments.request_by(by, &name, request).await?, report))
 }
 
 async fn import_submissions(
     site: &Site,
+    by: StaffMember,
     name: &str,
     submissions: Submissions,
     dry_run: bool,
@@ -224,7 +227,7 @@ async fn import_submissions(
     for files in submissions.files.into_iter().filter(|_| !dry_run) {
         site.tournaments.store_files(name, files.zip).await?;
     }
-    site.tournaments.request(name, ActionRequest { action, dry_run }).await
+    site.tournaments.request_by(by, name, ActionRequest { action, dry_run }).await
 }
 
 async fn grades(site: SiteState, name: Name, form: UploadedFiles) -> Answer<Value> {

@@ -1,5 +1,6 @@
-//! What the admin token opens. This file has the API behind `turnstone tournament` and the console.
+//! What the staff's tokens open. This file has the API behind `turnstone tournament` and the console.
 
+mod assistants;
 mod console;
 mod files;
 mod marks;
@@ -13,14 +14,14 @@ mod tournament;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Query};
 use axum::http::header::CONTENT_TYPE;
-use axum::middleware::{from_fn_with_state, map_response};
+use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::{Deserialize, Serialize};
 use turnstone_tournament::{
-    ActionRequest, ActionResult, Export, Grades, LadderRow, Person, Progress, Submission,
-    TournamentConfig, tokens_csv,
+    ActionRequest, ActionResult, Export, Grades, LadderRow, Person, Progress, StaffMember,
+    Submission, TournamentConfig, tokens_csv,
 };
 
 use super::auth::{Auth, PRIVATE, require_token};
@@ -35,7 +36,10 @@ pub(super) fn frames() -> Routes {
     Router::new().route("/console", get(console::frame)).route("/show", get(show::frame))
 }
 
-/// The routes under `/admin`. If the server has no admin token, they refuse everyone.
+/// The argument by which a handler learns whose token came with the request.
+type Member = Extension<StaffMember>;
+
+/// The routes under `/admin`. An assistant reaches only those that `assistants.rs` lists.
 pub(super) fn api(site: &Site) -> Routes {
     let auth = Auth::new("admin tokens", site.services.admin_token.as_deref());
     Router::new()
@@ -57,8 +61,10 @@ pub(super) fn api(site: &Site) -> Routes {
         .route("/admin/pages/console", get(console::screen))
         .route("/admin/pages/show/{name}", get(show::scene))
         .merge(files::routes())
+        .merge(assistants::routes())
+        .route_layer(from_fn(assistants::require_right))
         .route_layer(map_response(async |response: Response| (PRIVATE, response)))
-        .route_layer(from_fn_with_state(auth, require_token))
+        .route_layer(from_fn_with_state((auth, site.services.store.clone()), require_token))
 }
 
 /// What an action did, with any new tokens as the commands print them.
@@ -102,9 +108,10 @@ async fn status(site: SiteState, name: Name) -> Answer<Progress> {
 async fn act(
     site: SiteState,
     name: Name,
+    Extension(by): Member,
     Json(request): Json<ActionRequest>,
 ) -> Answer<WithTokenSheet> {
-    Ok(Json(site.tournaments.request(&name, request).await?.into()))
+    Ok(Json(site.tournaments.request_by(by, &name, request).await?.into()))
 }
 
 async fn export(site: SiteState, name: Name) -> Answer<Export> {

@@ -55,7 +55,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
             section.card {
                 h2 { "Log" }
                 div.scroll.short tabindex="0" role="group" aria-label="The log" { ol #log.log data-refresh {
-                    @for entry in now.log.iter().rev().take(LOG_LINES) { li { small { (time(entry.at_ms)) } p.sentence { (entry.what) } } }
+                    @for entry in now.log.iter().rev().take(LOG_LINES) { li { small { (time(entry.at_ms)) @if let Some(by) = &entry.by { " · " bdi { (by) } } } p.sentence { (entry.what) } } }
                 } }
             }
             section.card { h2 { "More" } (more(&tournament)) }
