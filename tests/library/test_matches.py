@@ -5,6 +5,7 @@ import pickle
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,18 @@ def test_the_example_learns_to_beat_safe_through_the_server(turnstone, serve, tm
     command = [turnstone, "connect", shlex.join([*example, "play"]), *flags.split()]
     said = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert said.count(": win\n") >= 42
+
+
+@pytest.mark.parametrize("game", ["ttt", "ttt-simultaneous"])
+def test_a_function_is_told_its_clock_and_forfeits_if_it_runs_out(game):
+    told = []
+
+    def slow(state, clock_ms, time_ms):
+        told.append((time_ms, clock_ms))
+        time.sleep(clock_ms / 1000 + 0.01)
+        return first(state)
+
+    record = tg.play(game, [first, slow], clock_ms=600)
+    assert [result["fault"] for result in record.data["results"]] == [None, "turn_timeout"]
+    [(time_ms, clock_ms)] = told
+    assert 0 < time_ms < clock_ms == 600
