@@ -503,7 +503,7 @@ fn verdict(
     limits: Limits,
     game_clock: Option<GameClock>,
 ) -> (Fault, String) {
-    let Limits { init_ms, turn_ms, clock_ms, overtime_ms, grace_ms, reconnect_ms, .. } = limits;
+    let Limits { init_ms, turn_ms, overtime_ms, grace_ms, reconnect_ms, .. } = limits;
     let (fault, mut detail) = if request.clock.is_held() {
         let detail = format!("lost its connection, and was away past its {reconnect_ms} ms");
         (Fault::Disconnected, detail)
@@ -515,7 +515,7 @@ fn verdict(
         (Fault::InitTimeout, detail)
     } else if let Some(left_ms) = game_clock.map(GameClock::left_ms).filter(|&ms| ms <= turn_ms) {
         let detail = format!(
-            "sent no `move` within the {left_ms} ms that were left of its {clock_ms} ms for the whole game"
+            "sent no `move` within the {left_ms} ms that were left on its clock for the whole game"
         );
         (Fault::TurnTimeout, detail)
     } else {

@@ -38,7 +38,7 @@ fn a_move_costs_its_time_and_earns_the_increment() {
     assert_eq!(bench.results("fault"), json!(["turn_timeout", null]));
     assert_eq!(
         bench.results("detail")[0],
-        "sent no `move` within the 40000 ms that were left of its 60000 ms for the whole game"
+        "sent no `move` within the 40000 ms that were left on its clock for the whole game"
     );
     let record = bench.record.unwrap();
     assert_eq!([0, 1].map(|seat| record.least_clock_ms(Seat::new(seat))), [Some(0), Some(60_000)]);
