@@ -28,7 +28,7 @@ def test_from_a_terminal_to_grades(ladder, assignment):
     [curl] = re.findall("^curl .*", (ROOT / "docs/write-an-agent.md").read_text(), re.MULTILINE)[:1]
     with zipfile.ZipFile(assignment.folder / "agent.zip", "w") as archive:
         archive.writestr("my agent/agent.py", agent(""))
-    line = curl.replace("https://games.example.edu", hw.host.url).replace("TOKEN", hw.tokens["Bo"])
+    line = curl.replace("HOST", hw.host.url).replace("TOKEN", hw.tokens["Bo"])
     assert (
         json.loads(subprocess.check_output(line, shell=True, cwd=assignment.folder))["number"] == 1
     )
