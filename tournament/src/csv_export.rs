@@ -3,6 +3,7 @@
 use turnstone_protocol::{Fault, printable};
 
 use crate::entrants::{ContactColumns, Extra, IssuedToken, all_headings, value_under};
+use crate::ladder::on_demand::{Usage, list_of};
 use crate::roster::usual_contact_columns;
 use crate::{Grades, LadderRow, Row, Standings, StudentGrade, Submission};
 
@@ -106,6 +107,23 @@ pub fn ladder_csv(rows: &[LadderRow]) -> String {
         cells
     };
     write(std::iter::once(header.map(str::to_owned).into()).chain(rows.iter().map(row)))
+}
+
+/// Who has played whom in matches on demand.
+pub fn usage_csv(class: &[Usage]) -> String {
+    let header =
+        ["name", "played_a_classmate", "allows_classmates", "asked", "challenged", "challenged_by"];
+    let rows = class.iter().map(|usage| {
+        vec![
+            text(&usage.name),
+            usage.has_played_a_classmate().to_string(),
+            usage.allows_classmates.to_string(),
+            usage.asked.to_string(),
+            text(&list_of(&usage.challenged)),
+            text(&list_of(&usage.challenged_by)),
+        ]
+    });
+    write(std::iter::once(header.map(str::to_owned).into()).chain(rows))
 }
 
 pub fn submissions_csv(submissions: &[Submission]) -> String {

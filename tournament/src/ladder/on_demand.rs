@@ -12,7 +12,6 @@ use turnstone_protocol::{counted, no_such_among_many};
 
 use super::{Pairing, anchors, is_ladder_running, ladder_player};
 use crate::config::phase::DAY_MS;
-use crate::csv_export::{text, write};
 use crate::errors::hours_and_minutes;
 use crate::matches::{Demand, LadderPlayer};
 use crate::{EntrantId, Entry, Phase, ProgramState, TournamentState};
@@ -250,20 +249,4 @@ impl Usage {
 /// A name may have a comma, so semicolons part them.
 pub fn list_of(names: &BTreeSet<String>) -> String {
     names.iter().map(String::as_str).collect::<Vec<_>>().join("; ")
-}
-
-pub fn usage_csv(class: &[Usage]) -> String {
-    let header =
-        ["name", "played_a_classmate", "allows_classmates", "asked", "challenged", "challenged_by"];
-    let rows = class.iter().map(|usage| {
-        vec![
-            text(&usage.name),
-            usage.has_played_a_classmate().to_string(),
-            usage.allows_classmates.to_string(),
-            usage.asked.to_string(),
-            text(&list_of(&usage.challenged)),
-            text(&list_of(&usage.challenged_by)),
-        ]
-    });
-    write(std::iter::once(header.map(str::to_owned).into()).chain(rows))
 }

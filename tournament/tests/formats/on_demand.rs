@@ -67,7 +67,7 @@ fn a_classmate_can_be_played_only_by_alias_and_only_while_it_allows_that() {
     assert_has(&own(&class, BOB).matches[0].summary, "who asked for it");
     assert_eq!([ANN, BOB].map(|entrant| own(&class, entrant).left), [1, 2]);
     assert_eq!(
-        on_demand::usage_csv(&Usage::of_class(&class.tournament)).lines().collect::<Vec<_>>()[1..],
+        csv_export::usage_csv(&Usage::of_class(&class.tournament)).lines().collect::<Vec<_>>()[1..],
         ["e00,true,false,1,e01,", "e01,true,true,0,,e00", "e02,false,false,0,,"]
     );
 

@@ -19,7 +19,8 @@ use anyhow::{Context, Result, bail};
 
 use turnstone_agents::Catalog;
 use turnstone_sdk::host::now_ms;
-use turnstone_tournament::ladder::on_demand::{Usage, usage_csv};
+use turnstone_tournament::csv_export::usage_csv;
+use turnstone_tournament::ladder::on_demand::Usage;
 use turnstone_tournament::{
     ActionResult, LadderRow, Progress, State, TournamentState, ladder_csv, tokens_csv,
 };
