@@ -22,6 +22,7 @@ mod results;
 mod schema;
 #[cfg(feature = "schema")]
 mod schema_placeholders;
+mod step;
 mod table;
 mod text;
 #[cfg(feature = "work")]
@@ -31,7 +32,6 @@ pub use child_command::child_command;
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Fallback, Hello, Join, MoveInfo, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
-pub use match_state::{Penalty, Step};
 pub use mistake::{Code, Mistake};
 pub use record::{
     Frame, Hosting, LogPart, Record, RecordError, RecordedTurn, SeatUsage, SentLines, Stderr, Tag,
@@ -40,6 +40,7 @@ pub use referee::{Effect, Input, Occupant, Plan, Referee};
 pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::schema;
+pub use step::{Penalty, Step};
 pub use table::{Limits, Table, Terms};
 pub use text::{counted, no_such, no_such_among_many, printable, printable_json};
 pub use turnstone_games::{Games, Seat};

@@ -11,8 +11,9 @@ use turnstone_games::{Actor, DynGame, EncodedEvent, GameType, Games, ParamMap, R
 
 use crate::from_server::turn_line;
 use crate::game_clock::{GameClock, TurnTime, even_share_ms};
-use crate::match_state::{Dealer, MatchState, Step};
+use crate::match_state::{Dealer, MatchState};
 use crate::positions::TestPosition;
+use crate::step::Step;
 use crate::table::is_zero;
 use crate::{End, Fault, Limits, Line, Outcome, SeatResult, ServerMessage, Start, Terms, counted};
 

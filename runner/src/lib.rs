@@ -21,7 +21,6 @@ mod permissions;
 mod play;
 mod positions;
 mod process;
-mod remarks;
 mod rules;
 mod seat;
 mod series;

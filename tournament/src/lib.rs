@@ -74,5 +74,5 @@ pub use staff_member::StaffMember;
 pub use state::show::{Hold, Scene, TieMatch};
 pub use state::{
     Entrants, Entry, HeadToHead, HeldFor, JournalEntry, Ladder, Schedule, State, TournamentState,
-    describe, show,
+    describe, late, show,
 };

@@ -183,8 +183,9 @@ pub struct SeatLog {
 pub fn verdict_in_one_line(verdict: &str) -> String {
     const SIGNS: [&str; 7] =
         ["Error", "Exception", "error:", "error[", "panicked", "Assertion", "terminate called"];
+    // Python's compiler begins with `*** Error compiling FILE`, and names the error further down.
     let names_error = |line: &&str| {
-        !line.starts_with(char::is_whitespace) && SIGNS.iter().any(|sign| line.contains(sign))
+        !line.starts_with([' ', '\t', '*']) && SIGNS.iter().any(|sign| line.contains(sign))
     };
     let cause = verdict.lines().next().unwrap_or_default().trim_end_matches(':');
     let cause = cause.trim_end_matches("; its standard error ended");

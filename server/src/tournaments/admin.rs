@@ -12,7 +12,7 @@ use turnstone_protocol::{Record, counted, names, no_such};
 use turnstone_tournament::{
     Action, ActionRequest, ActionResult, Content, EntrantLogs, Entry, Export, Grades, Hold,
     JournalEntry, LadderRow, Person, PhaseId, Progress, StaffMember, Submission, TournamentConfig,
-    TournamentState, Version, actions, grading, play, reports, results,
+    TournamentState, Version, actions, grading, late, play, reports, results,
 };
 
 use super::DirectorContext;
@@ -433,7 +433,7 @@ impl Admin {
             let mut submission = tournament.programs.submission(index, &entrant.name);
             let shown = tournament.programs.version_with(index, &submission.hash);
             submission.is_late |=
-                shown.is_some_and(|version| grading::is_late(&tournament, index, version));
+                shown.is_some_and(|version| late::is_late(&tournament, index, version));
             let mut faults = self.context().store.faults(name, index).await?;
             let in_score: HashSet<&String> =
                 scored[index].iter().map(|(played, _)| &played.match_id).collect();

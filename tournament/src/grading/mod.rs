@@ -1,7 +1,6 @@
 //! Grades: what the rubric gives each student for the results so far.
 
 mod doubts;
-pub(crate) mod late;
 mod lines;
 mod marks;
 
@@ -11,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::counted;
 
 use self::doubts::{Doubt, Doubts};
-pub use self::late::is_late;
 pub use self::lines::LineGrade;
 use crate::config::rubric::{GradeLine, Override, rounded};
 use crate::entrants::ContactColumns;
 use crate::results::{self, Results};
-use crate::state::{Holder, SetTotal};
+use crate::state::{Holder, SetTotal, late};
 use crate::{
     EntrantId, HeldFor, LatePenalty, MatchSummary, Person, Rubric, State, Status, TournamentState,
     Version, play,
@@ -278,7 +276,7 @@ fn grade_entrant(
     EntrantGrade {
         name: entrant.name.clone(),
         lines: marks::marked_lines(tournament, rubric, Holder::whole(index), computed),
-        is_late: version.is_some_and(|version| is_late(tournament, index, version)),
+        is_late: version.is_some_and(|version| late::is_late(tournament, index, version)),
         late_penalty,
         doubts: causes,
         is_disqualified: entrant.status == Status::Disqualified,

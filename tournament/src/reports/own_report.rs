@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::grading::late;
 use crate::matches::LadderPlayer;
+use crate::state::late;
 use crate::{
     Deadline, EntrantId, HeadToHead, LadderRatings, LatePenalty, ProgramState, Rating,
     TournamentState, Version, ladder, play,

@@ -9,6 +9,7 @@ mod edit;
 mod entrant_list;
 mod journal;
 mod ladder;
+pub mod late;
 mod schedule;
 pub mod show;
 mod staff_grades;

@@ -1,8 +1,8 @@
 //! Students' own uploads: whose are taken, until when, and what happens when a deadline passes.
 
+use super::late;
 use crate::config::phase::DAY_MS;
 use crate::errors::{ActionError, UploadError, require};
-use crate::grading::late;
 use crate::{
     Deadline, EntrantId, Entry, LatePenalty, ProgramState, State, Status, TournamentState,
     UploadTerms, Version,

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, anyhow};
 use turnstone_agents::Catalog;
 use turnstone_course::{Assignment, Files, InputFile, Packed, Submissions, read_submission};
 use turnstone_games::program::HOST;
+use turnstone_protocol::work::AgentProtocol;
 use turnstone_protocol::{child_command, printable};
-
 use turnstone_starters::Starter;
 use turnstone_tournament::{Grades, TournamentConfig, cause_of, grading, rounded};
 
@@ -103,7 +103,16 @@ impl Calibration {
             .config
             .references()
             .map(|(name, path)| Candidate::Reference(name.into(), path.into()));
-        [Candidate::Starter].into_iter().chain(built_in).chain(references).collect()
+        // The starters speak only lines of JSON.
+        let protocol =
+            self.config.hosted.as_ref().and_then(|hosted| hosted.agent_defaults().protocol);
+        let has_starter = protocol.unwrap_or_default() == AgentProtocol::Stdio;
+        has_starter
+            .then_some(Candidate::Starter)
+            .into_iter()
+            .chain(built_in)
+            .chain(references)
+            .collect()
     }
 
     fn grade(&self, candidate: &Candidate, time: Duration) -> Result<Grades> {
@@ -132,10 +141,15 @@ impl Calibration {
         Ok(grading::grades(&run.tournament))
     }
 
-    /// What `turnstone new python` writes for the first phase's game.
+    /// What `turnstone new python` writes for the phases' games.
     fn starter(&self) -> Result<Files> {
         let starter = match self.config.stored_rules().next() {
             Some(rules) => {
+                anyhow::ensure!(
+                    self.config.phases.iter().all(|phase| phase.game == rules.name),
+                    "the starter for {} plays no other game",
+                    rules.path
+                );
                 let modules =
                     rules.modules.iter().map(|(path, text)| (path.as_str(), text.as_str()));
                 Starter::for_game(&rules.name, &rules.text, modules, HOST).ok()

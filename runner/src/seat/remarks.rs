@@ -4,12 +4,12 @@ use std::sync::Once;
 
 use turnstone_protocol::work::HostFault;
 
+use super::SeatReport;
 use crate::process::{StderrShare, last_lines_of_trace, show};
-use crate::seat::SeatReport;
 
 const TRACE_LINES: usize = 20;
 
-pub(crate) struct Remarks {
+pub(super) struct Remarks {
     name: String,
     share: StderrShare,
     busy_machine: Once,
@@ -18,7 +18,7 @@ pub(crate) struct Remarks {
 }
 
 impl Remarks {
-    pub(crate) fn new(name: &str, share: StderrShare) -> Self {
+    pub(super) fn new(name: &str, share: StderrShare) -> Self {
         let name = name.to_owned();
         Self {
             name,
@@ -29,7 +29,7 @@ impl Remarks {
         }
     }
 
-    pub(crate) fn make(&self, report: &SeatReport) {
+    pub(super) fn make(&self, report: &SeatReport) {
         if let Some(busy) = report.usage.shortfall().map(HostFault::busy) {
             let text = format!(
                 "warning: {busy}; the game counts here, but a tournament would play it again"

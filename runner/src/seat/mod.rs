@@ -4,6 +4,8 @@
 //! play on. A sandbox is frozen whenever its seat is not being asked. A plain process runs all the
 //! time, and plays match after match if its dialect can.
 
+mod remarks;
+
 use std::sync::Arc;
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
@@ -17,9 +19,9 @@ use turnstone_protocol::{End, Fallback, LogPart, SeatUsage, ServerMessage, Start
 use turnstone_sdk::host::{DriverOutput, Freezable, HostClock, SeatDriver, Stopwatch, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Player, Seat};
 
+use self::remarks::Remarks;
 use crate::dialect::{self, Dialect, Request, RequestKind};
 use crate::process::{Ending, Failure, Process, Running, Starter, StderrLog, StderrShare, quote};
-use crate::remarks::Remarks;
 
 /// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
