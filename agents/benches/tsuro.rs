@@ -3,7 +3,9 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use turnstone_agents::internals::tsuro::{Activations, Deal, Deck, KINDS, Kind, Network, Position};
+use turnstone_agents::internals::tsuro::{
+    Activations, Deal, Deck, KINDS, Kind, Network, Policy, Position,
+};
 use turnstone_sdk::rand::seq::{IndexedRandom, SliceRandom};
 use turnstone_sdk::rand::{Rng, SeedableRng, rngs::Xoshiro256PlusPlus};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Setup, Tsuro};
@@ -87,17 +89,36 @@ fn speeds(time: Duration) -> Vec<(&'static str, f64, Option<f64>)> {
     let network = Network::trained();
     let mut activations = Activations::default();
     let known = |deal: &Deal| Position::new(deal, deal.round.mover(), HAND, [1.0; MAX_SEATS]);
-    let positions: Vec<Position> = deals.iter().map(known).collect();
+    let mut positions: Vec<Position> = deals.iter().map(known).collect();
     let evaluations = rate(time, || {
-        for position in &positions {
-            black_box(network.evaluate(position, &mut activations));
+        let mut count = 0;
+        for position in &mut positions {
+            for oriented in position.known_moves() {
+                black_box(
+                    position.after(oriented, |next| network.evaluate(next, &mut activations)),
+                );
+                count += 1;
+            }
+        }
+        count
+    });
+
+    let policy = Policy::trained();
+    let hidden = |deal: &Deal| Position::new(deal, deal.round.mover(), 0, [1.0; MAX_SEATS]);
+    let mut positions: Vec<Position> = deals.iter().map(hidden).collect();
+    let first_looks = rate(time, || {
+        for position in &mut positions {
+            let mut choices = position.safe_choices();
+            policy.judge(position, &mut choices);
+            black_box(choices);
         }
         positions.len()
     });
     vec![
         ("placements, each undone", placements, Some(plain_placements)),
         ("safe playouts from the first move", playouts, Some(plain_playouts)),
-        ("evaluations", evaluations, None),
+        ("moves, each evaluated", evaluations, None),
+        ("first looks at a hidden hand", first_looks, None),
     ]
 }
 

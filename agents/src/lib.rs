@@ -45,7 +45,7 @@ pub mod internals {
 
     /// For the example `train` and the benchmark `tsuro`.
     pub mod tsuro {
-        pub use crate::tsuro::eval::{Activations, Network, Row, Weights, WeightsError};
+        pub use crate::tsuro::eval::{Activations, Network, Policy, Weights, WeightsError};
         pub use crate::tsuro::fast::{Deal, Deck, KINDS, Kind, OrientedTile};
         pub use crate::tsuro::minimax::Root;
         pub use crate::tsuro::position::Position;

@@ -11,7 +11,15 @@ use self::tsuro_duel::{duel, play};
 
 #[test]
 fn nobody_faults_at_any_size_or_number_of_seats() {
-    let names = ["minimax", "mcts", "minimax:threads=2", "safe", "minimax:search=off", "random"];
+    let names = [
+        "minimax",
+        "mcts",
+        "minimax:threads=2",
+        "safe",
+        "minimax:search=off",
+        "minimax:policy=off",
+        "random",
+    ];
     for (size, seats) in (3..=16).flat_map(|size| [(size, 2 + size % 7), (size, 8 - size % 7)]) {
         let players: Vec<Player> =
             names.iter().cycle().take(seats).map(|name| player(name).unwrap()).collect();
@@ -55,6 +63,7 @@ fn a_wrong_setting_is_named() {
         ("minimax:threads=0", "`threads` must be 1 to 256"),
         ("minimax:skill", "`skill` must be on or off"),
         ("minimax:weights=Cargo.toml", "weights take"),
+        ("minimax:policy=src/tsuro/eval/weights.bin", "weights take"),
         ("minimax:weights=nowhere.bin", r#"cannot use "nowhere.bin""#),
     ] {
         let error = player(name).unwrap_err().to_string();

@@ -24,18 +24,27 @@ const WEIGHTS: &[u128] = &[
     0x37f94bfbafff8df53601a2f3f9028800,
     0xe0ff08004c001a00b1fa91f6f00356f8,
     0x47fd9bfd310237013a00d40014fe67ff,
+    // Tsuro's policy since 0.2.0.
+    0x6efeb00195ff09fc0b017dfefa05a5fd,
+    0x1a010901cbfe370228ffac0188f76d02,
+    0x3d02d5ff2f0cbd01c3fcf9fb8efbe0ff,
     // Gomoku's since 0.1.1.
     0x96024dfa0d013701f0fedefea800f5ff,
     0x72fe14003204b2020afeb9fb7602d6fc,
     0x9cff4d01d6fe93ffa4ff5b00b20389fd,
 ];
 
-/// A piece of the source of each of the agents' searches, without its white space.
+/// A piece of the source of each of the agents' searches, without its white space. Those of earlier releases stay.
 const SOURCE: &[&str] = &[
     "letmutlist=node.list.take().unwrap_or_else(||self.expander.known_moves(position));",
     "letsample=self.samples[ply%MAX_SEATS].into_iter().filter(|&kind|unseen.has(kind));",
     "|edge:&Edge|(self.deck.choice(&turn.view.hand,edge.oriented),edge.mean().into());",
     "SQUEEZE.fact([between,reachability.fatal[own_place].into(),elsewhere,first])",
+    "self.expander.widen(position,&mutlist,width,MIN_WORTH/effort);",
+    "expected.goes_out+=ifscored.safe{0.0}else{chance};",
+    "letchosen=appeal/(appeal*(1.0-choice.weight)+whole_hand);",
+    "SHORTFALL.fact([most_room-size,duel]),",
+    "SQUEEZE.fact([between,own_ports.fatal.into(),elsewhere,first])",
     "lettoo_slow=grid.least_lacking(attacker).is_none_or(|marks|marks>moves_left);",
     "matching.as_ref().and_then(|matching|quick_answer(&gaps,&crossings,matching,cell));",
     "self.failures.get(attack.key).is_some_and(|threes|threes>attack.threes)",

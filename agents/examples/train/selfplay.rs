@@ -1,7 +1,7 @@
-//! Plays the games that are learned from, and turns them into a gradient by temporal differences.
+//! Plays the games that are learned from.
 
 use turnstone_agents::internals::tsuro::{
-    Activations, Deal, Network, OrientedTile, Position, Root, Weights,
+    Activations, Deal, Network, OrientedTile, Policy, Position, Root, Weights,
 };
 use turnstone_sdk::rand::rngs::Xoshiro256PlusPlus;
 use turnstone_sdk::rand::seq::IndexedRandom;
@@ -20,15 +20,15 @@ const EXPLORATION: f64 = 0.02;
 pub(crate) struct Played {
     /// The position before each move, and whether that move was an exploration.
     pub(crate) moves: Vec<(Deal, bool)>,
-    end: Deal,
+    pub(crate) end: Deal,
     /// What the table believes of each seat's skill. The truth was drawn with these chances.
     believed_skill: [f32; MAX_SEATS],
-    skilled: Vec<usize>,
+    pub(crate) skilled: Vec<usize>,
 }
 
 impl Played {
     /// What a skilled seat believes: it knows its own skill.
-    fn skill_seen_by(&self, seat: usize) -> [f32; MAX_SEATS] {
+    pub(crate) fn skill_seen_by(&self, seat: usize) -> [f32; MAX_SEATS] {
         let mut skill = self.believed_skill;
         skill[seat] = 1.0;
         skill
@@ -62,7 +62,7 @@ pub(crate) fn play(
         let explores = skilled && rng.random_bool(EXPLORATION);
         let oriented = if skilled && !explores {
             let position = Position::new(&game.end, mover, HAND, game.skill_seen_by(mover));
-            choose(network, position, nodes, activations, rng)
+            choose(network, position, nodes, activations)
         } else {
             game.end.safe_move(rng)
         };
@@ -77,11 +77,13 @@ fn choose(
     mut position: Position,
     nodes: u64,
     activations: &mut Activations,
-    rng: &mut impl Rng,
 ) -> &'static OrientedTile {
     if nodes > 0 {
         let budget = Budget::nodes(nodes);
-        return Root::plain(network, &budget).analyse(&mut position, rng, |_| {}).moves[0].0;
+        return Root::plain(network, &Policy::trained(), &budget)
+            .analyse(&mut position, |_| {})
+            .moves[0]
+            .0;
     }
     let me = position.me;
     let moves = position.known_moves();
@@ -99,76 +101,40 @@ fn choose(
     moves.map(value).max_by(|a, b| a.1.total_cmp(&b.1)).expect("the mover has a tile").0
 }
 
-/// A position's target is this much the next one's target, and the rest the guess at the next one.
-/// At 1 it would be the game's result, which is true but noisy.
-const LAMBDA: f32 = 0.7;
-/// From how many seats each game is studied.
-const VIEWERS: usize = 3;
-
-/// The gradient and the loss, summed over the games that one worker has played.
-pub(crate) struct TdGradient {
-    pub(crate) gradient: Weights,
-    rng: Xoshiro256PlusPlus,
-    activations: Activations,
+/// The gradient and the loss, summed over the games that one thread has played.
+pub(crate) struct Worker<const WIDTH: usize> {
+    pub(crate) gradient: Weights<WIDTH>,
+    pub(crate) rng: Xoshiro256PlusPlus,
+    pub(crate) activations: Activations,
     loss: f64,
     positions: u64,
 }
 
-impl TdGradient {
-    pub(crate) fn new(seed: u64) -> Self {
-        let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+impl<const WIDTH: usize> Worker<WIDTH> {
+    pub(crate) fn new(rows: usize, seed: u64) -> Self {
         Self {
-            gradient: Weights::zero(),
-            rng,
+            gradient: Weights::zero(rows),
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             activations: Activations::default(),
             loss: 0.0,
             positions: 0,
         }
     }
 
-    pub(crate) fn add_games(&mut self, network: &Network, nodes: u64, games: usize) {
-        for _ in 0..games {
-            let game = play(network, nodes, &mut self.activations, &mut self.rng);
-            for &viewer in game.skilled.sample(&mut self.rng, VIEWERS) {
-                // In a search, the tiles drawn since its root are hidden, even one's own.
-                let lag = *[0, 1, 1, 2].choose(&mut self.rng).expect("some");
-                self.add_game(network, &game, viewer, lag);
-            }
-        }
+    /// Counts one position's loss.
+    pub(crate) fn count(&mut self, loss: f32) {
+        self.loss += f64::from(loss);
+        self.positions += 1;
     }
 
-    /// Goes back through a game as `viewer` saw it, had it looked at each new tile `lag` moves late.
-    fn add_game(&mut self, network: &Network, game: &Played, viewer: usize, lag: usize) {
-        let Some(mut target) = game.end.round.winners.map(|winners| winners.shares()) else {
-            return;
-        };
-        for ((deal, explored), known) in
-            game.moves.iter().zip(known_counts(game, viewer, lag)).rev()
-        {
-            let position = Position::new(deal, viewer, known, game.skill_seen_by(viewer));
-            let guess = network.evaluate(&position, &mut self.activations);
-            if *explored {
-                // What followed says nothing of this position under good play.
-                target = guess;
-                continue;
-            }
-            network.add_gradient(&position, &self.activations, &guess, &target, &mut self.gradient);
-            let error = |seat: usize| -target[seat] * guess[seat].max(1e-9).ln();
-            self.loss += f64::from(deal.round.alive.iter().map(error).sum::<f32>());
-            self.positions += 1;
-            target =
-                std::array::from_fn(|seat| LAMBDA * target[seat] + (1.0 - LAMBDA) * guess[seat]);
-        }
-    }
-
-    /// The mean cross-entropy since this was last called.
+    /// The mean loss since this was last called.
     pub(crate) fn take_loss(&mut self) -> f32 {
         (std::mem::take(&mut self.loss) / std::mem::take(&mut self.positions) as f64) as f32
     }
 }
 
 /// Before each move, how many of `viewer`'s tiles were drawn before its last `lag` moves.
-fn known_counts(game: &Played, viewer: usize, lag: usize) -> Vec<usize> {
+pub(crate) fn known_counts(game: &Played, viewer: usize, lag: usize) -> Vec<usize> {
     // For each tile of the hand, how many moves the viewer had made when it came.
     let mut came: Vec<usize> = Vec::new();
     let mut made = 0;

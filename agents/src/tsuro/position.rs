@@ -5,7 +5,8 @@
 
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use super::fast::{Board, CELLS, Cell, Deal, Hand, KINDS, Kind, Kinds, OrientedTile, Round};
+use super::fast::{Board, Cell, Deal, Hand, KINDS, Kind, Kinds, OrientedTile, Round};
+use super::window::Window;
 
 /// Each seat's expected share of the win.
 pub(crate) type Shares = [f32; MAX_SEATS];
@@ -30,6 +31,8 @@ pub(crate) struct TurnState {
     /// How many tiles of each kind are unseen.
     copies: [u8; KINDS],
     pub(crate) unseen: Kinds,
+    /// The kinds of which several tiles are or were unseen. There are none up to 6 by 6.
+    repeated: Kinds,
     pub(crate) unseen_tiles: usize,
     /// The window's cells that are empty.
     pub(crate) open: u64,
@@ -38,6 +41,7 @@ pub(crate) struct TurnState {
 impl TurnState {
     fn hide(&mut self, kind: Kind) {
         self.copies[kind.index()] += 1;
+        self.repeated.0 |= self.unseen.0 & 1 << kind.index();
         self.unseen.0 |= 1 << kind.index();
         self.unseen_tiles += 1;
     }
@@ -58,6 +62,7 @@ impl Position {
             known: Hand::new(),
             copies: [0; KINDS],
             unseen: Kinds::default(),
+            repeated: Kinds::default(),
             unseen_tiles: 0,
             open,
         };
@@ -71,7 +76,7 @@ impl Position {
         Self { board: deal.board.clone(), window, me, skill, state }
     }
 
-    pub(crate) fn mover(&self) -> usize {
+    pub fn mover(&self) -> usize {
         self.state.round.mover()
     }
 
@@ -85,6 +90,14 @@ impl Position {
 
     pub(crate) fn copies(&self, kind: Kind) -> usize {
         self.state.copies[kind.index()].into()
+    }
+
+    /// How many of the unseen tiles are of these kinds.
+    #[inline(always)]
+    pub(crate) fn unseen_among(&self, kinds: Kinds) -> usize {
+        let kinds = kinds & self.state.unseen;
+        kinds.len()
+            + (kinds & self.state.repeated).iter().map(|kind| self.copies(kind) - 1).sum::<usize>()
     }
 
     /// How many tiles have yet to be laid.
@@ -101,6 +114,7 @@ impl Position {
             None => self.state.reveal(oriented.kind),
         }
         let cell = self.board.stone(mover).cell();
+        self.window.touch(&self.board, cell);
         self.board.lay(cell, oriented);
         self.state.open &= !self.window.bit(cell);
         let standing = self.board.standing();
@@ -125,6 +139,7 @@ impl Position {
         let cell = self.play(oriented);
         let seen = look(self);
         self.board.lift(cell, oriented);
+        self.window.touch(&self.board, cell);
         self.state = before;
         seen
     }
@@ -135,52 +150,9 @@ impl Position {
     }
 }
 
-/// The place that stands for every cell outside the window.
-pub(crate) const FAR: usize = 63;
-
-/// The 63 empty cells nearest the stones, each with a place in a word. So a set of cells is one
-/// number, and an evaluation costs no more on a large board than on 8 by 8.
-#[derive(Clone, Debug)]
-pub(crate) struct Window {
-    /// For each cell, the word with just its place set; for a stone or the border, 0.
-    bits: [u64; CELLS],
-    pub(crate) cells: [Cell; 64],
-}
-
-impl Window {
-    /// The window around the stones of `seats`, and the set of its cells.
-    pub(crate) fn around(board: &Board, seats: impl Iterator<Item = usize>) -> (Self, u64) {
-        let bits = std::array::from_fn(|cell| u64::from(Cell::is_real(cell)) << FAR);
-        let mut window = Self { bits, cells: [Cell::default(); 64] };
-        let mut count = 0;
-        for seat in seats {
-            window.add(board.stone(seat).cell(), &mut count);
-        }
-        let mut next = 0;
-        while next < count {
-            for end in board.ports(window.cells[next]) {
-                window.add(end.cell(), &mut count);
-            }
-            next += 1;
-        }
-        (window, (1 << count) - 1)
-    }
-
-    fn add(&mut self, cell: Cell, count: &mut usize) {
-        if self.bit(cell) == 1 << FAR && *count < FAR {
-            self.bits[cell.index()] = 1 << *count;
-            self.cells[*count] = cell;
-            *count += 1;
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn bit(&self, cell: Cell) -> u64 {
-        self.bits[cell.index()]
-    }
-
-    #[inline(always)]
-    pub(crate) fn place(&self, cell: Cell) -> usize {
-        self.bit(cell).trailing_zeros() as usize % 64
-    }
+/// The ways to draw `held` of `tiles`, in order. A hand holds at most three.
+#[inline(always)]
+pub(crate) fn hands(tiles: usize, held: usize) -> f32 {
+    let n = tiles as i32;
+    [1, n, n * (n - 1), n * (n - 1) * (n - 2)][held] as f32
 }

@@ -22,6 +22,7 @@ fn one_file(path: &str, bytes: &[u8]) -> Files {
 fn the_weights_of_each_release_are_found_in_any_wrapping() {
     for path in [
         "src/tsuro/eval/weights.bin",
+        "src/tsuro/eval/policy.bin",
         "src/ttt/gomoku/weights.bin",
         "tests/vectors/tsuro-weights-0.1.0-part.bin",
     ] {

@@ -1,12 +1,14 @@
 //! The numbered facts about one seat that the network weighs.
 //!
-//! A *group* is a small table of facts, with a side for each thing that it combines, such as a cell's
-//! distance and its number of neighbours. A change to the groups needs new weights.
+//! A change to the groups needs new weights.
 
-use super::reachability::{HORIZON, MOVE, NEVER, Reachability, SHAPES, StoneReach};
+use super::facts::{Facts, Group, group};
+use super::odds::{CHANCES, HandOdds};
+use super::reachability::{HORIZON, MOVE, NEVER, Reachability, StoneReach};
 use crate::bits::{bits, pack};
 use crate::tsuro::fast::{KINDS, Kinds};
-use crate::tsuro::position::{FAR, Position};
+use crate::tsuro::position::Position;
+use crate::tsuro::window::{FAR, SHAPES};
 
 /// Each cell in contention: its distance, the race to it, and its shape.
 const CELL: Group<3> = group(0, [5, 6, SHAPES]);
@@ -69,21 +71,20 @@ pub(super) fn describe(
     order: usize,
     facts: &mut Facts,
 ) -> usize {
-    let stone = &reachability.stones[order];
+    let stone = &reachability.stones()[order];
     let odds = HandOdds::new(position, stone.seat);
-    facts.clear();
-    cells(reachability, stone, facts);
-    exits(position, reachability, stone, &odds, facts);
-    hand(position, stone, &odds, facts);
+    cells(position, stone, facts);
+    let safe = exits(position, stone, &odds, facts);
+    hand(position, stone, safe, &odds, facts);
     table(position, reachability, order, facts);
 
     let mut rival = 0;
     let mut nearest = (u8::MAX, usize::MAX);
     let mut crowd = [0, 0];
     for (index, other) in
-        reachability.stones.iter().enumerate().filter(|&(index, _)| index != order)
+        reachability.stones().iter().enumerate().filter(|&(index, _)| index != order)
     {
-        let distance = match position.window.place(other.cell) {
+        let distance = match other.place {
             FAR if other.cell != stone.cell => HORIZON,
             place => stone.arrival[place] / MOVE,
         };
@@ -95,56 +96,69 @@ pub(super) fn describe(
             nearest = key;
         }
     }
-    let other = &reachability.stones[rival];
+    let other = &reachability.stones()[rival];
     let first = usize::from(order < rival);
     let apart = usize::from(nearest.0 > HORIZON);
     facts.push(CROWD.fact(crowd));
     facts.push(RIVAL.fact([usize::from(nearest.0.min(6)) + apart, first]));
     facts.push(TERRITORY.fact([stone.territory, apart]));
     facts.push(LEAD.fact([(8 + stone.territory).saturating_sub(other.territory), first, apart]));
-    let [own_place, other_place] = [stone, other].map(|stone| position.window.place(stone.cell));
-    let between = reachability.ports_into(own_place, 1 << other_place);
-    let elsewhere = usize::from(reachability.live[other_place]).saturating_sub(between);
-    facts.push(SQUEEZE.fact([between, reachability.fatal[own_place].into(), elsewhere, first]));
+    let [own_ports, other_ports] = [stone.place, other.place].map(|at| &position.window.ports[at]);
+    let between = own_ports.leading_into(1 << other.place);
+    let elsewhere = usize::from(other_ports.live).saturating_sub(between);
+    facts.push(SQUEEZE.fact([between, own_ports.fatal.into(), elsewhere, first]));
     if other.cell == stone.cell {
         let (layer, victim) = if order < rival { (stone, other) } else { (other, stone) };
         let odds = HandOdds::new(position, layer.seat);
-        let kill = odds.chance((layer.safe & !victim.safe).kinds());
-        facts.push(ATTACK.fact([first, usize::from(order.min(rival) == 0), band(kill)]));
-        facts.push(ELIMINATION.fact([first, band(odds.chance((!victim.safe).kinds()))]));
+        let fatal = !position.board.safe_tiles(victim.seat);
+        let kill = odds.chance((position.board.safe_tiles(layer.seat) & fatal).kinds());
+        facts.push(ATTACK.fact([first, usize::from(order.min(rival) == 0), kill.band.into()]));
+        facts.push(ELIMINATION.fact([first, odds.chance(fatal.kinds()).band.into()]));
     }
     rival
 }
 
+/// The parts of a fact of [`TIES`], by two small counts each: a cell's neighbours and ports in the
+/// territory, and then its other live ports and its fatal ones.
+static TIES_PARTS: [[u8; 256]; 2] = {
+    let mut parts = [[0; 256]; 2];
+    let mut counts: usize = 0;
+    while counts < 256 {
+        let (high, low) = (counts / 16, counts % 16);
+        let inward = TIES.offset([0, 0, high.saturating_sub(1), low.saturating_sub(1), 0, 0]);
+        parts[0][counts] = inward as u8;
+        parts[1][counts] = TIES.offset([0, 0, 0, 0, high.div_ceil(2), low.div_ceil(2)]) as u8;
+        counts += 1;
+    }
+    parts
+};
+
 #[inline(always)]
-fn cells(reachability: &Reachability, stone: &StoneReach, facts: &mut Facts) {
+fn cells(position: &Position, stone: &StoneReach, facts: &mut Facts) {
     // All the places at once, in bytes, which the compiler makes into a few vector steps.
-    let mut distances = [0; 64];
     let mut races = [0; 64];
+    let mut holds = [0; 64];
     let mut contested = [0; 64];
     for place in 0..64 {
         let (own, other) = (stone.arrival[place], stone.others[place]);
         let limit = other.saturating_add(MOVE);
         contested[place] = u8::from(own <= limit);
-        distances[place] = own / MOVE;
         // 0 is behind by under a move, and 5 is a cell that nobody else can reach.
-        races[place] = (limit.wrapping_sub(own) / MOVE).min(4).max(5 * u8::from(other == NEVER));
+        let race = (limit.wrapping_sub(own) / MOVE).min(4).max(5 * u8::from(other == NEVER));
+        // The first two sides of each of the two groups, as one number.
+        races[place] = 6 * (own / MOVE).min(4) + race;
+        holds[place] = 2 * (own / MOVE).min(2) + u8::from(own < other);
     }
     for place in bits(pack(&contested) & stone.reach & !(1 << FAR)) {
-        facts.push(
-            CELL.fact(
-                [distances[place], races[place], reachability.shapes[place]].map(usize::from),
-            ),
-        );
-        let inward = reachability.ports_into(place, stone.first_to);
-        facts.push(TIES.fact([
-            distances[place].into(),
-            (stone.first_to >> place & 1) as usize,
-            (reachability.links[place] & stone.first_to).count_ones().saturating_sub(1) as usize,
-            inward.saturating_sub(1),
-            (usize::from(reachability.live[place]) - inward).div_ceil(2),
-            usize::from(reachability.fatal[place]).div_ceil(2),
-        ]));
+        let ports = &position.window.ports[place];
+        let race = u16::from(races[place]) * CELL.offset([0, 1, 0]);
+        facts.push(CELL.fact([0; 3]) + race + u16::from(ports.shape));
+        let neighbours = (ports.links & stone.first_to).count_ones() as u8;
+        let inward = ports.leading_into(stone.first_to) as u8;
+        let parts = TIES_PARTS[0][usize::from(16 * neighbours + inward)]
+            + TIES_PARTS[1][usize::from(16 * (ports.live - inward) + ports.fatal)];
+        let hold = u16::from(holds[place]) * TIES.offset([0, 1, 0, 0, 0, 0]);
+        facts.push(TIES.fact([0; 6]) + hold + u16::from(parts));
     }
 }
 
@@ -153,61 +167,62 @@ const GOOD_EXITS: usize = 4;
 /// The ways in which an exit can be good, from the moves that another stone needs to get to the cell beyond, and that cell's ways on.
 #[inline(always)]
 fn good_exits(danger: usize, ways_on: usize) -> [bool; GOOD_EXITS] {
-    [danger > 0, danger > 0 && ways_on >= 2, danger > 0 && ways_on >= 4, danger > 1]
+    [danger > 0, (danger > 0) & (ways_on >= 2), (danger > 0) & (ways_on >= 4), danger > 1]
 }
 
+/// Lists the facts about the stone's exits, and gives the kinds that would keep it in.
 #[inline(always)]
-fn exits(
-    position: &Position,
-    reachability: &Reachability,
-    stone: &StoneReach,
-    odds: &HandOdds,
-    facts: &mut Facts,
-) {
-    let window = &position.window;
-    let ports = position.board.ports(stone.cell);
-    let territory = stone.first_to & !window.bit(stone.cell);
-    let mut good_tiles = [0; GOOD_EXITS];
+fn exits(position: &Position, stone: &StoneReach, odds: &HandOdds, facts: &mut Facts) -> Kinds {
+    let Position { window, board, .. } = position;
+    let ends = board.ports(stone.cell);
+    let elsewhere = !(1 << stone.place);
+    let territory = stone.first_to & elsewhere;
+    let kinds = board.exit_kinds(stone.seat);
+    let mut safe = Kinds::default();
+    let mut good_tiles = [Kinds::default(); GOOD_EXITS];
     let mut likely_cells = 0;
-    for (end, orientations) in ports.iter().zip(stone.exits) {
-        let tiles = orientations.kinds();
+    for port in bits(board.live_ports(stone.cell).into()) {
+        let (cell, tiles) = (ends[port % 8].cell(), kinds[port % 8]);
+        safe = safe | tiles;
         let chance = odds.chance(tiles);
-        if !end.is_port() || chance < 0.001 {
+        if chance.band == 0 {
             continue;
         }
-        let place = window.place(end.cell());
-        let sureness = [0.45, 0.75, 0.999].iter().filter(|&&edge| chance > edge).count();
+        let place = window.place(cell);
+        let ports = &window.ports[place];
+        let sureness = chance.sureness.into();
         let danger = usize::from(stone.others[place] / MOVE);
-        let beyond = reachability.links[place] & !window.bit(stone.cell);
+        let beyond = ports.links & elsewhere;
         let neighbours = beyond.count_ones() as usize + 3 * usize::from(place == FAR);
-        let back = ports.iter().filter(|other| other.cell() == end.cell()).count();
-        let ways_on = usize::from(reachability.live[place]).saturating_sub(back);
-        facts.push(EXIT.fact([sureness, danger, neighbours, ways_on.saturating_sub(1) * 2 / 3]));
+        let ways_on = usize::from(ports.live.saturating_sub(board.ports_between(stone.cell, cell)));
+        let ways =
+            usize::from(ways_on >= 3) + usize::from(ways_on >= 4) + usize::from(ways_on >= 6);
+        facts.push(EXIT.fact([sureness, danger, neighbours, ways]));
         facts.push(EXIT_TIES.fact([
             sureness,
             (territory >> place & 1) as usize,
-            reachability.ports_into(place, territory),
+            ports.leading_into(territory),
             (beyond & territory).count_ones() as usize,
         ]));
         for (good_tiles, is_good) in good_tiles.iter_mut().zip(good_exits(danger, ways_on)) {
-            *good_tiles |= if is_good { tiles.0 } else { 0 };
+            good_tiles.0 |= tiles.0 * u64::from(is_good);
         }
-        likely_cells |= u64::from(chance > 0.6) << place;
+        likely_cells |= u64::from(chance.is_likely) << place;
     }
     let waits = usize::from(stone.seat != position.mover());
     for (way, tiles) in good_tiles.into_iter().enumerate() {
-        facts.push(GOOD_EXIT.fact([way, band(odds.chance(Kinds(tiles))), waits]));
+        facts.push(GOOD_EXIT.fact([way, odds.chance(tiles).band.into(), waits]));
     }
-    let room = reachability.room(likely_cells, territory);
+    let room = window.room(likely_cells, territory);
     facts.push(ROOM.fact([room, territory.count_ones() as usize - room]));
+    safe
 }
 
 #[inline(always)]
-fn hand(position: &Position, stone: &StoneReach, odds: &HandOdds, facts: &mut Facts) {
+fn hand(position: &Position, stone: &StoneReach, safe: Kinds, odds: &HandOdds, facts: &mut Facts) {
     let known = position.known(stone.seat);
-    let safe = stone.safe.kinds();
     let known_safe = known.iter().filter(|&&kind| safe.has(kind)).count();
-    facts.push(SAFETY.fact([known_safe, odds.hidden, band(odds.hidden_chance(safe))]));
+    facts.push(SAFETY.fact([known_safe, odds.hidden, odds.hidden_chance(safe).band.into()]));
     let stage = usize::from(stone.territory < 10) + usize::from(stone.territory < 5);
     for kind in known {
         facts.push(KNOWN.fact([kind.index(), stage]));
@@ -221,9 +236,9 @@ fn hand(position: &Position, stone: &StoneReach, odds: &HandOdds, facts: &mut Fa
 
 #[inline(always)]
 fn table(position: &Position, reachability: &Reachability, order: usize, facts: &mut Facts) {
-    let stone = &reachability.stones[order];
+    let stone = &reachability.stones()[order];
     let round = &position.state.round;
-    let alive = reachability.stones.len();
+    let alive = reachability.stones().len();
     let left = position.tiles_left();
     let clock = if left < 36 { left } else { 36 + (left - 36) / 12 };
     facts.push(CLOCK.fact([clock, order]));
@@ -233,122 +248,7 @@ fn table(position: &Position, reachability: &Reachability, order: usize, facts: 
     let needed = (left + alive - 1 - order) as u32 / alive as u32;
     facts.push(SLACK.fact([(6 + stone.territory).saturating_sub(needed as usize)]));
     let own = position.skill[stone.seat];
-    let all: f32 = reachability.stones.iter().map(|other| position.skill[other.seat]).sum();
+    let all: f32 = reachability.stones().iter().map(|other| position.skill[other.seat]).sum();
     let skills = [own, (all - own) / (alive - 1) as f32];
     facts.push(SKILL.fact(skills.map(|skill| (4.0 * skill + 0.5) as usize)));
-}
-
-/// More facts than can hold for one seat: two for each cell of the window, and under 64 others.
-const MOST: usize = 256;
-
-/// The facts that hold for one seat. One may hold several times over.
-pub(super) struct Facts {
-    list: [u16; MOST],
-    count: usize,
-}
-
-impl Facts {
-    pub(super) const NONE: Self = Self { list: [0; MOST], count: 0 };
-
-    #[inline(always)]
-    pub(super) fn clear(&mut self) {
-        self.count = 0;
-    }
-
-    #[inline(always)]
-    pub(super) fn push(&mut self, fact: u16) {
-        self.list[self.count % MOST] = fact;
-        self.count += 1;
-    }
-
-    #[inline(always)]
-    pub(super) fn iter(&self) -> impl Iterator<Item = usize> {
-        self.list[..self.count].iter().map(|&fact| fact.into())
-    }
-}
-
-pub(super) struct Group<const N: usize> {
-    start: usize,
-    sides: [usize; N],
-}
-
-impl<const N: usize> Group<N> {
-    pub(super) const fn end(&self) -> usize {
-        let mut size = 1;
-        let mut side = 0;
-        while side < N {
-            size *= self.sides[side];
-            side += 1;
-        }
-        self.start + size
-    }
-
-    /// The fact for these values. A value too great for its side counts as the greatest.
-    #[inline(always)]
-    pub(super) fn fact(&self, values: [usize; N]) -> u16 {
-        let index = values
-            .iter()
-            .zip(self.sides)
-            .fold(0, |index, (&value, side)| index * side + value.min(side - 1));
-        (self.start + index) as u16
-    }
-}
-
-const fn group<const N: usize>(start: usize, sides: [usize; N]) -> Group<N> {
-    Group { start, sides }
-}
-
-/// A chance is put in one of these bands: none, seven between, and certain.
-const CHANCES: usize = 9;
-
-#[inline(always)]
-fn band(chance: f32) -> usize {
-    [0.001, 0.15, 0.35, 0.55, 0.75, 0.9, 0.97, 0.999].iter().filter(|&&edge| chance > edge).count()
-}
-
-/// One seat's hand, as far as it is known.
-pub(super) struct HandOdds {
-    known: Kinds,
-    pub(super) hidden: usize,
-    pub(super) unseen: Kinds,
-    /// One over the number of hands that the hidden tiles could be, counted in order.
-    per_hand: f32,
-}
-
-impl HandOdds {
-    #[inline(always)]
-    pub(super) fn new(position: &Position, seat: usize) -> Self {
-        let known = Kinds::of(position.known(seat));
-        let unseen = position.state.unseen;
-        let hidden = position.hidden(seat).min(unseen.len());
-        let per_hand = 1.0 / hands(unseen.len(), hidden);
-        Self { known, hidden, unseen, per_hand }
-    }
-
-    /// The chance that a hidden tile is one of `wanted`. Copies of a kind count once.
-    #[inline(always)]
-    fn hidden_chance(&self, wanted: Kinds) -> f32 {
-        1.0 - hands(Kinds(self.unseen.0 & !wanted.0).len(), self.hidden) * self.per_hand
-    }
-
-    #[inline(always)]
-    pub(super) fn chance(&self, wanted: Kinds) -> f32 {
-        self.hidden_chance(wanted).max(f32::from(self.known.0 & wanted.0 != 0))
-    }
-}
-
-/// The ways to draw `held` of `tiles`, in order.
-#[inline(always)]
-fn hands(tiles: usize, held: usize) -> f32 {
-    static HANDS: [[f32; 4]; KINDS + 1] = {
-        let mut table = [[0.0; 4]; KINDS + 1];
-        let mut tiles = 0;
-        while tiles <= KINDS {
-            let n = tiles as f32;
-            table[tiles] = [1.0, n, n * (n - 1.0), n * (n - 1.0) * (n - 2.0)];
-            tiles += 1;
-        }
-        table
-    };
-    HANDS[tiles][held]
 }

@@ -8,32 +8,33 @@
 use std::sync::{Arc, LazyLock};
 
 use multiversion::multiversion;
-use turnstone_sdk::rand::{Rng, RngExt};
+use turnstone_sdk::rand::Rng;
 use turnstone_sdk::tsuro::MAX_SEATS;
 
-use super::features::{FEATURES, Facts, describe};
+use super::facts::{FactList, Facts, NO_FACTS};
+use super::features::{FEATURES, describe};
 use super::reachability::Reachability;
-use crate::bits::{bits, pack};
+use super::weights::{self, SMALL_UNIT, SmallRow, WeightsError, small_rows};
+use crate::bits::bits;
 use crate::tsuro::position::{Position, Shares};
 
-/// What 1 stands for in a [`SmallRow`]. A summary's numbers must stay between -32 and 32, and trained ones are far inside that.
-const SMALL_UNIT: f32 = 1.0 / 1024.0;
-
-/// A fact's row in small integers, of which a processor adds twice as many at once.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct SmallRow([i16; WIDTH]);
+type Row = weights::Row<WIDTH>;
+type Weights = weights::Weights<WIDTH>;
 
 pub struct Network {
     weights: Weights,
-    fact_rows: Vec<SmallRow>,
+    fact_rows: Vec<SmallRow<WIDTH>>,
 }
 
 /// What one evaluation worked out, which training needs, and which the next one writes over.
-pub struct Activations([SeatActivations; MAX_SEATS]);
+pub struct Activations {
+    reachability: Reachability,
+    seats: [SeatActivations; MAX_SEATS],
+}
 
 struct SeatActivations {
-    facts: Facts,
+    facts: FactList,
+    fact_count: usize,
     rival: usize,
     summary: Row,
     mixed: Row,
@@ -43,13 +44,22 @@ struct SeatActivations {
 
 impl Default for Activations {
     fn default() -> Self {
-        Self(std::array::from_fn(|_| SeatActivations {
-            facts: Facts::NONE,
+        let seats = std::array::from_fn(|_| SeatActivations {
+            facts: NO_FACTS,
+            fact_count: 0,
             rival: 0,
             summary: Row::ZERO,
             mixed: Row::ZERO,
             second: Row::ZERO,
-        }))
+        });
+        Self { reachability: Reachability::new(), seats }
+    }
+}
+
+impl SeatActivations {
+    #[inline(always)]
+    fn facts(&self) -> impl Iterator<Item = usize> {
+        self.facts[..self.fact_count].iter().map(|&fact| fact.into())
     }
 }
 
@@ -71,12 +81,16 @@ impl Network {
         Arc::clone(&TRAINED)
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
-        Weights::from_bytes(bytes).map(Self::new)
+    pub fn untrained(rng: &mut impl Rng) -> Self {
+        Self::new(Weights::random(FEATURES, WIDTH + 1, rng))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
+        Weights::from_bytes(bytes, TOP + 1).map(Self::new)
     }
 
     /// Each seat's share of the win: exact if the game is over, and else the network's guess.
-    pub fn evaluate(&self, position: &Position, activations: &mut Activations) -> Shares {
+    pub fn evaluate(&self, position: &mut Position, activations: &mut Activations) -> Shares {
         match position.state.round.winners {
             Some(winners) => winners.shares(),
             None => forward(self, position, activations),
@@ -95,7 +109,7 @@ impl Network {
     ) {
         let seats = position.state.round.alive.from(position.mover());
         let errors: Vec<f32> = seats.map(|seat| guess[seat] - target[seat]).collect();
-        backward(&self.weights, &activations.0[..errors.len()], &errors, gradient);
+        backward(&self.weights, &activations.seats[..errors.len()], &errors, gradient);
     }
 }
 
@@ -103,32 +117,22 @@ impl Network {
 // The arithmetic is the same in both, and so are the results.
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn small_rows(rows: &[Row]) -> Vec<SmallRow> {
-    let mut small_rows = vec![SmallRow([0; WIDTH]); rows.len()];
-    for (small_row, row) in small_rows.iter_mut().zip(rows) {
-        for (small, weight) in small_row.0.iter_mut().zip(row.0) {
-            *small = (weight / SMALL_UNIT).round_ties_even() as i16;
-        }
-    }
-    small_rows
-}
-
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn forward(network: &Network, position: &Position, activations: &mut Activations) -> Shares {
-    let mut reachability = Reachability::new();
+fn forward(network: &Network, position: &mut Position, activations: &mut Activations) -> Shares {
+    position.window.refresh(&position.board, position.state.open);
+    let Activations { reachability, seats } = activations;
     reachability.measure(position);
-    let seats = &mut activations.0[..reachability.stones.len()];
+    let seats = &mut seats[..reachability.stones().len()];
     for (order, seat) in seats.iter_mut().enumerate() {
-        seat.rival = describe(position, &reachability, order, &mut seat.facts);
+        let mut facts = Facts::new(&mut seat.facts);
+        seat.rival = describe(position, reachability, order, &mut facts);
+        seat.fact_count = facts.len();
     }
     for seat in seats.iter_mut() {
-        let mut sums = [0_i16; WIDTH];
-        for fact in seat.facts.iter() {
-            for (sum, &weight) in sums.iter_mut().zip(&network.fact_rows[fact].0) {
-                *sum = sum.wrapping_add(weight);
-            }
+        let mut sums = SmallRow::ZERO;
+        for fact in seat.facts() {
+            sums.add(&network.fact_rows[fact]);
         }
-        for (number, sum) in seat.summary.0.iter_mut().zip(sums) {
+        for (number, sum) in seat.summary.0.iter_mut().zip(sums.0) {
             *number = f32::from(sum) * SMALL_UNIT;
         }
         let mut mixed = Row::ZERO;
@@ -140,7 +144,7 @@ fn forward(network: &Network, position: &Position, activations: &mut Activations
     let top = &network.weights.0[TOP];
     let mut shares = [0.0; MAX_SEATS];
     let mut total = 0.0;
-    for (order, stone) in reachability.stones.iter().enumerate() {
+    for (order, stone) in reachability.stones().iter().enumerate() {
         let (own, rival) = (&seats[order].mixed.0, &seats[seats[order].rival].mixed.0);
         let mut second = Row::ZERO;
         for index in 0..HALF {
@@ -172,7 +176,7 @@ fn backward(weights: &Weights, seats: &[SeatActivations], errors: &[f32], gradie
             gradient.0[MIXING + index].add(seat.summary.0[index], mixed_slope);
             summary_slope.0[index] = mixed_slope.dot(&weights.0[MIXING + index]);
         }
-        for fact in seat.facts.iter() {
+        for fact in seat.facts() {
             gradient.0[fact].add(1.0, &summary_slope);
         }
     }
@@ -185,89 +189,6 @@ pub(super) const HALF: usize = WIDTH / 2;
 const MIXING: usize = FEATURES;
 /// The last row has the second layer's biases, and then its weights in the strength.
 const TOP: usize = MIXING + WIDTH;
-/// In a file a weight is a little-endian `i16`, in these units.
-const UNIT: f32 = 1.0 / 4096.0;
-
-/// A file of weights has the wrong length for this network.
-#[derive(Debug, thiserror::Error)]
-#[error("weights take {expected} bytes, and this has {found}")]
-pub struct WeightsError {
-    expected: usize,
-    found: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(align(64))]
-pub struct Row(pub [f32; WIDTH]);
-
-impl Row {
-    pub const ZERO: Self = Self([0.0; WIDTH]);
-
-    #[inline(always)]
-    pub(super) fn add(&mut self, factor: f32, other: &Self) {
-        for (sum, value) in self.0.iter_mut().zip(&other.0) {
-            *sum += factor * value;
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn dot(&self, other: &Self) -> f32 {
-        // Eight sums side by side, as the compiler may not reorder one.
-        let mut sums = [0.0; 8];
-        for (ours, theirs) in self.0.as_chunks::<8>().0.iter().zip(other.0.as_chunks::<8>().0) {
-            for lane in 0..8 {
-                sums[lane] += ours[lane] * theirs[lane];
-            }
-        }
-        sums.iter().sum()
-    }
-
-    #[inline(always)]
-    fn positive(&self) -> u64 {
-        let mut flags = [0; WIDTH];
-        for (flag, &value) in flags.iter_mut().zip(&self.0) {
-            *flag = u8::from(value > 0.0);
-        }
-        pack(&flags)
-    }
-}
-
-/// The weights, or anything else of their shape, such as a gradient.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Weights(pub Vec<Row>);
-
-impl Weights {
-    pub fn zero() -> Self {
-        Self(vec![Row::ZERO; TOP + 1])
-    }
-
-    pub fn untrained(rng: &mut impl Rng) -> Self {
-        let mut weights = Self::zero();
-        for (index, row) in weights.0.iter_mut().enumerate() {
-            let spread = if index < MIXING { 0.03 } else { 0.15 };
-            row.0.fill_with(|| rng.random_range(-spread..spread));
-        }
-        weights
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
-        let expected = 2 * WIDTH * (TOP + 1);
-        if bytes.len() != expected {
-            return Err(WeightsError { expected, found: bytes.len() });
-        }
-        let mut weights = Self::zero();
-        let in_file = weights.0.iter_mut().flat_map(|row| &mut row.0);
-        for (weight, &pair) in in_file.zip(bytes.as_chunks().0) {
-            *weight = f32::from(i16::from_le_bytes(pair)) * UNIT;
-        }
-        Ok(weights)
-    }
-
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let weights = self.0.iter().flat_map(|row| row.0);
-        weights.flat_map(|weight| ((weight / UNIT).round() as i16).to_le_bytes()).collect()
-    }
-}
 
 #[cfg(test)]
 mod tests {
@@ -284,22 +205,22 @@ mod tests {
         let game = &turns[5].before;
         let seat = turns[5].seat;
         let deal = Deal::from_view(&Deck::new(&setup), &game.view(seat), seat.index());
-        let position = Position::new(&deal, seat.index(), 2, [0.5; MAX_SEATS]);
-        let network = Network::new(Weights::untrained(&mut StdRng::seed_from_u64(1)));
-        let mut gradient = Weights::zero();
+        let mut position = Position::new(&deal, seat.index(), 2, [0.5; MAX_SEATS]);
+        let network = Network::untrained(&mut StdRng::seed_from_u64(1));
+        let mut gradient = Weights::zero(TOP + 1);
         let activations = &mut Activations::default();
         let mut target = [0.0; MAX_SEATS];
         target[seat.index()] = 1.0;
-        let guess = network.evaluate(&position, activations);
+        let guess = network.evaluate(&mut position, activations);
         network.add_gradient(&position, activations, &guess, &target, &mut gradient);
         let mut checked = 0;
-        let facts: Vec<usize> = activations.0[0].facts.iter().chain([0]).collect();
+        let facts: Vec<usize> = activations.seats[0].facts().chain([0]).collect();
         for (row, at) in facts.into_iter().chain(MIXING..=TOP).flat_map(|row| [(row, 3), (row, 40)])
         {
             let [below, above] = [-SMALL_UNIT, SMALL_UNIT].map(|nudge| {
                 let mut weights = network.weights.clone();
                 weights.0[row].0[at] += nudge;
-                -Network::new(weights).evaluate(&position, activations)[seat.index()].ln()
+                -Network::new(weights).evaluate(&mut position, activations)[seat.index()].ln()
             });
             let slope = gradient.0[row].0[at];
             assert!(
@@ -314,7 +235,9 @@ mod tests {
     #[test]
     fn weights_read_back_as_written() {
         let bytes = include_bytes!("weights.bin");
-        assert_eq!(Weights::from_bytes(bytes).unwrap().to_bytes(), bytes);
-        assert!(Weights::from_bytes(&bytes[1..]).unwrap_err().to_string().contains("bytes"));
+        assert_eq!(Weights::from_bytes(bytes, TOP + 1).unwrap().to_bytes(), bytes);
+        assert!(
+            Weights::from_bytes(&bytes[1..], TOP + 1).unwrap_err().to_string().contains("bytes")
+        );
     }
 }

@@ -7,7 +7,8 @@
 
 use turnstone_sdk::tsuro::{MAX_SEATS, MAX_SIZE, Placed, Port, Stone};
 
-use super::{OrientedTile, OrientedTileSet, Seats};
+use super::{Kinds, OrientedTile, OrientedTileSet, Seats};
+use crate::bits::bits;
 
 /// The table has eight ends to a row: a row of stones, a row for the border, and a row a cell.
 const FIRST_CELL: usize = 2;
@@ -56,11 +57,15 @@ impl End {
         Cell::is_real(self.cell().index())
     }
 
+    pub(crate) fn is_stone(self) -> bool {
+        self.0 < Self::BORDER.0
+    }
+
     pub fn cell(self) -> Cell {
         Cell(self.0 / 8)
     }
 
-    fn port(self) -> usize {
+    pub(crate) fn port(self) -> usize {
         usize::from(self.0 % 8)
     }
 }
@@ -156,19 +161,6 @@ impl Board {
         }
     }
 
-    /// What this oriented tile would do on the cell that `seat` faces: for each path that ends there,
-    /// where it would end then. Near the border and late in a game, many tiles do the same.
-    pub(crate) fn effect(&mut self, seat: usize, oriented: &OrientedTile) -> u128 {
-        let cell = self.stone(seat).cell();
-        let ends = *self.ports(cell);
-        self.lay(cell, oriented);
-        let joined =
-            |end: End| if end == End::BORDER || end.cell() == cell { 0 } else { self.far(end).0 };
-        let effect = ends.into_iter().fold(0, |effect, end| effect << 16 | u128::from(joined(end)));
-        self.lift(cell, oriented);
-        effect
-    }
-
     /// Whether `seat`'s stone stays in if the cell that it faces gets this oriented tile.
     pub(crate) fn survives(&self, seat: usize, oriented: &OrientedTile) -> bool {
         let mut end = self.stone(seat);
@@ -187,12 +179,56 @@ impl Board {
         !self.survives(seat, oriented) && self.standing().iter().any(stays)
     }
 
-    /// For each port of the cell that `seat` faces, the orientations by which its stone leaves there for good.
+    /// The ports of an empty cell whose other ends pass `test`, a bit each.
     #[inline(always)]
-    pub(crate) fn exits(&self, seat: usize) -> [OrientedTileSet; 8] {
+    pub(crate) fn ports_where(&self, cell: Cell, test: impl Fn(End) -> bool) -> u8 {
+        let mut ports = 0;
+        for (port, &end) in self.ports(cell).iter().enumerate() {
+            ports |= u16::from(test(end)) << port;
+        }
+        ports as u8
+    }
+
+    /// The ports of an empty cell that lead to another empty cell, a bit each.
+    #[inline(always)]
+    pub(crate) fn live_ports(&self, cell: Cell) -> u8 {
+        self.ports_where(cell, |end| end.is_port() & (end.cell() != cell))
+    }
+
+    /// How many paths run between two empty cells.
+    #[inline(always)]
+    pub(crate) fn ports_between(&self, cell: Cell, other: Cell) -> u8 {
+        self.ports(cell).iter().map(|end| u16::from(end.cell() == other)).sum::<u16>() as u8
+    }
+
+    /// For each port of its cell, the orientations by which a path that comes in at `entry` leaves there for good.
+    #[inline(always)]
+    pub(super) fn exits(&self, entry: End) -> [OrientedTileSet; 8] {
+        if self.ports_between(entry.cell(), entry.cell()) == 0 {
+            return *OrientedTileSet::joining(entry.port());
+        }
         let mut exits = [OrientedTileSet::NONE; 8];
-        self.trace(self.stone(seat), OrientedTileSet::ALL, 0, &mut exits);
+        self.trace(entry, OrientedTileSet::ALL, 0, &mut exits);
         exits
+    }
+
+    /// For each port of the cell that `seat` faces, the kinds that can take its stone out by that port.
+    #[inline(always)]
+    pub(crate) fn exit_kinds(&self, seat: usize) -> [Kinds; 8] {
+        let entry = self.stone(seat);
+        match self.ports_between(entry.cell(), entry.cell()) {
+            0 => *Kinds::joining(entry.port()),
+            _ => self.exits(entry).map(OrientedTileSet::kinds),
+        }
+    }
+
+    /// The orientations that keep `seat`'s stone in, if they are laid on the cell that it faces.
+    #[inline(always)]
+    pub(crate) fn safe_tiles(&self, seat: usize) -> OrientedTileSet {
+        let entry = self.stone(seat);
+        let exits = self.exits(entry);
+        bits(self.live_ports(entry.cell()).into())
+            .fold(OrientedTileSet::NONE, |safe, port| safe | exits[port])
     }
 
     fn trace(

@@ -77,18 +77,43 @@ proptest! {
         for Turn { before, seat, .. } in turns {
             let Deal { mut board, .. } = Deal::from_view(&deck, &before.view(seat), seat.index());
             let untouched = board.clone();
-            let exits = board.exits(seat.index());
+            let exits = board.exits(board.stone(seat.index()));
             let cell = board.stone(seat.index()).cell();
             for choice in setup.deck.iter().flat_map(|tile| before.moves_of(tile.id)) {
                 let oriented = deck.oriented(choice);
                 let landing = before.landing(seat, choice);
                 assert_eq!(board.survives(seat.index(), oriented), landing.is_some());
+                assert_eq!(board.safe_tiles(seat.index()).has(oriented), landing.is_some());
                 let leads = |(end, orientations): (&End, OrientedTileSet)| orientations.has(oriented).then(|| end.is_port().then_some(*end));
                 let traced: Vec<_> = board.ports(cell).iter().zip(exits).filter_map(leads).collect();
                 assert_eq!(traced, [landing.map(|stone| End::of(stone, size))]);
                 board.lay(cell, oriented);
                 board.lift(cell, oriented);
                 assert!(board.is_like(&untouched));
+            }
+        }
+    }
+
+    #[test]
+    fn tiles_have_the_same_effect_just_when_they_join_the_same_ends(size in 3..=5_usize, seats in 2..=8_usize, seed: u64) {
+        let (setup, turns) = random_game(size, seats, seed);
+        let Turn { before, seat, .. } = &turns[seed as usize % turns.len()];
+        let Deal { board, .. } = Deal::from_view(&Deck::new(&setup), &before.view(*seat), seat.index());
+        let cell = board.stone(seat.index()).cell();
+        let paths: Vec<End> = board.ports(cell).iter().copied().filter(|&end| end != End::BORDER && end.cell() != cell).collect();
+        for likeness in [Likeness::Paths, Likeness::Cells] {
+            let name = |end: End| (end.cell().index(), (likeness == Likeness::Paths || end.is_stone()).then(|| end.port()));
+            let effects = Effects::new(&board, seat.index(), likeness);
+            let outcome = |oriented| {
+                let mut after = board.clone();
+                after.lay(cell, oriented);
+                let mut joins: Vec<_> = paths.iter().map(|&end| (name(end), name(after.ports(end.cell())[end.port()]))).collect();
+                joins.sort();
+                (effects.key(effects.exits(oriented)), joins)
+            };
+            let outcomes: Vec<_> = (0..KINDS).flat_map(|kind| Kind::new(kind).orientations()).map(outcome).collect();
+            for (one, other) in outcomes.iter().flat_map(|one| outcomes.iter().map(move |other| (one, other))) {
+                assert_eq!(one.0 == other.0, one.1 == other.1, "{likeness:?}");
             }
         }
     }

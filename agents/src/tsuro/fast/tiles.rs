@@ -34,7 +34,10 @@ struct Catalogue {
     patterns: Vec<Paths>,
     orientations: [[OrientedTile; 4]; KINDS],
     distinct: [u8; KINDS],
+    /// The orientations that do not repeat an earlier rotation.
+    different: OrientedTileSet,
     joining: [[OrientedTileSet; 8]; 8],
+    joining_kinds: [[Kinds; 8]; 8],
 }
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
@@ -54,8 +57,13 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
                 1 << oriented.kind.0;
         }
     }
-    let distinct = std::array::from_fn(|kind| patterns[kind].distinct_rotations());
-    Catalogue { patterns, orientations, distinct, joining }
+    let distinct: [u8; KINDS] = std::array::from_fn(|kind| patterns[kind].distinct_rotations());
+    let different =
+        OrientedTileSet([0, 1, 2, 3].map(|rotation| {
+            (0..KINDS).map(|kind| u64::from(rotation < distinct[kind]) << kind).sum()
+        }));
+    let joining_kinds = joining.map(|sets| sets.map(OrientedTileSet::kinds));
+    Catalogue { patterns, orientations, distinct, different, joining, joining_kinds }
 });
 
 impl Kind {
@@ -115,6 +123,12 @@ impl Kinds {
         Self(kinds.iter().fold(0, |set, kind| set | 1 << kind.0))
     }
 
+    /// For each port, the kinds that can be turned to join it to `port`.
+    #[inline(always)]
+    pub(crate) fn joining(port: usize) -> &'static [Self; 8] {
+        &CATALOGUE.joining_kinds[port]
+    }
+
     pub(crate) fn has(self, kind: Kind) -> bool {
         self.0 >> kind.0 & 1 == 1
     }
@@ -124,8 +138,33 @@ impl Kinds {
         self.0.count_ones() as usize
     }
 
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     pub(crate) fn iter(self) -> impl Iterator<Item = Kind> {
         bits(self.0).map(Kind::new)
+    }
+}
+
+impl BitAnd for Kinds {
+    type Output = Self;
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for Kinds {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Not for Kinds {
+    type Output = Self;
+    fn not(self) -> Self {
+        Self(self.0 ^ ((1 << KINDS) - 1))
     }
 }
 
@@ -142,8 +181,23 @@ impl OrientedTileSet {
         &CATALOGUE.joining[port]
     }
 
-    #[cfg(test)]
-    pub(super) fn has(self, oriented: &OrientedTile) -> bool {
+    /// Every rotation of these kinds.
+    pub(crate) fn of(kinds: Kinds) -> Self {
+        Self([kinds.0; 4])
+    }
+
+    /// Shows `take` each of its orientations that differ. For each rotation, the kinds begin at the `first` and wrap round.
+    #[inline(always)]
+    pub(crate) fn for_each(self, first: usize, mut take: impl FnMut(&'static OrientedTile)) {
+        let catalogue = &*CATALOGUE;
+        for (rotation, kinds) in (self & catalogue.different).0.into_iter().enumerate() {
+            for after in bits(kinds.rotate_right(first as u32)) {
+                take(&catalogue.orientations[(first + after) % 64][rotation]);
+            }
+        }
+    }
+
+    pub(crate) fn has(self, oriented: &OrientedTile) -> bool {
         Kinds(self.0[usize::from(oriented.rotation)]).has(oriented.kind)
     }
 

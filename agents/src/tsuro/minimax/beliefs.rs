@@ -5,7 +5,10 @@
 
 use turnstone_sdk::tsuro::MAX_SEATS;
 
+use super::expander::Expander;
+use super::expectation::expectation;
 use super::move_list::MoveList;
+use crate::tsuro::choices::Holding;
 use crate::tsuro::fast::{KINDS, Kind, OrientedTile};
 use crate::tsuro::position::Position;
 
@@ -28,21 +31,33 @@ struct MoveLikelihood {
     careless: f32,
 }
 
+impl MoveLikelihood {
+    /// For a move that loses at once, against about 1 for a good one.
+    const FATAL: Self = Self { skilled: 1e-6, careless: 1e-3 };
+}
+
 impl Beliefs {
     pub(super) fn new() -> Self {
         Self { skill: [PRIOR_SKILL; MAX_SEATS] }
     }
 
-    /// Learns from the mover's choice of `oriented`. `list` has every move that it might have made.
-    pub(super) fn weigh(&mut self, position: &Position, list: &MoveList, oriented: &OrientedTile) {
-        let (likelihoods, made) = likelihoods(list, oriented);
+    /// Learns from the mover's choice of `oriented`.
+    pub(super) fn weigh(
+        &mut self,
+        position: &mut Position,
+        expander: &mut Expander,
+        oriented: &'static OrientedTile,
+    ) {
+        let list = expander.all_moves(position);
+        let share = expander.evaluate_known(position, oriented).shares[list.mover];
+        let (likelihoods, made) = likelihoods(position, &list, oriented, share);
         // What each of the two places in the rest of its hand could hold: how many tiles, with what likelihood.
         let rest = |kind: Kind| {
             let copies = position.copies(kind) - usize::from(kind == oriented.kind);
             (copies as f32, likelihoods[kind.index()])
         };
         let place = |nth| -> Vec<_> {
-            if list.hidden > nth {
+            if position.hidden(list.mover) > nth {
                 position.state.unseen.iter().map(rest).collect()
             } else {
                 vec![(1.0, MoveLikelihood::default())]
@@ -69,27 +84,37 @@ impl Beliefs {
 /// The likelihood of each kind, and of the move that was made. A player picks a move from its hand with a
 /// chance in step with the move's likelihood.
 fn likelihoods(
+    position: &Position,
     list: &MoveList,
     oriented: &OrientedTile,
+    share: f32,
 ) -> ([MoveLikelihood; KINDS], MoveLikelihood) {
-    /// The likelihood of a move that loses at once, against about 1 for a good one.
-    const FATAL: f32 = 1e-3;
-    let logit = |share: f32| (share.clamp(0.01, 0.99) / (1.0 - share.clamp(0.01, 0.99))).ln();
-    let baseline = logit(list.expectation()[list.mover]);
-    let mut likelihoods = [MoveLikelihood::default(); KINDS];
-    let mut made = MoveLikelihood { skilled: FATAL * FATAL, careless: FATAL };
-    for scored in &list.moves {
-        let gain = (logit(scored.shares[list.mover]) - baseline) / TEMPERATURE;
-        let turns = 4.0 / scored.oriented.kind.orientations().len() as f32;
-        let likelihood = match scored.safe {
-            true => MoveLikelihood { skilled: gain.clamp(-9.0, 9.0).exp(), careless: turns },
-            false => MoveLikelihood { skilled: FATAL * FATAL, careless: FATAL },
-        };
-        likelihoods[scored.oriented.kind.index()].skilled += likelihood.skilled;
-        likelihoods[scored.oriented.kind.index()].careless += likelihood.careless;
-        if scored.oriented == oriented {
-            made = likelihood;
+    let baseline = expectation(list, position).shares[list.mover];
+    let safe = position.board.safe_tiles(list.mover);
+    let mut likelihoods = [MoveLikelihood::FATAL; KINDS];
+    for kind in position.state.unseen.iter() {
+        let rotations = kind.rotations().iter().filter(|rotation| safe.has(rotation));
+        likelihoods[kind.index()].careless += rotations.count() as f32;
+    }
+    for scored in list.moves.iter().filter(|scored| scored.safe) {
+        let Holding::Unseen(kinds) = scored.holding else { continue };
+        let skilled = appeal(scored.shares[list.mover], baseline);
+        for kind in kinds.iter() {
+            likelihoods[kind.index()].skilled += skilled;
         }
     }
-    (likelihoods, made)
+    if !safe.has(oriented) {
+        return (likelihoods, MoveLikelihood::FATAL);
+    }
+    let turns = 4.0 / oriented.kind.orientations().len() as f32;
+    // The list may have judged this move by another tile that has the same effect.
+    let skilled = appeal(share, baseline).min(likelihoods[oriented.kind.index()].skilled);
+    (likelihoods, MoveLikelihood { skilled, careless: turns })
+}
+
+/// The likelihood that a skilled seat makes a move with this `share` of the win, where it expects the `baseline`.
+fn appeal(share: f32, baseline: f32) -> f32 {
+    let [share, baseline] = [share, baseline].map(|share| share.clamp(0.01, 0.99));
+    let gain = (share / (1.0 - share) * (1.0 - baseline) / baseline).ln() / TEMPERATURE;
+    gain.clamp(-9.0, 9.0).exp()
 }

@@ -1,7 +1,11 @@
-//! The strongest Tsuro player. To read it, start at `search`, then `move_list`.
+//! The strongest Tsuro player. To read it, start at `search`, then `expectation`.
 
 mod beliefs;
+mod ending;
+mod expander;
+mod expectation;
 mod move_list;
+mod ranking;
 mod root;
 mod search;
 #[cfg(test)]
@@ -15,13 +19,13 @@ use turnstone_sdk::rand::rngs::Xoshiro256PlusPlus;
 use turnstone_sdk::tsuro::{Event, HAND, MAX_SEATS, Move, Setup, Tsuro, View};
 use turnstone_sdk::{Agent, Analysis, Budget, Seat, Start, Turn};
 
-use super::eval::Network;
+use super::eval::{Network, Policy};
 use super::fast::{Deal, Deck, OrientedTile};
 use super::position::Position;
 use crate::settings::{Setting, SettingError};
 use beliefs::Beliefs;
+use expander::Expander;
 pub use root::Root;
-use search::Expander;
 
 /// The positions searched while getting ready.
 const WARM_UP_NODES: u64 = 100;
@@ -70,8 +74,9 @@ impl Minimax {
         // No tile is dealt yet. A short search on a made-up hand gets the tables built and the weights
         // into the processor's cache, which would else be charged to the first turn.
         let budget = &Budget::nodes(if start.budget.is_spent() { 0 } else { WARM_UP_NODES });
-        let root = Root::plain(&agent.settings.network, budget);
-        root.analyse(&mut Position::new(&opening, 0, HAND, agent.skill(0)), &mut agent.rng, |_| {});
+        let Settings { network, policy, .. } = &agent.settings;
+        let root = Root { network, policy: policy.as_deref(), budget, threads: None };
+        root.analyse(&mut Position::new(&opening, 0, HAND, agent.skill(0)), |_| {});
         agent
     }
 
@@ -105,18 +110,18 @@ impl Minimax {
         let seen = Deal::from_view(&self.deck, view, me);
         let mut position = Position::new(&seen, me, HAND, self.skill(me));
         let choice = |oriented: &OrientedTile| self.deck.choice(&view.hand, oriented);
-        let Settings { network, search, endgame, .. } = &self.settings;
+        let Settings { network, policy, search, endgame, .. } = &self.settings;
 
         let nothing = Budget::nodes(0);
         let root = Root {
             network,
+            policy: policy.as_deref(),
             budget: if *search { budget } else { &nothing },
             threads: self.threads.as_ref(),
         };
-        let solved = endgame.then(|| search::solve(&mut position)).flatten();
-        let found = solved.unwrap_or_else(|| {
-            root.analyse(&mut position, &mut self.rng, |oriented| propose(choice(oriented)))
-        });
+        let solved = endgame.then(|| ending::solve(&mut position)).flatten();
+        let found = solved
+            .unwrap_or_else(|| root.analyse(&mut position, |oriented| propose(choice(oriented))));
         self.followed = Some(position);
         let moves =
             found.moves.iter().map(|&(oriented, value)| (choice(oriented), value)).collect();
@@ -126,16 +131,15 @@ impl Minimax {
     }
 
     /// Updates the beliefs and the followed position with a move, my own or an opponent's.
-    fn watch(&mut self, oriented: &OrientedTile) {
+    fn watch(&mut self, oriented: &'static OrientedTile) {
         let Some(mut position) = self.followed.take() else { return };
         let me = position.me;
         let mover = position.mover();
         if mover != me && position.state.round.alive.has(me) && self.settings.skill {
             position.skill = self.skill(me);
             position.skill[mover] = 1.0;
-            let list =
-                Expander::new(&self.settings.network, &mut self.rng).all_moves(&mut position);
-            self.beliefs.weigh(&position, &list, oriented);
+            let mut expander = Expander::new(&self.settings.network, None);
+            self.beliefs.weigh(&mut position, &mut expander, oriented);
         }
         position.play(oriented);
         self.followed = Some(position);
@@ -153,10 +157,9 @@ pub(crate) fn forecast_tsuro(
     let deck = Deck::new(setup);
     let me = seat.index();
     let mut position = Position::new(&Deal::from_view(&deck, view, me), me, HAND, [1.0; MAX_SEATS]);
-    let network = Network::trained();
-    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+    let (network, policy) = (Network::trained(), Policy::trained());
     let shares =
-        Root::plain(&network, budget).shares_after(&mut position, deck.oriented(choice), rng);
+        Root::plain(&network, &policy, budget).shares_after(&mut position, deck.oriented(choice));
     shares[..setup.starts.len()].iter().map(|&share| share.into()).collect()
 }
 
@@ -194,7 +197,7 @@ pub fn analyse_tsuro(setup: &Setup, view: &View, seat: Seat, budget: &Budget) ->
     )
 }
 
-const KEYS: [&str; 5] = ["threads", "weights", "search", "skill", "endgame"];
+const KEYS: [&str; 6] = ["threads", "weights", "policy", "search", "skill", "endgame"];
 const MAX_THREADS: usize = 256;
 
 /// What can follow `minimax:` in an agent's name, such as `threads=4,skill=off`.
@@ -203,6 +206,7 @@ pub(crate) struct Settings {
     network: Arc<Network>,
     threads: usize,
     // Each idea can be switched off, to measure what it is worth.
+    policy: Option<Arc<Policy>>,
     search: bool,
     skill: bool,
     endgame: bool,
@@ -210,7 +214,14 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { network: Network::trained(), threads: 1, search: true, skill: true, endgame: true }
+        Self {
+            network: Network::trained(),
+            policy: Some(Policy::trained()),
+            threads: 1,
+            search: true,
+            skill: true,
+            endgame: true,
+        }
     }
 }
 
@@ -221,6 +232,12 @@ impl Settings {
             match setting.key {
                 "threads" => settings.threads = setting.count_up_to(MAX_THREADS)?,
                 "weights" => settings.network = Arc::new(setting.file(Network::from_bytes)?),
+                "policy" => {
+                    settings.policy = match setting.on_or_off() {
+                        Ok(is_on) => is_on.then(Policy::trained),
+                        Err(_) => Some(Arc::new(setting.file(Policy::from_bytes)?)),
+                    }
+                }
                 "search" => settings.search = setting.on_or_off()?,
                 "skill" => settings.skill = setting.on_or_off()?,
                 "endgame" => settings.endgame = setting.on_or_off()?,

@@ -2,13 +2,13 @@
 //! still in contention.
 
 use rayon_core::ThreadPool;
-use turnstone_sdk::rand::Rng;
 use turnstone_sdk::{Analysis, Budget};
 
-use super::move_list::{Holding, ScoredMove};
-use super::search::{Expander, Search};
-use crate::tsuro::eval::Network;
-use crate::tsuro::fast::OrientedTile;
+use super::expander::Expander;
+use super::move_list::ScoredMove;
+use super::search::{MIN_EFFORT, Search};
+use crate::tsuro::eval::{Network, Policy};
+use crate::tsuro::fast::{Effects, Likeness, OrientedTile};
 use crate::tsuro::position::{Position, Shares};
 
 /// Each move's effort in the first round.
@@ -24,14 +24,15 @@ const KEPT_SHARE: f32 = 1e-3;
 
 pub struct Root<'a> {
     pub(super) network: &'a Network,
+    pub(super) policy: Option<&'a Policy>,
     pub(super) budget: &'a Budget,
     pub(super) threads: Option<&'a ThreadPool>,
 }
 
 impl<'a> Root<'a> {
     /// The search on one thread.
-    pub fn plain(network: &'a Network, budget: &'a Budget) -> Self {
-        Self { network, budget, threads: None }
+    pub fn plain(network: &'a Network, policy: &'a Policy, budget: &'a Budget) -> Self {
+        Self { network, policy: Some(policy), budget, threads: None }
     }
 
     /// Each seat's share of the win after one move, which gets the whole budget.
@@ -39,11 +40,10 @@ impl<'a> Root<'a> {
         &self,
         position: &mut Position,
         oriented: &'static OrientedTile,
-        rng: &mut impl Rng,
     ) -> Shares {
-        let mut search = Search::new(Expander::new(self.network, rng), self.budget, self.threads);
-        let mut moves = Vec::new();
-        search.expander.add_move(position, oriented, Holding::Known, &mut moves);
+        let mut search =
+            Search::new(Expander::new(self.network, self.policy), self.budget, self.threads);
+        let mut moves = [search.expander.evaluate_known(position, oriented)];
         let mut effort = FIRST_EFFORT;
         while moves[0].needs_search() && !self.budget.is_spent() && effort < MAX_EFFORT {
             search.improve_all(position, &mut [(&mut moves[0], effort)], 1);
@@ -57,16 +57,18 @@ impl<'a> Root<'a> {
     pub fn analyse(
         &self,
         position: &mut Position,
-        rng: &mut impl Rng,
         mut propose: impl FnMut(&'static OrientedTile),
     ) -> Analysis<&'static OrientedTile> {
         let me = position.me;
-        let mut search = Search::new(Expander::new(self.network, rng), self.budget, self.threads);
-        let mut moves = Vec::new();
+        let mut search =
+            Search::new(Expander::new(self.network, self.policy), self.budget, self.threads);
+        let effects = Effects::new(&position.board, me, Likeness::Paths);
+        let mut moves: Vec<ScoredMove> = Vec::new();
         for oriented in position.known_moves() {
-            search.expander.add_move(position, oriented, Holding::Known, &mut moves);
+            if !moves.iter().any(|scored| are_alike(&effects, scored.oriented, oriented)) {
+                moves.push(search.expander.evaluate_known(position, oriented));
+            }
         }
-        let repeats: Vec<_> = moves.extract_if(.., |scored| scored.same_as.is_some()).collect();
         self.budget.spend(moves.len() as u64);
         let mut effort = FIRST_EFFORT;
         loop {
@@ -76,8 +78,10 @@ impl<'a> Root<'a> {
                 break;
             }
             search.kept_effort = KEPT_SHARE * effort;
-            for scored in &mut moves {
-                scored.forget_below(search.kept_effort);
+            if search.kept_effort > MIN_EFFORT {
+                for scored in &mut moves {
+                    scored.forget_below(search.kept_effort);
+                }
             }
             let tasks = contenders(&mut moves, me, effort).map(|scored| (scored, effort));
             search.improve_all(position, &mut tasks.collect::<Vec<_>>(), 1);
@@ -85,14 +89,17 @@ impl<'a> Root<'a> {
         }
         let mut values = Vec::new();
         for scored in &moves {
-            let is_same = |other: &&ScoredMove| {
-                (other.oriented.kind, other.effect) == (scored.oriented.kind, scored.effect)
-            };
-            let alike = [scored].into_iter().chain(repeats.iter().filter(is_same));
-            values.extend(alike.map(|same| (same.oriented, f64::from(scored.shares[me]))));
+            let alike =
+                position.known_moves().filter(|same| are_alike(&effects, same, scored.oriented));
+            values.extend(alike.map(|same| (same, f64::from(scored.shares[me]))));
         }
         Analysis::new(values, search.depth, self.budget.nodes_spent())
     }
+}
+
+/// Whether two moves use the same tile and leave the same board.
+fn are_alike(effects: &Effects, one: &OrientedTile, other: &OrientedTile) -> bool {
+    one.kind == other.kind && effects.key(effects.exits(one)) == effects.key(effects.exits(other))
 }
 
 /// Whether more search could change the move: none is sure to win, and two or more do not lose at once.

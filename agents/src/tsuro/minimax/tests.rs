@@ -1,12 +1,14 @@
 //! Holds the search to brute force, and checks what it learns from play.
 
 use turnstone_sdk::rand::{SeedableRng, rngs::StdRng};
+use turnstone_sdk::tsuro::best_of_hand;
 use turnstone_sdk::{Actor, Game};
 
+use super::expectation::{BestHeld, expectation};
 use super::*;
-
+use crate::tsuro::choices::Holding;
 use crate::tsuro::fast::tests::{Turn, random_game};
-use crate::tsuro::fast::{Cell, KINDS, Kind};
+use crate::tsuro::fast::{Kind, Kinds};
 
 /// Plain minimax on the plain rules, for a game with nothing left to draw.
 fn brute_force(game: &Tsuro, me: Seat) -> f64 {
@@ -128,28 +130,98 @@ fn with_no_limit_the_search_ends_and_finds_the_same_best_moves() {
     }
 }
 
+/// The positions of a random game just after each move, as the seat that made it sees them.
+fn replies(size: usize, seats: usize, seed: u64) -> impl Iterator<Item = Position> {
+    let (setup, turns) = random_game(size, seats, seed);
+    let deck = Deck::new(&setup);
+    let positions = turns.into_iter().map(move |Turn { before, seat, choice, .. }| {
+        let deal = Deal::from_view(&deck, &before.view(seat), seat.index());
+        let mut position = Position::new(&deal, seat.index(), HAND, [1.0; MAX_SEATS]);
+        position.play(deck.oriented(choice));
+        position
+    });
+    positions.filter(|position| position.state.round.winners.is_none())
+}
+
+/// Each way to pick `count` of the `tiles`.
+fn hands_of(tiles: &[Kind], count: usize) -> Vec<Vec<Kind>> {
+    if count == 0 {
+        return vec![Vec::new()];
+    }
+    let with_first = |first: usize| {
+        let rests = hands_of(&tiles[first + 1..], count - 1).into_iter();
+        rests.map(move |rest| [&[tiles[first]], &rest[..]].concat())
+    };
+    (0..tiles.len()).flat_map(with_first).collect()
+}
+
 #[test]
 fn a_reply_is_worth_the_mean_over_every_hand_of_its_best_move() {
-    let network = Network::trained();
-    let (setup, turns) = random_game(4, 3, 1);
-    for Turn { before, seat, choice, .. } in &turns[..4] {
-        let deck = Deck::new(&setup);
-        let deal = Deal::from_view(&deck, &before.view(*seat), seat.index());
-        let mut position = Position::new(&deal, seat.index(), HAND, [1.0; MAX_SEATS]);
-        position.play(deck.oriented(*choice));
-        let list = Expander::new(&network, &mut StdRng::seed_from_u64(1)).all_moves(&mut position);
+    let (network, policy) = (Network::trained(), Policy::trained());
+    let mut expander = Expander::new(&network, Some(&policy));
+    // The deck for 7 by 7 has two tiles of some kinds.
+    let small = (0..20).flat_map(|seed| replies(4, 2 + seed as usize % 3, seed));
+    for mut position in small.chain(replies(7, 2, 1)) {
+        let list = expander.all_moves(&mut position);
         let mover = list.mover;
-        let tiles: Vec<Kind> = position.state.unseen.iter().collect();
-        let hands =
-            (0..1_u32 << tiles.len()).filter(|hand| hand.count_ones() as usize == list.hidden);
-        let best = |hand: u32| {
-            let held = |kind| (0..tiles.len()).any(|at| hand >> at & 1 == 1 && tiles[at] == kind);
-            let scored_moves = list.moves.iter().filter(|scored| held(scored.oriented.kind));
-            scored_moves.map(|scored| scored.shares[mover]).fold(0.0, f32::max)
+        let unseen = position.state.unseen.iter();
+        let tiles: Vec<Kind> = unseen.flat_map(|kind| vec![kind; position.copies(kind)]).collect();
+        let best = |hand: &Vec<Kind>| {
+            let held = list.moves.iter().filter(|scored| match scored.holding {
+                Holding::Known => true,
+                Holding::Unseen(kinds) => !(kinds & Kinds::of(hand)).is_empty(),
+            });
+            held.map(|scored| scored.shares[mover]).reduce(f32::max).expect("every hand has a move")
         };
-        let bests: Vec<f32> = hands.map(best).collect();
-        let mean = bests.iter().sum::<f32>() / bests.len() as f32;
-        assert!((list.expectation()[mover] - mean).abs() < 1e-4);
+        let bests: Vec<f32> = hands_of(&tiles, position.hidden(mover)).iter().map(best).collect();
+        let mean = bests.iter().map(|&best| f64::from(best)).sum::<f64>() / bests.len() as f64;
+        let expected = expectation(&list, &position).shares;
+        assert!((f64::from(expected[mover]) - mean).abs() < 1e-4);
+        assert!((expected.iter().sum::<f32>() - 1.0).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn a_whole_deck_agrees_with_the_formula() {
+    let position = replies(6, 2, 1).next().unwrap();
+    let mut hand = BestHeld::new(&position);
+    assert_eq!(position.state.unseen.len(), 32);
+    for (kind, formula) in position.state.unseen.iter().zip(best_of_hand(32, 3)) {
+        let chance = hand.next(Holding::Unseen(Kinds::of(&[kind])));
+        assert!((f64::from(chance) - formula).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn the_policys_first_choice_loses_far_less_than_an_average_one() {
+    let (network, policy) = (Network::trained(), Policy::trained());
+    let mut expander = Expander::new(&network, Some(&policy));
+    for (size, seats) in [(4, 2), (6, 2), (6, 4), (6, 8), (12, 3)] {
+        let (mut first, mut average) = (0.0, 0.0);
+        for mut position in (0..20).flat_map(|seed| replies(size, seats, seed)).take(150) {
+            let (mover, mut choices) = (position.mover(), position.safe_choices());
+            policy.judge(&mut position, &mut choices);
+            choices.sort_by(|a, b| b.odds.total_cmp(&a.odds));
+            let scored = choices.iter().map(|choice| expander.evaluate(&mut position, choice));
+            let shares: Vec<f32> = scored.map(|scored| scored.shares[mover]).collect();
+            let Some(best) = shares.iter().copied().reduce(f32::max) else { continue };
+            first += best - shares[0];
+            average += best - shares.iter().sum::<f32>() / shares.len() as f32;
+        }
+        assert!(first < 0.5 * average, "{size}, {seats}: {first} and {average}");
+    }
+}
+
+#[test]
+fn a_position_that_was_searched_in_evaluates_as_a_fresh_one_does() {
+    let (network, policy) = (Network::trained(), Policy::trained());
+    let mut expander = Expander::new(&network, Some(&policy));
+    for mut position in [4, 6, 12].into_iter().flat_map(|size| replies(size, 3, 1)) {
+        let fresh = position.clone();
+        for scored in expander.all_moves(&mut position).moves {
+            let again = expander.evaluate_known(&mut fresh.clone(), scored.oriented);
+            assert_eq!(scored.shares, again.shares);
+        }
     }
 }
 
@@ -208,40 +280,4 @@ fn it_tells_a_skilled_opponent_from_a_careless_one() {
     };
     let (skilled, careless) = (judged("minimax"), judged("safe"));
     assert!(skilled > 0.8 && careless < 0.4, "{skilled} and {careless}");
-}
-
-#[test]
-fn moves_with_the_same_effect_leave_the_same_board() {
-    let (mut same, mut different) = (0, 0);
-    let (setup, turns) = random_game(6, 3, 2);
-    for Turn { before, seat, .. } in &turns {
-        let mut board =
-            Deal::from_view(&Deck::new(&setup), &before.view(*seat), seat.index()).board;
-        let cell = board.stone(seat.index()).cell();
-        let empty = before
-            .view(*seat)
-            .board
-            .concat()
-            .into_iter()
-            .enumerate()
-            .filter(|(_, tile)| tile.is_none());
-        let others: Vec<Cell> = empty
-            .map(|(index, _)| Cell::at(index / 6, index % 6, 6))
-            .filter(|&other| other != cell)
-            .collect();
-        let outcome = |oriented| {
-            let mut after = board.clone();
-            after.lay(cell, oriented);
-            let ports: Vec<_> = others.iter().map(|&other| *after.ports(other)).collect();
-            (board.effect(seat.index(), oriented), (ports, after.standing()))
-        };
-        let outcomes: Vec<_> =
-            (0..KINDS).flat_map(|kind| Kind::new(kind).orientations()).map(outcome).collect();
-        for (one, other) in outcomes.iter().zip(&outcomes[1..]) {
-            assert!(one.0 != other.0 || one.1 == other.1);
-            same += usize::from(one.0 == other.0);
-            different += usize::from(one.1 != other.1);
-        }
-    }
-    assert!(same > 20 && different > 20, "{same} and {different}");
 }
