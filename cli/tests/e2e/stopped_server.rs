@@ -67,8 +67,8 @@ fn an_action_is_stored_and_play_waits_for_the_real_server() {
     succeeds(&mut admin(&host, "start hw"));
     let status = json_of(&mut admin(&host, "status hw --json"));
     assert_eq!((&status["state"], &status["played"]), (&json!("running"), &json!(0)));
-    // The action is the start, with its schedule.
-    assert_eq!(journal(&host.folder).len(), before + 2);
+    // The action is the start, with its schedule and who did it.
+    assert_eq!(journal(&host.folder).len(), before + 3);
 
     host.kill_and_restart();
     wait_until("a result", || json_of(&mut admin(&host, "status hw --json"))["played"] != 0);
