@@ -41,7 +41,7 @@ pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::schema;
 pub use step::{Penalty, Step};
-pub use table::{Limits, Table, Terms};
+pub use table::{Limits, Table, Terms, time_in_words};
 pub use text::{counted, no_such, no_such_among_many, printable, printable_json};
 pub use turnstone_games::{Games, Seat};
 

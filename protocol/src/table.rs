@@ -70,7 +70,8 @@ impl Limits {
     }
 }
 
-fn time_in_words(ms: u64) -> String {
+/// A time in seconds if it is a whole number of them, and otherwise in milliseconds.
+pub fn time_in_words(ms: u64) -> String {
     if ms.is_multiple_of(1000) { format!("{} s", ms / 1000) } else { format!("{ms} ms") }
 }
 

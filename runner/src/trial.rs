@@ -263,9 +263,14 @@ impl Trial<'_> {
         let table = Terms { opening, ..shortened(terms) };
         let played = play_against(self.catalog, &runnable, &table, seat, opponent, Some(patience))?;
         let log = &played.logs[seat];
-        let count = counted(moves(&played, seat), "legal move");
+        let count = moves(&played, seat);
+        let outcome = if played.record.results.iter().all(|result| result.fault.is_none()) {
+            format!("it played the whole game, in {}", counted(count, "move"))
+        } else {
+            counted(count, "legal move")
+        };
         *self.log += &format!(
-            "trial: {}, in seat {seat} of {}: {count}\n",
+            "trial: {}, in seat {seat} of {}: {outcome}\n",
             game_of(program, terms),
             terms.seats()
         );

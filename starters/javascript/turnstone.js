@@ -128,9 +128,9 @@ function asMove(value) {
   if (!isPromise && !["undefined", "function", "symbol"].includes(typeof value)) return value;
   const quoted = isPromise ? "a Promise" : inspect(value);
   const advice = isPromise
-    ? "`choose` cannot be `async`."
-    : "Make every path return one of `turn.legal`, even when every move loses.";
-  console.error(`error: \`choose\` returned ${quoted}, which is not a move. ${advice}`);
+    ? "cannot be `async`"
+    : "must return one of `turn.legal` on every path, even when every move loses";
+  console.error(`error: \`choose\` ${advice}`);
   return quoted;
 }
 

@@ -173,7 +173,7 @@ def test_a_version_that_crashes_on_its_second_move_does_not_replace_one_that_wor
     assert failed.stdout.count("KeyError: 'oops'") == 1 and "version 1 is in play" in failed.stderr
     assert "in choose" in failed.stdout and 'turnstone.py"' not in failed.stdout
     page = hw.request("/tournaments/hw5/me", "Ada").text
-    assert "before it had made its move: KeyError: 'oops'" in page
+    assert "while it was choosing a move: KeyError: 'oops'" in page
 
     assert "version 1 is graded as it is" in hw.submit("Bo", "crashes", status=1).stderr
     hw.until_idle()

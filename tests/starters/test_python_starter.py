@@ -62,7 +62,7 @@ def test_a_move_may_have_other_forms_and_what_is_no_move_is_quoted(write_agent, 
     out, err = launch(write_agent("return left.pop(0)", after=values)).finish(0, start(1), *turns)
     sent = [json.loads(line)["move"] for line in out.splitlines()[1:]]
     assert sent == [{"row": 0, "col": 2}] * len(moves) + [repr(eval(text)) for text in others]
-    assert "returned (1, {'row': 0}), which is not a move. If that is a value and a move" in err
+    assert "`choose` must return only the move, and not a value with it" in err
 
 
 def test_a_pool_of_processes_is_not_taken_for_a_late_program(write_agent, launch):

@@ -91,3 +91,4 @@ def test_on_a_server_it_shows_where_it_is_once_it_is_late(probe, mock, act, doin
     lines = map(bytes.decode, agent.process.stderr)
     assert doing in next(line for line in lines if line.endswith("when its time ran out:\n"))
     assert next(lines).split()[1] in (act, "choose")
+    assert "`choose` has still not returned" in next(line for line in lines if "Ctrl-C" in line)

@@ -57,7 +57,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
 fn play(server: &StudentServer, opponent: &str) -> Result<()> {
     let asked: MatchRequest = server.post("/matches", &json!({"opponent": opponent}))?;
-    note("waiting for a worker; the match is played even if you stop waiting");
+    note("waiting for the server; the match is played even if you stop waiting");
     loop {
         std::thread::sleep(POLL);
         let own = server.get::<OwnLadder>("/me/ladder")?.on_demand;
@@ -101,7 +101,7 @@ fn status(server: &StudentServer, report: &OwnReport, own: &OwnLadder) -> Vec<St
     if let Some(why) = &on_demand.closed {
         lines.push(why.clone());
     } else {
-        let names: Vec<&str> = on_demand.opponents.iter().map(|one| one.name.as_str()).collect();
+        let names: Vec<_> = on_demand.opponents.iter().map(|one| one.short_name()).collect();
         lines.push(format!("{}; --play takes {}", matches_left(on_demand), names.join("; ")));
     }
     lines.extend((on_demand.per_day > 0).then(|| consent(on_demand, &report.alias)));

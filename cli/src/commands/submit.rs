@@ -86,7 +86,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
             bail!("version {number} failed, which costs none of your uploads; {in_play}")
         }
         VersionState::Skipped => {
-            bail!("a newer version came before version {number} was built; {in_play}")
+            bail!(
+                "version {number} has no verdict: a newer version came before its turn, so it is built only if that one fails; see {}",
+                server.own_page()
+            )
         }
         _ => bail!(
             "version {number} counts as submitted, but has no verdict: the server cannot build it yet, and will try again; {in_play}"

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::released::check_dialogue;
-use crate::shell::{Host, QUICK, python, read, succeeds, turnstone};
+use crate::shell::{Host, QUICK, in_crate, python, read, succeeds, turnstone};
 
 /// The fenced blocks of one language in a page.
 pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -39,6 +39,23 @@ fn every_example_of_a_message_parses() {
 fn the_example_of_settings_starts_a_server() {
     let host = Host::start(&blocks("docs/server.md", "toml")[0]);
     assert!(host.log().contains("lobbies: open, graded"));
+}
+
+#[test]
+fn no_served_page_doubles_a_scheme_or_a_port() {
+    let host = Host::start(QUICK);
+    let docs = std::fs::read_dir(in_crate("../docs")).unwrap();
+    let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let address = &host.url;
+    let mut uses = 0;
+    for path in docs.filter(|path| path.ends_with(".md")).chain(["protocol.md".to_owned()]) {
+        let page = host.get(&format!("/manual/{path}"));
+        uses += page.matches(address).count();
+        for doubled in [format!("://{address}"), format!("{address}:")] {
+            assert!(!page.contains(&doubled), "{path} has {doubled}");
+        }
+    }
+    assert!(uses > 0, "no page has {address}");
 }
 
 #[test]

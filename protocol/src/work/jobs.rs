@@ -179,17 +179,23 @@ pub struct SeatLog {
     pub parts: Vec<LogPart>,
 }
 
-/// A verdict's first line, with the line of the trace or the build's output that names the error.
-pub fn verdict_in_one_line(verdict: &str) -> String {
+/// The first line of a trace or of a build's log that names an error.
+pub fn error_line(log: &str) -> Option<&str> {
     const SIGNS: [&str; 7] =
         ["Error", "Exception", "error:", "error[", "panicked", "Assertion", "terminate called"];
     // Python's compiler begins with `*** Error compiling FILE`, and names the error further down.
-    let names_error = |line: &&str| {
-        !line.starts_with([' ', '\t', '*']) && SIGNS.iter().any(|sign| line.contains(sign))
-    };
-    let cause = verdict.lines().next().unwrap_or_default().trim_end_matches(':');
-    let cause = cause.trim_end_matches("; its standard error ended");
-    match verdict.lines().skip(1).find(names_error) {
+    // A log also quotes its commands, and Java's have a flag with `Error` in its name.
+    const SKIPPED: [&str; 5] = [" ", "\t", "*", "build: ", "run: "];
+    log.lines()
+        .filter(|line| !SKIPPED.iter().any(|start| line.starts_with(start)))
+        .find(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+}
+
+/// A verdict's first line, with the line of the trace or the build's output that names the error.
+pub fn verdict_in_one_line(verdict: &str) -> String {
+    let (cause, log) = verdict.split_once('\n').unwrap_or((verdict, ""));
+    let cause = cause.trim_end_matches(':').trim_end_matches("; its standard error ended");
+    match error_line(log) {
         Some(error) => format!("{cause}: {error}"),
         None => cause.to_owned(),
     }
@@ -223,4 +229,16 @@ impl HostFault {
         let Some(how) = seats.find_map(SeatUsage::shortfall) else { return Ok(()) };
         Err(Self::busy(format!("{how} (`[hosted] allow_busy = true` accepts such matches)")))
     }
+}
+
+#[test]
+fn the_error_is_neither_a_quoted_command_nor_a_frame() {
+    let commands = "build: env javac -J-XX:+ExitOnOutOfMemoryError Agent.java\n\
+        run: java -XX:+ExitOnOutOfMemoryError Agent";
+    assert_eq!(verdict_in_one_line(&format!("it was late\n{commands}")), "it was late");
+    let failed = format!("it did not build:\n{commands}\nAgent.java:3: error: no\n1 error");
+    assert_eq!(verdict_in_one_line(&failed), "it did not build: Agent.java:3: error: no");
+    let exception = "Exception in thread \"main\" java.lang.ArithmeticException: / by zero";
+    let trace = format!("thinking\n{exception}\n\tat Agent.main(Agent.java:16)");
+    assert_eq!(error_line(&trace), Some(exception));
 }

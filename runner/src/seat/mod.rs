@@ -14,14 +14,16 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use turnstone_games::Games;
 use turnstone_protocol::positions::TestPosition;
-use turnstone_protocol::work::{AgentProtocol, HostFault, Program};
+use turnstone_protocol::work::{AgentProtocol, HostFault, Program, error_line};
 use turnstone_protocol::{End, Fallback, LogPart, SeatUsage, ServerMessage, Start};
 use turnstone_sdk::host::{DriverOutput, Freezable, HostClock, SeatDriver, Stopwatch, WakeFn};
 use turnstone_sdk::{Error, Fault, Notice, Player, Seat};
 
 use self::remarks::Remarks;
 use crate::dialect::{self, Dialect, Request, RequestKind};
-use crate::process::{Ending, Failure, Process, Running, Starter, StderrLog, StderrShare, quote};
+use crate::process::{
+    Ending, Failure, Process, Running, Starter, StderrLog, StderrShare, end_of_trace, quote,
+};
 
 /// How often to check that a program still runs: its children can hold its output open after it dies.
 const LIVENESS_POLL: Duration = Duration::from_millis(100);
@@ -329,14 +331,15 @@ impl<'a> ProgramDriver<'a> {
             (Ending::ShellExited(126 | 127) | Ending::WentOver(..), _) => ending.to_string(),
             _ if is_plain_json => format!("{ending} before it answered `{owed}`"),
             (_, RequestKind::Start) => format!("{ending} before it was ready"),
-            (_, RequestKind::Turn) => format!("{ending} before it had made its move"),
+            (_, RequestKind::Turn) => format!("{ending} while it was choosing a move"),
         };
         let commands = self.dialect.as_ref().map_or(&[][..], |dialect| dialect.last_commands());
         if !commands.is_empty() {
             verdict += &format!("; it had just been sent `{}`", commands.join("`, `"));
         }
         // A hosted match's record is public, and its standard error is not.
-        match self.log.last_lines(1).pop().filter(|_| !self.is_sandboxed()) {
+        let trace = end_of_trace(&self.log.last_lines(usize::MAX).join("\n"));
+        match error_line(&trace).or(trace.lines().next_back()).filter(|_| !self.is_sandboxed()) {
             Some(line) => format!("{verdict}; its standard error ended {}", quote(line.as_bytes())),
             None => verdict,
         }

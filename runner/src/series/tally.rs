@@ -3,10 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use turnstone_protocol::interval::interval;
-use turnstone_protocol::{Fallback, Record, Step};
+use turnstone_protocol::{Fallback, Fault, Record, Step};
 
 use super::report::{Report, Standing};
 use super::sequential::{Decision, SequentialTest};
+
+/// A command such as `sh run.sh` compiles its program while the clock runs.
+const BUILD_HINT: &str =
+    "; if its command compiles it, build it first, or give its folder in place of the command";
 
 #[derive(Clone, Copy, Default)]
 struct Mean {
@@ -90,10 +94,13 @@ impl Tally {
     pub(super) fn add(&mut self, index: usize, seating: &[usize], record: &Record) {
         for (result, &agent) in record.results.iter().zip(seating) {
             let detail = result.detail.as_deref().unwrap_or_default();
+            let hint = if result.fault == Some(Fault::InitTimeout) { BUILD_HINT } else { "" };
             let mut game = GameStats {
                 seat: result.seat.index(),
                 score: result.score,
-                fault: result.fault.map(|fault| format!("game {}: {fault}: {detail}", index + 1)),
+                fault: result
+                    .fault
+                    .map(|fault| format!("game {}: {fault}: {detail}{hint}", index + 1)),
                 think: Mean::default(),
                 slowest: 0.0,
                 late: 0,

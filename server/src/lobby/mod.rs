@@ -143,6 +143,13 @@ impl LobbyApi for Lobbies {
                 return Err(Mistake::new(Code::BadTable, message));
             }
             (Some(config), _) | (None, Some(config)) => config.clone(),
+            (None, None) if state.is_hosted_tournament(&join.lobby) => {
+                let message = format!(
+                    "{:?} runs your program on the server, so it has no lobby; hand your agent in with `turnstone submit`, or on its page",
+                    join.lobby
+                );
+                return Err(Mistake::new(Code::UnknownLobby, message));
+            }
             (None, None) => {
                 let message = no_such("lobby", &join.lobby, self.listed_names(&state));
                 return Err(Mistake::new(Code::UnknownLobby, message));

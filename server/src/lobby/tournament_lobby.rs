@@ -20,6 +20,8 @@ pub(super) struct EntrantToken {
     name: String,
     pub(super) alias: String,
     status: Status,
+    /// A hosted tournament has no lobby, so an agent can only practise with its token.
+    is_hosted: bool,
 }
 
 /// What a tournament's lobby has that another lobby does not.
@@ -132,13 +134,25 @@ impl Lobbies {
         }
     }
 
-    /// Removes a tournament's lobby and tokens, if it has them, and kicks its members.
+    /// Makes a hosted tournament's tokens match its state, and closes any lobby that it had before an edit.
+    pub(crate) fn sync_hosted_tournament(&self, tournament: &TournamentState) {
+        let state = &mut *self.state.lock();
+        state.replace_tokens(tournament);
+        self.close_lobby(state, &tournament.config.name);
+    }
+
+    /// Removes a tournament's tokens and lobby.
     pub(crate) fn close_tournament(&self, name: &str) {
-        let mut state = self.state.lock();
+        let state = &mut *self.state.lock();
+        state.remove_tokens(name);
+        self.close_lobby(state, name);
+    }
+
+    /// Removes a tournament's lobby, if it has one, and kicks its members.
+    fn close_lobby(&self, state: &mut State, name: &str) {
         if !state.tournaments.iter().any(|other| other == name) {
             return;
         }
-        state.remove_tokens(name);
         state.tournaments.retain(|other| other != name);
         let members = state.lobbies.remove(name).map(|lobby| lobby.members).unwrap_or_default();
         for member in members.values() {
@@ -176,17 +190,22 @@ impl Lobbies {
 
 impl State {
     pub(super) fn find_entrant(&self, token_hash: &str) -> Option<Entrant> {
-        let uses = self.tokens.get(token_hash)?;
+        let uses = self.tokens.get(token_hash)?.iter().filter(|token| !token.is_hosted);
         let mut sessions_in_tournament = Vec::new();
-        for token in uses {
+        for token in uses.clone() {
             let members = &self.lobbies.get(&token.tournament)?.members;
             let own = members.iter().filter(|(_, member)| member.entrant == Some(token.entrant));
             sessions_in_tournament.extend(own.map(|(&session, _)| session));
         }
         // Two rosters may spell a name differently. The same spelling is taken each time, so that an agent
         // that connects again is known for the same.
-        let name = uses.iter().map(|token| &token.name).min()?.clone();
+        let name = uses.map(|token| &token.name).min().cloned();
         Some(Entrant { name, sessions_in_tournament })
+    }
+
+    /// Whether this is the name of a hosted tournament whose students have tokens.
+    pub(super) fn is_hosted_tournament(&self, name: &str) -> bool {
+        self.tokens.values().flatten().any(|token| token.is_hosted && token.tournament == name)
     }
 
     fn remove_tokens(&mut self, tournament: &str) {
@@ -206,6 +225,7 @@ impl State {
                 name: entrant.name.clone(),
                 alias: entrant.alias.clone(),
                 status: entrant.status,
+                is_hosted: tournament.config.is_hosted(),
             };
             self.tokens.entry(hash).or_default().push(token);
         }

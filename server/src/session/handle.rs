@@ -124,7 +124,8 @@ pub(crate) enum JoinOutcome {
 
 /// Who a token belongs to.
 pub(crate) struct Entrant {
-    pub(crate) name: String,
+    /// `None` if the token is only for hosted tournaments, whose rosters name no agent that connects.
+    pub(crate) name: Option<String>,
     /// The entrant's sessions that are in its tournament's lobby.
     pub(crate) sessions_in_tournament: Vec<SessionId>,
 }

@@ -111,17 +111,20 @@ impl SessionRegistry {
         lobbies: &dyn LobbyApi,
     ) -> Result<(Identity, mpsc::Receiver<SessionCommand>), Mistake> {
         let token = hello.token.as_deref();
-        let token_hash = token.map(hash_token);
         let entrant = token.map(|token| self.find_entrant(token, lobbies)).transpose()?;
+        // A token that is only for uploads is not needed by an agent that can practise as a guest.
+        let can_be_guest = self.config.guests && hello.name.is_some();
+        let entrant = entrant.filter(|entrant| entrant.name.is_some() || !can_be_guest);
+        let token_hash = token.filter(|_| entrant.is_some()).map(hash_token);
         let (handle, commands) = SessionHandle::new();
         let mut state = self.state.lock();
         let id = state.last_id + 1;
         let name = match entrant.zip(token_hash.clone()) {
             Some((entrant, hash)) => {
-                let sessions = state.by_token.entry(hash).or_default();
+                let sessions = state.by_token.entry(hash.clone()).or_default();
                 self.make_room(sessions, &entrant);
                 sessions.push((id, handle.clone()));
-                entrant.name
+                entrant.name.unwrap_or_else(|| pseudonym(&hash))
             }
             None => self.admit_guest(&mut state, hello)?,
         };
@@ -131,19 +134,16 @@ impl SessionRegistry {
         let holds_name = token_hash.is_none();
         let is_from_settings =
             token.is_some_and(|token| self.config.tokens.contains_key(token.trim()));
-        let pseudonym = token_hash
-            .as_ref()
-            .filter(|_| !is_from_settings)
-            .map(|hash| format!("student {hash:.6}"));
+        let pseudonym = token_hash.as_deref().filter(|_| !is_from_settings).map(pseudonym);
         Ok((Identity { id, name, handle, token_hash, secret, holds_name, pseudonym }, commands))
     }
 
     /// A token is from the settings file or from a tournament.
     fn find_entrant(&self, token: &str, lobbies: &dyn LobbyApi) -> Result<Entrant, Mistake> {
         if let Some(name) = self.config.tokens.get(token.trim()) {
-            return Ok(Entrant { name: name.clone(), sessions_in_tournament: Vec::new() });
+            return Ok(Entrant { name: Some(name.clone()), sessions_in_tournament: Vec::new() });
         }
-        let advice = "that token is not on this server; check it, or send only a `name`";
+        let advice = "that token is not on this server; check it, or send only a `name`. A starter sends the token that is in TURNSTONE_TOKEN, so correct or unset that variable";
         lobbies.find_entrant(&hash_token(token)).ok_or_else(|| Mistake::new(Code::BadToken, advice))
     }
 
@@ -230,6 +230,10 @@ impl SessionRegistry {
         let mut recent = finished.iter().take_while(|old| old.finished_at.elapsed() < SESSION_TTL);
         Some(recent.find(|old| old.secret == secret)?.lines.clone())
     }
+}
+
+fn pseudonym(token_hash: &str) -> String {
+    format!("student {token_hash:.6}")
 }
 
 /// Gives each guest a name that looks like nobody else's.

@@ -144,7 +144,7 @@ impl From<DemandError> for ApiError {
             DemandError::TooMany { wait_ms, .. } => {
                 Self::TooMany(why, Duration::from_millis(wait_ms))
             }
-            DemandError::NoSuchOpponent(_) => Self::NotFound(why),
+            DemandError::NoSuchOpponent(_) | DemandError::NoSuchVersion(_) => Self::NotFound(why),
             DemandError::StillWaiting => Self::Conflict(why),
             DemandError::NotOffered | DemandError::NotRunning | DemandError::NotOnLadder => {
                 Self::Forbidden(why)

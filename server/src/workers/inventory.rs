@@ -54,7 +54,8 @@ impl WorkerPool {
         let inventory = inventories.entry(tools.folders.clone()).or_default();
         inventory.take_any_answer();
         if inventory.is_due() {
-            inventory.awaited = Some(self.submit("", Job::Inventory(tools.clone()), Priority::Low));
+            inventory.awaited =
+                Some(self.submit("", Job::Inventory(tools.clone()), Priority::High));
         }
         inventory.known.clone()
     }

@@ -34,6 +34,8 @@ pub(crate) enum Priority {
     /// For a job that no grade needs, such as a ladder's match. It waits while there is any other.
     Low,
     Normal,
+    /// For a short job that the reader of a page is waiting for.
+    High,
 }
 
 /// A job, and where its result goes.

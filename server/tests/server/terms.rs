@@ -3,7 +3,7 @@
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::agent::Agent;
+use crate::agent::{Agent, against_bot};
 use crate::class::Class;
 use crate::rig::{Rig, services};
 
@@ -30,6 +30,7 @@ async fn the_page_has_the_terms_and_none_of_the_secrets() {
         "96 MB",
         "60 s for the whole game, plus 250 ms after each move",
         "77 positions",
+        " s to get ready",
         "turnstone match . threat --terms http://class.test:81/api/tournaments/hw/terms/1",
     ] {
         assert!(page.contains(words), "{words}");
@@ -45,6 +46,24 @@ async fn the_page_has_the_terms_and_none_of_the_secrets() {
         ["/api/tournaments/hw/terms/0", "/api/tournaments/hw/terms/2", "/tournaments/hw/rules/1"]
     {
         assert_eq!(class.rig.page(path).await.0, 404, "{path}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_for_uploads_lets_an_agent_practise_but_not_under_the_students_name() {
+    for (settings, shown) in [("", "mine"), ("guests = false", "student ")] {
+        let class = Class::new(Rig::new(settings), "ann bob", RULES).await;
+        let hello = json!({"token": class.tokens["ann"], "name": "mine"});
+        let mut agent = class.rig.hello(hello.clone()).await;
+        assert!(agent.welcome["name"].as_str().unwrap().starts_with(shown), "{}", agent.welcome);
+        let refusal = agent.refused_join(json!({"lobby": "hw"}), "unknown_lobby").await;
+        assert!(refusal.contains("turnstone submit"), "{refusal}");
+        agent.join(against_bot(json!({}))).await;
+        let end = agent.play_to_end().await.to_string();
+        assert!(end.contains(&format!("\"{shown}")) && !end.contains("\"ann\""), "{end}");
+
+        class.act(json!({"action": "delete"})).await;
+        assert!(class.rig.refused(hello, "bad_token", true).await.contains("TURNSTONE_TOKEN"));
     }
 }
 

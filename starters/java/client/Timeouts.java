@@ -36,11 +36,15 @@ final class Timeouts {
         } else {
             return player.apply(message);
         }
+        String state = text(message, "type").equals("turn")
+                ? "`choose` has still not returned" : "it is still not ready";
         Thread agent = Thread.currentThread();
         TimerTask report = new TimerTask() {
             @Override
             public void run() {
                 showPlace(agent, "when its time ran out");
+                System.err.println("Your agent forfeits this match, and " + state
+                        + ". If it is stuck, press Ctrl-C.");
             }
         };
         timer.schedule(report, limitMs + graceMs);

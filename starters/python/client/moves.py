@@ -24,9 +24,8 @@ def as_move(value: Any, game: str) -> Any:
         json.dumps(value, default=plain, allow_nan=False)
         return value
     except (TypeError, ValueError):
-        quoted = f"{value!r:.100}"
-        note(f"error: `choose` returned {quoted}, which is not a move. {advice(value)}")
-        return quoted
+        note(f"error: `choose` must return {advice(value)}")
+        return f"{value!r:.100}"
 
 
 def from_numbers(value: Any, keys: tuple[str, str]) -> dict[str, int]:
@@ -39,7 +38,7 @@ def from_numbers(value: Any, keys: tuple[str, str]) -> dict[str, int]:
 
 def advice(value: Any) -> str:
     if value is None:
-        return "Make every path return one of `turn.legal`, even when every move loses."
+        return "one of `turn.legal` on every path, even when every move loses"
     if isinstance(value, (tuple, list)) and len(value) == 2:
-        return "If that is a value and a move, return only the move."
-    return "Return one of `turn.legal`."
+        return "only the move, and not a value with it"
+    return "one of `turn.legal`"

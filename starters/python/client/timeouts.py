@@ -73,12 +73,15 @@ class Watchdog:
             limit_ms = message.get("limit_ms", message["time_ms"]) + message.get("overtime_ms", 0)
         else:
             return self.player(message)
-        timer = threading.Timer((limit_ms + self.grace_ms) / 1000, self.show_place)
+        timer = threading.Timer((limit_ms + self.grace_ms) / 1000, self.report, [message["type"]])
         timer.start()
         try:
             return self.player(message)
         finally:
             timer.cancel()
 
-    def show_place(self) -> None:
+    def report(self, request: str) -> None:
         show_place(sys._current_frames()[self.thread], "when its time ran out")
+        state = "`choose` has still not returned" if request == "turn" else "it is still not ready"
+        words = f"Your agent forfeits this match, and {state}. If it is stuck, press Ctrl-C.\n"
+        os.write(2, words.encode())

@@ -35,6 +35,10 @@ pub enum DemandError {
         "{0}; your page and `turnstone ladder` list your opponents, and a classmate is among them once they allow it, under their name on the ladder"
     )]
     NoSuchOpponent(String),
+    #[error(
+        "you cannot play against version {0}: the opponent must be a version of yours that is ready, and is not the one in play"
+    )]
+    NoSuchVersion(usize),
     #[error("your last match on demand has yet to be played; wait for it")]
     StillWaiting,
     #[error("{limit} in 24 hours is the limit; try again in {}", hours_and_minutes(.wait_ms.div_ceil(60_000)))]
@@ -47,6 +51,17 @@ pub struct Opponent {
     /// What a request calls it. For a classmate, that is the name that the public sees.
     pub name: String,
     pub kind: OpponentKind,
+}
+
+impl Opponent {
+    /// The shortest name that a request takes for it, such as `safe` or `v3`.
+    pub fn short_name(&self) -> String {
+        match self.kind {
+            OpponentKind::BuiltIn => self.name.trim_start_matches(BOT_PREFIX).to_owned(),
+            OpponentKind::OwnVersion => self.name.replace("version ", "v"),
+            OpponentKind::Classmate => self.name.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -146,10 +161,13 @@ fn find_opponent(
 ) -> Result<LadderPlayer, DemandError> {
     let all = opponents(tournament, own);
     let typed = fold(name.trim());
-    let number = typed.trim_start_matches('v');
+    let number = typed.trim_start_matches("version ").trim_start_matches('v');
     let spellings = [typed.clone(), format!("{BOT_PREFIX}{typed}"), format!("version {number}")];
     let called = |spelling| all.iter().find(|(opponent, _)| fold(&opponent.name) == spelling);
     spellings.into_iter().find_map(called).map(|&(_, player)| player).ok_or_else(|| {
+        if let Ok(number) = number.parse() {
+            return DemandError::NoSuchVersion(number);
+        }
         let names = all.iter().map(|(opponent, _)| opponent.name.as_str());
         DemandError::NoSuchOpponent(no_such_among_many("opponent", name, names))
     })

@@ -86,6 +86,7 @@ fn the_other_opponents_are_built_in_agents_and_own_versions_but_no_graded_refere
     class.upload_ready(0, "third", 0);
     let names: Vec<String> = own(&class, ANN).opponents.into_iter().map(|one| one.name).collect();
     assert_eq!(names, ["bot:random", "bot:safe", "version 1"]);
+    assert_has(play(&mut class, "v2", 0).unwrap_err(), "cannot play against version 2");
     let older = LadderPlayer { entrant: ANN, version: 1 };
     assert!(play(&mut class, "v1", 0).unwrap().seats.contains(&older));
     let seats = play(&mut class, "safe", 0).unwrap().seats;

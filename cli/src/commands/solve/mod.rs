@@ -216,23 +216,27 @@ impl Puzzle {
             return Vec::new();
         }
         let (side, other) = (self.mover, self.mover.other());
-        let widths = payoffs.iter().flat_map(|(_, row)| row).map(|payoff| payoff.to_string().len());
-        let width = 2 + widths.fold(4, usize::max);
-        let heading = |&(cell, _): &(Move, _)| format!("{:>width$}", write_move(other, cell));
+        let heading = |&(cell, _): &(Move, _)| format!("{:>7}", write_move(other, cell));
         let headings: String = payoffs.iter().map(heading).collect();
         let mut lines = vec![
             format!(
-                "payoffs for {}, with best play in the later rounds; on the diagonal, the picks collide:",
+                "payoffs for {}, to three places, with best play in the later rounds; on the diagonal, the picks collide:",
                 side.letter()
             ),
             format!("{:5}{headings}", ""),
         ];
         for (cell, row) in payoffs {
-            let row: String = row.iter().map(|payoff| format!("{payoff:>width$}")).collect();
+            let row: String =
+                row.iter().map(|payoff| format!("{:>7}", to_three_places(*payoff))).collect();
             lines.push(format!("{:>5}{row}", write_move(side, *cell)));
         }
         lines
     }
+}
+
+fn to_three_places(payoff: f64) -> f64 {
+    // Adding 0 turns -0 into 0.
+    (payoff * 1000.0).round() / 1000.0 + 0.0
 }
 
 pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {

@@ -188,7 +188,7 @@ impl Director {
         }
         match &mut self.play {
             Play::Live(live) => live.sync(&self.tournament),
-            Play::Hosted(_) => self.context.lobbies.close_tournament(name),
+            Play::Hosted(_) => self.context.lobbies.sync_hosted_tournament(&self.tournament),
         }
         self.clock.set_running(self.tournament.state == State::Running);
     }

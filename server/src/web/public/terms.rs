@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use turnstone_course::Files;
 use turnstone_games::program::StoredRules;
 use turnstone_protocol::work::{AgentSettings, InstalledLanguage};
-use turnstone_protocol::{Limits, counted};
+use turnstone_protocol::{Limits, counted, time_in_words};
 use turnstone_tournament::ladder::on_demand;
 use turnstone_tournament::terms::{MatchTerms, how_it_is_played, practice_opponents};
 use turnstone_tournament::{Format, HostedConfig, PhaseId, Rubric, State, TournamentState};
@@ -146,7 +146,7 @@ fn languages(site: &Site, tournament: &TournamentState) -> Markup {
     let Some(installed) = site.workers.inventory(&tools) else {
         return row(
             "Languages",
-            &html! { "They are listed here as soon as a worker has answered." },
+            &html! { "The server is looking up their versions, which will appear here." },
         );
     };
     html! {
@@ -206,8 +206,8 @@ fn phase_rows(site: &Site, tournament: &TournamentState, id: PhaseId, server: &s
 
 fn clocks(limits: Limits) -> Markup {
     html! {
-        "You have " strong { (limits.in_words()) } ", and " (limits.init_ms) " ms to get ready. "
-        @if limits.overtime_ms > 0 { "A bank of " (limits.overtime_ms) " ms in each match pays for late moves. " }
-        "The grace is " (limits.grace_ms) " ms."
+        "You have " strong { (limits.in_words()) } ", and " (time_in_words(limits.init_ms)) " to get ready. "
+        @if limits.overtime_ms > 0 { "A bank of " (time_in_words(limits.overtime_ms)) " in each match pays for late moves. " }
+        "The grace is " (time_in_words(limits.grace_ms)) "."
     }
 }

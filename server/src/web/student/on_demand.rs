@@ -104,7 +104,7 @@ pub(super) fn on_demand_card(own: &OwnDemands, alias: &str) -> Markup {
                 @if own.closed.is_none() { p.quiet { "You have " (own.left) " of " (counted(own.per_day, "match")) " left in these 24 hours." } }
                 @if let Some(request) = &own.request { p.notice role="status" {
                     "Your match against " bdi { (request.opponent) }
-                    @if is_waiting { " will be played as soon as a worker is free." }
+                    @if is_waiting { " will be played as soon as the server is free." }
                     @if let Some(why) = &request.problem { " was not played, and has cost you nothing: " (why) "." }
                 } }
                 @if !own.matches.is_empty() { (match_list(&own.matches)) }

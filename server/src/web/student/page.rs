@@ -80,7 +80,7 @@ pub(super) async fn own_page(
         }
         @if is_hosted { div.columns.even #submissions data-api={ "/api" (path) } {
             div {
-                @if let Some(uploads) = &report.uploads { (upload_card(uploads, &server, &name)) }
+                @if let Some(uploads) = &report.uploads { (upload_card(uploads, &report.versions, &server, &name)) }
                 section #version.card data-refresh hidden[shown.is_none()] { @if let Some(shown) = &shown { (version_card(shown, report)) } }
             }
             div {
@@ -110,14 +110,19 @@ fn figures(report: &OwnReport, rows: &[LadderRow], entrant: EntrantId) -> Markup
     }
 }
 
-fn upload_card(uploads: &OwnUploads, server: &str, name: &str) -> Markup {
+fn upload_card(
+    uploads: &OwnUploads,
+    versions: &[VersionReport],
+    server: &str,
+    name: &str,
+) -> Markup {
     let late = uploads.late.as_ref().filter(|_| uploads.closed.is_none());
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
     html! {
         section.card {
             h2 { "Submit" }
             div #terms data-refresh data-is-open=(uploads.closed.is_none()) data-most-mb=(uploads.upload_mb) data-late-percent=(LatePenalty::percent_of(late.and_then(|late| late.penalty))) {
-                @if let Some(late) = late { (late_terms(late)) }
+                @if let Some(late) = late { (late_terms(late, versions)) }
                 @match &uploads.closed {
                     None => p { "Uploads are taken until " strong { (time(uploads.until.in_ms())) } ". You have " (uploads.left) " of " (counted(uploads.per_day as usize, "upload")) " left in these 24 hours, and one that fails costs none." },
                     Some(_) if uploads.until.has_passed(now_ms()) => p { "Uploads closed on " strong { (time(uploads.until.in_ms())) } "." },
@@ -126,21 +131,25 @@ fn upload_card(uploads: &OwnUploads, server: &str, name: &str) -> Markup {
             }
             div.while-open {
                 label #drop { span { "Drop a zip or a source file here, of up to " (uploads.upload_mb) " MB" } input type="file"; }
-                p.quiet { "Or from a terminal:" }
-                pre tabindex="0" { "turnstone submit . --server " (server) " --tournament " (if is_plain { name } else { "NAME" }) " --token TOKEN" }
+                p.quiet { "Or from a terminal, with your token in the variable " code { "TURNSTONE_TOKEN" } ":" }
+                pre tabindex="0" { "turnstone submit . --server " (server) " --tournament " (if is_plain { name } else { "NAME" }) }
             }
             p #outcome.sentence role="status" {}
         }
     }
 }
 
-fn late_terms(LateTerms { due, rule, penalty }: &LateTerms) -> Markup {
+fn late_terms(LateTerms { due, rule, penalty }: &LateTerms, versions: &[VersionReport]) -> Markup {
+    let can_go_back =
+        versions.iter().any(|version| version.late_penalty.is_none() && version.verdict.is_none());
     html! {
         @match penalty {
             None => p { "It is due on " strong { (time(due.in_ms())) } ". " (rule) },
             Some(penalty) => p.notice {
                 "It was due on " (time(due.in_ms())) ". A new version is now " strong { (penalty) " your total" } ". "
-                "Only the version that is graded counts, and you can go back to one that was on time. A version that fails does not replace one that is ready."
+                "Only the version that is graded counts"
+                @if can_go_back { ", and you can go back to one that was on time" }
+                ". A version that fails does not replace one that is ready."
             },
         }
     }
