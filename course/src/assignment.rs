@@ -63,6 +63,13 @@ impl Assignment {
         Ok(assignment)
     }
 
+    /// The short report, without the warnings about phases of the `stored` tournament that can no longer change.
+    pub fn report_for_edit(&self, stored: &TournamentState) -> Vec<String> {
+        let begun = stored.config.phase_ids().filter(|&phase| stored.has_phase_begun(phase));
+        let too_late: Vec<String> = begun.map(tournament_file::no_chance_warning).collect();
+        self.short_report.iter().filter(|line| !too_late.contains(line)).cloned().collect()
+    }
+
     /// Matches the download again, if the `stored` tournament has students whom the roster lacks.
     pub fn match_to_latecomers(&mut self, stored: &TournamentState) -> Result<()> {
         let students = stored.entrants.iter().filter(|entrant| entrant.bot().is_none());

@@ -8,7 +8,7 @@ use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use turnstone_agents::{Catalog, Remark};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Fault, Limits, Record, Seat, Step};
-use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, Rubric};
+use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, HeldFor, Rubric};
 
 use crate::UniqueNames;
 use crate::misses::{Miss, Misses};
@@ -146,6 +146,12 @@ impl Collector {
             let faults = fault_kinds(findings.faults, logs.as_ref());
             let (verdict, build_log) =
                 logs.map(|logs| (logs.submission.detail, logs.build_log)).unwrap_or_default();
+            // Such a student did submit, so the verdict on an entrant with no submission would be untrue.
+            let has_left_team = grade
+                .doubts
+                .iter()
+                .any(|cause| matches!(cause, HeldFor::ChangedTeam | HeldFor::WithdrawnFromTeam));
+            let verdict = if has_left_team { String::new() } else { verdict };
             all.push(Feedback {
                 tournament: &grades.tournament,
                 rubric: &grades.rubric,

@@ -9,7 +9,9 @@ use turnstone_protocol::decode::decode;
 use turnstone_protocol::{Record, Step, openings};
 use turnstone_sdk::{LocalMatch, Player};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Format, GradeLine, Openings, Phase, Positions, TournamentConfig};
+use turnstone_tournament::{
+    Format, GradeLine, Openings, Phase, PhaseId, Positions, TournamentConfig,
+};
 
 use crate::InputFile;
 use crate::positions::PositionsFile;
@@ -201,12 +203,18 @@ fn check_variety(
                  `openings`, or grade a gauntlet against built-in opponents, which move-file programs can play too"
             );
         } else {
-            warnings.push(format!("warning: phase {number} has no chance in it, so two deterministic programs repeat the \
-                 same games; give it an `opening`, unless they play through move files"
-            ));
+            warnings.push(no_chance_warning(id));
         }
     }
     Ok(())
+}
+
+pub(crate) fn no_chance_warning(phase: PhaseId) -> String {
+    format!(
+        "warning: phase {} has no chance in it, so two deterministic programs repeat the \
+         same games; give it an `opening`, unless they play through move files",
+        phase.number()
+    )
 }
 
 /// Whether the deal makes any difference before the players do.

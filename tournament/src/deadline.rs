@@ -78,6 +78,17 @@ pub enum SubmitTime {
     Local(u64),
 }
 
+impl fmt::Display for SubmitTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Utc(ms) | Self::Local(ms)) = *self;
+        let time = Timestamp::from_second((ms / 1000) as i64).unwrap_or(Timestamp::MAX);
+        match self {
+            Self::Utc(_) => time.fmt(f),
+            Self::Local(_) => Offset::UTC.to_datetime(time).fmt(f),
+        }
+    }
+}
+
 /// The key `due`. It keeps its offset from UTC, which is taken for that of the course's own clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Due {

@@ -99,6 +99,9 @@ pub struct Entrant {
     /// Whether one of its people came from an entrant that had a submission.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_moved_author: bool,
+    /// The name of the team that this student was withdrawn from, if that had a submission. The journal's move sets it.
+    #[serde(skip)]
+    pub(crate) withdrawn_from: Option<String>,
 }
 
 /// A token, the one time that it is shown.

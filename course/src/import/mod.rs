@@ -42,6 +42,8 @@ pub struct Submissions {
     pub library: Option<String>,
     /// The download that they are from, if they are.
     pub download: Option<Download>,
+    /// Whether the staff say that they count as on time, however late they or the ones before them were.
+    pub is_on_time: bool,
     /// The files that their hashes stand for.
     pub files: Vec<Packed>,
 }
@@ -317,6 +319,7 @@ impl Submissions {
             hand_ins: self.named.clone(),
             library: self.library.clone(),
             download: self.download.clone(),
+            on_time: self.is_on_time,
         }
     }
 

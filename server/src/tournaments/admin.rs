@@ -408,7 +408,7 @@ impl Admin {
         name: &str,
         action: &Action,
     ) -> Result<(), ApiError> {
-        let Action::Import { hand_ins, library, download } = action else { return Ok(()) };
+        let Action::Import { hand_ins, library, download, .. } = action else { return Ok(()) };
         self.hosted(name).await?;
         let unassigned =
             download.iter().flat_map(|new| &new.unassigned).map(|stray| &stray.hand_in);

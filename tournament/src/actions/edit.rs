@@ -195,7 +195,7 @@ pub(super) fn notes_on_edit(
             "the graded phases will be played afresh, on new deals, when uploads close again"
                 .to_owned(),
         );
-        let is_late = new.has_late_penalty() && new.due.is_some();
+        let is_late = new.has_late_penalty() && new.due.is_some() && new.due == old.due;
         notes.extend(is_late.then(|| {
             "an upload after `due` is still late; move that too if it should not be".to_owned()
         }));

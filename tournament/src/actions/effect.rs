@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use turnstone_protocol::counted;
 
 use super::{Situation, changes, edit, grades, teams};
-use crate::state::changed_settings;
+use crate::state::{changed_settings, late};
 use crate::{
     ActionResult, EntrantId, Entry, Fixture, FixtureId, Placing, State, Status, Touched,
     TournamentState, describe, play, reports, results,
@@ -29,6 +29,8 @@ pub fn effect_of(
     }
     for entry in entries {
         notes.extend(import_note(tournament, entry, &after));
+        notes.extend(lateness_note(tournament, entry, &after));
+        notes.extend(latecomer_note(entry, &after, now));
         notes.extend(edit::notes_on_edit(tournament, entry, &after));
         notes.extend(teams::notes_on_move(tournament, entry, &after));
     }
@@ -37,7 +39,9 @@ pub fn effect_of(
     if !reconfigures {
         notes.extend(changed_settings(&tournament.config, &after.config));
     }
-    notes.extend(changes::of_grades(tournament, &after));
+    let new_totals = changes::of_grades(tournament, &after);
+    let changes_final_grades = after.state == State::Finished && !new_totals.is_empty();
+    notes.extend(new_totals);
     notes
         .extend(entries.iter().flat_map(|entry| grades::notes_on_marks(tournament, entry, &after)));
     let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
@@ -79,6 +83,7 @@ pub fn effect_of(
         notes,
         touched: touched_entrants(tournament, &after, &fixtures),
         matches: matches.into_iter().map(str::to_owned).collect(),
+        changes_final_grades,
     }
 }
 
@@ -168,6 +173,51 @@ fn import_note(
         || "a new version plays all of its author's matches once the class has finished, and counts for its author alone".to_owned(),
         |why| format!("a new version cannot play yet, so its author is held: {why}"),
     ))
+}
+
+/// Says what a submission that the staff import for one student loses for lateness, or no longer loses.
+fn lateness_note(
+    tournament: &TournamentState,
+    entry: &Entry,
+    after: &TournamentState,
+) -> Option<String> {
+    let Entry::Imported { hand_ins, download: None, .. } = entry else { return None };
+    let &[(entrant, _)] = &hand_ins[..] else { return None };
+    let name = &after.entrants[entrant].name;
+    let old = late::penalised_version(tournament, entrant)
+        .and_then(|old| late::penalty_of(tournament, entrant, old));
+    let new = late::penalty_of(after, entrant, after.programs.versions(entrant).last()?);
+    match new {
+        Some(penalty) if new == old => Some(format!(
+            "like the one that it replaces, the submission of {name} is {penalty}; to lift that, import it with --on-time"
+        )),
+        Some(penalty) => Some(format!("the submission of {name} is {penalty}")),
+        None => {
+            old.map(|_| format!("the late penalty of {name} does not apply to this submission"))
+        }
+    }
+}
+
+/// Says how those whom `add` enters can take part, where a new token is not the whole answer.
+fn latecomer_note(entry: &Entry, after: &TournamentState, now: &Situation<'_>) -> Option<String> {
+    let note = match entry {
+        Entry::Joined { .. } => {
+            "a teammate can pass the team's token on, or `reissue` makes a new one for the whole team"
+        }
+        Entry::Entered { entrants }
+            if after.config.is_hosted() && entrants.iter().any(|new| new.bot().is_none()) =>
+        {
+            match after.open_deadline() {
+                Some(until) if !until.has_passed(now.time_ms) => return None,
+                _ if after.config.upload_terms().is_some() => {
+                    "uploads have closed, so let a latecomer submit with `extend STUDENT --until TIME`, or give the files with `import --entrant`"
+                }
+                _ => "a latecomer has no submission until you give one with `import --entrant`",
+            }
+        }
+        _ => return None,
+    };
+    Some(note.to_owned())
 }
 
 /// A member's name finds its team, which one who disqualifies that member may not expect.

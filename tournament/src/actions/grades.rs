@@ -14,6 +14,8 @@ use crate::{
 };
 
 const LONGEST_COMMENT: usize = 10_000;
+/// The most marks that a refusal names.
+const MOST_NAMED: usize = 10;
 const NO_GRADE: &str = "a baseline has no grade";
 
 /// A mark on one line, as the staff give it.
@@ -48,10 +50,15 @@ pub(super) fn override_total(tournament: &TournamentState, name: &str, grade: Ov
 }
 
 /// Takes all of the marks or none, as one action. A mark that the student has already is skipped.
-pub(super) fn set_marks(tournament: &TournamentState, given: &[GivenMark]) -> Entries {
+/// A sheet may be older than the marks that are stored, so it changes a valid one only if it `may_replace`.
+pub(super) fn set_marks(
+    tournament: &TournamentState,
+    given: &[GivenMark],
+    may_replace: bool,
+) -> Entries {
     let rubric = tournament.config.rubric();
     let mut seen = BTreeSet::new();
-    let mut changes = Vec::new();
+    let (mut changes, mut replaced) = (Vec::new(), Vec::new());
     for given in given {
         let holder = find_holder(tournament, given)?;
         let line = find_line(&rubric, &given.line)?;
@@ -68,11 +75,40 @@ pub(super) fn set_marks(tournament: &TournamentState, given: &[GivenMark]) -> En
         let mark =
             given.points.map(|points| checked_mark(who, line, points, comment)).transpose()?;
         if mark.as_ref() != old {
+            let present = tournament.staff_grades.mark_for(holder, &line.name);
+            let lost = present.zip(mark.as_ref()).and_then(|(old, new)| what_is_lost(old, new));
+            replaced.extend(lost.map(|lost| format!("for {}, {who} has {lost}", line.name)));
             let change = MarkChange { member: holder.member, line: line.name.clone(), mark };
             changes.push((holder.entrant, change));
         }
     }
+    require!(
+        may_replace || replaced.is_empty(),
+        "this sheet would change {} that the staff have given, so no mark is taken: {}{}; \
+         empty those cells, or give --replace (in the console, tick the box)",
+        counted(replaced.len(), "mark"),
+        replaced[..replaced.len().min(MOST_NAMED)].join("; "),
+        if replaced.len() > MOST_NAMED { "; and more" } else { "" }
+    );
     Ok(Vec::from_iter((!changes.is_empty()).then_some(Entry::LinesMarked { changes })))
+}
+
+/// Both values in words, if a sheet's `new` mark changes the points or the comment of a valid `old` one.
+fn what_is_lost(old: &Mark, new: &Mark) -> Option<String> {
+    let (had, given) = (&old.comment, &new.comment);
+    if old.out_of != new.out_of {
+        None
+    } else if old.points != new.points {
+        Some(format!("{} and the sheet has {}", old.points, new.points))
+    } else if had.is_empty()
+        || given.is_empty()
+        || had.split_whitespace().eq(given.split_whitespace())
+    {
+        None
+    } else {
+        let [had, given] = [had, given].map(|comment| format!("{comment:.60}"));
+        Some(format!("the comment {had:?} and the sheet has {given:?}"))
+    }
 }
 
 fn find_holder(tournament: &TournamentState, given: &GivenMark) -> Result<Holder, ActionError> {

@@ -30,9 +30,10 @@ pub use self::rights::{ASSISTANTS_ACTIONS, check_assistant_may};
 pub use self::roster::{create, lend_tokens};
 use self::teams::Destination;
 use crate::errors::{ActionError, refuse, require};
+use crate::state::late;
 use crate::{
     Deadline, Download, Due, Entrant, Entry, FixtureId, HandIn, IssuedToken, Lateness, Override,
-    Person, State, Status, TournamentConfig, TournamentState, play, show,
+    Person, State, Status, SubmitTime, TournamentConfig, TournamentState, play, show,
 };
 
 /// An action of the staff's. Each variant is a subcommand of `turnstone tournament`, and its comments are
@@ -213,7 +214,12 @@ pub enum Action {
     #[command(skip)]
     Add { people: Vec<Person> },
     #[command(skip)]
-    Marks { marks: Vec<GivenMark> },
+    Marks {
+        marks: Vec<GivenMark>,
+        /// Whether they may change marks that have been given, and are still valid.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        replace: bool,
+    },
     #[command(skip)]
     Edit {
         rules: Box<TournamentConfig>,
@@ -240,6 +246,9 @@ pub enum Action {
         library: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         download: Option<Download>,
+        /// Lifts any lateness. Otherwise a submission with no mark and no time is as late as the one that it replaces.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        on_time: bool,
     },
 }
 
@@ -343,12 +352,12 @@ pub fn act(
             if points.is_some() != clear =>
         {
             let mark = GivenMark { name, is_member: false, line, points, comment: reason };
-            grades::set_marks(tournament, &[mark])?
+            grades::set_marks(tournament, &[mark], true)?
         }
         Action::Override { .. } => {
             refuse!("give a `total`, or else a `line` with its `points` or with `clear`")
         }
-        Action::Marks { marks } => grades::set_marks(tournament, &marks)?,
+        Action::Marks { marks, replace } => grades::set_marks(tournament, &marks, replace)?,
         Action::Confirm { names, all } => grades::confirm(tournament, &names, all)?,
         Action::Show { step, .. } => vec![show::show_entry(tournament, step)?],
         // This is the one way to get past the check of releases below.
@@ -399,8 +408,8 @@ pub fn act(
             }
             vec![Entry::Marked { entrant, status, reason }]
         }
-        Action::Import { hand_ins, library, download } => {
-            import(tournament, hand_ins, library, download)?
+        Action::Import { hand_ins, library, download, on_time } => {
+            import(tournament, hand_ins, library, download, on_time, now)?
         }
     };
     entries.iter().try_for_each(|entry| play::check_same_release(tournament, entry))?;
@@ -449,6 +458,8 @@ fn import(
     named: Vec<(String, HandIn)>,
     library: Option<String>,
     download: Option<Download>,
+    on_time: bool,
+    now: &Situation<'_>,
 ) -> Entries {
     let TournamentState { config, programs, .. } = tournament;
     config.check_is_hosted("`import`")?;
@@ -458,11 +469,12 @@ fn import(
         "it has started its graded phases, so its `library` can no longer change"
     );
     if let Some(download) = &download {
+        require!(!on_time, "a download says itself who was late; --on-time is for one --entrant");
         config.rubric().check_late_penalty(download.lateness)?;
     }
     let mut seen = HashSet::new();
     let mut hand_ins = Vec::new();
-    for (name, submission) in named {
+    for (name, mut submission) in named {
         // A download that is imported again may have a submission of a team that has broken up since.
         let exact = tournament.entrants.named(&name).filter(|_| download.is_some());
         let entrant = exact.map_or_else(|| tournament.entrants.find(&name), Ok)?;
@@ -471,6 +483,15 @@ fn import(
             "{name} is a built-in agent, so it takes no submission"
         );
         require!(seen.insert(entrant), "there are two submissions for {name}");
+        if on_time {
+            (submission.is_late, submission.submitted) = (false, None);
+        }
+        if let (None, Some(time @ SubmitTime::Utc(ms))) = (&download, submission.submitted) {
+            require!(
+                ms <= now.time_ms,
+                "the submission of {name} cannot have been made at {time}, which is in the future"
+            );
+        }
         if download.is_none() && submission.submitted.is_some() && !submission.is_late {
             config.rubric().check_late_penalty(Lateness::Times)?;
         }
@@ -485,7 +506,15 @@ fn import(
             Some(_) => programs.first_import_of(entrant, &submission.content),
             None => versions.len().checked_sub(1),
         };
-        if known.is_none_or(|place| versions[place].hand_in != submission) {
+        let known = known.map(|place| &versions[place].hand_in);
+        let late_version =
+            late::penalised_version(tournament, entrant).filter(|_| download.is_none());
+        let says_nothing = !on_time && !submission.is_late && submission.submitted.is_none();
+        if let Some(late) = late_version.filter(|_| says_nothing && known != Some(&submission)) {
+            (submission.is_late, submission.submitted) = (late.hand_in.is_late, late.submitted());
+        }
+        // An upload's time is not in its `HandIn`, so the same files may still lift a penalty.
+        if known != Some(&submission) || (on_time && late_version.is_some()) {
             hand_ins.push((entrant, submission));
         }
     }
@@ -530,7 +559,7 @@ fn extend(tournament: &TournamentState, name: &str, until: Deadline) -> Entries 
     require!(until > usual, "an extension must end after the class's deadline, which is {usual}");
     require!(
         config.upload_terms().is_some() || !tournament.programs.is_late_by_mark_alone(entrant),
-        "the submission of {name} is marked late, and has no time to compare; to lift the penalty, `import --entrant` it again without --late"
+        "the submission of {name} is marked late, and has no time to compare; to lift the penalty, `import --entrant` it again with --on-time"
     );
     Ok(vec![Entry::Extended { entrant, until }])
 }

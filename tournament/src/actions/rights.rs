@@ -27,7 +27,7 @@ pub fn check_assistant_may(
                 "--new-versions changes the whole class, so it needs the admin token"
             );
         }
-        Action::Import { hand_ins, library, download } => {
+        Action::Import { hand_ins, library, download, .. } => {
             require!(
                 library.is_none()
                     && download.is_none()

@@ -306,7 +306,7 @@ impl GradeLine {
             Kind::Threshold(mean) => format!("a mean of {} or more", percent(mean)),
             Kind::Slope(low, high) => {
                 let (low, high) = (percent(low), percent(high));
-                format!("a mean of {high}, with part of the points from {low} up")
+                format!("a mean of {high} for all the points, falling evenly to none at {low}")
             }
             Kind::Rank(places) => format!("a place in the top {places}"),
             Kind::Manual => "a mark from the staff".to_owned(),

@@ -92,6 +92,10 @@ impl<'a> Doubts<'a> {
         if tournament.entrants[entrant].status == Status::Disqualified {
             return Vec::new();
         }
+        let left_team = tournament.entrants[entrant].withdrawn_from.as_ref();
+        if let Some(team) = left_team.filter(|_| !tournament.is_active(entrant)) {
+            return vec![Doubt::new(HeldFor::WithdrawnFromTeam, team)];
+        }
         if has_no_submission(tournament, entrant) {
             return Vec::from_iter(self.about_missing_submission(entrant));
         }
@@ -103,8 +107,7 @@ impl<'a> Doubts<'a> {
     }
 
     fn about_missing_submission(&self, entrant: EntrantId) -> Option<Doubt> {
-        if self.tournament.entrants[entrant].has_moved_author && self.tournament.is_active(entrant)
-        {
+        if self.tournament.entrants[entrant].has_moved_author {
             Some(Doubt::new(HeldFor::ChangedTeam, ""))
         } else if self.tournament.programs.is_by_group() {
             Some(Doubt::new(HeldFor::GroupDownload, ""))

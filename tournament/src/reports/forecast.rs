@@ -94,13 +94,11 @@ impl Forecast {
     }
 
     fn range(&self) -> Option<String> {
-        let tournament = &self.least.tournament;
-        let longest = self.most.time().max(self.time());
-        tournament.config.phase_ids().any(|phase| may_play_on(tournament, phase)).then(|| format!(
-            "the range is {} to {}, from a class whose grades are all clear at once to one in which all are close; \
+        let shortest = format_duration(self.least.time().min(self.time()));
+        let longest = format_duration(self.most.time().max(self.time()));
+        (shortest != longest).then(|| format!(
+            "the range is {shortest} to {longest}, from a class whose grades are all clear at once to one in which all are close; \
              the estimate is for means that are spread from {} to {}",
-            format_duration(self.least.time().min(self.time())),
-            format_duration(longest),
             percent(LIKELY_MEANS.start),
             percent(LIKELY_MEANS.end),
         ))
@@ -134,7 +132,7 @@ impl Forecast {
         let time = format_duration(self.likely.times[phase]);
         let [least, likely, most] =
             [&self.least, &self.likely, &self.most].map(|run| run.matches_in(phase));
-        if may_play_on(tournament, phase) {
+        if may_play_on(tournament, phase) && most.max(likely) > least {
             let (likely, most) = (matches(likely), most.max(likely));
             return format!(
                 "{start}, {entrants} entrants in {format} or more: about {likely} ({least} to {most}), about {time}"

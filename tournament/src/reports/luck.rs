@@ -95,5 +95,8 @@ fn interval_widths(tournament: &TournamentState) -> Vec<String> {
 pub fn adaptive_games_in_words(tournament: &TournamentState, phase: PhaseId) -> String {
     let first = counted(tournament.first_games(phase), "game");
     let most = Steps::of(&tournament.config.phases[phase]).most;
+    if tournament.first_games(phase) >= most {
+        return first;
+    }
     format!("{first} at first, and then more until the grade is settled, up to {most}")
 }

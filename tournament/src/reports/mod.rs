@@ -33,6 +33,9 @@ pub struct ActionResult {
     /// The ids of the played matches that the action touches.
     #[serde(default)]
     pub matches: Vec<String>,
+    /// Whether the action changes a student's total in a tournament that has finished.
+    #[serde(default)]
+    pub changes_final_grades: bool,
 }
 
 impl ActionResult {

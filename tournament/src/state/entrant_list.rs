@@ -290,6 +290,10 @@ impl Entrants {
         undo
     }
 
+    pub(super) fn set_withdrawn_from(&mut self, entrant: EntrantId, team: Option<String>) {
+        self.list_mut()[entrant].withdrawn_from = team;
+    }
+
     /// Has the roster's column say that these `people` are the entrant's, since downloads are matched by it too.
     fn write_team_cells(&mut self, entrant: EntrantId, people: &mut [Person], column: &str) {
         let everyone: Vec<Person> = self.iter().flat_map(Entrant::people).collect();

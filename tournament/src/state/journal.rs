@@ -411,7 +411,13 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
             format!("edited, and now has {}", counted(entrants.len(), "entrant"))
         }
         Entry::Entered { entrants } => {
-            format!("entered {}", few_names(entrants.iter().map(|new| &*new.name)))
+            let names = few_names(entrants.iter().map(|new| &*new.name));
+            match entrants.iter().filter(|new| new.is_team()).count() {
+                teams @ 1.. if entrants.len() > MOST_NAMED => {
+                    format!("entered {names}, including {}", counted(teams, "team"))
+                }
+                _ => format!("entered {names}"),
+            }
         }
         Entry::Joined { entrant, members } => {
             let members = few_names(members.iter().map(|member| &*member.name));
@@ -482,9 +488,15 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
             }
         }
 
-        Entry::Imported { hand_ins, library, .. } => match (hand_ins.len(), library) {
-            (0, Some(_)) => "imported the library".to_owned(),
-            (0, None) => "imported a download, with no new submission for anyone".to_owned(),
+        Entry::Imported { hand_ins, library, download } => match (&hand_ins[..], library) {
+            ([], Some(_)) => "imported the library".to_owned(),
+            ([], None) => "imported a download, with no new submission for anyone".to_owned(),
+            ([(entrant, submission)], _)
+                if download.is_none() && tournament.is_student(*entrant) =>
+            {
+                let lateness = super::late::describe(tournament, submission);
+                format!("imported a submission for {}{lateness}", name(entrant))
+            }
             _ => {
                 let authors = hand_ins.iter().map(|(entrant, _)| name(entrant));
                 format!("imported a submission for {}", few_names(authors))
@@ -540,12 +552,20 @@ fn describe_stage(tournament: &TournamentState, stage: &Stage, fixtures: &[Fixtu
     format!("scheduled {matches} in phase {} for {}", stage.phase.number(), few_names(names))
 }
 
+/// The most marks of one action whose values are in the log.
+const MOST_MARKS_LOGGED: usize = 10;
+
 fn describe_marks(tournament: &TournamentState, changes: &[(EntrantId, MarkChange)]) -> String {
-    let [(entrant, MarkChange { member, line, mark })] = changes else {
+    if changes.len() > MOST_MARKS_LOGGED {
         let entrants: BTreeSet<EntrantId> = changes.iter().map(|&(entrant, _)| entrant).collect();
         let names = entrants.into_iter().map(|entrant| tournament.entrants[entrant].name.as_str());
         return format!("gave {} to {}", counted(changes.len(), "mark"), few_names(names));
-    };
+    }
+    changes.iter().map(|change| describe_mark(tournament, change)).collect::<Vec<_>>().join("; ")
+}
+
+fn describe_mark(tournament: &TournamentState, change: &(EntrantId, MarkChange)) -> String {
+    let (entrant, MarkChange { member, line, mark }) = change;
     let who = tournament.entrants.name_of(Holder { entrant: *entrant, member: *member });
     match mark {
         Some(Mark { points, out_of, comment }) => {
@@ -555,11 +575,13 @@ fn describe_marks(tournament: &TournamentState, changes: &[(EntrantId, MarkChang
     }
 }
 
+const MOST_NAMED: usize = 3;
+
 /// The names, or only their number if they are many.
 fn few_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let names: Vec<&str> = names.collect();
     match names.len() {
-        1..=3 => names.join("; "),
+        1..=MOST_NAMED => names.join("; "),
         count => counted(count, "entrant"),
     }
 }

@@ -1,6 +1,6 @@
 //! How late a version is, and what that costs.
 
-use crate::{Due, EntrantId, LatePenalty, SubmitTime, TournamentState, Version};
+use crate::{Due, EntrantId, HandIn, LatePenalty, SubmitTime, TournamentState, Version};
 
 /// The class's `due`, or the end of the entrant's extension if that is later.
 pub(crate) fn due_of(tournament: &TournamentState, entrant: EntrantId) -> Option<Due> {
@@ -30,6 +30,29 @@ pub(crate) fn penalty_of(
     let first = version.hash().and_then(|hash| tournament.programs.version_with(entrant, hash));
     let days = days_late(tournament, entrant, first.unwrap_or(version));
     tournament.config.rubric().late_penalty(days)
+}
+
+/// The entrant's present version, if its lateness costs anything. Of files that came more than once, it is the one whose time counts.
+pub(crate) fn penalised_version(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+) -> Option<&Version> {
+    let programs = &tournament.programs;
+    let in_play = programs.in_play(entrant).map(|(version, _)| version);
+    let present =
+        programs.awaited_build(entrant).or(in_play).or(programs.versions(entrant).last())?;
+    penalty_of(tournament, entrant, present)?;
+    present.hash().map_or(Some(present), |hash| programs.version_with(entrant, hash))
+}
+
+/// How late the staff have made a submission that they import, worded for the end of its line in the log.
+pub(super) fn describe(tournament: &TournamentState, submission: &HandIn) -> String {
+    match (submission.is_late, submission.submitted) {
+        (true, _) => ", marked late".to_owned(),
+        (false, Some(time)) => format!(", as made at {time}"),
+        _ if tournament.config.rubric().has_late_penalty() => ", as on time".to_owned(),
+        _ => String::new(),
+    }
 }
 
 /// What the entrant would lose by new files that came at this time.

@@ -14,6 +14,7 @@ use crate::{EntrantId, Mark, Override, Rubric};
 #[serde(rename_all = "snake_case")]
 pub enum HeldFor {
     DoubtfulOverride,
+    WithdrawnFromTeam,
     ChangedTeam,
     GroupDownload,
     UnassignedSubmission,
@@ -34,6 +35,7 @@ impl HeldFor {
     pub fn summary(self) -> &'static str {
         match self {
             Self::DoubtfulOverride => "the total that the staff set may no longer apply",
+            Self::WithdrawnFromTeam => "the student was withdrawn from a team that had submitted",
             Self::ChangedTeam => "the submission stayed behind in a change of team",
             Self::GroupDownload => "no submission was matched, and the download is by group",
             Self::UnassignedSubmission => "no submission was matched, and some are unassigned",
@@ -58,6 +60,9 @@ impl HeldFor {
     pub fn remedy(self) -> &'static str {
         match self {
             Self::DoubtfulOverride | Self::MissedClosedPhase => "set the total with `override`",
+            Self::WithdrawnFromTeam => {
+                "do nothing if they have left the class, or else set the total with `override`"
+            }
             Self::ChangedTeam => {
                 "if it counts for them too, `download` it, and give it with `import --entrant`"
             }

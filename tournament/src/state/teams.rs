@@ -65,6 +65,8 @@ impl TournamentState {
         let column = self.config.team_column.as_deref();
         let undo = self.entrants.move_person([from, to], moved.place, has_submitted, column);
         self.entrants.set_status(to, moved.status);
+        let loses_submission = has_submitted && moved.status == Status::Withdrawn;
+        self.entrants.set_withdrawn_from(to, loses_submission.then(|| earlier[from].name.clone()));
         self.entrants.set_token_hashes(
             moved.token_hashes.iter().map(|(id, hash)| (*id, Some(hash.clone()))),
         );

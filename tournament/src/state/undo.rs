@@ -79,7 +79,7 @@ impl TournamentState {
         let has_ladder_begun = self.config.ladder().is_some() && self.has_begun();
         let stages = self.schedule.stages();
         match &last.undo {
-            Undo::Edit(..) | Undo::Import(..) | Undo::Entered(_)
+            Undo::Edit(..) | Undo::Import(..)
                 if has_ladder_begun || self.programs.upload_count() > last.upload_count =>
             {
                 refuse!(
@@ -126,10 +126,18 @@ impl TournamentState {
             Undo::Entered(first) => {
                 let fields = stages.iter().flat_map(|stage| &stage.field);
                 let seats = self.schedule.fixtures().iter().flat_map(|fixture| &fixture.seats);
-                if let Some(&added) = fields.chain(seats).find(|&id| id >= first) {
+                // A baseline needs no upload to play on a ladder.
+                let has_taken_part = self.entrants.ids().filter(|&id| {
+                    !self.programs.versions(id).is_empty()
+                        || !self.ladder.on_demand.times_allowed(id).is_empty()
+                        || (has_ladder_begun && !self.is_student(id))
+                });
+                if let Some(added) =
+                    fields.chain(seats).copied().chain(has_taken_part).find(|id| id >= first)
+                {
                     let name = &self.entrants[added].name;
                     refuse!(
-                        "the last action entered {name}, who has been scheduled since; `withdraw` takes it out"
+                        "the last action entered {name}, who has since uploaded, allowed matches on demand or been scheduled; `withdraw` takes it out"
                     );
                 }
             }

@@ -109,3 +109,45 @@ fn wrong_late_keys_are_named() {
         ),
     ]);
 }
+
+fn fix(files: &str, on_time: bool) -> Value {
+    json!({"action": "import", "hand_ins": [["e00", {"content": {"files": files}}]], "on_time": on_time})
+}
+
+#[test]
+fn an_appeal_stays_as_late_as_the_version_that_it_replaces() {
+    let mut by_days = uploading(1);
+    by_days.upload_ready(0, "late", DUE_MS + DAY_MS + 1);
+    by_days.pass_time(DEADLINE_MS + 1);
+    let mut by_mark =
+        Simulation::new(1, &format!("late_percent = 60; [hosted]; {GAUNTLET}; games = 2; {SLOPE}"));
+    by_mark.does(json!({"action": "import", "hand_ins": [["e00", {"content": {"files": "late"}, "is_late": true}]]}));
+    by_mark.build("late", true);
+
+    for (mut class, logged) in
+        [(by_days, "as made at 1970-01-07T00:00:00Z"), (by_mark.start(), "marked late")]
+    {
+        class.play_gauntlets(|_, _| false);
+        assert!(class.does(fix("late", false)).notes.is_empty());
+        let notes = class.does(fix("fixed", false)).notes.join("\n");
+        assert_has(&notes, logged);
+        assert_has(&notes, "60% is taken off; to lift that, import it with --on-time");
+        class.build("fixed", true);
+        class.play_gauntlets(|_, _| true);
+        assert_eq!(class.totals(), [Some(40.0)]);
+        assert_has(&class.does(fix("fixed", true)).notes[0], "as on time");
+        class.play_gauntlets(|_, _| true);
+        assert_eq!(class.totals(), [Some(100.0)]);
+    }
+}
+
+#[test]
+fn the_files_of_a_late_upload_can_be_made_on_time_and_no_time_is_in_the_future() {
+    let mut class = uploading(1);
+    class.upload_ready(0, "late", DUE_MS + 1);
+    let mut timed = fix("fixed", false);
+    timed["hand_ins"][0][1]["submitted"] = json!({"utc": class.time_ms + 1});
+    assert_has(class.refusal(timed, 0), "in the future");
+    class.does(fix("late", true));
+    assert_eq!(totals_at_the_end(class), [100.0]);
+}

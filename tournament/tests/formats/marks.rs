@@ -133,3 +133,29 @@ fn a_manual_line_has_no_phase_and_no_goal() {
     let two_phases = parse_config(&format!("{GAUNTLET}; {LEAGUE}; {REPORT}")).unwrap();
     assert!(two_phases.gauntlets_alone().rubric().lines.is_empty());
 }
+
+#[test]
+fn an_old_sheet_replaces_a_newer_mark_only_when_asked_to() {
+    let mut class = played("");
+    let mut sheet = json!({"action": "marks", "marks": [
+        {"name": "e00", "line": "Report", "points": 17, "comment": "Thin"},
+        {"name": "e01", "line": "Report", "points": 6},
+    ]});
+    class.does(mark("e00", 19.0));
+    assert_has(class.refusal(sheet.clone(), 0), "for Report, e00 has 19 and the sheet has 17");
+    assert_eq!(class.totals(), [Some(119.0), None, None]);
+    sheet["replace"] = json!(true);
+    assert_has(
+        &class.does(sheet.clone()).notes[0],
+        "gave e00 17 of 20 for Report: Thin; gave e01 6 of 20",
+    );
+
+    (sheet["replace"], sheet["marks"][0]["comment"]) = (json!(false), json!("Good"));
+    assert_has(class.refusal(sheet.clone(), 0), "the comment \"Thin\" and the sheet has \"Good\"");
+
+    let rules = parse_config(&file("", &REPORT.replace("20", "30"))).unwrap();
+    class.does(json!({"action": "edit", "rules": rules}));
+    sheet["marks"][0]["points"] = json!(25);
+    assert!(class.does(sheet).changes_final_grades);
+    assert_eq!(class.totals(), [Some(125.0), Some(106.0), None]);
+}

@@ -97,8 +97,10 @@ fn one_member_drops_the_class_and_the_team_continues() {
     );
     assert_eq!(
         (class.statuses().last(), class.grades().unfinished),
-        (Some(&GradeStatus::Missing), None)
+        (Some(&GradeStatus::Held), None)
     );
+    assert_eq!(sheet(&class)["Ada"].1, None);
+    assert_has(grades_csv(&class.grades()), "withdrawn from a team that had submitted (Red)");
     class.does(join("Ada", "Red"));
     assert_eq!(sheet(&class)["Ada"].0, "Red");
 }

@@ -120,3 +120,21 @@ fn any_action_followed_by_undo_changes_nothing() {
     }
     assert_eq!(kinds_undone.len(), 15, "{kinds_undone:?}");
 }
+
+#[test]
+fn an_add_is_taken_back_after_a_ladder_unless_the_latecomer_has_uploaded() {
+    let ladder = "[[phase]]; format = 'ladder'; game = 'tsuro'";
+    let mut class =
+        Simulation::new(2, &format!("{HOSTED}; {ladder}; {GAUNTLET}; games = 2")).start();
+    let add = |name: &str| json!({"action": "add", "people": [{"name": name}]});
+    class.does(add("Yan"));
+    class.upload_ready(class.tournament.entrants.find("Yan").unwrap().0, "v", 0);
+    assert_has(class.refusal(json!({"action": "undo"}), 0), "Yan, who has since uploaded");
+
+    class.pass_time(DEADLINE_MS + 1);
+    class.play_gauntlets(|_, _| true);
+    let before = visible(&class.tournament);
+    assert_has(class.does(add("Zed")).notes.join("\n"), "`extend STUDENT --until TIME`");
+    class.undo();
+    assert_eq!(visible(&class.tournament), before);
+}

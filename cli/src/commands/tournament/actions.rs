@@ -119,20 +119,23 @@ impl Command {
     }
 }
 
-/// Returns the name of the tournament that has changed, unless nothing is left to follow.
+/// Returns the name of the tournament that has changed, unless nothing is left to follow, and whether
+/// the staff should be told the next command.
 pub(super) fn run(
     command: Command,
     args: &ServerArgs,
     catalog: &Catalog,
-) -> Result<Option<String>> {
+) -> Result<Option<(String, bool)>> {
     let Command { mut name, dry_run, kind } = command;
     let set_status = |Target { name, reason }, status| Action::SetStatus { name, status, reason };
     let mut edited = None;
     let action = match kind {
         Kind::Edit { file, reopen } => {
             let assignment = edited.insert(Assignment::read(&file.as_path().into(), catalog)?);
-            note_all(&assignment.short_report);
             name.clone_from(&assignment.config.name);
+            if !assignment.short_report.is_empty() {
+                note_all(&assignment.report_for_edit(&fetch_state(&name, &args.as_admin()?)?));
+            }
             Action::Edit {
                 rules: Box::new(assignment.config.clone()),
                 people: assignment.people.clone(),
@@ -157,6 +160,7 @@ pub(super) fn run(
     let lists_entrants =
         !matches!(action, Action::Start { .. } | Action::Edit { reopen: true, .. });
     let erases = action.erases();
+    let steers_play = action.orders_play() || matches!(action, Action::Pause { .. });
     let server = args.as_admin()?;
     if let Some(assignment) = &edited
         && changes_only_files(assignment, &action, &server)?
@@ -166,9 +170,9 @@ pub(super) fn run(
             note("nothing in it is new");
         }
         show_effect(&result, dry_run, true)?;
-        return Ok((!dry_run).then_some(name));
+        return Ok((!dry_run).then_some((name, false)));
     }
-    let result = server.post(&path(&name), &ActionRequest { action, dry_run })?;
+    let result: ActionResult = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
     if let Some(mut assignment) = edited.filter(|new| !dry_run && !new.submissions.is_empty()) {
         let stored = fetch_state(&name, &server)?;
@@ -184,7 +188,7 @@ pub(super) fn run(
     {
         results.erase()?;
     }
-    Ok((!erases && !dry_run).then_some(name))
+    Ok((!erases && !dry_run).then_some((name, steers_play || result.changes_final_grades)))
 }
 
 /// Whether an edit during a ladder has the same settings, so that only the library or a reference can be new.

@@ -27,6 +27,9 @@ pub(super) struct Args {
     /// When that submission was made, as in 2027-03-03T09:30:00-06:00. It is late if that is after `due`
     #[arg(long, value_name = "TIME", requires = "entrant", conflicts_with = "late")]
     submitted: Option<Deadline>,
+    /// Count that submission as on time. Otherwise it is as late as the one that it replaces
+    #[arg(long, requires = "entrant", conflicts_with_all = ["late", "submitted"])]
+    on_time: bool,
     /// The command that starts its program, as `run` in agent.toml. With no PATH, it is for the entrant's newest submission
     #[arg(long, value_name = "COMMAND", requires = "entrant")]
     run: Option<String>,
@@ -49,8 +52,8 @@ pub(super) fn send(
     server.post(&path(tournament), &ActionRequest { action: submissions.action(), dry_run })
 }
 
-/// Returns the names of the entrants that have a submission in it.
-pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
+/// Returns the names of the entrants that have a submission in it, and what the import did.
+pub(super) fn run(args: &Args, server: &Remote) -> Result<(Vec<String>, ActionResult)> {
     let tournament = fetch_state(&args.name, server)?;
     let file = args.path.as_ref().map(InputFile::from);
     let entrant = args.entrant.as_deref();
@@ -66,10 +69,11 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<Vec<String>> {
         submissions
     };
     submissions.set_time(args.submitted);
+    submissions.is_on_time = args.on_time;
     let result = send(&submissions, &args.name, server, args.dry_run)?;
     if result.notes.is_empty() {
         note("nothing in it is new");
     }
     show_effect(&result, args.dry_run, true)?;
-    Ok(submissions.named.into_iter().map(|(name, _)| name).collect())
+    Ok((submissions.named.into_iter().map(|(name, _)| name).collect(), result))
 }

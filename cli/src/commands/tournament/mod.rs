@@ -145,18 +145,16 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
             print(ladder_csv(&rows).trim_end())
         }
         Command::Marks(args) => {
-            if !marks::run(&args, &server.as_admin()?)? {
-                return Ok(());
-            }
-            with_fresh_results(&args.name, &server, catalog, || Ok(()))
+            let Some(result) = marks::run(&args, &server.as_admin()?)? else { return Ok(()) };
+            with_fresh_results(&args.name, result.changes_final_grades, &server, catalog, || Ok(()))
         }
         Command::Import(args) => {
             let remote = server.as_admin()?;
-            let entrants = import::run(&args, &remote)?;
+            let (entrants, result) = import::run(&args, &remote)?;
             if args.dry_run {
                 return Ok(());
             }
-            with_fresh_results(&args.name, &server, catalog, || {
+            with_fresh_results(&args.name, result.changes_final_grades, &server, catalog, || {
                 to_wait_on.map_or(Ok(()), |own| wait_for_versions(&args.name, &entrants, own))
             })
         }
@@ -166,8 +164,10 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
                 Some(own) if orders_builds => with_failed_builds(&command.name, own)?,
                 _ => Vec::new(),
             };
-            let Some(name) = actions::run(command, &server, catalog)? else { return Ok(()) };
-            with_fresh_results(&name, &server, catalog, || match to_wait_on {
+            let Some((name, has_next_step)) = actions::run(command, &server, catalog)? else {
+                return Ok(());
+            };
+            with_fresh_results(&name, has_next_step, &server, catalog, || match to_wait_on {
                 Some(own) if orders_builds => wait_for_versions(&name, &failed, own),
                 Some(own) => wait_for_matches(&name, own),
                 None => Ok(()),
@@ -190,16 +190,17 @@ fn results_of(name: &str, server: &ServerArgs) -> Result<Option<ResultsFolder>> 
 }
 
 /// After a change, lets `play` see its matches through, and then writes `run`'s results again.
-/// Where there are no such results, it says what to do next.
+/// Where there are no such results, it says what to do next, if the change `has_next_step`.
 fn with_fresh_results(
     name: &str,
+    has_next_step: bool,
     server: &ServerArgs,
     catalog: &Catalog,
     play: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let Some(mut results) = results_of(name, server)? else {
         play()?;
-        return next_step::suggest(name, &server.as_admin()?);
+        return if has_next_step { next_step::suggest(name, &server.as_admin()?) } else { Ok(()) };
     };
     results.remove_sheets()?;
     let played = play();

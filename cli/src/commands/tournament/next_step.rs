@@ -10,6 +10,7 @@ use crate::remote::Remote;
 pub(super) fn suggest(name: &str, server: &Remote) -> Result<()> {
     let progress: Progress = server.get(&path(name))?;
     let [start, status, grades] = ["start", "status", "grades"].map(|verb| command(verb, name));
+    let is_building = progress.hosted.as_ref().is_some_and(|hosted| hosted.builds > 0);
     note(&match progress.state {
         State::Waiting if progress.hosted.is_some() => {
             format!("next: nothing is played until you run `{start}`")
@@ -18,7 +19,7 @@ pub(super) fn suggest(name: &str, server: &Remote) -> Result<()> {
             format!("next: `{status}` shows who has connected, and `{start}` begins the play")
         }
         State::Paused => format!("next: `{start}` continues the play"),
-        State::Finished if progress.waiting == 0 => {
+        State::Finished if progress.waiting == 0 && !is_building => {
             format!("next: `{grades}` prints the grades as they are now")
         }
         State::Running | State::Finished => format!("next: `{status} --watch` follows the play"),

@@ -21,15 +21,17 @@ async function watch(root) {
   }
 }
 
-/** Puts a review's remarks beside the moves, and its worst slip on the board. Gives a summary. */
+/** Puts a review's remarks beside the moves, and its worst mistake on the board. Gives a summary. */
 function annotate(viewer, review) {
   for (const old of viewer.root.querySelectorAll(".remark")) old.remove();
   for (const remark of review.moves) viewer.moves.children[viewer.frameOf(remark.step)]?.insertAdjacentHTML("beforeend", remark.html ?? "");
   const loss = (remark) => remark.best_chance - (remark.chance ?? remark.best_chance);
   const [worst, ...others] = review.moves.filter((remark) => remark.slip).sort((a, b) => loss(b) - loss(a));
   if (worst) viewer.showBetter(viewer.frameOf(worst.step));
-  const found = others.length ? `the board has the worst of ${others.length + 1} slips` : "the board has the one slip";
-  return `${review.name}: ${review.moves.length} moves judged; ${worst ? found : "none gave up 10 points"}.`;
+  const moves = review.moves.length === 1 ? "1 move" : `${review.moves.length} moves`;
+  if (!worst) return `${review.name}: no mistake in ${moves}.`;
+  if (!others.length) return `${review.name}: 1 mistake in ${moves}. The board shows it.`;
+  return `${review.name}: ${others.length + 1} mistakes in ${moves}. The board shows the worst one.`;
 }
 
 async function reviewSeat(viewer, seat) {

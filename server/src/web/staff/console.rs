@@ -162,8 +162,9 @@ pub(super) fn import_form(entrant: &str, rubric: &Rubric) -> Markup {
                 input type="hidden" name="entrant" value=(entrant);
                 label { "A file, or a zip" input name="file" type="file" required; }
                 @if rubric.late_percent_per_day.is_some() {
-                    label { span { "When it was made, in your own time zone " small { "empty if it counts as on time" } } input name="submitted" type="datetime-local"; }
+                    label { span { "When it was made, in your own time zone " small { "if empty, it is as late as the one that it replaces" } } input name="submitted" type="datetime-local"; }
                 } @else { label.check { input name="late" type="checkbox"; "It is late" } }
+                @if rubric.has_late_penalty() { label.check { input name="on_time" type="checkbox"; "Count it as on time, even if the one that it replaces was late" } }
                 button { "Take it" }
             }
         }

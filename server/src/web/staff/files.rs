@@ -177,10 +177,17 @@ async fn import(
     let tournament = site.tournaments.view(&name).await?.tournament;
     let file = form.required_file("file")?;
     let (entrant, is_late) = (form.text("entrant").map(str::to_owned), form.text("late").is_some());
+    let is_on_time = form.text("on_time").is_some();
+    if is_on_time && (is_late || form.text("submitted").is_some()) {
+        return Err(ApiError::conflict(
+            "a submission that counts as on time can have no late mark and no time",
+        ));
+    }
     let read = with_files(&site, move |_| {
         Submissions::to_import(&tournament, &file, entrant.as_deref(), is_late)
     });
     let (mut submissions, report) = read.await?;
+    submissions.is_on_time = is_on_time;
     submissions
         .set_time(form.text("submitted").map(str::parse).transpose().map_err(ApiError::conflict)?);
     let result = import_submissions(&site, by, &name, submissions, query.dry_run).await?;
@@ -212,7 +219,8 @@ async fn take_marks(
     let grades = site.tournaments.grades(&name).await?;
     let file = form.required_file("file")?;
     let (marks, report) = with_files(&site, move |_| read_marks_file(&file, &grades)).await?;
-    let request = ActionRequest { action: Action::Marks { marks }, dry_run: query.dry_run };
+    let action = Action::Marks { marks, replace: form.text("replace").is_some() };
+    let request = ActionRequest { action, dry_run: query.dry_run };
     Ok(with_report(site.tournaments.request_by(by, &name, request).await?, report))
 }
 

@@ -30,6 +30,7 @@ pub(super) fn class_card(grades: &Grades) -> Markup {
             button data-download="marks" data-suffix="-marks.csv" { "Get the sheet" }
             form data-file="marks" {
                 label { span { "The sheet, filled in " small { "CSV or Excel" } } input name="file" type="file" required; }
+                label.check { input name="replace" type="checkbox"; "Replace marks that have been given already" }
                 button { "Take the marks" }
             }
         }

@@ -77,8 +77,10 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                 @if student.lines.iter().any(|grade| grade.estimate.is_some_and(|mean| mean.of_positions)) {
                     "In test positions, a mean is the share that your program got right. "
                 }
-                "In games, a mean is your average share of the win. In brackets is its 95% interval: "
-                "the range in which it would be likely to settle over very many games."
+                @if student.lines.iter().any(|grade| grade.estimate.is_some_and(|mean| !mean.of_positions)) {
+                    "In games, a mean is your average share of the win. In brackets is its 95% interval: "
+                    "the range in which it would be likely to settle over very many games."
+                }
                 @if student.lines.iter().any(|grade| grade.stop.is_some()) {
                     " A mean whose games stopped as soon as the result was clear tends to be a little further from the goal "
                     "than the true one, so it is never ranked against a mean from other games."
