@@ -79,7 +79,7 @@ impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slips = self.moves.iter().filter(|remark| remark.slip).count();
         let moves = counted(self.moves.len(), "move");
-        let slips = counted(slips, "slip");
+        let slips = counted(slips, "mistake");
         write!(f, "seat {} ({}): {moves} judged, {slips}", self.seat, printable(&self.name))?;
         let percent = |share: f64| format!("{:3.0}%", 100.0 * share);
         for Remark { number, played, chance, best, best_chance, proven, slip, .. } in &self.moves {

@@ -145,7 +145,7 @@ impl LobbyApi for Lobbies {
             (Some(config), _) | (None, Some(config)) => config.clone(),
             (None, None) if state.is_hosted_tournament(&join.lobby) => {
                 let message = format!(
-                    "{:?} runs your program on the server, so it has no lobby; hand your agent in with `turnstone submit`, or on its page",
+                    "{:?} runs your program on the server, so it has no lobby; submit your agent with `turnstone submit`, or on its page",
                     join.lobby
                 );
                 return Err(Mistake::new(Code::UnknownLobby, message));
