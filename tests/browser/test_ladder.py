@@ -50,8 +50,9 @@ def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
     broken = {"name": "agent.py", "mimeType": "text/plain", "buffer": f"{MARKUP}(:".encode()}
     page.locator("#drop input").set_input_files(broken)
     expect(page.locator("#version pre").first).to_contain_text("SyntaxError")
-    expect(page.locator("#version")).to_contain_text("Version 1 is in play")
-    drop_zip(page, agent(f"{TALKS}\nif self.turns == 3: raise KeyError('lost')"))
+    expect(page.locator("#version")).to_contain_text("version 1 is in play")
+    crash = "if self.turns == 3 and self.start.match != 'trial': raise KeyError('lost')"
+    drop_zip(page, agent(f"{TALKS}\n{crash}"))
     expect(page.locator("#version h2")).to_have_text("Version 3 in play")
     hw.until_idle()
     expect(page.locator(".graph circle")).to_have_count(2)

@@ -162,6 +162,7 @@ def test_the_order_of_a_gauntlets_matches_is_not_the_rosters(assignment, serve):
     assignment.admin("create", "hw5.toml")
     assignment.admin("start", "hw5")
     journal = json.loads(assignment.admin("export", "hw5", "--json"))["journal"]
-    fixtures = journal[-1]["entry"]["scheduled"]["fixtures"]
+    (schedule,) = (row["entry"]["scheduled"] for row in journal if "scheduled" in row["entry"])
+    fixtures = schedule["fixtures"]
     order = [one["seats"][one["tested_seat"]] for one in fixtures]
     assert len(order) == 40 and order != sorted(order)

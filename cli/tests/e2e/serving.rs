@@ -142,7 +142,7 @@ fn on_request_each_line_of_the_log_is_json() {
 #[cfg(unix)]
 mod unix {
     use super::*;
-    use crate::shell::{default_signals, wait_until};
+    use crate::shell::{default_signals, wait_for, wait_until};
 
     /// Sends the server a signal, and waits until it has begun to shut down.
     fn interrupt(host: &Host, signal: &str) {
@@ -209,8 +209,10 @@ mod unix {
         ada.answer(&start);
         let end = ada.play_out();
         drop(crowd);
-        assert!(
-            host.get(&format!("/api/matches/{}", end["match"].as_str().unwrap())).contains("ada")
-        );
+        // Until it has closed the crowd's connections, it may drop a new one to make room.
+        let path = format!("/api/matches/{}", end["match"].as_str().unwrap());
+        let (status, record) =
+            wait_for("an answer", || host.try_request("GET", &path, "", "").ok());
+        assert!(status == 200 && record.contains("ada"), "{record}");
     }
 }

@@ -196,6 +196,16 @@ impl Host {
         token: &str,
         json: &str,
     ) -> (u16, String) {
+        self.try_request(method, path, token, json).unwrap()
+    }
+
+    pub(crate) fn try_request(
+        &self,
+        method: &str,
+        path: &str,
+        token: &str,
+        json: &str,
+    ) -> Result<(u16, String), ureq::Error> {
         let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
         let agent = ureq::Agent::from(config.http_status_as_error(false).build());
         let mut request =
@@ -204,8 +214,8 @@ impl Host {
             request = request.header("Authorization", format!("Bearer {}", token.trim()));
         }
         let request = request.header("Content-Type", "application/json").body(json).unwrap();
-        let mut answer = agent.run(request).unwrap();
-        (answer.status().as_u16(), answer.body_mut().read_to_string().unwrap())
+        let mut answer = agent.run(request)?;
+        Ok((answer.status().as_u16(), answer.body_mut().read_to_string()?))
     }
 
     pub(crate) fn log(&self) -> String {
