@@ -13,7 +13,7 @@ def copy_with_few_games(assignment, homework):
     text = (assignment.folder / "homework.toml").read_text()
     text = text.replace("../sample-class", str(ROOT / "tournaments/sample-class"))
     text = re.sub(r"max_games = \d+\n", "", text)
-    text = re.sub(r'format = "(gauntlet|league)"', r"\g<0>\nmax_games = 4", text)
+    text = re.sub(r'format = "(gauntlet|league)"', r"\g<0>\nmax_games = 10", text)
     text = text.replace("[hosted]", "[hosted]\nallow_busy = true")
     (assignment.folder / "hw5.toml").write_text(text)
     for file in assignment.folder.glob("positions.jsonl"):

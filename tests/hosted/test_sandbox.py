@@ -269,7 +269,7 @@ def commands(assignment):
     assignment.call("match", "safe", "safe", "--record", "games", *flags)
     record = min((assignment.folder / "games").iterdir())
     return [
-        ["match", "mine", "safe", *flags],
+        ["match", "mine", "safe", "--verbose", *flags],
         ["check", "mine.ZIP", "--game", "ttt-simultaneous", "--init-ms", 20000],
         ["ask", "mine", record, "--turn", 1],
     ]

@@ -160,7 +160,9 @@ fn a_new_downloads_marks_replace_the_old_ones_and_displace_no_appeal() {
     };
     import(&mut class, true);
     class.build("v0", true);
-    class.submit(1, "fixed before the start", true);
+    let fixed = json!([["e01", {"content": {"files": "fixed before the start"}}]]);
+    class.does(json!({"action": "import", "hand_ins": fixed, "on_time": true}));
+    class.build("fixed before the start", true);
     import(&mut class, true);
     let mut class = class.start();
     class.play_gauntlets(|_, _| true);
