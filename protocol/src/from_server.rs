@@ -8,7 +8,7 @@ use turnstone_games::{DynGame, Seat};
 
 use crate::codec::{append, compose, encode};
 use crate::game_clock::TurnTime;
-use crate::table::is_zero;
+use crate::limits::is_zero;
 use crate::{End, Line, PROTOCOL, Terms};
 
 /// A line from a server. What depends on the game is left as JSON.

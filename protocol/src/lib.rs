@@ -10,6 +10,7 @@ mod from_agent;
 mod from_server;
 mod game_clock;
 pub mod interval;
+mod limits;
 mod match_state;
 mod mistake;
 pub mod names;
@@ -32,6 +33,7 @@ pub use child_command::child_command;
 pub use codec::{AGENT_LINE_LIMIT, Line, LineBuffer, LineTooLong, SERVER_LINE_LIMIT};
 pub use from_agent::{AgentMessage, Fallback, Hello, Join, MoveInfo, Reply};
 pub use from_server::{Bye, ErrorMessage, LobbyInfo, ServerMessage, Start, Turn, Welcome};
+pub use limits::{Limits, time_in_words};
 pub use mistake::{Code, Mistake};
 pub use record::{
     Frame, Hosting, LogPart, Record, RecordError, RecordedTurn, SeatUsage, SentLines, Stderr, Tag,
@@ -41,7 +43,7 @@ pub use results::{End, Fault, Outcome, SeatResult};
 #[cfg(feature = "schema")]
 pub use schema::schema;
 pub use step::{Penalty, Step};
-pub use table::{Limits, Table, Terms, time_in_words};
+pub use table::{Table, Terms};
 pub use text::{counted, no_such, no_such_among_many, printable, printable_json};
 pub use turnstone_games::{Games, Seat};
 

@@ -11,10 +11,10 @@ use turnstone_games::{Actor, DynGame, EncodedEvent, GameType, Games, ParamMap, R
 
 use crate::from_server::turn_line;
 use crate::game_clock::{GameClock, TurnTime, even_share_ms};
+use crate::limits::is_zero;
 use crate::match_state::{Dealer, MatchState};
 use crate::positions::TestPosition;
 use crate::step::Step;
-use crate::table::is_zero;
 use crate::{End, Fault, Limits, Line, Outcome, SeatResult, ServerMessage, Start, Terms, counted};
 
 /// The format that this release writes. It reads this one and every earlier one.
