@@ -7,7 +7,7 @@ use rayon::ThreadPoolBuilder;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use turnstone_agents::{Catalog, Remark};
 use turnstone_protocol::names::BOT_PREFIX;
-use turnstone_protocol::{Fault, Limits, Record, Seat, Step};
+use turnstone_protocol::{Fault, Limits, Record, Seat};
 use turnstone_tournament::{EntrantGrade, EntrantLogs, Grades, HeldFor, Rubric};
 
 use crate::UniqueNames;
@@ -169,10 +169,7 @@ impl Collector {
 }
 
 fn think_times(record: &Record, seat: Seat) -> impl Iterator<Item = f64> {
-    record.steps.iter().filter_map(move |step| match step {
-        Step::Move { seat: mover, think_ms, .. } if *mover == seat => *think_ms,
-        _ => None,
-    })
+    record.steps.iter().filter_map(move |step| step.think_ms_of(seat))
 }
 
 impl Findings {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::de::IgnoredAny;
 use turnstone_agents::Catalog;
-use turnstone_protocol::{Record, Reply, Seat, ServerMessage, Step};
+use turnstone_protocol::{Record, Reply, Seat, ServerMessage};
 use turnstone_sdk::host::{DriverOutput, SeatDriver};
 use turnstone_sdk::{Error, LocalMatch, Notice, Player, rand};
 use turnstone_tournament::{EntrantId, Fixture, Phase, PhaseId, TournamentState};
@@ -163,10 +163,7 @@ fn needs_more_samples(games: u32, elapsed: Duration) -> bool {
 
 /// How many moves a seat chose, and how many milliseconds it thought in all.
 fn moves_and_time(record: &Record, seat: Seat) -> (f64, f64) {
-    let think_times = record.steps.iter().filter_map(|step| match step {
-        Step::Move { seat: mover, think_ms, .. } if *mover == seat => *think_ms,
-        _ => None,
-    });
+    let think_times = record.steps.iter().filter_map(|step| step.think_ms_of(seat));
     (think_times.clone().count() as f64, think_times.sum())
 }
 

@@ -43,7 +43,7 @@ pub enum Step {
 
 impl Step {
     /// If this is a move that `seat` chose, how long that took.
-    pub(crate) fn think_ms_of(&self, seat: Seat) -> Option<f64> {
+    pub fn think_ms_of(&self, seat: Seat) -> Option<f64> {
         match self {
             Self::Move { seat: mover, think_ms, .. } if *mover == seat => *think_ms,
             _ => None,

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use turnstone_agents::Catalog;
-use turnstone_course::{Assignment, Files, InputFile, Packed, Submissions, read_submission};
-use turnstone_games::program::HOST;
+use turnstone_course::{
+    Assignment, Files, InputFile, Packed, Submissions, game_starter, read_submission,
+};
 use turnstone_protocol::work::AgentProtocol;
 use turnstone_protocol::{child_command, printable};
 use turnstone_starters::Starter;
@@ -150,9 +151,7 @@ impl Calibration {
                     "the starter for {} plays no other game",
                     rules.path
                 );
-                let modules =
-                    rules.modules.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-                Starter::for_game(&rules.name, &rules.text, modules, HOST).ok()
+                game_starter(rules)
             }
             None => Starter::new("python", None),
         };
