@@ -23,6 +23,8 @@ def test_each_replay_has_its_own_controls_and_the_page_fits_a_phone(assignment, 
     crashes = agent("if self.turns == 2: raise KeyError('<img src=x onerror=alert(2)>' * 9)")
     assignment.write({"Ada": crashes}, GAUNTLET)
     assignment.run()
+    # On some deals she crashes in every match, and a held student's page shows no rubric.
+    assignment.admin("confirm", "hw5", "--all")
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto((assignment.results / "feedback/Ada_feedback.html").as_uri())
     expect(page.get_by_role("rowheader").first).to_have_text("<script>alert(1)</script>")
