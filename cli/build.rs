@@ -4,14 +4,20 @@
 
 use std::path::PathBuf;
 
+use walkdir::WalkDir;
+
 fn main() -> std::io::Result<()> {
     let root = std::env::current_dir()?.with_file_name("");
     let mut names = ["README.md", "CHANGELOG.md", "protocol.md", "protocol.schema.json"]
         .map(String::from)
         .to_vec();
-    if let Ok(docs) = root.join("docs").read_dir() {
+    if root.join("docs").is_dir() {
         println!("cargo::rerun-if-changed=../docs");
-        names.extend(docs.flatten().map(|page| format!("docs/{}", page.file_name().display())));
+        for page in WalkDir::new(root.join("docs")) {
+            let page = page?.into_path();
+            let name = page.strip_prefix(&root).unwrap_or(&page).display().to_string();
+            names.push(name.replace('\\', "/"));
+        }
     }
     names.sort();
     let mut list = String::new();

@@ -21,8 +21,8 @@ def turnstone():
 
 @pytest.fixture(scope="session")
 def from_the_manual():
-    """Gives the block of code in docs/server.md that has these words."""
-    text = (ROOT / "docs/server.md").read_text(encoding="utf-8")
+    """Gives the block of code in docs/instructors/reference/server.md that has these words."""
+    text = (ROOT / "docs/instructors/reference/server.md").read_text(encoding="utf-8")
     blocks = re.findall(r"^```\w+\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     return lambda words: next(block for block in blocks if words in block)
 

@@ -9,7 +9,7 @@
 //! }
 //! ```
 //!
-//! `docs/add-a-rust-game.md` in the repository walks through such a program. This crate sets the
+//! `docs/contributors/guides/add-a-rust-game.md` in the repository walks through such a program. This crate sets the
 //! program's global allocator.
 
 mod agents;

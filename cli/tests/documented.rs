@@ -1,4 +1,4 @@
-//! A program that uses the Rust names that docs/sdk.md and docs/add-a-rust-game.md show, and that no
+//! A program that uses the Rust names that docs/students/reference/sdk.md and docs/contributors/guides/add-a-rust-game.md show, and that no
 //! example, starter or doctest does. Releases promise that such a program keeps compiling, so a
 //! change that must edit this file needs an upgrade step in CHANGELOG.md.
 #![cfg(test)]

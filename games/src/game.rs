@@ -32,7 +32,7 @@ impl<T> Wire for T where
 /// States that are the same position are equal and hash alike, whatever moves led to them, so a
 /// state can be the key of a transposition table.
 ///
-/// `docs/add-a-rust-game.md` in the repository walks through an implementation. Whatever a later release
+/// `docs/contributors/guides/add-a-rust-game.md` in the repository walks through an implementation. Whatever a later release
 /// adds to this trait has a default.
 pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     /// The game's name on the wire and on the command line: small letters, digits and `-`.

@@ -3,7 +3,7 @@
 //! The program answers each step with a snapshot of the new position. A position here is only the
 //! latest snapshot, so it needs no I/O. After a move or a draw it waits, until whoever drives the match
 //! has asked the program and given it the answer. A record keeps the snapshots, and so replays with
-//! no program. `docs/python-games.md` in the repository has the lines that the program speaks.
+//! no program. `docs/instructors/reference/python-games.md` in the repository has the lines that the program speaks.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;

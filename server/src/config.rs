@@ -17,7 +17,7 @@ const SHORTEST_TOKEN: usize = 8;
 /// Open files that are kept for entrants, the store and the rest.
 const SPARE_FILES: usize = 1200;
 
-/// A server's settings. `docs/server.md` in the repository lists the keys of the file.
+/// A server's settings. `docs/instructors/reference/server.md` in the repository lists the keys of the file.
 ///
 /// It holds tokens, so it cannot be printed.
 #[derive(Clone)]
@@ -148,7 +148,7 @@ impl Config {
     }
 }
 
-/// The limits that keep one client, or a crowd, from hurting the rest. `docs/server.md` explains each.
+/// The limits that keep one client, or a crowd, from hurting the rest. `docs/instructors/reference/server.md` explains each.
 #[derive(Clone, Copy)]
 pub(crate) struct Caps {
     pub(crate) connections: usize,

@@ -106,14 +106,14 @@ def course(tmp_path):
 
 
 def follow_manual(course, *commands):
-    """Runs commands in the instructor's folder, after the shell function of docs/docker.md."""
+    """Runs commands in the instructor's folder, after the shell function of docs/instructors/guides/docker.md."""
     (function,) = from_manual(r"^turnstone\(\) .*$")
     script = "\n".join([function, *commands]).replace("docker compose", shlex.join(COMPOSE))
     return run("sh", "-ec", script.replace("~/turnstone", str(ROOT)), cwd=course)
 
 
 def from_manual(pattern):
-    return re.findall(pattern, (ROOT / "docs/docker.md").read_text(), re.MULTILINE)
+    return re.findall(pattern, (ROOT / "docs/instructors/guides/docker.md").read_text(), re.MULTILINE)
 
 
 def status_of(url, headers=(), context=None):
@@ -279,7 +279,7 @@ def test_the_manuals_one_line_runs_a_folder_of_the_hosts(turnstone, tmp_path):
     expected = made_up_class.write(turnstone, tmp_path, ["python"], size=14)
     if os.geteuid() == 0:
         run("chown", "-R", "1234:1234", tmp_path)
-    (line,) = re.findall(r"^docker compose (run .*)$", (ROOT / "docs/hosted.md").read_text(), re.M)
+    (line,) = re.findall(r"^docker compose (run .*)$", (ROOT / "docs/instructors/reference/hosted.md").read_text(), re.M)
     try:
         run(*COMPOSE, "build", "turnstone")
         run(*COMPOSE, *shlex.split(line.replace("$PWD/hw5", str(tmp_path))))

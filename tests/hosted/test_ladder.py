@@ -25,7 +25,7 @@ def test_from_a_terminal_to_grades(ladder, assignment):
     assert failed.stdout.count("SyntaxError") == 1 and "version 1 is in play" in failed.stderr
     assert "no token of hw5" in hw.submit("twrong", "ada", status=1).stderr
 
-    [curl] = re.findall("^curl .*", (ROOT / "docs/write-an-agent.md").read_text(), re.MULTILINE)[:1]
+    [curl] = re.findall("^curl .*", (ROOT / "docs/students/guides/write-an-agent.md").read_text(), re.MULTILINE)[:1]
     with zipfile.ZipFile(assignment.folder / "agent.zip", "w") as archive:
         archive.writestr("my agent/agent.py", agent(""))
     line = curl.replace("HOST", hw.host.url).replace("TOKEN", hw.tokens["Bo"])

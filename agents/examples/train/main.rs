@@ -1,4 +1,4 @@
-//! Learns the weights of `minimax`'s evaluation, or of its policy, from self-play. `docs/tsuro-agent.md` has the
+//! Learns the weights of `minimax`'s evaluation, or of its policy, from self-play. `docs/students/reference/tsuro-agent.md` has the
 //! commands that made the ones that come with the crate.
 //!
 //! Each step plays a few games with the weights as they are, and moves them toward what happened.

@@ -1,4 +1,4 @@
-//! The Tsuro players. `docs/tsuro-agent.md` in the repository explains `minimax`.
+//! The Tsuro players. `docs/students/reference/tsuro-agent.md` in the repository explains `minimax`.
 
 pub(crate) mod choices;
 pub(crate) mod eval;

@@ -1,4 +1,4 @@
-//! The tic-tac-toe players. `docs/tic-tac-toe.md` in the repository explains them.
+//! The tic-tac-toe players. `docs/students/reference/tic-tac-toe.md` in the repository explains them.
 
 mod alphabeta;
 pub(crate) mod gomoku;

@@ -1,4 +1,4 @@
-//! The figures of `docs/performance.md`. It needs Linux, and stays on loopback.
+//! The figures of `docs/contributors/reference/performance.md`. It needs Linux, and stays on loopback.
 //!
 //! `cargo bench -p turnstone-cli --bench performance` runs them all. Names after `--` choose some.
 

@@ -21,7 +21,8 @@ fn command(folder: &TempDir, args: &str) -> std::process::Command {
 
 #[test]
 fn check_game_names_each_kind_of_mistake_and_the_moves_before_it() {
-    let nim = blocks("docs/add-a-game.md", "python")[0].replace("class Game", "class Nim");
+    let nim = blocks("docs/instructors/guides/add-a-game.md", "python")[0]
+        .replace("class Game", "class Nim");
     let view = "def view(self, state, player): return state[0]\n    ";
     let bad_sample = format!("{view}def sample(self, view, player, rng): return (view, 0)");
     let picture_of_state = format!("{view}def picture(self, state): return [[state[1]]]");

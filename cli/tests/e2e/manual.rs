@@ -37,7 +37,7 @@ fn every_example_of_a_message_parses() {
 
 #[test]
 fn the_example_of_settings_starts_a_server() {
-    let host = Host::start(&blocks("docs/server.md", "toml")[0]);
+    let host = Host::start(&blocks("docs/instructors/reference/server.md", "toml")[0]);
     assert!(host.log().contains("lobbies: open, graded"));
 }
 

@@ -28,8 +28,8 @@ fn without_tokens(sheet: &str) -> Vec<String> {
 fn create_says_what_the_manual_shows() {
     let host = Host::start("");
     save(&host.folder, "hw.toml", RULES);
-    save(&host.folder, "class.csv", &blocks("docs/rosters.md", "csv")[0]);
-    let shown = &blocks("docs/rosters.md", "text")[0];
+    save(&host.folder, "class.csv", &blocks("docs/instructors/reference/rosters.md", "csv")[0]);
+    let shown = &blocks("docs/instructors/reference/rosters.md", "text")[0];
     for args in ["create hw.toml --dry-run", "create hw.toml"] {
         let (_, said) = tournament(&host, args);
         assert!(said.starts_with(shown), "{said}");
@@ -39,7 +39,11 @@ fn create_says_what_the_manual_shows() {
 #[test]
 fn the_keys_hold_for_latecomers_and_for_new_tokens_after_a_restart() {
     let mut host = Host::start("");
-    save(&host.folder, "hw.toml", blocks("docs/rosters.md", "toml")[0].clone() + RULES);
+    save(
+        &host.folder,
+        "hw.toml",
+        blocks("docs/instructors/reference/rosters.md", "toml")[0].clone() + RULES,
+    );
     let header = b"Nom;Pr\xe9nom;Email;Courriel;Matricule\n";
     save(
         &host.folder,

@@ -267,7 +267,8 @@ fn the_manuals_file_has_a_dry_run_that_creates_nothing() {
     let host = Host::start("");
     let mut dry_run = create(
         &host,
-        &blocks("docs/run-a-tournament.md", "toml")[1].replace("roster.csv", "class.csv"),
+        &blocks("docs/instructors/guides/run-a-tournament.md", "toml")[1]
+            .replace("roster.csv", "class.csv"),
     );
     let output = run(dry_run.arg("--dry-run"));
     let schedule = String::from_utf8(output.stdout).unwrap();

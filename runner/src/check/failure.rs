@@ -58,7 +58,9 @@ impl Failure {
     /// The agent stopped while it owed something, such as its "answer to `turn`".
     pub(super) fn crash(exit: Ending, owed: &str) -> Self {
         let fix = match exit {
-            Ending::WentOver(..) => "keep within the limits of docs/sandbox.md",
+            Ending::WentOver(..) => {
+                "keep within the limits of docs/instructors/reference/sandbox.md"
+            }
             _ if exit.is_clean() => "keep running until the input ends",
             _ => {
                 "find the error in what it printed; if it plays only one game, check it with --game"

@@ -103,7 +103,7 @@ mod tests {
         assert_eq!(run(|| 0.5), (Even, 94));
     }
 
-    /// With `--nocapture` this prints the table in `docs/commands.md`.
+    /// With `--nocapture` this prints the table in `docs/students/reference/matches.md`.
     #[test]
     fn it_keeps_its_error_rates() {
         let rng = &mut StdRng::seed_from_u64(1);

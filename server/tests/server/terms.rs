@@ -70,9 +70,14 @@ async fn a_token_for_uploads_lets_an_agent_practise_but_not_under_the_students_n
 #[tokio::test(start_paused = true)]
 async fn the_guide_has_the_address_by_which_it_was_reached() {
     let mut services = services();
-    services.manual = &[("docs/write-an-agent.md", b"# Guide\n```sh\nagent --server HOST\n```\n")];
+    services.manual = &[(
+        "docs/students/guides/write-an-agent.md",
+        b"# Guide\n```sh\nagent --server HOST\n```\n",
+    )];
     let rig = Rig::with(services, "");
-    let (_, guide) = rig.fetch("GET /manual/docs/write-an-agent.md", "Host: class.test\r\n").await;
+    let (_, guide) = rig
+        .fetch("GET /manual/docs/students/guides/write-an-agent.md", "Host: class.test\r\n")
+        .await;
     assert!(guide.contains("agent --server http://class.test\n"), "{guide}");
 }
 

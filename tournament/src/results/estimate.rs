@@ -350,7 +350,7 @@ mod tests {
         }
     }
 
-    /// With `--nocapture` this prints the table in `docs/grading.md`.
+    /// With `--nocapture` this prints the table in `docs/instructors/reference/grading.md`.
     #[test]
     fn a_student_five_points_clear_is_seldom_misjudged() {
         const STUDENTS: usize = 2000;

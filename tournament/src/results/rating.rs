@@ -289,7 +289,7 @@ mod tests {
         (0..matches).map(one_match).collect()
     }
 
-    /// With `--nocapture` this prints the figures in `docs/tournaments.md`.
+    /// With `--nocapture` this prints the figures in `docs/instructors/reference/tournaments.md`.
     #[test]
     fn it_recovers_known_strengths_and_its_intervals_cover() {
         let rng = &mut StdRng::seed_from_u64(1);

@@ -25,7 +25,7 @@ pub(super) fn write_autograder(
 ) -> Result<()> {
     if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
         bail!(
-            "an autograder carries this program to Gradescope, so it must be made on Linux for x86-64; docs/grading.md says how with Docker"
+            "an autograder carries this program to Gradescope, so it must be made on Linux for x86-64; docs/instructors/reference/grading.md says how with Docker"
         );
     }
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {

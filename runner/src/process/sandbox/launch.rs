@@ -318,7 +318,7 @@ fn with_advice(why: &str, bwrap: &Path) -> String {
     }
     let restriction = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
     let advice = if fs::read_to_string(restriction).is_ok_and(|setting| setting.trim() == "1") {
-        "on Ubuntu, install the AppArmor profile in docker/apparmor-bwrap, as docs/sandbox.md says"
+        "on Ubuntu, install the AppArmor profile in docker/apparmor-bwrap, as docs/instructors/reference/sandbox.md says"
     } else {
         "sandboxes need user namespaces: in a container, give it `seccomp=unconfined` and \
          `apparmor=unconfined`; elsewhere, see that the sysctl user.max_user_namespaces is over 0"

@@ -35,9 +35,9 @@ const CHECKSUMS: &str = "SHA256SUMS";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 const RUN_INSTALLER: &str =
     "import sys,urllib.request as u;exec(u.urlopen(sys.argv[1]+'/install.py').read())";
-pub(super) const GUIDE: &str = "docs/write-an-agent.md";
+pub(super) const GUIDE: &str = "docs/students/guides/write-an-agent.md";
 /// On these pages of the manual, `HOST` stands for the address of the server.
-const STUDENTS_PAGES: [&str; 2] = [GUIDE, "docs/debugging.md"];
+const STUDENTS_PAGES: [&str; 2] = [GUIDE, "docs/students/guides/debugging.md"];
 pub(super) const PROTOCOL: &str = "protocol.md";
 
 pub(super) fn routes() -> Routes {
