@@ -1,6 +1,6 @@
 //! Turnstone's built-in players, the judges that review a match, and the catalog that lists them.
 //!
-//! They play through the SDK's `Agent` trait, and see only what a student's agent sees. But the strong
+//! The players implement the SDK's `Agent` trait, and see only what a student's agent sees. The strong
 //! ones are built for speed: they search their own fast game states, and use SIMD and trained weights.
 //! For a short agent to learn from, read the SDK's examples.
 //!

@@ -1,6 +1,6 @@
 //! The SDK's one public error.
 
-/// Why play could not begin or go on.
+/// Why play could not begin or continue.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -10,7 +10,7 @@ pub enum Error {
     /// There is no connection, or it was lost for good.
     #[error("{0}")]
     Network(String),
-    /// The server sent an error after which play cannot go on.
+    /// The server sent an error after which play cannot continue.
     #[error("the server refused ({code}): {message}")]
     #[non_exhaustive]
     Refused {
@@ -28,7 +28,7 @@ pub enum Error {
     /// What came is not Turnstone's protocol.
     #[error("the other side does not speak Turnstone's protocol: {0}")]
     Garbled(String),
-    /// This machine could not go on, as when it is out of open files. No agent is at fault.
+    /// This machine could not continue, as when it is out of open files. No agent is at fault.
     #[error("{0}")]
     Host(String),
     /// The game's rules are a program, and that failed. No agent is at fault. It may have several lines.

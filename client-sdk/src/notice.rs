@@ -13,6 +13,6 @@ pub enum Notice<'a> {
     Ended(&'a End),
     /// What the agent gave [`Turn::report`](crate::Turn::report), as text.
     Analysis(&'a str),
-    /// Something went wrong, and play goes on.
+    /// Something went wrong, and play continues.
     Warning(&'a str),
 }

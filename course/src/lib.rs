@@ -1,5 +1,5 @@
-//! All that knows a course: rosters, assignments, downloads of submissions and how each is built, grade
-//! sheets and feedback. The server's console and the commands both call it, so they cannot differ.
+//! Everything that is specific to running a course: rosters, assignments, downloads of submissions, build
+//! recipes, grade sheets and feedback. The server's console and the commands both call this crate, so they behave alike.
 //!
 //! Nothing here runs a student's code. This crate is for Turnstone's own use, and its items may change in any release.
 #![doc(hidden)]

@@ -1,4 +1,4 @@
-//! The sheet on which the staff mark the manual lines of a rubric: it is written here, and read back.
+//! Writes the sheet on which the staff enter manual scores, and reads it back.
 
 use std::collections::{HashMap, HashSet};
 
@@ -32,7 +32,7 @@ fn manual_lines(grades: &Grades) -> Result<Vec<(usize, &GradeLine)>, Error> {
     Ok(manual)
 }
 
-/// The sheet, with the marks so far. It has a row for each student or team, and one for each member with a personal mark.
+/// The sheet, with the manual scores so far. It has a row for each student or team, and one for each member with a personal score.
 pub fn write_marks(grades: &Grades) -> Result<String> {
     let manual = manual_lines(grades)?;
     let has_teams = grades.entrants.iter().any(|entrant| entrant.students.len() > 1);
@@ -98,7 +98,7 @@ impl Layout<'_> {
         header
     }
 
-    /// `about_team` has the cells of the two columns about teams. A mark that is among `of_team` is left out.
+    /// `about_team` has the cells of the two columns about teams. A score that is among `of_team` is left out.
     fn row(
         &self,
         name: &str,
@@ -122,7 +122,7 @@ impl Layout<'_> {
     }
 }
 
-/// The marks in a sheet that has been filled in, and lines that say how it was read.
+/// The manual scores in a sheet that has been filled in, and lines that say how it was read.
 pub fn read_marks_file(file: &InputFile, grades: &Grades) -> Result<(Vec<GivenMark>, Vec<String>)> {
     let bytes =
         file.read_to_limit(roster::MAX_BYTES).with_context(|| format!("cannot read {file}"))?;

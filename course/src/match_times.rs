@@ -20,7 +20,7 @@ const MOST_GAMES: u32 = 60;
 const SAMPLING_TIME: Duration = Duration::from_millis(700);
 /// Games vary in length, so a slow or busy machine takes longer to play this many, up to the time of one long game.
 const FEWEST_GAMES: u32 = 16;
-/// A game that has gone on for this long is cut short, and the rest of it is estimated.
+/// A game that has lasted this long is cut short, and the rest of it is estimated.
 const LONGEST_GAME: Duration = Duration::from_secs(2);
 /// How many positions the stand-in for a program searches for a move.
 const STAND_IN_NODES: u64 = 100;
@@ -180,7 +180,7 @@ struct Observed {
 }
 
 impl Observed {
-    /// How many times longer the whole game is than what was played. One that was cut short is taken to go on
+    /// How many times longer the whole game is than what was played. One that was cut short is assumed to continue
     /// until its legal moves have run out, at the rate so far, as they do on a board that fills up.
     fn whole_over_played(self) -> f64 {
         match self.choices_at_cut {

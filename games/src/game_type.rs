@@ -154,7 +154,7 @@ impl GameType {
         Self { params: params.collect::<Vec<_>>().leak(), ..self }
     }
 
-    /// [`Game::complete_params`]. Keys that the game does not have are passed over.
+    /// [`Game::complete_params`]. Keys that the game does not have are ignored.
     pub fn complete_params(&self, asked: &ParamMap) -> Result<ParamMap, ParamError> {
         (self.complete_params)(self, asked)
     }
@@ -195,7 +195,7 @@ impl GameType {
         (self.sample)(setup, view, seat, rng)
     }
 
-    /// [`Game::picture`], from `event` lines. Lines of an unknown kind are passed over.
+    /// [`Game::picture`], from `event` lines. Lines of an unknown kind are ignored.
     pub fn picture(&self, setup: &Value, events: &[&str]) -> Result<String, RuleError> {
         (self.picture)(setup, events)
     }

@@ -3,7 +3,7 @@
 //! Code that is written for one game uses its types. Code that serves any game looks a [`GameType`]
 //! up in [`Games`], and plays on a [`DynGame`].
 //!
-//! Nothing here does I/O, reads a clock or draws a number from a generator that it was not handed.
+//! Nothing here does I/O, reads a clock or draws a number from a generator that its caller did not pass in.
 
 mod erased;
 mod game;

@@ -126,7 +126,7 @@ impl Games {
     }
 
     /// Checks the parameters for the game called `name`, and fills in its defaults.
-    /// Another game's key is refused. A key of no game is passed over, as the protocol promises.
+    /// Another game's key is refused. A key of no game is ignored, as the protocol promises.
     pub fn complete(&self, name: &str, asked: &ParamMap) -> Result<ParamMap, ParamError> {
         let game = self.get(name)?;
         let is_own = |key| key == "seats" || game.params.iter().any(|param| param.key == key);

@@ -96,7 +96,7 @@ pub struct Welcome {
     pub name: String,
     /// The secret that resumes this session.
     pub session: String,
-    /// Whether an earlier session goes on. If not, the agent must `join`.
+    /// Whether an earlier session continues. If not, the agent must `join`.
     pub resumed: bool,
 }
 

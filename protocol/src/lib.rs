@@ -1,6 +1,6 @@
-//! Turnstone's messages, and the referee and record that give them meaning.
+//! Turnstone's messages, the referee that runs a match, and the record that a match leaves.
 //!
-//! Nothing here does I/O or reads a clock. `protocol.md` in the repository is the manual for the wire.
+//! Nothing here does I/O or reads a clock. `protocol.md` in the repository describes the messages.
 
 mod child_command;
 mod codec;

@@ -78,7 +78,7 @@ def test_a_delete_clears_a_remote_workers_cache_or_says_that_it_has_not(
     assignment.admin("delete", "hw5")
     assert not files_with(b"Abara", there, assignment.results) and worker.poll() is None
 
-    # The worker goes on working. If it cannot answer, the command fails.
+    # The worker keeps working. If it cannot answer, the command fails.
     assignment.admin("create", "hw5.toml")
     until(lambda: assignment.admin("submissions", "hw5").count("ready") == 2)
     worker.send_signal(signal.SIGSTOP)

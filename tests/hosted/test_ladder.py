@@ -1,4 +1,4 @@
-"""A ladder on a real server: handing in, the deadline, and what the staff see."""
+"""A ladder on a real server: submitting, the deadline, and what the staff see."""
 
 import io
 import json

@@ -2,7 +2,7 @@
 //!
 //! A tournament is stored as a journal, a list of [`Entry`]. Applying the entries in order gives its [`TournamentState`].
 //!
-//! This crate is for Turnstone's own use, and its items may change in any release. What it stores does not.
+//! This crate is for Turnstone's own use, and its items may change in any release. Every later release must still read its stored entries.
 #![doc(hidden)]
 #![allow(missing_docs, reason = "no item here is promised to others")]
 

@@ -172,7 +172,7 @@ impl Aliases {
         self.disguise_members(&mut entrant.members, &entrant.name);
     }
 
-    /// A member too gets one name in all entries, since marks follow a person by name.
+    /// A member too gets one name in all entries, since manual scores follow a person by name.
     fn disguise_members(&mut self, members: &mut [Person], team: &str) {
         let count = self.member_counts.entry(team.to_owned()).or_default();
         for member in members {

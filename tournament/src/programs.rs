@@ -287,7 +287,7 @@ impl Programs {
         self.versions(entrant).iter().find(|version| version.number == number)
     }
 
-    /// The version that stands for the files with this hash: the last that was imported, whose marks
+    /// The version that stands for the files with this hash: the last that was imported, whose late flags
     /// are the newest, or else the first that was uploaded, whose time is the earliest.
     pub fn version_with(&self, entrant: EntrantId, hash: &str) -> Option<&Version> {
         let mut same = self.versions(entrant).iter().filter(|own| own.hash() == Some(hash));
@@ -300,7 +300,7 @@ impl Programs {
     }
 
     /// The place of the first version that the entrant was given with these files. When a download has
-    /// them again, that version takes its marks, and no later version is displaced.
+    /// them again, that version takes the download's late flags, and no later version is displaced.
     pub(crate) fn first_import_of(&self, entrant: EntrantId, content: &Content) -> Option<usize> {
         let mut versions = self.versions(entrant).iter();
         versions.position(|own| !own.is_upload() && own.hand_in.content == *content)

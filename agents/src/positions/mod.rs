@@ -1,5 +1,5 @@
-//! Finds test positions. It plays random games, solves each from its end backward for as long as the
-//! solver can, and chooses among the positions in which some moves are worse than others.
+//! Finds test positions. The search plays random games, and solves each game backward from its end for as
+//! long as the solver can. It then chooses among the positions in which some moves are worse than others.
 
 mod solver;
 

@@ -13,7 +13,7 @@ use turnstone_games::program::Purpose;
 use turnstone_protocol::{Games, Record, RecordError, Step};
 use turnstone_sdk::{Budget, Game, Seat};
 
-/// A move that gives up this much of the chance of winning is marked.
+/// A move that gives up this much of the chance of winning is a mistake.
 const SLIP: f64 = 0.1;
 
 /// Weighs one move beside the best one. It gives `None` for a position that it cannot judge.
@@ -46,7 +46,7 @@ impl<G: Game> PlayedMove<'_, G> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Verdict<M> {
-    /// The chance after the move that was played; `None` if it is known only to be a slip.
+    /// The chance after the move that was played; `None` if it is known only to be a mistake.
     pub chance: Option<f64>,
     /// The best move found.
     pub best: M,

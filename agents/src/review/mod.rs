@@ -1,5 +1,6 @@
-//! Goes over one seat's moves with its game's judge, which knows only what the seat knew, and gives
-//! every seat's chance of winning, move by move.
+//! Reviews one seat's moves in a recorded match, and estimates every seat's chance of winning after each move.
+//!
+//! Each game has a *judge*, which rates the moves. A judge knows only what the seat knew at the time.
 
 mod judge;
 mod judges;

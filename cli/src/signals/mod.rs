@@ -1,4 +1,5 @@
-//! One Ctrl-C, or another signal to stop, asks the program to finish the work in hand. A second ends it.
+//! Handles Ctrl-C and the other signals to stop. The first signal asks the program to finish its current
+//! work, and a second signal ends the program at once.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

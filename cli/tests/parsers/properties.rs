@@ -220,14 +220,14 @@ fn check_worksheet(bytes: &[u8]) -> usize {
     sheet.csv.lines().count()
 }
 
-// The staff's sheet of marks.
+// The staff's sheet of manual scores.
 
 fn marks_samples() -> Samples {
     let sheet = "name,email,g (out of 10),g comment\nAda Abara,ada@x.edu,7.5,Clear\nBo Berg,,10,\n";
     vec![(sheet.into(), 2), (sheet.replace(',', ";").replace("7.5", "7,5").into(), 2)]
 }
 
-/// Every mark that is read is for a student of the class, and fits its line.
+/// Every manual score that is read is for a student of the class, and fits its line.
 fn check_marks(bytes: &[u8]) -> usize {
     let Ok((marks, _)) = read_marks("", bytes, &GRADES) else { return 0 };
     for mark in &marks {
@@ -346,7 +346,7 @@ fn check_move_files(bytes: &[u8]) -> usize {
 /// The longest line. It is small, so that a fuzzer reaches it.
 const MAX_LINE: usize = 1024;
 
-/// The messages in the protocol's manual, where a long one goes on in indented lines.
+/// The messages in the protocol's manual, where a long one continues in indented lines.
 fn messages_samples() -> Samples {
     let manual = include_str!("../../../protocol.md").replace("\n ", " ");
     let messages = manual.lines().filter(|line| line.starts_with("> {") || line.starts_with("< {"));

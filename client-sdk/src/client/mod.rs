@@ -97,7 +97,7 @@ impl Client {
         self
     }
 
-    /// How long to go on trying after the connection is lost. The default is two minutes.
+    /// How long to keep trying after the connection is lost. The default is two minutes.
     pub fn retry_for(mut self, time: Duration) -> Self {
         self.retry = time;
         self

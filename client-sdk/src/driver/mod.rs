@@ -1,7 +1,7 @@
-//! Drives a seat: [`SeatDriver`] is the one interface to whatever answers a seat's requests.
+//! Seat drivers. A [`SeatDriver`] answers the referee's requests for one seat, whatever plays in that seat.
 //!
-//! An agent has two drivers here: `threaded` keeps its deadlines, and `blocking` runs it on the
-//! caller's thread. `match_loop` plays a match among any drivers.
+//! This module has two drivers for an agent. `threaded` runs the agent on its own thread and keeps its deadlines,
+//! and `blocking` runs the agent on the caller's thread. `match_loop` plays a match between drivers of any kind.
 
 mod blocking;
 mod match_loop;

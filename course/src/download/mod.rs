@@ -1,4 +1,4 @@
-//! A course system's download: its files and folders, and the attempts that their names stand for.
+//! A download of submissions from a course system. The names of its files and folders say which attempt each belongs to.
 
 mod matching;
 

@@ -1,7 +1,7 @@
-//! Works out from a submission's files how it is built and run.
+//! Works out how to build and run a submission, from its files.
 //!
-//! [`choice`] finds the file at which the program starts, that language's module makes a [`Plan`] for
-//! it, and the plan is joined with the submission's own build: its Makefile, its CMake project, or the commands of `agent.toml`.
+//! [`choice`] finds the file at which the program starts. The module for that file's language then makes a [`Plan`].
+//! Last, the plan is combined with the submission's own build, if it has a Makefile, a CMake project or commands in `agent.toml`.
 
 mod choice;
 mod cpp;

@@ -1,7 +1,7 @@
-//! Reads a class list, as spreadsheets and course systems save it.
+//! Reads a roster, as spreadsheets and course systems save it.
 //!
-//! A workbook or a text file becomes a grid of cells under a header, whose rows become people. No list
-//! of headings is complete, so a summary says how the roster was read, and which key changes each choice.
+//! A workbook or a text file is read into a grid of cells with a header, and each row becomes a person. The meaning
+//! of a column is guessed from its heading. A summary therefore lists each guess, and the key that overrides it.
 
 mod grid;
 mod workbook;

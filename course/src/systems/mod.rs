@@ -1,10 +1,10 @@
-//! The course systems. Each has one file, with all that is particular to its roster, its download and its grade sheet.
+//! The course systems. Each system has one file, which describes its roster, its download and its grade sheet.
 //!
-//! To add one, write its file around a [`CourseSystem`], and list that in [`SYSTEMS`]. The commands
-//! and the console take their choices from there. `autolab.rs` is the shortest example.
+//! To add a system, define a [`CourseSystem`] in a new file, and list it in [`SYSTEMS`]. The commands
+//! and the console take their choices from that list. `autolab.rs` is the shortest example.
 //!
-//! A roster does not say which of its ids is of which kind, and a download is matched against them all.
-//! So a sheet finds the id that its system needs by the column's heading, in `sheet::headings`.
+//! A roster may have several columns of ids, and a download is matched against all of them. A grade sheet
+//! needs one particular id, which it finds by the column's heading in `sheet::headings`.
 
 mod autolab;
 mod blackboard;

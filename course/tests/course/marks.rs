@@ -1,4 +1,4 @@
-//! The sheet on which the staff mark a rubric's manual lines.
+//! The sheet on which the staff enter manual scores.
 
 use turnstone_agents::Catalog;
 use turnstone_course::marks_sheet::{read_marks, write_marks};
@@ -18,7 +18,7 @@ fn grades() -> Grades {
     grading::grades(&new_tournament(&config, people, &catalog).unwrap())
 }
 
-/// Each mark as its student, or its team after a `+`, its points and its comment.
+/// Each manual score as its student, or its team after a `+`, its points and its comment.
 fn read(sheet: &str) -> Result<Vec<String>, String> {
     let (marks, _) =
         read_marks("m.csv", sheet.as_bytes(), &grades()).map_err(|why| format!("{why:#}"))?;

@@ -113,7 +113,7 @@ pub enum Input {
     Mistake(Mistake),
     /// The connection is lost, and may come back.
     Away,
-    /// The agent has a new connection. Its requests go on from this id at least.
+    /// The agent has a new connection. Its requests continue from this id at least.
     Back(u64),
     /// The agent will not come back, for this reason.
     Gone(String),

@@ -1,7 +1,8 @@
-//! The referee: inputs and the time go in, effects and the next deadline come out.
+//! The referee, which applies the rules and the clocks to one match. Its caller passes in each input and the
+//! current time, and gets back the effects to carry out and the next deadline.
 //!
-//! A match is a run of rounds. A round asks some seats for a reply, and is settled when each has
-//! answered or faulted. The clock in `seat` says when a seat is late.
+//! A match is a sequence of rounds. A round asks some seats for a reply, and ends when each of them has
+//! answered or made a fault. The clock in `seat` decides when a seat is late.
 
 mod io;
 mod seat;

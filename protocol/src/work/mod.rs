@@ -1,11 +1,10 @@
-//! What a server and its workers say to each other. It is for Turnstone's own use.
+//! The messages between a server and its workers. They are for Turnstone's own use.
 //!
-//! A worker says `hello`, and is then given one job at a time. During a job it may `fetch` the files
-//! that the job names. It sends a `heartbeat` all the while, and may vanish at any moment.
+//! A worker sends `hello`, and is then given one job at a time. During a job it may `fetch` the files
+//! that the job names. It sends a `heartbeat` at regular intervals, and may disconnect at any moment.
 //!
-//! A message is JSON, sent as lines of text, which pass through a pipe, a terminal and a WebSocket
-//! alike. A long one is cut into several lines, of which all but the last begin with `+`, and the
-//! last with `=`.
+//! A message is JSON. It is sent as lines of text, so that it can travel through a pipe, a terminal or a
+//! WebSocket. A long message is split into several lines. The last line begins with `=`, and the others with `+`.
 #![allow(missing_docs, reason = "no item here is promised to others")]
 
 mod jobs;

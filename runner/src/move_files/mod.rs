@@ -1,4 +1,4 @@
-//! `xmoves.txt` and `omoves.txt` on the disk. Either may be a named pipe, so nothing here waits.
+//! Reads and writes `xmoves.txt` and `omoves.txt`. Either file may be a named pipe, so no call here blocks.
 
 mod reader;
 mod stale;

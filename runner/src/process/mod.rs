@@ -1,6 +1,6 @@
-//! A running program. It is `plain`, a child of this process, or it is in a `sandbox`.
+//! A running program, which is either a `plain` child process or a process in a `sandbox`.
 //!
-//! A [`Starter`] starts a [`Process`], which carries bytes and knows nothing of any game.
+//! A [`Starter`] starts a [`Process`]. A process only reads and writes bytes, and knows nothing about games.
 
 mod command;
 mod ending;

@@ -1,8 +1,8 @@
-//! The one driver of a program's seat, over any process and any dialect.
+//! The seat driver for a program. It works with any process and any dialect.
 //!
-//! It starts the program, keeps track of the request that is open, and says why the program cannot
-//! play on. A sandbox is frozen whenever its seat is not being asked. A plain process runs all the
-//! time, and plays match after match if its dialect can.
+//! The driver starts the program, tracks the open request, and reports why a program cannot continue.
+//! A sandboxed program is frozen whenever its seat has no request. A plain process runs all the
+//! time, and is reused for the next match if its dialect allows that.
 
 mod remarks;
 

@@ -1,4 +1,4 @@
-//! Plays the matches, fairly and on several threads.
+//! Plays a series of matches, with fair seating and on several threads.
 
 mod report;
 mod sequential;

@@ -1,8 +1,8 @@
-//! Lobbies: who waits where, and who is seated with whom. This file has joining and leaving, and one lobby's members.
+//! Lobbies, in which agents wait until they are seated for a match. This file has joining, leaving and a lobby's members.
 //!
 //! One lock covers every lobby and the tournaments' tokens. So checking a token, joining, taking over
 //! an older session and reissuing a token are each atomic with respect to the others. The lock is
-//! never held across an await, and no move takes it.
+//! never held across an await, and handling a move never takes it.
 
 mod matchmaking;
 mod tournament_lobby;

@@ -1,8 +1,7 @@
-//! A match, from its seating to its result and every seat's `end`.
+//! Runs a match, from seating its agents to sending each of them `end`.
 //!
 //! A match is one task. Its agents' sessions move into that task, so a move is read, judged and
-//! written to every seat in one wake-up. The result goes to a [`ResultSink`] of whoever asked for
-//! the match.
+//! written to every seat in one wake-up. The result goes to the [`ResultSink`] that was given with the match.
 
 mod driver;
 mod feed;

@@ -1,8 +1,8 @@
-//! One agent's stay on the server, from its `hello`, over one connection after another.
+//! A session, which is the server's state for one agent. It begins at `hello`, and survives reconnections.
 //!
 //! Between matches a session is a task of its own. For a match it moves into that match's task,
-//! which calls the same [`Session::poll_step`]. This file holds the session, its loop, its deadlines
-//! and its way through a match. Before a deadline costs the agent anything, its socket is drained.
+//! which calls the same [`Session::poll_step`]. This file holds the session, its loop and its deadlines.
+//! Before an agent is penalized for a missed deadline, the server reads whatever is waiting on its socket.
 
 mod agent_side;
 mod handle;

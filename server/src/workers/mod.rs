@@ -1,5 +1,5 @@
-//! The workers of hosted tournaments, and their queue of jobs. The server knows no sandbox: it
-//! hands out jobs, and whoever asked for one checks what comes back.
+//! The workers of hosted tournaments, and their queue of jobs. The server knows nothing about sandboxes.
+//! This module only gives jobs to workers. The code that asked for a job checks its result.
 
 mod inventory;
 mod local;

@@ -47,7 +47,7 @@ fn check_new_settings(
     Ok(())
 }
 
-/// Each marked line that the `new` rubric neither keeps nor renames, with the number of its marks in words.
+/// Each line with manual scores that the `new` rubric neither keeps nor renames, with the number of those scores in words.
 fn removed_marks(tournament: &TournamentState, new: &Rubric) -> Vec<(String, String)> {
     let old = tournament.config.rubric();
     let renames = old.renames_in(new);
@@ -331,7 +331,7 @@ fn check_no_upload_is_dropped(
     }
 }
 
-/// Refuses to drop a student who has been marked, or to give the mark to a namesake.
+/// Refuses to drop a student who has a manual score, or to give that score to a namesake.
 fn check_no_mark_is_dropped(
     tournament: &TournamentState,
     later: &Entrants,

@@ -14,11 +14,11 @@ use crate::{
 };
 
 const LONGEST_COMMENT: usize = 10_000;
-/// The most marks that a refusal names.
+/// The most manual scores that a refusal names.
 const MOST_NAMED: usize = 10;
 const NO_GRADE: &str = "a baseline has no grade";
 
-/// A mark on one line, as the staff give it.
+/// A manual score on one line, as the staff give it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GivenMark {
@@ -28,10 +28,10 @@ pub struct GivenMark {
     #[serde(default)]
     pub is_member: bool,
     pub line: String,
-    /// `None` removes the mark.
+    /// `None` removes the score.
     #[serde(deserialize_with = "Option::deserialize")]
     pub points: Option<f64>,
-    /// `None` keeps the comment that the mark has.
+    /// `None` keeps the comment that the score has.
     #[serde(default)]
     pub comment: Option<String>,
 }
@@ -49,8 +49,8 @@ pub(super) fn override_total(tournament: &TournamentState, name: &str, grade: Ov
     Ok(vec![Entry::Overridden { entrant, member, grade }])
 }
 
-/// Takes all of the marks or none, as one action. A mark that the student has already is skipped.
-/// A sheet may be older than the marks that are stored, so it changes a valid one only if it `may_replace`.
+/// Takes all of the manual scores or none, as one action. A score that the student has already is skipped.
+/// A sheet may be older than the scores that are stored, so it changes a valid one only if it `may_replace`.
 pub(super) fn set_marks(
     tournament: &TournamentState,
     given: &[GivenMark],
@@ -93,7 +93,7 @@ pub(super) fn set_marks(
     Ok(Vec::from_iter((!changes.is_empty()).then_some(Entry::LinesMarked { changes })))
 }
 
-/// Both values in words, if a sheet's `new` mark changes the points or the comment of a valid `old` one.
+/// Both values in words, if a sheet's `new` score changes the points or the comment of a valid `old` one.
 fn what_is_lost(old: &Mark, new: &Mark) -> Option<String> {
     let (had, given) = (&old.comment, &new.comment);
     if old.out_of != new.out_of {
@@ -186,8 +186,8 @@ pub(super) fn confirm(tournament: &TournamentState, names: &[String], all: bool)
     Ok(Vec::from_iter((!entrants.is_empty()).then_some(Entry::Confirmed { entrants })))
 }
 
-/// After marks or a confirmation: the marks that were replaced, the members to whom a team's mark does
-/// not apply, and how much is left to mark.
+/// After manual scores or a confirmation: the scores that were replaced, the members to whom a team's score does
+/// not apply, and how many scores are still missing.
 pub(super) fn notes_on_marks(
     before: &TournamentState,
     entry: &Entry,

@@ -216,7 +216,7 @@ pub enum Action {
     #[command(skip)]
     Marks {
         marks: Vec<GivenMark>,
-        /// Whether they may change marks that have been given, and are still valid.
+        /// Whether they may change manual scores that have been given, and are still valid.
         #[serde(default, skip_serializing_if = "Not::not")]
         replace: bool,
     },
@@ -246,7 +246,7 @@ pub enum Action {
         library: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         download: Option<Download>,
-        /// Lifts any lateness. Otherwise a submission with no mark and no time is as late as the one that it replaces.
+        /// Lifts any lateness. Otherwise a submission with no late flag and no time is as late as the one that it replaces.
         #[serde(default, skip_serializing_if = "Not::not")]
         on_time: bool,
     },
@@ -452,7 +452,7 @@ fn start(
     Ok(entries)
 }
 
-/// A submission that the entrant has already changes nothing, unless a download has new marks for it.
+/// A submission that the entrant has already changes nothing, unless a download has new late flags for it.
 fn import(
     tournament: &TournamentState,
     named: Vec<(String, HandIn)>,

@@ -138,7 +138,7 @@ fn empty_entrant(tournament: &TournamentState, name: String) -> Entrant {
     entrant
 }
 
-/// What a move means for the student's token, submissions and marks.
+/// What a move means for the student's token, submissions and manual scores.
 pub(super) fn notes_on_move(
     before: &TournamentState,
     entry: &Entry,

@@ -81,7 +81,7 @@ pub struct Override {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub points: f64,
-    /// What the line was worth when it was marked.
+    /// What the line was worth when the manual score was entered.
     pub out_of: f64,
     /// For the student's feedback.
     pub comment: String,

@@ -26,7 +26,7 @@ pub struct LineGrade {
     /// The mean of the games that everyone plays. Unlike one that stopped when it was clear, it has no bias.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_mean: Option<f64>,
-    /// The staff's mark, which gives the `points` in place of any result.
+    /// The manual score, which gives the `points` in place of any result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mark: Option<Mark>,
 }
@@ -73,12 +73,12 @@ impl LineGrade {
         ends.map(|mean| points_at(line, mean))
     }
 
-    /// What the staff wrote beside their mark, if anything.
+    /// What the staff wrote beside the manual score, if anything.
     pub fn comment(&self) -> Option<&str> {
         Some(self.mark.as_ref()?.comment.as_str()).filter(|comment| !comment.is_empty())
     }
 
-    /// The points, unless `line` is a manual one that has no mark yet.
+    /// The points, unless `line` is a manual one that has no score yet.
     pub fn given_points(&self, line: &GradeLine) -> Option<f64> {
         (!line.is_manual() || self.mark.is_some()).then_some(self.points)
     }
@@ -111,7 +111,7 @@ impl LineGrade {
     }
 }
 
-/// What one line of the rubric gives each entrant, before any mark. `graded` has their results in each graded phase.
+/// What one line of the rubric gives each entrant, before any manual score. `graded` has their results in each graded phase.
 pub(super) fn grade_line(
     tournament: &TournamentState,
     line: &GradeLine,

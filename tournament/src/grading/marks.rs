@@ -1,11 +1,11 @@
-//! The staff's marks on single lines of the rubric, and the holds that they cause.
+//! Manual scores on single lines of the rubric, and the holds that they cause.
 
 use super::LineGrade;
 use super::doubts::Doubt;
 use crate::state::Holder;
 use crate::{HeldFor, Rubric, Status, TournamentState};
 
-/// The `computed` lines, with the marks of this holder in their place. One who is disqualified gets no points.
+/// The `computed` lines, with the manual scores of this holder in their place. One who is disqualified gets no points.
 pub(super) fn marked_lines(
     tournament: &TournamentState,
     rubric: &Rubric,
@@ -26,7 +26,7 @@ pub(super) fn marked_lines(
     lines
 }
 
-/// The marks that were given out of other points than their lines now have, and the manual lines with no mark.
+/// The manual scores whose lines are now worth a different number of points, and the manual lines with no score.
 pub(super) fn doubts_about_marks(rubric: &Rubric, lines: &[LineGrade]) -> Vec<Doubt> {
     let (mut outdated, mut unmarked) = (Vec::new(), Vec::new());
     for (line, grade) in rubric.lines.iter().zip(lines) {

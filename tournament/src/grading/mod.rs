@@ -20,7 +20,7 @@ use crate::{
     Version, play,
 };
 
-/// The most students who are named for lacking a mark. Until the marking is done, that is the whole class.
+/// The most students who are named for lacking a manual score. Until the staff enter the scores, that is the whole class.
 const MOST_UNMARKED_NAMES: usize = 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct Grades {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntrantGrade {
     pub name: String,
-    /// One for each line of the rubric. A member of a team may have other marks than the team.
+    /// One for each line of the rubric. A member of a team may have other manual scores than the team.
     pub lines: Vec<LineGrade>,
     /// Whether the version that played was late.
     pub is_late: bool,
@@ -58,7 +58,7 @@ pub struct StudentGrade {
     /// The values of the roster's id columns.
     pub ids: Vec<String>,
     pub contact: Option<ContactColumns>,
-    /// One for each line of the rubric, with this student's own marks.
+    /// One for each line of the rubric, with this student's own manual scores.
     pub lines: Vec<LineGrade>,
     /// `None` if the student is held, or if there is no rubric and no override.
     pub total: Option<f64>,
@@ -67,7 +67,7 @@ pub struct StudentGrade {
     pub status: GradeStatus,
     /// The first cause for which the student is held.
     pub held_for: Option<HeldFor>,
-    /// Whether a mark is missing or outdated, even if another cause comes first.
+    /// Whether a manual score is missing or outdated, even if another cause comes first.
     pub needs_mark: bool,
     /// For the staff: why it has this status, and what to do next. It may name a classmate's file.
     pub reason: String,

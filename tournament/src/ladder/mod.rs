@@ -1,6 +1,6 @@
-//! The ladder: matches among the newest versions, for as long as uploads are open.
+//! The ladder, which plays matches between the newest versions for as long as uploads are open.
 //!
-//! It has no schedule. Each match is paired when a worker needs one, and is in no score.
+//! A ladder has no schedule. Each match is paired when a worker needs one, and counts in no phase's score.
 
 pub mod on_demand;
 mod pairing;

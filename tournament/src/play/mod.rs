@@ -1,4 +1,5 @@
-//! What is played next, and on which terms. The server's director asks these functions, and stores their entries.
+//! Decides which matches are played next, and with which settings. The server's director calls these functions,
+//! and stores the entries that they return.
 
 mod adaptive;
 mod dispatch;

@@ -1,4 +1,4 @@
-//! What the results add up to: standings, ranks, ratings, and each entrant's mean with its interval.
+//! Computes standings, ranks, ratings, and each entrant's mean score with its confidence interval.
 
 mod estimate;
 mod playoff;

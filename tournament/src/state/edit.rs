@@ -134,7 +134,7 @@ impl TournamentState {
         Undo::Config(Box::new(old))
     }
 
-    /// Those who stay keep their marks, their extensions and their versions, which are built again if the terms of a
+    /// Those who stay keep their manual scores, their extensions and their versions, which are built again if the terms of a
     /// build or a trial change.
     pub(super) fn apply_edit(&mut self, config: &TournamentConfig, entrants: &[Entrant]) -> Undo {
         let before = self.before_edit();

@@ -38,7 +38,7 @@ pub(super) struct MoveUndo {
     team_changes: usize,
 }
 
-/// Whom a mark or a total is for: one member of a team of several, or else a whole entrant.
+/// Whom a manual score or a total is for: one member of a team of several, or else a whole entrant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Holder {
     pub(crate) entrant: EntrantId,

@@ -173,7 +173,7 @@ pub enum Entry {
         member: Option<usize>,
         grade: Override,
     },
-    /// The staff have set or removed marks on single lines of the rubric.
+    /// The staff have set or removed manual scores on single lines of the rubric.
     LinesMarked {
         changes: Vec<(EntrantId, MarkChange)>,
     },
@@ -552,7 +552,7 @@ fn describe_stage(tournament: &TournamentState, stage: &Stage, fixtures: &[Fixtu
     format!("scheduled {matches} in phase {} for {}", stage.phase.number(), few_names(names))
 }
 
-/// The most marks of one action whose values are in the log.
+/// The most manual scores of one action whose values are in the log.
 const MOST_MARKS_LOGGED: usize = 10;
 
 fn describe_marks(tournament: &TournamentState, changes: &[(EntrantId, MarkChange)]) -> String {

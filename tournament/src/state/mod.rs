@@ -1,8 +1,8 @@
 //! A tournament's state, which is built by applying its journal's entries in order.
 //!
 //! The state is made of parts: the entrants, the schedule, the programs, the ladder, the show and the staff's
-//! grades. Each part owns its fields. Only `journal.rs` changes a state, and it says how each change is taken
-//! back. Standings, grades and the next step are functions of the state, in other modules.
+//! grades. Each part owns its fields. Only `journal.rs` changes a state, and it also defines how each change is
+//! undone. Other modules compute the standings, the grades and the next step from the state.
 
 mod changed_settings;
 mod edit;

@@ -1,4 +1,4 @@
-//! The totals and marks that the staff have set, the causes for which a grade is held, and the held grades that they have confirmed.
+//! The totals and manual scores that the staff have set, the causes for which a grade is held, and the held grades that they have confirmed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -89,7 +89,7 @@ impl HeldFor {
         }
     }
 
-    /// Whether `confirm` lifts the hold. It cannot take the place of a mark.
+    /// Whether `confirm` lifts the hold. It cannot take the place of a manual score.
     pub fn can_be_confirmed(self) -> bool {
         !matches!(self, Self::OutdatedMark | Self::Unmarked)
     }
@@ -105,12 +105,12 @@ pub(crate) struct StaffGrades {
     marks: Arc<BTreeMap<(Holder, String), Mark>>,
 }
 
-/// A new mark on one line, for one `member` of a team or else for the whole entrant.
+/// A new manual score on one line, for one `member` of a team or else for the whole entrant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MarkChange {
     pub member: Option<usize>,
     pub line: String,
-    /// `None` removes the mark.
+    /// `None` removes the score.
     pub mark: Option<Mark>,
 }
 
@@ -140,17 +140,17 @@ impl StaffGrades {
         own.rfind(|set| set.holder.member.is_none_or(|member| member == place))
     }
 
-    /// The mark that was given to just this holder.
+    /// The manual score that was given to just this holder.
     pub(crate) fn own_mark(&self, holder: Holder, line: &str) -> Option<&Mark> {
         self.marks.get(&(holder, fold(line)))
     }
 
-    /// The mark that counts: a member's own, or else the team's.
+    /// The manual score that counts: a member's own, or else the team's.
     pub(crate) fn mark_for(&self, holder: Holder, line: &str) -> Option<&Mark> {
         self.own_mark(holder, line).or_else(|| self.own_mark(Holder::whole(holder.entrant), line))
     }
 
-    /// Each mark's holder, and the folded name of its line.
+    /// Each manual score's holder, and the folded name of its line.
     pub(crate) fn marked(&self) -> impl Iterator<Item = (Holder, &str)> {
         self.marks.keys().map(|(holder, line)| (*holder, line.as_str()))
     }
@@ -160,8 +160,8 @@ impl StaffGrades {
         self.marked().filter(|&(_, marked)| marked == line).count()
     }
 
-    /// Keeps each mark and total with its student or team, after the entrants have changed.
-    /// Where a member is all that is left of a team, the member's own mark is the one that stays.
+    /// Keeps each manual score and total with its student or team, after the entrants have changed.
+    /// Where a member is all that is left of a team, the member's own score is the one that stays.
     pub(super) fn follow_holders(&mut self, new_holder: impl Fn(Holder) -> Option<Holder>) {
         let marks = self.marks.iter().filter_map(|((holder, line), mark)| {
             Some(((new_holder(*holder)?, line.clone()), mark.clone()))
@@ -170,7 +170,7 @@ impl StaffGrades {
         self.totals.retain_mut(|set| new_holder(set.holder).map(|new| set.holder = new).is_some());
     }
 
-    /// Keeps the marks of each line that the `new` rubric renames, unless there are marks under the new name already.
+    /// Keeps the manual scores of each line that the `new` rubric renames, unless there are scores under the new name already.
     pub(super) fn follow_lines(&mut self, old: &Rubric, new: &Rubric) {
         for (old_name, new_name) in old.renames_in(new) {
             if self.count_marks(new_name) == 0 {

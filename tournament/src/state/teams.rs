@@ -1,6 +1,6 @@
 //! A student's move from one entrant to another, and how it is taken back.
 //!
-//! Submissions, results and a team's marks stay with their entrant. What the staff gave to the student goes along.
+//! Submissions, results and a team's manual scores stay with their entrant. What the staff gave to the student moves with the student.
 
 use std::sync::Arc;
 

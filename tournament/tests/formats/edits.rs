@@ -1,4 +1,4 @@
-//! Edits after the start: of what has not begun, of a rubric that has marks, and with uploads reopened.
+//! Edits after the start: of what has not begun, of a rubric that has manual scores, and with uploads reopened.
 
 use crate::marks::{REPORT, mark};
 use crate::simulation::*;

@@ -1,4 +1,4 @@
-//! Lines of the rubric that the staff mark.
+//! Manual scores on lines of the rubric.
 
 use crate::simulation::*;
 

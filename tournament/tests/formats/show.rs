@@ -4,7 +4,7 @@ use crate::simulation::*;
 
 const FINALS: &str = "[[phase]]; game = 'ttt'; games = 1; [[phase]]; format = 'knockout'; game = 'ttt'; top = 5; games = 2; show = true";
 
-/// Two finals with the same league, which the best seed and the worst go on to win.
+/// Two finals with the same league, which the best seed and the worst then win.
 fn twin_finals() -> [Simulation; 2] {
     [false, true].map(|is_upset| {
         let mut class = Simulation::new(6, FINALS).start();

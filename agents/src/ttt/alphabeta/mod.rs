@@ -1,4 +1,6 @@
-//! The exact player. To read it, start at `prover`, then `solver`; `breaker` and `gaps` show draws.
+//! The `alphabeta` agent, which solves tic-tac-toe positions exactly.
+//!
+//! Read `prover` first, and then `solver`. The modules `breaker` and `gaps` prove that a position is a draw.
 
 mod breaker;
 mod gaps;

@@ -5,7 +5,7 @@
 //! each bundle two cells of its own is a bipartite matching. Where that fails, a bundle is split, as
 //! its parts have more cells to choose from. A pairing may be missed, but one that is found is real.
 //!
-//! A move changes few bundles, so a position's matching is copied and mended for each of its moves.
+//! A move changes few bundles, so a position's matching is copied and updated for each of its moves.
 
 use super::gaps::{Cells, Gaps, Lines, MAX_CELLS};
 use crate::bits::{bits, wide_bits};

@@ -392,7 +392,7 @@ impl<'a> Task<'a> {
             solution
         };
         std::thread::scope(|scope| {
-            // If the system has no thread to spare, the search goes on with fewer.
+            // If the system has no thread to spare, the search continues with fewer.
             let start = |_| {
                 std::thread::Builder::new()
                     .stack_size(STACK_BYTES)

@@ -1,5 +1,7 @@
-//! How `threat` plays five in a row. To read it, start at `search`, then `position` and `network`.
-//! The example `train_gomoku` learns the weights, and `proof` is the solver's use of them.
+//! The search that the `threat` agent uses for five in a row.
+//!
+//! Read `search` first, and then `position` and `network`. The example `train_gomoku` trains the network's
+//! weights. The solver uses the same network to prove wins, in `proof`.
 
 mod line;
 pub(crate) mod network;
@@ -49,7 +51,7 @@ impl Gomoku {
     }
 
     /// Weighs only its best move. The flag says whether it found that to win, which a search that
-    /// passes over moves does not prove.
+    /// skips moves does not prove.
     pub(super) fn analyse(
         &mut self,
         board: &Board,

@@ -383,7 +383,7 @@ impl Position {
             Situation::Quiet | Situation::Threatened => {
                 self.try_fours(Some(four), left - 1, counter)
             }
-            // The block has made a four too. The run goes on only if to block that makes another.
+            // The block has made a four too. The sequence continues only if blocking that four makes another.
             Situation::Block(cell) if self.cells[cell].threats[self.mover as usize] >= FOUR => {
                 self.try_four(cell, left - 1, counter)
             }

@@ -28,14 +28,14 @@ const MARGIN_PLIES: f32 = 1.5;
 /// The depth that a four takes up, and a reply to a threat. Any other move takes 1, and a forced block none.
 const FOUR_DEPTH: f32 = 0.8;
 const DEFENCE_DEPTH: f32 = 0.4;
-/// Under a threat, the search goes on until the depth is down to this.
+/// Under a threat, the search continues until the depth is down to this.
 const THREATENED_LEAF: f32 = -0.4;
 /// A move's depth is reduced by this much for each unit of the network's doubt in it, and by this much
 /// times the root of its rank. On the main line the reduction is scaled down.
 const DOUBT_REDUCTION: f32 = 0.3;
 const RANK_REDUCTION: f32 = 0.8;
 const MAIN_LINE_SCALE: f32 = 0.7;
-/// A move is passed over if its reduction is more than this, and this share of the depth.
+/// A move is skipped if its reduction is more than this, and this share of the depth.
 const MOST_REDUCTION: f32 = 1.3;
 const MOST_REDUCTION_SHARE: f32 = 0.5;
 /// A score in the table serves for a search that is this much deeper.
@@ -308,7 +308,7 @@ impl Search {
             let reduction = DOUBT_REDUCTION * doubt + RANK_REDUCTION * (rank as f32).sqrt();
 
             let is_unlikely = reduction > MOST_REDUCTION + MOST_REDUCTION_SHARE * node.depth;
-            // While every move so far loses, none may be passed over.
+            // While every move so far loses, none may be skipped.
             if is_unlikely && best_score > -DECIDED && self.ply > 0 && !node.is_threatened {
                 break;
             }

@@ -1,8 +1,11 @@
-//! The fast player for large boards. Five in a row has a player of its own, in `gomoku`.
+//! The `threat` agent, a fast player for large boards. It plays five in a row with the search in `gomoku`.
 //!
-//! With any other k, `General` looks only near the marks, and only at the best few moves. In each round
-//! it looks for a forced win of its own (`space`), deepens a selective alpha-beta over `patterns`, and
-//! makes sure that the move which that favours gives the other side no forced win.
+//! With any other k it uses `General`, which tries only the best few moves near the existing marks.
+//! Each round of that search has three steps:
+//!
+//! 1. Look for a forced win, in `space`.
+//! 2. Deepen a selective alpha-beta search, which rates positions with `patterns`.
+//! 3. Check that the best move so far does not give the opponent a forced win.
 
 mod patterns;
 mod space;

@@ -1,4 +1,4 @@
-//! `turnstone grade`: one program through a rubric's gauntlets, for a student or an autograder.
+//! `turnstone grade`: plays one program through a rubric's graded phases, for a student or an autograder.
 
 mod calibration;
 mod local_run;

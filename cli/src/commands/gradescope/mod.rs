@@ -1,4 +1,4 @@
-//! `turnstone new gradescope`: an autograder around `turnstone grade`.
+//! `turnstone new gradescope`: writes a Gradescope autograder that runs `turnstone grade`.
 
 use std::fs;
 use std::path::{Component, Path};

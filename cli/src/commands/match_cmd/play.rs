@@ -57,7 +57,7 @@ impl Recorder {
 pub(super) struct SeriesResults {
     /// One for each of them that has a finished game.
     pub(super) reports: Vec<Report>,
-    /// Set if this machine could not go on.
+    /// Set if this machine could not continue.
     pub(super) failure: Option<turnstone_sdk::Error>,
     pub(super) saved: Result<()>,
 }

@@ -1,4 +1,4 @@
-//! `turnstone solve`. This file has its flags and tic-tac-toe.
+//! `turnstone solve`. This file defines the command's flags, and solves tic-tac-toe.
 
 mod rules_file;
 

@@ -1,4 +1,4 @@
-//! `turnstone tournament marks`: prints the sheet for a rubric's manual lines, or takes it back filled in.
+//! `turnstone tournament marks`: prints the sheet for a rubric's manual lines, or imports the manual scores from it.
 
 use std::path::PathBuf;
 

@@ -225,7 +225,7 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
     if stored.is_some() {
         assignment.match_to_latecomers(&fetch_state(name, server)?)?;
     }
-    // Even after the start, a download's marks of lateness replace the old ones.
+    // Even after the start, a download's late flags replace the old ones.
     import::send(&assignment.submissions, name, server, false).map(drop)
 }
 

@@ -37,7 +37,7 @@ const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-net --unshare-ip
 const AS_USER: &str = "--uid 65534 --gid 65534 --";
 const AS_ROOT: &str = "--userns-block-fd 7 --cap-add CAP_SETUID --cap-add CAP_SETGID -- \
     /usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=-all";
-/// Says that the sandbox is up, and waits for leave to go on. What fails before that is the
+/// Says that the sandbox is up, and waits for permission to continue. What fails before that is the
 /// host's fault, and what fails afterwards is the program's.
 pub(super) const HANDSHAKE: &str =
     r#"exec 7<&-; umask 022; echo; read -r _ || exit; script=$1; shift; eval "$script""#;

@@ -1,4 +1,4 @@
-//! A program in bubblewrap, which runs only while it is thawed, and is held to its limits meanwhile.
+//! A program in a bubblewrap sandbox. The program is frozen between its turns, and its limits are enforced while it runs.
 
 mod host;
 mod launch;
@@ -213,7 +213,7 @@ impl Sandbox {
     }
 
     /// One signal stops a whole group at once. Processes in other groups are stopped one by one, and
-    /// could start more meanwhile, so this goes on until a look finds none that is new or running.
+    /// could start more meanwhile, so this repeats until a scan finds none that is new or running.
     fn stop_other_groups(&mut self) {
         let began = Instant::now();
         let first = Some(self.group.as_raw_pid());

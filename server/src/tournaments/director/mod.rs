@@ -1,5 +1,5 @@
-//! One tournament's task. It alone writes the journal, and it changes the tournament only by entries
-//! that are already stored, except that it pauses at once when the store fails.
+//! The director, which is the task that runs one tournament. Only the director writes the journal, and it applies
+//! an entry only after the entry is stored. The one exception is that it pauses the tournament at once when the store fails.
 
 mod advance;
 mod journal;

@@ -1,5 +1,5 @@
-//! What anyone may read, given the class's password if there is one. This file has the home page,
-//! the page on which a person plays, and the server's status.
+//! The routes that anyone may read, or anyone with the class's password if the server has one. This file has
+//! the home page, the page on which a person plays, and the server's status.
 
 pub(super) mod files;
 pub(super) mod live;

@@ -1,4 +1,4 @@
-//! The console's parts for marking single lines of the rubric: the class's sheet, and one student's forms.
+//! The console's parts for entering manual scores: the class's sheet, and one student's forms.
 
 use maud::{Markup, html};
 use turnstone_protocol::counted;
@@ -11,7 +11,7 @@ fn needs_mark(grade: &EntrantGrade) -> bool {
     grade.students.iter().any(|student| student.needs_mark)
 }
 
-/// How much is left to mark, and the sheet to mark it on. It is empty if the rubric has no line for that.
+/// How many manual scores are missing, and the sheet to enter them on. It is empty if the rubric has no line for that.
 pub(super) fn class_card(grades: &Grades) -> Markup {
     let left = grades.students().filter(|(_, student)| student.needs_mark).count();
     let has_manual_line = grades.rubric.manual_lines().next().is_some();

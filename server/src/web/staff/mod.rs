@@ -1,4 +1,4 @@
-//! What the staff's tokens open. This file has the API behind `turnstone tournament` and the console.
+//! The routes that need the token of the admin or of an assistant. This file has the API behind `turnstone tournament` and the console.
 
 mod assistants;
 mod console;

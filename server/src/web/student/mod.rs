@@ -1,5 +1,5 @@
-//! What a student's token opens: signing in, and the API for its own submissions. No route names
-//! an entrant, so none can lead to anybody else's.
+//! The routes that need a student's token: signing in, and the API for the student's own submissions.
+//! The token alone selects the entrant, so no route can reach another student's data.
 
 pub(super) mod feedback;
 mod misses;

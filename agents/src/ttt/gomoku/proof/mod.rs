@@ -1,6 +1,8 @@
-//! Proves a win at five in a row, by proof-number search. The network picks the attacker's moves, and
-//! guesses what each position will cost to prove. It can make a proof slow, but never wrong: every
-//! reply of the defender is tried, or lies outside the zone of a win that has been found.
+//! Proves a win at five in a row, by proof-number search.
+//!
+//! The network picks the attacker's moves, and estimates the cost of proving each position. A poor estimate
+//! can make a proof slow, but never wrong. The search tries every reply of the defender, except for replies
+//! outside the *zone* of a known win. A zone is the set of cells on which a defender's mark could stop that win.
 
 mod forcing;
 
@@ -136,7 +138,7 @@ impl<'a> ProofSearch<'a> {
         }
     }
 
-    /// Goes on from where it was stopped. It gives the winner and the mover's best move, or `None` if it has given up.
+    /// Continues from where it was stopped. It gives the winner and the mover's best move, or `None` if it has given up.
     pub(in crate::ttt) fn resume(
         &mut self,
         counter: &mut NodeCounter,
