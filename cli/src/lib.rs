@@ -28,6 +28,7 @@ mod workers;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+pub use commands::command_line;
 pub use turnstone_agents::{Catalog, Judge, PlayedMove, Verdict};
 use turnstone_games::RuleError;
 use turnstone_protocol::RecordError;

@@ -1,9 +1,12 @@
 //! The server's settings: first as they are once checked, and then as the file has them.
+//!
+//! The doc comments of the file's keys become `docs/reference/keys.md`, so their links start from there.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use struct_field_names_as_array::FieldNamesAsSlice;
 use turnstone_agents::Catalog;
@@ -17,7 +20,7 @@ const SHORTEST_TOKEN: usize = 8;
 /// Open files that are kept for entrants, the store and the rest.
 const SPARE_FILES: usize = 1200;
 
-/// A server's settings. `docs/instructors/reference/server.md` in the repository lists the keys of the file.
+/// A server's settings. `docs/reference/keys.md` in the repository lists the keys of the file.
 ///
 /// It holds tokens, so it cannot be printed.
 #[derive(Clone)]
@@ -59,6 +62,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// The keys of the settings file, with their documentation.
+    pub fn file_schema(generator: &mut SchemaGenerator) -> Schema {
+        File::json_schema(generator)
+    }
+
     /// Reads a TOML file. If it has no lobby, the lobbies are those of the TOML in `defaults`.
     /// A relative path is taken from where the file is.
     pub fn load(path: &Path, defaults: &str, catalog: &Catalog) -> Result<Self, ConfigError> {
@@ -148,7 +156,7 @@ impl Config {
     }
 }
 
-/// The limits that keep one client, or a crowd, from hurting the rest. `docs/instructors/reference/server.md` explains each.
+/// The limits that keep one client, or a crowd, from hurting the rest. [`RawLimits`] explains each.
 #[derive(Clone, Copy)]
 pub(crate) struct Caps {
     pub(crate) connections: usize,
@@ -209,60 +217,202 @@ impl LobbyConfig {
     }
 }
 
-#[derive(Deserialize)]
+/// The TOML file that `turnstone serve --config FILE` reads. Every key at its top is optional, and
+/// a flag of `serve` overrides the key with the same name. A relative path starts from the file's
+/// own folder. The [clocks](../../protocol.md#clocks) here apply to each lobby and practice table
+/// that does not set its own, and none can be longer than an hour.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// The address at which agents connect. With port 0, the system picks a free port.
+    ///
+    /// Default: `127.0.0.1:7878`
     listen: Option<String>,
+    /// The address of the web port. It serves [the pages](../instructors/reference/web.md), takes
+    /// agents at `/agent`, and offers the starters at `/starters/LANGUAGE.zip`.
+    ///
+    /// Default: `127.0.0.1:8080`, or a free port if that one is in use
     http: Option<String>,
+    /// The folder for the server's database and tokens. `TURNSTONE_DATA` also sets it.
+    ///
+    /// Default: `turnstone-data`
     data: Option<PathBuf>,
+    /// The address at which other people reach the web port, such as `https://class.example.edu`.
+    /// `TURNSTONE_PUBLIC_URL` also sets it.
+    ///
+    /// Default: none
     public_url: Option<String>,
+    /// The PEM file with the server's [TLS certificate](../instructors/reference/server.md#tls) and
+    /// its chain. `TURNSTONE_TLS_CERT` also sets it.
+    ///
+    /// Default: no TLS
     tls_cert: Option<PathBuf>,
+    /// The PEM file with the certificate's private key. `TURNSTONE_TLS_KEY` also sets it.
+    ///
+    /// Default: no TLS
     tls_key: Option<PathBuf>,
+    /// Whether other machines may send
+    /// [tokens and passwords](../instructors/reference/server.md#tokens-and-the-network) without
+    /// TLS. `TURNSTONE_ALLOW_PLAIN_TEXT` also sets it.
+    ///
+    /// Default: `false`
     allow_plain_text: Option<bool>,
+    /// The git URL of Turnstone, from which the Rust starter's zip takes the SDK.
+    ///
+    /// Default: the starter expects a copy of Turnstone beside it
     sdk: Option<String>,
+    /// How many MB of records from outside tournaments are kept. The oldest are removed first, and
+    /// a Tsuro match takes about 5 KB. Each lobby with `entrants` has this much to itself, and all
+    /// other matches share the same amount again.
+    ///
+    /// Default: 200
     practice_mb: Option<u64>,
+    /// A password that visitors must give to see
+    /// [the pages](../instructors/reference/web.md#secrets).
+    ///
+    /// Default: none
     password: Option<String>,
+    /// Whether an agent may connect without a token.
+    ///
+    /// Default: `true`
     guests: Option<bool>,
+    /// Whether agents may open [practice tables](../../protocol.md#a-practice-table) of their own.
+    ///
+    /// Default: `true`
     practice: Option<bool>,
+    /// The time that an agent has to get ready at the start of a match.
+    ///
+    /// Default: 5000
     init_ms: Option<u64>,
+    /// The time that an agent has for each move.
+    ///
+    /// Default: 3000
     turn_ms: Option<u64>,
+    /// The time that an agent has for
+    /// [all its moves together](../../protocol.md#a-clock-for-the-whole-game), as in chess. With
+    /// this key, a single move has a limit only if you also give `turn_ms`.
+    ///
+    /// Default: none
     clock_ms: Option<u64>,
+    /// The time that is added to `clock_ms` after each of the agent's moves.
+    ///
+    /// Default: 0
     increment_ms: Option<u64>,
+    /// An agent's reserve for the whole match, which pays for moves that come late. It cannot be
+    /// combined with `clock_ms`.
+    ///
+    /// Default: 0
     overtime_ms: Option<u64>,
+    /// The time that is added to each limit, to allow for the network.
+    ///
+    /// Default: 250
     grace_ms: Option<u64>,
+    /// How long a match waits, in total, for an agent that has lost its connection.
+    ///
+    /// Default: 10000
     reconnect_ms: Option<u64>,
+    /// How long a connection stays quiet before the server sends a `heartbeat`.
+    ///
+    /// Default: 5000
     heartbeat_ms: Option<u64>,
+    /// How long a built-in agent on the server thinks about a move. It never takes more than half
+    /// of the turn. With over 32 such agents for each thread they think for less, except a
+    /// tournament's baselines.
+    ///
+    /// Default: 50
     bot_ms: Option<u64>,
+    /// How many built-in agents think at the same time, from 1 to 256. The others wait, and no
+    /// clock runs while they do. Tournaments' baselines have the same number of threads again.
+    ///
+    /// Default: half the cores
     bot_threads: Option<u64>,
+    /// How long running matches get to finish when the server is stopped.
+    ///
+    /// Default: 20000
     drain_ms: Option<u64>,
+    /// These limits keep one client, or a crowd, from harming the others. Each default is far above
+    /// what a class of 500 needs. No limit counts by network address.
     #[serde(default)]
     limits: RawLimits,
+    /// Each `[[lobby]]` is a place where agents wait for a match. A file without any has
+    /// [the default lobbies](../../protocol.md#lobbies). A lobby also takes its game's parameters
+    /// as keys: `size`, `seats`, `k` and `max_voids` as in a [phase](#phase), or those of a game
+    /// that you have added.
     #[serde(default)]
     lobby: Vec<Lobby>,
 }
 
-#[derive(Deserialize, FieldNamesAsSlice)]
+#[derive(Deserialize, JsonSchema, FieldNamesAsSlice)]
 struct Lobby {
+    /// The name by which agents join the lobby.
+    ///
+    /// Default: none; the key is required
     name: String,
-    /// `check_game_keys` refuses a lobby with none, after it has named any misspelt key.
+    /// `tsuro`, `ttt`, `ttt-simultaneous`, one of
+    /// [the stock games](../instructors/reference/python-games.md#stock-games), or the path of a
+    /// rules file in Python.
+    ///
+    /// Default: none; the key is required
+    // `check_game_keys` refuses a lobby with none, after it has named any misspelt key.
     #[serde(default)]
     game: String,
+    /// How many random moves begin each match, in a game that allows them, such as tic-tac-toe.
+    ///
+    /// Default: 0
     opening: Option<usize>,
+    /// The time that an agent has to get ready at the start of a match.
+    ///
+    /// Default: the server's
     init_ms: Option<u64>,
+    /// The time that an agent has for each move.
+    ///
+    /// Default: the server's
     turn_ms: Option<u64>,
+    /// The time that an agent has for
+    /// [all its moves together](../../protocol.md#a-clock-for-the-whole-game), as in chess. With
+    /// this key, a single move has a limit only if you also give `turn_ms`.
+    ///
+    /// Default: the server's
     clock_ms: Option<u64>,
+    /// The time that is added to `clock_ms` after each of the agent's moves.
+    ///
+    /// Default: the server's
     increment_ms: Option<u64>,
+    /// An agent's reserve for the whole match, which pays for moves that come late. It cannot be
+    /// combined with `clock_ms`.
+    ///
+    /// Default: the server's
     overtime_ms: Option<u64>,
+    /// The time that is added to each limit, to allow for the network.
+    ///
+    /// Default: the server's
     grace_ms: Option<u64>,
+    /// How long a match waits, in total, for an agent that has lost its connection.
+    ///
+    /// Default: the server's
     reconnect_ms: Option<u64>,
+    /// The built-in agents that fill empty seats, in turn.
+    ///
+    /// Default: none, so agents wait for each other
     #[serde(default)]
     bots: Vec<String>,
+    /// How long an agent waits for other agents before the `bots` fill the empty seats.
+    ///
+    /// Default: 3000
     fill_ms: Option<u64>,
+    /// The only students or teams that may join, each as a name and a token, such as
+    /// `{ team-1 = "change-this-token" }`. A token has at least 8 characters.
+    ///
+    /// Default: anyone may join
     entrants: Option<BTreeMap<String, String>>,
+    /// How many connections each of the `entrants` may have in the lobby, from 1 to 1000.
+    ///
+    /// Default: 1
     connections: Option<u64>,
     /// The game's parameters, and any key that is unknown.
     #[serde(flatten)]
     #[field_names_as_slice(skip)]
+    #[schemars(skip)]
     params: ParamMap,
 }
 
@@ -397,16 +547,49 @@ fn add_token(config: &mut Config, entrant: &str, token: &str) -> Result<(), Para
 }
 
 /// The `[limits]` of the settings file, as it is written.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RawLimits {
+    /// How many agents may be connected. Beyond that, a guest gets the error `server_full`. An
+    /// agent that has a token, or that resumes its session, still gets in.
+    ///
+    /// Default: 12000
     connections: Option<u64>,
+    /// How many connections may be waiting to say `hello`. Beyond that, the oldest gets the error
+    /// `server_full`.
+    ///
+    /// Default: 4000
     greeting: Option<u64>,
+    /// How many connections the web port may have, of which three quarters may be live streams.
+    /// Beyond that, the server closes the one that has been idle longest. If all are busy, it
+    /// answers 503.
+    ///
+    /// Default: 2500
     web_connections: Option<u64>,
+    /// How many [sessions](../../protocol.md#losing-the-connection) one token may have. Beyond
+    /// that, its oldest session gets the error `server_full`.
+    ///
+    /// Default: 100
     token_sessions: Option<u64>,
+    /// How many lines an agent may send each second, not counting its replies to requests. It may
+    /// send five times as many in one burst. Beyond that, it gets the error `too_many`.
+    ///
+    /// Default: 100
     lines_per_second: Option<u64>,
+    /// How deeply the JSON of a line may be nested, from 4 to 100. A deeper line gets the error
+    /// `bad_json`.
+    ///
+    /// Default: 32
     json_depth: Option<u64>,
+    /// How many practice tables may be open. An agent that opens one more gets the error
+    /// `server_full`.
+    ///
+    /// Default: 2000
     practice_tables: Option<u64>,
+    /// The size of the largest JSON body that the admin API accepts, in KB. A larger one gets
+    /// status 413. Students' uploads and the console's forms have their own limits.
+    ///
+    /// Default: 16384
     body_kb: Option<u64>,
 }
 

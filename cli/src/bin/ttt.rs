@@ -21,7 +21,7 @@ use turnstone_sdk::{Error, Outcome};
 /// from 1 and the column letter. x1a is the upper left, and after z comes aa.
 #[derive(Parser)]
 #[command(name = "ttt", version)]
-struct Args {
+pub(crate) struct Args {
     /// The board's side, 1 to 100
     #[arg(value_name = "N", value_parser = size)]
     size: usize,

@@ -23,7 +23,7 @@ mod worker;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use turnstone_agents::Catalog;
 use turnstone_runner::STOCK_GAMES;
 use turnstone_sdk::Flags;
@@ -91,8 +91,8 @@ enum Command {
     Schema,
 }
 
-/// Reads the command line. Its help names the games and the agents that `catalog` has.
-fn parse(catalog: &Catalog) -> ArgMatches {
+/// The commands and flags of `turnstone`. Their help names the games and the agents that `catalog` has.
+pub fn command_line(catalog: &Catalog) -> clap::Command {
     let agents = catalog.agent_names().join(", ");
     let agent_help = format!(
         "A built-in agent ({agents}), a command line such as \"python3 agent.py\", files:COMMAND or gomocup:COMMAND"
@@ -123,12 +123,12 @@ fn parse(catalog: &Catalog) -> ArgMatches {
         program =
             program.mut_subcommand(command, |command| command.mut_arg(arg, |arg| arg.help(help)));
     }
-    // On Windows no shell expands `games/*.json`, so `wild` does.
-    output_flag::add_to(program).get_matches_from(wild::args_os())
+    output_flag::add_to(program)
 }
 
 pub(crate) fn run(catalog: &Catalog) -> Result<()> {
-    let matches = parse(catalog);
+    // On Windows no shell expands `games/*.json`, so `wild` does.
+    let matches = command_line(catalog).get_matches_from(wild::args_os());
     let command = Program::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let (name, args) = matches.subcommand().expect("a command is required");
     #[cfg(unix)]

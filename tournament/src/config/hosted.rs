@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use turnstone_games::ParamError;
 use turnstone_protocol::names;
 use turnstone_protocol::work::{AgentProtocol, AgentSettings, Arguments, SandboxLimits};
@@ -10,45 +12,135 @@ use turnstone_protocol::work::{AgentProtocol, AgentSettings, Arguments, SandboxL
 use crate::deadline::Deadline;
 use crate::toml_file::{number, wrong_key};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HostedConfig {
-    /// A course system's download, or a folder of folders.
+    /// The path of [the course system's download](../instructors/guides/course-systems.md), or of a
+    /// folder that has one folder for each student. `tournament run` needs it.
+    ///
+    /// Default: none
     pub submissions: Option<String>,
-    /// A folder whose files are added to every submission.
+    /// A folder whose files are added to every submission. They replace any of the student's files
+    /// that have the same path.
+    ///
+    /// Default: none
     pub library: Option<String>,
-    /// The staff's own programs by their names, which are used as a built-in agent's is.
+    /// The staff's own programs, each as a name and a path, such as `{ ta = "solution" }`. You can
+    /// use these names in `baselines` and `opponents`.
+    ///
+    /// Default: none
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) references: BTreeMap<String, String>,
-    /// More folders that programs may read on a worker's machine, such as a virtual environment.
+    /// [More folders that programs may read](../instructors/reference/hosted.md#tools) on a
+    /// worker's machine, such as a Python virtual environment.
+    ///
+    /// Default: the folders in the variable `TURNSTONE_TOOLS` at the first build
     #[serde(default, deserialize_with = "one_or_several", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Value", title = "string or list")]
     pub tools: Option<Vec<String>>,
+    /// The memory that all of a program's processes may use together, from 32 to 262144 MB. A Java
+    /// or Node heap gets about two thirds of it. A build gets at least 1024 MB.
+    ///
+    /// Default: 512
     memory_mb: Option<u64>,
+    /// How many processes and threads a program may have together, from 4 to 1024. A build gets at
+    /// least 256.
+    ///
+    /// Default: 64
     processes: Option<u64>,
+    /// How much a program may write in `/agent` and `/tmp` together, from 1 to 16384 MB. A build
+    /// gets at least 256 MB.
+    ///
+    /// Default: 32
     scratch_mb: Option<u64>,
+    /// The size of each thread's stack, from 1 to 256 MB. The worker's `ulimit -Hs` must allow this
+    /// much.
+    ///
+    /// Default: 8
     #[serde(skip_serializing_if = "Option::is_none")]
     stack_mb: Option<u64>,
+    /// How much a program may print in one turn, from 64 to 65536 KB.
+    ///
+    /// Default: 1024
     output_kb: Option<u64>,
+    /// How much of a program's standard error is kept from each match, from 0 to 1024 KB. The end
+    /// of its last turn is kept too. A program that writes more does not forfeit.
+    ///
+    /// Default: 64
     log_kb: Option<u64>,
+    /// The time limit for a submission's build, from 1 to 3600 seconds.
+    ///
+    /// Default: 120
     build_s: Option<u64>,
-    /// Whether programs may call the built-in agents and the solver of Turnstone's Python library.
+    /// Whether submissions may call
+    /// [the built-in agents and the solver](../instructors/reference/sandbox.md#the-built-in-agents)
+    /// of Turnstone's Python library.
+    ///
+    /// Default: `false`
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     allow_built_in: bool,
-    /// Whether a match counts even if the host took much of a program's thinking time.
+    /// Whether a match counts even if
+    /// [other work on the machine](../instructors/reference/sandbox.md#the-clock) took much of a
+    /// program's thinking time. If not, the match is played again.
+    ///
+    /// Default: `false`
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) allow_busy: bool,
+    /// The shell command that builds a submission, unless its
+    /// [`agent.toml`](../instructors/reference/submissions.md#agenttoml) gives one.
+    ///
+    /// Default: chosen from the submission's files
     build: Option<String>,
+    /// The shell command that runs a submission, unless its `agent.toml` gives one.
+    ///
+    /// Default: chosen from the submission's files
     run: Option<String>,
+    /// How a program is told the game and gives its moves, unless its `agent.toml` says: `stdio`
+    /// for lines of JSON, `files` for [move files](../students/reference/ttt-files.md), or
+    /// `gomocup` for a Gomocup engine.
+    ///
+    /// Default: `stdio`
+    #[schemars(with = "Value", title = "string")]
     protocol: Option<AgentProtocol>,
+    /// The arguments of a program that plays through move files, unless its `agent.toml` gives
+    /// them. Turnstone fills in `{size}`, `{k}`, `{mark}` (such as `x`) and `{MARK}` (such as `X`).
+    /// If you give a list, it tries each form in turn.
+    ///
+    /// Default: `"{size} {k} {mark}"`
+    #[schemars(with = "Value", title = "string or list")]
     args: Option<Arguments>,
+    /// Lets students [submit to the server](../instructors/guides/ladder.md) until this deadline,
+    /// such as `2027-03-01T23:59:00-06:00`. Pages show it in the reader's own time zone.
+    ///
+    /// Default: students cannot submit to the server
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Value", title = "date and time")]
     pub(crate) uploads_until: Option<Deadline>,
+    /// How many new versions a student or team may submit in any 24 hours, from 1 to 1000. Failed
+    /// uploads and restores have a separate limit of 100 a day. This key needs `uploads_until`.
+    ///
+    /// Default: 20
     #[serde(skip_serializing_if = "Option::is_none")]
     uploads_per_day: Option<u64>,
+    /// The size of the largest upload, from 1 to 32 MB. Once it is unpacked,
+    /// [the limits of any submission](../instructors/reference/submissions.md#downloads) apply.
+    /// [A proxy](../instructors/reference/server.md#behind-a-proxy) must allow this size too. This
+    /// key needs `uploads_until`.
+    ///
+    /// Default: 10
     #[serde(skip_serializing_if = "Option::is_none")]
     upload_mb: Option<u64>,
+    /// How much space the ladder's records and logs may take, in MB. Beyond that, the oldest are
+    /// removed, but the ratings and the submitted versions stay. This key needs `uploads_until`.
+    ///
+    /// Default: 1024
     #[serde(skip_serializing_if = "Option::is_none")]
     ladder_mb: Option<u64>,
+    /// How many [matches on demand](../instructors/reference/ladder.md#matches-on-demand) a student
+    /// or team may request in any 24 hours, up to 1000. With 0 there are none. This key needs
+    /// `uploads_until`.
+    ///
+    /// Default: 20
     #[serde(skip_serializing_if = "Option::is_none")]
     matches_per_day: Option<u64>,
 }

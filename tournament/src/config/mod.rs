@@ -1,4 +1,6 @@
 //! A tournament's settings, read from its TOML file.
+//!
+//! The doc comments of the file's keys become `docs/reference/keys.md`, so their links start from there.
 
 pub(crate) mod hosted;
 pub(crate) mod phase;
@@ -8,7 +10,9 @@ pub(crate) mod steps;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use turnstone_games::program::{StoredRules, name_of_file};
 use turnstone_games::{Games, ParamError};
 use turnstone_protocol::work::{AgentSettings, SandboxLimits};
@@ -24,46 +28,137 @@ use hosted::{HostedConfig, UploadTerms};
 use phase::{DAY_MS, Format, Openings, Phase};
 use rubric::{GradeLine, Rubric};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The TOML file that describes one tournament or assignment. A relative path in it starts from the
+/// file's own folder. [Edits](../instructors/reference/tournaments.md#edits) says which keys can
+/// change after the start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TournamentConfig {
+    /// The tournament's name. Commands and web addresses use it, and agents that connect join the
+    /// lobby with this name.
+    ///
+    /// Default: none; the key is required
     pub name: String,
-    /// `None` if the submissions name the entrants.
+    /// The path of the [class list](../instructors/reference/rosters.md). It is required unless
+    /// `[hosted]` has `submissions`.
+    ///
+    /// Default: the submissions name the students
     pub roster: Option<String>,
+    /// The heading of the roster's column of names. If you give several headings, their cells are
+    /// joined with spaces.
+    ///
+    /// Default: the first of these that the roster has: `name`; first name and last name;
+    /// `student`; `team`; its only column
+    #[schemars(with = "Value", title = "string or list")]
     name_column: Option<Headings>,
+    /// The heading of the roster's column of e-mail addresses, or `""` to read none.
+    ///
+    /// Default: a column of addresses with "e-mail" in its heading, unless they belong to someone
+    /// else, such as an advisor or a parent
     #[serde(skip_serializing_if = "Option::is_none")]
     email_column: Option<Box<str>>,
+    /// The headings of the roster's columns of student ids, or `[]` to read none.
+    ///
+    /// Default: `username`, `login`, `student number`, and each heading that ends in "ID", except a
+    /// section's or a course's
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Value", title = "string or list")]
     id_column: Option<Headings>,
+    /// The roster's [character encoding](../instructors/reference/rosters.md#encodings), such as
+    /// `"windows-1250"`, `"macintosh"` or `"utf-16le"`.
+    ///
+    /// Default: detected from the file
     #[serde(skip_serializing_if = "Option::is_none")]
     encoding: Option<Box<str>>,
+    /// Built-in agents or `references` that play as if they were students. A built-in agent appears
+    /// as `bot:NAME`, and skips any phase whose game it cannot play. In a hosted tournament it has
+    /// the phase's clock, or its `nodes`. In any other it thinks for the server's `bot_ms`.
+    ///
+    /// Default: none
     #[serde(default)]
     pub(crate) baselines: Vec<String>,
+    /// Whether pages and records show made-up names (aliases) in place of real ones. If so, agents
+    /// are not told their opponents' names either.
+    ///
+    /// Default: `true`
     #[serde(skip_serializing_if = "Option::is_none")]
     anonymous: Option<bool>,
+    /// How long an agent may
+    /// [keep its matches waiting](../instructors/reference/tournaments.md#absence) before it
+    /// forfeits them, up to a day. A phase can set its own value.
+    ///
+    /// Default: 60000
     absent_ms: Option<u64>,
+    /// How many matches one student or team may play at the same time, from 1 to 64.
+    ///
+    /// Default: 1
     connections: Option<u64>,
+    /// With this table, Turnstone
+    /// [runs the students' programs itself](../instructors/reference/hosted.md). Without it,
+    /// students run their own agents, which connect to the server. A program that exceeds one of
+    /// [the sandbox's limits](../instructors/reference/sandbox.md#limits) forfeits the match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hosted: Option<Box<HostedConfig>>,
+    /// Each `[[phase]]` is one stage of the tournament. The phases are played in order, and at
+    /// least one is required. A phase also takes the parameters of
+    /// [a game in Python](../instructors/reference/python-games.md#tournaments) or
+    /// [an added game in Rust](../contributors/guides/add-a-rust-game.md), each as a key. The
+    /// clocks are [those of the protocol](../../protocol.md#clocks), and none can be longer than an
+    /// hour.
     #[serde(default, rename = "phase")]
     pub phases: Vec<Phase>,
-    /// The tournament whose entrants keep their tokens in this one.
+    /// The name of an earlier tournament on the same server. Its students keep their tokens in this
+    /// one, and only the new tokens are printed.
+    ///
+    /// Default: everyone gets a new token
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_from: Option<String>,
+    /// The heading of the roster's column of
+    /// [teams](../instructors/reference/tournaments.md#teams). A team has one token or submission,
+    /// and each member gets the team's grade. A student whose cell is blank plays alone.
+    ///
+    /// Default: no teams
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) team_column: Option<String>,
+    /// The column of the grade book that receives the totals.
+    ///
+    /// Default: a new column with the tournament's `name`
     #[serde(skip_serializing_if = "Option::is_none")]
     grade_column: Option<String>,
+    /// The maximum of that grade book column. Turnstone refuses a rubric that is worth more, before
+    /// any match is played.
+    ///
+    /// Default: read from the roster, if the roster is an export of the grade book
     #[serde(skip_serializing_if = "Option::is_none")]
     out_of: Option<f64>,
+    /// How many points the rubric, or a total that you override, may be worth above `out_of`.
+    ///
+    /// Default: 0
     #[serde(skip_serializing_if = "Option::is_none")]
     extra_credit: Option<f64>,
+    /// The percentage that a
+    /// [late submission](../instructors/reference/grading.md#late-submissions) loses from its
+    /// total, such as 10 for a tenth.
+    ///
+    /// Default: 0
     #[serde(skip_serializing_if = "Option::is_none")]
     late_percent: Option<f64>,
+    /// The percentage that a late submission loses for each day, or part of a day, after `due`.
+    /// Give either this key or `late_percent`.
+    ///
+    /// Default: 0
     #[serde(skip_serializing_if = "Option::is_none")]
     late_percent_per_day: Option<f64>,
+    /// The time after which a submission is late, with its offset from UTC, such as
+    /// `2027-03-01T23:59:00-06:00`.
+    ///
+    /// Default: none
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Value", title = "date and time")]
     pub due: Option<Due>,
+    /// Each `[[grade]]` is one line of
+    /// [the rubric](../instructors/reference/grading.md#the-rubric). It needs exactly one of
+    /// `mean`, `rank` and `manual`.
     #[serde(default, rename = "grade", skip_serializing_if = "Vec::is_empty")]
     grade_lines: Vec<GradeLine>,
 }

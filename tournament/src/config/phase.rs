@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use struct_field_names_as_array::FieldNamesAsSlice;
@@ -40,57 +41,162 @@ enum Sizes {
     Several(Vec<usize>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, FieldNamesAsSlice)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, FieldNamesAsSlice)]
 pub struct Phase {
+    /// [How the matches are arranged](../instructors/reference/tournaments.md#formats): `league`,
+    /// `knockout`, `gauntlet`, [`positions`](../instructors/guides/positions.md) or
+    /// [`ladder`](../instructors/guides/ladder.md). Only the first phase can be a ladder.
+    ///
+    /// Default: `league`
     #[serde(default)]
+    #[schemars(with = "Value", title = "string")]
     pub format: Format,
-    /// `check` refuses a phase with none, after it has named any misspelt key.
+    /// `tsuro`, `ttt`, `ttt-simultaneous`, one of
+    /// [the stock games](../instructors/reference/python-games.md#stock-games), or the path of a
+    /// rules file in Python.
+    ///
+    /// Default: none; the key is required
+    // `check` refuses a phase with none, after it has named any misspelt key.
     #[serde(default)]
     pub game: String,
+    /// The length of the board's side: 3 to 16 in Tsuro, and 1 to 100 in tic-tac-toe. If you give a
+    /// list, the matches use each size in turn.
+    ///
+    /// Default: 6 in Tsuro, and 3 in tic-tac-toe
+    #[schemars(with = "Value", title = "integer or list")]
     size: Option<Sizes>,
+    /// How many agents play in each match. Tsuro allows 2 to 8.
+    ///
+    /// Default: 2
     seats: Option<usize>,
+    /// In tic-tac-toe, how many in a row win.
+    ///
+    /// Default: `size`, but at most 5
     // These two are not in `params`, because stores and exports have them in every phase, if only as `null`.
     k: Option<usize>,
+    /// In simultaneous tic-tac-toe, the match is a draw once both players have chosen the same cell
+    /// this many times in a row.
+    ///
+    /// Default: 20
     max_voids: Option<usize>,
+    /// How many random moves begin each match, in a game that allows them, such as tic-tac-toe.
+    ///
+    /// Default: 0
     opening: Option<usize>,
+    /// The path of [a file of openings](../students/reference/tic-tac-toe.md#level-openings), or a
+    /// list of its lines. Matches that differ only in their seating get the same opening. Give
+    /// either this key or `opening`.
+    ///
+    /// Default: none
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Value", title = "string or list")]
     pub openings: Option<Openings>,
-    /// They hold the answers, so no student may be sent them.
+    /// The path of [a file of test positions](../instructors/reference/positions.md#the-file),
+    /// which the format `positions` requires. The file has the answers, so students are never sent
+    /// it.
+    ///
+    /// Default: none
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Value", title = "string")]
     pub positions: Option<Positions>,
+    /// How many matches each student plays, from 1 to 10000. In a knockout it counts the matches of
+    /// each pairing, and on a ladder those of each submitted version. It is
+    /// [rounded up](../instructors/reference/tournaments.md#formats) so that the schedule comes out
+    /// even.
+    ///
+    /// Default: in a graded league or gauntlet,
+    /// [as many as each grade needs](../instructors/reference/grading.md#how-many-games); on a
+    /// ladder, 100; otherwise 10
     games: Option<u64>,
+    /// A time limit for a league. The league ends with the last round that fits, judged by its pace
+    /// so far. Pauses do not count.
+    ///
+    /// Default: no limit
     minutes: Option<f64>,
+    /// How many of the best students from the previous phase play in this one. Baselines do not
+    /// advance.
+    ///
+    /// Default: everyone plays
     pub(crate) top: Option<usize>,
+    /// The time that an agent has to get ready at the start of a match.
+    ///
+    /// Default: 5000
     init_ms: Option<u64>,
+    /// The time that an agent has for each move.
+    ///
+    /// Default: 500, unless there is a `clock_ms`
     turn_ms: Option<u64>,
+    /// The time that an agent has for
+    /// [all its moves together](../../protocol.md#a-clock-for-the-whole-game), as in chess. With
+    /// this key, a single move has a limit only if you also give `turn_ms`.
+    ///
+    /// Default: none
     #[serde(skip_serializing_if = "Option::is_none")]
     clock_ms: Option<u64>,
+    /// The time that is added to `clock_ms` after each of the agent's moves.
+    ///
+    /// Default: 0
     #[serde(skip_serializing_if = "Option::is_none")]
     increment_ms: Option<u64>,
+    /// An agent's reserve for the whole match, which pays for moves that come late. It cannot be
+    /// combined with `clock_ms`.
+    ///
+    /// Default: 0
     overtime_ms: Option<u64>,
+    /// The time that is added to each limit, to allow for the network.
+    ///
+    /// Default: 250, or 20 in a hosted tournament
     pub(crate) grace_ms: Option<u64>,
+    /// How long a match waits, in total, for an agent that has lost its connection.
+    ///
+    /// Default: 10000
     reconnect_ms: Option<u64>,
+    /// How long an agent may keep this phase's matches waiting before it forfeits them.
+    ///
+    /// Default: the `absent_ms` at the top of the file
     pub(crate) absent_ms: Option<u64>,
-    /// In a gauntlet, the built-in agents or references that fill the other seats, in turn.
-    /// On a ladder, those that play there besides the baselines.
+    /// The built-in agents or `references` that fill the other seats of a gauntlet, in turn. A
+    /// gauntlet requires this key. On a ladder, they play in addition to the `baselines`.
+    ///
+    /// Default: none
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub opponents: Vec<String>,
+    /// In a gauntlet or on a ladder, how many positions a built-in agent searches for each move.
+    /// This replaces its clock, so the machine's speed cannot change a grade.
+    ///
+    /// Default: 2000
     #[serde(skip_serializing_if = "Option::is_none")]
     nodes: Option<u64>,
+    /// The most matches for a student whose grade stays in doubt, up to 10000. It applies to [a
+    /// graded phase without `games`](../instructors/reference/grading.md#how-many-games), and to [a
+    /// threshold in a gauntlet with `games`](../instructors/reference/grading.md#with-games). It
+    /// must be at least `games`, or at least 10 without that key.
+    ///
+    /// Default: `games` if that is given, otherwise 1000
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) max_games: Option<u64>,
+    /// Hides the results of this knockout, and of any later phase, until you reveal them in
+    /// [the finals](../instructors/guides/finals.md). Only one phase can have this key.
+    ///
+    /// Default: `false`
     #[serde(skip_serializing_if = "Option::is_none")]
     show: Option<bool>,
-    /// The variables that the programs are run with, in a hosted tournament.
+    /// [Environment variables](../instructors/reference/submissions.md#variables-for-a-phase) for
+    /// the programs in this phase of a hosted tournament, such as `{ STRATEGY = "fast" }`.
+    ///
+    /// Default: none
     #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    #[schemars(with = "Value", title = "table")]
     pub env: Variables,
     /// The files that `game` named, if its rules are a program. No user writes this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[field_names_as_slice(skip)]
+    #[schemars(skip)]
     pub rules_file: Option<Box<StoredRules>>,
     /// An added game's parameters, and any key that is unknown.
     #[serde(flatten)]
     #[field_names_as_slice(skip)]
+    #[schemars(skip)]
     params: ParamMap,
 }
 
