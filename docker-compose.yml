@@ -74,7 +74,7 @@ services:
   worker:
     <<: *sandboxes
     profiles: [hosted]
-    command: turnstone worker --server server:8081 --token-file /worker-token/token --workers ${WORKERS:-0}
+    command: turnstone worker --server server:8081 --token-file /worker-token/token --workers ${WORKERS:-auto}
     volumes: ["worker-token:/worker-token:ro"]
     cap_drop: [ALL]
     restart: unless-stopped

@@ -3,7 +3,7 @@
 set -eu
 
 tournament() {
-    turnstone tournament --http server:8081 "$@"
+    turnstone tournament --server server:8081 "$@"
 }
 
 if [ ! -e /tokens/demo.csv ] || ! tournament status demo >/dev/null; then

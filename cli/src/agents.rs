@@ -16,14 +16,15 @@ use turnstone_tournament::terms::MatchTerms;
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct SandboxFlags {
-    /// Run a command line in the sandbox too, as a folder or an archive is. It then sees only the
-    /// working folder
+    /// Run command lines in the sandbox too, as a hosted tournament would. The program then sees
+    /// only the working folder. Folders and archives use the sandbox even without this flag
     #[arg(long)]
     sandbox: bool,
-    /// Run a folder, an archive or a game's rules file with no sandbox, as you, with all your files in its reach
+    /// Run folders, archives and rules files without a sandbox. They then run as you, and can read
+    /// and change all your files
     #[arg(long, conflicts_with_all = ["sandbox", "memory_mb", "allow_built_in"])]
     pub(crate) no_sandbox: bool,
-    /// The memory of each sandbox [default: 512]
+    /// The memory limit of each sandbox, in megabytes [default: 512]
     #[arg(long, value_name = "MB", value_parser = value_parser!(u64).range(32..=262_144))]
     memory_mb: Option<u64>,
     /// Let a program in the sandbox call the built-in agents of Turnstone's Python library

@@ -31,8 +31,8 @@ const POLL: Duration = Duration::from_millis(50);
 pub(crate) fn open_store(data: &Path, config: &Config) -> Result<Store> {
     if is_on_network(data) {
         return Err(Error::Setup(format!(
-            "{} is on a network file system, where SQLite can lose results; keep --data or --out on a \
-             local disk, such as under /var/tmp, and move any store that it has there",
+            "{} is on a network file system, where SQLite can lose results; keep --data or --out \
+             on a local disk, such as under /var/tmp, and move any existing data there",
             data.display()
         ))
         .into());

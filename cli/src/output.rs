@@ -187,9 +187,9 @@ impl OutputFile {
         draft.disable_cleanup(true);
         let kept = draft.path().display().to_string();
         let synced = draft.as_file().sync_all();
-        synced
-            .and_then(|()| Ok(draft.into_temp_path().persist(&self.target)?))
-            .with_context(|| format!("the output is in {kept}, as {name} cannot be written"))?;
+        synced.and_then(|()| Ok(draft.into_temp_path().persist(&self.target)?)).with_context(
+            || format!("the output is in {kept}, because {name} cannot be written"),
+        )?;
         Ok(None)
     }
 

@@ -13,7 +13,8 @@ use crate::remote::Remote;
 /// How a record, or anything else that is public, is fetched if it is given as a URL.
 #[derive(Default, clap::Args)]
 pub(crate) struct Source {
-    /// With an https:// URL, trust the certificates in this PEM file, and not the system's
+    /// Trust the certificates in this PEM file instead of the system's certificates, for an
+    /// https:// URL
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
 }
@@ -69,7 +70,7 @@ impl Folder {
         let folder = Self(path);
         std::fs::create_dir_all(&folder.0)
             .and_then(|()| folder.draft())
-            .with_context(|| format!("cannot keep records in {}", folder.0.display()))?;
+            .with_context(|| format!("cannot save records in {}", folder.0.display()))?;
         Ok(folder)
     }
 

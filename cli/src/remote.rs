@@ -25,13 +25,22 @@ const PASSWORD_VARIABLE: &str = "TURNSTONE_PASSWORD";
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The server")]
 pub(crate) struct ServerArgs {
-    /// The server's data folder, which holds its admin token and its address
+    /// The server's data folder. A command on the same machine reads the server's address and admin
+    /// token from it
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = USUAL_DATA, global = true)]
     pub(crate) data: PathBuf,
-    /// Its web port, as HOST:PORT or a URL. From another machine, set TURNSTONE_ADMIN_TOKEN too
-    #[arg(long, value_name = "ADDR", env = "TURNSTONE_HTTP", global = true)]
-    pub(crate) http: Option<String>,
-    /// With https://, trust the certificates in this PEM file, and not the system's
+    /// The URL of the server's web pages, or HOST:PORT. On another machine, also set
+    /// TURNSTONE_ADMIN_TOKEN. --http is another name for this flag [default: the address in --data]
+    #[arg(
+        long = "server",
+        alias = "http",
+        value_name = "URL",
+        env = "TURNSTONE_HTTP",
+        global = true
+    )]
+    pub(crate) url: Option<String>,
+    /// Trust the certificates in this PEM file instead of the system's certificates, for an
+    /// https:// URL
     #[arg(long, value_name = "FILE", global = true)]
     ca: Option<PathBuf>,
 }
@@ -60,7 +69,7 @@ pub(crate) fn encoded(text: &str) -> String {
 impl ServerArgs {
     pub(crate) fn as_guest(&self) -> Result<Remote> {
         let has_store = self.data.join(STORE_FILE).exists();
-        match &self.http {
+        match &self.url {
             Some(address) => Remote::new(address, self.ca.as_deref()),
             None if has_store => self.in_data_folder(),
             None => Remote::new(USUAL_WEB, None),
@@ -73,9 +82,13 @@ impl ServerArgs {
         }
         let token = DataFolder::new(&self.data).admin_token().with_context(|| {
             let folder = self.data.display();
-            format!("start `turnstone serve`, or give the server's --data (results/data, after `run --out results`), or set TURNSTONE_ADMIN_TOKEN; cannot read admin.token in {folder}")
+            format!(
+                "start `turnstone serve`, or give the server's data folder with --data (it is \
+                 results/data after `run --out results`), or set TURNSTONE_ADMIN_TOKEN; cannot \
+                 read admin.token in {folder}"
+            )
         })?;
-        let server = if self.http.is_some() { self.as_guest()? } else { self.in_data_folder()? };
+        let server = if self.url.is_some() { self.as_guest()? } else { self.in_data_folder()? };
         Ok(server.with_token(&token))
     }
 
@@ -93,7 +106,7 @@ pub(crate) fn given_admin_token() -> Option<String> {
 
 fn no_server_in(data: &Path) -> Unreachable {
     let place = format!("the server of {}", data.display());
-    Unreachable(place, "no running server has left its address in that folder".to_owned())
+    Unreachable(place, "no running server is using that folder".to_owned())
 }
 
 fn trust(ca: Option<&Path>) -> Result<TlsConfig> {
@@ -256,7 +269,7 @@ impl Remote {
         }
         let challenge = response.headers().get("WWW-Authenticate");
         if challenge.is_some_and(|challenge| challenge.as_bytes().starts_with(b"Basic")) {
-            bail!("{} wants the class's password; set {PASSWORD_VARIABLE} to it", self.url);
+            bail!("{} needs the class's password; set {PASSWORD_VARIABLE} to it", self.url);
         }
         let text = String::from_utf8_lossy(&body);
         match serde_json::from_str::<Value>(&text).unwrap_or_default()["error"].as_str() {

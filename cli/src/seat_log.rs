@@ -12,14 +12,15 @@ pub(crate) fn print_seat_log(log: SeatLog) -> Result<()> {
         0 => ("start".to_owned(), part.text),
         turn => (format!("turn {turn}"), part.text),
     });
-    let forfeit = log.verdict.map(|verdict| ("forfeit".to_owned(), format!("it {verdict}")));
+    let forfeit =
+        log.verdict.map(|verdict| ("forfeit".to_owned(), format!("the program {verdict}")));
     print_sections(turns.chain(forfeit).collect())
 }
 
 /// Prints each text under its heading.
 pub(crate) fn print_sections(sections: Vec<(String, String)>) -> Result<()> {
     if sections.is_empty() {
-        note("it wrote nothing");
+        note("the program printed nothing");
     }
     for (heading, text) in sections {
         print(format_args!("{}:", printable(&heading)))?;

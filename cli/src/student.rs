@@ -11,16 +11,17 @@ use crate::remote::{Remote, encoded};
 
 #[derive(clap::Args)]
 pub(crate) struct StudentArgs {
-    /// The address of the server's web pages
-    #[arg(long, value_name = "URL")]
+    /// The URL of the server's web pages, such as https://class.example.edu
+    #[arg(long, alias = "http", value_name = "URL")]
     server: String,
-    /// The tournament's name
+    /// The name of the tournament (the assignment), such as hw5
     #[arg(long, value_name = "NAME")]
     tournament: String,
-    /// Your token, from your instructor
+    /// Your token, which your instructor gives you
     #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true)]
     token: String,
-    /// With https://, trust the certificates in this PEM file, and not the system's
+    /// Trust the certificates in this PEM file instead of the system's certificates, for an
+    /// https:// URL
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
 }

@@ -5,29 +5,52 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::value_parser;
 use turnstone_sdk::Error;
 use turnstone_server::LocalWorkers;
 
-#[derive(Clone, Default, clap::Args)]
+/// The `--workers` that suits this machine.
+pub(crate) const AUTO: &str = "auto";
+const MOST_WORKERS: usize = 4096;
+
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Workers, for hosted tournaments")]
 pub(crate) struct WorkerArgs {
-    /// How many to start when there is work [default: one fewer than the cores, and at least one]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=4096), global = true)]
-    workers: Option<u16>,
-    /// Start each with this, such as "srun --unbuffered -n1 -c1 --mem=3G turnstone worker --stdio"
+    /// How many workers to start when there is work. `auto` is one fewer than the number of cores,
+    /// and at least one. 0 starts none, so only workers that connect with `turnstone worker
+    /// --server` do the work
+    #[arg(long, value_name = "N", default_value = AUTO, value_parser = parse_count, global = true)]
+    workers: usize,
+    /// The command that starts each worker, such as "srun --unbuffered -n1 -c1 --mem=3G turnstone
+    /// worker --stdio" [default: turnstone worker --stdio]
     #[arg(long, value_name = "CMD", global = true)]
     worker_command: Option<String>,
 }
 
-/// One core is left for the server and the rest of the machine.
-pub(crate) fn usual_count() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZeroUsize::get).saturating_sub(1).max(1)
+/// Reads a `--workers`, in which 0 means none.
+fn parse_count(text: &str) -> Result<usize, String> {
+    if text == AUTO {
+        // One core is left for the server and the rest of the machine.
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        return Ok((cores - 1).max(1));
+    }
+    let count = text.parse().ok().filter(|&count| count <= MOST_WORKERS);
+    count.ok_or_else(|| format!("give a whole number up to {MOST_WORKERS}, or `{AUTO}`"))
+}
+
+/// Reads the `--workers` of a command that can do nothing without one.
+pub(crate) fn parse_nonzero_count(text: &str) -> Result<usize, String> {
+    match parse_count(text)? {
+        0 => Err(format!(
+            "0 means no workers, and this command needs at least one; for one fewer than the \
+             number of cores, give `{AUTO}`"
+        )),
+        count => Ok(count),
+    }
 }
 
 impl WorkerArgs {
     pub(crate) fn count(&self) -> usize {
-        self.workers.map_or_else(usual_count, usize::from)
+        self.workers
     }
 
     pub(crate) fn local_workers(&self) -> Result<LocalWorkers> {
@@ -36,7 +59,7 @@ impl WorkerArgs {
                 let words = shlex::split(line).filter(|words| !words.is_empty());
                 let why = || {
                     Error::Setup(format!(
-                        "--worker-command is empty, or has an open quote: {line:?}"
+                        "--worker-command is empty, or has a quote that is not closed: {line:?}"
                     ))
                 };
                 words.ok_or_else(why)?.into_iter().map(Into::into).collect()

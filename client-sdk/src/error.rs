@@ -20,7 +20,7 @@ pub enum Error {
         message: String,
     },
     /// Another connection took this one's place.
-    #[error("another connection with this token or session has taken this one's place")]
+    #[error("another connection with the same token or session has replaced this one")]
     Replaced,
     /// A program that was to play could not.
     #[error("{0}")]

@@ -64,7 +64,7 @@ impl ThinkTimes {
     /// How near the program came to the end of a clock for the whole game, in a sentence.
     pub fn clock_in_words(&self) -> Option<String> {
         let (least_ms, limits) = (self.least_clock_ms?, self.limits.in_words());
-        Some(format!("It had {limits}. At the lowest, its clock showed {least_ms} ms."))
+        Some(format!("It had {limits}. The least time left on its clock was {least_ms} ms."))
     }
 }
 
@@ -192,7 +192,7 @@ impl Findings {
         if let Some(fault) = result.fault {
             self.faults.push(if record.position.is_some() && misses.is_none() {
                 let detail = format!(
-                    "forfeited a test position by the fault `{fault}`; the details are secret"
+                    "forfeited a test position with the fault `{fault}`; the details are secret"
                 );
                 (String::new(), Fault::Other, detail)
             } else {
@@ -229,13 +229,16 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
         |remark: &Remark| remark.best_chance - remark.chance.unwrap_or(remark.best_chance);
     let worst = moves
         .iter()
-        .filter(|remark| remark.slip)
+        .filter(|remark| remark.is_mistake)
         .max_by(|one, other| given_up(one).total_cmp(&given_up(other)));
     let lesson = match (worst, record.results[own.index()].fault) {
         (Some(mistake), _) => lesson_of(mistake),
         (None, Some(_)) => "Your program forfeited this match.".to_owned(),
         (None, None) if !is_reviewed => "This match could not be reviewed.".to_owned(),
-        (None, None) => "The review found no single move that gave up much.".to_owned(),
+        (None, None) => {
+            "The review found no single move that lowered your chance of winning by much."
+                .to_owned()
+        }
     };
     let mut record = record.clone();
     for seat in Seat::all(record.players.len()) {
@@ -255,9 +258,10 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
 
 fn lesson_of(mistake: &Remark) -> String {
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-    let played = mistake.chance.map_or("was outside the best mix".to_owned(), |chance| {
-        format!("left it a chance of {}", percent(chance))
-    });
+    let played = mistake.chance.map_or(
+        "was not one of the moves that the best mixed strategy plays".to_owned(),
+        |chance| format!("left it a {} chance of winning", percent(chance)),
+    );
     let about = if mistake.proven { "" } else { "about " };
     format!(
         "Your program's choice at move {} {played}. A better move, {}, would have left it {about}{}.",

@@ -59,7 +59,7 @@ impl PositionsFile {
             let key = serde_json::json!([position.setup, position.moves]).to_string();
             if let Some(first) = first_lines.insert(key, number) {
                 let why = format!(
-                    "line {first} has this position too; put all its right moves in one `best`"
+                    "line {first} has the same position; put all its correct moves in one `best`"
                 );
                 return Err(in_line(&self.name, number, why));
             }

@@ -68,11 +68,14 @@ impl<'a> Filler<'a> {
         let places = match_up(&sought, &known);
         ensure!(
             places.iter().any(Option::is_some),
-            "no row of the sheet is about a student of this tournament; give it as it was downloaded"
+            "no row of the sheet matches a student of this tournament; give the sheet exactly as \
+             you downloaded it"
         );
         for (name, _) in names.iter().zip(&places).filter(|(_, place)| place.is_none()) {
-            self.notes
-                .push(format!("in the sheet, but given no grade, as no one student fits: {name}"));
+            self.notes.push(format!(
+                "in the sheet, but not graded, because the row does not match exactly one \
+                     student: {name}"
+            ));
         }
         for (_, student) in
             students.iter().enumerate().filter(|(at, _)| !places.contains(&Some(*at)))
@@ -92,7 +95,8 @@ impl<'a> Filler<'a> {
         for (_, student) in self.grades.students() {
             if let Some(total) = student.total.filter(|&total| total > most) {
                 bail!(
-                    "{} has {total}, and the column takes at most {most}; `override` that total, or raise the column's maximum and export the sheet again",
+                    "{} has {total}, but the column allows at most {most}; change that total \
+                     with `override`, or raise the column's maximum and export the sheet again",
                     student.person.name
                 );
             }

@@ -89,14 +89,14 @@ pub fn read_gauntlets(file: &InputFile, catalog: &Catalog) -> Result<Gauntlets> 
     if let Some(tools) = config.hosted.as_mut().and_then(|hosted| hosted.tools.take_if(lacks_one)) {
         let tools = tools.join(", ");
         warnings
-            .push(format!("{file}: this machine lacks the `tools` ({tools}), so its own are used"));
+            .push(format!("{file}: this machine lacks the `tools` ({tools}), so the system's tools are used instead"));
     }
     config.provide_games(catalog.games())?;
     read_data_files(&mut config, file, catalog)?;
     let kept = config.rubric().lines;
     ensure!(
         !kept.is_empty(),
-        "{file} has no [[grade]] that goes by the `mean` in a gauntlet or in test positions"
+        "{file} has no [[grade]] that is based on the `mean` in a gauntlet or in test positions"
     );
     check_variety(&config, catalog, &mut warnings).context(file.to_string())?;
     let mut lines_left_out = whole.rubric().lines;
@@ -193,14 +193,16 @@ fn check_variety(
         if is_gauntlet {
             ensure!(
                 opponents_vary(phase, config, catalog)?,
-                "the gauntlet of phase {number} cannot vary: every deal begins the same, and its opponents \
-                 play alike on each; give it an `opening`, or add a built-in opponent such as \"random\""
+                "the games in the gauntlet of phase {number} cannot vary: every game starts from \
+                 the same position, and its opponents always play the same way; give the phase \
+                 an `opening`, or add a built-in opponent such as \"random\""
             );
         } else if is_graded {
             bail!(
-                "phase {number} is graded, but its games cannot vary: every deal begins the same, so two \
-                 deterministic programs would repeat the same games; give it an `opening` or several \
-                 `openings`, or grade a gauntlet against built-in opponents, which move-file programs can play too"
+                "phase {number} is graded, but its games cannot vary: every game starts from the \
+                 same position, so two deterministic programs would repeat the same games; give \
+                 the phase an `opening` or several `openings`, or grade a gauntlet against \
+                 built-in opponents, which move-file programs can play too"
             );
         } else {
             warnings.push(no_chance_warning(id));
@@ -211,8 +213,8 @@ fn check_variety(
 
 pub(crate) fn no_chance_warning(phase: PhaseId) -> String {
     format!(
-        "warning: phase {} has no chance in it, so two deterministic programs repeat the \
-         same games; give it an `opening`, unless they play through move files",
+        "warning: phase {} has no randomness, so two deterministic programs repeat the same \
+         games; give the phase an `opening`, unless the programs play through move files",
         phase.number()
     )
 }

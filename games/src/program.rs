@@ -142,7 +142,7 @@ impl Program {
         let Description { seats: [fewest, most], time_limit, .. } = rules.description;
         if fewest < 2 || most > 8 || !(0.01..=600.0).contains(&time_limit) {
             return Err(RuleError::new(
-                "a game has 2 to 8 seats, and a `time_limit` of 0.01 to 600 seconds",
+                "a game must have 2 to 8 seats, and a `time_limit` of 0.01 to 600 seconds",
             ));
         }
         Ok(Self { hash, rules, launch })
@@ -268,7 +268,11 @@ impl Snapshot {
             Some(seat) => seat.index() < seats && !legal.is_empty() && weights.is_empty(),
             None => weights.len() == legal.len() && WeightedIndex::new(weights).is_ok(),
         };
-        let wrong = || RuleError::new("a position needs a seat with moves, chances, or every rank");
+        let wrong = || {
+            RuleError::new(
+                "a position must have a seat with legal moves, a list of chances, or a rank for every seat",
+            )
+        };
         is_whole.then_some(snapshot).ok_or_else(wrong)
     }
 }
@@ -406,7 +410,7 @@ impl DynGame for Position {
 
     fn resolve(&mut self, chance: &Value) -> Result<Vec<EncodedEvent>, RuleError> {
         if self.actor() != Actor::Chance || self.awaited.is_some() {
-            return Err(RuleError::new("chance is not to act"));
+            return Err(RuleError::new("no chance event is due"));
         }
         self.awaited = Some(self.index_of(chance)?);
         Ok(Vec::new())
@@ -565,7 +569,8 @@ impl SvgRenderer<str> for Renderer {
 }
 
 fn read<'a, T: Deserialize<'a>>(json: &'a Value) -> Result<T, RuleError> {
-    T::deserialize(json).map_err(|why| RuleError(format!("the rules' answer is wrong: {why}")))
+    T::deserialize(json)
+        .map_err(|why| RuleError(format!("the rules file gave an invalid answer: {why}")))
 }
 
 /// Equality in which 1 is 1.0, since many languages cannot send back a number as it was written.

@@ -76,7 +76,7 @@ impl Games {
         }
         let refusal = |why: String| ParamError::new("game", format!("{}: {why}", rules.path));
         let loader =
-            self.loader().ok_or_else(|| refusal("this program runs no rules files".into()))?;
+            self.loader().ok_or_else(|| refusal("this program cannot run rules files".into()))?;
         let program = loader.program(rules).map_err(|why| refusal(why.to_string()))?;
         program.use_tools(tools);
         let mut new = Box::new((GameType::of_program(&rules.name, program), Chain::default()));

@@ -263,7 +263,7 @@ fn join(message: &mut Value) -> Result<Join, Mistake> {
     if join.matches == Some(0) {
         return Err(Mistake::new(
             Code::BadMessage,
-            "`matches` must be 1 or more; leave it out to play on",
+            "`matches` must be 1 or more; leave it out to keep playing",
         ));
     }
     if !(table.is_object() || table.is_null()) {
@@ -343,8 +343,8 @@ impl fmt::Display for MoveInfo {
             _ => format!("value {value:.3e}"),
         };
         let fallback = |why| match why {
-            Fallback::Late => "the agent was late, so its library moved for it".to_owned(),
-            Fallback::Panic => "the agent panicked, so its library moved for it".to_owned(),
+            Fallback::Late => "the agent was late, so its library sent a move for it".to_owned(),
+            Fallback::Panic => "the agent panicked, so its library sent a move for it".to_owned(),
         };
         let parts = [
             self.fallback.map(fallback),

@@ -72,7 +72,7 @@ impl GameClock {
         let took = Duration::from_micros((think_ms * 1000.0).round() as u64);
         if took > self.longest() {
             return Err(RuleError::new(format!(
-                "the move took {think_ms} ms, and its seat had only {} ms with the grace",
+                "the move took {think_ms} ms, but its seat had only {} ms, including the grace period",
                 self.longest().as_millis()
             )));
         }

@@ -93,7 +93,7 @@ impl MatchState {
         for penalty in faults {
             let seat = penalty.seat;
             if !self.contenders.contains(&seat) || self.penalty(seat).is_some() {
-                let why = format!("seat {seat} is not in the match, so it can earn no fault");
+                let why = format!("seat {seat} is not in the match, so it cannot have a fault");
                 return Err(RuleError::new(why));
             }
             self.penalties.push(penalty.clone());

@@ -28,7 +28,7 @@ pub fn read(line: &str, terms: &Terms, games: &Games) -> Result<Vec<Value>, Rule
 pub(crate) fn check_opening(mut game: Box<dyn DynGame>, moves: &[Value]) -> Result<(), RuleError> {
     for (number, choice) in (1..).zip(moves) {
         let Actor::Seat(seat) = game.actor() else {
-            return Err(RuleError::new("this game cannot begin with moves that are given"));
+            return Err(RuleError::new("this game cannot start from given opening moves"));
         };
         game.play(seat, choice).map_err(|why| RuleError::new(format!("move {number}: {why}")))?;
         if game.actor() == Actor::Over {

@@ -124,7 +124,7 @@ impl SeatUsage {
         let Self { taken_ms, thinking_ms, .. } = *self;
         (taken_ms > 50 && taken_ms > thinking_ms / 4).then(|| {
             format!(
-                "other work took {taken_ms} ms of a program's {thinking_ms} ms of thinking time"
+                "other processes took {taken_ms} ms of a program's {thinking_ms} ms of thinking time"
             )
         })
     }
@@ -178,7 +178,7 @@ pub enum RecordError {
     #[error("the game's rules failed: {0}")]
     Rules(RuleError),
     /// Its game's hidden positions cannot be searched.
-    #[error("a game that has `view` and no `sample` has no reviews")]
+    #[error("a game that has a `view` method can be reviewed only if it also has `sample`")]
     NoReview,
     /// This program has another version of its game's rules.
     #[error(
@@ -349,7 +349,7 @@ impl Record {
             game: self.game.clone(),
             hash: hash.to_owned(),
             advice: match games.programs().next() {
-                Some(_) => "the file that was given is another",
+                Some(_) => "the file that you gave has a different hash",
                 None => "name that file with --game",
             },
         })
@@ -401,9 +401,9 @@ impl Record {
             self.position.as_deref(),
             beginning.as_ref(),
         )
-        .map_err(|why| RecordError::Untrue(format!("the terms are wrong: {why}")))?;
+        .map_err(|why| RecordError::Untrue(format!("the match's settings are invalid: {why}")))?;
         if !serde_json::from_str(game.setup().get()).is_ok_and(|setup: Value| setup == self.setup) {
-            return Err(RecordError::Untrue("the setup is not that of the deal".to_owned()));
+            return Err(RecordError::Untrue("the setup does not match the deal".to_owned()));
         }
         let mut playback = self.playback(games)?;
         for (number, step) in (1..).zip(&self.steps) {
@@ -413,7 +413,7 @@ impl Record {
                 _ => dealer.next_step(&playback.state).as_ref() == Some(step),
             };
             if !is_as_dealt {
-                return Err(RecordError::Untrue(format!("step {number} is not that of the deal")));
+                return Err(RecordError::Untrue(format!("step {number} does not match the deal")));
             }
             playback.apply(number, step)?;
         }
@@ -455,7 +455,7 @@ impl Record {
         let given_setup = self.position.as_ref().and_then(|position| position.setup.as_ref());
         if given_setup.is_some_and(|setup| *setup != self.setup) {
             return Err(RecordError::Untrue(
-                "the setup is not that of the test position".to_owned(),
+                "the setup does not match the test position".to_owned(),
             ));
         }
         let seats = game.seats();
@@ -551,7 +551,7 @@ impl Record {
         found.ok_or_else(|| {
             RecordError::NoSuchTurn(if movers.is_empty() {
                 format!(
-                    "there is no turn {number}; the match has {}, from 1",
+                    "there is no turn {number}; the match has {}, numbered from 1",
                     counted(last, "turn")
                 )
             } else {

@@ -156,7 +156,8 @@ impl Table {
             return Err(ParamError::new("increment_ms", why));
         }
         if limits.clock_ms > 0 && limits.overtime_ms > 0 {
-            let why = "`overtime_ms` cannot go with `clock_ms`; add that time to the clock";
+            let why =
+                "`overtime_ms` cannot be used with `clock_ms`; add that time to `clock_ms` instead";
             return Err(ParamError::new("overtime_ms", why));
         }
         Ok(limits)

@@ -35,7 +35,7 @@ impl State {
 
     fn why_no_mover(&self) -> PyErr {
         value_error(if self.is_chance() {
-            "chance acts next; give one of `chances()` to `apply_chance` or `chance_child`"
+            "a chance event comes next; pass one of `chances()` to `apply_chance` or `chance_child`"
         } else {
             "the game is over"
         })
@@ -144,7 +144,8 @@ impl State {
     fn apply_chance(&mut self, outcome: i64) -> PyResult<()> {
         if !self.is_chance() {
             return Err(value_error(
-                "chance does not act next; it does only after a move with `deal=False`, while a tile is due",
+                "no chance event comes next; one comes only after a move with `deal=False`, when \
+                 a tile must be drawn",
             ));
         }
         self.0.apply_chance(outcome)

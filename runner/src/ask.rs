@@ -87,8 +87,8 @@ pub(crate) fn tell(
     let Request { kind, limit_ms, .. } = request;
     let seconds = LATENESS_ALLOWED.as_secs();
     Err(Error::Program(format!(
-        "the program did not answer `{kind}` within {limit_ms} ms and {seconds} s more; \
-         `turnstone check` can say why"
+        "the program did not answer `{kind}` within {limit_ms} ms, or in the {seconds} s after \
+         that; `turnstone check` can say why"
     )))
 }
 

@@ -71,12 +71,13 @@ impl Builder {
         let printed = printed.replace(&format!("{folder}/"), "");
         *log += &printed;
         Ok(match ending {
-            Ok(archive) if archive.len() > most_bytes => {
-                Err(format!("its build leaves over {} MB, the limit", Limits::PROGRAM.bytes >> 20))
-            }
+            Ok(archive) if archive.len() > most_bytes => Err(format!(
+                "its build output is larger than the limit of {} MB",
+                Limits::PROGRAM.bytes >> 20
+            )),
             Ok(archive) => files_of_build(&archive, folder)
                 .map(|files| (program_of(recipe, &files, limits), files))
-                .map_err(|why| format!("what its build leaves cannot be kept: {why}")),
+                .map_err(|why| format!("its build output cannot be kept: {why}")),
             Err(Ending::ShellExited(_) | Ending::Segfaulted(_)) => {
                 Err(format!("it does not compile or build:\n{}", first_error(&printed)))
             }

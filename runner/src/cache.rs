@@ -113,7 +113,7 @@ pub(crate) fn files_of_build(tar: &[u8], folder: &str) -> Result<Files, String> 
     let Limits { bytes: most_bytes, files: most_files } = Limits::PROGRAM;
     if bytes as u64 > most_bytes || all.iter().count() > most_files {
         return Err(format!(
-            "it has over {} MB or {most_files} files, the limit",
+            "it has more than the limit of {} MB or {most_files} files",
             most_bytes >> 20
         ));
     }

@@ -192,6 +192,6 @@ fn bystander(message: &ServerMessage) -> Result<Option<DriverOutput>, Error> {
 
 /// The seat of an entrant that has been taken out.
 fn absent(message: &ServerMessage) -> Result<Option<DriverOutput>, Error> {
-    let gone = || DriverOutput::Gone("has been taken out of the tournament".to_owned());
+    let gone = || DriverOutput::Gone("has been removed from the tournament".to_owned());
     Ok(matches!(message, ServerMessage::Start(_)).then(gone))
 }

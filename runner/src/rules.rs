@@ -199,7 +199,9 @@ impl program::Loader for RulesLoader {
         let is_a_name =
             |part: &str| !part.trim_matches('.').is_empty() && part.chars().all(is_safe);
         if !is_a_name(&name) || !modules.keys().all(|path| path.split('/').all(is_a_name)) {
-            return Err(RuleError::new("one of its files has a name that no module can have"));
+            return Err(RuleError::new(
+                "one of its files has a name that is not a valid Python module name",
+            ));
         }
         let file = RulesFile { name, text, modules };
         Program::new(file.hash(), rules.clone(), file.processes(true))
@@ -337,7 +339,7 @@ impl program::Launch for Processes {
         // Each process in use holds one of these references.
         if Arc::strong_count(&self) > MOST_IN_USE {
             return Err(RuleError::new(format!(
-                "it has {MOST_IN_USE} processes in use, the limit"
+                "it has reached the limit of {MOST_IN_USE} processes"
             )));
         }
         let place = Arc::clone(&self.place.lock());

@@ -64,9 +64,7 @@ impl Trial<'_> {
     ) -> Result<Result<(), String>, HostFault> {
         let has_opening = games.iter().any(|game| game.terms.opening > 0);
         if program.protocol == AgentProtocol::Files && has_opening {
-            return Ok(
-                Err("plays through move files, which cannot tell it of an `opening`".into()),
-            );
+            return Ok(Err("plays through move files, which cannot describe an `opening`".into()));
         }
         let Some(first) = games.first() else { return Ok(Ok(())) };
         program.env = first.env.clone();
@@ -190,7 +188,7 @@ impl Trial<'_> {
                 ways.push(Way {
                     program: Program { run: other.run.clone(), ..program.clone() },
                     notes: format!(
-                        "trial: it plays with the arguments `{args}`, so it gets those\n"
+                        "trial: it plays with the arguments `{args}`, so it is started with those\n"
                     ),
                 });
             }

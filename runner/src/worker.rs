@@ -76,7 +76,7 @@ pub fn work_for_server(
                 if let Err(why) = worker.builder.cache.clear() {
                     note(&format!("cannot clear the cache of programs: {why}"));
                 }
-                "the server has gone".to_owned()
+                "the connection to the server was lost".to_owned()
             }
         };
         if trouble != last_trouble {
@@ -129,7 +129,9 @@ fn fetch(hash: &str, connection: &Connection) -> Result<Files, HostFault> {
         _ => None,
     };
     let files = files.filter(|files| files.hash() == hash);
-    files.ok_or_else(|| HostFault::new(format!("the store did not give the files {hash} whole")))
+    files.ok_or_else(|| {
+        HostFault::new(format!("the server sent an incomplete copy of the files {hash}"))
+    })
 }
 
 /// Writes one line.
@@ -190,12 +192,14 @@ impl Connection {
     fn send(&self, message: &FromWorker) -> Result<(), HostFault> {
         let mut send = self.send.lock();
         for line in to_lines(message) {
-            send(&line).map_err(|error| HostFault::new(format!("the server has gone: {error}")))?;
+            send(&line).map_err(|error| {
+                HostFault::new(format!("the connection to the server was lost: {error}"))
+            })?;
         }
         Ok(())
     }
 
     fn receive(&self) -> Result<ToWorker, HostFault> {
-        self.inbox.recv().map_err(|_| HostFault::new("the server has gone"))
+        self.inbox.recv().map_err(|_| HostFault::new("the connection to the server was lost"))
     }
 }

@@ -204,7 +204,7 @@ impl Server {
         let time = self.sessions.config.drain;
         if is_busy() {
             info!(
-                "finishing the running matches, for up to {time:?}; signal again to stop at once"
+                "finishing the running matches, for up to {time:?}; press Ctrl-C again to stop at once"
             );
         }
         let deadline = Instant::now() + time;

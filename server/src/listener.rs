@@ -156,7 +156,7 @@ fn http_error(why: &str) -> String {
 }
 
 async fn turn_away(mut socket: TcpStream, answer: String) {
-    debug!("turned away from the wrong port");
+    debug!("refused a connection to the wrong port");
     let answer_and_close = async {
         socket.write_all(answer.as_bytes()).await?;
         socket.shutdown().await?;

@@ -51,7 +51,7 @@ def test_a_student_accepts_the_cost_of_a_late_upload_first(ladder, browser):
     page.close()
 
 
-def test_the_staff_change_a_team_reopen_uploads_and_mark_reports(ladder, page):
+def test_the_staff_change_a_team_reopen_uploads_and_score_reports(ladder, page):
     hw = ladder(phases=LADDER + LEAGUE + RUBRIC)
     hw.upload("Ada", agent(""))
     hw.upload("Bo", agent("pass"))
@@ -78,14 +78,14 @@ def test_the_staff_change_a_team_reopen_uploads_and_mark_reports(ladder, page):
     hw.until_finished()
 
     page.get_by_role("button", name="Get the sheet").click()
-    sheet = download(page, "Download hw5-marks.csv").decode()
+    sheet = download(page, "Download hw5-manual-scores.csv").decode()
     filled = sheet.replace("Cy Cruz,,,", "Cy Cruz,,15,Thin")
-    page.get_by_label("The sheet, filled in").set_input_files(text_file("marks.csv", filled))
-    confirm(page, "Take the marks", "held until then: 1 student")
-    page.get_by_role("link", name="Mark Ada Abara").click()
+    page.get_by_label("The sheet, filled in").set_input_files(text_file("scores.csv", filled))
+    confirm(page, "Upload the scores", "scores are entered: 1 student")
+    page.get_by_role("link", name="Score Ada Abara").click()
     page.get_by_label("Points, of 20").fill("17")
     page.get_by_label("Comment, for the feedback").first.fill(AWKWARD)
-    confirm(page, "Save the mark", "Ada Abara gets 97")
+    confirm(page, "Save the score", "Ada Abara gets 97")
     expect(page.locator("#grade")).to_contain_text("Grade: 97 of 100")
 
     hw.restart()

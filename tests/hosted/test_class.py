@@ -55,7 +55,7 @@ def test_a_second_run_refuses_what_has_changed_by_name(assignment):
     assert assignment.sheet("standings.csv") == first
 
 
-def test_an_appeal_moves_no_classmates_score_and_a_backup_holds_the_hand_ins(assignment):
+def test_an_appeal_moves_no_classmates_score_and_a_backup_holds_the_submissions(assignment):
     crashes = agent("if self.start.seat == 1: raise KeyError('second seat')")
     assignment.write({**SOUND, "Dee": crashes, "Eve": "def broken(:"})
     assignment.run()

@@ -15,7 +15,7 @@ def serve_a_copy(fixture, assignment, serve):
     return serve("--data", "results/data", "--workers", 1)
 
 
-def test_its_hand_ins_logs_and_grades_are_kept_and_it_finishes(assignment, serve):
+def test_its_submissions_logs_and_grades_are_kept_and_it_finishes(assignment, serve):
     serve_a_copy("store-3", assignment, serve)
     states = [row["state"] for row in by_name(assignment.admin("submissions", "hw")).values()]
     assert states == ["ready", "ready", "failed", "missing"]

@@ -32,11 +32,11 @@ def test_a_handout_states_the_rubric_and_the_limits(homework):
     assert [words for words in stated if words not in handout] == []
 
 
-def test_the_tsuro_homework_is_graded_once_it_is_marked(assignment):
+def test_the_tsuro_homework_is_graded_once_it_has_manual_scores(assignment):
     copy_with_few_games(assignment, "tsuro-homework")
     assignment.run("--for", "canvas")
     assert {row["status"] for row in assignment.sheet("grades.csv").values()} == {"held"}
-    assignment.admin("marks", "tsuro-homework", "marks.csv")
+    assignment.admin("manual-scores", "tsuro-homework", "manual-scores.csv")
     grades = assignment.sheet("grades.csv")
     assert (grades["Abara, Ada"]["status"], grades["Abara, Ada"]["Report"]) == ("graded", "18")
     assert grades["Fox, Fern"]["total"] == "0"
@@ -45,7 +45,7 @@ def test_the_tsuro_homework_is_graded_once_it_is_marked(assignment):
 def test_each_strategy_of_the_tic_tac_toe_homework_is_graded_by_itself(assignment):
     copy_with_few_games(assignment, "ttt-homework")
     assignment.run()
-    assignment.admin("marks", "ttt-homework", "marks.csv")
+    assignment.admin("manual-scores", "ttt-homework", "manual-scores.csv")
     ada, bo = (assignment.sheet("grades.csv")[name] for name in ["Abara, Ada", "Berg, Bo"])
     assert (ada["Plays optimally"], ada["Report"], ada["status"]) == ("45", "28", "graded")
     assert (bo["Plays well on a large board"], bo["status"]) == ("0", "graded")

@@ -16,8 +16,8 @@ use turnstone_protocol::Games;
 use turnstone_protocol::work::Program;
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
-    Build, Content, EntrantId, Entry, Fixture, FixtureId, HandIn, JournalEntry, MatchSummary,
-    Person, State, TournamentConfig, TournamentState, actions, grading, play,
+    Build, Content, EntrantId, Entry, Fixture, FixtureId, JournalEntry, MatchSummary, Person,
+    ReceivedSubmission, State, TournamentConfig, TournamentState, actions, grading, play,
 };
 
 const STUDENTS: usize = 100;
@@ -34,10 +34,10 @@ fn new_class(phase: &str, line: &str) -> TournamentState {
         TournamentConfig::parse(TomlFile { name: "hw.toml", text: &text }, &games, &bots).unwrap();
     let people = (0..STUDENTS).map(|number| Person::named(format!("e{number}"))).collect();
     let (mut entries, _) = actions::create(&config, people, &games, &bots).unwrap();
-    let submission = HandIn::new(Content::Files("program".to_owned()));
-    let hand_ins = EntrantId::all(STUDENTS).map(|id| (id, submission.clone())).collect();
+    let submission = ReceivedSubmission::new(Content::Files("program".to_owned()));
+    let submissions = EntrantId::all(STUDENTS).map(|id| (id, submission.clone())).collect();
     let build = Build { language: String::new(), result: Ok(Program::default()), tools: None };
-    entries.push(Entry::Imported { hand_ins, library: None, download: None });
+    entries.push(Entry::Imported { submissions, library: None, download: None });
     entries.push(Entry::Built { version: "program".to_owned(), build });
     let journal: Vec<_> =
         entries.into_iter().map(|entry| JournalEntry { at_ms: 0, entry }).collect();

@@ -137,8 +137,8 @@ impl<'de> Deserialize<'de> for Due {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lateness {
-    /// It marks each late submission.
-    Marks,
+    /// It flags each late submission.
+    Flags,
     /// It gives the time of each submission.
     Times,
     Unknown,

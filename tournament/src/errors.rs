@@ -51,18 +51,18 @@ pub struct RubricTooLarge {
 /// Why an upload is not taken, in words for its student.
 #[derive(Debug, thiserror::Error)]
 pub enum UploadError {
-    #[error("this tournament takes no uploads; submit as your instructor says")]
+    #[error("this tournament does not accept uploads; submit as your instructor says")]
     NotTaken,
-    #[error("you have been taken out of this tournament; ask your instructor")]
+    #[error("you have been removed from this tournament; ask your instructor")]
     NotActive,
-    #[error("uploads closed at {0}, so this one is not taken")]
+    #[error("uploads closed at {0}, so this upload was refused")]
     TooLate(Deadline),
     #[error(
-        "nothing is submitted: these files are {penalty} your total if they replace version {present}; \
-         to accept that, submit again with --accept-late, or from your page"
+        "nothing was submitted: these files are {penalty} your total if they replace version \
+         {present}; to accept that, submit again with --accept-late, or from your page"
     )]
     CostsMore { penalty: LatePenalty, present: usize },
-    #[error("{} in 24 hours is the limit; you can submit again in {}", counted(*.most, "upload"), hours_and_minutes(*.wait_minutes))]
+    #[error("you have reached the limit of {} in 24 hours; you can submit again in {}", counted(*.most, "upload"), hours_and_minutes(*.wait_minutes))]
     TooMany { most: usize, wait_minutes: u64 },
 }
 

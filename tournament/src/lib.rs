@@ -42,11 +42,11 @@ pub mod terms;
 pub mod text_file;
 pub mod toml_file;
 
-pub use actions::{Action, ActionRequest, GivenMark, Situation};
+pub use actions::{Action, ActionRequest, GivenScore, Situation};
 pub use config::TournamentConfig;
 pub use config::hosted::{HostedConfig, UploadTerms};
 pub use config::phase::{Format, Openings, Phase};
-pub use config::rubric::{GradeLine, Mark, Override, Rubric, rounded};
+pub use config::rubric::{GradeLine, ManualScore, Override, Rubric, rounded};
 pub use csv_export::{grades_csv, ladder_csv, standings_csv, submissions_csv, tokens_csv};
 pub use deadline::{Deadline, DeadlineError, Due, LatePenalty, Lateness, SubmitTime};
 pub use entrants::{
@@ -61,8 +61,8 @@ pub use matches::{Fixture, LadderMatch, LadderPlayer, LadderSeat, MatchSummary, 
 pub use play::{Availability, Dispatcher};
 pub use positions::Positions;
 pub use programs::{
-    Build, Content, Download, HandIn, ProgramState, Programs, Submission, Unassigned, Version,
-    cause_of,
+    Build, Content, Download, ProgramState, Programs, ReceivedSubmission, Submission, Unassigned,
+    Version, cause_of,
 };
 pub use reports::{
     ActionResult, BuildQueue, EntrantLogs, EntrantStatus, Export, FaultReport, Forecast,

@@ -67,7 +67,7 @@ pub fn describe_for_server_log(tournament: &TournamentState, entry: &Entry) -> O
         Entry::Scheduled { fixtures, .. } | Entry::ExtraGames { fixtures } => {
             format!("scheduled {}", counted(fixtures.len(), "match"))
         }
-        Entry::Uploaded { .. } => "took an upload".to_owned(),
+        Entry::Uploaded { .. } => "accepted an upload".to_owned(),
         // The cause is from a worker, which is told no real name.
         Entry::HostFailed { why, .. } => {
             format!("a match is void, and is played again on the same deal: {why}")
@@ -123,8 +123,8 @@ fn purge_download(download: &mut Download, new_names: &mut HashMap<String, Strin
     for unassigned in &mut download.unassigned {
         REMOVED.clone_into(&mut unassigned.source);
         unassigned.fingerprint.clear();
-        unassigned.hand_in.notes.clear();
-        if let Content::Unreadable(why) = &mut unassigned.hand_in.content {
+        unassigned.submission.notes.clear();
+        if let Content::Unreadable(why) = &mut unassigned.submission.content {
             "purged, and unassigned".clone_into(why);
         }
     }

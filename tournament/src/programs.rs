@@ -7,9 +7,9 @@ use turnstone_protocol::work::{HostTools, Program};
 
 use crate::{Deadline, EntrantId, Lateness, SubmitTime};
 
-/// One submission, as it was received. It is named for its key in the journal.
+/// One submission, as it was received.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct HandIn {
+pub struct ReceivedSubmission {
     pub content: Content,
     #[serde(default)]
     pub is_late: bool,
@@ -22,14 +22,14 @@ pub struct HandIn {
 }
 
 /// The notes do not count, so that a download is not new for being described in other words.
-impl PartialEq for HandIn {
+impl PartialEq for ReceivedSubmission {
     fn eq(&self, other: &Self) -> bool {
         (&self.content, self.is_late, self.submitted)
             == (&other.content, other.is_late, other.submitted)
     }
 }
 
-impl HandIn {
+impl ReceivedSubmission {
     /// One that is not marked late, and has no time.
     pub fn new(content: Content) -> Self {
         Self { content, is_late: false, submitted: None, notes: String::new() }
@@ -63,14 +63,14 @@ pub struct Download {
 pub struct Unassigned {
     /// Its name in the download.
     pub source: String,
-    pub hand_in: HandIn,
+    pub submission: ReceivedSubmission,
     /// The same for any copy of its files, whatever they are called. Empty if they cannot be read.
     pub fingerprint: String,
 }
 
 #[derive(Clone, Debug)]
 pub struct Version {
-    pub hand_in: HandIn,
+    pub submission: ReceivedSubmission,
     /// How many entries the journal had when it came.
     pub(crate) added: usize,
     /// From 1. Files that the entrant has submitted before have the number that they had then.
@@ -113,12 +113,12 @@ impl Version {
         if self.is_upload() {
             Some(SubmitTime::Utc(self.received_ms))
         } else {
-            self.hand_in.submitted
+            self.submission.submitted
         }
     }
 
     pub fn hash(&self) -> Option<&str> {
-        match &self.hand_in.content {
+        match &self.submission.content {
             Content::Files(hash) => Some(hash),
             Content::Unreadable(_) => None,
         }
@@ -303,7 +303,7 @@ impl Programs {
     /// them again, that version takes the download's late flags, and no later version is displaced.
     pub(crate) fn first_import_of(&self, entrant: EntrantId, content: &Content) -> Option<usize> {
         let mut versions = self.versions(entrant).iter();
-        versions.position(|own| !own.is_upload() && own.hand_in.content == *content)
+        versions.position(|own| !own.is_upload() && own.submission.content == *content)
     }
 
     /// The submissions that were matched to no student, and have not been given to one since.
@@ -314,7 +314,10 @@ impl Programs {
             let own = Origin::Download(name.clone());
             let given = self.versions.values().flatten().filter(|version| version.origin != own);
             for stray in &download.unassigned {
-                if given.clone().all(|version| version.hand_in.content != stray.hand_in.content) {
+                if given
+                    .clone()
+                    .all(|version| version.submission.content != stray.submission.content)
+                {
                     unassigned.push(stray);
                 }
             }
@@ -345,7 +348,7 @@ impl Programs {
     /// Why a version has failed, if it has. A forfeit in the trial fails only an upload, whose author
     /// is told at once. Any other version is the one that is to be graded, on its play.
     pub(crate) fn failure<'a>(&'a self, version: &'a Version) -> Option<&'a str> {
-        match &version.hand_in.content {
+        match &version.submission.content {
             Content::Unreadable(why) => Some(why),
             Content::Files(hash) => match &self.builds.get(hash)?.result {
                 Ok(program) => program.trial_fault.as_deref().filter(|_| version.is_upload()),
@@ -376,10 +379,10 @@ impl Programs {
     }
 
     /// Whether the entrant's version in play, or else its newest, is marked late and has no time.
-    pub(crate) fn is_late_by_mark_alone(&self, entrant: EntrantId) -> bool {
+    pub(crate) fn is_late_by_flag_alone(&self, entrant: EntrantId) -> bool {
         let in_play = self.in_play(entrant).map(|(version, _)| version);
         let version = in_play.or(self.versions(entrant).last());
-        version.is_some_and(|version| version.hand_in.is_late && version.submitted().is_none())
+        version.is_some_and(|version| version.submission.is_late && version.submitted().is_none())
     }
 
     /// The version that must be built before it is known which one the entrant plays.
@@ -405,9 +408,11 @@ impl Programs {
             (None, _) if self.is_by_group() || !self.unassigned().is_empty() => {
                 details.push("no submission has been matched to this student".to_owned())
             }
-            (None, _) => details.push("nothing was handed in".to_owned()),
+            (None, _) => details.push("nothing was submitted".to_owned()),
             (Some(newest), Some(why)) if in_play.is_some_and(|own| own.number == newest.number) => {
-                details.push(format!("it plays, since no version passed its trial, but {why}"))
+                details.push(format!(
+                    "this version plays because no version passed its trial, but {why}"
+                ))
             }
             (_, Some(why)) if in_play.is_some() => {
                 details.push(format!("a later submission failed: {why}"))
@@ -429,7 +434,7 @@ impl Programs {
             language: shown.map_or("", |version| self.language_of(version)).to_owned(),
             hash: shown.and_then(Version::hash).unwrap_or_default().to_owned(),
             detail: details.join("; "),
-            is_late: shown.is_some_and(|version| version.hand_in.is_late),
+            is_late: shown.is_some_and(|version| version.submission.is_late),
         }
     }
 }
@@ -438,13 +443,14 @@ impl Programs {
 impl Programs {
     pub(crate) fn import(
         &mut self,
-        hand_ins: &[(EntrantId, HandIn)],
+        submissions: &[(EntrantId, ReceivedSubmission)],
         library: Option<&String>,
         download: Option<&Download>,
         entry_count: usize,
         at_ms: u64,
     ) -> ImportUndo {
-        let old = hand_ins.iter().map(|&(entrant, _)| (entrant, self.versions(entrant).to_vec()));
+        let old =
+            submissions.iter().map(|&(entrant, _)| (entrant, self.versions(entrant).to_vec()));
         let undo = ImportUndo {
             versions: old.collect(),
             library: self.library.clone(),
@@ -454,11 +460,13 @@ impl Programs {
             self.set_library(library.cloned());
         }
         self.downloads.extend(download.map(|new| (new.name.clone(), new.clone())));
-        for (entrant, hand_in) in hand_ins.iter().cloned() {
+        for (entrant, submission) in submissions.iter().cloned() {
             let origin = download.map_or(Origin::Staff, |new| Origin::Download(new.name.clone()));
-            match download.and_then(|_| self.first_import_of(entrant, &hand_in.content)) {
-                Some(place) => self.versions.entry(entrant).or_default()[place].hand_in = hand_in,
-                None => self.add(entrant, hand_in, entry_count, at_ms, origin),
+            match download.and_then(|_| self.first_import_of(entrant, &submission.content)) {
+                Some(place) => {
+                    self.versions.entry(entrant).or_default()[place].submission = submission
+                }
+                None => self.add(entrant, submission, entry_count, at_ms, origin),
             }
         }
         undo
@@ -486,25 +494,27 @@ impl Programs {
         received_ms: u64,
         is_extended: bool,
     ) {
-        let hand_in =
-            HandIn { notes: notes.to_owned(), ..HandIn::new(Content::Files(hash.to_owned())) };
-        self.add(entrant, hand_in, entry_count, received_ms, Origin::Upload { is_extended });
+        let submission = ReceivedSubmission {
+            notes: notes.to_owned(),
+            ..ReceivedSubmission::new(Content::Files(hash.to_owned()))
+        };
+        self.add(entrant, submission, entry_count, received_ms, Origin::Upload { is_extended });
         self.upload_count += 1;
     }
 
     fn add(
         &mut self,
         entrant: EntrantId,
-        hand_in: HandIn,
+        submission: ReceivedSubmission,
         added: usize,
         received_ms: u64,
         origin: Origin,
     ) {
         let versions = self.versions.entry(entrant).or_default();
-        let same = versions.iter().find(|earlier| earlier.hand_in.content == hand_in.content);
+        let same = versions.iter().find(|earlier| earlier.submission.content == submission.content);
         let highest = versions.iter().map(|version| version.number).max().unwrap_or(0);
         let number = same.map_or(highest + 1, |same| same.number);
-        versions.push(Version { hand_in, added, number, received_ms, origin });
+        versions.push(Version { submission, added, number, received_ms, origin });
     }
 
     pub(crate) fn add_build(&mut self, hash: &str, build: Build) {

@@ -54,8 +54,8 @@ pub fn how_it_is_played(tournament: &TournamentState, id: PhaseId) -> String {
     let matches = counted(phase.games(), "match");
     let mut words = match phase.format {
         Format::Ladder => format!(
-            "Each new version plays {matches} on the ladder, against programs of a similar rating. \
-             This counts toward no grade."
+            "Each new version plays {matches} on the ladder, against programs with a similar \
+             rating. The ladder does not count toward your grade."
         ),
         Format::League if tournament.is_adaptive(id) => {
             format!(
@@ -89,7 +89,9 @@ fn gauntlet_in_words(phase: &Phase) -> String {
     let (least, most) = (phase.deals() * phase.seats(), phase.most_deals() * phase.seats());
     let (matches, opponents) = (counted(least, "match"), phase.opponents.join(", "));
     let more = match most > least {
-        true => format!(" While your grade is in doubt you play more, up to {most}."),
+        true => {
+            format!(" If your result is close to a grade threshold, you play more, up to {most}.")
+        }
         false => String::new(),
     };
     format!("You play {matches} against {opponents}, on the same deals as everyone else.{more}")

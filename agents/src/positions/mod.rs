@@ -61,7 +61,7 @@ impl Candidate {
 /// Why there are not enough positions.
 #[derive(Debug, thiserror::Error)]
 pub enum Shortage {
-    #[error("no position could be proved: {0}")]
+    #[error("the solver could not prove any position: {0}")]
     NoProof(Unproved),
     /// `is_all` says that the search had stopped reaching new positions.
     #[error("only {found} different positions were found in which the choice of move matters")]

@@ -54,9 +54,11 @@ impl Proof {
 pub enum Unproved {
     #[error("the game is too large to search to its end")]
     TooLarge,
-    #[error("a position can come back, so the game has no end from which to work back")]
+    #[error("a position can repeat, so the solver cannot work backward from the end of the game")]
     Repeats,
-    #[error("the mover cannot know every tile until the pile is empty and two stones are left")]
+    #[error(
+        "the player to move cannot know every tile until the pile is empty and two stones are left"
+    )]
     HiddenTiles,
     #[error("the time ran out")]
     OutOfTime,
@@ -79,8 +81,8 @@ impl Solver {
     pub(super) fn of(game: &GameType, position: &dyn DynGame) -> Result<Self, RuleError> {
         let why = match (&game.program, game.name) {
             (Some(_), _) if position.hides_turns() => {
-                "has `view`, so a player cannot see the whole state, and the best move depends on \
-                 what it believes of the rest"
+                "has a `view` method, so a player cannot see the whole state, and the best move \
+                 depends on guesses about the hidden part"
             }
             (Some(_), _) => return Ok(Self::Program),
             (None, Ttt::NAME) => return Ok(Self::Ttt),
@@ -89,7 +91,7 @@ impl Solver {
                 "has both sides move at once, so the best play is a random mix of moves, which \
                  `turnstone solve` prints; grade it by a gauntlet against `nash`"
             }
-            (None, _) => "has no solver; its test positions can be written by hand",
+            (None, _) => "has no solver, but you can write its test positions by hand",
         };
         Err(RuleError::new(format!("no move can be proved best: {} {why}", game.name)))
     }

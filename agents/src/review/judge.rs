@@ -14,7 +14,7 @@ use turnstone_protocol::{Games, Record, RecordError, Step};
 use turnstone_sdk::{Budget, Game, Seat};
 
 /// A move that gives up this much of the chance of winning is a mistake.
-const SLIP: f64 = 0.1;
+const MISTAKE_LOSS: f64 = 0.1;
 
 /// Weighs one move beside the best one. It gives `None` for a position that it cannot judge.
 pub type Judge<G> = fn(&PlayedMove<'_, G>) -> Option<Verdict<<G as Game>::Move>>;
@@ -77,7 +77,8 @@ pub struct Remark {
     /// Whether the best move's share is exact.
     pub proven: bool,
     /// Whether the move gave up 10 points or more, or in the simultaneous game is outside the best mix found.
-    pub slip: bool,
+    #[serde(rename = "slip")]
+    pub is_mistake: bool,
     /// The move, as the protocol has it.
     pub played_move: Value,
     /// The best move, likewise.
@@ -117,7 +118,7 @@ impl<M: fmt::Display + Copy + Eq + Hash + Serialize> Verdict<M> {
             Some(chance) if chance >= self.best_chance => (played, chance),
             _ => (self.best, self.best_chance),
         };
-        let slip = chance.is_none_or(|chance| best_chance - chance >= SLIP);
+        let is_mistake = chance.is_none_or(|chance| best_chance - chance >= MISTAKE_LOSS);
         let mut known: HashMap<M, f64> = self.values.into_iter().collect();
         known.extend(chance.map(|chance| (played, chance)));
         known.insert(best, best_chance);
@@ -134,7 +135,7 @@ impl<M: fmt::Display + Copy + Eq + Hash + Serialize> Verdict<M> {
             best: best.to_string(),
             best_chance,
             proven,
-            slip,
+            is_mistake,
             played_move: json!(played),
             best_move: json!(best),
             values,
@@ -255,7 +256,7 @@ pub(super) fn add_best_snapshots(
         Step::Move { choice, .. } | Step::Chance { outcome: choice, .. } => Some((number, choice)),
         _ => None,
     });
-    let mut mistakes = remarks.iter_mut().filter(|remark| remark.slip).peekable();
+    let mut mistakes = remarks.iter_mut().filter(|remark| remark.is_mistake).peekable();
     for (place, (step, choice)) in choices.enumerate() {
         let legal = record.snapshots.get(place)?["legal"].as_array()?;
         if let Some(mistake) = mistakes.next_if(|mistake| mistake.step == step) {

@@ -184,7 +184,7 @@ mod tests {
         let effort = Effort { budget: &|| Budget::nodes(2000), wants_every_value: false };
         let remarks = (judge.remarks)(&record, Seat::new(0), effort).unwrap();
         let missed = &remarks[2];
-        assert!(missed.slip);
+        assert!(missed.is_mistake);
         assert_eq!((missed.best.as_str(), missed.best_chance), ("row 0 col 2", 1.0));
     }
 }

@@ -62,7 +62,7 @@ impl Review {
         record.verify(games)?;
         let Some(name) = record.players.get(seat.index()).cloned() else {
             let seats = counted(record.players.len(), "seat");
-            let why = format!("there is no seat {seat}; the match has {seats}, from 0");
+            let why = format!("there is no seat {seat}; the match has {seats}, numbered from 0");
             return Err(RecordError::Untrue(why));
         };
         if record.rules_hash().is_some() {
@@ -78,19 +78,21 @@ impl Review {
 
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let slips = self.moves.iter().filter(|remark| remark.slip).count();
+        let mistakes = self.moves.iter().filter(|remark| remark.is_mistake).count();
         let moves = counted(self.moves.len(), "move");
-        let slips = counted(slips, "mistake");
-        write!(f, "seat {} ({}): {moves} judged, {slips}", self.seat, printable(&self.name))?;
+        let mistakes = counted(mistakes, "mistake");
+        write!(f, "seat {} ({}): {mistakes} in {moves}", self.seat, printable(&self.name))?;
         let percent = |share: f64| format!("{:3.0}%", 100.0 * share);
-        for Remark { number, played, chance, best, best_chance, proven, slip, .. } in &self.moves {
+        for Remark { number, played, chance, best, best_chance, proven, is_mistake, .. } in
+            &self.moves
+        {
             write!(
                 f,
                 "\n{} move {number:3}  {}  {played}",
-                if *slip { '!' } else { ' ' },
+                if *is_mistake { '!' } else { ' ' },
                 chance.map_or("   ?".to_owned(), percent)
             )?;
-            if *slip {
+            if *is_mistake {
                 let how = if *proven { "proven" } else { "estimated" };
                 write!(f, "; better: {best}, {} {how}", percent(*best_chance).trim())?;
             }
@@ -185,14 +187,17 @@ mod tests {
     }
 
     #[test]
-    fn in_a_drawn_game_the_loser_slipped_once_and_the_perfect_player_never() {
+    fn in_a_drawn_game_the_loser_made_one_mistake_and_the_perfect_player_none() {
         let records = (0..).map(|seed| play("ttt", ["alphabeta", "random"], seed));
         for record in records.filter(|record| record.winners == [Seat::new(0)]).take(5) {
-            assert!(review(&record, 0).moves.iter().all(|remark| !remark.slip));
-            let slips: Vec<_> =
-                review(&record, 1).moves.into_iter().filter(|remark| remark.slip).collect();
-            let [slip] = &slips[..] else { panic!("{slips:?}") };
-            assert_eq!((slip.chance, slip.best_chance, slip.proven), (Some(0.0), 0.5, true));
+            assert!(review(&record, 0).moves.iter().all(|remark| !remark.is_mistake));
+            let mistakes: Vec<_> =
+                review(&record, 1).moves.into_iter().filter(|remark| remark.is_mistake).collect();
+            let [mistake] = &mistakes[..] else { panic!("{mistakes:?}") };
+            assert_eq!(
+                (mistake.chance, mistake.best_chance, mistake.proven),
+                (Some(0.0), 0.5, true)
+            );
         }
     }
 
@@ -209,8 +214,9 @@ mod tests {
         let reviews: Vec<Review> = (0..6).map(judged).collect();
         let mut last_moves = reviews.iter().map(|review| review.moves.last().unwrap());
         assert!(
-            last_moves
-                .any(|last| last.slip && last.chance == Some(0.0) && last.best != last.played)
+            last_moves.any(|last| last.is_mistake
+                && last.chance == Some(0.0)
+                && last.best != last.played)
         );
     }
 

@@ -19,19 +19,20 @@ use crate::records::Source;
 pub(crate) struct Args {
     #[arg(index = 1)]
     agent: String,
-    /// A match's record, as for `replay`
+    /// The match record: a file, the URL of a replay, or a folder (its newest record is used)
     #[arg(index = 2)]
     record: PathBuf,
-    /// The position before the match's Nth move, from 1, as `replay` and `review` count them
+    /// Use the position before the match's Nth move, counting from 1 as `replay` and `review` do
     #[arg(long, value_name = "N")]
     turn: usize,
-    /// The seat, where one that forfeited on its turn shares the number with the next mover
+    /// Which seat to use with --turn, counting from 0. You need this only when a seat forfeited on
+    /// that turn, so that two seats share the turn number
     #[arg(long, value_name = "N")]
     seat: Option<u8>,
-    /// The time for the move [default: the match's]
+    /// The time for the move, in milliseconds [default: the same as in the match]
     #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(1..=3_600_000))]
     turn_ms: Option<u64>,
-    /// For built-in agents only: search this many positions, with no clock
+    /// Let a built-in agent search this many positions, with no time limit
     #[arg(long, value_name = "N", conflicts_with = "turn_ms")]
     nodes: Option<u64>,
     #[command(flatten)]
@@ -84,7 +85,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let think_ms = took.as_micros() as f64 / 1000.0;
     if took > allowed {
         note(&format!(
-            "warning: that is too late; the turn allows {} ms, with the grace",
+            "warning: this answer would be too late; the turn allows {} ms, including the grace period",
             allowed.as_millis()
         ));
     }

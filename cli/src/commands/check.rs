@@ -20,31 +20,33 @@ pub(crate) struct Args {
     /// The agent's command line, such as "python3 agent.py", or the folder or zip of a submission
     #[arg(required_unless_present = "listen", conflicts_with = "listen")]
     command: Vec<String>,
-    /// Wait for an agent that connects by TCP
+    /// Instead of starting a program, wait for an agent to connect by TCP on this address [default
+    /// address: 127.0.0.1:7878]
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7878")]
     listen: Option<String>,
     #[arg(long, value_name = "GAMES", value_delimiter = ',', default_value = Check::DEFAULT_GAMES)]
     pub(super) game: Vec<String>,
     #[command(flatten)]
     pub(super) params: ParamFlags,
-    /// Ask for a move in each test position of this file, in place of the usual cases, and show each miss
+    /// Instead of the usual cases, ask for a move in each test position of this file, and show each
+    /// position that the agent gets wrong
     #[arg(long, value_name = "FILE", conflicts_with_all = ["listen", "clock_ms"])]
     positions: Option<PathBuf>,
-    /// The time for each test position [default: 3000]
+    /// The time for each test position, in milliseconds [default: 3000]
     #[arg(long, value_name = "MS", requires = "positions")]
     pub(super) turn_ms: Option<u64>,
-    /// The time to get ready, which has to cover the program's start-up
+    /// The time to get ready, in milliseconds. It includes the time that the program takes to start
     #[arg(long, value_name = "MS", default_value_t = Limits::default().init_ms)]
     pub(super) init_ms: u64,
-    /// Also try it with this time for a whole game
+    /// Also test the agent with a clock for the whole game, of this many milliseconds
     #[arg(long, value_name = "MS")]
     clock_ms: Option<u64>,
-    /// Added to that clock after each move [default: 0]
+    /// The time that is added to --clock-ms after each move [default: 0]
     #[arg(long, value_name = "MS", requires = "clock_ms")]
     increment_ms: Option<u64>,
     #[command(flatten)]
     pub(super) sandbox: SandboxFlags,
-    /// Print the findings as JSON, at the end
+    /// Print the results as JSON, at the end
     #[arg(long)]
     pub(super) json: bool,
 }
@@ -92,7 +94,7 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
                     "cannot listen on {address}; stop any server there, or give another address"
                 )
             })?;
-            note(&format!("start the agent; waiting for it on {}", listener.local_addr()?));
+            note(&format!("start your agent now; waiting for it on {}", listener.local_addr()?));
             Check::socket(listener)
         }
     };

@@ -23,7 +23,7 @@ const MOVES_SHOWN: usize = 200;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The rules file, such as rules.py
+    /// The rules file, such as rules.py, or the name of a stock game
     rules: String,
     /// How many random games to play
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]

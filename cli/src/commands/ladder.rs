@@ -19,14 +19,16 @@ const POLL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Play one unrated match now: against a built-in agent such as safe, a version of your own such as v3,
-    /// or a classmate who allows it, by their name on the ladder
+    /// Play one unrated match now. The opponent is a built-in agent such as safe, one of your own
+    /// versions such as v3, or the ladder name of a classmate who allows it
     #[arg(long, value_name = "OPPONENT", group = "wish")]
     play: Option<String>,
-    /// Whether classmates may play you. They may not until you say yes
+    /// Allow or stop matches on demand that classmates start against you. They are not allowed
+    /// until you say yes
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), group = "wish")]
     allow_classmates: Option<bool>,
-    /// Print what your program wrote on standard error in this match, given by its id or its address
+    /// Print what your program wrote on standard error in this match. Give the match's id or the
+    /// URL of its replay
     #[arg(long, value_name = "MATCH", group = "wish")]
     log: Option<String>,
     #[command(flatten)]
@@ -69,9 +71,11 @@ fn play(server: &StudentServer, opponent: &str) -> Result<()> {
         match own.request.filter(|request| request.match_id == asked.match_id) {
             Some(MatchRequest { problem: None, .. }) => {}
             Some(MatchRequest { problem: Some(why), .. }) => {
-                bail!("the match was not played, and has cost you nothing: {why}")
+                bail!("the match was not played, and does not count toward your daily limit: {why}")
             }
-            None => bail!("the server no longer has the request, as after a restart; ask again"),
+            None => bail!(
+                "the server no longer has your request, perhaps because it restarted; try again"
+            ),
         }
     }
 }
@@ -80,7 +84,7 @@ fn status(server: &StudentServer, report: &OwnReport, own: &OwnLadder) -> Vec<St
     let mut lines = vec![format!("{}, shown as {}", report.name, report.alias)];
     lines.push(match &own.row {
         Some(row) => standing(row, own.ranked),
-        None => "you will be on the ladder once a version of yours is ready".to_owned(),
+        None => "you will be on the ladder when one of your versions is ready".to_owned(),
     });
     if let Some(latest) =
         report.versions.iter().find(|version| Some(version.number) == report.latest)
@@ -102,7 +106,11 @@ fn status(server: &StudentServer, report: &OwnReport, own: &OwnLadder) -> Vec<St
         lines.push(why.clone());
     } else {
         let names: Vec<_> = on_demand.opponents.iter().map(|one| one.short_name()).collect();
-        lines.push(format!("{}; --play takes {}", matches_left(on_demand), names.join("; ")));
+        lines.push(format!(
+            "{}; the opponents for --play are {}",
+            matches_left(on_demand),
+            names.join("; ")
+        ));
     }
     lines.extend((on_demand.per_day > 0).then(|| consent(on_demand, &report.alias)));
     lines
@@ -123,12 +131,16 @@ fn standing(row: &LadderRow, ranked: usize) -> String {
 }
 
 fn match_line(server: &StudentServer, played: &OwnMatch) -> String {
-    let fault = played.fault.map(|fault| format!(", by the fault {fault}")).unwrap_or_default();
+    let fault = played.fault.map(|fault| format!(", with the fault {fault}")).unwrap_or_default();
     format!("{}{fault}: {}/matches/{}", played.summary, server.url(), played.match_id)
 }
 
 fn matches_left(own: &OwnDemands) -> String {
-    format!("you have {} of {} left in these 24 hours", own.left, counted(own.per_day, "match"))
+    format!(
+        "you have {} of {} left in this 24-hour period",
+        own.left,
+        counted(own.per_day, "match")
+    )
 }
 
 fn consent(own: &OwnDemands, alias: &str) -> String {

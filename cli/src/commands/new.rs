@@ -19,18 +19,20 @@ const EXAMPLE_GAME: &str = include_str!("../../../games/python/example.py");
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    #[arg(help = format!("One of {}; or game, or gradescope", LANGUAGES.join(", ")))]
+    #[arg(help = format!("What to create: a starter agent in one of {}; `game` for a rules file; or `gradescope` \
+         for an autograder", LANGUAGES.join(", ")))]
     language: String,
-    /// The folder to write it in; for a game, its name
+    /// The folder to create. For `new game`, the name of the game
     dir: PathBuf,
-    /// For python: a rules file or a stock game for the agent to play. For game: one to start from
+    /// With `new python`, the rules file or stock game that the agent will play. With `new game`,
+    /// the rules file or stock game to copy
     #[arg(long, value_name = "FILE")]
     game: Option<String>,
-    /// Rust: where the SDK comes from, as a git URL, a version or Turnstone's folder
-    /// [default: the source that this program was built from]
+    /// With `new rust`, where the SDK comes from: a git URL, a version, or the folder of
+    /// Turnstone's source [default: the source that this program was built from]
     #[arg(long, value_name = "SOURCE")]
     sdk: Option<String>,
-    /// For gradescope: the tournament's file to grade by [default: a sample]
+    /// With `new gradescope`, the tournament file that has the rubric [default: a sample rubric]
     #[arg(long, value_name = "FILE")]
     rubric: Option<PathBuf>,
 }

@@ -40,7 +40,10 @@ pub(super) fn add_to(mut program: Command) -> Command {
         .value_parser(value_parser!(PathBuf))
         .global(true)
         .help_heading(None)
-        .help("Write the result to this file, as UTF-8, and not to standard output");
+        .help(
+            "Write the result to this file, in UTF-8, instead of standard output. The file is \
+             replaced only if the command succeeds",
+        );
     for name in COMMANDS {
         program = program.mut_subcommand(name, |command| command.arg(flag.clone()));
     }
@@ -93,7 +96,7 @@ fn what_would_be_lost(
         return Some("an input of this command");
     }
     if start_of(file).starts_with(b"SQLite format 3\0") {
-        return Some("a store, or the backup of one");
+        return Some("a server's database, or a backup of one");
     }
     // A shell makes `replay --output *.json` name the first record as the output.
     let reads_records = ["ask", "replay", "review"].contains(&name);

@@ -19,30 +19,27 @@ use crate::output::{note, print};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// ttt, tsuro, a stock game such as othello, or a rules file such as rules.py
+    /// The game: ttt, tsuro, a stock game such as othello, or a rules file such as rules.py
     #[arg(long, default_value = "ttt")]
     game: String,
-    /// The board's side
-    #[arg(long, value_name = "N")]
-    size: Option<usize>,
-    /// In tic-tac-toe, how many in a row win
-    #[arg(long)]
-    k: Option<usize>,
     #[command(flatten)]
     params: ParamFlags,
-    /// How many positions
+    /// How many positions to make
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = value_parser!(u16).range(1..=MOST_POSITIONS as i64))]
     count: u16,
-    /// Makes the positions repeat. Anyone who knows it can make the same file [default: random, and printed]
+    /// The random seed. The same seed gives the same file, so keep the seed of a graded test secret
+    /// [default: a random seed, which is printed]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
-    /// Leave out the positions of this file, and their reflections; give it once for each file
+    /// Leave out the positions in this file, and their reflections. Repeat the flag for each file
     #[arg(long, value_name = "FILE")]
     exclude: Vec<PathBuf>,
-    /// How far the solver may search for one position [default: 200000, or 5000 in a Python game]
+    /// How many nodes the solver may search for one position [default: 200000, or 5000 in a Python
+    /// game]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000_000))]
     nodes: Option<u64>,
-    /// Run a game's rules file with no sandbox, as you, with all your files in its reach
+    /// Run the game's rules file without a sandbox. It then runs as you, and can read and change
+    /// all your files
     #[arg(long)]
     no_sandbox: bool,
 }
@@ -52,8 +49,6 @@ impl Args {
         let game = std::slice::from_ref(&self.game);
         let mut table =
             Table::new(add_rules(catalog, game, "".as_ref(), !self.no_sandbox)?.remove(0));
-        table.size = self.size;
-        table.params.extend([("k", self.k)]);
         self.params.apply(&mut table, catalog.games())?;
         table.terms(catalog.games(), Limits::default()).map_err(|error| Error::Setup(error.message))
     }
@@ -101,7 +96,8 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
     ));
     let lookahead = percent(|candidate| candidate.lookahead_score);
     note(&format!(
-        "one that only takes a win and avoids a loss, one move ahead, would score {lookahead:.0}%"
+        "a program that looks only one move ahead, to take a win or avoid a loss, would score \
+         {lookahead:.0}%"
     ));
     if lookahead > 60.0 {
         note(
@@ -121,7 +117,7 @@ fn advice(shortage: &Shortage, nodes: u64) -> String {
         Shortage::NoProof(Unproved::HiddenTiles) => {
             ", and no random game got that far; choose a smaller --size".to_owned()
         }
-        Shortage::NoProof(_) => "; its test positions can be written by hand".to_owned(),
+        Shortage::NoProof(_) => "; you can write its test positions by hand".to_owned(),
         Shortage::TooFew { found: 0, is_all: true } => {
             "; choose another game, or other parameters".to_owned()
         }

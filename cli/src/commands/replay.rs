@@ -13,29 +13,34 @@ use crate::records::Source;
 
 #[derive(Default, clap::Args)]
 pub(crate) struct Args {
-    /// A replay's URL, or a file from `match --record`, `tournament export --records` or a replay's page.
-    /// A folder stands for its newest record, or with --verify for all of them
+    /// The match record: the URL of a replay, or a file from `match --record`, `tournament export
+    /// --records` or a replay's page. For a folder, its newest record is used, or all its records
+    /// with --verify. If the server has a class password, set TURNSTONE_PASSWORD
     #[arg(value_name = "RECORD", required = true)]
     records: Vec<PathBuf>,
-    /// Show nothing; only check that the steps are legal and give the recorded result
+    /// Instead of showing the match, check that its moves are legal and give the recorded result
     #[arg(long)]
     verify: bool,
-    /// The rules file to check by, for a game that has one. A record only names its hash
+    /// The rules file for --verify, if the game has one. A record contains only the file's hash
     #[arg(long, value_name = "FILE", requires = "verify")]
     game: Option<String>,
-    /// Run the rules file with no sandbox
+    /// Run the game's rules file without a sandbox. It then runs as you, and can read and change
+    /// all your files
     #[arg(long, requires = "game")]
     no_sandbox: bool,
-    /// Write the viewer of the web pages to this file, which opens with no server
+    /// Write the replay as a web page to this file, which opens without a server
     #[arg(long, value_name = "FILE", conflicts_with = "verify")]
     html: Option<PathBuf>,
-    /// Show only the position before the match's Nth move, from 1, as its mover saw it
+    /// Show only the position before the match's Nth move, counting from 1, as the player to move
+    /// saw it
     #[arg(long, value_name = "N", conflicts_with_all = ["verify", "html"])]
     turn: Option<usize>,
-    /// The seat, where one that forfeited on its turn shares the number with the next mover
+    /// Which seat to use with --turn, counting from 0. You need this only when a seat forfeited on
+    /// that turn, so that two seats share the turn number
     #[arg(long, value_name = "N", requires = "turn")]
     seat: Option<u8>,
-    /// Print the record; with --turn, the `start` and the `turn` that the mover was sent, a line each
+    /// Print the record as JSON. With --turn, print the `start` and `turn` messages that the player
+    /// was sent, one on each line
     #[arg(long, conflicts_with_all = ["verify", "html"])]
     json: bool,
     #[command(flatten)]
@@ -48,7 +53,8 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
     if let Some(page) = &args.html {
         if args.records.len() > 1 {
             return Err(Error::Setup(
-                "--html takes one record; give the folder to take its newest".to_owned(),
+                "--html takes one record; give one file, or a folder to use its newest record"
+                    .to_owned(),
             )
             .into());
         }

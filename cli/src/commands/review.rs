@@ -14,23 +14,24 @@ use crate::records::Source;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A match's record, as for `replay`
+    /// The match record: a file, the URL of a replay, or a folder (its newest record is used)
     record: PathBuf,
-    /// Only this seat, from 0 [default: each]
+    /// Review only this seat, counting from 0 [default: every seat]
     #[arg(long, value_name = "N")]
     seat: Option<u8>,
-    /// The time for each move
+    /// How long to analyze each move, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = 200, value_parser = value_parser!(u64).range(1..=3_600_000))]
     time_ms: u64,
-    /// The rules file, for a game that has one. A record only names its hash
+    /// The rules file, if the game has one. A record contains only the file's hash
     #[arg(long, value_name = "FILE")]
     game: Option<String>,
-    /// Run the rules file with no sandbox
+    /// Run the game's rules file without a sandbox. It then runs as you, and can read and change
+    /// all your files
     #[arg(long, requires = "game")]
     no_sandbox: bool,
     #[command(flatten)]
     source: Source,
-    /// Print it as JSON, with the value of every legal move
+    /// Print the review as JSON, with the value of every legal move
     #[arg(long)]
     json: bool,
 }

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, UnknownArgumentValueParser};
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
@@ -29,56 +29,69 @@ const LOBBIES: &str = include_str!("lobbies.toml");
 const MANUAL: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 
 #[derive(clap::Args)]
+// Other commands name this port with `--server`.
+#[command(arg = clap::Arg::new("server")
+    .long("server")
+    .hide(true)
+    .value_parser(UnknownArgumentValueParser::suggest_arg("--http")))]
 pub(crate) struct Args {
-    /// A TOML file of settings and lobbies. The flags below override it
+    /// A TOML file of settings and lobbies. The other flags override its settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Where agents connect; 0.0.0.0:7878 lets other machines in [default: 127.0.0.1:7878]
+    /// The address on which to listen for agents. Use 0.0.0.0:7878 to let other machines connect
+    /// [default: 127.0.0.1:7878]
     #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
     listen: Option<String>,
-    /// The web port [default: 127.0.0.1:8080, or a free port if that is in use]
+    /// The address on which to serve the web pages and the API. Other commands reach it with
+    /// --server [default: 127.0.0.1:8080, or a free port if that one is in use]
     #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
     http: Option<String>,
-    /// The folder for records and tournaments [default: turnstone-data]
+    /// The data folder, which holds match records, tournaments and tokens [default: turnstone-data]
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA")]
     data: Option<PathBuf>,
-    /// The address at which others reach the web pages
+    /// The URL at which other people reach the web pages, such as https://class.example.edu. Links
+    /// to replays use it [default: the address of --http]
     #[arg(long, value_name = "URL", env = "TURNSTONE_PUBLIC_URL", value_parser = Config::check_url)]
     public_url: Option<String>,
-    /// Speak TLS on both ports, with the certificate and its chain in this PEM file
+    /// Use TLS on both ports, with the certificate and its chain in this PEM file
     #[arg(long, value_name = "FILE", env = "TURNSTONE_TLS_CERT")]
     tls_cert: Option<PathBuf>,
     /// The certificate's private key, in a PEM file
     #[arg(long, value_name = "FILE", env = "TURNSTONE_TLS_KEY")]
     tls_key: Option<PathBuf>,
-    /// On a trusted network: accept tokens and passwords from other machines without TLS
+    /// Accept tokens and passwords from other machines without TLS. Use this only on a network that
+    /// you trust [default: false]
     #[arg(long, value_name = "BOOL", env = "TURNSTONE_ALLOW_PLAIN_TEXT", value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     allow_plain_text: Option<bool>,
-    /// In a container: both ports are published on the host's loopback alone, so tokens need no TLS
+    /// Accept tokens without TLS, because the server is in a container whose ports are published
+    /// only on the host's loopback address
     #[arg(long, env = "TURNSTONE_PRIVATE_PORTS")]
     private_ports: bool,
-    /// In a container: another web port, never to be published, where tokens need no TLS
+    /// In a container, open a second web port that accepts tokens without TLS. Never publish this
+    /// port
     #[arg(long, value_name = "ADDR", value_parser = Config::check_address)]
     private_http: Option<String>,
-    /// The git URL of Turnstone, from which the Rust starter's zip takes the SDK
+    /// The git URL of Turnstone. The Rust starter that students download gets the SDK from it
     #[arg(long, value_name = "URL")]
     sdk: Option<String>,
-    /// A folder whose files the home page offers [default: downloads, in the data folder]
+    /// A folder of files to offer for download on the home page [default: `downloads` in the data
+    /// folder]
     #[arg(long, value_name = "DIR", env = "TURNSTONE_DOWNLOADS")]
     downloads: Option<PathBuf>,
     /// Write each line of the log as JSON
     #[arg(long)]
     log_json: bool,
-    /// Run the lobbies' rules files with no sandbox, as you. Submissions keep theirs
+    /// Run the lobbies' rules files without a sandbox, so that they can read and change all your
+    /// files. Submissions still use the sandbox
     #[arg(long)]
     no_sandbox: bool,
-    /// Keep house bots playing each other
+    /// Keep built-in agents playing each other, so that there is always a match to watch
     #[arg(long)]
     demo: bool,
     #[command(flatten)]
     workers: WorkerArgs,
-    /// Also write the workers' token to this file, for workers that cannot see --data
+    /// Also write the workers' token to this file, for workers that cannot read the data folder
     #[arg(long, value_name = "FILE")]
     worker_token_file: Option<PathBuf>,
 }
@@ -111,7 +124,7 @@ pub(crate) async fn run(args: Args, mut catalog: Catalog) -> Result<()> {
         None => match bind(USUAL_WEB, "--http").await {
             Ok(web) => web,
             Err(error) => {
-                warn!("{error}; meanwhile the web port is another");
+                warn!("{error}; using a free port for the web pages instead");
                 bind("127.0.0.1:0", "--http").await?
             }
         },
@@ -160,7 +173,7 @@ pub(crate) async fn run(args: Args, mut catalog: Catalog) -> Result<()> {
         server.open_local_web(local);
     }
     if let Err(error) = DataFolder::new(&data).set_address(&local_url) {
-        warn!(%error, "cannot note the address, so give the admin commands --http");
+        warn!(%error, "cannot save the server's address, so give --server to the `tournament` commands");
     }
     print(format_args!("listening on {}", listener.local_addr()?))?;
     print(format_args!("web pages at {url}"))?;
@@ -233,7 +246,7 @@ impl Args {
             return Err(Error::Setup(why));
         }
         if is_same(downloads, data) {
-            let why = "--downloads is the data folder, whose store and tokens are secret";
+            let why = "--downloads is the data folder, whose database and tokens are secret";
             return Err(Error::Setup(why.to_owned()));
         }
         let secrets = [self.config.as_deref(), config.tls_key.as_deref(), token_file, Some(data)];
@@ -369,7 +382,8 @@ async fn bind(address: &str, flag: &str) -> Result<TcpListener> {
     };
     open.await.map_err(|error: std::io::Error| match error.kind() {
         ErrorKind::AddrInUse => anyhow!(
-            "cannot listen on {address}: the port is in use; stop what holds it, or pick another with {flag}"
+            "cannot listen on {address}: the port is in use; stop the program that uses it, or \
+             pick another port with {flag}"
         ),
         _ => anyhow!("cannot listen on {address}: {error}"),
     })

@@ -27,7 +27,7 @@ pub(super) struct Args {
     path: PathBuf,
     #[command(flatten)]
     student: StudentArgs,
-    /// After the due time, submit even though the late penalty may lower your grade
+    /// Submit after the due time, even though the late penalty may lower your grade
     #[arg(long)]
     accept_late: bool,
 }
@@ -83,16 +83,18 @@ pub(super) fn run(args: &Args) -> Result<()> {
             let log = Some(details.build_log.trim()).filter(|log| !log.is_empty());
             print_lines(cause_of(&verdict))?;
             print_lines(log.unwrap_or(end_of_log))?;
-            bail!("version {number} failed, which costs none of your uploads; {in_play}")
+            bail!("version {number} failed, and does not count toward your daily limit; {in_play}")
         }
         VersionState::Skipped => {
             bail!(
-                "version {number} has no verdict: a newer version came before its turn, so it is built only if that one fails; see {}",
+                "version {number} was skipped because you submitted a newer version; it is built \
+                 only if the newer one fails; see {}",
                 server.own_page()
             )
         }
         _ => bail!(
-            "version {number} counts as submitted, but has no verdict: the server cannot build it yet, and will try again; {in_play}"
+            "version {number} counts as submitted, but the server cannot build it yet, and will \
+             try again; {in_play}"
         ),
     }
 }
@@ -112,7 +114,8 @@ fn wait_for_verdict(server: &StudentServer, path: &str) -> Result<VersionDetails
                     (VersionState::Building, _) => ("building".to_owned(), POLL),
                     (VersionState::Queued, Some(place)) => {
                         let words = format!(
-                            "number {place} in the queue; it counts as submitted, even if you stop waiting"
+                            "number {place} in the queue; your version counts as submitted, even \
+                             if you stop waiting"
                         );
                         (words, if place > 3 { POLL_IN_QUEUE } else { POLL })
                     }
@@ -122,10 +125,12 @@ fn wait_for_verdict(server: &StudentServer, path: &str) -> Result<VersionDetails
             Err(error)
                 if error.is::<Unreachable>() && last_answer.elapsed() < RECONNECT_TIMEOUT =>
             {
-                ("the server has gone; waiting for it".to_owned(), POLL_IN_QUEUE)
+                ("lost the connection to the server; trying again".to_owned(), POLL_IN_QUEUE)
             }
             Err(error) => {
-                return Err(error.context("it is submitted, but its verdict is not known"));
+                return Err(error.context(
+                    "your version was submitted, but the result of its build is not known",
+                ));
             }
         };
         if words != said {

@@ -3,35 +3,39 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{ArgGroup, value_parser};
+use clap::ArgGroup;
 use turnstone_agents::Catalog;
 use turnstone_protocol::work::HostFault;
 
 use crate::output::note;
 use crate::remote::{Remote, Unreachable};
-use crate::workers::usual_count;
+use crate::workers::parse_nonzero_count;
 
 const TOKEN_VARIABLE: &str = "TURNSTONE_WORKER_TOKEN";
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("job").required(true).args(["stdio", "server", "prepare_rust", "supervise"]))]
 pub(crate) struct Args {
-    /// Work for the server that started this, on standard input and output
+    /// Work for the server that started this process, over standard input and output
     #[arg(long)]
     stdio: bool,
-    /// Work for the server with this web port, as HOST:PORT or a URL
-    #[arg(long, value_name = "URL")]
+    /// Work for the server whose web pages are at this URL or HOST:PORT
+    #[arg(long, alias = "http", value_name = "URL")]
     server: Option<String>,
-    /// The file that holds the workers' token [default: the token is in TURNSTONE_WORKER_TOKEN]
+    /// The file that contains the workers' token [default: the token is read from
+    /// TURNSTONE_WORKER_TOKEN]
     #[arg(long, value_name = "FILE", requires = "server")]
     token_file: Option<PathBuf>,
-    /// With https://, trust the certificates in this PEM file, and not the system's
+    /// Trust the certificates in this PEM file instead of the system's certificates, for an
+    /// https:// URL
     #[arg(long, value_name = "FILE", requires = "server")]
     ca: Option<PathBuf>,
-    /// Be this many workers, each on a core of its own; 0 is one fewer than the cores [default: 1]
-    #[arg(long, value_name = "N", requires = "server", value_parser = value_parser!(u16).range(..=1024))]
-    workers: Option<u16>,
-    /// Only build the SDK for Rust submissions in this folder, which TURNSTONE_RUST_SDK can then name
+    /// How many workers to run, each on its own core. `auto` is one fewer than the number of cores,
+    /// and at least one [default: 1]
+    #[arg(long, value_name = "N", requires = "server", value_parser = parse_nonzero_count)]
+    workers: Option<usize>,
+    /// Build the SDK for Rust submissions in this folder, and exit. Then set TURNSTONE_RUST_SDK to
+    /// the folder
     #[arg(long, value_name = "DIR")]
     prepare_rust: Option<PathBuf>,
     /// Run one program for `turnstone grade`, where there is no sandbox
@@ -61,10 +65,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let token = || check_is_safe().map_err(HostFault::new).and_then(|()| args.token());
     let work =
         || turnstone_runner::work_for_server(catalog, &url, args.ca.as_deref(), &token, &note);
-    let count = match args.workers.unwrap_or(1) {
-        0 => usual_count(),
-        count => count.into(),
-    };
+    let count = args.workers.unwrap_or(1);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(count).build()?;
     Ok(threads.broadcast(|_| work()).into_iter().collect::<Result<(), _>>()?)
 }
@@ -72,11 +73,13 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
 impl Args {
     fn token(&self) -> Result<String, HostFault> {
         match &self.token_file {
-            Some(file) => std::fs::read_to_string(file)
-                .map_err(|error| HostFault::new(format!("cannot read {}: {error}", file.display()))),
+            Some(file) => std::fs::read_to_string(file).map_err(|error| {
+                HostFault::new(format!("cannot read {}: {error}", file.display()))
+            }),
             None => std::env::var(TOKEN_VARIABLE).map_err(|_| {
                 HostFault::new(format!(
-                    "set {TOKEN_VARIABLE} to what is in worker.token in the server's --data, or give --token-file"
+                    "set {TOKEN_VARIABLE} to the contents of worker.token in the server's data \
+                     folder, or give --token-file"
                 ))
             }),
         }

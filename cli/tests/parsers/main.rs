@@ -118,6 +118,6 @@ fn worksheet() {
 }
 
 #[test]
-fn sheets_of_marks() {
-    check("marks");
+fn sheets_of_manual_scores() {
+    check("manual_scores");
 }

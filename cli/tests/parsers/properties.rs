@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::{Component, Path};
 use std::sync::LazyLock;
 
-use turnstone_course::marks_sheet::read_marks;
+use turnstone_course::manual_scores::read_scores;
 use turnstone_course::{
     CourseSystem, Files, Import, Limits, Recipe, Student, read_roster, read_upload,
 };
@@ -38,7 +38,7 @@ impl Parser {
             "recipe" => Self { check: check_recipe, samples: recipe_samples },
             "roster" => Self { check: check_roster, samples: roster_samples },
             "worksheet" => Self { check: check_worksheet, samples: worksheet_samples },
-            "marks" => Self { check: check_marks, samples: marks_samples },
+            "manual_scores" => Self { check: check_scores, samples: score_samples },
             "tournament_file" => {
                 Self { check: check_tournament_file, samples: tournament_file_samples }
             }
@@ -222,19 +222,19 @@ fn check_worksheet(bytes: &[u8]) -> usize {
 
 // The staff's sheet of manual scores.
 
-fn marks_samples() -> Samples {
+fn score_samples() -> Samples {
     let sheet = "name,email,g (out of 10),g comment\nAda Abara,ada@x.edu,7.5,Clear\nBo Berg,,10,\n";
     vec![(sheet.into(), 2), (sheet.replace(',', ";").replace("7.5", "7,5").into(), 2)]
 }
 
 /// Every manual score that is read is for a student of the class, and fits its line.
-fn check_marks(bytes: &[u8]) -> usize {
-    let Ok((marks, _)) = read_marks("", bytes, &GRADES) else { return 0 };
-    for mark in &marks {
-        assert!(GRADES.students().any(|(_, student)| student.person.name == mark.name));
-        assert!(mark.points.is_some_and(|points| (0.0..=10.0).contains(&points)));
+fn check_scores(bytes: &[u8]) -> usize {
+    let Ok((scores, _)) = read_scores("", bytes, &GRADES) else { return 0 };
+    for score in &scores {
+        assert!(GRADES.students().any(|(_, student)| student.person.name == score.name));
+        assert!(score.points.is_some_and(|points| (0.0..=10.0).contains(&points)));
     }
-    marks.len()
+    scores.len()
 }
 
 // A tournament's settings.

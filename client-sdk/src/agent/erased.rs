@@ -134,7 +134,7 @@ pub(crate) enum SearchError {
     #[error("was still working near the deadline")]
     Late,
     /// The fault is the game's, so no move is sent for the agent.
-    #[error("was failed by the game's rules ({0})")]
+    #[error("could not move because the game's rules failed ({0})")]
     Rules(#[from] RuleError),
 }
 

@@ -26,28 +26,30 @@ pub fn run<A: Agent>(name: &str) -> ExitCode {
 #[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
 pub struct Flags {
-    /// The server, as the address of its pages, or as HOST or HOST:PORT with any tls://, ws:// or wss:// in front
+    /// The server to connect to. Give the URL of its web pages, or HOST or HOST:PORT for the
+    /// agents' port (7878 by default). tls://, ws:// and wss:// also work [default: this machine
+    /// for `turnstone connect`; an agent's own program uses standard input and output]
     #[arg(long, value_name = "ADDR")]
     server: Option<String>,
-    /// Trust the certificates in this PEM file, and not the system's
+    /// Trust the certificates in this PEM file instead of the system's certificates
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
     /// The lobby to join [default: the one named after the agent's game]
     #[arg(long, value_name = "NAME")]
     lobby: Option<String>,
-    /// The name to play under
+    /// The name that other players see [default: the agent's name]
     #[arg(long)]
     name: Option<String>,
-    /// An entrant's token
+    /// Your token, if your instructor gave you one
     #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<String>,
-    /// Stop after this many matches [default: play on]
+    /// Stop after this many matches [default: keep playing]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     matches: Option<u64>,
-    /// How long to go on trying when the connection is lost
+    /// How long to keep trying to reconnect after the connection is lost
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     retry: u64,
-    /// On each turn, print the board and what the agent made of it
+    /// Print the board and the agent's analysis on each turn
     #[arg(long)]
     verbose: bool,
     #[command(flatten)]
@@ -55,42 +57,40 @@ pub struct Flags {
 }
 
 #[derive(Args, Clone, Default, PartialEq)]
-#[command(next_help_heading = "Practice table (any of these opens one)")]
+#[command(next_help_heading = "Practice table (any of these flags opens one)")]
 struct Practice {
-    /// The game, such as tsuro, ttt or ttt-simultaneous [default: the agent's game; with --k, ttt]
+    /// The game to play, such as tsuro, ttt or ttt-simultaneous [default: the agent's game; ttt if
+    /// you give --k]
     #[arg(long)]
     game: Option<String>,
-    /// The board's side
-    #[arg(long, value_name = "N")]
-    size: Option<usize>,
-    /// Tic-tac-toe: how many in a row win
-    #[arg(long)]
-    k: Option<usize>,
     #[command(flatten)]
     params: ParamFlags,
-    /// How many play [default: 2, or one more than the bots]
+    /// The number of players [default: 2, or one more than the number of bots]
     #[arg(long, value_name = "N")]
     seats: Option<usize>,
-    /// House bots to play against, such as safe,minimax; other seats wait for agents
+    /// The built-in agents to play against, such as safe,minimax. Any other seats wait for more
+    /// agents to connect
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1..)]
     bots: Option<Vec<String>>,
-    /// The seat to ask for, from 0
+    /// The seat that you want, counting from 0 [default: a random seat]
     #[arg(long, value_name = "N")]
     seat: Option<usize>,
-    /// The time to get ready
+    /// The time that each agent has to get ready, in milliseconds [default: the server's, usually
+    /// 5000]
     #[arg(long, value_name = "MS")]
     init_ms: Option<u64>,
-    /// The time for each move
+    /// The time for each move, in milliseconds [default: the server's, usually 3000; no limit with
+    /// --clock-ms]
     #[arg(long, value_name = "MS")]
     turn_ms: Option<u64>,
-    /// Each seat's time for the whole game
+    /// Each player's time for the whole game, in milliseconds [default: no such clock]
     #[arg(long, value_name = "MS")]
     clock_ms: Option<u64>,
-    /// Added to that clock after each move
+    /// The time that is added to --clock-ms after each move [default: 0]
     #[arg(long, value_name = "MS")]
     increment_ms: Option<u64>,
-    /// Makes the deals and the seating repeat
-    #[arg(long)]
+    /// The random seed. The same seed gives the same deals and seats [default: random]
+    #[arg(long, value_name = "S")]
     seed: Option<u64>,
 }
 
@@ -99,13 +99,11 @@ impl Practice {
         if *self == Self::default() {
             return Ok(None);
         }
-        let usual = if self.k.is_some() { "ttt" } else { "tsuro" };
+        let usual = if self.params.k.is_some() { "ttt" } else { "tsuro" };
         let games = player.games();
         let own = games.first().filter(|_| !games.contains(&usual)).copied();
         let game = self.game.as_deref().or(own).unwrap_or(usual);
         let mut table = Table::new(name_of_file(game).as_deref().unwrap_or(game));
-        table.size = self.size;
-        table.params.extend([("k", self.k)]);
         table.seats = self.seats;
         table.bots.clone_from(&self.bots);
         table.init_ms = self.init_ms;
@@ -116,7 +114,7 @@ impl Practice {
         let known = Player::known_games([player]);
         if known.get(&table.game).is_err() && player.check_plays(&table.game).is_ok() {
             // The server may have this game, and is left to check the table.
-            self.params.params.iter().for_each(|(key, value)| table.set_param(key, *value));
+            self.params.set_in(&mut table);
             return Ok(Some(table));
         }
         self.params.apply(&mut table, &known)?;
@@ -142,7 +140,7 @@ impl Flags {
         let flag = |&(name, default): &(&'static str, &'static str)| {
             Arg::new(name).long(name).default_value(default).allow_negative_numbers(true)
         };
-        let command = Program::command().next_help_heading("This agent's own");
+        let command = Program::command().next_help_heading("This agent's own flags");
         let matches = command.args(own.iter().map(flag)).get_matches();
         let flags = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         let value = |name| matches.get_one::<String>(name).cloned().unwrap_or_default();
@@ -196,8 +194,9 @@ impl Flags {
             let lobby =
                 self.lobby.as_deref().or(player.games().first().copied()).unwrap_or_default();
             return Err(Error::Setup(format!(
-                "to play, start `turnstone serve`, and run this with `--server 127.0.0.1:{DEFAULT_PORT} --lobby {lobby}`. \
-                 With no --server it speaks JSON on standard input and output. See --help."
+                "to play, start `turnstone serve`, and run this program with `--server \
+                 127.0.0.1:{DEFAULT_PORT} --lobby {lobby}`. Without --server, the program \
+                 exchanges JSON on standard input and output. See --help."
             )));
         }
         let mut console = Console::new(Player::known_games([player]), self.verbose);
@@ -220,11 +219,17 @@ impl Player {
     }
 }
 
-/// The flag `--param`, for a command that makes a table.
+/// The flags `--size`, `--k` and `--param`, for a command that makes a table.
 #[derive(clap::Args, Clone, Debug, Default, PartialEq)]
 #[command(about = None, long_about = None)]
 pub struct ParamFlags {
-    /// Any of the game's parameters, such as max_voids=5; give it once for each
+    /// The width and height of the board [default: 6 in Tsuro, 3 in tic-tac-toe]
+    #[arg(long, value_name = "N")]
+    pub size: Option<usize>,
+    /// In tic-tac-toe, how many marks in a row win [default: the size, but at most 5]
+    #[arg(long, value_name = "K")]
+    pub k: Option<usize>,
+    /// Set any parameter of the game, such as max_voids=5. Repeat the flag for each parameter
     #[arg(long = "param", value_name = "KEY=N", value_parser = key_and_number)]
     params: Vec<(String, usize)>,
 }
@@ -235,13 +240,20 @@ impl ParamFlags {
         let game = games.get(&table.game).map_err(|error| Error::Setup(error.message))?;
         let mut keys: Vec<&str> = game.params.iter().map(|param| param.key).collect();
         keys.extend((game.seats.start() < game.seats.end()).then_some("seats"));
+        if let Some((key, _)) = self.params.iter().find(|(key, _)| !keys.contains(&key.as_str())) {
+            return Err(Error::Setup(no_such(&format!("{} parameter", game.name), key, keys)));
+        }
+        self.set_in(table);
+        Ok(())
+    }
+
+    /// Sets the parameters in `table`, without checking that its game has them.
+    pub fn set_in(&self, table: &mut Table) {
+        table.size = self.size.or(table.size);
+        table.params.extend([("k", self.k)]);
         for (key, value) in &self.params {
-            if !keys.contains(&key.as_str()) {
-                return Err(Error::Setup(no_such(&format!("{} parameter", game.name), key, keys)));
-            }
             table.set_param(key, *value);
         }
-        Ok(())
     }
 }
 

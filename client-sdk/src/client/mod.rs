@@ -133,7 +133,7 @@ impl Client {
                 {
                     let seconds = self.retry.as_secs();
                     return Err(Error::Network(format!(
-                        "could not get back to {server} in {seconds} s: {why}"
+                        "could not reconnect to {server} in {seconds} s: {why}"
                     )));
                 }
                 (DisconnectReason::Unanswered(_), Some(_)) => {

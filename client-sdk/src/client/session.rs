@@ -130,7 +130,7 @@ impl<'a> Session<'a> {
                 Some(ReaderEvent::Garbled(why)) => return Err(Error::Garbled(why)),
                 Some(ReaderEvent::Closed(why)) => return Ok(self.lost(why)),
                 None if last_heard.elapsed() > SILENCE_TIMEOUT => {
-                    return Ok(self.lost("the server has gone silent".to_owned()));
+                    return Ok(self.lost("the server has stopped responding".to_owned()));
                 }
                 None => {}
             }

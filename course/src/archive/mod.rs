@@ -138,25 +138,32 @@ pub enum SubmissionError {
     Encrypted,
     #[error("{0} archives cannot be opened; use a plain .zip or .tar.gz")]
     UnsupportedFormat(&'static str),
-    #[error("the files come to over {} MB, the limit; leave out the large ones, such as {largest}", limit >> 20)]
+    #[error("the files total more than the limit of {} MB; leave out the large ones, such as {largest}", limit >> 20)]
     TooLarge { limit: u64, largest: String },
     #[error(
-        "there are over {limit} files, the limit, and {fullest}; leave out what the program does not need"
+        "there are more than the limit of {limit} files, and {fullest}; leave out what the \
+         program does not need"
     )]
     TooManyFiles { limit: usize, fullest: String },
-    #[error("there are over {0} folders, the limit; leave out what the program does not need")]
+    #[error(
+        "there are more than the limit of {0} folders; leave out what the program does not need"
+    )]
     TooManyFolders(usize),
-    #[error("folders are nested over {0} deep, the limit; move the program's files higher up")]
+    #[error("folders are nested more than {0} levels deep; move the program's files higher up")]
     FoldersTooDeep(usize),
-    #[error("the archives, their lists of files and what they unpack to come to over {} MB, the limit; leave out build output, environments and large files", .0 >> 20)]
+    #[error("the archives and their unpacked files total more than the limit of {} MB; leave out \
+         build output, environments and large files", .0 >> 20)]
     TooLargeInAll(u64),
     #[error(
-        "there are over {0} entries, the limit; leave out build output, environments and `.git`"
+        "the archive has more than the limit of {0} entries; leave out build output, \
+         environments and `.git`"
     )]
     TooManyEntries(usize),
-    #[error("the path {0:?} leaves its folder; make the archive from inside the program's folder")]
+    #[error(
+        "the path {0:?} points outside its folder; make the archive from inside the program's folder"
+    )]
     LeavesFolder(String),
-    #[error("the path that begins {0:?} is too long, or cannot be a file's; rename it")]
+    #[error("the path that begins {0:?} is too long, or is not a valid file name; rename it")]
     BadPath(String),
     #[error("{0:?} is the name of both a file and a folder; rename one")]
     FileAndFolder(String),
@@ -175,7 +182,8 @@ pub enum SubmissionError {
     )]
     Empty,
     #[error(
-        "{0:?} and {1:?} differ, and nothing says which is the later; the staff must choose one, with `tournament import --entrant`"
+        "{0:?} and {1:?} differ, and it is not known which is newer; the staff must choose one \
+         with `tournament import --entrant`"
     )]
     TwoSubmissions(String, String),
 }

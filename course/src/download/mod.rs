@@ -196,7 +196,7 @@ pub(crate) struct Layout {
     pub(crate) strays: Vec<String>,
     /// The strays that may be somebody's program, such as a file that was added to the download by hand.
     pub(crate) nameless: Vec<Attempt>,
-    pub(crate) has_late_marks: bool,
+    pub(crate) has_late_flags: bool,
 }
 
 impl Layout {

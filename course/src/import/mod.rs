@@ -8,7 +8,7 @@ mod report;
 use anyhow::{Context, Result, ensure};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_tournament::{
-    Action, Content, Deadline, Download, Entrant, Entry, HandIn, Lateness, SubmitTime,
+    Action, Content, Deadline, Download, Entrant, Entry, Lateness, ReceivedSubmission, SubmitTime,
     TournamentConfig, TournamentState, Unassigned,
 };
 
@@ -38,7 +38,7 @@ impl Packed {
 #[derive(Debug, Default, PartialEq)]
 pub struct Submissions {
     /// Each with its entrant's name.
-    pub named: Vec<(String, HandIn)>,
+    pub named: Vec<(String, ReceivedSubmission)>,
     pub library: Option<String>,
     /// The download that they are from, if they are.
     pub download: Option<Download>,
@@ -70,7 +70,8 @@ impl Import {
             .context(file.to_string())?;
         ensure!(
             !layout.attempts.is_empty(),
-            "{file} holds no submissions; give a course system's download, or a folder of folders"
+            "{file} contains no submissions; give a course system's download, or a folder with \
+             one subfolder for each student"
         );
         let (students, matches) = match &index {
             Some(index) => (index.students.to_vec(), Matches::find(index, &layout.attempts)),
@@ -92,15 +93,15 @@ impl Import {
             let files = attempt.read(container);
             unassigned.push(Unassigned {
                 source: attempt.source.clone(),
-                hand_in: submissions.keep_attempt(attempt, &files),
+                submission: submissions.keep_attempt(attempt, &files),
                 fingerprint: files.as_ref().map(content_fingerprint).unwrap_or_default(),
             });
         }
         // A submission whose time is unknown would otherwise count as on time.
         let has_times = layout.attempts.iter().any(|attempt| attempt.time.is_some())
             && submissions.named.iter().all(|(_, found)| found.submitted.is_some());
-        let lateness = match (layout.has_late_marks, has_times) {
-            (true, _) => Lateness::Marks,
+        let lateness = match (layout.has_late_flags, has_times) {
+            (true, _) => Lateness::Flags,
             (false, true) => Lateness::Times,
             (false, false) => Lateness::Unknown,
         };
@@ -195,10 +196,15 @@ impl Submissions {
             return Ok((submissions, Vec::new()));
         };
         // The download's copy has the files' own names, and says whether they were late.
-        let submission =
-            HandIn { is_late: is_late || found.hand_in.is_late, ..found.hand_in.clone() };
+        let submission = ReceivedSubmission {
+            is_late: is_late || found.submission.is_late,
+            ..found.submission.clone()
+        };
         submissions.named.push((entrant.name.clone(), submission));
-        Ok((submissions, vec![format!("this is {}, which had no student", found.source)]))
+        Ok((
+            submissions,
+            vec![format!("this is {}, which was not matched to a student", found.source)],
+        ))
     }
 
     /// One entrant's submission with `run` written into its `agent.toml`. The files are those in
@@ -219,30 +225,34 @@ impl Submissions {
         let stored = newest.map(|version| fetch(version.number)).transpose()?;
         let files = file.map(read).transpose()?.or_else(|| stored.clone());
         let files = files.with_context(|| {
-            format!("{name} has no submission that can be read; give its path too")
+            format!(
+                "{name} has no submission that can be read; give the path of the submission too"
+            )
         })?;
         let fingerprint = content_fingerprint(&files);
         let mut unassigned = tournament.programs.unassigned().into_iter();
         ensure!(
             file.is_none() || unassigned.all(|found| found.fingerprint != fingerprint),
-            "that submission has no student yet; import it without --run, and then give --run with no path"
+            "that submission has no student yet; first import it without --run, and then import \
+             again with --run and no path"
         );
         let files = recipe::with_run(files, run)?;
         let stored = stored.and_then(|stored| recipe::with_run(stored, run).ok());
         let mut submissions = Self::default();
-        let mut submission = HandIn { is_late, ..submissions.keep(Ok(Packed::new(&files))) };
+        let mut submission =
+            ReceivedSubmission { is_late, ..submissions.keep(Ok(Packed::new(&files))) };
         if let Some((newest, stored)) = newest.zip(stored)
             && content_fingerprint(&stored) == content_fingerprint(&files)
         {
             submission.submitted = newest.submitted();
-            submission.is_late |= newest.hand_in.is_late;
+            submission.is_late |= newest.submission.is_late;
         }
         submissions.named.push((name.clone(), submission));
         Ok(submissions)
     }
 
     pub fn add(&mut self, name: &str, files: Result<Packed, String>, is_late: bool) {
-        let submission = HandIn { is_late, ..self.keep(files) };
+        let submission = ReceivedSubmission { is_late, ..self.keep(files) };
         self.named.push((name.to_owned(), submission));
     }
 
@@ -258,20 +268,20 @@ impl Submissions {
         &mut self,
         attempt: &Attempt,
         files: &Result<Files, SubmissionError>,
-    ) -> HandIn {
+    ) -> ReceivedSubmission {
         let files = files.as_ref().map(Packed::new).map_err(SubmissionError::to_string);
-        HandIn { is_late: attempt.is_late, submitted: attempt.time, ..self.keep(files) }
+        ReceivedSubmission { is_late: attempt.is_late, submitted: attempt.time, ..self.keep(files) }
     }
 
     /// Keeps the files, and gives the submission that stands for them.
-    fn keep(&mut self, files: Result<Packed, String>) -> HandIn {
+    fn keep(&mut self, files: Result<Packed, String>) -> ReceivedSubmission {
         let files = match files {
             Ok(files) => files,
-            Err(why) => return HandIn::new(Content::Unreadable(why)),
+            Err(why) => return ReceivedSubmission::new(Content::Unreadable(why)),
         };
-        let submission = HandIn {
+        let submission = ReceivedSubmission {
             notes: files.notes.clone(),
-            ..HandIn::new(Content::Files(files.hash.clone()))
+            ..ReceivedSubmission::new(Content::Files(files.hash.clone()))
         };
         self.files.push(files);
         submission
@@ -298,11 +308,12 @@ impl Submissions {
             let versions =
                 tournament.entrants.find(name).map(|entrant| tournament.programs.versions(entrant));
             let mut newest_first = versions.unwrap_or_default().iter().rev();
-            if newest_first.position(|version| version.hand_in.content == submission.content)
+            if newest_first.position(|version| version.submission.content == submission.content)
                 > Some(0)
             {
                 notes.push(format!(
-                    "{name} keeps a later submission; to go back to this one, give it with --entrant"
+                    "{name} has a newer submission, which stays in use; to use this one instead, \
+                     import it with --entrant"
                 ));
             }
         }
@@ -316,7 +327,7 @@ impl Submissions {
     /// The action that imports them. The server must have stored their `files` first.
     pub fn action(&self) -> Action {
         Action::Import {
-            hand_ins: self.named.clone(),
+            submissions: self.named.clone(),
             library: self.library.clone(),
             download: self.download.clone(),
             on_time: self.is_on_time,
@@ -325,15 +336,15 @@ impl Submissions {
 
     /// The tournament as it would be with these submissions.
     pub fn added_to(&self, tournament: TournamentState) -> Result<TournamentState> {
-        let mut hand_ins = Vec::new();
+        let mut submissions = Vec::new();
         for (name, submission) in &self.named {
-            hand_ins.push((tournament.entrants.find(name)?, submission.clone()));
+            submissions.push((tournament.entrants.find(name)?, submission.clone()));
         }
         let (library, download) = (self.library.clone(), self.download.clone());
-        Ok(tournament.after(&[Entry::Imported { hand_ins, library, download }]))
+        Ok(tournament.after(&[Entry::Imported { submissions, library, download }]))
     }
 }
 
 fn read(submission: &InputFile) -> Result<Files> {
-    read_submission(submission.path()).with_context(|| format!("cannot take {submission}"))
+    read_submission(submission.path()).with_context(|| format!("cannot import {submission}"))
 }

@@ -60,7 +60,8 @@ impl<'a> Report<'a> {
     pub(super) fn new(layout: &Layout, students: &'a [Student], matches: &Matches<'_>) -> Self {
         let missing = students.iter().zip(&matches.claims).filter(|(_, claims)| claims.is_empty());
         let unmatched = matches.unmatched.iter().map(|unmatched| describe(unmatched, students));
-        let advice = "to enter each group as one, give the roster a column of groups, and name it in `team_column`";
+        let advice = "to enter each group as a team, add a column of groups to the roster, and name that \
+             column in `team_column`";
         let notes = BTreeMap::from([
             (
                 Topic::ByGroup,
@@ -126,7 +127,7 @@ impl<'a> Report<'a> {
         let count = |topic| self.notes.get(&topic).map_or(0, Vec::len);
         let submissions = counted(self.students.len() - count(Topic::NoSubmission), "submission");
         let students = counted(self.students.len(), "student");
-        let mut summary = format!("taken for {}: {submissions} for {students}", self.kind);
+        let mut summary = format!("recognized as {}: {submissions} for {students}", self.kind);
         for (topic, what) in [
             (Topic::NoStudent, "more with no student"),
             (Topic::Unreadable, "that cannot be read"),

@@ -143,7 +143,7 @@ impl Recipe {
             }
         });
         if protocol == AgentProtocol::Files {
-            project.drop_if("it has the moves of an earlier game", |path| {
+            project.drop_if("it contains the moves of an earlier game", |path| {
                 matches!(paths::name(path), "xmoves.txt" | "omoves.txt")
             });
         }
@@ -334,7 +334,9 @@ fn add_python_alias(project: &mut Project, plan: &mut Plan, settings: &AgentSett
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecipeError {
     #[error(
-        "an AgentFactory is told its time in whole seconds, so it cannot play with a `turn_ms` of {turn_ms}, or a `clock_ms` whose even share is that; it must be {least_ms} or more, which is no fault of the program's"
+        "an AgentFactory is told its time in whole seconds, so it cannot play with {turn_ms} ms \
+         for a move (from `turn_ms`, or from an even share of `clock_ms`); the time must be \
+         {least_ms} or more. This is not the program's fault"
     )]
     TurnTooShort { turn_ms: u64, least_ms: u64 },
     #[error("the submission has no files")]

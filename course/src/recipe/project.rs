@@ -252,7 +252,11 @@ impl Project {
         }
         for (from, to) in renames {
             if !self.has(&to) && !self.is_folder(&to) {
-                self.rename(&from, &to, "the code has that name, and Linux tells capitals apart");
+                self.rename(
+                    &from,
+                    &to,
+                    "the code uses that name, and file names on Linux are case-sensitive",
+                );
             }
         }
     }

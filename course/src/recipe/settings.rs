@@ -91,7 +91,7 @@ fn restore_names(files: &mut Files) {
                 files.note(
                     "renamed",
                     [format!("{path} to {intended}")],
-                    "tools know it by that name",
+                    "the build tools expect that name",
                 );
             } else {
                 files.note(
@@ -106,7 +106,11 @@ fn restore_names(files: &mut Files) {
                 let written = paths::join(paths::folder(&path), &name);
                 if language::is_code(&written) && is_free(files, &written) {
                     files.insert(&written, text);
-                    files.note("added", [format!("{written} from {path}")], "a cell writes it");
+                    files.note(
+                        "added",
+                        [format!("{written} from {path}")],
+                        "a notebook cell writes it",
+                    );
                 }
             }
         }

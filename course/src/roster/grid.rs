@@ -89,7 +89,7 @@ impl Grid {
         }
         if let Some(asked) = name_column {
             let asked = quoted(asked, " and ");
-            let why = format!("no row has the heading {asked}, which `name_column` asks for");
+            let why = format!("no row has the heading {asked}, which is set in `name_column`");
             return Err(RosterError::in_file(why));
         }
         let rows = match as_list(&rows) {
@@ -153,7 +153,7 @@ impl Grid {
     pub(crate) fn skip(&mut self, meaning: &str, is_skipped: impl Fn(&Self, &Line) -> bool) {
         for line in std::mem::take(&mut self.rows) {
             if is_skipped(self, &line) {
-                self.skipped.push((line, format!("{meaning}, and no entrant")));
+                self.skipped.push((line, format!("{meaning}, not a student")));
             } else {
                 self.rows.push(line);
             }
@@ -244,8 +244,8 @@ fn refuse_titles(names: &[Line]) -> Result<(), RosterError> {
 
 /// The refusal of a table in which no header was found.
 pub(super) fn no_header(line: usize) -> RosterError {
-    let why = "this row has several columns, and no header row names them; put `name` above the \
-               names, or set `name_column` to their heading, or to a list of headings";
+    let why = "this row has several columns, but the file has no header row; put `name` above the \
+         names, or set `name_column` to their heading or to a list of headings";
     RosterError::at(line, why)
 }
 

@@ -81,7 +81,7 @@ impl RosterError {
 fn too_large(what: &str) -> RosterError {
     let limit = MAX_BYTES >> 20;
     RosterError::in_file(format!(
-        "{what} has over {limit} MB, the limit; save the class list alone"
+        "{what} is larger than the limit of {limit} MB; save only the class list"
     ))
 }
 
@@ -127,7 +127,9 @@ fn read_grid(
         (Grid::of_text(&decoded.text, keys.name_column)?, note_on_encoding(&decoded, keys))
     };
     if grid.header.len() > MAX_COLUMNS {
-        return Err(RosterError::in_file(format!("it has over {MAX_COLUMNS} columns, the limit")));
+        return Err(RosterError::in_file(format!(
+            "the file has more than the limit of {MAX_COLUMNS} columns"
+        )));
     }
     skip_decorations(&mut grid);
     adapt(&mut grid);
@@ -143,7 +145,7 @@ fn read_bytes(bytes: &[u8], keys: Keys<'_>, adapt: fn(&mut Grid)) -> Result<Rost
     grid.skipped.sort_by_key(|(line, _)| line.number);
     let (mut notes, mut warnings) = (Vec::new(), Vec::from_iter(source.as_deref().map(printable)));
     for (Line { number, cells }, meaning) in &grid.skipped {
-        let note = format!("line {number}: {:?} is taken for {meaning}", excerpt(cells));
+        let note = format!("line {number}: {:?} is treated as {meaning}", excerpt(cells));
         if !meaning.starts_with(ABOUT_ASSIGNMENTS) {
             warnings.push(note.clone());
         }
@@ -171,9 +173,9 @@ fn refuse_other_formats(bytes: &[u8], text: &str) -> Result<(), RosterError> {
         _ if text.contains('\0') => {
             "binary, or UTF-16 with no byte-order mark (then set `encoding = \"utf-16le\"` or \"utf-16be\")"
         }
-        _ if text.starts_with("<?xml") && !text.contains("<html") => "XML, whatever its name says",
+        _ if text.starts_with("<?xml") && !text.contains("<html") => "XML, despite its file name",
         _ if has_html && (text.starts_with('<') || text.starts_with("mime-version:")) => {
-            "a web page (HTML), whatever its name says"
+            "a web page (HTML), despite its file name"
         }
         _ => return Ok(()),
     };
@@ -191,9 +193,10 @@ fn note_on_encoding(decoded: &Decoded, keys: Keys<'_>) -> Option<String> {
     let words = words.filter(|word| !word.is_ascii()).take(8);
     let words = quoted(words.map(|word| word.chars().take(30).collect::<String>()), ", ");
     Some(match keys.encoding {
-        Some(_) => format!("read as {name}, which `encoding` asks for; check {words}"),
+        Some(_) => format!("read as {name}, as set by `encoding`; check {words}"),
         None => format!(
-            "not UTF-8, so read as {name}, which is a guess; check {words} (`encoding` sets it)"
+            "not UTF-8, so read as {name}, which is a guess; check {words} (set `encoding` to \
+             change this)"
         ),
     })
 }
@@ -216,7 +219,7 @@ fn skip_labelled_rows(grid: &mut Grid) {
 
 /// Skips a repeated header, totals, and lines that only divide the table.
 fn skip_decorations(grid: &mut Grid) {
-    grid.skip("the header again", |grid, line| line.cells == grid.header);
+    grid.skip("a repeated header", |grid, line| line.cells == grid.header);
     grid.skip("a total", |grid, line| {
         matches!(
             label(grid, line).trim_end_matches(|c: char| c.is_ascii_digit()),
@@ -237,10 +240,12 @@ fn label(grid: &Grid, line: &Line) -> String {
 
 fn people(grid: &Grid, keys: Keys<'_>) -> Result<Vec<Person>, RosterError> {
     if grid.rows.is_empty() {
-        return Err(RosterError::in_file("it names nobody"));
+        return Err(RosterError::in_file("the file lists no students"));
     }
     if let Some(line) = grid.rows.get(MAX_ENTRANTS) {
-        let why = format!("a tournament has at most {MAX_ENTRANTS} entrants, and this is one more");
+        let why = format!(
+            "a tournament can have at most {MAX_ENTRANTS} entrants, and this row is over that limit"
+        );
         return Err(RosterError::at(line.number, why));
     }
     let columns = extra_columns(grid, keys);
@@ -260,7 +265,8 @@ fn checked_name(grid: &Grid, line: &Line) -> Result<String, RosterError> {
         let counts =
             format!("{} cells, and the header has {}", line.cells.len(), grid.header.len());
         return refuse(&format!(
-            "this row has {counts}; head every column, and quote a name that has a comma"
+            "this row has {counts}; give every column a heading, and put quotes around a name \
+             that has a comma"
         ));
     }
     if name.is_empty() {
@@ -268,7 +274,8 @@ fn checked_name(grid: &Grid, line: &Line) -> Result<String, RosterError> {
     }
     if name.contains('\u{fffd}') {
         return refuse(&format!(
-            "{name:?} has lost a letter; type it again and save the file as CSV UTF-8, or set `encoding`"
+            "{name:?} has a character that could not be read; type the name again and save the \
+             file as CSV UTF-8, or set `encoding`"
         ));
     }
     if name.starts_with(BOT_PREFIX) { names::check(&name) } else { names::check_agent(&name) }
@@ -320,17 +327,24 @@ fn number_namesakes(
                     "{:?} is on lines {} and {line}",
                     people[row].name, lines[earlier].number
                 );
-                let fix = "remove one, or add an ID or e-mail column that tells them apart, or \
-                           set `id_column` to one, or `name_column` to the parts of a name";
+                let fix = "remove one, add an ID or e-mail column that tells them apart, set \
+                     `id_column` to such a column, or set `name_column` to the parts of a name";
                 return Err(RosterError::at(line, format!("{both}; {fix}")));
             }
             let name = format!("{} ({})", people[row].name, place + 1);
-            let refuse = |why| RosterError::at(line, format!("namesakes are numbered, and {why}"));
+            let refuse = |why| {
+                RosterError::at(
+                    line,
+                    format!("students with the same name are numbered, and {why}"),
+                )
+            };
             names::check(&name).map_err(|why| refuse(why.to_string()))?;
             if by_name.contains_key(&fold(&name)) {
                 return Err(refuse(format!("{name:?} is taken")));
             }
-            notes.push(format!("line {line}: has a namesake, so it plays as {name:?}"));
+            notes.push(format!(
+                "line {line}: another student has the same name, so this one plays as {name:?}"
+            ));
             people[row].name = name;
         }
     }
@@ -362,12 +376,16 @@ fn summary(grid: &Grid, people: &[Person], contact: &ContactColumns) -> Vec<Stri
         email += &format!(", though there are addresses in {}", quoted(others, ", "));
     }
     let mut lines = vec![
-        format!("names from {names} (`name_column` sets that)"),
-        format!("e-mail from {email} (`email_column` sets that)"),
-        format!("ids from {} (`id_column` sets that)", describe_columns(&contact.ids)),
+        format!("names from {names} (set `name_column` to change this)"),
+        format!("e-mail from {email} (set `email_column` to change this)"),
+        format!("ids from {} (set `id_column` to change this)", describe_columns(&contact.ids)),
     ];
     if people.iter().all(|person| is_address(&person.name)) {
-        lines.push("the names are addresses, which pages show unless `anonymous = true`".into());
+        lines.push(
+            "the names are e-mail addresses, which the public pages will show unless you set \
+             `anonymous = true`"
+                .into(),
+        );
     }
     let first: Vec<String> =
         people.iter().take(SHOWN).map(|person| describe(person, contact)).collect();

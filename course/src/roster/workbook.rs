@@ -38,12 +38,12 @@ pub(super) fn read(
         grid.refusal = grid.refusal.map(in_sheet);
         return Ok((grid, note));
     }
-    Err(RosterError::in_file("it names nobody: no visible sheet has a cell"))
+    Err(RosterError::in_file("the workbook lists no students: every visible sheet is empty"))
 }
 
 fn unreadable(error: impl Display) -> RosterError {
     RosterError::in_file(format!(
-        "this is a zip file, but no .xlsx workbook that can be read ({error}); save it as .xlsx or CSV"
+        "this is a zip file, but not a readable .xlsx workbook ({error}); save it as .xlsx or CSV"
     ))
 }
 

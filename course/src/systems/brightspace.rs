@@ -262,7 +262,8 @@ fn write_sheet(grades: &Grades, export: Option<&[u8]>) -> Result<GradeSheet> {
     ids.sort_by_key(|heading| plain(heading) == "username");
     ensure!(
         !ids.is_empty(),
-        "there is no column `OrgDefinedId` or `Username`, by which Brightspace knows a student; give --into an export of its grade book"
+        "there is no column `OrgDefinedId` or `Username`, which Brightspace uses to identify a \
+         student; give --into an export of its grade book"
     );
     let end = known.iter().copied().find(|heading| sample(heading) == "#").unwrap_or(END_OF_LINE);
     let title =
@@ -280,7 +281,10 @@ fn write_sheet(grades: &Grades, export: Option<&[u8]>) -> Result<GradeSheet> {
             })
             .collect();
         if line.iter().all(|id| id == "#") {
-            filler.notes.push(format!("warning: {name} has no id for Brightspace, and so no row; give --into a fresh export"));
+            filler.notes.push(format!(
+                "warning: {name} has no Brightspace id, and so has no row; give --into a new \
+                 export of the grade book"
+            ));
             continue;
         }
         if !old.is_empty() && number(old).is_none() && student.overridden.is_none() {
@@ -318,14 +322,15 @@ fn choose_column(
     let heading = match (&named[..], &items[..]) {
         ([heading], _) => (*heading).to_owned(),
         ([_, _, ..], _) => bail!(
-            "`grade_column` fits more than one column: {}; give one of those in full",
+            "`grade_column` matches more than one column: {}; give the full name of one",
             named.join("; ")
         ),
         ([], [only])
             if grades.rubric.column.is_none() && item_of(only).is_some() && is_blank(only) =>
         {
             notes.push(format!(
-                "the grades go into {only:?}, the grade book's only item (`grade_column` sets that)"
+                "the grades go into {only:?}, the grade book's only item (set `grade_column` to \
+                 change this)"
             ));
             (*only).to_owned()
         }
@@ -340,7 +345,8 @@ fn choose_column(
         ITEM.captures(&heading).is_some_and(|parts| plain(&parts["kind"]) == "passfail");
     ensure!(
         !(is_pass_or_fail || (named.is_empty() && takes_no_points)),
-        "the item {wanted:?} takes no number of points; in Brightspace, make a numeric item, and export the grade book again"
+        "the item {wanted:?} is not numeric; in Brightspace, make a numeric item, and export the \
+         grade book again"
     );
     Ok(heading)
 }

@@ -116,7 +116,7 @@ fn read_download(listing: &mut Listing<'_>) -> Result<Option<Layout>> {
             attempt.is_by_group = is_group(&attempt.authors[0], roster);
         }
     }
-    Ok(Some(Layout { has_late_marks: true, ..layout }))
+    Ok(Some(Layout { has_late_flags: true, ..layout }))
 }
 
 /// A group's files have the id of one member, and the group's name, which may be made of its members' names.
@@ -156,7 +156,8 @@ fn write_sheet(grades: &Grades, export: Option<&[u8]>) -> Result<GradeSheet> {
     let known = headings(grades, export.as_ref());
     ensure!(
         ID_COLUMNS.iter().any(|heading| known.contains(heading)),
-        "there is no column `ID`, `SIS User ID` or `SIS Login ID`, by which Canvas knows a student; give --into an export of its grade book"
+        "there is no column `ID`, `SIS User ID` or `SIS Login ID`, which Canvas uses to identify \
+         a student; give --into an export of its grade book"
     );
     // Canvas refuses a header that has these in any other order.
     let has_sis = ID_COLUMNS[1..].iter().any(|heading| known.contains(heading));
@@ -169,8 +170,8 @@ fn write_sheet(grades: &Grades, export: Option<&[u8]>) -> Result<GradeSheet> {
     let out_of = export.as_ref().and_then(|export| export.maximum_of(title));
     filler.check_maximum(out_of.or(grades.rubric.out_of))?;
     if grades.rubric.has_late_penalty() && grades.entrants.iter().any(|entrant| entrant.is_late) {
-        let note =
-            "the totals have the late penalty, so a late policy in Canvas would take it twice";
+        let note = "the totals already include the late penalty, so a late policy in Canvas would \
+             deduct it twice";
         filler.notes.push(note.to_owned());
     }
 
@@ -179,9 +180,9 @@ fn write_sheet(grades: &Grades, export: Option<&[u8]>) -> Result<GradeSheet> {
     for (person, student) in rows {
         let (name, old) = (&person.name, value_under(&person.extra, title));
         if ID_COLUMNS.iter().all(|heading| value_under(&person.extra, heading).is_empty()) {
-            filler
-                .notes
-                .push(format!("warning: {name} has no id for Canvas; give --into a fresh export"));
+            filler.notes.push(format!(
+                "warning: {name} has no Canvas id; give --into a new export of the grade book"
+            ));
         }
         let mut grade = cell(&person.extra, title);
         if old.eq_ignore_ascii_case(NOT_ASSIGNED) {
@@ -189,7 +190,7 @@ fn write_sheet(grades: &Grades, export: Option<&[u8]>) -> Result<GradeSheet> {
                 "warning: Canvas will ignore the grade of {name}, whose cell is N/A; assign the work to them there, and export the grade book again"
             ));
         } else if old.eq_ignore_ascii_case(EXCUSED) && student.overridden.is_none() {
-            filler.notes.push(format!("{name} is excused in Canvas, and stays so"));
+            filler.notes.push(format!("{name} is excused in Canvas, and stays excused"));
         } else {
             grade = filler.grade(student, old).unwrap_or(grade);
         }
@@ -212,7 +213,7 @@ fn choose_column<'a>(
             "Canvas will ask whether {wanted:?} is a new assignment; to fill one that exists, set `grade_column` to its name, as the grade book spells it"
         )),
         [heading] => return Ok(heading),
-        _ => bail!("`grade_column` fits more than one column: {}; give one of those in full", found.join("; ")),
+        _ => bail!("`grade_column` matches more than one column: {}; give the full name of one", found.join("; ")),
     }
     Ok(wanted)
 }

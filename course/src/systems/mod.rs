@@ -120,7 +120,8 @@ pub fn grade_sheet(
 fn check_has_rubric(grades: &Grades) -> Result<(), Error> {
     if grades.rubric.lines.is_empty() {
         return Err(Error::Setup(format!(
-            "{} has no rubric; add a [[grade]] to its file, then `edit` or `run` that",
+            "{} has no rubric; add a [[grade]] to the tournament file, then give the file to \
+             `edit` or `run`",
             grades.tournament
         )));
     }

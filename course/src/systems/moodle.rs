@@ -188,11 +188,12 @@ fn list_for_grade_book(grades: &Grades) -> Result<GradeSheet> {
     columns.retain(|&heading| heading != ENGLISH_IDENTIFIER);
     ensure!(
         !columns.is_empty(),
-        "the roster has no id or e-mail column, by which Moodle knows a student; give --into the assignment's grading worksheet"
+        "the roster has no id or e-mail column, which Moodle uses to identify a student; give \
+         --into the assignment's grading worksheet"
     );
     let mut filler = Filler::new(grades);
-    let note =
-        "this is for the grade book's own import; for the assignment's, give --into its worksheet";
+    let note = "this sheet is for the import in Moodle's grade book; to upload grades in the assignment \
+         instead, give --into its grading worksheet";
     filler.notes.push(note.to_owned());
     filler.check_maximum(grades.rubric.out_of)?;
     let title = column_name(grades);
@@ -233,7 +234,8 @@ fn short_worksheet(grades: &Grades) -> Result<GradeSheet> {
 fn fill_worksheet(grades: &Grades, worksheet: &str) -> Result<GradeSheet> {
     let table = read_rows(worksheet)?;
     let column = grade_column(grades, &table).context(
-        "no column of grades was found in the worksheet; download it afresh as CSV, or set `grade_column` to that column's heading",
+        "no column of grades was found in the worksheet; download it again as CSV, or set \
+         `grade_column` to that column's heading",
     )?;
     let (header, rows) = (&table[0], &table[1..]);
     let mut filler = Filler::new(grades);
@@ -301,7 +303,8 @@ fn fill(
     }
     let out_of = maximum.as_deref().and_then(number);
     if maximum.is_some() && out_of.is_none() {
-        let why = "this assignment is graded on a scale, which takes no number; in Moodle, set its grade's type to Point, and download the worksheet again";
+        let why = "this assignment is graded on a scale, which does not accept numbers; in Moodle, set \
+             its grade type to Point, and download the worksheet again";
         bail!([vec![why.to_owned()], locked].concat().join("; "));
     }
     filler.notes.extend(locked);
@@ -312,7 +315,8 @@ fn fill(
         if let Some((total, most)) = student.total.zip(out_of).filter(|(total, most)| total > most)
         {
             filler.notes.push(format!(
-                "warning: Moodle will ignore the {total} of {}, as it takes at most {most} from a worksheet; type it into the grade book",
+                "warning: Moodle will ignore the {total} of {}, because it accepts at most \
+                 {most} from a worksheet; type that grade into the grade book",
                 student.person.name
             ));
         }
@@ -350,7 +354,8 @@ fn read_rows(worksheet: &str) -> Result<Vec<Vec<String>>> {
     }
     match rows.iter().position(|row| row.len() != rows[0].len()) {
         Some(index) => bail!(
-            "row {} has other columns than the first; give the worksheet as it was downloaded",
+            "row {} has different columns from the first row; give the worksheet exactly as you \
+             downloaded it",
             index + 1
         ),
         None => Ok(rows),

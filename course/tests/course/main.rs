@@ -6,7 +6,7 @@ mod budget;
 mod course_systems;
 mod downloads;
 mod fixtures;
-mod marks;
+mod manual_scores;
 mod recipe;
 mod rosters;
 mod sheets;

@@ -232,7 +232,8 @@ fn image(Move { row, col }: Move, way: usize, size: usize) -> Move {
 pub(super) const SIZE: Param = Param::new("size", "Board size", 1..=MAX_SIZE, 3);
 /// The default here is that of the default board. See [`complete`] for the others.
 pub(super) const K: Param = Param::new("k", "In a row", 1..=1000, 3);
-pub(super) const MAX_VOIDS: Param = Param::new("max_voids", "Collisions that draw", 1..=1000, 20);
+pub(super) const MAX_VOIDS: Param =
+    Param::new("max_voids", "Collisions before a draw", 1..=1000, 20);
 
 /// With no `k`, a line is as long as the board, or five on a larger one.
 pub(super) fn complete<G: Game>(asked: &ParamMap) -> Result<ParamMap, ParamError> {

@@ -88,7 +88,7 @@ impl PositionLine {
         self.check_is_for(game, &terms.params)?;
         let (Some(moves), Some(best)) = (&self.moves, &self.best) else {
             return refuse(
-                "a position needs `moves`, which lead to it, and `best`, its right moves",
+                "a position needs `moves` (the moves that lead to it) and `best` (its correct moves)",
             );
         };
         let mut playthrough = self.start(game, &terms.params)?;
@@ -107,7 +107,7 @@ impl PositionLine {
             Actor::Seat(seat) => seat,
             Actor::Over => return refuse("the game is over after these `moves`"),
             Actor::Chance => {
-                return refuse("chance is to act after these `moves`; add its outcome");
+                return refuse("a chance event comes after these `moves`; add its outcome");
             }
             Actor::Several(_) => return refuse(AT_ONCE),
         };
@@ -144,8 +144,8 @@ impl PositionLine {
         let hash = game.program.as_ref().map_or("", |program| &program.hash);
         if self.rules.as_ref().is_some_and(|own| !hash.starts_with(own)) {
             return refuse(format!(
-                "this position was proved by another version of {name}; make the file again, or \
-                 remove each `rules` from it if the same moves are still best"
+                "this position was proved with another version of {name}; make the file again, \
+                 or remove the key `rules` from each line if the same moves are still best"
             ));
         }
         Ok(())

@@ -83,7 +83,7 @@ impl Attempt {
             (Step::Move { choice, .. }, None) if self.is_right.is_none() => {
                 self.is_right = Some(self.position.best.contains(choice));
             }
-            _ => return Err(RuleError::new("it is no part of the test position")),
+            _ => return Err(RuleError::new("this step is not part of the test position")),
         }
         Ok(())
     }

@@ -100,7 +100,7 @@ pub(super) fn take_step(
     match game.actor() {
         Actor::Seat(seat) => game.play(seat, step),
         Actor::Chance => game.resolve(step),
-        Actor::Over => Err(RuleError::new("the game is over before it")),
+        Actor::Over => Err(RuleError::new("the game ends before this move")),
         Actor::Several(_) => Err(RuleError::new(super::file::AT_ONCE)),
     }
 }

@@ -506,10 +506,11 @@ fn verdict(
 ) -> (Fault, String) {
     let Limits { init_ms, turn_ms, overtime_ms, grace_ms, reconnect_ms, .. } = limits;
     let (fault, mut detail) = if request.clock.is_held() {
-        let detail = format!("lost its connection, and was away past its {reconnect_ms} ms");
+        let detail = format!("lost its connection, and did not reconnect within {reconnect_ms} ms");
         (Fault::Disconnected, detail)
     } else if presence == Presence::Away {
-        let detail = "lost its connection, and was not back before its time ran out".to_owned();
+        let detail =
+            "lost its connection, and did not reconnect before its time ran out".to_owned();
         (Fault::Disconnected, detail)
     } else if request.kind == RequestKind::Ready {
         let detail = format!("sent no `ready` within {init_ms} ms and {grace_ms} ms of grace");
@@ -520,7 +521,7 @@ fn verdict(
         );
         (Fault::TurnTimeout, detail)
     } else {
-        let bank = if overtime_ms > 0 { ", with its overtime spent" } else { "" };
+        let bank = if overtime_ms > 0 { ", and had used all its overtime" } else { "" };
         let detail = format!("sent no `move` within {turn_ms} ms and {grace_ms} ms of grace{bank}");
         (Fault::TurnTimeout, detail)
     };

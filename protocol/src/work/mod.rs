@@ -115,7 +115,9 @@ pub fn to_lines(message: &impl Serialize) -> Vec<String> {
 pub enum FramingError {
     #[error("a message is over {} MB", MESSAGE_BYTES >> 20)]
     TooLong,
-    #[error("a message cannot be read, so the two may be of different releases: {0}")]
+    #[error(
+        "a message cannot be read, so the server and the worker may be from different releases: {0}"
+    )]
     Unreadable(#[from] serde_json::Error),
 }
 

@@ -118,7 +118,8 @@ impl Variables {
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_a_name {
                 return Err(format!(
-                    "{name:?} cannot name a variable; use letters, digits and `_`, and do not begin with a digit"
+                    "{name:?} is not a valid variable name; use letters, digits and `_`, and do \
+                     not begin with a digit"
                 ));
             }
             if Self::RESERVED.contains(&name.as_str()) || name.starts_with("TURNSTONE_") {

@@ -59,7 +59,8 @@ fn start_program(program: &Runnable) -> Result<AgentUnderTest, Failure> {
         Ok(process) => Ok(AgentUnderTest::new(process, false)),
         Err(process::Failure::Host(fault)) => Err(Failure::of_host(fault)),
         Err(process::Failure::Forfeit(why)) => {
-            Err(Failure::new(format!("it {why}"), "try it by hand").fatal(true))
+            Err(Failure::new(format!("it {why}"), "run the command yourself to see the error")
+                .fatal(true))
         }
     }
 }
@@ -70,7 +71,9 @@ fn accept_agent(
 ) -> Result<AgentUnderTest, Failure> {
     let not_connected = |error: io::Error| {
         if is_shortage(&error) {
-            return Failure::of_host(HostFault::new(format!("cannot take a connection: {error}")));
+            return Failure::of_host(HostFault::new(format!(
+                "cannot accept a connection: {error}"
+            )));
         }
         Failure::new(format!("it did not connect again ({error})"), "stay connected until `bye`")
     };
@@ -163,7 +166,7 @@ impl AgentUnderTest {
             return Err(out_of_order("its first message is not `hello`"));
         };
         if hello.name.is_none() && hello.token.is_none() {
-            return Err(Failure::new("its `hello` names nobody", "add a `name` or a `token`"));
+            return Err(Failure::new("its `hello` has no name", "add a `name` or a `token`"));
         }
         self.send(&ServerMessage::Welcome(Welcome::new("you", "check", false)).line());
         let AgentMessage::Join(join) = self.message("`join`", &connected, HANDSHAKE_TIMEOUT)?
@@ -283,7 +286,8 @@ impl AgentUnderTest {
         let fix = match heard {
             Heard::Line(_) => return Failure::not_flushed(owed),
             Heard::Ended(ending) if !ending.is_clean() => {
-                "it failed once its input ended, as a program does that waits for the keyboard; standard input carries the match"
+                "it failed when its input ended, so it may be waiting for keyboard input; \
+                 standard input carries the match's messages"
             }
             Heard::Ended(_) => {
                 "answer each `start` with `ready` and each `turn` with `move`, and flush"

@@ -58,7 +58,7 @@ impl Scenario {
     /// The likely fix for an agent that crashes in this scenario.
     fn fix_for_crash(self) -> Option<&'static str> {
         match self {
-            Self::EveryMoveFatal => Some("where every move is fatal, send one all the same"),
+            Self::EveryMoveFatal => Some("send a move even when every move loses"),
             Self::UnknownFields => Some("ignore the types, kinds and fields that you do not know"),
             _ => None,
         }
@@ -149,7 +149,7 @@ impl Case {
             }
             return Ok(timing);
         }
-        Err(Error::Setup("none of the deals that were tried suits it".to_owned()).into())
+        Err(Error::Setup("none of the deals that were tried produces this case".to_owned()).into())
     }
 }
 

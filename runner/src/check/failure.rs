@@ -71,12 +71,15 @@ impl Failure {
 
     /// The Rust SDK plays on after a panic. `message` is the panic's.
     pub(super) fn panic(message: &str) -> Self {
-        Self::new(format!("it panicked ({message})"), "fix that, though the SDK moves for it")
+        Self::new(
+            format!("it panicked ({message})"),
+            "fix the panic, even though the SDK sends a move for the agent",
+        )
     }
 
     pub(super) fn always_late(moves: usize) -> Self {
         Self::new(
-            format!("it was late with all of its {moves} moves, so the SDK moved for it"),
+            format!("it was late with all of its {moves} moves, so the SDK sent them for it"),
             "return from `choose` once `turn.should_stop()` is true",
         )
     }
@@ -113,7 +116,7 @@ impl Failure {
         let took = took.as_millis();
         let fix = match kind {
             RequestKind::Start => {
-                "answer within `init_ms`, which has to cover the program's start-up"
+                "answer within `init_ms`, which includes the time that the program takes to start"
             }
             RequestKind::Turn => READ_THE_TIME,
         };
@@ -133,16 +136,17 @@ impl Failure {
     pub(super) fn unreadable(line: &[u8], mistake: &Mistake, is_stdout: bool) -> Self {
         let quoted = quote(line);
         match (mistake.code, line) {
-            (Code::BadJson, b"{") => {
-                Self::new("the JSON is spread over several lines", "write it with no indenting")
-            }
+            (Code::BadJson, b"{") => Self::new(
+                "the JSON is spread over several lines",
+                "write the JSON with no indentation",
+            ),
             (Code::BadJson, [b'{', ..]) => Self::new(
                 format!("{quoted} is not JSON"),
                 "write each message with a JSON library, such as json.dumps, on a line of its own",
             ),
             _ if is_stdout && !line.starts_with(b"{") => Self::new(
                 format!("debug text on standard output: {quoted}"),
-                "print it on standard error; standard output is for replies alone",
+                "print debug text on standard error; standard output is only for replies",
             ),
             _ => Self::new(format!("{quoted} is not a message"), &mistake.message),
         }

@@ -160,7 +160,7 @@ impl Check {
         let mut skips_the_rest = false;
         for (index, game) in tests.games.iter().enumerate() {
             if skips_the_rest {
-                tell(&Finding::new(game.name, None, "fix the above first".to_owned()));
+                tell(&Finding::new(game.name, None, "fix the failures above first".to_owned()));
                 continue;
             }
             let played = play_against(
@@ -205,7 +205,7 @@ impl Check {
         let mut was_answered = false;
         for case in &cases(&self.games, &self.checked, &self.params, self.limits) {
             if skips_the_rest {
-                tell(&Finding::new(&case.name, None, "fix the above first".to_owned()));
+                tell(&Finding::new(&case.name, None, "fix the failures above first".to_owned()));
                 continue;
             }
             let played = self

@@ -32,7 +32,7 @@ pub(super) const TESTS: Tests = Tests {
         TestGame::new("8 by 8 with four in a row, as o", [8, 4], 1, "random"),
     ],
     other_way: |program| program.reads_a_pipe = true,
-    other_way_note: "it plays only if the other side's file is a named pipe, so it gets one",
+    other_way_note: "it plays only if the opponent's file is a named pipe, so it is given one",
     advice: "append each move, such as x1a, to its own file and flush it; when the game is over, print win, lose or draw",
 };
 
@@ -134,7 +134,7 @@ impl Dialect for MoveFiles {
                     self.other_moves += &(notation::write(self.mark.other(), choice) + "\n");
                 }
                 Ok(Event::Moved { .. }) if !std::mem::take(&mut self.has_moved) => {
-                    let why = "plays through files, which cannot tell it of a random opening";
+                    let why = "plays through move files, which cannot describe a random opening";
                     return Err(Failure::Forfeit(why.to_owned()));
                 }
                 _ => {}
@@ -175,7 +175,7 @@ impl Dialect for MoveFiles {
             true => Failure::Host(HostFault::new(format!(
                 "this machine cannot read a move file: {error}"
             ))),
-            false => Failure::Forfeit(format!("spoiled {letter}moves.txt: {error}")),
+            false => Failure::Forfeit(format!("damaged {letter}moves.txt: {error}")),
         })?;
         let mut found = self.reader.look_within(&file, waited, limit);
         if has_ended && found == Ok(None) {
@@ -183,7 +183,7 @@ impl Dialect for MoveFiles {
             found = self.reader.look(&file, Duration::MAX);
         }
         let found = found.map_err(|why| {
-            Failure::Forfeit(format!("spoiled {letter}moves.txt, line {}: {why}", why.line()))
+            Failure::Forfeit(format!("damaged {letter}moves.txt, line {}: {why}", why.line()))
         })?;
         self.has_moved |= found.is_some();
         Ok(found.map(|found| {

@@ -27,7 +27,7 @@ pub(super) const TESTS: Tests = Tests {
         },
     ],
     other_way: |program| program.needs_plain_commands = true,
-    other_way_note: "it plays only with plain commands (LF with no CR, no ABOUT, one INFO), so it gets those",
+    other_way_note: "it plays only with plain commands (LF with no CR, no ABOUT, one INFO), so it is sent those",
     advice: "answer `START` with `OK`, and `BEGIN`, `TURN` and `DONE` with `column,row`; flush each line",
 };
 

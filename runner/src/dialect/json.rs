@@ -34,8 +34,8 @@ impl Dialect for Json {
             self.stray_lines += 1;
             if self.stray_lines > MOST_STRAY_LINES {
                 return Err(Failure::Forfeit(format!(
-                    "wrote over {MOST_STRAY_LINES} lines that answer nothing, such as {}; \
-                     print anything else on standard error",
+                    "wrote over {MOST_STRAY_LINES} lines that are not replies, such as {}; print \
+                     anything else on standard error",
                     quote(&line)
                 )));
             }
@@ -78,7 +78,7 @@ impl Json {
                 ""
             };
             watch(Notice::Warning(&format!(
-                "the program wrote {} on standard output, which is for replies alone: {}{hint}",
+                "the program wrote {} on standard output, which is only for replies: {}{hint}",
                 quote(line),
                 mistake.message
             )));

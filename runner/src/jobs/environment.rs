@@ -114,8 +114,8 @@ impl JobRunner<'_> {
                 // The next try must notice if the staff have fixed this.
                 self.environments.known.remove(&self.environments.current);
                 return Err(on_this_host(format!(
-                    "`{command}` {}, and the tournament has used {used}; install that, or accept \
-                     another with `tournament rebuild NAME --new-versions`",
+                    "`{command}` {}, but the tournament has used {used}; install that version, \
+                     or accept the new one with `tournament rebuild NAME --new-versions`",
                     found.map_or("does not run".to_owned(), |found| format!("is {found}"))
                 )));
             }
@@ -225,7 +225,8 @@ fn version_in(text: &str) -> Option<&str> {
 
 fn starter_fault(language: &str, why: &str) -> HostFault {
     on_this_host(format!(
-        "the untouched {language} starter cannot play, so the fault is no student's: {why}"
+        "the unchanged {language} starter cannot play, so the problem is this machine's setup \
+         and not a student's code: {why}"
     ))
 }
 

@@ -130,7 +130,9 @@ impl MoveFile {
 
 fn snapshot(bytes: &[u8], written: Option<SystemTime>) -> io::Result<Snapshot> {
     if bytes.len() > MOST_BYTES {
-        return Err(io::Error::other("it has over 8 MB, which is not a game's moves"));
+        return Err(io::Error::other(
+            "the file is over 8 MB, which is too large to be a game's moves",
+        ));
     }
     Ok(Snapshot { text: decode_moves(bytes), written })
 }

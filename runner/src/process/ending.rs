@@ -85,19 +85,19 @@ impl fmt::Display for Ending {
                 write!(f, "was killed by signal {}", status - 128)
             }
             Self::ShellExited(status) => write!(f, "{CRASHED} (exit status {status})"),
-            Self::RanOutOfTime(seconds) => write!(f, "took over {seconds} s, the limit"),
+            Self::RanOutOfTime(seconds) => write!(f, "exceeded the time limit of {seconds} s"),
             Self::WentOver(limit, limits) => match limit {
                 Limit::Memory => {
-                    write!(f, "used over {} MB of memory, the limit", limits.memory_mb)
+                    write!(f, "exceeded the memory limit of {} MB", limits.memory_mb)
                 }
                 Limit::Processes => {
-                    write!(f, "started over {} processes and threads, the limit", limits.processes)
+                    write!(f, "exceeded the limit of {} processes and threads", limits.processes)
                 }
                 Limit::Scratch => {
-                    write!(f, "filled its {} MB of disk, the limit", limits.scratch_mb)
+                    write!(f, "exceeded the disk limit of {} MB", limits.scratch_mb)
                 }
                 Limit::Output => {
-                    write!(f, "printed over {} KB of output at a time, the limit", limits.output_kb)
+                    write!(f, "exceeded the limit of {} KB of output at a time", limits.output_kb)
                 }
             },
         }

@@ -339,7 +339,8 @@ fn poll_exit(
 
 fn shortage(error: io::Error) -> Failure {
     Failure::Host(HostFault::new(format!(
-        "the program could not be started, for want of open files, processes or memory here: {error}"
+        "the program could not be started, because this machine has run out of open files, \
+         processes or memory: {error}"
     )))
 }
 

@@ -46,12 +46,13 @@ impl Remarks {
         } else if let Some(message) = &report.panic {
             self.say_once(
                 &self.failure,
-                &format!("it panicked, so the SDK moved for it: {message}"),
+                &format!("it panicked, so the SDK sent a move for it: {message}"),
             );
         } else {
             self.say_once(
                 &self.hidden_output,
-                "what it prints is hidden; add --verbose to see that, or --record DIR to keep it beside each move",
+                "the program's output is hidden; add --verbose to see it, or --record DIR to \
+                 save it with each move",
             );
         }
     }

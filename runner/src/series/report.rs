@@ -140,7 +140,7 @@ impl fmt::Display for Report {
         if let Some(faults @ 1..) =
             self.decision.map(|_| self.agents.iter().map(|agent| agent.faults).sum())
         {
-            write!(f, "\n\nwarning: {} went into the verdict as losses", counted(faults, "fault"))?;
+            write!(f, "\n\nwarning: the decision counts {} as losses", counted(faults, "fault"))?;
         }
         match self.decision {
             None => Ok(()),
@@ -151,7 +151,7 @@ impl fmt::Display for Report {
             Some(Decision::Even) => {
                 write!(f, "\n\ndecided: each scores within {points:.1} points of 50%")
             }
-            Some(Decision::Undecided) => write!(f, "\n\nundecided: it takes more games"),
+            Some(Decision::Undecided) => write!(f, "\n\nundecided: more games are needed"),
         }
     }
 }

@@ -88,7 +88,7 @@ impl Toolchain {
     /// The real path of `path`. Each link on the way is noted, so that a sandbox can be given it too.
     fn follow(&mut self, path: &Path) -> Result<PathBuf, HostFault> {
         let real = path.canonicalize().map_err(|error| {
-            HostFault::new(format!("{} is a link that leads nowhere: {error}", path.display()))
+            HostFault::new(format!("{} is a broken link: {error}", path.display()))
         })?;
         for part in path.ancestors() {
             if let (Ok(target), Some(parent), Some(name)) =
@@ -116,7 +116,8 @@ impl Toolchain {
         which::which_in(name, Some(&self.path), "/").map_err(|_| {
             let advice = match which::which(name) {
                 Ok(found) => format!(
-                    "no sandbox sees {}, so name the folder above its bin in `[hosted] tools`",
+                    "the sandbox cannot see {}; add the folder that contains its bin folder to \
+                     `[hosted] tools`",
                     found.display()
                 ),
                 Err(_) => "install it".to_owned(),

@@ -186,7 +186,7 @@ impl ResultSink for PracticeResults {
     async fn finished(&self, record: &Record) -> bool {
         if let Err(error) = self.0.write(Write::record(record, &[], Vec::new())).await {
             let record = printable_json(&record.to_json());
-            error!(%error, %record, "cannot keep the record, so here it is");
+            error!(%error, %record, "cannot store the record, so it is logged here");
         }
         true
     }

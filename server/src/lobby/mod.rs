@@ -137,7 +137,8 @@ impl LobbyApi for Lobbies {
         let config = match (open.map(|lobby| &lobby.config), &requested) {
             (Some(open), Some(requested)) if open != requested => {
                 let message = format!(
-                    "{:?} is open with another table; pick a new name, or leave out `table`",
+                    "{:?} is already open with different settings; pick a new lobby name, or \
+                     leave out `table`",
                     open.name
                 );
                 return Err(Mistake::new(Code::BadTable, message));
@@ -224,7 +225,7 @@ fn check_entry(config: &LobbyConfig, identity: &Identity, join: &Join) -> Result
     if let Some(entrants) = &config.entrants
         && !(identity.is_entrant() && entrants.contains(&identity.name))
     {
-        let message = format!("{lobby:?} is for its entrants only; send its token in `hello`");
+        let message = format!("{lobby:?} is only for its entrants; send your token in `hello`");
         return Err(Mistake::new(Code::NotAllowed, message));
     }
     let seats = config.terms.seats();

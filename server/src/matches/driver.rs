@@ -26,7 +26,7 @@ use crate::runtime::{LatencyRecorder, LazyTimer};
 pub(super) enum MatchError {
     #[error("{}", .0.message)]
     BadPlan(ParamError),
-    #[error("the house bot in seat {0} broke: {1}")]
+    #[error("the house bot in seat {0} failed: {1}")]
     Bot(Seat, BotError),
     #[error("the game's rules failed: {0}")]
     Rules(#[from] RuleError),

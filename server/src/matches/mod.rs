@@ -166,20 +166,20 @@ impl MatchRunner {
             }
             Ok(Conclusion::Abandoned(end)) => {
                 self.metrics.abandoned_matches.fetch_add(1, Relaxed);
-                info!(parent: &span, "match is void, as no agent is left");
+                info!(parent: &span, "the match is void, because no agent is left");
                 for (seat, io) in seats {
                     io.release(Some(self.end_line(&plan, seat, end.clone())));
                 }
             }
             Ok(Conclusion::ServerStopping) => {
-                info!(parent: &span, "match is void, as the server is stopping");
+                info!(parent: &span, "the match is void, because the server is stopping");
                 for (_, io) in seats {
                     io.release(None);
                 }
             }
             Err(why) => {
                 self.metrics.void_matches.fetch_add(1, Relaxed);
-                error!(parent: &span, why = why.to_string(), "match is void, as the server failed");
+                error!(parent: &span, why = why.to_string(), "the match is void, because the server failed");
                 results.failed().await;
                 let apology = "the server failed, so this match is void; it is not your fault";
                 for (seat, mut io) in seats {

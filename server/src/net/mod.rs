@@ -173,9 +173,9 @@ impl Route {
 pub(crate) fn plain_text_refusal(config: &Config) -> String {
     let remedy = match config.https_host() {
         Some(host) => format!("Use https://{host}, or for an agent wss://{host}"),
-        None => "Whoever runs it can give it a certificate (`tls_cert` and `tls_key`), put it behind an HTTPS \
-            proxy (with `public_url`), or on a trusted network set `allow_plain_text = true`. On the server's \
-            own machine, use 127.0.0.1"
+        None => "The server's owner can give it a certificate (`tls_cert` and `tls_key`), put it \
+             behind an HTTPS proxy (with `public_url`), or on a trusted network set \
+             `allow_plain_text = true`. On the server's own machine, use 127.0.0.1"
             .to_owned(),
     };
     format!(

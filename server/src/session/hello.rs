@@ -167,7 +167,7 @@ fn revoked_line(context: &SessionContext) -> Line {
     if context.shutdown.stopping.is_cancelled() {
         return ServerMessage::Bye { reason: Bye::Shutdown }.line();
     }
-    let why = "too many connections have yet to say `hello`, and this is the oldest";
+    let why = "too many connections have not sent `hello` yet, and this is the oldest";
     fatal(&context.metrics.server_full(why))
 }
 

@@ -197,7 +197,7 @@ impl Session {
             // The session then asks for a seat again, and learns that there will be none.
             SessionCommand::TournamentOver => self.dequeue(),
             SessionCommand::Kick(mistake) => {
-                self.report(Input::Gone(format!("was turned out: {}", mistake.message)));
+                self.report(Input::Gone(format!("was disconnected: {}", mistake.message)));
                 self.close_with_error(&mistake);
                 self.is_finished = true;
             }
@@ -271,7 +271,10 @@ impl Session {
         let Some(connection) = &mut self.connection else { return };
         match connection.stalls_at() {
             Some(stall) if now >= stall => {
-                info!(name = self.identity.log_name(), "dropped, as it has stopped reading");
+                info!(
+                    name = self.identity.log_name(),
+                    "disconnected, because it has stopped reading"
+                );
                 self.connection = None;
                 self.went_away();
             }

@@ -172,7 +172,7 @@ impl SessionRegistry {
             });
         };
         if !self.config.guests {
-            let advice = "this server takes no guests; send your `token`";
+            let advice = "this server does not accept guests; send your `token`";
             return Err(Mistake::new(Code::NotAllowed, advice));
         }
         check_guest(name).map_err(|why| Mistake::new(Code::BadName, why.to_string()))?;
@@ -183,7 +183,7 @@ impl SessionRegistry {
             || state.by_secret.len() >= most_sessions
         {
             return Err(self.metrics.server_full(
-                "the server has all the connections that it takes; try again later, or send a `token`",
+                "the server has reached its limit on connections; try again later, or send a `token`",
             ));
         }
         Ok(state.names.claim(name))

@@ -1,4 +1,4 @@
--- The hand-ins of a hosted tournament, and the programs that were built from them.
+-- The submissions of a hosted tournament, and the programs that were built from them.
 CREATE TABLE files (
     tournament TEXT NOT NULL,
     hash TEXT NOT NULL,

@@ -32,7 +32,7 @@ struct Assistant {
 pub(crate) enum AssistantError {
     #[error("{0}")]
     BadName(String),
-    #[error("there is already an assistant {0:?}; for a new token, revoke that one first")]
+    #[error("there is already an assistant {0:?}; to get a new token, revoke the old one first")]
     Taken(String),
     #[error("{0}")]
     Unknown(String),

@@ -116,7 +116,7 @@ impl DataFolder {
         };
         if !self.database().exists() {
             return Err(StoreError(format!(
-                "there is no store in {}; give the server's --data",
+                "there is no database in {}; give the server's data folder with --data",
                 self.0.display()
             )));
         }

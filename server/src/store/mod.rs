@@ -95,7 +95,8 @@ impl Store {
         let found = Mutex::new(open_tournaments(&mut writer).map_err(in_file)?);
         if let Err(why) = wipe_if_due(writer.connection()) {
             warn!(
-                "the store's files may still hold what a `delete` or `purge` removed, as {why}; fix that, and repeat the command or restart"
+                "the database's files may still contain what a `delete` or `purge` removed, \
+                 because {why}; fix that, and then repeat the command or restart the server"
             );
         }
         let (jobs, queue) = mpsc::channel(1024);
@@ -161,7 +162,7 @@ impl Store {
         if let Some(jobs) = jobs {
             let _ = jobs.send((task, done)).await;
         }
-        result.await.unwrap_or_else(|_| Err(StoreError("the store has stopped".to_owned())))
+        result.await.unwrap_or_else(|_| Err(StoreError("the database has stopped".to_owned())))
     }
 
     async fn read<T: Send + 'static>(

@@ -221,7 +221,8 @@ pub(super) fn wipe_if_due(connection: &Connection) -> Result<(), StoreError> {
     rewritten.map_err(|error| {
         let why = StoreError::from(error);
         StoreError(format!(
-            "{why}; a wipe needs free space of the store's size, both in the data folder and in the temporary folder"
+            "{why}; wiping removed data needs as much free space as the database's size, both in \
+             the data folder and in the temporary folder"
         ))
     })?;
     emptied?;
@@ -233,7 +234,8 @@ fn empty_log(connection: &Connection) -> Result<(), StoreError> {
     let is_blocked: bool =
         connection.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
     if is_blocked {
-        let why = "another program, such as a backup, is reading the store and keeps its write-ahead log from being emptied";
+        let why = "another program, such as a backup, is reading the database, so its write-ahead log \
+             cannot be emptied";
         return Err(StoreError(why.to_owned()));
     }
     Ok(())

@@ -90,7 +90,7 @@ impl Write {
             && ending(batch, tournament)?.is_some()
         {
             return Err(StoreError(format!(
-                "{tournament} has been purged or deleted, so it takes no files"
+                "{tournament} has been purged or deleted, so it accepts no files"
             )));
         }
         if let Some(row) = &self.match_row {

@@ -125,7 +125,7 @@ impl Writer {
     pub(super) fn commit_one(&mut self, write: &Write) -> Result<(), StoreError> {
         let Err(why) = self.commit(&[write], true) else { return Ok(()) };
         self.commit(&[write], false)?;
-        warn!(%why, "cannot remove the oldest records, which are over their cap");
+        warn!(%why, "cannot remove the oldest records, which exceed their size limit");
         Ok(())
     }
 

@@ -184,11 +184,15 @@ impl Admin {
             }
             answer => answer??,
         };
-        let wiped = store.wipe().await.map_err(|why| format!("the store cannot be wiped: {why}"));
+        let wiped = store
+            .wipe()
+            .await
+            .map_err(|why| format!("removed data cannot be wiped from the database: {why}"));
         let command = if is_delete { "delete" } else { "purge" };
         wiped.and(workers.clear_caches().await).map_err(|why| {
             ApiError::Unavailable(format!(
-                "the {command} is not complete, and personal data may be left, as {why}; fix that, then `{command}` again"
+                "the {command} is not complete, and personal data may be left, because {why}; \
+                 fix that, then run `{command}` again"
             ))
         })?;
         Ok(result)
@@ -244,12 +248,12 @@ impl Admin {
             return Err(ApiError::held_for_show());
         }
         if record.position.is_some() {
-            let why = "test positions are never public; each student's feedback shows those that were missed";
+            let why = "test positions are never public; each student's feedback shows the positions \
+                 that the student's program missed";
             return Err(ApiError::Forbidden(why.to_owned()));
         }
         if record.hosted.is_some() && play::is_sealed(&tournament, PhaseId(tag.phase)) {
-            let why =
-                "this match can be seen once its phase has ended, since its deal is still in use";
+            let why = "this match is hidden until its phase ends, because other matches still use its deal";
             return Err(ApiError::Forbidden(why.to_owned()));
         }
         Ok(())
@@ -344,7 +348,8 @@ impl Inner {
             return Ok(());
         };
         Err(ApiError::Conflict(format!(
-            "`tools` has {folder}, so every program could read the store in it; keep the tools in a folder of their own"
+            "`tools` has {folder}, so every program could read the database in it; keep the \
+             tools in a folder of their own"
         )))
     }
 
@@ -408,12 +413,12 @@ impl Admin {
         name: &str,
         action: &Action,
     ) -> Result<(), ApiError> {
-        let Action::Import { hand_ins, library, download, .. } = action else { return Ok(()) };
+        let Action::Import { submissions, library, download, .. } = action else { return Ok(()) };
         self.hosted(name).await?;
         let unassigned =
-            download.iter().flat_map(|new| &new.unassigned).map(|stray| &stray.hand_in);
-        let all = hand_ins.iter().map(|(_, hand_in)| hand_in).chain(unassigned);
-        let hashes = all.filter_map(|hand_in| match &hand_in.content {
+            download.iter().flat_map(|new| &new.unassigned).map(|stray| &stray.submission);
+        let all = submissions.iter().map(|(_, submission)| submission).chain(unassigned);
+        let hashes = all.filter_map(|submission| match &submission.content {
             Content::Files(hash) => Some(hash),
             Content::Unreadable(_) => None,
         });
@@ -456,7 +461,7 @@ impl Admin {
         let index = tournament.entrants.find(entrant)?;
         let store = &self.context().store;
         let newest = tournament.programs.versions(index).last();
-        let notes = newest.map(|version| version.hand_in.notes.clone()).unwrap_or_default();
+        let notes = newest.map(|version| version.submission.notes.clone()).unwrap_or_default();
         let hash = newest.and_then(|version| version.hash()).unwrap_or_default();
         Ok(EntrantLogs {
             submission: tournament.programs.submission(index, &tournament.entrants[index].name),
@@ -507,7 +512,7 @@ impl Admin {
     pub(crate) async fn zip_of(&self, name: &str, hash: &str) -> Result<Vec<u8>, ApiError> {
         let zip = self.context().store.files(name, hash).await?;
         zip.ok_or_else(|| {
-            ApiError::NotFound("that version's files are not in the store".to_owned())
+            ApiError::NotFound("that version's files are not in the database".to_owned())
         })
     }
 

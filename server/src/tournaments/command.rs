@@ -105,7 +105,7 @@ impl ApiError {
     }
 
     pub(crate) fn held_for_show() -> Self {
-        Self::Forbidden("this match can be seen once it has been shown at the finals".to_owned())
+        Self::Forbidden("this match is hidden until it has been shown at the finals".to_owned())
     }
 
     pub(crate) fn unavailable(why: impl ToString) -> Self {
@@ -121,7 +121,7 @@ impl From<ActionError> for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        Self::Unavailable(format!("the store failed, and nothing has changed: {error}"))
+        Self::Unavailable(format!("the database failed, and nothing has changed: {error}"))
     }
 }
 

@@ -65,7 +65,7 @@ impl JobSender {
 }
 
 fn untrue(why: impl std::fmt::Display) -> HostFault {
-    HostFault::new(format!("what a worker sent back does not hold: {why}"))
+    HostFault::new(format!("a worker sent back an invalid result: {why}"))
 }
 
 pub(super) fn checked_build(output: Output) -> Result<Built, HostFault> {
@@ -73,7 +73,7 @@ pub(super) fn checked_build(output: Output) -> Result<Built, HostFault> {
     if let Ok((program, zip)) = &built.result
         && Files::from_zip(&zip.0, Limits::PROGRAM).map_err(untrue)?.hash() != program.hash
     {
-        return Err(untrue("the program's files are not those of its hash"));
+        return Err(untrue("the program's files do not match their hash"));
     }
     Ok(built)
 }

@@ -153,7 +153,7 @@ impl LivePlay {
 
     pub(super) fn reason_to_pause(&self) -> Option<String> {
         (self.failures_in_a_row >= MOST_FAILURES)
-            .then(|| format!("the server broke in {MOST_FAILURES} matches in a row; see its log"))
+            .then(|| format!("the server failed in {MOST_FAILURES} matches in a row; see its log"))
     }
 }
 

@@ -65,7 +65,7 @@ impl Student {
             .versions(self.entrant)
             .iter()
             .find(|version| version.number == number);
-        let notes = first.map(|version| version.hand_in.notes.clone()).unwrap_or_default();
+        let notes = first.map(|version| version.submission.notes.clone()).unwrap_or_default();
         Ok(VersionDetails { report, build_log: notes + &build_log })
     }
 
@@ -158,7 +158,7 @@ impl Student {
 fn pack(file_name: &str, mut file: SpooledTempFile) -> Result<Packed, ApiError> {
     let mut bytes = Vec::new();
     file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(ApiError::unavailable)?;
-    let unreadable = |why| ApiError::Unreadable(format!("the upload is not taken: {why}"));
+    let unreadable = |why| ApiError::Unreadable(format!("the upload was refused: {why}"));
     Ok(Packed::new(&read_upload(file_name, &bytes).map_err(unreadable)?))
 }
 

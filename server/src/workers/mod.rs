@@ -166,7 +166,7 @@ impl WorkerPool {
 async fn clear_cache(orders: &mpsc::Sender<Clearing>) -> Result<(), String> {
     let (order, answer) = oneshot::channel();
     let _ = orders.send(order).await;
-    answer.await.unwrap_or_else(|_| Err("it has gone without answering".to_owned()))
+    answer.await.unwrap_or_else(|_| Err("it disconnected without answering".to_owned()))
 }
 
 /// A worker's place in the list, which it keeps until this is dropped.

@@ -29,11 +29,13 @@ pub(super) enum HelloError {
     #[error("{0}")]
     Unfit(String),
     #[error(
-        "it speaks version {0} of the workers' protocol, and the server {VERSION}; run one release on both"
+        "it uses version {0} of the workers' protocol, and the server uses {VERSION}; run the \
+         same release on both"
     )]
     OtherVersion(u32),
     #[error(
-        "it is {0:?}, whose built-in agents may differ from those of {RELEASE}; run one release on both"
+        "it is {0:?}, whose built-in agents may differ from those of {RELEASE}; run the same \
+         release on both"
     )]
     OtherRelease(String),
     #[error("its token is not the one in the file worker.token of the server's --data")]
@@ -93,7 +95,7 @@ pub(super) async fn serve(
     most_idle: Duration,
 ) {
     let name = printable(&format!("{}, core {}", hello.host, hello.core));
-    info!("a worker has come: {name}");
+    info!("a worker has connected: {name}");
     let (outbox, unsent) = mpsc::channel(1);
     let mut session =
         WorkerSession { pool, enrolment: pool.enrol(&name, hello), inbox, outbox, ticket: None };
@@ -186,7 +188,7 @@ pub(super) enum LinkError {
     Io(#[from] io::Error),
     #[error(transparent)]
     Framing(#[from] FramingError),
-    #[error("it sent a message out of turn")]
+    #[error("it sent an unexpected message")]
     OutOfTurn,
     #[error("two workers share its connection; if `srun` starts it, give it -n1")]
     SecondHello,

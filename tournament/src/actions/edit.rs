@@ -18,7 +18,8 @@ use crate::{
     TournamentState, Version, play, privacy,
 };
 
-const ROSTER_IS_FIXED: &str = "it has started, so its roster is not read again; `add`, `withdraw` and `team` change who takes part";
+const ROSTER_IS_FIXED: &str = "the tournament has started, so its roster is not read again; use `add`, `withdraw` and \
+     `team` to change who takes part";
 
 /// The checks that both kinds of edit share.
 fn check_new_settings(
@@ -29,7 +30,7 @@ fn check_new_settings(
     let (old, new) = (&tournament.config.name, &rules.name);
     require!(
         old == new,
-        "an edit cannot rename {old:?} to {new:?}; `delete` it, and `create` the other"
+        "an edit cannot rename {old:?} to {new:?}; `delete` the old tournament, and `create` the new one"
     );
     let until = |rules: &TournamentConfig| rules.upload_terms().map(|terms| terms.until);
     if let Some(new) = until(rules).filter(|&new| Some(new) != until(&tournament.config)) {
@@ -38,24 +39,26 @@ fn check_new_settings(
     check_downloads_tell_lateness(tournament, rules)?;
     let (old, new) = (tournament.config.rubric(), rules.rubric());
     let has_new_line = new.lines.iter().any(|line| old.place_of(&line.name).is_none());
-    if let Some((line, marks)) = removed_marks(tournament, &new).pop().filter(|_| has_new_line) {
+    if let Some((line, scores)) = removed_scores(tournament, &new).pop().filter(|_| has_new_line) {
         refuse!(
-            "{line:?} has {marks}, and it is not clear whether the new rubric renames that line or removes it; \
-             do that in an edit that adds, removes and moves no other line"
+            "{line:?} has {scores}, and it is not clear whether the new rubric renames that line \
+             or removes it; rename or remove it in an edit that adds, removes and moves no other \
+             line"
         );
     }
     Ok(())
 }
 
 /// Each line with manual scores that the `new` rubric neither keeps nor renames, with the number of those scores in words.
-fn removed_marks(tournament: &TournamentState, new: &Rubric) -> Vec<(String, String)> {
+fn removed_scores(tournament: &TournamentState, new: &Rubric) -> Vec<(String, String)> {
     let old = tournament.config.rubric();
     let renames = old.renames_in(new);
     let mut removed = Vec::new();
     for name in old.lines.iter().map(|line| &line.name) {
-        let marks = tournament.staff_grades.count_marks(name);
-        if marks > 0 && new.place_of(name).is_none() && renames.iter().all(|(old, _)| old != name) {
-            removed.push((name.clone(), counted(marks, "mark")));
+        let scores = tournament.staff_grades.count_scores(name);
+        if scores > 0 && new.place_of(name).is_none() && renames.iter().all(|(old, _)| old != name)
+        {
+            removed.push((name.clone(), counted(scores, "manual score")));
         }
     }
     removed
@@ -73,7 +76,7 @@ pub(super) fn edit_settings(
     let refused = base.changes_to_what_has_begun(given);
     require!(
         refused.is_empty(),
-        "it has started, so an edit can no longer change {}",
+        "the tournament has started, so an edit can no longer change {}",
         refused.join(", or ")
     );
     check_new_settings(base, given, now)?;
@@ -90,7 +93,10 @@ pub(super) fn edit_settings(
         play::check_size(&tournament.after(&entries))?;
     }
     entries.extend(privacy::change_anonymity(&tournament.after(&entries), given.is_anonymous()));
-    require!(!entries.is_empty(), "its settings are those of the file already; {ROSTER_IS_FIXED}");
+    require!(
+        !entries.is_empty(),
+        "the tournament already has the settings in this file; {ROSTER_IS_FIXED}"
+    );
     Ok(entries)
 }
 
@@ -101,7 +107,7 @@ fn reopened(
     now: &Situation<'_>,
 ) -> Result<Option<TournamentState>, ActionError> {
     let Some(until) = rules.upload_terms().map(|terms| terms.until) else {
-        refuse!("it takes no uploads, so there are none to reopen")
+        refuse!("the tournament does not accept uploads, so there are none to reopen")
     };
     require!(
         !until.has_passed(now.time_ms),
@@ -109,7 +115,8 @@ fn reopened(
     );
     require!(
         now.running.is_empty(),
-        "graded matches are being played; `pause` it, and reopen uploads once those have ended"
+        "graded matches are being played; `pause` the tournament, and reopen uploads when those \
+         matches have ended"
     );
     let reopening = [Entry::Reconfigured(Box::new(Reconfiguration::reopening(tournament)))];
     Ok(tournament.open_deadline().is_none().then(|| tournament.after(&reopening)))
@@ -167,37 +174,45 @@ pub(super) fn notes_on_edit(
     let (old, new) = (before.config.rubric(), after.config.rubric());
     let mut notes = Vec::new();
     for (old_name, new_name) in old.renames_in(&new) {
-        let marks = after.staff_grades.count_marks(new_name);
-        if marks > 0 && after.staff_grades.count_marks(old_name) == 0 {
-            notes
-                .push(format!("{new_name:?} keeps the {} of {old_name:?}", counted(marks, "mark")));
+        let scores = after.staff_grades.count_scores(new_name);
+        if scores > 0 && after.staff_grades.count_scores(old_name) == 0 {
+            notes.push(format!(
+                "{new_name:?} keeps the {} of {old_name:?}",
+                counted(scores, "manual score")
+            ));
         }
     }
-    for (line, marks) in removed_marks(before, &new) {
+    for (line, scores) in removed_scores(before, &new) {
         notes.push(format!(
-            "{line:?} is removed with its {marks}, which will count again if the line comes back"
+            "{line:?} is removed with its {scores}, which will count again if the line comes back"
         ));
     }
     for line in &new.lines {
         let had = old.place_of(&line.name).map(|place| old.lines[place].points);
         if had.is_some_and(|had| had != line.points)
-            && after.staff_grades.count_marks(&line.name) > 0
+            && after.staff_grades.count_scores(&line.name) > 0
         {
             let (name, points) = (&line.name, line.points);
-            notes.push(format!("whoever has a mark for {name:?} that is not out of {points} is held until it is given again"));
+            notes.push(format!(
+                "each student whose score for {name:?} is not out of {points} is held until that \
+                 score is entered again"
+            ));
         }
     }
     if rebuilds && before.programs.authors().next().is_some() {
-        notes.push("each entrant's latest version is built and tried again on the new terms; `submissions` will show any that fails".to_owned());
+        notes.push(
+            "each entrant's latest version is built and tested again with the new settings; \
+             `submissions` will show any that fails"
+                .to_owned(),
+        );
     }
     if reopens {
         notes.push(
-            "the graded phases will be played afresh, on new deals, when uploads close again"
-                .to_owned(),
+            "the graded phases will be played again, on new deals, when uploads close".to_owned(),
         );
         let is_late = new.has_late_penalty() && new.due.is_some() && new.due == old.due;
         notes.extend(is_late.then(|| {
-            "an upload after `due` is still late; move that too if it should not be".to_owned()
+            "an upload after `due` still counts as late; move `due` too if it should not".to_owned()
         }));
     }
     if before.has_begun() && before.state != State::Finished && !reopens {
@@ -254,7 +269,7 @@ pub(super) fn edit_with_roster(
         issued.alias.clone_from(&newcomers[&issued.name]);
     }
     let entries = vec![Entry::Edited { rules: rules.to_stored(), entrants }];
-    check_no_mark_is_dropped(tournament, &tournament.after(&entries).entrants)?;
+    check_no_score_is_dropped(tournament, &tournament.after(&entries).entrants)?;
     Ok((entries, tokens))
 }
 
@@ -297,12 +312,14 @@ fn check_downloads_tell_lateness(
     for download in tournament.programs.downloads().values().filter(|_| !is_replaced) {
         rules.rubric().check_late_penalty(download.lateness)?;
     }
-    let is_only_marked =
-        |&id: &EntrantId| !is_replaced && tournament.programs.is_late_by_mark_alone(id);
-    let only_marked = tournament.entrants.names(tournament.entrants.ids().filter(is_only_marked));
+    let is_only_labelled =
+        |&id: &EntrantId| !is_replaced && tournament.programs.is_late_by_flag_alone(id);
+    let only_labelled =
+        tournament.entrants.names(tournament.entrants.ids().filter(is_only_labelled));
     require!(
-        only_marked.is_empty() || !rules.rubric().counts_late_days(),
-        "`late_percent_per_day` needs to know how late these are: {only_marked}; import each again with --entrant and --submitted"
+        only_labelled.is_empty() || !rules.rubric().counts_late_days(),
+        "`late_percent_per_day` needs to know how late these students are: {only_labelled}; \
+         import each submission again with --entrant and --submitted"
     );
     Ok(())
 }
@@ -325,14 +342,15 @@ fn check_no_upload_is_dropped(
     };
     match tournament.entrants.with_ids().find(is_dropped) {
         Some((_, Entrant { name, .. })) => refuse!(
-            "{name} has uploaded or been given a submission, and would lose that, as the roster now has no such entrant; put it back as it was, or `withdraw` it first"
+            "{name} has a submission, and would lose it, because the roster no longer has this \
+             entrant; restore the roster's row, or `withdraw` the entrant first"
         ),
         None => Ok(()),
     }
 }
 
 /// Refuses to drop a student who has a manual score, or to give that score to a namesake.
-fn check_no_mark_is_dropped(
+fn check_no_score_is_dropped(
     tournament: &TournamentState,
     later: &Entrants,
 ) -> Result<(), ActionError> {
@@ -342,11 +360,12 @@ fn check_no_mark_is_dropped(
         let person = entrants.person_of(holder).filter(|person| is_namesake(&person.name))?;
         Some(entrants[holder.entrant].ids_and_emails(&person))
     };
-    for (holder, _) in tournament.staff_grades.marked() {
+    for (holder, _) in tournament.staff_grades.scored() {
         let is_kept = new_holder(holder).is_some_and(|new| ids(earlier, holder) == ids(later, new));
         require!(
             is_kept || !tournament.is_active(holder.entrant),
-            "{} has been marked, and would lose that, as the roster now has no such entrant; put it back as it was, or `withdraw` it first",
+            "{} has a manual score, and would lose it, because the roster no longer has this \
+             entrant; restore the roster's row, or `withdraw` the entrant first",
             earlier.name_of(holder)
         );
     }

@@ -42,13 +42,14 @@ pub fn effect_of(
     let new_totals = changes::of_grades(tournament, &after);
     let changes_final_grades = after.state == State::Finished && !new_totals.is_empty();
     notes.extend(new_totals);
-    notes
-        .extend(entries.iter().flat_map(|entry| grades::notes_on_marks(tournament, entry, &after)));
+    notes.extend(
+        entries.iter().flat_map(|entry| grades::notes_on_scores(tournament, entry, &after)),
+    );
     let has = |is_it: fn(&Entry) -> bool| entries.iter().any(is_it);
     let starts = has(|entry| matches!(entry, Entry::Started { .. }));
     let edits = has(|entry| matches!(entry, Entry::Edited { .. }));
     if starts && let Some(names) = missing_from(after.schedule.pending_fixtures(), &after, now) {
-        notes.push(format!("not here, and so about to forfeit: {names}"));
+        notes.push(format!("not connected, and so about to forfeit: {names}"));
     }
     if tournament.state == State::Waiting && (starts || edits) {
         notes.extend(reports::notes_on_games(&after));
@@ -57,22 +58,28 @@ pub fn effect_of(
         && after.open_extensions().any(|(extended, _)| extended == *entrant)
     {
         notes.push(
-            "the class does not wait: when the extension ends, a new version plays its matches \
-             as in an appeal, and grades are final only then"
+            "the rest of the class is graded without waiting; when the extension ends, a new \
+             version plays its matches as in an appeal, and grades are final only then"
                 .into(),
         );
     }
     let is_overdue = after.open_deadline().is_some_and(|until| until.has_passed(now.time_ms));
     if is_overdue && (starts || edits || reconfigures) {
-        notes.push("the deadline has passed, so the graded phases begin as soon as it runs".into());
+        notes.push(
+            "the deadline has passed, so the graded phases begin as soon as the tournament runs"
+                .into(),
+        );
     }
     let uploads = tournament.programs.upload_count();
     if after.is_deleted && uploads > 0 {
-        notes.push(format!("{} by students will be gone with it", counted(uploads, "upload")));
+        notes.push(format!(
+            "{} by students will be deleted with the tournament",
+            counted(uploads, "upload")
+        ));
     }
     notes.extend(entries.iter().filter_map(|entry| team_note(tournament, entry)));
     if after.state == State::Paused && !after.is_deleted {
-        notes.push("it is paused until you `start` it".into());
+        notes.push("the tournament is paused until you run `start`".into());
     }
     let results = fixtures
         .iter()
@@ -90,7 +97,7 @@ pub fn effect_of(
 /// The fixtures that are added, dropped, given another result, or to be played again or no
 /// longer, and those still to be played by an entrant whose status changes.
 fn touched_fixtures(tournament: &TournamentState, after: &TournamentState) -> Vec<FixtureId> {
-    let is_marked = |&entrant: &EntrantId| {
+    let has_new_status = |&entrant: &EntrantId| {
         tournament.entrants[entrant].status != after.entrants[entrant].status
     };
     let (old, new) = (&tournament.schedule, &after.schedule);
@@ -98,7 +105,7 @@ fn touched_fixtures(tournament: &TournamentState, after: &TournamentState) -> Ve
         !(old.has(id) && new.has(id))
             || old.result(id) != new.result(id)
             || old.is_open(id) != new.is_open(id)
-            || (old.is_open(id) && old[id].seats.iter().any(is_marked))
+            || (old.is_open(id) && old[id].seats.iter().any(has_new_status))
     };
     FixtureId::all(old.fixtures().len().max(new.fixtures().len())).filter(is_touched).collect()
 }
@@ -162,15 +169,19 @@ fn import_note(
     entry: &Entry,
     after: &TournamentState,
 ) -> Option<String> {
-    let Entry::Imported { hand_ins, .. } = entry else { return None };
-    let has_new_version = hand_ins.iter().any(|&(entrant, _)| {
+    let Entry::Imported { submissions, .. } = entry else { return None };
+    let has_new_version = submissions.iter().any(|&(entrant, _)| {
         after.programs.versions(entrant).len() > tournament.programs.versions(entrant).len()
     });
     if !has_new_version || tournament.schedule.stages().is_empty() {
         return None;
     }
     Some(play::check_releases(tournament).err().map_or_else(
-        || "a new version plays all of its author's matches once the class has finished, and counts for its author alone".to_owned(),
+        || {
+            "a new version plays all of its author's matches after the class has finished, and \
+             changes only its author's score"
+                .to_owned()
+        },
         |why| format!("a new version cannot play yet, so its author is held: {why}"),
     ))
 }
@@ -181,15 +192,16 @@ fn lateness_note(
     entry: &Entry,
     after: &TournamentState,
 ) -> Option<String> {
-    let Entry::Imported { hand_ins, download: None, .. } = entry else { return None };
-    let &[(entrant, _)] = &hand_ins[..] else { return None };
+    let Entry::Imported { submissions, download: None, .. } = entry else { return None };
+    let &[(entrant, _)] = &submissions[..] else { return None };
     let name = &after.entrants[entrant].name;
     let old = late::penalised_version(tournament, entrant)
         .and_then(|old| late::penalty_of(tournament, entrant, old));
     let new = late::penalty_of(after, entrant, after.programs.versions(entrant).last()?);
     match new {
         Some(penalty) if new == old => Some(format!(
-            "like the one that it replaces, the submission of {name} is {penalty}; to lift that, import it with --on-time"
+            "like the one that it replaces, the submission of {name} is {penalty}; to remove the \
+             penalty, import it with --on-time"
         )),
         Some(penalty) => Some(format!("the submission of {name} is {penalty}")),
         None => {
@@ -202,7 +214,7 @@ fn lateness_note(
 fn latecomer_note(entry: &Entry, after: &TournamentState, now: &Situation<'_>) -> Option<String> {
     let note = match entry {
         Entry::Joined { .. } => {
-            "a teammate can pass the team's token on, or `reissue` makes a new one for the whole team"
+            "a teammate can share the team's token, or `reissue` makes a new one for the whole team"
         }
         Entry::Entered { entrants }
             if after.config.is_hosted() && entrants.iter().any(|new| new.bot().is_none()) =>
@@ -210,9 +222,10 @@ fn latecomer_note(entry: &Entry, after: &TournamentState, now: &Situation<'_>) -
             match after.open_deadline() {
                 Some(until) if !until.has_passed(now.time_ms) => return None,
                 _ if after.config.upload_terms().is_some() => {
-                    "uploads have closed, so let a latecomer submit with `extend STUDENT --until TIME`, or give the files with `import --entrant`"
+                    "uploads have closed; let a new student submit with `extend STUDENT --until \
+                     TIME`, or add the files with `import --entrant`"
                 }
-                _ => "a latecomer has no submission until you give one with `import --entrant`",
+                _ => "a new student has no submission until you add one with `import --entrant`",
             }
         }
         _ => return None,
@@ -222,10 +235,13 @@ fn latecomer_note(entry: &Entry, after: &TournamentState, now: &Situation<'_>) -
 
 /// A member's name finds its team, which one who disqualifies that member may not expect.
 fn team_note(tournament: &TournamentState, entry: &Entry) -> Option<String> {
-    let Entry::Marked { entrant, status, .. } = entry else { return None };
+    let Entry::StatusSet { entrant, status, .. } = entry else { return None };
     let members = tournament.entrants[*entrant].members.len();
     (members > 1 && *status != Status::Active).then(|| {
-        format!("that takes out all {members} of the team; to take out one member alone, `withdraw` that member by name or id, or `override` that grade")
+        format!(
+            "this removes all {members} of the team; to affect only one member, `withdraw` that \
+             member by name or id, or `override` that member's grade"
+        )
     })
 }
 

@@ -13,6 +13,7 @@ mod grades;
 mod replay;
 mod rights;
 mod roster;
+mod task;
 mod teams;
 
 use std::collections::{BTreeSet, HashSet};
@@ -25,15 +26,16 @@ use turnstone_games::Games;
 use turnstone_protocol::{Fault, counted};
 
 pub use self::effect::effect_of;
-pub use self::grades::GivenMark;
+pub use self::grades::GivenScore;
 pub use self::rights::{ASSISTANTS_ACTIONS, check_assistant_may};
 pub use self::roster::{create, lend_tokens};
+pub use self::task::Task;
 use self::teams::Destination;
 use crate::errors::{ActionError, refuse, require};
 use crate::state::late;
 use crate::{
-    Deadline, Download, Due, Entrant, Entry, FixtureId, HandIn, IssuedToken, Lateness, Override,
-    Person, State, Status, SubmitTime, TournamentConfig, TournamentState, play, show,
+    Deadline, Download, Due, Entrant, Entry, FixtureId, IssuedToken, Lateness, Override, Person,
+    ReceivedSubmission, State, Status, SubmitTime, TournamentConfig, TournamentState, play, show,
 };
 
 /// An action of the staff's. Each variant is a subcommand of `turnstone tournament`, and its comments are
@@ -42,148 +44,198 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize, clap::Subcommand)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Action {
-    /// Start it, or continue after a pause
+    /// Start a tournament, or resume it after a pause
+    #[command(display_order = Task::Play.order())]
     Start {
-        /// Schedule only the entrants that are connected; `make-up` adds the rest
+        /// Schedule only the entrants that are connected now. `make-up` adds the others later
         #[arg(long)]
         #[serde(default)]
         present: bool,
     },
-    /// Start no more matches. A finished tournament then lets all its agents in again
+    /// Stop starting new matches
+    ///
+    /// Matches that are being played finish first. `start` resumes the tournament. Pausing a
+    /// finished tournament lets all its agents connect again.
+    #[command(display_order = Task::Play.order())]
     Pause {
-        /// For the log
+        /// The reason, which is recorded in the tournament's log
         #[arg(long, default_value = "", hide_default_value = true)]
         #[serde(default)]
         reason: String,
     },
-    /// Print new tokens. The old ones stop working at once
+    /// Replace students' tokens, and print the new ones
+    ///
+    /// The old tokens stop working at once.
+    #[command(display_order = Task::Students.order())]
     Reissue {
-        /// Their names
+        /// The students or teams, each given by name, id or e-mail address
         #[arg(value_name = "ENTRANT", required_unless_present = "all", conflicts_with = "all")]
         names: Vec<String>,
-        /// For every entrant
+        /// Replace the token of every student and team
         #[arg(long)]
         #[serde(skip)] // The API gives an empty list of names instead.
         all: bool,
     },
-    /// Schedule the entrants that a league began without. Each match waits for its opponents
+    /// Schedule matches for entrants who missed the start of a league
+    ///
+    /// Each match waits until its opponents are connected. To replay matches that an entrant lost
+    /// by a fault or by absence, use `rematch`.
+    #[command(display_order = Task::Play.order())]
     MakeUp {
-        /// Only those that are connected, against those that are
+        /// Schedule only the entrants that are connected, and only against connected opponents
         #[arg(long)]
         #[serde(default)]
         present: bool,
-        /// Even if most of those who played the league are not connected
+        /// With --present, continue even if most of the entrants who played the league are not
+        /// connected
         #[arg(long)]
         #[serde(default, skip_serializing_if = "Not::not")]
         force: bool,
     },
-    /// Play a match again. Its result stands until then
+    /// Play one match again, or drop it from the standings
+    ///
+    /// The old result counts until the new match has been played. To replay several matches of one
+    /// student, use `rematch`.
+    #[command(display_order = Task::Appeals.order())]
     Void {
-        /// The match's id
+        /// The match's id, which is at the end of its replay's URL
         #[arg(value_name = "MATCH")]
         #[serde(rename = "match")]
         match_id: String,
-        /// Take it out of the standings now, and do not play it again
+        /// Remove the match from the standings now, and do not play it again
         #[arg(long)]
         #[serde(default)]
         drop: bool,
-        /// For the log
+        /// The reason, which is recorded in the tournament's log
         #[arg(long, default_value = "", hide_default_value = true)]
         #[serde(default)]
         reason: String,
     },
-    /// Play again the matches that an entrant lost by a fault or by absence. They stand until then
+    /// Play one student's or team's matches again
+    ///
+    /// By default, this replays the matches that the entrant lost by a fault or by absence. The old
+    /// results count until the new matches have been played. For a single match, use `void`. For
+    /// the whole class after an upgrade, use `regrade`.
+    #[command(display_order = Task::Appeals.order())]
     Rematch {
-        /// A name as `status` lists it, an id or an e-mail address
+        /// The student or team, given by name (as `status` lists it), id or e-mail address
         #[arg(value_name = "ENTRANT")]
         name: String,
-        /// Only those with this fault; absence is `disconnected`
+        /// Replay only the matches with this fault. Absence counts as `disconnected` [default: any
+        /// fault]
         #[arg(long, value_parser = fault_parser())]
         fault: Option<Fault>,
-        /// In a hosted tournament, an appeal: play all its matches again, for its own score alone
+        /// For an appeal in a hosted tournament: replay all the entrant's matches. No other
+        /// entrant's score changes
         #[arg(long, conflicts_with = "fault")]
         #[serde(default, skip_serializing_if = "Not::not")]
         all: bool,
-        /// For the log
+        /// The reason, which is recorded in the tournament's log
         #[arg(long, default_value = "", hide_default_value = true)]
         #[serde(default)]
         reason: String,
     },
-    /// Build failed submissions again, as after a library has been installed
+    /// Build failed submissions again
+    ///
+    /// Use this after you install a library that the submissions need. To play matches again, use
+    /// `rematch`.
+    #[command(display_order = Task::Submissions.order())]
     Rebuild {
-        /// Names, ids or e-mail addresses [default: everyone]
+        /// The students, each given by name, id or e-mail address [default: everyone whose build
+        /// failed]
         #[arg(value_name = "STUDENT")]
         #[serde(default)]
         names: Vec<String>,
-        /// From now on, use the versions of the languages that the workers have now
+        /// Accept the versions of the compilers and interpreters that the workers have now, and use
+        /// them from now on
         #[arg(long)]
         #[serde(default)]
         new_versions: bool,
     },
-    /// Give one entrant a later `due`, and if need be a later deadline for uploads
+    /// Give one student or team an extension
+    ///
+    /// This moves the entrant's `due` time, and also the entrant's deadline for uploads if that is
+    /// earlier. To reopen uploads for the whole class, use `edit --reopen`.
+    #[command(display_order = Task::Students.order())]
     Extend {
         /// A name, an id or an e-mail address
         #[arg(value_name = "ENTRANT")]
         name: String,
-        /// With its offset from UTC, as in 2027-03-03T23:59:00-06:00
+        /// The new deadline, with its offset from UTC, such as 2027-03-03T23:59:00-06:00
         #[arg(long, value_name = "TIME")]
         until: Deadline,
     },
-    /// Move a student into a team, or out of one. Those who stay behind get a new token
+    /// Move a student into a team, or out of one
+    ///
+    /// The members who stay in the old team get a new token.
     #[command(group = clap::ArgGroup::new("where").required(true).args(["join", "new", "leave"]))]
+    #[command(display_order = Task::Students.order())]
     Team {
         /// A name, an id or an e-mail address
         #[arg(value_name = "STUDENT")]
         name: String,
-        /// Join this team, or this student, and share its submissions and results
+        /// Move the student to this team, or team up with this other student. The student then
+        /// shares that entrant's submissions and results
         #[arg(long, value_name = "ENTRANT")]
         join: Option<String>,
-        /// Start a team with this name
+        /// Move the student to a new team with this name
         #[arg(long, value_name = "TEAM")]
         new: Option<String>,
-        /// Play alone
+        /// Take the student out of the team, to play alone
         #[arg(long)]
         #[serde(default, skip_serializing_if = "Not::not")]
         leave: bool,
     },
-    /// Set a student's total grade, or the points of one line of the rubric. A team's name sets them for all of it
+    /// Set one student's total, or the points for one rubric line
+    ///
+    /// A team's name sets the points for every member. To enter scores for the whole class from a
+    /// spreadsheet, use `manual-scores`. To accept a held grade as it was computed, use `confirm`.
     #[command(group = clap::ArgGroup::new("value").required(true).args(["total", "points", "clear"]))]
+    #[command(display_order = Task::Grade.order())]
     Override {
         /// A name, an id or an e-mail address
         #[arg(value_name = "ENTRANT")]
         name: String,
-        /// The total, from which no late penalty is taken
+        /// The new total. No late penalty is deducted from it
         #[arg(long, value_name = "N", requires = "reason", conflicts_with = "line")]
         total: Option<f64>,
-        /// The name of a line of the rubric
+        /// The name of the rubric line to change
         #[arg(long, value_name = "LINE")]
         line: Option<String>,
-        /// The points for that line
+        /// The new points for --line
         #[arg(long, value_name = "N", requires = "line")]
         points: Option<f64>,
-        /// Remove the points that the staff gave on that line
+        /// Remove the points that the staff entered for --line
         #[arg(long, requires = "line")]
         #[serde(default, skip_serializing_if = "Not::not")]
         clear: bool,
-        /// For the log, and for the student's feedback. Only a manual line can do without
+        /// The reason, which appears in the log and in the student's feedback. It is required,
+        /// except for a manual line
         #[arg(long, visible_alias = "comment", value_name = "TEXT")]
         #[serde(alias = "comment")]
         reason: Option<String>,
     },
-    /// Accept the computed grades of students who are held
+    /// Accept the computed grades of students who are held for review
+    ///
+    /// To give a different grade, use `override`.
+    #[command(display_order = Task::Grade.order())]
     Confirm {
-        /// Names, ids or e-mail addresses
+        /// The students, each given by name, id or e-mail address
         #[arg(value_name = "STUDENT", required_unless_present = "all", conflicts_with = "all")]
         #[serde(default)]
         names: Vec<String>,
-        /// Of everyone who is held
+        /// Confirm the grade of every student who is held
         #[arg(long)]
         #[serde(default, skip_serializing_if = "Not::not")]
         all: bool,
     },
-    /// Hold back the knockout's results as far as a step of its show, or make them all public
+    /// Reveal a knockout's results step by step, for the finals
+    ///
+    /// Results after the given step stay hidden from the public pages. To see a tournament's
+    /// progress, use `status`.
+    #[command(display_order = Task::Play.order())]
     Show {
-        /// At 0 every result is held back
+        /// Make the results public up to this step of the show. Step 0 hides every result
         #[arg(long, value_name = "N", required_unless_present = "all", conflicts_with = "all")]
         #[serde(deserialize_with = "Option::deserialize")]
         step: Option<usize>,
@@ -193,11 +245,20 @@ pub enum Action {
         all: bool,
     },
     // Those with no fields have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
-    /// After an upgrade, play every match again that met the built-in agents of an earlier release
+    /// Replay matches against built-in agents after an upgrade
+    ///
+    /// This replays every match that was played against the built-in agents of an earlier release.
+    /// You do not need it after changing the rubric: run `edit`, and then `grades`. To replay one
+    /// student's matches, use `rematch`.
+    #[command(display_order = Task::Appeals.order())]
     Regrade {},
-    /// Take back the last action that has not been taken back
+    /// Undo the last action
+    ///
+    /// Run it again to undo the action before that one. `log` lists the actions.
+    #[command(display_order = Task::Appeals.order())]
     Undo {},
     /// Before the start, delete it. Its tokens stop working, and its name is free again
+    #[command(display_order = Task::Erase.order())]
     Delete {
         /// Even if students have uploaded
         #[arg(long)]
@@ -205,6 +266,7 @@ pub enum Action {
         yes: bool,
     },
     /// Remove its submissions, logs, names and personal columns for good. Its records stay, under aliases
+    #[command(display_order = Task::Erase.order())]
     Purge {
         /// Go ahead, though `undo` cannot take it back
         #[arg(long)]
@@ -214,8 +276,8 @@ pub enum Action {
     #[command(skip)]
     Add { people: Vec<Person> },
     #[command(skip)]
-    Marks {
-        marks: Vec<GivenMark>,
+    ManualScores {
+        scores: Vec<GivenScore>,
         /// Whether they may change manual scores that have been given, and are still valid.
         #[serde(default, skip_serializing_if = "Not::not")]
         replace: bool,
@@ -241,7 +303,8 @@ pub enum Action {
     /// Each submission goes with its entrant's name. Their files, and the library's, must be in the store.
     #[command(skip)]
     Import {
-        hand_ins: Vec<(String, HandIn)>,
+        #[serde(rename = "hand_ins")]
+        submissions: Vec<(String, ReceivedSubmission)>,
         #[serde(default)]
         library: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -306,7 +369,7 @@ type Changes = Result<(Vec<Entry>, Vec<IssuedToken>), ActionError>;
 /// The entries to store. There are none if the action would change nothing.
 type Entries = Result<Vec<Entry>, ActionError>;
 
-const NOT_STARTED: &str = "it has not started";
+const NOT_STARTED: &str = "the tournament has not started";
 const NO_TOKEN: &str = "a baseline has no token";
 
 /// Checks an action, and returns its entries. Nothing changes until they are applied.
@@ -316,7 +379,7 @@ pub fn act(
     now: &Situation<'_>,
     rng: &mut dyn Rng,
 ) -> Changes {
-    require!(!tournament.is_purged, "it has been purged, so it can only be read");
+    require!(!tournament.is_purged, "the tournament has been purged, so it is read-only");
     let entries = match action {
         Action::Start { present } => start(tournament, present, now, rng)?,
         Action::Pause { reason } => {
@@ -332,7 +395,10 @@ pub fn act(
             replay::rematch(tournament, &name, fault, &reason, now)?
         }
         Action::Rematch { name, fault, all: true, reason } => {
-            require!(fault.is_none(), "--all plays every match again, so it takes no --fault");
+            require!(
+                fault.is_none(),
+                "--all plays every match again, so it cannot be used with --fault"
+            );
             replay::appeal(tournament, &name, &reason, rng)?
         }
         Action::Rebuild { names, new_versions } => rebuild(tournament, &names, new_versions)?,
@@ -351,13 +417,15 @@ pub fn act(
         Action::Override { name, total: None, line: Some(line), points, clear, reason }
             if points.is_some() != clear =>
         {
-            let mark = GivenMark { name, is_member: false, line, points, comment: reason };
-            grades::set_marks(tournament, &[mark], true)?
+            let score = GivenScore { name, is_member: false, line, points, comment: reason };
+            grades::set_scores(tournament, &[score], true)?
         }
         Action::Override { .. } => {
             refuse!("give a `total`, or else a `line` with its `points` or with `clear`")
         }
-        Action::Marks { marks, replace } => grades::set_marks(tournament, &marks, replace)?,
+        Action::ManualScores { scores, replace } => {
+            grades::set_scores(tournament, &scores, replace)?
+        }
         Action::Confirm { names, all } => grades::confirm(tournament, &names, all)?,
         Action::Show { step, .. } => vec![show::show_entry(tournament, step)?],
         // This is the one way to get past the check of releases below.
@@ -367,11 +435,13 @@ pub fn act(
             let uploads = tournament.programs.upload_count();
             require!(
                 !tournament.has_begun(),
-                "it has started, so it can no longer be deleted; `purge` is for one that has finished"
+                "the tournament has started, so it can no longer be deleted; use `purge` after \
+                 it has finished"
             );
             require!(
                 yes || uploads == 0,
-                "{} by students would be deleted with it, and they may have no other copy; to go ahead, give --yes",
+                "{} by students would be deleted with the tournament, and they may have no other \
+                 copy; to delete it anyway, give --yes",
                 counted(uploads, "upload")
             );
             vec![Entry::Deleted]
@@ -406,10 +476,10 @@ pub fn act(
             if status == Status::Withdrawn && student.member.is_some() {
                 return teams::withdraw_member(tournament, student, reason);
             }
-            vec![Entry::Marked { entrant, status, reason }]
+            vec![Entry::StatusSet { entrant, status, reason }]
         }
-        Action::Import { hand_ins, library, download, on_time } => {
-            import(tournament, hand_ins, library, download, on_time, now)?
+        Action::Import { submissions, library, download, on_time } => {
+            import(tournament, submissions, library, download, on_time, now)?
         }
     };
     entries.iter().try_for_each(|entry| play::check_same_release(tournament, entry))?;
@@ -443,9 +513,11 @@ fn start(
             entries.push(play::next_entry(&started, now.connected, rng));
         }
         State::Finished if !schedule.has_added_matches() && schedule.waiting().is_empty() => {
-            refuse!("it has finished; `make-up`, `rematch` and `void` can add matches")
+            refuse!("the tournament has finished; `make-up`, `rematch` and `void` can add matches")
         }
-        _ if present => refuse!("it is already scheduled, so --present comes too late"),
+        _ if present => {
+            refuse!("the matches are already scheduled, so it is too late for --present")
+        }
         State::Running => entries.clear(),
         State::Paused | State::Finished => {}
     }
@@ -455,7 +527,7 @@ fn start(
 /// A submission that the entrant has already changes nothing, unless a download has new late flags for it.
 fn import(
     tournament: &TournamentState,
-    named: Vec<(String, HandIn)>,
+    named: Vec<(String, ReceivedSubmission)>,
     library: Option<String>,
     download: Option<Download>,
     on_time: bool,
@@ -466,21 +538,24 @@ fn import(
     let library = library.filter(|new| programs.library() != Some(new));
     require!(
         library.is_none() || !tournament.has_grading_begun(),
-        "it has started its graded phases, so its `library` can no longer change"
+        "the graded phases have started, so the `library` can no longer change"
     );
     if let Some(download) = &download {
-        require!(!on_time, "a download says itself who was late; --on-time is for one --entrant");
+        require!(
+            !on_time,
+            "a download already says who was late; use --on-time only with --entrant"
+        );
         config.rubric().check_late_penalty(download.lateness)?;
     }
     let mut seen = HashSet::new();
-    let mut hand_ins = Vec::new();
+    let mut submissions = Vec::new();
     for (name, mut submission) in named {
         // A download that is imported again may have a submission of a team that has broken up since.
         let exact = tournament.entrants.named(&name).filter(|_| download.is_some());
         let entrant = exact.map_or_else(|| tournament.entrants.find(&name), Ok)?;
         require!(
             !tournament.is_built_in(entrant),
-            "{name} is a built-in agent, so it takes no submission"
+            "{name} is a built-in agent, so it cannot have a submission"
         );
         require!(seen.insert(entrant), "there are two submissions for {name}");
         if on_time {
@@ -499,29 +574,32 @@ fn import(
             !submission.is_late
                 || submission.submitted.is_some()
                 || !config.rubric().counts_late_days(),
-            "`late_percent_per_day` needs to know how late {name} is; give the time with --submitted, in place of --late"
+            "`late_percent_per_day` needs to know how late {name} is; give the time with \
+             --submitted instead of --late"
         );
         let versions = programs.versions(entrant);
         let known = match &download {
             Some(_) => programs.first_import_of(entrant, &submission.content),
             None => versions.len().checked_sub(1),
         };
-        let known = known.map(|place| &versions[place].hand_in);
+        let known = known.map(|place| &versions[place].submission);
         let late_version =
             late::penalised_version(tournament, entrant).filter(|_| download.is_none());
         let says_nothing = !on_time && !submission.is_late && submission.submitted.is_none();
         if let Some(late) = late_version.filter(|_| says_nothing && known != Some(&submission)) {
-            (submission.is_late, submission.submitted) = (late.hand_in.is_late, late.submitted());
+            (submission.is_late, submission.submitted) =
+                (late.submission.is_late, late.submitted());
         }
-        // An upload's time is not in its `HandIn`, so the same files may still lift a penalty.
+        // An upload's time is not in its `ReceivedSubmission`, so the same files may still lift a penalty.
         if known != Some(&submission) || (on_time && late_version.is_some()) {
-            hand_ins.push((entrant, submission));
+            submissions.push((entrant, submission));
         }
     }
-    let is_new = !hand_ins.is_empty()
+    let is_new = !submissions.is_empty()
         || library.is_some()
         || download.as_ref().is_some_and(|new| programs.downloads().get(&new.name) != Some(new));
-    let entries = Vec::from_iter(is_new.then_some(Entry::Imported { hand_ins, library, download }));
+    let entries =
+        Vec::from_iter(is_new.then_some(Entry::Imported { submissions, library, download }));
     play::check_size(&tournament.after(&entries))?;
     Ok(entries)
 }
@@ -534,7 +612,7 @@ fn rebuild(tournament: &TournamentState, names: &[String], new_versions: bool) -
         let failed: Vec<&str> = tournament.programs.failed_builds(id).collect();
         require!(
             !failed.is_empty() || !named.contains(&id),
-            "{name} has no build that failed; `submissions` gives each one's state"
+            "{name} has no failed build; `submissions` shows the state of each submission"
         );
         if named.contains(&id) || (named.is_empty() && tournament.is_active(id)) {
             hashes.extend(failed);
@@ -552,14 +630,18 @@ fn extend(tournament: &TournamentState, name: &str, until: Deadline) -> Entries 
     let config = &tournament.config;
     let deadlines = [config.due.map(Due::deadline), config.upload_terms().map(|terms| terms.until)];
     let Some(usual) = deadlines.into_iter().flatten().min() else {
-        refuse!("there is no deadline to extend, as its file has no `due` and no `uploads_until`")
+        refuse!(
+            "there is no deadline to extend, because the tournament file has no `due` and no \
+             `uploads_until`"
+        )
     };
     let entrant = tournament.entrants.find(name)?;
     require!(tournament.is_student(entrant), "{NO_TOKEN}");
     require!(until > usual, "an extension must end after the class's deadline, which is {usual}");
     require!(
-        config.upload_terms().is_some() || !tournament.programs.is_late_by_mark_alone(entrant),
-        "the submission of {name} is marked late, and has no time to compare; to lift the penalty, `import --entrant` it again with --on-time"
+        config.upload_terms().is_some() || !tournament.programs.is_late_by_flag_alone(entrant),
+        "the submission of {name} is marked late, and has no time to compare with a deadline; to \
+         remove the penalty, import it again with `import --entrant` and --on-time"
     );
     Ok(vec![Entry::Extended { entrant, until }])
 }

@@ -44,7 +44,7 @@ fn check_is_not_running(
 ) -> Result<(), ActionError> {
     require!(
         !now.running.contains(&fixture),
-        "match {match_id} is being played again at this moment; try again when that has ended"
+        "match {match_id} is being played again now; try again when it has ended"
     );
     Ok(())
 }
@@ -122,11 +122,12 @@ pub(super) fn undo(tournament: &TournamentState, now: &Situation<'_>) -> Entries
     match tournament.check_undo()? {
         Undo::State(State::Waiting, _) if !now.running.is_empty() => refuse!("{CANNOT_UNDO_START}"),
         Undo::Edit(..) if tournament.has_begun() => {
-            refuse!("the last action was an edit, and play has begun on its terms since")
+            refuse!("the last action was an edit, and matches have since begun with its settings")
         }
         Undo::Edit(old) if tournament.config.is_anonymous() && !old.config.is_anonymous() => {
             refuse!(
-                "taking back that edit would show real names in public; to do that, `edit` with `anonymous = false`"
+                "undoing that edit would show real names in public; if you want that, run `edit` \
+                 with `anonymous = false`"
             )
         }
         &(Undo::Status { entrant, old: Status::Active, ref absences }

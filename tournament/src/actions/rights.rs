@@ -8,7 +8,7 @@ use crate::errors::{ActionError, require};
 
 /// The actions with which an assistant grades and hears appeals, by their names in the admin API.
 pub const ASSISTANTS_ACTIONS: [&str; 8] =
-    ["confirm", "extend", "import", "marks", "override", "rebuild", "rematch", "void"];
+    ["confirm", "extend", "import", "manual_scores", "override", "rebuild", "rematch", "void"];
 
 pub fn check_assistant_may(
     tournament: &TournamentState,
@@ -27,12 +27,12 @@ pub fn check_assistant_may(
                 "--new-versions changes the whole class, so it needs the admin token"
             );
         }
-        Action::Import { hand_ins, library, download, .. } => {
+        Action::Import { submissions, library, download, .. } => {
             require!(
                 library.is_none()
                     && download.is_none()
-                    && hand_ins.len() == 1
-                    && tournament.is_student(tournament.entrants.find(&hand_ins[0].0)?),
+                    && submissions.len() == 1
+                    && tournament.is_student(tournament.entrants.find(&submissions[0].0)?),
                 "a teaching assistant can import only one student's submission at a time, with --entrant"
             );
         }

@@ -49,7 +49,8 @@ fn check_positions(config: &TournamentConfig) -> Result<(), ActionError> {
         );
         if let Some(name) = phase.data_file() {
             refuse!(
-                "a server cannot read {name:?}; `turnstone tournament create` sends what it holds"
+                "a server cannot read the file {name:?}; use `turnstone tournament create`, \
+                 which sends the file's contents"
             );
         }
     }
@@ -235,5 +236,5 @@ pub fn lend_tokens(
     }
     tokens.retain(|issued| !kept.contains(&issued.name));
     let kept = counted(kept.len(), "entrant");
-    format!("the tokens of {} hold here for {kept}", tournament.config.name)
+    format!("the tokens of {} also work here for {kept}", tournament.config.name)
 }

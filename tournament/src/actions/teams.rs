@@ -48,7 +48,8 @@ pub(super) fn change_team(
             require!(student.member.is_some(), "{who} has no teammate to leave");
             let Some(target) = own_entrant(tournament, who) else {
                 refuse!(
-                    "a team has the name of {who}, who cannot play alone under it too; move its other members out"
+                    "a team already has the name of {who}, so this student cannot play alone \
+                     under that name; move the team's other members out instead"
                 )
             };
             target
@@ -60,7 +61,7 @@ pub(super) fn change_team(
         require!(tournament.is_student(to), "a baseline has no team");
         require!(
             team.has_nobody || tournament.is_active(to),
-            "{} has been taken out; `reinstate` it first",
+            "{} has been withdrawn or disqualified; `reinstate` it first",
             team.name
         );
     }
@@ -102,7 +103,8 @@ fn move_student(
 ) -> Changes {
     require!(
         tournament.has_begun() || tournament.config.team_column.is_some(),
-        "it has no teams; add a column of teams to its roster, name that in `team_column`, and `edit`"
+        "the tournament has no teams; add a column of teams to the roster, name that column in \
+         `team_column`, and run `edit`"
     );
     let (to, new) = match target {
         Target::Existing(to) => (Some(to), Vec::new()),
@@ -154,11 +156,11 @@ pub(super) fn notes_on_move(
     }
     if moved.to.is_some_and(|to| before.entrants[to].token_hash.is_some()) {
         let team = &after.entrants[to].name;
-        notes.push(format!("{who} now uses the token of {team}; a teammate can pass it on, or `reissue` makes a new one"));
+        notes.push(format!("{who} now uses the token of {team}; a teammate can share it, or `reissue` makes a new one"));
     }
     if from.has_nobody && !before.programs.versions(moved.from).is_empty() {
         notes.push(format!(
-            "nobody is left in {}, so its submissions and results count for nobody",
+            "nobody is left in {}, so its submissions and results no longer count for anyone",
             from.name
         ));
     }
@@ -166,8 +168,11 @@ pub(super) fn notes_on_move(
         notes.push(format!("{} has no submission yet", after.entrants[to].name));
     }
     for line in before.config.rubric().lines {
-        if let Some(mark) = before.staff_grades.own_mark(student, &line.name) {
-            notes.push(format!("{who} keeps a personal mark of {} for {}", mark.points, line.name));
+        if let Some(manual_score) = before.staff_grades.own_score(student, &line.name) {
+            notes.push(format!(
+                "{who} keeps a personal score of {} for {}",
+                manual_score.points, line.name
+            ));
         }
     }
     notes

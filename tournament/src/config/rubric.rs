@@ -8,7 +8,9 @@
 //!
 //! Feedback, grade sheets, `turnstone grade` and the console take all that they show from those.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use turnstone_games::ParamError;
 use turnstone_protocol::names;
 
@@ -37,15 +39,39 @@ pub struct Rubric {
 }
 
 /// One `[[grade]]`. Besides its name, phase and points, it has the one key that gives its `Kind`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GradeLine {
+    /// The line's name, which is also the heading of its column in `grades.csv`.
+    ///
+    /// Default: none; the key is required
     pub name: String,
-    /// From 1. It may be left out if there is only one, and a manual line has none.
+    /// The number of the phase whose matches decide the line, counted from 1. A `manual` line has
+    /// no phase.
+    ///
+    /// Default: 1 if there is only one phase; otherwise the key is required
     phase: Option<usize>,
+    /// How many points the line is worth.
+    ///
+    /// Default: none; the key is required
     pub points: f64,
+    /// Grades the student's mean score, where a win is 1 and a loss is 0. `mean = 0.7` is a
+    /// threshold: a mean of 0.7 or more gets all the points, and a lower one gets none.
+    /// `mean = [0.5, 0.9]` is a slope: the points rise evenly from none at 0.5 to all at 0.9.
+    ///
+    /// Default: none
+    #[schemars(with = "Value", title = "number, or list of two")]
     mean: Option<Mean>,
+    /// Gives all the points to this many of the best students, and to anyone who ties with the last
+    /// of them. Baselines, and students who never played, take no place.
+    ///
+    /// Default: none
     rank: Option<usize>,
+    /// Whether the staff
+    /// [enter the line's scores by hand](../instructors/reference/grading.md#manual-scores), as for
+    /// a report.
+    ///
+    /// Default: `false`
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     manual: bool,
 }
@@ -79,7 +105,7 @@ pub struct Override {
 
 /// The points that the staff have given on one line of the rubric.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct ManualScore {
     pub points: f64,
     /// What the line was worth when the manual score was entered.
     pub out_of: f64,
@@ -141,18 +167,20 @@ impl Rubric {
         match lateness {
             _ if !self.has_late_penalty() => Ok(()),
             Lateness::Times if self.due.is_none() => refuse!(
-                "`{key}` needs `due`, because these submissions have times and no late marks; add \
-                 a line such as `due = 2027-03-01T23:59:00-06:00` beside it"
+                "`{key}` needs `due`, because these submissions have times and no late flags; \
+                 add a line such as `due = 2027-03-01T23:59:00-06:00` beside it"
             ),
-            Lateness::Marks if self.counts_late_days() => refuse!(
-                "`{key}` needs the time of each submission, and this download only marks who was \
-                 late; use `late_percent`, or remove the key and let the grade book count the days"
+            Lateness::Flags if self.counts_late_days() => refuse!(
+                "`{key}` needs the time of each submission, and this download only says who was \
+                 late; use `late_percent`, or remove the key and let the grade book count the \
+                 days"
             ),
             Lateness::Unknown => refuse!(
-                "`{key}` needs to know who was late, and nothing here has late marks or times; \
-                 remove it, and take the penalty in the grade book or with `tournament override`"
+                "`{key}` needs to know who was late, and these submissions have no late flags or \
+                 times; remove the key, and apply the penalty in the grade book or with \
+                 `tournament override`"
             ),
-            Lateness::Marks | Lateness::Times => Ok(()),
+            Lateness::Flags | Lateness::Times => Ok(()),
         }
     }
 
@@ -236,7 +264,7 @@ fn check_percent(key: &'static str, percent: f64) -> Result<(), ParamError> {
     if percent > 0.0 && percent < 1.0 {
         return wrong_key(
             key,
-            format!("`{key}` is a percentage, so a tenth off is 10, and not 0.1"),
+            format!("`{key}` is a percentage, so write 10 for a 10% penalty, and not 0.1"),
         );
     }
     Ok(())
@@ -306,10 +334,12 @@ impl GradeLine {
             Kind::Threshold(mean) => format!("a mean of {} or more", percent(mean)),
             Kind::Slope(low, high) => {
                 let (low, high) = (percent(low), percent(high));
-                format!("a mean of {high} for all the points, falling evenly to none at {low}")
+                format!(
+                    "a mean of {high} for full points, falling linearly to zero points at {low}"
+                )
             }
             Kind::Rank(places) => format!("a place in the top {places}"),
-            Kind::Manual => "a mark from the staff".to_owned(),
+            Kind::Manual => "a manual score from the staff".to_owned(),
         }
     }
 

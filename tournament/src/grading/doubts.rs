@@ -201,7 +201,7 @@ impl<'a> Doubts<'a> {
                 .stop
                 .is_none()
         {
-            format!("the student was withdrawn before phase {number} had settled the grade")
+            format!("the student was withdrawn before phase {number} had decided the grade")
         } else {
             return None;
         };

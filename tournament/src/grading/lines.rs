@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use turnstone_protocol::counted;
 
-use crate::config::rubric::{GradeLine, Kind, Mark, rounded};
+use crate::config::rubric::{GradeLine, Kind, ManualScore, rounded};
 use crate::results::stopping::{MARGIN, SLOPE_DOUBT};
 use crate::results::{self, Estimate, Playoff, Results, Standing, Stop};
 use crate::{EntrantId, Format, PhaseId, TournamentState};
@@ -28,7 +28,7 @@ pub struct LineGrade {
     pub first_mean: Option<f64>,
     /// The manual score, which gives the `points` in place of any result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mark: Option<Mark>,
+    pub manual_score: Option<ManualScore>,
 }
 
 impl LineGrade {
@@ -37,7 +37,11 @@ impl LineGrade {
         if line.is_manual() {
             return self.result(line);
         }
-        let luck = if self.is_close { "; luck could put it on either side" } else { "" };
+        let luck = if self.is_close {
+            "; with different luck, the result could be above or below the goal"
+        } else {
+            ""
+        };
         let enough = self.why_enough(line).map(|why| format!("; {why}")).unwrap_or_default();
         format!("{}; the goal is {}{luck}{enough}", self.result(line), line.goal())
     }
@@ -53,15 +57,23 @@ impl LineGrade {
                 format!("more games were unlikely to change the points by more than {doubt}")
             }
             (_, Kind::Rank(_)) if self.is_close => {
-                "the students around the last rewarded place were too even for more games to part them".to_owned()
+                "the students near the last place that earns points were too close for more \
+                 games to separate them"
+                    .to_owned()
             }
-            (_, Kind::Rank(places)) if self.is_within(places) => format!("the place was clearly in the top {places}"),
+            (_, Kind::Rank(places)) if self.is_within(places) => {
+                format!("the place was clearly in the top {places}")
+            }
             (_, Kind::Rank(places)) => format!("the place was clearly outside the top {places}"),
             _ if self.is_close => {
                 let margin = 100.0 * MARGIN;
-                format!("that is enough to judge a mean that is {margin} percentage points or more from the goal")
+                format!(
+                    "that is enough to judge a mean that is {margin} percentage points or more from the goal"
+                )
             }
-            (_, Kind::Threshold(goal)) if self.estimate?.mean >= goal => "the mean clearly met the goal".to_owned(),
+            (_, Kind::Threshold(goal)) if self.estimate?.mean >= goal => {
+                "the mean clearly met the goal".to_owned()
+            }
             _ => "the mean was clearly below the goal".to_owned(),
         };
         Some(format!("play stopped after {games}, because {why}"))
@@ -75,12 +87,12 @@ impl LineGrade {
 
     /// What the staff wrote beside the manual score, if anything.
     pub fn comment(&self) -> Option<&str> {
-        Some(self.mark.as_ref()?.comment.as_str()).filter(|comment| !comment.is_empty())
+        Some(self.manual_score.as_ref()?.comment.as_str()).filter(|comment| !comment.is_empty())
     }
 
     /// The points, unless `line` is a manual one that has no score yet.
     pub fn given_points(&self, line: &GradeLine) -> Option<f64> {
-        (!line.is_manual() || self.mark.is_some()).then_some(self.points)
+        (!line.is_manual() || self.manual_score.is_some()).then_some(self.points)
     }
 
     fn is_within(&self, places: usize) -> bool {
@@ -97,8 +109,8 @@ impl LineGrade {
                 Some(rank) => format!("place {rank}, with {mean}"),
                 None => mean,
             },
-            Kind::Manual if self.mark.is_some() => "marked by the staff".to_owned(),
-            Kind::Manual => "not marked".to_owned(),
+            Kind::Manual if self.manual_score.is_some() => "scored by the staff".to_owned(),
+            Kind::Manual => "not scored".to_owned(),
         }
     }
 
@@ -230,12 +242,12 @@ fn rank_by_playoff(
         (grade.estimate, grade.stop) = (run.evidence.estimate(), run.evidence.stop);
         in_last_round.extend((own.tier == 0).then_some(id));
     }
-    mark_close_places(places, &in_last_round, grades);
+    flag_close_places(places, &in_last_round, grades);
 }
 
-/// Marks those of `rivals`, whose means are from the same rounds, whose interval has the mean of the last of
+/// Flags those of `rivals`, whose means are from the same rounds, whose interval has the mean of the last of
 /// the first `places`, if any of them is outside those.
-fn mark_close_places(places: usize, rivals: &[EntrantId], grades: &mut [LineGrade]) {
+fn flag_close_places(places: usize, rivals: &[EntrantId], grades: &mut [LineGrade]) {
     let (inside, outside): (Vec<EntrantId>, Vec<EntrantId>) =
         rivals.iter().partition(|&&id| grades[id].is_within(places));
     let means = inside.iter().filter_map(|&id| Some(grades[id].estimate?.mean));

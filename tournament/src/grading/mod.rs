@@ -2,7 +2,7 @@
 
 mod doubts;
 mod lines;
-mod marks;
+mod manual_scores;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The most students who are named for lacking a manual score. Until the staff enter the scores, that is the whole class.
-const MOST_UNMARKED_NAMES: usize = 10;
+const MOST_UNSCORED_NAMES: usize = 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grades {
@@ -68,7 +68,7 @@ pub struct StudentGrade {
     /// The first cause for which the student is held.
     pub held_for: Option<HeldFor>,
     /// Whether a manual score is missing or outdated, even if another cause comes first.
-    pub needs_mark: bool,
+    pub needs_score: bool,
     /// For the staff: why it has this status, and what to do next. It may name a classmate's file.
     pub reason: String,
     /// The same without the commands, for the console, which has buttons in their place.
@@ -133,10 +133,10 @@ impl Grades {
         let mut lines =
             vec![format!("held for review, with no grade yet: {}", counted(count, "student"))];
         for (cause, names) in by_cause {
-            let is_long = !cause.can_be_confirmed() && names.len() > MOST_UNMARKED_NAMES;
+            let is_long = !cause.can_be_confirmed() && names.len() > MOST_UNSCORED_NAMES;
             let who = if is_long { counted(names.len(), "student") } else { names.join("; ") };
             lines.push(format!("  {}: {who}", cause.summary()));
-            lines.push(format!("    to fix it, {}", cause.remedy()));
+            lines.push(format!("    to fix this, {}", cause.remedy()));
         }
         let advice = "`tournament confirm NAME STUDENT...`, or --all, accepts the computed grades";
         lines.extend(
@@ -164,9 +164,12 @@ impl Grades {
             by_line.push(format!("{:?} for {who}", line.name));
         }
         let advice = match has_fixed_games {
-            true => "next time leave out `games`, so that each plays until the grade is settled",
+            true => {
+                "next time leave out `games`, so that each student plays until the grade is clear"
+            }
             false => {
-                "they are too near the line for more games to help, so keep these grades, or make the line a slope"
+                "these results are too close to the threshold for more games to help, so keep \
+                 the grades, or give `mean` a range such as [0.5, 0.9]"
             }
         };
         let close = by_line.join(", and ");
@@ -234,7 +237,7 @@ fn grade_entrant(
     let mut students = Vec::new();
     for (place, person) in entrant.people().into_iter().enumerate() {
         let holder = tournament.entrants.holder(index, Some(place));
-        let lines = marks::marked_lines(tournament, rubric, holder, computed);
+        let lines = manual_scores::scored_lines(tournament, rubric, holder, computed);
         let earned = lines.iter().map(|line| line.points).sum::<f64>() * kept_share;
         let earned = (!lines.is_empty()).then_some(rounded(earned));
         let set = tournament.staff_grades.total_of(index, place);
@@ -265,7 +268,7 @@ fn grade_entrant(
             computed,
             status,
             held_for: held.map(|doubt| doubt.cause),
-            needs_mark: own_doubts.iter().any(|doubt| !doubt.cause.can_be_confirmed()),
+            needs_score: own_doubts.iter().any(|doubt| !doubt.cause.can_be_confirmed()),
             finding: held.map_or_else(|| reason.clone(), Doubt::finding),
             reason,
             overridden: set.map(|set| set.grade.clone()),
@@ -275,7 +278,7 @@ fn grade_entrant(
     causes.dedup();
     EntrantGrade {
         name: entrant.name.clone(),
-        lines: marks::marked_lines(tournament, rubric, Holder::whole(index), computed),
+        lines: manual_scores::scored_lines(tournament, rubric, Holder::whole(index), computed),
         is_late: version.is_some_and(|version| late::is_late(tournament, index, version)),
         late_penalty,
         doubts: causes,
@@ -294,16 +297,16 @@ fn doubts_about_lines(
     about_program: &[Doubt],
 ) -> Vec<Doubt> {
     let mut doubts = Vec::new();
-    if !marks::replace_all_results(rubric, lines) {
+    if !manual_scores::replace_all_results(rubric, lines) {
         doubts.extend_from_slice(about_program);
     }
-    let needs_marks = match tournament.entrants[entrant].status {
+    let needs_scores = match tournament.entrants[entrant].status {
         Status::Active => true,
         Status::Withdrawn => !has_no_submission(tournament, entrant),
         Status::Disqualified => false,
     };
-    if needs_marks {
-        doubts.extend(marks::doubts_about_marks(rubric, lines));
+    if needs_scores {
+        doubts.extend(manual_scores::doubts_about_scores(rubric, lines));
     }
     doubts
 }
@@ -323,7 +326,7 @@ fn status_of_computed_grade(
     } else if !has_no_submission(tournament, entrant) {
         penalty.map(|penalty| penalty.to_string()).unwrap_or_default()
     } else if earned > Some(0.0) {
-        "no program was submitted, so the total has only the staff's marks".to_owned()
+        "no program was submitted, so the total has only the manual scores".to_owned()
     } else {
         return (GradeStatus::Missing, "nothing was submitted".to_owned());
     };
@@ -343,11 +346,11 @@ fn doubt_about_override(
     let (total, highest) = (set.grade.total, rubric.highest_total());
     let is_disqualified = tournament.entrants[set.holder.entrant].status == Status::Disqualified;
     let facts = if total > highest {
-        format!("it is {total}, and the most is {highest}")
+        format!("the total is {total}, and the maximum is {highest}")
     } else if is_disqualified && !set.was_disqualified && total > 0.0 {
-        format!("it is {total}, and the student was disqualified afterwards")
+        format!("the total is {total}, and the student was disqualified afterwards")
     } else {
-        format!("it is {total}, and {} afterwards", set.doubt?)
+        format!("the total is {total}, and {} afterwards", set.doubt?)
     };
     Some(Doubt::new(HeldFor::DoubtfulOverride, facts))
 }
@@ -364,15 +367,18 @@ fn why_unfinished(tournament: &TournamentState) -> Option<String> {
         let (played, scheduled) = (tournament.schedule.played(), play::scheduled(tournament));
         let at_least = if play::is_open_ended(tournament) { "at least " } else { "" };
         Some(format!(
-            "it is {}, with {played} of {at_least}{scheduled} matches played",
+            "the tournament is {}, with {played} of {at_least}{scheduled} matches played",
             tournament.state
         ))
     } else if let Some((entrant, until)) = tournament.open_extensions().next() {
         Some(format!("{} may submit until {until}", tournament.entrants[entrant].name))
     } else if !owed.is_empty() {
-        Some(format!("matches are owed to {owed}"))
+        Some(format!("make-up matches are still owed to {owed}"))
     } else if waiting > 0 || play::needs_extra_games(tournament) {
-        Some(format!("it has {} still to play; see `status`", counted(waiting.max(1), "match")))
+        Some(format!(
+            "the tournament has {} still to play; see `status`",
+            counted(waiting.max(1), "match")
+        ))
     } else {
         None
     }

@@ -27,21 +27,23 @@ pub enum DemandError {
     #[error("matches on demand are played only while the ladder runs, and it is not running now")]
     NotRunning,
     #[error(
-        "you are not on the ladder, since you have no version that can play or have been taken out"
+        "you are not on the ladder, because you have no version that can play or you have been \
+         removed from the tournament"
     )]
     NotOnLadder,
     /// It does not tell whether a classmate has that name.
     #[error(
-        "{0}; your page and `turnstone ladder` list your opponents, and a classmate is among them once they allow it, under their name on the ladder"
+        "{0}; your page and `turnstone ladder` list your possible opponents. A classmate appears \
+         there, under their ladder name, after they allow it"
     )]
     NoSuchOpponent(String),
     #[error(
         "you cannot play against version {0}: the opponent must be a version of yours that is ready, and is not the one in play"
     )]
     NoSuchVersion(usize),
-    #[error("your last match on demand has yet to be played; wait for it")]
+    #[error("your last match on demand has not been played yet; wait for it")]
     StillWaiting,
-    #[error("{limit} in 24 hours is the limit; try again in {}", hours_and_minutes(.wait_ms.div_ceil(60_000)))]
+    #[error("you have reached the limit of {limit} in 24 hours; try again in {}", hours_and_minutes(.wait_ms.div_ceil(60_000)))]
     TooMany { limit: String, wait_ms: u64 },
 }
 

@@ -149,7 +149,8 @@ pub(crate) fn appeal_stages(
     }
     require!(
         !by_phase.is_empty(),
-        "{} has no match to play again; those of a ladder are not, nor those of a knockout, since others' places hang on them",
+        "{} has no match to play again; ladder matches are never replayed, and neither are \
+         knockout matches, because other students' places depend on them",
         tournament.entrants[entrant].name
     );
     let stage = |phase| Stage { phase, field: vec![entrant], ..Stage::default() };
@@ -167,7 +168,7 @@ pub(crate) fn missed_league(
 ) -> Result<Vec<Fixture>, ActionError> {
     let config = &tournament.config.phases[stage.phase];
     let (needed, count) = (config.seats(), able.len());
-    require!(count >= needed, "a table needs {needed} entrants, and there are {count}");
+    require!(count >= needed, "a match needs {needed} entrants, and there are {count}");
     let (games, is_hosted) =
         (results::league_games(tournament, stage), tournament.config.is_hosted());
     let mut fixtures = league::make_up(config, stage, able, games, is_hosted, rng);

@@ -179,13 +179,14 @@ pub fn check_field(tournament: &TournamentState, connected: &[bool]) -> Result<(
     if count < needed && tournament.config.is_hosted() {
         let needed = counted(needed, "program");
         refuse!(
-            "a table needs {needed}, and there are {count} that can play; `submissions` says why, and `import` adds more"
+            "a match needs {needed} entrants, and there are {count} that can play; `submissions` \
+             says why, and `import` adds more"
         );
     }
     let are = if tournament.present_only { "connected" } else { "entered" };
     require!(
         count >= needed,
-        "a table needs {needed} entrants, and there are {count} {are}; add entrants or baselines"
+        "a match needs {needed} entrants, and there are {count} {are}; add entrants or baselines"
     );
     check_size(tournament)
 }
@@ -203,11 +204,12 @@ pub(crate) fn check_size(tournament: &TournamentState) -> Result<(), ActionError
         if is_round_robin { entrants * entrants.saturating_sub(1) / 2 } else { 0 }
     };
     let advice = if tournament.config.phases.iter().map(pairs).sum::<usize>() > MAX_MATCHES {
-        "at two seats every pair meets, so split the class, use more `seats`, or play a knockout"
+        "with two seats, every pair of entrants plays, so split the class, use more `seats`, or \
+         play a knockout"
     } else {
         "lower `games`"
     };
-    refuse!("that is {matches} matches, and the most is {MAX_MATCHES}; {advice}")
+    refuse!("that is {matches} matches, and the limit is {MAX_MATCHES}; {advice}")
 }
 
 pub(crate) fn check_references(tournament: &TournamentState) -> Result<(), ActionError> {

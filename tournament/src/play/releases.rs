@@ -75,7 +75,8 @@ pub(crate) fn regrade(tournament: &TournamentState) -> Result<Entry, ActionError
     let matches: Vec<_> = phases.flat_map(|phase| outdated_matches(tournament, phase)).collect();
     require!(
         !matches.is_empty(),
-        "every match met the built-in agents of this release, so there is nothing to regrade"
+        "every match was played against the built-in agents of this release, so there is nothing \
+         to regrade"
     );
     let reason = format!("a regrade against the built-in agents of {RELEASE}");
     Ok(Entry::ReplayOrdered { matches, reason, by_server: false })
@@ -111,8 +112,9 @@ pub(crate) fn check_releases(tournament: &TournamentState) -> Result<(), ActionE
 fn check_release_of(tournament: &TournamentState, phase: PhaseId) -> Result<(), ActionError> {
     match usual_release(tournament, phase) {
         Some(release) if release != RELEASE => refuse!(
-            "the class met the built-in agents of {release}, and this is {RELEASE}; play these matches with the \
-             old release, or regrade all students against the new agents with `tournament regrade`"
+            "the class played against the built-in agents of {release}, and this is {RELEASE}; \
+             play these matches with the old release, or regrade all students against the new \
+             agents with `tournament regrade`"
         ),
         _ => Ok(()),
     }

@@ -135,27 +135,29 @@ impl<'a> Verifier<'a> {
     }
 
     fn count(&mut self, record: &Record) -> Result<(), VerifyError> {
-        let Some(tag) = &record.tournament else { return untrue("it is from no tournament") };
+        let Some(tag) = &record.tournament else {
+            return untrue("it does not belong to a tournament");
+        };
         if play::position_of(&self.tournament, FixtureId(tag.fixture)) != record.position.as_deref()
         {
-            return untrue("its test position is not that of the schedule");
+            return untrue("its test position does not match the schedule");
         }
         let TournamentState { config, entrants, schedule, .. } = &mut self.tournament;
         let fixture = FixtureId(tag.fixture);
         if self.voided.contains(record.match_id.as_str()) {
             if !self.appealed.contains(&fixture) && !schedule.is_dropped(fixture) {
-                return untrue("it is not counted, but no action in the journal took it out");
+                return untrue("it is not counted, but no action in the journal removed it");
             }
             return Ok(());
         }
         record.verify(self.games).or_else(untrue)?;
         if !schedule.is_unplayed(fixture) {
-            return untrue("its place in the schedule is another match's, or there is none");
+            return untrue("its place in the schedule belongs to another match, or does not exist");
         }
         let seated = schedule[fixture].seats.iter().map(|&entrant| &entrants[entrant].alias);
         if !seated.eq(&record.players) || record.game != config.phases[schedule[fixture].phase].game
         {
-            return untrue("its players or its game are not those of the schedule");
+            return untrue("its players or its game do not match the schedule");
         }
         schedule.add_result(fixture, &MatchSummary::of(record), 0);
         Ok(())
@@ -225,6 +227,6 @@ fn compare(
     if standings.rows.len() == claimed.len() {
         Ok(())
     } else {
-        untrue("the standings have a line too many")
+        untrue("the standings have an extra line")
     }
 }

@@ -16,7 +16,7 @@ use crate::matches::{SeatOutcome, WIN};
 use crate::pairing::league::Shape;
 use crate::{
     ActionError, Availability, Build, Content, Dispatcher, Entry, Fixture, FixtureId, Format,
-    HandIn, JournalEntry, MatchSummary, PhaseId, TournamentState, csv_export, play,
+    JournalEntry, MatchSummary, PhaseId, ReceivedSubmission, TournamentState, csv_export, play,
 };
 
 /// Where the number of games depends on the results, the estimate is for a class whose true means are spread
@@ -87,7 +87,7 @@ impl Forecast {
         let phases =
             self.least.tournament.config.phase_ids().map(|phase| self.describe_phase(phase));
         let total = format!(
-            "in all about {}, if every program uses its time",
+            "the total time is about {}, if every program uses all its time",
             format_duration(self.time())
         );
         phases.chain([total]).chain(self.range()).chain(self.cores()).collect()
@@ -96,12 +96,15 @@ impl Forecast {
     fn range(&self) -> Option<String> {
         let shortest = format_duration(self.least.time().min(self.time()));
         let longest = format_duration(self.most.time().max(self.time()));
-        (shortest != longest).then(|| format!(
-            "the range is {shortest} to {longest}, from a class whose grades are all clear at once to one in which all are close; \
-             the estimate is for means that are spread from {} to {}",
-            percent(LIKELY_MEANS.start),
-            percent(LIKELY_MEANS.end),
-        ))
+        (shortest != longest).then(|| {
+            format!(
+                "the time can range from {shortest} (if every grade is clear at once) to {longest} \
+             (if every grade is a close call); the estimate assumes that students' means are \
+             spread from {} to {}",
+                percent(LIKELY_MEANS.start),
+                percent(LIKELY_MEANS.end),
+            )
+        })
     }
 
     fn describe_phase(&self, phase: PhaseId) -> String {
@@ -149,8 +152,8 @@ impl Forecast {
         let seats = rules.phases.iter().map(|phase| phase.seats() as u64).max()?;
         let hours = self.likely.core_time.as_secs_f64() / 3600.0;
         Some(format!(
-            "that is with {}, each on a core of its own and with {} MB of memory; it is {hours:.2} \
-             core-hours of play, so {} would end it within the hour",
+            "this estimate is for {}, each with its own core and {} MB of memory; the matches \
+             take {hours:.2} core-hours, so {} would finish within an hour",
             counted(self.workers, "worker"),
             limits.memory_for(seats).max(limits.for_build().memory_for(1)),
             counted(hours.ceil().max(1.0) as usize, "core"),
@@ -196,7 +199,7 @@ fn suppose_all_are_built(tournament: &mut TournamentState) {
     for entrant in tournament.entrants.ids() {
         let programs = tournament.programs_mut();
         if is_all_supposed {
-            let submission = HandIn::new(Content::Files(String::new()));
+            let submission = ReceivedSubmission::new(Content::Files(String::new()));
             programs.import(&[(entrant, submission)], None, None, 0, 0);
         }
         for version in programs.versions(entrant).to_vec() {

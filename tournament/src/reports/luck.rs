@@ -47,7 +47,7 @@ fn rounded_games(tournament: &TournamentState, index: PhaseId) -> (usize, &'stat
             (games, "each deal is played from every seat")
         }
         (Format::League, 2) => (games, "all pairs meet equally often"),
-        (Format::League, _) => (games, "the tables come out even"),
+        (Format::League, _) => (games, "every match has all its seats filled"),
     }
 }
 
@@ -67,7 +67,8 @@ fn interval_widths(tournament: &TournamentState) -> Vec<String> {
         }
         if phase.most_deals() > phase.deals() && rubric.thresholds(index).is_empty() {
             notes.push(format!(
-                "phase {number}: `max_games` does nothing, as no [[grade]] sets a threshold on it"
+                "phase {number}: `max_games` has no effect, because no [[grade]] sets a \
+                 threshold for this phase"
             ));
         }
         if phase.format != Format::Gauntlet && (phase.format != Format::League || !is_graded) {
@@ -78,14 +79,15 @@ fn interval_widths(tournament: &TournamentState) -> Vec<String> {
         // The interval is widest for a mean of a half, where a game's score varies by a half.
         let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
         let advice = if is_graded && !phase.can_adapt() && phase.time().is_none() {
-            "; without `games`, each student plays until the grade is settled"
+            "; without `games`, each student plays until the grade is clear"
         } else {
             ""
         };
         notes.push(format!(
-            "phase {number}: with {} each, a mean is known to within about {points:.1} points either way, \
-             19 times in 20; about {} would halve that{advice}",
-            counted(games, "game"), 4 * games
+            "phase {number}: with {} each, a mean is accurate to about {points:.1} percentage \
+             points either way, with 95% confidence; about {} would halve that{advice}",
+            counted(games, "game"),
+            4 * games
         ));
     }
     notes
@@ -98,5 +100,5 @@ pub fn adaptive_games_in_words(tournament: &TournamentState, phase: PhaseId) -> 
     if tournament.first_games(phase) >= most {
         return first;
     }
-    format!("{first} at first, and then more until the grade is settled, up to {most}")
+    format!("{first} at first, and then more until the grade is clear, up to {most}")
 }

@@ -157,7 +157,8 @@ pub struct EntrantStatus {
     pub flagged: Option<String>,
     /// Whether its newest submission has failed, even if an earlier one is in play.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub last_hand_in_failed: bool,
+    #[serde(rename = "last_hand_in_failed")]
+    pub last_submission_failed: bool,
 }
 
 /// What the staff, or its owner, may see of how one entrant's program has fared.
@@ -230,7 +231,7 @@ pub fn progress(
         program: (tournament.config.is_hosted() && entrant.bot().is_none() && !entrant.has_nobody)
             .then(|| programs.submission(id, "").state),
         flagged: programs.flagged().get(&id).cloned(),
-        last_hand_in_failed: programs.versions(id).last().is_some_and(has_failed),
+        last_submission_failed: programs.versions(id).last().is_some_and(has_failed),
     };
     let mut entrants: Vec<EntrantStatus> = tournament.entrants.with_ids().map(status_of).collect();
     let due_on_ladder: usize = entrants.iter().map(|status| status.to_play).sum();

@@ -81,7 +81,8 @@ pub fn contact_columns(rows: &[&Extra], keys: Keys<'_>) -> Result<ContactColumns
             let other = column.values.iter().find(|value| !is_address(value));
             if let Some(other) = other.filter(|_| !column.holds_addresses()) {
                 let why = format!(
-                    "`email_column`: {asked:?} holds no addresses, but {other:?} and the like"
+                    "`email_column`: {asked:?} contains no e-mail addresses, only values such as \
+                     {other:?}"
                 );
                 return Err(ParamError::new("email_column", why));
             }

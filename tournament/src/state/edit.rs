@@ -226,7 +226,8 @@ impl TournamentState {
             (undo.discarded.is_some(), self.schedule.phase().is_some());
         require!(
             !is_reopening || (uploads == 0 && !is_scheduled),
-            "the last action reopened uploads, and there have been uploads or matches since; to close them, `edit` the deadline"
+            "the last action reopened uploads, and there have been uploads or matches since; to \
+             close uploads, change the deadline with `edit`"
         );
         // A reference that the edit added is no obstacle, unless a phase that has begun needs it.
         let mut kept = old.clone();
@@ -235,7 +236,7 @@ impl TournamentState {
         }
         require!(
             self.changes_to_what_has_begun(&kept).is_empty() && !(undo.rebuilds && is_scheduled),
-            "the last action was an edit, and play has begun on its terms since"
+            "the last action was an edit, and matches have since begun with its settings"
         );
         old.upload_terms().map_or(Ok(()), |terms| self.check_deadline_may_move(terms.until))
     }

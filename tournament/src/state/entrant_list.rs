@@ -197,7 +197,9 @@ impl Entrants {
         match found[..] {
             [only] => Ok(only),
             [] => refuse!("{}; `status` lists them", self.complaint_about(text)),
-            _ => refuse!("{text:?} fits more than one student: {}; give a name", names.join("; ")),
+            _ => {
+                refuse!("{text:?} matches more than one student: {}; give a name", names.join("; "))
+            }
         }
     }
 

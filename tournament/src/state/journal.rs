@@ -19,14 +19,14 @@ use turnstone_protocol::{RELEASE, counted};
 
 use super::undo::{PastAction, Undo};
 use super::{
-    HeldFor, Holder, MarkChange, Move, Reconfiguration, SetTotal, State, TournamentState, show,
+    HeldFor, Holder, Move, Reconfiguration, ScoreChange, SetTotal, State, TournamentState, show,
 };
 use crate::matches::PlayoffRound;
 use crate::programs::Extension;
 use crate::{
-    Build, Content, Deadline, Download, Entrant, EntrantId, Fixture, FixtureId, HandIn,
-    LadderMatch, Mark, MatchSummary, Override, Person, PhaseId, Purpose, Rubric, StaffMember,
-    Stage, Status, TournamentConfig, UploadTerms,
+    Build, Content, Deadline, Download, Entrant, EntrantId, Fixture, FixtureId, LadderMatch,
+    ManualScore, MatchSummary, Override, Person, PhaseId, Purpose, ReceivedSubmission, Rubric,
+    StaffMember, Stage, Status, TournamentConfig, UploadTerms,
 };
 
 /// An entry, and when it was made, in milliseconds since 1970.
@@ -65,7 +65,8 @@ pub enum Entry {
     Reissued {
         token_hashes: Vec<(EntrantId, String)>,
     },
-    Marked {
+    #[serde(rename = "marked")]
+    StatusSet {
         entrant: EntrantId,
         status: Status,
         reason: String,
@@ -124,7 +125,8 @@ pub enum Entry {
     Finished,
     /// These entrants have a new version. `library` is the hash of the files that the staff add to all.
     Imported {
-        hand_ins: Vec<(EntrantId, HandIn)>,
+        #[serde(rename = "hand_ins")]
+        submissions: Vec<(EntrantId, ReceivedSubmission)>,
         library: Option<String>,
         /// The download that they came from, unless the staff gave them one by one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -174,8 +176,8 @@ pub enum Entry {
         grade: Override,
     },
     /// The staff have set or removed manual scores on single lines of the rubric.
-    LinesMarked {
-        changes: Vec<(EntrantId, MarkChange)>,
+    ManualScoresSet {
+        changes: Vec<(EntrantId, ScoreChange)>,
     },
     /// The staff have accepted the computed grades of these entrants, who were held for these causes.
     Confirmed {
@@ -188,7 +190,7 @@ pub enum Entry {
         entrant: EntrantId,
         hash: String,
         received_ms: u64,
-        /// As in [`HandIn::notes`].
+        /// As in [`ReceivedSubmission::notes`].
         #[serde(default, skip_serializing_if = "String::is_empty")]
         notes: String,
     },
@@ -291,7 +293,7 @@ impl Entry {
                 visit_list(token_hashes, visit);
                 visit(Part::TokenHashes(token_hashes));
             }
-            Self::Marked { entrant, reason, .. }
+            Self::StatusSet { entrant, reason, .. }
             | Self::Flagged { entrant, reason }
             | Self::Overridden { entrant, grade: Override { reason, .. }, .. } => {
                 visit(Part::Entrant(entrant));
@@ -306,10 +308,11 @@ impl Entry {
             | Self::ExtensionEnded { entrant } => visit(Part::Entrant(entrant)),
             Self::AnonymityChanged { aliases, .. } => visit_list(aliases, visit),
             Self::Confirmed { entrants } => visit_list(entrants, visit),
-            Self::LinesMarked { changes } => {
+            Self::ManualScoresSet { changes } => {
                 visit_list(changes, visit);
-                let marks = changes.iter_mut().filter_map(|(_, change)| change.mark.as_mut());
-                marks.for_each(|mark| visit(Part::Notes(&mut mark.comment)));
+                let scores =
+                    changes.iter_mut().filter_map(|(_, change)| change.manual_score.as_mut());
+                scores.for_each(|manual_score| visit(Part::Notes(&mut manual_score.comment)));
             }
             Self::Paused { reason, .. } | Self::LadderVoided { reason, .. } => {
                 visit(Part::Text(reason))
@@ -341,9 +344,9 @@ impl Entry {
             Self::Undone { replays } => {
                 replays.iter().for_each(|&(fixture, _)| visit(Part::Fixture(fixture)))
             }
-            Self::Imported { hand_ins, download, .. } => {
-                visit_list(hand_ins, visit);
-                for (_, submission) in hand_ins {
+            Self::Imported { submissions, download, .. } => {
+                visit_list(submissions, visit);
+                for (_, submission) in submissions {
                     visit(Part::Notes(&mut submission.notes));
                     if let Content::Unreadable(why) = &mut submission.content {
                         visit(Part::Text(why));
@@ -427,7 +430,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
             let holders = token_hashes.iter().map(|(entrant, _)| name(entrant));
             format!("issued a new token to {}", few_names(holders))
         }
-        Entry::Marked { entrant, status, reason } => {
+        Entry::StatusSet { entrant, status, reason } => {
             format!("{} {}{}", verb_of(*status), name(entrant), because(reason))
         }
         Entry::AnonymityChanged { anonymous: true, .. } => {
@@ -440,11 +443,11 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         Entry::Reconfigured(edit) => edit.describe(tournament),
         Entry::Moved(moved) => moved.describe(tournament),
         Entry::UploadTermsChanged { terms } => format!(
-            "changed the terms of uploads: until {}, {} a day, of at most {} MB",
+            "changed the upload settings: until {}, {} a day, of at most {} MB",
             terms.until, terms.per_day, terms.upload_mb
         ),
 
-        Entry::Started { present: true } => "started, with those present".to_owned(),
+        Entry::Started { present: true } => "started, with only the connected entrants".to_owned(),
         Entry::Started { present: false } => "started".to_owned(),
         Entry::Paused { reason, .. } => format!("paused{}", because(reason)),
         Entry::Finished => "finished".to_owned(),
@@ -468,7 +471,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         }
         Entry::Cut { phase, rounds } => {
             let rounds = counted(*rounds, "round");
-            format!("ended phase {} after {rounds}, as its time is up", phase.number())
+            format!("ended phase {} after {rounds}, because its time ran out", phase.number())
         }
         Entry::Voided { matches, again, reason } => {
             let again = if *again { ", to be played again" } else { "" };
@@ -481,14 +484,16 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
             let undone = tournament.history.last().map_or("", |last| &last.words);
             let forfeits = which_matches(replays);
             match replays.len() {
-                0 => format!("took back: {undone}"),
+                0 => format!("undid: {undone}"),
                 _ => {
-                    format!("took back: {undone}; {forfeits}, forfeited since, to be played again")
+                    format!(
+                        "undid: {undone}; {forfeits} that were forfeited since will be played again"
+                    )
                 }
             }
         }
 
-        Entry::Imported { hand_ins, library, download } => match (&hand_ins[..], library) {
+        Entry::Imported { submissions, library, download } => match (&submissions[..], library) {
             ([], Some(_)) => "imported the library".to_owned(),
             ([], None) => "imported a download, with no new submission for anyone".to_owned(),
             ([(entrant, submission)], _)
@@ -498,7 +503,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
                 format!("imported a submission for {}{lateness}", name(entrant))
             }
             _ => {
-                let authors = hand_ins.iter().map(|(entrant, _)| name(entrant));
+                let authors = submissions.iter().map(|(entrant, _)| name(entrant));
                 format!("imported a submission for {}", few_names(authors))
             }
         },
@@ -511,7 +516,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
                 new_versions.then(|| "accepted new versions of the languages".to_owned());
             rebuilt.into_iter().chain(accepted).collect::<Vec<_>>().join(", and ")
         }
-        Entry::UploadsClosed => "closed uploads, as the deadline has passed".to_owned(),
+        Entry::UploadsClosed => "closed uploads, because the deadline has passed".to_owned(),
         Entry::Extended { entrant, until } => {
             format!("extended the deadline of {} to {until}", name(entrant))
         }
@@ -531,7 +536,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
             let who = tournament.entrants.name_of(Holder { entrant: *entrant, member: *member });
             format!("set the total of {who} to {}{}", grade.total, because(&grade.reason))
         }
-        Entry::LinesMarked { changes } => describe_marks(tournament, changes),
+        Entry::ManualScoresSet { changes } => describe_scores(tournament, changes),
         Entry::Confirmed { entrants } => {
             let names = tournament.entrants.names(entrants.iter().map(|&(entrant, _)| entrant));
             format!("confirmed the computed grade of {names}")
@@ -553,25 +558,25 @@ fn describe_stage(tournament: &TournamentState, stage: &Stage, fixtures: &[Fixtu
 }
 
 /// The most manual scores of one action whose values are in the log.
-const MOST_MARKS_LOGGED: usize = 10;
+const MOST_SCORES_LOGGED: usize = 10;
 
-fn describe_marks(tournament: &TournamentState, changes: &[(EntrantId, MarkChange)]) -> String {
-    if changes.len() > MOST_MARKS_LOGGED {
+fn describe_scores(tournament: &TournamentState, changes: &[(EntrantId, ScoreChange)]) -> String {
+    if changes.len() > MOST_SCORES_LOGGED {
         let entrants: BTreeSet<EntrantId> = changes.iter().map(|&(entrant, _)| entrant).collect();
         let names = entrants.into_iter().map(|entrant| tournament.entrants[entrant].name.as_str());
-        return format!("gave {} to {}", counted(changes.len(), "mark"), few_names(names));
+        return format!("gave {} to {}", counted(changes.len(), "manual score"), few_names(names));
     }
-    changes.iter().map(|change| describe_mark(tournament, change)).collect::<Vec<_>>().join("; ")
+    changes.iter().map(|change| describe_score(tournament, change)).collect::<Vec<_>>().join("; ")
 }
 
-fn describe_mark(tournament: &TournamentState, change: &(EntrantId, MarkChange)) -> String {
-    let (entrant, MarkChange { member, line, mark }) = change;
+fn describe_score(tournament: &TournamentState, change: &(EntrantId, ScoreChange)) -> String {
+    let (entrant, ScoreChange { member, line, manual_score }) = change;
     let who = tournament.entrants.name_of(Holder { entrant: *entrant, member: *member });
-    match mark {
-        Some(Mark { points, out_of, comment }) => {
+    match manual_score {
+        Some(ManualScore { points, out_of, comment }) => {
             format!("gave {who} {points} of {out_of} for {line}{}", because(comment))
         }
-        None => format!("removed the mark of {who} for {line}"),
+        None => format!("removed the manual score of {who} for {line}"),
     }
 }
 
@@ -645,7 +650,7 @@ impl TournamentState {
                 let old = self.entrants.set_token_hashes(new);
                 return Undo::by(move |state| drop(state.entrants.set_token_hashes(old.clone())));
             }
-            Entry::Marked { entrant, status, .. } => {
+            Entry::StatusSet { entrant, status, .. } => {
                 let absences = self.schedule.absences_of(entrant).map(|(id, _)| id).collect();
                 let old = self.entrants.set_status(entrant, status);
                 return Some(Undo::Status { entrant, old, absences });
@@ -720,9 +725,10 @@ impl TournamentState {
                 self.schedule.order_replays(replays);
             }
 
-            Entry::Imported { ref hand_ins, ref library, ref download } => {
+            Entry::Imported { ref submissions, ref library, ref download } => {
                 let (library, download) = (library.as_ref(), download.as_ref());
-                let undo = self.programs_mut().import(hand_ins, library, download, version, at_ms);
+                let undo =
+                    self.programs_mut().import(submissions, library, download, version, at_ms);
                 return Some(Undo::Import(undo, self.schedule.end()));
             }
             Entry::Uploaded { entrant, ref hash, received_ms, ref notes } => {
@@ -765,9 +771,9 @@ impl TournamentState {
                 self.staff_grades.set_total(total);
                 return Undo::by(|state| state.staff_grades.remove_last_total());
             }
-            Entry::LinesMarked { ref changes } => {
-                let undo = self.staff_grades.change_marks(changes);
-                return Undo::by(move |state| drop(state.staff_grades.change_marks(&undo)));
+            Entry::ManualScoresSet { ref changes } => {
+                let undo = self.staff_grades.change_scores(changes);
+                return Undo::by(move |state| drop(state.staff_grades.change_scores(&undo)));
             }
             Entry::Confirmed { ref entrants } => {
                 self.staff_grades.confirm(entrants, |id| self.programs.versions(id).len());

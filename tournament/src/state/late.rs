@@ -1,6 +1,8 @@
 //! How late a version is, and what that costs.
 
-use crate::{Due, EntrantId, HandIn, LatePenalty, SubmitTime, TournamentState, Version};
+use crate::{
+    Due, EntrantId, LatePenalty, ReceivedSubmission, SubmitTime, TournamentState, Version,
+};
 
 /// The class's `due`, or the end of the entrant's extension if that is later.
 pub(crate) fn due_of(tournament: &TournamentState, entrant: EntrantId) -> Option<Due> {
@@ -13,7 +15,7 @@ pub(crate) fn due_of(tournament: &TournamentState, entrant: EntrantId) -> Option
 fn days_late(tournament: &TournamentState, entrant: EntrantId, version: &Version) -> u64 {
     let by_time = due_of(tournament, entrant).zip(version.submitted());
     let days = by_time.map_or(0, |(due, time)| due.days_missed_by(time));
-    days.max(version.hand_in.is_late.into())
+    days.max(version.submission.is_late.into())
 }
 
 /// Whether a version is marked late, or was made after its author's `due`.
@@ -46,7 +48,7 @@ pub(crate) fn penalised_version(
 }
 
 /// How late the staff have made a submission that they import, worded for the end of its line in the log.
-pub(super) fn describe(tournament: &TournamentState, submission: &HandIn) -> String {
+pub(super) fn describe(tournament: &TournamentState, submission: &ReceivedSubmission) -> String {
     match (submission.is_late, submission.submitted) {
         (true, _) => ", marked late".to_owned(),
         (false, Some(time)) => format!(", as made at {time}"),

@@ -153,7 +153,7 @@ impl TournamentState {
             Entry::Overridden { entrant, member: Some(member), .. } => {
                 *member >= self.entrants[*entrant].members.len()
             }
-            Entry::LinesMarked { changes } => changes.iter().any(|(entrant, change)| {
+            Entry::ManualScoresSet { changes } => changes.iter().any(|(entrant, change)| {
                 change.member >= Some(self.entrants[*entrant].members.len())
             }),
             Entry::RubricChanged { rubric } => rubric.check(self.config.phases.len()).is_err(),

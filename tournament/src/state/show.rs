@@ -195,9 +195,9 @@ pub(crate) fn describe_show(
     step: Option<usize>,
 ) -> Option<&'static str> {
     match (show_step(tournament), step) {
-        (None, Some(_)) => Some("held back the knockout's results, until the show gets to them"),
+        (None, Some(_)) => Some("hid the knockout's results until the show reaches them"),
         (Some(1..), Some(0)) if hold(tournament) != hold_at(tournament, 0) => {
-            Some("held back the knockout's results again, and took its show back to the start")
+            Some("hid the knockout's results again, and reset the show to its start")
         }
         (Some(_), None) => Some("made all the knockout's results public"),
         _ => None,
@@ -213,11 +213,11 @@ pub(crate) fn show_entry(
     let last = scenes(tournament).len() - 1;
     require!(
         step <= Some(last),
-        "the show goes up to step {last} so far; the rest has yet to be played"
+        "the show has steps only up to {last} so far; the rest has not been played yet"
     );
     Ok(Entry::Shown { step })
 }
 
 pub fn no_knockout() -> ActionError {
-    ActionError::new("it has no knockout to show")
+    ActionError::new("the tournament has no knockout to show")
 }

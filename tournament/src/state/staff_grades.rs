@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use turnstone_protocol::names::fold;
 
 use super::Holder;
-use crate::{EntrantId, Mark, Override, Rubric};
+use crate::{EntrantId, ManualScore, Override, Rubric};
 
 /// Why a computed grade is not written into a grade book. The most pressing cause comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,8 +26,8 @@ pub enum HeldFor {
     TooFewPlayed,
     MissedClosedPhase,
     OtherRelease,
-    OutdatedMark,
-    Unmarked,
+    OutdatedScore,
+    MissingScore,
 }
 
 impl HeldFor {
@@ -36,7 +36,9 @@ impl HeldFor {
         match self {
             Self::DoubtfulOverride => "the total that the staff set may no longer apply",
             Self::WithdrawnFromTeam => "the student was withdrawn from a team that had submitted",
-            Self::ChangedTeam => "the submission stayed behind in a change of team",
+            Self::ChangedTeam => {
+                "the student changed team, and the submission stayed with the old team"
+            }
             Self::GroupDownload => "no submission was matched, and the download is by group",
             Self::UnassignedSubmission => "no submission was matched, and some are unassigned",
             Self::CannotPlay => "the submission could not be built or started",
@@ -48,11 +50,15 @@ impl HeldFor {
             Self::IgnoresPositions => {
                 "the program does not continue from the moves that are in its files, so it could not take the test positions"
             }
-            Self::TooFewPlayed => "fewer than half of the graded matches were really played",
+            Self::TooFewPlayed => "fewer than half of the graded matches were actually played",
             Self::MissedClosedPhase => "the submission came too late to qualify for a graded phase",
-            Self::OtherRelease => "the built-in opponents were not those that the class met",
-            Self::OutdatedMark => "the points of a line have changed since it was marked",
-            Self::Unmarked => "a line that the staff mark has no mark yet",
+            Self::OtherRelease => {
+                "the built-in opponents differed from those that the class played"
+            }
+            Self::OutdatedScore => {
+                "the points of a rubric line have changed since its manual score was entered"
+            }
+            Self::MissingScore => "a manual score has not been entered yet",
         }
     }
 
@@ -64,34 +70,47 @@ impl HeldFor {
                 "do nothing if they have left the class, or else set the total with `override`"
             }
             Self::ChangedTeam => {
-                "if it counts for them too, `download` it, and give it with `import --entrant`"
+                "if the submission counts for this student too, `download` it, and add it with \
+                 `import --entrant`"
             }
             Self::GroupDownload => {
-                "add a column of teams to the roster, name it in `team_column` and run again with a \
-                 new --out, or give them the group's files with `import --entrant`"
+                "add a column of teams to the roster, name it in `team_column` and run again \
+                 with a new --out, or add the group's files for this student with `import \
+                 --entrant`"
             }
-            Self::UnassignedSubmission => "if one is theirs, give it with `import --entrant`",
+            Self::UnassignedSubmission => {
+                "if one of them is this student's, add it with `import --entrant`"
+            }
             Self::CannotPlay => {
-                "read its `logs`; `rebuild` it if the host lacked a library, or give a fixed one with `import --entrant`"
+                "read its `logs`; `rebuild` it if this machine lacked a library, or add a fixed \
+                 submission with `import --entrant`"
             }
-            Self::ForfeitedAll => "read its `logs`, and give a fixed one with `import --entrant`",
+            Self::ForfeitedAll => {
+                "read its `logs`, and add a fixed submission with `import --entrant`"
+            }
             Self::IgnoresPositions => {
-                "if the handout did not ask for that, give a fixed one with `import --entrant` or set the total with `override`"
+                "if the handout did not ask for that, add a fixed submission with `import \
+                 --entrant` or set the total with `override`"
             }
-            Self::TurnstoneFile => "read it with `download`, and `disqualify` or `override`",
+            Self::TurnstoneFile => {
+                "get the files with `download`, and then use `disqualify` or `override`"
+            }
             Self::UnplayedVersion => "play it with `rematch --all`",
             Self::TooFewPlayed => "play more with `rematch` or `make-up`",
-            Self::OtherRelease => "have everyone meet the same ones with `regrade`",
-            Self::OutdatedMark => "mark it again, with `override --line` or a sheet from `marks`",
-            Self::Unmarked => {
-                "fill in the sheet from `marks` and give it back, or use `override --line`"
+            Self::OtherRelease => "run `regrade`, so that everyone plays the same opponents",
+            Self::OutdatedScore => {
+                "enter the score again, with `override --line` or `manual-scores`"
+            }
+            Self::MissingScore => {
+                "fill in the sheet that `manual-scores` prints and give it to the same command, \
+                 or use `override --line`"
             }
         }
     }
 
     /// Whether `confirm` lifts the hold. It cannot take the place of a manual score.
     pub fn can_be_confirmed(self) -> bool {
-        !matches!(self, Self::OutdatedMark | Self::Unmarked)
+        !matches!(self, Self::OutdatedScore | Self::MissingScore)
     }
 }
 
@@ -102,16 +121,16 @@ pub(crate) struct StaffGrades {
     /// One list for each `confirm`.
     confirmations: Vec<Vec<Confirmation>>,
     /// By their holders and the folded names of their lines. They outlast a line that is removed.
-    marks: Arc<BTreeMap<(Holder, String), Mark>>,
+    scores: Arc<BTreeMap<(Holder, String), ManualScore>>,
 }
 
 /// A new manual score on one line, for one `member` of a team or else for the whole entrant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MarkChange {
+pub struct ScoreChange {
     pub member: Option<usize>,
     pub line: String,
     /// `None` removes the score.
-    pub mark: Option<Mark>,
+    pub manual_score: Option<ManualScore>,
 }
 
 /// A total for a whole entrant, or for one member of a team.
@@ -141,44 +160,46 @@ impl StaffGrades {
     }
 
     /// The manual score that was given to just this holder.
-    pub(crate) fn own_mark(&self, holder: Holder, line: &str) -> Option<&Mark> {
-        self.marks.get(&(holder, fold(line)))
+    pub(crate) fn own_score(&self, holder: Holder, line: &str) -> Option<&ManualScore> {
+        self.scores.get(&(holder, fold(line)))
     }
 
     /// The manual score that counts: a member's own, or else the team's.
-    pub(crate) fn mark_for(&self, holder: Holder, line: &str) -> Option<&Mark> {
-        self.own_mark(holder, line).or_else(|| self.own_mark(Holder::whole(holder.entrant), line))
+    pub(crate) fn score_for(&self, holder: Holder, line: &str) -> Option<&ManualScore> {
+        self.own_score(holder, line).or_else(|| self.own_score(Holder::whole(holder.entrant), line))
     }
 
     /// Each manual score's holder, and the folded name of its line.
-    pub(crate) fn marked(&self) -> impl Iterator<Item = (Holder, &str)> {
-        self.marks.keys().map(|(holder, line)| (*holder, line.as_str()))
+    pub(crate) fn scored(&self) -> impl Iterator<Item = (Holder, &str)> {
+        self.scores.keys().map(|(holder, line)| (*holder, line.as_str()))
     }
 
-    pub(crate) fn count_marks(&self, line: &str) -> usize {
+    pub(crate) fn count_scores(&self, line: &str) -> usize {
         let line = fold(line);
-        self.marked().filter(|&(_, marked)| marked == line).count()
+        self.scored().filter(|&(_, scored)| scored == line).count()
     }
 
     /// Keeps each manual score and total with its student or team, after the entrants have changed.
     /// Where a member is all that is left of a team, the member's own score is the one that stays.
     pub(super) fn follow_holders(&mut self, new_holder: impl Fn(Holder) -> Option<Holder>) {
-        let marks = self.marks.iter().filter_map(|((holder, line), mark)| {
-            Some(((new_holder(*holder)?, line.clone()), mark.clone()))
+        let scores = self.scores.iter().filter_map(|((holder, line), manual_score)| {
+            Some(((new_holder(*holder)?, line.clone()), manual_score.clone()))
         });
-        self.marks = Arc::new(marks.collect());
+        self.scores = Arc::new(scores.collect());
         self.totals.retain_mut(|set| new_holder(set.holder).map(|new| set.holder = new).is_some());
     }
 
     /// Keeps the manual scores of each line that the `new` rubric renames, unless there are scores under the new name already.
     pub(super) fn follow_lines(&mut self, old: &Rubric, new: &Rubric) {
         for (old_name, new_name) in old.renames_in(new) {
-            if self.count_marks(new_name) == 0 {
-                let (marks, old_name) = (Arc::make_mut(&mut self.marks), fold(old_name));
+            if self.count_scores(new_name) == 0 {
+                let (scores, old_name) = (Arc::make_mut(&mut self.scores), fold(old_name));
                 let renamed: Vec<_> =
-                    marks.extract_if(.., |(_, line), _| *line == old_name).collect();
-                marks.extend(
-                    renamed.into_iter().map(|((holder, _), mark)| ((holder, fold(new_name)), mark)),
+                    scores.extract_if(.., |(_, line), _| *line == old_name).collect();
+                scores.extend(
+                    renamed.into_iter().map(|((holder, _), manual_score)| {
+                        ((holder, fold(new_name)), manual_score)
+                    }),
                 );
             }
         }
@@ -196,17 +217,17 @@ impl StaffGrades {
     }
 
     /// Returns the changes that take these back.
-    pub(super) fn change_marks(
+    pub(super) fn change_scores(
         &mut self,
-        changes: &[(EntrantId, MarkChange)],
-    ) -> Vec<(EntrantId, MarkChange)> {
-        let marks = Arc::make_mut(&mut self.marks);
+        changes: &[(EntrantId, ScoreChange)],
+    ) -> Vec<(EntrantId, ScoreChange)> {
+        let scores = Arc::make_mut(&mut self.scores);
         let mut undo = changes.to_vec();
-        for (entrant, MarkChange { member, line, mark }) in &mut undo {
+        for (entrant, ScoreChange { member, line, manual_score }) in &mut undo {
             let key = (Holder { entrant: *entrant, member: *member }, fold(line));
-            *mark = match mark.take() {
-                Some(new) => marks.insert(key, new),
-                None => marks.remove(&key),
+            *manual_score = match manual_score.take() {
+                Some(new) => scores.insert(key, new),
+                None => scores.remove(&key),
             };
         }
         undo.reverse();

@@ -50,7 +50,7 @@ impl Move {
                 format!("moved {who}{left}, to play alone{reason}")
             }
             Status::Active => format!("moved {who}{left} into the team {}{reason}", to.name),
-            _ => format!("withdrew {who} alone, and the team {} continues{reason}", from.name),
+            _ => format!("withdrew only {who}, and the team {} continues{reason}", from.name),
         }
     }
 }

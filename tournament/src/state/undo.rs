@@ -11,7 +11,7 @@ use crate::programs::ImportUndo;
 use crate::{EntrantId, FixtureId, Status, TournamentConfig};
 
 pub(crate) const CANNOT_UNDO_START: &str =
-    "the last action was the start, and matches have begun since; `pause` stops it";
+    "the last action was the start, and matches have begun since; `pause` stops the tournament";
 
 /// An action that has not been taken back.
 #[derive(Clone, Debug)]
@@ -75,7 +75,7 @@ impl Undo {
 impl TournamentState {
     /// The last action, unless what has happened since depends on it.
     pub(crate) fn check_undo(&self) -> Result<&Undo, ActionError> {
-        let Some(last) = self.history.last() else { refuse!("there is no action to take back") };
+        let Some(last) = self.history.last() else { refuse!("there is no action to undo") };
         let has_ladder_begun = self.config.ladder().is_some() && self.has_begun();
         let stages = self.schedule.stages();
         match &last.undo {
@@ -83,7 +83,7 @@ impl TournamentState {
                 if has_ladder_begun || self.programs.upload_count() > last.upload_count =>
             {
                 refuse!(
-                    "students have uploaded, or the ladder has begun, so this cannot be taken back: {}",
+                    "students have uploaded, or the ladder has begun, so this cannot be undone: {}",
                     last.words
                 )
             }
@@ -116,11 +116,12 @@ impl TournamentState {
                     !stages.is_empty() && import.has_other_library_than(&self.programs);
                 require!(
                     !import.newcomers().any(is_scheduled) && !is_library_used,
-                    "the last action was an import, whose submissions have been scheduled since; `import` others"
+                    "the last action was an import, and its submissions have been scheduled \
+                     since; use `import` to replace them"
                 );
             }
             Undo::UntilScheduled(_) if !stages.is_empty() => refuse!(
-                "matches have been scheduled since, so this cannot be taken back: {}",
+                "matches have been scheduled since, so this cannot be undone: {}",
                 last.words
             ),
             Undo::Entered(first) => {
@@ -137,7 +138,8 @@ impl TournamentState {
                 {
                     let name = &self.entrants[added].name;
                     refuse!(
-                        "the last action entered {name}, who has since uploaded, allowed matches on demand or been scheduled; `withdraw` takes it out"
+                        "the last action added {name}, who has since uploaded, allowed matches \
+                         on demand or been scheduled; use `withdraw` instead"
                     );
                 }
             }

@@ -38,7 +38,8 @@ impl TournamentState {
         let is_same = self.config.upload_terms().is_some_and(|terms| terms.until == until);
         require!(
             is_same || !self.has_grading_begun(),
-            "uploads have closed and play has continued, so `uploads_until` cannot change; `extend` lets one student in, and `edit --reopen` the whole class"
+            "uploads have closed and the tournament has continued, so `uploads_until` cannot \
+             change; use `extend` for one student, or `edit --reopen` for the whole class"
         );
         Ok(())
     }
@@ -70,7 +71,8 @@ impl TournamentState {
     ) -> Result<(), ActionError> {
         require!(
             !until.has_passed(now_ms) || self.programs.authors().any(|id| self.is_student(id)),
-            "`uploads_until` is {until}, which has passed, and nobody has submitted; correct it, and `edit`"
+            "`uploads_until` is {until}, which has passed, and nobody has submitted; correct it, \
+             and run `edit`"
         );
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Edits after the start: of what has not begun, of a rubric that has manual scores, and with uploads reopened.
 
-use crate::marks::{REPORT, mark};
+use crate::manual_scores::{REPORT, manual_score};
 use crate::simulation::*;
 
 const LADDER: &str = "[[phase]]; format = 'ladder'; game = 'tsuro'";
@@ -142,27 +142,30 @@ fn with_lines(lines: &str) -> String {
     format!("{GAUNTLET}; games = 2; {lines}")
 }
 
-fn marked() -> Simulation {
+fn scored() -> Simulation {
     let mut class = Simulation::new(1, &with_lines(&format!("{SLOPE}; {REPORT}"))).start();
     class.play_gauntlets(|_, _| true);
-    class.does(mark("e00", 17.0));
+    class.does(manual_score("e00", 17.0));
     class
 }
 
 #[test]
-fn marks_follow_a_renamed_line_and_outlast_a_removed_one() {
-    let mut class = marked();
+fn scores_follow_a_renamed_line_and_outlast_a_removed_one() {
+    let mut class = scored();
     let essay = REPORT.replace("Report", "Essay");
     assert_has(
         class.refusal(edit(&with_lines(&format!("{essay}; {SLOPE}"))), 0),
-        "\"Report\" has 1 mark",
+        "\"Report\" has 1 score",
     );
     assert_has(
         class.does(edit(&with_lines(&format!("{SLOPE}; {essay}")))).notes.join("\n"),
-        "keeps the 1 mark",
+        "keeps the 1 score",
     );
     assert_eq!(class.totals(), [Some(117.0)]);
-    assert_has(class.does(edit(&with_lines(SLOPE))).notes.join("\n"), "is removed with its 1 mark");
+    assert_has(
+        class.does(edit(&with_lines(SLOPE))).notes.join("\n"),
+        "is removed with its 1 score",
+    );
     assert_eq!(class.totals(), [Some(100.0)]);
     class.does(edit(&with_lines(&format!("{essay}; {SLOPE}"))));
     assert_eq!(class.totals(), [Some(117.0)]);
@@ -173,27 +176,27 @@ fn marks_follow_a_renamed_line_and_outlast_a_removed_one() {
 }
 
 #[test]
-fn a_mark_out_of_other_points_holds_its_student_until_it_is_given_again() {
+fn a_score_out_of_other_points_holds_its_student_until_it_is_given_again() {
     for points in ["10", "40"] {
-        let mut class = marked();
+        let mut class = scored();
         class.does(edit(&with_lines(&format!("{SLOPE}; {}", REPORT.replace("20", points)))));
         assert_has(&class.grades().entrants[0].students[0].reason, "Report has 17 of 20");
         assert_has(
             class.refusal(json!({"action": "confirm", "all": true}), 0),
             "cannot take the place",
         );
-        class.does(mark("e00", 9.0));
+        class.does(manual_score("e00", 9.0));
         assert_eq!(class.totals(), [Some(109.0)]);
     }
 }
 
 #[test]
-fn marks_from_before_the_start_stay_with_their_students_when_the_roster_is_read_again() {
+fn scores_from_before_the_start_stay_with_their_students_when_the_roster_is_read_again() {
     let text = with_lines(REPORT);
     let mut class = Simulation::new(2, &text);
-    class.does(mark("e01", 17.0));
+    class.does(manual_score("e01", 17.0));
     let with_roster = |csv| json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": people_of(csv)});
-    assert_has(class.refusal(with_roster("name\ne00\n"), 0), "e01 has been marked");
+    assert_has(class.refusal(with_roster("name\ne00\n"), 0), "e01 has been scored");
     class.does(with_roster("name\ne01\nnew\n"));
     assert_eq!(class.totals(), [Some(17.0), None]);
     class.undo();

@@ -74,8 +74,8 @@ fn a_confirmation_is_logged_can_be_undone_and_lapses_with_a_new_submission() {
 fn nobody_is_missing_while_a_submission_is_unassigned() {
     let mut class = hosted_gauntlet(3, "");
     // It is the same as a classmate's, as two untouched starters are.
-    let stray = json!({"source": "stranger.py", "hand_in": files("v0"), "fingerprint": ""});
-    let download = json!({"name": "all.zip", "lateness": "marks", "unassigned": [stray]});
+    let stray = json!({"source": "stranger.py", "submission": files("v0"), "fingerprint": ""});
+    let download = json!({"name": "all.zip", "lateness": "flags", "unassigned": [stray]});
     class.import_download(json!([["e00", files("v0")]]), download.clone());
     class.build("v0", true);
     let mut class = class.start();
@@ -83,7 +83,7 @@ fn nobody_is_missing_while_a_submission_is_unassigned() {
     assert_eq!(class.held_for()[1..], [Some(HeldFor::UnassignedSubmission); 2]);
     assert!(!class.tournament.programs.submission(EntrantId(1), "").detail.contains("nothing"));
 
-    class.import_download(json!([]), json!({"name": "late.zip", "lateness": "marks"}));
+    class.import_download(json!([]), json!({"name": "late.zip", "lateness": "flags"}));
     assert_eq!(class.statuses()[2], GradeStatus::Held);
     class.does(json!({"action": "import", "hand_ins": [["e01", files("v0")]]}));
     class.import_download(json!([["e00", files("v0")]]), download);
@@ -94,7 +94,7 @@ fn nobody_is_missing_while_a_submission_is_unassigned() {
 #[test]
 fn a_partner_in_a_download_by_group_is_held() {
     let mut class = hosted_gauntlet(2, "");
-    let download = json!({"name": "all.zip", "lateness": "marks", "is_by_group": true});
+    let download = json!({"name": "all.zip", "lateness": "flags", "is_by_group": true});
     class.import_download(json!([["e00", files("v0")]]), download);
     let grades = class.grades();
     assert!(grades.entrants[1].students[0].reason.contains("`team_column`"));
@@ -155,8 +155,8 @@ fn a_new_downloads_marks_replace_the_old_ones_and_displace_no_appeal() {
     let mut class = hosted_gauntlet(2, "late_percent = 10; ");
     let import = |class: &mut Simulation, is_late: bool| {
         let marked = |hash| json!({"content": {"files": hash}, "is_late": is_late});
-        let hand_ins = json!([["e00", marked("v0")], ["e01", marked("v1")]]);
-        class.import_download(hand_ins, json!({"name": "all.zip", "lateness": "marks"}));
+        let submissions = json!([["e00", marked("v0")], ["e01", marked("v1")]]);
+        class.import_download(submissions, json!({"name": "all.zip", "lateness": "flags"}));
     };
     import(&mut class, true);
     class.build("v0", true);
@@ -187,13 +187,13 @@ fn due_makes_a_submission_late_by_its_time_in_the_courses_own_zone() {
         ("local", 12 * HOUR_MS),
         ("local", 13 * HOUR_MS),
     ];
-    let mut hand_ins = Vec::new();
+    let mut submissions = Vec::new();
     for (entrant, (kind, ms)) in times.into_iter().enumerate() {
-        hand_ins.push(
+        submissions.push(
             json!([format!("e0{entrant}"), {"content": {"files": "v"}, "submitted": {kind: ms}}]),
         );
     }
-    class.import_download(json!(hand_ins), json!({"name": "all.zip", "lateness": "times"}));
+    class.import_download(json!(submissions), json!({"name": "all.zip", "lateness": "times"}));
     class.build("v", true);
     let mut class = class.start();
     class.play_gauntlets(|_, _| true);

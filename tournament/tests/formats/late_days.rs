@@ -82,7 +82,7 @@ fn a_download_needs_times_and_takes_an_extension() {
         Simulation::new(1, &format!("{PER_DAY}[hosted]; {GAUNTLET}; games = 2; {SLOPE}"));
     let marked = json!([["e00", {"content": {"files": "v"}, "is_late": true}]]);
     let by_marks =
-        json!({"action": "import", "hand_ins": [], "download": {"name": "a", "lateness": "marks"}});
+        json!({"action": "import", "hand_ins": [], "download": {"name": "a", "lateness": "flags"}});
     assert_has(class.refusal(by_marks, 0), "only marks who was late");
     assert_has(class.refusal(json!({"action": "import", "hand_ins": marked}), 0), "--submitted");
 

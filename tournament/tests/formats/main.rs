@@ -11,7 +11,7 @@ mod hosted;
 mod ladder;
 mod late_days;
 mod late_versions;
-mod marks;
+mod manual_scores;
 mod on_demand;
 mod phases;
 mod positions;

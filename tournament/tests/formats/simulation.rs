@@ -233,8 +233,8 @@ impl Simulation {
         self.grades().students().map(|(_, student)| student.status).collect()
     }
 
-    pub(crate) fn import_download(&mut self, hand_ins: Value, download: Value) {
-        self.does(json!({"action": "import", "hand_ins": hand_ins, "download": download}));
+    pub(crate) fn import_download(&mut self, submissions: Value, download: Value) {
+        self.does(json!({"action": "import", "hand_ins": submissions, "download": download}));
     }
 
     /// A started tournament in which the first `ready` entrants have a program.

@@ -1,6 +1,6 @@
 //! Students who join a team, leave one, or drop the class alone.
 
-use crate::marks::{REPORT, mark};
+use crate::manual_scores::{REPORT, manual_score};
 use crate::simulation::*;
 
 const ROSTER: &str = "name,ID,team\nAda,1,Red\nBob,2,Red\nCyd,3,Blue\nDee,4,Blue\nEve,5,\nFay,6,\n";
@@ -16,7 +16,7 @@ fn graded() -> Simulation {
     let mut class = Simulation::of_roster(ROSTER, &file()).start();
     for (entrant, name) in ["Red", "Blue", "Eve", "Fay"].into_iter().enumerate() {
         class.upload_ready(entrant, &format!("v{entrant}"), 0);
-        class.does(mark(name, 10.0));
+        class.does(manual_score(name, 10.0));
     }
     class.pass_time(DEADLINE_MS + 1);
     class.play_gauntlets(|entrant, _| entrant % 2 == 0);
@@ -72,7 +72,7 @@ fn one_who_changes_team_gets_its_grade_and_loses_the_old_token() {
 #[test]
 fn one_who_leaves_is_held_and_not_given_a_zero() {
     let mut class = graded();
-    class.does(mark("Ada", 20.0));
+    class.does(manual_score("Ada", 20.0));
     let tokens = class.does(leave("Ada")).tokens;
     assert_eq!(holder_of(&class, &tokens[1].token), Some("Ada".into()));
     assert_ne!(tokens[1].alias, "Ada");
@@ -106,9 +106,9 @@ fn one_member_drops_the_class_and_the_team_continues() {
 }
 
 #[test]
-fn a_lone_student_takes_marks_along_and_gets_the_old_results_back_on_leaving() {
+fn a_lone_student_takes_scores_along_and_gets_the_old_results_back_on_leaving() {
     let mut class = graded();
-    class.does(mark("Fay", 5.0));
+    class.does(manual_score("Fay", 5.0));
     assert!(class.does(join("Fay", "Eve")).tokens.is_empty());
     assert_eq!(
         (&sheet(&class)["Fay"], &sheet(&class)["Eve"]),
@@ -120,7 +120,7 @@ fn a_lone_student_takes_marks_along_and_gets_the_old_results_back_on_leaving() {
     // The same download again gives Eve's team nothing of Fay's.
     class.import_download(
         json!([["Fay", {"content": {"files": "v3"}}]]),
-        json!({"name": "a", "lateness": "marks"}),
+        json!({"name": "a", "lateness": "flags"}),
     );
     assert_eq!(class.report(2).versions.len(), 1);
     assert_eq!(class.does(leave("Fay")).tokens.len(), 2);
@@ -180,7 +180,7 @@ fn wrong_moves_are_named() {
 #[test]
 fn a_purge_keeps_the_grades_of_those_who_moved_and_none_of_their_names() {
     let mut class = graded();
-    class.does(mark("Cyd", 1.0));
+    class.does(manual_score("Cyd", 1.0));
     class.does(join("Cyd", "Red"));
     class.does(join("Fay", "Eve"));
     class.does(json!({"action": "team", "name": "Bob", "new": "Green"}));

@@ -45,8 +45,8 @@ fn random_action(class: &Simulation, rng: &mut StdRng) -> Value {
     let files =
         json!({"content": {"files": format!("v{}", number % 3)}, "is_late": rng.random::<bool>()});
     let unassigned =
-        json!({"source": "stray", "hand_in": {"content": {"files": "v9"}}, "fingerprint": ""});
-    let download = json!({"name": "all.zip", "lateness": "marks", "unassigned": [unassigned]});
+        json!({"source": "stray", "submission": {"content": {"files": "v9"}}, "fingerprint": ""});
+    let download = json!({"name": "all.zip", "lateness": "flags", "unassigned": [unassigned]});
     let config = parse_config(&file(tournament.config.is_hosted(), 100 + number)).unwrap();
     let people: Vec<_> = students.iter().map(|name| json!({"name": name})).collect();
     let actions = [

@@ -281,7 +281,7 @@ fn an_upload_that_forfeits_its_trial_plays_only_for_a_student_with_nothing_bette
 fn a_download_that_forfeits_its_trial_is_graded_on_its_play() {
     let mut class = class("");
     class.upload_ready(0, "sound", 0);
-    let download = json!({"name": "hw.zip", "lateness": "marks"});
+    let download = json!({"name": "hw.zip", "lateness": "flags"});
     class.import_download(json!([["e00", {"content": {"files": "crashes"}}]]), download);
     build_crashing(&mut class, "crashes");
     assert_eq!(class.report(0).in_play, Some(2));

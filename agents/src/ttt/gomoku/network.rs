@@ -55,7 +55,9 @@ impl Network {
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, &'static str> {
-        Weights::from_bytes(bytes).map(Self::new).ok_or("it does not hold weights for `threat`")
+        Weights::from_bytes(bytes)
+            .map(Self::new)
+            .ok_or("the file does not contain weights for `threat`")
     }
 
     pub fn new(weights: Weights) -> Self {

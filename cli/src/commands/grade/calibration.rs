@@ -37,7 +37,7 @@ enum Candidate {
 impl std::fmt::Display for Candidate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Starter => f.write_str("the untouched Python starter"),
+            Self::Starter => f.write_str("the unchanged Python starter"),
             Self::BuiltIn(name) => write!(f, "the built-in {name}"),
             Self::Reference(name, _) => write!(f, "the reference {name}"),
         }
@@ -67,7 +67,8 @@ impl Calibration {
         let end = Instant::now() + Duration::from_secs(seconds);
         let mut candidates = self.candidates().into_iter();
         print(format_args!(
-            "what the lines that need no class would give, from about {seconds} s of play:"
+            "estimated points for the rubric lines that do not depend on classmates, from about \
+             {seconds} s of play:"
         ))?;
         let (sender, results) = mpsc::channel();
         let all = candidates.as_slice().to_vec();
@@ -195,11 +196,11 @@ pub(crate) fn calibration_notes(assignment: &Assignment) -> Vec<String> {
     if assignment.config.gauntlets_alone().rubric().lines.is_empty() {
         return Vec::new();
     }
-    let advice =
-        "for closer figures, give `turnstone grade --rubric FILE --calibrate SECONDS` more time";
+    let advice = "for a more accurate estimate, run `turnstone grade --rubric FILE --calibrate SECONDS` \
+         with more time";
     match calibrate_in_child(assignment) {
         Ok(text) => text.lines().chain([advice]).map(str::to_owned).collect(),
-        Err(why) => vec![format!("what the starter would earn is not known: {why:#}")],
+        Err(why) => vec![format!("cannot estimate the starter's grade: {why:#}")],
     }
 }
 

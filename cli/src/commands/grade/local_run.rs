@@ -95,7 +95,7 @@ impl<'a> LocalRun<'a> {
     pub(super) fn logs(&self) -> EntrantLogs {
         let submission = self.tournament.programs.submission(STUDENT, ENTRANT);
         let newest = self.tournament.programs.versions(STUDENT).last();
-        let notes = newest.map(|version| version.hand_in.notes.clone()).unwrap_or_default();
+        let notes = newest.map(|version| version.submission.notes.clone()).unwrap_or_default();
         EntrantLogs { submission, build_log: notes + &self.build_log, faults: self.faults.clone() }
     }
 
@@ -272,7 +272,9 @@ impl Workers<'_> {
             Ok(results)
         });
         let by_thread: Result<Vec<Vec<T>>, HostFault> = by_thread.into_iter().collect();
-        let by_thread = by_thread.context("no grade, through no fault of the program's")?;
+        let by_thread = by_thread.context(
+            "no grade, because of a problem on this machine that is not the program's fault",
+        )?;
         Ok(by_thread.into_iter().flatten().collect())
     }
 }

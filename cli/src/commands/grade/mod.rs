@@ -29,25 +29,29 @@ pub(crate) struct Args {
     /// The submission: a folder, an archive or one file
     #[arg(value_name = "DIR", required_unless_present = "calibrate")]
     submission: Option<PathBuf>,
-    /// A tournament's TOML file. Only its gauntlets and test positions are played, on deals of their own
+    /// The tournament file that has the rubric. Only its gauntlets and test positions are played,
+    /// on new random deals
     #[arg(long, value_name = "FILE")]
     rubric: PathBuf,
-    /// Print the grade as this system's results.json
+    /// Print the grade as the results.json file of this system
     #[arg(long = "for", value_name = "SYSTEM", value_parser = ["gradescope"])]
     system: Option<String>,
     /// Gradescope's submission_metadata.json, which says how late the submission is
     #[arg(long, value_name = "FILE", requires = "system")]
     metadata: Option<PathBuf>,
-    /// Also write a page of feedback, with replays of losses, to this file
+    /// Also write an HTML page of feedback, with replays of losses, to this file
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// In place of DIR, say what the untouched starter, each built-in agent and each reference would earn, from about this long of play
+    /// Instead of grading DIR, play for about this many seconds, and estimate the grade of the
+    /// unchanged starter, each built-in agent and each reference solution
     #[arg(long, value_name = "SECONDS", conflicts_with_all = ["submission", "system", "html"], value_parser = value_parser!(u64).range(1..=86_400))]
     calibrate: Option<u64>,
-    /// Matches at once [default: one fewer than the cores, and at least one]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
-    workers: Option<u16>,
-    /// Use no sandbox. Unless you are root, the program then runs as you, with all your files in its reach
+    /// How many matches to play at once. `auto` is one fewer than the number of cores, and at least
+    /// one
+    #[arg(long, value_name = "N", default_value = workers::AUTO, value_parser = workers::parse_nonzero_count)]
+    workers: usize,
+    /// Run the program without a sandbox. Unless you are root, it then runs as you, and can read
+    /// and change all your files
     #[arg(long)]
     no_sandbox: bool,
 }
@@ -56,7 +60,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let rubric = InputFile::from(&args.rubric);
     let Gauntlets { mut config, lines_left_out, warnings } = read_gauntlets(&rubric, catalog)?;
     note_all(&warnings);
-    let count = args.workers.map_or_else(workers::usual_count, usize::from);
+    let count = args.workers;
     let Some(submission) = &args.submission else {
         let has_sandbox = has_sandbox(args);
         let calibration = Calibration {
@@ -172,8 +176,11 @@ fn read_metadata(args: &Args, rubric: &Rubric) -> Result<Option<Metadata>> {
 /// Names the lines of the rubric that one program's matches cannot settle.
 pub(super) fn notes_on_left_out(lines: &[GradeLine]) -> Vec<String> {
     let note = |line: &GradeLine| {
-        let why = if line.is_manual() { "the staff mark" } else { "only a whole class can settle" };
-        format!("this leaves out {:?}, worth {} points, which {why}", line.name, line.points)
+        let why = match line.is_manual() {
+            true => "the staff score by hand",
+            false => "depends on the whole class's results",
+        };
+        format!("this grade leaves out {:?}, worth {} points, which {why}", line.name, line.points)
     };
     lines.iter().map(note).collect()
 }

@@ -25,7 +25,8 @@ pub(super) fn write_autograder(
 ) -> Result<()> {
     if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
         bail!(
-            "an autograder carries this program to Gradescope, so it must be made on Linux for x86-64; docs/instructors/reference/grading.md says how with Docker"
+            "an autograder includes a copy of this program, so it must be made on Linux for \
+             x86-64; docs/instructors/reference/grading.md says how to do that with Docker"
         );
     }
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
@@ -54,7 +55,10 @@ pub(super) fn write_autograder(
                 .components()
                 .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
             {
-                bail!("{path} must be in the folder of {}, to go with it", rubric.display());
+                bail!(
+                    "{path} must be in the same folder as {}, so that the autograder can include it",
+                    rubric.display()
+                );
             }
             if data_files.iter().any(|file| file == path) {
                 let text = text_file::decode(&fs::read(rubric.with_file_name(path))?);
@@ -71,7 +75,7 @@ pub(super) fn write_autograder(
                 continue;
             }
             let files = read_submission(&rubric.with_file_name(path))
-                .with_context(|| format!("cannot take {path}"))?;
+                .with_context(|| format!("cannot read {path}"))?;
             staff_files.push((path.to_owned(), files));
         }
     }

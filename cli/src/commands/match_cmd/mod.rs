@@ -30,7 +30,8 @@ pub(crate) struct Args {
     agents: Vec<String>,
     #[arg(long)]
     game: Option<String>,
-    /// Play under an assignment's game, clocks and limits. Its page has the address. Other flags override them
+    /// Use an assignment's game, clocks and limits. Copy the URL from the assignment's page. Other
+    /// flags override these settings
     #[arg(long, value_name = "URL", conflicts_with = "game")]
     terms: Option<String>,
     #[command(flatten)]
@@ -38,66 +39,71 @@ pub(crate) struct Args {
     /// What `--terms` has fetched.
     #[arg(skip)]
     assignment: Option<MatchTerms>,
-    /// The board's side
-    #[arg(long, value_name = "N")]
-    size: Option<usize>,
-    /// Tic-tac-toe: how many in a row win
-    #[arg(long)]
-    k: Option<usize>,
     #[command(flatten)]
     params: ParamFlags,
-    /// Tic-tac-toe: start each pair of games from N random moves near the centre
+    /// In tic-tac-toe, start each pair of games from N random moves near the centre [default: 0]
     #[arg(long, value_name = "N")]
     opening: Option<usize>,
-    /// Tic-tac-toe: start each pair of games from the next line of this file, such as x8h o7g x9i
+    /// In tic-tac-toe, start each pair of games from the next line of this file, such as x8h o7g
+    /// x9i
     #[arg(long, value_name = "FILE", conflicts_with = "opening")]
     openings: Option<PathBuf>,
-    /// How many games [default: 100, rounded up to a multiple of the agents; with --openings, two for each]
+    /// How many games to play [default: 100, rounded up to a multiple of the number of agents; with
+    /// --openings, two for each opening]
     #[arg(long, value_name = "N")]
     games: Option<NonZeroUsize>,
-    /// Play until a sequential test says which of two agents is stronger, or that they are even;
-    /// --games is then the most to play
+    /// Play until a statistical test shows which of two agents is stronger, or that they are even.
+    /// --games is then the maximum number of games
     #[arg(long)]
     until_decided: bool,
-    /// Have every pair of the agents play --games duels, on the same deals
+    /// Let every pair of the agents play --games two-player games, on the same deals
     #[arg(long, conflicts_with = "until_decided")]
     round_robin: bool,
-    /// Agents are even if each truly scores within this many points of 50% [default: 5]
+    /// With --until-decided, two agents count as even if each one's true score is within this many
+    /// percentage points of 50% [default: 5]
     #[arg(long, value_name = "POINTS", requires = "until_decided")]
     margin: Option<f64>,
-    /// The time for each move, or one for each agent, such as 20,200 [default: 3000; with --clock-ms, no limit]
+    /// The time for each move, in milliseconds. Give one time for all agents, or one for each, such
+    /// as 20,200. Each agent is told its own time, and forfeits only after the longest [default:
+    /// 3000; no limit with --clock-ms]
     #[arg(long, value_name = "MS", value_delimiter = ',', value_parser = value_parser!(u64).range(1..))]
     turn_ms: Vec<u64>,
-    /// Each agent's time for a whole game
+    /// Each agent's time for the whole game, in milliseconds [default: no such clock]
     #[arg(long, value_name = "MS")]
     clock_ms: Option<u64>,
-    /// Added to that clock after each move [default: 0]
+    /// The time that is added to --clock-ms after each move [default: 0]
     #[arg(long, value_name = "MS", requires = "clock_ms")]
     increment_ms: Option<u64>,
-    /// The time to get ready [default: 5000]
+    /// The time that each agent has to get ready, in milliseconds [default: 5000]
     #[arg(long, value_name = "MS")]
     init_ms: Option<u64>,
-    /// Allowed on top of each limit [default: 250, or with a sandbox 20]
+    /// The grace period: extra milliseconds that are allowed after each time limit [default: 250,
+    /// or 20 with a sandbox]
     #[arg(long, value_name = "MS")]
     grace_ms: Option<u64>,
-    /// Give built-in agents this many positions for each move and no clock, so that their games repeat exactly. Programs keep their clocks
+    /// Let built-in agents search this many positions for each move, with no time limit, so that
+    /// their games repeat exactly. Programs keep their time limits
     #[arg(long, value_name = "N")]
     nodes: Option<u64>,
-    /// Makes the deals repeat [default: random, and printed]
+    /// The random seed. The same seed gives the same deals and seats [default: a random seed, which
+    /// is printed]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
-    /// How many games run at once [default: one for each core]
+    /// How many games to play at once. With more games than cores, the agents get less time to
+    /// think [default: one for each core]
     #[arg(long, value_name = "J", value_parser = value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     #[command(flatten)]
     sandbox: SandboxFlags,
     #[command(flatten)]
     environments: EnvironmentFlags,
-    /// Save each game in this folder, for `turnstone replay`. If the name ends in .jsonl, add a
-    /// line for each move to that file, with its view and the outcome
+    /// Save each game in this folder for `turnstone replay`, with what the programs wrote on
+    /// standard error. If the name ends in .jsonl, append one line for each move to that file
+    /// instead, with the player's view and the outcome
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
-    /// Show all that the programs print, as they play
+    /// Show everything that the programs print while they play. Without this flag, you see only the
+    /// last lines before each program's first forfeit
     #[arg(long, short)]
     verbose: bool,
     /// Print the result as JSON
@@ -129,8 +135,7 @@ impl Args {
 
     fn table(&self, game: &str, catalog: &Catalog) -> Table {
         let mut table = Table::new(game);
-        table.size = self.size;
-        table.params.extend([("k", self.k)]);
+        self.params.set_in(&mut table);
         table.opening = self.opening;
         table.init_ms = self.init_ms;
         table.grace_ms = self.grace_ms;
@@ -160,7 +165,9 @@ impl Args {
         let has_opening = self.table("ttt", catalog).opening > Some(0) || self.openings.is_some();
         if has_opening && self.agents.iter().any(|name| name.starts_with("files:")) {
             return Err(Error::Setup(
-                "the move files cannot tell of a random --opening, or of --openings".to_owned(),
+                "a files: program cannot play with --opening or --openings, because the move \
+                 files cannot describe an opening"
+                    .to_owned(),
             ));
         }
         let mut table =
@@ -202,7 +209,7 @@ fn common_game<'a>(agents: &[Player]) -> Result<&'a str, Error> {
     match games[..] {
         [only] => Ok(only),
         [] => Err(Error::Setup("there is no game that all these agents play".to_owned())),
-        _ => Err(Error::Setup(format!("add --game, and one of {}", games.join(", ")))),
+        _ => Err(Error::Setup(format!("choose a game with --game: one of {}", games.join(", ")))),
     }
 }
 
@@ -247,7 +254,7 @@ pub(crate) fn run(mut args: Args, mut catalog: Catalog) -> Result<()> {
     let seats = all[0].agents.len();
     if all[0].planned_games() % seats != 0 && !whole.deals_each_game {
         note(&format!(
-            "warning: {} is no multiple of {seats}, so the seats do not come out even",
+            "warning: {} is not a multiple of {seats}, so the agents do not get each seat equally often",
             whole.games
         ));
     }
@@ -283,10 +290,12 @@ pub(crate) fn run(mut args: Args, mut catalog: Catalog) -> Result<()> {
 
 #[derive(clap::Args)]
 struct EnvironmentFlags {
-    /// The working folder of agent N, from 1, such as 2:../old; with no N, of every program
+    /// The working folder of agent N, counting from 1, such as 2:../old. Without N, it applies to
+    /// every program [default: the current folder]
     #[arg(long, value_name = "[N:]DIR")]
     dir: Vec<String>,
-    /// A variable for agent N, such as 1:DEPTH=3; with no N, for every program
+    /// An environment variable for agent N, counting from 1, such as 1:DEPTH=3. Without N, it
+    /// applies to every program
     #[arg(long, value_name = "[N:]KEY=VALUE")]
     env: Vec<String>,
 }

@@ -109,7 +109,7 @@ pub(super) fn play(
     }
     match recorder {
         Some(Recorder::MoveLines(MoveLines { repeats: repeats @ 1.., .. })) => {
-            note(&format!("left out {} that the file has already", counted(repeats, "game")));
+            note(&format!("skipped {} that the file already has", counted(repeats, "game")));
         }
         Some(Recorder::Folder(_, Some(loss))) if all.len() == 1 => {
             let name = all[0].agents[0].name();

@@ -29,36 +29,37 @@ const IN_FILES: &str = "in the move files:";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// ttt, ttt-simultaneous, a stock game such as connect, or a rules file such as rules.py
+    /// The game: ttt, ttt-simultaneous, a stock game such as connect, or a rules file such as
+    /// rules.py
     #[arg(long, default_value = Ttt::NAME)]
     game: String,
     #[command(flatten)]
     params: ParamFlags,
-    /// The board's side [default: that of --board, or 3]
-    #[arg(long, value_name = "N")]
-    size: Option<usize>,
-    /// How many in a row win [default: the size, or 5 if that is less]
-    #[arg(long)]
-    k: Option<usize>,
-    /// The position, as rows of x, o and . joined by /, such as x../.o./... [default: empty]
+    /// The position, as rows of x, o and . joined by /, such as x../.o./... The number of rows sets
+    /// the size [default: an empty board]
     #[arg(long, value_name = "ROWS")]
     board: Option<Board>,
-    /// The position, as its moves in the notation of the move files, such as "x1a o2b". In a Python game, a JSON list of the moves and of chance's outcomes
+    /// The position, as the moves that lead to it, such as "x1a o2b". In a Python game, give a JSON
+    /// list of the moves and chance outcomes
     #[arg(long, value_name = "MOVES", conflicts_with = "board")]
     moves: Option<String>,
-    /// The position, as this folder's xmoves.txt and omoves.txt have it
+    /// Read the position from xmoves.txt and omoves.txt in this folder
     #[arg(long, value_name = "DIR", conflicts_with_all = ["board", "moves"])]
     dir: Option<PathBuf>,
-    /// Switch cut-offs off, to count what they save, such as pairing=off,table=off
+    /// Turn off some of the solver's cut-offs, to measure how much work they save, such as
+    /// pairing=off,table=off [default: all are on]
     #[arg(long, value_name = "SETTINGS")]
     cut_offs: Option<String>,
-    /// The side to solve for [default: x if both have as many marks, and o if x has one more]
+    /// The side to move [default: x if both sides have the same number of marks, and o if x has one
+    /// more]
     #[arg(long, value_name = "MARK", value_parser = ["x", "o"])]
     to_move: Option<String>,
-    /// Answer `unknown` after this long [default: no limit, or 5000 in a Python game]
+    /// Stop and answer `unknown` after this many milliseconds [default: no limit; a Python game
+    /// fails after 5000]
     #[arg(long, value_name = "MS")]
     time_ms: Option<u64>,
-    /// Run a game's rules file with no sandbox, as you, with all your files in its reach
+    /// Run the game's rules file without a sandbox. It then runs as you, and can read and change
+    /// all your files
     #[arg(long)]
     no_sandbox: bool,
     /// Print the result as JSON
@@ -97,10 +98,9 @@ fn moves_in(folder: &Path) -> Result<Vec<(Mark, Move)>> {
 }
 
 impl Args {
-    /// The game's complete parameters. `size` is that of the board, if that is known.
+    /// The game's complete parameters. `size` is the size of `--board`, if that was given.
     fn params(&self, game: &str, size: Option<usize>, games: &Games) -> Result<ParamMap, Error> {
         let mut table = Table { size, ..Table::new(game) };
-        table.params.extend([("k", self.k)]);
         self.params.apply(&mut table, games)?;
         Ok(table.terms(games, Limits::default()).map_err(wrong_usage)?.params)
     }
@@ -114,10 +114,12 @@ impl Args {
 
     fn puzzle(&self, moves: &[(Mark, Move)]) -> Result<Puzzle, Error> {
         let drawn = self.board.as_ref().map(Board::size);
-        if let Some((size, drawn)) = self.size.zip(drawn).filter(|(size, drawn)| size != drawn) {
+        if let Some((size, drawn)) =
+            self.params.size.zip(drawn).filter(|(size, drawn)| size != drawn)
+        {
             return Err(Error::Setup(format!("--size is {size}, but --board has {drawn} rows")));
         }
-        let params = self.params(&self.game, self.size.or(drawn), &Games::built_in())?;
+        let params = self.params(&self.game, drawn, &Games::built_in())?;
         let size = params.get("size").unwrap_or_default();
         let k = params.get("k").unwrap_or_default();
         let max_voids = params.get("max_voids");
@@ -133,7 +135,8 @@ impl Args {
             None if xs == os + 1 && in_turns => Mark::O,
             None => {
                 return Err(Error::Setup(format!(
-                    "no game leads to {xs} x and {os} o; to solve it all the same, add --to-move x or o"
+                    "no game leads to {xs} x and {os} o; to solve the position anyway, add \
+                     --to-move x or o"
                 )));
             }
         };
@@ -246,7 +249,7 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
     let named = std::slice::from_ref(&args.game);
     let name = add_rules(&mut catalog, named, Path::new(""), !args.no_sandbox)?.remove(0);
     match catalog.games().get(&name).ok().filter(|game| game.program.is_some()) {
-        Some(game) => rules_file::solve(args, game, &args.params(&name, args.size, catalog.games())?),
+        Some(game) => rules_file::solve(args, game, &args.params(&name, None, catalog.games())?),
         None => Err(wrong_usage(format!(
             "`solve` takes ttt, ttt-simultaneous, or a game that is written in Python, and not {name:?}"
         )).into()),

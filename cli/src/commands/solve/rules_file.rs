@@ -37,7 +37,7 @@ pub(super) fn solve(args: &Args, game: &GameType, params: &ParamMap) -> Result<(
     let seat = match position.actor() {
         Actor::Seat(seat) => seat,
         Actor::Over => bail!(wrong_usage(OVER)),
-        _ => bail!(wrong_usage("chance is to act there; add its outcome to --moves")),
+        _ => bail!(wrong_usage("a chance event comes next; add its outcome to --moves")),
     };
     let seconds = args.time_ms.unwrap_or(USUAL_MS) as f64 / 1000.0;
     let (proof, nodes) = solve_program(game, params, &mut playthrough, steps.len(), seconds)?;
@@ -68,9 +68,9 @@ fn answer(proof: &Proof, seat: Seat, legal: &[Value]) -> Answer {
         vec![format!("seat {seat} gets {} of the win, with best play by all", in_percent(value))];
     let mut moves = Vec::new();
     for (place, (choice, &range)) in legal.iter().zip(&proof.values).enumerate() {
-        let mark = if best.contains(&place) { "best" } else { "" };
+        let label = if best.contains(&place) { "best" } else { "" };
         lines.push(format!(
-            "  {mark:4}  {:>7}  {}",
+            "  {label:4}  {:>7}  {}",
             in_percent(range),
             printable(&choice.to_string())
         ));

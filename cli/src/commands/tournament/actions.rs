@@ -10,6 +10,7 @@ use turnstone_agents::Catalog;
 use turnstone_course::{Assignment, read_roster_file, roster};
 use turnstone_protocol::{counted, printable};
 use turnstone_sdk::Error;
+use turnstone_tournament::actions::Task;
 use turnstone_tournament::{Action, ActionRequest, ActionResult, Person, Placing, Status, Touched};
 
 use super::{fetch_state, import, path, results_of, show};
@@ -26,28 +27,46 @@ pub(super) struct Command {
 
 #[derive(Subcommand)]
 enum Kind {
-    /// Read its file again, and change whatever has not begun. Before the start, its roster is read again too
+    /// Apply changes that you made to the tournament file
+    ///
+    /// You can change anything that has not begun yet. Before the tournament starts, the roster is
+    /// read again too.
+    #[command(display_order = Task::SetUp.order())]
     Edit {
-        /// The tournament's TOML file
+        /// The tournament file, in TOML
         file: PathBuf,
-        /// Open uploads again for the whole class. The graded matches so far become void, and are played afresh after `uploads_until`
+        /// Open uploads again for the whole class. The graded matches that were already played
+        /// become void, and are played again after `uploads_until`
         #[arg(long)]
         reopen: bool,
     },
-    /// Enter latecomers, and print their tokens. bot:NAME enters a baseline
+    /// Add students who joined late, and print their tokens
+    ///
+    /// To add a student's files, use `import`.
+    #[command(display_order = Task::Students.order())]
     Add {
-        /// Their names
+        /// The names of the new students. bot:NAME adds a built-in agent as a baseline
         #[arg(value_name = "ENTRANT", required_unless_present = "roster")]
         entrants: Vec<String>,
-        /// A roster of the latecomers alone, read as the first was
+        /// A roster that lists only the new students. It is read with the same settings as the
+        /// first roster
         #[arg(long, value_name = "FILE")]
         roster: Option<PathBuf>,
     },
-    /// Take an entrant out, or one member of a team. An entrant's results stand, and it forfeits what is left
+    /// Remove a student or team that has left the course
+    ///
+    /// The entrant's results so far still count, and it forfeits its remaining matches. You can
+    /// also withdraw one member of a team. To rank the entrant last, use `disqualify`. `reinstate`
+    /// reverses both.
+    #[command(display_order = Task::Students.order())]
     Withdraw(Target),
-    /// Take an entrant out, with all of its team, and rank it last
+    /// Remove a student or a whole team, and rank it last
+    ///
+    /// For a student who has left the course, use `withdraw`. `reinstate` reverses both.
+    #[command(display_order = Task::Students.order())]
     Disqualify(Target),
-    /// Let a withdrawn or disqualified entrant play again
+    /// Let a withdrawn or disqualified student or team play again
+    #[command(display_order = Task::Students.order())]
     Reinstate(Target),
     #[command(flatten)]
     Derived(Action),
@@ -55,10 +74,10 @@ enum Kind {
 
 #[derive(clap::Args)]
 struct Target {
-    /// A name as `status` lists it, an id or an e-mail address
+    /// The student or team, given by name (as `status` lists it), id or e-mail address
     #[arg(value_name = "ENTRANT")]
     name: String,
-    /// For the log
+    /// The reason, which is recorded in the tournament's log
     #[arg(long, default_value = "", hide_default_value = true)]
     reason: String,
 }
@@ -83,7 +102,8 @@ fn with_shared_args(subcommand: &clap::Command) -> clap::Command {
     let name = Arg::new("tournament").value_name("NAME").help("The tournament's name");
     let name = (subcommand.get_name() != "edit").then(|| name.required(true).index(1));
     let dry_run = Arg::new("dry_run").long("dry-run").action(ArgAction::SetTrue);
-    let dry_run = dry_run.help("Change nothing; print whose scores and matches it would touch");
+    let dry_run =
+        dry_run.help("Print whose scores and matches would change, without changing anything");
     let mut position = usize::from(name.is_some());
     let own = subcommand.clone().mut_args(|mut arg| {
         if arg.get_value_names().is_some_and(|names| names == ["ENTRANT"] || names == ["STUDENT"]) {
@@ -92,8 +112,7 @@ fn with_shared_args(subcommand: &clap::Command) -> clap::Command {
         position += usize::from(arg.is_positional());
         if arg.is_positional() { arg.index(position) } else { arg }
     });
-    // In the help, these come after the other subcommands, by the alphabet.
-    own.args(name).arg(dry_run).display_order(100)
+    own.args(name).arg(dry_run)
 }
 
 impl FromArgMatches for Command {
@@ -151,7 +170,8 @@ pub(super) fn run(
         Kind::Disqualify(target) => set_status(target, Status::Disqualified),
         Kind::Reinstate(target) => set_status(target, Status::Active),
         Kind::Derived(Action::Purge { yes: false }) if !dry_run => {
-            let why = "a purge removes the submissions, logs and names for good, and cannot be undone; to go ahead, give --yes";
+            let why = "a purge permanently removes the submissions, logs and names, and cannot be \
+                 undone; to continue, give --yes";
             return Err(Error::Setup(why.to_owned()).into());
         }
         Kind::Derived(action) => action,
@@ -167,7 +187,9 @@ pub(super) fn run(
     {
         let result = import::send(&assignment.submissions, &name, &server, dry_run)?;
         if result.notes.is_empty() {
-            note("nothing in it is new");
+            note(
+                "nothing has changed, because the tournament already has these settings and files",
+            );
         }
         show_effect(&result, dry_run, true)?;
         return Ok((!dry_run).then_some((name, false)));
@@ -226,7 +248,7 @@ pub(super) fn show_effect(
         return Ok(());
     }
     note("this is a dry run, and nothing has changed");
-    let nobody = result.touched.is_empty().then(|| "it touches no score and no match".to_owned());
+    let nobody = result.touched.is_empty().then(|| "no score and no match would change".to_owned());
     let matches = result.matches.iter().map(|id| format!("match {id}"));
     for line in result.notes.iter().cloned().chain(nobody).chain(entrants).chain(matches) {
         print(printable(&line))?;

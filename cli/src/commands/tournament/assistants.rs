@@ -12,7 +12,7 @@ const PATH: &str = "/admin/assistants";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Add an assistant with this name, and print their token, once
+    /// Add a teaching assistant with this name, and print their token. The token is shown only once
     #[arg(long, value_name = "PERSON")]
     add: Option<String>,
     /// Remove this assistant. Their token stops working at once

@@ -14,9 +14,10 @@ use crate::remote::{Remote, ServerArgs, encoded};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The tournament's TOML file
+    /// The tournament file, in TOML
     file: PathBuf,
-    /// Create nothing; print the schedule, and about how long it will take. It needs no server
+    /// Print the schedule and an estimate of its time, without creating anything. This needs no
+    /// server
     #[arg(long)]
     dry_run: bool,
 }
@@ -40,7 +41,8 @@ pub(super) fn run(
     let deadline = assignment.config.upload_terms().map(|terms| terms.until);
     if let Some(until) = deadline.filter(|until| until.has_passed(now_ms())) {
         note(&format!(
-            "warning: `uploads_until` is {until}, which has passed; if that is wrong, correct it, and `edit`"
+            "warning: `uploads_until` is {until}, which has passed; if that is wrong, correct \
+             it, and run `edit`"
         ));
     } else if deadline.is_some() {
         note(&format!("students submit at /tournaments/{}/me", encoded(name)));

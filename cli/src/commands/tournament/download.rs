@@ -8,6 +8,7 @@ use turnstone_course::{Files, Limits, UniqueNames, game_starter, roster};
 use turnstone_protocol::counted;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_starters::Starter;
+use turnstone_tournament::{Submission, TournamentState};
 
 use super::{encoded, fetch_state, note, path, submissions};
 use crate::output::print;
@@ -17,16 +18,17 @@ use crate::remote::Remote;
 pub(super) struct Args {
     /// The tournament's name
     name: String,
-    /// A name as `status` lists it, an id or an e-mail address
+    /// The student or team, given by name (as `status` lists it), id or e-mail address
     #[arg(required_unless_present = "all", requires = "folder")]
     entrant: Option<String>,
-    /// A new or empty folder
+    /// The folder for the files. It must be new or empty
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
-    /// The version's number, from 1 [default: the one in play, or else the latest]
+    /// The version's number, counting from 1 [default: the version in play, or else the latest]
     #[arg(long, value_name = "N")]
     version: Option<usize>,
-    /// Write every student's own files, and the base code, into this folder, for a tool such as JPlag, Dolos or MOSS
+    /// Write every student's own files, and the base code that they were given, into this folder,
+    /// for a plagiarism checker such as JPlag, Dolos or MOSS
     #[arg(long, value_name = "DIR", conflicts_with_all = ["entrant", "version"])]
     all: Option<PathBuf>,
 }
@@ -43,15 +45,12 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<()> {
 }
 
 fn write_class(name: &str, folder: &Path, server: &Remote) -> Result<()> {
-    let mut students = submissions::fetch(name, server)?;
-    students.retain(|student| !student.name.starts_with(BOT_PREFIX));
-    let (students, without_files): (Vec<_>, Vec<_>) =
-        students.into_iter().partition(|student| !student.hash.is_empty());
+    let (students, without_files) = students_with_and_without_files(name, server)?;
     if students.is_empty() {
         bail!("no student has submitted any files yet");
     }
     let (base_folder, class_folder) = (folder.join("base"), folder.join("submissions"));
-    let base = base_code(name, server)?;
+    let base = base_code(&fetch_state(name, server)?, server)?;
     write(base.files(), &base_folder)?;
     let mut folder_names = UniqueNames::default();
     let mut fingerprints = Vec::new();
@@ -64,9 +63,7 @@ fn write_class(name: &str, folder: &Path, server: &Remote) -> Result<()> {
     for student in without_files {
         note(&format!("no files: {}", student.name));
     }
-    for group in identical_groups(fingerprints) {
-        note(&format!("identical to each other: {}", group.join("; ")));
-    }
+    note_identical(fingerprints);
     let (base_folder, class_folder) = (base_folder.display(), class_folder.display());
     print(format_args!(
         "wrote {} in {class_folder}, without the unchanged files of the base code, which is in {base_folder}\n\
@@ -75,9 +72,47 @@ fn write_class(name: &str, folder: &Path, server: &Remote) -> Result<()> {
     ))
 }
 
-/// The starters, with those for the tournament's own games, and the staff's library.
-fn base_code(name: &str, server: &Remote) -> Result<BaseCode> {
+/// Names the students who uploaded the same program. An import does that for a download.
+/// A failure is only a warning, so that it keeps no grades back.
+pub(super) fn note_identical_uploads(name: &str, server: &Remote) {
+    if let Err(why) = compare_uploads(name, server) {
+        note(&format!("warning: cannot check for identical uploads: {why:#}"));
+    }
+}
+
+fn compare_uploads(name: &str, server: &Remote) -> Result<()> {
     let tournament = fetch_state(name, server)?;
+    if tournament.config.upload_terms().is_none() || tournament.is_purged {
+        return Ok(());
+    }
+    let base = base_code(&tournament, server)?;
+    let (students, _) = students_with_and_without_files(name, server)?;
+    let mut fingerprints = Vec::new();
+    for student in &students {
+        let files = fetch_by_hash(name, &student.hash, server)?;
+        fingerprints.extend(base.fingerprint(&files).zip(Some(student.name.as_str())));
+    }
+    note_identical(fingerprints);
+    Ok(())
+}
+
+fn note_identical(fingerprints: Vec<(String, &str)>) {
+    for group in identical_groups(fingerprints) {
+        note(&format!("identical to each other: {}", group.join("; ")));
+    }
+}
+
+fn students_with_and_without_files(
+    name: &str,
+    server: &Remote,
+) -> Result<(Vec<Submission>, Vec<Submission>)> {
+    let all = submissions::fetch(name, server)?.into_iter();
+    let students = all.filter(|entrant| !entrant.name.starts_with(BOT_PREFIX));
+    Ok(students.partition(|student| !student.hash.is_empty()))
+}
+
+/// The starters, with those for the tournament's own games, and the staff's library.
+fn base_code(tournament: &TournamentState, server: &Remote) -> Result<BaseCode> {
     let mut base = BaseCode::of_starters();
     let mut folder_names = UniqueNames::default();
     for rules in tournament.config.stored_rules() {
@@ -87,7 +122,7 @@ fn base_code(name: &str, server: &Remote) -> Result<BaseCode> {
         }
     }
     if let Some(hash) = tournament.programs.library() {
-        for (path, bytes) in fetch_by_hash(name, hash, server)?.iter() {
+        for (path, bytes) in fetch_by_hash(&tournament.config.name, hash, server)?.iter() {
             base.add("library", path, bytes);
         }
     }

@@ -24,13 +24,13 @@ use crate::remote::{Remote, ServerArgs};
 pub(super) struct Args {
     /// The tournament's name
     name: String,
-    /// Print JSON that has every phase, the journal and all the records
+    /// Print the whole tournament as JSON: every phase, the journal and all the match records
     #[arg(long)]
     json: bool,
-    /// The standings of this phase alone, from 1
+    /// Print the standings of only this phase, counting from 1 [default: the overall standings]
     #[arg(long, value_name = "N", conflicts_with = "json")]
     phase: Option<usize>,
-    /// Begin with a byte-order mark, without which Excel misreads accents
+    /// Begin the CSV with a byte-order mark, so that Excel reads accented letters correctly
     #[arg(long, conflicts_with = "json")]
     excel: bool,
     /// Also save each record in this folder, for `turnstone replay`
@@ -43,7 +43,7 @@ pub(super) struct Verify {
     /// The tournament's name
     #[arg(required_unless_present = "file", conflicts_with = "file")]
     name: Option<String>,
-    /// Check what `export --json` printed, with no server
+    /// Check a file from `export --json` instead of a tournament on a server
     #[arg(long)]
     file: Option<PathBuf>,
 }
@@ -72,7 +72,9 @@ pub(super) fn run(args: &Args, server: &ServerArgs) -> Result<()> {
 pub(super) fn warn_if_incomplete(export: &Export) {
     let Export { state, played, scheduled, waiting, .. } = export;
     if *state != State::Finished {
-        note(&format!("warning: it is {state}, with {played} of {scheduled} matches played"));
+        note(&format!(
+            "warning: the tournament is {state}, with {played} of {scheduled} matches played"
+        ));
     }
     if *waiting > 0 {
         let matches = counted(*waiting, "match");
@@ -83,7 +85,11 @@ pub(super) fn warn_if_incomplete(export: &Export) {
     }
     let owed = export.owed();
     if !owed.is_empty() {
-        note(&format!("warning: owed matches, and so ranked below the rest: {}", owed.join("; ")));
+        note(&format!(
+            "warning: these entrants still have make-up matches to play, so they are ranked \
+             below the rest: {}",
+            owed.join("; ")
+        ));
     }
 }
 
@@ -142,7 +148,7 @@ fn verdict(export: &Export, standings: &Standings) -> String {
     let matches = counted(export.played, "match");
     let entrants = counted(standings.rows.len(), "entrant");
     format!(
-        "ok: {matches} replayed by the rules, each counted once, give the standings of {entrants}"
+        "ok: {matches} replayed correctly, and the results agree with the standings of {entrants}"
     )
 }
 
@@ -156,7 +162,7 @@ pub(super) fn for_each_record(
     while taken < export.stored {
         let page: Vec<Record> =
             server.get(&format!("{}/records?skip={taken}", path(&export.name)))?;
-        ensure!(!page.is_empty(), "the store has {taken} records of {}", export.stored);
+        ensure!(!page.is_empty(), "the database has {taken} records of {}", export.stored);
         for record in page.into_iter().take(export.stored - taken) {
             take(record)?;
             taken += 1;

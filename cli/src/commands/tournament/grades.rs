@@ -12,7 +12,7 @@ use turnstone_protocol::counted;
 use turnstone_server::feedback_html;
 use turnstone_tournament::Grades;
 
-use super::{export, note, path, submissions};
+use super::{download, export, note, path, submissions};
 use crate::output::{note_all, print};
 use crate::private;
 use crate::remote::Remote;
@@ -23,7 +23,7 @@ pub(super) struct Args {
     name: String,
     #[command(flatten)]
     form: Form,
-    /// Even if it is unfinished, or owes matches
+    /// Continue even if the tournament has not finished, or has matches left to play
     #[arg(long)]
     force: bool,
 }
@@ -32,20 +32,22 @@ pub(super) struct Args {
 pub(super) struct FeedbackArgs {
     /// The tournament's name
     name: String,
-    /// The folder for the pages
+    /// The folder for the pages. (--output is different: it saves what the command prints)
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Even if it is unfinished, or owes matches
+    /// Continue even if the tournament has not finished, or has matches left to play
     #[arg(long)]
     force: bool,
 }
 
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
 pub(super) struct Form {
-    /// Give the grades in the form that this course system imports
+    /// Write the grades in the format that this course system imports [default: Turnstone's own
+    /// CSV]
     #[arg(long = "for", value_name = "SYSTEM", value_parser = system_parser())]
     pub(super) system: Option<String>,
-    /// The sheet to fill in, which is only read: the course system's export of its grade book, or its grading worksheet
+    /// The course system's export of its grade book, or its grading worksheet. The result is a copy
+    /// of this sheet with the grades filled in, and the file itself is not changed
     #[arg(long, value_name = "SHEET", requires = "system")]
     pub(super) into: Option<PathBuf>,
 }
@@ -80,7 +82,10 @@ fn fetch(name: &str, server: &Remote, force: bool) -> Result<Grades> {
     match &grades.unfinished {
         Some(why) if force => note(&format!("warning: {why}")),
         Some(why) => {
-            bail!("these would not be the final grades, as {why}; --force gives them as they stand")
+            bail!(
+                "these would not be the final grades, because {why}; to get the current grades \
+                 anyway, give --force"
+            )
         }
         None => {}
     }
@@ -92,6 +97,9 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<()> {
     let sheet =
         grade_sheet(&grades, args.form.course_system()?, args.form.file_to_fill().as_ref())?;
     note_all(&sheet.notes);
+    if grades.is_hosted {
+        download::note_identical_uploads(&args.name, server);
+    }
     print(sheet.csv.trim_end())
 }
 

@@ -15,25 +15,29 @@ use crate::remote::Remote;
 pub(super) struct Args {
     /// The tournament's name
     pub(super) name: String,
-    /// A course system's download or a folder of folders; with --entrant, one submission
+    /// A course system's download, or a folder with one subfolder for each student. With --entrant,
+    /// one submission
     #[arg(required_unless_present = "run")]
     path: Option<PathBuf>,
-    /// Whose submission it is: a name, an id or an e-mail address
+    /// Import PATH as the submission of this student or team, given by name, id or e-mail address
     #[arg(long, value_name = "NAME")]
     entrant: Option<String>,
-    /// Mark that submission as late
+    /// With --entrant, count the submission as late
     #[arg(long, requires = "entrant")]
     late: bool,
-    /// When that submission was made, as in 2027-03-03T09:30:00-06:00. It is late if that is after `due`
+    /// With --entrant, the time of the submission, such as 2027-03-03T09:30:00-06:00. It is late if
+    /// that time is after `due`
     #[arg(long, value_name = "TIME", requires = "entrant", conflicts_with = "late")]
     submitted: Option<Deadline>,
-    /// Count that submission as on time. Otherwise it is as late as the one that it replaces
+    /// With --entrant, count the submission as on time. By default, it is as late as the submission
+    /// that it replaces
     #[arg(long, requires = "entrant", conflicts_with_all = ["late", "submitted"])]
     on_time: bool,
-    /// The command that starts its program, as `run` in agent.toml. With no PATH, it is for the entrant's newest submission
+    /// With --entrant, the command that starts the program, like `run` in agent.toml. Without PATH,
+    /// it applies to the entrant's newest submission
     #[arg(long, value_name = "COMMAND", requires = "entrant")]
     run: Option<String>,
-    /// Change nothing; print what was read
+    /// Print what would be imported, without changing anything
     #[arg(long)]
     pub(super) dry_run: bool,
 }
@@ -61,7 +65,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<(Vec<String>, ActionRe
         let fetch = |version| fetch_version(&args.name, entrant, Some(version), server);
         Submissions::with_run(&tournament, file.as_ref(), entrant, args.late, run, fetch)?
     } else {
-        let file = file.context("give the path of what is to be imported")?;
+        let file = file.context("give the path of the download or submission to import")?;
         let (submissions, report) = Submissions::to_import(&tournament, &file, entrant, args.late)?;
         for line in &report {
             note(line);
@@ -72,7 +76,7 @@ pub(super) fn run(args: &Args, server: &Remote) -> Result<(Vec<String>, ActionRe
     submissions.is_on_time = args.on_time;
     let result = send(&submissions, &args.name, server, args.dry_run)?;
     if result.notes.is_empty() {
-        note("nothing in it is new");
+        note("nothing has changed, because these submissions were already imported");
     }
     show_effect(&result, args.dry_run, true)?;
     Ok((submissions.named.into_iter().map(|(name, _)| name).collect(), result))

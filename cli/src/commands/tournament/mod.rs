@@ -7,7 +7,7 @@ mod download;
 mod export;
 mod grades;
 mod import;
-mod marks;
+mod manual_scores;
 mod next_step;
 mod own_server;
 mod results;
@@ -19,6 +19,7 @@ use anyhow::{Context, Result, bail};
 
 use turnstone_agents::Catalog;
 use turnstone_sdk::host::now_ms;
+use turnstone_tournament::actions::Task;
 use turnstone_tournament::csv_export::usage_csv;
 use turnstone_tournament::ladder::on_demand::Usage;
 use turnstone_tournament::{
@@ -45,47 +46,99 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Import, build and play a file's submissions, and write the results. It needs no server
+    /// Grade a whole class in one command, with no server
+    ///
+    /// This imports the submissions that the tournament file names, builds them, plays the matches,
+    /// and writes the grades and feedback. Run it again to continue after an interruption. If
+    /// students upload or connect to a server, use `create` and `start`. To grade one program, use
+    /// `turnstone grade`.
+    #[command(display_order = Task::SetUp.order())]
     Run(run::Args),
-    /// Create one from a TOML file, and print each entrant's token, once
+    /// Create a tournament on a server, and print the students' tokens
+    ///
+    /// The tokens are shown only once. Nothing is played until you run `start`. To grade a course
+    /// system's download with no server, use `run`.
+    #[command(display_order = Task::SetUp.order())]
     Create(create::Args),
-    /// Name the server's tournaments
+    /// List the server's tournaments
+    #[command(display_order = Task::SetUp.order())]
     List,
-    /// List the server's teaching assistants, add one, or revoke one's token
+    /// List, add or remove teaching assistants
+    #[command(display_order = Task::SetUp.order())]
     Assistants(assistants::Args),
-    /// Show its progress, and who is connected
+    /// Show a tournament's progress, and who is connected or ready
+    ///
+    /// For each submission's build result, use `submissions`. For the history of changes, use
+    /// `log`.
+    #[command(display_order = Task::Play.order())]
     Status(status::Args),
-    /// Show all that has been done to it
+    /// Show the history of actions on a tournament
+    ///
+    /// For the build log and the output of one student's program, use `logs`.
+    #[command(display_order = Task::Play.order())]
     Log {
         /// The tournament's name
         name: String,
     },
-    /// Print the standings, for the grade book
+    /// Print the standings as CSV, or the whole tournament as JSON
+    ///
+    /// Standings are ranks and match scores. For the points that the rubric gives, and a sheet to
+    /// import into a course system, use `grades`. For students' files, use `download`.
+    #[command(display_order = Task::Grade.order())]
     Export(export::Args),
-    /// Print the grades that the rubric gives
+    /// Print the class's grades as CSV, or as a sheet for a course system
+    ///
+    /// To grade one program on this machine, use `turnstone grade`. To enter scores for a report,
+    /// use `manual-scores`. For ranks and match scores, use `export`.
+    #[command(display_order = Task::Grade.order())]
     Grades(grades::Args),
-    /// Print the sheet on which to mark the rubric's manual lines, or take the marks from one
-    Marks(marks::Args),
-    /// Write a page of feedback for each student
+    /// Enter scores for the rubric's manual lines from a spreadsheet
+    ///
+    /// Without SHEET, this prints the sheet to fill in. With SHEET, it saves the scores in that
+    /// sheet. To set one score, use `override --line`. To print the final grades, use `grades`.
+    #[command(display_order = Task::Grade.order())]
+    ManualScores(manual_scores::Args),
+    /// Write an HTML page of feedback for each student
+    #[command(display_order = Task::Grade.order())]
     Feedback(grades::FeedbackArgs),
-    /// Replay every record, and check the standings against them
+    /// Replay every match record, and check the standings against them
+    ///
+    /// To check a single record, use `turnstone replay --verify`.
+    #[command(display_order = Task::Grade.order())]
     Verify(export::Verify),
-    /// Add submissions to a hosted tournament, or one entrant's
+    /// Add a download of submissions, or one student's submission
+    ///
+    /// This is for the staff of a hosted tournament. Students use `turnstone submit`. To add a
+    /// student to the roster, use `add`.
+    #[command(display_order = Task::Submissions.order())]
     Import(import::Args),
-    /// Print each submission's state and verdict
+    /// List each submission's state, and why any failed
+    ///
+    /// For one student's full build log, use `logs`. For the files, use `download`.
+    #[command(display_order = Task::Submissions.order())]
     Submissions {
         /// The tournament's name
         name: String,
     },
-    /// Print an entrant's build log and its faults, or what it wrote in a match
+    /// Show one student's build log, faults and program output
+    ///
+    /// For the history of actions on the tournament, use `log`.
+    #[command(display_order = Task::Submissions.order())]
     Logs(submissions::Logs),
-    /// Write a student's submission into a folder, or everyone's to check for copied code
+    /// Save one student's submission, or everyone's, in a folder
+    ///
+    /// For results, use `grades` or `export`.
+    #[command(display_order = Task::Submissions.order())]
     Download(download::Args),
-    /// Print the ladder, with the entrants' own names
+    /// Print the ladder as CSV, with students' real names
+    ///
+    /// This is for the staff. Students use `turnstone ladder`.
+    #[command(display_order = Task::Play.order())]
     Ladder {
         /// The tournament's name
         name: String,
-        /// Print who has played a classmate in a match on demand, and whom
+        /// Instead of the ladder, print which classmates each student has played in matches on
+        /// demand
         #[arg(long)]
         on_demand: bool,
     },
@@ -111,7 +164,7 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
     };
     // With no server to carry on afterwards, a command sees through the work that it makes.
     let mut own = None;
-    if server.http.is_none() && OwnServer::is_needed_for(&server.data) {
+    if server.url.is_none() && OwnServer::is_needed_for(&server.data) {
         if needs_workers && !OwnServer::is_made_by_run(&server.data) {
             needs_workers = false;
             note(
@@ -144,8 +197,10 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
                 server.as_admin()?.get(&format!("{}/ladder", path(&name)))?;
             print(ladder_csv(&rows).trim_end())
         }
-        Command::Marks(args) => {
-            let Some(result) = marks::run(&args, &server.as_admin()?)? else { return Ok(()) };
+        Command::ManualScores(args) => {
+            let Some(result) = manual_scores::run(&args, &server.as_admin()?)? else {
+                return Ok(());
+            };
             with_fresh_results(&args.name, result.changes_final_grades, &server, catalog, || Ok(()))
         }
         Command::Import(args) => {
@@ -186,7 +241,7 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
 
 /// The folder that `run` wrote around this store, if it did.
 fn results_of(name: &str, server: &ServerArgs) -> Result<Option<ResultsFolder>> {
-    if server.http.is_some() { Ok(None) } else { ResultsFolder::around(&server.data, name) }
+    if server.url.is_some() { Ok(None) } else { ResultsFolder::around(&server.data, name) }
 }
 
 /// After a change, lets `play` see its matches through, and then writes `run`'s results again.
@@ -210,7 +265,10 @@ fn with_fresh_results(
 /// The names of the entrants whose last submission has failed.
 fn with_failed_builds(name: &str, server: &Remote) -> Result<Vec<String>> {
     let entrants = server.get::<Progress>(&path(name))?.entrants.into_iter();
-    Ok(entrants.filter(|entrant| entrant.last_hand_in_failed).map(|entrant| entrant.name).collect())
+    Ok(entrants
+        .filter(|entrant| entrant.last_submission_failed)
+        .map(|entrant| entrant.name)
+        .collect())
 }
 
 /// Waits for the builds of these entrants. In a finished tournament, it waits for their matches too.
@@ -233,9 +291,12 @@ fn wait_for_versions(name: &str, entrants: &[String], server: &Remote) -> Result
 fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
     let progress = follow(name, server, Until::Stopped)?;
     match progress.state {
-        State::Finished => note("its matches are played"),
+        State::Finished => note("all the matches have been played"),
         state => {
-            bail!("it is {state}: {}", progress.reason.unwrap_or_else(|| "`start` it".to_owned()))
+            bail!(
+                "the tournament is {state}: {}",
+                progress.reason.unwrap_or_else(|| "run `start` to continue".to_owned())
+            )
         }
     }
     Ok(())

@@ -16,13 +16,13 @@ pub(super) fn suggest(name: &str, server: &Remote) -> Result<()> {
             format!("next: nothing is played until you run `{start}`")
         }
         State::Waiting => {
-            format!("next: `{status}` shows who has connected, and `{start}` begins the play")
+            format!("next: `{status}` shows who has connected, and `{start}` starts the matches")
         }
-        State::Paused => format!("next: `{start}` continues the play"),
+        State::Paused => format!("next: `{start}` resumes the matches"),
         State::Finished if progress.waiting == 0 && !is_building => {
             format!("next: `{grades}` prints the grades as they are now")
         }
-        State::Running | State::Finished => format!("next: `{status} --watch` follows the play"),
+        State::Running | State::Finished => format!("next: `{status} --watch` shows the progress"),
     });
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::data_folder::{STORE_FILE, open_store};
 use crate::remote::{Remote, given_admin_token};
 
 /// A data folder that has this file was made by `tournament run`, and has no server of its own.
-const MARK: &str = "made-by-run";
+const MARKER_FILE: &str = "made-by-run";
 
 /// It listens on loopback, where other commands can reach it too, until it is dropped.
 pub(super) struct OwnServer {
@@ -29,7 +29,7 @@ impl OwnServer {
     /// Whether a command should see through the play that it orders. In any other folder, that is
     /// left to the folder's own server, which has the right settings, workers and agents.
     pub(super) fn is_made_by_run(data: &Path) -> bool {
-        data.join(MARK).exists()
+        data.join(MARKER_FILE).exists()
     }
 
     /// With `workers`, it plays, and the folder is `run`'s from then on. With none, it answers
@@ -49,7 +49,7 @@ impl OwnServer {
         // The variable may still hold the token of the folder that a backup came from.
         let token = given_admin_token().filter(|_| workers.is_none()).unwrap_or(token);
         if workers.is_some() && !Self::is_made_by_run(data) {
-            std::fs::write(data.join(MARK), "").with_context(unwritable)?;
+            std::fs::write(data.join(MARKER_FILE), "").with_context(unwritable)?;
         }
         services.admin_token = Some(token.clone());
         services.is_idle = workers.is_none();

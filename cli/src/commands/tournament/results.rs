@@ -111,7 +111,7 @@ impl ResultsFolder {
             let mut inputs = self.memory.form.into.iter().chain(&self.memory.roster);
             if inputs.any(|input| same_file::is_same_file(input, &written).unwrap_or(false)) {
                 let why = format!(
-                    "{} is an input, and would be written over; give another --out",
+                    "{} is an input, and would be overwritten; give another --out",
                     written.display()
                 );
                 return Err(Error::Setup(why).into());
@@ -173,10 +173,10 @@ impl ResultsFolder {
         let written =
             export::fetch(server, name).and_then(|export| self.write_all(&export, server, catalog));
         let grades = written.with_context(|| {
-            format!("that is done, but the results in {folder} cannot be written")
+            format!("the change was made, but the results in {folder} cannot be written")
         })?;
         if let Some(why) = &grades.unfinished {
-            note(&format!("{folder} has no grades for now, as {why}; `run` writes them"));
+            note(&format!("{folder} has no grades yet, because {why}; `run` writes them"));
             return Ok(());
         }
         note(&format!("the results in {folder} are up to date"));

@@ -15,19 +15,23 @@ use turnstone_tournament::{
 use super::own_server::OwnServer;
 use super::results::ResultsFolder;
 use super::status::{Until, follow};
-use super::{create, export, fetch_state, grades, import, note, now_ms, path, submissions};
+use super::{
+    create, download, export, fetch_state, grades, import, note, now_ms, path, submissions,
+};
 use crate::output::{note_all, print};
 use crate::remote::{Remote, ServerArgs};
 use crate::workers::{WorkerArgs, check_is_hidden};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The tournament's TOML file, which has a [hosted] table
+    /// The tournament file, in TOML. It must have a [hosted] table
     file: PathBuf,
-    /// The folder for the results. Unless --http names a server, the store is DIR/data
+    /// The folder for the results: grades, standings and feedback. Unless you give --server, the
+    /// tournament's data is kept in DIR/data. (--output is different: it saves what the command
+    /// prints)
     #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
     out: Option<PathBuf>,
-    /// Run nothing; print the schedule, and the time and cores that it will take
+    /// Print the schedule, and estimate the time and cores that it needs, without playing it
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -43,11 +47,12 @@ pub(super) fn run(
     let mut assignment = Assignment::read(&args.file.as_path().into(), catalog)?;
     let takes_uploads = assignment.config.upload_terms().is_some();
     if assignment.config.submissions().is_none()
-        && !(takes_uploads && (server.http.is_some() || args.dry_run))
+        && !(takes_uploads && (server.url.is_some() || args.dry_run))
     {
         let why = match takes_uploads {
             true => {
-                "students upload to a server, so start `turnstone serve` and give `run` its --http, or use `create`"
+                "students upload to a server, so start `turnstone serve` and give `run` its \
+                 address with --server, or use `create`"
             }
             false => {
                 "`run` needs a [hosted] table with `submissions`; for agents that connect, use `create`"
@@ -65,19 +70,24 @@ pub(super) fn run(
     results.take_terms(&assignment.config.name, &args.form, assignment.roster_path())?;
     results.form().sheet(&no_grades_yet)?;
     std::fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
-    if server.http.is_some() {
+    if server.url.is_some() {
         return run_on(assignment, results, &server.as_admin()?, catalog);
     }
     // This store has no other tournament, and nobody connects to it.
     assignment.config.tokens_from = None;
     if assignment.config.upload_terms().is_some() {
         note(
-            "nobody can upload to `run`, so it leaves out the deadline and any ladder; for those, use `serve` and `create`",
+            "`run` does not accept uploads, so it ignores the upload deadline and any ladder; \
+             for those, use `serve` and `create`",
         );
         assignment.config.close_uploads();
     }
     if workers.count() == 0 {
-        return Err(Error::Setup("`run` needs at least one of --workers".to_owned()).into());
+        return Err(Error::Setup(
+            "`run` needs at least one worker; leave out --workers, or give a number above 0"
+                .to_owned(),
+        )
+        .into());
     }
     check_is_hidden(out)?;
     check_is_hidden(&args.file)?;
@@ -122,7 +132,8 @@ fn run_on(
         let why =
             progress.reason.as_ref().filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
         bail!(
-            "it has paused after {} of {} matches, and nothing is lost (to `start` it, run this again){}",
+            "the tournament has paused after {} of {} matches, and nothing is lost (run this \
+             command again to continue){}",
             progress.played,
             progress.total_in_words(),
             why.unwrap_or_default()
@@ -137,7 +148,9 @@ fn run_on(
     if let Some(voids) =
         progress.hosted.as_ref().map(|hosted| hosted.voids).filter(|&voids| voids > 0)
     {
-        note(&format!("void through the host's fault, and played again: {voids}; `log` says why"));
+        note(&format!(
+            "matches played again because of a problem on the host machine: {voids}; `log` says why"
+        ));
     }
     if let Some(entrant) = progress.entrants.iter().find(|entrant| entrant.flagged.is_some()) {
         let why = entrant.flagged.as_deref().unwrap_or_default();
@@ -151,12 +164,14 @@ fn run_on(
     }
     if let Some(why) = &grades.unfinished {
         bail!(
-            "no grades are written, as {why}; `rematch --all` or `make-up` plays those, and `grades --force` does without"
+            "no grades were written, because {why}; `rematch --all` or `make-up` plays the \
+             missing matches, and `grades --force` gives the grades without them"
         );
     }
     if grades.rubric.lines.is_empty() {
-        note("grades.csv has no totals, as the file has no [[grade]]");
+        note("grades.csv has no totals, because the tournament file has no [[grade]]");
     }
+    download::note_identical_uploads(name, server);
     note_all(grades.close_calls().as_slice());
     print(format_args!("the results are in {}", results.folder().display()))?;
     note_all(&grades.held_list());
@@ -195,9 +210,9 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
     let begun = stored.as_ref().filter(|stored| stored.has_begun());
     if let Some(stored) = begun {
         if stored.is_purged {
-            bail!("{name} has been purged; to start afresh, give another --out");
+            bail!("{name} has been purged; to start again, give another --out");
         }
-        note(&format!("{name} has begun in an earlier run, and continues from there"));
+        note(&format!("{name} was started by an earlier run, and continues from there"));
         refuse_changes(assignment, stored)?;
     }
     results.remove_sheets()?;
@@ -218,7 +233,7 @@ fn set_up(assignment: &mut Assignment, results: &ResultsFolder, server: &Remote)
     match begun {
         None => note_all(&assignment.report),
         Some(stored) if stored.config.rubric() != assignment.config.rubric() => {
-            note("it is graded by the rubric as it now is")
+            note("the rubric has changed, and the grades use the new one")
         }
         Some(_) => {}
     }
@@ -244,12 +259,12 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
     for person in assignment.people.iter().filter(|person| !people.contains(&fold(&person.name))) {
         changes.push(format!("the roster, which now has {}", person.name));
     }
-    for (name, hand_in) in &assignment.submissions.named {
+    for (name, submission) in &assignment.submissions.named {
         let versions = entered.get(&fold(name)).map(|&entrant| stored.programs.versions(entrant));
         // An appeal may have added later versions since.
-        if versions
-            .is_some_and(|all| all.iter().all(|version| version.hand_in.content != hand_in.content))
-        {
+        if versions.is_some_and(|all| {
+            all.iter().all(|version| version.submission.content != submission.content)
+        }) {
             changes.push(format!("the submission of {name}"));
         }
     }
@@ -257,8 +272,8 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
         return Ok(());
     }
     bail!(
-        "these have changed since it began: {}. To start afresh, give another --out; for one student, \
-         use `tournament add --roster`, `import --entrant` and `rematch --all`",
+        "these have changed since the tournament began: {}. To start again, give another --out; \
+         for one student, use `tournament add --roster`, `import --entrant` and `rematch --all`",
         changes.join("; ")
     )
 }

@@ -22,10 +22,10 @@ const BAR_WIDTH: usize = 20;
 pub(super) struct Args {
     /// The tournament's name
     name: String,
-    /// Print it as JSON
+    /// Print the status as JSON
     #[arg(long)]
     json: bool,
-    /// Print a line whenever it changes, until it has finished
+    /// Print a line whenever the status changes, until the tournament has finished
     #[arg(long)]
     watch: bool,
 }
@@ -54,7 +54,7 @@ impl<'a> Watcher<'a> {
                 self.lost_since = None;
             }
             Err(error) if error.is::<Unreachable>() && self.lost_since.is_none() => {
-                note("the server has gone; waiting for it");
+                note("lost the connection to the server; trying again");
                 self.lost_since = Some(Instant::now());
             }
             Err(error)
@@ -168,17 +168,20 @@ pub(super) fn unlike_processors(processors: &BTreeMap<String, usize>) -> Option<
     let each =
         processors.iter().map(|(model, &count)| format!("{} on {model}", counted(count, "match")));
     let each = each.collect::<Vec<_>>().join("; ");
-    (processors.len() > 1)
-        .then(|| format!("workers have unlike processors, so programs had unlike speeds: {each}"))
+    (processors.len() > 1).then(|| {
+        format!(
+            "the workers have different processors, so programs ran at different speeds: {each}"
+        )
+    })
 }
 
 fn hosted_remarks(progress: &Progress) -> Vec<String> {
     let Some(hosted) = &progress.hosted else { return Vec::new() };
     let mut remarks: Vec<String> =
-        hosted.trouble.iter().map(|why| format!("held up: {why}")).collect();
+        hosted.trouble.iter().map(|why| format!("blocked: {why}")).collect();
     if hosted.voids > 0 {
         remarks.push(format!(
-            "void through the host's fault, and played again: {}; `log` says why",
+            "matches played again because of a problem on the host machine: {}; `log` says why",
             hosted.voids
         ));
     }
@@ -197,7 +200,7 @@ fn submission_remarks(progress: &Progress, hosted: &HostedProgress) -> Vec<Strin
     let deadline = |until: Deadline| match until.has_passed(now_ms())
         && progress.state != State::Running
     {
-        true => format!("uploads closed at {until}; the graded phases wait until you `start` it"),
+        true => format!("uploads closed at {until}; the graded phases wait until you run `start`"),
         false => format!("uploads close at {until}"),
     };
     let mut remarks = Vec::from_iter(hosted.uploads_until.map(deadline));
@@ -209,7 +212,7 @@ fn submission_remarks(progress: &Progress, hosted: &HostedProgress) -> Vec<Strin
     };
     let lists = [
         ("nothing submitted", those(|entrant| entrant.program == Some(ProgramState::Missing))),
-        ("last submission failed", those(|entrant| entrant.last_hand_in_failed)),
+        ("last submission failed", those(|entrant| entrant.last_submission_failed)),
         ("to be built, in order", hosted.build_queue.clone()),
     ];
     for (what, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
@@ -231,13 +234,14 @@ fn remarks(progress: &Progress) -> Vec<String> {
     };
     let waiting = counted(progress.waiting, "match");
     let remarks = [
-        remark("missed `ready` twice running, and absent until they answer:", |entrant| {
-            entrant.unresponsive
-        }),
+        remark(
+            "missed `ready` twice in a row, and counted as absent until they answer:",
+            |entrant| entrant.unresponsive,
+        ),
         remark(&format!("{waiting} to be made up or played again; waiting for"), |entrant| {
             entrant.awaited > 0
         }),
-        remark("owed matches, and ranked below the rest until `make-up` is played:", |entrant| {
+        remark("ranked below the rest until their `make-up` matches are played:", |entrant| {
             entrant.owed > 0
         }),
     ];

@@ -14,9 +14,9 @@ use crate::seat_log::{print_seat_log, print_sections};
 pub(super) struct Logs {
     /// The tournament's name
     name: String,
-    /// A name as `status` lists it, an id or an e-mail address
+    /// The student or team, given by name (as `status` lists it), id or e-mail address
     entrant: String,
-    /// Print what its program wrote on standard error in this match, turn by turn
+    /// Print what the program wrote on standard error in the match with this id, turn by turn
     #[arg(long = "match", value_name = "MATCH")]
     match_id: Option<String>,
 }
@@ -56,7 +56,8 @@ pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
     let mut sections =
         vec![(submission.state.to_string(), submission.detail), ("build".to_owned(), build_log)];
     for fault in faults {
-        sections.push((format!("match {}", fault.match_id), format!("it {}", fault.verdict)));
+        sections
+            .push((format!("match {}", fault.match_id), format!("the program {}", fault.verdict)));
     }
     print_sections(sections)
 }

@@ -84,7 +84,8 @@ impl Dialer {
                 }
             }
         }
-        Err(first_failure.unwrap_or_else(|| io::Error::other("the name has no address")))
+        Err(first_failure
+            .unwrap_or_else(|| io::Error::other("the host name could not be resolved")))
     }
 }
 

@@ -90,7 +90,7 @@ impl Read for Tcp {
         allowed.map_err(|_| ErrorKind::WouldBlock)?;
         (&*self.tcp).read(buffer).map_err(|error| match error.kind() {
             ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-                io::Error::new(ErrorKind::TimedOut, "the other side does not answer")
+                io::Error::new(ErrorKind::TimedOut, "the server does not answer")
             }
             _ => error,
         })

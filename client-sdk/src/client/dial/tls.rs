@@ -28,7 +28,9 @@ pub(crate) enum TlsError {
     Config(#[from] Error),
     #[error(transparent)]
     HostName(#[from] InvalidDnsNameError),
-    #[error("that port does not speak TLS; write tcp:// for tls://, or ws:// for wss://")]
+    #[error(
+        "that port does not use TLS; write tcp:// instead of tls://, or ws:// instead of wss://"
+    )]
     NotTls,
     #[error("the TLS handshake failed: {0}")]
     Handshake(io::Error),
@@ -101,8 +103,8 @@ fn explain(why: &CertificateError, host: &str) -> String {
             format!("is not for {host}; connect by the name that is in it ({why})")
         }
         _ if matches!(why, UnknownIssuer | BadSignature) || is_an_authority(why) => {
-            "is not signed by anyone trusted here; get the right certificate from the server's \
-             owner, and give it with --ca FILE"
+            "is not signed by an authority that this machine trusts; get the certificate from \
+             the server's owner, and give it with --ca FILE"
                 .into()
         }
         _ => format!("cannot be used: {why}"),

@@ -119,7 +119,9 @@ impl Launcher {
         let spec = Spec::new(&program, script, SandboxLimits::default());
         match self.start_as(&spec, is_overlay)?.run_to_end(START_TIMEOUT, usize::MAX)? {
             Ok(_) => Ok(()),
-            Err(why) => Err(HostFault::new(format!("a sandbox does not hold: its test {why}"))),
+            Err(why) => {
+                Err(HostFault::new(format!("the sandbox failed its self-test: the test {why}")))
+            }
         }
     }
 

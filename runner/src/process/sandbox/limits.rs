@@ -62,8 +62,8 @@ pub(super) fn check(limits: SandboxLimits) -> Result<(), HostFault> {
         }
         if most_allowed(resource) < least {
             return Err(HostFault::new(format!(
-                "the hard limit of `ulimit -{flag}` here is lower than a program must get on every \
-                 host; start from a shell or a job that has not lowered it"
+                "the hard limit of `ulimit -{flag}` is lower here than the limit that every \
+                 program must get; start from a shell or a job that has not lowered it"
             )));
         }
     }

@@ -132,7 +132,7 @@ impl Director {
         if let Some(why) = self.results.refusal()
             && self.tournament.state != State::Paused
         {
-            error!(%why, "cannot store a result, which waits until it can be");
+            error!(%why, "cannot store a result; it is kept in memory until it can be stored");
             self.pause(store_advice(why)).await;
         }
     }
@@ -195,5 +195,5 @@ impl Director {
 }
 
 pub(super) fn store_advice(why: &StoreError) -> String {
-    format!("results cannot be stored: {why}; make room, then `start` again")
+    format!("results cannot be stored: {why}; free some disk space, then run `start` again")
 }

@@ -19,7 +19,8 @@ use crate::store::{HostedRow, Rewrite, Write};
 use crate::tournaments::command::{ApiError, Published, Upload, View, timestamped};
 use crate::tournaments::hosted::HostedPlay;
 
-const PURGED_AGAIN: &str = "purged already, so only what may be left in the store's files and the workers' caches is wiped";
+const PURGED_AGAIN: &str = "the tournament was already purged, so this only wipes what may be left in the database's \
+     files and the workers' caches";
 
 impl Director {
     pub(super) async fn act(
@@ -77,7 +78,9 @@ impl Director {
             && self.tournament.state == State::Paused
             && self.tournament.after(&entries).state != State::Paused
         {
-            let why = format!("it stays paused, as results still cannot be stored: {why}");
+            let why = format!(
+                "the tournament stays paused, because results still cannot be stored: {why}"
+            );
             return Err(ApiError::unavailable(why));
         }
         self.commit(entries).await?;
@@ -91,7 +94,9 @@ impl Director {
             self.advance_while_possible().await;
             if self.unstored_pause.is_some() {
                 let reason = self.progress().reason.unwrap_or_default();
-                return Err(ApiError::unavailable(format!("it has paused again, as {reason}")));
+                return Err(ApiError::unavailable(format!(
+                    "the tournament has paused again, because {reason}"
+                )));
             }
         }
         Ok(ActionResult { tokens, ..effect })
@@ -100,7 +105,8 @@ impl Director {
     async fn purge(&mut self) -> Result<(), ApiError> {
         if !self.is_settled() {
             return Err(ApiError::conflict(
-                "a worker is still building or playing for it; try again when that has ended",
+                "a worker is still building or playing for this tournament; try again when it \
+                 has finished",
             ));
         }
         let journal = self.context.store.journal(&self.tournament.config.name).await?;

@@ -295,8 +295,8 @@ fn entry(number: usize, frame: &ReplayFrame) -> Markup {
 pub(crate) fn remarks_html(games: &Games, record: &Record, remarks: &[Remark]) -> Vec<Markup> {
     let mut mistakes = 0;
     let drawn = remarks.iter().map(|remark| {
-        mistakes += usize::from(remark.slip);
-        let is_drawn = remark.slip && mistakes <= MOST_DRAWN;
+        mistakes += usize::from(remark.is_mistake);
+        let is_drawn = remark.is_mistake && mistakes <= MOST_DRAWN;
         remark_html(remark, is_drawn.then(|| draw_better_move(games, record, remark)).flatten())
     });
     drawn.collect()
@@ -306,14 +306,14 @@ fn remark_html(remark: &Remark, better_move: Option<(String, Markup)>) -> Markup
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
     let worth = html! { ", for " @if !remark.proven { "about " } (percent(remark.best_chance)) };
     html! {
-        span.remark.slip[remark.slip] {
+        span.remark.slip[remark.is_mistake] {
             @match remark.chance {
                 Some(chance) => { "Chance " (percent(chance)) ". " }
                 None => "Outside the best mix. ",
             }
             @if let Some((svg, what)) = better_move {
                 button.better data-ink=(svg) aria-pressed="false" { "Better if it " (what) (worth) }
-            } @else if remark.slip {
+            } @else if remark.is_mistake {
                 "Better: " (remark.best) (worth) "."
             }
         }

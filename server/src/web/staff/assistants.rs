@@ -19,7 +19,7 @@ use crate::web::{Answer, Routes, SiteState};
 /// Any other route under `/admin` is for the admin alone. Each action is checked again, by `Admin::request_by`.
 const OPEN_TO_ASSISTANTS: [&str; 20] = [
     "GET /admin/files/feedback/{name}",
-    "GET /admin/files/marks/{name}",
+    "GET /admin/files/manual-scores/{name}",
     "GET /admin/files/standings/{name}",
     "GET /admin/pages/console",
     "GET /admin/tournaments",
@@ -35,7 +35,7 @@ const OPEN_TO_ASSISTANTS: [&str; 20] = [
     "GET /admin/tournaments/{name}/submissions",
     "POST /admin/files/grades/{name}",
     "POST /admin/files/import/{name}",
-    "POST /admin/files/marks/{name}",
+    "POST /admin/files/manual-scores/{name}",
     "POST /admin/tournaments/{name}",
     "POST /admin/tournaments/{name}/files",
 ];

@@ -18,15 +18,15 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use turnstone_agents::Catalog;
 use turnstone_course::feedback::{self, Collector};
-use turnstone_course::marks_sheet::{read_marks_file, write_marks};
+use turnstone_course::manual_scores::{read_scores_file, write_scores};
 use turnstone_course::{
     Assignment, InputFile, ScratchFolder, Submissions, grade_sheet, tournament_file,
 };
 use turnstone_games::program::name_of_file;
 use turnstone_protocol::Record;
 use turnstone_tournament::{
-    Action, ActionRequest, ActionResult, Content, EntrantLogs, Grades, HandIn, Person, StaffMember,
-    results, standings_csv,
+    Action, ActionRequest, ActionResult, Content, EntrantLogs, Grades, Person, ReceivedSubmission,
+    StaffMember, results, standings_csv,
 };
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -49,7 +49,10 @@ pub(super) fn routes() -> Routes {
         .route("/admin/files/create", post(create))
         .route("/admin/files/import/{name}", post(import))
         .route("/admin/files/grades/{name}", post(grades))
-        .route("/admin/files/marks/{name}", get(marks_sheet).post(take_marks))
+        .route(
+            "/admin/files/manual-scores/{name}",
+            get(manual_scores_sheet).post(upload_manual_scores),
+        )
         .route("/admin/files/standings/{name}", get(standings))
         .route("/admin/files/feedback/{name}", get(feedback))
         .layer(DefaultBodyLimit::max(MOST_MB << 20))
@@ -111,7 +114,7 @@ async fn game(site: SiteState, form: UploadedFiles) -> Answer<Value> {
     facts.await.map(Json)
 }
 
-fn student_json(person: &Person, submission: Option<&HandIn>) -> Value {
+fn student_json(person: &Person, submission: Option<&ReceivedSubmission>) -> Value {
     let unreadable = submission.and_then(|submission| match &submission.content {
         Content::Files(_) => None,
         Content::Unreadable(why) => Some(why),
@@ -180,7 +183,7 @@ async fn import(
     let is_on_time = form.text("on_time").is_some();
     if is_on_time && (is_late || form.text("submitted").is_some()) {
         return Err(ApiError::conflict(
-            "a submission that counts as on time can have no late mark and no time",
+            "a submission that counts as on time can have no late flag and no time",
         ));
     }
     let read = with_files(&site, move |_| {
@@ -203,13 +206,13 @@ fn with_report(mut result: ActionResult, report: Vec<String>) -> Json<ActionResu
     Json(result)
 }
 
-async fn marks_sheet(site: SiteState, name: Name) -> Result<impl IntoResponse, ApiError> {
-    let csv = write_marks(&site.tournaments.grades(&name).await?).map_err(ApiError::conflict)?;
+async fn manual_scores_sheet(site: SiteState, name: Name) -> Result<impl IntoResponse, ApiError> {
+    let csv = write_scores(&site.tournaments.grades(&name).await?).map_err(ApiError::conflict)?;
     // Excel reads a file as UTF-8 only if it begins with a byte-order mark.
     Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], format!("\u{feff}{csv}")))
 }
 
-async fn take_marks(
+async fn upload_manual_scores(
     site: SiteState,
     Extension(by): Member,
     name: Name,
@@ -218,8 +221,8 @@ async fn take_marks(
 ) -> Answer<ActionResult> {
     let grades = site.tournaments.grades(&name).await?;
     let file = form.required_file("file")?;
-    let (marks, report) = with_files(&site, move |_| read_marks_file(&file, &grades)).await?;
-    let action = Action::Marks { marks, replace: form.text("replace").is_some() };
+    let (scores, report) = with_files(&site, move |_| read_scores_file(&file, &grades)).await?;
+    let action = Action::ManualScores { scores, replace: form.text("replace").is_some() };
     let request = ActionRequest { action, dry_run: query.dry_run };
     Ok(with_report(site.tournaments.request_by(by, &name, request).await?, report))
 }

@@ -3,7 +3,7 @@
 mod assistants;
 mod console;
 mod files;
-mod marks;
+mod manual_scores;
 mod new_assignment;
 mod on_demand;
 mod settings;

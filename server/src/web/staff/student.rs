@@ -9,7 +9,7 @@ use super::console::{
     action_button, entrant_state, import_form, json_field, member_key, override_form, program,
     reason_field,
 };
-use super::marks;
+use super::manual_scores;
 use crate::store::{Exclusions, Filter, Listed, Visibility};
 use crate::tournaments::ApiError;
 use crate::web::html::{fault_badge, format_score, time};
@@ -57,7 +57,7 @@ pub(super) async fn student_screen(
             div {
                 @if let Some(grade) = grade.filter(|_| !grades.rubric.lines.is_empty()) {
                     section #grade.card data-refresh { (grade_card(&grades, grade)) }
-                    (marks::student_card(&grades, grade))
+                    (manual_scores::student_card(&grades, grade))
                 }
                 @if let Some(logs) = &logs { section #program.card data-refresh { (program(logs)) } }
                 section.card {
@@ -83,9 +83,9 @@ fn grade_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
             }
             @if !student.finding.is_empty() { p.sentence.notice[student.held_for.is_some()] { (student.finding) } }
             @for ((line, own), of_team) in grades.rubric.lines.iter().zip(&student.lines).zip(&grade.lines) {
-                @if own.mark != of_team.mark { div.actions {
-                    span { "A personal mark of " (format_score(own.points)) " for " bdi { (line.name) } }
-                    (marks::clear_button("Remove it", &student.person.name, true, line))
+                @if own.manual_score != of_team.manual_score { div.actions {
+                    span { "A personal score of " (format_score(own.points)) " for " bdi { (line.name) } }
+                    (manual_scores::clear_button("Remove it", &student.person.name, true, line))
                 } }
             }
         }

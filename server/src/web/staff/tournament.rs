@@ -14,7 +14,7 @@ use super::console::{
     student_path,
 };
 use super::on_demand::usage_card;
-use super::{marks, settings};
+use super::{manual_scores, settings};
 use crate::tournaments::ApiError;
 use crate::web::html::standings::progress;
 use crate::web::html::{encoded, format_score, time, tournament_path};
@@ -46,7 +46,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
             }
             div {
                 @if show::show_phase(&tournament).is_some() { section #finals.card data-refresh { (finals(&tournament)) } }
-                (marks::class_card(&grades))
+                (manual_scores::class_card(&grades))
                 (grades_card(&tournament, &grades))
                 (usage_card(&tournament))
             }
@@ -208,7 +208,7 @@ fn reasons(grade: &EntrantGrade) -> Markup {
 fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unassigned]) -> Markup {
     let name = &grade.name;
     let computed = grade.students.iter().find_map(|student| student.held_for.and(student.computed));
-    let confirm = if grade.students.iter().any(|student| student.needs_mark) {
+    let confirm = if grade.students.iter().any(|student| student.needs_score) {
         "Accept the program's result".to_owned()
     } else {
         format!("Accept {} points", format_score(computed.unwrap_or_default()))
@@ -216,7 +216,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
     let has = |cause| grade.doubts.contains(&cause);
     let has_nothing = has(HeldFor::UnassignedSubmission) || has(HeldFor::GroupDownload);
     let readable =
-        unassigned.iter().filter(|stray| matches!(stray.hand_in.content, Content::Files(_)));
+        unassigned.iter().filter(|stray| matches!(stray.submission.content, Content::Files(_)));
     html! {
         div.actions {
             (action_button("confirm", &confirm, &json_field("names", [name])))
@@ -237,7 +237,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
                     label {
                         "Which"
                         select name="hand_ins" data-json required {
-                            @for stray in readable { option value=(serde_json::json!([(name, &stray.hand_in)])) { (stray.source) } }
+                            @for stray in readable { option value=(serde_json::json!([(name, &stray.submission)])) { (stray.source) } }
                         }
                     }
                     button { "Give it" }

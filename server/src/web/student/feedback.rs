@@ -54,7 +54,7 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                         tr {
                             th scope="row" { bdi { (line.name) } }
                             td { (line.goal()) }
-                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.mark.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
+                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.manual_score.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
                             td.number { (format_score(grade.points)) " of " (format_score(line.points)) }
                         }
                     }

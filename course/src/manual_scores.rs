@@ -10,7 +10,7 @@ use turnstone_tournament::csv_export::{cell, number, text, write};
 use turnstone_tournament::identity::{Identity, match_up};
 use turnstone_tournament::roster::columns::{Kind, is_about_another_person, is_id, kind, plain};
 use turnstone_tournament::{
-    EntrantGrade, Extra, GivenMark, GradeLine, Grades, LineGrade, StudentGrade,
+    EntrantGrade, Extra, GivenScore, GradeLine, Grades, LineGrade, StudentGrade,
 };
 
 use crate::roster::{self, Grid, Line};
@@ -25,7 +25,8 @@ fn manual_lines(grades: &Grades) -> Result<Vec<(usize, &GradeLine)>, Error> {
     let manual: Vec<_> = lines.filter(|(_, line)| line.is_manual()).collect();
     if manual.is_empty() {
         return Err(Error::Setup(format!(
-            "{} has no line to mark; add a [[grade]] with `manual = true` to its file, then `edit` or `run` that",
+            "the rubric of {} has no manual line; add a [[grade]] with `manual = true` to the \
+             tournament file, then give the file to `edit` or `run`",
             grades.tournament
         )));
     }
@@ -33,7 +34,7 @@ fn manual_lines(grades: &Grades) -> Result<Vec<(usize, &GradeLine)>, Error> {
 }
 
 /// The sheet, with the manual scores so far. It has a row for each student or team, and one for each member with a personal score.
-pub fn write_marks(grades: &Grades) -> Result<String> {
+pub fn write_scores(grades: &Grades) -> Result<String> {
     let manual = manual_lines(grades)?;
     let has_teams = grades.entrants.iter().any(|entrant| entrant.students.len() > 1);
     let mut contact: Vec<&String> = Vec::new();
@@ -60,7 +61,11 @@ pub fn write_marks(grades: &Grades) -> Result<String> {
         let members: Vec<&str> = entrant.students.iter().map(|own| &*own.person.name).collect();
         rows.push(layout.row(&entrant.name, &[], [&members.join("; "), ""], &entrant.lines, &[]));
         for StudentGrade { person, lines, .. } in &entrant.students {
-            if layout.manual.iter().any(|&(at, _)| lines[at].mark != entrant.lines[at].mark) {
+            if layout
+                .manual
+                .iter()
+                .any(|&(at, _)| lines[at].manual_score != entrant.lines[at].manual_score)
+            {
                 rows.push(layout.row(
                     &person.name,
                     &person.extra,
@@ -113,45 +118,51 @@ impl Layout<'_> {
             row.extend(about_team.map(text));
         }
         for &(at, _) in &self.manual {
-            let shared = of_team.get(at).and_then(|team| team.mark.as_ref());
-            let mark = lines[at].mark.as_ref().filter(|&mark| Some(mark) != shared);
-            row.push(number(mark.map(|mark| mark.points)));
-            row.push(text(mark.map_or("", |mark| &mark.comment)));
+            let shared = of_team.get(at).and_then(|team| team.manual_score.as_ref());
+            let manual_score = lines[at]
+                .manual_score
+                .as_ref()
+                .filter(|&manual_score| Some(manual_score) != shared);
+            row.push(number(manual_score.map(|manual_score| manual_score.points)));
+            row.push(text(manual_score.map_or("", |manual_score| &manual_score.comment)));
         }
         row
     }
 }
 
 /// The manual scores in a sheet that has been filled in, and lines that say how it was read.
-pub fn read_marks_file(file: &InputFile, grades: &Grades) -> Result<(Vec<GivenMark>, Vec<String>)> {
+pub fn read_scores_file(
+    file: &InputFile,
+    grades: &Grades,
+) -> Result<(Vec<GivenScore>, Vec<String>)> {
     let bytes =
         file.read_to_limit(roster::MAX_BYTES).with_context(|| format!("cannot read {file}"))?;
-    read_marks(&file.to_string(), &bytes, grades)
+    read_scores(&file.to_string(), &bytes, grades)
 }
 
 /// The same for the bytes of a file, which messages call `file`. An empty cell changes nothing.
-pub fn read_marks(
+pub fn read_scores(
     file: &str,
     bytes: &[u8],
     grades: &Grades,
-) -> Result<(Vec<GivenMark>, Vec<String>)> {
+) -> Result<(Vec<GivenScore>, Vec<String>)> {
     let manual = manual_lines(grades)?;
     let (grid, source) = roster::read_table(file, bytes, systems::adapt_roster)?;
     let columns = find_columns(&grid.header, &manual).context(file.to_owned())?;
     let rows: Vec<&Line> =
         grid.rows.iter().filter(|row| columns.iter().any(|own| own.is_filled_in(row))).collect();
-    ensure!(!rows.is_empty(), "{file} has no marks; fill in the points, and save it");
-    let mut marks = Vec::new();
+    ensure!(!rows.is_empty(), "{file} has no scores; fill in the points, and save the file");
+    let mut scores = Vec::new();
     for (row, owner) in rows.iter().zip(find_owners(&grid, &rows, grades)) {
         let read = owner.and_then(|owner| read_row(&grid, row, owner, &columns));
-        let at_line = |why| anyhow!("{file}, line {}: {why}; no mark is taken", row.number);
-        marks.extend(read.map_err(at_line)?);
+        let at_line = |why| anyhow!("{file}, line {}: {why}; no score was saved", row.number);
+        scores.extend(read.map_err(at_line)?);
     }
     let read_lines = columns.iter().map(|own| {
-        format!("the marks for {} are from {:?}", own.line.name, grid.header[own.points])
+        format!("the scores for {} are from {:?}", own.line.name, grid.header[own.points])
     });
     let report = source.into_iter().chain(read_lines);
-    Ok((marks, report.map(|line| printable(&format!("{file}: {line}"))).collect()))
+    Ok((scores, report.map(|line| printable(&format!("{file}: {line}"))).collect()))
 }
 
 /// Where a sheet has one line's points and comments.
@@ -192,7 +203,7 @@ fn find_columns<'a>(
             let names: Vec<String> =
                 manual.iter().map(|(_, line)| format!("{:?}", line.name)).collect();
             bail!(
-                "no column has the heading {}; `tournament marks NAME` prints a sheet to fill in",
+                "no column has the heading {}; `tournament manual-scores NAME` prints a sheet to fill in",
                 names.join(" or ")
             )
         }
@@ -265,13 +276,16 @@ fn find_owners<'a>(grid: &Grid, rows: &[&Line], grades: &'a Grades) -> Vec<Resul
             "this row has no name; give it one, or remove it"
         );
         let place = place.with_context(|| {
-            format!("{name:?} fits no one student, or another row is about the same student; check the name and any id")
+            format!(
+                "{name:?} does not match exactly one student, or another row is for the same \
+                 student; check the name and any id"
+            )
         })?;
         let by_id = &students[place].person.name;
         // Someone has sorted one column without the others.
         ensure!(
             by_name.get(&fold(&name)).is_none_or(|&named| named == place),
-            "it has the name of {name}, and the id or address of {by_id}"
+            "the row has the name of {name}, but the id or e-mail address of {by_id}"
         );
         Ok(Owner::Student(students[place]))
     };
@@ -303,7 +317,7 @@ fn read_row(
     row: &Line,
     owner: Owner<'_>,
     columns: &[Columns<'_>],
-) -> Result<Vec<GivenMark>> {
+) -> Result<Vec<GivenScore>> {
     const QUOTE: &str = "put quotes around a number or a comment that has a comma";
     ensure!(
         row.cells.len() <= grid.header.len(),
@@ -313,7 +327,7 @@ fn read_row(
         Owner::Team(team) => (&team.name, false),
         Owner::Student(student) => (&student.person.name, true),
     };
-    let mut marks = Vec::new();
+    let mut scores = Vec::new();
     for own in columns.iter().filter(|own| own.is_filled_in(row)) {
         let (line, out_of, written) = (&own.line.name, own.line.points, row.cell(own.points));
         let comment = own
@@ -331,7 +345,7 @@ fn read_row(
                 "the comment for {name} is only {digits:?}, which may be part of the points; {QUOTE}"
             );
         }
-        marks.push(GivenMark {
+        scores.push(GivenScore {
             name: name.clone(),
             is_member,
             line: line.clone(),
@@ -339,7 +353,7 @@ fn read_row(
             comment,
         });
     }
-    Ok(marks)
+    Ok(scores)
 }
 
 /// A cell without the apostrophe that keeps a spreadsheet from taking it for a formula.

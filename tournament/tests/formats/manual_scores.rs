@@ -15,49 +15,49 @@ fn played(top: &str) -> Simulation {
     class
 }
 
-pub(crate) fn mark(name: &str, points: f64) -> Value {
+pub(crate) fn manual_score(name: &str, points: f64) -> Value {
     json!({"action": "override", "name": name, "line": "report", "points": points})
 }
 
 #[test]
-fn a_student_is_held_until_marked_and_confirm_cannot_make_that_a_zero() {
+fn a_student_is_held_until_scored_and_confirm_cannot_make_that_a_zero() {
     let mut class = played("");
-    assert_eq!(class.held_for(), [Some(HeldFor::Unmarked); 3]);
+    assert_eq!(class.held_for(), [Some(HeldFor::MissingScore); 3]);
     assert_has(grades_csv(&class.grades()), "e00,100,,,held");
     for confirm in
         [json!({"action": "confirm", "all": true}), json!({"action": "confirm", "names": ["e00"]})]
     {
-        assert_has(class.refusal(confirm, 0), "cannot take the place of a mark");
+        assert_has(class.refusal(confirm, 0), "cannot take the place of a score");
     }
-    let notes = class.does(mark("e00", 17.0)).notes.join("\n");
+    let notes = class.does(manual_score("e00", 17.0)).notes.join("\n");
     assert_has(&notes, "gave e00 17 of 20 for Report");
     assert_has(&notes, "held until then: 2 students");
 
     class.submit(1, "broken", false);
     class.does(json!({"action": "confirm", "all": true}));
     assert_eq!(class.totals(), [Some(117.0), None, None]);
-    class.does(mark("e01", 0.0));
+    class.does(manual_score("e01", 0.0));
     assert_eq!(class.totals()[1], Some(100.0));
 }
 
 #[test]
-fn one_who_submitted_no_program_gets_the_marks_alone() {
+fn one_who_submitted_no_program_gets_the_scores_alone() {
     let mut class = played("");
-    class.does(mark("e02", 0.0));
+    class.does(manual_score("e02", 0.0));
     assert_eq!((class.statuses()[2], class.totals()[2]), (GradeStatus::Missing, Some(0.0)));
-    class.does(mark("e02", 12.5));
+    class.does(manual_score("e02", 12.5));
     assert_eq!((class.statuses()[2], class.totals()[2]), (GradeStatus::Graded, Some(12.5)));
     class.set_status("e02", "disqualified");
     assert_eq!(class.totals()[2], Some(0.0));
 }
 
 #[test]
-fn a_mark_from_before_the_matches_outlasts_an_appeal_and_shares_the_late_penalty() {
+fn a_score_from_before_the_matches_outlasts_an_appeal_and_shares_the_late_penalty() {
     let mut class = Simulation::new(1, &file("late_percent = 10; ", REPORT));
-    class.does(mark("e00", 10.0));
+    class.does(manual_score("e00", 10.0));
     class.import_download(
         json!([["e00", {"content": {"files": "v"}, "is_late": true}]]),
-        json!({"name": "all.zip", "lateness": "marks"}),
+        json!({"name": "all.zip", "lateness": "flags"}),
     );
     class.build("v", true);
     let mut class = class.start();
@@ -71,7 +71,7 @@ fn a_mark_from_before_the_matches_outlasts_an_appeal_and_shares_the_late_penalty
 #[test]
 fn a_computed_line_is_overridden_with_a_reason_until_that_is_cleared() {
     let mut class = played("");
-    class.does(mark("e00", 20.0));
+    class.does(manual_score("e00", 20.0));
     class.submit(0, "broken", false);
     let mut set = json!({"action": "override", "name": "e00", "line": "A", "points": 40});
     assert_has(class.refusal(set.clone(), 0), "need a reason");
@@ -85,21 +85,21 @@ fn a_computed_line_is_overridden_with_a_reason_until_that_is_cleared() {
 }
 
 #[test]
-fn many_marks_are_taken_together_or_not_at_all() {
+fn many_scores_are_taken_together_or_not_at_all() {
     let mut class = played("");
-    let marks = |name: &str, points: f64| {
-        json!({"action": "marks", "marks": [
+    let scores = |name: &str, points: f64| {
+        json!({"action": "manual_scores", "scores": [
             {"name": "e00", "line": "Report", "points": 5, "comment": "Ada's is thin"},
             {"name": name, "line": "Report", "points": points},
         ]})
     };
-    assert_has(class.refusal(marks("e01", 21.0), 0), "takes 0 to 20");
-    assert_has(class.refusal(marks("E00", 6.0), 0), "two marks");
+    assert_has(class.refusal(scores("e01", 21.0), 0), "takes 0 to 20");
+    assert_has(class.refusal(scores("E00", 6.0), 0), "two scores");
     assert_eq!(class.totals(), [None; 3]);
-    class.does(marks("e01", 6.0));
-    assert!(class.does(marks("e01", 6.0)).notes.is_empty());
+    class.does(scores("e01", 6.0));
+    assert!(class.does(scores("e01", 6.0)).notes.is_empty());
     assert_has(
-        class.does(mark("e00", 7.0)).notes.join("\n"),
+        class.does(manual_score("e00", 7.0)).notes.join("\n"),
         "e00 had 5 for Report, and now has 7",
     );
     assert_eq!(class.grades().entrants[0].lines[1].comment(), Some("Ada's is thin"));
@@ -115,12 +115,15 @@ fn many_marks_are_taken_together_or_not_at_all() {
 }
 
 #[test]
-fn a_members_own_mark_comes_before_the_teams() {
+fn a_members_own_score_comes_before_the_teams() {
     let roster = "name,team\nAda,Red\nBo,Red\n";
     let mut class = Simulation::of_roster(roster, &file("team_column = 'team'; ", REPORT));
-    class.does(mark("Bo", 5.0));
+    class.does(manual_score("Bo", 5.0));
     assert_eq!(class.totals(), [None, Some(5.0)]);
-    assert_has(class.does(mark("Red", 15.0)).notes.join("\n"), "Bo keeps a personal mark of 5");
+    assert_has(
+        class.does(manual_score("Red", 15.0)).notes.join("\n"),
+        "Bo keeps a personal score of 5",
+    );
     assert_eq!(class.totals(), [Some(15.0), Some(5.0)]);
 }
 
@@ -135,13 +138,13 @@ fn a_manual_line_has_no_phase_and_no_goal() {
 }
 
 #[test]
-fn an_old_sheet_replaces_a_newer_mark_only_when_asked_to() {
+fn an_old_sheet_replaces_a_newer_score_only_when_asked_to() {
     let mut class = played("");
-    let mut sheet = json!({"action": "marks", "marks": [
+    let mut sheet = json!({"action": "manual_scores", "scores": [
         {"name": "e00", "line": "Report", "points": 17, "comment": "Thin"},
         {"name": "e01", "line": "Report", "points": 6},
     ]});
-    class.does(mark("e00", 19.0));
+    class.does(manual_score("e00", 19.0));
     assert_has(class.refusal(sheet.clone(), 0), "for Report, e00 has 19 and the sheet has 17");
     assert_eq!(class.totals(), [Some(119.0), None, None]);
     sheet["replace"] = json!(true);
@@ -150,12 +153,12 @@ fn an_old_sheet_replaces_a_newer_mark_only_when_asked_to() {
         "gave e00 17 of 20 for Report: Thin; gave e01 6 of 20",
     );
 
-    (sheet["replace"], sheet["marks"][0]["comment"]) = (json!(false), json!("Good"));
+    (sheet["replace"], sheet["scores"][0]["comment"]) = (json!(false), json!("Good"));
     assert_has(class.refusal(sheet.clone(), 0), "the comment \"Thin\" and the sheet has \"Good\"");
 
     let rules = parse_config(&file("", &REPORT.replace("20", "30"))).unwrap();
     class.does(json!({"action": "edit", "rules": rules}));
-    sheet["marks"][0]["points"] = json!(25);
+    sheet["scores"][0]["points"] = json!(25);
     assert!(class.does(sheet).changes_final_grades);
     assert_eq!(class.totals(), [Some(125.0), Some(106.0), None]);
 }

@@ -1,9 +1,9 @@
-//! `turnstone tournament marks`: prints the sheet for a rubric's manual lines, or imports the manual scores from it.
+//! `turnstone tournament manual-scores`: prints the sheet for a rubric's manual lines, or imports the manual scores from it.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use turnstone_course::marks_sheet::{read_marks_file, write_marks};
+use turnstone_course::manual_scores::{read_scores_file, write_scores};
 use turnstone_tournament::{Action, ActionRequest, ActionResult};
 
 use super::actions::show_effect;
@@ -15,12 +15,13 @@ use crate::remote::Remote;
 pub(super) struct Args {
     /// The tournament's name
     pub(super) name: String,
-    /// A sheet that is filled in, as CSV or Excel. Without it, the sheet to fill in is printed
+    /// The filled-in sheet, as CSV or Excel. An empty cell changes nothing. Without SHEET, the
+    /// sheet to fill in is printed
     sheet: Option<PathBuf>,
-    /// Let the sheet change marks that have been given already
+    /// Let the sheet replace scores that were already entered
     #[arg(long, requires = "sheet")]
     replace: bool,
-    /// Change nothing; print what the sheet would change
+    /// Print what the sheet would change, without changing anything
     #[arg(long, requires = "sheet")]
     dry_run: bool,
 }
@@ -29,18 +30,18 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args, server: &Remote) -> Result<Option<ActionResult>> {
     let grades = grades::fetch_as_they_stand(&args.name, server)?;
     let Some(file) = &args.sheet else {
-        print(write_marks(&grades)?.trim_end())?;
+        print(write_scores(&grades)?.trim_end())?;
         return Ok(None);
     };
-    let (marks, report) = read_marks_file(&file.into(), &grades)?;
+    let (scores, report) = read_scores_file(&file.into(), &grades)?;
     note_all(&report);
     let request = ActionRequest {
-        action: Action::Marks { marks, replace: args.replace },
+        action: Action::ManualScores { scores, replace: args.replace },
         dry_run: args.dry_run,
     };
     let result: ActionResult = server.post(&path(&args.name), &request)?;
     if result.notes.is_empty() {
-        note("nothing in it is new");
+        note("nothing has changed, because the sheet has no new scores");
         return Ok(None);
     }
     show_effect(&result, args.dry_run, false)?;

@@ -1,10 +1,10 @@
 //! The sheet on which the staff enter manual scores.
 
 use turnstone_agents::Catalog;
-use turnstone_course::marks_sheet::{read_marks, write_marks};
+use turnstone_course::manual_scores::{read_scores, write_scores};
 use turnstone_course::{bot_names, new_tournament, read_roster};
 use turnstone_tournament::toml_file::TomlFile;
-use turnstone_tournament::{Grades, Mark, TournamentConfig, grading};
+use turnstone_tournament::{Grades, ManualScore, TournamentConfig, grading};
 
 const ROSTER: &str = "name,ID,email,team\n\"Abara, Ada\",007,ada@x.edu,\nBo,8,bo@x.edu,Bo\nCy,9,cy@x.edu,Bo\n=Di,10,di@x.edu,\n";
 const FILE: &str = "name = 'hw'\nroster = 'r'\nteam_column = 'team'\n[[phase]]\ngame = 'tsuro'\n\
@@ -20,11 +20,16 @@ fn grades() -> Grades {
 
 /// Each manual score as its student, or its team after a `+`, its points and its comment.
 fn read(sheet: &str) -> Result<Vec<String>, String> {
-    let (marks, _) =
-        read_marks("m.csv", sheet.as_bytes(), &grades()).map_err(|why| format!("{why:#}"))?;
-    let words = marks.into_iter().map(|mark| {
-        let team = if mark.is_member { "" } else { "+" };
-        format!("{team}{}|{}|{}", mark.name, mark.points.unwrap(), mark.comment.unwrap_or_default())
+    let (scores, _) =
+        read_scores("m.csv", sheet.as_bytes(), &grades()).map_err(|why| format!("{why:#}"))?;
+    let words = scores.into_iter().map(|manual_score| {
+        let team = if manual_score.is_member { "" } else { "+" };
+        format!(
+            "{team}{}|{}|{}",
+            manual_score.name,
+            manual_score.points.unwrap(),
+            manual_score.comment.unwrap_or_default()
+        )
     });
     Ok(words.collect())
 }
@@ -32,20 +37,21 @@ fn read(sheet: &str) -> Result<Vec<String>, String> {
 #[test]
 fn the_sheet_that_is_written_reads_back_the_same() {
     let mut grades = grades();
-    let mark =
-        |points, comment: &str| Some(Mark { points, out_of: 20.0, comment: comment.to_owned() });
-    grades.entrants[1].lines[1].mark = mark(15.0, "- thin\n- late");
-    grades.entrants[1].students[0].lines[1].mark = mark(5.0, "");
-    grades.entrants[1].students[1].lines[1].mark = mark(15.0, "- thin\n- late");
-    grades.entrants[2].students[0].lines[1].mark = mark(0.0, "=1+1");
-    let sheet = write_marks(&grades).unwrap();
+    let manual_score = |points, comment: &str| {
+        Some(ManualScore { points, out_of: 20.0, comment: comment.to_owned() })
+    };
+    grades.entrants[1].lines[1].manual_score = manual_score(15.0, "- thin\n- late");
+    grades.entrants[1].students[0].lines[1].manual_score = manual_score(5.0, "");
+    grades.entrants[1].students[1].lines[1].manual_score = manual_score(15.0, "- thin\n- late");
+    grades.entrants[2].students[0].lines[1].manual_score = manual_score(0.0, "=1+1");
+    let sheet = write_scores(&grades).unwrap();
     assert!(sheet.starts_with("name,email,ID,members,member of,Report (out of 20),Report comment\n\"Abara, Ada\",ada@x.edu,007,,,,\n"), "{sheet}");
     assert!(sheet.ends_with("'=Di,di@x.edu,10,,,0,'=1+1\n"), "{sheet}");
     assert_eq!(read(&sheet).unwrap(), ["+Bo|15|- thin\n- late", "Bo|5|", "=Di|0|=1+1"]);
 }
 
 #[test]
-fn sheets_as_people_save_them_give_the_same_mark() {
+fn sheets_as_people_save_them_give_the_same_score() {
     for sheet in [
         "name,Report,comment\nAda Abara,17.5,Good\nCy,,\n",
         "\u{feff}Marks for hw\r\n\r\nName;ID;report;Report Comments\r\nA. Abara;7;17,5;Good\r\n;;;\r\n",
@@ -69,11 +75,11 @@ fn a_row_in_doubt_is_named_and_nothing_is_taken() {
         ("Cy,,17,Good,but thin", "more cells than the header"),
     ] {
         let why = read(&format!("name,ID,Report,comment\nAda Abara,,1,\n{rows}\n")).unwrap_err();
-        assert!(why.contains(words) && why.ends_with("no mark is taken"), "{why}");
+        assert!(why.contains(words) && why.ends_with("no score is taken"), "{why}");
     }
     assert!(
         read("name,Essay\nCy,3\n").unwrap_err().contains("no column has the heading \"Report\"")
     );
     assert!(read("name,Report,report (2)\nCy,3,4\n").unwrap_err().contains("remove one"));
-    assert!(read("name,Report\nCy,\n").unwrap_err().contains("has no marks"));
+    assert!(read("name,Report\nCy,\n").unwrap_err().contains("has no scores"));
 }
