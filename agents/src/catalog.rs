@@ -97,6 +97,12 @@ impl Catalog {
         self
     }
 
+    /// A copy whose games are [`Games::separate`].
+    #[must_use]
+    pub fn separate(&self) -> Self {
+        Self { games: self.games.separate(), ..self.clone() }
+    }
+
     /// Adds an agent, which can then be named in commands, and as a house bot or a baseline.
     /// It takes the place of any that has its name.
     #[must_use]

@@ -67,18 +67,29 @@ impl Games {
         self.loader.as_deref()
     }
 
-    /// Adds a tournament's game, here and in every clone, unless it is there. From now on its
-    /// processes have that tournament's `tools`.
+    /// A copy that has none of the tournaments' games, and shares none that it is given later.
+    /// A game has one list of tools at a time, so tournaments with different `tools` need separate copies.
+    #[must_use]
+    pub fn separate(&self) -> Self {
+        Self { stored: Arc::default(), ..self.clone() }
+    }
+
+    /// [`Games::add`]. From now on, the game's processes have that tournament's `tools`.
     pub fn provide(&self, rules: &StoredRules, tools: &[String]) -> Result<(), ParamError> {
-        if let Ok(game) = self.get(&rules.name) {
-            game.program.iter().for_each(|program| program.use_tools(tools));
+        self.add(rules)?;
+        self.get(&rules.name)?.program.iter().for_each(|program| program.use_tools(tools));
+        Ok(())
+    }
+
+    /// Adds a tournament's game, here and in every clone, unless it is already there.
+    pub fn add(&self, rules: &StoredRules) -> Result<(), ParamError> {
+        if self.get(&rules.name).is_ok() {
             return Ok(());
         }
         let refusal = |why: String| ParamError::new("game", format!("{}: {why}", rules.path));
         let loader =
             self.loader().ok_or_else(|| refusal("this program cannot run rules files".into()))?;
         let program = loader.program(rules).map_err(|why| refusal(why.to_string()))?;
-        program.use_tools(tools);
         let mut new = Box::new((GameType::of_program(&rules.name, program), Chain::default()));
         let mut link = &*self.stored;
         while let Err(refused) = link.0.set(new) {

@@ -20,9 +20,10 @@ def test_a_match_on_demand_and_an_assistants_console(ladder, assignment, page):
     own_page = f"{hw.host.url}/tournaments/hw5/me"
     sign_in(page, own_page, "Your token", hw.tokens["Bo"])
     with page.expect_response("**/me/classmates"):
-        page.get_by_label("Let classmates play me").check()
+        page.get_by_label("Let classmates play against me").check()
     page.get_by_role("button", name="Sign out").click()
     sign_in(page, own_page, "Your token", hw.tokens["Ada"])
+    expect(page.locator("optgroup[label='Built-in agents'] option").first).to_have_text("random")
     page.get_by_label("Opponent").select_option(alias)
     page.get_by_role("button", name="Play", exact=True).click()
     expect(page.locator("#demands a")).to_contain_text(alias)
@@ -40,7 +41,7 @@ def test_a_match_on_demand_and_an_assistants_console(ladder, assignment, page):
     expect(page.locator("#have-played")).to_have_text("2 of 3 have played a classmate.")
     expect(page.locator("#screen form[data-action]")).to_have_count(0)
     page.locator("#students").get_by_role("link", name="Cy Cruz").click()
-    page.get_by_text("Extend its deadline").click()
+    page.get_by_text("Extend the deadline").click()
     page.get_by_label("Until, in your own time zone").fill("2099-04-01T12:00")
     page.get_by_role("button", name="Extend", exact=True).click()
     with page.expect_response("**/admin/pages/console*"):

@@ -24,7 +24,7 @@ def fill_in_the_sample_class(page, folder):
     (submissions / "ezeemeka_4825_99105_agent.py").write_text("import turnstone\ndef broken(:\n")
     zipped = shutil.make_archive(folder / "submissions", "zip", submissions)
     page.locator("[name=submissions]").set_input_files(zipped)
-    expect(page.locator("#read tr", has_text="Fox, Fern")).to_contain_text("nothing")
+    expect(page.locator("#read tr", has_text="Fox, Fern")).to_contain_text("no submission")
     expect(page.locator("#read tr", has_text="Cruz, Carmen")).to_contain_text("submitted late")
     page.get_by_label("Name", exact=True).fill("hw 5")
     page.get_by_label("League", exact=True).uncheck()
@@ -33,7 +33,7 @@ def fill_in_the_sample_class(page, folder):
         ("Matches each", 4),
         ("Finalists", 3),
         ("Matches in a tie", 2),
-        ("No points at", 0),
+        ("Mean score for no points", 0),
         ("Grade book's column", "Homework 5"),
     ]:
         page.get_by_label(label).first.fill(str(value))
@@ -56,13 +56,13 @@ def test_a_class_is_graded_with_no_terminal(serve, page, tmp_path):
 
     emeka.get_by_role("link").click()
     expect(page.locator("#program")).to_contain_text("SyntaxError")
-    page.get_by_text("Take a new submission").click()
+    page.get_by_text("Import a new submission").click()
     mended = (SAMPLE / "submissions/bergbo_4822_99102_agent-1.py").read_text()
     page.get_by_label("A file, or a zip").set_input_files(text_file("agent.py", mended))
-    confirm(page, "Take it", "Eze, Emeka")
+    confirm(page, "Import the submission", "Eze, Emeka")
     expect(page.locator("#state")).to_contain_text("ready")
     expect(page.locator("#state")).to_contain_text("4 of 4 matches played")
-    page.get_by_text("Set its grade").click()
+    page.get_by_text("Override the grade").click()
     page.get_by_label("Total").fill("77.5")
     page.locator("[data-action=override]").get_by_label("Reason").fill(AWKWARD)
     confirm(page, "Set the grade", AWKWARD)
@@ -118,8 +118,8 @@ def test_the_review_queue_frees_those_who_are_held(serve, page, tmp_path):
     confirm(page, "Accept all computed grades", "Cy gets 0")
     expect(page.locator("#review")).to_be_hidden()
     confirm(page, "Undo", "took back")
-    cy.get_by_text("Give them an unassigned submission").click()
-    confirm(page, "Give it", "Cy")
+    cy.get_by_text("Assign an unassigned submission").click()
+    confirm(page, "Assign it", "Cy")
     expect(page.locator("#students tr", has_text="Cy")).to_contain_text("2 of 2", timeout=600_000)
     expect(page.locator("#review li > h3")).to_have_text(["Bo"])
 
@@ -148,9 +148,9 @@ def test_a_wrong_token_and_files_that_cannot_be_used_are_named(serve, page, tmp_
 
     # The server can read this file, but it was not sent.
     (tmp_path / "private.csv").write_text("Name\nAda\nBo\n")
-    page.get_by_label("Programs come").select_option("live")
+    page.get_by_label("How students submit").select_option("live")
     page.get_by_label("Name", exact=True).fill("hw")
-    page.get_by_text("See or change it as a file").click()
+    page.get_by_text("View or edit the tournament file").click()
     roster = json.dumps(str(tmp_path / "private.csv"))
     text = f'name = "hw"\nroster = {roster}\n[[phase]]\ngame = "ttt"'
     page.get_by_label("The tournament's file").fill(text)
@@ -169,7 +169,7 @@ def test_a_deadline_is_in_the_instructors_own_zone(serve, browser):
     page = context.new_page()
     sign_in(page, serve(), "/console?new")
     page.locator("[name=roster]").set_input_files(SAMPLE / "canvas.csv")
-    page.get_by_label("Programs come").select_option("uploads")
+    page.get_by_label("How students submit").select_option("uploads")
     page.get_by_label("Deadline, in").fill("2099-03-01T23:59")
     page.get_by_label("Name", exact=True).fill("hw")
     confirm(page, "Create the assignment", "entered")
@@ -182,7 +182,7 @@ def test_a_deadline_is_in_the_instructors_own_zone(serve, browser):
 def test_the_console_offers_the_parameters_of_a_stock_game_or_a_rules_file(serve, page):
     sign_in(page, serve(), "/console?new")
     page.locator("[name=roster]").set_input_files(text_file("r.csv", "Name\nAda\nBo"))
-    page.get_by_label("Programs come").select_option("live")
+    page.get_by_label("How students submit").select_option("live")
     page.get_by_label("Name", exact=True).fill("hw")
     page.locator("[name=game]").select_option("pig")
     expect(page.get_by_label("goal")).to_have_value("100")
@@ -199,3 +199,24 @@ def test_the_console_offers_the_parameters_of_a_stock_game_or_a_rules_file(serve
     confirm(page, "Create the assignment", "entered")
     page.get_by_role("button", name="Close").click()
     expect(page.get_by_role("button", name="Start", exact=True)).to_be_visible()
+
+
+def test_the_form_makes_a_phase_of_test_positions(serve, page):
+    sign_in(page, serve(), "/console?new")
+    page.locator("[name=roster]").set_input_files(text_file("r.csv", "Name\nAda\nBo"))
+    page.get_by_label("How students submit").select_option("live")
+    expect(page.get_by_label("Test positions")).to_be_hidden()
+    page.get_by_label("How students submit").select_option("uploads")
+    page.get_by_label("Deadline, in").fill("2099-03-01T23:59")
+    page.get_by_label("Name", exact=True).fill("hw")
+    page.locator("[name=game]").select_option("ttt")
+    for phase in ["Ladder", "Gauntlet", "League", "Finals"]:
+        page.get_by_label(phase, exact=True).uncheck()
+    page.get_by_label("Test positions").check()
+    positions = '{"moves": "x1a o2b x1b", "best": "o1c"}\n{"moves": "x2b", "best": "o1a"}\n'
+    page.get_by_label("Positions file").set_input_files(text_file("secret.jsonl", positions))
+    confirm(page, "Create the assignment", "entered")
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("#rubric")).to_contain_text("Test positions, 30 points")
+    page.get_by_role("link", name="Public page").click()
+    expect(page.locator("#terms")).to_contain_text("2 test positions")

@@ -27,7 +27,7 @@ def drop_zip(page, source):
     page.evaluate(DROP, base64.b64encode(buffer.getvalue()).decode())
 
 
-def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
+def test_a_student_submits_sees_its_rating_and_reads_a_loss(ladder, page):
     # Many of these agents' games end before the third turn, in which one must crash.
     hw = ladder(phases=LADDER.replace("games = 6", "games = 40") + LEAGUE)
     hw.upload("Bo", agent(""))
@@ -38,7 +38,7 @@ def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
     page.get_by_role("link", name="Your submissions").click()
     page.get_by_label("Your token").fill("twrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("no token of hw5")
+    expect(page.get_by_role("alert")).to_contain_text("not a token for hw5")
     page.get_by_label("Your token").fill(hw.tokens["Ada"])
     page.keyboard.press("Enter")
     expect(page.locator("#terms time")).to_have_text("Mon, Mar 2, 2099, 2:59 PM GMT+9")
@@ -68,20 +68,24 @@ def test_a_student_hands_in_sees_its_rating_and_reads_a_loss(ladder, page):
         words = moves.nth(turn - 1).get_by_role("link").text_content()
         logged = moves.nth(turn - 1).locator(".own-log").text_content().strip()
         assert logged.startswith(f"{MARKUP} turn {turn} plays")
-        picture = moves.nth(turn - 1).get_by_role("img").get_attribute("aria-label")
-        assert alias in words and f"tile {logged.split()[-1]}" in picture
+        assert alias in words and f"tile {logged.split()[-1]} rotation" in words
     expect(moves.last).to_contain_text("KeyError: 'lost'")
+    expect(page.locator(".seats li", has_text="you").locator(".version")).to_have_text("v3")
     loss = page.url
 
     page.get_by_role("link", name="Your submissions").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download version 1").click()
     assert zipfile.ZipFile(download.value.path()).read("agent.py").decode() == agent("")
-    page.get_by_role("button", name="Go back to version 1").click()
+    page.get_by_role("button", name="Restore version 1").click()
     expect(page.locator("#version h2")).to_have_text("Version 1 in play")
     page.get_by_role("link", name="Ladder").click()
     expect(page.locator("#you")).to_contain_text(alias)
     expect(page.locator("#ladder tbody tr")).to_have_count(3)
+    page.get_by_role("link", name="hw5").click()
+    students = page.locator("#recent .who li").filter(has_not_text="bot:")
+    expect(students.first).to_be_visible()
+    expect(students.filter(has_not=page.locator(".version"))).to_have_count(0)
 
     page.get_by_role("link", name="Your submissions").click()
     page.get_by_role("button", name="Sign out").click()

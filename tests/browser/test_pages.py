@@ -49,10 +49,12 @@ def test_a_live_match_is_followed_into_its_replay_and_reviewed(serve, scripted_a
     assert page.locator(f"{SHOWN} .winning").get_attribute("d") == "M5 5L5 25"
 
     page.get_by_role("button", name="Review the moves of a/b").click()
-    expect(page.locator(".slip")).to_contain_text("Chance 0%. Better if it marks row")
+    mistake = page.locator(".mistake")
+    expect(mistake).to_contain_text("Played: 0% to win. Best move: marks row")
+    expect(mistake).to_contain_text(", 50% to win")
     assert page.url.endswith("#2")
     expect(page.locator(".chance b")).to_have_text(["100%", "0%"])
-    expect(page.locator(".chances .slipped")).to_have_count(1)
+    expect(page.locator(".chances .at-mistake")).to_have_count(1)
     # Only a corner holds the draw, and the move that was played is at 15, 5.
     better = page.locator(f"{SHOWN} circle.mark")
     assert {better.get_attribute("cx"), better.get_attribute("cy")} <= {"5", "25"}
@@ -94,8 +96,9 @@ def test_a_replay_is_stepped_through_online_and_as_a_file(
             60 * view["stones"][0]["col"] + across,
             60 * view["stones"][0]["row"] + down,
         )
-        expect(page.locator(".caption")).to_have_text("bot:safe lays")
-        expect(page.locator(".caption").get_by_role("img", name="lays tile")).to_be_visible()
+        laid = re.compile(r"bot:safe lays tile \d+ rotation [0-3]")
+        expect(page.locator(".moves [aria-current]")).to_contain_text(laid)
+        expect(page.locator(".caption .move")).to_be_visible()
         page.keyboard.press("ArrowLeft")
         expect(page.locator(f"{SHOWN} use")).to_have_count(0)
         assert stone.get_attribute("transform") != moved
@@ -113,18 +116,18 @@ def test_the_standings_are_those_of_the_grade_sheet(serve, finished_tournament, 
     sheet = finished_tournament(host, AWKWARD_NAMES)
     page.goto(host.url)
     page.locator("#tournaments").get_by_role("link", name="cup/1").click()
-    expect(page.locator(".standings tbody a")).to_have_text([row["name"] for row in sheet])
-    ratings = page.locator(".standings tbody td:nth-child(6)")
+    expect(page.locator("#standings tbody a")).to_have_text([row["name"] for row in sheet])
+    ratings = page.locator("#standings td.rating")
     expect(ratings).to_contain_text([row["rating"] for row in sheet])
     expect(page.locator(".cross tbody tr")).to_have_count(5)
     expect(page.locator(".round").last).to_contain_text(sheet[0]["name"])
     page.get_by_label("Find yourself").fill("李")
     rank = next(row["rank"] for row in sheet if row["name"] == "李雷")
     page.reload()
-    expect(page.locator("#found")).to_have_text(f"李雷 is in place {rank} of 5.")
+    expect(page.locator("#found")).to_have_text(f"李雷 has rank {rank} of 5.")
     expect(page.locator(".cross .found a")).to_have_text("李雷")
     for row in sheet:
-        page.locator(".standings").get_by_role("link", name=row["name"], exact=True).click()
+        page.locator("#standings").get_by_role("link", name=row["name"], exact=True).click()
         expect(page.locator("h1")).to_have_text(row["name"])
         expect(page.locator("#career dd").first).to_have_text(row["played"])
         page.go_back()

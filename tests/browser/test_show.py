@@ -124,10 +124,11 @@ def test_nothing_is_known_before_the_room_has_seen_it(finals, page):
     assert cup.public_counts() == {0}
 
     press(page, "s", "winner")
+    expect(page.locator(".lines path:not(.undecided)")).to_have_count(1)
     through = page.locator(".arriving").inner_text()
-    expect(page.locator(".scene h1")).to_have_text(f"{through} goes through")
+    expect(page.locator(".scene h1")).to_have_text(f"{through} advances")
     page.reload()
-    expect(page.locator(".scene h1")).to_have_text(f"{through} goes through")
+    expect(page.locator(".scene h1")).to_have_text(f"{through} advances")
     assert cup.public_counts() == {2}
     assert len(cup.api("/tournaments/cup")["knockouts"][0]["rounds"]) == 1
     skip_next_tie(page, "winner")

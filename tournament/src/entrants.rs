@@ -1,9 +1,8 @@
-//! Who takes part, and the tokens and aliases that they are given.
+//! Who takes part, and the tokens that they are given.
 
 use std::collections::HashSet;
 
 use rand::RngExt;
-use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use turnstone_protocol::names::{self, BOT_PREFIX};
@@ -13,16 +12,6 @@ use crate::PhaseId;
 pub const MAX_ENTRANTS: usize = 5000;
 /// The heading of the column that names a team's members.
 pub(crate) const MEMBERS: &str = "members";
-
-const COLOURS: [&str; 16] = [
-    "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Crimson", "Golden", "Indigo", "Ivory", "Jade",
-    "Lilac", "Olive", "Russet", "Silver", "Slate", "Teal",
-];
-const BIRDS: [&str; 24] = [
-    "Avocet", "Bittern", "Curlew", "Dunlin", "Egret", "Falcon", "Finch", "Gannet", "Godwit",
-    "Grebe", "Heron", "Ibis", "Kestrel", "Lapwing", "Magpie", "Osprey", "Petrel", "Plover",
-    "Puffin", "Raven", "Snipe", "Stork", "Tern", "Wren",
-];
 
 /// A row of a roster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,16 +182,6 @@ pub fn new_token() -> String {
 /// The hash under which a token is stored. A token is as random as a key, so it needs no salt and no slow hash.
 pub fn hash_token(token: &str) -> String {
     hex::encode(Sha256::digest(token.trim()))
-}
-
-/// Draws an alias that is not yet in `taken`, and adds it there.
-pub(crate) fn new_alias(taken: &mut HashSet<String>) -> String {
-    let word = |words: &[&'static str]| *words.choose(&mut rand::rng()).unwrap_or(&"");
-    let draw = |tries: usize| match (word(&COLOURS), word(&BIRDS)) {
-        (colour, bird) if tries < 10 => format!("{colour} {bird}"),
-        (colour, bird) => format!("{colour} {bird} {}", rand::random_range(2..100)),
-    };
-    (0..).map(draw).find(|alias| taken.insert(names::fold(alias))).unwrap_or_default()
 }
 
 /// Whether two entrants with one name are one person. Namesakes are numbered by the roster's order,

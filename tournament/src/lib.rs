@@ -18,6 +18,7 @@ macro_rules! display_as_in_json {
 }
 
 pub mod actions;
+mod aliases;
 mod config;
 pub mod csv_export;
 mod deadline;

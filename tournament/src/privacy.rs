@@ -11,7 +11,7 @@ use turnstone_protocol::counted;
 use turnstone_protocol::names::fold;
 use turnstone_protocol::work::Program;
 
-use crate::entrants::new_alias;
+use crate::aliases::AliasPool;
 use crate::state::Part;
 use crate::{
     Content, Download, Entrant, EntrantId, Entry, JournalEntry, Person, Status, TournamentConfig,
@@ -23,10 +23,10 @@ pub fn change_anonymity(tournament: &TournamentState, anonymous: bool) -> Option
     if anonymous == tournament.config.is_anonymous() {
         return None;
     }
-    let mut taken: HashSet<String> =
-        tournament.entrants.iter().map(|entrant| fold(&entrant.name)).collect();
+    let mut pool =
+        AliasPool::new(tournament.entrants.iter().map(|entrant| fold(&entrant.name)).collect());
     let students = tournament.entrants.ids().filter(|&id| anonymous && tournament.is_student(id));
-    let aliases = students.map(|id| (id, new_alias(&mut taken))).collect();
+    let aliases = students.map(|id| (id, pool.draw())).collect();
     Some(Entry::AnonymityChanged { anonymous, aliases })
 }
 
@@ -82,17 +82,18 @@ const REMOVED: &str = "purged";
 /// Rids a journal of all that is personal, and keeps its results under aliases. The records must then
 /// be given the new aliases, which [`renames`] lists.
 pub fn purge(journal: &mut [JournalEntry]) {
-    let mut aliases = Aliases::default();
+    let mut taken = HashSet::new();
     for dated in &mut *journal {
         dated.entry.visit(&mut |part| {
             if let Part::NewEntrants(entrants) = part {
-                aliases.taken.extend(entrants.iter().map(|entrant| fold(&entrant.alias)));
+                taken.extend(entrants.iter().map(|entrant| fold(&entrant.alias)));
             }
         });
         if let Entry::AnonymityChanged { aliases: later, .. } = &dated.entry {
-            aliases.taken.extend(later.iter().map(|(_, alias)| fold(alias)));
+            taken.extend(later.iter().map(|(_, alias)| fold(alias)));
         }
     }
+    let mut aliases = Aliases::new(taken);
     let mut download_names = HashMap::new();
     for dated in journal {
         dated.entry.visit(&mut |part| match part {
@@ -142,24 +143,27 @@ fn remove_file_names(rules: &mut TournamentConfig) {
     }
 }
 
-#[derive(Default)]
 struct Aliases {
-    taken: HashSet<String>,
+    pool: AliasPool,
     by_old_name: HashMap<String, String>,
     /// How many members have been named after each team.
     member_counts: HashMap<String, usize>,
 }
 
 impl Aliases {
+    fn new(taken: HashSet<String>) -> Self {
+        Self {
+            pool: AliasPool::new(taken),
+            by_old_name: HashMap::new(),
+            member_counts: HashMap::new(),
+        }
+    }
+
     /// An entrant gets one name in all entries, since an edit carries its programs over by name.
     /// In an anonymous tournament it keeps the alias that it has.
     fn disguise(&mut self, entrant: &mut Entrant) {
         let draw = || {
-            if entrant.alias == entrant.name {
-                new_alias(&mut self.taken)
-            } else {
-                entrant.alias.clone()
-            }
+            if entrant.alias == entrant.name { self.pool.draw() } else { entrant.alias.clone() }
         };
         let name = self.by_old_name.entry(fold(&entrant.name)).or_insert_with(draw).clone();
         if entrant.alias == entrant.name {

@@ -161,9 +161,9 @@ impl SvgRenderer<Event> for TsuroSvg {
             }
         }
         self.stones.clone_from(stones);
-        let picture =
-            MovePicture::new("lays".to_owned(), format!("{x} {y} {CELL} {CELL}"), picture);
-        Some(SvgLayer::new(seat, format!("lays {choice}"), svg).with_picture(picture))
+        let caption = format!("lays {choice}");
+        let picture = MovePicture::new(caption.clone(), format!("{x} {y} {CELL} {CELL}"), picture);
+        Some(SvgLayer::new(seat, caption, svg).with_picture(picture))
     }
 }
 

@@ -51,6 +51,8 @@ use crate::tournaments::ApiError;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+/// An SVG image may have its own styles, but can load and run nothing.
+const IMAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 /// The most bytes that are held for a request's head, and for a spectator that has stopped reading.
 const BUFFER: usize = 64 * 1024;
 

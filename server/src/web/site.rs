@@ -1,5 +1,6 @@
 //! What every page and API reads from, and the rules for what the public may see of it.
 
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,10 +11,11 @@ use axum::http::{HeaderMap, Uri};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::sleep;
+use turnstone_agents::Catalog;
 use turnstone_games::Games;
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Record, Step};
-use turnstone_tournament::hash_token;
+use turnstone_tournament::{TournamentConfig, hash_token};
 
 use super::auth::{GuessLimiter, Visitor};
 use super::html::standings::StandingsCache;
@@ -51,6 +53,8 @@ pub(crate) struct Site {
     /// Reads and writes an instructor's files, which can take minutes.
     pub(super) file_pool: LowPriorityPool,
     token_guesses: Mutex<GuessLimiter>,
+    /// A catalog for each list of `tools` that a tournament names.
+    catalogs: Mutex<HashMap<Vec<String>, Arc<Catalog>>>,
     pub(super) standings: StandingsCache,
     pub(super) spectators: Spectators,
     pub(super) downloads: Arc<Downloads>,
@@ -79,11 +83,23 @@ impl Site {
             page_pool: LowPriorityPool::new("pages", 2, services.simulation.is_some()),
             file_pool: LowPriorityPool::new("files", 2, services.simulation.is_some()),
             token_guesses: GuessLimiter::new("tokens").into(),
+            catalogs: Mutex::default(),
             standings: StandingsCache::default(),
             spectators: Spectators::new(connections),
             downloads: Downloads::new(services.program.clone(), services.downloads.clone()),
             services,
         }
+    }
+
+    /// The catalog with which to review a tournament's matches. Its Python games run with that
+    /// tournament's `tools`, even if another tournament has the same rules file.
+    pub(super) fn catalog_for(&self, config: &TournamentConfig) -> Result<Arc<Catalog>, ApiError> {
+        let shared = &self.services.catalog;
+        let Some(tools) = config.tools() else { return Ok(Arc::clone(shared)) };
+        let mut catalogs = self.catalogs.lock();
+        let own = catalogs.entry(tools.clone()).or_insert_with(|| Arc::new(shared.separate()));
+        config.provide_games(own.games()).map_err(ApiError::unavailable)?;
+        Ok(Arc::clone(own))
     }
 
     pub(super) fn manual_file(&self, path: &str) -> Option<&'static [u8]> {
@@ -226,7 +242,7 @@ impl Site {
             return student.ok_or(refusal);
         }
         let why = format!(
-            "that is no token of {tournament}; copy yours again, or ask your instructor for a new one"
+            "that is not a token for {tournament}; copy your token again, or ask your instructor for a new one"
         );
         student.ok_or(ApiError::NotSignedIn(why))
     }

@@ -8,7 +8,8 @@ use turnstone_protocol::work::BuildJob;
 
 use super::roster::{create, enter_opponents, phases_without};
 use super::{Changes, Entries, Situation};
-use crate::entrants::{is_namesake, is_same_person, new_alias};
+use crate::aliases::AliasPool;
+use crate::entrants::{is_namesake, is_same_person};
 use crate::errors::{ActionError, refuse, require};
 use crate::identity::{Identity, match_up};
 use crate::programs::Origin;
@@ -243,16 +244,16 @@ pub(super) fn edit_with_roster(
         .filter(|old| !old.has_nobody)
         .map(|old| (fold(&old.name), old))
         .collect();
-    let names = entrants.iter().chain(tournament.entrants.iter());
-    let mut taken: HashSet<String> =
-        names.flat_map(|known| [fold(&known.name), fold(&known.alias)]).collect();
+    let known = tournament.entrants.iter().flat_map(|old| [fold(&old.name), fold(&old.alias)]);
+    let taken: HashSet<String> = entrants.iter().map(|new| fold(&new.name)).chain(known).collect();
+    let mut aliases = AliasPool::new(taken);
     let mut newcomers = HashMap::new();
     for entrant in &mut entrants {
         let same = old.get(&fold(&entrant.name)).filter(|old| is_same_person(old, entrant));
         if rules.is_anonymous() && entrant.bot().is_none() {
             entrant.alias = match same.filter(|_| tournament.config.is_anonymous()) {
                 Some(old) => old.alias.clone(),
-                None => new_alias(&mut taken),
+                None => aliases.draw(),
             };
         }
         if let Some(old) = same {

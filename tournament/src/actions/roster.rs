@@ -9,7 +9,8 @@ use turnstone_protocol::work::HOSTED_GRACE_MS;
 use turnstone_protocol::{counted, names};
 
 use super::{Changes, NO_TOKEN, Situation};
-use crate::entrants::{Extra, MAX_ENTRANTS, is_same_person, new_alias};
+use crate::aliases::AliasPool;
+use crate::entrants::{Extra, MAX_ENTRANTS, is_same_person};
 use crate::errors::{ActionError, refuse, require};
 use crate::identity::{Identity, match_up};
 use crate::ladder::USUAL_ANCHOR;
@@ -79,6 +80,7 @@ fn enter(
         take_names(others.chain([entrant]), &mut taken)?;
     }
 
+    let mut aliases = AliasPool::new(taken);
     let mut entrants = Vec::new();
     let mut tokens = Vec::new();
     for (Person { name, extra }, members) in teams {
@@ -90,7 +92,7 @@ fn enter(
         } else {
             names::check_agent(&entrant.name).map_err(ActionError::new)?;
             if config.is_anonymous() {
-                entrant.alias = new_alias(&mut taken);
+                entrant.alias = aliases.draw();
             }
             let (hash, issued) = entrant.issue_token();
             entrant.token_hash = Some(hash);

@@ -4,7 +4,7 @@ use turnstone_protocol::names::{self, fold};
 
 use super::Changes;
 use super::roster::{named, taken_names};
-use crate::entrants::new_alias;
+use crate::aliases::AliasPool;
 use crate::errors::{ActionError, refuse, require};
 use crate::state::{Holder, Move};
 use crate::{Entrant, EntrantId, Entry, Status, TournamentState};
@@ -135,7 +135,7 @@ fn move_student(
 fn empty_entrant(tournament: &TournamentState, name: String) -> Entrant {
     let mut entrant = Entrant { has_nobody: true, ..named(name) };
     if tournament.config.is_anonymous() {
-        entrant.alias = new_alias(&mut taken_names(tournament));
+        entrant.alias = AliasPool::new(taken_names(tournament)).draw();
     }
     entrant
 }

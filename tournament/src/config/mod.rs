@@ -414,6 +414,15 @@ impl TournamentConfig {
         self.stored_rules().try_for_each(|rules| games.provide(rules, tools))
     }
 
+    /// Adds the tournament's own games to `shared`, and returns a copy in which they run with its `tools`.
+    /// The tools in `shared` do not change, because other tournaments may use the same rules file.
+    fn own_games(&self, shared: &Games) -> Result<Games, ParamError> {
+        self.stored_rules().try_for_each(|rules| shared.add(rules))?;
+        let own = shared.separate();
+        self.provide_games(&own)?;
+        Ok(own)
+    }
+
     /// The download that the file names.
     pub fn submissions(&self) -> Option<&str> {
         self.hosted.as_ref()?.submissions.as_deref()
@@ -463,7 +472,7 @@ impl TournamentConfig {
     ) -> Result<(), ConfigError> {
         let at_top = |error: ParamError| (None, error.into());
         self.check_top_level().map_err(at_top)?;
-        self.provide_games(games).map_err(at_top)?;
+        let games = &self.own_games(games).map_err(at_top)?;
         if let Some(hosted) = &self.hosted {
             let checked = hosted.check(&self.built_in_agents(bots));
             checked.map_err(|error| (Some(("hosted", 0)), error.into()))?;
@@ -575,7 +584,7 @@ impl TournamentConfig {
 
     /// Fails unless each phase can be played with `games`, which may not be those that created the tournament.
     pub fn check_games(&self, games: &Games) -> Result<(), UnplayableError> {
-        self.provide_games(games)?;
+        let games = &self.own_games(games)?;
         for (id, phase) in self.phase_ids().zip(&self.phases) {
             if games.get(&phase.game).is_err() {
                 return Err(UnplayableError::LacksGame(phase.game.clone()));

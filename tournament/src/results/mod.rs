@@ -396,22 +396,15 @@ fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey
     let mut level = 0;
     let mut first = PhaseId::FIRST;
     let phases = &tournament.config.phases;
-    let has_playoff = |id: PhaseId| !tournament.playoff_places(id).is_empty();
-    let is_open = |id: PhaseId| {
-        phases[id].format != Format::Knockout && phases[id].top.is_none() && !has_playoff(id)
-    };
     let has_begun = |&id: &PhaseId| tournament.schedule.first_stage(id).is_some();
     for phase in tournament.config.phase_ids().filter(|&id| is_among(id, only)).filter(has_begun) {
         let format = phases[phase].format;
-        let adds_to = |last: PhaseId| {
-            is_open(last) && phases[last].plays_alone() == phases[phase].plays_alone()
-        };
-        if only.is_some() || !is_open(phase) || !phase.previous().is_some_and(adds_to) {
+        if only.is_some() || !adds_to_previous(tournament, phase) {
             level += 1;
             first = phase;
         }
         if format != Format::Knockout {
-            let standings = if has_playoff(phase) {
+            let standings = if has_playoff(tournament, phase) {
                 playoff_standings(tournament, phase)
             } else {
                 let totals = totals(tournament, |fixture| (first..=phase).contains(&fixture.phase));
@@ -443,6 +436,25 @@ fn rank_keys(tournament: &TournamentState, only: Option<PhaseId>) -> Vec<RankKey
         key.is_complete = key.level > 0 && owed == 0;
     }
     rank_keys
+}
+
+fn has_playoff(tournament: &TournamentState, phase: PhaseId) -> bool {
+    !tournament.playoff_places(phase).is_empty()
+}
+
+/// Whether the overall ranks use one mean for `phase` and the phase before it.
+pub fn adds_to_previous(tournament: &TournamentState, phase: PhaseId) -> bool {
+    let phases = &tournament.config.phases;
+    let is_open = |id: PhaseId| {
+        phases[id].format != Format::Knockout
+            && phases[id].top.is_none()
+            && !has_playoff(tournament, id)
+    };
+    phase.previous().is_some_and(|previous| {
+        is_open(phase)
+            && is_open(previous)
+            && phases[previous].plays_alone() == phases[phase].plays_alone()
+    })
 }
 
 fn playoff_standings(tournament: &TournamentState, phase: PhaseId) -> Vec<Standing> {

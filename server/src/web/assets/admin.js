@@ -19,7 +19,7 @@ export async function ask(path, body) {
   const request = { method: body ? "POST" : "GET", headers, body: isJson ? JSON.stringify(body) : body };
   const response = await fetch(new URL(`/admin${path}`, location.origin), request).catch(() => null);
   showOffline(!response);
-  if (!response) throw new Error("no answer came, so look at how things stand before you try again; if a file has changed, choose it again");
+  if (!response) throw new Error("the server did not answer; check whether the change was made before you try again, and choose a file again if you have edited it");
   if (response.ok) return response;
   const text = await response.text();
   const why = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text).error : text;

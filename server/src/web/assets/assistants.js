@@ -2,7 +2,15 @@
 
 import { askJson } from "./admin.js";
 import { showDialog, showError } from "./dialog.js";
+import { prepareCommands } from "./commands.js";
 import { element } from "./page.js";
+
+function copyable(text) {
+  const box = element("div", {}, element("pre", { tabIndex: 0 }, text));
+  box.firstChild.dataset.command = "";
+  prepareCommands(box);
+  return box;
+}
 
 /** Adds or revokes the assistant that a form names. Resolves with whether it has. */
 export async function changeAssistant(form, title) {
@@ -11,7 +19,7 @@ export async function changeAssistant(form, title) {
   try {
     const { token } = await askJson("/assistants", { add, revoke });
     const advice = element("p", {}, `Give this token to ${add}. It is not shown again.`);
-    if (token) await showDialog("Done", [advice, element("pre", { tabIndex: 0 }, token)]);
+    if (token) await showDialog("Done", [advice, copyable(token)]);
     return true;
   } catch (error) {
     await showError(title, error);

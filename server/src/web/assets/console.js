@@ -22,7 +22,7 @@ function valueOf(field) {
 async function editedRules(form) {
   // They may have changed since the form was drawn, so only the fields that were typed in go in.
   const fresh = (await fetchScreen()).getElementById(form.id);
-  if (!fresh) throw new Error("that can no longer be changed here; reload the page");
+  if (!fresh) throw new Error("these settings can no longer be changed here; reload the page");
   const rules = JSON.parse(fresh.dataset.rules);
   for (const field of [...form.querySelectorAll("[data-place]")].filter((one) => one.value !== one.defaultValue)) {
     const keys = field.dataset.place.split("/").slice(1);
@@ -52,7 +52,7 @@ function withFiles(form) {
 
 async function offerGrades(form) {
   const { csv, notes, unfinished } = await askJson(`/files/grades/${name}`, new FormData(form));
-  const warning = unfinished ? [element("p", { className: "notice" }, `These are not the final grades, as ${unfinished}.`)] : [];
+  const warning = unfinished ? [element("p", { className: "notice" }, `These grades are not final, because ${unfinished}.`)] : [];
   const link = downloadLink("Download the grades", `${tournament}-grades.csv`, csv);
   return [...warning, notesList(notes), element("p", {}, link)];
 }

@@ -53,7 +53,7 @@ function touchedTable(touched) {
   const cells = ({ name, matches, scored_matches: scored, before, after }) => [
     element("bdi", {}, name), `${matches}`, `${scored}`, change(score(before), score(after)), change(before.rank, after.rank),
   ];
-  return table(["Whom it touches", "Matches", "In its score", "Score", "Rank"], touched.map(cells));
+  return table(["Affected student", "Matches", "Matches in the score", "Score", "Rank"], touched.map(cells));
 }
 
 /**
@@ -64,15 +64,15 @@ export async function confirmAction(title, send, { listsEntrants = true, tournam
   try {
     showBusy(title);
     const { notes, touched } = await send(true);
-    const effect = [notesList(notes.length ? notes : ["it changes nothing"])];
+    const effect = [notesList(notes.length ? notes : ["this changes nothing"])];
     if (listsEntrants && touched.length) effect.push(touchedTable(touched));
-    if (!(await showDialog(title, [element("p", { className: "quiet" }, "Nothing has changed yet. This is what the log would say."), ...effect], "Confirm"))) return null;
+    if (!(await showDialog(title, [element("p", { className: "quiet" }, "Nothing has changed yet. If you confirm, the log will record the following."), ...effect], "Confirm"))) return null;
     showBusy(title);
     const result = await send(false);
     const isNews = result.notes.some((note) => !notes.includes(note));
     if (result.tokens_csv) {
       const link = downloadLink("Download the tokens", `${result.name ?? tournament}-tokens.csv`, `\uFEFF${result.tokens_csv}`);
-      const advice = element("p", {}, "Each student signs in or connects with a token. Keep this sheet: the tokens are not shown again.");
+      const advice = element("p", {}, "Each student signs in or connects with a token. Save this file now, because the tokens are not shown again.");
       await showDialog("Done", [advice, element("p", {}, link), notesList(result.notes)]);
     } else if (isNews) {
       await showDialog("Done", [notesList(result.notes)]);

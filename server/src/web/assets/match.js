@@ -25,19 +25,20 @@ async function watch(root) {
 function annotate(viewer, review) {
   for (const old of viewer.root.querySelectorAll(".remark")) old.remove();
   for (const remark of review.moves) viewer.moves.children[viewer.frameOf(remark.step)]?.insertAdjacentHTML("beforeend", remark.html ?? "");
+  viewer.root.dispatchEvent(new CustomEvent("reviewed", { detail: review }));
   const loss = (remark) => remark.best_chance - (remark.chance ?? remark.best_chance);
   const [worst, ...others] = review.moves.filter((remark) => remark.slip).sort((a, b) => loss(b) - loss(a));
   if (worst) viewer.showBetter(viewer.frameOf(worst.step));
   const moves = review.moves.length === 1 ? "1 move" : `${review.moves.length} moves`;
-  if (!worst) return `${review.name}: no mistake in ${moves}.`;
-  if (!others.length) return `${review.name}: 1 mistake in ${moves}. The board shows it.`;
-  return `${review.name}: ${others.length + 1} mistakes in ${moves}. The board shows the worst one.`;
+  if (!worst) return `${review.name}: no mistakes in ${moves}.`;
+  if (!others.length) return `${review.name}: 1 mistake in ${moves}. The board shows the best move instead.`;
+  return `${review.name}: ${others.length + 1} mistakes in ${moves}. The board shows the best move instead of the worst mistake.`;
 }
 
 async function reviewSeat(viewer, seat) {
   const path = `/api/matches/${viewer.root.dataset.match}`;
   const verdict = viewer.root.querySelector(".verdict");
-  const onWait = (ahead) => verdict.replaceChildren(ahead ? `${ahead} ahead in the queue…` : "Reviewing…");
+  const onWait = (ahead) => verdict.replaceChildren(ahead ? `Waiting for ${ahead} other ${ahead === 1 ? "review" : "reviews"}…` : "Reviewing…");
   try {
     if (!viewer.root.querySelector(".chances")) showChances(viewer, await askUntilDone(`${path}/chances`, onWait));
     verdict.textContent = annotate(viewer, await askUntilDone(`${path}/review?seat=${seat}`, onWait));

@@ -39,6 +39,7 @@ class AssignmentForm {
   }
 
   isOn(key) {
+    if (key === "hosted") return !this.isOn("live");
     return [this.fields.source.value, this.fields.game.value].includes(key) || (this.fields[key]?.checked && !this.fields[key].closest("[hidden]"));
   }
 
@@ -53,7 +54,7 @@ class AssignmentForm {
       for (const field of part.querySelectorAll("input, select")) field.disabled = part.hidden;
     }
     this.fields.roster.required = !this.isOn("download");
-    if (!this.isOn("gauntlet") && !this.isOn("league")) this.fields.top.disabled = true;
+    if (!["positions", "gauntlet", "league"].some((format) => this.isOn(format))) this.fields.top.disabled = true;
   }
 
   /** A game's name, or that of its rules file. */
@@ -133,6 +134,9 @@ class AssignmentForm {
     const mean = [this.number("low") / 100, this.number("high") / 100];
     const rank = this.number("rank");
     add("ladder", {});
+    const share = [this.number("positions_low") / 100, this.number("positions_high") / 100];
+    // A test position has its own first moves, so the phase takes no random opening.
+    add("positions", { positions: sentName(this.fields.positions_file.files[0]), opening: null }, { name: "Test positions", points: this.number("positions_points"), mean: share });
     add("gauntlet", { opponents: [opponent], games: this.number("gauntlet_games") || null }, { name: `Against ${opponent}`, points: this.number("gauntlet_points"), mean });
     add("league", { seats: this.number("seats"), games: this.number("league_games") || null }, { name: `Top ${rank}`, points: this.number("league_points"), rank });
     add("knockout", { top: !this.fields.top.disabled && this.number("top"), games: this.number("knockout_games"), show: true });
@@ -187,7 +191,7 @@ function whatWasRead({ report, students }, hasDownload) {
   const state = ({ handed_in: isIn, late, unreadable }) => {
     const badge = (kind, words) => element("span", { className: `badge ${kind}` }, words);
     if (unreadable) return element("span", {}, badge("fault", "unreadable"), ` ${unreadable}`);
-    return isIn ? badge("won", late ? "submitted late" : "submitted") : badge("fault", "nothing");
+    return isIn ? badge("won", late ? "submitted late" : "submitted") : badge("fault", "no submission");
   };
   const row = (one) => [element("bdi", {}, one.name), ...(hasDownload ? [state(one)] : [])];
   const list = table([`${students.length} students`, ...(hasDownload ? ["Submission"] : [])], students.map(row));

@@ -8,7 +8,7 @@ const card = document.getElementById("on-demand");
 async function post(path, request) {
   const url = new URL(document.getElementById("submissions").dataset.api + path, location.origin);
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request) };
-  const answer = await fetch(url, options).then((response) => response.json()).catch(() => ({ error: "no answer came; try again" }));
+  const answer = await fetch(url, options).then((response) => response.json()).catch(() => ({ error: "the server did not answer; try again" }));
   document.getElementById("refusal").textContent = answer.error ? `${answer.error}.` : "";
   await refresh();
   return !answer.error;

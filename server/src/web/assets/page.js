@@ -1,5 +1,7 @@
 // Keeps the parts of a page that are marked data-refresh up to date, through any restart of the server.
 
+import { prepareCommands } from "./commands.js";
+
 export const REFRESH_MS = 2000;
 const lastSent = new WeakMap();
 
@@ -67,6 +69,7 @@ export function localiseTimes(page) {
 /** Replaces the parts that have changed by those of `fresh`. With `evenInUse`, also the one that has the keyboard's focus. */
 export function replaceParts(fresh, evenInUse = false) {
   localiseTimes(fresh);
+  prepareCommands(fresh);
   for (const part of document.querySelectorAll("[data-refresh]")) {
     const replacement = fresh.getElementById(part.id);
     // A part that has the keyboard's focus is not replaced, or its user would lose their place.
@@ -95,4 +98,5 @@ async function keepFresh() {
 }
 
 localiseTimes(document);
+prepareCommands(document);
 if (document.querySelector("[data-refresh]")) keepFresh();

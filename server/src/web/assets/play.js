@@ -137,7 +137,7 @@ class Seat {
     const forfeits = results.filter(({ fault }) => fault).map(({ name, detail }) => ` ${name} forfeited: ${detail}.`);
     const replay = Object.assign(document.createElement("a"), { className: "button", href: `/matches/${match}` });
     replay.textContent = "Replay and review";
-    const words = isVoid ? "The server broke, so it is void." : { win: "You win!", lose: "You lose.", draw: "A draw." }[outcome];
+    const words = isVoid ? "The server failed, so the match is void." : { win: "You win!", lose: "You lose.", draw: "A draw." }[outcome];
     const again = button("Play again", () => {
       form.hidden = false;
       [table, status].forEach((part) => part.replaceChildren());

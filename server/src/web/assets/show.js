@@ -1,6 +1,7 @@
 // The show of a knockout, which its presenter steps through with a clicker.
 
 import { ask, askHtml, signIn } from "./admin.js";
+import { drawBrackets } from "./bracket.js";
 import { showChances } from "./chances.js";
 import { REFRESH_MS } from "./page.js";
 import { pageCount, showPage } from "./paging.js";
@@ -45,7 +46,7 @@ function showMatch(playback) {
   playOn();
 }
 
-/** Plays back the rest of a match, and then goes on to its result. */
+/** Plays back the rest of a match, and then shows its result. */
 async function playOn() {
   const played = scene;
   if (scene.dataset.kind !== "match") return;
@@ -68,6 +69,7 @@ function display(next, isBackward) {
   if (playback) showMatch(playback);
   page = isBackward ? pageCount() - 1 : 0;
   showPage(page);
+  drawBrackets();
   scene.querySelector(".current")?.scrollIntoView({ block: "nearest" });
   scene.querySelector(".arriving")?.scrollIntoView({ block: "nearest" });
 }
@@ -82,7 +84,7 @@ async function go(step) {
     const isTracked = !isRehearsal && !("public" in next.dataset);
     if (step !== undefined && isTracked) await ask(`/tournaments/${name}`, { action: "show", step });
     display(next, scene && step < current());
-    say(next.dataset.kind === "welcome" && "public" in next.dataset ? "students can already see the results; the console can hide them" : "");
+    say(next.dataset.kind === "welcome" && "public" in next.dataset ? "students can already see the results; you can hide them in the console" : "");
   } catch (error) {
     say(error.message);
   }
@@ -98,7 +100,7 @@ function turn(by) {
 const actions = {
   on: () => turn(1),
   back: () => turn(-1),
-  skip: () => (scene.dataset.endOfTie ? go(Number(scene.dataset.endOfTie)) : say("only a tie that has begun here, and been played, can be skipped")),
+  skip: () => (scene.dataset.endOfTie ? go(Number(scene.dataset.endOfTie)) : say("you can skip a tie only while one of its matches is on the screen, and after all of them have been played")),
   blank: toggleBlank,
   fullscreen: () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen()),
 };

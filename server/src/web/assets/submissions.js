@@ -1,4 +1,4 @@
-// A student's own page: sends the file that is dropped or chosen, and goes back to a version.
+// A student's own page: sends the file that is dropped or chosen, and restores a version.
 
 import "./on-demand.js";
 import { refresh } from "./page.js";
@@ -17,7 +17,7 @@ function say(words, isError = false) {
 async function submit(path, { latePercent }, file) {
   const question = `This version is late. If it is the one that is graded, ${latePercent}% is taken off your total. Submit it?`;
   if (Number(latePercent) > 0 && !confirm(question)) {
-    say("Nothing is submitted.");
+    say("Nothing was submitted.");
     return;
   }
   if (file) say(`Sending ${file.name}…`);
@@ -25,9 +25,9 @@ async function submit(path, { latePercent }, file) {
   let answer;
   try {
     const response = await fetch(new URL(`${api}${path}?${query}`, location.origin), { method: "POST", body: file });
-    answer = await response.json().catch(() => ({ error: `the server answered ${response.status}, and nothing is submitted` }));
+    answer = await response.json().catch(() => ({ error: `the server answered ${response.status}, and nothing was submitted` }));
   } catch {
-    answer = { error: "no answer came, so it may not be submitted; look among your versions, and try again" };
+    answer = { error: "the server did not answer; check your list of versions, and try again if this one is missing" };
   }
   if (answer.error) {
     say(`${answer.error}.`, true);

@@ -1,6 +1,7 @@
-// A tournament's page: marks the name that is searched for, wherever it stands, and remembers it.
+// A tournament's page: highlights the name that is searched for, and remembers it.
 
 import "./page.js";
+import { drawBrackets } from "./bracket.js";
 
 const field = document.getElementById("find");
 const key = `find ${location.pathname}`;
@@ -10,15 +11,15 @@ function words(text) {
   return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().split(/[\s,:-]+/).filter(Boolean);
 }
 
-function mark() {
+function highlight() {
   const wanted = words(field.value);
   for (const row of document.querySelectorAll("[data-name]")) {
     const name = words(row.dataset.name);
     row.classList.toggle("found", wanted.length > 0 && wanted.every((word) => name.some((own) => own.startsWith(word))));
   }
   const rows = [...document.querySelectorAll("#standings .found")];
-  const place = (row) => `${row.dataset.name} is in place ${row.cells[0].textContent} of ${row.parentNode.rows.length}.`;
-  const news = rows.length === 1 ? place(rows[0]) : `${rows.length || "No"} names have that.`;
+  const place = (row) => `${row.dataset.name} has rank ${row.cells[0].textContent} of ${row.parentNode.rows.length}.`;
+  const news = rows.length === 1 ? place(rows[0]) : `${rows.length || "No"} names match.`;
   const text = wanted.length ? news : "";
   const status = document.getElementById("found");
   if (status.textContent !== text) status.textContent = text;
@@ -26,7 +27,7 @@ function mark() {
 }
 
 function search() {
-  const row = mark();
+  const row = highlight();
   const box = row?.closest(".scroll");
   box?.scrollBy(0, row.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3);
 }
@@ -35,6 +36,9 @@ if (!field.value) field.value = localStorage.getItem(key) ?? "";
 field.addEventListener("input", () => {
   localStorage.setItem(key, field.value);
   search();
+  drawBrackets();
 });
-document.addEventListener("refreshed", mark);
+document.addEventListener("refreshed", highlight);
+document.addEventListener("refreshed", drawBrackets);
+drawBrackets();
 search();

@@ -2,6 +2,8 @@
 //!
 //! `html!` escapes all that it is given. Only a board's SVG and the manual, which hold no user's text, go in as they are.
 
+pub(super) mod bracket;
+pub(super) mod phases;
 pub(super) mod standings;
 pub(super) mod viewer;
 
@@ -15,8 +17,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rust_embed::Embed;
 use sha2::{Digest, Sha256};
-use turnstone_protocol::Fault;
-use turnstone_tournament::State;
+use turnstone_protocol::names::BOT_PREFIX;
+use turnstone_protocol::{Fault, SeatResult};
+use turnstone_tournament::{State, TournamentState};
 
 use self::viewer::chip;
 use super::site::Site;
@@ -27,6 +30,8 @@ use crate::tournaments::{ApiError, Overview};
 
 /// The style sheets that every page has.
 const STYLES: [&str; 3] = ["page.css", "board.css", "viewer.css"];
+/// The manual's table of contents.
+pub(super) const MANUAL_INDEX: &str = "/manual/docs/README.md";
 const LIVE_SHOWN: usize = 12;
 
 /// The pages' styles and scripts, which are built into the program.
@@ -55,11 +60,13 @@ impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         let (status, title) = match self.0 {
             ApiError::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
-            ApiError::Forbidden(_) => (StatusCode::FORBIDDEN, "Not yet"),
-            ApiError::Unreadable(_) => (StatusCode::UNPROCESSABLE_ENTITY, "That cannot be read"),
+            ApiError::Forbidden(_) => (StatusCode::FORBIDDEN, "Not available yet"),
+            ApiError::Unreadable(_) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "The request cannot be read")
+            }
             _ => (StatusCode::SERVICE_UNAVAILABLE, "Something went wrong"),
         };
-        let body = html! { h1 { (title) } p.sentence { (self.0) "." } p { a href="/" { "See what is on" } } };
+        let body = html! { h1 { (title) } p.sentence { (self.0) "." } p { a href="/" { "Go to the home page" } } };
         (status, layout(title, "page.js", &body)).into_response()
     }
 }
@@ -83,6 +90,7 @@ pub(super) fn layout(title: &str, script: &str, body: &Markup) -> Response {
         "home" => &["home.css"],
         "tournament" => &["tournament.css"],
         "console" => &["console.css"],
+        "manual" => &["manual.css"],
         "projector" | "show" => &["tournament.css", "projector.css"],
         _ => &[],
     };
@@ -99,7 +107,8 @@ pub(super) fn layout(title: &str, script: &str, body: &Markup) -> Response {
                 a.skip href="#main" { "Skip to the content" }
                 header.top {
                     nav aria-label="Site" {
-                        a.brand href="/" { img src="/assets/icon.svg" alt="" width="26" height="26"; "Turnstone" }
+                        a.brand href="/" aria-label="Turnstone" { img src="/assets/icon.svg" alt="" width="26" height="26"; span { "Turnstone" } }
+                        a href=(MANUAL_INDEX) { "Manual" }
                         a href="/play" { "Play" }
                         a href="/projector" { "Projector" }
                         a href="/console" { "Instructor" }
@@ -215,8 +224,32 @@ pub(super) fn live_list(site: &Site, live: &[Arc<LiveMatchInfo>]) -> Markup {
     }
 }
 
+/// The version of a student's program. The staff's and the built-in agents have none to show.
+pub(super) fn version_of(name: &str, version: usize) -> Option<usize> {
+    (version > 0 && !name.starts_with(BOT_PREFIX)).then_some(version)
+}
+
+/// The version that played in each seat of a ladder's match. It is empty for any other match.
+pub(super) fn ladder_versions(tournament: &TournamentState, match_id: &str) -> Vec<usize> {
+    let seats = tournament.ladder.find(match_id).into_iter().flat_map(|played| &played.seats);
+    seats.map(|seat| seat.player.version).collect()
+}
+
+/// Tells two versions of one student's program apart. `versions` is from [`ladder_versions`].
+fn version_label(versions: &[usize], result: &SeatResult) -> Markup {
+    let version =
+        versions.get(result.seat.index()).and_then(|&version| version_of(&result.name, version));
+    html! { @if let Some(version) = version { " " small.version title={ "Version " (version) } { "v" (version) } } }
+}
+
 /// A list of finished matches. With `player`, each of that player's faults is spelled out.
-pub(super) fn finished_list(site: &Site, matches: &[Listed], player: Option<&str>) -> Markup {
+/// With `tournament`, the matches of its ladder show each program's version.
+pub(super) fn finished_list(
+    site: &Site,
+    matches: &[Listed],
+    player: Option<&str>,
+    tournament: Option<&TournamentState>,
+) -> Markup {
     html! {
         ul.matches {
             @for listed in matches {
@@ -226,11 +259,13 @@ pub(super) fn finished_list(site: &Site, matches: &[Listed], player: Option<&str
                     }
                     @let when = html! { @if listed.void { span.badge { "void" } } small.when { (ago(listed.started_ms)) } };
                     (title(&listed.match_id, site.game_title(&listed.game), listed.lobby.as_deref(), &when))
+                    @let versions = tournament.map(|tournament| ladder_versions(tournament, &listed.match_id)).unwrap_or_default();
                     ol.who {
                         @for result in &listed.results {
                             @let has_won = result.score > 0.0 && !listed.void;
                             li.won[has_won] {
                                 (seated(site, &listed.game, result.seat.index(), &result.name))
+                                (version_label(&versions, result))
                                 @if has_won { span.star role="img" aria-label="first" { "★" } }
                                 @if result.fault.is_some() { span.badge.fault { "fault" } }
                             }
@@ -241,7 +276,7 @@ pub(super) fn finished_list(site: &Site, matches: &[Listed], player: Option<&str
                     }
                 }
             }
-            @if matches.is_empty() { li.quiet { "None." } }
+            @if matches.is_empty() { li.quiet { "There are none yet." } }
         }
     }
 }

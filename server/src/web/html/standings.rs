@@ -1,4 +1,4 @@
-//! A tournament's public standings, and the tables and brackets that show them.
+//! A tournament's public standings, and the tables that show them.
 //!
 //! Nothing here has a column of the roster. Only the presenter's screen asks for a real name that an alias hides.
 
@@ -11,11 +11,13 @@ use tokio::sync::Mutex;
 use tokio::time::{Duration, Instant};
 use turnstone_protocol::Fault;
 use turnstone_tournament::{
-    Entrant, EntrantId, Entrants, Format, LadderRow, PhaseId, Progress, Rating, State, Status, Tie,
-    TournamentState, privacy, results, show,
+    EntrantId, Entrants, LadderRow, PhaseId, Progress, Rating, State, Status, TournamentState,
+    privacy, results, show,
 };
 
-use super::{format_score, player_link, time};
+use super::bracket::{Knockout, knockouts};
+use super::phases::PhaseStandings;
+use super::{format_score, player_link, time, version_of};
 use crate::tournaments::{ApiError, View};
 use crate::web::site::Site;
 
@@ -82,42 +84,51 @@ pub(crate) struct PublicStandings {
     pub(crate) rows: Vec<Row>,
     pub(crate) cross: Vec<Vec<Option<f64>>>,
     pub(crate) knockouts: Vec<Knockout>,
-    has_adaptive_phase: bool,
+    /// The phases that have begun, except for a ladder.
+    pub(crate) phases: Vec<PhaseStandings>,
 }
 
 impl PublicStandings {
     pub(crate) fn of(tournament: &TournamentState) -> Self {
         let tournament = &privacy::for_the_public(tournament);
-        let public_row = |row: turnstone_tournament::Row| Row {
-            entrant: row.entrant,
-            rank: row.rank,
-            name: row.alias,
-            active: row.status == Status::Active,
-            played: row.played,
-            score: row.score,
-            mean: row.mean,
-            wins: row.wins,
-            rating: row.rating,
-            walkovers: row.walkovers,
-            absent: row.absent,
-            faults: row.faults,
-            think_ms: row.think_ms,
-            owed: row.owed,
-        };
-        let rows: Vec<Row> =
-            results::standings(tournament, None).rows.into_iter().map(public_row).collect();
+        let rows = public_rows(tournament, None);
+        let knockouts = knockouts(tournament);
         let best: Vec<EntrantId> =
             rows.iter().take(CROSS_TABLE_SIZE).map(|row| row.entrant).collect();
         Self {
             cross: results::cross_table(tournament, &best),
             rows,
-            knockouts: knockouts(tournament),
-            has_adaptive_phase: tournament
-                .config
-                .phase_ids()
-                .any(|phase| tournament.is_adaptive(phase)),
+            phases: PhaseStandings::all(tournament, &knockouts),
+            knockouts,
         }
     }
+
+    /// Whether one mean ranks everyone, so that a single table shows all the results.
+    pub(crate) fn is_one_table(&self) -> bool {
+        self.phases.len() <= 1 && self.knockouts.is_empty()
+    }
+}
+
+/// The standings of one phase, or of the whole tournament.
+pub(super) fn public_rows(tournament: &TournamentState, phase: Option<PhaseId>) -> Vec<Row> {
+    let rows = results::standings(tournament, phase).rows.into_iter().map(|row| Row {
+        entrant: row.entrant,
+        rank: row.rank,
+        name: row.alias,
+        active: row.status == Status::Active,
+        played: row.played,
+        score: row.score,
+        mean: row.mean,
+        wins: row.wins,
+        rating: row.rating,
+        walkovers: row.walkovers,
+        absent: row.absent,
+        faults: row.faults,
+        think_ms: row.think_ms,
+        owed: row.owed,
+        phase_means: row.phase_means,
+    });
+    rows.collect()
 }
 
 #[derive(Serialize)]
@@ -139,65 +150,8 @@ pub(crate) struct Row {
     pub(super) think_ms: f64,
     /// Matches that the entrant has yet to make up. An entrant that has any is ranked below the rest.
     owed: usize,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Knockout {
-    /// The phase's number, counted from 1.
-    pub(crate) phase: usize,
-    pub(crate) rounds: Vec<Round>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Round {
-    pub(crate) byes: Vec<String>,
-    pub(crate) ties: Vec<Vec<Side>>,
-    /// How many rounds follow it: 0 for the final.
-    pub(crate) rounds_after: usize,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Side {
-    pub(crate) name: String,
-    pub(crate) score: f64,
-    /// Whether the entrant advances to the next round, as things stand.
-    pub(crate) ahead: bool,
-    /// Whether all its tie's matches have been played.
-    decided: bool,
-}
-
-fn knockouts(tournament: &TournamentState) -> Vec<Knockout> {
-    let phases = tournament.config.phase_ids().zip(&tournament.config.phases);
-    let knockouts =
-        phases.filter(|(_, phase)| phase.format == Format::Knockout).map(|(phase, _)| Knockout {
-            phase: phase.number(),
-            rounds: rounds(tournament, phase, |entrant| &entrant.alias),
-        });
-    knockouts.filter(|knockout| !knockout.rounds.is_empty()).collect()
-}
-
-/// A knockout's rounds so far, with each player called by its `name`.
-pub(crate) fn rounds(
-    tournament: &TournamentState,
-    phase: PhaseId,
-    name: fn(&Entrant) -> &String,
-) -> Vec<Round> {
-    let name_of = |entrant: EntrantId| name(&tournament.entrants[entrant]).clone();
-    let sides = |tie: &Tie| {
-        let side = |(place, &(entrant, score))| Side {
-            name: name_of(entrant),
-            score,
-            ahead: place < tie.advancing,
-            decided: tie.is_decided,
-        };
-        tie.entrants.iter().enumerate().map(side).collect()
-    };
-    let rounds = results::brackets(tournament, phase).into_iter().map(|bracket| Round {
-        byes: bracket.byes.iter().copied().map(name_of).collect(),
-        ties: bracket.ties.iter().map(sides).collect(),
-        rounds_after: bracket.rounds_after,
-    });
-    rounds.collect()
+    #[serde(skip)]
+    phase_means: Vec<Option<f64>>,
 }
 
 pub(crate) fn progress(progress: &Progress) -> Markup {
@@ -208,7 +162,7 @@ pub(crate) fn progress(progress: &Progress) -> Markup {
             @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
             span { (played) " of " (progress.total_in_words()) " matches" }
             @if let Some(until) = progress.hosted.as_ref().and_then(|hosted| hosted.uploads_until) { span { "Uploads close on " (time(until.in_ms())) } }
-            @if progress.waiting > 0 { span { (progress.waiting) " to make up or play again" } }
+            @if progress.waiting > 0 { span { (progress.waiting) " still to make up or replay" } }
             @let counted = entrants.iter().filter(|entrant| progress.hosted.is_none() || entrant.program.is_some());
             span { (counted.clone().filter(|entrant| entrant.connected).count()) " of " (counted.count()) @if progress.hosted.is_some() { " ready" } @else { " connected" } }
             progress value=(played) max=(scheduled.max(&1)) aria-label="Matches played" {}
@@ -216,39 +170,94 @@ pub(crate) fn progress(progress: &Progress) -> Markup {
     }
 }
 
+/// The overall standings. With several phases, each has its own column, because a mean over all of them ranks nobody.
 /// `reader` is the entrant whose row stands out.
 pub(crate) fn standings(summary: &Summary, reader: Option<EntrantId>) -> Markup {
-    let rows = &summary.standings.rows;
+    let PublicStandings { rows, phases, knockouts, .. } = &*summary.standings;
+    if summary.standings.is_one_table() {
+        return table_of_means(rows, Some(summary), reader);
+    }
+    let reached: HashMap<usize, _> =
+        knockouts.iter().map(|knockout| (knockout.phase, knockout.rounds_reached())).collect();
     let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
-    let presence = |row: &Row| {
-        if summary.is_connected(row) { ("●", "connected") } else { ("○", "not connected") }
-    };
+    html! {
+        table.standings.overall {
+            thead { tr {
+                th.number { "#" } th { "Name" }
+                @for phase in phases { th.number { small { "Phase " (phase.number) } (phase.title()) } }
+                th.number.rating { "Rating" } th.wide { "95% interval" }
+            } }
+            tbody { @for row in rows {
+                (table_row(row, Some(summary), reader, &html! {
+                    @for phase in phases { td.number {
+                        @if let Some(reached) = reached.get(&phase.number) { (reached.get(row.name.as_str()).map_or("–", String::as_str)) }
+                        @else if let Some(Some(mean)) = row.phase_means.get(phase.number - 1) { (percent(*mean)) }
+                        @else { "–" }
+                    } }
+                    (scale.cells(row.rating))
+                }))
+            } }
+        }
+    }
+}
+
+/// The standings of one phase. The page's main table has a `summary`, and also shows who is connected.
+pub(super) fn table_of_means(
+    rows: &[Row],
+    summary: Option<&Summary>,
+    reader: Option<EntrantId>,
+) -> Markup {
+    let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
+    let is_rated = rows.iter().any(|row| row.rating.is_some());
     html! {
         table.standings {
             thead { tr {
-                th.number { "#" } th { "Entrant" } th.number.extra { "Played" } th.number.extra { "Score" } th.number { "Mean" }
-                th.number { "Rating" } th.wide { "95% interval" } th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra { "Think" }
+                th.number { "#" } th { "Name" } th.number.extra { "Played" } th.number.extra { "Score" } th.number { "Mean" }
+                @if is_rated { th.number.rating { "Rating" } th.wide { "95% interval" } }
+                th.number.extra { "Faults" } th.number.extra { "Absent" } th.number.extra title="The mean time for a move" { "Move time" }
             } }
-            tbody { @for row in rows { @let is_own = Some(row.entrant) == reader; tr.retired[!row.active].own[is_own] id=[is_own.then_some("you")] data-name=(row.name) {
-                td.number { (row.rank) }
-                th scope="row" { @let (sign, label) = presence(row); span.presence role="img" aria-label=(label) title=(label) { (sign) } (player_link(&row.name)) @if is_own { " " span.badge.live { "you" } } @if row.owed > 0 { " " small title="Ranked below the rest until these are played" { (row.owed) " to make up" } } }
-                td.number.extra { (row.played) }
-                td.number.extra { (format_score(row.score)) }
-                td.number { strong { (format!("{:.1}%", 100.0 * row.mean)) } }
-                td.number { (rating(row.rating)) }
-                td.wide { @if let Some(rating) = row.rating { (scale.interval(rating)) } }
-                td.number.extra { (row.faults.values().sum::<u32>()) }
-                td.number.extra { (row.absent) }
-                td.number.extra { (format!("{:.0} ms", row.think_ms)) }
-            } } }
-        }
-        @if summary.standings.has_adaptive_phase && summary.progress.played > 0 {
-            p.quiet {
-                "These figures are from the games that everyone plays. Those whose grade or place is in doubt play more, "
-                "so the order can differ from that of the means."
-            }
+            tbody { @for row in rows {
+                (table_row(row, summary, reader, &html! {
+                    td.number.extra { (row.played) }
+                    td.number.extra { (format_score(row.score)) }
+                    td.number { @if row.played > 0 { strong { (percent(row.mean)) } } @else { "–" } }
+                    @if is_rated { (scale.cells(row.rating)) }
+                    td.number.extra { (row.faults.values().sum::<u32>()) }
+                    td.number.extra { (row.absent) }
+                    td.number.extra { (format!("{:.0} ms", row.think_ms)) }
+                }))
+            } }
         }
     }
+}
+
+/// A row's rank and name, followed by `cells`.
+fn table_row(
+    row: &Row,
+    summary: Option<&Summary>,
+    reader: Option<EntrantId>,
+    cells: &Markup,
+) -> Markup {
+    let is_own = Some(row.entrant) == reader;
+    html! {
+        tr.retired[!row.active].own[is_own] id=[summary.filter(|_| is_own).map(|_| "you")] data-name=(row.name) {
+            td.number { (row.rank) }
+            th scope="row" {
+                @if let Some(summary) = summary {
+                    @let (sign, label) = if summary.is_connected(row) { ("●", "connected") } else { ("○", "not connected") };
+                    span.presence role="img" aria-label=(label) title=(label) { (sign) }
+                }
+                (player_link(&row.name))
+                @if is_own { " " span.badge.live { "you" } }
+                @if row.owed > 0 { " " small title="Ranked below the others until these matches are played" { (row.owed) " to make up" } }
+            }
+            (cells)
+        }
+    }
+}
+
+fn percent(mean: f64) -> String {
+    format!("{:.1}%", 100.0 * mean)
 }
 
 /// The ladder, if the tournament has one and has not gone past it.
@@ -262,7 +271,7 @@ pub(crate) fn ladder_table(rows: &[LadderRow], reader: Option<EntrantId>) -> Mar
     html! {
         table.standings.ladder {
             thead { tr {
-                th.number { "#" } th { "Entrant" } th.number.extra { "Version" } th.number.extra { "Played" }
+                th.number { "#" } th { "Name" } th.number.extra { "Version" } th.number.extra { "Played" }
                 th.number { "Rating" } th.wide { "95% interval" }
             } }
             tbody { @for row in rows {
@@ -274,7 +283,7 @@ pub(crate) fn ladder_table(rows: &[LadderRow], reader: Option<EntrantId>) -> Mar
                         @if is_own { " " span.badge.live { "you" } }
                         @if row.is_anchor { " " span.badge { "anchor" } }
                     }
-                    td.number.extra { @if row.version > 0 { (row.version) } }
+                    td.number.extra { @if let Some(version) = version_of(&row.name, row.version) { (version) } }
                     td.number.extra { (row.played) }
                     td.number { (rating(row.rating)) @if row.is_provisional { " ?" } }
                     td.wide { @if let Some(rating) = row.rating { (scale.interval(rating)) } }
@@ -307,6 +316,14 @@ impl IntervalScale {
         (points - self.least) / (self.most - self.least)
     }
 
+    /// A table's cells for a rating and its interval.
+    fn cells(&self, rated: Option<Rating>) -> Markup {
+        html! {
+            td.number.rating { (rating(rated)) }
+            td.wide { @if let Some(rated) = rated { (self.interval(rated)) } }
+        }
+    }
+
     fn interval(&self, Rating { rating, low, high }: Rating) -> Markup {
         let [at, from, to] =
             [rating, low, high].map(|points| format!("{:.1}", 4.0 + 152.0 * self.part(points)));
@@ -315,69 +332,6 @@ impl IntervalScale {
                 title { (low) " to " (high) }
                 path d={ "M" (from) " 6H" (to) } {}
                 circle cx=(at) cy="6" r="3.5" {}
-            }
-        }
-    }
-}
-
-/// The name of the round with this number, from 1.
-pub(crate) fn round_name(number: usize, rounds_after: usize) -> String {
-    match rounds_after {
-        0 => "Final".to_owned(),
-        1 => "Semi-finals".to_owned(),
-        2 => "Quarter-finals".to_owned(),
-        _ => format!("Round {number}"),
-    }
-}
-
-/// Those who are sure to advance from a tie.
-pub(crate) fn winners(tie: &[Side]) -> impl Iterator<Item = &Side> {
-    tie.iter().filter(|side| side.decided && side.ahead)
-}
-
-/// After the last round comes a column of those who are through it so far. `fresh` is a tie of that round that has just been decided.
-pub(crate) fn bracket(rounds: &[Round], fresh: Option<usize>) -> Markup {
-    html! {
-        div.bracket {
-            @for (number, round) in (1..).zip(rounds) {
-                div.round {
-                    h3 { (round_name(number, round.rounds_after)) }
-                    div.ties {
-                        @for (index, sides) in round.ties.iter().enumerate() { (tie(sides, number == rounds.len() && fresh == Some(index))) }
-                    }
-                    @if !round.byes.is_empty() && number < rounds.len() { small { (round.byes.len()) " more had a bye." } }
-                }
-            }
-            @if let Some(last) = rounds.last() { (through(last, rounds.len(), fresh)) }
-        }
-    }
-}
-
-fn tie(sides: &[Side], is_fresh: bool) -> Markup {
-    html! {
-        ol.tie.current[is_fresh] {
-            @for side in sides {
-                li.ahead[side.decided && side.ahead].beaten[side.decided && !side.ahead] data-name=(side.name) {
-                    (player_link(&side.name))
-                    span { (format_score(side.score)) }
-                }
-            }
-        }
-    }
-}
-
-fn through(round: &Round, number: usize, fresh: Option<usize>) -> Markup {
-    html! {
-        div.round.through {
-            h3 { @if round.rounds_after == 0 { "Champion" } @else { (round_name(number + 1, round.rounds_after - 1)) } }
-            div.ties {
-                @for (index, sides) in round.ties.iter().enumerate() {
-                    @for side in winners(sides) {
-                        ol.tie.arriving[fresh == Some(index)] { li.ahead data-name=(side.name) { (player_link(&side.name)) } }
-                    }
-                    @if winners(sides).next().is_none() { ol.tie.open { li { "?" } } }
-                }
-                @for name in &round.byes { ol.tie { li data-name=(name) { (player_link(name)) small { "bye" } } } }
             }
         }
     }

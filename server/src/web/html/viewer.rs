@@ -8,7 +8,7 @@ use turnstone_games::svg::{SvgBoard, SvgLayer, SvgRenderer};
 use turnstone_games::{GameType, Games, RuleError, Seat};
 use turnstone_protocol::{Record, RecordError, SeatResult, Step};
 
-use super::{asset_text, fault_badge, offline_page, player_link};
+use super::{asset_text, fault_badge, offline_page, player_link, version_label};
 use crate::matches::LiveMatchInfo;
 
 /// Each drawing plays the match again, so in a very long one the later mistakes get only words.
@@ -98,6 +98,8 @@ pub(crate) struct Replay {
     pub(crate) frames: Vec<ReplayFrame>,
     /// The reader's own seat, and why its program forfeited if it did.
     pub(crate) own_seat: Option<(Seat, Option<String>)>,
+    /// In a ladder's match, the version of each seat's program.
+    pub(crate) versions: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -107,6 +109,8 @@ pub(crate) struct ReplayFrame {
     /// The frame's moves, by their index in the record. Only moves that are made at once share a frame.
     pub(crate) steps: Vec<usize>,
     pub(super) think_ms: Vec<f64>,
+    /// Whether the referee played the move, as part of an opening.
+    is_opening: bool,
     /// Each seat's tiles at the end of the frame, in a game that deals any.
     hands: Vec<Vec<usize>>,
     /// Each seat's clock for the whole game at the end of the frame, if there are any.
@@ -144,6 +148,7 @@ impl Replay {
                 next.steps.push(frame_of_step.len());
                 next.infos.extend(info.as_ref().map(ToString::to_string));
                 next.think_ms.extend(think_ms);
+                next.is_opening |= think_ms.is_none();
             }
             frame_of_step.push(frames.len());
             next.clocks_ms = frame.clocks_ms;
@@ -159,7 +164,13 @@ impl Replay {
             let frame = part.step.and_then(|step| frame_of_step.get(step));
             frames[frame.map_or(0, |&frame| frame.min(last))].stderr += &part.text;
         }
-        Ok(Self { game: game.into_owned(), board: renderer.board, frames, own_seat: None })
+        Ok(Self {
+            game: game.into_owned(),
+            board: renderer.board,
+            frames,
+            own_seat: None,
+            versions: Vec::new(),
+        })
     }
 }
 
@@ -194,7 +205,7 @@ pub(crate) fn replay_viewer(record: &Record, replay: &Replay, kind: ReplayKind) 
         (1.0, _) => html! { span.badge.won { "★ won" } },
         (0.0, Some(fault)) => html! { (fault_badge(fault)) },
         (0.0, None) => html! { span.badge { "rank " (result.rank) } },
-        _ => html! { span.badge.won { "★ shared" } },
+        _ => html! { span.badge.won { "★ shared win" } },
     };
     html! {
         section.viewer data-match=(record.match_id) data-game=(record.game) {
@@ -207,6 +218,7 @@ pub(crate) fn replay_viewer(record: &Record, replay: &Replay, kind: ReplayKind) 
                             (chip(&replay.game, result.seat.index()))
                             span.name {
                                 @if is_online { (player_link(&result.name)) } @else { bdi { (result.name) } }
+                                (version_label(&replay.versions, result))
                                 @if own.is_some() { " " span.badge.live { "you" } }
                                 span.result { (place(result)) }
                             }
@@ -247,7 +259,7 @@ pub(crate) fn live_viewer(game: &GameType, info: &LiveMatchInfo, board: &SvgBoar
 fn picture(game: &GameType, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup {
     html! {
         div.stage {
-            svg.board viewBox=(board.view_box) role="img" aria-label={ "The " (game.title) " board. The list of moves tells the same." } {
+            svg.board viewBox=(board.view_box) role="img" aria-label={ "The " (game.title) " board. The list of moves describes it in words." } {
                 (PreEscaped(&board.under))
                 g.layers { @for frame in frames { g { (PreEscaped(&frame.svg)) } } }
                 g.overlay {}
@@ -257,7 +269,7 @@ fn picture(game: &GameType, board: &SvgBoard, frames: &[ReplayFrame]) -> Markup 
     }
 }
 
-/// A seat's colour, with its number or its mark.
+/// A seat's colour, with its number or its symbol.
 pub(super) fn chip(game: &GameType, seat: usize) -> Markup {
     let sign = game.seat_label(Seat::new(seat));
     html! { span class={ "chip s" (seat) } role="img" aria-label={ "Seat " (seat) } { (sign) } }
@@ -269,7 +281,7 @@ fn controls() -> Markup {
             button data-go="first" aria-label="To the start" { "«" }
             button data-go="back" aria-label="One move back" { "‹" }
             button.primary data-go="play" { "Play" }
-            button data-go="on" aria-label="One move on" { "›" }
+            button data-go="on" aria-label="One move forward" { "›" }
             button data-go="last" aria-label="To the end" { "»" }
             input type="range" min="0" max="0" aria-label="Move";
         }
@@ -282,7 +294,10 @@ fn entry(number: usize, frame: &ReplayFrame) -> Markup {
     let clocks = (!frame.clocks_ms.is_empty()).then(|| format!("{:?}", frame.clocks_ms));
     html! {
         li data-steps=(format!("{:?}", frame.steps)) data-hands=[hands] data-clocks=[clocks] {
-            a href={ "#" (number) } { @for (index, label) in frame.labels.iter().enumerate() { @if index > 0 { "; " } (label) } }
+            a href={ "#" (number) } {
+                @for (index, label) in frame.labels.iter().enumerate() { @if index > 0 { "; " } (label) }
+                @if frame.is_opening { " " span.badge.opening { "opening, played by the referee" } }
+            }
             small { (frame.think_ms.iter().map(time).collect::<Vec<_>>().join(", ")) }
             @if let Some(remark) = &frame.remark { (remark) }
             @for info in &frame.infos { span.info { bdi { (info) } } }
@@ -303,18 +318,21 @@ pub(crate) fn remarks_html(games: &Games, record: &Record, remarks: &[Remark]) -
 }
 
 fn remark_html(remark: &Remark, better_move: Option<(String, Markup)>) -> Markup {
-    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-    let worth = html! { ", for " @if !remark.proven { "about " } (percent(remark.best_chance)) };
+    let estimate = |chance: f64| {
+        let about = if remark.proven { "" } else { "about " };
+        format!("{about}{}% to win", (100.0 * chance).round())
+    };
     html! {
-        span.remark.slip[remark.is_mistake] {
+        span.remark.mistake[remark.is_mistake] {
+            @if remark.is_mistake { "Mistake. " }
             @match remark.chance {
-                Some(chance) => { "Chance " (percent(chance)) ". " }
-                None => "Outside the best mix. ",
+                Some(chance) => { "Played: " (estimate(chance)) ". " }
+                None => "The best mixed strategy never plays this move. ",
             }
             @if let Some((svg, what)) = better_move {
-                button.better data-ink=(svg) aria-pressed="false" { "Better if it " (what) (worth) }
+                button.better data-ink=(svg) aria-pressed="false" { "Best move: " (what) ", " (estimate(remark.best_chance)) }
             } @else if remark.is_mistake {
-                "Better: " (remark.best) (worth) "."
+                "Best move: " (remark.best) ", " (estimate(remark.best_chance)) "."
             }
         }
     }

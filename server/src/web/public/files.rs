@@ -1,4 +1,4 @@
-//! The files that the server offers: the pages' assets, the starters, the downloads and the manual.
+//! The files that the server offers: the pages' assets, the starters and the downloads.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -17,16 +17,15 @@ use axum_extra::TypedHeader;
 use axum_extra::headers::{ETag, IfNoneMatch};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use sha2::{Digest, Sha256};
 use tokio_util::io::ReaderStream;
 use turnstone_protocol::no_such;
 
 use crate::tournaments::ApiError;
-use crate::web::html::{Assets, Page, asset_text, layout, not_found};
+use crate::web::html::{Assets, Page, asset_text, layout};
 use crate::web::site::Site;
 use crate::web::{Name, Reply, Routes, SiteState};
 
@@ -35,10 +34,6 @@ const CHECKSUMS: &str = "SHA256SUMS";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 const RUN_INSTALLER: &str =
     "import sys,urllib.request as u;exec(u.urlopen(sys.argv[1]+'/install.py').read())";
-pub(super) const GUIDE: &str = "docs/students/guides/write-an-agent.md";
-/// On these pages of the manual, `HOST` stands for the address of the server.
-const STUDENTS_PAGES: [&str; 2] = [GUIDE, "docs/students/guides/debugging.md"];
-pub(super) const PROTOCOL: &str = "protocol.md";
 
 pub(super) fn routes() -> Routes {
     Router::new()
@@ -47,11 +42,9 @@ pub(super) fn routes() -> Routes {
         .route("/starters/{file}", get(starter))
         .route("/downloads", get(downloads))
         .route("/downloads/{file}", get(download))
-        .route("/manual/{*path}", get(manual))
-        .route("/protocol.md", get(protocol_text))
 }
 
-fn content_type(file: &str) -> [(HeaderName, &'static str); 1] {
+pub(super) fn content_type(file: &str) -> [(HeaderName, &'static str); 1] {
     let kind = match file.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
@@ -203,8 +196,8 @@ async fn downloads(site: SiteState, headers: HeaderMap) -> Page {
 pub(super) fn install_line(site: &Site, headers: &HeaderMap) -> Option<Markup> {
     (!site.downloads.files().is_empty()).then(|| html! {
         "Paste this into a terminal. It installs " code { "turnstone" } ", unpacks the Python starter, and checks it. "
-        "On Windows, type " code { "py" } " for " code { "python3" } "."
-        pre #install tabindex="0" { "python3 -c \"" (RUN_INSTALLER) "\" " (site.url(headers, "")) }
+        "On Windows, type " code { "py" } " instead of " code { "python3" } "."
+        pre #install tabindex="0" data-command { "python3 -c \"" (RUN_INSTALLER) "\" " (site.url(headers, "")) }
     })
 }
 
@@ -227,13 +220,13 @@ pub(super) async fn offer(site: &Site, headers: &HeaderMap) -> Markup {
             @if list.iter().any(|(file, _)| file.name.starts_with("turnstone_games-")) {
                 // Debian, Ubuntu and Homebrew let pip install only into a virtual environment (PEP 668).
                 p { "This installs the Python library, in a virtual environment:" }
-                pre #pip tabindex="0" {
+                pre #pip tabindex="0" data-command {
                     "python3 -m venv .venv && . .venv/bin/activate && "
                     "pip install --no-index --find-links " (url) "/downloads " (trust) "turnstone-games"
                 }
                 p.quiet {
                     "In each new terminal, run " code { ". .venv/bin/activate" } " again. Debian and Ubuntu need the package "
-                    code { "python3-venv" } ". On Windows, type " code { "py -m" } " and the line from " code { "pip" } " on."
+                    code { "python3-venv" } ". On Windows, skip the virtual environment, and replace everything before " code { "pip" } " with " code { "py -m" } "."
                 }
             }
             ul.downloads {
@@ -245,74 +238,7 @@ pub(super) async fn offer(site: &Site, headers: &HeaderMap) -> Markup {
                     }
                 }
             }
-            p.quiet { a href={ "/downloads/" (CHECKSUMS) } { (CHECKSUMS) } " has these checksums, for " code { "sha256sum -c" } "." }
+            p.quiet { a href={ "/downloads/" (CHECKSUMS) } { (CHECKSUMS) } " lists these checksums. You can check your download with " code { "sha256sum -c" } "." }
         }
     }
-}
-
-/// The project's own Markdown pages, as the program that hosts the server supplies them.
-async fn manual(site: SiteState, path: Name, headers: HeaderMap) -> Page {
-    let Some(content) = site.manual_file(&path) else { return Err(not_found().await) };
-    if !path.ends_with(".md") {
-        return Ok((content_type(&path), content).into_response());
-    }
-    let text = String::from_utf8_lossy(content);
-    let title = text.lines().next().unwrap_or_default().replace(['#', '`'], "");
-    let address = STUDENTS_PAGES.contains(&path.as_str()).then(|| site.url(&headers, ""));
-    let content = to_html(&site, &path, &text, address.as_deref().unwrap_or("HOST"));
-    let body = html! { article.manual { (PreEscaped(content)) } };
-    Ok(layout(title.trim(), "page.js", &body))
-}
-
-/// `/protocol.md`, as it is written, to keep beside an agent.
-async fn protocol_text(site: SiteState) -> Page {
-    let Some(content) = site.manual_file(PROTOCOL) else { return Err(not_found().await) };
-    Ok((content_type(PROTOCOL), content).into_response())
-}
-
-/// Headings get the anchors that GitHub gives them, and a link into the source becomes plain text.
-/// `address` takes the place of `HOST`.
-fn to_html(site: &Site, path: &str, markdown: &str, address: &str) -> String {
-    let mut events: Vec<Event> = Parser::new_ext(markdown, Options::ENABLE_TABLES).collect();
-    let mut index = 0;
-    while let Some((event, later)) = events[index..].split_first_mut() {
-        match event {
-            Event::Text(text) | Event::Code(text) => *text = text.replace("HOST", address).into(),
-            Event::Start(Tag::Heading { id, .. }) => *id = Some(anchor(later).into()),
-            Event::Start(Tag::Link { dest_url, .. }) if !is_served(site, path, dest_url) => {
-                *event = Event::Text("".into());
-                if let Some(end) = later.iter_mut().find(|end| **end == Event::End(TagEnd::Link)) {
-                    *end = Event::Text("".into());
-                }
-            }
-            _ => {}
-        }
-        index += 1;
-    }
-    let mut html = String::new();
-    pulldown_cmark::html::push_html(&mut html, events.into_iter());
-    html
-}
-
-/// The anchor of the heading whose text begins `events`.
-fn anchor(events: &[Event]) -> String {
-    let mut words = String::new();
-    for event in events.iter().take_while(|event| !matches!(event, Event::End(TagEnd::Heading(_))))
-    {
-        if let Event::Text(text) | Event::Code(text) = event {
-            words += &text.to_lowercase().replace(' ', "-");
-        }
-    }
-    words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
-}
-
-/// Whether a link on the page at `path` leads anywhere from this server.
-fn is_served(site: &Site, path: &str, link: &str) -> bool {
-    let file = link.split('#').next().unwrap_or_default();
-    let target = match (path.rsplit_once('/'), file.strip_prefix("../")) {
-        (Some(_), Some(at_the_top)) => at_the_top.to_owned(),
-        (Some((folder, _)), None) => format!("{folder}/{file}"),
-        (None, _) => file.to_owned(),
-    };
-    file.is_empty() || link.contains("://") || site.manual_file(&target).is_some()
 }

@@ -28,10 +28,10 @@ use crate::web::html::viewer::{
     Replay, ReplayKind, chances_json, final_position, live_viewer, remarks_html, replay_viewer,
 };
 use crate::web::html::{
-    Page, asset_text, encoded, finished_list, layout, own_path, tournament_path,
+    Page, asset_text, encoded, finished_list, ladder_versions, layout, own_path, tournament_path,
 };
 use crate::web::site::Site;
-use crate::web::{Answer, Name, Reply, Routes, SiteState};
+use crate::web::{Answer, IMAGE_POLICY, Name, Reply, Routes, SiteState};
 
 const MOST_WAITING: usize = 16;
 const MOST_KEPT: usize = 128;
@@ -62,6 +62,10 @@ async fn match_page(site: SiteState, id: Name, visitor: Visitor) -> Page {
     let feed = site.public_feed(&id).await;
     if let Some((mut record, student)) = site.record_for(&id, &visitor).await? {
         let tournament = record.lobby.clone().filter(|_| record.tournament.is_some());
+        let versions = match &tournament {
+            Some(name) => ladder_versions(&site.tournaments.view(name).await?.tournament, &id),
+            None => Vec::new(),
+        };
         let is_void = match &tournament {
             Some(name) => site.tournaments.visibility(name).await.voided.contains(&*id),
             None => false,
@@ -77,7 +81,7 @@ async fn match_page(site: SiteState, id: Name, visitor: Visitor) -> Page {
                 record.add_stderr(seat, log.parts);
                 (seat, log.verdict.map(|verdict| cause_of(&verdict).to_owned()))
             });
-            let replay = Replay { own_seat, ..Replay::of(&games, &record)? };
+            let replay = Replay { own_seat, versions, ..Replay::of(&games, &record)? };
             Ok::<_, RecordError>((replay_viewer(&record, &replay, kind), record))
         };
         let drawn = site.page_pool.run(draw).await?;
@@ -87,13 +91,13 @@ async fn match_page(site: SiteState, id: Name, visitor: Visitor) -> Page {
                 (heading(&site, &record.game, record.lobby.as_deref().unwrap_or_default()))
                 a.button href={ "/api/matches/" (*id) } download={ (*id) ".json" } { "Download the record" }
             }
-            @if is_void { p.detail role="note" { "This match is void. It was taken out of its tournament, and counts for nobody." } }
+            @if is_void { p.detail role="note" { "This match is void. It was removed from its tournament, and does not count for anyone." } }
             (viewer)
             @if let Some(tournament) = &tournament {
                 p.quiet {
                     a href=(own_path(tournament)) { @if student.is_none() { "Sign in" } @else if record.hosted.is_some() { "Your submissions" } @else { "Your page" } }
-                    @if record.hosted.is_some() { ". In your own matches, what your program wrote on standard error is beside its moves, for you alone." }
-                    @else { ". In an anonymous tournament, the notes that your agent sent with its moves are for you alone." }
+                    @if record.hosted.is_some() { ". In your own matches, the move list also shows what your program wrote to standard error. Other students cannot see it." }
+                    @else { ". In an anonymous tournament, other students cannot see the notes that your agent sent with its moves." }
                 }
             }
         };
@@ -133,7 +137,7 @@ async fn thumbnail(site: SiteState, id: Name) -> Reply {
     let headers = [
         (CONTENT_TYPE, "image/svg+xml"),
         (CACHE_CONTROL, caching),
-        (CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'"),
+        (CONTENT_SECURITY_POLICY, IMAGE_POLICY),
     ];
     Ok((headers, svg).into_response())
 }
@@ -192,18 +196,18 @@ async fn player_page(
             div { dt { "Matches" } dd { (stats.played) } }
             div { dt { "Mean score" } dd { (format!("{:.0}%", 100.0 * stats.score / f64::from(stats.played.max(1)))) } }
             div { dt { "Won" } dd { (stats.wins) } }
-            div { dt { "Shared" } dd { (stats.played - stats.wins - stats.losses) } }
+            div { dt { "Shared wins" } dd { (stats.played - stats.wins - stats.losses) } }
             div { dt { "Lost" } dd { (stats.losses) } }
-            div { dt { "By a fault" } dd { (stats.faults) } }
+            div { dt { "Lost by a fault" } dd { (stats.faults) } }
         }
         @if before.is_none() {
-            section #faults.card data-refresh { h2 { "Latest faults" } (finished_list(&site, &faults.matches, Some(&name))) }
-            section #losses.card data-refresh { h2 { "Latest losses" } (finished_list(&site, &losses.matches, Some(&name))) }
+            section #faults.card data-refresh { h2 { "Latest faults" } (finished_list(&site, &faults.matches, Some(&name), None)) }
+            section #losses.card data-refresh { h2 { "Latest losses" } (finished_list(&site, &losses.matches, Some(&name), None)) }
         }
         section #all.card data-refresh {
             h2 { "All matches" }
-            (finished_list(&site, &all.matches, Some(&name)))
-            @if let Some(next) = all.next { p { a rel="next" href={ "/player?name=" (encoded(&name)) "&before=" (next) } { "Older" } } }
+            (finished_list(&site, &all.matches, Some(&name), None))
+            @if let Some(next) = all.next { p { a rel="next" href={ "/player?name=" (encoded(&name)) "&before=" (next) } { "Older matches" } } }
         }
     };
     Ok(layout(&name, "page.js", &body))
@@ -253,6 +257,12 @@ impl Reviews {
         let Some(record) = site.public_record(id).await?.filter(has_seat) else {
             return Err(ApiError::NotFound("no finished match has that id and seat".to_owned()));
         };
+        let catalog = match record.lobby.as_ref().filter(|_| record.tournament.is_some()) {
+            Some(name) => {
+                site.catalog_for(&site.tournaments.view(name).await?.tournament.config)?
+            }
+            None => Arc::clone(&site.services.catalog),
+        };
         let mut asked = self.asked.lock();
         let is_same =
             |old: &Review| old.match_id == id && old.seat == seat && old.players == record.players;
@@ -264,7 +274,7 @@ impl Reviews {
                 return Err(ApiError::TooMany(why, Duration::from_secs(60)));
             }
             asked.truncate(MOST_KEPT + MOST_WAITING - 1);
-            asked.push_front(self.begin(Arc::clone(&site.services.catalog), record, seat));
+            asked.push_front(self.begin(catalog, record, seat));
         }
         let place = place.unwrap_or(0);
         let Some(json) = asked[place].json.get() else {

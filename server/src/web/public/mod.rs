@@ -3,6 +3,7 @@
 
 pub(super) mod files;
 pub(super) mod live;
+mod manual;
 mod matches;
 mod terms;
 pub(super) mod tournament;
@@ -19,7 +20,8 @@ use serde_json::{Value, json};
 use turnstone_games::{GameType, Games, Param};
 use turnstone_protocol::LobbyInfo;
 
-use self::files::{GUIDE, PROTOCOL, install_line, offer};
+use self::files::{install_line, offer};
+use self::manual::{GUIDE, PROTOCOL};
 use super::guards::encrypted_only;
 use super::html::{
     Page, finished_list, layout, live_list, not_found, tournament_line, tournament_path,
@@ -38,6 +40,7 @@ pub(super) fn routes(site: &Arc<Site>) -> Routes {
         .merge(if site.config.guests { play_page } else { encrypted_only(site, play_page) })
         .merge(files::routes())
         .merge(live::routes())
+        .merge(manual::routes())
         .merge(matches::routes())
         .merge(terms::routes())
         .merge(tournament::routes())
@@ -81,8 +84,8 @@ async fn home(site: SiteState, headers: HeaderMap) -> Page {
             section #featured aria-label="A match on this server" {
                 div.empty {
                     img src="/assets/icon.svg" alt="" width="96" height="96";
-                    p { "The first match will play here." }
-                    a.button.primary href="/play" { "Play it yourself" }
+                    p { "No match has been played yet." }
+                    a.button.primary href="/play" { "Play a match yourself" }
                 }
             }
             section {
@@ -96,7 +99,7 @@ async fn home(site: SiteState, headers: HeaderMap) -> Page {
                     h2 { "Tournaments" }
                     ul.tournaments { @for overview in &tournaments { (tournament_line(overview, &tournament_path(&overview.name))) } }
                 }
-                section #recent.card data-refresh { h2 { "Recent" } (finished_list(&site, &recent.matches, None)) }
+                section #recent.card data-refresh { h2 { "Recent matches" } (finished_list(&site, &recent.matches, None, None)) }
             }
             div {
                 section #live.card data-refresh { h2 { "Live" } (live_list(&site, &live)) }
@@ -118,7 +121,7 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
             li { (install_line(site, headers).unwrap_or(html! { "Download the Python starter below, and unpack it." })) }
             li {
                 "Play a match:"
-                pre #first-match tabindex="0" {
+                pre #first-match tabindex="0" data-command {
                     "cd python-agent\npython3 agent.py --server " (site.url(headers, "")) " --lobby " (lobby) " --matches 1"
                 }
             }
@@ -130,11 +133,11 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
                 @for (file, _) in &site.services.starters { a.button href={ "/starters/" (file) } { (file) } }
             }
         }
-        p { "Or " a href="/play" { "take a seat yourself" } "." }
+        p { "You can also " a href="/play" { "play a match yourself" } "." }
         @if site.manual_file(GUIDE).is_some() {
             p {
-                "Read " a href={ "/manual/" (GUIDE) } { "the guide" } ", from nothing to a first win, and "
-                a href={ "/manual/" (PROTOCOL) } { "the protocol" } ", which has the rules."
+                a href={ "/manual/" (GUIDE) } { "The guide" } " takes you step by step to your first win. "
+                a href={ "/manual/" (PROTOCOL) } { "The protocol" } " describes the messages that an agent sends and receives."
             }
         }
     }
@@ -143,11 +146,11 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
 fn lobbies(site: &Site) -> Markup {
     html! {
         div.scroll tabindex="0" { table {
-            thead { tr { th { "Name" } th { "Game" } th { "Time" } th.number { "Here" } } }
+            thead { tr { th { "Name" } th { "Game" } th { "Time" } th.number { "Agents" } } }
             tbody {
                 @for LobbyInfo { name, terms, needs_token, members, .. } in &site.lobbies.list() {
                     tr {
-                        td { code { (name) } @if *needs_token { " " span.badge { "token" } } }
+                        td { code { (name) } @if *needs_token { " " span.badge { "needs a token" } } }
                         td {
                             (site.game_title(&terms.game)) " "
                             @if let Ok(game) = site.games.get(&terms.game) { small { (game.describe_params(&terms.params)) } }
@@ -165,7 +168,7 @@ fn lobbies(site: &Site) -> Markup {
 async fn play(site: SiteState) -> Page {
     let body = html! {
         form #setup.card {
-            h1 { "Take a seat" }
+            h1 { "Play a match" }
             label { "Your name" input name="player" value="human" maxlength="80" required; }
             @if !site.config.guests { label { "Your token" input name="token" type="password" required; } }
             label {
@@ -182,7 +185,7 @@ async fn play(site: SiteState) -> Page {
                     option value="" { "a classmate's agent" }
                 }
             }
-            label data-for="classmate" { "Table name, to share" input name="lobby" maxlength="80" required; }
+            label data-for="classmate" { "Table name, to tell your classmate" input name="lobby" maxlength="80" required; }
             label {
                 "Time"
                 select name="timing" {
@@ -190,7 +193,7 @@ async fn play(site: SiteState) -> Page {
                     option value="clock" { "one clock for all moves" }
                 }
             }
-            label data-for="move-limit" { "Seconds for a move, theirs too" input name="seconds" type="number" min="1" max="3600" value="20" required; }
+            label data-for="move-limit" { "Seconds for a move, for every player" input name="seconds" type="number" min="1" max="3600" value="20" required; }
             label data-for="clock" { "Seconds on each seat's clock" input name="clock" type="number" min="1" max="3600" value="180" required; }
             label data-for="clock" { "Seconds added after each move" input name="increment" type="number" min="0" max="3600" value="2" required; }
             button.primary { "Play" }

@@ -16,6 +16,7 @@ use turnstone_tournament::terms::{MatchTerms, how_it_is_played, practice_opponen
 use turnstone_tournament::{Format, HostedConfig, PhaseId, Rubric, State, TournamentState};
 
 use crate::tournaments::ApiError;
+use crate::web::html::phases::format_title;
 use crate::web::html::{format_score, time, tournament_path};
 use crate::web::site::Site;
 use crate::web::{Answer, Reply, Routes, SiteState};
@@ -69,7 +70,7 @@ pub(super) fn terms_card(site: &Site, tournament: &TournamentState, headers: &He
                 (lateness(&rubric))
                 @if let Some(uploads) = config.upload_terms() {
                     (row("Uploads", &html! {
-                        "You can upload until " strong { (time(uploads.until.in_ms())) } ": "
+                        "You can upload until " strong { (time(uploads.until.in_ms())) } ". The limit is "
                         (counted(uploads.per_day as usize, "new version")) " a day, of up to " (uploads.upload_mb) " MB each."
                     }))
                 }
@@ -84,12 +85,12 @@ pub(super) fn terms_card(site: &Site, tournament: &TournamentState, headers: &He
                 dl #languages.terms data-refresh { (languages(site, tournament)) }
             }
             @for id in config.phase_ids() {
-                h3 { "Phase " (id.number()) }
+                h3 { "Phase " (id.number()) ": " (format_title(config.phases[id].format)) }
                 dl.terms { (phase_rows(site, tournament, id, &server)) }
             }
             p.quiet {
-                "Run a practice line in your agent's folder. It plays new deals under that phase's conditions. "
-                @if config.is_hosted() { "Only Linux has the sandbox, so elsewhere add " code { "--no-sandbox" } ", which limits time but not memory." }
+                "Run a practice command in your agent's folder. It plays new deals with the same settings as that phase. "
+                @if config.is_hosted() { "The sandbox works only on Linux. On other systems, add " code { "--no-sandbox" } ". Time is then still limited, but memory is not." }
                 @else { "Put your own agent's command between the quotes." }
             }
         }
@@ -115,7 +116,7 @@ fn rubric_table(rubric: &Rubric) -> Markup {
                 td { (line.goal()) @if let Some(phase) = line.phase() { ", in phase " (phase.number()) } }
                 td.number { (format_score(line.points)) }
             } }
-            tr { th scope="row" colspan="2" { "Points in all" } td.number { strong { (format_score(rubric.most_points())) } } }
+            tr { th scope="row" colspan="2" { "Total" } td.number { strong { (format_score(rubric.most_points())) } } }
         } }
     }
 }
@@ -124,7 +125,7 @@ fn sandbox(hosted: &HostedConfig) -> Markup {
     let limits = hosted.limits();
     let AgentSettings { build, run, protocol, .. } = hosted.agent_defaults();
     html! {
-        (row("Memory", &html! { (limits.memory_mb) " MB in all, with a stack of " (limits.stack_mb) " MB for each thread." }))
+        (row("Memory", &html! { (limits.memory_mb) " MB in total, with a stack of " (limits.stack_mb) " MB for each thread." }))
         (row("Sandbox", &html! {
             "Your program has one core and no network, and runs only during its own turns. It may have "
             (limits.processes) " processes and threads, write " (limits.scratch_mb) " MB of files, and print "
@@ -136,7 +137,7 @@ fn sandbox(hosted: &HostedConfig) -> Markup {
             @if let Some(protocol) = protocol { "Your program " (protocol.described()) ". " }
             @if let Some(build) = build { "It is built with " code { (build) } ". " }
             @if let Some(run) = run { "It is run with " code { (run) } ". " }
-            @if hosted.library.is_some() { "The staff add their own files to it, and a practice line does not." }
+            @if hosted.library.is_some() { "The staff add their own files to your submission, and a practice command does not have those files." }
         }))
     }
 }
@@ -156,7 +157,7 @@ fn languages(site: &Site, tournament: &TournamentState) -> Markup {
                 // Once a tournament has used a version, it accepts no other.
                 code { (command) } " " (tools.versions.get(command).unwrap_or(version))
                 @match libraries.len() {
-                    0 => ", with no library but the standard one",
+                    0 => ", with only the standard library",
                     1..=LIBRARIES_SHOWN => { ", with " (libraries.join(", ")) }
                     count => details { summary { (count) " installed packages" } (libraries.join(", ")) },
                 }
@@ -192,14 +193,14 @@ fn phase_rows(site: &Site, tournament: &TournamentState, id: PhaseId, server: &s
         @if !env.is_empty() { (row("Variables", &html! { "Your program runs with " code { (env) } "." })) }
         (row("Practice", &html! {
             @for opponents in practice_opponents(tournament, phase, &built_in) {
-                pre.practice tabindex="0" { "turnstone match " (own) " " (opponents.join(" ")) " --terms " (server) "/api" (path) "/terms/" (number) }
+                pre.practice tabindex="0" data-command { "turnstone match " (own) " " (opponents.join(" ")) " --terms " (server) "/api" (path) "/terms/" (number) }
             }
             @if phase.format == Format::Positions {
-                "That plays whole games on the same clocks. For test positions of your own, make a file with "
+                "This command plays whole matches with the same clocks. To practise on test positions, make a file with "
                 code { "turnstone positions" } ", and give it to " code { "turnstone check --positions" } ". "
             }
-            @if boards.len() > 1 { "That plays on the first size. Add " code { "--size N" } " for another. " }
-            @if phase.openings.is_some() { "The staff's openings are not in it. Add " code { "--openings FILE" } " for your own." }
+            @if boards.len() > 1 { "This command uses the first board size. Add " code { "--size N" } " for another size. " }
+            @if phase.openings.is_some() { "This command does not use the staff's openings. Add " code { "--openings FILE" } " to use your own." }
         }))
     }
 }
@@ -207,7 +208,7 @@ fn phase_rows(site: &Site, tournament: &TournamentState, id: PhaseId, server: &s
 fn clocks(limits: Limits) -> Markup {
     html! {
         "You have " strong { (limits.in_words()) } ", and " (time_in_words(limits.init_ms)) " to get ready. "
-        @if limits.overtime_ms > 0 { "A bank of " (time_in_words(limits.overtime_ms)) " in each match pays for late moves. " }
-        "The grace is " (time_in_words(limits.grace_ms)) "."
+        @if limits.overtime_ms > 0 { "Each match also gives you " (time_in_words(limits.overtime_ms)) " of overtime for moves that take longer. " }
+        "A move may arrive up to " (time_in_words(limits.grace_ms)) " late without a penalty."
     }
 }

@@ -17,8 +17,9 @@ use super::terms::terms_card;
 use crate::store::Filter;
 use crate::tournaments::ApiError;
 use crate::web::auth::{PRIVATE, Visitor};
+use crate::web::html::phases::{knockout_cards, overall_rule, phase_cards};
 use crate::web::html::standings::{
-    PublicStandings, Summary, bracket, ladder_table, progress, running_ladder, standings,
+    PublicStandings, Summary, ladder_table, progress, running_ladder, standings,
 };
 use crate::web::html::{
     Page, encoded, finished_list, format_score, layout, live_list, own_path, player_link, time,
@@ -33,6 +34,8 @@ const MOST_WITH_SCORES: usize = 20;
 const CROSS_TABLE_SIZE: usize = 40;
 /// The white border that a scanner needs, in modules.
 const QUIET_ZONE: i32 = 4;
+const LADDER_RULE: &str = "The ladder is ranked by rating. An anchor is a built-in agent whose rating is fixed. \
+    A question mark means that the version still has matches to play, so its rating may change a lot.";
 
 pub(super) fn routes() -> Routes {
     Router::new()
@@ -74,20 +77,14 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
             @if is_held { p.notice { "The knockout's results appear here as they are shown at the finals." } }
         }
         @if leads_with_terms { (terms) }
-        div #knockouts data-refresh {
-            @for knockout in &summary.standings.knockouts {
-                section.card {
-                    h2 { "Knockout " small { "phase " (knockout.phase) } }
-                    div.scroll.short tabindex="0" role="group" aria-label="The bracket" { (bracket(&knockout.rounds, None)) }
-                }
-            }
-        }
+        div #knockouts data-refresh { (knockout_cards(&summary.standings)) }
         div.columns.wide-first {
             section.card {
                 div.heading {
-                    h2 #title data-refresh { @if ladder_rows.is_some() { "Ladder" } @else { "Standings" } }
+                    h2 #title data-refresh { @if ladder_rows.is_some() { "Ladder" } @else if summary.standings.is_one_table() { "Standings" } @else { "Overall standings" } }
                     input #find type="search" placeholder="Find yourself" aria-label="Find yourself" value=[&own_alias];
                 }
+                p #ranking.quiet data-refresh { @if ladder_rows.is_some() { (LADDER_RULE) } @else { (overall_rule(&summary.standings)) } }
                 p #found role="status" {}
                 div.scroll.tall tabindex="0" role="group" aria-label="The standings" { div #standings data-refresh {
                     @match &ladder_rows { Some(rows) => (ladder_table(rows, reader)), None => (standings(&summary, reader)) }
@@ -95,12 +92,13 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
             }
             div {
                 section #live.card data-refresh hidden[live.is_empty()] { h2 { "Live" } (live_list(&site, &live[..live.len().min(2)])) }
-                section #recent.card data-refresh { h2 { "Recent" } (finished_list(&site, &recent.matches, None)) }
+                section #recent.card data-refresh { h2 { "Recent matches" } (finished_list(&site, &recent.matches, None, Some(&view.tournament))) }
             }
         }
-        section.card hidden[ladder_rows.is_some()] {
+        div #phases data-refresh { (phase_cards(&summary.standings, reader)) }
+        section #cross.card data-refresh hidden[summary.standings.cross.iter().flatten().all(Option::is_none)] {
             h2 { "Cross table" }
-            div.scroll tabindex="0" role="group" aria-label="The cross table" { table #cross.cross data-refresh { (cross_table(&summary.standings)) } }
+            div.scroll tabindex="0" role="group" aria-label="The cross table" { table.cross { (cross_table(&summary.standings)) } }
         }
         @if !leads_with_terms { (terms) }
     };
@@ -121,9 +119,9 @@ fn cross_table(PublicStandings { rows, cross, .. }: &PublicStandings) -> Markup 
     };
     html! {
         caption.quiet {
-            @if is_dense { "Whether each row is ahead (+) or behind (−) in its matches with each column." }
-            @else { "Each row's score in its matches with each column." }
-            @if rows.len() > cross.len() { " It has the best " (cross.len()) "." }
+            @if is_dense { "Each cell shows whether the row's player is ahead of (+) or behind (−) the column's player in their matches together." }
+            @else { "Each cell is the score of the row's player in matches with the column's player. The columns are in the same order as the rows." }
+            @if rows.len() > cross.len() { " The table shows the top " (cross.len()) "." }
         }
         thead.dense[is_dense] { tr { td {} @for (place, row) in (1..=cross.len()).zip(rows) { th scope="col" title=(row.name) { (place) } } } }
         tbody.dense[is_dense] { @for (index, (row, scores)) in rows.iter().zip(cross).enumerate() { tr data-name=(row.name) {
@@ -151,14 +149,14 @@ async fn ladder_page(site: SiteState, Path(name): Name, visitor: Visitor) -> Pag
         div #terms data-refresh {
             (ladder_state(&view.tournament))
             @if let Some(own) = own {
-                p { "You are " a href="#you" { strong { bdi { (own.name) } } } @if let Some(rank) = own.rank { ", in place " (rank) } "." }
+                p { "You are " a href="#you" { strong { bdi { (own.name) } } } @if let Some(rank) = own.rank { ", at rank " (rank) } "." }
             } @else if reader.is_some() {
-                p { "You will be on it once a version of yours is ready." }
+                p { "You will appear on the ladder when one of your versions is ready." }
             }
         }
         section.card {
             div.scroll tabindex="0" { div #ladder data-refresh { (ladder_table(&rows, reader)) } }
-            p.quiet { "An anchor is a built-in agent whose rating stays fixed. A rating with a ? has games still to play." }
+            p.quiet { (LADDER_RULE) }
         }
     };
     Ok((PRIVATE, layout(&format!("Ladder of {name}"), "page.js", &body)).into_response())
@@ -175,7 +173,7 @@ fn ladder_state(tournament: &TournamentState) -> Markup {
                 }
             }
             span { (counted(tournament.ladder.played(), "match")) " played" }
-            span { "It counts toward no grade" }
+            span { "The ladder does not affect grades" }
         }
     }
 }
@@ -233,7 +231,7 @@ async fn projector(
         Some(name) => of_tournament(&site, name).await?,
         None => {
             let recent = site.list(Filter::latest(6)).await?;
-            html! { h1 { "Recent matches" } (finished_list(&site, &recent.matches, None)) }
+            html! { h1 { "Recent matches" } (finished_list(&site, &recent.matches, None, None)) }
         }
     };
     let path = tournament.as_deref().map_or("/".to_owned(), tournament_path);

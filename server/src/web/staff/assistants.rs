@@ -107,8 +107,8 @@ pub(super) fn assistants_card(site: &Site) -> Markup {
         section.card {
             h2 { "Teaching assistants" }
             p.quiet {
-                "An assistant signs in here with a token of their own. They can see every assignment, grade, and hear appeals. "
-                "They cannot create, start, edit, delete or purge one, or make tokens. The log names who did what."
+                "An assistant signs in here with a token of their own. Assistants can see every assignment, enter grades and handle appeals. "
+                "They cannot create, start, edit, delete or purge an assignment, or make tokens. The log shows who made each change."
             }
             ul #assistants.losses data-refresh { @for name in site.services.store.assistants().names() { li {
                 bdi { (name) }

@@ -33,7 +33,7 @@ pub(super) fn sign_in_form() -> Markup {
             label { "The admin token" input name="token" type="password" autocomplete="current-password" required; }
             p.detail.sentence role="alert" {}
             button.primary { "Sign in" }
-            p.quiet { "Whoever runs the server has it, in the file " code { "admin.token" } " of its data folder. A teaching assistant types their own token here. This tab remembers it until you close it." }
+            p.quiet { "The admin token is in the file " code { "admin.token" } " in the server's data folder. Teaching assistants enter their own token instead. This tab remembers the token until you close it." }
         }
     }
 }
@@ -89,7 +89,7 @@ async fn overview(site: &Site, is_admin: bool) -> Markup {
         div.heading { h1 { "Assignments" } @if is_admin { a.button.primary href="/console?new" { "New assignment" } } }
         section #tournaments.card data-refresh {
             ul.tournaments { @for overview in &tournaments { (tournament_line(overview, &console_path(&overview.name))) } }
-            @if tournaments.is_empty() { p { "There is none yet. All that you need for the first is the class's roster." } }
+            @if tournaments.is_empty() { p { "There are no assignments yet. To create one, you need the class's roster." } }
         }
         @if is_admin { (assistants_card(site)) }
     }
@@ -146,10 +146,10 @@ pub(super) fn program(EntrantLogs { submission, build_log, faults }: &EntrantLog
     html! {
         div.heading {
             h2 { "Submission " small { (submission.language) } }
-            @if !submission.hash.is_empty() { button data-submission=(submission.name) { "Download it" } }
+            @if !submission.hash.is_empty() { button data-submission=(submission.name) { "Download" } }
         }
         @if !submission.detail.is_empty() { pre.long.sentence tabindex="0" { (submission.detail) } }
-        @if let Some(fault) = faults.first() { h3 { "The first of its faults" } pre.long tabindex="0" { "It " (fault.verdict) } }
+        @if let Some(fault) = faults.first() { h3 { "First fault" } pre.long tabindex="0" { "The program " (fault.verdict) } }
         @if !build_log.is_empty() { h3 { "Build log" } pre.long tabindex="0" { (build_log) } }
     }
 }
@@ -157,15 +157,15 @@ pub(super) fn program(EntrantLogs { submission, build_log, faults }: &EntrantLog
 pub(super) fn import_form(entrant: &str, rubric: &Rubric) -> Markup {
     html! {
         details {
-            summary { "Take a new submission" }
+            summary { "Import a new submission" }
             form data-file="import" {
                 input type="hidden" name="entrant" value=(entrant);
                 label { "A file, or a zip" input name="file" type="file" required; }
                 @if rubric.late_percent_per_day.is_some() {
-                    label { span { "When it was made, in your own time zone " small { "if empty, it is as late as the one that it replaces" } } input name="submitted" type="datetime-local"; }
-                } @else { label.check { input name="late" type="checkbox"; "It is late" } }
-                @if rubric.has_late_penalty() { label.check { input name="on_time" type="checkbox"; "Count it as on time, even if the one that it replaces was late" } }
-                button { "Take it" }
+                    label { span { "Time of submission, in your own time zone " small { "leave it empty to keep the lateness of the previous submission" } } input name="submitted" type="datetime-local"; }
+                } @else { label.check { input name="late" type="checkbox"; "This submission is late" } }
+                @if rubric.has_late_penalty() { label.check { input name="on_time" type="checkbox"; "Count it as on time, even if the previous submission was late" } }
+                button { "Import the submission" }
             }
         }
     }
@@ -175,8 +175,8 @@ pub(super) fn import_form(entrant: &str, rubric: &Rubric) -> Markup {
 pub(super) fn whose_field(entrant: &str, members: &[StudentGrade]) -> Markup {
     html! {
         @if members.len() > 1 {
-            label { "Whose" select name="name" {
-                option value=(entrant) { "all of the team" }
+            label { "Applies to" select name="name" {
+                option value=(entrant) { "the whole team" }
                 @for member in members { @if let Some(key) = member_key(entrant, member) { option value=(key) { (member.person.name) } } }
             } }
         } @else { (json_field("name", entrant)) }
@@ -192,7 +192,7 @@ pub(super) fn member_key<'a>(team: &str, member: &'a StudentGrade) -> Option<&'a
 pub(super) fn override_form(entrant: &str, members: &[StudentGrade]) -> Markup {
     html! {
         details {
-            summary { "Set its grade" }
+            summary { "Override the grade" }
             form data-action="override" {
                 (whose_field(entrant, members))
                 label { "Total" input name="total" type="number" step="any" min="0" required; }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::io::{Cursor, Write};
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Context;
 use axum::extract::multipart::{Field, MultipartError};
@@ -70,7 +69,8 @@ async fn with_files<T: Send + 'static>(
     site: &Site,
     work: impl FnOnce(&Catalog) -> anyhow::Result<T> + Send + 'static,
 ) -> Result<T, ApiError> {
-    let catalog = Arc::clone(&site.services.catalog);
+    // Reading a tournament's file gives its games that tournament's `tools`.
+    let catalog = site.services.catalog.separate();
     let done = site.file_pool.run(move || work(&catalog)).await?;
     done.map_err(|why| ApiError::Unreadable(format!("{why:#}")))
 }
@@ -143,6 +143,7 @@ async fn preview(site: &Site, assignment: Assignment) -> Result<ActionResult, Ap
     let workers = site.services.workers.as_ref().map_or(0, |workers| workers.count);
     let calibrate = site.services.calibrate;
     let notes = with_files(site, move |catalog| {
+        assignment.config.provide_games(catalog.games())?;
         let forecast = match assignment.forecast(workers, catalog) {
             Ok(forecast) => forecast.summary(),
             // A class that is still too small to start can be created all the same.
@@ -164,7 +165,7 @@ async fn create_assignment(site: &Site, assignment: Assignment) -> Result<Action
             Ok(imported) => result.notes.extend(imported.notes),
             Err(why) => result
                 .notes
-                .push(format!("the submissions were not taken, so import them again: {why}")),
+                .push(format!("the submissions were not imported, so import them again: {why}")),
         }
     }
     Ok(result)
@@ -183,7 +184,7 @@ async fn import(
     let is_on_time = form.text("on_time").is_some();
     if is_on_time && (is_late || form.text("submitted").is_some()) {
         return Err(ApiError::conflict(
-            "a submission that counts as on time can have no late flag and no time",
+            "a submission that counts as on time cannot also be late, or have a time of submission",
         ));
     }
     let read = with_files(&site, move |_| {
@@ -200,7 +201,7 @@ async fn import(
 /// What was done with a file, after the lines that say how it was read.
 fn with_report(mut result: ActionResult, report: Vec<String>) -> Json<ActionResult> {
     if result.notes.is_empty() {
-        result.notes.push("nothing in it is new".to_owned());
+        result.notes.push("the file has nothing new".to_owned());
     }
     result.notes.splice(..0, report);
     Json(result)
@@ -246,7 +247,7 @@ async fn grades(site: SiteState, name: Name, form: UploadedFiles) -> Answer<Valu
     let unfinished = grades.unfinished.clone();
     if let Some(why) = unfinished.as_ref().filter(|_| form.text("force").is_none()) {
         return Err(ApiError::Conflict(format!(
-            "these would not be the final grades, as {why}; to get them as they stand, tick that box"
+            "the grades are not final, because {why}; to download them anyway, tick the box under the form's fields"
         )));
     }
     let system = form.text("for").map(str::parse).transpose().map_err(ApiError::Unreadable)?;
@@ -265,14 +266,14 @@ async fn standings(site: SiteState, name: Name) -> Result<impl IntoResponse, Api
 async fn feedback(site: SiteState, name: Name) -> Result<impl IntoResponse, ApiError> {
     let grades = site.tournaments.grades(&name).await?;
     if let Some(why) = &grades.unfinished {
-        return Err(ApiError::Conflict(format!("the grades are not final, as {why}")));
+        return Err(ApiError::Conflict(format!("the grades are not final, because {why}")));
     }
     let collector = collect_feedback(&site, &grades).await?;
     let mut logs = Vec::new();
     for entrant in grades.entrants.iter().filter(|_| grades.is_hosted) {
         logs.push(site.tournaments.logs(&name, &entrant.name).await?);
     }
-    let catalog = Arc::clone(&site.services.catalog);
+    let catalog = site.catalog_for(&site.tournaments.view(&name).await?.tournament.config)?;
     let zip = site.file_pool.run(move || zip_feedback(collector, &grades, logs, &catalog)).await?;
     Ok(([(CONTENT_TYPE, "application/zip")], zip.map_err(ApiError::unavailable)?))
 }

@@ -13,14 +13,14 @@ pub(super) fn new_assignment_screen(site: &Site) -> Markup {
         form #assignment {
             section.card { h2 { "1. The class" } (class()) div #read aria-live="polite" {} }
             section.card { h2 { "2. The game" } (game(site)) }
-            section.card { h2 { "3. What is played, and what it is worth" } (phases()) }
+            section.card { h2 { "3. The phases and their points" } (phases()) }
             section.card {
-                h2 { "4. Check it" }
+                h2 { "4. Review and create" }
                 details {
-                    summary { "See or change it as a file" }
-                    p { "The file has more settings than this form. A change above writes it afresh." }
+                    summary { "View or edit the tournament file" }
+                    p { "The file has more settings than this form. If you change the form above, your edits here are overwritten." }
                     label { "The tournament's file" textarea name="toml" rows="18" spellcheck="false" {} }
-                    label { "Other files that it names" input name="others" type="file" multiple; }
+                    label { "Other files that the tournament file names" input name="others" type="file" multiple; }
                 }
                 button.primary { "Create the assignment" }
             }
@@ -34,7 +34,7 @@ fn number(label: &str, name: &str, value: u32, least: u32) -> Markup {
 
 /// The field for a phase's `games`, which is best left empty.
 fn games(label: &str, name: &str) -> Markup {
-    html! { label { span { (label) " " small { "optional" } } input name=(name) type="number" min="1" placeholder="Until settled"; } }
+    html! { label { span { (label) " " small { "optional" } } input name=(name) type="number" min="1" placeholder="As many as needed"; } }
 }
 
 fn class() -> Markup {
@@ -42,18 +42,18 @@ fn class() -> Markup {
         div.fields {
             label { span { "Roster " small { "CSV or Excel" } } input name="roster" type="file" data-read; }
             label {
-                "Programs come"
+                "How students submit"
                 select name="source" data-read {
-                    option value="download" { "in a download from the course system" }
-                    option value="uploads" { "from students, here, until a deadline" }
-                    option value="live" { "by connecting from students' own machines" }
+                    option value="download" { "through the course system" }
+                    option value="uploads" { "by uploading here, until a deadline" }
+                    option value="live" { "by connecting from their own computers" }
                 }
             }
             label data-for="download" { span { "Download " small { "the zip of all submissions" } } input name="submissions" type="file" data-read required; }
             label data-for="uploads" { "Deadline, in your own time zone" input name="uploads_until" type="datetime-local" required; }
         }
         details {
-            summary { "Teams, or a roster that was misread" }
+            summary { "Teams and roster columns" }
             div.fields {
                 @for (key, label) in [("team_column", "Team column"), ("name_column", "Name column"), ("id_column", "ID column"), ("email_column", "E-mail column"), ("encoding", "Encoding")] {
                     label { (label) input name=(key) data-read data-key; }
@@ -101,14 +101,20 @@ fn game(site: &Site) -> Markup {
             (number("Milliseconds for a move", "turn_ms", 500, 1))
         }
         div #game-state aria-live="polite" {}
-        label.check { input name="anonymous" type="checkbox" checked; "Show aliases, and not names, on the public pages" }
+        label.check { input name="anonymous" type="checkbox" checked; "Show aliases instead of names on the public pages" }
     }
 }
 
 fn phase(key: &str, title: &str, purpose: &str, fields: &Markup) -> Markup {
+    let needs = match key {
+        "ladder" => Some("uploads"),
+        "positions" => Some("hosted"),
+        _ => None,
+    };
     html! {
-        fieldset data-for=[(key == "ladder").then_some("uploads")] {
-            legend { label.check { input name=(key) type="checkbox" checked; (title) } }
+        fieldset data-for=[needs] {
+            // Test positions need a file, which most instructors do not have.
+            legend { label.check { input name=(key) type="checkbox" checked[key != "positions"]; (title) } }
             p.quiet { (purpose) }
             div.fields data-for=(key) { (fields) }
         }
@@ -117,15 +123,21 @@ fn phase(key: &str, title: &str, purpose: &str, fields: &Markup) -> Markup {
 
 fn phases() -> Markup {
     html! {
-        (phase("ladder", "Ladder", "Until the deadline, each upload is rated against the class. It counts toward no grade.", &html! {}))
-        (phase("gauntlet", "Gauntlet", "Everyone meets the same built-in agent on the same deals, so no grade depends on a classmate. Each student plays until the grade is settled.", &html! {
+        (phase("ladder", "Ladder", "Until the deadline, each upload is rated against the class. The ladder does not affect grades.", &html! {}))
+        (phase("positions", "Test positions", "Each program is asked for one move in each of your positions, and is graded by the share of right answers.", &html! {
+            label { span { "Positions file " small { "from " code { "turnstone positions" } } } input name="positions_file" type="file" required; }
+            (number("Points for the positions", "positions_points", 30, 0))
+            (number("Right answers for no points, in %", "positions_low", 50, 0))
+            (number("Right answers for all points, in %", "positions_high", 100, 1))
+        }))
+        (phase("gauntlet", "Gauntlet", "Everyone plays the same built-in agent on the same deals, so no grade depends on a classmate. Each student plays until the grade is clear.", &html! {
             label { "Opponent" select name="opponent" {} }
             (games("Matches each", "gauntlet_games"))
             (number("Points", "gauntlet_points", 90, 0))
-            (number("No points at a score of, in %", "low", 65, 0))
-            (number("All points at a score of, in %", "high", 90, 1))
+            (number("Mean score for no points, in %", "low", 65, 0))
+            (number("Mean score for all points, in %", "high", 90, 1))
         }))
-        (phase("league", "League", "The class plays one another, and those near the last top place play on until it is settled.", &html! {
+        (phase("league", "League", "The students play each other. Students who are close to the last of the top places play extra matches until the order is clear.", &html! {
             (number("Seats at a table", "seats", 2, 2))
             (games("League matches each", "league_games"))
             (number("Points for a top place", "league_points", 10, 0))
@@ -137,10 +149,10 @@ fn phases() -> Markup {
         }))
         div.fields {
             label { span { "Grade book's column " small { "optional" } } input name="grade_column"; }
-            (number("Points for a report, which you mark", "report_points", 0, 0))
+            (number("Points for a report, as a manual score", "report_points", 0, 0))
             (number("Percent off for lateness", "late_percent", 0, 0))
-            label { "Take that off" select name="late_key" { option value="late_percent" { "once" } option value="late_percent_per_day" { "for each day" } } }
-            label { span { "Late after " small { "unless the download marks it" } } input name="due" type="datetime-local"; }
+            label { "Take the late penalty off" select name="late_key" { option value="late_percent" { "once" } option value="late_percent_per_day" { "for each day" } } }
+            label { span { "Late after " small { "if the download does not say who was late" } } input name="due" type="datetime-local"; }
         }
     }
 }

@@ -55,12 +55,12 @@ fn deadline_form(tournament: &TournamentState) -> Markup {
     html! {
         details {
             summary { (title) }
-            @if has_closed { p { "Every graded match so far becomes void. The graded phases are played afresh when uploads close again." } }
+            @if has_closed { p { "Every graded match so far becomes void. The graded phases are played again from the start when uploads close." } }
             form #deadline-form data-action="edit" data-rules=(json!(config)) {
                 (json_field("reopen", has_closed))
                 (time_field("Uploads close", "/hosted/uploads_until", Some(terms.until)))
                 @if let Some(due) = config.due { (time_field("Late after", "/due", Some(due.deadline()))) }
-                p.quiet { "Times are in your own zone. An empty one stays as it is." }
+                p.quiet { "Times are in your own time zone. Leave a field empty to keep its current time." }
                 button { (title) }
             }
         }
@@ -75,7 +75,7 @@ fn play_form(tournament: &TournamentState) -> Markup {
         config.phase_ids().filter(|&phase| !tournament.has_phase_begun(phase)).collect();
     let has_limits = config.is_hosted() && !tournament.has_grading_begun();
     html! { @if has_limits || !phases.is_empty() { details {
-        summary { "Change what has not begun" }
+        summary { "Change the phases and limits" }
         form #play-form data-action="edit" data-rules=(rules) {
             @for phase in phases { fieldset {
                 legend { "Phase " (phase.number()) ", " (rules["phase"][phase.0]["format"].as_str().unwrap_or_default()) }
@@ -112,7 +112,7 @@ pub(super) fn rubric_form(config: &TournamentConfig) -> Markup {
             }
             @if config.is_hosted() {
                 (number_field(&rules, "Percent off for lateness", "/late_percent"))
-                (number_field(&rules, "Or for each late day", "/late_percent_per_day"))
+                (number_field(&rules, "Or percent off for each late day", "/late_percent_per_day"))
                 (time_field("Late after", "/due", config.due.map(|due| due.deadline())))
             }
             button { "Change the rubric" }

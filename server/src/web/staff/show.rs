@@ -9,9 +9,8 @@ use turnstone_tournament::{Progress, Scene, TieMatch, TournamentState, show};
 
 use super::console::sign_in_form;
 use crate::tournaments::ApiError;
-use crate::web::html::standings::{
-    PublicStandings, Round, Side, Summary, bracket, round_name, rounds, standings, winners,
-};
+use crate::web::html::bracket::{Round, Side, bracket, round_name, rounds, winners};
+use crate::web::html::standings::{PublicStandings, Summary, standings};
 use crate::web::html::viewer::{Replay, ReplayKind, chances_json, replay_viewer};
 use crate::web::html::{format_score, layout, tournament_path};
 use crate::web::public::tournament::{address, attendance};
@@ -54,9 +53,9 @@ pub(super) async fn scene(
     let step = step.or(show::show_step(&tournament)).unwrap_or(0);
     let Some(&scene) = scenes.get(step) else {
         let why = if scenes.contains(&Scene::Champion) {
-            "that is the end"
+            "this is the last screen"
         } else {
-            "what comes next is still being played"
+            "the next matches are still being played"
         };
         return Err(ApiError::Conflict(why.to_owned()));
     };
@@ -120,7 +119,7 @@ async fn a_match(
         Some(id) => site.services.store.record(id).await?,
         None => None,
     };
-    let catalog = site.services.catalog.clone();
+    let catalog = site.catalog_for(&tournament.config)?;
     let names = show::finalists_names(tournament);
     let draw = move || {
         let mut record = record?;
@@ -157,7 +156,7 @@ fn winner(rounds: &[Round], round: usize, tie: usize) -> Markup {
     html! {
         h1 {
             @for (index, name) in names.iter().enumerate() { @if index > 0 { " and " } em { bdi { (name) } } }
-            @if names.len() == 1 { " goes through" } @else { " go through" }
+            @if names.len() == 1 { " advances" } @else { " advance" }
         }
         (tie_break(&rounds[round].ties[tie]))
         (bracket(rounds, Some(tie)))
@@ -169,7 +168,7 @@ fn tie_break(sides: &[Side]) -> Markup {
     let is_level = sides
         .windows(2)
         .any(|pair| pair[0].ahead && !pair[1].ahead && pair[0].score == pair[1].score);
-    html! { @if is_level { p.tie-break { "The score is level, so it goes by fewer faults, and then by the higher seed." } } }
+    html! { @if is_level { p.tie-break { "The scores are equal, so the tie is decided by fewer faults, and then by the higher seed." } } }
 }
 
 fn champion(tournament: &str, rounds: &[Round]) -> Markup {

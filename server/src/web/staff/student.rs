@@ -67,7 +67,7 @@ pub(super) async fn student_screen(
             }
             div {
             @if let Some(grade) = grade { (team_card(&grades, grade)) }
-            section.card { h2 { "Appeals and changes" } (forms(&tournament, entrant, grade)) div #marks.actions data-refresh { (status_buttons(entrant, status.status)) } }
+            section.card { h2 { "Appeals and changes" } (forms(&tournament, entrant, grade)) div #status-buttons.actions data-refresh { (status_buttons(entrant, status.status)) } }
             }
         }
     })
@@ -105,12 +105,12 @@ fn team_card(grades: &Grades, grade: &EntrantGrade) -> Markup {
         @for student in &grade.students { details {
             @let name = json_field("name", &student.person.name);
             summary { @if has_teammates { bdi { (student.person.name) } " " small { (student.ids.join(", ")) } } @else { "Move " bdi { (student.person.name) } " into a team" } }
-            form data-action="team" { (name) label { "Another team, or a student" input name="join" list="entrants" required; } button { "Join it" } }
-            form data-action="team" { (name) label { "The name of a new team" input name="new" maxlength="80" required; } button { "Start it" } }
+            form data-action="team" { (name) label { "Another team, or a student" input name="join" list="entrants" required; } button { "Join the team" } }
+            form data-action="team" { (name) label { "The name of a new team" input name="new" maxlength="80" required; } button { "Create the team" } }
             @if has_teammates { div.actions {
-                (action_button("team", "Play alone", &html! { (name) (json_field("leave", true)) }))
+                (action_button("team", "Leave the team", &html! { (name) (json_field("leave", true)) }))
                 @if let Some(key) = member_key(&grade.name, student) {
-                    (action_button("mark", "Drop the class", &html! { (json_field("name", key)) (json_field("status", Status::Withdrawn)) }))
+                    (action_button("mark", "Withdraw this member", &html! { (json_field("name", key)) (json_field("status", Status::Withdrawn)) }))
                 }
             } }
         } }
@@ -128,7 +128,7 @@ fn matches(listed: &[Listed], alias: &str, public: &HashSet<i64>) -> Markup {
             }
             td.number { (format_score(own.score)) }
             td { @if let Some(fault) = own.fault { (fault_badge(fault)) } }
-            td.number { @if played.void { span.badge { "void" } } @else { (action_button("void", "Play it again", &json_field("match", &played.match_id))) } }
+            td.number { @if played.void { span.badge { "void" } } @else { (action_button("void", "Replay it", &json_field("match", &played.match_id))) } }
         } } } }
     }
 }
@@ -141,18 +141,18 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
         @if is_hosted {
             (import_form(entrant, &tournament.config.rubric()))
             details {
-                summary { "Play all its matches again" }
-                p { "Its newest version plays them, other than any knockout. Nobody else's score changes." }
-                form data-action="rematch" { (name) (json_field("all", true)) (reason_field(false)) button { "Play them all again" } }
+                summary { "Replay all matches" }
+                p { "The student's newest version replays every match, except for a knockout. No other student's score changes." }
+                form data-action="rematch" { (name) (json_field("all", true)) (reason_field(false)) button { "Replay them all" } }
             }
         }
         details {
-            summary { "Play its forfeits again" }
-            form data-action="rematch" { (name) (reason_field(false)) button { "Play the forfeits again" } }
+            summary { "Replay the forfeited matches" }
+            form data-action="rematch" { (name) (reason_field(false)) button { "Replay the forfeits" } }
         }
         @if tournament.config.upload_terms().is_some() || tournament.config.due.is_some() {
             details {
-                summary { "Extend its deadline" }
+                summary { "Extend the deadline" }
                 form data-action="extend" { (name) label { "Until, in your own time zone" input name="until" type="datetime-local" required; } button { "Extend" } }
             }
         }

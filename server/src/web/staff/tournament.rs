@@ -39,7 +39,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
         div.columns.wide-first {
             section.card {
                 h2 { "Students" }
-                p.quiet { "Choose a name for an appeal, an extension or an override." }
+                p.quiet { "Click a name to handle an appeal, give an extension or override a grade." }
                 div.scroll.tall tabindex="0" role="group" aria-label="The students" {
                     table #students data-refresh { (students(&now, &submissions, &grades)) }
                 }
@@ -58,7 +58,7 @@ pub(super) async fn tournament_screen(site: &Site, name: &str) -> Result<Markup,
                     @for entry in now.log.iter().rev().take(LOG_LINES) { li { small { (time(entry.at_ms)) @if let Some(by) = &entry.by { " · " bdi { (by) } } } p.sentence { (entry.what) } } }
                 } }
             }
-            section.card { h2 { "More" } (more(&tournament)) }
+            section.card { h2 { "Other actions" } (more(&tournament)) }
         }
     })
 }
@@ -69,9 +69,9 @@ fn controls(now: &Progress) -> Markup {
         @match now.state {
             State::Running => (action_button("pause", "Pause", &none)),
             State::Finished if now.waiting == 0 => {}
-            state => form.inline data-action="start" { button.primary { @if state == State::Waiting { "Start" } @else { "Go on" } } },
+            state => form.inline data-action="start" { button.primary { @if state == State::Waiting { "Start" } @else { "Resume" } } },
         }
-        @if now.state == State::Waiting && now.hosted.is_none() { (action_button("start", "Start with those present", &json_field("present", true))) }
+        @if now.state == State::Waiting && now.hosted.is_none() { (action_button("start", "Start with the connected students", &json_field("present", true))) }
         (action_button("undo", "Undo", &none))
         a.button href=(tournament_path(&now.name)) { "Public page" }
         a.button href={ "/projector?tournament=" (encoded(&now.name)) } { "Projector" }
@@ -83,7 +83,7 @@ fn trouble(now: &Progress) -> Markup {
     html! {
         @for why in now.reason.iter().chain(hosted.and_then(|hosted| hosted.trouble.as_ref())) { p.notice.sentence { (why) "." } }
         @if let Some(seconds) = hosted.and_then(|hosted| hosted.seconds_left).filter(|&seconds| seconds >= 60) {
-            p.quiet.sentence { (now.about_or_at_least()) " " (seconds.div_ceil(60)) " min to go." }
+            p.quiet.sentence { (now.about_or_at_least()) " " (seconds.div_ceil(60)) " min left." }
         }
     }
 }
@@ -116,7 +116,7 @@ fn finals(tournament: &TournamentState) -> Markup {
     html! {
         h2 { "Finals" }
         p {
-            @if step.is_some() { "Students see each result only once you have shown it." } @else { "Students can see every result as it comes." }
+            @if step.is_some() { "Students see each result only once you have shown it." } @else { "Students see each result as soon as the match ends." }
         }
         div.actions {
             a.button.primary href=(show) { "Present the finals" }
@@ -137,23 +137,23 @@ fn more(tournament: &TournamentState) -> Markup {
             }
         }
         details {
-            summary { "Add a latecomer" }
+            summary { "Add a student" }
             form data-action="add" { label { "Name" input name="people" data-person required; } button { "Add" } }
-            @if tournament.has_begun() { p.quiet { "A latecomer plays a league that has begun in make-up matches." } (action_button("make_up", "Schedule the make-ups", &none)) }
+            @if tournament.has_begun() { p.quiet { "If a league has already begun, the new student plays it in make-up matches." } (action_button("make_up", "Schedule the make-up matches", &none)) }
         }
         details {
             summary { "Tokens" }
-            p { "A token is shown only once. If the sheet is lost, everyone can be given a new one." }
+            p { "A token is shown only once. If you have lost the file of tokens, you can give everyone a new token." }
             (action_button("reissue", "Issue new tokens to all", &json_field("names", [""; 0])))
         }
         (settings::forms(tournament))
         details {
-            summary { "Remove it" }
+            summary { "Remove the assignment" }
             @if tournament.has_begun() {
-                p { "At the end of term, a purge removes its submissions, logs and names. That cannot be undone." }
-                (action_button("purge", "Purge for good", &none))
+                p { "At the end of term, you can purge the assignment to remove its submissions, logs and names. A purge cannot be undone." }
+                (action_button("purge", "Purge permanently", &none))
             } @else {
-                (action_button("delete", "Delete it", &json_field("yes", true)))
+                (action_button("delete", "Delete the assignment", &json_field("yes", true)))
             }
         }
     }
@@ -191,7 +191,7 @@ async fn review_queue(
                     h2 { "Held for review" }
                     (action_button("confirm", "Accept all computed grades", &json_field("all", true)))
                 }
-                p.quiet { "These students get no grade in the sheet until you fix the cause, or confirm the computed grade." }
+                p.quiet { "These students get no grade in the sheet until you fix the cause, or accept the computed grade." }
                 ul.log { @for case in cases { (case) } }
             }
         }
@@ -224,7 +224,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
                 (action_button("regrade", "Regrade everyone", &html! {}))
             }
             @if has(HeldFor::TooFewPlayed) {
-                (action_button("rematch", "Play its forfeits again", &json_field("name", name)))
+                (action_button("rematch", "Replay the forfeited matches", &json_field("name", name)))
             }
             @if has(HeldFor::TurnstoneFile) {
                 (action_button("mark", "Disqualify", &html! { (json_field("name", name)) (json_field("status", "disqualified")) }))
@@ -232,15 +232,15 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
         }
         @if has_nothing && !unassigned.is_empty() {
             details {
-                summary { "Give them an unassigned submission" }
+                summary { "Assign an unassigned submission" }
                 form data-action="import" {
                     label {
-                        "Which"
+                        "Submission"
                         select name="hand_ins" data-json required {
                             @for stray in readable { option value=(serde_json::json!([(name, &stray.submission)])) { (stray.source) } }
                         }
                     }
-                    button { "Give it" }
+                    button { "Assign it" }
                 }
             }
         }
@@ -257,17 +257,17 @@ fn grades_card(tournament: &TournamentState, grades: &Grades) -> Markup {
             h2 { "Grades" }
             div #rubric data-refresh {
                 ul.log { @for line in &grades.rubric.lines { li { strong { bdi { (line.name) } ", " (format_score(line.points)) " points" } p.sentence { (line.goal()) } } } }
-                @if !has_rubric { p { "It has no rubric, so there are only standings." } }
-                @else if let Some(why) = &grades.unfinished { p.quiet { "They are not final, as " (why) "." } }
+                @if !has_rubric { p { "This assignment has no rubric, so it has standings but no grades." } }
+                @else if let Some(why) = &grades.unfinished { p.quiet { "The grades are not final, because " (why) "." } }
             }
             @if has_rubric {
                 form data-grades {
-                    label { "For" select name="for" {
+                    label { "Format" select name="for" {
                         @for system in CourseSystem::with_sheets() { option value=(system.name) { (system.title) } }
-                        option value="" { "a spreadsheet, with every line" }
+                        option value="" { "a spreadsheet, with every rubric line" }
                     } }
                     label { span { "A sheet to fill in " small { "if you have exported one" } } input name="into" type="file"; }
-                    label.check { input name="force" type="checkbox"; "As they stand, even if they are not final" }
+                    label.check { input name="force" type="checkbox"; "Download the grades even if they are not final" }
                     button.primary { "Get the grades" }
                 }
             }

@@ -27,7 +27,7 @@ pub fn feedback_html(
         @if let Some(cause) = student.held_for {
             section.card {
                 h2 { "Your grade is being reviewed" }
-                p { "The staff will look at it before you get a grade, because " (cause.summary()) "." }
+                p { "The staff will check your result before you get a grade, because " (cause.summary()) "." }
             }
         }
         @if !feedback.verdict.is_empty() {
@@ -48,13 +48,13 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
         section.card {
             h2 { "Your grade: " (format_score(total)) " of " (format_score(feedback.rubric.most_points())) }
             div.scroll { table {
-                thead { tr { th { "Line" } th { "What earns it" } th { "Your result" } th.number { "Points" } } }
+                thead { tr { th { "Rubric line" } th { "Requirement" } th { "Your result" } th.number { "Points" } } }
                 tbody {
                     @for (line, grade) in feedback.rubric.lines.iter().zip(&student.lines) {
                         tr {
                             th scope="row" { bdi { (line.name) } }
                             td { (line.goal()) }
-                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close call" } } @if grade.manual_score.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
+                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "close to the limit" } } @if grade.manual_score.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
                             td.number { (format_score(grade.points)) " of " (format_score(line.points)) }
                         }
                     }
@@ -78,12 +78,12 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                     "In test positions, a mean is the share that your program got right. "
                 }
                 @if student.lines.iter().any(|grade| grade.estimate.is_some_and(|mean| !mean.of_positions)) {
-                    "In games, a mean is your average share of the win. In brackets is its 95% interval: "
-                    "the range in which it would be likely to settle over very many games."
+                    "In matches, the mean is your average score, where a win is 100% and a loss is 0%. The range in brackets is its 95% interval: "
+                    "the mean would probably fall in this range after a very large number of matches."
                 }
                 @if student.lines.iter().any(|grade| grade.stop.is_some()) {
-                    " A mean whose games stopped as soon as the result was clear tends to be a little further from the goal "
-                    "than the true one, so it is never ranked against a mean from other games."
+                    " Your matches stopped as soon as the result was clear. Such a mean tends to be a little further from the goal "
+                    "than your true mean, so it is never used to rank you against other students."
                 }
             }
         }
@@ -98,7 +98,7 @@ fn faults_card(feedback: &Feedback<'_>) -> Markup {
             @if feedback.faults.is_empty() { p { "Your program forfeited none of its " (played) "." } }
             @for kind in &feedback.faults {
                 @let (words, trace) = kind.verdict.split_once('\n').unwrap_or((&kind.verdict, ""));
-                p.sentence { strong { "In " (kind.count) " of " (played) } ", it " (words) }
+                p.sentence { strong { "In " (kind.count) " of " (played) } ", your program " (words) }
                 @if !trace.is_empty() { pre { (trace) } }
             }
         }
@@ -112,7 +112,7 @@ fn think_card(feedback: &Feedback<'_>) -> Markup {
             div.scroll { table {
                 thead { tr {
                     th { "Phase" } th.number { "Moves" } th.number { "Mean" } th.number { "Slowest" }
-                    th.number { "Limit" } th.number { "Over 90% of it" } th { "Slowest, against the limit" }
+                    th.number { "Limit" } th.number { "Moves over 90% of the limit" } th { "Slowest move and the limit" }
                 } }
                 tbody {
                     @for times in &feedback.think_times {

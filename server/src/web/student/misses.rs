@@ -79,8 +79,9 @@ fn board_svg(miss: &Miss, choice: Option<&Value>, prefix: &str, games: &Games) -
 }
 
 fn with_own_ids(svg: &str, prefix: &str) -> Markup {
-    let marks = [" id=\"", " href=\"#", "=\"url(#"].into_iter();
+    let attributes = [" id=\"", " href=\"#", "=\"url(#"].into_iter();
     PreEscaped(
-        marks.fold(svg.to_owned(), |svg, mark| svg.replace(mark, &format!("{mark}{prefix}"))),
+        attributes
+            .fold(svg.to_owned(), |svg, start| svg.replace(start, &format!("{start}{prefix}"))),
     )
 }

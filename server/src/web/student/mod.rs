@@ -104,7 +104,7 @@ fn sign_in_page(site: &Site, name: &str, refusal: Option<ApiError>) -> Response 
             label { "Your token" input name="token" type="password" autocomplete="current-password" required autofocus; }
             @if let Some(why) = &refusal { p.detail.sentence role="alert" { (why) "." } }
             button.primary { "Sign in" }
-            p.quiet { "Your instructor gave you the token. It is all that you need, so keep it to yourself." }
+            p.quiet { "Your instructor gave you the token. Anyone who has it can sign in as you, so keep it secret." }
         }
     };
     let status = refusal.map_or(StatusCode::OK, |why| why.into_response().status());
@@ -194,7 +194,8 @@ impl OpenUploads {
         let room =
             all.entry(token_hash.to_owned()).or_insert_with(|| Semaphore::new(MOST_AT_ONCE).into());
         Arc::clone(room).try_acquire_owned().map_err(|_| {
-            let why = format!("you have {MOST_AT_ONCE} uploads under way; let one finish first");
+            let why =
+                format!("you have {MOST_AT_ONCE} uploads in progress; wait for one to finish");
             ApiError::TooMany(why, Duration::from_secs(1))
         })
     }
@@ -208,8 +209,7 @@ async fn read_upload(body: Body, most_mb: u64) -> Result<SpooledTempFile, ApiErr
         ))
     };
     let check_size = |bytes: u64| if bytes > most_mb << 20 { Err(too_large()) } else { Ok(()) };
-    let broken =
-        || ApiError::Unreadable("the upload broke off before its end; send it again".to_owned());
+    let broken = || ApiError::Unreadable("the upload was interrupted; send it again".to_owned());
     check_size(body.size_hint().lower())?;
     let mut chunks = body.into_data_stream();
     let mut file = SpooledTempFile::new(IN_MEMORY_BYTES);

@@ -74,7 +74,7 @@ pub(super) fn match_list(matches: &[OwnMatch]) -> Markup {
                     None => span.badge { "rank " (played.rank) " of " (played.seats) },
                 }
             } }
-            @if matches.is_empty() { li.quiet { "None." } }
+            @if matches.is_empty() { li.quiet { "There are none yet." } }
         }
     }
 }
@@ -84,7 +84,7 @@ pub(super) fn on_demand_card(own: &OwnDemands, alias: &str) -> Markup {
     let is_waiting = own.request.as_ref().is_some_and(|request| request.problem.is_none());
     html! {
         section #on-demand.card hidden[own.per_day == 0 && own.matches.is_empty()] {
-            h2 { "Play a match now " small { "for no rating or grade" } }
+            h2 { "Play a match now " small { "it does not affect ratings or grades" } }
             // This part changes seldom, since a new one would lose the opponent that has been chosen.
             div #opponents data-refresh {
                 @match &own.closed {
@@ -93,7 +93,7 @@ pub(super) fn on_demand_card(own: &OwnDemands, alias: &str) -> Markup {
                         select name="opponent" aria-label="Opponent" {
                             (opponent_group("Built-in agents", OpponentKind::BuiltIn, &own.opponents))
                             (opponent_group("Your other versions", OpponentKind::OwnVersion, &own.opponents))
-                            (opponent_group("Classmates who allow it", OpponentKind::Classmate, &own.opponents))
+                            (opponent_group("Classmates who accept matches", OpponentKind::Classmate, &own.opponents))
                         }
                         button.primary { "Play" }
                     },
@@ -105,17 +105,25 @@ pub(super) fn on_demand_card(own: &OwnDemands, alias: &str) -> Markup {
                 @if let Some(request) = &own.request { p.notice role="status" {
                     "Your match against " bdi { (request.opponent) }
                     @if is_waiting { " will be played as soon as the server is free." }
-                    @if let Some(why) = &request.problem { " was not played, and has cost you nothing: " (why) "." }
+                    @if let Some(why) = &request.problem { " was not played, and does not count toward your limit: " (why) "." }
                 } }
                 @if !own.matches.is_empty() { (match_list(&own.matches)) }
             }
             p #consent data-refresh {
                 label {
                     input #allow-classmates type="checkbox" checked[own.allows_classmates];
-                    " Let classmates play me. They find you as " strong { bdi { (alias) } } ", and never see your code or your log."
+                    " Let classmates play against me. They see me as " strong { bdi { (alias) } } ", and never see my code or my log."
                 }
             }
         }
+    }
+}
+
+/// The name that `turnstone ladder` takes for the opponent, with a version spelled out.
+fn opponent_label(opponent: &Opponent) -> String {
+    match opponent.kind {
+        OpponentKind::OwnVersion => format!("my {}", opponent.name),
+        OpponentKind::BuiltIn | OpponentKind::Classmate => opponent.short_name(),
     }
 }
 
@@ -123,7 +131,7 @@ fn opponent_group(label: &str, kind: OpponentKind, all: &[Opponent]) -> Markup {
     let mut group = all.iter().filter(|opponent| opponent.kind == kind).peekable();
     html! {
         @if group.peek().is_some() {
-            optgroup label=(label) { @for opponent in group { option value=(opponent.name) { (opponent.name) } } }
+            optgroup label=(label) { @for opponent in group { option value=(opponent.name) { (opponent_label(opponent)) } } }
         }
     }
 }

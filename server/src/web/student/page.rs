@@ -75,7 +75,7 @@ pub(super) async fn own_page(
             Some(rows) => (figures(report, rows, student.entrant)),
             None => p {
                 "Others see you as " strong { bdi { (report.alias) } } ". "
-                a href={ (path) "#you" } { "Your row in the standings" } " is marked while you are signed in."
+                a href={ (path) "#you" } { "Your row in the standings" } " is highlighted while you are signed in."
             },
         }
         @if is_hosted { div.columns.even #submissions data-api={ "/api" (path) } {
@@ -102,7 +102,7 @@ fn figures(report: &OwnReport, rows: &[LadderRow], entrant: EntrantId) -> Markup
     html! {
         dl #figures.figures data-refresh {
             div { dt { "Rating" @if let Some(row) = own.filter(|row| Some(row.version) != report.in_play) { " of version " (row.version) } } dd { @match own.and_then(|row| row.rating) { None => "–", some => (rating(some)) } } }
-            div { dt { "Place" } dd { @match own.and_then(|row| row.rank) { Some(rank) => { (rank) small { " of " (ranked) } }, None => "–" } } }
+            div { dt { "Rank" } dd { @match own.and_then(|row| row.rank) { Some(rank) => { (rank) small { " of " (ranked) } }, None => "–" } } }
             div { dt { "Version in play" } dd { @match report.in_play { Some(number) => (number), None => "–" } } }
             div { dt { "Ladder matches" } dd { (own.map_or(0, |row| row.played)) @if own.is_some_and(|row| row.is_provisional) { small { " so far" } } } }
             div { dt { "Others see you as" } dd.alias { bdi { (report.alias) } } }
@@ -124,15 +124,15 @@ fn upload_card(
             div #terms data-refresh data-is-open=(uploads.closed.is_none()) data-most-mb=(uploads.upload_mb) data-late-percent=(LatePenalty::percent_of(late.and_then(|late| late.penalty))) {
                 @if let Some(late) = late { (late_terms(late, versions)) }
                 @match &uploads.closed {
-                    None => p { "Uploads are taken until " strong { (time(uploads.until.in_ms())) } ". You have " (uploads.left) " of " (counted(uploads.per_day as usize, "upload")) " left in these 24 hours, and one that fails costs none." },
+                    None => p { "You can upload until " strong { (time(uploads.until.in_ms())) } ". You have " (uploads.left) " of " (counted(uploads.per_day as usize, "upload")) " left in these 24 hours. A failed upload does not count." },
                     Some(_) if uploads.until.has_passed(now_ms()) => p { "Uploads closed on " strong { (time(uploads.until.in_ms())) } "." },
                     Some(why) => p.sentence { (why) "." },
                 }
             }
             div.while-open {
                 label #drop { span { "Drop a zip or a source file here, of up to " (uploads.upload_mb) " MB" } input type="file"; }
-                p.quiet { "Or from a terminal, with your token in the variable " code { "TURNSTONE_TOKEN" } ":" }
-                pre tabindex="0" { "turnstone submit . --server " (server) " --tournament " (if is_plain { name } else { "NAME" }) }
+                p.quiet { "Or submit from a terminal, with your token in the environment variable " code { "TURNSTONE_TOKEN" } ":" }
+                pre tabindex="0" data-command { "turnstone submit . --server " (server) " --tournament " (if is_plain { name } else { "NAME" }) }
             }
             p #outcome.sentence role="status" {}
         }
@@ -144,11 +144,11 @@ fn late_terms(LateTerms { due, rule, penalty }: &LateTerms, versions: &[VersionR
         versions.iter().any(|version| version.late_penalty.is_none() && version.verdict.is_none());
     html! {
         @match penalty {
-            None => p { "It is due on " strong { (time(due.in_ms())) } ". " (rule) },
+            None => p { "The assignment is due on " strong { (time(due.in_ms())) } ". " (rule) },
             Some(penalty) => p.notice {
-                "It was due on " (time(due.in_ms())) ". A new version is now " strong { (penalty) " your total" } ". "
+                "The assignment was due on " (time(due.in_ms())) ". A new version is now " strong { (penalty) " your total" } ". "
                 "Only the version that is graded counts"
-                @if can_go_back { ", and you can go back to one that was on time" }
+                @if can_go_back { ", and you can restore a version that was on time" }
                 ". A version that fails does not replace one that is ready."
             },
         }
@@ -175,10 +175,10 @@ fn version_card(
     html! {
         h2 { "Version " (version.number) " " (state(version, report)) }
         @match version.state {
-            VersionState::Queued | VersionState::Building => p { "It is stored, and counts as submitted. It will be built, and tried in whole games." },
-            VersionState::Delayed => p { "It is stored, and counts as submitted. The server cannot build it yet, which is no fault of yours; it will try again." },
-            VersionState::Skipped => p { "A newer version came before its turn, so it is built only if that one fails." },
-            VersionState::Ready => p { "It has built, and has passed its trial." },
+            VersionState::Queued | VersionState::Building => p { "This version is stored, and counts as submitted. The server will build it and play a few trial matches." },
+            VersionState::Delayed => p { "This version is stored, and counts as submitted. The server cannot build it yet, and will try again. You do not need to do anything." },
+            VersionState::Skipped => p { "You submitted a newer version before this one was built. This one will be built only if the newer one fails." },
+            VersionState::Ready => p { "This version was built, and passed its trial matches." },
             VersionState::Failed => {
                 @let verdict = version.verdict.as_deref().unwrap_or_default();
                 // After its first line, a verdict quotes the log.
@@ -223,7 +223,7 @@ fn against_last((last, tally): (usize, HeadToHead)) -> Markup {
         @if tally.played() > 0 {
             @let share = (ahead as f64 + level as f64 / 2.0) / tally.played() as f64;
             (format!("{:.0}%", 100.0 * share)) " "
-            small { "against version " (last) ": " (ahead) " ahead, " (level) " level, " (behind) " behind" }
+            small { "against version " (last) ": " (ahead) " ahead, " (level) " equal, " (behind) " behind" }
         }
     }
 }
@@ -238,8 +238,8 @@ fn versions(report: &OwnReport, path: &str) -> Markup {
     html! {
         @if report.versions.is_empty() { p.quiet { "You have submitted nothing yet." } } @else { table.versions {
             thead { tr {
-                th { "Version" } th { "Submitted" } th { "Verdict" } th.number { "Rating" } th.number { "Played" }
-                th.number { "Faults" } th { "Against the last" } td {}
+                th { "Version" } th { "Submitted" } th { "Status" } th.number { "Rating" } th.number { "Played" }
+                th.number { "Faults" } th { "Against the previous version" } td {}
             } }
             tbody { @for version in &report.versions { tr {
                 @let number = version.number;
@@ -252,7 +252,7 @@ fn versions(report: &OwnReport, path: &str) -> Markup {
                 td { @if let Some(score) = version.against_last { (against_last(score)) } }
                 td.number {
                     @if is_open && version.verdict.is_none() && report.latest != Some(number) && report.in_play != Some(number) {
-                        button data-restore=(number) data-late-percent=(LatePenalty::percent_of(version.late_penalty)) aria-label={ "Go back to version " (number) } { "Go back to it" } " "
+                        button data-restore=(number) data-late-percent=(LatePenalty::percent_of(version.late_penalty)) aria-label={ "Restore version " (number) } { "Restore" } " "
                     }
                     @if !version.hash.is_empty() {
                         a.button href={ "/api" (path) "/versions/" (number) "/zip" } aria-label={ "Download version " (number) } { "Download" }
@@ -280,7 +280,7 @@ fn graph(versions: &[(usize, Rating)], anchors: &[(&str, Rating)]) -> Markup {
         .map(|(place, (_, rated))| format!("{},{}", x(place), y(rated.rating)));
     let label_every = versions.len().div_ceil(MOST_VERSION_LABELS);
     html! {
-        svg.graph viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label="Your rating by version. The table of versions tells the same." {
+        svg.graph viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label="Your rating by version. The table of versions has the same figures." {
             @for points in ticks {
                 path.grid d={ "M" (LEFT) " " (y(points as f64)) "H" (WIDTH - RIGHT) } {}
                 text x=(LEFT - 6.0) y=(y(points as f64) + 4.0) text-anchor="end" { (points) }

@@ -96,6 +96,12 @@ impl Ladder {
         self.matches.iter().rposition(|played| played.match_id == match_id)
     }
 
+    /// The ladder's match, or the match on demand, that has this id.
+    pub fn find(&self, match_id: &str) -> Option<&LadderMatch> {
+        let rated = self.place_of(match_id).map(|place| &*self.matches[place]);
+        rated.or_else(|| self.on_demand.find(match_id))
+    }
+
     /// Whether it has a match with this id that is not void.
     pub fn counts(&self, match_id: &str) -> bool {
         self.place_of(match_id).is_some_and(|place| !self.void.contains(&place))

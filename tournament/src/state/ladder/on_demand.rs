@@ -25,6 +25,14 @@ impl OnDemand {
         }
     }
 
+    pub(super) fn find(&self, match_id: &str) -> Option<&LadderMatch> {
+        self.matches
+            .values()
+            .flatten()
+            .map(|played| &**played)
+            .find(|played| played.match_id == match_id)
+    }
+
     pub(crate) fn set_allowing(&mut self, entrant: EntrantId, is_allowed: bool, at_ms: u64) {
         if is_allowed {
             self.allowing.insert(entrant);

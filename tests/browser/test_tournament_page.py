@@ -1,0 +1,44 @@
+"""What a tournament's page says of its phases."""
+
+import json
+import urllib.request
+
+from playwright.sync_api import expect
+
+NAMES = ["Ada", "Bo", "Cy", "Di"]
+# For each line of the bracket, the names in the rows at its two ends.
+LINE_ENDS = """(paths) => paths.map((path) => [0, path.getTotalLength()].map((length, end) => {
+    const { x, y } = path.getPointAtLength(length).matrixTransform(path.getScreenCTM());
+    return document.elementFromPoint(end ? x + 4 : x - 4, y).closest("li").dataset.name;
+}))"""
+
+
+def test_each_phase_has_its_own_ranking_and_the_bracket_joins_the_winners(
+    serve, finished_tournament, assignment, page
+):
+    host = serve()
+    sheet = finished_tournament(host, NAMES)
+    export = json.loads(assignment.call("tournament", "export", "cup/1", "--json").stdout)
+    league = export["phases"][0]
+    means = {row["name"]: f"{row['mean']:.1%}" for row in league}
+    page.goto(f"{host.url}/tournaments/cup%2F1")
+
+    card = page.locator("#phases .card", has_text="Phase 1: League")
+    expect(card).to_contain_text("The ranking is by mean score.")
+    expect(card.locator("tbody a")).to_have_text([row["name"] for row in league])
+    expect(card.locator("tbody strong")).to_have_text(list(means.values()))
+
+    expect(page.locator("#ranking")).to_contain_text("reached a later phase rank higher")
+    overall = page.locator("#standings tbody")
+    expect(overall.locator("td:nth-child(3)")).to_have_text([means[row["name"]] for row in sheet])
+    reached = ["Champion", "Final", "Semi-finals", "–", "–"]
+    expect(overall.locator("td:nth-child(4)")).to_have_text(reached)
+
+    with urllib.request.urlopen(f"{host.url}/api/tournaments/cup%2F1") as answer:
+        rounds = json.load(answer)["knockouts"][0]["rounds"]
+    winners = [one["ties"][0][0]["name"] for one in rounds]
+    for width in (1280, 700):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.evaluate("new Promise(requestAnimationFrame)")
+        ends = page.locator(".lines path").evaluate_all(LINE_ENDS)
+        assert ends == [[name, name] for name in winners]
