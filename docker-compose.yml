@@ -3,7 +3,7 @@
 # docker compose --profile demo up             and two agents, which play tournaments/demo.toml to its end
 # docker compose --profile hosted up           and workers, which play the submissions in CLASS
 #
-# docs/instructors/guides/run-a-tournament.md and docs/instructors/reference/hosted.md have the rest.
+# docs/instructors/guides/docker.md explains each of these.
 
 x-build: &build
   context: .

@@ -1,6 +1,6 @@
 //! A board that a game describes as plain data, drawn as SVG or as text.
 //!
-//! `docs/instructors/guides/add-a-game.md` describes the data. It comes from a rules file or a record, so it is checked
+//! `docs/instructors/reference/python-games.md` describes the data. It comes from a rules file or a record, so it is checked
 //! here. Its text is escaped, and it chooses colours only by naming a seat.
 
 use std::fmt::{self, Display};

@@ -268,7 +268,7 @@ struct File {
     /// Default: 200
     practice_mb: Option<u64>,
     /// A password that visitors must give to see
-    /// [the pages](../instructors/reference/web.md#secrets).
+    /// [the pages](../instructors/reference/web.md#passwords-and-sign-in).
     ///
     /// Default: none
     password: Option<String>,

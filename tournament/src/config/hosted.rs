@@ -123,7 +123,7 @@ pub struct HostedConfig {
     #[serde(skip_serializing_if = "Option::is_none")]
     uploads_per_day: Option<u64>,
     /// The size of the largest upload, from 1 to 32 MB. Once it is unpacked,
-    /// [the limits of any submission](../instructors/reference/submissions.md#downloads) apply.
+    /// [the limits of any submission](../instructors/reference/submissions.md#files-and-archives) apply.
     /// [A proxy](../instructors/reference/server.md#behind-a-proxy) must allow this size too. This
     /// key needs `uploads_until`.
     ///

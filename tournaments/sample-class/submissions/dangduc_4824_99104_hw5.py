@@ -1,4 +1,4 @@
-"""Crashes at its fourth turn, for want of a plan."""
+"""Crashes on its fourth turn, because its plan has only three moves."""
 
 import turnstone
 from turnstone import Json, Turn

@@ -1,4 +1,4 @@
-"""Never finds its best move, and so fails its trial."""
+"""Loops forever and never moves, so it fails its trial."""
 
 import turnstone
 from turnstone import Json, Turn

@@ -26,7 +26,7 @@ pub(super) fn write_autograder(
     if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
         bail!(
             "an autograder includes a copy of this program, so it must be made on Linux for \
-             x86-64; docs/instructors/reference/grading.md says how to do that with Docker"
+             x86-64; docs/instructors/guides/docker.md says how to do that with Docker"
         );
     }
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {

@@ -9,7 +9,7 @@ use crate::toolchain::Toolchain;
 
 fn refusal<T>() -> Result<T, HostFault> {
     Err(HostFault::new(
-        "sandboxes need Linux; on Windows and macOS, use Docker as docs/instructors/reference/hosted.md says",
+        "sandboxes need Linux; on Windows and macOS, use Docker as docs/instructors/guides/docker.md says",
     ))
 }
 
