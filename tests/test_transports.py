@@ -53,8 +53,8 @@ def test_the_systems_roots_are_used(secure, play, certificates):
     ("cert", "ca", "words"),
     [
         ("self_signed", "self_signed", ""),
-        ("cert", "other_ca", "is not signed by anyone trusted here"),
-        ("self_signed", "ca", "is not signed by anyone trusted here"),
+        ("cert", "other_ca", "is not signed by an authority that this machine trusts"),
+        ("self_signed", "ca", "is not signed by an authority that this machine trusts"),
         ("expired_cert", "ca", "has expired"),
         ("expired_self_signed", "expired_self_signed", "has expired"),
         ("misnamed_cert", "ca", "is not for 127.0.0.1"),

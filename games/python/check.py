@@ -96,7 +96,7 @@ def check_view(view: Any) -> None:
     try:
         host.unpack(packed)
     except pickle.UnpicklingError as error:
-        raise RulesError(f"an agent cannot read the view, as {error}; {advice}") from None
+        raise RulesError(f"an agent cannot read the view, because {error}; {advice}") from None
 
 
 def check_sample(game: Any, state: Any, player: Any, seed: int) -> None:

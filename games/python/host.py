@@ -365,7 +365,7 @@ class Match:
         self.options = list(self.game.actions(self.state))
         if not self.options:
             raise RulesError(
-                "`actions` gave none, and `terminal_test` says that the game is not over; "
+                "`actions` gave no action, but `terminal_test` says that the game is not over; "
                 'give an action such as "pass"'
             )
         turn = {"to_move": self.players.index(player), "legal": to_json(self.options, True)}
@@ -474,7 +474,7 @@ def limit_resources() -> None:
     import resource
 
     def stop(*_: object) -> None:
-        raise OutOfTime("the game was still here when its `time_limit` was up")
+        raise OutOfTime("the game was running this code when its `time_limit` ran out")
 
     signal.signal(signal.SIGALRM, stop)
     try:

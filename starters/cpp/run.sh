@@ -81,7 +81,7 @@ build() (
             -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$PWD/$aside" -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$PWD/build"
         cmake --build "$aside"
     else
-        echo "error: install CMake. With CMakeLists.txt as it came, a C++ compiler and nlohmann-json will do too; see README.md"
+        echo "error: install CMake. If you have not changed CMakeLists.txt, a C++ compiler and nlohmann-json are enough; see README.md"
         exit 1
     fi
     made=$(programs -type f -perm -u+x -newer "$aside/began" \( ! -name '*.*' -o -name '*.out' \))

@@ -20,7 +20,7 @@ RULES = Path(__file__).with_name("rules.py")
 @cache
 def game_class(server_hash: str) -> type:
     if hashlib.sha256(RULES.read_bytes().replace(b"\r\n", b"\n")).hexdigest() != server_hash:
-        note("warning: your rules.py is not the file that referees this match")
+        note("warning: your rules.py differs from the rules of this match")
     # With an ordinary import, your own `import rules` has the same classes as the states do.
     return host.class_in(importlib.import_module("rules"))
 

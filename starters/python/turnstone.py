@@ -153,7 +153,7 @@ def ask(
     for line in filter(bytes.strip, lines):
         player.answer(decode(line))
     if not player.last_move:
-        raise UsageError(f"{position} does not hold a `start` and a `turn`")
+        raise UsageError(f"{position} does not contain a `start` and a `turn`")
     return player.last_move["move"]
 
 

@@ -117,7 +117,7 @@ def test_the_review_queue_frees_those_who_are_held(serve, page, tmp_path):
     expect(bo.locator("pre").first).to_contain_text("SyntaxError")
     confirm(page, "Accept all computed grades", "Cy gets 0")
     expect(page.locator("#review")).to_be_hidden()
-    confirm(page, "Undo", "took back")
+    confirm(page, "Undo", "undid")
     cy.get_by_text("Assign an unassigned submission").click()
     confirm(page, "Assign it", "Cy")
     expect(page.locator("#students tr", has_text="Cy")).to_contain_text("2 of 2", timeout=600_000)

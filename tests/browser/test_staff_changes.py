@@ -71,7 +71,7 @@ def test_the_staff_change_a_team_reopen_uploads_and_score_reports(ladder, page):
     confirm(page, "Reopen uploads", "voided the")
     page.get_by_text("Change the phases and limits").click()
     page.get_by_label("Memory, in MB").fill("400")
-    confirm(page, "Change the settings", "built and tried again")
+    confirm(page, "Change the settings", "built and tested again")
     expect(page.locator("#log")).to_contain_text("`memory_mb`")
     hw.upload("Ada", agent("pass\npass"))
     hw.close_now()

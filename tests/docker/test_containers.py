@@ -164,7 +164,7 @@ def test_one_setting_serves_a_class_by_tls_from_a_private_key(
     trust = ssl.create_default_context(cafile=certificates.ca)
     assert status_of(f"https://{published(8080)}/console", context=trust) == 200
     assert "name,token" in follow_manual(course, "turnstone tournament create demo.toml")
-    until(lambda: "a worker has come" in compose("logs", "server"))
+    until(lambda: "a worker has connected" in compose("logs", "server"))
     (settings / "cert.pem").write_bytes(certificates.lasting(60))
     until(lambda: "the new certificate in cert.pem is in use" in compose("logs", "server"))
 
@@ -271,7 +271,7 @@ def test_a_class_is_played_out_though_the_worker_and_the_server_are_killed(
         until(lambda service=service: not inspect(service)["State"]["Running"])
         run("docker", "start", container(service))
     assert run("docker", "wait", container("runner")).strip() == "0", compose("logs", "runner")
-    assert "each counted once" in run("docker", "logs", container("runner"))
+    assert "replayed correctly" in run("docker", "logs", container("runner"))
     made_up_class.check(expected, tmp_path / "results")
 
 

@@ -30,7 +30,7 @@ def test_the_starter_each_built_in_agent_and_each_reference_is_graded(assignment
     said = assignment.call("grade", "--rubric", "hw5.toml", "--calibrate", 600).stdout
     earning = re.findall(r"^the (.*) would earn 10 of 10; Plays: .* in 2 games$", said, re.M)
     built_in = [f"built-in {name}" for name in ["random", "safe", "mcts", "minimax"]]
-    assert earning == ["untouched Python starter", *built_in, "reference ta"], said
+    assert earning == ["unchanged Python starter", *built_in, "reference ta"], said
     assert "the reference broken could not play" in said
 
 

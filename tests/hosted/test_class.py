@@ -27,7 +27,7 @@ def test_a_class_of_45_is_played_out_though_a_worker_and_the_server_are_killed(a
     until(lambda: not any(map(command_line, everything)), 30)
 
     done = assignment.run("--workers", 2)
-    assert "each counted once" in done.stdout and "continues from there" in done.stderr
+    assert "replayed correctly" in done.stdout and "continues from there" in done.stderr
     standings = made_up_class.check(expected, assignment.results)
     assert sum(row["phase_2_mean"] != "" for row in standings.values()) == 8
     assert "a worker was lost" in assignment.admin("log", "hw5")
@@ -69,7 +69,7 @@ def test_an_appeal_moves_no_classmates_score_and_a_backup_holds_the_submissions(
     for name in ["Dee", "Eve"]:
         assignment.admin("import", "hw5", "mended", "--entrant", name)
         assignment.admin("rematch", "hw5", name, "--all")
-    assert "each counted once" in assignment.run().stdout
+    assert "replayed correctly" in assignment.run().stdout
     after = assignment.sheet("standings.csv")
     for name in SOUND:
         assert all(before[name][key] == after[name][key] for key in ["played", "score", "wins"])
@@ -98,7 +98,7 @@ def test_a_build_that_never_ends_does_not_jam_the_queue(assignment):
     assignment.write({**SOUND, "Dee": stuck}, hosted="build_s = 5")
     assignment.run()
     assert assignment.sheet("submissions.csv")["Dee"]["detail"].startswith(
-        "its build took over 5 s"
+        "its build exceeded the time limit of 5 s"
     )
 
 

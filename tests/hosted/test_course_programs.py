@@ -60,7 +60,7 @@ def test_an_agent_factory_is_never_told_more_time_than_it_has(assignment):
     match = ["match", "submissions/Ada", "safe", "--game", "tsuro", "--games", 2, "--jobs", 1, "-v"]
     assert "told 1 s" in assignment.call(*match, "--turn-ms", 1999, "--init-ms", 30000).stderr
 
-    refusal = "cannot play with a `turn_ms` of 500"
+    refusal = "cannot play with 500 ms for a move"
     assert refusal in assignment.call(*match, "--turn-ms", "500,3000", status=2).stderr
     phase = '[[phase]]\nformat = "gauntlet"\ngame = "tsuro"\nopponents = ["safe"]\n'
     assignment.write({"Bob": ""}, phase + '[[grade]]\nname = "Wins"\npoints = 1\nmean = 0.5\n')

@@ -105,7 +105,7 @@ def test_one_command_goes_from_a_canvas_download_to_its_sheet_and_feedback(assig
         assert not [one for one in others if one in page and one[:4].title() != own], own
     assert "KeyError: '&lt;i&gt;cruz-secret'" in pages["Cruz"] and "<b>Cy" not in pages["Cruz"]
     assert pages["Cruz"].count('class="viewer"') == 3 and "trial: tsuro" in pages["Cruz"]
-    assert "10% is taken off" in pages["Berg"] and "Nothing was handed in".lower() in pages["Dang"]
+    assert "10% is taken off" in pages["Berg"] and "Nothing was submitted".lower() in pages["Dang"]
 
 
 def test_a_second_run_grades_by_the_new_rubric_and_a_purge_leaves_no_name(assignment):

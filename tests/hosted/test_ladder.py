@@ -111,7 +111,7 @@ def test_what_is_not_taken_says_why(ladder):
     assert chunked.status == 413
 
     assert hw.upload("Ada", agent(""))["number"] == hw.upload("Ada", agent(""))["number"] == 1
-    assert "1 upload in 24 hours is the limit" in hw.upload("Ada", agent("1"), status=429)["error"]
+    assert "the limit of 1 upload in 24 hours" in hw.upload("Ada", agent("1"), status=429)["error"]
     assert len(hw.ask("/me", "Ada")["versions"]) == 1
 
 

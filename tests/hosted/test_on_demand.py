@@ -26,7 +26,7 @@ def test_a_student_plays_a_classmate_who_allows_it(ladder, assignment):
     assert f"as {alias}" in call("Bo", "--allow-classmates", "yes")
     played = call("Ada", "--play", alias)
     address = re.search(r"http\S+/matches/\S+", played)[0]
-    assert "is the limit" in call("Ada", "--play", "random", status=1)
+    assert "reached the limit" in call("Ada", "--play", "random", status=1)
 
     hw.restart()
     status, log = call("Ada"), call("Ada", "--log", address)

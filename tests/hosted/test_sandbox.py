@@ -144,7 +144,7 @@ def test_what_a_program_writes_in_both_folders_counts_and_its_own_files_do_not(a
     assignment.write(programs, hosted="scratch_mb = 1\nstack_mb = 2")
     assignment.run()
     rows = assignment.sheet("submissions.csv")
-    assert [name for name in programs if "filled its 1 MB" in rows[name]["detail"]] == ["Bob", "Cy"]
+    assert [name for name in programs if "disk limit of 1 MB" in rows[name]["detail"]] == ["Bob", "Cy"]
     assert sorted(name for name in programs if rows[name]["state"] == "ready") == ["Ada", "Di"]
 
 
@@ -170,7 +170,7 @@ def test_memory_counts_all_of_a_seats_processes(assignment):
     body = "for _ in range(2): os.fork()\nheld = b'x' * 50 * 2**20\ntime.sleep(60)"
     assignment.write({"Ada": agent(body), "Bob": agent("pass")}, hosted="memory_mb = 128")
     assignment.run(status=1)
-    assert "used over 128 MB" in assignment.sheet("submissions.csv")["Ada"]["detail"]
+    assert "memory limit of 128 MB" in assignment.sheet("submissions.csv")["Ada"]["detail"]
 
 
 IN_OWN_SESSION = "if os.fork() == 0: os.setsid(); spin()"
@@ -311,12 +311,12 @@ def test_a_command_runs_as_it_is_beside_a_sandbox_which_takes_variables(assignme
 def test_check_names_a_limit_of_the_sandbox(assignment):
     assignment.write_files("mine", FLAWED["eats memory"][3])
     flags = ["--memory-mb", 256, "--game", "ttt-simultaneous", "--init-ms", 20000]
-    assert "used over 256 MB" in assignment.call("check", "mine", *flags, status=1).stdout
+    assert "memory limit of 256 MB" in assignment.call("check", "mine", *flags, status=1).stdout
 
 
 def test_a_build_that_leaves_too_much_is_refused_long_before_its_time_is_up(assignment):
     builds = {
-        "Ada": ("truncate -s 500G data", "leaves over 64 MB"),
+        "Ada": ("truncate -s 500G data", "larger than the limit of 64 MB"),
         "Bob": ("mkdir -p $(seq -s / 40) && touch $(seq -s / 40)/a", "nested over 32 deep"),
     }
     submissions = {

@@ -82,16 +82,16 @@ def test_a_broken_or_another_python_is_the_hosts_fault_and_is_named(assignment):
     broken = '[ "$1" = --version ] || { echo no encodings >&2; exit 1; }'
     put_python(assignment, broken)
     said = assignment.run(status=1).stderr
-    assert "the untouched python starter cannot play" in said and "no encodings" in said
+    assert "the unchanged python starter cannot play" in said and "no encodings" in said
     assert by_name(assignment.admin("submissions", "hw5"))["Ada"]["state"] == "building"
     put_python(assignment, "")
     assignment.run()
 
     put_python(assignment, broken)
     assignment.admin("rematch", "hw5", "Ada", "--all", status=1)
-    assert "the untouched python starter cannot play" in assignment.admin("log", "hw5")
+    assert "the unchanged python starter cannot play" in assignment.admin("log", "hw5")
     put_python(assignment, '[ "$1" = --version ] && echo Python 3.99.1 && exit')
-    assert "`python3` is 3.99.1, and the tournament has used 3." in assignment.run(status=1).stderr
+    assert "`python3` is 3.99.1, but the tournament has used 3." in assignment.run(status=1).stderr
     assignment.admin("rebuild", "hw5", "--new-versions")
     assignment.run()
     assert totals(assignment) == {"Ada": "100"}
@@ -104,10 +104,10 @@ def test_tools_that_would_show_private_files_or_are_not_there_are_refused(assign
     (assignment.folder / "moved/bin/python3").symlink_to("/opt/gone/bin/python3")
     for tools, words in [
         (".", "every program could read"),
-        ("results", "every program could read the store"),
+        ("results", "every program could read the database"),
         ("mistyped", '`tools` has "mistyped"'),
         ("~/class", "with no `~`"),
-        ("moved", "moved/bin/python3 is a link that leads nowhere"),
+        ("moved", "moved/bin/python3 is a broken link"),
     ]:
         assignment.write({"Ada": agent("pass")}, GAUNTLET, f'tools = "{tools}"')
         assert words in assignment.run(status=1).stderr, tools

@@ -31,26 +31,26 @@ def status_of(url, token=""):
 def test_a_record_that_does_not_replay_is_void_and_its_match_is_played_again(assignment):
     assignment.write(CLASS)
     assert "ok: 6 matches" in assignment.run(*tampering(assignment, "lies once")).stdout
-    assert "what a worker sent back does not hold" in assignment.admin("log", "hw5")
+    assert "a worker sent back an invalid result" in assignment.admin("log", "hw5")
 
 
 def test_a_record_whose_draws_are_not_the_seeds_is_void(assignment):
     assignment.write(CLASS)
     assert "ok: 6 matches" in assignment.run(*tampering(assignment, "deals by itself once")).stdout
-    assert "step 1 is not that of the deal" in assignment.admin("log", "hw5")
+    assert "step 1 does not match the deal" in assignment.admin("log", "hw5")
 
 
 def test_results_from_unlike_processors_are_flagged(assignment):
     assignment.write(CLASS)
     said = assignment.run(*tampering(assignment, "changes its processor")).stderr
-    assert "unlike processors" in said and "3 matches on model 1" in said
+    assert "different processors" in said and "3 matches on model 1" in said
 
 
 def test_a_worker_of_another_release_is_refused(assignment):
     assignment.write(CLASS)
     for how in ["is of another release", "has other agents"]:
         said = assignment.run(*tampering(assignment, how), status=1).stderr
-        assert "run one release on both" in said
+        assert "run the same release on both" in said
 
 
 def test_a_workers_token_is_good_for_work_alone_and_records_are_sealed_meanwhile(assignment, serve):

@@ -86,11 +86,11 @@ def test_a_chosen_outcome_is_the_tile_that_is_drawn():
         assert (child.is_chance(), child.chances(), child.to_move()) == (False, [], 1)
 
     for attempt, words in [
-        (lambda: waiting.apply(move), "chance acts next"),
+        (lambda: waiting.apply(move), "a chance event comes next"),
         (lambda: waiting.apply_chance(move.tile), "not in the pile"),
         (lambda: waiting.apply_chance(-1), "not one of `chances"),
         (lambda: state.apply_chance(0), "deal=False"),
-        (lambda: tg.new("ttt").child((0, 0), deal=False).apply_chance(0), "does not act next"),
+        (lambda: tg.new("ttt").child((0, 0), deal=False).apply_chance(0), "no chance event comes next"),
     ]:
         with pytest.raises(ValueError, match=words):
             attempt()

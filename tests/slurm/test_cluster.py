@@ -62,6 +62,6 @@ def test_a_class_is_played_out_though_a_worker_the_server_and_a_node_are_lost(as
             os.kill(pid, signal.SIGSTOP)
 
     assert server.wait() == 0, assignment.log()
-    assert "each counted once" in assignment.log()
+    assert "replayed correctly" in assignment.log()
     made_up_class.check(expected, assignment.results)
     assert "a worker was lost (n2" in assignment.admin("log", "hw5")

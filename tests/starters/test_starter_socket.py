@@ -189,7 +189,7 @@ def test_gives_up_when_the_retry_time_is_over(starter, mock):
     peer.admit()
     peer.close()
     mock.accept().close()
-    agent.fails(1, f"could not get back to {mock.address}")
+    agent.fails(1, f"could not reconnect to {mock.address}")
 
 
 def test_a_first_connection_that_fails_is_an_error(starter):

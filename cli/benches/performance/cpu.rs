@@ -26,7 +26,7 @@ impl Contender {
     fn new(host: Host, tables: usize) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let mut new = Self { crowd: runtime.block_on(seat(&host, tables, 0))?, runtime, host };
-        // The last to connect have yet to say `hello`.
+        // The last to connect have not sent `hello` yet.
         new.play_spell()?;
         Ok(new)
     }

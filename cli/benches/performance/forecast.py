@@ -60,7 +60,7 @@ def measure(turnstone: str, case: str) -> str:
             return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
 
         said = tournament("run", "hw.toml", "--dry-run").stderr
-        forecast = re.findall(r"(?:in all about|the range is) [^,]*", said)
+        forecast = re.findall(r"(?:the total time is about|the time can range from) [^,]*", said)
         tournament("run", "hw.toml", "--out", "results")
         status = json.loads(tournament("--data", "results/data", "status", "hw", "--json").stdout)
         export = json.loads(tournament("--data", "results/data", "export", "hw", "--json").stdout)

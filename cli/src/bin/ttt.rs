@@ -22,10 +22,10 @@ use turnstone_sdk::{Error, Outcome};
 #[derive(Parser)]
 #[command(name = "ttt", version)]
 pub(crate) struct Args {
-    /// The board's side, 1 to 100
+    /// The width and height of the board, from 1 to 100
     #[arg(value_name = "N", value_parser = size)]
     size: usize,
-    /// How many in a row win
+    /// How many marks in a row win
     #[arg(value_name = "K", value_parser = count)]
     k: usize,
     /// The side to play
@@ -34,13 +34,13 @@ pub(crate) struct Args {
     /// A built-in agent (alphabeta, threat, random), or a command line such as "python3 agent.py"
     #[arg(long, default_value = "alphabeta")]
     agent: String,
-    /// The time for each move
+    /// The time for each move, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = 1000, value_parser = value_parser!(u64).range(1..=3_600_000))]
     turn_ms: u64,
     /// The folder that holds the two files
     #[arg(long, default_value = ".")]
     dir: PathBuf,
-    /// Give up if a move of the other side takes longer than this [default: wait for ever]
+    /// Give up if the opponent takes more than this many seconds for a move [default: wait forever]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     wait: Option<Duration>,
     /// Print each move, the board and the agent's analysis on standard error

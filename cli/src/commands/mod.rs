@@ -6,6 +6,7 @@ mod check_game;
 mod check_positions;
 mod grade;
 mod gradescope;
+mod help;
 mod ladder;
 mod match_cmd;
 mod new;
@@ -28,7 +29,9 @@ use turnstone_agents::Catalog;
 use turnstone_runner::STOCK_GAMES;
 use turnstone_sdk::Flags;
 use turnstone_server::DataFolder;
+use turnstone_tournament::actions::Task as StaffTask;
 
+use self::help::{Task, group_by_task};
 use crate::output::{self, print};
 use crate::{remote, signals};
 
@@ -42,52 +45,110 @@ struct Program {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Host the lobbies
+    /// Run a server, with lobbies, tournaments and web pages
+    #[command(display_order = Task::Serve.order())]
     Serve(serve::Args),
-    /// Write out a starter agent, a game to edit, or an autograder for Gradescope
+    /// Create a starter agent, a new game, or a Gradescope autograder
+    #[command(display_order = Task::Write.order())]
     New(new::Args),
-    /// Put an agent on a server
+    /// Connect an agent to a server, and play matches there
+    ///
+    /// The agent runs on your machine. To upload its code for an assignment, use `submit`. To play
+    /// with no server, use `match`.
+    #[command(display_order = Task::Play.order())]
     Connect {
         agent: String,
         #[command(flatten)]
         flags: Box<Flags>,
     },
-    /// Compare agents, with no server
+    /// Play agents against each other, with no server
+    ///
+    /// This prints each agent's score with a 95% confidence interval. To play on a server, use
+    /// `connect`. To grade a class, use `tournament`.
+    #[command(display_order = Task::Write.order())]
     Match(Box<match_cmd::Args>),
-    /// Test an agent against the protocol
+    /// Test that an agent follows the protocol and the time limits
+    ///
+    /// To measure how well the agent plays, use `match`. To test a game's rules file, use
+    /// `check-game`.
+    #[command(display_order = Task::Write.order())]
     Check(check::Args),
-    /// Test a game's rules file, by playing random games
+    /// Test a game's rules file by playing random games
+    ///
+    /// To test an agent, use `check`.
+    #[command(display_order = Task::Teach.order())]
     CheckGame(check_game::Args),
-    /// Submit an agent, and wait for its verdict
+    /// Upload your agent for an assignment, and wait for its build
+    ///
+    /// The server runs the uploaded code. To play on a server from your own machine, use `connect`.
+    #[command(display_order = Task::Play.order())]
     Submit(submit::Args),
-    /// See your place on a ladder and your logs, or play a match on demand
+    /// See your rating and logs on a ladder, or play a match on demand
+    ///
+    /// This is for students. The staff see the whole ladder with `tournament ladder`.
+    #[command(display_order = Task::Play.order())]
     Ladder(ladder::Args),
-    /// Find the exact value of a position, in tic-tac-toe or a small Python game
+    /// Find the exact value of a position in tic-tac-toe or a small game
+    ///
+    /// To see what an agent would play in a position, use `ask`. To judge the moves of a whole
+    /// match, use `review`.
+    #[command(display_order = Task::Debug.order())]
     Solve(solve::Args),
-    /// Make a file of test positions, each with every best move
+    /// Make a file of test positions, each with all its best moves
+    ///
+    /// To test an agent on such a file, use `check --positions`. To solve one position, use
+    /// `solve`.
+    #[command(display_order = Task::Teach.order())]
     Positions(positions::Args),
-    /// Run a tournament: of submissions, or of agents that connect to a server
+    /// Set up, play and grade a class's tournament
+    #[command(display_order = Task::Teach.order())]
     Tournament(Box<tournament::Args>),
-    /// Grade one program by the gauntlets of a rubric, with no server
+    /// Grade one program with a rubric, with no server
+    ///
+    /// This plays the rubric's gauntlets and test positions on this machine. To grade a whole
+    /// class, use `tournament run`. To print the grades of a class that has played, use `tournament
+    /// grades`.
+    #[command(display_order = Task::Teach.order())]
     Grade(grade::Args),
-    /// Build submissions and play their matches, for a server
+    /// Build submissions and play their matches for a server
+    ///
+    /// `serve` and `tournament run` start their own workers. Use this command to add workers on
+    /// another machine.
+    #[command(display_order = Task::Serve.order())]
     Worker(worker::Args),
-    /// Copy a server's store to a new file, even while it runs
+    /// Copy a server's database to a new file, even while the server runs
+    ///
+    /// To save the results of one tournament, use `tournament export`.
+    #[command(display_order = Task::Serve.order())]
     Backup {
+        /// The new file to write
         file: PathBuf,
         /// The server's data folder
         #[arg(long, value_name = "DIR", env = "TURNSTONE_DATA", default_value = remote::USUAL_DATA)]
         data: PathBuf,
     },
-    /// Fail unless a server answers
+    /// Check that a server answers, and fail if it does not
+    ///
+    /// For the progress of a tournament, use `tournament status`.
+    #[command(display_order = Task::Serve.order())]
     Health(remote::ServerArgs),
     /// Show a recorded match, or check it against the rules
+    ///
+    /// To find the mistakes in a match, use `review`.
+    #[command(display_order = Task::Debug.order())]
     Replay(replay::Args),
-    /// Put a position of a recorded match to an agent
+    /// Ask an agent for its move in a position from a recorded match
+    ///
+    /// To find which position is worth asking about, use `review`.
+    #[command(display_order = Task::Debug.order())]
     Ask(ask::Args),
-    /// Find the moves of a recorded match that lost it
+    /// Find the mistakes in a recorded match
+    ///
+    /// To see every move and board, use `replay`. To try a position on your agent again, use `ask`.
+    #[command(display_order = Task::Debug.order())]
     Review(review::Args),
     /// Print the JSON Schema of the protocol
+    #[command(display_order = Task::Write.order())]
     Schema,
 }
 
@@ -95,12 +156,14 @@ enum Command {
 pub fn command_line(catalog: &Catalog) -> clap::Command {
     let agents = catalog.agent_names().join(", ");
     let agent_help = format!(
-        "A built-in agent ({agents}), a command line such as \"python3 agent.py\", files:COMMAND or gomocup:COMMAND"
+        "The agent: a built-in agent ({agents}), a command line in quotes such as \"python3 \
+         agent.py\", files:COMMAND for a program that plays through move files, or \
+         gomocup:COMMAND for a Gomocup engine"
     );
     let mut games = catalog.games().names();
     games.extend(STOCK_GAMES.map(|(name, _)| name));
     let games = games.join(", ");
-    let match_help = format!("{agent_help}; or the folder or zip of a submission");
+    let match_help = format!("{agent_help}. It can also be the folder or zip of a submission");
     let helps = [
         ("connect", "agent", agent_help),
         ("ask", "agent", match_help.clone()),
@@ -109,13 +172,16 @@ pub fn command_line(catalog: &Catalog) -> clap::Command {
             "match",
             "game",
             format!(
-                "One of {games}, or a rules file such as rules.py [default: the one that all the agents play]"
+                "The game: one of {games}, or a rules file such as rules.py [default: the only \
+                 game that all the agents play]"
             ),
         ),
         (
             "check",
             "game",
-            format!("Only the cases of these games: {games}, or a rules file such as rules.py"),
+            format!(
+                "The games to test, separated by commas: any of {games}, or a rules file such as rules.py"
+            ),
         ),
     ];
     let mut program = Program::command();
@@ -123,7 +189,11 @@ pub fn command_line(catalog: &Catalog) -> clap::Command {
         program =
             program.mut_subcommand(command, |command| command.mut_arg(arg, |arg| arg.help(help)));
     }
-    output_flag::add_to(program)
+    let program = output_flag::add_to(program)
+        // The SDK's flags leave this name free for an agent's own flag.
+        .mut_subcommand("connect", |connect| connect.mut_arg("server", |arg| arg.alias("http")))
+        .mut_subcommand("tournament", |command| group_by_task(command, StaffTask::order));
+    group_by_task(program, Task::order)
 }
 
 pub(crate) fn run(catalog: &Catalog) -> Result<()> {
@@ -163,7 +233,7 @@ fn dispatch(command: Command, catalog: &Catalog) -> Result<()> {
         Command::Worker(args) => worker::run(&args, catalog),
         Command::Backup { file, data } => {
             DataFolder::new(data).back_up(&file)?;
-            print(format_args!("the store is copied to {}", file.display()))
+            print(format_args!("copied the database to {}", file.display()))
         }
         Command::Health(server) => print(server.as_guest()?.text("/healthz")?.trim()),
         Command::Ask(args) => ask::run(&args, catalog),

@@ -144,9 +144,9 @@ pub(super) fn what_was_played(turn: &RecordedTurn) -> String {
     match turn.step {
         Step::Move { choice, info, .. } => {
             let info = info.as_ref().map(|info| format!(" ({info})")).unwrap_or_default();
-            printable(&format!("in the match it played {}{info}", turn.game.describe_move(choice)))
+            printable(&format!("the recorded move was {}{info}", turn.game.describe_move(choice)))
         }
-        _ => "in the match it forfeited".to_owned(),
+        _ => "the recorded player forfeited here".to_owned(),
     }
 }
 

@@ -37,7 +37,7 @@ fn match_saves_records_that_replay() {
 fn match_names_what_is_wrong_with_its_arguments() {
     for (args, words) in [
         ("safe alphabeta", "no game that all these agents play"),
-        ("random random", "add --game"),
+        ("random random", "choose a game with --game"),
         ("safe safe --game chess", "choose from tsuro, ttt, ttt-simultaneous"),
         ("safe safe --size 17", "`size` must be 3 to 16"),
         ("random random random --game ttt", "each agent takes a seat"),

@@ -1,4 +1,4 @@
-//! `tournament download --all`, for a tool that finds similar code.
+//! `tournament download --all`, for a tool that finds similar code, and identical uploads.
 
 use std::path::Path;
 
@@ -42,4 +42,22 @@ fn the_class_is_written_apart_from_the_base_code() {
     assert_eq!(text(folder, "code/base/library/board.py"), "given()\n");
     assert!(text(folder, "code/base/java/Agent.java").contains("class Agent"));
     fails(&mut admin(&host, "download hw --all code"), 1, "code is not empty");
+}
+
+#[test]
+fn the_grades_name_identical_uploads() {
+    let host = Host::with("", "", "--workers 0");
+    let folder = &host.folder;
+    let assignment = "name = 'hw'\nroster = 'class.txt'\n\
+        [hosted]\nuploads_until = 2099-01-01T00:00:00Z\n[[phase]]\ngame = 'tsuro'\ngames = 2\n\
+        [[grade]]\nname = 'Wins'\nphase = 1\npoints = 10\nmean = 0.5\n";
+    save(folder, "hw.toml", assignment);
+    save(folder, "class.txt", "Ann\nBo\nCy\n");
+    succeeds(&mut admin(&host, "create hw.toml"));
+    for (student, code) in [("Ann", "search()\n"), ("Bo", "own()\n"), ("Cy", "search()\r\n")] {
+        save(folder, "agent.py", code);
+        succeeds(&mut admin(&host, &format!("import hw agent.py --entrant {student}")));
+    }
+    let said = String::from_utf8(run(&mut admin(&host, "grades hw --force")).stderr).unwrap();
+    assert!(said.ends_with("identical to each other: Ann; Cy\n"), "{said}");
 }

@@ -28,7 +28,11 @@ fn check_game_names_each_kind_of_mistake_and_the_moves_before_it() {
     let picture_of_state = format!("{view}def picture(self, state): return [[state[1]]]");
     let cases = [
         ("def utility(self, state, player): return 1 / 0", "in utility", "ZeroDivisionError"),
-        ("def terminal_test(self, state): return False", "`actions` gave none", "seat 1 plays"),
+        (
+            "def terminal_test(self, state): return False",
+            "`actions` gave no action",
+            "seat 1 plays",
+        ),
         ("def result(self, state, take): return state", "has not ended", "10000. seat 0 plays"),
         ("def result(self, state, take): pass", "`result` gave None", "the first position"),
         ("def evaluate(self, state, player): pass", "`evaluate` gave None", "the first position"),

@@ -142,7 +142,7 @@ fn no_command_writes_over_a_store_or_its_own_results() {
         ("serve --data other --worker-token-file other/turnstone.db", "also written"),
         ("serve --config settings.toml --worker-token-file settings.toml", "is an input"),
         ("serve --config settings.toml --downloads .", "also holds settings.toml"),
-        ("tournament list --data data --output copy.db", "the backup of one"),
+        ("tournament list --data data --output copy.db", "a backup of one"),
         ("tournament run hw.toml --out . --output grades.csv", "also written"),
         ("tournament run hw.toml --out new --output new/data/turnstone.db", "also written"),
         ("match safe safe --record moves.jsonl --output moves.jsonl", "also written"),

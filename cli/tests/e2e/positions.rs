@@ -92,8 +92,8 @@ fn where_there_is_no_proof_the_command_says_why_and_writes_nothing() {
     let folder = with_games();
     for (args, status, words) in [
         ("--game ttt-simultaneous", 2, "a random mix of moves"),
-        ("--game guess.py", 2, "has `view`"),
-        ("--game pig --param goal=9", 1, "no position could be proved"),
+        ("--game guess.py", 2, "has a `view`"),
+        ("--game pig --param goal=9", 1, "could not prove any position"),
         ("--game ttt --size 2 --k 2", 1, "only 0 different positions"),
         ("--game nim.py --param stones=5", 1, "ask for --count 5"),
     ] {
@@ -120,8 +120,8 @@ fn a_python_game_is_solved_with_chance_extra_turns_and_three_players() {
     assert!((0.9..1.0).contains(&race["value"].as_f64().unwrap()), "{race}");
     for (args, status, words) in [
         ("--game nim.py --moves [4]", 2, "move 1 of --moves: 4 is not a legal move"),
-        ("--game nim.py --param flaw=11", 1, "a position can come back"),
-        ("--game guess.py", 1, "has `view`"),
+        ("--game nim.py --param flaw=11", 1, "a position can repeat"),
+        ("--game guess.py", 1, "has a `view`"),
         ("--game tsuro", 2, "a game that is written in Python"),
     ] {
         fails(&mut in_folder(&folder, &format!("solve {args}")), status, words);
@@ -188,7 +188,7 @@ fn a_crash_loses_one_position_and_an_edited_rules_file_is_noticed() {
     );
 
     save(&folder, "nim.py", text(&folder, "nim.py") + "# edited\n");
-    let words = "practice.jsonl, line 1: this position was proved by another version of nim.py";
+    let words = "practice.jsonl, line 1: this position was proved with another version of nim.py";
     fails(in_folder(&folder, "check --positions practice.jsonl").arg(agent), 2, words);
 }
 

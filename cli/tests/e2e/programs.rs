@@ -39,7 +39,7 @@ fn a_broken_program_forfeits_each_game_for_a_stated_reason() {
             "crash",
             "exited with status 1 before it answered `start`; its standard error ended `ValueError: a bug`",
         ),
-        ("endless", "wrote over 500 lines that answer nothing, such as `spam`"),
+        ("endless", "wrote over 500 lines that are not replies, such as `spam`"),
         ("endless-line", "wrote over 64 KiB with no newline"),
     ] {
         let (agent, _) = series(flaw, &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
@@ -68,7 +68,7 @@ fn by_default_a_failure_is_shown_once_and_other_printing_only_by_a_hint() {
     for (flaw, words, lines) in [
         ("chatty", "add --verbose", 1),
         ("crash", "ValueError: a bug", 6),
-        ("panics", "it panicked, so the SDK moved for it: oops", 1),
+        ("panics", "it panicked, so the SDK sent a move for it: oops", 1),
     ] {
         let (_, said) = series(flaw, &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
         assert_eq!((said.matches(words).count(), said.lines().count()), (1, lines), "{said}");

@@ -58,7 +58,7 @@ fn the_keys_hold_for_latecomers_and_for_new_tokens_after_a_restart() {
     let (tokens, said) = tournament(&host, "add hw --roster late.csv");
     assert_eq!(without_tokens(&tokens), [sheet[0], sheet[3]]);
     for words in
-        ["late.csv: read as windows-1252", "late.csv: line 3: \"Total\" is taken for a total"]
+        ["late.csv: read as windows-1252", "late.csv: line 3: \"Total\" is treated as a total"]
     {
         assert!(said.contains(words), "{said}");
     }

@@ -53,7 +53,7 @@ fn a_record_replays_with_no_python_and_is_verified_only_by_its_own_file() {
     assert!(succeeds(replay("--turn 2 --json").env("PATH", "")).contains(r#""view":[8,1]"#));
 
     fails(&mut replay("--verify"), 1, hash);
-    fails(&mut replay("--verify --game race.py"), 1, "the file that was given is another");
+    fails(&mut replay("--verify --game race.py"), 1, "has a different hash");
     let as_on_windows = format!("\u{feff}{}", text(&folder, "nim.py").replace('\n', "\r\n"));
     save(&folder, "my copy.py", as_on_windows);
     assert!(succeeds(replay("--verify --game").arg("my copy.py")).starts_with("ok: nim.py"));
@@ -106,7 +106,7 @@ fn a_game_that_fails_voids_its_match_and_says_why() {
         (15, "printed 'straight to the pipe'"),
         (5, "status 3"),
         (6, "cannot be sent"),
-        (7, "`actions` gave none"),
+        (7, "`actions` gave no action"),
         (8, "`to_move` gave 'nobody'"),
         (9, "`utility` gave 'won'"),
         (10, "the picture is wrong"),

@@ -156,9 +156,15 @@ fn an_action_is_shown_first_and_can_be_taken_back() {
     succeeds(&mut create(&host, RULES));
     succeeds(&mut on_it(&host, "start"));
     let preview = succeeds(on_it(&host, "add --dry-run").arg("late"));
-    assert_eq!(preview, "entered late\nnew tokens go to late\nit touches no score and no match\n");
+    assert_eq!(
+        preview,
+        "entered late\nnew tokens go to late\nno score and no match would change\n"
+    );
     succeeds(on_it(&host, "add").arg("late"));
-    assert!(succeeds(&mut on_it(&host, "status")).ends_with("until `make-up` is played: late\n"));
+    assert!(
+        succeeds(&mut on_it(&host, "status"))
+            .ends_with("until their `make-up` matches are played: late\n")
+    );
     let warnings = String::from_utf8(run(&mut on_it(&host, "export")).stderr).unwrap();
     assert!(warnings.contains("ranked below the rest: late\n"), "{warnings}");
     let preview = succeeds(&mut on_it(&host, "make-up --dry-run"));
@@ -170,7 +176,7 @@ fn an_action_is_shown_first_and_can_be_taken_back() {
     succeeds(&mut on_it(&host, "undo"));
     assert_eq!(json_of(&mut on_it(&host, "status --json"))["waiting"], 0);
     let log = succeeds(&mut on_it(&host, "log"));
-    assert!(log.ends_with("took back: scheduled 60 matches in phase 1 for late\n"), "{log}");
+    assert!(log.ends_with("undid: scheduled 60 matches in phase 1 for late\n"), "{log}");
 }
 
 #[test]
@@ -180,7 +186,7 @@ fn a_command_says_what_changed_and_what_comes_next() {
     let created = said(&mut create(&host, RULES));
     assert!(created.contains("names from"), "{created}");
     assert!(
-        created.ends_with("`turnstone tournament start 'hw 5/a'` begins the play\n"),
+        created.ends_with("`turnstone tournament start 'hw 5/a'` starts the matches\n"),
         "{created}"
     );
 
@@ -228,7 +234,9 @@ fn each_mistake_gets_one_clear_line() {
     let host = Host::start("");
     let first = run(&mut create(&host, RULES));
     assert!(first.status.success());
-    assert!(String::from_utf8(first.stderr).unwrap().contains("\"AI class\" is taken for a title"));
+    assert!(
+        String::from_utf8(first.stderr).unwrap().contains("\"AI class\" is treated as a title")
+    );
     save(&host.folder, "plain.csv", "a\nb\nc\n");
     let plain = RULES.replace("class.csv", "plain.csv");
     fails(&mut create(&host, &plain), 1, "there is already a tournament");
@@ -243,11 +251,15 @@ fn each_mistake_gets_one_clear_line() {
     fails(on_it(&host, "withdraw").arg("team3"), 1, "did you mean \"team 3\"?");
     fails(on_it(&host, "add").arg("TEAM 3"), 1, "is already entered");
     fails(on_it(&host, "status").env("TURNSTONE_ADMIN_TOKEN", "guess"), 1, "not the admin token");
-    fails(turnstone("tournament list").current_dir(&host.folder), 1, "give the server's --data");
+    fails(
+        turnstone("tournament list").current_dir(&host.folder),
+        1,
+        "give the server's data folder with --data",
+    );
     fails(
         turnstone("backup x.db").current_dir(&host.folder),
         1,
-        "there is no store in turnstone-data",
+        "there is no database in turnstone-data",
     );
     let mut second = turnstone("serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --data data");
     fails(second.current_dir(&host.folder), 1, "another server is using data");
@@ -267,7 +279,7 @@ fn the_manuals_file_has_a_dry_run_that_creates_nothing() {
     let host = Host::start("");
     let mut dry_run = create(
         &host,
-        &blocks("docs/instructors/guides/run-a-tournament.md", "toml")[1]
+        &blocks("docs/instructors/guides/live-tournament.md", "toml")[0]
             .replace("roster.csv", "class.csv"),
     );
     let output = run(dry_run.arg("--dry-run"));
@@ -277,6 +289,6 @@ fn the_manuals_file_has_a_dry_run_that_creates_nothing() {
         schedule.starts_with("phase,round,game,size,seat 0,") && schedule.contains("李雷"),
         "{said}"
     );
-    assert!(said.contains("in all about"), "{said}");
+    assert!(said.contains("the total time is about"), "{said}");
     assert_eq!(succeeds(&mut admin(&host, "list")), "");
 }

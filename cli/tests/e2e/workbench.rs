@@ -97,7 +97,9 @@ fn the_turn_of_a_crash_can_be_had_and_has_its_standard_error() {
         assert!(succeeds(call(folder, "replay").arg(&file)).contains(&first));
 
         let at_crash = |args: &str| call(folder, &format!("{args} --turn {}", seat + 5));
-        assert!(succeeds(at_crash("replay").arg(&file)).contains("in the match it forfeited"));
+        assert!(
+            succeeds(at_crash("replay").arg(&file)).contains("the recorded player forfeited here")
+        );
         let again = run(at_crash("ask ME").arg(&file).env("CRASH", "1"));
         let said = String::from_utf8([again.stdout, again.stderr].concat()).unwrap();
         assert!(again.status.code() == Some(1) && said.contains("exited with status 1"), "{said}");

@@ -76,7 +76,7 @@ fn archive_samples() -> Samples {
     vec![(plain, 2), (nested, 2), (b"print(1)".to_vec(), 1)]
 }
 
-/// No path leaves its folder, and the files come back from the store as they went in.
+/// No path points outside its folder, and the files come back from the store as they went in.
 fn check_archive(bytes: &[u8]) -> usize {
     let Ok(files) = read_upload("agent", bytes) else { return 0 };
     for (path, _) in files.iter() {

@@ -185,7 +185,7 @@ fn gradescope() {
     assert_eq!(import.students, roster(&students));
     let expected = ["Jane Doe: agent.py=a", "René Roe: agent.py=a", "Ann Wu: agent.py=c"];
     assert_eq!(outcomes(&import), expected);
-    let summary = "taken for a Gradescope export: 3 submissions for 3 students";
+    let summary = "recognized as a Gradescope export: 3 submissions for 3 students";
     assert_eq!(import.report, [summary, "the latest of several: Jane Doe has submission_1"]);
     let students = roster(&["A|123", "B|RENE@example.edu", "C|0123"]);
     let import = import_all_ways(&files, Some(&students));
@@ -241,7 +241,7 @@ fn one_students_folder_is_not_taken_for_the_class() {
 fn a_bad_submission_fails_alone() {
     let files = [("a/../../x.py", "x"), ("b.zip", "x"), ("c\\agent.py", "c"), ("/d/agent.py", "x")];
     let outcomes = outcomes(&import_zipped(&files, None));
-    assert_eq!(outcomes[0], "a! the path \"../../x.py\" leaves its folder");
+    assert_eq!(outcomes[0], "a! the path \"../../x.py\" points outside its folder");
     assert!(outcomes[1].starts_with("b! the archive is damaged"), "{outcomes:?}");
     assert_eq!(outcomes[2..], ["c: agent.py=c"]);
 }
@@ -253,7 +253,7 @@ fn what_is_no_download_is_refused() {
     for (name, words) in [
         ("absent.zip", "cannot be read"),
         ("roster.csv", "neither a folder nor a zip"),
-        ("", "holds no submissions"),
+        ("", "contains no submissions"),
     ] {
         let error = Import::read(&(&folder.path().join(name)).into(), None).unwrap_err();
         assert!(error.to_string().contains(words), "{error}");
@@ -337,7 +337,7 @@ fn a_systems_number_is_not_taken_for_another_kind_of_id() {
 fn two_different_submissions_for_one_student_are_both_named() {
     let files = [("Jane Doe/a.py", "1"), ("jdoe/a.py", "2")];
     let import = import_zipped(&files, Some(&roster(&["Jane Doe|jdoe"])));
-    let why = "Jane Doe! \"Jane Doe\" and \"jdoe\" differ, and nothing says which is the later";
+    let why = "Jane Doe! \"Jane Doe\" and \"jdoe\" differ, and it is not known which is newer";
     assert_eq!(outcomes(&import), [why]);
 }
 
@@ -367,8 +367,8 @@ fn the_report_has_every_finding_in_order() {
     ];
     let students = roster(&["Jane Doe|1", "Rich Roe", "Li Wei", "Wei Li", "Ann Wu|5"]);
     let expected = [
-        "taken for a Canvas download: 3 submissions for 5 students, 2 more with no student, 1 that cannot be read, 1 late",
-        "the download is by group: to enter each group as one, give the roster a column of groups, and name it in `team_column`",
+        "recognized as a Canvas download: 3 submissions for 5 students, 2 more with no student, 1 that cannot be read, 1 late",
+        "the download is by group: to enter each group as a team, add a column of groups to the roster, and name that column in `team_column`",
         "matched by name: Rich Roe has roerich_2_12_agent-1.py",
         "matched by id, under another name: Ann Wu has redteam_5_link.html",
         "no submission: Li Wei",

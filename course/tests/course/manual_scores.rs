@@ -65,9 +65,9 @@ fn sheets_as_people_save_them_give_the_same_score() {
 #[test]
 fn a_row_in_doubt_is_named_and_nothing_is_taken() {
     for (rows, words) in [
-        ("Eve,,3,", "line 3: \"Eve\" fits no one student"),
-        ("Cy,,4,\nCy,,5,", "another row is about the same student"),
-        ("Cy,10,4,", "the name of Cy, and the id or address of =Di"),
+        ("Eve,,3,", "line 3: \"Eve\" does not match exactly one student"),
+        ("Cy,,4,\nCy,,5,", "another row is for the same student"),
+        ("Cy,10,4,", "the name of Cy, but the id or e-mail address of =Di"),
         ("Cy,,21,", "takes a number from 0 to 20"),
         ("Cy,,17/20,", "\"17/20\""),
         ("Cy,,,Good", "a comment for Report, and no points"),
@@ -75,7 +75,7 @@ fn a_row_in_doubt_is_named_and_nothing_is_taken() {
         ("Cy,,17,Good,but thin", "more cells than the header"),
     ] {
         let why = read(&format!("name,ID,Report,comment\nAda Abara,,1,\n{rows}\n")).unwrap_err();
-        assert!(why.contains(words) && why.ends_with("no score is taken"), "{why}");
+        assert!(why.contains(words) && why.ends_with("no score was saved"), "{why}");
     }
     assert!(
         read("name,Essay\nCy,3\n").unwrap_err().contains("no column has the heading \"Report\"")

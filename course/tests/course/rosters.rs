@@ -88,18 +88,18 @@ fn the_summary_has_each_column_with_its_key_and_the_first_entrants() {
     assert_eq!(
         roster(sample("cmu-s3.csv"), "").unwrap().summary,
         [
-            r#"names from "Preferred/First Name" + "Last Name" (`name_column` sets that)"#,
-            r#"e-mail from "Email" (`email_column` sets that)"#,
-            r#"ids from "Andrew ID" (`id_column` sets that)"#,
+            r#"names from "Preferred/First Name" + "Last Name" (set `name_column` to change this)"#,
+            r#"e-mail from "Email" (set `email_column` to change this)"#,
+            r#"ids from "Andrew ID" (set `id_column` to change this)"#,
             r#"3 entrants: "Ann Oak" (a@example.edu, aoak), "Cy Oak" (c@example.edu, coak), "Bo Elm" (b@example.edu, belm)"#,
         ]
     );
     assert_eq!(
         roster("a\nb\nc\nd\n", "").unwrap().summary,
         [
-            "names from each line, as there is no header (`name_column` sets that)",
-            "e-mail from no column (`email_column` sets that)",
-            "ids from no column (`id_column` sets that)",
+            "names from each line, as there is no header (set `name_column` to change this)",
+            "e-mail from no column (set `email_column` to change this)",
+            "ids from no column (set `id_column` to change this)",
             r#"4 entrants: "a", "b", "c", ..."#,
         ]
     );
@@ -114,9 +114,9 @@ fn each_row_that_canvas_adds_is_noted_whichever_column_has_the_names() {
         assert_eq!(
             roster(text, keys).unwrap().notes,
             [
-                r#"line 2: "Manual Posting" is taken for a row about the assignments, and no entrant"#,
-                r#"line 3: "Points Possible 10.00" is taken for a row about the assignments, and no entrant"#,
-                r#"line 5: "Student, Test 4 9f3c" is taken for Canvas's test student, and no entrant"#,
+                r#"line 2: "Manual Posting" is treated as a row about the assignments, not a student"#,
+                r#"line 3: "Points Possible 10.00" is treated as a row about the assignments, not a student"#,
+                r#"line 5: "Student, Test 4 9f3c" is treated as Canvas's test student, not a student"#,
             ]
         );
     }
@@ -167,9 +167,9 @@ fn what_cannot_be_read_names_its_row() {
         ("```text\nAda\n```\n", "line 1: \"```text\" may be a title"),
         ("name\nAda\nBot:x\n", "line 3: names that begin with"),
         ("name,id\n\"A\nB\",1\n", "line 2: a name cannot hold the control character"),
-        ("name\nZo\u{fffd}\n", "line 2: \"Zo\u{fffd}\" has lost a letter"),
-        ("name,email\n", "r.csv: it names nobody"),
-        (&"a\n".repeat(5001), "line 5001: a tournament has at most 5000 entrants"),
+        ("name\nZo\u{fffd}\n", "line 2: \"Zo\u{fffd}\" has a character that could not be read"),
+        ("name,email\n", "r.csv: the file lists no students"),
+        (&"a\n".repeat(5001), "line 5001: a tournament can have at most 5000 entrants"),
     ] {
         let error = names(text).unwrap_err().to_string();
         assert!(error.contains(words), "{text:?}: {error}");
@@ -181,7 +181,7 @@ fn no_row_above_the_header_is_dropped_in_silence() {
     let notes = |text: &str| roster(text, "").unwrap().notes;
     assert_eq!(
         notes("Red\nFirst\nBlue\n"),
-        [r#"line 1: "Red" is taken for a title, above the header "First""#]
+        [r#"line 1: "Red" is treated as a title, above the header "First""#]
     );
     assert_eq!(notes("name\nRed\nFirst\nBlue\n"), [""; 0]);
 }
@@ -270,7 +270,7 @@ fn an_assignment_is_no_email_column_and_the_ids_come_instead() {
     }
     assert_eq!(
         roster(CANVAS, "").unwrap().summary[1],
-        r#"e-mail from no column, though there are addresses in "SIS Login ID" (`email_column` sets that)"#
+        r#"e-mail from no column, though there are addresses in "SIS Login ID" (set `email_column` to change this)"#
     );
     let groups = "Name,Section ID,Advisor ID,NUID\nA,1,2,3\n";
     assert_eq!(sheet(tokens(groups, "")), "name,token,NUID\nA,T,3\n");
@@ -296,7 +296,7 @@ fn keys_choose_the_columns() {
     let namesakes = names_with("Name,Matrikel\nLi,1\nLi,2\n", "id_column = 'Matrikel'");
     assert_eq!(namesakes.unwrap(), ["Li (1)", "Li (2)"]);
     assert_refused(CANVAS, "id_column = 'SIS Usr ID'", "did you mean \"SIS User ID\"?");
-    assert_refused(CANVAS, "email_column = 'Section'", "\"Section\" holds no addresses");
+    assert_refused(CANVAS, "email_column = 'Section'", "\"Section\" contains no e-mail addresses");
 }
 
 #[test]
@@ -373,7 +373,7 @@ fn a_short_file_in_windows_1252_is_not_taken_for_another_latin_alphabet() {
 fn a_guessed_encoding_is_named_with_its_key_and_the_words_to_check() {
     assert_eq!(
         roster(windows_1252(CLEAN), "").unwrap().summary[0],
-        r#"not UTF-8, so read as windows-1252, which is a guess; check "Zoë", "Müller", "José" (`encoding` sets it)"#
+        r#"not UTF-8, so read as windows-1252, which is a guess; check "Zoë", "Müller", "José" (set `encoding` to change this)"#
     );
 }
 
@@ -391,8 +391,12 @@ fn a_garbled_name_is_shown_with_the_key_that_fixes_it() {
 fn the_key_sets_the_encoding_unless_the_file_has_a_mark() {
     assert_eq!(names_with(b"name\nJos\x8e\n", "encoding = 'macintosh'").unwrap(), ["José"]);
     assert_eq!(names_with(format!("\u{feff}{CLEAN}"), "encoding = 'cp1250'").unwrap(), NAMES);
-    assert_noted(CLEAN, "encoding = 'cp1250'", r#"which `encoding` asks for; check "ZoĂ«""#);
-    assert_refused(windows_1252(CLEAN), "encoding = 'utf-8'", "has lost a letter");
+    assert_noted(CLEAN, "encoding = 'cp1250'", r#"as set by `encoding`; check "ZoĂ«""#);
+    assert_refused(
+        windows_1252(CLEAN),
+        "encoding = 'utf-8'",
+        "has a character that could not be read",
+    );
 }
 
 #[test]
@@ -416,7 +420,7 @@ fn a_file_of_another_kind_is_refused_by_name() {
     assert_refused(format!("MIME-Version: 1.0\n{page}"), "", "this is a web page (HTML)");
     assert_refused("<?xml version=\"1.0\"?>\n<Workbook><Table>", "", "this is XML");
     assert_refused(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "", "this is a binary .xls workbook");
-    assert_refused(vec![b'a'; MAX_BYTES + 1], "", "it has over 32 MB");
+    assert_refused(vec![b'a'; MAX_BYTES + 1], "", "it is larger than the limit of 32 MB");
     assert_eq!(names("<3\nAda\n").unwrap(), ["<3", "Ada"]);
 }
 
@@ -452,7 +456,7 @@ fn a_workbook_reads_as_it_is_shown() {
                José,00000042,j@x.edu,-1.5,2025-10-03 09:30:00\n";
     assert_eq!(read.people, roster(csv, "").unwrap().people);
     assert!(read.summary[0].starts_with("read the sheet \"Class\" alone, of 3"), "{read:?}");
-    assert!(read.notes[0].starts_with("line 1: \"AI, autumn\" is taken for a title"), "{read:?}");
+    assert!(read.notes[0].starts_with("line 1: \"AI, autumn\" is treated as a title"), "{read:?}");
 }
 
 #[test]
@@ -465,14 +469,18 @@ fn a_sheet_may_be_a_plain_list_with_a_cell_in_the_far_corner() {
 fn a_workbook_that_would_fill_the_memory_is_refused() {
     let wide: String = (1..=100).map(|number| row("XFD", number, "a")).collect();
     assert_refused(with_rows(&wide), "", "its sheet has over 32 MB");
-    assert_refused(sample("unpacks-to-33-mb.xlsx"), "", "unpacked, it has over 32 MB");
+    assert_refused(
+        sample("unpacks-to-33-mb.xlsx"),
+        "",
+        "unpacked, it is larger than the limit of 32 MB",
+    );
 }
 
 #[test]
 fn a_damaged_workbook_is_refused() {
     let whole = sample("class.xlsx");
-    assert_refused(&whole[..whole.len() / 2], "", "no .xlsx workbook that can be read");
-    assert_refused(with_rows("<row><c r=\"?\">"), "", "no .xlsx workbook that can be read");
+    assert_refused(&whole[..whole.len() / 2], "", "not a readable .xlsx workbook");
+    assert_refused(with_rows("<row><c r=\"?\">"), "", "not a readable .xlsx workbook");
 }
 
 proptest! {

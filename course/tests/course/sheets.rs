@@ -81,7 +81,8 @@ fn canvas_gets_its_header_the_students_alone_and_their_ids_as_they_are() {
 fn an_excused_student_stays_so_and_a_grade_that_is_replaced_is_named() {
     let roster = "Name,ID,hw (1)\nAda,1,7.50\nBob,2,EX\nCy,3,12\nDee,,\n";
     let sheet = "Student,ID,Section,hw (1)\nAda,1,,7.5\nBob,2,,EX\nCy,3,,0\nDee,,,0\n";
-    let notes = ["Bob is excused", "Dee has no id", "importing this replaces 1 grade: Cy had 12"];
+    let notes =
+        ["Bob is excused", "Dee has no Canvas id", "importing this replaces 1 grade: Cy had 12"];
     graded(roster).check("canvas", None, sheet, &notes);
 }
 
@@ -147,7 +148,7 @@ fn a_translated_worksheet_is_filled_in_by_the_identifiers_number() {
 fn a_list_of_participants_gives_a_sheet_for_moodles_grade_book() {
     let roster = "First name,Last name,ID number,Email address\nAda,A,007,a@x.edu\n";
     let sheet = "Full name,Email address,ID number,hw\nAda A,a@x.edu,007,7.5\n";
-    graded(roster).check("moodle", None, sheet, &["the grade book's own import"]);
+    graded(roster).check("moodle", None, sheet, &["the import in Moodle's grade book"]);
 }
 
 #[test]
@@ -171,7 +172,7 @@ fn a_scale_is_refused_in_any_language() {
         Participant 1,Ada,,\"Fail\nPass\",Yes\nParticipant 2,Bob,Pass,\"Fail\nPass\",No\n";
     let german = english.replace("Grade,Scale", "Bewertung,Skala").replace("No", "Nein");
     for into in [None, Some(english), Some(&german)] {
-        graded(english).check_refused("moodle", into, "takes no number");
+        graded(english).check_refused("moodle", into, "does not accept numbers");
         graded(english).check_refused("moodle", into, "Bob is locked");
     }
 }
@@ -254,9 +255,9 @@ fn a_sheet_that_brightspace_would_not_take_is_refused() {
         (&BRIGHTSPACE.replace("HW4", "hw") as &str, "out of 5"),
         (
             &BRIGHTSPACE.replace("HW5 Points Grade <Numeric", "hw Points Grade <PassFail"),
-            "takes no number",
+            "is not numeric",
         ),
-        (&BRIGHTSPACE.replace("HW5 Points Grade", "hw Grade Symbol"), "takes no number"),
+        (&BRIGHTSPACE.replace("HW5 Points Grade", "hw Grade Symbol"), "is not numeric"),
         ("Name,Email\nAda,a@x\n", "give --into"),
     ] {
         graded(roster).check_refused("brightspace", None, words);

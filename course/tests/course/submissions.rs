@@ -143,7 +143,7 @@ fn what_cannot_be_read_says_why() {
         ("a.zip", zip(&[("a".repeat(300), "x")]), "too long"),
         ("agent.py", Vec::new(), "no files"),
         ("", b"print()".to_vec(), "no name"),
-        ("..", b"print()".to_vec(), "leaves its folder"),
+        ("..", b"print()".to_vec(), "points outside its folder"),
     ] {
         let why = read_upload(name, &bytes).unwrap_err().to_string();
         assert!(why.contains(expected), "{why}");

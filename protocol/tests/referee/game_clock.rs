@@ -158,7 +158,7 @@ fn a_record_gives_the_turns_as_they_were_sent_and_shows_a_move_that_was_too_slow
     *think_ms = Some(9000.0);
     assert_eq!(
         record.verify(games).unwrap_err().to_string(),
-        "step 3 breaks the rules: the move took 9000 ms, and its seat had only 8987 ms with the grace"
+        "step 3 breaks the rules: the move took 9000 ms, but its seat had only 8987 ms, including the grace period"
     );
 }
 

@@ -132,7 +132,7 @@ fn a_wrong_line_says_why() {
         ("ttt", "x1a o2b", "write each position on one line"),
         ("ttt", r#"{"moves": "x1a" "best": "o2b"}"#, "not JSON: expected `,` or `}` at column 17"),
         ("ttt", r#"{"moves": 3, "best": "o2b"}"#, "must each be a list, or text"),
-        ("ttt", r#"{"moves": "x1a"}"#, "needs `moves`, which lead to it, and `best`"),
+        ("ttt", r#"{"moves": "x1a"}"#, "needs `moves` (the moves that lead to it) and `best`"),
         ("ttt", r#"{"moves": "x1a", "bets": "o2b"}"#, "no key \"bets\""),
         ("ttt", r#"{"moves": "x1a", "best": ""}"#, "`best` has no move"),
         (

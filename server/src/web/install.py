@@ -53,7 +53,7 @@ class Server:
             if error.code != 401:
                 raise
         if self.is_locked or (self.password is None and not sys.stdin.isatty()):
-            sys.exit(f"error: {self.url} wants the class's password; set TURNSTONE_PASSWORD to it")
+            sys.exit(f"error: {self.url} needs the class's password; set TURNSTONE_PASSWORD to it")
         if self.is_exposed():
             # This fails unless the server accepts a password without TLS.
             self.get("/api/plain-text")

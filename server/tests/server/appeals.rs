@@ -61,7 +61,7 @@ async fn a_rematch_can_be_taken_back_while_it_is_being_played() {
     class.spawn_agents("a d", 100).await;
     assert_eq!(class.until(|progress| progress.running == 1).await.state, State::Running);
     class.act(json!({"action": "undo"})).await;
-    assert!(class.refusal(rematch).await.contains("at this moment"));
+    assert!(class.refusal(rematch).await.contains("being played again now"));
     assert_eq!(class.finish().await, before);
 
     // An export cannot hide a result by calling it void.
@@ -69,7 +69,7 @@ async fn a_rematch_can_be_taken_back_while_it_is_being_played() {
     assert_eq!(records.len(), 13);
     export.voided.as_mut().unwrap().push(records[0].match_id.clone());
     let refusal = verified(&export, &records).unwrap_err();
-    assert!(refusal.contains("no action in the journal took it out"), "{refusal}");
+    assert!(refusal.contains("no action in the journal removed it"), "{refusal}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -110,7 +110,7 @@ async fn silent_sockets_make_way_for_one_that_speaks() {
     let began = Instant::now();
     rig.hello(json!({"token": "token-of-ada"})).await;
     let refusal = oldest.error("server_full", true).await;
-    assert!(refusal.contains("yet to say `hello`") && began.elapsed().is_zero());
+    assert!(refusal.contains("not sent `hello` yet") && began.elapsed().is_zero());
 }
 
 #[tokio::test(start_paused = true)]

@@ -133,7 +133,7 @@ async fn a_refused_join_may_be_fixed_for_ten_seconds() {
         (json!({"lobby": "tt"}), "unknown_lobby", "did you mean \"ttt\""),
         (json!({"lobby": "class"}), "not_allowed", "token"),
         (json!({"lobby": "ttt", "seat": 0}), "not_allowed", "at random"),
-        (json!({"lobby": "ttt", "table": {"game": "ttt"}}), "bad_table", "another table"),
+        (json!({"lobby": "ttt", "table": {"game": "ttt"}}), "bad_table", "different settings"),
         (json!({"lobby": "mine", "table": {"game": "ttt"}, "seat": 2}), "bad_table", "0 to 1"),
         (table(json!({"game": "chess"})), "bad_table", "tsuro, ttt"),
         (table(json!({"game": "tsuro", "size": 2})), "bad_table", "3 to 16"),

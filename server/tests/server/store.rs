@@ -477,7 +477,10 @@ async fn a_reader_makes_a_purge_or_a_delete_fail_until_it_has_gone() {
         };
         let reader = start_reading(&disk);
         let refusal = class.refusal(json!({"action": action})).await;
-        assert!(refusal.contains("is reading the store") && disk.has_personal_bytes(), "{refusal}");
+        assert!(
+            refusal.contains("is reading the database") && disk.has_personal_bytes(),
+            "{refusal}"
+        );
         reader.execute_batch("COMMIT").unwrap();
         class.act(json!({"action": action})).await;
         assert!(!disk.has_personal_bytes(), "{action}");

@@ -195,7 +195,7 @@ async fn guests_and_practice_tables_can_be_switched_off() {
     let rig = Rig::new("guests = false\npractice = false");
     let mut agent = rig.connect().await;
     agent.send(hello(json!({"name": "eve"}))).await;
-    assert!(agent.error("not_allowed", false).await.contains("no guests"));
+    assert!(agent.error("not_allowed", false).await.contains("does not accept guests"));
     let mut agent = agent.hello(json!({"token": "token-of-ada"})).await;
     let table = json!({"lobby": "p", "table": {"game": "ttt"}});
     assert!(agent.refused_join(table, "not_allowed").await.contains("no practice tables"));
@@ -218,7 +218,7 @@ async fn a_baseline_that_breaks_pauses_the_tournament_and_costs_nobody() {
     let class = Class::in_memory("a", &format!("baselines = ['panics']; {DUELS}")).await;
     class.start_with("a", 0).await;
     let paused = class.until(|progress| progress.state == State::Paused).await;
-    assert!(paused.played == 0 && paused.reason.unwrap().contains("the server broke"));
+    assert!(paused.played == 0 && paused.reason.unwrap().contains("the server failed"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -237,7 +237,7 @@ async fn verify_finds_what_was_tampered_with() {
         (&inflated, &records[..], "is not what the records give"),
         (&inflated_phase, &records, "in phase 1, the line of"),
         (&export, &records[1..], "6 matches are counted, and 5 have records"),
-        (&export, &[&records[..], &records[..1]].concat(), "is another match's"),
+        (&export, &[&records[..], &records[..1]].concat(), "belongs to another match"),
         (&export, &forged, "stop before the game is over"),
     ] {
         let refusal = verified(export, records).unwrap_err();

@@ -30,7 +30,7 @@ inline Address split_address(const std::string& server) {
     if (starts_with("tls://") || starts_with("https://") || starts_with("ws://") ||
         starts_with("wss://")) {
         throw UsageError(
-            "this starter has no TLS and no WebSocket, but `turnstone connect` can carry it: "
+            "this starter has no TLS and no WebSocket, but `turnstone connect` can connect it: "
             "turnstone connect \"./agent\" --server " + server);
     }
     const bool is_web = starts_with("http://");

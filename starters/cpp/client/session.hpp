@@ -26,7 +26,7 @@ public:
     Session(const Json& given, Answer seated)
         : flags(given), player(std::move(seated)), server(text(given, "server")),
           address(split_address(server)), table(practice_table(given)) {
-        if (flags.contains("ca")) throw UsageError("--ca is no use, as this starter has no TLS");
+        if (flags.contains("ca")) throw UsageError("--ca needs TLS, which this starter lacks");
         const std::string unique = "practice-" + std::to_string(random());
         lobby = flags.value("lobby", table.is_null() ? "tsuro" : unique);
     }
@@ -55,7 +55,7 @@ public:
                     throw FatalError("cannot reach " + server + ": " + why +
                                      "; is `turnstone serve` running there?");
                 } else if (Clock::now() - lost_at >= Seconds(retry.get<double>())) {
-                    throw FatalError("could not get back to " + server + " in " + retry.dump() +
+                    throw FatalError("could not reconnect to " + server + " in " + retry.dump() +
                                      " s: " + why);
                 }
             }
@@ -97,7 +97,7 @@ private:
                 const auto reason = text(message, "reason");
                 if (reason == "shutdown") throw LostError("the server is stopping");
                 if (reason == "replaced") {
-                    throw FatalError("replaced: another connection took this one's place");
+                    throw FatalError("replaced: another connection used your token or session");
                 }
                 return;
             }

@@ -16,7 +16,7 @@ inline void play_on_stdio(const Json& flags, const Answer& answer) {
         isatty(0)) {
         throw UsageError(
             "to play, add `--server HOST:PORT`, such as `--server 127.0.0.1:7878 --bots random`. "
-            "With no --server this speaks JSON on standard input and output. See --help.");
+            "Without --server, it exchanges JSON on standard input and output. See --help.");
     }
     // Replies keep the real standard output to themselves, so that printing cannot garble them.
     std::FILE* replies = fdopen(dup(1), "wb");

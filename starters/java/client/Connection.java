@@ -128,7 +128,7 @@ final class Connection implements AutoCloseable {
     static InetSocketAddress splitAddress(String server) throws UsageException {
         if (server.matches("wss?://.*")) {
             throw new UsageException("this starter has no WebSocket, but `turnstone connect` can "
-                    + "carry it: turnstone connect \"sh run.sh\" --server " + server);
+                    + "connect it: turnstone connect \"sh run.sh\" --server " + server);
         }
         String form = "(?:(tcp|tls|https?)://)?(?:\\[(.+)]|([^:/]+))(?::(\\d{1,5}))?(?:/.*)?";
         Matcher parts = Pattern.compile(form).matcher(server);

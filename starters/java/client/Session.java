@@ -73,7 +73,7 @@ public final class Session {
                             + "; is `turnstone serve` running there?");
                 } else if (System.nanoTime() - lostAt >= TimeUnit.SECONDS.toNanos(retry)) {
                     throw new FatalException(
-                            "could not get back to " + server + " in " + retry + " s: " + why);
+                            "could not reconnect to " + server + " in " + retry + " s: " + why);
                 }
             }
             // At random, so that a whole class does not come back in the same instant.
@@ -100,7 +100,7 @@ public final class Session {
                 }
                 if (reason.equals("replaced")) {
                     throw new FatalException(
-                            "replaced: another connection took this one's place");
+                            "replaced: another connection used your token or session");
                 }
                 return;
             }

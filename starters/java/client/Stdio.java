@@ -23,7 +23,8 @@ public final class Stdio {
         if (flags.has("lobby") || flags.has("matches") || Flags.practiceTable(flags) != null
                 || isAtTerminal()) {
             throw new UsageException("to play, add `--server HOST:PORT`, such as "
-                    + "`--server 127.0.0.1:7878 --bots random`. With no --server this speaks JSON "
+                    + "`--server 127.0.0.1:7878 --bots random`. "
+                    + "Without --server, it exchanges JSON "
                     + "on standard input and output. See --help.");
         }
         // Replies keep the real standard output to themselves, so that println cannot garble them.

@@ -93,6 +93,6 @@ final class Tls {
         boolean expired = error instanceof CertificateExpiredException;
         return new FatalException("the certificate of " + host + " is refused: "
                 + (expired ? "it has expired" : error.getMessage())
-                + "; check the address, or give your class's authority with --ca FILE");
+                + "; check the address, or give your class's CA certificate with --ca FILE");
     }
 }

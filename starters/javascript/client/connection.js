@@ -90,7 +90,7 @@ class Connection {
     if (this.socket instanceof tls.TLSSocket && this.socket.authorizationError) {
       return new FatalError(
         `the certificate of ${host} is refused: ${error.message}; ` +
-          "check the address, or give your class's authority with --ca FILE"
+          "check the address, or give your class's CA certificate with --ca FILE"
       );
     }
     if (/^(ERR_SSL_|EPROTO)/.test(error.code) && this.socket.bytesRead === 0) {
@@ -112,7 +112,7 @@ class Connection {
 function splitAddress(server) {
   if (/^wss?:\/\//.test(server)) {
     throw new UsageError(
-      "this starter has no WebSocket, but `turnstone connect` can carry it: " +
+      "this starter has no WebSocket, but `turnstone connect` can connect it: " +
         `turnstone connect "node agent.js" --server ${server}`
     );
   }

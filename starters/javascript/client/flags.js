@@ -11,26 +11,26 @@ const TABLE_FLAGS = ["game", "size", "k", "seats", "bots", "seed", ...CLOCK_FLAG
 const HELP = `A Turnstone agent. With no --server, it plays over standard input and output.
 
   --server ADDR    the web address, HOST[:PORT] or tls://HOST[:PORT]
-  --ca FILE        trust these PEM certificates, and not the usual ones
+  --ca FILE        trust these PEM certificates instead of the usual ones
   --lobby NAME     the lobby to join (default: tsuro)
-  --name NAME      the name to play under
-  --token TOKEN    an entrant's token (default: TURNSTONE_TOKEN)
-  --matches N      stop after this many matches (default: play on)
-  --retry SECONDS  how long to go on trying after a lost connection (default: 120)
+  --name NAME      the name that other players see
+  --token TOKEN    your token (default: TURNSTONE_TOKEN)
+  --matches N      stop after this many matches (default: keep playing)
+  --retry SECONDS  how long to keep trying to reconnect (default: 120)
   --help           print this
 
-Practice table (any of these opens one):
+Practice table (any of these flags opens one):
   --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)
-  --size N         the board's side
-  --k N            tic-tac-toe: how many in a row win
-  --seats N        how many play (default: 2, or one more than the bots)
-  --bots NAMES     house bots, such as safe,minimax
-  --seat N         the seat to ask for, from 0
-  --init-ms MS     the time to get ready
-  --turn-ms MS     the time for each move
+  --size N         the width and height of the board
+  --k N            in tic-tac-toe, how many marks in a row win
+  --seats N        the number of players (default: 2, or the bots plus one)
+  --bots NAMES     opponents, such as safe,minimax
+  --seat N         the seat that you want, counting from 0
+  --init-ms MS     the time to get ready, in milliseconds
+  --turn-ms MS     the time for each move, in milliseconds
   --clock-ms MS    each player's time for the whole game
-  --increment-ms MS  the time that is added to that after each move
-  --seed N         makes the deals and the seating repeat`;
+  --increment-ms MS  the time added to --clock-ms after each move
+  --seed N         the same seed gives the same deals and seats`;
 
 /** The command line is wrong. */
 class UsageError extends Error {}
@@ -62,7 +62,7 @@ function ownValue(flag, value, usual) {
 /** @param {Json} own */
 function ownHelp(own) {
   const lines = Object.entries(own).map(([flag, usual]) => `\n  --${flag} (default: ${usual})`);
-  return lines.length === 0 ? "" : `\n\nThis agent's own:${lines.join("")}`;
+  return lines.length === 0 ? "" : `\n\nThis agent's own flags:${lines.join("")}`;
 }
 
 /**

@@ -59,7 +59,7 @@ class Session {
           const hint = "is `turnstone serve` running there?";
           throw new FatalError(`cannot reach ${server}: ${why}; ${hint}`);
         } else if (performance.now() >= giveUpAt) {
-          throw new FatalError(`could not get back to ${server} in ${retry} s: ${why}`);
+          throw new FatalError(`could not reconnect to ${server} in ${retry} s: ${why}`);
         }
       } finally {
         connection.close();
@@ -86,7 +86,7 @@ class Session {
       if (message.type === "bye") {
         if (message.reason === "shutdown") throw new LostError("the server is stopping");
         if (message.reason === "replaced") {
-          throw new FatalError("replaced: another connection took this one's place");
+          throw new FatalError("replaced: another connection used your token or session");
         }
         return;
       }

@@ -26,7 +26,7 @@ async function playOnStdio(flags, answer) {
   if (flags.lobby || flags.matches || practiceTable(flags) || process.stdin.isTTY) {
     throw new UsageError(
       "to play, add `--server HOST:PORT`, such as `--server 127.0.0.1:7878 --bots random`. " +
-        "With no --server this speaks JSON on standard input and output. See --help."
+        "Without --server, it exchanges JSON on standard input and output. See --help."
     );
   }
   divertPrinting();

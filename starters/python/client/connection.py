@@ -36,7 +36,7 @@ class Connection:
         except ssl.SSLCertVerificationError as error:
             raise FatalError(
                 f"the certificate of {host} is refused: {error.verify_message.rstrip('.')}; "
-                "check the address, or give your class's authority with --ca FILE"
+                "check the address, or give your class's CA certificate with --ca FILE"
             ) from error
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError) as error:
             raise LostError("it closed the connection") from error
@@ -95,7 +95,7 @@ class Connection:
 def split_address(server: str) -> tuple[str, int]:
     if server.startswith(("ws://", "wss://")):
         raise UsageError(
-            "this starter has no WebSocket, but `turnstone connect` can carry it: "
+            "this starter has no WebSocket, but `turnstone connect` can connect it: "
             f'turnstone connect "python3 agent.py" --server {server}'
         )
     form = r"(?:(tcp|tls|https?)://)?(?:\[(.+)\]|([^:/]+))(?::([0-9]{1,5}))?(?:/.*)?"

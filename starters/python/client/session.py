@@ -56,7 +56,7 @@ class Session:
                     ) from why
                 elif time.monotonic() >= give_up_at:
                     raise FatalError(
-                        f"could not get back to {server} in {self.flags.retry} s: {why}"
+                        f"could not reconnect to {server} in {self.flags.retry} s: {why}"
                     ) from why
             # At random, so that a whole class does not come back in the same instant.
             time.sleep(pause * random.uniform(0.5, 1))
@@ -77,7 +77,7 @@ class Session:
                 if message["reason"] == "shutdown":
                     raise LostError("the server is stopping")
                 if message["reason"] == "replaced":
-                    raise FatalError("replaced: another connection took this one's place")
+                    raise FatalError("replaced: another connection used your token or session")
                 return
             if reply := self.answer(message):
                 connection.send(reply)

@@ -47,7 +47,7 @@ def play_on_stdio(flags: argparse.Namespace, answer: Answer) -> None:
     if flags.lobby or flags.matches or practice_table(flags) or sys.stdin.isatty():
         raise UsageError(
             "to play, add `--server HOST:PORT`, such as `--server 127.0.0.1:7878 --bots random`. "
-            "With no --server this speaks JSON on standard input and output. See --help."
+            "Without --server, it exchanges JSON on standard input and output. See --help."
         )
     replies = reply_stream()
     for line in filter(bytes.strip, MESSAGES.buffer):

@@ -78,8 +78,8 @@ pub enum Action {
     },
     /// Schedule matches for entrants who missed the start of a league
     ///
-    /// Each match waits until its opponents are connected. To replay matches that an entrant lost
-    /// by a fault or by absence, use `rematch`.
+    /// Each match waits until its opponents are connected. For matches that an entrant lost by a
+    /// fault or by absence, use `rematch`.
     #[command(display_order = Task::Play.order())]
     MakeUp {
         /// Schedule only the entrants that are connected, and only against connected opponents
@@ -94,7 +94,7 @@ pub enum Action {
     },
     /// Play one match again, or drop it from the standings
     ///
-    /// The old result counts until the new match has been played. To replay several matches of one
+    /// The old result counts until the new match has been played. For several matches of one
     /// student, use `rematch`.
     #[command(display_order = Task::Appeals.order())]
     Void {
@@ -113,19 +113,19 @@ pub enum Action {
     },
     /// Play one student's or team's matches again
     ///
-    /// By default, this replays the matches that the entrant lost by a fault or by absence. The old
-    /// results count until the new matches have been played. For a single match, use `void`. For
-    /// the whole class after an upgrade, use `regrade`.
+    /// By default, this applies to the matches that the entrant lost by a fault or by absence. The
+    /// old results count until the new matches have been played. For a single match, use `void`.
+    /// For the whole class after an upgrade, use `regrade`.
     #[command(display_order = Task::Appeals.order())]
     Rematch {
         /// The student or team, given by name (as `status` lists it), id or e-mail address
         #[arg(value_name = "ENTRANT")]
         name: String,
-        /// Replay only the matches with this fault. Absence counts as `disconnected` [default: any
-        /// fault]
+        /// Only the matches with this fault are played again. Absence counts as `disconnected`
+        /// [default: any fault]
         #[arg(long, value_parser = fault_parser())]
         fault: Option<Fault>,
-        /// For an appeal in a hosted tournament: replay all the entrant's matches. No other
+        /// For an appeal in a hosted tournament, play all the entrant's matches again. No other
         /// entrant's score changes
         #[arg(long, conflicts_with = "fault")]
         #[serde(default, skip_serializing_if = "Not::not")]
@@ -245,11 +245,11 @@ pub enum Action {
         all: bool,
     },
     // Those with no fields have braces so that serde refuses an unknown key, such as a misspelt `dry_run`.
-    /// Replay matches against built-in agents after an upgrade
+    /// After an upgrade, play the matches against built-in agents again
     ///
-    /// This replays every match that was played against the built-in agents of an earlier release.
-    /// You do not need it after changing the rubric: run `edit`, and then `grades`. To replay one
-    /// student's matches, use `rematch`.
+    /// This applies to every match against the built-in agents of an earlier release. You do not
+    /// need it after changing the rubric: run `edit`, and then `grades`. For one student's matches,
+    /// use `rematch`.
     #[command(display_order = Task::Appeals.order())]
     Regrade {},
     /// Undo the last action

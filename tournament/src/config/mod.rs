@@ -495,7 +495,10 @@ impl TournamentConfig {
     fn check_top_level(&self) -> Result<(), ParamError> {
         names::check(&self.name).or_else(|why| wrong_key("name", why))?;
         if self.name.chars().all(|c| c == '.') || self.name.trim() != self.name {
-            return wrong_key("name", "a name needs more than dots, and no space at its ends");
+            return wrong_key(
+                "name",
+                "a name cannot be only dots, and cannot begin or end with a space",
+            );
         }
         self.roster_keys().check()?;
         number("absent_ms", self.absent_ms, 0, 0..=DAY_MS)?;
@@ -514,7 +517,7 @@ impl TournamentConfig {
         if line.phase().is_some_and(|phase| phase < self.first_graded_phase()) {
             return wrong_key(
                 "phase",
-                "phase 1 is a ladder, which counts toward nothing; grade a later phase",
+                "phase 1 is a ladder, which does not count toward grades; grade a later phase",
             );
         }
         if ["status", "reason"].contains(&&*names::fold(&line.name)) {

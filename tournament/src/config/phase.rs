@@ -238,7 +238,7 @@ impl Phase {
         if self.format == Format::Knockout && self.terms(games, self.sizes()[0], 2).is_err() {
             return wrong_key(
                 "format",
-                "a knockout's table may be short, and two cannot play this game",
+                "a knockout may need a match with only two players, and this game needs more",
             );
         }
         number("games", self.games, 1, 1..=MOST_GAMES)?;
@@ -256,9 +256,11 @@ impl Phase {
             (Some(top), _) if top < min_entrants => {
                 wrong_key("top", format!("`top` must be at least {min_entrants}, to fill a table"))
             }
-            (_, Some(_)) if self.format == Format::Gauntlet => {
-                wrong_key("minutes", "all must play a gauntlet's deals, so it has no `minutes`")
-            }
+            (_, Some(_)) if self.format == Format::Gauntlet => wrong_key(
+                "minutes",
+                "every student must play all of a gauntlet's deals, so a gauntlet cannot \
+                     have `minutes`",
+            ),
             (_, Some(_)) if self.format == Format::Knockout => {
                 wrong_key("minutes", "a knockout cannot stop early, so it has no `minutes`")
             }
@@ -284,7 +286,7 @@ impl Phase {
             (true, true) if self.sizes().len() > 1 => {
                 return wrong_key(
                     "size",
-                    "give one `size`, and each other size a phase of its own",
+                    "give one `size`, and use a separate phase for each other size",
                 );
             }
             (true, true) => {}

@@ -149,8 +149,8 @@ pub(crate) fn appeal_stages(
     }
     require!(
         !by_phase.is_empty(),
-        "{} has no match to play again; ladder matches are never replayed, and neither are \
-         knockout matches, because other students' places depend on them",
+        "{} has no match to play again; that is not possible for ladder matches, or for knockout \
+         matches, because other students' places depend on them",
         tournament.entrants[entrant].name
     );
     let stage = |phase| Stage { phase, field: vec![entrant], ..Stage::default() };

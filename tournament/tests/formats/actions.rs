@@ -36,7 +36,7 @@ fn a_rematch_counts_each_kind_and_its_results_stand_until_replaced_or_put_back()
     class.play(|entrant| 9 - entrant);
     assert_eq!((class.row("e00").score, class.row("e00").played), (6.0, 6));
     assert!(class.tournament.schedule.voided().iter().eq(&said.matches));
-    assert!(class.undo()[0].starts_with("took back: ordered 6 matches"));
+    assert!(class.undo()[0].starts_with("undid: ordered 6 matches"));
     assert_eq!(class.rows(), before);
     assert!(said.matches.iter().all(|id| !class.tournament.schedule.voided().contains(id)));
     assert_eq!(class.tournament.schedule.voided().len(), 6);
@@ -102,9 +102,12 @@ fn undo_takes_back_each_action_in_turn() {
 fn a_start_can_be_taken_back_until_a_match_is_played() {
     let mut class = Simulation::new(3, DUELS);
     let said = class.act(json!({"action": "start"}), 1).unwrap().notes;
-    assert!(said.contains(&"not here, and so about to forfeit: e01; e02".to_owned()), "{said:?}");
+    assert!(
+        said.contains(&"not connected, and so about to forfeit: e01; e02".to_owned()),
+        "{said:?}"
+    );
     class.undo();
-    assert_has(class.refusal(json!({"action": "undo"}), 0), "no action to take back");
+    assert_has(class.refusal(json!({"action": "undo"}), 0), "no action to undo");
     class.act(json!({"action": "start", "present": true}), 2).unwrap();
     assert_eq!(class.tournament.schedule.pending(), 6);
 }
@@ -117,7 +120,7 @@ fn taking_back_a_withdrawal_has_its_forfeits_played_again() {
         said.unwrap().touched.iter().map(|entrant| entrant.scored_matches).collect();
     assert_eq!(at_stake, [6, 3, 3]);
     class.play_with(0, e00_loses_by(&["absent"]));
-    assert!(class.undo()[0].ends_with("6 matches, forfeited since, to be played again"));
+    assert!(class.undo()[0].ends_with("6 matches that were forfeited since will be played again"));
     class.play(|_| 0);
     assert!(class.rows().iter().all(|row| row.absent + row.walkovers == 0));
 }
@@ -194,7 +197,7 @@ fn too_large_a_tournament_is_refused_at_once_with_advice_that_works() {
     assert!(create(1500, "[[phase]]; game = 'tsuro'; games = 1; seats = 3").is_ok());
     let mut class = Simulation::new(1414, "[[phase]]; game = 'tsuro'");
     let add = json!({"action": "add", "people": [{"name": "one too many"}]});
-    assert_has(class.refusal(add, 0), "the most is 1000000");
+    assert_has(class.refusal(add, 0), "the limit is 1000000");
 }
 
 #[test]
@@ -224,6 +227,6 @@ fn an_edit_keeps_the_tokens_and_aliases_of_those_who_stay() {
     assert_has(class.refusal(edit.clone(), 0), "cannot rename");
     let mut class = class.start();
     for action in [edit, json!({"action": "delete"})] {
-        assert_has(class.refusal(action, 0), "it has started");
+        assert_has(class.refusal(action, 0), "the tournament has started");
     }
 }

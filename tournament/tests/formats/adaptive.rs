@@ -349,7 +349,7 @@ fn the_forecast_gives_a_range_for_extra_games_and_for_an_adaptive_phase() {
         assert_has(&summary, first);
         assert_has(
             &summary,
-            if keys.is_empty() { "the range is 10 min to" } else { "the range is 20 min to" },
+            if keys.is_empty() { "can range from 10 min (if" } else { "can range from 20 min (if" },
         );
         assert!(forecast.time() > Duration::from_secs(21 * 60), "{summary}");
     }

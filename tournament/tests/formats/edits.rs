@@ -34,7 +34,10 @@ fn during_a_ladder_the_later_phases_can_be_replaced() {
         class.refusal(with(&format!("{LADDER}; seats = 3; {LEAGUE}")), 0),
         "no longer change phase 1",
     );
-    assert_has(class.refusal(with(&format!("{LADDER}; {LEAGUE}")), 0), "those of the file already");
+    assert_has(
+        class.refusal(with(&format!("{LADDER}; {LEAGUE}")), 0),
+        "already has the settings in this file",
+    );
 
     let notes = class.does(with(&format!("{LADDER}; {GAUNTLET}; games = 2; {LEAGUE}"))).notes;
     assert_has(&notes[0], "phase 3 is added");
@@ -45,7 +48,7 @@ fn during_a_ladder_the_later_phases_can_be_replaced() {
     assert!(
         class.fixtures().len() == 6 && class.fixtures().iter().all(|own| own.seats.contains(&safe))
     );
-    assert_has(class.refusal(json!({"action": "undo"}), 0), "play has begun on its terms");
+    assert_has(class.refusal(json!({"action": "undo"}), 0), "matches have since begun");
 
     class.does(with(&format!("{LADDER}; {GAUNTLET}; games = 2")));
     class.play(|id| id);
@@ -155,16 +158,16 @@ fn scores_follow_a_renamed_line_and_outlast_a_removed_one() {
     let essay = REPORT.replace("Report", "Essay");
     assert_has(
         class.refusal(edit(&with_lines(&format!("{essay}; {SLOPE}"))), 0),
-        "\"Report\" has 1 score",
+        "\"Report\" has 1 manual score",
     );
     assert_has(
         class.does(edit(&with_lines(&format!("{SLOPE}; {essay}")))).notes.join("\n"),
-        "keeps the 1 score",
+        "keeps the 1 manual score",
     );
     assert_eq!(class.totals(), [Some(117.0)]);
     assert_has(
         class.does(edit(&with_lines(SLOPE))).notes.join("\n"),
-        "is removed with its 1 score",
+        "is removed with its 1 manual score",
     );
     assert_eq!(class.totals(), [Some(100.0)]);
     class.does(edit(&with_lines(&format!("{essay}; {SLOPE}"))));
@@ -183,7 +186,7 @@ fn a_score_out_of_other_points_holds_its_student_until_it_is_given_again() {
         assert_has(&class.grades().entrants[0].students[0].reason, "Report has 17 of 20");
         assert_has(
             class.refusal(json!({"action": "confirm", "all": true}), 0),
-            "cannot take the place",
+            "cannot replace a manual score",
         );
         class.does(manual_score("e00", 9.0));
         assert_eq!(class.totals(), [Some(109.0)]);
@@ -196,7 +199,7 @@ fn scores_from_before_the_start_stay_with_their_students_when_the_roster_is_read
     let mut class = Simulation::new(2, &text);
     class.does(manual_score("e01", 17.0));
     let with_roster = |csv| json!({"action": "edit", "rules": parse_config(&text).unwrap(), "people": people_of(csv)});
-    assert_has(class.refusal(with_roster("name\ne00\n"), 0), "e01 has been scored");
+    assert_has(class.refusal(with_roster("name\ne00\n"), 0), "e01 has a manual score");
     class.does(with_roster("name\ne01\nnew\n"));
     assert_eq!(class.totals(), [Some(17.0), None]);
     class.undo();

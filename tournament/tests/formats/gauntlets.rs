@@ -45,7 +45,7 @@ fn a_latecomer_is_owed_the_gauntlet_until_it_is_made_up() {
     let mut class = Simulation::new(1, GAUNTLET).start();
     class.play_gauntlets(|_, _| false);
     class.does(json!({"action": "add", "people": [{"name": "late"}]}));
-    assert_eq!(class.grades().unfinished.unwrap(), "matches are owed to late");
+    assert_eq!(class.grades().unfinished.unwrap(), "matches are still owed to late");
     class.does(json!({"action": "make_up"}));
     class.play_gauntlets(|_, _| true);
     assert_eq!((class.row("late").played, class.row("late").rank), (10, 1));
@@ -94,10 +94,10 @@ fn it_says_how_wide_the_intervals_will_be() {
         &Simulation::new(1, &format!("{GAUNTLET}; games = 200; max_games = 400")).tournament,
     );
     assert!(
-        notes[1].contains("within about 6.9 points") && notes[1].contains("800 would halve"),
+        notes[1].contains("to about 6.9 percentage points") && notes[1].contains("800 would halve"),
         "{notes:?}"
     );
-    assert!(notes[0].contains("`max_games` does nothing"));
+    assert!(notes[0].contains("`max_games` has no effect"));
 }
 
 #[test]

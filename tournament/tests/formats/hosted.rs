@@ -26,7 +26,7 @@ fn one_with_no_program_gives_nobody_a_walkover_and_stands_last_with_the_reason()
     class.play(|id| id);
     let last = class.rows().pop().unwrap();
     assert_eq!((last.name.as_str(), last.rank, last.played, last.owed), ("e04", 5, 0, 0));
-    assert_eq!(last.not_playing.unwrap(), "nothing was handed in");
+    assert_eq!(last.not_playing.unwrap(), "nothing was submitted");
     assert!(class.rows().iter().all(|row| row.walkovers == 0));
 }
 
@@ -120,7 +120,7 @@ fn a_phases_variables_go_to_its_own_matches_and_to_the_trial() {
     let hosted = |env: &str| format!("[hosted]; {LEAGUE}; env = {{ {env} }}");
     assert_refused(&[
         (&phases, "only a tournament with a [hosted] table"),
-        (&hosted("'A B' = ''"), "cannot name a variable"),
+        (&hosted("'A B' = ''"), "is not a valid variable name"),
         (&hosted("PATH = ''"), "the sandbox sets PATH"),
         (&hosted("TURNSTONE_STDIO = ''"), "the sandbox sets TURNSTONE_STDIO"),
         (&hosted(r#"A = "\u0000""#), "must be one line"),

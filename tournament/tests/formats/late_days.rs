@@ -83,7 +83,7 @@ fn a_download_needs_times_and_takes_an_extension() {
     let marked = json!([["e00", {"content": {"files": "v"}, "is_late": true}]]);
     let by_marks =
         json!({"action": "import", "hand_ins": [], "download": {"name": "a", "lateness": "flags"}});
-    assert_has(class.refusal(by_marks, 0), "only marks who was late");
+    assert_has(class.refusal(by_marks, 0), "only says who was late");
     assert_has(class.refusal(json!({"action": "import", "hand_ins": marked}), 0), "--submitted");
 
     // By the course's own clock this is 30 hours after `due`, though the two numbers are under a day apart.
@@ -102,7 +102,10 @@ fn a_download_needs_times_and_takes_an_extension() {
 fn wrong_late_keys_are_named() {
     assert_refused(&[
         (&format!("late_percent = 5; {PER_DAY}{HOSTED}; {GAUNTLET}"), "and not both"),
-        (&format!("late_percent_per_day = 0.1; {HOSTED}; {GAUNTLET}"), "a tenth off is 10"),
+        (
+            &format!("late_percent_per_day = 0.1; {HOSTED}; {GAUNTLET}"),
+            "write 10 for a 10% penalty",
+        ),
         (
             &format!("late_percent_per_day = 10; {HOSTED}; {GAUNTLET}"),
             "`late_percent_per_day` needs `due`",
@@ -131,7 +134,7 @@ fn an_appeal_stays_as_late_as_the_version_that_it_replaces() {
         assert!(class.does(fix("late", false)).notes.is_empty());
         let notes = class.does(fix("fixed", false)).notes.join("\n");
         assert_has(&notes, logged);
-        assert_has(&notes, "60% is taken off; to lift that, import it with --on-time");
+        assert_has(&notes, "60% is taken off; to remove the penalty, import it with --on-time");
         class.build("fixed", true);
         class.play_gauntlets(|_, _| true);
         assert_eq!(class.totals(), [Some(40.0)]);

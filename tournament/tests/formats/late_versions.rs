@@ -200,7 +200,7 @@ fn a_rebuilt_submission_plays_the_classs_deals_for_itself_alone_and_undo_takes_t
     let mut class = class.start();
     class.play_gauntlets(|_, _| false);
     let rebuild = |names: &[&str]| json!({"action": "rebuild", "names": names});
-    assert_has(class.refusal(rebuild(&["e00"]), 0), "e00 has no build that failed");
+    assert_has(class.refusal(rebuild(&["e00"]), 0), "e00 has no failed build");
     assert_eq!(class.does(rebuild(&["e01"])).notes, ["ordered a new build for e01"]);
     assert!(play::awaited_builds(&class.tournament).eq([(EntrantId(1), "v1")]));
     class.build("v1", true);

@@ -27,11 +27,11 @@ fn a_student_is_held_until_scored_and_confirm_cannot_make_that_a_zero() {
     for confirm in
         [json!({"action": "confirm", "all": true}), json!({"action": "confirm", "names": ["e00"]})]
     {
-        assert_has(class.refusal(confirm, 0), "cannot take the place of a score");
+        assert_has(class.refusal(confirm, 0), "cannot replace a manual score");
     }
     let notes = class.does(manual_score("e00", 17.0)).notes.join("\n");
     assert_has(&notes, "gave e00 17 of 20 for Report");
-    assert_has(&notes, "held until then: 2 students");
+    assert_has(&notes, "scores are entered: 2 students");
 
     class.submit(1, "broken", false);
     class.does(json!({"action": "confirm", "all": true}));
@@ -74,7 +74,7 @@ fn a_computed_line_is_overridden_with_a_reason_until_that_is_cleared() {
     class.does(manual_score("e00", 20.0));
     class.submit(0, "broken", false);
     let mut set = json!({"action": "override", "name": "e00", "line": "A", "points": 40});
-    assert_has(class.refusal(set.clone(), 0), "need a reason");
+    assert_has(class.refusal(set.clone(), 0), "needs a reason");
     set["reason"] = json!("it ran on my laptop");
     class.does(set);
     assert_eq!(class.totals()[0], Some(60.0));
@@ -93,7 +93,7 @@ fn many_scores_are_taken_together_or_not_at_all() {
             {"name": name, "line": "Report", "points": points},
         ]})
     };
-    assert_has(class.refusal(scores("e01", 21.0), 0), "takes 0 to 20");
+    assert_has(class.refusal(scores("e01", 21.0), 0), "allows 0 to 20");
     assert_has(class.refusal(scores("E00", 6.0), 0), "two scores");
     assert_eq!(class.totals(), [None; 3]);
     class.does(scores("e01", 6.0));

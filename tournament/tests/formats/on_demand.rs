@@ -99,7 +99,7 @@ fn they_have_a_daily_limit_and_change_no_rating() {
     let mut class = class();
     play(&mut class, "safe", 1000).unwrap();
     play(&mut class, "random", DAY_MS / 2).unwrap();
-    assert_has(play(&mut class, "safe", DAY_MS).unwrap_err(), "2 matches in 24 hours is the limit");
+    assert_has(play(&mut class, "safe", DAY_MS).unwrap_err(), "the limit of 2 matches in 24 hours");
     play(&mut class, "safe", DAY_MS + 1000).unwrap();
 
     let ratings = LadderRatings::fit(&class.tournament, &LadderRatings::default());

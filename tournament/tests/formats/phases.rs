@@ -56,7 +56,9 @@ fn rounding_up_gets_a_note_and_sizes_are_shared_out() {
             .start();
     assert_eq!(
         reports::roundings(&class.tournament),
-        ["phase 1: `games` is rounded up from 11 to 12, so that the tables come out even"]
+        [
+            "phase 1: `games` is rounded up from 11 to 12, so that every match has all its seats filled"
+        ]
     );
     for (entrant, size) in (0..10).flat_map(|entrant| [5, 6, 7].map(|size| (entrant, size))) {
         let on_size = class.fixtures().iter().filter(|fixture| fixture.size == Some(size));

@@ -115,7 +115,7 @@ fn a_lone_student_takes_scores_along_and_gets_the_old_results_back_on_leaving() 
         (&row("Eve", 105.0), &row("Eve", 110.0))
     );
     assert_eq!(sheet(&class).len(), 6);
-    assert_has(class.refusal(leave("Eve"), 0), "move its other members out");
+    assert_has(class.refusal(leave("Eve"), 0), "move the team's other members out");
 
     // The same download again gives Eve's team nothing of Fay's.
     class.import_download(

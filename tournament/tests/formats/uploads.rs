@@ -14,7 +14,7 @@ fn a_failed_build_and_going_back_cost_none_of_the_days_uploads() {
     class.build("broken", false);
     class.upload_ready(0, "second", 3000);
     let refusal = class.upload(0, "third", DAY_MS - 120_000).unwrap_err();
-    assert_eq!(refusal, "2 uploads in 24 hours is the limit; you can submit again in 3 min");
+    assert_eq!(refusal, "the limit of 2 uploads in 24 hours; you can submit again in 3 min");
     class.upload(0, "first", 4000).unwrap();
     let report = class.report(0);
     assert_eq!((report.in_play, report.versions.len()), (Some(1), 3));
@@ -238,7 +238,7 @@ fn an_edit_cannot_be_undone_once_play_has_begun_on_its_terms() {
     class.does(edit("1970-01-11T00:00:00Z", &["e02", "e01", "e00"]));
     class.pass_time(DEADLINE_MS + 1);
     class.schedule_next(0);
-    assert_has(class.refusal(json!({"action": "undo"}), 0), "play has begun");
+    assert_has(class.refusal(json!({"action": "undo"}), 0), "matches have since begun");
 }
 
 const CRASH: &str =
