@@ -279,7 +279,7 @@ def test_the_manuals_one_line_runs_a_folder_of_the_hosts(turnstone, tmp_path):
     expected = made_up_class.write(turnstone, tmp_path, ["python"], size=14)
     if os.geteuid() == 0:
         run("chown", "-R", "1234:1234", tmp_path)
-    (line,) = re.findall(r"^docker compose (run .*)$", (ROOT / "docs/instructors/reference/hosted.md").read_text(), re.M)
+    (line,) = from_manual(r"^docker compose (run .*)$")
     try:
         run(*COMPOSE, "build", "turnstone")
         run(*COMPOSE, *shlex.split(line.replace("$PWD/hw5", str(tmp_path))))
