@@ -468,7 +468,7 @@ fn a_sheet_may_be_a_plain_list_with_a_cell_in_the_far_corner() {
 #[test]
 fn a_workbook_that_would_fill_the_memory_is_refused() {
     let wide: String = (1..=100).map(|number| row("XFD", number, "a")).collect();
-    assert_refused(with_rows(&wide), "", "its sheet has over 32 MB");
+    assert_refused(with_rows(&wide), "", "its sheet is larger than the limit of 32 MB");
     assert_refused(
         sample("unpacks-to-33-mb.xlsx"),
         "",

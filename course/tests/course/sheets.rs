@@ -102,7 +102,7 @@ fn a_sheet_that_canvas_would_not_take_is_refused() {
 fn a_canvas_export_lends_its_ids_to_a_roster_of_addresses() {
     let roster = "Name,Email\nA. Abara,ADA@x.edu\nCy,cy@x.edu\n";
     let sheet = "Student,ID,SIS User ID,SIS Login ID,Section,hw\n\"Abara, Ada\",4821,01234567,ada@x.edu,A,7.5\n";
-    let notes = ["fits: =cmd()", "no row in the sheet: Cy", "new assignment"];
+    let notes = ["one student: =cmd()", "no row in the sheet: Cy", "new assignment"];
     graded(roster).check("canvas", Some(CANVAS), sheet, &notes);
 }
 
@@ -141,7 +141,7 @@ fn a_translated_worksheet_is_filled_in_by_the_identifiers_number() {
         Teilnehmer/in72,B. Berg,Keine Abgabe,0,\"15,00\",-,=1+1\n\
         Teilnehmer/in73,Ada Abara,Abgegeben,,\"15,00\",-,\n\
         Teilnehmer/in71,A. Abara,Abgegeben,\"7,5\",\"15,00\",-,\n";
-    graded(MOODLE).check("moodle", Some(german), sheet, &["fits: Ada Abara"]);
+    graded(MOODLE).check("moodle", Some(german), sheet, &["one student: Ada Abara"]);
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn a_blind_worksheet_is_filled_in_and_a_workflow_hides_no_lock() {
         "moodle",
         Some(&blank),
         filled,
-        &["fits: Total", "Participant 12 is locked"],
+        &["one student: Total", "Participant 12 is locked"],
     );
     let filled = "ID,Status,Bewertung,Bestwertung,Frei\nTeilnehmer/in11,x,\"7,5\",\"15,00\",Ja\n";
     let blank = filled.replace("\"7,5\"", "");

@@ -165,7 +165,7 @@ impl Grades {
         }
         let advice = match has_fixed_games {
             true => {
-                "next time leave out `games`, so that each student plays until the grade is clear"
+                "next time leave out `games`, so that each student plays until the grade is settled"
             }
             false => {
                 "these results are too close to the threshold for more games to help, so keep \

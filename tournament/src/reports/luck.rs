@@ -79,7 +79,7 @@ fn interval_widths(tournament: &TournamentState) -> Vec<String> {
         // The interval is widest for a mean of a half, where a game's score varies by a half.
         let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
         let advice = if is_graded && !phase.can_adapt() && phase.time().is_none() {
-            "; without `games`, each student plays until the grade is clear"
+            "; without `games`, each student plays until the grade is settled"
         } else {
             ""
         };
@@ -100,5 +100,5 @@ pub fn adaptive_games_in_words(tournament: &TournamentState, phase: PhaseId) -> 
     if tournament.first_games(phase) >= most {
         return first;
     }
-    format!("{first} at first, and then more until the grade is clear, up to {most}")
+    format!("{first} at first, and then more until the grade is settled, up to {most}")
 }

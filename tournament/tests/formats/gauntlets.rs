@@ -45,7 +45,7 @@ fn a_latecomer_is_owed_the_gauntlet_until_it_is_made_up() {
     let mut class = Simulation::new(1, GAUNTLET).start();
     class.play_gauntlets(|_, _| false);
     class.does(json!({"action": "add", "people": [{"name": "late"}]}));
-    assert_eq!(class.grades().unfinished.unwrap(), "matches are still owed to late");
+    assert_eq!(class.grades().unfinished.unwrap(), "make-up matches are still owed to late");
     class.does(json!({"action": "make_up"}));
     class.play_gauntlets(|_, _| true);
     assert_eq!((class.row("late").played, class.row("late").rank), (10, 1));
@@ -108,7 +108,7 @@ fn a_wrong_key_is_refused_with_its_line_and_cause() {
         ("[[phase]]; game = 'tsuro'; nodes = 5", "line 5: `nodes` needs format"),
         (&GAUNTLET.replace("safe", "saef"), "line 6: there is no opponent"),
         (&format!("{GAUNTLET}; games = 50; max_games = 40"), "`max_games` must be 50 to"),
-        (&format!("{GAUNTLET}; minutes = 5"), "has no `minutes`"),
+        (&format!("{GAUNTLET}; minutes = 5"), "cannot have `minutes`"),
         (&format!("late_percent = 110; {GAUNTLET}"), "line 3: `late_percent` must be"),
         (&format!("[hosted]; references = {{ safe = 'x' }}; {GAUNTLET}"), "is a built-in agent"),
         (&grade, "either `mean` or `rank`"),

@@ -141,7 +141,7 @@ fn after_the_start_an_edit_takes_a_new_rubric_but_no_change_to_the_running_phase
     let grade = "[[grade]]; name = 'A'; points = 3; rank = 1";
     assert_has(class.refusal(edit(format!("{GAUNTLET}; games = 2; {grade}")), 0), "has started");
     class.act(edit(format!("{GAUNTLET}; {grade}")), 0).unwrap();
-    assert!(class.grades().unfinished.unwrap().starts_with("it is running"));
+    assert!(class.grades().unfinished.unwrap().starts_with("the tournament is running"));
     class.play_gauntlets(|_, _| true);
     assert_eq!(sheet(&class), "name,A,total\ne00,3,3\n");
 }

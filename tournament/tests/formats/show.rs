@@ -58,7 +58,7 @@ fn a_show_waits_for_play_survives_a_restart_and_is_no_action_to_undo() {
     let text = "[[phase]]; format = 'knockout'; game = 'ttt'; games = 2";
     let mut class = Simulation::new(4, text).start();
     assert_eq!(show::hold(&class.tournament), None);
-    assert_has(class.refusal(json!({"action": "show", "step": 3}), 0), "up to step 2");
+    assert_has(class.refusal(json!({"action": "show", "step": 3}), 0), "only up to 2");
     let early = show::scenes(&class.tournament);
     class.play(|entrant| entrant);
     assert!(show::scenes(&class.tournament).starts_with(&early));

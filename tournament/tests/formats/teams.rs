@@ -89,7 +89,7 @@ fn one_who_leaves_is_held_and_not_given_a_zero() {
 fn one_member_drops_the_class_and_the_team_continues() {
     let mut class = graded();
     let result = class.set_status("Ada", "withdrawn");
-    assert_has(&result.notes[0], "withdrew Ada alone");
+    assert_has(&result.notes[0], "withdrew only Ada");
     assert_eq!(result.tokens.len(), 1);
     assert_eq!(
         (class.row("Red").status, &sheet(&class)["Bob"]),

@@ -14,7 +14,10 @@ fn a_failed_build_and_going_back_cost_none_of_the_days_uploads() {
     class.build("broken", false);
     class.upload_ready(0, "second", 3000);
     let refusal = class.upload(0, "third", DAY_MS - 120_000).unwrap_err();
-    assert_eq!(refusal, "the limit of 2 uploads in 24 hours; you can submit again in 3 min");
+    assert_eq!(
+        refusal,
+        "you have reached the limit of 2 uploads in 24 hours; you can submit again in 3 min"
+    );
     class.upload(0, "first", 4000).unwrap();
     let report = class.report(0);
     assert_eq!((report.in_play, report.versions.len()), (Some(1), 3));
@@ -128,7 +131,7 @@ fn wrong_terms_are_named() {
             &format!(
                 "{HOSTED}; {ladder}; {LEAGUE}; [[grade]]; name = 'x'; phase = 1; points = 1; rank = 1"
             ),
-            "counts toward nothing",
+            "does not count toward grades",
         ),
     ]);
 }
@@ -190,7 +193,7 @@ fn an_edit_that_renames_one_who_has_uploaded_is_refused() {
     let mut class = class("");
     class.upload_ready(2, "kept", 0);
     let renamed = edit("1970-01-11T00:00:00Z", &["e00", "e01", "e2"]);
-    assert_has(class.refusal(renamed.clone(), 0), "e02 has uploaded");
+    assert_has(class.refusal(renamed.clone(), 0), "e02 has a submission");
     class.set_status("e02", "withdrawn");
     class.does(renamed);
 }
