@@ -68,6 +68,26 @@ def test_a_purge_clears_local_and_abandoned_caches_and_keeps_the_ladder(
     assert hw.admin("verify", "hw5").startswith("ok: ")
 
 
+def test_one_student_is_purged_and_a_classmate_can_still_appeal(temporary, assignment):
+    here, _ = temporary
+    names = ("Abara", "Berg", "Cruz")
+    assignment.write({name: agent(f"print('{name}', file=sys.stderr)") for name in names})
+    assignment.run()
+    assignment.admin("withdraw", "hw5", "Abara")
+    assignment.admin("purge", "hw5", "Abara", "--yes")
+    assert not files_with(b"Abara", here, assignment.results)
+    with closing(sqlite3.connect(assignment.results / "data/turnstone.db")) as store:
+        # Zips are compressed, so they are counted: a submission and a program for each classmate.
+        assert store.execute("SELECT count(*) FROM files").fetchone() == (4,)
+    assert assignment.sheet("grades.csv").keys() == {"Berg", "Cruz"}
+    assert not list(assignment.results.glob("feedback/Abara*"))
+
+    assignment.admin("rematch", "hw5", "Berg", "--all")
+    assert assignment.admin("verify", "hw5").startswith("ok: ")
+    assignment.admin("delete", "hw5", "--yes")
+    assert not files_with(b"Berg", here, assignment.results)
+
+
 def test_a_delete_clears_a_remote_workers_cache_or_says_that_it_has_not(
     temporary, assignment, serve
 ):

@@ -91,6 +91,9 @@ pub struct Entrant {
     /// The name of the team that this student was withdrawn from, if that had a submission. The journal's move sets it.
     #[serde(skip)]
     pub(crate) withdrawn_from: Option<String>,
+    /// Whether this entrant alone has been purged. It then has nobody, and its program's files are gone.
+    #[serde(skip)]
+    pub(crate) is_purged: bool,
 }
 
 /// A token, the one time that it is shown.

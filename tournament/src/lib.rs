@@ -39,6 +39,7 @@ pub mod results;
 pub mod roster;
 mod staff_member;
 mod state;
+pub mod student_purge;
 pub mod terms;
 pub mod text_file;
 pub mod toml_file;

@@ -77,7 +77,21 @@ pub fn describe_for_server_log(tournament: &TournamentState, entry: &Entry) -> O
     })
 }
 
-const REMOVED: &str = "purged";
+/// The name under which a student's token plays practice matches, and appears in the server's log.
+pub fn pseudonym(token_hash: &str) -> String {
+    format!("student {token_hash:.6}")
+}
+
+/// The names and pseudonyms that the students have `before` an erase, and not `after` it.
+pub fn erased_names(before: &TournamentState, after: Option<&TournamentState>) -> Vec<String> {
+    let names = |tournament: &TournamentState| -> HashSet<String> {
+        let hashes = tournament.entrants.iter().filter_map(|entrant| entrant.token_hash.as_deref());
+        hashes.map(pseudonym).chain(tournament.entrants.real_names()).collect()
+    };
+    names(before).difference(&after.map(names).unwrap_or_default()).cloned().collect()
+}
+
+pub(crate) const REMOVED: &str = "purged";
 
 /// Rids a journal of all that is personal, and keeps its results under aliases. The records must then
 /// be given the new aliases, which [`renames`] lists.
@@ -107,14 +121,17 @@ pub fn purge(journal: &mut [JournalEntry]) {
             Part::TokenHashes(hashes) => hashes.clear(),
             Part::Config(config) => remove_file_names(config),
             Part::Download(download) => purge_download(download, &mut download_names),
-            Part::Program(program) => {
-                let turnstone_file = program.turnstone_file.as_ref().map(|_| REMOVED.to_owned());
-                let trial_fault = program.trial_fault.as_ref().map(|_| REMOVED.to_owned());
-                *program = Program { turnstone_file, trial_fault, ..Program::default() };
-            }
+            Part::Program(program) => purge_program(program),
             Part::Entrant(_) | Part::Fixture(_) | Part::NewFixture(_) | Part::NewStage(_) => {}
         });
     }
+}
+
+/// Keeps only whether the program had a finding that holds its author's grade.
+pub(crate) fn purge_program(program: &mut Program) {
+    let turnstone_file = program.turnstone_file.as_ref().map(|_| REMOVED.to_owned());
+    let trial_fault = program.trial_fault.as_ref().map(|_| REMOVED.to_owned());
+    *program = Program { turnstone_file, trial_fault, ..Program::default() };
 }
 
 /// `new_names` has the name that was given to each earlier download, so that they stay distinct.

@@ -1,4 +1,4 @@
-//! The commands of `turnstone`: arguments in, calls out.
+//! The commands of `turnstone`. Each command parses its arguments and calls the other crates.
 
 mod ask;
 mod check;

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use turnstone_protocol::names::{BOT_PREFIX, LONGEST, NameError};
 use turnstone_protocol::{Code, Hello, Line, Mistake, ServerMessage, Welcome, names};
 use turnstone_tournament::hash_token;
+use turnstone_tournament::privacy::pseudonym;
 use unicode_normalization::UnicodeNormalization;
 
 use super::SESSION_TTL;
@@ -230,10 +231,6 @@ impl SessionRegistry {
         let mut recent = finished.iter().take_while(|old| old.finished_at.elapsed() < SESSION_TTL);
         Some(recent.find(|old| old.secret == secret)?.lines.clone())
     }
-}
-
-fn pseudonym(token_hash: &str) -> String {
-    format!("student {token_hash:.6}")
 }
 
 /// Gives each guest a name that looks like nobody else's.

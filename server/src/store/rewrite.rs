@@ -1,9 +1,9 @@
 //! The changes that rewrite what is stored of a tournament, where all others only add to it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use rusqlite::{Connection, Transaction, params};
+use rusqlite::{Connection, Params, Transaction, params};
 use turnstone_protocol::names::BOT_PREFIX;
 use turnstone_protocol::{Record, Seat};
 use turnstone_tournament::{EntrantId, Fixture, JournalEntry, TournamentState, privacy};
@@ -17,7 +17,7 @@ pub(crate) struct Rewrite {
     kind: Kind,
     /// For each name in the tournament's records that changes, the one that takes its place.
     renames: HashMap<String, String>,
-    /// The real names that practice matches must no longer have.
+    /// The names that practice matches must no longer have.
     hidden_names: Vec<String>,
 }
 
@@ -25,6 +25,8 @@ enum Kind {
     Rename(Option<Arc<Seating>>),
     /// Has the journal that takes the place of the stored one, entry for entry.
     Purge(Vec<JournalEntry>),
+    /// Has that journal too, and the student's entrants, and the hashes of the files that only they had.
+    PurgeStudent(Vec<JournalEntry>, Vec<EntrantId>, BTreeSet<String>),
     Delete,
 }
 
@@ -73,22 +75,43 @@ impl Rewrite {
         journal: Vec<JournalEntry>,
         renames: HashMap<String, String>,
     ) -> Self {
-        Self { kind: Kind::Purge(journal), renames, hidden_names: before.entrants.real_names() }
+        let hidden_names = privacy::erased_names(before, None);
+        Self { kind: Kind::Purge(journal), renames, hidden_names }
+    }
+
+    pub(crate) fn purge_student(
+        [before, after]: [&TournamentState; 2],
+        journal: Vec<JournalEntry>,
+        entrants: Vec<EntrantId>,
+        hashes: BTreeSet<String>,
+    ) -> Self {
+        // The student's seats lose their text even where the alias stays.
+        let aliases =
+            |&id: &EntrantId| (before.entrants[id].alias.clone(), after.entrants[id].alias.clone());
+        Self {
+            renames: entrants.iter().map(aliases).chain(privacy::renames(before, after)).collect(),
+            kind: Kind::PurgeStudent(journal, entrants, hashes),
+            hidden_names: privacy::erased_names(before, Some(after)),
+        }
     }
 
     pub(crate) fn delete(before: &TournamentState) -> Self {
         Self {
             kind: Kind::Delete,
             renames: HashMap::new(),
-            hidden_names: before.entrants.real_names(),
+            hidden_names: privacy::erased_names(before, None),
         }
+    }
+
+    pub(super) fn is_delete(&self) -> bool {
+        matches!(self.kind, Kind::Delete)
     }
 
     /// The seating for the matches that are under way. No match is, during a purge or a delete.
     pub(super) fn seating(&self) -> Option<Arc<Seating>> {
         match &self.kind {
             Kind::Rename(seating) => seating.clone(),
-            Kind::Purge(_) | Kind::Delete => None,
+            Kind::Purge(_) | Kind::PurgeStudent(..) | Kind::Delete => None,
         }
     }
 
@@ -97,7 +120,9 @@ impl Rewrite {
         tournament: &str,
         batch: &Transaction<'_>,
     ) -> Result<(), StoreError> {
-        self.hide_names_in_practice(batch)?;
+        for name in &self.hidden_names {
+            disguise_seats(None, name, NAMELESS, batch)?;
+        }
         match &self.kind {
             Kind::Rename(_) if self.renames.is_empty() => Ok(()),
             Kind::Rename(_) => self.rewrite_matches(tournament, batch, rename_seat),
@@ -106,8 +131,22 @@ impl Rewrite {
                 self.rewrite_matches(tournament, batch, Record::disguise)?;
                 erase(tournament, &["files", "build_logs", "seat_logs"], batch)
             }
+            Kind::PurgeStudent(journal, entrants, hashes) => {
+                replace_journal(tournament, journal, batch)?;
+                for (old, new) in &self.renames {
+                    disguise_seats(Some(tournament), old, new, batch)?;
+                }
+                erase_student(tournament, entrants, hashes, batch)
+            }
             Kind::Delete => {
-                erase(tournament, &["journal", "files", "build_logs", "seat_logs"], batch)
+                let seats =
+                    "DELETE FROM seats WHERE seq IN (SELECT seq FROM matches WHERE tournament = ?)";
+                batch.execute(seats, [tournament])?;
+                erase(
+                    tournament,
+                    &["journal", "matches", "files", "build_logs", "seat_logs"],
+                    batch,
+                )
             }
         }
     }
@@ -119,7 +158,7 @@ impl Rewrite {
         batch: &Transaction<'_>,
         rename: fn(&mut Record, Seat, &str),
     ) -> Result<(), StoreError> {
-        for seq in rows(batch, "SELECT seq FROM matches WHERE tournament = ?", tournament)? {
+        for seq in rows(batch, "SELECT seq FROM matches WHERE tournament = ?", [tournament])? {
             rewrite_match(seq, batch, |record, seat, name| {
                 if !name.starts_with(BOT_PREFIX) {
                     rename(record, seat, self.renames.get(name).map_or(name, String::as_str));
@@ -128,22 +167,26 @@ impl Rewrite {
         }
         Ok(())
     }
+}
 
-    /// A lobby with `entrants` has a pool of its own, and keeps the names that its settings give.
-    fn hide_names_in_practice(&self, batch: &Transaction<'_>) -> Result<(), StoreError> {
-        let select = "SELECT DISTINCT seq FROM seats CROSS JOIN matches USING (seq)
-                      WHERE name = ? AND tournament IS NULL AND pool = ''";
-        for hidden in &self.hidden_names {
-            for seq in rows(batch, select, hidden)? {
-                rewrite_match(seq, batch, |record, seat, name| {
-                    if name == hidden {
-                        record.disguise(seat, NAMELESS);
-                    }
-                })?;
+/// Gives the seats with the `old` name a `new` one, and removes their text. With no `tournament`, it changes
+/// the practice matches. A lobby with `entrants` has a pool of its own, and keeps the names that its settings give.
+fn disguise_seats(
+    tournament: Option<&str>,
+    old: &str,
+    new: &str,
+    batch: &Transaction<'_>,
+) -> Result<(), StoreError> {
+    let select = "SELECT DISTINCT seq FROM seats CROSS JOIN matches USING (seq)
+                  WHERE name = ?1 AND tournament IS ?2 AND (?2 IS NOT NULL OR pool = '')";
+    for seq in rows(batch, select, params![old, tournament])? {
+        rewrite_match(seq, batch, |record, seat, name| {
+            if name == old {
+                record.disguise(seat, new);
             }
-        }
-        Ok(())
+        })?;
     }
+    Ok(())
 }
 
 pub(super) fn rename_seat(record: &mut Record, seat: Seat, name: &str) {
@@ -188,7 +231,7 @@ fn replace_journal(
     let select = "SELECT seq FROM journal WHERE tournament = ? ORDER BY seq DESC";
     let mut update = batch.prepare("UPDATE journal SET entry = ? WHERE seq = ?")?;
     // A row before these only says that an earlier tournament of this name was deleted.
-    for (seq, dated) in rows(batch, select, tournament)?.into_iter().zip(journal.iter().rev()) {
+    for (seq, dated) in rows(batch, select, [tournament])?.into_iter().zip(journal.iter().rev()) {
         update.execute(params![json(&dated.entry), seq])?;
     }
     Ok(())
@@ -203,8 +246,27 @@ fn erase(tournament: &str, tables: &[&str], batch: &Transaction<'_>) -> Result<(
     Ok(batch.execute_batch("INSERT OR IGNORE INTO wipe_due VALUES (1)")?)
 }
 
-fn rows(batch: &Transaction<'_>, select: &str, key: &str) -> rusqlite::Result<Vec<i64>> {
-    batch.prepare_cached(select)?.query_map([key], |row| row.get(0))?.collect()
+/// [`erase`], for the logs of these entrants and the files with these hashes.
+fn erase_student(
+    tournament: &str,
+    entrants: &[EntrantId],
+    hashes: &BTreeSet<String>,
+    batch: &Transaction<'_>,
+) -> Result<(), StoreError> {
+    for entrant in entrants {
+        let logs = "DELETE FROM seat_logs WHERE tournament = ? AND entrant = ?";
+        batch.execute(logs, params![tournament, entrant.0 as i64])?;
+    }
+    for hash in hashes {
+        let key = [tournament, hash.as_str()];
+        batch.execute("DELETE FROM files WHERE tournament = ? AND hash = ?", key)?;
+        batch.execute("DELETE FROM build_logs WHERE tournament = ? AND version = ?", key)?;
+    }
+    erase(tournament, &[], batch)
+}
+
+fn rows(batch: &Transaction<'_>, select: &str, keys: impl Params) -> rusqlite::Result<Vec<i64>> {
+    batch.prepare_cached(select)?.query_map(keys, |row| row.get(0))?.collect()
 }
 
 /// Wipes the old copies of removed rows. SQLite keeps those in its free pages and its write-ahead

@@ -113,6 +113,9 @@ impl Write {
         }
         if let Some(rewrite) = &self.rewrite {
             rewrite.apply(tournament, batch)?;
+            if rewrite.is_delete() {
+                pools.forget_ladder(tournament);
+            }
             seatings.remove(tournament);
             seatings.extend(rewrite.seating().map(|seating| (tournament.to_owned(), seating)));
         }

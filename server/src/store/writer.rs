@@ -213,6 +213,12 @@ impl Pools {
         self.ladder_caps.insert(tournament.to_owned(), cap);
     }
 
+    /// A later tournament with this name begins with an empty pool.
+    pub(super) fn forget_ladder(&mut self, tournament: &str) {
+        self.ladder_bytes.remove(tournament);
+        self.ladder_caps.remove(tournament);
+    }
+
     /// Removes the oldest records of each pool that is over its cap.
     fn prune(&mut self, batch: &Transaction<'_>) -> rusqlite::Result<()> {
         for (pool, bytes) in &mut self.bytes {

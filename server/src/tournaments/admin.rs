@@ -172,6 +172,13 @@ impl Admin {
     async fn erase(self, name: String, request: ActionRequest) -> Result<ActionResult, ApiError> {
         let DirectorContext { store, workers, .. } = self.context();
         let is_delete = matches!(request.action, Action::Delete { .. });
+        let command = if is_delete { "delete" } else { "purge" };
+        // The student's name is gone after the first try, and `purge` with no name would erase the class.
+        let remedy = if request.action.erases_one_student() {
+            "restart the server".to_owned()
+        } else {
+            format!("run `{command}` again")
+        };
         let acted = self.ask(&name, |reply| Command::Act {
             request,
             by: StaffMember::Admin,
@@ -188,11 +195,10 @@ impl Admin {
             .wipe()
             .await
             .map_err(|why| format!("removed data cannot be wiped from the database: {why}"));
-        let command = if is_delete { "delete" } else { "purge" };
         wiped.and(workers.clear_caches().await).map_err(|why| {
             ApiError::Unavailable(format!(
                 "the {command} is not complete, and personal data may be left, because {why}; \
-                 fix that, then run `{command}` again"
+                 fix that, then {remedy}"
             ))
         })?;
         Ok(result)

@@ -467,6 +467,35 @@ async fn a_purge_leaves_nothing_personal_and_can_be_repeated() {
 }
 
 #[tokio::test]
+async fn a_purge_of_one_student_keeps_the_classmates_and_the_results() {
+    for top in ["anonymous = true", "anonymous = false"] {
+        let disk = Disk::new();
+        let class = with_signed_moves(&disk, top).await;
+        class.act(json!({"action": "purge", "name": "Zork"})).await;
+        for file in disk.0.path().read_dir().unwrap() {
+            let bytes = std::fs::read(file.unwrap().path()).unwrap();
+            assert!(!String::from_utf8_lossy(&bytes).contains("Zork"), "{top}");
+        }
+        let rows = restart(class, &disk, "").await.finish().await;
+        assert!(rows.contains_key("Quill") && rows.values().all(|row| row.played == 4));
+    }
+}
+
+#[tokio::test]
+async fn a_delete_after_the_finish_or_after_a_purge_removes_every_match() {
+    for is_purged in [false, true] {
+        let disk = Disk::new();
+        let class = with_signed_moves(&disk, "anonymous = false").await;
+        if is_purged {
+            class.act(json!({"action": "purge"})).await;
+        }
+        class.act(json!({"action": "delete", "yes": true})).await;
+        assert!(!disk.has_personal_bytes());
+        assert_eq!(["matches", "seats", "journal"].map(|table| disk.count(table)), [0, 0, 1]);
+    }
+}
+
+#[tokio::test]
 async fn a_reader_makes_a_purge_or_a_delete_fail_until_it_has_gone() {
     // Each waits five seconds for the reader, so they run side by side.
     let check = async |action| {

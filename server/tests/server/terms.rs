@@ -63,6 +63,11 @@ async fn a_token_for_uploads_lets_an_agent_practise_but_not_under_the_students_n
         assert!(end.contains(&format!("\"{shown}")) && !end.contains("\"ann\""), "{end}");
 
         class.act(json!({"action": "delete"})).await;
+        let practice = class.rig.api("/api/matches").await.to_string();
+        assert!(
+            practice.contains(if shown == "mine" { "mine" } else { "a student" }),
+            "{practice}"
+        );
         assert!(class.rig.refused(hello, "bad_token", true).await.contains("TURNSTONE_TOKEN"));
     }
 }

@@ -70,6 +70,9 @@ pub fn effect_of(
                 .into(),
         );
     }
+    if after.is_deleted && tournament.has_begun() {
+        notes.push("all its matches, standings and grades will be deleted with it".to_owned());
+    }
     let uploads = tournament.programs.upload_count();
     if after.is_deleted && uploads > 0 {
         notes.push(format!(

@@ -9,6 +9,7 @@
 mod changes;
 mod edit;
 mod effect;
+mod erase;
 mod grades;
 mod replay;
 mod rights;
@@ -23,7 +24,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 use turnstone_games::Games;
-use turnstone_protocol::{Fault, counted};
+use turnstone_protocol::Fault;
 
 pub use self::effect::effect_of;
 pub use self::grades::GivenScore;
@@ -257,18 +258,27 @@ pub enum Action {
     /// Run it again to undo the action before that one. `log` lists the actions.
     #[command(display_order = Task::Appeals.order())]
     Undo {},
-    /// Before the start, delete it. Its tokens stop working, and its name is free again
+    /// Delete a tournament, with its roster, submissions, matches and grades
+    ///
+    /// Its tokens stop working, and its name can be used again. Pause a running tournament first.
+    /// To erase only the personal data and keep the results, use `purge`.
     #[command(display_order = Task::Erase.order())]
     Delete {
-        /// Even if students have uploaded
+        /// Delete it even if it has started, or students have uploaded
         #[arg(long)]
         #[serde(default, skip_serializing_if = "Not::not")]
         yes: bool,
     },
-    /// Remove its submissions, logs, names and personal columns for good. Its records stay, under aliases
+    /// Erase the names, submissions and logs of a finished class, or of one student
+    ///
+    /// The results stay, under aliases. To erase the results too, use `delete`.
     #[command(display_order = Task::Erase.order())]
     Purge {
-        /// Go ahead, though `undo` cannot take it back
+        /// Erase only this student or team, whom you have withdrawn or disqualified
+        #[arg(value_name = "STUDENT")]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+        /// Confirm the purge, which `undo` cannot take back
         #[arg(long)]
         #[serde(skip)] // Only the command line asks for this.
         yes: bool,
@@ -335,7 +345,12 @@ impl Action {
         matches!(self, Self::Rebuild { .. })
     }
 
-    /// Whether it removes the tournament, or all that is personal in it.
+    /// Whether it erases one student, and leaves the rest of the class.
+    pub fn erases_one_student(&self) -> bool {
+        matches!(self, Self::Purge { name: Some(_), .. })
+    }
+
+    /// Whether it removes the tournament, or personal data from it.
     pub fn erases(&self) -> bool {
         matches!(self, Self::Delete { .. } | Self::Purge { .. })
     }
@@ -379,7 +394,10 @@ pub fn act(
     now: &Situation<'_>,
     rng: &mut dyn Rng,
 ) -> Changes {
-    require!(!tournament.is_purged, "the tournament has been purged, so it is read-only");
+    require!(
+        !tournament.is_purged || matches!(action, Action::Delete { .. }),
+        "the tournament has been purged, so it is read-only"
+    );
     let entries = match action {
         Action::Start { present } => start(tournament, present, now, rng)?,
         Action::Pause { reason } => {
@@ -431,29 +449,9 @@ pub fn act(
         // This is the one way to get past the check of releases below.
         Action::Regrade {} => return Ok((vec![play::regrade(tournament)?], Vec::new())),
         Action::Undo {} => replay::undo(tournament, now)?,
-        Action::Delete { yes } => {
-            let uploads = tournament.programs.upload_count();
-            require!(
-                !tournament.has_begun(),
-                "the tournament has started, so it can no longer be deleted; use `purge` after \
-                 it has finished"
-            );
-            require!(
-                yes || uploads == 0,
-                "{} by students would be deleted with the tournament, and they may have no other \
-                 copy; to delete it anyway, give --yes",
-                counted(uploads, "upload")
-            );
-            vec![Entry::Deleted]
-        }
-        Action::Purge { .. } => {
-            let is_idle = tournament.playable_waiting().next().is_none() && now.running.is_empty();
-            require!(
-                tournament.state == State::Finished && is_idle,
-                "only a tournament that has finished, and has no match waiting, can be purged"
-            );
-            vec![Entry::Purged]
-        }
+        Action::Delete { yes } => erase::delete(tournament, yes, now)?,
+        Action::Purge { name: None, .. } => erase::purge_class(tournament, now)?,
+        Action::Purge { name: Some(name), .. } => erase::purge_student(tournament, &name, now)?,
         Action::Add { people } => return roster::add(tournament, people, now),
         Action::Edit { rules, people, reopen } if tournament.has_begun() || people.is_empty() => {
             edit::edit_settings(tournament, &rules, reopen, now)?

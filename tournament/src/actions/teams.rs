@@ -57,6 +57,7 @@ pub(super) fn change_team(
     };
     if let Target::Existing(to) = target {
         let team = &entrants[to];
+        require!(!team.is_purged, "{} has been purged, so nobody can join it", team.name);
         require!(to != student.entrant, "{who} is in {} already", team.name);
         require!(tournament.is_student(to), "a baseline has no team");
         require!(

@@ -135,6 +135,7 @@ pub(crate) fn seat_job(
     entrant: EntrantId,
     version: Option<&Version>,
 ) -> SeatJob {
+    let version = version.filter(|_| !tournament.entrants[entrant].is_purged);
     let built = version.and_then(|own| Some((own.hash()?, tournament.programs.program_of(own)?)));
     let player = match (built, tournament.entrants[entrant].bot()) {
         (Some((hash, program)), _) => SeatPlayer::Program {

@@ -364,6 +364,12 @@ impl Entrants {
         }
     }
 
+    pub(super) fn set_purged(&mut self, entrant: EntrantId) {
+        let entrant = &mut self.list_mut()[entrant];
+        entrant.set_people(Vec::new());
+        (entrant.is_purged, entrant.token_hash) = (true, None);
+    }
+
     fn list_mut(&mut self) -> &mut Vec<Entrant> {
         Arc::make_mut(&mut self.list)
     }

@@ -57,7 +57,7 @@ pub enum Entry {
     },
     /// The settings were replaced, and the students stayed as they were.
     Reconfigured(Box<Reconfiguration>),
-    /// Before the start, the tournament was deleted. Later entries under its name are another's.
+    /// The tournament was deleted. Later entries under its name are another's.
     Deleted,
     Entered {
         entrants: Vec<Entrant>,
@@ -185,6 +185,10 @@ pub enum Entry {
     },
     /// The earlier entries have been rid of all that is personal.
     Purged,
+    /// The earlier entries have been rid of all that is personal to one student or team, who had these entrants.
+    StudentPurged {
+        entrants: Vec<EntrantId>,
+    },
     /// An entrant has submitted the files with this hash, or has gone back to them.
     Uploaded {
         entrant: EntrantId,
@@ -308,6 +312,9 @@ impl Entry {
             | Self::ExtensionEnded { entrant } => visit(Part::Entrant(entrant)),
             Self::AnonymityChanged { aliases, .. } => visit_list(aliases, visit),
             Self::Confirmed { entrants } => visit_list(entrants, visit),
+            Self::StudentPurged { entrants } => {
+                entrants.iter_mut().for_each(|entrant| visit(Part::Entrant(entrant)))
+            }
             Self::ManualScoresSet { changes } => {
                 visit_list(changes, visit);
                 let scores =
@@ -453,6 +460,9 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         Entry::Finished => "finished".to_owned(),
         Entry::Deleted => "deleted".to_owned(),
         Entry::Purged => "purged of its submissions, logs and personal columns".to_owned(),
+        Entry::StudentPurged { entrants } => {
+            format!("purged the personal data of {}", few_names(entrants.iter().map(name)))
+        }
         Entry::Shown { step } => show::describe_show(tournament, *step)?.to_owned(),
 
         Entry::Scheduled { stage, fixtures } => describe_stage(tournament, stage, fixtures),
@@ -684,6 +694,13 @@ impl TournamentState {
             Entry::Purged => {
                 self.is_purged = true;
                 self.entrants.keep_only_aliases();
+            }
+            Entry::StudentPurged { ref entrants } => {
+                let earlier = self.entrants.clone();
+                entrants.iter().for_each(|&entrant| self.entrants.set_purged(entrant));
+                self.staff_grades.follow_holders(earlier.same_holder_in(&self.entrants));
+                // An `undo` of an earlier action could bring the student back.
+                self.history = Arc::default();
             }
             Entry::Signed { ref by, lines } => {
                 let signed = (0..self.log.len()).rev().take(lines).map(|line| (line, by.clone()));

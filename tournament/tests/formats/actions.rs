@@ -226,7 +226,5 @@ fn an_edit_keeps_the_tokens_and_aliases_of_those_who_stay() {
     edit["rules"]["name"] = "other".into();
     assert_has(class.refusal(edit.clone(), 0), "cannot rename");
     let mut class = class.start();
-    for action in [edit, json!({"action": "delete"})] {
-        assert_has(class.refusal(action, 0), "the tournament has started");
-    }
+    assert_has(class.refusal(edit, 0), "the tournament has started");
 }

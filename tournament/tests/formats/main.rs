@@ -4,6 +4,7 @@
 mod actions;
 mod adaptive;
 mod edits;
+mod erasing;
 mod gauntlets;
 mod grading;
 mod held;

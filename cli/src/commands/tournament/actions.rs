@@ -169,17 +169,20 @@ pub(super) fn run(
         Kind::Withdraw(target) => set_status(target, Status::Withdrawn),
         Kind::Disqualify(target) => set_status(target, Status::Disqualified),
         Kind::Reinstate(target) => set_status(target, Status::Active),
-        Kind::Derived(Action::Purge { yes: false }) if !dry_run => {
+        Kind::Derived(Action::Purge { yes: false, .. }) if !dry_run => {
             let why = "a purge permanently removes the submissions, logs and names, and cannot be \
                  undone; to continue, give --yes";
             return Err(Error::Setup(why.to_owned()).into());
         }
         Kind::Derived(action) => action,
     };
-    // A start or a reopening touches everyone, which needs no list.
-    let lists_entrants =
-        !matches!(action, Action::Start { .. } | Action::Edit { reopen: true, .. });
-    let erases = action.erases();
+    // A start, a reopening or a deletion touches everyone, which needs no list.
+    let lists_entrants = !matches!(
+        action,
+        Action::Start { .. } | Action::Edit { reopen: true, .. } | Action::Delete { .. }
+    );
+    // After a purge of one student, the files of results are written again, as after any other action.
+    let erases = action.erases() && !action.erases_one_student();
     let steers_play = action.orders_play() || matches!(action, Action::Pause { .. });
     let server = args.as_admin()?;
     if let Some(assignment) = &edited
@@ -248,7 +251,8 @@ pub(super) fn show_effect(
         return Ok(());
     }
     note("this is a dry run, and nothing has changed");
-    let nobody = result.touched.is_empty().then(|| "no score and no match would change".to_owned());
+    let nobody = (lists_entrants && result.touched.is_empty())
+        .then(|| "no score and no match would change".to_owned());
     let matches = result.matches.iter().map(|id| format!("match {id}"));
     for line in result.notes.iter().cloned().chain(nobody).chain(entrants).chain(matches) {
         print(printable(&line))?;

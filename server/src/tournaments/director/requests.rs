@@ -8,7 +8,7 @@ use turnstone_tournament::reports::MatchRequest;
 use turnstone_tournament::{
     Action, ActionError, ActionRequest, ActionResult, Dispatcher, EntrantId, Entry, JournalEntry,
     JournalError, Progress, Situation, StaffMember, State, TournamentState, VersionReport, actions,
-    play, privacy, reports,
+    play, privacy, reports, student_purge,
 };
 
 use super::journal::store_advice;
@@ -29,7 +29,7 @@ impl Director {
         by: StaffMember,
         token_source: Option<Arc<TournamentState>>,
     ) -> Result<ActionResult, ApiError> {
-        if let Some(why) = &self.unplayable {
+        if let Some(why) = self.unplayable.as_ref().filter(|_| !request.action.erases()) {
             return Err(ApiError::conflict(why));
         }
         let ActionRequest { action, dry_run } = request;
@@ -71,8 +71,8 @@ impl Director {
         if dry_run {
             return Ok(effect);
         }
-        if let [Entry::Purged] = entries[..] {
-            return self.purge().await.map(|()| effect);
+        if let [entry @ (Entry::Purged | Entry::StudentPurged { .. })] = &entries[..] {
+            return self.purge(entry.clone()).await.map(|()| effect);
         }
         if let Some(why) = self.results.refusal()
             && self.tournament.state == State::Paused
@@ -102,20 +102,27 @@ impl Director {
         Ok(ActionResult { tokens, ..effect })
     }
 
-    async fn purge(&mut self) -> Result<(), ApiError> {
-        if !self.is_settled() {
+    async fn purge(&mut self, entry: Entry) -> Result<(), ApiError> {
+        if !self.is_idle() {
             return Err(ApiError::conflict(
                 "a worker is still building or playing for this tournament; try again when it \
                  has finished",
             ));
         }
+        if self.unstored_pause.is_some() {
+            self.commit(Vec::new()).await?;
+        }
         let journal = self.context.store.journal(&self.tournament.config.name).await?;
         let before = Arc::clone(&self.tournament);
-        let planned = self.context.schedule_pool.run(move || plan_purge(&before, journal)).await?;
+        let plan = move || match entry {
+            Entry::StudentPurged { entrants } => plan_student_purge(&before, journal, entrants),
+            _ => plan_purge(&before, journal),
+        };
+        let planned = self.context.schedule_pool.run(plan).await?;
         let (write, purged) = planned.map_err(ApiError::unavailable)?;
         self.context.store.write(write).await?;
         self.tournament = Arc::new(purged);
-        // The entrants have new numbers.
+        // The entrants may have new numbers.
         self.dispatcher = Dispatcher::new(&self.tournament, HashSet::new());
         self.play = Play::of(&self.tournament, &self.context, &self.sender);
         self.fit_first_ratings().await;
@@ -257,5 +264,19 @@ fn plan_purge(
     let purged = TournamentState::open(&journal)?;
     let last = journal.split_off(journal.len() - 1);
     let rewrite = Rewrite::purge(before, journal, renames);
+    Ok((Write::rewrite(&before.config.name, rewrite, &last), purged))
+}
+
+/// [`plan_purge`], for one student, who has these `entrants`.
+fn plan_student_purge(
+    before: &TournamentState,
+    mut journal: Vec<JournalEntry>,
+    entrants: Vec<EntrantId>,
+) -> Result<(Arc<Write>, TournamentState), JournalError> {
+    let hashes = student_purge::purge(&mut journal, before, &entrants);
+    journal.push(timestamped(Entry::StudentPurged { entrants: entrants.clone() }));
+    let purged = TournamentState::open(&journal)?;
+    let last = journal.split_off(journal.len() - 1);
+    let rewrite = Rewrite::purge_student([before, &purged], journal, entrants, hashes);
     Ok((Write::rewrite(&before.config.name, rewrite, &last), purged))
 }
