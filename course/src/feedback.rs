@@ -257,10 +257,10 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
 }
 
 fn lesson_of(mistake: &Remark) -> String {
-    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+    let percent = |share: f64| format!("{}%", (100.0 * share).round());
     let played = mistake.chance.map_or(
         "was not one of the moves that the best mixed strategy plays".to_owned(),
-        |chance| format!("left it a {} chance of winning", percent(chance)),
+        |chance| format!("lowered its chance of winning to {}", percent(chance)),
     );
     let about = if mistake.proven { "" } else { "about " };
     format!(

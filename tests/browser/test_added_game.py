@@ -1,4 +1,4 @@
-"""A program with one more game, examples/connect-four, used as docs/contributors/guides/add-a-rust-game.md says."""
+"""A program with one more game, examples/connect-four, used as add-a-rust-game.md says."""
 
 import csv
 import json

@@ -31,6 +31,9 @@ def test_each_replay_has_its_own_controls_and_the_page_fits_a_phone(assignment, 
     expect(page.locator("pre").first).to_contain_text("KeyError: '<img src=x")
     assert page.locator("html").evaluate("root => root.scrollWidth") == 375
 
+    points = page.locator(".rubric td.number").bounding_box()
+    assert points["x"] + points["width"] < 375
+
     replays = page.locator(".replay")
     expect(replays).to_have_count(3)
     shown = page.locator(".moves [aria-current]")

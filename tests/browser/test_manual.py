@@ -7,6 +7,8 @@ from harness.assignment import ROOT
 from playwright.sync_api import expect
 
 PHONE = {"width": 390, "height": 844}
+WIDTHS_OF_LONG_CELLS = """(cells) =>
+    cells.filter((cell) => cell.textContent.length > 80).map((cell) => cell.offsetWidth)"""
 # The flags in a block that are spread over more than one line.
 BROKEN_FLAGS = """(block) => {
     const texts = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
@@ -37,6 +39,8 @@ def test_every_page_is_reached_from_the_navigation_and_fits_a_phone(serve, page)
         anchors[url] = page.locator("article [id]").evaluate_all("all => all.map(one => one.id)")
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], url
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), url
+        widths = page.locator("td").evaluate_all(WIDTHS_OF_LONG_CELLS)
+        assert all(width > 300 for width in widths), url
         if url != index:
             assert page.locator(".manual nav > a").evaluate("link => link.href") == index
         for link in page.locator(".manual a").evaluate_all("all => all.map(one => one.href)"):

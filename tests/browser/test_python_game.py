@@ -37,7 +37,7 @@ def test_a_match_is_played_by_clicks_and_then_reviewed(serve, page, tmp_path):
     click_until_the_end(page)
     expect(page.locator(".moves")).to_contain_text("human plays")
     page.get_by_role("button", name="Review the moves of human").click()
-    expect(page.locator(".remark").first).to_contain_text("Chance")
+    expect(page.locator(".remark").first).to_contain_text("Played: ")
     expect(page.locator("svg.chances")).to_be_visible()
 
 

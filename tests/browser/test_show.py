@@ -8,6 +8,7 @@ from urllib.error import HTTPError
 from urllib.parse import quote
 
 import pytest
+from harness.bracket import joined_names
 from playwright.sync_api import expect
 
 NAMES = [f"Student {number:02}" for number in range(14)]
@@ -124,8 +125,8 @@ def test_nothing_is_known_before_the_room_has_seen_it(finals, page):
     assert cup.public_counts() == {0}
 
     press(page, "s", "winner")
-    expect(page.locator(".lines path:not(.undecided)")).to_have_count(1)
     through = page.locator(".arriving").inner_text()
+    assert joined_names(page) == [[through, through]]
     expect(page.locator(".scene h1")).to_have_text(f"{through} advances")
     page.reload()
     expect(page.locator(".scene h1")).to_have_text(f"{through} advances")

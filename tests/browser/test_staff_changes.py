@@ -1,4 +1,4 @@
-"""Late days, a change of team, reopened uploads and manual scores, on a real server that restarts."""
+"""Late days, a change of team, reopened uploads and manual scores, on a server that restarts."""
 
 from datetime import datetime, timedelta, timezone
 

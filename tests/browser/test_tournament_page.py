@@ -3,14 +3,10 @@
 import json
 import urllib.request
 
+from harness.bracket import joined_names
 from playwright.sync_api import expect
 
 NAMES = ["Ada", "Bo", "Cy", "Di"]
-# For each line of the bracket, the names in the rows at its two ends.
-LINE_ENDS = """(paths) => paths.map((path) => [0, path.getTotalLength()].map((length, end) => {
-    const { x, y } = path.getPointAtLength(length).matrixTransform(path.getScreenCTM());
-    return document.elementFromPoint(end ? x + 4 : x - 4, y).closest("li").dataset.name;
-}))"""
 
 
 def test_each_phase_has_its_own_ranking_and_the_bracket_joins_the_winners(
@@ -40,5 +36,13 @@ def test_each_phase_has_its_own_ranking_and_the_bracket_joins_the_winners(
     for width in (1280, 700):
         page.set_viewport_size({"width": width, "height": 900})
         page.evaluate("new Promise(requestAnimationFrame)")
-        ends = page.locator(".lines path").evaluate_all(LINE_ENDS)
-        assert ends == [[name, name] for name in winners]
+        assert joined_names(page) == [[name, name] for name in winners]
+
+
+def test_the_projector_shows_an_address_that_can_be_typed(serve, assignment, page):
+    host = serve()
+    settings = 'name = "cs-101_a"\nroster = "r.txt"\n[[phase]]\ngame = "ttt"'
+    assignment.write_files(".", {"cup.toml": settings, "r.txt": "Ada\nBo"})
+    assignment.call("tournament", "create", "cup.toml")
+    page.goto(f"{host.url}/projector?tournament=cs-101_a")
+    expect(page.locator(".url")).to_contain_text("/tournaments/cs-101_a")

@@ -367,7 +367,7 @@ fn a_class_is_graded_in_the_game_by_workers_that_have_never_seen_it() {
     succeeds(&mut in_folder(&folder, "tournament run hw.toml --out out --workers 1"));
     let grades = text(&folder, "out/grades.csv");
     assert!(grades.contains("ada,10") && grades.contains("bob,0"), "{grades}");
-    assert!(text(&folder, "out/feedback/bob_feedback.html").contains("Better if it plays"));
+    assert!(text(&folder, "out/feedback/bob_feedback.html").contains("Best move: plays"));
 }
 
 #[test]

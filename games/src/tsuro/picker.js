@@ -43,7 +43,7 @@ export default function pickTile(root, { view }, seat, signal) {
         ? svg("path", { class: "doom", d: `M${x - 7} ${y - 7}l14 14m0-14l-14 14` })
         : svg("g", { class: `stone s${seat}` }, svg("circle", { cx: x, cy: y, r: 7 }));
       overlay.replaceChildren(svg("g", { class: "ghost" }, svg("use", { href: `#tile-${view.hand[index].id}`, transform }), end));
-      hint.textContent = `${isOut ? "This runs you off the board." : "You stay in."} Keys: 1 to 3 pick, R turns, P places.`;
+      hint.textContent = `${isOut ? "This move takes you off the board." : "This move keeps you on the board."} Press 1, 2 or 3 to pick a tile, R to turn it, and P to place it.`;
     }
 
     board.addEventListener("click", turn, { signal });

@@ -3,8 +3,13 @@
 import { svg } from "./viewer.js";
 
 /** An element's box within the bracket. Offsets are used because they ignore the animation of a winner. */
-function boxOf({ offsetLeft, offsetTop, offsetWidth, offsetHeight }) {
-  return { left: offsetLeft, right: offsetLeft + offsetWidth, middle: offsetTop + offsetHeight / 2 };
+function boxOf(element) {
+  let [left, top] = [0, 0];
+  for (let part = element; !part.matches(".bracket"); part = part.offsetParent) {
+    left += part.offsetLeft;
+    top += part.offsetTop;
+  }
+  return { left, right: left + element.offsetWidth, middle: top + element.offsetHeight / 2 };
 }
 
 /** A line can start or end only in a round that is one whole column. On the projector, a large round is a grid or scrolls. */

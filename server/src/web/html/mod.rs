@@ -7,6 +7,7 @@ pub(super) mod phases;
 pub(super) mod standings;
 pub(super) mod viewer;
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use axum::http::StatusCode;
@@ -14,7 +15,7 @@ use axum::response::{Html, IntoResponse, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rust_embed::Embed;
 use sha2::{Digest, Sha256};
 use turnstone_protocol::names::BOT_PREFIX;
@@ -26,12 +27,14 @@ use super::site::Site;
 use crate::matches::LiveMatchInfo;
 use crate::runtime::now_ms;
 use crate::store::Listed;
-use crate::tournaments::{ApiError, Overview};
+use crate::tournaments::{ApiError, Overview, View};
 
 /// The style sheets that every page has.
 const STYLES: [&str; 3] = ["page.css", "board.css", "viewer.css"];
 /// The manual's table of contents.
 pub(super) const MANUAL_INDEX: &str = "/manual/docs/README.md";
+/// An address keeps a name's dots, hyphens and underscores, so that a person can read and type it.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 const LIVE_SHOWN: usize = 12;
 
 /// The pages' styles and scripts, which are built into the program.
@@ -159,7 +162,7 @@ pub(super) fn offline_page(title: &str, body: &Markup, script: &str) -> String {
 }
 
 pub(super) fn encoded(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 pub(super) fn tournament_path(name: &str) -> String {
@@ -242,14 +245,25 @@ fn version_label(versions: &[usize], result: &SeatResult) -> Markup {
     html! { @if let Some(version) = version { " " small.version title={ "Version " (version) } { "v" (version) } } }
 }
 
+/// The tournaments of these matches, by name. Those that have finished are left out, so that a list does not wake their directors.
+async fn unfinished_tournaments<'a>(site: &Site, matches: &'a [Listed]) -> HashMap<&'a str, View> {
+    let lobbies: HashSet<&str> =
+        matches.iter().filter_map(|listed| listed.lobby.as_deref()).collect();
+    let mut views = HashMap::new();
+    for name in lobbies {
+        if site.is_tournament(name)
+            && site.tournaments.overview(name).await.state != Some(State::Finished)
+            && let Ok(view) = site.tournaments.view(name).await
+        {
+            views.insert(name, view);
+        }
+    }
+    views
+}
+
 /// A list of finished matches. With `player`, each of that player's faults is spelled out.
-/// With `tournament`, the matches of its ladder show each program's version.
-pub(super) fn finished_list(
-    site: &Site,
-    matches: &[Listed],
-    player: Option<&str>,
-    tournament: Option<&TournamentState>,
-) -> Markup {
+pub(super) async fn finished_list(site: &Site, matches: &[Listed], player: Option<&str>) -> Markup {
+    let views = unfinished_tournaments(site, matches).await;
     html! {
         ul.matches {
             @for listed in matches {
@@ -259,7 +273,8 @@ pub(super) fn finished_list(
                     }
                     @let when = html! { @if listed.void { span.badge { "void" } } small.when { (ago(listed.started_ms)) } };
                     (title(&listed.match_id, site.game_title(&listed.game), listed.lobby.as_deref(), &when))
-                    @let versions = tournament.map(|tournament| ladder_versions(tournament, &listed.match_id)).unwrap_or_default();
+                    @let view = listed.lobby.as_deref().and_then(|lobby| views.get(lobby));
+                    @let versions = view.map(|view| ladder_versions(&view.tournament, &listed.match_id)).unwrap_or_default();
                     ol.who {
                         @for result in &listed.results {
                             @let has_won = result.score > 0.0 && !listed.void;

@@ -162,7 +162,7 @@ pub(crate) fn progress(progress: &Progress) -> Markup {
             @if let (Some(phase), 2..) = (phase, phases) { span { "Phase " (phase) " of " (phases) } }
             span { (played) " of " (progress.total_in_words()) " matches" }
             @if let Some(until) = progress.hosted.as_ref().and_then(|hosted| hosted.uploads_until) { span { "Uploads close on " (time(until.in_ms())) } }
-            @if progress.waiting > 0 { span { (progress.waiting) " still to make up or replay" } }
+            @if progress.waiting > 0 { span { (progress.waiting) " still to make up or play again" } }
             @let counted = entrants.iter().filter(|entrant| progress.hosted.is_none() || entrant.program.is_some());
             span { (counted.clone().filter(|entrant| entrant.connected).count()) " of " (counted.count()) @if progress.hosted.is_some() { " ready" } @else { " connected" } }
             progress value=(played) max=(scheduled.max(&1)) aria-label="Matches played" {}
@@ -177,6 +177,8 @@ pub(crate) fn standings(summary: &Summary, reader: Option<EntrantId>) -> Markup 
     if summary.standings.is_one_table() {
         return table_of_means(rows, Some(summary), reader);
     }
+    // A phone and the projector have room for only the last two phases.
+    let first_essential = phases.iter().nth_back(1).map_or(0, |phase| phase.number);
     let reached: HashMap<usize, _> =
         knockouts.iter().map(|knockout| (knockout.phase, knockout.rounds_reached())).collect();
     let scale = IntervalScale::of(rows.iter().filter_map(|row| row.rating));
@@ -184,12 +186,12 @@ pub(crate) fn standings(summary: &Summary, reader: Option<EntrantId>) -> Markup 
         table.standings.overall {
             thead { tr {
                 th.number { "#" } th { "Name" }
-                @for phase in phases { th.number { small { "Phase " (phase.number) } (phase.title()) } }
+                @for phase in phases { th.number.extra[phase.number < first_essential] { small { "Phase " (phase.number) } (phase.title()) } }
                 th.number.rating { "Rating" } th.wide { "95% interval" }
             } }
             tbody { @for row in rows {
                 (table_row(row, Some(summary), reader, &html! {
-                    @for phase in phases { td.number {
+                    @for phase in phases { td.number.extra[phase.number < first_essential] {
                         @if let Some(reached) = reached.get(&phase.number) { (reached.get(row.name.as_str()).map_or("–", String::as_str)) }
                         @else if let Some(Some(mean)) = row.phase_means.get(phase.number - 1) { (percent(*mean)) }
                         @else { "–" }

@@ -19,19 +19,16 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use maud::{Markup, html};
 use parking_lot::Mutex;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 use tokio_util::io::ReaderStream;
 use turnstone_protocol::no_such;
 
 use crate::tournaments::ApiError;
-use crate::web::html::{Assets, Page, asset_text, layout};
+use crate::web::html::{Assets, Page, asset_text, encoded, layout};
 use crate::web::site::Site;
 use crate::web::{Name, Reply, Routes, SiteState};
 
 const CHECKSUMS: &str = "SHA256SUMS";
-/// A link keeps the dots and hyphens of a file's name, since a browser saves the file under it.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 const RUN_INSTALLER: &str =
     "import sys,urllib.request as u;exec(u.urlopen(sys.argv[1]+'/install.py').read())";
 
@@ -232,7 +229,7 @@ pub(super) async fn offer(site: &Site, headers: &HeaderMap) -> Markup {
             ul.downloads {
                 @for (file, checksum) in &list {
                     li {
-                        a href={ "/downloads/" (utf8_percent_encode(&file.name, ESCAPED)) "#sha256=" (checksum) } { bdi { (file.name) } }
+                        a href={ "/downloads/" (encoded(&file.name)) "#sha256=" (checksum) } { bdi { (file.name) } }
                         " " small { (size(file.bytes)) }
                         code title="SHA-256" { (checksum) }
                     }

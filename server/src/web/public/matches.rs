@@ -201,12 +201,12 @@ async fn player_page(
             div { dt { "Lost by a fault" } dd { (stats.faults) } }
         }
         @if before.is_none() {
-            section #faults.card data-refresh { h2 { "Latest faults" } (finished_list(&site, &faults.matches, Some(&name), None)) }
-            section #losses.card data-refresh { h2 { "Latest losses" } (finished_list(&site, &losses.matches, Some(&name), None)) }
+            section #faults.card data-refresh { h2 { "Latest faults" } (finished_list(&site, &faults.matches, Some(&name)).await) }
+            section #losses.card data-refresh { h2 { "Latest losses" } (finished_list(&site, &losses.matches, Some(&name)).await) }
         }
         section #all.card data-refresh {
             h2 { "All matches" }
-            (finished_list(&site, &all.matches, Some(&name), None))
+            (finished_list(&site, &all.matches, Some(&name)).await)
             @if let Some(next) = all.next { p { a rel="next" href={ "/player?name=" (encoded(&name)) "&before=" (next) } { "Older matches" } } }
         }
     };

@@ -99,7 +99,7 @@ async fn home(site: SiteState, headers: HeaderMap) -> Page {
                     h2 { "Tournaments" }
                     ul.tournaments { @for overview in &tournaments { (tournament_line(overview, &tournament_path(&overview.name))) } }
                 }
-                section #recent.card data-refresh { h2 { "Recent matches" } (finished_list(&site, &recent.matches, None, None)) }
+                section #recent.card data-refresh { h2 { "Recent matches" } (finished_list(&site, &recent.matches, None).await) }
             }
             div {
                 section #live.card data-refresh { h2 { "Live" } (live_list(&site, &live)) }

@@ -92,7 +92,7 @@ async fn tournament_page(site: SiteState, Path(name): Name, visitor: Visitor) ->
             }
             div {
                 section #live.card data-refresh hidden[live.is_empty()] { h2 { "Live" } (live_list(&site, &live[..live.len().min(2)])) }
-                section #recent.card data-refresh { h2 { "Recent matches" } (finished_list(&site, &recent.matches, None, Some(&view.tournament))) }
+                section #recent.card data-refresh { h2 { "Recent matches" } (finished_list(&site, &recent.matches, None).await) }
             }
         }
         div #phases data-refresh { (phase_cards(&summary.standings, reader)) }
@@ -231,7 +231,7 @@ async fn projector(
         Some(name) => of_tournament(&site, name).await?,
         None => {
             let recent = site.list(Filter::latest(6)).await?;
-            html! { h1 { "Recent matches" } (finished_list(&site, &recent.matches, None, None)) }
+            html! { h1 { "Recent matches" } (finished_list(&site, &recent.matches, None).await) }
         }
     };
     let path = tournament.as_deref().map_or("/".to_owned(), tournament_path);

@@ -40,7 +40,7 @@ pub(super) fn forms(tournament: &TournamentState) -> Markup {
             }
             @if config.is_hosted() {
                 form #busy-form data-action="edit" data-rules=(other_busy) {
-                    button { @if config.allows_busy() { "Replay matches that a busy machine slowed" } @else { "Accept matches that a busy machine slowed" } }
+                    button { @if config.allows_busy() { "Repeat matches that a busy machine slowed" } @else { "Accept matches that a busy machine slowed" } }
                 }
             }
         }

@@ -128,7 +128,7 @@ fn matches(listed: &[Listed], alias: &str, public: &HashSet<i64>) -> Markup {
             }
             td.number { (format_score(own.score)) }
             td { @if let Some(fault) = own.fault { (fault_badge(fault)) } }
-            td.number { @if played.void { span.badge { "void" } } @else { (action_button("void", "Replay it", &json_field("match", &played.match_id))) } }
+            td.number { @if played.void { span.badge { "void" } } @else { (action_button("void", "Play it again", &json_field("match", &played.match_id))) } }
         } } } }
     }
 }
@@ -141,14 +141,14 @@ fn forms(tournament: &TournamentState, entrant: &str, grade: Option<&EntrantGrad
         @if is_hosted {
             (import_form(entrant, &tournament.config.rubric()))
             details {
-                summary { "Replay all matches" }
-                p { "The student's newest version replays every match, except for a knockout. No other student's score changes." }
-                form data-action="rematch" { (name) (json_field("all", true)) (reason_field(false)) button { "Replay them all" } }
+                summary { "Play all matches again" }
+                p { "The student's newest version plays every match again, except for a knockout. No other student's score changes." }
+                form data-action="rematch" { (name) (json_field("all", true)) (reason_field(false)) button { "Play them all again" } }
             }
         }
         details {
-            summary { "Replay the forfeited matches" }
-            form data-action="rematch" { (name) (reason_field(false)) button { "Replay the forfeits" } }
+            summary { "Play the forfeited matches again" }
+            form data-action="rematch" { (name) (reason_field(false)) button { "Play the forfeits again" } }
         }
         @if tournament.config.upload_terms().is_some() || tournament.config.due.is_some() {
             details {

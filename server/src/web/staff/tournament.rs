@@ -224,7 +224,7 @@ fn fixes(tournament: &TournamentState, grade: &EntrantGrade, unassigned: &[&Unas
                 (action_button("regrade", "Regrade everyone", &html! {}))
             }
             @if has(HeldFor::TooFewPlayed) {
-                (action_button("rematch", "Replay the forfeited matches", &json_field("name", name)))
+                (action_button("rematch", "Play the forfeited matches again", &json_field("name", name)))
             }
             @if has(HeldFor::TurnstoneFile) {
                 (action_button("mark", "Disqualify", &html! { (json_field("name", name)) (json_field("status", "disqualified")) }))

@@ -47,14 +47,14 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
     html! {
         section.card {
             h2 { "Your grade: " (format_score(total)) " of " (format_score(feedback.rubric.most_points())) }
-            div.scroll { table {
+            div.scroll { table.rubric {
                 thead { tr { th { "Rubric line" } th { "Requirement" } th { "Your result" } th.number { "Points" } } }
                 tbody {
                     @for (line, grade) in feedback.rubric.lines.iter().zip(&student.lines) {
                         tr {
                             th scope="row" { bdi { (line.name) } }
                             td { (line.goal()) }
-                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "close to the limit" } } @if grade.manual_score.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
+                            td { (grade.result(line)) @if grade.is_close { " " span.badge { "a close result" } } @if grade.manual_score.is_some() && !line.is_manual() { " " span.badge { "points set by the staff" } } }
                             td.number { (format_score(grade.points)) " of " (format_score(line.points)) }
                         }
                     }

@@ -84,7 +84,7 @@ pub(super) fn on_demand_card(own: &OwnDemands, alias: &str) -> Markup {
     let is_waiting = own.request.as_ref().is_some_and(|request| request.problem.is_none());
     html! {
         section #on-demand.card hidden[own.per_day == 0 && own.matches.is_empty()] {
-            h2 { "Play a match now " small { "it does not affect ratings or grades" } }
+            h2 { "Play a match now " small { "unrated and ungraded" } }
             // This part changes seldom, since a new one would lose the opponent that has been chosen.
             div #opponents data-refresh {
                 @match &own.closed {
