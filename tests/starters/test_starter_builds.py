@@ -148,7 +148,7 @@ MAKEFILE = """bot: plain.o
         ({"CMakeLists.txt": OWN_CMAKE + SETTING.replace("NAME", "bot")}, "cmake"),
         ({"Makefile": MAKEFILE}, "make"),
     ],
-    ids=["not changed CMakeLists.txt", "edited CMakeLists", "own CMakeLists", "Makefile"],
+    ids=["unchanged CMakeLists", "edited CMakeLists", "own CMakeLists", "Makefile"],
 )
 def test_cpp(folder, check_both, build_files, setting):
     write(folder, CPP_FILES | build_files)

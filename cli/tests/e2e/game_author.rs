@@ -58,7 +58,7 @@ fn check_game_names_each_kind_of_mistake_and_the_moves_before_it() {
         ("def picture(self, state): return [[8 * state[1]]]", "must be a seat", "1. seat 0 plays"),
         (
             "time_limit = 0.5\n    def utility(self, state, player): __import__('time').sleep(600)",
-            "`time_limit` was up",
+            "`time_limit` ran out",
             "in utility",
         ),
         (

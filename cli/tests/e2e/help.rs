@@ -4,7 +4,7 @@ use clap::Command;
 use tempfile::TempDir;
 use turnstone_cli::Catalog;
 
-use crate::shell::{Host, fails, in_folder, succeeds, turnstone};
+use crate::shell::{Host, in_folder, run, succeeds, turnstone};
 
 fn assert_lists_each_once(command: &Command, args: &str) {
     let help = succeeds(&mut turnstone(args));
@@ -12,6 +12,12 @@ fn assert_lists_each_once(command: &Command, args: &str) {
         let rows = help.lines().filter(|line| line.starts_with(&format!("  {name} ")));
         assert_eq!(rows.count(), 1, "`{name}` needs a task as its `display_order`:\n{help}");
     }
+}
+
+fn assert_wrong_usage(command: &mut std::process::Command, words: &str) {
+    let output = run(command);
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(2) && said.contains(words), "{command:?}: {said}");
 }
 
 #[test]
@@ -55,14 +61,14 @@ fn the_other_name_of_a_flag_works_or_points_to_the_right_one() {
         ("tournament run hw.toml --output results", "--out <DIR>"),
         ("tournament feedback hw --output pages", "--out <DIR>"),
     ] {
-        fails(&mut in_folder(&folder, args), 2, right);
+        assert_wrong_usage(&mut in_folder(&folder, args), right);
     }
 }
 
 #[test]
 fn zero_workers_never_means_automatic() {
     for args in ["worker --server 127.0.0.1:0", "grade agent --rubric hw.toml"] {
-        fails(&mut turnstone(&format!("{args} --workers 0")), 2, "0 means no workers");
+        assert_wrong_usage(&mut turnstone(&format!("{args} --workers 0")), "0 means no workers");
     }
-    fails(&mut turnstone("tournament list --workers many"), 2, "or `auto`");
+    assert_wrong_usage(&mut turnstone("tournament list --workers many"), "or `auto`");
 }

@@ -190,7 +190,9 @@ fn a_store_with_submissions_and_a_rubric_opens_whole_and_becomes_anonymous() {
         assert!(public.contains(&alias) && (name.contains("bot:") || !public.contains(&name)));
         text = text.replace(&alias, &name);
     }
-    let [mut now, mut then]: [Value; 2] = [text, read(export)].map(|text| from_str(&text).unwrap());
+    // This reason is a message for people, which is written anew at each export.
+    let old = read(export).replace("nothing was handed in", "nothing was submitted");
+    let [mut now, mut then]: [Value; 2] = [text, old].map(|text| from_str(&text).unwrap());
     for export in [&mut now, &mut then] {
         // Those who are level are listed by alias.
         for table in export["phases"].as_array_mut().unwrap() {

@@ -97,7 +97,7 @@ fn chance_is_weighted_and_seeded_and_a_seat_may_move_again() {
 fn a_game_that_fails_voids_its_match_and_says_why() {
     let cases = [
         (1, "line 29, in result\n    raise KeyError(\"a secret\")\nKeyError: 'a secret'"),
-        (2, "time.sleep(0.1)\nOutOfTime: the game was still here"),
+        (2, "time.sleep(0.1)\nOutOfTime: the game was running this code"),
         (
             3,
             "printed '{\"ranks\": [1, 1]}'\nTraceback (most recent call last):\n  File \"game/nim.py\", line 33",

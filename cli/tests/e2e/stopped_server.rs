@@ -119,7 +119,9 @@ fn the_admin_token_is_never_sent_to_a_stale_address() {
     stranger.set_nonblocking(true).unwrap();
     let address = format!("http://{}", stranger.local_addr().unwrap());
     save(&host.folder, "data/address", address);
-    wait_until("`--watch` to look again", || fs::read_to_string(&notes).unwrap().contains("gone"));
+    wait_until("`--watch` to look again", || {
+        fs::read_to_string(&notes).unwrap().contains("lost the connection")
+    });
 
     fails(&mut in_folder(&host.folder, "health"), 1, "no running server");
     assert_eq!(succeeds(&mut admin(&host, "list")), "hw\n");
