@@ -88,6 +88,27 @@ def test_one_student_is_purged_and_a_classmate_can_still_appeal(temporary, assig
     assert not files_with(b"Berg", here, assignment.results)
 
 
+def test_a_ladder_continues_after_one_student_is_purged(temporary, ladder, assignment):
+    here, _ = temporary
+    hw = ladder(top="anonymous = false")
+    for who, family in (("Ada", "Abara"), ("Bo", "Berg")):
+        hw.upload(who, agent(f"print('{family}', file=sys.stderr)"))
+    hw.until_idle()
+    hw.admin("withdraw", "hw5", "Ada Abara")
+    hw.admin("pause", "hw5")
+    hw.admin("purge", "hw5", "Ada Abara", "--yes")
+    assert not files_with(b"Abara", here, assignment.results)
+    hw.ask("/me", "Ada", status=401)
+
+    hw.admin("start", "hw5")
+    hw.upload("Cy", agent("pass"))
+    hw.until_idle()
+    hw.close_now()
+    hw.until_finished()
+    assert "Abara" not in hw.request("/tournaments/hw5/ladder").text
+    assert hw.admin("verify", "hw5").startswith("ok: ")
+
+
 def test_a_delete_clears_a_remote_workers_cache_or_says_that_it_has_not(
     temporary, assignment, serve
 ):

@@ -152,9 +152,9 @@ fn more(tournament: &TournamentState) -> Markup {
             @if tournament.has_begun() {
                 p { "At the end of term, you can purge the assignment to remove its submissions, logs and names. A purge cannot be undone." }
                 (action_button("purge", "Purge permanently", &none))
-            } @else {
-                (action_button("delete", "Delete the assignment", &json_field("yes", true)))
             }
+            p { "Deleting the assignment also removes its matches and grades, and cannot be undone." }
+            (action_button("delete", "Delete the assignment", &json_field("yes", true)))
         }
     }
 }
