@@ -7,7 +7,6 @@ use serde_json::Value;
 use turnstone_agents::Catalog;
 use turnstone_protocol::decode::decode;
 use turnstone_protocol::{Record, Step, openings};
-use turnstone_sdk::{LocalMatch, Player};
 use turnstone_tournament::toml_file::TomlFile;
 use turnstone_tournament::{
     Format, GradeLine, Openings, Phase, PhaseId, Positions, TournamentConfig,
@@ -15,6 +14,7 @@ use turnstone_tournament::{
 
 use crate::InputFile;
 use crate::positions::PositionsFile;
+use crate::sample_game::self_play;
 
 /// How many seeds a phase is tried on, to see whether its games vary.
 const SEEDS: u64 = 12;
@@ -227,7 +227,7 @@ fn deals_vary(phase: &Phase, catalog: &Catalog) -> Result<bool> {
         let all = read.collect::<Result<Vec<_>, _>>()?;
         return Ok(all.iter().any(|moves| *moves != all[0]));
     }
-    varies_by_seed(phase, &catalog.player("random")?, deal_of)
+    varies_by_seed(catalog, phase, "random", deal_of)
 }
 
 /// A match's setup, and the steps that no player chose. A move of a random opening has no time.
@@ -241,7 +241,7 @@ fn deal_of(mut record: Record) -> (Value, Vec<Step>) {
 /// Whether any built-in opponent's play against itself depends on the seed. A reference is given no seed.
 fn opponents_vary(phase: &Phase, config: &TournamentConfig, catalog: &Catalog) -> Result<bool> {
     for name in phase.opponents.iter().filter(|name| !config.is_reference(name)) {
-        if varies_by_seed(phase, &catalog.player(name)?, moves_of)? {
+        if varies_by_seed(catalog, phase, name, moves_of)? {
             return Ok(true);
         }
     }
@@ -253,17 +253,17 @@ fn moves_of(record: Record) -> Vec<Value> {
     record.steps.into_iter().filter_map(choice).collect()
 }
 
-/// Whether some `part` of the record differs between seeds, when `player` has every seat.
+/// Whether some `part` of the record differs between seeds, when the built-in `agent` has every seat.
 fn varies_by_seed<T: PartialEq>(
+    catalog: &Catalog,
     phase: &Phase,
-    player: &Player,
+    agent: &str,
     part: fn(Record) -> T,
 ) -> Result<bool> {
-    let players = vec![player.clone(); phase.seats()];
-    let game = LocalMatch::new(phase.usual_table()).nodes(phase.nodes().unwrap_or(1));
-    let first = part(game.clone().seed(0).play(&players)?);
+    let player = catalog.player(agent)?;
+    let first = part(self_play(catalog, phase, &player, 0)?);
     for seed in 1..SEEDS {
-        if part(game.clone().seed(seed).play(&players)?) != first {
+        if part(self_play(catalog, phase, &player, seed)?) != first {
             return Ok(true);
         }
     }

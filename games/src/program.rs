@@ -279,7 +279,8 @@ impl Snapshot {
 
 /// The first position of a match.
 pub fn first_position(setup: &Value, snapshot: &Value) -> Result<Box<dyn DynGame>, RuleError> {
-    let Setup { params, hidden, .. } = read(setup)?;
+    let Setup { params, hidden, picture, .. } = read(setup)?;
+    picture_of(&picture)?;
     let seats = Param::seats(2..=8).check("a game", params.get("seats").unwrap_or(0))?;
     Ok(Box::new(Position {
         setup: to_raw_value(setup).expect("it is JSON").into(),

@@ -31,7 +31,7 @@ mod worker;
 pub use agent::{Sandboxes, Submission, build_unsandboxed, files_named_by, player_of, program_of};
 pub use ask::{Answer, ask};
 pub use check::{Check, Finding};
-pub use dialect::split_prefix;
+pub use dialect::{follow_replies, split_prefix};
 pub use file_game::{FileError, FileGame};
 pub use jobs::{JobRunner, why_no_sandbox};
 pub use move_files::{decode_moves, follow_moves};

@@ -2,14 +2,12 @@
 
 import io
 import json
-import re
 import sqlite3
-import subprocess
 import zipfile
 from contextlib import closing
 from datetime import datetime, timezone
 
-from harness.assignment import LEAGUE, ROOT, by_name, until
+from harness.assignment import LEAGUE, by_name, until
 from harness.ladder import API, FAR, LADDER
 from harness.made_up_class import CAREFUL, agent
 
@@ -25,13 +23,7 @@ def test_from_a_terminal_to_grades(ladder, assignment):
     assert failed.stdout.count("SyntaxError") == 1 and "version 1 is in play" in failed.stderr
     assert "no token of hw5" in hw.submit("twrong", "ada", status=1).stderr
 
-    [curl] = re.findall("^curl .*", (ROOT / "docs/students/guides/write-an-agent.md").read_text(), re.MULTILINE)[:1]
-    with zipfile.ZipFile(assignment.folder / "agent.zip", "w") as archive:
-        archive.writestr("my agent/agent.py", agent(""))
-    line = curl.replace("HOST", hw.host.url).replace("TOKEN", hw.tokens["Bo"])
-    assert (
-        json.loads(subprocess.check_output(line, shell=True, cwd=assignment.folder))["number"] == 1
-    )
+    assert hw.upload("Bo", agent(""))["number"] == 1
 
     hw.until_idle()
     status = hw.admin("status", "hw5")

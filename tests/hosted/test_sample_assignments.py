@@ -1,4 +1,4 @@
-"""The two homeworks in `tournaments`, graded as their page in the manual says."""
+"""The two homeworks in `tournaments`, apart from what test_guides.py runs of them."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ from harness.assignment import ROOT
 
 
 def copy_with_few_games(assignment, homework):
-    """Copies a homework to hw5.toml, with a short test and short phases."""
+    """Copies a homework to hw5.toml, with short phases."""
     shutil.copytree(ROOT / "tournaments" / homework, assignment.folder, dirs_exist_ok=True)
     text = (assignment.folder / "homework.toml").read_text()
     text = text.replace("../sample-class", str(ROOT / "tournaments/sample-class"))
@@ -16,8 +16,6 @@ def copy_with_few_games(assignment, homework):
     text = re.sub(r'format = "(gauntlet|league)"', r"\g<0>\nmax_games = 10", text)
     text = text.replace("[hosted]", "[hosted]\nallow_busy = true")
     (assignment.folder / "hw5.toml").write_text(text)
-    for file in assignment.folder.glob("positions.jsonl"):
-        file.write_text("\n".join(file.read_text().splitlines()[5:11]))
 
 
 @pytest.mark.parametrize("homework", ["tsuro-homework", "ttt-homework"])
@@ -40,15 +38,3 @@ def test_the_tsuro_homework_is_graded_once_it_has_manual_scores(assignment):
     grades = assignment.sheet("grades.csv")
     assert (grades["Abara, Ada"]["status"], grades["Abara, Ada"]["Report"]) == ("graded", "18")
     assert grades["Fox, Fern"]["total"] == "0"
-
-
-def test_each_strategy_of_the_tic_tac_toe_homework_is_graded_by_itself(assignment):
-    copy_with_few_games(assignment, "ttt-homework")
-    assignment.run()
-    assignment.admin("manual-scores", "ttt-homework", "manual-scores.csv")
-    ada, bo = (assignment.sheet("grades.csv")[name] for name in ["Abara, Ada", "Berg, Bo"])
-    assert (ada["Plays optimally"], ada["Report"], ada["status"]) == ("45", "28", "graded")
-    assert (bo["Plays well on a large board"], bo["status"]) == ("0", "graded")
-    assert float(bo["Plays optimally"]) < 45
-    # Her optimal strategy would never finish a move on the large board.
-    assert assignment.sheet("standings.csv")["Abara, Ada"]["faults"] == "0"

@@ -26,6 +26,7 @@ pub(super) struct Args {
     /// Allow or stop matches on demand that classmates start against you. They are not allowed
     /// until you say yes
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), group = "wish")]
+    #[arg(hide_possible_values = true)]
     allow_classmates: Option<bool>,
     /// Print what your program wrote on standard error in this match. Give the match's id or the
     /// URL of its replay

@@ -7,8 +7,10 @@ mod commands;
 mod copied_code;
 mod files;
 mod game_author;
+mod help;
 #[cfg(unix)]
 mod host_trouble;
+mod links;
 mod manual;
 mod openings;
 mod output;
@@ -16,6 +18,7 @@ mod output;
 mod positions;
 mod private_files;
 mod programs;
+mod reference;
 mod released;
 mod rosters;
 mod rules;

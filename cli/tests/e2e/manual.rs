@@ -2,8 +2,12 @@
 
 use std::process::Command;
 
+use clap::Arg;
+use turnstone_cli::Catalog;
+
+use crate::links::text_files;
 use crate::released::check_dialogue;
-use crate::shell::{Host, QUICK, in_crate, python, read, succeeds, turnstone};
+use crate::shell::{Host, QUICK, python, read, succeeds, turnstone};
 
 /// The fenced blocks of one language in a page.
 pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -44,8 +48,7 @@ fn the_example_of_settings_starts_a_server() {
 #[test]
 fn no_served_page_doubles_a_scheme_or_a_port() {
     let host = Host::start(QUICK);
-    let docs = std::fs::read_dir(in_crate("../docs")).unwrap();
-    let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let docs = text_files("docs").into_iter().map(|(path, _)| path);
     let address = &host.url;
     let mut uses = 0;
     for path in docs.filter(|path| path.ends_with(".md")).chain(["protocol.md".to_owned()]) {
@@ -56,6 +59,41 @@ fn no_served_page_doubles_a_scheme_or_a_port() {
         }
     }
     assert!(uses > 0, "no page has {address}");
+}
+
+/// The words of each `turnstone` command in a line of shell. It may follow others, such as `docker compose run`.
+fn turnstone_commands(line: &str) -> Vec<Vec<String>> {
+    let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is left open in: {line}"));
+    let commands = words.split(|word| ["&&", "|", "<", ">", "&"].contains(&word.as_str()));
+    let own = |words: &[String]| {
+        Some(words[words.iter().position(|word| word == "turnstone")?..].to_vec())
+    };
+    commands.filter_map(own).filter(|words| words.len() > 1).collect()
+}
+
+/// `tests/hosted/test_guides.py` runs those of the guides. This also covers the ones that it cannot run.
+#[test]
+fn every_command_in_the_manual_parses() {
+    // An earlier line may have set a flag's environment variable.
+    let optional = |arg: Arg| if arg.get_env().is_some() { arg.required(false) } else { arg };
+    let mut program = turnstone_cli::command_line(&Catalog::built_in())
+        .mut_subcommands(|command| command.mut_args(optional));
+    let (mut checked, mut wrong) = (0, Vec::new());
+    for (page, _) in text_files("").iter().filter(|(page, _)| page.ends_with(".md")) {
+        let [scripts, sessions] =
+            ["sh", "console"].map(|kind| blocks(page, kind).concat().replace("\\\n", ""));
+        let typed = sessions.lines().filter_map(|line| line.strip_prefix("$ "));
+        for words in scripts.lines().chain(typed).flat_map(turnstone_commands) {
+            checked += 1;
+            let error = program.try_get_matches_from_mut(&words).err();
+            // `--help` and `--version` also come back as errors, but for standard output.
+            if let Some(error) = error.filter(clap::Error::use_stderr) {
+                wrong.push(format!("{page}: {}\n{error}", words.join(" ")));
+            }
+        }
+    }
+    assert!(checked > 50, "only {checked} commands were found");
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]

@@ -4,7 +4,6 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::manual::blocks;
 use crate::shell::{
     Host, Process, admin, fails, files, json_of, run, save, succeeds, turnstone, wait_for,
     wait_until,
@@ -272,23 +271,4 @@ fn each_mistake_gets_one_clear_line() {
         succeeds(remote.env("TURNSTONE_ADMIN_TOKEN", std::fs::read_to_string(token).unwrap())),
         "hw 5/a\n"
     );
-}
-
-#[test]
-fn the_manuals_file_has_a_dry_run_that_creates_nothing() {
-    let host = Host::start("");
-    let mut dry_run = create(
-        &host,
-        &blocks("docs/instructors/guides/live-tournament.md", "toml")[0]
-            .replace("roster.csv", "class.csv"),
-    );
-    let output = run(dry_run.arg("--dry-run"));
-    let schedule = String::from_utf8(output.stdout).unwrap();
-    let said = String::from_utf8(output.stderr).unwrap();
-    assert!(
-        schedule.starts_with("phase,round,game,size,seat 0,") && schedule.contains("李雷"),
-        "{said}"
-    );
-    assert!(said.contains("the total time is about"), "{said}");
-    assert_eq!(succeeds(&mut admin(&host, "list")), "");
 }

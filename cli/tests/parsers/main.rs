@@ -1,4 +1,6 @@
 //! The parsers, on good files that have been damaged at random, from a fixed seed.
+//!
+//! The variable `CASES` sets how many inputs each parser gets.
 #![cfg(test)]
 
 mod properties;
@@ -10,8 +12,6 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use self::properties::Parser;
-
-const CASES: u32 = 3000;
 
 const NUMBERS: [&str; 12] =
     ["0", "1", "2", "7", "8", "17", "255", "256", "-1", "1.0", "1e300", "18446744073709551615"];
@@ -43,10 +43,11 @@ fn check(name: &str) {
     let parser = Parser::named(name);
     parser.check_samples();
     let samples = (parser.samples)().into_iter().map(|(bytes, _)| bytes).collect();
+    let cases = std::env::var("CASES").map_or(3000, |count| count.parse().unwrap());
     let config = ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        ..ProptestConfig::with_cases(CASES)
+        ..ProptestConfig::with_cases(cases)
     };
     let read = Cell::new(0);
     let result = TestRunner::new(config).run(&damaged(samples), |bytes| {
@@ -54,70 +55,40 @@ fn check(name: &str) {
         Ok(())
     });
     result.unwrap();
-    assert!((30..CASES - 30).contains(&read.get()), "{} of {CASES} were read", read.get());
+    assert!((30..cases - 30).contains(&read.get()), "{} of {cases} were read", read.get());
 }
 
-#[test]
-fn archive() {
-    check("archive");
+macro_rules! test_each {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check(stringify!($name));
+        }
+    )*};
 }
 
-#[test]
-fn download() {
-    check("download");
-}
-
-#[test]
-fn messages() {
-    check("messages");
-}
-
-#[test]
-fn move_files() {
-    check("move_files");
-}
-
-#[test]
-fn openings() {
-    check("openings");
-}
-
-#[test]
-fn positions() {
-    check("positions");
-}
-
-#[test]
-fn recipe() {
-    check("recipe");
-}
-
-#[test]
-fn record() {
-    check("record");
-}
-
-#[test]
-fn roster() {
-    check("roster");
-}
-
-#[test]
-fn tournament_file() {
-    check("tournament_file");
-}
-
-#[test]
-fn worker_messages() {
-    check("worker_messages");
-}
-
-#[test]
-fn worksheet() {
-    check("worksheet");
-}
-
-#[test]
-fn sheets_of_manual_scores() {
-    check("manual_scores");
-}
+test_each!(
+    actions,
+    archive,
+    download,
+    export,
+    gomocup,
+    grade_book,
+    json_replies,
+    manual_scores,
+    messages,
+    move_files,
+    openings,
+    picture,
+    positions,
+    recipe,
+    record,
+    roster,
+    rules_answers,
+    settings,
+    tournament_file,
+    tsuro_positions,
+    workbook,
+    worker_messages,
+    worksheet
+);

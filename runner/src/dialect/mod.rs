@@ -13,6 +13,7 @@
 mod files;
 mod gomocup;
 mod json;
+mod script;
 
 use std::fmt;
 use std::time::Duration;
@@ -25,6 +26,7 @@ use turnstone_sdk::host::DriverOutput;
 use turnstone_sdk::ttt::{Setup, Ttt};
 use turnstone_sdk::{Game, Notice};
 
+pub use self::script::follow_replies;
 use crate::process::{Failure, Launch, Running};
 
 /// What marks the command line of a program that does not speak JSON.
