@@ -119,7 +119,7 @@ def test_the_manual_is_served_and_each_of_its_links_leads_somewhere(serve):
     url = serve().url
     assert get(f"{url}/protocol.md") == (ROOT / "protocol.md").read_bytes()
     links = [url + link for link in re.findall(r'href="(/manual/[^"]*)"', get(url).decode())]
-    assert len(links) == 2
+    assert len(links) == 3
     pages = {}
     for link in links:
         address, anchor = urllib.parse.urldefrag(link)

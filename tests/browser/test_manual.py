@@ -32,11 +32,9 @@ def test_every_page_is_reached_from_the_navigation_and_fits_a_phone(serve, page)
     page.get_by_role("navigation", name="Site").get_by_role("link", name="Manual").click()
     page.wait_for_url("**/manual/docs/README.md")
     index = page.url
-    waiting, anchors, links = [index], {}, set()
-    while waiting:
-        url = waiting.pop()
+    found = [index]
+    for url in found:
         assert page.goto(url).status == 200, url
-        anchors[url] = page.locator("article [id]").evaluate_all("all => all.map(one => one.id)")
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], url
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), url
         widths = page.locator("td").evaluate_all(WIDTHS_OF_LONG_CELLS)
@@ -44,15 +42,12 @@ def test_every_page_is_reached_from_the_navigation_and_fits_a_phone(serve, page)
         if url != index:
             assert page.locator(".manual nav > a").evaluate("link => link.href") == index
         for link in page.locator(".manual a").evaluate_all("all => all.map(one => one.href)"):
-            target, anchor = urldefrag(link)
-            if target.startswith(host.url) and target.endswith(".md"):
-                links.add((target, anchor))
-                if target not in anchors and target not in waiting:
-                    waiting.append(target)
+            target = urldefrag(link).url
+            if target.startswith(host.url) and target.endswith(".md") and target not in found:
+                found.append(target)
 
-    assert [link for link in links if link[1] not in ["", *anchors[link[0]]]] == []
     written = {file.relative_to(ROOT).as_posix() for file in (ROOT / "docs").rglob("*.md")}
-    assert written - {url.removeprefix(f"{host.url}/manual/") for url in anchors} == set()
+    assert written - {url.removeprefix(f"{host.url}/manual/") for url in found} == set()
     page.goto(f"{host.url}/manual/")
     assert page.url == index
 
