@@ -75,8 +75,8 @@ def test_each_wrong_port_or_scheme_is_named(serve, secure, play, certificates):
     ca = ["--ca", certificates.ca]
     assert "this port speaks TLS" in play(tls.address)
     assert "this port speaks TLS" in play(f"ws://{web(tls)}")
-    assert "does not speak TLS" in play(f"tls://{plain.address}", *ca)
-    assert "does not speak TLS" in play(f"wss://{web(plain)}", *ca)
+    assert "does not use TLS" in play(f"tls://{plain.address}", *ca)
+    assert "does not use TLS" in play(f"wss://{web(plain)}", *ca)
     assert "begin the address with https://" in play(web(tls))
     assert "it is a web server" in play(f"tls://{web(tls)}", *ca)
     assert f"with the port {plain.url.split(':')[2]}" in play(f"http://{plain.address}")

@@ -317,7 +317,7 @@ def test_check_names_a_limit_of_the_sandbox(assignment):
 def test_a_build_that_leaves_too_much_is_refused_long_before_its_time_is_up(assignment):
     builds = {
         "Ada": ("truncate -s 500G data", "larger than the limit of 64 MB"),
-        "Bob": ("mkdir -p $(seq -s / 40) && touch $(seq -s / 40)/a", "nested over 32 deep"),
+        "Bob": ("mkdir -p $(seq -s / 40) && touch $(seq -s / 40)/a", "more than 32 levels deep"),
     }
     submissions = {
         name: {"agent.py": agent("pass"), "agent.toml": f"build = {json.dumps(build)}"}
