@@ -21,7 +21,7 @@ def test_from_a_terminal_to_grades(ladder, assignment):
     assignment.write_files("broken", "def oops(:\n")
     failed = hw.submit("Ada", "broken", status=1)
     assert failed.stdout.count("SyntaxError") == 1 and "version 1 is in play" in failed.stderr
-    assert "no token of hw5" in hw.submit("twrong", "ada", status=1).stderr
+    assert "not a token for hw5" in hw.submit("twrong", "ada", status=1).stderr
 
     assert hw.upload("Bo", agent(""))["number"] == 1
 

@@ -731,9 +731,11 @@ fn check_actions(bytes: &[u8]) -> usize {
 // A tournament's export, which `tournament verify` reads.
 
 fn export_samples() -> Samples {
+    let league = include_str!("../fixtures/store-5/export.json");
     vec![
         (include_str!("../fixtures/store-4/export.json").into(), 1),
-        (include_str!("../fixtures/store-5/export.json").into(), 1),
+        (league.into(), 1),
+        (league.replace(r#""round":0"#, &format!(r#""round":{}"#, u64::MAX)).into(), 0),
     ]
 }
 

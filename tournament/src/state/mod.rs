@@ -172,17 +172,23 @@ impl TournamentState {
         }
     }
 
-    /// Whether all that `entry` refers to exists.
+    /// Whether all that `entry` refers to exists, and its counts are small enough to add and multiply.
     fn has_all_parts_of(&self, mut entry: Entry) -> bool {
         let has_phase = |phase: PhaseId| phase.0 < self.config.phases.len();
+        let is_small = |count: usize| u32::try_from(count).is_ok();
         let mut has_all = true;
         entry.visit(&mut |part| {
             has_all &= match part {
                 Part::Entrant(entrant) => entrant.0 < self.entrants.len(),
                 Part::Fixture(fixture) => self.schedule.has(fixture),
-                Part::NewStage(stage) => has_phase(stage.phase),
+                Part::NewStage(stage) => {
+                    has_phase(stage.phase)
+                        && is_small(stage.round_games)
+                        && stage.games.is_none_or(is_small)
+                }
                 Part::NewFixture(new) => {
                     has_phase(new.phase)
+                        && is_small(new.round)
                         && new.tested_seat.is_none_or(|seat| seat < new.seats.len())
                 }
                 _ => true,
