@@ -28,7 +28,7 @@ def test_the_starter_each_built_in_agent_and_each_reference_is_graded(assignment
     assignment.write_files("ta", agent(*CAREFUL))
     assignment.write_files("broken", "import turnstone\ndef broken(:\n")
     said = assignment.call("grade", "--rubric", "hw5.toml", "--calibrate", 600).stdout
-    earning = re.findall(r"^the (.*) would earn 10 of 10; Plays: .* in 2 games$", said, re.M)
+    earning = re.findall(r"^the (.*) would earn 10 of 10; for .Plays. it scored .* in 2 matches$", said, re.M)
     built_in = [f"built-in {name}" for name in ["random", "safe", "mcts", "minimax"]]
     assert earning == ["unchanged Python starter", *built_in, "reference ta"], said
     assert "the reference broken could not play" in said
@@ -42,4 +42,4 @@ def test_copies_get_one_grade_and_feedback_says_why_the_games_were_enough(assign
     assert grades["Ada"]["total"] == grades["Bo"]["total"] != ""
     assert assignment.sheet("standings.csv")["Ada"]["played"] == "20"
     page = next((assignment.results / "feedback").glob("Ada*")).read_text()
-    assert re.search(r"play stopped after 2[04] games, because", page)
+    assert re.search(r"play stopped after 2[04] matches, because", page)

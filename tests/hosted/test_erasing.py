@@ -73,6 +73,9 @@ def test_one_student_is_purged_and_a_classmate_can_still_appeal(temporary, assig
     names = ("Abara", "Berg", "Cruz")
     assignment.write({name: agent(f"print('{name}', file=sys.stderr)") for name in names})
     assignment.run()
+    preview = assignment.admin("purge", "hw5", "Abara", "--dry-run")
+    assert "withdrew Abara\n" in preview and "purged the personal data of Abara\n" in preview
+    assignment.admin("purge", "hw5", "Abara", "--yes", status=1)
     assignment.admin("withdraw", "hw5", "Abara")
     assignment.admin("purge", "hw5", "Abara", "--yes")
     assert not files_with(b"Abara", here, assignment.results)
@@ -81,6 +84,7 @@ def test_one_student_is_purged_and_a_classmate_can_still_appeal(temporary, assig
         assert store.execute("SELECT count(*) FROM files").fetchone() == (4,)
     assert assignment.sheet("grades.csv").keys() == {"Berg", "Cruz"}
     assert not list(assignment.results.glob("feedback/Abara*"))
+    assert "remove that student's row" in assignment.run(status=1).stderr
 
     assignment.admin("rematch", "hw5", "Berg", "--all")
     assert assignment.admin("verify", "hw5").startswith("ok: ")

@@ -56,7 +56,7 @@ def no_sandbox(assignment):
 
 def test_a_student_gets_the_gauntlets_lines_and_a_page(assignment):
     done = grade(assignment, agent(*CAREFUL), "--html", "feedback.html")
-    assert re.match(r"Plays: 80 of 80\n .* in 4 games.*\ntotal: 80 of 80\n", done.stdout)
+    assert re.match(r"Plays: 80 of 80\n .* in 4 matches.*\ntotal: 80 of 80\n", done.stdout)
     assert "depends on the whole class's results" in done.stderr and "no sandbox" not in done.stderr
     assert "Your grade: 80 of 80" in (assignment.folder / "feedback.html").read_text()
 

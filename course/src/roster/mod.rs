@@ -366,19 +366,15 @@ fn summary(grid: &Grid, people: &[Person], contact: &ContactColumns) -> Vec<Stri
         [only] if only.is_empty() => "each line, as there is no header".to_owned(),
         header => quoted(grid.name_columns.iter().map(|&column| &header[column]), " + "),
     };
-    let mut email = describe_columns(contact.email.as_slice());
     let rows: Vec<&Extra> = people.iter().map(|person| &person.extra[..]).collect();
     let mut others = all_headings(rows.iter().copied());
     others.retain(|&heading| {
         contact.email.as_deref() != Some(heading) && Column::of(&rows, heading).holds_addresses()
     });
-    if !others.is_empty() {
-        email += &format!(", though there are addresses in {}", quoted(others, ", "));
-    }
     let mut lines = vec![
         format!("names from {names} (set `name_column` to change this)"),
-        format!("e-mail from {email} (set `email_column` to change this)"),
-        format!("ids from {} (set `id_column` to change this)", describe_columns(&contact.ids)),
+        describe_columns("e-mail", contact.email.as_slice(), "email_column", &others),
+        describe_columns("ids", &contact.ids, "id_column", &[]),
     ];
     if people.iter().all(|person| is_address(&person.name)) {
         lines.push(
@@ -394,8 +390,17 @@ fn summary(grid: &Grid, people: &[Person], contact: &ContactColumns) -> Vec<Stri
     lines
 }
 
-fn describe_columns(headings: &[String]) -> String {
-    if headings.is_empty() { "no column".to_owned() } else { quoted(headings, ", ") }
+/// Says which columns give `what`, and which `key` chooses among the `others` that could.
+fn describe_columns(what: &str, headings: &[String], key: &str, others: &[&str]) -> String {
+    let example = match others {
+        [] => String::new(),
+        _ => format!(", for example to {}", quoted(others.to_vec(), " or ")),
+    };
+    let source = match headings {
+        [] => format!("no column is used for {what}, which is fine"),
+        _ => format!("{what} from {}", quoted(headings, ", ")),
+    };
+    format!("{source} (set `{key}` to change this{example})")
 }
 
 fn describe(person: &Person, contact: &ContactColumns) -> String {

@@ -98,8 +98,8 @@ fn the_summary_has_each_column_with_its_key_and_the_first_entrants() {
         roster("a\nb\nc\nd\n", "").unwrap().summary,
         [
             "names from each line, as there is no header (set `name_column` to change this)",
-            "e-mail from no column (set `email_column` to change this)",
-            "ids from no column (set `id_column` to change this)",
+            "no column is used for e-mail, which is fine (set `email_column` to change this)",
+            "no column is used for ids, which is fine (set `id_column` to change this)",
             r#"4 entrants: "a", "b", "c", ..."#,
         ]
     );
@@ -270,7 +270,7 @@ fn an_assignment_is_no_email_column_and_the_ids_come_instead() {
     }
     assert_eq!(
         roster(CANVAS, "").unwrap().summary[1],
-        r#"e-mail from no column, though there are addresses in "SIS Login ID" (set `email_column` to change this)"#
+        r#"no column is used for e-mail, which is fine (set `email_column` to change this, for example to "SIS Login ID")"#
     );
     let groups = "Name,Section ID,Advisor ID,NUID\nA,1,2,3\n";
     assert_eq!(sheet(tokens(groups, "")), "name,token,NUID\nA,T,3\n");

@@ -17,7 +17,8 @@ use crate::rig::{LONG_CLOCKS, Rig, catalog, in_time, jump, ms};
 
 const LONG_DUELS: &str = "[[phase]]; game = 'ttt'; games = 4; turn_ms = 100000; init_ms = 100000";
 const RUBRIC: &str = "[[grade]]; name = 'Wins'; points = 10; mean = 0.5";
-const BACK_TO_VERSION_4: &str =
+/// Undoes every migration after the fourth.
+const UNDO_RECENT_MIGRATIONS: &str =
     "DROP INDEX listed_matches; DROP INDEX listed_matches_by_tournament;
     ALTER TABLE matches DROP COLUMN is_listed;
     DROP TABLE wipe_due; DROP TABLE upgrade_due; PRAGMA user_version = 4";
@@ -291,7 +292,7 @@ async fn an_old_tournament_with_a_rubric_becomes_anonymous_once() {
     let class = restart(class, &disk, "").await;
     assert!(shows_names(&class).await);
 
-    let class = restart(class, &disk, BACK_TO_VERSION_4).await;
+    let class = restart(class, &disk, UNDO_RECENT_MIGRATIONS).await;
     assert!(!shows_names(&class).await);
     assert_eq!(class.finish().await["Zork"].played, 4);
 
@@ -325,7 +326,7 @@ async fn undoing_an_edit_from_before_the_upgrade_cannot_bring_the_names_back() {
     let class = Class::new(disk.serve(), "Zork", &rules).await;
     let edit = json!({"action": "edit", "rules": parse_rules("hw", &rules), "people": people("Quill Zork")});
     class.act(edit).await;
-    let class = restart(class, &disk, BACK_TO_VERSION_4).await;
+    let class = restart(class, &disk, UNDO_RECENT_MIGRATIONS).await;
     assert!(class.try_act(json!({"action": "undo"})).await.is_err() && !shows_names(&class).await);
 }
 
@@ -334,7 +335,7 @@ async fn an_upgrade_wipes_the_roster_that_an_old_delete_left() {
     let disk = Disk::new();
     let class = Class::new(disk.serve(), "Quill Zork", LONG_DUELS).await;
     let delete = r#"INSERT INTO journal (tournament, at_ms, entry) VALUES ('hw', 0, '"deleted"')"#;
-    let class = restart(class, &disk, &format!("{delete}; {BACK_TO_VERSION_4}")).await;
+    let class = restart(class, &disk, &format!("{delete}; {UNDO_RECENT_MIGRATIONS}")).await;
     assert!(!disk.has_personal_bytes());
     assert_eq!(class.rig.api("/api/status").await["tournaments"], json!([]));
 }

@@ -24,7 +24,7 @@ async fn the_page_has_the_terms_and_none_of_the_secrets() {
         "2099-02-27 12:00 UTC",
         "15% of its total for each day",
         "a manual score from the staff",
-        "until the grade is settled",
+        "until the grade is clear",
         "Beats &lt;them&gt;",
         "a mean of 70% or more",
         "96 MB",

@@ -35,6 +35,9 @@ fn describe_total(student: &StudentGrade, old: Option<f64>) -> Option<String> {
     (old != student.total).then(|| match (old, student.total) {
         (Some(old), Some(new)) => format!("{name} gets {new}, in place of {old}"),
         (None, Some(new)) => format!("{name} gets {new}"),
-        (_, None) => format!("{name} has no grade now"),
+        (_, None) => match student.held_for {
+            Some(cause) => format!("{name} has no grade for now, because {}", cause.summary()),
+            None => format!("{name} no longer has a grade"),
+        },
     })
 }

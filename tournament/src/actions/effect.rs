@@ -181,11 +181,11 @@ fn import_note(
     }
     Some(play::check_releases(tournament).err().map_or_else(
         || {
-            "a new version plays all of its author's matches after the class has finished, and \
-             changes only its author's score"
+            "the new submission plays all of the student's matches again, as soon as the class's \
+             matches are finished; no classmate's score changes"
                 .to_owned()
         },
-        |why| format!("a new version cannot play yet, so its author is held: {why}"),
+        |why| format!("the new submission cannot play yet, so the student is held: {why}"),
     ))
 }
 

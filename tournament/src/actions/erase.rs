@@ -1,11 +1,12 @@
 //! `delete` and `purge`: the actions that erase personal data, and that `undo` cannot take back.
 
+use rand::Rng;
 use turnstone_protocol::counted;
 use turnstone_protocol::names::fold;
 
-use super::{Entries, Situation};
-use crate::errors::require;
-use crate::{Entry, State, TournamentState};
+use super::{Action, Entries, Situation, act, effect_of};
+use crate::errors::{ActionError, require};
+use crate::{ActionResult, Entry, State, Status, TournamentState};
 
 const PAUSE_FIRST: &str = "the tournament is still playing; `pause` it, wait for its running matches to end, and try again";
 
@@ -56,6 +57,33 @@ pub(super) fn purge_student(
         id == student.entrant || (entrant.has_nobody && has_their_name)
     });
     Ok(vec![Entry::StudentPurged { entrants: entrants.map(|(id, _)| id).collect() }])
+}
+
+/// The dry run of a purge whose student has not been withdrawn yet. It shows the withdrawal and then the purge.
+/// It is `None` for any other action.
+pub fn preview_early_purge(
+    tournament: &TournamentState,
+    action: &Action,
+    now: &Situation<'_>,
+    rng: &mut dyn Rng,
+) -> Result<Option<ActionResult>, ActionError> {
+    let Action::Purge { name: Some(name), .. } = action else { return Ok(None) };
+    let student = tournament.entrants.find_person(name)?;
+    if student.member.is_none() && !tournament.is_active(student.entrant) {
+        return Ok(None);
+    }
+    let withdraw =
+        Action::SetStatus { name: name.clone(), status: Status::Withdrawn, reason: String::new() };
+    let (withdrawal, _) = act(tournament, withdraw, now, rng)?;
+    let withdrawn = tournament.after(&withdrawal);
+    let purge = purge_student(&withdrawn, name, now)?;
+    let mut effect = effect_of(tournament, &withdrawal, now);
+    effect.notes.extend(effect_of(&withdrawn, &purge, now).notes);
+    effect.notes.push(format!(
+        "you must `withdraw` {} before the purge, so this dry run shows both steps",
+        tournament.entrants.name_of(student)
+    ));
+    Ok(Some(effect))
 }
 
 fn is_at_rest(tournament: &TournamentState, now: &Situation<'_>) -> bool {

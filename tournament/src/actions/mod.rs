@@ -1,8 +1,8 @@
 //! What the staff can do to a tournament. Each action is checked, and becomes entries for the journal.
 //!
-//! An action takes three files at most:
+//! Most actions take these steps, which `docs/architecture.md` describes in full:
 //!
-//! 1. Here, a variant of [`Action`] and its arm in [`act`]. The variant is both the command and the admin API's request.
+//! 1. Here, a variant of [`Action`] and its arms in [`act`] and `consequence`. The variant is both the command and the admin API's request.
 //! 2. In `state/journal.rs`, the entry that it stores, with its line in the log and its undo.
 //! 3. In `state/mod.rs` or one of the state's parts, any new field that the entry changes.
 
@@ -27,6 +27,7 @@ use turnstone_games::Games;
 use turnstone_protocol::Fault;
 
 pub use self::effect::effect_of;
+pub use self::erase::preview_early_purge;
 pub use self::grades::GivenScore;
 pub use self::rights::{ASSISTANTS_ACTIONS, check_assistant_may};
 pub use self::roster::{create, lend_tokens};
@@ -330,29 +331,64 @@ fn fault_parser() -> impl TypedValueParser<Value = Fault> {
     PossibleValuesParser::new(names).try_map(|name| serde_json::from_value::<Fault>(name.into()))
 }
 
+/// The work that follows an action, once its entries are stored.
+#[derive(PartialEq)]
+enum Consequence {
+    Nothing,
+    Matches,
+    Builds,
+    ErasingOneStudent,
+    ErasingTheClass,
+}
+
 impl Action {
-    /// Whether it is meant to have matches played. With no server, its command then plays them.
+    /// Every variant is listed, so that a new action does not compile until it has been classified.
+    fn consequence(&self) -> Consequence {
+        match self {
+            Self::Start { .. }
+            | Self::MakeUp { .. }
+            | Self::Void { drop: false, .. }
+            | Self::Rematch { .. }
+            | Self::Regrade {} => Consequence::Matches,
+            Self::Rebuild { .. } => Consequence::Builds,
+            Self::Purge { name: Some(_), .. } => Consequence::ErasingOneStudent,
+            Self::Purge { name: None, .. } | Self::Delete { .. } => Consequence::ErasingTheClass,
+            Self::Pause { .. }
+            | Self::Reissue { .. }
+            | Self::Void { drop: true, .. }
+            | Self::Extend { .. }
+            | Self::Team { .. }
+            | Self::Override { .. }
+            | Self::Confirm { .. }
+            | Self::Show { .. }
+            | Self::Undo {}
+            | Self::Add { .. }
+            | Self::ManualScores { .. }
+            | Self::Edit { .. }
+            | Self::SetStatus { .. } => Consequence::Nothing,
+            // Its own command waits for the builds and matches of the imported versions.
+            Self::Import { .. } => Consequence::Nothing,
+        }
+    }
+
+    /// Whether the action orders matches. With no server, its command then plays them.
     pub fn orders_play(&self) -> bool {
-        use Action::{MakeUp, Regrade, Rematch, Start, Void};
-        matches!(
-            self,
-            Start { .. } | MakeUp { .. } | Void { drop: false, .. } | Rematch { .. } | Regrade {}
-        )
+        self.consequence() == Consequence::Matches
     }
 
-    /// The same for builds.
+    /// Whether the action orders builds. With no server, its command then runs them.
     pub fn orders_builds(&self) -> bool {
-        matches!(self, Self::Rebuild { .. })
+        self.consequence() == Consequence::Builds
     }
 
-    /// Whether it erases one student, and leaves the rest of the class.
+    /// Whether the action erases one student, and leaves the rest of the class.
     pub fn erases_one_student(&self) -> bool {
-        matches!(self, Self::Purge { name: Some(_), .. })
+        self.consequence() == Consequence::ErasingOneStudent
     }
 
-    /// Whether it removes the tournament, or personal data from it.
+    /// Whether the action removes the tournament, or personal data from it.
     pub fn erases(&self) -> bool {
-        matches!(self, Self::Delete { .. } | Self::Purge { .. })
+        self.erases_one_student() || self.consequence() == Consequence::ErasingTheClass
     }
 }
 

@@ -48,17 +48,17 @@ impl LineGrade {
 
     /// In an adaptive phase, why the entrant played as many games as it did.
     pub fn why_enough(&self, line: &GradeLine) -> Option<String> {
-        let games = counted(self.estimate?.games, "game");
+        let games = counted(self.estimate?.games, "match");
         let why = match (self.stop?, line.kind()) {
-            (Stop::AtLimit, _) => "it had reached the limit on games".to_owned(),
-            (Stop::Repeats, _) => "most of the games repeated earlier ones".to_owned(),
+            (Stop::AtLimit, _) => "that is the most that this assignment allows".to_owned(),
+            (Stop::Repeats, _) => "most of the matches repeated earlier ones".to_owned(),
             (_, Kind::Slope(..)) => {
                 let doubt = rounded(SLOPE_DOUBT * line.points);
-                format!("more games were unlikely to change the points by more than {doubt}")
+                format!("more matches were unlikely to change the points by more than {doubt}")
             }
             (_, Kind::Rank(_)) if self.is_close => {
                 "the students near the last place that earns points were too close for more \
-                 games to separate them"
+                 matches to separate them"
                     .to_owned()
             }
             (_, Kind::Rank(places)) if self.is_within(places) => {
@@ -101,7 +101,7 @@ impl LineGrade {
 
     /// What the entrant did, in words.
     pub fn result(&self, line: &GradeLine) -> String {
-        let mean = self.estimate.map_or("no game that counts".to_owned(), |mean| mean.to_string());
+        let mean = self.estimate.map_or("no match that counts".to_owned(), |mean| mean.to_string());
         match line.kind() {
             Kind::Threshold(_) | Kind::Slope(..) => mean,
             Kind::Rank(_) => match self.rank {

@@ -11,7 +11,7 @@ use turnstone_protocol::counted;
 
 use self::doubts::{Doubt, Doubts};
 pub use self::lines::LineGrade;
-use crate::config::rubric::{GradeLine, Override, rounded};
+use crate::config::rubric::{GradeLine, Kind, Override, rounded};
 use crate::entrants::ContactColumns;
 use crate::results::{self, Results};
 use crate::state::{Holder, SetTotal, late};
@@ -147,7 +147,7 @@ impl Grades {
 
     /// One sentence about the results that luck could have put on the other side, if there are any.
     pub fn close_calls(&self) -> Option<String> {
-        let (mut by_line, mut has_fixed_games) = (Vec::new(), false);
+        let (mut by_line, mut has_fixed_games, mut has_threshold) = (Vec::new(), false, false);
         for (index, line) in self.rubric.lines.iter().enumerate() {
             let is_close = |entrant: &&EntrantGrade| {
                 entrant.lines[index].is_close && !entrant.can_be_confirmed()
@@ -161,21 +161,22 @@ impl Grades {
                 }
                 count => counted(count, "entrant"),
             };
+            has_threshold |= matches!(line.kind(), Kind::Threshold(_));
             by_line.push(format!("{:?} for {who}", line.name));
         }
-        let advice = match has_fixed_games {
-            true => {
-                "next time leave out `games`, so that each student plays until the grade is settled"
-            }
-            false => {
-                "these results are too close to the threshold for more games to help, so keep \
-                 the grades, or give `mean` a range such as [0.5, 0.9]"
-            }
+        let advice = if has_fixed_games {
+            "next time leave out `games`, so that each student plays until the grade is clear"
+        } else if has_threshold {
+            "keep the grades, or give the threshold's `mean` a range such as [0.5, 0.9], so that \
+             a small difference costs only a few points"
+        } else {
+            "these students are nearly equal in strength, so keep the grades, or raise `rank` to \
+             reward more places"
         };
         let close = by_line.join(", and ");
         (!by_line.is_empty()).then(|| {
             format!(
-                "luck may have decided {close} (their feedback says \"a close call\"); {advice}"
+                "luck may have decided {close} (their feedback says \"a close result\"); {advice}"
             )
         })
     }

@@ -99,7 +99,7 @@ impl Forecast {
         (shortest != longest).then(|| {
             format!(
                 "the time can range from {shortest} (if every grade is clear at once) to {longest} \
-             (if every grade is a close call); the estimate assumes that students' means are \
+             (if every grade needs the most matches); the estimate assumes that students' means are \
              spread from {} to {}",
                 percent(LIKELY_MEANS.start),
                 percent(LIKELY_MEANS.end),
@@ -151,13 +151,17 @@ impl Forecast {
         let limits = rules.hosted.as_ref()?.limits();
         let seats = rules.phases.iter().map(|phase| phase.seats() as u64).max()?;
         let hours = self.likely.core_time.as_secs_f64() / 3600.0;
-        Some(format!(
-            "this estimate is for {}, each with its own core and {} MB of memory; the matches \
-             take {hours:.2} core-hours, so {} would finish within an hour",
+        let mut needs = format!(
+            "this estimate is for {}; a worker needs its own core and {} MB of memory; the \
+             matches take {hours:.2} core-hours in total",
             counted(self.workers, "worker"),
             limits.memory_for(seats).max(limits.for_build().memory_for(1)),
-            counted(hours.ceil().max(1.0) as usize, "core"),
-        ))
+        );
+        let for_an_hour = hours.ceil() as usize;
+        if for_an_hour > self.workers.max(1) {
+            needs += &format!(", so you would need {for_an_hour} workers to finish in an hour");
+        }
+        Some(needs)
     }
 
     /// The schedule as CSV, as far as it is known. Where a pairing depends on results, entrants are shown by their seed.

@@ -79,14 +79,14 @@ fn interval_widths(tournament: &TournamentState) -> Vec<String> {
         // The interval is widest for a mean of a half, where a game's score varies by a half.
         let points = 100.0 * Z * 0.5 / (games as f64 + Z * Z).sqrt();
         let advice = if is_graded && !phase.can_adapt() && phase.time().is_none() {
-            "; without `games`, each student plays until the grade is settled"
+            "; without `games`, each student plays until the grade is clear"
         } else {
             ""
         };
         notes.push(format!(
             "phase {number}: with {} each, a mean is accurate to about {points:.1} percentage \
              points either way, with 95% confidence; about {} would halve that{advice}",
-            counted(games, "game"),
+            counted(games, "match"),
             4 * games
         ));
     }
@@ -95,10 +95,10 @@ fn interval_widths(tournament: &TournamentState) -> Vec<String> {
 
 /// How many games an entrant of an adaptive phase has, worded to follow "plays".
 pub fn adaptive_games_in_words(tournament: &TournamentState, phase: PhaseId) -> String {
-    let first = counted(tournament.first_games(phase), "game");
+    let first = counted(tournament.first_games(phase), "match");
     let most = Steps::of(&tournament.config.phases[phase]).most;
     if tournament.first_games(phase) >= most {
         return first;
     }
-    format!("{first} at first, and then more until the grade is settled, up to {most}")
+    format!("{first} at first, and then more until the grade is clear, up to {most}")
 }

@@ -58,7 +58,7 @@ impl std::fmt::Display for Estimate {
             );
         }
         let [low, high] = [self.low, self.high].map(|end| percent((100.0 * end).round() / 100.0));
-        write!(f, "{} ({low} to {high}) in {}", percent(self.mean), counted(self.games, "game"))
+        write!(f, "{} ({low} to {high}) in {}", percent(self.mean), counted(self.games, "match"))
     }
 }
 

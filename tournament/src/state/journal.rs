@@ -420,15 +420,7 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         Entry::Edited { entrants, .. } => {
             format!("edited, and now has {}", counted(entrants.len(), "entrant"))
         }
-        Entry::Entered { entrants } => {
-            let names = few_names(entrants.iter().map(|new| &*new.name));
-            match entrants.iter().filter(|new| new.is_team()).count() {
-                teams @ 1.. if entrants.len() > MOST_NAMED => {
-                    format!("entered {names}, including {}", counted(teams, "team"))
-                }
-                _ => format!("entered {names}"),
-            }
-        }
+        Entry::Entered { entrants } => format!("entered {}", describe_new_entrants(entrants)),
         Entry::Joined { entrant, members } => {
             let members = few_names(members.iter().map(|member| &*member.name));
             format!("added {members} to the team {}, whose token stays as it is", name(entrant))
@@ -599,6 +591,18 @@ fn few_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
         1..=MOST_NAMED => names.join("; "),
         count => counted(count, "entrant"),
     }
+}
+
+/// A few entrants by name, or many by kind, as in "7 students and 1 bot".
+fn describe_new_entrants(entrants: &[Entrant]) -> String {
+    if entrants.len() <= MOST_NAMED {
+        return few_names(entrants.iter().map(|new| &*new.name));
+    }
+    let teams = entrants.iter().filter(|new| new.is_team()).count();
+    let bots = entrants.iter().filter(|new| new.bot().is_some()).count();
+    let kinds = [(entrants.len() - teams - bots, "student"), (teams, "team"), (bots, "bot")];
+    let present = kinds.into_iter().filter(|&(count, _)| count > 0);
+    present.map(|(count, kind)| counted(count, kind)).collect::<Vec<_>>().join(" and ")
 }
 
 fn which_matches(matches: &[(FixtureId, String)]) -> String {

@@ -92,7 +92,7 @@ fn games_go_to_those_near_the_threshold_and_the_standings_keep_the_first() {
     assert!(graded[2].1 > 20 && graded[3].1 > 20, "{graded:?}");
     assert_has(
         explanation(&class, 0),
-        "play stopped after 20 games, because the mean clearly met the goal",
+        "play stopped after 20 matches, because the mean clearly met the goal",
     );
 
     let grades = class.grades();
@@ -144,6 +144,19 @@ fn idle_workers_play_ahead_and_a_slow_match_holds_up_only_its_student() {
 }
 
 #[test]
+fn the_advice_on_a_close_result_fits_the_kind_of_line() {
+    for (goal, advice) in [("mean = 0.5", "`mean` a range"), ("rank = 1", "raise `rank`")] {
+        let line = format!("[[grade]]; name = 'A'; points = 50; {goal}");
+        let mut class = hosted(3, &format!("{GAUNTLET}; max_games = 40; {line}"));
+        play_on(&mut class, 1, &[0.5, 0.5, 0.5]);
+        let mut grades = class.grades();
+        // Copies of one program tie exactly, and a tie for a place is not a close result.
+        grades.entrants[0].lines[0].is_close = true;
+        assert_has(grades.close_calls().unwrap(), advice);
+    }
+}
+
+#[test]
 fn a_slope_stops_at_once_past_either_end_and_max_games_is_the_limit() {
     let mut class = hosted(
         3,
@@ -155,7 +168,7 @@ fn a_slope_stops_at_once_past_either_end_and_max_games_is_the_limit() {
     let games: Vec<usize> = line(&class, 0).into_iter().map(|(_, games)| games).collect();
     assert_eq!(games, [20, 20, 100]);
     assert_has(explanation(&class, 0), "unlikely to change the points by more than 5");
-    assert_has(explanation(&class, 2), "after 100 games, because it had reached the limit");
+    assert_has(explanation(&class, 2), "after 100 matches, because that is the most");
 }
 
 #[test]

@@ -90,7 +90,10 @@ fn part_of_a_name_is_answered_with_the_names_that_have_it() {
 fn the_width_of_an_interval_is_that_of_the_games_as_rounded() {
     let text = "[[phase]]; game = 'tsuro'; games = 4; [[grade]]; name = 'A'; points = 1; rank = 1";
     let notes = reports::notes_on_games(&Simulation::new(17, text).tournament);
-    assert!(notes[1].contains("with 16 games each, a mean is accurate to about 22.0"), "{notes:?}");
+    assert!(
+        notes[1].contains("with 16 matches each, a mean is accurate to about 22.0"),
+        "{notes:?}"
+    );
 }
 
 fn teams() -> Simulation {

@@ -71,7 +71,7 @@ fn rounding_up_gets_a_note_and_sizes_are_shared_out() {
 fn a_league_that_has_no_submissions_yet_is_described_by_the_games_asked_for() {
     let text = "[hosted]; [[phase]]; game = 'tsuro'; games = 40; [[grade]]; name = 'g'; points = 1; rank = 1";
     let notes = reports::notes_on_games(&Simulation::new(5, text).tournament);
-    assert!(notes[0].contains("with 40 games each"), "{notes:?}");
+    assert!(notes[0].contains("with 40 matches each"), "{notes:?}");
 }
 
 #[test]

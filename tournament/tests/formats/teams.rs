@@ -199,7 +199,8 @@ fn a_purge_keeps_the_grades_of_those_who_moved_and_none_of_their_names() {
     privacy::shuffle_entrants(&mut purged, &mut class.rng);
     let state = TournamentState::open(&purged).unwrap();
     assert_eq!(totals(grading::grades(&state)), totals(class.grades()));
-    let stored = json!((purged, &*state.log)).to_string();
+    // An alias may begin with "Evening", which is not what is left of Eve.
+    let stored = json!((purged, &*state.log)).to_string().replace("Evening", "");
     for name in ["Ada", "Bob", "Cyd", "Dee", "Eve", "Fay", "Red", "Green"] {
         assert!(!stored.contains(name), "{name}");
     }

@@ -178,15 +178,16 @@ fn earnings(grades: &Grades) -> String {
         lines().filter_map(|(_, grade)| grade.estimate).map(|mean| mean.games).min(),
     );
     if low == 0.0 && high == most && games < Some(FEWEST_GAMES) {
-        return "played too few games in that time to tell".to_owned();
+        return "played too few matches in that time for an estimate".to_owned();
     }
     let doubt = if low < high {
-        format!(", though anything from {low} to {high} is possible")
+        format!(" in this short sample, and probably {low} to {high} in a full run")
     } else {
         String::new()
     };
-    let results: Vec<String> =
-        lines().map(|(line, grade)| format!("{}: {}", line.name, grade.result(line))).collect();
+    let results: Vec<String> = lines()
+        .map(|(line, grade)| format!("for {:?} it scored {}", line.name, grade.result(line)))
+        .collect();
     format!("would earn {points} of {most}{doubt}; {}", results.join("; "))
 }
 

@@ -29,8 +29,8 @@ pub(super) struct Command {
 enum Kind {
     /// Apply changes that you made to the tournament file
     ///
-    /// You can change anything that has not begun yet. Before the tournament starts, the roster is
-    /// read again too.
+    /// You can change the rubric at any time, and a phase until that phase begins. Before the
+    /// tournament starts, the roster is read again too.
     #[command(display_order = Task::SetUp.order())]
     Edit {
         /// The tournament file, in TOML
@@ -102,8 +102,7 @@ fn with_shared_args(subcommand: &clap::Command) -> clap::Command {
     let name = Arg::new("tournament").value_name("NAME").help("The tournament's name");
     let name = (subcommand.get_name() != "edit").then(|| name.required(true).index(1));
     let dry_run = Arg::new("dry_run").long("dry-run").action(ArgAction::SetTrue);
-    let dry_run =
-        dry_run.help("Print whose scores and matches would change, without changing anything");
+    let dry_run = dry_run.help("Print what the command would do, without changing anything");
     let mut position = usize::from(name.is_some());
     let own = subcommand.clone().mut_args(|mut arg| {
         if arg.get_value_names().is_some_and(|names| names == ["ENTRANT"] || names == ["STUDENT"]) {
@@ -138,13 +137,21 @@ impl Command {
     }
 }
 
-/// Returns the name of the tournament that has changed, unless nothing is left to follow, and whether
-/// the staff should be told the next command.
+/// A change that has been made to a tournament.
+pub(super) struct Change {
+    pub(super) tournament: String,
+    /// Whether the staff should be told the next command.
+    pub(super) has_next_step: bool,
+    /// The entrants whose scores the change may affect.
+    pub(super) entrants: Vec<String>,
+}
+
+/// Returns `None` after a dry run, or if the class has been erased.
 pub(super) fn run(
     command: Command,
     args: &ServerArgs,
     catalog: &Catalog,
-) -> Result<Option<(String, bool)>> {
+) -> Result<Option<Change>> {
     let Command { mut name, dry_run, kind } = command;
     let set_status = |Target { name, reason }, status| Action::SetStatus { name, status, reason };
     let mut edited = None;
@@ -195,7 +202,8 @@ pub(super) fn run(
             );
         }
         show_effect(&result, dry_run, true)?;
-        return Ok((!dry_run).then_some((name, false)));
+        let change = Change { tournament: name, has_next_step: false, entrants: Vec::new() };
+        return Ok((!dry_run).then_some(change));
     }
     let result: ActionResult = server.post(&path(&name), &ActionRequest { action, dry_run })?;
     show_effect(&result, dry_run, lists_entrants)?;
@@ -213,7 +221,13 @@ pub(super) fn run(
     {
         results.erase()?;
     }
-    Ok((!erases && !dry_run).then_some((name, steers_play || result.changes_final_grades)))
+    let scored =
+        result.touched.iter().filter(|entrant| lists_entrants && entrant.scored_matches > 0);
+    Ok((!erases && !dry_run).then(|| Change {
+        tournament: name,
+        has_next_step: steers_play || result.changes_final_grades,
+        entrants: scored.map(|entrant| entrant.name.clone()).collect(),
+    }))
 }
 
 /// Whether an edit during a ladder has the same settings, so that only the library or a reference can be new.
@@ -250,7 +264,7 @@ pub(super) fn show_effect(
         }
         return Ok(());
     }
-    note("this is a dry run, and nothing has changed");
+    note("this is a dry run, and nothing has changed; a real run would report the following");
     let nobody = (lists_entrants && result.touched.is_empty())
         .then(|| "no score and no match would change".to_owned());
     let matches = result.matches.iter().map(|id| format!("match {id}"));

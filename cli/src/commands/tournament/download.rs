@@ -15,6 +15,13 @@ use crate::output::print;
 use crate::remote::Remote;
 
 #[derive(clap::Args)]
+// `run` and `feedback` name their folder with `--out`.
+#[command(arg = clap::Arg::new("out")
+    .long("out")
+    .hide(true)
+    .value_parser(clap::builder::UnknownArgumentValueParser::suggest(
+        "give the folder with no flag, as in `download NAME STUDENT DIR` or `download NAME --all DIR`",
+    )))]
 pub(super) struct Args {
     /// The tournament's name
     name: String,

@@ -219,12 +219,14 @@ pub(crate) fn run(Args { command, server, workers }: Args, catalog: &Catalog) ->
                 Some(own) if orders_builds => with_failed_builds(&command.name, own)?,
                 _ => Vec::new(),
             };
-            let Some((name, has_next_step)) = actions::run(command, &server, catalog)? else {
+            let Some(actions::Change { tournament: name, has_next_step, entrants }) =
+                actions::run(command, &server, catalog)?
+            else {
                 return Ok(());
             };
             with_fresh_results(&name, has_next_step, &server, catalog, || match to_wait_on {
                 Some(own) if orders_builds => wait_for_versions(&name, &failed, own),
-                Some(own) => wait_for_matches(&name, own),
+                Some(own) => wait_for_matches(&name, &entrants, own),
                 None => Ok(()),
             })
         }
@@ -282,13 +284,14 @@ fn wait_for_versions(name: &str, entrants: &[String], server: &Remote) -> Result
     match progress.hosted.and_then(|hosted| hosted.trouble) {
         Some(why) => bail!("{why}"),
         None if fetch_state(name, server)?.state == State::Finished => {
-            wait_for_matches(name, server)
+            wait_for_matches(name, entrants, server)
         }
         None => Ok(()),
     }
 }
 
-fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
+/// Waits for the matches, and then reports the new grades of these entrants.
+fn wait_for_matches(name: &str, entrants: &[String], server: &Remote) -> Result<()> {
     let progress = follow(name, server, Until::Stopped)?;
     match progress.state {
         State::Finished => note("all the matches have been played"),
@@ -297,6 +300,12 @@ fn wait_for_matches(name: &str, server: &Remote) -> Result<()> {
                 "the tournament is {state}: {}",
                 progress.reason.unwrap_or_else(|| "run `start` to continue".to_owned())
             )
+        }
+    }
+    let grades = grades::fetch_as_they_stand(name, server)?;
+    for (_, student) in grades.students().filter(|(entrant, _)| entrants.contains(&entrant.name)) {
+        if let Some(total) = student.total {
+            note(&format!("{} now gets {total}", student.person.name));
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf, absolute};
 
@@ -51,6 +51,9 @@ struct Memory {
     roster: Option<PathBuf>,
     /// For each page of feedback that is there, a hash of what it shows.
     pages: BTreeSet<u64>,
+    /// A hash of each note about the course system's sheet that has been shown since the last `run`.
+    #[serde(default)]
+    shown_notes: BTreeSet<u64>,
 }
 
 impl ResultsFolder {
@@ -107,6 +110,7 @@ impl ResultsFolder {
         }
         self.memory.roster = roster.map(absolute).transpose()?;
         tournament.clone_into(&mut self.memory.tournament);
+        self.memory.shown_notes.clear();
         for written in FILES.map(|name| self.folder.join(name)) {
             let mut inputs = self.memory.form.into.iter().chain(&self.memory.roster);
             if inputs.any(|input| same_file::is_same_file(input, &written).unwrap_or(false)) {
@@ -160,9 +164,13 @@ impl ResultsFolder {
         self.write_file(GRADES, &grades_csv(grades))?;
         self.write_feedback(grades, submissions, server, catalog)?;
         let grades = self.with_fresh_columns(grades.clone(), export)?;
-        if let Some(GradeSheet { csv, notes }) = self.memory.form.sheet(&grades)? {
+        if let Some(GradeSheet { csv, mut notes }) = self.memory.form.sheet(&grades)? {
             self.write_file(IMPORT, &csv)?;
+            let hashes = notes.iter().map(|line| hash_of(line)).collect();
+            let shown = std::mem::replace(&mut self.memory.shown_notes, hashes);
+            notes.retain(|line| !shown.contains(&hash_of(line)));
             note_all(&notes);
+            self.save_memory()?;
         }
         Ok(())
     }
@@ -219,11 +227,10 @@ impl ResultsFolder {
             (Vec::new(), Vec::new(), BTreeSet::new());
         for (entrant, submission) in grades.entrants.iter().zip(submissions) {
             let names: Vec<String> = file_names.by_ref().take(entrant.students.len()).collect();
-            let mut hasher = DefaultHasher::new();
-            serde_json::to_string(&(&grades.rubric, entrant, submission, &names))?
-                .hash(&mut hasher);
-            hashes.insert(hasher.finish());
-            if self.memory.pages.contains(&hasher.finish())
+            let hash =
+                hash_of(&serde_json::to_string(&(&grades.rubric, entrant, submission, &names))?);
+            hashes.insert(hash);
+            if self.memory.pages.contains(&hash)
                 && names.iter().all(|name| folder.join(name).exists())
             {
                 kept_names.extend(names);
@@ -277,6 +284,10 @@ impl ResultsFolder {
     fn write_file(&self, name: &str, text: &str) -> Result<()> {
         private::replace(&self.folder.join(name), text)
     }
+}
+
+fn hash_of(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
 }
 
 fn remove(file: &Path) -> Result<()> {

@@ -256,7 +256,11 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
         stored.entrants.with_ids().map(|(index, entrant)| (fold(&entrant.name), index)).collect();
     let people: HashSet<String> =
         stored.entrants.iter().flat_map(Entrant::people).map(|person| fold(&person.name)).collect();
+    let mut advice = "To accept one student's new submission, use `tournament import --entrant`";
     for person in assignment.people.iter().filter(|person| !people.contains(&fold(&person.name))) {
+        advice = "If you erased a student with `purge`, remove that student's row from the roster \
+                  and their files from the download. To add a new student, use `tournament add \
+                  --roster` and then `import --entrant`";
         changes.push(format!("the roster, which now has {}", person.name));
     }
     for (name, submission) in &assignment.submissions.named {
@@ -272,8 +276,8 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
         return Ok(());
     }
     bail!(
-        "these have changed since the tournament began: {}. To start again, give another --out; \
-         for one student, use `tournament add --roster`, `import --entrant` and `rematch --all`",
+        "these have changed since the tournament began: {}. {advice}. To grade the whole \
+         class again from the start, give another --out",
         changes.join("; ")
     )
 }

@@ -53,8 +53,17 @@ pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
         return print_seat_log(server.get(&format!("{url}&match={}", encoded(id.trim())))?);
     }
     let EntrantLogs { submission, build_log, faults } = server.get(&url)?;
-    let mut sections =
-        vec![(submission.state.to_string(), submission.detail), ("build".to_owned(), build_log)];
+    let detail = match submission.state {
+        ProgramState::Ready if submission.detail.is_empty() => "the program can play".to_owned(),
+        ProgramState::Building if submission.detail.is_empty() => {
+            "the build is not finished".to_owned()
+        }
+        _ => submission.detail,
+    };
+    let mut sections = vec![(submission.state.to_string(), detail)];
+    if !build_log.is_empty() {
+        sections.push(("build".to_owned(), build_log));
+    }
     for fault in faults {
         sections
             .push((format!("match {}", fault.match_id), format!("the program {}", fault.verdict)));

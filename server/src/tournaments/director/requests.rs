@@ -57,6 +57,12 @@ impl Director {
                 bots: &turnstone_course::bot_names(&catalog),
                 time_ms,
             };
+            if dry_run
+                && let Some(effect) =
+                    actions::preview_early_purge(&tournament, &action, &now, &mut rng)?
+            {
+                return Ok((Vec::new(), Vec::new(), effect));
+            }
             let (mut entries, mut tokens) = actions::act(&tournament, action, &now, &mut rng)?;
             let kept = token_source
                 .filter(|_| !tokens.is_empty())

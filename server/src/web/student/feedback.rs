@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 use turnstone_course::feedback::{Feedback, Loss};
 use turnstone_protocol::{Games, RecordError, counted};
-use turnstone_tournament::StudentGrade;
+use turnstone_tournament::{Stop, StudentGrade};
 
 use super::misses::misses_card;
 use crate::web::html::viewer::{Replay, ReplayKind, remarks_html, replay_viewer};
@@ -81,9 +81,9 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                     "In matches, the mean is your average score, where a win is 100% and a loss is 0%. The range in brackets is its 95% interval: "
                     "the mean would probably fall in this range after a very large number of matches."
                 }
-                @if student.lines.iter().any(|grade| grade.stop.is_some()) {
-                    " Your matches stopped as soon as the result was clear. Such a mean tends to be a little further from the goal "
-                    "than your true mean, so it is never used to rank you against other students."
+                @if student.lines.iter().any(|grade| grade.stop == Some(Stop::Settled)) {
+                    " When play stops early because a result is clear, the mean tends to be a little further from the goal "
+                    "than your true mean. For that reason, the ranks do not use this mean."
                 }
             }
         }
@@ -112,7 +112,7 @@ fn think_card(feedback: &Feedback<'_>) -> Markup {
             div.scroll { table {
                 thead { tr {
                     th { "Phase" } th.number { "Moves" } th.number { "Mean" } th.number { "Slowest" }
-                    th.number { "Limit" } th.number { "Moves over 90% of the limit" } th { "Slowest move and the limit" }
+                    th.number { "Limit" } th.number { "Moves over 90% of the limit" } th { "Slowest, as a share of the limit" }
                 } }
                 tbody {
                     @for times in &feedback.think_times {
