@@ -144,7 +144,10 @@ def test_what_a_program_writes_in_both_folders_counts_and_its_own_files_do_not(a
     assignment.write(programs, hosted="scratch_mb = 1\nstack_mb = 2")
     assignment.run()
     rows = assignment.sheet("submissions.csv")
-    assert [name for name in programs if "disk limit of 1 MB" in rows[name]["detail"]] == ["Bob", "Cy"]
+    assert [name for name in programs if "disk limit of 1 MB" in rows[name]["detail"]] == [
+        "Bob",
+        "Cy",
+    ]
     assert sorted(name for name in programs if rows[name]["state"] == "ready") == ["Ada", "Di"]
 
 
