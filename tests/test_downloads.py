@@ -60,6 +60,20 @@ def test_one_line_goes_from_the_server_to_a_check_and_the_next_to_a_match(serve,
     assert "all 12 cases passed\nturnstone " in done.stdout and "/matches/" in done.stdout
 
 
+def test_the_installer_stays_in_the_home_folder_unless_it_is_given_another(serve, paste, tmp_path):
+    outside = tmp_path / "shared-python/bin"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", outside.parent], check=True)
+    line = install_line(serve().url)
+    done = paste(line, PATH=str(outside))
+    assert done.returncode == 0 and not (outside / "turnstone").exists(), done.stderr
+    export = re.search(r"export PATH=.*", done.stdout)[0]
+    found = paste(f"{export}; command -v turnstone", PATH=str(outside)).stdout
+    assert found == f"{tmp_path}/home/.local/bin/turnstone\n"
+
+    paste(line, PATH=str(outside), TURNSTONE_INSTALL_DIR=str(outside))
+    assert (outside / "turnstone").exists()
+
+
 def test_the_pip_line_works_where_pip_may_not_install(serve, downloads, tmp_path):
     """Debian's own Python is marked as externally managed (PEP 668)."""
     with zipfile.ZipFile(downloads / "turnstone_games-1-py3-none-any.whl", "w") as wheel:

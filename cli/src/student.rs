@@ -17,9 +17,9 @@ pub(crate) struct StudentArgs {
     /// The name of the tournament (the assignment), such as hw5
     #[arg(long, value_name = "NAME")]
     tournament: String,
-    /// Your token, which your instructor gives you
+    /// Your token, which your instructor gives you. It is required
     #[arg(long, env = "TURNSTONE_TOKEN", hide_env_values = true)]
-    token: String,
+    token: Option<String>,
     /// Trust the certificates in this PEM file instead of the system's certificates, for an
     /// https:// URL
     #[arg(long, value_name = "FILE")]
@@ -35,7 +35,11 @@ pub(crate) struct StudentServer {
 
 impl StudentArgs {
     pub(crate) fn server(&self) -> Result<StudentServer> {
-        let token = self.token.trim();
+        let Some(token) = self.token.as_deref().map(str::trim) else {
+            let why = "this command needs the token that your instructor gave you; put it in the \
+                       environment variable TURNSTONE_TOKEN, or add --token TOKEN";
+            return Err(Error::Setup(why.to_owned()).into());
+        };
         if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric()) {
             let why = "a token has only letters and digits; copy yours again";
             return Err(Error::Setup(why.to_owned()).into());

@@ -5,7 +5,7 @@ pub fn no_such<'a>(kind: &str, asked: &str, choices: impl IntoIterator<Item = &'
     let choices: Vec<&str> = choices.into_iter().collect();
     let complaint = no_such_among_many(kind, asked, choices.iter().copied());
     if choices.is_empty() {
-        return format!("{complaint}, nor any other");
+        return format!("{complaint}; there is no {kind} at all");
     }
     format!("{complaint}; choose from {}", choices.join(", "))
 }
@@ -93,6 +93,6 @@ mod tests {
             no_such("lobby", "Tsruo", ["ttt", "tsuro"]),
             r#"there is no lobby "Tsruo" (did you mean "tsuro"?); choose from ttt, tsuro"#
         );
-        assert_eq!(no_such("lobby", "x", []), r#"there is no lobby "x", nor any other"#);
+        assert_eq!(no_such("lobby", "x", []), r#"there is no lobby "x"; there is no lobby at all"#);
     }
 }

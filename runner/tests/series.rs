@@ -93,7 +93,7 @@ fn faults_are_counted_and_the_first_is_told() {
     assert_eq!((winner.score, winner.high, winner.faults), (1.0, 1.0, 0));
     assert_eq!((loser.score, loser.low, loser.faults), (0.0, 0.0, 20));
     assert_eq!([winner.low, loser.high].map(|edge| (100.0 * edge).round()), [68.0, 32.0]);
-    assert!(report.to_string().contains("first fault of astray\\n: game 1: illegal_move: "));
+    assert!(report.to_string().contains("first fault of astray\\n: match 1: illegal_move: "));
 }
 
 #[test]

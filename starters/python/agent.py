@@ -1,4 +1,4 @@
-"""Your agent. Run `python3 agent.py --help`, then make `score` cleverer."""
+"""Your agent. `choose` returns the move with the highest `score`, so start by improving `score`."""
 
 import random
 
@@ -17,7 +17,7 @@ class TsuroAgent(turnstone.Agent):
         return max(turn.legal, key=lambda move: self.score(position, move))
 
     def score(self, position: rules.Tsuro, move: Json) -> float:
-        """Staying in matters most, and then putting others out."""
+        """Prefers a move that keeps our stone on the board, and then one that puts others out."""
         seat = self.start.seat
         paths = self.start.setup["deck"][move["tile"]]["paths"]
         after = position.play(seat, rules.rotate(paths, move["rotation"]))
@@ -28,7 +28,7 @@ class TsuroAgent(turnstone.Agent):
 
 
 class TicTacToeAgent(turnstone.Agent):
-    """Wins if it can, blocks if it must, and else grows its longest line near the centre."""
+    """Wins if it can, blocks if it must, and otherwise extends its longest line near the centre."""
 
     def choose(self, turn: Turn) -> Json:
         position = rules.TicTacToe.from_view(turn.view, self.start.setup["k"])

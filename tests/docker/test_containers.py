@@ -174,7 +174,8 @@ def test_one_line_takes_a_container_with_only_python_to_a_check(server):
     page = urllib.request.urlopen(f"http://{web}").read().decode()
     assert "/manual/protocol.md" in page
     line = html.unescape(re.search(r'<pre id="install"[^>]*>(.*?)</pre>', page)[1])
-    line = "! command -v cargo && " + line.replace(web, "server:8080") + " && turnstone --version"
+    line = line.replace(web, "server:8080")
+    line = f"! command -v cargo && {line} && ~/.local/bin/turnstone --version"
     (network,) = inspect("server")["NetworkSettings"]["Networks"]
     student = ["docker", "run", "--rm", "--network", network, "--workdir", "/root"]
     assert "all 12 cases passed" in run(*student, os.environ["PYTHON_IMAGE"], "sh", "-c", line)
@@ -328,7 +329,7 @@ def test_the_autograder_runs_as_gradescope_runs_it(turnstone, tmp_path):
     )
     (test,), (entry,) = results["tests"], results["leaderboard"]
     assert (test["name"], test["score"], test["max_score"]) == ("Beats safe", results["score"], 100)
-    assert "in 10 games" in test["output"] and 0 <= entry["value"] <= 1
+    assert "in 10 matches" in test["output"] and 0 <= entry["value"] <= 1
     assert "no sandbox" in results["output"] and "another user" in results["output"]
     assert not re.search("out of time|crashed", results["output"]), results["output"]
 

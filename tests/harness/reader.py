@@ -31,8 +31,8 @@ SUBSTITUTIONS = [
     (r"^games = \d+", "games = 4"),
     (r"^max_games = \d+", "max_games = 10"),
     (r'^format = "gauntlet".*\n(?!(.+\n)*(max_)?games)', r"\g<0>max_games = 10\n"),
-    (r"--(games|matches) \d+", r"--\1 2"),
-    (r"^turnstone match (?!.*--games)", r"\g<0>--games 2 "),
+    (r"--(games|matches) (?!1\b)\d+", r"--\1 2"),
+    (r"^turnstone match (?!.*--(games|matches))", r"\g<0>--games 2 "),
     # A busy machine must neither make a program late nor spoil a match.
     (r"^(turnstone match .*)--turn-ms \d+", r"\1--turn-ms 60000 --init-ms 60000 --nodes 200"),
     (r"^\[hosted].*\n", r"\g<0>allow_busy = true\n"),

@@ -88,7 +88,7 @@ impl fmt::Display for Review {
         {
             write!(
                 f,
-                "\n{} move {number:3}  {}  {played}",
+                "\n{} turn {number:3}  {}  {played}",
                 if *is_mistake { '!' } else { ' ' },
                 chance.map_or("   ?".to_owned(), percent)
             )?;

@@ -22,11 +22,12 @@ pub(crate) struct Args {
     /// The match record: a file, the URL of a replay, or a folder (its newest record is used)
     #[arg(index = 2)]
     record: PathBuf,
-    /// Use the position before the match's Nth move, counting from 1 as `replay` and `review` do
+    /// Use the position at turn N. The turns of all the players are numbered together, from 1, as
+    /// in `replay` and `review`
     #[arg(long, value_name = "N")]
     turn: usize,
-    /// Which seat to use with --turn, counting from 0. You need this only when a seat forfeited on
-    /// that turn, so that two seats share the turn number
+    /// Accept --turn only if it is this seat's turn. Seats count from 0. After a forfeit, two seats
+    /// share a turn number, and this flag chooses between them
     #[arg(long, value_name = "N")]
     seat: Option<u8>,
     /// The time for the move, in milliseconds [default: the same as in the match]
@@ -49,7 +50,13 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
     let read = |turn: &RecordedTurn| {
         let played =
             if let Step::Move { choice, .. } = turn.step { Some(choice.clone()) } else { None };
-        (turn.sent_lines(), turn.seat, turn.game.boxed_clone(), played, what_was_played(turn))
+        (
+            turn.sent_lines(),
+            turn.seat,
+            turn.game.boxed_clone(),
+            played,
+            what_was_played(&record, turn),
+        )
     };
     let seat = args.seat.map(|seat| Seat::new(seat.into()));
     let turn = record.read_turn(catalog.games(), args.turn, seat, read);

@@ -8,7 +8,7 @@ use turnstone_protocol::{Frame, Games, Record, RecordedTurn, Step, printable, pr
 use turnstone_sdk::{Error, Seat};
 
 use crate::agents::add_rules;
-use crate::output::print;
+use crate::output::{note, print};
 use crate::records::Source;
 
 #[derive(Default, clap::Args)]
@@ -31,12 +31,12 @@ pub(crate) struct Args {
     /// Write the replay as a web page to this file, which opens without a server
     #[arg(long, value_name = "FILE", conflicts_with = "verify")]
     html: Option<PathBuf>,
-    /// Show only the position before the match's Nth move, counting from 1, as the player to move
-    /// saw it
+    /// Show only the position at turn N, as the moving player saw it. The turns of all the players
+    /// are numbered together, from 1
     #[arg(long, value_name = "N", conflicts_with_all = ["verify", "html"])]
     turn: Option<usize>,
-    /// Which seat to use with --turn, counting from 0. You need this only when a seat forfeited on
-    /// that turn, so that two seats share the turn number
+    /// Accept --turn only if it is this seat's turn. Seats count from 0. After a forfeit, two seats
+    /// share a turn number, and this flag chooses between them
     #[arg(long, value_name = "N", requires = "turn")]
     seat: Option<u8>,
     /// Print the record as JSON. With --turn, print the `start` and `turn` messages that the player
@@ -77,8 +77,9 @@ fn show(path: &Path, args: &Args, games: &Games) -> Result<()> {
     let record = args.source.read(path)?;
     if let Some(page) = &args.html {
         let html = turnstone_server::replay_html(games, &record).with_context(file)?;
-        return std::fs::write(page, html)
-            .with_context(|| format!("cannot write {}", page.display()));
+        std::fs::write(page, html).with_context(|| format!("cannot write {}", page.display()))?;
+        note(&format!("wrote {}; open it in a browser", page.display()));
+        return Ok(());
     }
     if let Some(number) = args.turn {
         let seat = args.seat.map(|seat| Seat::new(seat.into()));
@@ -131,22 +132,25 @@ fn describe_turn(record: &Record, turn: &RecordedTurn) -> String {
     let &RecordedTurn { number, seat, game, .. } = turn;
     let name = printable(&record.players[seat.index()]);
     let held = game.held(seat);
-    let hand = if held.is_empty() { String::new() } else { format!(", and holds {held:?}") };
+    let hand =
+        if held.is_empty() { String::new() } else { format!(", and holds the tiles {held:?}") };
     format!(
         "{}turn {number}: seat {seat} ({name}) is to move{hand}\n{}",
         game.picture(),
-        what_was_played(turn)
+        what_was_played(record, turn)
     )
 }
 
 /// How a turn ended in the match, in words.
-pub(super) fn what_was_played(turn: &RecordedTurn) -> String {
+pub(super) fn what_was_played(record: &Record, turn: &RecordedTurn) -> String {
+    let who = format!("seat {} ({})", turn.seat, record.players[turn.seat.index()]);
     match turn.step {
         Step::Move { choice, info, .. } => {
             let info = info.as_ref().map(|info| format!(" ({info})")).unwrap_or_default();
-            printable(&format!("the recorded move was {}{info}", turn.game.describe_move(choice)))
+            let choice = turn.game.describe_move(choice);
+            printable(&format!("in the recorded match, {who} played {choice}{info}"))
         }
-        _ => "the recorded player forfeited here".to_owned(),
+        _ => printable(&format!("in the recorded match, {who} forfeited here")),
     }
 }
 

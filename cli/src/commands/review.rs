@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::value_parser;
 use serde_json::json;
-use turnstone_agents::Catalog;
-use turnstone_sdk::Seat;
+use turnstone_agents::{Catalog, Review};
+use turnstone_sdk::{Record, Seat};
 
 use crate::output::{print, to_json};
 use crate::records::Source;
@@ -53,16 +53,36 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
             false => catalog.review(&record, seat, think, Duration::MAX),
         };
         let review = review.with_context(file)?;
-        if args.json { reviews.push(review) } else { print(review)? }
+        if args.json {
+            reviews.push(review);
+            continue;
+        }
+        print(&review)?;
+        if let Some(cause) = other_cause_of_loss(&record, &review) {
+            print(cause)?;
+        }
     }
     if args.json { print(to_json(&json!({"seats": reviews}))?) } else { Ok(()) }
 }
 
+/// Explains a loss that no marked mistake explains.
+fn other_cause_of_loss(record: &Record, review: &Review) -> Option<String> {
+    let result = record.results.get(review.seat.index())?;
+    if result.fault.is_some() {
+        return Some(format!("  This seat lost by a forfeit: {result}"));
+    }
+    let has_no_mistake =
+        !review.moves.is_empty() && review.moves.iter().all(|remark| !remark.is_mistake);
+    (result.score == 0.0 && has_no_mistake).then(|| {
+        "  This seat lost, but no single move lowered its chance by 10 percentage points or more.\n  \
+         The cause may be several small errors, or bad luck. A longer --time-ms may find more."
+            .to_owned()
+    })
+}
+
 #[test]
 fn a_record_that_names_nobody_is_refused() {
-    let mut record =
-        turnstone_sdk::Record::parse(include_str!("../../tests/fixtures/record-1-ttt.json"))
-            .unwrap();
+    let mut record = Record::parse(include_str!("../../tests/fixtures/record-1-ttt.json")).unwrap();
     record.players.clear();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, record.to_json()).unwrap();

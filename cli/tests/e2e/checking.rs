@@ -49,7 +49,7 @@ fn each_usual_mistake_is_named_with_its_fix() {
         ("slow", "the time limits: too slow: `turn` allowed 100 ms", "`time_ms`"),
         ("strict", "unknown types and fields: it exited", "ignore the types"),
         // Standard error is read on a thread of its own, so a later case may be the one to see it.
-        ("panics", ": it panicked (oops)", "though the SDK sends a move"),
+        ("panics", ": it panicked (oops)", "though Turnstone sends a move"),
         ("one-match", "a second match: in the second match", "do not stop at `end`"),
     ];
     // Three run at a time. With all of them at once, a busy machine could make one miss a turn.

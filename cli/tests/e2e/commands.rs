@@ -90,7 +90,7 @@ fn until_decided_stops_with_a_verdict() {
     };
     let report = json_of(decide("random safe").arg("--json"));
     assert!(report["decision"] == "second" && report["games"].as_u64() < Some(100), "{report}");
-    assert!(succeeds(&mut decide("alphabeta alphabeta")).contains("within 5.0 points of 50%"));
+    assert!(succeeds(&mut decide("alphabeta alphabeta")).contains("between 45.0% and 55.0%"));
     assert!(succeeds(&mut decide("safe safe --games 4")).contains("undecided"));
 }
 

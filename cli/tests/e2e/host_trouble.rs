@@ -100,6 +100,6 @@ fn with_no_temporary_folder_a_files_program_forfeits_nothing() {
     fails(
         &mut command,
         1,
-        "stopped after 0 of 2 games: the program could not be given a temporary",
+        "stopped after 0 of 2 matches: the program could not be given a temporary",
     );
 }

@@ -37,7 +37,7 @@ fn the_file_gets_just_what_would_be_printed() {
         assert_eq!(text(&folder, "out"), printed);
     }
     succeeds(&mut in_folder(&folder, "match safe safe --games 2 --nodes 9 --output out"));
-    assert!(text(&folder, "out").starts_with("2 games on 1 deal"));
+    assert!(text(&folder, "out").starts_with("2 matches on 1 deal"));
     assert_eq!(files(folder.path()).len(), 3);
 }
 

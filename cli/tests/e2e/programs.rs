@@ -68,7 +68,7 @@ fn by_default_a_failure_is_shown_once_and_other_printing_only_by_a_hint() {
     for (flaw, words, lines) in [
         ("chatty", "add --verbose", 1),
         ("crash", "ValueError: a bug", 6),
-        ("panics", "it panicked, so the SDK sent a move for it: oops", 1),
+        ("panics", "it panicked, so Turnstone sent a move for it: oops", 1),
     ] {
         let (_, said) = series(flaw, &format!("--games 2 {SLACK}"), &TempDir::new().unwrap());
         assert_eq!((said.matches(words).count(), said.lines().count()), (1, lines), "{said}");

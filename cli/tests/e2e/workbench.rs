@@ -98,14 +98,19 @@ fn the_turn_of_a_crash_can_be_had_and_has_its_standard_error() {
 
         let at_crash = |args: &str| call(folder, &format!("{args} --turn {}", seat + 5));
         assert!(
-            succeeds(at_crash("replay").arg(&file)).contains("the recorded player forfeited here")
+            succeeds(at_crash("replay").arg(&file))
+                .contains(&format!("seat {seat} ({}) forfeited here", me()))
         );
         let again = run(at_crash("ask ME").arg(&file).env("CRASH", "1"));
         let said = String::from_utf8([again.stdout, again.stderr].concat()).unwrap();
         assert!(again.status.code() == Some(1) && said.contains("exited with status 1"), "{said}");
         assert!(succeeds(at_crash("ask threat --nodes 100").arg(&file)).contains(" plays row "));
 
-        succeeds(call(folder, "replay --html game.html").arg(&file));
+        let written = run(call(folder, "replay --html game.html").arg(&file));
+        assert!(String::from_utf8(written.stderr).unwrap().contains("wrote game.html"));
+        let review =
+            succeeds(call(folder, &format!("review --time-ms 1 --seat {seat}")).arg(&file));
+        assert!(review.contains("This seat lost by a forfeit"), "{review}");
         let page = text(folder, "game.html");
         assert!(page.contains("depth 2, &lt;new&gt;") && page.contains("a bug"));
     }
@@ -134,6 +139,31 @@ fn on_a_server_info_is_in_the_replay_alone_which_a_url_fetches() {
     assert_eq!(second["values"][0]["chance"], second["best_chance"]);
     fails(&mut call(folder, &format!("replay {}/matches/none", host.url)), 1, "no finished match");
     fails(&mut call(folder, &format!("review {}/play", host.url)), 1, "ends in /matches/");
+}
+
+#[test]
+fn a_loss_leads_to_a_review_that_explains_it_even_with_no_mistake() {
+    let folder = &student_folder();
+    // With k = 2, x wins whatever o does. Some seed puts the first agent in o's seat.
+    let play = |seed| {
+        format!(
+            "match alphabeta alphabeta --k 2 --matches 1 --nodes 9999 --seed {seed} --record games"
+        )
+    };
+    let notes = |seed| String::from_utf8(run(&mut call(folder, &play(seed))).stderr).unwrap();
+    let said = (0..20).map(notes).find(|said| said.contains(" lost ")).unwrap();
+    assert!(said.contains("`turnstone review --seat 1`") && !said.contains("warning"), "{said}");
+    let [winner, loser] =
+        [0, 1].map(|seat| succeeds(&mut call(folder, &format!("review games --seat {seat}"))));
+    assert!(loser.contains("  turn   2") && loser.contains("no single move"), "{loser}");
+    assert!(!winner.contains("lost"), "{winner}");
+}
+
+#[test]
+fn a_missing_token_names_its_variable() {
+    let folder = &student_folder();
+    let mut submit = call(folder, "submit . --server http://127.0.0.1:1 --tournament hw5");
+    fails(submit.env_remove("TURNSTONE_TOKEN"), 2, "TURNSTONE_TOKEN");
 }
 
 #[test]
@@ -225,7 +255,7 @@ fn the_check_of_a_program_that_loops_ends_with_its_first_case() {
 fn solve_and_ttt_speak_the_move_files() {
     let folder = &student_folder();
     let shown = succeeds(call(folder, "solve --moves").arg("x1a o2a, X1B o2b"));
-    assert!(shown.contains("best move: row 0 col 2\nin the move files: x1c"), "{shown}");
+    assert!(shown.contains("best move: row 0 col 2\nin move-file notation: x1c"), "{shown}");
     fails(&mut call(folder, "solve --moves x1a,x1a"), 2, "x1a is on a cell that is taken");
     fails(&mut call(folder, "solve --moves x4a"), 2, "x4a is off a board of 3");
     fails(&mut call(folder, "solve --moves 1a"), 2, "`1a` is not a move");

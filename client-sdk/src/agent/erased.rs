@@ -131,7 +131,7 @@ pub(crate) enum SearchError {
     /// It holds the message of the panic in `Agent::new`, if that is why.
     #[error("could not be built")]
     NotBuilt(Option<String>),
-    #[error("was still working near the deadline")]
+    #[error("had not finished its search when its time was almost up")]
     Late,
     /// The fault is the game's, so no move is sent for the agent.
     #[error("could not move because the game's rules failed ({0})")]

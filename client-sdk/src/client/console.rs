@@ -38,7 +38,7 @@ impl Console {
                 note(&format!("connected as {}", printable(&welcome.name)))
             }
             ServerMessage::Joined { lobby } => {
-                note(&format!("joined {}; waiting for a table", printable(lobby)))
+                note(&format!("joined {}; waiting for a match to start", printable(lobby)))
             }
             ServerMessage::Start(start) => {
                 let wire::Start { game, seat, players, .. } = start;

@@ -57,7 +57,9 @@ pub struct Flags {
 }
 
 #[derive(Args, Clone, Default, PartialEq)]
-#[command(next_help_heading = "Practice table (any of these flags opens one)")]
+#[command(
+    next_help_heading = "Practice matches (these flags start private matches with your own settings)"
+)]
 struct Practice {
     /// The game to play, such as tsuro, ttt or ttt-simultaneous [default: the agent's game; ttt if
     /// you give --k]

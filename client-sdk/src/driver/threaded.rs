@@ -194,10 +194,12 @@ impl Request {
             }
             let sent = match (&self.legal, &result.best) {
                 (None, _) => "`ready`",
-                (_, Some(_)) => "the move it had proposed",
+                (_, Some(_)) => "the agent's best move so far",
                 (_, None) => "the first legal move",
             };
-            watch(Notice::Warning(&format!("the agent {why}, so the SDK sent {sent}")));
+            watch(Notice::Warning(&format!(
+                "the agent {why}, so Turnstone sent {sent} to avoid a forfeit"
+            )));
             result.info.fallback = Some(match why {
                 SearchError::Late => Fallback::Late,
                 _ => Fallback::Panic,

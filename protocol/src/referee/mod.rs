@@ -513,7 +513,8 @@ fn verdict(
             "lost its connection, and did not reconnect before its time ran out".to_owned();
         (Fault::Disconnected, detail)
     } else if request.kind == RequestKind::Ready {
-        let detail = format!("sent no `ready` within {init_ms} ms and {grace_ms} ms of grace");
+        let detail =
+            format!("sent no `ready` within {init_ms} ms, plus a grace period of {grace_ms} ms");
         (Fault::InitTimeout, detail)
     } else if let Some(left_ms) = game_clock.map(GameClock::left_ms).filter(|&ms| ms <= turn_ms) {
         let detail = format!(
@@ -522,7 +523,9 @@ fn verdict(
         (Fault::TurnTimeout, detail)
     } else {
         let bank = if overtime_ms > 0 { ", and had used all its overtime" } else { "" };
-        let detail = format!("sent no `move` within {turn_ms} ms and {grace_ms} ms of grace{bank}");
+        let detail = format!(
+            "sent no `move` within {turn_ms} ms, plus a grace period of {grace_ms} ms{bank}"
+        );
         (Fault::TurnTimeout, detail)
     };
     if let Some(mistake) = &request.mistake {

@@ -227,7 +227,9 @@ impl HostFault {
     pub fn check_thinking_time(record: &Record) -> Result<(), Self> {
         let mut seats = record.hosted.iter().flat_map(|hosted| &hosted.seats);
         let Some(how) = seats.find_map(SeatUsage::shortfall) else { return Ok(()) };
-        Err(Self::busy(format!("{how} (`[hosted] allow_busy = true` accepts such matches)")))
+        Err(Self::busy(format!(
+            "{how}. Close other programs and try again, or set `[hosted] allow_busy = true` in the tournament file to accept such matches"
+        )))
     }
 }
 

@@ -76,7 +76,10 @@ fn a_turn_ms_beside_the_clock_limits_each_move_too() {
     bench.play_first(1);
     assert_eq!(times(&bench.last(0, "turn"))[2], 57_751);
     bench.wait(2250);
-    assert_eq!(bench.results("detail")[0], "sent no `move` within 2000 ms and 250 ms of grace");
+    assert_eq!(
+        bench.results("detail")[0],
+        "sent no `move` within 2000 ms, plus a grace period of 250 ms"
+    );
 }
 
 #[test]

@@ -63,7 +63,7 @@ impl Failure {
             }
             _ if exit.is_clean() => "keep running until the input ends",
             _ => {
-                "find the error in what it printed; if it plays only one game, check it with --game"
+                "find the error in the agent's output; if the agent plays only one game, name that game with --game"
             }
         };
         Self { is_crash: true, ..Self::new(format!("it {exit}, with no {owed}"), fix) }
@@ -73,13 +73,15 @@ impl Failure {
     pub(super) fn panic(message: &str) -> Self {
         Self::new(
             format!("it panicked ({message})"),
-            "fix the panic, even though the SDK sends a move for the agent",
+            "fix the panic, even though Turnstone sends a move for the agent",
         )
     }
 
     pub(super) fn always_late(moves: usize) -> Self {
         Self::new(
-            format!("it was late with all of its {moves} moves, so the SDK sent them for it"),
+            format!(
+                "it was late with all of its {moves} moves, so Turnstone sent a move for it each time"
+            ),
             "return from `choose` once `turn.should_stop()` is true",
         )
     }

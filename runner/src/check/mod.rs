@@ -219,7 +219,7 @@ impl Check {
                     let mut detail = format!("slowest move {} ms", slowest.as_millis());
                     if late > 0 {
                         detail += &format!(
-                            "; late with {late} of {}, which the SDK sent for it",
+                            "; late with {late} of {}, so Turnstone sent the agent's best move so far",
                             counted(moves, "move")
                         );
                     }

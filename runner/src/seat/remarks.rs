@@ -32,7 +32,7 @@ impl Remarks {
     pub(super) fn make(&self, report: &SeatReport) {
         if let Some(busy) = report.usage.shortfall().map(HostFault::busy) {
             let text = format!(
-                "warning: {busy}; the game counts here, but a tournament would play it again"
+                "warning: {busy}; the match counts here, but a tournament would play it again"
             );
             self.say_once(&self.busy_machine, &text);
         }
@@ -46,7 +46,7 @@ impl Remarks {
         } else if let Some(message) = &report.panic {
             self.say_once(
                 &self.failure,
-                &format!("it panicked, so the SDK sent a move for it: {message}"),
+                &format!("it panicked, so Turnstone sent a move for it: {message}"),
             );
         } else {
             self.say_once(

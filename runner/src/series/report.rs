@@ -73,14 +73,14 @@ impl Standing {
         if self.late > 0 {
             write!(
                 f,
-                "\n{name} was late with {} of {moves}, which the SDK sent for it",
+                "\n{name} was late with {} of {moves}; these are not faults, because Turnstone sent its best move so far in time",
                 self.late
             )?;
         }
         if let Some(message) = self.first_panic.as_deref().map(printable) {
             write!(
                 f,
-                "\n{name} panicked in {} of {moves}, which the SDK sent for it; first: {message}",
+                "\n{name} panicked in {} of {moves}, so Turnstone sent those moves for it; the first panic was: {message}",
                 self.panics
             )?;
         }
@@ -130,7 +130,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<String> = self.agents.iter().map(|agent| printable(&agent.name)).collect();
-        let games = counted(self.games, "game");
+        let games = counted(self.games, "match");
         let deals = counted(self.deals, "deal");
         write!(f, "{games} on {deals}, --seed {}\n\n{}", self.seed, self.table().trim_fmt())?;
         for agent in &self.agents {
@@ -144,14 +144,20 @@ impl fmt::Display for Report {
         }
         match self.decision {
             None => Ok(()),
-            Some(Decision::First) => write!(f, "\n\ndecided: the first, {}, is stronger", names[0]),
+            Some(Decision::First) => {
+                write!(f, "\n\ndecided: the first agent, {}, is stronger", names[0])
+            }
             Some(Decision::Second) => {
-                write!(f, "\n\ndecided: the second, {}, is stronger", names[1])
+                write!(f, "\n\ndecided: the second agent, {}, is stronger", names[1])
             }
             Some(Decision::Even) => {
-                write!(f, "\n\ndecided: each scores within {points:.1} points of 50%")
+                let (low, high) = (50.0 - points, 50.0 + points);
+                write!(
+                    f,
+                    "\n\ndecided: the agents are even; each one's true score is between {low:.1}% and {high:.1}%"
+                )
             }
-            Some(Decision::Undecided) => write!(f, "\n\nundecided: more games are needed"),
+            Some(Decision::Undecided) => write!(f, "\n\nundecided: more matches are needed"),
         }
     }
 }
@@ -234,7 +240,7 @@ impl fmt::Display for RoundRobin {
             let against = row.against.iter().map(|score| score.map_or("-".to_owned(), percent));
             table.add_row(figures.into_iter().chain(against));
         }
-        let games = counted(self.games, "game");
+        let games = counted(self.games, "match");
         let pairs = counted(self.pairs.len(), "pair");
         write!(f, "{games} by {pairs}, --seed {}\n\n{}", self.seed, table.trim_fmt())?;
         for standing in self.pairs.iter().flat_map(|pair| &pair.agents) {
@@ -265,7 +271,7 @@ fn a_name_in_wide_characters_keeps_the_columns_in_line() {
     let agents = vec![standing("李雷李雷"), standing("safe")];
     let report = Report { games: 2, deals: 1, seed: 7, agents, decision: None, margin: None };
     let expected = "\
-2 games on 1 deal, --seed 7
+2 matches on 1 deal, --seed 7
 
 agent      score    95% interval  faults  mean ms   max ms  seat 0  seat 1
 李雷李雷   50.0%   25.0 to  75.0       0      1.0      2.0  100.0%       -

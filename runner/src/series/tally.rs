@@ -100,7 +100,7 @@ impl Tally {
                 score: result.score,
                 fault: result
                     .fault
-                    .map(|fault| format!("game {}: {fault}: {detail}{hint}", index + 1)),
+                    .map(|fault| format!("match {}: {fault}: {detail}{hint}", index + 1)),
                 think: Mean::default(),
                 slowest: 0.0,
                 late: 0,

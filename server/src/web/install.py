@@ -107,13 +107,25 @@ def unpacked(name: str, content: bytes) -> bytes:
 
 
 def folder_for_programs() -> Path:
-    """A folder on the PATH that is the user's to write to, or else the usual one."""
-    usual = Path.home() / ".local" / "bin"
+    """The folder that the user chose, or else one in their home folder, on the PATH if possible."""
+    if chosen := os.environ.get("TURNSTONE_INSTALL_DIR"):
+        return Path(chosen).expanduser().absolute()
+    home = Path.home()
+    usual = home / ".local" / "bin"
     on_path = [Path(folder) for folder in os.get_exec_path()]
-    for folder in (usual, Path(sysconfig.get_path("scripts")), Path("/usr/local/bin")):
-        if folder in on_path and (folder == usual or os.access(folder, os.W_OK)):
+    for folder in (usual, home / "bin", Path(sysconfig.get_path("scripts"))):
+        is_own = home in folder.parents and os.access(folder, os.W_OK)
+        if folder in on_path and (folder == usual or is_own):
             return folder
     return usual
+
+
+def command_to_extend_path(folder: Path) -> str:
+    """The command that puts `folder` first on the PATH, in PowerShell or a POSIX shell."""
+    if os.name == "nt":
+        quoted = str(folder).replace("'", "''")
+        return f"$env:Path = '{quoted};' + $env:Path"
+    return f'export PATH={shlex.quote(str(folder))}:"$PATH"'
 
 
 def install(server: Server) -> Path:
@@ -125,7 +137,7 @@ def install(server: Server) -> Path:
         print(f"fetching {name}", flush=True)
         content = server.get(f"/downloads/{name}")
         if hashlib.sha256(content).hexdigest() != checksums[name]:
-            sys.exit(f"error: {name} came damaged, so it was not installed; try again")
+            sys.exit(f"error: {name} arrived damaged, so it was not installed; try again")
         # It replaces an earlier `turnstone` only once it is known to start here.
         with tempfile.TemporaryDirectory(dir=target.parent) as aside:
             draft = Path(aside) / PROGRAM
@@ -143,10 +155,11 @@ def install(server: Server) -> Path:
 def main() -> None:
     server = Server(sys.argv[1])
     program = install(server)
-    print(f"installed {program}")
+    print(f"installed {program}; to uninstall it, delete that file")
     found = shutil.which(PROGRAM)
     if found is None or not program.samefile(found):
-        print(f"to run it as `turnstone`, put {program.parent} first on your PATH")
+        print(f"to run it as `turnstone`, put {program.parent} first on your PATH:")
+        print(f"    {command_to_extend_path(program.parent)}")
 
     folder = Path() if Path("agent.py").exists() else STARTER
     if not folder.exists():

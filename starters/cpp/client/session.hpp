@@ -116,7 +116,7 @@ private:
             return joined ? Json() : join();
         }
         if (type == "joined") {
-            std::cerr << "joined " << text(message, "lobby") << "; waiting for a table\n";
+            std::cerr << "joined " << text(message, "lobby") << "; waiting for a match to start\n";
             joined = true;
         } else if (type == "start") {
             start = message;

@@ -33,7 +33,7 @@ public final class Flags {
             "  --retry SECONDS  how long to keep trying to reconnect (default: 120)",
             "  --help           print this",
             "",
-            "Practice table (any of these flags opens one):",
+            "Practice matches (these flags start private matches with your own settings):",
             "  --game GAME      tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)",
             "  --size N         the width and height of the board",
             "  --k N            in tic-tac-toe, how many marks in a row win",

@@ -121,7 +121,7 @@ public final class Session {
             return joined ? null : join();
         }
         if (type.equals("joined")) {
-            System.err.println("joined " + text(message, "lobby") + "; waiting for a table");
+            System.err.println("joined " + text(message, "lobby") + "; waiting for a match to start");
             joined = true;
         } else if (type.equals("start")) {
             start = message;

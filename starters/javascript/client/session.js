@@ -105,7 +105,7 @@ class Session {
       return this.joined ? null : this.join();
     }
     if (message.type === "joined") {
-      console.error(`joined ${message.lobby}; waiting for a table`);
+      console.error(`joined ${message.lobby}; waiting for a match to start`);
       this.joined = true;
     } else if (message.type === "start") {
       this.start = message;

@@ -64,7 +64,8 @@ def read_flags(name: str, own: Json | None = None, game: str = "tsuro") -> argpa
     add("--matches", **number, help="stop after this many matches (default: keep playing)")
     add("--retry", **number, help="seconds to keep trying to reconnect (default: 120)")
     add("--position", metavar="FILE", help="make one move in this saved position, and exit")
-    add = parser.add_argument_group("practice table (any of these flags opens one)").add_argument
+    about = "With any of these flags, you play private matches with your own settings."
+    add = parser.add_argument_group("practice matches", about).add_argument
     built_in = "tsuro, ttt or ttt-simultaneous (default: tsuro; with --k, ttt)"
     add("--game", help=built_in if game == "tsuro" else f"the game's name (default: {game})")
     add("--size", **number, help="the width and height of the board")

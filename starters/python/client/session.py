@@ -90,7 +90,7 @@ class Session:
             self.joined = self.joined and message["resumed"]
             return None if self.joined else self.join()
         if kind == "joined":
-            note(f"joined {message['lobby']}; waiting for a table")
+            note(f"joined {message['lobby']}; waiting for a match to start")
             self.joined = True
         elif kind == "start":
             self.start = message

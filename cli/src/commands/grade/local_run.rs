@@ -273,7 +273,7 @@ impl Workers<'_> {
         });
         let by_thread: Result<Vec<Vec<T>>, HostFault> = by_thread.into_iter().collect();
         let by_thread = by_thread.context(
-            "no grade, because of a problem on this machine that is not the program's fault",
+            "there is no grade, because this machine had a problem that your agent did not cause",
         )?;
         Ok(by_thread.into_iter().flatten().collect())
     }

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use turnstone_agents::Catalog;
-use turnstone_protocol::Limits;
 use turnstone_protocol::work::HOSTED_GRACE_MS;
+use turnstone_protocol::{Limits, counted};
 use turnstone_runner::{Decision, Environment, RoundRobin, Series};
 use turnstone_sdk::host::ParamFlags;
 use turnstone_sdk::{Error, Player, Table, rand};
@@ -41,22 +41,23 @@ pub(crate) struct Args {
     assignment: Option<MatchTerms>,
     #[command(flatten)]
     params: ParamFlags,
-    /// In tic-tac-toe, start each pair of games from N random moves near the centre [default: 0]
+    /// In tic-tac-toe, start each pair of matches from N random moves near the centre [default: 0]
     #[arg(long, value_name = "N")]
     opening: Option<usize>,
-    /// In tic-tac-toe, start each pair of games from the next line of this file, such as x8h o7g
+    /// In tic-tac-toe, start each pair of matches from the next line of this file, such as x8h o7g
     /// x9i
     #[arg(long, value_name = "FILE", conflicts_with = "opening")]
     openings: Option<PathBuf>,
-    /// How many games to play [default: 100, rounded up to a multiple of the number of agents; with
-    /// --openings, two for each opening]
-    #[arg(long, value_name = "N")]
+    /// How many matches to play. You can also write --matches [default: 100, rounded up to a
+    /// multiple of the number of agents; with --openings, two for each opening]
+    #[arg(long, visible_alias = "matches", value_name = "N")]
     games: Option<NonZeroUsize>,
     /// Play until a statistical test shows which of two agents is stronger, or that they are even.
-    /// --games is then the maximum number of games
+    /// --games is then the maximum number of matches
     #[arg(long)]
     until_decided: bool,
-    /// Let every pair of the agents play --games two-player games, on the same deals
+    /// Let each agent play each other agent, on the same deals. --games is then the number of
+    /// matches for each pair
     #[arg(long, conflicts_with = "until_decided")]
     round_robin: bool,
     /// With --until-decided, two agents count as even if each one's true score is within this many
@@ -64,8 +65,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "POINTS", requires = "until_decided")]
     margin: Option<f64>,
     /// The time for each move, in milliseconds. Give one time for all agents, or one for each, such
-    /// as 20,200. Each agent is told its own time, and forfeits only after the longest [default:
-    /// 3000; no limit with --clock-ms]
+    /// as 20,200. Each agent is then asked to keep to its own limit, but forfeits only if it exceeds
+    /// the longest limit (here 200) [default: 3000; no limit with --clock-ms]
     #[arg(long, value_name = "MS", value_delimiter = ',', value_parser = value_parser!(u64).range(1..))]
     turn_ms: Vec<u64>,
     /// Each agent's time for the whole game, in milliseconds [default: no such clock]
@@ -82,14 +83,14 @@ pub(crate) struct Args {
     #[arg(long, value_name = "MS")]
     grace_ms: Option<u64>,
     /// Let built-in agents search this many positions for each move, with no time limit, so that
-    /// their games repeat exactly. Programs keep their time limits
+    /// their matches repeat exactly. Programs keep their time limits
     #[arg(long, value_name = "N")]
     nodes: Option<u64>,
-    /// The random seed. The same seed gives the same deals and seats [default: a random seed, which
-    /// is printed]
+    /// The random seed. The same seed gives the same deals and seats, but a program that uses random
+    /// numbers can still play differently [default: a random seed, which is printed]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
-    /// How many games to play at once. With more games than cores, the agents get less time to
+    /// How many matches to play at once. With more matches than cores, the agents get less time to
     /// think [default: one for each core]
     #[arg(long, value_name = "J", value_parser = value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
@@ -97,7 +98,7 @@ pub(crate) struct Args {
     sandbox: SandboxFlags,
     #[command(flatten)]
     environments: EnvironmentFlags,
-    /// Save each game in this folder for `turnstone replay`, with what the programs wrote on
+    /// Save each match in this folder for `turnstone replay`, with what the programs wrote on
     /// standard error. If the name ends in .jsonl, append one line for each move to that file
     /// instead, with the player's view and the outcome
     #[arg(long, value_name = "DIR")]
@@ -252,9 +253,10 @@ pub(crate) fn run(mut args: Args, mut catalog: Catalog) -> Result<()> {
     let all =
         if args.round_robin { pairs(names.len()).map(duel).collect() } else { vec![whole.clone()] };
     let seats = all[0].agents.len();
-    if all[0].planned_games() % seats != 0 && !whole.deals_each_game {
+    let planned = all[0].planned_games();
+    if planned > 1 && planned % seats != 0 && !whole.deals_each_game {
         note(&format!(
-            "warning: {} is not a multiple of {seats}, so the agents do not get each seat equally often",
+            "warning: the number of matches, {}, is not a multiple of {seats}, so the agents do not get each seat equally often",
             whole.games
         ));
     }
@@ -273,7 +275,7 @@ pub(crate) fn run(mut args: Args, mut catalog: Catalog) -> Result<()> {
     } else if let Some(report) = reports.first() {
         print(if args.json { to_json(report)? } else { report.to_string() })?;
     }
-    let stopped = format!("stopped after {played} of {games} games");
+    let stopped = format!("stopped after {played} of {}", counted(games, "match"));
     if let Some(error) = failure {
         let advice = match error {
             Error::Rules(_) => " (the match is void, and no agent is at fault)",

@@ -23,8 +23,8 @@ const WARNINGS_SHOWN: usize = 5;
 
 /// Where `--record` puts the games.
 pub(super) enum Recorder {
-    /// A folder, and the file of the first game that the first agent has lost.
-    Folder(Folder, Option<PathBuf>),
+    /// A folder, and the first match that the first agent has lost: its file, and the agent's seat.
+    Folder(Folder, Option<(PathBuf, usize)>),
     MoveLines(MoveLines),
 }
 
@@ -43,8 +43,8 @@ impl Recorder {
                 let file =
                     folder.save(&format!("{number}-{}", played.record.match_id), &played.record)?;
                 let seat = played.seating.iter().position(|&agent| agent == 0);
-                if seat.is_some_and(|seat| played.record.results[seat].score == 0.0) {
-                    first_loss.get_or_insert(file);
+                if let Some(seat) = seat.filter(|&seat| played.record.results[seat].score == 0.0) {
+                    first_loss.get_or_insert((file, seat));
                 }
                 Ok(())
             }
@@ -69,8 +69,8 @@ pub(super) fn play(
 ) -> Result<SeriesResults> {
     let games: usize = all.iter().map(Series::planned_games).sum();
     let style = ProgressStyle::with_template(match all[0].margin {
-        Some(_) => "{spinner} {pos} games in {elapsed}, undecided",
-        None => "{wide_bar} {pos}/{len} games, {eta} left",
+        Some(_) => "{spinner} {pos} matches in {elapsed}, undecided",
+        None => "{wide_bar} {pos}/{len} matches, {eta} left",
     })?;
     let bar = ProgressBar::new(games as u64).with_style(style);
     bar.tick();
@@ -85,13 +85,13 @@ pub(super) fn play(
             for warning in &played.warnings {
                 warnings += 1;
                 if warnings <= WARNINGS_SHOWN {
-                    bar.suspend(|| note(&format!("warning: game {number}: {warning}")));
+                    bar.suspend(|| note(&format!("warning: match {number}: {warning}")));
                 }
             }
             if let (Some(recorder), Ok(())) = (&mut recorder, &outcome.saved) {
                 outcome.saved = recorder
                     .save(&number, played)
-                    .with_context(|| format!("cannot save game {number}"));
+                    .with_context(|| format!("cannot save match {number}"));
             }
             let stop = outcome.saved.is_err() || interrupted.load(Relaxed);
             if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -105,15 +105,18 @@ pub(super) fn play(
     }
     bar.finish_and_clear();
     if warnings > WARNINGS_SHOWN {
-        note(&format!("warning: and {} more", warnings - WARNINGS_SHOWN));
+        note(&format!("{} not shown", counted(warnings - WARNINGS_SHOWN, "more warning")));
     }
     match recorder {
         Some(Recorder::MoveLines(MoveLines { repeats: repeats @ 1.., .. })) => {
-            note(&format!("skipped {} that the file already has", counted(repeats, "game")));
+            note(&format!("skipped {} that the file already has", counted(repeats, "match")));
         }
-        Some(Recorder::Folder(_, Some(loss))) if all.len() == 1 => {
+        Some(Recorder::Folder(_, Some((loss, seat)))) if all.len() == 1 => {
             let name = all[0].agents[0].name();
-            note(&format!("the first game that {name} lost is saved as {}", loss.display()));
+            note(&format!("the first match that {name} lost is saved as {}", loss.display()));
+            note(&format!(
+                "to see why it lost, give that file to `turnstone review --seat {seat}`"
+            ));
         }
         _ => {}
     }

@@ -25,7 +25,7 @@ use crate::output::{note, print};
 /// A line of play on the largest board is 10,000 calls deep.
 pub(super) const SOLVER_STACK_BYTES: usize = 64 << 20;
 const OVER: &str = "the game is over";
-const IN_FILES: &str = "in the move files:";
+const IN_FILES: &str = "in move-file notation:";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

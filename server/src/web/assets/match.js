@@ -31,8 +31,8 @@ function annotate(viewer, review) {
   if (worst) viewer.showBetter(viewer.frameOf(worst.step));
   const moves = review.moves.length === 1 ? "1 move" : `${review.moves.length} moves`;
   if (!worst) return `${review.name}: no mistakes in ${moves}.`;
-  if (!others.length) return `${review.name}: 1 mistake in ${moves}. The board shows the best move instead.`;
-  return `${review.name}: ${others.length + 1} mistakes in ${moves}. The board shows the best move instead of the worst mistake.`;
+  if (!others.length) return `${review.name}: 1 mistake in ${moves}. The board now shows a better move for that turn.`;
+  return `${review.name}: ${others.length + 1} mistakes in ${moves}. The board now shows the turn of the worst mistake, with a better move.`;
 }
 
 async function reviewSeat(viewer, seat) {

@@ -192,7 +192,8 @@ async fn downloads(site: SiteState, headers: HeaderMap) -> Page {
 /// The line that installs `turnstone`, with what it does, unless the server offers no file.
 pub(super) fn install_line(site: &Site, headers: &HeaderMap) -> Option<Markup> {
     (!site.downloads.files().is_empty()).then(|| html! {
-        "Paste this into a terminal. It installs " code { "turnstone" } ", unpacks the Python starter, and checks it. "
+        "Paste this into a terminal. It installs " code { "turnstone" } " in your home folder, usually in "
+        code { "~/.local/bin" } ". It then unpacks the Python starter, and tests the starter. "
         "On Windows, type " code { "py" } " instead of " code { "python3" } "."
         pre #install tabindex="0" data-command { "python3 -c \"" (RUN_INSTALLER) "\" " (site.url(headers, "")) }
     })

@@ -125,7 +125,7 @@ fn connecting(site: &Site, headers: &HeaderMap) -> Markup {
                     "cd python-agent\npython3 agent.py --server " (site.url(headers, "")) " --lobby " (lobby) " --matches 1"
                 }
             }
-            li { "Open the replay link that it prints, to see why it won or lost." }
+            li { "Open the replay link that your agent prints, to see why it won or lost." }
         }
         p {
             "Each language has a starter:"
