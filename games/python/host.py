@@ -1,7 +1,8 @@
 """Runs a game's rules for Turnstone, which asks and is answered in lines of JSON.
 
 An agent can import this file too. `load` makes the game, and a `Match` follows the server's lines.
-It needs only the standard library of Python 3.9. docs/instructors/reference/python-games.md describes the lines.
+It needs only the standard library of Python 3.9. The lines are described in
+docs/instructors/reference/python-games.md.
 """
 
 from __future__ import annotations

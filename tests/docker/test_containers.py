@@ -106,14 +106,16 @@ def course(tmp_path):
 
 
 def follow_manual(course, *commands):
-    """Runs commands in the instructor's folder, after the shell function of docs/instructors/guides/docker.md."""
+    """Runs commands in the instructor's folder, after the Docker guide's shell function."""
     (function,) = from_manual(r"^turnstone\(\) .*$")
     script = "\n".join([function, *commands]).replace("docker compose", shlex.join(COMPOSE))
     return run("sh", "-ec", script.replace("~/turnstone", str(ROOT)), cwd=course)
 
 
 def from_manual(pattern):
-    return re.findall(pattern, (ROOT / "docs/instructors/guides/docker.md").read_text(), re.MULTILINE)
+    return re.findall(
+        pattern, (ROOT / "docs/instructors/guides/docker.md").read_text(), re.MULTILINE
+    )
 
 
 def status_of(url, headers=(), context=None):

@@ -90,7 +90,10 @@ def test_a_chosen_outcome_is_the_tile_that_is_drawn():
         (lambda: waiting.apply_chance(move.tile), "not in the pile"),
         (lambda: waiting.apply_chance(-1), "not one of `chances"),
         (lambda: state.apply_chance(0), "deal=False"),
-        (lambda: tg.new("ttt").child((0, 0), deal=False).apply_chance(0), "no chance event comes next"),
+        (
+            lambda: tg.new("ttt").child((0, 0), deal=False).apply_chance(0),
+            "no chance event comes next",
+        ),
     ]:
         with pytest.raises(ValueError, match=words):
             attempt()

@@ -29,7 +29,9 @@ def random_play(game, seed, **params):
 
 def test_the_examples_of_the_manual_run(tmp_path):
     blocks = re.findall(
-        r"^```python\n(.*?)^```", (ROOT / "docs/students/reference/python.md").read_text(), re.M | re.S
+        r"^```python\n(.*?)^```",
+        (ROOT / "docs/students/reference/python.md").read_text(),
+        re.M | re.S,
     )
     assert len(blocks) >= 3
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)

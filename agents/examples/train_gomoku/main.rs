@@ -138,5 +138,5 @@ fn a_short_training_gives_weights_that_load_and_repeat() {
         turnstone_agents::player(&format!("threat:weights={}", file.display())).map(drop)
     };
     load(&weights).unwrap();
-    assert!(load(&weights[2..]).unwrap_err().to_string().contains("does not hold weights"));
+    assert!(load(&weights[2..]).unwrap_err().to_string().contains("does not contain weights"));
 }

@@ -97,7 +97,7 @@ def rush(turnstone: Path) -> None:
 
 
 def made_up_matches(version: int, strengths: list[float]) -> list[dict[str, object]]:
-    """One round of versions, among near ratings, with the last version or the anchor now and then."""
+    """One round of versions among near ratings, now and then with the last one or the anchor."""
     order = sorted(range(CLASS), key=strengths.__getitem__)
     matches: list[dict[str, object]] = []
     for number in range(MATCHES // VERSIONS):

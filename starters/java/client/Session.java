@@ -121,7 +121,8 @@ public final class Session {
             return joined ? null : join();
         }
         if (type.equals("joined")) {
-            System.err.println("joined " + text(message, "lobby") + "; waiting for a match to start");
+            String lobby = text(message, "lobby");
+            System.err.println("joined " + lobby + "; waiting for a match to start");
             joined = true;
         } else if (type.equals("start")) {
             start = message;
