@@ -3,9 +3,10 @@
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
+use serde::Serialize;
 use serde_json::json;
 
-use crate::{Actor, Game, Param, ParamMap, Seat};
+use crate::{Actor, Game, Param, ParamMap, Seat, Told};
 
 /// A game that takes more steps than this is taken never to end.
 const MOST_STEPS: usize = 100_000;
@@ -93,7 +94,7 @@ pub fn random_play<G: Game>(seed: u64, mut inspect: impl FnMut(&G::Setup, &G, &m
             }
         };
         for told in events {
-            assert!(json!(told.public)["kind"].is_string(), "an event has no `kind`");
+            check_event(&told);
             renderer.draw(&told.public);
             history.push(told.public);
         }
@@ -112,6 +113,20 @@ fn random_params<G: Game>(rng: &mut StdRng) -> ParamMap {
     }
     let defaults = G::complete_params(&ParamMap::default()).expect("the defaults are allowed");
     G::complete_params(&asked).unwrap_or(defaults)
+}
+
+/// Checks what everyone is told, and what one seat may be told in secret.
+fn check_event(told: &Told<impl Serialize>) {
+    for event in told.private.iter().map(|(_, event)| event).chain([&told.public]) {
+        let json = json!(event);
+        assert!(json["kind"].is_string(), "the event {json} has no `kind`");
+        for key in ["type", "id"] {
+            assert!(
+                json.get(key).is_none(),
+                "the event {json} has the key `{key}`, which the protocol uses; rename the key"
+            );
+        }
+    }
 }
 
 fn check_view<G: Game>(setup: &G::Setup, game: &G, seat: Seat, rng: &mut StdRng) {
@@ -156,5 +171,40 @@ fn check_move<G: Game>(game: &G, seat: Seat, choice: G::Move) {
         assert!(events.is_empty(), "a move is told before the others are in");
         let is_hidden = |&other: &Seat| other == seat || played.view(other) == game.view(other);
         assert!(seats.iter().all(is_hidden), "a move shows before the others are in");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::check_event;
+    use crate::{Seat, Told};
+
+    fn plain() -> Value {
+        json!({"kind": "drew"})
+    }
+
+    #[test]
+    fn a_protocol_key_may_be_nested_in_an_event() {
+        check_event(&Told::openly(json!({"kind": "drew", "card": {"id": 3, "type": "ace"}})));
+    }
+
+    #[test]
+    #[should_panic(expected = "has the key `type`")]
+    fn an_event_may_not_have_the_key_type() {
+        check_event(&Told::openly(json!({"kind": "drew", "type": "ace"})));
+    }
+
+    #[test]
+    #[should_panic(expected = "has the key `id`")]
+    fn a_secret_event_may_not_have_the_key_id() {
+        check_event(&Told::secretly(plain(), Seat::new(0), json!({"kind": "drew", "id": 3})));
+    }
+
+    #[test]
+    #[should_panic(expected = "has no `kind`")]
+    fn a_secret_event_needs_a_kind() {
+        check_event(&Told::secretly(plain(), Seat::new(0), json!({"card": 3})));
     }
 }
