@@ -12,8 +12,8 @@ use crate::errors::{ActionError, require};
 use crate::pairing::{self, league, number_deals};
 use crate::programs::Origin;
 use crate::{
-    EntrantId, Entry, Fixture, Format, PhaseId, Purpose, Stage, State, TournamentState, Version,
-    results,
+    EntrantId, Entry, Fixture, Format, PhaseId, Purpose, Stage, State, Status, TournamentState,
+    Version, results,
 };
 use crate::{FixtureId, MatchSummary};
 
@@ -135,8 +135,7 @@ pub(crate) fn appeal_stages(
                 by_phase.insert(phase, pairing::missed_gauntlet(tournament, phase, &[entrant]));
                 continue;
             }
-            let is_able = |&id: &EntrantId| id == entrant || may_meet_class(tournament, id, phase);
-            let able: Vec<EntrantId> = tournament.entrants.ids().filter(is_able).collect();
+            let able = with_possible_opponents(tournament, entrant, phase);
             let stage = Stage { field: vec![entrant], ..first.clone() };
             let added = by_phase.values().map(Vec::len).sum();
             by_phase.insert(phase, missed_league(tournament, &stage, &able, added, rng)?);
@@ -145,7 +144,8 @@ pub(crate) fn appeal_stages(
     for (id, ..) in appealable(tournament, entrant) {
         let fixture = &tournament.schedule[id];
         let purpose = Purpose::Appeal { entrant, replaces: fixture.replaces().unwrap_or(id) };
-        by_phase.entry(fixture.phase).or_default().push(Fixture { purpose, ..fixture.clone() });
+        let again = without_disqualified(tournament, fixture, entrant, rng);
+        by_phase.entry(fixture.phase).or_default().push(Fixture { purpose, ..again });
     }
     require!(
         !by_phase.is_empty(),
@@ -155,6 +155,37 @@ pub(crate) fn appeal_stages(
     );
     let stage = |phase| Stage { phase, field: vec![entrant], ..Stage::default() };
     Ok(by_phase.into_iter().map(|(phase, fixtures)| (stage(phase), fixtures)).collect())
+}
+
+/// The entrant and all whom it may meet in a league, in order.
+fn with_possible_opponents(
+    tournament: &TournamentState,
+    entrant: EntrantId,
+    phase: PhaseId,
+) -> Vec<EntrantId> {
+    let is_in = tournament.in_phase(phase);
+    let is_open = tournament.config.phases[phase].top.is_none();
+    let is_opponent = |id| (is_open || is_in[id]) && may_meet_class(tournament, id, phase);
+    tournament.entrants.ids().filter(|&id| id == entrant || is_opponent(id)).collect()
+}
+
+/// A league's match against a disqualified opponent would not count, so it gets another opponent, if there is one.
+fn without_disqualified(
+    tournament: &TournamentState,
+    fixture: &Fixture,
+    entrant: EntrantId,
+    rng: &mut dyn Rng,
+) -> Fixture {
+    let is_disqualified = |&id: &EntrantId| tournament.entrants[id].status == Status::Disqualified;
+    if !tournament.config.phases[fixture.phase].plays_alone()
+        && fixture.seats.iter().any(is_disqualified)
+    {
+        let able = with_possible_opponents(tournament, entrant, fixture.phase);
+        if able.len() >= fixture.seats.len() {
+            return league::redraw([fixture].into_iter(), &able, rng).remove(0);
+        }
+    }
+    fixture.clone()
 }
 
 /// A league's matches for the field of a make-up `stage`, against the `able`. `added` is how many

@@ -50,7 +50,7 @@ impl HeldFor {
             Self::IgnoresPositions => {
                 "the program does not continue from the moves that are in its files, so it could not take the test positions"
             }
-            Self::TooFewPlayed => "fewer than half of the graded matches were actually played",
+            Self::TooFewPlayed => "fewer than half of the graded matches count as played",
             Self::MissedClosedPhase => "the submission came too late to qualify for a graded phase",
             Self::OtherRelease => {
                 "the built-in opponents differed from those that the class played"
@@ -96,7 +96,10 @@ impl HeldFor {
                 "get the files with `download`, and then use `disqualify` or `override`"
             }
             Self::UnplayedVersion => "play it with `rematch --all`",
-            Self::TooFewPlayed => "play more with `rematch` or `make-up`",
+            Self::TooFewPlayed => {
+                "have the missed matches played with `rematch` or `make-up`; if an opponent was \
+                 disqualified, `rematch --all` plays submissions against other opponents"
+            }
             Self::OtherRelease => "run `regrade`, so that everyone plays the same opponents",
             Self::OutdatedScore => {
                 "enter the score again, with `override --line` or `manual-scores`"

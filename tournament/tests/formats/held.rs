@@ -151,6 +151,26 @@ fn losses_to_a_disqualified_student_leave_the_classmates_grades() {
 }
 
 #[test]
+fn a_student_who_mostly_met_a_disqualified_one_can_play_other_opponents() {
+    let league = format!("[hosted]; [[phase]]; game = 'tsuro'; seats = 4; games = 16; {SLOPE}");
+    let mut class = Simulation::new(5, &league);
+    for entrant in 0..5 {
+        class.submit(entrant, &format!("v{entrant}"), true);
+    }
+    let mut class = class.start();
+    class.play(|_| 0);
+    class.set_status("e04", "disqualified");
+    assert_eq!(class.held_for()[..4], [Some(HeldFor::TooFewPlayed); 4]);
+    assert_has(&class.grades().entrants[0].students[0].reason, "`rematch --all`");
+    for name in ["e00", "e01", "e02", "e03"] {
+        class.does(json!({"action": "rematch", "name": name, "all": true}));
+    }
+    class.play(|_| 0);
+    assert_eq!(class.totals(), [25.0, 25.0, 25.0, 25.0, 0.0].map(Some));
+    TournamentState::open(&class.journal).unwrap();
+}
+
+#[test]
 fn a_new_downloads_marks_replace_the_old_ones_and_displace_no_appeal() {
     let mut class = hosted_gauntlet(2, "late_percent = 10; ");
     let import = |class: &mut Simulation, is_late: bool| {
