@@ -37,11 +37,17 @@ def test_a_student_accepts_the_cost_of_a_late_upload_first(ladder, browser):
 
     # The usual `page` fails at any question.
     page = browser.new_page()
+    scripts = []
     page.goto(f"{hw.host.url}/tournaments/hw5/me")
+    page.route("**/submissions.js*", lambda route: scripts.append(route), times=1)
     page.get_by_label("Your token").fill(hw.tokens["Ada"])
     page.keyboard.press("Enter")
     expect(page.locator("#terms .notice")).to_contain_text("10% is taken off")
+    # The file is chosen before the page's script arrives.
     page.locator("#drop input").set_input_files(text_file("agent.py", agent("pass")))
+    while not scripts:
+        page.wait_for_timeout(20)
+    scripts[0].continue_()
     expect(page.locator("#outcome")).to_have_text("Nothing was submitted.")
     page.once("dialog", lambda question: question.accept())
     page.locator("#drop input").set_input_files(text_file("agent.py", agent("pass")))

@@ -51,12 +51,17 @@ function upload(files, isFolder = false) {
   }
 }
 
+function uploadChosen() {
+  const input = drop.querySelector("input");
+  upload([...input.files]);
+  // Or the same file, once fixed, could not be chosen again.
+  input.value = "";
+}
+
 if (drop) {
-  drop.addEventListener("change", ({ target }) => {
-    upload([...target.files]);
-    // Or the same file, once fixed, could not be chosen again.
-    target.value = "";
-  });
+  drop.addEventListener("change", uploadChosen);
+  // On a slow connection, a file can be chosen before this script has arrived.
+  uploadChosen();
   // The whole page takes a drop, since one that missed the box would make the browser leave.
   addEventListener("dragover", (event) => {
     event.preventDefault();
