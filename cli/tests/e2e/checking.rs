@@ -45,6 +45,8 @@ fn each_usual_mistake_is_named_with_its_fix() {
             "as x: it exited with status 1",
             "| ValueError: a bug\nFAIL  tic-tac-toe as o, after an opening: the same",
         ),
+        // The cases between these two pass, and the later one must not get a fix of its own.
+        ("crash-as-x", "as x: it exited", "unknown types and fields: the same failure as in"),
         ("endless-line", "has no newline", "\\n"),
         ("slow", "the time limits: too slow: `turn` allowed 100 ms", "`time_ms`"),
         ("strict", "unknown types and fields: it exited", "ignore the types"),

@@ -55,6 +55,8 @@ for line in sys.stdin.buffer:
     message = json.loads(line)
     kind = message["type"]
     if kind == "start":
+        if flaw == "crash-as-x" and message["seat"] == 0:
+            raise ValueError("a bug")
         send(type="ready", id=message["id"])
     elif kind == "turn":
         move = message["legal"][0]

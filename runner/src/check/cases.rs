@@ -145,7 +145,7 @@ impl Case {
             }
             // A busy machine can make a sound agent late now and then.
             if timing.late == timing.moves && timing.moves > 2 {
-                return Err(Failure::always_late(timing.moves));
+                return Err(Failure::always_late());
             }
             return Ok(timing);
         }

@@ -77,11 +77,9 @@ impl Failure {
         )
     }
 
-    pub(super) fn always_late(moves: usize) -> Self {
+    pub(super) fn always_late() -> Self {
         Self::new(
-            format!(
-                "it was late with all of its {moves} moves, so Turnstone sent a move for it each time"
-            ),
+            "it was still searching at the deadline in every turn, so Turnstone sent its moves for it",
             "return from `choose` once `turn.should_stop()` is true",
         )
     }

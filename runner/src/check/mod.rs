@@ -4,6 +4,7 @@ mod agent_under_test;
 mod cases;
 mod failure;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -200,7 +201,8 @@ impl Check {
         let mut agent: Option<AgentUnderTest> = None;
         // An agent that cannot be heard at all would fail each case slowly, and in the same way.
         let mut skips_the_rest = false;
-        let mut last_symptoms = None;
+        // Each failure's symptoms, with the first case that had them.
+        let mut first_cases = HashMap::new();
         // Silence takes seconds to find, so it ends the check unless it follows a case that was answered.
         let mut was_answered = false;
         for case in &cases(&self.games, &self.checked, &self.params, self.limits) {
@@ -214,12 +216,11 @@ impl Check {
                 .and_then(|agent| case.play(&self.games, self.limits, self.least_turn_ms, agent));
             let failure = match played {
                 Ok(Timing { moves, late, slowest }) => {
-                    last_symptoms = None;
                     was_answered = true;
                     let mut detail = format!("slowest move {} ms", slowest.as_millis());
                     if late > 0 {
                         detail += &format!(
-                            "; late with {late} of {}, so Turnstone sent the agent's best move so far",
+                            "; still searching at the deadline in {late} of {}, so Turnstone played the best move that the agent had found",
                             counted(moves, "move")
                         );
                     }
@@ -234,16 +235,17 @@ impl Check {
             };
             skips_the_rest = failure.is_fatal || (failure.is_silence && !was_answered);
             was_answered = !failure.is_silence;
-            let symptoms = Some((failure.what.clone(), failure.last_lines.clone()));
-            if symptoms == last_symptoms {
+            let symptoms = (failure.what.clone(), failure.last_lines.clone());
+            if let Some(first) = first_cases.get(&symptoms) {
                 // A failure that repeats has nothing to do with this case, whose fix would mislead.
-                tell(&Finding::new(&case.name, Some(false), "the same".to_owned()));
+                let detail = format!("the same failure as in \"{first}\"");
+                tell(&Finding::new(&case.name, Some(false), detail));
             } else {
+                first_cases.insert(symptoms, case.name.clone());
                 let detail = format!("{}. Fix: {}", failure.what, failure.fix);
                 let last_lines = failure.last_lines;
                 tell(&Finding { last_lines, ..Finding::new(&case.name, Some(false), detail) });
             }
-            last_symptoms = symptoms;
         }
         if let Some(agent) = agent {
             agent.say_bye();
