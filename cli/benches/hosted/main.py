@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import mean, median
 
 import programs
+from growth import growth
 from ladder import first_rating, rush, term
 from league import League, cpu_ms_in_turns, play, write_files
 
@@ -118,47 +119,8 @@ def scaling(turnstone: Path) -> None:
     print(f"matches a second: {one:.1f} with one worker, {two:.1f} with two; ratios {ratios}")
 
 
-def seconds_to_import(turnstone: Path, count: int) -> float:
-    """`tournament create` on a Canvas download, to a server that has no worker."""
-    python = {name: text.encode() for name, text in programs.starter(turnstone, "python").items()}
-    download = {
-        f"student{id}_{id}_9{id}_hw.zip": programs.zipped({**python, "notes.txt": str(id).encode()})
-        for id in range(1000, 1000 + count)
-    }
-    rows = "".join(f"Student {id},{id},A\n" for id in range(1000, 1000 + count))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "all.zip").write_bytes(programs.zipped(download))
-        (folder / "canvas.csv").write_text("Student,ID,Section\n" + rows)
-        (folder / "hw.toml").write_text(
-            'name = "hw"\nroster = "canvas.csv"\n[hosted]\nsubmissions = "all.zip"\n'
-            'allow_busy = true\n[[phase]]\ngame = "tsuro"\nseats = 4\n'
-        )
-        serve = [
-            str(turnstone),
-            *"serve --workers 0 --listen 127.0.0.1:0 --http 127.0.0.1:0".split(),
-        ]
-        with subprocess.Popen(
-            serve, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as server:
-            try:
-                assert server.stdout and server.stdout.readline()
-                began = time.monotonic()
-                create = [str(turnstone), "tournament", "create", "hw.toml"]
-                subprocess.run(create, cwd=folder, check=True, capture_output=True)
-                return time.monotonic() - began
-            finally:
-                server.kill()
-
-
-def importing(turnstone: Path) -> None:
-    rounds = [[seconds_to_import(turnstone, count) for count in (50, 500)] for _ in range(ROUNDS)]
-    few, many = (median(times) for times in zip(*rounds))
-    print(f"500 submissions: {many:.2f} s; 50: {few:.2f} s; {many / few:.1f} times")
-
-
 def main() -> None:
-    everything = [share, spinners, overhead, scaling, importing, voids, timeouts]
+    everything = [share, spinners, overhead, scaling, growth, voids, timeouts]
     everything += [first_rating, rush, term]
     by_name = {benchmark.__name__: benchmark for benchmark in everything}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= by_name.keys():
