@@ -235,10 +235,7 @@ fn reviewed(record: &Record, own: Seat, catalog: &Catalog) -> (f64, Loss) {
         (Some(mistake), _) => lesson_of(mistake),
         (None, Some(_)) => "Your program forfeited this match.".to_owned(),
         (None, None) if !is_reviewed => "This match could not be reviewed.".to_owned(),
-        (None, None) => {
-            "The review found no single move that lowered your chance of winning by much."
-                .to_owned()
-        }
+        (None, None) => "The review found no turn on which you had a much better move.".to_owned(),
     };
     let mut record = record.clone();
     for seat in Seat::all(record.players.len()) {

@@ -41,7 +41,7 @@ pub trait Game: Clone + Debug + Eq + Hash + Send + Sync + 'static {
     const TITLE: &'static str = Self::NAME;
     /// The version of the rules, which each record names. Raise it when old records would no longer replay.
     const VERSION: u32 = 1;
-    /// How many can play, within 2 to 8. The fewest is the default.
+    /// How many can play, within 2 to 8. A match or a lobby has the fewest by default.
     const SEATS: RangeInclusive<usize> = 2..=2;
     /// What else can be chosen for a match.
     const PARAMS: &'static [Param] = &[];

@@ -26,8 +26,8 @@ pub(crate) struct Args {
     /// in `replay` and `review`
     #[arg(long, value_name = "N")]
     turn: usize,
-    /// Accept --turn only if it is this seat's turn. Seats count from 0. After a forfeit, two seats
-    /// share a turn number, and this flag chooses between them
+    /// Accept --turn only if it is this seat's turn. Seats count from 0. A turn that ends in a
+    /// forfeit has the same number as the next turn, so use this flag to say which one you mean
     #[arg(long, value_name = "N")]
     seat: Option<u8>,
     /// The time for the move, in milliseconds [default: the same as in the match]

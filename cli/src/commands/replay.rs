@@ -35,8 +35,8 @@ pub(crate) struct Args {
     /// are numbered together, from 1
     #[arg(long, value_name = "N", conflicts_with_all = ["verify", "html"])]
     turn: Option<usize>,
-    /// Accept --turn only if it is this seat's turn. Seats count from 0. After a forfeit, two seats
-    /// share a turn number, and this flag chooses between them
+    /// Accept --turn only if it is this seat's turn. Seats count from 0. A turn that ends in a
+    /// forfeit has the same number as the next turn, so use this flag to say which one you mean
     #[arg(long, value_name = "N", requires = "turn")]
     seat: Option<u8>,
     /// Print the record as JSON. With --turn, print the `start` and `turn` messages that the player
@@ -147,8 +147,21 @@ pub(super) fn what_was_played(record: &Record, turn: &RecordedTurn) -> String {
     match turn.step {
         Step::Move { choice, info, .. } => {
             let info = info.as_ref().map(|info| format!(" ({info})")).unwrap_or_default();
-            let choice = turn.game.describe_move(choice);
-            printable(&format!("in the recorded match, {who} played {choice}{info}"))
+            let played = turn.game.describe_move(choice);
+            let line = printable(&format!("in the recorded match, {who} played {played}{info}"));
+            let equivalents = turn.game.equivalents(turn.seat, choice);
+            let others: Vec<String> = turn
+                .game
+                .legal(turn.seat)
+                .into_iter()
+                .filter(|other| other != choice && equivalents.contains(other))
+                .map(|other| turn.game.describe_move(&other))
+                .collect();
+            if others.is_empty() {
+                line
+            } else {
+                format!("{line}\nby symmetry, that move is the same as {}", others.join(", "))
+            }
         }
         _ => printable(&format!("in the recorded match, {who} forfeited here")),
     }

@@ -74,8 +74,9 @@ fn other_cause_of_loss(record: &Record, review: &Review) -> Option<String> {
     let has_no_mistake =
         !review.moves.is_empty() && review.moves.iter().all(|remark| !remark.is_mistake);
     (result.score == 0.0 && has_no_mistake).then(|| {
-        "  This seat lost, but no single move lowered its chance by 10 percentage points or more.\n  \
-         The cause may be several small errors, or bad luck. A longer --time-ms may find more."
+        "  This seat lost, but it made no mistake: on each turn, its move was within 10 percentage\n  \
+         points of the best move. The cause may be several small errors, bad luck or an opponent's\n  \
+         good move. A longer --time-ms may find a mistake."
             .to_owned()
     })
 }

@@ -77,6 +77,17 @@ fn a_turn_is_given_again_just_as_it_was_sent() {
 }
 
 #[test]
+fn a_turn_lists_the_moves_that_are_the_same_as_the_one_played() {
+    let folder = &student_folder();
+    // The student's agent makes the first legal move, which is in a corner.
+    let play = format!("match ME ME --game ttt --size 3 --games 1 --record games {SLACK}");
+    succeeds(&mut call(folder, &play));
+    let shown = succeeds(&mut call(folder, "replay games --turn 1"));
+    let (_, same) = shown.split_once("by symmetry, that move is the same as ").expect(&shown);
+    assert_eq!(same.matches("row ").count(), 3, "{shown}");
+}
+
+#[test]
 fn the_turn_of_a_crash_can_be_had_and_has_its_standard_error() {
     let folder = &student_folder();
     let play = format!("match ME random --game ttt --size 5 --games 2 --record games {SLACK}");
@@ -155,7 +166,7 @@ fn a_loss_leads_to_a_review_that_explains_it_even_with_no_mistake() {
     assert!(said.contains("`turnstone review --seat 1`") && !said.contains("warning"), "{said}");
     let [winner, loser] =
         [0, 1].map(|seat| succeeds(&mut call(folder, &format!("review games --seat {seat}"))));
-    assert!(loser.contains("  turn   2") && loser.contains("no single move"), "{loser}");
+    assert!(loser.contains("  turn   2") && loser.contains("made no mistake"), "{loser}");
     assert!(!winner.contains("lost"), "{winner}");
 }
 
@@ -232,7 +243,7 @@ fn failed_check(folder: &TempDir, flags: &str, variable: &str, value: &str) -> V
 fn moves_that_the_sdk_made_for_an_agent_are_counted() {
     let folder = &student_folder();
     for (fallback, count, words) in
-        [("late", "late", "was late with"), ("panic", "panics", "panicked")]
+        [("late", "late", "was still searching at the deadline"), ("panic", "panics", "panicked")]
     {
         let mut play = call(folder, &format!("match ME random --game ttt --games 2 {SLACK}"));
         assert!(succeeds(play.env("FALLBACK", fallback)).contains(words));

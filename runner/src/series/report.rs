@@ -73,7 +73,7 @@ impl Standing {
         if self.late > 0 {
             write!(
                 f,
-                "\n{name} was late with {} of {moves}; these are not faults, because Turnstone sent its best move so far in time",
+                "\n{name} was still searching at the deadline in {} of {moves}; it did not forfeit, because Turnstone then played the best move that it had found",
                 self.late
             )?;
         }

@@ -164,7 +164,7 @@ impl HostedPlay {
             .find(|(_, awaited)| *awaited == version)
             .map_or("an entrant", |(entrant, _)| &tournament.entrants[entrant].name);
         warn!("cannot build a submission: {}", printable(&why));
-        let why = format!("cannot build the submission of {author}: {why}");
+        let why = format!("cannot build and try out the submission of {author}: {why}");
         self.faults.failed(Work::Build(version), &[], why);
     }
 

@@ -26,7 +26,7 @@ async fn the_page_has_the_terms_and_none_of_the_secrets() {
         "a manual score from the staff",
         "until the grade is clear",
         "Beats &lt;them&gt;",
-        "a mean of 70% or more",
+        "a mean score of 70% or more",
         "96 MB",
         "60 s for the whole game, plus 250 ms after each move",
         "77 positions",

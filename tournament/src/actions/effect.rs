@@ -71,14 +71,11 @@ pub fn effect_of(
         );
     }
     if after.is_deleted && tournament.has_begun() {
-        notes.push("all its matches, standings and grades will be deleted with it".to_owned());
+        notes.push("the deletion includes all its matches, standings and grades".to_owned());
     }
     let uploads = tournament.programs.upload_count();
     if after.is_deleted && uploads > 0 {
-        notes.push(format!(
-            "{} by students will be deleted with the tournament",
-            counted(uploads, "upload")
-        ));
+        notes.push(format!("the deletion includes {} by students", counted(uploads, "upload")));
     }
     notes.extend(entries.iter().filter_map(|entry| team_note(tournament, entry)));
     if after.state == State::Paused && !after.is_deleted {

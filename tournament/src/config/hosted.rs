@@ -81,7 +81,8 @@ pub struct HostedConfig {
     allow_built_in: bool,
     /// Whether a match counts even if
     /// [other work on the machine](../instructors/reference/sandbox.md#the-clock) took much of a
-    /// program's thinking time. If not, the match is played again.
+    /// program's thinking time. If not, the match is played again. A match in which one turn was
+    /// delayed by seconds is always played again.
     ///
     /// Default: `false`
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

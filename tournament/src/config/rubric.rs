@@ -331,11 +331,11 @@ impl GradeLine {
     /// What earns its points, in words.
     pub fn goal(&self) -> String {
         match self.kind() {
-            Kind::Threshold(mean) => format!("a mean of {} or more", percent(mean)),
+            Kind::Threshold(mean) => format!("a mean score of {} or more", percent(mean)),
             Kind::Slope(low, high) => {
                 let (low, high) = (percent(low), percent(high));
                 format!(
-                    "a mean of {high} for full points, falling linearly to zero points at {low}"
+                    "a mean score of {high} for full points ({low} or less earns none, and a score in between earns part)"
                 )
             }
             Kind::Rank(places) => format!("a place in the top {places}"),

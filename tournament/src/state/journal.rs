@@ -451,7 +451,9 @@ pub fn describe(tournament: &TournamentState, entry: &Entry) -> Option<String> {
         Entry::Paused { reason, .. } => format!("paused{}", because(reason)),
         Entry::Finished => "finished".to_owned(),
         Entry::Deleted => "deleted".to_owned(),
-        Entry::Purged => "purged of its submissions, logs and personal columns".to_owned(),
+        Entry::Purged => {
+            "erased the students' names and details, their submissions and their logs".to_owned()
+        }
         Entry::StudentPurged { entrants } => {
             format!("purged the personal data of {}", few_names(entrants.iter().map(name)))
         }

@@ -146,6 +146,9 @@ fn a_tournament_that_has_started_is_deleted_only_at_rest_and_with_yes() {
     assert_has(class.refusal(delete.clone(), 0), "`pause` it");
     class.does(json!({"action": "pause", "reason": ""}));
     assert_has(class.refusal(json!({"action": "delete"}), 0), "give --yes");
-    assert_has(class.does(delete).notes.join("\n"), "standings and grades will be deleted");
+    assert_has(
+        class.does(delete).notes.join("\n"),
+        "includes all its matches, standings and grades",
+    );
     assert!(class.tournament.is_deleted);
 }

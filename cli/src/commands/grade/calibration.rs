@@ -181,7 +181,7 @@ fn earnings(grades: &Grades) -> String {
         return "played too few matches in that time for an estimate".to_owned();
     }
     let doubt = if low < high {
-        format!(" in this short sample, and probably {low} to {high} in a full run")
+        format!(" in this quick test, and probably {low} to {high} when it is graded")
     } else {
         String::new()
     };

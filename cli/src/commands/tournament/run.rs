@@ -132,8 +132,8 @@ fn run_on(
         let why =
             progress.reason.as_ref().filter(|why| !why.is_empty()).map(|why| format!(": {why}"));
         bail!(
-            "the tournament has paused after {} of {} matches, and nothing is lost (run this \
-             command again to continue){}",
+            "the tournament has paused after {} of {} matches{}\n\
+             nothing is lost; to start the tournament again, repeat this command",
             progress.played,
             progress.total_in_words(),
             why.unwrap_or_default()

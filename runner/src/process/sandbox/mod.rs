@@ -474,7 +474,7 @@ impl Process for Sandbox {
             return Ok(taken);
         }
         Err(HostFault::busy(format!(
-            "other processes took a worker's core for {} ms of a turn of {} ms",
+            "other processes delayed one turn by {} ms, and the turn's limit is only {} ms",
             self.turn.given_back.as_millis(),
             limit.as_millis()
         )))

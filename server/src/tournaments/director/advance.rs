@@ -120,7 +120,7 @@ impl Director {
 
     async fn pause_for_failed_step(&mut self, why: impl Display) {
         self.pause(format!(
-            "the tournament's next step cannot be stored: {why}; fix that, then run `start` again"
+            "the tournament's next step cannot be stored: {why}; fix that, then start the tournament again"
         ))
         .await;
     }
@@ -204,7 +204,7 @@ impl Director {
         }
         if self.tournament.state == State::Running || !self.tournament.schedule.waiting().is_empty()
         {
-            self.pause(format!("{reason}; fix that, then run `start` again")).await;
+            self.pause(format!("{reason}; fix that, then start the tournament again")).await;
         }
         false
     }

@@ -195,5 +195,7 @@ impl Director {
 }
 
 pub(super) fn store_advice(why: &StoreError) -> String {
-    format!("results cannot be stored: {why}; free some disk space, then run `start` again")
+    format!(
+        "results cannot be stored: {why}; free some disk space, then start the tournament again"
+    )
 }

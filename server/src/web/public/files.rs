@@ -195,6 +195,9 @@ pub(super) fn install_line(site: &Site, headers: &HeaderMap) -> Option<Markup> {
         "Paste this into a terminal. It installs " code { "turnstone" } " in your home folder, usually in "
         code { "~/.local/bin" } ". It then unpacks the Python starter, and tests the starter. "
         "On Windows, type " code { "py" } " instead of " code { "python3" } "."
+        @if site.config.password.is_some() {
+            " First put the class's password in the environment variable " code { "TURNSTONE_PASSWORD" } "."
+        }
         pre #install tabindex="0" data-command { "python3 -c \"" (RUN_INSTALLER) "\" " (site.url(headers, "")) }
     })
 }

@@ -82,8 +82,8 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                     "the mean would probably fall in this range after a very large number of matches."
                 }
                 @if student.lines.iter().any(|grade| grade.stop == Some(Stop::Settled)) {
-                    " When play stops early because a result is clear, the mean tends to be a little further from the goal "
-                    "than your true mean. For that reason, the ranks do not use this mean."
+                    " Your program stopped playing as soon as your points were clear. "
+                    "Ranks do not use this mean, because it covers a different number of matches for each student."
                 }
             }
         }
