@@ -45,10 +45,11 @@ pub mod internals {
 
     /// For the example `train` and the benchmark `tsuro`.
     pub mod tsuro {
+        pub use crate::tsuro::choices::Choice;
         pub use crate::tsuro::eval::{Activations, Network, Policy, Weights, WeightsError};
         pub use crate::tsuro::fast::{Deal, Deck, KINDS, Kind, OrientedTile};
         pub use crate::tsuro::minimax::Root;
-        pub use crate::tsuro::position::Position;
+        pub use crate::tsuro::position::{Position, Shares};
     }
 
     /// For the examples `train_gomoku` and `level_openings`.

@@ -20,14 +20,18 @@ const WEIGHTS: &[u128] = &[
     0x59f9b6fe29ff0dfe95058d040e0592f6,
     0x960422fe850090ff350217015f006bfe,
     0xcafc21ff1aff0bffa4fe020052fd8401,
-    // Tsuro's since 0.1.1.
+    // Tsuro's in 0.1.1.
     0x37f94bfbafff8df53601a2f3f9028800,
     0xe0ff08004c001a00b1fa91f6f00356f8,
     0x47fd9bfd310237013a00d40014fe67ff,
+    // Tsuro's since 0.2.0.
+    0xebfd120031fe4f0469fd2300f1033700,
+    0x52fad6ffd1fefeff00ffe20016fb2afe,
+    0x36000101530109004c00edfec20090fe,
     // Tsuro's policy since 0.2.0.
-    0x6efeb00195ff09fc0b017dfefa05a5fd,
-    0x1a010901cbfe370228ffac0188f76d02,
-    0x3d02d5ff2f0cbd01c3fcf9fb8efbe0ff,
+    0x55079900fdf9fcf9bf0226fe9b034d02,
+    0x7dfeaeffc0022e01c9fd2305defa5afe,
+    0xeafa36faba0ea40d81ef7cf42c07be09,
     // Gomoku's since 0.1.1.
     0x96024dfa0d013701f0fedefea800f5ff,
     0x72fe14003204b2020afeb9fb7602d6fc,

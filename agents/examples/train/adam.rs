@@ -13,8 +13,8 @@ pub(crate) type Parts<'a> = Vec<&'a mut [f32]>;
 
 #[derive(Default)]
 pub(crate) struct Adam {
-    /// For each part and each weight in it, the running means of the slope and of its square.
-    means: Vec<Vec<[f32; 2]>>,
+    /// For each part, the running means of its weights' slopes and of their squares.
+    means: Vec<[Vec<f32>; 2]>,
     steps: i32,
 }
 
@@ -24,12 +24,23 @@ impl Adam {
         self.steps += 1;
         let bias_correction = (1.0 - BETA_2.powi(self.steps)).sqrt();
         let step_size = rate * bias_correction / (1.0 - BETA_1.powi(self.steps));
-        self.means.resize(network.len(), Vec::new());
-        for (part, (weights, means)) in network.into_iter().zip(&mut self.means).enumerate() {
-            means.resize(weights.len(), [0.0; 2]);
-            for (at, (weight, [mean, square])) in weights.iter_mut().zip(means).enumerate() {
-                let slopes = gradients.iter_mut().map(|sum| std::mem::take(&mut sum[part][at]));
-                let slope = slopes.fold(MIN_SLOPE, |sum, slope| sum + slope);
+        self.means.resize(network.len(), Default::default());
+        let mut slopes = Vec::new();
+        for (part, (weights, [means, squares])) in
+            network.into_iter().zip(&mut self.means).enumerate()
+        {
+            means.resize(weights.len(), 0.0);
+            squares.resize(weights.len(), 0.0);
+            slopes.clear();
+            slopes.resize(weights.len(), MIN_SLOPE);
+            for gradient in gradients.iter_mut() {
+                for (sum, slope) in slopes.iter_mut().zip(gradient[part].iter_mut()) {
+                    *sum += std::mem::take(slope);
+                }
+            }
+            for ((weight, slope), (mean, square)) in
+                weights.iter_mut().zip(&slopes).zip(means.iter_mut().zip(squares))
+            {
                 *mean += (1.0 - BETA_1) * (slope - *mean);
                 *square += (1.0 - BETA_2) * (slope * slope - *square);
                 *weight -= step_size * *mean / (square.sqrt() + EPSILON) + rate * DECAY * *weight;

@@ -1,42 +1,57 @@
-//! Turns games into a gradient for the policy, which learns what the evaluation makes of each move.
+//! Turns games into a gradient for the policy, which learns what the evaluation or a search makes of each move.
 
-use turnstone_agents::internals::tsuro::{Activations, Network, Policy, Position, Weights};
+use turnstone_agents::internals::tsuro::{Choice, Policy, Position};
 use turnstone_sdk::rand::RngExt;
 use turnstone_sdk::rand::seq::IndexedRandom;
+use turnstone_sdk::tsuro::HAND;
 
-use crate::selfplay::{Played, Worker, known_counts};
+use crate::lesson::Lesson;
+use crate::networks::Networks;
+use crate::selfplay::{Played, Turn, known_counts};
+use crate::worker::Worker;
 
-/// Studies each position of a game as one of the skilled seats saw it.
-pub(crate) fn add_game(network: &Network, policy: &Policy, game: &Played, worker: &mut Worker<32>) {
+/// Studies each position of a game as one of the skilled seats saw it, and each search as its mover saw it.
+pub(crate) fn add_game(networks: &Networks, game: &Played, worker: &mut Worker) {
     let viewer = *game.skilled.choose(&mut worker.rng).expect("some seat is skilled");
     // A search comes to its own later turns with at least one tile that it has not seen.
     let lag = worker.rng.random_range(1..=2);
-    for ((deal, _), known) in game.moves.iter().zip(known_counts(game, viewer, lag)) {
+    for (Turn { deal, searched, .. }, known) in
+        game.turns.iter().zip(known_counts(game, viewer, lag))
+    {
+        let mover = deal.round.mover();
         if deal.round.alive.iter().any(|seat| seat == viewer) {
-            let mut position = Position::new(deal, viewer, known, game.skill_seen_by(viewer));
-            let Worker { gradient, activations, .. } = worker;
-            let loss = add_position(network, policy, &mut position, activations, gradient);
-            worker.count(loss);
+            let position = &mut Position::new(deal, viewer, known, game.skill_seen_by(viewer));
+            let mut moves = Vec::new();
+            for choice in position.safe_choices() {
+                let shares = position.after(choice.oriented, |next| {
+                    networks.evaluation.evaluate(next, &mut worker.activations)
+                });
+                moves.push((choice, shares[mover]));
+            }
+            add_position(&networks.policy, position, moves, &mut worker.policy);
+        }
+        if searched.len() > 1 {
+            let position = &mut Position::new(deal, mover, HAND, game.skill_seen_by(mover));
+            let moves = position.safe_choices().into_iter().filter_map(|choice| {
+                let (_, shares) =
+                    searched.iter().find(|(oriented, _)| *oriented == choice.oriented)?;
+                Some((choice, shares[mover]))
+            });
+            add_position(&networks.policy, position, moves.collect(), &mut worker.policy);
         }
     }
 }
 
-/// Gives the loss, which is how far the policy's shares for the mover diverge from the evaluation's.
+/// Each of the `moves` has the mover's share of the win after it. The loss is how far the policy's shares diverge from those.
 fn add_position(
-    network: &Network,
     policy: &Policy,
     position: &mut Position,
-    activations: &mut Activations,
-    gradient: &mut Weights<32>,
-) -> f32 {
-    let mover = position.mover();
-    let mut choices = position.safe_choices();
+    moves: Vec<(Choice, f32)>,
+    lesson: &mut Lesson<32>,
+) {
+    let (mut choices, targets): (Vec<_>, Vec<_>) =
+        moves.into_iter().map(|(choice, share)| (choice, share.clamp(1e-3, 1.0 - 1e-3))).unzip();
     policy.judge(position, &mut choices);
-    let mut targets = Vec::new();
-    for choice in &choices {
-        let shares = position.after(choice.oriented, |next| network.evaluate(next, activations));
-        targets.push(shares[mover].clamp(1e-3, 1.0 - 1e-3));
-    }
     // The policy gives only relative odds, so they are scaled until their mean share is right.
     let wanted: f32 = targets.iter().sum();
     let mut factor = 1.0;
@@ -53,9 +68,11 @@ fn add_position(
     let weight = 1.0 / (choices.len() as f32).sqrt();
     let slopes: Vec<f32> =
         shares.iter().zip(&targets).map(|(share, target)| weight * (share - target)).collect();
-    policy.add_gradient(position, &choices, &slopes, gradient);
+    policy.add_gradient(position, &choices, &slopes, &mut lesson.gradient);
     let divergence = |(share, target): (&f32, &f32)| {
         target * (target / share).ln() + (1.0 - target) * ((1.0 - target) / (1.0 - share)).ln()
     };
-    shares.iter().zip(&targets).map(divergence).sum::<f32>() / choices.len().max(1) as f32
+    lesson.count(
+        shares.iter().zip(&targets).map(divergence).sum::<f32>() / choices.len().max(1) as f32,
+    );
 }

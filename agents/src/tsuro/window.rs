@@ -36,6 +36,8 @@ pub(crate) struct Ports {
     pub(crate) fatal: u8,
     /// The `links` and the `live` ports in one number below [`SHAPES`].
     pub(crate) shape: u8,
+    /// The place that each port leads to, or the cell's own place if the port leads to no other cell.
+    neighbours: [u8; 8],
 }
 
 impl Ports {
@@ -43,6 +45,13 @@ impl Ports {
     #[inline(always)]
     pub(crate) fn leading_into(&self, cells: u64) -> usize {
         ((self.links & cells).count_ones() + (self.double_links & cells).count_ones()) as usize
+    }
+
+    /// The union of the sets that `cells_of` gives for this cell's neighbours, and perhaps for the cell itself.
+    /// It always makes eight calls, which is faster than a loop whose length the processor must guess.
+    #[inline(always)]
+    pub(crate) fn gather(&self, cells_of: impl Fn(usize) -> u64) -> u64 {
+        self.neighbours.iter().fold(0, |cells, &place| cells | cells_of(usize::from(place % 64)))
     }
 }
 
@@ -53,7 +62,7 @@ impl Window {
             bits: std::array::from_fn(|cell| u64::from(Cell::is_real(cell)) << FAR),
             cells: [Cell::default(); 64],
             // A cell beyond the window is taken to be in the open.
-            ports: [Ports { live: 8, ..Ports::default() }; 64],
+            ports: [Ports { live: 8, neighbours: [FAR as u8; 8], ..Ports::default() }; 64],
             stale: u64::MAX,
         };
         let mut count = 0;
@@ -106,9 +115,10 @@ impl Window {
     #[inline(always)]
     pub(crate) fn ports_of(&self, board: &Board, cell: Cell) -> Ports {
         let mut ports = Ports::default();
-        let elsewhere = !self.bit(cell) | 1 << FAR;
-        for &end in board.ports(cell) {
-            let link = self.bit(end.cell()) & elsewhere;
+        let own = self.bit(cell);
+        for (port, &end) in board.ports(cell).iter().enumerate() {
+            let link = self.bit(end.cell()) & (!own | 1 << FAR);
+            ports.neighbours[port] = if link == 0 { own } else { link }.trailing_zeros() as u8;
             ports.double_links |= ports.links & link;
             ports.links |= link;
             ports.live += u8::from(link != 0);

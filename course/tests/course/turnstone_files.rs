@@ -25,6 +25,7 @@ fn the_weights_of_each_release_are_found_in_any_wrapping() {
         "src/tsuro/eval/policy.bin",
         "src/ttt/gomoku/weights.bin",
         "tests/vectors/tsuro-weights-0.1.0-part.bin",
+        "tests/vectors/tsuro-weights-0.1.1-part.bin",
     ] {
         let program = [b"\x7fELF", &weights(path)[1000..]].concat();
         let nested = zip(&[("a", gzip(&tar(&[("b", zip(&[("c", &program)]))])))]);

@@ -3,13 +3,13 @@
 //! A *group* is a small table of facts, with a side for each thing that it combines, such as a cell's
 //! distance and its number of neighbours.
 
-/// More facts than can hold for one seat: two for each cell of the window, and under 64 others.
-const MOST: usize = 256;
+/// More facts than can hold for one seat: four for each cell of the window, and under 64 others.
+const MOST: usize = 512;
 
 /// The facts that hold for one seat. One may hold several times over.
 pub(super) struct Facts<'a> {
     list: &'a mut FactList,
-    count: u8,
+    count: usize,
 }
 
 pub(super) type FactList = [u16; MOST];
@@ -23,13 +23,13 @@ impl<'a> Facts<'a> {
 
     #[inline(always)]
     pub(super) fn push(&mut self, fact: u16) {
-        self.list[usize::from(self.count)] = fact;
+        self.list[self.count % MOST] = fact;
         self.count += 1;
     }
 
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
-        self.count.into()
+        self.count
     }
 }
 

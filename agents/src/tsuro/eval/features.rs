@@ -60,26 +60,32 @@ const ROOM: Group<2> = group(GOOD_EXIT.end(), [20, 5]);
 /// the seat's, the other live ones of the rival's, and who moves first.
 const SQUEEZE: Group<4> = group(ROOM.end(), [3, 5, 6, 2]);
 
-pub(super) const FEATURES: usize = SQUEEZE.end();
+/// Each cell in contention: its distance, whether it is in the territory, and the cells within two moves
+/// of it that are in the territory and outside it.
+const WITHIN_TWO: Group<4> = group(SQUEEZE.end(), [3, 2, 10, 6]);
+/// The same for the cells that are three moves from it.
+const AT_THREE: Group<4> = group(WITHIN_TWO.end(), [3, 2, 7, 7]);
 
-/// Puts the facts about the `order`-th seat to move in `facts`, and says which is its rival:
-/// the nearest, or if none can be reached, the one with the most room.
+pub(super) const FEATURES: usize = AT_THREE.end();
+
+/// Puts the facts about the `order`-th seat to move in `facts`, and gives its first and second rival:
+/// the nearest seats, and of two that are as near, the one with more room. In a duel they are the same.
 #[inline(always)]
 pub(super) fn describe(
     position: &Position,
     reachability: &Reachability,
     order: usize,
     facts: &mut Facts,
-) -> usize {
+) -> [usize; 2] {
     let stone = &reachability.stones()[order];
     let odds = HandOdds::new(position, stone.seat);
-    cells(position, stone, facts);
+    cells(position, reachability, stone, facts);
     let safe = exits(position, stone, &odds, facts);
     hand(position, stone, safe, &odds, facts);
     table(position, reachability, order, facts);
 
-    let mut rival = 0;
-    let mut nearest = (u8::MAX, usize::MAX);
+    // Each is a seat's distance, its lack of room and its place in the order, a byte each.
+    let (mut nearest, mut second) = (usize::MAX, usize::MAX);
     let mut crowd = [0, 0];
     for (index, other) in
         reachability.stones().iter().enumerate().filter(|&(index, _)| index != order)
@@ -90,17 +96,16 @@ pub(super) fn describe(
         };
         crowd[0] += usize::from(distance <= 1);
         crowd[1] += usize::from(distance == 2);
-        let key = (distance, 64 - other.territory);
-        if key < nearest {
-            rival = index;
-            nearest = key;
-        }
+        let key = usize::from(distance) << 16 | (64 - other.territory) << 8 | index;
+        second = second.min(key.max(nearest));
+        nearest = nearest.min(key);
     }
+    let (rival, distance) = (nearest % 256, nearest >> 16);
     let other = &reachability.stones()[rival];
     let first = usize::from(order < rival);
-    let apart = usize::from(nearest.0 > HORIZON);
+    let apart = usize::from(distance > HORIZON.into());
     facts.push(CROWD.fact(crowd));
-    facts.push(RIVAL.fact([usize::from(nearest.0.min(6)) + apart, first]));
+    facts.push(RIVAL.fact([distance.min(6) + apart, first]));
     facts.push(TERRITORY.fact([stone.territory, apart]));
     facts.push(LEAD.fact([(8 + stone.territory).saturating_sub(other.territory), first, apart]));
     let [own_ports, other_ports] = [stone.place, other.place].map(|at| &position.window.ports[at]);
@@ -115,7 +120,7 @@ pub(super) fn describe(
         facts.push(ATTACK.fact([first, usize::from(order.min(rival) == 0), kill.band.into()]));
         facts.push(ELIMINATION.fact([first, odds.chance(fatal.kinds()).band.into()]));
     }
-    rival
+    [rival, if second == usize::MAX { rival } else { second % 256 }]
 }
 
 /// The parts of a fact of [`TIES`], by two small counts each: a cell's neighbours and ports in the
@@ -134,7 +139,7 @@ static TIES_PARTS: [[u8; 256]; 2] = {
 };
 
 #[inline(always)]
-fn cells(position: &Position, stone: &StoneReach, facts: &mut Facts) {
+fn cells(position: &Position, reachability: &Reachability, stone: &StoneReach, facts: &mut Facts) {
     // All the places at once, in bytes, which the compiler makes into a few vector steps.
     let mut races = [0; 64];
     let mut holds = [0; 64];
@@ -159,7 +164,17 @@ fn cells(position: &Position, stone: &StoneReach, facts: &mut Facts) {
             + TIES_PARTS[1][usize::from(16 * (ports.live - inward) + ports.fatal)];
         let hold = u16::from(holds[place]) * TIES.offset([0, 1, 0, 0, 0, 0]);
         facts.push(TIES.fact([0; 6]) + hold + u16::from(parts));
+        facts.push(surroundings(&WITHIN_TWO, holds[place], reachability.within_two[place], stone));
+        facts.push(surroundings(&AT_THREE, holds[place], reachability.at_three[place], stone));
     }
+}
+
+/// The fact of `group` for the `cells` around one cell. `hold` is the group's first two sides as one number.
+#[inline(always)]
+fn surroundings(group: &Group<4>, hold: u8, cells: u64, stone: &StoneReach) -> u16 {
+    let inside = (cells & stone.first_to).count_ones() as usize;
+    let outside = (cells & !stone.first_to).count_ones() as usize;
+    group.fact([0, 0, inside, outside]) + u16::from(hold) * group.offset([0, 1, 0, 0])
 }
 
 const GOOD_EXITS: usize = 4;

@@ -1,9 +1,11 @@
 //! The network, which is the same for each seat:
 //!
-//! 1. Each of the seat's facts has a row of 64 weights. Their sum, less its negative part, is the
-//!    seat's *summary*.
-//! 2. Its summary and its rival's go through a layer of 32, and then to one number, its strength.
-//! 3. A softmax over the strengths of the seats that are in gives their shares of the win.
+//! 1. Each of the seat's facts has a row of 128 weights, and the rows are summed.
+//! 2. The sums make 64 pairs of an *amount* and a *gate*, and their products are the seat's *summary*. A
+//!    product lets one fact say how much another matters.
+//! 3. Its summary, those of its two nearest rivals and the mean of the whole table go through a layer of 32, and
+//!    then to one number, its strength.
+//! 4. A softmax over the strengths of the seats that are in gives their shares of the win.
 
 use std::sync::{Arc, LazyLock};
 
@@ -18,9 +20,37 @@ use super::weights::{self, SMALL_UNIT, SmallRow, WeightsError, small_rows};
 use crate::bits::bits;
 use crate::tsuro::position::{Position, Shares};
 
+const WIDTH: usize = 128;
+const PAIRS: usize = WIDTH / 2;
+/// After a row for each fact comes a row for each number of a summary. It has four parts, which feed the second layer of the
+/// seat itself, of any seat whose first rival this is, of any whose second rival it is, and of the whole table.
+const MIXING: usize = FEATURES;
+const PARTS: usize = 4;
+const TABLE: usize = PARTS - 1;
+const PART: usize = WIDTH / PARTS;
+/// The last row has the second layer's biases in its first part, and its weights in the strength in the next.
+const TOP: usize = MIXING + PAIRS;
+
 type Row = weights::Row<WIDTH>;
+type Summary = weights::Row<PAIRS>;
+type Part = weights::Row<PART>;
 type Weights = weights::Weights<WIDTH>;
 
+impl Row {
+    #[inline(always)]
+    fn parts(&self) -> [Part; PARTS] {
+        std::array::from_fn(|part| weights::Row(self.0.as_chunks().0[part]))
+    }
+
+    #[inline(always)]
+    fn from_parts(parts: [Part; PARTS]) -> Self {
+        let mut row = Self::ZERO;
+        row.0.as_chunks_mut().0.copy_from_slice(&parts.map(|part| part.0));
+        row
+    }
+}
+
+#[derive(Clone)]
 pub struct Network {
     weights: Weights,
     fact_rows: Vec<SmallRow<WIDTH>>,
@@ -35,11 +65,13 @@ pub struct Activations {
 struct SeatActivations {
     facts: FactList,
     fact_count: usize,
-    rival: usize,
-    summary: Row,
+    rivals: [usize; 2],
+    /// In units of [`SMALL_UNIT`]. An amount is not negative, and a gate is from 0 to 1.
+    amounts: [i16; PAIRS],
+    gates: [i16; PAIRS],
+    summary: Summary,
     mixed: Row,
-    /// The second layer, lined up with its weights in the last row.
-    second: Row,
+    second: Part,
 }
 
 impl Default for Activations {
@@ -47,10 +79,12 @@ impl Default for Activations {
         let seats = std::array::from_fn(|_| SeatActivations {
             facts: NO_FACTS,
             fact_count: 0,
-            rival: 0,
-            summary: Row::ZERO,
+            rivals: [0; 2],
+            amounts: [0; PAIRS],
+            gates: [0; PAIRS],
+            summary: Summary::ZERO,
             mixed: Row::ZERO,
-            second: Row::ZERO,
+            second: Part::ZERO,
         });
         Self { reachability: Reachability::new(), seats }
     }
@@ -61,6 +95,37 @@ impl SeatActivations {
     fn facts(&self) -> impl Iterator<Item = usize> {
         self.facts[..self.fact_count].iter().map(|&fact| fact.into())
     }
+
+    /// The seats that feed the second layer of this one, which is the `order`-th to move.
+    #[inline(always)]
+    fn sources(&self, order: usize) -> [usize; TABLE] {
+        [order, self.rivals[0], self.rivals[1]]
+    }
+
+    /// Works out all that depends on this seat's facts alone.
+    #[inline(always)]
+    fn summarise(&mut self, network: &Network) {
+        let mut sums = SmallRow::ZERO;
+        for fact in self.facts() {
+            sums.add(&network.fact_rows[fact]);
+        }
+        const ONE: i16 = (1.0 / SMALL_UNIT) as i16;
+        let mut summary = Summary::ZERO;
+        for index in 0..PAIRS {
+            self.amounts[index] = sums.0[index].max(0);
+            self.gates[index] = sums.0[PAIRS + index].clamp(0, ONE);
+        }
+        for index in 0..PAIRS {
+            let product = i32::from(self.amounts[index]) * i32::from(self.gates[index]);
+            summary.0[index] = product as f32 * (SMALL_UNIT * SMALL_UNIT);
+        }
+        self.summary = summary;
+        let mut mixed = Row::ZERO;
+        for index in bits(self.summary.positive()) {
+            mixed.add(self.summary.0[index], &network.weights.0[MIXING + index]);
+        }
+        self.mixed = mixed;
+    }
 }
 
 impl Network {
@@ -69,8 +134,14 @@ impl Network {
         Self { weights, fact_rows }
     }
 
-    pub fn into_weights(self) -> Weights {
-        self.weights
+    pub fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    /// Lets a step of training change the weights.
+    pub fn change(&mut self, step: impl FnOnce(&mut Weights)) {
+        step(&mut self.weights);
+        self.fact_rows = small_rows(&self.weights.0[..MIXING]);
     }
 
     /// The weights that come with the crate.
@@ -82,7 +153,7 @@ impl Network {
     }
 
     pub fn untrained(rng: &mut impl Rng) -> Self {
-        Self::new(Weights::random(FEATURES, WIDTH + 1, rng))
+        Self::new(Weights::random(FEATURES, PAIRS + 1, rng))
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, WeightsError> {
@@ -98,7 +169,7 @@ impl Network {
     }
 
     /// Adds to `gradient` the slope of the cross-entropy between `target` and the `guess` that
-    /// [`Network::evaluate`] has just made of this position.
+    /// [`Network::evaluate`] has just made of this position. Gives that cross-entropy.
     pub fn add_gradient(
         &self,
         position: &Position,
@@ -106,17 +177,25 @@ impl Network {
         guess: &Shares,
         target: &Shares,
         gradient: &mut Weights,
-    ) {
-        let seats = position.state.round.alive.from(position.mover());
-        let errors: Vec<f32> = seats.map(|seat| guess[seat] - target[seat]).collect();
+    ) -> f32 {
+        let round = &position.state.round;
+        if round.winners.is_some() {
+            return 0.0;
+        }
+        let errors: Vec<f32> =
+            round.alive.from(round.mover()).map(|seat| guess[seat] - target[seat]).collect();
         backward(&self.weights, &activations.seats[..errors.len()], &errors, gradient);
+        round.alive.iter().map(|seat| -target[seat] * guess[seat].max(1e-9).ln()).sum()
     }
 }
 
-// These are compiled twice, and a processor with wide vectors picks the fast copy when it runs.
-// The arithmetic is the same in both, and so are the results.
+// These are compiled several times, and a processor with wide vectors picks a fast copy when it runs.
+// The arithmetic is the same in all, and so are the results.
 
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+#[multiversion(targets(
+    "x86_64+avx512bw+avx512vl+bmi1+bmi2+popcnt",
+    "x86_64+avx2+bmi1+bmi2+popcnt"
+))]
 fn forward(network: &Network, position: &mut Position, activations: &mut Activations) -> Shares {
     position.window.refresh(&position.board, position.state.open);
     let Activations { reachability, seats } = activations;
@@ -124,71 +203,67 @@ fn forward(network: &Network, position: &mut Position, activations: &mut Activat
     let seats = &mut seats[..reachability.stones().len()];
     for (order, seat) in seats.iter_mut().enumerate() {
         let mut facts = Facts::new(&mut seat.facts);
-        seat.rival = describe(position, reachability, order, &mut facts);
+        seat.rivals = describe(position, reachability, order, &mut facts);
         seat.fact_count = facts.len();
     }
+    let [biases, top, ..] = network.weights.0[TOP].parts();
+    let mut table = Part::ZERO;
     for seat in seats.iter_mut() {
-        let mut sums = SmallRow::ZERO;
-        for fact in seat.facts() {
-            sums.add(&network.fact_rows[fact]);
-        }
-        for (number, sum) in seat.summary.0.iter_mut().zip(sums.0) {
-            *number = f32::from(sum) * SMALL_UNIT;
-        }
-        let mut mixed = Row::ZERO;
-        for index in bits(seat.summary.positive()) {
-            mixed.add(seat.summary.0[index], &network.weights.0[MIXING + index]);
-        }
-        seat.mixed = mixed;
+        seat.summarise(network);
+        table.add(1.0, &seat.mixed.parts()[TABLE]);
     }
-    let top = &network.weights.0[TOP];
     let mut shares = [0.0; MAX_SEATS];
     let mut total = 0.0;
     for (order, stone) in reachability.stones().iter().enumerate() {
-        let (own, rival) = (&seats[order].mixed.0, &seats[seats[order].rival].mixed.0);
-        let mut second = Row::ZERO;
-        for index in 0..HALF {
-            second.0[HALF + index] = (top.0[index] + own[index] + rival[HALF + index]).max(0.0);
+        let mut second = biases;
+        second.add(1.0 / seats.len() as f32, &table);
+        for (part, source) in seats[order].sources(order).into_iter().enumerate() {
+            second.add(1.0, &seats[source].mixed.parts()[part]);
         }
-        seats[order].second = second;
-        shares[stone.seat] = second.dot(top).clamp(-30.0, 30.0).exp();
+        seats[order].second.0 = second.0.map(|number| number.max(0.0));
+        shares[stone.seat] = seats[order].second.dot(&top).clamp(-30.0, 30.0).exp();
         total += shares[stone.seat];
     }
     shares.map(|share| share / total)
 }
 
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+#[multiversion(targets(
+    "x86_64+avx512bw+avx512vl+bmi1+bmi2+popcnt",
+    "x86_64+avx2+bmi1+bmi2+popcnt"
+))]
 fn backward(weights: &Weights, seats: &[SeatActivations], errors: &[f32], gradient: &mut Weights) {
-    let mut mixed_slopes = [Row::ZERO; MAX_SEATS];
+    let [_, top, ..] = weights.0[TOP].parts();
+    let mut mixed_slopes = [[Part::ZERO; PARTS]; MAX_SEATS];
+    let (mut bias_slope, mut top_slope) = (Part::ZERO, Part::ZERO);
     for (order, (seat, &error)) in seats.iter().zip(errors).enumerate() {
-        gradient.0[TOP].add(error, &seat.second);
-        for index in 0..HALF {
-            let active = f32::from(seat.second.0[HALF + index] > 0.0);
-            let slope = active * error * weights.0[TOP].0[HALF + index];
-            gradient.0[TOP].0[index] += slope;
-            mixed_slopes[order].0[index] += slope;
-            mixed_slopes[seat.rival].0[HALF + index] += slope;
+        let mut slope = Part::ZERO;
+        for index in 0..PART {
+            slope.0[index] = f32::from(seat.second.0[index] > 0.0) * top.0[index];
+        }
+        top_slope.add(error, &seat.second);
+        bias_slope.add(error, &slope);
+        for (part, source) in seat.sources(order).into_iter().enumerate() {
+            mixed_slopes[source][part].add(error, &slope);
         }
     }
-    for (seat, mixed_slope) in seats.iter().zip(&mixed_slopes) {
-        let mut summary_slope = Row::ZERO;
+    gradient.0[TOP].add(1.0, &Row::from_parts([bias_slope, top_slope, Part::ZERO, Part::ZERO]));
+    for (seat, mut mixed_slope) in seats.iter().zip(mixed_slopes) {
+        mixed_slope[TABLE].add(1.0 / seats.len() as f32, &bias_slope);
+        let mixed_slope = Row::from_parts(mixed_slope);
+        let mut sum_slope = Row::ZERO;
         for index in bits(seat.summary.positive()) {
-            gradient.0[MIXING + index].add(seat.summary.0[index], mixed_slope);
-            summary_slope.0[index] = mixed_slope.dot(&weights.0[MIXING + index]);
+            gradient.0[MIXING + index].add(seat.summary.0[index], &mixed_slope);
+            let slope = mixed_slope.dot(&weights.0[MIXING + index]);
+            let [amount, gate] =
+                [seat.amounts[index], seat.gates[index]].map(|small| f32::from(small) * SMALL_UNIT);
+            sum_slope.0[index] = slope * gate;
+            sum_slope.0[PAIRS + index] = slope * amount * f32::from(gate < 1.0);
         }
         for fact in seat.facts() {
-            gradient.0[fact].add(1.0, &summary_slope);
+            gradient.0[fact].add(1.0, &sum_slope);
         }
     }
 }
-
-pub(super) const WIDTH: usize = 64;
-pub(super) const HALF: usize = WIDTH / 2;
-/// After a row for each fact comes a row for each number of a summary. Its first half feeds the
-/// seat's own second layer, and its other half that of any seat whose rival this is.
-const MIXING: usize = FEATURES;
-/// The last row has the second layer's biases, and then its weights in the strength.
-const TOP: usize = MIXING + WIDTH;
 
 #[cfg(test)]
 mod tests {
@@ -215,7 +290,10 @@ mod tests {
         network.add_gradient(&position, activations, &guess, &target, &mut gradient);
         let mut checked = 0;
         let facts: Vec<usize> = activations.seats[0].facts().chain([0]).collect();
-        for (row, at) in facts.into_iter().chain(MIXING..=TOP).flat_map(|row| [(row, 3), (row, 40)])
+        for (row, at) in facts
+            .into_iter()
+            .chain(MIXING..=TOP)
+            .flat_map(|row| [3, 40, 67, 104].map(|at| (row, at)))
         {
             let [below, above] = [-SMALL_UNIT, SMALL_UNIT].map(|nudge| {
                 let mut weights = network.weights.clone();

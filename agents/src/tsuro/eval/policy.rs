@@ -18,6 +18,7 @@ const WIDTH: usize = 32;
 /// After a row for each fact comes the row that weighs their sum.
 const TOP: usize = FEATURES;
 
+#[derive(Clone)]
 pub struct Policy {
     weights: Weights<WIDTH>,
     rows: Vec<SmallRow<WIDTH>>,
@@ -28,8 +29,14 @@ impl Policy {
         Self { rows: small_rows(&weights.0), weights }
     }
 
-    pub fn into_weights(self) -> Weights<WIDTH> {
-        self.weights
+    pub fn weights(&self) -> &Weights<WIDTH> {
+        &self.weights
+    }
+
+    /// Lets a step of training change the weights.
+    pub fn change(&mut self, step: impl FnOnce(&mut Weights<WIDTH>)) {
+        step(&mut self.weights);
+        self.rows = small_rows(&self.weights.0);
     }
 
     /// The weights that come with the crate.

@@ -1,4 +1,4 @@
-//! Measures a position: who gets to each empty cell first.
+//! Measures a position: who gets to each empty cell first, and what lies around each cell.
 //!
 //! Everything here is inlined, so that it is compiled for each processor that `network` is.
 
@@ -21,6 +21,10 @@ pub(super) const HORIZON: Time = 7;
 pub(super) struct Reachability {
     stones: [StoneReach; MAX_SEATS],
     alive: usize,
+    /// For each empty cell, the cells within two moves of it, and those that are exactly three moves away.
+    /// Their sizes tell a mesh of paths, in which a stone can circle, from a tree of dead ends.
+    pub(super) within_two: [u64; 64],
+    pub(super) at_three: [u64; 64],
 }
 
 /// Where one seat's stone can get to, and how soon.
@@ -53,7 +57,7 @@ impl Reachability {
             first_to: 0,
             territory: 0,
         };
-        Self { stones: [stone; MAX_SEATS], alive: 0 }
+        Self { stones: [stone; MAX_SEATS], alive: 0, within_two: [0; 64], at_three: [0; 64] }
     }
 
     /// The seats that are in, in the order of play from the mover.
@@ -64,6 +68,25 @@ impl Reachability {
 
     #[inline(always)]
     pub(super) fn measure(&mut self, position: &Position) {
+        self.measure_races(position);
+        self.measure_surroundings(position);
+    }
+
+    #[inline(always)]
+    fn measure_surroundings(&mut self, position: &Position) {
+        let ports = &position.window.ports;
+        for place in bits(position.state.open) {
+            self.within_two[place] =
+                ports[place].links | ports[place].gather(|next| ports[next].links);
+        }
+        for place in bits(position.state.open) {
+            self.at_three[place] =
+                ports[place].gather(|next| self.within_two[next]) & !self.within_two[place];
+        }
+    }
+
+    #[inline(always)]
+    fn measure_races(&mut self, position: &Position) {
         let alive = position.state.round.alive;
         self.alive = alive.len();
         let stones = &mut self.stones[..self.alive];

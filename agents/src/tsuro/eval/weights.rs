@@ -97,8 +97,9 @@ impl<const WIDTH: usize> Weights<WIDTH> {
     pub(super) fn random(facts: usize, layers: usize, rng: &mut impl Rng) -> Self {
         let mut weights = Self::zero(facts + layers);
         for (index, row) in weights.0.iter_mut().enumerate() {
-            let spread = if index < facts { 0.03 } else { 0.15 };
-            row.0.fill_with(|| rng.random_range(-spread..spread));
+            // A sum of facts starts a little above zero, where it has a slope.
+            let range = if index < facts { -0.04..0.044 } else { -0.12..0.12 };
+            row.0.fill_with(|| rng.random_range(range.clone()));
         }
         weights
     }

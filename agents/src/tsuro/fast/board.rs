@@ -52,7 +52,7 @@ impl End {
     }
 
     /// Whether it is a port of an empty cell. A stone that comes to any other end is out: if it
-    /// meets a stone, it goes on along that one's path, back to the border.
+    /// meets a stone, it continues along that one's path, back to the border.
     pub(crate) fn is_port(self) -> bool {
         Cell::is_real(self.cell().index())
     }

@@ -17,7 +17,7 @@ const VALUE_NOISE: f32 = 0.075;
 pub(super) const CARELESS: f32 = 0.15;
 
 /// Of the mean error in n searched moves, this times n / (n + 1) is carried over to the others.
-const CARRY: f32 = 0.45;
+const CARRY: f32 = 0.8;
 
 /// A move, with each seat's share of the win after it.
 pub(super) struct ScoredMove {

@@ -1,7 +1,9 @@
 //! The top of the search, which makes it anytime: rounds of growing effort over the moves that are
 //! still in contention.
 
+use arrayvec::ArrayVec;
 use rayon_core::ThreadPool;
+use turnstone_sdk::tsuro::HAND;
 use turnstone_sdk::{Analysis, Budget};
 
 use super::expander::Expander;
@@ -57,18 +59,38 @@ impl<'a> Root<'a> {
     pub fn analyse(
         &self,
         position: &mut Position,
-        mut propose: impl FnMut(&'static OrientedTile),
+        propose: impl FnMut(&'static OrientedTile),
     ) -> Analysis<&'static OrientedTile> {
+        let (moves, depth) = self.search(position, propose);
+        let effects = Effects::new(&position.board, position.me, Likeness::Paths);
+        let mut values = Vec::new();
+        for scored in &moves {
+            let alike =
+                position.known_moves().filter(|same| are_alike(&effects, same, scored.oriented));
+            values.extend(alike.map(|same| (same, f64::from(scored.shares[position.me]))));
+        }
+        Analysis::new(values, depth, self.budget.nodes_spent())
+    }
+
+    /// The mover's best move and the others that were searched, each with every seat's share of the win after it.
+    pub fn searched_moves(&self, position: &mut Position) -> Vec<(&'static OrientedTile, Shares)> {
+        let moves = self.search(position, |_| {}).0.into_iter().enumerate();
+        let searched = moves.filter(|(rank, scored)| *rank == 0 || scored.below.is_some());
+        searched.map(|(_, scored)| (scored.oriented, scored.shares)).collect()
+    }
+
+    /// The mover's different moves, the best first, and the depth that the search reached.
+    fn search(
+        &self,
+        position: &mut Position,
+        mut propose: impl FnMut(&'static OrientedTile),
+    ) -> (Vec<ScoredMove>, usize) {
         let me = position.me;
         let mut search =
             Search::new(Expander::new(self.network, self.policy), self.budget, self.threads);
-        let effects = Effects::new(&position.board, me, Likeness::Paths);
-        let mut moves: Vec<ScoredMove> = Vec::new();
-        for oriented in position.known_moves() {
-            if !moves.iter().any(|scored| are_alike(&effects, scored.oriented, oriented)) {
-                moves.push(search.expander.evaluate_known(position, oriented));
-            }
-        }
+        let different = position.different_moves().into_iter();
+        let mut moves: Vec<ScoredMove> =
+            different.map(|oriented| search.expander.evaluate_known(position, oriented)).collect();
         self.budget.spend(moves.len() as u64);
         let mut effort = FIRST_EFFORT;
         loop {
@@ -87,13 +109,21 @@ impl<'a> Root<'a> {
             search.improve_all(position, &mut tasks.collect::<Vec<_>>(), 1);
             effort *= GROWTH;
         }
-        let mut values = Vec::new();
-        for scored in &moves {
-            let alike =
-                position.known_moves().filter(|same| are_alike(&effects, same, scored.oriented));
-            values.extend(alike.map(|same| (same, f64::from(scored.shares[me]))));
+        (moves, search.depth)
+    }
+}
+
+impl Position {
+    /// The mover's moves with its known tiles, without those that are like an earlier one.
+    pub fn different_moves(&self) -> ArrayVec<&'static OrientedTile, { 4 * HAND }> {
+        let effects = Effects::new(&self.board, self.mover(), Likeness::Paths);
+        let mut moves = ArrayVec::<&OrientedTile, _>::new();
+        for oriented in self.known_moves() {
+            if !moves.iter().any(|earlier| are_alike(&effects, earlier, oriented)) {
+                moves.push(oriented);
+            }
         }
-        Analysis::new(values, search.depth, self.budget.nodes_spent())
+        moves
     }
 }
 

@@ -20,11 +20,11 @@ pub(super) const MIN_EFFORT: f32 = 10.0;
 /// A node is searched again when its effort has grown by this factor.
 const REVISIT: f32 = 1.3;
 /// A node evaluates this many moves for each square root of its effort.
-const WIDTH: f32 = 2.1;
+const WIDTH: f32 = 1.3;
 /// A node does not evaluate a move whose weight, times the node's effort, is less than this.
 const MIN_WORTH: f32 = 0.05;
 /// A small search is noisy, so the network's guess keeps this much of its weight, over the square root of the effort.
-const SHALLOW_DOUBT: f32 = 0.8;
+const SHALLOW_DOUBT: f32 = 0.3;
 /// The guess also keeps this much of the chance that the move played is one that has not been evaluated.
 const WAITING_DOUBT: f32 = 0.5;
 
