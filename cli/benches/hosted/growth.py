@@ -74,7 +74,7 @@ disqualify hw 1001 --reason copied
 rematch hw 1000 --all --dry-run
 team hw 1000 --new pair --dry-run
 import hw all.zip --dry-run
-edit hw.toml --dry-run
+edit stricter.toml --dry-run
 export hw
 export hw --json
 verify hw
@@ -84,7 +84,7 @@ download hw --all code
 feedback hw --out feedback""".splitlines()
 ERASING = ["purge hw 1001 --yes", "purge hw --yes", "delete hw --yes"]
 PAGES = """/
-/manual
+/manual/docs/README.md
 /api/matches
 /tournaments/hw
 /api/tournaments/hw
@@ -110,6 +110,7 @@ def write_class(folder: Path, size: int) -> None:
     rows = "".join(f"Student {id},{id},A,\n" for id in ids)
     (folder / "canvas.csv").write_text("Student,ID,Section,Homework (1)\n" + rows)
     (folder / "hw.toml").write_text(TOURNAMENT)
+    (folder / "stricter.toml").write_text(TOURNAMENT.replace("[0.2, 0.6]", "[0.3, 0.7]"))
 
 
 def write_scores(server: Server) -> None:
@@ -117,7 +118,7 @@ def write_scores(server: Server) -> None:
     with open(server.folder / "scores.csv", "w", newline="") as sheet:
         writer = csv.DictWriter(sheet, list(rows[0]))
         writer.writeheader()
-        writer.writerows({**row, "Report": 17} for row in rows)
+        writer.writerows({**row, "Report (out of 20)": 17} for row in rows)
 
 
 class Timings:
