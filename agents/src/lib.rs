@@ -48,8 +48,7 @@ pub mod internals {
         pub use crate::tsuro::choices::Choice;
         pub use crate::tsuro::eval::{Activations, Network, Policy, Weights, WeightsError};
         pub use crate::tsuro::fast::{Deal, Deck, KINDS, Kind, OrientedTile};
-        pub use crate::tsuro::minimax::Root;
-        pub use crate::tsuro::position::{Position, Shares};
+        pub use crate::tsuro::position::Position;
     }
 
     /// For the examples `train_gomoku` and `level_openings`.

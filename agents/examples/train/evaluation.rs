@@ -1,10 +1,9 @@
-//! Turns games into a gradient for the evaluation, by temporal differences and from what the searches found.
+//! Turns games into a gradient for the evaluation, by temporal differences.
 
-use turnstone_agents::internals::tsuro::{Network, Position, Shares};
+use turnstone_agents::internals::tsuro::{Network, Position};
 use turnstone_sdk::rand::seq::IndexedRandom;
-use turnstone_sdk::tsuro::HAND;
 
-use crate::selfplay::{Played, Turn, known_counts};
+use crate::selfplay::{Played, known_counts};
 use crate::worker::Worker;
 
 /// A position's target is this much the next one's target, and the rest the guess at the next one.
@@ -19,13 +18,6 @@ pub(crate) fn add_game(network: &Network, game: &Played, worker: &mut Worker) {
         let lag = *[0, 1, 1, 2].choose(&mut worker.rng).expect("some");
         add_view(network, game, viewer, lag, worker);
     }
-    for Turn { deal, searched, .. } in game.turns.iter().filter(|turn| turn.searched.len() > 1) {
-        let mover = deal.round.mover();
-        let mut position = Position::new(deal, mover, HAND, game.skill_seen_by(mover));
-        for (oriented, found) in searched {
-            position.after(oriented, |next| add_position(network, next, found, worker));
-        }
-    }
 }
 
 /// Goes back through a game as `viewer` saw it, had it looked at each new tile `lag` moves late.
@@ -33,29 +25,18 @@ fn add_view(network: &Network, game: &Played, viewer: usize, lag: usize, worker:
     let Some(mut target) = game.end.round.winners.map(|winners| winners.shares()) else {
         return;
     };
+    let Worker { activations, evaluation: lesson, .. } = worker;
     for (turn, known) in game.turns.iter().zip(known_counts(game, viewer, lag)).rev() {
         let position = &mut Position::new(&turn.deal, viewer, known, game.skill_seen_by(viewer));
+        let guess = network.evaluate(position, activations);
         if turn.explored {
             // What followed says nothing of this position under good play.
-            target = network.evaluate(position, &mut worker.activations);
-        } else {
-            let guess = add_position(network, position, &target, worker);
-            target =
-                std::array::from_fn(|seat| LAMBDA * target[seat] + (1.0 - LAMBDA) * guess[seat]);
+            target = guess;
+            continue;
         }
+        let loss =
+            network.add_gradient(position, activations, &guess, &target, &mut lesson.gradient);
+        lesson.count(loss);
+        target = std::array::from_fn(|seat| LAMBDA * target[seat] + (1.0 - LAMBDA) * guess[seat]);
     }
-}
-
-/// Gives the network's guess.
-fn add_position(
-    network: &Network,
-    position: &mut Position,
-    target: &Shares,
-    worker: &mut Worker,
-) -> Shares {
-    let Worker { activations, evaluation: lesson, .. } = worker;
-    let guess = network.evaluate(position, activations);
-    let loss = network.add_gradient(position, activations, &guess, target, &mut lesson.gradient);
-    lesson.count(loss);
-    guess
 }

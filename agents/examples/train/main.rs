@@ -45,9 +45,6 @@ struct Training {
     /// How many games to learn from
     #[arg(long, value_name = "N", default_value_t = 3_000_000)]
     games: usize,
-    /// The positions searched for each move; 0 looks one move ahead
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    nodes: u64,
     /// The size of the first steps, which shrink to nothing by the end
     #[arg(long, default_value_t = 0.002)]
     rate: f32,
@@ -77,7 +74,7 @@ impl Training {
         for step in 1..=steps {
             std::thread::scope(|scope| {
                 for worker in &mut workers {
-                    scope.spawn(|| worker.play_and_study(&networks, self.nodes));
+                    scope.spawn(|| worker.play_and_study(&networks));
                 }
             });
             let rate = self.rate * (1.0 - (step - 1) as f32 / steps as f32);

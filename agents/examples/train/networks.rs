@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use turnstone_agents::internals::tsuro::{
-    Activations, Network, OrientedTile, Policy, Position, Root, Shares, WeightsError,
+    Activations, Network, OrientedTile, Policy, Position, WeightsError,
 };
-use turnstone_sdk::Budget;
 use turnstone_sdk::rand::Rng;
 
 const EVALUATION_FILE: &str = "weights.bin";
@@ -51,15 +50,6 @@ impl Networks {
             )
         });
         values.max_by(|a, b| a.1.total_cmp(&b.1)).expect("the mover has a tile").0
-    }
-
-    /// The moves that a search of this many positions looks into, the best first, with each seat's share of the win.
-    pub(crate) fn search(
-        &self,
-        position: &mut Position,
-        nodes: u64,
-    ) -> Vec<(&'static OrientedTile, Shares)> {
-        Root::plain(&self.evaluation, &self.policy, &Budget::nodes(nodes)).searched_moves(position)
     }
 }
 

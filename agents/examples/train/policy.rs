@@ -1,23 +1,20 @@
-//! Turns games into a gradient for the policy, which learns what the evaluation or a search makes of each move.
+//! Turns games into a gradient for the policy, which learns what the evaluation makes of each move.
 
 use turnstone_agents::internals::tsuro::{Choice, Policy, Position};
 use turnstone_sdk::rand::RngExt;
 use turnstone_sdk::rand::seq::IndexedRandom;
-use turnstone_sdk::tsuro::HAND;
 
 use crate::lesson::Lesson;
 use crate::networks::Networks;
 use crate::selfplay::{Played, Turn, known_counts};
 use crate::worker::Worker;
 
-/// Studies each position of a game as one of the skilled seats saw it, and each search as its mover saw it.
+/// Studies each position of a game as one of the skilled seats saw it.
 pub(crate) fn add_game(networks: &Networks, game: &Played, worker: &mut Worker) {
     let viewer = *game.skilled.choose(&mut worker.rng).expect("some seat is skilled");
     // A search comes to its own later turns with at least one tile that it has not seen.
     let lag = worker.rng.random_range(1..=2);
-    for (Turn { deal, searched, .. }, known) in
-        game.turns.iter().zip(known_counts(game, viewer, lag))
-    {
+    for (Turn { deal, .. }, known) in game.turns.iter().zip(known_counts(game, viewer, lag)) {
         let mover = deal.round.mover();
         if deal.round.alive.iter().any(|seat| seat == viewer) {
             let position = &mut Position::new(deal, viewer, known, game.skill_seen_by(viewer));
@@ -29,15 +26,6 @@ pub(crate) fn add_game(networks: &Networks, game: &Played, worker: &mut Worker) 
                 moves.push((choice, shares[mover]));
             }
             add_position(&networks.policy, position, moves, &mut worker.policy);
-        }
-        if searched.len() > 1 {
-            let position = &mut Position::new(deal, mover, HAND, game.skill_seen_by(mover));
-            let moves = position.safe_choices().into_iter().filter_map(|choice| {
-                let (_, shares) =
-                    searched.iter().find(|(oriented, _)| *oriented == choice.oriented)?;
-                Some((choice, shares[mover]))
-            });
-            add_position(&networks.policy, position, moves.collect(), &mut worker.policy);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Plays the games that are learned from.
 
-use turnstone_agents::internals::tsuro::{Activations, Deal, OrientedTile, Position, Shares};
+use turnstone_agents::internals::tsuro::{Activations, Deal, Position};
 use turnstone_sdk::rand::seq::IndexedRandom;
 use turnstone_sdk::rand::{Rng, RngExt};
 use turnstone_sdk::tsuro::{HAND, MAX_SEATS, Tsuro};
@@ -22,8 +22,6 @@ pub(crate) struct Turn {
     /// The position before the move.
     pub(crate) deal: Deal,
     pub(crate) explored: bool,
-    /// The moves that the mover searched, and what it found.
-    pub(crate) searched: Vec<(&'static OrientedTile, Shares)>,
 }
 
 pub(crate) struct Played {
@@ -50,7 +48,6 @@ fn pick(choices: &[(usize, u32)], rng: &mut impl Rng) -> usize {
 /// A game among skilled seats and ones that only play safe.
 pub(crate) fn play(
     networks: &Networks,
-    nodes: u64,
     activations: &mut Activations,
     rng: &mut impl Rng,
 ) -> Played {
@@ -69,19 +66,13 @@ pub(crate) fn play(
         let mover = game.end.round.mover();
         let skilled = game.skilled.contains(&mover);
         let explored = skilled && rng.random_bool(EXPLORATION);
-        let mut searched = Vec::new();
         let oriented = if skilled && !explored {
             let position = &mut Position::new(&game.end, mover, HAND, game.skill_seen_by(mover));
-            if nodes == 0 {
-                networks.look_ahead(position, activations)
-            } else {
-                searched = networks.search(position, nodes);
-                searched[0].0
-            }
+            networks.look_ahead(position, activations)
         } else {
             game.end.safe_move(rng)
         };
-        game.turns.push(Turn { deal: game.end.clone(), explored, searched });
+        game.turns.push(Turn { deal: game.end.clone(), explored });
         game.end.play(oriented, rng);
     }
     game

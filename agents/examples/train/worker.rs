@@ -30,11 +30,11 @@ impl Worker {
     }
 
     /// Plays the games of one step, and adds what they teach to the lessons.
-    pub(crate) fn play_and_study(&mut self, networks: &Networks, nodes: u64) {
+    pub(crate) fn play_and_study(&mut self, networks: &Networks) {
         for number in 0..GAMES_PER_STEP {
-            let game = selfplay::play(networks, nodes, &mut self.activations, &mut self.rng);
+            let game = selfplay::play(networks, &mut self.activations, &mut self.rng);
             evaluation::add_game(&networks.evaluation, &game, self);
-            if nodes > 0 || number < POLICY_GAMES {
+            if number < POLICY_GAMES {
                 policy::add_game(networks, &game, self);
             }
         }

@@ -9,7 +9,7 @@ use super::fast::{Board, Cell, Deal, Hand, KINDS, Kind, Kinds, OrientedTile, Rou
 use super::window::Window;
 
 /// Each seat's expected share of the win.
-pub type Shares = [f32; MAX_SEATS];
+pub(crate) type Shares = [f32; MAX_SEATS];
 
 #[derive(Clone, Debug)]
 pub struct Position {

@@ -25,7 +25,7 @@ use super::position::Position;
 use crate::settings::{Setting, SettingError};
 use beliefs::Beliefs;
 use expander::Expander;
-pub use root::Root;
+use root::Root;
 
 /// The positions searched while getting ready.
 const WARM_UP_NODES: u64 = 100;

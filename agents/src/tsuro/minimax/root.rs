@@ -24,7 +24,7 @@ const MARGIN: f32 = 1.4;
 /// The tree keeps the moves of a node that has at least this share of a round's effort.
 const KEPT_SHARE: f32 = 1e-3;
 
-pub struct Root<'a> {
+pub(super) struct Root<'a> {
     pub(super) network: &'a Network,
     pub(super) policy: Option<&'a Policy>,
     pub(super) budget: &'a Budget,
@@ -33,7 +33,7 @@ pub struct Root<'a> {
 
 impl<'a> Root<'a> {
     /// The search on one thread.
-    pub fn plain(network: &'a Network, policy: &'a Policy, budget: &'a Budget) -> Self {
+    pub(super) fn plain(network: &'a Network, policy: &'a Policy, budget: &'a Budget) -> Self {
         Self { network, policy: Some(policy), budget, threads: None }
     }
 
@@ -56,35 +56,11 @@ impl<'a> Root<'a> {
 
     /// Weighs the mover's moves until the budget is spent or the choice is clear.
     /// `propose` is given the best move after each round.
-    pub fn analyse(
-        &self,
-        position: &mut Position,
-        propose: impl FnMut(&'static OrientedTile),
-    ) -> Analysis<&'static OrientedTile> {
-        let (moves, depth) = self.search(position, propose);
-        let effects = Effects::new(&position.board, position.me, Likeness::Paths);
-        let mut values = Vec::new();
-        for scored in &moves {
-            let alike =
-                position.known_moves().filter(|same| are_alike(&effects, same, scored.oriented));
-            values.extend(alike.map(|same| (same, f64::from(scored.shares[position.me]))));
-        }
-        Analysis::new(values, depth, self.budget.nodes_spent())
-    }
-
-    /// The mover's best move and the others that were searched, each with every seat's share of the win after it.
-    pub fn searched_moves(&self, position: &mut Position) -> Vec<(&'static OrientedTile, Shares)> {
-        let moves = self.search(position, |_| {}).0.into_iter().enumerate();
-        let searched = moves.filter(|(rank, scored)| *rank == 0 || scored.below.is_some());
-        searched.map(|(_, scored)| (scored.oriented, scored.shares)).collect()
-    }
-
-    /// The mover's different moves, the best first, and the depth that the search reached.
-    fn search(
+    pub(super) fn analyse(
         &self,
         position: &mut Position,
         mut propose: impl FnMut(&'static OrientedTile),
-    ) -> (Vec<ScoredMove>, usize) {
+    ) -> Analysis<&'static OrientedTile> {
         let me = position.me;
         let mut search =
             Search::new(Expander::new(self.network, self.policy), self.budget, self.threads);
@@ -109,7 +85,14 @@ impl<'a> Root<'a> {
             search.improve_all(position, &mut tasks.collect::<Vec<_>>(), 1);
             effort *= GROWTH;
         }
-        (moves, search.depth)
+        let effects = Effects::new(&position.board, me, Likeness::Paths);
+        let mut values = Vec::new();
+        for scored in &moves {
+            let alike =
+                position.known_moves().filter(|same| are_alike(&effects, same, scored.oriented));
+            values.extend(alike.map(|same| (same, f64::from(scored.shares[me]))));
+        }
+        Analysis::new(values, search.depth, self.budget.nodes_spent())
     }
 }
 
