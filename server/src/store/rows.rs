@@ -14,7 +14,7 @@ use super::{StoreError, json};
 
 /// A match, some entries of a tournament's journal, or a match with its entry.
 pub(crate) struct Write {
-    pub(super) tournament: Option<String>,
+    tournament: Option<String>,
     match_row: Option<MatchRow>,
     /// Each entry's time, and its JSON.
     entries: Vec<(u64, String)>,
@@ -77,6 +77,16 @@ impl Write {
         Self { tournament, match_row: None, entries, hosted_rows, rewrite: None }
     }
 
+    /// Whether these are a submission's files, stored ahead of the entry that will import them.
+    fn is_only_files(&self) -> bool {
+        self.entries.is_empty() && !self.hosted_rows.is_empty()
+    }
+
+    /// Whether the commit must wait for the disk. Files need not, because their import's commit waits for all earlier ones.
+    pub(super) fn needs_sync(&self) -> bool {
+        self.tournament.is_some() && !self.is_only_files()
+    }
+
     pub(super) fn insert(
         &self,
         state: &mut WriterState,
@@ -85,10 +95,7 @@ impl Write {
         let WriterState { pools, seatings } = state;
         let tournament = self.tournament.as_deref().unwrap_or_default();
         // Files that come with no entry have not passed through the director, which would refuse them.
-        if self.entries.is_empty()
-            && !self.hosted_rows.is_empty()
-            && ending(batch, tournament)?.is_some()
-        {
+        if self.is_only_files() && ending(batch, tournament)?.is_some() {
             return Err(StoreError(format!(
                 "{tournament} has been purged or deleted, so it accepts no files"
             )));

@@ -131,7 +131,7 @@ impl Writer {
 
     fn commit(&mut self, writes: &[&Write], prunes: bool) -> Result<(), StoreError> {
         // Without the sync, a commit outlives the process but may not outlive the power.
-        let needs_sync = writes.iter().any(|write| write.tournament.is_some());
+        let needs_sync = writes.iter().any(|write| write.needs_sync());
         if needs_sync != self.is_synced {
             let level = if needs_sync { "FULL" } else { "NORMAL" };
             self.connection.pragma_update(None, "synchronous", level)?;

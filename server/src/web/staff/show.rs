@@ -65,10 +65,8 @@ pub(super) async fn scene(
     let end_of_tie = (step + 1..scenes.len()).find(ends_a_tie).filter(|_| is_in_a_tie);
     let is_public = show::show_step(&tournament).is_none();
     let shown = show::as_shown_at(&tournament, step);
-    // The standings keep their aliases, since a mean there may be a grade.
-    let work_out =
-        move || (PublicStandings::of(&shown), rounds(&shown, phase, |entrant| &entrant.name));
-    let (known, rounds) = site.page_pool.run(work_out).await?;
+    let work_out = move || (rounds(&shown, phase, |entrant| &entrant.name), shown);
+    let (rounds, shown) = site.page_pool.run(work_out).await?;
     let rounds = &rounds[..];
     let (kind, content) = match scene {
         Scene::Welcome => (
@@ -77,6 +75,8 @@ pub(super) async fn scene(
         ),
         Scene::Standings => {
             let title = if rounds.is_empty() { "Standings" } else { "Final standings" };
+            // The standings keep their aliases, since a mean there may be a grade.
+            let known = site.page_pool.run(move || PublicStandings::of(&shown)).await?;
             let table = standings(&Summary { progress, standings: known.into() }, None);
             ("standings", html! { h1 { (title) } div.paged { (table) } })
         }
