@@ -18,7 +18,7 @@ pub struct LineGrade {
     pub estimate: Option<Estimate>,
     /// For a line that goes by rank, the place among students.
     pub rank: Option<usize>,
-    /// Whether the interval spans the line's threshold, or the mean of the last place that it rewards.
+    /// Whether the interval spans the line's threshold, or the nearest mean on the other side of its last rewarded place.
     pub is_close: bool,
     /// In an adaptive phase, why the entrant played no more games.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -245,15 +245,17 @@ fn rank_by_playoff(
     flag_close_places(places, &in_last_round, grades);
 }
 
-/// Flags those of `rivals`, whose means are from the same rounds, whose interval has the mean of the last of
-/// the first `places`, if any of them is outside those.
+/// Flags each of `rivals` who could have changed places with the nearest one on the other side of the first `places`.
+/// Their means are from the same rounds.
 fn flag_close_places(places: usize, rivals: &[EntrantId], grades: &mut [LineGrade]) {
     let (inside, outside): (Vec<EntrantId>, Vec<EntrantId>) =
         rivals.iter().partition(|&&id| grades[id].is_within(places));
-    let means = inside.iter().filter_map(|&id| Some(grades[id].estimate?.mean));
-    let last_place = means.fold(f64::INFINITY, f64::min);
+    let mean_of = |&id: &EntrantId| Some(grades[id].estimate?.mean);
+    let worst_inside = inside.iter().filter_map(mean_of).fold(f64::INFINITY, f64::min);
+    let best_outside = outside.iter().filter_map(mean_of).fold(f64::NEG_INFINITY, f64::max);
     for &id in rivals {
-        grades[id].is_close = !outside.is_empty()
-            && grades[id].estimate.is_some_and(|own| (own.low..=own.high).contains(&last_place));
+        let nearest = if grades[id].is_within(places) { best_outside } else { worst_inside };
+        grades[id].is_close =
+            grades[id].estimate.is_some_and(|own| (own.low..=own.high).contains(&nearest));
     }
 }

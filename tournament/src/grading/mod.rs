@@ -156,13 +156,11 @@ impl Grades {
             has_fixed_games |= close.iter().any(|entrant| entrant.lines[index].stop.is_none());
             let who = match close.len() {
                 0 => continue,
-                1..=3 => {
-                    close.iter().map(|entrant| &*entrant.name).collect::<Vec<_>>().join(" and ")
-                }
+                1..=3 => close.iter().map(|entrant| &*entrant.name).collect::<Vec<_>>().join("; "),
                 count => counted(count, "entrant"),
             };
             has_threshold |= matches!(line.kind(), Kind::Threshold(_));
-            by_line.push(format!("{:?} for {who}", line.name));
+            by_line.push(format!("{:?} ({who})", line.name));
         }
         let advice = if has_fixed_games {
             "next time leave out `games`, so that each student plays until the grade is clear"
@@ -170,13 +168,12 @@ impl Grades {
             "keep the grades, or give the threshold's `mean` a range such as [0.5, 0.9], so that \
              a small difference costs only a few points"
         } else {
-            "these students are nearly equal in strength, so keep the grades, or raise `rank` to \
-             reward more places"
+            "keep the grades, or raise `rank` to reward more places"
         };
-        let close = by_line.join(", and ");
+        let close = by_line.join(" and ");
         (!by_line.is_empty()).then(|| {
             format!(
-                "luck may have decided {close} (their feedback says \"a close result\"); {advice}"
+                "luck may have decided {close}, so the feedback says \"a close result\"; {advice}"
             )
         })
     }

@@ -76,7 +76,7 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
     assert_eq!(lines(&class, 2), [(10.0, 200), (5.0, 20), (10.0, 20)]);
     assert_eq!((class.row("e01").played, class.row("e01").mean), (20, 0.45));
     let calls = class.grades().close_calls().unwrap();
-    assert_has(&calls, "luck may have decided \"half\" for e02, and \"first\" for e01 and e02");
+    assert_has(&calls, "luck may have decided \"half\" (e02) and \"first\" (e01; e02)");
     assert_has(&calls, "leave out `games`");
 
     // The extra games of a version that an appeal has replaced count no more.
@@ -86,6 +86,15 @@ fn extra_games_go_to_those_in_doubt_and_decide_only_the_threshold() {
     assert_eq!(lines(&class, 1), [(0.0, 40), (4.5, 20), (0.0, 20)]);
     class.undo();
     assert_eq!(lines(&class, 1)[0], (10.0, 40));
+}
+
+#[test]
+fn the_last_rewarded_place_is_not_close_if_the_next_is_far_behind() {
+    let rubric = "games = 20; [[grade]]; name = 'top'; points = 10; rank = 2";
+    let mut class = Simulation::hosted(3, 3, &format!("[hosted]; {GAUNTLET}; {rubric}"));
+    class.play_gauntlets(|entrant, game| game < [16, 15, 1][entrant]);
+    assert_eq!([1, 2].map(|entrant| lines(&class, entrant)[0].0), [10.0, 0.0]);
+    assert_eq!(class.grades().close_calls(), None);
 }
 
 #[test]
