@@ -20,14 +20,14 @@ const LONGEST_QUOTE: usize = 80;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum MoveError {
     /// It does not have the shape of this game's moves.
-    #[error("`{sent}` is not a move: a move in {game} is an object with an integer `{key}`")]
+    #[error("`{sent}` is not a move: a move in {game} is an object with an integer `{}`", keys.join("` and an integer `"))]
     Malformed {
         /// The start of what was sent.
         sent: String,
         /// The game's name.
         game: &'static str,
-        /// The key that is missing, or is not an integer.
-        key: &'static str,
+        /// The keys that a move has.
+        keys: &'static [&'static str],
     },
     /// It has the shape, and the rules do not allow it.
     #[error(transparent)]
@@ -211,11 +211,11 @@ impl<G: Game> DynGame for Erased<G> {
 
     fn check(&self, seat: Seat, choice: Value) -> Result<Value, MoveError> {
         let is_integer = |key: &str| choice[key].as_f64().is_some_and(|n| n.fract() == 0.0);
-        if let Some(key) = G::MOVE_KEYS.iter().find(|key| !is_integer(key)) {
+        if !G::MOVE_KEYS.iter().all(|key| is_integer(key)) {
             // A starter sends what JSON cannot hold as text, in the words of its own language.
             let sent = choice.as_str().map_or_else(|| choice.to_string(), str::to_owned);
             let sent = sent.chars().take(LONGEST_QUOTE).collect();
-            return Err(MoveError::Malformed { sent, game: G::NAME, key });
+            return Err(MoveError::Malformed { sent, game: G::NAME, keys: G::MOVE_KEYS });
         }
         let typed = G::Move::deserialize(&choice).map_err(|_| {
             let parts: Vec<String> =

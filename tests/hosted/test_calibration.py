@@ -29,7 +29,7 @@ def test_the_starter_each_built_in_agent_and_each_reference_is_graded(assignment
     assignment.write_files("broken", "import turnstone\ndef broken(:\n")
     said = assignment.call("grade", "--rubric", "hw5.toml", "--calibrate", 600).stdout
     earning = re.findall(
-        r"^the (.*) would earn 10 of 10; for .Plays. it scored .* in 2 matches$", said, re.M
+        r"^the (.*) would earn 10 of 10 points; for .Plays. it scored .* in 2 matches$", said, re.M
     )
     built_in = [f"built-in {name}" for name in ["random", "safe", "mcts", "minimax"]]
     assert earning == ["unchanged Python starter", *built_in, "reference ta"], said

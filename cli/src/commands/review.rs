@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::value_parser;
 use serde_json::json;
 use turnstone_agents::{Catalog, Review};
+use turnstone_protocol::{Games, Step, printable};
 use turnstone_sdk::{Record, Seat};
 
 use crate::output::{print, to_json};
@@ -58,7 +59,7 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
             continue;
         }
         print(&review)?;
-        if let Some(cause) = other_cause_of_loss(&record, &review) {
+        if let Some(cause) = other_cause_of_loss(&record, &review, catalog.games())? {
             print(cause)?;
         }
     }
@@ -66,19 +67,26 @@ pub(crate) fn run(args: &Args, catalog: &Catalog) -> Result<()> {
 }
 
 /// Explains a loss that no marked mistake explains.
-fn other_cause_of_loss(record: &Record, review: &Review) -> Option<String> {
-    let result = record.results.get(review.seat.index())?;
-    if result.fault.is_some() {
-        return Some(format!("  This seat lost by a forfeit: {result}"));
+fn other_cause_of_loss(record: &Record, review: &Review, games: &Games) -> Result<Option<String>> {
+    let result = &record.results[review.seat.index()];
+    if let Some(fault) = result.fault {
+        let mut when = String::new();
+        record.for_each_turn(games, |turn| {
+            if turn.seat == review.seat && !matches!(turn.step, Step::Move { .. }) {
+                when = format!(" on turn {}", turn.number);
+            }
+        })?;
+        let detail = printable(result.detail.as_deref().unwrap_or("no detail"));
+        return Ok(Some(format!("  This seat lost by a forfeit{when}. {fault}: {detail}")));
     }
     let has_no_mistake =
         !review.moves.is_empty() && review.moves.iter().all(|remark| !remark.is_mistake);
-    (result.score == 0.0 && has_no_mistake).then(|| {
+    Ok((result.score == 0.0 && has_no_mistake).then(|| {
         "  This seat lost, but it made no mistake: on each turn, its move was within 10 percentage\n  \
          points of the best move. The cause may be several small errors, bad luck or an opponent's\n  \
          good move. A longer --time-ms may find a mistake."
             .to_owned()
-    })
+    }))
 }
 
 #[test]

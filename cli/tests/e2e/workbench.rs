@@ -121,7 +121,8 @@ fn the_turn_of_a_crash_can_be_had_and_has_its_standard_error() {
         assert!(String::from_utf8(written.stderr).unwrap().contains("wrote game.html"));
         let review =
             succeeds(call(folder, &format!("review --time-ms 1 --seat {seat}")).arg(&file));
-        assert!(review.contains("This seat lost by a forfeit"), "{review}");
+        let forfeit = format!("This seat lost by a forfeit on turn {}. disconnected", seat + 5);
+        assert!(review.contains(&forfeit), "{review}");
         let page = text(folder, "game.html");
         assert!(page.contains("depth 2, &lt;new&gt;") && page.contains("a bug"));
     }

@@ -194,11 +194,11 @@ impl Request {
             }
             let sent = match (&self.legal, &result.best) {
                 (None, _) => "`ready`",
-                (_, Some(_)) => "the agent's best move so far",
+                (_, Some(_)) => "its best move so far",
                 (_, None) => "the first legal move",
             };
             watch(Notice::Warning(&format!(
-                "the agent {why}, so Turnstone sent {sent} to avoid a forfeit"
+                "this agent {why}, so Turnstone sent {sent} to avoid a forfeit"
             )));
             result.info.fallback = Some(match why {
                 SearchError::Late => Fallback::Late,

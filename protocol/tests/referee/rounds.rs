@@ -39,20 +39,20 @@ fn an_illegal_move_brings_the_error_then_the_out_then_the_draws() {
 
 #[test]
 fn a_value_that_is_no_move_is_an_illegal_move_at_once_and_is_quoted() {
-    for (choice, quoted, key) in [
-        (json!({"row": 0}), r#"{"row":0}"#, "col"),
-        (json!({"row": "0"}), r#"{"row":"0"}"#, "row"),
-        (json!({"row": 0.5}), r#"{"row":0.5}"#, "row"),
-        (json!([1, {"row": 0}]), r#"[1,{"row":0}]"#, "row"),
-        (json!(null), "null", "row"),
-        (json!("(-inf, None)"), "(-inf, None)", "row"),
-        (json!("é".repeat(9000)), &*"é".repeat(80), "row"),
+    for (choice, quoted) in [
+        (json!({"row": 0}), r#"{"row":0}"#),
+        (json!({"row": "0"}), r#"{"row":"0"}"#),
+        (json!({"row": 0.5}), r#"{"row":0.5}"#),
+        (json!([1, {"row": 0}]), r#"[1,{"row":0}]"#),
+        (json!(null), "null"),
+        (json!("(-inf, None)"), "(-inf, None)"),
+        (json!("é".repeat(9000)), &*"é".repeat(80)),
     ] {
         let mut bench = Bench::playing(json!({"game": "ttt"}));
         bench.play(0, choice);
         assert_eq!(bench.results("fault"), json!(["illegal_move", null]));
         let detail = format!(
-            "`{quoted}` is not a move: a move in ttt is an object with an integer `{key}`; send one of `legal`"
+            "`{quoted}` is not a move: a move in ttt is an object with an integer `row` and an integer `col`; send one of `legal`"
         );
         assert_eq!(bench.results("detail")[0], detail);
     }

@@ -178,8 +178,8 @@ fn import_note(
     }
     Some(play::check_releases(tournament).err().map_or_else(
         || {
-            "the new submission plays all of the student's matches again, as soon as the class's \
-             matches are finished; no classmate's score changes"
+            "the new submission plays all of the student's matches again, after any matches that \
+             the class has left; no classmate's score changes"
                 .to_owned()
         },
         |why| format!("the new submission cannot play yet, so the student is held: {why}"),

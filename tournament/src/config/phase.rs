@@ -170,7 +170,8 @@ pub struct Phase {
     /// The most matches for a student whose grade stays in doubt, up to 10000. It applies to [a
     /// graded phase without `games`](../instructors/reference/grading.md#how-many-games), and to [a
     /// threshold in a gauntlet with `games`](../instructors/reference/grading.md#with-games). It
-    /// must be at least `games`, or at least 10 without that key.
+    /// must be at least `games`, or at least 10 without that key. A small league may play a few
+    /// more, so that every seat is filled.
     ///
     /// Default: `games` if that is given, otherwise 1000
     #[serde(skip_serializing_if = "Option::is_none")]

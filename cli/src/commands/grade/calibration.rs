@@ -181,14 +181,16 @@ fn earnings(grades: &Grades) -> String {
         return "played too few matches in that time for an estimate".to_owned();
     }
     let doubt = if low < high {
-        format!(" in this quick test, and probably {low} to {high} when it is graded")
+        format!(
+            " in this quick test, and probably between {low} and {high} points when it is graded"
+        )
     } else {
         String::new()
     };
     let results: Vec<String> = lines()
         .map(|(line, grade)| format!("for {:?} it scored {}", line.name, grade.result(line)))
         .collect();
-    format!("would earn {points} of {most}{doubt}; {}", results.join("; "))
+    format!("would earn {points} of {most} points{doubt}; {}", results.join("; "))
 }
 
 /// The lines that a dry run shows, if the rubric has any that can be calibrated. They come from a process of

@@ -261,7 +261,10 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
         advice = "If you erased a student with `purge`, remove that student's row from the roster \
                   and their files from the download. To add a new student, use `tournament add \
                   --roster` and then `import --entrant`";
-        changes.push(format!("the roster, which now has {}", person.name));
+        changes.push(format!(
+            "the roster, which lists {} although the tournament does not",
+            person.name
+        ));
     }
     for (name, submission) in &assignment.submissions.named {
         let versions = entered.get(&fold(name)).map(|&entrant| stored.programs.versions(entrant));
@@ -276,8 +279,8 @@ fn refuse_changes(assignment: &Assignment, stored: &TournamentState) -> Result<(
         return Ok(());
     }
     bail!(
-        "these have changed since the tournament began: {}. {advice}. To grade the whole \
-         class again from the start, give another --out",
+        "the tournament has begun, and these differ from what it holds: {}. {advice}. To grade \
+         the whole class again from the start, give another --out",
         changes.join("; ")
     )
 }
