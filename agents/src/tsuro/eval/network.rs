@@ -288,6 +288,7 @@ mod tests {
         target[seat.index()] = 1.0;
         let guess = network.evaluate(&mut position, activations);
         network.add_gradient(&position, activations, &guess, &target, &mut gradient);
+        let loss = |shares: &Shares| -shares[seat.index()].ln();
         let mut checked = 0;
         let facts: Vec<usize> = activations.seats[0].facts().chain([0]).collect();
         for (row, at) in facts
@@ -295,15 +296,17 @@ mod tests {
             .chain(MIXING..=TOP)
             .flat_map(|row| [3, 40, 67, 104].map(|at| (row, at)))
         {
-            let [below, above] = [-SMALL_UNIT, SMALL_UNIT].map(|nudge| {
+            let sides = [-SMALL_UNIT, SMALL_UNIT].map(|nudge| {
                 let mut weights = network.weights.clone();
                 weights.0[row].0[at] += nudge;
-                -Network::new(weights).evaluate(&mut position, activations)[seat.index()].ln()
+                let nudged = Network::new(weights).evaluate(&mut position, activations);
+                (loss(&nudged) - loss(&guess)) / nudge
             });
+            // The loss has a corner wherever a number is clamped, and one of the nudges may pass it.
             let slope = gradient.0[row].0[at];
             assert!(
-                ((above - below) / (2.0 * SMALL_UNIT) - slope).abs() < 2e-3,
-                "row {row}: {slope}"
+                sides.iter().any(|side| (side - slope).abs() < 2e-3),
+                "row {row}: {slope} is not in {sides:?}"
             );
             checked += usize::from(slope.abs() > 5e-3);
         }
