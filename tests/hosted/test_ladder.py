@@ -170,3 +170,10 @@ def test_a_version_that_crashes_on_its_second_move_does_not_replace_one_that_wor
     assert "version 1 is graded as it is" in hw.submit("Bo", "crashes", status=1).stderr
     hw.until_idle()
     assert "Bo Berg" not in by_name(hw.admin("ladder", "hw5"))
+
+
+def test_a_students_page_has_no_ladder_figures_if_there_is_no_ladder(ladder):
+    hw = ladder(phases=LEAGUE)
+    hw.upload("Ada", agent(""))
+    page = hw.request("/tournaments/hw5/me", "Ada").text
+    assert "Version 1" in page and "Played" not in page

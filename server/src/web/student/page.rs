@@ -89,7 +89,7 @@ pub(super) async fn own_page(
                 @if let Some(rows) = &rows { (on_demand_card(&view.own_ladder(student.entrant, rows).on_demand, &report.alias)) }
             }
         }
-        section.card { h2 { "Versions" } div.scroll tabindex="0" { div #versions data-refresh { (versions(report, &path)) } } } }
+        section.card { h2 { "Versions" } div.scroll tabindex="0" { div #versions data-refresh { (versions(report, &path, rows.is_some())) } } } }
     };
     let (title, script) =
         if is_hosted { ("Your submissions", "submissions.js") } else { ("Your page", "page.js") };
@@ -233,23 +233,28 @@ fn remark(version: &VersionReport) -> String {
     version.verdict.as_deref().map_or_else(|| version.language.clone(), verdict_in_one_line)
 }
 
-fn versions(report: &OwnReport, path: &str) -> Markup {
+fn versions(report: &OwnReport, path: &str, has_ladder: bool) -> Markup {
     let is_open = report.uploads.as_ref().is_some_and(|uploads| uploads.closed.is_none());
     html! {
         @if report.versions.is_empty() { p.quiet { "You have submitted nothing yet." } } @else { table.versions {
             thead { tr {
-                th { "Version" } th { "Submitted" } th { "Status" } th.number { "Rating" } th.number { "Played" }
-                th.number { "Faults" } th { "Against the previous version" } td {}
+                th { "Version" } th { "Submitted" } th { "Status" }
+                @if has_ladder {
+                    th.number { "Rating" } th.number { "Played" } th.number { "Faults" } th { "Against the previous version" }
+                }
+                td {}
             } }
             tbody { @for version in &report.versions { tr {
                 @let number = version.number;
                 th scope="row" { a href={ (path) "/me?version=" (number) } { "Version " (number) } }
                 td { (time(version.received_ms)) }
                 td { (state(version, report)) " " small { (remark(version)) } }
-                td.number { (rating(version.rating)) }
-                td.number { (version.played) }
-                td.number { (version.faults) }
-                td { @if let Some(score) = version.against_last { (against_last(score)) } }
+                @if has_ladder {
+                    td.number { (rating(version.rating)) }
+                    td.number { (version.played) }
+                    td.number { (version.faults) }
+                    td { @if let Some(score) = version.against_last { (against_last(score)) } }
+                }
                 td.number {
                     @if is_open && version.verdict.is_none() && report.latest != Some(number) && report.in_play != Some(number) {
                         button data-restore=(number) data-late-percent=(LatePenalty::percent_of(version.late_penalty)) aria-label={ "Restore version " (number) } { "Restore" } " "
