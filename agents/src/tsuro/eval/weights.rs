@@ -54,8 +54,8 @@ impl Row<64> {
     }
 }
 
-/// What 1 stands for in a [`SmallRow`]. A sum's numbers must stay between -32 and 32, and trained ones are far inside that.
-pub(super) const SMALL_UNIT: f32 = 1.0 / 1024.0;
+/// What 1 stands for in a [`SmallRow`], whose numbers therefore lie between -64 and 64.
+pub(super) const SMALL_UNIT: f32 = 1.0 / 512.0;
 
 /// A row in small integers, of which a processor adds twice as many at once.
 #[derive(Clone, Copy)]
@@ -65,10 +65,11 @@ pub(super) struct SmallRow<const WIDTH: usize>(pub(super) [i16; WIDTH]);
 impl<const WIDTH: usize> SmallRow<WIDTH> {
     pub(super) const ZERO: Self = Self([0; WIDTH]);
 
+    /// A sum stops at either end of its range, which the many facts of a large board can reach.
     #[inline(always)]
     pub(super) fn add(&mut self, other: &Self) {
         for (sum, &value) in self.0.iter_mut().zip(&other.0) {
-            *sum = sum.wrapping_add(value);
+            *sum = sum.saturating_add(value);
         }
     }
 }
@@ -121,4 +122,14 @@ impl<const WIDTH: usize> Weights<WIDTH> {
         let weights = self.0.iter().flat_map(|row| row.0);
         weights.flat_map(|weight| ((weight / UNIT).round() as i16).to_le_bytes()).collect()
     }
+}
+
+#[test]
+fn a_sum_that_is_too_large_keeps_its_sign() {
+    let row = small_rows(&[Row([7.0, -7.0, 0.25])])[0];
+    let mut sum = SmallRow::ZERO;
+    for _ in 0..10 {
+        sum.add(&row);
+    }
+    assert_eq!(sum.0, [i16::MAX, i16::MIN, (2.5 / SMALL_UNIT) as i16]);
 }
