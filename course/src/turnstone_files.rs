@@ -25,13 +25,13 @@ const WEIGHTS: &[u128] = &[
     0xe0ff08004c001a00b1fa91f6f00356f8,
     0x47fd9bfd310237013a00d40014fe67ff,
     // Tsuro's since 0.2.0.
-    0xebfd120031fe4f0469fd2300f1033700,
-    0x52fad6ffd1fefeff00ffe20016fb2afe,
-    0x36000101530109004c00edfec20090fe,
+    0x6eff0602affd050051fab7ff1106d9ff,
+    0xa8fb91017d02d600f7fe0103bfff89fd,
+    0xc3fe66025aff4ff7fbfe23ffdb016401,
     // Tsuro's policy since 0.2.0.
-    0x55079900fdf9fcf9bf0226fe9b034d02,
-    0x7dfeaeffc0022e01c9fd2305defa5afe,
-    0xeafa36faba0ea40d81ef7cf42c07be09,
+    0xd804f10170fac9fe4e00c1f65602ab01,
+    0x03ffacff02032f0022ff9d041cfc76fd,
+    0xd1fbccf8a20cb214acf3dcf84805d70d,
     // Gomoku's since 0.1.1.
     0x96024dfa0d013701f0fedefea800f5ff,
     0x72fe14003204b2020afeb9fb7602d6fc,
