@@ -60,8 +60,8 @@ def play(
         for number, files in enumerate(programs):
             write_files(folder / f"submissions/p{number}", files)
         (folder / "bench.toml").write_text(
-            'name = "bench"\n[hosted]\nsubmissions = "submissions"\nmemory_mb = 256\n'
-            "allow_busy = true\n"
+            'name = "bench"\nanonymous = false\n'
+            '[hosted]\nsubmissions = "submissions"\nmemory_mb = 256\nallow_busy = true\n'
             f'[[phase]]\ngame = "tsuro"\nseats = {len(programs)}\n{phase}'
         )
         command = [str(turnstone), "tournament", "run", "bench.toml", "--out", ".", *flags]
