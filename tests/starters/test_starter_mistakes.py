@@ -46,9 +46,10 @@ def test_a_value_that_is_no_move_is_quoted_without_waiting_for_the_clock(run, ac
 def test_a_timeout_in_a_match_shows_where_the_program_was(run, tmp_path):
     run("spin", "match", "random", "--games", "2", "--turn-ms", "1000", "--record", tmp_path)
     record = json.loads(next(tmp_path.glob("*.json")).read_text())
-    lines = record["stderr"][-1]["text"].splitlines()[-3:]
+    lines = record["stderr"][-1]["text"].splitlines()[-4:]
     assert lines[0] == "The program was still running this code when it was stopped:"
-    assert [line.split()[:2] for line in lines[1:]] == [["in", "spin"], ["in", "choose"]]
+    assert [line.split()[:2] for line in lines[1:3]] == [["in", "spin"], ["in", "choose"]]
+    assert "turn.shouldstop()" in lines[3].lower().replace("_", "")
 
 
 @pytest.mark.parametrize("language", ["python"])

@@ -64,7 +64,7 @@ final class Timeouts {
     }
 
     private static void showPlace(Thread agent, String when) {
-        String doing = "still running this code";
+        boolean isReading = false;
         // The calls in your own classes, innermost first, with one for each method.
         Map<String, StackTraceElement> calls = new LinkedHashMap<>();
         for (StackTraceElement call : agent.getStackTrace()) {
@@ -75,7 +75,7 @@ final class Timeouts {
                 // The agent has called System.exit, and was not stopped.
                 return;
             } else if (type.equals("java.io.FileInputStream")) {
-                doing = "waiting for input, as from System.in,";
+                isReading = true;
             } else if (call.getModuleName() == null && !type.matches(LIBRARY_CLASSES)) {
                 calls.putIfAbsent(type + "." + call.getMethodName(), call);
             }
@@ -83,10 +83,16 @@ final class Timeouts {
         if (calls.isEmpty()) {
             return;
         }
+        String doing = isReading
+                ? "waiting for input, as from System.in," : "still running this code";
         StringBuilder report = new StringBuilder("The program was " + doing + " " + when + ":\n");
         calls.values().stream().limit(MOST_CALLS_SHOWN).forEach(call -> report.append(
                 "  in " + call.getMethodName() + " (" + call.getFileName() + ":"
                         + call.getLineNumber() + ")\n"));
+        if (!isReading && calls.keySet().stream().anyMatch(call -> call.endsWith(".choose"))) {
+            report.append(
+                    "To move in time, return from `choose` when `turn.shouldStop()` is true.\n");
+        }
         System.err.print(report);
     }
 }

@@ -33,14 +33,16 @@ def own_calls(frame: FrameType | None) -> list[traceback.FrameSummary]:
 
 
 def show_place(frame: FrameType | None, when: str) -> None:
-    calls = own_calls(frame)[:MOST_CALLS_SHOWN]
+    calls = own_calls(frame)
     if not calls:
         return
     is_reading = re.search(r"\binput\(|\bstdin\b", calls[0].line or "")
     doing = "waiting for keyboard input" if is_reading else "still running this code"
     lines = [f"The program was {doing} {when}:\n"]
-    for call in calls:
+    for call in calls[:MOST_CALLS_SHOWN]:
         lines.append(f"  in {call.name} ({Path(call.filename).name}:{call.lineno}): {call.line}\n")
+    if not is_reading and any(call.name == "choose" for call in calls):
+        lines.append("To move in time, return from `choose` when `turn.should_stop()` is true.\n")
     # The program may be in the middle of a `print`, so this does not use sys.stderr.
     os.write(2, "".join(lines).encode(errors="replace"))
 
