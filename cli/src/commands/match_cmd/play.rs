@@ -18,7 +18,7 @@ use turnstone_runner::{Played, Report, Series};
 use crate::output::note;
 use crate::records::Folder;
 
-/// An agent that warns in one game tends to in all, so only the first few are printed.
+/// An agent that warns in one game tends to in all, so each warning is printed once, up to this many.
 const WARNINGS_SHOWN: usize = 5;
 
 /// Where `--record` puts the games.
@@ -75,7 +75,7 @@ pub(super) fn play(
     let bar = ProgressBar::new(games as u64).with_style(style);
     bar.tick();
     let mut outcome = SeriesResults { reports: Vec::new(), failure: None, saved: Ok(()) };
-    let mut warnings = 0;
+    let (mut shown, mut hidden) = (HashSet::new(), 0);
     let mut games_before = 0;
     for series in all {
         let (report, failure) = series.play(|played| {
@@ -83,9 +83,10 @@ pub(super) fn play(
             let number =
                 format!("{:01$}", games_before + played.index + 1, games.to_string().len());
             for warning in &played.warnings {
-                warnings += 1;
-                if warnings <= WARNINGS_SHOWN {
+                if shown.len() < WARNINGS_SHOWN && shown.insert(warning.clone()) {
                     bar.suspend(|| note(&format!("warning: match {number}: {warning}")));
+                } else {
+                    hidden += 1;
                 }
             }
             if let (Some(recorder), Ok(())) = (&mut recorder, &outcome.saved) {
@@ -104,8 +105,8 @@ pub(super) fn play(
         }
     }
     bar.finish_and_clear();
-    if warnings > WARNINGS_SHOWN {
-        note(&format!("{} not shown", counted(warnings - WARNINGS_SHOWN, "more warning")));
+    if hidden > 0 {
+        note(&format!("{} not shown", counted(hidden, "more warning")));
     }
     match recorder {
         Some(Recorder::MoveLines(MoveLines { repeats: repeats @ 1.., .. })) => {
