@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use turnstone_course::read_submission;
+use turnstone_protocol::work::verdict_without_repeats;
 use turnstone_protocol::{counted, printable};
 use turnstone_tournament::{
-    LatePenalty, OwnReport, UploadError, VersionDetails, VersionReport, VersionState, cause_of,
+    LatePenalty, OwnReport, UploadError, VersionDetails, VersionReport, VersionState,
 };
 
 use crate::output::{note, print};
@@ -78,11 +79,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
         }
         VersionState::Failed => {
             let verdict = details.report.verdict.unwrap_or_default();
-            // After its first line, a verdict has the end of the log, which need not be shown twice.
-            let end_of_log = verdict.split_once('\n').map_or("", |(_, rest)| rest);
-            let log = Some(details.build_log.trim()).filter(|log| !log.is_empty());
-            print_lines(cause_of(&verdict))?;
-            print_lines(log.unwrap_or(end_of_log))?;
+            print_lines(&verdict_without_repeats(&verdict, &details.build_log))?;
+            print_lines(&details.build_log)?;
             bail!("version {number} failed, and does not count toward your daily limit; {in_play}")
         }
         VersionState::Skipped => {

@@ -201,6 +201,12 @@ pub fn verdict_in_one_line(verdict: &str) -> String {
     }
 }
 
+/// The verdict, but in one line if the reader also sees all that it quotes, in the text `shown`.
+pub fn verdict_without_repeats(verdict: &str, shown: &str) -> String {
+    let is_shown = verdict.lines().skip(1).all(|line| shown.contains(line.trim()));
+    if is_shown { verdict_in_one_line(verdict) } else { verdict.to_owned() }
+}
+
 /// A job has failed through no fault of any submission, and can be tried again.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{why}")]
@@ -243,4 +249,13 @@ fn the_error_is_neither_a_quoted_command_nor_a_frame() {
     let exception = "Exception in thread \"main\" java.lang.ArithmeticException: / by zero";
     let trace = format!("thinking\n{exception}\n\tat Agent.main(Agent.java:16)");
     assert_eq!(error_line(&trace), Some(exception));
+}
+
+#[test]
+fn a_verdict_keeps_its_trace_unless_all_of_it_is_shown_elsewhere() {
+    let verdict = "it exited; its standard error ended:\n  in choose\nKeyError: 1";
+    let log = "run: python agent.py\n  in choose\nKeyError: 1\n";
+    assert_eq!(verdict_without_repeats(verdict, log), "it exited: KeyError: 1");
+    assert_eq!(verdict_without_repeats(verdict, "  in evaluate\nKeyError: 1\n"), verdict);
+    assert_eq!(verdict_without_repeats(verdict, ""), verdict);
 }

@@ -14,9 +14,10 @@ use turnstone_agents::Catalog;
 use turnstone_course::feedback::{Collector, Feedback};
 use turnstone_course::tournament_file::{Gauntlets, read_gauntlets};
 use turnstone_course::{InputFile, Packed, SubmissionError, Submissions, read_submission};
+use turnstone_protocol::work::verdict_without_repeats;
 use turnstone_protocol::{counted, printable};
 use turnstone_server::feedback_html;
-use turnstone_tournament::{Deadline, Due, GradeLine, Rubric, cause_of, grading};
+use turnstone_tournament::{Deadline, Due, GradeLine, Rubric, grading};
 
 use self::calibration::Calibration;
 pub(crate) use self::calibration::calibration_notes;
@@ -225,8 +226,7 @@ fn explanation(feedback: &Feedback<'_>) -> Result<String> {
     let mut text = String::new();
     let log = feedback.build_log.trim_end();
     if !feedback.verdict.is_empty() {
-        // After its first line, a verdict quotes the log.
-        let verdict = if log.is_empty() { &feedback.verdict } else { cause_of(&feedback.verdict) };
+        let verdict = verdict_without_repeats(&feedback.verdict, log);
         writeln!(text, "The submission cannot play: {verdict}")?;
     }
     if !log.is_empty() {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use turnstone_course::roster;
-use turnstone_protocol::work::verdict_in_one_line;
+use turnstone_protocol::work::{verdict_in_one_line, verdict_without_repeats};
 use turnstone_tournament::{EntrantLogs, ProgramState, Submission, submissions_csv};
 
 use super::{encoded, note, path};
@@ -58,15 +58,17 @@ pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
         ProgramState::Building if submission.detail.is_empty() => {
             "the build is not finished".to_owned()
         }
-        _ => submission.detail,
+        _ => verdict_without_repeats(&submission.detail, &build_log),
     };
     let mut sections = vec![(submission.state.to_string(), detail)];
     if !build_log.is_empty() {
         sections.push(("build".to_owned(), build_log));
     }
+    let mut shown = String::new();
     for fault in faults {
-        sections
-            .push((format!("match {}", fault.match_id), format!("the program {}", fault.verdict)));
+        let verdict = verdict_without_repeats(&fault.verdict, &shown);
+        shown += &verdict;
+        sections.push((format!("match {}", fault.match_id), format!("the program {verdict}")));
     }
     print_sections(sections)
 }
