@@ -35,8 +35,8 @@ pub(crate) struct Args {
     game: String,
     #[command(flatten)]
     params: ParamFlags,
-    /// The position, as rows of x, o and . joined by /, such as x../.o./... The number of rows sets
-    /// the size [default: an empty board]
+    /// The position, such as "x../.o./...". A slash separates the rows, and a dot is an empty cell.
+    /// The number of rows sets the size [default: an empty board]
     #[arg(long, value_name = "ROWS")]
     board: Option<Board>,
     /// The position, as the moves that lead to it, such as "x1a o2b". In a Python game, give a JSON
