@@ -78,10 +78,12 @@ impl Review {
 
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "seat {} ({}): ", self.seat, printable(&self.name))?;
+        if self.moves.is_empty() {
+            return write!(f, "no moves to review");
+        }
         let mistakes = self.moves.iter().filter(|remark| remark.is_mistake).count();
-        let moves = counted(self.moves.len(), "move");
-        let mistakes = counted(mistakes, "mistake");
-        write!(f, "seat {} ({}): {mistakes} in {moves}", self.seat, printable(&self.name))?;
+        write!(f, "{} in {}", counted(mistakes, "mistake"), counted(self.moves.len(), "move"))?;
         let percent = |share: f64| format!("{:3.0}%", 100.0 * share);
         for Remark { number, played, chance, best, best_chance, proven, is_mistake, .. } in
             &self.moves

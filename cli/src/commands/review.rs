@@ -84,7 +84,7 @@ fn other_cause_of_loss(record: &Record, review: &Review, games: &Games) -> Resul
     Ok((result.score == 0.0 && has_no_mistake).then(|| {
         "  This seat lost, but it made no mistake: on each turn, its move was within 10 percentage\n  \
          points of the best move. The cause may be several small errors, bad luck or an opponent's\n  \
-         good move. A longer --time-ms may find a mistake."
+         good move. To look harder for a mistake, give `review` a larger --time-ms, such as 2000."
             .to_owned()
     }))
 }

@@ -163,8 +163,10 @@ fn a_loss_leads_to_a_review_that_explains_it_even_with_no_mistake() {
         )
     };
     let notes = |seed| String::from_utf8(run(&mut call(folder, &play(seed))).stderr).unwrap();
-    let said = (0..20).map(notes).find(|said| said.contains(" lost ")).unwrap();
-    assert!(said.contains("`turnstone review --seat 1`") && !said.contains("warning"), "{said}");
+    let said = (0..20).map(notes).find(|said| said.contains(" lost, ")).unwrap();
+    assert!(!said.contains("warning"), "{said}");
+    let command = said.split('`').nth(1).unwrap().strip_prefix("turnstone ").unwrap();
+    assert!(succeeds(&mut call(folder, command)).starts_with("seat 1 "), "{said}");
     let [winner, loser] =
         [0, 1].map(|seat| succeeds(&mut call(folder, &format!("review games --seat {seat}"))));
     assert!(loser.contains("  turn   2") && loser.contains("made no mistake"), "{loser}");

@@ -41,7 +41,7 @@ impl Remarks {
             let trace = last_lines_of_trace(&last.text, TRACE_LINES);
             self.say_once(
                 &self.failure,
-                &format!("before its first forfeit, it printed:\n{trace}"),
+                &format!("this agent forfeited a match, and its last output was:\n{trace}"),
             );
         } else if let Some(message) = &report.panic {
             self.say_once(

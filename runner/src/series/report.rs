@@ -112,13 +112,14 @@ impl Report {
         let seats = (0..self.agents.len()).map(|seat| format!("seat {seat}"));
         let mut table = table_of_figures(headings.map(String::from).into_iter().chain(seats));
         for agent in &self.agents {
+            let ms = |ms: f64| if agent.moves == 0 { "-".to_owned() } else { format!("{ms:.1}") };
             let figures = [
                 printable(&agent.name),
                 percent(agent.score),
                 format!("{:5.1} to {:5.1}", 100.0 * agent.low, 100.0 * agent.high),
                 agent.faults.to_string(),
-                format!("{:.1}", agent.think_ms),
-                format!("{:7.1}", agent.max_think_ms),
+                ms(agent.think_ms),
+                format!("{:>7}", ms(agent.max_think_ms)),
             ];
             let by_seat = agent.by_seat.iter().map(|score| score.map_or("-".to_owned(), percent));
             table.add_row(figures.into_iter().chain(by_seat));

@@ -114,9 +114,10 @@ pub(super) fn play(
         }
         Some(Recorder::Folder(_, Some((loss, seat)))) if all.len() == 1 => {
             let name = all[0].agents[0].name();
-            note(&format!("the first match that {name} lost is saved as {}", loss.display()));
+            let path = loss.to_string_lossy();
+            let file = shlex::try_quote(&path)?;
             note(&format!(
-                "to see why it lost, give that file to `turnstone review --seat {seat}`"
+                "to review the first match that {name} lost, run `turnstone review --seat {seat} {file}`"
             ));
         }
         _ => {}
