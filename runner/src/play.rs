@@ -141,11 +141,8 @@ fn verdict(result: &SeatResult, trace: &str) -> Option<String> {
     } else {
         ""
     };
-    let trace = if trace.is_empty() {
-        String::new()
-    } else {
-        format!("; its standard error ended:\n{trace}")
-    };
+    let trace =
+        if trace.is_empty() { String::new() } else { format!("; its last output was:\n{trace}") };
     Some(format!("{detail}{hint}{trace}"))
 }
 

@@ -265,7 +265,7 @@ impl Trial<'_> {
         let outcome = if played.record.results.iter().all(|result| result.fault.is_none()) {
             format!("it played the whole game, in {}", counted(count, "move"))
         } else {
-            counted(count, "legal move")
+            format!("the game stopped after it had made {}", counted(count, "move"))
         };
         *self.log += &format!(
             "trial: {}, in seat {seat} of {}: {outcome}\n",

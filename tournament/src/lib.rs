@@ -64,7 +64,7 @@ pub use play::{Availability, Dispatcher};
 pub use positions::Positions;
 pub use programs::{
     Build, Content, Download, ProgramState, Programs, ReceivedSubmission, Submission, Unassigned,
-    Version, cause_of,
+    Version,
 };
 pub use reports::{
     ActionResult, BuildQueue, EntrantLogs, EntrantStatus, Export, FaultReport, Forecast,

@@ -91,11 +91,6 @@ pub(crate) enum Origin {
     Staff,
 }
 
-/// A verdict's first line, without the words that lead in to the end of the program's standard error.
-pub fn cause_of(verdict: &str) -> &str {
-    verdict.lines().next().unwrap_or_default().trim_end_matches("; its standard error ended:")
-}
-
 /// One entrant's later deadline.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extension {

@@ -37,7 +37,7 @@ fn a_broken_program_forfeits_each_game_for_a_stated_reason() {
     for (flaw, words) in [
         (
             "crash",
-            "exited with status 1 before it answered `start`; its standard error ended `ValueError: a bug`",
+            "exited with status 1 before it answered `start`; its last output included `ValueError: a bug`",
         ),
         ("endless", "wrote over 500 lines that are not replies, such as `spam`"),
         ("endless-line", "wrote over 64 KiB with no newline"),

@@ -38,7 +38,11 @@ impl Project {
     }
 
     pub(super) fn into_files(mut self) -> Files {
-        self.files.note("added", self.added, "the submission lacks them");
+        self.files.note(
+            "added",
+            self.added,
+            "Turnstone supplies these starter files, so a submission need not include them",
+        );
         self.files
     }
 

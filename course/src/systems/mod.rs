@@ -111,10 +111,7 @@ pub fn grade_sheet(
             GradeSheet { csv: grades_csv(grades), notes: Vec::new() }
         }
     };
-    Ok(GradeSheet {
-        csv,
-        notes: [Vec::from_iter(grades.close_calls()), notes, grades.held_list()].concat(),
-    })
+    Ok(GradeSheet { csv, notes: [grades.notes_on_luck(), notes, grades.held_list()].concat() })
 }
 
 fn check_has_rubric(grades: &Grades) -> Result<(), Error> {

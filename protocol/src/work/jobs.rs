@@ -191,10 +191,17 @@ pub fn error_line(log: &str) -> Option<&str> {
         .find(|line| SIGNS.iter().any(|sign| line.contains(sign)))
 }
 
+/// A verdict's first line, without the words that introduce the output that it quotes.
+pub fn cause_of(verdict: &str) -> &str {
+    let line = verdict.lines().next().unwrap_or_default();
+    let Some(introduction) = line.strip_suffix(':') else { return line };
+    introduction.rsplit_once("; its ").map_or(introduction, |(cause, _)| cause)
+}
+
 /// A verdict's first line, with the line of the trace or the build's output that names the error.
 pub fn verdict_in_one_line(verdict: &str) -> String {
-    let (cause, log) = verdict.split_once('\n').unwrap_or((verdict, ""));
-    let cause = cause.trim_end_matches(':').trim_end_matches("; its standard error ended");
+    let cause = cause_of(verdict);
+    let log = verdict.split_once('\n').map_or("", |(_, log)| log);
     match error_line(log) {
         Some(error) => format!("{cause}: {error}"),
         None => cause.to_owned(),
@@ -253,7 +260,7 @@ fn the_error_is_neither_a_quoted_command_nor_a_frame() {
 
 #[test]
 fn a_verdict_keeps_its_trace_unless_all_of_it_is_shown_elsewhere() {
-    let verdict = "it exited; its standard error ended:\n  in choose\nKeyError: 1";
+    let verdict = "it exited; its last output was:\n  in choose\nKeyError: 1";
     let log = "run: python agent.py\n  in choose\nKeyError: 1\n";
     assert_eq!(verdict_without_repeats(verdict, log), "it exited: KeyError: 1");
     assert_eq!(verdict_without_repeats(verdict, "  in evaluate\nKeyError: 1\n"), verdict);

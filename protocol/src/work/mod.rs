@@ -19,7 +19,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use jobs::{
     BuildJob, Built, HostFault, Job, MatchJob, Output, Played, Program, SeatJob, SeatLog,
-    SeatPlayer, TrialGame, error_line, verdict_in_one_line, verdict_without_repeats,
+    SeatPlayer, TrialGame, cause_of, error_line, verdict_in_one_line, verdict_without_repeats,
 };
 pub use settings::{
     AgentProtocol, AgentSettings, Arguments, HostTools, InstalledLanguage, SandboxLimits, Variables,

@@ -340,7 +340,7 @@ impl<'a> ProgramDriver<'a> {
         // A hosted match's record is public, and its standard error is not.
         let trace = end_of_trace(&self.log.last_lines(usize::MAX).join("\n"));
         match error_line(&trace).or(trace.lines().next_back()).filter(|_| !self.is_sandboxed()) {
-            Some(line) => format!("{verdict}; its standard error ended {}", quote(line.as_bytes())),
+            Some(line) => format!("{verdict}; its last output included {}", quote(line.as_bytes())),
             None => verdict,
         }
     }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use turnstone_protocol::counted;
+use turnstone_protocol::work::cause_of;
 
 use super::has_no_submission;
 use crate::config::rubric::Kind;
 use crate::results::{self, Batch, Results};
-use crate::{
-    EntrantId, Format, HeldFor, PhaseId, ProgramState, Status, TournamentState, cause_of, play,
-};
+use crate::{EntrantId, Format, HeldFor, PhaseId, ProgramState, Status, TournamentState, play};
 
 /// A cause for which an entrant is held, with the facts of its case.
 #[derive(Clone)]
@@ -126,7 +125,7 @@ impl<'a> Doubts<'a> {
                 && !(newest.is_upload() && programs.has_program(entrant))
         });
         if let Some(why) = failed.and_then(|version| programs.failure(version)) {
-            doubts.push(Doubt::new(HeldFor::CannotPlay, cause_of(why).trim_end_matches(':')));
+            doubts.push(Doubt::new(HeldFor::CannotPlay, cause_of(why)));
         }
         let in_play = programs.in_play(entrant);
         if let Some(path) = in_play.and_then(|(_, program)| program.turnstone_file.as_ref()) {

@@ -54,7 +54,10 @@ impl LineGrade {
             (Stop::Repeats, _) => "most of the matches repeated earlier ones".to_owned(),
             (_, Kind::Slope(..)) => {
                 let doubt = rounded(SLOPE_DOUBT * line.points);
-                format!("more matches were unlikely to change the points by more than {doubt}")
+                let most = line.points;
+                format!(
+                    "more matches were unlikely to change the points by more than {doubt} out of {most}"
+                )
             }
             (_, Kind::Rank(_)) if self.is_close => {
                 "the students near the last place that earns points were too close for more \

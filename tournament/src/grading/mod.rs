@@ -13,7 +13,7 @@ use self::doubts::{Doubt, Doubts};
 pub use self::lines::LineGrade;
 use crate::config::rubric::{GradeLine, Kind, Override, rounded};
 use crate::entrants::ContactColumns;
-use crate::results::{self, Results};
+use crate::results::{self, Results, Stop};
 use crate::state::{Holder, SetTotal, late};
 use crate::{
     EntrantId, HeldFor, LatePenalty, MatchSummary, Person, Rubric, State, Status, TournamentState,
@@ -138,11 +138,38 @@ impl Grades {
             lines.push(format!("  {}: {who}", cause.summary()));
             lines.push(format!("    to fix this, {}", cause.remedy()));
         }
-        let advice = "`tournament confirm NAME STUDENT...`, or --all, accepts the computed grades";
+        let advice = "to accept a computed grade instead, run `turnstone tournament confirm \
+                      TOURNAMENT STUDENT`";
         lines.extend(
             self.entrants.iter().any(EntrantGrade::can_be_confirmed).then(|| advice.to_owned()),
         );
         lines
+    }
+
+    /// What the staff should know about the part that luck had in these grades.
+    pub fn notes_on_luck(&self) -> Vec<String> {
+        self.close_calls().into_iter().chain(self.unsettled_slopes()).collect()
+    }
+
+    /// A sentence for each slope on which `max_games` ended play before the points were clear.
+    fn unsettled_slopes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (index, line) in self.rubric.lines.iter().enumerate() {
+            let is_unsettled = |entrant: &&EntrantGrade| {
+                matches!(line.kind(), Kind::Slope(..))
+                    && entrant.lines[index].stop == Some(Stop::AtLimit)
+            };
+            let unsettled: Vec<&EntrantGrade> = self.entrants.iter().filter(is_unsettled).collect();
+            if !unsettled.is_empty() {
+                notes.push(format!(
+                    "the points for {:?} are less accurate than usual for {}, because play \
+                     reached `max_games`; next time, raise `max_games` or widen the range of `mean`",
+                    line.name,
+                    names_or_count(&unsettled)
+                ));
+            }
+        }
+        notes
     }
 
     /// One sentence about the results that luck could have put on the other side, if there are any.
@@ -154,13 +181,11 @@ impl Grades {
             };
             let close: Vec<&EntrantGrade> = self.entrants.iter().filter(is_close).collect();
             has_fixed_games |= close.iter().any(|entrant| entrant.lines[index].stop.is_none());
-            let who = match close.len() {
-                0 => continue,
-                1..=3 => close.iter().map(|entrant| &*entrant.name).collect::<Vec<_>>().join("; "),
-                count => counted(count, "entrant"),
-            };
+            if close.is_empty() {
+                continue;
+            }
             has_threshold |= matches!(line.kind(), Kind::Threshold(_));
-            by_line.push(format!("{:?} ({who})", line.name));
+            by_line.push(format!("{:?} ({})", line.name, names_or_count(&close)));
         }
         let advice = if has_fixed_games {
             "next time leave out `games`, so that each student plays until the grade is clear"
@@ -176,6 +201,13 @@ impl Grades {
                 "luck may have decided {close}, so the feedback says \"a close result\"; {advice}"
             )
         })
+    }
+}
+
+fn names_or_count(entrants: &[&EntrantGrade]) -> String {
+    match entrants.len() {
+        ..=3 => entrants.iter().map(|entrant| &*entrant.name).collect::<Vec<_>>().join("; "),
+        count => counted(count, "entrant"),
     }
 }
 

@@ -116,6 +116,10 @@ impl Forecast {
         let rounds = schedule.results_of(phase).map(|(_, fixture, _)| fixture.round + 1);
         let rounds = rounds.max().unwrap_or(0);
         let matches = |count| counted(count, "match");
+        let [least, likely, most] =
+            [&self.least, &self.likely, &self.most].map(|run| run.matches_in(phase));
+        let may_grow = may_play_on(tournament, phase) && most.max(likely) > least;
+        let at_least = if may_grow { "at least " } else { "" };
         let format = match config.format {
             Format::Ladder => {
                 let games = matches(config.games());
@@ -126,19 +130,19 @@ impl Forecast {
             Format::League => {
                 let round_games =
                     Shape::of(config, tournament.quota(phase), entrants, is_hosted).round_games;
-                format!("a league of {} each", matches(rounds * round_games))
+                format!("a league of {at_least}{} each", matches(rounds * round_games))
             }
             Format::Positions => format!("a test of {} each", counted(rounds, "position")),
             Format::Knockout => "a knockout".to_owned(),
-            Format::Gauntlet => format!("a gauntlet of {} each", matches(rounds * config.seats())),
+            Format::Gauntlet => {
+                format!("a gauntlet of {at_least}{} each", matches(rounds * config.seats()))
+            }
         };
         let time = format_duration(self.likely.times[phase]);
-        let [least, likely, most] =
-            [&self.least, &self.likely, &self.most].map(|run| run.matches_in(phase));
-        if may_play_on(tournament, phase) && most.max(likely) > least {
+        if may_grow {
             let (likely, most) = (matches(likely), most.max(likely));
             return format!(
-                "{start}, {entrants} entrants in {format} or more: about {likely} ({least} to {most}), about {time}"
+                "{start}, {entrants} entrants in {format}: about {likely} in total ({least} to {most}), about {time}"
             );
         }
         let (all, rounds) = (matches(least), counted(rounds, "round"));

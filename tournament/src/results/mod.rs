@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use turnstone_protocol::Fault;
+use turnstone_protocol::work::cause_of;
 
 use self::rating::MatchShares;
 use crate::config::steps::Steps;
@@ -264,10 +265,8 @@ pub fn standings(tournament: &TournamentState, phase: Option<PhaseId>) -> Standi
             think_ms: (sum.think_us / sum.moves.max(1)) as f64 / 1000.0,
             extra,
             owed: owed[entrant],
-            not_playing: (!tournament.has_program(entrant)).then(|| {
-                let why = tournament.programs.submission(entrant, "").detail;
-                why.lines().next().unwrap_or_default().trim_end_matches(':').to_owned()
-            }),
+            not_playing: (!tournament.has_program(entrant))
+                .then(|| cause_of(&tournament.programs.submission(entrant, "").detail).to_owned()),
             phase_means: own.map(|sum| (sum.row.played > 0).then(|| sum.mean())).collect(),
             ..sum.row
         }

@@ -41,7 +41,7 @@ impl HeldFor {
             }
             Self::GroupDownload => "no submission was matched, and the download is by group",
             Self::UnassignedSubmission => "no submission was matched, and some are unassigned",
-            Self::CannotPlay => "the submission could not be built or started",
+            Self::CannotPlay => "the submission failed its build or its trial matches",
             Self::TurnstoneFile => {
                 "the submission contains Turnstone's own programs, library or weights"
             }
@@ -82,11 +82,11 @@ impl HeldFor {
                 "if one of them is this student's, add it with `import --entrant`"
             }
             Self::CannotPlay => {
-                "read its `logs`; `rebuild` it if this machine lacked a library, or add a fixed \
-                 submission with `import --entrant`"
+                "find the cause with `logs`; then accept a fixed submission with `import \
+                 --entrant`, or install a missing library and run `rebuild`"
             }
             Self::ForfeitedAll => {
-                "read its `logs`, and add a fixed submission with `import --entrant`"
+                "find the cause with `logs`, and accept a fixed submission with `import --entrant`"
             }
             Self::IgnoresPositions => {
                 "if the handout did not ask for that, add a fixed submission with `import \

@@ -36,7 +36,10 @@ fn a_program_that_cannot_play_or_only_forfeits_or_is_turnstones_own_is_held() {
         "{csv}"
     );
     assert!(csv.contains("(bin/ttt)") && csv.ends_with("e04,0,0,missing,nothing was submitted\n"));
-    assert_eq!(grades.held_list()[1], "  the submission could not be built or started: e01");
+    assert_eq!(
+        grades.held_list()[1],
+        "  the submission failed its build or its trial matches: e01"
+    );
     assert!(grades.without_holds().students().all(|(_, student)| student.total.is_some()));
 }
 

@@ -10,10 +10,10 @@ use turnstone_agents::Catalog;
 use turnstone_course::{
     Assignment, Files, InputFile, Packed, Submissions, game_starter, read_submission,
 };
-use turnstone_protocol::work::AgentProtocol;
+use turnstone_protocol::work::{AgentProtocol, cause_of};
 use turnstone_protocol::{child_command, printable};
 use turnstone_starters::Starter;
-use turnstone_tournament::{Grades, TournamentConfig, cause_of, grading, rounded};
+use turnstone_tournament::{Grades, TournamentConfig, grading, rounded};
 
 use super::local_run::{ENTRANT, LocalRun, Sample, Workers};
 use crate::output::print;
@@ -170,7 +170,6 @@ fn earnings(grades: &Grades) -> String {
     if lines().any(|(_, grade)| grade.estimate.is_none()) {
         return "did not play every phase in that time".to_owned();
     }
-    let points = rounded(lines().map(|(_, grade)| grade.points).sum());
     let [low, high] = [0, 1]
         .map(|end| rounded(lines().map(|(line, grade)| grade.points_at_ends(line)[end]).sum()));
     let (most, games) = (
@@ -180,17 +179,11 @@ fn earnings(grades: &Grades) -> String {
     if low == 0.0 && high == most && games < Some(FEWEST_GAMES) {
         return "played too few matches in that time for an estimate".to_owned();
     }
-    let doubt = if low < high {
-        format!(
-            " in this quick test, and probably between {low} and {high} points when it is graded"
-        )
-    } else {
-        String::new()
-    };
+    let points = if low < high { format!("between {low} and {high}") } else { low.to_string() };
     let results: Vec<String> = lines()
         .map(|(line, grade)| format!("for {:?} it scored {}", line.name, grade.result(line)))
         .collect();
-    format!("would earn {points} of {most} points{doubt}; {}", results.join("; "))
+    format!("would earn {points} of {most} points; {}", results.join("; "))
 }
 
 /// The lines that a dry run shows, if the rubric has any that can be calibrated. They come from a process of
@@ -199,8 +192,8 @@ pub(crate) fn calibration_notes(assignment: &Assignment) -> Vec<String> {
     if assignment.config.gauntlets_alone().rubric().lines.is_empty() {
         return Vec::new();
     }
-    let advice = "for a more accurate estimate, run `turnstone grade --rubric FILE --calibrate SECONDS` \
-         with more time";
+    let advice = "for a more accurate estimate, run `turnstone grade --calibrate 120 --rubric FILE` \
+         with this tournament file";
     match calibrate_in_child(assignment) {
         Ok(text) => text.lines().chain([advice]).map(str::to_owned).collect(),
         Err(why) => vec![format!("cannot estimate the starter's grade: {why:#}")],

@@ -172,7 +172,7 @@ fn run_on(
         note("grades.csv has no totals, because the tournament file has no [[grade]]");
     }
     download::note_identical_uploads(name, server);
-    note_all(grades.close_calls().as_slice());
+    note_all(&grades.notes_on_luck());
     print(format_args!("the results are in {}", results.folder().display()))?;
     note_all(&grades.held_list());
     Ok(())

@@ -136,7 +136,7 @@ pub(super) fn workers_and_queue(progress: &Progress, hosted: &HostedProgress) ->
         all => format!("{busy} of {} busy", counted(all, "worker")),
     }];
     parts.push(format!(
-        "{} and {} in the queue",
+        "{} and {} waiting to start",
         counted(hosted.builds, "build"),
         counted(hosted.queued, "match")
     ));

@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 use turnstone_agents::Catalog;
 use turnstone_games::picture::Canvas;
 use turnstone_games::program::picture_of;
+use turnstone_protocol::work::cause_of;
 use turnstone_protocol::{Record, RecordError, Seat};
-use turnstone_tournament::cause_of;
 
 use crate::runtime::LowPriorityPool;
 use crate::store::{Filter, Listing, Only};

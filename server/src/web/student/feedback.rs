@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 use turnstone_course::feedback::{Feedback, Loss};
 use turnstone_protocol::{Games, RecordError, counted};
-use turnstone_tournament::{Stop, StudentGrade};
+use turnstone_tournament::StudentGrade;
 
 use super::misses::misses_card;
 use crate::web::html::viewer::{Replay, ReplayKind, remarks_html, replay_viewer};
@@ -37,7 +37,7 @@ pub fn feedback_html(
         @if !feedback.misses.is_empty() { (misses_card(&feedback.misses, games)) }
         @for replay in replays { (replay) }
         @if !feedback.build_log.is_empty() {
-            section.card { h2 { "Build log" } pre { (feedback.build_log) } }
+            section.card { details { summary { "Build log" } pre { (feedback.build_log) } } }
         }
     };
     Ok(offline_page(&format!("{}: {name}", feedback.tournament), &body, &asset_text("feedback.js")))
@@ -61,7 +61,7 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                 }
             } }
             @for (line, grade) in feedback.rubric.lines.iter().zip(&student.lines) {
-                @if let Some(why) = grade.why_enough(line) { p { "For " strong { bdi { (line.name) } } ", " (why) "." } }
+                @if let Some(why) = grade.why_enough(line) { p { "For the line “" bdi { (line.name) } "”, " (why) "." } }
                 @if let Some(comment) = grade.comment() {
                     h3 { "The staff's comment on " bdi { (line.name) } }
                     @for paragraph in comment.lines() { p dir="auto" { (paragraph) } }
@@ -81,9 +81,8 @@ fn grade_card(feedback: &Feedback<'_>, student: &StudentGrade, total: f64) -> Ma
                     "In matches, the mean is your average score, where a win is 100% and a loss is 0%. The range in brackets is its 95% interval: "
                     "the mean would probably fall in this range after a very large number of matches."
                 }
-                @if student.lines.iter().any(|grade| grade.stop == Some(Stop::Settled)) {
-                    " Your program stopped playing as soon as your points were clear. "
-                    "Ranks do not use this mean, because it covers a different number of matches for each student."
+                @if student.lines.iter().any(|grade| grade.stop.is_some()) {
+                    " The standings may show a different mean, because they count only the first matches, which every student played."
                 }
             }
         }
