@@ -120,6 +120,6 @@ pub(crate) fn run(args: &Args, mut catalog: Catalog) -> Result<()> {
     if args.json {
         print(to_json(&json!({"passed": passed == cases, "cases": findings}))?)?;
     }
-    ensure!(passed == cases, "{passed} of {} passed", counted(cases, "case"));
+    ensure!(passed == cases, "only {passed} of {} passed", counted(cases, "case"));
     if args.json { Ok(()) } else { print(format_args!("all {cases} cases passed")) }
 }

@@ -198,7 +198,7 @@ impl Request {
                 (_, None) => "the first legal move",
             };
             watch(Notice::Warning(&format!(
-                "this agent {why}, so Turnstone sent {sent} to avoid a forfeit"
+                "the agent {why}, so {sent} was sent to avoid a forfeit"
             )));
             result.info.fallback = Some(match why {
                 SearchError::Late => Fallback::Late,

@@ -10,8 +10,7 @@ use turnstone_sdk::Error;
 use crate::dialect::{Request, RequestKind};
 use crate::process::{Ending, quote};
 
-const READ_THE_TIME: &str =
-    "read `time_ms` in each `turn`, and stop searching before it has passed";
+const READ_THE_TIME: &str = "stop searching before the turn's `time_ms` has passed; in a starter, `turn.should_stop()` tells you when";
 
 /// Why an agent failed a case.
 pub(super) struct Failure {

@@ -104,7 +104,7 @@ impl LineGrade {
 
     /// What the entrant did, in words.
     pub fn result(&self, line: &GradeLine) -> String {
-        let mean = self.estimate.map_or("no match that counts".to_owned(), |mean| mean.to_string());
+        let mean = self.estimate.map_or("no graded matches".to_owned(), |mean| mean.to_string());
         match line.kind() {
             Kind::Threshold(_) | Kind::Slope(..) => mean,
             Kind::Rank(_) => match self.rank {

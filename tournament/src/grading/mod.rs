@@ -162,8 +162,8 @@ impl Grades {
             let unsettled: Vec<&EntrantGrade> = self.entrants.iter().filter(is_unsettled).collect();
             if !unsettled.is_empty() {
                 notes.push(format!(
-                    "the points for {:?} are less accurate than usual for {}, because play \
-                     reached `max_games`; next time, raise `max_games` or widen the range of `mean`",
+                    "play reached `max_games` before the points for {:?} were clear ({}); you can \
+                     keep these grades, and raise `max_games` for the next assignment",
                     line.name,
                     names_or_count(&unsettled)
                 ));

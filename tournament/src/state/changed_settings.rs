@@ -34,11 +34,15 @@ fn compare_tables(before: &Value, after: &Value, place: &str, lines: &mut Vec<St
     }
 }
 
-/// Compares two lists of tables, each of which is called `item` and has a number.
+/// Compares two lists of tables, each of which is an `item` with a name or else a number.
 fn compare_lists(before: &Value, after: &Value, item: &str, lines: &mut Vec<String>) {
     for index in 0.. {
-        let name = format!("{item} {}", index + 1);
-        match (before.get(index), after.get(index)) {
+        let (old, new) = (before.get(index), after.get(index));
+        let name = match old.or(new).and_then(|table| table.get("name")) {
+            Some(name) if name.is_string() => format!("the {item} {name}"),
+            _ => format!("{item} {}", index + 1),
+        };
+        match (old, new) {
             (Some(old), Some(new)) => compare_tables(old, new, &format!(" of {name}"), lines),
             (Some(_), None) => lines.push(format!("{name} is removed")),
             (None, Some(_)) => lines.push(format!("{name} is added")),

@@ -171,7 +171,7 @@ fn a_slope_stops_at_once_past_either_end_and_max_games_is_the_limit() {
     assert_has(explanation(&class, 2), "after 100 matches, because that is the most");
     let notes = class.grades().notes_on_luck();
     assert_eq!(notes.len(), 1);
-    assert_has(&notes[0], "the points for \"A\" are less accurate than usual for e02, because");
+    assert_has(&notes[0], "before the points for \"A\" were clear (e02)");
 }
 
 #[test]

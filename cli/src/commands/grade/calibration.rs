@@ -170,6 +170,7 @@ fn earnings(grades: &Grades) -> String {
     if lines().any(|(_, grade)| grade.estimate.is_none()) {
         return "did not play every phase in that time".to_owned();
     }
+    let points = rounded(lines().map(|(_, grade)| grade.points).sum());
     let [low, high] = [0, 1]
         .map(|end| rounded(lines().map(|(line, grade)| grade.points_at_ends(line)[end]).sum()));
     let (most, games) = (
@@ -179,11 +180,15 @@ fn earnings(grades: &Grades) -> String {
     if low == 0.0 && high == most && games < Some(FEWEST_GAMES) {
         return "played too few matches in that time for an estimate".to_owned();
     }
-    let points = if low < high { format!("between {low} and {high}") } else { low.to_string() };
+    let doubt = if low < high {
+        format!(" (with other luck, from {low} to {high})")
+    } else {
+        String::new()
+    };
     let results: Vec<String> = lines()
         .map(|(line, grade)| format!("for {:?} it scored {}", line.name, grade.result(line)))
         .collect();
-    format!("would earn {points} of {most} points; {}", results.join("; "))
+    format!("would earn {points} of {most} points{doubt}; {}", results.join("; "))
 }
 
 /// The lines that a dry run shows, if the rubric has any that can be calibrated. They come from a process of

@@ -44,7 +44,8 @@ impl Recorder {
                     folder.save(&format!("{number}-{}", played.record.match_id), &played.record)?;
                 let seat = played.seating.iter().position(|&agent| agent == 0);
                 if let Some(seat) = seat.filter(|&seat| played.record.results[seat].score == 0.0) {
-                    first_loss.get_or_insert((file, seat));
+                    // Matches end in any order, and a file's name begins with its match's number.
+                    *first_loss = first_loss.take().into_iter().chain([(file, seat)]).min();
                 }
                 Ok(())
             }
@@ -75,7 +76,7 @@ pub(super) fn play(
     let bar = ProgressBar::new(games as u64).with_style(style);
     bar.tick();
     let mut outcome = SeriesResults { reports: Vec::new(), failure: None, saved: Ok(()) };
-    let (mut shown, mut hidden) = (HashSet::new(), 0);
+    let mut warnings = HashSet::new();
     let mut games_before = 0;
     for series in all {
         let (report, failure) = series.play(|played| {
@@ -83,10 +84,8 @@ pub(super) fn play(
             let number =
                 format!("{:01$}", games_before + played.index + 1, games.to_string().len());
             for warning in &played.warnings {
-                if shown.len() < WARNINGS_SHOWN && shown.insert(warning.clone()) {
+                if warnings.insert(warning.clone()) && warnings.len() <= WARNINGS_SHOWN {
                     bar.suspend(|| note(&format!("warning: match {number}: {warning}")));
-                } else {
-                    hidden += 1;
                 }
             }
             if let (Some(recorder), Ok(())) = (&mut recorder, &outcome.saved) {
@@ -105,8 +104,8 @@ pub(super) fn play(
         }
     }
     bar.finish_and_clear();
-    if hidden > 0 {
-        note(&format!("{} not shown", counted(hidden, "more warning")));
+    if warnings.len() > WARNINGS_SHOWN {
+        note(&format!("{} not shown", counted(warnings.len() - WARNINGS_SHOWN, "more warning")));
     }
     match recorder {
         Some(Recorder::MoveLines(MoveLines { repeats: repeats @ 1.., .. })) => {
