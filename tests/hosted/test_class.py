@@ -63,7 +63,7 @@ def test_an_appeal_moves_no_classmates_score_and_a_backup_holds_the_submissions(
     assert int(before["Dee"]["faults"]) > 0 and before["Eve"]["played"] == "0"
     logs = assignment.admin("logs", "hw5", "Dee")
     assert "KeyError: 'second seat'" in logs and "leave" not in logs
-    assert logs.count("\nmatch ") > 1 and logs.split("\nmatch ", 1)[1].count("Traceback") == 1
+    assert logs.count("\nmatch ") > 1 and logs.split("\nmatch ", 1)[1].count("in choose") == 1
     assert assignment.admin("logs", "hw5", "Eve").count("def broken(:") == 1
     assert "KeyError" not in str(assignment.records())
 

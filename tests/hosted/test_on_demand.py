@@ -12,7 +12,8 @@ def test_a_student_plays_a_classmate_who_allows_it(ladder, assignment):
         phases=LADDER.replace("games = 6", "games = 1") + LEAGUE, hosted="matches_per_day = 1"
     )
     for who in ("Ada", "Bo"):
-        hw.upload(who, agent(f"print('words of {who}', file=sys.stderr)"))
+        # It prints as it starts, because a match can end before its first turn.
+        hw.upload(who, agent("", f"print('words of {who}', file=sys.stderr)"))
     hw.until_idle()
     rated = by_name(hw.admin("ladder", "hw5"))
 

@@ -69,7 +69,7 @@ def test_a_new_shell_has_the_first_ones_tools_for_an_appeal_and_a_rebuild(assign
 def test_a_class_that_lacks_a_library_plays_after_a_rebuild(assignment):
     packages = make_environment(assignment.folder)
     assignment.write({"Ada": agent("pass", "import first")}, GAUNTLET, 'tools = "class"')
-    assert "`rebuild` it" in assignment.run().stderr
+    assert "run `rebuild`" in assignment.run().stderr
     install(packages, "first")
     said = assignment.call("tournament", "--data", "results/data", "rebuild", "hw5").stderr
     assert "Ada: ready" in said

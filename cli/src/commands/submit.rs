@@ -79,7 +79,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         }
         VersionState::Failed => {
             let verdict = details.report.verdict.unwrap_or_default();
-            print_lines(&verdict_without_repeats(&verdict, &details.build_log))?;
+            print_lines(verdict_without_repeats(&verdict, &details.build_log))?;
             print_lines(&details.build_log)?;
             bail!("version {number} failed, and does not count toward your daily limit; {in_play}")
         }

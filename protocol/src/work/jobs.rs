@@ -208,10 +208,10 @@ pub fn verdict_in_one_line(verdict: &str) -> String {
     }
 }
 
-/// The verdict, but in one line if the reader also sees all that it quotes, in the text `shown`.
-pub fn verdict_without_repeats(verdict: &str, shown: &str) -> String {
+/// The verdict, or only its cause if the reader also sees all that it quotes, in the text `shown`.
+pub fn verdict_without_repeats<'a>(verdict: &'a str, shown: &str) -> &'a str {
     let is_shown = verdict.lines().skip(1).all(|line| shown.contains(line.trim()));
-    if is_shown { verdict_in_one_line(verdict) } else { verdict.to_owned() }
+    if is_shown { cause_of(verdict) } else { verdict }
 }
 
 /// A job has failed through no fault of any submission, and can be tried again.
@@ -262,7 +262,7 @@ fn the_error_is_neither_a_quoted_command_nor_a_frame() {
 fn a_verdict_keeps_its_trace_unless_all_of_it_is_shown_elsewhere() {
     let verdict = "it exited; its last output was:\n  in choose\nKeyError: 1";
     let log = "run: python agent.py\n  in choose\nKeyError: 1\n";
-    assert_eq!(verdict_without_repeats(verdict, log), "it exited: KeyError: 1");
+    assert_eq!(verdict_without_repeats(verdict, log), "it exited");
     assert_eq!(verdict_without_repeats(verdict, "  in evaluate\nKeyError: 1\n"), verdict);
     assert_eq!(verdict_without_repeats(verdict, ""), verdict);
 }

@@ -58,7 +58,7 @@ pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
         ProgramState::Building if submission.detail.is_empty() => {
             "the build is not finished".to_owned()
         }
-        _ => verdict_without_repeats(&submission.detail, &build_log),
+        _ => verdict_without_repeats(&submission.detail, &build_log).to_owned(),
     };
     let mut sections = vec![(submission.state.to_string(), detail)];
     if !build_log.is_empty() {
@@ -67,7 +67,7 @@ pub(super) fn logs(args: &Logs, server: &Remote) -> Result<()> {
     let mut shown = String::new();
     for fault in faults {
         let verdict = verdict_without_repeats(&fault.verdict, &shown);
-        shown += &verdict;
+        shown += verdict;
         sections.push((format!("match {}", fault.match_id), format!("the program {verdict}")));
     }
     print_sections(sections)

@@ -5,7 +5,7 @@ use axum::response::IntoResponse;
 use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::counted;
-use turnstone_protocol::work::{verdict_in_one_line, verdict_without_repeats};
+use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::reports::{LateTerms, latest_losses};
 use turnstone_tournament::{
     EntrantId, HeadToHead, LadderPlayer, LadderRow, LatePenalty, OwnReport, OwnUploads, Rating,
@@ -181,7 +181,8 @@ fn version_card(
             VersionState::Ready => p { "This version was built, and passed its trial matches." },
             VersionState::Failed => {
                 @let verdict = version.verdict.as_deref().unwrap_or_default();
-                pre.sentence { (verdict_without_repeats(verdict, build_log)) }
+                // After its first line, a verdict quotes the log.
+                pre.sentence { @if build_log.trim().is_empty() { (verdict) } @else { (verdict_in_one_line(verdict)) } }
                 p.sentence { @if report.in_play.is_some() { (report.what_plays()) "." } @else { strong { (report.what_plays()) "." } } }
             }
         }
