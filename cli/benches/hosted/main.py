@@ -105,7 +105,7 @@ def overhead(turnstone: Path) -> None:
 
 def scaling(turnstone: Path) -> None:
     """Under `scripts/slurm`, the workers are Slurm's."""
-    srun = f"srun --unbuffered -c1 --mem=3G {turnstone} worker --stdio"
+    srun = f"srun --unbuffered -n1 -c1 --mem=3G {turnstone} worker --stdio"
     command = ["--worker-command", srun] if "SLURM_CONF" in os.environ else []
     both = [programs.cpp_fixed_work(turnstone)] * 2
 
