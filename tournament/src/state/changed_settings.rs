@@ -34,15 +34,16 @@ fn compare_tables(before: &Value, after: &Value, place: &str, lines: &mut Vec<St
     }
 }
 
-/// Compares two lists of tables, each of which is an `item` with a name or else a number.
+/// Compares two lists of tables, place by place. A table goes by its name if that is unchanged, or else by its number.
 fn compare_lists(before: &Value, after: &Value, item: &str, lines: &mut Vec<String>) {
     for index in 0.. {
-        let (old, new) = (before.get(index), after.get(index));
-        let name = match old.or(new).and_then(|table| table.get("name")) {
-            Some(name) if name.is_string() => format!("the {item} {name}"),
+        let name = match (&before[index]["name"], &after[index]["name"]) {
+            (name, new_name) if name.is_string() && name == new_name => {
+                format!("the {item} {name}")
+            }
             _ => format!("{item} {}", index + 1),
         };
-        match (old, new) {
+        match (before.get(index), after.get(index)) {
             (Some(old), Some(new)) => compare_tables(old, new, &format!(" of {name}"), lines),
             (Some(_), None) => lines.push(format!("{name} is removed")),
             (None, Some(_)) => lines.push(format!("{name} is added")),
@@ -59,4 +60,22 @@ fn describe_change(key: &str, old: &Value, new: &Value) -> String {
         (Value::Null, _) => format!("{key} is now {new}"),
         _ => format!("{key} was {old}, and is now {new}"),
     }
+}
+
+#[test]
+fn a_table_goes_by_its_name_only_if_that_is_unchanged() {
+    let changes = |before: Value, after: Value| {
+        let mut lines = Vec::new();
+        compare_lists(&before, &after, "line", &mut lines);
+        lines
+    };
+    let line = |name: &str, points: u32| json!({"name": name, "points": points});
+    assert_eq!(
+        changes(json!([line("A", 1)]), json!([line("A", 2)])),
+        ["`points` of the line \"A\" was 1, and is now 2"]
+    );
+    assert_eq!(
+        changes(json!([line("A", 1), line("B", 1)]), json!([line("B", 1)])),
+        ["`name` of line 1 was \"A\", and is now \"B\"", "line 2 is removed"]
+    );
 }
