@@ -160,11 +160,16 @@ impl Grades {
                     && entrant.lines[index].stop == Some(Stop::AtLimit)
             };
             let unsettled: Vec<&EntrantGrade> = self.entrants.iter().filter(is_unsettled).collect();
-            if !unsettled.is_empty() {
+            let errors = unsettled.iter().flat_map(|entrant| {
+                let grade = &entrant.lines[index];
+                grade.points_at_ends(line).map(|end| (end - grade.points).abs())
+            });
+            if let Some(error) = errors.reduce(f64::max) {
                 notes.push(format!(
-                    "play reached `max_games` before the points for {:?} were clear ({}); you can \
-                     keep these grades, and raise `max_games` for the next assignment",
+                    "`max_games` ended the matches early, so the grade for {:?} may be wrong by up \
+                     to {} points ({}); for the next assignment, raise `max_games`",
                     line.name,
+                    error.ceil(),
                     names_or_count(&unsettled)
                 ));
             }
@@ -350,7 +355,7 @@ fn status_of_computed_grade(
     penalty: Option<LatePenalty>,
 ) -> (GradeStatus, String) {
     let reason = if let Some(doubt) = doubts.first() {
-        format!("the staff confirmed it, although {}", doubt.cause.summary())
+        format!("the staff confirmed this grade, although {}", doubt.cause.summary())
     } else if tournament.entrants[entrant].status == Status::Disqualified {
         "disqualified".to_owned()
     } else if !has_no_submission(tournament, entrant) {

@@ -171,7 +171,7 @@ fn a_slope_stops_at_once_past_either_end_and_max_games_is_the_limit() {
     assert_has(explanation(&class, 2), "after 100 matches, because that is the most");
     let notes = class.grades().notes_on_luck();
     assert_eq!(notes.len(), 1);
-    assert_has(&notes[0], "before the points for \"A\" were clear (e02)");
+    assert_has(&notes[0], "the grade for \"A\" may be wrong by up to 25 points (e02)");
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn earnings(grades: &Grades) -> String {
         return "played too few matches in that time for an estimate".to_owned();
     }
     let doubt = if low < high {
-        format!(" (with other luck, from {low} to {high})")
+        format!(" (in the real grading, probably {low} to {high} points)")
     } else {
         String::new()
     };
