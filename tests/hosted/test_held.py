@@ -69,7 +69,9 @@ def test_a_submission_that_matched_nobody_holds_those_with_none_until_it_is_give
 
 def test_the_sheet_follows_a_confirmation_an_override_an_undo_and_a_fresh_export(assignment):
     write(assignment, {"oakann_4821_1_agent.py": WORKS, "fircy_4823_2_agent.py": "def broken(:"})
-    assert "failed its build or its trial matches: Fir, Cy" in assignment.run("--for", "canvas").stderr
+    assert (
+        "failed its build or its trial matches: Fir, Cy" in assignment.run("--for", "canvas").stderr
+    )
     assert imported(assignment) == {"Oak": "100", "Elm": "95.00"}
     assignment.admin("confirm", "hw5", "--all")
     assert imported(assignment)["Fir"] == "0"
