@@ -9,7 +9,7 @@ use axum::response::{Html, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 use turnstone_protocol::names::fold;
-use turnstone_protocol::work::{verdict_in_one_line, verdict_without_repeats};
+use turnstone_protocol::work::verdict_in_one_line;
 use turnstone_tournament::actions::ASSISTANTS_ACTIONS;
 use turnstone_tournament::{
     EntrantGrade, EntrantLogs, EntrantStatus, ProgramState, Rubric, StaffMember, Status,
@@ -148,7 +148,7 @@ pub(super) fn program(EntrantLogs { submission, build_log, faults }: &EntrantLog
             h2 { "Submission " small { (submission.language) } }
             @if !submission.hash.is_empty() { button data-submission=(submission.name) { "Download" } }
         }
-        @if !submission.detail.is_empty() { pre.long.sentence tabindex="0" { (verdict_without_repeats(&submission.detail, build_log)) } }
+        @if !submission.detail.is_empty() { pre.long.sentence tabindex="0" { (submission.detail) } }
         @if let Some(fault) = faults.first() { h3 { "First fault" } pre.long tabindex="0" { "The program " (fault.verdict) } }
         @if !build_log.is_empty() { h3 { "Build log" } pre.long tabindex="0" { (build_log) } }
     }
