@@ -167,4 +167,5 @@ def test_each_phase_runs_the_strategy_that_its_variables_name(assignment):
     assignment.write_files(".", {"hw.toml": rubric})
     said = assignment.call("grade", "mine", "--rubric", "hw.toml").stdout
     assert "sound: 5 of 5" in said and "ZeroDivisionError" in said
-    assert "STRATEGY=broken, in seat 0 of 2: the game stopped after it had made 0 moves" in said
+    trial = "trial: ttt with STRATEGY=broken, in seat 0 of 2"
+    assert f"{trial}: the game stopped after it had made 0 moves" in said
