@@ -14,7 +14,7 @@ pub use self::lines::LineGrade;
 use crate::config::rubric::{GradeLine, Kind, Override, rounded};
 use crate::entrants::ContactColumns;
 use crate::results::{self, Results, Stop};
-use crate::state::{Holder, SetTotal, late};
+use crate::state::{Holder, SetTotal, few_names, late};
 use crate::{
     EntrantId, HeldFor, LatePenalty, MatchSummary, Person, Rubric, State, Status, TournamentState,
     Version, play,
@@ -170,7 +170,7 @@ impl Grades {
                      to {} points ({}); for the next assignment, raise `max_games`",
                     line.name,
                     error.ceil(),
-                    names_or_count(&unsettled)
+                    few_names(unsettled.iter().map(|entrant| &*entrant.name))
                 ));
             }
         }
@@ -190,7 +190,11 @@ impl Grades {
                 continue;
             }
             has_threshold |= matches!(line.kind(), Kind::Threshold(_));
-            by_line.push(format!("{:?} ({})", line.name, names_or_count(&close)));
+            by_line.push(format!(
+                "{:?} ({})",
+                line.name,
+                few_names(close.iter().map(|entrant| &*entrant.name))
+            ));
         }
         let advice = if has_fixed_games {
             "next time leave out `games`, so that each student plays until the grade is clear"
@@ -206,13 +210,6 @@ impl Grades {
                 "luck may have decided {close}, so the feedback says \"a close result\"; {advice}"
             )
         })
-    }
-}
-
-fn names_or_count(entrants: &[&EntrantGrade]) -> String {
-    match entrants.len() {
-        ..=3 => entrants.iter().map(|entrant| &*entrant.name).collect::<Vec<_>>().join("; "),
-        count => counted(count, "entrant"),
     }
 }
 

@@ -587,7 +587,7 @@ fn describe_score(tournament: &TournamentState, change: &(EntrantId, ScoreChange
 const MOST_NAMED: usize = 3;
 
 /// The names, or only their number if they are many.
-fn few_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn few_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let names: Vec<&str> = names.collect();
     match names.len() {
         1..=MOST_NAMED => names.join("; "),
